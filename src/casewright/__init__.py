@@ -1,0 +1,3 @@
+"""Casewright: versioned evaluation cases, reproducible runs and evidence for prompt changes."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, safe files, locks, settings, statistics and git."""

@@ -1,0 +1,46 @@
+"""Who did something, and when."""
+
+import os
+import shlex
+import socket
+from datetime import UTC, datetime
+from pathlib import Path
+
+from casewright.base import git
+from casewright.base.models import Record
+
+
+class Author(Record):
+    session: str | None = None
+    prompt: str | None = None
+    host: str = ""
+    user: str | None = None
+    resume: str | None = None
+    """The command that reopens the session, when it is not zen's."""
+
+    def resume_hint(self, root: Path) -> str | None:
+        """How to reopen the session, on the machine that holds it."""
+        if not self.session or self.host != socket.gethostname():
+            return None
+        return self.resume or f"zen meta resume {shlex.quote(root.name)} {shlex.quote(self.session)}"
+
+    def __str__(self) -> str:
+        return " · ".join(part for part in (self.user, self.host, self.prompt, self.session) if part)
+
+
+def current_author(root: Path) -> Author:
+    return Author(
+        session=_variable("SESSION"),
+        prompt=_variable("PROMPT"),
+        host=socket.gethostname(),
+        user=git.user(root),
+        resume=os.environ.get("CASEWRIGHT_RESUME") or None,
+    )
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(f"CASEWRIGHT_{name}") or os.environ.get(f"ZENERA_META_{name}") or None
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,71 @@
+"""Differences between two texts, line by line and word by word."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from rapidfuzz.distance import Indel
+
+from casewright.base.text import UNSPACED
+
+_PIECE = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\s+|.")
+
+Spans = tuple[tuple[str, bool], ...]
+"""A line in pieces, each with whether it differs from the other side."""
+
+
+@dataclass(frozen=True)
+class DiffRow:
+    """One line of each side. A side is None where the line was added or removed."""
+
+    old: Spans | None
+    new: Spans | None
+    changed: bool
+
+
+def diff_hunks(old: str, new: str, context: int = 3) -> list[list[DiffRow]]:
+    before, after = old.split("\n") if old else [], new.split("\n") if new else []
+    return [
+        [
+            _row(old_line, new_line)
+            for _, old_start, old_end, new_start, new_end in group
+            for old_line, new_line in zip_longest(before[old_start:old_end], after[new_start:new_end])
+        ]
+        for group in SequenceMatcher(None, before, after).get_grouped_opcodes(context)
+    ]
+
+
+def _row(old: str | None, new: str | None) -> DiffRow:
+    if old is None or new is None or old == new:
+        changed = old != new
+        return DiffRow(None if old is None else ((old, changed),), None if new is None else ((new, changed),), changed)
+    before, after = _PIECE.findall(old), _PIECE.findall(new)
+    steps = Indel.opcodes(before, after)
+    return DiffRow(
+        tuple(("".join(before[step.src_start : step.src_end]), step.tag != "equal") for step in steps),
+        tuple(("".join(after[step.dest_start : step.dest_end]), step.tag != "equal") for step in steps),
+        changed=True,
+    )
+
+
+def unified(hunk: list[DiffRow]) -> list[tuple[str, Spans]]:
+    """A hunk as lines marked ' ', '-' or '+', each block's removals before its additions."""
+    lines: list[tuple[str, Spans]] = []
+    added: list[tuple[str, Spans]] = []
+    for row in hunk:
+        if not row.changed:
+            lines += added
+            added = []
+        if row.old is not None:
+            lines.append(("-" if row.changed else " ", row.old))
+        if row.changed and row.new is not None:
+            added.append(("+", row.new))
+    return lines + added
+
+
+def diff_text(old: str, new: str) -> str:
+    return "\n…\n".join(
+        "\n".join(mark + "".join(text for text, _ in spans) for mark, spans in unified(hunk))
+        for hunk in diff_hunks(old, new)
+    )

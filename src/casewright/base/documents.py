@@ -1,0 +1,68 @@
+"""JSON and YAML in and out, with errors that point at the line."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import pydantic_core
+
+from casewright.base.errors import DataError
+from casewright.base.files import read_text
+
+YAML_SUFFIXES = (".yaml", ".yml")
+
+
+def read_document(path: Path) -> Any:
+    parse = parse_yaml if path.suffix.lower() in YAML_SUFFIXES else parse_json
+    return parse(read_text(path), path)
+
+
+def parse_json(text: str, place: str | Path, *, line: int = 1, literal: bool = False) -> Any:
+    """With `literal`, a number that would lose its spelling (1.10) stays text."""
+    try:
+        return json.loads(text, parse_float=_float_as_written if literal else None)
+    except json.JSONDecodeError as error:
+        raise DataError(
+            f"is not valid JSON ({error.msg})",
+            place=f"{place}:{error.lineno + line - 1}:{error.colno}",
+            remedy="Fix the syntax there.",
+        ) from None
+    except (RecursionError, ValueError):
+        remedy = "Flatten it, and put very long numbers in quotes."
+        raise DataError("is nested too deeply or holds a huge number", place=place, remedy=remedy) from None
+
+
+def _float_as_written(text: str) -> float | str:
+    return float(text) if repr(float(text)) == text else text
+
+
+def parse_yaml(text: str, place: str | Path, *, literal: bool = False) -> Any:
+    from casewright.base.yaml import load  # ruamel is slow to import, and most commands need no YAML.
+
+    return load(text, place, literal=literal)
+
+
+def pretty(value: Any, *, indent: int = 4) -> bytes:
+    return _serialise(value, indent) + b"\n"
+
+
+def json_line(value: Any) -> bytes:
+    return _serialise(value, None) + b"\n"
+
+
+def _serialise(value: Any, indent: int | None) -> bytes:
+    try:
+        return pydantic_core.to_json(value, indent=indent, inf_nan_mode="null")
+    except pydantic_core.PydanticSerializationError as error:
+        raise DataError(f"cannot be stored as JSON ({error})", remedy="Use valid Unicode text.") from None
+
+
+def digest(value: Any) -> str:
+    """A short hash of JSON data that key order does not affect."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:16]
+
+
+def as_text(value: Any) -> str:
+    """Text as it is; any other value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

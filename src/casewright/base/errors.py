@@ -1,0 +1,55 @@
+"""The errors that users see. Each names a place, a cause and a remedy, in plain text."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from os import PathLike
+
+MAX_LISTED = 20
+
+
+class CasewrightError(Exception):
+    def __init__(self, cause: str, *, place: str | PathLike[str] = "", remedy: str = "") -> None:
+        self.cause = cause
+        self.place = str(place)
+        self.remedy = remedy
+        message = f"{self.place}: {cause}" if self.place else cause
+        super().__init__(f"{message}\n{remedy}" if remedy else message)
+
+
+class UsageError(CasewrightError):
+    """The request cannot be carried out as it was put."""
+
+
+class DataError(CasewrightError):
+    """A file or a stored record is missing, damaged or invalid."""
+
+
+class UnfinishedError(CasewrightError):
+    """Something outside stopped the work: a held lock, a full disk, a target that cannot be reached."""
+
+
+def refuse_all(problems: Sequence[str], *, place: str | PathLike[str], remedy: str) -> DataError:
+    """One error for many problems, so that a file is fixed in one go."""
+    if len(problems) == 1:
+        return DataError(problems[0], place=place, remedy=remedy)
+    lines = [f"  {problem}" for problem in problems[:MAX_LISTED]]
+    if len(problems) > MAX_LISTED:
+        lines.append(f"  and {len(problems) - MAX_LISTED} more")
+    return DataError("\n".join([f"{len(problems)} problems", *lines]), place=place, remedy=remedy)
+
+
+def choices(wanted: str, known: Iterable[str], *, most: int = 100) -> str:
+    """The remedy for an unknown name: the nearest one, and the real ones."""
+    names = sorted(known)
+    if not names:
+        return "There are none yet."
+    nearest = get_close_matches(wanted, names[:5000], n=1)
+    listed = ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return (f"Did you mean {nearest[0]}? " if nearest else "") + f"Choose from: {listed}."
+
+
+def explain(error: CasewrightError | OSError) -> str:
+    if isinstance(error, CasewrightError):
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}\nCheck the path, its permissions and free space, then try again."

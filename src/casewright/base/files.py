@@ -1,0 +1,77 @@
+"""Reading and writing files so that a crash leaves the old content or the new, never a mixture."""
+
+import os
+import secrets
+from pathlib import Path
+
+from casewright.base.errors import DataError
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise DataError("no such file", place=path, remedy="Check the path.") from None
+    except OSError as error:
+        remedy = "Name a file that you may read."
+        raise DataError(f"cannot be read ({error.strerror})", place=path, remedy=remedy) from None
+
+
+def decode(data: bytes, place: str | Path) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise DataError("is not UTF-8 text", place=f"{place}:{line}", remedy="Save it as UTF-8.") from None
+
+
+def read_text(path: Path) -> str:
+    return unify_newlines(decode(read_bytes(path), path))
+
+
+def unify_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_file(path: Path, data: bytes, *, sync: bool = True) -> None:
+    with path.open("wb") as file:
+        file.write(data)
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def write_atomic(path: Path, data: str | bytes) -> None:
+    path = path.resolve()  # Write through a symlink instead of replacing it.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{secrets.token_hex(6)}.tmp")
+    try:
+        write_file(scratch, data.encode() if isinstance(data, str) else data)
+        if path.exists():
+            scratch.chmod(path.stat().st_mode)
+        scratch.replace(path)
+    except OSError as error:
+        error.filename = str(path)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's renames survive a power cut. Windows has no such call."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def stamp(path: str | Path) -> str:
+    """A value that changes whenever the file does; empty when there is no file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (called for every case; a Path costs more than the call)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size} {status.st_ino}"

@@ -1,0 +1,97 @@
+"""Files of one JSON row per line."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from casewright.base.documents import json_line
+from casewright.base.models import stored
+
+T = TypeVar("T")
+
+
+def read_rows(path: Path, parse: Callable[[bytes], T]) -> Iterator[T]:
+    """The rows of a file that is only ever replaced whole, so that any bad line is damage."""
+    for number, _, line in _lines(path):
+        yield stored(parse, line, f"{path}:{number}")
+
+
+def read_appended(path: Path, parse: Callable[[bytes], T]) -> Iterator[tuple[int, T]]:
+    """The offset and row of each line of a file that an `Appender` writes.
+
+    A last line without its newline is a write in progress, or one that was never acknowledged.
+    """
+    for number, offset, line in _lines(path):
+        if line.endswith(b"\n"):
+            yield offset, stored(parse, line, f"{path}:{number}")
+
+
+def read_row_at(path: Path, offset: int, parse: Callable[[bytes], T]) -> T:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return stored(parse, file.readline(), path)
+
+
+def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
+    try:
+        file = path.open("rb")
+    except FileNotFoundError:
+        return
+    with file:
+        offset = 0
+        for number, line in enumerate(file, 1):
+            if not line.isspace():
+                yield number, offset, line
+            offset += len(line)
+
+
+def extended(path: Path, rows: list[Any]) -> bytes:
+    """What the file would hold with these rows added."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        content = b""
+    if content and not content.endswith(b"\n"):
+        content += b"\n"
+    return content + b"".join(map(json_line, rows))
+
+
+class Appender:
+    """Adds rows that outlive the process as soon as `add` returns. The caller holds the file's lock."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = path.open("a+b", buffering=0)
+        self._end = self._last_whole_line()
+        self._file.truncate(self._end)
+
+    def _last_whole_line(self) -> int:
+        end = self._file.seek(0, os.SEEK_END)
+        while end:
+            start = max(0, end - 65536)
+            self._file.seek(start)
+            if (newline := self._file.read(end - start).rfind(b"\n")) >= 0:
+                return start + newline + 1
+            end = start
+        return 0
+
+    def add(self, row: Any) -> int:
+        """Returns the row's offset."""
+        line, offset, written = json_line(row), self._end, 0
+        try:
+            while written < len(line):
+                written += self._file.write(line[written:])
+        except OSError as error:
+            self._file.truncate(offset)
+            error.filename = str(self._path)
+            raise
+        self._end += written
+        return offset
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._file:
+            os.fsync(self._file.fileno())

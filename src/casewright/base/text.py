@@ -1,0 +1,51 @@
+"""Words, slugs and safe display of text in any script."""
+
+import re
+import unicodedata
+
+# Scripts written without spaces, in which each character counts as a word: Thai, kana and Han.
+UNSPACED = "\u0e01-\u0e5b\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_FULL_WIDTH_PUNCTUATION = "\u3001-\u303f\uff01-\uff0f\uff1a-\uff20"
+_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}{_FULL_WIDTH_PUNCTUATION}]+")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+# C0 and C1 controls but newline and tab, the overrides that reverse text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
+
+
+def count_words(text: str) -> int:
+    return sum(1 for _ in _WORD.finditer(text))
+
+
+def tokens(text: str) -> list[str]:
+    """The words of a text without case or punctuation, for comparing wordings."""
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def fold_case(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold())
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(text.split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def slug(text: str, limit: int) -> str:
+    """Lower-case ASCII words joined by dashes; empty for a script that has no such spelling."""
+    plain = unicodedata.normalize("NFKD", text[: limit * 8].replace("'", "").replace("’", "")).casefold()
+    joined = "-".join(re.findall("[a-z0-9]+", re.sub("[\u0300-\u036f]", "", plain)))
+    return joined if len(joined) <= limit else joined[: limit + 1].rpartition("-")[0] or joined[:limit]
+
+
+def printable(text: str) -> str:
+    """Text that cannot drive a terminal: control characters become visible symbols."""
+    return _UNPRINTABLE.sub(_symbol, text.replace("\r\n", "\n"))
+
+
+def _symbol(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else "\ufffd"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

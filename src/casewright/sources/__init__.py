@@ -1,0 +1,1 @@
+"""The files that cases come from: their sections, anchors and hashes."""

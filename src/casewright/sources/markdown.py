@@ -1,0 +1,145 @@
+"""The headings of a Markdown file and the lines that each one governs.
+
+`#` headings and fences follow the dataset format's own rules, which differ from CommonMark's at the edges
+and which stored hashes depend on. Underlined headings and front matter, which that format does not know,
+come from markdown-it.
+"""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from casewright.sources.hashes import SPACE
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_ATX = re.compile(r" {0,3}(#{1,6})[ \t](.*)", re.DOTALL)
+_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
+_UNDERLINE = re.compile(r" {0,3}(=+|-+)[ \t]*")
+_SPACES = re.compile(f"[{SPACE}]+")
+
+
+@dataclass(eq=False)
+class Heading:
+    level: int
+    title: str
+    start: int
+    body_start: int
+    end: int = 0
+    parent: "Heading | None" = None
+
+    @property
+    def ancestors(self) -> list["Heading"]:
+        return [*self.parent.ancestors, self.parent] if self.parent else []
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return (*(ancestor.title for ancestor in self.ancestors), self.title)
+
+
+class Outline:
+    def __init__(self, text: str) -> None:
+        self.lines = text.split("\n")
+        self._hashed = list(_hash_headings(self.lines))
+        self.headings = _nest(_with_underlined(self._hashed, text, self.lines), len(self.lines))
+        self._found: dict[tuple[str, ...], list[Heading]] = {}
+        self._by_title: dict[str, list[Heading]] = defaultdict(list)
+        for heading in self.headings:
+            self._by_title[heading.title].append(heading)
+
+    def find(self, names: tuple[str, ...]) -> list[Heading]:
+        """Headings with the last name, under the earlier names in that order, with any between."""
+        if names not in self._found:
+            *parents, title = map(clean_title, names)
+            titled = self._by_title.get(title, [])
+            self._found[names] = [heading for heading in titled if _in_order(parents, heading.path[:-1])]
+        return self._found[names]
+
+    def text(self, start: int, end: int) -> str:
+        return "\n".join(self.lines[start:end])
+
+    def end_by_hashes_alone(self, heading: Heading) -> int:
+        """Where zen, which sees no underlined heading, ends this section."""
+        first = bisect_left(self._hashed, heading.end, key=lambda other: other.start)
+        later = (self._hashed[index] for index in range(first, len(self._hashed)))
+        return next((other.start for other in later if other.level <= heading.level), len(self.lines))
+
+    def uncovered(self, covered: Sequence[Heading], levels: set[int]) -> list[Heading]:
+        """Headings at these levels that are not one of `covered`, inside one, or around one."""
+        taken = set(covered)
+        around = {ancestor for heading in taken for ancestor in heading.ancestors}
+        return [
+            heading
+            for heading in self.headings
+            if heading.level in levels and heading not in around and taken.isdisjoint([heading, *heading.ancestors])
+        ]
+
+
+def clean_title(title: str) -> str:
+    return _SPACES.sub(" ", title).strip(" ")
+
+
+def unfenced(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The numbered lines that are outside code fences."""
+    fence = ""
+    for number, line in enumerate(lines):
+        marker = match[1] if (match := _FENCE.match(line)) else ""
+        if fence:
+            fence = "" if marker.startswith(fence) else fence
+        elif marker:
+            fence = marker
+        else:
+            yield number, line
+
+
+@cache
+def block_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+    from mdit_py_plugins.front_matter import front_matter_plugin
+
+    return MarkdownIt("commonmark", {"html": False}).use(front_matter_plugin).disable("inline")
+
+
+def _hash_headings(lines: Sequence[str]) -> Iterator[Heading]:
+    for number, line in unfenced(lines):
+        if match := _ATX.match(line):
+            title = clean_title(match[2])
+            if (bare := title.rstrip("#")).endswith(" "):
+                title = bare.rstrip(" ")
+            if title:
+                yield Heading(len(match[1]), title, number, number + 1)
+
+
+def _with_underlined(hashed: list[Heading], text: str, lines: Sequence[str]) -> list[Heading]:
+    if not any(_UNDERLINE.fullmatch(line) and number and lines[number - 1].strip() for number, line in unfenced(lines)):
+        return hashed  # The usual file, spared a parse that is fifty times slower.
+    tokens = block_parser().parse(text)
+    body_start = tokens[0].map[1] if tokens[0].type == "front_matter" and tokens[0].map else 0
+    underlined = [
+        Heading(int(token.tag[1]), clean_title(tokens[index + 1].content), token.map[0], token.map[1])
+        for index, token in enumerate(tokens)
+        if token.type == "heading_open" and token.markup in ("=", "-") and token.level == 0 and token.map
+    ]
+    in_body = [heading for heading in hashed if heading.start >= body_start]
+    return sorted(in_body + underlined, key=lambda heading: heading.start)
+
+
+def _nest(headings: list[Heading], line_count: int) -> list[Heading]:
+    unclosed: list[Heading] = []
+    for heading in headings:
+        while unclosed and unclosed[-1].level >= heading.level:
+            unclosed.pop().end = heading.start
+        heading.parent = unclosed[-1] if unclosed else None
+        heading.end = line_count
+        unclosed.append(heading)
+    return headings
+
+
+def _in_order(names: Sequence[str], ancestors: Sequence[str]) -> bool:
+    remaining = iter(ancestors)
+    return all(name in remaining for name in names)

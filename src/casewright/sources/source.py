@@ -1,0 +1,227 @@
+"""A source file, and the sections that anchors find in it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from casewright.base.documents import YAML_SUFFIXES, as_text, parse_json, parse_yaml
+from casewright.base.errors import DataError
+from casewright.base.files import decode, read_bytes, unify_newlines
+from casewright.base.project import Project
+from casewright.sources import tables
+from casewright.sources.anchors import Anchor, child_pointer, label, parent_pointer, pointer_steps
+from casewright.sources.hashes import canonical_json, file_hash, normalise, sha256
+from casewright.sources.markdown import Heading, Outline
+
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
+JSONL_SUFFIXES = (".jsonl", ".ndjson")
+RECORD_SUFFIXES = (".json", *JSONL_SUFFIXES, *YAML_SUFFIXES, *tables.DELIMITED_SUFFIXES, *tables.WORKBOOK_SUFFIXES)
+
+Absence = Literal["no file", "not found", "ambiguous", "unreadable"]
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    file: str
+    anchor: Anchor | None
+    """Its full address, however short the anchor that found it."""
+    text: str
+    """What is hashed: normalised text, or canonical JSON for a pointer."""
+    heading: Heading | None = None
+
+    @cached_property
+    def sha256(self) -> str:
+        return sha256(self.text)
+
+    def address(self) -> dict[str, Any]:
+        return {"file": self.file} | ({"anchor": self.anchor.to_json()} if self.anchor else {})
+
+    def __str__(self) -> str:
+        return f"{self.file}: {label(self.anchor)}"
+
+
+def readable(text: str, anchor: Anchor | None) -> str:
+    """A section's text as a person would read it: a record gets a line for each field."""
+    if anchor is None or anchor.pointer is None:
+        return text
+    value = parse_json(text, "section")
+    if isinstance(value, dict):
+        return "\n".join(f"{key}: {as_text(item)}" for key, item in value.items())
+    return as_text(value)
+
+
+class Source:
+    """One content of one file. Each way of reading it is worked out once, when first needed."""
+
+    def __init__(self, file: str, data: bytes) -> None:
+        self.file = file
+        self.data = data
+        self.suffix = PurePosixPath(file).suffix.lower()
+        self._sections: dict[Heading | str, Section] = {}
+
+    @cached_property
+    def sha256(self) -> str:
+        return file_hash(self.data)
+
+    @cached_property
+    def text(self) -> str:
+        return unify_newlines(self.data.decode("utf-8-sig", errors="replace"))
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.text)
+
+    @cached_property
+    def tables(self) -> dict[str, tables.Table]:
+        """The tables of a CSV or a spreadsheet, by the pointer to their rows."""
+        if self.suffix in tables.DELIMITED_SUFFIXES:
+            return {"": tables.read_delimited(self.data, self.file)}
+        if self.suffix in tables.WORKBOOK_SUFFIXES:
+            sheets = tables.read_workbook(self.data, self.file)
+            return {child_pointer("", name): table for name, table in sheets.items()}
+        return {}
+
+    def parse(self, *, literal: bool = False) -> Any:
+        """The file as JSON data, which pointers address."""
+        if self.suffix in tables.DELIMITED_SUFFIXES:
+            return self.tables[""].rows
+        if self.suffix in tables.WORKBOOK_SUFFIXES:
+            return {pointer_steps(pointer)[0]: table.rows for pointer, table in self.tables.items()}
+        text = unify_newlines(decode(self.data, self.file))
+        if self.suffix in JSONL_SUFFIXES:
+            lines = enumerate(text.split("\n"), 1)
+            return [parse_json(row, self.file, line=line, literal=literal) for line, row in lines if row.strip()]
+        parse = parse_json if self.suffix == ".json" else parse_yaml
+        return parse(text, self.file, literal=literal)
+
+    @cached_property
+    def _document(self) -> Any:
+        try:
+            return self.parse()
+        except DataError as error:
+            return error  # Kept, so that a thousand cases do not parse a broken file a thousand times.
+
+    @cached_property
+    def whole(self) -> Section:
+        return Section(self.file, None, normalise(self.text))
+
+    def find(self, anchor: Anchor | None) -> list[Section]:
+        """Every section that the anchor matches. Raises when the file cannot be parsed."""
+        if anchor is None:
+            return [self.whole]
+        if anchor.heading:
+            matches = self.outline.find(anchor.heading)
+            chosen = matches[anchor.nth - 1 : anchor.nth] if anchor.nth else matches
+            return [self.section_under(heading) for heading in chosen]
+        found = self._walk(anchor.pointer or "")
+        return [self._section_at(*found)] if found else []
+
+    def locate(self, anchor: Anchor | None) -> Section | Absence:
+        try:
+            found = self.find(anchor)
+        except DataError:
+            return "unreadable"
+        return found[0] if len(found) == 1 else "ambiguous" if found else "not found"
+
+    def has_hash(self, section: Section, stored: str | None) -> bool:
+        """Whether the section is unchanged, by our reading or by zen's, which keeps a byte-order mark."""
+        if section.sha256 == stored:
+            return True
+        if heading := section.heading:
+            end = self.outline.end_by_hashes_alone(heading)
+            return sha256(normalise(self.outline.text(heading.start, end))) == stored
+        return section.anchor is None and sha256("\ufeff" + section.text) == stored
+
+    def section_under(self, heading: Heading) -> Section:
+        if heading not in self._sections:
+            text = normalise(self.outline.text(heading.start, heading.end))
+            namesakes = self.outline.find(heading.path)
+            anchor = Anchor(heading=heading.path, nth=namesakes.index(heading) + 1 if namesakes[1:] else None)
+            self._sections[heading] = Section(self.file, anchor, text, heading)
+        return self._sections[heading]
+
+    def children(self, pointer: str) -> list[Section]:
+        """The elements of the array, or the values of the object, that a pointer names."""
+        pointer, value = self._walk(pointer) or (pointer, None)
+        items: Iterable[tuple[Any, Any]] = ()
+        if isinstance(value, dict | list):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+        return [self._section_at(child_pointer(pointer, key), item) for key, item in items]
+
+    def peers(self, anchor: Anchor | None) -> list[Section]:
+        """The sections to which one with this anchor may have moved."""
+        if anchor is None:
+            return [self.whole]
+        if anchor.heading:
+            return [self.section_under(heading) for heading in self.outline.headings]
+        try:
+            return self.children(parent_pointer(anchor.pointer or ""))
+        except DataError:
+            return []
+
+    def uncovered(self, covered: list[Section], levels: set[int], parents: set[str]) -> list[Section]:
+        """Sections that stand level with covered ones, or at these levels and under these pointers."""
+        if any(section.anchor is None for section in covered):
+            return []
+        headings = [section.heading for section in covered if section.heading]
+        levels = levels | {heading.level for heading in headings}
+        left = [self.section_under(one) for one in self.outline.uncovered(headings, levels)] if levels else []
+        pointers = {section.anchor.pointer for section in covered if section.anchor and section.anchor.pointer}
+        if not (pointers or parents) or isinstance(self._document, DataError):
+            return left
+        around = {pointer[:end] for pointer in pointers for end, mark in enumerate(pointer) if mark == "/"}
+        for parent in sorted((parents | set(map(parent_pointer, pointers))) - pointers):
+            named = ((child, str(child.anchor)) for child in self.children(parent))
+            left += [child for child, pointer in named if pointer not in pointers and pointer not in around]
+        return left
+
+    def _walk(self, pointer: str) -> tuple[str, Any] | None:
+        """The value at a pointer, with the pointer in its plainest spelling."""
+        value, plain = self._document, ""
+        if isinstance(value, DataError):
+            raise value.with_traceback(None)
+        for step in pointer_steps(pointer):
+            if isinstance(value, list) and step.isdecimal() and len(step) < 20 and int(step) < len(value):
+                value, plain = value[int(step)], child_pointer(plain, int(step))
+            elif isinstance(value, dict) and step in value:
+                value, plain = value[step], child_pointer(plain, step)
+            else:
+                return None
+        return plain, value
+
+    def _section_at(self, pointer: str, value: Any) -> Section:
+        if pointer not in self._sections:
+            self._sections[pointer] = Section(self.file, Anchor(pointer=pointer), canonical_json(value))
+        return self._sections[pointer]
+
+
+class Sources:
+    """A project's source files, each read once."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._read: dict[str, Source | None] = {}
+
+    def get(self, file: str) -> Source | None:
+        if file not in self._read:
+            path = self.project.root / file
+            self._read[file] = Source(file, read_bytes(path)) if path.is_file() else None
+        return self._read[file]
+
+    def require(self, file: str) -> Source:
+        if source := self.get(file):
+            return source
+        raise DataError("no such file", place=file, remedy="Check the path; it starts at the project's folder.")
+
+    def section(self, file: str, anchor: Anchor | None) -> Section:
+        """The one section that an anchor must name before it can be stored."""
+        found = self.require(file).find(anchor)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            paths = "; ".join(label(section.anchor) for section in found[:5])
+            cause = f"{label(anchor)!r} is ambiguous: it matches {len(found)} sections ({paths})"
+            raise DataError(cause, place=file, remedy="Add a parent heading, or rename one of them.")
+        raise DataError(f"{label(anchor)!r} was not found", place=file, remedy="Spell it as the file does.")

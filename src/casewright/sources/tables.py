@@ -1,0 +1,157 @@
+"""CSV, TSV and spreadsheets as rows of text, keyed by column name."""
+
+import csv
+import datetime
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from casewright.base.errors import DataError
+from casewright.base.files import unify_newlines
+
+DELIMITED_SUFFIXES = (".csv", ".tsv")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+DELIMITERS = ",;\t|"
+ROWS_SURVEYED = 50
+
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+csv.field_size_limit(2**31 - 1)
+
+Row = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+
+@dataclass
+class Table:
+    columns: list[str]
+    rows: list[dict[str, str]]
+    """Empty cells are left out, so that a spare column changes no row's hash."""
+    lines: list[int]
+
+
+def read_delimited(data: bytes, file: str) -> Table:
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    if decoded is None or "\0" in str(decoded):
+        raise DataError("is not UTF-8, UTF-16 or Windows-1252 text", place=file, remedy="Save it as CSV UTF-8.")
+    text = unify_newlines(str(decoded)).removeprefix("\ufeff")
+    if declared := _SEPARATOR_LINE.match(text):
+        text, delimiter = text[declared.end() - 1 :], declared[1]
+    else:
+        usual_first = "\t" + DELIMITERS if file.lower().endswith(".tsv") else DELIMITERS
+        delimiter = max(usual_first, key=lambda candidate: _fit(text, candidate))
+    # Tab-separated text comes both with Excel's quoting and with none at all.
+    quoted = delimiter != "\t" or _quotes_are_sound(text)
+    return _table(list(_split(text, delimiter, file, quoted=quoted)), file, delimiter)
+
+
+def _fit(text: str, delimiter: str) -> tuple[bool, int]:
+    """Whether the delimiter splits the first line, or one soon after, into a header that the rows agree with."""
+    widths = [len(row) for row in islice(csv.reader(io.StringIO(text), delimiter=delimiter), ROWS_SURVEYED) if row]
+    header_width = next((width for width in widths if width > 1), 0)
+    agreeing = widths.count(header_width)
+    return agreeing * 2 > len(widths) or (bool(widths) and widths[0] > 1), agreeing
+
+
+def _quotes_are_sound(text: str) -> bool:
+    try:
+        return all(row is not None for row in csv.reader(io.StringIO(text), delimiter="\t", strict=True))
+    except csv.Error:
+        return False
+
+
+def _split(text: str, delimiter: str, file: str, *, quoted: bool) -> Iterator[Row]:
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    spaced = delimiter != "\t" and re.search(rf'{re.escape(delimiter)} "?\w', text.lstrip().partition("\n")[0])
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=bool(spaced)
+    )
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise DataError(
+            "a quoted cell is not closed, or has text after its closing quote",
+            place=f"{file}:{line}",
+            remedy='Put the whole cell in quotes, and write each quote inside it twice ("").',
+        ) from None
+
+
+def read_workbook(data: bytes, file: str) -> dict[str, Table]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = {
+            name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in workbook.sheet_names
+        }
+    except CalamineError as error:
+        remedy = "Save it again as .xlsx without a password, or export it as CSV."
+        raise DataError(f"is not a readable spreadsheet ({error})", place=file, remedy=remedy) from None
+    return {
+        name: _table([(line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)], file)
+        for name, rows in sheets.items()
+    }
+
+
+def _cell_text(cell: object) -> str:
+    match cell:
+        case bool():
+            return str(cell).upper()
+        case float():
+            return str(int(cell)) if cell.is_integer() and abs(cell) < 1e15 else f"{cell:.15g}"
+        case datetime.datetime() if cell.time() == datetime.time():
+            return cell.date().isoformat()
+    return unify_newlines(str(cell))
+
+
+def _table(rows: list[Row], file: str, delimiter: str = "") -> Table:
+    rows = [(line, cells) for line, cells in rows if _width(cells)]
+    if not rows:
+        return Table([], [], [])
+    (_, header), *body = rows[_header_index(rows) :]
+    widest = max(len(cells) for _, cells in rows)
+    names = _column_names(header + [""] * (widest - len(header)))
+    for line, cells in body:
+        if delimiter and _width(cells) > max(_width(header), len(header) if len(cells) == len(header) else 0):
+            raise DataError(
+                f"has {_width(cells)} cells, but the header has {_width(header)}",
+                place=f"{file}:{line}",
+                remedy=f"Put quotes around any cell that contains {delimiter!r}, or name the extra column.",
+            )
+    records = [{name: cell for name, cell in zip(names, cells, strict=False) if cell.strip()} for _, cells in body]
+    used = {name for record in records for name in record}
+    named = [name for index, name in enumerate(names) if name in used or "".join(header[index : index + 1]).strip()]
+    return Table(named, records, [line for line, _ in body])
+
+
+def _width(cells: list[str]) -> int:
+    return next((len(cells) - index for index, cell in enumerate(reversed(cells)) if cell.strip()), 0)
+
+
+def _header_index(rows: list[Row]) -> int:
+    """The first row as wide as the table: anything narrower above it is a title."""
+    surveyed = [cells for _, cells in rows[:ROWS_SURVEYED]]
+    [(usual, _)] = Counter(map(_width, reversed(surveyed))).most_common(1)
+    filled = [sum(bool(cell.strip()) for cell in cells) for cells in surveyed]
+    several_columns = sum(count > 1 for count in filled) > 1
+    least_filled = 2 if several_columns else 1
+    wide = (index for index, cells in enumerate(surveyed) if _width(cells) >= usual and filled[index] >= least_filled)
+    return next(wide, 0)
+
+
+def _column_names(header: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for position, cell in enumerate(header, 1):
+        name = " ".join(cell.split()) or f"column {position}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
