@@ -1,0 +1,1 @@
+"""Cases and their history: the store, revisions, drift and sampling."""

@@ -1,0 +1,99 @@
+"""A case: an input, what it is judged by, and where it came from."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, JsonValue, PositiveInt
+
+from casewright.base.documents import digest
+from casewright.base.messages import Input, messages_of
+from casewright.base.models import Record
+from casewright.dataset.checks import Check
+from casewright.sources.anchors import Anchor
+
+Status = Literal["active", "retired"]
+Complexity = Literal["simple", "medium", "complex"]
+
+QUESTION_FIELDS = ("input", "vars", "rubric", "checks", "expected", "media")
+CONTENT_FIELDS = ("class", "complexity", "tags", "input", "vars", "rubric", "checks", "expected", "notes")
+"""What a source or a person says about a case. Each can be overridden."""
+
+MAX_ID_LENGTH = 200
+_ID = re.compile(rf"[A-Za-z0-9_.-]{{1,{MAX_ID_LENGTH}}}")
+
+
+def is_valid_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text)) and text not in (".", "..")
+
+
+def _valid_id(text: str) -> str:
+    if not is_valid_id(text):
+        raise ValueError(f"{text!r} is not 1 to {MAX_ID_LENGTH} ASCII letters, digits, dots, dashes and underscores")
+    return text
+
+
+def _valid_input(value: Any) -> Any:
+    messages_of(value)
+    return value
+
+
+CaseId = Annotated[str, AfterValidator(_valid_id)]
+ValidInput = Annotated[Any, AfterValidator(_valid_input)]
+
+
+class RubricLine(Record):
+    id: str
+    text: str
+
+
+class Origin(Record):
+    """A section, and its hash when the case was last read from it."""
+
+    file: str
+    anchor: Anchor | None = None
+    sha256: str | None = None
+    imported: bool = False
+    """Read by the file's import mapping, which may therefore read it again."""
+
+
+class Case(Record):
+    id: CaseId
+    rev: PositiveInt
+    status: Status
+    class_: str | None = Field(None, alias="class")
+    complexity: Complexity | None = None
+    tags: tuple[str, ...] = ()
+    input: Annotated[Input, AfterValidator(_valid_input)]
+    vars: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
+    rubric: tuple[RubricLine, ...]
+    checks: tuple[Check, ...] = ()
+    expected: str | None = None
+    notes: str | None = None
+    source: Origin | None = None
+    media: dict[str, str] = {}  # noqa: RUF012
+    """The hash of each local file in the input."""
+    overrides: tuple[str, ...] = ()
+    question_rev: int | None = Field(None, alias="questionRev")
+
+    @property
+    def fingerprint(self) -> str:
+        """The hash of the question. Rubric ids are left out, so that a merge may renumber them."""
+        question = {
+            "input": self.input,
+            "vars": self.vars,
+            "rubric": [line.text for line in self.rubric],
+            "checks": [check.to_json() for check in self.checks],
+            "expected": self.expected,
+            "media": self.media,
+        }
+        return digest({name: value for name, value in question.items() if value})
+
+    @property
+    def numbered_checks(self) -> dict[str, Check]:
+        return {f"c{number}": check for number, check in enumerate(self.checks, 1)}
+
+    @property
+    def lines(self) -> dict[str, str]:
+        """Everything that can be graded, by id: rubric lines, then checks."""
+        checks = {line_id: str(check) for line_id, check in self.numbered_checks.items()}
+        return {line.id: line.text for line in self.rubric} | checks

@@ -1,0 +1,105 @@
+"""What a source or a person says about a case, before the dataset gives it numbers and hashes."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
+
+from casewright.base.models import Model
+from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity, RubricLine, ValidInput
+from casewright.dataset.checks import Check, ScalarText
+
+_RUBRIC_ID = re.compile(r"r([1-9][0-9]{0,8})")
+
+
+class ProposedLine(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    id: str | None = None
+    text: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"text": value} if isinstance(value, str) else value
+
+    @field_validator("text")
+    @classmethod
+    def _says_something(cls, text: str) -> str:
+        if not text.strip():
+            raise ValueError("is empty")
+        return text
+
+
+class Content(Model):
+    class_: ScalarText | None = Field(None, alias="class")
+    complexity: Complexity | None = None
+    tags: tuple[ScalarText, ...] = ()
+    input: ValidInput
+    vars: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
+    rubric: tuple[ProposedLine, ...] = ()
+    checks: tuple[Check, ...] = ()
+    expected: ScalarText | None = None
+    notes: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_absent(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if key == "input" or value not in (None, "")}
+
+    @field_validator("tags")
+    @classmethod
+    def _tidy_tags(cls, tags: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(tag.strip() for tag in tags if tag.strip()))
+
+    @model_validator(mode="after")
+    def _checks_can_run(self) -> Self:
+        for check in self.checks:
+            if check.needs_expected and self.expected is None:
+                raise ValueError(f"the check {check.type} needs a value, or the case needs an expected answer")
+        return self
+
+
+def content_of(case: Case) -> dict[str, Any]:
+    """A case's own fields, as a proposal would give them."""
+    return {name: value for name, value in case.to_json().items() if name in CONTENT_FIELDS}
+
+
+def rubric_number(line_id: str | None) -> int:
+    match = _RUBRIC_ID.fullmatch(line_id or "")
+    return int(match[1]) if match else 0
+
+
+def number_rubric(
+    proposed: Sequence[ProposedLine], current: Sequence[RubricLine] | None, past: Callable[[], Iterable[RubricLine]]
+) -> tuple[RubricLine, ...]:
+    """Give each line its id. An id never passes to another line, even after its own is dropped.
+
+    `current` is None for a new case, which takes the ids that it came with. `past` gives every line that
+    the case has ever had.
+    """
+    own = {line.id: line for line in current or ()}
+    ids: dict[int, str] = {}
+
+    def claim(find: Callable[[ProposedLine], Iterable[str | None]]) -> None:
+        for position, line in enumerate(proposed):
+            if position not in ids and (free := [one for one in find(line) if one and one not in ids.values()]):
+                ids[position] = free[0]
+
+    claim(lambda line: [line.id] if line.id in own or (current is None and rubric_number(line.id)) else [])
+    claim(lambda line: (old.id for old in own.values() if old.text == line.text))
+    if len(ids) < len(proposed):
+        earlier = {(line.id, line.text) for line in past()}
+        claim(lambda line: [line.id] if (line.id, line.text) in earlier else [])  # An undo brings a line back.
+        highest = max(map(rubric_number, [*own, *ids.values(), *(old for old, _ in earlier)]), default=0)
+        unnumbered = [position for position in range(len(proposed)) if position not in ids]
+        ids |= {position: f"r{number}" for number, position in enumerate(unnumbered, highest + 1)}
+    return tuple(
+        own[ids[position]].replace(text=line.text)
+        if ids[position] in own
+        else RubricLine(id=ids[position], text=line.text)
+        for position, line in enumerate(proposed)
+    )

@@ -1,0 +1,1 @@
+"""Reading cases out of tables and Markdown."""

@@ -1,0 +1,154 @@
+"""A source read through a mapping: what each of its sections says that a case should be."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from casewright.base.documents import digest
+from casewright.base.errors import DataError, UsageError, choices
+from casewright.dataset.importing.columns import guess_mapping, resolve_mapping
+from casewright.dataset.importing.ids import id_from_cell
+from casewright.dataset.importing.rows import read_row
+from casewright.dataset.importing.sections import case_headings, read_section
+from casewright.dataset.manifest import Mapping
+from casewright.sources.anchors import child_pointer, pointer_steps
+from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
+
+CHECKS_AGAINST_EXPECTED = ("equals",)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    section: Section
+    place: str
+    """Where a person finds it: the file, with a line or a pointer."""
+    id: str | None
+    fields: dict[str, Any]
+
+    @cached_property
+    def request(self) -> str:
+        """Comparable with `Entry.request`."""
+        return digest([self.fields.get("input"), self.fields.get("vars") or {}])
+
+
+class Reader:
+    def __init__(self, source: Source, mapping: Mapping) -> None:
+        self.source = source
+        self.mapping = mapping
+
+    @property
+    def is_markdown(self) -> bool:
+        return self.source.suffix not in RECORD_SUFFIXES
+
+    @cached_property
+    def _lists(self) -> dict[str, list[Any]]:
+        """Each list of records in the file, by its pointer."""
+        document = self.source.parse(literal=True)
+        if isinstance(document, list):
+            return {"": document}
+        members = document.items() if isinstance(document, dict) else ()
+        return {child_pointer("", key): value for key, value in members if isinstance(value, list) and value}
+
+    def columns(self, records: str | None = None) -> list[str]:
+        pointer = records or self.mapping.records or ""
+        if pointer in self.source.tables:
+            return self.source.tables[pointer].columns
+        rows = self._lists.get(pointer, [])
+        return list(dict.fromkeys(key for row in rows for key in (row if isinstance(row, dict) else ["input"])))
+
+    def sheets(self) -> list[str]:
+        """The pointers that `Mapping.records` may hold."""
+        return [] if self.is_markdown else list(self._lists)
+
+    def guessed(self) -> "Reader":
+        """A reader whose mapping is filled in as far as the file makes it obvious."""
+        if self.source.suffix not in (*MARKDOWN_SUFFIXES, *RECORD_SUFFIXES):
+            remedy = "Import reads CSV, TSV, xlsx, JSON, JSONL, YAML and Markdown, by the file's extension."
+            raise UsageError("is not a kind of file that can be imported", place=self.source.file, remedy=remedy)
+        if self.is_markdown:
+            return self
+        records = self._choose_records()
+        mapping = guess_mapping(self.columns(records), self.mapping).replace(records=records or None)
+        return self._with(mapping)
+
+    def checked(self) -> "Reader":
+        """A reader whose mapping is known to fit the file."""
+        file, mapping = self.source.file, self.mapping
+        if self.is_markdown:
+            unusable = mapping.to_json().keys() - {"level", "check", "repeats", "input"}
+            if unusable or mapping.input not in (None, "heading", "body"):
+                remedy = "For Markdown, use --level N, --input heading and --check."
+                raise UsageError("is Markdown, which has no columns", place=file, remedy=remedy)
+            return self
+        if mapping.level:
+            raise UsageError("has no headings", place=file, remedy="--level is for Markdown; leave it out.")
+        return self._with(resolve_mapping(mapping, self.columns(), file))
+
+    def _with(self, mapping: Mapping) -> "Reader":
+        reader = Reader(self.source, mapping)
+        reader._lists = self._lists
+        return reader
+
+    def _choose_records(self) -> str:
+        file, names = self.source.file, [pointer_steps(pointer)[0] for pointer in self._lists if pointer]
+        if (chosen := self.mapping.records) is not None:
+            if chosen not in self._lists:
+                raise UsageError(f"has no rows under {chosen[1:]!r}", place=file, remedy=choices(chosen[1:], names))
+            return chosen
+        if not any(self._lists.values()):
+            raise DataError("holds no rows", place=file, remedy="It needs a header and rows, or a list of records.")
+        likely = [
+            pointer
+            for pointer, rows in self._lists.items()
+            if isinstance(rows[0], dict)
+            and guess_mapping(self.columns(pointer), self.mapping).input in self.columns(pointer)
+        ]
+        if len(candidates := likely or list(self._lists)) > 1:
+            raise UsageError(
+                f"holds several tables: {', '.join(names)}", place=file, remedy="Choose one with --sheet NAME."
+            )
+        return candidates[0]
+
+    def sections(self) -> list[Section]:
+        if not self.is_markdown:
+            return self.source.children(self.mapping.records or "")
+        if headings := case_headings(self.source, self.mapping.level):
+            return [self.source.section_under(heading) for heading in headings]
+        levels = ", ".join(map(str, sorted({heading.level for heading in self.source.outline.headings})))
+        raise DataError(
+            f"has no heading at level {self.mapping.level}" if self.mapping.level else "has no `Query:` heading",
+            place=self.source.file,
+            remedy=f"Use --level N to make a case of every heading at one level; it has {levels or 'none'}.",
+        )
+
+    def read(self, section: Section) -> Reading:
+        if section.heading:
+            place = f"{section.file}:{section.heading.start + 1}"
+            fields = read_section(self.source.outline, section.heading, self.mapping)
+        else:
+            place, row = self._row(str(section.anchor))
+            try:
+                fields = read_row(row, self.mapping)
+            except DataError as error:
+                raise DataError(f"checks: {error.cause}", place=place, remedy=error.remedy) from None
+        if kind := self.mapping.check:
+            fields["checks"] = [*(fields.get("checks") or ()), _check(kind, fields.get("expected"))]
+        cell = fields.pop("id", None)
+        return Reading(section, place, id_from_cell(cell) if cell else None, fields)
+
+    def _row(self, pointer: str) -> tuple[str, Any]:
+        parent, _, index = pointer.rpartition("/")
+        file = self.source.file
+        if parent not in self._lists or not index.isdecimal():
+            raise DataError(f"{pointer} is not a row", place=file, remedy="Import the file again.")
+        if parent in self.source.tables:
+            file += f":{self.source.tables[parent].lines[int(index)]}"
+        else:
+            file += f", record {int(index) + 1}" if self.source.suffix in JSONL_SUFFIXES else f": {pointer}"
+        return file, self._lists[parent][int(index)]
+
+
+def _check(kind: str, expected: str | None) -> dict[str, Any]:
+    # Where a check can read `expected` itself, it follows when the answer is corrected.
+    needs_value = kind not in (*CHECKS_AGAINST_EXPECTED, "json_valid") and expected
+    return {"type": kind, "value": expected} if needs_value else {"type": kind}

@@ -1,0 +1,94 @@
+"""Reading one row of a table, or one record of a JSON or YAML list, as the fields of a case."""
+
+import json
+import mimetypes
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from casewright.base.documents import as_text, parse_json
+from casewright.base.messages import is_conversation
+from casewright.dataset.importing.columns import find_column
+from casewright.dataset.manifest import Mapping
+
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
+_BLANK_EDGES = re.compile(r"\A\s*\n|\s+\Z")
+
+
+def read_row(row: Any, mapping: Mapping) -> dict[str, Any]:
+    """Every field that the mapping gives, None where the cell is empty."""
+    cells = row if isinstance(row, dict) else {"input": row}
+
+    def cell(column: str) -> Any:
+        return cells[column] if column in cells else cells.get(find_column(column, list(cells)) or "")
+
+    columns = mapping.to_json()
+    fields = {
+        name: None if (value := cell(columns[name])) is None else read(value)
+        for name, read in _READERS.items()
+        if columns.get(name)
+    }
+    if mapping.vars == ("vars",) and isinstance(cell("vars"), dict | None):
+        fields["vars"] = cell("vars")
+    elif mapping.vars:
+        fields["vars"] = {column: "" if cell(column) is None else cell(column) for column in mapping.vars}
+    if mapping.media and (paths := _items(cell(mapping.media) or "", r"\n")):
+        fields["input"] = _with_media(fields["input"], [media_part(as_text(path).strip()) for path in paths])
+    return fields
+
+
+def _text(value: Any) -> str:
+    """Without the stray space around a cell, but with the indentation of a block of code."""
+    text = _BLANK_EDGES.sub("", as_text(value))
+    return text if "\n" in text else text.lstrip()
+
+
+def _input(value: Any) -> Any:
+    return value if isinstance(value, list) else _text(value)
+
+
+def _items(value: Any, separator: str) -> list[Any]:
+    """A list as it is, a JSON list in a cell, or text cut at the separator."""
+    if isinstance(value, str) and value.lstrip().startswith('["'):
+        with suppress(ValueError):
+            value = json.loads(value)
+    if isinstance(value, list):
+        return value
+    return [item for item in re.split(separator, as_text(value)) if item.strip()]
+
+
+def _rubric(value: Any) -> list[Any]:
+    lines = _items(value, r"\n")
+    if isinstance(value, str) and all(isinstance(line, str) and _BULLET.match(line) for line in lines):
+        return [_BULLET.sub("", line, count=1) for line in lines]
+    return lines
+
+
+def _checks(value: Any) -> Any:
+    checks = parse_json(value, "checks") if isinstance(value, str) else value
+    return checks if isinstance(checks, list) else [checks]
+
+
+def media_part(location: str) -> dict[str, str]:
+    family = (mimetypes.guess_type(location)[0] or "").partition("/")[0]
+    return {family if family in ("image", "audio", "video") else "file": location}
+
+
+def _with_media(value: Any, media: list[dict[str, str]]) -> list[Any]:
+    if is_conversation(value) and isinstance(last := value[-1], dict):
+        return [*value[:-1], last | {"content": _with_media(last.get("content"), media)}]
+    return [*(value if isinstance(value, list) else [value] if value else []), *media]
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "id": _text,
+    "class": _text,
+    "complexity": lambda value: _text(value).lower(),
+    "tags": lambda value: _items(value, r"[,;|\n]"),
+    "input": _input,
+    "rubric": _rubric,
+    "checks": _checks,
+    "expected": _text,
+    "notes": _text,
+}

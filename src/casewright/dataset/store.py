@@ -1,0 +1,153 @@
+"""The `dataset/` folder: reading it consistently, and holding it for a write."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from casewright.base import transactions
+from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.files import read_bytes, stamp
+from casewright.base.jsonl import extended, read_rows
+from casewright.base.models import RESTORE_IT, require_version, stored
+from casewright.base.progress import Progress, unwatched
+from casewright.base.project import Project
+from casewright.dataset.case import Case, is_valid_id
+from casewright.dataset.history import History, Note, parse_log_row
+from casewright.dataset.index import Entry, Index, entry_of
+from casewright.dataset.locking import writer_lock
+from casewright.dataset.manifest import FORMAT_VERSION, Manifest, Revision, Versioned
+
+T = TypeVar("T")
+
+MANIFEST = "manifest.json"
+REVISIONS = "revisions.jsonl"
+OPTIMISTIC_READS = 3
+
+
+def case_file(case_id: str) -> str:
+    return f"cases/{case_id}.json"
+
+
+def log_file(case_id: str) -> str:
+    return f"log/{case_id}.jsonl"
+
+
+class Dataset:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.folder = project.root / "dataset"
+        self.index = Index(self.folder)
+
+    @classmethod
+    def at(cls, folder: Path) -> "Dataset":
+        return cls(Project.find(folder))
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / MANIFEST).exists() or transactions.is_half_done(self.folder)
+
+    def read(self, look: Callable[[], T]) -> T:
+        """Call `look` on a state that no revision is in the middle of.
+
+        Readers take no lock, so that a read-only checkout can be read; they look again if a writer passed.
+        """
+        for _ in range(OPTIMISTIC_READS):
+            before = self.version_stamp()
+            if transactions.is_half_done(self.folder):
+                break
+            try:
+                result = look()
+            except DataError:
+                if self._untouched_since(before):
+                    raise
+            else:
+                if self._untouched_since(before):
+                    return result
+        with self.writing():
+            return look()
+
+    def version_stamp(self) -> str:
+        return stamp(self.folder / MANIFEST)
+
+    def _untouched_since(self, before: str) -> bool:
+        return not transactions.is_half_done(self.folder) and self.version_stamp() == before
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the lock, with any interrupted write finished or dropped. Not re-entrant."""
+        self.folder.mkdir(exist_ok=True)
+        with writer_lock(self.folder):
+            transactions.recover(self.folder)
+            yield
+
+    def extended(self, name: str, rows: list[Any]) -> tuple[str, bytes]:
+        """One of the dataset's JSONL files with rows added, ready for a commit."""
+        return name, extended(self.folder / name, rows)
+
+    def manifest(self) -> Manifest:
+        path = self.folder / MANIFEST
+        if not path.exists():
+            remedy = "Start one with `casewright dataset import FILE --why TEXT`, or try `casewright demo`."
+            raise DataError("there is no dataset here", place=self.project.root, remedy=remedy)
+        data = read_bytes(path)
+        require_version(stored(Versioned.model_validate_json, data, path).version, FORMAT_VERSION, path)
+        return stored(Manifest.model_validate_json, data, path)
+
+    def revisions(self) -> list[Revision]:
+        return list(read_rows(self.folder / REVISIONS, Revision.model_validate_json))
+
+    def ids(self) -> list[str]:
+        folder = self.folder / "cases"
+        names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (no Path for each case)
+        return sorted(name.removesuffix(".json") for name in names if name.endswith(".json"))
+
+    def find(self, case_id: str) -> Case | None:
+        path = self.folder / case_file(case_id)
+        if not is_valid_id(case_id) or not path.exists():
+            return None
+        return self._load(case_id)
+
+    def _load(self, case_id: str) -> Case:
+        path = self.folder / case_file(case_id)
+        case = stored(Case.model_validate_json, read_bytes(path), path)
+        if case.id != case_id:
+            raise DataError(f"holds the case {case.id!r}, not {case_id!r}", place=path, remedy=RESTORE_IT)
+        return case
+
+    def case(self, case_id: str) -> Case:
+        if case := self.find(case_id):
+            return case
+        self.manifest()
+        raise DataError(f"there is no case {case_id!r}", remedy=choices(case_id, self.ids(), most=5))
+
+    def history(self, case_id: str) -> History:
+        return History(list(read_rows(self.folder / log_file(case_id), parse_log_row)))
+
+    def trial_notes(self, case_id: str) -> list[Note]:
+        """The notes that grade a stored output. Much quicker than `history`, for a run of many cases."""
+        path = self.folder / log_file(case_id)
+        if not path.exists() or b'"attempt"' not in read_bytes(path):
+            return []
+        return [row for row in self.history(case_id).rows if isinstance(row, Note) and row.attempt]
+
+    def version(self, reference: str) -> Case:
+        """The case that `id` or `id@revision` names."""
+        case_id, at, revision = reference.partition("@")
+        if at and not (revision.isdecimal() and int(revision)):
+            raise UsageError(f"{reference!r} names no revision", remedy="Write ID@N, where N is 1 or more.")
+        case = self.case(case_id)
+        if not at:
+            return case
+        if earlier := self.history(case_id).at(int(revision)):
+            return earlier
+        remedy = f"`casewright dataset log {case_id}` lists its revisions."
+        raise DataError(f"{case_id} did not exist at revision {revision}", remedy=remedy)
+
+    def entries(self, progress: Progress = unwatched) -> list[Entry]:
+        """A summary of every case, in id order, as the files are now."""
+        return self.index.refresh(self.ids(), self._summarise, progress)
+
+    def _summarise(self, case_id: str) -> Entry:
+        return entry_of(self._load(case_id), self.history(case_id))
