@@ -1,0 +1,3 @@
+from casewright.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Trials of one arm over pinned cases: scheduling, records and results."""

@@ -1,0 +1,144 @@
+"""A run's trials with their grades, worked out afresh from the stored rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from casewright.dataset.case import Case
+from casewright.dataset.history import Mark, Note, Verdict
+from casewright.dataset.store import Dataset
+from casewright.grading.grades import LineGrade
+from casewright.runs.records import Grading, Run
+from casewright.targets.protocol import Usage
+
+Outcome = Literal["passed", "failed", "ungraded", "void"]
+
+OUTCOMES: dict[Verdict, Outcome] = {"right": "passed", "wrong": "failed", "void": "void"}
+VERDICTS: dict[Outcome, Verdict] = {outcome: verdict for verdict, outcome in OUTCOMES.items()}
+PREVIEW_LENGTH = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One trial. Its output stays on disk, at `offset`, so that a run of any size fits in memory."""
+
+    case: Case
+    trial: int
+    attempt: str
+    offset: int
+    preview: str
+    void: str | None
+    truncated: bool
+    cached: bool
+    latency: float | None
+    usage: Usage | None
+    cost: float | None
+    gradings: dict[str, Grading] = field(default_factory=dict)
+    """By grader."""
+    note: Note | None = None
+    """What a person made of it."""
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.case.id, self.trial
+
+    @property
+    def automatic(self) -> dict[str, LineGrade]:
+        return {line: grade for grading in self.gradings.values() for line, grade in grading.lines.items()}
+
+    @property
+    def personal(self) -> dict[str, Mark]:
+        return self.note.rubric | self.note.checks if self.note else {}
+
+    @property
+    def marks(self) -> dict[str, Mark]:
+        """The grade that counts for each line that has one. A person's outranks the others."""
+        return self._automatic_marks | self.personal
+
+    @property
+    def _automatic_marks(self) -> dict[str, Mark]:
+        return {line: "pass" if grade.passed else "fail" for line, grade in self.automatic.items()}
+
+    @property
+    def grading_error(self) -> str | None:
+        """Why a check or the judge could not grade it, unless a person has made up for that."""
+        if self.is_graded_by_person and all(line in self.marks for line in self.case.lines):
+            return None
+        return next((grading.error for grading in self.gradings.values() if grading.error), None)
+
+    @property
+    def is_graded_by_person(self) -> bool:
+        if self.note is None:
+            return False
+        marked = self.personal
+        return self.note.overall or (bool(marked) and all(line.id in marked for line in self.case.rubric))
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.note and self.note.overall and self.note.verdict and not self.void:
+            return OUTCOMES[self.note.verdict]
+        return self._outcome_of(self.marks)
+
+    @property
+    def automatic_outcome(self) -> Outcome:
+        return self._outcome_of(self._automatic_marks)
+
+    def _outcome_of(self, marks: dict[str, Mark]) -> Outcome:
+        if self.void:
+            return "void"
+        if self.truncated or "fail" in marks.values():
+            return "failed"
+        every_line_graded = len(marks) == len(self.case.rubric) + len(self.case.checks)
+        return "passed" if every_line_graded and "pass" in marks.values() else "ungraded"
+
+
+@dataclass(frozen=True)
+class Results:
+    run: Run
+    cases: dict[str, Case]
+    trials: list[Result]
+    """In the order of the cases, then of the trials."""
+
+    @property
+    def planned(self) -> int:
+        return len(self.cases) * self.run.header.trials
+
+    def by_case(self) -> dict[str, list[Result]]:
+        grouped: dict[str, list[Result]] = {case_id: [] for case_id in self.cases}
+        for result in self.trials:
+            grouped[result.case.id].append(result)
+        return grouped
+
+
+def load_results(run: Run, cases: dict[str, Case] | None = None) -> Results:
+    cases = run.cases() if cases is None else cases
+    fingerprints = {case_id: case.fingerprint for case_id, case in cases.items()}
+    gradings: dict[tuple[str, str], dict[str, Grading]] = {}
+    for grading in run.gradings():
+        gradings.setdefault((grading.attempt, grading.fingerprint), {})[grading.grader] = grading
+    notes = {(note.attempt, note.fingerprint): note for note in _personal_notes(run, cases)}
+    latest = {}
+    for offset, trial in run.trials():
+        reply, seen = trial.reply, (trial.attempt, fingerprints[trial.case])
+        latest[trial.case, trial.trial] = Result(
+            case=cases[trial.case],
+            trial=trial.trial,
+            attempt=trial.attempt,
+            offset=offset,
+            preview=reply.output[: PREVIEW_LENGTH * 2].strip()[:PREVIEW_LENGTH] if reply else "",
+            void=trial.void,
+            truncated=bool(reply and reply.truncated),
+            cached=trial.cached,
+            latency=trial.latency,
+            usage=reply.usage if reply else None,
+            cost=trial.cost,
+            gradings=gradings.get(seen, {}),
+            note=notes.get(seen),
+        )
+    keys = ((case_id, number) for case_id in cases for number in range(1, run.header.trials + 1))
+    return Results(run, cases, [latest[key] for key in keys if key in latest])
+
+
+def _personal_notes(run: Run, case_ids: Iterable[str]) -> Iterable[Note]:
+    dataset = Dataset(run.project)
+    return dataset.read(lambda: [note for case_id in case_ids for note in dataset.trial_notes(case_id)])

@@ -1,0 +1,1 @@
+"""What is evaluated. A target sees a request, never a case."""

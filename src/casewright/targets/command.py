@@ -1,0 +1,35 @@
+"""A program as a target: one process for each call."""
+
+from pathlib import Path
+
+from casewright.base.documents import json_line
+from casewright.base.errors import UsageError
+from casewright.base.messages import media_of, transcript
+from casewright.base.processes import find_program, run_process
+from casewright.base.settings import CommandSettings
+from casewright.targets.protocol import Reply, Request, Target, VoidError
+
+
+class CommandTarget(Target):
+    def __init__(self, settings: CommandSettings, folder: Path) -> None:
+        self._settings = settings
+        self._folder = folder
+        self._command = [find_program(settings.command[0], folder), *settings.command[1:]]
+
+    def admit(self, request: Request) -> None:
+        if self._settings.stdin == "text" and (media := media_of(request.input)):
+            cause = f'has a media part ({media[0].kind}), which a command with stdin = "text" cannot take'
+            raise UsageError(cause, place=request.case, remedy='Use stdin = "json", or leave the case out.')
+
+    async def call(self, request: Request) -> Reply:
+        as_text = self._settings.stdin == "text"
+        stdin = transcript(request.messages).encode() if as_text else json_line(request.to_json())
+        try:
+            finished = await run_process(
+                self._command, folder=self._folder, stdin=stdin, timeout=self._settings.timeout
+            )
+        except OSError as error:
+            raise VoidError(f"could not be started: {error.strerror}") from None
+        if finished.failure:
+            raise VoidError(finished.failure)
+        return Reply(output=finished.stdout)

@@ -1,0 +1,35 @@
+"""Filling a prompt with a case's input and variables."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from casewright.base.documents import as_text
+from casewright.base.errors import UsageError, choices
+from casewright.base.messages import Input, Media, Message, messages_of
+
+PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w .-]*?)\s*\}\}")
+
+
+def fill(template: str, values: Mapping[str, Any], place: str) -> str:
+    """One pass, so that a placeholder inside a value stays text."""
+
+    def value_of(match: re.Match[str]) -> str:
+        if match[1] not in values:
+            raise UsageError(f"nothing fills the placeholder {match[0]}", place=place, remedy=choices(match[1], values))
+        return as_text(values[match[1]])
+
+    return PLACEHOLDER.sub(value_of, template)
+
+
+def render(prompt: str | None, value: Input, variables: Mapping[str, Any], case_id: str) -> list[Message]:
+    """A prompt with `{{input}}` takes the place of the user's last message; any other is the system message."""
+    messages = messages_of(value)
+    if prompt is None or not prompt.strip():
+        return messages
+    last = max((index for index, message in enumerate(messages) if message.role == "user"), default=len(messages) - 1)
+    filled = fill(prompt, {"input": messages[last].text, **variables}, f"the prompt, for the case {case_id}")
+    if "input" not in PLACEHOLDER.findall(prompt):
+        return [Message("system", (filled,)), *messages]
+    media = (part for part in messages[last].parts if isinstance(part, Media))
+    return [*messages[:last], Message(messages[last].role, (filled, *media)), *messages[last + 1 :]]

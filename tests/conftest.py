@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import Workspace
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """No test reads or writes the real home folder, or inherits a session or a proxy."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        inherited = name.startswith(("ZENERA_", "CASEWRIGHT_", "XDG_", "GIT_")) or name.lower().endswith("_proxy")
+        if (inherited or name.endswith("_API_KEY")) and not name.startswith("CASEWRIGHT_TEST_"):
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    return home
+
+
+@pytest.fixture
+def here(tmp_path):
+    """An empty project folder."""
+    return Workspace(tmp_path.resolve())

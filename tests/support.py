@@ -1,0 +1,99 @@
+"""A project folder that tests use as a person would."""
+
+import io
+import json
+import subprocess
+import sys
+import textwrap
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from casewright.base.project import Project
+from casewright.base.settings import add_target
+from casewright.dataset.proposals import apply_proposal
+from casewright.dataset.store import Dataset
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the public data sets are not at hand")
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Workspace:
+    def __init__(self, root):
+        root.mkdir(parents=True, exist_ok=True)
+        self.root = root
+        self.project = Project(root)
+        self.dataset = Dataset(self.project)
+
+    def write(self, name, content):
+        """Text is dedented; anything but text and bytes is written as JSON."""
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not isinstance(content, bytes):
+            text = textwrap.dedent(content) if isinstance(content, str) else json.dumps(content)
+            content = text.encode()
+        path.write_bytes(content)
+        return path
+
+    def read(self, name):
+        return (self.root / name).read_text(encoding="utf-8")
+
+    def edit(self, name, old, new):
+        assert old in self.read(name)
+        self.write(name, self.read(name).replace(old, new).encode())
+
+    def rows(self, name):
+        return [json.loads(line) for line in (self.root / name).read_bytes().splitlines()]
+
+    def files(self):
+        """Every file's content, to show that nothing was written."""
+        return {path: path.read_bytes() for path in self.root.rglob("*") if path.is_file()}
+
+    def apply(self, cases, **options):
+        return apply_proposal(self.dataset, self.write(".proposal.json", {"cases": cases}), why="a test", **options)
+
+    def program(self, name, body, **settings):
+        """A command target. Its body is Python, with the JSON from stdin in `request`."""
+        prelude = "import json, os, sys, time\n"
+        if settings.get("stdin") != "text":
+            prelude += "request = json.load(sys.stdin)\n"
+        self.write(f"{name}.py", prelude + textwrap.dedent(body))
+        command = [sys.executable, "-S", f"{name}.py"]
+        add_target(self.project, name, {"kind": "command", "command": command, **settings})
+
+    def run(self, *words, code=0):
+        """The command line, in this process."""
+        from casewright.cli.main import run_command
+
+        out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+        with redirect_stdout(out), redirect_stderr(err):
+            status = run_command(["-C", str(self.root), *map(str, words)])
+        ran = Ran(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+        assert code is None or ran.code == code, ran
+        return ran
+
+    def json(self, *words, code=0):
+        return self.run(*words, "--json", code=code).json
+
+    def spawn(self, *words, **options):
+        """The command line, as a process of its own."""
+        command = [sys.executable, "-m", "casewright", *map(str, words)]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, cwd=self.root, text=True, **pipes | options)
+
+    def git(self, *words):
+        identity = ["-c", "user.name=Tests", "-c", "user.email=tests@example.invalid"]
+        return subprocess.run(["git", *identity, *words], cwd=self.root, check=True, capture_output=True, text=True)
