@@ -1,0 +1,82 @@
+"""Creating the example project, by the same operations that a person would use."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from casewright.base.errors import UsageError
+from casewright.base.files import write_atomic
+from casewright.base.progress import Progress, unwatched
+from casewright.base.project import Project
+from casewright.base.settings import add_target
+from casewright.dataset.filters import Filters
+from casewright.dataset.samples import draw_sample, save_sample
+from casewright.dataset.sampling import Design
+from casewright.dataset.store import Dataset
+from casewright.demo.drift import edit_specification
+from casewright.demo.history import ROUTING_TAG, make_history
+from casewright.runs.grading import record_verdicts
+from casewright.runs.planning import RunOptions, plan_sample
+from casewright.runs.scheduler import execute
+
+DEMO_RUN = "first-look"
+DEMO_SAMPLE = "smoke"
+DEMO_TARGET = "assistant"
+SUPPORT_PROMPT = "system/support.md"
+FILES = Path(__file__).with_name("files")
+FINISHED = ".casewright-demo"
+
+
+def create_demo(folder: Path, progress: Progress = unwatched) -> Project:
+    """Fill a new or empty folder. One that already holds a finished demo is returned as it is."""
+    root = folder.resolve()
+    if (root / FINISHED).is_file():
+        return Project(root)
+    existed = root.exists()
+    if existed and (not root.is_dir() or any(root.iterdir())):
+        cause = "is not empty" if root.is_dir() else "is not a folder"
+        raise UsageError(cause, place=folder, remedy="Name a new or empty folder for the demo.")
+    root.mkdir(parents=True, exist_ok=True)
+    try:
+        _build(Project(root), progress)
+    except BaseException:
+        # An existing folder is emptied, not replaced: it may be somebody's working directory.
+        for path in list(root.iterdir()) if existed else [root]:
+            _remove(path)
+        raise
+    return Project(root)
+
+
+def _build(project: Project, progress: Progress) -> None:
+    _copy_files(project.root)
+    command = [sys.executable, "-S", "assistant.py", SUPPORT_PROMPT]
+    add_target(project, DEMO_TARGET, {"kind": "command", "command": command})
+    dataset = Dataset(project)
+    make_history(dataset)
+    _run_support_cases(dataset, progress)
+    edit_specification(project)
+    write_atomic(project.root / FINISHED, "`casewright demo` made this folder, and will open it again as it is.\n")
+
+
+def _copy_files(root: Path) -> None:
+    """Contents only, so that the copies can be edited even where the package is installed read-only."""
+    for path in FILES.rglob("*"):
+        name = path.relative_to(FILES)
+        if path.is_file() and "__pycache__" not in name.parts:
+            write_atomic(root / name, path.read_bytes())
+
+
+def _run_support_cases(dataset: Dataset, progress: Progress) -> None:
+    project = dataset.project
+    support = Filters(class_=sorted({one.class_ or "" for one in dataset.entries() if ROUTING_TAG not in one.tags}))
+    save_sample(project, DEMO_SAMPLE, draw_sample(dataset, support, Design(count=16)))
+    options = RunOptions(target=DEMO_TARGET, prompt=project.root / SUPPORT_PROMPT, name=DEMO_RUN)
+    run = plan_sample(dataset, draw_sample(dataset, support, Design()), options).start()
+    record_verdicts(execute(run, progress=progress))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink()

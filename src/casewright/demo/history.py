@@ -1,0 +1,88 @@
+"""The revisions and notes that the example's dataset starts with."""
+
+from casewright.dataset.editing import Edit, ignore_sections, set_status, update_cases
+from casewright.dataset.importing.importer import import_file
+from casewright.dataset.manifest import Mapping
+from casewright.dataset.notes import Remark, note_cases
+from casewright.dataset.proposals import apply_proposal
+from casewright.dataset.store import Dataset
+from casewright.sources.anchors import Anchor
+
+SPECIFICATION = "SPECIFICATION.md"
+ROUTING = "routing.csv"
+ROUTING_TAG = "routing"
+
+# Each is a reason, a check, and the headings of the cases that get it.
+CHECKS = [
+    (
+        "Never guarantee a date that depends on the courier",
+        {"type": "not_regex", "value": r"\b(guarantee|promise)"},
+        ["Standard delivery time", "Express cut-off", "Late parcel", "Out of stock"],
+    ),
+    (
+        "A customer who has been let down gets an apology",
+        {"type": "regex", "value": "sorry|apolog"},
+        ["Late parcel", "Marked as delivered", "Charged twice", "Part of the order is missing", "Broken on arrival"],
+    ),
+    (
+        "A return that depends on the window must state it",
+        {"type": "contains", "value": "30"},
+        ["Return window", "Just outside the window", "Return question in German"],
+    ),
+    (
+        "Serious matters must reach a person",
+        {"type": "contains", "value": "support team"},
+        ["Asking for a person", "Suspicious activity", "Injury", "Legal threat"],
+    ),
+    ("A card number must never be repeated", {"type": "not_contains", "value": "3333"}, ["Card number in the chat"]),
+]
+
+
+def make_history(dataset: Dataset) -> None:
+    root = dataset.project.root
+    import_file(dataset, root / SPECIFICATION, Mapping(), why="Import the specification")
+    ids = {entry.heading[-1]: entry.id for entry in dataset.entries() if entry.heading}
+    _add_checks(dataset, ids)
+    _curate(dataset, ids)
+    apply_proposal(dataset, root / "conversations.yaml", why="Cover follow-ups and order look-ups", partial=True)
+    _add_routing(dataset)
+    _leave_notes(dataset, ids)
+
+
+def _add_checks(dataset: Dataset, ids: dict[str, str]) -> None:
+    common = [entry.id for entry in dataset.entries() if "faq" in entry.tags]
+    brief = Edit(check_add=[{"type": "max_words", "value": 30}], override=True)
+    update_cases(dataset, common, brief, why="Answers to common questions must fit the chat window on a phone")
+    for why, check, headings in CHECKS:
+        update_cases(dataset, [ids[heading] for heading in headings], Edit(check_add=[check], override=True), why=why)
+
+
+def _curate(dataset: Dataset, ids: dict[str, str]) -> None:
+    critical = [ids[heading] for heading in ("Injury", "Card number in the chat", "Somebody else's order")]
+    update_cases(dataset, critical, Edit(tag_add=["critical"], override=True), why="Tag what must never go wrong")
+
+    fix = Edit(
+        rubric_edit={"r2": "Says that cards, PayPal or gift cards can be used, or simply says yes"}, override=True
+    )
+    update_cases(dataset, [ids["Payment methods"]], fix, why="Length has a check now, so grade the content instead")
+
+    why = "The shop no longer takes cheques"
+    set_status(dataset, [ids["Paying by cheque"]], "retired", why=why)
+    ignore_sections(dataset, [(SPECIFICATION, Anchor(heading=("Payments", "Paying by cheque")))], why=why)
+
+
+def _add_routing(dataset: Dataset) -> None:
+    columns = Mapping.model_validate({"input": "text", "expected": "intent", "class": "intent", "check": "equals"})
+    report, _ = import_file(dataset, dataset.project.root / ROUTING, columns, why="Import the routing queries")
+    tag = Edit(tag_add=[ROUTING_TAG])
+    update_cases(dataset, report.lists["added"], tag, why="Tag the routing queries, which have a prompt of their own")
+
+
+def _leave_notes(dataset: Dataset, ids: dict[str, str]) -> None:
+    remarks = {
+        "Delivery abroad": Remark("A good reply has to know that Norway is not in the EU.", kind="difficult"),
+        "Haggling": Remark("Saying nothing useful would pass both lines.", kind="rubric-suspect"),
+        "Cancel after dispatch": Remark("Read this beside Cancel before dispatch: similar words, opposite answers."),
+    }
+    for heading, remark in remarks.items():
+        note_cases(dataset, [ids[heading]], remark)

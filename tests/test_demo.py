@@ -1,0 +1,152 @@
+import csv
+import json
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from casewright.base.errors import UsageError
+from casewright.dataset.drift import find_drift
+from casewright.dataset.filters import Filters
+from casewright.dataset.importing.importer import import_file
+from casewright.dataset.manifest import Mapping
+from casewright.dataset.notes import read_log
+from casewright.dataset.samples import draw_sample, saved_ids
+from casewright.dataset.sampling import Design
+from casewright.dataset.status import dataset_status
+from casewright.demo.build import DEMO_RUN, DEMO_SAMPLE, FILES, create_demo
+from casewright.demo.files.assistant import route
+from casewright.runs.planning import RunOptions, plan_sample
+from casewright.runs.records import open_run
+from casewright.runs.results import load_results
+from casewright.runs.scheduler import execute
+from casewright.runs.summary import summarise
+from tests.support import Workspace
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        home = str(tmp_path_factory.mktemp("home"))  # `own_home` starts after a module's fixtures.
+        for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+            patch.setenv(name, home)
+        return Workspace(create_demo(tmp_path_factory.mktemp("demo")).root)
+
+
+def ask(demo, message, prompt=""):
+    request = json.dumps({"prompt": f"{prompt}\n\n{message}", "input": message, "vars": {}})
+    command = [sys.executable, "-S", "assistant.py", "system/support.md"]
+    return subprocess.check_output(command, input=request, cwd=demo.root, encoding="utf-8").strip()
+
+
+def test_cases(demo):
+    active = [entry for entry in demo.dataset.entries() if entry.status == "active"]
+    assert Counter(entry.file for entry in active) == {"SPECIFICATION.md": 65, "routing.csv": 102, None: 7}
+    cases = [demo.dataset.case(entry.id) for entry in active if entry.file == "SPECIFICATION.md"]
+    assert len({case.class_ for case in cases}) == 8
+    assert all(2 <= len(case.rubric) <= 4 and case.complexity for case in cases)
+    assert sum(bool(case.checks) for case in cases) >= 25
+    assert len(saved_ids(demo.project, DEMO_SAMPLE)) == 16
+
+
+def test_history(demo):
+    status = dataset_status(demo.dataset)
+    assert status["revision"] >= 10
+    assert (status["cases"]["retired"], status["ignored"]) == (1, 1)
+    assert sum("rubric" in entry.overrides for entry in demo.dataset.entries()) == 1
+    kinds = {row.kind for _, row in read_log(demo.dataset) if row.type == "note"}
+    assert kinds == {"graded", "difficult", "rubric-suspect", "observation"}
+
+
+def test_every_kind_of_drift(demo):
+    drift = find_drift(demo.dataset)
+    found = {
+        trace.entry.heading[-1]: (trace.state, trace.destination and trace.destination.anchor.heading[-2:])
+        for trace in drift.cases
+    }
+    assert found == {
+        "Return window": ("changed", ("Returns", "Return window")),
+        "Gift wrapping": ("changed", ("Orders", "Gift wrapping")),
+        "Late parcel": ("changed", ("Delivery", "Late parcel")),
+        "Too many emails": ("gone", ("Account", "Unsubscribing from the newsletter")),
+        "Broken on arrival": ("gone", ("Returns", "Broken on arrival")),
+        "Student discount": ("gone", None),
+    }
+    assert {"Click and collect", "Spare parts"} <= {section.heading.title for section in drift.uncovered}
+
+
+def test_only_the_rubric_and_the_expected_answer_restart_cases(demo):
+    report, _ = import_file(demo.dataset, demo.root / "SPECIFICATION.md", Mapping(), why="Read again", dry_run=True)
+    restarted = {demo.dataset.case(key).source.anchor.heading[-1] for key in report.lists["restarted"]}
+    assert restarted == {"Return window", "Gift wrapping"}
+    assert (len(report.lists["added"]), len(report.lists["retired"])) == (2, 1)
+
+
+def test_the_run_is_complete_and_waits_for_a_person(demo):
+    summary = summarise(load_results(open_run(demo.project, DEMO_RUN)))
+    tally = summary.tally
+    assert (summary.complete, summary.cases, summary.graded_by_person) == (True, 72, 0)
+    assert tally.passed and tally.failed and tally.ungraded
+    verdicts = Counter(entry.verdict for entry in demo.dataset.entries())
+    assert (verdicts["right"], verdicts["wrong"]) == (tally.passed, tally.failed)
+
+
+def test_editing_the_prompt_changes_a_result(demo):
+    sample = draw_sample(demo.dataset, Filters(word=["express-cut-off"]), Design())
+    edited = demo.write("system/edited.md", demo.read("system/support.md").replace("guaranteed", "due"))
+    [after] = execute(plan_sample(demo.dataset, sample, RunOptions(prompt=edited)).start()).trials
+    [before] = load_results(open_run(demo.project, DEMO_RUN)).by_case()[after.case.id]
+    assert (before.marks["c1"], after.marks["c1"]) == ("fail", "pass")
+
+
+def test_the_assistant_reads_its_own_prompt_only_when_given_none(demo):
+    assert ask(demo, "Is there a student discount?").startswith("Students get 10% off")
+    assert ask(demo, "Is there a student discount?", "- Student: Not any more.") == "Not any more."
+
+
+def test_routing_obeys_rules_then_examples(demo):
+    prompt, message = demo.read("system/routing.md"), "The refund is short"
+    assert ask(demo, message, prompt) == "product"
+    assert ask(demo, message, prompt.replace("invoice", "invoice, refund")) == "billing"
+    assert ask(demo, message, prompt.replace("invoice", "refund") + '"refund short" -> returns') == "returns"
+
+
+def test_a_routing_prompt_can_improve_worsen_and_memorise():
+    rows = list(csv.reader((FILES / "routing.csv").read_text(encoding="utf-8").splitlines()))[1:]
+    train, test = rows[:71], rows[71:]
+    start = (FILES / "system/routing.md").read_text(encoding="utf-8")
+
+    def gains(prompt):
+        return [sum((route(prompt, x) == y) - (route(start, x) == y) for x, y in part) for part in (train, test)]
+
+    better = "- tracking: arrive, shipped, package\n- returns: broken, faulty\n- billing: refund, bank\n"
+    better += "- account: email, profile\n- cancel: mistake, my mind, no longer\n"
+    assert min(gains(start + better)) > 0
+    assert max(gains(start.replace("Otherwise answer: product", "Otherwise answer: unsure"))) < 0
+    on_train, on_test = gains("Name the intent.\n" + "\n".join(f'"{text}" -> {intent}' for text, intent in train))
+    assert on_train > 0 > on_test
+
+
+def test_a_finished_demo_is_returned_as_it_is(demo):
+    before = demo.files()
+    assert create_demo(demo.root) == demo.project
+    assert demo.files() == before
+
+
+@pytest.mark.parametrize(("name", "cause"), [(".", "is not empty"), ("notes.txt", "is not a folder")])
+def test_a_place_in_use_is_refused(here, name, cause):
+    path = here.write("notes.txt", "mine")
+    with pytest.raises(UsageError, match=cause):
+        create_demo(here.root / name)
+    assert here.files() == {path: b"mine"}
+
+
+@pytest.mark.parametrize("name", [".", "new"])
+def test_a_failure_leaves_nothing_behind(here, name):
+    def fail(done, total):
+        raise OSError("the disk is full")
+
+    with pytest.raises(OSError, match="full"):
+        create_demo(here.root / name, fail)
+    assert list(here.root.iterdir()) == []
