@@ -26,6 +26,8 @@ class Edit:
     rubric_add: Sequence[str] = ()
     check_drop: Sequence[str] = ()
     check_add: Sequence[Any] = ()
+    vars: Mapping[str, str] = field(default_factory=dict)
+    """An empty value removes the variable."""
     tag_drop: Sequence[str] = ()
     tag_add: Sequence[str] = ()
     override: bool = False
@@ -50,6 +52,9 @@ class Edit:
                 *(one.to_json() for key, one in checks.items() if key not in self.check_drop),
                 *self.check_add,
             ]
+        if self.vars:
+            merged = case.vars | dict(self.vars)
+            fields["vars"] = {name: value for name, value in merged.items() if self.vars.get(name) != ""}
         if self.tag_drop or self.tag_add:
             tags = {*case.tags, *map(str.strip, self.tag_add)} - set(map(str.strip, self.tag_drop))
             fields["tags"] = list(case.tags) if tags == set(case.tags) else sorted(tags)

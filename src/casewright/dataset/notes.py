@@ -30,6 +30,10 @@ class Remark:
     overall: bool = False
     automatic: bool = False
 
+    def require_substance(self) -> None:
+        if not (self.text.strip() or self.verdict or self.marks or self.modes):
+            raise UsageError("the note says nothing", remedy='Add -m "text", or a --verdict.')
+
     @property
     def note_kind(self) -> NoteKind:
         if self.kind:
@@ -80,8 +84,7 @@ def add_notes(dataset: Dataset, remarks: Sequence[tuple[Case, Remark]], *, dry_r
 
 def note_cases(dataset: Dataset, references: Sequence[str], remark: Remark, *, dry_run: bool = False) -> list[Note]:
     """Leave one remark on each `id` or `id@revision`."""
-    if not (remark.text.strip() or remark.verdict or remark.marks or remark.modes):
-        raise UsageError("the note says nothing", remedy='Add -m "text", or a --verdict.')
+    remark.require_substance()
     cases = dataset.read(lambda: [dataset.version(reference) for reference in dict.fromkeys(references)])
     return add_notes(dataset, [(case, remark) for case in cases], dry_run=dry_run)
 

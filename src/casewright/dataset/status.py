@@ -3,14 +3,15 @@
 from collections import Counter
 from typing import Any
 
+from casewright.base.progress import Progress, unwatched
 from casewright.dataset.drift import Survey
 from casewright.dataset.store import Dataset
 from casewright.sources.source import Sources
 
 
-def dataset_status(dataset: Dataset) -> dict[str, Any]:
+def dataset_status(dataset: Dataset, progress: Progress = unwatched) -> dict[str, Any]:
     def look() -> dict[str, Any]:
-        manifest, entries = dataset.manifest(), dataset.entries()
+        manifest, entries = dataset.manifest(), dataset.entries(progress)
         active = [entry for entry in entries if entry.status == "active"]
         return {
             "dir": str(dataset.folder),

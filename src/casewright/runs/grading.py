@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from casewright.base.authors import Author
 from casewright.base.errors import UsageError, choices
-from casewright.dataset.history import Mark, NoteKind, Verdict
-from casewright.dataset.notes import Remark, add_notes, note_on
+from casewright.dataset.history import Mark, Note, NoteKind, Verdict
+from casewright.dataset.notes import Remark, add_notes, note_cases, note_on
 from casewright.dataset.store import Dataset
-from casewright.runs.records import Run
-from casewright.runs.results import VERDICTS, Result, Results
+from casewright.runs.records import Run, open_run, run_names
+from casewright.runs.results import VERDICTS, Result, Results, load_results
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,25 @@ def save_grade(
     _, remark = graded(run, result, grade, queue)
     [note] = add_notes(Dataset(run.project), [(result.case, replace(remark, kind=kind))])
     return replace(result, note=note)
+
+
+def note_in_run(dataset: Dataset, references: Sequence[str], remark: Remark, *, dry_run: bool = False) -> list[Note]:
+    """Note cases as the remark's run saw them, so that an old output is never held against a new rubric."""
+    if remark.run not in run_names(dataset.project):
+        return note_cases(dataset, references, remark, dry_run=dry_run)  # A run that was made elsewhere.
+    remark.require_substance()
+    results = load_results(open_run(dataset.project, remark.run))
+    grade = Grade(remark.marks, remark.verdict, remark.text, remark.modes)
+    names_a_trial = (remark.trial or results.run.header.trials == 1) and grade != Grade(comment=remark.text)
+    remarks = []
+    for reference in dict.fromkeys(references):
+        if reference in results.cases and names_a_trial:
+            result = find_result(results, reference, remark.trial)
+            _, tied = graded(results.run, result, Grade.of(result).plus(grade))
+            remarks.append((result.case, replace(tied, kind=remark.kind)))
+        else:
+            remarks.append((results.cases.get(reference) or dataset.version(reference), remark))
+    return add_notes(dataset, remarks, dry_run=dry_run)
 
 
 def find_result(results: Results, case_id: str, trial: int | None) -> Result:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from casewright.dataset.case import Case
 from casewright.dataset.history import Mark, Note, Verdict
@@ -137,6 +137,36 @@ def load_results(run: Run, cases: dict[str, Case] | None = None) -> Results:
         )
     keys = ((case_id, number) for case_id in cases for number in range(1, run.header.trials + 1))
     return Results(run, cases, [latest[key] for key in keys if key in latest])
+
+
+def result_json(run: Run, result: Result) -> dict[str, Any]:
+    """A trial as scripts read it, with its whole reply."""
+    reply, automatic, note = run.trial_at(result.offset).reply, result.automatic, result.note
+    lines = [
+        {
+            "id": line_id,
+            "text": text,
+            "grade": result.marks.get(line_id),
+            "person": result.personal.get(line_id),
+            "automatic": automatic[line_id].to_json() if line_id in automatic else None,
+        }
+        for line_id, text in result.case.lines.items()
+    ]
+    return {
+        "case": result.case.id,
+        "trial": result.trial,
+        "outcome": result.outcome,
+        "input": result.case.input,
+        **(reply.to_json() if reply else {"output": None}),
+        "void": result.void,
+        "judge_error": result.grading_error,
+        "lines": lines,
+        "comment": note.text if note else "",
+        "modes": note.modes if note else (),
+        "latency": result.latency,
+        "cost": result.cost,
+        "cached": result.cached,
+    }
 
 
 def _personal_notes(run: Run, case_ids: Iterable[str]) -> Iterable[Note]:

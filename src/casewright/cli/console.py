@@ -1,0 +1,86 @@
+"""Printing. Results go to stdout and everything else to stderr; users' text cannot drive the terminal."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+
+import click
+
+MAX_CELL_WIDTH = 60
+
+
+class Exit(IntEnum):
+    DONE = 0
+    NO = 1
+    BAD_INPUT = 2
+    INVALID_DATA = 3
+    OVERFIT = 3
+    INCONCLUSIVE = 4
+    UNFINISHED = 5
+    BUG = 70
+
+
+def emit(data: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def say(text: str = "", *, colour: str | None = None, bold: bool = False) -> None:
+    from casewright.base.text import printable
+
+    text = printable(text)
+    if (colour or bold) and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        text = click.style(text, fg=colour, bold=bold or None)
+    emit(f"{text}\n".encode())
+
+
+def warn(text: str) -> None:
+    from casewright.base.text import printable
+
+    click.echo(printable(text), err=True)
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A line for each row, so that it can be piped; columns of numbers are aligned right."""
+    from rich.cells import cell_len
+
+    from casewright.base.text import one_line, printable
+
+    body = list(rows)
+    numeric = [all(isinstance(row[column], int | float) for row in body) for column in range(len(header))]
+    cells = [header, *([printable(one_line("" if cell is None else str(cell))) for cell in row] for row in body)]
+    widths = [min(MAX_CELL_WIDTH, max(map(cell_len, column))) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, width: int, right: bool) -> str:
+        space = " " * (width - cell_len(cell))
+        return space + cell if right else cell + space
+
+    return "\n".join("  ".join(map(padded, row, widths, numeric)).rstrip() for row in cells)
+
+
+def say_diff(diff: str, indent: str = "") -> None:
+    for line in diff.split("\n"):
+        say(indent + line, colour={"-": "red", "+": "green"}.get(line[:1]))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=None, visible=False)
+        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)

@@ -1,0 +1,97 @@
+"""What every command shares: `-C`, `--json`, and the project that they lead to."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from casewright.cli.console import emit
+
+if TYPE_CHECKING:
+    from casewright.base.project import Project
+    from casewright.dataset.store import Dataset
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Invocation:
+    def __init__(self) -> None:
+        self.directory = Path.cwd()
+        self.as_json = False
+        self.verb: str | None = None
+
+    @cached_property
+    def project(self) -> "Project":
+        from casewright.base.project import Project
+
+        return Project.find(self.directory)
+
+    @cached_property
+    def dataset(self) -> "Dataset":
+        from casewright.dataset.store import Dataset
+
+        return Dataset(self.project)
+
+    def path(self, given: str) -> Path:
+        return self.directory / Path(given).expanduser()
+
+    def answer(self, data: Any, describe: Callable[[], None]) -> None:
+        """Print the result: as JSON under `--json`, otherwise through `describe`."""
+        if self.as_json:
+            from casewright.base.documents import pretty
+
+            emit(pretty(data, indent=2))
+        else:
+            describe()
+
+
+pass_invocation = click.make_pass_decorator(Invocation, ensure=True)
+
+
+def _set_directory(ctx: click.Context, _: click.Parameter, value: Path | None) -> None:
+    if value:
+        ctx.ensure_object(Invocation).directory = value.resolve()
+
+
+def _set_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
+    ctx.ensure_object(Invocation).as_json |= value
+
+
+class Command(click.Command):
+    """Takes `-C` and `--json`, so that they work before or after any verb."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += [
+            click.Option(
+                ["-C", "--directory", "--project"],
+                type=click.Path(exists=True, file_okay=False, path_type=Path),
+                metavar="DIR",
+                callback=_set_directory,
+                expose_value=False,
+                help="Work as if started in this folder.",
+            ),
+            click.Option(["--json"], is_flag=True, callback=_set_json, expose_value=False, help="Print JSON."),
+        ]
+
+
+class Group(Command, click.Group):
+    command_class = Command
+    group_class = type
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several options as one decorator."""
+
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and write nothing.")
+write_options = options(click.option("--why", metavar="TEXT", help="The reason, kept in the history."), dry_run_option)

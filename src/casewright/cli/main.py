@@ -1,0 +1,86 @@
+"""The `casewright` command: its verbs, loaded on demand, and how errors become exit codes."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from casewright import __version__
+from casewright.base.errors import CasewrightError, DataError, UnfinishedError, explain
+from casewright.cli.console import Exit, warn
+from casewright.cli.invocation import Group, Invocation, pass_invocation
+
+# Each verb's module and summary, so that `--help` imports none of them.
+VERBS = {
+    "open": ("workbench", "Open the workbench."),
+    "demo": ("demo", "Create the example project and open it."),
+    "init": ("setup", "Write casewright.toml."),
+    "targets": ("setup", "List and add what is evaluated."),
+    "dataset": ("dataset", "Import, revise, follow and sample cases."),
+    "run": ("run", "Run cases against a target."),
+    "runs": ("runs", "Read and grade stored runs."),
+}
+
+
+class Root(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS:
+            return None
+        command: click.Command = getattr(import_module(f"casewright.cli.{VERBS[cmd_name][0]}"), f"{cmd_name}_command")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in VERBS.items()])
+
+
+@click.group(
+    "casewright", cls=Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="casewright")
+@pass_invocation
+def root(here: Invocation) -> None:
+    """Keep evaluation cases true to their sources, run them, and grade them line by line.
+
+    With no command, opens the workbench; without a terminal, prints the status.
+    """
+    here.verb = click.get_current_context().invoked_subcommand
+    if here.verb is None:
+        from casewright.cli.workbench import open_or_describe
+
+        open_or_describe(here)
+
+
+def run_command(words: Sequence[str]) -> int:
+    here = Invocation()
+    try:
+        return int(root.main(list(words), "casewright", standalone_mode=False, obj=here) or Exit.DONE)
+    except click.ClickException as error:
+        error.show()
+        return Exit.BAD_INPUT
+    except (click.Abort, KeyboardInterrupt):
+        warn("Interrupted.")
+        return Exit.UNFINISHED
+    except (CasewrightError, OSError) as error:
+        warn(f"error: {explain(error)}")
+        if isinstance(error, UnfinishedError | OSError):
+            return Exit.UNFINISHED
+        return Exit.INVALID_DATA if isinstance(error, DataError) and here.verb == "dataset" else Exit.BAD_INPUT
+    except Exception as error:  # noqa: BLE001 (a crash must not exit with 1, which is a verdict)
+        if os.environ.get("CASEWRIGHT_DEBUG"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        warn(f"This is a bug in Casewright: {error!r}\nPlease report it; CASEWRIGHT_DEBUG=1 shows the traceback.")
+        return Exit.BUG
+
+
+def main() -> None:
+    # Being told to end is handled like Ctrl-C, so that targets' processes end too.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.exit(run_command(sys.argv[1:]))

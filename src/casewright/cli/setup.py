@@ -1,0 +1,50 @@
+"""Setting a project up: `init` and `targets`."""
+
+import shlex
+from typing import Any
+
+import click
+
+from casewright.base.project import Project
+from casewright.base.settings import add_target, create_settings, load_settings
+from casewright.cli.console import say, table
+from casewright.cli.invocation import Command, Group, Invocation, pass_invocation
+
+
+@click.command("init", cls=Command)
+@pass_invocation
+def init_command(here: Invocation) -> None:
+    """Write casewright.toml in this folder. An existing one is left as it is."""
+    project = Project(here.directory.resolve())
+    created = create_settings(project)
+    outcome = "Wrote {}. Add a target there, then import cases." if created else "{} is already there."
+    data = {"file": str(project.settings_file), "created": created}
+    here.answer(data, lambda: say(outcome.format(project.settings_file)))
+
+
+@click.group("targets", cls=Group)
+def targets_command() -> None:
+    """List and add what is evaluated."""
+
+
+@targets_command.command()
+@pass_invocation
+def ls(here: Invocation) -> None:
+    """List the targets in casewright.toml."""
+    targets = load_settings(here.project).targets
+    rows = [[name, target.kind, shlex.join(target.command)] for name, target in targets.items()]
+    data = [{"name": name} | target.to_json() for name, target in targets.items()]
+    here.answer(data, lambda: say(table(["name", "kind", "calls"], rows) if rows else "No target is set up."))
+
+
+@targets_command.command()
+@click.argument("name")
+@click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
+@click.option("--stdin", type=click.Choice(["json", "text"]), help="What the command reads. [default: json]")
+@click.option("--timeout", type=float, metavar="SECONDS")
+@pass_invocation
+def add(here: Invocation, /, name: str, command: tuple[str, ...], **flags: Any) -> None:
+    """Add a target to casewright.toml, keeping its comments."""
+    settings = {"kind": "command", "command": list(command)} | {key: value for key, value in flags.items() if value}
+    add_target(here.project, name, settings)
+    here.answer({"name": name} | settings, lambda: say(f"Added. Try `casewright run --target {name} -n 5`."))
