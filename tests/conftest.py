@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.model_server import ModelServer
 from tests.support import Workspace
 
 settings.register_profile(
@@ -29,3 +30,9 @@ def own_home(tmp_path_factory, monkeypatch):
 def here(tmp_path):
     """An empty project folder."""
     return Workspace(tmp_path.resolve())
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as running:
+        yield running

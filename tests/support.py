@@ -74,6 +74,10 @@ class Workspace:
         command = [sys.executable, "-S", f"{name}.py"]
         add_target(self.project, name, {"kind": "command", "command": command, **settings})
 
+    def model(self, name, server, **settings):
+        """A target that calls the mock server, with its own name as the model's."""
+        add_target(self.project, name, {"kind": "openai", "base_url": server.url, "model": name, **settings})
+
     def run(self, *words, code=0):
         """The command line, in this process."""
         from casewright.cli.main import run_command

@@ -1,10 +1,22 @@
 """`casewright.toml`: the targets, the judge and the defaults of a project."""
 
+import re
+import shlex
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.files import read_text, write_atomic
@@ -15,28 +27,129 @@ TEMPLATE = """\
 # Casewright's settings. Keys never go here: name the variable that holds one.
 
 # [defaults]
-# target = "bot"
+# target = "local"
+# judge = "claude"
 # concurrency = 8
+
+# Any server that speaks OpenAI's chat API: OpenAI, Azure, Ollama, vLLM, llama.cpp, OpenRouter, LiteLLM.
+# [targets.local]
+# kind = "openai"
+# base_url = "http://127.0.0.1:11434/v1"
+# model = "MODEL"
+# params = { temperature = 0 }
+
+# [targets.claude]
+# kind = "anthropic"
+# model = "MODEL"
+# api_key_env = "ANTHROPIC_API_KEY"
+# prices = { input = 3, output = 15 }  # for a million tokens
 
 # A program that reads {prompt, input, case, vars, trial} as JSON on stdin, and prints its answer.
 # [targets.bot]
 # kind = "command"
 # command = ["python3", "bot.py"]
+
+# [targets.app]
+# kind = "python"
+# function = "myapp.agent:answer"
 """
 
 
-class CommandSettings(Model):
+def _web_address(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("should start with http:// or https://, as in http://127.0.0.1:8080/v1")
+    if parts.password or re.search(r"(?i)(^|&)(api[-_]?)?(key|token)=", parts.query):
+        raise ValueError("holds a secret; put the key in a variable, and name that in api_key_env")
+    return text
+
+
+def _variable_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w{0,63}", text, re.ASCII) or (len(text) > 24 and text != text.upper()):
+        raise ValueError("should be the name of an environment variable, not the key itself")
+    return text
+
+
+def _function_name(text: str) -> str:
+    if not re.fullmatch(r"[\w.]+:[\w.]+", text):
+        raise ValueError("should be written module:function, as in myapp.agent:answer")
+    return text
+
+
+FunctionName = Annotated[str, AfterValidator(_function_name)]
+
+
+class Prices(Model):
+    """For a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+
+
+class _TargetSettings(Model):
+    OPERATIONAL: ClassVar[tuple[str, ...]] = ("timeout", "retries", "prices", "cache", "deterministic", "api_key_env")
+    """Settings that cannot change an answer, and so may change while a run is resumed."""
+
+    timeout: PositiveFloat = 120
+    prices: Prices | None = None
+    deterministic: bool = False
+    """The same request always gets the same answer, so that a gate needs only one trial."""
+
+
+class _ProgramSettings(_TargetSettings):
+    files: tuple[str, ...] = ()
+    """Paths or globs of the files that its answers depend on, besides those that it names."""
+    cache: bool = False
+    """Off unless asked for, since a program can change unseen."""
+
+
+class CommandSettings(_ProgramSettings):
     kind: Literal["command"]
     command: Annotated[tuple[str, ...], Field(min_length=1)]
     stdin: Literal["json", "text"] = "json"
-    timeout: PositiveFloat = 120
+    output: Literal["text", "json", "claude-stream", "codex-stream"] = "text"
+
+    def __str__(self) -> str:
+        return shlex.join(self.command)
 
 
-TargetSettings = CommandSettings
+class PythonSettings(_ProgramSettings):
+    kind: Literal["python"]
+    function: FunctionName
+
+    def __str__(self) -> str:
+        return self.function
+
+
+class HttpSettings(_TargetSettings):
+    kind: Literal["openai", "anthropic"]
+    model: Annotated[str, Field(min_length=1)]
+    base_url: Annotated[str, AfterValidator(_web_address)] | None = None
+    """The provider's own, unless given."""
+    api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
+    """`$VARIABLE` in a value is filled from the environment."""
+    params: dict[str, JsonValue] = Field(default_factory=dict)
+    retries: NonNegativeInt = 4
+    cache: bool = True
+
+    @field_validator("headers")
+    @classmethod
+    def _hold_no_key(cls, headers: dict[str, str]) -> dict[str, str]:
+        if any(re.search("(?i)auth|key|token|secret", name) and "$" not in text for name, text in headers.items()):
+            raise ValueError('would put a key in this file; write "$VARIABLE" in its place')
+        return headers
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.base_url}" if self.base_url else self.model
+
+
+TargetSettings = Annotated[CommandSettings | PythonSettings | HttpSettings, Field(discriminator="kind")]
 
 
 class Defaults(Model):
     target: str | None = None
+    judge: str | None = None
     concurrency: PositiveInt = 8
     trials: PositiveInt = 1
 

@@ -1,6 +1,5 @@
 """Setting a project up: `init` and `targets`."""
 
-import shlex
 from typing import Any
 
 import click
@@ -32,7 +31,7 @@ def targets_command() -> None:
 def ls(here: Invocation) -> None:
     """List the targets in casewright.toml."""
     targets = load_settings(here.project).targets
-    rows = [[name, target.kind, shlex.join(target.command)] for name, target in targets.items()]
+    rows = [[name, target.kind, str(target)] for name, target in targets.items()]
     data = [{"name": name} | target.to_json() for name, target in targets.items()]
     here.answer(data, lambda: say(table(["name", "kind", "calls"], rows) if rows else "No target is set up."))
 
@@ -40,11 +39,19 @@ def ls(here: Invocation) -> None:
 @targets_command.command()
 @click.argument("name")
 @click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
-@click.option("--stdin", type=click.Choice(["json", "text"]), help="What the command reads. [default: json]")
+@click.option("--kind", type=click.Choice(["command", "python", "openai", "anthropic"]), help="[default: as implied]")
+@click.option("--model", metavar="NAME")
+@click.option("--base-url", metavar="URL", help="[default: the provider's own]")
+@click.option("--api-key-env", metavar="VARIABLE", help="The variable that holds the key.")
+@click.option("--function", metavar="MODULE:NAME")
+@click.option("--stdin", type=click.Choice(["json", "text"]), help="What a command reads. [default: json]")
+@click.option("--output", type=click.Choice(["text", "json", "claude-stream", "codex-stream"]), help="What it prints.")
 @click.option("--timeout", type=float, metavar="SECONDS")
 @pass_invocation
 def add(here: Invocation, /, name: str, command: tuple[str, ...], **flags: Any) -> None:
     """Add a target to casewright.toml, keeping its comments."""
-    settings = {"kind": "command", "command": list(command)} | {key: value for key, value in flags.items() if value}
+    implied = "python" if flags["function"] else "openai" if flags["model"] else "command"
+    given = {key: value for key, value in (flags | {"command": list(command)}).items() if value}
+    settings = {"kind": implied} | given
     add_target(here.project, name, settings)
     here.answer({"name": name} | settings, lambda: say(f"Added. Try `casewright run --target {name} -n 5`."))

@@ -43,6 +43,7 @@ class Tally:
         rate = "no pass rate"
         if self.pass_rate is not None and self.interval:
             rate = f"{self.pass_rate:.1%} ({self.interval[0]:.0%}–{self.interval[1]:.0%})"
+            rate += " of those graded so far" if self.ungraded else ""
         apart = {"ungraded": self.ungraded, "void": self.void, "with a judge error": self.judge_errors}
         others = "".join(f", {count:,} {name}" for name, count in apart.items() if count)
         return f"{rate} · {self.passed:,} passed, {self.failed:,} failed{others}"

@@ -19,6 +19,7 @@ DELIMITERS = ",;\t|"
 ROWS_SURVEYED = 50
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_CODE_FENCE = re.compile(r"\A```\w*\n(.*\n)```\s*\Z", re.DOTALL)  # A table copied out of a chat.
 csv.field_size_limit(2**31 - 1)
 
 Row = tuple[int, list[str]]
@@ -36,10 +37,13 @@ class Table:
 def read_delimited(data: bytes, file: str) -> Table:
     from charset_normalizer import from_bytes
 
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
+    # Valid UTF-8 is UTF-8, however odd its text looks to the library's scoring.
+    decoded = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
     if decoded is None or "\0" in str(decoded):
         raise DataError("is not UTF-8, UTF-16 or Windows-1252 text", place=file, remedy="Save it as CSV UTF-8.")
     text = unify_newlines(str(decoded)).removeprefix("\ufeff")
+    text = _CODE_FENCE.sub(r"\n\1", text)
     if declared := _SEPARATOR_LINE.match(text):
         text, delimiter = text[declared.end() - 1 :], declared[1]
     else:

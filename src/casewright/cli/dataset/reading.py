@@ -11,7 +11,7 @@ from casewright.base.text import counted, one_line
 from casewright.cli.console import progress_bar, say, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.cli.selecting import filter_options, filters_from
-from casewright.dataset.case import Case
+from casewright.dataset.case import Case, Origin
 from casewright.dataset.changes import FieldChange
 from casewright.dataset.content import content_of
 from casewright.dataset.filters import Filters, select
@@ -141,7 +141,13 @@ def _describe_row(case_id: str, row: LogRow) -> str:
 
 
 def describe_change(change: FieldChange) -> str:
-    old, new = (one_line(as_text(change[side]), 70) if side in change else "(none)" for side in ("from", "to"))
+    def shown(value: Any) -> str:
+        if change["path"] == "source":
+            origin = Origin.model_validate(value)
+            return f"{origin.file}: {label(origin.anchor)}"
+        return one_line(as_text(value), 100)
+
+    old, new = (shown(change[side]) if side in change else "(none)" for side in ("from", "to"))
     return f"{change['path']}: {old} → {new}"
 
 

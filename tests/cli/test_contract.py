@@ -1,0 +1,85 @@
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def one(here):
+    here.apply([{"id": "a", "input": "[/bold] \x1b]0;title\x07 text", "class": "\x1b[31m"}])
+    return here
+
+
+@pytest.mark.parametrize(
+    "words", ["--json dataset status", "dataset --json status", "dataset status --json", "dataset --json", "--json"]
+)
+def test_global_flags_go_before_or_after_the_verb(one, words):
+    assert one.run(*words.split()).json["cases"] == {"active": 1, "retired": 0}
+
+
+def test_the_project_is_found_from_a_folder_inside_it(one):
+    one.write("deep/er/x", "")
+    assert one.json("dataset", "ls", "-C", one.root / "deep/er")[0]["id"] == "a"
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("dataset retire a", 2),
+        ("dataset ls --why x", 2),
+        ("dataset update a --why x", 2),
+        ("dataset update a --set colour=red --why x", 2),
+        ("dataset update a --check-add regex=( --why x", 3),
+        ("dataset show a@0", 2),
+        ("dataset show b", 3),
+        ("dataset show ../manifest", 3),
+        ("dataset note a", 2),
+        ("dataset apply missing.json --why x", 3),
+        ("runs show missing", 2),
+        ("runs show ../dataset", 2),
+        ("run", 2),
+        ("open", 2),
+    ],
+)
+def test_errors_are_plain_text_on_stderr(one, words, code):
+    ran = one.run(*words.split(), "--json", code=code)
+    assert (ran.out, "Traceback" in ran.err, bool(ran.err)) == ("", False, True)
+
+
+def test_without_a_dataset(here):
+    assert here.json("dataset", "status") == {"dir": str(here.root / "dataset"), "exists": False}
+    assert "dataset import" in here.run("dataset", "ls", code=3).err
+    assert here.files() == {}
+
+
+def test_a_bug_is_never_mistaken_for_a_verdict(one, monkeypatch):
+    monkeypatch.setattr("casewright.dataset.drift.find_drift", None)
+    assert "bug in Casewright" in one.run("dataset", "drift", "--check", code=70).err
+
+
+@pytest.mark.parametrize("words", ["dataset ls", "dataset show a", "dataset status"])
+def test_users_text_cannot_drive_the_terminal(one, words):
+    out = one.run(*words.split()).out
+    assert "\x1b" not in out
+    assert "␛[31m" in out
+
+
+def test_adding_a_target_keeps_the_comments(here):
+    here.run("init")
+    before = here.read("casewright.toml")
+    here.run("targets", "add", "bot", "--", "cat", "-u")
+    assert here.read("casewright.toml").startswith(before)
+    assert here.json("targets", "ls")[0]["command"] == ["cat", "-u"]
+    here.edit("casewright.toml", '"-u"]', '"-u"]\ntimout = 3')
+    assert "timout: is not a known key" in here.run("targets", "ls", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("words", "absent"), [("--help", "pydantic rich textual"), ("dataset show a", "textual pygit2 aiohttp")]
+)
+def test_commands_import_only_what_they_need(one, words, absent):
+    command = [sys.executable, "-X", "importtime", "-m", "casewright", *words.split()]
+    report = subprocess.run(command, cwd=one.root, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    assert "click" in loaded
+    assert loaded.isdisjoint(absent.split())
