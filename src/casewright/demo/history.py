@@ -51,10 +51,10 @@ def make_history(dataset: Dataset) -> None:
 
 def _add_checks(dataset: Dataset, ids: dict[str, str]) -> None:
     common = [entry.id for entry in dataset.entries() if "faq" in entry.tags]
-    brief = Edit(check_add=[{"type": "max_words", "value": 30}], override=True)
+    brief = Edit(check_add=[{"type": "max_words", "value": 30}])
     update_cases(dataset, common, brief, why="Answers to common questions must fit the chat window on a phone")
     for why, check, headings in CHECKS:
-        update_cases(dataset, [ids[heading] for heading in headings], Edit(check_add=[check], override=True), why=why)
+        update_cases(dataset, [ids[heading] for heading in headings], Edit(check_add=[check]), why=why)
 
 
 def _curate(dataset: Dataset, ids: dict[str, str]) -> None:
