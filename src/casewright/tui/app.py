@@ -1,0 +1,107 @@
+"""The workbench, assembled."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from textual import events
+from textual.actions import ActionParseResult
+from textual.app import App, SystemCommand
+from textual.dom import DOMNode
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from casewright.base.errors import UsageError, choices
+from casewright.base.project import Project
+from casewright.base.text import printable
+from casewright.tui.config import load_config
+from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.keys import available, scope, spelt
+from casewright.tui.panes import PANES
+from casewright.tui.session import Session
+from casewright.tui.shell import Shell
+from casewright.tui.themes import THEMES
+
+LONGEST_MESSAGE = 600
+
+
+class Workbench(App[None]):
+    TITLE = "Casewright"
+    COMMAND_PALETTE_BINDING = "ctrl+shift+p"  # Textual adds this one itself; the shell declares the usual key.
+    NOTIFICATION_TIMEOUT = 3
+    CSS = """
+    ToastRack { margin-bottom: 2; }
+    Toast { width: auto; max-width: 70%; padding: 0 1; margin-top: 0; }
+    Screen.-maximized-view { hatch: none; }
+    """
+
+    def __init__(self, project: Project, pane: str | None = None) -> None:
+        names = [entry.name for entry in PANES]
+        if pane and pane not in names:
+            raise UsageError(f"there is no pane {pane!r}", remedy=choices(pane, names))
+        config = load_config()
+        super().__init__()
+        self.session = Session(self, project, config.keymap)
+        self.shell = Shell(self.session, pane or names[0])
+        for theme in THEMES:
+            self.register_theme(theme)
+        self.theme = config.theme
+        self.animation_level = "none"
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.shell
+
+    def on_mount(self) -> None:
+        self.set_keymap(self.session.keymap)
+
+    def on_unmount(self) -> None:
+        self.session.work.close()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and isinstance(self.screen, Dialog):
+            await self.screen.ready.wait()
+        await super().on_event(event)
+
+    async def run_action(
+        self,
+        action: "str | ActionParseResult",
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        """An action that cannot be carried out raises an error that says why."""
+        with self.session.work.guarded():
+            return await super().run_action(action, default_namespace, namespaces)
+        return True
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """One message at a time, and never read as markup, whatever the caller asks."""
+        self.clear_notifications()
+        shown = printable(message if len(message) <= LONGEST_MESSAGE else message[:LONGEST_MESSAGE] + "…")
+        super().notify(shown, severity=severity, timeout=timeout, markup=False)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for node, binding, _, _ in available(screen):
+            if scope(binding.id) != "move" and binding.id != "app.palette":
+                run = partial(self.run_action, binding.action, node)
+                yield SystemCommand(binding.tooltip, f"Key: {spelt(self, binding.key)}".replace("[", r"\["), run)
+
+    async def action_quit(self) -> None:
+        for job in self.session.work.jobs:
+            job.stop.set()
+        await self.session.work.written()
+        self.exit()
+
+
+def open_workbench(project: Project, pane: str | None = None) -> None:
+    app = Workbench(project, pane)
+    app.run()
+    if app.return_code:
+        raise RuntimeError("the workbench stopped on the error above")

@@ -1,0 +1,124 @@
+"""Writing a case, in a form or in the user's editor."""
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any, get_args
+
+from casewright.base.documents import as_text, parse_yaml
+from casewright.base.errors import UsageError
+from casewright.base.files import read_text
+from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity
+from casewright.dataset.content import content_of
+from casewright.dataset.editing import Edit, add_case, update_cases
+from casewright.dataset.importing.ids import derive_id
+from casewright.dataset.revising import Report
+from casewright.tui.dialogs.form import Answers, Form, Question, listed
+from casewright.tui.session import Session
+
+ADDED, EDITED = "Added in the workbench", "Edited in the workbench"
+KEEP = "keep my changes when the source is read again"
+_NUMBERED = re.compile(r"(?:(r\d+): )?(.*)", re.DOTALL)
+
+
+def add_in_form(session: Session) -> None:
+    def submit(answers: Answers) -> Report:
+        fields = {name: _parsed(name, answers[name]) for name in CONTENT_FIELDS if name in answers}
+        if not answers["input"].strip():
+            raise UsageError("A case needs an input.")
+        case_id = answers["id"].strip() or derive_id(fields)
+        return add_case(session.dataset, fields | {"id": case_id}, why=answers["why"].strip() or ADDED)
+
+    questions = [*_questions(session, {}), Question("id", hint="made from the input"), Question("why", hint=ADDED)]
+    session.app.push_screen(Form(session, "Add a case", questions, submit, session.revised))
+
+
+def edit_in_form(session: Session, case_id: str, done: Callable[[Report], object] | None = None) -> None:
+    case = session.dataset.case(case_id)
+    questions = _questions(session, content_of(case))
+
+    def submit(answers: Answers) -> Report:
+        changed = {
+            one.name: _parsed(one.name, answers[one.name]) for one in questions if answers[one.name] != one.value
+        }
+        edit = Edit(set=changed, override=bool(answers.get("override")))
+        return update_cases(session.dataset, [case.id], edit, why=answers["why"].strip() or EDITED, seen=[case])
+
+    override = Question("override", KEEP, "no: let the source replace them", options=[KEEP, ""])
+    asked = [*questions, *([override] if case.source else []), Question("why", hint=EDITED)]
+    session.app.push_screen(Form(session, f"Edit {case.id}", asked, submit, done or session.revised))
+
+
+def _questions(session: Session, content: dict[str, Any]) -> list[Question]:
+    """An input made of messages or parts has no place in the form; the editor takes those."""
+    rubric = (f"{one['id']}: {one['text']}".replace("\n", "\n  ") for one in content.get("rubric", ()))
+    classes = sorted({entry.class_ for entry in session.snapshot.entries if entry.class_})
+    text = content.get("input", "")
+    return [
+        *([Question("input", text, "what the target is asked", rows=3)] if isinstance(text, str) else []),
+        Question("rubric", "\n".join(rubric), "one thing that a good output does, on each line", rows=4),
+        Question("expected", content.get("expected", ""), "a good answer", rows=2),
+        Question("checks", "\n".join(map(as_text, content.get("checks", ()))), "{type: max_words, value: 80}", rows=2),
+        Question("class", content.get("class", ""), suggestions=classes),
+        Question("complexity", content.get("complexity", ""), "unrated", options=["", *get_args(Complexity)]),
+        Question("tags", ", ".join(content.get("tags", ())), "separated by commas"),
+        Question("notes", content.get("notes", "")),
+    ]
+
+
+def _parsed(name: str, answer: str) -> Any:
+    if name == "rubric":
+        # An indented row continues the line above it.
+        rows = (row.replace("\n  ", "\n") for row in re.split(r"\n(?!  )", answer) if row.strip())
+        return [{"id": found[1], "text": found[2]} for row in rows if (found := _NUMBERED.fullmatch(row))]
+    if name == "checks":
+        return [parse_yaml(row, "checks") for row in answer.split("\n") if row.strip()]
+    return listed(answer) if name == "tags" else answer
+
+
+class ExternalEditor:
+    """A draft that is refused is kept, and opens again the next time that its case is edited."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._drafts: dict[tuple[str, int], str] = {}
+
+    def edit(self, case: Case) -> None:
+        from casewright.base.yaml import dump
+
+        content = content_of(case)
+        document = {"why": EDITED, "override": bool(case.source)} | {name: content.get(name) for name in CONTENT_FIELDS}
+        version = case.id, case.rev
+        text = self._drafts[version] = self._run_editor(self._drafts.get(version) or dump(document), case.id)
+
+        def save() -> Report:
+            edited = parse_yaml(text, f"{case.id}.yaml")
+            if not isinstance(edited, dict):
+                del self._drafts[version]
+                raise UsageError("The file held no fields, so the case is unchanged.")
+            why, override = as_text(edited.pop("why", None) or EDITED), edited.pop("override", False) is True
+            changed = {name: edited.get(name) for name in {*edited, *content} if edited.get(name) != content.get(name)}
+            edit = Edit(set=changed, override=override)
+            return update_cases(self._session.dataset, [case.id], edit, why=why, seen=[case])
+
+        self._session.revise(save)
+
+    def _run_editor(self, text: str, name: str) -> str:
+        app, editor = self._session.app, os.environ.get("VISUAL") or os.environ.get("EDITOR")
+        if not editor:
+            raise UsageError("No editor is set.", remedy="Set $EDITOR, or use the form.")
+        with tempfile.TemporaryDirectory(prefix="casewright-") as folder:
+            path = Path(folder, f"{name}.yaml")
+            path.write_text(text, encoding="utf-8")
+            # An error must not cross `suspend`, which would leave the terminal unrestored.
+            failed = True
+            with nullcontext() if app.is_headless else app.suspend(), suppress(OSError, ValueError):
+                failed = bool(subprocess.call([*shlex.split(editor), str(path)]))
+            if failed:
+                raise UsageError(f"{editor} failed, so the case is unchanged.", remedy="Check $VISUAL and $EDITOR.")
+            return read_text(path)

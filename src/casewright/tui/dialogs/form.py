@@ -1,0 +1,205 @@
+"""A form. It stays open until its work succeeds, so an error costs nothing that was typed."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from textual.binding import BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.suggester import SuggestFromList
+from textual.widget import Widget
+from textual.widgets import Input, Static, TextArea
+
+from casewright.base.errors import CasewrightError, UsageError, explain
+from casewright.base.text import one_line, printable
+from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.display import BAD, MUTED, Block, line, safe
+from casewright.tui.keys import key
+from casewright.tui.session import Session
+from casewright.tui.widgets.text_view import TextView
+from casewright.tui.work import Failure, Job, spawn
+
+T = TypeVar("T")
+Answers = dict[str, str]
+Preview = Callable[[Answers], Iterator[Sequence[Block]]]
+"""Yields what the answers would do: something quick first, then more."""
+
+SECONDS_BEFORE_PREVIEW = 0.1
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    value: str = ""
+    hint: str = ""
+    rows: int = 1
+    options: Sequence[str] = ()
+    """The only answers. An empty one is shown as `hint`."""
+    suggestions: Sequence[str] = ()
+
+
+def listed(answer: str) -> list[str]:
+    return [item for part in answer.split(",") if (item := part.strip())]
+
+
+def whole_number(answer: str, name: str, least: int = 0) -> int | None:
+    if not (answer := answer.strip()):
+        return None
+    if not answer.isdecimal() or len(answer) > 18 or int(answer) < least:
+        raise UsageError(f"{answer!r} cannot be the {name}", remedy=f"Write a whole number, {least} or more.")
+    return int(answer)
+
+
+class Choice(Widget, can_focus=True):
+    DEFAULT_CSS = "Choice { height: 1; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("choice.next", "right,space", "The next option", "change", action="turn(1)", typing=True),
+        key("choice.previous", "left", "The previous option", action="turn(-1)", typing=True),
+    ]
+
+    class Changed(Message):
+        pass
+
+    def __init__(self, question: Question) -> None:
+        super().__init__()
+        self._options, self._blank = list(dict.fromkeys([*question.options, question.value])), question.hint
+        self.value = question.value
+
+    def render(self) -> Content:
+        shown = safe(one_line(self.value)) if self.value else safe(self._blank or "none", MUTED)
+        return line(("‹ ", MUTED), shown, (" ›", MUTED))
+
+    def on_click(self) -> None:
+        self.action_turn(1)
+
+    def action_turn(self, step: int) -> None:
+        self.value = self._options[(self._options.index(self.value) + step) % len(self._options)]
+        self.refresh()
+        self.post_message(self.Changed())
+
+
+class Form(Dialog, Generic[T]):
+    DEFAULT_CSS = """
+    Form #questions { height: auto; max-height: 80vh; scrollbar-size-vertical: 1; }
+    Form .question { height: auto; }
+    Form .label { width: 12; color: $foreground 62%; }
+    Form .question:focus-within .label { color: $text-primary; text-style: bold; }
+    Form #questions .answer { width: 1fr; padding: 0 1; background: $foreground 6%; scrollbar-size-vertical: 1; }
+    Form #questions .answer:focus { background: $primary 20%; }
+    Form #problem { dock: bottom; height: auto; max-height: 6; display: none; }
+    Form #box TextView { height: 1fr; margin-top: 1; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("form.submit", "ctrl+s,enter", "Go ahead", "go ahead", typing=True),
+        key("form.next", "tab,down", "Next field", "next field", action="app.focus_next", typing=True),
+        key("form.previous", "shift+tab,up", "Previous field", action="app.focus_previous", typing=True),
+    ]
+
+    def __init__(
+        self,
+        session: Session,
+        heading: str,
+        questions: Sequence[Question],
+        submit: Callable[[Answers], T],
+        done: Callable[[T], object],
+        *,
+        preview: Preview | None = None,
+        preview_rows: int = 3,
+        job: Callable[[], Job] | None = None,
+    ) -> None:
+        """`submit` and `preview` run off the screen's thread; `done` runs on it, once the form has closed."""
+        super().__init__(heading)
+        self._session, self._submit, self._done, self._job = session, submit, done, job
+        self._preview, self._preview_rows = preview, preview_rows
+        self._editors = [(question, _editor(question)) for question in questions]
+        self._submitting = False
+
+    def contents(self) -> Iterable[Widget]:
+        rows = (
+            Horizontal(Static(safe(question.name.capitalize()), classes="label"), editor, classes="question")
+            for question, editor in self._editors
+        )
+        yield VerticalScroll(*rows, id="questions", can_focus=False)
+        if self._preview:
+            view = TextView()
+            view.can_focus, view.styles.max_height = self._preview_rows > 3, self._preview_rows
+            yield view
+        yield Static(id="problem")
+
+    @property
+    def answers(self) -> Answers:
+        return {question.name: _answer(question, editor) for question, editor in self._editors}
+
+    def on_mount(self) -> None:
+        self._answers_changed()
+
+    def on_input_changed(self) -> None:
+        self._answers_changed()
+
+    def on_choice_changed(self) -> None:
+        self._answers_changed()
+
+    def on_input_submitted(self) -> None:
+        self.action_submit()
+
+    def _answers_changed(self) -> None:
+        if self._preview:
+            spawn(self, self._show_preview, "preview")
+
+    async def _show_preview(self) -> None:
+        await asyncio.sleep(SECONDS_BEFORE_PREVIEW)
+        view, stages = self.query_one(TextView), self._preview(self.answers) if self._preview else iter(())
+        try:
+            while blocks := await asyncio.to_thread(lambda: next(stages, None)):
+                view.show(blocks)
+        except (CasewrightError, OSError) as error:
+            view.show([safe(f"✗ {explain(error)}", BAD)])
+
+    def action_submit(self) -> None:
+        if not self._submitting:
+            self._submitting, answers = True, self.answers
+            self._say(safe("Working…", MUTED))
+            job = self._job() if self._job else None
+            self._session.work.write(lambda: self._submit(answers), self._succeeded, self._failed, job)
+
+    def _succeeded(self, result: T) -> None:
+        self.action_close()
+        self._done(result)
+
+    def _failed(self, error: Failure) -> None:
+        self._submitting = False
+        if self.is_active:
+            self._say(safe(f"✗ {explain(error)}", BAD))
+        else:
+            self._session.work.complain(error)
+
+    def _say(self, message: Content) -> None:
+        problem = self.query_one("#problem", Static)
+        problem.update(message)
+        problem.display = True
+
+
+def _editor(question: Question) -> Choice | Input | TextArea:
+    editor: Choice | Input | TextArea
+    value, hint = printable(question.value), printable(question.hint)
+    if question.options:
+        editor = Choice(question)
+    elif question.rows > 1 or "\n" in value:
+        editor = TextArea(value, compact=True, placeholder=safe(hint), highlight_cursor_line=False)
+        editor.styles.height = question.rows
+    else:
+        suggester = SuggestFromList([printable(one) for one in question.suggestions])
+        editor = Input(value, hint, compact=True, suggester=suggester)
+    return editor.add_class("answer")
+
+
+def _answer(question: Question, editor: Choice | Input | TextArea) -> str:
+    """Control characters are edited as their symbols, and stored as themselves."""
+    typed = editor.text if isinstance(editor, TextArea) else editor.value
+    if typed == printable(question.value):
+        return question.value
+    controls = {ord(printable(one)): one for one in set(question.value) if printable(one) not in question.value}
+    return typed.translate(controls)

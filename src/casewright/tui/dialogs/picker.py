@@ -1,0 +1,63 @@
+"""Choosing one of many, by typing part of it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import ClassVar, Generic, TypeVar
+
+from textual.binding import BindingType
+from textual.widget import Widget
+from textual.widgets import Input
+
+from casewright.base.text import fold_case
+from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.display import MUTED, cell, safe
+from casewright.tui.keys import key
+from casewright.tui.session import Session
+from casewright.tui.widgets.row_list import RowList
+
+T = TypeVar("T")
+
+
+class Picker(Dialog, Generic[T]):
+    DEFAULT_CSS = "Picker RowList { height: 12; margin-top: 1; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("picker.choose", "enter", "Choose", "choose", typing=True),
+        key("picker.next", "down", "Next", "next", action="move(1)", typing=True),
+        key("picker.previous", "up", "Previous", "previous", action="move(-1)", typing=True),
+    ]
+
+    def __init__(
+        self, session: Session, heading: str, options: Sequence[tuple[str, T]], chosen: Callable[[T], object]
+    ) -> None:
+        super().__init__(heading)
+        self._session, self._options, self._chosen = session, options, chosen
+        self._search = Input(placeholder="Type to narrow the list", compact=True)
+        self._list = RowList[tuple[str, T]](lambda option, width: cell(option[0], width), id)
+
+    def contents(self) -> Iterable[Widget]:
+        return self._search, self._list
+
+    def on_mount(self) -> None:
+        self._narrow()
+
+    def on_input_changed(self) -> None:
+        self._narrow()
+
+    def _narrow(self) -> None:
+        words = fold_case(self._search.value).split()
+        found = [option for option in self._options if all(word in fold_case(option[0]) for word in words)]
+        self._list.show(found, [safe("Nothing matches.", MUTED)], keep_place=False)
+
+    def on_input_submitted(self) -> None:
+        self.action_choose()
+
+    def on_row_chosen(self) -> None:
+        self.action_choose()
+
+    def action_move(self, rows: int) -> None:
+        self._list.action_move(rows)
+
+    def action_choose(self) -> None:
+        if self.is_active and (option := self._list.current):
+            self.action_close()
+            with self._session.work.guarded():
+                self._chosen(option[1])

@@ -1,0 +1,107 @@
+"""From users' text to what is drawn. Widgets take `Content`, never `str`, so nothing is ever read as markup."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from textual.content import Content
+
+from casewright.base.text import one_line, printable
+
+GOOD, BAD, WARN = "$text-success", "$text-error", "$text-warning"
+MUTED, FAINT, ACCENT = "$foreground 62%", "$foreground 25%", "$text-primary"
+KEY = "bold $text-accent"
+
+# Every colour comes with a symbol, for terminals and eyes that have no colour.
+SYMBOLS = {
+    **dict.fromkeys(("right", "pass", "passed"), ("✓", GOOD)),
+    **dict.fromkeys(("wrong", "fail", "failed"), ("✗", BAD)),
+    "void": ("∅", WARN),
+    "invalid": ("?", WARN),
+}
+LONGEST_CELL = 400
+LONGEST_PARAGRAPH = 8_000
+
+
+def safe(text: str, style: str = "") -> Content:
+    """The one way in which text reaches the screen."""
+    shown = printable(text).expandtabs(4)
+    return Content.styled(shown, style) if style else Content(shown)
+
+
+def line(*parts: str | tuple[str, str] | Content) -> Content:
+    """Pieces side by side, each plain or with its style."""
+    return Content("").join(
+        part if isinstance(part, Content) else safe(part) if isinstance(part, str) else safe(*part) for part in parts
+    )
+
+
+def cell(text: str, width: int, style: str = "") -> Content:
+    """One line of exactly this many terminal cells."""
+    if width < 2:
+        return Content("")
+    return safe(one_line(text[:LONGEST_CELL]), style).truncate(width - 1, ellipsis=True, pad=True).pad_right(1)
+
+
+def dotted(*parts: str | None) -> str:
+    return " · ".join(one_line(part) for part in parts if part)
+
+
+def symbol(state: str | None) -> Content:
+    return safe(*SYMBOLS.get(state or "", ("·", MUTED)))
+
+
+def bar(done: float, total: float, width: int) -> Content:
+    filled = max(round(width * done / total), done > 0) if total else 0
+    return line(("━" * filled, ACCENT), ("─" * (width - filled), FAINT))
+
+
+@dataclass(frozen=True)
+class Hanging:
+    """Text that wraps clear of its label."""
+
+    label: Content
+    body: Content
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    left: Hanging
+    right: Hanging
+
+
+Block = Content | Hanging | SideBySide
+BLANK = Content("")
+
+
+def heading(title: str, aside: str = "") -> list[Block]:
+    return [BLANK, line((title, f"bold {ACCENT}"), (f"  {aside}" if aside else "", MUTED))]
+
+
+def wrapped(block: Block, width: int) -> Iterator[Content]:
+    """The rows of a block, made only as they are asked for."""
+    width = max(width, 2)
+    if isinstance(block, SideBySide):
+        half = (width - 3) // 2
+        for left, right in zip_longest(wrapped(block.left, half), wrapped(block.right, half), fillvalue=BLANK):
+            yield line(left.truncate(half, pad=True), (" │ ", FAINT), right)
+    elif isinstance(block, Hanging):
+        indent = block.label.cell_length
+        for number, row in enumerate(wrapped(block.body, width - indent)):
+            yield row.pad_left(indent) if number else block.label + row
+    else:
+        for paragraph in _paragraphs(block):
+            yield from [paragraph] if paragraph.cell_length <= width else paragraph.wrap(width)
+
+
+def _paragraphs(text: Content) -> Iterable[Content]:
+    plain, start = text.plain, 0
+    while start <= len(plain):
+        limit = start + LONGEST_PARAGRAPH
+        end = plain.find("\n", start, limit)
+        if end < 0:
+            end = len(plain) if len(plain) <= limit else plain.rfind(" ", start, limit)
+        skipped = end >= 0
+        end = end if skipped else limit
+        yield text[start:end] if end > start else BLANK
+        start = end + skipped

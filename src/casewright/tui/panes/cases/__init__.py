@@ -1,0 +1,1 @@
+"""Cases: browse, write and import them."""

@@ -1,0 +1,72 @@
+"""Everything known of one case: its question, its verdicts, its source and its history."""
+
+from collections.abc import Iterator
+
+from casewright.base.errors import CasewrightError, explain
+from casewright.dataset.case import Case, Origin
+from casewright.dataset.history import Change, History, Note, latest_verdict
+from casewright.dataset.store import Dataset
+from casewright.sources.anchors import label
+from casewright.sources.source import Sources, readable
+from casewright.tui.case_view import input_blocks
+from casewright.tui.display import MUTED, WARN, Block, Hanging, cell, dotted, heading, line, safe, symbol
+
+
+def describe(dataset: Dataset, sources: Sources, case_id: str) -> tuple[Case, list[Block]]:
+    case, history = dataset.read(lambda: (dataset.case(case_id), dataset.history(case_id)))
+    source = _source(sources, case.source) if case.source else ()
+    return case, [*_question(case), *_verdicts(case, history), *source, *_history(history)]
+
+
+def _question(case: Case) -> Iterator[Block]:
+    yield from input_blocks(case)
+    if case.tags:
+        yield safe(" ".join(f"#{tag}" for tag in case.tags), MUTED)
+    if case.overrides:
+        yield safe(f"* Overridden, so the source cannot replace: {', '.join(case.overrides)}", WARN)
+    if case.lines:
+        yield from heading(dotted("Rubric" if case.rubric else None, "Checks" if case.checks else None))
+        yield from (Hanging(safe(f"{line_id:3} ", MUTED), safe(text)) for line_id, text in case.lines.items())
+    for title, text in (("Expected", case.expected), ("Notes", case.notes)):
+        if text:
+            yield from [*heading(title), safe(text)]
+
+
+def _verdicts(case: Case, history: History) -> Iterator[Block]:
+    by_run: dict[str, list[Note]] = {}
+    for note in history.notes_on(case.fingerprint):
+        if note.verdict:
+            by_run.setdefault(note.run or "no run", []).append(note)
+    if by_run:
+        yield from heading("Verdicts")
+    for run, notes in by_run.items():
+        verdict = latest_verdict(notes)
+        grader = "automatic" if all(note.automatic for note in notes) else "by a person"
+        yield line(symbol(verdict), f" {verdict:6}", run, (f"  {grader}", MUTED))
+
+
+def _source(sources: Sources, origin: Origin) -> Iterator[Block]:
+    yield from heading("Source", f"{origin.file}: {label(origin.anchor)}")
+    try:
+        section = sources.section(origin.file, origin.anchor)
+    except CasewrightError as error:
+        yield safe(f"● {explain(error)}", WARN)
+        return
+    if not sources.require(origin.file).has_hash(section, origin.sha256):
+        yield safe("● This section has changed since the case was read from it.", WARN)
+    yield safe(readable(section.text, origin.anchor), MUTED)
+
+
+def _history(history: History) -> Iterator[Block]:
+    yield from heading("History")
+    seen = set()
+    for row in reversed(history.rows):
+        if isinstance(row, Change):
+            paths = ", ".join(str(change.get("path")) for change in row.changes)
+            what, said = dotted(f"rev {row.rev} {row.op}", paths), row.why
+        elif row.attempt in seen:
+            continue  # Each key of a grading is a note, and the last one holds.
+        else:
+            seen |= {row.attempt} - {None}
+            what, said = dotted(row.kind, row.run, row.verdict, *row.modes), row.text
+        yield Hanging(cell(row.at[:10], 11, MUTED), line(what, (f"  {said}" if said else "", MUTED)))

@@ -1,0 +1,1 @@
+"""Drift: read what moved in the sources, and settle it."""

@@ -1,0 +1,80 @@
+"""Drift as rows: cases that changed or are gone, uncovered sections, and files that are unsettled."""
+
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from casewright.base.text import fold_case
+from casewright.dataset.drift import Drift
+from casewright.dataset.filters import narrow
+from casewright.dataset.index import Entry
+from casewright.dataset.manifest import Ignored
+from casewright.dataset.query import parse_query
+from casewright.dataset.tracing import Trace
+from casewright.sources.anchors import Anchor, label
+from casewright.sources.source import Section
+from casewright.tui.display import ACCENT, BAD, GOOD, MUTED, WARN, cell, line
+
+STATES = {"changed": ("~", WARN), "gone": ("✗", BAD), "uncovered": ("+", GOOD), "unsettled": ("·", MUTED)}
+
+
+@dataclass(frozen=True)
+class Item:
+    state: str
+    name: str
+    file: str
+    anchor: Anchor | None = None
+    trace: Trace | None = None
+    section: Section | None = None
+    """One that no case comes from."""
+    ignored: Ignored | None = None
+    """An ignored section that has since changed or gone."""
+
+    @property
+    def identity(self) -> str:
+        return self.name if self.trace else f"{self.state} {self.place}"
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}: {label(self.anchor)}" if self.anchor else self.file
+
+
+def items_of(drift: Drift) -> list[Item]:
+    cases = [Item(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, trace=one) for one in drift.cases]
+    items = sorted(cases, key=lambda item: item.state)
+    items += [Item("uncovered", _title(one.anchor), one.file, one.anchor, section=one) for one in drift.uncovered]
+    items += [
+        Item("unsettled", _title(one.anchor), one.file, one.anchor, ignored=one) for one, _ in drift.stale_ignores
+    ]
+    explained = {item.file for item in items}
+    unsettled = (file for file, state in drift.files.items() if state == "unsettled" and file not in explained)
+    return items + [Item("unsettled", file, file) for file in unsettled]
+
+
+def _title(anchor: Anchor | None) -> str:
+    return anchor.heading[-1] if anchor and anchor.heading else label(anchor)
+
+
+def matching(items: list[Item], query: str, entries: list[Entry]) -> list[Item]:
+    """Cases answer to the usual filters, and any row to words of its state, name or place."""
+    filters = parse_query(query)
+    if not filters.given():
+        return items
+    found = {entry.id for entry in narrow(entries, filters)}
+    words = [fold_case(word) for word in filters.word] if set(filters.given()) == {"word"} else None
+    return [
+        item
+        for item in items
+        if (item.trace and item.name in found)
+        or (words and all(word in fold_case(f"{item.state} {item.name} {item.place}") for word in words))
+    ]
+
+
+def item_row(item: Item, width: int) -> Content:
+    mark, style = STATES[item.state]
+    name_width = min(36, (width - 12) * 3 // 5)
+    return line(
+        cell(f"{mark} {item.state}", 12, style),
+        cell(item.name, name_width, ACCENT if item.trace else ""),
+        cell(item.place, width - 12 - name_width, MUTED),
+    )

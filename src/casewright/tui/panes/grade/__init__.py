@@ -1,0 +1,1 @@
+"""Grade: one key for each line of each trial."""

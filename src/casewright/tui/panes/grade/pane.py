@@ -1,0 +1,322 @@
+"""The Grade pane."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical
+from textual.timer import Timer
+from textual.widgets import Static
+
+from casewright.base.errors import UsageError, explain
+from casewright.dataset.history import Mark
+from casewright.dataset.revising import Report
+from casewright.runs.grading import Grade, save_grade
+from casewright.runs.records import Run, list_runs
+from casewright.runs.results import Result
+from casewright.tui.case_view import case_title, input_blocks
+from casewright.tui.dialogs.case_form import edit_in_form
+from casewright.tui.dialogs.form import Answers, Form, Question, listed
+from casewright.tui.dialogs.picker import Picker
+from casewright.tui.display import BAD, MUTED, Block, dotted, line, safe, symbol
+from casewright.tui.keys import key
+from casewright.tui.pane import Pane
+from casewright.tui.panes.grade.bookmark import Bookmark, save_bookmark
+from casewright.tui.panes.grade.loading import matching, open_sitting
+from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_lines
+from casewright.tui.panes.grade.views import RubricView, output_blocks, progress_line
+from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
+from casewright.tui.watching import Snapshot
+from casewright.tui.widgets.field import FilterBox
+from casewright.tui.widgets.text_view import TextView
+from casewright.tui.work import Failure
+
+# Each grade changes the files too, so the run is read again only once the keys have paused.
+SECONDS_BEFORE_RELOAD = 1.0
+
+
+class GradePane(Pane):
+    DEFAULT_CSS = """
+    GradePane Vertical { width: 11fr; }
+    GradePane RubricView { width: 9fr; }
+    GradePane #input { height: 1fr; }
+    GradePane #output { height: 3fr; }
+    GradePane #progress { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("grade.pass", "p", "Pass this line", "pass", action="mark_line('pass')"),
+        key("grade.fail", "f", "Fail this line", "fail", action="mark_line('fail')"),
+        key("grade.pass-rest", "a", "Pass the remaining lines; a failed check still counts", "pass rest"),
+        key("grade.suspect", "i", "Suspect this line: the case is at fault", "suspect", action="mark_line('invalid')"),
+        key("grade.void", "x", "Void the trial: something outside broke it", "void"),
+        key("grade.comment", "c", "Comment, and name failure modes", "comment"),
+        key("grade.skip", "right_square_bracket,right", "Skip to the next trial", "skip", action="step(1)"),
+        key("grade.back", "left_square_bracket,left", "Back to the previous trial", action="step(-1)"),
+        key("grade.next-open", "n", "Next trial that is not graded"),
+        key("grade.choose-run", "r", "Choose the run", "run"),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.sitting: Sitting | None = None
+        self._input, self.output = TextView(id="input"), TextView(id="output", classes="detail")
+        self.rubric = RubricView(self._move_line, self._visit)
+        self._progress = Static(id="progress")
+        self._filter_box = FilterBox("words, class:NAME, tag:NAME, verdict:wrong, note:rubric-suspect")
+        self._run_name: str | None = None
+        self._drawn_attempt = ""
+        self._last: Result | None = None
+        self._reload: Timer | None = None
+        self._grades_given = 0
+        self._unsaved = 0
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(Vertical(self._input, self.output), self.rubric)
+        yield self._progress
+        yield self._filter_box
+
+    def on_mount(self) -> None:
+        self._show_nothing([safe("Reading the runs…", MUTED)])
+        self._load()
+
+    def on_resize(self) -> None:
+        if self.sitting:
+            self._draw()
+
+    def receive(self, payload: Payload) -> None:
+        if isinstance(payload, ShowRun):
+            self._open(payload.name)
+        elif isinstance(payload, ShowFilter):
+            self._filter_box.value = payload.query
+
+    def _open(self, name: str) -> None:
+        self._run_name, self.sitting, self._last = name, None, None
+        self._filter_box.clear()
+        self._show_nothing([safe(f"Reading {name}…", MUTED)])
+        self._load()
+
+    def project_changed(self, before: Snapshot) -> None:
+        if self.sitting is None:
+            self._load()
+        elif before.loaded:
+            self._reload_soon()
+
+    def _reload_soon(self) -> None:
+        if self._reload:
+            self._reload.stop()
+        self._reload = self.set_timer(SECONDS_BEFORE_RELOAD, self._load)
+
+    def _load(self) -> None:
+        if self._unsaved:
+            self._reload_soon()
+            return
+        project, name, given = self.session.project, self._run_name, self._grades_given
+
+        def loaded(sitting: Sitting | None) -> None:
+            if given == self._grades_given:  # Otherwise it is already out of date, and another load is due.
+                self._adopt(sitting)
+
+        self.read("run", lambda: open_sitting(project, name), loaded, self._unreadable)
+
+    def _adopt(self, fresh: Sitting | None) -> None:
+        if fresh is None:
+            self._show_nothing(
+                [safe("There is no run to grade yet.\n"), self.offer("app.sample", "draw a sample and run it")]
+            )
+            return
+        if old := self.sitting:
+            fresh.steps = old.steps
+            if self._filter_box.value:  # A trial stays in a filtered queue when its new grade no longer matches.
+                kept = {old.trials[position].key for position in old.queue}
+                fresh.work_through(position for position, one in enumerate(fresh.trials) if one.key in kept)
+            if old.queue:
+                fresh.return_to(old.current.attempt, old.line)
+        self.sitting, self._run_name = fresh, fresh.run.name
+        if self._filter_box.value and not old:
+            self.on_input_changed()
+        self._draw()
+
+    def _unreadable(self, error: Failure) -> None:
+        self.sitting = self._run_name = None
+        self._show_nothing([safe(f"✗ {explain(error)}\n", BAD), self.offer("grade.choose-run", "choose a run")])
+
+    def on_input_changed(self) -> None:
+        if not (sitting := self.sitting):
+            return
+        query = self._filter_box.value
+
+        def narrowed(positions: list[int]) -> None:
+            if sitting is not self.sitting:
+                self.on_input_changed()
+                return
+            sitting.work_through(positions)
+            self._draw()
+
+        def refused(error: Failure) -> None:
+            narrowed([])
+            self._show_nothing([safe(explain(error))])
+
+        self.read("filter", lambda: matching(sitting.trials, query), narrowed, refused)
+
+    def _show_nothing(self, why: list[Block]) -> None:
+        self._drawn_attempt = ""
+        for view, title in ((self._input, "Input"), (self.output, "Output"), (self.rubric, "Rubric")):
+            view.entitle(title)
+            view.show(why if view is self.output else [])
+        self._progress.update("")
+
+    def _draw(self) -> None:
+        sitting = self._sitting
+        if not sitting.queue:
+            nothing = "No trial matches." if sitting.trials else f"The run {sitting.run.name} has no trial yet."
+            self._show_nothing([safe(f"{nothing}\n"), self.offer("grade.choose-run", "choose another run")])
+            return
+        result = sitting.current
+        if result.attempt != self._drawn_attempt:
+            # One row, read by its offset: an output must be on the screen before the next key can grade it.
+            reply = sitting.run.trial_at(result.offset).reply
+            self._drawn_attempt = result.attempt
+            self._input.entitle(case_title(result.case))
+            self._input.show(list(input_blocks(result.case)), result.attempt)
+            self.output.show(list(output_blocks(result, reply)), result.attempt)
+        title = dotted("Output", f"run {sitting.run.name}", f"trial {result.trial}")
+        self.output.entitle(title, f"{sitting.place + 1:,} of {len(sitting.queue):,}")
+        self.rubric.show_trial(result, sitting.line)
+        last = line(("  last ", MUTED), symbol(self._last.outcome)) if self._last else safe("")
+        self._progress.update(progress_line(sitting, self.size.width) + last, layout=False)
+
+    @property
+    def _sitting(self) -> Sitting:
+        if self.sitting is None:
+            raise UsageError("There is no run to grade.", remedy=f"{self.session.key('app.sample')} goes to Sample.")
+        return self.sitting
+
+    def _moved(self) -> None:
+        sitting = self._sitting
+        bookmark = Bookmark(sitting.run.name, sitting.current.attempt, sitting.line)
+        self.session.work.write(lambda: save_bookmark(self.session.project, bookmark))
+        self._draw()
+
+    def _give(self, grade: Grade, *, undoable: bool = True) -> None:
+        """The screen moves on at once, and the grade joins the queue of writes."""
+        sitting = self._sitting
+        before = sitting.current
+        if grade == Grade.of(before):
+            return
+        sitting.give(grade, undoable=undoable)
+        self._last = None if open_lines(sitting.current) else sitting.current
+        self._grades_given += 1
+        self._unsaved += 1
+
+        def saved(_: object) -> None:
+            self._unsaved -= 1
+            self._reload_soon()
+
+        def lost(error: Failure) -> None:
+            saved(None)
+            self.notify(f"The grade of {before.case.id} was not saved. {explain(error)}", severity="error", timeout=30)
+
+        self.session.work.write(lambda: save_grade(sitting.run, before, grade), saved, lost)
+
+    def _move_line(self, step: int) -> None:
+        self._sitting.move_line(step)
+        self._moved()
+
+    def _visit(self, place: int) -> None:
+        self._sitting.visit(place)
+        self._moved()
+
+    def on_rubric_view_line_clicked(self, message: RubricView.LineClicked) -> None:
+        with self.session.work.guarded():
+            self._sitting.return_to(self._sitting.current.attempt, message.line)
+            self._moved()
+
+    def action_mark_line(self, mark: Mark) -> None:
+        sitting = self._sitting
+        correcting = not open_lines(sitting.current) and sitting.current.outcome != "void"
+        self._give(sitting.marking(mark))
+        sitting.move_on(correcting=correcting)
+        self._moved()
+
+    def action_pass_rest(self) -> None:
+        self._finish(self._sitting.passing_the_rest())
+
+    def action_void(self) -> None:
+        self._finish(Grade.of(self._sitting.current).plus(Grade(verdict="void")))
+
+    def _finish(self, grade: Grade) -> None:
+        self._give(grade)
+        self._sitting.advance()
+        self._moved()
+
+    def action_step(self, step: int) -> None:
+        sitting = self._sitting
+        if not 0 <= sitting.place + step < len(sitting.queue):
+            raise UsageError(f"This is the {'last' if step > 0 else 'first'} trial.")
+        self._visit(sitting.place + step)
+
+    def action_next_open(self) -> None:
+        if not self._sitting.advance():
+            raise UsageError("Every trial is graded.")
+        self._moved()
+
+    async def action_undo(self) -> None:
+        sitting = self._sitting
+        if sitting.steps:
+            attempt, line_id, grade = sitting.steps[-1]
+        elif result := sitting.last_graded():
+            await self.session.work.written()
+            sitting = self._sitting
+            attempt, line_id, grade = (
+                result.attempt,
+                "",
+                earlier_grade(result, self.dataset.trial_notes(result.case.id)),
+            )
+        else:
+            raise UsageError("No grade has been given in this run.")
+        if not sitting.return_to(attempt, line_id):
+            raise UsageError("The last grade is of a trial that the filter hides.", remedy="Clear the filter first.")
+        del sitting.steps[-1:]
+        self._give(grade, undoable=False)
+        sitting.return_to(attempt, line_id)
+        self._moved()
+
+    def action_comment(self) -> None:
+        result, trials = self._sitting.current, self._sitting.trials
+        so_far = Grade.of(result)
+        modes = sorted({mode for one in trials if one.note for mode in one.note.modes})
+
+        def done(answers: Answers) -> None:
+            comment, modes = answers["comment"].strip(), tuple(listed(answers["modes"]))
+            self._give(replace(Grade.of(self._sitting.current), comment=comment, modes=modes))
+            self._draw()
+
+        questions = [
+            Question("comment", so_far.comment),
+            Question("modes", ", ".join(so_far.modes), "your names for what went wrong", suggestions=modes),
+        ]
+        self.app.push_screen(Form(self.session, f"Comment on {result.case.id}", questions, dict, done))
+
+    def action_choose_run(self) -> None:
+        def offer(runs: list[Run]) -> None:
+            if not runs:
+                raise UsageError("There is no run yet.", remedy=f"{self.session.key('app.sample')} goes to Sample.")
+            options = [(dotted(run.name, run.header.arm.target, run.header.at[:10]), run.name) for run in runs]
+            self.app.push_screen(Picker(self.session, "Grade which run?", options, self._open))
+
+        self.read("runs", lambda: list_runs(self.session.project), offer)
+
+    def action_edit(self) -> None:
+        def revised(report: Report) -> None:
+            self.session.revised(report)
+            if report.changes:
+                self.notify(f"Saved as revision {report.revision}. This run keeps the case as it was asked.")
+
+        edit_in_form(self.session, self._sitting.current.case.id, revised)
+
+    def action_copy(self) -> None:
+        sitting = self._sitting
+        if not (reply := sitting.run.trial_at(sitting.current.offset).reply):
+            raise UsageError("This trial is void, so it has no output.")
+        self.copy(reply.output, "the output")

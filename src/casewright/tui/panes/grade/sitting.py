@@ -1,0 +1,138 @@
+"""Where a person is in a run, and where each key takes them. No I/O."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from casewright.base.errors import UsageError
+from casewright.dataset.history import Mark, Note
+from casewright.runs.grading import Grade, graded
+from casewright.runs.results import Result, Results
+
+VERDICT = "verdict"
+"""Stands first among the lines of a case with no rubric, which is graded as a whole."""
+
+
+def lines_of(result: Result) -> list[str]:
+    return [*([] if result.case.rubric else [VERDICT]), *result.case.lines]
+
+
+def open_lines(result: Result) -> list[str]:
+    """The lines that still wait for a person. A check that has run does not."""
+    if result.void or (result.note and result.note.overall):
+        return []
+    if not result.case.rubric:
+        return [] if result.is_graded_by_person else [VERDICT]
+    checked = result.automatic.keys() & result.case.numbered_checks.keys()
+    return [line for line in result.case.lines if line not in result.personal and line not in checked]
+
+
+def earlier_grade(result: Result, notes: Iterable[Note]) -> Grade:
+    """What undo goes back to, from the stored notes. A note that repeats the last but one was itself an undo."""
+    grades = [Grade()]
+    for note in notes:
+        if note.attempt == result.attempt:
+            grade = Grade.of(replace(result, note=note))
+            grades = grades[:-1] if grades[-2:-1] == [grade] else [*grades, grade]
+    return grades[max(0, len(grades) - 2)]
+
+
+class Sitting:
+    def __init__(self, results: Results) -> None:
+        self.run = results.run
+        self.planned = results.planned
+        self.trials = list(results.trials)
+        self.queue: list[int] = []
+        """The positions of the trials being worked through."""
+        self.counts: Counter[str] = Counter()
+        self.place = 0
+        self.line = ""
+        self.steps: list[tuple[str, str, Grade]] = []
+        """For undo: each graded attempt and line, with the grade that it had before."""
+        self.work_through(range(len(self.trials)))
+
+    @property
+    def current(self) -> Result:
+        if not self.queue:
+            raise UsageError("There is no trial to grade.")
+        return self.trials[self.queue[self.place]]
+
+    def work_through(self, positions: Iterable[int]) -> None:
+        attempt, line = (self.current.attempt, self.line) if self.queue else ("", "")
+        self.queue = list(positions)
+        self.counts = Counter(_standing(self.trials[position]) for position in self.queue)
+        if not self.return_to(attempt, line):
+            self.visit(0)
+            if self.queue and not open_lines(self.current):
+                self.advance()
+
+    def return_to(self, attempt: str, line: str) -> bool:
+        for place, position in enumerate(self.queue):
+            if self.trials[position].attempt == attempt:
+                self.visit(place)
+                self.line = line if line in lines_of(self.current) else self.line
+                return True
+        return False
+
+    def visit(self, place: int) -> None:
+        self.place = max(0, min(place, len(self.queue) - 1))
+        if self.queue:
+            self.line = (open_lines(self.current) or lines_of(self.current))[0]
+
+    def advance(self) -> bool:
+        """Go to the next trial that waits, coming round to those that were skipped."""
+        for place in (*range(self.place + 1, len(self.queue)), *range(self.place + 1)):
+            if open_lines(self.trials[self.queue[place]]):
+                self.visit(place)
+                return True
+        return False
+
+    def move_line(self, step: int) -> None:
+        lines = lines_of(self.current)
+        self.line = lines[max(0, min(lines.index(self.line) + step, len(lines) - 1))]
+
+    def marking(self, mark: Mark) -> Grade:
+        """The grade that marking the current line gives."""
+        result, so_far = self.current, Grade.of(self.current)
+        if self.line != VERDICT:
+            return so_far.plus(Grade({self.line: mark}))
+        if mark != "invalid":
+            return so_far.plus(Grade(verdict="right" if mark == "pass" else "wrong"))
+        if not result.case.checks:
+            raise UsageError("This case has no line to suspect.", remedy="Edit the case, or leave a comment.")
+        return so_far.plus(Grade(dict.fromkeys(result.case.numbered_checks, mark)))
+
+    def passing_the_rest(self) -> Grade:
+        """A check that failed still counts: overruling one takes a key of its own."""
+        result, waiting = self.current, open_lines(self.current)
+        if waiting == [VERDICT]:
+            return Grade.of(result).plus(Grade(verdict="wrong" if result.outcome == "failed" else "right"))
+        return Grade.of(result).plus(Grade(dict.fromkeys(waiting, "pass")))
+
+    def give(self, grade: Grade, *, undoable: bool = True) -> None:
+        before = self.current
+        after, _ = graded(self.run, before, grade)
+        self.trials[self.queue[self.place]] = after
+        self.counts[_standing(before)] -= 1
+        self.counts[_standing(after)] += 1
+        if undoable:
+            self.steps.append((before.attempt, self.line, Grade.of(before)))
+
+    def move_on(self, *, correcting: bool = False) -> None:
+        """To the next line that waits, or the next trial. Someone correcting a graded trial goes line by line."""
+        lines, waiting = lines_of(self.current), open_lines(self.current)
+        later = lines[lines.index(self.line) + 1 :]
+        if correcting:
+            waiting = [one.id for one in self.current.case.rubric if one.id in later]
+        if waiting:
+            self.line = next((line for line in later if line in waiting), waiting[0])
+        else:
+            self.advance()
+
+    def last_graded(self) -> Result | None:
+        touched: Sequence[Result] = [one for one in self.trials if one.note and Grade.of(one) != Grade()]
+        return max(touched, key=lambda one: one.note.at if one.note else "", default=None)
+
+
+def _standing(result: Result) -> str:
+    return "waiting" if open_lines(result) else result.outcome

@@ -1,0 +1,123 @@
+"""What the Grade pane draws."""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from textual import events
+from textual.content import Content
+from textual.message import Message
+
+from casewright.base.documents import as_text
+from casewright.base.text import one_line
+from casewright.runs.results import VERDICTS, Result
+from casewright.targets.protocol import Reply
+from casewright.tui.display import (
+    ACCENT,
+    BAD,
+    GOOD,
+    KEY,
+    MUTED,
+    WARN,
+    Block,
+    Hanging,
+    bar,
+    dotted,
+    heading,
+    line,
+    safe,
+    symbol,
+)
+from casewright.tui.panes.grade.sitting import VERDICT, Sitting, lines_of, open_lines
+from casewright.tui.widgets.text_view import TextView
+
+
+def output_blocks(result: Result, reply: Reply | None) -> Iterator[Block]:
+    if reply is None:
+        yield safe(f"∅ This trial is void: {result.void}", WARN)
+        return
+    if reply.truncated:
+        yield safe("✗ The reply was cut short, which fails it.", BAD)
+    for call in reply.tool_calls:
+        yield Hanging(safe("▸ ", ACCENT), line((call.name, ACCENT), (f" {as_text(call.input)}", MUTED)))
+    yield safe(reply.output.rstrip()) if reply.output.strip() else safe("The output is empty.", MUTED)
+
+
+def progress_line(sitting: Sitting, width: int) -> Content:
+    counts, total = sitting.counts, len(sitting.queue)
+    done = total - counts["waiting"]
+    names = {"passed": "right", "failed": "wrong", "void": "void", "ungraded": "suspect"}
+    tally = ", ".join(f"{counts[outcome]:,} {name}" for outcome, name in names.items() if counts[outcome])
+    unmade = sitting.planned - len(sitting.trials)
+    words = dotted(f"{done:,} of {total:,}", tally, f"{unmade:,} not run yet" if unmade else None)
+    finished = safe("  ✓ all graded", GOOD) if total and done == total else safe("")
+    return line(bar(done, total, min(40, width // 4)), f" {words}", finished)
+
+
+class RubricView(TextView):
+    """The lines of one trial. Here the keys that scroll other text move the cursor."""
+
+    @dataclass
+    class LineClicked(Message):
+        line: str
+
+    def __init__(self, move: Callable[[int], None], jump: Callable[[int], None]) -> None:
+        super().__init__(classes="home")
+        self._move, self._jump = move, jump
+        self._owners: list[str] = []
+
+    def show_trial(self, result: Result, cursor: str) -> None:
+        blocks: list[Block] = []
+        self._owners = []
+        for line_id in lines_of(result):
+            added = list(_line_blocks(result, line_id, here=line_id == cursor))
+            blocks += added
+            self._owners += [line_id] * len(added)
+        first = self._owners.index(cursor)
+        self.show([*blocks, *_context(result)], result.attempt, range(first, first + self._owners.count(cursor)))
+        standing = "" if open_lines(result) else VERDICTS.get(result.outcome, "suspect")
+        self.entitle("Rubric" if result.case.rubric else "Verdict", standing)
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is not None and 0 <= (index := self.block_at(offset.y)) < len(self._owners):
+            self.post_message(self.LineClicked(self._owners[index]))
+
+    def action_move(self, rows: int) -> None:
+        self._move(rows)
+
+    def action_page(self, pages: int) -> None:
+        super().action_move(pages * max(1, self.size.height - 1))
+
+    def action_first(self) -> None:
+        self._jump(0)
+
+    def action_last(self) -> None:
+        self._jump(sys.maxsize)
+
+
+def _line_blocks(result: Result, line_id: str, *, here: bool) -> Iterator[Block]:
+    pointer, style = safe("▶ " if here else "  ", KEY), "bold" if here else ""
+    if line_id == VERDICT:
+        verdict = result.note.verdict if result.note and result.note.overall else None
+        yield Hanging(line(pointer, symbol(verdict), " "), safe("The output is right", style))
+        return
+    automatic = result.automatic.get(line_id)
+    body = safe(result.case.lines[line_id], style)
+    if automatic:
+        grader = "check" if line_id in result.case.numbered_checks else "judge"
+        body = line(body, (f"  {grader}\u00a0", MUTED), symbol("pass" if automatic.passed else "fail"))
+    label = line(pointer, symbol(result.marks.get(line_id)), (f" {line_id} ", MUTED))
+    yield Hanging(label, body)
+    if automatic and automatic.reason and not automatic.passed:
+        yield Hanging(safe(" " * label.cell_length), safe(one_line(automatic.reason, 300), f"italic {MUTED}"))
+
+
+def _context(result: Result) -> Iterator[Block]:
+    if result.grading_error:
+        yield from [*heading("Not graded"), safe(f"! {result.grading_error}", WARN)]
+    note = result.note
+    comment = dotted(note.text, *note.modes) if note else None
+    for title, text in (("Expected", result.case.expected), ("Comment", comment), ("Notes", result.case.notes)):
+        if text:
+            yield from [*heading(title), safe(text)]

@@ -1,0 +1,87 @@
+"""The shape that most panes have: a filtered list, with the current row in detail."""
+
+from typing import Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from casewright.base.errors import UsageError, explain
+from casewright.tui.display import BAD, safe
+from casewright.tui.pane import Pane
+from casewright.tui.session import Payload, Session, ShowFilter
+from casewright.tui.widgets.field import FilterBox
+from casewright.tui.widgets.row_list import RowList
+from casewright.tui.widgets.text_view import TextView
+from casewright.tui.work import Failure
+
+T = TypeVar("T")
+
+
+class ListPane(Pane, Generic[T]):
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    ListPane > Container { layout: vertical; }
+    ListPane .home { height: 2fr; }
+    ListPane .detail { height: 3fr; }
+    .-wide ListPane > Container { layout: horizontal; }
+    .-wide ListPane Lines { width: 1fr; }
+    """
+
+    def __init__(self, session: Session, rows: RowList[T]) -> None:
+        super().__init__(session)
+        self.list = rows.add_class("home")
+        self.detail = TextView(classes="detail")
+        self.filter_box = FilterBox()
+
+    def compose(self) -> ComposeResult:
+        yield Container(self.list, self.detail)
+        yield self.filter_box
+
+    def refill(self, *, keep_place: bool = True) -> None:
+        """List the rows that the filter lets through."""
+        raise NotImplementedError
+
+    def on_mount(self) -> None:
+        self.refill()
+
+    def on_input_changed(self) -> None:
+        self.refill(keep_place=False)
+
+    def receive(self, payload: Payload) -> None:
+        if isinstance(payload, ShowFilter):
+            self.filter_box.value = payload.query
+
+    def refused(self, error: Failure) -> None:
+        """A filter is often wrong only because it is half typed, so this is said quietly."""
+        self.list.show([], [safe(explain(error))])
+
+    def undescribed(self, error: Failure) -> None:
+        self.detail.show([safe(f"✗ {explain(error)}", BAD)])
+
+    def position(self) -> str:
+        place = f"{self.list.cursor + 1:,} of {len(self.list.rows):,}" if self.list.rows else ""
+        return f"{len(self.list.marks):,} marked · {place}" if self.list.marks and place else place
+
+    def require_current(self) -> T:
+        if (row := self.list.current) is None:
+            raise UsageError("Nothing is listed, so there is nothing to act on.")
+        return row
+
+    def take_chosen(self) -> list[T]:
+        """The rows to act on. Their marks are used up."""
+        self.require_current()
+        chosen = self.list.chosen
+        self.list.clear_marks()
+        return chosen
+
+    def action_mark(self) -> None:
+        self.list.toggle_mark()
+
+    def action_mark_all(self) -> None:
+        self.list.mark_all()
+
+    def action_clear(self) -> None:
+        if self.list.marks:
+            self.list.clear_marks()
+        else:
+            super().action_clear()

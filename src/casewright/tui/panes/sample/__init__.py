@@ -1,0 +1,1 @@
+"""Sample: design a draw, then save, export or run it."""

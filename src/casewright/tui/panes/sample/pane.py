@@ -1,0 +1,236 @@
+"""The Sample pane."""
+
+import asyncio
+from operator import attrgetter
+from pathlib import Path
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.widgets import Static
+
+from casewright.base.errors import UsageError, explain
+from casewright.base.files import write_atomic
+from casewright.dataset.index import Entry
+from casewright.dataset.query import parse_query
+from casewright.dataset.samples import FORMATS, Sample, draw_sample, render_sample, save_sample
+from casewright.dataset.sampling import ORDERS, STRATA, Design, Stratum, parse_names, parse_weights
+from casewright.runs.records import Run
+from casewright.tui.case_view import entry_row
+from casewright.tui.dialogs.case_form import edit_in_form
+from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
+from casewright.tui.display import MUTED, WARN, Block, bar, cell, line, safe
+from casewright.tui.keys import key
+from casewright.tui.pane import Pane
+from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
+from casewright.tui.watching import Snapshot
+from casewright.tui.widgets.field import Field
+from casewright.tui.widgets.row_list import RowList
+from casewright.tui.work import Failure
+
+USUAL = Design()
+CONTROLS = {
+    "filter": ("", "all active cases"),
+    "size": ("", "all"),
+    "strata": (",".join(USUAL.by), "none"),
+    "weights": ("", "STRATUM=2, …"),
+    "order": (",".join(USUAL.order), "none"),
+    "seed": (str(USUAL.seed), str(USUAL.seed)),
+}
+HINTS = {
+    "filter": "Words, class:NAME, tag:NAME, verdict:wrong and the other filters.",
+    "size": "A larger sample keeps a smaller one's cases.",
+    "strata": f"Any of: {', '.join(STRATA)}.",
+    "weights": "A stratum's share of the turns. 0 leaves it out.",
+    "order": f"What comes first in a stratum. Any of: {', '.join(ORDERS)}.",
+    "seed": "The same seed draws the same cases.",
+}
+
+
+def design_of(typed: Answers) -> Design:
+    seed = whole_number(typed["seed"], "seed")
+    return Design(
+        count=whole_number(typed["size"], "size"),
+        seed=USUAL.seed if seed is None else seed,
+        by=parse_names(typed["strata"]),
+        weights=parse_weights(listed(typed["weights"])),
+        order=parse_names(typed["order"]),
+    )
+
+
+class SamplePane(Pane):
+    DEFAULT_CSS = """
+    SamplePane #top { height: 2fr; min-height: 8; }
+    SamplePane #design {
+        width: 2fr; padding: 0 1; border: round $foreground 25%; border-title-color: $foreground 80%;
+        &:focus-within { border: round $primary; border-title-color: $text-primary; border-title-style: bold; }
+        Horizontal { height: 1; }
+        Horizontal Static { width: 8; color: $foreground 62%; }
+    }
+    SamplePane #top RowList { width: 3fr; }
+    SamplePane .home { height: 3fr; }
+    SamplePane #command { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("sample.size", "n", "Set the size", "size", action="control('size')"),
+        key("sample.run", "r", "Run the sample", "run"),
+        key("sample.save", "s", "Save the sample under a name", "save"),
+        key("sample.export", "x", "Export the sample to a file", "export"),
+        key("sample.strata", "b", "Choose the strata", "strata", action="control('strata')"),
+        key("sample.weights", "w", "Weight the strata", action="control('weights')"),
+        key("sample.order", "o", "Order the cases within a stratum", action="control('order')"),
+        key("sample.redraw", "d", "Draw again with the next seed", "redraw"),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._fields = {name: Field(value, hint, id=name) for name, (value, hint) in CONTROLS.items()}
+        self._strata = RowList[Stratum](self._stratum_row, attrgetter("key"))
+        self.list = RowList[Entry](entry_row, attrgetter("id"), classes="home")
+        self._command = Static(id="command")
+        self._largest = 1
+        self.sample: Sample | None = None
+
+    def compose(self) -> ComposeResult:
+        with Horizontal(id="top"):
+            with Vertical(id="design") as design:
+                design.border_title = "Design"
+                for name, field in self._fields.items():
+                    yield Horizontal(Static(name.title()), field)
+            yield self._strata
+        yield self.list
+        yield self._command
+
+    def project_changed(self, before: Snapshot) -> None:
+        self._redraw()
+
+    def on_input_changed(self) -> None:
+        self._redraw()
+
+    def receive(self, payload: Payload) -> None:
+        if isinstance(payload, ShowFilter):
+            self._fields["filter"].value = payload.query
+
+    def _redraw(self) -> None:
+        typed, entries = {name: field.value for name, field in self._fields.items()}, self.snapshot.entries
+        self.sample = None
+        if waiting := self.without_cases():
+            self._show_nothing(waiting)
+            return
+
+        def look() -> Sample:
+            return draw_sample(self.dataset, parse_query(typed["filter"]), design_of(typed), entries=entries)
+
+        self.read("draw", look, self._show, self._refused)
+
+    def _show(self, sample: Sample) -> None:
+        self.sample, strata = sample, sample.draw.strata
+        self._largest = max((stratum.available for stratum in strata), default=1)
+        self._strata.entitle("Strata", f"{sum(bool(one.chosen) for one in strata):,} of {len(strata):,} drawn from")
+        self._strata.show(strata)
+        self.list.entitle("Chosen", f"{len(sample.draw.entries):,} of {sum(one.available for one in strata):,}")
+        nothing = [safe("No case is drawn.\n"), self.offer("pane.filter", "change the filter")]
+        self.list.show(sample.draw.entries, nothing, keep_place=False)
+        self._explain()
+
+    def _refused(self, error: Failure) -> None:
+        self._show_nothing([safe(explain(error))])
+
+    def _show_nothing(self, why: list[Block]) -> None:
+        self._strata.entitle("Strata")
+        self._strata.show([])
+        self.list.entitle("Chosen")
+        self.list.show([], why)
+        self._explain()
+
+    def on_descendant_focus(self) -> None:
+        self._explain()
+
+    def _explain(self) -> None:
+        """The bottom row explains the field being typed in, or else gives the command that draws this sample."""
+        focused = self.screen.focused
+        command = f"$ {self.sample.command()}" if self.sample else ""
+        self._command.update(safe(HINTS[str(focused.id)] if isinstance(focused, Field) else command, MUTED))
+
+    def _stratum_row(self, stratum: Stratum, width: int) -> Content:
+        digits = len(f"{self._largest:,}")
+        counts = f" {stratum.chosen:>{digits},}/{stratum.available:<{digits},} "
+        name_width = min(30, width * 2 // 5)
+        room = max(1, width - name_width - len(counts) - 5)
+        length = max(1, round(room * stratum.available / self._largest))
+        return line(
+            cell(stratum.key, name_width, "" if stratum.chosen else MUTED),
+            counts,
+            bar(stratum.chosen, stratum.available, length),
+            ("" if stratum.weight == 1 else f" ×{stratum.weight:g}", WARN),
+        )
+
+    async def _drawn(self) -> Sample:
+        """The sample for what has been typed, even if it is still being drawn."""
+        while any(worker.node is self and not worker.is_finished for worker in self.workers):
+            await asyncio.sleep(0.01)
+        if not (self.sample and self.sample.draw.entries):
+            raise UsageError("No case is drawn, so there is no sample yet.")
+        return self.sample
+
+    def action_control(self, name: str) -> None:
+        self.screen.minimize()
+        self._fields[name].begin()
+
+    def action_filter(self) -> None:
+        self.action_control("filter")
+
+    def action_clear(self) -> None:
+        self._fields["filter"].clear()
+
+    def action_scroll_detail(self, rows: int) -> None:
+        self._strata.action_move(rows)
+
+    def action_redraw(self) -> None:
+        seed = self._fields["seed"]
+        seed.value = str((whole_number(seed.value, "seed") or 0) + 1)
+
+    def action_edit(self) -> None:
+        if not (entry := self.list.current):
+            raise UsageError("No case is drawn, so there is none to edit.")
+        edit_in_form(self.session, entry.id)
+
+    async def action_copy(self) -> None:
+        self.copy((await self._drawn()).command(), "the command that draws this sample")
+
+    async def action_save(self) -> None:
+        sample = await self._drawn()
+
+        def save(answers: Answers) -> Path:
+            return save_sample(self.session.project, answers["name"].strip(), sample)
+
+        question = Question("name", hint="run it later with: casewright run --sample NAME")
+        self.app.push_screen(Form(self.session, "Save the sample", [question], save, self._written))
+
+    async def action_export(self) -> None:
+        sample = await self._drawn()
+
+        def export(answers: Answers) -> Path:
+            path = self.session.project.root / answers["file"].strip()
+            if path.exists():
+                raise UsageError("already exists", place=path, remedy="Choose another name, or delete it.")
+            write_atomic(path, render_sample(self.dataset, sample, answers["format"], path))
+            return path
+
+        questions = [Question("file", "sample.json"), Question("format", "batch", options=FORMATS)]
+        self.app.push_screen(Form(self.session, "Export the sample", questions, export, self._written))
+
+    def _written(self, path: Path) -> None:
+        self.notify(f"Wrote {self.session.project.relative(path)}.")
+
+    async def action_run(self) -> None:
+        from casewright.tui.dialogs.run_form import ask_to_run
+
+        ask_to_run(self.session, await self._drawn(), self._ran)
+
+    def _ran(self, run: Run) -> None:
+        # Someone who has moved on to other work is not pulled away from it.
+        if self.display and self.screen.is_active and not isinstance(self.screen.focused, Field):
+            self.go_to("grade", ShowRun(run.name))

@@ -1,0 +1,122 @@
+"""What the panes share: the project, its latest snapshot, the work in hand and what can be undone."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from textual.app import App
+from textual.message import Message
+
+from casewright.base.errors import UsageError
+from casewright.base.project import Project
+from casewright.base.text import counted
+from casewright.dataset.store import Dataset
+from casewright.tui.keys import keys_of, spelt
+from casewright.tui.watching import Snapshot, Watcher
+from casewright.tui.work import Job, Work, spawn
+
+if TYPE_CHECKING:
+    from casewright.dataset.revising import Report
+
+
+@dataclass(frozen=True)
+class ShowFilter:
+    """Asks a pane to show the cases that a query finds."""
+
+    query: str
+
+
+@dataclass(frozen=True)
+class ShowRun:
+    name: str
+
+
+Payload = ShowFilter | ShowRun
+
+
+@dataclass
+class GoTo(Message):
+    pane: str
+    payload: Payload | None = None
+
+
+class Session:
+    def __init__(self, app: App[None], project: Project, keymap: dict[str, str]) -> None:
+        self.app = app
+        self.project = project
+        self.keymap = keymap
+        self.dataset = Dataset(project)
+        self.work = Work(app)
+        self.snapshot = Snapshot()
+        self.on_snapshot: Callable[[], None] = lambda: None
+        self._watcher = Watcher(self.dataset)
+        self._looking = False
+        self._look_again = False
+        self._undoable: list[tuple[str, Callable[[], object] | None]] = []
+
+    def key(self, name: str) -> str:
+        """The key that a binding has now, for use in a sentence."""
+        return spelt(self.app, keys_of(name, self.keymap)[0])
+
+    def look(self) -> None:
+        """Bring the snapshot up to date."""
+        self._look_again = True
+        if not self._looking:
+            self._looking = True
+            spawn(self.app, self._look)
+
+    def poll(self) -> None:
+        if not self._looking:
+            self.look()
+
+    async def _look(self) -> None:
+        while self._look_again:
+            self._look_again = False
+            job = Job("Indexing")
+            with self.work.guarded(), self.work.showing(job):
+                self._publish(await asyncio.to_thread(self._watcher.look_at_cases, job.report_or_abandon))
+                self._publish(await asyncio.to_thread(self._watcher.look_at_sources))
+        self._looking = False
+
+    def _publish(self, snapshot: Snapshot) -> None:
+        if snapshot is not self.snapshot and self.app.is_running:
+            self.snapshot = snapshot
+            self.on_snapshot()
+
+    def revise(self, change: Callable[[], "Report"]) -> None:
+        self.work.write(change, self.revised)
+
+    def revised(self, report: "Report") -> None:
+        """Say what a write did, and let it be undone."""
+        from casewright.dataset.editing import undo_revision
+
+        number = report.revision
+        if report.changes:
+            said = ", ".join(f"{len(ids):,} {name}" for name, ids in report.lists.items() if ids)
+            why = f"Undo revision {number}"
+            self.changed(f"Revision {number}: {said}", lambda: undo_revision(self.dataset, number, why=why))
+        elif report.refreshed:
+            self.changed(f"{counted(len(report.refreshed), 'case')} confirmed against the source", None)
+        else:
+            self.app.notify("Nothing changed.")
+
+    def changed(self, what: str, undo: Callable[[], object] | None) -> None:
+        self._undoable.append((what, undo))
+        self.app.notify(f"{what}. {self.key('pane.undo')} undoes it." if undo else f"{what}.")
+        self.look()
+
+    async def undo(self) -> None:
+        await self.work.written()
+        await asyncio.sleep(0)  # Lets the last write's worker record it.
+        if not self._undoable:
+            raise UsageError("Nothing has been changed since the workbench opened.")
+        what, undo = self._undoable.pop()
+        if undo is None:
+            raise UsageError(f"{what}: that made no revision, so there is none to undo.")
+
+        def undone(_: object) -> None:
+            self.app.notify(f"Undone. {what}.")
+            self.look()
+
+        self.work.write(undo, undone)

@@ -1,0 +1,85 @@
+"""Noticing what has changed on disk, whoever changed it."""
+
+import threading
+import time
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from casewright.base.errors import CasewrightError, explain
+from casewright.base.files import stamp
+from casewright.base.progress import Progress
+from casewright.dataset.index import Entry
+from casewright.dataset.store import Dataset
+
+if TYPE_CHECKING:
+    from casewright.dataset.drift import Drift
+
+# A case file edited in place leaves its folder's stamp alone, so now and then every file is looked at.
+SHARE_OF_TIME_FOR_FULL_LOOKS = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The project at one moment. A part that has not changed is the same object as in the last one."""
+
+    revision: int = 0
+    entries: list[Entry] = field(default_factory=list)
+    watched: frozenset[str] = frozenset()
+    """The source and media files that cases depend on."""
+    drift: "Drift | None" = None
+    loaded: bool = False
+    problem: str = ""
+    """Why the dataset cannot be read."""
+
+
+class Watcher:
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._mutex = threading.Lock()
+        self._latest = Snapshot()
+        self._stamps: list[str] = []
+        self._drift_basis: object = None
+        self._full_look_due = 0.0
+
+    def look_at_cases(self, progress: Progress) -> Snapshot:
+        with self._mutex:
+            stamps, started = self._project_stamps(), time.monotonic()
+            if stamps != self._stamps or started >= self._full_look_due:
+                now, last = self._read(progress), self._latest
+                if stamps != self._stamps or now.entries is not last.entries or now.problem != last.problem:
+                    self._latest = now
+                warm = last.loaded  # The first look may have built the index, which says nothing of later ones.
+                self._full_look_due = started + warm * (time.monotonic() - started) / SHARE_OF_TIME_FOR_FULL_LOOKS
+                self._stamps = stamps
+            return self._latest
+
+    def look_at_sources(self) -> Snapshot:
+        with self._mutex:
+            last, root, folder = self._latest, self._dataset.project.root, self._dataset.folder
+            paths = [folder / "manifest.json", folder / "cases", *(root / file for file in sorted(last.watched))]
+            basis = last.revision, [stamp(path) for path in paths]
+            if last.revision and basis != self._drift_basis:
+                from casewright.dataset.drift import find_drift
+
+                self._drift_basis = basis
+                self._latest = replace(last, drift=find_drift(self._dataset, entries=last.entries))
+            return self._latest
+
+    def _project_stamps(self) -> list[str]:
+        project, folder = self._dataset.project, self._dataset.folder
+        paths = [folder / "manifest.json", folder / "cases", folder / "log", project.settings_file]
+        return [stamp(path) for path in (*paths, *sorted(project.root.glob("runs/[!.]*/*.json*")))]
+
+    def _read(self, progress: Progress) -> Snapshot:
+        dataset, last = self._dataset, self._latest
+        try:
+            if not dataset.exists:
+                return Snapshot(entries=[] if last.entries else last.entries, loaded=True)
+            manifest, entries = dataset.read(lambda: (dataset.manifest(), dataset.entries(progress)))
+        except (CasewrightError, OSError) as error:
+            self._drift_basis = None
+            return Snapshot(entries=[] if last.entries else last.entries, loaded=True, problem=explain(error))
+        watched = {entry.file for entry in entries if entry.file} | {ignored.file for ignored in manifest.ignored}
+        watched |= {path for entry in entries for path, _ in entry.media}
+        entries = last.entries if entries == last.entries else entries
+        return Snapshot(manifest.revision, entries, frozenset(watched), last.drift, loaded=True)

@@ -1,0 +1,84 @@
+"""The row of panes at the top of the screen, and the row of keys at the bottom."""
+
+from textual import events
+from textual.content import Content
+from textual.widget import Widget
+
+from casewright.tui.display import ACCENT, BAD, KEY, MUTED, WARN, bar, dotted, line, safe
+from casewright.tui.keys import available, spelt
+from casewright.tui.panes import PANES, PaneEntry
+from casewright.tui.session import GoTo, Session
+
+
+class TopBar(Widget):
+    DEFAULT_CSS = "TopBar { dock: top; height: 1; background: $background; }"
+    ALLOW_SELECT = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._drawn = Content("")
+        self.current = ""
+
+    def on_mount(self) -> None:
+        self.set_interval(0.2, self.redraw)
+
+    def redraw(self) -> None:
+        if not self._drawn.is_same(self.render()):
+            self._drawn = self.render()
+            self.refresh()
+
+    def render(self) -> Content:
+        tabs = line(*map(self._tab, PANES))
+        room = max(2, self.size.width - tabs.cell_length - 1)
+        return tabs + self._state(room).right(room, ellipsis=True)
+
+    def _tab(self, pane: PaneEntry) -> Content:
+        drift = self._session.snapshot.drift
+        count = len(drift.cases) + len(drift.uncovered) if drift and pane.name == "drift" else 0
+        number, title, badge = self._session.key(f"app.{pane.name}"), pane.name.title(), f"●{count} " if count else ""
+        if pane.name == self.current:
+            return safe(f" {number} {title} {badge}", f"bold reverse {ACCENT}")
+        return line((f" {number} ", MUTED), f"{title} ", (badge, WARN))
+
+    def _state(self, room: int) -> Content:
+        session = self._session
+        if job := next((job for job in session.work.jobs if job.total), None):
+            count = f" {job.done:,}/{job.total:,} "
+            cancel = line((session.key("app.cancel"), KEY), (" cancel", MUTED))
+            spare = room - len(job.label) - len(count) - cancel.cell_length - 2
+            return line(f"{job.label} ", bar(job.done, job.total, max(0, min(20, spare))), count, cancel)
+        if session.snapshot.problem:
+            return safe("✗ the dataset cannot be read", BAD)
+        revision = session.snapshot.revision
+        return safe(dotted(session.project.root.name, f"rev {revision}" if revision else None), MUTED)
+
+    def on_click(self, event: events.Click) -> None:
+        edge = 0
+        for pane in PANES:
+            edge += self._tab(pane).cell_length
+            if event.x < edge:
+                self.post_message(GoTo(pane.name))
+                return
+
+
+class KeyBar(Widget):
+    """As many of the keys that work now as fit. Help always does."""
+
+    DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; padding-left: 1; background: $background; }"
+    ALLOW_SELECT = False
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+
+    def render(self) -> Content:
+        hints = {
+            binding.id: line((spelt(self.app, binding.key), KEY), (f" {binding.description}  ", MUTED))
+            for _, binding, _, _ in available(self.screen)
+            if binding.show
+        }
+        last = hints.pop("app.help", Content(""))
+        shown = list(hints.values())
+        while shown and sum(hint.cell_length for hint in (*shown, last)) - 2 > self.size.width:
+            shown.pop()
+        return line(*shown, last).rstrip()

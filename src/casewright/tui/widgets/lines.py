@@ -1,0 +1,52 @@
+"""The base of the widgets that draw only the rows in view, so that length costs nothing."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.content import Content
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.style import Style
+
+from casewright.tui.display import safe
+from casewright.tui.keys import key
+
+
+class Lines(ScrollView, can_focus=True, inherit_bindings=False):
+    DEFAULT_CSS = """
+    Lines {
+        height: 1fr;
+        overflow: hidden scroll;
+        scrollbar-size-vertical: 1;
+        scrollbar-background: $background;
+        scrollbar-color: $foreground 20%;
+        background: $background;
+        border: round $foreground 25%;
+        border-title-color: $foreground 80%;
+        border-subtitle-color: $foreground 62%;
+        &:focus { border: round $primary; border-title-color: $text-primary; border-title-style: bold; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("move.down", "j,down", "Down", action="move(1)"),
+        key("move.up", "k,up", "Up", action="move(-1)"),
+        key("move.page-down", "pagedown,ctrl+d", "Down a page", action="page(1)"),
+        key("move.page-up", "pageup,ctrl+u", "Up a page", action="page(-1)"),
+        key("move.first", "g,home", "To the first"),
+        key("move.last", "G,end", "To the last"),
+    ]
+
+    def entitle(self, title: str, subtitle: str = "") -> None:
+        self.border_title, self.border_subtitle = safe(title), safe(subtitle)
+
+    def strip(self, rows: Sequence[Content], index: int, style: Style | None = None) -> Strip:
+        base = self.visual_style + style if style else self.visual_style
+        segments = rows[index].render_segments(base) if index < len(rows) else []
+        return Strip(segments).adjust_cell_length(self.size.width, base.rich_style)
+
+    def action_move(self, rows: int) -> None:
+        raise NotImplementedError
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * max(1, self.size.height - 1))

@@ -1,0 +1,123 @@
+"""The one list: a cursor and marks over any number of rows."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from textual import events
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.strip import Strip
+
+from casewright.tui.display import ACCENT, KEY, Block, line, wrapped
+from casewright.tui.widgets.lines import Lines
+
+T = TypeVar("T")
+
+GUTTER = 2
+
+
+@dataclass
+class CursorMoved(Message):
+    """The row under the cursor is another, or has changed."""
+
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, CursorMoved)
+
+
+class RowChosen(Message):
+    """A row was clicked twice."""
+
+
+class RowList(Lines, Generic[T]):
+    COMPONENT_CLASSES = {"row-list--cursor"}  # noqa: RUF012 (declared by Textual)
+    DEFAULT_CSS = """
+    RowList > .row-list--cursor { background: $foreground 7%; }
+    RowList:focus > .row-list--cursor { background: $primary 25%; }
+    """
+
+    def __init__(
+        self, draw: Callable[[T, int], Content], identify: Callable[[T], Hashable], *, classes: str | None = None
+    ) -> None:
+        """`draw` makes a row of a given width. `identify` tells which row is which when the rows are replaced."""
+        super().__init__(classes=classes)
+        self._draw, self._identify = draw, identify
+        self._when_empty: Sequence[Block] = ()
+        self.rows: Sequence[T] = ()
+        self.cursor = 0
+        self.marks: set[Hashable] = set()
+
+    @property
+    def current(self) -> T | None:
+        return self.rows[self.cursor] if self.rows else None
+
+    @property
+    def chosen(self) -> list[T]:
+        """The marked rows that are listed, or else the one under the cursor."""
+        marked = [row for row in self.rows if self._identify(row) in self.marks] if self.marks else []
+        return marked or list(self.rows[self.cursor : self.cursor + 1])
+
+    def show(self, rows: Sequence[T], when_empty: Sequence[Block] = (), *, keep_place: bool = True) -> None:
+        """The cursor follows its row. If that is gone, it keeps its place or goes to the top."""
+        place = self.cursor if keep_place else 0
+        if (current := self.current) is not None:
+            wanted = self._identify(current)
+            place = next((index for index, row in enumerate(rows) if self._identify(row) == wanted), place)
+        self.rows, self._when_empty = rows, when_empty
+        self.virtual_size = Size(0, len(rows))
+        self.move_to(place)
+
+    def move_to(self, index: int) -> None:
+        self.cursor = max(0, min(index, len(self.rows) - 1))
+        self._reveal_cursor()
+        self.refresh()
+        self.post_message(CursorMoved())
+
+    def _reveal_cursor(self) -> None:
+        if self.size.height:
+            self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True, force=True)
+
+    def toggle_mark(self) -> None:
+        if (current := self.current) is not None:
+            self.marks ^= {self._identify(current)}
+            self.action_move(1)
+
+    def mark_all(self) -> None:
+        listed = set(map(self._identify, self.rows))
+        self.marks = set() if listed <= self.marks else listed
+        self.action_move(0)
+
+    def clear_marks(self) -> None:
+        self.marks = set()
+        self.action_move(0)
+
+    def render_line(self, y: int) -> Strip:
+        width, index = self.scrollable_content_region.width - GUTTER, y + self.scroll_offset.y
+        if not self.rows:
+            return self.strip([row.pad_left(1) for block in self._when_empty for row in wrapped(block, width)], y)
+        if index >= len(self.rows):
+            return self.strip((), 0)
+        row, here = self.rows[index], index == self.cursor
+        marked = bool(self.marks) and self._identify(row) in self.marks
+        drawn = line(("▌" if here else " ", ACCENT), ("◆" if marked else " ", KEY), self._draw(row, width))
+        return self.strip([drawn], 0, self.get_visual_style("row-list--cursor") if here else None)
+
+    def on_resize(self) -> None:
+        self._reveal_cursor()
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is not None and (index := offset.y + self.scroll_offset.y) < len(self.rows):
+            self.move_to(index)
+            if event.chain == 2:
+                self.post_message(RowChosen())
+
+    def action_move(self, rows: int) -> None:
+        self.move_to(self.cursor + rows)
+
+    def action_first(self) -> None:
+        self.move_to(0)
+
+    def action_last(self) -> None:
+        self.move_to(len(self.rows))

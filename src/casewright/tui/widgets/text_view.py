@@ -1,0 +1,87 @@
+"""Read-only text of any length."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.strip import Strip
+
+from casewright.tui.display import Block, wrapped
+from casewright.tui.widgets.lines import Lines
+
+ROWS_AT_A_TIME = 150
+
+
+class TextView(Lines):
+    """Wraps the first rows at once and the rest between keys."""
+
+    DEFAULT_CSS = "TextView { padding-left: 1; }"
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self._blocks: Sequence[Block] = ()
+        self._subject: object = None
+        self._revealed: range | None = None
+        self._rows: list[Content] = []
+        self._starts: list[int] = []
+        self._unwrapped: Iterator[Content] = iter(())
+        self._wrapped_at = 0
+
+    @property
+    def text(self) -> str:
+        return "\n".join(row.plain for block in self._blocks for row in wrapped(block, 10_000))
+
+    def show(self, blocks: Sequence[Block], subject: object = None, reveal: range | None = None) -> None:
+        """The scroll position stays while the subject does. `reveal` names blocks to bring into view."""
+        top = self.scroll_offset.y if subject == self._subject else 0
+        self._blocks, self._subject, self._revealed = blocks, subject, reveal
+        self._rewrap(top)
+
+    def block_at(self, y: int) -> int:
+        return sum(start <= y + self.scroll_offset.y for start in self._starts) - 1
+
+    def on_resize(self) -> None:
+        if self._wrapped_at != self.scrollable_content_region.width:
+            self._rewrap(self.scroll_offset.y)
+
+    def _rewrap(self, top: int) -> None:
+        self._wrapped_at = self.scrollable_content_region.width
+        self._rows, self._starts = [], []
+        self._unwrapped = self._wrap(self._wrapped_at or 80)
+        self._wrap_more(self._unwrapped, top + ROWS_AT_A_TIME)
+        self.scroll_to(y=top, animate=False, immediate=True, force=True)
+        if self._revealed is not None and self._wrapped_at:
+            edges = [*self._starts, len(self._rows)]
+            first, last = (edges[min(index, len(edges) - 1)] for index in (self._revealed.start, self._revealed.stop))
+            wanted = Region(0, first, 1, min(last - first, self.size.height))
+            self.scroll_to_region(wanted, animate=False, immediate=True, force=True)
+
+    def _wrap(self, width: int) -> Iterator[Content]:
+        for block in self._blocks:
+            self._starts.append(len(self._rows))
+            yield from wrapped(block, width)
+
+    def _wrap_more(self, source: Iterator[Content], count: int | None = ROWS_AT_A_TIME) -> None:
+        if source is not self._unwrapped:
+            return
+        before = len(self._rows)
+        for row in islice(source, count):
+            self._rows.append(row)
+        self.virtual_size = Size(0, len(self._rows))
+        self.refresh()
+        if len(self._rows) - before == count:
+            self.set_timer(0.005, lambda: self._wrap_more(source))
+
+    def render_line(self, y: int) -> Strip:
+        return self.strip(self._rows, y + self.scroll_offset.y)
+
+    def action_move(self, rows: int) -> None:
+        self.scroll_relative(y=rows, animate=False, immediate=True)
+
+    def action_first(self) -> None:
+        self.action_move(-len(self._rows))
+
+    def action_last(self) -> None:
+        self._wrap_more(self._unwrapped, None)
+        self.action_move(len(self._rows))

@@ -1,0 +1,140 @@
+"""Work off the screen's thread. Results come back on it, and errors become messages."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar, cast
+
+from textual.app import App
+from textual.dom import DOMNode
+from textual.worker import Worker, WorkType
+
+from casewright.base.errors import CasewrightError, UnfinishedError, UsageError, explain
+
+T = TypeVar("T")
+Failure = CasewrightError | OSError
+
+
+@dataclass(eq=False)
+class Job:
+    """Long work, which the top bar shows and the user may cancel."""
+
+    label: str
+    done: int = 0
+    total: int = 0
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def report(self, done: int, total: int) -> None:
+        """Progress of work that watches `stop` itself."""
+        self.done, self.total = done, total
+
+    def report_or_abandon(self, done: int, total: int) -> None:
+        """Progress of work that is all or nothing, and so can be dropped anywhere."""
+        self.report(done, total)
+        if self.stop.is_set():
+            raise UnfinishedError(f"{self.label} was cancelled")
+
+
+def spawn(owner: DOMNode, work: Callable[[], Awaitable[None]], topic: str = "") -> Worker[None]:
+    """A worker that ends with its owner. A later one on the same topic replaces it."""
+
+    async def run() -> None:
+        await work()
+
+    return owner.run_worker(cast("WorkType[None]", run), group=topic or "default", exclusive=bool(topic))
+
+
+class Work:
+    def __init__(self, app: App[None]) -> None:
+        self._app = app
+        self._writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="writer")
+        self.jobs: list[Job] = []
+
+    def complain(self, error: Failure) -> None:
+        self._app.notify(explain(error), severity="warning" if isinstance(error, UsageError) else "error", timeout=8)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except (CasewrightError, OSError) as error:
+            self.complain(error)
+
+    def read(
+        self,
+        owner: DOMNode,
+        topic: str,
+        look: Callable[[], T],
+        done: Callable[[T], object],
+        failed: Callable[[Failure], object] | None = None,
+    ) -> None:
+        """A later read on the same topic replaces this one, whose result is then dropped."""
+        deliver = partial(self._deliver, partial(asyncio.to_thread, look), done, failed)
+        spawn(owner, deliver, topic)
+
+    def write(
+        self,
+        change: Callable[[], T],
+        done: Callable[[T], object] = lambda _: None,
+        failed: Callable[[Failure], object] | None = None,
+        job: Job | None = None,
+    ) -> None:
+        """Writes happen one at a time, in order, and all of them before the program ends."""
+        queued = asyncio.wrap_future(self._writer.submit(change))
+        self._start(partial(asyncio.shield, queued), done, failed, job)
+
+    def background(self, job: Job, work: Callable[[], T], done: Callable[[T], object]) -> None:
+        """Long work that holds up neither reads nor writes."""
+        self._start(partial(asyncio.to_thread, work), done, None, job)
+
+    def _start(
+        self,
+        outcome: Callable[[], Awaitable[T]],
+        done: Callable[[T], object],
+        failed: Callable[[Failure], object] | None,
+        job: Job | None,
+    ) -> None:
+        async def tracked() -> T:
+            with self.showing(job):
+                return await outcome()
+
+        spawn(self._app, partial(self._deliver, tracked, done, failed))
+
+    @contextmanager
+    def showing(self, job: Job | None) -> Iterator[None]:
+        self.jobs += [job] if job else []
+        try:
+            yield
+        finally:
+            if job:
+                job.stop.set()  # Its thread must not outlive a worker that was cancelled.
+                self.jobs.remove(job)
+
+    async def _deliver(
+        self,
+        outcome: Callable[[], Awaitable[T]],
+        done: Callable[[T], object],
+        failed: Callable[[Failure], object] | None,
+    ) -> None:
+        with self.guarded():
+            try:
+                result = await outcome()
+            except (CasewrightError, OSError) as error:
+                if self._app.is_running:
+                    (failed or self.complain)(error)
+            else:
+                if self._app.is_running:
+                    done(result)
+
+    async def written(self) -> None:
+        """Wait for every write asked for so far."""
+        await asyncio.wrap_future(self._writer.submit(lambda: None))
+
+    def close(self) -> None:
+        for job in self.jobs:
+            job.stop.set()
+        self._writer.shutdown()

@@ -1,0 +1,98 @@
+"""Using the workbench as a person would, from tests that are not themselves asynchronous."""
+
+import asyncio
+import functools
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+
+from textual import events
+from textual.keys import _character_to_key
+
+from casewright.dataset.filters import Filters
+from casewright.dataset.importing.importer import import_file
+from casewright.dataset.manifest import Mapping
+from casewright.dataset.samples import draw_sample
+from casewright.dataset.sampling import Design
+from casewright.runs.planning import RunOptions, plan_sample
+from casewright.runs.scheduler import execute
+from casewright.tui.app import Workbench
+
+PATIENCE = 30
+
+
+def piloted(test):
+    @functools.wraps(test)
+    def run(*args, **kwargs):
+        asyncio.run(test(*args, **kwargs))
+
+    return run
+
+
+class User:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    @property
+    def pane(self):
+        return self.app.shell.pane
+
+    @property
+    def screen(self):
+        """The text on the screen, as it is drawn."""
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def told(self):
+        return "\n".join(notification.message for notification in self.app._notifications)
+
+    async def settle(self):
+        quiet = 0
+        async with asyncio.timeout(PATIENCE):
+            while quiet < 2:
+                await self.pilot.pause(0.005)
+                quiet = 0 if any(not worker.is_finished for worker in self.app.workers) else quiet + 1
+
+    def hammer(self, *keys):
+        """Keys that all arrive before the first is handled."""
+        for key in keys:
+            event = events.Key(_character_to_key(key), key) if len(key) == 1 else events.Key(key, None)
+            self.app.post_message(event)
+
+    async def press(self, *keys):
+        for key in keys:
+            self.hammer(key)
+            await self.settle()
+
+    async def type(self, text):
+        self.hammer(*text)
+        await self.settle()
+
+    async def sees(self, text):
+        for _ in range(PATIENCE * 20):
+            if text in self.screen:
+                return
+            await self.pilot.pause(0.05)
+        raise AssertionError(f"{text!r} is not in:\n{self.screen}")
+
+
+@asynccontextmanager
+async def workbench(here, pane=None, size=(80, 24)):
+    app = Workbench(here.project, pane)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        user = User(app, pilot)
+        await user.settle()
+        yield user
+
+
+def imported(here, name, text, **mapping):
+    import_file(here.dataset, here.write(name, text), Mapping(**mapping), why="a test")
+
+
+def ran(here, name="first"):
+    """A finished run of every case, on a target that repeats its input."""
+    if not (here.root / "echo.py").exists():
+        here.program("echo", "print(request['input'])")
+    sample = draw_sample(here.dataset, Filters(), Design(by=(), order=("id",)))
+    run = plan_sample(here.dataset, sample, RunOptions(name=name)).start()
+    with ThreadPoolExecutor() as thread:  # The scheduler needs an event loop of its own.
+        return thread.submit(execute, run).result().run

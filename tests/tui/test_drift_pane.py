@@ -1,0 +1,75 @@
+import pytest
+
+from casewright.dataset.drift import find_drift
+from tests.tui.driving import imported, piloted, workbench
+
+SPEC = """\
+## Refunds
+A refund takes five days.
+
+## Parcels
+A late parcel is sent again at no charge.
+
+## Cards
+Cards are accepted.
+"""
+
+
+@pytest.fixture
+def spec(here):
+    imported(here, "spec.md", SPEC, level=2)
+    return here
+
+
+def case_of(here, word):
+    return next(here.dataset.case(key) for key in here.dataset.ids() if word in key)
+
+
+@piloted
+async def test_an_edit_in_another_window_appears_as_a_diff_and_is_accepted(spec):
+    async with workbench(spec, "drift") as user:
+        assert "No drift" in user.screen
+        spec.edit("spec.md", "five", "seven")
+        await user.sees("+ A refund takes seven days.")
+        assert "Drift ●1" in user.screen
+        assert "restarts the case" in user.screen
+        await user.press("s")
+        assert any("five days" in row and "seven days" in row for row in user.screen.split("\n"))
+        await user.press("a")
+        await user.sees("No drift")
+    assert "seven" in case_of(spec, "refunds").input
+
+
+@piloted
+async def test_gone_cases_are_reanchored_or_retired(spec):
+    spec.edit("spec.md", "## Parcels", "## Late parcels")
+    spec.edit("spec.md", "## Cards\nCards are accepted.\n", "")
+    async with workbench(spec, "drift") as user:
+        await user.press("a")
+        assert "1 case left" in user.told
+        await user.press("x", "r")
+    assert case_of(spec, "cards").status == "retired"
+    assert case_of(spec, "parcels").source.anchor.heading == ("Late parcels",)
+    assert find_drift(spec.dataset).clean
+
+
+@piloted
+async def test_uncovered_sections_become_cases_or_are_ignored(spec):
+    spec.write("spec.md", SPEC + "\n## Gifts\nGifts are wrapped.\n\n## Contents\nA list.\n")
+    async with workbench(spec, "drift") as user:
+        await user.press("x")
+        assert "not a case" in user.told
+        await user.press("c", "i")
+        assert [str(one.anchor) for one in spec.dataset.manifest().ignored] == ["Contents"]
+        await user.press("u")
+    assert "wrapped" in case_of(spec, "gifts").input
+    assert spec.dataset.manifest().ignored == ()
+
+
+@piloted
+async def test_one_key_accepts_all_that_needs_no_judgement(spec):
+    spec.edit("spec.md", "five", "seven")
+    spec.edit("spec.md", "accepted", "refused")
+    async with workbench(spec, "drift") as user:
+        await user.press("A")
+    assert len(spec.dataset.revisions()[-1].restarted) == 2

@@ -1,0 +1,122 @@
+import pytest
+
+from casewright.runs.grading import Grade, save_grade
+from casewright.runs.results import load_results
+from tests.tui.driving import piloted, ran, workbench
+
+
+@pytest.fixture
+def run(here):
+    rubric = ["is kind", "is brief", "is true"]
+    here.apply([{"id": f"case{n}", "input": f"question {n}", "rubric": rubric} for n in range(4)])
+    return ran(here)
+
+
+@pytest.fixture
+def labelled(here):
+    """No rubric: `a` passes its check, `b` and `c` fail theirs, and `d` has none."""
+    checked = [{"id": key, "input": key, "expected": "a", "checks": [{"type": "equals"}]} for key in "abc"]
+    here.apply([*checked, {"id": "d", "input": "d"}])
+    return ran(here)
+
+
+def marks(run):
+    return ["".join(mark[0] for mark in one.personal.values()) for one in load_results(run).trials]
+
+
+def outcomes(run):
+    return [one.outcome for one in load_results(run).trials]
+
+
+@piloted
+async def test_keys_pressed_faster_than_they_are_saved_all_land_in_order(here, run):
+    async with workbench(here, "grade") as user:
+        await user.type("a" + "pfp" + "ia" + "x")
+        assert "all graded" in user.screen
+    assert marks(run) == ["ppp", "pfp", "ipp", ""]
+    assert outcomes(run) == ["passed", "failed", "passed", "void"]
+
+
+@piloted
+async def test_reopening_continues_on_the_same_line(here, run):
+    async with workbench(here, "grade") as user:
+        await user.type("]ap")
+    async with workbench(here, "grade") as user:
+        assert "▶ · r2 is brief" in user.screen
+        await user.type("faa")
+        assert "question 0" in user.screen
+    assert marks(run) == ["", "ppp", "pfp", "ppp"]
+
+
+@piloted
+async def test_undo_restores_the_earlier_grade_even_after_reopening(here, run):
+    async with workbench(here, "grade") as user:
+        await user.type("pfp[f")
+        assert marks(run)[0] == "ffp"
+        await user.press("u")
+        assert marks(run)[0] == "pfp"
+    async with workbench(here, "grade") as user:
+        await user.press("u", "u")
+    assert marks(run)[0] == "p"
+
+
+@piloted
+async def test_a_case_with_no_rubric_takes_one_verdict_and_its_check_can_be_overruled(here, labelled):
+    async with workbench(here, "grade") as user:
+        await user.type("a" + "a" + "jp" + "f")
+        assert outcomes(labelled) == ["passed", "failed", "passed", "failed"]
+        assert all(one.is_graded_by_person for one in load_results(labelled).trials)
+        await user.type("uu")
+    assert outcomes(labelled) == ["passed", "failed", "failed", "ungraded"]
+
+
+@piloted
+async def test_a_comment_is_stored_beside_the_marks_and_its_mode_can_be_filtered_for(here, run):
+    async with workbench(here, "grade") as user:
+        await user.type("]fcCurt")
+        await user.press("tab")
+        await user.type("tone")
+        await user.press("enter", "g")
+        await user.type("/mode:tone")
+        assert "question 1" in user.screen
+    note = load_results(run).trials[1].note
+    assert (note.text, note.modes, note.rubric) == ("Curt", ("tone",), {"r1": "fail"})
+
+
+@piloted
+async def test_another_run_can_be_chosen(here, run):
+    newer = ran(here, "second")
+    async with workbench(here, "grade") as user:
+        await user.type("rfir")
+        await user.press("enter", "a")
+    assert (marks(run)[0], marks(newer)[0]) == ("ppp", "")
+
+
+@piloted
+async def test_a_grade_given_elsewhere_appears_without_moving_the_cursor(here, run):
+    async with workbench(here, "grade") as user:
+        await user.press("p")
+        save_grade(run, load_results(run).trials[3], Grade(verdict="wrong"))
+        await user.sees("1 wrong")
+        await user.press("f")
+    assert marks(run)[0] == "pf"
+
+
+@piloted
+async def test_a_grade_that_cannot_be_saved_is_reported_and_taken_back(here, run):
+    async with workbench(here, "grade") as user:
+        here.write("dataset/.lock", {"pid": 1, "host": "another-machine"})
+        await user.press("a")
+        assert "was not saved" in user.told
+        await user.sees("0 of 4")
+    assert marks(run) == [""] * 4
+
+
+@piloted
+async def test_the_end_of_a_megabyte_of_output_can_be_reached(here):
+    here.apply([{"id": "long", "input": "go"}])
+    here.program("echo", "print(('word ' * 30 + '\\n') * 4000 + 'x' * 400_000 + '\\nthe end')")
+    ran(here)
+    async with workbench(here, "grade") as user:
+        await user.press("shift+tab", "G")
+        assert "the end" in user.screen

@@ -1,0 +1,74 @@
+import json
+import shlex
+import sys
+
+import pytest
+
+from casewright.base.settings import load_settings
+from casewright.dataset.samples import saved_ids
+from casewright.runs.records import list_runs
+from casewright.runs.results import load_results
+from tests.tui.driving import piloted, workbench
+
+
+@pytest.fixture
+def dozen(here):
+    here.apply([{"id": f"{name}{n}", "class": name, "input": f"{name} {n}"} for name in "abc" for n in range(4)])
+    return here
+
+
+@piloted
+async def test_the_saved_the_exported_and_the_copied_sample_are_the_same(dozen):
+    async with workbench(dozen, "sample") as user:
+        for typed in ("n4", "wa=3, c=0"):
+            await user.type(typed)
+            await user.press("enter")
+        await user.press("d", "y")
+        await user.type("sfour")
+        await user.press("enter", "x", "enter")
+        command = shlex.split(user.app.clipboard)
+    ids = saved_ids(dozen.project, "four")
+    assert sorted(key[0] for key in ids) == list("aaab")
+    assert [one["id"] for one in json.loads(dozen.read("sample.json"))["batch"]] == ids
+    assert dozen.json(*command[1:], "--format", "json")["ids"] == ids
+
+
+@piloted
+async def test_a_filter_is_carried_over_from_cases_and_a_bad_size_is_explained(dozen):
+    async with workbench(dozen) as user:
+        await user.type("/class:b")
+        await user.press("enter", "s")
+        assert sorted(user.pane.sample.ids) == ["b0", "b1", "b2", "b3"]
+        await user.type("nmany")
+        assert "cannot be the size" in user.screen
+
+
+@piloted
+async def test_a_first_run_adds_a_target_states_its_calls_and_opens_for_grading(dozen):
+    dozen.write("bot.py", "print('an answer')")
+    async with workbench(dozen, "sample") as user:
+        await user.type("n3")
+        await user.press("enter", "r")
+        await user.type(f"{sys.executable} bot.py")
+        await user.press("enter")
+        await user.sees("This makes 3 calls")
+        assert not list_runs(dozen.project)
+        await user.press("enter")
+        await user.sees("an answer")
+        await user.press("p", "f")
+    assert load_settings(dozen.project).targets["bot"].command == (sys.executable, "bot.py")
+    [run] = list_runs(dozen.project)
+    assert [one.outcome for one in load_results(run).trials] == ["passed", "failed", "ungraded"]
+
+
+@piloted
+async def test_a_cancelled_run_keeps_its_finished_trials(dozen):
+    dozen.program("slow", "time.sleep(0 if request['input'][0] == 'a' else 600)\nprint('done')")
+    async with workbench(dozen, "sample") as user:
+        await user.type("n3")
+        await user.press("enter", "r")
+        user.hammer("enter")
+        await user.sees("1/3")
+        await user.press("ctrl+x")
+        assert "1 trial kept" in user.told
+    assert len(load_results(list_runs(dozen.project)[0]).trials) == 1
