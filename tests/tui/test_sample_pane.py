@@ -48,7 +48,7 @@ async def test_a_first_run_adds_a_target_states_its_calls_and_opens_for_grading(
     dozen.write("bot.py", "print('an answer')")
     async with workbench(dozen, "sample") as user:
         await user.type("n3")
-        await user.press("enter", "r")
+        await user.press("enter", "r", "enter")
         await user.type(f"{sys.executable} bot.py")
         await user.press("enter")
         await user.sees("This makes 3 calls")
@@ -72,3 +72,16 @@ async def test_a_cancelled_run_keeps_its_finished_trials(dozen):
         await user.press("ctrl+x")
         assert "1 trial kept" in user.told
     assert len(load_results(list_runs(dozen.project)[0]).trials) == 1
+
+
+@piloted
+async def test_a_model_can_be_the_first_target_and_nothing_runs_unconfirmed(dozen):
+    async with workbench(dozen, "sample") as user:
+        await user.type("ropenai")
+        await user.press("enter")
+        await user.type("small")
+        await user.press("enter")
+        await user.sees("Run 12 cases")
+        await user.press("escape")
+    assert load_settings(dozen.project).targets["model"].model == "small"
+    assert not list_runs(dozen.project)

@@ -26,8 +26,8 @@ class Shell(Screen[None]):
             key(f"app.{pane.name}", str(pane.number), f"Go to {pane.name.title()}", action=f"show('{pane.name}')")
             for pane in PANES
         ),
-        key("app.next-region", "tab", "Next region", action="app.focus_next", typing=True),
-        key("app.previous-region", "shift+tab", "Previous region", action="app.focus_previous", typing=True),
+        key("app.next-region", "tab", "Next region", action="app.focus_next"),
+        key("app.previous-region", "shift+tab", "Previous region", action="app.focus_previous"),
         key("app.zoom", "plus", "Zoom the region, or zoom out"),
         key("app.cancel", "ctrl+x", "Cancel the work in progress"),
         key("app.theme", "T", "Switch between light and dark"),

@@ -90,12 +90,16 @@ class Form(Dialog, Generic[T]):
     Form #questions .answer { width: 1fr; padding: 0 1; background: $foreground 6%; scrollbar-size-vertical: 1; }
     Form #questions .answer:focus { background: $primary 20%; }
     Form #problem { dock: bottom; height: auto; max-height: 6; display: none; }
-    Form #box TextView { height: 1fr; margin-top: 1; }
+    Form #box TextView { height: 3; margin-top: 1; }
+    Form.-long > #box { height: 100%; max-height: 34; }
+    Form.-long #box TextView { height: 1fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("form.submit", "ctrl+s,enter", "Go ahead", "go ahead", typing=True),
-        key("form.next", "tab,down", "Next field", "next field", action="app.focus_next", typing=True),
-        key("form.previous", "shift+tab,up", "Previous field", action="app.focus_previous", typing=True),
+        key("form.next", "tab", "Next field", "next field", action="app.focus_next"),
+        key("form.previous", "shift+tab", "Previous field", action="app.focus_previous"),
+        key("form.down", "down", "The field below", action="app.focus_next", typing=True),
+        key("form.up", "up", "The field above", action="app.focus_previous", typing=True),
     ]
 
     def __init__(
@@ -107,13 +111,14 @@ class Form(Dialog, Generic[T]):
         done: Callable[[T], object],
         *,
         preview: Preview | None = None,
-        preview_rows: int = 3,
+        long_preview: bool = False,
         job: Callable[[], Job] | None = None,
     ) -> None:
         """`submit` and `preview` run off the screen's thread; `done` runs on it, once the form has closed."""
         super().__init__(heading)
         self._session, self._submit, self._done, self._job = session, submit, done, job
-        self._preview, self._preview_rows = preview, preview_rows
+        self._preview = preview
+        self.set_class(long_preview, "-long")
         self._editors = [(question, _editor(question)) for question in questions]
         self._submitting = False
 
@@ -125,7 +130,7 @@ class Form(Dialog, Generic[T]):
         yield VerticalScroll(*rows, id="questions", can_focus=False)
         if self._preview:
             view = TextView()
-            view.can_focus, view.styles.max_height = self._preview_rows > 3, self._preview_rows
+            view.can_focus = False
             yield view
         yield Static(id="problem")
 

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class Picker(Dialog, Generic[T]):
-    DEFAULT_CSS = "Picker RowList { height: 12; margin-top: 1; }"
+    DEFAULT_CSS = "Picker #box RowList { height: 10; margin-top: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("picker.choose", "enter", "Choose", "choose", typing=True),
         key("picker.next", "down", "Next", "next", action="move(1)", typing=True),

@@ -63,7 +63,7 @@ class TopBar(Widget):
 
 
 class KeyBar(Widget):
-    """As many of the keys that work now as fit. Help always does."""
+    """As many of the keys that work now as fit. Undo and help always do."""
 
     DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; padding-left: 1; background: $background; }"
     ALLOW_SELECT = False
@@ -77,7 +77,7 @@ class KeyBar(Widget):
             for _, binding, _, _ in available(self.screen)
             if binding.show
         }
-        last = hints.pop("app.help", Content(""))
+        last = line(*(hints.pop(name, "") for name in ("pane.undo", "app.help")))
         shown = list(hints.values())
         while shown and sum(hint.cell_length for hint in (*shown, last)) - 2 > self.size.width:
             shown.pop()

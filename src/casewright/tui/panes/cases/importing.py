@@ -93,7 +93,7 @@ class _Import:
             self._submit,
             self._session.revised,
             preview=self._preview,
-            preview_rows=18,
+            long_preview=True,
             job=self._new_job,
         )
         self._session.app.push_screen(form)

@@ -1,5 +1,6 @@
 """The Grade pane."""
 
+import asyncio
 from dataclasses import replace
 from typing import ClassVar
 
@@ -13,7 +14,7 @@ from casewright.base.errors import UsageError, explain
 from casewright.dataset.history import Mark
 from casewright.dataset.revising import Report
 from casewright.runs.grading import Grade, save_grade
-from casewright.runs.records import Run, list_runs
+from casewright.runs.records import list_runs
 from casewright.runs.results import Result
 from casewright.tui.case_view import case_title, input_blocks
 from casewright.tui.dialogs.case_form import edit_in_form
@@ -40,7 +41,7 @@ class GradePane(Pane):
     DEFAULT_CSS = """
     GradePane Vertical { width: 11fr; }
     GradePane RubricView { width: 9fr; }
-    GradePane #input { height: 1fr; }
+    GradePane #input { height: 2fr; }
     GradePane #output { height: 3fr; }
     GradePane #progress { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
@@ -298,14 +299,12 @@ class GradePane(Pane):
         ]
         self.app.push_screen(Form(self.session, f"Comment on {result.case.id}", questions, dict, done))
 
-    def action_choose_run(self) -> None:
-        def offer(runs: list[Run]) -> None:
-            if not runs:
-                raise UsageError("There is no run yet.", remedy=f"{self.session.key('app.sample')} goes to Sample.")
-            options = [(dotted(run.name, run.header.arm.target, run.header.at[:10]), run.name) for run in runs]
-            self.app.push_screen(Picker(self.session, "Grade which run?", options, self._open))
-
-        self.read("runs", lambda: list_runs(self.session.project), offer)
+    async def action_choose_run(self) -> None:
+        # Awaited, so that a name typed ahead reaches the picker and grades nothing.
+        if not (runs := await asyncio.to_thread(list_runs, self.session.project)):
+            raise UsageError("There is no run yet.", remedy=f"{self.session.key('app.sample')} goes to Sample.")
+        options = [(dotted(run.name, run.header.arm.target, run.header.at[:10]), run.name) for run in runs]
+        self.app.push_screen(Picker(self.session, "Grade which run?", options, self._open))
 
     def action_edit(self) -> None:
         def revised(report: Report) -> None:
