@@ -1,12 +1,13 @@
+import asyncio
 import json
+import sys
 
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from casewright.dataset.case import Case
 from casewright.dataset.checks import Check
-from casewright.grading.checks import run_check
-from casewright.grading.grades import GradingError
+from casewright.grading.checks import run_checks
 from casewright.targets.protocol import Reply
 from tests.support import SHARED_DATA, needs_shared_data
 
@@ -14,8 +15,14 @@ CASE = Case(id="a", rev=1, status="active", input="q", rubric=(), expected=" Car
 parse = TypeAdapter(Check).validate_python
 
 
-def passes(check, output):
-    return run_check(parse(check), Reply(output=output), CASE).passed
+def graded(check, output, folder=None, calls=()):
+    return asyncio.run(run_checks(CASE.replace(checks=(parse(check),)), Reply(output=output, tool_calls=calls), folder))
+
+
+def passes(*given, **more):
+    """None when the check could not be carried out."""
+    grades, error = graded(*given, **more)
+    return None if error else grades["c1"].passed
 
 
 @pytest.mark.parametrize(
@@ -37,6 +44,17 @@ def passes(check, output):
         ({"type": "json_valid"}, "[1]", "NaN"),
         ({"type": "json_field_eq", "field": "k", "equals": 1}, '{"k": 1.0}', '{"k": true}'),
         ({"type": "json_field_eq", "field": "k", "equals": None}, '{"k": null}', "{}"),
+        ({"type": "json_path", "path": "$.a[-1]['b c']", "equals": [1]}, '{"a": [0, {"b c": [1]}]}', '{"a": "text"}'),
+        (
+            {"type": "json_path", "path": "a.b", "equals": "X", "case_sensitive": False},
+            '{"a": {"b": "x"}}',
+            '{"a.b": "x"}',
+        ),
+        ({"type": "json_schema", "schema": {"required": ["a"], "type": "object"}}, '{"a": 1}', '{"b": 1}'),
+        ({"type": "number", "value": 0.2, "tolerance": 0.1}, "about 0.3.", "0.31"),
+        ({"type": "number", "value": -1200, "tolerance": 0.01, "relative": True}, "−1,205 kg", "1200"),
+        ({"type": "number", "value": 4}, "4.0", "4 or 5"),
+        ({"type": "one_of", "values": ["yes", "no"]}, "No\n", "yes and no"),
     ],
 )
 def test_each_check_can_pass_and_fail(check, good, bad):
@@ -44,9 +62,60 @@ def test_each_check_can_pass_and_fail(check, good, bad):
 
 
 def test_a_runaway_pattern_is_an_error_not_a_grade(monkeypatch):
-    monkeypatch.setattr("casewright.grading.checks.MAX_REGEX_SECONDS", 0.01)
-    with pytest.raises(GradingError):
-        passes({"type": "not_regex", "value": "(a|aa)+$"}, "a" * 80 + "!")
+    monkeypatch.setattr("casewright.grading.text_checks.MAX_REGEX_SECONDS", 0.01)
+    assert passes({"type": "not_regex", "value": "(a|aa)+$"}, "a" * 80 + "!") is None
+
+
+def test_a_schema_fetches_nothing(server):
+    assert passes({"type": "json_schema", "schema": {"$ref": f"{server.url}/schema"}}, "{}") is None
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ({"order": ["Read", "Write|Edit", "Bash:pytest"]}, True),
+        ({"order": ["Bash", "Edit"]}, False),
+        ({"after": "Edit", "then": "Bash:re:py.est"}, True),
+        ({"after": "Read", "then": "Edit"}, False),
+        ({"after": "Grep", "then": "Read"}, False),
+        ({"count": "Read", "min": 2, "max": 2}, True),
+        ({"count": "Read:not:A.PY", "min": 2}, False),
+        ({"never": "Bash:rm -rf"}, True),
+        ({"never": "Edit"}, False),
+    ],
+)
+def test_rules_about_tool_calls(rule, expected):
+    made = [("Read", "a.py"), ("Edit", "a.py"), ("Read", "b.py"), ("Bash", "pytest -q")]
+    assert (
+        passes({"type": "process"} | rule, "", calls=[{"name": name, "input": {"x": x}} for name, x in made])
+        is expected
+    )
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"type": "process"},
+        {"type": "process", "never": "A", "count": "B", "min": 1},
+        {"type": "process", "count": "A", "min": 2, "max": 1},
+        {"type": "process", "never": "A:re:("},
+        {"type": "json_schema", "schema": {"type": "thing"}},
+        {"type": "json_path", "path": "a..b", "equals": 1},
+        {"type": "one_of", "values": []},
+        {"type": "python", "function": "no colon"},
+    ],
+)
+def test_an_invalid_check_is_refused(check):
+    with pytest.raises(ValidationError):
+        parse(check)
+
+
+@pytest.mark.parametrize(("output", "expected"), [("1", True), ("2", False), ("0", None)])
+def test_a_users_own_check_that_crashes_is_an_error(here, output, expected):
+    here.write("mine.py", "def whole(text, expected):\n    return 1 / int(text) == 1, expected\n")
+    program = "import json, sys; sys.exit(1 / int(json.load(sys.stdin)['output']) != 1)"
+    assert passes({"type": "python", "function": "mine:whole"}, output, here.root) is expected
+    assert passes({"type": "command", "command": [sys.executable, "-c", program]}, output, here.root) is expected
 
 
 @needs_shared_data

@@ -1,22 +1,13 @@
 import json
 import os
-import time
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import Workspace
+from tests.support import Workspace, picked, wait_for
 
 EQUALS = [{"type": "equals"}]
-
-
-def wait_for(condition):
-    for _ in range(1500):
-        if condition():
-            return
-        time.sleep(0.02)
-    raise AssertionError("it never happened")
 
 
 def is_running(pid):
@@ -29,7 +20,7 @@ def is_running(pid):
 
 
 def counts(summary):
-    return [summary[key] for key in ("passed", "failed", "ungraded", "void")]
+    return picked(summary, "passed", "failed", "ungraded", "void")
 
 
 @pytest.fixture
@@ -50,8 +41,8 @@ def echo(here):
 
 def test_a_run_counts_what_is_ungraded_apart(echo):
     assert counts(echo.summary) == [1, 1, 2, 0]
-    assert [echo.summary[key] for key in ("run", "cases", "trials", "pass_rate", "complete")] == ["r", 4, 4, 0.5, True]
-    assert echo.json("runs", "show", "r") == echo.summary
+    assert picked(echo.summary, "run", "cases", "trials", "pass_rate", "complete") == ["r", 4, 4, 0.5, True]
+    assert echo.json("runs", "show", "r") | {"calls": 4} == echo.summary
     assert "already is a run" in echo.run("run", "--name", "r", code=2).err
     echo.run("run", "--id", "good", "--min-pass", 1)
     echo.run("run", "--id", "good", "--id", "bare", "--min-pass", 1, code=1)
@@ -60,7 +51,7 @@ def test_a_run_counts_what_is_ungraded_apart(echo):
 def test_a_persons_grade_is_a_note_and_outranks_a_check(echo):
     assert echo.json("runs", "grade", "r", "bad", "--rubric", "c1=pass")["outcome"] == "passed"
     note = echo.rows("dataset/log/bad.jsonl")[-1]
-    assert [note[key] for key in ("run", "trial", "verdict", "fingerprint")] == [
+    assert picked(note, "run", "trial", "verdict", "fingerprint") == [
         "r",
         1,
         "right",

@@ -2,6 +2,10 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +15,7 @@ from casewright.base.errors import DataError
 from casewright.base.files import read_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
+MAX_OPENINGS_TRIED = 10_000
 
 
 def read_document(path: Path) -> Any:
@@ -41,6 +46,22 @@ def parse_yaml(text: str, place: str | Path, *, literal: bool = False) -> Any:
     from casewright.base.yaml import load  # ruamel is slow to import, and most commands need no YAML.
 
     return load(text, place, literal=literal)
+
+
+def embedded_json(text: str) -> Iterator[tuple[str, Any]]:
+    """Each outermost JSON object or array in a model's prose, as written and as parsed."""
+    decoder, end = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats), 0
+    for opening in islice(re.finditer(r"[{\[]", text), MAX_OPENINGS_TRIED):
+        if opening.start() >= end:
+            with suppress(ValueError, RecursionError):
+                value, end = decoder.raw_decode(text, opening.start())
+                yield text[opening.start() : end], value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice")
+    return members
 
 
 def pretty(value: Any, *, indent: int = 4) -> bytes:

@@ -8,8 +8,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from casewright.base.errors import DataError, refuse_all
+from casewright.base.files import read_bytes
 
 T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
 
 RESTORE_IT = "Restore the file from version control, or mend it by hand."
 
@@ -46,6 +48,17 @@ def stored(parse: Callable[[bytes], T], data: bytes, place: str | Path) -> T:
     except ValidationError as error:
         cause = "holds git conflict markers" if b"<<<<<<< " in data else f"is damaged ({problems(error)[0]})"
         raise DataError(cause, place=place, remedy=RESTORE_IT) from None
+
+
+class _Versioned(Record):
+    version: Any
+
+
+def read_versioned(path: Path, model: type[M], version: int) -> M:
+    """The version is read first, so that a newer format is refused by name rather than called damaged."""
+    data = read_bytes(path)
+    require_version(stored(_Versioned.model_validate_json, data, path).version, version, path)
+    return stored(model.model_validate_json, data, path)
 
 
 def require_version(found: object, known: int, place: str | Path) -> None:

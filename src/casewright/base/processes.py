@@ -25,6 +25,8 @@ class Finished:
     code: int | None
     """None when we had to end it."""
     stdout: str
+    stderr: str
+    """Only its end."""
     failure: str | None
     """Why it did not succeed, with the last of what it said."""
 
@@ -49,6 +51,11 @@ class _Collector(asyncio.SubprocessProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.drained.set()
+
+
+def shell_command(line: str) -> tuple[str, ...]:
+    """For the formats of other tools, whose commands are lines of shell."""
+    return ("cmd", "/c", line) if sys.platform == "win32" else ("sh", "-c", line)
 
 
 def find_program(name: str, folder: Path) -> str:
@@ -78,12 +85,13 @@ async def run_process(
             await asyncio.wait_for(collector.drained.wait(), SECONDS_TO_DRAIN)
         transport.close()
     if len(collector.stdout) > MAX_OUTPUT_BYTES:
-        return Finished(None, "", f"printed more than the limit of {MAX_OUTPUT_BYTES // 2**20} MB")
+        return Finished(None, "", "", f"printed more than the limit of {MAX_OUTPUT_BYTES // 2**20} MB")
     code = None if stopped else transport.get_returncode()
     failure = stopped or (f"exited with status {code}" if code else None)
-    if failure and (said := one_line(collector.stderr.decode(errors="replace"))[-400:]):
+    stderr = collector.stderr.decode(errors="replace")
+    if failure and (said := one_line(stderr)[-400:]):
         failure += f": {said}"
-    return Finished(code, collector.stdout.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), failure)
+    return Finished(code, collector.stdout.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), stderr, failure)
 
 
 def _end_group(pid: int) -> None:

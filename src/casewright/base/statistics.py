@@ -33,3 +33,44 @@ def clustered_interval(cases: Sequence[tuple[int, int]]) -> Interval | None:
         variance = sum((passes - rate * trials) ** 2 for passes, trials in cases) / total**2 * size / (size - 1)
         size = min(total, max(size, rate * (1 - rate) / variance)) if variance else total
     return wilson(rate, size)
+
+
+def paired_interval(differences: Sequence[float]) -> Interval:
+    """The 95% interval of a mean of per-case differences between -1 and 1.
+
+    Agresti and Min's adjustment adds half a case at each extreme and one at zero, so that a few cases which
+    all agree do not give an interval of no width.
+    """
+    size = len(differences) + 2
+    centre = sum(differences) / size
+    half = Z95 * math.sqrt((sum(one * one for one in differences) + 1 - size * centre**2) / size**2)
+    mean = sum(differences) / len(differences)
+    return max(-1.0, min(mean, centre - half)), min(1.0, max(mean, centre + half))
+
+
+def corrected_estimate(
+    judged_rate: float, judged_interval: Interval, among_passed: Sequence[bool], among_failed: Sequence[bool]
+) -> tuple[float, Interval]:
+    """The rate that a person would give, from their verdicts on random trials that a judge passed and failed.
+
+    This is prediction-powered inference in its post-stratified form: the person's rate within each of the
+    judge's two groups, weighted by the group's share of all trials. The three Wilson intervals are combined
+    by recovering their variances (MOVER), which holds its coverage at a few dozen grades.
+    """
+
+    def group(verdicts: Sequence[bool], otherwise: float) -> tuple[float, Interval]:
+        rate = sum(verdicts) / len(verdicts) if verdicts else otherwise
+        return rate, wilson(rate, len(verdicts)) if verdicts else (0.0, 1.0)
+
+    (kept, kept_interval), (rescued, rescued_interval) = group(among_passed, 1), group(among_failed, 0)
+    estimate = judged_rate * kept + (1 - judged_rate) * rescued
+    by_share = sorted((bound - judged_rate) * (kept - rescued) for bound in judged_interval)
+    below, above = (
+        math.hypot(
+            judged_rate * (kept_interval[side] - kept),
+            (1 - judged_rate) * (rescued_interval[side] - rescued),
+            by_share[side],
+        )
+        for side in (0, 1)
+    )
+    return estimate, (max(0.0, estimate - below), min(1.0, estimate + above))

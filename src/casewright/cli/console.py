@@ -5,10 +5,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
+from functools import partial
 
 import click
 
 MAX_CELL_WIDTH = 60
+MAX_IDS_LISTED = 10
 
 
 class Exit(IntEnum):
@@ -45,6 +47,23 @@ def warn(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
+def some(names: Sequence[str]) -> str:
+    rest = len(names) - MAX_IDS_LISTED
+    return ", ".join(names[:MAX_IDS_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def exit_for(decision: str) -> Exit:
+    return {"REVERT": Exit.NO, "OVERFIT": Exit.OVERFIT, "INCONCLUSIVE": Exit.INCONCLUSIVE}.get(decision, Exit.DONE)
+
+
+def say_decision(decision: str, reason: str) -> None:
+    say(
+        f"{decision}  {reason}",
+        colour={"KEEP": "green", "REVERT": "red", "OVERFIT": "magenta"}.get(decision),
+        bold=True,
+    )
+
+
 def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
@@ -74,13 +93,20 @@ def say_diff(diff: str, indent: str = "") -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    with staged_progress_bar() as report:
+        yield partial(report, label)
+
+
+@contextmanager
+def staged_progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """For work whose label changes as it goes."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        yield lambda label, done, total: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=None, visible=False)
-        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
+        task = bar.add_task("", total=None, visible=False)
+        yield lambda label, done, total: bar.update(task, description=label, completed=done, total=total, visible=True)

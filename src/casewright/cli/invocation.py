@@ -1,8 +1,9 @@
 """What every command shares: `-C`, `--json`, and the project that they lead to."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -82,6 +83,10 @@ class Group(Command, click.Group):
     group_class = type
 
 
+def commands_in(*modules: ModuleType) -> list[click.Command]:
+    return [value for module in modules for value in vars(module).values() if isinstance(value, click.Command)]
+
+
 def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     """Several options as one decorator."""
 
@@ -95,3 +100,12 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and write nothing.")
 write_options = options(click.option("--why", metavar="TEXT", help="The reason, kept in the history."), dry_run_option)
+spending_options = options(
+    click.option("--concurrency", type=click.IntRange(1), metavar="N", help="Calls at a time."),
+    click.option("--no-cache", is_flag=True, help="Neither read nor fill the reply cache."),
+    click.option(
+        "--max-calls", type=click.IntRange(0), metavar="N", help="Stop after this many, the judge's included."
+    ),
+    click.option("--max-cost", type=click.FloatRange(0), metavar="AMOUNT", help="Stop before spending more."),
+)
+rule_option = partial(click.option, "--rule", type=click.Choice(["evidence", "classic"]), show_default=True)

@@ -22,6 +22,7 @@ VERBS = {
     "dataset": ("dataset", "Import, revise, follow and sample cases."),
     "run": ("run", "Run cases against a target."),
     "runs": ("runs", "Read and grade stored runs."),
+    "prompt": ("prompt", "Iterate a prompt, and keep only what the evidence supports."),
 }
 
 

@@ -6,42 +6,54 @@ from typing import Any
 from casewright.base.text import counted, one_line
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Invocation
+from casewright.runs.confusion import Confusion, confusion_of
 from casewright.runs.results import Results
-from casewright.runs.summary import Summary, Tally
+from casewright.runs.summary import TALLY_HEADER, Summary
 
 MAX_CLASSES_LISTED = 15
 MAX_REASONS_LISTED = 3
-TALLY_HEADER = ["rate", "95% interval", "passed", "failed", "ungraded", "void"]
-
-
-def tally_cells(tally: Tally) -> list[object]:
-    rate = "n/a" if tally.pass_rate is None else f"{tally.pass_rate:.0%}"
-    interval = f"{tally.interval[0]:.0%}–{tally.interval[1]:.0%}" if tally.interval else ""
-    return [rate, interval, tally.passed, tally.failed, tally.ungraded, tally.void]
+MAX_LABELS_IN_MATRIX = 8
 
 
 def print_summary(here: Invocation, results: Results, summary: Summary, more: dict[str, Any] | None = None) -> None:
-    here.answer(summary.to_json() | (more or {}), lambda: _describe(results, summary))
+    confusion = confusion_of(results)
+    data = summary.to_json() | {"confusion": confusion and confusion.to_json(), "stopped": results.stopped}
+    here.answer(data | (more or {}), lambda: _describe(results, summary, confusion))
 
 
-def _describe(results: Results, summary: Summary) -> None:
+def _describe_confusion(confusion: Confusion) -> None:
+    if len(confusion.labels) <= MAX_LABELS_IN_MATRIX:
+        rows = ([label, *(confusion.counts[label, given] for given in confusion.columns)] for label in confusion.labels)
+        say("\n" + table(["expected \\ given", *confusion.columns], rows))
+    elif mistakes := confusion.mistakes[:MAX_LABELS_IN_MATRIX]:
+        say("\n" + table(["expected", "given", "trials"], mistakes))
+
+
+def _describe(results: Results, summary: Summary, confusion: Confusion | None) -> None:
     tally = summary.tally
     size = f"{counted(summary.cases, 'case')}, {counted(tally.trials, 'trial')}"
     say(f"Run {summary.run} of {results.run.header.arm.target}: {size}", bold=True)
-    say(str(tally))
+    for line in (tally, summary.corrected, summary.spending):
+        if line and str(line):
+            say(str(line))
     if len(summary.classes) > 1:
-        worst = sorted(summary.classes.items(), key=lambda pair: (pair[1].pass_rate is None, pair[1].pass_rate))
-        say(
-            "\n"
-            + table(["class", *TALLY_HEADER], ([name, *tally_cells(one)] for name, one in worst[:MAX_CLASSES_LISTED]))
-        )
+        worst = summary.worst_classes
+        say("\n" + table(["class", *TALLY_HEADER], ([name, *one.cells] for name, one in worst[:MAX_CLASSES_LISTED])))
         if rest := worst[MAX_CLASSES_LISTED:]:
             say(f"and {counted(len(rest), 'class', 'classes')} that did no worse; --json lists them all")
+    if confusion:
+        _describe_confusion(confusion)
+    if summary.modes:
+        say("\n" + table(["failure mode", "trials"], summary.modes.items()))
     reasons = Counter(one_line(reason, 300) for one in results.trials if (reason := one.void or one.grading_error))
-    for reason, count in reasons.most_common(MAX_REASONS_LISTED):
+    for reason, count in () if results.run.header.holdout else reasons.most_common(MAX_REASONS_LISTED):
         say(f"{count:,} × {reason}", colour="red")
-    if tally.ungraded:
+    if results.run.header.holdout:
+        say("This is a holdout: only its totals are shown.")
+    elif tally.ungraded:
         say(f"Grade the rest in the workbench, or with `casewright runs grade {summary.run} CASE`.")
-    if not summary.complete:
+    if results.stopped:
+        say(f"The run {results.stopped}.", colour="yellow")
+    if not (summary.complete or results.run.header.suite):
         pending = f" ({counted(summary.pending, 'trial')} to go)" if summary.pending else ""
         say(f"Incomplete{pending}. Finish it with `casewright run --resume {summary.run}`.", colour="yellow")

@@ -76,6 +76,11 @@ class Case(Record):
     question_rev: int | None = Field(None, alias="questionRev")
 
     @property
+    def name(self) -> str:
+        """What a target is told. It is the id, unless a suite names the case in a way that no id could."""
+        return str((self.model_extra or {}).get("suiteName", self.id))
+
+    @property
     def fingerprint(self) -> str:
         """The hash of the question. Rubric ids are left out, so that a merge may renumber them."""
         question = {

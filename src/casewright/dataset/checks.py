@@ -1,11 +1,25 @@
 """What a check may say. A case with an invalid one is never stored; `grading.checks` carries them out."""
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, NonNegativeInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    JsonValue,
+    NonNegativeInt,
+    PositiveFloat,
+    model_validator,
+)
 
 from casewright.base.documents import as_text
 from casewright.base.models import Model
+from casewright.base.settings import FunctionName
+
+_PATH_STEP = re.compile(r"""(?:^|\.)(?P<key>[^.\[\]]+)|\[(?P<index>-?\d+)\]|\[["'](?P<quoted>[^\]]+)["']\]""")
+_NUMBER = re.compile(r"(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.\d+|\d+)(?:[eE][-+]?\d+)?")
 
 
 def _scalar_as_text(value: Any) -> Any:
@@ -22,6 +36,60 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
+def path_steps(path: str) -> list[str | int]:
+    """The keys and indexes of a path such as `$.items[0].name` or `["a key"]`."""
+    text = path.removeprefix("$")
+    steps = list(_PATH_STEP.finditer(text))
+    if "".join(step[0] for step in steps) != text:
+        raise ValueError("is not a path such as order.items[0].sku")
+    return [int(step["index"]) if step["index"] else step["key"] or step["quoted"] for step in steps]
+
+
+def _is_path(path: str) -> str:
+    path_steps(path)
+    return path
+
+
+def _is_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    from jsonschema import SchemaError, validators
+
+    try:
+        validators.validator_for(schema).check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"is not a valid JSON Schema ({error.message})") from None
+    return schema
+
+
+class Assertion(NamedTuple):
+    """Text to look for, written as a substring or with the prefixes `not:` and `re:`."""
+
+    text: str
+    negated: bool
+    is_pattern: bool
+
+    @classmethod
+    def parse(cls, written: str) -> "Assertion":
+        rest = written.removeprefix("not:")
+        return cls(rest.removeprefix("re:"), written.startswith("not:"), rest.startswith("re:"))
+
+
+def _is_matcher(matcher: str) -> str:
+    """`Tool`, `A|B`, or either followed by a colon and an assertion about the call's input."""
+    tools, _, written = matcher.partition(":")
+    if not all(tool.strip() for tool in tools.split("|")):
+        raise ValueError("should start with a tool's name")
+    if (assertion := Assertion.parse(written)).is_pattern:
+        _compiles(assertion.text)
+    return matcher
+
+
+def number_in(text: str) -> float | None:
+    """The number that a text holds, if it holds exactly one. A comma can only group thousands."""
+    found = _NUMBER.findall(text.replace("\u2212", "-"))
+    return float(found[0].replace(",", "")) if len(found) == 1 else None
+
+
+Matcher = Annotated[str, AfterValidator(_is_matcher)]
 ScalarText = Annotated[str, BeforeValidator(_scalar_as_text)]
 Text = Annotated[ScalarText, Field(min_length=1)]
 Pattern = Annotated[Text, AfterValidator(_compiles)]
@@ -75,4 +143,82 @@ class JsonFieldEquals(BaseCheck):
     case_sensitive: bool = True
 
 
-Check = Annotated[Equals | Contains | Matches | Length | JsonValid | JsonFieldEquals, Field(discriminator="type")]
+class JsonPath(BaseCheck):
+    type: Literal["json_path"]
+    path: Annotated[Text, AfterValidator(_is_path)]
+    equals: JsonValue
+    case_sensitive: bool = True
+
+
+class JsonSchema(BaseCheck):
+    type: Literal["json_schema"]
+    schema_: Annotated[dict[str, JsonValue], AfterValidator(_is_schema)] = Field(alias="schema")
+
+
+class Number(BaseCheck):
+    type: Literal["number"]
+    value: FiniteFloat | None = None
+    tolerance: Annotated[FiniteFloat, Field(ge=0)] = 0
+    relative: bool = False
+    """The tolerance is a share of the value."""
+
+
+class OneOf(BaseCheck):
+    type: Literal["one_of"]
+    values: Annotated[tuple[Text, ...], Field(min_length=1)]
+    case_sensitive: bool = False
+
+
+class Process(BaseCheck):
+    """A rule about the tool calls, in exactly one of four forms."""
+
+    type: Literal["process"]
+    id: str | None = None
+    order: Annotated[tuple[Matcher, ...], Field(min_length=2)] | None = None
+    after: Matcher | None = None
+    then: Matcher | None = None
+    count: Matcher | None = None
+    min: NonNegativeInt | None = None
+    max: NonNegativeInt | None = None
+    never: Matcher | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        given = {name for name, value in self if value is not None} - {"type", "id"}
+        counts = [{"count", "min"}, {"count", "max"}, {"count", "min", "max"}]
+        if given not in [{"order"}, {"after", "then"}, {"never"}, *counts]:
+            raise ValueError("needs exactly one of: order; after with then; count with min or max; never")
+        if self.count and (self.min or 0) > (self.max if self.max is not None else self.min or 0):
+            raise ValueError("min is above max")
+        return self
+
+
+class Command(BaseCheck):
+    type: Literal["command"]
+    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    timeout: PositiveFloat = 60
+
+
+class Score(BaseCheck):
+    """A command that answers with a score from 0 to 1, as Prompt Rail's judge does."""
+
+    type: Literal["score"]
+    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    rubric: str
+    folder: str = "."
+    timeout: PositiveFloat = 120
+
+    def __str__(self) -> str:
+        return f"scored by the judge: {self.rubric}"
+
+
+class Function(BaseCheck):
+    type: Literal["python"]
+    function: FunctionName
+    timeout: PositiveFloat = 60
+
+
+TextCheck = Equals | Contains | Matches | Length | Number | OneOf
+JsonCheck = JsonValid | JsonFieldEquals | JsonPath | JsonSchema
+ProgramCheck = Command | Score | Function
+Check = Annotated[TextCheck | JsonCheck | Process | ProgramCheck, Field(discriminator="type")]

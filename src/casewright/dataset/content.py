@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, JsonValue, field_validator, model_valida
 
 from casewright.base.models import Model
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity, RubricLine, ValidInput
-from casewright.dataset.checks import Check, ScalarText
+from casewright.dataset.checks import Check, ScalarText, number_in
 
 _RUBRIC_ID = re.compile(r"r([1-9][0-9]{0,8})")
 
@@ -60,6 +60,8 @@ class Content(Model):
         for check in self.checks:
             if check.needs_expected and self.expected is None:
                 raise ValueError(f"the check {check.type} needs a value, or the case needs an expected answer")
+            if check.needs_expected and check.type == "number" and number_in(self.expected or "") is None:
+                raise ValueError(f"the check number cannot compare with {self.expected!r}, which is not one number")
         return self
 
 

@@ -1,7 +1,5 @@
 """The dataset's own records: its manifest, its revisions, and how each imported file is read."""
 
-from typing import Any
-
 from pydantic import Field
 
 from casewright.base.authors import Author
@@ -64,12 +62,6 @@ class Manifest(Record):
 
     def ignored_in(self, file: str) -> list[Ignored]:
         return [ignored for ignored in self.ignored if ignored.file == file]
-
-
-class Versioned(Record):
-    """Read first, so that a newer format is refused by name rather than called damaged."""
-
-    version: Any
 
 
 class Revision(Record):

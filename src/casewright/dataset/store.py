@@ -10,14 +10,14 @@ from casewright.base import transactions
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.files import read_bytes, stamp
 from casewright.base.jsonl import extended, read_rows
-from casewright.base.models import RESTORE_IT, require_version, stored
+from casewright.base.models import RESTORE_IT, read_versioned, stored
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import Project
 from casewright.dataset.case import Case, is_valid_id
 from casewright.dataset.history import History, Note, parse_log_row
 from casewright.dataset.index import Entry, Index, entry_of
 from casewright.dataset.locking import writer_lock
-from casewright.dataset.manifest import FORMAT_VERSION, Manifest, Revision, Versioned
+from casewright.dataset.manifest import FORMAT_VERSION, Manifest, Revision
 
 T = TypeVar("T")
 
@@ -91,9 +91,7 @@ class Dataset:
         if not path.exists():
             remedy = "Start one with `casewright dataset import FILE --why TEXT`, or try `casewright demo`."
             raise DataError("there is no dataset here", place=self.project.root, remedy=remedy)
-        data = read_bytes(path)
-        require_version(stored(Versioned.model_validate_json, data, path).version, FORMAT_VERSION, path)
-        return stored(Manifest.model_validate_json, data, path)
+        return read_versioned(path, Manifest, FORMAT_VERSION)
 
     def revisions(self) -> list[Revision]:
         return list(read_rows(self.folder / REVISIONS, Revision.model_validate_json))

@@ -6,6 +6,8 @@ from casewright.base.models import Record
 class LineGrade(Record):
     passed: bool
     reason: str = ""
+    score: float | None = None
+    """From 0 to 1, where the grader gives more than pass or fail."""
 
 
 class GradingError(Exception):

@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from casewright.base.authors import Author
+from casewright.base.authors import Author, current_author
 from casewright.base.errors import UsageError, choices
+from casewright.base.jsonl import Appender
+from casewright.base.locks import locked
 from casewright.dataset.history import Mark, Note, NoteKind, Verdict
+from casewright.dataset.locking import SECONDS_TO_WAIT
 from casewright.dataset.notes import Remark, add_notes, note_cases, note_on
 from casewright.dataset.store import Dataset
-from casewright.runs.records import Run, open_run, run_names
+from casewright.runs.queues import RANDOM
+from casewright.runs.records import NOTES, Run, open_run, run_names
 from casewright.runs.results import VERDICTS, Result, Results, load_results
 
 
@@ -52,7 +56,7 @@ def graded(run: Run, result: Result, grade: Grade, queue: str | None = None) -> 
         run=run.name,
         trial=result.trial,
         attempt=result.attempt,
-        queue=(result.note and result.note.queue) or queue,
+        queue=RANDOM if result.note and result.note.queue == RANDOM else queue,
         overall=grade.verdict is not None,
     )
     after = replace(result, note=note_on(result.case, remark, Author()))
@@ -66,7 +70,13 @@ def save_grade(
 ) -> Result:
     """Replace what the person has said of this trial. It is on disk when this returns."""
     _, remark = graded(run, result, grade, queue)
-    [note] = add_notes(Dataset(run.project), [(result.case, replace(remark, kind=kind))])
+    remark = replace(remark, kind=kind)
+    if run.header.suite:  # Its cases are not the dataset's, so the run keeps the note.
+        note = note_on(result.case, remark, current_author(run.project.root))
+        with locked(run.folder / ".notes.lock", wait=SECONDS_TO_WAIT), Appender(run.folder / NOTES) as notes:
+            notes.add(note.to_json())
+    else:
+        [note] = add_notes(Dataset(run.project), [(result.case, remark)])
     return replace(result, note=note)
 
 
@@ -76,6 +86,7 @@ def note_in_run(dataset: Dataset, references: Sequence[str], remark: Remark, *, 
         return note_cases(dataset, references, remark, dry_run=dry_run)  # A run that was made elsewhere.
     remark.require_substance()
     results = load_results(open_run(dataset.project, remark.run))
+    _require_dataset_run(results.run)
     grade = Grade(remark.marks, remark.verdict, remark.text, remark.modes)
     names_a_trial = (remark.trial or results.run.header.trials == 1) and grade != Grade(comment=remark.text)
     remarks = []
@@ -105,6 +116,7 @@ def find_result(results: Results, case_id: str, trial: int | None) -> Result:
 def record_verdicts(results: Results, *, dry_run: bool = False) -> dict[str, Verdict]:
     """Note each case's verdict, so that `--verdict` can draw it. Recording twice adds nothing."""
     run, dataset = results.run, Dataset(results.run.project)
+    _require_dataset_run(run)
     remarks = []
     for case_id, trials in results.by_case().items():
         case, remark = results.cases[case_id], _automatic_remark(run, trials)
@@ -134,3 +146,9 @@ def _automatic_remark(run: Run, trials: list[Result]) -> Remark | None:
         attempt=f"run-{run.header.id}",
         automatic=True,
     )
+
+
+def _require_dataset_run(run: Run) -> None:
+    if run.header.suite:
+        cause = f"the cases of {run.name} are those of the suite {run.header.suite}, not the dataset's"
+        raise UsageError(cause, remedy="Grade it with `casewright runs grade`, which keeps the grades in the run.")

@@ -1,6 +1,8 @@
 """Deciding what a run will do, and refusing what cannot work before anything is called."""
 
+import re
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
@@ -11,24 +13,23 @@ from casewright.base.authors import current_author, now
 from casewright.base.errors import UsageError
 from casewright.base.files import read_text
 from casewright.base.messages import media_of
+from casewright.base.processes import find_program
 from casewright.base.project import Project
-from casewright.base.settings import load_settings
+from casewright.base.settings import CommandSettings, Settings, TargetSettings, load_settings
+from casewright.dataset import checks
 from casewright.dataset.case import Case
 from casewright.dataset.samples import Sample
 from casewright.dataset.store import Dataset
-from casewright.runs.records import (
-    FORMAT_VERSION,
-    Arm,
-    Header,
-    Run,
-    create_run,
-    new_token,
-    refuse_taken_name,
-    run_folder,
-)
+from casewright.grading.judge import judge_request
+from casewright.runs import records
+from casewright.runs.arms import arm_of
+from casewright.runs.records import Arm, Header, Run, Trial
+from casewright.runs.replies import ReplyCache
 from casewright.targets.kinds import open_target
-from casewright.targets.prompts import render
-from casewright.targets.protocol import Request
+from casewright.targets.prompts import render, render_template
+from casewright.targets.protocol import Reply, Request
+
+NO_JUDGE = "none"
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,30 @@ class RunOptions:
 
     target: str | None = None
     prompt: Path | None = None
+    judge: str | None = None
     trials: int | None = None
     concurrency: int | None = None
     name: str | None = None
+    outside_media: bool = False
+    """Allow media files from outside the project to be sent."""
     criteria: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    target_calls: int
+    judge_calls: int
+    """At most, unless an answer is unreadable and the judge is asked again."""
+    cached: int
+
+    @property
+    def calls(self) -> int:
+        return self.target_calls + self.judge_calls
+
+    def __str__(self) -> str:
+        judge = f" and up to {self.judge_calls:,} to the judge" if self.judge_calls else ""
+        cached = f"; {self.cached:,} more are in the cache" if self.cached else ""
+        return f"{self.target_calls:,} call{'s' * (self.target_calls != 1)} to the target{judge}{cached}"
 
 
 @dataclass(frozen=True)
@@ -49,61 +70,111 @@ class Plan:
     name: str
     header: Header
     cases: Sequence[Case]
+    imported: Sequence[Trial] = ()
 
     @property
     def calls(self) -> int:
-        return len(self.cases) * self.header.trials
+        return self.estimate().calls
+
+    def estimate(self, *, use_cache: bool = True) -> Estimate:
+        if self.imported:
+            judged = {case.id for case in self.cases if case.rubric and self.header.judge}
+            return Estimate(0, sum(trial.case in judged for trial in self.imported if trial.reply), 0)
+        trials = [(case, number) for case in self.cases for number in range(1, self.header.trials + 1)]
+        return estimate_calls(self.project, self.header, trials, use_cache=use_cache)
 
     def start(self) -> Run:
-        return create_run(self.project, self.name, self.header, self.cases)
+        return records.create_run(self.project, self.name, self.header, self.cases, self.imported)
 
 
-def request_for(case: Case, prompt: str | None, trial: int) -> Request:
+def request_for(case: Case, arm: Arm, trial: int) -> Request:
     """The one place where a case becomes a request."""
-    return Request(render(prompt, case.input, case.vars, case.id), case.input, case.id, case.vars, trial)
+    if arm.is_template and arm.prompt is not None:
+        messages = render_template(arm.prompt, case.vars, case.name)
+    else:
+        messages = render(arm.prompt, case.input, case.vars, case.name)
+    return Request(messages, case.input, case.name, case.vars, trial)
+
+
+def estimate_calls(
+    project: Project, header: Header, trials: Sequence[tuple[Case, int]], *, use_cache: bool
+) -> Estimate:
+    settings, cached = load_settings(project).targets.get(header.arm.target), 0
+    if use_cache and settings and settings.cache:
+        with closing(ReplyCache(header.arm, project.root)) as cache:
+            keys = (cache.key(request_for(case, header.arm, number)) for case, number in trials)
+            cached = sum(cache.get(key) is not None for key in keys)
+    judged = sum(bool(case.rubric) for case, _ in trials) if header.judge else 0
+    return Estimate(len(trials) - cached, judged, cached)
 
 
 def plan_sample(dataset: Dataset, sample: Sample, options: RunOptions) -> Plan:
     project, settings = dataset.project, load_settings(dataset.project)
     name = settings.target_name(options.target)
-    cases = sample.cases(dataset)
-    if not cases:
+    if not (cases := sample.cases(dataset)):
         raise UsageError("no case matches, so there is nothing to run", remedy="Loosen the filters.")
-    arm = Arm(
-        target=name,
-        settings=settings.targets[name].to_json(),
-        prompt=read_text(options.prompt) if options.prompt else None,
-        prompt_file=project.relative(options.prompt) if options.prompt else None,
-    )
-    target = open_target(settings.targets[name], project.root)
-    for case in cases:
-        target.admit(request_for(case, arm.prompt, 1))
-        _require_media(project, case)
-    header = Header(
-        version=FORMAT_VERSION,
-        id=new_token(),
-        at=now(),
-        by=current_author(project.root),
-        arm=arm,
+    arm = arm_of(project, name, settings.targets[name])
+    if options.prompt:
+        arm = arm.replace(prompt=read_text(options.prompt), prompt_file=project.relative(options.prompt))
+    admit_cases(project, settings.targets[name], arm, cases, outside_media=options.outside_media)
+    header = new_header(project, arm, choose_judge(project, settings, options.judge, cases)).replace(
         trials=options.trials or settings.defaults.trials,
         concurrency=options.concurrency or settings.defaults.concurrency,
         dataset_rev=sample.revision,
-        criteria=sample.criteria | options.criteria,
+        criteria=sample.criteria | options.criteria | ({"outside-media": True} if options.outside_media else {}),
     )
     return Plan(project, free_name(project, options.name, name), header, cases)
 
 
-def _require_media(project: Project, case: Case) -> None:
-    for media in media_of(case.input):
-        if media.is_local and not (project.root / media.location).is_file():
+def new_header(project: Project, arm: Arm, judge: Arm | None) -> Header:
+    by, concurrency = current_author(project.root), load_settings(project).defaults.concurrency
+    version, token = records.FORMAT_VERSION, records.new_token()
+    return Header(version=version, id=token, at=now(), by=by, arm=arm, judge=judge, trials=1, concurrency=concurrency)
+
+
+def choose_judge(project: Project, settings: Settings, name: str | None, cases: Sequence[Case]) -> Arm | None:
+    """The named judge, else the default, checked against every case that it will grade."""
+    name = name or settings.defaults.judge
+    if name is None or (name == NO_JUDGE and name not in settings.targets):
+        return None
+    judge_settings = settings.targets[settings.target_name(name)]
+    judge = open_target(judge_settings, project.root)
+    for case in cases:
+        if case.rubric:
+            judge.admit(judge_request(case, Reply(output=""), 1))
+    return arm_of(project, name, judge_settings)
+
+
+def admit_cases(
+    project: Project, settings: TargetSettings, arm: Arm, cases: Sequence[Case], *, outside_media: bool
+) -> None:
+    target = open_target(settings, project.root)
+    shows_no_tools = isinstance(settings, CommandSettings) and settings.output == "text"
+    for case in cases:
+        require_media(project, case, outside_media=outside_media)
+        target.admit(request_for(case, arm, 1))
+        for check in case.checks:
+            if isinstance(check, checks.Command):
+                find_program(check.command[0], project.root)
+            if isinstance(check, checks.Process) and shows_no_tools:
+                cause = "checks tool calls, and a command that prints plain text reports none"
+                raise UsageError(cause, place=case.id, remedy='Set the target\'s output = "json", or a stream format.')
+
+
+def require_media(project: Project, case: Case, *, outside_media: bool) -> None:
+    for location in (media.location for media in media_of(case.input) if media.is_local):
+        if not (project.root / location).is_file():
             remedy = "Restore the file, or leave the case out with --exclude."
-            raise UsageError(f"its media file {media.location} is missing", place=case.id, remedy=remedy)
+            raise UsageError(f"its media file {location} is missing", place=case.id, remedy=remedy)
+        if not (outside_media or project.contains(location)):
+            remedy = "If you mean to send it, pass --outside-media."
+            raise UsageError(f"its media file {location} is outside the project", place=case.id, remedy=remedy)
 
 
-def free_name(project: Project, wanted: str | None, target: str) -> str:
+def free_name(project: Project, wanted: str | None, stem: str) -> str:
     if wanted:
-        refuse_taken_name(project, wanted)
+        records.refuse_taken_name(project, wanted)
         return wanted
-    stem = f"{target}-{datetime.now():%m%d-%H%M}"
+    stem = "-".join([*re.findall(r"\w+", stem[:60]), f"{datetime.now():%m%d-%H%M}"])
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if not run_folder(project, name).exists())
+    return next(name for name in names if not records.run_folder(project, name).exists())

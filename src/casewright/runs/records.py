@@ -6,7 +6,7 @@ time; where rows are about the same thing, the last one holds.
 
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,20 +15,19 @@ from typing import Any, Literal
 from pydantic import Field
 
 from casewright.base.authors import Author
-from casewright.base.documents import json_line, pretty
+from casewright.base.documents import digest, json_line, pretty
 from casewright.base.errors import UsageError, choices
-from casewright.base.files import read_bytes, sync_folder, write_file
+from casewright.base.files import sync_folder, write_atomic, write_file
 from casewright.base.jsonl import read_appended, read_row_at
 from casewright.base.locks import locked
-from casewright.base.models import Record, require_version, stored
+from casewright.base.models import Record, read_versioned
 from casewright.base.project import Project, checked_name
 from casewright.dataset.case import Case
-from casewright.dataset.manifest import Versioned
 from casewright.grading.grades import LineGrade
 from casewright.targets.protocol import Reply, Usage
 
 FORMAT_VERSION = 1
-HEADER, CASES, TRIALS, GRADES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl"
+HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"
 
 
 class Arm(Record):
@@ -39,6 +38,19 @@ class Arm(Record):
     """The hash of each file that the target declares or names."""
     prompt: str | None = None
     prompt_file: str | None = None
+    is_template: bool = False
+    """The prompt, filled from the variables, is the whole request."""
+    folder: str | None = None
+    """Where a suite's own runner starts. Other targets start in the project."""
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([self.settings, self.files, self.prompt])
+
+    @property
+    def is_imported(self) -> bool:
+        """Its outputs were made elsewhere, so there is nothing to call."""
+        return self.settings.get("kind") == "imported"
 
 
 class Header(Record):
@@ -53,6 +65,11 @@ class Header(Record):
     concurrency: int
     dataset_rev: int | None = None
     criteria: dict[str, Any] = Field(default_factory=dict)
+    suite: str | None = None
+    """Where its cases come from, when not from the dataset."""
+    split: str | None = None
+    holdout: bool = False
+    """Only its totals may be shown."""
 
 
 class Trial(Record):
@@ -74,6 +91,8 @@ class Grading(Record):
     attempt: str
     fingerprint: str
     grader: Literal["checks", "judge"]
+    judge: str | None = None
+    """The fingerprint of the judge's arm. Only the run's present judge counts."""
     lines: dict[str, LineGrade] = Field(default_factory=dict)
     error: str | None = None
     usage: Usage | None = None
@@ -91,7 +110,11 @@ class Run:
         return self.folder.name
 
     def cases(self) -> dict[str, Case]:
-        return {case.id: case for _, case in read_appended(self.folder / CASES, Case.model_validate_json)}
+        return {case.id: case for case in self.pinned()}
+
+    def pinned(self) -> Iterator[Case]:
+        """Every version that was ever pinned: a regrade adds newer ones."""
+        return (case for _, case in read_appended(self.folder / CASES, Case.model_validate_json))
 
     def trials(self) -> Iterator[tuple[int, Trial]]:
         return read_appended(self.folder / TRIALS, Trial.model_validate_json)
@@ -107,6 +130,12 @@ class Run:
         with locked(self.folder / ".lock", wait=0.5):
             yield
 
+    def amended(self, **fields: Any) -> "Run":
+        """The run with its header changed. The caller is `writing`."""
+        header = self.header.replace(**fields)
+        write_atomic(self.folder / HEADER, pretty(header.to_json()))
+        return Run(self.project, self.folder, header)
+
 
 def new_token() -> str:
     return secrets.token_hex(6)
@@ -120,19 +149,24 @@ def run_names(project: Project) -> list[str]:
     return sorted(path.parent.name for path in (project.root / "runs").glob(f"[!.]*/{HEADER}"))
 
 
-def open_run(project: Project, name: str) -> Run:
+def open_run(project: Project, name: str, *, holdout: bool = False) -> Run:
+    """A holdout's run is refused, unless the caller undertakes to show no more than its totals."""
     path = run_folder(project, name) / HEADER
     if not path.exists():
         raise UsageError(f"there is no run {name!r}", remedy=choices(name, run_names(project), most=20))
-    data = read_bytes(path)
-    require_version(stored(Versioned.model_validate_json, data, path).version, FORMAT_VERSION, path)
-    return Run(project, path.parent, stored(Header.model_validate_json, data, path))
+    header = read_versioned(path, Header, FORMAT_VERSION)
+    if header.holdout and not holdout:
+        remedy = "`casewright runs show` gives its totals. Delivering or revealing its suite opens it, and is recorded."
+        raise UsageError(f"the run {name} is a holdout, whose outputs and results stay hidden", remedy=remedy)
+    return Run(project, path.parent, header)
 
 
-def list_runs(project: Project) -> list[Run]:
-    """Newest first."""
-    runs = (open_run(project, name) for name in run_names(project))
-    return sorted(runs, key=lambda run: run.header.at, reverse=True)
+def list_runs(project: Project, *, holdout: bool = False) -> list[Run]:
+    """Newest first; holdouts only on the terms of `open_run`."""
+    runs = (open_run(project, name, holdout=True) for name in run_names(project))
+    return sorted(
+        (run for run in runs if holdout or not run.header.holdout), key=lambda run: run.header.at, reverse=True
+    )
 
 
 def refuse_taken_name(project: Project, name: str) -> None:
@@ -141,7 +175,7 @@ def refuse_taken_name(project: Project, name: str) -> None:
         raise UsageError(f"there already is a run {name!r}", remedy=remedy)
 
 
-def create_run(project: Project, name: str, header: Header, cases: Sequence[Case]) -> Run:
+def create_run(project: Project, name: str, header: Header, cases: Sequence[Case], trials: Iterable[Trial] = ()) -> Run:
     """The folder appears whole, or not at all."""
     refuse_taken_name(project, name)
     folder = run_folder(project, name)
@@ -150,7 +184,8 @@ def create_run(project: Project, name: str, header: Header, cases: Sequence[Case
     try:
         write_file(staging / HEADER, pretty(header.to_json()))
         write_file(staging / CASES, b"".join(json_line(case.to_json()) for case in cases))
-        write_file(staging / ".gitignore", b".lock\n")
+        write_file(staging / TRIALS, b"".join(json_line(trial.to_json()) for trial in trials))
+        write_file(staging / ".gitignore", b"*.lock\n")
         staging.rename(folder)
     finally:
         shutil.rmtree(staging, ignore_errors=True)

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
+from casewright.base.jsonl import read_appended
 from casewright.dataset.case import Case
 from casewright.dataset.history import Mark, Note, Verdict
 from casewright.dataset.store import Dataset
 from casewright.grading.grades import LineGrade
-from casewright.runs.records import Grading, Run
+from casewright.runs.records import NOTES, Grading, Run
 from casewright.targets.protocol import Usage
 
 Outcome = Literal["passed", "failed", "ungraded", "void"]
@@ -47,6 +49,13 @@ class Result:
         return {line: grade for grading in self.gradings.values() for line, grade in grading.lines.items()}
 
     @property
+    def disputes(self) -> dict[str, bool]:
+        """For each line that both a person and the judge graded: whether they disagree."""
+        judged = self.gradings["judge"].lines if "judge" in self.gradings else {}
+        marks = {line: mark for line, mark in self.personal.items() if line in judged and mark != "invalid"}
+        return {line: (mark == "pass") != judged[line].passed for line, mark in marks.items()}
+
+    @property
     def personal(self) -> dict[str, Mark]:
         return self.note.rubric | self.note.checks if self.note else {}
 
@@ -58,6 +67,12 @@ class Result:
     @property
     def _automatic_marks(self) -> dict[str, Mark]:
         return {line: "pass" if grade.passed else "fail" for line, grade in self.automatic.items()}
+
+    def reason(self, line: str) -> str:
+        """Why a line has the grade that counts."""
+        if line in self.personal:
+            return "by a person"
+        return grade.reason if (grade := self.automatic.get(line)) else ""
 
     @property
     def grading_error(self) -> str | None:
@@ -98,10 +113,23 @@ class Results:
     cases: dict[str, Case]
     trials: list[Result]
     """In the order of the cases, then of the trials."""
+    stopped: str | None = None
+    """Why the work that led to these results ended early."""
 
     @property
     def planned(self) -> int:
-        return len(self.cases) * self.run.header.trials
+        return len(self.trials) if self.run.header.arm.is_imported else len(self.cases) * self.run.header.trials
+
+    def graders_for(self, case: Case, *, truncated: bool) -> set[str]:
+        """A reply that was cut short fails whatever it says, so no judge is paid to read it."""
+        judged = self.run.header.judge and case.rubric and not truncated
+        return ({"checks"} if case.checks else set()) | ({"judge"} if judged else set())
+
+    def awaited(self, result: Result) -> set[str]:
+        """The graders that have yet to see a trial."""
+        if result.void:
+            return set()
+        return self.graders_for(result.case, truncated=result.truncated) - result.gradings.keys()
 
     def by_case(self) -> dict[str, list[Result]]:
         grouped: dict[str, list[Result]] = {case_id: [] for case_id in self.cases}
@@ -114,12 +142,17 @@ def load_results(run: Run, cases: dict[str, Case] | None = None) -> Results:
     cases = run.cases() if cases is None else cases
     fingerprints = {case_id: case.fingerprint for case_id, case in cases.items()}
     gradings: dict[tuple[str, str], dict[str, Grading]] = {}
+    judge = run.header.judge.fingerprint if run.header.judge else None
     for grading in run.gradings():
-        gradings.setdefault((grading.attempt, grading.fingerprint), {})[grading.grader] = grading
-    notes = {(note.attempt, note.fingerprint): note for note in _personal_notes(run, cases)}
+        if grading.judge in (None, judge):
+            gradings.setdefault((grading.attempt, grading.fingerprint), {})[grading.grader] = grading
+    notes = {note.attempt: note for note in _personal_notes(run, cases)}
+    regraded = cache(lambda: {case.fingerprint: case for case in run.pinned()})
     latest = {}
     for offset, trial in run.trials():
         reply, seen = trial.reply, (trial.attempt, fingerprints[trial.case])
+        if (note := notes.get(trial.attempt)) and note.fingerprint != fingerprints[trial.case]:
+            note = _carried_over(note, regraded().get(note.fingerprint or ""), cases[trial.case])
         latest[trial.case, trial.trial] = Result(
             case=cases[trial.case],
             trial=trial.trial,
@@ -133,10 +166,24 @@ def load_results(run: Run, cases: dict[str, Case] | None = None) -> Results:
             usage=reply.usage if reply else None,
             cost=trial.cost,
             gradings=gradings.get(seen, {}),
-            note=notes.get(seen),
+            note=note,
         )
     keys = ((case_id, number) for case_id in cases for number in range(1, run.header.trials + 1))
     return Results(run, cases, [latest[key] for key in keys if key in latest])
+
+
+def _carried_over(note: Note, seen: Case | None, case: Case) -> Note | None:
+    """What still holds of a person's grade after a regrade: the lines that read as they did."""
+    if seen is None:
+        return None
+    same = {line for line, _ in seen.lines.items() & case.lines.items()} if seen.expected == case.expected else set()
+    is_void = note.verdict == "void"
+    return note.replace(
+        rubric={line: mark for line, mark in note.rubric.items() if line in same},
+        checks={line: mark for line, mark in note.checks.items() if line in same},
+        verdict="void" if is_void else None,
+        overall=is_void,
+    )
 
 
 def result_json(run: Run, result: Result) -> dict[str, Any]:
@@ -170,5 +217,7 @@ def result_json(run: Run, result: Result) -> dict[str, Any]:
 
 
 def _personal_notes(run: Run, case_ids: Iterable[str]) -> Iterable[Note]:
+    if run.header.suite:
+        return [note for _, note in read_appended(run.folder / NOTES, Note.model_validate_json)]
     dataset = Dataset(run.project)
     return dataset.read(lambda: [note for case_id in case_ids for note in dataset.trial_notes(case_id)])

@@ -1,85 +1,149 @@
-"""Making a run's missing trials, several at a time, and storing each as it finishes."""
+"""Making and grading a run's remaining trials, several at a time, and storing each as it finishes."""
 
 import asyncio
+import shutil
 import threading
-import time
 from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from dataclasses import replace
 
 from casewright.base.authors import now
+from casewright.base.concurrency import run_workers
+from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.jsonl import Appender
+from casewright.base.messages import transcript
 from casewright.base.progress import Progress, unwatched
-from casewright.base.settings import load_settings
+from casewright.base.settings import TargetSettings
 from casewright.dataset.case import Case
-from casewright.grading.checks import run_check
-from casewright.grading.grades import GradingError
+from casewright.dataset.checks import Score
+from casewright.grading.checks import run_checks
+from casewright.runs.arms import settings_of
+from casewright.runs.budget import Budget, BudgetSpentError
+from casewright.runs.calls import Caller
+from casewright.runs.jobs import Job, remaining_jobs
+from casewright.runs.judging import judge_trial
 from casewright.runs.planning import request_for
 from casewright.runs.records import GRADES, TRIALS, Grading, Run, Trial, new_token
 from casewright.runs.results import Results, load_results
-from casewright.targets.kinds import open_target
-from casewright.targets.protocol import Reply, Target, VoidError
+from casewright.targets.protocol import VoidError
 
-SECONDS_BETWEEN_STOP_CHECKS = 0.05
+# A new run whose first trials are all void has a broken target, and more of them would show nothing.
+MAX_OPENING_VOIDS = 25
 
 
 def execute(
-    run: Run, *, concurrency: int | None = None, progress: Progress = unwatched, stop: threading.Event | None = None
+    run: Run,
+    *,
+    target: TargetSettings | None = None,
+    concurrency: int | None = None,
+    use_cache: bool = True,
+    budget: Budget | None = None,
+    regrade: bool = False,
+    progress: Progress = unwatched,
+    stop: threading.Event | None = None,
 ) -> Results:
-    """Make the trials that are missing or void. Setting `stop` ends it early, with every finished trial kept."""
+    """Do what remains: missing and void trials, and missing grades. Setting `stop` ends it early.
+
+    A suite gives its own `target`, having checked it against its freeze.
+    Every finished trial is kept, however this ends. A run that is refused before its first is removed.
+    """
     with run.writing():
+        if run.header.suite and not target:
+            cause = f"the run {run.name} belongs to the suite {run.header.suite}"
+            raise UsageError(cause, remedy="Repeat the command that started it; that goes on where it stopped.")
         earlier = load_results(run)
-        asyncio.run(_execute(earlier, concurrency or run.header.concurrency, progress, stop or threading.Event()))
-    return load_results(run, earlier.cases)
-
-
-async def _execute(earlier: Results, concurrency: int, progress: Progress, stop: threading.Event) -> None:
-    run = earlier.run
-    settings = load_settings(run.project)
-    target = open_target(settings.targets[settings.target_name(run.header.arm.target)], run.project.root)
-    made = {result.key for result in earlier.trials if result.outcome != "void"}
-    numbers = range(1, run.header.trials + 1)
-    missing = ((case, number) for number in numbers for case in earlier.cases.values() if (case.id, number) not in made)
-    done = len(made)
-
-    async def work(jobs: Iterator[tuple[Case, int]]) -> None:
-        nonlocal done
-        for case, number in jobs:
-            trial = await _try(target, run, case, number)
-            trials.add(trial.to_json())
-            if trial.reply and case.checks:
-                grades.add(_check(case, trial.attempt, trial.reply).to_json())
-            done += 1
-            progress(done, earlier.planned)
-
-    with Appender(run.folder / TRIALS) as trials, Appender(run.folder / GRADES) as grades:
-        workers = [asyncio.create_task(work(missing)) for _ in range(min(concurrency, earlier.planned))]
+        session = _Session(earlier, remaining_jobs(earlier, regrade=regrade), budget or Budget(), progress)
         try:
-            running = set(workers)
-            while running and not stop.is_set():
-                ended, running = await asyncio.wait(running, timeout=SECONDS_BETWEEN_STOP_CHECKS)
-                for worker in ended:
-                    worker.result()
-        finally:
-            for worker in workers:
-                worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
-            await target.close()
+            asyncio.run(session.work(target, concurrency or run.header.concurrency, use_cache, stop))
+        except CasewrightError:
+            if not (run.folder / TRIALS).stat().st_size:
+                shutil.rmtree(run.folder, ignore_errors=True)
+            raise
+    return replace(load_results(run, earlier.cases), stopped=session.stopped)
 
 
-async def _try(target: Target, run: Run, case: Case, number: int) -> Trial:
-    started, reply, void = time.perf_counter(), None, None
-    try:
-        reply = await target.call(request_for(case, run.header.arm.prompt, number))
-    except VoidError as error:
-        void = str(error)
-    latency = round(time.perf_counter() - started, 4)
-    return Trial(case=case.id, trial=number, attempt=new_token(), at=now(), reply=reply, void=void, latency=latency)
+class _Session:
+    """One sitting of work on a run."""
 
+    def __init__(self, earlier: Results, jobs: list[Job], budget: Budget, progress: Progress) -> None:
+        self._earlier = earlier
+        self._run = earlier.run
+        self._jobs = jobs
+        self._budget = budget
+        self._progress = progress
+        self._done = earlier.planned - len(jobs)
+        self._has_worked = bool(earlier.trials)
+        self._target: Caller | None = None
+        self._judge: Caller | None = None
+        self.stopped: str | None = None
 
-def _check(case: Case, attempt: str, reply: Reply) -> Grading:
-    lines, error = {}, None
-    for line_id, check in case.numbered_checks.items():
+    async def work(
+        self, target: TargetSettings | None, concurrency: int, use_cache: bool, stop: threading.Event | None
+    ) -> None:
+        run, header = self._run, self._run.header
+        async with AsyncExitStack() as stack:
+            if any(not job.graders for job in self._jobs):
+                settings = target or settings_of(run.project, header.arm, "Put it back as it was, or start a new run.")
+                caller = Caller(
+                    header.arm,
+                    settings,
+                    run.project.root / (header.arm.folder or ""),
+                    self._budget,
+                    use_cache=use_cache,
+                )
+                self._target = await stack.enter_async_context(caller)
+            if header.judge and any(job.case.rubric for job in self._jobs):
+                remedy = f"`casewright runs regrade {run.name}` has today's judge grade every output."
+                settings = settings_of(run.project, header.judge, remedy)
+                caller = Caller(header.judge, settings, run.project.root, self._budget, use_cache=use_cache)
+                self._judge = await stack.enter_async_context(caller)
+            self._trials = stack.enter_context(Appender(run.folder / TRIALS))
+            self._grades = stack.enter_context(Appender(run.folder / GRADES))
+            jobs = iter(self._jobs)
+            await run_workers([self._worker(jobs) for _ in range(min(concurrency, len(self._jobs)))], stop)
+
+    async def _worker(self, jobs: Iterator[Job]) -> None:
+        while not self.stopped and (job := next(jobs, None)):
+            try:
+                trial = self._run.trial_at(job.earlier.offset) if job.earlier and job.graders else await self._try(job)
+                await self._grade(job.case, trial, job.graders)
+            except BudgetSpentError as error:
+                self.stopped = error.cause
+                return
+            self._done += 1
+            self._progress(self._done, self._earlier.planned)
+            if not self._has_worked and MAX_OPENING_VOIDS <= self._done < len(self._jobs):
+                self.stopped = f"stopped because the first {self._done} trials were all void"
+            await asyncio.sleep(0)  # Cached replies never wait, and Ctrl-C must still be heard.
+
+    async def _try(self, job: Job) -> Trial:
+        assert self._target
+        trial = Trial(case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
+        request = request_for(job.case, self._run.header.arm, job.trial)
         try:
-            lines[line_id] = run_check(check, reply, case)
-        except GradingError as fault:
-            error = f"{line_id}: {fault}"
-    return Grading(attempt=attempt, fingerprint=case.fingerprint, grader="checks", lines=lines, error=error)
+            # What a person called void must not come back from the cache.
+            answer = await self._target.ask(request, fresh=job.earlier is not None)
+        except VoidError as error:
+            trial = trial.replace(void=str(error) or "the call failed")
+        else:
+            trial = trial.replace(**vars(answer))
+            self._has_worked = True
+        self._trials.add(trial.to_json())
+        return trial
+
+    async def _grade(self, case: Case, trial: Trial, graders: set[str]) -> None:
+        if not (reply := trial.reply):
+            return
+        graders = graders or self._earlier.graders_for(case, truncated=reply.truncated)
+        if "checks" in graders:
+            for _ in (check for check in case.checks if isinstance(check, Score)):
+                await self._budget.reserve()  # Such a command is a judge, and is paid for like one.
+                self._budget.settle(None)
+            sent = request_for(case, self._run.header.arm, trial.trial).messages
+            lines, error = await run_checks(case, reply, self._run.project.root, transcript(sent))
+            grading = Grading(
+                attempt=trial.attempt, fingerprint=case.fingerprint, grader="checks", lines=lines, error=error
+            )
+            self._grades.add(grading.to_json())
+        if "judge" in graders and self._judge and (arm := self._run.header.judge):
+            self._grades.add((await judge_trial(self._judge, arm.fingerprint, case, trial, reply)).to_json())

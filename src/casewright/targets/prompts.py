@@ -33,3 +33,9 @@ def render(prompt: str | None, value: Input, variables: Mapping[str, Any], case_
         return [Message("system", (filled,)), *messages]
     media = (part for part in messages[last].parts if isinstance(part, Media))
     return [*messages[:last], Message(messages[last].role, (filled, *media)), *messages[last + 1 :]]
+
+
+def render_template(prompt: str, variables: Mapping[str, Any], case_id: str) -> list[Message]:
+    """Prompt Rail's way: the filled prompt is the one message, and values are written as Python writes them."""
+    values = {name: str(value) for name, value in variables.items()}
+    return [Message("user", (fill(prompt, values, f"the prompt, for the case {case_id}"),))]

@@ -2,18 +2,13 @@
 
 import click
 
-from casewright.cli.dataset import drifting, importing, noting, reading, sampling, writing
-from casewright.cli.invocation import Group
+from casewright.cli.dataset import drifting, extracting, importing, noting, reading, sampling, writing
+from casewright.cli.invocation import Group, commands_in
 
 dataset_command = Group(
     "dataset",
     help="Import, revise, follow and sample cases. With no verb, prints the status.",
     invoke_without_command=True,
     callback=click.pass_context(lambda ctx: None if ctx.invoked_subcommand else ctx.invoke(reading.status)),
-    commands=[
-        command
-        for module in (reading, importing, writing, drifting, noting, sampling)
-        for command in vars(module).values()
-        if isinstance(command, click.Command)
-    ],
+    commands=commands_in(reading, importing, extracting, writing, drifting, noting, sampling),
 )

@@ -7,8 +7,8 @@ import click
 from casewright.base.diffs import diff_text
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
-from casewright.cli.console import Exit, say, say_diff, warn
-from casewright.cli.dataset.reports import print_report, some
+from casewright.cli.console import Exit, say, say_diff, some, warn
+from casewright.cli.dataset.reports import print_report
 from casewright.cli.invocation import Command, Invocation, options, pass_invocation, write_options
 from casewright.dataset import editing
 from casewright.sources.anchors import Anchor, anchor_from, label

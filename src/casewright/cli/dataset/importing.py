@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from casewright.base.text import counted
-from casewright.cli.console import progress_bar, warn
-from casewright.cli.dataset.reports import MAX_IDS_LISTED, print_report, some
+from casewright.cli.console import MAX_IDS_LISTED, progress_bar, some, warn
+from casewright.cli.dataset.reports import print_report
 from casewright.cli.invocation import Command, Invocation, pass_invocation, write_options
 from casewright.dataset.manifest import Mapping
 from casewright.dataset.proposals import apply_proposal

@@ -1,21 +1,14 @@
 """Saying what a write did."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from casewright.base.text import counted
-from casewright.cli.console import say
+from casewright.cli.console import say, some
 from casewright.cli.dataset.reading import describe_change
 from casewright.cli.invocation import Invocation
 from casewright.dataset.revising import Report
 
-MAX_IDS_LISTED = 10
 MAX_CHANGES_LISTED = 40
-
-
-def some(names: Sequence[str]) -> str:
-    rest = len(names) - MAX_IDS_LISTED
-    return ", ".join(names[:MAX_IDS_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def print_report(here: Invocation, report: Report, more: dict[str, Any] | None = None) -> None:

@@ -16,7 +16,7 @@ from casewright.dataset.importing.ids import derive_id
 from casewright.dataset.importing.reader import Reader, Reading
 from casewright.dataset.importing.sections import plain_title
 from casewright.dataset.index import Entry
-from casewright.dataset.manifest import Mapping
+from casewright.dataset.manifest import Manifest, Mapping
 from casewright.dataset.media import adopt_paths
 from casewright.dataset.review import Review, review_file
 from casewright.dataset.revising import Draft, Report, revise
@@ -81,6 +81,15 @@ def import_file(
     return revise(dataset, build, why=why, dry_run=dry_run, create=True, progress=progress), findings
 
 
+def cases_in_file(dataset: Dataset, path: Path, given: Mapping) -> list[Case]:
+    """The cases that a file holds, whatever the dataset has. Nothing is written."""
+    draft = Draft(dataset, Manifest.empty())
+    reader = open_reader(dataset, path, given, draft.sources).checked()
+    groups = _fold_identical([one for one in map(reader.read, reader.sections()) if one.fields.get("input")])
+    named = _name_cases({}, groups, {})
+    return [case_from_reading(draft, case_id, None, group[0]) for case_id, group in named.items()]
+
+
 def _import(draft: Draft, reader: Reader) -> Findings:
     file, mapping = reader.source.file, reader.mapping
     if mapping.check and mapping.check != "json_valid" and not (mapping.expected or reader.is_markdown):
@@ -97,7 +106,8 @@ def _import(draft: Draft, reader: Reader) -> Findings:
         raise DataError("holds no row with an input", place=file, remedy="Check the file, and the --input column.")
 
     groups = _fold_identical([reading for reading in readings if reading.fields.get("input")])
-    cases = _name_cases(draft, groups, _present_ids(draft, reader, review, own), own)
+    foreign = {entry.id: entry for entry in draft.entries if not (entry.file == file and entry.imported)}
+    cases = _name_cases(foreign, groups, _present_ids(draft, reader, review, own))
     _write_cases(draft, cases)
     for entry in own:
         if entry.status == "active" and entry.id not in cases:
@@ -136,11 +146,9 @@ def _present_ids(draft: Draft, reader: Reader, review: Review, own: list[Entry])
 
 
 def _name_cases(
-    draft: Draft, groups: list[list[Reading]], present: dict[Section, str], own: list[Entry]
+    foreign: dict[str, Entry], groups: list[list[Reading]], present: dict[Section, str]
 ) -> dict[str, list[Reading]]:
-    foreign = {entry.id: entry for entry in draft.entries}
-    for entry in own:
-        del foreign[entry.id]
+    """`foreign` holds the cases that this file did not give, whose ids it must not take."""
     askers = defaultdict(list)
     for group in groups:
         askers[group[0].request].append(group)

@@ -14,7 +14,7 @@ from casewright.dataset.manifest import Mapping
 from casewright.sources.anchors import child_pointer, pointer_steps
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
 
-CHECKS_AGAINST_EXPECTED = ("equals",)
+CHECKS_AGAINST_EXPECTED = ("equals", "number")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,46 @@
+"""Carrying out a run from the command line, within the limits that its flags set."""
+
+from typing import Any
+
+from casewright.base.text import counted
+from casewright.cli.console import Exit, progress_bar, say, warn
+from casewright.cli.invocation import Invocation
+from casewright.cli.summaries import print_summary
+from casewright.runs.budget import Budget
+from casewright.runs.planning import Estimate
+from casewright.runs.records import Run
+from casewright.runs.results import load_results
+from casewright.runs.scheduler import execute
+from casewright.runs.summary import summarise
+
+
+def print_estimate(here: Invocation, cases: int, estimate: Estimate) -> Exit:
+    data = {"dry_run": True, "cases": cases, "calls": estimate.calls, **vars(estimate)}
+    here.answer(data, lambda: say(f"For {counted(cases, 'case')}, this would make {estimate}."))
+    return Exit.DONE
+
+
+def finish_run(here: Invocation, run: Run, flags: dict[str, Any], *, regrade: bool = False) -> Exit:
+    budget = Budget(flags["max_calls"], flags["max_cost"])
+    try:
+        with progress_bar(run.name) as progress:
+            results = execute(
+                run,
+                concurrency=flags["concurrency"],
+                use_cache=not flags["no_cache"],
+                budget=budget,
+                regrade=regrade,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        warn("Interrupted. Every finished trial is kept.")
+        results = load_results(run)
+    summary = summarise(results)
+    print_summary(here, results, summary, {"calls": budget.calls})
+    if not summary.complete or results.stopped:
+        return Exit.UNFINISHED
+    # An ungraded trial has not passed, so it cannot help to clear the bar.
+    if (least := flags.get("min_pass")) is not None and (rate := summary.tally.passed / summary.tally.trials) < least:
+        warn(f"{rate:.1%} of all trials passed, which is below --min-pass {least:g}.")
+        return Exit.NO
+    return Exit.DONE

@@ -1,0 +1,109 @@
+"""The verbs that weigh one thing against another: compare and agreement."""
+
+from typing import Any
+
+import click
+
+from casewright.base.errors import UsageError
+from casewright.base.settings import load_settings
+from casewright.base.text import counted, one_line
+from casewright.cli.console import Exit, exit_for, say, say_decision, some, table
+from casewright.cli.invocation import Command, Invocation, pass_invocation, rule_option
+from casewright.grading.agreement import Agreement
+from casewright.runs.calibration import Corrected, JudgeCheck, check_judge, corrected_rate
+from casewright.runs.comparison import Comparison, compare
+from casewright.runs.gate.evidence import Verdict
+from casewright.runs.gate.stored import gate_runs
+from casewright.runs.records import open_run
+from casewright.runs.results import Results, load_results
+from casewright.runs.summary import summarise
+
+MAX_DISPUTES_LISTED = 20
+
+
+@click.command("compare", cls=Command)
+@click.argument("base", metavar="A")
+@click.argument("candidate", metavar="B")
+@click.option("--gate", is_flag=True, help="Decide whether to keep B; the exit code is the decision.")
+@click.option("--test", nargs=2, metavar="A B", help="With --gate: the same two arms' runs on a holdout.")
+@click.option("--must-pass", multiple=True, metavar="ID", help="With --gate: a case that B may not break.")
+@rule_option(help="With --gate. [default: evidence]")
+@pass_invocation
+def compare_(here: Invocation, /, base: str, candidate: str, gate: bool, **flags: Any) -> Exit:
+    """Compare run B with run A on the questions that both saw."""
+    if any(flags.values()) and not gate:
+        raise UsageError("--test, --must-pass and --rule are for the gate", remedy="Add --gate.")
+    verdict = _gate(here, base, candidate, flags) if gate else None
+    comparison = compare(*(load_results(open_run(here.project, name)) for name in (base, candidate)))
+    tallies = {results.run.name: summarise(results).tally for results in (comparison.base, comparison.candidate)}
+
+    def describe() -> None:
+        for name, tally in tallies.items():
+            say(f"{name}: {tally}")
+        _describe_comparison(comparison)
+        if verdict:
+            say_decision(verdict.decision, verdict.reason)
+
+    data = comparison.to_json() | {"runs": {name: tally.to_json() for name, tally in tallies.items()}}
+    here.answer(data | (verdict.to_json() if verdict else {}), describe)
+    return exit_for(verdict.decision) if verdict else Exit.DONE
+
+
+def _gate(here: Invocation, base: str, candidate: str, flags: dict[str, Any]) -> Verdict:
+    def pair(one: str, other: str) -> tuple[Results, Results]:
+        return load_results(open_run(here.project, one)), load_results(open_run(here.project, other))
+
+    train, targets = pair(base, candidate), load_settings(here.project).targets
+    arms = [targets.get(results.run.header.arm.target) for results in train]
+    return gate_runs(
+        train,
+        pair(*flags["test"]) if flags["test"] else None,
+        rule=flags["rule"] or "evidence",
+        must_pass=flags["must_pass"],
+        deterministic=all(arm and arm.deterministic for arm in arms),
+    )
+
+
+def _describe_comparison(comparison: Comparison) -> None:
+    say(str(comparison), bold=True)
+    for title, ids in comparison.groups.items():
+        if ids:
+            say(f"{len(ids):,} {title}: {some(ids)}")
+    if comparison.judges_differ:
+        say(
+            "The runs had different judges, which may explain the difference. `runs regrade` aligns them.",
+            colour="yellow",
+        )
+
+
+@click.command(cls=Command)
+@click.argument("name", metavar="RUN")
+@pass_invocation
+def agreement(here: Invocation, name: str) -> None:
+    """Check the judge against people's grades, and correct its pass rate."""
+    results = load_results(open_run(here.project, name))
+    checked, corrected = check_judge(results), corrected_rate(results)
+    data = {"run": name} | checked.to_json() | {"corrected": corrected and corrected.to_json()}
+    here.answer(data, lambda: _describe_agreement(name, checked, corrected))
+
+
+def _describe_agreement(name: str, checked: JudgeCheck, corrected: Corrected | None) -> None:
+    def row(title: str, one: Agreement) -> list[object]:
+        kappa = "n/a" if one.kappa is None else f"{one.kappa:.2f}"
+        return [title, one.lines, one.agreement, kappa, one.sensitivity, one.specificity]
+
+    if checked.overall.lines:
+        rows = [row("all", checked.overall), *(row(title, one) for title, one in checked.classes.items())]
+        say(table(["class", "lines", "agreement", "kappa", "sensitivity", "specificity"], rows))
+    else:
+        say("No rubric line has been graded by both a person and the judge.")
+    if checked.disputes:
+        say(f"\n{counted(len(checked.disputes), 'disputed line')}:", bold=True)
+    for result, line in checked.disputes[:MAX_DISPUTES_LISTED]:
+        say(f"{result.case.id} trial {result.trial} {line}: {one_line(result.case.lines[line], 80)}")
+        say(f"    a person says {result.personal[line]}; the judge says otherwise: {result.automatic[line].reason}")
+    say(
+        f"\nPass rate: {corrected}"
+        if corrected
+        else f"\nFor a corrected pass rate: `casewright runs grade {name} --queue random`."
+    )

@@ -1,0 +1,33 @@
+"""`runs report`."""
+
+import click
+
+from casewright.base.files import write_atomic
+from casewright.cli.console import emit, say
+from casewright.cli.invocation import Command, Invocation, pass_invocation
+from casewright.runs.comparison import compare
+from casewright.runs.records import open_run
+from casewright.runs.reports import FORMAT_BY_SUFFIX, FORMATS, Report
+from casewright.runs.results import load_results
+
+
+@click.command(cls=Command)
+@click.argument("name", metavar="RUN")
+@click.option("--format", "format_", type=click.Choice([*FORMATS, "md"]), help="[default: by -o, else markdown]")
+@click.option("-o", "--out", metavar="FILE", help="Write here instead of to stdout.")
+@click.option("--against", metavar="RUN", help="Add a comparison with this earlier run.")
+@pass_invocation
+def report(here: Invocation, name: str, format_: str | None, out: str | None, against: str | None) -> None:
+    """Write a run as Markdown, JUnit XML, CSV, or one HTML page with charts and a filter."""
+    results = load_results(open_run(here.project, name))
+    comparison = compare(load_results(open_run(here.project, against)), results) if against else None
+    path = here.path(out) if out else None
+    chosen = (
+        format_ if format_ in FORMATS else FORMAT_BY_SUFFIX.get(path.suffix.lower() if path and not format_ else "")
+    )
+    text = FORMATS[chosen := chosen or "markdown"](Report(results, comparison))
+    if path:
+        write_atomic(path, text)
+        here.answer({"run": name, "format": chosen, "file": str(path)}, lambda: say(f"Wrote {path}."))
+    else:
+        here.answer({"run": name, "format": chosen, "report": text}, lambda: emit(text.encode()))

@@ -1,0 +1,98 @@
+"""What a baseline fixes: the cases, their checks, the judge, the target and its files. Thresholds are free."""
+
+from collections.abc import Iterator
+
+from casewright.base.documents import digest, pretty
+from casewright.base.errors import UsageError
+from casewright.base.files import write_atomic
+from casewright.base.models import Record, read_versioned
+from casewright.dataset.store import Dataset
+from casewright.prompts.workdir import Workdir
+from casewright.runs.arms import differences
+from casewright.runs.records import Arm
+
+FORMAT_VERSION = 1
+FILE = "freeze.json"
+MAX_NAMED = 5
+
+
+class Freeze(Record):
+    version: int
+    cases: dict[str, str]
+    """For each case, the hash of its question, its split and its weights."""
+    target: Arm
+    judge: Arm | None = None
+
+    @classmethod
+    def of(cls, workdir: Workdir) -> "Freeze":
+        cases = {
+            own.name: digest(
+                [
+                    case.fingerprint,
+                    own.split,
+                    own.must_pass,
+                    float(own.weight),
+                    list(map(float, workdir.suite.weights_of(own))),
+                ]
+            )
+            for own, case in workdir.cases.values()
+        }
+        return cls(version=FORMAT_VERSION, cases=cases, target=workdir.arm(), judge=workdir.judge)
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([self.cases, self.target.fingerprint, self.judge and self.judge.fingerprint])
+
+    def save(self, workdir: Workdir) -> None:
+        write_atomic(workdir.folder / FILE, pretty(self.to_json()))
+
+    def changes_to(self, now: "Freeze") -> Iterator[str]:
+        groups = {
+            "cases added": [name for name in now.cases if name not in self.cases],
+            "cases removed": [name for name in self.cases if name not in now.cases],
+            "cases whose question, checks, judge, split or weights changed": [
+                name for name, hashed in now.cases.items() if self.cases.get(name, hashed) != hashed
+            ],
+        }
+        for title, names in groups.items():
+            if names:
+                yield f"{title}: {', '.join(names[:MAX_NAMED])}" + (" and more" if names[MAX_NAMED:] else "")
+        yield from (f"the target: {change}" for change in differences(self.target, now.target))
+        nobody = Arm(target="")
+        yield from (f"the judge: {change}" for change in differences(self.judge or nobody, now.judge or nobody))
+
+
+def changes_since_baseline(workdir: Workdir, now: Freeze) -> list[str]:
+    era = workdir.registry.era
+    frozen = next((row.freeze for row in era if row.freeze), None)
+    if frozen is None:  # Prompt Rail made this baseline, and its hash is all that it recorded.
+        same = not era or era[-1].suite_hash == workdir.suite_hash
+        return [] if same else ["suite.yaml is not the one that Prompt Rail measured"]
+    if frozen == now.fingerprint:
+        return []
+    path = workdir.folder / FILE
+    changes = list(read_versioned(path, Freeze, FORMAT_VERSION).changes_to(now)) if path.exists() else []
+    return changes or ["the cases, the judge or the target"]
+
+
+def require_frozen(workdir: Workdir) -> Freeze:
+    now = Freeze.of(workdir)
+    if changes := changes_since_baseline(workdir, now):
+        cause = "\n  ".join(["has changed since its baseline, so scores would not be comparable", *changes])
+        remedy = f"Undo that, or measure the best prompt afresh with `casewright prompt baseline {workdir.label}`."
+        raise UsageError(cause, place=workdir.folder, remedy=remedy)
+    return now
+
+
+def dataset_moves(workdir: Workdir) -> list[str]:
+    """A warning, if cases that were copied from the dataset have since been revised or retired there."""
+    dataset, moved = Dataset(workdir.project), []
+    for own in workdir.suite.cases:
+        if own.origin and (
+            not (case := dataset.find(own.name)) or (case.fingerprint, case.status) != (own.origin, "active")
+        ):
+            moved.append(own.name)
+    if not moved:
+        return []
+    which = f"{len(moved)} of its cases ({', '.join(moved[:MAX_NAMED])}) have been revised or retired"
+    return [f"The dataset has moved under this suite: {which}. It keeps them as they were."]

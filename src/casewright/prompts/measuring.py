@@ -1,0 +1,127 @@
+"""Measuring a version of the prompt on a split. Each measurement is an ordinary run, which grows as needed."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from statistics import fmean
+
+from casewright.base.documents import digest
+from casewright.base.errors import UnfinishedError
+from casewright.base.text import slug
+from casewright.prompts.cases import trial_score
+from casewright.prompts.workdir import Workdir
+from casewright.runs.budget import Budget, BudgetSpentError
+from casewright.runs.gate.evidence import Evidence, Split
+from casewright.runs.gate.stored import require_whole
+from casewright.runs.planning import admit_cases, new_header
+from casewright.runs.records import Run, create_run, open_run, run_folder
+from casewright.runs.results import Result, Results, load_results
+from casewright.runs.scheduler import execute
+from casewright.runs.summary import summarise
+
+
+@dataclass(frozen=True)
+class Controls:
+    """How the calls are made and watched. None of it can change a verdict."""
+
+    budget: Budget = field(default_factory=Budget)
+    concurrency: int | None = None
+    use_cache: bool = True
+    stop: threading.Event = field(default_factory=threading.Event)
+    progress: Callable[[str, int, int], None] = lambda label, done, total: None
+    watch: Callable[[Evidence], None] = lambda evidence: None
+    warn: Callable[[str], None] = lambda message: None
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    workdir: Workdir
+    version: Version
+    split: Split
+    results: Results
+
+    def score_of(self, result: Result) -> float:
+        return trial_score(result, self.workdir.suite.weights_of(self.workdir.cases[result.case.id][0]))
+
+    @property
+    def trials(self) -> dict[str, list[Result]]:
+        """Those that count, by case. A look that was interrupted may have left some void or ungraded."""
+        counting = {
+            key: [one for one in results if one.outcome in ("passed", "failed") and not one.grading_error]
+            for key, results in self.results.by_case().items()
+        }
+        return {key: results for key, results in counting.items() if results}
+
+    @property
+    def case_scores(self) -> dict[str, float]:
+        return {key: round(fmean(map(self.score_of, results)), 4) for key, results in self.trials.items()}
+
+    @property
+    def score(self) -> float:
+        scores = self.case_scores
+        return round(fmean(scores.values(), [self.workdir.cases[key][0].weight for key in scores]), 4)
+
+
+@dataclass(frozen=True)
+class Bench:
+    workdir: Workdir
+    freeze: str
+    controls: Controls = field(default_factory=Controls)
+
+    def _run_name(self, version: Version, split: Split) -> str:
+        place = self.workdir.project.relative(self.workdir.folder)
+        mark = digest([place, self.freeze, version.text])[:6]
+        return f"{slug(self.workdir.name, 40) or 'suite'}-{slug(version.name, 20)}-{split}-{mark}"
+
+    def _find(self, version: Version, split: Split) -> Run | None:
+        project, name = self.workdir.project, self._run_name(version, split)
+        return open_run(project, name, holdout=True) if run_folder(project, name).exists() else None
+
+    def stored(self, version: Version, split: Split) -> Measurement | None:
+        run = self._find(version, split)
+        measured = Measurement(self.workdir, version, split, load_results(run)) if run else None
+        return measured if measured and measured.trials else None
+
+    def admit(self, version: Version) -> None:
+        """Refuse a prompt that some case cannot fill, before anything is paid for."""
+        workdir, cases = self.workdir, [case for _, case in self.workdir.cases.values()]
+        admit_cases(workdir.project, workdir.target, workdir.arm(version.text), cases, outside_media=False)
+
+    def measure(self, version: Version, split: Split, trials: int) -> Measurement:
+        """At least that many whole trials of every case. Void ones are tried once more before giving up."""
+        run, controls = self._find(version, split) or self._create(version, split), self.controls
+        if run.header.trials < trials:
+            with run.writing():
+                run = run.amended(trials=trials)
+        for _ in range(2):
+            results = execute(
+                run,
+                target=self.workdir.target,
+                concurrency=controls.concurrency or self.workdir.suite.concurrency,
+                use_cache=controls.use_cache,
+                budget=controls.budget,
+                progress=partial(controls.progress, f"{version.name} on {split}"),
+                stop=controls.stop,
+            )
+            if controls.stop.is_set():
+                raise UnfinishedError("stopped", remedy="Start it again to go on; finished trials are kept.")
+            if results.stopped or summarise(results).complete:
+                break
+        if controls.budget.is_spent:
+            raise BudgetSpentError(results.stopped or "stopped", remedy="Run the same command again to go on.")
+        require_whole(results, trials)
+        return Measurement(self.workdir, version, split, results)
+
+    def _create(self, version: Version, split: Split) -> Run:
+        workdir, project = self.workdir, self.workdir.project
+        header = new_header(project, workdir.arm(version.text), workdir.judge).replace(
+            suite=project.relative(workdir.folder), split=split, holdout=split == "test"
+        )
+        return create_run(project, self._run_name(version, split), header, workdir.cases_in(split))

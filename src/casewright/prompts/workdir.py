@@ -1,0 +1,189 @@
+"""A workdir: its suite, the versions of its prompt, and the arm that a version makes."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from casewright.base.documents import digest
+from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.files import read_text
+from casewright.base.locks import locked
+from casewright.base.processes import shell_command
+from casewright.base.project import Project
+from casewright.base.settings import CommandSettings, TargetSettings, load_settings
+from casewright.dataset.case import Case
+from casewright.dataset.media import media_hash
+from casewright.prompts.cases import from_suite, label_names, wordings
+from casewright.prompts.leaks import Leak, find_leaks
+from casewright.prompts.registry import Registry, Row
+from casewright.prompts.suite import SuiteCase, read_suite
+from casewright.runs.arms import arm_of
+from casewright.runs.gate.evidence import Split
+from casewright.runs.planning import choose_judge
+from casewright.runs.records import Arm
+from casewright.targets.prompts import PLACEHOLDER
+
+SUITE_NAMES = ("suite.yaml", "suite.yml", "suite.json")
+PROGRAM_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".env")
+_MODEL_VARIABLE = re.compile(r"(RUNNER|JUDGE)_(PROVIDER|BASE|MODEL|TEMPERATURE)")
+
+
+def suite_file(folder: Path) -> Path | None:
+    return next((folder / name for name in SUITE_NAMES if (folder / name).is_file()), None)
+
+
+def workdir_folder(project: Project, given: str, start: Path) -> Path:
+    """A bare name is one of the project's own, under `prompts/`, unless such a folder is at hand."""
+    return (
+        start / given if Path(given).name != given or (start / given).is_dir() else project.root / "prompts" / given
+    ).resolve()
+
+
+def workdir_folders(project: Project) -> list[Path]:
+    folders = (folder for parent in ("prompts", "prompt-rail") for folder in (project.root / parent).glob("[!.]*"))
+    return sorted(filter(suite_file, folders))
+
+
+def prompt_hash(text: str) -> str:
+    return digest(text.strip())
+
+
+class Workdir:
+    """One reading of the suite. The registry is read afresh each time."""
+
+    def __init__(self, folder: Path, near: Project) -> None:
+        path = suite_file(folder)
+        if path is None:
+            known = choices(folder.name, (one.name for one in workdir_folders(near)))
+            raise UsageError("holds no suite.yaml", place=folder, remedy=f"`casewright prompt init` makes one. {known}")
+        self.folder = folder
+        self.suite, self.suite_hash = read_suite(path)
+        own = Project.find(folder)
+        self.project = near if near.settings_file.exists() and not own.settings_file.exists() else own
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def registry(self) -> Registry:
+        return Registry.read(self.folder)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with locked(self.folder / ".lock", wait=0.5):
+            yield
+
+    @cached_property
+    def cases(self) -> dict[str, tuple[SuiteCase, Case]]:
+        """Each case as the suite has it and as a run takes it, by the id that a run gives it."""
+        folder = self.project.relative(self.runner_folder)
+        pairs = ((own, from_suite(self.suite, own, self.project, folder)) for own in self.suite.cases)
+        return {case.id: (own, case) for own, case in pairs}
+
+    def cases_in(self, split: Split) -> list[Case]:
+        return [case for own, case in self.cases.values() if own.split == split]
+
+    def leaks(self, prompt: str, parent: str = "") -> list[Leak]:
+        labels = label_names([case for _, case in self.cases.values()])
+        return find_leaks(prompt, wordings(self.suite), parent=parent, labels=labels)
+
+    def best(self) -> Row:
+        if best := self.registry.best:
+            return best
+        raise UsageError(
+            "has no baseline yet", place=self.folder, remedy=f"Run `casewright prompt baseline {self.label}`."
+        )
+
+    @property
+    def label(self) -> str:
+        """As it is typed in a command."""
+        is_own = self.folder.parent == self.project.root / "prompts"
+        return shlex.quote(
+            self.name if is_own else self.project.relative(self.folder) if self.folder != self.project.root else "."
+        )
+
+    def path_of(self, version: str) -> Path:
+        usual = self.folder / "prompts" / f"{version}.md"
+        named = [
+            self.folder / row.prompt_file for row in self.registry.rows if row.version == version and row.prompt_file
+        ]
+        for path in (usual, *reversed(named)):
+            if path.is_file():
+                return path
+        raise UsageError(
+            f"there is no version {version!r}", remedy=choices(version, {row.version for row in self.registry.rows})
+        )
+
+    def text_of(self, row: Row) -> str:
+        text = read_text(path := self.path_of(row.version))
+        if row.prompt_hash not in (None, prompt_hash(text)):
+            remedy = "Put it back as it was. Make your edit in a copy, and give that to `prompt try`."
+            raise DataError("has been edited since it was measured", place=path, remedy=remedy)
+        return text
+
+    @cached_property
+    def target(self) -> TargetSettings:
+        if self.suite.target:
+            settings = load_settings(self.project)
+            return settings.targets[settings.target_name(self.suite.target)]
+        command = shell_command(self.suite.runner or "")
+        return CommandSettings(kind="command", command=command, timeout=self.suite.timeout)
+
+    @property
+    def is_deterministic(self) -> bool:
+        return self.suite.deterministic or self.target.deterministic
+
+    @cached_property
+    def judge(self) -> Arm | None:
+        name, cases = self.suite.judge.target, [case for _, case in self.cases.values()]
+        return choose_judge(self.project, load_settings(self.project), name, cases) if name else None
+
+    def arm(self, prompt: str | None = None) -> Arm:
+        """The target with this prompt, whose `#name#` placeholders are given the usual spelling."""
+        names = {name for case in self.suite.cases for name in case.vars}
+        if prompt is not None and names:
+            either = f"{PLACEHOLDER.pattern}|#({'|'.join(map(re.escape, names))})#"
+            prompt = re.sub(either, lambda found: "{{" + found[2] + "}}" if found[2] else found[0], prompt)
+        if self.suite.target:
+            arm = arm_of(self.project, self.suite.target, self.target)
+            is_template = "input" not in names and bool(PLACEHOLDER.search(prompt or ""))
+            return arm.replace(prompt=prompt, is_template=is_template, files=arm.files | self._program_files())
+        model = {name: value for name, value in sorted(os.environ.items()) if _MODEL_VARIABLE.fullmatch(name)}
+        return Arm(
+            target="runner",
+            settings={"kind": "command", "runner": self.suite.runner} | model,
+            files=self._program_files(),
+            prompt=prompt,
+            is_template=True,
+            folder=self.project.relative(self.runner_folder),
+        )
+
+    @cached_property
+    def _words(self) -> list[str]:
+        """Those of the suite's own commands, less what they write to."""
+        runner = None if self.suite.target else self.suite.runner
+        judge = None if self.suite.judge.target else self.suite.judge.command
+        return re.findall(r"""[^\s"';|&()<=]+""", re.sub(r">+\s*\S+", "", f"{runner or ''} {judge or ''}"))
+
+    @cached_property
+    def runner_folder(self) -> Path:
+        """Prompt Rail runs commands wherever it was started, so their paths may begin at the workdir or above it."""
+        paths = [word for word in self._words if word.endswith(PROGRAM_SUFFIXES)]
+        starts = (self.folder, *self.folder.parents)
+        return next((start for start in starts if all((start / path).exists() for path in paths)), self.folder)
+
+    def _program_files(self) -> dict[str, str]:
+        """The hashes of the files that the commands name, the programs beside the suite, and what it declares."""
+        paths = [path for pattern in self.suite.files for path in self.folder.glob(pattern)]
+        if self._words:
+            paths += [
+                self.runner_folder / word for word in self._words if len(word) < 200 and not word.endswith(".log")
+            ]
+            paths += [path for path in self.folder.iterdir() if path.name.endswith(PROGRAM_SUFFIXES)]
+            paths += [Path(config)] if (config := os.environ.get("PROMPT_RAIL_CONFIG")) else []
+        return {self.project.relative(path): found for path in sorted(paths) if (found := media_hash(path))}

@@ -1,0 +1,101 @@
+"""Calling a target through the cache and within a budget. Everything that is paid for passes here."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.project import Project
+from casewright.base.settings import TargetSettings, load_settings
+from casewright.runs.arms import arm_of
+from casewright.runs.budget import Budget
+from casewright.runs.records import Arm
+from casewright.runs.replies import ReplyCache
+from casewright.targets.kinds import open_target
+from casewright.targets.protocol import Reply, Request, VoidError
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: Reply
+    latency: float
+    cost: float | None
+    cached: bool
+
+
+def is_whole(reply: Reply) -> bool:
+    return not reply.truncated and bool(reply.output.strip() or reply.tool_calls)
+
+
+def require_prices(name: str, settings: TargetSettings, budget: Budget) -> None:
+    if budget.max_cost is not None and settings.prices is None:
+        remedy = "Give it `prices = { input = …, output = … }` for a million tokens, or use --max-calls."
+        raise UsageError(f"the target {name} has no prices, so its cost cannot be limited", remedy=remedy)
+
+
+class Caller:
+    def __init__(self, arm: Arm, settings: TargetSettings, folder: Path, budget: Budget, *, use_cache: bool) -> None:
+        require_prices(arm.target, settings, budget)
+        self._name = arm.target
+        self._prices = settings.prices
+        self._budget = budget
+        self._target = open_target(settings, folder)
+        self._cache = ReplyCache(arm, folder) if use_cache and settings.cache else None
+
+    async def ask(self, request: Request, *, fresh: bool = False, keep: Callable[[Reply], bool] = is_whole) -> Answer:
+        """Only a reply that `keep` approves is cached. Raises `VoidError` when the call broke."""
+        key = self._cache.key(request) if self._cache else b""
+        if self._cache and not fresh and (hit := self._cache.get(key)):
+            return Answer(*hit, cost=0 if self._prices else None, cached=True)
+        await self._budget.reserve()
+        cost, started = None, time.perf_counter()
+        try:
+            reply = await self._target.call(request)
+            cost = self._cost_of(reply)
+        finally:
+            self._budget.settle(cost)
+        latency = round(time.perf_counter() - started, 4)
+        if self._cache and keep(reply):
+            self._cache.put(key, reply, latency)
+        return Answer(reply, latency, cost, cached=False)
+
+    def _cost_of(self, reply: Reply) -> float | None:
+        if self._prices and reply.usage:
+            return (
+                reply.usage.input_tokens * self._prices.input + reply.usage.output_tokens * self._prices.output
+            ) / 1e6
+        if self._budget.max_cost is not None:
+            cause = f"the target {self._name} reports no token usage, so its cost cannot be limited"
+            raise UsageError(cause, remedy="Use --max-calls instead.")
+        return None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._target.close()
+        if self._cache:
+            self._cache.close()
+
+
+def caller_for(project: Project, name: str | None, budget: Budget | None = None, *, use_cache: bool = False) -> Caller:
+    """For a call that is no trial of a run."""
+    settings = load_settings(project)
+    target = settings.targets[name := settings.target_name(name)]
+    return Caller(arm_of(project, name, target), target, project.root, budget or Budget(), use_cache=use_cache)
+
+
+def ask_once(project: Project, name: str | None, request: Request, budget: Budget | None = None) -> Reply:
+    async def ask() -> Reply:
+        async with caller_for(project, name, budget) as caller:
+            return (await caller.ask(request)).reply
+
+    try:
+        return asyncio.run(ask())
+    except VoidError as error:
+        raise UnfinishedError(
+            f"{name or 'the target'} gave no answer: {error}", remedy="Mend that, and try again."
+        ) from None

@@ -1,0 +1,123 @@
+"""Two runs side by side, case by case."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from casewright.base.errors import UsageError
+from casewright.base.statistics import Interval, paired_interval
+from casewright.runs.results import Result, Results
+
+
+@dataclass(frozen=True)
+class Pair:
+    case_id: str
+    before: list[Result]
+    after: list[Result]
+
+    @property
+    def rates(self) -> tuple[float, float]:
+        return _rate(self.before), _rate(self.after)
+
+
+def _rate(results: list[Result]) -> float:
+    return fmean(result.outcome == "passed" for result in results)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: Results
+    candidate: Results
+    pairs: list[Pair]
+    changed: list[str]
+    """Left out, because the two runs saw different questions."""
+    unmatched: list[str]
+    """Left out, because only one run has them."""
+    undecided: list[str]
+    """Left out, because one run has no trial of them that passed or failed."""
+
+    @property
+    def rates(self) -> tuple[float, float]:
+        return fmean(pair.rates[0] for pair in self.pairs), fmean(pair.rates[1] for pair in self.pairs)
+
+    @property
+    def difference(self) -> float:
+        return self.rates[1] - self.rates[0]
+
+    @property
+    def interval(self) -> Interval:
+        return paired_interval([pair.rates[1] - pair.rates[0] for pair in self.pairs])
+
+    @property
+    def fixed(self) -> list[Pair]:
+        """Most trials pass now, and did not before."""
+        return [pair for pair in self.pairs if pair.rates[0] <= 0.5 < pair.rates[1]]
+
+    @property
+    def broken(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.rates[1] <= 0.5 < pair.rates[0]]
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The ids worth listing, under what to call them."""
+        return {
+            "fixed": [pair.case_id for pair in self.fixed],
+            "broken": [pair.case_id for pair in self.broken],
+            "left out, since their question changed": self.changed,
+            "left out, since only one run has them": self.unmatched,
+            "left out, since they are ungraded or void": self.undecided,
+        }
+
+    @property
+    def judges_differ(self) -> bool:
+        judges = {
+            results.run.header.judge and results.run.header.judge.fingerprint for results in (self.base, self.candidate)
+        }
+        return len(judges) > 1 and any(pair.before[0].case.rubric for pair in self.pairs)
+
+    def __str__(self) -> str:
+        (before, after), (low, high) = self.rates, self.interval
+        return (
+            f"{before:.1%} → {after:.1%} on {len(self.pairs):,} shared cases: "
+            f"{self.difference * 100:+.1f} points (95% interval {low * 100:+.1f} to {high * 100:+.1f})"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "base": self.base.run.name,
+            "candidate": self.candidate.run.name,
+            "cases": len(self.pairs),
+            "base_rate": self.rates[0],
+            "candidate_rate": self.rates[1],
+            "difference": self.difference,
+            "interval": self.interval,
+            "fixed": [pair.case_id for pair in self.fixed],
+            "broken": [pair.case_id for pair in self.broken],
+            "changed": self.changed,
+            "unmatched": self.unmatched,
+            "undecided": self.undecided,
+            "judges_differ": self.judges_differ,
+        }
+
+
+def compare(base: Results, candidate: Results) -> Comparison:
+    if base.run.header.id == candidate.run.header.id:
+        raise UsageError("a run cannot be compared with itself", remedy="Name two different runs.")
+    before, after = base.by_case(), candidate.by_case()
+    pairs, changed, undecided = [], [], []
+    for case_id in (case_id for case_id in base.cases if case_id in candidate.cases):
+        old, new = ([one for one in side[case_id] if one.outcome in ("passed", "failed")] for side in (before, after))
+        if base.cases[case_id].fingerprint != candidate.cases[case_id].fingerprint:
+            changed.append(case_id)
+        elif old and new:
+            pairs.append(Pair(case_id, old, new))
+        else:
+            undecided.append(case_id)
+    unmatched = sorted(base.cases.keys() ^ candidate.cases.keys())
+    if not pairs:
+        counts = f"{len(changed)} changed, {len(undecided)} ungraded or void, {len(unmatched)} in only one"
+        remedy = (
+            "Run both on the same sample and grade them; `runs regrade` brings a run's rubrics and checks up to date."
+        )
+        raise UsageError(f"{base.run.name} and {candidate.run.name} share no graded case: {counts}", remedy=remedy)
+    return Comparison(base, candidate, pairs, changed, unmatched, undecided)

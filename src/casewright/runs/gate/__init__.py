@@ -1,0 +1,1 @@
+"""The decision between two arms: KEEP, REVERT, OVERFIT or INCONCLUSIVE."""

@@ -1,0 +1,105 @@
+"""The gate: add trials until the evidence decides, and consult the holdout only after a win on train.
+
+docs/statistics.md gives its error rates, and what it cannot show.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from casewright.base.text import counted
+from casewright.runs.gate.evidence import Evidence, Scores, Split, Verdict
+
+TRAIN_LOOKS, TEST_LOOKS = (1, 2, 4, 8), (2, 4, 8)
+SIGNIFICANCE = 0.025
+WORTHWHILE_GAIN = 0.05
+TOLERATED_DROP = 0.02
+HARMFUL_DROP = 0.05
+Z_SIGNIFICANT, Z_NINETY, Z_POWER = 1.96, 1.28, 0.84
+# A must-pass case is broken when it loses half its score over this many trials, or more.
+BROKEN_DROP, TRIALS_TO_REPRODUCE = 0.5, 4
+
+
+@dataclass(frozen=True)
+class Gate:
+    measure: Callable[[Split, int], Scores]
+    """Gives that many trials of each arm on a split, making whichever are missing."""
+    train_looks: Sequence[int] = TRAIN_LOOKS
+    test_looks: Sequence[int] = TEST_LOOKS
+    """Empty when there is no holdout."""
+    deterministic: bool = False
+    """One trial then stands for any number, since more would repeat it."""
+    must_pass: Collection[str] = ()
+    weights: Mapping[str, float] = field(default_factory=dict)
+    watch: Callable[[Evidence], None] = lambda evidence: None
+
+    def decide(self) -> Verdict:
+        for train, failing, last in self._looks("train", self.train_looks):
+            if train.p_better <= SIGNIFICANCE:
+                if not failing:
+                    return self._consult_holdout(train)
+                if blocked := self._must_pass_verdict(train, None, failing, last):
+                    return blocked
+            elif train.p_worse <= SIGNIFICANCE:
+                return Verdict("REVERT", f"It is worse on train: {train}{self._chance(train.p_worse)}.", train)
+            elif train.trials >= 2 and train.gain + Z_NINETY * train.error < WORTHWHILE_GAIN:
+                reason = f"No worthwhile gain on train: {train}, and a gain of 5 points is unlikely."
+                return Verdict("REVERT", reason, train)
+        needed = max(train.gain / (Z_SIGNIFICANT + Z_POWER), (WORTHWHILE_GAIN - train.gain) / (Z_NINETY + Z_POWER))
+        return _inconclusive(f"On train, {train} cannot be told from noise", train, None, needed)
+
+    def _consult_holdout(self, train: Evidence) -> Verdict:
+        won = f"better on train: {train}{self._chance(train.p_better)}"
+        if not self.test_looks:
+            return Verdict("KEEP", f"It is {won}. No holdout was consulted.", train)
+        for test, failing, last in self._looks("test", self.test_looks):
+            if test.gain < -TOLERATED_DROP and test.p_worse <= SIGNIFICANCE:
+                reason = f"It is {won}; but worse on test: {test}. It has learnt the train cases, not the task."
+                return Verdict("OVERFIT", reason, train, test)
+            if failing:
+                if blocked := self._must_pass_verdict(train, test, failing, last):
+                    return blocked
+            elif test.gain >= -TOLERATED_DROP and (last or test.gain - Z_NINETY * test.error > -HARMFUL_DROP):
+                return Verdict("KEEP", f"It is {won}; and test holds: {test}.", train, test)
+        needed = -test.gain / (Z_SIGNIFICANT + Z_POWER)
+        return _inconclusive(f"It is {won}; but on test, {test} may be harm or noise", train, test, needed)
+
+    def _looks(self, split: Split, looks: Sequence[int]) -> Iterator[tuple[Evidence, Scores, bool]]:
+        """At each look: the evidence, the must-pass cases that seem broken, and whether it is the last."""
+        for trials in looks:
+            scores = self.measure(split, 1 if self.deterministic else trials)
+            if self.deterministic:
+                scores = {key: ([*old] * trials, [*new] * trials) for key, (old, new) in scores.items()}
+            evidence = Evidence.of(split, scores, self.weights)
+            self.watch(evidence)
+            guarded = {key: scores[key] for key in self.must_pass if key in scores}
+            failing = {key: one for key, one in guarded.items() if fmean(one[0]) - fmean(one[1]) >= BROKEN_DROP}
+            yield evidence, failing, trials == looks[-1]
+
+    def _must_pass_verdict(self, train: Evidence, test: Evidence | None, failing: Scores, last: bool) -> Verdict | None:
+        """None while more trials could still clear the cases. They go unnamed, since they may be in the holdout."""
+        look, which = test or train, counted(len(failing), "must-pass case")
+        certain = any(Evidence.of(look.split, {key: one}).p_worse <= SIGNIFICANCE for key, one in failing.items())
+        if certain or (last and look.trials >= TRIALS_TO_REPRODUCE):
+            return Verdict(
+                "REVERT", f"It is better on train, {train}, but it reproducibly breaks {which}.", train, test
+            )
+        if last:
+            reason = f"It is better on train, but may break {which}. {TRIALS_TO_REPRODUCE} trials of each would tell."
+            return Verdict("INCONCLUSIVE", reason, train, test)
+        return None
+
+    def _chance(self, p: float) -> str:
+        return "" if self.deterministic else f", p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}"
+
+
+def _inconclusive(finding: str, train: Evidence, test: Evidence | None, error_needed: float) -> Verdict:
+    """The error falls with the square root of the number of cases."""
+    look = test or train
+    exact = max(look.cases * ((look.error / error_needed) ** 2 - 1), look.cases / 4, 5)
+    step = 5 * 10 ** max(0, math.floor(math.log10(exact)) - 1)
+    more = math.ceil(exact / step) * step
+    trials = f", or more trials than {look.trials}" if look.trials < TRAIN_LOOKS[-1] else ""
+    reason = f"{finding}. About {more:,} more {look.split} cases would decide it{trials}."
+    return Verdict("INCONCLUSIVE", reason, train, test, more)

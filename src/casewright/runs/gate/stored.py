@@ -1,0 +1,104 @@
+"""Bringing stored runs to the gate, and refusing those from which no verdict can come."""
+
+from collections.abc import Callable, Collection
+from typing import Literal
+
+from casewright.base.errors import UnfinishedError, UsageError, choices
+from casewright.base.text import counted
+from casewright.runs.comparison import compare
+from casewright.runs.gate.classic import ClassicRule
+from casewright.runs.gate.evidence import Evidence, Scores, Split, Verdict
+from casewright.runs.gate.sequential import Gate
+from casewright.runs.results import Result, Results
+
+Rule = Literal["evidence", "classic"]
+
+
+def passed(result: Result) -> float:
+    return float(result.outcome == "passed")
+
+
+def require_whole(results: Results, trials: int) -> None:
+    """The first `trials` of every case must each have passed or failed."""
+    name, wanted = results.run.name, [result for result in results.trials if result.trial <= trials]
+    broken = [
+        result for result in wanted if result.outcome == "void" or result.grading_error or results.awaited(result)
+    ]
+    if missing := len(results.cases) * trials - len(wanted) + len(broken):
+        cause = f"{counted(missing, 'trial')} of {name} are void, missing or have a judge error, so there is no verdict"
+        # What a holdout trial said as it broke could quote its case.
+        reasons = [] if results.run.header.holdout else [one.void or one.grading_error for one in broken]
+        detail = next((f" ({reason})" for reason in reasons if reason), "")
+        remedy = "Run the same command again; finished trials are kept." if results.run.header.suite else ""
+        raise UnfinishedError(cause + detail, remedy=remedy or f"`casewright run --resume {name}` tries them again.")
+    if ungraded := sum(result.outcome == "ungraded" for result in wanted):
+        cause = f"{counted(ungraded, 'trial')} of {name} are ungraded, so there is no verdict"
+        raise UnfinishedError(cause, remedy="Grade them, or have a judge do it with `casewright runs regrade`.")
+
+
+def paired_scores(base: Results, candidate: Results, trials: int, score: Callable[[Result], float] = passed) -> Scores:
+    for results in (base, candidate):
+        require_whole(results, trials)
+    comparison = compare(base, candidate)
+    faults = {
+        f"the question changed in {', '.join(comparison.changed[:5])}": comparison.changed,
+        f"only one has {', '.join(comparison.unmatched[:5])}": comparison.unmatched,
+        "their judges differ": comparison.judges_differ,
+    }
+    if found := [fault for fault, holds in faults.items() if holds]:
+        cause = f"{base.run.name} and {candidate.run.name} cannot be gated: {'; '.join(found)}"
+        raise UsageError(cause, remedy="Run both arms on one saved sample, with one judge.")
+    before, after = base.by_case(), candidate.by_case()
+    return {key: (list(map(score, before[key][:trials])), list(map(score, after[key][:trials]))) for key in base.cases}
+
+
+def gate_runs(
+    train: tuple[Results, Results],
+    test: tuple[Results, Results] | None = None,
+    *,
+    rule: Rule = "evidence",
+    must_pass: Collection[str] = (),
+    deterministic: bool = False,
+) -> Verdict:
+    """One look at the trials that are stored. Each pair is the base, then the candidate."""
+    splits: dict[Split, tuple[Results, Results]] = {"train": train, **({"test": test} if test else {})}
+    _refuse_mixed(splits)
+    trials = {
+        split: 1 if deterministic else min(one.run.header.trials for one in pair) for split, pair in splits.items()
+    }
+    scores = {split: paired_scores(*pair, trials[split]) for split, pair in splits.items()}
+    known = [key for one in scores.values() for key in one]
+    for case_id in set(must_pass).difference(known):
+        raise UsageError(f"the runs have no case {case_id!r}", remedy=choices(case_id, known, most=5))
+    return gate_scores(scores, ClassicRule() if rule == "classic" else None, must_pass, deterministic=deterministic)
+
+
+def gate_scores(
+    scores: dict[Split, Scores],
+    classic: ClassicRule | None,
+    must_pass: Collection[str] = (),
+    *,
+    deterministic: bool = False,
+) -> Verdict:
+    evidence = {split: Evidence.of(split, one) for split, one in scores.items()}
+    if classic:
+        return classic.decide(scores["train"], evidence["train"], evidence.get("test"))
+    looks = {split: (1, 2, 4, 8) if deterministic else (one.trials,) for split, one in evidence.items()}
+    return Gate(
+        lambda split, _: scores[split], looks["train"], looks.get("test", ()), deterministic, must_pass
+    ).decide()
+
+
+def _refuse_mixed(splits: dict[Split, tuple[Results, Results]]) -> None:
+    for split, pair in splits.items():
+        for results in pair:
+            if results.run.header.split not in (None, split):
+                raise UsageError(f"{results.run.name} is not a run of the {split} split", remedy="Swap the runs.")
+    if "test" not in splits:
+        return
+    for on_train, on_test in zip(splits["train"], splits["test"], strict=True):
+        names = f"{on_train.run.name} and {on_test.run.name}"
+        if on_train.run.header.arm.fingerprint != on_test.run.header.arm.fingerprint:
+            raise UsageError(f"{names} are runs of different arms", remedy="Give the base first in both pairs.")
+        if not on_train.cases.keys().isdisjoint(on_test.cases):
+            raise UsageError(f"{names} share cases, so neither is a holdout", remedy="Use separate samples.")

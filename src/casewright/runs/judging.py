@@ -1,0 +1,49 @@
+"""Having the judge grade one reply: asked once, and once more if its answer cannot be read."""
+
+from casewright.dataset.case import Case
+from casewright.grading.grades import GradingError, LineGrade
+from casewright.grading.judge import judge_request
+from casewright.grading.verdicts import read_verdicts
+from casewright.runs.calls import Answer, Caller
+from casewright.runs.records import Grading, Trial
+from casewright.targets.protocol import Reply, Usage, VoidError
+
+TIMES_ASKED = 2
+
+
+async def judge_trial(judge: Caller, judge_fingerprint: str, case: Case, trial: Trial, reply: Reply) -> Grading:
+    def read(answer: Reply) -> dict[str, LineGrade]:
+        return read_verdicts(answer, [line.id for line in case.rubric], reply.output)
+
+    def is_readable(answer: Reply) -> bool:
+        try:
+            return bool(read(answer))
+        except GradingError:
+            return False
+
+    answers: list[Answer] = []
+    lines, fault = {}, None
+    for _ in range(TIMES_ASKED):
+        try:
+            answers.append(await judge.ask(judge_request(case, reply, trial.trial, fault=fault), keep=is_readable))
+            lines, fault = read(answers[-1].reply), None
+            break
+        except GradingError as error:
+            fault = str(error)
+        except VoidError as error:
+            fault = f"the judge gave no answer: {error}"
+    usages = [answer.reply.usage for answer in answers if answer.reply.usage]
+    costs = [answer.cost for answer in answers if answer.cost is not None]
+    usage = Usage(
+        input_tokens=sum(one.input_tokens for one in usages), output_tokens=sum(one.output_tokens for one in usages)
+    )
+    return Grading(
+        attempt=trial.attempt,
+        fingerprint=case.fingerprint,
+        grader="judge",
+        judge=judge_fingerprint,
+        lines=lines,
+        error=fault,
+        usage=usage if usages else None,
+        cost=sum(costs) if costs else None,
+    )

@@ -1,0 +1,64 @@
+"""Preparing to grade stored outputs again: by today's checks and rubrics, or by another judge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from casewright.base.errors import UsageError
+from casewright.base.jsonl import Appender
+from casewright.base.settings import load_settings
+from casewright.dataset.case import Case
+from casewright.dataset.store import Dataset
+from casewright.runs.jobs import estimate_remaining
+from casewright.runs.planning import Estimate, choose_judge, require_media
+from casewright.runs.records import CASES, Arm, Run
+from casewright.runs.results import load_results
+
+
+@dataclass(frozen=True)
+class Regrade:
+    run: Run
+    judge: Arm | None
+    cases: dict[str, Case]
+    revised: list[str]
+    """Cases that will be graded as they are now."""
+    outdated: list[str]
+    """Cases whose input has changed. The stored output answers the old one, so that version stays."""
+
+    def estimate(self) -> Estimate:
+        planned = replace(self.run, header=self.run.header.replace(judge=self.judge))
+        return estimate_remaining(load_results(planned, self.cases), regrade=True)
+
+    def start(self) -> Run:
+        """Pin the revised cases and the judge. `execute` then does the grading."""
+        with self.run.writing():
+            with Appender(self.run.folder / CASES) as pinned:
+                for case_id in self.revised:
+                    pinned.add(self.cases[case_id].to_json())
+            return self.run.amended(judge=self.judge)
+
+
+def plan_regrade(run: Run, judge: str | None = None, *, only: Sequence[str] | None = None) -> Regrade:
+    """The judge is the named one, else the run's own, else the project's default.
+
+    With `only`, just those cases are brought up to date, and the judge stays exactly as it was.
+    """
+    if run.header.suite:
+        cause = f"the run {run.name} belongs to the suite {run.header.suite}, whose cases and judge are frozen"
+        raise UsageError(cause, remedy="Change the suite, and baseline it again.")
+    dataset, cases, revised, outdated = Dataset(run.project), run.cases(), [], []
+    for case_id in list(cases) if only is None else only:
+        pinned, current = cases[case_id], dataset.find(case_id)
+        if current is None or current.fingerprint == pinned.fingerprint:
+            continue
+        if (current.input, current.vars, current.media) == (pinned.input, pinned.vars, pinned.media):
+            cases[case_id] = current
+            revised.append(case_id)
+        else:
+            outdated.append(case_id)
+    if only is not None:
+        return Regrade(run, run.header.judge, cases, revised, outdated)
+    name = judge or (run.header.judge.target if run.header.judge else None)
+    arm = choose_judge(run.project, load_settings(run.project), name, list(cases.values()))
+    for case in cases.values() if arm else ():
+        require_media(run.project, case, outside_media=bool(run.header.criteria.get("outside-media")))
+    return Regrade(run, arm, cases, revised, outdated)

@@ -1,0 +1,53 @@
+"""The reply cache: what a target answered to a request, on a trial of that number."""
+
+import hashlib
+import json
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from casewright.base.cache import open_cache
+from casewright.base.documents import json_line
+from casewright.base.messages import Media
+from casewright.dataset.media import media_hash
+from casewright.runs.records import Arm
+from casewright.targets.protocol import Reply, Request
+
+SCHEMA = "CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, latency REAL, reply BLOB)"
+
+
+class ReplyCache:
+    def __init__(self, arm: Arm, folder: Path) -> None:
+        self._folder = folder
+        self._is_program = arm.settings.get("kind") in ("command", "python")
+        # The prompt is in the request. The same command may be another program in another folder.
+        self._target = [arm.replace(prompt=None).fingerprint, str(folder) if self._is_program else None]
+        self._database = open_cache("replies-1", SCHEMA)
+
+    def key(self, request: Request) -> bytes:
+        messages = [[message.role, *map(self._part, message.parts)] for message in request.messages]
+        seen_by_program = request.to_json() if self._is_program else None
+        return hashlib.sha256(json.dumps([self._target, messages, seen_by_program, request.trial]).encode()).digest()
+
+    def _part(self, part: str | Media) -> object:
+        if isinstance(part, str):
+            return part
+        content = media_hash(self._folder / part.location) if part.is_local else None
+        return [part.kind, part.location, part.mime_type, content]
+
+    def get(self, key: bytes) -> tuple[Reply, float] | None:
+        """The reply, and how long it first took."""
+        with suppress(sqlite3.Error, ValidationError):
+            if row := self._database.execute("SELECT reply, latency FROM replies WHERE key = ?", [key]).fetchone():
+                return Reply.model_validate_json(row[0]), row[1]
+        return None
+
+    def put(self, key: bytes, reply: Reply, latency: float) -> None:
+        with suppress(sqlite3.Error), self._database:
+            row = [key, latency, json_line(reply.to_json())]
+            self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", row)
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,19 @@
+"""A run as a document: Markdown, JUnit XML, CSV or one HTML page."""
+
+from collections.abc import Callable
+
+from casewright.runs.reports.contents import Report
+from casewright.runs.reports.junit import as_junit
+from casewright.runs.reports.markdown import as_markdown
+from casewright.runs.reports.page import as_html
+from casewright.runs.reports.spreadsheet import as_csv
+
+FORMATS: dict[str, Callable[[Report], str]] = {
+    "markdown": as_markdown,
+    "junit": as_junit,
+    "csv": as_csv,
+    "html": as_html,
+}
+FORMAT_BY_SUFFIX = {".md": "markdown", ".xml": "junit", ".csv": "csv", ".html": "html", ".htm": "html"}
+
+__all__ = ["FORMATS", "FORMAT_BY_SUFFIX", "Report"]

@@ -1,0 +1,28 @@
+"""The report for a spreadsheet: a row for each trial."""
+
+from collections.abc import Callable
+
+from casewright.base.spreadsheets import csv_text
+from casewright.runs.reports.contents import Report, Row
+
+COLUMNS: dict[str, Callable[[Row], object]] = {
+    "id": lambda row: row.result.case.id,
+    "trial": lambda row: row.result.trial,
+    "class": lambda row: row.result.case.class_,
+    "outcome": lambda row: row.result.outcome,
+    "input": lambda row: row.input,
+    "output": lambda row: row.reply.output,
+    "expected": lambda row: row.result.case.expected,
+    "lines": lambda row: " ".join(f"{line}={mark}" for line, mark in row.result.marks.items()),
+    "why": lambda row: "\n".join(row.faults),
+    "comment": lambda row: row.result.note and row.result.note.text,
+    "modes": lambda row: row.result.note and ", ".join(row.result.note.modes),
+    "latency": lambda row: row.result.latency,
+    "input_tokens": lambda row: row.result.usage and row.result.usage.input_tokens,
+    "output_tokens": lambda row: row.result.usage and row.result.usage.output_tokens,
+    "cost": lambda row: row.result.cost,
+}
+
+
+def as_csv(report: Report) -> str:
+    return csv_text(list(COLUMNS), ([cell(row) for cell in COLUMNS.values()] for row in report.rows()))
