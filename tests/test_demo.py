@@ -1,4 +1,3 @@
-import csv
 import json
 import subprocess
 import sys
@@ -15,8 +14,7 @@ from casewright.dataset.notes import read_log
 from casewright.dataset.samples import draw_sample, saved_ids
 from casewright.dataset.sampling import Design
 from casewright.dataset.status import dataset_status
-from casewright.demo.build import DEMO_RUN, DEMO_SAMPLE, FILES, create_demo
-from casewright.demo.files.assistant import route
+from casewright.demo.build import DEMO_RUN, DEMO_SAMPLE, create_demo
 from casewright.runs.planning import RunOptions, plan_sample
 from casewright.runs.records import open_run
 from casewright.runs.results import load_results
@@ -112,20 +110,11 @@ def test_routing_obeys_rules_then_examples(demo):
     assert ask(demo, message, prompt.replace("invoice", "refund") + '"refund short" -> returns') == "returns"
 
 
-def test_a_routing_prompt_can_improve_worsen_and_memorise():
-    rows = list(csv.reader((FILES / "routing.csv").read_text(encoding="utf-8").splitlines()))[1:]
-    train, test = rows[:71], rows[71:]
-    start = (FILES / "system/routing.md").read_text(encoding="utf-8")
-
-    def gains(prompt):
-        return [sum((route(prompt, x) == y) - (route(start, x) == y) for x, y in part) for part in (train, test)]
-
-    better = "- tracking: arrive, shipped, package\n- returns: broken, faulty\n- billing: refund, bank\n"
-    better += "- account: email, profile\n- cancel: mistake, my mind, no longer\n"
-    assert min(gains(start + better)) > 0
-    assert max(gains(start.replace("Otherwise answer: product", "Otherwise answer: unsure"))) < 0
-    on_train, on_test = gains("Name the intent.\n" + "\n".join(f'"{text}" -> {intent}' for text, intent in train))
-    assert on_train > 0 > on_test
+def test_the_gate_kept_reverted_and_caught_an_overfit(demo):
+    rows = demo.rows("prompts/routing/registry.jsonl")
+    assert [row["decision"] for row in rows] == ["BASELINE", "KEPT", "REVERTED", "OVERFIT"]
+    assert rows[3]["train_score"] > rows[1]["train_score"] > rows[0]["train_score"]
+    assert rows[3]["test_score"] < rows[1]["test_score"]
 
 
 def test_a_finished_demo_is_returned_as_it_is(demo):

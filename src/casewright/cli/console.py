@@ -3,9 +3,11 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from enum import IntEnum
 from functools import partial
+from typing import TextIO
 
 import click
 
@@ -24,19 +26,34 @@ class Exit(IntEnum):
     BUG = 70
 
 
-def emit(data: bytes) -> None:
+_results = ContextVar[TextIO]("results")
+
+
+@contextmanager
+def stdout_for_results() -> Iterator[None]:
+    """Whatever a user's own function prints goes to stderr, where it cannot spoil the JSON."""
+    token = _results.set(_results.get(sys.stdout))
     try:
-        sys.stdout.buffer.write(data)
-        sys.stdout.flush()
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _results.reset(token)
+
+
+def emit(data: bytes) -> None:
+    stdout = _results.get(sys.stdout)
+    try:
+        stdout.buffer.write(data)
+        stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())
 
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False) -> None:
     from casewright.base.text import printable
 
     text = printable(text)
-    if (colour or bold) and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+    if (colour or bold) and _results.get(sys.stdout).isatty() and not os.environ.get("NO_COLOR"):
         text = click.style(text, fg=colour, bold=bold or None)
     emit(f"{text}\n".encode())
 
@@ -65,7 +82,7 @@ def say_decision(decision: str, reason: str) -> None:
 
 
 def has_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
+    return sys.stdin.isatty() and _results.get(sys.stdout).isatty()
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -16,6 +16,7 @@ TOUR = {
     "What settling that would do": ["dataset", "accept", "--all", "--dry-run"],
     "A reproducible sample": ["dataset", "sample", "--rubric", "yes", "-n", "8", "--quiet"],
     "A finished run; its target is a small program, not a language model": ["runs", "show", DEMO_RUN],
+    "Three edits to a prompt, and what the gate made of each": ["prompt", "log", "routing"],
 }
 
 

@@ -1,6 +1,7 @@
 """What every command shares: `-C`, `--json`, and the project that they lead to."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from casewright.cli.console import emit
+from casewright.cli.console import emit, stdout_for_results
 
 if TYPE_CHECKING:
     from casewright.base.project import Project
@@ -76,6 +77,10 @@ class Command(click.Command):
             ),
             click.Option(["--json"], is_flag=True, callback=_set_json, expose_value=False, help="Print JSON."),
         ]
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with nullcontext() if isinstance(self, click.Group) else stdout_for_results():
+            return super().invoke(ctx)
 
 
 class Group(Command, click.Group):

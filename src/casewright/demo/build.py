@@ -15,6 +15,7 @@ from casewright.dataset.sampling import Design
 from casewright.dataset.store import Dataset
 from casewright.demo.drift import edit_specification
 from casewright.demo.history import ROUTING_TAG, make_history
+from casewright.demo.routing import iterate_routing_prompt
 from casewright.runs.grading import record_verdicts
 from casewright.runs.planning import RunOptions, plan_sample
 from casewright.runs.scheduler import execute
@@ -50,9 +51,10 @@ def create_demo(folder: Path, progress: Progress = unwatched) -> Project:
 def _build(project: Project, progress: Progress) -> None:
     _copy_files(project.root)
     command = [sys.executable, "-S", "assistant.py", SUPPORT_PROMPT]
-    add_target(project, DEMO_TARGET, {"kind": "command", "command": command})
+    add_target(project, DEMO_TARGET, {"kind": "command", "command": command, "deterministic": True})
     dataset = Dataset(project)
     make_history(dataset)
+    iterate_routing_prompt(dataset, DEMO_TARGET, progress)
     _run_support_cases(dataset, progress)
     edit_specification(project)
     write_atomic(project.root / FINISHED, "`casewright demo` made this folder, and will open it again as it is.\n")

@@ -1,6 +1,5 @@
 """Checks that a user's own command or function carries out."""
 
-import inspect
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from casewright.base.text import one_line
 from casewright.dataset import checks
 from casewright.dataset.case import Case
 from casewright.grading.grades import GradingError, LineGrade
+from casewright.targets.functions import call_function, load_function
 from casewright.targets.protocol import Reply, VoidError
 
 MAX_REASON_LENGTH = 300
@@ -64,14 +64,9 @@ async def _command_grade(check: checks.Command, facts: dict[str, Any], folder: P
 
 
 async def _function_grade(check: checks.Function, facts: dict[str, Any], folder: Path) -> LineGrade:
-    from casewright.targets.functions import call_function, load_function
-
-    function = load_function(check.function, folder)
-    parameters = inspect.signature(function).parameters
-    named = {name: value for name, value in facts.items() if name in parameters}
-    first = [] if named.keys() >= set(list(parameters)[:1]) else [facts["output"]]
     try:
-        verdict = await call_function(function, first, named, check.timeout)
+        function = load_function(check.function, folder)
+        verdict = await call_function(function, facts, first="output", timeout=check.timeout)
     except VoidError as error:
         raise GradingError(str(error)) from None
     match verdict:

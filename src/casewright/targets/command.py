@@ -7,6 +7,7 @@ from casewright.base.errors import UsageError
 from casewright.base.messages import media_of, transcript
 from casewright.base.processes import find_program, run_process
 from casewright.base.settings import CommandSettings
+from casewright.targets.outputs import read_output
 from casewright.targets.protocol import Reply, Request, Target, VoidError
 
 
@@ -30,6 +31,4 @@ class CommandTarget(Target):
             )
         except OSError as error:
             raise VoidError(f"could not be started: {error.strerror}") from None
-        if finished.failure:
-            raise VoidError(finished.failure)
-        return Reply(output=finished.stdout)
+        return read_output(self._settings.output, finished)

@@ -27,6 +27,7 @@ class Request:
 class ToolCall(Record):
     name: str
     input: Any = None
+    failed: bool = False
 
 
 class Usage(Record):

@@ -1,0 +1,144 @@
+"""Python functions, and commands that print more than text."""
+
+import json
+
+import pytest
+
+from casewright.base.settings import add_target
+from tests.support import picked
+
+
+def trial_of(here, code=0):
+    here.apply([{"id": "a", "input": "q", "vars": {"lang": "fr"}}])
+    return here.json("runs", "show", here.json("run", code=code)["run"], "a")[0]
+
+
+def function(here, source, **settings):
+    here.write("src/app/agent.py", source)
+    add_target(here.project, "f", {"kind": "python", "function": "app.agent:answer", **settings})
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("def answer(text): print('chatter'); return text * 2", "qq"),
+        ("async def answer(vars, trial, more=0): return f'{vars[\"lang\"]}{trial}'", "fr1"),
+        ("def answer(messages): return messages", '[{"role": "user", "content": "q"}]'),
+        ("def answer(**all): return ' '.join(all)", "prompt input case vars trial messages"),
+        ("def answer(text): return {'output': 'x', 'tool_calls': [{'name': 'f'}]}", "x"),
+        ("def answer(text): return {'label': 'é'}", '{"label": "é"}'),
+    ],
+)
+def test_a_function_gets_what_it_names(here, source, output):
+    function(here, source)
+    assert trial_of(here)["output"] == output
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("def answer(text): return 1 / 0", "ZeroDivisionError: division by zero (agent.py:1)"),
+        ("def answer(text): raise SystemExit(3)", "SystemExit(3)"),
+        ("def answer(text): pass", "returned None"),
+        ("def answer(text): return object()", "neither text nor JSON"),
+        ("import time\ndef answer(text): time.sleep(20)", "timed out after 0.5 s"),
+        ("import asyncio\nasync def answer(text): await asyncio.sleep(20)", "timed out after 0.5 s"),
+    ],
+)
+def test_a_function_that_breaks_is_void(here, source, cause):
+    function(here, source, timeout=0.5)
+    assert cause in trial_of(here, code=5)["void"]
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("import no_such_module", "cannot be imported"),
+        ("def other(): pass", "cannot be imported"),
+        ("answer = 1", "is not a function"),
+        ("def answer(text, rubric): pass", "cannot be called"),
+    ],
+)
+def test_a_function_that_cannot_be_called_stops_the_run(here, source, cause):
+    here.apply([{"id": "a", "input": "q"}])
+    function(here, source)
+    assert cause in here.run("run", code=2).err
+
+
+def test_an_edited_function_is_imported_again_and_a_dry_run_imports_nothing(here):
+    function(here, "from app.words import WORD\ndef answer(text): return WORD")
+    here.write("src/app/words.py", "WORD = 'one'")
+    assert trial_of(here)["output"] == "one"
+    here.write("src/app/words.py", "WORD = 'two'")
+    assert trial_of(here)["output"] == "two"
+    here.write("src/app/words.py", "1 / 0")
+    assert here.json("run", "--dry-run")["calls"] == 1
+
+
+def printing(here, form, *events, status=0):
+    text = "a log line\n" + "\n".join(map(json.dumps, events))
+    here.program("p", f"print({text!r}); sys.exit({status})", output=form)
+
+
+def test_json_output(here):
+    calls = [{"name": "f", "input": {"a": 1}}]
+    printing(here, "json", {"output": "x", "tool_calls": calls, "usage": {"prompt_tokens": 3}})
+    assert picked(trial_of(here), "output", "tool_calls", "usage") == ["x", calls, {"input_tokens": 3}]
+
+
+def said(role, *blocks):
+    return {"type": role, "message": {"content": list(blocks)}}
+
+
+CLAUDE = [
+    {"type": "system", "subtype": "init"},
+    said("assistant", {"type": "text", "text": "Looking."}, {"type": "tool_use", "id": "1", "name": "Read"}),
+    said("user", {"type": "tool_result", "tool_use_id": "1", "is_error": True}),
+]
+
+
+def test_claude_stream(here):
+    usage = {"input_tokens": 1, "cache_creation_input_tokens": 2, "output_tokens": 4}
+    printing(
+        here, "claude-stream", *CLAUDE, {"type": "result", "subtype": "success", "result": "Done.", "usage": usage}
+    )
+    calls, usage = [{"name": "Read", "failed": True}], {"input_tokens": 3, "output_tokens": 4}
+    assert picked(trial_of(here), "output", "tool_calls", "usage") == ["Done.", calls, usage]
+
+
+def test_an_agent_that_ran_out_of_turns_was_cut_short(here):
+    printing(here, "claude-stream", *CLAUDE, {"type": "result", "subtype": "error_max_turns"}, status=1)
+    assert picked(trial_of(here), "output", "outcome") == ["Looking.", "failed"]
+
+
+def test_codex_stream(here):
+    items = [
+        {"type": "agent_message", "text": "Looking."},
+        {"type": "command_execution", "command": "ls", "aggregated_output": "a", "status": "completed"},
+        {"type": "mcp_tool_call", "server": "s", "tool": "t", "arguments": {"a": 1}},
+        {"type": "agent_message", "text": "Done."},
+    ]
+    events = [{"type": stage, "item": item} for item in items for stage in ("item.started", "item.completed")]
+    usage = {"input_tokens": 9, "cached_input_tokens": 4, "output_tokens": 2}
+    printing(here, "codex-stream", *events, {"type": "turn.completed", "usage": usage})
+    calls = [{"name": "command_execution", "input": {"command": "ls"}}, {"name": "mcp__s__t", "input": {"a": 1}}]
+    usage = {"input_tokens": 9, "output_tokens": 2}
+    assert picked(trial_of(here), "output", "tool_calls", "usage") == ["Done.", calls, usage]
+
+
+@pytest.mark.parametrize(
+    ("form", "events", "cause"),
+    [
+        ("json", [], "not a JSON object"),
+        ("json", [{"answer": "x"}], "has no output"),
+        ("json", [{"output": "x", "tool_calls": ["f"]}], "needs a name"),
+        ("claude-stream", CLAUDE, "has no result"),
+        ("claude-stream", [{"type": "result", "is_error": True, "result": "Invalid API key"}], "Invalid API key"),
+        ("claude-stream", [{"type": "assistant"}], "not in the format"),
+        ("codex-stream", [{"type": "turn.failed", "error": {"message": "quota"}}], "quota"),
+        ("codex-stream", [{"type": "turn.started"}], "no finished turn"),
+    ],
+)
+def test_output_that_holds_no_answer_is_void(here, form, events, cause):
+    printing(here, form, *events)
+    assert cause in trial_of(here, code=5)["void"]
