@@ -16,6 +16,7 @@ from casewright.base.files import read_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
 MAX_OPENINGS_TRIED = 10_000
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def read_document(path: Path) -> Any:
@@ -81,7 +82,7 @@ def _serialise(value: Any, indent: int | None) -> bytes:
 
 def digest(value: Any) -> str:
     """A short hash of JSON data that key order does not affect."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:16]
+    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:16]
 
 
 def as_text(value: Any) -> str:

@@ -7,9 +7,10 @@ from pathlib import Path
 from casewright.base.errors import DataError
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: str | Path) -> bytes:
     try:
-        return path.read_bytes()
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (called for every case, as `stamp` is)
+            return file.readall()
     except FileNotFoundError:
         raise DataError("no such file", place=path, remedy="Check the path.") from None
     except OSError as error:

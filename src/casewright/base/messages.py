@@ -41,6 +41,8 @@ def is_conversation(value: Any) -> bool:
 
 def messages_of(value: Any) -> list[Message]:
     """Raises ValueError for anything that is not a valid input."""
+    if isinstance(value, str) and value.strip():
+        return [Message("user", (value,))]
     if not is_conversation(value):
         return [Message("user", _parts(value))]
     for item in value:

@@ -1,5 +1,6 @@
 """The `casewright` command: its verbs, loaded on demand, and how errors become exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -84,4 +85,8 @@ def main() -> None:
     # Being told to end is handled like Ctrl-C, so that targets' processes end too.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    sys.exit(run_command(sys.argv[1:]))
+    # Cases and results are many and long-lived, so the usual pace of collection would mostly find nothing.
+    gc.set_threshold(100_000, 50, 100)
+    status = run_command(sys.argv[1:])
+    gc.freeze()  # Spares the interpreter a last collection as it ends.
+    sys.exit(status)

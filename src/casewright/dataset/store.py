@@ -102,13 +102,14 @@ class Dataset:
         return sorted(name.removesuffix(".json") for name in names if name.endswith(".json"))
 
     def find(self, case_id: str) -> Case | None:
-        path = self.folder / case_file(case_id)
-        if not is_valid_id(case_id) or not path.exists():
-            return None
-        return self._load(case_id)
+        return self._load(case_id) if is_valid_id(case_id) and stamp(self._path(case_file(case_id))) else None
+
+    def _path(self, name: str) -> str:
+        """Text, because making a `Path` costs more than reading a case."""
+        return f"{self.folder}/{name}"
 
     def _load(self, case_id: str) -> Case:
-        path = self.folder / case_file(case_id)
+        path = self._path(case_file(case_id))
         case = stored(Case.model_validate_json, read_bytes(path), path)
         if case.id != case_id:
             raise DataError(f"holds the case {case.id!r}, not {case_id!r}", place=path, remedy=RESTORE_IT)
@@ -125,8 +126,8 @@ class Dataset:
 
     def trial_notes(self, case_id: str) -> list[Note]:
         """The notes that grade a stored output. Much quicker than `history`, for a run of many cases."""
-        path = self.folder / log_file(case_id)
-        if not path.exists() or b'"attempt"' not in read_bytes(path):
+        path = self._path(log_file(case_id))
+        if not stamp(path) or b'"attempt"' not in read_bytes(path):
             return []
         return [row for row in self.history(case_id).rows if isinstance(row, Note) and row.attempt]
 

@@ -17,7 +17,7 @@ SHORTEST_ALTERED = 5
 LONG_RUN = 10
 LETTERS_ALIKE = 88
 WORDS_ALIKE = 0.8
-QUOTE_ALIKE = 80
+QUOTE_ALIKE = 83
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _EXAMPLE_EDGES = re.compile(r"""["“”«»「」『』`|\n:：]|(?<!\w)['‘]|['’](?!\w)|->|=>|[→⇒]|\s[-–—=]\s""")
@@ -47,7 +47,7 @@ class Leak:
 def find_leaks(prompt: str, wordings: Iterable[Wording], *, parent: str = "", labels: Iterable[str] = ()) -> list[Leak]:
     """The cases that `prompt` contains, and that `parent` did not already contain as fully."""
     allowed = {_joined(_words(label)) for label in labels}
-    new, old = _Haystack(prompt), _Haystack(parent)
+    new, old = _Haystack(prompt, allowed), _Haystack(parent, allowed)
     leaks: dict[str, Leak] = {}
     for wording in wordings:
         words = _words(wording.text)
@@ -70,7 +70,7 @@ def _length(words: Sequence[str]) -> float:
 
 
 class _Haystack:
-    def __init__(self, prompt: str) -> None:
+    def __init__(self, prompt: str, labels: set[str]) -> None:
         prompt = _PLACEHOLDER.sub("\n", prompt)
         # A name such as card_not_working stays one word here, so that a list of labels spells no sentence.
         self._words = _words(re.sub(r"(?<=\w)_(?=\w)", "", prompt))
@@ -78,6 +78,10 @@ class _Haystack:
         self._counts = Counter(self._words)
         self._examples = [
             words for piece in _EXAMPLE_EDGES.split(prompt) if (words := _words(piece)) and "_" not in piece
+        ]
+        # A label with a word before or after it resembles its cases, and copies none of them.
+        self._free_examples = [
+            words for words in self._examples if labels.isdisjoint(map(_joined, (words, words[1:], words[:-1])))
         ]
 
     def likeness(self, words: list[str]) -> float:
@@ -99,7 +103,9 @@ class _Haystack:
         """A quotation or a line that is much the same as the whole case, in any order."""
         text = " ".join(words)
         scorers = (fuzz.ratio, fuzz.token_sort_ratio)
-        scores = (scorer(text, " ".join(one), score_cutoff=QUOTE_ALIKE) for one in self._examples for scorer in scorers)
+        scores = (
+            scorer(text, " ".join(one), score_cutoff=QUOTE_ALIKE) for one in self._free_examples for scorer in scorers
+        )
         return max(scores, default=0) / 100
 
     def _within_prose(self, words: list[str]) -> float:

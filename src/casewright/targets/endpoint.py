@@ -43,7 +43,18 @@ class Endpoint:
 
     async def post(self, body: bytes) -> Any | Fault:
         """The parsed answer, or the fault if it is a content filter's."""
+        try:
+            return await self._post_in_turn(body)
+        except TransientError as error:  # Setting up retries costs as much as a call, so it waits for a failure.
+            return await self._retry(body, [error])
+
+    async def _retry(self, body: bytes, first: list[TransientError]) -> Any:
         failures, successes = 0, self._successes
+
+        async def attempt() -> Any:
+            if first:
+                raise first.pop()
+            return await self._post_in_turn(body)
 
         def is_hopeless(state: RetryCallState) -> bool:
             nonlocal failures, successes
@@ -53,8 +64,7 @@ class Endpoint:
             return failures > self._settings.retries
 
         retry = retry_if_exception_type(TransientError)
-        retrying = AsyncRetrying(retry=retry, stop=is_hopeless, wait=_backoff, reraise=True)
-        return await retrying(self._post_in_turn, body)
+        return await AsyncRetrying(retry=retry, stop=is_hopeless, wait=_backoff, reraise=True)(attempt)
 
     async def _post_in_turn(self, body: bytes) -> Any:
         async with self._pacer.turn():

@@ -1,0 +1,79 @@
+"""The product's gate beside the classic rule, on simulated suites of 70 train and 30 test cases."""
+
+import random
+from collections import Counter
+
+from casewright.runs.gate.classic import ClassicRule
+from casewright.runs.gate.evidence import Evidence
+from casewright.runs.gate.sequential import Gate
+from tests.benchmarks._measuring import verdict
+
+SIZES = {"train": 70, "test": 30}
+# Both models pass two thirds of trials, so closing 30% of the gap gains 10 points and losing 15% costs 10.
+GAIN, LOSS = 0.3, 0.15
+CHANGES = {"nothing": (0, 0), "+10 on both": (1, 1), "train +10, test -10": (1, -1)}
+
+
+def noisy(chance, direction):
+    """A case's chance of passing, before and after. The change moves every case a little."""
+    before = chance.betavariate(2, 1)
+    return before, {0: before, 1: before + GAIN * (1 - before), -1: before * (1 - LOSS)}[direction]
+
+
+def steady(chance, direction):
+    """Most cases always pass or always fail. The change moves a few cases all the way."""
+    before = chance.betavariate(0.1, 0.05)
+    is_moved = chance.random() < {0: 0, 1: GAIN, -1: LOSS}[direction]
+    return before, float(direction > 0) if is_moved else before
+
+
+class Suite:
+    def __init__(self, chance, model, directions):
+        self._chance = chance
+        self._cases = {
+            split: [model(chance, direction) for _ in range(size)]
+            for (split, size), direction in zip(SIZES.items(), directions, strict=True)
+        }
+        self._scores = {split: {str(n): ([], []) for n in range(size)} for split, size in SIZES.items()}
+        self.calls = 0
+
+    def measure(self, split, trials):
+        for rates, arms in zip(self._cases[split], self._scores[split].values(), strict=True):
+            for rate, scores in zip(rates, arms, strict=True):
+                self.calls += trials - len(scores)
+                scores += [float(self._chance.random() < rate) for _ in range(trials - len(scores))]
+        return self._scores[split]
+
+
+def by_evidence(suite):
+    return Gate(suite.measure).decide()
+
+
+def by_classic_rule(suite):
+    scores = {split: suite.measure(split, 1) for split in SIZES}
+    return ClassicRule().decide(scores["train"], *(Evidence.of(split, scores[split]) for split in SIZES))
+
+
+def simulate(rule, model, change, repeats):
+    """The share of each decision, and the mean number of calls."""
+    chance, decisions, calls = random.Random(2026), Counter(), 0
+    for _ in range(repeats):
+        suite = Suite(chance, model, CHANGES[change])
+        decisions[rule(suite).decision] += 1 / repeats
+        calls += suite.calls
+    return decisions, calls / repeats
+
+
+def main():
+    print("| Model | True change | KEEP | REVERT | OVERFIT | INCONCLUSIVE | Calls | Classic: KEEP | Target |")
+    print("|---|---|---|---|---|---|---|---|---|")
+    for model in (noisy, steady):
+        for change in CHANGES:
+            ours, calls = simulate(by_evidence, model, change, 4000)
+            classic, _ = simulate(by_classic_rule, model, change, 4000)
+            met = {
+                "nothing": ours["KEEP"] <= 0.05 and calls <= 700,
+                "+10 on both": ours["KEEP"] >= 0.95 and calls <= 700,
+            }.get(change, ours["KEEP"] <= 0.1)
+            shares = " | ".join(f"{ours[name]:.1%}" for name in ("KEEP", "REVERT", "OVERFIT", "INCONCLUSIVE"))
+            print(f"| {model.__name__} | {change} | {shares} | {calls:.0f} | {classic['KEEP']:.1%} | {verdict(met)} |")
