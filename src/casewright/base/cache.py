@@ -1,10 +1,16 @@
 """SQLite files in the user's cache folder. Losing one costs time, never data."""
 
+import json
 import sqlite3
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
+from casewright.base.documents import digest
 from casewright.base.project import cache_folder
+
+_REMEMBERED = "CREATE TABLE IF NOT EXISTS facts (subject TEXT PRIMARY KEY, basis TEXT, data TEXT)"
 
 
 def open_cache(name: str, schema: str) -> sqlite3.Connection:
@@ -36,3 +42,16 @@ def _connect(path: Path | str, schema: str) -> sqlite3.Connection:
         connection.close()
         raise
     return connection
+
+
+def remembered(subject: object, basis: object, compute: Callable[[], Any]) -> Any:
+    """JSON data about a subject, worked out again only when its basis is not what it was."""
+    key, current = digest(subject), digest(basis)
+    with closing(open_cache("remembered", _REMEMBERED)) as cache:
+        with suppress(sqlite3.Error, ValueError):
+            for (text,) in cache.execute("SELECT data FROM facts WHERE subject = ? AND basis = ?", [key, current]):
+                return json.loads(text)
+        text = json.dumps(compute())
+        with suppress(sqlite3.Error), cache:
+            cache.execute("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", [key, current, text])
+    return json.loads(text)

@@ -171,12 +171,11 @@ def _text_tests(wanted: Filters) -> Iterator[Test]:
     if wanted.grep:
         searches = [_search(text, wanted) for text in wanted.grep]
         yield lambda entry: any(search(f"{entry.input}\n{entry.rubric}") for search in searches)
-    if words := [fold_case(word) for word in wanted.word]:
-        yield lambda entry: all(map(searchable_text(entry).__contains__, words))
+    yield from map(_has_word, map(fold_case, wanted.word))
 
 
-def searchable_text(entry: Entry) -> str:
-    return fold_case("\n".join([entry.id, entry.class_ or "", *entry.tags, entry.input, entry.rubric]))
+def _has_word(word: str) -> Test:
+    return lambda entry: word in entry.words
 
 
 def _globs(patterns: Sequence[str], *, substrings: bool) -> Callable[[str], object]:

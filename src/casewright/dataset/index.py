@@ -1,8 +1,9 @@
 """A summary of each case, kept in the cache so that listing a dataset reads only the files that changed."""
 
+import os
 import sqlite3
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +12,16 @@ import pydantic_core
 
 from casewright.base.cache import drop_cache, open_cache
 from casewright.base.documents import digest
-from casewright.base.files import stamp
 from casewright.base.messages import text_of
 from casewright.base.progress import Progress
+from casewright.base.text import fold_case
 from casewright.dataset.case import Case
 from casewright.dataset.history import History, latest_verdict
 from casewright.sources.anchors import Anchor
 
-SCHEMA = "CREATE TABLE IF NOT EXISTS entries (id TEXT PRIMARY KEY, stamp TEXT, entry BLOB)"
+SCHEMA = "CREATE TABLE IF NOT EXISTS chunks (number INTEGER PRIMARY KEY, columns BLOB)"
+CHUNK = 500
+FILES = (("cases", ".json"), ("log", ".jsonl"))
 
 
 class Entry(NamedTuple):
@@ -49,6 +52,8 @@ class Entry(NamedTuple):
     note_kinds: Sequence[str]
     runs: Sequence[str]
     modes: Sequence[str]
+    words: str
+    """The id, class, tags, input and rubric, with case folded: what a filter's words are looked for in."""
 
     @property
     def anchor(self) -> Anchor | None:
@@ -62,6 +67,7 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
     notes = history.notes_on(fingerprint) if history else []
     origin = case.source
     anchor = origin.anchor if origin else None
+    asked, rubric = text_of(case.input), "\n".join(line.text for line in case.rubric)
     return Entry(
         id=case.id,
         rev=case.rev,
@@ -69,8 +75,8 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
         class_=case.class_,
         complexity=case.complexity,
         tags=case.tags,
-        input=text_of(case.input),
-        rubric="\n".join(line.text for line in case.rubric),
+        input=asked,
+        rubric=rubric,
         expected=case.expected,
         checks=len(case.checks),
         fingerprint=fingerprint,
@@ -87,52 +93,79 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
         note_kinds=sorted({note.kind for note in notes}),
         runs=sorted({note.run for note in notes if note.run}),
         modes=sorted({mode for note in notes for mode in note.modes}),
+        words=fold_case("\n".join([case.id, case.class_ or "", *case.tags, asked, rubric])),
     )
 
 
 class Index:
+    """Stored in id order, in chunks of columns: those load several times faster than rows."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         # The field names are part of the name, so that another version's index is never misread.
-        self._name = f"index-{digest([str(folder), Entry._fields])}"
-        self._known: dict[str, tuple[str, Entry]] | None = None
+        self._name = f"chunks-{digest([str(folder), Entry._fields])}"
+        self._entries: list[Entry] | None = None
+        self._stamps: list[int] = []
         self._mutex = threading.Lock()
 
-    def refresh(self, ids: list[str], summarise: Callable[[str], Entry], progress: Progress) -> list[Entry]:
-        """The entries of these cases. The index is believed only where both of a case's files are untouched."""
-        with self._mutex:
-            known = self._known = self._load() if self._known is None else self._known
-            stale = []
-            folder = str(self._folder)
-            for case_id in ids:
-                current = stamp(f"{folder}/cases/{case_id}.json") + stamp(f"{folder}/log/{case_id}.jsonl")
-                if case_id not in known or known[case_id][0] != current:
-                    stale.append((case_id, current))
-            fresh = {}
-            try:
-                for done, (case_id, current) in enumerate(stale, 1):
-                    fresh[case_id] = current, summarise(case_id)
-                    progress(done, len(stale))
-            finally:
-                known |= fresh
-                self._save(fresh, removed=known.keys() - ids)
-            return [known[case_id][1] for case_id in ids]
+    def glimpse(self) -> list[Entry]:
+        """The first entries as they were last seen, unchecked: something to show while `refresh` works."""
+        return self._load(chunks=1)[1]
 
-    def _load(self) -> dict[str, tuple[str, Entry]]:
+    def refresh(self, ids: list[str], summarise: Callable[[str], Entry], progress: Progress) -> list[Entry]:
+        """The entries of these cases. The index is believed only where both of a case's files are untouched.
+
+        While nothing changes, this returns the same list, which callers must not alter.
+        """
+        with self._mutex:
+            if self._entries is None:
+                self._stamps, self._entries = self._load()
+            stamps = list(map(hash, zip(*(self._stamps_in(*kind, ids) for kind in FILES), strict=True)))
+            held = [entry.id for entry in self._entries]
+            if stamps == self._stamps and ids == held:
+                return self._entries
+            known = dict(zip(zip(held, self._stamps, strict=True), self._entries, strict=True))
+            keys = list(zip(ids, stamps, strict=True))
+            stale = [key for key in keys if key not in known]
+            try:
+                for done, key in enumerate(stale, 1):
+                    known[key] = summarise(key[0])
+                    progress(done, len(stale))
+            finally:  # What was read before a damaged file or a cancellation is kept.
+                keys = [key for key in keys if key in known]
+                self._save([seen for _, seen in keys], entries := [known[key] for key in keys])
+            return entries
+
+    def _stamps_in(self, folder: str, suffix: str, ids: list[str]) -> Iterator[object]:
+        prefix = f"{self._folder}/{folder}/"
+        for case_id in ids:
+            try:
+                status = os.stat(prefix + case_id + suffix)  # noqa: PTH116 (a Path costs more than the call)
+                yield status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+            except (FileNotFoundError, NotADirectoryError):
+                yield 0
+
+    def _load(self, chunks: int = -1) -> tuple[list[int], list[Entry]]:
+        stamps, entries = list[int](), list[Entry]()
         try:
             with closing(open_cache(self._name, SCHEMA)) as cache:
-                rows = cache.execute("SELECT id, stamp, entry FROM entries")
-                return {key: (seen, Entry(*pydantic_core.from_json(entry))) for key, seen, entry in rows}
+                for (chunk,) in cache.execute("SELECT columns FROM chunks ORDER BY number LIMIT ?", [chunks]):
+                    own, *columns = pydantic_core.from_json(chunk)
+                    whole = (column * len(own) if len(column) == 1 else column for column in columns)
+                    stamps += own
+                    entries += map(Entry._make, zip(*whole, strict=True))
         except (sqlite3.Error, ValueError, TypeError):
             drop_cache(self._name)
-            return {}
+            return [], []
+        return stamps, entries
 
-    def _save(self, fresh: dict[str, tuple[str, Entry]], removed: set[str]) -> None:
-        if not fresh and not removed:
-            return
+    def _save(self, stamps: list[int], entries: list[Entry]) -> None:
+        before, self._stamps, self._entries = self._stamps, stamps, entries
         with suppress(sqlite3.Error), closing(open_cache(self._name, SCHEMA)) as cache, cache:
-            rows = ((key, seen, pydantic_core.to_json(entry)) for key, (seen, entry) in fresh.items())
-            cache.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
-            cache.executemany("DELETE FROM entries WHERE id = ?", ((key,) for key in removed))
-        for key in removed:
-            del (self._known or {})[key]
+            for start in range(0, len(stamps), CHUNK):
+                if (own := stamps[start : start + CHUNK]) != before[start : start + CHUNK]:
+                    columns = zip(*entries[start : start + CHUNK], strict=True)
+                    short = (column[:1] if column.count(column[0]) == len(own) else column for column in columns)
+                    row = [start, pydantic_core.to_json([own, *short])]
+                    cache.execute("INSERT OR REPLACE INTO chunks VALUES (?, ?)", row)
+            cache.execute("DELETE FROM chunks WHERE number >= ?", [len(stamps)])

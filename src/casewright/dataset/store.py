@@ -99,7 +99,7 @@ class Dataset:
     def ids(self) -> list[str]:
         folder = self.folder / "cases"
         names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (no Path for each case)
-        return sorted(name.removesuffix(".json") for name in names if name.endswith(".json"))
+        return sorted([name[:-5] for name in names if name[-5:] == ".json"])
 
     def find(self, case_id: str) -> Case | None:
         return self._load(case_id) if is_valid_id(case_id) and stamp(self._path(case_file(case_id))) else None

@@ -17,7 +17,7 @@ from pydantic import Field
 from casewright.base.authors import Author
 from casewright.base.documents import digest, json_line, pretty
 from casewright.base.errors import UsageError, choices
-from casewright.base.files import sync_folder, write_atomic, write_file
+from casewright.base.files import stamp, sync_folder, write_atomic, write_file
 from casewright.base.jsonl import read_appended, read_row_at
 from casewright.base.locks import locked
 from casewright.base.models import Record, read_versioned
@@ -98,6 +98,10 @@ class Grading(Record):
     usage: Usage | None = None
     cost: float | None = None
 
+    @classmethod
+    def of_checks(cls, case: Case, trial: Trial, lines: dict[str, LineGrade], error: str | None) -> "Grading":
+        return cls(attempt=trial.attempt, fingerprint=case.fingerprint, grader="checks", lines=lines, error=error)
+
 
 @dataclass(frozen=True)
 class Run:
@@ -108,6 +112,12 @@ class Run:
     @property
     def name(self) -> str:
         return self.folder.name
+
+    @property
+    def stamps(self) -> list[str]:
+        """Changes whenever its results may have. People's grades are in the dataset's log."""
+        own = (self.folder / name for name in (HEADER, CASES, TRIALS, GRADES, NOTES))
+        return [stamp(path) for path in (*own, self.project.root / "dataset" / "log")]
 
     def cases(self) -> dict[str, Case]:
         return {case.id: case for case in self.pinned()}

@@ -1,5 +1,6 @@
 """Preparing to grade stored outputs again: by today's checks and rubrics, or by another judge."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,10 +8,12 @@ from casewright.base.errors import UsageError
 from casewright.base.jsonl import Appender
 from casewright.base.settings import load_settings
 from casewright.dataset.case import Case
+from casewright.dataset.checks import ProgramCheck
 from casewright.dataset.store import Dataset
+from casewright.grading.checks import run_checks
 from casewright.runs.jobs import estimate_remaining
 from casewright.runs.planning import Estimate, choose_judge, require_media
-from casewright.runs.records import CASES, Arm, Run
+from casewright.runs.records import CASES, GRADES, Arm, Grading, Run
 from casewright.runs.results import load_results
 
 
@@ -62,3 +65,19 @@ def plan_regrade(run: Run, judge: str | None = None, *, only: Sequence[str] | No
     for case in cases.values() if arm else ():
         require_media(run.project, case, outside_media=bool(run.header.criteria.get("outside-media")))
     return Regrade(run, arm, cases, revised, outdated)
+
+
+def adopt_revision(run: Run, case_id: str) -> bool:
+    """Grade one case of a run as it now is, without starting or paying for anything. False if its input changed."""
+    plan = plan_regrade(run, only=[case_id])
+    if not plan.revised:
+        return not plan.outdated
+    case = plan.cases[case_id]
+    plan.start()
+    if case.checks and not any(isinstance(check, ProgramCheck) for check in case.checks):
+        with run.writing(), Appender(run.folder / GRADES) as grades:
+            for _, trial in run.trials():
+                if trial.case == case_id and trial.reply:
+                    lines, error = asyncio.run(run_checks(case, trial.reply, run.project.root))
+                    grades.add(Grading.of_checks(case, trial, lines, error).to_json())
+    return True

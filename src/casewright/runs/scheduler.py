@@ -141,9 +141,6 @@ class _Session:
                 self._budget.settle(None)
             sent = request_for(case, self._run.header.arm, trial.trial).messages
             lines, error = await run_checks(case, reply, self._run.project.root, transcript(sent))
-            grading = Grading(
-                attempt=trial.attempt, fingerprint=case.fingerprint, grader="checks", lines=lines, error=error
-            )
-            self._grades.add(grading.to_json())
+            self._grades.add(Grading.of_checks(case, trial, lines, error).to_json())
         if "judge" in graders and self._judge and (arm := self._run.header.judge):
             self._grades.add((await judge_trial(self._judge, arm.fingerprint, case, trial, reply)).to_json())

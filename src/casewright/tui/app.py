@@ -1,5 +1,6 @@
 """The workbench, assembled."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -23,6 +24,7 @@ from casewright.tui.shell import Shell
 from casewright.tui.themes import THEMES
 
 LONGEST_MESSAGE = 600
+SECONDS_A_THREAD_MAY_HOLD_UP_A_KEY = 0.0005
 
 
 class Workbench(App[None]):
@@ -102,6 +104,7 @@ class Workbench(App[None]):
 
 def open_workbench(project: Project, pane: str | None = None) -> None:
     app = Workbench(project, pane)
+    sys.setswitchinterval(SECONDS_A_THREAD_MAY_HOLD_UP_A_KEY)
     app.run()
     if app.return_code:
         raise RuntimeError("the workbench stopped on the error above")

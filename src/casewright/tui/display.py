@@ -70,7 +70,14 @@ class SideBySide:
     right: Hanging
 
 
-Block = Content | Hanging | SideBySide
+@dataclass(frozen=True)
+class Clipped:
+    """One row, cut where it does not fit."""
+
+    row: Content
+
+
+Block = Content | Hanging | SideBySide | Clipped
 BLANK = Content("")
 
 
@@ -85,6 +92,8 @@ def wrapped(block: Block, width: int) -> Iterator[Content]:
         half = (width - 3) // 2
         for left, right in zip_longest(wrapped(block.left, half), wrapped(block.right, half), fillvalue=BLANK):
             yield line(left.truncate(half, pad=True), (" │ ", FAINT), right)
+    elif isinstance(block, Clipped):
+        yield block.row.rstrip().truncate(width, ellipsis=True)
     elif isinstance(block, Hanging):
         indent = block.label.cell_length
         for number, row in enumerate(wrapped(block.body, width - indent)):

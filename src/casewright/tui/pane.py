@@ -29,7 +29,7 @@ class Pane(Widget):
         key("pane.undo", "u", "Undo, by a new revision or grade", "undo"),
         key("pane.filter", "slash", "Filter as you type", "filter"),
         key("pane.mark", "space", "Mark the row, to act on several at once"),
-        key("pane.edit", "e", "Edit the case", "edit"),
+        key("pane.edit", "e", "Edit the case or the prompt", "edit"),
         key("pane.copy", "y", "Copy the case, diff, command or output"),
         key("pane.detail-down", "J", "Scroll the detail down", action=f"scroll_detail({DETAIL_STEP})"),
         key("pane.detail-up", "K", "Scroll the detail up", action=f"scroll_detail(-{DETAIL_STEP})"),
@@ -100,6 +100,9 @@ class Pane(Widget):
 
     def action_scroll_detail(self, rows: int) -> None:
         self.query_one(".detail", TextView).action_move(rows)
+
+    def action_edit(self) -> None:
+        raise UsageError("Nothing in this pane is edited in place.")
 
     def action_mark(self) -> None:
         raise UsageError("Nothing in this pane acts on marked rows.")

@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual.app import App
 from textual.message import Message
+from textual.screen import Screen
 
 from casewright.base.errors import UsageError
 from casewright.base.project import Project
@@ -48,9 +50,11 @@ class Session:
         self.keymap = keymap
         self.dataset = Dataset(project)
         self.work = Work(app)
-        self.snapshot = Snapshot()
+        self.snapshot = Snapshot(entries=self.dataset.index.glimpse())
         self.on_snapshot: Callable[[], None] = lambda: None
         self._watcher = Watcher(self.dataset)
+        self.painted = asyncio.Event()
+        """Reading waits for the first frame, so as not to slow it."""
         self._looking = False
         self._look_again = False
         self._undoable: list[tuple[str, Callable[[], object] | None]] = []
@@ -58,6 +62,16 @@ class Session:
     def key(self, name: str) -> str:
         """The key that a binding has now, for use in a sentence."""
         return spelt(self.app, keys_of(name, self.keymap)[0])
+
+    def ask(self, dialog: Screen[None]) -> None:
+        self.app.push_screen(dialog)
+
+    def soon(self, call: Callable[..., object], *arguments: object) -> None:
+        """Call it on the screen's thread, from any other."""
+        self.app.call_later(call, *arguments)
+
+    def wrote(self, path: Path) -> None:
+        self.app.notify(f"Wrote {self.project.relative(path)}.")
 
     def look(self) -> None:
         """Bring the snapshot up to date."""
@@ -71,6 +85,7 @@ class Session:
             self.look()
 
     async def _look(self) -> None:
+        await self.painted.wait()
         while self._look_again:
             self._look_again = False
             job = Job("Indexing")

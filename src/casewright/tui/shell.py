@@ -54,6 +54,7 @@ class Shell(Screen[None]):
         await self.action_show(self._first)
         self._session.on_snapshot = self._catch_up
         self._session.look()
+        self.call_after_refresh(self._session.painted.set)
         self.set_interval(SECONDS_BETWEEN_LOOKS, self._session.poll)
 
     def _catch_up(self) -> None:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # A case file edited in place leaves its folder's stamp alone, so now and then every file is looked at.
 SHARE_OF_TIME_FOR_FULL_LOOKS = 0.02
+LONGEST_LOOK_COUNTED = 1.0
+OTHER_FILES = ("runs/[!.]*/*.json*", "prompts/[!.]*/*.*", "prompt-rail/[!.]*/*.*", "casewright.toml")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,19 +40,22 @@ class Watcher:
         self._mutex = threading.Lock()
         self._latest = Snapshot()
         self._stamps: list[str] = []
+        self._others: list[str] = []
         self._drift_basis: object = None
         self._full_look_due = 0.0
 
     def look_at_cases(self, progress: Progress) -> Snapshot:
         with self._mutex:
-            stamps, started = self._project_stamps(), time.monotonic()
+            stamps, others, started = self._dataset_stamps(), self._other_stamps(), time.monotonic()
+            last = self._latest
             if stamps != self._stamps or started >= self._full_look_due:
-                now, last = self._read(progress), self._latest
+                now = self._read(progress)
                 if stamps != self._stamps or now.entries is not last.entries or now.problem != last.problem:
                     self._latest = now
-                warm = last.loaded  # The first look may have built the index, which says nothing of later ones.
-                self._full_look_due = started + warm * (time.monotonic() - started) / SHARE_OF_TIME_FOR_FULL_LOOKS
-                self._stamps = stamps
+                took = min(time.monotonic() - started, LONGEST_LOOK_COUNTED)  # It may have built the index.
+                self._full_look_due, self._stamps = started + took / SHARE_OF_TIME_FOR_FULL_LOOKS, stamps
+            if others != self._others:
+                self._latest, self._others = replace(self._latest), others
             return self._latest
 
     def look_at_sources(self) -> Snapshot:
@@ -65,10 +70,12 @@ class Watcher:
                 self._latest = replace(last, drift=find_drift(self._dataset, entries=last.entries))
             return self._latest
 
-    def _project_stamps(self) -> list[str]:
-        project, folder = self._dataset.project, self._dataset.folder
-        paths = [folder / "manifest.json", folder / "cases", folder / "log", project.settings_file]
-        return [stamp(path) for path in (*paths, *sorted(project.root.glob("runs/[!.]*/*.json*")))]
+    def _dataset_stamps(self) -> list[str]:
+        return [stamp(self._dataset.folder / name) for name in ("manifest.json", "cases", "log")]
+
+    def _other_stamps(self) -> list[str]:
+        root = self._dataset.project.root
+        return [stamp(path) for pattern in OTHER_FILES for path in sorted(root.glob(pattern)) if path.suffix]
 
     def _read(self, progress: Progress) -> Snapshot:
         dataset, last = self._dataset, self._latest
@@ -79,7 +86,8 @@ class Watcher:
         except (CasewrightError, OSError) as error:
             self._drift_basis = None
             return Snapshot(entries=[] if last.entries else last.entries, loaded=True, problem=explain(error))
+        if entries is last.entries and manifest.revision == last.revision and not manifest.ignored:
+            return replace(last)
         watched = {entry.file for entry in entries if entry.file} | {ignored.file for ignored in manifest.ignored}
         watched |= {path for entry in entries for path, _ in entry.media}
-        entries = last.entries if entries == last.entries else entries
         return Snapshot(manifest.revision, entries, frozenset(watched), last.drift, loaded=True)

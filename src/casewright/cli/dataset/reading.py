@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from casewright.base.documents import as_text
+from casewright.base.errors import UsageError, choices
 from casewright.base.messages import media_of, messages_of, transcript
 from casewright.base.text import counted, one_line
 from casewright.cli.console import progress_bar, say, table
@@ -33,11 +34,37 @@ def status(here: Invocation) -> None:
 
 
 def print_status(here: Invocation) -> None:
+    found = _status(here)
+    here.answer(found, lambda: _describe_status(found))
+
+
+def _status(here: Invocation) -> dict[str, Any]:
     from casewright.dataset.status import dataset_status
+    from casewright.runs.health import examine
 
     with progress_bar("Reading cases") as progress:
-        found = dataset_status(here.dataset, progress)
-    here.answer(found, lambda: _describe_status(found))
+        return dataset_status(here.dataset, progress, examine)
+
+
+@click.command(cls=Command)
+@click.argument("name", metavar="[FINDING]", required=False)
+@pass_invocation
+def health(here: Invocation, name: str | None) -> None:
+    """List the cases that a curator should look at. The JSON of one finding can be given to --ids-from."""
+    here.dataset.read(here.dataset.manifest)
+    findings = {finding["finding"]: finding for finding in _status(here)["health"]}
+    if name and name not in findings:
+        raise UsageError(f"there is no finding {name!r}", remedy=choices(name, findings))
+
+    def describe() -> None:
+        for finding in [findings[name]] if name else findings.values():
+            rows = list(finding["details"].items())
+            say(f"{finding['finding']}: {finding['summary']}", bold=True)
+            say(table(["where", "why"], rows if name else rows[:MAX_CLASSES_LISTED]) + "\n")
+        if not findings:
+            say("There is nothing to fix.")
+
+    here.answer(findings[name] if name else list(findings.values()), describe)
 
 
 def _describe_status(found: dict[str, Any]) -> None:
@@ -58,6 +85,11 @@ def _describe_status(found: dict[str, Any]) -> None:
     say(f"rubrics     {counted(found['rubric'], 'case')}; {found['overridden']:,} with an override")
     say(f"sources     {counted(found['sources'], 'file')}; {counted(found['ignored'], 'section')} ignored")
     say(f"drift       {moved}: see `casewright dataset drift`" if moved else "drift       none")
+    if found["modes"]:
+        say(f"modes       {', '.join(f'{name} {count:,}' for name, count in found['modes'].items())}")
+    if found["health"]:
+        say("\nTo look at, with `casewright dataset health FINDING`:")
+        say("\n".join(f"  {one['finding']:<18}{one['summary']}" for one in found["health"]))
     if found["unfinished"]:
         say("Some cases are ahead of the manifest: a write by another tool was interrupted.", colour="yellow")
 

@@ -1,23 +1,17 @@
 """Writing a case, in a form or in the user's editor."""
 
-import os
 import re
-import shlex
-import subprocess
-import tempfile
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from pathlib import Path
 from typing import Any, get_args
 
 from casewright.base.documents import as_text, parse_yaml
 from casewright.base.errors import UsageError
-from casewright.base.files import read_text
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity
 from casewright.dataset.content import content_of
 from casewright.dataset.editing import Edit, add_case, update_cases
 from casewright.dataset.importing.ids import derive_id
 from casewright.dataset.revising import Report
+from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.session import Session
 
@@ -35,7 +29,7 @@ def add_in_form(session: Session) -> None:
         return add_case(session.dataset, fields | {"id": case_id}, why=answers["why"].strip() or ADDED)
 
     questions = [*_questions(session, {}), Question("id", hint="made from the input"), Question("why", hint=ADDED)]
-    session.app.push_screen(Form(session, "Add a case", questions, submit, session.revised))
+    session.ask(Form(session, "Add a case", questions, submit, session.revised))
 
 
 def edit_in_form(session: Session, case_id: str, done: Callable[[Report], object] | None = None) -> None:
@@ -51,7 +45,7 @@ def edit_in_form(session: Session, case_id: str, done: Callable[[Report], object
 
     override = Question("override", KEEP, "no: let the source replace them", options=[KEEP, ""])
     asked = [*questions, *([override] if case.source else []), Question("why", hint=EDITED)]
-    session.app.push_screen(Form(session, f"Edit {case.id}", asked, submit, done or session.revised))
+    session.ask(Form(session, f"Edit {case.id}", asked, submit, done or session.revised))
 
 
 def _questions(session: Session, content: dict[str, Any]) -> list[Question]:
@@ -94,7 +88,9 @@ class ExternalEditor:
         content = content_of(case)
         document = {"why": EDITED, "override": bool(case.source)} | {name: content.get(name) for name in CONTENT_FIELDS}
         version = case.id, case.rev
-        text = self._drafts[version] = self._run_editor(self._drafts.get(version) or dump(document), case.id)
+        text = self._drafts[version] = edit_text(
+            self._session.app, self._drafts.get(version) or dump(document), f"{case.id}.yaml"
+        )
 
         def save() -> Report:
             edited = parse_yaml(text, f"{case.id}.yaml")
@@ -107,18 +103,3 @@ class ExternalEditor:
             return update_cases(self._session.dataset, [case.id], edit, why=why, seen=[case])
 
         self._session.revise(save)
-
-    def _run_editor(self, text: str, name: str) -> str:
-        app, editor = self._session.app, os.environ.get("VISUAL") or os.environ.get("EDITOR")
-        if not editor:
-            raise UsageError("No editor is set.", remedy="Set $EDITOR, or use the form.")
-        with tempfile.TemporaryDirectory(prefix="casewright-") as folder:
-            path = Path(folder, f"{name}.yaml")
-            path.write_text(text, encoding="utf-8")
-            # An error must not cross `suspend`, which would leave the terminal unrestored.
-            failed = True
-            with nullcontext() if app.is_headless else app.suspend(), suppress(OSError, ValueError):
-                failed = bool(subprocess.call([*shlex.split(editor), str(path)]))
-            if failed:
-                raise UsageError(f"{editor} failed, so the case is unchanged.", remedy="Check $VISUAL and $EDITOR.")
-            return read_text(path)

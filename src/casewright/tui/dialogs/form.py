@@ -9,7 +9,7 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.message import Message
-from textual.suggester import SuggestFromList
+from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
 
@@ -51,6 +51,18 @@ def whole_number(answer: str, name: str, least: int = 0) -> int | None:
     if not answer.isdecimal() or len(answer) > 18 or int(answer) < least:
         raise UsageError(f"{answer!r} cannot be the {name}", remedy=f"Write a whole number, {least} or more.")
     return int(answer)
+
+
+class _LastItem(Suggester):
+    """Completes what follows the last comma. The right arrow accepts it."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        super().__init__(case_sensitive=True)
+        self._known = [printable(one) for one in known]
+
+    async def get_suggestion(self, value: str) -> str | None:
+        begun = value.rpartition(",")[2].lstrip()
+        return next((value + one[len(begun) :] for one in self._known if begun and one.startswith(begun)), None)
 
 
 class Choice(Widget, can_focus=True):
@@ -100,6 +112,8 @@ class Form(Dialog, Generic[T]):
         key("form.previous", "shift+tab", "Previous field", action="app.focus_previous"),
         key("form.down", "down", "The field below", action="app.focus_next", typing=True),
         key("form.up", "up", "The field above", action="app.focus_previous", typing=True),
+        key("form.page-down", "pagedown", "Scroll the preview down", action="page(1)"),
+        key("form.page-up", "pageup", "Scroll the preview up", action="page(-1)"),
     ]
 
     def __init__(
@@ -111,13 +125,18 @@ class Form(Dialog, Generic[T]):
         done: Callable[[T], object],
         *,
         preview: Preview | None = None,
+        cost: Preview | None = None,
         long_preview: bool = False,
         job: Callable[[], Job] | None = None,
     ) -> None:
-        """`submit` and `preview` run off the screen's thread; `done` runs on it, once the form has closed."""
+        """`submit` and `preview` run off the screen's thread; `done` runs on it, once the form has closed.
+
+        `cost` is a preview whose first block must have been on the screen before the form goes ahead.
+        """
         super().__init__(heading)
         self._session, self._submit, self._done, self._job = session, submit, done, job
-        self._preview = preview
+        self._preview, self._cost = preview or cost, cost
+        self._stated: Block | None = None
         self.set_class(long_preview, "-long")
         self._editors = [(question, _editor(question)) for question in questions]
         self._submitting = False
@@ -144,6 +163,9 @@ class Form(Dialog, Generic[T]):
     def on_input_changed(self) -> None:
         self._answers_changed()
 
+    def on_text_area_changed(self) -> None:
+        self._answers_changed()
+
     def on_choice_changed(self) -> None:
         self._answers_changed()
 
@@ -160,15 +182,26 @@ class Form(Dialog, Generic[T]):
         try:
             while blocks := await asyncio.to_thread(lambda: next(stages, None)):
                 view.show(blocks)
+                self._stated = blocks[0]
         except (CasewrightError, OSError) as error:
             view.show([safe(f"✗ {explain(error)}", BAD)])
 
     def action_submit(self) -> None:
-        if not self._submitting:
-            self._submitting, answers = True, self.answers
-            self._say(safe("Working…", MUTED))
-            job = self._job() if self._job else None
-            self._session.work.write(lambda: self._submit(answers), self._succeeded, self._failed, job)
+        if self._submitting:
+            return
+        self._submitting, answers, stated = True, self.answers, self._stated
+        self._say(safe("Working…", MUTED))
+
+        def submit() -> T:
+            if self._cost and next(self._cost(answers))[0] != stated:
+                raise UsageError("Check what this will do, above, and go ahead again.")
+            return self._submit(answers)
+
+        self._session.work.write(submit, self._succeeded, self._failed, self._job() if self._job else None)
+
+    def action_page(self, pages: int) -> None:
+        for view in self.query(TextView):
+            view.action_page(pages)
 
     def _succeeded(self, result: T) -> None:
         self.action_close()
@@ -196,8 +229,7 @@ def _editor(question: Question) -> Choice | Input | TextArea:
         editor = TextArea(value, compact=True, placeholder=safe(hint), highlight_cursor_line=False)
         editor.styles.height = question.rows
     else:
-        suggester = SuggestFromList([printable(one) for one in question.suggestions])
-        editor = Input(value, hint, compact=True, suggester=suggester)
+        editor = Input(value, hint, compact=True, suggester=_LastItem(question.suggestions))
     return editor.add_class("answer")
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from casewright.base.settings import load_settings
 from casewright.base.text import counted
 from casewright.dataset.samples import Sample
-from casewright.runs.planning import NO_JUDGE, Plan, RunOptions, plan_sample
+from casewright.runs.budget import Budget
+from casewright.runs.planning import NO_JUDGE, Estimate, Plan, RunOptions, plan_sample
 from casewright.runs.records import Run
 from casewright.runs.scheduler import execute
 from casewright.runs.summary import Summary, summarise
@@ -15,11 +16,22 @@ from casewright.tui.display import Block, safe
 from casewright.tui.session import Session
 from casewright.tui.work import Job
 
+LIMIT = Question("max calls", hint="no limit")
+OnRun = Callable[[Run], object]
 
-def ask_to_run(session: Session, sample: Sample, finished: Callable[[Run], object]) -> None:
+
+def budget_of(answers: Answers) -> Budget:
+    return Budget(whole_number(answers[LIMIT.name], "limit"))
+
+
+def stated(estimate: Estimate) -> list[Block]:
+    return [safe(f"This makes {estimate}.", "bold")]
+
+
+def ask_to_run(session: Session, sample: Sample, finished: OnRun | None = None, started: OnRun | None = None) -> None:
     project, settings = session.project, load_settings(session.project)
     if not settings.targets:
-        ask_for_target(session, lambda: ask_to_run(session, sample, finished))
+        ask_for_target(session, lambda: ask_to_run(session, sample, finished, started))
         return
 
     def plan(answers: Answers) -> Plan:
@@ -34,10 +46,15 @@ def ask_to_run(session: Session, sample: Sample, finished: Callable[[Run], objec
         return plan_sample(session.dataset, sample, options)
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        yield [safe(f"This makes {plan(answers).estimate()}.", "bold")]
+        yield stated(plan(answers).estimate())
 
-    def start(answers: Answers) -> Run:
-        return plan(answers).start()
+    def start(answers: Answers) -> tuple[Budget, Run]:
+        return budget_of(answers), plan(answers).start()
+
+    def go(ready: tuple[Budget, Run]) -> None:
+        carry_out(session, ready[1], ready[0], finished=finished)
+        if started:
+            started(ready[1])
 
     names = list(settings.targets)
     questions = [
@@ -46,26 +63,30 @@ def ask_to_run(session: Session, sample: Sample, finished: Callable[[Run], objec
         Question("trials", hint=f"{settings.defaults.trials} of each case"),
         Question("prompt", hint="a prompt file, if the target takes one"),
         Question("name", hint="made from the target and the time"),
+        LIMIT,
     ]
-    title = f"Run {counted(len(sample.ids), 'case')}"
-    form = Form(session, title, questions, start, lambda run: carry_out(session, run, finished), preview=preview)
-    session.app.push_screen(form)
+    session.ask(Form(session, f"Run {counted(len(sample.ids), 'case')}", questions, start, go, cost=preview))
 
 
-def carry_out(session: Session, run: Run, finished: Callable[[Run], object]) -> None:
-    job = Job("Running", total=len(run.cases()) * run.header.trials)
+def carry_out(
+    session: Session, run: Run, budget: Budget | None = None, *, regrade: bool = False, finished: OnRun | None = None
+) -> None:
+    job = Job("Grading" if regrade else "Running", total=1)
 
     def work() -> tuple[Summary, str | None]:
-        results = execute(run, progress=job.report, stop=job.stop)
+        job.report(0, len(run.cases()) * run.header.trials)
+        results = execute(run, budget=budget, regrade=regrade, progress=job.report, stop=job.stop)
         return summarise(results), results.stopped
 
     def done(outcome: tuple[Summary, str | None]) -> None:
         summary, stopped = outcome
+        session.look()
         if summary.pending:
             kept = f"The run {stopped or 'stopped'}, with {counted(summary.tally.trials, 'trial')} kept."
-            session.app.notify(f"{kept} `casewright run --resume {run.name}` makes the rest.", timeout=10)
+            session.app.notify(f"{kept} It can be resumed in Runs ({session.key('app.runs')}).", timeout=10)
         else:
             session.app.notify(f"{run.name}: {summary.tally}", timeout=6)
-            finished(run)
+            if finished:
+                finished(run)
 
     session.work.background(job, work, done)

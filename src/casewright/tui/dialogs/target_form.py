@@ -27,6 +27,7 @@ QUESTIONS = {
     "command": [
         Question("command", hint="python3 bot.py"),
         Question("stdin", "", "JSON: prompt, input, case, vars, trial", options=["", "text"]),
+        Question("output", "", "plain text", options=["", "json", "claude-stream", "codex-stream"]),
         Question("name", "bot"),
     ],
     "openai": _MODEL,
@@ -45,10 +46,10 @@ def ask_for_target(session: Session, then: Callable[[], object]) -> None:
             name = settings.pop("name", "")
             add_target(session.project, name, {"kind": kind, **settings})
 
-        session.app.push_screen(Form(session, KINDS[kind], QUESTIONS[kind], submit, lambda _: then()))
+        session.ask(Form(session, KINDS[kind], QUESTIONS[kind], submit, lambda _: then()))
 
     options = [(about, kind) for kind, about in KINDS.items()]
-    session.app.push_screen(Picker(session, "There is no target yet. What should answer the cases?", options, ask))
+    session.ask(Picker(session, "Add a target: what should answer the cases?", options, ask))
 
 
 def _words(command: str) -> list[str]:

@@ -24,5 +24,7 @@ PANES = (
     PaneEntry(1, "cases", "cases.pane:CasesPane"),
     PaneEntry(2, "drift", "drift.pane:DriftPane"),
     PaneEntry(3, "sample", "sample.pane:SamplePane"),
+    PaneEntry(4, "runs", "runs.pane:RunsPane"),
     PaneEntry(5, "grade", "grade.pane:GradePane"),
+    PaneEntry(6, "prompts", "prompts.pane:PromptsPane"),
 )

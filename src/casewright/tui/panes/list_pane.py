@@ -1,12 +1,13 @@
 """The shape that most panes have: a filtered list, with the current row in detail."""
 
+from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Container
 
 from casewright.base.errors import UsageError, explain
-from casewright.tui.display import BAD, safe
+from casewright.tui.display import BAD, Block, safe
 from casewright.tui.pane import Pane
 from casewright.tui.session import Payload, Session, ShowFilter
 from casewright.tui.widgets.field import FilterBox
@@ -15,6 +16,8 @@ from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
 
 T = TypeVar("T")
+
+CASE_FILTERS = "words, class:NAME, tag:NAME, verdict:wrong, status:retired"
 
 
 class ListPane(Pane, Generic[T]):
@@ -27,11 +30,13 @@ class ListPane(Pane, Generic[T]):
     .-wide ListPane Lines { width: 1fr; }
     """
 
+    FILTER_HINT = CASE_FILTERS
+
     def __init__(self, session: Session, rows: RowList[T]) -> None:
         super().__init__(session)
         self.list = rows.add_class("home")
         self.detail = TextView(classes="detail")
-        self.filter_box = FilterBox()
+        self.filter_box = FilterBox(self.FILTER_HINT)
 
     def compose(self) -> ComposeResult:
         yield Container(self.list, self.detail)
@@ -54,6 +59,15 @@ class ListPane(Pane, Generic[T]):
     def refused(self, error: Failure) -> None:
         """A filter is often wrong only because it is half typed, so this is said quietly."""
         self.list.show([], [safe(explain(error))])
+
+    def show_detail(self, title: str, blocks: Callable[[], Iterable[Block]]) -> None:
+        """`blocks` runs off the screen's thread."""
+
+        def show(found: list[Block]) -> None:
+            self.detail.entitle(title)
+            self.detail.show(found, title)
+
+        self.read("detail", lambda: list(blocks()), show, self.undescribed)
 
     def undescribed(self, error: Failure) -> None:
         self.detail.show([safe(f"✗ {explain(error)}", BAD)])

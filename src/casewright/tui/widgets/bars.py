@@ -9,6 +9,8 @@ from casewright.tui.keys import available, spelt
 from casewright.tui.panes import PANES, PaneEntry
 from casewright.tui.session import GoTo, Session
 
+ROOM_FOR_PROGRESS = 44
+
 
 class TopBar(Widget):
     DEFAULT_CSS = "TopBar { dock: top; height: 1; background: $background; }"
@@ -29,17 +31,24 @@ class TopBar(Widget):
             self.refresh()
 
     def render(self) -> Content:
-        tabs = line(*map(self._tab, PANES))
+        tabs = line(*self._tabs())
         room = max(2, self.size.width - tabs.cell_length - 1)
-        return tabs + self._state(room).right(room, ellipsis=True)
+        return tabs + self._state(room).right(room, ellipsis=True) if room > 8 else tabs
 
-    def _tab(self, pane: PaneEntry) -> Content:
+    def _tabs(self) -> list[Content]:
+        """Where work in progress needs the room, the other panes give up their names."""
+        tabs = [self._tab(pane, named=True) for pane in PANES]
+        needed = ROOM_FOR_PROGRESS if any(job.total for job in self._session.work.jobs) else 0
+        fits = sum(tab.cell_length for tab in tabs) + needed <= self.size.width
+        return tabs if fits else [self._tab(pane, named=False) for pane in PANES]
+
+    def _tab(self, pane: PaneEntry, *, named: bool) -> Content:
         drift = self._session.snapshot.drift
         count = len(drift.cases) + len(drift.uncovered) if drift and pane.name == "drift" else 0
         number, title, badge = self._session.key(f"app.{pane.name}"), pane.name.title(), f"●{count} " if count else ""
         if pane.name == self.current:
             return safe(f" {number} {title} {badge}", f"bold reverse {ACCENT}")
-        return line((f" {number} ", MUTED), f"{title} ", (badge, WARN))
+        return line((f" {number} ", MUTED), f"{title} " if named else "", (badge, WARN))
 
     def _state(self, room: int) -> Content:
         session = self._session
@@ -55,8 +64,8 @@ class TopBar(Widget):
 
     def on_click(self, event: events.Click) -> None:
         edge = 0
-        for pane in PANES:
-            edge += self._tab(pane).cell_length
+        for pane, tab in zip(PANES, self._tabs(), strict=True):
+            edge += tab.cell_length
             if event.x < edge:
                 self.post_message(GoTo(pane.name))
                 return

@@ -40,7 +40,7 @@ class FilterBox(Field):
 
     DEFAULT_CSS = "FilterBox.-textual-compact { padding: 0 2; }"
 
-    def __init__(self, placeholder: str = "words, class:NAME, tag:NAME, verdict:wrong, status:retired") -> None:
+    def __init__(self, placeholder: str) -> None:
         super().__init__(placeholder=placeholder)
         self.display = False
 

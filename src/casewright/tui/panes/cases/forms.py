@@ -36,7 +36,7 @@ def tag(session: Session, entries: Sequence[Entry]) -> None:
         Question("remove", hint=_present([entry.tags for entry in entries]), suggestions=known),
         Question("why", hint=TAGGED),
     ]
-    session.app.push_screen(Form(session, f"Tag {_named(entries)}", questions, submit, session.revised))
+    session.ask(Form(session, f"Tag {_named(entries)}", questions, submit, session.revised))
 
 
 def override(session: Session, entries: Sequence[Entry]) -> None:
@@ -49,7 +49,7 @@ def override(session: Session, entries: Sequence[Entry]) -> None:
         Question("release", hint=_present([entry.overrides for entry in entries]), suggestions=CONTENT_FIELDS),
         Question("why", hint=OVERRIDDEN),
     ]
-    session.app.push_screen(Form(session, f"Overrides of {_named(entries)}", questions, submit, session.revised))
+    session.ask(Form(session, f"Overrides of {_named(entries)}", questions, submit, session.revised))
 
 
 def note(session: Session, entries: Sequence[Entry]) -> None:
@@ -63,4 +63,4 @@ def note(session: Session, entries: Sequence[Entry]) -> None:
         session.changed(f"Noted on {_named(entries)}", None)
 
     questions = [Question("note"), Question("kind", "observation", options=list(kinds))]
-    session.app.push_screen(Form(session, f"Note on {_named(entries)}", questions, submit, done))
+    session.ask(Form(session, f"Note on {_named(entries)}", questions, submit, done))

@@ -43,12 +43,12 @@ def begin_import(session: Session) -> None:
         path, sheets = result
         if len(sheets) > 1:
             options = [(sheet[1:], sheet) for sheet in sheets]
-            session.app.push_screen(Picker(session, "Which table?", options, lambda one: _open(session, path, one)))
+            session.ask(Picker(session, "Which table?", options, lambda one: _open(session, path, one)))
         else:
             _open(session, path, None)
 
     question = Question("file", likely, "CSV, TSV, xlsx, JSON, JSONL, YAML or Markdown", suggestions=names)
-    session.app.push_screen(Form(session, "Import a file", [question], find, found))
+    session.ask(Form(session, "Import a file", [question], find, found))
 
 
 def _open(session: Session, path: Path, records: str | None) -> None:
@@ -96,7 +96,7 @@ class _Import:
             long_preview=True,
             job=self._new_job,
         )
-        self._session.app.push_screen(form)
+        self._session.ask(form)
 
     def _new_job(self) -> Job:
         self._job = Job("Importing")

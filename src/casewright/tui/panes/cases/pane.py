@@ -11,12 +11,14 @@ from casewright.base.text import counted
 from casewright.dataset.case import Case, Status
 from casewright.dataset.editing import set_status
 from casewright.dataset.filters import select
+from casewright.dataset.health import Finding
 from casewright.dataset.index import Entry
 from casewright.dataset.query import parse_query
 from casewright.sources.source import Sources
 from casewright.tui.case_view import case_title, entry_row
 from casewright.tui.dialogs.case_form import ExternalEditor, add_in_form, edit_in_form
-from casewright.tui.display import Block, dotted, safe
+from casewright.tui.dialogs.picker import Picker
+from casewright.tui.display import WARN, Block, dotted, safe
 from casewright.tui.keys import key
 from casewright.tui.panes.cases import forms
 from casewright.tui.panes.cases.detail import describe
@@ -30,6 +32,7 @@ class CasesPane(ListPane[Entry]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("cases.add", "a", "Add a case", "add"),
         key("cases.import", "i", "Import a file, with a preview", "import"),
+        key("cases.health", "h", "What a curator should fix; each finding opens its cases", "health"),
         key("cases.editor", "E", "Edit the whole case in $EDITOR"),
         key("cases.tag", "t", "Add or remove tags", "tag"),
         key("cases.note", "n", "Leave a note", "note"),
@@ -37,6 +40,7 @@ class CasesPane(ListPane[Entry]):
         key("cases.restore", "r", "Restore a retired case", action="set_status('active')"),
         key("cases.override", "o", "Keep fields from being replaced by the source, or release them"),
         key("cases.mark-all", "asterisk", "Mark every listed case, or none"),
+        key("cases.media", "m", "Open a media part in the system's viewer"),
         key("cases.sample", "s", "Sample the cases that this filter finds"),
     ]
 
@@ -44,23 +48,56 @@ class CasesPane(ListPane[Entry]):
         super().__init__(session, RowList(entry_row, attrgetter("id")))
         self._sources = Sources(session.project)
         self._editor = ExternalEditor(session)
+        self._findings: list[Finding] = []
+        self._finding: Finding | None = None
+        """The one whose cases are listed."""
 
     def project_changed(self, before: Snapshot) -> None:
         if self.snapshot.drift is not before.drift:
             self._sources = Sources(self.session.project)
         self.refill()
+        if self.snapshot.drift:
+            self._examine()
+
+    def _examine(self) -> None:
+        snapshot = self.snapshot
+
+        def look() -> list[Finding]:
+            from casewright.runs.health import examine
+
+            return examine(self.dataset, [one for one in snapshot.entries if one.status == "active"], snapshot.drift)
+
+        def found(findings: list[Finding]) -> None:
+            self._findings = findings
+            if shown := self._finding:
+                self._open(next((one for one in findings if one.name == shown.name), None))
+            self._entitle()
+
+        self.read("health", look, found, self.undescribed)
+
+    def _open(self, finding: Finding | None) -> None:
+        if finding and finding.name == "uncovered":
+            self.go_to("drift", ShowFilter("uncovered"))
+        else:
+            self._finding = finding
+            self.refill()
 
     def refill(self, *, keep_place: bool = True) -> None:
-        dataset, entries, query = self.dataset, self.snapshot.entries, self.filter_box.value
+        dataset, entries, query, finding = self.dataset, self.snapshot.entries, self.filter_box.value, self._finding
 
         def look() -> list[Entry]:
             filters = parse_query(query)
-            return dataset.read(lambda: select(dataset, filters, entries)).entries if entries else []
+            found = dataset.read(lambda: select(dataset, filters, entries)).entries if entries else []
+            by_id = {entry.id: entry for entry in found if entry.id in finding.details} if finding else {}
+            return [by_id[name] for name in finding.details if name in by_id] if finding else found
 
         def show(found: list[Entry]) -> None:
             self.list.show(found, self._when_empty(), keep_place=keep_place)
 
-        self.read("list", look, show, self.refused)
+        if self.snapshot.loaded:
+            self.read("list", look, show, self.refused)
+        else:
+            show([entry for entry in self.session.snapshot.entries if entry.status == "active" and not query])
 
     def _when_empty(self) -> list[Block]:
         if self.snapshot.entries:
@@ -74,8 +111,13 @@ class CasesPane(ListPane[Entry]):
             ]
         return self.without_cases() or []
 
+    def _entitle(self) -> None:
+        hint = f"{counted(len(self._findings), 'finding')} ({self.session.key('cases.health')})"
+        about = self._finding.summary if self._finding else hint if self._findings else None
+        self.list.entitle(dotted("Cases", about), self.position() if self.snapshot.loaded else "checking the files…")
+
     def on_cursor_moved(self) -> None:
-        self.list.entitle("Cases", self.position())
+        self._entitle()
         entry, sources = self.list.current, self._sources
         self.read("detail", lambda: entry and describe(self.dataset, sources, entry.id), self._show, self.undescribed)
 
@@ -86,7 +128,25 @@ class CasesPane(ListPane[Entry]):
             return
         case, blocks = described
         self.detail.entitle(case_title(case), dotted(f"rev {case.rev}", case.status))
-        self.detail.show(blocks, case.id)
+        why = self._finding and self._finding.details.get(case.id)
+        self.detail.show([safe(f"● {why}", WARN), *blocks] if why else blocks, case.id)
+
+    def action_health(self) -> None:
+        if not self._findings:
+            raise UsageError("Nothing has been found to fix.")
+        options = [(f"{one.name:18}{one.summary}", one) for one in self._findings]
+        self.session.ask(Picker(self.session, "What to look at", options, self._open))
+
+    def action_clear(self) -> None:
+        if self._finding and not (self.list.marks or self.filter_box.value):
+            self._open(None)
+        else:
+            super().action_clear()
+
+    def action_media(self) -> None:
+        from casewright.tui.viewer import open_media
+
+        open_media(self.session, self.dataset.case(self.require_current().id))
 
     def action_add(self) -> None:
         add_in_form(self.session)

@@ -74,11 +74,8 @@ class DriftPane(ListPane[Item]):
         self.list.entitle("Drift", self.position())
         item, drift = self.list.current, self.snapshot.drift
 
-        def show(blocks: list[Block]) -> None:
-            self.detail.entitle(dotted(item.name, item.state) if item else "")
-            self.detail.show(blocks, item and item.identity)
-
-        self.read("detail", lambda: list(self._describe(item, drift)) if item and drift else [], show, self.undescribed)
+        title = dotted(item.name, item.state) if item else ""
+        self.show_detail(title, lambda: self._describe(item, drift) if item and drift else [])
 
     def _describe(self, item: Item, drift: Drift) -> Iterator[Block]:
         yield safe(item.place, MUTED)
@@ -148,9 +145,7 @@ class DriftPane(ListPane[Item]):
         elif trace.suggestions:
             options = [(f"{one.section}  ({one.reason})", take) for take, one in enumerate(trace.suggestions, 1)]
             title = f"Re-anchor {trace.entry.id}"
-            self.app.push_screen(
-                Picker(self.session, title, options, lambda take: self._accept([trace.entry.id], take))
-            )
+            self.session.ask(Picker(self.session, title, options, lambda take: self._accept([trace.entry.id], take)))
         else:
             self._reanchor_by_hand(trace)
 
@@ -162,7 +157,7 @@ class DriftPane(ListPane[Item]):
         if not (free := self.snapshot.drift.uncovered if self.snapshot.drift else []):
             raise UsageError(f"No section is free to take it. {self.session.key('drift.retire')} retires it.")
         title = f"Re-anchor {trace.entry.id}, keeping its question"
-        self.app.push_screen(Picker(self.session, title, [(str(one), one) for one in free], move))
+        self.session.ask(Picker(self.session, title, [(str(one), one) for one in free], move))
 
     def action_retire(self) -> None:
         ids = self._take_case_ids()

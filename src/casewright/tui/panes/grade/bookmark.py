@@ -7,23 +7,24 @@ from typing import NamedTuple
 from casewright.base.cache import open_cache
 from casewright.base.project import Project
 
-SCHEMA = "CREATE TABLE IF NOT EXISTS bookmarks (project TEXT PRIMARY KEY, run TEXT, attempt TEXT, line TEXT)"
+SCHEMA = "CREATE TABLE IF NOT EXISTS bookmarks (project TEXT PRIMARY KEY, run, attempt, line, queue)"
 
 
 class Bookmark(NamedTuple):
     run: str
     attempt: str
     line: str
+    queue: str
 
 
 def load_bookmark(project: Project) -> Bookmark | None:
-    with suppress(sqlite3.Error), closing(open_cache("workbench", SCHEMA)) as cache:
-        query = "SELECT run, attempt, line FROM bookmarks WHERE project = ?"
+    with suppress(sqlite3.Error), closing(open_cache("bookmarks", SCHEMA)) as cache:
+        query = "SELECT run, attempt, line, queue FROM bookmarks WHERE project = ?"
         if row := cache.execute(query, [project.root.as_uri()]).fetchone():
             return Bookmark(*row)
     return None
 
 
 def save_bookmark(project: Project, bookmark: Bookmark) -> None:
-    with suppress(sqlite3.Error), closing(open_cache("workbench", SCHEMA)) as cache, cache:
-        cache.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?)", [project.root.as_uri(), *bookmark])
+    with suppress(sqlite3.Error), closing(open_cache("bookmarks", SCHEMA)) as cache, cache:
+        cache.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?)", [project.root.as_uri(), *bookmark])

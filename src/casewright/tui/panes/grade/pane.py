@@ -1,6 +1,6 @@
 """The Grade pane."""
 
-import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -12,22 +12,19 @@ from textual.widgets import Static
 
 from casewright.base.errors import UsageError, explain
 from casewright.dataset.history import Mark
-from casewright.dataset.revising import Report
 from casewright.runs.grading import Grade, save_grade
-from casewright.runs.records import list_runs
 from casewright.runs.results import Result
 from casewright.tui.case_view import case_title, input_blocks
-from casewright.tui.dialogs.case_form import edit_in_form
-from casewright.tui.dialogs.form import Answers, Form, Question, listed
-from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, MUTED, Block, dotted, line, safe, symbol
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
+from casewright.tui.panes.grade import dialogs
 from casewright.tui.panes.grade.bookmark import Bookmark, save_bookmark
 from casewright.tui.panes.grade.loading import matching, open_sitting
 from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_lines
 from casewright.tui.panes.grade.views import RubricView, output_blocks, progress_line
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
+from casewright.tui.viewer import open_media
 from casewright.tui.watching import Snapshot
 from casewright.tui.widgets.field import FilterBox
 from casewright.tui.widgets.text_view import TextView
@@ -56,6 +53,12 @@ class GradePane(Pane):
         key("grade.back", "left_square_bracket,left", "Back to the previous trial", action="step(-1)"),
         key("grade.next-open", "n", "Next trial that is not graded"),
         key("grade.choose-run", "r", "Choose the run", "run"),
+        key("grade.choose-queue", "w", "Choose which trials: ungraded, judge-failed, disputed, random", "queue"),
+        key("grade.blind", "b", "Hide or show the judge's grades", "blind"),
+        key("grade.raw", "v", "Show the output as raw text, or rendered", "raw"),
+        key("grade.unfold", "t", "Unfold or fold the tool calls and the reasoning"),
+        key("grade.media", "m", "Open a media part in the system's viewer"),
+        key("grade.modes", "M", "Count the failure modes, and sample the cases of one"),
     ]
 
     def __init__(self, session: Session) -> None:
@@ -66,6 +69,8 @@ class GradePane(Pane):
         self._progress = Static(id="progress")
         self._filter_box = FilterBox("words, class:NAME, tag:NAME, verdict:wrong, note:rubric-suspect")
         self._run_name: str | None = None
+        self._queue_name: str | None = None
+        self._blind = self._raw = self._unfolded = False
         self._drawn_attempt = ""
         self._last: Result | None = None
         self._reload: Timer | None = None
@@ -91,8 +96,8 @@ class GradePane(Pane):
         elif isinstance(payload, ShowFilter):
             self._filter_box.value = payload.query
 
-    def _open(self, name: str) -> None:
-        self._run_name, self.sitting, self._last = name, None, None
+    def _open(self, name: str, queue: str | None = None) -> None:
+        self._run_name, self._queue_name, self.sitting, self._last = name, queue, None, None
         self._filter_box.clear()
         self._show_nothing([safe(f"Reading {name}…", MUTED)])
         self._load()
@@ -113,12 +118,13 @@ class GradePane(Pane):
             self._reload_soon()
             return
         project, name, given = self.session.project, self._run_name, self._grades_given
+        queue, keeping = self._queue_name, [one.key for one in self.sitting.trials] if self.sitting else []
 
         def loaded(sitting: Sitting | None) -> None:
             if given == self._grades_given:  # Otherwise it is already out of date, and another load is due.
                 self._adopt(sitting)
 
-        self.read("run", lambda: open_sitting(project, name), loaded, self._unreadable)
+        self.read("run", lambda: open_sitting(project, name, queue, keeping), loaded, self._unreadable)
 
     def _adopt(self, fresh: Sitting | None) -> None:
         if fresh is None:
@@ -133,7 +139,8 @@ class GradePane(Pane):
                 fresh.work_through(position for position, one in enumerate(fresh.trials) if one.key in kept)
             if old.queue:
                 fresh.return_to(old.current.attempt, old.line)
-        self.sitting, self._run_name = fresh, fresh.run.name
+        self.sitting, self._run_name, self._queue_name = fresh, fresh.run.name, fresh.source.name
+        self._drawn_attempt = self._drawn_attempt if old else ""
         if self._filter_box.value and not old:
             self.on_input_changed()
         self._draw()
@@ -170,8 +177,9 @@ class GradePane(Pane):
     def _draw(self) -> None:
         sitting = self._sitting
         if not sitting.queue:
-            nothing = "No trial matches." if sitting.trials else f"The run {sitting.run.name} has no trial yet."
-            self._show_nothing([safe(f"{nothing}\n"), self.offer("grade.choose-run", "choose another run")])
+            nothing = "No trial matches." if sitting.trials else f"{sitting.run.name} has no trial in this queue."
+            offers = self.offer("grade.choose-queue", "choose a queue"), self.offer("grade.choose-run", "choose a run")
+            self._show_nothing([safe(f"{nothing}\n"), *offers])
             return
         result = sitting.current
         if result.attempt != self._drawn_attempt:
@@ -180,12 +188,14 @@ class GradePane(Pane):
             self._drawn_attempt = result.attempt
             self._input.entitle(case_title(result.case))
             self._input.show(list(input_blocks(result.case)), result.attempt)
-            self.output.show(list(output_blocks(result, reply)), result.attempt)
-        title = dotted("Output", f"run {sitting.run.name}", f"trial {result.trial}")
+            self.output.show(list(output_blocks(result, reply, raw=self._raw, unfolded=self._unfolded)), result.attempt)
+        title = dotted("Raw output" if self._raw else "Output", f"run {sitting.run.name}", f"trial {result.trial}")
         self.output.entitle(title, f"{sitting.place + 1:,} of {len(sitting.queue):,}")
-        self.rubric.show_trial(result, sitting.line)
+        blind = self._blind or sitting.source.is_blind
+        unjudged = {grader: grading for grader, grading in result.gradings.items() if grader != "judge"}
+        self.rubric.show_trial(replace(result, gradings=unjudged) if blind else result, sitting.line)
         last = line(("  last ", MUTED), symbol(self._last.outcome)) if self._last else safe("")
-        self._progress.update(progress_line(sitting, self.size.width) + last, layout=False)
+        self._progress.update(progress_line(sitting, self.size.width, blind=blind) + last, layout=False)
 
     @property
     def _sitting(self) -> Sitting:
@@ -195,7 +205,7 @@ class GradePane(Pane):
 
     def _moved(self) -> None:
         sitting = self._sitting
-        bookmark = Bookmark(sitting.run.name, sitting.current.attempt, sitting.line)
+        bookmark = Bookmark(sitting.run.name, sitting.current.attempt, sitting.line, sitting.source.name)
         self.session.work.write(lambda: save_bookmark(self.session.project, bookmark))
         self._draw()
 
@@ -203,7 +213,7 @@ class GradePane(Pane):
         """The screen moves on at once, and the grade joins the queue of writes."""
         sitting = self._sitting
         before = sitting.current
-        if grade == Grade.of(before):
+        if grade == Grade.of(before) and not sitting.waits(before):
             return
         sitting.give(grade, undoable=undoable)
         self._last = None if open_lines(sitting.current) else sitting.current
@@ -218,7 +228,7 @@ class GradePane(Pane):
             saved(None)
             self.notify(f"The grade of {before.case.id} was not saved. {explain(error)}", severity="error", timeout=30)
 
-        self.session.work.write(lambda: save_grade(sitting.run, before, grade), saved, lost)
+        self.session.work.write(lambda: save_grade(sitting.run, before, grade, queue=sitting.queue_name), saved, lost)
 
     def _move_line(self, step: int) -> None:
         self._sitting.move_line(step)
@@ -284,35 +294,40 @@ class GradePane(Pane):
         self._moved()
 
     def action_comment(self) -> None:
-        result, trials = self._sitting.current, self._sitting.trials
-        so_far = Grade.of(result)
-        modes = sorted({mode for one in trials if one.note for mode in one.note.modes})
-
-        def done(answers: Answers) -> None:
-            comment, modes = answers["comment"].strip(), tuple(listed(answers["modes"]))
+        def done(comment: str, modes: Sequence[str]) -> None:
             self._give(replace(Grade.of(self._sitting.current), comment=comment, modes=modes))
             self._draw()
 
-        questions = [
-            Question("comment", so_far.comment),
-            Question("modes", ", ".join(so_far.modes), "your names for what went wrong", suggestions=modes),
-        ]
-        self.app.push_screen(Form(self.session, f"Comment on {result.case.id}", questions, dict, done))
+        dialogs.comment(self.session, self._sitting, done)
+
+    def action_modes(self) -> None:
+        dialogs.choose_mode(self.session, self._sitting, lambda query: self.go_to("sample", ShowFilter(query)))
 
     async def action_choose_run(self) -> None:
-        # Awaited, so that a name typed ahead reaches the picker and grades nothing.
-        if not (runs := await asyncio.to_thread(list_runs, self.session.project)):
-            raise UsageError("There is no run yet.", remedy=f"{self.session.key('app.sample')} goes to Sample.")
-        options = [(dotted(run.name, run.header.arm.target, run.header.at[:10]), run.name) for run in runs]
-        self.app.push_screen(Picker(self.session, "Grade which run?", options, self._open))
+        await dialogs.choose_run(self.session, self._open)
+
+    async def action_choose_queue(self) -> None:
+        await dialogs.choose_queue(self.session, self._sitting.run, self._open)
 
     def action_edit(self) -> None:
-        def revised(report: Report) -> None:
-            self.session.revised(report)
-            if report.changes:
-                self.notify(f"Saved as revision {report.revision}. This run keeps the case as it was asked.")
+        dialogs.fix_case(self.session, self._sitting, self._load)
 
-        edit_in_form(self.session, self._sitting.current.case.id, revised)
+    def action_blind(self) -> None:
+        if self._sitting.source.is_blind:
+            raise UsageError("The random queue is always blind, so that the judge cannot sway what calibrates it.")
+        self._blind = not self._blind
+        self._draw()
+
+    def action_raw(self) -> None:
+        self._raw, self._drawn_attempt = not self._raw, ""
+        self._draw()
+
+    def action_unfold(self) -> None:
+        self._unfolded, self._drawn_attempt = not self._unfolded, ""
+        self._draw()
+
+    def action_media(self) -> None:
+        open_media(self.session, self._sitting.current.case)
 
     def action_copy(self) -> None:
         sitting = self._sitting

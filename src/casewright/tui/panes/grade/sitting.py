@@ -1,16 +1,19 @@
 """Where a person is in a run, and where each key takes them. No I/O."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from casewright.base.errors import UsageError
 from casewright.dataset.history import Mark, Note
 from casewright.runs.grading import Grade, graded
+from casewright.runs.queues import QUEUES, Queue
 from casewright.runs.results import Result, Results
 
 VERDICT = "verdict"
 """Stands first among the lines of a case with no rubric, which is graded as a whole."""
+REVIEWS = ("disputed", "suspect")
+"""Queues of trials that have been graded once already."""
 
 
 def lines_of(result: Result) -> list[str]:
@@ -38,10 +41,17 @@ def earlier_grade(result: Result, notes: Iterable[Note]) -> Grade:
 
 
 class Sitting:
-    def __init__(self, results: Results) -> None:
-        self.run = results.run
-        self.planned = results.planned
-        self.trials = list(results.trials)
+    def __init__(self, results: Results, source: Queue = QUEUES["all"], keeping: Collection[object] = ()) -> None:
+        """Trials whose keys are in `keeping` stay, though their new grades have taken them out of the queue."""
+        self.run, self.source = results.run, source
+        self.unmade = results.planned - len(results.trials)
+        admitted = results.trials if source.name == "all" else source.trials(results)
+        if keeping and not source.is_blind:
+            keys = {*keeping, *(one.key for one in admitted)}
+            admitted = [one for one in results.trials if one.key in keys]
+        self.trials = [source.presented(one) for one in admitted]
+        self.disputes = Counter(disputed for one in self.trials for disputed in one.disputes.values())
+        """The lines on which the person and the judge differ (True) and agree (False)."""
         self.queue: list[int] = []
         """The positions of the trials being worked through."""
         self.counts: Counter[str] = Counter()
@@ -60,10 +70,10 @@ class Sitting:
     def work_through(self, positions: Iterable[int]) -> None:
         attempt, line = (self.current.attempt, self.line) if self.queue else ("", "")
         self.queue = list(positions)
-        self.counts = Counter(_standing(self.trials[position]) for position in self.queue)
+        self.counts = Counter(self._standing(self.trials[position]) for position in self.queue)
         if not self.return_to(attempt, line):
             self.visit(0)
-            if self.queue and not open_lines(self.current):
+            if self.queue and not self.waits(self.current):
                 self.advance()
 
     def return_to(self, attempt: str, line: str) -> bool:
@@ -77,12 +87,27 @@ class Sitting:
     def visit(self, place: int) -> None:
         self.place = max(0, min(place, len(self.queue) - 1))
         if self.queue:
-            self.line = (open_lines(self.current) or lines_of(self.current))[0]
+            result = self.current
+            disputed = [line for line, differs in result.disputes.items() if differs]
+            suspect = [line for line, mark in result.personal.items() if mark == "invalid"]
+            in_question = {"disputed": disputed, "suspect": suspect}.get(self.source.name)
+            self.line = (in_question or open_lines(result) or lines_of(result))[0]
+
+    def waits(self, result: Result) -> bool:
+        return bool(open_lines(result)) or (self.source.name in REVIEWS and not self.source.is_done(result))
+
+    @property
+    def queue_name(self) -> str | None:
+        """As a grade records it."""
+        return None if self.source.name == "all" else self.source.name
+
+    def _standing(self, result: Result) -> str:
+        return "waiting" if self.waits(result) else result.outcome
 
     def advance(self) -> bool:
         """Go to the next trial that waits, coming round to those that were skipped."""
         for place in (*range(self.place + 1, len(self.queue)), *range(self.place + 1)):
-            if open_lines(self.trials[self.queue[place]]):
+            if self.waits(self.trials[self.queue[place]]):
                 self.visit(place)
                 return True
         return False
@@ -111,10 +136,12 @@ class Sitting:
 
     def give(self, grade: Grade, *, undoable: bool = True) -> None:
         before = self.current
-        after, _ = graded(self.run, before, grade)
+        after, _ = graded(self.run, before, grade, self.queue_name)
         self.trials[self.queue[self.place]] = after
-        self.counts[_standing(before)] -= 1
-        self.counts[_standing(after)] += 1
+        self.counts[self._standing(before)] -= 1
+        self.counts[self._standing(after)] += 1
+        self.disputes.subtract(before.disputes.values())
+        self.disputes.update(after.disputes.values())
         if undoable:
             self.steps.append((before.attempt, self.line, Grade.of(before)))
 
@@ -122,7 +149,7 @@ class Sitting:
         """To the next line that waits, or the next trial. Someone correcting a graded trial goes line by line."""
         lines, waiting = lines_of(self.current), open_lines(self.current)
         later = lines[lines.index(self.line) + 1 :]
-        if correcting:
+        if correcting and self.source.name not in REVIEWS:
             waiting = [one.id for one in self.current.case.rubric if one.id in later]
         if waiting:
             self.line = next((line for line in later if line in waiting), waiting[0])
@@ -132,7 +159,3 @@ class Sitting:
     def last_graded(self) -> Result | None:
         touched: Sequence[Result] = [one for one in self.trials if one.note and Grade.of(one) != Grade()]
         return max(touched, key=lambda one: one.note.at if one.note else "", default=None)
-
-
-def _standing(result: Result) -> str:
-    return "waiting" if open_lines(result) else result.outcome

@@ -17,9 +17,11 @@ from casewright.tui.display import (
     BAD,
     GOOD,
     KEY,
+    LONGEST_CELL,
     MUTED,
     WARN,
     Block,
+    Clipped,
     Hanging,
     bar,
     dotted,
@@ -29,29 +31,47 @@ from casewright.tui.display import (
     symbol,
 )
 from casewright.tui.panes.grade.sitting import VERDICT, Sitting, lines_of, open_lines
+from casewright.tui.rendering import rendered
 from casewright.tui.widgets.text_view import TextView
 
 
-def output_blocks(result: Result, reply: Reply | None) -> Iterator[Block]:
+def output_blocks(result: Result, reply: Reply | None, *, raw: bool, unfolded: bool) -> Iterator[Block]:
     if reply is None:
         yield safe(f"∅ This trial is void: {result.void}", WARN)
         return
     if reply.truncated:
         yield safe("✗ The reply was cut short, which fails it.", BAD)
-    for call in reply.tool_calls:
-        yield Hanging(safe("▸ ", ACCENT), line((call.name, ACCENT), (f" {as_text(call.input)}", MUTED)))
-    yield safe(reply.output.rstrip()) if reply.output.strip() else safe("The output is empty.", MUTED)
+    if reply.refused:
+        yield safe("! The model, or its filter, refused.", WARN)
+    steps = [("reasoning", reply.reasoning)] if reply.reasoning else []
+    steps += [(call.name + " (failed)" * call.failed, as_text(call.input)) for call in reply.tool_calls]
+    for name, text in steps:
+        if unfolded or raw:
+            yield from [safe(f"▾ {name}", ACCENT), *([safe(text)] if raw else rendered(text))]
+        else:
+            yield Clipped(line((f"▸ {one_line(name)} ", ACCENT), (one_line(text[:LONGEST_CELL]), MUTED)))
+    if not reply.output.strip():
+        yield safe("The output is empty.", MUTED)
+    else:
+        yield from [safe(reply.output)] if raw else rendered(reply.output.rstrip())
 
 
-def progress_line(sitting: Sitting, width: int) -> Content:
+def progress_line(sitting: Sitting, width: int, *, blind: bool) -> Content:
     counts, total = sitting.counts, len(sitting.queue)
     done = total - counts["waiting"]
     names = {"passed": "right", "failed": "wrong", "void": "void", "ungraded": "suspect"}
     tally = ", ".join(f"{counts[outcome]:,} {name}" for outcome, name in names.items() if counts[outcome])
-    unmade = sitting.planned - len(sitting.trials)
-    words = dotted(f"{done:,} of {total:,}", tally, f"{unmade:,} not run yet" if unmade else None)
+    compared = 0 if blind else sitting.disputes.total()
+    words = dotted(
+        f"{done:,} of {total:,}",
+        tally,
+        f"agrees with judge {sitting.disputes[False] / compared:.0%}" if compared else None,
+        sitting.queue_name,
+        "blind" if blind else None,
+        f"{sitting.unmade:,} not run yet" if sitting.unmade else None,
+    )
     finished = safe("  ✓ all graded", GOOD) if total and done == total else safe("")
-    return line(bar(done, total, min(40, width // 4)), f" {words}", finished)
+    return line(bar(done, total, min(40, width // 5)), f" {words}", finished)
 
 
 class RubricView(TextView):
@@ -109,7 +129,7 @@ def _line_blocks(result: Result, line_id: str, *, here: bool) -> Iterator[Block]
         body = line(body, (f"  {grader}\u00a0", MUTED), symbol("pass" if automatic.passed else "fail"))
     label = line(pointer, symbol(result.marks.get(line_id)), (f" {line_id} ", MUTED))
     yield Hanging(label, body)
-    if automatic and automatic.reason and not automatic.passed:
+    if automatic and automatic.reason and (here or not automatic.passed):
         yield Hanging(safe(" " * label.cell_length), safe(one_line(automatic.reason, 300), f"italic {MUTED}"))
 
 

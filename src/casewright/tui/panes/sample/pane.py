@@ -207,7 +207,7 @@ class SamplePane(Pane):
             return save_sample(self.session.project, answers["name"].strip(), sample)
 
         question = Question("name", hint="run it later with: casewright run --sample NAME")
-        self.app.push_screen(Form(self.session, "Save the sample", [question], save, self._written))
+        self.session.ask(Form(self.session, "Save the sample", [question], save, self.session.wrote))
 
     async def action_export(self) -> None:
         sample = await self._drawn()
@@ -220,10 +220,7 @@ class SamplePane(Pane):
             return path
 
         questions = [Question("file", "sample.json"), Question("format", "batch", options=FORMATS)]
-        self.app.push_screen(Form(self.session, "Export the sample", questions, export, self._written))
-
-    def _written(self, path: Path) -> None:
-        self.notify(f"Wrote {self.session.project.relative(path)}.")
+        self.session.ask(Form(self.session, "Export the sample", questions, export, self.session.wrote))
 
     async def action_run(self) -> None:
         from casewright.tui.dialogs.run_form import ask_to_run

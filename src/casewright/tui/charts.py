@@ -1,0 +1,45 @@
+"""Rates, tables and verdicts, drawn in text."""
+
+from collections.abc import Iterator, Sequence
+
+from textual.content import Content
+
+from casewright.runs.summary import Tally
+from casewright.tui.display import ACCENT, BAD, GOOD, MUTED, WARN, Block, Clipped, bar, cell, line, safe
+
+BAR_WIDTH = 16
+WIDEST_CELL = 24
+DECISIONS = {
+    **dict.fromkeys(("KEEP", "KEPT"), ("✓", GOOD)),
+    **dict.fromkeys(("REVERT", "REVERTED"), ("✗", BAD)),
+    "OVERFIT": ("!", WARN),
+    "BASELINE": ("◆", ACCENT),
+}
+
+
+def decision(word: str) -> Content:
+    mark, style = DECISIONS.get(word, ("?", MUTED))
+    return safe(f"{mark} {word}", style)
+
+
+def percent(share: float | None) -> str:
+    return "   –" if share is None else f"{share:4.0%}"
+
+
+def rate_bars(tallies: Sequence[tuple[str, Tally]]) -> Iterator[Block]:
+    width = min(WIDEST_CELL, max(safe(name).cell_length for name, _ in tallies) + 1)
+    for name, tally in tallies:
+        counts = f" {tally.cells[1]!s:8} {tally.passed}/{tally.passed + tally.failed}"
+        voids = (f" ∅ {tally.void}" if tally.void else "", WARN)
+        rate = bar(tally.pass_rate or 0, 1, BAR_WIDTH)
+        yield Clipped(line(cell(name, width), rate, f" {percent(tally.pass_rate)}", (counts, MUTED), voids))
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Block]:
+    texts = [[str(value) for value in row] for row in (header, *rows)]
+    widths = [
+        min(WIDEST_CELL, max(safe(text).cell_length for text in column)) + 2 for column in zip(*texts, strict=True)
+    ]
+    for number, row in enumerate(texts):
+        style = "" if number else MUTED
+        yield Clipped(line(*(cell(text, width, style) for text, width in zip(row, widths, strict=True))))

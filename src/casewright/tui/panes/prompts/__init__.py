@@ -1,0 +1,1 @@
+"""Prompts: one hypothesis and one edit at a time, judged by the gate."""

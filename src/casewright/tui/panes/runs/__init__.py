@@ -1,0 +1,1 @@
+"""Runs: follow, compare and report them."""

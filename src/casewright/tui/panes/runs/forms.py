@@ -1,0 +1,77 @@
+"""The forms that act on one run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from casewright.base.errors import UsageError, choices
+from casewright.base.files import write_atomic
+from casewright.base.settings import load_settings
+from casewright.runs.importing import plan_import
+from casewright.runs.jobs import estimate_remaining
+from casewright.runs.planning import NO_JUDGE, Plan
+from casewright.runs.records import Run
+from casewright.runs.regrading import plan_regrade
+from casewright.runs.reports import FORMAT_BY_SUFFIX, FORMATS, Report
+from casewright.runs.results import load_results
+from casewright.tui.dialogs.form import Answers, Form, Question
+from casewright.tui.dialogs.run_form import LIMIT, budget_of, carry_out, stated
+from casewright.tui.display import Block
+from casewright.tui.session import Session
+
+
+def _judge(session: Session, usual: str | None) -> Question:
+    settings = load_settings(session.project)
+    return Question("judge", usual or settings.defaults.judge or NO_JUDGE, options=[NO_JUDGE, *settings.targets])
+
+
+def resume(session: Session, run: Run) -> None:
+    def preview(_: Answers) -> Iterator[Sequence[Block]]:
+        yield stated(estimate_remaining(load_results(run)))
+
+    title = f"Resume {run.name}"
+    session.ask(Form(session, title, [LIMIT], budget_of, lambda limit: carry_out(session, run, limit), cost=preview))
+
+
+def regrade(session: Session, run: Run) -> None:
+    def preview(answers: Answers) -> Iterator[Sequence[Block]]:
+        yield stated(plan_regrade(run, answers["judge"]).estimate())
+
+    def start(answers: Answers) -> Callable[[], None]:
+        budget, amended = budget_of(answers), plan_regrade(run, answers["judge"]).start()
+        return lambda: carry_out(session, amended, budget, regrade=True)
+
+    questions = [_judge(session, run.header.judge.target if run.header.judge else None), LIMIT]
+    session.ask(Form(session, f"Grade {run.name} again", questions, start, lambda go: go(), cost=preview))
+
+
+def import_outputs(session: Session) -> None:
+    def plan(answers: Answers) -> Plan:
+        if not answers["file"].strip():
+            raise UsageError("Name the file of outputs.")
+        path = session.project.root / answers["file"].strip()
+        return plan_import(session.dataset, path, name=answers["name"].strip() or None, judge=answers["judge"])
+
+    def preview(answers: Answers) -> Iterator[Sequence[Block]]:
+        yield stated(plan(answers).estimate())
+
+    def start(answers: Answers) -> Run:
+        return plan(answers).start()
+
+    file = Question("file", hint="JSONL, JSON or CSV with id and output")
+    questions = [file, _judge(session, None), Question("name", hint="made from the file and the time")]
+    title = "Import outputs made elsewhere"
+    session.ask(Form(session, title, questions, start, lambda run: carry_out(session, run), cost=preview))
+
+
+def report(session: Session, run: Run) -> None:
+    def write(answers: Answers) -> Path:
+        path = session.project.root / answers["file"].strip()
+        if path.suffix.lower() not in FORMAT_BY_SUFFIX:
+            raise UsageError("The file's ending names the format.", remedy=choices(path.suffix, FORMAT_BY_SUFFIX))
+        if path.exists():
+            raise UsageError("already exists", place=path, remedy="Choose another name, or delete it.")
+        write_atomic(path, FORMATS[FORMAT_BY_SUFFIX[path.suffix.lower()]](Report(load_results(run))))
+        return path
+
+    question = Question("file", f"{run.name}.html", "ending in .html, .md, .xml or .csv")
+    session.ask(Form(session, f"Report on {run.name}", [question], write, session.wrote))

@@ -1,0 +1,177 @@
+"""The Runs pane."""
+
+from functools import partial
+from typing import ClassVar
+
+from textual.binding import BindingType
+
+from casewright.base.errors import UsageError
+from casewright.base.text import counted, fold_case
+from casewright.dataset.filters import Filters
+from casewright.dataset.samples import draw_sample, saved_ids, saved_samples
+from casewright.dataset.sampling import Design
+from casewright.runs.grading import record_verdicts
+from casewright.runs.records import Run, list_runs, open_run
+from casewright.runs.reports import FORMATS, Report
+from casewright.runs.results import load_results
+from casewright.runs.summary import Summary, summarise
+from casewright.tui.dialogs.picker import Picker
+from casewright.tui.dialogs.run_form import ask_to_run
+from casewright.tui.dialogs.target_form import ask_for_target
+from casewright.tui.display import Block, safe
+from casewright.tui.keys import key
+from casewright.tui.panes.list_pane import ListPane
+from casewright.tui.panes.runs import forms
+from casewright.tui.panes.runs.views import Listed, comparison_blocks, run_blocks, run_row
+from casewright.tui.session import Payload, Session, ShowRun
+from casewright.tui.watching import Snapshot
+from casewright.tui.widgets.row_list import RowList
+
+
+class RunsPane(ListPane[Listed]):
+    FILTER_HINT = "words of a run's name or target"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("runs.grade", "enter", "Grade this run", "grade", typing=True),
+        key("runs.start", "n", "Start a run", "new"),
+        key("runs.compare", "c", "Compare other runs with this one, or stop comparing", "compare"),
+        key("runs.resume", "r", "Resume: make the missing and void trials", "resume"),
+        key("runs.regrade", "R", "Grade the stored outputs again", "regrade"),
+        key("runs.report", "w", "Write a report", "report"),
+        key("runs.record", "v", "Record the automatic verdicts on the cases"),
+        key("runs.import", "i", "Import outputs made elsewhere"),
+        key("runs.target", "t", "Add a target"),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, RowList(run_row, lambda row: row.run.name))
+        self._summaries: dict[str, tuple[list[str], Summary]] = {}
+        self._base: str | None = None
+        self._wanted: str | None = None
+
+    def project_changed(self, before: Snapshot) -> None:
+        self.refill()
+
+    def receive(self, payload: Payload) -> None:
+        if isinstance(payload, ShowRun):
+            self._wanted = payload.name
+            self.refill()
+
+    def refill(self, *, keep_place: bool = True) -> None:
+        words = fold_case(self.filter_box.value).split()
+
+        def look() -> list[Run]:
+            runs = list_runs(self.session.project, holdout=True)
+            return [
+                run for run in runs if all(one in fold_case(f"{run.name} {run.header.arm.target}") for one in words)
+            ]
+
+        def show(runs: list[Run]) -> None:
+            rows = [Listed(run, known[1] if (known := self._summaries.get(run.name)) else None) for run in runs]
+            self.list.show(rows, self._when_empty(), keep_place=keep_place)
+            if self._wanted in (names := [run.name for run in runs]):
+                self.list.move_to(names.index(self._wanted))
+                self._wanted = None
+
+        def listed(runs: list[Run]) -> None:
+            show(runs)
+            self.read("totals", partial(self._summarise, runs), show, self.undescribed)
+
+        self.read("list", look, listed, self.refused)
+
+    def _summarise(self, runs: list[Run]) -> list[Run]:
+        for run in runs:
+            if (stamps := run.stamps) != self._summaries.get(run.name, [None])[0]:
+                self._summaries[run.name] = stamps, summarise(load_results(run))
+        return runs
+
+    def _when_empty(self) -> list[Block]:
+        if self.filter_box.value:
+            return [safe("No run matches.\n"), self.offer("pane.clear", "clear the filter")]
+        offers = [self.offer("runs.start", "run every case"), self.offer("app.sample", "draw a sample and run that")]
+        return self.without_cases() or [safe("There are no runs yet.\n"), *offers]
+
+    def on_cursor_moved(self) -> None:
+        self.list.entitle(f"Runs · against {self._base}" if self._base else "Runs", self.position())
+        row, project = self.list.current, self.session.project
+        if row is None:
+            self.show_detail("", list)
+        elif self._base in (None, row.run.name):
+            self.show_detail(row.run.name, lambda: run_blocks(row.run))
+        else:
+            names = str(self._base), row.run.name
+            self.show_detail(
+                " → ".join(names), lambda: comparison_blocks(*(load_results(open_run(project, one)) for one in names))
+            )
+
+    def _run(self) -> Run:
+        """The current run, unless it is a holdout."""
+        return open_run(self.session.project, self.require_current().run.name)
+
+    def on_row_chosen(self) -> None:
+        with self.session.work.guarded():
+            self.action_grade()
+
+    def action_grade(self) -> None:
+        self.go_to("grade", ShowRun(self._run().name))
+
+    def action_start(self) -> None:
+        project = self.session.project
+
+        def start(name: str | None) -> None:
+            only = saved_ids(project, name) if name else []
+            sample = draw_sample(self.dataset, Filters(), Design(), only=only, entries=self.snapshot.entries)
+            ask_to_run(self.session, sample, started=lambda run: self.receive(ShowRun(run.name)))
+
+        if saved := saved_samples(project):
+            options: list[tuple[str, str | None]] = [(f"The sample {name}", name) for name in saved]
+            self.session.ask(Picker(self.session, "Run what?", [*options, ("Every active case", None)], start))
+        else:
+            start(None)
+
+    def action_compare(self) -> None:
+        self._base = None if self._base == self.require_current().run.name else self._run().name
+        if self._base:
+            self.notify(f"Move to another run to compare it with {self._base}.")
+        self.on_cursor_moved()
+
+    def action_mark(self) -> None:
+        self.action_compare()
+
+    def action_clear(self) -> None:
+        if self._base:
+            self._base = None
+            self.on_cursor_moved()
+        else:
+            super().action_clear()
+
+    def action_resume(self) -> None:
+        row = self.require_current()
+        if row.summary and row.summary.complete:
+            raise UsageError("This run is complete.")
+        if row.run.header.suite:
+            raise UsageError(f"This run belongs to {row.run.header.suite}.", remedy="Start it again from there.")
+        forms.resume(self.session, row.run)
+
+    def action_regrade(self) -> None:
+        forms.regrade(self.session, self._run())
+
+    def action_report(self) -> None:
+        forms.report(self.session, self._run())
+
+    def action_import(self) -> None:
+        forms.import_outputs(self.session)
+
+    def action_target(self) -> None:
+        ask_for_target(self.session, lambda: self.notify("Added to casewright.toml."))
+
+    def action_record(self) -> None:
+        run = self._run()
+        self.session.work.write(
+            lambda: record_verdicts(load_results(run)),
+            lambda verdicts: self.session.changed(f"Recorded {counted(len(verdicts), 'verdict')}", None),
+        )
+
+    def action_copy(self) -> None:
+        run = self._run()
+        report = partial(self.copy, what="the report, as Markdown")
+        self.read("copy", lambda: FORMATS["markdown"](Report(load_results(run))), report)

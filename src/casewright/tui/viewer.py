@@ -1,0 +1,37 @@
+"""Opening a case's media in the system's viewer."""
+
+import click
+
+from casewright.base.errors import UsageError
+from casewright.base.messages import Media, media_of
+from casewright.base.text import one_line
+from casewright.dataset.case import Case
+from casewright.targets.attachments import PDF, Attachment
+from casewright.tui.dialogs.picker import Picker
+from casewright.tui.session import Session
+
+# To open anything else could be to run it.
+VIEWABLE = ("image/", "audio/", "video/", PDF, "text/plain", "text/markdown", "application/json")
+
+
+def open_media(session: Session, case: Case) -> None:
+    root = session.project.root
+    # The viewer goes by the file's name, whatever type the case claims for it.
+    parts = [Attachment(Media(media.kind, media.location), root) for media in media_of(case.input)]
+
+    def view(part: Attachment) -> None:
+        location = part.media.location
+        if not (part.is_on_web or (part.media.is_local and part.mime_type.startswith(VIEWABLE))):
+            raise UsageError(f"{one_line(location, 60)} is not a kind of file that is opened from here.")
+        if part.media.is_local and not (root / location).is_file():
+            raise UsageError("is missing", place=location, remedy="Restore the file.")
+        if click.launch(location if part.is_on_web else str(root / location)):
+            raise UsageError("No viewer could be started.", remedy=f"Open {location} yourself.")
+        session.app.notify(f"Opened {part.name}.")
+
+    if not parts:
+        raise UsageError("This case has no media part.")
+    if len(parts) == 1:
+        view(parts[0])
+    else:
+        session.ask(Picker(session, "Open which?", [(one.media.location, one) for one in parts], view))

@@ -1,0 +1,112 @@
+"""The workbench on a real pty: its first frame beside an empty Textual app's, and from a key to its paint."""
+
+import fcntl
+import os
+import pty
+import select
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from pathlib import Path
+
+from tests.benchmarks._datasets import generated
+from tests.benchmarks._measuring import CASEWRIGHT, verdict
+
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self):
+        yield Static("first frame")
+Empty().run()
+"""
+
+
+class Terminal:
+    def __init__(self, command, folder):
+        self._own, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
+        self.started = time.perf_counter()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        environment = os.environ | {"TERM": "xterm-256color"}
+        self._process = subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True, **streams)
+        os.close(theirs)
+
+    def until(self, text):
+        """The time at which this has been drawn."""
+        seen = b""
+        while text.encode() not in seen:
+            assert select.select([self._own], [], [], 120)[0], f"{text!r} never appeared"
+            seen += os.read(self._own, 1 << 16)
+        return time.perf_counter()
+
+    def settle(self, seconds=0.08):
+        while select.select([self._own], [], [], seconds)[0]:
+            os.read(self._own, 1 << 16)
+
+    def press(self, key, drawn):
+        self.settle()
+        started = time.perf_counter()
+        os.write(self._own, key.encode())
+        return (self.until(drawn) - started) * 1000
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+        os.close(self._own)
+
+
+def first_frame(command, folder, text):
+    times = []
+    for _ in range(7):
+        with Terminal(command, folder) as terminal:
+            times.append(terminal.until(text) - terminal.started)
+    return statistics.median(times)
+
+
+def report(what, times, limit):
+    slow = statistics.quantiles(times, n=20)[-1]
+    figures = f"median {statistics.median(times):.0f} ms, 95th percentile {slow:.0f} ms"
+    print(f"  {what}: {figures} (at most {limit}: {verdict(slow <= limit)})", flush=True)
+
+
+def filtering(terminal, here):
+    """Until the count of the narrowed list is drawn. Keys that leave the count as it was are not timed."""
+    words, times = [entry.words for entry in here.dataset.entries()], []
+    for query in (f"case-00{n}{n + 1}{n}" for n in (1, 2, 3, 4, 5, 6, 7, 8) * 2):
+        terminal.press("/case-00", "case-00")
+        for end in range(len(query) - 2, len(query) + 1):
+            times.append(terminal.press(query[end - 1], f" of {sum(query[:end] in one for one in words):,} "))
+        terminal.press("\x1b", f" of {len(words):,} ")
+    return times
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        for size in (10_000, 100_000):
+            here = generated(Path(folder, str(size)), size)
+            here.run("dataset", "status")
+            empty = first_frame([sys.executable, "-c", EMPTY_APP], folder, "first frame")
+            own = first_frame(CASEWRIGHT, here.root, "case-000001")
+            print(f"{size:,} cases: first frame {own:.2f} s, {own / empty:.2f} times the empty app's", end=" ")
+            print(f"(at most 2: {verdict(own <= 2 * empty)})")
+            with Terminal(CASEWRIGHT, here.root) as terminal:
+                terminal.until(f"1 of {size:,}")
+                terminal.settle(3)
+                if size == 10_000:
+                    report("moving", [terminal.press("j", f"{n} of {size:,}") for n in range(2, 102)], 50)
+                report("filtering", filtering(terminal, here), 50 if size == 10_000 else 150)
+            if size == 10_000:
+                outputs = [{"id": entry.id, "output": "An **answer**."} for entry in here.dataset.entries()]
+                here.run("runs", "import", here.write("outputs.json", outputs))
+                with Terminal([*CASEWRIGHT, "open", "grade"], here.root) as terminal:
+                    terminal.until(f"0 of {size:,}")
+                    terminal.settle(3)
+                    report("grading a line", [terminal.press("p", "▶") for _ in range(120)], 50)

@@ -1,0 +1,43 @@
+"""`python -m tests.screenshots [FOLDER]` draws each pane of the demo. With a folder: every size and theme, there."""
+
+import asyncio
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from casewright.demo.build import create_demo
+from casewright.tui.panes import PANES
+from tests.support import Workspace
+from tests.tui.driving import workbench
+
+KEYS = {"cases": "/late\n", "drift": "j", "sample": "n24\n", "grade": "aapfa/late parcel\np"}
+
+
+async def draw(here, pane, size, theme, path):
+    async with workbench(here, pane, size) as user:
+        user.app.theme = theme
+        await user.press(*("enter" if key == "\n" else key for key in KEYS.get(pane, "")))
+        # A picture in a README may load no font, and some viewers would close up its spaces.
+        svg = re.sub(r"@font-face \{.*?\}\s*", "", user.app.export_screenshot(simplify=True), flags=re.DOTALL)
+        path.write_text(svg.replace("<svg ", '<svg xml:space="preserve" ', 1), encoding="utf-8")
+
+
+def main(elsewhere=None):
+    folder = Path(elsewhere or Path(__file__).parents[1] / "screenshots")
+    folder.mkdir(exist_ok=True)
+    looks = {"": ((140, 36), "dark")}
+    if elsewhere:
+        looks = {f"-{size[0]}-{theme}": (size, theme) for size in ((80, 24), (140, 40)) for theme in ("dark", "light")}
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(HOME=home, XDG_CACHE_HOME=f"{home}/cache", XDG_CONFIG_HOME=f"{home}/config")
+        os.environ.pop("NO_COLOR", None)
+        here = Workspace(create_demo(Path(home, "support-bot")).root)
+        for pane in PANES:
+            for suffix, (size, theme) in looks.items():
+                asyncio.run(draw(here, pane.name, size, theme, folder / f"{pane.name}{suffix}.svg"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
