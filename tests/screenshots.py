@@ -12,12 +12,13 @@ from casewright.tui.panes import PANES
 from tests.support import Workspace
 from tests.tui.driving import workbench
 
-KEYS = {"cases": "/late\n", "drift": "j", "sample": "n24\n", "grade": "aapfa/late parcel\np"}
+KEYS = {"cases": "/class:Delivery\njjj", "drift": "j", "sample": "n24\n", "grade": "/class:Delivery\nga]]]p"}
 
 
 async def draw(here, pane, size, theme, path):
     async with workbench(here, pane, size) as user:
         user.app.theme = theme
+        await user.settle()
         await user.press(*("enter" if key == "\n" else key for key in KEYS.get(pane, "")))
         # A picture in a README may load no font, and some viewers would close up its spaces.
         svg = re.sub(r"@font-face \{.*?\}\s*", "", user.app.export_screenshot(simplify=True), flags=re.DOTALL)
@@ -27,7 +28,7 @@ async def draw(here, pane, size, theme, path):
 def main(elsewhere=None):
     folder = Path(elsewhere or Path(__file__).parents[1] / "screenshots")
     folder.mkdir(exist_ok=True)
-    looks = {"": ((140, 36), "dark")}
+    looks = {"": ((124, 30), "dark")}
     if elsewhere:
         looks = {f"-{size[0]}-{theme}": (size, theme) for size in ((80, 24), (140, 40)) for theme in ("dark", "light")}
     with tempfile.TemporaryDirectory() as home:

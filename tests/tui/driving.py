@@ -17,7 +17,7 @@ from casewright.runs.planning import RunOptions, plan_sample
 from casewright.runs.scheduler import execute
 from casewright.tui.app import Workbench
 
-PATIENCE = 30
+PATIENCE = 12
 
 
 def piloted(test):
@@ -46,6 +46,7 @@ class User:
         return "\n".join(notification.message for notification in self.app._notifications)
 
     async def settle(self):
+        await self.app.session.painted.wait()
         quiet = 0
         async with asyncio.timeout(PATIENCE):
             while quiet < 2:
@@ -94,5 +95,10 @@ def ran(here, name="first"):
         here.program("echo", "print(request['input'])")
     sample = draw_sample(here.dataset, Filters(), Design(by=(), order=("id",)))
     run = plan_sample(here.dataset, sample, RunOptions(name=name)).start()
-    with ThreadPoolExecutor() as thread:  # The scheduler needs an event loop of its own.
-        return thread.submit(execute, run).result().run
+    return aside(execute, run).run
+
+
+def aside(work, *arguments):
+    """For work that needs an event loop of its own."""
+    with ThreadPoolExecutor() as thread:
+        return thread.submit(work, *arguments).result()

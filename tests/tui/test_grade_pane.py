@@ -2,7 +2,8 @@ import pytest
 
 from casewright.runs.grading import Grade, save_grade
 from casewright.runs.results import load_results
-from tests.tui.driving import piloted, ran, workbench
+from tests.support import picked
+from tests.tui.driving import aside, piloted, ran, workbench
 
 
 @pytest.fixture
@@ -120,3 +121,57 @@ async def test_the_end_of_a_megabyte_of_output_can_be_reached(here):
     async with workbench(here, "grade") as user:
         await user.press("shift+tab", "G")
         assert "the end" in user.screen
+
+
+@piloted
+async def test_a_hundred_outputs_cost_one_key_each_or_one_for_each_line(here):
+    here.apply([{"id": f"c{n:03}", "input": "q", "rubric": ["a", "b", "c"]} for n in range(100)])
+    outputs = here.write("outputs.json", {f"c{n:03}": "an answer" for n in range(100)})
+    aside(here.run, "runs", "import", outputs, "--name", "r")
+    async with workbench(here, "grade") as user:
+        await user.type("aaaapfp" * 10 + "p")
+    async with workbench(here, "grade") as user:
+        await user.type("pf" + "a" * 49)
+        assert "100 of 100 · 89 right, 11 wrong" in user.screen
+    assert picked(here.json("runs", "show", "r"), "passed", "failed", "graded_by_person") == [89, 11, 100]
+
+
+@piloted
+async def test_a_wrong_expected_answer_is_fixed_while_grading(here, labelled):
+    async with workbench(here, "grade") as user:
+        await user.press("]", "e", "tab", "tab", "delete", "b", *["tab"] * 6)
+        await user.type("The label was wrong")
+        await user.press("enter")
+        await user.sees("check\xa0✓")
+    assert (here.dataset.case("b").expected, here.dataset.revisions()[-1].why) == ("b", "The label was wrong")
+    assert outcomes(labelled) == ["passed", "passed", "failed", "ungraded"]
+
+
+@piloted
+async def test_a_suspect_line_is_listed_until_it_is_settled(here, run):
+    def suspects():
+        return [one["details"] for one in here.json("dataset", "health") if one["finding"] == "suspect"]
+
+    async with workbench(here, "grade") as user:
+        await user.type("]pipia")
+        assert suspects() == [{"case1": "r2 is brief", "case2": "r1 is kind"}]
+        await user.type("wsuspect")
+        await user.press("enter")
+        assert "▶ ? r2 is brief" in user.screen
+        await user.press("p", "e", "tab", "end", "!", "ctrl+s")
+        await user.sees("is kind!")
+    assert suspects() == []
+    assert marks(run)[1:3] == ["ppp", "pp"]
+
+
+@piloted
+async def test_failure_modes_are_offered_counted_and_sampled(here, run):
+    async with workbench(here, "grade") as user:
+        for typed in (["too curt"], ["made up, t", "right"], ["to", "right"]):
+            await user.press("f", "c", "tab", *typed[0], *typed[1:], "enter", "]")
+        await user.press("M")
+        assert "3  too curt" in user.screen and "1  made up" in user.screen, user.screen
+        await user.press("enter")
+        await user.sees("3 of 3")
+    assert here.json("dataset", "status")["modes"] == {"too curt": 3, "made up": 1}
+    assert here.run("dataset", "sample", "--mode", "made up", "--format", "ids").out == "case1\n"

@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from casewright.base.cache import remembered
 from casewright.base.text import counted, one_line
-from casewright.dataset.drift import Drift
 from casewright.dataset.index import Entry
 from casewright.dataset.similarity import near_duplicates
 from casewright.dataset.store import Dataset
+
+if TYPE_CHECKING:
+    from casewright.dataset.drift import Drift
 
 THIN_BELOW, THIN_SHARE = 3, 0.2
 """A class is thin with fewer cases than this, or with less than this share of the median class."""
@@ -32,7 +34,7 @@ class Finding:
         return {"finding": self.name, "summary": self.summary, "ids": ids, "details": self.details}
 
 
-Examination = Callable[[Dataset, list[Entry], Drift | None], list[Finding]]
+Examination = Callable[[Dataset, list[Entry], "Drift | None"], list[Finding]]
 
 
 def findings_about(kinds: dict[str, tuple[str, dict[str, str]]]) -> list[Finding]:
@@ -44,7 +46,7 @@ def findings_about(kinds: dict[str, tuple[str, dict[str, str]]]) -> list[Finding
     ]
 
 
-def examine_cases(dataset: Dataset, active: list[Entry], drift: Drift | None) -> list[Finding]:
+def examine_cases(dataset: Dataset, active: list[Entry], drift: "Drift | None") -> list[Finding]:
     conflicts = dict(_conflicts(active))
     unjudged = [one for one in active if not (one.checks or one.rubric)]
     findings = findings_about(

@@ -1,7 +1,9 @@
 """The workbench, assembled."""
 
+import asyncio
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -24,6 +26,7 @@ from casewright.tui.shell import Shell
 from casewright.tui.themes import THEMES
 
 LONGEST_MESSAGE = 600
+SECONDS_A_KEY_WAITS = 1
 SECONDS_A_THREAD_MAY_HOLD_UP_A_KEY = 0.0005
 
 
@@ -61,7 +64,8 @@ class Workbench(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and isinstance(self.screen, Dialog):
-            await self.screen.ready.wait()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.screen.ready.wait(), SECONDS_A_KEY_WAITS)
         await super().on_event(event)
 
     async def run_action(

@@ -30,7 +30,7 @@ class Dialog(ModalScreen[None]):
         super().__init__()
         self._heading = heading
         self.ready = asyncio.Event()
-        """Set once it has the focus, so that keys typed ahead can wait for it."""
+        """Clear while it opens or goes ahead, so that keys typed meanwhile wait for whatever will take them."""
 
     def contents(self) -> Iterable[Widget]:
         raise NotImplementedError

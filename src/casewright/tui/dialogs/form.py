@@ -191,6 +191,7 @@ class Form(Dialog, Generic[T]):
             return
         self._submitting, answers, stated = True, self.answers, self._stated
         self._say(safe("Working…", MUTED))
+        self.ready.clear()
 
         def submit() -> T:
             if self._cost and next(self._cost(answers))[0] != stated:
@@ -205,10 +206,12 @@ class Form(Dialog, Generic[T]):
 
     def _succeeded(self, result: T) -> None:
         self.action_close()
+        self.ready.set()
         self._done(result)
 
     def _failed(self, error: Failure) -> None:
         self._submitting = False
+        self.ready.set()
         if self.is_active:
             self._say(safe(f"✗ {explain(error)}", BAD))
         else:

@@ -4,17 +4,22 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, Generic, TypeVar
 
 from textual.binding import BindingType
+from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input
 
 from casewright.base.text import fold_case
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.display import MUTED, cell, safe
+from casewright.tui.display import LONGEST_CELL, MUTED, safe
 from casewright.tui.keys import key
 from casewright.tui.session import Session
 from casewright.tui.widgets.row_list import RowList
 
 T = TypeVar("T")
+
+
+def _row(option: tuple[str, object], width: int) -> Content:
+    return safe(option[0][:LONGEST_CELL].replace("\n", " ")).truncate(width, ellipsis=True)
 
 
 class Picker(Dialog, Generic[T]):
@@ -31,7 +36,7 @@ class Picker(Dialog, Generic[T]):
         super().__init__(heading)
         self._session, self._options, self._chosen = session, options, chosen
         self._search = Input(placeholder="Type to narrow the list", compact=True)
-        self._list = RowList[tuple[str, T]](lambda option, width: cell(option[0], width), id)
+        self._list = RowList[tuple[str, T]](_row, id)
 
     def contents(self) -> Iterable[Widget]:
         return self._search, self._list

@@ -27,7 +27,7 @@ class ListPane(Pane, Generic[T]):
     ListPane .home { height: 2fr; }
     ListPane .detail { height: 3fr; }
     .-wide ListPane > Container { layout: horizontal; }
-    .-wide ListPane Lines { width: 1fr; }
+    .-wide ListPane Lines { width: 1fr; height: 1fr; }
     """
 
     FILTER_HINT = CASE_FILTERS

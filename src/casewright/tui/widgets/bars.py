@@ -59,8 +59,9 @@ class TopBar(Widget):
             return line(f"{job.label} ", bar(job.done, job.total, max(0, min(20, spare))), count, cancel)
         if session.snapshot.problem:
             return safe("✗ the dataset cannot be read", BAD)
-        revision = session.snapshot.revision
-        return safe(dotted(session.project.root.name, f"rev {revision}" if revision else None), MUTED)
+        revision = f"rev {session.snapshot.revision}" if session.snapshot.revision else ""
+        whole = dotted(session.project.root.name, revision)
+        return safe(whole if len(whole) < room else revision, MUTED)
 
     def on_click(self, event: events.Click) -> None:
         edge = 0

@@ -38,10 +38,9 @@ from casewright.tui.work import Job
 class PromptsPane(ListPane[Listed]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
-    PromptsPane Vertical { height: 1fr; }
+    PromptsPane Container > Vertical { height: 3fr; }
     PromptsPane Vertical Lines.home, PromptsPane #chart { height: 1fr; }
-    PromptsPane Container Lines.detail { height: 3fr; }
-    PromptsPane Container > Vertical { height: 4fr; }
+    .-wide PromptsPane Container > Vertical { height: 1fr; }
     """
     FILTER_HINT = "words of a version, decision or hypothesis"
     BINDINGS: ClassVar[list[BindingType]] = [

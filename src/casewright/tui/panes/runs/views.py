@@ -33,14 +33,15 @@ class Listed:
 
 
 def run_row(row: Listed, width: int) -> Content:
-    summary, name_width = row.summary, max(12, min(34, width - 42))
+    summary, name_width = row.summary, max(12, min(28, width - 42))
     name = cell(row.run.name, name_width, ACCENT)
     if summary is None:
         return line(("· ", MUTED), name)
     tally, spent = summary.tally, summary.spending
     tokens = spent.input_tokens + spent.output_tokens
     rest = dotted(
-        f"{tally.trials:,} done, {summary.pending:,} to go" if summary.pending else counted(tally.trials, "trial"),
+        f"{tally.trials:,} done, {summary.pending:,} to go" if summary.pending else None,
+        None if tokens or summary.pending else counted(tally.trials, "trial"),
         f"{tokens:,} tok" if tokens else None,
         None if spent.cost is None else f"cost {spent.cost:.2f}",
         "holdout" if row.run.header.holdout else None,

@@ -1,0 +1,59 @@
+"""Outputs are shown as what they are."""
+
+import os
+
+import pytest
+
+from casewright.tui.display import wrapped
+from casewright.tui.rendering import rendered
+from tests.support import wait_for
+from tests.tui.driving import piloted, ran, workbench
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('{"a":[1.10,{}],"a":"{x}"}', ["{", '  "a": [', "    1.10,", "    {}", "  ],", '  "a": "{x}"', "}"]),
+        ("# Hi\n\n1. **b** `c`\n   - [d](http://e)", ["Hi", "", "1. b c", "   • d (http://e)"]),
+        ("| a | b |\n|-|-|\n| 你好 | 🙂 |", ["a    │ b ", "你好 │ 🙂"]),
+        ("- [TODO] [/bold] <b> \x1b[2J\n\n[x]: y", ["• [TODO] [/bold] <b> ␛[2J", "", "[x]: y"]),
+        ("```nonsense\n[@click=quit]\x1b\n```", ["  [@click=quit]␛"]),
+        ("2 * 3 * 4 is_a_name", ["2 * 3 * 4 is_a_name"]),
+    ],
+)
+def test_rendering_loses_no_text(text, rows):
+    assert [row.plain for block in rendered(text) for row in wrapped(block, 80)] == rows
+
+
+def test_code_is_highlighted_and_not_taken_for_markdown():
+    [block] = rendered(code := "def f(**more):\n    # A comment\n    return 1")
+    assert (block.plain, len({span.style for span in block.spans}) > 2) == (code, True)
+
+
+@piloted
+async def test_tool_calls_unfold_and_one_key_shows_the_raw_text(here):
+    here.apply([{"id": "a", "input": "q"}])
+    reply = {"output": "**bold**", "tool_calls": [{"name": "find", "input": {"pad": "x" * 60, "last": 1}}]}
+    here.program("echo", f"print(json.dumps({reply}))", output="json")
+    ran(here)
+    async with workbench(here, "grade") as user:
+        assert [text in user.screen for text in ("▸ find", "last", "**bold**")] == [True, False, False]
+        await user.press("t")
+        assert '"last": 1' in user.screen
+        await user.press("t", "v")
+        assert "**bold**" in user.screen
+
+
+@piloted
+async def test_media_opens_in_the_viewer_unless_it_could_be_a_program(here, monkeypatch):
+    for name in ("xdg-open", "open"):
+        here.write(f"bin/{name}", f'#!/bin/sh\necho "$1" > {here.root}/opened\n').chmod(0o755)
+    monkeypatch.setenv("PATH", f"{here.root}/bin{os.pathsep}{os.environ['PATH']}")
+    here.write("a.png", b"png"), here.write("b.desktop", b"x")
+    parts = {"a": {"image": "a.png"}, "b": {"image": "b.desktop", "mimeType": "image/png"}}
+    here.apply([{"id": key, "input": ["see", part]} for key, part in parts.items()])
+    async with workbench(here) as user:
+        assert "▣ image a.png" in user.screen
+        await user.press("m", "j", "m")
+        assert "not a kind of file" in user.told
+    wait_for(lambda: (here.root / "opened").exists() and here.read("opened") == f"{here.root}/a.png\n")
