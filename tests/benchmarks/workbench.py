@@ -40,7 +40,7 @@ class Terminal:
         """The time at which this has been drawn."""
         seen = b""
         while text.encode() not in seen:
-            assert select.select([self._own], [], [], 120)[0], f"{text!r} never appeared"
+            assert select.select([self._own], [], [], 30)[0], f"{text!r} never appeared"
             seen += os.read(self._own, 1 << 16)
         return time.perf_counter()
 
@@ -82,6 +82,7 @@ def filtering(terminal, here):
     words, times = [entry.words for entry in here.dataset.entries()], []
     for query in (f"case-00{n}{n + 1}{n}" for n in (1, 2, 3, 4, 5, 6, 7, 8) * 2):
         terminal.press("/case-00", "case-00")
+        terminal.settle(0.3)
         for end in range(len(query) - 2, len(query) + 1):
             times.append(terminal.press(query[end - 1], f" of {sum(query[:end] in one for one in words):,} "))
         terminal.press("\x1b", f" of {len(words):,} ")

@@ -1,5 +1,7 @@
 """Handing over to the workbench."""
 
+import os
+
 import click
 
 from casewright.base.errors import UsageError
@@ -18,6 +20,8 @@ def open_command(here: Invocation, pane: str | None) -> None:
 
 
 def show_workbench(here: Invocation, pane: str | None = None) -> None:
+    # Textual reads this as it is imported. It paints only on a change, so a higher rate just shortens the wait.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
     from casewright.tui.app import open_workbench
 
     open_workbench(here.project, pane)

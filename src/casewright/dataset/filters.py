@@ -98,7 +98,11 @@ def select(dataset: Dataset, filters: Filters, entries: list[Entry] | None = Non
 def narrow(entries: list[Entry], filters: Filters) -> list[Entry]:
     """Apply the filters that need nothing but the entries."""
     _refuse_unknown_values(entries, filters)
-    for test in _tests(filters):
+    for word in map(fold_case, filters.word):  # These two run at each key, so they are spared a call for each case.
+        entries = [entry for entry in entries if word in entry.words]
+    if (status := filters.status or "active") != "all":
+        entries = [entry for entry in entries if entry.status == status]
+    for test in (*_field_tests(filters), *_note_tests(filters), *_text_tests(filters)):
         entries = list(filter(test, entries))
     return entries
 
@@ -115,14 +119,6 @@ def _refuse_unknown_values(entries: list[Entry], filters: Filters) -> None:
         for value in given if isinstance(given, list | tuple) else [given]:
             if name in known and value not in known[name]:
                 raise UsageError(f"there is no {name} {value!r}", remedy=choices(str(value), known[name]))
-
-
-def _tests(wanted: Filters) -> Iterator[Test]:
-    if (status := wanted.status or "active") != "all":
-        yield lambda entry: entry.status == status
-    yield from _field_tests(wanted)
-    yield from _note_tests(wanted)
-    yield from _text_tests(wanted)
 
 
 def _field_tests(wanted: Filters) -> Iterator[Test]:
@@ -171,11 +167,6 @@ def _text_tests(wanted: Filters) -> Iterator[Test]:
     if wanted.grep:
         searches = [_search(text, wanted) for text in wanted.grep]
         yield lambda entry: any(search(f"{entry.input}\n{entry.rubric}") for search in searches)
-    yield from map(_has_word, map(fold_case, wanted.word))
-
-
-def _has_word(word: str) -> Test:
-    return lambda entry: word in entry.words
 
 
 def _globs(patterns: Sequence[str], *, substrings: bool) -> Callable[[str], object]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -63,6 +64,8 @@ class Workbench(App[None]):
         self.session.work.close()
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self.session.last_key_at = time.monotonic()
         if isinstance(event, events.Key) and isinstance(self.screen, Dialog):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.screen.ready.wait(), SECONDS_A_KEY_WAITS)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from textual.content import Content
+from rich.cells import cell_len, set_cell_size
+from textual.content import Content, Span
 
 from casewright.base.text import one_line, printable
 
@@ -31,16 +32,22 @@ def safe(text: str, style: str = "") -> Content:
 
 def line(*parts: str | tuple[str, str] | Content) -> Content:
     """Pieces side by side, each plain or with its style."""
-    return Content("").join(
-        part if isinstance(part, Content) else safe(part) if isinstance(part, str) else safe(*part) for part in parts
-    )
+    text, spans = "", list[Span]()
+    for part in parts:
+        piece = part if isinstance(part, Content) else safe(part) if isinstance(part, str) else safe(*part)
+        spans += [Span(start + len(text), end + len(text), style) for start, end, style in piece.spans]
+        text += piece.plain
+    return Content(text, spans, strip_control_codes=False)
 
 
 def cell(text: str, width: int, style: str = "") -> Content:
     """One line of exactly this many terminal cells."""
     if width < 2:
         return Content("")
-    return safe(one_line(text[:LONGEST_CELL]), style).truncate(width - 1, ellipsis=True, pad=True).pad_right(1)
+    shown = printable(one_line(text[:LONGEST_CELL]))
+    if cell_len(shown) >= width:
+        shown = set_cell_size(shown, width - 2) + "…"
+    return Content(shown := set_cell_size(shown, width), [Span(0, len(shown), style)] if style else None)
 
 
 def dotted(*parts: str | None) -> str:

@@ -1,6 +1,8 @@
 """What the panes share: the project, its latest snapshot, the work in hand and what can be undone."""
 
 import asyncio
+import gc
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,9 @@ from casewright.tui.work import Job, Work, spawn
 
 if TYPE_CHECKING:
     from casewright.dataset.revising import Report
+
+SECONDS_OF_CALM = 0.6
+MANY_ENTRIES = 5000
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,7 @@ class Session:
         self._watcher = Watcher(self.dataset)
         self.painted = asyncio.Event()
         """Reading waits for the first frame, so as not to slow it."""
+        self.last_key_at = 0.0
         self._looking = False
         self._look_again = False
         self._undoable: list[tuple[str, Callable[[], object] | None]] = []
@@ -81,7 +87,8 @@ class Session:
             spawn(self.app, self._look)
 
     def poll(self) -> None:
-        if not self._looking:
+        """Looking competes with painting, so it waits for a pause in the keys."""
+        if not self._looking and time.monotonic() - self.last_key_at > SECONDS_OF_CALM:
             self.look()
 
     async def _look(self) -> None:
@@ -96,6 +103,8 @@ class Session:
 
     def _publish(self, snapshot: Snapshot) -> None:
         if snapshot is not self.snapshot and self.app.is_running:
+            if not self.snapshot.loaded and len(snapshot.entries) > MANY_ENTRIES:
+                gc.freeze()  # Or each full collection would walk them all, between a key and its paint.
             self.snapshot = snapshot
             self.on_snapshot()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -52,6 +53,7 @@ class Work:
     def __init__(self, app: App[None]) -> None:
         self._app = app
         self._writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="writer")
+        self._readers = defaultdict[object, ThreadPoolExecutor](lambda: ThreadPoolExecutor(max_workers=1))
         self.jobs: list[Job] = []
 
     def complain(self, error: Failure) -> None:
@@ -72,8 +74,10 @@ class Work:
         done: Callable[[T], object],
         failed: Callable[[Failure], object] | None = None,
     ) -> None:
-        """A later read on the same topic replaces this one, whose result is then dropped."""
-        deliver = partial(self._deliver, partial(asyncio.to_thread, look), done, failed)
+        """A later read on the same topic replaces this one, which is then dropped or never begun."""
+        reader = self._readers[type(owner), topic]
+        outcome = partial(asyncio.get_running_loop().run_in_executor, reader, look)
+        deliver = partial(self._deliver, outcome, done, failed)
         spawn(owner, deliver, topic)
 
     def write(
@@ -137,4 +141,6 @@ class Work:
     def close(self) -> None:
         for job in self.jobs:
             job.stop.set()
+        for reader in self._readers.values():
+            reader.shutdown(wait=False, cancel_futures=True)
         self._writer.shutdown()

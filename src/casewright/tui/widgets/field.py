@@ -3,7 +3,9 @@
 from typing import ClassVar
 
 from textual.binding import BindingType
+from textual.geometry import Size
 from textual.message import Message
+from textual.reactive import Reactive
 from textual.widgets import Input
 
 from casewright.tui.keys import key
@@ -17,6 +19,9 @@ class Field(Input):
         key("field.done", "enter", "Keep this and go back", "done", typing=True),
         key("field.leave", "escape", "Go back", "back", typing=True),
     ]
+
+    virtual_size = Reactive(Size(0, 0), layout=False)
+    """Its width is fixed, so a key need not lay the screen out again."""
 
     class Left(Message):
         """The focus should go back to the pane's home."""

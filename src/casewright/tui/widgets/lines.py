@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 from textual.content import Content
+from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
@@ -37,8 +38,19 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         key("move.last", "G,end", "To the last"),
     ]
 
+    _titles = ("", "")
+
     def entitle(self, title: str, subtitle: str = "") -> None:
-        self.border_title, self.border_subtitle = safe(title), safe(subtitle)
+        if (title, subtitle) != self._titles:  # Setting either repaints every row.
+            self._titles = title, subtitle
+            self.border_title, self.border_subtitle = safe(title), safe(subtitle)
+
+    def hold(self, rows: int) -> None:
+        """Set the length. The scrollbar is always there, so the screen need not be laid out again."""
+        self.set_reactive(Lines.virtual_size, Size(0, rows))
+        if self.is_mounted:
+            self.vertical_scrollbar.window_virtual_size = rows
+            self.scroll_y = self.scroll_target_y = min(self.scroll_y, self.max_scroll_y)
 
     def strip(self, rows: Sequence[Content], index: int, style: Style | None = None) -> Strip:
         base = self.visual_style + style if style else self.visual_style

@@ -1,12 +1,15 @@
 """The one list: a cursor and marks over any number of rows."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from operator import indexOf
 from typing import Generic, TypeVar
 
 from textual import events
+from textual.cache import LRUCache
 from textual.content import Content
-from textual.geometry import Region, Size
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 
@@ -16,6 +19,7 @@ from casewright.tui.widgets.lines import Lines
 T = TypeVar("T")
 
 GUTTER = 2
+ROWS_CACHED = 500
 
 
 @dataclass
@@ -47,6 +51,10 @@ class RowList(Lines, Generic[T]):
         self.rows: Sequence[T] = ()
         self.cursor = 0
         self.marks: set[Hashable] = set()
+        self.on_move: Callable[[], object] = lambda: None
+        """Called at once, for what must be in the same frame as the move."""
+        self._drawn = LRUCache[Hashable, tuple[T, Strip]](ROWS_CACHED)
+        """Each row is kept beside its strip, so that its `id` cannot pass to another."""
 
     @property
     def current(self) -> T | None:
@@ -62,16 +70,17 @@ class RowList(Lines, Generic[T]):
         """The cursor follows its row. If that is gone, it keeps its place or goes to the top."""
         place = self.cursor if keep_place else 0
         if (current := self.current) is not None:
-            wanted = self._identify(current)
-            place = next((index for index, row in enumerate(rows) if self._identify(row) == wanted), place)
+            with suppress(ValueError):
+                place = indexOf(map(self._identify, rows), self._identify(current))
         self.rows, self._when_empty = rows, when_empty
-        self.virtual_size = Size(0, len(rows))
+        self.hold(len(rows))
         self.move_to(place)
 
     def move_to(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))
         self._reveal_cursor()
         self.refresh()
+        self.on_move()
         self.post_message(CursorMoved())
 
     def _reveal_cursor(self) -> None:
@@ -100,8 +109,15 @@ class RowList(Lines, Generic[T]):
             return self.strip((), 0)
         row, here = self.rows[index], index == self.cursor
         marked = bool(self.marks) and self._identify(row) in self.marks
-        drawn = line(("▌" if here else " ", ACCENT), ("◆" if marked else " ", KEY), self._draw(row, width))
-        return self.strip([drawn], 0, self.get_visual_style("row-list--cursor") if here else None)
+        key = id(row), here, marked, width, self.has_focus
+        if key not in self._drawn:
+            drawn = line(("▌" if here else " ", ACCENT), ("◆" if marked else " ", KEY), self._draw(row, width))
+            self._drawn[key] = row, self.strip([drawn], 0, self.get_visual_style("row-list--cursor") if here else None)
+        return self._drawn[key][1]
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._drawn.clear()
 
     def on_resize(self) -> None:
         self._reveal_cursor()

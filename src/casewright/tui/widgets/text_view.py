@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from textual.content import Content
-from textual.geometry import Region, Size
+from textual.geometry import Region
 from textual.strip import Strip
 
 from casewright.tui.display import Block, wrapped
@@ -68,7 +68,7 @@ class TextView(Lines):
         before = len(self._rows)
         for row in islice(source, count):
             self._rows.append(row)
-        self.virtual_size = Size(0, len(self._rows))
+        self.hold(len(self._rows))
         self.refresh()
         if len(self._rows) - before == count:
             self.set_timer(0.005, lambda: self._wrap_more(source))

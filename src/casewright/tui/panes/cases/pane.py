@@ -1,5 +1,6 @@
 """The Cases pane."""
 
+import asyncio
 from operator import attrgetter
 from typing import ClassVar
 
@@ -26,6 +27,9 @@ from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session, ShowFilter
 from casewright.tui.watching import Snapshot
 from casewright.tui.widgets.row_list import RowList
+from casewright.tui.work import spawn
+
+SECONDS_BEFORE_DETAIL = 0.15
 
 
 class CasesPane(ListPane[Entry]):
@@ -46,11 +50,15 @@ class CasesPane(ListPane[Entry]):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, RowList(entry_row, attrgetter("id")))
+        self.list.on_move = self._entitle
         self._sources = Sources(session.project)
         self._editor = ExternalEditor(session)
         self._findings: list[Finding] = []
         self._finding: Finding | None = None
         """The one whose cases are listed."""
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.list.action_move, 0)
 
     def project_changed(self, before: Snapshot) -> None:
         if self.snapshot.drift is not before.drift:
@@ -117,7 +125,18 @@ class CasesPane(ListPane[Entry]):
         self.list.entitle(dotted("Cases", about), self.position() if self.snapshot.loaded else "checking the files…")
 
     def on_cursor_moved(self) -> None:
-        self._entitle()
+        if not self.session.painted.is_set():
+            return  # The first case's source may be long, and parsing it would hold up the first frame.
+        if self.filter_box.has_focus:  # The list is what matters while typing; the detail waits for a pause.
+            spawn(self, self._describe_soon, "detail")
+        else:
+            self._describe()
+
+    async def _describe_soon(self) -> None:
+        await asyncio.sleep(SECONDS_BEFORE_DETAIL)
+        self.call_next(self._describe)
+
+    def _describe(self) -> None:
         entry, sources = self.list.current, self._sources
         self.read("detail", lambda: entry and describe(self.dataset, sources, entry.id), self._show, self.undescribed)
 
