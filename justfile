@@ -22,5 +22,9 @@ bench *names: _install
 screenshots: _install
     {{bin}}/python -m tests.screenshots
 
+# Write the command and key references again from the code.
+references: _install
+    {{bin}}/python -m tests.references
+
 _install:
     test -x {{bin}}/pytest || (python3 -m venv .venv && {{bin}}/pip install -q -e ".[dev]")

@@ -1,10 +1,10 @@
-"""A few pictures hold the layout. After a deliberate change: `pytest tests/tui/test_layout.py --snapshot-update`."""
+"""A few screens, as text, hold the layout. After a deliberate change: `pytest tests/tui/test_layout.py --snapshot-update`."""
 
 import pytest
+from rich.cells import cell_len
 
-from casewright.tui.app import Workbench
 from tests.support import Workspace
-from tests.tui.driving import User, imported, ran
+from tests.tui.driving import imported, piloted, ran, workbench
 
 SPECIFICATION = """\
     # Returns
@@ -20,10 +20,14 @@ SPECIFICATION = """\
 @pytest.mark.parametrize(
     ("pane", "size"), [("drift", (80, 24)), ("drift", (140, 40)), ("sample", (80, 24)), ("grade", (80, 24))]
 )
-def test_layout(snap_compare, tmp_path, pane, size):
+@piloted
+async def test_layout(snapshot, tmp_path, pane, size):
     here = Workspace(tmp_path / "shop")
     imported(here, "spec.md", SPECIFICATION)
     ran(here)
     here.edit("spec.md", "a refund", "a replacement")
-    app = Workbench(here.project, pane)
-    assert snap_compare(app, terminal_size=size, run_before=lambda pilot: User(app, pilot).settle())
+    async with workbench(here, pane, size) as user:
+        await user.sees("●1")
+        await user.settle()
+        assert {cell_len(row) for row in user.screen.split("\n")} == {size[0]}
+        assert user.screen == snapshot

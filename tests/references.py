@@ -1,0 +1,56 @@
+"""`python -m tests.references` writes the pages of docs/ that are made from the code."""
+
+from itertools import groupby
+from pathlib import Path
+
+import click
+
+from casewright.cli.main import root
+from casewright.tui import app  # noqa: F401 (declares the shell's keys)
+from casewright.tui.keys import DECLARED, keys_of, scope
+from casewright.tui.panes import PANES
+
+DOCS = Path(__file__).parents[1] / "docs"
+NOTICE = "Made from the code by `just references`."
+SCOPES = {"app": "The workbench", "pane": "Every pane", "move": "Moving"}
+SYMBOLS = {"slash": "/", "plus": "+", "asterisk": "*", "question_mark": "?"}
+SYMBOLS |= {"left_square_bracket": "[", "right_square_bracket": "]"}
+
+
+def keys():
+    for pane in PANES:
+        pane.load()
+    titles = (
+        SCOPES | {pane.name: pane.name.title() for pane in PANES} | {"form": "Forms", "picker": "Lists to pick from"}
+    )
+    order = list(titles)
+    names = sorted((name for name in DECLARED if scope(name) in titles), key=lambda name: order.index(scope(name)))
+    lines = ["# Keys", "", f"{NOTICE} The name is the one to [remap](workbench.md#settings)."]
+    for group, members in groupby(names, scope):
+        lines += ["", f"## {titles[group]}", "", "| Key | Does | Name |", "|---|---|---|"]
+        for name in members:
+            pressed = " ".join(f"`{SYMBOLS.get(one, one)}`" for one in keys_of(name, {}))
+            lines.append(f"| {pressed} | {DECLARED[name].tooltip} | `{name}` |")
+    return "\n".join(lines) + "\n"
+
+
+def _help_pages(command, name, parent=None):
+    context = click.Context(command, parent, name, terminal_width=110, max_content_width=110)
+    if parent is None or not isinstance(command, click.Group):
+        shared = ("-C,", "--json ", "--help ", "-h,") if parent else ()
+        rows = [row for row in command.get_help(context).split("\n") if not row.strip().startswith(shared)]
+        yield f"## {context.command_path}\n\n```text\n" + "\n".join(rows).removesuffix("\n\nOptions:") + "\n```"
+    for verb in command.list_commands(context) if isinstance(command, click.Group) else ():
+        yield from _help_pages(command.get_command(context, verb), verb, context)
+
+
+def commands():
+    opening = f"# Commands\n\n{NOTICE} Every command takes `-C DIR` and `--json`. See [scripting](scripting.md) for exit codes."
+    return "\n\n".join([opening, *_help_pages(root, "casewright")]) + "\n"
+
+
+PAGES = {"keys.md": keys, "commands.md": commands}
+
+if __name__ == "__main__":
+    for page, write in PAGES.items():
+        (DOCS / page).write_text(write(), encoding="utf-8")
