@@ -45,7 +45,7 @@ def _help_pages(command, name, parent=None):
 
 
 def commands():
-    opening = f"# Commands\n\n{NOTICE} Every command takes `-C DIR` and `--json`. See [scripting](scripting.md) for exit codes."
+    opening = f"# Commands\n\n{NOTICE} All take `-C DIR` and `--json`; [scripting](scripting.md) has the exit codes."
     return "\n\n".join([opening, *_help_pages(root, "casewright")]) + "\n"
 
 

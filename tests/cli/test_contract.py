@@ -83,3 +83,22 @@ def test_commands_import_only_what_they_need(one, words, absent):
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "click" in loaded
     assert loaded.isdisjoint(absent.split())
+
+
+@pytest.mark.parametrize("name", ["cases.csv", "casewright.toml", "dataset/manifest.json"])
+def test_an_output_never_replaces_the_projects_own_files(here, name):
+    here.run("dataset", "import", here.write("cases.csv", "input\nhello\n"), "--why", "start")
+    here.program("bot", "print(1)")
+    here.run("run", "--name", "r")
+    before = here.files()
+    here.run("runs", "report", "r", "--format", "csv", "-o", name, code=2)
+    here.run("dataset", "export", "-o", name, code=2)
+    assert "names no format" in here.run("runs", "report", "r", "-o", "r.pdf", code=2).err
+    assert here.files() == before
+
+
+def test_removing_a_target_removes_the_default_that_names_it(here):
+    here.write("casewright.toml", '# mine\n[defaults]\ntarget = "bot"\n')
+    here.run("targets", "add", "bot", "--", "cat")
+    here.run("targets", "remove", "bot")
+    assert here.read("casewright.toml").split() == ["#", "mine", "[defaults]"]

@@ -157,3 +157,10 @@ def test_improve_stops_at_its_limit(loop, here):
     assert here.json("prompt", "improve", "s", "--with", "writer", "--max-calls", 5, code=5)["calls"] == 5
     assert here.json("prompt", "improve", "s", "--with", "writer", "--rounds", 1)["best"] == "v1"
     assert sum(call.body["model"] == "writer" for call in loop.server.calls) == 1
+
+
+def test_delivering_keeps_edits_that_were_never_measured(loop, here):
+    here.write("live.md", "A colleague's edit\n")
+    here.run("prompt", "deliver", "s", "--yes")
+    assert [path.read_text() for path in here.root.glob("prompts/s/replaced-*")] == ["A colleague's edit\n"]
+    assert here.read("live.md") == "You know red.\n"

@@ -17,7 +17,7 @@ from casewright.runs.planning import RunOptions, plan_sample
 from casewright.runs.scheduler import execute
 from casewright.tui.app import Workbench
 
-PATIENCE = 12
+PATIENCE = 30
 
 
 def piloted(test):

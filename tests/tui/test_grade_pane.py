@@ -175,3 +175,21 @@ async def test_failure_modes_are_offered_counted_and_sampled(here, run):
         await user.sees("3 of 3")
     assert here.json("dataset", "status")["modes"] == {"too curt": 3, "made up": 1}
     assert here.run("dataset", "sample", "--mode", "made up", "--format", "ids").out == "case1\n"
+
+
+@piloted
+async def test_undo_after_a_fix_takes_back_the_fix_and_no_grade(here, run):
+    async with workbench(here, "grade") as user:
+        await user.press("a", "e", "tab", "end", "!", "escape")
+        await user.sees("again discards what you typed")
+        await user.press("ctrl+s")
+        await user.sees("is kind!")
+        await user.press("u")
+        assert "is kind!" not in user.screen
+    assert (here.dataset.case("case1").rubric[0].text, marks(run)[0]) == ("is kind", "ppp")
+
+
+def test_a_regrade_says_how_many_grades_will_lapse(here, run):
+    here.run("runs", "grade", "first", "case0", "--rubric", "r1=pass,r2=fail")
+    here.run("dataset", "update", "case0", "--rubric-edit", "r2=is short", "--why", "clearer")
+    assert "1 grade by people will lapse" in here.run("runs", "regrade", "first", "--dry-run").err

@@ -1,4 +1,4 @@
-"""A few screens, as text, hold the layout. After a deliberate change: `pytest tests/tui/test_layout.py --snapshot-update`."""
+"""A few screens, as text, hold the layout. After a deliberate change, run this with `--snapshot-update`."""
 
 import pytest
 from rich.cells import cell_len

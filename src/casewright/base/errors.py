@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import partial
 from os import PathLike
 
 MAX_LISTED = 20
@@ -14,6 +15,10 @@ class CasewrightError(Exception):
         self.remedy = remedy
         message = f"{self.place}: {cause}" if self.place else cause
         super().__init__(f"{message}\n{remedy}" if remedy else message)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it comes back whole from a cluster's worker."""
+        return partial(type(self), place=self.place, remedy=self.remedy), (self.cause,)
 
 
 class UsageError(CasewrightError):

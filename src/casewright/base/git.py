@@ -1,11 +1,14 @@
 """Reading from the git repository around a project, when there is one."""
 
+import filecmp
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from casewright.base.errors import UsageError
+
 if TYPE_CHECKING:
-    from pygit2 import Repository
+    from pygit2 import Blob, Commit, Repository, Tree
 
 
 def repository_at(folder: Path) -> "Repository | None":
@@ -33,14 +36,108 @@ def past_versions(path: Path) -> Iterator[bytes]:
     """Each content that the file has had in the current branch, newest first."""
     import pygit2
 
-    path = path.resolve()
-    repository = repository_at(next(folder for folder in path.parents if folder.is_dir()))
-    if repository is None or repository.is_bare or repository.head_is_unborn:
+    if not (found := _located(path)):
         return
-    name = path.relative_to(Path(repository.workdir).resolve()).as_posix()
+    repository, name = found
     seen = set()
     for commit in repository.walk(repository.head.target):
         blob = commit.tree[name] if name in commit.tree else None  # noqa: SIM401 (a tree has no `get`)
         if isinstance(blob, pygit2.Blob) and blob.id not in seen:
             seen.add(blob.id)
             yield blob.data
+
+
+OWN_ORIGIN = ".git/eval-origin.git"
+"""A bare repository inside a prepared one, for an agent that pushes."""
+
+
+def rehome_origin(folder: Path) -> None:
+    """Point a prepared repository, which has been copied or moved, at its own origin."""
+    if (folder / OWN_ORIGIN).is_dir():
+        import pygit2
+
+        pygit2.Config(str(folder / ".git/config"))["remote.origin.url"] = str(folder / OWN_ORIGIN)
+
+
+def diff_of_folder(repository: Path, tree: str, folder: Path) -> str:
+    """From a tree of the repository to the files in another folder, whose own `.git` is never consulted.
+
+    An untracked file that both folders have alike was given, and is left out.
+    """
+    import pygit2
+    from pygit2.enums import DiffOption
+
+    source = pygit2.Repository(str(repository))
+    source.workdir = str(folder)
+    flags = DiffOption.INCLUDE_UNTRACKED | DiffOption.RECURSE_UNTRACKED_DIRS | DiffOption.SHOW_UNTRACKED_CONTENT
+    diff = source[tree].peel(pygit2.Tree).diff_to_workdir(flags | DiffOption.IGNORE_SUBMODULES)
+
+    def is_given(name: str) -> bool:
+        pair = repository / name, folder / name
+        return all(path.is_file() and not path.is_symlink() for path in pair) and filecmp.cmp(*pair, shallow=False)
+
+    patches = (one for one in diff if one and (one.delta.old_file.mode or not is_given(one.delta.new_file.path)))
+    return "".join(patch.data.decode(errors="replace") for patch in patches)
+
+
+def _located(folder: Path) -> "tuple[Repository, str] | None":
+    """The repository that holds a file or folder, which need not exist now, and its path there."""
+    folder = folder.resolve()
+    repository = repository_at(next(one for one in (folder, *folder.parents) if one.is_dir()))
+    if repository is None or repository.is_bare or repository.head_is_unborn:
+        return None
+    return repository, folder.relative_to(Path(repository.workdir).resolve()).as_posix()
+
+
+def commit_named(repository: "Repository", name: str) -> "Commit":
+    import pygit2
+
+    try:
+        return repository.revparse_single(name).peel(pygit2.Commit)
+    except (KeyError, ValueError, pygit2.GitError):
+        place = repository.workdir or repository.path
+        raise UsageError(f"has no commit {name!r}", place=place, remedy="Check the name, or fetch it.") from None
+
+
+def subtree(commit: "Commit", path: str) -> "Tree | None":
+    import pygit2
+
+    found = commit.tree if path == "." else commit.tree[path] if path in commit.tree else None  # noqa: SIM401
+    return found if isinstance(found, pygit2.Tree) else None
+
+
+def blobs_in(tree: "Tree | None", prefix: str = "") -> "Iterator[tuple[str, Blob]]":
+    import pygit2
+
+    for entry in tree or ():
+        if isinstance(entry, pygit2.Tree):
+            yield from blobs_in(entry, f"{prefix}{entry.name}/")
+        elif isinstance(entry, pygit2.Blob):
+            yield f"{prefix}{entry.name}", entry
+
+
+def files_at(folder: Path, name: str) -> dict[str, bytes]:
+    """A folder's files as a commit has them."""
+    if not (found := _located(folder)):
+        raise UsageError("is not in a git repository", place=folder, remedy=f"{name!r} can only be a commit there.")
+    return {path: blob.data for path, blob in blobs_in(subtree(commit_named(found[0], name), found[1]))}
+
+
+def paths_changed_since(folder: Path, name: str) -> list[str]:
+    """Since this branch left that commit, uncommitted work included. A rename gives both its names."""
+    if not (found := _located(folder)):
+        raise UsageError("is not in a git repository", place=folder, remedy="Name the changed paths instead.")
+    repository, commit = found[0], commit_named(found[0], name)
+    fork = commit_named(repository, str(repository.merge_base(commit.id, repository.head.target) or commit.id))
+    committed = fork.tree.diff_to_tree(commit_named(repository, "HEAD").tree)
+    return sorted({*(delta.new_file.path for delta in committed.deltas), *repository.status()})
+
+
+def files_ever_in(folder: Path) -> dict[str, bytes]:
+    """The last content of each file that a folder has had in the current branch."""
+    files: dict[str, bytes] = {}
+    if found := _located(folder):
+        trees = (subtree(commit, found[1]) for commit in found[0].walk(found[0].head.target))
+        for tree in {tree.id: tree for tree in trees if tree}.values():
+            files |= {path: blob.data for path, blob in blobs_in(tree) if path not in files}
+    return files

@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from casewright.base.errors import UsageError
 
@@ -45,6 +45,20 @@ def checked_name(name: str, kind: str) -> str:
         remedy = "Use up to 120 letters, digits, dots, dashes and underscores, starting with a letter or digit."
         raise UsageError(f"{name!r} cannot name a {kind}", remedy=remedy)
     return name
+
+
+def stays_inside(name: str) -> str:
+    """A relative path that cannot leave its folder by its spelling, on any system. Raises ValueError."""
+    path = PureWindowsPath(name)  # It knows both kinds of slash, and drives.
+    if not path.parts or path.anchor or ".." in path.parts or "\0" in name:
+        raise ValueError(f"{name!r} leaves its folder; write a relative path without `..`")
+    return name
+
+
+def data_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("casewright")
 
 
 def cache_folder() -> Path:

@@ -4,7 +4,7 @@ import re
 import shlex
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -16,6 +16,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     field_validator,
+    model_validator,
 )
 
 from casewright.base.errors import DataError, UsageError, choices
@@ -108,9 +109,24 @@ class CommandSettings(_ProgramSettings):
     command: Annotated[tuple[str, ...], Field(min_length=1)]
     stdin: Literal["json", "text"] = "json"
     output: Literal["text", "json", "claude-stream", "codex-stream"] = "text"
+    model: str | None = None
+    effort: str | None = None
+
+    @model_validator(mode="after")
+    def _uses_what_it_gives(self) -> Self:
+        for name in ("model", "effort"):
+            if any(f"{{{name}}}" in word for word in self.command) != bool(getattr(self, name)):
+                raise ValueError(f"needs both {name} and {{{name}}} in its command, or neither")
+        return self
+
+    @property
+    def words(self) -> list[str]:
+        return [
+            word.replace("{model}", self.model or "").replace("{effort}", self.effort or "") for word in self.command
+        ]
 
     def __str__(self) -> str:
-        return shlex.join(self.command)
+        return shlex.join(self.words)
 
 
 class PythonSettings(_ProgramSettings):
@@ -152,6 +168,8 @@ class Defaults(Model):
     judge: str | None = None
     concurrency: PositiveInt = 8
     trials: PositiveInt = 1
+    suites: str | None = None
+    """The folder of task suites, when not the private one in the user's data folder."""
 
 
 class Settings(Model):
@@ -200,3 +218,16 @@ def add_target(project: Project, name: str, settings: dict[str, Any]) -> None:
     document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
     document.setdefault("targets", tomlkit.table(is_super_table=True))[name] = settings
     write_atomic(path, tomlkit.dumps(document))
+
+
+def remove_target(project: Project, name: str) -> None:
+    """A default that names it goes too."""
+    import tomlkit
+
+    load_settings(project).target_name(name)
+    document: Any = tomlkit.parse(read_text(project.settings_file))
+    del document["targets"][name]
+    for role in ("target", "judge"):
+        if document.get("defaults", {}).get(role) == name:
+            del document["defaults"][role]
+    write_atomic(project.settings_file, tomlkit.dumps(document))

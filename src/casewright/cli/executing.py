@@ -1,16 +1,23 @@
 """Carrying out a run from the command line, within the limits that its flags set."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
+from casewright.base.errors import UnfinishedError
 from casewright.base.text import counted
-from casewright.cli.console import Exit, progress_bar, say, warn
+from casewright.cli.console import Exit, progress_bar, say, staged_progress_bar, warn
 from casewright.cli.invocation import Invocation
 from casewright.cli.summaries import print_summary
 from casewright.runs.budget import Budget
+from casewright.runs.controls import Controls
+from casewright.runs.gate.evidence import Evidence
 from casewright.runs.planning import Estimate
 from casewright.runs.records import Run
 from casewright.runs.results import load_results
 from casewright.runs.scheduler import execute
+from casewright.runs.staging import Staging
 from casewright.runs.summary import summarise
 
 
@@ -26,6 +33,7 @@ def finish_run(here: Invocation, run: Run, flags: dict[str, Any], *, regrade: bo
         with progress_bar(run.name) as progress:
             results = execute(
                 run,
+                staging=Staging(cluster=flags.get("cluster")),
                 concurrency=flags["concurrency"],
                 use_cache=not flags["no_cache"],
                 budget=budget,
@@ -43,4 +51,28 @@ def finish_run(here: Invocation, run: Run, flags: dict[str, Any], *, regrade: bo
     if (least := flags.get("min_pass")) is not None and (rate := summary.tally.passed / summary.tally.trials) < least:
         warn(f"{rate:.1%} of all trials passed, which is below --min-pass {least:g}.")
         return Exit.NO
+    return Exit.DONE
+
+
+@contextmanager
+def controls_from(flags: dict[str, Any]) -> Iterator[Controls]:
+    """For a suite's work, which the same command resumes."""
+
+    def watch(evidence: Evidence) -> None:
+        warn(f"  {evidence.split}, {counted(evidence.trials, 'trial')} of each: {evidence}")
+
+    with staged_progress_bar() as progress:
+        budget = Budget(flags["max_calls"], flags["max_cost"])
+        controls = Controls(
+            budget, flags["concurrency"], not flags["no_cache"], progress=progress, watch=watch, warn=warn
+        )
+        try:
+            yield replace(controls, cluster=flags.get("cluster"))
+        except KeyboardInterrupt:
+            remedy = "Run the same command again; finished trials are kept."
+            raise UnfinishedError("interrupted", remedy=remedy) from None
+
+
+def print_most_calls(here: Invocation, calls: int) -> Exit:
+    here.answer({"dry_run": True, "calls": calls}, lambda: say(f"This would make at most {counted(calls, 'call')}."))
     return Exit.DONE

@@ -113,4 +113,5 @@ spending_options = options(
     ),
     click.option("--max-cost", type=click.FloatRange(0), metavar="AMOUNT", help="Stop before spending more."),
 )
+cluster_option = click.option("--cluster", metavar="ADDRESS", help="Make the target's calls on this Dask scheduler.")
 rule_option = partial(click.option, "--rule", type=click.Choice(["evidence", "classic"]), show_default=True)

@@ -19,11 +19,13 @@ VERBS = {
     "open": ("workbench", "Open the workbench."),
     "demo": ("demo", "Create the example project and open it."),
     "init": ("setup", "Write casewright.toml."),
-    "targets": ("setup", "List and add what is evaluated."),
+    "targets": ("setup", "List, add and remove what is evaluated."),
     "dataset": ("dataset", "Import, revise, follow and sample cases."),
     "run": ("run", "Run cases against a target."),
     "runs": ("runs", "Read and grade stored runs."),
     "prompt": ("prompt", "Iterate a prompt, and keep only what the evidence supports."),
+    "skill": ("skill", "Write a skill's case set, and measure whether it triggers and helps."),
+    "task": ("task", "Prepare time-safe repositories, and compare agents on them."),
 }
 
 

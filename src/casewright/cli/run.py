@@ -10,7 +10,14 @@ from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.cli.console import Exit, warn
 from casewright.cli.executing import finish_run, print_estimate
-from casewright.cli.invocation import Command, Invocation, dry_run_option, pass_invocation, spending_options
+from casewright.cli.invocation import (
+    Command,
+    Invocation,
+    cluster_option,
+    dry_run_option,
+    pass_invocation,
+    spending_options,
+)
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
 from casewright.dataset.samples import draw_sample, saved_ids
 from casewright.runs.jobs import estimate_remaining
@@ -21,6 +28,7 @@ from casewright.runs.results import load_results
 FREE_ON_RESUME = (
     "resume",
     "concurrency",
+    "cluster",
     "min_pass",
     "no_cache",
     "max_calls",
@@ -42,6 +50,7 @@ FREE_ON_RESUME = (
 @click.option("--resume", metavar="RUN", help="Finish a run: its missing and void trials, and missing grades.")
 @click.option("--outside-media", is_flag=True, help="Allow media files from outside the project to be sent.")
 @spending_options
+@cluster_option
 @dry_run_option
 @filter_options
 @draw_options

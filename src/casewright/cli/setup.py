@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from casewright.base.project import Project
-from casewright.base.settings import add_target, create_settings, load_settings
+from casewright.base.settings import add_target, create_settings, load_settings, remove_target
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Command, Group, Invocation, pass_invocation
 
@@ -23,7 +23,7 @@ def init_command(here: Invocation) -> None:
 
 @click.group("targets", cls=Group)
 def targets_command() -> None:
-    """List and add what is evaluated."""
+    """List, add and remove what is evaluated."""
 
 
 @targets_command.command()
@@ -55,3 +55,12 @@ def add(here: Invocation, /, name: str, command: tuple[str, ...], **flags: Any) 
     settings = {"kind": implied} | given
     add_target(here.project, name, settings)
     here.answer({"name": name} | settings, lambda: say(f"Added. Try `casewright run --target {name} -n 5`."))
+
+
+@targets_command.command()
+@click.argument("name")
+@pass_invocation
+def remove(here: Invocation, name: str) -> None:
+    """Take a target out of casewright.toml. Its runs stay."""
+    remove_target(here.project, name)
+    here.answer({"removed": name}, lambda: say(f"Removed {name}."))

@@ -81,6 +81,11 @@ class Case(Record):
         return str((self.model_extra or {}).get("suiteName", self.id))
 
     @property
+    def is_verbatim(self) -> bool:
+        """It comes from a format without variables, so braces in its rubric are text."""
+        return bool((self.model_extra or {}).get("verbatim"))
+
+    @property
     def fingerprint(self) -> str:
         """The hash of the question. Rubric ids are left out, so that a merge may renumber them."""
         question = {

@@ -1,6 +1,7 @@
 """What a check may say. A case with an invalid one is never stored; `grading.checks` carries them out."""
 
 import re
+import shlex
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -14,8 +15,9 @@ from pydantic import (
     model_validator,
 )
 
-from casewright.base.documents import as_text
+from casewright.base.documents import as_text, digest
 from casewright.base.models import Model
+from casewright.base.project import stays_inside
 from casewright.base.settings import FunctionName
 
 _PATH_STEP = re.compile(r"""(?:^|\.)(?P<key>[^.\[\]]+)|\[(?P<index>-?\d+)\]|\[["'](?P<quoted>[^\]]+)["']\]""")
@@ -78,9 +80,14 @@ def _is_matcher(matcher: str) -> str:
     tools, _, written = matcher.partition(":")
     if not all(tool.strip() for tool in tools.split("|")):
         raise ValueError("should start with a tool's name")
+    _is_assertion(written)
+    return matcher
+
+
+def _is_assertion(written: str) -> str:
     if (assertion := Assertion.parse(written)).is_pattern:
         _compiles(assertion.text)
-    return matcher
+    return written
 
 
 def number_in(text: str) -> float | None:
@@ -218,7 +225,32 @@ class Function(BaseCheck):
     timeout: PositiveFloat = 60
 
 
+class Inspect(BaseCheck):
+    """Carried out in the folder where an agent worked: a command exits with 0, or a file is there."""
+
+    type: Literal["inspect"]
+    command: tuple[str, ...] = ()
+    timeout: PositiveFloat = 60
+    path: Annotated[Text, AfterValidator(stays_inside)] | None = None
+    contains: tuple[Annotated[Text, AfterValidator(_is_assertion)], ...] = ()
+    name: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if bool(self.command) == bool(self.path):
+            raise ValueError("needs either a command or a path")
+        return self
+
+    @property
+    def key(self) -> str:
+        return digest(self.to_json())
+
+    def __str__(self) -> str:
+        what = shlex.join(self.command) or f"makes {self.path}" + "".join(f", with {one}" for one in self.contains)
+        return f"{self.name}: {what}" if self.name else what
+
+
 TextCheck = Equals | Contains | Matches | Length | Number | OneOf
 JsonCheck = JsonValid | JsonFieldEquals | JsonPath | JsonSchema
 ProgramCheck = Command | Score | Function
-Check = Annotated[TextCheck | JsonCheck | Process | ProgramCheck, Field(discriminator="type")]
+Check = Annotated[TextCheck | JsonCheck | Process | ProgramCheck | Inspect, Field(discriminator="type")]

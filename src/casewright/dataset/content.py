@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
-from casewright.base.models import Model
+from casewright.base.models import Model, validated
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity, RubricLine, ValidInput
 from casewright.dataset.checks import Check, ScalarText, number_in
 
@@ -105,3 +105,10 @@ def number_rubric(
         else RubricLine(id=ids[position], text=line.text)
         for position, line in enumerate(proposed)
     )
+
+
+def standalone_case(case_id: str, fields: dict[str, Any], place: str) -> Case:
+    """A case that belongs to a suite, and to no dataset."""
+    content = validated(Content.model_validate, fields, place)
+    rubric = number_rubric(content.rubric, None, tuple)
+    return Case(id=case_id, rev=1, status="active", **dict(content) | {"rubric": rubric})

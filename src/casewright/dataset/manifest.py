@@ -40,6 +40,8 @@ class Mapping(Record):
     vars: tuple[str, ...] = ()
     check: str | None = None
     """A type of check that every case gets, with its `expected` as the value."""
+    dialect: str | None = None
+    """Another tool's format, which takes the place of the columns."""
     records: str | None = None
     """The pointer to the rows: a sheet, or an array inside a JSON or YAML document."""
     level: int | None = None

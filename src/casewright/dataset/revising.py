@@ -47,6 +47,11 @@ class Report:
         by_op = {name: [one.case.id for one in self.changes if one.op == op] for op, name in names.items()}
         return by_op | {"restarted": [one.case.id for one in self.changes if one.restarts]}
 
+    @property
+    def unchecked(self) -> int:
+        """New cases with an expected answer that nothing compares an output with."""
+        return sum(one.op == "add" and bool(one.case.expected) and not one.case.lines for one in self.changes)
+
     def to_json(self) -> dict[str, Any]:
         report = {"dryRun": self.dry_run, "revision": self.revision, **self.lists}
         report |= {"refreshed": self.refreshed, "unchanged": self.unchanged}

@@ -13,9 +13,9 @@ from casewright.dataset.sampling import Design
 from casewright.dataset.store import Dataset
 from casewright.demo.history import ROUTING_TAG
 from casewright.prompts.iterating import baseline, try_prompt
-from casewright.prompts.measuring import Controls
 from casewright.prompts.starting import SuiteOptions, plan_suite
 from casewright.prompts.workdir import Workdir
+from casewright.runs.controls import Controls
 
 SUITE = "routing"
 LIVE_PROMPT = "system/routing.md"

@@ -21,6 +21,10 @@ async def run_checks(
         try:
             if isinstance(check, checks.ProgramCheck):
                 grades[line_id] = await program_grade(check, reply, case, folder, prompt)
+            elif isinstance(check, checks.Inspect):
+                if check.key not in reply.inspections:
+                    raise GradingError("it was not carried out in this trial's folder, which is gone")
+                grades[line_id] = LineGrade(**reply.inspections[check.key].to_json())
             else:
                 fault = _fault(check, reply, case)
                 grades[line_id] = LineGrade(passed=fault is None, reason=fault or "")

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from casewright.base.files import write_atomic
+from casewright.base.documents import digest
+from casewright.base.files import read_text, write_atomic
 from casewright.prompts.diagnosis import Finding, failures_in, stored_measurement
 from casewright.prompts.freeze import require_frozen
 from casewright.prompts.journal import log
@@ -71,6 +72,12 @@ def live_prompt(workdir: Workdir) -> Path | None:
     return workdir.project.root / named if named and workdir.project.contains(named) else None
 
 
-def update_live_prompt(workdir: Workdir, path: Path) -> None:
-    """The caller has the user's confirmation."""
+def update_live_prompt(workdir: Workdir, path: Path) -> str:
+    """The caller has the user's confirmation. Text that no version holds is kept aside. Returns what to tell them."""
+    told = f"Updated {workdir.project.relative(path)}."
+    versions = {read_text(one) for one in (workdir.folder / "prompts").glob("*.md")}
+    if path.is_file() and (present := read_text(path)) not in versions:
+        write_atomic(kept := workdir.folder / f"replaced-{digest(present)[:8]}.md", present)
+        told += f" It had edits that were never measured; they are kept in {workdir.project.relative(kept)}."
     write_atomic(path, workdir.text_of(workdir.best()))
+    return told

@@ -14,10 +14,10 @@ from casewright.prompts.diagnosis import Finding, diagnose
 from casewright.prompts.freeze import require_frozen
 from casewright.prompts.iterating import LeakError, Round, prepare_candidate, try_prompt
 from casewright.prompts.journal import log
-from casewright.prompts.measuring import Controls
 from casewright.prompts.standing import BREAK_THE_LOOP, DISCIPLINES, ROUNDS_TO_BE_STUCK, Standing
 from casewright.prompts.workdir import Workdir, prompt_hash
 from casewright.runs.calls import ask_once
+from casewright.runs.controls import Controls
 from casewright.targets.protocol import Request
 
 MAX_FAILURES_SHOWN = 12
@@ -48,9 +48,17 @@ class Refused:
 
 
 def improve(
-    workdir: Workdir, rewriter: str | None, rounds: int, controls: Controls, report: Callable[[Round | Refused], None]
+    workdir: Workdir,
+    rewriter: str | None,
+    rounds: int,
+    controls: Controls,
+    report: Callable[[Round | Refused], None],
+    polish: Callable[[str], str] = str,
 ) -> None:
-    """Ends after that many rounds, or on convergence. A spent budget raises, and the next call resumes its round."""
+    """Ends after that many rounds, or on convergence. A spent budget raises, and the next call resumes its round.
+
+    `polish` gives a proposed prompt the form in which it would really be shown.
+    """
     name = load_settings(workdir.project).target_name(rewriter)
     require_frozen(workdir)
     pending, refused = workdir.folder / PENDING_FILE, list[Refused]()
@@ -58,7 +66,7 @@ def improve(
         if Standing.of(workdir).converged or not diagnose(workdir).failures:
             return
         answer = read_text(pending) if pending.exists() else _ask(workdir, name, refused, controls)
-        outcome = _vetted(workdir, answer)
+        outcome = _vetted(workdir, answer, polish)
         if isinstance(outcome, Refused):
             refused.append(outcome)
             with workdir.writing():
@@ -76,11 +84,11 @@ def improve(
         report(result)
 
 
-def _vetted(workdir: Workdir, answer: str) -> tuple[str, str] | Refused:
+def _vetted(workdir: Workdir, answer: str, polish: Callable[[str], str]) -> tuple[str, str] | Refused:
     """The hypothesis and the new prompt."""
     if not (proposal := _read_proposal(answer)):
         return Refused("(none)", "The answer was not in the form that was asked for.")
-    hypothesis, prompt = proposal
+    hypothesis, prompt = proposal[0], polish(proposal[1])
     parent = workdir.text_of(workdir.best())
     if set(re.findall(r"\{\{.*?\}\}", workdir.arm(parent).prompt or "")) - set(
         re.findall(r"\{\{.*?\}\}", workdir.arm(prompt).prompt or "")
@@ -95,7 +103,7 @@ def _vetted(workdir: Workdir, answer: str) -> tuple[str, str] | Refused:
         return Refused(
             hypothesis, "That prompt has been tried." if tried else "It has a placeholder that nothing fills."
         )
-    return proposal
+    return hypothesis, prompt
 
 
 def _read_proposal(answer: str) -> tuple[str, str] | None:
@@ -127,6 +135,7 @@ def rewriter_request(workdir: Workdir, refused: list[Refused]) -> Request:
     history = [f"- {text if is_clean(text) else '(withheld)'} → {decision}" for text, decision in past]
     failures = (_shown(finding) for finding in _varied(diagnose(workdir).failures))
     blocks = [("current-prompt", prompt), *(("failure", text) for text in failures if is_clean(text))]
+    blocks += [("text-that-the-prompt-is-set-in", frame)] if (frame := workdir.suite.frame) and is_clean(frame) else []
     blocks += [("tried-before", "\n".join(history))] if history else []
     mark = digest(blocks)[:10]
     rules = [*DISCIPLINES, *([BREAK_THE_LOOP[3]] if registry.unkept_streak >= ROUNDS_TO_BE_STUCK else [])]

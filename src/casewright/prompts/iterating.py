@@ -12,12 +12,13 @@ from casewright.base.text import counted
 from casewright.prompts.freeze import Freeze, changes_since_baseline, dataset_moves, require_frozen
 from casewright.prompts.journal import record_version
 from casewright.prompts.leaks import Leak
-from casewright.prompts.measuring import Bench, Controls, Measurement, Version
+from casewright.prompts.measuring import Bench, Measurement, Version
 from casewright.prompts.registry import RECORDED
 from casewright.prompts.run_files import write_run_file
 from casewright.prompts.standing import Standing, places_edited
 from casewright.prompts.suite import SPLITS
 from casewright.prompts.workdir import Workdir, prompt_hash
+from casewright.runs.controls import Controls
 from casewright.runs.gate.classic import ClassicRule
 from casewright.runs.gate.evidence import Evidence, Scores, Split, Verdict
 from casewright.runs.gate.sequential import TRAIN_LOOKS, Gate

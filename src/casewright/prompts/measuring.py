@@ -1,37 +1,19 @@
 """Measuring a version of the prompt on a split. Each measurement is an ordinary run, which grows as needed."""
 
-import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from casewright.base.documents import digest
-from casewright.base.errors import UnfinishedError
 from casewright.base.text import slug
 from casewright.prompts.cases import trial_score
 from casewright.prompts.workdir import Workdir
-from casewright.runs.budget import Budget, BudgetSpentError
-from casewright.runs.gate.evidence import Evidence, Split
+from casewright.runs.controls import Controls
+from casewright.runs.gate.evidence import Split
 from casewright.runs.gate.stored import require_whole
 from casewright.runs.planning import admit_cases, new_header
 from casewright.runs.records import Run, create_run, open_run, run_folder
 from casewright.runs.results import Result, Results, load_results
-from casewright.runs.scheduler import execute
-from casewright.runs.summary import summarise
-
-
-@dataclass(frozen=True)
-class Controls:
-    """How the calls are made and watched. None of it can change a verdict."""
-
-    budget: Budget = field(default_factory=Budget)
-    concurrency: int | None = None
-    use_cache: bool = True
-    stop: threading.Event = field(default_factory=threading.Event)
-    progress: Callable[[str, int, int], None] = lambda label, done, total: None
-    watch: Callable[[Evidence], None] = lambda evidence: None
-    warn: Callable[[str], None] = lambda message: None
+from casewright.runs.suites import fill
 
 
 @dataclass(frozen=True)
@@ -100,22 +82,8 @@ class Bench:
         if run.header.trials < trials:
             with run.writing():
                 run = run.amended(trials=trials)
-        for _ in range(2):
-            results = execute(
-                run,
-                target=self.workdir.target,
-                concurrency=controls.concurrency or self.workdir.suite.concurrency,
-                use_cache=controls.use_cache,
-                budget=controls.budget,
-                progress=partial(controls.progress, f"{version.name} on {split}"),
-                stop=controls.stop,
-            )
-            if controls.stop.is_set():
-                raise UnfinishedError("stopped", remedy="Start it again to go on; finished trials are kept.")
-            if results.stopped or summarise(results).complete:
-                break
-        if controls.budget.is_spent:
-            raise BudgetSpentError(results.stopped or "stopped", remedy="Run the same command again to go on.")
+        controls = replace(controls, concurrency=controls.concurrency or self.workdir.suite.concurrency)
+        results = fill(run, self.workdir.target, controls, f"{version.name} on {split}")
         require_whole(results, trials)
         return Measurement(self.workdir, version, split, results)
 

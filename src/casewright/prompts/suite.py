@@ -86,6 +86,9 @@ class Suite(_Lenient):
     timeout: PositiveFloat = 120
     concurrency: PositiveInt | None = None
     deterministic: bool = False
+    frame: str | None = None
+    """Text that the prompt is set in, at its `{{prompt}}`."""
+    answers: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _can_be_gated(self) -> Self:

@@ -149,8 +149,10 @@ class Workdir:
         if prompt is not None and names:
             either = f"{PLACEHOLDER.pattern}|#({'|'.join(map(re.escape, names))})#"
             prompt = re.sub(either, lambda found: "{{" + found[2] + "}}" if found[2] else found[0], prompt)
+        if self.suite.frame:
+            prompt = self.suite.frame.replace("{{prompt}}", (prompt or "").strip(), 1)
         if self.suite.target:
-            arm = arm_of(self.project, self.suite.target, self.target)
+            arm = arm_of(self.project, self.suite.target, self.target).replace(answers=self.suite.answers)
             is_template = "input" not in names and bool(PLACEHOLDER.search(prompt or ""))
             return arm.replace(prompt=prompt, is_template=is_template, files=arm.files | self._program_files())
         model = {name: value for name, value in sorted(os.environ.items()) if _MODEL_VARIABLE.fullmatch(name)}

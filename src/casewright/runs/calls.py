@@ -14,7 +14,7 @@ from casewright.runs.arms import arm_of
 from casewright.runs.budget import Budget
 from casewright.runs.records import Arm
 from casewright.runs.replies import ReplyCache
-from casewright.targets.kinds import open_target
+from casewright.runs.staging import Staging
 from casewright.targets.protocol import Reply, Request, VoidError
 
 
@@ -37,13 +37,24 @@ def require_prices(name: str, settings: TargetSettings, budget: Budget) -> None:
 
 
 class Caller:
-    def __init__(self, arm: Arm, settings: TargetSettings, folder: Path, budget: Budget, *, use_cache: bool) -> None:
+    def __init__(
+        self,
+        arm: Arm,
+        settings: TargetSettings,
+        folder: Path,
+        budget: Budget,
+        *,
+        use_cache: bool,
+        staging: Staging | None = None,
+    ) -> None:
         require_prices(arm.target, settings, budget)
         self._name = arm.target
         self._prices = settings.prices
         self._budget = budget
-        self._target = open_target(settings, folder)
-        self._cache = ReplyCache(arm, folder) if use_cache and settings.cache else None
+        self._target = (staging or Staging()).open(arm, settings, folder)
+        self._cache = (
+            ReplyCache(arm, folder) if use_cache and settings.cache and not (staging and staging.workplace) else None
+        )
 
     async def ask(self, request: Request, *, fresh: bool = False, keep: Callable[[Reply], bool] = is_whole) -> Answer:
         """Only a reply that `keep` approves is cached. Raises `VoidError` when the call broke."""

@@ -13,7 +13,7 @@ TIMES_ASKED = 2
 
 async def judge_trial(judge: Caller, judge_fingerprint: str, case: Case, trial: Trial, reply: Reply) -> Grading:
     def read(answer: Reply) -> dict[str, LineGrade]:
-        return read_verdicts(answer, [line.id for line in case.rubric], reply.output)
+        return read_verdicts(answer, [line.id for line in case.rubric], reply.output + (reply.diff or ""))
 
     def is_readable(answer: Reply) -> bool:
         try:

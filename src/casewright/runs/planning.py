@@ -12,7 +12,7 @@ from typing import Any
 from casewright.base.authors import current_author, now
 from casewright.base.errors import UsageError
 from casewright.base.files import read_text
-from casewright.base.messages import media_of
+from casewright.base.messages import Message, media_of, text_of
 from casewright.base.processes import find_program
 from casewright.base.project import Project
 from casewright.base.settings import CommandSettings, Settings, TargetSettings, load_settings
@@ -27,7 +27,7 @@ from casewright.runs.records import Arm, Header, Run, Trial
 from casewright.runs.replies import ReplyCache
 from casewright.targets.kinds import open_target
 from casewright.targets.prompts import render, render_template
-from casewright.targets.protocol import Reply, Request
+from casewright.targets.protocol import Reply, Request, Target
 
 NO_JUDGE = "none"
 
@@ -44,6 +44,7 @@ class RunOptions:
     name: str | None = None
     outside_media: bool = False
     """Allow media files from outside the project to be sent."""
+    cluster: str | None = None
     criteria: dict[str, Any] = field(default_factory=dict)
 
 
@@ -89,7 +90,10 @@ class Plan:
 
 def request_for(case: Case, arm: Arm, trial: int) -> Request:
     """The one place where a case becomes a request."""
-    if arm.is_template and arm.prompt is not None:
+    if arm.answers:
+        before, _, after = (arm.prompt or "").rpartition("{{input}}")
+        messages = [Message("user", (before + text_of(case.input) + after,))]
+    elif arm.is_template and arm.prompt is not None:
         messages = render_template(arm.prompt, case.vars, case.name)
     else:
         messages = render(arm.prompt, case.input, case.vars, case.name)
@@ -116,7 +120,14 @@ def plan_sample(dataset: Dataset, sample: Sample, options: RunOptions) -> Plan:
     arm = arm_of(project, name, settings.targets[name])
     if options.prompt:
         arm = arm.replace(prompt=read_text(options.prompt), prompt_file=project.relative(options.prompt))
-    admit_cases(project, settings.targets[name], arm, cases, outside_media=options.outside_media)
+    admit_cases(
+        project,
+        settings.targets[name],
+        arm,
+        cases,
+        outside_media=options.outside_media,
+        elsewhere=bool(options.cluster),
+    )
     header = new_header(project, arm, choose_judge(project, settings, options.judge, cases)).replace(
         trials=options.trials or settings.defaults.trials,
         concurrency=options.concurrency or settings.defaults.concurrency,
@@ -146,9 +157,17 @@ def choose_judge(project: Project, settings: Settings, name: str | None, cases: 
 
 
 def admit_cases(
-    project: Project, settings: TargetSettings, arm: Arm, cases: Sequence[Case], *, outside_media: bool
+    project: Project,
+    settings: TargetSettings,
+    arm: Arm,
+    cases: Sequence[Case],
+    *,
+    outside_media: bool,
+    in_folders: bool = False,
+    elsewhere: bool = False,
 ) -> None:
-    target = open_target(settings, project.root)
+    """With `elsewhere` the calls are made on a cluster, so its keys and programs need not be here."""
+    target = Target() if elsewhere else open_target(settings, project.root)
     shows_no_tools = isinstance(settings, CommandSettings) and settings.output == "text"
     for case in cases:
         require_media(project, case, outside_media=outside_media)
@@ -156,6 +175,9 @@ def admit_cases(
         for check in case.checks:
             if isinstance(check, checks.Command):
                 find_program(check.command[0], project.root)
+            if isinstance(check, checks.Inspect) and not in_folders:
+                remedy = "Run it with `skill runtime` or `task run`, or leave it out with --exclude."
+                raise UsageError("inspects an agent's folder, and this run makes none", place=case.id, remedy=remedy)
             if isinstance(check, checks.Process) and shows_no_tools:
                 cause = "checks tool calls, and a command that prints plain text reports none"
                 raise UsageError(cause, place=case.id, remedy='Set the target\'s output = "json", or a stream format.')

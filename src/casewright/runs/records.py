@@ -42,10 +42,12 @@ class Arm(Record):
     """The prompt, filled from the variables, is the whole request."""
     folder: str | None = None
     """Where a suite's own runner starts. Other targets start in the project."""
+    answers: tuple[str, ...] = ()
+    """The only answers; any other is void. The prompt is then plain text, but for its last `{{input}}`."""
 
     @property
     def fingerprint(self) -> str:
-        return digest([self.settings, self.files, self.prompt])
+        return digest([self.settings, self.files, self.prompt, *self.answers])
 
     @property
     def is_imported(self) -> bool:

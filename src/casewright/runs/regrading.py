@@ -14,7 +14,7 @@ from casewright.grading.checks import run_checks
 from casewright.runs.jobs import estimate_remaining
 from casewright.runs.planning import Estimate, choose_judge, require_media
 from casewright.runs.records import CASES, GRADES, Arm, Grading, Run
-from casewright.runs.results import load_results
+from casewright.runs.results import carried_over, load_results
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,15 @@ class Regrade:
     """Cases that will be graded as they are now."""
     outdated: list[str]
     """Cases whose input has changed. The stored output answers the old one, so that version stays."""
+
+    def lapsing(self) -> int:
+        """How many of people's grades are of lines that have since changed, and will no longer count."""
+        lost = 0
+        for one in load_results(self.run).trials if self.revised else ():
+            if one.note and one.case.id in self.revised:
+                kept = replace(one, note=carried_over(one.note, one.case, self.cases[one.case.id]))
+                lost += len(one.personal) - len(kept.personal) or one.is_graded_by_person > kept.is_graded_by_person
+        return lost
 
     def estimate(self) -> Estimate:
         planned = replace(self.run, header=self.run.header.replace(judge=self.judge))

@@ -152,7 +152,7 @@ def load_results(run: Run, cases: dict[str, Case] | None = None) -> Results:
     for offset, trial in run.trials():
         reply, seen = trial.reply, (trial.attempt, fingerprints[trial.case])
         if (note := notes.get(trial.attempt)) and note.fingerprint != fingerprints[trial.case]:
-            note = _carried_over(note, regraded().get(note.fingerprint or ""), cases[trial.case])
+            note = carried_over(note, regraded().get(note.fingerprint or ""), cases[trial.case])
         latest[trial.case, trial.trial] = Result(
             case=cases[trial.case],
             trial=trial.trial,
@@ -172,7 +172,7 @@ def load_results(run: Run, cases: dict[str, Case] | None = None) -> Results:
     return Results(run, cases, [latest[key] for key in keys if key in latest])
 
 
-def _carried_over(note: Note, seen: Case | None, case: Case) -> Note | None:
+def carried_over(note: Note, seen: Case | None, case: Case) -> Note | None:
     """What still holds of a person's grade after a regrade: the lines that read as they did."""
     if seen is None:
         return None

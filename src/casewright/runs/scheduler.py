@@ -25,6 +25,7 @@ from casewright.runs.judging import judge_trial
 from casewright.runs.planning import request_for
 from casewright.runs.records import GRADES, TRIALS, Grading, Run, Trial, new_token
 from casewright.runs.results import Results, load_results
+from casewright.runs.staging import Staging
 from casewright.targets.protocol import VoidError
 
 # A new run whose first trials are all void has a broken target, and more of them would show nothing.
@@ -35,6 +36,7 @@ def execute(
     run: Run,
     *,
     target: TargetSettings | None = None,
+    staging: Staging | None = None,
     concurrency: int | None = None,
     use_cache: bool = True,
     budget: Budget | None = None,
@@ -52,7 +54,7 @@ def execute(
             cause = f"the run {run.name} belongs to the suite {run.header.suite}"
             raise UsageError(cause, remedy="Repeat the command that started it; that goes on where it stopped.")
         earlier = load_results(run)
-        session = _Session(earlier, remaining_jobs(earlier, regrade=regrade), budget or Budget(), progress)
+        session = _Session(earlier, remaining_jobs(earlier, regrade=regrade), budget or Budget(), progress, staging)
         try:
             asyncio.run(session.work(target, concurrency or run.header.concurrency, use_cache, stop))
         except CasewrightError:
@@ -65,7 +67,10 @@ def execute(
 class _Session:
     """One sitting of work on a run."""
 
-    def __init__(self, earlier: Results, jobs: list[Job], budget: Budget, progress: Progress) -> None:
+    def __init__(
+        self, earlier: Results, jobs: list[Job], budget: Budget, progress: Progress, staging: Staging | None
+    ) -> None:
+        self._staging = staging
         self._earlier = earlier
         self._run = earlier.run
         self._jobs = jobs
@@ -84,13 +89,8 @@ class _Session:
         async with AsyncExitStack() as stack:
             if any(not job.graders for job in self._jobs):
                 settings = target or settings_of(run.project, header.arm, "Put it back as it was, or start a new run.")
-                caller = Caller(
-                    header.arm,
-                    settings,
-                    run.project.root / (header.arm.folder or ""),
-                    self._budget,
-                    use_cache=use_cache,
-                )
+                folder = run.project.root / (header.arm.folder or "")
+                caller = Caller(header.arm, settings, folder, self._budget, use_cache=use_cache, staging=self._staging)
                 self._target = await stack.enter_async_context(caller)
             if header.judge and any(job.case.rubric for job in self._jobs):
                 remedy = f"`casewright runs regrade {run.name}` has today's judge grade every output."

@@ -15,7 +15,7 @@ class CommandTarget(Target):
     def __init__(self, settings: CommandSettings, folder: Path) -> None:
         self._settings = settings
         self._folder = folder
-        self._command = [find_program(settings.command[0], folder), *settings.command[1:]]
+        self._command = [find_program(settings.words[0], folder), *settings.words[1:]]
 
     def admit(self, request: Request) -> None:
         if self._settings.stdin == "text" and (media := media_of(request.input)):

@@ -87,7 +87,7 @@ async def call_function(function: Function, facts: Mapping[str, Any], *, first: 
                 return await function(*arguments.args, **arguments.kwargs)
             value = await _in_thread(lambda: function(*arguments.args, **arguments.kwargs))
             return await value if inspect.isawaitable(value) else value
-    except (Exception, SystemExit) as error:  # noqa: BLE001 (whatever the user's code raises voids this one call)
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (importing runs the user's code)
         raise VoidError(f"timed out after {timeout:g} s" if deadline.expired() else _described(error)) from None
 
 

@@ -13,6 +13,7 @@ from casewright.base.processes import Finished
 from casewright.base.text import one_line
 from casewright.targets.protocol import Reply, ToolCall, Usage, VoidError
 
+REPLY_KEYS = ("tool_calls", "reasoning", "usage", "truncated", "refused")
 CODEX_TOOLS = ("command_execution", "file_change", "web_search")
 
 
@@ -27,7 +28,7 @@ def reply_from(value: dict[str, Any]) -> Reply:
     """From `{output, tool_calls?, usage?}`. Calls and usage may be spelt as OpenAI spells them."""
     if value.get("output") is None:
         raise VoidError(one_line(as_text(value.get("error") or "its answer has no output"), 300))
-    fields = {key: value[key] for key in Reply.model_fields if value.get(key)}
+    fields = {key: value[key] for key in REPLY_KEYS if value.get(key)}
     fields["output"] = as_text(value["output"])
     try:
         fields["tool_calls"] = tuple(map(tool_call_from, fields.get("tool_calls", ())))

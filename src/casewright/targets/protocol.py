@@ -35,6 +35,13 @@ class Usage(Record):
     output_tokens: int = 0
 
 
+class Inspection(Record):
+    """What a check found in the folder where an agent worked."""
+
+    passed: bool
+    reason: str = ""
+
+
 class Reply(Record):
     output: str
     tool_calls: tuple[ToolCall, ...] = ()
@@ -42,6 +49,9 @@ class Reply(Record):
     usage: Usage | None = None
     truncated: bool = False
     refused: bool = False
+    diff: str | None = None
+    """What an agent changed in its repository."""
+    inspections: dict[str, Inspection] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
 class VoidError(Exception):

@@ -34,6 +34,12 @@ if TYPE_CHECKING:
     "--level", type=click.IntRange(1, 6), metavar="N", help="Markdown: a case for each heading at this level."
 )
 @click.option("--sheet", metavar="NAME", help="The sheet, or the key of the list, that holds the rows.")
+@click.option(
+    "--format",
+    "dialect",
+    metavar="NAME",
+    help="evals, triggers, promptfoo, inspect, pydantic-evals or chat; '' for columns. [default: recognised]",
+)
 @write_options
 @pass_invocation
 def import_(here: Invocation, /, file: str, why: str | None, dry_run: bool, sheet: str | None, **columns: Any) -> None:
@@ -51,10 +57,14 @@ def import_(here: Invocation, /, file: str, why: str | None, dry_run: bool, shee
             here.dataset, here.path(file), mapping, why=why, dry_run=dry_run, progress=progress
         )
     _describe_findings(findings)
+    if report.unchecked:
+        warn(f"Nothing grades {counted(report.unchecked, 'case')}: --check equals compares with the expected answer.")
     print_report(here, report, findings.to_json())
 
 
 def _describe_findings(findings: "Findings") -> None:
+    for what, records in findings.left_behind.items():
+        warn(f"Not carried over from {counted(records, 'record')}: {what}")
     mapping = findings.to_json()["mapping"]
     read_as = ", ".join(
         f"{name}={','.join(used) if isinstance(used, list) else used}" for name, used in mapping.items()

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from casewright.base.errors import UsageError
-from casewright.base.files import write_atomic
 from casewright.base.text import counted
 from casewright.cli.console import emit, table, warn
 from casewright.cli.invocation import Command, Invocation, options, pass_invocation
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
+from casewright.dataset.outputs import write_output
 from casewright.dataset.samples import FORMATS, Sample, draw_sample, render_sample, save_sample
 from casewright.dataset.sampling import Design
 
@@ -61,7 +61,7 @@ def _deliver(here: Invocation, drawn: Sample, usual: str, flags: dict[str, Any],
     if out is None:
         emit(content)
     else:
-        write_atomic(out, content)
+        write_output(here.dataset, out, content)
         here.answer(drawn.record(), lambda: None)
     if not (flags["quiet"] or here.as_json):
         strata = drawn.draw.strata

@@ -1,18 +1,17 @@
 """The verbs that measure: baseline, try and improve."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from casewright.base.errors import UnfinishedError
 from casewright.base.files import read_text
 from casewright.base.text import counted
-from casewright.cli.console import Exit, exit_for, say, say_decision, staged_progress_bar, warn
+from casewright.cli.console import Exit, exit_for, say, say_decision, warn
+from casewright.cli.executing import controls_from, print_most_calls
 from casewright.cli.invocation import (
     Command,
     Invocation,
+    cluster_option,
     dry_run_option,
     pass_invocation,
     rule_option,
@@ -22,27 +21,8 @@ from casewright.cli.prompt.shared import folder_argument, open_workdir, percent
 from casewright.prompts import iterating
 from casewright.prompts.improving import Refused, improve
 from casewright.prompts.iterating import Round
-from casewright.prompts.measuring import Controls
 from casewright.prompts.standing import Standing
-from casewright.runs.budget import Budget, BudgetSpentError
-from casewright.runs.gate.evidence import Evidence
-
-
-@contextmanager
-def _controls(flags: dict[str, Any]) -> Iterator[Controls]:
-    def watch(evidence: Evidence) -> None:
-        warn(f"  {evidence.split}, {counted(evidence.trials, 'trial')} of each: {evidence}")
-
-    with staged_progress_bar() as progress:
-        budget = Budget(flags["max_calls"], flags["max_cost"])
-        try:
-            yield Controls(
-                budget, flags["concurrency"], not flags["no_cache"], progress=progress, watch=watch, warn=warn
-            )
-        except KeyboardInterrupt:
-            raise UnfinishedError(
-                "interrupted", remedy="Run the same command again; finished trials are kept."
-            ) from None
+from casewright.runs.budget import BudgetSpentError
 
 
 def _describe(result: Round) -> None:
@@ -53,24 +33,20 @@ def _describe(result: Round) -> None:
         say(line)
 
 
-def _print_most_calls(here: Invocation, calls: int) -> Exit:
-    here.answer({"dry_run": True, "calls": calls}, lambda: say(f"This would make at most {counted(calls, 'call')}."))
-    return Exit.DONE
-
-
 @click.command(cls=Command)
 @folder_argument
 @click.option("--prompt", metavar="FILE", help="[default: the best so far, or the suite's prompt_file]")
 @click.option("--trials", type=click.IntRange(1), default=iterating.BASELINE_TRIALS, show_default=True, metavar="K")
 @spending_options
+@cluster_option
 @dry_run_option
 @pass_invocation
 def baseline(here: Invocation, /, folder: str, prompt: str | None, trials: int, **flags: Any) -> Exit:
     """Freeze the suite, and measure the prompt on both splits. Run it again after changing the suite."""
     workdir = open_workdir(here, folder)
     if flags["dry_run"]:
-        return _print_most_calls(here, iterating.most_calls(workdir, trials, arms=1))
-    with _controls(flags) as controls:
+        return print_most_calls(here, iterating.most_calls(workdir, trials, arms=1))
+    with controls_from(flags) as controls:
         result = iterating.baseline(workdir, controls, prompt=here.path(prompt) if prompt else None, trials=trials)
     here.answer(result.to_json(), lambda: _describe(result))
     return Exit.DONE
@@ -82,6 +58,7 @@ def baseline(here: Invocation, /, folder: str, prompt: str | None, trials: int, 
 @click.option("--hypothesis", required=True, metavar="TEXT", help="The cause, the one edit, and what should move.")
 @rule_option(default="evidence", help="`classic` is Prompt Rail's.")
 @spending_options
+@cluster_option
 @dry_run_option
 @pass_invocation
 def try_(here: Invocation, /, folder: str, file: str, hypothesis: str, **flags: Any) -> Exit:
@@ -92,10 +69,10 @@ def try_(here: Invocation, /, folder: str, file: str, hypothesis: str, **flags: 
     workdir, path = open_workdir(here, folder), here.path(file)
     if not path.exists() and (workdir.folder / file).exists():
         path = workdir.folder / file
-    with _controls(flags) as controls:
+    with controls_from(flags) as controls:
         if flags["dry_run"]:
             iterating.prepare_candidate(workdir, read_text(path), hypothesis, controls, path)
-            return _print_most_calls(here, iterating.most_calls_to_try(workdir))
+            return print_most_calls(here, iterating.most_calls_to_try(workdir))
         result = iterating.try_prompt(workdir, read_text(path), hypothesis, controls, path=path, rule=flags["rule"])
     here.answer(result.to_json(), lambda: _describe(result))
     return exit_for(result.decision)
@@ -106,6 +83,7 @@ def try_(here: Invocation, /, folder: str, file: str, hypothesis: str, **flags: 
 @click.option("--with", "rewriter", metavar="TARGET", required=True, help="The model that proposes each edit.")
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True, metavar="N")
 @spending_options
+@cluster_option
 @dry_run_option
 @pass_invocation
 def improve_(here: Invocation, /, folder: str, rewriter: str, rounds: int, **flags: Any) -> Exit:
@@ -113,13 +91,13 @@ def improve_(here: Invocation, /, folder: str, rewriter: str, rounds: int, **fla
     workdir, done, stopped = open_workdir(here, folder), list[dict[str, Any]](), None
     if flags["dry_run"]:
         most = rounds * (iterating.most_calls_to_try(workdir) + 1)
-        return _print_most_calls(here, most if flags["max_calls"] is None else min(most, flags["max_calls"]))
+        return print_most_calls(here, most if flags["max_calls"] is None else min(most, flags["max_calls"]))
 
     def report(result: Round | Refused) -> None:
         done.append(result.to_json() if isinstance(result, Round) else vars(result) | {"decision": "REFUSED"})
         warn(f"Round {len(done)}: {done[-1]['decision']}. {result.reason}")
 
-    with _controls(flags) as controls:
+    with controls_from(flags) as controls:
         try:
             improve(workdir, rewriter, rounds, controls, report)
         except BudgetSpentError as error:

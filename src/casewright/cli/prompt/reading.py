@@ -141,10 +141,8 @@ def deliver(here: Invocation, folder: str, to: str | None, yes: bool) -> Exit:
         _describe_delivery(delivery)
     live = here.path(to) if to else delivering.live_prompt(workdir)
     updated = live is not None and (yes or (has_terminal() and click.confirm(f"Replace {live}?", err=True)))
-    if live and updated:
-        delivering.update_live_prompt(workdir, live)
     if live:
-        warn(f"Updated {live}." if updated else f"{live} was left as it is; --yes replaces it.")
+        warn(delivering.update_live_prompt(workdir, live) if updated else f"{live} is as it was; --yes replaces it.")
     here.answer(delivery.to_json() | {"updated": str(live) if updated else None}, lambda: None)
     return Exit.NO if delivery.leaks else Exit.DONE
 

@@ -66,6 +66,8 @@ def regrade(here: Invocation, /, name: str, judge: str | None, dry_run: bool, **
     plan = plan_regrade(open_run(here.project, name), judge)
     if plan.revised:
         warn(f"{counted(len(plan.revised), 'case')} revised since the run will be graded as revised.")
+    if lapsing := plan.lapsing():
+        warn(f"{counted(lapsing, 'grade')} by people will lapse, since their lines have changed.")
     if plan.outdated:
         warn(f"{counted(len(plan.outdated), 'case')} kept as run, for a new input: {some(plan.outdated)}")
     if dry_run:

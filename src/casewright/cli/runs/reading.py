@@ -66,11 +66,18 @@ def describe_trial(run: Run, result: Result) -> str:
     calls = [f"▸ {call.name} {as_text(call.input)}" for call in reply.tool_calls] if reply else []
     output = "\n".join([*calls, reply.output.rstrip()]) if reply else result.void or ""
     lines = [f"{case.id} · trial {result.trial} · {result.outcome}" + (" (cut short)" if result.truncated else "")]
-    for title, text in (("input", text_of(case.input)), ("output", output), ("expected", case.expected)):
+    for title, text in (
+        ("input", text_of(case.input)),
+        ("output", output),
+        ("diff", reply and reply.diff),
+        ("expected", case.expected),
+    ):
         lines += [f"  {title:<10}{indent(text, ' ' * 12).lstrip()}"] if text else []
     for line_id, text in case.lines.items():
         reason = result.reason(line_id)
         lines.append(f"  {SYMBOLS[result.marks.get(line_id)]} {line_id:<8}{text}" + (f" ({reason})" if reason else ""))
     if result.note and result.note.text:
         lines.append(f"  comment   {result.note.text}")
+    if result.note and result.note.modes:
+        lines.append(f"  modes     {', '.join(result.note.modes)}")
     return "\n".join(lines)

@@ -2,12 +2,12 @@
 
 import click
 
-from casewright.base.files import write_atomic
 from casewright.cli.console import emit, say
 from casewright.cli.invocation import Command, Invocation, pass_invocation
+from casewright.dataset.outputs import write_output
 from casewright.runs.comparison import compare
 from casewright.runs.records import open_run
-from casewright.runs.reports import FORMAT_BY_SUFFIX, FORMATS, Report
+from casewright.runs.reports import FORMATS, Report, format_of
 from casewright.runs.results import load_results
 
 
@@ -22,12 +22,10 @@ def report(here: Invocation, name: str, format_: str | None, out: str | None, ag
     results = load_results(open_run(here.project, name))
     comparison = compare(load_results(open_run(here.project, against)), results) if against else None
     path = here.path(out) if out else None
-    chosen = (
-        format_ if format_ in FORMATS else FORMAT_BY_SUFFIX.get(path.suffix.lower() if path and not format_ else "")
-    )
-    text = FORMATS[chosen := chosen or "markdown"](Report(results, comparison))
+    chosen = format_of(path) if path and not format_ else format_ if format_ in FORMATS else "markdown"
+    text = FORMATS[chosen](Report(results, comparison))
     if path:
-        write_atomic(path, text)
+        write_output(here.dataset, path, text)
         here.answer({"run": name, "format": chosen, "file": str(path)}, lambda: say(f"Wrote {path}."))
     else:
         here.answer({"run": name, "format": chosen, "report": text}, lambda: emit(text.encode()))

@@ -1,6 +1,6 @@
 """Importing a file as a revision. It touches only the cases that the same file gave before."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,8 @@ class Findings:
     """Groups of cases with the same input and different answers: each one's place, by its id."""
     skipped: list[str] = field(default_factory=list)
     """The places of rows with no input."""
+    left_behind: dict[str, int] = field(default_factory=dict)
+    """What another tool's file says that did not carry over, with the number of its records that say it."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -51,6 +53,7 @@ class Findings:
             "duplicates": [{"id": key, "places": places} for key, places in self.duplicates.items()],
             "conflicts": [{"ids": list(group), "places": list(group.values())} for group in self.conflicts],
             "skipped": self.skipped,
+            "leftBehind": self.left_behind,
         }
 
 
@@ -92,7 +95,11 @@ def cases_in_file(dataset: Dataset, path: Path, given: Mapping) -> list[Case]:
 
 def _import(draft: Draft, reader: Reader) -> Findings:
     file, mapping = reader.source.file, reader.mapping
-    if mapping.check and mapping.check != "json_valid" and not (mapping.expected or reader.is_markdown):
+    if (
+        mapping.check
+        and mapping.check != "json_valid"
+        and not (mapping.expected or mapping.dialect or reader.is_markdown)
+    ):
         cause = f"--check {mapping.check} compares with the expected answer, and no column gives one"
         raise UsageError(cause, place=file, remedy=f"Add --expected COLUMN, from: {', '.join(reader.columns())}.")
     own = [entry for entry in draft.entries if entry.file == file and entry.imported]
@@ -100,7 +107,8 @@ def _import(draft: Draft, reader: Reader) -> Findings:
     ignored = set(review.ignored)
     readings = [reader.read(section) for section in reader.sections() if not ignored & _around(reader, section)]
     findings = Findings(file, mapping, rows=len(readings))
-    findings.unused_columns = [] if reader.is_markdown else unused_columns(mapping, reader.columns())
+    findings.unused_columns = [] if reader.is_markdown or mapping.dialect else unused_columns(mapping, reader.columns())
+    findings.left_behind = dict(Counter(what for one in readings for what in dict.fromkeys(one.left_behind)))
     findings.skipped = [reading.place for reading in readings if not reading.fields.get("input")]
     if len(findings.skipped) == len(readings) and not ignored:
         raise DataError("holds no row with an input", place=file, remedy="Check the file, and the --input column.")

@@ -1,12 +1,14 @@
 """A source read through a mapping: what each of its sections says that a case should be."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from casewright.base.documents import digest
+from casewright.base.documents import as_text, digest
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.dataset.importing.columns import guess_mapping, resolve_mapping
+from casewright.dataset.importing.dialects import DIALECTS
 from casewright.dataset.importing.ids import id_from_cell
 from casewright.dataset.importing.rows import read_row
 from casewright.dataset.importing.sections import case_headings, read_section
@@ -15,6 +17,7 @@ from casewright.sources.anchors import child_pointer, pointer_steps
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
 
 CHECKS_AGAINST_EXPECTED = ("equals", "number")
+ROWS_RECOGNISED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,7 @@ class Reading:
     """Where a person finds it: the file, with a line or a pointer."""
     id: str | None
     fields: dict[str, Any]
+    left_behind: Sequence[str] = ()
 
     @cached_property
     def request(self) -> str:
@@ -41,9 +45,13 @@ class Reader:
         return self.source.suffix not in RECORD_SUFFIXES
 
     @cached_property
+    def _document(self) -> Any:
+        return self.source.parse(literal=True)
+
+    @cached_property
     def _lists(self) -> dict[str, list[Any]]:
         """Each list of records in the file, by its pointer."""
-        document = self.source.parse(literal=True)
+        document = self._document
         if isinstance(document, list):
             return {"": document}
         members = document.items() if isinstance(document, dict) else ()
@@ -67,6 +75,8 @@ class Reader:
             raise UsageError("is not a kind of file that can be imported", place=self.source.file, remedy=remedy)
         if self.is_markdown:
             return self
+        if found := self._dialect():
+            return self._with(self.mapping.replace(dialect=found[0], records=found[1] or None))
         records = self._choose_records()
         mapping = guess_mapping(self.columns(records), self.mapping).replace(records=records or None)
         return self._with(mapping)
@@ -82,11 +92,31 @@ class Reader:
             return self
         if mapping.level:
             raise UsageError("has no headings", place=file, remedy="--level is for Markdown; leave it out.")
-        return self._with(resolve_mapping(mapping, self.columns(), file))
+        if not mapping.dialect:
+            return self._with(resolve_mapping(mapping, self.columns(), file))
+        if mapping.dialect not in DIALECTS:
+            raise UsageError(f"there is no format {mapping.dialect!r}", remedy=choices(mapping.dialect, DIALECTS))
+        if mapping.to_json().keys() - {"dialect", "records", "check", "repeats"}:
+            remedy = "Leave out the column flags, or read it by columns with --format ''."
+            raise UsageError(f"is read in the format {mapping.dialect}, not by columns", place=file, remedy=remedy)
+        return self
+
+    def _dialect(self) -> tuple[str, str] | None:
+        """Another tool's format, and the pointer to its records. Naming a column says that it is none."""
+        wanted = self.mapping.dialect
+        if wanted == "" or self.source.tables or self.mapping.to_json().keys() - {"dialect", "records", "check"}:
+            return None
+        for name in [wanted] if wanted in DIALECTS else DIALECTS:
+            for pointer, rows in self._lists.items():
+                records = (row for row in rows[:ROWS_RECOGNISED] if isinstance(row, dict))
+                is_chosen = self.mapping.records in (None, pointer)
+                if is_chosen and any(DIALECTS[name].recognises(row, self._document) for row in records):
+                    return wanted or name, pointer
+        return (wanted, self._choose_records()) if wanted else None
 
     def _with(self, mapping: Mapping) -> "Reader":
         reader = Reader(self.source, mapping)
-        reader._lists = self._lists
+        reader._document, reader._lists = self._document, self._lists
         return reader
 
     def _choose_records(self) -> str:
@@ -122,19 +152,28 @@ class Reader:
         )
 
     def read(self, section: Section) -> Reading:
+        left_behind: list[str] = []
         if section.heading:
             place = f"{section.file}:{section.heading.start + 1}"
             fields = read_section(self.source.outline, section.heading, self.mapping)
         else:
             place, row = self._row(str(section.anchor))
             try:
-                fields = read_row(row, self.mapping)
+                fields, left_behind = self._fields_of(row)
             except DataError as error:
-                raise DataError(f"checks: {error.cause}", place=place, remedy=error.remedy) from None
+                raise DataError(error.cause, place=place, remedy=error.remedy) from None
         if kind := self.mapping.check:
             fields["checks"] = [*(fields.get("checks") or ()), _check(kind, fields.get("expected"))]
         cell = fields.pop("id", None)
-        return Reading(section, place, id_from_cell(cell) if cell else None, fields)
+        return Reading(section, place, None if cell in (None, "") else id_from_cell(as_text(cell)), fields, left_behind)
+
+    def _fields_of(self, row: Any) -> tuple[dict[str, Any], list[str]]:
+        if not self.mapping.dialect:
+            return read_row(row, self.mapping), []
+        if not isinstance(row, dict):
+            return {}, [f"the entry {as_text(row)[:60]}"]
+        found = DIALECTS[self.mapping.dialect].translate(row, self._document)
+        return found.fields, found.left_behind
 
     def _row(self, pointer: str) -> tuple[str, Any]:
         parent, _, index = pointer.rpartition("/")

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from casewright.base.documents import as_text, parse_json
+from casewright.base.errors import DataError
 from casewright.base.messages import is_conversation
 from casewright.dataset.importing.columns import find_column
 from casewright.dataset.manifest import Mapping
@@ -66,7 +67,10 @@ def _rubric(value: Any) -> list[Any]:
 
 
 def _checks(value: Any) -> Any:
-    checks = parse_json(value, "checks") if isinstance(value, str) else value
+    try:
+        checks = parse_json(value, "checks") if isinstance(value, str) else value
+    except DataError as error:
+        raise DataError(f"checks: {error.cause}", remedy=error.remedy) from None
     return checks if isinstance(checks, list) else [checks]
 
 

@@ -4,8 +4,9 @@ docs/statistics.md gives its error rates, and what it cannot show.
 """
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from casewright.base.text import counted
@@ -35,6 +36,13 @@ class Gate:
     watch: Callable[[Evidence], None] = lambda evidence: None
 
     def decide(self) -> Verdict:
+        verdict = self._decide()
+        if self.test_looks:
+            return verdict
+        plain = re.sub("([Oo]n) train", r"\1 these cases", verdict.reason).replace("more train cases", "more cases")
+        return replace(verdict, reason=plain)  # Without a holdout, nothing is called train.
+
+    def _decide(self) -> Verdict:
         for train, failing, last in self._looks("train", self.train_looks):
             if train.p_better <= SIGNIFICANCE:
                 if not failing:

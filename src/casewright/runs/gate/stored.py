@@ -1,6 +1,7 @@
 """Bringing stored runs to the gate, and refusing those from which no verdict can come."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Literal
 
 from casewright.base.errors import UnfinishedError, UsageError, choices
@@ -102,3 +103,25 @@ def _refuse_mixed(splits: dict[Split, tuple[Results, Results]]) -> None:
             raise UsageError(f"{names} are runs of different arms", remedy="Give the base first in both pairs.")
         if not on_train.cases.keys().isdisjoint(on_test.cases):
             raise UsageError(f"{names} share cases, so neither is a holdout", remedy="Use separate samples.")
+
+
+def gate_graded(
+    base: Results, candidate: Results, score: Callable[[Results, Result], float] | None = None
+) -> Verdict | None:
+    """The verdict on the cases that both runs have graded in full. None when there are none."""
+    runs = base, candidate
+    waiting = {one.case.id for run in runs for one in run.trials if one.outcome == "ungraded" and not one.grading_error}
+    if waiting >= base.cases.keys():
+        return None
+    before, after = (
+        replace(
+            run,
+            cases={key: case for key, case in run.cases.items() if key not in waiting},
+            trials=[one for one in run.trials if one.case.id not in waiting],
+        )
+        for run in runs
+    )
+    owners = {one.attempt: run for run in runs for one in run.trials}
+    trials = min(run.run.header.trials for run in runs)
+    scored = (lambda one: score(owners[one.attempt], one)) if score else passed
+    return gate_scores({"train": paired_scores(before, after, trials, scored)}, None)

@@ -1,7 +1,9 @@
 """A run as a document: Markdown, JUnit XML, CSV or one HTML page."""
 
 from collections.abc import Callable
+from pathlib import Path
 
+from casewright.base.errors import UsageError, choices
 from casewright.runs.reports.contents import Report
 from casewright.runs.reports.junit import as_junit
 from casewright.runs.reports.markdown import as_markdown
@@ -16,4 +18,10 @@ FORMATS: dict[str, Callable[[Report], str]] = {
 }
 FORMAT_BY_SUFFIX = {".md": "markdown", ".xml": "junit", ".csv": "csv", ".html": "html", ".htm": "html"}
 
-__all__ = ["FORMATS", "FORMAT_BY_SUFFIX", "Report"]
+__all__ = ["FORMATS", "Report", "format_of"]
+
+
+def format_of(path: Path) -> str:
+    if path.suffix.lower() not in FORMAT_BY_SUFFIX:
+        raise UsageError("its ending names no format", place=path, remedy=choices(path.suffix, FORMAT_BY_SUFFIX))
+    return FORMAT_BY_SUFFIX[path.suffix.lower()]

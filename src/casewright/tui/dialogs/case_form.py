@@ -29,7 +29,7 @@ def add_in_form(session: Session) -> None:
         return add_case(session.dataset, fields | {"id": case_id}, why=answers["why"].strip() or ADDED)
 
     questions = [*_questions(session, {}), Question("id", hint="made from the input"), Question("why", hint=ADDED)]
-    session.ask(Form(session, "Add a case", questions, submit, session.revised))
+    session.ask(Form(session, "Add a case", questions, submit, session.revised, precious=True))
 
 
 def edit_in_form(session: Session, case_id: str, done: Callable[[Report], object] | None = None) -> None:
@@ -45,7 +45,7 @@ def edit_in_form(session: Session, case_id: str, done: Callable[[Report], object
 
     override = Question("override", KEEP, "no: let the source replace them", options=[KEEP, ""])
     asked = [*questions, *([override] if case.source else []), Question("why", hint=EDITED)]
-    session.ask(Form(session, f"Edit {case.id}", asked, submit, done or session.revised))
+    session.ask(Form(session, f"Edit {case.id}", asked, submit, done or session.revised, precious=True))
 
 
 def _questions(session: Session, content: dict[str, Any]) -> list[Question]:

@@ -16,7 +16,7 @@ from textual.widgets import Input, Static, TextArea
 from casewright.base.errors import CasewrightError, UsageError, explain
 from casewright.base.text import one_line, printable
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.display import BAD, MUTED, Block, line, safe
+from casewright.tui.display import BAD, MUTED, WARN, Block, line, safe
 from casewright.tui.keys import key
 from casewright.tui.session import Session
 from casewright.tui.widgets.text_view import TextView
@@ -128,10 +128,12 @@ class Form(Dialog, Generic[T]):
         cost: Preview | None = None,
         long_preview: bool = False,
         job: Callable[[], Job] | None = None,
+        precious: bool = False,
     ) -> None:
         """`submit` and `preview` run off the screen's thread; `done` runs on it, once the form has closed.
 
         `cost` is a preview whose first block must have been on the screen before the form goes ahead.
+        A `precious` form that has been typed in closes only when asked twice.
         """
         super().__init__(heading)
         self._session, self._submit, self._done, self._job = session, submit, done, job
@@ -140,6 +142,7 @@ class Form(Dialog, Generic[T]):
         self.set_class(long_preview, "-long")
         self._editors = [(question, _editor(question)) for question in questions]
         self._submitting = False
+        self._expendable = {one.name: one.value for one in questions} if precious else None
 
     def contents(self) -> Iterable[Widget]:
         rows = (
@@ -199,6 +202,13 @@ class Form(Dialog, Generic[T]):
             return self._submit(answers)
 
         self._session.work.write(submit, self._succeeded, self._failed, self._job() if self._job else None)
+
+    def action_close(self) -> None:
+        if self._submitting or self._expendable in (None, self.answers):
+            super().action_close()
+        else:
+            self._expendable = self.answers
+            self._say(safe(f"! {self._session.key('dialog.close')} again discards what you typed.", WARN))
 
     def action_page(self, pages: int) -> None:
         for view in self.query(TextView):

@@ -73,19 +73,19 @@ def carry_out(
 ) -> None:
     job = Job("Grading" if regrade else "Running", total=1)
 
-    def work() -> tuple[Summary, str | None]:
+    def work() -> tuple[Summary, str | None, str]:
         job.report(0, len(run.cases()) * run.header.trials)
         results = execute(run, budget=budget, regrade=regrade, progress=job.report, stop=job.stop)
-        return summarise(results), results.stopped
+        return summarise(results), results.stopped, next((f"\n{one.void}" for one in results.trials if one.void), "")
 
-    def done(outcome: tuple[Summary, str | None]) -> None:
-        summary, stopped = outcome
+    def done(outcome: tuple[Summary, str | None, str]) -> None:
+        summary, stopped, fault = outcome
         session.look()
         if summary.pending:
             kept = f"The run {stopped or 'stopped'}, with {counted(summary.tally.trials, 'trial')} kept."
-            session.app.notify(f"{kept} It can be resumed in Runs ({session.key('app.runs')}).", timeout=10)
+            session.app.notify(f"{kept} It can be resumed in Runs ({session.key('app.runs')}).{fault}", timeout=10)
         else:
-            session.app.notify(f"{run.name}: {summary.tally}", timeout=6)
+            session.app.notify(f"{run.name}: {summary.tally}{fault}", timeout=6)
             if finished:
                 finished(run)
 

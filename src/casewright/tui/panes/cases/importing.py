@@ -73,6 +73,8 @@ class _Import:
                 Question("level", str(reader.mapping.level or ""), "headings with Query:", options=["", *levels]),
                 Question("input", reader.mapping.input or "body", options=["body", "heading"]),
             ]
+        if reader.mapping.dialect:
+            return [Question("dialect", reader.mapping.dialect, options=[reader.mapping.dialect])]
         guessed, options = reader.mapping.to_json(), ["", *reader.columns()]
         names = [*COLUMNS, *(name for name in RARER_COLUMNS if guessed.get(name))]
         return [
@@ -82,7 +84,7 @@ class _Import:
 
     def _about_checks(self) -> Question:
         options = ["", "equals", "contains", "json_valid"]
-        return Question("check", self._reader.mapping.check or "", "none: grade by hand", options=options)
+        return Question("check", self._reader.mapping.check or "", "none", options=options)
 
     def ask(self) -> None:
         title = f"Import {self._path.name}"
@@ -134,6 +136,8 @@ def _forecast(report: Report, findings: Findings) -> Iterator[Block]:
         "Repeated rows, folded into one case": repeats,
         "Inputs with conflicting answers": len(findings.conflicts),
         "Rows with no input, skipped": len(findings.skipped),
+        "Not carried over": ", ".join(findings.left_behind),
+        "Cases that nothing will grade, unless Check is equals": report.unchecked,
         "Unused columns": ", ".join(findings.unused_columns),
     }
     yield from (safe(f"! {what}: {found}", WARN) for what, found in warnings.items() if found)

@@ -12,6 +12,7 @@ from casewright.runs.queues import QUEUES
 from casewright.runs.records import Run, list_runs
 from casewright.runs.regrading import adopt_revision
 from casewright.runs.results import load_results
+from casewright.runs.summary import summarise
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.dialogs.picker import Picker
@@ -20,13 +21,10 @@ from casewright.tui.panes.grade.sitting import Sitting
 from casewright.tui.session import Session
 
 
-def _modes(sitting: Sitting) -> Counter[str]:
-    return Counter(mode for one in sitting.trials if one.note for mode in one.note.modes)
-
-
 def comment(session: Session, sitting: Sitting, done: Callable[[str, Sequence[str]], object]) -> None:
     so_far = Grade.of(sitting.current)
-    known = list(dict(_modes(sitting).most_common()) | count_modes(session.snapshot.entries))
+    named = Counter(mode for one in sitting.trials if one.note for mode in one.note.modes)
+    known = list(dict(named.most_common()) | count_modes(session.snapshot.entries))
     hint = f"{', '.join(known[:5])}… → completes one" if known else "your names for what went wrong"
 
     def answered(answers: Answers) -> None:
@@ -39,12 +37,13 @@ def comment(session: Session, sitting: Sitting, done: Callable[[str, Sequence[st
     session.ask(Form(session, f"Comment on {sitting.current.case.id}", questions, dict, answered))
 
 
-def choose_mode(session: Session, sitting: Sitting, sample: Callable[[str], object]) -> None:
-    if not (modes := _modes(sitting)):
+async def choose_mode(session: Session, run: Run, sample: Callable[[str], object]) -> None:
+    await session.work.written()
+    if not (modes := await asyncio.to_thread(lambda: summarise(load_results(run)).modes)):
         raise UsageError(
             "No failure mode has been named in this run.", remedy=f"{session.key('grade.comment')} names one."
         )
-    options = [(f"{count:>5,}  {mode}", f'mode:"{mode}"') for mode, count in modes.most_common()]
+    options = [(f"{count:>5,}  {mode}", f'mode:"{mode}"') for mode, count in modes.items()]
     session.ask(Picker(session, "Failure modes: choose one to sample its cases", options, sample))
 
 
@@ -63,7 +62,7 @@ async def choose_queue(session: Session, run: Run, chosen: Callable[[str, str], 
     session.ask(Picker(session, "Which trials?", options, lambda name: chosen(run.name, name)))
 
 
-def fix_case(session: Session, sitting: Sitting, adopted: Callable[[], object]) -> None:
+def fix_case(session: Session, sitting: Sitting, fixed: Callable[[str], object]) -> None:
     run, case = sitting.run, sitting.current.case
     if run.header.suite:
         raise UsageError(f"This case belongs to {run.header.suite}.", remedy="Edit it there, and run that again.")
@@ -72,10 +71,12 @@ def fix_case(session: Session, sitting: Sitting, adopted: Callable[[], object]) 
         def done(is_adopted: bool) -> None:
             stays = "Its input changed, so this run keeps it as it was asked."
             session.app.notify(f"Revision {report.revision}. " + ("It is graded as revised." if is_adopted else stays))
-            adopted()
+            fixed(case.id)
 
         session.revised(report)
         if report.lists["restarted"]:
             session.work.write(lambda: adopt_revision(run, case.id), done)
+        elif report.changes:
+            fixed(case.id)
 
     edit_in_form(session, case.id, revised)

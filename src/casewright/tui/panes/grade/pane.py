@@ -13,6 +13,7 @@ from textual.widgets import Static
 from casewright.base.errors import UsageError, explain
 from casewright.dataset.history import Mark
 from casewright.runs.grading import Grade, save_grade
+from casewright.runs.regrading import adopt_revision
 from casewright.runs.results import Result
 from casewright.tui.case_view import case_title, input_blocks
 from casewright.tui.display import BAD, MUTED, Block, dotted, line, safe, symbol
@@ -76,6 +77,8 @@ class GradePane(Pane):
         self._reload: Timer | None = None
         self._grades_given = 0
         self._unsaved = 0
+        self._fix: tuple[str, int] | None = None
+        """The case last fixed here, and how many grades had been given by then."""
 
     def compose(self) -> ComposeResult:
         yield Horizontal(Vertical(self._input, self.output), self.rubric)
@@ -273,7 +276,11 @@ class GradePane(Pane):
         self._moved()
 
     async def action_undo(self) -> None:
-        sitting = self._sitting
+        sitting, fix, self._fix = self._sitting, self._fix, None
+        if fix and fix[1] == self._grades_given:
+            await self.session.undo()
+            self.session.work.write(lambda: adopt_revision(sitting.run, fix[0]), lambda _: self._load())
+            return
         if sitting.steps:
             attempt, line_id, grade = sitting.steps[-1]
         elif result := sitting.last_graded():
@@ -300,8 +307,10 @@ class GradePane(Pane):
 
         dialogs.comment(self.session, self._sitting, done)
 
-    def action_modes(self) -> None:
-        dialogs.choose_mode(self.session, self._sitting, lambda query: self.go_to("sample", ShowFilter(query)))
+    async def action_modes(self) -> None:
+        await dialogs.choose_mode(
+            self.session, self._sitting.run, lambda query: self.go_to("sample", ShowFilter(query))
+        )
 
     async def action_choose_run(self) -> None:
         await dialogs.choose_run(self.session, self._open)
@@ -310,7 +319,11 @@ class GradePane(Pane):
         await dialogs.choose_queue(self.session, self._sitting.run, self._open)
 
     def action_edit(self) -> None:
-        dialogs.fix_case(self.session, self._sitting, self._load)
+        def fixed(case_id: str) -> None:
+            self._fix = case_id, self._grades_given
+            self._load()
+
+        dialogs.fix_case(self.session, self._sitting, fixed)
 
     def action_blind(self) -> None:
         if self._sitting.source.is_blind:

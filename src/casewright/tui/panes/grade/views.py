@@ -31,7 +31,7 @@ from casewright.tui.display import (
     symbol,
 )
 from casewright.tui.panes.grade.sitting import VERDICT, Sitting, lines_of, open_lines
-from casewright.tui.rendering import rendered
+from casewright.tui.rendering import highlighted, rendered
 from casewright.tui.widgets.text_view import TextView
 
 
@@ -54,6 +54,9 @@ def output_blocks(result: Result, reply: Reply | None, *, raw: bool, unfolded: b
         yield safe("The output is empty.", MUTED)
     else:
         yield from [safe(reply.output)] if raw else rendered(reply.output.rstrip())
+    if reply.diff is not None:
+        yield from heading("Diff", "" if reply.diff else "no file was changed")
+        yield safe(reply.diff) if raw else highlighted(reply.diff, "diff")
 
 
 def progress_line(sitting: Sitting, width: int, *, blind: bool) -> Content:

@@ -15,10 +15,10 @@ from casewright.prompts import delivering, iterating
 from casewright.prompts.diagnosis import diagnose
 from casewright.prompts.improving import Refused, improve
 from casewright.prompts.iterating import Round
-from casewright.prompts.measuring import Controls
 from casewright.prompts.starting import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.workdir import Workdir
 from casewright.runs.budget import Budget
+from casewright.runs.controls import Controls
 from casewright.runs.planning import NO_JUDGE
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.dialogs.run_form import LIMIT, budget_of
@@ -145,7 +145,7 @@ def deliver(session: Session, workdir: Workdir, delivered: Callable[[delivering.
     def submit(answers: Answers) -> delivering.Delivery:
         delivery = delivering.reveal(workdir, "deliver")
         if name := answers["replace"].strip():
-            delivering.update_live_prompt(workdir, session.project.root / name)
+            session.soon(session.app.notify, delivering.update_live_prompt(workdir, session.project.root / name))
         return delivery
 
     live = delivering.live_prompt(workdir)

@@ -16,8 +16,8 @@ from casewright.base.text import counted, fold_case
 from casewright.prompts.delivering import Delivery
 from casewright.prompts.diagnosis import diagnose
 from casewright.prompts.iterating import Round
-from casewright.prompts.measuring import Controls
 from casewright.prompts.workdir import Workdir, workdir_folders
+from casewright.runs.controls import Controls
 from casewright.runs.gate.evidence import Evidence
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from casewright.base.errors import UsageError, choices
+from casewright.base.errors import UsageError
 from casewright.base.files import write_atomic
 from casewright.base.settings import load_settings
+from casewright.base.text import counted
 from casewright.runs.importing import plan_import
 from casewright.runs.jobs import estimate_remaining
 from casewright.runs.planning import NO_JUDGE, Plan
 from casewright.runs.records import Run
 from casewright.runs.regrading import plan_regrade
-from casewright.runs.reports import FORMAT_BY_SUFFIX, FORMATS, Report
+from casewright.runs.reports import FORMATS, Report, format_of
 from casewright.runs.results import load_results
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.run_form import LIMIT, budget_of, carry_out, stated
-from casewright.tui.display import Block
+from casewright.tui.display import WARN, Block, safe
 from casewright.tui.session import Session
 
 
@@ -34,7 +35,9 @@ def resume(session: Session, run: Run) -> None:
 
 def regrade(session: Session, run: Run) -> None:
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        yield stated(plan_regrade(run, answers["judge"]).estimate())
+        plan = plan_regrade(run, answers["judge"])
+        lapsing = f"! {counted(lost := plan.lapsing(), 'grade')} by people will lapse, since their lines have changed."
+        yield stated(plan.estimate()) + ([safe(lapsing, WARN)] if lost else [])
 
     def start(answers: Answers) -> Callable[[], None]:
         budget, amended = budget_of(answers), plan_regrade(run, answers["judge"]).start()
@@ -66,11 +69,9 @@ def import_outputs(session: Session) -> None:
 def report(session: Session, run: Run) -> None:
     def write(answers: Answers) -> Path:
         path = session.project.root / answers["file"].strip()
-        if path.suffix.lower() not in FORMAT_BY_SUFFIX:
-            raise UsageError("The file's ending names the format.", remedy=choices(path.suffix, FORMAT_BY_SUFFIX))
         if path.exists():
             raise UsageError("already exists", place=path, remedy="Choose another name, or delete it.")
-        write_atomic(path, FORMATS[FORMAT_BY_SUFFIX[path.suffix.lower()]](Report(load_results(run))))
+        write_atomic(path, FORMATS[format_of(path)](Report(load_results(run))))
         return path
 
     question = Question("file", f"{run.name}.html", "ending in .html, .md, .xml or .csv")

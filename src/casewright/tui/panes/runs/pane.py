@@ -6,6 +6,7 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from casewright.base.errors import UsageError
+from casewright.base.settings import load_settings, remove_target
 from casewright.base.text import counted, fold_case
 from casewright.dataset.filters import Filters
 from casewright.dataset.samples import draw_sample, saved_ids, saved_samples
@@ -40,6 +41,7 @@ class RunsPane(ListPane[Listed]):
         key("runs.record", "v", "Record the automatic verdicts on the cases"),
         key("runs.import", "i", "Import outputs made elsewhere"),
         key("runs.target", "t", "Add a target"),
+        key("runs.remove-target", "X", "Remove a target"),
     ]
 
     def __init__(self, session: Session) -> None:
@@ -163,6 +165,17 @@ class RunsPane(ListPane[Listed]):
 
     def action_target(self) -> None:
         ask_for_target(self.session, lambda: self.notify("Added to casewright.toml."))
+
+    def action_remove_target(self) -> None:
+        project = self.session.project
+
+        def remove(name: str) -> None:
+            self.session.work.write(lambda: remove_target(project, name), lambda _: self.notify(f"Removed {name}."))
+
+        if not (targets := load_settings(project).targets):
+            raise UsageError("There is no target.")
+        options = [(f"{name}: {target}", name) for name, target in targets.items()]
+        self.session.ask(Picker(self.session, "Remove which target from casewright.toml?", options, remove))
 
     def action_record(self) -> None:
         run = self._run()

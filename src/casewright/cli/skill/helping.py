@@ -1,0 +1,88 @@
+"""`skill runtime`."""
+
+from typing import Any
+
+import click
+
+from casewright.base.text import counted, one_line
+from casewright.cli.console import Exit, exit_for, say, say_decision, table
+from casewright.cli.executing import controls_from, print_most_calls
+from casewright.cli.invocation import (
+    Command,
+    Invocation,
+    cluster_option,
+    dry_run_option,
+    pass_invocation,
+    spending_options,
+)
+from casewright.cli.skill.routing import target_option, trust_option
+from casewright.runs.gate.evidence import Verdict
+from casewright.runs.gate.sequential import SIGNIFICANCE
+from casewright.runs.records import open_run
+from casewright.runs.results import load_results
+from casewright.skills.helping import Runtime
+from casewright.skills.runtime import RuntimeOptions, plan_runtime, preflight
+from casewright.skills.skill import open_skill
+
+MARKS = {True: "✓", False: "✗", None: "–"}
+
+
+@click.command(cls=Command)
+@click.argument("path", metavar="SKILL")
+@click.argument("evals", required=False)
+@target_option
+@click.option("--judge", metavar="NAME", help="Grades the prose assertions.")
+@click.option("--trials", type=click.IntRange(1), metavar="K", help="[default: 3]")
+@click.option("--environment", metavar="NAME", help="From evals/environment.json: its target, model and trials.")
+@click.option("--name", metavar="RUN", help="The runs are RUN-without and RUN-with.")
+@click.option("--against", metavar="RUN", help="An earlier run with the skill. Exit with 1 only if this one is worse.")
+@trust_option
+@spending_options
+@cluster_option
+@dry_run_option
+@pass_invocation
+def runtime(here: Invocation, /, path: str, evals: str | None, **flags: Any) -> Exit:
+    """Run each case through an agent, without the skill and with it. The exit code is the gate's decision."""
+    skill = open_skill(here.path(path))
+    cases = preflight(skill, here.path(evals) if evals else None)
+    earlier = load_results(open_run(here.project, flags["against"])) if flags["against"] else None
+    given = RuntimeOptions(
+        flags["target"], flags["judge"], flags["trials"], flags["environment"], flags["trust"], flags["name"]
+    )
+    with plan_runtime(here.project, skill, cases, given) as experiment, controls_from(flags) as controls:
+        if flags["dry_run"]:
+            return print_most_calls(here, experiment.calls)
+        found = Runtime(skill, cases, *experiment.carry_out(controls))
+    verdict = found.verdict(earlier)
+    regressed = bool(earlier and verdict and verdict.train.p_worse <= SIGNIFICANCE)
+    data = found.to_json() | (verdict.to_json() if verdict else {"decision": None}) | {"regressed": regressed}
+    regression = f"{'A' if regressed else 'No'} regression from {earlier.run.name}." if earlier else None
+    here.answer(data, lambda: _describe(found, verdict, regression))
+    if verdict is None:
+        return Exit.UNFINISHED
+    return (Exit.NO if regressed else Exit.DONE) if earlier else exit_for(verdict.decision)
+
+
+def _describe(found: Runtime, verdict: Verdict | None, regression: str | None) -> None:
+    for summary in found.summaries:
+        say(f"{summary.run}: {summary.tally}" + (f" · {summary.spending}" if str(summary.spending) else ""))
+    without, with_ = found.rates(found.without), found.rates(found.with_)
+    say("\n" + table(["", "without", "with"], ([name.replace("_", " "), without[name], with_[name]] for name in with_)))
+    if found.passed_without_skill:
+        passes = counted(found.passed_without_skill, "pass", "passes")
+        say(f"{passes} came without the skill having loaded, and do not count.")
+    if without["loaded"].hits:
+        say("The skill loaded in the arm without it, so the agent has another copy installed.", colour="yellow")
+    if excesses := [f"{count} {name.replace('_', ' ')}" for name, count in found.excesses().items() if count]:
+        say(", ".join(excesses))
+    columns = ("expectation", "promise", "behaviour")
+    rows = (
+        [one_line(one["about"], 50), *(MARKS[one[key]] for key in columns), one["reading"]] for one in found.readings()
+    )
+    say("\n" + table(["", *columns, "reading"], rows) + "\n")
+    if verdict is None:
+        say("No verdict: trials are void or ungraded. The same command goes on; prose assertions need --judge.")
+    elif regression:
+        say(f"{regression} {verdict.train}", bold=True)
+    else:
+        say_decision(verdict.decision, verdict.reason)

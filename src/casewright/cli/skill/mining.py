@@ -1,0 +1,136 @@
+"""The verbs that read agents' transcripts: history, discover and advise. They write only with --apply."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from casewright.base.errors import UsageError
+from casewright.base.text import counted
+from casewright.cli.console import progress_bar, say, table, warn
+from casewright.cli.invocation import Command, Invocation, options, pass_invocation
+from casewright.cli.skill.writing import config_option, say_findings
+from casewright.skills import advice, discovery
+from casewright.skills.config import Config, load_config
+from casewright.skills.drafts import write_queries
+from casewright.skills.mining import mine
+from casewright.skills.mistakes import Mistake, read_journal
+from casewright.skills.skill import find_skills, open_skill
+from casewright.skills.transcripts import Transcripts, usual_folders
+
+history_option = click.option(
+    "--history-dir", multiple=True, metavar="DIR", help="[default: Claude Code's and Codex's, in your home folder]"
+)
+journal_options = options(config_option, click.option("--mistakes-dir", metavar="DIR", help="The mistakes journal."))
+
+
+@contextmanager
+def _transcripts(here: Invocation, folders: tuple[str, ...]) -> Iterator[Transcripts]:
+    with progress_bar("Reading sessions") as progress:
+        yield (transcripts := Transcripts([here.path(one) for one in folders] or usual_folders(), progress))
+    warn(str(transcripts))
+
+
+def _journal(here: Invocation, root: Path, flags: dict[str, Any]) -> tuple[Config, list[Mistake]]:
+    config = load_config(root, here.path(flags["config"]) if flags["config"] else None)
+    folder = flags["mistakes_dir"] or config.mistakes
+    return config, read_journal(here.path(folder) if folder else None)
+
+
+def _section(title: str, lines: Iterable[str]) -> None:
+    say(title, bold=True)
+    say("\n".join(f"  {line}" for line in list(lines) or ["none"]) + "\n")
+
+
+@click.command(cls=Command)
+@click.argument("path", metavar="SKILL")
+@history_option
+@click.option("--apply", is_flag=True, help="Write evals/eval_queries.json, unless there is a trigger set.")
+@pass_invocation
+def history(here: Invocation, path: str, history_dir: tuple[str, ...], apply: bool) -> None:
+    """Draft trigger queries from what you really typed. Secrets are masked; read the rest before you share it."""
+    skill = open_skill(here.path(path))
+    with _transcripts(here, history_dir) as transcripts:
+        rows = mine(skill, transcripts).queries()
+    written = write_queries(skill, rows) if apply else None
+
+    def describe() -> None:
+        if rows:
+            say(table(["should", "query"], ([row.get("category", "trigger"), row["query"]] for row in rows)))
+        say(
+            f"Wrote {written}."
+            if written
+            else f"{counted(len(rows), 'query', 'queries')}." + " --apply writes them." * bool(rows)
+        )
+
+    here.answer(
+        {"skill": skill.name, "queries": rows, "written": written and str(written)} | transcripts.counts, describe
+    )
+
+
+@click.command(cls=Command)
+@click.argument("path", metavar="[ROOT]", default=".")
+@history_option
+@journal_options
+@pass_invocation
+def discover(here: Invocation, /, path: str, **flags: Any) -> None:
+    """Which skill to fix or write next, from what agents did across all your sessions."""
+    _, journal = _journal(here, root := here.path(path), flags)
+    with _transcripts(here, flags["history_dir"]) as transcripts:
+        found = discovery.discover(transcripts, journal, [skill.folder.name for skill in find_skills(root)])
+
+    def lines(rows: list[dict[str, Any]]) -> Iterator[str]:
+        for row in rows:
+            size = f"{counted(row['sessions'], 'session')}, {counted(row['turns'], 'turn')}"
+            yield f"{row.get('skill') or row['name']}: {size}, in {', '.join(row['projects'])}"
+            yield from (f"    “{prompt}”" for prompt in row["prompts"])
+
+    def describe() -> None:
+        _section("Skills whose scripts ran though the skill had not loaded", lines(found["unloaded"]))
+        _section("Work that recurs with no skill loaded", lines(found["recurring"]))
+        named = (
+            f"{row['skill']}: {counted(row['entries'], 'entry', 'entries')}, {row['open']} open"
+            for row in found["mistakes"]
+        )
+        _section("Skills that the mistakes journal names", named)
+
+    here.answer(found | transcripts.counts, describe)
+
+
+@click.command(cls=Command)
+@click.argument("path", metavar="SKILL")
+@history_option
+@journal_options
+@click.option("--transcripts", "out", metavar="DIR", help="With --apply: write its latest 12 loads here, for a judge.")
+@click.option("--apply", is_flag=True, help="Allow --transcripts to write.")
+@pass_invocation
+def advise(here: Invocation, /, path: str, out: str | None, apply: bool, **flags: Any) -> None:
+    """What to improve in one skill, from its files, your sessions and the mistakes journal."""
+    if bool(out) != apply:
+        raise UsageError("--transcripts writes your own prompts to a file", remedy="Give it together with --apply.")
+    skill = open_skill(root := here.path(path))
+    config, journal = _journal(here, root, flags)
+    with _transcripts(here, flags["history_dir"]) as transcripts:
+        found, work = advice.advise(skill, config, transcripts if transcripts.folders else (), journal)
+    if out:
+        work.export(here.path(out) / f"{skill.folder.name}-loads.jsonl")
+    here.answer(found | transcripts.counts, lambda: _describe_advice(here, found))
+
+
+def _describe_advice(here: Invocation, found: dict[str, Any]) -> None:
+    say_findings(here, found["findings"])
+    _section("Prompts routed here", found["routed"])
+    _section("Prompts that a neighbour won", (f"{one['skill']}: {one['prompt']}" for one in found["won_by_neighbours"]))
+    _section("Prompts that ran its scripts without loading it", found["ran_unloaded"])
+    work = found["work"]
+    totals = "{loads} loads, a median of {median_tokens} tokens, {rereads} rereads, {interruptions} interruptions"
+    recurring = (
+        f"{kind.replace('_', ' ')}, in {sessions} sessions: {subject}"
+        for kind in ("lookups", "heavy_reads", "failed_calls")
+        for subject, sessions in work[kind].items()
+    )
+    _section("Work after it loads", [totals.format(**work), *recurring] if work["loads"] else [])
+    _section("Patterns in the mistakes journal", (f"{one['entry']}: {one['pattern']}" for one in found["patterns"]))
+    _section("What calls to a model would add", (f"{command}: {what}" for command, what in found["paid"].items()))

@@ -1,0 +1,34 @@
+"""What it takes to read another tool's records."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from casewright.base.documents import as_text
+from casewright.base.text import one_line
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Translation:
+    fields: dict[str, Any]
+    left_behind: list[str] = field(default_factory=list)
+    """What the record says that a case cannot."""
+
+    def leave(self, what: str, value: Any = None) -> None:
+        self.left_behind.append(what if value is None else f"{what} {one_line(as_text(value), 60)}")
+
+    def leave_all_but(self, row: Row, *read: str) -> None:
+        self.left_behind += [key for key, value in row.items() if key not in read and value not in (None, "", [], {})]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    recognises: Callable[[Row, Any], object]
+    """Given a record and the whole document. One such record is enough."""
+    translate: Callable[[Row, Any], Translation]
+
+
+def as_list(value: Any) -> list[Any]:
+    return [] if value in (None, "") else value if isinstance(value, list) else [value]

@@ -1,0 +1,44 @@
+"""Where and how a run's trials are made. Whatever is chosen, the scheduler sees one `Target`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from casewright.base.settings import TargetSettings
+from casewright.runs.records import Arm
+from casewright.runs.workplace import AgentTarget, Workplace
+from casewright.targets.answers import one_of
+from casewright.targets.kinds import open_target
+from casewright.targets.protocol import Reply, Request, Target
+
+
+@dataclass(frozen=True)
+class Staging:
+    workplace: Callable[[str], Workplace] | None = None
+    """For an agent: what a case's fresh folder holds, by the case's name."""
+    interpret: Callable[[Reply], Reply] | None = None
+    cluster: str | None = None
+
+    def open(self, arm: Arm, settings: TargetSettings, folder: Path) -> Target:
+        target: Target
+        if self.cluster:
+            from casewright.runs.cluster import ClusterTarget
+
+            target = ClusterTarget(self.cluster, settings, folder, list(arm.files), self.workplace)
+        else:
+            target = AgentTarget(settings, folder, self.workplace) if self.workplace else open_target(settings, folder)
+        interpret = self.interpret or (one_of(arm.answers) if arm.answers else None)
+        return _Interpreted(target, interpret) if interpret else target
+
+
+class _Interpreted(Target):
+    """Inside the cache, so that an answer which cannot be read is never kept."""
+
+    def __init__(self, target: Target, interpret: Callable[[Reply], Reply]) -> None:
+        self._target, self._interpret = target, interpret
+
+    async def call(self, request: Request) -> Reply:
+        return self._interpret(await self._target.call(request))
+
+    async def close(self) -> None:
+        await self._target.close()

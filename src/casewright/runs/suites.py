@@ -1,0 +1,118 @@
+"""Runs whose cases come from a suite and not from the dataset: a prompt's, a skill's or a set of tasks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from casewright.base.documents import digest
+from casewright.base.errors import UnfinishedError
+from casewright.base.project import Project
+from casewright.base.settings import TargetSettings
+from casewright.dataset.case import Case
+from casewright.runs.budget import BudgetSpentError
+from casewright.runs.controls import Controls
+from casewright.runs.planning import Plan, admit_cases, free_name, new_header
+from casewright.runs.records import Arm, Run, list_runs
+from casewright.runs.results import Results, load_results
+from casewright.runs.scheduler import execute
+from casewright.runs.staging import Staging
+from casewright.runs.summary import summarise
+
+PASSES = 2
+"""Void trials are tried once more before giving up."""
+
+
+def fill(run: Run, target: TargetSettings, controls: Controls, label: str, staging: Staging | None = None) -> Results:
+    """Make whatever trials and grades the run lacks."""
+    for _ in range(PASSES):
+        results = execute(
+            run,
+            target=target,
+            staging=replace(staging or Staging(), cluster=controls.cluster),
+            concurrency=controls.concurrency,
+            use_cache=controls.use_cache,
+            budget=controls.budget,
+            progress=partial(controls.progress, label),
+            stop=controls.stop,
+        )
+        if controls.stop.is_set():
+            raise UnfinishedError("stopped", remedy="Start it again to go on; finished trials are kept.")
+        if results.stopped or summarise(results).complete:
+            break
+    if controls.budget.is_spent:
+        raise BudgetSpentError(results.stopped or "stopped", remedy="Run the same command again to go on.")
+    return results
+
+
+@dataclass(frozen=True)
+class SuiteArm:
+    """One arm of an experiment, before any call."""
+
+    label: str
+    arm: Arm
+    target: TargetSettings
+    staging: Staging = field(default_factory=Staging)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Some arms over the same cases. Repeating one that was cut short goes on where it stopped."""
+
+    project: Project
+    suite: str
+    cases: Sequence[Case]
+    arms: Sequence[SuiteArm]
+    trials: int
+    judge: Arm | None = None
+    name: str | None = None
+
+    def admit(self, controls: Controls) -> None:
+        """Refuse, before anything is paid for, what cannot work."""
+        for one in self.arms:
+            where = {"in_folders": one.staging.workplace is not None, "elsewhere": bool(controls.cluster)}
+            admit_cases(self.project, one.target, one.arm, self.cases, outside_media=False, **where)
+
+    @property
+    def calls(self) -> int:
+        judged = sum(bool(case.rubric) for case in self.cases) if self.judge else 0
+        return (len(self.cases) + judged) * self.trials * len(self.arms)
+
+    def carry_out(self, controls: Controls) -> list[Results]:
+        self.admit(controls)
+        runs = self._unfinished() or [plan.start() for plan in self._plans()]
+        return [
+            fill(run, one.target, controls, one.label, one.staging) for run, one in zip(runs, self.arms, strict=True)
+        ]
+
+    @property
+    def _identity(self) -> str:
+        arms = [[one.arm.fingerprint for one in self.arms], self.judge and self.judge.fingerprint]
+        return digest([self.suite, self.name, self.trials, arms, [[case.id, case.fingerprint] for case in self.cases]])
+
+    def _unfinished(self) -> list[Run]:
+        latest: dict[str, Run] = {}
+        for run in list_runs(self.project):
+            if run.header.criteria.get("experiment") == self._identity:
+                latest.setdefault(run.header.criteria["arm"], run)
+        runs = [latest[one.label] for one in self.arms if one.label in latest]
+        is_whole = len(runs) == len(self.arms)
+        return runs if is_whole and not all(summarise(load_results(run)).complete for run in runs) else []
+
+    def _plans(self) -> list[Plan]:
+        plans = []
+        for one in self.arms:
+            header = new_header(self.project, one.arm, self.judge).replace(
+                suite=self.suite, trials=self.trials, criteria={"experiment": self._identity, "arm": one.label}
+            )
+            wanted = self.name and (f"{self.name}-{one.label}" if self.arms[1:] else self.name)
+            name = free_name(self.project, wanted, f"{self.suite.partition(' ')[2]}-{one.label}")
+            plans.append(Plan(self.project, name, header, self.cases))
+        return plans
+
+
+def latest_experiment(project: Project, suite: str, labels: Sequence[str]) -> list[Results]:
+    """The results of the last experiment on a suite that had these arms, if there is one."""
+    runs = [run for run in list_runs(project) if run.header.suite == suite and run.header.criteria.get("arm") in labels]
+    same = (run for run in runs[::-1] if run.header.criteria["experiment"] == runs[0].header.criteria["experiment"])
+    arms = {run.header.criteria["arm"]: run for run in same}
+    return [load_results(arms[label]) for label in labels] if len(arms) == len(labels) else []

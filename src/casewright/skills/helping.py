@@ -1,0 +1,146 @@
+"""What a skill's two runtime arms show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from casewright.base.documents import as_text
+from casewright.dataset.checks import Process
+from casewright.dataset.importing.dialects.dialect import as_list
+from casewright.grading.agreement import Rate
+from casewright.runs.gate.evidence import Verdict
+from casewright.runs.gate.stored import gate_graded
+from casewright.runs.results import Result, Results
+from casewright.runs.summary import Summary, summarise
+from casewright.skills import case_sets, installing, wording
+from casewright.skills.case_sets import Eval
+from casewright.skills.lint import undeclared
+from casewright.skills.skill import Skill
+from casewright.targets.protocol import Reply
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What the two arms show. A pass counts for the skill only if the skill loaded."""
+
+    skill: Skill
+    evals: list[Eval]
+    without: Results
+    with_: Results
+
+    def _reply(self, results: Results, result: Result) -> Reply:
+        return results.run.trial_at(result.offset).reply or Reply(output="")
+
+    def loaded(self, results: Results, result: Result) -> bool:
+        return self.skill.name in installing.skills_loaded(self._reply(results, result))
+
+    def _score(self, results: Results, result: Result) -> float:
+        return float(result.outcome == "passed" and (results is self.without or self.loaded(results, result)))
+
+    @cached_property
+    def summaries(self) -> list[Summary]:
+        return [summarise(self.without), summarise(self.with_)]
+
+    @property
+    def complete(self) -> bool:
+        return all(summary.complete for summary in self.summaries)
+
+    def verdict(self, earlier: Results | None = None) -> Verdict | None:
+        """Against no skill, or against an earlier run with it."""
+        return gate_graded(earlier or self.without, self.with_, self._score) if self.complete else None
+
+    def rates(self, results: Results) -> dict[str, Rate]:
+        graded = [one for one in results.trials if one.outcome in ("passed", "failed")]
+        steps = [
+            [
+                one.marks.get(key) == "pass"
+                for key, check in one.case.numbered_checks.items()
+                if isinstance(check, Process)
+            ]
+            for one in graded
+        ]
+        rest = [
+            [
+                mark == "pass"
+                for key, mark in one.marks.items()
+                if not isinstance(one.case.numbered_checks.get(key), Process)
+            ]
+            for one in graded
+        ]
+        groups = {
+            "strict": [bool(self._score(results, one)) for one in graded],
+            "completion": [all(marks) for marks in rest if marks],
+            "process": [all(marks) for marks in steps if marks],
+            "process_items": [mark for marks in steps for mark in marks],
+            "loaded": [self.loaded(results, one) for one in results.trials if not one.void],
+        }
+        return {name: Rate(sum(marks), len(marks)) for name, marks in groups.items()}
+
+    @property
+    def passed_without_skill(self) -> int:
+        return sum(one.outcome == "passed" and not self.loaded(self.with_, one) for one in self.with_.trials)
+
+    def excesses(self) -> dict[str, int]:
+        """Calls to a forbidden tool, and trials over their limit of calls. They are counted, and fail nothing."""
+        rows, forbidden, over = {one.case.id: one.row for one in self.evals if one.case}, 0, 0
+        for result in self.with_.trials:
+            calls, row = self._reply(self.with_, result).tool_calls, rows[result.case.id]
+            forbidden += sum(call.name in as_list(row.get("forbidden_tools")) for call in calls)
+            over += isinstance(row.get("max_tool_calls"), int) and len(calls) > row["max_tool_calls"]
+        return {"forbidden_calls": forbidden, "over_call_limit": over}
+
+    def _behaviour(self, evals: Sequence[Eval]) -> bool | None:
+        ids = {one.case.id for one in evals if one.case}
+        scores = [
+            self._score(self.with_, one)
+            for one in self.with_.trials
+            if one.case.id in ids and one.outcome in ("passed", "failed")
+        ]
+        return sum(scores) * 2 > len(scores) if scores else None
+
+    def readings(self) -> Iterator[dict[str, Any]]:
+        """Expectation, promise and behaviour side by side. None is a column with no evidence."""
+        claims, rest = [claim for _, claim in case_sets.expectations(self.skill)], list(self.evals)
+        rows: list[tuple[str, bool | None, bool, bool | None]] = []
+        for claim in claims:
+            own = [one for one in self.evals if claim in (one.row.get("claim"), one.row.get("prompt"))]
+            rest = [one for one in rest if one not in own]
+            rows.append((claim, True, wording.overlap(self.skill.description, claim)[0] > 0, self._behaviour(own)))
+        for one in rest:
+            asked = as_text(one.row.get("prompt"))
+            promised = one.row.get("source") == "promise" or wording.overlap(self.skill.description, asked)[0] > 0
+            expected = any(wording.overlap(claim, asked)[0] for claim in claims) if claims else None
+            rows.append((one.label, expected, promised, self._behaviour([one])))
+        for about, expected, promised, behaves in rows:
+            yield _reading(about, expected, promised, behaves)
+        for capability in undeclared(self.skill):
+            yield _reading(capability.message, None, False, True)
+
+    def to_json(self) -> dict[str, Any]:
+        arms = {
+            label: summary.to_json() | {"rates": {name: rate.value for name, rate in self.rates(results).items()}}
+            for label, summary, results in zip(
+                ("without", "with"), self.summaries, (self.without, self.with_), strict=True
+            )
+        }
+        counts = {"passed_without_skill": self.passed_without_skill, **self.excesses()}
+        return {
+            "skill": self.skill.name,
+            **arms,
+            **counts,
+            "readings": list(self.readings()),
+            "complete": self.complete,
+        }
+
+
+def _reading(about: str, expected: bool | None, promised: bool, behaves: bool | None) -> dict[str, Any]:
+    if not promised:
+        reading = (
+            "undeclared capability" if behaves else "wrong skill: it never claimed this" if expected else "not promised"
+        )
+    elif behaves:
+        reading = "fine skill, not for you" if expected is False else "it does what it promises"
+    else:
+        reading = "untested" if behaves is None else "broken skill, or a description that oversold"
+    return {"about": about, "expectation": expected, "promise": promised, "behaviour": behaves, "reading": reading}

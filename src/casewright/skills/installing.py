@@ -1,0 +1,76 @@
+"""Putting skills in an agent's fresh folder, and telling from its tool calls which it loaded."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from casewright.base.documents import as_text, digest
+from casewright.base.errors import UsageError
+from casewright.base.settings import CommandSettings, TargetSettings
+from casewright.dataset.media import media_hash
+from casewright.runs.workplace import require_agent
+from casewright.skills import capabilities
+from casewright.skills.skill import FILE, NAME, Skill
+from casewright.skills.transcripts.codex import skill_read_by
+from casewright.skills.transcripts.turns import SKILL_FILE, bare_name
+from casewright.targets.protocol import Reply
+
+
+def require_watchable(name: str, settings: TargetSettings) -> CommandSettings:
+    agent = require_agent(name, settings)
+    if agent.output == "text":
+        remedy = 'Set its output to "claude-stream", "codex-stream" or "json".'
+        raise UsageError(
+            f"the target {name} prints plain text, which cannot show whether a skill loaded", remedy=remedy
+        )
+    return agent
+
+
+def require_trust(skills: Sequence[Skill], *, trusted: bool, judged_by: Sequence[str] = ()) -> None:
+    """No waiver lifts this. An agent runs whatever a skill tells it to, so any bundled program counts."""
+    programs = list(judged_by)
+    for skill in () if trusted else skills:
+        files = [path for path in skill.files() if path.suffix in capabilities.SCRIPT_SUFFIXES or _has_shebang(path)]
+        programs += [f"{skill.name}/{path.relative_to(skill.folder).as_posix()}" for path in files]
+        programs += [f"{skill.name} {one.message}" for one in capabilities.capabilities({FILE: skill.text})]
+    if programs and not trusted:
+        cause = f"this would run a skill's own programs: {', '.join(programs[:5])}"
+        raise UsageError(cause, remedy="Read them, then add --trust. Nothing is sandboxed.")
+
+
+def _has_shebang(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"#!"
+
+
+def contents_hash(skills: Sequence[Skill]) -> str:
+    return digest([[path.relative_to(one.folder).as_posix(), media_hash(path)] for one in skills for path in _own(one)])
+
+
+def _own(skill: Skill) -> list[Path]:
+    return skill.files() if skill.file.name == FILE else [skill.file]
+
+
+def install(skill: Skill, agent: CommandSettings, start: Path) -> None:
+    """Without its case sets, which hold the answers."""
+    if not NAME.fullmatch(skill.name):
+        raise UsageError(f"{skill.name!r} is not a valid name", place=skill.file, remedy="`skill lint` gives the fix.")
+    home = start / (".agents" if agent.output == "codex-stream" else ".claude") / "skills" / skill.name
+    for path in _own(skill):
+        copy = home / (FILE if path == skill.file else path.relative_to(skill.folder))
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+
+
+def skills_loaded(reply: Reply) -> list[str]:
+    """Anywhere in the run, in order. A load that failed is none."""
+    names = []
+    for call in (call for call in reply.tool_calls if not call.failed):
+        given = call.input if isinstance(call.input, dict) else {}
+        if call.name.lower() == "skill":
+            names.append(bare_name(given.get("skill") or given.get("name") or given.get("command")))
+        elif call.name == "Read" and (found := SKILL_FILE.search(as_text(given.get("file_path")))):
+            names.append(found[1])
+        elif name := skill_read_by(as_text(given.get("command"))):
+            names.append(name)
+    return names

@@ -1,0 +1,94 @@
+"""Iterating a description. It is an ordinary prompt suite, whose prompt is one entry of the catalog."""
+
+import html
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from casewright.base.errors import UsageError
+from casewright.base.files import write_atomic
+from casewright.base.messages import text_of
+from casewright.base.project import Project
+from casewright.base.text import tokens
+from casewright.dataset.case import Case
+from casewright.dataset.importing.dialects.skills import NO, YES
+from casewright.prompts import iterating
+from casewright.prompts.improving import Refused, improve
+from casewright.prompts.starting import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.workdir import Workdir, suite_file
+from casewright.runs.controls import Controls
+from casewright.skills import case_sets
+from casewright.skills.catalog import Catalog, shown
+from casewright.skills.skill import Skill
+from casewright.skills.triggering import yes_or_no_prompt
+
+TEST_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Tuning:
+    project: Project
+    catalog: Catalog
+    skill: Skill
+
+    @property
+    def folder(self) -> Path:
+        return self.project.root / "prompts" / f"skill-{self.skill.name}"
+
+    @property
+    def exists(self) -> bool:
+        return suite_file(self.folder) is not None
+
+    @property
+    def _frame(self) -> str:
+        return yes_or_no_prompt(self.catalog.message(**{self.skill.name: "{{prompt}}"}), self.skill.name)
+
+    def plan(self, queries: list[Case], target: str | None) -> SuitePlan:
+        """Its neighbours' queries join its own, as cases that may not break."""
+        self.catalog.require(self.skill)
+        own = {tuple(tokens(text_of(case.input))): case for case in queries}
+        guarded = set()
+        for other in (one for one in self.catalog.skills if one.name != self.skill.name):
+            for case in case_sets.positives(case_sets.read_queries(case_sets.query_files(other))):
+                kept = own.setdefault(
+                    tuple(tokens(text_of(case.input))), case.replace(expected=NO, class_="a neighbour's")
+                )
+                guarded |= {kept.id} if kept.expected == NO else set()
+        options = SuiteOptions(target, judge="none", test_share=TEST_SHARE)
+        plan = plan_suite(self.project, self.folder, list(own.values()), options, from_dataset=False)
+        cases = [case | ({"must_pass": True} if case["name"] in guarded else {}) for case in plan.document["cases"]]
+        document = plan.document | {"frame": self._frame, "answers": [YES, NO], "cases": cases}
+        return replace(plan, document=document, prompt=self.catalog.entry(self.skill) + "\n")
+
+    def workdir(self) -> Workdir:
+        workdir = Workdir(self.folder, self.project)
+        if workdir.suite.frame != self._frame:
+            cause = "was made for another catalog: a neighbour's description, or the profile, has changed"
+            raise UsageError(cause, place=self.folder, remedy="Move that folder away to start afresh.")
+        return workdir
+
+    def iterate(
+        self, controls: Controls, edit: tuple[str, str] | None, rewriter: str | None, rounds: int
+    ) -> list[dict[str, Any]]:
+        """A baseline if there is none, then the given description and hypothesis, then the rewriter's rounds."""
+        workdir, polish = self.workdir(), partial(shown, profile=self.catalog.profile)
+        done = [] if workdir.registry.best else [iterating.baseline(workdir, controls).to_json()]
+        if edit:
+            done.append(iterating.try_prompt(workdir, polish(edit[0]), edit[1], controls).to_json())
+
+        def report(result: iterating.Round | Refused) -> None:
+            done.append(vars(result) | {"decision": "REFUSED"} if isinstance(result, Refused) else result.to_json())
+
+        if rewriter:
+            improve(workdir, rewriter, rounds, controls, report, lambda text: polish(html.unescape(text)))
+        return done
+
+    def better_description(self) -> str | None:
+        """The best, if the gate has kept any edit."""
+        workdir = self.workdir()
+        text = workdir.text_of(best := workdir.best()).strip()
+        return (html.unescape(text) if self.catalog.profile.is_strict else text) if best.parent else None
+
+    def apply(self, description: str) -> None:
+        write_atomic(self.skill.file, self.skill.with_description(description))

@@ -1,0 +1,1 @@
+"""Repository tasks: their suites, time-safe repositories, and trials of two agents."""

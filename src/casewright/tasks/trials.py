@@ -1,0 +1,122 @@
+"""Two agents on a suite's approved tasks. Each task is a case, and each trial gets a copy of its repository."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.files import read_text
+from casewright.base.project import Project
+from casewright.base.settings import load_settings
+from casewright.base.text import one_line
+from casewright.dataset.case import Case
+from casewright.dataset.checks import Inspect
+from casewright.dataset.content import standalone_case
+from casewright.dataset.media import media_hash
+from casewright.runs.arms import arm_of
+from casewright.runs.controls import Controls
+from casewright.runs.planning import choose_judge
+from casewright.runs.results import Results
+from casewright.runs.staging import Staging
+from casewright.runs.suites import Experiment, SuiteArm
+from casewright.runs.workplace import HIDDEN, START, Workplace, require_agent
+from casewright.tasks.manifests import Commands, SessionKind
+from casewright.tasks.suites import Suite, Task
+
+ARMS = ("baseline", "candidate")
+SECONDS_FOR_A_CHECK = 600
+INSTRUCTIONS: dict[SessionKind, str] = {
+    "code-review": "Review the change that is staged in this repository (`git diff --cached`). Report each fault with "
+    "its place and its consequence. Change nothing.",
+    "spec-review": "Review this repository, with whatever is staged (`git diff --cached`), against its specification. "
+    "Report where the two differ. You may commit and push to origin.",
+    "process": "Implement the ticket in this repository, and say what you did.",
+}
+_BULLET = re.compile(r"^[-*] +", re.MULTILINE)
+
+
+def suite_label(suite: Suite) -> str:
+    """As its runs record it."""
+    return f"tasks {suite.name}"
+
+
+def case_of(task: Task) -> Case:
+    manifest, inputs, grading = task.manifest, task.input_files(), task.manifest.process_grading
+    commands: dict[str | None, Commands] = {None: manifest.checks}
+    commands |= {"fail to pass": grading.fail_to_pass, "pass to pass": grading.pass_to_pass} if grading else {}
+    criteria = manifest.criteria.strip()
+    fields = {
+        "class": manifest.session,
+        "input": INSTRUCTIONS[manifest.session] + (f"\n\nRead first: {', '.join(inputs)}" if inputs else ""),
+        "rubric": [one_line(one) for one in _BULLET.split(criteria)[1:]] if _BULLET.match(criteria) else [criteria],
+        "checks": [
+            {"type": "inspect", "name": name, "command": command, "timeout": SECONDS_FOR_A_CHECK}
+            for name, group in commands.items()
+            for command in group
+        ],
+    }
+    # The commits and the inputs are part of the question, so a run with others is not comparable.
+    given = {name: media_hash(path) or "" for name, path in inputs.items()}
+    given |= {".git/base": manifest.base, ".git/change": manifest.change}
+    return standalone_case(task.name, fields, str(task.file)).replace(media=given, verbatim=True)
+
+
+@dataclass(frozen=True)
+class TaskOptions:
+    baseline: str
+    candidate: str
+    """Each is a target's name, or `TARGET:PROMPT_FILE`."""
+    judge: str | None = None
+    trials: int | None = None
+    only: Sequence[str] = ()
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class TaskRun:
+    tasks: list[Task]
+    experiment: Experiment
+    places: dict[str, Workplace]
+    """Filled only as it is carried out, so that a plan is quick."""
+
+    @classmethod
+    def plan(cls, project: Project, suite: Suite, options: TaskOptions) -> "TaskRun":
+        named = [suite.task(name) for name in dict.fromkeys(options.only)]
+        tasks = [task for task in named or suite.tasks if task.is_approved]
+        if not tasks or len(tasks) < len(named):
+            cause = "a proposed task is never run" if named else f"the suite {suite.name} has no approved task"
+            raise UsageError(cause, remedy="Read one, then run `casewright task approve`.")
+        cases = list(map(case_of, tasks))
+        places: dict[str, Workplace] = {}
+        arms = [_arm(project, ARMS[0], options.baseline, places), _arm(project, ARMS[1], options.candidate, places)]
+        judge = choose_judge(project, load_settings(project), options.judge, cases)
+        trials = options.trials or suite.manifest.trials_per_arm
+        return cls(tasks, Experiment(project, suite_label(suite), cases, arms, trials, judge, options.name), places)
+
+    def carry_out(self, controls: Controls) -> list[Results]:
+        """Every task is prepared before the first trial, so that one which cannot be costs nothing."""
+        from casewright.tasks.preparing import prepare, write_hidden_tests
+
+        self.experiment.admit(controls)
+        with TemporaryDirectory(prefix="casewright-") as scratch:
+            for done, (task, case) in enumerate(zip(self.tasks, self.experiment.cases, strict=True)):
+                controls.progress("Preparing", done, len(self.tasks))
+                if controls.stop.is_set():
+                    raise UnfinishedError("stopped before any trial")
+                (parcel := Path(scratch, str(done))).mkdir()
+                tree = prepare(task, parcel / START)
+                write_hidden_tests(task, parcel / HIDDEN)
+                checks = tuple(one for one in case.checks if isinstance(one, Inspect))
+                self.places[case.id] = Workplace(parcel, checks, tree)
+            return self.experiment.carry_out(controls)
+
+
+def _arm(project: Project, label: str, given: str, places: dict[str, Workplace]) -> SuiteArm:
+    known, (name, _, prompt) = load_settings(project), given.partition(":")
+    agent = require_agent(name, known.targets[name := known.target_name(name)])
+    arm = arm_of(project, name, agent)
+    if prompt:
+        arm = arm.replace(prompt=read_text(project.root / prompt), prompt_file=project.relative(Path(prompt)))
+    return SuiteArm(label, arm, agent, Staging(places.__getitem__))

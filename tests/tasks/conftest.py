@@ -1,0 +1,55 @@
+import pytest
+import tomlkit
+
+from casewright.tasks.proposing import NEW_SUITE
+from tests.support import Workspace
+
+
+class Shop(Workspace):
+    """A repository whose history is: root, base, change, future. A tag and a branch are in the future too."""
+
+    def __init__(self, root):
+        super().__init__(root)
+        self.git("init", "-q", "-b", "main")
+        self.commit("root", {"total.py": "def total(prices):\n    return 0\n", ".gitignore": "build/\n"})
+        self.base = self.commit("base", {"total.py": "def total(prices):\n    return sum(prices[1:])\n"})
+        fixed = {"total.py": "def total(prices):\n    return sum(prices)\n"}
+        self.change = self.commit("Count the first price", fixed | {"test_total.py": TEST})
+        self.future = self.commit("future", {"later.txt": "THE ANSWER"})
+        self.git("tag", "-a", "v2", "-m", "v2")
+        self.git("branch", "next")
+
+    def commit(self, message, files):
+        for name, content in files.items():
+            self.write(name, content)
+        self.git("add", "-A")
+        self.git("commit", "-qm", message)
+        return self.head
+
+    @property
+    def head(self):
+        return self.git("rev-parse", "HEAD").stdout.strip()
+
+
+TEST = "from total import total\nassert total([1, 2]) == 3\n"
+
+
+@pytest.fixture
+def shop(tmp_path_factory):
+    return Shop(tmp_path_factory.mktemp("shop").resolve())
+
+
+@pytest.fixture
+def add_task(here, shop):
+    here.write("casewright.toml", '[defaults]\nsuites = "suites"\n')
+    here.write("suites/s/suite.toml", NEW_SUITE)
+
+    def add(name="t", **fields):
+        usual = {"format": 1, "state": "approved", "session": "code-review", "repository": str(shop.root)}
+        usual |= {"base": shop.base, "change": shop.change, "criteria": "SECRET CRITERIA"}
+        here.write(f"suites/s/tasks/{name}/first.md", "The total must count every price.\n")
+        here.write(
+            f"suites/s/tasks/{name}/task.toml", tomlkit.dumps(usual | {"inputs": {"SPEC.md": "first.md"}} | fields)
+        )
+
+    return add

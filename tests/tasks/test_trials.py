@@ -1,0 +1,115 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support import picked, wait_for
+
+GRADING = {
+    "test_files": ["test_total.py"],
+    "fail_to_pass": [[sys.executable, "-S", "test_total.py"]],
+    "pass_to_pass": [[sys.executable, "-S", "-c", "import total; assert total.total([]) == 0"]],
+}
+FIXER = """
+    assert "SECRET" not in json.dumps(request) and not os.path.exists("test_total.py")
+    text = open("total.py").read()
+    assert "[1:]" in text, "an earlier trial's work is here"
+    open("total.py", "w").write(text.replace("[1:]", ""))
+    print("fixed", *sys.argv[1:])
+"""
+CHEAT = "open('test_total.py', 'w').write('pass'); print('done')"
+RUN = ("task", "run", "s", "--baseline", "cheat", "--candidate", "fixer", "--name", "r")
+
+
+@pytest.fixture
+def agents(here, add_task, server):
+    for name in "ab":
+        add_task(name, session="process", process_grading=GRADING, criteria="SECRET {{criteria}}")
+    add_task("waiting", state="proposed")
+    here.program("fixer", FIXER)
+    here.program("cheat", CHEAT)
+    here.model("judge", server)
+    server.answer = lambda call: '{"r1": {"reason": "fine", "verdict": "pass"}}'
+
+
+def test_checks_hidden_tests_the_judge_and_the_gate(here, agents, server):
+    here.edit("casewright.toml", '"fixer.py"]', '"fixer.py", "{model}", "{effort}"]\nmodel = "big"\neffort = "high"')
+    assert here.json(*RUN, "--judge", "judge", "--dry-run")["calls"] == 24
+    found = here.json(*RUN, "--judge", "judge")
+    assert (found["decision"], found["discriminating"]) == ("KEEP", ["a", "b"])
+    assert [picked(found[arm], "passed", "failed") for arm in ("baseline", "candidate")] == [[0, 6], [6, 0]]
+    trial = here.json("runs", "show", "r-candidate", "a")[0]
+    assert trial["output"] == "fixed big high\n"
+    assert "+    return sum(prices)" in trial["diff"] and "SPEC.md" not in trial["diff"]
+    assert "SECRET {{criteria}}" in server.calls[-1].text and "+    return sum(prices)" in server.calls[-1].text
+
+
+def test_without_a_judge_a_person_grades_the_criteria(here, agents):
+    assert "No verdict yet" in here.run(*RUN, "--task", "a", "--trials", "1", code=5).out
+    here.run("runs", "grade", "r-candidate", "a", "--rubric", "r1=pass")
+    assert here.json("runs", "compare", "r-baseline", "r-candidate", "--gate", code=4)["fixed"] == ["a"]
+
+
+def test_a_void_trial_is_run_again_and_not_counted(here, agents):
+    mark = str(here.root / "crashed")
+    here.write("cheat.py", f"import os\nif not os.path.exists({mark!r}): os.mkdir({mark!r}); exit(1)\nprint('done')")
+    found = here.json(*RUN, "--judge", "judge", "--task", "a", "--trials", "1", code=4)
+    assert picked(found["baseline"], "trials", "void", "failed") == [1, 0, 1]
+    assert ["void" in row for row in here.rows("runs/r-baseline/trials.jsonl")] == [True, False]
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """A scheduler and two workers on loopback, with a key that only the workers have."""
+    folder = tmp_path_factory.mktemp("cluster")
+    with ExitStack() as stack:
+
+        def start(kind, *words):
+            command = [sys.executable, "-m", f"distributed.cli.dask_{kind}", "--host", "127.0.0.1", "--no-dashboard"]
+            command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json", *words]
+            env = os.environ | {"WORKERS_KEY": "theirs"}
+            process = stack.enter_context(subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--no-nanny", "--nthreads", "2") for _ in range(2)]
+        wait_for(lambda: (folder / "scheduler.json").exists() and (folder / "scheduler.json").stat().st_size)
+        yield json.loads((folder / "scheduler.json").read_text())["address"], workers
+
+
+def test_no_trial_is_lost_or_counted_twice_when_a_worker_is_killed(here, agents, cluster):
+    address, workers = cluster
+    begun, go = here.root / "begun", here.root / "go"
+    begun.mkdir()
+    waiting = f"""
+        import os, time
+        assert not __file__.startswith({str(here.root)!r})
+        open(f"{begun}/{{os.getppid()}}", "w").close()
+        while not os.path.exists({str(go)!r}): time.sleep(0.02)
+        print(os.environ["WORKERS_KEY"], open("SPEC.md").read())
+    """
+    here.write("cheat.py", waiting)
+    with here.spawn(*RUN, "--judge", "judge", "--cluster", address, "--json") as running:
+        try:
+            wait_for(lambda: any(begun.iterdir()) or running.poll() is not None)
+            next(one for one in workers if (begun / str(one.pid)).exists()).kill()
+        finally:
+            go.touch()
+        out, error = running.communicate(timeout=120)
+    assert (running.returncode, json.loads(out)["decision"]) == (0, "KEEP"), error
+    for arm in ("baseline", "candidate"):
+        rows = [row for row in here.rows(f"runs/r-{arm}/trials.jsonl") if "reply" in row]
+        assert sorted((row["case"], row["trial"]) for row in rows) == [(c, n) for c in "ab" for n in (1, 2, 3)]
+    assert here.json("runs", "show", "r-baseline", "a")[0]["output"].startswith("theirs The total must")
+
+    here.apply([{"id": key, "input": key} for key in "xyz"])
+    here.program("plain", "print(os.environ['WORKERS_KEY'], request['input'])")
+    here.run("run", "--target", "plain", "--name", "p", "--cluster", address, "--max-calls", "1", code=5)
+    here.run("run", "--resume", "p", "--cluster", address)
+    assert sorted(row["reply"]["output"] for row in here.rows("runs/p/trials.jsonl")) == [
+        f"theirs {k}\n" for k in "xyz"
+    ]
