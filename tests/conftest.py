@@ -1,8 +1,10 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from casewright.demo.build import create_demo
 from tests.model_server import ModelServer
 from tests.support import Workspace
 
@@ -36,3 +38,18 @@ def here(tmp_path):
 def server():
     with ModelServer() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def _first_demo(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        home = str(tmp_path_factory.mktemp("home"))  # `own_home` starts after a session's fixtures.
+        for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+            patch.setenv(name, home)
+        return create_demo(tmp_path_factory.mktemp("demo")).root
+
+
+@pytest.fixture
+def demo(_first_demo, tmp_path):
+    """A copy of the example project."""
+    return Workspace(shutil.copytree(_first_demo, tmp_path.resolve() / "demo"))

@@ -12,7 +12,13 @@ from casewright.tui.panes import PANES
 from tests.support import Workspace
 from tests.tui.driving import workbench
 
-KEYS = {"cases": "/class:Delivery\njjj", "drift": "j", "sample": "n24\n", "grade": "/class:Delivery\nga]]]p"}
+KEYS = {
+    "cases": "/class:Delivery\njjj",
+    "drift": "j",
+    "skills": "hjjj", "tasks": "j",
+    "sample": "n24\n",
+    "grade": "/class:Delivery\nga]]]p",
+}
 
 
 async def draw(here, pane, size, theme, path):
@@ -20,6 +26,8 @@ async def draw(here, pane, size, theme, path):
         user.app.theme = theme
         await user.settle()
         await user.press(*("enter" if key == "\n" else key for key in KEYS.get(pane, "")))
+        user.app.clear_notifications()
+        await user.settle()
         # A picture in a README may load no font, and some viewers would close up its spaces.
         svg = re.sub(r"@font-face \{.*?\}\s*", "", user.app.export_screenshot(simplify=True), flags=re.DOTALL)
         path.write_text(svg.replace("<svg ", '<svg xml:space="preserve" ', 1), encoding="utf-8")

@@ -20,16 +20,6 @@ from casewright.runs.records import open_run
 from casewright.runs.results import load_results
 from casewright.runs.scheduler import execute
 from casewright.runs.summary import summarise
-from tests.support import Workspace
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        home = str(tmp_path_factory.mktemp("home"))  # `own_home` starts after a module's fixtures.
-        for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
-            patch.setenv(name, home)
-        return Workspace(create_demo(tmp_path_factory.mktemp("demo")).root)
 
 
 def ask(demo, message, prompt=""):

@@ -17,6 +17,8 @@ TOUR = {
     "A reproducible sample": ["dataset", "sample", "--rubric", "yes", "-n", "8", "--quiet"],
     "A finished run; its target is a small program, not a language model": ["runs", "show", DEMO_RUN],
     "Three edits to a prompt, and what the gate made of each": ["prompt", "log", "routing"],
+    "What its skills promise and do not do": ["skill", "lint", "skills"],
+    "Its repository tasks": ["task", "ls"],
 }
 
 

@@ -16,6 +16,9 @@ from casewright.dataset.store import Dataset
 from casewright.demo.drift import edit_specification
 from casewright.demo.history import ROUTING_TAG, make_history
 from casewright.demo.routing import iterate_routing_prompt
+from casewright.demo.skills import measure_skill, write_history
+from casewright.demo.tasks import make_suite
+from casewright.runs.controls import Controls
 from casewright.runs.grading import record_verdicts
 from casewright.runs.planning import RunOptions, plan_sample
 from casewright.runs.scheduler import execute
@@ -23,6 +26,7 @@ from casewright.runs.scheduler import execute
 DEMO_RUN = "first-look"
 DEMO_SAMPLE = "smoke"
 DEMO_TARGET = "assistant"
+DEMO_AGENT = "agent"
 SUPPORT_PROMPT = "system/support.md"
 FILES = Path(__file__).with_name("files")
 FINISHED = ".casewright-demo"
@@ -55,6 +59,12 @@ def _build(project: Project, progress: Progress) -> None:
     dataset = Dataset(project)
     make_history(dataset)
     iterate_routing_prompt(dataset, DEMO_TARGET, progress)
+    agent = {"kind": "command", "command": [sys.executable, "-S", "agent.py"], "output": "json"}
+    add_target(project, DEMO_AGENT, agent)
+    controls = Controls(progress=lambda _, done, total: progress(done, total))
+    write_history(project)
+    measure_skill(project, DEMO_AGENT, controls)
+    make_suite(project, DEMO_AGENT, controls)
     _run_support_cases(dataset, progress)
     edit_specification(project)
     write_atomic(project.root / FINISHED, "`casewright demo` made this folder, and will open it again as it is.\n")

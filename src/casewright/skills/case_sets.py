@@ -81,7 +81,7 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
     for number, row in enumerate(rows, 1):
         label = as_text(row.get("name") or row.get("id", number))
         one = Eval(row, label, lines[number - 1] if len(lines) == len(rows) else 1)
-        one.problems += [f"has a TODO: {one_line(todo, 60)}" for todo in _todos(row)][:1]
+        one.problems += [f"has a TODO: {one_line(todo, 60)}" for todo in todos(row)][:1]
         one.problems += ["has the id of an earlier case"] * (label in evals)
         try:
             _read_eval(skill, one, path.parent)
@@ -91,9 +91,9 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
     return list(evals.values())
 
 
-def _todos(value: Any) -> Iterator[str]:
+def todos(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
-        yield from (todo for item in (value.values() if isinstance(value, dict) else value) for todo in _todos(item))
+        yield from (todo for item in (value.values() if isinstance(value, dict) else value) for todo in todos(item))
     elif isinstance(value, str) and re.match(r"\s*TODO\b", value):
         yield value
 

@@ -19,6 +19,8 @@ class Config(Record):
     ignore: tuple[str, ...] = ()
     """The names of skills, or globs of them."""
     mistakes: str | None = None
+    history: str | None = None
+    """The folder of transcripts, when not the agents' own."""
 
 
 def load_config(root: Path, given: Path | None = None) -> Config:
@@ -27,7 +29,8 @@ def load_config(root: Path, given: Path | None = None) -> Config:
     if path is None:
         return Config()
     config = validated(Config.model_validate, read_document(path), path)
-    return config.replace(mistakes=config.mistakes and str(path.parent / Path(config.mistakes).expanduser()))
+    folders = {"mistakes": config.mistakes, "history": config.history}
+    return config.replace(**{key: str(path.parent / Path(one).expanduser()) for key, one in folders.items() if one})
 
 
 def is_waived(code: str, text: str, line: int) -> bool:

@@ -6,18 +6,23 @@ from functools import cached_property
 from typing import Any
 
 from casewright.base.documents import as_text
+from casewright.base.project import Project
+from casewright.base.text import one_line
 from casewright.dataset.checks import Process
 from casewright.dataset.importing.dialects.dialect import as_list
 from casewright.grading.agreement import Rate
 from casewright.runs.gate.evidence import Verdict
 from casewright.runs.gate.stored import gate_graded
 from casewright.runs.results import Result, Results
+from casewright.runs.suites import latest_experiment
 from casewright.runs.summary import Summary, summarise
 from casewright.skills import case_sets, installing, wording
 from casewright.skills.case_sets import Eval
 from casewright.skills.lint import undeclared
 from casewright.skills.skill import Skill
 from casewright.targets.protocol import Reply
+
+MARKS = {True: "✓", False: "✗", None: "–"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,11 @@ class Runtime:
     evals: list[Eval]
     without: Results
     with_: Results
+
+    @classmethod
+    def latest(cls, project: Project, skill: Skill) -> "Runtime | None":
+        arms, path = latest_experiment(project, skill.suite, ["without", "with"]), case_sets.evals_file(skill)
+        return cls(skill, case_sets.read_evals(skill, path) if path else [], *arms) if arms else None
 
     def _reply(self, results: Results, result: Result) -> Reply:
         return results.run.trial_at(result.offset).reply or Reply(output="")
@@ -116,6 +126,17 @@ class Runtime:
             yield _reading(about, expected, promised, behaves)
         for capability in undeclared(self.skill):
             yield _reading(capability.message, None, False, True)
+
+    def tables(self) -> list[tuple[Sequence[str], list[list[object]]]]:
+        """Each with its header, for any face to draw."""
+        without, with_ = self.rates(self.without), self.rates(self.with_)
+        columns = ("expectation", "promise", "behaviour")
+        rates: list[list[object]] = [[name.replace("_", " "), without[name], with_[name]] for name in with_]
+        readings: list[list[object]] = [
+            [one_line(one["about"], 50), *(MARKS[one[key]] for key in columns), one["reading"]]
+            for one in self.readings()
+        ]
+        return [(["", "without", "with"], rates), (["", *columns, "reading"], readings)]
 
     def to_json(self) -> dict[str, Any]:
         arms = {

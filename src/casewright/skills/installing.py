@@ -16,6 +16,11 @@ from casewright.skills.transcripts.turns import SKILL_FILE, bare_name
 from casewright.targets.protocol import Reply
 
 
+def is_watchable(settings: TargetSettings) -> bool:
+    """It reports its tool calls."""
+    return isinstance(settings, CommandSettings) and settings.output != "text"
+
+
 def require_watchable(name: str, settings: TargetSettings) -> CommandSettings:
     agent = require_agent(name, settings)
     if agent.output == "text":

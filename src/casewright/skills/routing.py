@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from casewright.base.messages import text_of
+from casewright.base.project import Project
 from casewright.dataset.case import Case
 from casewright.dataset.importing.dialects.skills import YES
 from casewright.grading.agreement import Agreement, Rate
 from casewright.runs.results import Results
+from casewright.runs.suites import latest_experiment
+from casewright.skills.skill import Skill
 
 
 def takers(results: Results) -> dict[str, dict[str, int]]:
@@ -51,6 +54,10 @@ class Routing:
             unusable,
             void,
         )
+
+    @classmethod
+    def latest(cls, project: Project, skill: Skill) -> "Routing | None":
+        return next(map(cls.of, latest_experiment(project, skill.suite, ["trigger"])), None)
 
     @property
     def rates(self) -> dict[str, Rate]:

@@ -92,7 +92,7 @@ def plan_runtime(project: Project, skill: Skill, evals: list[Eval], options: Run
             own = arm.replace(settings=arm.settings | {"skills": installing.contents_hash(installed)})
             arms.append(SuiteArm(label, own, agent, Staging(places.__getitem__)))
         trials = options.trials or environment.runs or DEFAULT_TRIALS
-        yield Experiment(project, f"skill {skill.name}", cases, arms, trials, judge, options.name)
+        yield Experiment(project, skill.suite, cases, arms, trials, judge, options.name)
 
 
 def _workplace(skill: Skill, one: Eval, agent: CommandSettings, parcel: Path, with_skill: bool) -> Workplace:

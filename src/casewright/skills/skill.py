@@ -69,6 +69,11 @@ class Skill:
         return self.text_field("name") or (self.folder.name if self.file.name == FILE else self.file.stem)
 
     @property
+    def suite(self) -> str:
+        """As its runs record it."""
+        return f"skill {self.name}"
+
+    @property
     def description(self) -> str:
         return self.text_field("description")
 

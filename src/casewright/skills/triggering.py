@@ -50,7 +50,7 @@ def plan_trigger(
     catalog.require(skill)
     prompt = yes_or_no_prompt(catalog.message(), skill.name)
     with _arm(project, catalog, options, prompt, (YES, NO), lambda loaded: YES if skill.name in loaded else NO) as arm:
-        yield Experiment(project, f"skill {skill.name}", queries, [arm], options.trials, name=options.name)
+        yield Experiment(project, skill.suite, queries, [arm], options.trials, name=options.name)
 
 
 @contextmanager

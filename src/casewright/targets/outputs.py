@@ -44,7 +44,7 @@ def tool_call_from(call: dict[str, Any]) -> ToolCall:
     arguments = call.get("arguments", call.get("input"))
     with suppress(ValueError, TypeError):  # A model's arguments are JSON in a string, when they are valid.
         arguments = json.loads(call.get("arguments"))  # type: ignore[arg-type]
-    return ToolCall(name=call["name"], input=arguments)
+    return ToolCall(name=call["name"], input=arguments, failed=call.get("failed") is True)
 
 
 def usage_from(counts: dict[str, Any] | None) -> Usage | None:

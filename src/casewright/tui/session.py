@@ -86,9 +86,13 @@ class Session:
             self._looking = True
             spawn(self.app, self._look)
 
-    def poll(self) -> None:
+    @property
+    def is_calm(self) -> bool:
         """Looking competes with painting, so it waits for a pause in the keys."""
-        if not self._looking and time.monotonic() - self.last_key_at > SECONDS_OF_CALM:
+        return time.monotonic() - self.last_key_at > SECONDS_OF_CALM
+
+    def poll(self) -> None:
+        if not self._looking and self.is_calm:
             self.look()
 
     async def _look(self) -> None:

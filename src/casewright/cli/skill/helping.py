@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from casewright.base.text import counted, one_line
+from casewright.base.text import counted
 from casewright.cli.console import Exit, exit_for, say, say_decision, table
 from casewright.cli.executing import controls_from, print_most_calls
 from casewright.cli.invocation import (
@@ -23,8 +23,6 @@ from casewright.runs.results import load_results
 from casewright.skills.helping import Runtime
 from casewright.skills.runtime import RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import open_skill
-
-MARKS = {True: "✓", False: "✗", None: "–"}
 
 
 @click.command(cls=Command)
@@ -66,20 +64,16 @@ def runtime(here: Invocation, /, path: str, evals: str | None, **flags: Any) -> 
 def _describe(found: Runtime, verdict: Verdict | None, regression: str | None) -> None:
     for summary in found.summaries:
         say(f"{summary.run}: {summary.tally}" + (f" · {summary.spending}" if str(summary.spending) else ""))
-    without, with_ = found.rates(found.without), found.rates(found.with_)
-    say("\n" + table(["", "without", "with"], ([name.replace("_", " "), without[name], with_[name]] for name in with_)))
+    rates, readings = found.tables()
+    say("\n" + table(*rates))
     if found.passed_without_skill:
         passes = counted(found.passed_without_skill, "pass", "passes")
         say(f"{passes} came without the skill having loaded, and do not count.")
-    if without["loaded"].hits:
+    if found.rates(found.without)["loaded"].hits:
         say("The skill loaded in the arm without it, so the agent has another copy installed.", colour="yellow")
     if excesses := [f"{count} {name.replace('_', ' ')}" for name, count in found.excesses().items() if count]:
         say(", ".join(excesses))
-    columns = ("expectation", "promise", "behaviour")
-    rows = (
-        [one_line(one["about"], 50), *(MARKS[one[key]] for key in columns), one["reading"]] for one in found.readings()
-    )
-    say("\n" + table(["", *columns, "reading"], rows) + "\n")
+    say("\n" + table(*readings) + "\n")
     if verdict is None:
         say("No verdict: trials are void or ungraded. The same command goes on; prose assertions need --judge.")
     elif regression:

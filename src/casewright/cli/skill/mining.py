@@ -1,4 +1,4 @@
-"""The verbs that read agents' transcripts: history, discover and advise. They write only with --apply."""
+"""The verbs that read agents' transcripts: history, review, discover and advise. They write only when told to."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from casewright.base.errors import UsageError
-from casewright.base.text import counted
+from casewright.base.errors import UsageError, choices
+from casewright.base.text import counted, one_line
 from casewright.cli.console import progress_bar, say, table, warn
 from casewright.cli.invocation import Command, Invocation, options, pass_invocation
 from casewright.cli.skill.writing import config_option, say_findings
-from casewright.skills import advice, discovery
+from casewright.skills import advice, discovery, reviewing
 from casewright.skills.config import Config, load_config
 from casewright.skills.drafts import write_queries
 from casewright.skills.mining import mine
@@ -27,9 +27,9 @@ journal_options = options(config_option, click.option("--mistakes-dir", metavar=
 
 
 @contextmanager
-def _transcripts(here: Invocation, folders: tuple[str, ...]) -> Iterator[Transcripts]:
+def _transcripts(here: Invocation, folders: tuple[str, ...], config: Config) -> Iterator[Transcripts]:
     with progress_bar("Reading sessions") as progress:
-        yield (transcripts := Transcripts([here.path(one) for one in folders] or usual_folders(), progress))
+        yield (transcripts := Transcripts([here.path(one) for one in folders] or usual_folders(config), progress))
     warn(str(transcripts))
 
 
@@ -52,7 +52,7 @@ def _section(title: str, lines: Iterable[str]) -> None:
 def history(here: Invocation, path: str, history_dir: tuple[str, ...], apply: bool) -> None:
     """Draft trigger queries from what you really typed. Secrets are masked; read the rest before you share it."""
     skill = open_skill(here.path(path))
-    with _transcripts(here, history_dir) as transcripts:
+    with _transcripts(here, history_dir, load_config(skill.folder)) as transcripts:
         rows = mine(skill, transcripts).queries()
     written = write_queries(skill, rows) if apply else None
 
@@ -71,14 +71,39 @@ def history(here: Invocation, path: str, history_dir: tuple[str, ...], apply: bo
 
 
 @click.command(cls=Command)
+@click.argument("path", metavar="SKILL")
+@click.option("--accept", multiple=True, metavar="KEY", help="Add it to the skill's case set.")
+@click.option("--drop", multiple=True, metavar="KEY", help="Never offer it again.")
+@click.option("--set", "edits", multiple=True, metavar="FIELD=TEXT", help="Edit what is accepted; lists take lines.")
+@click.option("--history", "with_history", is_flag=True, help="Offer queries from your transcripts too.")
+@history_option
+@pass_invocation
+def review(here: Invocation, /, path: str, **flags: Any) -> None:
+    """Take drafts and mined queries one by one. Cases that are already there stay as they are."""
+    skill, mined = open_skill(here.path(path)), []
+    if flags["with_history"] or flags["history_dir"]:
+        with _transcripts(here, flags["history_dir"], load_config(skill.folder)) as transcripts:
+            mined = mine(skill, transcripts).queries()
+    offered = {one.key: one for one in reviewing.suggestions(skill, mined)}
+    for key in {*flags["accept"], *flags["drop"]} - set(offered):
+        raise UsageError(f"nothing with the key {key!r} is on offer", remedy=choices(key, offered))
+    edits = {name: text for name, _, text in (edit.partition("=") for edit in flags["edits"])}
+    reviewing.settle([offered[key].edited(edits) for key in flags["accept"]], [offered[key] for key in flags["drop"]])
+    left = reviewing.suggestions(skill, mined)
+    rows = [[one.key, one.label, one_line(one.text, 80)] for one in left]
+    data = [{"key": one.key, "kind": one.kind, "case": one.row} for one in left]
+    here.answer(data, lambda: say(table(["key", "", "text"], rows) if rows else "Nothing is left to review."))
+
+
+@click.command(cls=Command)
 @click.argument("path", metavar="[ROOT]", default=".")
 @history_option
 @journal_options
 @pass_invocation
 def discover(here: Invocation, /, path: str, **flags: Any) -> None:
     """Which skill to fix or write next, from what agents did across all your sessions."""
-    _, journal = _journal(here, root := here.path(path), flags)
-    with _transcripts(here, flags["history_dir"]) as transcripts:
+    config, journal = _journal(here, root := here.path(path), flags)
+    with _transcripts(here, flags["history_dir"], config) as transcripts:
         found = discovery.discover(transcripts, journal, [skill.folder.name for skill in find_skills(root)])
 
     def lines(rows: list[dict[str, Any]]) -> Iterator[str]:
@@ -112,7 +137,7 @@ def advise(here: Invocation, /, path: str, out: str | None, apply: bool, **flags
         raise UsageError("--transcripts writes your own prompts to a file", remedy="Give it together with --apply.")
     skill = open_skill(root := here.path(path))
     config, journal = _journal(here, root, flags)
-    with _transcripts(here, flags["history_dir"]) as transcripts:
+    with _transcripts(here, flags["history_dir"], config) as transcripts:
         found, work = advice.advise(skill, config, transcripts if transcripts.folders else (), journal)
     if out:
         work.export(here.path(out) / f"{skill.folder.name}-loads.jsonl")

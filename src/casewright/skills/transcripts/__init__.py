@@ -9,12 +9,15 @@ import pydantic_core
 
 from casewright.base.errors import UsageError
 from casewright.base.progress import Progress, unwatched
+from casewright.skills.config import Config
 from casewright.skills.transcripts.claude import ClaudeReader
 from casewright.skills.transcripts.codex import CodexReader
 from casewright.skills.transcripts.turns import Session
 
 
-def usual_folders() -> list[Path]:
+def usual_folders(config: Config) -> list[Path]:
+    if config.history:
+        return [Path(config.history)]
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"
     codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "sessions"
     return [folder for folder in (claude, codex) if folder.is_dir()]

@@ -6,6 +6,7 @@ from casewright.base.settings import load_settings
 from casewright.base.text import counted
 from casewright.dataset.samples import Sample
 from casewright.runs.budget import Budget
+from casewright.runs.controls import Controls
 from casewright.runs.planning import NO_JUDGE, Estimate, Plan, RunOptions, plan_sample
 from casewright.runs.records import Run
 from casewright.runs.scheduler import execute
@@ -22,6 +23,20 @@ OnRun = Callable[[Run], object]
 
 def budget_of(answers: Answers) -> Budget:
     return Budget(whole_number(answers[LIMIT.name], "limit"))
+
+
+def at_most(calls: int) -> Block:
+    return safe(f"This makes at most {counted(calls, 'call')}.", "bold")
+
+
+def controls_for(job: Job, budget: Budget) -> Controls:
+    """Controls that show on the job's bar, and stop with it."""
+
+    def progress(step: str, done: int, total: int) -> None:
+        job.label = step
+        job.report(done, total)
+
+    return Controls(budget, stop=job.stop, progress=progress)
 
 
 def stated(estimate: Estimate) -> list[Block]:

@@ -27,4 +27,6 @@ PANES = (
     PaneEntry(4, "runs", "runs.pane:RunsPane"),
     PaneEntry(5, "grade", "grade.pane:GradePane"),
     PaneEntry(6, "prompts", "prompts.pane:PromptsPane"),
+    PaneEntry(7, "skills", "skills.pane:SkillsPane"),
+    PaneEntry(8, "tasks", "tasks.pane:TasksPane"),
 )

@@ -1,12 +1,14 @@
 """The shape that most panes have: a filtered list, with the current row in detail."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import Container
 
 from casewright.base.errors import UsageError, explain
+from casewright.base.files import stamp
 from casewright.tui.display import BAD, Block, safe
 from casewright.tui.pane import Pane
 from casewright.tui.session import Payload, Session, ShowFilter
@@ -17,6 +19,7 @@ from casewright.tui.work import Failure
 
 T = TypeVar("T")
 
+SECONDS_BETWEEN_LOOKS = 1.5
 CASE_FILTERS = "words, class:NAME, tag:NAME, verdict:wrong, status:retired"
 
 
@@ -55,6 +58,21 @@ class ListPane(Pane, Generic[T]):
     def receive(self, payload: Payload) -> None:
         if isinstance(payload, ShowFilter):
             self.filter_box.value = payload.query
+
+    def follow(self, files: Callable[[], Iterable[Path]]) -> None:
+        """Refill when these change. For files that the session does not watch, since no other pane needs them."""
+        seen: list[object] = []
+
+        def compare(stamps: object) -> None:
+            if seen != [stamps]:
+                seen[:] = [stamps]
+                self.refill()
+
+        def look() -> None:
+            if self.display and self.session.is_calm:
+                self.read("files", lambda: {path: stamp(path) for path in files()}, compare, lambda _: None)
+
+        self.set_interval(SECONDS_BETWEEN_LOOKS, look)
 
     def refused(self, error: Failure) -> None:
         """A filter is often wrong only because it is half typed, so this is said quietly."""

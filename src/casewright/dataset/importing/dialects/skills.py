@@ -19,14 +19,15 @@ _READ = ("id", "name", "prompt", "expected_output", "assertions", "expectations"
 def _is_literal(text: str, row: Row) -> bool:
     """One tool matches a bare assertion as a substring, and the others give it to a judge.
 
-    It is taken as a substring only where it cannot be a sentence: one word, or a few in a case that is plainly
-    written for that tool.
+    It is taken as a substring only where it cannot be a sentence: one word, or a few without a capital in a
+    case that is plainly written for that tool.
     """
     siblings = [one for one in as_list(row.get("assertions")) if isinstance(one, str)]
     is_mechanical = any(key in row for key in MECHANICAL_KEYS) or any(
         one.startswith(("re:", "not:")) for one in siblings
     )
-    return text.startswith(("re:", "not:")) or count_words(text) <= (LONGEST_LITERAL if is_mechanical else 1)
+    longest = LONGEST_LITERAL if is_mechanical and not text[:1].isupper() else 1
+    return text.startswith(("re:", "not:")) or count_words(text) <= longest
 
 
 def _as_check(written: str) -> dict[str, Any]:

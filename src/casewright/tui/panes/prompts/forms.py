@@ -7,7 +7,7 @@ from casewright.base.errors import UsageError
 from casewright.base.messages import text_of
 from casewright.base.project import checked_name
 from casewright.base.settings import load_settings
-from casewright.base.text import counted, one_line
+from casewright.base.text import one_line
 from casewright.dataset.query import parse_query
 from casewright.dataset.samples import draw_sample
 from casewright.dataset.sampling import Design
@@ -21,7 +21,7 @@ from casewright.runs.budget import Budget
 from casewright.runs.controls import Controls
 from casewright.runs.planning import NO_JUDGE
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
-from casewright.tui.dialogs.run_form import LIMIT, budget_of
+from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of
 from casewright.tui.display import BAD, MUTED, WARN, Block, Clipped, cell, heading, line, safe
 from casewright.tui.panes.prompts.views import failure_blocks
 from casewright.tui.session import Session
@@ -29,10 +29,6 @@ from casewright.tui.session import Session
 Measuring = tuple[str, Budget, Callable[[Controls], Round | None]]
 """What to call it, its limit, and the work."""
 Measure = Callable[[Measuring], object]
-
-
-def _at_most(calls: int) -> Block:
-    return safe(f"This makes at most {counted(calls, 'call')}.", "bold")
 
 
 def start_suite(session: Session, created: Callable[[Path], object]) -> None:
@@ -79,7 +75,7 @@ def start_suite(session: Session, created: Callable[[Path], object]) -> None:
 
 def baseline(session: Session, workdir: Workdir, measure: Measure) -> None:
     def preview(_: Answers) -> Iterator[Sequence[Block]]:
-        yield [_at_most(iterating.most_calls(workdir, iterating.BASELINE_TRIALS, arms=1))]
+        yield [at_most(iterating.most_calls(workdir, iterating.BASELINE_TRIALS, arms=1))]
 
     def submit(answers: Answers) -> Measuring:
         return "Baseline", budget_of(answers), lambda controls: iterating.baseline(workdir, controls)
@@ -95,7 +91,7 @@ def attempt(session: Session, workdir: Workdir, draft: Answers, measure: Measure
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         draft.update(answers)
         leaks = [safe(f"✗ It leaks the {leak}", BAD) for leak in workdir.leaks(answers["prompt"], parent)]
-        most = _at_most(iterating.most_calls_to_try(workdir))
+        most = at_most(iterating.most_calls_to_try(workdir))
         yield [most, *leaks, *heading("Lowest on train"), *failure_blocks(diagnose(workdir).failures)]
 
     def submit(answers: Answers) -> Measuring:
@@ -120,7 +116,7 @@ def unattended(session: Session, workdir: Workdir, measure: Measure) -> None:
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         most = rounds(answers) * (iterating.most_calls_to_try(workdir) + 1)
-        yield [_at_most(min(most, budget_of(answers).max_calls or most))]
+        yield [at_most(min(most, budget_of(answers).max_calls or most))]
 
     def submit(answers: Answers) -> Measuring:
         def work(controls: Controls) -> None:

@@ -1,6 +1,7 @@
 """The Prompts pane."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import ClassVar
@@ -17,11 +18,11 @@ from casewright.prompts.delivering import Delivery
 from casewright.prompts.diagnosis import diagnose
 from casewright.prompts.iterating import Round
 from casewright.prompts.workdir import Workdir, workdir_folders
-from casewright.runs.controls import Controls
 from casewright.runs.gate.evidence import Evidence
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers
 from casewright.tui.dialogs.picker import Picker
+from casewright.tui.dialogs.run_form import controls_for
 from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import BAD, GOOD, WARN, Block, heading, safe
 from casewright.tui.keys import key
@@ -132,10 +133,6 @@ class PromptsPane(ListPane[Listed]):
         label, budget, work = measuring
         job, folder = Job(label, total=1), self.workdir.folder
 
-        def progress(step: str, done: int, total: int) -> None:
-            job.label = step
-            job.report(done, total)
-
         def watch(evidence: Evidence) -> None:
             said = f"● {evidence.split}, {counted(evidence.trials, 'trial')} of each: {evidence}"
             self.session.soon(self._tell, safe(said))
@@ -149,7 +146,7 @@ class PromptsPane(ListPane[Listed]):
             self.refill()
 
         self._news = []
-        controls = Controls(budget, stop=job.stop, progress=progress, watch=watch, warn=warn)
+        controls = replace(controls_for(job, budget), watch=watch, warn=warn)
         self.session.work.background(job, lambda: work(controls), done)
 
     def _open(self, folder: Path) -> None:

@@ -1,0 +1,1 @@
+"""Skills: their findings, what there is to review, and their results."""

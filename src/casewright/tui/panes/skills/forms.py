@@ -1,0 +1,103 @@
+"""The forms of the Skills pane."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+
+from casewright.base.settings import load_settings
+from casewright.runs.budget import Budget
+from casewright.runs.planning import NO_JUDGE
+from casewright.runs.suites import Experiment
+from casewright.skills.case_sets import require_queries
+from casewright.skills.catalog import PROFILES, build_catalog
+from casewright.skills.installing import is_watchable
+from casewright.skills.reviewing import Suggestion, settle
+from casewright.skills.runtime import DEFAULT_TRIALS, RuntimeOptions, plan_runtime, preflight
+from casewright.skills.skill import Skill
+from casewright.skills.triggering import TriggerOptions, plan_trigger
+from casewright.tui.dialogs.form import Answers, Form, Question, whole_number
+from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of, controls_for
+from casewright.tui.display import Block
+from casewright.tui.session import Session
+from casewright.tui.work import Job
+
+Planner = Callable[[Answers], AbstractContextManager[Experiment]]
+TRUSTED = "yes: its programs may run, unsandboxed"
+TRUST = Question("trust", "no", options=["no", TRUSTED])
+HINTS = {
+    "expectations": "sentences for the judge, one on each line",
+    "assertions": "words that the reply must hold, or re:PATTERN or not:WORD",
+    "outputs": "files that must be made",
+}
+
+
+def edit(session: Session, suggestion: Suggestion, done: Callable[[Callable[[], None]], object]) -> None:
+    questions = [
+        Question(name, text, options=["yes", "no"])
+        if name == "trigger"
+        else Question(name, text, HINTS.get(name, ""), 3)
+        for name, text in suggestion.fields.items()
+    ]
+    title = f"Edit and accept · {session.key('form.submit')} goes ahead"
+    session.ask(Form(session, title, questions, lambda given: settle([suggestion.edited(given)]), done, precious=True))
+
+
+def trigger(session: Session, skill: Skill, done: Callable[[], object]) -> None:
+    queries = require_queries(skill)
+
+    def plan(answers: Answers) -> AbstractContextManager[Experiment]:
+        catalog = build_catalog(skill.folder.parent, PROFILES[answers["profile"]])
+        watched = answers["target"] in _agents(session)
+        options = TriggerOptions(answers["target"], _trials(answers) or 1, watched, answers["trust"] == TRUSTED)
+        return plan_trigger(session.project, catalog, skill, queries, options)
+
+    questions = [Question("profile", "dsh", options=list(PROFILES)), Question("trials", hint="1 of each query")]
+    _ask(session, f"Does {skill.name} trigger?", questions, plan, done)
+
+
+def runtime(session: Session, skill: Skill, done: Callable[[], object]) -> None:
+    evals, settings = preflight(skill), load_settings(session.project)
+
+    def plan(answers: Answers) -> AbstractContextManager[Experiment]:
+        options = RuntimeOptions(
+            answers["target"], answers["judge"], _trials(answers), trusted=answers["trust"] == TRUSTED
+        )
+        return plan_runtime(session.project, skill, evals, options)
+
+    questions = [
+        Question("judge", settings.defaults.judge or NO_JUDGE, options=[NO_JUDGE, *settings.targets]),
+        Question("trials", hint=f"{DEFAULT_TRIALS} of each case"),
+    ]
+    _ask(session, f"Does {skill.name} help?", questions, plan, done)
+
+
+def _agents(session: Session) -> list[str]:
+    targets = load_settings(session.project).targets
+    return [name for name, settings in targets.items() if is_watchable(settings)]
+
+
+def _trials(answers: Answers) -> int | None:
+    return whole_number(answers["trials"], "number of trials", least=1)
+
+
+def _ask(session: Session, title: str, questions: list[Question], plan: Planner, done: Callable[[], object]) -> None:
+    def preview(answers: Answers) -> Iterator[Sequence[Block]]:
+        with plan(answers) as experiment:
+            calls = experiment.calls
+        yield [at_most(calls)]
+
+    def check(answers: Answers) -> tuple[Answers, Budget]:
+        with plan(answers):
+            return answers, budget_of(answers)
+
+    def start(ready: tuple[Answers, Budget]) -> None:
+        job = Job("Running", total=1)
+
+        def work() -> None:
+            with plan(ready[0]) as experiment:
+                experiment.carry_out(controls_for(job, ready[1]))
+
+        session.work.background(job, work, lambda _: done())
+
+    targets = load_settings(session.project).targets
+    target = Question("target", next(iter(_agents(session) or targets)), options=list(targets))
+    session.ask(Form(session, title, [target, *questions, TRUST, LIMIT], check, start, cost=preview))

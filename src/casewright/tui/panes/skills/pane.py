@@ -1,0 +1,193 @@
+"""The Skills pane."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.widgets import Input
+
+from casewright.base.documents import pretty
+from casewright.base.errors import UsageError
+from casewright.base.settings import load_settings
+from casewright.base.text import counted, fold_case
+from casewright.dataset.importing.dialects.dialect import Row
+from casewright.runs.records import list_runs
+from casewright.skills.config import load_config
+from casewright.skills.helping import Runtime
+from casewright.skills.mining import Mined
+from casewright.skills.reviewing import Suggestion, settle
+from casewright.skills.routing import Routing
+from casewright.skills.skill import FILE, Skill, find_skills
+from casewright.skills.transcripts import Transcripts, usual_folders
+from casewright.tui.dialogs.target_form import ask_for_target
+from casewright.tui.display import BLANK, MUTED, Block, safe
+from casewright.tui.keys import key
+from casewright.tui.panes.list_pane import ListPane
+from casewright.tui.panes.skills import forms, views
+from casewright.tui.panes.skills.items import Item, item_row, items_in
+from casewright.tui.session import Session, ShowRun
+from casewright.tui.watching import Snapshot
+from casewright.tui.widgets.row_list import RowList
+from casewright.tui.work import Job
+
+
+class SkillsPane(ListPane[Item]):
+    SCOPED_CSS = False
+    FILTER_HINT = "words of a skill's name, a finding, a draft or a query"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("skills.accept", "a", "Accept the draft or query into the skill's case set", "accept"),
+        key("skills.drop", "x", "Drop the draft or query", "drop"),
+        key("skills.history", "h", "Mine queries from your agents' transcripts", "history"),
+        key("skills.trigger", "t", "Measure whether the skill triggers", "trigger"),
+        key("skills.runtime", "r", "Run its cases without the skill and with it", "runtime"),
+        key("skills.mark-all", "asterisk", "Mark every listed row, or none"),
+        key("skills.grade", "enter", "Read the skill's latest run in Grade", typing=True),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, RowList(item_row, attrgetter("identity")))
+        self._mined: dict[Path, list[Row]] = {}
+        self._items: list[Item] = []
+
+    def on_mount(self) -> None:
+        self.follow(self._files)
+
+    def _files(self) -> Iterator[Path]:
+        for skill in find_skills(self.session.project.root):
+            yield from (*skill.folder.glob("*"), *skill.folder.glob("*/*"))
+
+    def project_changed(self, before: Snapshot) -> None:
+        self.on_cursor_moved()
+
+    def refill(self, *, keep_place: bool = True) -> None:
+        def show(items: list[Item]) -> None:
+            self._items = items
+            self._narrow(keep_place=keep_place)
+
+        self.read("list", lambda: list(items_in(self.session.project.root, self._mined)), show, self.refused)
+
+    def on_input_changed(self, event: Input.Changed) -> None:  # type: ignore[override]
+        event.prevent_default()  # Typing narrows the rows without reading the skills again.
+        self._narrow(keep_place=False)
+
+    def _narrow(self, *, keep_place: bool) -> None:
+        def matches(item: Item) -> bool:
+            text = fold_case(f"{item.skill.folder.name} {item.cells[0]} {item.cells[2]}")
+            return all(word in text for word in words)
+
+        words = fold_case(self.filter_box.value).split()
+        empty: list[Block] = [safe("Nothing matches.\n"), self.offer("pane.clear", "clear the filter")]
+        if not self._items:
+            empty = [safe("There is no skill in this project."), safe(f"Add a folder with a {FILE}.", MUTED)]
+        self.list.show(list(filter(matches, self._items)), empty, keep_place=keep_place)
+
+    def on_cursor_moved(self) -> None:
+        self.list.entitle("Skills", self.position())
+        item = self.list.current
+        self.show_detail(item.skill.folder.name if item else "", lambda: self._describe(item) if item else [])
+
+    def _describe(self, item: Item) -> Iterator[Block]:
+        project, skill = self.session.project, item.skill
+        if item.finding:
+            yield from views.finding_blocks(project, item.finding)
+        elif item.suggestion:
+            yield from [*views.suggestion_blocks(item.suggestion), BLANK]
+            yield self.offer("skills.accept", "accept it")
+            yield self.offer("pane.edit", "edit it first")
+            yield self.offer("skills.drop", "drop it")
+        else:
+            routing, runtime = Routing.latest(project, skill), Runtime.latest(project, skill)
+            yield safe(skill.description)
+            yield from (
+                views.routing_blocks(routing)
+                if routing
+                else [BLANK, self.offer("skills.trigger", "see if it triggers")]
+            )
+            yield from (
+                views.runtime_blocks(runtime) if runtime else [BLANK, self.offer("skills.runtime", "see if it helps")]
+            )
+
+    def _take_suggestions(self) -> list[Suggestion]:
+        if found := [item.suggestion for item in self.take_chosen() if item.suggestion]:
+            return found
+        raise UsageError("Only a draft or a mined query, marked +, is accepted, edited or dropped.")
+
+    def _settled(self, what: str, undo: Callable[[], None]) -> None:
+        def undo_and_show() -> None:
+            undo()
+            self.session.soon(self.refill)
+
+        self.session.changed(what, undo_and_show)
+        self.refill()
+
+    def _settle(self, verb: str, chosen: list[Suggestion], write: Callable[[], Callable[[], None]]) -> None:
+        self._items = [item for item in self._items if item.suggestion not in chosen]
+        self._narrow(keep_place=True)  # At once, so that the next key meets the next row.
+        self.session.work.write(write, partial(self._settled, f"{verb} {counted(len(chosen), 'suggestion')}"))
+
+    def action_accept(self) -> None:
+        chosen = self._take_suggestions()
+        ready = [one.edited({}) for one in chosen]
+        if len(chosen) == 1 and ready[0].lacks:
+            self.action_edit()
+        elif lacking := sum(bool(one.lacks) for one in ready):
+            raise UsageError(f"{counted(lacking, 'marked draft')} must be edited first, so none was accepted.")
+        else:
+            self._settle("Accepted", chosen, lambda: settle(ready))
+
+    def action_drop(self) -> None:
+        chosen = self._take_suggestions()
+        self._settle("Dropped", chosen, lambda: settle([], chosen))
+
+    def action_edit(self) -> None:
+        forms.edit(self.session, self._take_suggestions()[0], partial(self._settled, "Accepted 1 suggestion"))
+
+    def action_history(self) -> None:
+        job, folder = Job("Reading sessions", total=1), self.require_current().skill.folder
+
+        def read() -> tuple[dict[Path, list[Row]], str]:
+            transcripts = Transcripts(usual_folders(load_config(folder)), job.report_or_abandon)
+            miners = [Mined(skill) for skill in find_skills(self.session.project.root)]
+            for session in transcripts:
+                for miner in miners:
+                    miner.add(session)
+            return {miner.skill.file: miner.queries() for miner in miners}, str(transcripts)
+
+        def done(found: tuple[dict[Path, list[Row]], str]) -> None:
+            self._mined = found[0]
+            self.notify(found[1])
+            self.refill()
+
+        self.session.work.background(job, read, done)
+
+    def action_trigger(self) -> None:
+        self._measure(forms.trigger)
+
+    def action_runtime(self) -> None:
+        self._measure(forms.runtime)
+
+    def _measure(self, ask: Callable[[Session, Skill, Callable[[], object]], None]) -> None:
+        skill = self.require_current().skill
+
+        def done() -> None:
+            self.notify(f"The results are on the row of {skill.name}, and in Runs.")
+            self.list.move_to(next((at for at, row in enumerate(self.list.rows) if row.skill == skill), 0))
+
+        if load_settings(self.session.project).targets:
+            ask(self.session, skill, done)
+        else:
+            ask_for_target(self.session, lambda: ask(self.session, skill, done))
+
+    def action_grade(self) -> None:
+        suite = self.require_current().skill.suite
+        if not (run := next((run for run in list_runs(self.session.project) if run.header.suite == suite), None)):
+            raise UsageError("This skill has no run yet.")
+        self.go_to("grade", ShowRun(run.name))
+
+    def action_copy(self) -> None:
+        item = self.require_current()
+        text = pretty(item.suggestion.row, indent=2).decode() if item.suggestion else item.cells[2]
+        self.copy(text or item.skill.description, "the row")

@@ -1,0 +1,1 @@
+"""Task suites, their tasks and their results."""

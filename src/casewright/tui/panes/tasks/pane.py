@@ -1,0 +1,168 @@
+"""The Tasks pane."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+from pathlib import Path
+from typing import ClassVar
+
+from textual.binding import BindingType
+
+from casewright.base.errors import CasewrightError, UsageError
+from casewright.base.files import read_text, write_atomic
+from casewright.base.text import counted, fold_case
+from casewright.tasks.proposing import set_approval
+from casewright.tasks.standings import Standings
+from casewright.tasks.suites import Shelf, Suite, Task
+from casewright.tasks.verifying import Finding
+from casewright.tui.dialogs.editor import edit_text
+from casewright.tui.display import BAD, BLANK, GOOD, Block, safe
+from casewright.tui.keys import key
+from casewright.tui.panes.list_pane import ListPane
+from casewright.tui.panes.tasks import forms
+from casewright.tui.panes.tasks.views import Listed, listed_row, result_blocks, suite_blocks, task_blocks
+from casewright.tui.session import Session, ShowRun
+from casewright.tui.watching import Snapshot
+from casewright.tui.widgets.row_list import RowList
+
+FINDINGS_SHOWN = 50
+
+
+class TasksPane(ListPane[Listed]):
+    SCOPED_CSS = False
+    DEFAULT_CSS = ".-wide TasksPane Lines.home { width: 4fr; } .-wide TasksPane Lines.detail { width: 5fr; }"
+    FILTER_HINT = "words of a suite, task, state or session"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("tasks.approve", "a", "Approve the task, or make it a proposal again", "approve"),
+        key("tasks.prepare", "p", "Prepare its time-safe repository", "prepare"),
+        key("tasks.verify", "v", "Verify a repository against its base", "verify"),
+        key("tasks.run", "r", "Run two agents on the suite, or on the marked tasks", "run"),
+        key("tasks.propose", "n", "Propose a task from a commit", "new"),
+        key("tasks.grade", "enter", "Grade the latest run's trials", typing=True),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, RowList(listed_row, attrgetter("identity")))
+        self._prepared: dict[Path, Path] = {}
+        self._news: dict[Path, list[Block]] = {}
+        """What preparing or verifying last found, by the task's folder."""
+
+    def on_mount(self) -> None:
+        self.follow(
+            lambda: (path for one in Shelf.of(self.session.project).suites() for path in one.folder.rglob("*.toml"))
+        )
+
+    def project_changed(self, before: Snapshot) -> None:
+        self.refill()
+
+    def _listed(self) -> Iterator[Listed]:
+        for suite in Shelf.of(self.session.project).suites():
+            try:
+                suite.to_json()  # Reads every manifest, so that drawing a row cannot fail.
+                yield from [Listed(suite), *(Listed(suite, task) for task in suite.tasks)]
+            except CasewrightError as error:
+                yield Listed(suite, problem=str(error))
+
+    def refill(self, *, keep_place: bool = True) -> None:
+        words = fold_case(self.filter_box.value).split()
+        empty = [safe("There is no task yet.\n"), self.offer("tasks.propose", "propose one from a commit")]
+        if words:
+            empty = [safe("Nothing matches.\n"), self.offer("pane.clear", "clear the filter")]
+
+        def look() -> list[Listed]:
+            return [row for row in self._listed() if all(word in fold_case(row.words) for word in words)]
+
+        self.read("list", look, lambda rows: self.list.show(rows, empty, keep_place=keep_place), self.refused)
+
+    def on_cursor_moved(self) -> None:
+        self.list.entitle("Suites and tasks", self.position())
+        row = self.list.current
+        self.show_detail(row.identity if row else "", lambda: self._describe(row) if row else [])
+
+    def _describe(self, row: Listed) -> Iterator[Block]:
+        if row.problem:
+            yield safe(f"✗ {row.problem}", BAD)
+            return
+        if row.task:
+            yield from [*self._news.get(row.task.folder, ()), *task_blocks(row.task)]
+        else:
+            yield from suite_blocks(row.suite)
+        if row.task and not row.task.is_approved:
+            yield from [BLANK, self.offer("tasks.approve", "approve it, so that it can be prepared and run")]
+        elif standings := Standings.latest(self.session.project, row.suite):
+            yield from [*result_blocks(standings, row.task), BLANK, self.offer("tasks.grade", "grade the trials")]
+        else:
+            yield from [BLANK, self.offer("tasks.run", "run two agents on the suite")]
+
+    def _require_task(self) -> Task:
+        if task := self.require_current().task:
+            return task
+        raise UsageError("This row is a suite. Move to one of its tasks.")
+
+    def _tell(self, task: Task, *blocks: Block) -> None:
+        self._news[task.folder] = [*blocks, BLANK]
+        self.on_cursor_moved()
+
+    def action_approve(self) -> None:
+        tasks = [row.task for row in self.take_chosen() if row.task] or [self._require_task()]
+        approved = not all(task.is_approved for task in tasks)
+        changing = [task for task in tasks if task.is_approved != approved]
+
+        def write(state: bool) -> None:
+            for task in changing:
+                set_approval(Suite(task.folder.parents[1]).task(task.name), approved=state)
+            self.session.soon(self.refill)
+
+        what = f"{counted(len(changing), 'task')} now {'approved' if approved else 'proposed'}"
+        self.session.work.write(
+            lambda: write(approved), lambda _: self.session.changed(what, lambda: write(not approved))
+        )
+
+    def action_propose(self) -> None:
+        def done(task: Task) -> None:
+            self.notify(f"Wrote {task.file}. Edit its criteria, then approve it.", timeout=8)
+            self.refill()
+
+        forms.propose(self.session, self.list.current.suite.name if self.list.current else None, done)
+
+    def action_edit(self) -> None:
+        task = self._require_task()
+        before = read_text(task.file)
+        if (text := edit_text(self.app, before, task.file.name)) != before:
+            self.session.work.write(lambda: write_atomic(task.file, text), lambda _: self.refill())
+
+    def action_prepare(self) -> None:
+        def done(folder: Path) -> None:
+            self._prepared[task.folder] = folder
+            self._tell(task, safe(f"✓ Prepared and verified {self.session.project.relative(folder)}.", GOOD))
+
+        if not (task := self._require_task()).is_approved:
+            raise UsageError(f"A proposed task is never prepared. {self.session.key('tasks.approve')} approves it.")
+        forms.prepare(self.session, task, done)
+
+    def action_verify(self) -> None:
+        def done(findings: list[Finding]) -> None:
+            shown = [safe(f"✗ {one.kind}: {one}", BAD) for one in findings[:FINDINGS_SHOWN]]
+            verdict = safe(f"Not time-safe: {counted(len(findings), 'finding')}.", "bold")
+            self._tell(task, *([verdict, *shown] if findings else [safe("✓ Time-safe.", GOOD)]))
+
+        task = self._require_task()
+        forms.verify(self.session, task, self._prepared.get(task.folder), done)
+
+    def action_run(self) -> None:
+        def done(standings: Standings) -> None:
+            verdict = standings.verdict
+            self.notify(f"{verdict.decision}. {verdict.reason}" if verdict else "Done. Trials wait to be graded.")
+            self.on_cursor_moved()
+
+        suite, marked = self.require_current().suite, self.take_chosen() if self.list.marks else []
+        forms.run(self.session, suite, [row.task.name for row in marked if row.task and row.suite == suite], done)
+
+    def action_grade(self) -> None:
+        if not (standings := Standings.latest(self.session.project, self.require_current().suite)):
+            raise UsageError(f"This suite has no run yet. {self.session.key('tasks.run')} starts one.")
+        waiting = (summary.run for summary in standings.summaries if summary.tally.ungraded)
+        self.go_to("grade", ShowRun(next(waiting, standings.candidate.run.name)))
+
+    def action_copy(self) -> None:
+        row = self.require_current()
+        self.copy(str(row.task.file if row.task else row.suite.folder), "its path")
