@@ -7,6 +7,7 @@ import click
 
 from casewright.cli.main import root
 from casewright.tui import app  # noqa: F401 (declares the shell's keys)
+from casewright.tui.dialogs import merging  # noqa: F401
 from casewright.tui.keys import DECLARED, keys_of, scope
 from casewright.tui.panes import PANES
 
@@ -21,7 +22,9 @@ def keys():
     for pane in PANES:
         pane.load()
     titles = (
-        SCOPES | {pane.name: pane.name.title() for pane in PANES} | {"form": "Forms", "picker": "Lists to pick from"}
+        SCOPES
+        | {pane.name: pane.name.title() for pane in PANES}
+        | {"form": "Forms", "picker": "Lists to pick from", "merge": "Merge conflicts"}
     )
     order = list(titles)
     names = sorted((name for name in DECLARED if scope(name) in titles), key=lambda name: order.index(scope(name)))

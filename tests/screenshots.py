@@ -15,7 +15,8 @@ from tests.tui.driving import workbench
 KEYS = {
     "cases": "/class:Delivery\njjj",
     "drift": "j",
-    "skills": "hjjj", "tasks": "j",
+    "skills": "hjjj",
+    "tasks": "j",
     "sample": "n24\n",
     "grade": "/class:Delivery\nga]]]p",
 }

@@ -111,6 +111,6 @@ class Workspace:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(command, cwd=self.root, text=True, **pipes | options)
 
-    def git(self, *words):
+    def git(self, *words, check=True):
         identity = ["-c", "user.name=Tests", "-c", "user.email=tests@example.invalid"]
-        return subprocess.run(["git", *identity, *words], cwd=self.root, check=True, capture_output=True, text=True)
+        return subprocess.run(["git", *identity, *words], cwd=self.root, check=check, capture_output=True, text=True)

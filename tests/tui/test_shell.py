@@ -1,3 +1,5 @@
+import string
+
 import pytest
 
 from casewright.base.errors import UsageError
@@ -104,3 +106,10 @@ def test_wrapping_loses_nothing_and_fits(text):
     rows = list(wrapped(safe(text), 31))
     assert "".join("".join(row.plain for row in rows).split()) == "".join(text.split())
     assert max(row.rstrip().cell_length for row in rows) <= 31
+
+
+@piloted
+async def test_every_symbol_can_be_typed_into_a_filter(here):
+    async with workbench(here) as user:
+        await user.type("/" + string.punctuation)
+        assert user.pane.filter_box.value == string.punctuation

@@ -28,7 +28,8 @@ async def test_drafts_and_mined_queries_are_accepted_edited_and_dropped(demo):
     assert stored(demo, "evals.json")["evals"][:-1] == cases
     assert stored(demo, "evals.json")["evals"][-1]["assertions"] == [r"re:five\ working\ days"]
     assert "teapot" not in "".join(path.read_text() for path in (demo.root / SKILL).iterdir())
-    assert {one["kind"] for one in demo.json("skill", "review", "skills/refund-letter", "--history")} == {"draft"}
+    left = demo.json("skill", "review", "skills/refund-letter", "--history")
+    assert [one["kind"] for one in left].count("query") == 1
 
 
 def test_the_command_line_reviews_too_and_accepts_no_todo(demo):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pydantic_core
 
@@ -15,6 +15,8 @@ from casewright.base.errors import DataError
 from casewright.base.files import read_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
+T = TypeVar("T")
+MAX_NESTING = 64
 MAX_OPENINGS_TRIED = 10_000
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
@@ -27,7 +29,7 @@ def read_document(path: Path) -> Any:
 def parse_json(text: str, place: str | Path, *, line: int = 1, literal: bool = False) -> Any:
     """With `literal`, a number that would lose its spelling (1.10) stays text."""
     try:
-        return json.loads(text, parse_float=_float_as_written if literal else None)
+        return shallow(json.loads(text, parse_float=_float_as_written if literal else None), place)
     except json.JSONDecodeError as error:
         raise DataError(
             f"is not valid JSON ({error.msg})",
@@ -39,6 +41,16 @@ def parse_json(text: str, place: str | Path, *, line: int = 1, literal: bool = F
         raise DataError("is nested too deeply or holds a huge number", place=place, remedy=remedy) from None
 
 
+def shallow(value: T, place: str | Path) -> T:
+    """Refuses what is nested so deeply that it could be stored, and then not read back."""
+    level: list[Any] = [value]
+    for _ in range(MAX_NESTING + 1):
+        if not (level := [one for one in level if isinstance(one, dict | list)]):
+            return value
+        level = [item for one in level for item in (one.values() if isinstance(one, dict) else one)]
+    raise DataError(f"is nested more than {MAX_NESTING} levels deep", place=place, remedy="Flatten it.")
+
+
 def _float_as_written(text: str) -> float | str:
     return float(text) if repr(float(text)) == text else text
 
@@ -46,7 +58,7 @@ def _float_as_written(text: str) -> float | str:
 def parse_yaml(text: str, place: str | Path, *, literal: bool = False) -> Any:
     from casewright.base.yaml import load  # ruamel is slow to import, and most commands need no YAML.
 
-    return load(text, place, literal=literal)
+    return shallow(load(text, place, literal=literal), place)
 
 
 def embedded_json(text: str) -> Iterator[tuple[str, Any]]:

@@ -6,10 +6,15 @@ from pathlib import Path
 
 from casewright.base.errors import DataError
 
+MAX_FILE_BYTES = 512 * 2**20
+
 
 def read_bytes(path: str | Path) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (called for every case, as `stamp` is)
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                cause = f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MB"
+                raise DataError(cause, place=path, remedy="Split it into several files.")
             return file.readall()
     except FileNotFoundError:
         raise DataError("no such file", place=path, remedy="Check the path.") from None

@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casewright.base.errors import UsageError
+from casewright.base.files import stamp
 
 if TYPE_CHECKING:
     from pygit2 import Blob, Commit, Repository, Tree
+
+STOPPED_HEADS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
 
 
 def repository_at(folder: Path) -> "Repository | None":
@@ -19,6 +22,16 @@ def repository_at(folder: Path) -> "Repository | None":
         return pygit2.Repository(found) if found else None
     except pygit2.GitError:
         return None
+
+
+def head_stamps(folder: Path) -> list[str]:
+    """Changes when git commits, checks out, or stops in a merge. Empty outside a repository. Needs no pygit2."""
+    for parent in (folder, *folder.parents):
+        if (own := parent / ".git").exists():
+            if own.is_file():  # A linked worktree, or a submodule.
+                own = parent / own.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+            return [stamp(own / name) for name in ("HEAD", "logs/HEAD", *STOPPED_HEADS)]
+    return []
 
 
 def user(folder: Path) -> str | None:
@@ -36,7 +49,7 @@ def past_versions(path: Path) -> Iterator[bytes]:
     """Each content that the file has had in the current branch, newest first."""
     import pygit2
 
-    if not (found := _located(path)):
+    if not (found := located(path)):
         return
     repository, name = found
     seen = set()
@@ -80,7 +93,7 @@ def diff_of_folder(repository: Path, tree: str, folder: Path) -> str:
     return "".join(patch.data.decode(errors="replace") for patch in patches)
 
 
-def _located(folder: Path) -> "tuple[Repository, str] | None":
+def located(folder: Path) -> "tuple[Repository, str] | None":
     """The repository that holds a file or folder, which need not exist now, and its path there."""
     folder = folder.resolve()
     repository = repository_at(next(one for one in (folder, *folder.parents) if one.is_dir()))
@@ -118,17 +131,24 @@ def blobs_in(tree: "Tree | None", prefix: str = "") -> "Iterator[tuple[str, Blob
 
 def files_at(folder: Path, name: str) -> dict[str, bytes]:
     """A folder's files as a commit has them."""
-    if not (found := _located(folder)):
+    if not (found := located(folder)):
         raise UsageError("is not in a git repository", place=folder, remedy=f"{name!r} can only be a commit there.")
     return {path: blob.data for path, blob in blobs_in(subtree(commit_named(found[0], name), found[1]))}
 
 
+def fork_point(folder: Path, name: str) -> str:
+    """The commit at which this branch left the named one."""
+    if not (found := located(folder)):
+        raise UsageError("is not in a git repository", place=folder, remedy=f"{name!r} can only be a commit there.")
+    commit = commit_named(found[0], name)
+    return str(found[0].merge_base(commit.id, found[0].head.target) or commit.id)
+
+
 def paths_changed_since(folder: Path, name: str) -> list[str]:
     """Since this branch left that commit, uncommitted work included. A rename gives both its names."""
-    if not (found := _located(folder)):
+    if not (found := located(folder)):
         raise UsageError("is not in a git repository", place=folder, remedy="Name the changed paths instead.")
-    repository, commit = found[0], commit_named(found[0], name)
-    fork = commit_named(repository, str(repository.merge_base(commit.id, repository.head.target) or commit.id))
+    repository, fork = found[0], commit_named(found[0], fork_point(folder, name))
     committed = fork.tree.diff_to_tree(commit_named(repository, "HEAD").tree)
     return sorted({*(delta.new_file.path for delta in committed.deltas), *repository.status()})
 
@@ -136,7 +156,7 @@ def paths_changed_since(folder: Path, name: str) -> list[str]:
 def files_ever_in(folder: Path) -> dict[str, bytes]:
     """The last content of each file that a folder has had in the current branch."""
     files: dict[str, bytes] = {}
-    if found := _located(folder):
+    if found := located(folder):
         trees = (subtree(commit, found[1]) for commit in found[0].walk(found[0].head.target))
         for tree in {tree.id: tree for tree in trees if tree}.values():
             files |= {path: blob.data for path, blob in blobs_in(tree) if path not in files}

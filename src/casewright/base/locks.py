@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from casewright.base.errors import UnfinishedError
+from casewright.base.errors import DataError, UnfinishedError
 
 
 @contextmanager
 def locked(path: Path, *, wait: float) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
+    if path.is_symlink():
+        raise DataError("is a link, where a lock belongs", place=path, remedy="Delete it.")
     lock = FileLock(path, timeout=wait)
     try:
         lock.acquire(poll_interval=0.01)

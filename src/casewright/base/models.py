@@ -1,5 +1,6 @@
 """Base classes for what crosses a file boundary, and validation errors in plain words."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -13,7 +14,8 @@ from casewright.base.files import read_bytes
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
-RESTORE_IT = "Restore the file from version control, or mend it by hand."
+RESTORE_IT = "Restore the file from version control, or see what `casewright doctor` can do."
+CONFLICT_MARKER = re.compile(rb"^(?:<{7}|\|{7}|={7}|>{7})(?: .*)?\r?$", re.MULTILINE)
 
 
 class Model(BaseModel):
@@ -46,8 +48,10 @@ def stored(parse: Callable[[bytes], T], data: bytes, place: str | Path) -> T:
     try:
         return parse(data.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
-        cause = "holds git conflict markers" if b"<<<<<<< " in data else f"is damaged ({problems(error)[0]})"
-        raise DataError(cause, place=place, remedy=RESTORE_IT) from None
+        if CONFLICT_MARKER.search(data):
+            remedy = "In dataset/, `casewright dataset merge` finishes the merge. Elsewhere, keep one side."
+            raise DataError("holds git conflict markers", place=place, remedy=remedy) from None
+        raise DataError(f"is damaged ({problems(error)[0]})", place=place, remedy=RESTORE_IT) from None
 
 
 class _Versioned(Record):

@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from casewright.base.documents import shallow
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.files import read_text, write_atomic
 from casewright.base.models import Model, validated
@@ -190,7 +191,9 @@ class Settings(Model):
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        return shallow(tomllib.loads(read_text(path)), path)
+    except RecursionError:
+        raise DataError("is nested too deeply", place=path, remedy="Flatten it.") from None
     except tomllib.TOMLDecodeError as error:
         raise DataError(f"is not valid TOML: {error}", place=path, remedy="Fix the syntax there.") from None
 

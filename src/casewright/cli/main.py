@@ -19,6 +19,7 @@ VERBS = {
     "open": ("workbench", "Open the workbench."),
     "demo": ("demo", "Create the example project and open it."),
     "init": ("setup", "Write casewright.toml."),
+    "doctor": ("doctor", "Verify every stored file, and mend what can be."),
     "targets": ("setup", "List, add and remove what is evaluated."),
     "dataset": ("dataset", "Import, revise, follow and sample cases."),
     "run": ("run", "Run cases against a target."),

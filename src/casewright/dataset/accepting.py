@@ -97,6 +97,7 @@ class _Settler:
             return draft.reread(case.id, case, content_of(case))
         if section is None or case.source is None:
             raise DataError(_why_gone(trace))
+        _require_inside(draft, section.file)
         anchor = case.source.anchor if trace.section is section else section.anchor
         if reading := self._read_again(case, trace, section):
             after = case_from_reading(draft, case.id, case, reading, imported=case.source.imported)
@@ -120,6 +121,12 @@ class _Settler:
             self._readers[key] = Reader(self._draft.sources.require(section.file), mapping).checked()
             self._draft.manifest = manifest.replace(imports={section.file: mapping} | manifest.imports)
         return self._readers[key].read(section)
+
+
+def _require_inside(draft: Draft, file: str) -> None:
+    """Someone else's anchor must not turn a file of yours into a case, which a run would send to a model."""
+    if not draft.dataset.project.contains(file):
+        raise DataError(f"{file} is outside the project, so it is read only when you import or apply it by name")
 
 
 def _why_gone(trace: Trace) -> str:
@@ -173,6 +180,7 @@ def cover_sections(
     def build(draft: Draft) -> None:
         taken: set[str | None] = set(dataset.ids())
         for file, anchor in sections:
+            _require_inside(draft, file)
             section, source = draft.sources.section(file, anchor), draft.sources.require(file)
             remembered = draft.manifest.imports.get(file)
             reader = Reader(source, remembered or Mapping())

@@ -1,5 +1,6 @@
 """What differs between two versions of a case, and what that means for a revision. No I/O."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,3 +69,10 @@ def _rubric_differences(before: Case, after: Case) -> list[FieldChange]:
 
 def _change(path: str, old: Any, new: Any) -> FieldChange:
     return {key: value for key, value in (("path", path), ("from", old), ("to", new)) if value is not None}
+
+
+def ids_by_effect(changes: Sequence[PlannedChange]) -> dict[str, list[str]]:
+    """As a revision lists them."""
+    names = {"add": "added", "update": "updated", "retire": "retired", "restore": "restored"}
+    by_op = {name: [one.case.id for one in changes if one.op == op] for op, name in names.items()}
+    return by_op | {"restarted": [one.case.id for one in changes if one.restarts]}

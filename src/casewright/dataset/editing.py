@@ -181,7 +181,7 @@ def undo_revision(dataset: Dataset, revision: int, *, why: str | None, dry_run: 
         made = next((one for one in dataset.revisions() if one.rev == revision), None)
         if made is None:
             raise UsageError(f"there is no revision {revision}", remedy="`casewright dataset log` lists them.")
-        for case in map(dataset.case, made.added + made.updated + made.retired + made.restored):
+        for case in map(dataset.case, made.ids):
             history = dataset.history(case.id)
             after, earlier = history.at(revision), history.at(revision - 1)
             if after is None or (content_of(after), after.status) != (content_of(case), case.status):

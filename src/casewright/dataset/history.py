@@ -1,5 +1,6 @@
 """A case's log: every change to it and every note about it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -17,6 +18,14 @@ Mark = Literal["pass", "fail", "invalid"]
 """`invalid` marks the line as suspect: the fault is the case's, not the output's."""
 
 
+class Former(Record):
+    """A version as it stood on another branch, before a merge replayed it."""
+
+    case: Case
+    renamed: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """The rubric ids that it had there, with those that its lines have here."""
+
+
 class Change(Record):
     type: Literal["change"]
     rev: int
@@ -26,6 +35,7 @@ class Change(Record):
     why: str
     by: Author
     case: Case
+    was: tuple[Former, ...] = ()
 
 
 class Note(Record):
@@ -52,6 +62,21 @@ class Note(Record):
     """The verdict was given outright, rather than following from the lines."""
     automatic: bool = False
     """Recorded from checks or a judge, not given by a person."""
+    pinned_as: dict[str, str] = Field({}, alias="pinnedAs")
+    """For a line whose id a merge changed: the id that it has in the run."""
+
+    def moved(self, revision: int, renamed: Mapping[str, str]) -> "Note":
+        """The same note, about the same version under its number and ids on this branch."""
+        pinned = {renamed.get(line, line): self.pinned_as.get(line, line) for line in self.rubric}
+        return self.replace(
+            case_rev=revision,
+            rubric={renamed.get(line, line): mark for line, mark in self.rubric.items()},
+            pinned_as={here: there for here, there in pinned.items() if here != there},
+        )
+
+    @property
+    def as_pinned(self) -> "Note":
+        return self.moved(self.case_rev, self.pinned_as) if self.pinned_as else self
 
 
 LogRow = Change | Note
@@ -76,6 +101,18 @@ class History:
 
     def at(self, revision: int) -> Case | None:
         return next((change.case for change in reversed(self.changes) if change.rev <= revision), None)
+
+    def placed(self, note: Note, seen: Case) -> Note:
+        """A note on a version that a run pinned before a merge renumbered it."""
+        for change in self.changes:
+            for former in change.was:
+                if (former.case.rev, former.case.lines, former.case.fingerprint) == (
+                    seen.rev,
+                    seen.lines,
+                    seen.fingerprint,
+                ):
+                    return note.moved(change.rev, former.renamed)
+        return note
 
     def notes_on(self, fingerprint: str) -> list[Note]:
         """The notes that count for one version of the question, oldest first."""

@@ -34,6 +34,7 @@ def writer_lock(folder: Path) -> Iterator[None]:
         _refuse_if_zen_is_writing(notice)
         try:
             holder = {"pid": os.getpid(), "host": socket.gethostname(), "startedAt": now(), "casewright": True}
+            notice.unlink(missing_ok=True)  # It could be a link.
             notice.write_bytes(pretty(holder))
             yield
         finally:

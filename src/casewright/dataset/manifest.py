@@ -76,3 +76,7 @@ class Revision(Record):
     retired: list[str]
     restored: list[str]
     restarted: list[str]
+
+    @property
+    def ids(self) -> list[str]:
+        return self.added + self.updated + self.retired + self.restored

@@ -4,8 +4,11 @@ import hashlib
 from pathlib import Path
 
 from casewright.base.errors import DataError
+from casewright.base.files import read_bytes
 from casewright.base.messages import Input, media_of, with_paths
 from casewright.base.project import Project
+
+OPENING_BYTES = 8000
 
 
 def adopt_paths(value: Input, base: Path, project: Project) -> Input:
@@ -19,10 +22,22 @@ def adopt_paths(value: Input, base: Path, project: Project) -> Input:
     return with_paths(value, adopt)
 
 
+def _is_text(opening: bytes) -> bool:
+    """By git's rule, since it is git that may change a text's line ends."""
+    return b"\0" not in opening[:OPENING_BYTES]
+
+
+def content_hash(data: bytes) -> str:
+    return hashlib.sha256(data.replace(b"\r\n", b"\n") if _is_text(data) else data).hexdigest()
+
+
 def media_hash(path: Path) -> str | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:
+        if _is_text(file.read(OPENING_BYTES)):
+            return content_hash(read_bytes(path))
+        file.seek(0)
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -72,9 +72,9 @@ def add_notes(dataset: Dataset, remarks: Sequence[tuple[Case, Remark]], *, dry_r
     by = current_author(dataset.project.root)
     notes = [note_on(case, remark, by) for case, remark in remarks]
     rows = defaultdict(list)
-    for (case, _), note in zip(remarks, notes, strict=True):
-        rows[case.id].append(note.to_json())
     dataset.read(dataset.manifest)
+    for (case, _), note in zip(remarks, notes, strict=True):
+        rows[case.id].append(dataset.placed(note, case).to_json())
     if not dry_run:
         with dataset.writing():
             writes = (dataset.extended(log_file(dataset.case(key).id), added) for key, added in rows.items())

@@ -13,7 +13,7 @@ from casewright.base.errors import DataError, UsageError
 from casewright.base.models import RESTORE_IT, validated
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import CONTENT_FIELDS, Case, Origin, RubricLine
-from casewright.dataset.changes import PlannedChange, plan_change
+from casewright.dataset.changes import PlannedChange, ids_by_effect, plan_change
 from casewright.dataset.collation import collation_key
 from casewright.dataset.content import Content, content_of, number_rubric
 from casewright.dataset.index import Entry, entry_of
@@ -43,9 +43,7 @@ class Report:
 
     @property
     def lists(self) -> dict[str, list[str]]:
-        names = {"add": "added", "update": "updated", "retire": "retired", "restore": "restored"}
-        by_op = {name: [one.case.id for one in self.changes if one.op == op] for op, name in names.items()}
-        return by_op | {"restarted": [one.case.id for one in self.changes if one.restarts]}
+        return ids_by_effect(self.changes)
 
     @property
     def unchecked(self) -> int:
@@ -146,6 +144,7 @@ def revise(
         raise UsageError("every change to the dataset needs a reason", remedy='Add --why "what changed".')
 
     def plan() -> tuple[Draft, Report]:
+        dataset.require_consistent()
         draft = Draft(dataset, _starting_manifest(dataset, create))
         build(draft)
         return draft, _report(draft, dry_run)

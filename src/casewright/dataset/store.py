@@ -1,13 +1,14 @@
 """The `dataset/` folder: reading it consistently, and holding it for a write."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from casewright.base import transactions
-from casewright.base.errors import DataError, UsageError, choices
+from casewright.base import git, transactions
+from casewright.base.errors import DataError, UnfinishedError, UsageError, choices
 from casewright.base.files import read_bytes, stamp
 from casewright.base.jsonl import extended, read_rows
 from casewright.base.models import RESTORE_IT, read_versioned, stored
@@ -35,7 +36,10 @@ def log_file(case_id: str) -> str:
 
 
 class Dataset:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, mending: bool = False) -> None:
+        """Only what is `mending` may read a history that a merge has left inconsistent."""
+        self._mending = mending
+        self._found_consistent: object = None
         self.project = project
         self.folder = project.root / "dataset"
         self.index = Index(self.folder)
@@ -53,12 +57,20 @@ class Dataset:
 
         Readers take no lock, so that a read-only checkout can be read; they look again if a writer passed.
         """
+
+        def checked() -> T:
+            try:
+                return look()
+            finally:  # Afterwards, so that `look` is the one to build the index, with its progress.
+                if not isinstance(sys.exception(), UnfinishedError | KeyboardInterrupt):
+                    self.require_consistent()
+
         for _ in range(OPTIMISTIC_READS):
             before = self.version_stamp()
             if transactions.is_half_done(self.folder):
                 break
             try:
-                result = look()
+                result = checked()
             except DataError:
                 if self._untouched_since(before):
                     raise
@@ -66,7 +78,15 @@ class Dataset:
                 if self._untouched_since(before):
                     return result
         with self.writing():
-            return look()
+            return checked()
+
+    def require_consistent(self) -> None:
+        from casewright.dataset import consistency
+
+        basis = stamp(self.folder / REVISIONS), self.version_stamp(), git.head_stamps(self.folder)
+        if not self._mending and basis != self._found_consistent:
+            consistency.require(Dataset(self.project, mending=True), basis[-1], self.entries)
+            self._found_consistent = basis
 
     def version_stamp(self) -> str:
         return stamp(self.folder / MANIFEST)
@@ -77,6 +97,9 @@ class Dataset:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the lock, with any interrupted write finished or dropped. Not re-entrant."""
+        if not self.project.contains(self.folder):
+            remedy = "Work in the project that it leads to, or put a real folder in its place."
+            raise DataError("is a link that leaves the project", place=self.folder, remedy=remedy)
         self.folder.mkdir(exist_ok=True)
         with writer_lock(self.folder):
             transactions.recover(self.folder)
@@ -124,12 +147,18 @@ class Dataset:
     def history(self, case_id: str) -> History:
         return History(list(read_rows(self.folder / log_file(case_id), parse_log_row)))
 
-    def trial_notes(self, case_id: str) -> list[Note]:
-        """The notes that grade a stored output. Much quicker than `history`, for a run of many cases."""
+    def _history_if(self, case_id: str, key: bytes) -> History:
+        """Empty unless the log has that key, which is much quicker to find out than the log is to parse."""
         path = self._path(log_file(case_id))
-        if not stamp(path) or b'"attempt"' not in read_bytes(path):
-            return []
-        return [row for row in self.history(case_id).rows if isinstance(row, Note) and row.attempt]
+        return self.history(case_id) if stamp(path) and key in read_bytes(path) else History([])
+
+    def trial_notes(self, case_id: str) -> list[Note]:
+        """The notes that grade a stored output, with the rubric ids of its run."""
+        rows = self._history_if(case_id, b'"attempt"').rows
+        return [row.as_pinned for row in rows if isinstance(row, Note) and row.attempt]
+
+    def placed(self, note: Note, seen: Case) -> Note:
+        return self._history_if(seen.id, b'"was"').placed(note, seen)
 
     def version(self, reference: str) -> Case:
         """The case that `id` or `id@revision` names."""

@@ -4,19 +4,24 @@ import csv
 import datetime
 import io
 import re
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from typing import Literal
 
 from casewright.base.errors import DataError
-from casewright.base.files import unify_newlines
+from casewright.base.files import MAX_FILE_BYTES, unify_newlines
 
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 DELIMITERS = ",;\t|"
 ROWS_SURVEYED = 50
+MAX_CELLS = 10_000_000
+_LAST_CELL = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"\A```\w*\n(.*\n)```\s*\Z", re.DOTALL)  # A table copied out of a chat.
@@ -92,17 +97,34 @@ def read_workbook(data: bytes, file: str) -> dict[str, Table]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
+        _refuse_if_vast(data, file)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
             name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in workbook.sheet_names
         }
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         remedy = "Save it again as .xlsx without a password, or export it as CSV."
         raise DataError(f"is not a readable spreadsheet ({error})", place=file, remedy=remedy) from None
     return {
         name: _table([(line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)], file)
         for name, rows in sheets.items()
     }
+
+
+def _refuse_if_vast(data: bytes, file: str) -> None:
+    """A small workbook can unpack to gigabytes, and one stray cell makes the reader fill in all before it."""
+    if not zipfile.is_zipfile(io.BytesIO(data)):
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+            cause = f"unpacks to more than the limit of {MAX_FILE_BYTES // 2**20} MB"
+            raise DataError(cause, place=file, remedy="Export the sheet as CSV.")
+        for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+            with archive.open(name) as sheet:
+                corner = _LAST_CELL.search(sheet.read(4096))
+            if corner and reduce(lambda n, letter: n * 26 + letter - 64, corner[1], 0) * int(corner[2]) > MAX_CELLS:
+                cause = f"reaches to {(corner[1] + corner[2]).decode()}, past the limit of {MAX_CELLS:,} cells"
+                raise DataError(cause, place=file, remedy="Delete the stray rows and columns, or export it as CSV.")
 
 
 def _cell_text(cell: object) -> str:

@@ -1,6 +1,7 @@
 """The user's own `config.toml`: a theme, and keys such as `[keys.grade]` `pass = "y"`."""
 
 import re
+from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,7 @@ from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
 
 _MODIFIERS = re.compile(r"^((ctrl|alt|shift|super)\+)+")
-_WHILE_TYPING = ("form", "dialog", "picker", "field", "choice")
+_WHILE_TYPING = ("form", "dialog", "picker", "field", "choice", "merge")
 
 
 class Config(Model):
@@ -38,6 +39,7 @@ def load_config() -> Config:
     if config.keymap:
         for pane in PANES:
             pane.load()  # A pane declares its keys as it is imported.
+        import_module("casewright.tui.dialogs.merging")
         _check_names(config.keymap, path)
         _check_clashes(config.keymap, path)
     return config

@@ -79,7 +79,8 @@ class Pane(Widget):
         if not self.snapshot.loaded:
             return [safe("Reading the dataset…", MUTED)]
         if self.snapshot.problem:
-            return [safe(f"✗ {self.snapshot.problem}", BAD)]
+            merge = [self.offer("app.merge", "finish the merge here")] if self.snapshot.is_unmerged else []
+            return [safe(f"✗ {self.snapshot.problem}\n", BAD), *merge]
         if not self.snapshot.entries:
             return [safe("There are no cases yet.\n"), self.offer("app.cases", "go to Cases, to import or add some")]
         return None

@@ -30,6 +30,7 @@ class Shell(Screen[None]):
         key("app.previous-region", "shift+tab", "Previous region", action="app.focus_previous"),
         key("app.zoom", "plus", "Zoom the region, or zoom out"),
         key("app.cancel", "ctrl+x", "Cancel the work in progress"),
+        key("app.merge", "ctrl+g", "Finish a git merge of the dataset"),
         key("app.theme", "T", "Switch between light and dark"),
         key("app.palette", "ctrl+p", "Command palette", action="app.command_palette"),
         key("app.help", "question_mark", "Keys of this pane", "help"),
@@ -88,6 +89,11 @@ class Shell(Screen[None]):
         if not (jobs := [job for job in self._session.work.jobs if job.total]):
             raise UsageError("No work is in progress.")
         jobs[0].stop.set()
+
+    def action_merge(self) -> None:
+        from casewright.tui.dialogs.merging import finish_merge
+
+        finish_merge(self._session)
 
     def action_theme(self) -> None:
         self.app.theme = "light" if self.app.current_theme.dark else "dark"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from casewright.base.errors import CasewrightError, explain
 from casewright.base.files import stamp
 from casewright.base.progress import Progress
+from casewright.dataset.consistency import UnmergedError
 from casewright.dataset.index import Entry
 from casewright.dataset.store import Dataset
 
@@ -32,6 +33,7 @@ class Snapshot:
     loaded: bool = False
     problem: str = ""
     """Why the dataset cannot be read."""
+    is_unmerged: bool = False
 
 
 class Watcher:
@@ -85,7 +87,8 @@ class Watcher:
             manifest, entries = dataset.read(lambda: (dataset.manifest(), dataset.entries(progress)))
         except (CasewrightError, OSError) as error:
             self._drift_basis = None
-            return Snapshot(entries=[] if last.entries else last.entries, loaded=True, problem=explain(error))
+            nothing = Snapshot(entries=[] if last.entries else last.entries, loaded=True)
+            return replace(nothing, problem=explain(error), is_unmerged=isinstance(error, UnmergedError))
         if entries is last.entries and manifest.revision == last.revision and not manifest.ignored:
             return replace(last)
         watched = {entry.file for entry in entries if entry.file} | {ignored.file for ignored in manifest.ignored}

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 from textual.geometry import Size
+from textual.keys import KEY_NAME_REPLACEMENTS
 from textual.message import Message
 from textual.reactive import Reactive
 from textual.widgets import Input
@@ -32,6 +33,10 @@ class Field(Input):
 
     def begin(self) -> None:
         self.screen.set_focus(self)
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        """Textual finds no character for the keys that it renames, so a pane's binding would take them."""
+        return key in KEY_NAME_REPLACEMENTS.values() or super().check_consume_key(key, character)
 
     def action_done(self) -> None:
         self.post_message(self.Left())

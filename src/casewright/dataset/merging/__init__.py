@@ -1,0 +1,5 @@
+"""Two branches' histories made one.
+
+`branches` finds the two sides in git, `fields` and `cases` decide what each case becomes, `replay` puts the other
+side's revisions after ours, and `finish` writes the result. `tangles` recovers the sides when git cannot give them.
+"""

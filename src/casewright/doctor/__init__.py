@@ -1,0 +1,1 @@
+"""Verifying every stored file, and mending what can be."""

@@ -1,0 +1,202 @@
+"""Examining `dataset/`, in stages. Each stage relies on the earlier ones having found nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+
+from casewright.base import git, transactions
+from casewright.base.authors import current_author, now
+from casewright.base.documents import pretty
+from casewright.base.errors import DataError
+from casewright.base.files import read_bytes, write_atomic
+from casewright.base.models import CONFLICT_MARKER
+from casewright.dataset import consistency
+from casewright.dataset.case import Case
+from casewright.dataset.changes import differences, ids_by_effect
+from casewright.dataset.editing import set_status
+from casewright.dataset.history import Change, parse_log_row
+from casewright.dataset.manifest import Manifest, Revision
+from casewright.dataset.media import content_hash
+from casewright.dataset.merging.branches import unfinished_merge
+from casewright.dataset.merging.finish import merge_dataset
+from casewright.dataset.merging.replay import HAND_EDITS
+from casewright.dataset.merging.side import Side
+from casewright.dataset.revising import Draft, revise
+from casewright.dataset.snapshots import Snapshot
+from casewright.dataset.store import MANIFEST, REVISIONS, Dataset, case_file, log_file
+from casewright.doctor.lines import Parser, examine_lines
+from casewright.doctor.problems import Problem, keep_copy
+
+
+def examine_dataset(dataset: Dataset) -> list[Problem]:
+    """`dataset` is one that is opened for mending."""
+    stages = (_markers, _torn_lines, _manifest, _case_files, _history, _twins, _hand_edits, _media)
+    if not (dataset.exists or dataset.ids()):
+        return []
+    return dataset.read(lambda: next(filter(None, (list(stage(dataset)) for stage in stages)), []))
+
+
+def _replace(dataset: Dataset, files: dict[str, bytes | None]) -> None:
+    with dataset.writing():
+        for name in files:
+            keep_copy(dataset.project, dataset.folder / name)
+        transactions.commit(dataset.folder, files.items())
+
+
+def _markers(dataset: Dataset) -> Iterator[Problem]:
+    paths = (*dataset.folder.glob("*.json*"), *dataset.folder.glob("[!.]*/*.json*"))
+    marked = sorted(path for path in paths if path.is_file() and CONFLICT_MARKER.search(read_bytes(path)))
+
+    def mend() -> None:
+        for path in marked:
+            keep_copy(dataset.project, path)
+        merge_dataset(dataset)
+
+    return (Problem("conflict", str(path), "holds git conflict markers", consistency.MERGE_IT, mend) for path in marked)
+
+
+def _torn_lines(dataset: Dataset) -> Iterator[Problem]:
+    kinds: dict[str, Parser] = {
+        REVISIONS: Revision.model_validate_json,
+        "log/*.jsonl": parse_log_row,
+        "sections/*.jsonl": Snapshot.model_validate_json,
+    }
+    for pattern, parse in kinds.items():
+        for path in sorted(dataset.folder.glob(pattern)):
+            yield from examine_lines(dataset.project, path, parse, dataset.writing)
+
+
+def _manifest(dataset: Dataset) -> Iterator[Problem]:
+    try:
+        dataset.manifest()
+    except DataError as error:
+        if "format version" in error.cause:
+            yield Problem.of("version", error)
+            return
+        rebuilt = Manifest.empty().replace(revision=max((one.rev for one in dataset.revisions()), default=0))
+        remedy = "Restore it from git. Rebuilding it forgets the import mappings and the ignored sections."
+        cause = error.cause if dataset.exists else "is missing"
+        yield Problem(
+            "damaged",
+            str(dataset.folder / MANIFEST),
+            cause,
+            remedy,
+            partial(_replace, dataset, {MANIFEST: pretty(rebuilt.to_json())}),
+        )
+
+
+def _case_files(dataset: Dataset) -> Iterator[Problem]:
+    logged = {path.name.removesuffix(".jsonl") for path in dataset.folder.glob("log/*.jsonl")}
+    for case_id in sorted(logged.union(dataset.ids())):
+        try:
+            cause = None if dataset.find(case_id) else "is missing, or has a name that no id can have"
+        except DataError as error:
+            cause = error.cause
+        if cause:
+            changes, name = dataset.history(case_id).changes, case_file(case_id)
+            files = {name: pretty(changes[-1].case.to_json())} if changes else {name: None, log_file(case_id): None}
+            remedy = "Put it back as its log has it." if changes else "No log has it, so it can only be moved away."
+            yield Problem("damaged", str(dataset.folder / name), cause, remedy, partial(_replace, dataset, dict(files)))
+
+
+def _history(dataset: Dataset) -> Iterator[Problem]:
+    try:
+        consistency.require_numbering(dataset)
+        if branches := unfinished_merge(dataset):
+            raise consistency.UnmergedError(branches.situation, place=dataset.folder)
+        consistency.require_listed(dataset, dataset.entries())
+    except consistency.UnmergedError as error:
+        yield Problem("history", error.place, error.cause, error.remedy, partial(merge_dataset, dataset))
+
+
+def _twins(dataset: Dataset) -> Iterator[Problem]:
+    spellings = defaultdict(list)
+    for case_id in dataset.ids():
+        spellings[case_id.lower()].append(case_id)
+    for first, *others in spellings.values():
+        for case_id in others:
+            free = next(name for number in count(2) if (name := f"{case_id[:190]}-{number}").lower() not in spellings)
+            cause = f"its id differs only by case from {first}, so they are one file on macOS and Windows"
+            yield Problem(
+                "twin",
+                str(dataset.folder / case_file(case_id)),
+                cause,
+                f"Rename it {free}.",
+                partial(_rename, dataset, case_id, free),
+            )
+            return  # One at a time, so that each new name is still free.
+
+
+def _rename(dataset: Dataset, old: str, new: str) -> None:
+    """Its history moves with it, and a revision says so."""
+
+    def renamed(revision: Revision) -> Revision:
+        lists = ("added", "updated", "retired", "restored", "restarted")
+        return revision.replace(
+            **{name: [new if one == old else one for one in getattr(revision, name)] for name in lists}
+        )
+
+    with dataset.writing():
+        case, manifest, by = dataset.case(old), dataset.manifest(), current_author(dataset.project.root)
+        said = {"rev": manifest.revision + 1, "at": now(), "why": f"Rename {old} to {new}", "by": by}
+        case = case.replace(id=new, rev=said["rev"], question_rev=case.question_rev or case.rev)
+        rows = [
+            row.replace(case=row.case.replace(id=new)) if isinstance(row, Change) else row
+            for row in dataset.history(old).rows
+        ]
+        rows.append(
+            Change.model_validate(
+                said
+                | {"type": "change", "op": "update", "changes": [{"path": "id", "from": old, "to": new}], "case": case}
+            )
+        )
+        revision = Revision.model_validate(said | ids_by_effect([]) | {"updated": [new]})
+        side = Side(
+            manifest.replace(revision=case.rev),
+            [*map(renamed, dataset.revisions()), revision],
+            {new: rows},
+            {new: case},
+        )
+        for name in (gone := (case_file(old), log_file(old))):
+            keep_copy(dataset.project, dataset.folder / name)
+        transactions.commit(dataset.folder, [*side.files(), *((name, None) for name in gone)])
+
+
+def _hand_edits(dataset: Dataset) -> Iterator[Problem]:
+    def edited() -> Iterator[tuple[Case | None, Case]]:
+        for case in map(dataset.case, dataset.ids()):
+            changes = dataset.history(case.id).changes
+            if not changes or differences(changes[-1].case, case):
+                yield changes[-1].case if changes else None, case
+
+    def build(draft: Draft) -> None:
+        for before, case in edited():
+            draft.put(before, case)
+
+    mend = partial(revise, dataset, build, why=HAND_EDITS)
+    for before, case in edited():
+        paths = ", ".join(change["path"] for change in differences(before, case)) if before else ""
+        cause = f"was edited by hand: {paths}" if before else "was added by hand"
+        yield Problem("hand-edit", str(dataset.folder / case_file(case.id)), cause, "Adopt it as a revision.", mend)
+
+
+def _media(dataset: Dataset) -> Iterator[Problem]:
+    def mend(case_id: str, name: str) -> None:
+        path, wanted = dataset.project.root / name, dataset.case(case_id).media.get(name)
+        versions = git.past_versions(path) if dataset.project.contains(path) else ()
+        if found := next((data for data in versions if content_hash(data) == wanted), None):
+            write_atomic(path, found)
+        else:
+            set_status(dataset, [case_id], "retired", why=f"Its media file {name} is missing")
+
+    for entry in (one for one in dataset.entries() if one.status == "active"):
+        for name in (name for name, _ in entry.media if not (dataset.project.root / name).is_file()):
+            remedy = "Put it back from git's history, or else retire the case."
+            yield Problem(
+                "media",
+                str(dataset.folder / case_file(entry.id)),
+                f"its media file {name} is missing",
+                remedy,
+                partial(mend, entry.id, name),
+            )

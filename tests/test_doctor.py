@@ -1,0 +1,98 @@
+import json
+
+import pytest
+
+from tests.branches import Team
+
+
+@pytest.fixture
+def team(tmp_path):
+    return Team(tmp_path.resolve())
+
+
+def mended(team, kind):
+    before = team.files()
+    assert {one["kind"] for one in team.json("doctor", code=1)["problems"]} == {kind}
+    assert team.files() == before
+    assert team.json("doctor", "--repair")["repaired"]
+    assert team.json("doctor") == {"clean": True, "problems": [], "repaired": []}
+    return b"".join(path.read_bytes() for path in team.root.glob("replaced/**/*.*") if path.is_file())
+
+
+def test_the_demo_is_sound(demo):
+    demo.run("doctor")
+
+
+def test_hand_edits_are_adopted_as_one_revision(team):
+    team.edit("dataset/cases/a.json", "ask a", "by hand")
+    team.write("dataset/cases/d.json", {"id": "d", "rev": 1, "status": "active", "input": "new", "rubric": []})
+    mended(team, "hand-edit")
+    revision = team.dataset.revisions()[-1]
+    assert (revision.added, revision.restarted) == (["d"], ["a"])
+    assert [team.dataset.version(name).input for name in ("a@1", "a@2")] == ["ask a", "by hand"]
+
+
+@pytest.mark.parametrize("name", ["log/a.jsonl", "revisions.jsonl"])
+def test_a_torn_line_is_kept_aside_and_its_change_is_not_lost(team, name):
+    team.update("a", "--set", "class=kept")
+    team.write(f"dataset/{name}", torn := (team.root / "dataset" / name).read_bytes()[:-30])
+    assert mended(team, "torn") == torn
+    assert team.dataset.history("a").changes[-1].case.class_ == "kept"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("cases/a.json", b'{"id": '), ("cases/a.json", None), ("manifest.json", b"{"), ("manifest.json", None)],
+)
+def test_a_damaged_or_missing_file_is_rebuilt(team, name, content):
+    team.write(f"dataset/{name}", content) if content else (team.root / "dataset" / name).unlink()
+    assert mended(team, "damaged") == (content or b"")
+    assert team.json("dataset", "status")["cases"]["active"] == 3
+
+
+def test_conflict_markers_are_merged(team):
+    for branch in ("other", "main"):
+        with team.on(branch):
+            team.update("a", "--tag-add", branch)
+    team.stop_in("merge", "other")
+    assert b"<<<<<<<" in mended(team, "conflict")
+    assert set(team.dataset.case("a").tags) == {"main", "other"}
+
+
+def test_missing_media_comes_back_from_git_or_retires_its_case(team):
+    for name in ("kept", "lost"):
+        team.commit()
+        team.write(f"{name}.png", b"\0" + name.encode())
+        team.apply([{"id": name, "input": [{"image": f"{name}.png"}]}], partial=True)
+    for name in ("kept", "lost"):
+        (team.root / f"{name}.png").unlink()
+    mended(team, "media")
+    assert [team.dataset.case(name).status for name in ("kept", "lost")] == ["active", "retired"]
+
+
+def test_of_two_ids_that_differ_only_by_case_one_is_renamed(team):
+    if (team.root / "DATASET").exists():
+        pytest.skip("this file system cannot hold both")
+    team.run("dataset", "note", "a", "-m", "stays with it")
+    team.write("dataset/cases/A.json", json.loads(team.read("dataset/cases/a.json")) | {"id": "A"})
+    mended(team, "twin")
+    assert team.dataset.ids() == ["A", "a-2", "b", "c"]
+    assert "stays with it" in team.run("dataset", "log", "a-2").out
+
+
+def test_runs_and_targets_are_examined_and_nothing_is_called(team):
+    team.program("bot", "open('called', 'w')")
+    team.run("run", "--name", "r")
+    (team.root / "called").unlink()
+    team.write("runs/r/trials.jsonl", b"{torn\n" + (team.root / "runs/r/trials.jsonl").read_bytes())
+    mended(team, "torn")
+    assert team.json("runs", "show", "r")["trials"] == 3
+    team.run("targets", "add", "gone", "--", "no-such-program")
+    assert "no-such-program" in team.run("doctor", "--repair", code=1).out
+    assert not (team.root / "called").exists()
+
+
+def test_a_newer_format_is_never_repaired(team):
+    team.edit("dataset/manifest.json", '"version": 1', '"version": 2')
+    assert "Upgrade" in team.run("doctor", "--repair", code=1).out
+    assert '"version": 2' in team.read("dataset/manifest.json")
