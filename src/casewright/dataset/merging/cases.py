@@ -118,6 +118,19 @@ class CaseMerge:
                 claims = Claim(shown(path, ours), rival.last), Claim(shown(path, theirs), edit.last)
                 self.conflicts.append(Conflict(self._id, path, *claims))
 
+    def our_rows(self) -> list[LogRow]:
+        """A change that both sides hold learns its form on their side, which their notes and runs saw."""
+        theirs = {identity(change): change for change in self._theirs.changes}
+
+        def informed(row: Change, same: Change) -> Change:
+            known = [row.case, *(former.case for former in row.was)]
+            return row.replace(was=(*row.was, *(one for one in self._formers(same, row.case) if one.case not in known)))
+
+        return [
+            informed(row, same) if isinstance(row, Change) and (same := theirs.get(identity(row))) else row
+            for row in self._ours.rows
+        ]
+
     def rows(self, numbers: Mapping[int, int]) -> tuple[list[LogRow], list[PlannedChange]]:
         """Their rows as they join our log. `numbers` gives our number for each of their revisions."""
         rows, planned = list[LogRow](), []

@@ -54,7 +54,7 @@ def replay(
         for change in changes:
             planned[change.case.rev].append(change)
         if merge.case:
-            side.logs[case_id] = [*ours.logs.get(case_id, ()), *rows]
+            side.logs[case_id] = [*merge.our_rows(), *rows]
             side.cases[case_id] = _with_hash(merge.case, *(one.cases.get(case_id) for one in (ours, theirs, base)))
     side.revisions += [one.replace(rev=replayed[one.rev], **ids_by_effect(planned[replayed[one.rev]])) for one in new]
     for name in ours.sections | theirs.sections:
