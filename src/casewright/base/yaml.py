@@ -1,6 +1,7 @@
 """YAML 1.2 as plain JSON data: dates stay text and keys are strings."""
 
 import io
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.representer import RoundTripRepresenter
 
 from casewright.base.documents import as_text
 from casewright.base.errors import DataError
@@ -71,8 +73,22 @@ def _expand(document: Any, place: str | Path, allowance: int) -> Any:
     return copy(document)
 
 
+class _Portable(RoundTripRepresenter):
+    """Other tools read YAML 1.1, in which a bare NO is false and 1:30 is ninety."""
+
+    def represent_text(self, text: str) -> ScalarNode:
+        is_doubtful = re.fullmatch(r"(?i)y|n|yes|no|on|off|[-+.\d][\w:.+-]*", text) or re.search(
+            "[\x85\u2028\u2029]", text
+        )
+        return self.represent_scalar(TAG + "str", text, style='"' if is_doubtful else None)
+
+
+_Portable.add_representer(str, _Portable.represent_text)
+
+
 def dump(value: Any) -> str:
     writer = YAML(typ="rt", pure=True)
+    writer.Representer = _Portable
     writer.width = 1_000_000
     stream = io.StringIO()
     writer.dump(value, stream)

@@ -12,6 +12,8 @@ import click
 from casewright.cli.console import emit, stdout_for_results
 
 if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
     from casewright.base.project import Project
     from casewright.dataset.store import Dataset
 
@@ -61,11 +63,20 @@ def _set_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
     ctx.ensure_object(Invocation).as_json |= value
 
 
+class _Completed(click.types.StringParamType):
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
+        from casewright.cli.completion import offers
+
+        return offers(ctx, param, incomplete)
+
+
 class Command(click.Command):
     """Takes `-C` and `--json`, so that they work before or after any verb."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        for parameter in self.params:
+            parameter.type = _Completed() if parameter.type is click.STRING else parameter.type
         self.params += [
             click.Option(
                 ["-C", "--directory", "--project"],

@@ -9,8 +9,8 @@ from importlib import import_module
 
 import click
 
-from casewright import __version__
 from casewright.base.errors import CasewrightError, DataError, UnfinishedError, explain
+from casewright.base.version import VERSION
 from casewright.cli.console import Exit, warn
 from casewright.cli.invocation import Group, Invocation, pass_invocation
 
@@ -27,6 +27,8 @@ VERBS = {
     "prompt": ("prompt", "Iterate a prompt, and keep only what the evidence supports."),
     "skill": ("skill", "Write a skill's case set, and measure whether it triggers and helps."),
     "task": ("task", "Prepare time-safe repositories, and compare agents on them."),
+    "schema": ("schemas", "Print the JSON Schema of a file that you write."),
+    "completion": ("completion", "Print the script that completes commands in your shell."),
 }
 
 
@@ -48,7 +50,7 @@ class Root(Group):
 @click.group(
     "casewright", cls=Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
 )
-@click.version_option(__version__, prog_name="casewright")
+@click.version_option(VERSION, prog_name="casewright")
 @pass_invocation
 def root(here: Invocation) -> None:
     """Keep evaluation cases true to their sources, run them, and grade them line by line.

@@ -8,17 +8,25 @@ from casewright.base.project import Project
 from casewright.base.settings import add_target, create_settings, load_settings, remove_target
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Command, Group, Invocation, pass_invocation
+from casewright.skills.own import install_own_skill
 
 
 @click.command("init", cls=Command)
+@click.option("--agent", is_flag=True, help="Also install a skill that teaches Claude Code and Codex these commands.")
 @pass_invocation
-def init_command(here: Invocation) -> None:
-    """Write casewright.toml in this folder. An existing one is left as it is."""
+def init_command(here: Invocation, agent: bool) -> None:
+    """Write casewright.toml in this folder. A file that is already there is left as it is."""
     project = Project(here.directory.resolve())
-    created = create_settings(project)
-    outcome = "Wrote {}. Add a target there, then import cases." if created else "{} is already there."
-    data = {"file": str(project.settings_file), "created": created}
-    here.answer(data, lambda: say(outcome.format(project.settings_file)))
+    created, skills = create_settings(project), install_own_skill(project) if agent else {}
+
+    def describe() -> None:
+        for path, is_new in ({project.settings_file: created} | skills).items():
+            say(f"Wrote {project.relative(path)}." if is_new else f"{project.relative(path)} is already there.")
+        if created:
+            say("Next: `casewright dataset import FILE --why TEXT`, and `casewright targets add`.")
+
+    installed = [{"file": str(path), "created": is_new} for path, is_new in skills.items()]
+    here.answer({"file": str(project.settings_file), "created": created, "skills": installed}, describe)
 
 
 @click.group("targets", cls=Group)

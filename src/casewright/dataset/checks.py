@@ -97,7 +97,7 @@ def number_in(text: str) -> float | None:
 
 
 Matcher = Annotated[str, AfterValidator(_is_matcher)]
-ScalarText = Annotated[str, BeforeValidator(_scalar_as_text)]
+ScalarText = Annotated[str, BeforeValidator(_scalar_as_text, json_schema_input_type=str | float | bool)]
 Text = Annotated[ScalarText, Field(min_length=1)]
 Pattern = Annotated[Text, AfterValidator(_compiles)]
 

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, ValidationError, field_validator
 
 from casewright.base.documents import read_document
 from casewright.base.errors import DataError, refuse_all
-from casewright.base.models import Model, problems
+from casewright.base.models import Model, Record, problems
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import CONTENT_FIELDS, Case, CaseId, Origin
 from casewright.dataset.content import Content
@@ -39,10 +39,22 @@ class ProposedCase(Content):
     status: Any = None
     overrides: Any = None
 
-    @field_validator("source", mode="before")
+    @field_validator("source", mode="before", json_schema_input_type=ProposedSource | str | None)
     @classmethod
     def _from_path(cls, value: Any) -> Any:
         return {"file": value} if isinstance(value, str) else value
+
+
+class _Cases(Record):
+    cases: list[ProposedCase]
+
+
+class _Samples(Record):
+    samples: list[ProposedCase]
+
+
+Proposal = _Cases | _Samples | list[ProposedCase]
+"""The shapes of a whole file, for its schema. `parse_proposal` reads case by case, to name each fault's place."""
 
 
 def apply_proposal(

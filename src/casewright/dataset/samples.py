@@ -13,6 +13,7 @@ from casewright.base.files import write_atomic
 from casewright.base.messages import Input, with_paths
 from casewright.base.project import Project, checked_name
 from casewright.dataset.case import Case
+from casewright.dataset.exporting import EXPORTERS
 from casewright.dataset.filters import Filters, read_ids, select
 from casewright.dataset.index import Entry
 from casewright.dataset.manifest import FORMAT_VERSION
@@ -20,7 +21,7 @@ from casewright.dataset.sampling import Design, Draw, draw
 from casewright.dataset.store import Dataset
 from casewright.dataset.transfer import export_history
 
-FORMATS = ("ids", "batch", "cases", "json")
+FORMATS = ("ids", "batch", "cases", "json", *EXPORTERS)
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,12 @@ class Sample:
 
     def cases(self, dataset: Dataset) -> list[Case]:
         """The cases as they were when drawn, whatever has been written since."""
-        return [load_entry(dataset, entry) for entry in self.draw.entries]
+        return [load_revision(dataset, entry.id, entry.rev) for entry in self.draw.entries]
 
 
-def load_entry(dataset: Dataset, entry: Entry) -> Case:
-    case = dataset.case(entry.id)
-    return case if case.rev == entry.rev else dataset.version(f"{entry.id}@{entry.rev}")
+def load_revision(dataset: Dataset, case_id: str, revision: int) -> Case:
+    case = dataset.case(case_id)
+    return case if case.rev == revision else dataset.version(f"{case_id}@{revision}")
 
 
 def draw_sample(
@@ -102,6 +103,9 @@ def render_sample(dataset: Dataset, sample: Sample, format_: str, out: Path | No
         return with_paths(case.input, lambda path: _path_from(out, dataset.project.root / path))
 
     cases = sample.cases(dataset)
+    if format_ in EXPORTERS:
+        moved = [case.replace(input=input_of(case)) for case in cases]
+        return EXPORTERS[format_].write(moved, out.suffix.lower() if out else "")
     if format_ == "batch":
         batch = [{"id": one.id, "input": input_of(one)} | ({"vars": one.vars} if one.vars else {}) for one in cases]
         return pretty({"revision": sample.revision, "batch": batch}, indent=2)

@@ -11,6 +11,7 @@ from casewright.base.project import Project
 from casewright.base.settings import CommandSettings, HttpSettings, PythonSettings, TargetSettings, load_settings
 from casewright.dataset.media import media_hash
 from casewright.runs.records import Arm
+from casewright.targets.functions import GivenFunction
 
 
 def arm_of(project: Project, name: str, settings: TargetSettings) -> Arm:
@@ -59,6 +60,9 @@ def differences(pinned: Arm, current: Arm) -> list[str]:
 
 def settings_of(project: Project, arm: Arm, remedy: str) -> TargetSettings:
     """Today's settings for a pinned arm, provided that they still make the same arm."""
+    if function := GivenFunction.named_in(arm.settings):
+        cause = f"the function {function} was given by a program, and only that program has it"
+        raise UsageError(cause, remedy="There, call `project.resume(run, function)`.")
     known = load_settings(project)
     settings = known.targets[known.target_name(arm.target)]
     changed = differences(arm, arm_of(project, arm.target, settings))

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from casewright import __version__
 from casewright.base import errors
 from casewright.base.messages import media_of
 from casewright.base.settings import TargetSettings
+from casewright.base.version import VERSION
 from casewright.runs.workplace import AgentTarget, Workplace
 from casewright.targets.kinds import open_target
 from casewright.targets.protocol import Reply, Request, Target, VoidError
@@ -40,7 +40,7 @@ class ClusterTarget(Target):
         try:
             import distributed
         except ImportError:
-            remedy = 'Install the extra: pip install "casewright[cluster]".'
+            remedy = 'Install Casewright with its extra: in its checkout, pip install ".[cluster]".'
             raise errors.UsageError("--cluster needs Dask", remedy=remedy) from None
         self._dask: Any = distributed
         self._address, self._settings, self._folder, self._workplace = address, settings, folder, workplace
@@ -70,7 +70,7 @@ class ClusterTarget(Target):
         place = self._workplace(request.case) if self._workplace else None
         media = _packed(self._inside([one.location for one in media_of(request.input) if one.is_local]))
         parcel = await asyncio.to_thread(_packed, {".": place.parcel} if place else {})
-        order = Order(__version__, self._settings, request, place)
+        order = Order(VERSION, self._settings, request, place)
         # Dask gives a dead worker's task to another, and this call takes one result however often it was begun.
         future = self._client.submit(perform, order, self._files, media, parcel, pure=False)
         try:
@@ -78,7 +78,7 @@ class ClusterTarget(Target):
         except (self._dask.KilledWorker, self._dask.client.FutureCancelledError) as error:
             raise VoidError(f"the cluster lost it: {type(error).__name__}") from None
         except (ImportError, AttributeError) as error:
-            remedy = f"Install Casewright {__version__} on every worker."
+            remedy = f"Install Casewright {VERSION} on every worker."
             raise errors.UsageError(f"a worker cannot read the trial: {error}", remedy=remedy) from None
         finally:
             future.release()
@@ -100,8 +100,8 @@ def _packed(paths: Mapping[str, Path]) -> bytes:
 
 def perform(order: Order, files: bytes, media: bytes, parcel: bytes) -> dict[str, Any] | Exception:
     """On a worker, with its own environment and a disk of its own."""
-    if order.version != __version__:
-        cause = f"a worker has Casewright {__version__}"
+    if order.version != VERSION:
+        cause = f"a worker has Casewright {VERSION}"
         return errors.UsageError(cause, remedy=f"Install {order.version} on every worker.")
     with tempfile.TemporaryDirectory(prefix="casewright-", ignore_cleanup_errors=True) as scratch:
         root = Path(scratch).resolve()

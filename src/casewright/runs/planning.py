@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -25,6 +25,7 @@ from casewright.runs import records
 from casewright.runs.arms import arm_of
 from casewright.runs.records import Arm, Header, Run, Trial
 from casewright.runs.replies import ReplyCache
+from casewright.targets.functions import GivenFunction
 from casewright.targets.kinds import open_target
 from casewright.targets.prompts import render, render_template
 from casewright.targets.protocol import Reply, Request, Target
@@ -113,26 +114,27 @@ def estimate_calls(
 
 
 def plan_sample(dataset: Dataset, sample: Sample, options: RunOptions) -> Plan:
-    project, settings = dataset.project, load_settings(dataset.project)
-    name = settings.target_name(options.target)
-    if not (cases := sample.cases(dataset)):
+    options = replace(options, criteria=sample.criteria | options.criteria)
+    return plan_cases(dataset.project, sample.cases(dataset), options.target, options, revision=sample.revision)
+
+
+def plan_cases(
+    project: Project, cases: Sequence[Case], target: GivenFunction | str | None, options: RunOptions, *, revision: int
+) -> Plan:
+    settings = load_settings(project)
+    name = target.name if isinstance(target, GivenFunction) else settings.target_name(target)
+    called = target if isinstance(target, GivenFunction) else settings.targets[name]
+    if not cases:
         raise UsageError("no case matches, so there is nothing to run", remedy="Loosen the filters.")
-    arm = arm_of(project, name, settings.targets[name])
+    arm = arm_of(project, name, called)
     if options.prompt:
         arm = arm.replace(prompt=read_text(options.prompt), prompt_file=project.relative(options.prompt))
-    admit_cases(
-        project,
-        settings.targets[name],
-        arm,
-        cases,
-        outside_media=options.outside_media,
-        elsewhere=bool(options.cluster),
-    )
+    admit_cases(project, called, arm, cases, outside_media=options.outside_media, elsewhere=bool(options.cluster))
     header = new_header(project, arm, choose_judge(project, settings, options.judge, cases)).replace(
         trials=options.trials or settings.defaults.trials,
         concurrency=options.concurrency or settings.defaults.concurrency,
-        dataset_rev=sample.revision,
-        criteria=sample.criteria | options.criteria | ({"outside-media": True} if options.outside_media else {}),
+        dataset_rev=revision,
+        criteria=options.criteria | ({"outside-media": True} if options.outside_media else {}),
     )
     return Plan(project, free_name(project, options.name, name), header, cases)
 

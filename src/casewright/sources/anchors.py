@@ -16,7 +16,7 @@ class Anchor(Model):
     nth: PositiveInt | None = None
     """Which match is meant, from 1, where even the full heading path has several."""
 
-    @field_validator("heading", mode="before")
+    @field_validator("heading", mode="before", json_schema_input_type=list[str] | str | None)
     @classmethod
     def _split_path(cls, value: Any) -> Any:
         if isinstance(value, str):

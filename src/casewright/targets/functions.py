@@ -3,6 +3,8 @@
 import asyncio
 import importlib
 import inspect
+import re
+import secrets
 import sys
 import threading
 import traceback
@@ -10,8 +12,9 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Self
 
+from pydantic import Field
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from casewright.base.documents import as_text
@@ -24,17 +27,40 @@ from casewright.targets.protocol import Reply, Request, Target, VoidError
 
 Function = Callable[..., Any]
 
-provided: dict[str, Function] = {}
-"""Functions that a program hands over as objects, under the name that their settings give them."""
 _imported: dict[str, tuple[Path, str]] = {}
 """The user's own modules that we imported, each with its file and that file's stamp."""
+
+
+class GivenFunction(PythonSettings):
+    """A function that a program hands over as an object, so that nothing need be able to import it."""
+
+    call: Function = Field(exclude=True)
+    instance: str
+    """Makes each run an arm of its own, since nothing shows whether what the function uses has changed."""
+
+    @classmethod
+    def of(cls, function: Function) -> Self:
+        if not callable(function):
+            raise UsageError(f"{one_line(repr(function), 60)} is not a target", remedy="Give a function, or a name.")
+        names = (getattr(function, key, None) or getattr(type(function), key) for key in ("__module__", "__qualname__"))
+        module, name = (re.sub(r"[^\w.]", "", one) for one in names)
+        return cls(kind="python", function=f"{module}:{name}", call=function, instance=secrets.token_hex(6))
+
+    @staticmethod
+    def named_in(settings: Mapping[str, Any]) -> str | None:
+        """The given function that an arm's stored settings name, if they are of this kind."""
+        return str(settings["function"]) if "instance" in settings else None
+
+    @property
+    def name(self) -> str:
+        return re.split("[.:]", self.function)[-1]
 
 
 class FunctionTarget(Target):
     def __init__(self, settings: PythonSettings, folder: Path) -> None:
         self._settings = settings
         self._folder = folder
-        self._function: Function | None = None
+        self._function = settings.call if isinstance(settings, GivenFunction) else None
 
     async def call(self, request: Request) -> Reply:
         self._function = self._function or load_function(self._settings.function, self._folder)
@@ -52,8 +78,6 @@ class FunctionTarget(Target):
 
 def load_function(name: str, folder: Path) -> Function:
     """Imported from the folder or its `src`, and afresh if the user has edited their code since."""
-    if name in provided:
-        return provided[name]
     if any(stamp(file) != was or not file.is_relative_to(folder) for file, was in _imported.values()):
         while _imported:
             sys.modules.pop(_imported.popitem()[0], None)

@@ -1,5 +1,6 @@
 """The verbs that take cases out: sample and export."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +11,15 @@ from casewright.base.text import counted
 from casewright.cli.console import emit, table, warn
 from casewright.cli.invocation import Command, Invocation, options, pass_invocation
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
+from casewright.dataset.exporting import EXPORTERS
 from casewright.dataset.outputs import write_output
 from casewright.dataset.samples import FORMATS, Sample, draw_sample, render_sample, save_sample
 from casewright.dataset.sampling import Design
 
 output_options = options(
-    click.option("--format", "format_", type=click.Choice(FORMATS), help="Only `cases` holds rubrics."),
+    click.option(
+        "--format", "format_", type=click.Choice(FORMATS), help="ids, batch and json hold no rubric or answer."
+    ),
     click.option("-o", "--out", metavar="FILE", help="Write here instead of to stdout."),
     click.option("--quiet", is_flag=True, help="Leave out the table of strata."),
 )
@@ -56,13 +60,18 @@ def export(here: Invocation, /, ids: tuple[str, ...], history: bool, **flags: An
 
 def _deliver(here: Invocation, drawn: Sample, usual: str, flags: dict[str, Any], *, history: bool = False) -> None:
     out = here.path(flags["out"]) if flags["out"] else None
-    format_ = flags["format_"] or ("json" if here.as_json else usual)
+    by_ending = {".csv": "csv", ".jsonl": "jsonl"}.get(out.suffix.lower()) if out and usual == "cases" else None
+    format_ = flags["format_"] or by_ending or ("json" if here.as_json else usual)
     content = render_sample(here.dataset, drawn, format_, out, history=history)
     if out is None:
         emit(content)
     else:
         write_output(here.dataset, out, content)
         here.answer(drawn.record(), lambda: None)
+    if format_ in EXPORTERS:
+        unused = Counter(what for case in drawn.cases(here.dataset) for what in set(EXPORTERS[format_].unused(case)))
+        for what, cases in sorted(unused.items()):
+            warn(f"Kept only as metadata in {counted(cases, 'case')}: {what}")
     if not (flags["quiet"] or here.as_json):
         strata = drawn.draw.strata
         if len(strata) > 1:

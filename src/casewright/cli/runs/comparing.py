@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from casewright.base.errors import UsageError
-from casewright.base.settings import load_settings
 from casewright.base.text import counted, one_line
 from casewright.cli.console import Exit, exit_for, say, say_decision, some, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation, rule_option
@@ -25,15 +24,18 @@ MAX_DISPUTES_LISTED = 20
 @click.argument("base", metavar="A")
 @click.argument("candidate", metavar="B")
 @click.option("--gate", is_flag=True, help="Decide whether to keep B; the exit code is the decision.")
+@click.option("--no-worse", is_flag=True, help="Ask the gate only about harm: exit with 1 if B is worse, else 0.")
 @click.option("--test", nargs=2, metavar="A B", help="With --gate: the same two arms' runs on a holdout.")
 @click.option("--must-pass", multiple=True, metavar="ID", help="With --gate: a case that B may not break.")
 @rule_option(help="With --gate. [default: evidence]")
 @pass_invocation
-def compare_(here: Invocation, /, base: str, candidate: str, gate: bool, **flags: Any) -> Exit:
+def compare_(here: Invocation, /, base: str, candidate: str, gate: bool, no_worse: bool, **flags: Any) -> Exit:
     """Compare run B with run A on the questions that both saw."""
-    if any(flags.values()) and not gate:
+    if no_worse and (flags["rule"] == "classic" or flags["must_pass"]):
+        raise UsageError("--rule classic and --must-pass weigh a gain", remedy="Leave them out, or use --gate alone.")
+    if any(flags.values()) and not (gate or no_worse):
         raise UsageError("--test, --must-pass and --rule are for the gate", remedy="Add --gate.")
-    verdict = _gate(here, base, candidate, flags) if gate else None
+    verdict = _gate(here, base, candidate, flags) if gate or no_worse else None
     comparison = compare(*(load_results(open_run(here.project, name)) for name in (base, candidate)))
     tallies = {results.run.name: summarise(results).tally for results in (comparison.base, comparison.candidate)}
 
@@ -41,11 +43,17 @@ def compare_(here: Invocation, /, base: str, candidate: str, gate: bool, **flags
         for name, tally in tallies.items():
             say(f"{name}: {tally}")
         _describe_comparison(comparison)
-        if verdict:
+        if verdict and no_worse:
+            say(f"A regression. {verdict.reason}" if verdict.regressed else "No regression is shown.", bold=True)
+        elif verdict:
             say_decision(verdict.decision, verdict.reason)
 
     data = comparison.to_json() | {"runs": {name: tally.to_json() for name, tally in tallies.items()}}
-    here.answer(data | (verdict.to_json() if verdict else {}), describe)
+    data |= verdict.to_json() if verdict else {}
+    if verdict and no_worse:
+        here.answer(data | {"regressed": verdict.regressed}, describe)
+        return Exit.NO if verdict.regressed else Exit.DONE
+    here.answer(data, describe)
     return exit_for(verdict.decision) if verdict else Exit.DONE
 
 
@@ -53,15 +61,8 @@ def _gate(here: Invocation, base: str, candidate: str, flags: dict[str, Any]) ->
     def pair(one: str, other: str) -> tuple[Results, Results]:
         return load_results(open_run(here.project, one)), load_results(open_run(here.project, other))
 
-    train, targets = pair(base, candidate), load_settings(here.project).targets
-    arms = [targets.get(results.run.header.arm.target) for results in train]
-    return gate_runs(
-        train,
-        pair(*flags["test"]) if flags["test"] else None,
-        rule=flags["rule"] or "evidence",
-        must_pass=flags["must_pass"],
-        deterministic=all(arm and arm.deterministic for arm in arms),
-    )
+    test = pair(*flags["test"]) if flags["test"] else None
+    return gate_runs(pair(base, candidate), test, rule=flags["rule"] or "evidence", must_pass=flags["must_pass"])
 
 
 def _describe_comparison(comparison: Comparison) -> None:

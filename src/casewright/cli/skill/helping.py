@@ -17,7 +17,6 @@ from casewright.cli.invocation import (
 )
 from casewright.cli.skill.routing import target_option, trust_option
 from casewright.runs.gate.evidence import Verdict
-from casewright.runs.gate.sequential import SIGNIFICANCE
 from casewright.runs.records import open_run
 from casewright.runs.results import load_results
 from casewright.skills.helping import Runtime
@@ -52,7 +51,7 @@ def runtime(here: Invocation, /, path: str, evals: str | None, **flags: Any) -> 
             return print_most_calls(here, experiment.calls)
         found = Runtime(skill, cases, *experiment.carry_out(controls))
     verdict = found.verdict(earlier)
-    regressed = bool(earlier and verdict and verdict.train.p_worse <= SIGNIFICANCE)
+    regressed = bool(earlier and verdict and verdict.regressed)
     data = found.to_json() | (verdict.to_json() if verdict else {"decision": None}) | {"regressed": regressed}
     regression = f"{'A' if regressed else 'No'} regression from {earlier.run.name}." if earlier else None
     here.answer(data, lambda: _describe(found, verdict, regression))

@@ -1,6 +1,5 @@
 """Reading one row of a table, or one record of a JSON or YAML list, as the fields of a case."""
 
-import json
 import mimetypes
 import re
 from collections.abc import Callable
@@ -30,8 +29,8 @@ def read_row(row: Any, mapping: Mapping) -> dict[str, Any]:
         for name, read in _READERS.items()
         if columns.get(name)
     }
-    if mapping.vars == ("vars",) and isinstance(cell("vars"), dict | None):
-        fields["vars"] = cell("vars")
+    if mapping.vars == ("vars",) and isinstance(given := _unpacked(cell("vars"), "{"), dict | None):
+        fields["vars"] = given
     elif mapping.vars:
         fields["vars"] = {column: "" if cell(column) is None else cell(column) for column in mapping.vars}
     if mapping.media and (paths := _items(cell(mapping.media) or "", r"\n")):
@@ -46,15 +45,22 @@ def _text(value: Any) -> str:
 
 
 def _input(value: Any) -> Any:
+    if is_conversation(messages := _unpacked(value, "[")):
+        return messages
     return value if isinstance(value, list) else _text(value)
+
+
+def _unpacked(value: Any, opening: str) -> Any:
+    """The JSON in a cell that starts in this way; any other cell as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(opening):
+        with suppress(DataError):
+            return parse_json(value, "")
+    return value
 
 
 def _items(value: Any, separator: str) -> list[Any]:
     """A list as it is, a JSON list in a cell, or text cut at the separator."""
-    if isinstance(value, str) and value.lstrip().startswith('["'):
-        with suppress(ValueError):
-            value = json.loads(value)
-    if isinstance(value, list):
+    if isinstance(value := _unpacked(value, '["'), list):
         return value
     return [item for item in re.split(separator, as_text(value)) if item.strip()]
 

@@ -60,6 +60,8 @@ class Verdict:
     """None when the holdout was not consulted."""
     more_cases: int | None = None
     """When inconclusive: roughly how many more cases would decide it."""
+    regressed: bool = False
+    """The evidence shows harm, where REVERT may only mean that there is no gain."""
 
     def to_json(self) -> dict[str, Any]:
         evidence = {"train": self.train.to_json(), "test": self.test and self.test.to_json()}

@@ -49,8 +49,9 @@ class Gate:
                     return self._consult_holdout(train)
                 if blocked := self._must_pass_verdict(train, None, failing, last):
                     return blocked
-            elif train.p_worse <= SIGNIFICANCE:
-                return Verdict("REVERT", f"It is worse on train: {train}{self._chance(train.p_worse)}.", train)
+            elif train.p_worse <= SIGNIFICANCE or (self.deterministic and train.gain < 0):
+                reason = f"It is worse on train: {train}{self._chance(train.p_worse)}."
+                return Verdict("REVERT", reason, train, regressed=True)
             elif train.trials >= 2 and train.gain + Z_NINETY * train.error < WORTHWHILE_GAIN:
                 reason = f"No worthwhile gain on train: {train}, and a gain of 5 points is unlikely."
                 return Verdict("REVERT", reason, train)
@@ -64,7 +65,7 @@ class Gate:
         for test, failing, last in self._looks("test", self.test_looks):
             if test.gain < -TOLERATED_DROP and test.p_worse <= SIGNIFICANCE:
                 reason = f"It is {won}; but worse on test: {test}. It has learnt the train cases, not the task."
-                return Verdict("OVERFIT", reason, train, test)
+                return Verdict("OVERFIT", reason, train, test, regressed=True)
             if failing:
                 if blocked := self._must_pass_verdict(train, test, failing, last):
                     return blocked
@@ -90,9 +91,8 @@ class Gate:
         look, which = test or train, counted(len(failing), "must-pass case")
         certain = any(Evidence.of(look.split, {key: one}).p_worse <= SIGNIFICANCE for key, one in failing.items())
         if certain or (last and look.trials >= TRIALS_TO_REPRODUCE):
-            return Verdict(
-                "REVERT", f"It is better on train, {train}, but it reproducibly breaks {which}.", train, test
-            )
+            reason = f"It is better on train, {train}, but it reproducibly breaks {which}."
+            return Verdict("REVERT", reason, train, test, regressed=True)
         if last:
             reason = f"It is better on train, but may break {which}. {TRIALS_TO_REPRODUCE} trials of each would tell."
             return Verdict("INCONCLUSIVE", reason, train, test)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from casewright.base.errors import UnfinishedError, UsageError, choices
+from casewright.base.settings import load_settings
 from casewright.base.text import counted
 from casewright.runs.comparison import compare
 from casewright.runs.gate.classic import ClassicRule
@@ -59,9 +60,10 @@ def gate_runs(
     *,
     rule: Rule = "evidence",
     must_pass: Collection[str] = (),
-    deterministic: bool = False,
 ) -> Verdict:
     """One look at the trials that are stored. Each pair is the base, then the candidate."""
+    targets = load_settings(train[0].run.project).targets
+    deterministic = all((arm := targets.get(one.run.header.arm.target)) and arm.deterministic for one in train)
     splits: dict[Split, tuple[Results, Results]] = {"train": train, **({"test": test} if test else {})}
     _refuse_mixed(splits)
     trials = {

@@ -5,11 +5,8 @@ from typing import Any
 
 from casewright.base.documents import as_text
 from casewright.base.messages import ROLES, is_conversation
+from casewright.dataset.exporting import OWN_FIELDS, OWN_KEY
 from casewright.dataset.importing.dialects.dialect import Dialect, Row, Translation, as_list
-
-OWN_KEY = "casewright"
-"""Under a record's metadata, our own export keeps what the other tool has no place for."""
-OWN_FIELDS = ("class", "complexity", "tags", "vars", "rubric", "checks", "notes")
 
 
 def _part(part: Any, found: Translation) -> Any:

@@ -1,0 +1,167 @@
+"""A project, as a program works with it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from casewright.api import results, threads
+from casewright.api.results import Comparison, Revision, Run, Verdict
+from casewright.base.errors import UsageError
+from casewright.dataset.case import Case
+from casewright.dataset.editing import Edit, set_status, update_cases
+from casewright.dataset.proposals import apply_cases, parse_proposal
+from casewright.dataset.query import parse_query
+from casewright.dataset.samples import draw_sample, load_revision
+from casewright.dataset.sampling import Design, parse_names
+from casewright.dataset.store import Dataset
+from casewright.runs.budget import Budget
+from casewright.runs.comparison import compare
+from casewright.runs.gate.stored import gate_runs
+from casewright.runs.planning import RunOptions, plan_cases
+from casewright.runs.records import open_run, run_names
+from casewright.runs.results import Results, load_results
+from casewright.runs.scheduler import execute
+from casewright.targets.functions import GivenFunction
+
+Target = str | Callable[..., Any]
+
+
+def open_project(folder: str | PathLike[str] = ".") -> "Project":
+    """The nearest project at or above a folder. A folder that has none becomes one when cases are first added."""
+    return Project(folder)
+
+
+class Project:
+    def __init__(self, folder: str | PathLike[str] = ".") -> None:
+        if not (path := Path(folder).expanduser()).is_dir():
+            raise UsageError("is not a folder", place=path, remedy="Create it, or correct the path.")
+        self._dataset = Dataset.at(path)
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.root)!r})"
+
+    @property
+    def root(self) -> Path:
+        return self._dataset.project.root
+
+    def case(self, reference: str) -> Case:
+        """By `id`, or as it once was by `id@revision`."""
+        return self._dataset.read(lambda: self._dataset.version(reference))
+
+    def cases(self, where: str = "") -> list[Case]:
+        """In id order. `where` is a filter as the workbench takes it: `late class:billing verdict:wrong`."""
+        return self._draw(where, Design(by=(), order=("id",)))
+
+    def sample(self, count: int, where: str = "", *, seed: int = 1, by: str = "class") -> list[Case]:
+        """The cases that `casewright dataset sample` draws."""
+        return self._draw(where, Design(count, seed, parse_names(by)))
+
+    def _draw(self, where: str, design: Design) -> list[Case]:
+        return draw_sample(self._dataset, parse_query(where), design).cases(self._dataset)
+
+    def apply(self, cases: Iterable[Mapping[str, Any]], *, why: str) -> Revision:
+        """Add cases, or replace them whole, each given as in a proposal. Other cases stay as they are."""
+        proposed = parse_proposal([dict(case) for case in cases], "apply")
+        return results.revision_from(apply_cases(self._dataset, proposed, self.root / "apply", why=why))
+
+    def update(self, case: Case | str, fields: Mapping[str, Any], *, why: str) -> Revision:
+        """Set whole fields; None clears one. Given a `Case`, it is refused if that has been revised since."""
+        seen = [case] if isinstance(case, Case) else []
+        return results.revision_from(update_cases(self._dataset, [_id(case)], Edit(fields), why=why, seen=seen))
+
+    def retire(self, *cases: Case | str, why: str) -> Revision:
+        return results.revision_from(set_status(self._dataset, list(map(_id, cases)), "retired", why=why))
+
+    def restore(self, *cases: Case | str, why: str) -> Revision:
+        return results.revision_from(set_status(self._dataset, list(map(_id, cases)), "active", why=why))
+
+    def run(
+        self,
+        target: Target,
+        cases: Sequence[Case] | None = None,
+        *,
+        name: str | None = None,
+        prompt: str | PathLike[str] | None = None,
+        judge: str | None = None,
+        trials: int | None = None,
+        concurrency: int | None = None,
+        max_calls: int | None = None,
+    ) -> Run:
+        """Run a function, or a target named in casewright.toml, on these cases or on every active one."""
+        options = RunOptions(None, self._path(prompt), judge, trials, concurrency, name)
+        return threads.wait_for(self._start(_given(target), cases, options, max_calls))
+
+    async def run_async(
+        self,
+        target: Target,
+        cases: Sequence[Case] | None = None,
+        *,
+        name: str | None = None,
+        prompt: str | PathLike[str] | None = None,
+        judge: str | None = None,
+        trials: int | None = None,
+        concurrency: int | None = None,
+        max_calls: int | None = None,
+    ) -> Run:
+        """As `run`, but the caller's event loop goes on, and an async target runs on it."""
+        options, given = RunOptions(None, self._path(prompt), judge, trials, concurrency, name), _given(target)
+        if isinstance(given, GivenFunction):
+            given = given.replace(call=threads.on_this_loop(given.call))
+        return await threads.await_work(self._start(given, cases, options, max_calls))
+
+    def resume(self, run: Run | str, function: Callable[..., Any] | None = None) -> Run:
+        """Make a run's missing and void trials. A run of a function needs that function again."""
+        stored, given = open_run(self._dataset.project, _name(run)), function and GivenFunction.of(function)
+        wanted = GivenFunction.named_in(stored.header.arm.settings)
+        if wanted != (given and given.function):
+            cause = f"{stored.name} is a run of {wanted or stored.header.arm.target}"
+            raise UsageError(cause, remedy="Pass that function." if wanted else "Leave the function out.")
+        return results.run_from(threads.wait_for(lambda stop: execute(stored, target=given, stop=stop)))
+
+    def _path(self, given: str | PathLike[str] | None) -> Path | None:
+        return None if given is None else self.root / given
+
+    def _start(
+        self, target: GivenFunction | str, cases: Sequence[Case] | None, options: RunOptions, max_calls: int | None
+    ) -> threads.Work[Run]:
+        dataset = self._dataset
+        for what, number in (("trials", options.trials), ("concurrency", options.concurrency)):
+            if number is not None and number < 1:
+                raise UsageError(f"{what} cannot be {number}", remedy="Use 1 or more.")
+        # The stored versions are run, so that every grade is about a question that the dataset has held.
+        pinned = {case.id: load_revision(dataset, case.id, case.rev) for case in cases or ()}
+        chosen = self.cases() if cases is None else list(pinned.values())
+        plan = plan_cases(dataset.project, chosen, target, options, revision=dataset.read(dataset.manifest).revision)
+        given = None if isinstance(target, str) else target
+        return lambda stop: results.run_from(execute(plan.start(), target=given, budget=Budget(max_calls), stop=stop))
+
+    def runs(self) -> list[str]:
+        return run_names(self._dataset.project)
+
+    def load_run(self, name: str) -> Run:
+        """With every grade that it has now."""
+        return results.run_from(self._results(name))
+
+    def compare(self, base: Run | str, candidate: Run | str) -> Comparison:
+        """The paired difference, on the questions that both runs saw."""
+        return results.comparison_from(compare(self._results(base), self._results(candidate)))
+
+    def gate(self, base: Run | str, candidate: Run | str) -> Verdict:
+        """Whether the stored trials show the candidate to be better."""
+        return results.verdict_from(gate_runs((self._results(base), self._results(candidate))))
+
+    def _results(self, run: Run | str) -> Results:
+        return load_results(open_run(self._dataset.project, _name(run)))
+
+
+def _given(target: Target) -> GivenFunction | str:
+    return target if isinstance(target, str) else GivenFunction.of(target)
+
+
+def _id(case: Case | str) -> str:
+    return case if isinstance(case, str) else case.id
+
+
+def _name(run: Run | str) -> str:
+    return run if isinstance(run, str) else run.name

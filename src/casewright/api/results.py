@@ -1,0 +1,120 @@
+"""What the API returns: plain frozen values, so that the engine's own types stay free to change."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from casewright.dataset.case import Case
+from casewright.dataset.history import Mark
+from casewright.dataset.revising import Report
+from casewright.runs import comparison
+from casewright.runs.gate import evidence
+from casewright.runs.gate.evidence import Decision
+from casewright.runs.results import Outcome, Result, Results
+from casewright.runs.summary import summarise
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revision:
+    """The ids that a write affected. When it changed nothing, `number` is the dataset's present revision."""
+
+    number: int
+    added: list[str]
+    updated: list[str]
+    retired: list[str]
+    restored: list[str]
+    restarted: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    case: Case
+    number: int
+    outcome: Outcome
+    output: str | None
+    tool_calls: list[dict[str, Any]]
+    grades: dict[str, Mark]
+    """By the ids in `case.lines`."""
+    error: str | None
+    """Why it is void, or could not be graded."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    name: str
+    passed: int
+    failed: int
+    ungraded: int
+    void: int
+    pass_rate: float | None
+    interval: tuple[float, float] | None
+    complete: bool
+    trials: list[Trial] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    cases: int
+    base_rate: float
+    candidate_rate: float
+    difference: float
+    interval: tuple[float, float]
+    fixed: list[str]
+    broken: list[str]
+    left_out: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    decision: Decision
+    reason: str
+    regressed: bool
+    """The candidate is shown to be worse, where REVERT may only mean that it is no better."""
+
+
+def revision_from(report: Report) -> Revision:
+    return Revision(number=report.revision, **report.lists)
+
+
+def run_from(results: Results) -> Run:
+    summary = summarise(results)
+    return Run(
+        name=summary.run,
+        passed=summary.tally.passed,
+        failed=summary.tally.failed,
+        ungraded=summary.tally.ungraded,
+        void=summary.tally.void,
+        pass_rate=summary.tally.pass_rate,
+        interval=summary.tally.interval,
+        complete=summary.complete,
+        trials=[_trial_from(results, result) for result in results.trials],
+    )
+
+
+def _trial_from(results: Results, result: Result) -> Trial:
+    reply = results.run.trial_at(result.offset).reply
+    return Trial(
+        case=result.case,
+        number=result.trial,
+        outcome=result.outcome,
+        output=reply.output if reply else None,
+        tool_calls=[call.to_json() for call in reply.tool_calls] if reply else [],
+        grades=result.marks,
+        error=result.void or result.grading_error,
+    )
+
+
+def comparison_from(found: comparison.Comparison) -> Comparison:
+    return Comparison(
+        cases=len(found.pairs),
+        base_rate=found.rates[0],
+        candidate_rate=found.rates[1],
+        difference=found.difference,
+        interval=found.interval,
+        fixed=[pair.case_id for pair in found.fixed],
+        broken=[pair.case_id for pair in found.broken],
+        left_out=[*found.changed, *found.unmatched, *found.undecided],
+    )
+
+
+def verdict_from(found: evidence.Verdict) -> Verdict:
+    return Verdict(decision=found.decision, reason=found.reason, regressed=found.regressed)
