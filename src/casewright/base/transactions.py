@@ -33,19 +33,19 @@ def commit(folder: Path, files: Iterable[tuple[str, bytes | None]]) -> None:
 
 def _stage(staging: Path, files: Iterable[tuple[str, bytes | None]]) -> None:
     folders: set[Path] = set()
-    sync_later = False
+    sync_later, sync_all = False, getattr(os, "sync", None)
     for count, (name, content) in enumerate(files):
         path = staging / (name + REMOVED if content is None else name)
         if path.parent not in folders:
             _refuse_links_out(staging.parent, (staging.parent / name).parent)
             path.parent.mkdir(parents=True, exist_ok=True)
             folders.add(path.parent)
-        sync_later = count >= MAX_FILES_SYNCED_SINGLY and hasattr(os, "sync")
+        sync_later = count >= MAX_FILES_SYNCED_SINGLY and sync_all is not None
         write_file(path, content or b"", sync=not sync_later)
     if not folders:
         return
-    if sync_later:
-        os.sync()
+    if sync_later and sync_all:
+        sync_all()
     for folder in folders:
         sync_folder(folder)
     (staging / MARKER).touch()

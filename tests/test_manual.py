@@ -1,0 +1,129 @@
+"""The manual is true: its commands run, its links lead somewhere, and its references are today's."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+from tests import references
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+OWN_SKILL = Path(str(files("casewright.skills.own") / "SKILL.md"))
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
+
+
+def blocks(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+@pytest.fixture(autouse=True)
+def _on_the_path(monkeypatch):
+    monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
+
+
+def follow(page, here, server, any_exit=()):
+    """A block with a title is a file to save."""
+    for language, title, text in blocks(page):
+        if title:
+            here.write(title, text.encode())
+        elif language == "python":
+            subprocess.run([sys.executable, "-c", text], cwd=here.root, check=True, capture_output=True)
+        for line in text.replace("http://127.0.0.1:11434/v1", server.url).splitlines() if language == "sh" else ():
+            words, stated = shlex.split(line, comments=True), re.search(r"# exits with (\d)", line)
+            if words[:2] == ["casewright", "open"]:
+                assert "needs a terminal" in here.run(*words[1:], code=2).err
+            elif words[0] == "casewright" and ">" not in words:
+                ran = here.run(*words[1:], code=None)
+                assert ran.code in ([int(stated[1])] if stated else [0, *any_exit]), (line, ran)
+            else:
+                subprocess.run(["bash", "-c", line], cwd=here.root, check=True)
+
+
+def model(call):
+    """It passes every rubric line, finds no case in a document, and otherwise says NO."""
+    if "<document-" in call.text:
+        return '{"cases": []}'
+    return "\n".join(f"{line}: pass - fine" for line in dict.fromkeys(re.findall(r"\br\d+\b", call.text))) or "NO"
+
+
+GUIDES = [page for page in PAGES[1:] if any(language in ("sh", "python") for language, *_ in blocks(page))]
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
+def test_a_guides_commands_work_in_the_demo(demo, server, page):
+    server.answer = model
+    for name in ("local", "claude"):
+        demo.model(name, server)
+    follow(page, demo, server)
+
+
+def test_the_readmes_path_works_in_an_empty_folder(here, server):
+    follow(PAGES[0], here, server)
+    assert here.json("runs", "show", "first")["ungraded"] == 2
+
+
+def test_the_agents_skill_can_be_followed(here, server):
+    here.model("local", server)
+    here.write("cases.csv", "input,expected\n" + "".join(f"{word} {n},yes\n" for word in "abc" for n in range(4)))
+    here.write("policy.md", "# Late parcels\nOffer a refund once a parcel is seven days late.\n")
+    here.write("proposal.json", next(text for language, _, text in blocks(OWN_SKILL) if language == "json").encode())
+    here.write("system.md", "Be brief.")
+    here.write("next.md", "Be very brief.")
+    follow(OWN_SKILL, here, server, any_exit=[1])
+    assert [row["decision"] for row in here.rows("prompts/support/registry.jsonl")] == ["BASELINE", "REVERTED"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "code", "reported"),
+    [
+        (("system.md", "right", "right, as ever"), 0, "+0.0 points"),
+        (("system.md", "right", "wrong"), 1, "6 broken"),
+        (("cases.csv", "q1,", "q1 again,"), 1, "have drifted"),
+    ],
+)
+def test_the_ci_recipe_fails_on_drift_or_a_regression(here, server, edit, code, reported):
+    server.answer = lambda call: "yes" if "right" in call.body["messages"][0]["content"] else "no"
+    here.model("local", server)
+    here.write("system.md", "Be right.")
+    here.write("cases.csv", "input,expected\n" + "".join(f"q{n},yes\n" for n in range(6)))
+    here.run("dataset", "import", "cases.csv", "--check", "equals", "--why", "start")
+    for words in ("init -q -b main", "add .", "commit -qm start", "checkout -qb change"):
+        here.git(*words.split())
+    here.edit(*edit)
+    [script] = [text for _, title, text in blocks(ROOT / "docs/scripting.md") if title == "evaluate.sh"]
+    assert subprocess.run(["bash", "-c", script, "evaluate.sh", "main"], cwd=here.root).returncode == code
+    assert reported in here.read("report.md")
+
+
+@pytest.mark.parametrize("page", references.PAGES)
+def test_the_references_are_up_to_date(page):
+    assert (references.DOCS / page).read_text(encoding="utf-8") == references.PAGES[page](), "Run `just references`."
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"))
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            text = (page.parent / name if name else page).read_text(encoding="utf-8")
+            headings = [
+                re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in re.findall("(?m)^#+ (.*)", text)
+            ]
+            assert not anchor or anchor in headings, (page.name, name, anchor)
+
+
+def test_every_flag_that_the_prose_names_exists():
+    known = {*re.findall(r"--[a-z-]+", references.commands()), "--output-format", "--verbose", "--extra"}
+    for page in (*PAGES, OWN_SKILL):
+        prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+        assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", prose)) <= known, page.name
+
+
+def test_ci_runs_the_readmes_test_command():
+    [command] = [text for _, _, text in blocks(PAGES[0]) if "pytest" in text]
+    assert command in (ROOT / ".ci/run").read_text()
