@@ -38,7 +38,7 @@ def keys():
 
 
 def _help_pages(command, name, parent=None):
-    context = click.Context(command, parent, name, terminal_width=110, max_content_width=110)
+    context = click.Context(command, parent, name, terminal_width=110, max_content_width=110, **root.context_settings)
     if parent is None or not isinstance(command, click.Group):
         shared = ("-C,", "--json ", "--help ", "-h,") if parent else ()
         rows = [row for row in command.get_help(context).split("\n") if not row.strip().startswith(shared)]
