@@ -25,6 +25,12 @@ for folder in ("dataset/cases", "dataset/log"):
     for path in Path(folder).iterdir():
         path.stat()
 """
+BARE_STAT = """
+import os
+for folder in ("dataset/cases/", "dataset/log/"):
+    for name in os.listdir(folder):
+        os.stat(folder + name)
+"""
 # A case is two files: itself and its log.
 WRITE = """
 import os, sys
@@ -87,8 +93,13 @@ def main():
                 compared(name, found, smallest.setdefault(name, found), 1.5)
             measure([*CASEWRIGHT, "dataset", "status"], folder)
             stat = measure([sys.executable, "-c", STAT], folder, 5)
-            print(f"  stat of every file: {stat}")
+            bare = measure([sys.executable, "-c", BARE_STAT], folder, 5)
+            print(f"  stat of every file: with pathlib {stat}; with os.stat {bare}")
             for name, words in EVERY_CASE.items():
                 found = measure([*CASEWRIGHT, "dataset", *words], folder, 5)
-                compared(name, found, stat, 2) if size == 100_000 else print(f"  {name}: {found}")
+                if size < 100_000:
+                    print(f"  {name}: {found}")
+                else:
+                    compared(f"{name} beside pathlib", found, stat, 2)
+                    compared(f"{name} beside os.stat", found, bare, 2)
         one_source(root / "markdown")

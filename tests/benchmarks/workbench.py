@@ -48,10 +48,13 @@ class Terminal:
         while select.select([self._own], [], [], seconds)[0]:
             os.read(self._own, 1 << 16)
 
+    def type(self, key):
+        os.write(self._own, key.encode())
+
     def press(self, key, drawn):
         self.settle()
         started = time.perf_counter()
-        os.write(self._own, key.encode())
+        self.type(key)
         return (self.until(drawn) - started) * 1000
 
     def __enter__(self):
@@ -63,12 +66,17 @@ class Terminal:
         os.close(self._own)
 
 
-def first_frame(command, folder, text):
-    times = []
-    for _ in range(7):
-        with Terminal(command, folder) as terminal:
-            times.append(terminal.until(text) - terminal.started)
-    return statistics.median(times)
+def first_frames(here):
+    """Median seconds until the empty app's frame, until ours, and until ours has obeyed a key pressed at once."""
+    rounds = []
+    for _ in range(11):  # In turn, so that a busy moment slows both.
+        with Terminal([sys.executable, "-c", EMPTY_APP], here.root) as terminal:
+            empty = terminal.until("first frame") - terminal.started
+        with Terminal(CASEWRIGHT, here.root) as terminal:
+            drawn = terminal.until("case-000001") - terminal.started
+            terminal.type("\x04" * 2)
+            rounds.append((empty, drawn, terminal.until("case-000040") - terminal.started))
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def report(what, times, limit):
@@ -94,10 +102,9 @@ def main():
         for size in (10_000, 100_000):
             here = generated(Path(folder, str(size)), size)
             here.run("dataset", "status")
-            empty = first_frame([sys.executable, "-c", EMPTY_APP], folder, "first frame")
-            own = first_frame(CASEWRIGHT, here.root, "case-000001")
+            empty, own, obeyed = first_frames(here)
             print(f"{size:,} cases: first frame {own:.2f} s, {own / empty:.2f} times the empty app's", end=" ")
-            print(f"(at most 2: {verdict(own <= 2 * empty)})")
+            print(f"(at most 2: {verdict(own <= 2 * empty)}); a key obeyed at {obeyed / empty:.2f} times")
             with Terminal(CASEWRIGHT, here.root) as terminal:
                 terminal.until(f"1 of {size:,}")
                 terminal.settle(3)

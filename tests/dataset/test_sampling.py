@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from casewright.dataset.case import Case
 from casewright.dataset.collation import collation_key
+from casewright.dataset.entries import entry_of
 from casewright.dataset.filters import Filters
-from casewright.dataset.index import entry_of
 from casewright.dataset.query import parse_query
 from casewright.dataset.sampling import Design, draw, fnv1a
 

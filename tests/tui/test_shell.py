@@ -3,8 +3,8 @@ import string
 import pytest
 
 from casewright.base.errors import UsageError
+from casewright.base.project import config_file
 from casewright.tui.app import Workbench
-from casewright.tui.config import config_file
 from casewright.tui.display import safe, wrapped
 from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES

@@ -67,7 +67,7 @@ def cache_folder() -> Path:
     return user_cache_path("casewright")
 
 
-def config_folder() -> Path:
+def config_file() -> Path:
     from platformdirs import user_config_path
 
-    return user_config_path("casewright")
+    return user_config_path("casewright") / "config.toml"

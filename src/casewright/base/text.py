@@ -6,19 +6,20 @@ import unicodedata
 # Scripts written without spaces, in which each character counts as a word: Thai, kana and Han.
 UNSPACED = "\u0e01-\u0e5b\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _FULL_WIDTH_PUNCTUATION = "\u3001-\u303f\uff01-\uff0f\uff1a-\uff20"
-_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}{_FULL_WIDTH_PUNCTUATION}]+")
-_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+# Such wide classes are slow to compile, so that waits for their first use.
+_WORD = rf"[{UNSPACED}]|[^\s{UNSPACED}{_FULL_WIDTH_PUNCTUATION}]+"
+_TOKEN = rf"[{UNSPACED}]|[^\W{UNSPACED}]+"
 # C0 and C1 controls but newline and tab, the overrides that reverse text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 
 
 def count_words(text: str) -> int:
-    return sum(1 for _ in _WORD.finditer(text))
+    return sum(1 for _ in re.finditer(_WORD, text))
 
 
 def tokens(text: str) -> list[str]:
     """The words of a text without case or punctuation, for comparing wordings."""
-    return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+    return re.findall(_TOKEN, unicodedata.normalize("NFKC", text).casefold())
 
 
 def fold_case(text: str) -> str:

@@ -1,7 +1,8 @@
 """A case: an input, what it is judged by, and where it came from."""
 
 import re
-from typing import Annotated, Any, Literal
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt
 
@@ -64,13 +65,13 @@ class Case(Record):
     complexity: Complexity | None = None
     tags: tuple[str, ...] = ()
     input: Annotated[Input, AfterValidator(_valid_input)]
-    vars: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
+    vars: dict[str, JsonValue] = Field(default_factory=dict)
     rubric: tuple[RubricLine, ...]
     checks: tuple[Check, ...] = ()
     expected: str | None = None
     notes: str | None = None
     source: Origin | None = None
-    media: dict[str, str] = {}  # noqa: RUF012
+    media: dict[str, str] = Field(default_factory=dict)
     """The hash of each local file in the input."""
     overrides: tuple[str, ...] = ()
     question_rev: int | None = Field(None, alias="questionRev")
@@ -85,7 +86,12 @@ class Case(Record):
         """It comes from a format without variables, so braces in its rubric are text."""
         return bool((self.model_extra or {}).get("verbatim"))
 
-    @property
+    def replace(self, **fields: Any) -> Self:
+        changed = super().replace(**fields)
+        vars(changed).pop("fingerprint", None)
+        return changed
+
+    @cached_property
     def fingerprint(self) -> str:
         """The hash of the question. Rubric ids are left out, so that a merge may renumber them."""
         question = {

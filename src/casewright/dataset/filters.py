@@ -10,8 +10,9 @@ from casewright.base.documents import parse_json
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.files import read_text
 from casewright.base.text import fold_case
+from casewright.dataset.entries import entry_of
 from casewright.dataset.history import NoteKind, Verdict
-from casewright.dataset.index import Entry, entry_of
+from casewright.dataset.index import Entry
 from casewright.dataset.store import Dataset
 from casewright.sources.anchors import label
 

@@ -1,23 +1,24 @@
-"""A summary of each case, kept in the cache so that listing a dataset reads only the files that changed."""
+"""A summary of each case, kept in the cache so that listing a dataset reads only the files that changed.
+
+The workbench draws its first frame from this, so it imports no pydantic model.
+"""
 
 import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
-from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pydantic_core
 
 from casewright.base.cache import drop_cache, open_cache
 from casewright.base.documents import digest
-from casewright.base.messages import text_of
 from casewright.base.progress import Progress
-from casewright.base.text import fold_case
-from casewright.dataset.case import Case
-from casewright.dataset.history import History, latest_verdict
-from casewright.sources.anchors import Anchor
+from casewright.base.project import Project
+
+if TYPE_CHECKING:
+    from casewright.sources.anchors import Anchor
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS chunks (number INTEGER PRIMARY KEY, columns BLOB)"
 CHUNK = 500
@@ -56,52 +57,19 @@ class Entry(NamedTuple):
     """The id, class, tags, input and rubric, with case folded: what a filter's words are looked for in."""
 
     @property
-    def anchor(self) -> Anchor | None:
+    def anchor(self) -> "Anchor | None":
+        from casewright.sources.anchors import Anchor
+
         if self.heading is None and self.pointer is None:
             return None
         return Anchor(heading=tuple(self.heading) if self.heading else None, pointer=self.pointer, nth=self.nth)
 
 
-def entry_of(case: Case, history: History | None = None) -> Entry:
-    fingerprint = case.fingerprint
-    notes = history.notes_on(fingerprint) if history else []
-    origin = case.source
-    anchor = origin.anchor if origin else None
-    asked, rubric = text_of(case.input), "\n".join(line.text for line in case.rubric)
-    return Entry(
-        id=case.id,
-        rev=case.rev,
-        status=case.status,
-        class_=case.class_,
-        complexity=case.complexity,
-        tags=case.tags,
-        input=asked,
-        rubric=rubric,
-        expected=case.expected,
-        checks=len(case.checks),
-        fingerprint=fingerprint,
-        request=digest([case.input, case.vars]),
-        file=origin.file if origin else None,
-        heading=anchor.heading if anchor else None,
-        pointer=anchor.pointer if anchor else None,
-        nth=anchor.nth if anchor else None,
-        sha256=origin.sha256 if origin else None,
-        imported=bool(origin and origin.imported),
-        media=tuple(case.media.items()),
-        overrides=case.overrides,
-        verdict=latest_verdict(notes),
-        note_kinds=sorted({note.kind for note in notes}),
-        runs=sorted({note.run for note in notes if note.run}),
-        modes=sorted({mode for note in notes for mode in note.modes}),
-        words=fold_case("\n".join([case.id, case.class_ or "", *case.tags, asked, rubric])),
-    )
-
-
 class Index:
     """Stored in id order, in chunks of columns: those load several times faster than rows."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, project: Project) -> None:
+        self._folder = folder = project.root / "dataset"
         # The field names are part of the name, so that another version's index is never misread.
         self._name = f"chunks-{digest([str(folder), Entry._fields])}"
         self._entries: list[Entry] | None = None

@@ -16,7 +16,8 @@ from casewright.dataset.case import CONTENT_FIELDS, Case, Origin, RubricLine
 from casewright.dataset.changes import PlannedChange, ids_by_effect, plan_change
 from casewright.dataset.collation import collation_key
 from casewright.dataset.content import Content, content_of, number_rubric
-from casewright.dataset.index import Entry, entry_of
+from casewright.dataset.entries import entry_of
+from casewright.dataset.index import Entry
 from casewright.dataset.manifest import Manifest, SourceState
 from casewright.dataset.media import media_hashes
 from casewright.dataset.review import review_file

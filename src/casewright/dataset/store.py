@@ -15,8 +15,9 @@ from casewright.base.models import RESTORE_IT, read_versioned, stored
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import Project
 from casewright.dataset.case import Case, is_valid_id
+from casewright.dataset.entries import entry_of
 from casewright.dataset.history import History, Note, parse_log_row
-from casewright.dataset.index import Entry, Index, entry_of
+from casewright.dataset.index import Entry, Index
 from casewright.dataset.locking import writer_lock
 from casewright.dataset.manifest import FORMAT_VERSION, Manifest, Revision
 
@@ -36,13 +37,13 @@ def log_file(case_id: str) -> str:
 
 
 class Dataset:
-    def __init__(self, project: Project, *, mending: bool = False) -> None:
+    def __init__(self, project: Project, index: Index | None = None, *, mending: bool = False) -> None:
         """Only what is `mending` may read a history that a merge has left inconsistent."""
         self._mending = mending
         self._found_consistent: object = None
         self.project = project
         self.folder = project.root / "dataset"
-        self.index = Index(self.folder)
+        self.index = index or Index(project)
 
     @classmethod
     def at(cls, folder: Path) -> "Dataset":

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sqlite3
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from casewright.runs.records import Arm
 from casewright.targets.protocol import Reply, Request
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, latency REAL, reply BLOB)"
+# A commit costs as much as a quick call. Replies that a kill keeps out of the cache are still in their run.
+SECONDS_BETWEEN_COMMITS = 0.05
 
 
 class ReplyCache:
@@ -25,6 +28,8 @@ class ReplyCache:
         # The prompt is in the request. The same command may be another program in another folder.
         self._target = [arm.replace(prompt=None).fingerprint, str(folder) if self._is_program else None]
         self._database = open_cache("replies-1", SCHEMA)
+        self._waiting: dict[bytes, tuple[bytes, float]] = {}
+        self._committed_at = 0.0
 
     def key(self, request: Request) -> bytes:
         messages = [[message.role, *map(self._part, message.parts)] for message in request.messages]
@@ -40,14 +45,23 @@ class ReplyCache:
     def get(self, key: bytes) -> tuple[Reply, float] | None:
         """The reply, and how long it first took."""
         with suppress(sqlite3.Error, ValidationError):
-            if row := self._database.execute("SELECT reply, latency FROM replies WHERE key = ?", [key]).fetchone():
+            query = "SELECT reply, latency FROM replies WHERE key = ?"
+            if row := self._waiting.get(key) or self._database.execute(query, [key]).fetchone():
                 return Reply.model_validate_json(row[0]), row[1]
         return None
 
     def put(self, key: bytes, reply: Reply, latency: float) -> None:
+        self._waiting[key] = json_line(reply.to_json()), latency
+        if time.monotonic() - self._committed_at > SECONDS_BETWEEN_COMMITS:
+            self._commit()
+
+    def _commit(self) -> None:
+        rows = [(key, latency, reply) for key, (reply, latency) in self._waiting.items()]
         with suppress(sqlite3.Error), self._database:
-            row = [key, latency, json_line(reply.to_json())]
-            self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", row)
+            self._database.executemany("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", rows)
+        self._waiting, self._committed_at = {}, time.monotonic()
 
     def close(self) -> None:
+        if self._waiting:
+            self._commit()
         self._database.close()

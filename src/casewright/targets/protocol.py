@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import Field
+
 from casewright.base.messages import Input, Message, transcript
 from casewright.base.models import Record
 
@@ -51,7 +53,7 @@ class Reply(Record):
     refused: bool = False
     diff: str | None = None
     """What an agent changed in its repository."""
-    inspections: dict[str, Inspection] = {}  # noqa: RUF012 (pydantic copies defaults)
+    inspections: dict[str, Inspection] = Field(default_factory=dict)
 
 
 class VoidError(Exception):

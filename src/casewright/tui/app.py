@@ -16,9 +16,8 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.project import Project
+from casewright.base.project import Project, config_file
 from casewright.base.text import printable
-from casewright.tui.config import load_config
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.keys import available, scope, spelt
 from casewright.tui.panes import PANES
@@ -29,6 +28,15 @@ from casewright.tui.themes import THEMES
 LONGEST_MESSAGE = 600
 SECONDS_A_KEY_WAITS = 1
 SECONDS_A_THREAD_MAY_HOLD_UP_A_KEY = 0.0005
+
+
+def _preferences() -> tuple[str, dict[str, str]]:
+    if not config_file().exists():
+        return "dark", {}
+    from casewright.tui.config import load_config
+
+    config = load_config(config_file())
+    return config.theme, config.keymap
 
 
 class Workbench(App[None]):
@@ -45,13 +53,13 @@ class Workbench(App[None]):
         names = [entry.name for entry in PANES]
         if pane and pane not in names:
             raise UsageError(f"there is no pane {pane!r}", remedy=choices(pane, names))
-        config = load_config()
+        theme, keymap = _preferences()
         super().__init__()
-        self.session = Session(self, project, config.keymap)
+        self.session = Session(self, project, keymap)
         self.shell = Shell(self.session, pane or names[0])
-        for theme in THEMES:
-            self.register_theme(theme)
-        self.theme = config.theme
+        for own in THEMES:
+            self.register_theme(own)
+        self.theme = theme
         self.animation_level = "none"
 
     def get_default_screen(self) -> Screen[None]:

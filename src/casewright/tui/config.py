@@ -11,7 +11,6 @@ from textual.keys import Keys, key_to_character
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.models import Model, validated
-from casewright.base.project import config_folder
 from casewright.base.settings import read_toml
 from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
@@ -29,13 +28,8 @@ class Config(Model):
         return {f"{group}.{name}": keys for group, names in self.keys.items() for name, keys in names.items()}
 
 
-def config_file() -> Path:
-    return config_folder() / "config.toml"
-
-
-def load_config() -> Config:
-    path = config_file()
-    config = validated(Config.model_validate, read_toml(path), path) if path.exists() else Config()
+def load_config(path: Path) -> Config:
+    config = validated(Config.model_validate, read_toml(path), path)
     if config.keymap:
         for pane in PANES:
             pane.load()  # A pane declares its keys as it is imported.

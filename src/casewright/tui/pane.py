@@ -1,7 +1,7 @@
 """What every pane is, and the keys that mean the same in all of them."""
 
 from collections.abc import Callable
-from typing import ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from textual.binding import BindingType
 from textual.content import Content
@@ -11,10 +11,13 @@ from casewright.base.errors import UsageError
 from casewright.tui.display import BAD, KEY, MUTED, Block, line, safe
 from casewright.tui.keys import key
 from casewright.tui.session import GoTo, Payload, Session
-from casewright.tui.watching import Snapshot
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.field import FilterBox
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
+
+if TYPE_CHECKING:
+    from casewright.dataset.store import Dataset
 
 T = TypeVar("T")
 
@@ -39,8 +42,11 @@ class Pane(Widget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.dataset = session.dataset
         self.snapshot = Snapshot()
+
+    @property
+    def dataset(self) -> "Dataset":
+        return self.session.dataset
 
     @property
     def home(self) -> Widget:

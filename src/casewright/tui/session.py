@@ -5,6 +5,7 @@ import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,13 +16,15 @@ from textual.screen import Screen
 from casewright.base.errors import UsageError
 from casewright.base.project import Project
 from casewright.base.text import counted
-from casewright.dataset.store import Dataset
+from casewright.dataset.index import Index
 from casewright.tui.keys import keys_of, spelt
-from casewright.tui.watching import Snapshot, Watcher
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.work import Job, Work, spawn
 
 if TYPE_CHECKING:
     from casewright.dataset.revising import Report
+    from casewright.dataset.store import Dataset
+    from casewright.tui.watching import Watcher
 
 SECONDS_OF_CALM = 0.6
 MANY_ENTRIES = 5000
@@ -53,17 +56,29 @@ class Session:
         self.app = app
         self.project = project
         self.keymap = keymap
-        self.dataset = Dataset(project)
+        self._index = Index(project)
         self.work = Work(app)
-        self.snapshot = Snapshot(entries=self.dataset.index.glimpse())
+        self.snapshot = Snapshot(entries=self._index.glimpse())
         self.on_snapshot: Callable[[], None] = lambda: None
-        self._watcher = Watcher(self.dataset)
         self.painted = asyncio.Event()
         """Reading waits for the first frame, so as not to slow it."""
         self.last_key_at = 0.0
         self._looking = False
         self._look_again = False
         self._undoable: list[tuple[str, Callable[[], object] | None]] = []
+
+    @cached_property
+    def dataset(self) -> "Dataset":
+        """The engine takes as long to import as Textual does, so the first frame does without it."""
+        from casewright.dataset.store import Dataset
+
+        return Dataset(self.project, self._index)
+
+    @cached_property
+    def _watcher(self) -> "Watcher":
+        from casewright.tui.watching import Watcher
+
+        return Watcher(self.dataset)
 
     def key(self, name: str) -> str:
         """The key that a binding has now, for use in a sentence."""
@@ -97,12 +112,13 @@ class Session:
 
     async def _look(self) -> None:
         await self.painted.wait()
+        watcher = await asyncio.to_thread(lambda: self._watcher)
         while self._look_again:
             self._look_again = False
             job = Job("Indexing")
             with self.work.guarded(), self.work.showing(job):
-                self._publish(await asyncio.to_thread(self._watcher.look_at_cases, job.report_or_abandon))
-                self._publish(await asyncio.to_thread(self._watcher.look_at_sources))
+                self._publish(await asyncio.to_thread(watcher.look_at_cases, job.report_or_abandon))
+                self._publish(await asyncio.to_thread(watcher.look_at_sources))
         self._looking = False
 
     def _publish(self, snapshot: Snapshot) -> None:

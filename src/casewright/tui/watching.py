@@ -2,38 +2,19 @@
 
 import threading
 import time
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from casewright.base.errors import CasewrightError, explain
 from casewright.base.files import stamp
 from casewright.base.progress import Progress
 from casewright.dataset.consistency import UnmergedError
-from casewright.dataset.index import Entry
 from casewright.dataset.store import Dataset
-
-if TYPE_CHECKING:
-    from casewright.dataset.drift import Drift
+from casewright.tui.snapshot import Snapshot
 
 # A case file edited in place leaves its folder's stamp alone, so now and then every file is looked at.
 SHARE_OF_TIME_FOR_FULL_LOOKS = 0.02
 LONGEST_LOOK_COUNTED = 1.0
 OTHER_FILES = ("runs/[!.]*/*.json*", "prompts/[!.]*/*.*", "prompt-rail/[!.]*/*.*", "casewright.toml")
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """The project at one moment. A part that has not changed is the same object as in the last one."""
-
-    revision: int = 0
-    entries: list[Entry] = field(default_factory=list)
-    watched: frozenset[str] = frozenset()
-    """The source and media files that cases depend on."""
-    drift: "Drift | None" = None
-    loaded: bool = False
-    problem: str = ""
-    """Why the dataset cannot be read."""
-    is_unmerged: bool = False
 
 
 class Watcher:

@@ -6,7 +6,7 @@ from itertools import groupby
 from textual.binding import Binding
 from textual.widget import Widget
 
-from casewright.tui.config import config_file
+from casewright.base.project import config_file
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BLANK, KEY, MUTED, Block, Hanging, cell, heading, line, safe
 from casewright.tui.keys import keys_of, scope, spelt

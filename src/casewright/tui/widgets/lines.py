@@ -1,11 +1,11 @@
 """The base of the widgets that draw only the rows in view, so that length costs nothing."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, Self
 
 from textual.binding import BindingType
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
@@ -39,11 +39,24 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     ]
 
     _titles = ("", "")
+    _damage: tuple[Region, ...] = ()
 
     def entitle(self, title: str, subtitle: str = "") -> None:
-        if (title, subtitle) != self._titles:  # Setting either repaints every row.
+        """Textual repaints every row for a new title, so its request is narrowed to the two edges."""
+        if (title, subtitle) != self._titles:
             self._titles = title, subtitle
+            edges = (-1, self.size.height) if self.size.height else ()
+            self._damage = tuple(Region(-self.gutter.left, y, self.outer_size.width, 1) for y in edges)
             self.border_title, self.border_subtitle = safe(title), safe(subtitle)
+            self._damage = ()
+
+    def refresh(self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False) -> Self:
+        return super().refresh(*(regions or self._damage), repaint=repaint, layout=layout, recompose=recompose)
+
+    def repaint_rows(self, indexes: Iterable[int]) -> None:
+        rows = (index - self.scroll_offset.y for index in indexes)
+        if regions := [Region(0, y, self.size.width, 1) for y in rows if 0 <= y < self.size.height]:
+            self.refresh(*regions)
 
     def hold(self, rows: int) -> None:
         """Set the length. The scrollbar is always there, so the screen need not be laid out again."""

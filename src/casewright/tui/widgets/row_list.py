@@ -74,12 +74,13 @@ class RowList(Lines, Generic[T]):
                 place = indexOf(map(self._identify, rows), self._identify(current))
         self.rows, self._when_empty = rows, when_empty
         self.hold(len(rows))
+        self.refresh()
         self.move_to(place)
 
     def move_to(self, index: int) -> None:
-        self.cursor = max(0, min(index, len(self.rows) - 1))
+        before, self.cursor = self.cursor, max(0, min(index, len(self.rows) - 1))
         self._reveal_cursor()
-        self.refresh()
+        self.repaint_rows([before, self.cursor])
         self.on_move()
         self.post_message(CursorMoved())
 
@@ -94,11 +95,14 @@ class RowList(Lines, Generic[T]):
 
     def mark_all(self) -> None:
         listed = set(map(self._identify, self.rows))
-        self.marks = set() if listed <= self.marks else listed
-        self.action_move(0)
+        self._mark(set() if listed <= self.marks else listed)
 
     def clear_marks(self) -> None:
-        self.marks = set()
+        self._mark(set())
+
+    def _mark(self, marks: set[Hashable]) -> None:
+        self.marks = marks
+        self.refresh()
         self.action_move(0)
 
     def render_line(self, y: int) -> Strip:

@@ -1,13 +1,13 @@
 """Read-only text of any length."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 
 from textual.content import Content
 from textual.geometry import Region
 from textual.strip import Strip
 
-from casewright.tui.display import Block, wrapped
+from casewright.tui.display import BLANK, Block, wrapped
 from casewright.tui.widgets.lines import Lines
 
 ROWS_AT_A_TIME = 150
@@ -47,7 +47,7 @@ class TextView(Lines):
 
     def _rewrap(self, top: int) -> None:
         self._wrapped_at = self.scrollable_content_region.width
-        self._rows, self._starts = [], []
+        before, self._rows, self._starts = self._rows, [], []
         self._unwrapped = self._wrap(self._wrapped_at or 80)
         self._wrap_more(self._unwrapped, top + ROWS_AT_A_TIME)
         self.scroll_to(y=top, animate=False, immediate=True, force=True)
@@ -56,6 +56,12 @@ class TextView(Lines):
             first, last = (edges[min(index, len(edges) - 1)] for index in (self._revealed.start, self._revealed.stop))
             wanted = Region(0, first, 1, min(last - first, self.size.height))
             self.scroll_to_region(wanted, animate=False, immediate=True, force=True)
+        self._repaint_changes(before)
+
+    def _repaint_changes(self, before: list[Content]) -> None:
+        seen = slice(self.scroll_offset.y, self.scroll_offset.y + self.size.height)
+        pairs = enumerate(zip_longest(before[seen], self._rows[seen], fillvalue=BLANK), seen.start)
+        self.repaint_rows(index for index, (old, new) in pairs if not old.is_same(new))
 
     def _wrap(self, width: int) -> Iterator[Content]:
         for block in self._blocks:
@@ -69,7 +75,8 @@ class TextView(Lines):
         for row in islice(source, count):
             self._rows.append(row)
         self.hold(len(self._rows))
-        self.refresh()
+        if before:
+            self.repaint_rows(range(before, len(self._rows)))
         if len(self._rows) - before == count:
             self.set_timer(0.005, lambda: self._wrap_more(source))
 

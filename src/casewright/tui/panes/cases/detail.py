@@ -1,6 +1,7 @@
 """Everything known of one case: its question, its verdicts, its source and its history."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from casewright.base.errors import CasewrightError, explain
 from casewright.dataset.case import Case, Origin
@@ -8,14 +9,21 @@ from casewright.dataset.history import Change, History, Note, latest_verdict
 from casewright.dataset.store import Dataset
 from casewright.sources.anchors import label
 from casewright.sources.source import Sources, readable
-from casewright.tui.case_view import input_blocks
+from casewright.tui.case_view import case_title, input_blocks
 from casewright.tui.display import MUTED, WARN, Block, Hanging, cell, dotted, heading, line, safe, symbol
 
 
-def describe(dataset: Dataset, sources: Sources, case_id: str) -> tuple[Case, list[Block]]:
+class Description(NamedTuple):
+    case: Case
+    title: str
+    blocks: list[Block]
+
+
+def describe(dataset: Dataset, sources: Sources, case_id: str) -> Description:
     case, history = dataset.read(lambda: (dataset.case(case_id), dataset.history(case_id)))
     source = _source(sources, case.source) if case.source else ()
-    return case, [*_question(case), *_verdicts(case, history), *source, *_history(history)]
+    blocks = [*_question(case), *_verdicts(case, history), *source, *_history(history)]
+    return Description(case, case_title(case), blocks)
 
 
 def _question(case: Case) -> Iterator[Block]:

@@ -1,35 +1,34 @@
-"""The Cases pane."""
+"""The Cases pane. It is the first frame, so each action imports the part of the engine that it needs."""
+
+from __future__ import annotations
 
 import asyncio
 from operator import attrgetter
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
 from casewright.base.documents import pretty
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
-from casewright.dataset.case import Case, Status
-from casewright.dataset.editing import set_status
-from casewright.dataset.filters import select
-from casewright.dataset.health import Finding
 from casewright.dataset.index import Entry
-from casewright.dataset.query import parse_query
-from casewright.sources.source import Sources
-from casewright.tui.case_view import case_title, entry_row
-from casewright.tui.dialogs.case_form import ExternalEditor, add_in_form, edit_in_form
-from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import WARN, Block, dotted, safe
+from casewright.tui.entry_row import entry_row
 from casewright.tui.keys import key
-from casewright.tui.panes.cases import forms
-from casewright.tui.panes.cases.detail import describe
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session, ShowFilter
-from casewright.tui.watching import Snapshot
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import spawn
 
-SECONDS_BEFORE_DETAIL = 0.15
+if TYPE_CHECKING:
+    from casewright.dataset.case import Status
+    from casewright.dataset.health import Finding
+    from casewright.sources.source import Sources
+    from casewright.tui.dialogs.case_form import ExternalEditor
+    from casewright.tui.panes.cases.detail import Description
+
+SECONDS_BEFORE_DETAIL = 0.3
 
 
 class CasesPane(ListPane[Entry]):
@@ -38,11 +37,16 @@ class CasesPane(ListPane[Entry]):
         key("cases.import", "i", "Import a file, with a preview", "import"),
         key("cases.health", "h", "What a curator should fix; each finding opens its cases", "health"),
         key("cases.editor", "E", "Edit the whole case in $EDITOR"),
-        key("cases.tag", "t", "Add or remove tags", "tag"),
-        key("cases.note", "n", "Leave a note", "note"),
+        key("cases.tag", "t", "Add or remove tags", "tag", action="form('tag')"),
+        key("cases.note", "n", "Leave a note", "note", action="form('note')"),
         key("cases.retire", "x", "Retire", "retire", action="set_status('retired')"),
         key("cases.restore", "r", "Restore a retired case", action="set_status('active')"),
-        key("cases.override", "o", "Keep fields from being replaced by the source, or release them"),
+        key(
+            "cases.override",
+            "o",
+            "Keep fields from being replaced by the source, or release them",
+            action="form('override')",
+        ),
         key("cases.mark-all", "asterisk", "Mark every listed case, or none"),
         key("cases.media", "m", "Open a media part in the system's viewer"),
         key("cases.sample", "s", "Sample the cases that this filter finds"),
@@ -51,8 +55,8 @@ class CasesPane(ListPane[Entry]):
     def __init__(self, session: Session) -> None:
         super().__init__(session, RowList(entry_row, attrgetter("id")))
         self.list.on_move = self._entitle
-        self._sources = Sources(session.project)
-        self._editor = ExternalEditor(session)
+        self._sources: Sources | None = None
+        self._editor: ExternalEditor | None = None
         self._findings: list[Finding] = []
         self._finding: Finding | None = None
         """The one whose cases are listed."""
@@ -62,7 +66,7 @@ class CasesPane(ListPane[Entry]):
 
     def project_changed(self, before: Snapshot) -> None:
         if self.snapshot.drift is not before.drift:
-            self._sources = Sources(self.session.project)
+            self._sources = None
         self.refill()
         if self.snapshot.drift:
             self._examine()
@@ -91,10 +95,13 @@ class CasesPane(ListPane[Entry]):
             self.refill()
 
     def refill(self, *, keep_place: bool = True) -> None:
-        dataset, entries, query, finding = self.dataset, self.snapshot.entries, self.filter_box.value, self._finding
+        entries, query, finding = self.snapshot.entries, self.filter_box.value, self._finding
 
         def look() -> list[Entry]:
-            filters = parse_query(query)
+            from casewright.dataset.filters import select
+            from casewright.dataset.query import parse_query
+
+            dataset, filters = self.dataset, parse_query(query)
             found = dataset.read(lambda: select(dataset, filters, entries)).entries if entries else []
             by_id = {entry.id: entry for entry in found if entry.id in finding.details} if finding else {}
             return [by_id[name] for name in finding.details if name in by_id] if finding else found
@@ -137,20 +144,29 @@ class CasesPane(ListPane[Entry]):
         self.call_next(self._describe)
 
     def _describe(self) -> None:
-        entry, sources = self.list.current, self._sources
-        self.read("detail", lambda: entry and describe(self.dataset, sources, entry.id), self._show, self.undescribed)
+        entry = self.list.current
 
-    def _show(self, described: tuple[Case, list[Block]] | None) -> None:
-        if described is None:
+        def look() -> Description | None:
+            from casewright.sources.source import Sources
+            from casewright.tui.panes.cases.detail import describe
+
+            sources = self._sources = self._sources or Sources(self.session.project)
+            return entry and describe(self.dataset, sources, entry.id)
+
+        self.read("detail", look, self._show, self.undescribed)
+
+    def _show(self, found: Description | None) -> None:
+        if found is None:
             self.detail.entitle("")
             self.detail.show([])
             return
-        case, blocks = described
-        self.detail.entitle(case_title(case), dotted(f"rev {case.rev}", case.status))
-        why = self._finding and self._finding.details.get(case.id)
-        self.detail.show([safe(f"● {why}", WARN), *blocks] if why else blocks, case.id)
+        self.detail.entitle(found.title, dotted(f"rev {found.case.rev}", found.case.status))
+        why = self._finding and self._finding.details.get(found.case.id)
+        self.detail.show([safe(f"● {why}", WARN), *found.blocks] if why else found.blocks, found.case.id)
 
     def action_health(self) -> None:
+        from casewright.tui.dialogs.picker import Picker
+
         if not self._findings:
             raise UsageError("Nothing has been found to fix.")
         options = [(f"{one.name:18}{one.summary}", one) for one in self._findings]
@@ -168,6 +184,8 @@ class CasesPane(ListPane[Entry]):
         open_media(self.session, self.dataset.case(self.require_current().id))
 
     def action_add(self) -> None:
+        from casewright.tui.dialogs.case_form import add_in_form
+
         add_in_form(self.session)
 
     def action_import(self) -> None:
@@ -176,25 +194,28 @@ class CasesPane(ListPane[Entry]):
         begin_import(self.session)
 
     def action_edit(self) -> None:
+        from casewright.tui.dialogs.case_form import edit_in_form
+
         edit_in_form(self.session, self.require_current().id)
 
     def action_editor(self) -> None:
+        from casewright.tui.dialogs.case_form import ExternalEditor
+
+        self._editor = self._editor or ExternalEditor(self.session)
         self._editor.edit(self.dataset.case(self.require_current().id))
 
-    def action_tag(self) -> None:
-        forms.tag(self.session, self._chosen())
+    def action_form(self, name: str) -> None:
+        from casewright.tui.panes.cases import forms
 
-    def action_note(self) -> None:
-        forms.note(self.session, self._chosen())
-
-    def action_override(self) -> None:
-        forms.override(self.session, self._chosen())
+        {"tag": forms.tag, "note": forms.note, "override": forms.override}[name](self.session, self._chosen())
 
     def _chosen(self) -> list[Entry]:
         self.require_current()
         return self.list.chosen
 
     def action_set_status(self, status: Status) -> None:
+        from casewright.dataset.editing import set_status
+
         if not (ids := [entry.id for entry in self.take_chosen() if entry.status != status]):
             raise UsageError(f"Already {status}.", remedy="The filter status:all lists retired and active cases.")
         why = f"{'Retired' if status == 'retired' else 'Restored'} in the workbench"

@@ -23,7 +23,7 @@ from casewright.tui.keys import key
 from casewright.tui.panes.drift.items import Item, item_row, items_of, matching
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session
-from casewright.tui.watching import Snapshot
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 
 ACCEPTED = "Drift accepted in the workbench"

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from casewright.base.project import Project
+from casewright.dataset.entries import entry_of
 from casewright.dataset.filters import narrow
-from casewright.dataset.index import entry_of
 from casewright.dataset.query import parse_query
 from casewright.runs.queues import queue_named
 from casewright.runs.records import list_runs, open_run

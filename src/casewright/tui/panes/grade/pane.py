@@ -25,8 +25,8 @@ from casewright.tui.panes.grade.loading import matching, open_sitting
 from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_lines
 from casewright.tui.panes.grade.views import RubricView, output_blocks, progress_line
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.viewer import open_media
-from casewright.tui.watching import Snapshot
 from casewright.tui.widgets.field import FilterBox
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure

@@ -30,7 +30,7 @@ from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.prompts import forms
 from casewright.tui.panes.prompts.views import Listed, chart_blocks, failure_blocks, version_blocks, version_row
 from casewright.tui.session import Session, ShowRun
-from casewright.tui.watching import Snapshot
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Job

@@ -25,7 +25,7 @@ from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs import forms
 from casewright.tui.panes.runs.views import Listed, comparison_blocks, run_blocks, run_row
 from casewright.tui.session import Payload, Session, ShowRun
-from casewright.tui.watching import Snapshot
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 
 

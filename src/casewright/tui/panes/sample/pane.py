@@ -18,14 +18,14 @@ from casewright.dataset.query import parse_query
 from casewright.dataset.samples import FORMATS, Sample, draw_sample, render_sample, save_sample
 from casewright.dataset.sampling import ORDERS, STRATA, Design, Stratum, parse_names, parse_weights
 from casewright.runs.records import Run
-from casewright.tui.case_view import entry_row
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.display import MUTED, WARN, Block, bar, cell, line, safe
+from casewright.tui.entry_row import entry_row
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
-from casewright.tui.watching import Snapshot
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.field import Field
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import Failure

@@ -29,7 +29,7 @@ from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.skills import forms, views
 from casewright.tui.panes.skills.items import Item, item_row, items_in
 from casewright.tui.session import Session, ShowRun
-from casewright.tui.watching import Snapshot
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import Job
 

@@ -21,7 +21,7 @@ from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.tasks import forms
 from casewright.tui.panes.tasks.views import Listed, listed_row, result_blocks, suite_blocks, task_blocks
 from casewright.tui.session import Session, ShowRun
-from casewright.tui.watching import Snapshot
+from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 
 FINDINGS_SHOWN = 50
