@@ -15,7 +15,6 @@ from casewright.sources.anchors import Anchor
 Status = Literal["active", "retired"]
 Complexity = Literal["simple", "medium", "complex"]
 
-QUESTION_FIELDS = ("input", "vars", "rubric", "checks", "expected", "media")
 CONTENT_FIELDS = ("class", "complexity", "tags", "input", "vars", "rubric", "checks", "expected", "notes")
 """What a source or a person says about a case. Each can be overridden."""
 
