@@ -168,6 +168,24 @@ def test_ids_never_depend_on_row_order(tmp_path_factory, rows, data):
     assert again["added"] == again["retired"] == again["restarted"] == []
 
 
+@given(
+    rows=st.lists(st.tuples(cell, cell | st.just('a;b,c\td "e"')), min_size=1, max_size=5),
+    separator=st.sampled_from(",;\t"),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    above=st.sampled_from([[], [()], [("Our cases",), ()]]),
+)
+def test_any_table_reads_back_in_any_dialect_and_encoding(
+    tmp_path_factory, rows, separator, line_end, encoding, quoting, above
+):
+    text, here = io.StringIO(), Workspace(tmp_path_factory.mktemp("project"))
+    writer = csv.writer(text, delimiter=separator, lineterminator=line_end, quoting=quoting)
+    writer.writerows([*above, ("Input", "Expected"), *rows, ("", "")])
+    load(here, "a.csv", text.getvalue().encode(encoding))
+    assert cases(here, "input", "expected") == sorted(set(rows))
+
+
 def test_an_import_touches_only_its_own_cases_and_remembers_its_mapping(here):
     load(here, "a.csv", "ask,say\nwhere is my new card today,1\nsecond,2\n", "--input", "ask", "--expected", "say")
     load(here, "b.csv", "input\nsecond\n")

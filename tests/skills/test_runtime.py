@@ -38,6 +38,8 @@ def test_a_pass_counts_only_when_the_skill_loaded_and_a_later_run_is_gated(here,
     assert picked(found["with"]["rates"], "strict", "completion", "process") == pytest.approx([2 / 3, 1, 1])
     assert found["without"]["passed"] == 0
     assert [row["behaviour"] for row in found["readings"]] == [True, True, False, None]
+    printed = here.run(*RUN, "--name", "a").out
+    assert "0.0% (0%–56%)" in printed and " 0% (0%–56%)" in printed
     add_skill(body="Guess.")
     assert "A regression from a-with" in here.run(*RUN, "--against", "a-with", code=1).out
 

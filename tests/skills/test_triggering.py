@@ -133,3 +133,13 @@ def test_tuning_keeps_no_description_that_takes_a_neighbours_queries(here, add_s
     assert "leak" in here.run(*tune, here.write("d.txt", f"Use for {ours[0]}"), code=2).err.lower()
     assert here.json(*tune, here.write("d.txt", edit), code=None)["rounds"][-1]["decision"] == decision
     assert (edit in here.read("skills/ledger/SKILL.md")) == (decision == "KEEP")
+    if decision == "KEEP":
+        assert "Keeps the books" in next(here.root.glob("prompts/skill-ledger/replaced-*.md")).read_text()
+        add_skill(description="My own careful edit.")
+        assert "never measured" in here.run("skill", "tune", "skills/ledger", "--apply", code=2).err
+        assert "careful" in here.read("skills/ledger/SKILL.md")
+
+
+def test_a_folder_of_skills_may_be_reached_through_its_parent(here, add_skill):
+    add_skill()
+    assert [one["name"] for one in here.json("skill", "catalog", "skills/ledger/..")["skills"]] == ["ledger"]

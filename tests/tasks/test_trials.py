@@ -53,6 +53,28 @@ def test_without_a_judge_a_person_grades_the_criteria(here, agents):
     assert here.json("runs", "compare", "r-baseline", "r-candidate", "--gate", code=4)["fixed"] == ["a"]
 
 
+@pytest.mark.parametrize("command", [RUN, RUN[:-2]], ids=["named", "unnamed"])
+def test_repeating_it_after_grading_gives_the_verdict_and_pays_for_nothing(here, agents, command):
+    command = *command, "--task", "a", "--trials", "1"
+    name = here.json(*command, code=5)["candidate"]["run"]
+    assert here.json(*command, code=5)["candidate"]["run"] == name
+    here.run("runs", "grade", name, "a", "--rubric", "r1=pass")
+    assert here.json(*command, code=4)["candidate"]["run"] == name
+    assert len(here.rows(f"runs/{name}/trials.jsonl")) == 1
+
+
+def test_a_name_cannot_go_on_with_another_agent(here, agents):
+    here.run(*RUN, "--task", "a", "--trials", "1", code=5)
+    here.edit("cheat.py", "done", "finished")
+    assert "with another target" in here.run(*RUN, "--task", "a", "--trials", "1", code=2).err
+
+
+def test_a_mistyped_check_is_refused_before_any_trial(here, agents, add_task):
+    add_task("typo", checks=[["pythn3", "test.py"]])
+    assert "'pythn3' was not found" in here.run(*RUN, "--task", "typo", code=2).err
+    assert not (here.root / "runs").exists()
+
+
 def test_a_void_trial_is_run_again_and_not_counted(here, agents):
     mark = str(here.root / "crashed")
     here.write("cheat.py", f"import os\nif not os.path.exists({mark!r}): os.mkdir({mark!r}); exit(1)\nprint('done')")

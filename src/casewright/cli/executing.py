@@ -33,7 +33,7 @@ def finish_run(here: Invocation, run: Run, flags: dict[str, Any], *, regrade: bo
         with progress_bar(run.name) as progress:
             results = execute(
                 run,
-                staging=Staging(cluster=flags.get("cluster")),
+                staging=Staging(cluster=flags.get("cluster"), warn=warn),
                 concurrency=flags["concurrency"],
                 use_cache=not flags["no_cache"],
                 budget=budget,

@@ -165,5 +165,4 @@ def _describe(standings: Standings) -> None:
     elif fault := next((reason for one in trials if (reason := one.void or one.grading_error)), None):
         say(f"No verdict, since trials broke: {fault}\nThe same command tries them again.")
     else:
-        names = " ".join(summary.run for summary in standings.summaries)
-        say(f"No verdict yet. Grade the criteria in the workbench, then run `casewright runs compare {names} --gate`.")
+        say("No verdict yet. Grade the criteria in the workbench, then repeat this command.")

@@ -36,6 +36,7 @@ class ClusterTarget(Target):
         folder: Path,
         files: Sequence[str],
         workplace: Callable[[str], Workplace] | None,
+        warn: Callable[[str], None],
     ) -> None:
         try:
             import distributed
@@ -45,6 +46,7 @@ class ClusterTarget(Target):
         self._dask: Any = distributed
         self._address, self._settings, self._folder, self._workplace = address, settings, folder, workplace
         self._files = _packed(self._inside(files))
+        self._warn = warn
         self._client: Any = None
         self._connecting = asyncio.Lock()
 
@@ -64,6 +66,8 @@ class ClusterTarget(Target):
                 except (OSError, ValueError) as error:
                     remedy = "Give the address that `dask scheduler` prints, and check that it is running."
                     raise errors.UsageError(f"cannot be reached: {error}", place=self._address, remedy=remedy) from None
+                if not await self._client.nthreads():
+                    self._warn(f"Waiting for a worker: `dask worker {self._address}` starts one.")
 
     async def call(self, request: Request) -> Reply:
         await self._connect()

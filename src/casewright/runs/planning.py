@@ -180,9 +180,16 @@ def admit_cases(
             if isinstance(check, checks.Inspect) and not in_folders:
                 remedy = "Run it with `skill runtime` or `task run`, or leave it out with --exclude."
                 raise UsageError("inspects an agent's folder, and this run makes none", place=case.id, remedy=remedy)
+            # One given by a path or a placeholder may appear only in the agent's folder.
+            if isinstance(check, checks.Inspect) and not elsewhere and re.fullmatch(r"[\w.-]+", _program(check)):
+                find_program(_program(check), project.root)
             if isinstance(check, checks.Process) and shows_no_tools:
                 cause = "checks tool calls, and a command that prints plain text reports none"
                 raise UsageError(cause, place=case.id, remedy='Set the target\'s output = "json", or a stream format.')
+
+
+def _program(check: checks.Inspect) -> str:
+    return check.command[0] if check.command else ""
 
 
 def require_media(project: Project, case: Case, *, outside_media: bool) -> None:

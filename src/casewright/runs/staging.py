@@ -18,13 +18,14 @@ class Staging:
     """For an agent: what a case's fresh folder holds, by the case's name."""
     interpret: Callable[[Reply], Reply] | None = None
     cluster: str | None = None
+    warn: Callable[[str], None] = lambda message: None
 
     def open(self, arm: Arm, settings: TargetSettings, folder: Path) -> Target:
         target: Target
         if self.cluster:
             from casewright.runs.cluster import ClusterTarget
 
-            target = ClusterTarget(self.cluster, settings, folder, list(arm.files), self.workplace)
+            target = ClusterTarget(self.cluster, settings, folder, list(arm.files), self.workplace, self.warn)
         else:
             target = AgentTarget(settings, folder, self.workplace) if self.workplace else open_target(settings, folder)
         interpret = self.interpret or (one_of(arm.answers) if arm.answers else None)

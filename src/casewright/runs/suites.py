@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from casewright.base.documents import digest
-from casewright.base.errors import UnfinishedError
+from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.project import Project
 from casewright.base.settings import TargetSettings
 from casewright.dataset.case import Case
 from casewright.runs.budget import BudgetSpentError
 from casewright.runs.controls import Controls
 from casewright.runs.planning import Plan, admit_cases, free_name, new_header
-from casewright.runs.records import Arm, Run, list_runs
+from casewright.runs.records import Arm, Run, list_runs, run_names
 from casewright.runs.results import Results, load_results
 from casewright.runs.scheduler import execute
 from casewright.runs.staging import Staging
@@ -28,7 +28,7 @@ def fill(run: Run, target: TargetSettings, controls: Controls, label: str, stagi
         results = execute(
             run,
             target=target,
-            staging=replace(staging or Staging(), cluster=controls.cluster),
+            staging=replace(staging or Staging(), cluster=controls.cluster, warn=controls.warn),
             concurrency=controls.concurrency,
             use_cache=controls.use_cache,
             budget=controls.budget,
@@ -56,7 +56,7 @@ class SuiteArm:
 
 @dataclass(frozen=True)
 class Experiment:
-    """Some arms over the same cases. Repeating one that was cut short goes on where it stopped."""
+    """Some arms over the same cases. Repeating one goes on where it stopped."""
 
     project: Project
     suite: str
@@ -79,7 +79,9 @@ class Experiment:
 
     def carry_out(self, controls: Controls) -> list[Results]:
         self.admit(controls)
-        runs = self._unfinished() or [plan.start() for plan in self._plans()]
+        if runs := self._earlier():
+            controls.warn(f"Going on with {' and '.join(run.name for run in runs)}. A new name starts afresh.")
+        runs = runs or [plan.start() for plan in self._plans()]
         return [
             fill(run, one.target, controls, one.label, one.staging) for run, one in zip(runs, self.arms, strict=True)
         ]
@@ -89,14 +91,15 @@ class Experiment:
         arms = [[one.arm.fingerprint for one in self.arms], self.judge and self.judge.fingerprint]
         return digest([self.suite, self.name, self.trials, arms, [[case.id, case.fingerprint] for case in self.cases]])
 
-    def _unfinished(self) -> list[Run]:
+    def _earlier(self) -> list[Run]:
+        """The same experiment's runs, unless they were unnamed and came to their end with no person's help."""
         latest: dict[str, Run] = {}
         for run in list_runs(self.project):
             if run.header.criteria.get("experiment") == self._identity:
                 latest.setdefault(run.header.criteria["arm"], run)
         runs = [latest[one.label] for one in self.arms if one.label in latest]
         is_whole = len(runs) == len(self.arms)
-        return runs if is_whole and not all(summarise(load_results(run)).complete for run in runs) else []
+        return runs if is_whole and (self.name or not all(map(_ended_by_itself, runs))) else []
 
     def _plans(self) -> list[Plan]:
         plans = []
@@ -105,9 +108,18 @@ class Experiment:
                 suite=self.suite, trials=self.trials, criteria={"experiment": self._identity, "arm": one.label}
             )
             wanted = self.name and (f"{self.name}-{one.label}" if self.arms[1:] else self.name)
+            if wanted in run_names(self.project):
+                cause = f"there already is a run {wanted!r}, with another target, prompt, judge or set of cases"
+                raise UsageError(cause, remedy="A run cannot go on after those change. Choose another name.")
             name = free_name(self.project, wanted, f"{self.suite.partition(' ')[2]}-{one.label}")
             plans.append(Plan(self.project, name, header, self.cases))
         return plans
+
+
+def _ended_by_itself(run: Run) -> bool:
+    results = load_results(run)
+    needs_person = any(one.note or (one.outcome == "ungraded" and one.case.lines) for one in results.trials)
+    return summarise(results).complete and not needs_person
 
 
 def latest_experiment(project: Project, suite: str, labels: Sequence[str]) -> list[Results]:

@@ -121,5 +121,5 @@ async def _command_fault(check: Inspect, folder: Path, parcel: Path) -> str | No
     except (UsageError, OSError) as error:
         if Path(words[0]).name != words[0] and not Path(words[0]).is_absolute():
             return f"{words[0]} cannot be run"  # It is in the agent's folder, so that is the agent's doing.
-        raise GradingError(one_line(str(error))) from None
+        raise GradingError(error.cause if isinstance(error, UsageError) else str(error)) from None
     return finished.failure and one_line(f"{finished.failure} {finished.stdout[-300:]}")

@@ -7,6 +7,7 @@ from typing import Any
 
 from casewright.base.documents import as_text
 from casewright.base.project import Project
+from casewright.base.statistics import Interval, clustered_interval
 from casewright.base.text import one_line
 from casewright.dataset.checks import Process
 from casewright.dataset.importing.dialects.dialect import as_list
@@ -23,6 +24,22 @@ from casewright.skills.skill import Skill
 from casewright.targets.protocol import Reply
 
 MARKS = {True: "✓", False: "✗", None: "–"}
+RATES = ("strict", "completion", "process", "process_items", "loaded")
+
+
+@dataclass(frozen=True)
+class _RateOverCases(Rate):
+    """Trials of one case are not independent."""
+
+    cases: Sequence[tuple[int, int]]
+
+    @classmethod
+    def of(cls, cases: Sequence[Sequence[bool]]) -> Rate:
+        return cls(sum(map(sum, cases)), sum(map(len, cases)), [(sum(marks), len(marks)) for marks in cases])
+
+    @property
+    def interval(self) -> Interval | None:
+        return clustered_interval(self.cases)
 
 
 @dataclass(frozen=True)
@@ -61,31 +78,25 @@ class Runtime:
         return gate_graded(earlier or self.without, self.with_, self._score) if self.complete else None
 
     def rates(self, results: Results) -> dict[str, Rate]:
-        graded = [one for one in results.trials if one.outcome in ("passed", "failed")]
-        steps = [
-            [
-                one.marks.get(key) == "pass"
-                for key, check in one.case.numbered_checks.items()
-                if isinstance(check, Process)
-            ]
-            for one in graded
-        ]
-        rest = [
-            [
-                mark == "pass"
-                for key, mark in one.marks.items()
-                if not isinstance(one.case.numbered_checks.get(key), Process)
-            ]
-            for one in graded
-        ]
-        groups = {
-            "strict": [bool(self._score(results, one)) for one in graded],
-            "completion": [all(marks) for marks in rest if marks],
-            "process": [all(marks) for marks in steps if marks],
-            "process_items": [mark for marks in steps for mark in marks],
-            "loaded": [self.loaded(results, one) for one in results.trials if not one.void],
+        by_case = [[self._marks(results, one) for one in trials] for trials in results.by_case().values()]
+        return {
+            name: _RateOverCases.of([[mark for marks in trials for mark in marks[name]] for trials in by_case])
+            for name in RATES
         }
-        return {name: Rate(sum(marks), len(marks)) for name, marks in groups.items()}
+
+    def _marks(self, results: Results, result: Result) -> dict[str, list[bool]]:
+        """What one trial adds to each rate."""
+        marks = result.marks if (is_graded := result.outcome in ("passed", "failed")) else {}
+        is_step = {key for key, check in result.case.numbered_checks.items() if isinstance(check, Process)}
+        steps = [mark == "pass" for key, mark in marks.items() if key in is_step]
+        rest = [mark == "pass" for key, mark in marks.items() if key not in is_step]
+        return {
+            "strict": [bool(self._score(results, result))] if is_graded else [],
+            "completion": [all(rest)] if rest else [],
+            "process": [all(steps)] if steps else [],
+            "process_items": steps,
+            "loaded": [] if result.void else [self.loaded(results, result)],
+        }
 
     @property
     def passed_without_skill(self) -> int:
@@ -118,10 +129,11 @@ class Runtime:
             rest = [one for one in rest if one not in own]
             rows.append((claim, True, wording.overlap(self.skill.description, claim)[0] > 0, self._behaviour(own)))
         for one in rest:
-            asked = as_text(one.row.get("prompt"))
+            prompt, lines = as_text(one.row.get("prompt")), one.case.lines.values() if one.case else ()
+            asked = "\n".join([prompt, as_text(one.row.get("expected_output", "")), *lines])
             promised = one.row.get("source") == "promise" or wording.overlap(self.skill.description, asked)[0] > 0
             expected = any(wording.overlap(claim, asked)[0] for claim in claims) if claims else None
-            rows.append((one.label, expected, promised, self._behaviour([one])))
+            rows.append((f"{one.label}: {prompt}", expected, promised, self._behaviour([one])))
         for about, expected, promised, behaves in rows:
             yield _reading(about, expected, promised, behaves)
         for capability in undeclared(self.skill):

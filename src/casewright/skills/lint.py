@@ -99,7 +99,7 @@ def _expectations(skill: Skill, tree: Sequence[Skill]) -> Iterator[Finding]:
             message = f"its description shares no wording with `{one_line(claim, 80)}`" + f"; {name} is closer" * bool(
                 score
             )
-            fix = "This is not a defect: it is the wrong skill for that expectation."
+            fix = "This is not a defect: unless it says so in other words, it is the wrong skill for that."
             yield Finding("CS002", skill.folder / case_sets.EXPECTATIONS, line, message, fix)
 
 

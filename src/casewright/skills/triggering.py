@@ -62,7 +62,8 @@ def plan_matrix(project: Project, catalog: Catalog, options: TriggerOptions) -> 
         for case in case_sets.positives(case_sets.read_queries(case_sets.query_files(skill)))
     ]
     if not cases:
-        raise UsageError("no skill there has trigger queries", remedy=f"Give each an {case_sets.QUERIES}.")
+        remedy = f"Give each an {case_sets.QUERIES}. `casewright skill catalog` says which skills are left out."
+        raise UsageError("no skill in that folder's catalog has trigger queries", remedy=remedy)
     names = [skill.name for skill in catalog.skills]
     prompt = _ASKED.format(
         catalog=catalog.message(), question=f"Which skill would you load first? Answer its name alone, or {NONE}."

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from casewright.base.documents import digest
 from casewright.base.errors import UsageError
-from casewright.base.files import write_atomic
+from casewright.base.files import read_text, write_atomic
 from casewright.base.messages import text_of
 from casewright.base.project import Project
 from casewright.base.text import tokens
@@ -91,4 +92,11 @@ class Tuning:
         return (html.unescape(text) if self.catalog.profile.is_strict else text) if best.parent else None
 
     def apply(self, description: str) -> None:
-        write_atomic(self.skill.file, self.skill.with_description(description))
+        """The file as it was is kept in the workdir, since the catalog's entry may be only part of its description."""
+        present = shown(self.skill.description, self.catalog.profile)
+        if not any(present in read_text(version) for version in (self.folder / "prompts").glob("*.md")):
+            remedy = "Gate it with --description FILE, or leave out --apply."
+            raise UsageError("has a description that was never measured", place=self.skill.file, remedy=remedy)
+        if description != self.skill.description:
+            write_atomic(self.folder / f"replaced-{digest(self.skill.text)[:8]}.md", self.skill.text)
+            write_atomic(self.skill.file, self.skill.with_description(description))

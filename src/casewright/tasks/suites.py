@@ -33,6 +33,10 @@ class Task:
     folder: Path
     manifest: TaskManifest
 
+    @classmethod
+    def at(cls, folder: Path) -> "Task":
+        return cls(folder, read_manifest(folder / TASK_FILE, TaskManifest))
+
     @property
     def name(self) -> str:
         return self.folder.name
@@ -76,14 +80,13 @@ class Suite:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        return [Task(one, read_manifest(one / TASK_FILE, TaskManifest)) for one in _folders_in(self.folder / "tasks")]
+        return list(map(Task.at, _folders_in(self.folder / "tasks")))
 
     def task(self, name: str) -> Task:
-        for task in self.tasks:
-            if task.name == name:
-                return task
-        remedy = choices(name, (task.name for task in self.tasks))
-        raise UsageError(f"the suite {self.name} has no task {name!r}", remedy=remedy)
+        folders = {one.name: one for one in _folders_in(self.folder / "tasks")}
+        if name not in folders:
+            raise UsageError(f"the suite {self.name} has no task {name!r}", remedy=choices(name, folders))
+        return Task.at(folders[name])
 
     def to_json(self) -> dict[str, Any]:
         own = self.manifest.model_dump(mode="json", exclude={"format"})

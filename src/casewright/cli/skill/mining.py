@@ -85,10 +85,13 @@ def review(here: Invocation, /, path: str, **flags: Any) -> None:
         with _transcripts(here, flags["history_dir"], load_config(skill.folder)) as transcripts:
             mined = mine(skill, transcripts).queries()
     offered = {one.key: one for one in reviewing.suggestions(skill, mined)}
+    hint = "" if mined else " Mined queries are on offer only with --history."
     for key in {*flags["accept"], *flags["drop"]} - set(offered):
-        raise UsageError(f"nothing with the key {key!r} is on offer", remedy=choices(key, offered))
+        raise UsageError(f"nothing with the key {key!r} is on offer", remedy=choices(key, offered) + hint)
     edits = {name: text for name, _, text in (edit.partition("=") for edit in flags["edits"])}
     reviewing.settle([offered[key].edited(edits) for key in flags["accept"]], [offered[key] for key in flags["drop"]])
+    if flags["accept"] or flags["drop"]:
+        warn(f"Accepted {len(flags['accept'])} and dropped {len(flags['drop'])}.")
     left = reviewing.suggestions(skill, mined)
     rows = [[one.key, one.label, one_line(one.text, 80)] for one in left]
     data = [{"key": one.key, "kind": one.kind, "case": one.row} for one in left]
