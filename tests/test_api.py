@@ -149,3 +149,29 @@ def test_an_exception_is_void_and_mistakes_are_named(project, here):
     ):
         with pytest.raises(casewright.CasewrightError):
             mistake()
+
+
+def test_runs_that_start_together_each_get_a_name(project):
+    async def both():
+        return await asyncio.gather(*(project.run_async(lambda prompt: prompt, ["c01", "c02"]) for _ in range(4)))
+
+    assert sorted(run.name for run in asyncio.run(both())) == project.runs()
+    assert len(project.runs()) == 4
+
+
+def test_a_lock_left_by_another_branchs_run_does_not_take_its_name(project, here):
+    here.write("runs/nightly/.lock", b"")
+    assert project.run(lambda prompt: prompt, ["c01"], name="nightly").failed == 1
+
+
+def test_a_cases_own_lines_can_be_given_back(project):
+    for text in ("one", "two"):
+        project.update(case := project.case("c01"), {"rubric": [*case.rubric, text]}, why="more")
+    assert [(line.id, line.text) for line in project.case("c01").rubric] == [("r1", "one"), ("r2", "two")]
+
+
+def test_a_list_where_one_belongs_and_the_reverse_are_refused(project):
+    with pytest.raises(casewright.UsageError, match="not a case"):
+        project.retire(["c01"], why="x")
+    with pytest.raises(casewright.DataError):
+        project.apply({"id": "z", "input": "x"}, why="x")

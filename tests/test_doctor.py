@@ -32,6 +32,27 @@ def test_hand_edits_are_adopted_as_one_revision(team):
     assert [team.dataset.version(name).input for name in ("a@1", "a@2")] == ["ask a", "by hand"]
 
 
+def test_the_next_change_records_a_hand_edit_instead_of_hiding_it(team):
+    team.edit("dataset/cases/a.json", "ask a", "by hand")
+    team.update("a", "--tag-add", "x")
+    assert [one["path"] for one in team.dataset.history("a").changes[-1].changes] == ["tags", "input"]
+    assert team.dataset.revisions()[-1].restarted == ["a"]
+
+
+def test_a_case_written_as_in_a_proposal_is_adopted(team):
+    team.write("dataset/cases/h.json", {"id": "h", "input": "hi", "rubric": ["nice"]})
+    mended(team, "damaged")
+    assert (team.lines("h"), team.dataset.revisions()[-1].added) == ({"r1": "nice"}, ["h"])
+
+
+def test_a_case_deleted_with_its_log_comes_back_from_git_or_is_struck(team):
+    team.apply([{"id": "new", "input": "never committed"}], partial=True)
+    for path in (*team.root.glob("dataset/*/a.json*"), *team.root.glob("dataset/*/new.json*")):
+        path.unlink()
+    mended(team, "damaged")
+    assert team.dataset.ids() == ["a", "b", "c"]
+
+
 @pytest.mark.parametrize("name", ["log/a.jsonl", "revisions.jsonl"])
 def test_a_torn_line_is_kept_aside_and_its_change_is_not_lost(team, name):
     team.update("a", "--set", "class=kept")

@@ -84,6 +84,7 @@ def test_the_agents_skill_can_be_followed(here, server):
     [
         (("system.md", "right", "right, as ever"), 0, "+0.0 points"),
         (("system.md", "right", "wrong"), 1, "6 broken"),
+        (("system.md", "right", "{{unfilled}}"), 1, "did not finish"),
         (("cases.csv", "q1,", "q1 again,"), 1, "have drifted"),
     ],
 )

@@ -63,6 +63,25 @@ def test_promptfoo(here):
     assert set(report["leftBehind"]) == {"the assertion javascript", "the assertion equals", "threshold"}
 
 
+def test_what_would_change_a_promptfoo_tests_meaning_is_listed(here):
+    asserts = [{"type": "contains", "value": "a", "weight": 0}, {"type": "contains", "value": "b", "weight": 2}]
+    tests = [{"vars": {"question": "Why?", "tone": ["calm", "curt"]}, "assert": asserts}]
+    [case], report = imported(here, "tests.json", tests)
+    assert (list(case["vars"]), [one["value"] for one in case["checks"]]) == (["tone"], ["b"])
+    assert set(report["leftBehind"]) == {"a test for each tone", "the assertion contains", "weights"}
+
+
+def test_promptfoos_table(here):
+    table = (
+        "text,to,__expected1,__expected2,__description\nHello,French,contains: Bonjour,fn:true,hi\nYes,,Oui,is-json,\n"
+    )
+    [first, second], report = imported(here, "tests.csv", table)
+    assert (first["input"], first["vars"], first["notes"]) == ("Hello", {"to": "French"}, "hi")
+    assert first["checks"] == [{"type": "contains", "value": "Bonjour", "case_sensitive": True}]
+    assert [one["type"] for one in second["checks"]] == ["equals", "json_valid"]
+    assert list(report["leftBehind"]) == ["the assertion fn"]
+
+
 def test_inspect(here):
     rows = [
         {"id": 1, "input": "Pick", "choices": ["x", "y"], "target": "B", "metadata": {"level": 2}},
@@ -125,6 +144,23 @@ def test_what_goes_out_comes_back_the_same(here, format_, name):
     assert [content_of(other.dataset.case(key)) for key in "abc"] == [
         content_of(here.dataset.case(key)) for key in "abc"
     ]
+
+
+@pytest.mark.parametrize("format_", ["inspect", "pydantic-evals"])
+def test_an_edit_to_an_export_wins_over_its_metadata(here, format_):
+    here.apply(CASES[1:2])
+    here.run("dataset", "export", "--format", format_, "-o", "o.json")
+    exported = json.loads(here.read("o.json"))
+    row = exported if format_ == "inspect" else exported["cases"][0]
+    (row.get("input") or row["inputs"])[1]["content"] = "Edited"
+    if format_ == "pydantic-evals":
+        row["evaluators"] = [{"Contains": {"value": "new"}}, {"LLMJudge": {"rubric": "is new"}}]
+    (other := Workspace(here.root / "other")).run("init")
+    [case], _ = imported(other, "o.jsonl" if format_ == "inspect" else "o.json", exported)
+    assert (case["input"][1]["content"], case["tags"]) == ("Edited", ["x", "y z"])
+    if format_ == "pydantic-evals":
+        assert [one["text"] for one in case["rubric"]] == ["is new"]
+        assert [one["value"] for one in case["checks"]] == ["new", 9]
 
 
 def test_an_export_says_what_the_other_tool_will_not_act_on(here):

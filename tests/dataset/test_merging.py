@@ -82,6 +82,30 @@ def test_an_edit_that_git_dropped_without_a_trace_comes_back(team):
     assert picked(team.dataset.case("a").to_json(), "class", "expected") == ["ours", "theirs"]
 
 
+def test_a_merge_after_a_cherry_pick_does_not_undo_what_was_picked(team):
+    with team.on("other"):
+        team.update("a", "--set", "expected=draft", "--rubric-add", "draft", "--rubric-add", "brief", "--tag-add", "x")
+    with team.on("other"):
+        team.update("a", "--set", "expected=final", "--rubric-edit", "r4=final", "--rubric-drop", "r5")
+    with team.on("main"):
+        team.update("b", "--tag-add", "ours")
+    for command in ("cherry-pick", "merge"):
+        assert team.stop_in(command, "other")
+        team.finish(command)
+    case = team.dataset.case("a")
+    assert (case.expected, case.tags, [*case.lines.values()][3:]) == ("final", ("x",), ["final"])
+
+
+def test_a_squash_is_staged_and_what_is_unmerged_elsewhere_is_named(team):
+    both_add_r4(team)
+    for branch in ("other", "main"):
+        with team.on(branch):
+            team.write("notes.txt", branch)
+    assert team.stop_in("merge", "--squash", "other")
+    assert "notes.txt" in team.run("dataset", "merge").out
+    assert team.git("diff", "--name-only", "--diff-filter=U").stdout == "notes.txt\n"
+
+
 def disagree(team):
     for branch in ("other", "main"):
         with team.on(branch):

@@ -53,16 +53,16 @@ class Project:
         """In id order. `where` is a filter as the workbench takes it: `late class:billing verdict:wrong`."""
         return self._draw(where, Design(by=(), order=("id",)))
 
-    def sample(self, count: int, where: str = "", *, seed: int = 1, by: str = "class") -> list[Case]:
+    def sample(self, count: int, where: str = "", *, seed: int = 1, by: str | Sequence[str] = "class") -> list[Case]:
         """The cases that `casewright dataset sample` draws."""
-        return self._draw(where, Design(count, seed, parse_names(by)))
+        return self._draw(where, Design(count, seed, parse_names(by if isinstance(by, str) else ",".join(by))))
 
     def _draw(self, where: str, design: Design) -> list[Case]:
         return draw_sample(self._dataset, parse_query(where), design).cases(self._dataset)
 
     def apply(self, cases: Iterable[Mapping[str, Any]], *, why: str) -> Revision:
         """Add cases, or replace them whole, each given as in a proposal. Other cases stay as they are."""
-        proposed = parse_proposal([dict(case) for case in cases], "apply")
+        proposed = parse_proposal([dict(one) if isinstance(one, Mapping) else one for one in cases], "apply")
         return results.revision_from(apply_cases(self._dataset, proposed, self.root / "apply", why=why))
 
     def update(self, case: Case | str, fields: Mapping[str, Any], *, why: str) -> Revision:
@@ -79,7 +79,7 @@ class Project:
     def run(
         self,
         target: Target,
-        cases: Sequence[Case] | None = None,
+        cases: Sequence[Case | str] | None = None,
         *,
         name: str | None = None,
         prompt: str | PathLike[str] | None = None,
@@ -95,7 +95,7 @@ class Project:
     async def run_async(
         self,
         target: Target,
-        cases: Sequence[Case] | None = None,
+        cases: Sequence[Case | str] | None = None,
         *,
         name: str | None = None,
         prompt: str | PathLike[str] | None = None,
@@ -123,14 +123,19 @@ class Project:
         return None if given is None else self.root / given
 
     def _start(
-        self, target: GivenFunction | str, cases: Sequence[Case] | None, options: RunOptions, max_calls: int | None
+        self,
+        target: GivenFunction | str,
+        cases: Sequence[Case | str] | None,
+        options: RunOptions,
+        max_calls: int | None,
     ) -> threads.Work[Run]:
         dataset = self._dataset
         for what, number in (("trials", options.trials), ("concurrency", options.concurrency)):
             if number is not None and number < 1:
                 raise UsageError(f"{what} cannot be {number}", remedy="Use 1 or more.")
         # The stored versions are run, so that every grade is about a question that the dataset has held.
-        pinned = {case.id: load_revision(dataset, case.id, case.rev) for case in cases or ()}
+        given_cases = (case if isinstance(case, Case) else self.case(_id(case)) for case in cases or ())
+        pinned = {case.id: load_revision(dataset, case.id, case.rev) for case in given_cases}
         chosen = self.cases() if cases is None else list(pinned.values())
         plan = plan_cases(dataset.project, chosen, target, options, revision=dataset.read(dataset.manifest).revision)
         given = None if isinstance(target, str) else target
@@ -160,6 +165,8 @@ def _given(target: Target) -> GivenFunction | str:
 
 
 def _id(case: Case | str) -> str:
+    if not isinstance(case, Case | str):
+        raise UsageError(f"a {type(case).__name__} is not a case", remedy="Give each as a Case, or by its id.")
     return case if isinstance(case, str) else case.id
 
 

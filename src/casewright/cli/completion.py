@@ -19,7 +19,7 @@ NAMES: dict[str, Callable[[Invocation], Iterable[str]]] = {
     "RUN A B": lambda here: run_names(here.project),
     "TARGET JUDGE ARM": lambda here: load_settings(here.project).targets,
     "SAMPLE": lambda here: saved_samples(here.project),
-    "ID CASE": lambda here: here.dataset.ids(),
+    "ID CASE EXCLUDE": lambda here: here.dataset.ids(),
 }
 
 
@@ -37,7 +37,7 @@ def completion_command(shell: str) -> None:
 
 
 def offers(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
-    shown = parameter.metavar if parameter.metavar not in (None, "NAME") else parameter.name
+    shown = parameter.metavar if parameter.metavar not in (None, "NAME", "GLOB") else parameter.name
     called = re.sub(r"\[?(\w+).*", r"\1", shown or "").upper()
     for kinds, names in NAMES.items():
         if called in kinds.split():

@@ -23,6 +23,8 @@ class ProposedLine(Model):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
+        if isinstance(value, RubricLine):
+            return value.to_json()
         return {"text": value} if isinstance(value, str) else value
 
     @classmethod

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from casewright.base.documents import as_text, json_line, pretty
+from casewright.base.documents import as_text, digest, json_line, pretty
 from casewright.base.messages import Media, is_conversation, messages_of
 from casewright.base.spreadsheets import csv_text
 from casewright.dataset.case import CONTENT_FIELDS, Case
@@ -30,8 +30,11 @@ def _fields(case: Case) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
 
 
-def _metadata(case: Case, *also: str) -> dict[str, Any]:
-    return {OWN_KEY: {name: value for name, value in _fields(case).items() if name in (*OWN_FIELDS, *also)}}
+def _metadata(case: Case, **shown: Any) -> dict[str, Any]:
+    """`shown` is what the other tool sees of a field. Its hash lets an import tell whether that has been edited."""
+    own = (*OWN_FIELDS, *(() if isinstance(case.input, str) else ("input",)))
+    fields = {name: value for name, value in _fields(case).items() if name in own}
+    return {OWN_KEY: fields | {"shown": {name: digest(value) for name, value in shown.items()}}}
 
 
 def _jsonl(cases: Sequence[Case], _: str) -> bytes:
@@ -67,13 +70,13 @@ def _inspect_sample(case: Case) -> dict[str, Any]:
         }
         for message in messages_of(case.input)
     ]
-    is_text = isinstance(case.input, str)
+    asked = case.input if isinstance(case.input, str) else messages
     return {
         "id": case.id,
-        "input": case.input if is_text else messages,
+        "input": asked,
         "target": case.expected or "",
         # Inspect's prompt templates are filled from the metadata.
-        "metadata": case.vars | _metadata(case, *(() if is_text else ("input",))),
+        "metadata": case.vars | _metadata(case, input=asked),
     }
 
 
@@ -94,12 +97,13 @@ def _pydantic_evals(cases: Sequence[Case], suffix: str) -> bytes:
 
 def _pydantic_case(case: Case) -> dict[str, Any]:
     judged = [{"LLMJudge": {"rubric": line.text, "include_input": True}} for line in case.rubric]
+    evaluators = [*filter(None, map(_evaluator, case.checks)), *judged]
     return {
         "name": case.id,
         "inputs": case.input,
         "expected_output": case.expected,
-        "metadata": _metadata(case, *(() if isinstance(case.input, str) else ("input",))),
-        "evaluators": [*filter(None, map(_evaluator, case.checks)), *judged],
+        "metadata": _metadata(case, input=case.input, evaluators=evaluators),
+        "evaluators": evaluators,
     }
 
 

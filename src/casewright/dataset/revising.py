@@ -173,12 +173,18 @@ def _report(draft: Draft, dry_run: bool) -> Report:
     changes, refreshed, unchanged = [], [], 0
     for before, after in draft.edits.values():
         if change := plan_change(before, after, number):
-            changes.append(change)
+            changes.append(_with_hand_edits(draft.dataset, change) if before else change)
         elif before and before.source != after.source:
             refreshed.append(after.id)
         else:
             unchanged += 1
     return Report(dry_run, number if changes else number - 1, changes, refreshed, unchanged, draft.overridden)
+
+
+def _with_hand_edits(dataset: Dataset, change: PlannedChange) -> PlannedChange:
+    """Measured from the log, so that a revision records what was done to the file by hand instead of hiding it."""
+    logged = dataset.history(change.case.id).changes
+    return (logged and plan_change(logged[-1].case, change.case, change.case.rev)) or change
 
 
 def _writes(draft: Draft, report: Report, why: str, progress: Progress) -> Iterator[tuple[str, bytes]]:

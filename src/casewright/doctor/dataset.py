@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import count
 
 from casewright.base import git, transactions
 from casewright.base.authors import current_author, now
-from casewright.base.documents import pretty
+from casewright.base.documents import json_line, pretty, read_document
 from casewright.base.errors import DataError
 from casewright.base.files import read_bytes, write_atomic
 from casewright.base.models import CONFLICT_MARKER
 from casewright.dataset import consistency
-from casewright.dataset.case import Case
+from casewright.dataset.case import Case, is_valid_id
 from casewright.dataset.changes import differences, ids_by_effect
+from casewright.dataset.content import standalone_case
 from casewright.dataset.editing import set_status
 from casewright.dataset.history import Change, parse_log_row
 from casewright.dataset.manifest import Manifest, Revision
@@ -31,7 +33,7 @@ from casewright.doctor.problems import Problem, keep_copy
 
 def examine_dataset(dataset: Dataset) -> list[Problem]:
     """`dataset` is one that is opened for mending."""
-    stages = (_markers, _torn_lines, _manifest, _case_files, _history, _twins, _hand_edits, _media)
+    stages = (_markers, _torn_lines, _manifest, _missing_logs, _case_files, _history, _twins, _hand_edits, _media)
     if not (dataset.exists or dataset.ids()):
         return []
     return dataset.read(lambda: next(filter(None, (list(stage(dataset)) for stage in stages)), []))
@@ -86,18 +88,47 @@ def _manifest(dataset: Dataset) -> Iterator[Problem]:
         )
 
 
+def _missing_logs(dataset: Dataset) -> Iterator[Problem]:
+    def strike(case_id: str) -> None:
+        rows = (_relisted(one, case_id, None).to_json() for one in dataset.revisions())
+        _replace(dataset, {REVISIONS: b"".join(map(json_line, rows))})
+
+    for case_id in sorted({case_id for one in dataset.revisions() for case_id in one.ids} - _logged(dataset)):
+        path = dataset.folder / log_file(case_id)
+        if is_valid_id(case_id) and (past := next(git.past_versions(path), None)):
+            mend = partial(_replace, dataset, {log_file(case_id): past})
+            yield Problem("damaged", str(path), "is missing", "Put it back from git's history.", mend)
+        elif not dataset.find(case_id):
+            remedy = "Git has no copy. Restore it from a backup, or strike it from the revisions."
+            yield Problem("damaged", str(path), "is missing, and so is its case", remedy, partial(strike, case_id))
+
+
+def _logged(dataset: Dataset) -> set[str]:
+    return {path.name.removesuffix(".jsonl") for path in dataset.folder.glob("log/*.jsonl")}
+
+
 def _case_files(dataset: Dataset) -> Iterator[Problem]:
-    logged = {path.name.removesuffix(".jsonl") for path in dataset.folder.glob("log/*.jsonl")}
-    for case_id in sorted(logged.union(dataset.ids())):
+    for case_id in sorted(_logged(dataset).union(dataset.ids())):
         try:
             cause = None if dataset.find(case_id) else "is missing, or has a name that no id can have"
         except DataError as error:
             cause = error.cause
         if cause:
-            changes, name = dataset.history(case_id).changes, case_file(case_id)
-            files = {name: pretty(changes[-1].case.to_json())} if changes else {name: None, log_file(case_id): None}
-            remedy = "Put it back as its log has it." if changes else "No log has it, so it can only be moved away."
-            yield Problem("damaged", str(dataset.folder / name), cause, remedy, partial(_replace, dataset, dict(files)))
+            remedy, files = _mending(dataset, case_id)
+            mend = partial(_replace, dataset, files)
+            yield Problem("damaged", str(dataset.folder / case_file(case_id)), cause, remedy, mend)
+
+
+def _mending(dataset: Dataset, case_id: str) -> tuple[str, dict[str, bytes | None]]:
+    name = case_file(case_id)
+    if changes := dataset.history(case_id).changes:
+        return "Put it back as its log has it.", {name: pretty(changes[-1].case.to_json())}
+    with suppress(DataError, OSError):
+        written = read_document(dataset.folder / name)
+        if is_valid_id(case_id) and isinstance(written, dict) and written.pop("id", case_id) == case_id:
+            case = standalone_case(case_id, {key: written[key] for key in written.keys() - {"rev", "status"}}, name)
+            return "It was written by hand, as in a proposal. Complete it.", {name: pretty(case.to_json())}
+    return "No log has it, so it can only be moved away.", {name: None, log_file(case_id): None}
 
 
 def _history(dataset: Dataset) -> Iterator[Problem]:
@@ -128,14 +159,15 @@ def _twins(dataset: Dataset) -> Iterator[Problem]:
             return  # One at a time, so that each new name is still free.
 
 
+def _relisted(revision: Revision, old: str, new: str | None) -> Revision:
+    lists = {name: getattr(revision, name) for name in ("added", "updated", "retired", "restored", "restarted")}
+    return revision.replace(
+        **{name: [kept for one in ids if (kept := new if one == old else one)] for name, ids in lists.items()}
+    )
+
+
 def _rename(dataset: Dataset, old: str, new: str) -> None:
     """Its history moves with it, and a revision says so."""
-
-    def renamed(revision: Revision) -> Revision:
-        lists = ("added", "updated", "retired", "restored", "restarted")
-        return revision.replace(
-            **{name: [new if one == old else one for one in getattr(revision, name)] for name in lists}
-        )
 
     with dataset.writing():
         case, manifest, by = dataset.case(old), dataset.manifest(), current_author(dataset.project.root)
@@ -154,7 +186,7 @@ def _rename(dataset: Dataset, old: str, new: str) -> None:
         revision = Revision.model_validate(said | ids_by_effect([]) | {"updated": [new]})
         side = Side(
             manifest.replace(revision=case.rev),
-            [*map(renamed, dataset.revisions()), revision],
+            [*(_relisted(one, old, new) for one in dataset.revisions()), revision],
             {new: rows},
             {new: case},
         )

@@ -8,6 +8,7 @@ from typing import Any
 from casewright.base.documents import digest
 from casewright.base.errors import CasewrightError
 from casewright.base.files import read_bytes, write_atomic
+from casewright.base.models import RESTORE_IT
 from casewright.base.project import Project
 
 KEPT = "replaced"
@@ -24,7 +25,8 @@ class Problem:
 
     @classmethod
     def of(cls, kind: str, error: CasewrightError, place: str | Path = "") -> "Problem":
-        return cls(kind, error.place or str(place), error.cause, error.remedy)
+        remedy = "Restore the file from version control." if error.remedy == RESTORE_IT else error.remedy
+        return cls(kind, error.place or str(place), error.cause, remedy)
 
     def to_json(self) -> dict[str, Any]:
         facts = {"kind": self.kind, "place": self.place, "cause": self.cause, "remedy": self.remedy}

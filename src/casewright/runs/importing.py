@@ -56,7 +56,7 @@ def plan_import(
     header = new_header(project, arm, judge_arm).replace(
         trials=max(trial.trial for trial in trials), dataset_rev=revision, criteria={"file": source.file}
     )
-    return Plan(project, free_name(project, name, path.stem), header, cases, trials)
+    return Plan(project, free_name(project, name, path.stem), header, cases, trials, is_named=bool(name))
 
 
 def _rows(source: Source) -> list[dict[str, Any]]:

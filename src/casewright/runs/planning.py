@@ -73,6 +73,8 @@ class Plan:
     header: Header
     cases: Sequence[Case]
     imported: Sequence[Trial] = ()
+    is_named: bool = True
+    """Otherwise its name was made up, and gives way to a run that starts sooner."""
 
     @property
     def calls(self) -> int:
@@ -86,7 +88,14 @@ class Plan:
         return estimate_calls(self.project, self.header, trials, use_cache=use_cache)
 
     def start(self) -> Run:
-        return records.create_run(self.project, self.name, self.header, self.cases, self.imported)
+        name = self.name
+        while True:
+            try:
+                return records.create_run(self.project, name, self.header, self.cases, self.imported)
+            except records.NameTakenError:
+                if self.is_named:
+                    raise
+                name = _numbered(self.project, self.name)
 
 
 def request_for(case: Case, arm: Arm, trial: int) -> Request:
@@ -136,7 +145,7 @@ def plan_cases(
         dataset_rev=revision,
         criteria=options.criteria | ({"outside-media": True} if options.outside_media else {}),
     )
-    return Plan(project, free_name(project, options.name, name), header, cases)
+    return Plan(project, free_name(project, options.name, name), header, cases, is_named=bool(options.name))
 
 
 def new_header(project: Project, arm: Arm, judge: Arm | None) -> Header:
@@ -206,6 +215,9 @@ def free_name(project: Project, wanted: str | None, stem: str) -> str:
     if wanted:
         records.refuse_taken_name(project, wanted)
         return wanted
-    stem = "-".join([*re.findall(r"\w+", stem[:60]), f"{datetime.now():%m%d-%H%M}"])
+    return _numbered(project, "-".join([*re.findall(r"\w+", stem[:60]), f"{datetime.now():%m%d-%H%M}"]))
+
+
+def _numbered(project: Project, stem: str) -> str:
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(name for name in names if not records.run_folder(project, name).exists())

@@ -28,6 +28,11 @@ from casewright.targets.protocol import Reply, Usage
 
 FORMAT_VERSION = 1
 HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"
+LOCK = ".lock"
+
+
+class NameTakenError(UsageError):
+    pass
 
 
 class Arm(Record):
@@ -139,7 +144,7 @@ class Run:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with locked(self.folder / ".lock", wait=0.5):
+        with locked(self.folder / LOCK, wait=0.5):
             yield
 
     def amended(self, **fields: Any) -> "Run":
@@ -182,9 +187,10 @@ def list_runs(project: Project, *, holdout: bool = False) -> list[Run]:
 
 
 def refuse_taken_name(project: Project, name: str) -> None:
-    if run_folder(project, name).exists():
+    # A checkout of another branch takes a run away and leaves its lock.
+    if any(path.name != LOCK for path in run_folder(project, name).glob("*")):
         remedy = f"Choose another name, or finish it with `casewright run --resume {name}`."
-        raise UsageError(f"there already is a run {name!r}", remedy=remedy)
+        raise NameTakenError(f"there already is a run {name!r}", remedy=remedy)
 
 
 def create_run(project: Project, name: str, header: Header, cases: Sequence[Case], trials: Iterable[Trial] = ()) -> Run:
@@ -198,8 +204,19 @@ def create_run(project: Project, name: str, header: Header, cases: Sequence[Case
         write_file(staging / CASES, b"".join(json_line(case.to_json()) for case in cases))
         write_file(staging / TRIALS, b"".join(json_line(trial.to_json()) for trial in trials))
         write_file(staging / ".gitignore", b"*.lock\n")
-        staging.rename(folder)
+        _move_in(staging, project, name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     sync_folder(folder.parent)
     return Run(project, folder, header)
+
+
+def _move_in(staging: Path, project: Project, name: str) -> None:
+    folder = run_folder(project, name)
+    try:
+        if [path.name for path in folder.glob("*")] == [LOCK]:
+            shutil.rmtree(folder)
+        staging.rename(folder)
+    except OSError:
+        refuse_taken_name(project, name)  # Another process may have got there first.
+        raise

@@ -112,7 +112,7 @@ class Experiment:
                 cause = f"there already is a run {wanted!r}, with another target, prompt, judge or set of cases"
                 raise UsageError(cause, remedy="A run cannot go on after those change. Choose another name.")
             name = free_name(self.project, wanted, f"{self.suite.partition(' ')[2]}-{one.label}")
-            plans.append(Plan(self.project, name, header, self.cases))
+            plans.append(Plan(self.project, name, header, self.cases, is_named=bool(wanted)))
         return plans
 
 

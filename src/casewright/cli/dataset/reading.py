@@ -165,6 +165,8 @@ def log(here: Invocation, ids: tuple[str, ...]) -> None:
 def _describe_row(case_id: str, row: LogRow) -> str:
     if isinstance(row, Change):
         what, details = f"@{row.rev} {row.op}: {one_line(row.why)}", list(map(describe_change, row.changes))
+        if row.was and not details:
+            details = ["A merge kept what was here. With --json, `was` has the case as its branch had it."]
     else:
         marks = [f"{line}={mark}" for line, mark in (row.rubric | row.checks).items()]
         words = [row.kind, row.verdict, *marks, *row.modes, row.run and f"in {row.run}"]

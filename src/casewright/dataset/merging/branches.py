@@ -120,6 +120,16 @@ def _time_of(commit: pygit2.Commit) -> str:
     return datetime.fromtimestamp(commit.author.time, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
 
 
+def unmerged_paths(dataset: Dataset) -> tuple[list[str], list[str]]:
+    """The files that git holds to be in conflict: the dataset's, and the others."""
+    if not (found := git.located(dataset.folder)):
+        return [], []
+    repository, path = found
+    names = sorted({entry.path for sides in repository.index.conflicts or () for entry in sides if entry})
+    own = [name for name in names if name.startswith(f"{path}/")]
+    return own, [name for name in names if not name.startswith(f"{path}/")]
+
+
 def stage(dataset: Dataset) -> None:
     """As `git add dataset` does, which marks its conflicts as resolved."""
     if found := git.located(dataset.folder):

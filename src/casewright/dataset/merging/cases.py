@@ -110,7 +110,11 @@ class CaseMerge:
         unseen = {one for one in map(identity, self._ours.changes) if one not in seen}
         our_edits, now = _edits(self._ours.changes, unseen, {}), fields_of(self.case)
         final = fields_of(self._theirs.changes[-1].case, self._ids)
+        held = seen & set(map(identity, self._ours.changes))
+        latest = _edits(self._theirs.changes, {*held, *self._wanted}, self._ids)
         for path, edit in _edits(self._theirs.changes, self._wanted, self._ids).items():
+            if latest[path].last is not edit.last:
+                continue  # We cherry-picked a later edit of it, which this one must not undo.
             ours, theirs, rival = now.get(path), final.get(path), our_edits.get(path)
             if rival is None or is_same(ours, rival.before) or is_same(ours, edit.before):
                 self.followed.add(path)

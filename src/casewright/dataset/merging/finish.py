@@ -1,6 +1,6 @@
 """`dataset merge`: working the result out, and writing it all or not at all."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -25,10 +25,15 @@ class MergeReport:
     notes: int = 0
     conflicts: list[Conflict] = field(default_factory=list)
     stopped: str | None = None
+    unmerged: Sequence[str] = ()
+    """Files outside the dataset."""
 
     @property
     def next_step(self) -> str:
-        return f"Go on with `git {self.stopped} --continue`." if self.stopped else "Commit it."
+        step = f"Go on with `git {self.stopped} --continue`." if self.stopped else "Commit it."
+        return (
+            f"{step} First settle what is unmerged elsewhere: {', '.join(self.unmerged[:5])}" if self.unmerged else step
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -63,9 +68,10 @@ def merge_dataset(
     if found:
         pending = {file for file, state in found.side.manifest.sources.items() if state.pending}
         revise(dataset, lambda draft: draft.files_to_settle.update(pending), why="Record which sources are settled")
-    if stopped:
+    own, others = branches.unmerged_paths(dataset)
+    if stopped or (found and own):
         branches.stage(dataset)
-    return replace(report, merged=bool(found), stopped=stopped)
+    return replace(report, merged=bool(found), stopped=stopped, unmerged=others)
 
 
 def _differs(dataset: Dataset, name: str, content: bytes) -> bool:

@@ -3,7 +3,7 @@
 from string import ascii_uppercase
 from typing import Any
 
-from casewright.base.documents import as_text
+from casewright.base.documents import as_text, digest
 from casewright.base.messages import ROLES, is_conversation
 from casewright.dataset.exporting import OWN_FIELDS, OWN_KEY
 from casewright.dataset.importing.dialects.dialect import Dialect, Row, Translation, as_list
@@ -36,10 +36,26 @@ def _input(value: Any, found: Translation) -> Any:
     return messages
 
 
-def _with_metadata(row: Row, found: Translation) -> Translation:
+def _restore(own: Row, visible: Row, found: Translation) -> None:
+    """Take back what our export set aside, except where its visible form has been edited since."""
+    hashes = own["shown"] if isinstance(own.get("shown"), dict) else {}
+    edited = {name for name, value in visible.items() if hashes.get(name) != digest(value)}
+    kept = {name: own.get(name) for name in OWN_FIELDS}
+    if "input" in own and "input" not in edited:
+        kept["input"] = own["input"]
+    if "evaluators" in edited:
+        checks = (one for one in as_list(kept["checks"]) if isinstance(one, dict))
+        unseen = [one for one in checks if one.get("type") not in ("equals", "contains")]
+        kept |= {"rubric": found.fields["rubric"], "checks": [*found.fields["checks"], *unseen]}
+    found.fields |= kept
+
+
+def _with_metadata(row: Row, found: Translation, **visible: Any) -> Translation:
     metadata = row.get("metadata")
     if isinstance(metadata, dict) and isinstance(own := metadata.get(OWN_KEY), dict):
-        found.fields |= {name: own.get(name) for name in OWN_FIELDS} | {key: own[key] for key in own.keys() & {"input"}}
+        _restore(own, visible, found)
+        variables = own["vars"] if isinstance(own.get("vars"), dict) else {}
+        found.fields["vars"] = variables | {name: value for name, value in metadata.items() if name != OWN_KEY}
     elif isinstance(metadata, dict):
         found.fields["vars"] = metadata | found.fields.get("vars", {})
     elif metadata is not None:
@@ -59,7 +75,7 @@ def _inspect(row: Row, _: Any) -> Translation:
     found.fields |= {"input": asked, "expected": targets[0] if targets else None}
     found.fields["checks"] = [{"type": "one_of", "values": targets}] if targets[1:] else []
     found.leave_all_but(row, "id", "input", "target", "choices", "metadata")
-    return _with_metadata(row, found)
+    return _with_metadata(row, found, input=row.get("input"))
 
 
 def _pydantic_evals(row: Row, document: Any) -> Translation:
@@ -67,7 +83,7 @@ def _pydantic_evals(row: Row, document: Any) -> Translation:
     found = Translation({"id": row.get("name"), "rubric": [], "checks": []})
     found.fields |= {"input": _input(inputs, found), "expected": None if expected is None else as_text(expected)}
     found.fields["vars"] = inputs if isinstance(inputs, dict) else {}
-    for evaluator in (*as_list(document.get("evaluators")), *as_list(row.get("evaluators"))):
+    for evaluator in (evaluators := [*as_list(document.get("evaluators")), *as_list(row.get("evaluators"))]):
         name, given = next(iter(evaluator.items())) if isinstance(evaluator, dict) and evaluator else (evaluator, None)
         named = given if isinstance(given, dict) and given.keys() & {"value", "rubric"} else {"value": given}
         value = expected if name == "EqualsExpected" else named.get("rubric", named.get("value"))
@@ -84,7 +100,7 @@ def _pydantic_evals(row: Row, document: Any) -> Translation:
         elif name != "EqualsExpected":
             found.leave("the evaluator", name)
     found.leave_all_but(row, "name", "inputs", "expected_output", "evaluators", "metadata")
-    return _with_metadata(row, found)
+    return _with_metadata(row, found, input=inputs, evaluators=evaluators)
 
 
 def _chat(row: Row, _: Any) -> Translation:

@@ -1,4 +1,4 @@
-"""promptfoo's tests: a list of them, or a whole config with `tests` and `defaultTest`."""
+"""promptfoo's tests: a list of them, a whole config with `tests` and `defaultTest`, or a table."""
 
 import re
 from typing import Any
@@ -8,9 +8,25 @@ from casewright.dataset.importing.columns import USUAL_NAMES, find_column
 from casewright.dataset.importing.dialects.dialect import Dialect, Row, Translation, as_list
 
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_SHORTHAND = re.compile(r"([a-z-]+)(?:\([\d.]+\))?:\s*(.*)|((?:is|contains|not)-[a-z-]+)", re.DOTALL)
+ASSERTION_COLUMN = "__expected"
+
+
+def _test_in(row: Row) -> Row:
+    """A table's row: a column is a variable unless it starts with two underscores."""
+    test: Row = {"vars": {name: cell for name, cell in row.items() if not name.startswith("__")}, "assert": []}
+    for name, cell in row.items():
+        if name.startswith(ASSERTION_COLUMN) and cell:
+            found = _SHORTHAND.fullmatch(as_text(cell))
+            kind, value = (found[1] or found[3], found[2]) if found else ("equals", cell)
+            test["assert"].append({"type": kind, "value": value})
+        elif name.startswith("__"):
+            test[name.removeprefix("__")] = cell
+    return test
 
 
 def translate(row: Row, document: Any) -> Translation:
+    row = row if row.keys() & {"vars", "assert"} else _test_in(row)
     default = document.get("defaultTest") if isinstance(document, dict) else None
     default = default if isinstance(default, dict) else {}
     found = Translation({"rubric": [], "checks": [], "notes": row.get("description")})
@@ -22,10 +38,14 @@ def translate(row: Row, document: Any) -> Translation:
     found.left_behind += [f"the content of {one}" for one in variables.values() if str(one).startswith("file://")]
     named = (column for name in USUAL_NAMES["input"].split() if (column := find_column(name, list(variables))))
     main = next(named, None) or max(variables, key=lambda name: len(as_text(variables[name])), default=None)
-    found.fields |= {"input": main and as_text(variables[main]), "vars": variables}
+    found.left_behind += [f"a test for each {name}" for name, one in variables.items() if isinstance(one, list)]
+    others = {name: value for name, value in variables.items() if name != main}
+    found.fields |= {"input": main and as_text(variables[main]), "vars": others}
     for assertion in (*as_list(default.get("assert")), *as_list(row.get("assert"))):
         if not (isinstance(assertion, dict) and _carry(assertion, variables, found.fields)):
             found.leave("the assertion", assertion.get("type", "$ref") if isinstance(assertion, dict) else assertion)
+        elif assertion.get("weight", 1) != 1:
+            found.leave("weights")
     found.leave_all_but(row, "description", "vars", "assert")
     return found
 
@@ -37,7 +57,8 @@ def _carry(assertion: Row, variables: Row, fields: dict[str, Any]) -> bool:
         return _VARIABLE.sub(lambda name: as_text(variables.get(name[1], name[0])), value)
 
     kind, value = str(assertion.get("type")), filled(assertion.get("value"))
-    if "transform" in assertion or re.search(r"file://|\{\{", as_text(value)):
+    # An assertion that weighs nothing cannot fail its test.
+    if "transform" in assertion or assertion.get("weight") == 0 or re.search(r"file://|\{\{", as_text(value)):
         return False
     if kind in ("llm-rubric", "model-graded-closedqa", "g-eval") and value:
         fields["rubric"] += as_list(value)
@@ -74,7 +95,8 @@ def _recognises(row: Row, document: Any) -> bool:
     is_config = (
         isinstance(document, dict) and "tests" in document and ("prompts" in document or "providers" in document)
     )
-    return "vars" in row and "input" not in row and ("assert" in row or is_config)
+    is_table = any(name.startswith(ASSERTION_COLUMN) for name in row)
+    return is_table or ("vars" in row and "input" not in row and ("assert" in row or is_config))
 
 
 PROMPTFOO = Dialect(_recognises, translate)
