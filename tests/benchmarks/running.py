@@ -27,15 +27,15 @@ def project(folder, url, cases, model):
     return here
 
 
-def ours(here, cases, *flags):
-    """The median of three runs, each with no index and an empty reply cache."""
+def ours(here, cases, *, indexed=False):
+    """The median of three runs, each with an empty reply cache and, unless told, no index."""
     runs = []
     for _ in range(3):
         for folder in (cache_folder(), here.root / "runs"):
             shutil.rmtree(folder, ignore_errors=True)
-        runs.append(
-            measure([*CASEWRIGHT, "run", "--name", "r", "--concurrency", CONCURRENCY, "--json", *flags], here.root)
-        )
+        if indexed:
+            measure([*CASEWRIGHT, "dataset", "ls"], here.root)
+        runs.append(measure([*CASEWRIGHT, "run", "--name", "r", "--concurrency", CONCURRENCY, "--json"], here.root))
         summary = json.loads(runs[-1].out)
         assert summary["passed"] == summary["calls"] == cases
     return sorted(runs, key=lambda run: run.seconds)[1]
@@ -45,8 +45,9 @@ def both(folder, url, cases, delay):
     here = project(folder, url, cases, f"{delay}-0")
     peer = measure([PEER_PYTHON, HERE / "_peer_run.py", ".proposal.json", url, f"{delay}-0"], here.root)
     assert int(peer.out) == cases
-    own = ours(here, cases)
+    own, indexed = ours(here, cases), ours(here, cases, indexed=True)
     print(f"{cases:,} cases at {delay} ms: Casewright {own}; pydantic-evals {peer}")
+    print(f"  with the index already built: {indexed}")
     return own, peer
 
 

@@ -219,5 +219,7 @@ def result_json(run: Run, result: Result) -> dict[str, Any]:
 def _personal_notes(run: Run, case_ids: Iterable[str]) -> Iterable[Note]:
     if run.header.suite:
         return [note for _, note in read_appended(run.folder / NOTES, Note.model_validate_json)]
+    if next(run.trials(), None) is None:
+        return []
     dataset = Dataset(run.project)
     return dataset.read(lambda: [note for case_id in case_ids for note in dataset.trial_notes(case_id)])

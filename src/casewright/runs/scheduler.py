@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import partial
 
 from casewright.base.authors import now
 from casewright.base.concurrency import run_workers
@@ -118,15 +119,15 @@ class _Session:
 
     async def _try(self, job: Job) -> Trial:
         assert self._target
-        trial = Trial(case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
+        made = partial(Trial, case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
         request = request_for(job.case, self._run.header.arm, job.trial)
         try:
             # What a person called void must not come back from the cache.
             answer = await self._target.ask(request, fresh=job.earlier is not None)
         except VoidError as error:
-            trial = trial.replace(void=str(error) or "the call failed")
+            trial = made(void=str(error) or "the call failed")
         else:
-            trial = trial.replace(**vars(answer))
+            trial = made(**vars(answer))
             self._has_worked = True
         self._trials.add(trial.to_json())
         return trial

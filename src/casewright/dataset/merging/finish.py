@@ -31,9 +31,8 @@ class MergeReport:
     @property
     def next_step(self) -> str:
         step = f"Go on with `git {self.stopped} --continue`." if self.stopped else "Commit it."
-        return (
-            f"{step} First settle what is unmerged elsewhere: {', '.join(self.unmerged[:5])}" if self.unmerged else step
-        )
+        others = ", ".join(self.unmerged[:5])
+        return f"{step} First settle what is unmerged elsewhere: {others}" if others else step
 
     def to_json(self) -> dict[str, Any]:
         return {
