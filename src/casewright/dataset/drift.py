@@ -160,7 +160,7 @@ class Survey:
     def _check_media(self, drift: Drift) -> None:
         traces = {trace.entry.id: trace for trace in drift.cases}
         root = self._dataset.project.root
-        for entry in self._active:
+        for entry in [entry for entry in self._active if entry.media]:
             if changed := [path for path, known in entry.media if media_hash(root / path) != known]:
                 if entry.id not in traces:
                     traces[entry.id] = Trace(entry, None, "media")

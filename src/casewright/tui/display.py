@@ -45,9 +45,8 @@ def cell(text: str, width: int, style: str = "") -> Content:
     if width < 2:
         return Content("")
     shown = printable(one_line(text[:LONGEST_CELL]))
-    if cell_len(shown) >= width:
-        shown = set_cell_size(shown, width - 2) + "…"
-    return Content(shown := set_cell_size(shown, width), [Span(0, len(shown), style)] if style else None)
+    shown = set_cell_size(shown, width - 2) + "… " if cell_len(shown) >= width else set_cell_size(shown, width)
+    return Content(shown, [Span(0, len(shown), style)] if style else None, strip_control_codes=False)
 
 
 def dotted(*parts: str | None) -> str:

@@ -1,17 +1,24 @@
 """The base of the widgets that draw only the rows in view, so that length costs nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import ClassVar, Self
 
+from rich.segment import Segment
+from rich.style import Style as RichStyle
 from textual.binding import BindingType
-from textual.content import Content
+from textual.cache import LRUCache
+from textual.content import Content, Span
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
 
-from casewright.tui.display import safe
+from casewright.tui.display import BLANK, safe
 from casewright.tui.keys import key
+
+LAYOUTS_CACHED = 200
+Run = tuple[int, int, RichStyle | None]
 
 
 class Lines(ScrollView, can_focus=True, inherit_bindings=False):
@@ -38,8 +45,12 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         key("move.last", "G,end", "To the last"),
     ]
 
-    _titles = ("", "")
     _damage: tuple[Region, ...] = ()
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self._titles = "", ""
+        self._layouts = LRUCache[Hashable, list[Run]](LAYOUTS_CACHED)
 
     def entitle(self, title: str, subtitle: str = "") -> None:
         """Textual repaints every row for a new title, so its request is narrowed to the two edges."""
@@ -67,8 +78,23 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
 
     def strip(self, rows: Sequence[Content], index: int, style: Style | None = None) -> Strip:
         base = self.visual_style + style if style else self.visual_style
-        segments = rows[index].render_segments(base) if index < len(rows) else []
+        row = rows[index] if index < len(rows) else BLANK
+        runs = self._runs(len(text := row.plain), tuple(row.spans), base)
+        segments = [Segment(text[start:end], look) for start, end, look in runs]
         return Strip(segments).adjust_cell_length(self.size.width, base.rich_style)
+
+    def _runs(self, length: int, spans: tuple[Span, ...], base: Style) -> list[Run]:
+        """Where each style holds. A list's rows are mostly laid out alike, and resolving styles is slow."""
+        if (runs := self._layouts.get((length, spans, base))) is None:
+            pieces = Content(" " * length, list(spans)).render_segments(base)
+            edges = pairwise(accumulate((len(piece.text) for piece in pieces), initial=0))
+            runs = [(start, end, piece.style) for (start, end), piece in zip(edges, pieces, strict=True)]
+            self._layouts[length, spans, base] = runs
+        return runs
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._layouts.clear()
 
     def action_move(self, rows: int) -> None:
         raise NotImplementedError

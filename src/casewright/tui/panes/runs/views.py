@@ -33,7 +33,7 @@ class Listed:
 
 
 def run_row(row: Listed, width: int) -> Content:
-    summary, name_width = row.summary, max(12, min(28, width - 42))
+    summary, name_width = row.summary, max(12, min(28, width - 36))
     name = cell(row.run.name, name_width, ACCENT)
     if summary is None:
         return line(("· ", MUTED), name)
