@@ -179,4 +179,4 @@ class Dataset:
         return self.index.refresh(self.ids(), self._summarise, progress)
 
     def _summarise(self, case_id: str) -> Entry:
-        return entry_of(self._load(case_id), self._history_if(case_id, b'"note"'))
+        return entry_of(self._load(case_id), self.history(case_id))
