@@ -175,3 +175,8 @@ def test_a_list_where_one_belongs_and_the_reverse_are_refused(project):
         project.retire(["c01"], why="x")
     with pytest.raises(casewright.DataError):
         project.apply({"id": "z", "input": "x"}, why="x")
+
+
+def test_a_changed_copy_of_a_case_has_its_own_fingerprint(project):
+    case = project.case("c01")
+    assert case.fingerprint != case.model_copy(update={"input": "another"}).fingerprint

@@ -37,7 +37,8 @@ def demo_command(here: Invocation, folder: str, headless: bool) -> None:
 
 
 def _tour(here: Invocation) -> None:
-    root, here.directory = click.get_current_context().find_root().command, here.project.root
+    root = click.get_current_context().find_root().command
+    here.directory = here.project.root
     for title, words in TOUR.items():
         say(f"# {title}\n$ casewright {shlex.join(words)}", bold=True)
         root.main(words, "casewright", standalone_mode=False, obj=here)

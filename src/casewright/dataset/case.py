@@ -1,6 +1,7 @@
 """A case: an input, what it is judged by, and where it came from."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -85,8 +86,9 @@ class Case(Record):
         """It comes from a format without variables, so braces in its rubric are text."""
         return bool((self.model_extra or {}).get("verbatim"))
 
-    def replace(self, **fields: Any) -> Self:
-        changed = super().replace(**fields)
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """A copy may ask another question, so it does not inherit the cached fingerprint."""
+        changed = super().model_copy(update=update, deep=deep)
         vars(changed).pop("fingerprint", None)
         return changed
 

@@ -87,9 +87,9 @@ class Runtime:
     def _marks(self, results: Results, result: Result) -> dict[str, list[bool]]:
         """What one trial adds to each rate."""
         marks = result.marks if (is_graded := result.outcome in ("passed", "failed")) else {}
-        is_step = {key for key, check in result.case.numbered_checks.items() if isinstance(check, Process)}
-        steps = [mark == "pass" for key, mark in marks.items() if key in is_step]
-        rest = [mark == "pass" for key, mark in marks.items() if key not in is_step]
+        process = [key for key, check in result.case.numbered_checks.items() if isinstance(check, Process)]
+        steps = [marks.get(key) == "pass" for key in process] if is_graded else []
+        rest = [mark == "pass" for key, mark in marks.items() if key not in process]
         return {
             "strict": [bool(self._score(results, result))] if is_graded else [],
             "completion": [all(rest)] if rest else [],
