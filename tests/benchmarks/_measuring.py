@@ -35,6 +35,14 @@ def measure(command, folder, repeats=1):
         out, _, figures = subprocess.check_output(words, cwd=folder, text=True).rstrip().rpartition("\n")
         seconds, cpu, peak = map(float, figures.split())
         runs.append(Measured(seconds, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10), out))
+    return median(runs)
+
+
+def spread(runs):
+    return f"{min(run.seconds for run in runs):.2f} to {max(run.seconds for run in runs):.2f} s"
+
+
+def median(runs):
     middle = statistics.median_low(run.seconds for run in runs)
     return next(run for run in runs if run.seconds == middle)
 

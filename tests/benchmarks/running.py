@@ -11,7 +11,7 @@ from pathlib import Path
 
 from casewright.base.project import cache_folder
 from casewright.base.settings import add_target
-from tests.benchmarks._measuring import CASEWRIGHT, measure, verdict
+from tests.benchmarks._measuring import CASEWRIGHT, measure, median, spread, verdict
 from tests.support import Workspace
 
 HERE = Path(__file__).parent
@@ -28,27 +28,30 @@ def project(folder, url, cases, model):
 
 
 def ours(here, cases, *, indexed=False):
-    """The median of three runs, each with an empty reply cache and, unless told, no index."""
-    runs = []
-    for _ in range(3):
-        for folder in (cache_folder(), here.root / "runs"):
-            shutil.rmtree(folder, ignore_errors=True)
-        if indexed:
-            measure([*CASEWRIGHT, "dataset", "ls"], here.root)
-        runs.append(measure([*CASEWRIGHT, "run", "--name", "r", "--concurrency", CONCURRENCY, "--json"], here.root))
-        summary = json.loads(runs[-1].out)
-        assert summary["passed"] == summary["calls"] == cases
-    return sorted(runs, key=lambda run: run.seconds)[1]
+    """One run, with an empty reply cache and, unless told, no index."""
+    for folder in (cache_folder(), here.root / "runs"):
+        shutil.rmtree(folder, ignore_errors=True)
+    if indexed:
+        measure([*CASEWRIGHT, "dataset", "ls"], here.root)
+    run = measure([*CASEWRIGHT, "run", "--name", "r", "--concurrency", CONCURRENCY, "--json"], here.root)
+    summary = json.loads(run.out)
+    assert summary["passed"] == summary["calls"] == cases
+    return run
 
 
 def both(folder, url, cases, delay):
-    here = project(folder, url, cases, f"{delay}-0")
-    peer = measure([PEER_PYTHON, HERE / "_peer_run.py", ".proposal.json", url, f"{delay}-0"], here.root)
-    assert int(peer.out) == cases
-    own, indexed = ours(here, cases), ours(here, cases, indexed=True)
-    print(f"{cases:,} cases at {delay} ms: Casewright {own}; pydantic-evals {peer}")
-    print(f"  with the index already built: {indexed}")
-    return own, peer
+    """Medians over three rounds. Ours run before and after the peer's, so that a busy minute slows both."""
+    here, own, indexed, peer = project(folder, url, cases, f"{delay}-0"), [], [], []
+    for _ in range(3):
+        own += [ours(here, cases), ours(here, cases)]
+        peer.append(measure([PEER_PYTHON, HERE / "_peer_run.py", ".proposal.json", url, f"{delay}-0"], here.root))
+        assert int(peer[-1].out) == cases
+        own.append(ours(here, cases))
+        indexed.append(ours(here, cases, indexed=True))
+    print(f"{cases:,} cases at {delay} ms: Casewright {median(own)}; pydantic-evals {median(peer)}")
+    print(f"  each of ours: {spread(own)}; of theirs: {spread(peer)}")
+    print(f"  with the index already built: {median(indexed)}")
+    return median(own), median(peer)
 
 
 def main():

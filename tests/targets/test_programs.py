@@ -65,6 +65,13 @@ def test_a_function_that_cannot_be_called_stops_the_run(here, source, cause):
     assert cause in here.run("run", code=2).err
 
 
+def test_a_function_that_changes_its_arguments_does_not_change_the_case(here):
+    here.apply([{"id": "a", "input": [{"role": "user", "content": "q"}], "vars": {"seen": []}}])
+    function(here, "def answer(input, vars): input += input; vars['seen'] += [1]; return f'{len(input)} {vars}'")
+    here.run("run", "--name", "r", "--trials", 2, "--concurrency", 1)
+    assert [trial["output"] for trial in here.json("runs", "show", "r", "a")] == ["2 {'seen': [1]}"] * 2
+
+
 def test_an_edited_function_is_imported_again_and_a_dry_run_imports_nothing(here):
     function(here, "from app.words import WORD\ndef answer(text): return WORD")
     here.write("src/app/words.py", "WORD = 'one'")

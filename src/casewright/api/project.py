@@ -12,7 +12,7 @@ from casewright.dataset.case import Case
 from casewright.dataset.editing import Edit, set_status, update_cases
 from casewright.dataset.proposals import apply_cases, parse_proposal
 from casewright.dataset.query import parse_query
-from casewright.dataset.samples import draw_sample, load_revision
+from casewright.dataset.samples import draw_sample
 from casewright.dataset.sampling import Design, parse_names
 from casewright.dataset.store import Dataset
 from casewright.runs.budget import Budget
@@ -135,7 +135,7 @@ class Project:
                 raise UsageError(f"{what} cannot be {number}", remedy="Use 1 or more.")
         # The stored versions are run, so that every grade is about a question that the dataset has held.
         given_cases = (case if isinstance(case, Case) else self.case(_id(case)) for case in cases or ())
-        pinned = {case.id: load_revision(dataset, case.id, case.rev) for case in given_cases}
+        pinned = {case.id: dataset.at_revision(case.id, case.rev) for case in given_cases}
         chosen = self.cases() if cases is None else list(pinned.values())
         plan = plan_cases(dataset.project, chosen, target, options, revision=dataset.read(dataset.manifest).revision)
         given = None if isinstance(target, str) else target

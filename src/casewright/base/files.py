@@ -9,7 +9,8 @@ from casewright.base.errors import DataError
 MAX_FILE_BYTES = 512 * 2**20
 
 
-def read_bytes(path: str | Path) -> bytes:
+def read_bytes(path: str | Path, *, optional: bool = False) -> bytes:
+    """A file that is `optional` and missing reads as empty."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (called for every case, as `stamp` is)
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
@@ -17,6 +18,8 @@ def read_bytes(path: str | Path) -> bytes:
                 raise DataError(cause, place=path, remedy="Split it into several files.")
             return file.readall()
     except FileNotFoundError:
+        if optional:
+            return b""
         raise DataError("no such file", place=path, remedy="Check the path.") from None
     except OSError as error:
         remedy = "Name a file that you may read."

@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from casewright.base.documents import json_line
+from casewright.base.files import read_bytes
 from casewright.base.models import stored
 
 T = TypeVar("T")
 
 
-def read_rows(path: Path, parse: Callable[[bytes], T]) -> Iterator[T]:
+def read_rows(path: str | Path, parse: Callable[[bytes], T]) -> list[T]:
     """The rows of a file that is only ever replaced whole, so that any bad line is damage."""
-    for number, _, line in _lines(path):
-        yield stored(parse, line, f"{path}:{number}")
+    lines = enumerate(read_bytes(path, optional=True).split(b"\n"), 1)
+    return [stored(parse, line, f"{path}:{number}") for number, line in lines if line and not line.isspace()]
 
 
 def read_appended(path: Path, parse: Callable[[bytes], T]) -> Iterator[tuple[int, T]]:
@@ -22,9 +23,16 @@ def read_appended(path: Path, parse: Callable[[bytes], T]) -> Iterator[tuple[int
 
     A last line without its newline is a write in progress, or one that was never acknowledged.
     """
-    for number, offset, line in _lines(path):
-        if line.endswith(b"\n"):
-            yield offset, stored(parse, line, f"{path}:{number}")
+    try:
+        file = path.open("rb")
+    except FileNotFoundError:
+        return
+    with file:
+        offset = 0
+        for number, line in enumerate(file, 1):
+            if line.endswith(b"\n") and not line.isspace():
+                yield offset, stored(parse, line, f"{path}:{number}")
+            offset += len(line)
 
 
 def read_row_at(path: Path, offset: int, parse: Callable[[bytes], T]) -> T:
@@ -33,25 +41,9 @@ def read_row_at(path: Path, offset: int, parse: Callable[[bytes], T]) -> T:
         return stored(parse, file.readline(), path)
 
 
-def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
-    try:
-        file = path.open("rb")
-    except FileNotFoundError:
-        return
-    with file:
-        offset = 0
-        for number, line in enumerate(file, 1):
-            if not line.isspace():
-                yield number, offset, line
-            offset += len(line)
-
-
 def extended(path: Path, rows: list[Any]) -> bytes:
     """What the file would hold with these rows added."""
-    try:
-        content = path.read_bytes()
-    except FileNotFoundError:
-        content = b""
+    content = read_bytes(path, optional=True)
     if content and not content.endswith(b"\n"):
         content += b"\n"
     return content + b"".join(map(json_line, rows))

@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from casewright.base.errors import UsageError
+from casewright.base.settings import load_settings
 from casewright.base.text import counted
 from casewright.cli.console import Exit, warn
 from casewright.cli.executing import finish_run, print_estimate
@@ -24,6 +25,7 @@ from casewright.runs.jobs import estimate_remaining
 from casewright.runs.planning import Plan, RunOptions, plan_sample
 from casewright.runs.records import open_run
 from casewright.runs.results import load_results
+from casewright.targets.kinds import warm_up
 
 FREE_ON_RESUME = (
     "resume",
@@ -58,6 +60,8 @@ FREE_ON_RESUME = (
 def run_command(here: Invocation, /, **flags: Any) -> Exit:
     """Run cases against a target, and grade the outputs. Takes all active cases unless told otherwise."""
     use_cache = not flags["no_cache"]
+    if not flags["dry_run"]:
+        warm_up(load_settings(here.project).targets.values())
     if flags["resume"]:
         _refuse_flags_on_resume()
         run = open_run(here.project, flags["resume"])

@@ -30,7 +30,7 @@ def require(dataset: Dataset, head: list[str], entries: Callable[[], list[Entry]
 
 def require_numbering(dataset: Dataset) -> None:
     path = dataset.folder / REVISIONS
-    lines = read_bytes(path).splitlines() if path.exists() else []
+    lines = read_bytes(path, optional=True).splitlines()
     if any(map(CONFLICT_MARKER.match, [*lines, *read_bytes(dataset.folder / MANIFEST).splitlines()])):
         raise UnmergedError("holds git conflict markers", place=dataset.folder)
     numbers = [int(found[1]) for line in lines if (found := _NUMBER.match(line))]

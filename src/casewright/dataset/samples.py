@@ -70,12 +70,7 @@ class Sample:
 
     def cases(self, dataset: Dataset) -> list[Case]:
         """The cases as they were when drawn, whatever has been written since."""
-        return [load_revision(dataset, entry.id, entry.rev) for entry in self.draw.entries]
-
-
-def load_revision(dataset: Dataset, case_id: str, revision: int) -> Case:
-    case = dataset.case(case_id)
-    return case if case.rev == revision else dataset.version(f"{case_id}@{revision}")
+        return list(map(dataset.case_of, self.draw.entries))
 
 
 def draw_sample(

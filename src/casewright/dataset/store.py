@@ -26,6 +26,7 @@ T = TypeVar("T")
 MANIFEST = "manifest.json"
 REVISIONS = "revisions.jsonl"
 OPTIMISTIC_READS = 3
+MAX_CASES_KEPT = 10_000
 
 
 def case_file(case_id: str) -> str:
@@ -43,7 +44,9 @@ class Dataset:
         self._found_consistent: object = None
         self.project = project
         self.folder = project.root / "dataset"
-        self.index = index or Index(project)
+        self._index = index or Index(project)
+        self._just_indexed: dict[str, tuple[Entry, Case]] = {}
+        """Cases that were read for the index. A run of them comes next, and need not read them again."""
 
     @classmethod
     def at(cls, folder: Path) -> "Dataset":
@@ -118,7 +121,7 @@ class Dataset:
         return read_versioned(path, Manifest, FORMAT_VERSION)
 
     def revisions(self) -> list[Revision]:
-        return list(read_rows(self.folder / REVISIONS, Revision.model_validate_json))
+        return read_rows(self.folder / REVISIONS, Revision.model_validate_json)
 
     def ids(self) -> list[str]:
         folder = self.folder / "cases"
@@ -146,12 +149,11 @@ class Dataset:
         raise DataError(f"there is no case {case_id!r}", remedy=choices(case_id, self.ids(), most=5))
 
     def history(self, case_id: str) -> History:
-        return History(list(read_rows(self.folder / log_file(case_id), parse_log_row)))
+        return History(read_rows(self._path(log_file(case_id)), parse_log_row))
 
     def _history_if(self, case_id: str, key: bytes) -> History:
         """Empty unless the log has that key, which is much quicker to find out than the log is to parse."""
-        path = self._path(log_file(case_id))
-        return self.history(case_id) if stamp(path) and key in read_bytes(path) else History([])
+        return self.history(case_id) if key in read_bytes(self._path(log_file(case_id)), optional=True) else History([])
 
     def trial_notes(self, case_id: str) -> list[Note]:
         """The notes that grade a stored output, with the rubric ids of its run."""
@@ -174,9 +176,21 @@ class Dataset:
         remedy = f"`casewright dataset log {case_id}` lists its revisions."
         raise DataError(f"{case_id} did not exist at revision {revision}", remedy=remedy)
 
+    def at_revision(self, case_id: str, revision: int) -> Case:
+        case = self.case(case_id)
+        return case if case.rev == revision else self.version(f"{case_id}@{revision}")
+
+    def case_of(self, entry: Entry) -> Case:
+        """The case as it was when the entry was made, whatever has been written since."""
+        summary, case = self._just_indexed.pop(entry.id, (None, None))
+        return case if case and summary is entry else self.at_revision(entry.id, entry.rev)
+
     def entries(self, progress: Progress = unwatched) -> list[Entry]:
         """A summary of every case, in id order, as the files are now."""
-        return self.index.refresh(self.ids(), self._summarise, progress)
+        return self._index.refresh(self.ids(), self._summarise, progress)
 
     def _summarise(self, case_id: str) -> Entry:
-        return entry_of(self._load(case_id), self.history(case_id))
+        entry = entry_of(case := self._load(case_id), self.history(case_id))
+        if len(self._just_indexed) < MAX_CASES_KEPT:
+            self._just_indexed[case_id] = entry, case
+        return entry

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from casewright.base.documents import json_line
-from casewright.base.files import write_atomic
+from casewright.base.files import read_bytes, write_atomic
 from casewright.base.models import Record
 
 FILE = "registry.jsonl"
@@ -105,4 +105,4 @@ class Registry:
 
 
 def _lines(path: Path) -> list[bytes]:
-    return path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines() if path.exists() else []
+    return read_bytes(path, optional=True).removeprefix(b"\xef\xbb\xbf").splitlines()

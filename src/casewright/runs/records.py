@@ -8,7 +8,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -115,6 +115,8 @@ class Run:
     project: Project
     folder: Path
     header: Header
+    _created_with: tuple[str, Sequence[Case]] | None = field(default=None, compare=False, repr=False)
+    """The stamp of `cases.jsonl` and what was written there, which a new run need not read back."""
 
     @property
     def name(self) -> str:
@@ -131,6 +133,8 @@ class Run:
 
     def pinned(self) -> Iterator[Case]:
         """Every version that was ever pinned: a regrade adds newer ones."""
+        if self._created_with and self._created_with[0] == stamp(self.folder / CASES):
+            return iter(self._created_with[1])
         return (case for _, case in read_appended(self.folder / CASES, Case.model_validate_json))
 
     def trials(self) -> Iterator[tuple[int, Trial]]:
@@ -208,7 +212,7 @@ def create_run(project: Project, name: str, header: Header, cases: Sequence[Case
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     sync_folder(folder.parent)
-    return Run(project, folder, header)
+    return Run(project, folder, header, (stamp(folder / CASES), cases))
 
 
 def _move_in(staging: Path, project: Project, name: str) -> None:

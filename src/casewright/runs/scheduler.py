@@ -16,7 +16,7 @@ from casewright.base.messages import transcript
 from casewright.base.progress import Progress, unwatched
 from casewright.base.settings import TargetSettings
 from casewright.dataset.case import Case
-from casewright.dataset.checks import Score
+from casewright.dataset.checks import ProgramCheck, Score
 from casewright.grading.checks import run_checks
 from casewright.runs.arms import settings_of
 from casewright.runs.budget import Budget, BudgetSpentError
@@ -140,8 +140,12 @@ class _Session:
             for _ in (check for check in case.checks if isinstance(check, Score)):
                 await self._budget.reserve()  # Such a command is a judge, and is paid for like one.
                 self._budget.settle(None)
-            sent = request_for(case, self._run.header.arm, trial.trial).messages
-            lines, error = await run_checks(case, reply, self._run.project.root, transcript(sent))
+            lines, error = await run_checks(case, reply, self._run.project.root, self._prompt_for_checks(case))
             self._grades.add(Grading.of_checks(case, trial, lines, error).to_json())
         if "judge" in graders and self._judge and (arm := self._run.header.judge):
             self._grades.add((await judge_trial(self._judge, arm.fingerprint, case, trial, reply)).to_json())
+
+    def _prompt_for_checks(self, case: Case) -> str:
+        """Only a program is shown what the target was sent."""
+        is_wanted = any(isinstance(check, ProgramCheck) for check in case.checks)
+        return transcript(request_for(case, self._run.header.arm, 1).messages) if is_wanted else ""

@@ -26,13 +26,10 @@ class Tally:
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Tally":
-        by_case: dict[str, Counter[str]] = defaultdict(Counter)
-        counts: Counter[str] = Counter()
-        for result in results:
-            outcome = result.outcome
-            by_case[result.case.id][outcome] += 1
-            counts[outcome] += 1
-        interval = clustered_interval([(one["passed"], one["passed"] + one["failed"]) for one in by_case.values()])
+        outcomes = [result.outcome for result in results]
+        counts, by_case = Counter(outcomes), Counter(zip([one.case.id for one in results], outcomes, strict=True))
+        passes = {key: by_case[key, "passed"] for key, _ in by_case}
+        interval = clustered_interval([(count, count + by_case[key, "failed"]) for key, count in passes.items()])
         errors = sum(result.grading_error is not None for result in results)
         return cls(
             len(results), counts["passed"], counts["failed"], counts["ungraded"], counts["void"], errors, interval

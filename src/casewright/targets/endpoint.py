@@ -2,14 +2,14 @@
 
 import json
 import random
+import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from casewright.base.errors import UsageError
 from casewright.base.processes import MAX_OUTPUT_BYTES
@@ -19,8 +19,12 @@ from casewright.targets.faults import Fault, TransientError
 from casewright.targets.pacing import Pacer
 from casewright.targets.protocol import VoidError
 
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
+
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30
 SECONDS_TO_CONNECT = 15
+_MAYBE_HALF, _HALF_CHARACTER = re.compile(r"\\u[dD]"), re.compile("[\ud800-\udfff]")
 
 
 class Endpoint:
@@ -49,6 +53,8 @@ class Endpoint:
             return await self._retry(body, [error])
 
     async def _retry(self, body: bytes, first: list[TransientError]) -> Any:
+        from tenacity import AsyncRetrying, retry_if_exception_type
+
         failures, successes = 0, self._successes
 
         async def attempt() -> Any:
@@ -56,7 +62,7 @@ class Endpoint:
                 raise first.pop()
             return await self._post_in_turn(body)
 
-        def is_hopeless(state: RetryCallState) -> bool:
+        def is_hopeless(state: "RetryCallState") -> bool:
             nonlocal failures, successes
             # Losing a turn to other calls is no sign that this one cannot work.
             failures += not (_error_of(state).is_crowding and self._successes > successes)
@@ -125,18 +131,22 @@ class Endpoint:
 
 
 def _parsed(text: str) -> Any:
+    """A reply that is cut inside an emoji ends in half a character, which no file can hold, so that is replaced."""
     with suppress(ValueError, RecursionError):
-        return json.loads(text)
+        value = json.loads(text)
+        if _MAYBE_HALF.search(text):
+            return json.loads(_HALF_CHARACTER.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        return value
     return text
 
 
-def _error_of(state: RetryCallState) -> TransientError:
+def _error_of(state: "RetryCallState") -> TransientError:
     error = state.outcome and state.outcome.exception()
     assert isinstance(error, TransientError)
     return error
 
 
-def _backoff(state: RetryCallState) -> float:
+def _backoff(state: "RetryCallState") -> float:
     """Nothing when the server named a time, since the pacer then holds everyone until it."""
     if _error_of(state).wait is not None:
         return 0

@@ -10,6 +10,7 @@ import threading
 import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from copy import deepcopy
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self
@@ -104,7 +105,7 @@ def load_function(name: str, folder: Path) -> Function:
 
 async def call_function(function: Function, facts: Mapping[str, Any], *, first: str, timeout: float) -> Any:
     """Each parameter gets the fact of its name. A first parameter of any other name gets the fact `first`."""
-    arguments = _arguments(function, facts, first)
+    arguments = _arguments(function, deepcopy(facts), first)  # It may change what it is given, but not the case.
     try:
         async with asyncio.timeout(timeout) as deadline:
             if inspect.iscoroutinefunction(function):

@@ -1,8 +1,6 @@
 """What the chat APIs have in common. A subclass knows one wire format."""
 
-import json
 import os
-import re
 from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -20,8 +18,6 @@ from casewright.targets.protocol import Reply, Request, Target, VoidError
 
 if TYPE_CHECKING:
     from casewright.targets.endpoint import Endpoint
-
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class ModelTarget(Target):
@@ -93,13 +89,11 @@ class ModelTarget(Target):
         answer = await self._endpoint.post(json_line(self.body(request.messages)))
         if not isinstance(answer, dict):
             return Reply(output="", refused=True)
-        # A reply that is cut inside an emoji ends in half a character, which no file can hold.
-        if _HALF_CHARACTER.search(text := as_text(answer)):
-            answer = json.loads(_HALF_CHARACTER.sub("\ufffd", text))
         try:
             return self.reply(answer)
         except (LookupError, TypeError, AttributeError, ValidationError):
-            raise VoidError(f"the answer is not in the {self.settings.kind} format: {one_line(text, 120)}") from None
+            shown = one_line(as_text(answer), 120)
+            raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None
 
     async def close(self) -> None:
         if self._endpoint:

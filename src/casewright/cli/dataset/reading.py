@@ -19,7 +19,6 @@ from casewright.dataset.filters import Filters, select
 from casewright.dataset.history import Change, LogRow
 from casewright.dataset.index import Entry
 from casewright.dataset.notes import read_log
-from casewright.dataset.samples import load_revision
 from casewright.sources.anchors import label
 
 MAX_RESUME_HINTS = 5
@@ -106,7 +105,7 @@ def ls(here: Invocation, /, **flags: Any) -> None:
     entries = _selected(here, filters_from(here, flags))
     header = ["id", "rev", "class", "complexity", "verdict", "input"]
     rows = ([one.id, one.rev, one.class_, one.complexity, one.verdict, _marked_input(one)] for one in entries)
-    cases = [load_revision(here.dataset, entry.id, entry.rev).to_json() for entry in entries] if here.as_json else None
+    cases = [here.dataset.case_of(entry).to_json() for entry in entries] if here.as_json else None
     here.answer(cases, lambda: say(table(header, rows) if entries else "No case matches."))
 
 
@@ -189,7 +188,7 @@ def describe_change(change: FieldChange) -> str:
 @pass_invocation
 def overrides(here: Invocation) -> None:
     """List the fields that are kept in place of what their source says."""
-    cases = [load_revision(here.dataset, entry.id, entry.rev) for entry in _selected(here, Filters(overridden=True))]
+    cases = [here.dataset.case_of(entry) for entry in _selected(here, Filters(overridden=True))]
     held = [
         {"id": case.id, "field": name, "value": content_of(case).get(name)} for case in cases for name in case.overrides
     ]
