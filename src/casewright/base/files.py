@@ -13,10 +13,11 @@ def read_bytes(path: str | Path, *, optional: bool = False) -> bytes:
     """A file that is `optional` and missing reads as empty."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (called for every case, as `stamp` is)
-            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+            if (size := os.fstat(file.fileno()).st_size) > MAX_FILE_BYTES:
                 cause = f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MB"
                 raise DataError(cause, place=path, remedy="Split it into several files.")
-            return file.readall()
+            data = file.read(size + 1)  # Half the system calls of `readall`, unless the file is a pipe or is growing.
+            return data if len(data) == size else data + file.readall()
     except FileNotFoundError:
         if optional:
             return b""

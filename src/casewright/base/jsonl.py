@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import pydantic_core
+
 from casewright.base.documents import json_line
 from casewright.base.files import read_bytes
 from casewright.base.models import stored
@@ -16,6 +18,16 @@ def read_rows(path: str | Path, parse: Callable[[bytes], T]) -> list[T]:
     """The rows of a file that is only ever replaced whole, so that any bad line is damage."""
     lines = enumerate(read_bytes(path, optional=True).split(b"\n"), 1)
     return [stored(parse, line, f"{path}:{number}") for number, line in lines if line and not line.isspace()]
+
+
+def is_torn(data: bytes) -> bool:
+    """Whether some line is not JSON. That is found out several times faster than rows are read."""
+    try:
+        for line in data.splitlines():
+            pydantic_core.from_json(line)
+    except ValueError:
+        return True
+    return False
 
 
 def read_appended(path: Path, parse: Callable[[bytes], T]) -> Iterator[tuple[int, T]]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from casewright.base import git, transactions
 from casewright.base.errors import DataError, UnfinishedError, UsageError, choices
 from casewright.base.files import read_bytes, stamp
-from casewright.base.jsonl import extended, read_rows
+from casewright.base.jsonl import extended, is_torn, read_rows
 from casewright.base.models import RESTORE_IT, read_versioned, stored
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import Project
@@ -151,9 +151,12 @@ class Dataset:
     def history(self, case_id: str) -> History:
         return History(read_rows(self._path(log_file(case_id)), parse_log_row))
 
+    def _log(self, case_id: str) -> bytes:
+        return read_bytes(self._path(log_file(case_id)), optional=True)
+
     def _history_if(self, case_id: str, key: bytes) -> History:
         """Empty unless the log has that key, which is much quicker to find out than the log is to parse."""
-        return self.history(case_id) if key in read_bytes(self._path(log_file(case_id)), optional=True) else History([])
+        return self.history(case_id) if key in self._log(case_id) else History([])
 
     def trial_notes(self, case_id: str) -> list[Note]:
         """The notes that grade a stored output, with the rubric ids of its run."""
@@ -190,7 +193,9 @@ class Dataset:
         return self._index.refresh(self.ids(), self._summarise, progress)
 
     def _summarise(self, case_id: str) -> Entry:
-        entry = entry_of(case := self._load(case_id), self.history(case_id))
+        case, log = self._load(case_id), self._log(case_id)
+        # An entry needs only the notes, and most logs have none. A torn log is parsed too, which names the damage.
+        entry = entry_of(case, self.history(case_id) if b'"note"' in log or is_torn(log) else None)
         if len(self._just_indexed) < MAX_CASES_KEPT:
             self._just_indexed[case_id] = entry, case
         return entry

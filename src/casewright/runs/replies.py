@@ -45,6 +45,8 @@ class ReplyCache:
     def get(self, key: bytes) -> tuple[Reply, float] | None:
         """The reply, and how long it first took."""
         with suppress(sqlite3.Error, ValidationError):
+            if not self._database.in_transaction:  # One lock for all the reads until the next commit.
+                self._database.execute("BEGIN")
             query = "SELECT reply, latency FROM replies WHERE key = ?"
             if row := self._waiting.get(key) or self._database.execute(query, [key]).fetchone():
                 return Reply.model_validate_json(row[0]), row[1]
@@ -58,6 +60,7 @@ class ReplyCache:
     def _commit(self) -> None:
         rows = [(key, latency, reply) for key, (reply, latency) in self._waiting.items()]
         with suppress(sqlite3.Error), self._database:
+            self._database.rollback()  # A reader cannot become the writer once another process has written.
             self._database.executemany("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", rows)
         self._waiting, self._committed_at = {}, time.monotonic()
 

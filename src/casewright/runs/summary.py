@@ -144,11 +144,12 @@ def summarise(results: Results) -> Summary:
         by_class[result.case.class_ or "unclassified"].append(result)
     unseen = sum(bool(results.awaited(result)) for result in results.trials)
     modes = Counter(mode for result in results.trials if result.note for mode in result.note.modes)
+    tally = Tally.of(results.trials)
     return Summary(
         run=results.run.name,
         cases=len(results.cases),
-        tally=Tally.of(results.trials),
-        classes={name: Tally.of(by_class[name]) for name in sorted(by_class)},
+        tally=tally,
+        classes={name: Tally.of(by_class[name]) if len(by_class) > 1 else tally for name in sorted(by_class)},
         pending=results.planned - len(results.trials) + unseen,
         graded_by_person=sum(result.is_graded_by_person for result in results.trials),
         spending=Spending.of(results.trials),
