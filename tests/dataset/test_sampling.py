@@ -9,6 +9,7 @@ from casewright.dataset.collation import collation_key
 from casewright.dataset.entries import entry_of
 from casewright.dataset.filters import Filters
 from casewright.dataset.query import parse_query
+from casewright.dataset.samples import draw_sample
 from casewright.dataset.sampling import Design, draw, fnv1a
 
 CLASSES = {"a": "alpha", "b": "beta", "c": "gamma"}
@@ -165,3 +166,11 @@ def test_media_paths_are_relative_to_the_output_file(here):
 def test_a_typed_query_gives_the_same_filters():
     typed = parse_query('late class:"card fees" tag:a tag:b is:never-graded at:3 http://x class:')
     assert typed == Filters(word=("late", "http://x"), class_=("card fees",), tag=("a", "b"), never_graded=True, at=3)
+
+
+def test_a_draw_gives_its_cases_as_they_were_drawn(here):
+    here.apply([{"id": "a", "input": "first"}])
+    earlier = draw_sample(here.dataset, Filters(), Design())
+    here.apply([{"id": "a", "input": "second"}])
+    later = draw_sample(here.dataset, Filters(), Design())
+    assert [sample.cases(here.dataset)[0].input for sample in (earlier, later, later)] == ["first", "second", "second"]

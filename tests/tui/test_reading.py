@@ -45,6 +45,28 @@ async def test_tool_calls_unfold_and_one_key_shows_the_raw_text(here):
 
 
 @piloted
+async def test_the_edge_marks_the_place_in_a_list_and_can_be_dragged(here):
+    here.apply([{"id": f"c{n:03}", "input": "q"} for n in range(200)])
+    async with workbench(here, size=(120, 24)) as user:
+        rows = user.pane.list
+
+        def marked():
+            return [y for y, text in enumerate(user.screen.split("\n")[2:22]) if text[rows.region.right - 1] == "┃"]
+
+        assert marked() == [0, 1]
+        await user.press("G")
+        assert marked() == [18, 19]
+        await user.pilot.mouse_down(rows, (rows.region.width - 1, 18))
+        await user.pilot.hover(rows, (30, 11))
+        await user.pilot.mouse_up(rows, (30, 11))
+        await user.pilot.hover(rows, (30, 2))
+        await user.sees("c095")
+        assert marked() == [9, 10]
+        await user.type("/c19")
+        assert marked() == []
+
+
+@piloted
 async def test_media_opens_in_the_viewer_unless_it_could_be_a_program(here, monkeypatch):
     for name in ("xdg-open", "open"):
         here.write(f"bin/{name}", f'#!/bin/sh\necho "$1" > {here.root}/opened\n').chmod(0o755)

@@ -22,7 +22,7 @@ class Dialog(ModalScreen[None]):
         width: 96; max-width: 100%; height: auto; max-height: 100%; padding: 0 1;
         background: $background; border: round $primary; border-title-style: bold; border-title-color: $text-primary;
     }
-    Dialog #box Lines, Dialog #box Lines:focus { border: none; padding: 0; }
+    Dialog #box Lines, Dialog #box Lines:focus { border: none; padding: 0 1 0 0; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [key("dialog.close", "escape", "Close", "close", typing=True)]
 

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 from rich.segment import Segment
 from rich.style import Style as RichStyle
+from textual import events
 from textual.binding import BindingType
 from textual.cache import LRUCache
 from textual.content import Content, Span
@@ -22,13 +23,13 @@ Run = tuple[int, int, RichStyle | None]
 
 
 class Lines(ScrollView, can_focus=True, inherit_bindings=False):
+    """Its place in the rows is marked on its right edge. Textual's scrollbar would be a third of every frame's work."""
+
     DEFAULT_CSS = """
     Lines {
         height: 1fr;
         overflow: hidden scroll;
-        scrollbar-size-vertical: 1;
-        scrollbar-background: $background;
-        scrollbar-color: $foreground 20%;
+        scrollbar-size-vertical: 0;
         background: $background;
         border: round $foreground 25%;
         border-title-color: $foreground 80%;
@@ -45,6 +46,8 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         key("move.last", "G,end", "To the last"),
     ]
 
+    row_width = 0
+    """Looked up once for each frame, since Textual works a widget's size out whenever it is asked."""
     _damage: tuple[Region, ...] = ()
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
@@ -70,18 +73,60 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
             self.refresh(*regions)
 
     def hold(self, rows: int) -> None:
-        """Set the length. The scrollbar is always there, so the screen need not be laid out again."""
+        """Set the length, without laying the screen out again."""
+        before = self._thumb
         self.set_reactive(Lines.virtual_size, Size(0, rows))
         if self.is_mounted:
-            self.vertical_scrollbar.window_virtual_size = rows
             self.scroll_y = self.scroll_target_y = min(self.scroll_y, self.max_scroll_y)
+            if moved := set(before) ^ set(self._thumb):
+                self.refresh(*(Region(0, y, self.outer_size.width, 1) for y in moved))
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        if round(old_value) != round(new_value):
+            self.refresh()
+
+    @property
+    def _thumb(self) -> range:
+        """The rows of the edge that stand for those in view. It touches an end only when that end is shown."""
+        height, top, last_top = self.size.height, self.scroll_offset.y, self.max_scroll_y
+        if not (height and last_top):
+            return range(0)
+        length = max(1, min(height - 2, height * height // self.virtual_size.height))
+        start = 0 if not top else height - length if top >= last_top else 1 + (height - length - 1) * top // last_top
+        return range(start, start + length)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.row_width = self.size.width
+        strips = super().render_lines(crop)
+        if (thumb := self._thumb) and crop.right == self.outer_size.width:
+            first = self.gutter.top - crop.y
+            for y in (first + row for row in thumb if 0 <= first + row < len(strips)):
+                *row, edge = strips[y]
+                strips[y] = Strip([*row, Segment(edge.text[:-1] + "┃", edge.style)], crop.width)
+        return strips
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if event.x == self.outer_size.width - 1 and self._thumb:
+            self.capture_mouse()
+            self._drag(event)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self.app.mouse_captured is self:
+            self._drag(event)
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+    def _drag(self, event: events.MouseEvent) -> None:
+        share = (event.y - self.gutter.top) / max(1, self.size.height - 1)
+        self.scroll_to(y=round(share * self.max_scroll_y), animate=False)
 
     def strip(self, rows: Sequence[Content], index: int, style: Style | None = None) -> Strip:
         base = self.visual_style + style if style else self.visual_style
         row = rows[index] if index < len(rows) else BLANK
         runs = self._runs(len(text := row.plain), tuple(row.spans), base)
         segments = [Segment(text[start:end], look) for start, end, look in runs]
-        return Strip(segments).adjust_cell_length(self.size.width, base.rich_style)
+        return Strip(segments).adjust_cell_length(self.row_width, base.rich_style)
 
     def _runs(self, length: int, spans: tuple[Span, ...], base: Style) -> list[Run]:
         """Where each style holds. A list's rows are mostly laid out alike, and resolving styles is slow."""

@@ -106,7 +106,7 @@ class RowList(Lines, Generic[T]):
         self.action_move(0)
 
     def render_line(self, y: int) -> Strip:
-        width, index = self.scrollable_content_region.width - GUTTER, y + self.scroll_offset.y
+        width, index = self.row_width - GUTTER, y + self.scroll_offset.y
         if not self.rows:
             return self.strip([row.pad_left(1) for block in self._when_empty for row in wrapped(block, width)], y)
         if index >= len(self.rows):

@@ -16,7 +16,7 @@ ROWS_AT_A_TIME = 150
 class TextView(Lines):
     """Wraps the first rows at once and the rest between keys."""
 
-    DEFAULT_CSS = "TextView { padding-left: 1; }"
+    DEFAULT_CSS = "TextView { padding: 0 1; }"
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
@@ -42,11 +42,11 @@ class TextView(Lines):
         return sum(start <= y + self.scroll_offset.y for start in self._starts) - 1
 
     def on_resize(self) -> None:
-        if self._wrapped_at != self.scrollable_content_region.width:
+        if self._wrapped_at != self.size.width:
             self._rewrap(self.scroll_offset.y)
 
     def _rewrap(self, top: int) -> None:
-        self._wrapped_at = self.scrollable_content_region.width
+        self._wrapped_at = self.size.width
         before, self._rows, self._starts = self._rows, [], []
         self._unwrapped = self._wrap(self._wrapped_at or 80)
         self._wrap_more(self._unwrapped, top + ROWS_AT_A_TIME)
