@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmarks._datasets import generated, table
-from tests.benchmarks._measuring import CASEWRIGHT, measure, verdict
+from tests.benchmarks._measuring import CASEWRIGHT, measure, median, verdict
 from tests.support import Workspace
 
 ONE_CASE = {
@@ -20,12 +20,6 @@ EVERY_CASE = {
     "drift": ["drift"],
 }
 STAT = """
-from pathlib import Path
-for folder in ("dataset/cases", "dataset/log"):
-    for path in Path(folder).iterdir():
-        path.stat()
-"""
-BARE_STAT = """
 import os
 for folder in ("dataset/cases/", "dataset/log/"):
     for name in os.listdir(folder):
@@ -70,6 +64,17 @@ def one_source(root):
     print(f"drift after one edit in {megabytes:.1f} MB: {found}; {parses} file parsed ({verdict(parses == 1)})")
 
 
+def every_case(folder, *, judged):
+    """In turn with the yardstick, so that a busy minute slows both."""
+    commands = {name: [*CASEWRIGHT, "dataset", *words] for name, words in EVERY_CASE.items()}
+    commands["stat"] = [sys.executable, "-c", STAT]
+    rounds = [{name: measure(command, folder) for name, command in commands.items()} for _ in range(9)]
+    found = {name: median([one[name] for one in rounds]) for name in commands}
+    print(f"  stat of every file: {found['stat']}")
+    for name in EVERY_CASE:
+        compared(name, found[name], found["stat"], 2) if judged else print(f"  {name}: {found[name]}")
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         root, smallest = Path(scratch).resolve(), {}
@@ -92,14 +97,5 @@ def main():
                 found = measure([*CASEWRIGHT, "dataset", *words], folder, 5)
                 compared(name, found, smallest.setdefault(name, found), 1.5)
             measure([*CASEWRIGHT, "dataset", "status"], folder)
-            stat = measure([sys.executable, "-c", STAT], folder, 5)
-            bare = measure([sys.executable, "-c", BARE_STAT], folder, 5)
-            print(f"  stat of every file: with pathlib {stat}; with os.stat {bare}")
-            for name, words in EVERY_CASE.items():
-                found = measure([*CASEWRIGHT, "dataset", *words], folder, 5)
-                if size < 100_000:
-                    print(f"  {name}: {found}")
-                else:
-                    compared(f"{name} beside pathlib", found, stat, 2)
-                    compared(f"{name} beside os.stat", found, bare, 2)
+            every_case(folder, judged=size == 100_000)
         one_source(root / "markdown")

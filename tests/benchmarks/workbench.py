@@ -40,7 +40,7 @@ def report(what, times, limit):
 
 def filtering(terminal, here):
     """Until the count of the narrowed list is drawn. Keys that leave the count as it was are not timed."""
-    words, times = [entry.words for entry in here.dataset.entries()], []
+    words, times = here.dataset.entries().words, []
     for query in (f"case-00{n}{n + 1}{n}" for n in (1, 2, 3, 4, 5, 6, 7, 8) * 2):
         terminal.press("/case-00", "case-00")
         terminal.settle(0.3)

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from rapidfuzz.distance import Indel
-
 from casewright.base.text import UNSPACED
 
-_PIECE = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\s+|.")
+_PIECE = rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\s+|."  # Slow to compile, so that waits for its first use.
 
 Spans = tuple[tuple[str, bool], ...]
 """A line in pieces, each with whether it differs from the other side."""
@@ -40,7 +38,9 @@ def _row(old: str | None, new: str | None) -> DiffRow:
     if old is None or new is None or old == new:
         changed = old != new
         return DiffRow(None if old is None else ((old, changed),), None if new is None else ((new, changed),), changed)
-    before, after = _PIECE.findall(old), _PIECE.findall(new)
+    from rapidfuzz.distance import Indel
+
+    before, after = re.findall(_PIECE, old), re.findall(_PIECE, new)
     steps = Indel.opcodes(before, after)
     return DiffRow(
         tuple(("".join(before[step.src_start : step.src_end]), step.tag != "equal") for step in steps),

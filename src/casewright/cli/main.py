@@ -91,7 +91,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Cases and results are many and long-lived, so the usual pace of collection would mostly find nothing.
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(500_000, 50, 100)
     status = run_command(sys.argv[1:])
     gc.freeze()  # Spares the interpreter a last collection as it ends.
     sys.exit(status)

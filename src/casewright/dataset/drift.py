@@ -98,7 +98,7 @@ class Survey:
         self._search_other_files(drift)
         self._check_media(drift)
         drift.cases.sort(key=lambda trace: trace.entry.id)
-        drift.untracked = sum(entry.file is None for entry in self._active)
+        drift.untracked = len(self._active) - sum(map(len, self._by_file.values()))
         drift.unchanged = len(self._active) - drift.untracked - sum(bool(one.entry.file) for one in drift.cases)
         drift.new_files = self._new_files()
         return drift

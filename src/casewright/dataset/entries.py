@@ -2,7 +2,6 @@
 
 from casewright.base.documents import digest
 from casewright.base.messages import text_of
-from casewright.base.text import fold_case
 from casewright.dataset.case import Case
 from casewright.dataset.history import History, latest_verdict
 from casewright.dataset.index import Entry
@@ -13,7 +12,6 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
     notes = history.notes_on(fingerprint) if history else []
     origin = case.source
     anchor = origin.anchor if origin else None
-    asked, rubric = text_of(case.input), "\n".join(line.text for line in case.rubric)
     return Entry(
         id=case.id,
         rev=case.rev,
@@ -21,8 +19,8 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
         class_=case.class_,
         complexity=case.complexity,
         tags=case.tags,
-        input=asked,
-        rubric=rubric,
+        input=text_of(case.input),
+        rubric="\n".join(line.text for line in case.rubric),
         expected=case.expected,
         checks=len(case.checks),
         fingerprint=fingerprint,
@@ -39,5 +37,4 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
         note_kinds=sorted({note.kind for note in notes}),
         runs=sorted({note.run for note in notes if note.run}),
         modes=sorted({mode for note in notes for mode in note.modes}),
-        words=fold_case("\n".join([case.id, case.class_ or "", *case.tags, asked, rubric])),
     )

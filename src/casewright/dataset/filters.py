@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import compress, repeat
+from operator import contains
 from pathlib import Path
 from typing import get_args
 
@@ -12,7 +14,7 @@ from casewright.base.files import read_text
 from casewright.base.text import fold_case
 from casewright.dataset.entries import entry_of
 from casewright.dataset.history import NoteKind, Verdict
-from casewright.dataset.index import Entry
+from casewright.dataset.index import Entries, Entry
 from casewright.dataset.store import Dataset
 from casewright.sources.anchors import label
 
@@ -99,13 +101,21 @@ def select(dataset: Dataset, filters: Filters, entries: list[Entry] | None = Non
 def narrow(entries: list[Entry], filters: Filters) -> list[Entry]:
     """Apply the filters that need nothing but the entries."""
     _refuse_unknown_values(entries, filters)
-    for word in map(fold_case, filters.word):  # These two run at each key, so they are spared a call for each case.
-        entries = [entry for entry in entries if word in entry.words]
+    if filters.word:  # These two run at each key, so they are spared a Python call for each case.
+        entries = _with_words(entries if isinstance(entries, Entries) else Entries(entries), filters.word)
     if (status := filters.status or "active") != "all":
         entries = [entry for entry in entries if entry.status == status]
     for test in (*_field_tests(filters), *_note_tests(filters), *_text_tests(filters)):
         entries = list(filter(test, entries))
     return entries
+
+
+def _with_words(entries: Entries, words: Sequence[str]) -> list[Entry]:
+    found, texts = list(entries), entries.words
+    for word in map(fold_case, words):
+        holds = list(map(contains, texts, repeat(word)))
+        found, texts = list(compress(found, holds)), list(compress(texts, holds))
+    return found
 
 
 def _refuse_unknown_values(entries: list[Entry], filters: Filters) -> None:

@@ -77,10 +77,11 @@ def count_modes(entries: list[Entry]) -> dict[str, int]:
 
 
 def _conflicts(active: list[Entry]) -> Iterator[tuple[str, str]]:
-    requests = Counter([entry.request for entry in active])
+    answered = [entry for entry in active if entry.expected]
+    requests = Counter([entry.request for entry in answered])
     groups = defaultdict(list)
-    for entry in active if len(requests) < len(active) else ():
-        if requests[entry.request] > 1 and entry.expected:
+    for entry in answered if len(requests) < len(answered) else ():
+        if requests[entry.request] > 1:
             groups[entry.request].append(entry)
     for group in groups.values():
         if len({one_line(entry.expected or "").casefold() for entry in group}) > 1:

@@ -3,11 +3,11 @@
 The workbench draws its first frame from this, so it imports no pydantic model.
 """
 
-import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import pydantic_core
@@ -16,13 +16,14 @@ from casewright.base.cache import drop_cache, open_cache
 from casewright.base.documents import digest
 from casewright.base.progress import Progress
 from casewright.base.project import Project
+from casewright.base.text import fold_case
+from casewright.dataset.sweep import sweeping
 
 if TYPE_CHECKING:
     from casewright.sources.anchors import Anchor
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS chunks (number INTEGER PRIMARY KEY, columns BLOB)"
 CHUNK = 500
-FILES = (("cases", ".json"), ("log", ".jsonl"))
 
 
 class Entry(NamedTuple):
@@ -53,8 +54,6 @@ class Entry(NamedTuple):
     note_kinds: Sequence[str]
     runs: Sequence[str]
     modes: Sequence[str]
-    words: str
-    """The id, class, tags, input and rubric, with case folded: what a filter's words are looked for in."""
 
     @property
     def anchor(self) -> "Anchor | None":
@@ -65,6 +64,18 @@ class Entry(NamedTuple):
         return Anchor(heading=tuple(self.heading) if self.heading else None, pointer=self.pointer, nth=self.nth)
 
 
+class Entries(list[Entry]):
+    """A list that nobody alters, and that the workbench narrows at each key."""
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Each one's id, class, tags, input and rubric, with case folded: what a filter's words are looked for in."""
+        return [fold_case("\n".join([one.id, one.class_ or "", *one.tags, one.input, one.rubric])) for one in self]
+
+
+_as_entry = partial(tuple.__new__, Entry)  # As `Entry._make`, without a Python call for each case.
+
+
 class Index:
     """Stored in id order, in chunks of columns: those load several times faster than rows."""
 
@@ -72,7 +83,7 @@ class Index:
         self._folder = folder = project.root / "dataset"
         # The field names are part of the name, so that another version's index is never misread.
         self._name = f"chunks-{digest([str(folder), Entry._fields])}"
-        self._entries: list[Entry] | None = None
+        self._entries: Entries | None = None
         self._stamps: list[int] = []
         self._mutex = threading.Lock()
 
@@ -80,15 +91,16 @@ class Index:
         """The first entries as they were last seen, unchecked: something to show while `refresh` works."""
         return self._load(chunks=1)[1]
 
-    def refresh(self, ids: list[str], summarise: Callable[[str], Entry], progress: Progress) -> list[Entry]:
+    def refresh(self, ids: list[str], summarise: Callable[[str], Entry], progress: Progress) -> Entries:
         """The entries of these cases. The index is believed only where both of a case's files are untouched.
 
-        While nothing changes, this returns the same list, which callers must not alter.
+        While nothing changes, this returns the same list.
         """
         with self._mutex:
-            if self._entries is None:
-                self._stamps, self._entries = self._load()
-            stamps = list(map(hash, zip(*(self._stamps_in(*kind, ids) for kind in FILES), strict=True)))
+            with sweeping(str(self._folder), ids) as finish_sweep:
+                if self._entries is None:
+                    self._stamps, self._entries = self._load()
+                stamps = finish_sweep()
             held = [entry.id for entry in self._entries]
             if stamps == self._stamps and ids == held:
                 return self._entries
@@ -101,33 +113,24 @@ class Index:
                     progress(done, len(stale))
             finally:  # What was read before a damaged file or a cancellation is kept.
                 keys = [key for key in keys if key in known]
-                self._save([seen for _, seen in keys], entries := [known[key] for key in keys])
+                self._save([seen for _, seen in keys], entries := Entries(known[key] for key in keys))
             return entries
 
-    def _stamps_in(self, folder: str, suffix: str, ids: list[str]) -> Iterator[object]:
-        prefix = f"{self._folder}/{folder}/"
-        for case_id in ids:
-            try:
-                status = os.stat(prefix + case_id + suffix)  # noqa: PTH116 (a Path costs more than the call)
-                yield status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
-            except (FileNotFoundError, NotADirectoryError):
-                yield 0
-
-    def _load(self, chunks: int = -1) -> tuple[list[int], list[Entry]]:
-        stamps, entries = list[int](), list[Entry]()
+    def _load(self, chunks: int = -1) -> tuple[list[int], Entries]:
+        stamps, entries = list[int](), Entries()
         try:
             with closing(open_cache(self._name, SCHEMA)) as cache:
                 for (chunk,) in cache.execute("SELECT columns FROM chunks ORDER BY number LIMIT ?", [chunks]):
                     own, *columns = pydantic_core.from_json(chunk)
                     whole = (column * len(own) if len(column) == 1 else column for column in columns)
                     stamps += own
-                    entries += map(Entry._make, zip(*whole, strict=True))
+                    entries += map(_as_entry, zip(*whole, strict=True))
         except (sqlite3.Error, ValueError, TypeError):
             drop_cache(self._name)
-            return [], []
+            return [], Entries()
         return stamps, entries
 
-    def _save(self, stamps: list[int], entries: list[Entry]) -> None:
+    def _save(self, stamps: list[int], entries: Entries) -> None:
         before, self._stamps, self._entries = self._stamps, stamps, entries
         with suppress(sqlite3.Error), closing(open_cache(self._name, SCHEMA)) as cache, cache:
             for start in range(0, len(stamps), CHUNK):

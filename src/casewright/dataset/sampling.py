@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 from casewright.base.errors import UsageError, choices
@@ -87,8 +87,9 @@ class Draw:
 def draw(entries: Sequence[Entry], design: Design) -> Draw:
     """The whole order is laid out before `count` cuts it, so a larger sample keeps a smaller one's cases."""
     groups: dict[str, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        groups[" · ".join([STRATA[name](entry) for name in design.by]) or "all"].append(entry)
+    parts: list[Iterator[str]] = [map(STRATA[name], entries) for name in design.by] or [repeat("all")]
+    for key, entry in zip(map(" · ".join, zip(*parts, strict=True)), entries, strict=False):
+        groups[key].append(entry)
     for key in design.weights:
         if groups and key not in groups:
             raise UsageError(f"there is no stratum {key!r} to weight", remedy=choices(key, groups))

@@ -1,11 +1,13 @@
 """The dataset at a glance."""
 
 from collections import Counter
+from operator import attrgetter
 from typing import Any
 
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.drift import Survey
 from casewright.dataset.health import Examination, count_modes, examine_cases
+from casewright.dataset.index import Entry
 from casewright.dataset.store import Dataset
 from casewright.sources.source import Sources
 
@@ -22,17 +24,27 @@ def dataset_status(
             "exists": True,
             "revision": manifest.revision,
             "cases": {"active": len(active), "retired": len(entries) - len(active)},
-            "classes": dict(sorted(Counter(entry.class_ or "unclassified" for entry in active).items())),
-            "complexity": dict(Counter(entry.complexity or "unrated" for entry in active)),
-            "rubric": sum(bool(entry.rubric) for entry in active),
-            "sources": len({entry.file for entry in active if entry.file}),
+            "classes": dict(sorted(_counts(active, "class_", "unclassified").items())),
+            "complexity": _counts(active, "complexity", "unrated"),
+            "rubric": len(_given(active, "rubric")),
+            "sources": len(set(_given(active, "file"))),
             "ignored": len(manifest.ignored),
-            "overridden": sum(bool(entry.overrides) for entry in active),
+            "overridden": len(_given(active, "overrides")),
             "drift": drift.counts(),
             "modes": count_modes(active),
             "health": [finding.to_json() for finding in examine(dataset, active, drift)],
             # Our revisions are all or nothing; zen can stop halfway, leaving cases ahead of the manifest.
-            "unfinished": any(entry.rev > manifest.revision for entry in entries),
+            "unfinished": max(_given(entries, "rev"), default=0) > manifest.revision,
         }
 
     return dataset.read(look) if dataset.exists else {"dir": str(dataset.folder), "exists": False}
+
+
+def _given(entries: list[Entry], name: str) -> list[Any]:
+    """One field's values, where there are any."""
+    return list(filter(None, map(attrgetter(name), entries)))
+
+
+def _counts(entries: list[Entry], name: str, otherwise: str) -> dict[str, int]:
+    given = _given(entries, name)
+    return dict(Counter(given) + Counter({otherwise: len(entries) - len(given)}))

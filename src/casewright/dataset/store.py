@@ -17,7 +17,7 @@ from casewright.base.project import Project
 from casewright.dataset.case import Case, is_valid_id
 from casewright.dataset.entries import entry_of
 from casewright.dataset.history import History, Note, parse_log_row
-from casewright.dataset.index import Entry, Index
+from casewright.dataset.index import Entries, Entry, Index
 from casewright.dataset.locking import writer_lock
 from casewright.dataset.manifest import FORMAT_VERSION, Manifest, Revision
 
@@ -188,7 +188,7 @@ class Dataset:
         summary, case = self._just_indexed.pop(entry.id, (None, None))
         return case if case and summary is entry else self.at_revision(entry.id, entry.rev)
 
-    def entries(self, progress: Progress = unwatched) -> list[Entry]:
+    def entries(self, progress: Progress = unwatched) -> Entries:
         """A summary of every case, in id order, as the files are now."""
         return self._index.refresh(self.ids(), self._summarise, progress)
 

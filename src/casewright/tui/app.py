@@ -1,6 +1,7 @@
 """The workbench, assembled."""
 
 import asyncio
+import gc
 import sys
 import time
 from collections.abc import Iterable, Mapping
@@ -28,6 +29,8 @@ from casewright.tui.themes import THEMES
 LONGEST_MESSAGE = 600
 SECONDS_A_KEY_WAITS = 1
 SECONDS_A_THREAD_MAY_HOLD_UP_A_KEY = 0.0005
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""Fewer than for a command, since each collection is a pause between a key and its paint."""
 
 
 def _preferences() -> tuple[str, dict[str, str]]:
@@ -119,6 +122,7 @@ class Workbench(App[None]):
 
 def open_workbench(project: Project, pane: str | None = None) -> None:
     app = Workbench(project, pane)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(SECONDS_A_THREAD_MAY_HOLD_UP_A_KEY)
     app.run()
     if app.return_code:

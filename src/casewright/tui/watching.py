@@ -72,6 +72,7 @@ class Watcher:
             return replace(nothing, problem=explain(error), is_unmerged=isinstance(error, UnmergedError))
         if entries is last.entries and manifest.revision == last.revision and not manifest.ignored:
             return replace(last)
+        _ = entries.words  # Worked out here, so that the filter's first key need not wait for it.
         watched = {entry.file for entry in entries if entry.file} | {ignored.file for ignored in manifest.ignored}
         watched |= {path for entry in entries for path, _ in entry.media}
         return Snapshot(manifest.revision, entries, frozenset(watched), last.drift, loaded=True)
