@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from casewright.base.configuring import add_target
 from casewright.base.project import Project
-from casewright.base.settings import add_target
 from casewright.dataset.proposals import apply_proposal
 from casewright.dataset.store import Dataset
 

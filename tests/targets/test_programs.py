@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from casewright.base.settings import add_target
+from casewright.base.configuring import add_target
 from tests.support import picked
 
 

@@ -1,4 +1,4 @@
-"""JSON and YAML in and out, with errors that point at the line."""
+"""JSON, YAML and TOML in and out, with errors that point at the line."""
 
 import hashlib
 import json
@@ -100,3 +100,14 @@ def digest(value: Any) -> str:
 def as_text(value: Any) -> str:
     """Text as it is; any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return shallow(tomllib.loads(read_text(path)), path)
+    except RecursionError:
+        raise DataError("is nested too deeply", place=path, remedy="Flatten it.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise DataError(f"is not valid TOML: {error}", place=path, remedy="Fix the syntax there.") from None

@@ -1,6 +1,5 @@
 """Reading from the git repository around a project, when there is one."""
 
-import filecmp
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -60,39 +59,6 @@ def past_versions(path: Path) -> Iterator[bytes]:
             yield blob.data
 
 
-OWN_ORIGIN = ".git/eval-origin.git"
-"""A bare repository inside a prepared one, for an agent that pushes."""
-
-
-def rehome_origin(folder: Path) -> None:
-    """Point a prepared repository, which has been copied or moved, at its own origin."""
-    if (folder / OWN_ORIGIN).is_dir():
-        import pygit2
-
-        pygit2.Config(str(folder / ".git/config"))["remote.origin.url"] = str(folder / OWN_ORIGIN)
-
-
-def diff_of_folder(repository: Path, tree: str, folder: Path) -> str:
-    """From a tree of the repository to the files in another folder, whose own `.git` is never consulted.
-
-    An untracked file that both folders have alike was given, and is left out.
-    """
-    import pygit2
-    from pygit2.enums import DiffOption
-
-    source = pygit2.Repository(str(repository))
-    source.workdir = str(folder)
-    flags = DiffOption.INCLUDE_UNTRACKED | DiffOption.RECURSE_UNTRACKED_DIRS | DiffOption.SHOW_UNTRACKED_CONTENT
-    diff = source[tree].peel(pygit2.Tree).diff_to_workdir(flags | DiffOption.IGNORE_SUBMODULES)
-
-    def is_given(name: str) -> bool:
-        pair = repository / name, folder / name
-        return all(path.is_file() and not path.is_symlink() for path in pair) and filecmp.cmp(*pair, shallow=False)
-
-    patches = (one for one in diff if one and (one.delta.old_file.mode or not is_given(one.delta.new_file.path)))
-    return "".join(patch.data.decode(errors="replace") for patch in patches)
-
-
 def located(folder: Path) -> "tuple[Repository, str] | None":
     """The repository that holds a file or folder, which need not exist now, and its path there."""
     folder = folder.resolve()
@@ -100,6 +66,12 @@ def located(folder: Path) -> "tuple[Repository, str] | None":
     if repository is None or repository.is_bare or repository.head_is_unborn:
         return None
     return repository, folder.relative_to(Path(repository.workdir).resolve()).as_posix()
+
+
+def _require_located(folder: Path, remedy: str) -> "tuple[Repository, str]":
+    if found := located(folder):
+        return found
+    raise UsageError("is not in a git repository", place=folder, remedy=remedy)
 
 
 def commit_named(repository: "Repository", name: str) -> "Commit":
@@ -131,23 +103,20 @@ def blobs_in(tree: "Tree | None", prefix: str = "") -> "Iterator[tuple[str, Blob
 
 def files_at(folder: Path, name: str) -> dict[str, bytes]:
     """A folder's files as a commit has them."""
-    if not (found := located(folder)):
-        raise UsageError("is not in a git repository", place=folder, remedy=f"{name!r} can only be a commit there.")
+    found = _require_located(folder, f"{name!r} can only be a commit there.")
     return {path: blob.data for path, blob in blobs_in(subtree(commit_named(found[0], name), found[1]))}
 
 
 def fork_point(folder: Path, name: str) -> str:
     """The commit at which this branch left the named one."""
-    if not (found := located(folder)):
-        raise UsageError("is not in a git repository", place=folder, remedy=f"{name!r} can only be a commit there.")
+    found = _require_located(folder, f"{name!r} can only be a commit there.")
     commit = commit_named(found[0], name)
     return str(found[0].merge_base(commit.id, found[0].head.target) or commit.id)
 
 
 def paths_changed_since(folder: Path, name: str) -> list[str]:
     """Since this branch left that commit, uncommitted work included. A rename gives both its names."""
-    if not (found := located(folder)):
-        raise UsageError("is not in a git repository", place=folder, remedy="Name the changed paths instead.")
+    found = _require_located(folder, "Name the changed paths instead.")
     repository, fork = found[0], commit_named(found[0], fork_point(folder, name))
     committed = fork.tree.diff_to_tree(commit_named(repository, "HEAD").tree)
     return sorted({*(delta.new_file.path for delta in committed.deltas), *repository.status()})

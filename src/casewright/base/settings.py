@@ -2,9 +2,7 @@
 
 import re
 import shlex
-import tomllib
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -19,42 +17,10 @@ from pydantic import (
     model_validator,
 )
 
-from casewright.base.documents import shallow
-from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.files import read_text, write_atomic
+from casewright.base.documents import read_toml
+from casewright.base.errors import UsageError, choices
 from casewright.base.models import Model, validated
-from casewright.base.project import Project, checked_name
-
-TEMPLATE = """\
-# Casewright's settings. Keys never go here: name the variable that holds one.
-
-# [defaults]
-# target = "local"
-# judge = "claude"
-# concurrency = 8
-
-# Any server that speaks OpenAI's chat API: OpenAI, Azure, Ollama, vLLM, llama.cpp, OpenRouter, LiteLLM.
-# [targets.local]
-# kind = "openai"
-# base_url = "http://127.0.0.1:11434/v1"
-# model = "MODEL"
-# params = { temperature = 0 }
-
-# [targets.claude]
-# kind = "anthropic"
-# model = "MODEL"
-# api_key_env = "ANTHROPIC_API_KEY"
-# prices = { input = 3, output = 15 }  # for a million tokens
-
-# A program that reads {prompt, input, case, vars, trial} as JSON on stdin, and prints its answer.
-# [targets.bot]
-# kind = "command"
-# command = ["python3", "bot.py"]
-
-# [targets.app]
-# kind = "python"
-# function = "myapp.agent:answer"
-"""
+from casewright.base.project import Project
 
 
 def _web_address(text: str) -> str:
@@ -189,48 +155,6 @@ class Settings(Model):
         raise UsageError(cause, remedy=choices(name or "", self.targets))
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return shallow(tomllib.loads(read_text(path)), path)
-    except RecursionError:
-        raise DataError("is nested too deeply", place=path, remedy="Flatten it.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise DataError(f"is not valid TOML: {error}", place=path, remedy="Fix the syntax there.") from None
-
-
 def load_settings(project: Project) -> Settings:
     path = project.settings_file
     return validated(Settings.model_validate, read_toml(path), path) if path.exists() else Settings()
-
-
-def create_settings(project: Project) -> bool:
-    """Write the starting file. False when there already is one."""
-    if project.settings_file.exists():
-        return False
-    write_atomic(project.settings_file, TEMPLATE)
-    return True
-
-
-def add_target(project: Project, name: str, settings: dict[str, Any]) -> None:
-    import tomlkit
-
-    path = project.settings_file
-    if checked_name(name, "target") in load_settings(project).targets:
-        raise UsageError(f"there already is a target {name!r}", place=path, remedy="Choose another name.")
-    validated(Settings.model_validate, {"targets": {name: settings}}, "the new target")
-    document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
-    document.setdefault("targets", tomlkit.table(is_super_table=True))[name] = settings
-    write_atomic(path, tomlkit.dumps(document))
-
-
-def remove_target(project: Project, name: str) -> None:
-    """A default that names it goes too."""
-    import tomlkit
-
-    load_settings(project).target_name(name)
-    document: Any = tomlkit.parse(read_text(project.settings_file))
-    del document["targets"][name]
-    for role in ("target", "judge"):
-        if document.get("defaults", {}).get(role) == name:
-            del document["defaults"][role]
-    write_atomic(project.settings_file, tomlkit.dumps(document))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import NormalDist
 
 Z95 = NormalDist().inv_cdf(0.975)
@@ -74,3 +75,49 @@ def corrected_estimate(
         for side in (0, 1)
     )
     return estimate, (max(0.0, estimate - below), min(1.0, estimate + above))
+
+
+@dataclass(frozen=True)
+class Rate:
+    hits: int
+    total: int
+
+    @property
+    def value(self) -> float | None:
+        return self.hits / self.total if self.total else None
+
+    @property
+    def interval(self) -> Interval | None:
+        return wilson(self.hits / self.total, self.total) if self.total else None
+
+    def __str__(self) -> str:
+        interval = self.interval
+        return f"{self.value:.0%} ({interval[0]:.0%}–{interval[1]:.0%})" if interval else "n/a"
+
+
+@dataclass(frozen=True)
+class ClusteredRate(Rate):
+    """Trials of one case are not independent."""
+
+    cases: Sequence[tuple[int, int]]
+
+    @classmethod
+    def of(cls, cases: Sequence[Sequence[bool]]) -> Rate:
+        return cls(sum(map(sum, cases)), sum(map(len, cases)), [(sum(marks), len(marks)) for marks in cases])
+
+    @property
+    def interval(self) -> Interval | None:
+        return clustered_interval(self.cases)
+
+
+class F1(Rate):
+    """F1 is 2J / (1 + J), where J is a plain proportion: hits among hits and errors. So is its interval."""
+
+    @property
+    def value(self) -> float | None:
+        return 2 * self.hits / (self.hits + self.total) if self.total else None
+
+    @property
+    def interval(self) -> Interval | None:
+        plain = super().interval
+        return plain and (2 * plain[0] / (1 + plain[0]), 2 * plain[1] / (1 + plain[1]))

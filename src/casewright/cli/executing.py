@@ -12,8 +12,8 @@ from casewright.cli.invocation import Invocation
 from casewright.cli.summaries import print_summary
 from casewright.runs.budget import Budget
 from casewright.runs.controls import Controls
+from casewright.runs.estimates import Estimate
 from casewright.runs.gate.evidence import Evidence
-from casewright.runs.planning import Estimate
 from casewright.runs.records import Run
 from casewright.runs.results import load_results
 from casewright.runs.scheduler import execute

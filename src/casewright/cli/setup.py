@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
+from casewright.base.configuring import add_target, create_settings, remove_target
 from casewright.base.project import Project
-from casewright.base.settings import add_target, create_settings, load_settings, remove_target
+from casewright.base.settings import load_settings
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Command, Group, Invocation, pass_invocation
 from casewright.skills.own import install_own_skill

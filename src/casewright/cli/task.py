@@ -18,6 +18,7 @@ from casewright.cli.invocation import (
     pass_invocation,
     spending_options,
 )
+from casewright.runs.repositories import OWN_ORIGIN
 from casewright.tasks import preparing, proposing, verifying
 from casewright.tasks.manifests import SessionKind
 from casewright.tasks.standings import Standings
@@ -107,7 +108,7 @@ def prepare(here: Invocation, suite: str, name: str, destination: str, suites: s
     except preparing.UnsafeRepositoryError as error:
         warn(f"error: {error}")
         return Exit.NO
-    origin = folder / git.OWN_ORIGIN
+    origin = folder / OWN_ORIGIN
     data = {"repository": str(folder), "origin": str(origin) if origin.is_dir() else None}
     here.answer(data, lambda: say(f"Prepared and verified {folder}, at {task.manifest.base[:12]}."))
     return Exit.DONE

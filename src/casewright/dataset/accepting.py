@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from casewright.base.checksums import checksum
 from casewright.base.errors import CasewrightError, DataError, UsageError
 from casewright.dataset.case import Case
 from casewright.dataset.content import content_of
@@ -12,7 +13,6 @@ from casewright.dataset.importing.columns import guess_mapping
 from casewright.dataset.importing.importer import case_from_reading, new_id
 from casewright.dataset.importing.reader import Reader, Reading
 from casewright.dataset.manifest import Mapping
-from casewright.dataset.media import media_hash
 from casewright.dataset.revising import Draft, Report, revise
 from casewright.dataset.store import Dataset
 from casewright.dataset.tracing import Trace
@@ -91,7 +91,7 @@ class _Settler:
     def _settled(self, case: Case, trace: Trace, section: Section | None, confirmed: bool) -> Case:
         draft = self._draft
         for path in trace.media:
-            if not media_hash(draft.dataset.project.root / path) and not section:
+            if not checksum(draft.dataset.project.root / path) and not section:
                 raise DataError(f"its media file {path} is missing")
         if trace.why == "media":
             return draft.reread(case.id, case, content_of(case))

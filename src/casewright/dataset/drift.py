@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
+from casewright.base.checksums import checksum
 from casewright.dataset.collation import collation_key
 from casewright.dataset.importing.reader import Reader
 from casewright.dataset.index import Entry
 from casewright.dataset.manifest import Ignored, Manifest
-from casewright.dataset.media import media_hash
 from casewright.dataset.review import Review, matches, review_file
 from casewright.dataset.snapshots import old_texts
 from casewright.dataset.store import Dataset
@@ -161,7 +161,7 @@ class Survey:
         traces = {trace.entry.id: trace for trace in drift.cases}
         root = self._dataset.project.root
         for entry in [entry for entry in self._active if entry.media]:
-            if changed := [path for path, known in entry.media if media_hash(root / path) != known]:
+            if changed := [path for path, known in entry.media if checksum(root / path) != known]:
                 if entry.id not in traces:
                     traces[entry.id] = Trace(entry, None, "media")
                     drift.cases.append(traces[entry.id])

@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.models import validated
 from casewright.dataset.case import CONTENT_FIELDS, Case, Status
 from casewright.dataset.content import content_of
-from casewright.dataset.manifest import Ignored
 from casewright.dataset.media import adopt_paths
 from casewright.dataset.proposals import ProposedCase, apply_cases
 from casewright.dataset.revising import Draft, Report, revise
 from casewright.dataset.store import Dataset
-from casewright.sources.anchors import Anchor, label
 
 
 @dataclass(frozen=True)
@@ -36,9 +33,7 @@ class Edit:
 
     def fields_for(self, case: Case) -> dict[str, Any]:
         """The new value of each field that the edit names."""
-        for name in (*self.set, *self.override_drop):
-            if name not in CONTENT_FIELDS:
-                raise UsageError(f"a case has no field {name!r}", remedy=choices(name, CONTENT_FIELDS))
+        _require_fields([*self.set, *self.override_drop])
         fields = dict(self.set)
         if self.rubric_edit or self.rubric_drop or self.rubric_add:
             lines = {line.id: line.text for line in case.rubric}
@@ -59,6 +54,12 @@ class Edit:
             tags = {*case.tags, *map(str.strip, self.tag_add)} - set(map(str.strip, self.tag_drop))
             fields["tags"] = list(case.tags) if tags == set(case.tags) else sorted(tags)
         return fields
+
+
+def _require_fields(names: Sequence[str]) -> None:
+    for name in names:
+        if name not in CONTENT_FIELDS:
+            raise UsageError(f"a case has no field {name!r}", remedy=choices(name, CONTENT_FIELDS))
 
 
 def require_lines(case: Case, wanted: Sequence[str], lines: Mapping[str, object]) -> None:
@@ -116,87 +117,14 @@ def set_status(
     return revise(dataset, build, why=why, dry_run=dry_run)
 
 
-def reanchor(
-    dataset: Dataset,
-    case_id: str,
-    anchor: Anchor | None,
-    *,
-    file: str | None = None,
-    why: str | None,
-    dry_run: bool = False,
+def set_overrides(
+    dataset: Dataset, ids: Sequence[str], *, keep: Sequence[str] = (), release: Sequence[str] = (), why: str | None
 ) -> Report:
-    def build(draft: Draft) -> None:
-        case = dataset.case(case_id)
-        if not (name := file or (case.source and case.source.file)):
-            raise UsageError("has no source yet", place=case_id, remedy="Name one with --file.")
-        section = draft.sources.section(dataset.project.relative(Path(name)), anchor)
-        imported = bool(case.source and case.source.imported and case.source.file == section.file)
-        draft.put(case, case.replace(source=draft.origin(section, anchor, imported=imported)))
-
-    return revise(dataset, build, why=why, dry_run=dry_run)
-
-
-def ignore_sections(
-    dataset: Dataset,
-    sections: Sequence[tuple[str, Anchor | None]],
-    *,
-    why: str | None,
-    drop: bool = False,
-    dry_run: bool = False,
-) -> list[Ignored]:
-    """Record that no case should come from these sections, or take that back. Returns all that are ignored."""
-    ignored: list[Ignored] = []
+    """Keep fields as they are, whatever their sources come to say. No value changes, so no case restarts."""
+    _require_fields([*keep, *release])
 
     def build(draft: Draft) -> None:
-        ignored[:] = draft.manifest.ignored
-        for name, anchor in sections:
-            file = dataset.project.relative(Path(name))
-            same = [one for one in ignored if one.file == file and _same_place(draft, file, one.anchor, anchor)]
-            if drop and not same:
-                remedy = choices(label(anchor), (label(one.anchor) for one in ignored if one.file == file))
-                raise UsageError(f"{label(anchor)!r} is not ignored", place=file, remedy=remedy)
-            ignored[:] = [one for one in ignored if one not in same]
-            if not drop:
-                sha256 = draft.sources.section(file, anchor).sha256
-                ignored.append(
-                    Ignored(file=file, anchor=anchor, why=why or "", rev=draft.manifest.revision, sha256=sha256)
-                )
-            draft.files_to_settle.add(file)
-        draft.manifest = draft.manifest.replace(ignored=tuple(ignored))
+        for case in map(dataset.case, ids):
+            draft.put(case, case.replace(overrides=tuple(sorted({*case.overrides, *keep} - set(release)))))
 
-    revise(dataset, build, why="no longer ignored" if drop else why, dry_run=dry_run)
-    return ignored
-
-
-def _same_place(draft: Draft, file: str, one: Anchor | None, other: Anchor | None) -> bool:
-    source = draft.sources.get(file)
-    found = source.locate(one) if source else "no file"
-    return one == other or (source is not None and not isinstance(found, str) and found is source.locate(other))
-
-
-def undo_revision(dataset: Dataset, revision: int, *, why: str | None, dry_run: bool = False) -> Report:
-    """Put a revision's cases back as they were before it, in a new revision. Added cases are retired."""
-
-    def build(draft: Draft) -> None:
-        made = next((one for one in dataset.revisions() if one.rev == revision), None)
-        if made is None:
-            raise UsageError(f"there is no revision {revision}", remedy="`casewright dataset log` lists them.")
-        for case in map(dataset.case, made.ids):
-            history = dataset.history(case.id)
-            after, earlier = history.at(revision), history.at(revision - 1)
-            if after is None or (content_of(after), after.status) != (content_of(case), case.status):
-                cause = f"was changed again in revision {case.rev}"
-                raise DataError(cause, place=case.id, remedy="Undo that revision first.")
-            if earlier and _address(earlier) == _address(case) and _hash(earlier) == _hash(after):
-                earlier = earlier.replace(source=case.source)  # Keep a hash that was refreshed since.
-            draft.put(case, earlier or case.replace(status="retired"))
-
-    return revise(dataset, build, why=why, dry_run=dry_run)
-
-
-def _address(case: Case) -> object:
-    return case.source and (case.source.file, case.source.anchor)
-
-
-def _hash(case: Case) -> str | None:
-    return case.source.sha256 if case.source else None
+    return revise(dataset, build, why=why)

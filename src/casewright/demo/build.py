@@ -4,11 +4,11 @@ import shutil
 import sys
 from pathlib import Path
 
+from casewright.base.configuring import add_target
 from casewright.base.errors import UsageError
 from casewright.base.files import write_atomic
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import Project
-from casewright.base.settings import add_target
 from casewright.dataset.filters import Filters
 from casewright.dataset.samples import draw_sample, save_sample
 from casewright.dataset.sampling import Design

@@ -1,6 +1,7 @@
 """The revisions and notes that the example's dataset starts with."""
 
-from casewright.dataset.editing import Edit, ignore_sections, set_status, update_cases
+from casewright.dataset.anchoring import ignore_sections
+from casewright.dataset.editing import Edit, set_status, update_cases
 from casewright.dataset.importing.importer import import_file
 from casewright.dataset.manifest import Mapping
 from casewright.dataset.notes import Remark, note_cases

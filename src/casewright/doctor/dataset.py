@@ -8,6 +8,7 @@ from itertools import count
 
 from casewright.base import git, transactions
 from casewright.base.authors import current_author, now
+from casewright.base.checksums import checksum_of_bytes
 from casewright.base.documents import json_line, pretty, read_document
 from casewright.base.errors import DataError
 from casewright.base.files import read_bytes, write_atomic
@@ -19,7 +20,6 @@ from casewright.dataset.content import standalone_case
 from casewright.dataset.editing import set_status
 from casewright.dataset.history import Change, parse_log_row
 from casewright.dataset.manifest import Manifest, Revision
-from casewright.dataset.media import content_hash
 from casewright.dataset.merging.branches import unfinished_merge
 from casewright.dataset.merging.finish import merge_dataset
 from casewright.dataset.merging.replay import HAND_EDITS
@@ -217,7 +217,7 @@ def _media(dataset: Dataset) -> Iterator[Problem]:
     def mend(case_id: str, name: str) -> None:
         path, wanted = dataset.project.root / name, dataset.case(case_id).media.get(name)
         versions = git.past_versions(path) if dataset.project.contains(path) else ()
-        if found := next((data for data in versions if content_hash(data) == wanted), None):
+        if found := next((data for data in versions if checksum_of_bytes(data) == wanted), None):
             write_atomic(path, found)
         else:
             set_status(dataset, [case_id], "retired", why=f"Its media file {name} is missing")

@@ -5,25 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.base.statistics import Interval, wilson
-
-
-@dataclass(frozen=True)
-class Rate:
-    hits: int
-    total: int
-
-    @property
-    def value(self) -> float | None:
-        return self.hits / self.total if self.total else None
-
-    @property
-    def interval(self) -> Interval | None:
-        return wilson(self.hits / self.total, self.total) if self.total else None
-
-    def __str__(self) -> str:
-        interval = self.interval
-        return f"{self.value:.0%} ({interval[0]:.0%}–{interval[1]:.0%})" if interval else "n/a"
+from casewright.base.statistics import Rate
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from casewright.base.documents import digest
 from casewright.base.files import read_text, write_atomic
-from casewright.prompts.diagnosis import Finding, failures_in, stored_measurement
+from casewright.prompts.diagnosis import Shortfall, failures_in, stored_measurement
 from casewright.prompts.freeze import require_frozen
 from casewright.prompts.journal import log
 from casewright.prompts.leaks import Leak
@@ -22,7 +22,7 @@ from casewright.runs.records import list_runs
 class Delivery:
     workdir: Workdir
     best: Row
-    failures: dict[Split, list[Finding]]
+    failures: dict[Split, list[Shortfall]]
     leaks: list[Leak]
 
     def to_json(self) -> dict[str, Any]:
@@ -31,7 +31,7 @@ class Delivery:
             "prompt": str(self.workdir.path_of(self.best.version)),
             "train": self.best.train,
             "test": self.best.test_score,
-            "failures": {split: list(map(asdict, findings)) for split, findings in self.failures.items()},
+            "failures": {split: list(map(asdict, shortfalls)) for split, shortfalls in self.failures.items()},
             "leak_free": not self.leaks,
             "leaks": list(map(asdict, self.leaks)),
             "log": str(self.workdir.folder / "LOG.md"),

@@ -15,7 +15,7 @@ from casewright.runs.gate.evidence import Split
 
 
 @dataclass(frozen=True)
-class Finding:
+class Shortfall:
     case: str
     score: float
     trials: list[float]
@@ -32,7 +32,7 @@ class Finding:
 @dataclass(frozen=True)
 class Diagnosis:
     row: Row
-    failures: list[Finding]
+    failures: list[Shortfall]
     """Lowest first."""
     run: str | None
 
@@ -42,8 +42,8 @@ class Diagnosis:
             "train": self.row.train,
             "test": self.row.test_score,
             "run": self.run,
-            "lowest": [asdict(finding) for finding in self.failures[:most]],
-            "flipping": [finding.case for finding in self.failures if finding.flips],
+            "lowest": [asdict(shortfall) for shortfall in self.failures[:most]],
+            "flipping": [shortfall.case for shortfall in self.failures if shortfall.flips],
         }
 
 
@@ -63,7 +63,7 @@ def stored_measurement(workdir: Workdir, row: Row, split: Split) -> Measurement 
     return bench.stored(Version(row.version, workdir.text_of(row)), split)
 
 
-def failures_in(workdir: Workdir, row: Row, split: Split, measured: Measurement | None) -> list[Finding]:
+def failures_in(workdir: Workdir, row: Row, split: Split, measured: Measurement | None) -> list[Shortfall]:
     """From the run, or where there is none, from the run file that it or Prompt Rail left."""
     results: list[Any]
     if measured:
@@ -74,8 +74,8 @@ def failures_in(workdir: Workdir, row: Row, split: Split, measured: Measurement 
         named = (row.model_extra or {}).get(f"{split}_run") or run_file_name(row.version, split)
         results = read_document(workdir.folder / named).get("results", [])
     cases = {own.name: case for own, case in workdir.cases.values() if own.split == split}
-    findings = [
-        Finding(
+    shortfalls = [
+        Shortfall(
             case=result["case"],
             score=result["score"],
             trials=result.get("trials", [result["score"]]),
@@ -91,4 +91,4 @@ def failures_in(workdir: Workdir, row: Row, split: Split, measured: Measurement 
         for result in results
         if (case := cases.get(result.get("case"))) and result.get("score", 1) < 1
     ]
-    return sorted(findings, key=lambda finding: finding.score)
+    return sorted(shortfalls, key=lambda shortfall: shortfall.score)

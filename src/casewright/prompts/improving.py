@@ -10,7 +10,7 @@ from casewright.base.files import read_text, write_atomic
 from casewright.base.markdown import escaped
 from casewright.base.messages import Message, transcript
 from casewright.base.settings import load_settings
-from casewright.prompts.diagnosis import Finding, diagnose
+from casewright.prompts.diagnosis import Shortfall, diagnose
 from casewright.prompts.freeze import require_frozen
 from casewright.prompts.iterating import LeakError, Round, prepare_candidate, try_prompt
 from casewright.prompts.journal import log
@@ -133,7 +133,7 @@ def rewriter_request(workdir: Workdir, refused: list[Refused]) -> Request:
     past = [(row.hypothesis or "", row.decision) for row in registry.versions if row.parent or row.hypothesis]
     past += [(one.hypothesis, f"REFUSED. {one.reason}") for one in refused]
     history = [f"- {text if is_clean(text) else '(withheld)'} → {decision}" for text, decision in past]
-    failures = (_shown(finding) for finding in _varied(diagnose(workdir).failures))
+    failures = (_shown(shortfall) for shortfall in _varied(diagnose(workdir).failures))
     blocks = [("current-prompt", prompt), *(("failure", text) for text in failures if is_clean(text))]
     blocks += [("text-that-the-prompt-is-set-in", frame)] if (frame := workdir.suite.frame) and is_clean(frame) else []
     blocks += [("tried-before", "\n".join(history))] if history else []
@@ -145,17 +145,17 @@ def rewriter_request(workdir: Workdir, refused: list[Refused]) -> Request:
     return Request(messages, transcript(messages), "rewrite")
 
 
-def _varied(failures: list[Finding]) -> list[Finding]:
+def _varied(failures: list[Shortfall]) -> list[Shortfall]:
     """Evenly through the list, so that one label does not fill it."""
     return failures[:: -(-len(failures) // MAX_FAILURES_SHOWN)] if failures else []
 
 
-def _shown(finding: Finding) -> str:
+def _shown(shortfall: Shortfall) -> str:
     fields = {
-        "Input": finding.input,
-        "Output": finding.output,
-        "Expected": finding.expected,
-        "Failed": "; ".join(finding.faults),
+        "Input": shortfall.input,
+        "Output": shortfall.output,
+        "Expected": shortfall.expected,
+        "Failed": "; ".join(shortfall.faults),
     }
     return "\n".join(f"{name}: {text.strip()[:MAX_TEXT_SHOWN]}" for name, text in fields.items() if text)
 

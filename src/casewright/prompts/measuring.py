@@ -7,13 +7,14 @@ from casewright.base.documents import digest
 from casewright.base.text import slug
 from casewright.prompts.cases import trial_score
 from casewright.prompts.workdir import Workdir
+from casewright.runs.admission import admit_cases
 from casewright.runs.controls import Controls
 from casewright.runs.gate.evidence import Split
 from casewright.runs.gate.stored import require_whole
-from casewright.runs.planning import admit_cases, new_header
+from casewright.runs.planning import new_header
 from casewright.runs.records import Run, create_run, open_run, run_folder
 from casewright.runs.results import Result, Results, load_results
-from casewright.runs.suites import fill
+from casewright.runs.suites import complete_run
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Bench:
             with run.writing():
                 run = run.amended(trials=trials)
         controls = replace(controls, concurrency=controls.concurrency or self.workdir.suite.concurrency)
-        results = fill(run, self.workdir.target, controls, f"{version.name} on {split}")
+        results = complete_run(run, self.workdir.target, controls, f"{version.name} on {split}")
         require_whole(results, trials)
         return Measurement(self.workdir, version, split, results)
 

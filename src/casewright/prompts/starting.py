@@ -23,12 +23,13 @@ from casewright.dataset.store import Dataset
 from casewright.grading.checks import run_checks
 from casewright.prompts.cases import to_suite
 from casewright.prompts.splitting import Item, Partition, split_cases
+from casewright.runs.admission import admit_cases, choose_judge
 from casewright.runs.arms import arm_of
 from casewright.runs.calls import caller_for
 from casewright.runs.confusion import label_of
 from casewright.runs.judging import judge_trial
-from casewright.runs.planning import admit_cases, choose_judge, request_for
 from casewright.runs.records import Arm, Trial, new_token
+from casewright.runs.requests import request_for
 from casewright.targets.protocol import VoidError
 
 HEADING = """\

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from casewright.base.checksums import checksum
 from casewright.base.documents import digest
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.files import read_text
@@ -16,14 +17,13 @@ from casewright.base.processes import shell_command
 from casewright.base.project import Project
 from casewright.base.settings import CommandSettings, TargetSettings, load_settings
 from casewright.dataset.case import Case
-from casewright.dataset.media import media_hash
 from casewright.prompts.cases import from_suite, label_names, wordings
 from casewright.prompts.leaks import Leak, find_leaks
 from casewright.prompts.registry import Registry, Row
 from casewright.prompts.suite import SuiteCase, read_suite
+from casewright.runs.admission import choose_judge
 from casewright.runs.arms import arm_of
 from casewright.runs.gate.evidence import Split
-from casewright.runs.planning import choose_judge
 from casewright.runs.records import Arm
 from casewright.targets.prompts import PLACEHOLDER
 
@@ -188,4 +188,4 @@ class Workdir:
             ]
             paths += [path for path in self.folder.iterdir() if path.name.endswith(PROGRAM_SUFFIXES)]
             paths += [Path(config)] if (config := os.environ.get("PROMPT_RAIL_CONFIG")) else []
-        return {self.project.relative(path): found for path in sorted(paths) if (found := media_hash(path))}
+        return {self.project.relative(path): found for path in sorted(paths) if (found := checksum(path))}

@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from casewright.base.checksums import checksum
 from casewright.base.errors import UsageError
 from casewright.base.files import read_text
 from casewright.base.project import Project
 from casewright.base.settings import CommandSettings, HttpSettings, PythonSettings, TargetSettings, load_settings
-from casewright.dataset.media import media_hash
 from casewright.runs.records import Arm
 from casewright.targets.functions import GivenFunction
 
@@ -17,7 +17,7 @@ from casewright.targets.functions import GivenFunction
 def arm_of(project: Project, name: str, settings: TargetSettings) -> Arm:
     material = {key: value for key, value in settings.to_json().items() if key not in settings.OPERATIONAL}
     paths = sorted({path for path in _files(settings, project.root) if "__pycache__" not in path.parts})
-    hashes = {project.relative(path): found for path in paths if (found := media_hash(path))}
+    hashes = {project.relative(path): found for path in paths if (found := checksum(path))}
     return Arm(target=name, settings=material, files=hashes)
 
 

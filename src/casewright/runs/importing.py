@@ -13,7 +13,8 @@ from casewright.base.settings import load_settings
 from casewright.dataset.importing.columns import find_column
 from casewright.dataset.importing.ids import id_from_cell
 from casewright.dataset.store import Dataset
-from casewright.runs.planning import Plan, choose_judge, free_name, new_header, require_media
+from casewright.runs.admission import choose_judge, require_media
+from casewright.runs.planning import Plan, free_name, new_header
 from casewright.runs.records import Arm, Trial, new_token
 from casewright.sources.source import RECORD_SUFFIXES, Source, Sources
 from casewright.targets.protocol import Reply

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from casewright.dataset.case import Case
-from casewright.runs.planning import Estimate, estimate_calls
+from casewright.runs.estimates import Estimate, estimate_calls
 from casewright.runs.results import Result, Results
 
 

@@ -11,8 +11,9 @@ from casewright.dataset.case import Case
 from casewright.dataset.checks import ProgramCheck
 from casewright.dataset.store import Dataset
 from casewright.grading.checks import run_checks
+from casewright.runs.admission import choose_judge, require_media
+from casewright.runs.estimates import Estimate
 from casewright.runs.jobs import estimate_remaining
-from casewright.runs.planning import Estimate, choose_judge, require_media
 from casewright.runs.records import CASES, GRADES, Arm, Grading, Run
 from casewright.runs.results import carried_over, load_results
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from casewright.base.cache import open_cache
+from casewright.base.checksums import checksum
 from casewright.base.documents import json_line
 from casewright.base.messages import Media
-from casewright.dataset.media import media_hash
 from casewright.runs.records import Arm
 from casewright.targets.protocol import Reply, Request
 
@@ -39,7 +39,7 @@ class ReplyCache:
     def _part(self, part: str | Media) -> object:
         if isinstance(part, str):
             return part
-        content = media_hash(self._folder / part.location) if part.is_local else None
+        content = checksum(self._folder / part.location) if part.is_local else None
         return [part.kind, part.location, part.mime_type, content]
 
     def get(self, key: bytes) -> tuple[Reply, float] | None:

@@ -23,8 +23,8 @@ from casewright.runs.budget import Budget, BudgetSpentError
 from casewright.runs.calls import Caller
 from casewright.runs.jobs import Job, remaining_jobs
 from casewright.runs.judging import judge_trial
-from casewright.runs.planning import request_for
 from casewright.runs.records import GRADES, TRIALS, Grading, Run, Trial, new_token
+from casewright.runs.requests import request_for
 from casewright.runs.results import Results, load_results
 from casewright.runs.staging import Staging
 from casewright.targets.protocol import VoidError

@@ -9,9 +9,10 @@ from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.project import Project
 from casewright.base.settings import TargetSettings
 from casewright.dataset.case import Case
+from casewright.runs.admission import admit_cases
 from casewright.runs.budget import BudgetSpentError
 from casewright.runs.controls import Controls
-from casewright.runs.planning import Plan, admit_cases, free_name, new_header
+from casewright.runs.planning import Plan, free_name, new_header
 from casewright.runs.records import Arm, Run, list_runs, run_names
 from casewright.runs.results import Results, load_results
 from casewright.runs.scheduler import execute
@@ -22,7 +23,9 @@ PASSES = 2
 """Void trials are tried once more before giving up."""
 
 
-def fill(run: Run, target: TargetSettings, controls: Controls, label: str, staging: Staging | None = None) -> Results:
+def complete_run(
+    run: Run, target: TargetSettings, controls: Controls, label: str, staging: Staging | None = None
+) -> Results:
     """Make whatever trials and grades the run lacks."""
     for _ in range(PASSES):
         results = execute(
@@ -83,7 +86,8 @@ class Experiment:
             controls.warn(f"Going on with {' and '.join(run.name for run in runs)}. A new name starts afresh.")
         runs = runs or [plan.start() for plan in self._plans()]
         return [
-            fill(run, one.target, controls, one.label, one.staging) for run, one in zip(runs, self.arms, strict=True)
+            complete_run(run, one.target, controls, one.label, one.staging)
+            for run, one in zip(runs, self.arms, strict=True)
         ]
 
     @property

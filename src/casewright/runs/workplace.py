@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from casewright.base import git
 from casewright.base.errors import UsageError
 from casewright.base.processes import MAX_OUTPUT_BYTES, find_program, run_process
 from casewright.base.settings import CommandSettings, TargetSettings
@@ -16,6 +15,7 @@ from casewright.base.text import one_line
 from casewright.dataset.checks import Assertion, Inspect
 from casewright.grading.grades import GradingError
 from casewright.grading.tool_checks import holds
+from casewright.runs.repositories import diff_of_folder, rehome_origin
 from casewright.targets.command import CommandTarget
 from casewright.targets.protocol import Inspection, Reply, Request, Target, VoidError
 
@@ -60,7 +60,7 @@ class AgentTarget(Target):
             if not folder.is_dir():
                 raise VoidError("the agent removed its own folder")
             if place.tree:
-                diff = await asyncio.to_thread(git.diff_of_folder, place.parcel / START, place.tree, folder)
+                diff = await asyncio.to_thread(diff_of_folder, place.parcel / START, place.tree, folder)
                 reply = reply.replace(diff=diff[:MAX_DIFF_LENGTH])
             _overlay(place.parcel / HIDDEN, folder)
             found = {check.key: await _inspect(check, folder, place.parcel) for check in place.checks}
@@ -70,7 +70,7 @@ class AgentTarget(Target):
 def lay_out(start: Path, folder: Path) -> None:
     """A copy that shares nothing with the original."""
     shutil.copytree(start, folder, symlinks=True, copy_function=shutil.copy)
-    git.rehome_origin(folder)
+    rehome_origin(folder)
 
 
 def _in_full(word: str, project: Path) -> str:

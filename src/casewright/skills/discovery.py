@@ -39,7 +39,7 @@ def _identity(path: str) -> str:
 
 
 @dataclass
-class Tally:
+class Sightings:
     sessions: int = 0
     turns: int = 0
     prompts: list[str] = field(default_factory=list)
@@ -65,9 +65,9 @@ class Tally:
 
 class Discovery:
     def __init__(self) -> None:
-        self.unloaded: dict[str, Tally] = defaultdict(Tally)
+        self.unloaded: dict[str, Sightings] = defaultdict(Sightings)
         """Skills whose scripts ran though the skill had not been loaded."""
-        self._recurring: dict[tuple[str, str], Tally] = defaultdict(Tally)
+        self._recurring: dict[tuple[str, str], Sightings] = defaultdict(Sightings)
         self._edited: set[str] = set()
         self._skills: set[str] = set()
 
@@ -96,9 +96,9 @@ class Discovery:
 
         # A script that was ever edited is being developed, not used.
         recurring = (
-            {"kind": kind, "name": name, **tally.to_json()}
-            for (kind, name), tally in self._recurring.items()
-            if tally.sessions >= FEWEST_SESSIONS and not (kind == "script" and name in self._edited)
+            {"kind": kind, "name": name, **sightings.to_json()}
+            for (kind, name), sightings in self._recurring.items()
+            if sightings.sessions >= FEWEST_SESSIONS and not (kind == "script" and name in self._edited)
         )
         named = {
             name: [one for one in journal if one.names(name)]
@@ -110,7 +110,7 @@ class Discovery:
             if own
         ]
         return {
-            "unloaded": busiest({"skill": name, **tally.to_json()} for name, tally in self.unloaded.items()),
+            "unloaded": busiest({"skill": name, **sightings.to_json()} for name, sightings in self.unloaded.items()),
             "recurring": busiest(recurring),
             "mistakes": sorted(mistakes, key=lambda row: -len(named[str(row["skill"])])),
         }

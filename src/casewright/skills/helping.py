@@ -7,11 +7,10 @@ from typing import Any
 
 from casewright.base.documents import as_text
 from casewright.base.project import Project
-from casewright.base.statistics import Interval, clustered_interval
+from casewright.base.statistics import ClusteredRate, Rate
 from casewright.base.text import one_line
 from casewright.dataset.checks import Process
 from casewright.dataset.importing.dialects.dialect import as_list
-from casewright.grading.agreement import Rate
 from casewright.runs.gate.evidence import Verdict
 from casewright.runs.gate.stored import gate_graded
 from casewright.runs.results import Result, Results
@@ -25,21 +24,6 @@ from casewright.targets.protocol import Reply
 
 MARKS = {True: "✓", False: "✗", None: "–"}
 RATES = ("strict", "completion", "process", "process_items", "loaded")
-
-
-@dataclass(frozen=True)
-class _RateOverCases(Rate):
-    """Trials of one case are not independent."""
-
-    cases: Sequence[tuple[int, int]]
-
-    @classmethod
-    def of(cls, cases: Sequence[Sequence[bool]]) -> Rate:
-        return cls(sum(map(sum, cases)), sum(map(len, cases)), [(sum(marks), len(marks)) for marks in cases])
-
-    @property
-    def interval(self) -> Interval | None:
-        return clustered_interval(self.cases)
 
 
 @dataclass(frozen=True)
@@ -80,7 +64,7 @@ class Runtime:
     def rates(self, results: Results) -> dict[str, Rate]:
         by_case = [[self._marks(results, one) for one in trials] for trials in results.by_case().values()]
         return {
-            name: _RateOverCases.of([[mark for marks in trials for mark in marks[name]] for trials in by_case])
+            name: ClusteredRate.of([[mark for marks in trials for mark in marks[name]] for trials in by_case])
             for name in RATES
         }
 

@@ -4,10 +4,10 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from casewright.base.checksums import checksum
 from casewright.base.documents import as_text, digest
 from casewright.base.errors import UsageError
 from casewright.base.settings import CommandSettings, TargetSettings
-from casewright.dataset.media import media_hash
 from casewright.runs.workplace import require_agent
 from casewright.skills import capabilities
 from casewright.skills.skill import FILE, NAME, Skill
@@ -49,7 +49,7 @@ def _has_shebang(path: Path) -> bool:
 
 
 def contents_hash(skills: Sequence[Skill]) -> str:
-    return digest([[path.relative_to(one.folder).as_posix(), media_hash(path)] for one in skills for path in _own(one)])
+    return digest([[path.relative_to(one.folder).as_posix(), checksum(path)] for one in skills for path in _own(one)])
 
 
 def _own(skill: Skill) -> list[Path]:

@@ -7,9 +7,10 @@ from typing import Any
 
 from casewright.base.messages import text_of
 from casewright.base.project import Project
+from casewright.base.statistics import F1, Rate
 from casewright.dataset.case import Case
 from casewright.dataset.importing.dialects.skills import YES
-from casewright.grading.agreement import Agreement, Rate
+from casewright.grading.agreement import Agreement
 from casewright.runs.results import Results
 from casewright.runs.suites import latest_experiment
 from casewright.skills.skill import Skill
@@ -66,7 +67,7 @@ class Routing:
             "accuracy": counts.agreement,
             "precision": Rate(counts.both_pass, counts.both_pass + counts.false_pass),
             "recall": counts.sensitivity,
-            "f1": _F1(counts.both_pass, counts.both_pass + counts.false_pass + counts.false_fail),
+            "f1": F1(counts.both_pass, counts.both_pass + counts.false_pass + counts.false_fail),
             "false_positive_rate": Rate(counts.false_pass, counts.specificity.total),
             "false_negative_rate": Rate(counts.false_fail, counts.sensitivity.total),
         }
@@ -114,16 +115,3 @@ class Routing:
             "unusable": [one.input for one in self.unusable],
             "void": self.void,
         }
-
-
-class _F1(Rate):
-    """F1 is 2J / (1 + J), where J is a plain proportion: hits among hits and errors. So is its interval."""
-
-    @property
-    def value(self) -> float | None:
-        return 2 * self.hits / (self.hits + self.total) if self.total else None
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        plain = super().interval
-        return plain and (2 * plain[0] / (1 + plain[0]), 2 * plain[1] / (1 + plain[1]))

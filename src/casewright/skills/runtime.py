@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from casewright.base.checksums import checksum
 from casewright.base.documents import read_document
 from casewright.base.errors import UsageError, choices, refuse_all
 from casewright.base.models import Model, validated
 from casewright.base.project import Project
 from casewright.base.settings import CommandSettings, load_settings
 from casewright.dataset.checks import Inspect
-from casewright.dataset.media import media_hash
+from casewright.runs.admission import choose_judge
 from casewright.runs.arms import arm_of
-from casewright.runs.planning import choose_judge
 from casewright.runs.staging import Staging
 from casewright.runs.suites import Experiment, SuiteArm
 from casewright.runs.workplace import SKILL, START, Workplace
@@ -79,7 +79,7 @@ def plan_runtime(project: Project, skill: Skill, evals: list[Eval], options: Run
     judges = [f"the judge of {one.label}" for one in evals if "judge" in one.row]
     installing.require_trust([skill], trusted=options.trusted, judged_by=judges)
     # A fixture is part of the question, so a run with other fixtures is not comparable.
-    hashes = {one.label: {name: media_hash(path) or "" for name, path in one.fixtures.items()} for one in evals}
+    hashes = {one.label: {name: checksum(path) or "" for name, path in one.fixtures.items()} for one in evals}
     cases = [one.case.replace(media=hashes[one.label], verbatim=True) for one in evals if one.case]
     judge, arm = choose_judge(project, known, options.judge, cases), arm_of(project, name, agent)
     with TemporaryDirectory(prefix="casewright-") as scratch:

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, NonNegativeInt, StrictInt, model_validator
 
+from casewright.base.documents import read_toml
 from casewright.base.models import Model, require_version, validated
 from casewright.base.project import stays_inside
-from casewright.base.settings import read_toml
 
 FORMAT_VERSION = 1
 M = TypeVar("M", bound=Model)

@@ -9,6 +9,7 @@ from pygit2.enums import CheckoutStrategy, FileMode
 
 from casewright.base import git
 from casewright.base.errors import DataError, UsageError
+from casewright.runs.repositories import OWN_ORIGIN, rehome_origin
 from casewright.tasks import ancestry
 from casewright.tasks.packs import write_pack
 from casewright.tasks.suites import Task
@@ -32,7 +33,7 @@ def prepare(task: Task, destination: Path) -> str:
             cause = f"its repository would not be time-safe: {'; '.join(map(str, findings[:5]))}"
             raise UnsafeRepositoryError(cause, place=task.file, remedy="Nothing was left behind.")
         folder.rename(destination)
-    git.rehome_origin(destination.resolve())
+    rehome_origin(destination.resolve())
     return tree
 
 
@@ -65,7 +66,7 @@ def build(task: Task, folder: Path) -> str:
 
 def _add_origin(repository: pygit2.Repository, base: pygit2.Oid, branch: str) -> None:
     folder = Path(repository.workdir)
-    pygit2.init_repository(origin := folder / git.OWN_ORIGIN, bare=True, initial_head=branch)
+    pygit2.init_repository(origin := folder / OWN_ORIGIN, bare=True, initial_head=branch)
     for path in (*folder.glob(".git/objects/pack/*"), *folder.glob(".git/shallow")):
         shutil.copy(path, origin / path.relative_to(folder / ".git"))
     pygit2.Repository(str(origin)).references.create(f"refs/heads/{branch}", base)

@@ -17,7 +17,7 @@ FEWEST_TRIALS, LOWEST_RATE, HIGHEST_RATE = 6, 0.15, 0.95
 
 
 @dataclass(frozen=True)
-class Standing:
+class TaskStanding:
     task: str
     baseline: Tally
     candidate: Tally
@@ -59,9 +59,9 @@ class Standings:
         return [summarise(self.baseline), summarise(self.candidate)]
 
     @property
-    def tasks(self) -> list[Standing]:
+    def tasks(self) -> list[TaskStanding]:
         before, after = self.baseline.by_case(), self.candidate.by_case()
-        return [Standing(name, Tally.of(before[name]), Tally.of(after[name])) for name in before]
+        return [TaskStanding(name, Tally.of(before[name]), Tally.of(after[name])) for name in before]
 
     @cached_property
     def verdict(self) -> Verdict | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from casewright.base.checksums import checksum
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.files import read_text
 from casewright.base.project import Project
@@ -14,10 +15,9 @@ from casewright.base.text import one_line
 from casewright.dataset.case import Case
 from casewright.dataset.checks import Inspect
 from casewright.dataset.content import standalone_case
-from casewright.dataset.media import media_hash
+from casewright.runs.admission import choose_judge
 from casewright.runs.arms import arm_of
 from casewright.runs.controls import Controls
-from casewright.runs.planning import choose_judge
 from casewright.runs.results import Results
 from casewright.runs.staging import Staging
 from casewright.runs.suites import Experiment, SuiteArm
@@ -58,7 +58,7 @@ def case_of(task: Task) -> Case:
         ],
     }
     # The commits and the inputs are part of the question, so a run with others is not comparable.
-    given = {name: media_hash(path) or "" for name, path in inputs.items()}
+    given = {name: checksum(path) or "" for name, path in inputs.items()}
     given |= {".git/base": manifest.base, ".git/change": manifest.change}
     return standalone_case(task.name, fields, str(task.file)).replace(media=given, verbatim=True)
 

@@ -14,6 +14,7 @@ from pygit2.enums import FileStatus
 from casewright.base import git
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
+from casewright.runs.repositories import OWN_ORIGIN
 from casewright.tasks import ancestry
 from casewright.tasks.ancestry import ID_SIZE
 from casewright.tasks.packs import is_fully_indexed
@@ -65,7 +66,7 @@ def verify(folder: Path, base_name: str) -> list[Finding]:
     findings = list(_in_store(repository, base, past | _staged(repository)))
     if not repository.is_bare:
         findings += _in_files(repository, folder)
-    if (origin := store / Path(git.OWN_ORIGIN).name).is_dir():
+    if (origin := store / Path(OWN_ORIGIN).name).is_dir():
         found = _in_store(ancestry.open_source(origin), base, past)
         findings += (replace(one, where=f"the origin's {one.where}") for one in found)
     return findings
@@ -115,7 +116,7 @@ def _in_config(repository: pygit2.Repository) -> Iterator[Finding]:
     for entry in pygit2.Config(str(store / "config")):
         if re.fullmatch(r"remote\..*\.promisor|extensions\.partialclone", entry.name):
             yield Finding("promisor", "config", f"sets {entry.name}, so git can fetch objects on demand")
-        elif entry.name.endswith("url") and Path(entry.value or "") != store / Path(git.OWN_ORIGIN).name:
+        elif entry.name.endswith("url") and Path(entry.value or "") != store / Path(OWN_ORIGIN).name:
             yield Finding("remote", "config", f"sets {entry.name}, which leads to another repository")
 
 
@@ -124,7 +125,7 @@ def _in_git_folder(store: Path, allowed: ancestry.Ids) -> Iterator[Finding]:
         name = path.relative_to(store).as_posix()
         if path.is_symlink():
             yield Finding("link", name, "is a link out of the git folder")
-        elif path.is_dir() or name.startswith(Path(git.OWN_ORIGIN).name + "/") or _tells_nothing(path, name, allowed):
+        elif path.is_dir() or name.startswith(Path(OWN_ORIGIN).name + "/") or _tells_nothing(path, name, allowed):
             continue
         elif path.suffix == ".pack" and not is_fully_indexed(path):
             yield Finding("unindexed-pack", name, "holds objects that no index lists")

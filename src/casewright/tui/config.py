@@ -9,9 +9,9 @@ from pydantic import Field
 from textual.binding import BindingsMap
 from textual.keys import Keys, key_to_character
 
+from casewright.base.documents import read_toml
 from casewright.base.errors import UsageError, choices
 from casewright.base.models import Model, validated
-from casewright.base.settings import read_toml
 from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
 

@@ -133,7 +133,7 @@ class Session:
 
     def revised(self, report: "Report") -> None:
         """Say what a write did, and let it be undone."""
-        from casewright.dataset.editing import undo_revision
+        from casewright.dataset.undoing import undo_revision
 
         number = report.revision
         if report.changes:

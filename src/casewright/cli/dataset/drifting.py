@@ -10,7 +10,7 @@ from casewright.base.text import counted
 from casewright.cli.console import Exit, say, say_diff, some, warn
 from casewright.cli.dataset.reports import print_report
 from casewright.cli.invocation import Command, Invocation, options, pass_invocation, write_options
-from casewright.dataset import editing
+from casewright.dataset import anchoring
 from casewright.sources.anchors import Anchor, anchor_from, label
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ def accept(
 def reanchor(here: Invocation, /, case_id: str, file: str | None, why: str | None, dry_run: bool, **flags: Any) -> None:
     """Tie a case, as it is, to another section; with no address, to the whole file."""
     source = file and _source(here, file)
-    print_report(here, editing.reanchor(here.dataset, case_id, _anchor(flags), file=source, why=why, dry_run=dry_run))
+    print_report(here, anchoring.reanchor(here.dataset, case_id, _anchor(flags), file=source, why=why, dry_run=dry_run))
 
 
 @click.command(cls=Command)
@@ -135,7 +135,7 @@ def reanchor(here: Invocation, /, case_id: str, file: str | None, why: str | Non
 def ignore(here: Invocation, /, file: str, drop: bool, why: str | None, dry_run: bool, **flags: Any) -> None:
     """Record that no case should come from a section, or from a whole file."""
     anchor = _anchor(flags)
-    ignored = editing.ignore_sections(
+    ignored = anchoring.ignore_sections(
         here.dataset, [(_source(here, file), anchor)], why=why, drop=drop, dry_run=dry_run
     )
     outcome = f"{'would be' if dry_run else 'is'} {'no longer ' if drop else ''}ignored"

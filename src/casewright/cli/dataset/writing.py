@@ -9,8 +9,9 @@ from casewright.base.documents import parse_json
 from casewright.base.errors import UsageError, choices
 from casewright.cli.dataset.reports import print_report
 from casewright.cli.invocation import Command, Invocation, pass_invocation, write_options
-from casewright.dataset.editing import Edit, set_status, undo_revision, update_cases
+from casewright.dataset.editing import Edit, set_status, update_cases
 from casewright.dataset.filters import ALLOWED
+from casewright.dataset.undoing import undo_revision
 
 SETTABLE = ("class", "complexity", "expected", "notes", "input")
 

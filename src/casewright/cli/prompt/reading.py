@@ -10,23 +10,23 @@ from casewright.cli.console import Exit, has_terminal, say, say_diff, some, tabl
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.cli.prompt.shared import folder_argument, open_workdir, percent
 from casewright.prompts import delivering
-from casewright.prompts.diagnosis import Finding, diagnose
+from casewright.prompts.diagnosis import Shortfall, diagnose
 from casewright.prompts.freeze import dataset_moves
 from casewright.prompts.standing import Standing
 
 MAX_FAILURES_LISTED = 10
 
 
-def _say_failures(findings: list[Finding], most: int = MAX_FAILURES_LISTED) -> None:
-    for finding in findings[:most]:
-        trials = f" (trials: {' '.join(f'{score:g}' for score in finding.trials)})" if finding.flips else ""
-        say(f"\n{finding.score:.2f}  {finding.case}{trials}", colour="red")
-        fields = [("input", finding.input), ("output", finding.output), ("expected", finding.expected)]
-        for name, text in [*fields, *(("failed", fault) for fault in finding.faults)]:
+def _say_failures(shortfalls: list[Shortfall], most: int = MAX_FAILURES_LISTED) -> None:
+    for shortfall in shortfalls[:most]:
+        trials = f" (trials: {' '.join(f'{score:g}' for score in shortfall.trials)})" if shortfall.flips else ""
+        say(f"\n{shortfall.score:.2f}  {shortfall.case}{trials}", colour="red")
+        fields = [("input", shortfall.input), ("output", shortfall.output), ("expected", shortfall.expected)]
+        for name, text in [*fields, *(("failed", fault) for fault in shortfall.faults)]:
             if text:
                 say(f"  {name:<10}{one_line(text, 300)}")
-    if findings[most:]:
-        say(f"\nand {len(findings) - most:,} more")
+    if shortfalls[most:]:
+        say(f"\nand {len(shortfalls) - most:,} more")
 
 
 @click.command("diagnose", cls=Command)
@@ -47,7 +47,7 @@ def diagnose_(here: Invocation, folder: str, version: str | None, count: int) ->
             bold=True,
         )
         _say_failures(found.failures, count)
-        if flipping := [finding.case for finding in found.failures if finding.flips]:
+        if flipping := [shortfall.case for shortfall in found.failures if shortfall.flips]:
             say(f"\n{len(flipping):,} flip between trials: {some(flipping)}")
 
     here.answer(found.to_json(count), describe)
@@ -155,8 +155,8 @@ def _describe_delivery(delivery: delivering.Delivery) -> None:
         f"2. Train {percent(facts['train'])}, test {percent(facts['test'])} ({looks} at the holdout).",
         bold=True,
     )
-    for split, findings in delivery.failures.items():
-        say(f"   Still failing on {split}: {some([finding.case for finding in findings]) or 'none'}")
+    for split, shortfalls in delivery.failures.items():
+        say(f"   Still failing on {split}: {some([shortfall.case for shortfall in shortfalls]) or 'none'}")
     say(f"3. It contains {'the wording of these cases:' if delivery.leaks else 'no train or test case.'}", bold=True)
     for leak in delivery.leaks:
         say(f"   {leak}", colour="red")

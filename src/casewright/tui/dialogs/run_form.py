@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from casewright.base.settings import load_settings
 from casewright.base.text import counted
 from casewright.dataset.samples import Sample
+from casewright.runs.admission import NO_JUDGE
 from casewright.runs.budget import Budget
 from casewright.runs.controls import Controls
-from casewright.runs.planning import NO_JUDGE, Estimate, Plan, RunOptions, plan_sample
+from casewright.runs.estimates import Estimate
+from casewright.runs.planning import Plan, RunOptions, plan_sample
 from casewright.runs.records import Run
 from casewright.runs.scheduler import execute
 from casewright.runs.summary import Summary, summarise

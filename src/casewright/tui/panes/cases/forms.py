@@ -5,11 +5,10 @@ from typing import get_args
 
 from casewright.base.text import counted
 from casewright.dataset.case import CONTENT_FIELDS
-from casewright.dataset.editing import Edit, update_cases
+from casewright.dataset.editing import Edit, set_overrides, update_cases
 from casewright.dataset.history import NoteKind
 from casewright.dataset.index import Entry
 from casewright.dataset.notes import Remark, note_cases
-from casewright.dataset.overriding import set_overrides
 from casewright.dataset.revising import Report
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.session import Session

@@ -10,8 +10,9 @@ from casewright.base.diffs import diff_text
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.dataset.accepting import Acceptance, accept_drift, cover_sections, foresee
+from casewright.dataset.anchoring import ignore_sections, reanchor
 from casewright.dataset.drift import Drift
-from casewright.dataset.editing import ignore_sections, reanchor, set_status
+from casewright.dataset.editing import set_status
 from casewright.dataset.revising import Report
 from casewright.dataset.tracing import Trace
 from casewright.sources.source import Section, readable

@@ -17,9 +17,9 @@ from casewright.prompts.improving import Refused, improve
 from casewright.prompts.iterating import Round
 from casewright.prompts.starting import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.workdir import Workdir
+from casewright.runs.admission import NO_JUDGE
 from casewright.runs.budget import Budget
 from casewright.runs.controls import Controls
-from casewright.runs.planning import NO_JUDGE
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of
 from casewright.tui.display import BAD, MUTED, WARN, Block, Clipped, cell, heading, line, safe

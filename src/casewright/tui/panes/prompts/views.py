@@ -7,7 +7,7 @@ from textual.content import Content
 
 from casewright.base.files import read_text
 from casewright.base.text import counted, one_line
-from casewright.prompts.diagnosis import Finding, diagnose
+from casewright.prompts.diagnosis import Shortfall, diagnose
 from casewright.prompts.freeze import dataset_moves
 from casewright.prompts.registry import Row
 from casewright.prompts.standing import Standing
@@ -80,11 +80,11 @@ def version_blocks(workdir: Workdir, row: Row) -> Iterator[Block]:
     yield from failure_blocks(failures)
 
 
-def failure_blocks(failures: list[Finding]) -> Iterator[Block]:
-    for finding in failures[:LOWEST_SHOWN]:
-        flips = ("  flips between trials" if finding.flips else "", WARN)
-        yield Hanging(safe(f"✗ {finding.score:.2f} ", BAD), line(one_line(finding.input, 300), flips))
-        wanted = ("wanted", finding.expected) if finding.expected else ("failed", "; ".join(finding.faults))
-        for name, text in (("gave", finding.output), wanted):
+def failure_blocks(failures: list[Shortfall]) -> Iterator[Block]:
+    for shortfall in failures[:LOWEST_SHOWN]:
+        flips = ("  flips between trials" if shortfall.flips else "", WARN)
+        yield Hanging(safe(f"✗ {shortfall.score:.2f} ", BAD), line(one_line(shortfall.input, 300), flips))
+        wanted = ("wanted", shortfall.expected) if shortfall.expected else ("failed", "; ".join(shortfall.faults))
+        for name, text in (("gave", shortfall.output), wanted):
             yield Hanging(safe(f"{'':7}{name:7}", MUTED), safe(one_line(text, 300), MUTED))
     yield BLANK

@@ -7,9 +7,10 @@ from casewright.base.errors import UsageError
 from casewright.base.files import write_atomic
 from casewright.base.settings import load_settings
 from casewright.base.text import counted
+from casewright.runs.admission import NO_JUDGE
 from casewright.runs.importing import plan_import
 from casewright.runs.jobs import estimate_remaining
-from casewright.runs.planning import NO_JUDGE, Plan
+from casewright.runs.planning import Plan
 from casewright.runs.records import Run
 from casewright.runs.regrading import plan_regrade
 from casewright.runs.reports import FORMATS, Report, format_of

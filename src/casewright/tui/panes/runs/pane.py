@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
+from casewright.base.configuring import remove_target
 from casewright.base.errors import UsageError
-from casewright.base.settings import load_settings, remove_target
+from casewright.base.settings import load_settings
 from casewright.base.text import counted, fold_case
 from casewright.dataset.filters import Filters
 from casewright.dataset.samples import draw_sample, saved_ids, saved_samples

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 
 from casewright.base.settings import load_settings
+from casewright.runs.admission import NO_JUDGE
 from casewright.runs.budget import Budget
-from casewright.runs.planning import NO_JUDGE
 from casewright.runs.suites import Experiment
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import PROFILES, build_catalog

@@ -6,8 +6,8 @@ from typing import cast, get_args
 
 from casewright.base.errors import UsageError
 from casewright.base.settings import CommandSettings, load_settings
+from casewright.runs.admission import NO_JUDGE
 from casewright.runs.budget import Budget
-from casewright.runs.planning import NO_JUDGE
 from casewright.tasks import preparing, proposing, verifying
 from casewright.tasks.manifests import SessionKind
 from casewright.tasks.standings import Standings
