@@ -142,3 +142,13 @@ async def test_a_damaged_case_is_named(shop):
     shop.write("dataset/cases/pay.json", "{")
     async with workbench(shop, size=(200, 24)) as user:
         assert "pay.json" in user.screen.replace("\n", "")
+
+
+@piloted
+async def test_the_cursor_skips_no_row_when_its_own_goes_with_one_above(here):
+    here.apply([{"id": name, "input": name} for name in "abcde"])
+    async with workbench(here) as user:
+        await user.press("j", "j")
+        here.run("dataset", "retire", "a", "c", "--why", "x")
+        await user.sees("of 3")
+        assert user.pane.list.current.id == "d"

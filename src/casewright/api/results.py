@@ -99,7 +99,7 @@ def _trial_from(results: Results, result: Result) -> Trial:
         output=reply.output if reply else None,
         tool_calls=[call.to_json() for call in reply.tool_calls] if reply else [],
         grades=result.marks,
-        error=result.void or result.grading_error,
+        error=result.error,
     )
 
 

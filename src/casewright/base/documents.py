@@ -51,6 +51,19 @@ def shallow(value: T, place: str | Path) -> T:
     raise DataError(f"is nested more than {MAX_NESTING} levels deep", place=place, remedy="Flatten it.")
 
 
+def leaves(value: Any) -> Iterator[Any]:
+    """Every value that is neither a list nor an object, at any depth."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def texts_in(value: Any) -> list[str]:
+    return [leaf for leaf in leaves(value) if isinstance(leaf, str)]
+
+
 def _float_as_written(text: str) -> float | str:
     return float(text) if repr(float(text)) == text else text
 

@@ -2,6 +2,9 @@
 
 import os
 import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from casewright.base.errors import DataError
@@ -85,3 +88,18 @@ def stamp(path: str | Path) -> str:
     except (FileNotFoundError, NotADirectoryError):
         return ""
     return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size} {status.st_ino}"
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """Gives a place to fill, which then becomes `folder`: whole, or not at all. An empty one is replaced."""
+    staging = folder.with_name(f".{secrets.token_hex(6)}")
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+        with suppress(FileNotFoundError):
+            folder.rmdir()
+        staging.rename(folder)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    sync_folder(folder.parent)

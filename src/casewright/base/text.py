@@ -26,6 +26,12 @@ def fold_case(text: str) -> str:
     return unicodedata.normalize("NFC", text.casefold())
 
 
+def has_words(text: str, query: str) -> bool:
+    """Whether each word of the query is somewhere in the text, whatever their case."""
+    folded = fold_case(text)
+    return all(word in folded for word in fold_case(query).split())
+
+
 def one_line(text: str, limit: int | None = None) -> str:
     line = " ".join(text.split())
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"

@@ -1,6 +1,6 @@
 """What every command shares: `-C`, `--json`, and the project that they lead to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from casewright.base.errors import UsageError
 from casewright.cli.console import emit, stdout_for_results
 
 if TYPE_CHECKING:
@@ -126,3 +127,10 @@ spending_options = options(
 )
 cluster_option = click.option("--cluster", metavar="ADDRESS", help="Make the target's calls on this Dask scheduler.")
 rule_option = partial(click.option, "--rule", type=click.Choice(["evidence", "classic"]), show_default=True)
+
+
+def pairs(texts: Sequence[str], flag: str, form: str) -> dict[str, str]:
+    for text in texts:
+        if "=" not in text:
+            raise UsageError(f"{flag} cannot read {text!r}", remedy=f"Write it as {form}.")
+    return {name.strip(): value for name, _, value in (text.partition("=") for text in texts)}

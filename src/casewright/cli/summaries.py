@@ -1,17 +1,15 @@
 """Printing a run's totals."""
 
-from collections import Counter
 from typing import Any
 
-from casewright.base.text import counted, one_line
+from casewright.base.text import counted
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Invocation
 from casewright.runs.confusion import Confusion, confusion_of
 from casewright.runs.results import Results
-from casewright.runs.summary import TALLY_HEADER, Summary
+from casewright.runs.summary import TALLY_HEADER, Summary, commonest_errors
 
 MAX_CLASSES_LISTED = 15
-MAX_REASONS_LISTED = 3
 MAX_LABELS_IN_MATRIX = 8
 
 
@@ -45,8 +43,7 @@ def _describe(results: Results, summary: Summary, confusion: Confusion | None) -
         _describe_confusion(confusion)
     if summary.modes:
         say("\n" + table(["failure mode", "trials"], summary.modes.items()))
-    reasons = Counter(one_line(reason, 300) for one in results.trials if (reason := one.void or one.grading_error))
-    for reason, count in () if results.run.header.holdout else reasons.most_common(MAX_REASONS_LISTED):
+    for reason, count in commonest_errors(results):
         say(f"{count:,} × {reason}", colour="red")
     if results.run.header.holdout:
         say("This is a holdout: only its totals are shown.")

@@ -163,7 +163,7 @@ def _describe(standings: Standings) -> None:
     trials = [*standings.baseline.trials, *standings.candidate.trials]
     if standings.verdict:
         say_decision(standings.verdict.decision, standings.verdict.reason)
-    elif fault := next((reason for one in trials if (reason := one.void or one.grading_error)), None):
+    elif fault := next((one.error for one in trials if one.error), None):
         say(f"No verdict, since trials broke: {fault}\nThe same command tries them again.")
     else:
         say("No verdict yet. Grade the criteria in the workbench, then repeat this command.")

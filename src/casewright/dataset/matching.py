@@ -3,10 +3,11 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from casewright.base.documents import leaves
 from casewright.base.text import tokens
 from casewright.sources.anchors import Anchor
 from casewright.sources.source import Section
@@ -98,17 +99,8 @@ class _Wording:
                 tokens(anchor.heading[-1]), tokens(_body(anchor, text) or ""), len(first) - len(first.lstrip("#"))
             )
         if anchor and text:
-            text = " ".join(_values(json.loads(text)))
+            text = " ".join(map(str, leaves(json.loads(text))))  # Without the keys, which every record shares.
         return cls([], tokens(text or ""), 0)
-
-
-def _values(value: Any) -> Iterator[str]:
-    """A record's contents without its keys, which every record shares."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _values(item)
-    else:
-        yield str(value)
 
 
 def _likeness(old: _Wording, new: _Wording, ratio: Callable[[list[str], list[str]], float]) -> float:

@@ -18,3 +18,10 @@ def write_output(dataset: Dataset, path: Path, content: str | bytes) -> None:
         if dataset.exists and any(entry.file == name for entry in dataset.read(dataset.entries)):
             raise UsageError("is a source of cases", place=path, remedy="Choose another name.")
     write_atomic(path, content)
+
+
+def write_new(path: Path, content: str | bytes) -> None:
+    """For a name that a form offered, which may be taken without the user knowing it."""
+    if path.exists():
+        raise UsageError("already exists", place=path, remedy="Choose another name, or delete it.")
+    write_atomic(path, content)

@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from casewright.base.documents import texts_in
 from casewright.base.errors import CasewrightError, DataError
 from casewright.base.messages import text_of, with_paths
 from casewright.base.models import validated
@@ -96,12 +96,6 @@ def _anchor(draft: dict[str, Any]) -> Anchor | None:
     return validated(Anchor.model_validate, given, "anchor") if given else None
 
 
-def _passages(section: Section) -> Iterator[str]:
+def _passages(section: Section) -> list[str]:
     """The section's text; for a record, each of its texts."""
-    pending = [json.loads(section.text) if section.anchor and section.anchor.pointer else section.text]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, dict | list):
-            pending += value.values() if isinstance(value, dict) else value
+    return texts_in(json.loads(section.text) if section.anchor and section.anchor.pointer else section.text)

@@ -1,9 +1,9 @@
 """What a judge is asked. `verdicts` reads what it answers."""
 
-from casewright.base.documents import as_text, digest
+from casewright.base.documents import as_text
 from casewright.base.messages import Message, media_of, messages_of, transcript
 from casewright.dataset.case import Case
-from casewright.targets.prompts import fill
+from casewright.targets.prompts import delimited, fill
 from casewright.targets.protocol import Reply, Request
 
 INSTRUCTIONS = """\
@@ -33,15 +33,13 @@ def judge_request(case: Case, reply: Reply, trial: int, *, fault: str | None = N
         "diff": reply.diff and reply.diff[:MAX_DIFF_SHOWN] + "\n[cut short]" * (len(reply.diff) > MAX_DIFF_SHOWN),
         "output": reply.output,
     }
-    # The mark depends on the blocks, so no output can contain its own closing tag; and it repeats, for the cache.
-    mark = digest(blocks)[:10]
-    material = [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in blocks.items() if text is not None]
+    material, mark = delimited([(name, text) for name, text in blocks.items() if text is not None])
     lines = [
         f"{line.id}: {line.text if case.is_verbatim else fill(line.text, values, f'{case.id}, rubric line {line.id}')}"
         for line in case.rubric
     ]
     question = "\n\n".join(
-        [*material, "\n".join(["Rubric:", *lines]), *([REMINDER.format(fault=fault)] if fault else [])]
+        [material, "\n".join(["Rubric:", *lines]), *([REMINDER.format(fault=fault)] if fault else [])]
     )
     instructions = INSTRUCTIONS.format(mark=mark, keys=", ".join(line.id for line in case.rubric))
     media = media_of(case.input)

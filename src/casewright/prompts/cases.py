@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
-from casewright.base.documents import as_text
+from casewright.base.documents import as_text, texts_in
 from casewright.base.errors import DataError
 from casewright.base.messages import text_of
 from casewright.base.models import validated
@@ -109,22 +108,14 @@ def trial_score(result: Result, weights: tuple[float, float]) -> float:
 
 
 def wordings(suite: Suite) -> list[Wording]:
-    texts = {case.name: set(_texts([case.vars, case.input, case.expected])) for case in suite.cases}
+    texts = {case.name: set(texts_in([case.vars, case.input, case.expected])) for case in suite.cases}
     sharers = Counter(text for own in texts.values() for text in own)
     found = []
     for case in suite.cases:
         own = sorted(texts[case.name])
-        distinctive = [text for text in own if sharers[text] < SHARED_BY] or list(_texts(case.vars))
+        distinctive = [text for text in own if sharers[text] < SHARED_BY] or texts_in(case.vars)
         found += [Wording(case.name, case.split, text) for text in distinctive]
     return found
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 def label_names(cases: list[Case]) -> set[str]:

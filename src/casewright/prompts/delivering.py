@@ -77,7 +77,13 @@ def update_live_prompt(workdir: Workdir, path: Path) -> str:
     told = f"Updated {workdir.project.relative(path)}."
     versions = {read_text(one) for one in (workdir.folder / "prompts").glob("*.md")}
     if path.is_file() and (present := read_text(path)) not in versions:
-        write_atomic(kept := workdir.folder / f"replaced-{digest(present)[:8]}.md", present)
+        kept = keep_aside(workdir.folder, present)
         told += f" It had edits that were never measured; they are kept in {workdir.project.relative(kept)}."
     write_atomic(path, workdir.text_of(workdir.best()))
     return told
+
+
+def keep_aside(folder: Path, text: str) -> Path:
+    """Keep, in a workdir, the text of a file that is about to be replaced."""
+    write_atomic(path := folder / f"replaced-{digest(text)[:8]}.md", text)
+    return path

@@ -3,21 +3,22 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from casewright.base.documents import digest, embedded_json
+from casewright.base.documents import embedded_json
 from casewright.base.errors import UsageError
 from casewright.base.files import read_text, write_atomic
 from casewright.base.markdown import escaped
-from casewright.base.messages import Message, transcript
 from casewright.base.settings import load_settings
 from casewright.prompts.diagnosis import Shortfall, diagnose
 from casewright.prompts.freeze import require_frozen
-from casewright.prompts.iterating import LeakError, Round, prepare_candidate, try_prompt
+from casewright.prompts.iterating import LeakError, Round, most_calls_to_try, prepare_candidate, try_prompt
 from casewright.prompts.journal import log
 from casewright.prompts.standing import BREAK_THE_LOOP, DISCIPLINES, ROUNDS_TO_BE_STUCK, Standing
 from casewright.prompts.workdir import Workdir, prompt_hash
 from casewright.runs.calls import ask_once
 from casewright.runs.controls import Controls
+from casewright.targets.prompts import delimited, instructed
 from casewright.targets.protocol import Request
 
 MAX_FAILURES_SHOWN = 12
@@ -45,6 +46,16 @@ class Refused:
     hypothesis: str
     reason: str
     """Safe to show the rewriter."""
+
+    decision = "REFUSED"
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"decision": self.decision}
+
+
+def most_calls_to_improve(workdir: Workdir, rounds: int, limit: int | None) -> int:
+    most = rounds * (most_calls_to_try(workdir) + 1)
+    return most if limit is None else min(most, limit)
 
 
 def improve(
@@ -90,9 +101,8 @@ def _vetted(workdir: Workdir, answer: str, polish: Callable[[str], str]) -> tupl
         return Refused("(none)", "The answer was not in the form that was asked for.")
     hypothesis, prompt = proposal[0], polish(proposal[1])
     parent = workdir.text_of(workdir.best())
-    if set(re.findall(r"\{\{.*?\}\}", workdir.arm(parent).prompt or "")) - set(
-        re.findall(r"\{\{.*?\}\}", workdir.arm(prompt).prompt or "")
-    ):
+    had, has = (set(re.findall(r"\{\{.*?\}\}", workdir.arm(text).prompt or "")) for text in (parent, prompt))
+    if had - has:
         return Refused(hypothesis, "It dropped a placeholder.")
     try:
         prepare_candidate(workdir, prompt, hypothesis, Controls())
@@ -137,12 +147,10 @@ def rewriter_request(workdir: Workdir, refused: list[Refused]) -> Request:
     blocks = [("current-prompt", prompt), *(("failure", text) for text in failures if is_clean(text))]
     blocks += [("text-that-the-prompt-is-set-in", frame)] if (frame := workdir.suite.frame) and is_clean(frame) else []
     blocks += [("tried-before", "\n".join(history))] if history else []
-    mark = digest(blocks)[:10]
+    question, mark = delimited([(name, text.strip()) for name, text in blocks])
     rules = [*DISCIPLINES, *([BREAK_THE_LOOP[3]] if registry.unkept_streak >= ROUNDS_TO_BE_STUCK else [])]
     system = INSTRUCTIONS.format(mark=mark, disciplines="\n".join(f"{n}. {rule}" for n, rule in enumerate(rules, 1)))
-    question = "\n\n".join(f"<{name}-{mark}>\n{text.strip()}\n</{name}-{mark}>" for name, text in blocks)
-    messages = [Message("system", (system,)), Message("user", (question,))]
-    return Request(messages, transcript(messages), "rewrite")
+    return instructed(system, question, "rewrite")
 
 
 def _varied(failures: list[Shortfall]) -> list[Shortfall]:

@@ -37,7 +37,7 @@ class Measurement:
     def trials(self) -> dict[str, list[Result]]:
         """Those that count, by case. A look that was interrupted may have left some void or ungraded."""
         counting = {
-            key: [one for one in results if one.outcome in ("passed", "failed") and not one.grading_error]
+            key: [one for one in results if one.is_decided and not one.grading_error]
             for key, results in self.results.by_case().items()
         }
         return {key: results for key, results in counting.items() if results}

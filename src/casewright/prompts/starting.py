@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shlex
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 
 from casewright.base import yaml
 from casewright.base.errors import UnfinishedError, UsageError, choices
-from casewright.base.files import read_text, write_file
+from casewright.base.files import new_folder, read_text, write_atomic
 from casewright.base.messages import text_of
 from casewright.base.project import Project
 from casewright.base.settings import load_settings
@@ -28,7 +27,7 @@ from casewright.runs.arms import arm_of
 from casewright.runs.calls import caller_for
 from casewright.runs.confusion import label_of
 from casewright.runs.judging import judge_trial
-from casewright.runs.records import Arm, Trial, new_token
+from casewright.runs.records import Arm, Trial
 from casewright.runs.requests import request_for
 from casewright.targets.protocol import VoidError
 
@@ -95,18 +94,10 @@ class SuitePlan:
         return {"case": case.id, "output": reply.output, "passed": all(grade.passed for grade in grades.values())}
 
     def create(self) -> None:
-        """The folder appears whole, or not at all."""
-        staging = self.folder.with_name(f".{new_token()}")
-        (staging / "prompts").mkdir(parents=True)
-        try:
-            write_file(staging / "suite.yaml", (HEADING + yaml.dump(self.document)).encode())
-            write_file(staging / "prompts" / "v0.md", self.prompt.encode())
-            write_file(staging / ".gitignore", b".lock\n")
-            if self.folder.exists():
-                self.folder.rmdir()
-            staging.rename(self.folder)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+        with new_folder(self.folder) as staging:
+            write_atomic(staging / "suite.yaml", HEADING + yaml.dump(self.document))
+            write_atomic(staging / "prompts" / "v0.md", self.prompt)
+            write_atomic(staging / ".gitignore", ".lock\n")
 
 
 def plan_suite(

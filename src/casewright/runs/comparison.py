@@ -106,7 +106,7 @@ def compare(base: Results, candidate: Results) -> Comparison:
     before, after = base.by_case(), candidate.by_case()
     pairs, changed, undecided = [], [], []
     for case_id in (case_id for case_id in base.cases if case_id in candidate.cases):
-        old, new = ([one for one in side[case_id] if one.outcome in ("passed", "failed")] for side in (before, after))
+        old, new = ([one for one in side[case_id] if one.is_decided] for side in (before, after))
         if base.cases[case_id].fingerprint != candidate.cases[case_id].fingerprint:
             changed.append(case_id)
         elif old and new:

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.concurrency import run_workers
-from casewright.base.documents import digest, embedded_json, pretty
+from casewright.base.documents import embedded_json, pretty
 from casewright.base.errors import UsageError
 from casewright.base.files import write_atomic
-from casewright.base.messages import Message, transcript
 from casewright.base.progress import Progress, unwatched
 from casewright.base.settings import load_settings
 from casewright.dataset.store import Dataset
@@ -19,7 +18,8 @@ from casewright.runs.budget import Budget, BudgetSpentError
 from casewright.runs.calls import Caller, caller_for
 from casewright.sources.excerpts import Excerpt, excerpts
 from casewright.sources.source import Sources
-from casewright.targets.protocol import Reply, Request, VoidError
+from casewright.targets.prompts import delimited, instructed
+from casewright.targets.protocol import Reply, VoidError
 
 TIMES_ASKED = 2
 
@@ -103,12 +103,10 @@ def plan_extraction(dataset: Dataset, path: Path, target: str | None, out: Path 
 
 
 async def _ask(caller: Caller, part: Excerpt, number: int) -> list[Any]:
-    mark = digest(part.text)[:10]
+    document, mark = delimited([("document", part.text)])
     sections = "\n".join(["", "", "Sections:", *part.anchors]) if part.anchors else ""
-    question = f"<document-{mark}>\n{part.text}\n</document-{mark}>{sections}"
-    messages = [Message("system", (INSTRUCTIONS.format(mark=mark),)), Message("user", (question,))]
     for attempt in range(1, TIMES_ASKED + 1):
-        request = Request(messages, transcript(messages), f"part-{number}", trial=attempt)
+        request = instructed(INSTRUCTIONS.format(mark=mark), document + sections, f"part-{number}", attempt)
         reply = (await caller.ask(request, keep=lambda reply: _drafts(reply) is not None)).reply
         if (drafts := _drafts(reply)) is not None:
             return drafts

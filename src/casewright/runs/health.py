@@ -55,6 +55,6 @@ def _examine_runs(dataset: Dataset, active: list[Entry]) -> list[Finding]:
 def _outcomes(run: Run) -> list[tuple[str, str, list[str]]]:
     results = load_results(run)
     return [
-        (key, results.cases[key].fingerprint, [one.outcome for one in trials if one.outcome in ("passed", "failed")])
+        (key, results.cases[key].fingerprint, [one.outcome for one in trials if one.is_decided])
         for key, trials in results.by_case().items()
     ]

@@ -5,7 +5,6 @@ time; where rows are about the same thing, the last one holds.
 """
 
 import secrets
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from pydantic import Field
 from casewright.base.authors import Author
 from casewright.base.documents import digest, json_line, pretty
 from casewright.base.errors import UsageError, choices
-from casewright.base.files import stamp, sync_folder, write_atomic, write_file
+from casewright.base.files import new_folder, stamp, write_atomic, write_file
 from casewright.base.jsonl import read_appended, read_row_at
 from casewright.base.locks import locked
 from casewright.base.models import Record, read_versioned
@@ -201,26 +200,15 @@ def create_run(project: Project, name: str, header: Header, cases: Sequence[Case
     """The folder appears whole, or not at all."""
     refuse_taken_name(project, name)
     folder = run_folder(project, name)
-    staging = folder.with_name(f".{header.id}")
-    staging.mkdir(parents=True)
     try:
-        write_file(staging / HEADER, pretty(header.to_json()))
-        write_file(staging / CASES, b"".join(json_line(case.to_json()) for case in cases))
-        write_file(staging / TRIALS, b"".join(json_line(trial.to_json()) for trial in trials))
-        write_file(staging / ".gitignore", b"*.lock\n")
-        _move_in(staging, project, name)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-    sync_folder(folder.parent)
-    return Run(project, folder, header, (stamp(folder / CASES), cases))
-
-
-def _move_in(staging: Path, project: Project, name: str) -> None:
-    folder = run_folder(project, name)
-    try:
-        if [path.name for path in folder.glob("*")] == [LOCK]:
-            shutil.rmtree(folder)
-        staging.rename(folder)
+        with new_folder(folder) as staging:
+            write_file(staging / HEADER, pretty(header.to_json()))
+            write_file(staging / CASES, b"".join(json_line(case.to_json()) for case in cases))
+            write_file(staging / TRIALS, b"".join(json_line(trial.to_json()) for trial in trials))
+            write_file(staging / ".gitignore", b"*.lock\n")
+            if [path.name for path in folder.glob("*")] == [LOCK]:
+                (folder / LOCK).unlink()
     except OSError:
         refuse_taken_name(project, name)  # Another process may have got there first.
         raise
+    return Run(project, folder, header, (stamp(folder / CASES), cases))

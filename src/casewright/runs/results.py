@@ -82,6 +82,15 @@ class Result:
         return next((grading.error for grading in self.gradings.values() if grading.error), None)
 
     @property
+    def error(self) -> str | None:
+        """Why it is void, or could not be graded."""
+        return self.void or self.grading_error
+
+    @property
+    def is_decided(self) -> bool:
+        return self.outcome in ("passed", "failed")
+
+    @property
     def is_graded_by_person(self) -> bool:
         if self.note is None:
             return False

@@ -8,9 +8,11 @@ from statistics import median
 from typing import Any
 
 from casewright.base.statistics import Interval, clustered_interval
+from casewright.base.text import one_line
 from casewright.runs.calibration import Corrected, corrected_rate
 from casewright.runs.results import Result, Results
 
+MAX_ERRORS_LISTED = 3
 TALLY_HEADER = ("rate", "95% interval", "passed", "failed", "ungraded", "void")
 
 
@@ -136,6 +138,12 @@ class Summary:
             "modes": self.modes,
             "classes": {name: tally.to_json() for name, tally in self.classes.items()},
         }
+
+
+def commonest_errors(results: Results) -> list[tuple[str, int]]:
+    """With how many trials met each. What a holdout's trial said as it broke could quote its case."""
+    errors = Counter(one_line(result.error, 300) for result in results.trials if result.error)
+    return [] if results.run.header.holdout else errors.most_common(MAX_ERRORS_LISTED)
 
 
 def summarise(results: Results) -> Summary:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from casewright.base.documents import as_text, digest, read_document
+from casewright.base.documents import as_text, digest, read_document, texts_in
 from casewright.base.errors import DataError, UsageError
 from casewright.base.files import read_text
 from casewright.base.project import stays_inside
@@ -92,10 +92,7 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
 
 
 def todos(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        yield from (todo for item in (value.values() if isinstance(value, dict) else value) for todo in todos(item))
-    elif isinstance(value, str) and re.match(r"\s*TODO\b", value):
-        yield value
+    return (text for text in texts_in(value) if re.match(r"\s*TODO\b", text))
 
 
 def _read_eval(skill: Skill, one: Eval, beside: Path) -> None:

@@ -61,7 +61,12 @@ class Runtime:
         """Against no skill, or against an earlier run with it."""
         return gate_graded(earlier or self.without, self.with_, self._score) if self.complete else None
 
-    def rates(self, results: Results) -> dict[str, Rate]:
+    @cached_property
+    def rates(self) -> dict[str, dict[str, Rate]]:
+        """By arm, then by name."""
+        return {"without": self._rates_of(self.without), "with": self._rates_of(self.with_)}
+
+    def _rates_of(self, results: Results) -> dict[str, Rate]:
         by_case = [[self._marks(results, one) for one in trials] for trials in results.by_case().values()]
         return {
             name: ClusteredRate.of([[mark for marks in trials for mark in marks[name]] for trials in by_case])
@@ -70,7 +75,7 @@ class Runtime:
 
     def _marks(self, results: Results, result: Result) -> dict[str, list[bool]]:
         """What one trial adds to each rate."""
-        marks = result.marks if (is_graded := result.outcome in ("passed", "failed")) else {}
+        marks = result.marks if (is_graded := result.is_decided) else {}
         process = [key for key, check in result.case.numbered_checks.items() if isinstance(check, Process)]
         steps = [marks.get(key) == "pass" for key in process] if is_graded else []
         rest = [mark == "pass" for key, mark in marks.items() if key not in process]
@@ -97,11 +102,7 @@ class Runtime:
 
     def _behaviour(self, evals: Sequence[Eval]) -> bool | None:
         ids = {one.case.id for one in evals if one.case}
-        scores = [
-            self._score(self.with_, one)
-            for one in self.with_.trials
-            if one.case.id in ids and one.outcome in ("passed", "failed")
-        ]
+        scores = [self._score(self.with_, one) for one in self.with_.trials if one.case.id in ids and one.is_decided]
         return sum(scores) * 2 > len(scores) if scores else None
 
     def readings(self) -> Iterator[dict[str, Any]]:
@@ -125,7 +126,7 @@ class Runtime:
 
     def tables(self) -> list[tuple[Sequence[str], list[list[object]]]]:
         """Each with its header, for any face to draw."""
-        without, with_ = self.rates(self.without), self.rates(self.with_)
+        without, with_ = self.rates.values()
         columns = ("expectation", "promise", "behaviour")
         rates: list[list[object]] = [[name.replace("_", " "), without[name], with_[name]] for name in with_]
         readings: list[list[object]] = [
@@ -136,10 +137,8 @@ class Runtime:
 
     def to_json(self) -> dict[str, Any]:
         arms = {
-            label: summary.to_json() | {"rates": {name: rate.value for name, rate in self.rates(results).items()}}
-            for label, summary, results in zip(
-                ("without", "with"), self.summaries, (self.without, self.with_), strict=True
-            )
+            label: summary.to_json() | {"rates": {name: rate.value for name, rate in rates.items()}}
+            for (label, rates), summary in zip(self.rates.items(), self.summaries, strict=True)
         }
         counts = {"passed_without_skill": self.passed_without_skill, **self.excesses()}
         return {

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from casewright.base.documents import digest
 from casewright.base.errors import UsageError
 from casewright.base.files import read_text, write_atomic
 from casewright.base.messages import text_of
@@ -15,10 +14,12 @@ from casewright.base.text import tokens
 from casewright.dataset.case import Case
 from casewright.dataset.importing.dialects.skills import NO, YES
 from casewright.prompts import iterating
+from casewright.prompts.delivering import keep_aside
 from casewright.prompts.improving import Refused, improve
 from casewright.prompts.starting import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.workdir import Workdir, suite_file
 from casewright.runs.controls import Controls
+from casewright.runs.gate.sequential import TRAIN_LOOKS
 from casewright.skills import case_sets
 from casewright.skills.catalog import Catalog, shown
 from casewright.skills.skill import Skill
@@ -69,6 +70,12 @@ class Tuning:
             raise UsageError(cause, place=self.folder, remedy="Move that folder away to start afresh.")
         return workdir
 
+    def most_calls(self, plan: SuitePlan | None, *, edits: int, rounds: int) -> int:
+        """`plan` is given while there is no workdir, whose baseline then comes first."""
+        cases = len(plan.document["cases"]) if plan else len(self.workdir().cases)
+        trials = iterating.BASELINE_TRIALS * bool(plan) + 2 * TRAIN_LOOKS[-1] * (edits + rounds)
+        return cases * trials + rounds
+
     def iterate(
         self, controls: Controls, edit: tuple[str, str] | None, rewriter: str | None, rounds: int
     ) -> list[dict[str, Any]]:
@@ -79,7 +86,7 @@ class Tuning:
             done.append(iterating.try_prompt(workdir, polish(edit[0]), edit[1], controls).to_json())
 
         def report(result: iterating.Round | Refused) -> None:
-            done.append(vars(result) | {"decision": "REFUSED"} if isinstance(result, Refused) else result.to_json())
+            done.append(result.to_json())
 
         if rewriter:
             improve(workdir, rewriter, rounds, controls, report, lambda text: polish(html.unescape(text)))
@@ -98,5 +105,5 @@ class Tuning:
             remedy = "Gate it with --description FILE, or leave out --apply."
             raise UsageError("has a description that was never measured", place=self.skill.file, remedy=remedy)
         if description != self.skill.description:
-            write_atomic(self.folder / f"replaced-{digest(self.skill.text)[:8]}.md", self.skill.text)
+            keep_aside(self.folder, self.skill.text)
             write_atomic(self.skill.file, self.skill.with_description(description))

@@ -1,12 +1,13 @@
 """Filling a prompt with a case's input and variables."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from casewright.base.documents import as_text
+from casewright.base.documents import as_text, digest
 from casewright.base.errors import UsageError, choices
-from casewright.base.messages import Input, Media, Message, messages_of
+from casewright.base.messages import Input, Media, Message, messages_of, transcript
+from casewright.targets.protocol import Request
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w .-]*?)\s*\}\}")
 
@@ -39,3 +40,18 @@ def render_template(prompt: str, variables: Mapping[str, Any], case_id: str) -> 
     """Prompt Rail's way: the filled prompt is the one message, and values are written as Python writes them."""
     values = {name: str(value) for name, value in variables.items()}
     return [Message("user", (fill(prompt, values, f"the prompt, for the case {case_id}"),))]
+
+
+def delimited(blocks: Sequence[tuple[str, str]]) -> tuple[str, str]:
+    """Named texts for a model to read as data, and the mark that ends their tags.
+
+    The mark depends on the texts, so none can contain its own closing tag; and it repeats, for the cache.
+    """
+    mark = digest(blocks)[:10]
+    return "\n\n".join(f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in blocks), mark
+
+
+def instructed(instructions: str, question: str, name: str, trial: int = 1) -> Request:
+    """A request of our own, which is about no case."""
+    messages = [Message("system", (instructions,)), Message("user", (question,))]
+    return Request(messages, transcript(messages), name, trial=trial)

@@ -1,7 +1,6 @@
 """Drafting a task from a real commit, and approving it."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pygit2
@@ -9,7 +8,7 @@ import tomlkit
 
 from casewright.base import git
 from casewright.base.errors import UsageError
-from casewright.base.files import read_bytes, write_atomic
+from casewright.base.files import new_folder, read_bytes, write_atomic
 from casewright.base.text import one_line, slug
 from casewright.tasks.ancestry import open_source
 from casewright.tasks.manifests import SessionKind
@@ -93,13 +92,9 @@ def propose(
     shelf.own.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not (home / SUITE_FILE).exists():
         write_atomic(home / SUITE_FILE, NEW_SUITE)
-    staging = folder.with_name(f".{name}")
-    try:
+    with new_folder(folder) as staging:
         write_atomic(staging / TICKET, commit.message)
         write_atomic(staging / TASK_FILE, text)
-        staging.rename(folder)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
     return Suite(home).task(name)
 
 

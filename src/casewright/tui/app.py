@@ -24,7 +24,7 @@ from casewright.tui.keys import available, scope, spelt
 from casewright.tui.panes import PANES
 from casewright.tui.session import Session
 from casewright.tui.shell import Shell
-from casewright.tui.themes import THEMES
+from casewright.tui.themes import THEMES, USUAL_THEME
 
 LONGEST_MESSAGE = 600
 SECONDS_A_KEY_WAITS = 1
@@ -35,7 +35,7 @@ OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 def _preferences() -> tuple[str, dict[str, str]]:
     if not config_file().exists():
-        return "dark", {}
+        return USUAL_THEME, {}
     from casewright.tui.config import load_config
 
     config = load_config(config_file())

@@ -14,13 +14,14 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.models import Model, validated
 from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
+from casewright.tui.themes import USUAL_THEME
 
 _MODIFIERS = re.compile(r"^((ctrl|alt|shift|super)\+)+")
 _WHILE_TYPING = ("form", "dialog", "picker", "field", "choice", "merge")
 
 
 class Config(Model):
-    theme: Literal["dark", "light"] = "dark"
+    theme: Literal["dark", "light"] = USUAL_THEME
     keys: dict[str, dict[str, str]] = Field(default_factory=dict)
 
     @property

@@ -1,7 +1,10 @@
 """Two quiet themes, in which colour is kept for what has a meaning."""
 
+from typing import Final
+
 from textual.theme import Theme
 
+USUAL_THEME: Final = "dark"
 THEMES = (
     Theme(
         name="dark",

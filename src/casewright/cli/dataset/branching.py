@@ -10,8 +10,7 @@ import click
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.cli.console import Exit, emit, say, table
-from casewright.cli.dataset.writing import pairs
-from casewright.cli.invocation import Command, Invocation, dry_run_option, pass_invocation
+from casewright.cli.invocation import Command, Invocation, dry_run_option, pairs, pass_invocation
 
 if TYPE_CHECKING:
     from casewright.dataset.merging.cases import Choice

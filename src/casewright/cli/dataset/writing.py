@@ -8,19 +8,12 @@ import click
 from casewright.base.documents import parse_json
 from casewright.base.errors import UsageError, choices
 from casewright.cli.dataset.reports import print_report
-from casewright.cli.invocation import Command, Invocation, pass_invocation, write_options
+from casewright.cli.invocation import Command, Invocation, pairs, pass_invocation, write_options
 from casewright.dataset.editing import Edit, set_status, update_cases
 from casewright.dataset.filters import ALLOWED
 from casewright.dataset.undoing import undo_revision
 
 SETTABLE = ("class", "complexity", "expected", "notes", "input")
-
-
-def pairs(texts: Sequence[str], flag: str, form: str) -> dict[str, str]:
-    for text in texts:
-        if "=" not in text:
-            raise UsageError(f"{flag} cannot read {text!r}", remedy=f"Write it as {form}.")
-    return {name.strip(): value for name, _, value in (text.partition("=") for text in texts)}
 
 
 def _fields(texts: Sequence[str]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from casewright.cli.invocation import (
 )
 from casewright.cli.prompt.shared import folder_argument, open_workdir, percent
 from casewright.prompts import iterating
-from casewright.prompts.improving import Refused, improve
+from casewright.prompts.improving import Refused, improve, most_calls_to_improve
 from casewright.prompts.iterating import Round
 from casewright.prompts.standing import Standing
 from casewright.runs.budget import BudgetSpentError
@@ -90,12 +90,11 @@ def improve_(here: Invocation, /, folder: str, rewriter: str, rounds: int, **fla
     """Run the loop unattended. The rewriter sees train failures and past hypotheses, and nothing of test."""
     workdir, done, stopped = open_workdir(here, folder), list[dict[str, Any]](), None
     if flags["dry_run"]:
-        most = rounds * (iterating.most_calls_to_try(workdir) + 1)
-        return print_most_calls(here, most if flags["max_calls"] is None else min(most, flags["max_calls"]))
+        return print_most_calls(here, most_calls_to_improve(workdir, rounds, flags["max_calls"]))
 
     def report(result: Round | Refused) -> None:
-        done.append(result.to_json() if isinstance(result, Round) else vars(result) | {"decision": "REFUSED"})
-        warn(f"Round {len(done)}: {done[-1]['decision']}. {result.reason}")
+        done.append(result.to_json())
+        warn(f"Round {len(done)}: {result.decision}. {result.reason}")
 
     with controls_from(flags) as controls:
         try:

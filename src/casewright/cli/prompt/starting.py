@@ -9,7 +9,7 @@ from casewright.base.errors import UsageError
 from casewright.base.messages import text_of
 from casewright.base.text import counted, one_line
 from casewright.cli.console import Exit, has_terminal, say, some, table, warn
-from casewright.cli.invocation import Command, Invocation, dry_run_option, pass_invocation
+from casewright.cli.invocation import Command, Invocation, dry_run_option, pairs, pass_invocation
 from casewright.cli.prompt.shared import folder_argument
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
 from casewright.dataset.manifest import Mapping
@@ -78,7 +78,7 @@ def _plan(here: Invocation, folder: str, flags: dict[str, Any]) -> SuitePlan:
         raise UsageError(
             "filters choose from the dataset, not from a file", remedy="Import the file first, or leave them out."
         )
-    columns: dict[str, Any] = {name: column for name, _, column in (text.partition("=") for text in flags["column"])}
+    columns: dict[str, Any] = pairs(flags["column"], "--column", "FIELD=COL")
     if unknown := columns.keys() - set(FILE_FIELDS):
         raise UsageError(f"--column knows no field {min(unknown)!r}", remedy=f"Choose from: {', '.join(FILE_FIELDS)}.")
     mapping = Mapping.model_validate(columns | {"vars": list(filter(None, columns.get("vars", "").split(",")))})

@@ -68,9 +68,9 @@ def _describe(found: Runtime, verdict: Verdict | None, regression: str | None) -
     if found.passed_without_skill:
         passes = counted(found.passed_without_skill, "pass", "passes")
         say(f"{passes} came without the skill having loaded, and do not count.")
-    if found.rates(found.with_)["loaded"].value == 0:
+    if found.rates["with"]["loaded"].value == 0:
         say("The skill never loaded, so this says nothing of its body. Try `skill trigger` first.", colour="yellow")
-    if found.rates(found.without)["loaded"].hits:
+    if found.rates["without"]["loaded"].hits:
         say("The skill loaded in the arm without it, so the agent has another copy installed.", colour="yellow")
     if excesses := [f"{count} {name.replace('_', ' ')}" for name, count in found.excesses().items() if count]:
         say(", ".join(excesses))

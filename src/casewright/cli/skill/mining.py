@@ -10,7 +10,7 @@ import click
 from casewright.base.errors import UsageError, choices
 from casewright.base.text import counted, one_line
 from casewright.cli.console import progress_bar, say, table, warn
-from casewright.cli.invocation import Command, Invocation, options, pass_invocation
+from casewright.cli.invocation import Command, Invocation, options, pairs, pass_invocation
 from casewright.cli.skill.writing import config_option, say_findings
 from casewright.skills import advice, discovery, reviewing
 from casewright.skills.config import Config, load_config
@@ -88,7 +88,7 @@ def review(here: Invocation, /, path: str, **flags: Any) -> None:
     hint = "" if mined else " Mined queries are on offer only with --history."
     for key in {*flags["accept"], *flags["drop"]} - set(offered):
         raise UsageError(f"nothing with the key {key!r} is on offer", remedy=choices(key, offered) + hint)
-    edits = {name: text for name, _, text in (edit.partition("=") for edit in flags["edits"])}
+    edits = pairs(flags["edits"], "--set", "FIELD=TEXT")
     reviewing.settle([offered[key].edited(edits) for key in flags["accept"]], [offered[key] for key in flags["drop"]])
     if flags["accept"] or flags["drop"]:
         warn(f"Accepted {len(flags['accept'])} and dropped {len(flags['drop'])}.")

@@ -20,7 +20,6 @@ from casewright.cli.invocation import (
     pass_invocation,
     spending_options,
 )
-from casewright.runs.gate.sequential import TRAIN_LOOKS
 from casewright.runs.results import Results
 from casewright.runs.summary import summarise
 from casewright.skills.case_sets import require_queries
@@ -167,9 +166,8 @@ def tune(here: Invocation, /, path: str, queries: str | None, **flags: Any) -> E
         )
     edit = (read_text(here.path(flags["description"])), flags["hypothesis"]) if flags["description"] else None
     if flags["dry_run"]:
-        cases = len(plan.document["cases"]) if plan else len(tuning.workdir().cases)
-        rounds = flags["rounds"] * bool(flags["rewriter"])
-        return print_most_calls(here, cases * (2 * bool(plan) + 2 * TRAIN_LOOKS[-1] * (rounds + bool(edit))) + rounds)
+        rounds = flags["rounds"] if flags["rewriter"] else 0
+        return print_most_calls(here, tuning.most_calls(plan, edits=1 if edit else 0, rounds=rounds))
     if plan:
         plan.create()
     with controls_from(flags) as controls:

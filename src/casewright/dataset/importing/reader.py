@@ -9,7 +9,6 @@ from casewright.base.documents import as_text, digest
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.dataset.importing.columns import guess_mapping, resolve_mapping
 from casewright.dataset.importing.dialects import DIALECTS
-from casewright.dataset.importing.dialects.promptfoo import ASSERTION_COLUMN
 from casewright.dataset.importing.ids import id_from_cell
 from casewright.dataset.importing.rows import read_row
 from casewright.dataset.importing.sections import case_headings, read_section
@@ -105,8 +104,8 @@ class Reader:
     def _dialect(self) -> tuple[str, str] | None:
         """Another tool's format, and the pointer to its records. Naming a column says that it is none."""
         wanted = self.mapping.dialect
-        columns = (name for table in self.source.tables.values() for name in table.columns)
-        is_plain_table = self.source.tables and not any(name.startswith(ASSERTION_COLUMN) for name in columns)
+        columns = [name for table in self.source.tables.values() for name in table.columns]
+        is_plain_table = self.source.tables and not any(one.recognises_table(columns) for one in DIALECTS.values())
         if wanted == "" or is_plain_table or self.mapping.to_json().keys() - {"dialect", "records", "check"}:
             return None
         for name in [wanted] if wanted in DIALECTS else DIALECTS:

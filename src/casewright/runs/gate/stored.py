@@ -29,7 +29,7 @@ def require_whole(results: Results, trials: int) -> None:
     if missing := len(results.cases) * trials - len(wanted) + len(broken):
         cause = f"{counted(missing, 'trial')} of {name} are void, missing or have a judge error, so there is no verdict"
         # What a holdout trial said as it broke could quote its case.
-        reasons = [] if results.run.header.holdout else [one.void or one.grading_error for one in broken]
+        reasons = [] if results.run.header.holdout else [one.error for one in broken]
         detail = next((f" ({reason})" for reason in reasons if reason), "")
         remedy = "Run the same command again; finished trials are kept." if results.run.header.suite else ""
         raise UnfinishedError(cause + detail, remedy=remedy or f"`casewright run --resume {name}` tries them again.")

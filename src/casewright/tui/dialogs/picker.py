@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input
 
-from casewright.base.text import fold_case
+from casewright.base.text import has_words
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import LONGEST_CELL, MUTED, safe
 from casewright.tui.keys import key
@@ -48,8 +48,7 @@ class Picker(Dialog, Generic[T]):
         self._narrow()
 
     def _narrow(self) -> None:
-        words = fold_case(self._search.value).split()
-        found = [option for option in self._options if all(word in fold_case(option[0]) for word in words)]
+        found = [option for option in self._options if has_words(option[0], self._search.value)]
         self._list.show(found, [safe("Nothing matches.", MUTED)], keep_place=False)
 
     def on_input_submitted(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from casewright.base.settings import load_settings
+from casewright.base.settings import Settings, load_settings
 from casewright.base.text import counted
 from casewright.dataset.samples import Sample
 from casewright.runs.admission import NO_JUDGE
@@ -21,6 +21,19 @@ from casewright.tui.work import Job
 
 LIMIT = Question("max calls", hint="no limit")
 OnRun = Callable[[Run], object]
+
+
+def target_question(settings: Settings) -> Question:
+    names = list(settings.targets)
+    return Question("target", settings.defaults.target or names[0], options=names)
+
+
+def judge_question(settings: Settings, usual: str | None = None) -> Question:
+    return Question("judge", usual or settings.defaults.judge or NO_JUDGE, options=[NO_JUDGE, *settings.targets])
+
+
+def trials_of(answers: Answers) -> int | None:
+    return whole_number(answers["trials"], "number of trials", least=1)
 
 
 def budget_of(answers: Answers) -> Budget:
@@ -57,7 +70,7 @@ def ask_to_run(session: Session, sample: Sample, finished: OnRun | None = None, 
             target=answers["target"],
             judge=answers["judge"],
             prompt=project.root / prompt if prompt else None,
-            trials=whole_number(answers["trials"], "number of trials", least=1),
+            trials=trials_of(answers),
             name=answers["name"].strip() or None,
         )
         return plan_sample(session.dataset, sample, options)
@@ -73,10 +86,9 @@ def ask_to_run(session: Session, sample: Sample, finished: OnRun | None = None, 
         if started:
             started(ready[1])
 
-    names = list(settings.targets)
     questions = [
-        Question("target", settings.defaults.target or names[0], options=names),
-        Question("judge", settings.defaults.judge or NO_JUDGE, options=[NO_JUDGE, *names]),
+        target_question(settings),
+        judge_question(settings),
         Question("trials", hint=f"{settings.defaults.trials} of each case"),
         Question("prompt", hint="a prompt file, if the target takes one"),
         Question("name", hint="made from the target and the time"),

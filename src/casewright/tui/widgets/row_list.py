@@ -67,11 +67,12 @@ class RowList(Lines, Generic[T]):
         return marked or list(self.rows[self.cursor : self.cursor + 1])
 
     def show(self, rows: Sequence[T], when_empty: Sequence[Block] = (), *, keep_place: bool = True) -> None:
-        """The cursor follows its row. If that is gone, it keeps its place or goes to the top."""
+        """The cursor follows its row. If that is gone, `keep_place` has it follow the next, not go to the top."""
         place = self.cursor if keep_place else 0
-        if (current := self.current) is not None:
+        for row in self.rows[self.cursor : self.cursor + (2 if keep_place else 1)]:
             with suppress(ValueError):
-                place = indexOf(map(self._identify, rows), self._identify(current))
+                place = indexOf(map(self._identify, rows), self._identify(row))
+                break
         self.rows, self._when_empty = rows, when_empty
         self.hold(len(rows))
         self.refresh()

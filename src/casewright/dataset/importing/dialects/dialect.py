@@ -28,6 +28,8 @@ class Dialect:
     recognises: Callable[[Row, Any], object]
     """Given a record and the whole document. One such record is enough."""
     translate: Callable[[Row, Any], Translation]
+    recognises_table: Callable[[list[str]], bool] = lambda columns: False
+    """Given a table's columns. Most formats have no such form."""
 
 
 def as_list(value: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """promptfoo's tests: a list of them, a whole config with `tests` and `defaultTest`, or a table."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from casewright.base.documents import as_text
@@ -91,12 +92,15 @@ def _checks(kind: str, value: Any, negated: str) -> list[dict[str, Any]]:
     return []
 
 
+def _is_table(columns: Iterable[str]) -> bool:
+    return any(name.startswith(ASSERTION_COLUMN) for name in columns)
+
+
 def _recognises(row: Row, document: Any) -> bool:
     is_config = (
         isinstance(document, dict) and "tests" in document and ("prompts" in document or "providers" in document)
     )
-    is_table = any(name.startswith(ASSERTION_COLUMN) for name in row)
-    return is_table or ("vars" in row and "input" not in row and ("assert" in row or is_config))
+    return _is_table(row) or ("vars" in row and "input" not in row and ("assert" in row or is_config))
 
 
-PROMPTFOO = Dialect(_recognises, translate)
+PROMPTFOO = Dialect(_recognises, translate, _is_table)

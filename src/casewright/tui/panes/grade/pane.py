@@ -1,4 +1,4 @@
-"""The Grade pane."""
+"""The Grade pane: its keys, and keeping a sitting in step with the files."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,29 +6,25 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
-from textual.widgets import Static
 
 from casewright.base.errors import UsageError, explain
 from casewright.dataset.history import Mark
 from casewright.runs.grading import Grade, save_grade
 from casewright.runs.regrading import adopt_revision
-from casewright.runs.results import Result
-from casewright.tui.case_view import case_title, input_blocks
-from casewright.tui.display import BAD, MUTED, Block, dotted, line, safe, symbol
+from casewright.tui.display import BAD, MUTED, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.panes.grade import dialogs
 from casewright.tui.panes.grade.bookmark import Bookmark, save_bookmark
 from casewright.tui.panes.grade.loading import matching, open_sitting
 from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_lines
-from casewright.tui.panes.grade.views import RubricView, output_blocks, progress_line
+from casewright.tui.panes.grade.trial_view import TrialView
+from casewright.tui.panes.grade.views import RubricView
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.viewer import open_media
 from casewright.tui.widgets.field import FilterBox
-from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
 
 # Each grade changes the files too, so the run is read again only once the keys have paused.
@@ -36,13 +32,6 @@ SECONDS_BEFORE_RELOAD = 1.0
 
 
 class GradePane(Pane):
-    DEFAULT_CSS = """
-    GradePane Vertical { width: 11fr; }
-    GradePane RubricView { width: 9fr; }
-    GradePane #input { height: 2fr; }
-    GradePane #output { height: 3fr; }
-    GradePane #progress { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("grade.pass", "p", "Pass this line", "pass", action="mark_line('pass')"),
         key("grade.fail", "f", "Fail this line", "fail", action="mark_line('fail')"),
@@ -65,15 +54,10 @@ class GradePane(Pane):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.sitting: Sitting | None = None
-        self._input, self.output = TextView(id="input"), TextView(id="output", classes="detail")
-        self.rubric = RubricView(self._move_line, self._visit)
-        self._progress = Static(id="progress")
+        self._view = TrialView(self._move_line, self._visit)
         self._filter_box = FilterBox("words, class:NAME, tag:NAME, verdict:wrong, note:rubric-suspect")
         self._run_name: str | None = None
         self._queue_name: str | None = None
-        self._blind = self._raw = self._unfolded = False
-        self._drawn_attempt = ""
-        self._last: Result | None = None
         self._reload: Timer | None = None
         self._grades_given = 0
         self._unsaved = 0
@@ -81,12 +65,11 @@ class GradePane(Pane):
         """The case last fixed here, and how many grades had been given by then."""
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(Vertical(self._input, self.output), self.rubric)
-        yield self._progress
+        yield self._view
         yield self._filter_box
 
     def on_mount(self) -> None:
-        self._show_nothing([safe("Reading the runs…", MUTED)])
+        self._view.show_nothing([safe("Reading the runs…", MUTED)])
         self._load()
 
     def on_resize(self) -> None:
@@ -100,9 +83,9 @@ class GradePane(Pane):
             self._filter_box.value = payload.query
 
     def _open(self, name: str, queue: str | None = None) -> None:
-        self._run_name, self._queue_name, self.sitting, self._last = name, queue, None, None
+        self._run_name, self._queue_name, self.sitting, self._view.last_graded = name, queue, None, None
         self._filter_box.clear()
-        self._show_nothing([safe(f"Reading {name}…", MUTED)])
+        self._view.show_nothing([safe(f"Reading {name}…", MUTED)])
         self._load()
 
     def project_changed(self, before: Snapshot) -> None:
@@ -131,7 +114,7 @@ class GradePane(Pane):
 
     def _adopt(self, fresh: Sitting | None) -> None:
         if fresh is None:
-            self._show_nothing(
+            self._view.show_nothing(
                 [safe("There is no run to grade yet.\n"), self.offer("app.sample", "draw a sample and run it")]
             )
             return
@@ -143,14 +126,13 @@ class GradePane(Pane):
             if old.queue:
                 fresh.return_to(old.current.attempt, old.line)
         self.sitting, self._run_name, self._queue_name = fresh, fresh.run.name, fresh.source.name
-        self._drawn_attempt = self._drawn_attempt if old else ""
         if self._filter_box.value and not old:
             self.on_input_changed()
         self._draw()
 
     def _unreadable(self, error: Failure) -> None:
         self.sitting = self._run_name = None
-        self._show_nothing([safe(f"✗ {explain(error)}\n", BAD), self.offer("grade.choose-run", "choose a run")])
+        self._view.show_nothing([safe(f"✗ {explain(error)}\n", BAD), self.offer("grade.choose-run", "choose a run")])
 
     def on_input_changed(self) -> None:
         if not (sitting := self.sitting):
@@ -166,39 +148,18 @@ class GradePane(Pane):
 
         def refused(error: Failure) -> None:
             narrowed([])
-            self._show_nothing([safe(explain(error))])
+            self._view.show_nothing([safe(explain(error))])
 
         self.read("filter", lambda: matching(sitting.trials, query), narrowed, refused)
-
-    def _show_nothing(self, why: list[Block]) -> None:
-        self._drawn_attempt = ""
-        for view, title in ((self._input, "Input"), (self.output, "Output"), (self.rubric, "Rubric")):
-            view.entitle(title)
-            view.show(why if view is self.output else [])
-        self._progress.update("")
 
     def _draw(self) -> None:
         sitting = self._sitting
         if not sitting.queue:
             nothing = "No trial matches." if sitting.trials else f"{sitting.run.name} has no trial in this queue."
             offers = self.offer("grade.choose-queue", "choose a queue"), self.offer("grade.choose-run", "choose a run")
-            self._show_nothing([safe(f"{nothing}\n"), *offers])
+            self._view.show_nothing([safe(f"{nothing}\n"), *offers])
             return
-        result = sitting.current
-        if result.attempt != self._drawn_attempt:
-            # One row, read by its offset: an output must be on the screen before the next key can grade it.
-            reply = sitting.run.trial_at(result.offset).reply
-            self._drawn_attempt = result.attempt
-            self._input.entitle(case_title(result.case))
-            self._input.show(list(input_blocks(result.case)), result.attempt)
-            self.output.show(list(output_blocks(result, reply, raw=self._raw, unfolded=self._unfolded)), result.attempt)
-        title = dotted("Raw output" if self._raw else "Output", f"run {sitting.run.name}", f"trial {result.trial}")
-        self.output.entitle(title, f"{sitting.place + 1:,} of {len(sitting.queue):,}")
-        blind = self._blind or sitting.source.is_blind
-        unjudged = {grader: grading for grader, grading in result.gradings.items() if grader != "judge"}
-        self.rubric.show_trial(replace(result, gradings=unjudged) if blind else result, sitting.line)
-        last = line(("  last ", MUTED), symbol(self._last.outcome)) if self._last else safe("")
-        self._progress.update(progress_line(sitting, self.size.width, blind=blind) + last, layout=False)
+        self._view.show(sitting, self.size.width)
 
     @property
     def _sitting(self) -> Sitting:
@@ -219,7 +180,7 @@ class GradePane(Pane):
         if grade == Grade.of(before) and not sitting.waits(before):
             return
         sitting.give(grade, undoable=undoable)
-        self._last = None if open_lines(sitting.current) else sitting.current
+        self._view.last_graded = None if open_lines(sitting.current) else sitting.current
         self._grades_given += 1
         self._unsaved += 1
 
@@ -286,11 +247,8 @@ class GradePane(Pane):
         elif result := sitting.last_graded():
             await self.session.work.written()
             sitting = self._sitting
-            attempt, line_id, grade = (
-                result.attempt,
-                "",
-                earlier_grade(result, self.dataset.trial_notes(result.case.id)),
-            )
+            attempt, line_id = result.attempt, ""
+            grade = earlier_grade(result, self.dataset.trial_notes(result.case.id))
         else:
             raise UsageError("No grade has been given in this run.")
         if not sitting.return_to(attempt, line_id):
@@ -328,15 +286,15 @@ class GradePane(Pane):
     def action_blind(self) -> None:
         if self._sitting.source.is_blind:
             raise UsageError("The random queue is always blind, so that the judge cannot sway what calibrates it.")
-        self._blind = not self._blind
+        self._view.blind = not self._view.blind
         self._draw()
 
     def action_raw(self) -> None:
-        self._raw, self._drawn_attempt = not self._raw, ""
+        self._view.raw = not self._view.raw
         self._draw()
 
     def action_unfold(self) -> None:
-        self._unfolded, self._drawn_attempt = not self._unfolded, ""
+        self._view.unfolded = not self._view.unfolded
         self._draw()
 
     def action_media(self) -> None:

@@ -13,15 +13,14 @@ from casewright.dataset.samples import draw_sample
 from casewright.dataset.sampling import Design
 from casewright.prompts import delivering, iterating
 from casewright.prompts.diagnosis import diagnose
-from casewright.prompts.improving import Refused, improve
+from casewright.prompts.improving import Refused, improve, most_calls_to_improve
 from casewright.prompts.iterating import Round
 from casewright.prompts.starting import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.workdir import Workdir
-from casewright.runs.admission import NO_JUDGE
 from casewright.runs.budget import Budget
 from casewright.runs.controls import Controls
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
-from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of
+from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of, judge_question, target_question
 from casewright.tui.display import BAD, MUTED, WARN, Block, Clipped, cell, heading, line, safe
 from casewright.tui.panes.prompts.views import failure_blocks
 from casewright.tui.session import Session
@@ -60,14 +59,13 @@ def start_suite(session: Session, created: Callable[[Path], object]) -> None:
         planned.create()
         return planned.folder
 
-    names = list(settings.targets)
     questions = [
         Question("name", "main"),
         Question("filter", hint="all active cases; or class:NAME, tag:NAME and the other filters"),
         Question("size", hint="all that match"),
         Question("prompt", hint="the file of your present prompt, if there is one"),
-        Question("target", settings.defaults.target or names[0], options=names),
-        Question("judge", settings.defaults.judge or NO_JUDGE, options=[NO_JUDGE, *names]),
+        target_question(settings),
+        judge_question(settings),
         Question("must pass", hint="ids of high-cost cases, which go to test and may not break"),
     ]
     session.ask(Form(session, "Start a suite", questions, create, created, cost=preview, long_preview=True))
@@ -115,13 +113,12 @@ def unattended(session: Session, workdir: Workdir, measure: Measure) -> None:
         return whole_number(answers["rounds"], "number of rounds", least=1) or 1
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        most = rounds(answers) * (iterating.most_calls_to_try(workdir) + 1)
-        yield [at_most(min(most, budget_of(answers).max_calls or most))]
+        yield [at_most(most_calls_to_improve(workdir, rounds(answers), budget_of(answers).max_calls))]
 
     def submit(answers: Answers) -> Measuring:
         def work(controls: Controls) -> None:
             def report(result: Round | Refused) -> None:
-                controls.warn(f"{result.decision if isinstance(result, Round) else 'REFUSED'}: {result.reason}")
+                controls.warn(f"{result.decision}: {result.reason}")
 
             improve(workdir, answers["rewriter"], rounds(answers), controls, report)
 

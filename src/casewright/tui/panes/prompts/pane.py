@@ -13,7 +13,7 @@ from textual.containers import Container, Vertical
 from casewright.base.errors import UsageError
 from casewright.base.files import read_text
 from casewright.base.settings import load_settings
-from casewright.base.text import counted, fold_case
+from casewright.base.text import counted, has_words
 from casewright.prompts.delivering import Delivery
 from casewright.prompts.diagnosis import diagnose
 from casewright.prompts.iterating import Round
@@ -72,7 +72,7 @@ class PromptsPane(ListPane[Listed]):
         self.refill()
 
     def refill(self, *, keep_place: bool = True) -> None:
-        project, words = self.session.project, fold_case(self.filter_box.value).split()
+        project, query = self.session.project, self.filter_box.value
 
         def look() -> tuple[Workdir | None, list[Listed], list[Block]]:
             folders = workdir_folders(project)
@@ -83,7 +83,7 @@ class PromptsPane(ListPane[Listed]):
             rows = [
                 Listed(number, row, row is registry.best)
                 for number, row in enumerate(registry.versions)
-                if all(word in fold_case(f"{row.version} {row.decision} {row.hypothesis}") for word in words)
+                if has_words(f"{row.version} {row.decision} {row.hypothesis or ''}", query)
             ]
             return workdir, rows, list(chart_blocks(workdir))
 
@@ -93,7 +93,7 @@ class PromptsPane(ListPane[Listed]):
             self.list.show(rows, self._when_empty(), keep_place=keep_place)
             if self._workdir and before[0] != self._workdir.folder:
                 self.list.move_to(next((place for place, row in enumerate(rows) if row.is_best), 0))
-            elif len(rows) > before[1] and not words:
+            elif len(rows) > before[1] and not query:
                 self.list.action_last()
             self._chart.entitle("Scores")
             self._chart.show(chart)

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from casewright.base.errors import UsageError
-from casewright.base.files import write_atomic
 from casewright.base.settings import load_settings
 from casewright.base.text import counted
-from casewright.runs.admission import NO_JUDGE
+from casewright.dataset.outputs import write_new
 from casewright.runs.importing import plan_import
 from casewright.runs.jobs import estimate_remaining
 from casewright.runs.planning import Plan
@@ -16,14 +15,15 @@ from casewright.runs.regrading import plan_regrade
 from casewright.runs.reports import FORMATS, Report, format_of
 from casewright.runs.results import load_results
 from casewright.tui.dialogs.form import Answers, Form, Question
-from casewright.tui.dialogs.run_form import LIMIT, budget_of, carry_out, stated
+from casewright.tui.dialogs.run_form import (
+    LIMIT,
+    budget_of,
+    carry_out,
+    judge_question,
+    stated,
+)
 from casewright.tui.display import WARN, Block, safe
 from casewright.tui.session import Session
-
-
-def _judge(session: Session, usual: str | None) -> Question:
-    settings = load_settings(session.project)
-    return Question("judge", usual or settings.defaults.judge or NO_JUDGE, options=[NO_JUDGE, *settings.targets])
 
 
 def resume(session: Session, run: Run) -> None:
@@ -44,7 +44,10 @@ def regrade(session: Session, run: Run) -> None:
         budget, amended = budget_of(answers), plan_regrade(run, answers["judge"]).start()
         return lambda: carry_out(session, amended, budget, regrade=True)
 
-    questions = [_judge(session, run.header.judge.target if run.header.judge else None), LIMIT]
+    questions = [
+        judge_question(load_settings(session.project), run.header.judge.target if run.header.judge else None),
+        LIMIT,
+    ]
     session.ask(Form(session, f"Grade {run.name} again", questions, start, lambda go: go(), cost=preview))
 
 
@@ -62,7 +65,11 @@ def import_outputs(session: Session) -> None:
         return plan(answers).start()
 
     file = Question("file", hint="JSONL, JSON or CSV with id and output")
-    questions = [file, _judge(session, None), Question("name", hint="made from the file and the time")]
+    questions = [
+        file,
+        judge_question(load_settings(session.project)),
+        Question("name", hint="made from the file and the time"),
+    ]
     title = "Import outputs made elsewhere"
     session.ask(Form(session, title, questions, start, lambda run: carry_out(session, run), cost=preview))
 
@@ -70,9 +77,7 @@ def import_outputs(session: Session) -> None:
 def report(session: Session, run: Run) -> None:
     def write(answers: Answers) -> Path:
         path = session.project.root / answers["file"].strip()
-        if path.exists():
-            raise UsageError("already exists", place=path, remedy="Choose another name, or delete it.")
-        write_atomic(path, FORMATS[format_of(path)](Report(load_results(run))))
+        write_new(path, FORMATS[format_of(path)](Report(load_results(run))))
         return path
 
     question = Question("file", f"{run.name}.html", "ending in .html, .md, .xml or .csv")

@@ -8,7 +8,7 @@ from textual.binding import BindingType
 from casewright.base.configuring import remove_target
 from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
-from casewright.base.text import counted, fold_case
+from casewright.base.text import counted, has_words
 from casewright.dataset.filters import Filters
 from casewright.dataset.samples import draw_sample, saved_ids, saved_samples
 from casewright.dataset.sampling import Design
@@ -60,13 +60,11 @@ class RunsPane(ListPane[Listed]):
             self.refill()
 
     def refill(self, *, keep_place: bool = True) -> None:
-        words = fold_case(self.filter_box.value).split()
+        query = self.filter_box.value
 
         def look() -> list[Run]:
             runs = list_runs(self.session.project, holdout=True)
-            return [
-                run for run in runs if all(one in fold_case(f"{run.name} {run.header.arm.target}") for one in words)
-            ]
+            return [run for run in runs if has_words(f"{run.name} {run.header.arm.target}", query)]
 
         def show(runs: list[Run]) -> None:
             rows = [Listed(run, known[1] if (known := self._summaries.get(run.name)) else None) for run in runs]

@@ -1,6 +1,5 @@
 """What the Runs pane draws."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,7 +14,7 @@ from casewright.runs.confusion import Confusion, confusion_of
 from casewright.runs.gate.stored import gate_runs
 from casewright.runs.records import Run
 from casewright.runs.results import Results, load_results
-from casewright.runs.summary import Summary, summarise
+from casewright.runs.summary import Summary, commonest_errors, summarise
 from casewright.tui.charts import decision, percent, rate_bars, table
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import ACCENT, BLANK, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
@@ -63,8 +62,7 @@ def run_blocks(run: Run) -> Iterator[Block]:
     if header.holdout:
         yield from [BLANK, safe("This is a holdout: only its totals are shown.", MUTED)]
         return
-    reasons = Counter(one_line(why, 200) for one in results.trials if (why := one.void or one.grading_error))
-    yield from (safe(f"∅ {count:,} × {why}", WARN) for why, count in reasons.most_common(3))
+    yield from (safe(f"∅ {count:,} × {why}", WARN) for why, count in commonest_errors(results))
     if len(summary.classes) > 1:
         yield from [*heading("By class", "worst first"), *rate_bars(summary.worst_classes)]
     if (agreement := check_judge(results).overall).lines:

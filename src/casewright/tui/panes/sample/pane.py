@@ -12,8 +12,8 @@ from textual.content import Content
 from textual.widgets import Static
 
 from casewright.base.errors import UsageError, explain
-from casewright.base.files import write_atomic
 from casewright.dataset.index import Entry
+from casewright.dataset.outputs import write_new
 from casewright.dataset.query import parse_query
 from casewright.dataset.samples import FORMATS, Sample, draw_sample, render_sample, save_sample
 from casewright.dataset.sampling import ORDERS, STRATA, Design, Stratum, parse_names, parse_weights
@@ -214,9 +214,7 @@ class SamplePane(Pane):
 
         def export(answers: Answers) -> Path:
             path = self.session.project.root / answers["file"].strip()
-            if path.exists():
-                raise UsageError("already exists", place=path, remedy="Choose another name, or delete it.")
-            write_atomic(path, render_sample(self.dataset, sample, answers["format"], path))
+            write_new(path, render_sample(self.dataset, sample, answers["format"], path))
             return path
 
         questions = [Question("file", "sample.json"), Question("format", "batch", options=FORMATS)]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 
 from casewright.base.settings import load_settings
-from casewright.runs.admission import NO_JUDGE
 from casewright.runs.budget import Budget
 from casewright.runs.suites import Experiment
 from casewright.skills.case_sets import require_queries
@@ -14,8 +13,15 @@ from casewright.skills.reviewing import Suggestion, settle
 from casewright.skills.runtime import DEFAULT_TRIALS, RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import Skill
 from casewright.skills.triggering import TriggerOptions, plan_trigger
-from casewright.tui.dialogs.form import Answers, Form, Question, whole_number
-from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of, controls_for
+from casewright.tui.dialogs.form import Answers, Form, Question
+from casewright.tui.dialogs.run_form import (
+    LIMIT,
+    at_most,
+    budget_of,
+    controls_for,
+    judge_question,
+    trials_of,
+)
 from casewright.tui.display import Block
 from casewright.tui.session import Session
 from casewright.tui.work import Job
@@ -47,7 +53,7 @@ def trigger(session: Session, skill: Skill, done: Callable[[], object]) -> None:
     def plan(answers: Answers) -> AbstractContextManager[Experiment]:
         catalog = build_catalog(skill.folder.parent, PROFILES[answers["profile"]])
         watched = answers["target"] in _agents(session)
-        options = TriggerOptions(answers["target"], _trials(answers) or 1, watched, answers["trust"] == TRUSTED)
+        options = TriggerOptions(answers["target"], trials_of(answers) or 1, watched, answers["trust"] == TRUSTED)
         return plan_trigger(session.project, catalog, skill, queries, options)
 
     questions = [Question("profile", "dsh", options=list(PROFILES)), Question("trials", hint="1 of each query")]
@@ -59,12 +65,12 @@ def runtime(session: Session, skill: Skill, done: Callable[[], object]) -> None:
 
     def plan(answers: Answers) -> AbstractContextManager[Experiment]:
         options = RuntimeOptions(
-            answers["target"], answers["judge"], _trials(answers), trusted=answers["trust"] == TRUSTED
+            answers["target"], answers["judge"], trials_of(answers), trusted=answers["trust"] == TRUSTED
         )
         return plan_runtime(session.project, skill, evals, options)
 
     questions = [
-        Question("judge", settings.defaults.judge or NO_JUDGE, options=[NO_JUDGE, *settings.targets]),
+        judge_question(settings),
         Question("trials", hint=f"{DEFAULT_TRIALS} of each case"),
     ]
     _ask(session, f"Does {skill.name} help?", questions, plan, done)
@@ -73,10 +79,6 @@ def runtime(session: Session, skill: Skill, done: Callable[[], object]) -> None:
 def _agents(session: Session) -> list[str]:
     targets = load_settings(session.project).targets
     return [name for name, settings in targets.items() if is_watchable(settings)]
-
-
-def _trials(answers: Answers) -> int | None:
-    return whole_number(answers["trials"], "number of trials", least=1)
 
 
 def _ask(session: Session, title: str, questions: list[Question], plan: Planner, done: Callable[[], object]) -> None:

@@ -12,7 +12,7 @@ from textual.widgets import Input
 from casewright.base.documents import pretty
 from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
-from casewright.base.text import counted, fold_case
+from casewright.base.text import counted, has_words
 from casewright.dataset.importing.dialects.dialect import Row
 from casewright.runs.records import list_runs
 from casewright.skills.config import load_config
@@ -75,10 +75,8 @@ class SkillsPane(ListPane[Item]):
 
     def _narrow(self, *, keep_place: bool) -> None:
         def matches(item: Item) -> bool:
-            text = fold_case(f"{item.skill.folder.name} {item.cells[0]} {item.cells[2]}")
-            return all(word in text for word in words)
+            return has_words(f"{item.skill.folder.name} {item.cells[0]} {item.cells[2]}", self.filter_box.value)
 
-        words = fold_case(self.filter_box.value).split()
         empty: list[Block] = [safe("Nothing matches.\n"), self.offer("pane.clear", "clear the filter")]
         if not self._items:
             empty = [safe("There is no skill in this project."), safe(f"Add a folder with a {FILE}.", MUTED)]

@@ -6,15 +6,21 @@ from typing import cast, get_args
 
 from casewright.base.errors import UsageError
 from casewright.base.settings import CommandSettings, load_settings
-from casewright.runs.admission import NO_JUDGE
 from casewright.runs.budget import Budget
 from casewright.tasks import preparing, proposing, verifying
 from casewright.tasks.manifests import SessionKind
 from casewright.tasks.standings import Standings
 from casewright.tasks.suites import Shelf, Suite, Task
 from casewright.tasks.trials import ARMS, TaskOptions, TaskRun
-from casewright.tui.dialogs.form import Answers, Form, Question, whole_number
-from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of, controls_for
+from casewright.tui.dialogs.form import Answers, Form, Question
+from casewright.tui.dialogs.run_form import (
+    LIMIT,
+    at_most,
+    budget_of,
+    controls_for,
+    judge_question,
+    trials_of,
+)
 from casewright.tui.display import WARN, Block, safe
 from casewright.tui.session import Session
 from casewright.tui.work import Job
@@ -64,7 +70,7 @@ def verify(
 def run(session: Session, suite: Suite, only: Sequence[str], done: Callable[[Standings], object]) -> None:
     def plan(answers: Answers) -> TaskRun:
         baseline, candidate = (f"{answers[arm]}:{answers[f'{arm[0]}. prompt'].strip()}" for arm in ARMS)
-        trials = whole_number(answers["trials"], "number of trials", least=1)
+        trials = trials_of(answers)
         return TaskRun.plan(session.project, suite, TaskOptions(baseline, candidate, answers["judge"], trials, only))
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
@@ -81,7 +87,7 @@ def run(session: Session, suite: Suite, only: Sequence[str], done: Callable[[Sta
     for arm in ARMS:
         questions += [Question(arm, agents[-1], options=agents), Question(f"{arm[0]}. prompt", hint="a file, or none")]
     questions += [
-        Question("judge", settings.defaults.judge or NO_JUDGE, options=[NO_JUDGE, *settings.targets]),
+        judge_question(settings),
         Question("trials", hint=f"{suite.manifest.trials_per_arm} for each arm"),
         LIMIT,
     ]

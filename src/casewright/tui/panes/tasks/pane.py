@@ -9,7 +9,7 @@ from textual.binding import BindingType
 
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.files import read_text, write_atomic
-from casewright.base.text import counted, fold_case
+from casewright.base.text import counted, has_words
 from casewright.tasks.proposing import set_approval
 from casewright.tasks.standings import Standings
 from casewright.tasks.suites import Shelf, Suite, Task
@@ -63,13 +63,13 @@ class TasksPane(ListPane[Listed]):
                 yield Listed(suite, problem=str(error))
 
     def refill(self, *, keep_place: bool = True) -> None:
-        words = fold_case(self.filter_box.value).split()
+        query = self.filter_box.value
         empty = [safe("There is no task yet.\n"), self.offer("tasks.propose", "propose one from a commit")]
-        if words:
+        if query:
             empty = [safe("Nothing matches.\n"), self.offer("pane.clear", "clear the filter")]
 
         def look() -> list[Listed]:
-            return [row for row in self._listed() if all(word in fold_case(row.words) for word in words)]
+            return [row for row in self._listed() if has_words(row.words, query)]
 
         self.read("list", look, lambda rows: self.list.show(rows, empty, keep_place=keep_place), self.refused)
 
