@@ -276,3 +276,12 @@ def test_drift_of_a_real_specification_agrees_with_an_independent_count(here):
     assert headings(found["cases"], "changed") == {key for key in old.keys() & new.keys() if old[key] != new[key]}
     assert headings(found["cases"], "gone") == old.keys() - new.keys()
     assert headings(found["uncovered"]) == new.keys() - old.keys()
+
+
+def test_a_source_that_cannot_be_parsed_is_named_once_with_its_fault(here):
+    here.run("dataset", "import", here.write("t.csv", TABLE), "--why", "x")
+    here.edit("t.csv", "please,", "please, now,")
+    said, fault = here.run("dataset", "drift", "--diff").out, "t.csv:3: has 3 cells, but the header has 2"
+    assert (said.count(fault), "accept" in said) == (1, False)
+    assert fault in drift(here)["unreadable"][0]["error"]
+    assert fault in here.run("dataset", "accept", "--all", "--why", "x").err

@@ -59,3 +59,10 @@ async def test_a_finding_opens_its_cases_and_follows_their_mending(here):
         assert ([one.id for one in user.pane.list.rows], "● like b" in user.screen) == (["a", "b"], True)
         await user.press("x")
         await user.sees("of 6")
+
+
+def test_every_finding_can_be_asked_for_and_may_be_empty(here):
+    curated(here)
+    for name, ids in ({"flaky": []} | findings(here)).items():
+        assert here.json("dataset", "health", name)["ids"] == ids
+    assert "Did you mean flaky?" in here.run("dataset", "health", "flakey", code=2).err

@@ -1,9 +1,11 @@
 """Outputs are shown as what they are."""
 
 import os
+import re
 
 import pytest
 
+from casewright.runs.results import load_results
 from casewright.tui.display import wrapped
 from casewright.tui.rendering import rendered
 from tests.support import wait_for
@@ -42,6 +44,21 @@ async def test_tool_calls_unfold_and_one_key_shows_the_raw_text(here):
         assert '"last": 1' in user.screen
         await user.press("t", "v")
         assert "**bold**" in user.screen
+
+
+@piloted
+async def test_zooming_keeps_the_place_in_an_output_and_grades_nothing_unseen(here):
+    here.apply([{"id": "a", "input": "q", "rubric": ["is kind"]}])
+    here.program("echo", "for n in range(400): print(f'line{n}', 'word ' * 12)")
+    run = ran(here)
+    async with workbench(here, "grade") as user:
+        await user.press("tab", "tab")
+        await user.type("j" * 80)
+        for key in "++":
+            assert re.search(r"line\d+", user.screen)[0] == "line40"
+            await user.press(key)
+        await user.press("+", "p")
+        assert ("is kind" in user.screen, load_results(run).trials[0].note) == (True, None)
 
 
 @piloted

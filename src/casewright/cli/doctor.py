@@ -22,10 +22,11 @@ def doctor_command(here: Invocation, repair: bool) -> Exit:
 
 
 def _describe(here: Invocation, found: Checkup, repair: bool) -> None:
-    for mark, problems, colour in (("✓ mended", found.repaired, "green"), ("✗", found.problems, "red")):
+    kinds = ("✓ mended", "Done: ", found.repaired, "green"), ("✗", "", found.problems, "red")
+    for mark, done, problems, colour in kinds:
         for one in problems[:MAX_LISTED]:
             say(f"{mark} {one.place.removeprefix(f'{here.project.root}/')}: {one.cause}", colour=colour)
-            say(f"    {one.remedy}")
+            say(f"    {done}{one.remedy}")
     mendable = 0 if repair else sum(one.mend is not None for one in found.problems)
     offer = f"; --repair mends {mendable:,}, and then looks further" if mendable else ""
     say(f"{counted(len(found.problems), 'problem')}{offer}." if found.problems else "No problem found.", bold=True)

@@ -17,7 +17,7 @@ from casewright.dataset.revising import Draft, Report, revise
 from casewright.dataset.store import Dataset
 from casewright.dataset.tracing import Trace
 from casewright.sources.anchors import Anchor, parent_pointer
-from casewright.sources.source import Section, Source
+from casewright.sources.source import Section, Source, Sources
 
 
 @dataclass
@@ -96,7 +96,7 @@ class _Settler:
         if trace.why == "media":
             return draft.reread(case.id, case, content_of(case))
         if section is None or case.source is None:
-            raise DataError(_why_gone(trace))
+            raise DataError(_why_gone(trace, draft.sources))
         _require_inside(draft, section.file)
         anchor = case.source.anchor if trace.section is section else section.anchor
         if reading := self._read_again(case, trace, section):
@@ -129,11 +129,11 @@ def _require_inside(draft: Draft, file: str) -> None:
         raise DataError(f"{file} is outside the project, so it is read only when you import or apply it by name")
 
 
-def _why_gone(trace: Trace) -> str:
+def _why_gone(trace: Trace, sources: Sources) -> str:
     if trace.suggestions:
         return "no suggestion is certain; choose one with --take N, or retire it"
-    if trace.why == "unreadable":
-        return f"{trace.entry.file} cannot be parsed; mend it first"
+    if trace.why == "unreadable" and (fault := sources.require(trace.entry.file or "").fault):
+        return f"{fault.place}: {fault.cause}; mend that first"
     return "its section is gone and nothing resembles it; retire it, or reanchor it"
 
 

@@ -45,6 +45,12 @@ class Drift:
     def clean(self) -> bool:
         return not (self.cases or self.uncovered)
 
+    @property
+    def unreadable(self) -> dict[str, str]:
+        """What is wrong with each source that cannot be parsed."""
+        files = dict.fromkeys(trace.entry.file or "" for trace in self.cases if trace.why == "unreadable")
+        return {file: str(self.sources.require(file).fault) for file in files}
+
     def counts(self) -> dict[str, Any]:
         changed = sum(trace.state == "changed" for trace in self.cases)
         gone = len(self.cases) - changed
@@ -60,6 +66,7 @@ class Drift:
             "uncovered": [section.address() for section in self.uncovered],
             "clean": self.clean,
             "staleIgnores": [ignored.to_json() | {"state": state} for ignored, state in self.stale_ignores],
+            "unreadable": [{"file": file, "error": error} for file, error in self.unreadable.items()],
             "newFiles": self.new_files,
         }
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 THIN_BELOW, THIN_SHARE = 3, 0.2
 """A class is thin with fewer cases than this, or with less than this share of the median class."""
 UNCOVERED = "uncovered"
+CASE_FINDINGS = ("conflicts", "suspect", "nothing-to-judge", "near-duplicates", "thin-classes", "lone-tags", UNCOVERED)
 
 
 @dataclass(frozen=True)

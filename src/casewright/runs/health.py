@@ -5,13 +5,14 @@ from functools import partial
 
 from casewright.base.cache import remembered
 from casewright.dataset.drift import Drift
-from casewright.dataset.health import Finding, examine_cases, findings_about
+from casewright.dataset.health import CASE_FINDINGS, Finding, examine_cases, findings_about
 from casewright.dataset.index import Entry
 from casewright.dataset.store import Dataset
 from casewright.runs.records import Run, list_runs
 from casewright.runs.results import load_results
 
 RUNS_CONSULTED = 20
+FINDINGS = (*CASE_FINDINGS, "flaky", "always-fails", "always-passes")
 
 
 def examine(dataset: Dataset, active: list[Entry], drift: Drift | None) -> list[Finding]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from casewright.base.documents import as_text, digest, read_document, texts_in
 from casewright.base.errors import DataError, UsageError
@@ -81,7 +80,7 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
     for number, row in enumerate(rows, 1):
         label = as_text(row.get("name") or row.get("id", number))
         one = Eval(row, label, lines[number - 1] if len(lines) == len(rows) else 1)
-        one.problems += [f"has a TODO: {one_line(todo, 60)}" for todo in todos(row)][:1]
+        one.problems += todos(row)[:1]
         one.problems += ["has the id of an earlier case"] * (label in evals)
         try:
             _read_eval(skill, one, path.parent)
@@ -91,8 +90,10 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
     return list(evals.values())
 
 
-def todos(value: Any) -> Iterator[str]:
-    return (text for text in texts_in(value) if re.match(r"\s*TODO\b", text))
+def todos(row: Row) -> list[str]:
+    """What is left to fill in, each as a fault."""
+    found = (re.match(r"\s*TODO\b:?(.*)", text, re.DOTALL) for text in texts_in(row))
+    return [f"has a TODO: {one_line(todo[1], 60)}" for todo in found if todo]
 
 
 def _read_eval(skill: Skill, one: Eval, beside: Path) -> None:

@@ -9,7 +9,6 @@ from casewright.base.documents import as_text, digest, pretty, read_document
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.files import write_atomic
 from casewright.base.messages import text_of
-from casewright.base.text import one_line
 from casewright.dataset.importing.dialects.dialect import Row
 from casewright.skills import case_sets
 from casewright.skills.drafts import draft_cases
@@ -71,8 +70,8 @@ class Suggestion:
             return "is empty"
         if self.kind == "query":
             return None
-        if todo := next(case_sets.todos(self.row), None):
-            return f"has a TODO: {one_line(todo, 60)}"
+        if todos := case_sets.todos(self.row):
+            return todos[0]
         return None if self.row.keys() & {"expectations", "assertions", "outputs", "process"} else "checks nothing"
 
 

@@ -103,6 +103,11 @@ class Source:
         except DataError as error:
             return error  # Kept, so that a thousand cases do not parse a broken file a thousand times.
 
+    @property
+    def fault(self) -> DataError | None:
+        """Why its pointers cannot be followed."""
+        return self._document if isinstance(self._document, DataError) else None
+
     @cached_property
     def whole(self) -> Section:
         return Section(self.file, None, normalise(self.text))

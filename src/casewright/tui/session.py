@@ -5,7 +5,7 @@ import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 SECONDS_OF_CALM = 0.6
 MANY_ENTRIES = 5000
+FEWEST_INDEXED_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ Payload = ShowFilter | ShowRun
 class GoTo(Message):
     pane: str
     payload: Payload | None = None
+
+
+def _show_if_long(job: Job, done: int, total: int) -> None:
+    """Each grade has one case indexed again, which must not make the top bar flicker."""
+    if total >= FEWEST_INDEXED_SHOWN:
+        job.report_or_abandon(done, total)
 
 
 class Session:
@@ -117,7 +124,7 @@ class Session:
             self._look_again = False
             job = Job("Indexing")
             with self.work.guarded(), self.work.showing(job):
-                self._publish(await asyncio.to_thread(watcher.look_at_cases, job.report_or_abandon))
+                self._publish(await asyncio.to_thread(watcher.look_at_cases, partial(_show_if_long, job)))
                 self._publish(await asyncio.to_thread(watcher.look_at_sources))
         self._looking = False
 
@@ -160,7 +167,7 @@ class Session:
             raise UsageError(f"{what}: that made no revision, so there is none to undo.")
 
         def undone(_: object) -> None:
-            self.app.notify(f"Undone. {what}.")
+            self.app.notify(f"Took back “{what}”.")
             self.look()
 
         self.work.write(undo, undone)

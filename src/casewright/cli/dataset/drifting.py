@@ -52,7 +52,9 @@ def drift(here: Invocation, every_file: bool, diff: bool, check: bool) -> Exit:
 def _describe(found: "Drift", diff: bool) -> None:
     for file, state in found.files.items():
         say(f"{file} is {state}", bold=True)
-    for trace in found.cases:
+    for error in found.unreadable.values():
+        say(error, colour="red")
+    for trace in (traces := [trace for trace in found.cases if trace.why != "unreadable"]):
         _describe_case(trace, diff)
     for section in found.uncovered:
         say(f"uncovered  {section}", colour="cyan")
@@ -63,7 +65,7 @@ def _describe(found: "Drift", diff: bool) -> None:
     counts = found.counts()
     totals = ", ".join(f"{counts[state]:,} {state}" for state in ("changed", "gone", "uncovered"))
     say(f"{'Clean' if found.clean else totals}; {counted(found.unchanged, 'case')} unchanged.", bold=True)
-    if found.cases:
+    if traces:
         say("`casewright dataset accept --all --why TEXT` settles the cases that need no judgement.")
     if found.uncovered:
         say("`casewright dataset cover` makes a case of an uncovered section; `ignore` sets it aside.")

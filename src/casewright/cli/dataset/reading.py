@@ -50,20 +50,23 @@ def _status(here: Invocation) -> dict[str, Any]:
 @pass_invocation
 def health(here: Invocation, name: str | None) -> None:
     """List the cases that a curator should look at. The JSON of one finding can be given to --ids-from."""
+    from casewright.dataset.health import Finding
+    from casewright.runs.health import FINDINGS
+
+    if name and name not in FINDINGS:
+        raise UsageError(f"there is no finding {name!r}", remedy=choices(name, FINDINGS))
     here.dataset.read(here.dataset.manifest)
-    findings = {finding["finding"]: finding for finding in _status(here)["health"]}
-    if name and name not in findings:
-        raise UsageError(f"there is no finding {name!r}", remedy=choices(name, findings))
+    findings = [one for one in _status(here)["health"] if name in (None, one["finding"])]
 
     def describe() -> None:
-        for finding in [findings[name]] if name else findings.values():
+        for finding in findings:
             rows = list(finding["details"].items())
             say(f"{finding['finding']}: {finding['summary']}", bold=True)
             say(table(["where", "why"], rows if name else rows[:MAX_CLASSES_LISTED]) + "\n")
         if not findings:
             say("There is nothing to fix.")
 
-    here.answer(findings[name] if name else list(findings.values()), describe)
+    here.answer(next(iter(findings), Finding(name, "0 cases", {}).to_json()) if name else findings, describe)
 
 
 def _describe_status(found: dict[str, Any]) -> None:

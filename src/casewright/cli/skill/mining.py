@@ -11,8 +11,9 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.text import counted, one_line
 from casewright.cli.console import progress_bar, say, table, warn
 from casewright.cli.invocation import Command, Invocation, options, pairs, pass_invocation
-from casewright.cli.skill.writing import config_option, say_findings
+from casewright.cli.skill.writing import config_option, how_to_keep, say_findings
 from casewright.skills import advice, discovery, reviewing
+from casewright.skills.case_sets import query_files
 from casewright.skills.config import Config, load_config
 from casewright.skills.drafts import write_queries
 from casewright.skills.mining import mine
@@ -59,11 +60,8 @@ def history(here: Invocation, path: str, history_dir: tuple[str, ...], apply: bo
     def describe() -> None:
         if rows:
             say(table(["should", "query"], ([row.get("category", "trigger"), row["query"]] for row in rows)))
-        say(
-            f"Wrote {written}."
-            if written
-            else f"{counted(len(rows), 'query', 'queries')}." + " --apply writes them." * bool(rows)
-        )
+        advice = f" {how_to_keep(query_files(skill), ' --history')}" if rows else ""
+        say(f"Wrote {written}." if written else f"{counted(len(rows), 'query', 'queries')}.{advice}")
 
     here.answer(
         {"skill": skill.name, "queries": rows, "written": written and str(written)} | transcripts.counts, describe

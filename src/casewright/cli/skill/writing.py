@@ -10,6 +10,7 @@ import click
 from casewright.base.text import counted, one_line
 from casewright.cli.console import Exit, say, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation
+from casewright.skills.case_sets import evals_file
 from casewright.skills.config import load_config
 from casewright.skills.drafts import draft_cases, write_evals
 from casewright.skills.lint import lint
@@ -17,6 +18,10 @@ from casewright.skills.skill import open_skill, require_skills
 
 config_option = click.option("--config", metavar="FILE", help="[default: sqs.config.json beside the skills]")
 COLOURS = {"error": "red", "warning": "yellow"}
+
+
+def how_to_keep(existing: object, flags: str = "") -> str:
+    return f"`casewright skill review{flags}` adds them to its case set." if existing else "--apply writes them."
 
 
 def say_findings(here: Invocation, findings: Iterable[dict[str, Any]]) -> None:
@@ -72,7 +77,7 @@ def draft(here: Invocation, path: str, since: str | None, apply: bool) -> Exit:
                     ([row["source"], row["id"], one_line(row["prompt"], 80)] for row in rows),
                 )
             )
-        end = f"Wrote {written}. Fill in each TODO." if written else "--apply writes them."
+        end = f"Wrote {written}. Fill in each TODO." if written else how_to_keep(evals_file(skill))
         say(
             f"{counted(len(rows), 'case')} drafted. {end if rows else 'List what you expect in evals/expectations.md.'}"
         )

@@ -1,7 +1,7 @@
 """Read-only text of any length."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import accumulate, islice, takewhile, zip_longest
 
 from textual.content import Content
 from textual.geometry import Region
@@ -11,6 +11,11 @@ from casewright.tui.display import BLANK, Block, wrapped
 from casewright.tui.widgets.lines import Lines
 
 ROWS_AT_A_TIME = 150
+USUAL_WIDTH = 80
+
+
+def _letters(row: Content) -> int:
+    return len(row.plain) - row.plain.count(" ")
 
 
 class TextView(Lines):
@@ -42,13 +47,17 @@ class TextView(Lines):
         return sum(start <= y + self.scroll_offset.y for start in self._starts) - 1
 
     def on_resize(self) -> None:
+        """The same words stay at the top, though their row has another number."""
         if self._wrapped_at != self.size.width:
-            self._rewrap(self.scroll_offset.y)
+            passed = sum(map(_letters, self._rows[: self.scroll_offset.y]))
+            rows = (row for block in self._blocks for row in wrapped(block, self.size.width or USUAL_WIDTH))
+            ends = takewhile(lambda end: end <= passed, accumulate(map(_letters, rows)))
+            self._rewrap(sum(1 for _ in ends) if passed else 0)
 
     def _rewrap(self, top: int) -> None:
         self._wrapped_at = self.size.width
         before, self._rows, self._starts = self._rows, [], []
-        self._unwrapped = self._wrap(self._wrapped_at or 80)
+        self._unwrapped = self._wrap(self._wrapped_at or USUAL_WIDTH)
         self._wrap_more(self._unwrapped, top + ROWS_AT_A_TIME)
         self.scroll_to(y=top, animate=False, immediate=True, force=True)
         if self._revealed is not None and self._wrapped_at:

@@ -19,7 +19,7 @@ from casewright.sources.source import Section, readable
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.diff_view import diff_blocks
-from casewright.tui.display import BLANK, GOOD, MUTED, WARN, Block, Hanging, dotted, line, safe
+from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, dotted, line, safe
 from casewright.tui.keys import key
 from casewright.tui.panes.drift.items import Item, item_row, items_of, matching
 from casewright.tui.panes.list_pane import ListPane
@@ -91,6 +91,9 @@ class DriftPane(ListPane[Item]):
             yield safe("Every case matches this file. Its hash is recorded when one of its cases is next read from it.")
 
     def _describe_case(self, trace: Trace, drift: Drift) -> Iterator[Block]:
+        if trace.why == "unreadable":
+            yield safe(f"✗ {drift.unreadable[trace.entry.file or '']}", BAD)
+            return
         for suggestion in trace.suggestions if trace.state == "gone" else ():
             reason = dotted(suggestion.reason, None if suggestion.sure else "not certain")
             yield Hanging(safe("→ ", GOOD), line(str(suggestion.section), (f"  {reason}", MUTED)))

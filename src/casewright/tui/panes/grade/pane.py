@@ -207,7 +207,13 @@ class GradePane(Pane):
             self._sitting.return_to(self._sitting.current.attempt, message.line)
             self._moved()
 
+    def _require_lines_in_view(self) -> None:
+        if self.screen.maximized and not isinstance(self.screen.maximized, RubricView):
+            self.screen.minimize()
+            raise UsageError("Nothing was graded, since the lines were hidden.")
+
     def action_mark_line(self, mark: Mark) -> None:
+        self._require_lines_in_view()
         sitting = self._sitting
         correcting = not open_lines(sitting.current) and sitting.current.outcome != "void"
         self._give(sitting.marking(mark))
@@ -221,6 +227,7 @@ class GradePane(Pane):
         self._finish(Grade.of(self._sitting.current).plus(Grade(verdict="void")))
 
     def _finish(self, grade: Grade) -> None:
+        self._require_lines_in_view()
         self._give(grade)
         self._sitting.advance()
         self._moved()
