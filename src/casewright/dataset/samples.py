@@ -19,7 +19,6 @@ from casewright.dataset.index import Entry
 from casewright.dataset.manifest import FORMAT_VERSION
 from casewright.dataset.sampling import Design, Draw, draw
 from casewright.dataset.store import Dataset
-from casewright.dataset.transfer import export_history
 
 FORMATS = ("ids", "batch", "cases", "json", *EXPORTERS)
 
@@ -107,6 +106,8 @@ def render_sample(dataset: Dataset, sample: Sample, format_: str, out: Path | No
     whole = [case.to_json() | {"input": input_of(case)} for case in cases]
     document = {"version": FORMAT_VERSION, "revision": sample.revision, "cases": whole}
     if history:
+        from casewright.dataset.transfer import export_history  # It brings in all that writes a revision.
+
         document["history"] = dataset.read(lambda: export_history(dataset))
     return pretty(document, indent=2)
 

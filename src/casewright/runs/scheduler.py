@@ -31,6 +31,8 @@ from casewright.targets.protocol import VoidError
 
 # A new run whose first trials are all void has a broken target, and more of them would show nothing.
 MAX_OPENING_VOIDS = 25
+# Workers that start together stay together, and then each reply waits while all the others are stored.
+SECONDS_BETWEEN_STARTS, MAX_SECONDS_STARTING = 0.003, 0.1
 
 
 def execute(
@@ -101,9 +103,12 @@ class _Session:
             self._trials = stack.enter_context(Appender(run.folder / TRIALS))
             self._grades = stack.enter_context(Appender(run.folder / GRADES))
             jobs = iter(self._jobs)
-            await run_workers([self._worker(jobs) for _ in range(min(concurrency, len(self._jobs)))], stop)
+            count = min(concurrency, len(self._jobs))
+            gap = min(SECONDS_BETWEEN_STARTS, MAX_SECONDS_STARTING / max(1, count))
+            await run_workers([self._worker(jobs, number * gap) for number in range(count)], stop)
 
-    async def _worker(self, jobs: Iterator[Job]) -> None:
+    async def _worker(self, jobs: Iterator[Job], delay: float) -> None:
+        await asyncio.sleep(delay)
         while not self.stopped and (job := next(jobs, None)):
             try:
                 trial = self._run.trial_at(job.earlier.offset) if job.earlier and job.graders else await self._try(job)
