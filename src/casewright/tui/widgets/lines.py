@@ -23,7 +23,7 @@ Run = tuple[int, int, RichStyle | None]
 
 
 class Lines(ScrollView, can_focus=True, inherit_bindings=False):
-    """Its place in the rows is marked on its right edge. Textual's scrollbar would be a third of every frame's work."""
+    """Its place in the rows is marked on its right edge. Textual's scrollbar would slow every frame."""
 
     DEFAULT_CSS = """
     Lines {
