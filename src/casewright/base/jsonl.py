@@ -14,10 +14,14 @@ from casewright.base.models import stored
 T = TypeVar("T")
 
 
-def read_rows(path: str | Path, parse: Callable[[bytes], T]) -> list[T]:
+def read_rows(path: Path, parse: Callable[[bytes], T]) -> list[T]:
+    return parse_rows(read_bytes(path, optional=True), parse, path)
+
+
+def parse_rows(data: bytes, parse: Callable[[bytes], T], place: str | Path) -> list[T]:
     """The rows of a file that is only ever replaced whole, so that any bad line is damage."""
-    lines = enumerate(read_bytes(path, optional=True).split(b"\n"), 1)
-    return [stored(parse, line, f"{path}:{number}") for number, line in lines if line and not line.isspace()]
+    lines = enumerate(data.split(b"\n"), 1)
+    return [stored(parse, line, f"{place}:{number}") for number, line in lines if line and not line.isspace()]
 
 
 def is_torn(data: bytes) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from casewright.base import git, transactions
 from casewright.base.errors import DataError, UnfinishedError, UsageError, choices
 from casewright.base.files import read_bytes, stamp
-from casewright.base.jsonl import extended, is_torn, read_rows
+from casewright.base.jsonl import extended, is_torn, parse_rows, read_rows
 from casewright.base.models import RESTORE_IT, read_versioned, stored
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import Project
@@ -149,22 +149,20 @@ class Dataset:
         raise DataError(f"there is no case {case_id!r}", remedy=choices(case_id, self.ids(), most=5))
 
     def history(self, case_id: str) -> History:
-        return History(read_rows(self._path(log_file(case_id)), parse_log_row))
+        return self._history_if(case_id, lambda log: True)
 
-    def _log(self, case_id: str) -> bytes:
-        return read_bytes(self._path(log_file(case_id)), optional=True)
-
-    def _history_if(self, case_id: str, key: bytes) -> History:
-        """Empty unless the log has that key, which is much quicker to find out than the log is to parse."""
-        return self.history(case_id) if key in self._log(case_id) else History([])
+    def _history_if(self, case_id: str, is_wanted: Callable[[bytes], bool]) -> History:
+        """Empty unless the log is wanted. To look for a key in it is much quicker than to parse it."""
+        log = read_bytes(path := self._path(log_file(case_id)), optional=True)
+        return History(parse_rows(log, parse_log_row, path) if is_wanted(log) else [])
 
     def trial_notes(self, case_id: str) -> list[Note]:
         """The notes that grade a stored output, with the rubric ids of its run."""
-        rows = self._history_if(case_id, b'"attempt"').rows
+        rows = self._history_if(case_id, lambda log: b'"attempt"' in log).rows
         return [row.as_pinned for row in rows if isinstance(row, Note) and row.attempt]
 
     def placed(self, note: Note, seen: Case) -> Note:
-        return self._history_if(seen.id, b'"was"').placed(note, seen)
+        return self._history_if(seen.id, lambda log: b'"was"' in log).placed(note, seen)
 
     def version(self, reference: str) -> Case:
         """The case that `id` or `id@revision` names."""
@@ -193,9 +191,9 @@ class Dataset:
         return self._index.refresh(self.ids(), self._summarise, progress)
 
     def _summarise(self, case_id: str) -> Entry:
-        case, log = self._load(case_id), self._log(case_id)
+        case = self._load(case_id)
         # An entry needs only the notes, and most logs have none. A torn log is parsed too, which names the damage.
-        entry = entry_of(case, self.history(case_id) if b'"note"' in log or is_torn(log) else None)
+        entry = entry_of(case, self._history_if(case_id, lambda log: b'"note"' in log or is_torn(log)))
         if len(self._just_indexed) < MAX_CASES_KEPT:
             self._just_indexed[case_id] = entry, case
         return entry

@@ -37,7 +37,7 @@ def corrected_rate(results: Results) -> Corrected | None:
         return None
     queue = QUEUES[RANDOM]
     judged = [result for result in queue.trials(results) if result.automatic_outcome in DECIDED]
-    sample = [result for result in takewhile(queue.is_done, judged) if result.outcome in DECIDED]
+    sample = [result for result in takewhile(queue.is_done, judged) if result.is_decided]
     passes = Counter(result.case.id for result in judged if result.automatic_outcome == "passed")
     interval = clustered_interval(
         [(passes[key], count) for key, count in Counter(one.case.id for one in judged).items()]

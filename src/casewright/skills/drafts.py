@@ -95,7 +95,7 @@ def write_queries(skill: Skill, rows: Sequence[Row]) -> Path:
 
 def _write_new(path: Path, existing: Path | None, document: object, rows: Sequence[Row]) -> Path:
     if existing:
-        remedy = "`casewright skill review` adds to it, one case at a time."
+        remedy = "`casewright skill review` adds to it. Or copy what you want from the draft, which --json prints."
         raise UsageError("already exists, and is never overwritten", place=existing, remedy=remedy)
     if not rows:
         raise UsageError(

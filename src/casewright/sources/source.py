@@ -174,7 +174,7 @@ class Source:
         levels = levels | {heading.level for heading in headings}
         left = [self.section_under(one) for one in self.outline.uncovered(headings, levels)] if levels else []
         pointers = {section.anchor.pointer for section in covered if section.anchor and section.anchor.pointer}
-        if not (pointers or parents) or isinstance(self._document, DataError):
+        if not (pointers or parents) or self.fault:
             return left
         around = {pointer[:end] for pointer in pointers for end, mark in enumerate(pointer) if mark == "/"}
         for parent in sorted((parents | set(map(parent_pointer, pointers))) - pointers):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
-from casewright.base.text import has_words
+from casewright.base.text import fold_case
 from casewright.dataset.drift import Drift
 from casewright.dataset.filters import narrow
 from casewright.dataset.index import Entry
@@ -61,11 +61,12 @@ def matching(items: list[Item], query: str, entries: list[Entry]) -> list[Item]:
     if not filters.given():
         return items
     found = {entry.id for entry in narrow(entries, filters)}
-    words = " ".join(filters.word) if set(filters.given()) == {"word"} else None
+    words = [fold_case(word) for word in filters.word] if set(filters.given()) == {"word"} else None
     return [
         item
         for item in items
-        if (item.trace and item.name in found) or (words and has_words(f"{item.state} {item.name} {item.place}", words))
+        if (item.trace and item.name in found)
+        or (words and all(word in fold_case(f"{item.state} {item.name} {item.place}") for word in words))
     ]
 
 

@@ -15,13 +15,7 @@ from casewright.runs.regrading import plan_regrade
 from casewright.runs.reports import FORMATS, Report, format_of
 from casewright.runs.results import load_results
 from casewright.tui.dialogs.form import Answers, Form, Question
-from casewright.tui.dialogs.run_form import (
-    LIMIT,
-    budget_of,
-    carry_out,
-    judge_question,
-    stated,
-)
+from casewright.tui.dialogs.run_form import LIMIT, budget_of, carry_out, judge_question, stated
 from casewright.tui.display import WARN, Block, safe
 from casewright.tui.session import Session
 

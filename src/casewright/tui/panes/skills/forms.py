@@ -14,14 +14,7 @@ from casewright.skills.runtime import DEFAULT_TRIALS, RuntimeOptions, plan_runti
 from casewright.skills.skill import Skill
 from casewright.skills.triggering import TriggerOptions, plan_trigger
 from casewright.tui.dialogs.form import Answers, Form, Question
-from casewright.tui.dialogs.run_form import (
-    LIMIT,
-    at_most,
-    budget_of,
-    controls_for,
-    judge_question,
-    trials_of,
-)
+from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of, controls_for, judge_question, trials_of
 from casewright.tui.display import Block
 from casewright.tui.session import Session
 from casewright.tui.work import Job

@@ -13,14 +13,7 @@ from casewright.tasks.standings import Standings
 from casewright.tasks.suites import Shelf, Suite, Task
 from casewright.tasks.trials import ARMS, TaskOptions, TaskRun
 from casewright.tui.dialogs.form import Answers, Form, Question
-from casewright.tui.dialogs.run_form import (
-    LIMIT,
-    at_most,
-    budget_of,
-    controls_for,
-    judge_question,
-    trials_of,
-)
+from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of, controls_for, judge_question, trials_of
 from casewright.tui.display import WARN, Block, safe
 from casewright.tui.session import Session
 from casewright.tui.work import Job
