@@ -1,15 +1,16 @@
 """Base classes for what crosses a file boundary, and validation errors in plain words."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from casewright.base.errors import DataError, refuse_all
 from casewright.base.files import read_bytes
+from casewright.base.omissions import Unread, nearest_key, unread_keys
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -40,7 +41,20 @@ def validated(parse: Callable[[Any], T], data: Any, place: str | Path, remedy: s
     try:
         return parse(data)
     except ValidationError as error:
-        raise refuse_all(problems(error), place=place, remedy=remedy) from None
+        raise refuse_all(problems(error, getattr(parse, "__self__", None)), place=place, remedy=remedy) from None
+
+
+def unread(data: Any, parsed: object, passed_over: Collection[str] = (), path: str = "") -> Iterator[Unread]:
+    """The keys, at any depth, that `parsed` has no field for, though it was made from `data`."""
+    if isinstance(parsed, BaseModel) and isinstance(data, dict):
+        fields = type(parsed).model_fields
+        names = {key: name for name, field in fields.items() for key in (name, field.alias or name)}
+        yield from unread_keys(data, [*names, *passed_over], path)
+        for key in (key for key in data if key in names):
+            yield from unread(data[key], getattr(parsed, names[key]), passed_over, f"{path}{key}.")
+    elif isinstance(parsed, list | tuple) and isinstance(data, list | tuple):
+        for given, one in zip(data, parsed, strict=False):
+            yield from unread(given, one, passed_over, path)
 
 
 def stored(parse: Callable[[bytes], T], data: bytes, place: str | Path) -> T:
@@ -49,7 +63,7 @@ def stored(parse: Callable[[bytes], T], data: bytes, place: str | Path) -> T:
         return parse(data.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         if CONFLICT_MARKER.search(data):
-            remedy = "In dataset/, `casewright dataset merge` finishes the merge. Elsewhere, keep one side."
+            remedy = "`casewright dataset merge` merges dataset/ and runs of one name. Elsewhere, keep one side."
             raise DataError("holds git conflict markers", place=place, remedy=remedy) from None
         raise DataError(f"is damaged ({problems(error)[0]})", place=place, remedy=RESTORE_IT) from None
 
@@ -73,18 +87,36 @@ def require_version(found: object, known: int, place: str | Path) -> None:
         raise DataError(cause, place=place, remedy="Upgrade Casewright.")
 
 
-def problems(error: ValidationError) -> list[str]:
-    return [_problem(details) for details in error.errors(include_url=False)]
+def problems(error: ValidationError, model: object = None) -> list[str]:
+    """Given the model that refused, an unknown key comes with the nearest known one."""
+    return [_problem(details, model) for details in error.errors(include_url=False)]
 
 
-def _problem(details: ErrorDetails) -> str:
+def _models_in(annotation: object) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for part in get_args(annotation) for model in _models_in(part)]
+
+
+def _keys_at(model: object, steps: Sequence[str | int]) -> list[str]:
+    """A step is a field, the tag of one of several models, or a place in a list or a table."""
+    models = _models_in(model)
+    for step in steps:
+        fields = [(one, name, field) for one in models for name, field in one.model_fields.items()]
+        inner = [one for _, name, field in fields if name == step for one in _models_in(field.annotation)]
+        models = inner or [one for one, _, field in fields if step in get_args(field.annotation)] or models
+    return [field.alias or name for one in models for name, field in one.model_fields.items()]
+
+
+def _problem(details: ErrorDetails, model: object) -> str:
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in details["loc"])
     context = details.get("ctx", {})
     match details["type"]:
         case "missing":
             cause = "is missing"
         case "extra_forbidden":
-            cause = "is not a known key"
+            nearest = nearest_key(str(details["loc"][-1]), _keys_at(model, details["loc"][:-1]))
+            cause = "is not a known key" + (f'. Did you mean "{nearest}"?' if nearest else "")
         case "union_tag_invalid":
             cause = f"{context['tag']!r} is not one of {context['expected_tags']}"
         case "union_tag_not_found":

@@ -1,0 +1,94 @@
+"""What a reader leaves out of a user's file. Readers name it here, and each face listens."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple
+
+RECORDS_NAMED = 3
+LIKENESS = 0.7
+REMARKS = ("$schema", "description", "note", "notes", "comment", "reason")
+"""Keys for people and editors, in a file that stays in use as it is."""
+
+
+class Unread(NamedTuple):
+    what: str
+    nearest: str | None = None
+
+    @classmethod
+    def key(cls, key: object, known: Iterable[str], path: str = "") -> "Unread":
+        return cls(f"{path}{key}", nearest_key(str(key), known))
+
+
+@dataclass(frozen=True)
+class Omission:
+    place: str
+    what: str
+    nearest: str | None
+    records: tuple[str, ...]
+
+    def __str__(self) -> str:
+        from casewright.base.text import one_line, printable
+
+        rest = len(self.records) - RECORDS_NAMED
+        where = ", ".join(self.records[:RECORDS_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+        said = f'{self.place}: left out "{one_line(self.what, 100)}"' + (f" ({where})." if where else ".")
+        return printable(said + (f' Did you mean "{self.nearest}"?' if self.nearest else ""))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"place": self.place, "what": self.what, "nearest": self.nearest, "records": list(self.records)}
+
+
+def nearest_key(key: str, known: Iterable[str]) -> str | None:
+    names = {name.casefold(): name for name in known if name != key}
+    return next((names[one] for one in get_close_matches(key.casefold(), names, n=1, cutoff=LIKENESS)), None)
+
+
+def unread_keys(row: object, known: Collection[str], path: str = "") -> list[Unread]:
+    """A key with an empty value says nothing that could be lost."""
+    items = row.items() if isinstance(row, Mapping) else ()
+    return [
+        Unread.key(key, known, path) for key, value in items if key not in known and value not in (None, "", [], {})
+    ]
+
+
+def name_omissions(
+    place: str | Path, whole: Iterable[Unread] = (), records: Iterable[tuple[str, Iterable[Unread]]] = ()
+) -> None:
+    """Once for each thing, however many of the file's records have it."""
+    found = defaultdict[Unread, dict[str, None]](dict, {one: {} for one in whole})
+    for record, unread in records:
+        for one in unread:
+            found[one][record] = None
+    for one, where in found.items():
+        _listeners[-1](Omission(str(place), *one, tuple(where)))
+
+
+def _log(omission: Omission) -> None:
+    """For a program that uses the API. Python prints this on stderr unless the program has set logging up."""
+    import logging
+
+    logging.getLogger("casewright").warning("%s", omission)
+
+
+_listeners: list[Callable[[Omission], object]] = [_log]
+
+
+@contextmanager
+def listening(hear: Callable[[Omission], object]) -> Iterator[list[Omission]]:
+    """Hear each omission once, from any thread. The list holds those heard so far."""
+    heard: list[Omission] = []
+
+    def once(omission: Omission) -> None:
+        if omission not in heard:
+            heard.append(omission)
+            hear(omission)
+
+    _listeners.append(once)
+    try:
+        yield heard
+    finally:
+        _listeners.remove(once)
