@@ -110,3 +110,20 @@ async def test_the_random_queue_is_blind_survives_quitting_and_calibrates(judged
         assert "2 of 6" in user.screen and "blind" in user.screen
         await user.press("p")
     assert judged.json("runs", "show", "r")["corrected"]["graded"] == 3
+
+
+@piloted
+async def test_a_run_is_renamed_and_removed(project):
+    aside(project.run, "run", "--name", "old")
+    project.run("runs", "grade", "old", "c0", "--verdict", "wrong")
+    async with workbench(project, "runs") as user:
+        await user.sees("old")
+        await user.press("N", *"new", "enter")
+        await user.sees("88%")
+        await user.press("D")
+        await user.sees("People left 1 note")
+        await user.press("enter")
+        await user.sees("Type new to remove it")
+        await user.press(*"new", "enter")
+        await user.sees("There are no runs yet")
+    assert project.json("runs", "ls") == []

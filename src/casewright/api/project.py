@@ -18,6 +18,7 @@ from casewright.dataset.store import Dataset
 from casewright.runs.budget import Budget
 from casewright.runs.comparison import compare
 from casewright.runs.gate.stored import gate_runs
+from casewright.runs.keeping import remove_runs, rename_run
 from casewright.runs.planning import RunOptions, plan_cases
 from casewright.runs.records import open_run, run_names
 from casewright.runs.results import Results, load_results
@@ -147,6 +148,14 @@ class Project:
     def load_run(self, name: str) -> Run:
         """With every grade that it has now."""
         return results.run_from(self._results(name))
+
+    def rename_run(self, run: Run | str, name: str) -> None:
+        """The notes that name it follow."""
+        rename_run(self._dataset, _name(run), name)
+
+    def remove_runs(self, *runs: Run | str, force: bool = False) -> None:
+        """Without `force`, it is refused if people have graded one of them, or a suite rests on it."""
+        remove_runs(self._dataset, list(map(_name, runs)), force=force)
 
     def compare(self, base: Run | str, candidate: Run | str) -> Comparison:
         """The paired difference, on the questions that both runs saw."""

@@ -189,10 +189,10 @@ def list_runs(project: Project, *, holdout: bool = False) -> list[Run]:
     )
 
 
-def refuse_taken_name(project: Project, name: str) -> None:
+def refuse_taken_name(project: Project, name: str, remedy: str = "") -> None:
     # A checkout of another branch takes a run away and leaves its lock.
     if any(path.name != LOCK for path in run_folder(project, name).glob("*")):
-        remedy = f"Choose another name, or finish it with `casewright run --resume {name}`."
+        remedy = remedy or f"Choose another name, or finish it with `casewright run --resume {name}`."
         raise NameTakenError(f"there already is a run {name!r}", remedy=remedy)
 
 

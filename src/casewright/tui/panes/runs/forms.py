@@ -9,6 +9,7 @@ from casewright.base.text import counted
 from casewright.dataset.outputs import write_new
 from casewright.runs.importing import plan_import
 from casewright.runs.jobs import estimate_remaining
+from casewright.runs.keeping import plan_removal, remove_runs, rename_run
 from casewright.runs.planning import Plan
 from casewright.runs.records import Run
 from casewright.runs.regrading import plan_regrade
@@ -66,6 +67,28 @@ def import_outputs(session: Session) -> None:
     ]
     title = "Import outputs made elsewhere"
     session.ask(Form(session, title, questions, start, lambda run: carry_out(session, run), cost=preview))
+
+
+def rename(session: Session, run: Run, done: Callable[[str], object]) -> None:
+    def write(answers: Answers) -> str:
+        rename_run(session.dataset, run.name, name := answers["name"].strip())
+        return name
+
+    session.ask(Form(session, f"Rename {run.name}", [Question("name", run.name)], write, done))
+
+
+def remove(session: Session, run: Run, done: Callable[[object], object]) -> None:
+    def preview(_: Answers) -> Iterator[Sequence[Block]]:
+        [removal] = plan_removal(session.dataset, [run.name])
+        yield [safe(" ".join(["Its outputs are deleted, and that cannot be undone.", *removal.losses]), WARN)]
+
+    def write(answers: Answers) -> object:
+        if answers["name"].strip() != run.name:
+            raise UsageError(f"Type {run.name} to remove it.")
+        return remove_runs(session.dataset, [run.name], force=True)
+
+    question = Question("name", hint="type the run's name to confirm")
+    session.ask(Form(session, f"Remove {run.name}", [question], write, done, cost=preview, long_preview=True))
 
 
 def report(session: Session, run: Run) -> None:

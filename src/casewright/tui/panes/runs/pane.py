@@ -41,6 +41,8 @@ class RunsPane(ListPane[Listed]):
         key("runs.report", "w", "Write a report", "report"),
         key("runs.record", "v", "Record the automatic verdicts on the cases"),
         key("runs.import", "i", "Import outputs made elsewhere"),
+        key("runs.rename", "N", "Rename this run"),
+        key("runs.remove", "D", "Remove this run"),
         key("runs.target", "t", "Add a target"),
         key("runs.remove-target", "X", "Remove a target"),
     ]
@@ -158,6 +160,18 @@ class RunsPane(ListPane[Listed]):
 
     def action_report(self) -> None:
         forms.report(self.session, self._run())
+
+    def action_rename(self) -> None:
+        forms.rename(self.session, self.require_current().run, self._after_tidying)
+
+    def action_remove(self) -> None:
+        forms.remove(self.session, self.require_current().run, lambda _: self._after_tidying(None))
+
+    def _after_tidying(self, wanted: str | None) -> None:
+        self._base, self._wanted = None, wanted
+        self._summaries.clear()
+        self.session.look()
+        self.refill()
 
     def action_import(self) -> None:
         forms.import_outputs(self.session)
