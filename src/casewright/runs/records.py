@@ -77,6 +77,12 @@ class Header(Record):
     holdout: bool = False
     """Only its totals may be shown."""
 
+    @property
+    def skill_under_test(self) -> str | None:
+        """The skill that each trial must load in order to pass: in `skill runtime`, that of the arm with it."""
+        kind, _, name = (self.suite or "").partition(" ")
+        return name if kind == "skill" and self.criteria.get("arm") == "with" else None
+
 
 class Trial(Record):
     case: str

@@ -11,6 +11,7 @@ from casewright.dataset.history import Mark, Note, Verdict
 from casewright.dataset.store import Dataset
 from casewright.grading.grades import LineGrade
 from casewright.runs.records import NOTES, Grading, Run
+from casewright.runs.skill_loads import skills_loaded
 from casewright.targets.protocol import Usage
 
 Outcome = Literal["passed", "failed", "ungraded", "void"]
@@ -39,6 +40,8 @@ class Result:
     """By grader."""
     note: Note | None = None
     """What a person made of it."""
+    skill_missed: bool = False
+    """The skill under test never loaded, so the trial cannot pass for it, however it is graded."""
 
     @property
     def key(self) -> tuple[str, int]:
@@ -99,6 +102,15 @@ class Result:
 
     @property
     def outcome(self) -> Outcome:
+        return self.graded_outcome
+
+    @property
+    def passed_without_skill(self) -> bool:
+        return self.skill_missed and self.graded_outcome == "passed"
+
+    @property
+    def graded_outcome(self) -> Outcome:
+        """By its grades alone."""
         if self.note and self.note.overall and self.note.verdict and not self.void:
             return OUTCOMES[self.note.verdict]
         return self._outcome_of(self.marks)
@@ -157,7 +169,7 @@ def load_results(run: Run, cases: dict[str, Case] | None = None) -> Results:
             gradings.setdefault((grading.attempt, grading.fingerprint), {})[grading.grader] = grading
     notes = {note.attempt: note for note in _personal_notes(run, cases)}
     regraded = cache(lambda: {case.fingerprint: case for case in run.pinned()})
-    latest = {}
+    latest, skill = {}, run.header.skill_under_test
     for offset, trial in run.trials():
         reply, seen = trial.reply, (trial.attempt, fingerprints[trial.case])
         if (note := notes.get(trial.attempt)) and note.fingerprint != fingerprints[trial.case]:
@@ -176,6 +188,7 @@ def load_results(run: Run, cases: dict[str, Case] | None = None) -> Results:
             cost=trial.cost,
             gradings=gradings.get(seen, {}),
             note=note,
+            skill_missed=bool(skill and reply and skill not in skills_loaded(reply)),
         )
     keys = ((case_id, number) for case_id in cases for number in range(1, run.header.trials + 1))
     return Results(run, cases, [latest[key] for key in keys if key in latest])

@@ -1,0 +1,32 @@
+"""Telling from an agent's tool calls which skills it loaded."""
+
+import re
+
+from casewright.base.documents import as_text
+from casewright.targets.protocol import Reply
+
+SKILL_FILE = re.compile(r"skills[/\\](?:\.system[/\\])?([\w.-]+)[/\\]SKILL\.md")
+_READS = re.compile(r"\b(cat|sed -n|head|less|bat|nl|Get-Content|type)\b")
+
+
+def bare_name(skill: object) -> str:
+    """Without a plugin's prefix, or a command's slash."""
+    return str(skill).strip().lstrip("/").rpartition(":")[2]
+
+
+def skill_read_by(command: str) -> str | None:
+    return found[1] if _READS.search(command) and (found := SKILL_FILE.search(command)) else None
+
+
+def skills_loaded(reply: Reply) -> list[str]:
+    """Anywhere in the run, in order. A load that failed is none."""
+    names = []
+    for call in (call for call in reply.tool_calls if not call.failed):
+        given = call.input if isinstance(call.input, dict) else {}
+        if call.name.lower() == "skill":
+            names.append(bare_name(given.get("skill") or given.get("name") or given.get("command")))
+        elif call.name == "Read" and (found := SKILL_FILE.search(as_text(given.get("file_path")))):
+            names.append(found[1])
+        elif name := skill_read_by(as_text(given.get("command"))):
+            names.append(name)
+    return names
