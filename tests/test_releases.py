@@ -1,26 +1,33 @@
 """What users stored with a release opens, whole, in this one. Nothing under fixtures/ is ever edited."""
 
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.support import Workspace
+from tests import released_model
+from tests.support import Workspace, picked
 
-RELEASES = sorted((Path(__file__).parent / "fixtures").glob("release-*"))
+FIXTURES = Path(__file__).parent / "fixtures"
 LATE, SALE = "policy-late-758385", "policy-sale-item-606f8c"
 
 
-@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
-def release(request):
-    return request.param
+@pytest.fixture
+def old(tmp_path):
+    return Workspace(shutil.copytree(FIXTURES / "release-1/project", tmp_path.resolve() / "project"))
 
 
 @pytest.fixture
-def old(release, tmp_path):
-    return Workspace(shutil.copytree(release / "project", tmp_path.resolve() / "project"))
+def measured(tmp_path, server, monkeypatch):
+    """Runs of models, agents and judges. The mock is their proxy, since an address is part of an arm."""
+    here = Workspace(shutil.copytree(FIXTURES / "release-1-runs/project", tmp_path.resolve() / "project"))
+    released_model.make_repository(here.root)
+    server.answer = released_model.answer
+    monkeypatch.setenv("http_proxy", server.url.removesuffix("/v1"))
+    return here
 
 
 def less_new_keys(now, then):
@@ -31,15 +38,43 @@ def less_new_keys(now, then):
     return pytest.approx(now) if isinstance(now, float) else now
 
 
-def test_the_first_release_is_kept():
-    assert RELEASES[0].name == "release-1"
-
-
-def test_commands_answer_as_they_did(release, old):
-    for command, then in json.loads((release / "answers.json").read_bytes()).items():
-        printed = old.run(*shlex.split(command), "--json", code=then["exit"]).out
-        now = json.loads(printed.replace(str(old.root), "PROJECT"))
+def assert_answers(here, release):
+    for command, then in json.loads((FIXTURES / release / "answers.json").read_bytes()).items():
+        printed = here.run(*shlex.split(command), "--json", code=then["exit"]).out
+        now = json.loads(printed.replace(str(here.root), "PROJECT"))
         assert less_new_keys(now, then["json"]) == then["json"], command
+
+
+def test_commands_answer_as_they_did(old):
+    assert_answers(old, "release-1")
+
+
+def test_runs_read_as_they_did_and_nothing_is_paid_for_again(measured, server):
+    assert_answers(measured, "release-1-runs")
+    assert server.calls == []
+
+
+def test_a_run_of_a_model_goes_on_with_its_judges_grades(measured, server):
+    resumed = measured.json("run", "--resume", "short")
+    assert picked(resumed, "calls", "void", "ungraded", "graded_by_person") == [2, 0, 0, 1]
+    assert [call.text for call in server.calls] == ["This one breaks."] * 2
+
+
+def test_a_frozen_prompt_suite_is_still_frozen(measured):
+    tried = measured.run("prompt", "try", "tone", "kind.md", "--hypothesis", "Kindness says sorry", "--json")
+    assert picked(tried.json, "version", "decision") == ["v1", "KEEP"]
+
+
+def test_a_case_keeps_its_own_keys_and_its_fingerprint(measured, server):
+    measured.run("dataset", "update", "talk", "--tag-add", "long", "--why", "a tag")
+    assert picked(measured.json("dataset", "show", "talk")[0], "turns", "user") == [2, "customer-17"]
+    measured.run("run", "--target", "model", "--judge", "judge", "--prompt", "kind.md", "--id", "talk", "--name", "new")
+    assert measured.json("runs", "compare", "short", "new")["fixed"] == ["talk"]
+
+
+def test_every_command_still_takes_its_flags(here):
+    for command, flags in json.loads((FIXTURES / "release-1-runs/flags.json").read_bytes()).items():
+        assert set(flags.split()) <= set(re.findall(r"-[\w-]+", here.run(*command.split(), "--help").out)), command
 
 
 def test_work_goes_on_where_it_stopped(old):
