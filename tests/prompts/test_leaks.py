@@ -27,6 +27,7 @@ def leaked(prompt, **more):
     ("prompt", "case"),
     [
         ("If MY NEW CARD still hasn’t\narrived, after two weeks: say late.", "en"),
+        ("Say late for \\{{My new card still hasn't arrived after two weeks}}.", "en"),
         ("When my new card still has not arrived after 2 weeks, say late.", "en"),
         ("ｍｙ ｎｅｗ ｃａｒｄ st\u200bill hasn't arrived after two weeks", "en"),
         ("例如我的新卡两个星期了还没寄到怎么办就回答延迟", "zh"),

@@ -21,7 +21,7 @@ QUOTE_ALIKE = 83
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _EXAMPLE_EDGES = re.compile(r"""["“”«»「」『』`|\n:：]|(?<!\w)['‘]|['’](?!\w)|->|=>|[→⇒]|\s[-–—=]\s""")
-_PLACEHOLDER = re.compile(r"\{\{.*?\}\}")
+_PLACEHOLDER = re.compile(r"(?<!\\)\{\{.*?\}\}")
 
 
 @dataclass(frozen=True)

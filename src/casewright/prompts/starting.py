@@ -29,6 +29,7 @@ from casewright.runs.confusion import label_of
 from casewright.runs.judging import judge_trial
 from casewright.runs.records import Arm, Trial
 from casewright.runs.requests import request_for
+from casewright.targets.prompts import literal
 from casewright.targets.protocol import VoidError
 
 HEADING = """\
@@ -172,5 +173,6 @@ def _first_prompt(train: Sequence[Case]) -> str:
     """The shortest prompt that could pass: for a classification, its labels."""
     labels = sorted({found[1] for case in train if (found := label_of(case)) and isinstance(found[0], Equals)})
     if 1 < len(labels) <= len(train) / 2:
-        return f"Answer with exactly one of these labels, and nothing else: {', '.join(labels)}.\n\n{{{{input}}}}\n"
+        listed = literal(", ".join(labels))
+        return f"Answer with exactly one of these labels, and nothing else: {listed}.\n\n{{{{input}}}}\n"
     return "{{input}}\n"

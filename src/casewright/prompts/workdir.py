@@ -25,7 +25,7 @@ from casewright.runs.admission import choose_judge
 from casewright.runs.arms import arm_of
 from casewright.runs.gate.evidence import Split
 from casewright.runs.records import Arm
-from casewright.targets.prompts import PLACEHOLDER
+from casewright.targets.prompts import PLACEHOLDER, placeholders
 
 SUITE_NAMES = ("suite.yaml", "suite.yml", "suite.json")
 PROGRAM_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".env")
@@ -147,13 +147,13 @@ class Workdir:
         """The target with this prompt, whose `#name#` placeholders are given the usual spelling."""
         names = {name for case in self.suite.cases for name in case.vars}
         if prompt is not None and names:
-            either = f"{PLACEHOLDER.pattern}|#({'|'.join(map(re.escape, names))})#"
-            prompt = re.sub(either, lambda found: "{{" + found[2] + "}}" if found[2] else found[0], prompt)
+            either = rf"{PLACEHOLDER.pattern}|(\\?)#({'|'.join(map(re.escape, names))})#"
+            prompt = re.sub(either, lambda found: found.expand(r"\2\2{{\3}}") if found[3] else found[0], prompt)
         if self.suite.frame:
             prompt = self.suite.frame.replace("{{prompt}}", (prompt or "").strip(), 1)
         if self.suite.target:
             arm = arm_of(self.project, self.suite.target, self.target).replace(answers=self.suite.answers)
-            is_template = "input" not in names and bool(PLACEHOLDER.search(prompt or ""))
+            is_template = "input" not in names and bool(placeholders(prompt or ""))
             return arm.replace(prompt=prompt, is_template=is_template, files=arm.files | self._program_files())
         model = {name: value for name, value in sorted(os.environ.items()) if _MODEL_VARIABLE.fullmatch(name)}
         return Arm(

@@ -10,17 +10,32 @@ from casewright.base.messages import Input, Media, Message, messages_of, transcr
 from casewright.targets.protocol import Request
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w .-]*?)\s*\}\}")
+# One backslash makes text of the braces after it. Two stand for one, before a placeholder that is filled.
+_MARKUP = re.compile(rf"(?P<backslash>\\\\)?{PLACEHOLDER.pattern}|\\(?P<text>\{{\{{[^{{}}]*\}}\}})")
+
+
+def placeholders(template: str) -> list[str]:
+    return [match[2] for match in _MARKUP.finditer(template) if match[2]]
+
+
+def literal(text: str) -> str:
+    """A text as it is written in a template, so that nothing in it is filled."""
+    return PLACEHOLDER.sub(r"\\\g<0>", text)
 
 
 def fill(template: str, values: Mapping[str, Any], place: str) -> str:
     """One pass, so that a placeholder inside a value stays text."""
 
     def value_of(match: re.Match[str]) -> str:
-        if match[1] not in values:
-            raise UsageError(f"nothing fills the placeholder {match[0]}", place=place, remedy=choices(match[1], values))
-        return as_text(values[match[1]])
+        if match["text"]:
+            return match["text"]
+        if (name := match[2]) not in values:
+            written = "{{" + name + "}}"
+            remedy = f"{choices(name, values)} To send it as it is, write \\{written}."
+            raise UsageError(f"nothing fills the placeholder {written}", place=place, remedy=remedy)
+        return ("\\" if match["backslash"] else "") + as_text(values[name])
 
-    return PLACEHOLDER.sub(value_of, template)
+    return _MARKUP.sub(value_of, template)
 
 
 def render(prompt: str | None, value: Input, variables: Mapping[str, Any], case_id: str) -> list[Message]:
@@ -30,7 +45,7 @@ def render(prompt: str | None, value: Input, variables: Mapping[str, Any], case_
         return messages
     last = max((index for index, message in enumerate(messages) if message.role == "user"), default=len(messages) - 1)
     filled = fill(prompt, {"input": messages[last].text, **variables}, f"the prompt, for the case {case_id}")
-    if "input" not in PLACEHOLDER.findall(prompt):
+    if "input" not in placeholders(prompt):
         return [Message("system", (filled,)), *messages]
     media = (part for part in messages[last].parts if isinstance(part, Media))
     return [*messages[:last], Message(messages[last].role, (filled, *media)), *messages[last + 1 :]]
