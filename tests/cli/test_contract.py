@@ -38,12 +38,28 @@ def test_the_project_is_found_from_a_folder_inside_it(one):
         ("runs show missing", 2),
         ("runs show ../dataset", 2),
         ("run", 2),
+        ("run --trials none", 2),
+        ("nothing", 2),
         ("open", 2),
     ],
 )
-def test_errors_are_plain_text_on_stderr(one, words, code):
-    ran = one.run(*words.split(), "--json", code=code)
-    assert (ran.out, "Traceback" in ran.err, bool(ran.err)) == ("", False, True)
+def test_an_error_goes_to_stderr_and_under_json_is_the_result_too(one, words, code):
+    plain, ran = one.run(*words.split(), code=code), one.run(*words.split(), "--json", code=code)
+    assert (plain.out, plain.err) == ("", ran.err)
+    error = ran.json["error"]
+    assert list(error) == ["kind", "message", "remedy"]
+    assert error["kind"] == ("data" if code == 3 else "usage")
+    assert error["message"].rstrip(".") in ran.err
+    assert error["message"].endswith((".", "?"))
+    assert error["remedy"]
+
+
+def test_a_fault_of_the_system_is_an_error_like_any_other(one):
+    error = one.json("dataset", "export", "-o", one.write("file", "") / "below.json", code=5)["error"]
+    assert (error["kind"], error["remedy"]) == (
+        "unfinished",
+        "Check the path, its permissions and free space, then try again.",
+    )
 
 
 def test_without_a_dataset(here):
@@ -54,7 +70,9 @@ def test_without_a_dataset(here):
 
 def test_a_bug_is_never_mistaken_for_a_verdict(one, monkeypatch):
     monkeypatch.setattr("casewright.dataset.drift.find_drift", None)
-    assert "bug in Casewright" in one.run("dataset", "drift", "--check", code=70).err
+    ran = one.run("dataset", "drift", "--check", "--json", code=70)
+    assert "bug in Casewright" in ran.err
+    assert ran.json["error"]["kind"] == "bug"
 
 
 @pytest.mark.parametrize("words", ["dataset ls", "dataset show a", "dataset status"])

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -8,6 +9,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from casewright.base.documents import read_document
+from tests.terminal import Terminal
 
 
 def schema_of(here, name):
@@ -43,6 +45,16 @@ def test_a_proposals_short_forms_fit_its_schema(here):
     assert len(here.apply(cases).changes) == 2
 
 
+@pytest.fixture
+def named(here, monkeypatch):
+    here.apply([{"id": "alpha", "input": "x"}])
+    here.program("bot", "print(1)")
+    here.run("run", "--name", "first")
+    here.write("system.md", "")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    return here
+
+
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
@@ -50,22 +62,35 @@ def test_a_proposals_short_forms_fit_its_schema(here):
         ("dataset acc", "accept"),
         ("run --min", "--min-pass"),
         ("run --target b", "bot"),
+        ("run --trials = 2 --target = b", "bot"),
         ("runs compare f", "first"),
         ("dataset show al", "alpha"),
         ("dataset export --format py", "pydantic-evals"),
     ],
 )
-def test_bash_completes(here, typed, offered):
-    here.apply([{"id": "alpha", "input": "x"}])
-    here.program("bot", "print(1)")
-    here.run("run", "--name", "first")
+def test_bash_completes(named, typed, offered):
     words = f"casewright {typed}"
     script = f"COMP_WORDS=({words}); COMP_CWORD={words.count(' ')}; _casewright_completion casewright; echo $COMPREPLY"
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = ["bash", "-c", here.run("completion", "bash").out + script]
-    assert subprocess.check_output(command, cwd=here.root, env=os.environ | {"PATH": path}, text=True).split() == [
-        offered
-    ]
+    command = ["bash", "-c", named.run("completion", "bash").out + script]
+    assert subprocess.check_output(command, cwd=named.root, text=True).split() == [offered]
+
+
+@pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
+def test_zsh_completes_a_value_that_is_joined_to_its_flag(named, own_home):
+    # The function stands in for the command, and shows the words that were completed.
+    startup = 'autoload compinit; compinit -D -u; eval "$(casewright completion zsh)"; PS1=ready; '
+    (own_home / ".zshrc").write_text(startup + 'casewright() { print "<$*>" }')
+    with Terminal(["zsh", "-i"], named.root) as terminal:
+        terminal.until("ready")
+        terminal.type("casewright run --target=b\t--prompt=sy\t--judge b\t\n")
+        terminal.until("<run --target=bot --prompt=system.md --judge bot>")
+
+
+@pytest.mark.skipif(not shutil.which("fish"), reason="fish is not installed")
+def test_fish_completes_a_value_that_is_joined_to_its_flag(named):
+    asked = "; complete -C 'casewright run --target=b'; complete -C 'casewright run --prompt=sy'"
+    command = ["fish", "-c", named.run("completion", "fish").out + asked]
+    assert subprocess.check_output(command, cwd=named.root, text=True).split() == ["--target=bot", "--prompt=system.md"]
 
 
 def test_the_agents_skill_passes_lint_and_is_never_overwritten(here):

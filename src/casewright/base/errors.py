@@ -13,8 +13,13 @@ class CasewrightError(Exception):
         self.cause = cause
         self.place = str(place)
         self.remedy = remedy
-        message = f"{self.place}: {cause}" if self.place else cause
-        super().__init__(f"{message}\n{remedy}" if remedy else message)
+        super().__init__(f"{self.message}\n{remedy}" if remedy else self.message)
+
+    @property
+    def message(self) -> str:
+        """The place and the cause as a sentence, so that the remedy never runs on from it."""
+        stop = "" if self.cause.endswith((".", "?", "!", "…")) else "."
+        return (f"{self.place}: {self.cause}" if self.place else self.cause) + stop
 
     def __reduce__(self) -> tuple[object, ...]:
         """So that it comes back whole from a cluster's worker."""
@@ -53,8 +58,12 @@ def choices(wanted: str, known: Iterable[str], *, most: int = 100) -> str:
     return (f"Did you mean {nearest[0]}? " if nearest else "") + f"Choose from: {listed}."
 
 
-def explain(error: CasewrightError | OSError) -> str:
+def as_ours(error: CasewrightError | OSError) -> CasewrightError:
     if isinstance(error, CasewrightError):
-        return str(error)
-    place = f"{error.filename}: " if error.filename else ""
-    return f"{place}{error.strerror or error}\nCheck the path, its permissions and free space, then try again."
+        return error
+    remedy = "Check the path, its permissions and free space, then try again."
+    return UnfinishedError(error.strerror or str(error), place=error.filename or "", remedy=remedy)
+
+
+def explain(error: CasewrightError | OSError) -> str:
+    return str(as_ours(error))

@@ -4,7 +4,15 @@ import re
 from collections.abc import Callable, Iterable
 
 import click
-from click.shell_completion import CompletionItem, get_completion_class
+from click.shell_completion import (
+    BashComplete,
+    CompletionItem,
+    FishComplete,
+    ShellComplete,
+    ZshComplete,
+    add_completion_class,
+    get_completion_class,
+)
 
 from casewright.base.errors import CasewrightError
 from casewright.base.settings import load_settings
@@ -36,14 +44,49 @@ def completion_command(shell: str) -> None:
     emit(completer(root, {}, "casewright", "_CASEWRIGHT_COMPLETE").source().encode())
 
 
-def offers(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+class _Shell(ShellComplete):
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        return [offer for item in super().get_completions(args, incomplete) for offer in _offers(item)]
+
+
+@add_completion_class
+class _Bash(_Shell, BashComplete):
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        """Bash gives `--flag=value` as three words."""
+        return super().get_completions([word for word in args if word != "="], incomplete)
+
+
+class _WholeWords(_Shell):
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        """These shells replace the whole of `--flag=value` with what is chosen, so each offer repeats the flag."""
+        flag = "".join(re.findall("^--[^=]+=", incomplete))
+        offers = super().get_completions(args, incomplete)
+        return [CompletionItem(flag + offer.value, offer.type, offer.help) for offer in offers]
+
+
+@add_completion_class
+class _Zsh(_WholeWords, ZshComplete):
+    source_template = ZshComplete.source_template.replace("_path_files", "compset -P 1 '--*='; _path_files")
+
+
+@add_completion_class
+class _Fish(_WholeWords, FishComplete):
+    source_template = FishComplete.source_template.replace(
+        "__fish_complete_path $metadata[2]", "complete --do-complete \"'' $metadata[2]\""
+    )
+
+
+def _offers(item: CompletionItem) -> list[CompletionItem]:
+    """The project's own names in place of a path, where the parameter takes one of those."""
+    if not (parameter := item.parameter):
+        return [item]
     shown = parameter.metavar if parameter.metavar not in (None, "NAME", "GLOB") else parameter.name
     called = re.sub(r"\[?(\w+).*", r"\1", shown or "").upper()
     for kinds, names in NAMES.items():
         if called in kinds.split():
             try:
-                found = [name for name in names(context.ensure_object(Invocation)) if name.startswith(typed)]
+                found = [name for name in names(item.here) if name.startswith(item.value)]
             except (CasewrightError, OSError):
                 return []
             return list(map(CompletionItem, found[:MAX_OFFERED]))
-    return [CompletionItem(typed, type="file")]
+    return [item]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import CasewrightError, DataError, UnfinishedError, UsageError
 from casewright.cli.console import emit, stdout_for_results
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from casewright.dataset.store import Dataset
 
 F = TypeVar("F", bound=Callable[..., Any])
+ERROR_KINDS = {DataError: "data", UnfinishedError: "unfinished"}
 
 
 class Invocation:
@@ -51,6 +52,11 @@ class Invocation:
         else:
             describe()
 
+    def fail(self, error: CasewrightError, kind: str | None = None) -> None:
+        """Under `--json`, the error is the result. The caller tells stderr."""
+        kind = kind or next((name for type_, name in ERROR_KINDS.items() if isinstance(error, type_)), "usage")
+        self.answer({"error": {"kind": kind, "message": error.message, "remedy": error.remedy}}, lambda: None)
+
 
 pass_invocation = click.make_pass_decorator(Invocation, ensure=True)
 
@@ -66,9 +72,10 @@ def _set_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
 
 class _Completed(click.types.StringParamType):
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
-        from casewright.cli.completion import offers
+        """A path, unless `completion` knows names for this parameter."""
+        from click.shell_completion import CompletionItem
 
-        return offers(ctx, param, incomplete)
+        return [CompletionItem(incomplete, type="file", parameter=param, here=ctx.ensure_object(Invocation))]
 
 
 class Command(click.Command):

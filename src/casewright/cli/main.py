@@ -6,10 +6,11 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import takewhile
 
 import click
 
-from casewright.base.errors import CasewrightError, DataError, UnfinishedError, explain
+from casewright.base.errors import CasewrightError, DataError, UnfinishedError, UsageError, as_ours
 from casewright.base.version import VERSION
 from casewright.cli.console import Exit, warn
 from casewright.cli.invocation import Group, Invocation, pass_invocation
@@ -70,19 +71,28 @@ def run_command(words: Sequence[str]) -> int:
         return int(root.main(list(words), "casewright", standalone_mode=False, obj=here) or Exit.DONE)
     except click.ClickException as error:
         error.show()
+        here.as_json |= "--json" in takewhile("--".__ne__, words)  # Parsing may have stopped before it.
+        context = getattr(error, "ctx", None)
+        remedy = f"`{context.command_path if context else 'casewright'} --help` lists what it takes."
+        here.fail(UsageError(error.format_message(), remedy=remedy))
         return Exit.BAD_INPUT
     except (click.Abort, KeyboardInterrupt):
         warn("Interrupted.")
+        here.fail(UnfinishedError("interrupted", remedy="Run the command again."))
         return Exit.UNFINISHED
     except (CasewrightError, OSError) as error:
-        warn(f"error: {explain(error)}")
+        warn(f"error: {as_ours(error)}")
+        here.fail(as_ours(error))
         if isinstance(error, UnfinishedError | OSError):
             return Exit.UNFINISHED
         return Exit.INVALID_DATA if isinstance(error, DataError) and here.verb == "dataset" else Exit.BAD_INPUT
     except Exception as error:  # noqa: BLE001 (a crash must not exit with 1, which is a verdict)
         if os.environ.get("CASEWRIGHT_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
-        warn(f"This is a bug in Casewright: {error!r}\nPlease report it; CASEWRIGHT_DEBUG=1 shows the traceback.")
+        remedy = "Please report it; CASEWRIGHT_DEBUG=1 shows the traceback."
+        bug = CasewrightError(f"This is a bug in Casewright: {error!r}", remedy=remedy)
+        warn(str(bug))
+        here.fail(bug, "bug")
         return Exit.BUG
 
 
@@ -92,6 +102,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Cases and results are many and long-lived, so the usual pace of collection would mostly find nothing.
     gc.set_threshold(500_000, 50, 100)
+    if "_CASEWRIGHT_COMPLETE" in os.environ:  # A shell is asking, and click answers with the classes registered there.
+        import_module("casewright.cli.completion")
     status = run_command(sys.argv[1:])
     gc.freeze()  # Spares the interpreter a last collection as it ends.
     sys.exit(status)

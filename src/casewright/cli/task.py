@@ -107,6 +107,7 @@ def prepare(here: Invocation, suite: str, name: str, destination: str, suites: s
         preparing.prepare(task, folder)
     except preparing.UnsafeRepositoryError as error:
         warn(f"error: {error}")
+        here.fail(error)
         return Exit.NO
     origin = folder / OWN_ORIGIN
     data = {"repository": str(folder), "origin": str(origin) if origin.is_dir() else None}
