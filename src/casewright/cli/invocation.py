@@ -1,7 +1,6 @@
 """What every command shares: `-C`, `--json`, and the project that they lead to."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
@@ -10,11 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from casewright.base.errors import CasewrightError, DataError, UnfinishedError, UsageError
-from casewright.cli.console import emit, stdout_for_results
+from casewright.cli.console import emit, stdout_for_results, warn
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
+    from casewright.base.omissions import Omission
     from casewright.base.project import Project
     from casewright.dataset.store import Dataset
 
@@ -27,6 +27,7 @@ class Invocation:
         self.directory = Path.cwd()
         self.as_json = False
         self.verb: str | None = None
+        self.left_out: list[Omission] = []
 
     @cached_property
     def project(self) -> "Project":
@@ -48,6 +49,8 @@ class Invocation:
         if self.as_json:
             from casewright.base.documents import pretty
 
+            if self.left_out and isinstance(data, dict) and "error" not in data:
+                data = data | {"leftOut": [one.to_json() for one in self.left_out]}
             emit(pretty(data, indent=2))
         else:
             describe()
@@ -98,7 +101,11 @@ class Command(click.Command):
         ]
 
     def invoke(self, ctx: click.Context) -> Any:
-        with nullcontext() if isinstance(self, click.Group) else stdout_for_results():
+        if isinstance(self, click.Group):
+            return super().invoke(ctx)
+        from casewright.base.omissions import listening
+
+        with stdout_for_results(), listening(lambda one: warn(str(one))) as ctx.ensure_object(Invocation).left_out:
             return super().invoke(ctx)
 
 
