@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 
 import pytest
 
@@ -12,6 +13,57 @@ from tests.support import picked, wait_for
 def test_tokens_and_cost_are_totalled(ten):
     summary = ten.json("run", "--trials", 2)
     assert picked(summary, "trials", "passed", "input_tokens", "output_tokens", "cost") == [20, 14, 200, 100, 0.4]
+
+
+DETAILS = {"cached_tokens": 9000, "cache_write_tokens": 1000}
+APART = {"cache_read_input_tokens": 9000, "cache_creation_input_tokens": 1000}
+CACHE_PRICES = {"cached_input": 10, "cache_write": 125}
+
+
+@pytest.mark.parametrize(
+    ("usage", "prices", "cost"),
+    [
+        ({"prompt_tokens": 10_010, "prompt_tokens_details": DETAILS}, CACHE_PRICES, 0.216),
+        ({"prompt_tokens": 10_010, "prompt_tokens_details": {"cached_tokens": 9000}, **APART}, CACHE_PRICES, 0.216),
+        ({"input_tokens": 10, **APART}, CACHE_PRICES, 0.216),
+        ({"input_tokens": 10, **APART}, {"cached_input": 0}, 0.101),
+        ({"input_tokens": 10, **APART}, {}, 1.001),
+    ],
+)
+def test_cached_input_is_counted_once_and_has_its_own_prices(here, server, usage, prices, cost):
+    here.apply([{"id": "a", "input": "q"}])
+    here.model("m", server, prices={"input": 100, "output": 1, **prices})
+    server.answer = lambda call: Raw(completion("yes").body | {"usage": usage})
+    assert picked(here.json("run"), "input_tokens", "cost") == [10_010, pytest.approx(cost)]
+
+
+def test_new_prices_and_timeouts_leave_the_arm_and_its_cache_alone(ten, server):
+    ten.run("run", "--name", "r", "--max-calls", 4, code=5)
+    ten.edit("casewright.toml", "input = 1000", "cached_input = 1\ninput = 1000")
+    ten.edit("casewright.toml", "retries = 0", "timeout = 120")
+    assert [ten.json("run", "--resume", "r")["calls"], ten.json("run")["calls"]] == [6, 0]
+
+
+def test_a_void_answer_that_was_paid_for_counts_towards_the_limit(ten, server):
+    server.answer = lambda call: completion("q", "abort")
+    assert ten.json("run", "--max-cost", 0.05, code=5)["void"] == len(server.calls) == 2
+
+
+SPENT = Raw({"error": {"message": "Budget has been exceeded!", "type": "budget_exceeded"}}, 422)
+
+
+def test_a_run_whose_credit_was_spent_from_the_start_can_be_resumed(ten, server):
+    server.answer = lambda call: SPENT
+    assert "then resume the run" in ten.run("run", "--name", "r", code=5).err
+    server.answer = lambda call: call.text
+    assert picked(ten.json("run", "--resume", "r"), "passed", "void") == [7, 0]
+
+
+def test_spent_credit_lets_the_calls_in_flight_finish(ten, server):
+    together = threading.Barrier(2)
+    server.answer = lambda call: SPENT if together.wait(30) == 0 else time.sleep(0.3) or call.text
+    ten.run("run", "--name", "r", "--concurrency", 2, code=5)
+    assert (len(server.calls), len(ten.rows("runs/r/trials.jsonl"))) == (2, 1)
 
 
 def test_each_trial_number_has_its_own_cached_reply(ten, server):

@@ -16,6 +16,9 @@ from tests.support import picked
 REAL_SERVER = os.environ.get("CASEWRIGHT_TEST_MODEL_URL")
 KINDS = ["openai", "anthropic"]
 KEY = "sk-test-0123456789"
+BROKEN_OFF = Raw(
+    {"choices": [{"message": {"content": "ha"}, "finish_reason": "error", "error": {"code": 502, "message": "gone"}}]}
+)
 
 
 def ask(here, server, *flags, input="q", code=0, **settings):
@@ -58,6 +61,15 @@ def test_anthropic_gets_the_system_prompt_apart(here, server, monkeypatch, endin
     turns = [{"role": "user", "content": "q"}]
     assert call.body == {"model": "m", "max_tokens": 4096, "system": "Be brief.", "messages": turns}
     assert [call.path, *picked(call.headers, "x-api-key", "anthropic-version")] == ["/v1/messages", KEY, "2023-06-01"]
+
+
+RULES = {"type": "text", "text": "Rules.", "cache_control": {"type": "ephemeral"}}
+
+
+@pytest.mark.parametrize(("own", "first"), [([RULES], RULES), ("Rules.", {"type": "text", "text": "Rules."})])
+def test_anthropics_own_system_goes_before_the_prompt(here, server, own, first):
+    ask(here, server, "--prompt", here.write("p.md", "Be brief."), kind="anthropic", params={"system": own})
+    assert server.calls[0].body["system"] == [first, {"type": "text", "text": "Be brief."}]
 
 
 def test_a_query_in_the_address_stays_at_its_end(here, server):
@@ -116,6 +128,18 @@ CALLS = [{"function": {"name": "f", "arguments": '{"a": 1}'}}, {"function": {"na
         ("openai", completion(None, refusal="I can't."), {"output": "I can't.", "refused": True}),
         ("openai", completion(None, "length"), {"truncated": True, "outcome": "failed"}),
         ("openai", completion("<think>hm</think>\nyes"), {"output": "yes", "reasoning": "hm"}),
+        ("openai", completion("Maybe Lyon. No.</think>Paris"), {"output": "Paris", "reasoning": "Maybe Lyon. No."}),
+        ("anthropic", message({"type": "text", "text": "hm</think>\n\nyes"}), {"output": "yes", "reasoning": "hm"}),
+        ("openai", completion("Write <think>a</think>."), {"output": "Write <think>a</think>."}),
+        ("openai", completion("End with `</think>`."), {"output": "End with `</think>`."}),
+        ("openai", completion("a</think>b", reasoning="hm"), {"output": "a</think>b", "reasoning": "hm"}),
+        ("openai", completion("yes", "eos"), {"output": "yes", "void": None}),
+        ("openai", completion("la la la", "repetition"), {"truncated": True, "outcome": "failed"}),
+        ("openai", completion(None, "function_call", function_call={"name": "f"}), {"tool_calls": [{"name": "f"}]}),
+        ("openai", Raw({"error": {"code": "invalid_prompt"}}, 400), {"refused": True}),
+        ("openai", error(400, "litellm.ContentPolicyViolationError: no"), {"refused": True}),
+        ("openai", error(403, metadata={"reasons": ["violence"], "flagged_input": "spend limit"}), {"refused": True}),
+        ("openai", Raw({"choices": [{"error": {"code": 403, "metadata": {"reasons": ["x"]}}}]}), {"refused": True}),
         ("openai", completion("yes", reasoning_content="hm"), {"output": "yes", "reasoning": "hm"}),
         ("openai", completion([{"type": "text", "text": "yes"}]), {"output": "yes"}),
         ("openai", completion("cut \ud83d"), {"output": "cut \ufffd"}),
@@ -140,7 +164,7 @@ CALLS = [{"function": {"name": "f", "arguments": '{"a": 1}'}}, {"function": {"na
         (
             "anthropic",
             Raw({"content": [], "usage": {"input_tokens": 1, "cache_read_input_tokens": 90, "output_tokens": 2}}),
-            {"usage": {"input_tokens": 91, "output_tokens": 2}},
+            {"usage": {"input_tokens": 91, "output_tokens": 2, "cached_input_tokens": 90}},
         ),
     ],
 )
@@ -158,6 +182,10 @@ def test_what_is_kept_of_an_answer(here, server, kind, answer, stored):
         Raw({"choices": []}),
         error(400, "The context is too long for this max_tokens"),
         error(413),
+        error(400, "Invalid arguments for the function billing_address, at credit_balance"),
+        error(429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 61337."),
+        error(403, "Input and max_tokens must be less than the context length"),
+        error(400, "Unsupported role", metadata={"error_type": "invalid_prompt"}),
         error(500, headers={"x-should-retry": "false"}),
     ],
 )
@@ -173,12 +201,32 @@ def test_a_call_that_cannot_succeed_is_void_and_not_repeated(here, server, answe
         *(error(status, headers={"Retry-After": 0}) for status in (408, 429, 500, 503, 529)),
         Raw(b"<html>Bad gateway</html>", 502),
         Raw({"error": {"code": 502, "message": "upstream"}}),
+        BROKEN_OFF,
+        error(429, "Quota exceeded for metric: requests per minute", {"Retry-After": 0}),
         Raw(b"{", headers={"Content-Length": 99, "Connection": "close"}),
     ],
 )
 def test_a_passing_fault_is_tried_again(here, server, fault):
     server.answer = lambda call: fault if len(server.calls) == 1 else "fine"
     assert ask(here, server)["output"] == "fine"
+
+
+def test_an_error_beside_the_answer_keeps_its_message(here, server):
+    server.answer = lambda call: BROKEN_OFF
+    assert ask(here, server, code=5, retries=0)["void"] == "HTTP 502: gone"
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "ending"),
+    [
+        ("openai", completion("Par", "abort"), "abort"),
+        ("anthropic", message({"type": "text", "text": "Par"}, stop_reason="new_failure"), "new_failure"),
+    ],
+)
+def test_an_unknown_ending_is_never_a_clean_stop(here, server, kind, answer, ending):
+    server.answer = lambda call: answer
+    said = ask(here, server, code=5, kind=kind)["void"]
+    assert said == f"the answer ended with '{ending}', so it may not be whole: 'Par'"
 
 
 def test_retries_end(here, server):
@@ -240,6 +288,9 @@ def test_a_server_with_room_for_two_voids_nothing(here, server):
         (Raw(b"", 307, {"Location": "/elsewhere"}), 2, "Check base_url"),
         (error(429, code="insufficient_quota"), 5, "Add credit"),
         (error(429, details={"error_code": "enforced_spend_limit_reached"}), 5, "Add credit"),
+        (error(422, "Over.", type="budget_exceeded"), 5, "Add credit"),
+        (error(401, "ExceededBudget: End User=a over budget."), 5, "Add credit"),
+        (error(403, "Key limit exceeded"), 5, "Add credit"),
         (error(429, headers={"Retry-After": 3600}), 5, "in 60 minutes"),
     ],
 )

@@ -109,13 +109,89 @@ def test_claude_stream(here):
     printing(
         here, "claude-stream", *CLAUDE, {"type": "result", "subtype": "success", "result": "Done.", "usage": usage}
     )
-    calls, usage = [{"name": "Read", "failed": True}], {"input_tokens": 3, "output_tokens": 4}
+    calls, usage = (
+        [{"name": "Read", "failed": True}],
+        {"input_tokens": 3, "output_tokens": 4, "cache_write_input_tokens": 2},
+    )
     assert picked(trial_of(here), "output", "tool_calls", "usage") == ["Done.", calls, usage]
 
 
 def test_an_agent_that_ran_out_of_turns_was_cut_short(here):
     printing(here, "claude-stream", *CLAUDE, {"type": "result", "subtype": "error_max_turns"}, status=1)
     assert picked(trial_of(here), "output", "outcome") == ["Looking.", "failed"]
+
+
+def result(**fields):
+    return {"type": "result", "subtype": "success", "result": "Done.", **fields}
+
+
+def claude_failure(text, kind):
+    return [said("assistant", {"type": "text", "text": text}) | {"error": kind}, result(is_error=True, result=text)]
+
+
+def codex_failure(text):
+    return [{"type": "turn.failed", "error": {"message": text}}]
+
+
+def test_the_tokens_of_subagents_count(here):
+    models = {
+        "large": {"inputTokens": 300, "outputTokens": 20},
+        "small": {"inputTokens": 9000, "cacheReadInputTokens": 40_000, "cacheCreationInputTokens": 1000},
+    }
+    printing(here, "claude-stream", *[result(usage={"input_tokens": 100}, modelUsage=models)] * 2)
+    cached = {"cached_input_tokens": 40_000, "cache_write_input_tokens": 1000}
+    assert trial_of(here)["usage"] == {"input_tokens": 50_300, "output_tokens": 20, **cached}
+
+
+def test_a_denied_call_is_marked_and_explained_once(here):
+    denials = [
+        {"tool_name": "Read", "tool_use_id": "1"},
+        {"tool_name": "Write", "tool_use_id": "2", "tool_input": {"file_path": "a"}},
+    ]
+    printing(here, "claude-stream", *CLAUDE, result(permission_denials=denials), result(permission_denials=[]))
+    here.apply([{"id": "a", "input": "q"}])
+    warned = here.run("run", "--name", "r", "--trials", 3).err
+    assert (warned.count("denied permission to use Read, Write"), "--permission-mode" in warned) == (1, True)
+    calls = here.json("runs", "show", "r", "a")[0]["tool_calls"]
+    assert [picked(call, "name", "failed", "denied") for call in calls] == [["Read", True, True], ["Write", True, True]]
+
+
+@pytest.mark.parametrize(
+    ("form", "events"),
+    [
+        ("claude-stream", [result(is_error=True, stop_reason="refusal", result="API Error: flagged")]),
+        ("codex-stream", codex_failure("Invalid prompt: your prompt was flagged")),
+    ],
+)
+def test_an_agent_that_was_refused_has_answered(here, form, events):
+    printing(here, form, *events, status=1)
+    assert picked(trial_of(here), "output", "refused", "void") == ["", True, None]
+
+
+@pytest.mark.parametrize(
+    ("form", "events", "code", "remedy"),
+    [
+        ("claude-stream", claude_failure("Credit balance is too low", "billing_error"), 5, "Add credit"),
+        ("claude-stream", claude_failure("You've hit your session limit", "rate_limit"), 5, "Add credit"),
+        ("claude-stream", claude_failure("Invalid API key", "authentication_failed"), 2, "Log the agent in"),
+        ("claude-stream", claude_failure("No such thing", "model_not_found"), 2, "Check the model's name"),
+        ("codex-stream", codex_failure("Quota exceeded. Check your plan and billing details."), 5, "Add credit"),
+        ("codex-stream", codex_failure("You\u2019ve hit your usage limit."), 5, "Add credit"),
+        ("codex-stream", codex_failure("unexpected status 401 Unauthorized"), 2, "Log the agent in"),
+    ],
+)
+def test_what_every_trial_of_an_agent_would_meet_stops_the_run(here, form, events, code, remedy):
+    printing(here, form, *events, status=1)
+    here.apply([{"id": "a", "input": "q"}])
+    assert remedy in here.run("run", code=code).err
+    assert len(here.json("runs", "ls")) == (code == 5)
+
+
+def test_codex_outside_a_repository_is_told_its_flag(here):
+    complaint = "Not inside a trusted directory and --skip-git-repo-check was not specified."
+    here.program("p", f"sys.exit({complaint!r})", output="codex-stream")
+    here.apply([{"id": "a", "input": "q"}])
+    assert "Add --skip-git-repo-check" in here.run("run", code=2).err
 
 
 def test_codex_stream(here):
@@ -129,7 +205,6 @@ def test_codex_stream(here):
     usage = {"input_tokens": 9, "cached_input_tokens": 4, "output_tokens": 2}
     printing(here, "codex-stream", *events, {"type": "turn.completed", "usage": usage})
     calls = [{"name": "command_execution", "input": {"command": "ls"}}, {"name": "mcp__s__t", "input": {"a": 1}}]
-    usage = {"input_tokens": 9, "output_tokens": 2}
     assert picked(trial_of(here), "output", "tool_calls", "usage") == ["Done.", calls, usage]
 
 
@@ -141,8 +216,9 @@ def test_codex_stream(here):
         ("json", [{"output": "x", "tool_calls": ["f"]}], "needs a name"),
         ("claude-stream", CLAUDE, "has no result"),
         ("claude-stream", [{"type": "result", "is_error": True, "result": "Invalid API key"}], "Invalid API key"),
-        ("claude-stream", [{"type": "assistant"}], "not in the format"),
+        ("claude-stream", [{"type": "assistant"}, {"type": "result"}], "not in the format"),
         ("codex-stream", [{"type": "turn.failed", "error": {"message": "quota"}}], "quota"),
+        ("claude-stream", [result(stop_reason="schema_enforcement_failed")], "'schema_enforcement_failed'"),
         ("codex-stream", [{"type": "turn.started"}], "no finished turn"),
     ],
 )

@@ -52,13 +52,17 @@ class Prices(Model):
 
     input: NonNegativeFloat
     output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+    """Input that the provider read from its cache. As `input`, unless given."""
+    cache_write: NonNegativeFloat | None = None
+    """Input that the provider wrote to its cache. As `input`, unless given."""
 
 
 class _TargetSettings(Model):
     OPERATIONAL: ClassVar[tuple[str, ...]] = ("timeout", "retries", "prices", "cache", "deterministic", "api_key_env")
     """Settings that cannot change an answer, and so may change while a run is resumed."""
 
-    timeout: PositiveFloat = 120
+    timeout: PositiveFloat = 600
     prices: Prices | None = None
     deterministic: bool = False
     """The same request always gets the same answer, so that a gate needs only one trial."""

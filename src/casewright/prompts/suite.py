@@ -83,7 +83,7 @@ class Suite(_Lenient):
     """From casewright.toml. It is called in place of the runner."""
     live_prompt: str | None = None
     files: tuple[str, ...] = ()
-    timeout: PositiveFloat = 120
+    timeout: PositiveFloat = 600
     concurrency: PositiveInt | None = None
     deterministic: bool = False
     frame: str | None = None

@@ -9,13 +9,14 @@ from typing import Self
 
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.project import Project
-from casewright.base.settings import TargetSettings, load_settings
+from casewright.base.settings import HttpSettings, Prices, TargetSettings, load_settings
 from casewright.runs.arms import arm_of
 from casewright.runs.budget import Budget
 from casewright.runs.records import Arm
 from casewright.runs.replies import ReplyCache
 from casewright.runs.staging import Staging
-from casewright.targets.protocol import Reply, Request, VoidError
+from casewright.targets.protocol import Reply, Request, Usage, VoidError
+from casewright.targets.thoughts import with_thoughts_apart
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,17 @@ class Answer:
 
 def is_whole(reply: Reply) -> bool:
     return not reply.truncated and bool(reply.output.strip() or reply.tool_calls)
+
+
+def _priced(usage: Usage, prices: Prices) -> float:
+    read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
+    parts = [
+        (max(usage.input_tokens - read - written, 0), prices.input),
+        (read, prices.cached_input),
+        (written, prices.cache_write),
+        (usage.output_tokens, prices.output),
+    ]
+    return sum(tokens * (prices.input if price is None else price) for tokens, price in parts) / 1e6
 
 
 def require_prices(name: str, settings: TargetSettings, budget: Budget) -> None:
@@ -48,8 +60,10 @@ class Caller:
         staging: Staging | None = None,
     ) -> None:
         require_prices(arm.target, settings, budget)
+        self.folder = folder
         self._name = arm.target
         self._prices = settings.prices
+        self._is_model = isinstance(settings, HttpSettings)
         self._budget = budget
         self._target = (staging or Staging()).open(arm, settings, folder)
         self._cache = (
@@ -60,12 +74,18 @@ class Caller:
         """Only a reply that `keep` approves is cached. Raises `VoidError` when the call broke."""
         key = self._cache.key(request) if self._cache else b""
         if self._cache and not fresh and (hit := self._cache.get(key)):
-            return Answer(*hit, cost=0 if self._prices else None, cached=True)
+            reply, latency = hit
+            if self._is_model and not reply.reasoning:  # An older release may have cached it with its thoughts.
+                reply = with_thoughts_apart(reply)
+            return Answer(reply, latency, cost=0 if self._prices else None, cached=True)
         await self._budget.reserve()
         cost, started = None, time.perf_counter()
         try:
             reply = await self._target.call(request)
             cost = self._cost_of(reply)
+        except VoidError as error:
+            cost = _priced(error.usage, self._prices) if error.usage and self._prices else None
+            raise
         finally:
             self._budget.settle(cost)
         latency = round(time.perf_counter() - started, 4)
@@ -75,9 +95,7 @@ class Caller:
 
     def _cost_of(self, reply: Reply) -> float | None:
         if self._prices and reply.usage:
-            return (
-                reply.usage.input_tokens * self._prices.input + reply.usage.output_tokens * self._prices.output
-            ) / 1e6
+            return _priced(reply.usage, self._prices)
         if self._budget.max_cost is not None:
             cause = f"the target {self._name} reports no token usage, so its cost cannot be limited"
             raise UsageError(cause, remedy="Use --max-calls instead.")

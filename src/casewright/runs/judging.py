@@ -1,5 +1,6 @@
 """Having the judge grade one reply: asked once, and once more if its answer cannot be read."""
 
+from casewright.base.machine_paths import portable
 from casewright.dataset.case import Case
 from casewright.grading.grades import GradingError, LineGrade
 from casewright.grading.judge import judge_request
@@ -34,16 +35,13 @@ async def judge_trial(judge: Caller, judge_fingerprint: str, case: Case, trial: 
             fault = f"the judge gave no answer: {error}"
     usages = [answer.reply.usage for answer in answers if answer.reply.usage]
     costs = [answer.cost for answer in answers if answer.cost is not None]
-    usage = Usage(
-        input_tokens=sum(one.input_tokens for one in usages), output_tokens=sum(one.output_tokens for one in usages)
-    )
     return Grading(
         attempt=trial.attempt,
         fingerprint=case.fingerprint,
         grader="judge",
         judge=judge_fingerprint,
         lines=lines,
-        error=fault,
-        usage=usage if usages else None,
+        error=fault and portable(fault, judge.folder),
+        usage=Usage.total(usages) if usages else None,
         cost=sum(costs) if costs else None,
     )

@@ -12,6 +12,7 @@ from casewright.base.authors import now
 from casewright.base.concurrency import run_workers
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.jsonl import Appender
+from casewright.base.machine_paths import portable
 from casewright.base.messages import transcript
 from casewright.base.progress import Progress, unwatched
 from casewright.base.settings import TargetSettings
@@ -27,7 +28,7 @@ from casewright.runs.records import GRADES, TRIALS, Grading, Run, Trial, new_tok
 from casewright.runs.requests import request_for
 from casewright.runs.results import Results, load_results
 from casewright.runs.staging import Staging
-from casewright.targets.protocol import VoidError
+from casewright.targets.protocol import AllowanceError, Reply, VoidError
 
 # A new run whose first trials are all void has a broken target, and more of them would show nothing.
 MAX_OPENING_VOIDS = 25
@@ -60,8 +61,8 @@ def execute(
         session = _Session(earlier, remaining_jobs(earlier, regrade=regrade), budget or Budget(), progress, staging)
         try:
             asyncio.run(session.work(target, concurrency or run.header.concurrency, use_cache, stop))
-        except CasewrightError:
-            if not (run.folder / TRIALS).stat().st_size:
+        except CasewrightError as error:
+            if not isinstance(error, AllowanceError) and not (run.folder / TRIALS).stat().st_size:
                 shutil.rmtree(run.folder, ignore_errors=True)
             raise
     return replace(load_results(run, earlier.cases), stopped=session.stopped)
@@ -83,6 +84,8 @@ class _Session:
         self._has_worked = bool(earlier.trials)
         self._target: Caller | None = None
         self._judge: Caller | None = None
+        self._denied: set[str] = set()
+        self._spent: AllowanceError | None = None
         self.stopped: str | None = None
 
     async def work(
@@ -106,6 +109,8 @@ class _Session:
             count = min(concurrency, len(self._jobs))
             gap = min(SECONDS_BETWEEN_STARTS, MAX_SECONDS_STARTING / max(1, count))
             await run_workers([self._worker(jobs, number * gap) for number in range(count)], stop)
+        if self._spent:
+            raise self._spent
 
     async def _worker(self, jobs: Iterator[Job], delay: float) -> None:
         await asyncio.sleep(delay)
@@ -115,6 +120,9 @@ class _Session:
                 await self._grade(job.case, trial, job.graders)
             except BudgetSpentError as error:
                 self.stopped = error.cause
+                return
+            except AllowanceError as error:  # The calls in flight are paid for, so they may finish.
+                self.stopped, self._spent = error.cause, error
                 return
             self._done += 1
             self._progress(self._done, self._earlier.planned)
@@ -130,12 +138,23 @@ class _Session:
             # What a person called void must not come back from the cache.
             answer = await self._target.ask(request, fresh=job.earlier is not None)
         except VoidError as error:
-            trial = made(void=str(error) or "the call failed")
+            trial = made(void=portable(str(error), self._run.project.root) or "the call failed")
         else:
             trial = made(**vars(answer))
             self._has_worked = True
+            self._warn_of_denials(answer.reply)
         self._trials.add(trial.to_json())
         return trial
+
+    def _warn_of_denials(self, reply: Reply) -> None:
+        """At once, so that the run can be stopped before more is paid for, and once for each tool."""
+        if self._staging and (tools := {call.name for call in reply.tool_calls if call.denied} - self._denied):
+            self._denied |= tools
+            self._staging.warn(
+                f"The agent was denied permission to use {', '.join(sorted(tools))}, so its trials may fail. "
+                "Allow that in the target's command: Claude Code takes `--permission-mode acceptEdits "
+                "--allowedTools Bash,Skill`, and Codex `--sandbox workspace-write`."
+            )
 
     async def _grade(self, case: Case, trial: Trial, graders: set[str]) -> None:
         if not (reply := trial.reply):

@@ -1,9 +1,10 @@
 """Telling from an agent's tool calls which skills it loaded."""
 
 import re
+from collections.abc import Iterable
 
 from casewright.base.documents import as_text
-from casewright.targets.protocol import Reply
+from casewright.targets.protocol import Reply, ToolCall
 
 SKILL_FILE = re.compile(r"skills[/\\](?:\.system[/\\])?([\w.-]+)[/\\]SKILL\.md")
 _READS = re.compile(r"\b(cat|sed -n|head|less|bat|nl|Get-Content|type)\b")
@@ -20,8 +21,17 @@ def skill_read_by(command: str) -> str | None:
 
 def skills_loaded(reply: Reply) -> list[str]:
     """Anywhere in the run, in order. A load that failed is none."""
+    return _skills_in(call for call in reply.tool_calls if not call.failed)
+
+
+def skills_chosen(reply: Reply) -> list[str]:
+    """Those that it was denied too: Claude Code asks permission for a skill that has `allowed-tools`."""
+    return _skills_in(call for call in reply.tool_calls if call.denied or not call.failed)
+
+
+def _skills_in(calls: Iterable[ToolCall]) -> list[str]:
     names = []
-    for call in (call for call in reply.tool_calls if not call.failed):
+    for call in calls:
         given = call.input if isinstance(call.input, dict) else {}
         if call.name.lower() == "skill":
             names.append(bare_name(given.get("skill") or given.get("name") or given.get("command")))

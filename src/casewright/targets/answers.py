@@ -19,7 +19,8 @@ def one_of(answers: Sequence[str]) -> Callable[[Reply], Reply]:
         heads = (_END_OF_ANSWER.split(_LEAD_IN.sub("", line), maxsplit=1)[0] for line in (lines[0], lines[-1]))
         found = {known[words] for head in heads if (words := tuple(tokens(head))) in known}
         if len(found) != 1 or reply.refused:
-            raise VoidError(f"the answer {one_line(reply.output, 80)!r} is not {one_line(' or '.join(answers), 80)}")
+            cause = f"the answer {one_line(reply.output, 80)!r} is not {one_line(' or '.join(answers), 80)}"
+            raise VoidError(cause, reply.usage)
         answer = found.pop()
         said = reply.reasoning if reply.output.strip() == answer else reply.output
         return reply.replace(output=answer, reasoning=said, truncated=False)

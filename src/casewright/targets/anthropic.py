@@ -4,13 +4,13 @@ from typing import Any
 
 from casewright.base.messages import Message
 from casewright.targets.attachments import PDF, Attachment
+from casewright.targets.endings import ended
 from casewright.targets.model import ModelTarget
 from casewright.targets.outputs import tool_call_from, usage_from
 from casewright.targets.protocol import Reply
 
 API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 4096  # The API has no default of its own.
-UNFINISHED = ("max_tokens", "model_context_window_exceeded", "pause_turn")
 SYSTEM_ROLES = ("system", "developer")
 
 
@@ -42,15 +42,21 @@ class AnthropicTarget(ModelTarget):
         system = "\n\n".join(message.text for message in messages if message.role in SYSTEM_ROLES)
         turns = [{"role": one.role, "content": self.content(one)} for one in messages if one.role not in SYSTEM_ROLES]
         body = {"max_tokens": DEFAULT_MAX_TOKENS, **self.settings.params, "model": self.settings.model}
-        return body | {"messages": turns} | ({"system": system} if system else {})
+        return body | {"messages": turns} | ({"system": self._after_own(system)} if system else {})
+
+    def _after_own(self, system: str) -> Any:
+        """The target's own `system` goes first, since what is cached is the start of a request."""
+        if not (own := self.settings.params.get("system")):
+            return system
+        blocks = [*(own if isinstance(own, list) else [own]), system]
+        return [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
 
     def reply(self, answer: dict[str, Any]) -> Reply:
-        blocks, ending = answer["content"], answer.get("stop_reason")
-        return Reply(
+        blocks = answer["content"]
+        reply = Reply(
             output="".join(block["text"] for block in blocks if block["type"] == "text"),
             tool_calls=tuple(tool_call_from(block) for block in blocks if block["type"].endswith("tool_use")),
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking") or None,
             usage=usage_from(answer.get("usage")),
-            truncated=ending in UNFINISHED,
-            refused=ending == "refusal",
         )
+        return ended(reply, answer.get("stop_reason"))

@@ -2,13 +2,18 @@
 
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from casewright.base.documents import json_line
 from casewright.base.errors import UsageError
 from casewright.base.messages import media_of, transcript
 from casewright.base.processes import find_program, run_process
 from casewright.base.settings import CommandSettings
-from casewright.targets.outputs import read_output
+from casewright.targets.agents import read_claude, read_codex
+from casewright.targets.outputs import read_json_output, read_text_output
 from casewright.targets.protocol import Reply, Request, Target, VoidError
+
+READERS = {"text": read_text_output, "json": read_json_output, "claude-stream": read_claude, "codex-stream": read_codex}
 
 
 class CommandTarget(Target):
@@ -31,4 +36,8 @@ class CommandTarget(Target):
             )
         except OSError as error:
             raise VoidError(f"could not be started: {error.strerror}") from None
-        return read_output(self._settings.output, finished)
+        form = self._settings.output
+        try:
+            return READERS[form](finished)
+        except (LookupError, TypeError, AttributeError, ValidationError):
+            raise VoidError(finished.failure or f"printed something that is not in the format {form}") from None

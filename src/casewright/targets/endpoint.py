@@ -110,12 +110,13 @@ class Endpoint:
     def _understood(self, status: int, headers: Mapping[str, str], content: bytes) -> Any:
         body = _parsed(text := content.decode(errors="replace"))
         if status == 200 and isinstance(body, dict):
-            if not (error := body.get("error")):
+            if not (error := _error_in(body)):
                 self._successes += 1
                 return body
             # OpenRouter sends 200 at once, and the real status in the body.
             code = error.get("code") if isinstance(error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 502
+            text = json.dumps({"error": error}, ensure_ascii=False)
         fault = Fault(status, headers, _parsed(self._masked(text)))
         if fault.is_filtered:
             return fault
@@ -138,6 +139,14 @@ def _parsed(text: str) -> Any:
             return json.loads(_HALF_CHARACTER.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
         return value
     return text
+
+
+def _error_in(body: dict[str, Any]) -> Any:
+    """A provider that fails part of the way through an answer has its error put beside that answer."""
+    match body:
+        case {"choices": [{"error": error}, *_]} if error:
+            return error
+    return body.get("error")
 
 
 def _error_of(state: "RetryCallState") -> TransientError:

@@ -10,14 +10,27 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from casewright.base.documents import as_text
-from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.errors import UsageError
 from casewright.base.settings import HttpSettings
 from casewright.base.text import one_line
-from casewright.targets.protocol import VoidError
+from casewright.targets.protocol import AllowanceError, VoidError
 
 MAX_SECONDS_TO_WAIT = 300
-# A spent quota comes as a 429 or a 400, and no waiting mends it.
-_SPENT = re.compile(r"insufficient_quota|credit.balance|billing_|spend.limit|api usage limits", re.IGNORECASE)
+TOP_UP = "Add credit, raise the limit or wait for it to renew, then resume the run."
+# A spent quota comes under many statuses, and no short wait mends it.
+SPENT = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|billing_(hard_limit|not_active)|spend.limit"  # OpenAI.
+    r"|billing_error|credit balance is too low|api usage limits"  # Anthropic.
+    r"|budget_exceeded|budget has been exceeded|ExceededBudget|crossed budget"  # LiteLLM.
+    r"|key limit exceeded"  # OpenRouter.
+    r"|hit your [\w ]{0,20}limit|out of (extra )?usage|quota exceeded\. check your plan",  # Claude Code and Codex.
+    re.IGNORECASE,
+)
+FLAGGED = re.compile(
+    r'"(content_filter|content_policy_violation)"|"code": "invalid_prompt"'  # Azure and OpenAI.
+    r'|"reasons": \[|"error_type": "refusal"'  # OpenRouter, whose own `invalid_prompt` is a malformed message.
+    r"|ContentPolicyViolationError|your prompt was flagged"  # As LiteLLM and Codex pass it on.
+)
 _TOO_LONG = re.compile(r"context|too (long|large)", re.IGNORECASE)
 _WRONG_KEY = re.compile(r"api.?key", re.IGNORECASE)
 _WRONG_MODEL = re.compile(
@@ -42,8 +55,8 @@ class Fault:
 
     @property
     def is_filtered(self) -> bool:
-        """Azure's filter, or OpenAI's, declined the prompt. That is an answer, and will be the same next time."""
-        return self.status == 400 and bool(re.search('"(content_filter|content_policy_violation)"', as_text(self.body)))
+        """A filter declined the prompt. That is an answer, and will be the same next time."""
+        return self.status in (400, 403) and bool(FLAGGED.search(as_text(self.body)))
 
     def __str__(self) -> str:
         said = self.body
@@ -53,11 +66,14 @@ class Fault:
 
     def as_error(self, settings: HttpSettings, place: str, *, has_worked: bool) -> Exception:
         status, text, wait = self.status, as_text(self.body), retry_after(self.headers)
-        if status == 402 or (status in (400, 429) and _SPENT.search(text)):
-            return UnfinishedError(str(self), place=place, remedy="Add credit or raise the limit, then resume the run.")
+        if status == 402 or (400 <= status < 500 and SPENT.search(text)):
+            return AllowanceError(str(self), place=place, remedy=TOP_UP)
+        # More than a whole minute's tokens, or, at Together, than the context holds.
+        if (status == 429 and "request too large" in text.lower()) or (status == 403 and "context length" in text):
+            return VoidError(str(self))
         if status in (408, 409, 429) or (status >= 500 and status not in (501, 505)):
             if wait and wait > MAX_SECONDS_TO_WAIT:
-                return UnfinishedError(str(self), place=place, remedy=f"Resume the run in {wait / 60:.0f} minutes.")
+                return AllowanceError(str(self), place=place, remedy=f"Resume the run in {wait / 60:.0f} minutes.")
             if self.headers.get("x-should-retry") == "false":
                 return VoidError(str(self))
             return TransientError(str(self), wait=wait, is_crowding=status in (429, 529) or wait is not None)

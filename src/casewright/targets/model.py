@@ -15,6 +15,7 @@ from casewright.base.settings import HttpSettings
 from casewright.base.text import one_line
 from casewright.targets.attachments import Attachment
 from casewright.targets.protocol import Reply, Request, Target, VoidError
+from casewright.targets.thoughts import with_thoughts_apart
 
 if TYPE_CHECKING:
     from casewright.targets.endpoint import Endpoint
@@ -90,7 +91,7 @@ class ModelTarget(Target):
         if not isinstance(answer, dict):
             return Reply(output="", refused=True)
         try:
-            return self.reply(answer)
+            return with_thoughts_apart(self.reply(answer))
         except (LookupError, TypeError, AttributeError, ValidationError):
             shown = one_line(as_text(answer), 120)
             raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None

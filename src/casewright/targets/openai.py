@@ -1,17 +1,15 @@
 """OpenAI's Chat Completions, as OpenAI, Azure, Ollama, vLLM, llama.cpp, OpenRouter and LiteLLM speak it."""
 
-import re
 from typing import Any
 
 from casewright.base.messages import Message
 from casewright.targets.attachments import PDF, Attachment
+from casewright.targets.endings import ended
 from casewright.targets.model import ModelTarget
 from casewright.targets.outputs import tool_call_from, usage_from
 from casewright.targets.protocol import Reply, VoidError
 
 AUDIO_FORMATS = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp3": "mp3"}
-# A server without a reasoning parser leaves the thoughts at the start of the content.
-_THOUGHTS = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
 
 
 class OpenAITarget(ModelTarget):
@@ -46,22 +44,19 @@ class OpenAITarget(ModelTarget):
 
     def reply(self, answer: dict[str, Any]) -> Reply:
         choice = answer["choices"][0]
-        message, ending = choice["message"], choice.get("finish_reason")
+        message = choice["message"]
         content, reasoning = message.get("content"), message.get("reasoning_content") or message.get("reasoning")
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part["type"] == "text")
-        if content and (thoughts := _THOUGHTS.match(content)):
-            content, reasoning = content[thoughts.end() :], thoughts[1].strip()
+        calls = message.get("tool_calls") or filter(None, [message.get("function_call")])
         reply = Reply(
             output=content or message.get("refusal") or "",
-            tool_calls=tuple(map(tool_call_from, message.get("tool_calls") or ())),
+            tool_calls=tuple(map(tool_call_from, calls)),
             reasoning=reasoning or None,
             usage=usage_from(answer.get("usage")),
-            truncated=ending == "length",
-            refused=bool(message.get("refusal")) or ending == "content_filter",
+            refused=bool(message.get("refusal")),
         )
-        if ending == "error":
-            raise VoidError("the server failed part of the way through its answer")
+        reply = ended(reply, choice.get("finish_reason"))
         if content is None and not (reply.tool_calls or reply.refused or reply.truncated):
-            raise VoidError("the answer's content is null")
+            raise VoidError("the answer's content is null", reply.usage)
         return reply

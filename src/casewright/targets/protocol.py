@@ -1,11 +1,12 @@
 """What every target takes and gives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
+from casewright.base.errors import UnfinishedError
 from casewright.base.messages import Input, Message, transcript
 from casewright.base.models import Record
 
@@ -30,11 +31,20 @@ class ToolCall(Record):
     name: str
     input: Any = None
     failed: bool = False
+    denied: bool = False
+    """It failed because the agent lacked permission."""
 
 
 class Usage(Record):
     input_tokens: int = 0
+    """All of them, including the two kinds below."""
     output_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+
+    @classmethod
+    def total(cls, usages: Sequence[Self]) -> Self:
+        return cls(**{name: sum(getattr(one, name) for one in usages) for name in cls.model_fields})
 
 
 class Inspection(Record):
@@ -58,6 +68,15 @@ class Reply(Record):
 
 class VoidError(Exception):
     """Something outside broke this one call. The trial is void, not failed."""
+
+    def __init__(self, cause: str = "", usage: Usage | None = None) -> None:
+        super().__init__(cause)
+        self.usage = usage
+        """What was paid for all the same."""
+
+
+class AllowanceError(UnfinishedError):
+    """The provider takes no more calls until it has been paid, or time has passed."""
 
 
 class Target:

@@ -44,7 +44,8 @@ def output_blocks(result: Result, reply: Reply | None, *, raw: bool, unfolded: b
     if reply.refused:
         yield safe("! The model, or its filter, refused.", WARN)
     steps = [("reasoning", reply.reasoning)] if reply.reasoning else []
-    steps += [(call.name + " (failed)" * call.failed, as_text(call.input)) for call in reply.tool_calls]
+    for call in reply.tool_calls:
+        steps.append((call.name + (" (denied)" if call.denied else " (failed)" * call.failed), as_text(call.input)))
     for name, text in steps:
         if unfolded or raw:
             yield from [safe(f"▾ {name}", ACCENT), *([safe(text)] if raw else rendered(text))]

@@ -1,0 +1,26 @@
+"""Taking this machine's paths out of a program's complaints, which are stored and committed."""
+
+import re
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+
+def portable(text: str, folder: Path) -> str:
+    """The folder becomes `.`, the home folder `~`, and Python's and the temporary folder get names."""
+    names = {
+        Path.home(): "~",
+        Path(tempfile.gettempdir()): "{temp}",
+        **dict.fromkeys((Path(sysconfig.get_path(part)) for part in ("stdlib", "purelib")), "{python}"),
+        Path(sys.executable): "{python}",
+        folder: ".",
+    }
+    return renamed(text, {spelling: name for path, name in names.items() for spelling in (path, path.resolve())})
+
+
+def renamed(text: str, names: dict[Path, str]) -> str:
+    """Only whole paths, and the longest first, since one may lie inside another."""
+    known = {str(path): name for path, name in names.items() if path.name}
+    paths = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w.~}}-])({paths})(?![\w-]|\.\w)", lambda found: known[found[1]], text)

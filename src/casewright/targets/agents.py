@@ -1,0 +1,124 @@
+"""The streams of events that Claude Code and Codex print, as replies."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from casewright.base.documents import as_text
+from casewright.base.errors import UsageError
+from casewright.base.processes import Finished
+from casewright.base.text import one_line
+from casewright.targets.endings import ended
+from casewright.targets.faults import FLAGGED, SPENT, TOP_UP
+from casewright.targets.outputs import usage_from
+from casewright.targets.protocol import AllowanceError, Reply, ToolCall, Usage, VoidError
+
+CODEX_TOOLS = ("command_execution", "file_change", "web_search", "mcp_tool_call", "collab_tool_call")
+# By Claude Code's names for the errors that every trial would meet.
+REMEDIES = {
+    "authentication_failed": "Log the agent in, or check the key in its environment.",
+    "model_not_found": "Check the model's name in the target's command.",
+}
+
+
+def _events(finished: Finished) -> Iterator[dict[str, Any]]:
+    for line in finished.stdout.split("\n"):
+        with suppress(ValueError, RecursionError):
+            if isinstance(event := json.loads(line), dict):
+                yield event
+
+
+def _failure(said: Any, kind: str | None, usage: Usage | None = None) -> Exception:
+    cause = f"the agent failed: {one_line(as_text(said), 300)}"
+    if kind == "billing_error" or SPENT.search(cause):
+        return AllowanceError(cause, remedy=TOP_UP)
+    return UsageError(cause, remedy=REMEDIES[kind]) if kind in REMEDIES else VoidError(cause, usage)
+
+
+def read_claude(finished: Finished) -> Reply:
+    """An agent that was refused, or ran out of turns or budget, exits with an error but has given a reply."""
+    events = list(_events(finished))
+    results = [event for event in events if event.get("type") == "result"]
+    if not results:
+        raise VoidError(finished.failure or "its stream has no result; use --output-format stream-json --verbose")
+    result = results[-1]
+    reply = Reply(output="", tool_calls=_claude_calls(events), usage=_claude_usage(result))
+    if result.get("stop_reason") == "refusal":  # Its text is the program's notice, not the model's answer.
+        return reply.replace(refused=True)
+    own = [event for event in events if event.get("type") == "assistant" and not event.get("parent_tool_use_id")]
+    said = [block["text"] for event in own for block in _blocks(event) if block["type"] == "text"]
+    reply = reply.replace(output=as_text(result.get("result") or (said[-1] if said else "")))
+    if result.get("subtype") in ("error_max_turns", "error_max_budget_usd"):
+        return reply.replace(truncated=True)
+    if result.get("is_error") or result.get("subtype", "success") != "success":
+        cause = result.get("result") or result.get("errors") or result.get("subtype")
+        raise _failure(cause, own[-1].get("error") if own else None, reply.usage)
+    return ended(reply, result.get("stop_reason"))
+
+
+def _blocks(event: dict[str, Any]) -> list[dict[str, Any]]:
+    content = event["message"]["content"] if event.get("type") in ("assistant", "user") else None
+    return content if isinstance(content, list) else []
+
+
+def _claude_calls(events: list[dict[str, Any]]) -> tuple[ToolCall, ...]:
+    calls: dict[str, ToolCall] = {}
+    for event in events:
+        for block in _blocks(event):
+            if block["type"] == "tool_use":
+                calls[block["id"]] = ToolCall(name=block["name"], input=block.get("input"))
+            elif block["type"] == "tool_result" and block.get("is_error") and block["tool_use_id"] in calls:
+                calls[block["tool_use_id"]] = calls[block["tool_use_id"]].replace(failed=True)
+        for denial in event.get("permission_denials") or ():
+            call = calls.get(denial["tool_use_id"]) or ToolCall(
+                name=denial["tool_name"], input=denial.get("tool_input")
+            )
+            calls[denial["tool_use_id"]] = call.replace(failed=True, denied=True)
+    return tuple(calls.values())
+
+
+def _claude_usage(result: dict[str, Any]) -> Usage | None:
+    """`usage` covers the main agent's last turn alone. `modelUsage` covers every turn and every subagent."""
+    models = (result.get("modelUsage") or {}).values()
+    counts = {
+        name: sum(model.get(key) or 0 for model in models)
+        for name, key in (
+            ("input_tokens", "inputTokens"),
+            ("output_tokens", "outputTokens"),
+            ("cache_read_input_tokens", "cacheReadInputTokens"),
+            ("cache_creation_input_tokens", "cacheCreationInputTokens"),
+        )
+    }
+    return usage_from(counts if models else result.get("usage"))
+
+
+def read_codex(finished: Finished) -> Reply:
+    events = list(_events(finished))
+    if not events and "--skip-git-repo-check was not specified" in finished.stderr:
+        remedy = "Add --skip-git-repo-check to the target's command, after `exec`."
+        raise UsageError("Codex will not start in a folder that is not a git repository", remedy=remedy)
+    turns = [event for event in events if event.get("type") in ("turn.completed", "turn.failed")]
+    if not turns:
+        raise VoidError(finished.failure or "its stream has no finished turn; use `codex exec --json`")
+    items = [event["item"] for event in events if event.get("type") == "item.completed"]
+    calls = tuple(_codex_call(item) for item in items if item["type"] in CODEX_TOOLS)
+    if turns[-1]["type"] == "turn.failed":
+        if FLAGGED.search(cause := turns[-1]["error"]["message"]):
+            return Reply(output="", tool_calls=calls, refused=True)
+        raise _failure(cause, "authentication_failed" if "status 401" in cause else None)
+    said = [item["text"] for item in items if item["type"] == "agent_message"]
+    return Reply(
+        output=said[-1] if said else "",
+        tool_calls=calls,
+        reasoning="\n\n".join(item["text"] for item in items if item["type"] == "reasoning") or None,
+        usage=usage_from(turns[-1].get("usage")),
+    )
+
+
+def _codex_call(item: dict[str, Any]) -> ToolCall:
+    name, status = item["type"], item.get("status")
+    given: Any = {key: item[key] for key in ("command", "changes", "query", "tool", "prompt") if key in item}
+    if name == "mcp_tool_call":
+        name, given = f"mcp__{item['server']}__{item['tool']}", item.get("arguments")
+    return ToolCall(name=name, input=given, failed=status in ("failed", "declined"), denied=status == "declined")
