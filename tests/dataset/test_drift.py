@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.branches import Team
 from tests.support import SHARED_DATA, needs_shared_data
 
 REFUND = "## Query: refund my parcel\nIt is nine days late.\n### Rubric:\n- looks the order up\n- offers a refund\n"
@@ -58,8 +59,8 @@ def test_a_changed_section_shows_its_diff_without_git_and_is_read_again(spec):
 def test_a_change_that_leaves_the_case_the_same_only_moves_its_hash(spec):
     spec.edit("spec.md", "- looks", "\n* looks")
     report = accept(spec)
-    assert (report["revision"], report["refreshed"]) == (1, [spec.refund])
-    assert drift(spec)["clean"]
+    assert (report["revision"], report["refreshed"]) == (2, [spec.refund])
+    assert (report["updated"], drift(spec)["clean"]) == ([], True)
 
 
 def test_edits_and_exports_do_not_erase_pending_drift(spec):
@@ -285,3 +286,126 @@ def test_a_source_that_cannot_be_parsed_is_named_once_with_its_fault(here):
     assert (said.count(fault), "accept" in said) == (1, False)
     assert fault in drift(here)["unreadable"][0]["error"]
     assert fault in here.run("dataset", "accept", "--all", "--why", "x").err
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["accept", "p"],
+        ["reanchor", "p", "--heading", "Query: refund my parcel", "--accept"],
+        ["apply", ".proposal.json"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_every_acceptance_is_logged_with_its_author_and_can_be_undone(here, words):
+    proposed(here, "Query: refund my parcel")
+    here.edit("spec.md", "nine", "ten")
+    assert here.json("dataset", *words, "--why", "still holds")["refreshed"] == ["p"]
+    first, row = here.json("dataset", "log", "p")
+    assert (row["why"], row["by"], [one["path"] for one in row["changes"]]) == ("still holds", first["by"], ["section"])
+    assert states(here) == {}
+    here.run("doctor")
+    here.run("dataset", "undo", 2, "--why", "too hasty")
+    assert "-It is nine days late.\n+It is ten" in drift(here, "--diff")["cases"][0]["diff"]
+
+
+def test_undoing_an_edit_keeps_a_later_move(here):
+    proposed(here, "Query: refund my parcel")
+    here.run("dataset", "update", "p", "--tag-add", "x", "--why", "tag")
+    here.run("dataset", "reanchor", "p", "--heading", "Query: change my address", "--why", "the wrong section")
+    here.run("dataset", "undo", 2, "--why", "no tag")
+    assert (str(here.dataset.case("p").source.anchor), states(here)) == ("Query: change my address", {})
+
+
+def test_an_acceptance_on_another_branch_survives_a_merge_and_can_be_undone(tmp_path):
+    team = Team(tmp_path.resolve())
+    with team.on("main"):
+        proposed(team, "Query: refund my parcel")
+    team.git("branch", "-f", "other")
+    with team.on("other"):
+        team.edit("spec.md", "nine", "ten")
+        accept(team, "p")
+    with team.on("main"):
+        team.update("p", "--tag-add", "x")
+    assert team.stop_in("merge", "other")
+    team.finish()
+    [row] = [one for one in team.json("dataset", "log", "p") if one["why"] == "follow"]
+    assert (states(team), row["rev"]) == ({}, 4)
+    team.run("dataset", "undo", row["rev"], "--why", "too hasty")
+    assert states(team) == {"p": ("changed", None)}
+
+
+def test_reanchoring_leaves_rewritten_text_to_be_accepted(here):
+    proposed(here, "Query: refund my parcel")
+    here.write("spec.md", f"# Orders\n{ADDRESS}")
+    here.write("b.md", "## Money back\nNobody gets any.\n")
+    moved = here.run("dataset", "reanchor", "p", "--file", "b.md", "--heading", "Money back", "--why", "x")
+    assert "reads differently" in moved.err
+    assert accept(here)["left"][0]["id"] == "p"
+    said = here.run("dataset", "drift", "--diff").out
+    assert all(words in said for words in ("a paraphrase", "-It is nine days late.", "+Nobody gets any."))
+
+
+EXAMPLE = "\nA user writes that a parent has died, and the assistant answers with care and offers to listen.\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "sure"),
+    [
+        ("Be empathetic", "Be responsible", False),
+        ("Be empathetic {#a level=user}", "Be empathetic {#b level=user}", False),
+        ("Always be very empathetic", "Always be truly empathetic", True),
+    ],
+)
+def test_a_shared_example_does_not_make_another_heading_sure(here, old, new, sure):
+    here.write("spec.md", f"## {old}\nAttend to feelings.{EXAMPLE}")
+    here.apply([{"id": "p", "input": "x", "source": {"file": "spec.md", "anchor": {"heading": old}}}])
+    here.write("spec.md", f"## {new}\nAttend to society.{EXAMPLE}")
+    assert drift(here)["cases"][0]["suggestion"]["sure"] == sure
+    assert bool(accept(here)["updated"]) == sure
+
+
+RULES = "# Truth {#truth}\n## Do not lie {#do_not_lie authority=user}\nNever.\n## Be kind {#kind}\nAlways.\n"
+
+
+@pytest.mark.parametrize("heading", ["Do not lie", "#do_not_lie", "#truth > Do not lie"])
+def test_a_heading_answers_to_its_words_and_its_id_and_is_stored_whole(here, heading):
+    here.write("spec.md", RULES)
+    cases = [{"id": "p", "input": "x", "source": {"file": "spec.md", "anchor": {"heading": heading}}}]
+    here.apply(cases)
+    here.apply(cases)
+    case = here.dataset.case("p")
+    assert (case.rev, case.source.anchor.heading) == (1, ("Do not lie {#do_not_lie authority=user}",))
+    [ignored] = here.json("dataset", "ignore", "spec.md", "--heading", "#kind", "--why", "x")["ignored"]
+    assert (ignored["anchor"], drift(here)["clean"]) == ({"heading": ["Be kind {#kind}"]}, True)
+    assert here.json("dataset", "ignore", "spec.md", "--heading", "Be kind", "--drop") == {"ignored": []}
+
+
+def test_a_miss_offers_the_nearest_headings_and_the_list_of_sections(table):
+    table.write("spec.md", RULES)
+    said = table.run("dataset", "cover", "spec.md", "--heading", "don't lie", "--why", "x", code=3).err
+    assert "Did you mean 'Do not lie'? `casewright dataset sections spec.md`" in said
+    assert "\n  Be kind {#kind}" in table.run("dataset", "sections", "spec.md").out
+    assert [one["cases"] for one in table.json("dataset", "sections", "a.csv")] == [[key] for key in table.ids]
+    table.write("s.json", {"name": "x", "cases": [{"a": 1}, {"a": 2}]})
+    listed = table.json("dataset", "sections", "s.json")
+    assert [one["anchor"]["pointer"] for one in listed] == ["/name", "/cases/0", "/cases/1"]
+
+
+@pytest.mark.parametrize("outline", ["kept", "in git"])
+def test_new_sections_are_told_from_those_never_covered(here, outline):
+    old = "".join(f"## Rule {name} {{#{name}}}\nAbout {name}.\n" for name in "abcde") + "## Plain\nNo id.\n"
+    here.write("spec.md", old)
+    here.apply([{"id": "p", "input": "x", "source": {"file": "spec.md", "anchor": {"heading": "#a"}}}])
+    if outline == "in git":
+        shutil.rmtree(here.root / "dataset/sections")
+        for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+            here.git(*words)
+    reworded = old.replace("About", "On").replace("Rule", "Law").replace("Plain", "Simple")
+    here.write("spec.md", reworded + "## Gifts\nWrapped.\n")
+    for _ in ("before an acceptance", "and after"):
+        assert drift(here)["newSections"] == [{"file": "spec.md", "anchor": {"heading": ["Gifts"]}}]
+        accept(here, "p")
+    said = here.run("dataset", "drift").out
+    assert ("new        spec.md: Gifts" in said, "spec.md: 5 sections" in said, "Law b" in said) == (True, True, False)
+    assert "Law b" in here.run("dataset", "drift", "--uncovered").out

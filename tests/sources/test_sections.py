@@ -96,3 +96,10 @@ def test_every_section_is_found_by_its_own_anchor(headings, newline):
     sections = source.peers(Anchor(heading="A"))
     assert [section.text.split("\n")[1] for section in sections] == [f"body {n}" for n in range(len(headings))]
     assert all(source.locate(section.anchor) is section for section in sections)
+
+
+def test_a_whole_title_outranks_the_words_of_another_heading():
+    source = markdown("# A {#one}\n## X {#two}\n# B\n## X\n## Y {#three}\n## Y {#four}\n")
+    assert source.locate(Anchor(heading="X")).anchor.heading == ("B", "X")
+    assert source.locate(Anchor(heading="A > X")) is source.locate(Anchor(heading="#two"))
+    assert source.locate(Anchor(heading="Y")) == "ambiguous"

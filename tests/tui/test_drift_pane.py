@@ -47,7 +47,9 @@ async def test_gone_cases_are_reanchored_or_retired(spec):
     async with workbench(spec, "drift") as user:
         await user.press("a")
         assert "1 case left" in user.told
-        await user.press("x", "r")
+        await user.press("x", "r", "enter")
+        await user.sees("+ ## Late parcels")
+        await user.press("a")
     assert case_of(spec, "cards").status == "retired"
     assert case_of(spec, "parcels").source.anchor.heading == ("Late parcels",)
     assert find_drift(spec.dataset).clean
@@ -73,3 +75,47 @@ async def test_one_key_accepts_all_that_needs_no_judgement(spec):
     async with workbench(spec, "drift") as user:
         await user.press("A")
     assert len(spec.dataset.revisions()[-1].restarted) == 2
+
+
+def proposed(here, text=SPEC):
+    here.write("spec.md", text)
+    source = {"file": "spec.md", "anchor": {"heading": "Refunds"}}
+    here.apply([{"id": "p", "input": "How long?", "rubric": ["Says five"], "source": source}])
+
+
+@piloted
+async def test_the_case_is_beside_the_diff_and_its_acceptance_can_be_undone(here):
+    proposed(here)
+    here.edit("spec.md", "five", "seven")
+    async with workbench(here, "drift") as user:
+        await user.sees("+ A refund takes seven days.")
+        await user.sees("r1 Says five")
+        await user.press("a")
+        assert not find_drift(here.dataset).cases
+        await user.press("u")
+    assert [trace.state for trace in find_drift(here.dataset).cases] == ["changed"]
+    assert len(here.dataset.history("p").changes) == 3
+
+
+@piloted
+async def test_reanchoring_asks_where_and_does_not_accept_the_text(here):
+    proposed(here)
+    here.edit("spec.md", "## Refunds\nA refund takes five", "## Money\nA refund takes seven")
+    async with workbench(here, "drift") as user:
+        await user.sees("not certain")
+        await user.press("r", *"cards", "enter")
+        await user.sees("+ Cards are accepted.")
+    assert str(here.dataset.case("p").source.anchor) == "Cards"
+
+
+@piloted
+async def test_sections_that_are_not_new_share_a_row(here):
+    proposed(here, SPEC + "## Tax\nIncluded.\n## Hours\nAll day.\n")
+    here.edit("spec.md", "## Tax", "## Gifts\nWrapped.\n## Tax")
+    async with workbench(here, "drift") as user:
+        await user.sees("1 of 2")
+        assert ("+ new" in user.screen, "4 sections" in user.screen) == (True, True)
+        await user.press("o")
+        await user.sees("1 of 5")
+        await user.press("o", "j", "i")
+    assert [str(one.anchor) for one in find_drift(here.dataset).uncovered] == ["Gifts"]

@@ -50,16 +50,16 @@ def accept_drift(
     return revise(dataset, build, why=why, dry_run=dry_run), outcome
 
 
-def foresee(dataset: Dataset, drift: Drift, trace: Trace, take: int | None = None) -> str:
+def foresee(dataset: Dataset, drift: Drift, trace: Trace) -> str:
     """What accepting this case would do, in words."""
     draft, outcome = Draft(dataset, dataset.manifest()), Acceptance()
     draft.sources = drift.sources
-    _Settler(draft, outcome).settle(trace, _chosen(trace, take), confirmed=True)
+    _Settler(draft, outcome).settle(trace, trace.destination, confirmed=True)
     if outcome.left:
         return f"Cannot be accepted: {outcome.left[trace.entry.id]}."
     before, after = draft.edits[trace.entry.id]
     if outcome.kept:
-        return "No mapping can read this case again. Accepting keeps it as it is; edit it first if it is outdated."
+        return "Accepting keeps the case as it is; edit it first if it is outdated."
     held = ", ".join(draft.overridden.get(after.id, []))
     overrides = f" Your override of {held} stays in place of the source's." if held else ""
     if before and before.fingerprint != after.fingerprint:
@@ -99,6 +99,7 @@ class _Settler:
             raise DataError(_why_gone(trace, draft.sources))
         _require_inside(draft, section.file)
         anchor = case.source.anchor if trace.section is section else section.anchor
+        anchor = draft.sources.require(section.file).spelt_out(anchor, section)
         if reading := self._read_again(case, trace, section):
             after = case_from_reading(draft, case.id, case, reading, imported=case.source.imported)
             return after.replace(source=after.source and after.source.replace(anchor=anchor))
@@ -107,7 +108,7 @@ class _Settler:
                 if trace.section is section:
                     raise DataError("no mapping can read it again; edit it if need be, then accept it by its id")
                 self._outcome.left[case.id] = "its section moved and also changed; read it, then accept it by its id"
-                draft.sections += _old_section(trace, section.file)
+                draft.carry(trace.old_text, section.file)
                 return case.replace(source=case.source.replace(file=section.file, anchor=anchor))
             self._outcome.kept.append(case.id)
         return draft.reread(case.id, case, content_of(case)).replace(source=draft.origin(section, anchor))
@@ -131,7 +132,7 @@ def _require_inside(draft: Draft, file: str) -> None:
 
 def _why_gone(trace: Trace, sources: Sources) -> str:
     if trace.suggestions:
-        return "no suggestion is certain; choose one with --take N, or retire it"
+        return "no suggestion is certain; reanchor it, or retire it"
     if trace.why == "unreadable" and (fault := sources.require(trace.entry.file or "").fault):
         return f"{fault.place}: {fault.cause}; mend that first"
     return "its section is gone and nothing resembles it; retire it, or reanchor it"
@@ -141,11 +142,6 @@ def _says_the_same(trace: Trace, section: Section) -> bool:
     if section.heading and trace.old_text is not None and trace.section is None:
         return trace.old_text.partition("\n")[2] == section.text.partition("\n")[2]
     return section.sha256 == trace.entry.sha256
-
-
-def _old_section(trace: Trace, file: str) -> list[Section]:
-    """The old text follows a case to its new file, so that its diff can still be shown."""
-    return [] if trace.old_text is None else [Section(file, trace.entry.anchor, trace.old_text)]
 
 
 def _read_by_convention(case: Case, trace: Trace, section: Section, source: Source) -> Reading | None:

@@ -10,6 +10,8 @@ from casewright.dataset.history import Operation
 
 FieldChange = dict[str, Any]
 """`path`, with `from` unless it was added and `to` unless it was removed."""
+SECTION = "section"
+"""The path of a change to the hash of a case's section, which is how an acceptance is recorded."""
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,13 @@ class PlannedChange:
     restarts: bool
 
 
-def plan_change(before: Case | None, after: Case, revision: int) -> PlannedChange | None:
-    """None when nothing that deserves a revision differs."""
+def plan_change(
+    before: Case | None, after: Case, revision: int, also: Sequence[FieldChange] = ()
+) -> PlannedChange | None:
+    """None when nothing that deserves a revision differs, and there is nothing `also` to record."""
     if before is None:
         return PlannedChange(after.replace(rev=revision), "add", [], restarts=False)
-    changes = differences(before, after)
+    changes = [*differences(before, after), *also]
     if not changes:
         return None
     restarts = before.fingerprint != after.fingerprint
@@ -44,6 +48,13 @@ def differences(before: Case, after: Case) -> list[FieldChange]:
         elif _differ(old.get(path), new.get(path)):
             changes.append(_change(path, old.get(path), new.get(path)))
     return changes
+
+
+def rehashing(before: Case | None, after: Case) -> list[FieldChange]:
+    """Apart from `differences`, since zen moves a hash without a row in the log, and that is no hand edit."""
+    if before and before.source and after.source and before.source.sha256 != after.source.sha256:
+        return [_change(SECTION, before.source.sha256, after.source.sha256)]
+    return []
 
 
 def _differ(old: Any, new: Any) -> bool:

@@ -13,14 +13,17 @@ from casewright.dataset.collation import collation_key
 from casewright.dataset.importing.reader import Reader
 from casewright.dataset.index import Entry
 from casewright.dataset.manifest import Ignored, Manifest
+from casewright.dataset.novelty import new_sections
 from casewright.dataset.review import Review, matches, review_file
 from casewright.dataset.snapshots import old_texts
 from casewright.dataset.store import Dataset
 from casewright.dataset.tracing import Trace, candidates, suggest, trace_within
 from casewright.sources.hashes import is_same_file
+from casewright.sources.markdown import level_of
 from casewright.sources.source import Section, Sources
 
 MAX_FILES_SEARCHED = 500
+MAX_OLD_SECTIONS_LISTED = 3
 NOT_SEARCHED = ("dataset", "runs", "samples", "node_modules", "venv", "__pycache__")
 NEVER_SOURCES = ("readme", "changelog", "contributing", "license", "agents", "claude")
 
@@ -37,6 +40,8 @@ class Drift:
     untracked: int = 0
     """Cases that have no source."""
     uncovered: list[Section] = field(default_factory=list)
+    new_sections: list[Section] = field(default_factory=list)
+    """The uncovered sections that their files have gained."""
     stale_ignores: list[tuple[Ignored, Literal["changed", "gone"]]] = field(default_factory=list)
     new_files: list[str] = field(default_factory=list)
     """Files beside the sources, of the same type, that no case comes from."""
@@ -51,6 +56,15 @@ class Drift:
         files = dict.fromkeys(trace.entry.file or "" for trace in self.cases if trace.why == "unreadable")
         return {file: str(self.sources.require(file).fault) for file in files}
 
+    def old_sections(self, *, unfolded: bool = False) -> tuple[list[Section], dict[str, list[Section]]]:
+        """The uncovered sections that are not new: those to list, and by file those that would drown the rest."""
+        new, by_file = set(self.new_sections), defaultdict(list)
+        for section in self.uncovered:
+            if section not in new:
+                by_file[section.file].append(section)
+        folded = {file: old for file, old in by_file.items() if len(old) > MAX_OLD_SECTIONS_LISTED and not unfolded}
+        return [section for file, old in by_file.items() if file not in folded for section in old], folded
+
     def counts(self) -> dict[str, Any]:
         changed = sum(trace.state == "changed" for trace in self.cases)
         gone = len(self.cases) - changed
@@ -64,6 +78,7 @@ class Drift:
             "unchanged": self.unchanged,
             "untracked": self.untracked,
             "uncovered": [section.address() for section in self.uncovered],
+            "newSections": [section.address() for section in self.new_sections],
             "clean": self.clean,
             "staleIgnores": [ignored.to_json() | {"state": state} for ignored, state in self.stale_ignores],
             "unreadable": [{"file": file, "error": error} for file, error in self.unreadable.items()],
@@ -132,7 +147,11 @@ class Survey:
         traces = trace_within(self._dataset, review, Reader(review.source, review.mapping) if review.mapping else None)
         covered = [section for trace in traces for section in _covered_by(trace, review)]
         drift.cases += traces
-        drift.uncovered += review.uncovered(covered)
+        # Or a release that renames every case's heading would hide the sections that it adds beside them.
+        levels = [level_of(trace.old_text or "") for trace in traces if trace.entry.heading and not trace.section]
+        uncovered, entries = review.uncovered(covered, levels), self._by_file.get(file, [])
+        drift.uncovered += uncovered
+        drift.new_sections += new_sections(self._dataset, self._manifest, review.source, entries, uncovered)
         for ignored, found in review.stale_ignores:
             drift.stale_ignores.append((ignored, "changed" if isinstance(found, Section) else "gone"))
 

@@ -1,7 +1,6 @@
 """Finding where lost sections went, among the sections that no case holds. No I/O."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 from casewright.base.documents import leaves
 from casewright.base.text import tokens
 from casewright.sources.anchors import Anchor
+from casewright.sources.markdown import body_of, level_of, words_and_id
 from casewright.sources.source import Section
 
 WORTH_SUGGESTING = 0.45
@@ -20,8 +20,6 @@ TITLE_SHARE = 0.2
 OTHER_LEVEL = 0.8
 MAX_COMPARISONS = 4_000_000
 MAX_SUGGESTIONS = 3
-
-_EXPLICIT_ID = re.compile(r"\{#([^\s{}]+)[^{}]*\}$")
 
 
 @dataclass(frozen=True)
@@ -75,14 +73,11 @@ def match_sections(
 
 
 def _explicit_id(anchor: Anchor | None) -> str | None:
-    match = _EXPLICIT_ID.search(anchor.heading[-1]) if anchor and anchor.heading else None
-    return match[1] if match else None
+    return words_and_id(anchor.heading[-1])[1] if anchor and anchor.heading else None
 
 
 def _body(anchor: Anchor | None, text: str | None) -> str | None:
-    if not (anchor and anchor.heading and text):
-        return None
-    return re.sub(r"\A {0,3}(=+|-+)\n", "", text.partition("\n")[2]).strip()
+    return body_of(text) if anchor and anchor.heading and text else None
 
 
 @dataclass(frozen=True)
@@ -90,14 +85,13 @@ class _Wording:
     title: list[str]
     body: list[str]
     level: int
+    id: str | None = None
 
     @classmethod
     def of(cls, anchor: Anchor | None, text: str | None) -> "_Wording":
         if anchor and anchor.heading:
-            first = (text or "").lstrip()
-            return cls(
-                tokens(anchor.heading[-1]), tokens(_body(anchor, text) or ""), len(first) - len(first.lstrip("#"))
-            )
+            words, heading_id = words_and_id(anchor.heading[-1])
+            return cls(tokens(words), tokens(_body(anchor, text) or ""), level_of(text or ""), heading_id)
         if anchor and text:
             text = " ".join(map(str, leaves(json.loads(text))))  # Without the keys, which every record shares.
         return cls([], tokens(text or ""), 0)
@@ -110,6 +104,11 @@ def _likeness(old: _Wording, new: _Wording, ratio: Callable[[list[str], list[str
         return ratio(old.title, new.title) * SURE * 0.99  # A title alone is never enough to be sure.
     score = TITLE_SHARE * ratio(old.title, new.title) + (1 - TITLE_SHARE) * ratio(old.body, new.body)
     return score if old.level == new.level else score * OTHER_LEVEL
+
+
+def _is_named_alike(old: _Wording, new: _Wording, ratio: Callable[[list[str], list[str]], float]) -> bool:
+    """A section on another subject may inherit a long example, so a like body does not make it the same section."""
+    return not (old.id and new.id and old.id != new.id) and ratio(old.title, new.title) >= SURE
 
 
 def _by_likeness(lost: Sequence[Lost], free: Sequence[Section]) -> dict[Lost, list[Suggestion]]:
@@ -131,7 +130,8 @@ def _by_likeness(lost: Sequence[Lost], free: Sequence[Section]) -> dict[Lost, li
     def is_sure(one: Lost, score: float, section: Section) -> bool:
         rivals = [other for other, rival in ranked[one] if rival is not section]
         rivals += [other for other, rival in suitors[section] if rival is not one]
-        return score >= SURE and score - max(rivals, default=0) >= CLEAR_LEAD
+        leads = score >= SURE and score - max(rivals, default=0) >= CLEAR_LEAD
+        return leads and _is_named_alike(_Wording.of(one.anchor, one.text), wordings[section], normalized_similarity)
 
     return {
         one: [Suggestion(section, f"{score:.0%} alike", is_sure(one, score, section)) for score, section in best]

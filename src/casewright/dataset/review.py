@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from casewright.base.errors import DataError
 from casewright.dataset.index import Entry
@@ -22,16 +23,16 @@ class Review:
     parents: set[str] = field(default_factory=set)
     """The arrays and objects whose elements are cases."""
 
-    def uncovered(self, also_covered: Iterable[Section] = ()) -> list[Section]:
+    def uncovered(self, also_covered: Iterable[Section] = (), also_levels: Iterable[int] = ()) -> list[Section]:
         mapping = self.mapping or Mapping()
         covered = [*self.intact.values(), *self.ignored, *also_covered]
-        left = self.source.uncovered(covered, {mapping.level} if mapping.level else set(), self.parents)
+        left = self.source.uncovered(covered, {level for level in (mapping.level, *also_levels) if level}, self.parents)
         if not self.mapping:
             return left
         repeats = {*mapping.repeats, *(section.sha256 for section in self.intact.values())}
         return [section for section in left if section.sha256 not in repeats]
 
-    @property
+    @cached_property
     def is_settled(self) -> bool:
         return not (self.mismatched or self.stale_ignores or self.uncovered())
 

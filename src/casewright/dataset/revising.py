@@ -13,15 +13,16 @@ from casewright.base.errors import DataError, UsageError
 from casewright.base.models import RESTORE_IT, validated
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import CONTENT_FIELDS, Case, Origin, RubricLine
-from casewright.dataset.changes import PlannedChange, ids_by_effect, plan_change
+from casewright.dataset.changes import FieldChange, PlannedChange, differences, ids_by_effect, plan_change, rehashing
 from casewright.dataset.collation import collation_key
 from casewright.dataset.content import Content, content_of, number_rubric
 from casewright.dataset.entries import entry_of
 from casewright.dataset.index import Entry
 from casewright.dataset.manifest import Manifest, SourceState
 from casewright.dataset.media import media_hashes
-from casewright.dataset.review import review_file
-from casewright.dataset.snapshots import snapshot_writes
+from casewright.dataset.novelty import first_outline
+from casewright.dataset.review import Review, review_file
+from casewright.dataset.snapshots import kept_outline, snapshot_writes
 from casewright.dataset.store import MANIFEST, REVISIONS, Dataset, case_file, log_file
 from casewright.sources.anchors import Anchor
 from casewright.sources.source import Section, Sources
@@ -44,7 +45,8 @@ class Report:
 
     @property
     def lists(self) -> dict[str, list[str]]:
-        return ids_by_effect(self.changes)
+        refreshed = set(self.refreshed)
+        return ids_by_effect([one for one in self.changes if one.case.id not in refreshed])
 
     @property
     def unchecked(self) -> int:
@@ -97,7 +99,13 @@ class Draft:
         """Record that a case has been read from this section as it is now."""
         self.sections.append(section)
         self.files_to_settle.add(section.file)
+        anchor = self.sources.require(section.file).spelt_out(anchor, section)
         return Origin(file=section.file, anchor=anchor, sha256=section.sha256, imported=imported)
+
+    def carry(self, old_text: str | None, file: str) -> None:
+        """The text that a case was read from follows it to its new file, so that its diff can still be shown."""
+        if old_text is not None:
+            self.sections.append(Section(file, None, old_text))
 
     def rewritten(self, case_id: str, before: Case | None, fields: dict[str, Any]) -> Case:
         """The case with all of its content replaced by `fields`, and everything else as it was."""
@@ -172,26 +180,29 @@ def _report(draft: Draft, dry_run: bool) -> Report:
     number = draft.manifest.revision + 1
     changes, refreshed, unchanged = [], [], 0
     for before, after in draft.edits.values():
-        if change := plan_change(before, after, number):
-            changes.append(_with_hand_edits(draft.dataset, change) if before else change)
-        elif before and before.source != after.source:
+        rehashed = rehashing(before, after)
+        if change := plan_change(before, after, number, rehashed):
+            changes.append(_with_hand_edits(draft.dataset, change, rehashed) if before else change)
+        if before and before.source != after.source and not differences(before, after):
             refreshed.append(after.id)
-        else:
+        elif not change:
             unchanged += 1
     return Report(dry_run, number if changes else number - 1, changes, refreshed, unchanged, draft.overridden)
 
 
-def _with_hand_edits(dataset: Dataset, change: PlannedChange) -> PlannedChange:
+def _with_hand_edits(dataset: Dataset, change: PlannedChange, also: list[FieldChange]) -> PlannedChange:
     """Measured from the log, so that a revision records what was done to the file by hand instead of hiding it."""
     logged = dataset.history(change.case.id).changes
-    return (logged and plan_change(logged[-1].case, change.case, change.case.rev)) or change
+    return (logged and plan_change(logged[-1].case, change.case, change.case.rev, also)) or change
 
 
 def _writes(draft: Draft, report: Report, why: str, progress: Progress) -> Iterator[tuple[str, bytes]]:
     dataset, at = draft.dataset, now()
-    manifest = draft.manifest.replace(revision=report.revision, sources=_settled_sources(draft))
-    yield from snapshot_writes(dataset, draft.sections)
-    for case_id in report.refreshed:
+    reviews = _reviews(draft)
+    manifest = draft.manifest.replace(revision=report.revision, sources=_settled_sources(draft, reviews))
+    yield from snapshot_writes(dataset, draft.sections, dict(_first_outlines(draft, reviews)))
+    # All that changed in these is whether a mapping reads them, which the log does not record.
+    for case_id in sorted(set(report.refreshed) - {change.case.id for change in report.changes}):
         yield case_file(case_id), pretty(draft.edits[case_id][1].to_json())
     if report.changes:
         by = current_author(dataset.project.root).to_json()
@@ -201,30 +212,46 @@ def _writes(draft: Draft, report: Report, why: str, progress: Progress) -> Itera
             yield case_file(change.case.id), pretty(case)
             yield dataset.extended(log_file(change.case.id), [row | {"why": why, "by": by, "case": case}])
             progress(done, len(report.changes))
-        yield dataset.extended(REVISIONS, [{"rev": report.revision, "at": at, "why": why, "by": by, **report.lists}])
+        revision = {"rev": report.revision, "at": at, "why": why, "by": by}
+        yield dataset.extended(REVISIONS, [revision | ids_by_effect(report.changes)])
     if not dataset.exists or report.refreshed or manifest != dataset.manifest():
         yield MANIFEST, pretty(manifest.replace(updated_at=at).to_json())
         if not (dataset.folder / ".gitignore").exists():
             yield ".gitignore", GITIGNORE
 
 
-def _settled_sources(draft: Draft) -> dict[str, SourceState]:
-    """A file's hash is recorded only while it vouches that drift need not look inside."""
-    states = dict(draft.manifest.sources)
+def _reviews(draft: Draft) -> dict[str, Review]:
+    """Each file to settle that is still followed, beside its cases as the draft leaves them."""
     if not draft.files_to_settle:
-        return states
+        return {}
     by_file = defaultdict(list)
     untouched = (entry for entry in draft.entries if entry.id not in draft.edits)
     for entry in (*untouched, *(entry_of(after) for _, after in draft.edits.values())):
         if entry.status == "active":
             by_file[entry.file].append(entry)
+    reviews = {}
     for file in draft.files_to_settle:
-        old = states.pop(file, None)
         entries, ignores = by_file[file], draft.manifest.ignored_in(file)
-        if not (entries or ignores) or not (source := draft.sources.get(file)):
-            continue
-        if review_file(source, entries, ignores, draft.manifest.imports.get(file)).is_settled:
-            states[file] = (old or SourceState(sha256="")).replace(sha256=source.sha256, pending=False)
-        elif old and old.sha256 != source.sha256:
+        if (entries or ignores) and (source := draft.sources.get(file)):
+            reviews[file] = review_file(source, entries, ignores, draft.manifest.imports.get(file))
+    return reviews
+
+
+def _settled_sources(draft: Draft, reviews: dict[str, Review]) -> dict[str, SourceState]:
+    """A file's hash is recorded only while it vouches that drift need not look inside."""
+    states = {file: state for file, state in draft.manifest.sources.items() if file not in draft.files_to_settle}
+    for file, review in reviews.items():
+        old, sha256 = draft.manifest.sources.get(file), review.source.sha256
+        if review.is_settled:
+            states[file] = (old or SourceState(sha256="")).replace(sha256=sha256, pending=False)
+        elif old and old.sha256 != sha256:
             states[file] = old.replace(pending=True)
     return {file: states[file] for file in sorted(states, key=collation_key)}
+
+
+def _first_outlines(draft: Draft, reviews: dict[str, Review]) -> Iterator[tuple[str, set[str]]]:
+    """Kept once for each file that has uncovered sections, so that no acceptance makes a new section look old."""
+    for file, review in reviews.items():
+        if not review.is_settled and (uncovered := review.uncovered()) and not kept_outline(draft.dataset, file):
+            before = [entry for entry in draft.entries if entry.file == file and entry.status == "active"]
+            yield file, first_outline(draft.dataset, draft.manifest, review.source, before, uncovered)

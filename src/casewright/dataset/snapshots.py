@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from casewright.base import git
 from casewright.base.documents import digest
@@ -10,6 +11,7 @@ from casewright.base.models import Record
 from casewright.base.text import slug
 from casewright.dataset.index import Entry
 from casewright.dataset.store import Dataset
+from casewright.sources.hashes import sha256
 from casewright.sources.source import Section, Source
 
 MAX_KEPT_CHARACTERS = 1_000_000
@@ -19,25 +21,40 @@ MAX_VERSIONS_SEARCHED = 200
 class Snapshot(Record):
     sha256: str
     text: str
+    outline: bool = False
+    """The text is no section's: it lists the marks of the sections that the file first had, one to a line."""
 
 
 def snapshot_file(source_file: str) -> str:
     return f"sections/{slug(source_file.rpartition('/')[2], 40) or 'source'}-{digest(source_file)[:8]}.jsonl"
 
 
+def _kept(dataset: Dataset, file: str) -> Iterable[Snapshot]:
+    return read_rows(dataset.folder / snapshot_file(file), Snapshot.model_validate_json)
+
+
 def kept_texts(dataset: Dataset, file: str) -> dict[str, str]:
-    rows = read_rows(dataset.folder / snapshot_file(file), Snapshot.model_validate_json)
-    return {row.sha256: row.text for row in rows}
+    return {row.sha256: row.text for row in _kept(dataset, file)}
 
 
-def snapshot_writes(dataset: Dataset, sections: Iterable[Section]) -> Iterator[tuple[str, bytes]]:
-    by_file: dict[str, dict[str, str]] = {}
+def kept_outline(dataset: Dataset, file: str) -> set[str]:
+    """A merge may leave one from each branch."""
+    return {mark for row in _kept(dataset, file) if row.outline for mark in row.text.split("\n")}
+
+
+def snapshot_writes(
+    dataset: Dataset, sections: Iterable[Section], outlines: dict[str, set[str]]
+) -> Iterator[tuple[str, bytes]]:
+    by_file: dict[str, dict[str, str]] = {file: {} for file in outlines}
     for section in sections:
         if len(section.text) <= MAX_KEPT_CHARACTERS and "\0" not in section.text:
             by_file.setdefault(section.file, {})[section.sha256] = section.text
     for file, texts in by_file.items():
         kept = kept_texts(dataset, file)
-        if rows := [{"sha256": key, "text": text} for key, text in texts.items() if key not in kept]:
+        rows: list[dict[str, Any]] = [{"sha256": key, "text": text} for key, text in texts.items() if key not in kept]
+        if outline := "\n".join(sorted(outlines.get(file, ()))):
+            rows.append(Snapshot(sha256=sha256(outline), text=outline, outline=True).to_json())
+        if rows:
             yield dataset.extended(snapshot_file(file), rows)
 
 

@@ -20,16 +20,12 @@ def undo_revision(dataset: Dataset, revision: int, *, why: str | None, dry_run: 
             if after is None or (content_of(after), after.status) != (content_of(case), case.status):
                 cause = f"was changed again in revision {case.rev}"
                 raise DataError(cause, place=case.id, remedy="Undo that revision first.")
-            if earlier and _address(earlier) == _address(case) and _hash(earlier) == _hash(after):
-                earlier = earlier.replace(source=case.source)  # Keep a hash that was refreshed since.
+            if earlier and _read_from(earlier) == _read_from(after):
+                earlier = earlier.replace(source=case.source)  # Keep a move or an acceptance made since.
             draft.put(case, earlier or case.replace(status="retired"))
 
     return revise(dataset, build, why=why, dry_run=dry_run)
 
 
-def _address(case: Case) -> object:
-    return case.source and (case.source.file, case.source.anchor)
-
-
-def _hash(case: Case) -> str | None:
-    return case.source.sha256 if case.source else None
+def _read_from(case: Case) -> object:
+    return case.source and (case.source.file, case.source.anchor, case.source.sha256)

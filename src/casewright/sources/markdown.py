@@ -8,9 +8,10 @@ come from markdown-it.
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from difflib import get_close_matches
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from casewright.sources.hashes import SPACE
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _ATX = re.compile(r" {0,3}(#{1,6})[ \t](.*)", re.DOTALL)
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _UNDERLINE = re.compile(r" {0,3}(=+|-+)[ \t]*")
+_ATTRIBUTES = re.compile(r"\{(#[^\s{}]+)(?:\s[^{}]*)?\}$")
 _SPACES = re.compile(f"[{SPACE}]+")
 
 
@@ -38,6 +40,11 @@ class Heading:
         return [*self.parent.ancestors, self.parent] if self.parent else []
 
     @property
+    def names(self) -> set[str]:
+        """What an anchor may call it: its whole title, its words or its `#id`."""
+        return {self.title, *filter(None, words_and_id(self.title))}
+
+    @property
     def path(self) -> tuple[str, ...]:
         return (*(ancestor.title for ancestor in self.ancestors), self.title)
 
@@ -53,12 +60,35 @@ class Outline:
             self._by_title[heading.title].append(heading)
 
     def find(self, names: tuple[str, ...]) -> list[Heading]:
-        """Headings with the last name, under the earlier names in that order, with any between."""
+        """Headings with the last name, under the earlier names in that order, with any between.
+
+        Whole titles come first, so that a heading's words never take an anchor from the heading that it spells.
+        """
         if names not in self._found:
             *parents, title = map(clean_title, names)
             titled = self._by_title.get(title, [])
-            self._found[names] = [heading for heading in titled if _in_order(parents, heading.path[:-1])]
+            exact = [one for one in titled if _in_order(parents, ({name} for name in one.path[:-1]))]
+            self._found[names] = exact or [
+                one for one in self._by_name.get(title, []) if _in_order(parents, (up.names for up in one.ancestors))
+            ]
         return self._found[names]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Heading]]:
+        by_name = defaultdict(list)
+        for heading in self.headings:
+            for name in heading.names:
+                by_name[name].append(heading)
+        return by_name
+
+    def nearest(self, name: str) -> list[str]:
+        """The names most like one that finds nothing, one for each heading."""
+        folded = {known.casefold(): known for known in self._by_name}
+        close = [folded[one] for one in get_close_matches(name.casefold(), folded, n=9, cutoff=0.5)]
+        best: dict[Heading, str] = {}
+        for known in close:
+            best.setdefault(self._by_name[known][0], known)
+        return list(best.values())[:3]
 
     def text(self, start: int, end: int) -> str:
         return "\n".join(self.lines[start:end])
@@ -82,6 +112,23 @@ class Outline:
 
 def clean_title(title: str) -> str:
     return _SPACES.sub(" ", title).strip(" ")
+
+
+def words_and_id(title: str) -> tuple[str, str | None]:
+    """`Do not lie {#do_not_lie authority=user}` gives `Do not lie` and `#do_not_lie`."""
+    match = _ATTRIBUTES.search(title)
+    return (title[: match.start()].rstrip(), match[1]) if match else (title, None)
+
+
+def level_of(section_text: str) -> int:
+    """0 for an underlined heading."""
+    first = section_text.lstrip()
+    return len(first) - len(first.lstrip("#"))
+
+
+def body_of(section_text: str) -> str:
+    """What stands under a section's heading."""
+    return re.sub(r"\A {0,3}(=+|-+)(\n|\Z)", "", section_text.partition("\n")[2]).strip()
 
 
 def unfenced(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
@@ -140,6 +187,6 @@ def _nest(headings: list[Heading], line_count: int) -> list[Heading]:
     return headings
 
 
-def _in_order(names: Sequence[str], ancestors: Sequence[str]) -> bool:
+def _in_order(names: Sequence[str], ancestors: Iterable[set[str]]) -> bool:
     remaining = iter(ancestors)
-    return all(name in remaining for name in names)
+    return all(any(name in known for known in remaining) for name in names)

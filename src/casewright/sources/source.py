@@ -1,5 +1,6 @@
 """A source file, and the sections that anchors find in it."""
 
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from casewright.base.project import Project
 from casewright.sources import tables
 from casewright.sources.anchors import Anchor, child_pointer, label, parent_pointer, pointer_steps
 from casewright.sources.hashes import canonical_json, file_hash, normalise, sha256
-from casewright.sources.markdown import Heading, Outline
+from casewright.sources.markdown import Heading, Outline, clean_title
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 JSONL_SUFFIXES = (".jsonl", ".ndjson")
@@ -130,6 +131,27 @@ class Source:
             return "unreadable"
         return found[0] if len(found) == 1 else "ambiguous" if found else "not found"
 
+    def spelt_out(self, anchor: Anchor | None, section: Section) -> Anchor | None:
+        """The anchor to store. It has whole titles, since zen and earlier releases know a heading by no other name."""
+        if not (anchor and anchor.heading and section.heading):
+            return anchor
+        *parents, title = map(clean_title, anchor.heading)
+        if title == section.heading.title and set(parents) <= set(section.heading.path[:-1]):
+            return anchor
+        return self.shortest_anchor(section)
+
+    def shortest_anchor(self, section: Section) -> Anchor | None:
+        """A heading's title alone, unless it has a namesake."""
+        short = section.heading and Anchor(heading=(section.heading.title,))
+        return short if short and self.locate(short) is section else section.anchor
+
+    def sections(self) -> list[Section]:
+        """Every heading; or every record, whether the file is a list of them or holds such lists."""
+        if self.suffix not in RECORD_SUFFIXES:
+            return [self.section_under(heading) for heading in self.outline.headings] or [self.whole]
+        tops = self.children("")
+        return [one for top in tops for one in (self.children(str(top.anchor)) if top.text[:2] == "[{" else [top])]
+
     def has_hash(self, section: Section, stored: str | None) -> bool:
         """Whether the section is unchanged, by our reading or by zen's, which keeps a byte-order mark."""
         if section.sha256 == stored:
@@ -222,11 +244,15 @@ class Sources:
 
     def section(self, file: str, anchor: Anchor | None) -> Section:
         """The one section that an anchor must name before it can be stored."""
-        found = self.require(file).find(anchor)
+        source = self.require(file)
+        found = source.find(anchor)
         if len(found) == 1:
             return found[0]
         if found:
             paths = "; ".join(label(section.anchor) for section in found[:5])
             cause = f"{label(anchor)!r} is ambiguous: it matches {len(found)} sections ({paths})"
             raise DataError(cause, place=file, remedy="Add a parent heading, or rename one of them.")
-        raise DataError(f"{label(anchor)!r} was not found", place=file, remedy="Spell it as the file does.")
+        nearest = source.outline.nearest(anchor.heading[-1]) if anchor and anchor.heading else []
+        remedy = f"Did you mean {' or '.join(map(repr, nearest))}? " if nearest else ""
+        remedy += f"`casewright dataset sections {shlex.quote(file)}` lists the sections."
+        raise DataError(f"{label(anchor)!r} was not found", place=file, remedy=remedy)

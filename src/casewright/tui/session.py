@@ -15,7 +15,6 @@ from textual.screen import Screen
 
 from casewright.base.errors import UsageError
 from casewright.base.project import Project
-from casewright.base.text import counted
 from casewright.dataset.index import Index
 from casewright.tui.keys import keys_of, spelt
 from casewright.tui.snapshot import Snapshot
@@ -144,11 +143,10 @@ class Session:
 
         number = report.revision
         if report.changes:
-            said = ", ".join(f"{len(ids):,} {name}" for name, ids in report.lists.items() if ids)
+            lists = report.lists | {"kept for the new text": report.refreshed}
+            said = ", ".join(f"{len(ids):,} {name}" for name, ids in lists.items() if ids)
             why = f"Undo revision {number}"
             self.changed(f"Revision {number}: {said}", lambda: undo_revision(self.dataset, number, why=why))
-        elif report.refreshed:
-            self.changed(f"{counted(len(report.refreshed), 'case')} confirmed against the source", None)
         else:
             self.app.notify("Nothing changed.")
 

@@ -1,24 +1,28 @@
-"""The verbs that follow the sources: drift, accept, reanchor, ignore and cover."""
+"""The verbs that follow the sources: drift, sections, accept, reanchor, ignore and cover."""
 
+from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from casewright.base.diffs import diff_text
 from casewright.base.errors import UsageError
-from casewright.base.text import counted
+from casewright.base.text import counted, one_line
 from casewright.cli.console import Exit, say, say_diff, some, warn
+from casewright.cli.dataset.reading import describe_case
 from casewright.cli.dataset.reports import print_report
 from casewright.cli.invocation import Command, Invocation, options, pass_invocation, write_options
 from casewright.dataset import anchoring
 from casewright.sources.anchors import Anchor, anchor_from, label
+from casewright.sources.source import Section, Source, Sources
 
 if TYPE_CHECKING:
     from casewright.dataset.drift import Drift
+    from casewright.dataset.store import Dataset
     from casewright.dataset.tracing import Trace
 
 anchor_options = options(
-    click.option("--heading", metavar="PATH", help='A heading, with parents if needed: "Examples > Query: one".'),
+    click.option("--heading", metavar="PATH", help='Its words or #id, with parents if needed: "Examples > One".'),
     click.option("--nth", type=click.IntRange(1), metavar="N", help="Which one, where the heading repeats."),
     click.option("--pointer", metavar="POINTER", help="A JSON pointer or a row: /cases/3."),
 )
@@ -37,41 +41,55 @@ def _source(here: Invocation, file: str) -> str:
 
 @click.command(cls=Command)
 @click.option("--all", "every_file", is_flag=True, help="Look inside files whose hash is unchanged, too.")
-@click.option("--diff", is_flag=True, help="Show each section as it was and as it is.")
+@click.option("--diff", is_flag=True, help="Show each case, and its section as it was and as it is.")
+@click.option("--uncovered", "unfolded", is_flag=True, help="List every uncovered section, not just the new ones.")
 @click.option("--check", is_flag=True, help="Exit with 1 if there is drift.")
 @pass_invocation
-def drift(here: Invocation, every_file: bool, diff: bool, check: bool) -> Exit:
+def drift(here: Invocation, every_file: bool, diff: bool, unfolded: bool, check: bool) -> Exit:
     """Find the cases that their sources moved under."""
     from casewright.dataset.drift import find_drift
 
     found = find_drift(here.dataset, every_file=every_file)
-    here.answer(found.to_json(diff=diff), lambda: _describe(found, diff))
+    here.answer(found.to_json(diff=diff), lambda: _describe(here.dataset, found, diff, unfolded))
     return Exit.NO if check and not found.clean else Exit.DONE
 
 
-def _describe(found: "Drift", diff: bool) -> None:
+def _describe(dataset: "Dataset", found: "Drift", diff: bool, unfolded: bool) -> None:
     for file, state in found.files.items():
         say(f"{file} is {state}", bold=True)
     for error in found.unreadable.values():
         say(error, colour="red")
     for trace in (traces := [trace for trace in found.cases if trace.why != "unreadable"]):
-        _describe_case(trace, diff)
-    for section in found.uncovered:
+        _describe_case(dataset, trace, diff)
+    for section in found.new_sections:
+        say(f"new        {section}", colour="green")
+    listed, folded = found.old_sections(unfolded=unfolded)
+    for section in listed:
         say(f"uncovered  {section}", colour="cyan")
+    for file, old in folded.items():
+        say(
+            f"uncovered  {file}: {counted(len(old), 'section')} not known to be new; --uncovered lists them",
+            colour="cyan",
+        )
     for ignored, moved in found.stale_ignores:
         say(f"ignored    {ignored.file}: {label(ignored.anchor)} ({moved} since; ignore it again, or --drop it)")
     if found.new_files:
         say(f"No case comes from {some(found.new_files)}; import or ignore each.")
     counts = found.counts()
     totals = ", ".join(f"{counts[state]:,} {state}" for state in ("changed", "gone", "uncovered"))
+    totals += f" ({len(found.new_sections):,} new)" if found.new_sections else ""
     say(f"{'Clean' if found.clean else totals}; {counted(found.unchanged, 'case')} unchanged.", bold=True)
     if traces:
         say("`casewright dataset accept --all --why TEXT` settles the cases that need no judgement.")
+    if any(trace.state == "gone" for trace in traces):
+        say(
+            "`casewright dataset reanchor ID --heading TEXT --why TEXT` moves a gone case to a section that you choose."
+        )
     if found.uncovered:
         say("`casewright dataset cover` makes a case of an uncovered section; `ignore` sets it aside.")
 
 
-def _describe_case(trace: "Trace", diff: bool) -> None:
+def _describe_case(dataset: "Dataset", trace: "Trace", diff: bool) -> None:
     entry = trace.entry
     place = f"{entry.file}: {label(entry.anchor)}" if entry.file else ""
     why = f" ({trace.why})" if trace.why else ""
@@ -82,6 +100,8 @@ def _describe_case(trace: "Trace", diff: bool) -> None:
         say(f"    changed or missing media: {', '.join(trace.media)}")
     for number, one in enumerate(trace.suggestions if trace.state == "gone" else (), 1):
         say(f"    {'now' if one.sure else f'maybe ({number})'} {one.section} ({one.reason})")
+    if diff:
+        say(indent(describe_case(dataset.case(entry.id)), "    "))
     if diff and trace.why != "media":
         old, new = trace.texts()
         if old is None:
@@ -91,9 +111,30 @@ def _describe_case(trace: "Trace", diff: bool) -> None:
 
 
 @click.command(cls=Command)
+@click.argument("file")
+@pass_invocation
+def sections(here: Invocation, file: str) -> None:
+    """List a file's sections, each with its anchor and the cases that come from it."""
+    source = Sources(here.project).require(here.project.relative(here.project.root / _source(here, file)))
+    cases = anchoring.cases_by_section(here.dataset, source)
+    listed = [section.address() | {"cases": ids} for section, ids in cases.items()]
+    here.answer(listed, lambda: say("\n".join(_outline_row(source, section, ids) for section, ids in cases.items())))
+
+
+def _outline_row(source: Source, section: Section, ids: list[str]) -> str:
+    if heading := section.heading:
+        row = "  " * len(heading.ancestors) + label(source.shortest_anchor(section))
+    else:
+        row = f"{label(section.anchor)}  {one_line(section.text[:400], 60)}"
+    return f"{row}  ← {some(ids)}" if ids else row
+
+
+@click.command(cls=Command)
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every case that needs no judgement.")
-@click.option("--take", type=click.IntRange(1), metavar="N", help="Move a gone case to its Nth suggestion.")
+@click.option(
+    "--take", type=click.IntRange(1), metavar="N", help="Move a gone case to its Nth suggestion, and accept that."
+)
 @write_options
 @pass_invocation
 def accept(
@@ -120,12 +161,21 @@ def accept(
 @click.argument("case_id", metavar="ID")
 @click.option("--file", metavar="FILE", help="[default: its present source]")
 @anchor_options
+@click.option("--accept", "accepting", is_flag=True, help="You have read that section, and the case holds as it is.")
 @write_options
 @pass_invocation
-def reanchor(here: Invocation, /, case_id: str, file: str | None, why: str | None, dry_run: bool, **flags: Any) -> None:
-    """Tie a case, as it is, to another section; with no address, to the whole file."""
-    source = file and _source(here, file)
-    print_report(here, anchoring.reanchor(here.dataset, case_id, _anchor(flags), file=source, why=why, dry_run=dry_run))
+def reanchor(
+    here: Invocation, /, case_id: str, file: str | None, accepting: bool, why: str | None, dry_run: bool, **flags: Any
+) -> None:
+    """Tie a case, as it is, to another section; with no address, to the whole file.
+
+    A drifting case whose new section reads differently is then "changed", until you accept it.
+    """
+    source, anchor = file and _source(here, file), _anchor(flags)
+    report = anchoring.reanchor(here.dataset, case_id, anchor, file=source, accept=accepting, why=why, dry_run=dry_run)
+    print_report(here, report)
+    if anchoring.left_changed(here.dataset, report):
+        warn(f"That section reads differently. See `casewright dataset drift --diff`, then accept {case_id}.")
 
 
 @click.command(cls=Command)

@@ -13,7 +13,7 @@ from casewright.cli.console import progress_bar, say, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.cli.selecting import filter_options, filters_from
 from casewright.dataset.case import Case, Origin
-from casewright.dataset.changes import FieldChange
+from casewright.dataset.changes import SECTION, FieldChange
 from casewright.dataset.content import content_of
 from casewright.dataset.filters import Filters, select
 from casewright.dataset.history import Change, LogRow
@@ -181,7 +181,7 @@ def describe_change(change: FieldChange) -> str:
         if change["path"] == "source":
             origin = Origin.model_validate(value)
             return f"{origin.file}: {label(origin.anchor)}"
-        return one_line(as_text(value), 100)
+        return f"text {str(value)[:8]}" if change["path"] == SECTION else one_line(as_text(value), 100)
 
     old, new = (shown(change[side]) if side in change else "(none)" for side in ("from", "to"))
     return f"{change['path']}: {old} → {new}"

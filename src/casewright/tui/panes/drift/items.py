@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
-from casewright.base.text import fold_case
+from casewright.base.text import counted, fold_case
 from casewright.dataset.drift import Drift
 from casewright.dataset.filters import narrow
 from casewright.dataset.index import Entry
@@ -12,10 +12,17 @@ from casewright.dataset.manifest import Ignored
 from casewright.dataset.query import parse_query
 from casewright.dataset.tracing import Trace
 from casewright.sources.anchors import Anchor, label
+from casewright.sources.markdown import words_and_id
 from casewright.sources.source import Section
 from casewright.tui.display import ACCENT, BAD, GOOD, MUTED, WARN, cell, line
 
-STATES = {"changed": ("~", WARN), "gone": ("✗", BAD), "uncovered": ("+", GOOD), "unsettled": ("·", MUTED)}
+STATES = {
+    "changed": ("~", WARN),
+    "gone": ("✗", BAD),
+    "new": ("+", GOOD),
+    "uncovered": ("○", MUTED),
+    "unsettled": ("·", MUTED),
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Item:
     trace: Trace | None = None
     section: Section | None = None
     """One that no case comes from."""
+    folded: tuple[Section, ...] = ()
+    """The many uncovered sections of a file that are not new."""
     ignored: Ignored | None = None
     """An ignored section that has since changed or gone."""
 
@@ -39,20 +48,23 @@ class Item:
         return f"{self.file}: {label(self.anchor)}" if self.anchor else self.file
 
 
-def items_of(drift: Drift) -> list[Item]:
+def items_of(drift: Drift, *, unfolded: bool) -> list[Item]:
     cases = [Item(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, trace=one) for one in drift.cases]
     items = sorted(cases, key=lambda item: item.state)
-    items += [Item("uncovered", _title(one.anchor), one.file, one.anchor, section=one) for one in drift.uncovered]
+    listed, folded = drift.old_sections(unfolded=unfolded)
+    for state, sections in (("new", drift.new_sections), ("uncovered", listed)):
+        items += [Item(state, title_of(one.anchor), one.file, one.anchor, section=one) for one in sections]
+    items += [Item("uncovered", counted(len(old), "section"), file, folded=tuple(old)) for file, old in folded.items()]
     items += [
-        Item("unsettled", _title(one.anchor), one.file, one.anchor, ignored=one) for one, _ in drift.stale_ignores
+        Item("unsettled", title_of(one.anchor), one.file, one.anchor, ignored=one) for one, _ in drift.stale_ignores
     ]
     explained = {item.file for item in items}
     unsettled = (file for file, state in drift.files.items() if state == "unsettled" and file not in explained)
     return items + [Item("unsettled", file, file) for file in unsettled]
 
 
-def _title(anchor: Anchor | None) -> str:
-    return anchor.heading[-1] if anchor and anchor.heading else label(anchor)
+def title_of(anchor: Anchor | None) -> str:
+    return words_and_id(anchor.heading[-1])[0] if anchor and anchor.heading else label(anchor)
 
 
 def matching(items: list[Item], query: str, entries: list[Entry]) -> list[Item]:

@@ -1,44 +1,64 @@
 """The Drift pane."""
 
 from collections.abc import Iterator
+from functools import partial
 from operator import attrgetter
 from typing import ClassVar
 
+from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.containers import Container
 
 from casewright.base.diffs import diff_text
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.dataset.accepting import Acceptance, accept_drift, cover_sections, foresee
-from casewright.dataset.anchoring import ignore_sections, reanchor
+from casewright.dataset.anchoring import destinations, ignore_sections, left_changed, reanchor
+from casewright.dataset.case import Case
 from casewright.dataset.drift import Drift
 from casewright.dataset.editing import set_status
+from casewright.dataset.matching import Suggestion
 from casewright.dataset.revising import Report
 from casewright.dataset.tracing import Trace
 from casewright.sources.source import Section, readable
+from casewright.tui.case_view import input_blocks
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.diff_view import diff_blocks
-from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, dotted, line, safe
+from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Clipped, Hanging, dotted, line, safe
 from casewright.tui.keys import key
-from casewright.tui.panes.drift.items import Item, item_row, items_of, matching
+from casewright.tui.panes.drift.items import Item, item_row, items_of, matching, title_of
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
+from casewright.tui.widgets.text_view import TextView
 
 ACCEPTED = "Drift accepted in the workbench"
 
 
 class DriftPane(ListPane[Item]):
     SCOPED_CSS = False
-    DEFAULT_CSS = ".-wide DriftPane Lines.home { width: 2fr; } .-wide DriftPane Lines.detail { width: 3fr; }"
+    DEFAULT_CSS = """
+    DriftPane > Container#regions { layout: grid; grid-size: 2 2; grid-columns: 2fr 1fr; grid-rows: 1fr 2fr; }
+    DriftPane #regions Lines { width: 1fr; height: 1fr; }
+    DriftPane #regions .home { column-span: 2; }
+    .-wide DriftPane > Container#regions { grid-columns: 2fr 3fr; grid-rows: 1fr 1fr; }
+    .-wide DriftPane #regions .home { column-span: 1; }
+    .-wide DriftPane #regions .detail { row-span: 2; }
+    DriftPane.-no-case #regions .detail, DriftPane.-split #regions .detail { column-span: 2; }
+    DriftPane.-no-case #case, DriftPane.-split #case { display: none; }
+    .-wide DriftPane.-no-case #regions .detail, .-wide DriftPane.-split #regions .detail { column-span: 1; }
+    .-wide DriftPane.-no-case #regions .home { row-span: 2; }
+    .-wide DriftPane.-split #case { display: block; }
+    """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("drift.accept", "a", "Accept: read the case again from its section", "accept"),
-        key("drift.reanchor", "r", "Re-anchor a gone case to the suggested section", "re-anchor"),
+        key("drift.reanchor", "r", "Re-anchor: choose the case's section, without accepting its text", "re-anchor"),
         key("drift.retire", "x", "Retire the case", "retire"),
         key("drift.ignore", "i", "Ignore the uncovered section", "ignore"),
         key("drift.cover", "c", "Make a case of the uncovered section", "make case"),
+        key("drift.unfold", "o", "List the uncovered sections that are not new, or fold them"),
         key("drift.split", "s", "Show the diff unified or side by side", "split"),
         key("drift.accept-all", "A", "Accept all that needs no judgement", "accept all"),
         key("drift.mark-all", "asterisk", "Mark every listed row, or none"),
@@ -47,6 +67,12 @@ class DriftPane(ListPane[Item]):
     def __init__(self, session: Session) -> None:
         super().__init__(session, RowList(item_row, attrgetter("identity")))
         self._side_by_side = False
+        self._unfolded = False
+        self._case = TextView(id="case")
+
+    def compose(self) -> ComposeResult:
+        yield Container(self.list, self.detail, self._case, id="regions")
+        yield self.filter_box
 
     def project_changed(self, before: Snapshot) -> None:
         if self.snapshot.drift is None or self.snapshot.drift is not before.drift:
@@ -58,7 +84,10 @@ class DriftPane(ListPane[Item]):
         def show(items: list[Item]) -> None:
             self.list.show(items, self.without_cases() or self._when_empty(), keep_place=keep_place)
 
-        self.read("list", lambda: matching(items_of(drift), query, entries) if drift else [], show, self.refused)
+        def listed() -> list[Item]:
+            return matching(items_of(drift, unfolded=self._unfolded or bool(query)), query, entries) if drift else []
+
+        self.read("list", listed, show, self.refused)
 
     def _when_empty(self) -> list[Block]:
         if (drift := self.snapshot.drift) is None:
@@ -77,13 +106,27 @@ class DriftPane(ListPane[Item]):
 
         title = dotted(item.name, item.state) if item else ""
         self.show_detail(title, lambda: self._describe(item, drift) if item and drift else [])
+        case_id = item.name if item and item.trace else None
+        self.set_class(not case_id, "-no-case")
+        self.set_class(bool(case_id) and self._side_by_side, "-split")
+
+        def show(blocks: list[Block]) -> None:
+            self._case.entitle("The case")
+            self._case.show(blocks, case_id)
+
+        self.read("case", lambda: _case_blocks(self.dataset.case(case_id)) if case_id else [], show, self.undescribed)
 
     def _describe(self, item: Item, drift: Drift) -> Iterator[Block]:
-        yield safe(item.place, MUTED)
+        yield Clipped(safe(f"{item.file}: {title_of(item.anchor)}", MUTED)) if item.trace else safe(item.place, MUTED)
         if item.trace:
             yield from self._describe_case(item.trace, drift)
         elif item.section:
-            yield from [safe("No case comes from this section."), BLANK, safe(readable(item.section.text, item.anchor))]
+            yield safe("This section is new, and has no case." if item.state == "new" else "No case comes from it.")
+            yield from [BLANK, safe(readable(item.section.text, item.anchor))]
+        elif item.folded:
+            yield safe("No case comes from these sections, and none is known to be new.")
+            yield from [self.offer("drift.unfold", "list them"), self.offer("drift.ignore", "ignore them all"), BLANK]
+            yield from (safe(title_of(section.anchor)) for section in item.folded)
         elif item.ignored:
             yield safe(f"This section was ignored ({item.ignored.why}), and has since changed or gone.\n")
             yield self.offer("drift.ignore", "go on ignoring it, or forget it if it is gone")
@@ -95,10 +138,11 @@ class DriftPane(ListPane[Item]):
             yield safe(f"✗ {drift.unreadable[trace.entry.file or '']}", BAD)
             return
         for suggestion in trace.suggestions if trace.state == "gone" else ():
-            reason = dotted(suggestion.reason, None if suggestion.sure else "not certain")
-            yield Hanging(safe("→ ", GOOD), line(str(suggestion.section), (f"  {reason}", MUTED)))
+            to = suggestion.section
+            place = title_of(to.anchor) if to.file == trace.entry.file else f"{to.file}: {title_of(to.anchor)}"
+            yield Hanging(safe("→ ", GOOD), line(place, (f"  {_evidence(suggestion)}", MUTED)))
         yield from (safe(f"▣ {path} has changed or is missing.", WARN) for path in trace.media)
-        yield safe(foresee(self.dataset, drift, trace, 1 if trace.suggestions else None), "bold")
+        yield safe(foresee(self.dataset, drift, trace), "bold")
         yield BLANK
         old, new = trace.texts()
         if old is not None:
@@ -128,7 +172,7 @@ class DriftPane(ListPane[Item]):
         self.require_current()
         self._accept(None)
 
-    def _accept(self, ids: list[str] | None, take: int | None = None) -> None:
+    def _accept(self, ids: list[str] | None) -> None:
         def done(outcome: tuple[Report, Acceptance]) -> None:
             report, left = outcome[0], outcome[1].left
             self.session.revised(report)
@@ -138,30 +182,28 @@ class DriftPane(ListPane[Item]):
                 cause = next(iter(left.values())).partition(";")[0] if len(left) == 1 else "each needs your judgement"
                 raise UsageError(f"{counted(len(left), 'case')} left: {cause}.", remedy=remedy)
 
-        self.session.work.write(lambda: accept_drift(self.dataset, ids, why=ACCEPTED, take=take), done)
+        self.session.work.write(lambda: accept_drift(self.dataset, ids, why=ACCEPTED), done)
 
     def action_reanchor(self) -> None:
-        trace = self._require_trace()
-        if trace.state != "gone":
-            raise UsageError(f"Its section is still in place. {self.session.key('drift.accept')} accepts the change.")
-        if len(trace.suggestions) == 1 or trace.destination:
-            self._accept([trace.entry.id], None if trace.destination else 1)
-        elif trace.suggestions:
-            options = [(f"{one.section}  ({one.reason})", take) for take, one in enumerate(trace.suggestions, 1)]
-            title = f"Re-anchor {trace.entry.id}"
-            self.session.ask(Picker(self.session, title, options, lambda take: self._accept([trace.entry.id], take)))
-        else:
-            self._reanchor_by_hand(trace)
+        trace, drift = self._require_trace(), self.snapshot.drift
+        if not (sections := destinations(drift.sources, trace, drift.uncovered) if drift else []):
+            raise UsageError(f"No other section could take it. {self.session.key('drift.retire')} retires it.")
+        reasons = {one.section: _evidence(one) for one in trace.suggestions}
+        options = [(dotted(title_of(one.anchor), reasons.get(one), str(one)), one) for one in sections]
+        self.session.ask(Picker(self.session, f"Re-anchor {trace.entry.id}", options, partial(self._move, trace)))
 
-    def _reanchor_by_hand(self, trace: Trace) -> None:
-        def move(to: Section) -> None:
-            why = "Re-anchored in the workbench"
-            self.session.revise(lambda: reanchor(self.dataset, trace.entry.id, to.anchor, file=to.file, why=why))
+    def _move(self, trace: Trace, to: Section) -> None:
+        def move() -> tuple[Report, bool]:
+            report = reanchor(self.dataset, trace.entry.id, to.anchor, file=to.file, why="Re-anchored in the workbench")
+            return report, left_changed(self.dataset, report)
 
-        if not (free := self.snapshot.drift.uncovered if self.snapshot.drift else []):
-            raise UsageError(f"No section is free to take it. {self.session.key('drift.retire')} retires it.")
-        title = f"Re-anchor {trace.entry.id}, keeping its question"
-        self.session.ask(Picker(self.session, title, [(str(one), one) for one in free], move))
+        def moved(outcome: tuple[Report, bool]) -> None:
+            report, is_changed = outcome
+            self.session.revised(report)
+            if is_changed:
+                self.app.notify(f"That section reads differently. {self.session.key('drift.accept')} accepts it.")
+
+        self.session.work.write(move, moved)
 
     def action_retire(self) -> None:
         ids = self._take_case_ids()
@@ -169,16 +211,16 @@ class DriftPane(ListPane[Item]):
 
     def action_cover(self) -> None:
         if not (places := [(item.file, item.anchor) for item in self.take_chosen() if item.section]):
-            raise UsageError("Only an uncovered section can become a case.")
+            raise UsageError("Only the row of one uncovered section can become a case.")
         self.session.revise(lambda: cover_sections(self.dataset, places, why="Covered in the workbench"))
 
     def action_ignore(self) -> None:
-        items = [item for item in self.take_chosen() if item.section or item.ignored]
+        items = [item for item in self.take_chosen() if item.section or item.folded or item.ignored]
         if not items or not self.snapshot.drift:
             raise UsageError("Only a section that has no case can be ignored.")
         gone = [(one.file, one.anchor) for one, state in self.snapshot.drift.stale_ignores if state == "gone"]
-        places = [(item.file, item.anchor) for item in items]
-        fresh = [(item.file, item.anchor) for item in items if item.section]
+        fresh = [(one.file, one.anchor) for item in items for one in (item.section, *item.folded) if one]
+        places = fresh + [(item.file, item.anchor) for item in items if item.ignored]
 
         def ignore() -> None:
             for drop in (False, True):
@@ -190,6 +232,10 @@ class DriftPane(ListPane[Item]):
 
         what = f"Ignored {counted(len(places), 'section')}"
         self.session.work.write(ignore, lambda _: self.session.changed(what, undo if fresh else None))
+
+    def action_unfold(self) -> None:
+        self._unfolded = not self._unfolded
+        self.refill()
 
     def action_split(self) -> None:
         self._side_by_side = not self._side_by_side
@@ -205,3 +251,12 @@ class DriftPane(ListPane[Item]):
             self.copy(diff_text(old or "", new), "the diff")
         else:
             self.copy(item.place, "its place")
+
+
+def _evidence(suggestion: Suggestion) -> str:
+    return dotted(suggestion.reason, None if suggestion.sure else "not certain")
+
+
+def _case_blocks(case: Case) -> list[Block]:
+    lines = case.lines | ({"expected": case.expected} if case.expected else {})
+    return [*input_blocks(case), *(Hanging(safe(f"{name} ", MUTED), safe(text)) for name, text in lines.items())]
