@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from casewright.base.documents import as_text
 from casewright.dataset.case import Case
-from casewright.dataset.changes import PlannedChange, plan_change
+from casewright.dataset.changes import SECTION, PlannedChange, plan_change, rehashing
 from casewright.dataset.content import rubric_number
 from casewright.dataset.history import Change, Former, History, LogRow, Note
 from casewright.dataset.merging.fields import ORDER, Fields, case_from, changed_paths, fields_of, is_same, shown
@@ -93,6 +93,14 @@ def _our_ids(ours: list[Change], theirs: list[Change]) -> dict[str, str]:
     return ids
 
 
+def _accepts(row: Change, case: Case) -> bool:
+    """Whether the row accepts new text for just the section that this case was read from."""
+    ours, theirs = case.source, row.case.source
+    if not (ours and theirs) or (ours.file, ours.anchor) != (theirs.file, theirs.anchor):
+        return False
+    return any(one["path"] == SECTION and one.get("from") == ours.sha256 for one in row.changes)
+
+
 class CaseMerge:
     def __init__(self, case_id: str, ours: History, theirs: History, wanted: Collection[Identity]) -> None:
         """`wanted` names the rows of theirs that we lack."""
@@ -155,10 +163,10 @@ class CaseMerge:
             fields = fields_of(before) | {
                 path: fields.get(path) for path in (*fields, *self.followed) if path in self.followed
             }
-        source = row.case.source if before is None or "source" in self.followed else before.source
+        source = (row.case if before is None or "source" in self.followed or _accepts(row, before) else before).source
         present = {path: value for path, value in fields.items() if value is not None}
         after = case_from(present, self._id, source.sha256 if source else None)
-        change = plan_change(before, after, revision)
+        change = plan_change(before, after, revision, rehashing(before, after))
         if change is None:  # We had it already, or chose ours. The row stays, so that it is not replayed again.
             assert before
             change = PlannedChange(

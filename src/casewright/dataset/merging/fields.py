@@ -22,7 +22,7 @@ def fields_of(case: Case | None, renamed: Mapping[str, str] | None = None) -> Fi
     fields |= {f"{name}/{item}": True for name in _SETS for item in data.pop(name, ())}
     fields |= {f"vars/{name}": [value] for name, value in data.pop("vars", {}).items()}
     data["input"] = {"input": data["input"], "media": data.pop("media", {})}
-    data.get("source", {}).pop("sha256", None)  # It is refreshed without a revision, so it is merged apart.
+    data.get("source", {}).pop("sha256", None)  # Zen refreshes it without a revision, so it is merged apart.
     return fields | data | {ORDER: list(lines)}
 
 
