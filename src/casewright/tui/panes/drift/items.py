@@ -47,6 +47,13 @@ class Item:
     def place(self) -> str:
         return f"{self.file}: {label(self.anchor)}" if self.anchor else self.file
 
+    @property
+    def plain_place(self) -> str:
+        """Without the headings' attributes."""
+        if not (self.anchor and self.anchor.heading):
+            return self.place
+        return f"{self.file}: {' > '.join(words_and_id(title)[0] for title in self.anchor.heading)}"
+
 
 def items_of(drift: Drift, *, unfolded: bool) -> list[Item]:
     cases = [Item(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, trace=one) for one in drift.cases]

@@ -25,7 +25,7 @@ from casewright.tui.case_view import input_blocks
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.diff_view import diff_blocks
-from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Clipped, Hanging, dotted, line, safe
+from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, dotted, line, safe
 from casewright.tui.keys import key
 from casewright.tui.panes.drift.items import Item, item_row, items_of, matching, title_of
 from casewright.tui.panes.list_pane import ListPane
@@ -117,7 +117,7 @@ class DriftPane(ListPane[Item]):
         self.read("case", lambda: _case_blocks(self.dataset.case(case_id)) if case_id else [], show, self.undescribed)
 
     def _describe(self, item: Item, drift: Drift) -> Iterator[Block]:
-        yield Clipped(safe(f"{item.file}: {title_of(item.anchor)}", MUTED)) if item.trace else safe(item.place, MUTED)
+        yield safe(item.plain_place, MUTED)
         if item.trace:
             yield from self._describe_case(item.trace, drift)
         elif item.section:
