@@ -31,6 +31,7 @@ async def test_layout(snapshot, tmp_path, pane, size):
         await user.sees("●1")
         await user.settle()
         assert {cell_len(row) for row in user.screen.split("\n")} == {size[0]}
+        assert "rev 1" in user.screen.partition("\n")[0]
         assert user.screen == snapshot
 
 

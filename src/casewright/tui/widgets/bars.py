@@ -32,15 +32,17 @@ class TopBar(Widget):
 
     def render(self) -> Content:
         tabs = line(*self._tabs())
-        room = max(2, self.size.width - tabs.cell_length - 1)
-        return tabs + self._state(room).right(room, ellipsis=True) if room > 8 else tabs
+        room = self.size.width - tabs.cell_length - 1
+        return tabs + self._state(room).right(room, ellipsis=True) if room > 1 else tabs
 
     def _tabs(self) -> list[Content]:
-        """Where work in progress needs the room, the other panes give up their names."""
-        tabs = [self._tab(pane, named=True) for pane in PANES]
-        needed = ROOM_FOR_PROGRESS if any(job.total for job in self._session.work.jobs) else 0
-        fits = sum(tab.cell_length for tab in tabs) + needed <= self.size.width
-        return tabs if fits else [self._tab(pane, named=False) for pane in PANES]
+        """Where the state needs the room, the other panes close up, and then give up their names."""
+        is_busy = any(job.total for job in self._session.work.jobs)
+        room = self.size.width - (ROOM_FOR_PROGRESS if is_busy else self._state(0).cell_length + 1)
+        roomy = [self._tab(pane, named=True) for pane in PANES]
+        close = [tab if pane.name == self.current else tab.rstrip() for pane, tab in zip(PANES, roomy, strict=True)]
+        fitting = (tabs for tabs in (roomy, close) if sum(tab.cell_length for tab in tabs) <= room)
+        return next(fitting, None) or [self._tab(pane, named=False) for pane in PANES]
 
     def _tab(self, pane: PaneEntry, *, named: bool) -> Content:
         drift = self._session.snapshot.drift

@@ -1,7 +1,6 @@
 """The one list: a cursor and marks over any number of rows."""
 
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from operator import indexOf
 from typing import Generic, TypeVar
@@ -68,15 +67,26 @@ class RowList(Lines, Generic[T]):
 
     def show(self, rows: Sequence[T], when_empty: Sequence[Block] = (), *, keep_place: bool = True) -> None:
         """The cursor follows its row. If that is gone, `keep_place` has it follow the next, not go to the top."""
-        place = self.cursor if keep_place else 0
-        for row in self.rows[self.cursor : self.cursor + (2 if keep_place else 1)]:
-            with suppress(ValueError):
-                place = indexOf(map(self._identify, rows), self._identify(row))
-                break
+        try:
+            place = indexOf(map(self._identify, rows), self._identify(self.rows[self.cursor]))
+        except (ValueError, IndexError):
+            place = self._successor(rows) if keep_place and self.rows else 0
         self.rows, self._when_empty = rows, when_empty
         self.hold(len(rows))
         self.refresh()
         self.move_to(place)
+
+    def _successor(self, rows: Sequence[T]) -> int:
+        """The first row that is left from the cursor on, or a new one that took the place of those that went."""
+        places = {self._identify(row): place for place, row in enumerate(rows)}
+        old = list(map(self._identify, self.rows))
+        for gone, identity in enumerate(old[self.cursor :]):
+            if (place := places.get(identity)) is not None:
+                known = set(old)
+                while gone and place and self._identify(rows[place - 1]) not in known:
+                    gone, place = gone - 1, place - 1
+                return place
+        return self.cursor
 
     def move_to(self, index: int) -> None:
         before, self.cursor = self.cursor, max(0, min(index, len(self.rows) - 1))
