@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from textwrap import dedent
 
 import pytest
 
@@ -54,11 +55,11 @@ def test_every_kind_of_drift(demo):
         for trace in drift.cases
     }
     assert found == {
-        "Return window": ("changed", ("Returns", "Return window")),
+        "Return window": ("changed", ("Returning items", "Return window")),
         "Gift wrapping": ("changed", ("Orders", "Gift wrapping")),
         "Late parcel": ("changed", ("Delivery", "Late parcel")),
-        "Too many emails": ("gone", ("Account", "Unsubscribing from the newsletter")),
-        "Broken on arrival": ("gone", ("Returns", "Broken on arrival")),
+        "Too many emails": ("gone", ("Your account", "Unsubscribing from the newsletter")),
+        "Broken on arrival": ("gone", ("Returning items", "Broken on arrival")),
         "Student discount": ("gone", None),
     }
     assert {"Click and collect", "Spare parts"} <= {section.heading.title for section in drift.uncovered}
@@ -128,4 +129,26 @@ def test_a_failure_leaves_nothing_behind(here, name):
 
     with pytest.raises(OSError, match="full"):
         create_demo(here.root / name, fail)
+    assert list(here.root.iterdir()) == []
+
+
+def test_no_two_classes_differ_only_by_case(demo):
+    classes = {entry.class_ for entry in demo.dataset.entries()}
+    assert len({name.casefold() for name in classes}) == len(classes)
+
+
+def test_the_tour_prints_nothing_on_stderr(demo):
+    tour = demo.run("demo", ".", "--headless")
+    assert (tour.err, "discounts-student-discount" in tour.out) == ("", True)
+
+
+@pytest.mark.parametrize("name", [".", "new"])
+def test_a_kill_leaves_nothing_behind(here, name, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("scratch")))
+    program = f"""
+        import os, pathlib
+        from casewright.demo.build import create_demo
+        create_demo(pathlib.Path({name!r}), lambda done, total: os._exit(9))
+    """
+    assert subprocess.run([sys.executable, "-c", dedent(program)], cwd=here.root, check=False).returncode == 9
     assert list(here.root.iterdir()) == []

@@ -1,9 +1,10 @@
 """Writing `casewright.toml`, so that its comments survive."""
 
+from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.files import read_text, write_atomic
+from casewright.base.files import read_text, rewrite, write_atomic
 from casewright.base.models import validated
 from casewright.base.project import Project, checked_name
 from casewright.base.settings import Settings, load_settings
@@ -48,7 +49,8 @@ def create_settings(project: Project) -> bool:
     return True
 
 
-def add_target(project: Project, name: str, settings: dict[str, Any]) -> None:
+def add_target(project: Project, name: str, settings: dict[str, Any]) -> list[str]:
+    """A command is written as it is given. Returns a warning for each path in it that other machines may lack."""
     import tomlkit
 
     path = project.settings_file
@@ -57,7 +59,10 @@ def add_target(project: Project, name: str, settings: dict[str, Any]) -> None:
     validated(Settings.model_validate, {"targets": {name: settings}}, "the new target")
     document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
     document.setdefault("targets", tomlkit.table(is_super_table=True))[name] = settings
-    write_atomic(path, tomlkit.dumps(document))
+    rewrite(path, tomlkit.dumps(document))
+    remedy = "To share the project, write a path from its folder, a program's bare name, or {python}."
+    words = (word.rpartition("=")[2] for word in settings.get("command", ()))
+    return [f"{word} is a path of this machine. {remedy}" for word in words if Path(word).is_absolute()]
 
 
 def remove_target(project: Project, name: str) -> None:
@@ -70,4 +75,4 @@ def remove_target(project: Project, name: str) -> None:
     for role in ("target", "judge"):
         if document.get("defaults", {}).get(role) == name:
             del document["defaults"][role]
-    write_atomic(project.settings_file, tomlkit.dumps(document))
+    rewrite(project.settings_file, tomlkit.dumps(document))

@@ -1,8 +1,10 @@
 """Reading and writing files so that a crash leaves the old content or the new, never a mixture."""
 
 import os
+import re
 import secrets
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +12,7 @@ from pathlib import Path
 from casewright.base.errors import DataError
 
 MAX_FILE_BYTES = 512 * 2**20
+_LINE_END = re.compile(rb"\r\n?|\n")
 
 
 def read_bytes(path: str | Path, *, optional: bool = False) -> bytes:
@@ -69,6 +72,21 @@ def write_atomic(path: Path, data: str | bytes) -> None:
     finally:
         scratch.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def rewrite(path: Path, text: str) -> None:
+    """For a file that people edit too. Its byte-order mark and its line ends stay, so a diff shows only the change."""
+    from difflib import SequenceMatcher
+
+    old = read_bytes(path, optional=True)
+    before = old.removeprefix(BOM_UTF8).splitlines(keepends=True)
+    after = unify_newlines(text).encode().splitlines(keepends=True)
+    usual = found[0] if (found := _LINE_END.search(old)) else b"\n"
+    lines = [line.replace(b"\n", usual) for line in after]
+    unchanged = SequenceMatcher(None, [_LINE_END.sub(b"\n", line) for line in before], after)
+    for was, now, size in unchanged.get_matching_blocks():
+        lines[now : now + size] = before[was : was + size]
+    write_atomic(path, (BOM_UTF8 if old.startswith(BOM_UTF8) else b"") + b"".join(lines))
 
 
 def sync_folder(folder: Path) -> None:

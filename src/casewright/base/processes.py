@@ -18,6 +18,8 @@ from casewright.base.text import one_line
 MAX_OUTPUT_BYTES = 32 * 2**20
 KEPT_STDERR_BYTES = 4000
 SECONDS_TO_DRAIN = 2
+PYTHON = "{python}"
+"""As a program: our own interpreter, whose path differs from machine to machine."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ def shell_command(line: str) -> tuple[str, ...]:
 
 
 def find_program(name: str, folder: Path) -> str:
+    if name == PYTHON:
+        return sys.executable
     if found := shutil.which(folder / name if Path(name).name != name else name):
         return str(found)
     remedy = f"Install it, or give its path from {folder} and make it executable. No shell is used."
@@ -89,7 +93,8 @@ async def run_process(
     code = None if stopped else transport.get_returncode()
     failure = stopped or (f"exited with status {code}" if code else None)
     stderr = collector.stderr.decode(errors="replace")
-    if failure and (said := one_line(stderr)[-400:]):
+    # A failure is stored and committed, so the paths in its traceback start at the folder.
+    if failure and (said := one_line(stderr.replace(f"{folder}{os.sep}", ""))[-400:]):
         failure += f": {said}"
     return Finished(code, collector.stdout.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), stderr, failure)
 

@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from casewright.cli.console import has_terminal, progress_bar, say
+from casewright.cli.console import has_terminal, progress_bar, say, warnings_among_results
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.cli.workbench import show_workbench
 from casewright.demo.build import DEMO_RUN, create_demo
@@ -41,6 +41,7 @@ def _tour(here: Invocation) -> None:
     here.directory = here.project.root
     for title, words in TOUR.items():
         say(f"# {title}\n$ casewright {shlex.join(words)}", bold=True)
-        root.main(words, "casewright", standalone_mode=False, obj=here)
+        with warnings_among_results():  # A step's remarks are part of the tour.
+            root.main(words, "casewright", standalone_mode=False, obj=here)
         say()
     say(f"Open it in the workbench with: casewright -C {shlex.quote(str(here.project.root))}")

@@ -7,7 +7,7 @@ import click
 from casewright.base.configuring import add_target, create_settings, remove_target
 from casewright.base.project import Project
 from casewright.base.settings import load_settings
-from casewright.cli.console import say, table
+from casewright.cli.console import say, table, warn
 from casewright.cli.invocation import Command, Group, Invocation, pass_invocation
 from casewright.skills.own import install_own_skill
 
@@ -62,7 +62,8 @@ def add(here: Invocation, /, name: str, command: tuple[str, ...], **flags: Any) 
     implied = "python" if flags["function"] else "openai" if flags["model"] else "command"
     given = {key: value for key, value in (flags | {"command": list(command)}).items() if value}
     settings = {"kind": implied} | given
-    add_target(here.project, name, settings)
+    for warning in add_target(here.project, name, settings):
+        warn(warning)
     here.answer({"name": name} | settings, lambda: say(f"Added. Try `casewright run --target {name} -n 5`."))
 
 

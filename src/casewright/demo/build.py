@@ -1,12 +1,14 @@
 """Creating the example project, by the same operations that a person would use."""
 
 import shutil
-import sys
+from contextlib import nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from casewright.base.configuring import add_target
 from casewright.base.errors import UsageError
-from casewright.base.files import write_atomic
+from casewright.base.files import new_folder, write_atomic
+from casewright.base.processes import PYTHON
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import Project
 from casewright.dataset.filters import Filters
@@ -41,25 +43,25 @@ def create_demo(folder: Path, progress: Progress = unwatched) -> Project:
     if existed and (not root.is_dir() or any(root.iterdir())):
         cause = "is not empty" if root.is_dir() else "is not a folder"
         raise UsageError(cause, place=folder, remedy="Name a new or empty folder for the demo.")
-    root.mkdir(parents=True, exist_ok=True)
-    try:
-        _build(Project(root), progress)
-    except BaseException:
-        # An existing folder is emptied, not replaced: it may be somebody's working directory.
-        for path in list(root.iterdir()) if existed else [root]:
-            _remove(path)
-        raise
+    # It is built elsewhere, so that a kill leaves no half of it. An existing folder is filled, not replaced:
+    # it may be somebody's working directory.
+    with TemporaryDirectory(prefix="casewright-") as scratch:
+        _build(Project(Path(scratch).resolve()), progress)
+        with nullcontext(root) if existed else new_folder(root) as place:
+            for path in list(Path(scratch).iterdir()):
+                shutil.move(path, place)
+            write_atomic(place / FINISHED, "`casewright demo` made this folder, and will open it again as it is.\n")
     return Project(root)
 
 
 def _build(project: Project, progress: Progress) -> None:
     _copy_files(project.root)
-    command = [sys.executable, "-S", "assistant.py", SUPPORT_PROMPT]
+    command = [PYTHON, "-S", "assistant.py", SUPPORT_PROMPT]
     add_target(project, DEMO_TARGET, {"kind": "command", "command": command, "deterministic": True})
     dataset = Dataset(project)
     make_history(dataset)
     iterate_routing_prompt(dataset, DEMO_TARGET, progress)
-    agent = {"kind": "command", "command": [sys.executable, "-S", "agent.py"], "output": "json"}
+    agent = {"kind": "command", "command": [PYTHON, "-S", "agent.py"], "output": "claude-stream"}
     add_target(project, DEMO_AGENT, agent)
     controls = Controls(progress=lambda _, done, total: progress(done, total))
     write_history(project)
@@ -67,7 +69,6 @@ def _build(project: Project, progress: Progress) -> None:
     make_suite(project, DEMO_AGENT, controls)
     _run_support_cases(dataset, progress)
     edit_specification(project)
-    write_atomic(project.root / FINISHED, "`casewright demo` made this folder, and will open it again as it is.\n")
 
 
 def _copy_files(root: Path) -> None:
@@ -85,10 +86,3 @@ def _run_support_cases(dataset: Dataset, progress: Progress) -> None:
     options = RunOptions(target=DEMO_TARGET, prompt=project.root / SUPPORT_PROMPT, name=DEMO_RUN)
     run = plan_sample(dataset, draw_sample(dataset, support, Design()), options).start()
     record_verdicts(execute(run, progress=progress))
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink()

@@ -51,7 +51,11 @@ def edit_specification(project: Project) -> None:
         text = text.replace(old, new)
     text, _ = _cut(text, "Student discount")
     text, moved = _cut(text, "Broken on arrival")
-    for section, next_class in ((NEW_DELIVERY_CASE, "Returns"), (moved, "Payments"), (NEW_PRODUCT_CASE, "Account")):
+    for section, next_class in (
+        (NEW_DELIVERY_CASE, "Returning items"),
+        (moved, "Payments"),
+        (NEW_PRODUCT_CASE, "Your account"),
+    ):
         text = text.replace(f"\n## {next_class}\n", f"\n{section}## {next_class}\n")
     write_atomic(path, text)
 

@@ -37,7 +37,7 @@ def write_history(project: Project) -> None:
 def measure_skill(project: Project, agent: str, controls: Controls) -> None:
     skill = open_skill(project.root / "skills/refund-letter")
     catalog = build_catalog(skill.folder.parent, PROFILES["claude-code"])
-    watched = TriggerOptions(agent, as_agent=True, name="refund-trigger")
+    watched = TriggerOptions(agent, name="refund-trigger")
     with plan_trigger(project, catalog, skill, require_queries(skill), watched) as experiment:
         experiment.carry_out(controls)
     with plan_runtime(project, skill, preflight(skill), RuntimeOptions(agent, trials=2, name="refund")) as experiment:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pygit2
 import tomlkit
+from pygit2.enums import FileMode
 
 from casewright.base.files import read_text, write_atomic
 from casewright.base.project import Project
@@ -45,17 +46,17 @@ def make_suite(project: Project, agent: str, controls: Controls) -> None:
 
 
 def _commit_history(folder: Path) -> None:
-    repository = pygit2.init_repository(folder, initial_head="main")
+    """Bare, since git would leave a nested working copy out when the project is committed."""
+    repository = pygit2.init_repository(folder, bare=True, initial_head="main")
+    tree = repository.TreeBuilder()
     author, parents = pygit2.Signature("Casewright demo", "demo@example.invalid", 1_750_000_000, 0), list[pygit2.Oid]()
     for message, files in COMMITS.items():
         for name, text in files.items():
-            write_atomic(folder / name, text)
-            repository.index.add(name)
-        repository.index.write()
-        parents = [repository.create_commit("HEAD", author, author, message, repository.index.write_tree(), parents)]
+            tree.insert(name, repository.create_blob(text.encode()), FileMode.BLOB)
+        parents = [repository.create_commit("HEAD", author, author, message, tree.write(), parents)]
 
 
 def _edit(task: Task, **fields: object) -> None:
     document = tomlkit.parse(read_text(task.file))
-    document.update(fields, repository=f"../../../../{REPOSITORY}")
+    document.update(fields)
     write_atomic(task.file, tomlkit.dumps(document))

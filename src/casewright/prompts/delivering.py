@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from casewright.base.documents import digest
-from casewright.base.files import read_text, write_atomic
+from casewright.base.files import read_text, rewrite, write_atomic
 from casewright.prompts.diagnosis import Shortfall, failures_in, stored_measurement
 from casewright.prompts.freeze import require_frozen
 from casewright.prompts.journal import log
@@ -79,7 +79,7 @@ def update_live_prompt(workdir: Workdir, path: Path) -> str:
     if path.is_file() and (present := read_text(path)) not in versions:
         kept = keep_aside(workdir.folder, present)
         told += f" It had edits that were never measured; they are kept in {workdir.project.relative(kept)}."
-    write_atomic(path, workdir.text_of(workdir.best()))
+    rewrite(path, workdir.text_of(workdir.best()))
     return told
 
 

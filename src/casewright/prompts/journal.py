@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from casewright.base.files import read_text, write_atomic
+from casewright.base.files import read_text, rewrite
 from casewright.base.markdown import escaped
 from casewright.prompts.measuring import Bench, Measurement
 from casewright.prompts.run_files import run_file_name, write_run_file
@@ -66,4 +66,4 @@ def log(workdir: Workdir, *paragraphs: str) -> None:
     runner = escaped(suite.target or suite.runner)
     heading = f"# Prompt log: {escaped(workdir.name)}\n\nSuite: {sizes} • thresholds {thresholds} • Runner: {runner}"
     so_far = read_text(path).rstrip() if path.exists() else heading
-    write_atomic(path, "\n\n".join([so_far, *filter(None, paragraphs)]) + "\n")
+    rewrite(path, "\n\n".join([so_far, *filter(None, paragraphs)]) + "\n")

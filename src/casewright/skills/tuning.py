@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.files import read_text, write_atomic
+from casewright.base.files import read_text, rewrite
 from casewright.base.messages import text_of
 from casewright.base.project import Project
 from casewright.base.text import tokens
@@ -106,4 +106,4 @@ class Tuning:
             raise UsageError("has a description that was never measured", place=self.skill.file, remedy=remedy)
         if description != self.skill.description:
             keep_aside(self.folder, self.skill.text)
-            write_atomic(self.skill.file, self.skill.with_description(description))
+            rewrite(self.skill.file, self.skill.with_description(description))

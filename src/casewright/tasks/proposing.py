@@ -1,5 +1,6 @@
 """Drafting a task from a real commit, and approving it."""
 
+import os
 import re
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import tomlkit
 
 from casewright.base import git
 from casewright.base.errors import UsageError
-from casewright.base.files import new_folder, read_bytes, write_atomic
+from casewright.base.files import new_folder, read_text, rewrite, write_atomic
 from casewright.base.text import one_line, slug
 from casewright.tasks.ancestry import open_source
 from casewright.tasks.manifests import SessionKind
@@ -76,9 +77,12 @@ def propose(
         raise UsageError(f"{commit_name} has no parent to be the base", place=repository, remedy="Name a later commit.")
     subject = one_line(commit.message.strip().partition("\n")[0])
     name = plain_name(name or f"{slug(subject, 40) or 'commit'}-{str(commit.id)[:7]}")
+    home = next((one.folder for one in shelf.suites() if one.name == suite), shelf.own / plain_name(suite))
+    if (folder := home / "tasks" / name).exists():
+        raise UsageError("already exists", place=folder, remedy="Give the task another name.")
     text = NEW_TASK.format(
         session=session,
-        repository=tomlkit.item(repository.resolve().as_posix()).as_string(),
+        repository=tomlkit.item(_portable(repository.resolve(), folder.resolve()).as_posix()).as_string(),
         base=commit.parent_ids[0],
         change=commit.id,
         criteria=tomlkit.item(CRITERIA[session].format(subject)).as_string(),
@@ -86,9 +90,6 @@ def propose(
     )
     if session == "process" and (tests := _tests_in(commit)):
         text += HIDDEN_TESTS.format(files=tomlkit.item(tests).as_string())
-    home = next((one.folder for one in shelf.suites() if one.name == suite), shelf.own / plain_name(suite))
-    if (folder := home / "tasks" / name).exists():
-        raise UsageError("already exists", place=folder, remedy="Give the task another name.")
     shelf.own.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not (home / SUITE_FILE).exists():
         write_atomic(home / SUITE_FILE, NEW_SUITE)
@@ -96,6 +97,14 @@ def propose(
         write_atomic(staging / TICKET, commit.message)
         write_atomic(staging / TASK_FILE, text)
     return Suite(home).task(name)
+
+
+def _portable(repository: Path, folder: Path) -> Path:
+    """From the task's folder, where the two can be moved together; failing that, from the home folder."""
+    home = Path.home().resolve()
+    if any(folder.is_relative_to(one) and not home.is_relative_to(one) for one in (repository, *repository.parents)):
+        return Path(os.path.relpath(repository, folder))
+    return "~" / repository.relative_to(home) if repository.is_relative_to(home) else repository
 
 
 def _tests_in(commit: pygit2.Commit) -> list[str]:
@@ -107,7 +116,7 @@ def set_approval(task: Task, *, approved: bool = True) -> bool:
     """Changes that one word of the file. False when it already said so."""
     if task.is_approved == approved:
         return False
-    document = tomlkit.parse(read_bytes(task.file).decode("utf-8-sig"))
+    document = tomlkit.parse(read_text(task.file))
     document["state"] = "approved" if approved else "proposed"
-    write_atomic(task.file, tomlkit.dumps(document))
+    rewrite(task.file, tomlkit.dumps(document))
     return True

@@ -2,6 +2,7 @@
 
 It loads the installed skill whose description shares most words with the request, and says the lines that the skill
 quotes. In a repository, it carries out each line of its prompt that reads: In `FILE`, replace `OLD` with `NEW`.
+It prints its events as Claude Code does.
 """
 
 import json
@@ -30,7 +31,10 @@ def main() -> None:
             Path(name).write_text(text.replace(old, new), encoding="utf-8")
             calls.append({"name": "Edit", "input": {"file_path": name}})
             said.append(f"I changed `{old}` to `{new}` in {name}.")
-    json.dump({"output": "\n".join(said) or "I could not see what to do.", "tool_calls": calls}, sys.stdout)
+    uses = [{"type": "tool_use", "id": f"call-{number}", **call} for number, call in enumerate(calls)]
+    result = {"type": "result", "subtype": "success", "result": "\n".join(said) or "I could not see what to do."}
+    for event in ({"type": "assistant", "message": {"content": uses}}, result):
+        sys.stdout.write(json.dumps(event) + "\n")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ cases:
       - Confirms that the order can still be cancelled
       - Points to the Orders page
   - id: chat-remembers-the-item
-    class: Returns
+    class: Returning items
     complexity: complex
     tags: [conversation]
     input:
@@ -24,7 +24,7 @@ cases:
       - Says that it cannot be returned unless faulty
       - Is tactful about the wedding
   - id: chat-already-tried-that
-    class: Account
+    class: Your account
     complexity: complex
     tags: [conversation, upset]
     input:

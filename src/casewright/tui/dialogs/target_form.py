@@ -44,7 +44,8 @@ def ask_for_target(session: Session, then: Callable[[], object]) -> None:
                 settings["command"] = _words(settings["command"])
                 find_program(settings["command"][0], session.project.root)
             name = settings.pop("name", "")
-            add_target(session.project, name, {"kind": kind, **settings})
+            for warning in add_target(session.project, name, {"kind": kind, **settings}):
+                session.app.notify(warning, severity="warning")
 
         session.ask(Form(session, KINDS[kind], QUESTIONS[kind], submit, lambda _: then()))
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from casewright.base.errors import CasewrightError, UsageError
-from casewright.base.files import read_text, write_atomic
+from casewright.base.files import read_text, rewrite
 from casewright.base.text import counted, has_words
 from casewright.tasks.proposing import set_approval
 from casewright.tasks.standings import Standings
@@ -128,7 +128,7 @@ class TasksPane(ListPane[Listed]):
         task = self._require_task()
         before = read_text(task.file)
         if (text := edit_text(self.app, before, task.file.name)) != before:
-            self.session.work.write(lambda: write_atomic(task.file, text), lambda _: self.refill())
+            self.session.work.write(lambda: rewrite(task.file, text), lambda _: self.refill())
 
     def action_prepare(self) -> None:
         def done(folder: Path) -> None:
