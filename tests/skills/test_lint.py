@@ -128,3 +128,33 @@ def test_dataset_import_reads_a_skills_case_sets(here):
     here.run("dataset", "import", here.write("q.json", [{"query": "hello", "should_trigger": False}]), "--why", "w")
     assert list(here.dataset.case("e").lines.values()) == [assertions[0], "not_contains sorry", "regex a+"]
     assert [entry.expected for entry in here.dataset.entries()] == [None, "NO"]
+
+
+def test_a_misnamed_file_is_reported(here, add_skill):
+    folder = add_skill()
+    (folder / "SKILL.md").rename(folder / "skill.md")
+    add_skill("plotter", "Draws charts.")
+    for place in ("skills", "skills/ledger", "skills/ledger/skill.md"):
+        assert [one["code"] for one in here.json("skill", "lint", place, code=1)["findings"]] == ["FM009"]
+    assert "not named SKILL.md" in here.json("skill", "catalog", "skills")["excluded"][0]["why"]
+    assert "Rename it" in here.run("skill", "draft", "skills/ledger", code=2).err
+
+
+def test_review_offers_what_draft_points_to(here, add_skill):
+    add_skill(root="old"), add_skill()
+    here.write("skills/ledger/send.py", "import requests\nrequests.get(url)\n")
+    here.write("skills/ledger/evals/evals.json", {"evals": []})
+    drafted = here.run("skill", "draft", "skills/ledger", "--since", "old", code=1).out
+    review = drafted.split("`casewright ")[1].partition("`")[0].split()
+    first, *others = here.json(*review)
+    assert first["case"]["source"] == "improvement"
+    assert here.json(*review, "--accept", first["key"], "--set", "prompt=Send", "--set", "assertions=sent") == others
+
+
+@pytest.mark.parametrize("edits", [(), ("--set", "expectations=It apologises")])
+def test_accepting_a_draft_says_what_it_leaves_unchecked(here, add_skill, edits):
+    add_skill()
+    here.write("skills/ledger/evals/expectations.md", '- Says "paid in full" and apologises for the delay\n')
+    [draft] = here.json("skill", "review", "skills/ledger")
+    told = here.run("skill", "review", "skills/ledger", "--accept", draft["key"], *edits).err
+    assert ("apologises for the delay" in told) == (not edits)

@@ -113,3 +113,18 @@ def test_discover_and_advise(here, session):
 )
 def test_secrets_are_masked(text, shown):
     assert masked(text) == shown
+
+
+def test_bookkeeping_is_not_unknown_and_a_denied_load_was_still_chosen(here, session):
+    kinds = "api-request", "api-request-blob", "atis-latch", "call-started", "cost-state", "tools-used"
+    *asked, refusal = loads("book this bill", failed=True)
+    session(
+        "one",
+        *({"type": kind, "sessionId": "s"} for kind in kinds),
+        {"type": "a-new-link", "sessionId": "s", "parentUuid": None},
+        *asked,
+        refusal | {"toolDenialKind": "user-rejected"},
+    )
+    session("rollout-two", *({"type": kind, "payload": {}} for kind in ("world_state", "token_usage_record")))
+    found = here.json("skill", "advise", "skills/ledger", "--history-dir", "history")
+    assert (found["unknown"], found["routed"], found["work"]["loads"]) == (1, ["book this bill"], 0)

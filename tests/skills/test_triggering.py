@@ -119,7 +119,9 @@ def test_an_agent_is_watched_and_a_tree_gives_a_matrix(here, add_skill):
 
 @pytest.mark.parametrize(("edit", "decision"), [("Takes ours.", "KEEP"), ("Takes ours and theirs.", "REVERT")])
 def test_tuning_keeps_no_description_that_takes_a_neighbours_queries(here, add_skill, server, edit, decision):
-    add_skill(), add_skill("plotter", "Draws charts.")
+    file = add_skill() / "SKILL.md"
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    add_skill("plotter", "Draws charts.")
     ours, theirs = [sentence(n) for n in range(20)], [sentence(99)]
     queries(here, "ledger", ours, [sentence(n) for n in range(30, 40)]), queries(here, "plotter", theirs)
     here.model("m", server)
@@ -133,6 +135,7 @@ def test_tuning_keeps_no_description_that_takes_a_neighbours_queries(here, add_s
     assert "leak" in here.run(*tune, here.write("d.txt", f"Use for {ours[0]}"), code=2).err.lower()
     assert here.json(*tune, here.write("d.txt", edit), code=None)["rounds"][-1]["decision"] == decision
     assert (edit in here.read("skills/ledger/SKILL.md")) == (decision == "KEEP")
+    assert file.read_bytes().count(b"\r\n") == 5
     if decision == "KEEP":
         assert "Keeps the books" in next(here.root.glob("prompts/skill-ledger/replaced-*.md")).read_text()
         add_skill(description="My own careful edit.")

@@ -1,6 +1,6 @@
 import json
 
-from tests.tui.driving import piloted, workbench
+from tests.tui.driving import aside, piloted, workbench
 
 SKILL = "skills/refund-letter/evals"
 
@@ -59,3 +59,46 @@ async def test_a_better_description_shows_in_the_next_trigger_run(demo):
         await user.press("enter")
         await user.sees("The results are on")
     assert len(list(demo.root.glob("runs/refund-letter-with*"))) == 2
+
+
+@piloted
+async def test_the_cursor_skips_no_row(here):
+    here.write("a/SKILL.md", "---\nname: b\ndescription: Keeps the books.\n---\n")
+    claims = [f"- Does the {word} thing with the books\n" for word in ("first", "second", "third", "fourth", "fifth")]
+    here.write("a/evals/expectations.md", "".join([claims[0], *claims]))
+    async with workbench(here, "skills", (140, 40)) as user:
+        await user.sees("fifth")
+        await user.press("j")
+        here.edit("a/SKILL.md", "name: b", "name: c")
+        await user.sees("is named c")
+        assert user.pane.list.current.finding.code == "FM008"
+        await user.press("j", "space", "space", "space", "k", "x")
+        assert "fourth" in user.pane.list.current.suggestion.text
+        await user.press("space", "a")
+        assert user.app.screen.query("TextArea").first().text == claims[3][2:-1]
+
+
+@piloted
+async def test_accepting_a_draft_says_what_it_leaves_unchecked(demo):
+    async with workbench(demo, "skills", (140, 40)) as user:
+        await user.type("/expectation five")
+        await user.press("enter", "a")
+        assert "checks only" in user.told and "undoes it" in user.told
+        await user.press("u", "e", "ctrl+s")
+        assert "checks only" in user.told
+
+
+@piloted
+async def test_the_form_and_the_command_agree_on_what_is_an_agent(here):
+    here.write("skills/a/SKILL.md", "---\nname: a\ndescription: Keeps the books.\n---\n")
+    here.write("skills/a/evals/eval_queries.json", [{"query": "book it", "should_trigger": True}])
+    here.program("wrapper", 'print(json.dumps({"output": "YES"}))', output="json")
+    async with workbench(here, "skills", (140, 40)) as user:
+        await user.sees("Keeps the books")
+        await user.press("t")
+        await user.sees("at most 1 call")
+        await user.press("enter")
+        await user.sees("The results are on")
+    aside(here.run, "skill", "trigger", "skills/a")
+    by_form, by_command = (json.loads(path.read_bytes())["arm"] for path in here.root.glob("runs/*/run.json"))
+    assert by_form == by_command

@@ -11,7 +11,7 @@ from casewright.base.errors import DataError, UsageError
 from casewright.base.files import read_text
 from casewright.base.text import one_line
 from casewright.skills import wording
-from casewright.skills.skill import NAME, Skill, find_skills
+from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, find_skills
 
 OPENING, CLOSING = "<available_skills>", "</available_skills>"
 PACKAGE_FILE = "node_modules/@deepseek-ai/dsh-tool-skill/lib/index.js"
@@ -173,8 +173,8 @@ def build_catalog(root: Path, profile: Profile, framing: Framing | None = None, 
     roots += [Path.home() / folder for folder in profile.folders if with_user]
     winners: dict[str, Skill] = {}
     excluded: dict[Path, str] = {}
-    for skill, is_too_deep in (found for one in roots for found in _candidates(one, profile)):
-        if fault := _too_deep(skill) if is_too_deep else _fault(skill, profile):
+    for skill, misplaced in (found for one in roots for found in _candidates(one, profile)):
+        if fault := misplaced or _fault(skill, profile):
             excluded[skill.file] = fault
         elif winners.setdefault(skill.name, skill) is not skill:
             excluded[skill.file] = f"{winners[skill.name].file} has its name, and comes first"
@@ -184,15 +184,19 @@ def build_catalog(root: Path, profile: Profile, framing: Framing | None = None, 
     return Catalog(profile, framing or Framing(), listed, excluded)
 
 
-def _too_deep(skill: Skill) -> str:
+def _misplaced(skill: Skill, folder: Path) -> str | None:
+    if skill.file.name != FILE:
+        return f"it {MISNAMED}"
+    if skill.folder.samefile(folder):
+        return None
     home = skill.folder.parent.as_posix()
     fitting = (f", or use --profile {name}" for name, one in PROFILES.items() if home.endswith(one.folders))
     return f"it is too deep in its folder; name the folder that holds it{next(fitting, '')}"
 
 
-def _candidates(root: Path, profile: Profile) -> Iterator[tuple[Skill, bool]]:
+def _candidates(root: Path, profile: Profile) -> Iterator[tuple[Skill, str | None]]:
     for path in sorted(root.iterdir(), key=lambda path: path.name.casefold()) if root.is_dir() else ():
         if path.is_dir():
-            yield from ((skill, not skill.folder.samefile(path)) for skill in find_skills(path))
+            yield from ((skill, _misplaced(skill, path)) for skill in find_skills(path, misnamed_too=True))
         elif path.suffix == ".md" and profile.is_strict:
-            yield Skill(path.absolute()), False
+            yield Skill(path.absolute()), None

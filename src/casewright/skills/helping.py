@@ -14,9 +14,10 @@ from casewright.dataset.importing.dialects.dialect import as_list
 from casewright.runs.gate.evidence import Verdict
 from casewright.runs.gate.stored import gate_graded
 from casewright.runs.results import Result, Results
+from casewright.runs.skill_loads import skills_loaded
 from casewright.runs.suites import latest_experiment
 from casewright.runs.summary import Summary, summarise
-from casewright.skills import case_sets, installing, wording
+from casewright.skills import case_sets, wording
 from casewright.skills.case_sets import Eval
 from casewright.skills.lint import undeclared
 from casewright.skills.skill import Skill
@@ -44,10 +45,7 @@ class Runtime:
         return results.run.trial_at(result.offset).reply or Reply(output="")
 
     def loaded(self, results: Results, result: Result) -> bool:
-        return self.skill.name in installing.skills_loaded(self._reply(results, result))
-
-    def _score(self, results: Results, result: Result) -> float:
-        return float(result.outcome == "passed" and (results is self.without or self.loaded(results, result)))
+        return self.skill.name in skills_loaded(self._reply(results, result))
 
     @cached_property
     def summaries(self) -> list[Summary]:
@@ -59,7 +57,7 @@ class Runtime:
 
     def verdict(self, earlier: Results | None = None) -> Verdict | None:
         """Against no skill, or against an earlier run with it."""
-        return gate_graded(earlier or self.without, self.with_, self._score) if self.complete else None
+        return gate_graded(earlier or self.without, self.with_, lambda _, one: _counts(one)) if self.complete else None
 
     @cached_property
     def rates(self) -> dict[str, dict[str, Rate]]:
@@ -80,7 +78,7 @@ class Runtime:
         steps = [marks.get(key) == "pass" for key in process] if is_graded else []
         rest = [mark == "pass" for key, mark in marks.items() if key not in process]
         return {
-            "strict": [bool(self._score(results, result))] if is_graded else [],
+            "strict": [_counts(result)] if is_graded else [],
             "completion": [all(rest)] if rest else [],
             "process": [all(steps)] if steps else [],
             "process_items": steps,
@@ -89,7 +87,7 @@ class Runtime:
 
     @property
     def passed_without_skill(self) -> int:
-        return sum(one.outcome == "passed" and not self.loaded(self.with_, one) for one in self.with_.trials)
+        return sum(one.passed_without_skill for one in self.with_.trials)
 
     def excesses(self) -> dict[str, int]:
         """Calls to a forbidden tool, and trials over their limit of calls. They are counted, and fail nothing."""
@@ -102,7 +100,7 @@ class Runtime:
 
     def _behaviour(self, evals: Sequence[Eval]) -> bool | None:
         ids = {one.case.id for one in evals if one.case}
-        scores = [self._score(self.with_, one) for one in self.with_.trials if one.case.id in ids and one.is_decided]
+        scores = [_counts(one) for one in self.with_.trials if one.case.id in ids and one.is_decided]
         return sum(scores) * 2 > len(scores) if scores else None
 
     def readings(self) -> Iterator[dict[str, Any]]:
@@ -148,6 +146,10 @@ class Runtime:
             "readings": list(self.readings()),
             "complete": self.complete,
         }
+
+
+def _counts(result: Result) -> bool:
+    return result.graded_outcome == "passed" and not result.skill_missed
 
 
 def _reading(about: str, expected: bool | None, promised: bool, behaves: bool | None) -> dict[str, Any]:

@@ -1,24 +1,21 @@
-"""Putting skills in an agent's fresh folder, and telling from its tool calls which it loaded."""
+"""Putting skills in an agent's fresh folder."""
 
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from casewright.base.checksums import checksum
-from casewright.base.documents import as_text, digest
+from casewright.base.documents import digest
 from casewright.base.errors import UsageError
 from casewright.base.settings import CommandSettings, TargetSettings
 from casewright.runs.workplace import require_agent
 from casewright.skills import capabilities
 from casewright.skills.skill import FILE, NAME, Skill
-from casewright.skills.transcripts.codex import skill_read_by
-from casewright.skills.transcripts.turns import SKILL_FILE, bare_name
-from casewright.targets.protocol import Reply
 
 
-def is_watchable(settings: TargetSettings) -> bool:
-    """It reports its tool calls."""
-    return isinstance(settings, CommandSettings) and settings.output != "text"
+def is_agent(settings: TargetSettings) -> bool:
+    """It prints an agent's stream. JSON may wrap a model as well as an agent, so there the user must say."""
+    return isinstance(settings, CommandSettings) and settings.output.endswith("-stream")
 
 
 def require_watchable(name: str, settings: TargetSettings) -> CommandSettings:
@@ -65,17 +62,3 @@ def install(skill: Skill, agent: CommandSettings, start: Path) -> None:
         copy = home / (FILE if path == skill.file else path.relative_to(skill.folder))
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, copy)
-
-
-def skills_loaded(reply: Reply) -> list[str]:
-    """Anywhere in the run, in order. A load that failed is none."""
-    names = []
-    for call in (call for call in reply.tool_calls if not call.failed):
-        given = call.input if isinstance(call.input, dict) else {}
-        if call.name.lower() == "skill":
-            names.append(bare_name(given.get("skill") or given.get("name") or given.get("command")))
-        elif call.name == "Read" and (found := SKILL_FILE.search(as_text(given.get("file_path")))):
-            names.append(found[1])
-        elif name := skill_read_by(as_text(given.get("command"))):
-            names.append(name)
-    return names

@@ -13,10 +13,10 @@ from casewright.base.text import one_line
 from casewright.skills import capabilities, case_sets, wording
 from casewright.skills.config import Config, Severity, is_waived
 from casewright.skills.frontmatter import frontmatter_faults
-from casewright.skills.skill import Skill, siblings
+from casewright.skills.skill import FILE, MISNAMED, Skill, siblings
 
 SEVERITIES: dict[str, Severity] = {
-    **dict.fromkeys(("FM001", "FM002", "FM003", "FM004", "FM005", "FM007", "EV004", "EV009"), "error"),
+    **dict.fromkeys(("FM001", "FM002", "FM003", "FM004", "FM005", "FM007", "FM009", "EV004", "EV009"), "error"),
     **dict.fromkeys(("FM006", "FM008", "CS001", "EV008", "CB004"), "warning"),
 }
 """Every other rule is info."""
@@ -65,6 +65,9 @@ def _weighed(found: Finding, skill: Skill, config: Config) -> Finding | None:
 
 
 def _examine(skill: Skill, tree: Sequence[Skill]) -> Iterator[Finding]:
+    if skill.file.name != FILE:
+        yield Finding("FM009", skill.file, 1, MISNAMED, f"Rename it to {FILE}.")
+        return
     if not _is_readable(skill):
         yield Finding("FM002", skill.file, 1, "is not UTF-8 text", "Save it as UTF-8.")
         return

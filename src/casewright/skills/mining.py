@@ -29,7 +29,7 @@ class Mined:
     def add(self, session: Session) -> None:
         for turn in session.turns:
             first = turn.calls[0] if turn.calls and not turn.invoked else None
-            if not (first and first.kind == "load" and not first.failed and turn.prompt):
+            if not (first and first.kind == "load" and (first.denied or not first.failed) and turn.prompt):
                 continue
             prompt = one_line(turn.prompt)
             names_it = re.search(rf"(?<![\w-]){re.escape(first.subject)}(?![\w-])", prompt, re.IGNORECASE | re.ASCII)

@@ -1,5 +1,6 @@
 """Drafts and mined queries, accepted or dropped one at a time. A case that is already there is never altered."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, Literal
 
 from casewright.base.documents import as_text, digest, pretty, read_document
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.files import write_atomic
+from casewright.base.files import read_bytes, rewrite, write_atomic
 from casewright.base.messages import text_of
 from casewright.dataset.importing.dialects.dialect import Row
 from casewright.skills import case_sets
@@ -74,16 +75,28 @@ class Suggestion:
             return todos[0]
         return None if self.row.keys() & {"expectations", "assertions", "outputs", "process"} else "checks nothing"
 
+    @property
+    def unchecked(self) -> str | None:
+        """A draft's checks hold only a claim's quoted words and its file. The rest needs the judge."""
+        if "claim" not in self.row or self.row.get("expectations"):
+            return None
+        checks = ", ".join([*self.row.get("assertions", ()), *self.row.get("outputs", ())])
+        return (
+            f"{self.row['id']} checks only {checks}, and nothing else of “{self.row['claim']}”. "
+            "To have the rest judged, write it under expectations."
+        )
 
-def suggestions(skill: Skill, mined: Sequence[Row] = ()) -> list[Suggestion]:
+
+def suggestions(skill: Skill, mined: Sequence[Row] = (), since: str | None = None) -> list[Suggestion]:
     """Those that are neither settled nor in the skill's case sets."""
     path = case_sets.evals_file(skill)
     held = {("draft", as_text(one.row.get("prompt"))) for one in (case_sets.read_evals(skill, path) if path else ())}
     held |= {("query", text_of(case.input)) for case in case_sets.read_queries(case_sets.query_files(skill))}
-    found = [Suggestion(skill, "draft", digest(row["prompt"])[:8], row) for row in draft_cases(skill)]
+    found = [Suggestion(skill, "draft", digest(row["prompt"])[:8], row) for row in draft_cases(skill, since)]
     found += [Suggestion(skill, "query", digest([row["query"]])[:8], row) for row in mined]
     settled = _reviewed(skill)
-    return [one for one in found if one.key not in settled and (one.kind, one.text) not in held]
+    distinct = {one.key: one for one in found}.values()
+    return [one for one in distinct if one.key not in settled and (one.kind, one.text) not in held]
 
 
 def _reviewed(skill: Skill) -> list[str]:
@@ -103,9 +116,9 @@ def settle(accepted: Sequence[Suggestion], dropped: Sequence[Suggestion] = ()) -
     for one in (*accepted, *dropped):
         documents.setdefault(one.skill.folder / REVIEWED, _reviewed(one.skill)).append(one.key)
     before = {path: path.read_bytes() if path.exists() else None for path in documents}
-    after = {path: pretty(document, indent=2) for path, document in documents.items()}
-    for path, content in after.items():
-        write_atomic(path, content)
+    for path, text in {path: _in_its_style(path, document) for path, document in documents.items()}.items():
+        rewrite(path, text)
+    after = {path: path.read_bytes() for path in documents}
 
     def undo() -> None:
         for path in (path for path in after if not path.exists() or path.read_bytes() != after[path]):
@@ -114,6 +127,13 @@ def settle(accepted: Sequence[Suggestion], dropped: Sequence[Suggestion] = ()) -
             path.unlink() if content is None else write_atomic(path, content)
 
     return undo
+
+
+def _in_its_style(path: Path, document: object) -> str:
+    """Indented as the file is."""
+    found = re.search(rb"^[ \t]+", read_bytes(path, optional=True), re.MULTILINE)
+    step = found[0].decode() if found else "  "
+    return re.sub(r"(?m)^ +", lambda depth: step * len(depth[0]), pretty(document, indent=1).decode())
 
 
 def _add(one: Suggestion, documents: dict[Path, Any]) -> None:

@@ -12,6 +12,7 @@ from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.files import decode, read_bytes, unify_newlines
 
 FILE = "SKILL.md"
+MISNAMED = f"is not named {FILE} exactly, so a harness may not find it"
 NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 MAX_DEPTH = 5
 NOT_SEARCHED = (".git", ".venv", "node_modules", "__pycache__", "dataset", "runs")
@@ -95,20 +96,24 @@ class Skill:
         return re.sub(entry, lambda _: f"description: {quoted}", self.text, count=1, flags=re.MULTILINE)
 
 
-def find_skills(root: Path) -> list[Skill]:
+def find_skills(root: Path, *, misnamed_too: bool = False) -> list[Skill]:
     """The skill at `root`, or all beneath it."""
-    root = root.parent if root.name == FILE else root
+    root = root.parent if root.name.lower() == FILE.lower() else root
     found = []
     for folder, subfolders, names in os.walk(root, followlinks=True):
         is_deep = len(Path(folder).relative_to(root).parts) >= MAX_DEPTH
         subfolders[:] = [] if FILE in names or is_deep else sorted(set(subfolders) - set(NOT_SEARCHED))
-        found += [Skill(Path(os.path.abspath(folder), FILE))] if FILE in names else []  # noqa: PTH100 (keeps links)
+        misnamed = sorted(name for name in names if misnamed_too and name.lower() == FILE.lower())
+        for name in [FILE] if FILE in names else misnamed:
+            found.append(Skill(Path(os.path.abspath(folder), name)))  # noqa: PTH100 (keeps links)
     return found
 
 
-def require_skills(root: Path) -> list[Skill]:
-    if skills := find_skills(root):
+def require_skills(root: Path, *, misnamed_too: bool = False) -> list[Skill]:
+    if skills := find_skills(root, misnamed_too=misnamed_too):
         return skills
+    for skill in find_skills(root, misnamed_too=True):
+        raise UsageError(MISNAMED, place=skill.file, remedy=f"Rename it to {FILE}.")
     raise UsageError(f"holds no {FILE}", place=root, remedy="Name a skill's folder, or one with skills in it.")
 
 

@@ -8,10 +8,11 @@ from tempfile import TemporaryDirectory
 
 from casewright.base.errors import UsageError
 from casewright.base.project import Project
-from casewright.base.settings import CommandSettings, load_settings
+from casewright.base.settings import load_settings
 from casewright.dataset.case import Case
 from casewright.dataset.importing.dialects.skills import NO, YES
 from casewright.runs.arms import arm_of
+from casewright.runs.skill_loads import skills_loaded
 from casewright.runs.staging import Staging
 from casewright.runs.suites import Experiment, SuiteArm
 from casewright.runs.workplace import START, Workplace
@@ -32,7 +33,7 @@ class TriggerOptions:
     target: str | None = None
     trials: int = 1
     as_agent: bool | None = None
-    """By default, a command that prints an agent's stream is one."""
+    """By default, `installing.is_agent` decides."""
     trusted: bool = False
     name: str | None = None
 
@@ -90,11 +91,8 @@ def _arm(
 ) -> Iterator[SuiteArm]:
     known = load_settings(project)
     settings = known.targets[name := known.target_name(options.target)]
-    arm, streams = (
-        arm_of(project, name, settings),
-        isinstance(settings, CommandSettings) and "stream" in settings.output,
-    )
-    if not (streams if options.as_agent is None else options.as_agent):
+    arm = arm_of(project, name, settings)
+    if not (installing.is_agent(settings) if options.as_agent is None else options.as_agent):
         yield SuiteArm("trigger", arm.replace(prompt=prompt, answers=answers), settings)
         return
     agent = installing.require_watchable(name, settings)
@@ -102,7 +100,7 @@ def _arm(
 
     def interpret(reply: Reply) -> Reply:
         """A run that was cut short by its budget has still shown what it loads."""
-        return reply.replace(output=answer_of(installing.skills_loaded(reply)), reasoning=reply.output, truncated=False)
+        return reply.replace(output=answer_of(skills_loaded(reply)), reasoning=reply.output, truncated=False)
 
     with TemporaryDirectory(prefix="casewright-") as parcel:
         for skill in catalog.skills:

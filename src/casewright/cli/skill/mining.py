@@ -11,7 +11,7 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.text import counted, one_line
 from casewright.cli.console import progress_bar, say, table, warn
 from casewright.cli.invocation import Command, Invocation, options, pairs, pass_invocation
-from casewright.cli.skill.writing import config_option, how_to_keep, say_findings
+from casewright.cli.skill.writing import config_option, earlier_copy, how_to_keep, say_findings, since_option
 from casewright.skills import advice, discovery, reviewing
 from casewright.skills.case_sets import query_files
 from casewright.skills.config import Config, load_config
@@ -60,7 +60,8 @@ def history(here: Invocation, path: str, history_dir: tuple[str, ...], apply: bo
     def describe() -> None:
         if rows:
             say(table(["should", "query"], ([row.get("category", "trigger"), row["query"]] for row in rows)))
-        advice = f" {how_to_keep(query_files(skill), ' --history')}" if rows else ""
+        flags = [word for folder in history_dir for word in ("--history-dir", folder)] or ["--history"]
+        advice = f" {how_to_keep(query_files(skill), path, *flags)}" if rows else ""
         say(f"Wrote {written}." if written else f"{counted(len(rows), 'query', 'queries')}.{advice}")
 
     here.answer(
@@ -75,6 +76,7 @@ def history(here: Invocation, path: str, history_dir: tuple[str, ...], apply: bo
 @click.option("--set", "edits", multiple=True, metavar="FIELD=TEXT", help="Edit what is accepted; lists take lines.")
 @click.option("--history", "with_history", is_flag=True, help="Offer queries from your transcripts too.")
 @history_option
+@since_option
 @pass_invocation
 def review(here: Invocation, /, path: str, **flags: Any) -> None:
     """Take drafts and mined queries one by one. Cases that are already there stay as they are."""
@@ -82,15 +84,20 @@ def review(here: Invocation, /, path: str, **flags: Any) -> None:
     if flags["with_history"] or flags["history_dir"]:
         with _transcripts(here, flags["history_dir"], load_config(skill.folder)) as transcripts:
             mined = mine(skill, transcripts).queries()
-    offered = {one.key: one for one in reviewing.suggestions(skill, mined)}
+    since = earlier_copy(here, flags["since"])
+    offered = {one.key: one for one in reviewing.suggestions(skill, mined, since)}
     hint = "" if mined else " Mined queries are on offer only with --history."
+    hint += "" if since else " Drafts of gained capabilities need --since."
     for key in {*flags["accept"], *flags["drop"]} - set(offered):
         raise UsageError(f"nothing with the key {key!r} is on offer", remedy=choices(key, offered) + hint)
     edits = pairs(flags["edits"], "--set", "FIELD=TEXT")
-    reviewing.settle([offered[key].edited(edits) for key in flags["accept"]], [offered[key] for key in flags["drop"]])
+    accepted = [offered[key].edited(edits) for key in flags["accept"]]
+    reviewing.settle(accepted, [offered[key] for key in flags["drop"]])
     if flags["accept"] or flags["drop"]:
         warn(f"Accepted {len(flags['accept'])} and dropped {len(flags['drop'])}.")
-    left = reviewing.suggestions(skill, mined)
+    for gap in filter(None, (one.unchecked for one in accepted)):
+        warn(gap)
+    left = reviewing.suggestions(skill, mined, since)
     rows = [[one.key, one.label, one_line(one.text, 80)] for one in left]
     data = [{"key": one.key, "kind": one.kind, "case": one.row} for one in left]
     here.answer(data, lambda: say(table(["key", "", "text"], rows) if rows else "Nothing is left to review."))

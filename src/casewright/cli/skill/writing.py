@@ -1,5 +1,6 @@
 """The verbs that read a skill's own files: lint and draft."""
 
+import shlex
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
@@ -17,11 +18,18 @@ from casewright.skills.lint import lint
 from casewright.skills.skill import open_skill, require_skills
 
 config_option = click.option("--config", metavar="FILE", help="[default: sqs.config.json beside the skills]")
+since_option = click.option("--since", metavar="REF|DIR", help="Add a case for each capability gained since this copy.")
 COLOURS = {"error": "red", "warning": "yellow"}
 
 
-def how_to_keep(existing: object, flags: str = "") -> str:
-    return f"`casewright skill review{flags}` adds them to its case set." if existing else "--apply writes them."
+def how_to_keep(existing: object, *words: str) -> str:
+    """`words` make `skill review` offer the same rows."""
+    review = f"`casewright skill review {shlex.join(words)}` adds them to its case set."
+    return review if existing else "--apply writes them."
+
+
+def earlier_copy(here: Invocation, since: str | None) -> str | None:
+    return str(here.path(since)) if since and here.path(since).is_dir() else since
 
 
 def say_findings(here: Invocation, findings: Iterable[dict[str, Any]]) -> None:
@@ -44,7 +52,7 @@ def lint_(here: Invocation, path: str, config: str | None, strict: bool) -> Exit
 
     Runs none of the skill's code. Exits with 1 on a warning or an error.
     """
-    skills = require_skills(root := here.path(path))
+    skills = require_skills(root := here.path(path), misnamed_too=True)
     findings = [one.to_json() for one in lint(skills, load_config(root, here.path(config) if config else None))]
 
     def describe() -> None:
@@ -57,7 +65,7 @@ def lint_(here: Invocation, path: str, config: str | None, strict: bool) -> Exit
 
 @click.command(cls=Command)
 @click.argument("path", metavar="SKILL")
-@click.option("--since", metavar="REF|DIR", help="Add a case for each capability gained since this copy.")
+@since_option
 @click.option("--apply", is_flag=True, help="Write evals/evals.json, unless there is one.")
 @pass_invocation
 def draft(here: Invocation, path: str, since: str | None, apply: bool) -> Exit:
@@ -66,7 +74,7 @@ def draft(here: Invocation, path: str, since: str | None, apply: bool) -> Exit:
     Exits with 1 when there are drafts and they were not written.
     """
     skill = open_skill(here.path(path))
-    rows = draft_cases(skill, str(here.path(since)) if since and here.path(since).is_dir() else since)
+    rows = draft_cases(skill, earlier_copy(here, since))
     written = write_evals(skill, rows) if apply else None
 
     def describe() -> None:
@@ -77,7 +85,8 @@ def draft(here: Invocation, path: str, since: str | None, apply: bool) -> Exit:
                     ([row["source"], row["id"], one_line(row["prompt"], 80)] for row in rows),
                 )
             )
-        end = f"Wrote {written}. Fill in each TODO." if written else how_to_keep(evals_file(skill))
+        keep = how_to_keep(evals_file(skill), path, *(["--since", since] if since else []))
+        end = f"Wrote {written}. Fill in each TODO." if written else keep
         say(
             f"{counted(len(rows), 'case')} drafted. {end if rows else 'List what you expect in evals/expectations.md.'}"
         )

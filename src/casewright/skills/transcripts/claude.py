@@ -3,25 +3,10 @@
 import re
 from typing import Any
 
-from casewright.skills.transcripts.turns import Call, Session, bare_name
+from casewright.runs.skill_loads import bare_name
+from casewright.skills.transcripts.turns import Call, Session
 
-PASSED_OVER = frozenset(
-    [
-        "summary",
-        "progress",
-        "queue-operation",
-        "file-history-snapshot",
-        "ai-title",
-        "custom-title",
-        "agent-name",
-        "last-prompt",
-        "permission-mode",
-        "mode",
-        "pr-link",
-        "worktree-state",
-        "tag",
-    ]
-)
+PASSED_OVER = ("summary", "progress", "file-history-snapshot", "file-history-delta", "attribution-snapshot")
 _KINDS = {"Bash": "run", "PowerShell": "run", "Read": "read", "Skill": "load"}
 _KINDS |= dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), "edit")
 _WRAPPER = re.compile(r"\s*<(ide_opened_file|ide_selection|system-reminder)>.*?</\1>", re.DOTALL)
@@ -52,7 +37,7 @@ class ClaudeReader:
         elif kind == "system":
             if record.get("subtype") == "compact_boundary":
                 session.begin(None)
-        elif kind not in PASSED_OVER:
+        elif kind not in PASSED_OVER and not _is_bookkeeping(record):
             session.unknown += 1
 
     def _assistant(self, message: dict[str, Any]) -> None:
@@ -75,6 +60,7 @@ class ClaudeReader:
         for block in results:
             if call := self._pending.pop(block.get("tool_use_id"), None):
                 call.failed, call.result_size = bool(block.get("is_error")), len(_text(block.get("content")))
+                call.denied = "toolDenialKind" in record
         if results or record.get("sourceToolUseID"):
             return
         if record.get("isMeta") and self._command and not _text(content).startswith("<local-command"):
@@ -95,6 +81,11 @@ class ClaudeReader:
             self._command = bare_name(command[1])
         elif text and not text.startswith(_NOISE):
             self._session.begin(text)
+
+
+def _is_bookkeeping(record: dict[str, Any]) -> bool:
+    """About the session, and no link in its conversation. Releases keep adding such kinds, so they are not listed."""
+    return "sessionId" in record and "parentUuid" not in record
 
 
 def _text(content: Any) -> str:

@@ -4,17 +4,27 @@ import json
 import re
 from typing import Any
 
-from casewright.skills.transcripts.turns import SKILL_FILE, Call, Session
+from casewright.runs.skill_loads import skill_read_by
+from casewright.skills.transcripts.turns import Call, Session
 
-KINDS = ("session_meta", "turn_context", "event_msg", "response_item", "compacted")
+KINDS = (
+    "compacted",
+    "dynamic_tools_updated",
+    "event_msg",
+    "inter_agent_communication",
+    "inter_agent_communication_metadata",
+    "realtime_item",
+    "response_item",
+    "retained_context",
+    "security_risk_score",
+    "session_meta",
+    "token_usage_record",
+    "turn_context",
+    "world_state",
+)
 _SHELLS = ("exec_command", "shell", "shell_command")
-_READS = re.compile(r"\b(cat|sed -n|head|less|bat|nl|Get-Content|type)\b")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update) File: (.+)", re.MULTILINE)
 _EXIT = re.compile(r'(?:exited with code|Exit code:|"exit_code":) ?(\d+)')
-
-
-def skill_read_by(command: str) -> str | None:
-    return found[1] if _READS.search(command) and (found := SKILL_FILE.search(command)) else None
 
 
 class CodexReader:

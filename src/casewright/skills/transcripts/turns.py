@@ -1,11 +1,9 @@
 """A session as turns: what a person asked, and what the agent then did."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 MAX_KEPT = 2000
-SKILL_FILE = re.compile(r"skills[/\\](?:\.system[/\\])?([\w.-]+)[/\\]SKILL\.md")
 
 
 @dataclass(slots=True)
@@ -15,6 +13,8 @@ class Call:
     subject: str
     """The skill, the command or the file."""
     failed: bool = False
+    denied: bool = False
+    """It failed for want of permission, so the agent's choice still stands."""
     result_size: int = 0
 
 
@@ -49,8 +49,3 @@ class Session:
     def did(self, kind: str, subject: object) -> Call:
         self.turns[-1].calls.append(call := Call(kind, str(subject)[:MAX_KEPT]))
         return call
-
-
-def bare_name(skill: object) -> str:
-    """Without a plugin's prefix, or a command's slash."""
-    return str(skill).strip().lstrip("/").rpartition(":")[2]

@@ -8,7 +8,7 @@ from casewright.runs.budget import Budget
 from casewright.runs.suites import Experiment
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import PROFILES, build_catalog
-from casewright.skills.installing import is_watchable
+from casewright.skills.installing import is_agent
 from casewright.skills.reviewing import Suggestion, settle
 from casewright.skills.runtime import DEFAULT_TRIALS, RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import Skill
@@ -19,9 +19,12 @@ from casewright.tui.display import Block
 from casewright.tui.session import Session
 from casewright.tui.work import Job
 
+Undo = Callable[[], None]
 Planner = Callable[[Answers], AbstractContextManager[Experiment]]
 TRUSTED = "yes: its programs may run, unsandboxed"
 TRUST = Question("trust", "no", options=["no", TRUSTED])
+WAYS = {"": None, "watch it run": True, "ask it": False}
+HOW = Question("how", hint="watch a command that streams, and ask any other", options=list(WAYS))
 HINTS = {
     "expectations": "sentences for the judge, one on each line",
     "assertions": "words that the reply must hold, or re:PATTERN or not:WORD",
@@ -29,7 +32,11 @@ HINTS = {
 }
 
 
-def edit(session: Session, suggestion: Suggestion, done: Callable[[Callable[[], None]], object]) -> None:
+def edit(session: Session, suggestion: Suggestion, done: Callable[[list[Suggestion], Undo], object]) -> None:
+    def accept(given: Answers) -> tuple[list[Suggestion], Undo]:
+        accepted = [suggestion.edited(given)]
+        return accepted, settle(accepted)
+
     questions = [
         Question(name, text, options=["yes", "no"])
         if name == "trigger"
@@ -37,7 +44,7 @@ def edit(session: Session, suggestion: Suggestion, done: Callable[[Callable[[], 
         for name, text in suggestion.fields.items()
     ]
     title = f"Edit and accept · {session.key('form.submit')} goes ahead"
-    session.ask(Form(session, title, questions, lambda given: settle([suggestion.edited(given)]), done, precious=True))
+    session.ask(Form(session, title, questions, accept, lambda settled: done(*settled), precious=True))
 
 
 def trigger(session: Session, skill: Skill, done: Callable[[], object]) -> None:
@@ -45,11 +52,11 @@ def trigger(session: Session, skill: Skill, done: Callable[[], object]) -> None:
 
     def plan(answers: Answers) -> AbstractContextManager[Experiment]:
         catalog = build_catalog(skill.folder.parent, PROFILES[answers["profile"]])
-        watched = answers["target"] in _agents(session)
+        watched = WAYS[answers["how"]]
         options = TriggerOptions(answers["target"], trials_of(answers) or 1, watched, answers["trust"] == TRUSTED)
         return plan_trigger(session.project, catalog, skill, queries, options)
 
-    questions = [Question("profile", "dsh", options=list(PROFILES)), Question("trials", hint="1 of each query")]
+    questions = [HOW, Question("profile", "dsh", options=list(PROFILES)), Question("trials", hint="1 of each query")]
     _ask(session, f"Does {skill.name} trigger?", questions, plan, done)
 
 
@@ -67,11 +74,6 @@ def runtime(session: Session, skill: Skill, done: Callable[[], object]) -> None:
         Question("trials", hint=f"{DEFAULT_TRIALS} of each case"),
     ]
     _ask(session, f"Does {skill.name} help?", questions, plan, done)
-
-
-def _agents(session: Session) -> list[str]:
-    targets = load_settings(session.project).targets
-    return [name for name, settings in targets.items() if is_watchable(settings)]
 
 
 def _ask(session: Session, title: str, questions: list[Question], plan: Planner, done: Callable[[], object]) -> None:
@@ -94,5 +96,6 @@ def _ask(session: Session, title: str, questions: list[Question], plan: Planner,
         session.work.background(job, work, lambda _: done())
 
     targets = load_settings(session.project).targets
-    target = Question("target", next(iter(_agents(session) or targets)), options=list(targets))
+    first = max(targets, key=lambda name: is_agent(targets[name]))
+    target = Question("target", first, options=list(targets))
     session.ask(Form(session, title, [target, *questions, TRUST, LIMIT], check, start, cost=preview))

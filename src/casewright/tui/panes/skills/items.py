@@ -40,9 +40,10 @@ class Item:
 
 
 def items_in(root: Path, mined: Mapping[Path, Sequence[Row]]) -> Iterator[Item]:
-    for skill in find_skills(root):
+    for skill in find_skills(root, misnamed_too=True):
         yield Item(skill)
-        yield from (Item(skill, finding=one) for one in lint([skill], load_config(skill.folder)))
+        # The cursor could not tell two equal rows apart.
+        yield from (Item(skill, finding=one) for one in dict.fromkeys(lint([skill], load_config(skill.folder))))
         with suppress(DataError):  # A file that cannot be read is among the findings.
             yield from [Item(skill, suggestion=one) for one in suggestions(skill, mined.get(skill.file, ()))]
 

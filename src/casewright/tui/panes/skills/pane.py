@@ -56,7 +56,7 @@ class SkillsPane(ListPane[Item]):
         self.follow(self._files)
 
     def _files(self) -> Iterator[Path]:
-        for skill in find_skills(self.session.project.root):
+        for skill in find_skills(self.session.project.root, misnamed_too=True):
             yield from (*skill.folder.glob("*"), *skill.folder.glob("*/*"))
 
     def project_changed(self, before: Snapshot) -> None:
@@ -113,35 +113,41 @@ class SkillsPane(ListPane[Item]):
             return found
         raise UsageError("Only a draft or a mined query, marked +, is accepted, edited or dropped.")
 
-    def _settled(self, what: str, undo: Callable[[], None]) -> None:
+    def _settled(self, what: str, accepted: list[Suggestion], undo: Callable[[], None]) -> None:
         def undo_and_show() -> None:
             undo()
             self.session.soon(self.refill)
 
         self.session.changed(what, undo_and_show)
+        if gaps := [one.unchecked for one in accepted if one.unchecked]:
+            told = f"{what}. {self.session.key('pane.undo')} undoes it."
+            self.notify("\n".join([told, *gaps]), severity="warning", timeout=15)
         self.refill()
 
-    def _settle(self, verb: str, chosen: list[Suggestion], write: Callable[[], Callable[[], None]]) -> None:
+    def _settle(self, verb: str, chosen: list[Suggestion], accepted: list[Suggestion]) -> None:
         self._items = [item for item in self._items if item.suggestion not in chosen]
         self._narrow(keep_place=True)  # At once, so that the next key meets the next row.
-        self.session.work.write(write, partial(self._settled, f"{verb} {counted(len(chosen), 'suggestion')}"))
+        done = partial(self._settled, f"{verb} {counted(len(chosen), 'suggestion')}", accepted)
+        self.session.work.write(lambda: settle(accepted, [] if accepted else chosen), done)
 
     def action_accept(self) -> None:
         chosen = self._take_suggestions()
         ready = [one.edited({}) for one in chosen]
         if len(chosen) == 1 and ready[0].lacks:
-            self.action_edit()
+            self._edit(chosen[0])
         elif lacking := sum(bool(one.lacks) for one in ready):
             raise UsageError(f"{counted(lacking, 'marked draft')} must be edited first, so none was accepted.")
         else:
-            self._settle("Accepted", chosen, lambda: settle(ready))
+            self._settle("Accepted", chosen, ready)
 
     def action_drop(self) -> None:
-        chosen = self._take_suggestions()
-        self._settle("Dropped", chosen, lambda: settle([], chosen))
+        self._settle("Dropped", self._take_suggestions(), accepted=[])
 
     def action_edit(self) -> None:
-        forms.edit(self.session, self._take_suggestions()[0], partial(self._settled, "Accepted 1 suggestion"))
+        self._edit(self._take_suggestions()[0])
+
+    def _edit(self, suggestion: Suggestion) -> None:
+        forms.edit(self.session, suggestion, partial(self._settled, "Accepted 1 suggestion"))
 
     def action_history(self) -> None:
         job, folder = Job("Reading sessions", total=1), self.require_current().skill.folder

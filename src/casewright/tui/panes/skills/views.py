@@ -28,6 +28,8 @@ def suggestion_blocks(suggestion: Suggestion) -> Iterator[Block]:
         yield Hanging(safe(f"{'it':14}", MUTED), safe(category))
     if lacks := suggestion.edited({}).lacks:
         yield safe(f"\n! It {lacks}", WARN)
+    elif suggestion.unchecked:
+        yield safe(f"\n! {suggestion.unchecked}", WARN)
 
 
 def routing_blocks(routing: Routing) -> Iterator[Block]:
