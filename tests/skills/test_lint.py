@@ -158,3 +158,10 @@ def test_accepting_a_draft_says_what_it_leaves_unchecked(here, add_skill, edits)
     [draft] = here.json("skill", "review", "skills/ledger")
     told = here.run("skill", "review", "skills/ledger", "--accept", draft["key"], *edits).err
     assert ("apologises for the delay" in told) == (not edits)
+
+
+def test_an_unknown_key_of_the_config_is_named(here, add_skill):
+    add_skill()
+    here.write("skills/sqs.config.json", {"rulse": {"CS001": "off"}, "comment": "ours"})
+    told = here.run("skill", "lint", "skills").err
+    assert ("rulse" in told, "rules" in told, "comment" in told) == (True, True, False)

@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from casewright.base.documents import read_document
-from casewright.base.models import Record, validated
+from casewright.base.models import Record, unread, validated
+from casewright.base.omissions import REMARKS, name_omissions
 
 FILE = "sqs.config.json"
 LINES_FOR_FILE_WAIVERS = 25
@@ -28,7 +29,8 @@ def load_config(root: Path, given: Path | None = None) -> Config:
     path = given or next((one / FILE for one in (root, root.resolve().parent) if (one / FILE).is_file()), None)
     if path is None:
         return Config()
-    config = validated(Config.model_validate, read_document(path), path)
+    config = validated(Config.model_validate, document := read_document(path), path)
+    name_omissions(path, unread(document, config, REMARKS))
     folders = {"mistakes": config.mistakes, "history": config.history}
     return config.replace(**{key: str(path.parent / Path(one).expanduser()) for key, one in folders.items() if one})
 
