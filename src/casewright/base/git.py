@@ -10,7 +10,7 @@ from casewright.base.files import stamp
 if TYPE_CHECKING:
     from pygit2 import Blob, Commit, Repository, Tree
 
-STOPPED_HEADS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
+STOPPED_HEADS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD", "REVERT_HEAD")
 
 
 def repository_at(folder: Path) -> "Repository | None":
@@ -89,6 +89,17 @@ def subtree(commit: "Commit", path: str) -> "Tree | None":
 
     found = commit.tree if path == "." else commit.tree[path] if path in commit.tree else None  # noqa: SIM401
     return found if isinstance(found, pygit2.Tree) else None
+
+
+def content(tree: "Tree | None", name: str) -> bytes:
+    """Empty when there is no such file."""
+    import pygit2
+
+    return blob.data if tree and name in tree and isinstance(blob := tree[name], pygit2.Blob) else b""
+
+
+def conflicts(repository: "Repository") -> list[str]:
+    return sorted({entry.path for sides in repository.index.conflicts or () for entry in sides if entry})
 
 
 def blobs_in(tree: "Tree | None", prefix: str = "") -> "Iterator[tuple[str, Blob]]":

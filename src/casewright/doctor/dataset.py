@@ -20,8 +20,9 @@ from casewright.dataset.content import standalone_case
 from casewright.dataset.editing import set_status
 from casewright.dataset.history import Change, parse_log_row
 from casewright.dataset.manifest import Manifest, Revision
-from casewright.dataset.merging.branches import unfinished_merge
-from casewright.dataset.merging.finish import merge_dataset
+from casewright.dataset.merging.ancestors import fault_in
+from casewright.dataset.merging.branches import unfinished_merge, working_side
+from casewright.dataset.merging.gaps import relisted
 from casewright.dataset.merging.replay import HAND_EDITS
 from casewright.dataset.merging.side import Side
 from casewright.dataset.revising import Draft, revise
@@ -29,6 +30,7 @@ from casewright.dataset.snapshots import Snapshot
 from casewright.dataset.store import MANIFEST, REVISIONS, Dataset, case_file, log_file
 from casewright.doctor.lines import Parser, examine_lines
 from casewright.doctor.problems import Problem, keep_copy
+from casewright.runs.merging import merge_project
 
 
 def examine_dataset(dataset: Dataset) -> list[Problem]:
@@ -53,7 +55,7 @@ def _markers(dataset: Dataset) -> Iterator[Problem]:
     def mend() -> None:
         for path in marked:
             keep_copy(dataset.project, path)
-        merge_dataset(dataset)
+        merge_project(dataset)
 
     return (Problem("conflict", str(path), "holds git conflict markers", consistency.MERGE_IT, mend) for path in marked)
 
@@ -90,7 +92,7 @@ def _manifest(dataset: Dataset) -> Iterator[Problem]:
 
 def _missing_logs(dataset: Dataset) -> Iterator[Problem]:
     def strike(case_id: str) -> None:
-        rows = (_relisted(one, case_id, None).to_json() for one in dataset.revisions())
+        rows = (relisted(one, {case_id: None}).to_json() for one in dataset.revisions())
         _replace(dataset, {REVISIONS: b"".join(map(json_line, rows))})
 
     for case_id in sorted({case_id for one in dataset.revisions() for case_id in one.ids} - _logged(dataset)):
@@ -138,7 +140,10 @@ def _history(dataset: Dataset) -> Iterator[Problem]:
             raise consistency.UnmergedError(branches.situation, place=dataset.folder)
         consistency.require_listed(dataset, dataset.entries())
     except consistency.UnmergedError as error:
-        yield Problem("history", error.place, error.cause, error.remedy, partial(merge_dataset, dataset))
+        yield Problem("history", error.place, error.cause, error.remedy, partial(merge_project, dataset))
+    else:
+        if fault := fault_in(dataset, working_side(dataset)):
+            yield Problem("history", str(dataset.folder), fault, consistency.MERGE_IT, partial(merge_project, dataset))
 
 
 def _twins(dataset: Dataset) -> Iterator[Problem]:
@@ -157,13 +162,6 @@ def _twins(dataset: Dataset) -> Iterator[Problem]:
                 partial(_rename, dataset, case_id, free),
             )
             return  # One at a time, so that each new name is still free.
-
-
-def _relisted(revision: Revision, old: str, new: str | None) -> Revision:
-    lists = {name: getattr(revision, name) for name in ("added", "updated", "retired", "restored", "restarted")}
-    return revision.replace(
-        **{name: [kept for one in ids if (kept := new if one == old else one)] for name, ids in lists.items()}
-    )
 
 
 def _rename(dataset: Dataset, old: str, new: str) -> None:
@@ -186,7 +184,7 @@ def _rename(dataset: Dataset, old: str, new: str) -> None:
         revision = Revision.model_validate(said | ids_by_effect([]) | {"updated": [new]})
         side = Side(
             manifest.replace(revision=case.rev),
-            [*(_relisted(one, old, new) for one in dataset.revisions()), revision],
+            [*(relisted(one, {old: new}) for one in dataset.revisions()), revision],
             {new: rows},
             {new: case},
         )

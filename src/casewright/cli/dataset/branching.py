@@ -28,8 +28,8 @@ SIDES: "dict[str, Choice]" = {"ours": "ours", "theirs": "theirs"}
 @dry_run_option
 @pass_invocation
 def merge(here: Invocation, ours: bool, theirs: bool, take: tuple[str, ...], dry_run: bool) -> Exit:
-    """Finish a git merge, rebase or cherry-pick that touched dataset/. Exits with 1 while a conflict is unsettled."""
-    from casewright.dataset.merging.finish import merge_dataset
+    """Finish a git merge, rebase, cherry-pick, revert or stash pop. Exits with 1 while a conflict is unsettled."""
+    from casewright.runs.merging import merge_project
 
     taken = pairs(take, "--take", "KEY=ours or KEY=theirs")
     if (ours and theirs) or set(taken.values()) - set(SIDES):
@@ -37,7 +37,7 @@ def merge(here: Invocation, ours: bool, theirs: bool, take: tuple[str, ...], dry
             "a conflict goes to one side", remedy="Give --ours or --theirs, and --take KEY=ours or =theirs."
         )
     prefer = SIDES.get("ours" if ours else "theirs" if theirs else "")
-    report = merge_dataset(
+    report = merge_project(
         here.dataset, prefer=prefer, take={key: SIDES[one] for key, one in taken.items()}, dry_run=dry_run
     )
     here.answer(report.to_json(), lambda: _describe(report, dry_run))
@@ -54,6 +54,8 @@ def _describe(report: "MergeReport", dry_run: bool) -> None:
         say(conflict.key, bold=True)
         say(table(["ours", "│", "theirs"], ([left, "│", right] for left, right in zip_longest(*columns))) + "\n")
     brought = f"{counted(len(report.replayed), 'revision')} and {counted(report.notes, 'note')}"
+    for remark in report.remarks:
+        say(remark)
     if report.conflicts:
         say(f"{counted(len(report.conflicts), 'conflict')}; nothing was written. Add --ours, --theirs or --take.")
     elif dry_run:

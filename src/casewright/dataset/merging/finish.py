@@ -9,7 +9,7 @@ from casewright.base import transactions
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.files import read_bytes
 from casewright.dataset import consistency
-from casewright.dataset.merging import branches
+from casewright.dataset.merging import ancestors, branches
 from casewright.dataset.merging.cases import Choice, Conflict
 from casewright.dataset.merging.replay import Merged, replay
 from casewright.dataset.merging.side import Side
@@ -27,12 +27,23 @@ class MergeReport:
     stopped: str | None = None
     unmerged: Sequence[str] = ()
     """Files outside the dataset."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The other side's runs and samples that had to take another name."""
+    mended: str | None = None
+    """What was wrong with a history that no merge was waiting on."""
 
     @property
     def next_step(self) -> str:
         step = f"Go on with `git {self.stopped} --continue`." if self.stopped else "Commit it."
+        if self.stopped == branches.STASH:
+            step = "Git has kept the stash; `git stash drop` removes it."
         others = ", ".join(self.unmerged[:5])
         return f"{step} First settle what is unmerged elsewhere: {others}" if others else step
+
+    @property
+    def remarks(self) -> list[str]:
+        mended = [f"The history needed mending: {self.mended}."] if self.mended else []
+        return mended + [f"Both sides have {old}, so theirs is {new}." for old, new in self.renamed.items()]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -40,6 +51,8 @@ class MergeReport:
             "replayed": [{"from": old, "to": new} for old, new in self.replayed.items()],
             "notes": self.notes,
             "conflicts": [conflict.to_json() for conflict in self.conflicts],
+            "renamed": [{"from": old, "to": new} for old, new in self.renamed.items()],
+            "mended": self.mended,
         }
 
 
@@ -60,6 +73,10 @@ def merge_dataset(
         for key in set(take or ()) - set(met):
             raise UsageError(f"there is no conflict {key!r}", remedy=choices(key, met))
         report = MergeReport(False, found.replayed, found.notes, found.conflicts) if found else MergeReport()
+        if not (report.conflicts or (found and found.is_partial) or stopped):
+            side = found.side if found else branches.working_side(dataset)
+            if fault := ancestors.fault_in(dataset, side):
+                found, report = Merged(ancestors.made_whole(dataset, side), {}, 0, []), replace(report, mended=fault)
         if dry_run or report.conflicts:
             return replace(report, stopped=stopped)
         if found:
@@ -69,7 +86,7 @@ def merge_dataset(
         revise(dataset, lambda draft: draft.files_to_settle.update(pending), why="Record which sources are settled")
     own, others = branches.unmerged_paths(dataset)
     if stopped or (found and own):
-        branches.stage(dataset)
+        branches.stage(dataset.folder)
     return replace(report, merged=bool(found), stopped=stopped, unmerged=others)
 
 
@@ -83,12 +100,11 @@ def _worked_out(dataset: Dataset, choose: Callable[[Conflict], Choice | None]) -
         known = sides.ours.identities() | sides.theirs.identities() | sides.base.identities()
         later = replace(sides.working, cases={}, manifest=merged.side.manifest)
         added = replay(merged.side, later, Side(merged.side.manifest), choose, known)
-        return replace(merged, side=added.side, conflicts=merged.conflicts + added.conflicts)
+        return replace(merged, side=added.side, conflicts=merged.conflicts + added.conflicts, is_partial=True)
     try:
         consistency.require_numbering(dataset)
         consistency.require_listed(dataset, dataset.entries())
     except DataError:
-        names = {path.relative_to(dataset.folder).as_posix() for path in dataset.folder.glob("*/*.json*")}
-        ours, theirs = untangle(branches.working_side(dataset, names))
+        ours, theirs = untangle(branches.working_side(dataset))
         return replay(ours, theirs, Side(), choose)
     return None

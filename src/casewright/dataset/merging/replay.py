@@ -26,6 +26,8 @@ class Merged:
     notes: int
     conflicts: list[Conflict]
     """Those that nobody has settled. While there are any, `side` must not be written."""
+    is_partial: bool = False
+    """`side` has only the cases that the merge concerns."""
 
 
 def replay(
@@ -102,17 +104,15 @@ def _manifest(
     )
 
 
-def adopt_hand_edits(side: Side, at: str, by: Author) -> None:
+def adopt_hand_edits(side: Side, at: str, by: Author, why: str = HAND_EDITS) -> None:
     """Give a revision to each case that differs from its log, since only what is in a log is replayed."""
     number = side.manifest.revision + 1
     logged = {case_id: side.history(case_id).at(number) for case_id in side.cases}
     changes = [one for case_id, case in side.cases.items() if (one := plan_change(logged[case_id], case, number))]
     for one in changes:
-        row = Change(
-            type="change", rev=number, at=at, op=one.op, changes=one.changes, why=HAND_EDITS, by=by, case=one.case
-        )
+        row = Change(type="change", rev=number, at=at, op=one.op, changes=one.changes, why=why, by=by, case=one.case)
         side.logs[one.case.id].append(row)
         side.cases[one.case.id] = one.case
     if changes:
-        side.revisions.append(Revision(rev=number, at=at, why=HAND_EDITS, by=by, **ids_by_effect(changes)))
+        side.revisions.append(Revision(rev=number, at=at, why=why, by=by, **ids_by_effect(changes)))
         side.manifest = side.manifest.replace(revision=number)

@@ -22,9 +22,9 @@ _THEIR_HALF = re.compile(rb"^(?:\|{7}|={7}).*?^>{7}[^\n]*$|^<{7}[^\n]*$", re.MUL
 
 
 def identity(row: Revision | LogRow) -> Identity:
-    """What stays the same however often merges renumber a row."""
+    """What stays the same however often merges renumber a row, or its run is renamed."""
     if isinstance(row, Note):
-        return row.at, str(row.by), row.kind, row.text, row.run, row.attempt, row.verdict, *row.rubric.values()
+        return row.at, str(row.by), row.kind, row.text, row.attempt, row.verdict, *row.rubric.values()
     return row.at, str(row.by), row.why
 
 

@@ -12,7 +12,7 @@ def untangle(mixed: Side) -> tuple[Side, Side]:
     """Ours is the first run of rising numbers. Theirs is the rest, with any change that no revision lists."""
     revisions = list({identity(revision): revision for revision in mixed.revisions}.values())
     end = next((n for n in range(1, len(revisions)) if revisions[n].rev <= revisions[n - 1].rev), len(revisions))
-    ours, theirs = revisions[:end], revisions[end:] + _unlisted(mixed, revisions)
+    ours, theirs = revisions[:end], revisions[end:] + unlisted(mixed, revisions)
     fork = min((revision.rev for revision in theirs), default=mixed.manifest.revision + 1)
     shared = [revision for revision in ours if revision.rev < fork]
     theirs = shared + sorted(theirs, key=lambda revision: revision.rev)
@@ -20,7 +20,7 @@ def untangle(mixed: Side) -> tuple[Side, Side]:
     return _only(mixed, ours, their_own, is_theirs=False), _only(mixed, theirs, their_own, is_theirs=True)
 
 
-def _unlisted(mixed: Side, revisions: list[Revision]) -> list[Revision]:
+def unlisted(mixed: Side, revisions: list[Revision]) -> list[Revision]:
     listed = {(one.rev, one.why, case_id) for one in revisions for case_id in one.ids}
     orphans: dict[Identity, list[Change]] = {}
     for case_id in mixed.logs:

@@ -8,7 +8,8 @@ from textual.widget import Widget
 
 from casewright.base.text import counted
 from casewright.dataset.merging.cases import Choice, Conflict
-from casewright.dataset.merging.finish import MergeReport, merge_dataset
+from casewright.dataset.merging.finish import MergeReport
+from casewright.runs.merging import merge_project
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import BLANK, MUTED, Hanging, SideBySide, line, safe
@@ -23,10 +24,11 @@ def finish_merge(session: Session, take: dict[str, Choice] | None = None) -> Non
             session.ask(Conflicts(session, report.conflicts, take or {}))
             return
         replayed = f"Replayed {counted(len(report.replayed), 'revision')}. {report.next_step}"
-        session.app.notify(replayed if report.merged else "The dataset needs no merging.", timeout=10)
+        said = replayed if report.merged else "The dataset needs no merging."
+        session.app.notify("\n".join([*report.remarks, said]), timeout=10)
         session.look()
 
-    session.work.write(lambda: merge_dataset(session.dataset, take=take), done)
+    session.work.write(lambda: merge_project(session.dataset, take=take), done)
 
 
 class Conflicts(Dialog):
