@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ import pydantic_core
 
 from casewright.base.errors import DataError
 from casewright.base.files import read_text
+from casewright.base.omissions import Unread, name_omissions
 
 YAML_SUFFIXES = (".yaml", ".yml")
 T = TypeVar("T")
@@ -22,14 +24,16 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def read_document(path: Path) -> Any:
-    parse = parse_yaml if path.suffix.lower() in YAML_SUFFIXES else parse_json
-    return parse(read_text(path), path)
+    text = read_text(path)
+    return parse_yaml(text, path) if path.suffix.lower() in YAML_SUFFIXES else parse_json(text, path, watchful=True)
 
 
-def parse_json(text: str, place: str | Path, *, line: int = 1, literal: bool = False) -> Any:
-    """With `literal`, a number that would lose its spelling (1.10) stays text."""
+def parse_json(text: str, place: str | Path, *, line: int = 1, literal: bool = False, watchful: bool = False) -> Any:
+    """With `literal`, a number that would lose its spelling (1.10) stays text. With either, a repeated key is named."""
+    members = partial(_naming_repeats, place) if literal or watchful else None
     try:
-        return shallow(json.loads(text, parse_float=_float_as_written if literal else None), place)
+        value = json.loads(text, parse_float=_float_as_written if literal else None, object_pairs_hook=members)
+        return shallow(value, place)
     except json.JSONDecodeError as error:
         raise DataError(
             f"is not valid JSON ({error.msg})",
@@ -39,6 +43,12 @@ def parse_json(text: str, place: str | Path, *, line: int = 1, literal: bool = F
     except (RecursionError, ValueError):
         remedy = "Flatten it, and put very long numbers in quotes."
         raise DataError("is nested too deeply or holds a huge number", place=place, remedy=remedy) from None
+
+
+def _naming_repeats(place: str | Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        name_omissions(place, [Unread(f"the first {key} of two") for key, value in pairs if value != members[key]])
+    return members
 
 
 def shallow(value: T, place: str | Path) -> T:

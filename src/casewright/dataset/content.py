@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, GetJsonSchemaHandler, JsonValue, field_v
 from pydantic_core import CoreSchema
 
 from casewright.base.models import Model, validated
+from casewright.base.omissions import Unread, unread_keys
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity, RubricLine, ValidInput
 from casewright.dataset.checks import Check, ScalarText, number_in
 
@@ -75,6 +76,12 @@ class Content(Model):
 def content_of(case: Case) -> dict[str, Any]:
     """A case's own fields, as a proposal would give them."""
     return {name: value for name, value in case.to_json().items() if name in CONTENT_FIELDS}
+
+
+def unread_in_rubric(fields: dict[str, Any]) -> list[Unread]:
+    lines = fields.get("rubric")
+    given = lines if isinstance(lines, list | tuple) else ()
+    return [one for line in given for one in unread_keys(line, ProposedLine.model_fields, "rubric.")]
 
 
 def rubric_number(line_id: str | None) -> int:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.models import validated
+from casewright.base.models import unread, validated
+from casewright.base.omissions import name_omissions
 from casewright.dataset.case import CONTENT_FIELDS, Case, Status
-from casewright.dataset.content import content_of
+from casewright.dataset.content import content_of, unread_in_rubric
 from casewright.dataset.media import adopt_paths
 from casewright.dataset.proposals import ProposedCase, apply_cases
 from casewright.dataset.revising import Draft, Report, revise
@@ -84,6 +85,7 @@ def update_cases(
         for case in map(dataset.case, ids):
             fields = edit.fields_for(case)
             after = draft.rewritten(case.id, case, content_of(case) | fields)
+            name_omissions(case.id, unread_in_rubric(fields))
             if after.input != case.input:
                 after = after.replace(input=adopt_paths(after.input, dataset.project.root, dataset.project))
             overrides = {*case.overrides, *(fields if edit.override else ())} - set(edit.override_drop)
@@ -102,6 +104,7 @@ def refuse_if_stale(dataset: Dataset, seen: Sequence[Case]) -> None:
 def add_case(dataset: Dataset, fields: dict[str, Any], *, why: str | None, dry_run: bool = False) -> Report:
     """Add one case, given as in a proposal, under an id that is not yet taken."""
     proposed = validated(ProposedCase.model_validate, fields, "the new case")
+    name_omissions("the new case", unread(fields, proposed))
     if dataset.find(proposed.id):
         raise DataError(f"there already is a case {proposed.id!r}", remedy="Choose another id.")
     return apply_cases(dataset, [proposed], dataset.project.root / "new case", why=why, dry_run=dry_run)

@@ -1,5 +1,6 @@
 """Applying a proposal: a file of cases that someone has read out of the sources."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,8 @@ from pydantic import ConfigDict, ValidationError, field_validator
 
 from casewright.base.documents import read_document
 from casewright.base.errors import DataError, refuse_all
-from casewright.base.models import Model, Record, problems
+from casewright.base.models import Model, Record, problems, unread
+from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import CONTENT_FIELDS, Case, CaseId, Origin
 from casewright.dataset.content import Content
@@ -18,6 +20,9 @@ from casewright.dataset.transfer import adopt_history
 from casewright.sources.anchors import Anchor
 
 NOTHING_WRITTEN = "Nothing was written. Correct the file and apply it again."
+STATUSES = ("active", "retired")
+WORKED_OUT = ("rev", "questionRev", "media")
+"""An export carries these, and the dataset gives them afresh."""
 
 
 class ProposedSource(Model):
@@ -69,28 +74,43 @@ def apply_proposal(
     document = read_document(path)
     if isinstance(document, dict) and "history" in document and not dataset.exists:
         return adopt_history(dataset, document, path, dry_run=dry_run)
-    cases = parse_proposal(document, path)
+    cases = parse_proposal(document, path, dataset)
     return apply_cases(dataset, cases, path, why=why, partial=partial, dry_run=dry_run, progress=progress)
 
 
-def parse_proposal(document: Any, place: str | Path) -> list[ProposedCase]:
-    items = document.get("cases", document.get("samples")) if isinstance(document, dict) else document
+def parse_proposal(document: Any, place: str | Path, dataset: Dataset | None = None) -> list[ProposedCase]:
+    """Names what it leaves out, except for extra keys that the cases in `dataset` have and will keep."""
+    key = "samples" if isinstance(document, dict) and "cases" not in document else "cases"
+    items = document.get(key) if isinstance(document, dict) else document
     if not isinstance(items, list):
         raise DataError("holds no list of cases", place=place, remedy='Write it as {"cases": [...]}.')
     cases: dict[str, ProposedCase] = {}
-    faults = []
+    faults, left_out = [], []
     for position, item in enumerate(items, 1):
         where = f"case {position}" + (f" ({item['id']})" if isinstance(item, dict) and "id" in item else "")
         try:
             case = ProposedCase.model_validate(item)
         except ValidationError as error:
-            faults += [f"{where}: {problem}" for problem in problems(error)]
+            faults += [f"{where}: {problem}" for problem in problems(error, ProposedCase)]
         else:
+            left_out.append((case.id, _left_out(item, case, dataset)))
             if cases.setdefault(case.id, case) is not case:
                 faults.append(f"{where}: duplicate id; an earlier case has it")
     if faults:
         raise refuse_all(faults, place=place, remedy=NOTHING_WRITTEN)
+    name_omissions(place, unread_keys(document, (key, "version", "revision", "$schema")), left_out)
     return list(cases.values())
+
+
+def _left_out(given: dict[str, Any], case: ProposedCase, dataset: Dataset | None) -> Iterator[Unread]:
+    if case.status not in (None, *STATUSES):
+        yield Unread.key(case.status, STATUSES, "the status ")
+    for name in case.overrides if isinstance(case.overrides, list) else ():
+        if name not in CONTENT_FIELDS:
+            yield Unread.key(name, CONTENT_FIELDS, "the override ")
+    if any(unread(given, case, WORKED_OUT)):
+        held = stored.to_json() if dataset and (stored := dataset.find(case.id)) else {}
+        yield from unread({key: value for key, value in given.items() if value != held.get(key)}, case, WORKED_OUT)
 
 
 def apply_cases(

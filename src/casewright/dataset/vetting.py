@@ -10,6 +10,7 @@ from casewright.base.documents import texts_in
 from casewright.base.errors import CasewrightError, DataError
 from casewright.base.messages import text_of, with_paths
 from casewright.base.models import validated
+from casewright.base.omissions import name_omissions, unread_keys
 from casewright.base.text import one_line
 from casewright.dataset.case import is_valid_id
 from casewright.dataset.content import Content
@@ -59,6 +60,7 @@ class Vetting:
         section = self._sources.section(self.file, anchor)
         given = {name: draft[name] for name in DRAFTED_FIELDS if name in draft}
         content = validated(Content.model_validate, given, "the case")
+        name_omissions(f"the draft “{asked}”", unread_keys(draft, (*DRAFTED_FIELDS, "id", "anchor", "source")))
         passages = [one_line(text) for text in _passages(section)]
         rubric = []
         for line in content.rubric:

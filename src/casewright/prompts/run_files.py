@@ -10,13 +10,18 @@ from pydantic import Field
 from casewright.base.documents import pretty, read_document
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.files import write_atomic
-from casewright.base.models import Record, validated
+from casewright.base.models import Record, unread, validated
+from casewright.base.omissions import name_omissions
 from casewright.dataset.checks import ScalarText, Score
 from casewright.prompts.cases import part_scores
 from casewright.prompts.measuring import Measurement
 from casewright.runs.gate.classic import ClassicRule
 from casewright.runs.gate.evidence import Evidence, Scores, Split, Verdict
 from casewright.runs.gate.stored import Rule, gate_scores
+
+# The rest of the format, which no verdict rests on.
+_TOTALS = ("run", "thresholds", "dual_gate", "by_split", "passed_cases", "total_cases", "pass")
+_DETAILS = ("assert_score", "judge_score", "judge_reasons", "failed_asserts", "output")
 
 
 def run_file_name(version: str, split: Split) -> str:
@@ -139,9 +144,9 @@ class RunFiles:
 
 
 def _read(path: Path, split: Split) -> _RunFile:
-    run = validated(
-        _RunFile.model_validate, read_document(path), path, "Give a run file, as `run_eval.py --out` writes."
-    )
+    document = read_document(path)
+    run = validated(_RunFile.model_validate, document, path, "Give a run file, as `run_eval.py --out` writes.")
+    name_omissions(path, unread(document, run, (*_TOTALS, *_DETAILS)))
     if not {run.split_filter, *(result.split for result in run.results)} <= {split, None}:
         raise UsageError(
             f"is not a run of the {split} split alone", place=path, remedy="Check which flag it belongs to."

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from casewright.base.documents import read_document
-from casewright.base.models import Model, Record, validated
+from casewright.base.models import Model, Record, unread, validated
+from casewright.base.omissions import REMARKS, name_omissions
 from casewright.dataset.checks import Check, ScalarText
 from casewright.runs.gate.evidence import Split
 
@@ -122,7 +123,12 @@ class Suite(_Lenient):
 def read_suite(path: Path) -> tuple[Suite, str]:
     """The suite, and the `suite_hash` that Prompt Rail gives it."""
     document = read_document(path)
-    return validated(Suite.model_validate, document, path), _rail_hash(document)
+    suite, remarks = validated(Suite.model_validate, document, path), (*REMARKS, "name", "case_sensitive")
+    cases = [
+        (case.name, unread(given, case, remarks)) for given, case in zip(document["cases"], suite.cases, strict=True)
+    ]
+    name_omissions(path, unread(document | {"cases": None}, suite, remarks), cases)
+    return suite, _rail_hash(document)
 
 
 def _rail_hash(document: dict[str, Any]) -> str:

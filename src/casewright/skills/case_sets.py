@@ -8,6 +8,7 @@ from pathlib import Path
 from casewright.base.documents import as_text, digest, read_document, texts_in
 from casewright.base.errors import DataError, UsageError
 from casewright.base.files import read_text
+from casewright.base.omissions import REMARKS, Unread, name_omissions, unread_keys
 from casewright.base.project import stays_inside
 from casewright.base.text import one_line, slug
 from casewright.dataset.case import Case
@@ -21,6 +22,8 @@ from casewright.skills.wording import without_code
 EVALS, QUERIES, EXPECTATIONS = "evals/evals.json", "evals/eval_queries.json", "evals/expectations.md"
 QUERY_FILES = ("eval_queries.json", "triggering.json", "trigger-eval.json", "trigger_eval.json", "queries.json")
 SIDES = {"should-trigger.yaml": True, "should-not-trigger.yaml": False}
+RUNTIME_KEYS = ("outputs", "fixtures", "files", "judge", "timeout")
+FILE_KEYS = ("skill_name", "skill", "version", *REMARKS)
 SHORTEST_CLAIM = 12
 DEFAULT_TIMEOUT = 300
 BINARY_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".zip", ".docx", ".xlsx", ".pptx")
@@ -54,6 +57,7 @@ class Eval:
     """By their paths in the trial's folder."""
     files_as_outputs: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    left_out: list[Unread] = field(default_factory=list)
 
     @property
     def timeout(self) -> float:
@@ -87,6 +91,8 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
         except (DataError, ValueError) as error:
             one.problems.append(one_line(getattr(error, "cause", str(error))))
         evals[label if label not in evals else f"{label} {number}"] = one
+    left_out = ((f"case {one.label}", one.left_out) for one in evals.values())
+    name_omissions(path, unread_keys(document, ("evals", *FILE_KEYS)), left_out)
     return list(evals.values())
 
 
@@ -97,7 +103,8 @@ def todos(row: Row) -> list[str]:
 
 
 def _read_eval(skill: Skill, one: Eval, beside: Path) -> None:
-    row, fields = one.row, translate_eval(one.row).fields
+    translated = translate_eval(one.row, also_read=(*RUNTIME_KEYS, *REMARKS))
+    row, fields, one.left_out = one.row, translated.fields, translated.left_behind
     outputs = [item if isinstance(item, dict) else {"path": item} for item in as_list(row.get("outputs"))]
     for key in ("fixtures", "files"):
         for name in map(as_text, as_list(row.get(key))):
@@ -109,6 +116,7 @@ def _read_eval(skill: Skill, one: Eval, beside: Path) -> None:
             else:
                 raise ValueError(f"the fixture {name} is missing")
     for output in (*outputs, *({"path": name} for name in one.files_as_outputs)):
+        one.left_out += unread_keys(output, ("path", "contains", *REMARKS), "outputs.")
         if output.get("contains") and as_text(output.get("path")).lower().endswith(BINARY_SUFFIXES):
             raise ValueError(f"looks for text in {output['path']}, which is not a text file")
         fields["checks"].append(
@@ -143,16 +151,20 @@ def read_queries(paths: list[Path]) -> list[Case]:
     """Each is a case that expects YES or NO. A repeated query counts once."""
     cases: dict[str, Case] = {}
     for path in paths:
+        left_out = []
         for number, row in enumerate(_query_rows(path), 1):
             place = f"{path}, query {number}"
             try:
-                fields = translate_query(row).fields
+                translated = translate_query(row, also_read=("source", *REMARKS))
             except DataError as error:
                 raise DataError(error.cause, place=place, remedy=error.remedy) from None
+            left_out.append((f"query {number}", translated.left_behind))
+            fields = translated.fields
             text = one_line(as_text(fields["input"])).casefold()
             case = standalone_case(f"{slug(text, 36) or 'query'}-{digest(text)[:6]}", fields, place)
             if cases.setdefault(text, case).expected != case.expected:
                 raise DataError("is given as both a trigger and not one", place=place, remedy="Keep one of the two.")
+        name_omissions(path, records=left_out)
     return list(cases.values())
 
 
@@ -162,12 +174,15 @@ def _query_rows(path: Path) -> list[Row]:
     if len(lists) != 1 or not lists[0]:
         remedy = 'Write it as [{"query": "…", "should_trigger": true}].'
         raise DataError("holds no list of queries", place=path, remedy=remedy)
+    if isinstance(document, dict):
+        name_omissions(path, unread_keys({key: one for key, one in document.items() if one is not lists[0]}, FILE_KEYS))
     rows = [row if isinstance(row, dict) else {"prompt": row} for row in lists[0]]
     if (side := SIDES.get(path.name)) is None:
         return rows
     if any(row.get("expected", own := "trigger" if side else "no-trigger") != own for row in rows):
         raise DataError("has an `expected` that contradicts its name", place=path, remedy="Move that query.")
-    return [{"query": row.get("prompt"), "should_trigger": side, "category": row.get("category")} for row in rows]
+    others = ({key: value for key, value in row.items() if key not in ("prompt", "expected")} for row in rows)
+    return [rest | {"query": row.get("prompt"), "should_trigger": side} for row, rest in zip(rows, others, strict=True)]
 
 
 def require_queries(skill: Skill, given: Path | None = None) -> list[Case]:

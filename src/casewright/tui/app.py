@@ -2,10 +2,11 @@
 
 import asyncio
 import gc
+import os
 import sys
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from casewright.base.errors import UsageError, choices
+from casewright.base.omissions import Omission, listening
 from casewright.base.project import Project, config_file
 from casewright.base.text import printable
 from casewright.tui.dialogs.dialog import Dialog
@@ -27,6 +29,8 @@ from casewright.tui.shell import Shell
 from casewright.tui.themes import THEMES, USUAL_THEME
 
 LONGEST_MESSAGE = 600
+OMISSIONS_SHOWN = 4
+SECONDS_AN_OMISSION_SHOWS = 12
 SECONDS_A_KEY_WAITS = 1
 SECONDS_A_THREAD_MAY_HOLD_UP_A_KEY = 0.0005
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -64,15 +68,24 @@ class Workbench(App[None]):
             self.register_theme(own)
         self.theme = theme
         self.animation_level = "none"
+        self._until_unmounted = ExitStack()
+        self._omissions: list[tuple[float, Omission]] = []
 
     def get_default_screen(self) -> Screen[None]:
         return self.shell
 
     def on_mount(self) -> None:
         self.set_keymap(self.session.keymap)
+        self._until_unmounted.enter_context(listening(partial(self.session.soon, self._hear)))
 
     def on_unmount(self) -> None:
         self.session.work.close()
+        self._until_unmounted.close()
+
+    def _hear(self, omission: Omission) -> None:
+        self._omissions.append((time.monotonic() + SECONDS_AN_OMISSION_SHOWS, omission))
+        self.clear_notifications()
+        self._show_omissions()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
@@ -102,10 +115,21 @@ class Workbench(App[None]):
         timeout: float | None = None,
         markup: bool = False,
     ) -> None:
-        """One message at a time, and never read as markup, whatever the caller asks."""
+        """One message at a time, and never read as markup, whatever the caller asks.
+
+        What a reader has just left out stays above it, or the message that ends the work would hide that.
+        """
         self.clear_notifications()
         shown = printable(message if len(message) <= LONGEST_MESSAGE else message[:LONGEST_MESSAGE] + "…")
+        self._show_omissions()
         super().notify(shown, severity=severity, timeout=timeout, markup=False)
+
+    def _show_omissions(self) -> None:
+        now, root = time.monotonic(), f"{self.session.project.root}{os.sep}"
+        if lines := [str(one).removeprefix(root) for until, one in self._omissions if until > now]:
+            more = [f"… and {len(lines) - OMISSIONS_SHOWN:,} more."] if lines[OMISSIONS_SHOWN:] else []
+            shown = "\n".join(lines[:OMISSIONS_SHOWN] + more)
+            super().notify(shown, severity="warning", timeout=self._omissions[-1][0] - now, markup=False)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for node, binding, _, _ in available(screen):

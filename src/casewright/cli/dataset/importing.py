@@ -63,15 +63,11 @@ def import_(here: Invocation, /, file: str, why: str | None, dry_run: bool, shee
 
 
 def _describe_findings(findings: "Findings") -> None:
-    for what, records in findings.left_behind.items():
-        warn(f"Not carried over from {counted(records, 'record')}: {what}")
     mapping = findings.to_json()["mapping"]
     read_as = ", ".join(
         f"{name}={','.join(used) if isinstance(used, list) else used}" for name, used in mapping.items()
     )
     warn(f"Read {counted(findings.rows, 'row or section', 'rows or sections')}" + (f": {read_as}" if read_as else ""))
-    if findings.unused_columns:
-        warn(f"Columns not used: {some(findings.unused_columns)}")
     if findings.skipped:
         warn(f"Skipped for having no input: {some(findings.skipped)}")
     remarks = [f"Duplicate rows became one case, {key}: {some(places)}" for key, places in findings.duplicates.items()]

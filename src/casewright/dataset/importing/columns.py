@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from casewright.base.errors import UsageError, choices
+from casewright.base.omissions import Unread
 from casewright.dataset.manifest import Mapping
 
 # For each field, the names that obviously mean it, likeliest first.
@@ -65,6 +66,14 @@ def resolve_mapping(mapping: Mapping, columns: Sequence[str], file: str) -> Mapp
     chosen = mapping.to_json()
     chosen |= {field: spelt(chosen[field]) for field in USUAL_NAMES if chosen.get(field)}
     return Mapping.model_validate(chosen | {"vars": [spelt(name) for name in mapping.vars]})
+
+
+def unread_column(column: str, mapping: Mapping) -> Unread:
+    """The nearest name is one that would have filled a field that no column gives."""
+    given = mapping.to_json()
+    return Unread.key(
+        column, (name for field in USUAL_NAMES if field not in given for name in USUAL_NAMES[field].split())
+    )
 
 
 def unused_columns(mapping: Mapping, columns: Sequence[str]) -> list[str]:

@@ -8,10 +8,10 @@ from typing import Any
 from casewright.base.documents import digest
 from casewright.base.errors import DataError, UsageError, refuse_all
 from casewright.base.models import validated
+from casewright.base.omissions import Unread, name_omissions
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import Case
 from casewright.dataset.content import Content, content_of
-from casewright.dataset.importing.columns import unused_columns
 from casewright.dataset.importing.ids import derive_id
 from casewright.dataset.importing.reader import Reader, Reading
 from casewright.dataset.importing.sections import plain_title
@@ -25,6 +25,7 @@ from casewright.dataset.tracing import trace_within
 from casewright.sources.source import Section, Sources
 
 ANSWER_FIELDS = ("class", "expected", "rubric", "checks")
+NO_INPUT = Unread("a row with no input")
 
 
 @dataclass
@@ -88,7 +89,11 @@ def cases_in_file(dataset: Dataset, path: Path, given: Mapping) -> list[Case]:
     """The cases that a file holds, whatever the dataset has. Nothing is written."""
     draft = Draft(dataset, Manifest.empty())
     reader = open_reader(dataset, path, given, draft.sources).checked()
-    groups = _fold_identical([one for one in map(reader.read, reader.sections()) if one.fields.get("input")])
+    reader.name_omissions(readings := list(map(reader.read, reader.sections())))
+    name_omissions(
+        reader.source.file, records=((one.within, [NO_INPUT]) for one in readings if not one.fields.get("input"))
+    )
+    groups = _fold_identical([one for one in readings if one.fields.get("input")])
     named = _name_cases({}, groups, {})
     return [case_from_reading(draft, case_id, None, group[0]) for case_id, group in named.items()]
 
@@ -107,8 +112,9 @@ def _import(draft: Draft, reader: Reader) -> Findings:
     ignored = set(review.ignored)
     readings = [reader.read(section) for section in reader.sections() if not ignored & _around(reader, section)]
     findings = Findings(file, mapping, rows=len(readings))
-    findings.unused_columns = [] if reader.is_markdown or mapping.dialect else unused_columns(mapping, reader.columns())
-    findings.left_behind = dict(Counter(what for one in readings for what in dict.fromkeys(one.left_behind)))
+    findings.unused_columns = reader.unused_columns()
+    findings.left_behind = dict(Counter(left.what for one in readings for left in dict.fromkeys(one.left_behind)))
+    reader.name_omissions(readings)
     findings.skipped = [reading.place for reading in readings if not reading.fields.get("input")]
     if len(findings.skipped) == len(readings) and not ignored:
         raise DataError("holds no row with an input", place=file, remedy="Check the file, and the --input column.")

@@ -7,7 +7,9 @@ from typing import Any
 
 from casewright.base.documents import as_text, digest
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.dataset.importing.columns import guess_mapping, resolve_mapping
+from casewright.base.omissions import Unread, name_omissions, unread_keys
+from casewright.dataset.content import unread_in_rubric
+from casewright.dataset.importing.columns import guess_mapping, resolve_mapping, unread_column, unused_columns
 from casewright.dataset.importing.dialects import DIALECTS
 from casewright.dataset.importing.ids import id_from_cell
 from casewright.dataset.importing.rows import read_row
@@ -27,7 +29,13 @@ class Reading:
     """Where a person finds it: the file, with a line or a pointer."""
     id: str | None
     fields: dict[str, Any]
-    left_behind: Sequence[str] = ()
+    left_behind: Sequence[Unread] = ()
+
+    @property
+    def within(self) -> str:
+        """Its place without the file's name."""
+        rest = self.place.removeprefix(self.section.file)
+        return f"line {rest[1:]}" if rest[1:].isdecimal() else rest[2:]
 
     @cached_property
     def request(self) -> str:
@@ -154,7 +162,7 @@ class Reader:
         )
 
     def read(self, section: Section) -> Reading:
-        left_behind: list[str] = []
+        left_behind: list[Unread] = []
         if section.heading:
             place = f"{section.file}:{section.heading.start + 1}"
             fields = read_section(self.source.outline, section.heading, self.mapping)
@@ -169,11 +177,23 @@ class Reader:
         cell = fields.pop("id", None)
         return Reading(section, place, None if cell in (None, "") else id_from_cell(as_text(cell)), fields, left_behind)
 
-    def _fields_of(self, row: Any) -> tuple[dict[str, Any], list[str]]:
+    def unused_columns(self) -> list[str]:
+        return [] if self.is_markdown or self.mapping.dialect else unused_columns(self.mapping, self.columns())
+
+    def name_omissions(self, readings: Sequence[Reading]) -> None:
+        """Columns, other sheets, keys beside the records, and what single records say that no case can."""
+        file, mapping = self.source.file, self.mapping
+        whole = [unread_column(column, mapping) for column in self.unused_columns()]
+        if mapping.records:
+            beside = DIALECTS[mapping.dialect].beside if mapping.dialect else ()
+            whole += unread_keys(self._document, (*pointer_steps(mapping.records), *beside, "$schema"))
+        name_omissions(file, whole, ((one.within, one.left_behind) for one in readings if one.left_behind))
+
+    def _fields_of(self, row: Any) -> tuple[dict[str, Any], list[Unread]]:
         if not self.mapping.dialect:
-            return read_row(row, self.mapping), []
+            return (fields := read_row(row, self.mapping)), unread_in_rubric(fields)
         if not isinstance(row, dict):
-            return {}, [f"the entry {as_text(row)[:60]}"]
+            return {}, [Unread(f"the entry {as_text(row)[:60]}")]
         found = DIALECTS[self.mapping.dialect].translate(row, self._document)
         return found.fields, found.left_behind
 

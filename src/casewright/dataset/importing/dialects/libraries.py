@@ -31,6 +31,8 @@ def _input(value: Any, found: Translation) -> Any:
             content = [kept for part in content if (kept := _part(part, found))]
         if message.get("tool_calls") or message.get("role") not in ROLES:
             found.leave("tool calls and their results")
+        else:
+            found.leave_all_but(message, "role", "content", path="message.")
         if content and message.get("role") in ROLES:
             messages.append({"role": message["role"], "content": content})
     return messages
@@ -87,6 +89,7 @@ def _pydantic_evals(row: Row, document: Any) -> Translation:
         name, given = next(iter(evaluator.items())) if isinstance(evaluator, dict) and evaluator else (evaluator, None)
         named = given if isinstance(given, dict) and given.keys() & {"value", "rubric"} else {"value": given}
         value = expected if name == "EqualsExpected" else named.get("rubric", named.get("value"))
+        found.leave_all_but(named, "value", "rubric", "case_sensitive", path=f"{name}.")
         if name == "LLMJudge" and value:
             found.fields["rubric"].append(as_text(value))
         elif name in ("Equals", "EqualsExpected") and isinstance(value, dict | list):
@@ -133,6 +136,8 @@ def _is_chat(row: Row, _: Any) -> bool:
 
 INSPECT = Dialect(_is_inspect, _inspect)
 PYDANTIC_EVALS = Dialect(
-    lambda row, whole: "inputs" in row and isinstance(whole, dict) and "cases" in whole, _pydantic_evals
+    lambda row, whole: "inputs" in row and isinstance(whole, dict) and "cases" in whole,
+    _pydantic_evals,
+    beside=("name", "evaluators"),
 )
 CHAT = Dialect(_is_chat, _chat)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from casewright.base.documents import as_text
+from casewright.base.omissions import Unread
 from casewright.dataset.importing.columns import USUAL_NAMES, find_column
 from casewright.dataset.importing.dialects.dialect import Dialect, Row, Translation, as_list
 
@@ -36,17 +37,22 @@ def translate(row: Row, document: Any) -> Translation:
         variables |= given if isinstance(given, dict) else {}
         if isinstance(given, str):
             found.leave("vars", given)
-    found.left_behind += [f"the content of {one}" for one in variables.values() if str(one).startswith("file://")]
+    found.left_behind += [
+        Unread(f"the content of {one}") for one in variables.values() if str(one).startswith("file://")
+    ]
     named = (column for name in USUAL_NAMES["input"].split() if (column := find_column(name, list(variables))))
     main = next(named, None) or max(variables, key=lambda name: len(as_text(variables[name])), default=None)
-    found.left_behind += [f"a test for each {name}" for name, one in variables.items() if isinstance(one, list)]
+    found.left_behind += [Unread(f"a test for each {name}") for name, one in variables.items() if isinstance(one, list)]
     others = {name: value for name, value in variables.items() if name != main}
     found.fields |= {"input": main and as_text(variables[main]), "vars": others}
     for assertion in (*as_list(default.get("assert")), *as_list(row.get("assert"))):
         if not (isinstance(assertion, dict) and _carry(assertion, variables, found.fields)):
             found.leave("the assertion", assertion.get("type", "$ref") if isinstance(assertion, dict) else assertion)
-        elif assertion.get("weight", 1) != 1:
+            continue
+        if assertion.get("weight", 1) != 1:
             found.leave("weights")
+        found.leave_all_but(assertion, "type", "value", "weight", path="assert.")
+    found.leave_all_but(default, "vars", "assert", path="defaultTest.")
     found.leave_all_but(row, "description", "vars", "assert")
     return found
 
@@ -103,4 +109,4 @@ def _recognises(row: Row, document: Any) -> bool:
     return _is_table(row) or ("vars" in row and "input" not in row and ("assert" in row or is_config))
 
 
-PROMPTFOO = Dialect(_recognises, translate, _is_table)
+PROMPTFOO = Dialect(_recognises, translate, _is_table, beside=("description", "defaultTest"))
