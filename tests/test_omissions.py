@@ -107,14 +107,14 @@ def test_a_refused_key_comes_with_the_nearest_of_its_own_kind(here):
     here.write(
         "casewright.toml", '[targets.t]\nkind = "command"\ncommand = ["cat"]\ntimout = 3\n[defaults]\ntrails = 2\n'
     )
-    error = here.run("targets", "list", code=2).err
+    error = here.run("targets", "ls", code=2).err
     assert 'timout: is not a known key. Did you mean "timeout"?' in error
     assert 'trails: is not a known key. Did you mean "trials"?' in error
 
 
 @piloted
 async def test_the_workbench_keeps_an_omission_above_the_message_that_follows(here):
-    here.write("t.json", [{"query": "q", "should_trigger": True, "catgory": "c"}])
+    here.write("t.jsonl", {"query": "q", "should_trigger": True, "catgory": "c"})
     async with workbench(here) as user:
         await user.press("i", "enter")
         await user.sees("1 added")

@@ -69,3 +69,16 @@ def test_doctor_does_it_too_and_spares_a_run_that_was_never_committed(team):
     team.git("add", "-A")
     team.run("doctor", "--repair")
     assert (list(graded(team, "r-2")), graded(team, "r-3")["said on other"]) == (["not committed"], "other")
+
+
+@pytest.mark.parametrize(("renaming", "grading"), [("main", "third"), ("third", "main")])
+def test_a_run_that_one_side_renamed_has_each_grade_once_under_its_new_name(team, renaming, grading):
+    team.git("branch", "third")
+    with team.on(renaming):
+        team.run("runs", "rename", "r", "best")
+    with team.on(grading):
+        grade(team, "r", "a", "again")
+    team.git("checkout", "-q", "main")
+    assert team.stop_in("merge", "third")
+    team.finish()
+    assert labels(team, "a") == [("again", "best"), ("main", "best")]

@@ -74,13 +74,15 @@ def import_file(
     *,
     why: str | None,
     dry_run: bool = False,
+    quiet: bool = False,
     progress: Progress = unwatched,
 ) -> tuple[Report, Findings]:
+    """`quiet` is for a preview, which shows the findings of a mapping that may never be used."""
     findings = Findings()
 
     def build(draft: Draft) -> None:
         nonlocal findings
-        findings = _import(draft, open_reader(dataset, path, given, draft.sources).checked())
+        findings = _import(draft, open_reader(dataset, path, given, draft.sources).checked(), quiet)
 
     return revise(dataset, build, why=why, dry_run=dry_run, create=True, progress=progress), findings
 
@@ -98,7 +100,7 @@ def cases_in_file(dataset: Dataset, path: Path, given: Mapping) -> list[Case]:
     return [case_from_reading(draft, case_id, None, group[0]) for case_id, group in named.items()]
 
 
-def _import(draft: Draft, reader: Reader) -> Findings:
+def _import(draft: Draft, reader: Reader, quiet: bool) -> Findings:
     file, mapping = reader.source.file, reader.mapping
     if (
         mapping.check
@@ -114,7 +116,8 @@ def _import(draft: Draft, reader: Reader) -> Findings:
     findings = Findings(file, mapping, rows=len(readings))
     findings.unused_columns = reader.unused_columns()
     findings.left_behind = dict(Counter(left.what for one in readings for left in dict.fromkeys(one.left_behind)))
-    reader.name_omissions(readings)
+    if not quiet:
+        reader.name_omissions(readings)
     findings.skipped = [reading.place for reading in readings if not reading.fields.get("input")]
     if len(findings.skipped) == len(readings) and not ignored:
         raise DataError("holds no row with an input", place=file, remedy="Check the file, and the --input column.")

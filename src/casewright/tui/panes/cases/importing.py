@@ -125,7 +125,7 @@ class _Import:
             for name in sorted(fields, key=lambda name: name != "input"):
                 rows.append(Hanging(cell(name, 13, MUTED), safe(one_line(as_text(fields[name]), 150))))
         yield [safe("Reading every row…", MUTED), *rows]
-        yield [*_forecast(*import_file(dataset, self._path, mapping, why=None, dry_run=True)), *rows]
+        yield [*_forecast(*import_file(dataset, self._path, mapping, why=None, dry_run=True, quiet=True)), *rows]
 
 
 def _forecast(report: Report, findings: Findings) -> Iterator[Block]:
