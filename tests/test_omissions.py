@@ -70,6 +70,7 @@ def test_a_program_hears_through_logging(here, caplog):
         ("t.json", {"skill_name": "s", "evals": [{"prompt": "q", "assertions": [CHECKS[0] | {"negate": True}]}]},
          {"assertions.negate": None}),
         ("t.json", [{"query": "q", "should_trigger": True, "catgory": "c"}], {"catgory": "category"}),
+        ("t.md", "## Query: q\nRubric:\n- Kind.\n\nNever refunds.\n\n<!-- a remark -->\n", {"Never refunds.": None}),
     ],
 )  # fmt: skip
 def test_an_import_names_what_it_leaves_at_every_depth(here, name, content, left_out):

@@ -162,10 +162,9 @@ class Reader:
         )
 
     def read(self, section: Section) -> Reading:
-        left_behind: list[Unread] = []
         if section.heading:
             place = f"{section.file}:{section.heading.start + 1}"
-            fields = read_section(self.source.outline, section.heading, self.mapping)
+            fields, left_behind = read_section(self.source.outline, section.heading, self.mapping)
         else:
             place, row = self._row(str(section.anchor))
             try:

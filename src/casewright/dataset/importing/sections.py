@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from casewright.base.errors import DataError
+from casewright.base.omissions import Unread
 from casewright.dataset.importing.rows import media_part
 from casewright.dataset.manifest import Mapping
 from casewright.sources.markdown import Heading, Outline, block_parser, unfenced
@@ -81,11 +82,12 @@ def _with_its_rubric(query: Heading, siblings: list[Heading], file: str) -> Head
     )
 
 
-def read_section(outline: Outline, heading: Heading, mapping: Mapping) -> dict[str, Any]:
+def read_section(outline: Outline, heading: Heading, mapping: Mapping) -> tuple[dict[str, Any], list[Unread]]:
+    """The fields, and what the section says that none of them holds."""
     title = plain_title(heading.title)
     own_label = _label(title, is_heading=True) if _titled(heading, "query") else None
     parts = _parts(outline.lines[heading.body_start : heading.end], every_label=not mapping.level or bool(own_label))
-    notes = [parts.get("notes", "")]
+    notes, (rubric, unread) = [parts.get("notes", "")], _rubric(parts.get("rubric", ""))
     if own_label:
         query, context = _query(own_label[1], parts.get("", ""))
     elif "query" in parts:
@@ -101,7 +103,7 @@ def read_section(outline: Outline, heading: Heading, mapping: Mapping) -> dict[s
     fields = {
         "class": parts.get("class") or (plain_title(heading.parent.title) if heading.parent else None),
         "input": [*filter(None, [query]), *embedded, *attached] if embedded or attached else query,
-        "rubric": list(_bullets(parts.get("rubric", ""))),
+        "rubric": rubric,
         "expected": _unquote(parts.get("expected", "")),
         "notes": context,
     }
@@ -109,7 +111,7 @@ def read_section(outline: Outline, heading: Heading, mapping: Mapping) -> dict[s
         fields["tags"] = parts["tags"].replace("`", "").split(",")
     if "complexity" in parts:
         fields["complexity"] = parts["complexity"].lower()
-    return fields
+    return fields, unread
 
 
 def _parts(lines: list[str], *, every_label: bool) -> dict[str, str]:
@@ -169,16 +171,18 @@ def _unquote(text: str) -> str:
     return text.replace(words, next(filter(None, match.groups())), 1)
 
 
-def _bullets(text: str) -> Iterator[str]:
-    """Each bullet's own words. A rubric with no bullets has a line for each paragraph."""
+def _rubric(text: str) -> tuple[list[str], list[Unread]]:
+    """A line for each bullet, and the prose beside them. A rubric with no bullets has a line for each paragraph."""
     blocks = list(_blocks(text))
-    items = [block for kind, block in blocks if kind == "list_item"]
-    for item in items:
-        first, _, rest = _MARKER.sub("", item, count=1).partition("\n")
-        if line := f"{first}\n{textwrap.dedent(rest)}".strip():
-            yield line
-    if not items:
-        yield from (block for _, block in blocks)
+    if not (items := [block for kind, block in blocks if kind == "list_item"]):
+        return [block for _, block in blocks], []
+    prose = [Unread(block) for kind, block in blocks if kind != "list_item" and not block.startswith("<!--")]
+    return list(filter(None, map(_own_words, items))), prose
+
+
+def _own_words(bullet: str) -> str:
+    first, _, rest = _MARKER.sub("", bullet, count=1).partition("\n")
+    return f"{first}\n{textwrap.dedent(rest)}".strip()
 
 
 def _media_of(link: re.Match[str]) -> dict[str, str] | None:
