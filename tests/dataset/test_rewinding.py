@@ -135,3 +135,24 @@ def test_a_reset_and_a_fresh_start_are_no_damage(team):
     team.git("rm", "-rq", "dataset")
     team.apply([{"id": "z", "input": "ask z"}])
     assert history(team) == []
+
+
+@pytest.mark.parametrize("commit", ["HEAD", "HEAD~1"])
+def test_a_revert_of_an_acceptance_is_recorded_and_brings_the_drift_back(team, commit):
+    with team.on("main"):
+        team.write("spec.md", "# Refunds\nFive days.\n")
+        team.apply([{"id": "p", "input": "x", "source": {"file": "spec.md", "anchor": {"heading": "Refunds"}}}])
+    with team.on("main"):
+        team.edit("spec.md", "Five", "Seven")
+    with team.on("main"):
+        team.run("dataset", "accept", "p", "--why", "holds")
+    if commit == "HEAD":
+        team.git("revert", "--no-edit", commit)
+        repair(team)
+    else:
+        with team.on("main"):
+            team.update("a", "--tag-add", "later")
+        assert team.stop_in("revert", commit)
+        team.finish("revert")
+    assert [why == "holds" for why, ids in history(team)[4:] if ids == ["p"]] == [True, False]
+    assert [one["id"] for one in team.json("dataset", "drift")["cases"]] == ["p"]

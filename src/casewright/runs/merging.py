@@ -115,7 +115,7 @@ class _Namesakes:
             for old, path in ((one.name, path) for one in versions if one for path, _ in git.blobs_in(one.tree)):
                 self.files.setdefault(Path("runs", old, path), None)
             for path in {path for one in versions[:2] if one for path, _ in git.blobs_in(one.tree)}:
-                contents = (git.content(one and one.tree, path) for one in versions)
+                contents = (git.content(one.tree if one else None, path) for one in versions)
                 self.files[Path("runs", name, path)] = _joined(path, *contents)
 
     def _place_samples(self) -> None:

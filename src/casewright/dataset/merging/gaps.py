@@ -60,7 +60,7 @@ def taken_back(side: Side, cases: dict[str, Case | None], why: str, at: str, by:
     }
     logs = {case_id: list(rows) for case_id, rows in side.logs.items()}
     after = replace(side, revisions=list(side.revisions), logs=logs, cases=wanted)
-    adopt_hand_edits(after, at, by, why)
+    adopt_hand_edits(after, at, by, why, with_hashes=True)
     return replace(after, cases=side.cases | after.cases)
 
 

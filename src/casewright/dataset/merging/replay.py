@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from casewright.base.authors import Author
 from casewright.dataset.case import Case
-from casewright.dataset.changes import PlannedChange, differences, ids_by_effect, plan_change
+from casewright.dataset.changes import PlannedChange, differences, ids_by_effect, plan_change, rehashing
 from casewright.dataset.history import Change, Note
 from casewright.dataset.manifest import Manifest, Revision
 from casewright.dataset.merging.cases import CaseMerge, Choice, Conflict
@@ -104,11 +104,16 @@ def _manifest(
     )
 
 
-def adopt_hand_edits(side: Side, at: str, by: Author, why: str = HAND_EDITS) -> None:
-    """Give a revision to each case that differs from its log, since only what is in a log is replayed."""
-    number = side.manifest.revision + 1
-    logged = {case_id: side.history(case_id).at(number) for case_id in side.cases}
-    changes = [one for case_id, case in side.cases.items() if (one := plan_change(logged[case_id], case, number))]
+def adopt_hand_edits(side: Side, at: str, by: Author, why: str = HAND_EDITS, *, with_hashes: bool = False) -> None:
+    """Give a revision to each case that differs from its log, since only what is in a log is replayed.
+
+    `with_hashes`, a section's hash counts as a difference too, as it must when an acceptance is taken back.
+    """
+    number, changes = side.manifest.revision + 1, []
+    for case_id, case in side.cases.items():
+        logged = side.history(case_id).at(number)
+        if change := plan_change(logged, case, number, rehashing(logged, case) if with_hashes else ()):
+            changes.append(change)
     for one in changes:
         row = Change(type="change", rev=number, at=at, op=one.op, changes=one.changes, why=why, by=by, case=one.case)
         side.logs[one.case.id].append(row)
