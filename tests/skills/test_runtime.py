@@ -34,7 +34,7 @@ def test_a_pass_counts_only_when_the_skill_loaded_and_a_later_run_is_gated(here,
     evals(ordered, CASE, CASE | {"prompt": "book the invoices quietly"}, {"fixtures": ["evals/in.csv"]})
     found = here.json(*RUN, "--name", "a")
     assert picked(found, "decision", "passed_without_skill") == ["KEEP", 3]
-    assert picked(found["with"], "passed", "ungraded") == [9, 3]
+    assert picked(found["with"], "passed", "failed", "ungraded") == [6, 3, 3]
     assert picked(found["with"]["rates"], "strict", "completion", "process") == pytest.approx([2 / 3, 1, 1])
     assert found["without"]["passed"] == 0
     assert [row["behaviour"] for row in found["readings"]] == [True, True, False, None]

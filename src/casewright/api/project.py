@@ -1,5 +1,6 @@
 """A project, as a program works with it."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -139,6 +140,8 @@ class Project:
         pinned = {case.id: dataset.at_revision(case.id, case.rev) for case in given_cases}
         chosen = self.cases() if cases is None else list(pinned.values())
         plan = plan_cases(dataset.project, chosen, target, options, revision=dataset.read(dataset.manifest).revision)
+        for warning in plan.warnings:  # Not `warnings.warn`, which a caller's filter may turn into an error.
+            logging.getLogger("casewright").warning(warning)
         given = None if isinstance(target, str) else target
         return lambda stop: results.run_from(execute(plan.start(), target=given, budget=Budget(max_calls), stop=stop))
 

@@ -61,6 +61,9 @@ class Comparison:
     fixed: list[str]
     broken: list[str]
     left_out: list[str]
+    classes: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """The base's and the candidate's rate in each class, the greatest fall first."""
+    prompt_diff: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +116,8 @@ def comparison_from(found: comparison.Comparison) -> Comparison:
         fixed=[pair.case_id for pair in found.fixed],
         broken=[pair.case_id for pair in found.broken],
         left_out=[*found.changed, *found.unmatched, *found.undecided],
+        classes={name: one.rates for name, one in found.classes.items()},
+        prompt_diff=found.prompt_diff,
     )
 
 

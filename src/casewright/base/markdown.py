@@ -14,6 +14,12 @@ def escaped(text: object, limit: int | None = None) -> str:
     return _SPECIAL.sub(r"\\\g<0>", printable(one_line(str(text), limit))).replace("@", "@\u200b")
 
 
+def fenced(text: str, language: str) -> str:
+    """A block of code, whose fence is longer than any in the text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{printable(text)}\n{fence}"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], limit: int = 300) -> str:
     lines = [[escaped(cell) for cell in header], ["---"] * len(header)]
     lines += [[escaped("" if cell is None else cell, limit) for cell in row] for row in rows]

@@ -1,6 +1,6 @@
 """Carrying out a run from the command line, within the limits that its flags set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -14,11 +14,24 @@ from casewright.runs.budget import Budget
 from casewright.runs.controls import Controls
 from casewright.runs.estimates import Estimate
 from casewright.runs.gate.evidence import Evidence
+from casewright.runs.planning import Plan
 from casewright.runs.records import Run
 from casewright.runs.results import load_results
 from casewright.runs.scheduler import execute
 from casewright.runs.staging import Staging
 from casewright.runs.summary import summarise
+
+
+def warn_of(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        warn(warning)
+
+
+def carry_out(here: Invocation, plan: Plan, flags: dict[str, Any]) -> Exit:
+    warn_of(plan.warnings)
+    if flags["dry_run"]:
+        return print_estimate(here, len(plan.cases), plan.estimate(use_cache=not flags["no_cache"]))
+    return finish_run(here, plan.start(), flags)
 
 
 def print_estimate(here: Invocation, cases: int, estimate: Estimate) -> Exit:

@@ -8,9 +8,8 @@ from click.core import ParameterSource
 
 from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
-from casewright.base.text import counted
-from casewright.cli.console import Exit, warn
-from casewright.cli.executing import finish_run, print_estimate
+from casewright.cli.console import Exit
+from casewright.cli.executing import carry_out, finish_run, print_estimate
 from casewright.cli.invocation import (
     Command,
     Invocation,
@@ -20,7 +19,7 @@ from casewright.cli.invocation import (
     spending_options,
 )
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
-from casewright.dataset.samples import draw_sample, saved_ids
+from casewright.dataset.samples import draw_from_saved
 from casewright.runs.jobs import estimate_remaining
 from casewright.runs.planning import Plan, RunOptions, plan_sample
 from casewright.runs.records import open_run
@@ -59,7 +58,6 @@ FREE_ON_RESUME = (
 @pass_invocation
 def run_command(here: Invocation, /, **flags: Any) -> Exit:
     """Run cases against a target, and grade the outputs. Takes all active cases unless told otherwise."""
-    use_cache = not flags["no_cache"]
     if not flags["dry_run"]:
         warm_up(load_settings(here.project).targets.values())
     if flags["resume"]:
@@ -68,11 +66,8 @@ def run_command(here: Invocation, /, **flags: Any) -> Exit:
         if not flags["dry_run"]:
             return finish_run(here, run, flags)
         results = load_results(run)
-        return print_estimate(here, len(results.cases), estimate_remaining(results, use_cache=use_cache))
-    plan = _plan(here, flags)
-    if flags["dry_run"]:
-        return print_estimate(here, len(plan.cases), plan.estimate(use_cache=use_cache))
-    return finish_run(here, plan.start(), flags)
+        return print_estimate(here, len(results.cases), estimate_remaining(results, use_cache=not flags["no_cache"]))
+    return carry_out(here, _plan(here, flags), flags)
 
 
 def _refuse_flags_on_resume() -> None:
@@ -85,15 +80,7 @@ def _refuse_flags_on_resume() -> None:
 
 
 def _plan(here: Invocation, flags: dict[str, Any]) -> Plan:
-    filters, saved = filters_from(here, flags), flags["sample"]
-    only = saved_ids(here.project, saved) if saved else []
-    if saved and not only:
-        raise UsageError(f"the sample {saved!r} holds no case", remedy="Draw it again with looser filters.")
-    sample = draw_sample(here.dataset, filters, design_from(flags), only=only)
-    if saved and not filters.given() and (retired := len(only) - sum(one.available for one in sample.draw.strata)):
-        warn(f"Leaving out {counted(retired, 'case')} retired since the sample was drawn.")
+    sample = draw_from_saved(here.dataset, flags["sample"], filters_from(here, flags), design_from(flags))
     options = RunOptions(**{field.name: flags[field.name] for field in fields(RunOptions) if field.name in flags})
     prompt = here.path(flags["prompt"]) if flags["prompt"] else None
-    return plan_sample(
-        here.dataset, sample, replace(options, prompt=prompt, criteria={"sample": saved} if saved else {})
-    )
+    return plan_sample(here.dataset, sample, replace(options, prompt=prompt))

@@ -5,7 +5,7 @@ from typing import Any
 from casewright.base.text import counted
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Invocation
-from casewright.runs.confusion import Confusion, confusion_of
+from casewright.runs.confusion import OTHERS_HEADER, Confusion, confusion_of
 from casewright.runs.results import Results
 from casewright.runs.summary import TALLY_HEADER, Summary, commonest_errors
 
@@ -16,6 +16,7 @@ MAX_LABELS_IN_MATRIX = 8
 def print_summary(here: Invocation, results: Results, summary: Summary, more: dict[str, Any] | None = None) -> None:
     confusion = confusion_of(results)
     data = summary.to_json() | {"confusion": confusion and confusion.to_json(), "stopped": results.stopped}
+    data["other_answers"] = confusion and confusion.other_answers
     here.answer(data | (more or {}), lambda: _describe(results, summary, confusion))
 
 
@@ -25,6 +26,8 @@ def _describe_confusion(confusion: Confusion) -> None:
         say("\n" + table(["expected \\ given", *confusion.columns], rows))
     elif mistakes := confusion.mistakes[:MAX_LABELS_IN_MATRIX]:
         say("\n" + table(["expected", "given", "trials"], mistakes))
+    if confusion.others:
+        say("\n" + table(OTHERS_HEADER, confusion.commonest_others))
 
 
 def _describe(results: Results, summary: Summary, confusion: Confusion | None) -> None:
@@ -49,6 +52,8 @@ def _describe(results: Results, summary: Summary, confusion: Confusion | None) -
         say("This is a holdout: only its totals are shown.")
     elif tally.ungraded:
         say(f"Grade the rest in the workbench, or with `casewright runs grade {summary.run} CASE`.")
+    if tally.failed and not results.run.header.holdout:
+        say(f"Read the failures with `casewright runs show {summary.run} --outcome failed`.")
     if results.stopped:
         say(f"The run {results.stopped}.", colour="yellow")
     if not (summary.complete or results.run.header.suite):

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.files import write_atomic
 from casewright.base.messages import Input, with_paths
 from casewright.base.project import Project, checked_name
+from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.dataset.exporting import EXPORTERS
 from casewright.dataset.filters import Filters, read_ids, select
@@ -29,6 +30,9 @@ class Sample:
     filters: Filters
     design: Design
     draw: Draw
+    saved: str | None = None
+    """The saved sample that it was drawn from."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def ids(self) -> list[str]:
@@ -84,6 +88,20 @@ def draw_sample(
         return Sample(selection.revision, filters, design, draw(matched, design))
 
     return dataset.read(look)
+
+
+def draw_from_saved(
+    dataset: Dataset, name: str | None, filters: Filters, design: Design, *, entries: list[Entry] | None = None
+) -> Sample:
+    """From the cases of a saved sample, or with no name from all of them."""
+    only = saved_ids(dataset.project, name) if name else []
+    if name and not only:
+        raise UsageError(f"the sample {name!r} holds no case", remedy="Draw it again with looser filters.")
+    sample = replace(draw_sample(dataset, filters, design, only=only, entries=entries), saved=name)
+    if name and not filters.given() and (retired := len(only) - sum(one.available for one in sample.draw.strata)):
+        warning = f"Leaving out {counted(retired, 'case')} retired since the sample was drawn."
+        return replace(sample, warnings=(warning,))
+    return sample
 
 
 def render_sample(dataset: Dataset, sample: Sample, format_: str, out: Path | None, *, history: bool = False) -> bytes:

@@ -36,6 +36,7 @@ HEADING = """\
 # Frozen by `casewright prompt baseline`. After that, only the thresholds may change without a new baseline.
 # The test cases are the holdout: do not write the prompt from them.
 """
+LEFT_OUT = "Left out, having no check, no expected answer, or a rubric but no judge"
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,18 @@
 """Two runs side by side, case by case."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+from casewright.base.diffs import diff_text
 from casewright.base.errors import UsageError
 from casewright.base.statistics import Interval, paired_interval
-from casewright.runs.results import Result, Results
+from casewright.runs.confusion import expected_of
+from casewright.runs.results import Result, Results, input_of
+from casewright.runs.summary import Tally
+
+CLASS_HEADER = ("class", "cases", "before", "after", "points")
+FLIP_HEADER = ("case", "input", "expected", "before", "after")
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,21 @@ class Pair:
     @property
     def rates(self) -> tuple[float, float]:
         return _rate(self.before), _rate(self.after)
+
+    @property
+    def typical(self) -> tuple[Result, Result]:
+        """A trial of each run that went as most of its trials did."""
+        return _typical(self.before), _typical(self.after)
+
+    @property
+    def cells(self) -> list[str]:
+        """For a table under `FLIP_HEADER`."""
+        case = self.after[0].case
+        return [case.id, input_of(case), expected_of(case), *(one.shown for one in self.typical)]
+
+
+def _typical(results: list[Result]) -> Result:
+    return next(one for one in results if (one.outcome == "passed") == (_rate(results) > 0.5))
 
 
 def _rate(results: list[Result]) -> float:
@@ -56,6 +77,51 @@ class Comparison:
     @property
     def broken(self) -> list[Pair]:
         return [pair for pair in self.pairs if pair.rates[1] <= 0.5 < pair.rates[0]]
+
+    @property
+    def flips(self) -> dict[str, list[Pair]]:
+        return {title: pairs for title, pairs in (("broken", self.broken), ("fixed", self.fixed)) if pairs}
+
+    @property
+    def classes(self) -> dict[str, "Comparison"]:
+        """The same comparison within each class, the greatest fall first."""
+        grouped: dict[str, list[Pair]] = {}
+        for pair in self.pairs:
+            grouped.setdefault(pair.after[0].case.class_ or "unclassified", []).append(pair)
+        parts = ((name, replace(self, pairs=grouped[name])) for name in sorted(grouped))
+        return dict(sorted(parts, key=lambda part: part[1].difference))
+
+    @property
+    def class_rows(self) -> list[list[object]]:
+        """For a table under `CLASS_HEADER`: the classes that moved, unless there is only one class."""
+        classes = self.classes
+        return [
+            [name, len(one.pairs), *(f"{rate:.0%}" for rate in one.rates), f"{one.difference * 100:+.1f}"]
+            for name, one in classes.items()
+            if len(classes) > 1 and round(one.difference, 9)
+        ]
+
+    @property
+    def prompts(self) -> tuple[str, str]:
+        return self.base.run.header.arm.prompt or "", self.candidate.run.header.arm.prompt or ""
+
+    @property
+    def prompt_diff(self) -> str:
+        return diff_text(*self.prompts).rstrip()
+
+    @property
+    def tallies(self) -> dict[str, Tally]:
+        """Each whole run, as `runs show` gives it."""
+        return {results.run.name: Tally.of(results.trials) for results in (self.base, self.candidate)}
+
+    @property
+    def caveats(self) -> list[str]:
+        said = []
+        if [f"{one.pass_rate:.1%}" for one in self.tallies.values()] != [f"{rate:.1%}" for rate in self.rates]:
+            said.append("These rates take only the shared cases and weigh each alike, so the runs' own rates differ.")
+        if self.judges_differ:
+            said.append("The runs had different judges, which may explain the difference. `runs regrade` aligns them.")
+        return said
 
     @property
     def groups(self) -> dict[str, list[str]]:
@@ -97,6 +163,17 @@ class Comparison:
             "unmatched": self.unmatched,
             "undecided": self.undecided,
             "judges_differ": self.judges_differ,
+            "runs": {name: tally.to_json() for name, tally in self.tallies.items()},
+            "classes": {
+                name: {"cases": len(one.pairs), "base_rate": one.rates[0], "candidate_rate": one.rates[1]}
+                for name, one in self.classes.items()
+            },
+            "flips": [
+                {"change": title, **dict(zip(FLIP_HEADER, pair.cells, strict=True))}
+                for title, pairs in self.flips.items()
+                for pair in pairs
+            ],
+            "prompt_diff": self.prompt_diff,
         }
 
 

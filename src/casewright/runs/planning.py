@@ -19,6 +19,7 @@ from casewright.dataset.store import Dataset
 from casewright.runs import records
 from casewright.runs.admission import admit_cases, choose_judge
 from casewright.runs.arms import arm_of
+from casewright.runs.cautions import cautions
 from casewright.runs.estimates import Estimate, estimate_calls
 from casewright.runs.records import Arm, Header, Run, Trial
 from casewright.targets.functions import GivenFunction
@@ -49,6 +50,13 @@ class Plan:
     imported: Sequence[Trial] = ()
     is_named: bool = True
     """Otherwise its name was made up, and gives way to a run that starts sooner."""
+    left_out: Sequence[str] = ()
+    """What was said as its cases were chosen."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """For every face to show before the first call."""
+        return [*self.left_out, *cautions(self.project, self.header, self.cases)]
 
     def estimate(self, *, use_cache: bool = True) -> Estimate:
         if self.imported:
@@ -69,8 +77,11 @@ class Plan:
 
 
 def plan_sample(dataset: Dataset, sample: Sample, options: RunOptions) -> Plan:
-    options = replace(options, criteria=sample.criteria | options.criteria)
-    return plan_cases(dataset.project, sample.cases(dataset), options.target, options, revision=sample.revision)
+    options = replace(
+        options, criteria=sample.criteria | ({"sample": sample.saved} if sample.saved else {}) | options.criteria
+    )
+    plan = plan_cases(dataset.project, sample.cases(dataset), options.target, options, revision=sample.revision)
+    return replace(plan, left_out=sample.warnings)
 
 
 def plan_cases(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from casewright.base.errors import UsageError
 from casewright.base.jsonl import Appender
 from casewright.base.settings import load_settings
+from casewright.base.text import counted, one_line
 from casewright.dataset.case import Case
 from casewright.dataset.checks import ProgramCheck
 from casewright.dataset.store import Dataset
@@ -27,6 +28,18 @@ class Regrade:
     """Cases that will be graded as they are now."""
     outdated: list[str]
     """Cases whose input has changed. The stored output answers the old one, so that version stays."""
+
+    @property
+    def warnings(self) -> list[str]:
+        said = []
+        if self.revised:
+            said.append(f"{counted(len(self.revised), 'case')} revised since the run will be graded as revised.")
+        if lapsing := self.lapsing():
+            said.append(f"{counted(lapsing, 'grade')} by people will lapse, since their lines have changed.")
+        if self.outdated:
+            ids = one_line(", ".join(self.outdated), 300)
+            said.append(f"{counted(len(self.outdated), 'case')} kept as run, for a new input: {ids}")
+        return said
 
     def lapsing(self) -> int:
         """How many of people's grades are of lines that have since changed, and will no longer count."""

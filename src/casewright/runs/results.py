@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
 
+from casewright.base.documents import as_text
 from casewright.base.jsonl import read_appended
+from casewright.base.messages import messages_of, transcript
 from casewright.dataset.case import Case
 from casewright.dataset.history import Mark, Note, Verdict
 from casewright.dataset.store import Dataset
@@ -19,6 +21,7 @@ Outcome = Literal["passed", "failed", "ungraded", "void"]
 OUTCOMES: dict[Verdict, Outcome] = {"right": "passed", "wrong": "failed", "void": "void"}
 VERDICTS: dict[Outcome, Verdict] = {outcome: verdict for verdict, outcome in OUTCOMES.items()}
 PREVIEW_LENGTH = 120
+SKILL_MISSED = "the skill under test never loaded"
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +93,26 @@ class Result:
         return self.void or self.grading_error
 
     @property
+    def shown(self) -> str:
+        """The start of its output, for a table. A fault that the output cannot show comes first."""
+        return self.void or (f"({SKILL_MISSED}) " if self.passed_without_skill else "") + self.preview
+
+    @property
+    def faults(self) -> list[str]:
+        """Why it did not pass, a line each."""
+        if self.outcome == "passed":
+            return []
+        failed = {line: text for line, text in self.case.lines.items() if self.marks.get(line) == "fail"}
+        faults = [
+            f"{line} {text}" + (f": {why}" if (why := self.reason(line)) else "") for line, text in failed.items()
+        ]
+        others = [self.void, self.truncated and "the reply was cut short", self.grading_error]
+        others.append(self.skill_missed and SKILL_MISSED)
+        if self.note and self.note.overall:
+            others.append(f"a person called it {self.note.verdict}")
+        return faults + [str(other) for other in others if other]
+
+    @property
     def is_decided(self) -> bool:
         return self.outcome in ("passed", "failed")
 
@@ -102,11 +125,14 @@ class Result:
 
     @property
     def outcome(self) -> Outcome:
-        return self.graded_outcome
+        return self._counted(self.graded_outcome)
 
     @property
     def passed_without_skill(self) -> bool:
         return self.skill_missed and self.graded_outcome == "passed"
+
+    def _counted(self, outcome: Outcome) -> Outcome:
+        return "failed" if self.skill_missed and outcome == "passed" else outcome
 
     @property
     def graded_outcome(self) -> Outcome:
@@ -117,7 +143,7 @@ class Result:
 
     @property
     def automatic_outcome(self) -> Outcome:
-        return self._outcome_of(self._automatic_marks)
+        return self._counted(self._outcome_of(self._automatic_marks))
 
     def _outcome_of(self, marks: dict[str, Mark]) -> Outcome:
         if self.void:
@@ -194,6 +220,12 @@ def load_results(run: Run, cases: dict[str, Case] | None = None) -> Results:
     return Results(run, cases, [latest[key] for key in keys if key in latest])
 
 
+def input_of(case: Case) -> str:
+    """As a person reads it, with the variables that fill the prompt."""
+    variables = (f"{name}: {as_text(value)}" for name, value in case.vars.items())
+    return "\n".join([transcript(messages_of(case.input)), *variables]).strip()
+
+
 def carried_over(note: Note, seen: Case | None, case: Case) -> Note | None:
     """What still holds of a person's grade after a regrade: the lines that read as they did."""
     if seen is None:
@@ -225,7 +257,10 @@ def result_json(run: Run, result: Result) -> dict[str, Any]:
         "case": result.case.id,
         "trial": result.trial,
         "outcome": result.outcome,
+        "class": result.case.class_,
         "input": result.case.input,
+        "expected": result.case.expected,
+        "faults": result.faults,
         **(reply.to_json() if reply else {"output": None}),
         "void": result.void,
         "judge_error": result.grading_error,

@@ -25,6 +25,8 @@ class Tally:
     void: int
     judge_errors: int
     interval: Interval | None
+    passed_without_skill: int = 0
+    """Of the failed trials: those whose only fault is that the skill under test never loaded."""
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Tally":
@@ -33,9 +35,8 @@ class Tally:
         passes = {key: by_case[key, "passed"] for key, _ in by_case}
         interval = clustered_interval([(count, count + by_case[key, "failed"]) for key, count in passes.items()])
         errors = sum(result.grading_error is not None for result in results)
-        return cls(
-            len(results), counts["passed"], counts["failed"], counts["ungraded"], counts["void"], errors, interval
-        )
+        totals = counts["passed"], counts["failed"], counts["ungraded"], counts["void"]
+        return cls(len(results), *totals, errors, interval, sum(result.passed_without_skill for result in results))
 
     @property
     def pass_rate(self) -> float | None:
@@ -57,7 +58,8 @@ class Tally:
             rate += " of those graded so far" if self.ungraded else ""
         apart = {"ungraded": self.ungraded, "void": self.void, "with a judge error": self.judge_errors}
         others = "".join(f", {count:,} {name}" for name, count in apart.items() if count)
-        return f"{rate} · {self.passed:,} passed, {self.failed:,} failed{others}"
+        missed = f" ({count:,} only because the skill never loaded)" if (count := self.passed_without_skill) else ""
+        return f"{rate} · {self.passed:,} passed, {self.failed:,} failed{missed}{others}"
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"pass_rate": self.pass_rate, "interval": self.interval and list(self.interval)}

@@ -28,6 +28,8 @@ class Job:
     done: int = 0
     total: int = 0
     stop: threading.Event = field(default_factory=threading.Event)
+    warn: Callable[[str], None] = lambda message: None
+    """Tells the user, from any thread, once the job has started."""
 
     def report(self, done: int, total: int) -> None:
         """Progress of work that watches `stop` itself."""
@@ -110,7 +112,9 @@ class Work:
 
     @contextmanager
     def showing(self, job: Job | None) -> Iterator[None]:
-        self.jobs += [job] if job else []
+        if job:
+            job.warn = partial(self._app.notify, severity="warning", timeout=8)
+            self.jobs.append(job)
         try:
             yield
         finally:

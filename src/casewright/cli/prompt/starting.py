@@ -9,12 +9,13 @@ from casewright.base.errors import UsageError
 from casewright.base.messages import text_of
 from casewright.base.text import counted, one_line
 from casewright.cli.console import Exit, has_terminal, say, some, table, warn
+from casewright.cli.executing import warn_of
 from casewright.cli.invocation import Command, Invocation, dry_run_option, pairs, pass_invocation
 from casewright.cli.prompt.shared import folder_argument
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
 from casewright.dataset.manifest import Mapping
-from casewright.dataset.samples import draw_sample, saved_ids
-from casewright.prompts.starting import SuiteOptions, SuitePlan, plan_suite, plan_suite_from_file
+from casewright.dataset.samples import draw_from_saved
+from casewright.prompts.starting import LEFT_OUT, SuiteOptions, SuitePlan, plan_suite, plan_suite_from_file
 from casewright.prompts.workdir import workdir_folder
 
 FILE_FIELDS = ("id", "input", "expected", "class", "rubric", "checks", "media", "check", "vars")
@@ -71,8 +72,8 @@ def _plan(here: Invocation, folder: str, flags: dict[str, Any]) -> SuitePlan:
     if not flags["file"]:
         if flags["column"]:
             raise UsageError("--column maps a file", remedy="Add --from FILE.")
-        only = saved_ids(here.project, flags["sample"]) if flags["sample"] else []
-        sample = draw_sample(here.dataset, filters, design_from(flags), only=only)
+        sample = draw_from_saved(here.dataset, flags["sample"], filters, design_from(flags))
+        warn_of(sample.warnings)
         return plan_suite(here.project, path, sample.cases(here.dataset), options)
     if filters.given() or flags["sample"] or flags["count"] is not None:
         raise UsageError(
@@ -97,4 +98,4 @@ def _describe(plan: SuitePlan) -> None:
     if groups := plan.partition.together:
         say(f"{counted(len(groups), 'group')} of near-duplicates stay on one side each.")
     if plan.left_out:
-        warn(f"Left out, having no check, no expected answer, or a rubric but no judge: {some(plan.left_out)}")
+        warn(f"{LEFT_OUT}: {some(plan.left_out)}")

@@ -6,18 +6,18 @@ import click
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted, one_line
-from casewright.cli.console import Exit, exit_for, say, say_decision, some, table
+from casewright.cli.console import Exit, exit_for, say, say_decision, say_diff, some, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation, rule_option
 from casewright.grading.agreement import Agreement
 from casewright.runs.calibration import Corrected, JudgeCheck, check_judge, corrected_rate
-from casewright.runs.comparison import Comparison, compare
+from casewright.runs.comparison import CLASS_HEADER, FLIP_HEADER, Comparison, compare
 from casewright.runs.gate.evidence import Verdict
 from casewright.runs.gate.stored import gate_runs
 from casewright.runs.records import open_run
 from casewright.runs.results import Results, load_results
-from casewright.runs.summary import summarise
 
 MAX_DISPUTES_LISTED = 20
+MAX_FLIPS_LISTED = 10
 
 
 @click.command("compare", cls=Command)
@@ -37,19 +37,15 @@ def compare_(here: Invocation, /, base: str, candidate: str, gate: bool, no_wors
         raise UsageError("--test, --must-pass and --rule are for the gate", remedy="Add --gate.")
     verdict = _gate(here, base, candidate, flags) if gate or no_worse else None
     comparison = compare(*(load_results(open_run(here.project, name)) for name in (base, candidate)))
-    tallies = {results.run.name: summarise(results).tally for results in (comparison.base, comparison.candidate)}
 
     def describe() -> None:
-        for name, tally in tallies.items():
-            say(f"{name}: {tally}")
         _describe_comparison(comparison)
         if verdict and no_worse:
             say(f"A regression. {verdict.reason}" if verdict.regressed else "No regression is shown.", bold=True)
         elif verdict:
             say_decision(verdict.decision, verdict.reason)
 
-    data = comparison.to_json() | {"runs": {name: tally.to_json() for name, tally in tallies.items()}}
-    data |= verdict.to_json() if verdict else {}
+    data = comparison.to_json() | (verdict.to_json() if verdict else {})
     if verdict and no_worse:
         here.answer(data | {"regressed": verdict.regressed}, describe)
         return Exit.NO if verdict.regressed else Exit.DONE
@@ -66,15 +62,24 @@ def _gate(here: Invocation, base: str, candidate: str, flags: dict[str, Any]) ->
 
 
 def _describe_comparison(comparison: Comparison) -> None:
+    for name, tally in comparison.tallies.items():
+        say(f"{name}: {tally}")
     say(str(comparison), bold=True)
+    for caveat in comparison.caveats:
+        say(caveat, colour="yellow")
     for title, ids in comparison.groups.items():
         if ids:
             say(f"{len(ids):,} {title}: {some(ids)}")
-    if comparison.judges_differ:
-        say(
-            "The runs had different judges, which may explain the difference. `runs regrade` aligns them.",
-            colour="yellow",
-        )
+    if diff := comparison.prompt_diff:
+        say("\nThe prompt:", bold=True)
+        say_diff(diff, "  ")
+    if rows := comparison.class_rows:
+        say("\n" + table(CLASS_HEADER, rows))
+    for title, pairs in comparison.flips.items():
+        rest = f" (the first {MAX_FLIPS_LISTED}; --json lists them all)" if pairs[MAX_FLIPS_LISTED:] else ""
+        say(f"\n{title.capitalize()}{rest}:", bold=True)
+        cells = ([pair.case_id, *(one_line(cell, 60) for cell in pair.cells[1:])] for pair in pairs[:MAX_FLIPS_LISTED])
+        say(table(FLIP_HEADER, cells))
 
 
 @click.command(cls=Command)

@@ -8,8 +8,8 @@ import click
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
-from casewright.cli.console import Exit, say, some, warn
-from casewright.cli.executing import finish_run, print_estimate
+from casewright.cli.console import Exit, say, warn
+from casewright.cli.executing import carry_out, finish_run, print_estimate, warn_of
 from casewright.cli.invocation import Command, Invocation, dry_run_option, pass_invocation, spending_options
 from casewright.cli.marks import grade_options, parse_marks
 from casewright.cli.runs.reading import describe_trial
@@ -64,12 +64,7 @@ def grade(here: Invocation, /, name: str, case_id: str | None, queue: str | None
 def regrade(here: Invocation, /, name: str, judge: str | None, dry_run: bool, **flags: Any) -> Exit:
     """Grade stored outputs again, by today's checks and rubrics, without calling the target."""
     plan = plan_regrade(open_run(here.project, name), judge)
-    if plan.revised:
-        warn(f"{counted(len(plan.revised), 'case')} revised since the run will be graded as revised.")
-    if lapsing := plan.lapsing():
-        warn(f"{counted(lapsing, 'grade')} by people will lapse, since their lines have changed.")
-    if plan.outdated:
-        warn(f"{counted(len(plan.outdated), 'case')} kept as run, for a new input: {some(plan.outdated)}")
+    warn_of(plan.warnings)
     if dry_run:
         return print_estimate(here, len(plan.cases), plan.estimate())
     return finish_run(here, plan.start(), flags, regrade=True)
@@ -84,11 +79,10 @@ def regrade(here: Invocation, /, name: str, judge: str | None, dry_run: bool, **
 @spending_options
 @dry_run_option
 @pass_invocation
-def import_(here: Invocation, /, file: str, dry_run: bool, **flags: Any) -> Exit:
+def import_(here: Invocation, /, file: str, **flags: Any) -> Exit:
     """Make a run of outputs from elsewhere: JSONL, JSON or CSV of id and output."""
     chosen = {key: flags[key] for key in ("name", "judge", "id_column", "output_column")}
-    plan = plan_import(here.dataset, here.path(file), **chosen)
-    return print_estimate(here, len(plan.cases), plan.estimate()) if dry_run else finish_run(here, plan.start(), flags)
+    return carry_out(here, plan_import(here.dataset, here.path(file), **chosen), flags)
 
 
 @click.command(cls=Command)

@@ -1,18 +1,20 @@
 """The verbs that look at runs: ls and show."""
 
 from textwrap import indent
+from typing import get_args
 
 import click
 
 from casewright.base.documents import as_text
-from casewright.base.messages import text_of
-from casewright.base.text import one_line
+from casewright.base.text import counted, one_line
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.cli.summaries import print_summary
+from casewright.runs.confusion import expected_of
+from casewright.runs.finding import matching
 from casewright.runs.grading import find_result
 from casewright.runs.records import Run, list_runs, open_run
-from casewright.runs.results import Result, load_results, result_json
+from casewright.runs.results import SKILL_MISSED, Outcome, Result, input_of, load_results, result_json
 from casewright.runs.summary import TALLY_HEADER, summarise
 
 SYMBOLS = {"pass": "✓", "fail": "✗", "invalid": "?", None: "·"}
@@ -43,22 +45,31 @@ def ls(here: Invocation) -> None:
 @click.argument("name", metavar="RUN")
 @click.argument("case_id", metavar="[CASE]", required=False)
 @click.option("--trials", is_flag=True, help="List every trial; under --json with its output, as `results`.")
+@click.option("--outcome", multiple=True, type=click.Choice(get_args(Outcome)), help="List the trials that ended so.")
+@click.option("--where", default="", metavar="FILTER", help="List the trials that this finds: 'late class:billing'.")
 @pass_invocation
-def show(here: Invocation, name: str, case_id: str | None, trials: bool) -> None:
-    """Show a run's totals, or one case's outputs and grades."""
-    results = load_results(run := open_run(here.project, name, holdout=not (case_id or trials)))
+def show(here: Invocation, name: str, case_id: str | None, trials: bool, outcome: tuple[str, ...], where: str) -> None:
+    """Show a run's totals, its trials, or one case's outputs and grades."""
+    listing = trials or bool(outcome or where)
+    results = load_results(run := open_run(here.project, name, holdout=not (case_id or listing)))
+    chosen = results.by_case()[find_result(results, case_id, 1).case.id] if case_id else results.trials
+    chosen = [chosen[at] for at in matching(chosen, where) if not outcome or chosen[at].outcome in outcome]
     if case_id:
-        chosen = results.by_case()[find_result(results, case_id, 1).case.id]
         here.answer(
             [result_json(run, one) for one in chosen],
-            lambda: say("\n\n".join(describe_trial(run, one) for one in chosen)),
+            lambda: say("\n\n".join(describe_trial(run, one) for one in chosen) or "No trial matches."),
         )
         return
-    more = {"results": [result_json(run, one) for one in results.trials]} if trials and here.as_json else {}
-    if trials and not here.as_json:
-        rows = ([one.case.id, one.trial, one.outcome, one_line(one.void or one.preview, 60)] for one in results.trials)
-        say(table(["case", "trial", "outcome", "output"], rows) + "\n")
+    more = {"results": [result_json(run, one) for one in chosen]} if listing and here.as_json else {}
+    if listing and not here.as_json:
+        say(table(["case", "trial", "outcome", "input", "expected", "output", "why"], map(_trial_cells, chosen)))
+        say(f"{len(chosen):,} of {counted(len(results.trials), 'trial')}. The totals below are of the whole run.\n")
     print_summary(here, results, summarise(results), more)
+
+
+def _trial_cells(result: Result) -> list[object]:
+    texts = input_of(result.case), expected_of(result.case), result.preview, "; ".join(result.faults)
+    return [result.case.id, result.trial, result.outcome, *(one_line(text, 60) for text in texts)]
 
 
 def describe_trial(run: Run, result: Result) -> str:
@@ -66,8 +77,9 @@ def describe_trial(run: Run, result: Result) -> str:
     calls = [f"▸ {call.name} {as_text(call.input)}" for call in reply.tool_calls] if reply else []
     output = "\n".join([*calls, reply.output.rstrip()]) if reply else result.void or ""
     lines = [f"{case.id} · trial {result.trial} · {result.outcome}" + (" (cut short)" if result.truncated else "")]
+    lines += [f"  ✗ {SKILL_MISSED}"] if result.skill_missed else []
     for title, text in (
-        ("input", text_of(case.input)),
+        ("input", input_of(case)),
         ("output", output),
         ("diff", reply and reply.diff),
         ("expected", case.expected),

@@ -5,10 +5,8 @@ import click
 from casewright.cli.console import emit, say
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.dataset.outputs import write_output
-from casewright.runs.comparison import compare
 from casewright.runs.records import open_run
 from casewright.runs.reports import FORMATS, Report, format_of
-from casewright.runs.results import load_results
 
 
 @click.command(cls=Command)
@@ -19,11 +17,9 @@ from casewright.runs.results import load_results
 @pass_invocation
 def report(here: Invocation, name: str, format_: str | None, out: str | None, against: str | None) -> None:
     """Write a run as Markdown, JUnit XML, CSV, or one HTML page with charts and a filter."""
-    results = load_results(open_run(here.project, name))
-    comparison = compare(load_results(open_run(here.project, against)), results) if against else None
     path = here.path(out) if out else None
     chosen = format_of(path) if path and not format_ else format_ if format_ in FORMATS else "markdown"
-    text = FORMATS[chosen](Report(results, comparison))
+    text = FORMATS[chosen](Report.of(open_run(here.project, name), against))
     if path:
         write_output(here.dataset, path, text)
         here.answer({"run": name, "format": chosen, "file": str(path)}, lambda: say(f"Wrote {path}."))

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from casewright.base.messages import messages_of, transcript
 from casewright.runs.calibration import JudgeCheck, check_judge
-from casewright.runs.comparison import Comparison
-from casewright.runs.confusion import Confusion, confusion_of
-from casewright.runs.results import Result, Results
+from casewright.runs.comparison import Comparison, compare
+from casewright.runs.confusion import Confusion, confusion_of, expected_of
+from casewright.runs.records import Run, open_run
+from casewright.runs.results import Result, Results, input_of, load_results
 from casewright.runs.summary import Summary, Tally, summarise
 from casewright.targets.protocol import Reply
 
@@ -20,29 +20,22 @@ class Row:
 
     @property
     def input(self) -> str:
-        return transcript(messages_of(self.result.case.input))
+        return input_of(self.result.case)
 
     @property
-    def faults(self) -> list[str]:
-        """Why it did not pass, a line each."""
-        result = self.result
-        if result.outcome == "passed":
-            return []
-        failed = [line for line in result.case.lines if result.marks.get(line) == "fail"]
-        faults = [
-            f"{line} {result.case.lines[line]}" + (f": {why}" if (why := result.reason(line)) else "")
-            for line in failed
-        ]
-        others = [result.void, result.truncated and "the reply was cut short", result.grading_error]
-        if result.note and result.note.overall:
-            others.append(f"a person called it {result.note.verdict}")
-        return faults + [str(other) for other in others if other]
+    def expected(self) -> str:
+        return expected_of(self.result.case)
 
 
 @dataclass(frozen=True)
 class Report:
     results: Results
     comparison: Comparison | None = None
+
+    @classmethod
+    def of(cls, run: Run, against: str | None = None) -> "Report":
+        results = load_results(run)
+        return cls(results, compare(load_results(open_run(run.project, against)), results) if against else None)
 
     @cached_property
     def summary(self) -> Summary:

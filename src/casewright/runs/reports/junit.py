@@ -36,8 +36,10 @@ def _testcase(row: Row, *, numbered: bool) -> ElementTree.Element:
         time=f"{result.latency or 0:.3f}",
     )
     if tag := "error" if result.grading_error and result.outcome == "ungraded" else TAGS.get(result.outcome):
-        faults = row.faults or ["no check, judge or person has graded it"]
-        ElementTree.SubElement(element, tag, message=_legal(faults[0])).text = _legal("\n".join(faults))
+        faults = result.faults or ["no check, judge or person has graded it"]
+        texts = {"input": row.input, "expected": row.expected}
+        asked = [f"{title}: {text[:MAX_OUTPUT_LENGTH]}" for title, text in texts.items() if text]
+        ElementTree.SubElement(element, tag, message=_legal(faults[0])).text = _legal("\n".join([*faults, *asked]))
     if row.reply.output:
         ElementTree.SubElement(element, "system-out").text = _legal(row.reply.output[:MAX_OUTPUT_LENGTH])
     return element

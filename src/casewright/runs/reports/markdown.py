@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from casewright.base.markdown import escaped, table
+from casewright.base.markdown import escaped, fenced, table
 from casewright.base.text import counted
-from casewright.runs.comparison import Comparison
-from casewright.runs.reports.contents import Report
+from casewright.runs.comparison import CLASS_HEADER, FLIP_HEADER, Comparison
+from casewright.runs.confusion import OTHERS_HEADER
+from casewright.runs.reports.contents import Report, Row
 from casewright.runs.summary import TALLY_HEADER
 
 MAX_ROWS = 40
+MAX_FLIPS = 15
+MAX_CELL_LENGTH = 200
+MAX_DIFF_LENGTH = 6000
 
 
 def as_markdown(report: Report) -> str:
@@ -35,19 +39,40 @@ def _blocks(report: Report) -> Iterator[str]:
     if report.confusion and (mistakes := report.confusion.mistakes):
         yield "## Confusions"
         yield table(["expected", "given", "trials"], mistakes[:MAX_ROWS])
+        if report.confusion.others:
+            yield table(OTHERS_HEADER, report.confusion.commonest_others)
     if summary.modes:
         yield "## Failure modes"
         yield table(["mode", "trials"], summary.modes.items())
     if faulty := tally.failed + tally.void:
-        yield "## Failed and void trials" + (f" (the first {MAX_ROWS} of {faulty:,})" if faulty > MAX_ROWS else "")
+        yield "## Failed and void trials" + _first(MAX_ROWS, faulty)
         rows = islice(report.rows("failed", "void"), MAX_ROWS)
-        cells = ([row.result.case.id, row.result.trial, "; ".join(row.faults), row.reply.output[:1000]] for row in rows)
-        yield table(["case", "trial", "why", "output"], cells)
+        yield table(["case", "trial", "input", "expected", "output", "why"], map(_cells, rows), MAX_CELL_LENGTH)
+
+
+def _cells(row: Row) -> list[object]:
+    result = row.result
+    return [result.case.id, result.trial, row.input, row.expected, row.reply.output, "; ".join(result.faults)]
 
 
 def _comparison(comparison: Comparison) -> Iterator[str]:
     yield f"## Against {escaped(comparison.base.run.name)}"
-    yield str(comparison)
+    yield "\n".join(f"- {escaped(name)}: {tally}" for name, tally in comparison.tallies.items())
+    yield f"**{comparison}**"
+    yield from comparison.caveats
     yield "\n".join(
         f"- {len(ids):,} {title}: {escaped(', '.join(ids), 1000)}" for title, ids in comparison.groups.items() if ids
     )
+    if diff := comparison.prompt_diff:
+        yield "### The prompt"
+        yield fenced(diff[:MAX_DIFF_LENGTH] + "\n…" * (len(diff) > MAX_DIFF_LENGTH), "diff")
+    if rows := comparison.class_rows:
+        yield "### Classes that moved" + _first(MAX_ROWS, len(rows))
+        yield table(CLASS_HEADER, rows[:MAX_ROWS])
+    for title, pairs in comparison.flips.items():
+        yield f"### {title.capitalize()}" + _first(MAX_FLIPS, len(pairs))
+        yield table(FLIP_HEADER, (pair.cells for pair in pairs[:MAX_FLIPS]), MAX_CELL_LENGTH)
+
+
+def _first(most: int, count: int) -> str:
+    return f" (the first {most} of {count:,})" if count > most else ""

@@ -6,6 +6,8 @@ from importlib.resources import files
 
 from casewright.base.documents import as_text
 from casewright.base.text import printable
+from casewright.runs.comparison import CLASS_HEADER, FLIP_HEADER
+from casewright.runs.confusion import OTHERS_HEADER
 from casewright.runs.reports.contents import Report
 
 MAX_TEXT_LENGTH = 20_000
@@ -25,6 +27,7 @@ def as_html(report: Report) -> str:
         summary=report.summary,
         header=report.results.run.header,
         max_labels=MAX_LABELS_IN_MATRIX,
+        headers={"classes": CLASS_HEADER, "flips": FLIP_HEADER, "others": OTHERS_HEADER},
         style=style,
         script=script,
         # The page's policy lets this one script run, and no other.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from casewright.base.messages import messages_of, transcript
 from casewright.base.spreadsheets import csv_text
 from casewright.runs.reports.contents import Report, Row
 
@@ -10,11 +11,11 @@ COLUMNS: dict[str, Callable[[Row], object]] = {
     "trial": lambda row: row.result.trial,
     "class": lambda row: row.result.case.class_,
     "outcome": lambda row: row.result.outcome,
-    "input": lambda row: row.input,
+    "input": lambda row: transcript(messages_of(row.result.case.input)),
     "output": lambda row: row.reply.output,
     "expected": lambda row: row.result.case.expected,
     "lines": lambda row: " ".join(f"{line}={mark}" for line, mark in row.result.marks.items()),
-    "why": lambda row: "\n".join(row.faults),
+    "why": lambda row: "\n".join(row.result.faults),
     "comment": lambda row: row.result.note and row.result.note.text,
     "modes": lambda row: row.result.note and ", ".join(row.result.note.modes),
     "latency": lambda row: row.result.latency,

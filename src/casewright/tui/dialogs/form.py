@@ -102,9 +102,9 @@ class Form(Dialog, Generic[T]):
     Form #questions .answer { width: 1fr; padding: 0 1; background: $foreground 6%; scrollbar-size-vertical: 1; }
     Form #questions .answer:focus { background: $primary 20%; }
     Form #problem { dock: bottom; height: auto; max-height: 6; display: none; }
-    Form #box TextView { height: 3; margin-top: 1; }
+    Form #box TextView { height: auto; min-height: 3; max-height: 10; margin-top: 1; }
     Form.-long > #box { height: 100%; max-height: 34; }
-    Form.-long #box TextView { height: 1fr; }
+    Form.-long #box TextView { height: 1fr; min-height: 0; max-height: 100%; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("form.submit", "ctrl+s,enter", "Go ahead", "go ahead", typing=True),
@@ -185,6 +185,7 @@ class Form(Dialog, Generic[T]):
         try:
             while blocks := await asyncio.to_thread(lambda: next(stages, None)):
                 view.show(blocks)
+                view.refresh(layout=True)  # It grows to hold its warnings.
                 self._stated = blocks[0]
         except (CasewrightError, OSError) as error:
             view.show([safe(f"✗ {explain(error)}", BAD)])

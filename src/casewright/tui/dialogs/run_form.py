@@ -15,7 +15,7 @@ from casewright.runs.scheduler import execute
 from casewright.runs.summary import Summary, summarise
 from casewright.tui.dialogs.form import Answers, Form, Question, whole_number
 from casewright.tui.dialogs.target_form import ask_for_target
-from casewright.tui.display import Block, safe
+from casewright.tui.display import WARN, Block, safe
 from casewright.tui.session import Session
 from casewright.tui.work import Job
 
@@ -51,11 +51,11 @@ def controls_for(job: Job, budget: Budget) -> Controls:
         job.label = step
         job.report(done, total)
 
-    return Controls(budget, stop=job.stop, progress=progress)
+    return Controls(budget, stop=job.stop, progress=progress, warn=job.warn)
 
 
-def stated(estimate: Estimate) -> list[Block]:
-    return [safe(f"This makes {estimate}.", "bold")]
+def stated(estimate: Estimate, warnings: Sequence[str] = ()) -> list[Block]:
+    return [safe(f"This makes {estimate}.", "bold"), *(safe(f"! {one}", WARN) for one in warnings)]
 
 
 def ask_to_run(session: Session, sample: Sample, finished: OnRun | None = None, started: OnRun | None = None) -> None:
@@ -76,7 +76,8 @@ def ask_to_run(session: Session, sample: Sample, finished: OnRun | None = None, 
         return plan_sample(session.dataset, sample, options)
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        yield stated(plan(answers).estimate())
+        planned = plan(answers)
+        yield stated(planned.estimate(), planned.warnings)
 
     def start(answers: Answers) -> tuple[Budget, Run]:
         return budget_of(answers), plan(answers).start()
@@ -114,7 +115,8 @@ def carry_out(
             kept = f"The run {stopped or 'stopped'}, with {counted(summary.tally.trials, 'trial')} kept."
             session.app.notify(f"{kept} It can be resumed in Runs ({session.key('app.runs')}).{fault}", timeout=10)
         else:
-            session.app.notify(f"{run.name}: {summary.tally}{fault}", timeout=6)
+            ending = f"\nThe run {stopped}." if stopped else ""
+            session.app.notify(f"{run.name}: {summary.tally}{fault}{ending}", timeout=6)
             if finished:
                 finished(run)
 

@@ -10,6 +10,7 @@ from textual.timer import Timer
 
 from casewright.base.errors import UsageError, explain
 from casewright.dataset.history import Mark
+from casewright.runs.finding import matching
 from casewright.runs.grading import Grade, save_grade
 from casewright.runs.regrading import adopt_revision
 from casewright.tui.display import BAD, MUTED, safe
@@ -17,7 +18,7 @@ from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.panes.grade import dialogs
 from casewright.tui.panes.grade.bookmark import Bookmark, save_bookmark
-from casewright.tui.panes.grade.loading import matching, open_sitting
+from casewright.tui.panes.grade.loading import open_sitting
 from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_lines
 from casewright.tui.panes.grade.trial_view import TrialView
 from casewright.tui.panes.grade.views import RubricView

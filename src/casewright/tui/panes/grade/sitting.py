@@ -131,7 +131,7 @@ class Sitting:
         """A check that failed still counts: overruling one takes a key of its own."""
         result, waiting = self.current, open_lines(self.current)
         if waiting == [VERDICT]:
-            return Grade.of(result).plus(Grade(verdict="wrong" if result.outcome == "failed" else "right"))
+            return Grade.of(result).plus(Grade(verdict="wrong" if result.graded_outcome == "failed" else "right"))
         return Grade.of(result).plus(Grade(dict.fromkeys(waiting, "pass")))
 
     def give(self, grade: Grade, *, undoable: bool = True) -> None:

@@ -41,6 +41,8 @@ def output_blocks(result: Result, reply: Reply | None, *, raw: bool, unfolded: b
         return
     if reply.truncated:
         yield safe("✗ The reply was cut short, which fails it.", BAD)
+    if result.skill_missed:
+        yield safe("✗ The skill under test never loaded, so this cannot pass.", BAD)
     if reply.refused:
         yield safe("! The model, or its filter, refused.", WARN)
     steps = [("reasoning", reply.reasoning)] if reply.reasoning else []

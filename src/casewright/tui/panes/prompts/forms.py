@@ -15,7 +15,7 @@ from casewright.prompts import delivering, iterating
 from casewright.prompts.diagnosis import diagnose
 from casewright.prompts.improving import Refused, improve, most_calls_to_improve
 from casewright.prompts.iterating import Round
-from casewright.prompts.starting import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.starting import LEFT_OUT, SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.workdir import Workdir
 from casewright.runs.budget import Budget
 from casewright.runs.controls import Controls
@@ -46,6 +46,8 @@ def start_suite(session: Session, created: Callable[[Path], object]) -> None:
         blocks: list[Block] = [
             safe(f"{len(planned.train)} train and {len(planned.test)} test cases; one is tried now.", "bold")
         ]
+        if left_out := planned.left_out:
+            blocks.append(safe(f"! {LEFT_OUT}: {one_line(', '.join(left_out), 200)}", WARN))
         for title, cases in (("Test", planned.test), ("Train", planned.train)):
             rows = (
                 Clipped(line(cell(one.class_ or "", 16, MUTED), one_line(text_of(one.input), 200))) for one in cases

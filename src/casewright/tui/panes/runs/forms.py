@@ -5,7 +5,6 @@ from pathlib import Path
 
 from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
-from casewright.base.text import counted
 from casewright.dataset.outputs import write_new
 from casewright.runs.importing import plan_import
 from casewright.runs.jobs import estimate_remaining
@@ -32,8 +31,7 @@ def resume(session: Session, run: Run) -> None:
 def regrade(session: Session, run: Run) -> None:
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         plan = plan_regrade(run, answers["judge"])
-        lapsing = f"! {counted(lost := plan.lapsing(), 'grade')} by people will lapse, since their lines have changed."
-        yield stated(plan.estimate()) + ([safe(lapsing, WARN)] if lost else [])
+        yield stated(plan.estimate(), plan.warnings)
 
     def start(answers: Answers) -> Callable[[], None]:
         budget, amended = budget_of(answers), plan_regrade(run, answers["judge"]).start()
@@ -54,7 +52,8 @@ def import_outputs(session: Session) -> None:
         return plan_import(session.dataset, path, name=answers["name"].strip() or None, judge=answers["judge"])
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        yield stated(plan(answers).estimate())
+        planned = plan(answers)
+        yield stated(planned.estimate(), planned.warnings)
 
     def start(answers: Answers) -> Run:
         return plan(answers).start()
@@ -88,14 +87,15 @@ def remove(session: Session, run: Run, done: Callable[[object], object]) -> None
         return remove_runs(session.dataset, [run.name], force=True)
 
     question = Question("name", hint="type the run's name to confirm")
-    session.ask(Form(session, f"Remove {run.name}", [question], write, done, cost=preview, long_preview=True))
+    session.ask(Form(session, f"Remove {run.name}", [question], write, done, cost=preview))
 
 
-def report(session: Session, run: Run) -> None:
+def report(session: Session, run: Run, against: str | None) -> None:
     def write(answers: Answers) -> Path:
         path = session.project.root / answers["file"].strip()
-        write_new(path, FORMATS[format_of(path)](Report(load_results(run))))
+        write_new(path, FORMATS[format_of(path)](Report.of(run, against)))
         return path
 
     question = Question("file", f"{run.name}.html", "ending in .html, .md, .xml or .csv")
-    session.ask(Form(session, f"Report on {run.name}", [question], write, session.wrote))
+    title = f"Report on {run.name}" + (f" against {against}" if against else "")
+    session.ask(Form(session, title, [question], write, session.wrote))

@@ -10,7 +10,7 @@ from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
 from casewright.base.text import counted, has_words
 from casewright.dataset.filters import Filters
-from casewright.dataset.samples import draw_sample, saved_ids, saved_samples
+from casewright.dataset.samples import draw_from_saved, saved_samples
 from casewright.dataset.sampling import Design
 from casewright.runs.grading import record_verdicts
 from casewright.runs.records import Run, list_runs, open_run
@@ -110,6 +110,9 @@ class RunsPane(ListPane[Listed]):
         """The current run, unless it is a holdout."""
         return open_run(self.session.project, self.require_current().run.name)
 
+    def _against(self, run: Run) -> str | None:
+        return None if self._base == run.name else self._base
+
     def on_row_chosen(self) -> None:
         with self.session.work.guarded():
             self.action_grade()
@@ -121,8 +124,7 @@ class RunsPane(ListPane[Listed]):
         project = self.session.project
 
         def start(name: str | None) -> None:
-            only = saved_ids(project, name) if name else []
-            sample = draw_sample(self.dataset, Filters(), Design(), only=only, entries=self.snapshot.entries)
+            sample = draw_from_saved(self.dataset, name, Filters(), Design(), entries=self.snapshot.entries)
             ask_to_run(self.session, sample, started=lambda run: self.receive(ShowRun(run.name)))
 
         if saved := saved_samples(project):
@@ -159,7 +161,7 @@ class RunsPane(ListPane[Listed]):
         forms.regrade(self.session, self._run())
 
     def action_report(self) -> None:
-        forms.report(self.session, self._run())
+        forms.report(self.session, run := self._run(), self._against(run))
 
     def action_rename(self) -> None:
         forms.rename(self.session, self.require_current().run, self._after_tidying)
@@ -198,6 +200,6 @@ class RunsPane(ListPane[Listed]):
         )
 
     def action_copy(self) -> None:
-        run = self._run()
+        against = self._against(run := self._run())
         report = partial(self.copy, what="the report, as Markdown")
-        self.read("copy", lambda: FORMATS["markdown"](Report(load_results(run))), report)
+        self.read("copy", lambda: FORMATS["markdown"](Report.of(run, against)), report)

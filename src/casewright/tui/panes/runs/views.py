@@ -9,11 +9,11 @@ from textual.content import Content
 from casewright.base.errors import CasewrightError
 from casewright.base.text import counted, one_line
 from casewright.runs.calibration import check_judge
-from casewright.runs.comparison import Comparison, Pair, compare
-from casewright.runs.confusion import Confusion, confusion_of
+from casewright.runs.comparison import CLASS_HEADER, Comparison, Pair, compare
+from casewright.runs.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
 from casewright.runs.gate.stored import gate_runs
 from casewright.runs.records import Run
-from casewright.runs.results import Results, load_results
+from casewright.runs.results import Results, input_of, load_results
 from casewright.runs.summary import Summary, commonest_errors, summarise
 from casewright.tui.charts import decision, percent, rate_bars, table
 from casewright.tui.diff_view import diff_blocks
@@ -85,11 +85,15 @@ def confusion_blocks(confusion: Confusion) -> Iterator[Block]:
         yield from table(["", *(one_line(name, 7) for name in confusion.columns)], rows)
     else:
         yield from [*heading("Commonest confusions"), *table(["expected", "given", "trials"], confusion.mistakes[:20])]
+    if confusion.others:
+        yield from [BLANK, *table(OTHERS_HEADER, confusion.commonest_others)]
 
 
 def comparison_blocks(base: Results, candidate: Results) -> Iterator[Block]:
     comparison = compare(base, candidate)
     yield safe(str(comparison), "bold")
+    yield from (safe(f"{name}: {tally}", MUTED) for name, tally in comparison.tallies.items())
+    yield from (safe(f"! {caveat}", WARN) for caveat in comparison.caveats)
     try:
         verdict = gate_runs((base, candidate))
         yield line(decision(verdict.decision), f"  {verdict.reason}")
@@ -98,17 +102,20 @@ def comparison_blocks(base: Results, candidate: Results) -> Iterator[Block]:
     for title, ids in comparison.groups.items():
         if ids:
             yield line(f"{len(ids):,} {title}", (f": {one_line(', '.join(ids), 200)}", MUTED))
-    for title, pairs in (("Broken", comparison.broken), ("Fixed", comparison.fixed)):
+    if comparison.prompt_diff:
+        yield from [*heading("The prompt"), *diff_blocks(*comparison.prompts, side_by_side=False)]
+    if rows := comparison.class_rows:
+        yield from [*heading("Classes that moved", "greatest fall first"), *table(CLASS_HEADER, rows)]
+    for title, pairs in comparison.flips.items():
         for pair in islice(pairs, MOST_DIFFS):
-            yield from [*heading(pair.case_id, title.lower()), *_output_diff(comparison, pair)]
+            yield from [*heading(pair.case_id, title), *_flip(comparison, pair)]
 
 
-def _output_diff(comparison: Comparison, pair: Pair) -> Iterator[Block]:
-    """Between a trial of each run that went as most of its trials did."""
-    texts = []
-    sides = zip((comparison.base, comparison.candidate), (pair.before, pair.after), pair.rates, strict=True)
-    for results, trials, rate in sides:
-        typical = next(one for one in trials if (one.outcome == "passed") == (rate > 0.5))
+def _flip(comparison: Comparison, pair: Pair) -> Iterator[Block]:
+    case, texts = pair.after[0].case, []
+    for title, text in (("input", input_of(case)), ("expected", expected_of(case))):
+        yield from [line((f"{title} ", MUTED), one_line(text, 300))] if text else []
+    for results, typical in zip((comparison.base, comparison.candidate), pair.typical, strict=True):
         reply = results.run.trial_at(typical.offset).reply
         texts.append(reply.output.strip()[:LONGEST_DIFFED] if reply else "")
-    return diff_blocks(*texts, side_by_side=False)
+    yield from diff_blocks(*texts, side_by_side=False)
