@@ -5,8 +5,10 @@ import functools
 import inspect
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
+
+from casewright.base.concurrency import SECONDS_BETWEEN_LOOKS
 
 T = TypeVar("T")
 Work = Callable[[threading.Event], T]
@@ -17,7 +19,10 @@ def wait_for(work: Work[T]) -> T:
     stop = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         try:
-            return pool.submit(work, stop).result()
+            working = pool.submit(work, stop)
+            while not working.done():  # A wait with no timeout can sleep through Ctrl-C.
+                wait([working], SECONDS_BETWEEN_LOOKS)
+            return working.result()
         finally:
             stop.set()
 
