@@ -97,3 +97,19 @@ async def test_the_form_for_a_prompt_suite_names_the_cases_left_out(here, server
     async with workbench(here, "prompts", (140, 40)) as user:
         await user.press("n")
         await user.sees("but no judge: bare")
+
+
+@piloted
+async def test_a_warning_during_a_run_reaches_the_api_and_the_workbench(here, caplog, monkeypatch):
+    here.apply([{"id": "a", "input": "q", "expected": "q", "checks": [{"type": "equals"}]}])
+    reply = {"output": "q", "tool_calls": [{"name": "Write", "denied": True}]}
+    here.program("agent", f"print(json.dumps({reply}))", output="json")
+    casewright.open_project(here.root).run("agent")
+    assert "denied permission to use Write" in caplog.text
+    async with workbench(here, "runs") as user:
+        told = []
+        monkeypatch.setattr(user.app, "notify", lambda message, **_: told.append(message))
+        await user.press("n")
+        await user.sees("This makes 1 call")
+        await user.press("enter")
+    assert "denied permission to use Write" in told[0]

@@ -24,6 +24,7 @@ from casewright.runs.planning import RunOptions, plan_cases
 from casewright.runs.records import open_run, run_names
 from casewright.runs.results import Results, load_results
 from casewright.runs.scheduler import execute
+from casewright.runs.staging import Staging
 from casewright.targets.functions import GivenFunction
 
 Target = str | Callable[..., Any]
@@ -32,6 +33,10 @@ Target = str | Callable[..., Any]
 def open_project(folder: str | PathLike[str] = ".") -> "Project":
     """The nearest project at or above a folder. A folder that has none becomes one when cases are first added."""
     return Project(folder)
+
+
+# Not `warnings.warn`, which a caller's filter may turn into an error.
+_LOGGED = Staging(warn=logging.getLogger("casewright").warning)
 
 
 class Project:
@@ -119,7 +124,9 @@ class Project:
         if wanted != (given and given.function):
             cause = f"{stored.name} is a run of {wanted or stored.header.arm.target}"
             raise UsageError(cause, remedy="Pass that function." if wanted else "Leave the function out.")
-        return results.run_from(threads.wait_for(lambda stop: execute(stored, target=given, stop=stop)))
+        return results.run_from(
+            threads.wait_for(lambda stop: execute(stored, target=given, staging=_LOGGED, stop=stop))
+        )
 
     def _path(self, given: str | PathLike[str] | None) -> Path | None:
         return None if given is None else self.root / given
@@ -140,10 +147,12 @@ class Project:
         pinned = {case.id: dataset.at_revision(case.id, case.rev) for case in given_cases}
         chosen = self.cases() if cases is None else list(pinned.values())
         plan = plan_cases(dataset.project, chosen, target, options, revision=dataset.read(dataset.manifest).revision)
-        for warning in plan.warnings:  # Not `warnings.warn`, which a caller's filter may turn into an error.
-            logging.getLogger("casewright").warning(warning)
+        for warning in plan.warnings:
+            _LOGGED.warn(warning)
         given = None if isinstance(target, str) else target
-        return lambda stop: results.run_from(execute(plan.start(), target=given, budget=Budget(max_calls), stop=stop))
+        return lambda stop: results.run_from(
+            execute(plan.start(), target=given, staging=_LOGGED, budget=Budget(max_calls), stop=stop)
+        )
 
     def runs(self) -> list[str]:
         return run_names(self._dataset.project)

@@ -57,7 +57,7 @@ class Runtime:
 
     def verdict(self, earlier: Results | None = None) -> Verdict | None:
         """Against no skill, or against an earlier run with it."""
-        return gate_graded(earlier or self.without, self.with_, lambda _, one: _counts(one)) if self.complete else None
+        return gate_graded(earlier or self.without, self.with_) if self.complete else None
 
     @cached_property
     def rates(self) -> dict[str, dict[str, Rate]]:
@@ -78,7 +78,7 @@ class Runtime:
         steps = [marks.get(key) == "pass" for key in process] if is_graded else []
         rest = [mark == "pass" for key, mark in marks.items() if key not in process]
         return {
-            "strict": [_counts(result)] if is_graded else [],
+            "strict": [result.outcome == "passed"] if is_graded else [],
             "completion": [all(rest)] if rest else [],
             "process": [all(steps)] if steps else [],
             "process_items": steps,
@@ -100,7 +100,7 @@ class Runtime:
 
     def _behaviour(self, evals: Sequence[Eval]) -> bool | None:
         ids = {one.case.id for one in evals if one.case}
-        scores = [_counts(one) for one in self.with_.trials if one.case.id in ids and one.is_decided]
+        scores = [one.outcome == "passed" for one in self.with_.trials if one.case.id in ids and one.is_decided]
         return sum(scores) * 2 > len(scores) if scores else None
 
     def readings(self) -> Iterator[dict[str, Any]]:
@@ -146,10 +146,6 @@ class Runtime:
             "readings": list(self.readings()),
             "complete": self.complete,
         }
-
-
-def _counts(result: Result) -> bool:
-    return result.graded_outcome == "passed" and not result.skill_missed
 
 
 def _reading(about: str, expected: bool | None, promised: bool, behaves: bool | None) -> dict[str, Any]:

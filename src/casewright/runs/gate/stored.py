@@ -107,9 +107,7 @@ def _refuse_mixed(splits: dict[Split, tuple[Results, Results]]) -> None:
             raise UsageError(f"{names} share cases, so neither is a holdout", remedy="Use separate samples.")
 
 
-def gate_graded(
-    base: Results, candidate: Results, score: Callable[[Results, Result], float] | None = None
-) -> Verdict | None:
+def gate_graded(base: Results, candidate: Results) -> Verdict | None:
     """The verdict on the cases that both runs have graded in full. None when there are none."""
     runs = base, candidate
     waiting = {one.case.id for run in runs for one in run.trials if one.outcome == "ungraded" and not one.grading_error}
@@ -123,7 +121,5 @@ def gate_graded(
         )
         for run in runs
     )
-    owners = {one.attempt: run for run in runs for one in run.trials}
     trials = min(run.run.header.trials for run in runs)
-    scored = (lambda one: score(owners[one.attempt], one)) if score else passed
-    return gate_scores({"train": paired_scores(before, after, trials, scored)}, None)
+    return gate_scores({"train": paired_scores(before, after, trials)}, None)

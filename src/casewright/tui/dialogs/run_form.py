@@ -12,6 +12,7 @@ from casewright.runs.estimates import Estimate
 from casewright.runs.planning import Plan, RunOptions, plan_sample
 from casewright.runs.records import Run
 from casewright.runs.scheduler import execute
+from casewright.runs.staging import Staging
 from casewright.runs.summary import Summary, summarise
 from casewright.tui.dialogs.form import Answers, Form, Question, whole_number
 from casewright.tui.dialogs.target_form import ask_for_target
@@ -105,7 +106,8 @@ def carry_out(
 
     def work() -> tuple[Summary, str | None, str]:
         job.report(0, len(run.cases()) * run.header.trials)
-        results = execute(run, budget=budget, regrade=regrade, progress=job.report, stop=job.stop)
+        staging = Staging(warn=job.warn)
+        results = execute(run, staging=staging, budget=budget, regrade=regrade, progress=job.report, stop=job.stop)
         return summarise(results), results.stopped, next((f"\n{one.void}" for one in results.trials if one.void), "")
 
     def done(outcome: tuple[Summary, str | None, str]) -> None:
