@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.documents import as_text, embedded_json, json_line
+from casewright.base.machine_paths import portable
 from casewright.base.processes import Finished, find_program, run_process
 from casewright.base.text import one_line
 from casewright.dataset import checks
@@ -34,6 +35,10 @@ async def program_grade(check: checks.ProgramCheck, reply: Reply, case: Case, fo
     return await _function_grade(check, facts, folder)
 
 
+def _reason(said: str, folder: Path) -> str:
+    return one_line(portable(said, folder), MAX_REASON_LENGTH)
+
+
 async def _run(check: checks.Command | checks.Score, facts: dict[str, Any], folder: Path) -> Finished:
     command = [find_program(check.command[0], folder), *check.command[1:]]
     try:
@@ -48,9 +53,11 @@ async def _score_grade(check: checks.Score, facts: dict[str, Any], folder: Path)
         raise GradingError(f"the judge {finished.failure}")
     match [value for _, value in embedded_json(finished.stdout)][-1:]:
         case [{"score": int(score) | float(score), **rest}] if 0 <= score <= 1:
-            reason = one_line(as_text(rest.get("reasons") or ""), MAX_REASON_LENGTH)
+            reason = _reason(as_text(rest.get("reasons") or ""), folder)
             return LineGrade(passed=score >= PASSING_SCORE, reason=reason, score=score)
-    raise GradingError(f"the judge printed {one_line(finished.stdout, 60)!r}, not a score from 0 to 1")
+    raise GradingError(
+        f"the judge printed {one_line(portable(finished.stdout, folder), 60)!r}, not a score from 0 to 1"
+    )
 
 
 async def _command_grade(check: checks.Command, facts: dict[str, Any], folder: Path) -> LineGrade:
@@ -59,7 +66,7 @@ async def _command_grade(check: checks.Command, facts: dict[str, Any], folder: P
     crashed = "Traceback (most recent" in finished.stderr and "AssertionError" not in finished.stderr
     if finished.code not in (0, 1) or (finished.code and crashed):
         raise GradingError(finished.failure)
-    reason = one_line(finished.stdout, MAX_REASON_LENGTH) or finished.failure or ""
+    reason = _reason(finished.stdout, folder) or finished.failure or ""
     return LineGrade(passed=finished.code == 0, reason=reason)
 
 
@@ -68,10 +75,10 @@ async def _function_grade(check: checks.Function, facts: dict[str, Any], folder:
         function = load_function(check.function, folder)
         verdict = await call_function(function, facts, first="output", timeout=check.timeout)
     except VoidError as error:
-        raise GradingError(str(error)) from None
+        raise GradingError(portable(str(error), folder)) from None
     match verdict:
         case bool(passed):
             return LineGrade(passed=passed)
         case (bool(passed), reason):
-            return LineGrade(passed=passed, reason=one_line(str(reason), MAX_REASON_LENGTH))
+            return LineGrade(passed=passed, reason=_reason(str(reason), folder))
     raise GradingError(f"{check.function} returned {one_line(repr(verdict), 60)}, not True, False or (bool, reason)")

@@ -7,8 +7,10 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from casewright.base.errors import UsageError
+from casewright.base.machine_paths import portable, renamed
 from casewright.base.processes import MAX_OUTPUT_BYTES, find_program, run_process
 from casewright.base.settings import CommandSettings, TargetSettings
 from casewright.base.text import one_line
@@ -36,7 +38,7 @@ class Workplace:
 
 def require_agent(name: str, settings: TargetSettings) -> CommandSettings:
     if not isinstance(settings, CommandSettings):
-        remedy = 'Name a target with kind = "command", such as ["claude", "-p"] with stdin = "text".'
+        remedy = 'Name a target with kind = "command", such as one that runs Claude Code or Codex.'
         raise UsageError(f"the target {name} is not a command, so it cannot work in a folder", remedy=remedy)
     return settings
 
@@ -64,7 +66,16 @@ class AgentTarget(Target):
                 reply = reply.replace(diff=diff[:MAX_DIFF_LENGTH])
             _overlay(place.parcel / HIDDEN, folder)
             found = {check.key: await _inspect(check, folder, place.parcel) for check in place.checks}
-        return reply.replace(inspections=found)
+        return Reply.model_validate(_from_inside(reply.to_json(), folder)).replace(inspections=found)
+
+
+def _from_inside(value: Any, folder: Path) -> Any:
+    """Agents name files in full, and the folder's name is different in every trial."""
+    if isinstance(value, dict):
+        return {key: _from_inside(one, folder) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [_from_inside(one, folder) for one in value]
+    return renamed(value, {folder: "."}) if isinstance(value, str) else value
 
 
 def lay_out(start: Path, folder: Path) -> None:
@@ -95,8 +106,8 @@ async def _inspect(check: Inspect, folder: Path, parcel: Path) -> Inspection:
     try:
         fault = _file_fault(check, folder) if check.path else await _command_fault(check, folder, parcel)
     except GradingError as error:
-        raise VoidError(f"the check `{check}` could not be carried out: {error}") from None
-    return Inspection(passed=fault is None, reason=fault or "")
+        raise VoidError(f"the check `{check}` could not be carried out: {portable(str(error), folder)}") from None
+    return Inspection(passed=fault is None, reason=portable(fault or "", folder))
 
 
 def _file_fault(check: Inspect, folder: Path) -> str | None:
@@ -122,4 +133,4 @@ async def _command_fault(check: Inspect, folder: Path, parcel: Path) -> str | No
         if Path(words[0]).name != words[0] and not Path(words[0]).is_absolute():
             return f"{words[0]} cannot be run"  # It is in the agent's folder, so that is the agent's doing.
         raise GradingError(error.cause if isinstance(error, UsageError) else str(error)) from None
-    return finished.failure and one_line(f"{finished.failure} {finished.stdout[-300:]}")
+    return finished.failure and one_line(f"{finished.failure} {portable(finished.stdout, folder)[-300:]}")
