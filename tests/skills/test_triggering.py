@@ -117,6 +117,18 @@ def test_an_agent_is_watched_and_a_tree_gives_a_matrix(here, add_skill):
     assert matrix == {"ledger": {"ledger": 1, "plotter": 1}, "plotter": {"plotter": 1, "NONE": 1}}
 
 
+def test_a_skill_that_the_agent_was_denied_has_triggered_but_not_loaded(here, add_skill):
+    add_skill(more="allowed-tools: Bash\n"), queries(here, "ledger", ["ledger please"], [])
+    denial = {"tool_name": "Skill", "tool_use_id": "1", "tool_input": {"skill": "ledger"}}
+    result = {"type": "result", "result": "Done.", "permission_denials": [denial]}
+    here.program("agent", f"print(json.dumps({result}))", output="claude-stream")
+    ran = here.run("skill", "trigger", "skills/ledger", "--trust", "--json")
+    assert ran.json["confusion"]["tp"] == 1 and "denied permission to use Skill" in ran.err
+    here.write("skills/ledger/evals/evals.json", {"evals": [{"id": 1, "prompt": "q", "assertions": ["Done"]}]})
+    found = here.json("skill", "runtime", "skills/ledger", "--trust", "--trials", 1, code=None)
+    assert found["passed_without_skill"] == 1
+
+
 @pytest.mark.parametrize(("edit", "decision"), [("Takes ours.", "KEEP"), ("Takes ours and theirs.", "REVERT")])
 def test_tuning_keeps_no_description_that_takes_a_neighbours_queries(here, add_skill, server, edit, decision):
     file = add_skill() / "SKILL.md"

@@ -12,7 +12,7 @@ from casewright.base.settings import load_settings
 from casewright.dataset.case import Case
 from casewright.dataset.importing.dialects.skills import NO, YES
 from casewright.runs.arms import arm_of
-from casewright.runs.skill_loads import skills_loaded
+from casewright.runs.skill_loads import skills_chosen
 from casewright.runs.staging import Staging
 from casewright.runs.suites import Experiment, SuiteArm
 from casewright.runs.workplace import START, Workplace
@@ -100,7 +100,7 @@ def _arm(
 
     def interpret(reply: Reply) -> Reply:
         """A run that was cut short by its budget has still shown what it loads."""
-        return reply.replace(output=answer_of(skills_loaded(reply)), reasoning=reply.output, truncated=False)
+        return reply.replace(output=answer_of(skills_chosen(reply)), reasoning=reply.output, truncated=False)
 
     with TemporaryDirectory(prefix="casewright-") as parcel:
         for skill in catalog.skills:
