@@ -5,7 +5,7 @@ import json
 import pytest
 
 from casewright.base.configuring import add_target
-from tests.support import picked
+from tests.support import Workspace, picked
 
 
 def trial_of(here, code=0):
@@ -80,6 +80,14 @@ def test_an_edited_function_is_imported_again_and_a_dry_run_imports_nothing(here
     assert trial_of(here)["output"] == "two"
     here.write("src/app/words.py", "1 / 0")
     assert here.json("run", "--dry-run")["calls"] == 1
+
+
+def test_one_projects_module_does_not_hide_anothers(here, tmp_path_factory):
+    other = Workspace(tmp_path_factory.mktemp("other").resolve())
+    other.write("app.py", "def answer(text): return 'theirs'")
+    add_target(other.project, "f", {"kind": "python", "function": "app:answer"})
+    function(here, "def answer(text): return 'ours'")
+    assert [trial_of(other)["output"], trial_of(here)["output"]] == ["theirs", "ours"]
 
 
 def printing(here, form, *events, status=0):

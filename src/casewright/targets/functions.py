@@ -30,6 +30,8 @@ Function = Callable[..., Any]
 
 _imported: dict[str, tuple[Path, str]] = {}
 """The user's own modules that we imported, each with its file and that file's stamp."""
+_searched: set[str] = set()
+"""What we added to `sys.path`. It is taken off again, or one project's module could hide another's."""
 
 
 class GivenFunction(PythonSettings):
@@ -83,7 +85,10 @@ def load_function(name: str, folder: Path) -> Function:
         while _imported:
             sys.modules.pop(_imported.popitem()[0], None)
     roots = [str(folder), str(folder / "src")]
-    sys.path[:] = [*roots, *(entry for entry in sys.path if entry not in roots)]
+    others = [entry for entry in sys.path if entry not in _searched]
+    _searched.clear()
+    _searched.update(root for root in roots if root not in others)
+    sys.path[:] = [*roots, *(entry for entry in others if entry not in roots)]
     importlib.invalidate_caches()
     # Bytecode is dated to the second, so it can hide a quick edit.
     before, writes_no_bytecode, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
@@ -95,12 +100,18 @@ def load_function(name: str, folder: Path) -> Function:
     finally:
         sys.dont_write_bytecode = writes_no_bytecode
         for module in sys.modules.keys() - before:
-            file = Path(getattr(sys.modules[module], "__file__", None) or "")
+            file = _source_of(sys.modules[module])
             if file.is_relative_to(folder) and "site-packages" not in file.parts:
                 _imported[module] = file, stamp(file)
     if not callable(function):
         raise UsageError("is not a function", place=name, remedy="Name one as module:function.")
     return function  # type: ignore[no-any-return]
+
+
+def _source_of(module: object) -> Path:
+    """A package with no `__init__.py` has only a folder."""
+    folders = getattr(getattr(module, "__spec__", None), "submodule_search_locations", None) or ()
+    return Path(getattr(module, "__file__", None) or next(iter(folders), ""))
 
 
 async def call_function(function: Function, facts: Mapping[str, Any], *, first: str, timeout: float) -> Any:
