@@ -7,9 +7,9 @@ import signal
 import sys
 import time
 
-from casewright.dataset.consistency import UnmergedError
+from casewright.dataset.store.consistency import UnmergedError
 from casewright.prompts.registry import Registry
-from casewright.runs.records import open_run, run_names
+from casewright.runs.store.records import open_run, run_names
 from tests.branches import Team
 from tests.support import Workspace
 

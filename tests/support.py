@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from casewright.base.configuring import add_target
-from casewright.base.project import Project
-from casewright.dataset.proposals import apply_proposal
-from casewright.dataset.store import Dataset
+from casewright.base.project import ProjectFolder
+from casewright.base.settings_file import add_target
+from casewright.dataset.revisions.proposals import apply_proposal
+from casewright.dataset.store.dataset import Dataset
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the public data sets are not at hand")
@@ -48,7 +48,7 @@ class Workspace:
     def __init__(self, root):
         root.mkdir(parents=True, exist_ok=True)
         self.root = root
-        self.project = Project(root)
+        self.project = ProjectFolder(root)
         self.dataset = Dataset(self.project)
 
     def write(self, name, content):

@@ -7,20 +7,20 @@ from textwrap import dedent
 import pytest
 
 from casewright.base.errors import UsageError
-from casewright.dataset.drift import find_drift
-from casewright.dataset.filters import Filters
-from casewright.dataset.importing.importer import import_file
-from casewright.dataset.manifest import Mapping
-from casewright.dataset.notes import read_log
-from casewright.dataset.samples import draw_sample, saved_ids
-from casewright.dataset.sampling import Design
-from casewright.dataset.status import dataset_status
+from casewright.dataset.drift.survey import find_drift
+from casewright.dataset.exchange.importer import import_file
+from casewright.dataset.health import dataset_status
+from casewright.dataset.samples.draw import Design
+from casewright.dataset.samples.filters import Filters
+from casewright.dataset.samples.sample import draw_sample, saved_ids
+from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.notes import read_log
 from casewright.demo.build import DEMO_RUN, DEMO_SAMPLE, create_demo
-from casewright.runs.planning import RunOptions, plan_sample
-from casewright.runs.records import open_run
-from casewright.runs.results import load_results
-from casewright.runs.scheduler import execute
-from casewright.runs.summary import summarise
+from casewright.runs.engine.scheduler import execute
+from casewright.runs.figures.summary import summarise
+from casewright.runs.plans.plan import RunOptions, plan_sample
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import load_results
 
 
 def ask(demo, message, prompt=""):

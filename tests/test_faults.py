@@ -9,8 +9,8 @@ from itertools import count
 
 import pytest
 
-from casewright.dataset.history import Note
-from casewright.dataset.store import Dataset
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import Note
 from tests.branches import Team
 from tests.crashing import SCENARIOS, UNTOUCHED, Scenario
 from tests.tui.driving import piloted, workbench

@@ -2,7 +2,7 @@
 
 import random
 
-from casewright.base.spreadsheets import csv_text
+from casewright.base.formats.spreadsheets import csv_text
 from tests.support import Workspace
 
 

@@ -6,11 +6,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from casewright.runs.workplace import lay_out
-from casewright.tasks.preparing import build
-from casewright.tasks.proposing import propose
+from casewright.runs.engine.workplace import lay_out
+from casewright.tasks.proposals import propose
+from casewright.tasks.repository import build
+from casewright.tasks.safety import verify
 from casewright.tasks.suites import Shelf
-from casewright.tasks.verifying import verify
 from tests.benchmarks._history import generated
 from tests.benchmarks._measuring import verdict
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from casewright.dataset import sweep
+from casewright.dataset.store import sweep
 
 
 def stamps(here):

@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from casewright.dataset.editing import add_case
-from casewright.dataset.history import Note
-from casewright.runs.records import open_run
-from casewright.runs.results import load_results
+from casewright.dataset.revisions.edits import add_case
+from casewright.dataset.store.history import Note
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import load_results
 from tests.branches import Team
 from tests.support import Workspace, picked
 from tests.tui.driving import piloted, workbench

@@ -2,7 +2,7 @@
 
 import pytest
 
-from casewright.dataset.history import Note
+from casewright.dataset.store.history import Note
 from tests.branches import Team
 
 

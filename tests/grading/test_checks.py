@@ -5,10 +5,10 @@ import sys
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
+from casewright.base.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.dataset.checks import Check
 from casewright.grading.checks import run_checks
-from casewright.targets.protocol import Reply
 from tests.support import SHARED_DATA, needs_shared_data
 
 CASE = Case(id="a", rev=1, status="active", input="q", rubric=(), expected=" Card Arrival ")
@@ -16,7 +16,9 @@ parse = TypeAdapter(Check).validate_python
 
 
 def graded(check, output, folder=None, calls=()):
-    return asyncio.run(run_checks(CASE.replace(checks=(parse(check),)), Reply(output=output, tool_calls=calls), folder))
+    return asyncio.run(
+        run_checks(CASE.replace(checks=(parse(check),)), Conversation(output=output, tool_calls=calls), folder)
+    )
 
 
 def passes(*given, **more):

@@ -2,18 +2,20 @@ import json
 
 import pytest
 
+from casewright.base.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.grading.agreement import Agreement
 from casewright.grading.grades import GradingError
 from casewright.grading.judge import judge_request
 from casewright.grading.verdicts import read_verdicts
-from casewright.targets.protocol import Reply
 
 GOOD = '{"r1": {"reason": "no reason to fail it", "verdict": "pass"}, "r2": {"verdict": "fail"}}'
 
 
 def read(answer, output="an output", **reply):
-    return [grade.passed for grade in read_verdicts(Reply(output=answer, **reply), ["r1", "r2"], output).values()]
+    return [
+        grade.passed for grade in read_verdicts(Conversation(output=answer, **reply), ["r1", "r2"], output).values()
+    ]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +75,7 @@ def test_an_output_cannot_close_its_own_block():
     )
 
     def question(output):
-        return judge_request(case, Reply(output=output), 1).messages[-1].text
+        return judge_request(case, Conversation(output=output), 1).messages[-1].text
 
     def closing_tag(text):
         return [line for line in text.split("\n") if line.startswith("</output")][-1]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from casewright.dataset.similarity import near_duplicates
 from casewright.prompts.leaks import Wording, find_leaks
-from casewright.prompts.splitting import Item, split_cases
+from casewright.prompts.partition import Splittable, split_cases
 from tests.prompts.conftest import sentence
 from tests.support import SHARED_DATA, needs_shared_data
 
@@ -56,8 +56,8 @@ def test_only_what_is_new_leaks():
 
 @given(st.integers(), st.integers(4, 30))
 def test_near_duplicates_never_straddle_the_split(seed, size):
-    items = [Item(f"{n}a", f"l{n % 3}", sentence(n)) for n in range(size)]
-    twins = [Item(f"{n}b", "l0", f" {sentence(n).upper()}s?") for n in random.Random(seed).sample(range(size), 3)]
+    items = [Splittable(f"{n}a", f"l{n % 3}", sentence(n)) for n in range(size)]
+    twins = [Splittable(f"{n}b", "l0", f" {sentence(n).upper()}s?") for n in random.Random(seed).sample(range(size), 3)]
     test = split_cases(items + twins, test_share=0.3, seed=seed).test
     assert all((twin.id in test) == (twin.id.replace("b", "a") in test) for twin in twins)
 

@@ -5,7 +5,7 @@ import numpy
 import pytest
 from scipy import stats
 
-from casewright.base.permutation import shuffle_test
+from casewright.base.statistics.permutation import shuffle_test
 from casewright.runs.gate.sequential import Gate
 from tests.benchmarks import gate as simulation
 from tests.model_server import Raw

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from casewright.base.configuring import add_target
 from casewright.base.machine_paths import portable
+from casewright.base.settings_file import add_target
 
 CRASH = "import json\njson.loads(open(__file__).name)"
 

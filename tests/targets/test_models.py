@@ -9,7 +9,7 @@ from email.utils import formatdate
 
 import pytest
 
-from casewright.targets.faults import retry_after
+from casewright.targets.models.faults import retry_after
 from tests.model_server import Raw, completion, message
 from tests.support import picked
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from casewright.base.configuring import add_target
+from casewright.base.settings_file import add_target
 from tests.support import Workspace, picked
 
 

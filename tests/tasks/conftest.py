@@ -1,7 +1,7 @@
 import pytest
 import tomlkit
 
-from casewright.tasks.proposing import NEW_SUITE
+from casewright.tasks.proposals import NEW_SUITE
 from tests.support import Workspace
 
 

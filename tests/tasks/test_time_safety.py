@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from casewright.tasks import preparing
+from casewright.tasks import repository
 from tests.support import Workspace
 
 
@@ -129,13 +129,13 @@ def test_no_input_escapes_through_a_link(here, shop, add_task):
 
 
 def test_a_planted_later_commit_fails_preparation(here, shop, add_task, monkeypatch):
-    def careless(task, folder, build=preparing.build):
+    def careless(task, folder, build=repository.build):
         tree = build(task, folder)
         Workspace(folder).git("fetch", "-q", str(shop.root), "next:next")
         return tree
 
     add_task()
-    monkeypatch.setattr(preparing, "build", careless)
+    monkeypatch.setattr(repository, "build", careless)
     assert "not be time-safe" in here.run("task", "prepare", "s", "t", "out", code=1).err
     assert sorted(path.name for path in here.root.iterdir()) == ["casewright.toml", "suites"]
 

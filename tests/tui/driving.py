@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key
 
-from casewright.dataset.filters import Filters
-from casewright.dataset.importing.importer import import_file
-from casewright.dataset.manifest import Mapping
-from casewright.dataset.samples import draw_sample
-from casewright.dataset.sampling import Design
-from casewright.runs.planning import RunOptions, plan_sample
-from casewright.runs.scheduler import execute
+from casewright.dataset.exchange.importer import import_file
+from casewright.dataset.samples.draw import Design
+from casewright.dataset.samples.filters import Filters
+from casewright.dataset.samples.sample import draw_sample
+from casewright.dataset.store.manifest import Mapping
+from casewright.runs.engine.scheduler import execute
+from casewright.runs.plans.plan import RunOptions, plan_sample
 from casewright.tui.app import Workbench
 
 PATIENCE = 30

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from casewright.dataset.editing import Edit, update_cases
+from casewright.dataset.revisions.edits import Edit, update_cases
 from tests.tui.driving import imported, piloted, workbench
 
 TABLE = """\

@@ -1,6 +1,6 @@
 import pytest
 
-from casewright.dataset.drift import find_drift
+from casewright.dataset.drift.survey import find_drift
 from tests.tui.driving import imported, piloted, workbench
 
 SPEC = """\

@@ -1,7 +1,7 @@
 import pytest
 
-from casewright.runs.grading import Grade, save_grade
-from casewright.runs.results import load_results
+from casewright.runs.review.grades import Grade, save_grade
+from casewright.runs.store.results import load_results
 from tests.support import picked
 from tests.tui.driving import aside, piloted, ran, workbench
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from casewright.runs.results import load_results
+from casewright.runs.store.results import load_results
 from casewright.tui.display import wrapped
 from casewright.tui.rendering import rendered
 from tests.support import wait_for

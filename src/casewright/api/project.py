@@ -10,21 +10,21 @@ from casewright.api import results, threads
 from casewright.api.results import Comparison, Revision, Run, Verdict
 from casewright.base.errors import UsageError
 from casewright.dataset.case import Case
-from casewright.dataset.editing import Edit, set_status, update_cases
-from casewright.dataset.proposals import apply_cases, parse_proposal
-from casewright.dataset.query import parse_query
-from casewright.dataset.samples import draw_sample
-from casewright.dataset.sampling import Design, parse_names
-from casewright.dataset.store import Dataset
-from casewright.runs.budget import Budget
-from casewright.runs.comparison import compare
+from casewright.dataset.revisions.edits import Edit, set_status, update_cases
+from casewright.dataset.revisions.proposals import apply_cases, parse_proposal
+from casewright.dataset.samples.draw import Design, parse_names
+from casewright.dataset.samples.filters import parse_query
+from casewright.dataset.samples.sample import draw_sample
+from casewright.dataset.store.dataset import Dataset
+from casewright.runs.engine.budget import Budget
+from casewright.runs.engine.scheduler import execute
+from casewright.runs.engine.staging import Staging
+from casewright.runs.figures.comparison import compare
 from casewright.runs.gate.stored import gate_runs
-from casewright.runs.keeping import remove_runs, rename_run
-from casewright.runs.planning import RunOptions, plan_cases
-from casewright.runs.records import open_run, run_names
-from casewright.runs.results import Results, load_results
-from casewright.runs.scheduler import execute
-from casewright.runs.staging import Staging
+from casewright.runs.plans.plan import RunOptions, plan_cases
+from casewright.runs.store.names import remove_runs, rename_run
+from casewright.runs.store.records import open_run, run_names
+from casewright.runs.store.results import Results, load_results
 from casewright.targets.functions import GivenFunction
 
 Target = str | Callable[..., Any]

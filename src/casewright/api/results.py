@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from casewright.dataset.case import Case
-from casewright.dataset.history import Mark
-from casewright.dataset.revising import Report
-from casewright.runs import comparison
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.store.history import Mark
+from casewright.runs.figures import comparison
+from casewright.runs.figures.summary import summarise
 from casewright.runs.gate import evidence
 from casewright.runs.gate.evidence import Decision
-from casewright.runs.results import Outcome, Result, Results
-from casewright.runs.summary import summarise
+from casewright.runs.store.results import Outcome, Result, Results
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +74,7 @@ class Verdict:
     """The candidate is shown to be worse, where REVERT may only mean that it is no better."""
 
 
-def revision_from(report: Report) -> Revision:
+def revision_from(report: RevisionReport) -> Revision:
     return Revision(number=report.revision, **report.lists)
 
 
@@ -106,7 +106,7 @@ def _trial_from(results: Results, result: Result) -> Trial:
     )
 
 
-def comparison_from(found: comparison.Comparison) -> Comparison:
+def comparison_from(found: comparison.RunComparison) -> Comparison:
     return Comparison(
         cases=len(found.pairs),
         base_rate=found.rates[0],
@@ -121,5 +121,5 @@ def comparison_from(found: comparison.Comparison) -> Comparison:
     )
 
 
-def verdict_from(found: evidence.Verdict) -> Verdict:
+def verdict_from(found: evidence.GateVerdict) -> Verdict:
     return Verdict(decision=found.decision, reason=found.reason, regressed=found.regressed)

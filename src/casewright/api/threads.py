@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
-from casewright.base.concurrency import SECONDS_BETWEEN_LOOKS
+from casewright.base.workers import SECONDS_BETWEEN_LOOKS
 
 T = TypeVar("T")
 Work = Callable[[threading.Event], T]

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from casewright.base import git
-from casewright.base.models import Record
+from casewright.base.formats.models import Record
 
 
 class Author(Record):

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from casewright.base.documents import digest
+from casewright.base.formats.documents import digest
 from casewright.base.project import cache_folder
 
 _REMEMBERED = "CREATE TABLE IF NOT EXISTS facts (subject TEXT PRIMARY KEY, basis TEXT, data TEXT)"

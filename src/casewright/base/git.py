@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casewright.base.errors import UsageError
-from casewright.base.files import stamp
+from casewright.base.storage.files import stamp
 
 if TYPE_CHECKING:
     from pygit2 import Blob, Commit, Repository, Tree

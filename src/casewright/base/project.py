@@ -12,11 +12,11 @@ NAME = re.compile(r"\w[\w.-]{0,119}")
 
 
 @dataclass(frozen=True)
-class Project:
+class ProjectFolder:
     root: Path
 
     @classmethod
-    def find(cls, start: Path) -> "Project":
+    def find(cls, start: Path) -> "ProjectFolder":
         """The nearest project at or above `start`; `start` itself when there is none yet."""
         start = start.resolve()
         for folder in (start, *start.parents):

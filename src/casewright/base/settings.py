@@ -17,10 +17,10 @@ from pydantic import (
     model_validator,
 )
 
-from casewright.base.documents import read_toml
 from casewright.base.errors import UsageError, choices
-from casewright.base.models import Model, validated
-from casewright.base.project import Project
+from casewright.base.formats.documents import read_toml
+from casewright.base.formats.models import Model, validated
+from casewright.base.project import ProjectFolder
 
 
 def _web_address(text: str) -> str:
@@ -159,6 +159,6 @@ class Settings(Model):
         raise UsageError(cause, remedy=choices(name or "", self.targets))
 
 
-def load_settings(project: Project) -> Settings:
+def load_settings(project: ProjectFolder) -> Settings:
     path = project.settings_file
     return validated(Settings.model_validate, read_toml(path), path) if path.exists() else Settings()

@@ -18,8 +18,8 @@ from casewright.base.errors import CasewrightError
 from casewright.base.settings import load_settings
 from casewright.cli.console import emit
 from casewright.cli.invocation import Command, Invocation
-from casewright.dataset.samples import saved_samples
-from casewright.runs.records import run_names
+from casewright.dataset.samples.sample import saved_samples
+from casewright.runs.store.records import run_names
 
 MAX_OFFERED = 500
 # By what a parameter is called in the help. Anything else is completed as a path.

@@ -5,7 +5,7 @@ import click
 from casewright.base.text import counted
 from casewright.cli.console import Exit, say
 from casewright.cli.invocation import Command, Invocation, pass_invocation
-from casewright.doctor.examining import Checkup, check_up
+from casewright.doctor.checkup import Checkup, check_up
 from casewright.doctor.problems import KEPT
 
 MAX_LISTED = 50

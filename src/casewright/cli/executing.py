@@ -10,16 +10,16 @@ from casewright.base.text import counted
 from casewright.cli.console import Exit, progress_bar, say, staged_progress_bar, warn
 from casewright.cli.invocation import Invocation
 from casewright.cli.summaries import print_summary
-from casewright.runs.budget import Budget
-from casewright.runs.controls import Controls
-from casewright.runs.estimates import Estimate
+from casewright.runs.engine.budget import Budget
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.scheduler import execute
+from casewright.runs.engine.staging import Staging
+from casewright.runs.figures.summary import summarise
 from casewright.runs.gate.evidence import Evidence
-from casewright.runs.planning import Plan
-from casewright.runs.records import Run
-from casewright.runs.results import load_results
-from casewright.runs.scheduler import execute
-from casewright.runs.staging import Staging
-from casewright.runs.summary import summarise
+from casewright.runs.plans.estimates import Estimate
+from casewright.runs.plans.plan import Plan
+from casewright.runs.store.records import StoredRun
+from casewright.runs.store.results import load_results
 
 
 def warn_of(warnings: Sequence[str]) -> None:
@@ -40,7 +40,7 @@ def print_estimate(here: Invocation, cases: int, estimate: Estimate) -> Exit:
     return Exit.DONE
 
 
-def finish_run(here: Invocation, run: Run, flags: dict[str, Any], *, regrade: bool = False) -> Exit:
+def finish_run(here: Invocation, run: StoredRun, flags: dict[str, Any], *, regrade: bool = False) -> Exit:
     budget = Budget(flags["max_calls"], flags["max_cost"])
     try:
         with progress_bar(run.name) as progress:

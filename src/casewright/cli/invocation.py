@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
     from casewright.base.omissions import Omission
-    from casewright.base.project import Project
-    from casewright.dataset.store import Dataset
+    from casewright.base.project import ProjectFolder
+    from casewright.dataset.store.dataset import Dataset
 
 F = TypeVar("F", bound=Callable[..., Any])
 ERROR_KINDS = {DataError: "data", UnfinishedError: "unfinished"}
@@ -30,14 +30,14 @@ class Invocation:
         self.left_out: list[Omission] = []
 
     @cached_property
-    def project(self) -> "Project":
-        from casewright.base.project import Project
+    def project(self) -> "ProjectFolder":
+        from casewright.base.project import ProjectFolder
 
-        return Project.find(self.directory)
+        return ProjectFolder.find(self.directory)
 
     @cached_property
     def dataset(self) -> "Dataset":
-        from casewright.dataset.store import Dataset
+        from casewright.dataset.store.dataset import Dataset
 
         return Dataset(self.project)
 
@@ -47,7 +47,7 @@ class Invocation:
     def answer(self, data: Any, describe: Callable[[], None]) -> None:
         """Print the result: as JSON under `--json`, otherwise through `describe`."""
         if self.as_json:
-            from casewright.base.documents import pretty
+            from casewright.base.formats.documents import pretty
 
             if self.left_out and isinstance(data, dict) and "error" not in data:
                 data = data | {"leftOut": [one.to_json() for one in self.left_out]}

@@ -7,7 +7,7 @@ import click
 
 from casewright.base.errors import UsageError
 from casewright.cli.invocation import options
-from casewright.dataset.history import Mark, Verdict
+from casewright.dataset.store.history import Mark, Verdict
 
 MARKS: dict[str, Mark] = {"pass": "pass", "fail": "fail", "suspect": "invalid"}
 

@@ -19,11 +19,11 @@ from casewright.cli.invocation import (
     spending_options,
 )
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
-from casewright.dataset.samples import draw_from_saved
-from casewright.runs.jobs import estimate_remaining
-from casewright.runs.planning import Plan, RunOptions, plan_sample
-from casewright.runs.records import open_run
-from casewright.runs.results import load_results
+from casewright.dataset.samples.sample import draw_from_saved
+from casewright.runs.engine.jobs import estimate_remaining
+from casewright.runs.plans.plan import Plan, RunOptions, plan_sample
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import load_results
 from casewright.targets.kinds import warm_up
 
 FREE_ON_RESUME = (

@@ -5,13 +5,13 @@ from pkgutil import resolve_name
 import click
 from pydantic import TypeAdapter
 
-from casewright.base.documents import pretty
+from casewright.base.formats.documents import pretty
 from casewright.cli.console import emit
 from casewright.cli.invocation import Command
 
 MODELS = {
     "settings": "casewright.base.settings:Settings",
-    "proposal": "casewright.dataset.proposals:Proposal",
+    "proposal": "casewright.dataset.revisions.proposals:Proposal",
     "prompt-suite": "casewright.prompts.suite:Suite",
     "task-suite": "casewright.tasks.manifests:SuiteManifest",
     "task": "casewright.tasks.manifests:TaskManifest",

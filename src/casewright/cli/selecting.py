@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from casewright.cli.invocation import Invocation, options
-from casewright.dataset.filters import ALLOWED, Filters
-from casewright.dataset.sampling import ORDERS, STRATA, Design, parse_names, parse_weights
+from casewright.dataset.samples.draw import ORDERS, STRATA, Design, parse_names, parse_weights
+from casewright.dataset.samples.filters import ALLOWED, Filters
 
 filter_options = options(
     click.option("--class", "class_", multiple=True, metavar="NAME", help="In this class, or `unclassified`."),

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from casewright.base.configuring import add_target, create_settings, remove_target
-from casewright.base.project import Project
+from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
+from casewright.base.settings_file import add_target, create_settings, remove_target
 from casewright.cli.console import say, table, warn
 from casewright.cli.invocation import Command, Group, Invocation, pass_invocation
 from casewright.skills.own import install_own_skill
@@ -17,7 +17,7 @@ from casewright.skills.own import install_own_skill
 @pass_invocation
 def init_command(here: Invocation, agent: bool) -> None:
     """Write casewright.toml in this folder. A file that is already there is left as it is."""
-    project = Project(here.directory.resolve())
+    project = ProjectFolder(here.directory.resolve())
     created, skills = create_settings(project), install_own_skill(project) if agent else {}
 
     def describe() -> None:

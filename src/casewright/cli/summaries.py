@@ -5,9 +5,9 @@ from typing import Any
 from casewright.base.text import counted
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Invocation
-from casewright.runs.confusion import OTHERS_HEADER, Confusion, confusion_of
-from casewright.runs.results import Results
-from casewright.runs.summary import TALLY_HEADER, Summary, commonest_errors
+from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion, confusion_of
+from casewright.runs.figures.summary import TALLY_HEADER, Summary, commonest_errors
+from casewright.runs.store.results import Results
 
 MAX_CLASSES_LISTED = 15
 MAX_LABELS_IN_MATRIX = 8

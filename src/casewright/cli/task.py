@@ -18,8 +18,8 @@ from casewright.cli.invocation import (
     pass_invocation,
     spending_options,
 )
-from casewright.runs.repositories import OWN_ORIGIN
-from casewright.tasks import preparing, proposing, verifying
+from casewright.runs.engine.repositories import OWN_ORIGIN
+from casewright.tasks import proposals, repository, safety
 from casewright.tasks.manifests import SessionKind
 from casewright.tasks.standings import Standings
 from casewright.tasks.suites import Shelf, touched
@@ -54,14 +54,14 @@ def ls(here: Invocation, name: str | None, suites: str | None) -> None:
 @task_command.command()
 @click.argument("repository", metavar="REPO")
 @click.argument("commit")
-@click.option("--suite", default=proposing.DEFAULT_SUITE, show_default=True, help="Created if there is none.")
+@click.option("--suite", default=proposals.DEFAULT_SUITE, show_default=True, help="Created if there is none.")
 @click.option("--session", type=click.Choice(get_args(SessionKind)), default="code-review", show_default=True)
 @click.option("--name", metavar="TASK", help="[default: from the commit]")
 @suites_option
 @pass_invocation
 def propose(here: Invocation, /, repository: str, commit: str, suites: str | None, **flags: Any) -> None:
     """Draft a task from a commit. It is listed, and never prepared or run until it is approved."""
-    task = proposing.propose(_shelf(here, suites), here.path(repository), commit, **flags)
+    task = proposals.propose(_shelf(here, suites), here.path(repository), commit, **flags)
     told = f"Wrote {task.file}.\nEdit its criteria, then run `casewright task approve {flags['suite']} {task.name}`."
     here.answer(task.to_json() | {"suite": flags["suite"], "file": str(task.file)}, lambda: say(told))
 
@@ -74,7 +74,7 @@ def propose(here: Invocation, /, repository: str, commit: str, suites: str | Non
 @pass_invocation
 def approve(here: Invocation, suite: str, name: str, undo: bool, suites: str | None) -> None:
     """Let a task be prepared and run. The rest of its file stays as it is."""
-    changed = proposing.set_approval(_shelf(here, suites).suite(suite).task(name), approved=not undo)
+    changed = proposals.set_approval(_shelf(here, suites).suite(suite).task(name), approved=not undo)
     data = {"suite": suite, "name": name, "state": "proposed" if undo else "approved", "changed": changed}
     here.answer(data, lambda: say(f"{name} is {'now' if changed else 'already'} {data['state']}."))
 
@@ -104,8 +104,8 @@ def prepare(here: Invocation, suite: str, name: str, destination: str, suites: s
     """Build a verified repository with only the base's history, the staged change and the inputs."""
     task, folder = _shelf(here, suites).suite(suite).task(name), here.path(destination)
     try:
-        preparing.prepare(task, folder)
-    except preparing.UnsafeRepositoryError as error:
+        repository.prepare(task, folder)
+    except repository.UnsafeRepositoryError as error:
         warn(f"error: {error}")
         here.fail(error)
         return Exit.NO
@@ -121,7 +121,7 @@ def prepare(here: Invocation, suite: str, name: str, destination: str, suites: s
 @pass_invocation
 def verify(here: Invocation, folder: str, base: str) -> Exit:
     """Compare every stored object with what BASE and the staged change reach. Exits with 1 on any finding."""
-    findings = verifying.verify(here.path(folder), base)
+    findings = safety.verify(here.path(folder), base)
 
     def describe() -> None:
         for finding in findings:

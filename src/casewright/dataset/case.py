@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt
 
-from casewright.base.documents import digest
-from casewright.base.messages import Input, messages_of
-from casewright.base.models import Record
+from casewright.base.formats.documents import digest
+from casewright.base.formats.models import Record
+from casewright.base.inputs import Input, messages_of
 from casewright.dataset.checks import Check
 from casewright.sources.anchors import Anchor
 
@@ -47,7 +47,7 @@ class RubricLine(Record):
     text: str
 
 
-class Origin(Record):
+class Provenance(Record):
     """A section, and its hash when the case was last read from it."""
 
     file: str
@@ -70,7 +70,7 @@ class Case(Record):
     checks: tuple[Check, ...] = ()
     expected: str | None = None
     notes: str | None = None
-    source: Origin | None = None
+    source: Provenance | None = None
     media: dict[str, str] = Field(default_factory=dict)
     """The hash of each local file in the input."""
     overrides: tuple[str, ...] = ()

@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from casewright.base.documents import as_text, digest
-from casewright.base.models import Model
+from casewright.base.formats.documents import as_text, digest
+from casewright.base.formats.models import Model
 from casewright.base.project import stays_inside
 from casewright.base.settings import FunctionName
 
@@ -200,7 +200,7 @@ class Process(BaseCheck):
         return self
 
 
-class Command(BaseCheck):
+class CommandCheck(BaseCheck):
     type: Literal["command"]
     command: Annotated[tuple[str, ...], Field(min_length=1)]
     timeout: PositiveFloat = 60
@@ -252,5 +252,5 @@ class Inspect(BaseCheck):
 
 TextCheck = Equals | Contains | Matches | Length | Number | OneOf
 JsonCheck = JsonValid | JsonFieldEquals | JsonPath | JsonSchema
-ProgramCheck = Command | Score | Function
+ProgramCheck = CommandCheck | Score | Function
 Check = Annotated[TextCheck | JsonCheck | Process | ProgramCheck | Inspect, Field(discriminator="type")]

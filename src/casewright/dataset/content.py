@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ConfigDict, Field, GetJsonSchemaHandler, JsonValue, field_validator, model_validator
 from pydantic_core import CoreSchema
 
-from casewright.base.models import Model, validated
+from casewright.base.errors import DataError
+from casewright.base.formats.models import Model, validated
+from casewright.base.inputs import Input, media_of, with_paths
 from casewright.base.omissions import Unread, unread_keys
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import checksum
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity, RubricLine, ValidInput
 from casewright.dataset.checks import Check, ScalarText, number_in
 
@@ -126,3 +131,19 @@ def standalone_case(case_id: str, fields: dict[str, Any], place: str) -> Case:
     content = validated(Content.model_validate, fields, place)
     rubric = number_rubric(content.rubric, None, tuple)
     return Case(id=case_id, rev=1, status="active", **dict(content) | {"rubric": rubric})
+
+
+def adopt_paths(value: Input, base: Path, project: ProjectFolder) -> Input:
+    """Turn paths that start at `base` into the form that is stored."""
+
+    def adopt(location: str) -> str:
+        if not (base / location).is_file():
+            raise DataError(f"the media file {location!r} does not exist", remedy=f"Its path starts at {base}.")
+        return project.relative(base / location)
+
+    return with_paths(value, adopt)
+
+
+def media_hashes(value: Input, project: ProjectFolder) -> dict[str, str]:
+    paths = [media.location for media in media_of(value) if media.is_local]
+    return {path: found for path in paths if (found := checksum(project.root / path))}

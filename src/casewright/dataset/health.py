@@ -1,21 +1,25 @@
-"""What a curator should fix, as far as the cases alone show it."""
+"""The dataset at a glance, and what a curator should fix, as far as the cases alone show it."""
 
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from operator import attrgetter
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from casewright.base.cache import remembered
+from casewright.base.progress import Progress, unwatched
 from casewright.base.text import counted, one_line
-from casewright.dataset.index import Entry
+from casewright.dataset.drift.survey import Survey
 from casewright.dataset.similarity import near_duplicates
-from casewright.dataset.store import Dataset
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.index import Entry
+from casewright.sources.source import Sources
 
 if TYPE_CHECKING:
-    from casewright.dataset.drift import Drift
+    from casewright.dataset.drift.survey import Drift
 
 THIN_BELOW, THIN_SHARE = 3, 0.2
 """A class is thin with fewer cases than this, or with less than this share of the median class."""
@@ -24,7 +28,7 @@ CASE_FINDINGS = ("conflicts", "suspect", "nothing-to-judge", "near-duplicates", 
 
 
 @dataclass(frozen=True)
-class Finding:
+class HealthFinding:
     name: str
     summary: str
     details: dict[str, str]
@@ -35,19 +39,19 @@ class Finding:
         return {"finding": self.name, "summary": self.summary, "ids": ids, "details": self.details}
 
 
-Examination = Callable[[Dataset, list[Entry], "Drift | None"], list[Finding]]
+Examination = Callable[[Dataset, list[Entry], "Drift | None"], list[HealthFinding]]
 
 
-def findings_about(kinds: dict[str, tuple[str, dict[str, str]]]) -> list[Finding]:
+def findings_about(kinds: dict[str, tuple[str, dict[str, str]]]) -> list[HealthFinding]:
     """From each finding's name to what its cases are, and those cases."""
     return [
-        Finding(name, f"{counted(len(found), 'case')} {about}", found)
+        HealthFinding(name, f"{counted(len(found), 'case')} {about}", found)
         for name, (about, found) in kinds.items()
         if found
     ]
 
 
-def examine_cases(dataset: Dataset, active: list[Entry], drift: "Drift | None") -> list[Finding]:
+def examine_cases(dataset: Dataset, active: list[Entry], drift: "Drift | None") -> list[HealthFinding]:
     conflicts = dict(_conflicts(active))
     unjudged = [one for one in active if not (one.checks or one.rubric)]
     findings = findings_about(
@@ -68,7 +72,9 @@ def examine_cases(dataset: Dataset, active: list[Entry], drift: "Drift | None") 
     )
     if drift and (files := Counter(section.file for section in drift.uncovered)):
         summary = f"{counted(files.total(), 'section')} with no case, in {counted(len(files), 'source')}"
-        findings.append(Finding(UNCOVERED, summary, {file: counted(count, "section") for file, count in files.items()}))
+        findings.append(
+            HealthFinding(UNCOVERED, summary, {file: counted(count, "section") for file, count in files.items()})
+        )
     return findings
 
 
@@ -124,3 +130,41 @@ def _with_lone_tags(active: list[Entry]) -> Iterator[tuple[str, str]]:
     for entry in tagged if lone else ():
         if own := sorted(lone.intersection(entry.tags)):
             yield entry.id, " ".join(f"#{tag}" for tag in own)
+
+
+def dataset_status(
+    dataset: Dataset, progress: Progress = unwatched, examine: Examination = examine_cases
+) -> dict[str, Any]:
+    def look() -> dict[str, Any]:
+        manifest, entries = dataset.manifest(), dataset.entries(progress)
+        active = [entry for entry in entries if entry.status == "active"]
+        drift = Survey(dataset, manifest, entries, Sources(dataset.project)).drift()
+        return {
+            "dir": str(dataset.folder),
+            "exists": True,
+            "revision": manifest.revision,
+            "cases": {"active": len(active), "retired": len(entries) - len(active)},
+            "classes": dict(sorted(_counts(active, "class_", "unclassified").items())),
+            "complexity": _counts(active, "complexity", "unrated"),
+            "rubric": len(_given(active, "rubric")),
+            "sources": len(set(_given(active, "file"))),
+            "ignored": len(manifest.ignored),
+            "overridden": len(_given(active, "overrides")),
+            "drift": drift.counts(),
+            "modes": count_modes(active),
+            "health": [finding.to_json() for finding in examine(dataset, active, drift)],
+            # Our revisions are all or nothing; zen can stop halfway, leaving cases ahead of the manifest.
+            "unfinished": max(_given(entries, "rev"), default=0) > manifest.revision,
+        }
+
+    return dataset.read(look) if dataset.exists else {"dir": str(dataset.folder), "exists": False}
+
+
+def _given(entries: list[Entry], name: str) -> list[Any]:
+    """One field's values, where there are any."""
+    return list(filter(None, map(attrgetter(name), entries)))
+
+
+def _counts(entries: list[Entry], name: str, otherwise: str) -> dict[str, int]:
+    given = _given(entries, name)
+    return dict(Counter(given) + Counter({otherwise: len(entries) - len(given)}))

@@ -5,25 +5,25 @@ from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from casewright.base.configuring import add_target
 from casewright.base.errors import UsageError
-from casewright.base.files import new_folder, write_atomic
 from casewright.base.processes import PYTHON
 from casewright.base.progress import Progress, unwatched
-from casewright.base.project import Project
-from casewright.dataset.filters import Filters
-from casewright.dataset.samples import draw_sample, save_sample
-from casewright.dataset.sampling import Design
-from casewright.dataset.store import Dataset
+from casewright.base.project import ProjectFolder
+from casewright.base.settings_file import add_target
+from casewright.base.storage.files import new_folder, write_atomic
+from casewright.dataset.samples.draw import Design
+from casewright.dataset.samples.filters import Filters
+from casewright.dataset.samples.sample import draw_sample, save_sample
+from casewright.dataset.store.dataset import Dataset
 from casewright.demo.drift import edit_specification
 from casewright.demo.history import ROUTING_TAG, make_history
 from casewright.demo.routing import iterate_routing_prompt
 from casewright.demo.skills import measure_skill, write_history
 from casewright.demo.tasks import make_suite
-from casewright.runs.controls import Controls
-from casewright.runs.grading import record_verdicts
-from casewright.runs.planning import RunOptions, plan_sample
-from casewright.runs.scheduler import execute
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.scheduler import execute
+from casewright.runs.plans.plan import RunOptions, plan_sample
+from casewright.runs.review.grades import record_verdicts
 
 DEMO_RUN = "first-look"
 DEMO_SAMPLE = "smoke"
@@ -34,11 +34,11 @@ FILES = Path(__file__).with_name("files")
 FINISHED = ".casewright-demo"
 
 
-def create_demo(folder: Path, progress: Progress = unwatched) -> Project:
+def create_demo(folder: Path, progress: Progress = unwatched) -> ProjectFolder:
     """Fill a new or empty folder. One that already holds a finished demo is returned as it is."""
     root = folder.resolve()
     if (root / FINISHED).is_file():
-        return Project(root)
+        return ProjectFolder(root)
     existed = root.exists()
     if existed and (not root.is_dir() or any(root.iterdir())):
         cause = "is not empty" if root.is_dir() else "is not a folder"
@@ -46,15 +46,15 @@ def create_demo(folder: Path, progress: Progress = unwatched) -> Project:
     # It is built elsewhere, so that a kill leaves no half of it. An existing folder is filled, not replaced:
     # it may be somebody's working directory.
     with TemporaryDirectory(prefix="casewright-") as scratch:
-        _build(Project(Path(scratch).resolve()), progress)
+        _build(ProjectFolder(Path(scratch).resolve()), progress)
         with nullcontext(root) if existed else new_folder(root) as place:
             for path in list(Path(scratch).iterdir()):
                 shutil.move(path, place)
             write_atomic(place / FINISHED, "`casewright demo` made this folder, and will open it again as it is.\n")
-    return Project(root)
+    return ProjectFolder(root)
 
 
-def _build(project: Project, progress: Progress) -> None:
+def _build(project: ProjectFolder, progress: Progress) -> None:
     _copy_files(project.root)
     command = [PYTHON, "-S", "assistant.py", SUPPORT_PROMPT]
     add_target(project, DEMO_TARGET, {"kind": "command", "command": command, "deterministic": True})

@@ -2,8 +2,8 @@
 
 import re
 
-from casewright.base.files import read_text, write_atomic
-from casewright.base.project import Project
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import read_text, write_atomic
 from casewright.demo.history import SPECIFICATION
 
 REWORDINGS = {
@@ -44,7 +44,7 @@ Complexity: medium
 """
 
 
-def edit_specification(project: Project) -> None:
+def edit_specification(project: ProjectFolder) -> None:
     path = project.root / SPECIFICATION
     text = read_text(path)
     for old, new in REWORDINGS.items():

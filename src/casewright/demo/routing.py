@@ -2,20 +2,20 @@
 
 from collections import Counter, defaultdict
 
-from casewright.base.files import read_text
-from casewright.base.messages import text_of
+from casewright.base.inputs import text_of
 from casewright.base.progress import Progress
+from casewright.base.storage.files import read_text
 from casewright.base.text import tokens
 from casewright.dataset.case import Case
-from casewright.dataset.filters import Filters
-from casewright.dataset.samples import draw_sample
-from casewright.dataset.sampling import Design
-from casewright.dataset.store import Dataset
+from casewright.dataset.samples.draw import Design
+from casewright.dataset.samples.filters import Filters
+from casewright.dataset.samples.sample import draw_sample
+from casewright.dataset.store.dataset import Dataset
 from casewright.demo.history import ROUTING_TAG
-from casewright.prompts.iterating import baseline, try_prompt
-from casewright.prompts.starting import SuiteOptions, plan_suite
+from casewright.prompts.plan import SuiteOptions, plan_suite
+from casewright.prompts.rounds import baseline, try_prompt
 from casewright.prompts.workdir import Workdir
-from casewright.runs.controls import Controls
+from casewright.runs.engine.controls import Controls
 
 SUITE = "routing"
 LIVE_PROMPT = "system/routing.md"

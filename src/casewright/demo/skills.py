@@ -1,14 +1,14 @@
 """The demo's skills: a made-up history of sessions, and real runs of the stand-in agent."""
 
-from casewright.base.documents import json_line
-from casewright.base.files import write_atomic
-from casewright.base.project import Project
-from casewright.runs.controls import Controls
+from casewright.base.formats.documents import json_line
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import write_atomic
+from casewright.runs.engine.controls import Controls
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import PROFILES, build_catalog
 from casewright.skills.runtime import RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import open_skill
-from casewright.skills.triggering import TriggerOptions, plan_trigger
+from casewright.skills.triggers import TriggerOptions, plan_trigger
 
 SESSIONS = {
     "monday": {
@@ -23,7 +23,7 @@ SESSIONS = {
 }
 
 
-def write_history(project: Project) -> None:
+def write_history(project: ProjectFolder) -> None:
     """In the shape of Claude Code's transcripts."""
     for name, turns in SESSIONS.items():
         records = []
@@ -34,7 +34,7 @@ def write_history(project: Project) -> None:
         write_atomic(project.root / "history" / f"{name}.jsonl", b"".join(map(json_line, records)))
 
 
-def measure_skill(project: Project, agent: str, controls: Controls) -> None:
+def measure_skill(project: ProjectFolder, agent: str, controls: Controls) -> None:
     skill = open_skill(project.root / "skills/refund-letter")
     catalog = build_catalog(skill.folder.parent, PROFILES["claude-code"])
     watched = TriggerOptions(agent, name="refund-trigger")

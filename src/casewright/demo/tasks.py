@@ -6,10 +6,10 @@ import pygit2
 import tomlkit
 from pygit2.enums import FileMode
 
-from casewright.base.files import read_text, write_atomic
-from casewright.base.project import Project
-from casewright.runs.controls import Controls
-from casewright.tasks.proposing import propose
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import read_text, write_atomic
+from casewright.runs.engine.controls import Controls
+from casewright.tasks.proposals import propose
 from casewright.tasks.suites import Shelf, Task
 from casewright.tasks.trials import TaskOptions, TaskRun
 
@@ -34,7 +34,7 @@ HIDDEN_TESTS = {
 }
 
 
-def make_suite(project: Project, agent: str, controls: Controls) -> None:
+def make_suite(project: ProjectFolder, agent: str, controls: Controls) -> None:
     shelf, code = Shelf.of(project), project.root / REPOSITORY
     _commit_history(code)
     fix = propose(shelf, code, "HEAD~1", suite=SUITE, session="process", name="free-at-fifty")

@@ -6,31 +6,31 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
-from casewright.base import git, transactions
+from casewright.base import git
 from casewright.base.authors import current_author, now
-from casewright.base.checksums import checksum_of_bytes
-from casewright.base.documents import json_line, pretty, read_document
 from casewright.base.errors import DataError
-from casewright.base.files import read_bytes, write_atomic
-from casewright.base.models import CONFLICT_MARKER
-from casewright.dataset import consistency
+from casewright.base.formats.documents import json_line, pretty, read_document
+from casewright.base.formats.models import CONFLICT_MARKER
+from casewright.base.storage import transactions
+from casewright.base.storage.files import checksum_of_bytes, read_bytes, write_atomic
 from casewright.dataset.case import Case, is_valid_id
-from casewright.dataset.changes import differences, ids_by_effect
 from casewright.dataset.content import standalone_case
-from casewright.dataset.editing import set_status
-from casewright.dataset.history import Change, parse_log_row
-from casewright.dataset.manifest import Manifest, Revision
-from casewright.dataset.merging.ancestors import fault_in
-from casewright.dataset.merging.branches import unfinished_merge, working_side
-from casewright.dataset.merging.gaps import relisted
-from casewright.dataset.merging.replay import HAND_EDITS
-from casewright.dataset.merging.side import Side
-from casewright.dataset.revising import Draft, revise
-from casewright.dataset.snapshots import Snapshot
-from casewright.dataset.store import MANIFEST, REVISIONS, Dataset, case_file, log_file
+from casewright.dataset.merge.ancestors import fault_in
+from casewright.dataset.merge.branches import unfinished_merge, working_side
+from casewright.dataset.merge.gaps import relisted
+from casewright.dataset.merge.replay import HAND_EDITS
+from casewright.dataset.merge.side import Side
+from casewright.dataset.revisions.edits import set_status
+from casewright.dataset.revisions.revision import Draft, revise
+from casewright.dataset.store import consistency
+from casewright.dataset.store.changes import differences, ids_by_effect
+from casewright.dataset.store.dataset import MANIFEST, REVISIONS, Dataset, case_file, log_file
+from casewright.dataset.store.history import Change, parse_log_row
+from casewright.dataset.store.manifest import Manifest, RevisionRow
+from casewright.dataset.store.snapshots import SectionSnapshot
 from casewright.doctor.lines import Parser, examine_lines
 from casewright.doctor.problems import Problem, keep_copy
-from casewright.runs.merging import merge_project
+from casewright.runs.store.namesakes import merge_project
 
 
 def examine_dataset(dataset: Dataset) -> list[Problem]:
@@ -62,9 +62,9 @@ def _markers(dataset: Dataset) -> Iterator[Problem]:
 
 def _torn_lines(dataset: Dataset) -> Iterator[Problem]:
     kinds: dict[str, Parser] = {
-        REVISIONS: Revision.model_validate_json,
+        REVISIONS: RevisionRow.model_validate_json,
         "log/*.jsonl": parse_log_row,
-        "sections/*.jsonl": Snapshot.model_validate_json,
+        "sections/*.jsonl": SectionSnapshot.model_validate_json,
     }
     for pattern, parse in kinds.items():
         for path in sorted(dataset.folder.glob(pattern)):
@@ -181,7 +181,7 @@ def _rename(dataset: Dataset, old: str, new: str) -> None:
                 | {"type": "change", "op": "update", "changes": [{"path": "id", "from": old, "to": new}], "case": case}
             )
         )
-        revision = Revision.model_validate(said | ids_by_effect([]) | {"updated": [new]})
+        revision = RevisionRow.model_validate(said | ids_by_effect([]) | {"updated": [new]})
         side = Side(
             manifest.replace(revision=case.rev),
             [*(relisted(one, {old: new}) for one in dataset.revisions()), revision],

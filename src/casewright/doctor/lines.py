@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from casewright.base.files import write_atomic
-from casewright.base.models import CONFLICT_MARKER
-from casewright.base.project import Project
+from casewright.base.formats.models import CONFLICT_MARKER
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import write_atomic
 from casewright.doctor.problems import Problem, keep_copy
 
 Parser = Callable[[bytes], object]
@@ -25,7 +25,7 @@ def _sorted_out(path: Path, parse: Parser) -> Iterator[tuple[int, bytes, bool]]:
 
 
 def examine_lines(
-    project: Project, path: Path, parse: Parser, lock: Callable[[], AbstractContextManager[None]]
+    project: ProjectFolder, path: Path, parse: Parser, lock: Callable[[], AbstractContextManager[None]]
 ) -> Iterator[Problem]:
     def mend() -> None:
         with lock():

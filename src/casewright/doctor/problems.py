@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from casewright.base.documents import digest
 from casewright.base.errors import CasewrightError
-from casewright.base.files import read_bytes, write_atomic
-from casewright.base.models import RESTORE_IT
-from casewright.base.project import Project
+from casewright.base.formats.documents import digest
+from casewright.base.formats.models import RESTORE_IT
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import read_bytes, write_atomic
 
 KEPT = "replaced"
 
@@ -33,7 +33,7 @@ class Problem:
         return facts | {"repairable": self.mend is not None}
 
 
-def keep_copy(project: Project, path: Path) -> None:
+def keep_copy(project: ProjectFolder, path: Path) -> None:
     """Under a name made from its content, so that no copy ever replaces another."""
     if path.is_file():
         content = read_bytes(path)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.base.statistics import Rate
+from casewright.base.statistics.intervals import Rate
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from casewright.base.conversation import Conversation
 from casewright.dataset import checks
 from casewright.dataset.case import Case
 from casewright.grading.grades import GradingError, LineGrade
@@ -9,11 +10,10 @@ from casewright.grading.json_checks import json_fault
 from casewright.grading.program_checks import program_grade
 from casewright.grading.text_checks import text_fault
 from casewright.grading.tool_checks import process_fault
-from casewright.targets.protocol import Reply
 
 
 async def run_checks(
-    case: Case, reply: Reply, folder: Path, prompt: str = ""
+    case: Case, reply: Conversation, folder: Path, prompt: str = ""
 ) -> tuple[dict[str, LineGrade], str | None]:
     """The grade of each check that could be carried out, and why one could not. Programs start in `folder`."""
     grades, errors = {}, []
@@ -33,7 +33,7 @@ async def run_checks(
     return grades, "; ".join(errors) or None
 
 
-def _fault(check: checks.TextCheck | checks.JsonCheck | checks.Process, reply: Reply, case: Case) -> str | None:
+def _fault(check: checks.TextCheck | checks.JsonCheck | checks.Process, reply: Conversation, case: Case) -> str | None:
     if isinstance(check, checks.Process) and reply.tool_calls:
         return process_fault(check, reply.tool_calls)
     if not reply.output.strip():

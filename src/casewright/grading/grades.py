@@ -1,6 +1,6 @@
 """What a check or a judge concludes."""
 
-from casewright.base.models import Record
+from casewright.base.formats.models import Record
 
 
 class LineGrade(Record):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from casewright.base.documents import as_text
+from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
 from casewright.dataset import checks
 from casewright.grading.grades import GradingError

@@ -1,10 +1,11 @@
 """What a judge is asked. `verdicts` reads what it answers."""
 
-from casewright.base.documents import as_text
-from casewright.base.messages import Message, media_of, messages_of, transcript
+from casewright.base.conversation import Conversation, Message, transcript
+from casewright.base.formats.documents import as_text
+from casewright.base.inputs import media_of, messages_of
 from casewright.dataset.case import Case
 from casewright.targets.prompts import delimited, fill
-from casewright.targets.protocol import Reply, Request
+from casewright.targets.protocol import Request
 
 INSTRUCTIONS = """\
 You grade the output of another system against a rubric, one line at a time.
@@ -22,7 +23,7 @@ MAX_DIFF_SHOWN = 100_000
 REMINDER = "Your last answer could not be used: {fault}. Answer again, with the JSON object alone."
 
 
-def judge_request(case: Case, reply: Reply, trial: int, *, fault: str | None = None) -> Request:
+def judge_request(case: Case, reply: Conversation, trial: int, *, fault: str | None = None) -> Request:
     """With `fault`, the second and last time of asking."""
     values = {"input": transcript(messages_of(case.input)), **case.vars}
     blocks = {
@@ -43,6 +44,6 @@ def judge_request(case: Case, reply: Reply, trial: int, *, fault: str | None = N
     )
     instructions = INSTRUCTIONS.format(mark=mark, keys=", ".join(line.id for line in case.rubric))
     media = media_of(case.input)
-    messages = [Message("system", (instructions,)), Message("user", (*media, question))]
+    messages = [Message(role="system", content=instructions), Message(role="user", content=(*media, question))]
     asked = [*({one.kind: one.location} for one in media), transcript(messages)]
     return Request(messages, asked if media else transcript(messages), case.id, trial=trial)

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from casewright.base.documents import as_text, embedded_json, json_line
+from casewright.base.conversation import Conversation
+from casewright.base.formats.documents import as_text, embedded_json, json_line
 from casewright.base.machine_paths import portable
 from casewright.base.processes import Finished, find_program, run_process
 from casewright.base.text import one_line
@@ -11,14 +12,16 @@ from casewright.dataset import checks
 from casewright.dataset.case import Case
 from casewright.grading.grades import GradingError, LineGrade
 from casewright.targets.functions import call_function, load_function
-from casewright.targets.protocol import Reply, VoidError
+from casewright.targets.protocol import VoidError
 
 MAX_REASON_LENGTH = 300
 # Only for showing a trial as passed or failed. A gate uses the score itself.
 PASSING_SCORE = 0.8
 
 
-async def program_grade(check: checks.ProgramCheck, reply: Reply, case: Case, folder: Path, prompt: str) -> LineGrade:
+async def program_grade(
+    check: checks.ProgramCheck, reply: Conversation, case: Case, folder: Path, prompt: str
+) -> LineGrade:
     facts = {
         "output": reply.output,
         "tool_calls": [call.to_json() for call in reply.tool_calls],
@@ -28,7 +31,7 @@ async def program_grade(check: checks.ProgramCheck, reply: Reply, case: Case, fo
         "case": case.name,
         "prompt": prompt,
     }
-    if isinstance(check, checks.Command):
+    if isinstance(check, checks.CommandCheck):
         return await _command_grade(check, facts, folder)
     if isinstance(check, checks.Score):
         return await _score_grade(check, facts | {"rubric": check.rubric}, folder / check.folder)
@@ -39,7 +42,7 @@ def _reason(said: str, folder: Path) -> str:
     return one_line(portable(said, folder), MAX_REASON_LENGTH)
 
 
-async def _run(check: checks.Command | checks.Score, facts: dict[str, Any], folder: Path) -> Finished:
+async def _run(check: checks.CommandCheck | checks.Score, facts: dict[str, Any], folder: Path) -> Finished:
     command = [find_program(check.command[0], folder), *check.command[1:]]
     try:
         return await run_process(command, folder=folder, stdin=json_line(facts), timeout=check.timeout)
@@ -60,7 +63,7 @@ async def _score_grade(check: checks.Score, facts: dict[str, Any], folder: Path)
     )
 
 
-async def _command_grade(check: checks.Command, facts: dict[str, Any], folder: Path) -> LineGrade:
+async def _command_grade(check: checks.CommandCheck, facts: dict[str, Any], folder: Path) -> LineGrade:
     finished = await _run(check, facts, folder)
     # Python exits with 1 on any exception, but only a failed assertion is a verdict.
     crashed = "Traceback (most recent" in finished.stderr and "AssertionError" not in finished.stderr

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 
+from casewright.base.conversation import ToolCall
 from casewright.base.text import counted, fold_case
 from casewright.dataset.checks import Assertion, Process
 from casewright.grading.text_checks import search
-from casewright.targets.protocol import ToolCall
 
 
 def process_fault(check: Process, calls: Sequence[ToolCall]) -> str | None:

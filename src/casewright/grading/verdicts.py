@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from casewright.base.documents import embedded_json
+from casewright.base.conversation import Conversation
+from casewright.base.formats.documents import embedded_json
 from casewright.base.text import one_line
 from casewright.grading.grades import GradingError, LineGrade
-from casewright.targets.protocol import Reply
 
 WORDS = {"pass": True, "passed": True, "passes": True, "fail": False, "failed": False, "fails": False}
 VERDICT_KEYS = ("verdict", "grade", "pass", "passed", "result")
@@ -23,7 +23,7 @@ Claim = tuple[str, Any, str]
 """A line's id, what was said of it, and why."""
 
 
-def read_verdicts(answer: Reply, line_ids: Sequence[str], judged_output: str) -> dict[str, LineGrade]:
+def read_verdicts(answer: Conversation, line_ids: Sequence[str], judged_output: str) -> dict[str, LineGrade]:
     if answer.truncated or answer.refused:
         raise GradingError("the judge's answer was cut short" if answer.truncated else "the judge refused")
     text, quoted = _normal(answer.output), _normal(judged_output)

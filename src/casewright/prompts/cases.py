@@ -5,22 +5,21 @@ from collections import Counter
 from statistics import fmean
 from typing import Any
 
-from casewright.base.documents import as_text, texts_in
 from casewright.base.errors import DataError
-from casewright.base.messages import text_of
-from casewright.base.models import validated
+from casewright.base.formats.documents import as_text, texts_in
+from casewright.base.formats.models import validated
+from casewright.base.inputs import text_of
 from casewright.base.processes import shell_command
-from casewright.base.project import Project
+from casewright.base.project import ProjectFolder
 from casewright.dataset import checks
 from casewright.dataset.case import Case
-from casewright.dataset.content import Content
-from casewright.dataset.importing.ids import id_from_cell
-from casewright.dataset.media import media_hashes
+from casewright.dataset.content import Content, media_hashes
+from casewright.dataset.exchange.rows import id_from_cell
 from casewright.prompts.leaks import Wording
-from casewright.prompts.suite import Suite, SuiteCase
-from casewright.runs.confusion import label_of
+from casewright.prompts.suite import PromptSuite, SuiteCase
+from casewright.runs.figures.confusion import label_of
 from casewright.runs.gate.evidence import Split
-from casewright.runs.results import Result
+from casewright.runs.store.results import Result
 
 # A value that this many cases share is context, such as a policy or a language, and not any case's wording.
 SHARED_BY = 3
@@ -52,7 +51,7 @@ def to_suite(case: Case, split: Split, *, must_pass: bool, origin: str | None) -
     return {key: value for key, value in written.items() if value}
 
 
-def from_suite(suite: Suite, own: SuiteCase, project: Project, runner_folder: str) -> Case:
+def from_suite(suite: PromptSuite, own: SuiteCase, project: ProjectFolder, runner_folder: str) -> Case:
     place, rubric = f"the suite's case {own.name}", suite.rubric_of(own)
     found = [_as_check(check, own.expected) for check in own.asserts]
     if rubric and not suite.judge.target:
@@ -107,7 +106,7 @@ def trial_score(result: Result, weights: tuple[float, float]) -> float:
     return round(fmean(*zip(*parts, strict=True)), 4) if parts else 0
 
 
-def wordings(suite: Suite) -> list[Wording]:
+def wordings(suite: PromptSuite) -> list[Wording]:
     texts = {case.name: set(texts_in([case.vars, case.input, case.expected])) for case in suite.cases}
     sharers = Counter(text for own in texts.values() for text in own)
     found = []

@@ -3,12 +3,13 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from casewright.base.documents import read_document
+from casewright.base.conversation import transcript
 from casewright.base.errors import UsageError
-from casewright.base.messages import messages_of, transcript
+from casewright.base.formats.documents import read_document
+from casewright.base.inputs import messages_of
 from casewright.prompts.freeze import Freeze
-from casewright.prompts.measuring import Bench, Measurement, Version
-from casewright.prompts.registry import Row
+from casewright.prompts.measurements import Bench, Measurement, Version
+from casewright.prompts.registry import RegistryRow
 from casewright.prompts.run_files import case_result, run_file_name
 from casewright.prompts.workdir import Workdir
 from casewright.runs.gate.evidence import Split
@@ -31,7 +32,7 @@ class Shortfall:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    row: Row
+    row: RegistryRow
     failures: list[Shortfall]
     """Lowest first."""
     run: str | None
@@ -58,12 +59,12 @@ def diagnose(workdir: Workdir, version: str | None = None) -> Diagnosis:
     return Diagnosis(row, failures_in(workdir, row, "train", measured), measured.results.run.name if measured else None)
 
 
-def stored_measurement(workdir: Workdir, row: Row, split: Split) -> Measurement | None:
+def stored_measurement(workdir: Workdir, row: RegistryRow, split: Split) -> Measurement | None:
     bench = Bench(workdir, Freeze.of(workdir).fingerprint)
     return bench.stored(Version(row.version, workdir.text_of(row)), split)
 
 
-def failures_in(workdir: Workdir, row: Row, split: Split, measured: Measurement | None) -> list[Shortfall]:
+def failures_in(workdir: Workdir, row: RegistryRow, split: Split, measured: Measurement | None) -> list[Shortfall]:
     """From the run, or where there is none, from the run file that it or Prompt Rail left."""
     results: list[Any]
     if measured:

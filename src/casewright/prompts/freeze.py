@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from casewright.base.documents import digest, pretty
 from casewright.base.errors import UsageError
-from casewright.base.files import write_atomic
-from casewright.base.models import Record, read_versioned
-from casewright.dataset.store import Dataset
+from casewright.base.formats.documents import digest, pretty
+from casewright.base.formats.models import Record, read_versioned
+from casewright.base.storage.files import write_atomic
+from casewright.dataset.store.dataset import Dataset
 from casewright.prompts.workdir import Workdir
-from casewright.runs.arms import differences
-from casewright.runs.records import Arm
+from casewright.runs.store.arms import Arm, differences
 
 FORMAT_VERSION = 1
 FILE = "freeze.json"

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from casewright.base.files import read_text, rewrite
-from casewright.base.markdown import escaped
-from casewright.prompts.measuring import Bench, Measurement
+from casewright.base.formats.markdown import escaped
+from casewright.base.storage.files import read_text, rewrite
+from casewright.prompts.measurements import Bench, Measurement
 from casewright.prompts.run_files import run_file_name, write_run_file
 from casewright.prompts.workdir import Workdir, prompt_hash
 

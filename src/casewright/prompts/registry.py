@@ -8,15 +8,15 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from casewright.base.documents import json_line
-from casewright.base.files import read_bytes, write_atomic
-from casewright.base.models import Record
+from casewright.base.formats.documents import json_line
+from casewright.base.formats.models import Record
+from casewright.base.storage.files import read_bytes, write_atomic
 
 FILE = "registry.jsonl"
 RECORDED = {"KEEP": "KEPT", "REVERT": "REVERTED", "OVERFIT": "OVERFIT", "INCONCLUSIVE": "INCONCLUSIVE"}
 
 
-class Row(Record):
+class RegistryRow(Record):
     version: str
     timestamp: str = ""
     parent: str | None = None
@@ -43,7 +43,7 @@ class Row(Record):
 @dataclass(frozen=True)
 class Registry:
     path: Path
-    rows: list[Row]
+    rows: list[RegistryRow]
     damaged: dict[int, bytes]
     """Lines that cannot be read, by number. One torn line must not lock the history away."""
 
@@ -52,24 +52,24 @@ class Registry:
         path, rows, damaged = folder / FILE, [], {}
         for number, line in enumerate(_lines(path), 1):
             try:
-                rows += [Row.model_validate_json(line)] if line.strip() else []
+                rows += [RegistryRow.model_validate_json(line)] if line.strip() else []
             except ValidationError:
                 damaged[number] = line
         return cls(path, rows, damaged)
 
     @property
-    def versions(self) -> list[Row]:
+    def versions(self) -> list[RegistryRow]:
         return [row for row in self.rows if not row.event]
 
     @property
-    def era(self) -> list[Row]:
+    def era(self) -> list[RegistryRow]:
         """The latest baseline and what followed it. Scores from before it are on another scale."""
         rows = self.versions
         starts = [position for position, row in enumerate(rows) if row.decision == "BASELINE"]
         return rows[starts[-1] :] if starts else []
 
     @property
-    def best(self) -> Row | None:
+    def best(self) -> RegistryRow | None:
         """The last version kept. One that a gate found overfit is never best, whatever was recorded later."""
         overfit = {row.version for row in self.era if row.decision == "OVERFIT"}
         latest = {row.version: row for row in self.era}

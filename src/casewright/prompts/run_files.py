@@ -7,16 +7,16 @@ from typing import Any
 
 from pydantic import Field
 
-from casewright.base.documents import pretty, read_document
 from casewright.base.errors import UnfinishedError, UsageError
-from casewright.base.files import write_atomic
-from casewright.base.models import Record, unread, validated
+from casewright.base.formats.documents import pretty, read_document
+from casewright.base.formats.models import Record, unread, validated
 from casewright.base.omissions import name_omissions
+from casewright.base.storage.files import write_atomic
 from casewright.dataset.checks import ScalarText, Score
 from casewright.prompts.cases import part_scores
-from casewright.prompts.measuring import Measurement
+from casewright.prompts.measurements import Measurement
 from casewright.runs.gate.classic import ClassicRule
-from casewright.runs.gate.evidence import Evidence, Scores, Split, Verdict
+from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
 from casewright.runs.gate.stored import Rule, gate_scores
 
 # The rest of the format, which no verdict rests on.
@@ -105,7 +105,7 @@ class RunFiles:
     cand_train: Path
     cand_test: Path
 
-    def gate(self, rule: Rule, classic: ClassicRule, *, force: bool = False) -> tuple[Verdict, list[str]]:
+    def gate(self, rule: Rule, classic: ClassicRule, *, force: bool = False) -> tuple[GateVerdict, list[str]]:
         """The verdict, and any warnings. `force` overrides a difference of suites, and nothing else."""
         base_train, cand_train = (_read(path, "train") for path in (self.base_train, self.cand_train))
         base_test, cand_test = (_read(path, "test") for path in (self.base_test, self.cand_test))

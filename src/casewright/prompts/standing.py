@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from re import split
 from typing import Any
 
-from casewright.prompts.registry import Row
+from casewright.prompts.registry import RegistryRow
 from casewright.prompts.workdir import Workdir
 
 ROUNDS_TO_BE_STUCK = 2
@@ -30,7 +30,7 @@ BREAK_THE_LOOP = (
 
 @dataclass(frozen=True)
 class Standing:
-    best: Row
+    best: RegistryRow
     clears_thresholds: bool
     unkept: int
     holdout_looks: int

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from casewright.base.documents import read_document
-from casewright.base.models import Model, Record, unread, validated
+from casewright.base.formats.documents import read_document
+from casewright.base.formats.models import Model, Record, unread, validated
 from casewright.base.omissions import REMARKS, name_omissions
 from casewright.dataset.checks import Check, ScalarText
 from casewright.runs.gate.evidence import Split
@@ -69,7 +69,7 @@ class SuiteJudge(_Lenient):
     """Ours: a target that grades rubric lines, in place of the command."""
 
 
-class Suite(_Lenient):
+class PromptSuite(_Lenient):
     prompt_file: str | None = None
     runner: str | None = None
     threshold: Share = 0.8
@@ -120,10 +120,10 @@ class Suite(_Lenient):
         return (asserts, judge) if asserts + judge else (1, 0)
 
 
-def read_suite(path: Path) -> tuple[Suite, str]:
+def read_suite(path: Path) -> tuple[PromptSuite, str]:
     """The suite, and the `suite_hash` that Prompt Rail gives it."""
     document = read_document(path)
-    suite, remarks = validated(Suite.model_validate, document, path), (*REMARKS, "name", "case_sensitive")
+    suite, remarks = validated(PromptSuite.model_validate, document, path), (*REMARKS, "name", "case_sensitive")
     cases = [
         (case.name, unread(given, case, remarks)) for given, case in zip(document["cases"], suite.cases, strict=True)
     ]

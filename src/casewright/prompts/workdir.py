@@ -8,23 +8,21 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from casewright.base.checksums import checksum
-from casewright.base.documents import digest
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.files import read_text
-from casewright.base.locks import locked
+from casewright.base.formats.documents import digest
 from casewright.base.processes import shell_command
-from casewright.base.project import Project
+from casewright.base.project import ProjectFolder
 from casewright.base.settings import CommandSettings, TargetSettings, load_settings
+from casewright.base.storage.files import checksum, read_text
+from casewright.base.storage.locks import locked
 from casewright.dataset.case import Case
 from casewright.prompts.cases import from_suite, label_names, wordings
 from casewright.prompts.leaks import Leak, find_leaks
-from casewright.prompts.registry import Registry, Row
+from casewright.prompts.registry import Registry, RegistryRow
 from casewright.prompts.suite import SuiteCase, read_suite
-from casewright.runs.admission import choose_judge
-from casewright.runs.arms import arm_of
 from casewright.runs.gate.evidence import Split
-from casewright.runs.records import Arm
+from casewright.runs.plans.admission import choose_judge
+from casewright.runs.store.arms import Arm, arm_of
 from casewright.targets.prompts import PLACEHOLDER, placeholders
 
 SUITE_NAMES = ("suite.yaml", "suite.yml", "suite.json")
@@ -36,14 +34,14 @@ def suite_file(folder: Path) -> Path | None:
     return next((folder / name for name in SUITE_NAMES if (folder / name).is_file()), None)
 
 
-def workdir_folder(project: Project, given: str, start: Path) -> Path:
+def workdir_folder(project: ProjectFolder, given: str, start: Path) -> Path:
     """A bare name is one of the project's own, under `prompts/`, unless such a folder is at hand."""
     return (
         start / given if Path(given).name != given or (start / given).is_dir() else project.root / "prompts" / given
     ).resolve()
 
 
-def workdir_folders(project: Project) -> list[Path]:
+def workdir_folders(project: ProjectFolder) -> list[Path]:
     folders = (folder for parent in ("prompts", "prompt-rail") for folder in (project.root / parent).glob("[!.]*"))
     return sorted(filter(suite_file, folders))
 
@@ -55,14 +53,14 @@ def prompt_hash(text: str) -> str:
 class Workdir:
     """One reading of the suite. The registry is read afresh each time."""
 
-    def __init__(self, folder: Path, near: Project) -> None:
+    def __init__(self, folder: Path, near: ProjectFolder) -> None:
         path = suite_file(folder)
         if path is None:
             known = choices(folder.name, (one.name for one in workdir_folders(near)))
             raise UsageError("holds no suite.yaml", place=folder, remedy=f"`casewright prompt init` makes one. {known}")
         self.folder = folder
         self.suite, self.suite_hash = read_suite(path)
-        own = Project.find(folder)
+        own = ProjectFolder.find(folder)
         self.project = near if near.settings_file.exists() and not own.settings_file.exists() else own
 
     @property
@@ -92,7 +90,7 @@ class Workdir:
         labels = label_names([case for _, case in self.cases.values()])
         return find_leaks(prompt, wordings(self.suite), parent=parent, labels=labels)
 
-    def best(self) -> Row:
+    def best(self) -> RegistryRow:
         if best := self.registry.best:
             return best
         raise UsageError(
@@ -119,7 +117,7 @@ class Workdir:
             f"there is no version {version!r}", remedy=choices(version, {row.version for row in self.registry.rows})
         )
 
-    def text_of(self, row: Row) -> str:
+    def text_of(self, row: RegistryRow) -> str:
         text = read_text(path := self.path_of(row.version))
         if row.prompt_hash not in (None, prompt_hash(text)):
             remedy = "Put it back as it was. Make your edit in a copy, and give that to `prompt try`."

@@ -6,20 +6,21 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from casewright.base.concurrency import run_workers
-from casewright.base.documents import embedded_json, pretty
+from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
-from casewright.base.files import write_atomic
+from casewright.base.formats.documents import embedded_json, pretty
 from casewright.base.progress import Progress, unwatched
 from casewright.base.settings import load_settings
-from casewright.dataset.store import Dataset
-from casewright.dataset.vetting import Vetting
-from casewright.runs.budget import Budget, BudgetSpentError
-from casewright.runs.calls import Caller, caller_for
+from casewright.base.storage.files import write_atomic
+from casewright.base.workers import run_workers
+from casewright.dataset.exchange.drafts import Vetting
+from casewright.dataset.store.dataset import Dataset
+from casewright.runs.engine.budget import Budget, BudgetSpentError
+from casewright.runs.engine.caller import Caller, caller_for
 from casewright.sources.excerpts import Excerpt, excerpts
 from casewright.sources.source import Sources
 from casewright.targets.prompts import delimited, instructed
-from casewright.targets.protocol import Reply, VoidError
+from casewright.targets.protocol import VoidError
 
 TIMES_ASKED = 2
 
@@ -115,7 +116,7 @@ async def _ask(caller: Caller, part: Excerpt, number: int) -> list[Any]:
     )
 
 
-def _drafts(reply: Reply) -> list[Any] | None:
+def _drafts(reply: Conversation) -> list[Any] | None:
     for _, value in () if reply.truncated else embedded_json(reply.output):
         if isinstance(value, dict) and isinstance(cases := value.get("cases"), list):
             return cases

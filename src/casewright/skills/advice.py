@@ -8,18 +8,18 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from casewright.base.documents import json_line
 from casewright.base.errors import UsageError
-from casewright.base.files import write_atomic
+from casewright.base.formats.documents import json_line
+from casewright.base.storage.files import write_atomic
 from casewright.base.text import one_line
-from casewright.skills.config import Config
+from casewright.skills.config import LintConfig
 from casewright.skills.discovery import FEWEST_SESSIONS, Discovery
 from casewright.skills.lint import lint
-from casewright.skills.mining import Mined
+from casewright.skills.mined import Mined
 from casewright.skills.mistakes import Mistake
 from casewright.skills.skill import Skill
 from casewright.skills.transcripts.secrets import masked
-from casewright.skills.transcripts.turns import Session, Turn
+from casewright.skills.transcripts.turns import AgentSession, Turn
 
 SHOWN, LOADS_EXPORTED = 5, 12
 HEAVY_READ = 20_000
@@ -32,7 +32,7 @@ PAID = {
 
 
 @dataclass
-class Work:
+class LoadedWork:
     """What the agent did between loading the skill and the person's next message."""
 
     tokens: list[int] = field(default_factory=list)
@@ -41,7 +41,7 @@ class Work:
     sessions_with: Counter[tuple[str, str]] = field(default_factory=Counter)
     latest: deque[Turn] = field(default_factory=lambda: deque(maxlen=LOADS_EXPORTED))
 
-    def add(self, name: str, session: Session) -> None:
+    def add(self, name: str, session: AgentSession) -> None:
         seen = set()
         for turn in (turn for turn in session.turns if name in turn.loads):
             start = next((n + 1 for n, call in enumerate(turn.calls) if (call.kind, call.subject) == ("load", name)), 0)
@@ -87,9 +87,9 @@ class Work:
 
 
 def advise(
-    skill: Skill, config: Config, sessions: Iterable[Session], journal: Sequence[Mistake]
-) -> tuple[dict[str, Any], Work]:
-    mined, discovery, work = Mined(skill), Discovery(), Work()
+    skill: Skill, config: LintConfig, sessions: Iterable[AgentSession], journal: Sequence[Mistake]
+) -> tuple[dict[str, Any], LoadedWork]:
+    mined, discovery, work = Mined(skill), Discovery(), LoadedWork()
     for session in sessions:
         mined.add(session)
         discovery.add(session)

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from casewright.base.documents import as_text, digest, read_document, texts_in
 from casewright.base.errors import DataError, UsageError
-from casewright.base.files import read_text
+from casewright.base.formats.documents import as_text, digest, read_document, texts_in
 from casewright.base.omissions import REMARKS, Unread, name_omissions, unread_keys
 from casewright.base.project import stays_inside
+from casewright.base.storage.files import read_text
 from casewright.base.text import one_line, slug
 from casewright.dataset.case import Case
 from casewright.dataset.content import standalone_case
-from casewright.dataset.importing.dialects.dialect import Row, as_list
-from casewright.dataset.importing.dialects.skills import YES, translate_eval, translate_query
-from casewright.dataset.importing.ids import id_from_cell
+from casewright.dataset.exchange.dialects.dialect import Row, as_list
+from casewright.dataset.exchange.dialects.skills import YES, translate_eval, translate_query
+from casewright.dataset.exchange.rows import id_from_cell
 from casewright.skills.skill import Skill
 from casewright.skills.wording import without_code
 

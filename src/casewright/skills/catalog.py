@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError
-from casewright.base.files import read_text
+from casewright.base.storage.files import read_text
 from casewright.base.text import one_line
 from casewright.skills import wording
 from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, find_skills

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from casewright.base.documents import read_document
-from casewright.base.models import Record, unread, validated
+from casewright.base.formats.documents import read_document
+from casewright.base.formats.models import Record, unread, validated
 from casewright.base.omissions import REMARKS, name_omissions
 
 FILE = "sqs.config.json"
@@ -15,7 +15,7 @@ LINES_FOR_FILE_WAIVERS = 25
 Severity = Literal["info", "warning", "error"]
 
 
-class Config(Record):
+class LintConfig(Record):
     rules: dict[str, Severity | Literal["off"]] = Field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     """The names of skills, or globs of them."""
@@ -24,12 +24,12 @@ class Config(Record):
     """The folder of transcripts, when not the agents' own."""
 
 
-def load_config(root: Path, given: Path | None = None) -> Config:
+def load_config(root: Path, given: Path | None = None) -> LintConfig:
     """From beside the skills, whether `root` is one skill or their folder."""
     path = given or next((one / FILE for one in (root, root.resolve().parent) if (one / FILE).is_file()), None)
     if path is None:
-        return Config()
-    config = validated(Config.model_validate, document := read_document(path), path)
+        return LintConfig()
+    config = validated(LintConfig.model_validate, document := read_document(path), path)
     name_omissions(path, unread(document, config, REMARKS))
     folders = {"mistakes": config.mistakes, "history": config.history}
     return config.replace(**{key: str(path.parent / Path(one).expanduser()) for key, one in folders.items() if one})

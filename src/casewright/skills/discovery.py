@@ -10,7 +10,7 @@ from typing import Any
 from casewright.base.text import one_line
 from casewright.skills.mistakes import Mistake
 from casewright.skills.transcripts.secrets import masked
-from casewright.skills.transcripts.turns import Session, Turn
+from casewright.skills.transcripts.turns import AgentSession, Turn
 
 ROWS, PROMPTS, FEWEST_SESSIONS = 8, 3, 2
 PROMPTS_KEPT = 5
@@ -46,7 +46,7 @@ class Sightings:
     projects: list[str] = field(default_factory=list)
     _last: object = None
 
-    def add(self, session: Session, turn: Turn) -> None:
+    def add(self, session: AgentSession, turn: Turn) -> None:
         self.turns += 1
         self.sessions += self._last != session.file
         self._last = session.file
@@ -71,7 +71,7 @@ class Discovery:
         self._edited: set[str] = set()
         self._skills: set[str] = set()
 
-    def add(self, session: Session) -> None:
+    def add(self, session: AgentSession) -> None:
         edits = [
             [call.subject.replace("\\", "/") for call in turn.calls if call.kind == "edit"] for turn in session.turns
         ]
@@ -116,7 +116,7 @@ class Discovery:
         }
 
 
-def discover(sessions: Iterable[Session], journal: Sequence[Mistake], known: Collection[str]) -> dict[str, Any]:
+def discover(sessions: Iterable[AgentSession], journal: Sequence[Mistake], known: Collection[str]) -> dict[str, Any]:
     found = Discovery()
     for session in sessions:
         found.add(session)

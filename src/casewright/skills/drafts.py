@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from casewright.base import git
-from casewright.base.documents import pretty
 from casewright.base.errors import UsageError
-from casewright.base.files import write_atomic
+from casewright.base.formats.documents import pretty
+from casewright.base.storage.files import write_atomic
 from casewright.base.text import one_line
-from casewright.dataset.importing.dialects.dialect import Row
+from casewright.dataset.exchange.dialects.dialect import Row
 from casewright.skills import capabilities, case_sets, wording
 from casewright.skills.lint import FEWEST_STEPS
 from casewright.skills.skill import FILE, Skill

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError
-from casewright.base.messages import text_of
+from casewright.base.inputs import text_of
 from casewright.base.text import one_line
 from casewright.skills import capabilities, case_sets, wording
-from casewright.skills.config import Config, Severity, is_waived
+from casewright.skills.config import LintConfig, Severity, is_waived
 from casewright.skills.frontmatter import frontmatter_faults
 from casewright.skills.skill import FILE, MISNAMED, Skill, siblings
 
@@ -30,7 +30,7 @@ ANNOUNCEMENTS = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class LintFinding:
     code: str
     file: Path
     line: int
@@ -43,7 +43,7 @@ class Finding:
         return vars(self) | {"file": str(self.file)}
 
 
-def lint(skills: Sequence[Skill], config: Config) -> list[Finding]:
+def lint(skills: Sequence[Skill], config: LintConfig) -> list[LintFinding]:
     """Each skill's findings, worst first."""
     findings = []
     for skill in skills:
@@ -53,7 +53,7 @@ def lint(skills: Sequence[Skill], config: Config) -> list[Finding]:
     return findings
 
 
-def _weighed(found: Finding, skill: Skill, config: Config) -> Finding | None:
+def _weighed(found: LintFinding, skill: Skill, config: LintConfig) -> LintFinding | None:
     severity = config.rules.get(found.code, SEVERITIES.get(found.code, "info"))
     # JSON has no comments, so the waiver of a whole file may stand in SKILL.md for any of the skill's files.
     places = ((found.file, found.line), (skill.file, 0))
@@ -64,17 +64,19 @@ def _weighed(found: Finding, skill: Skill, config: Config) -> Finding | None:
     return replace(found, severity=severity, skill=skill.folder.name)
 
 
-def _examine(skill: Skill, tree: Sequence[Skill]) -> Iterator[Finding]:
+def _examine(skill: Skill, tree: Sequence[Skill]) -> Iterator[LintFinding]:
     if skill.file.name != FILE:
-        yield Finding("FM009", skill.file, 1, MISNAMED, f"Rename it to {FILE}.")
+        yield LintFinding("FM009", skill.file, 1, MISNAMED, f"Rename it to {FILE}.")
         return
     if not _is_readable(skill):
-        yield Finding("FM002", skill.file, 1, "is not UTF-8 text", "Save it as UTF-8.")
+        yield LintFinding("FM002", skill.file, 1, "is not UTF-8 text", "Save it as UTF-8.")
         return
-    yield from (Finding(code, skill.file, line, fault, fix) for code, line, fault, fix in frontmatter_faults(skill))
+    yield from (LintFinding(code, skill.file, line, fault, fix) for code, line, fault, fix in frontmatter_faults(skill))
     for promise in [one for one in wording.promises(skill.description) if not wording.keeps(skill.body, one)][:1]:
         message = f"its description promises `{promise.text}`, and no step in its body makes that"
-        yield Finding("CS001", skill.file, skill.line_of("description"), message, "Add the step, or drop the promise.")
+        yield LintFinding(
+            "CS001", skill.file, skill.line_of("description"), message, "Add the step, or drop the promise."
+        )
     yield from _capabilities(skill)
     for read in (_expectations(skill, tree), _runtime_set(skill), _trigger_set(skill)):
         try:
@@ -82,7 +84,7 @@ def _examine(skill: Skill, tree: Sequence[Skill]) -> Iterator[Finding]:
         except DataError as error:
             found = re.fullmatch(r"(.*?)(?::(\d+)(?::\d+)?|, (query \d+))?", error.place)
             assert found
-            yield Finding(
+            yield LintFinding(
                 "EV004", Path(found[1]), int(found[2] or 1), f"{found[3] or 'it'}: {error.cause}", error.remedy
             )
 
@@ -94,7 +96,7 @@ def _is_readable(skill: Skill) -> bool:
         return False
 
 
-def _expectations(skill: Skill, tree: Sequence[Skill]) -> Iterator[Finding]:
+def _expectations(skill: Skill, tree: Sequence[Skill]) -> Iterator[LintFinding]:
     for line, claim in case_sets.expectations(skill):
         if not wording.overlap(skill.description, claim)[0]:
             others = filter(_is_readable, {*tree, *siblings(skill)})
@@ -103,7 +105,7 @@ def _expectations(skill: Skill, tree: Sequence[Skill]) -> Iterator[Finding]:
                 score
             )
             fix = "This is not a defect: unless it says so in other words, it is the wrong skill for that."
-            yield Finding("CS002", skill.folder / case_sets.EXPECTATIONS, line, message, fix)
+            yield LintFinding("CS002", skill.folder / case_sets.EXPECTATIONS, line, message, fix)
 
 
 def undeclared(skill: Skill) -> list[capabilities.Capability]:
@@ -117,44 +119,44 @@ def undeclared(skill: Skill) -> list[capabilities.Capability]:
     ]
 
 
-def _capabilities(skill: Skill) -> Iterator[Finding]:
+def _capabilities(skill: Skill) -> Iterator[LintFinding]:
     for one in capabilities.capabilities(capabilities.texts_of(skill)):
-        yield Finding(one.code, skill.folder / one.file, one.line, one.message)
+        yield LintFinding(one.code, skill.folder / one.file, one.line, one.message)
     for one in undeclared(skill):
         message = f"{one.message}, and no wording in the skill announces that"
-        yield Finding("CS003", skill.folder / one.file, one.line, message, "Say so in SKILL.md.")
+        yield LintFinding("CS003", skill.folder / one.file, one.line, message, "Say so in SKILL.md.")
 
 
-def _runtime_set(skill: Skill) -> Iterator[Finding]:
+def _runtime_set(skill: Skill) -> Iterator[LintFinding]:
     if not (path := case_sets.evals_file(skill)):
         return
     evals = case_sets.read_evals(skill, path)
     for one in evals:
         for problem in one.problems:
-            yield Finding("EV009", path, one.line, f"the case {one.label} cannot be run: {problem}", "Correct it.")
+            yield LintFinding("EV009", path, one.line, f"the case {one.label} cannot be run: {problem}", "Correct it.")
         if one.case and not one.case.lines and not one.problems:
             fix = "Give it assertions, outputs or a judge."
-            yield Finding("EV008", path, one.line, f"the case {one.label} has nothing to check", fix)
+            yield LintFinding("EV008", path, one.line, f"the case {one.label} has nothing to check", fix)
         for name in one.files_as_outputs:
             message = f"the case {one.label} lists {name} under files; the skill has no such input, so it is an output"
-            yield Finding("EV011", path, one.line, message, "Move it to outputs, or add the file.")
+            yield LintFinding("EV011", path, one.line, message, "Move it to outputs, or add the file.")
     steps = wording.numbered_steps(skill.body)
     if len(steps) >= FEWEST_STEPS and not any(one.row.get("process") for one in evals):
         message = f"has {len(steps)} numbered steps, and no case checks their order"
-        yield Finding(
+        yield LintFinding(
             "CS004", skill.file, steps[0][0], message, "If they are a procedure, `skill draft` starts that case."
         )
 
 
-def _trigger_set(skill: Skill) -> Iterator[Finding]:
+def _trigger_set(skill: Skill) -> Iterator[LintFinding]:
     if not (paths := case_sets.query_files(skill)):
         return
     queries = case_sets.read_queries(paths)
     wanted = case_sets.positives(queries)
     if min(len(wanted), len(queries) - len(wanted)) < FEWEST_QUERIES:
         message = f"has {len(wanted)} queries that should trigger and {len(queries) - len(wanted)} that should not"
-        yield Finding("EV005", paths[0], 1, message, f"Write at least {FEWEST_QUERIES} of each.")
+        yield LintFinding("EV005", paths[0], 1, message, f"Write at least {FEWEST_QUERIES} of each.")
     phrases = wording.quoted_phrases(skill.description)
     if echoes := sum(any(wording.contains_phrase(text_of(one.input), each) for each in phrases) for one in wanted):
         message = f"{echoes} of {len(wanted)} positive queries repeat a phrase that the description quotes"
-        yield Finding("EV010", paths[0], 1, message, "`skill history` finds the words that people really typed.")
+        yield LintFinding("EV010", paths[0], 1, message, "`skill history` finds the words that people really typed.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from casewright.base import git
 from casewright.base.errors import UsageError
-from casewright.base.files import read_text
+from casewright.base.storage.files import read_text
 from casewright.base.text import one_line
 from casewright.skills.transcripts.secrets import masked
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.base.messages import text_of
-from casewright.base.project import Project
-from casewright.base.statistics import F1, Rate
+from casewright.base.inputs import text_of
+from casewright.base.project import ProjectFolder
+from casewright.base.statistics.intervals import F1, Rate
 from casewright.dataset.case import Case
-from casewright.dataset.importing.dialects.skills import YES
+from casewright.dataset.exchange.dialects.skills import YES
 from casewright.grading.agreement import Agreement
-from casewright.runs.results import Results
-from casewright.runs.suites import latest_experiment
+from casewright.runs.plans.experiments import latest_experiment
+from casewright.runs.store.results import Results
 from casewright.skills.skill import Skill
 
 
@@ -57,7 +57,7 @@ class Routing:
         )
 
     @classmethod
-    def latest(cls, project: Project, skill: Skill) -> "Routing | None":
+    def latest(cls, project: ProjectFolder, skill: Skill) -> "Routing | None":
         return next(map(cls.of, latest_experiment(project, skill.suite, ["trigger"])), None)
 
     @property

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from casewright.base.checksums import checksum
-from casewright.base.documents import read_document
 from casewright.base.errors import UsageError, choices, refuse_all
-from casewright.base.models import Model, validated
-from casewright.base.project import Project
+from casewright.base.formats.documents import read_document
+from casewright.base.formats.models import Model, validated
+from casewright.base.project import ProjectFolder
 from casewright.base.settings import CommandSettings, load_settings
+from casewright.base.storage.files import checksum
 from casewright.dataset.checks import Inspect
-from casewright.runs.admission import choose_judge
-from casewright.runs.arms import arm_of
-from casewright.runs.staging import Staging
-from casewright.runs.suites import Experiment, SuiteArm
-from casewright.runs.workplace import SKILL, START, Workplace
-from casewright.skills import case_sets, installing
+from casewright.runs.engine.staging import Staging
+from casewright.runs.engine.workplace import SKILL, START, Workplace
+from casewright.runs.plans.admission import choose_judge
+from casewright.runs.plans.experiments import Experiment, SuiteArm
+from casewright.runs.store.arms import arm_of
+from casewright.skills import case_sets, installation
 from casewright.skills.case_sets import Eval
 from casewright.skills.skill import Skill
 
@@ -68,16 +68,18 @@ def _environment(skill: Skill, name: str | None) -> _Environment:
 
 
 @contextmanager
-def plan_runtime(project: Project, skill: Skill, evals: list[Eval], options: RuntimeOptions) -> Iterator[Experiment]:
+def plan_runtime(
+    project: ProjectFolder, skill: Skill, evals: list[Eval], options: RuntimeOptions
+) -> Iterator[Experiment]:
     known, environment = load_settings(project), _environment(skill, options.environment)
     name = known.target_name(options.target or environment.provider)
-    agent = installing.require_watchable(name, known.targets[name])
+    agent = installation.require_watchable(name, known.targets[name])
     if environment.model:
         agent = validated(
             CommandSettings.model_validate, agent.to_json() | {"model": environment.model}, f"the target {name}"
         )
     judges = [f"the judge of {one.label}" for one in evals if "judge" in one.row]
-    installing.require_trust([skill], trusted=options.trusted, judged_by=judges)
+    installation.require_trust([skill], trusted=options.trusted, judged_by=judges)
     # A fixture is part of the question, so a run with other fixtures is not comparable.
     hashes = {one.label: {name: checksum(path) or "" for name, path in one.fixtures.items()} for one in evals}
     cases = [one.case.replace(media=hashes[one.label], verbatim=True) for one in evals if one.case]
@@ -89,7 +91,7 @@ def plan_runtime(project: Project, skill: Skill, evals: list[Eval], options: Run
                 case.id: _workplace(skill, one, agent, Path(scratch, label, case.id), bool(installed))
                 for case, one in zip(cases, evals, strict=True)
             }
-            own = arm.replace(settings=arm.settings | {"skills": installing.contents_hash(installed)})
+            own = arm.replace(settings=arm.settings | {"skills": installation.contents_hash(installed)})
             arms.append(SuiteArm(label, own, agent, Staging(places.__getitem__)))
         trials = options.trials or environment.runs or DEFAULT_TRIALS
         yield Experiment(project, skill.suite, cases, arms, trials, judge, options.name)
@@ -101,7 +103,7 @@ def _workplace(skill: Skill, one: Eval, agent: CommandSettings, parcel: Path, wi
         (parcel / START / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, parcel / START / name)
     if with_skill:
-        installing.install(skill, agent, parcel / START)
+        installation.install(skill, agent, parcel / START)
     if "judge" in one.row:
         shutil.copytree(
             skill.folder, parcel / SKILL, symlinks=True, ignore=shutil.ignore_patterns(".git", "runs", ".venv")

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from casewright.base.documents import parse_yaml
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.files import decode, read_bytes, unify_newlines
+from casewright.base.formats.documents import parse_yaml
+from casewright.base.storage.files import decode, read_bytes, unify_newlines
 
 FILE = "SKILL.md"
 MISNAMED = f"is not named {FILE} exactly, so a harness may not find it"

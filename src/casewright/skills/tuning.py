@@ -7,30 +7,29 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.files import read_text, rewrite
-from casewright.base.messages import text_of
-from casewright.base.project import Project
+from casewright.base.inputs import text_of
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import read_text, rewrite
 from casewright.base.text import tokens
 from casewright.dataset.case import Case
-from casewright.dataset.importing.dialects.skills import NO, YES
-from casewright.prompts import iterating
-from casewright.prompts.delivering import keep_aside
-from casewright.prompts.improving import Refused, improve
-from casewright.prompts.starting import SuiteOptions, SuitePlan, plan_suite
+from casewright.dataset.exchange.dialects.skills import NO, YES
+from casewright.prompts.delivery import keep_aside
+from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.rewriter import Refused, improve
 from casewright.prompts.workdir import Workdir, suite_file
-from casewright.runs.controls import Controls
+from casewright.runs.engine.controls import Controls
 from casewright.runs.gate.sequential import TRAIN_LOOKS
 from casewright.skills import case_sets
 from casewright.skills.catalog import Catalog, shown
 from casewright.skills.skill import Skill
-from casewright.skills.triggering import yes_or_no_prompt
+from casewright.skills.triggers import yes_or_no_prompt
 
 TEST_SHARE = 0.4
 
 
 @dataclass(frozen=True)
 class Tuning:
-    project: Project
+    project: ProjectFolder
     catalog: Catalog
     skill: Skill
 
@@ -73,7 +72,7 @@ class Tuning:
     def most_calls(self, plan: SuitePlan | None, *, edits: int, rounds: int) -> int:
         """`plan` is given while there is no workdir, whose baseline then comes first."""
         cases = len(plan.document["cases"]) if plan else len(self.workdir().cases)
-        trials = iterating.BASELINE_TRIALS * bool(plan) + 2 * TRAIN_LOOKS[-1] * (edits + rounds)
+        trials = BASELINE_TRIALS * bool(plan) + 2 * TRAIN_LOOKS[-1] * (edits + rounds)
         return cases * trials + rounds
 
     def iterate(
@@ -81,11 +80,11 @@ class Tuning:
     ) -> list[dict[str, Any]]:
         """A baseline if there is none, then the given description and hypothesis, then the rewriter's rounds."""
         workdir, polish = self.workdir(), partial(shown, profile=self.catalog.profile)
-        done = [] if workdir.registry.best else [iterating.baseline(workdir, controls).to_json()]
+        done = [] if workdir.registry.best else [baseline(workdir, controls).to_json()]
         if edit:
-            done.append(iterating.try_prompt(workdir, polish(edit[0]), edit[1], controls).to_json())
+            done.append(try_prompt(workdir, polish(edit[0]), edit[1], controls).to_json())
 
-        def report(result: iterating.Round | Refused) -> None:
+        def report(result: Round | Refused) -> None:
             done.append(result.to_json())
 
         if rewriter:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import PositiveInt, field_validator, model_validator
 
-from casewright.base.models import Model, validated
+from casewright.base.formats.models import Model, validated
 
 SEPARATOR = " > "
 WHOLE_FILE = "(whole file)"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from casewright.base.documents import as_text
 from casewright.base.errors import UsageError
+from casewright.base.formats.documents import as_text
 from casewright.sources.anchors import child_pointer
 from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from casewright.base.documents import YAML_SUFFIXES, as_text, parse_json, parse_yaml
 from casewright.base.errors import DataError
-from casewright.base.files import decode, read_bytes, unify_newlines
-from casewright.base.project import Project
+from casewright.base.formats.documents import YAML_SUFFIXES, as_text, parse_json, parse_yaml
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import decode, read_bytes, unify_newlines
 from casewright.sources import tables
 from casewright.sources.anchors import Anchor, child_pointer, label, parent_pointer, pointer_steps
 from casewright.sources.hashes import canonical_json, file_hash, normalise, sha256
@@ -75,7 +75,7 @@ class Source:
         return Outline(self.text)
 
     @cached_property
-    def tables(self) -> dict[str, tables.Table]:
+    def tables(self) -> dict[str, tables.SourceTable]:
         """The tables of a CSV or a spreadsheet, by the pointer to their rows."""
         if self.suffix in tables.DELIMITED_SUFFIXES:
             return {"": tables.read_delimited(self.data, self.file)}
@@ -227,7 +227,7 @@ class Source:
 class Sources:
     """A project's source files, each read once."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectFolder) -> None:
         self.project = project
         self._read: dict[str, Source | None] = {}
 

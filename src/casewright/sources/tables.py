@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Literal
 
 from casewright.base.errors import DataError
-from casewright.base.files import MAX_FILE_BYTES, unify_newlines
+from casewright.base.storage.files import MAX_FILE_BYTES, unify_newlines
 
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -32,14 +32,14 @@ Row = tuple[int, list[str]]
 
 
 @dataclass
-class Table:
+class SourceTable:
     columns: list[str]
     rows: list[dict[str, str]]
     """Empty cells are left out, so that a spare column changes no row's hash."""
     lines: list[int]
 
 
-def read_delimited(data: bytes, file: str) -> Table:
+def read_delimited(data: bytes, file: str) -> SourceTable:
     from charset_normalizer import from_bytes
 
     readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
@@ -93,7 +93,7 @@ def _split(text: str, delimiter: str, file: str, *, quoted: bool) -> Iterator[Ro
         ) from None
 
 
-def read_workbook(data: bytes, file: str) -> dict[str, Table]:
+def read_workbook(data: bytes, file: str) -> dict[str, SourceTable]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -138,10 +138,10 @@ def _cell_text(cell: object) -> str:
     return unify_newlines(str(cell))
 
 
-def _table(rows: list[Row], file: str, delimiter: str = "") -> Table:
+def _table(rows: list[Row], file: str, delimiter: str = "") -> SourceTable:
     rows = [(line, cells) for line, cells in rows if _width(cells)]
     if not rows:
-        return Table([], [], [])
+        return SourceTable([], [], [])
     (_, header), *body = rows[_header_index(rows) :]
     widest = max(len(cells) for _, cells in rows)
     names = _column_names(header + [""] * (widest - len(header)))
@@ -155,7 +155,7 @@ def _table(rows: list[Row], file: str, delimiter: str = "") -> Table:
     records = [{name: cell for name, cell in zip(names, cells, strict=False) if cell.strip()} for _, cells in body]
     used = {name for record in records for name in record}
     named = [name for index, name in enumerate(names) if name in used or "".join(header[index : index + 1]).strip()]
-    return Table(named, records, [line for line, _ in body])
+    return SourceTable(named, records, [line for line, _ in body])
 
 
 def _width(cells: list[str]) -> int:

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from casewright.base.documents import as_text
+from casewright.base.conversation import Conversation, ToolCall, Usage
 from casewright.base.errors import UsageError
+from casewright.base.formats.documents import as_text
 from casewright.base.processes import Finished
 from casewright.base.text import one_line
 from casewright.targets.endings import ended
-from casewright.targets.faults import FLAGGED, SPENT, TOP_UP
+from casewright.targets.models.faults import FLAGGED, SPENT, TOP_UP
 from casewright.targets.outputs import usage_from
-from casewright.targets.protocol import AllowanceError, Reply, ToolCall, Usage, VoidError
+from casewright.targets.protocol import AllowanceError, VoidError
 
 CODEX_TOOLS = ("command_execution", "file_change", "web_search", "mcp_tool_call", "collab_tool_call")
 # By Claude Code's names for the errors that every trial would meet.
@@ -36,14 +37,14 @@ def _failure(said: Any, kind: str | None, usage: Usage | None = None) -> Excepti
     return UsageError(cause, remedy=REMEDIES[kind]) if kind in REMEDIES else VoidError(cause, usage)
 
 
-def read_claude(finished: Finished) -> Reply:
+def read_claude(finished: Finished) -> Conversation:
     """An agent that was refused, or ran out of turns or budget, exits with an error but has given a reply."""
     events = list(_events(finished))
     results = [event for event in events if event.get("type") == "result"]
     if not results:
         raise VoidError(finished.failure or "its stream has no result; use --output-format stream-json --verbose")
     result = results[-1]
-    reply = Reply(output="", tool_calls=_claude_calls(events), usage=_claude_usage(result))
+    reply = Conversation(output="", tool_calls=_claude_calls(events), usage=_claude_usage(result))
     if result.get("stop_reason") == "refusal":  # Its text is the program's notice, not the model's answer.
         return reply.replace(refused=True)
     own = [event for event in events if event.get("type") == "assistant" and not event.get("parent_tool_use_id")]
@@ -93,7 +94,7 @@ def _claude_usage(result: dict[str, Any]) -> Usage | None:
     return usage_from(counts if models else result.get("usage"))
 
 
-def read_codex(finished: Finished) -> Reply:
+def read_codex(finished: Finished) -> Conversation:
     events = list(_events(finished))
     if not events and "--skip-git-repo-check was not specified" in finished.stderr:
         remedy = "Add --skip-git-repo-check to the target's command, after `exec`."
@@ -105,10 +106,10 @@ def read_codex(finished: Finished) -> Reply:
     calls = tuple(_codex_call(item) for item in items if item["type"] in CODEX_TOOLS)
     if turns[-1]["type"] == "turn.failed":
         if FLAGGED.search(cause := turns[-1]["error"]["message"]):
-            return Reply(output="", tool_calls=calls, refused=True)
+            return Conversation(output="", tool_calls=calls, refused=True)
         raise _failure(cause, "authentication_failed" if "status 401" in cause else None)
     said = [item["text"] for item in items if item["type"] == "agent_message"]
-    return Reply(
+    return Conversation(
         output=said[-1] if said else "",
         tool_calls=calls,
         reasoning="\n\n".join(item["text"] for item in items if item["type"] == "reasoning") or None,

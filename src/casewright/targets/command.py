@@ -4,14 +4,15 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from casewright.base.documents import json_line
+from casewright.base.conversation import Conversation, transcript
 from casewright.base.errors import UsageError
-from casewright.base.messages import media_of, transcript
+from casewright.base.formats.documents import json_line
+from casewright.base.inputs import media_of
 from casewright.base.processes import find_program, run_process
 from casewright.base.settings import CommandSettings
 from casewright.targets.agents import read_claude, read_codex
 from casewright.targets.outputs import read_json_output, read_text_output
-from casewright.targets.protocol import Reply, Request, Target, VoidError
+from casewright.targets.protocol import Request, Target, VoidError
 
 READERS = {"text": read_text_output, "json": read_json_output, "claude-stream": read_claude, "codex-stream": read_codex}
 
@@ -27,7 +28,7 @@ class CommandTarget(Target):
             cause = f'has a media part ({media[0].kind}), which a command with stdin = "text" cannot take'
             raise UsageError(cause, place=request.case, remedy='Use stdin = "json", or leave the case out.')
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: Request) -> Conversation:
         as_text = self._settings.stdin == "text"
         stdin = transcript(request.messages).encode() if as_text else json_line(request.to_json())
         try:

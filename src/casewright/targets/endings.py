@@ -1,7 +1,8 @@
 """Why an answer ended, in the words of every server and agent that we call."""
 
+from casewright.base.conversation import Conversation
 from casewright.base.text import one_line
-from casewright.targets.protocol import Reply, VoidError
+from casewright.targets.protocol import VoidError
 
 # Some servers give no ending at all. Together says `eos`, and Text Generation Inference `eos_token`.
 WHOLE = ("", "stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls", "tool_use", "function_call")
@@ -10,7 +11,7 @@ CUT_SHORT = ("length", "max_tokens", "model_length", "model_context_window_excee
 REFUSED = ("refusal", "content_filter")
 
 
-def ended(reply: Reply, ending: str | None) -> Reply:
+def ended(reply: Conversation, ending: str | None) -> Conversation:
     """After any other ending nobody knows whether the answer is whole, so it is neither graded nor cached."""
     word = (ending or "").lower()
     if word in WHOLE:

@@ -18,13 +18,14 @@ from typing import Any, Self
 from pydantic import Field
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from casewright.base.documents import as_text
+from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
-from casewright.base.files import stamp
+from casewright.base.formats.documents import as_text
 from casewright.base.settings import PythonSettings
+from casewright.base.storage.files import stamp
 from casewright.base.text import one_line
 from casewright.targets.outputs import reply_from
-from casewright.targets.protocol import Reply, Request, Target, VoidError
+from casewright.targets.protocol import Request, Target, VoidError
 
 Function = Callable[..., Any]
 
@@ -65,7 +66,7 @@ class FunctionTarget(Target):
         self._folder = folder
         self._function = settings.call if isinstance(settings, GivenFunction) else None
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: Request) -> Conversation:
         self._function = self._function or load_function(self._settings.function, self._folder)
         messages = [{"role": message.role, "content": message.text} for message in request.messages]
         facts = request.to_json() | {"messages": messages}
@@ -76,7 +77,9 @@ class FunctionTarget(Target):
             value = None
         if value is None:
             raise VoidError(f"returned {one_line(repr(returned), 60)}, which is neither text nor JSON")
-        return reply_from(value) if isinstance(value, dict) and "output" in value else Reply(output=as_text(value))
+        return (
+            reply_from(value) if isinstance(value, dict) and "output" in value else Conversation(output=as_text(value))
+        )
 
 
 def load_function(name: str, folder: Path) -> Function:

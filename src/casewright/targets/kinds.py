@@ -6,10 +6,10 @@ from importlib import import_module
 from pathlib import Path
 
 from casewright.base.settings import CommandSettings, HttpSettings, PythonSettings, TargetSettings
-from casewright.targets.anthropic import AnthropicTarget
 from casewright.targets.command import CommandTarget
 from casewright.targets.functions import FunctionTarget
-from casewright.targets.openai import OpenAITarget
+from casewright.targets.models.anthropic import AnthropicTarget
+from casewright.targets.models.openai import OpenAITarget
 from casewright.targets.protocol import Target
 
 
@@ -25,4 +25,4 @@ def open_target(settings: TargetSettings, folder: Path) -> Target:
 def warm_up(targets: Iterable[TargetSettings]) -> None:
     """Import aiohttp while the caller reads its cases. Half of that is loading certificates, on another core."""
     if any(isinstance(settings, HttpSettings) for settings in targets):
-        threading.Thread(target=import_module, args=["casewright.targets.endpoint"]).start()
+        threading.Thread(target=import_module, args=["casewright.targets.models.endpoint"]).start()

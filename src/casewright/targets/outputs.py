@@ -6,16 +6,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from casewright.base.documents import as_text
-from casewright.base.models import problems
+from casewright.base.conversation import Conversation, ToolCall, Usage
+from casewright.base.formats.documents import as_text
+from casewright.base.formats.models import problems
 from casewright.base.processes import Finished
 from casewright.base.text import one_line
-from casewright.targets.protocol import Reply, ToolCall, Usage, VoidError
+from casewright.targets.protocol import VoidError
 
 REPLY_KEYS = ("tool_calls", "reasoning", "usage", "truncated", "refused")
 
 
-def reply_from(value: dict[str, Any]) -> Reply:
+def reply_from(value: dict[str, Any]) -> Conversation:
     """From `{output, tool_calls?, usage?}`. Calls and usage may be spelt as OpenAI spells them."""
     if value.get("output") is None:
         raise VoidError(one_line(as_text(value.get("error") or "its answer has no output"), 300))
@@ -23,7 +24,7 @@ def reply_from(value: dict[str, Any]) -> Reply:
     fields["output"] = as_text(value["output"])
     try:
         fields["tool_calls"] = tuple(map(tool_call_from, fields.get("tool_calls", ())))
-        return Reply.model_validate(fields | {"usage": usage_from(fields.get("usage"))})
+        return Conversation.model_validate(fields | {"usage": usage_from(fields.get("usage"))})
     except ValidationError as error:
         raise VoidError(f"its answer is not valid: {problems(error)[0]}") from None
     except (LookupError, TypeError, AttributeError):
@@ -57,13 +58,13 @@ def usage_from(counts: dict[str, Any] | None) -> Usage | None:
     )
 
 
-def read_text_output(finished: Finished) -> Reply:
+def read_text_output(finished: Finished) -> Conversation:
     if finished.failure:
         raise VoidError(finished.failure)
-    return Reply(output=finished.stdout)
+    return Conversation(output=finished.stdout)
 
 
-def read_json_output(finished: Finished) -> Reply:
+def read_json_output(finished: Finished) -> Conversation:
     """The whole output, or its last line: programs log before they answer."""
     printed = read_text_output(finished).output.strip()
     for text in (printed, printed.rpartition("\n")[2]):

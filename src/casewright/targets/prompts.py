@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from casewright.base.documents import as_text, digest
+from casewright.base.conversation import Media, Message, transcript
 from casewright.base.errors import UsageError, choices
-from casewright.base.messages import Input, Media, Message, messages_of, transcript
+from casewright.base.formats.documents import as_text, digest
+from casewright.base.inputs import Input, messages_of
 from casewright.targets.protocol import Request
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w .-]*?)\s*\}\}")
@@ -46,15 +47,15 @@ def render(prompt: str | None, value: Input, variables: Mapping[str, Any], case_
     last = max((index for index, message in enumerate(messages) if message.role == "user"), default=len(messages) - 1)
     filled = fill(prompt, {"input": messages[last].text, **variables}, f"the prompt, for the case {case_id}")
     if "input" not in placeholders(prompt):
-        return [Message("system", (filled,)), *messages]
+        return [Message(role="system", content=filled), *messages]
     media = (part for part in messages[last].parts if isinstance(part, Media))
-    return [*messages[:last], Message(messages[last].role, (filled, *media)), *messages[last + 1 :]]
+    return [*messages[:last], Message(role=messages[last].role, content=(filled, *media)), *messages[last + 1 :]]
 
 
 def render_template(prompt: str, variables: Mapping[str, Any], case_id: str) -> list[Message]:
     """Prompt Rail's way: the filled prompt is the one message, and values are written as Python writes them."""
     values = {name: str(value) for name, value in variables.items()}
-    return [Message("user", (fill(prompt, values, f"the prompt, for the case {case_id}"),))]
+    return [Message(role="user", content=fill(prompt, values, f"the prompt, for the case {case_id}"))]
 
 
 def delimited(blocks: Sequence[tuple[str, str]]) -> tuple[str, str]:
@@ -68,5 +69,5 @@ def delimited(blocks: Sequence[tuple[str, str]]) -> tuple[str, str]:
 
 def instructed(instructions: str, question: str, name: str, trial: int = 1) -> Request:
     """A request of our own, which is about no case."""
-    messages = [Message("system", (instructions,)), Message("user", (question,))]
+    messages = [Message(role="system", content=instructions), Message(role="user", content=question)]
     return Request(messages, transcript(messages), name, trial=trial)

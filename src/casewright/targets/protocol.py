@@ -1,14 +1,12 @@
 """What every target takes and gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field
-
+from casewright.base.conversation import Conversation, Message, Usage, transcript
 from casewright.base.errors import UnfinishedError
-from casewright.base.messages import Input, Message, transcript
-from casewright.base.models import Record
+from casewright.base.inputs import Input
 
 
 @dataclass(frozen=True)
@@ -27,45 +25,6 @@ class Request:
         return {"prompt": prompt, "input": self.input, "case": self.case, "vars": dict(self.vars), "trial": self.trial}
 
 
-class ToolCall(Record):
-    name: str
-    input: Any = None
-    failed: bool = False
-    denied: bool = False
-    """It failed because the agent lacked permission."""
-
-
-class Usage(Record):
-    input_tokens: int = 0
-    """All of them, including the two kinds below."""
-    output_tokens: int = 0
-    cached_input_tokens: int = 0
-    cache_write_input_tokens: int = 0
-
-    @classmethod
-    def total(cls, usages: Sequence[Self]) -> Self:
-        return cls(**{name: sum(getattr(one, name) for one in usages) for name in cls.model_fields})
-
-
-class Inspection(Record):
-    """What a check found in the folder where an agent worked."""
-
-    passed: bool
-    reason: str = ""
-
-
-class Reply(Record):
-    output: str
-    tool_calls: tuple[ToolCall, ...] = ()
-    reasoning: str | None = None
-    usage: Usage | None = None
-    truncated: bool = False
-    refused: bool = False
-    diff: str | None = None
-    """What an agent changed in its repository."""
-    inspections: dict[str, Inspection] = Field(default_factory=dict)
-
-
 class VoidError(Exception):
     """Something outside broke this one call. The trial is void, not failed."""
 
@@ -80,7 +39,7 @@ class AllowanceError(UnfinishedError):
 
 
 class Target:
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: Request) -> Conversation:
         """Raises `VoidError` when this call broke, and a `CasewrightError` when no call can work."""
         raise NotImplementedError
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, NonNegativeInt, StrictInt, model_validator
 
-from casewright.base.documents import read_toml
-from casewright.base.models import Model, require_version, validated
+from casewright.base.formats.documents import read_toml
+from casewright.base.formats.models import Model, require_version, validated
 from casewright.base.project import stays_inside
 
 FORMAT_VERSION = 1

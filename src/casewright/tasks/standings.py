@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from casewright.base.project import Project
-from casewright.runs.gate.evidence import Verdict
+from casewright.base.project import ProjectFolder
+from casewright.runs.figures.summary import Summary, Tally, summarise
+from casewright.runs.gate.evidence import GateVerdict
 from casewright.runs.gate.stored import gate_graded
-from casewright.runs.results import Results
-from casewright.runs.suites import latest_experiment
-from casewright.runs.summary import Summary, Tally, summarise
-from casewright.tasks.suites import Suite
+from casewright.runs.plans.experiments import latest_experiment
+from casewright.runs.store.results import Results
+from casewright.tasks.suites import TaskSuite
 from casewright.tasks.trials import ARMS, suite_label
 
 FEWEST_TRIALS, LOWEST_RATE, HIGHEST_RATE = 6, 0.15, 0.95
@@ -50,7 +50,7 @@ class Standings:
     candidate: Results
 
     @classmethod
-    def latest(cls, project: Project, suite: Suite) -> "Standings | None":
+    def latest(cls, project: ProjectFolder, suite: TaskSuite) -> "Standings | None":
         arms = latest_experiment(project, suite_label(suite), ARMS)
         return cls(*arms) if arms else None
 
@@ -64,7 +64,7 @@ class Standings:
         return [TaskStanding(name, Tally.of(before[name]), Tally.of(after[name])) for name in before]
 
     @cached_property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> GateVerdict | None:
         """None until every trial is graded: leaving out those that wait would leave only the failed checks."""
         is_graded = all(one.complete and not one.tally.ungraded for one in self.summaries)
         return gate_graded(self.baseline, self.candidate) if is_graded else None

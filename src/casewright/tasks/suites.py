@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.project import Project, data_folder
+from casewright.base.project import ProjectFolder, data_folder
 from casewright.base.settings import load_settings
 from casewright.tasks.manifests import SuiteManifest, TaskManifest, read_manifest
 
@@ -67,7 +67,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Suite:
+class TaskSuite:
     folder: Path
 
     @property
@@ -100,16 +100,16 @@ class Shelf:
     own: Path
 
     @classmethod
-    def of(cls, project: Project, given: Path | None = None) -> "Shelf":
+    def of(cls, project: ProjectFolder, given: Path | None = None) -> "Shelf":
         setting = load_settings(project).defaults.suites
         return cls(given or (project.root / Path(setting).expanduser() if setting else data_folder() / "suites"))
 
-    def suites(self) -> list[Suite]:
+    def suites(self) -> list[TaskSuite]:
         roots = Path.home() / ".thirdshift/evals/suites", self.own
         found = {folder.name: folder for root in roots for folder in _folders_in(root)}
-        return [Suite(found[name]) for name in sorted(found)]
+        return [TaskSuite(found[name]) for name in sorted(found)]
 
-    def suite(self, name: str) -> Suite:
+    def suite(self, name: str) -> TaskSuite:
         known = {suite.name: suite for suite in self.suites()}
         if name not in known:
             raise UsageError(f"there is no suite {name!r}", place=self.own, remedy=choices(name, known))
@@ -124,7 +124,7 @@ class Touch:
     declaration: str
 
 
-def touched(suites: Sequence[Suite], paths: Iterable[str]) -> list[Touch]:
+def touched(suites: Sequence[TaskSuite], paths: Iterable[str]) -> list[Touch]:
     changed = sorted({posixpath.normpath(path.replace("\\", "/")) for path in paths})
     return [
         Touch(suite.name, path, category, declared)

@@ -6,24 +6,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from casewright.base.checksums import checksum
 from casewright.base.errors import UnfinishedError, UsageError
-from casewright.base.files import read_text
-from casewright.base.project import Project
+from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
+from casewright.base.storage.files import checksum, read_text
 from casewright.base.text import one_line
 from casewright.dataset.case import Case
 from casewright.dataset.checks import Inspect
 from casewright.dataset.content import standalone_case
-from casewright.runs.admission import choose_judge
-from casewright.runs.arms import arm_of
-from casewright.runs.controls import Controls
-from casewright.runs.results import Results
-from casewright.runs.staging import Staging
-from casewright.runs.suites import Experiment, SuiteArm
-from casewright.runs.workplace import HIDDEN, START, Workplace, require_agent
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.staging import Staging
+from casewright.runs.engine.workplace import HIDDEN, START, Workplace, require_agent
+from casewright.runs.plans.admission import choose_judge
+from casewright.runs.plans.experiments import Experiment, SuiteArm
+from casewright.runs.store.arms import arm_of
+from casewright.runs.store.results import Results
 from casewright.tasks.manifests import Commands, SessionKind
-from casewright.tasks.suites import Suite, Task
+from casewright.tasks.suites import Task, TaskSuite
 
 ARMS = ("baseline", "candidate")
 SECONDS_FOR_A_CHECK = 600
@@ -37,7 +36,7 @@ INSTRUCTIONS: dict[SessionKind, str] = {
 _BULLET = re.compile(r"^[-*] +", re.MULTILINE)
 
 
-def suite_label(suite: Suite) -> str:
+def suite_label(suite: TaskSuite) -> str:
     """As its runs record it."""
     return f"tasks {suite.name}"
 
@@ -82,7 +81,7 @@ class TaskRun:
     """Filled only as it is carried out, so that a plan is quick."""
 
     @classmethod
-    def plan(cls, project: Project, suite: Suite, options: TaskOptions) -> "TaskRun":
+    def plan(cls, project: ProjectFolder, suite: TaskSuite, options: TaskOptions) -> "TaskRun":
         named = [suite.task(name) for name in dict.fromkeys(options.only)]
         tasks = [task for task in named or suite.tasks if task.is_approved]
         if not tasks or len(tasks) < len(named):
@@ -97,7 +96,7 @@ class TaskRun:
 
     def carry_out(self, controls: Controls) -> list[Results]:
         """Every task is prepared before the first trial, so that one which cannot be costs nothing."""
-        from casewright.tasks.preparing import prepare, write_hidden_tests
+        from casewright.tasks.repository import prepare, write_hidden_tests
 
         self.experiment.admit(controls)
         with TemporaryDirectory(prefix="casewright-") as scratch:
@@ -113,7 +112,7 @@ class TaskRun:
             return self.experiment.carry_out(controls)
 
 
-def _arm(project: Project, label: str, given: str, places: dict[str, Workplace]) -> SuiteArm:
+def _arm(project: ProjectFolder, label: str, given: str, places: dict[str, Workplace]) -> SuiteArm:
     known, (name, _, prompt) = load_settings(project), given.partition(":")
     agent = require_agent(name, known.targets[name := known.target_name(name)])
     arm = arm_of(project, name, agent)

@@ -19,7 +19,7 @@ from textual.screen import Screen
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.omissions import Omission, listening
-from casewright.base.project import Project, config_file
+from casewright.base.project import ProjectFolder, config_file
 from casewright.base.text import printable
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.keys import available, scope, spelt
@@ -56,7 +56,7 @@ class Workbench(App[None]):
     Screen.-maximized-view { hatch: none; }
     """
 
-    def __init__(self, project: Project, pane: str | None = None) -> None:
+    def __init__(self, project: ProjectFolder, pane: str | None = None) -> None:
         names = [entry.name for entry in PANES]
         if pane and pane not in names:
             raise UsageError(f"there is no pane {pane!r}", remedy=choices(pane, names))
@@ -144,7 +144,7 @@ class Workbench(App[None]):
         self.exit()
 
 
-def open_workbench(project: Project, pane: str | None = None) -> None:
+def open_workbench(project: ProjectFolder, pane: str | None = None) -> None:
     app = Workbench(project, pane)
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(SECONDS_A_THREAD_MAY_HOLD_UP_A_KEY)

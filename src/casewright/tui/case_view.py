@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from casewright.base.documents import as_text
-from casewright.base.messages import Media, is_conversation, messages_of
+from casewright.base.conversation import Media
+from casewright.base.formats.documents import as_text
+from casewright.base.inputs import is_conversation, messages_of
 from casewright.dataset.case import Case
 from casewright.tui.display import ACCENT, MUTED, Block, Hanging, cell, dotted, line, safe
 

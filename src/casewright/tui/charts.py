@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
-from casewright.runs.summary import Tally
+from casewright.runs.figures.summary import Tally
 from casewright.tui.display import ACCENT, BAD, GOOD, MUTED, WARN, Block, Clipped, bar, cell, line, safe
 
 BAR_WIDTH = 16

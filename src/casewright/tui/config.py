@@ -9,9 +9,9 @@ from pydantic import Field
 from textual.binding import BindingsMap
 from textual.keys import Keys, key_to_character
 
-from casewright.base.documents import read_toml
 from casewright.base.errors import UsageError, choices
-from casewright.base.models import Model, validated
+from casewright.base.formats.documents import read_toml
+from casewright.base.formats.models import Model, validated
 from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
 from casewright.tui.themes import USUAL_THEME
@@ -20,7 +20,7 @@ _MODIFIERS = re.compile(r"^((ctrl|alt|shift|super)\+)+")
 _WHILE_TYPING = ("form", "dialog", "picker", "field", "choice", "merge")
 
 
-class Config(Model):
+class Preferences(Model):
     theme: Literal["dark", "light"] = USUAL_THEME
     keys: dict[str, dict[str, str]] = Field(default_factory=dict)
 
@@ -29,12 +29,12 @@ class Config(Model):
         return {f"{group}.{name}": keys for group, names in self.keys.items() for name, keys in names.items()}
 
 
-def load_config(path: Path) -> Config:
-    config = validated(Config.model_validate, read_toml(path), path)
+def load_config(path: Path) -> Preferences:
+    config = validated(Preferences.model_validate, read_toml(path), path)
     if config.keymap:
         for pane in PANES:
             pane.load()  # A pane declares its keys as it is imported.
-        import_module("casewright.tui.dialogs.merging")
+        import_module("casewright.tui.dialogs.merge")
         _check_names(config.keymap, path)
         _check_clashes(config.keymap, path)
     return config

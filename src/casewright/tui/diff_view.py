@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from casewright.base.diffs import Spans, diff_hunks, unified
+from casewright.base.formats.diffs import Spans, diff_hunks, unified
 from casewright.tui.display import BAD, GOOD, MUTED, Block, Hanging, SideBySide, line, safe
 
 _MARK_STYLES = {" ": MUTED, "-": BAD, "+": GOOD}

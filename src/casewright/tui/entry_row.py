@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from casewright.dataset.index import Entry
+from casewright.dataset.store.index import Entry
 from casewright.tui.display import ACCENT, MUTED, WARN, cell, line, safe, symbol
 
 

@@ -17,7 +17,7 @@ from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
 
 if TYPE_CHECKING:
-    from casewright.dataset.store import Dataset
+    from casewright.dataset.store.dataset import Dataset
 
 T = TypeVar("T")
 

@@ -14,16 +14,16 @@ from textual.message import Message
 from textual.screen import Screen
 
 from casewright.base.errors import UsageError
-from casewright.base.project import Project
-from casewright.dataset.index import Index
+from casewright.base.project import ProjectFolder
+from casewright.dataset.store.index import Index
 from casewright.tui.keys import keys_of, spelt
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.work import Job, Work, spawn
 
 if TYPE_CHECKING:
-    from casewright.dataset.revising import Report
-    from casewright.dataset.store import Dataset
-    from casewright.tui.watching import Watcher
+    from casewright.dataset.revisions.revision import RevisionReport
+    from casewright.dataset.store.dataset import Dataset
+    from casewright.tui.watcher import Watcher
 
 SECONDS_OF_CALM = 0.6
 MANY_ENTRIES = 5000
@@ -58,7 +58,7 @@ def _show_if_long(job: Job, done: int, total: int) -> None:
 
 
 class Session:
-    def __init__(self, app: App[None], project: Project, keymap: dict[str, str]) -> None:
+    def __init__(self, app: App[None], project: ProjectFolder, keymap: dict[str, str]) -> None:
         self.app = app
         self.project = project
         self.keymap = keymap
@@ -76,13 +76,13 @@ class Session:
     @cached_property
     def dataset(self) -> "Dataset":
         """The engine takes as long to import as Textual does, so the first frame does without it."""
-        from casewright.dataset.store import Dataset
+        from casewright.dataset.store.dataset import Dataset
 
         return Dataset(self.project, self._index)
 
     @cached_property
     def _watcher(self) -> "Watcher":
-        from casewright.tui.watching import Watcher
+        from casewright.tui.watcher import Watcher
 
         return Watcher(self.dataset)
 
@@ -134,12 +134,12 @@ class Session:
             self.snapshot = snapshot
             self.on_snapshot()
 
-    def revise(self, change: Callable[[], "Report"]) -> None:
+    def revise(self, change: Callable[[], "RevisionReport"]) -> None:
         self.work.write(change, self.revised)
 
-    def revised(self, report: "Report") -> None:
+    def revised(self, report: "RevisionReport") -> None:
         """Say what a write did, and let it be undone."""
-        from casewright.dataset.undoing import undo_revision
+        from casewright.dataset.revisions.edits import undo_revision
 
         number = report.revision
         if report.changes:

@@ -92,7 +92,7 @@ class Shell(Screen[None]):
         jobs[0].stop.set()
 
     def action_merge(self) -> None:
-        from casewright.tui.dialogs.merging import finish_merge
+        from casewright.tui.dialogs.merge import finish_merge
 
         finish_merge(self._session)
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from casewright.dataset.index import Entry
+from casewright.dataset.store.index import Entry
 
 if TYPE_CHECKING:
-    from casewright.dataset.drift import Drift
+    from casewright.dataset.drift.survey import Drift
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,12 @@
 
 import click
 
+from casewright.base.conversation import Media
 from casewright.base.errors import UsageError
-from casewright.base.messages import Media, media_of
+from casewright.base.inputs import media_of
 from casewright.base.text import one_line
 from casewright.dataset.case import Case
-from casewright.targets.attachments import PDF, Attachment
+from casewright.targets.models.attachments import PDF, Attachment
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.session import Session
 

@@ -13,8 +13,8 @@ from casewright.cli.console import Exit, emit, say, table
 from casewright.cli.invocation import Command, Invocation, dry_run_option, pairs, pass_invocation
 
 if TYPE_CHECKING:
-    from casewright.dataset.merging.cases import Choice
-    from casewright.dataset.merging.finish import MergeReport
+    from casewright.dataset.merge.cases import Choice
+    from casewright.dataset.merge.result import MergeReport
 
 SIDES: "dict[str, Choice]" = {"ours": "ours", "theirs": "theirs"}
 
@@ -29,7 +29,7 @@ SIDES: "dict[str, Choice]" = {"ours": "ours", "theirs": "theirs"}
 @pass_invocation
 def merge(here: Invocation, ours: bool, theirs: bool, take: tuple[str, ...], dry_run: bool) -> Exit:
     """Finish a git merge, rebase, cherry-pick, revert or stash pop. Exits with 1 while a conflict is unsettled."""
-    from casewright.runs.merging import merge_project
+    from casewright.runs.store.namesakes import merge_project
 
     taken = pairs(take, "--take", "KEY=ours or KEY=theirs")
     if (ours and theirs) or set(taken.values()) - set(SIDES):
@@ -74,7 +74,7 @@ def _describe(report: "MergeReport", dry_run: bool) -> None:
 @pass_invocation
 def diff(here: Invocation, reference: str) -> None:
     """Describe, in Markdown, what has changed since this branch left REF."""
-    from casewright.dataset.comparing import diff_since
+    from casewright.dataset.merge.branch_diff import diff_since
 
     found = diff_since(here.dataset, reference)
     here.answer(found.to_json(), lambda: emit(found.markdown().encode()))

@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from casewright.base.diffs import diff_text
 from casewright.base.errors import UsageError
+from casewright.base.formats.diffs import diff_text
 from casewright.base.text import counted, one_line
 from casewright.cli.console import Exit, say, say_diff, some, warn
 from casewright.cli.dataset.reading import describe_case
 from casewright.cli.dataset.reports import print_report
 from casewright.cli.invocation import Command, Invocation, options, pass_invocation, write_options
-from casewright.dataset import anchoring
+from casewright.dataset.drift import anchors
 from casewright.sources.anchors import Anchor, anchor_from, label
 from casewright.sources.source import Section, Source, Sources
 
 if TYPE_CHECKING:
-    from casewright.dataset.drift import Drift
-    from casewright.dataset.store import Dataset
-    from casewright.dataset.tracing import Trace
+    from casewright.dataset.drift.shifts import Shift
+    from casewright.dataset.drift.survey import Drift
+    from casewright.dataset.store.dataset import Dataset
 
 anchor_options = options(
     click.option("--heading", metavar="PATH", help='Its words or #id, with parents if needed: "Examples > One".'),
@@ -47,7 +47,7 @@ def _source(here: Invocation, file: str) -> str:
 @pass_invocation
 def drift(here: Invocation, every_file: bool, diff: bool, unfolded: bool, check: bool) -> Exit:
     """Find the cases that their sources moved under."""
-    from casewright.dataset.drift import find_drift
+    from casewright.dataset.drift.survey import find_drift
 
     found = find_drift(here.dataset, every_file=every_file)
     here.answer(found.to_json(diff=diff), lambda: _describe(here.dataset, found, diff, unfolded))
@@ -89,7 +89,7 @@ def _describe(dataset: "Dataset", found: "Drift", diff: bool, unfolded: bool) ->
         say("`casewright dataset cover` makes a case of an uncovered section; `ignore` sets it aside.")
 
 
-def _describe_case(dataset: "Dataset", trace: "Trace", diff: bool) -> None:
+def _describe_case(dataset: "Dataset", trace: "Shift", diff: bool) -> None:
     entry = trace.entry
     place = f"{entry.file}: {label(entry.anchor)}" if entry.file else ""
     why = f" ({trace.why})" if trace.why else ""
@@ -116,7 +116,7 @@ def _describe_case(dataset: "Dataset", trace: "Trace", diff: bool) -> None:
 def sections(here: Invocation, file: str) -> None:
     """List a file's sections, each with its anchor and the cases that come from it."""
     source = Sources(here.project).require(here.project.relative(here.project.root / _source(here, file)))
-    cases = anchoring.cases_by_section(here.dataset, source)
+    cases = anchors.cases_by_section(here.dataset, source)
     listed = [section.address() | {"cases": ids} for section, ids in cases.items()]
     here.answer(listed, lambda: say("\n".join(_outline_row(source, section, ids) for section, ids in cases.items())))
 
@@ -144,7 +144,7 @@ def accept(
 
     A named case that no mapping can read again is kept as it is. Exits with 1 if a named case is left.
     """
-    from casewright.dataset.accepting import accept_drift
+    from casewright.dataset.drift.acceptance import accept_drift
 
     if bool(ids) == everything or (take and everything):
         raise UsageError("which cases?", remedy="Give their ids, or --all by itself.")
@@ -172,9 +172,9 @@ def reanchor(
     A drifting case whose new section reads differently is then "changed", until you accept it.
     """
     source, anchor = file and _source(here, file), _anchor(flags)
-    report = anchoring.reanchor(here.dataset, case_id, anchor, file=source, accept=accepting, why=why, dry_run=dry_run)
+    report = anchors.reanchor(here.dataset, case_id, anchor, file=source, accept=accepting, why=why, dry_run=dry_run)
     print_report(here, report)
-    if anchoring.left_changed(here.dataset, report):
+    if anchors.left_changed(here.dataset, report):
         warn(f"That section reads differently. See `casewright dataset drift --diff`, then accept {case_id}.")
 
 
@@ -187,7 +187,7 @@ def reanchor(
 def ignore(here: Invocation, /, file: str, drop: bool, why: str | None, dry_run: bool, **flags: Any) -> None:
     """Record that no case should come from a section, or from a whole file."""
     anchor = _anchor(flags)
-    ignored = anchoring.ignore_sections(
+    ignored = anchors.ignore_sections(
         here.dataset, [(_source(here, file), anchor)], why=why, drop=drop, dry_run=dry_run
     )
     outcome = f"{'would be' if dry_run else 'is'} {'no longer ' if drop else ''}ignored"
@@ -201,8 +201,8 @@ def ignore(here: Invocation, /, file: str, drop: bool, why: str | None, dry_run:
 @pass_invocation
 def cover(here: Invocation, /, file: str, why: str | None, dry_run: bool, **flags: Any) -> None:
     """Make a case of an uncovered section; with no address, of each one in the file."""
-    from casewright.dataset.accepting import cover_sections
-    from casewright.dataset.drift import find_drift
+    from casewright.dataset.drift.acceptance import cover_sections
+    from casewright.dataset.drift.survey import find_drift
 
     name = here.project.relative(here.project.root / _source(here, file))
     anchors = [anchor] if (anchor := _anchor(flags)) else None

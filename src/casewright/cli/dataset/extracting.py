@@ -21,7 +21,7 @@ from casewright.cli.invocation import Command, Invocation, dry_run_option, pass_
 @pass_invocation
 def extract(here: Invocation, /, file: str, target: str | None, out: str | None, part_size: int, **flags: Any) -> Exit:
     """Have a model draft a proposal from a source of any shape, for you to review and apply."""
-    from casewright.runs.budget import Budget
+    from casewright.runs.engine.budget import Budget
     from casewright.runs.extraction import plan_extraction
 
     extraction = plan_extraction(here.dataset, here.path(file), target, here.path(out) if out else None, part_size)

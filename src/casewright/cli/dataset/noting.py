@@ -9,8 +9,8 @@ from casewright.base.text import counted
 from casewright.cli.console import say
 from casewright.cli.invocation import Command, Invocation, dry_run_option, pass_invocation
 from casewright.cli.marks import grade_options, parse_marks
-from casewright.dataset.history import NoteKind
-from casewright.dataset.notes import Remark, note_cases
+from casewright.dataset.store.history import NoteKind
+from casewright.dataset.store.notes import Remark, note_cases
 
 
 @click.command(cls=Command)
@@ -29,7 +29,7 @@ def note(
     """
     remark = Remark(text=message, marks=parse_marks(rubric), **flags)
     if remark.run:
-        from casewright.runs.grading import note_in_run
+        from casewright.runs.review.grades import note_in_run
 
         notes = note_in_run(here.dataset, ids, remark, dry_run=dry_run)
     elif remark.trial:

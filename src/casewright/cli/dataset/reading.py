@@ -5,20 +5,21 @@ from typing import Any
 
 import click
 
-from casewright.base.documents import as_text
+from casewright.base.conversation import transcript
 from casewright.base.errors import UsageError, choices
-from casewright.base.messages import media_of, messages_of, transcript
+from casewright.base.formats.documents import as_text
+from casewright.base.inputs import media_of, messages_of
 from casewright.base.text import counted, one_line
 from casewright.cli.console import progress_bar, say, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.cli.selecting import filter_options, filters_from
-from casewright.dataset.case import Case, Origin
-from casewright.dataset.changes import SECTION, FieldChange
+from casewright.dataset.case import Case, Provenance
 from casewright.dataset.content import content_of
-from casewright.dataset.filters import Filters, select
-from casewright.dataset.history import Change, LogRow
-from casewright.dataset.index import Entry
-from casewright.dataset.notes import read_log
+from casewright.dataset.samples.filters import Filters, select
+from casewright.dataset.store.changes import SECTION, FieldChange
+from casewright.dataset.store.history import Change, LogRow
+from casewright.dataset.store.index import Entry
+from casewright.dataset.store.notes import read_log
 from casewright.sources.anchors import label
 
 MAX_RESUME_HINTS = 5
@@ -38,8 +39,8 @@ def print_status(here: Invocation) -> None:
 
 
 def _status(here: Invocation) -> dict[str, Any]:
-    from casewright.dataset.status import dataset_status
-    from casewright.runs.health import examine
+    from casewright.dataset.health import dataset_status
+    from casewright.runs.figures.health import examine
 
     with progress_bar("Reading cases") as progress:
         return dataset_status(here.dataset, progress, examine)
@@ -50,8 +51,8 @@ def _status(here: Invocation) -> dict[str, Any]:
 @pass_invocation
 def health(here: Invocation, name: str | None) -> None:
     """List the cases that a curator should look at. The JSON of one finding can be given to --ids-from."""
-    from casewright.dataset.health import Finding
-    from casewright.runs.health import FINDINGS
+    from casewright.dataset.health import HealthFinding
+    from casewright.runs.figures.health import FINDINGS
 
     if name and name not in FINDINGS:
         raise UsageError(f"there is no finding {name!r}", remedy=choices(name, FINDINGS))
@@ -66,7 +67,7 @@ def health(here: Invocation, name: str | None) -> None:
         if not findings:
             say("There is nothing to fix.")
 
-    here.answer(next(iter(findings), Finding(name, "0 cases", {}).to_json()) if name else findings, describe)
+    here.answer(next(iter(findings), HealthFinding(name, "0 cases", {}).to_json()) if name else findings, describe)
 
 
 def _describe_status(found: dict[str, Any]) -> None:
@@ -179,7 +180,7 @@ def _describe_row(case_id: str, row: LogRow) -> str:
 def describe_change(change: FieldChange) -> str:
     def shown(value: Any) -> str:
         if change["path"] == "source":
-            origin = Origin.model_validate(value)
+            origin = Provenance.model_validate(value)
             return f"{origin.file}: {label(origin.anchor)}"
         return f"text {str(value)[:8]}" if change["path"] == SECTION else one_line(as_text(value), 100)
 

@@ -6,16 +6,16 @@ from casewright.base.text import counted
 from casewright.cli.console import say, some
 from casewright.cli.dataset.reading import describe_change
 from casewright.cli.invocation import Invocation
-from casewright.dataset.revising import Report
+from casewright.dataset.revisions.revision import RevisionReport
 
 MAX_CHANGES_LISTED = 40
 
 
-def print_report(here: Invocation, report: Report, more: dict[str, Any] | None = None) -> None:
+def print_report(here: Invocation, report: RevisionReport, more: dict[str, Any] | None = None) -> None:
     here.answer(report.to_json() | (more or {}), lambda: _describe(report))
 
 
-def _describe(report: Report) -> None:
+def _describe(report: RevisionReport) -> None:
     if report.changes:
         heading = f"Would make revision {report.revision}" if report.dry_run else f"Revision {report.revision}"
     else:

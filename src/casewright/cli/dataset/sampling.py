@@ -11,10 +11,10 @@ from casewright.base.text import counted
 from casewright.cli.console import emit, table, warn
 from casewright.cli.invocation import Command, Invocation, options, pass_invocation
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
-from casewright.dataset.exporting import EXPORTERS
-from casewright.dataset.outputs import write_output
-from casewright.dataset.samples import FORMATS, Sample, draw_sample, render_sample, save_sample
-from casewright.dataset.sampling import Design
+from casewright.dataset.exchange.exporters import EXPORTERS
+from casewright.dataset.samples.draw import Design
+from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample, render_sample, save_sample
+from casewright.dataset.store.outputs import write_output
 
 output_options = options(
     click.option(

@@ -5,13 +5,12 @@ from typing import Any
 
 import click
 
-from casewright.base.documents import parse_json
 from casewright.base.errors import UsageError, choices
+from casewright.base.formats.documents import parse_json
 from casewright.cli.dataset.reports import print_report
 from casewright.cli.invocation import Command, Invocation, pairs, pass_invocation, write_options
-from casewright.dataset.editing import Edit, set_status, update_cases
-from casewright.dataset.filters import ALLOWED
-from casewright.dataset.undoing import undo_revision
+from casewright.dataset.revisions.edits import Edit, set_status, undo_revision, update_cases
+from casewright.dataset.samples.filters import ALLOWED
 
 SETTABLE = ("class", "complexity", "expected", "notes", "input")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from casewright.base.files import read_text
+from casewright.base.storage.files import read_text
 from casewright.base.text import counted
 from casewright.cli.console import Exit, exit_for, say, say_decision, warn
 from casewright.cli.executing import controls_from, print_most_calls
@@ -18,11 +18,11 @@ from casewright.cli.invocation import (
     spending_options,
 )
 from casewright.cli.prompt.shared import folder_argument, open_workdir, percent
-from casewright.prompts import iterating
-from casewright.prompts.improving import Refused, improve, most_calls_to_improve
-from casewright.prompts.iterating import Round
+from casewright.prompts import rounds
+from casewright.prompts.rewriter import Refused, improve, most_calls_to_improve
+from casewright.prompts.rounds import Round
 from casewright.prompts.standing import Standing
-from casewright.runs.budget import BudgetSpentError
+from casewright.runs.engine.budget import BudgetSpentError
 
 
 def _describe(result: Round) -> None:
@@ -36,7 +36,7 @@ def _describe(result: Round) -> None:
 @click.command(cls=Command)
 @folder_argument
 @click.option("--prompt", metavar="FILE", help="[default: the best so far, or the suite's prompt_file]")
-@click.option("--trials", type=click.IntRange(1), default=iterating.BASELINE_TRIALS, show_default=True, metavar="K")
+@click.option("--trials", type=click.IntRange(1), default=rounds.BASELINE_TRIALS, show_default=True, metavar="K")
 @spending_options
 @cluster_option
 @dry_run_option
@@ -45,9 +45,9 @@ def baseline(here: Invocation, /, folder: str, prompt: str | None, trials: int, 
     """Freeze the suite, and measure the prompt on both splits. Run it again after changing the suite."""
     workdir = open_workdir(here, folder)
     if flags["dry_run"]:
-        return print_most_calls(here, iterating.most_calls(workdir, trials, arms=1))
+        return print_most_calls(here, rounds.most_calls(workdir, trials, arms=1))
     with controls_from(flags) as controls:
-        result = iterating.baseline(workdir, controls, prompt=here.path(prompt) if prompt else None, trials=trials)
+        result = rounds.baseline(workdir, controls, prompt=here.path(prompt) if prompt else None, trials=trials)
     here.answer(result.to_json(), lambda: _describe(result))
     return Exit.DONE
 
@@ -71,9 +71,9 @@ def try_(here: Invocation, /, folder: str, file: str, hypothesis: str, **flags: 
         path = workdir.folder / file
     with controls_from(flags) as controls:
         if flags["dry_run"]:
-            iterating.prepare_candidate(workdir, read_text(path), hypothesis, controls, path)
-            return print_most_calls(here, iterating.most_calls_to_try(workdir))
-        result = iterating.try_prompt(workdir, read_text(path), hypothesis, controls, path=path, rule=flags["rule"])
+            rounds.prepare_candidate(workdir, read_text(path), hypothesis, controls, path)
+            return print_most_calls(here, rounds.most_calls_to_try(workdir))
+        result = rounds.try_prompt(workdir, read_text(path), hypothesis, controls, path=path, rule=flags["rule"])
     here.answer(result.to_json(), lambda: _describe(result))
     return exit_for(result.decision)
 

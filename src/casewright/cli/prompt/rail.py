@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from casewright.base.documents import parse_json
-from casewright.base.files import decode
+from casewright.base.formats.documents import parse_json
+from casewright.base.storage.files import decode
 from casewright.cli.console import Exit, emit, exit_for, say_decision, warn
 from casewright.cli.invocation import Command, Invocation, pass_invocation, rule_option
-from casewright.prompts.relaying import relay
 from casewright.prompts.run_files import RunFiles
+from casewright.prompts.runner import relay
 from casewright.runs.gate.classic import ClassicRule
 
 

@@ -2,14 +2,14 @@
 
 import click
 
-from casewright.base.diffs import diff_text
 from casewright.base.errors import UsageError
-from casewright.base.files import read_text
+from casewright.base.formats.diffs import diff_text
+from casewright.base.storage.files import read_text
 from casewright.base.text import counted, one_line
 from casewright.cli.console import Exit, has_terminal, say, say_diff, some, table, warn
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.cli.prompt.shared import folder_argument, open_workdir, percent
-from casewright.prompts import delivering
+from casewright.prompts.delivery import Delivery, live_prompt, reveal, update_live_prompt
 from casewright.prompts.diagnosis import Shortfall, diagnose
 from casewright.prompts.freeze import dataset_moves
 from casewright.prompts.standing import Standing
@@ -108,12 +108,12 @@ def best(here: Invocation, folder: str) -> None:
     here.answer(data, lambda: say(f"{row.version}  train {percent(row.train)}  test {percent(row.test_score)}  {path}"))
 
 
-@click.command(cls=Command)
+@click.command("reveal", cls=Command)
 @folder_argument
 @pass_invocation
-def reveal(here: Invocation, folder: str) -> None:
+def reveal_(here: Invocation, folder: str) -> None:
     """Open the holdout's outputs and results. The registry records it, and the holdout is then spent."""
-    delivery = delivering.reveal(open_workdir(here, folder))
+    delivery = reveal(open_workdir(here, folder))
 
     def describe() -> None:
         say(
@@ -136,18 +136,18 @@ def deliver(here: Invocation, folder: str, to: str | None, yes: bool) -> Exit:
     Exits with 1 if the prompt contains a case's wording.
     """
     workdir = open_workdir(here, folder)
-    delivery = delivering.reveal(workdir, "deliver")
+    delivery = reveal(workdir, "deliver")
     if not here.as_json:
         _describe_delivery(delivery)
-    live = here.path(to) if to else delivering.live_prompt(workdir)
+    live = here.path(to) if to else live_prompt(workdir)
     updated = live is not None and (yes or (has_terminal() and click.confirm(f"Replace {live}?", err=True)))
     if live:
-        warn(delivering.update_live_prompt(workdir, live) if updated else f"{live} is as it was; --yes replaces it.")
+        warn(update_live_prompt(workdir, live) if updated else f"{live} is as it was; --yes replaces it.")
     here.answer(delivery.to_json() | {"updated": str(live) if updated else None}, lambda: None)
     return Exit.NO if delivery.leaks else Exit.DONE
 
 
-def _describe_delivery(delivery: delivering.Delivery) -> None:
+def _describe_delivery(delivery: Delivery) -> None:
     facts = delivery.to_json()
     looks = counted(facts["holdout_looks"], "look")
     say(f"1. The winning prompt is {facts['version']}: {facts['prompt']}", bold=True)

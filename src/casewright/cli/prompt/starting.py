@@ -6,16 +6,16 @@ from typing import Any
 import click
 
 from casewright.base.errors import UsageError
-from casewright.base.messages import text_of
+from casewright.base.inputs import text_of
 from casewright.base.text import counted, one_line
 from casewright.cli.console import Exit, has_terminal, say, some, table, warn
 from casewright.cli.executing import warn_of
 from casewright.cli.invocation import Command, Invocation, dry_run_option, pairs, pass_invocation
 from casewright.cli.prompt.shared import folder_argument
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
-from casewright.dataset.manifest import Mapping
-from casewright.dataset.samples import draw_from_saved
-from casewright.prompts.starting import LEFT_OUT, SuiteOptions, SuitePlan, plan_suite, plan_suite_from_file
+from casewright.dataset.samples.sample import draw_from_saved
+from casewright.dataset.store.manifest import Mapping
+from casewright.prompts.plan import LEFT_OUT, SuiteOptions, SuitePlan, plan_suite, plan_suite_from_file
 from casewright.prompts.workdir import workdir_folder
 
 FILE_FIELDS = ("id", "input", "expected", "class", "rubric", "checks", "media", "check", "vars")

@@ -9,12 +9,12 @@ from casewright.base.text import counted, one_line
 from casewright.cli.console import Exit, exit_for, say, say_decision, say_diff, some, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation, rule_option
 from casewright.grading.agreement import Agreement
-from casewright.runs.calibration import Corrected, JudgeCheck, check_judge, corrected_rate
-from casewright.runs.comparison import CLASS_HEADER, FLIP_HEADER, Comparison, compare
-from casewright.runs.gate.evidence import Verdict
+from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison, compare
+from casewright.runs.gate.evidence import GateVerdict
 from casewright.runs.gate.stored import gate_runs
-from casewright.runs.records import open_run
-from casewright.runs.results import Results, load_results
+from casewright.runs.review.calibration import Corrected, JudgeCheck, check_judge, corrected_rate
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import Results, load_results
 
 MAX_DISPUTES_LISTED = 20
 MAX_FLIPS_LISTED = 10
@@ -53,7 +53,7 @@ def compare_(here: Invocation, /, base: str, candidate: str, gate: bool, no_wors
     return exit_for(verdict.decision) if verdict else Exit.DONE
 
 
-def _gate(here: Invocation, base: str, candidate: str, flags: dict[str, Any]) -> Verdict:
+def _gate(here: Invocation, base: str, candidate: str, flags: dict[str, Any]) -> GateVerdict:
     def pair(one: str, other: str) -> tuple[Results, Results]:
         return load_results(open_run(here.project, one)), load_results(open_run(here.project, other))
 
@@ -61,7 +61,7 @@ def _gate(here: Invocation, base: str, candidate: str, flags: dict[str, Any]) ->
     return gate_runs(pair(base, candidate), test, rule=flags["rule"] or "evidence", must_pass=flags["must_pass"])
 
 
-def _describe_comparison(comparison: Comparison) -> None:
+def _describe_comparison(comparison: RunComparison) -> None:
     for name, tally in comparison.tallies.items():
         say(f"{name}: {tally}")
     say(str(comparison), bold=True)

@@ -13,12 +13,12 @@ from casewright.cli.executing import carry_out, finish_run, print_estimate, warn
 from casewright.cli.invocation import Command, Invocation, dry_run_option, pass_invocation, spending_options
 from casewright.cli.marks import grade_options, parse_marks
 from casewright.cli.runs.reading import describe_trial
-from casewright.runs.grading import Grade, find_result, record_verdicts, save_grade
-from casewright.runs.importing import plan_import
-from casewright.runs.queues import QUEUES
-from casewright.runs.records import open_run
-from casewright.runs.regrading import plan_regrade
-from casewright.runs.results import load_results, result_json
+from casewright.runs.plans.outputs import plan_import
+from casewright.runs.plans.regrade import plan_regrade
+from casewright.runs.review.grades import Grade, find_result, record_verdicts, save_grade
+from casewright.runs.review.queues import QUEUES
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import load_results, result_json
 
 judge_option = click.option("--judge", metavar="NAME", help="The target that grades rubric lines, or `none`.")
 

@@ -7,7 +7,7 @@ import click
 from casewright.base.text import counted
 from casewright.cli.console import say
 from casewright.cli.invocation import Command, Invocation, dry_run_option, pass_invocation
-from casewright.runs.keeping import REMOVED, plan_removal, remove_runs, rename_run
+from casewright.runs.store.names import REMOVED, plan_removal, remove_runs, rename_run
 
 
 @click.command(cls=Command)

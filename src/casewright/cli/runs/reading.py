@@ -5,17 +5,17 @@ from typing import get_args
 
 import click
 
-from casewright.base.documents import as_text
+from casewright.base.formats.documents import as_text
 from casewright.base.text import counted, one_line
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.cli.summaries import print_summary
-from casewright.runs.confusion import expected_of
-from casewright.runs.finding import matching
-from casewright.runs.grading import find_result
-from casewright.runs.records import Run, list_runs, open_run
-from casewright.runs.results import SKILL_MISSED, Outcome, Result, input_of, load_results, result_json
-from casewright.runs.summary import TALLY_HEADER, summarise
+from casewright.runs.figures.confusion import expected_of
+from casewright.runs.figures.summary import TALLY_HEADER, summarise
+from casewright.runs.review.grades import find_result
+from casewright.runs.review.search import matching
+from casewright.runs.store.records import StoredRun, list_runs, open_run
+from casewright.runs.store.results import SKILL_MISSED, Outcome, Result, input_of, load_results, result_json
 
 SYMBOLS = {"pass": "✓", "fail": "✗", "invalid": "?", None: "·"}
 
@@ -72,7 +72,7 @@ def _trial_cells(result: Result) -> list[object]:
     return [result.case.id, result.trial, result.outcome, *(one_line(text, 60) for text in texts)]
 
 
-def describe_trial(run: Run, result: Result) -> str:
+def describe_trial(run: StoredRun, result: Result) -> str:
     reply, case = run.trial_at(result.offset).reply, result.case
     calls = [f"▸ {call.name} {as_text(call.input)}" for call in reply.tool_calls] if reply else []
     output = "\n".join([*calls, reply.output.rstrip()]) if reply else result.void or ""

@@ -4,9 +4,9 @@ import click
 
 from casewright.cli.console import emit, say
 from casewright.cli.invocation import Command, Invocation, pass_invocation
-from casewright.dataset.outputs import write_output
-from casewright.runs.records import open_run
-from casewright.runs.reports import FORMATS, Report, format_of
+from casewright.dataset.store.outputs import write_output
+from casewright.runs.reports import FORMATS, RunReport, format_of
+from casewright.runs.store.records import open_run
 
 
 @click.command(cls=Command)
@@ -19,7 +19,7 @@ def report(here: Invocation, name: str, format_: str | None, out: str | None, ag
     """Write a run as Markdown, JUnit XML, CSV, or one HTML page with charts and a filter."""
     path = here.path(out) if out else None
     chosen = format_of(path) if path and not format_ else format_ if format_ in FORMATS else "markdown"
-    text = FORMATS[chosen](Report.of(open_run(here.project, name), against))
+    text = FORMATS[chosen](RunReport.of(open_run(here.project, name), against))
     if path:
         write_output(here.dataset, path, text)
         here.answer({"run": name, "format": chosen, "file": str(path)}, lambda: say(f"Wrote {path}."))

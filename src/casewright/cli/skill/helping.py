@@ -16,10 +16,10 @@ from casewright.cli.invocation import (
     spending_options,
 )
 from casewright.cli.skill.routing import target_option, trust_option
-from casewright.runs.gate.evidence import Verdict
-from casewright.runs.records import open_run
-from casewright.runs.results import load_results
-from casewright.skills.helping import Runtime
+from casewright.runs.gate.evidence import GateVerdict
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import load_results
+from casewright.skills.effect import Runtime
 from casewright.skills.runtime import RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import open_skill
 
@@ -60,7 +60,7 @@ def runtime(here: Invocation, /, path: str, evals: str | None, **flags: Any) -> 
     return (Exit.NO if regressed else Exit.DONE) if earlier else exit_for(verdict.decision)
 
 
-def _describe(found: Runtime, verdict: Verdict | None, regression: str | None) -> None:
+def _describe(found: Runtime, verdict: GateVerdict | None, regression: str | None) -> None:
     for summary in found.summaries:
         say(f"{summary.run}: {summary.tally}" + (f" · {summary.spending}" if str(summary.spending) else ""))
     rates, readings = found.tables()

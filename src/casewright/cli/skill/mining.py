@@ -12,11 +12,11 @@ from casewright.base.text import counted, one_line
 from casewright.cli.console import progress_bar, say, table, warn
 from casewright.cli.invocation import Command, Invocation, options, pairs, pass_invocation
 from casewright.cli.skill.writing import config_option, earlier_copy, how_to_keep, say_findings, since_option
-from casewright.skills import advice, discovery, reviewing
+from casewright.skills import advice, discovery, suggestions
 from casewright.skills.case_sets import query_files
-from casewright.skills.config import Config, load_config
+from casewright.skills.config import LintConfig, load_config
 from casewright.skills.drafts import write_queries
-from casewright.skills.mining import mine
+from casewright.skills.mined import mine
 from casewright.skills.mistakes import Mistake, read_journal
 from casewright.skills.skill import find_skills, open_skill
 from casewright.skills.transcripts import Transcripts, usual_folders
@@ -28,13 +28,13 @@ journal_options = options(config_option, click.option("--mistakes-dir", metavar=
 
 
 @contextmanager
-def _transcripts(here: Invocation, folders: tuple[str, ...], config: Config) -> Iterator[Transcripts]:
+def _transcripts(here: Invocation, folders: tuple[str, ...], config: LintConfig) -> Iterator[Transcripts]:
     with progress_bar("Reading sessions") as progress:
         yield (transcripts := Transcripts([here.path(one) for one in folders] or usual_folders(config), progress))
     warn(str(transcripts))
 
 
-def _journal(here: Invocation, root: Path, flags: dict[str, Any]) -> tuple[Config, list[Mistake]]:
+def _journal(here: Invocation, root: Path, flags: dict[str, Any]) -> tuple[LintConfig, list[Mistake]]:
     config = load_config(root, here.path(flags["config"]) if flags["config"] else None)
     folder = flags["mistakes_dir"] or config.mistakes
     return config, read_journal(here.path(folder) if folder else None)
@@ -85,19 +85,19 @@ def review(here: Invocation, /, path: str, **flags: Any) -> None:
         with _transcripts(here, flags["history_dir"], load_config(skill.folder)) as transcripts:
             mined = mine(skill, transcripts).queries()
     since = earlier_copy(here, flags["since"])
-    offered = {one.key: one for one in reviewing.suggestions(skill, mined, since)}
+    offered = {one.key: one for one in suggestions.suggestions(skill, mined, since)}
     hint = "" if mined else " Mined queries are on offer only with --history."
     hint += "" if since else " Drafts of gained capabilities need --since."
     for key in {*flags["accept"], *flags["drop"]} - set(offered):
         raise UsageError(f"nothing with the key {key!r} is on offer", remedy=choices(key, offered) + hint)
     edits = pairs(flags["edits"], "--set", "FIELD=TEXT")
     accepted = [offered[key].edited(edits) for key in flags["accept"]]
-    reviewing.settle(accepted, [offered[key] for key in flags["drop"]])
+    suggestions.settle(accepted, [offered[key] for key in flags["drop"]])
     if flags["accept"] or flags["drop"]:
         warn(f"Accepted {len(flags['accept'])} and dropped {len(flags['drop'])}.")
     for gap in filter(None, (one.unchecked for one in accepted)):
         warn(gap)
-    left = reviewing.suggestions(skill, mined, since)
+    left = suggestions.suggestions(skill, mined, since)
     rows = [[one.key, one.label, one_line(one.text, 80)] for one in left]
     data = [{"key": one.key, "kind": one.kind, "case": one.row} for one in left]
     here.answer(data, lambda: say(table(["key", "", "text"], rows) if rows else "Nothing is left to review."))

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from casewright.base import markdown
 from casewright.base.errors import UsageError
-from casewright.base.files import read_text
+from casewright.base.formats import markdown
+from casewright.base.storage.files import read_text
 from casewright.base.text import counted
 from casewright.cli.console import Exit, emit, exit_for, say, say_decision, table, warn
 from casewright.cli.executing import controls_from, print_most_calls
@@ -20,13 +20,13 @@ from casewright.cli.invocation import (
     pass_invocation,
     spending_options,
 )
-from casewright.runs.results import Results
-from casewright.runs.summary import summarise
+from casewright.runs.figures.summary import summarise
+from casewright.runs.store.results import Results
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import PROFILES, Catalog, build_catalog, read_framing
 from casewright.skills.routing import Routing, takers
 from casewright.skills.skill import FILE, open_skill
-from casewright.skills.triggering import TriggerOptions, plan_matrix, plan_trigger
+from casewright.skills.triggers import TriggerOptions, plan_matrix, plan_trigger
 from casewright.skills.tuning import Tuning
 
 catalog_options = options(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from casewright.base.text import counted
-from casewright.runs.gate.evidence import Evidence, Scores, Verdict
+from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores
 
 
 @dataclass(frozen=True)
@@ -13,16 +13,18 @@ class ClassicRule:
     min_train_gain: float = 0
     max_test_drop: float = 0.02
 
-    def decide(self, train_scores: Scores, train: Evidence, test: Evidence | None) -> Verdict:
+    def decide(self, train_scores: Scores, train: Evidence, test: Evidence | None) -> GateVerdict:
         means = {key: (round(fmean(old), 9), round(fmean(new), 9)) for key, (old, new) in train_scores.items()}
         if broken := [key for key, (old, new) in means.items() if new < self.threshold <= old]:
             which = f"{counted(len(broken), 'train case')} ({', '.join(broken[:5])})"
-            return Verdict("REVERT", f"The classic rule allows no new failure, and {which} now fail.", train, test)
+            return GateVerdict("REVERT", f"The classic rule allows no new failure, and {which} now fail.", train, test)
         if train.gain < self.min_train_gain:
-            return Verdict(
+            return GateVerdict(
                 "REVERT", f"Train gains less than {self.min_train_gain * 100:g} points: {train}.", train, test
             )
         if test and test.gain < -self.max_test_drop:
-            return Verdict("OVERFIT", f"Test drops more than {self.max_test_drop * 100:g} points: {test}.", train, test)
+            return GateVerdict(
+                "OVERFIT", f"Test drops more than {self.max_test_drop * 100:g} points: {test}.", train, test
+            )
         held = f"; test {test}" if test else ""
-        return Verdict("KEEP", f"Train {train}{held}. The classic rule does not allow for noise.", train, test)
+        return GateVerdict("KEEP", f"Train {train}{held}. The classic rule does not allow for noise.", train, test)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal
 
-from casewright.base.permutation import Trials, shuffle_test
+from casewright.base.statistics.permutation import Trials, shuffle_test
 
 Decision = Literal["KEEP", "REVERT", "OVERFIT", "INCONCLUSIVE"]
 Split = Literal["train", "test"]
@@ -52,7 +52,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GateVerdict:
     decision: Decision
     reason: str
     train: Evidence

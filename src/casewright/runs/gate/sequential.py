@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from casewright.base.text import counted
-from casewright.runs.gate.evidence import Evidence, Scores, Split, Verdict
+from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
 
 TRAIN_LOOKS, TEST_LOOKS = (1, 2, 4, 8), (2, 4, 8)
 SIGNIFICANCE = 0.025
@@ -35,14 +35,14 @@ class Gate:
     weights: Mapping[str, float] = field(default_factory=dict)
     watch: Callable[[Evidence], None] = lambda evidence: None
 
-    def decide(self) -> Verdict:
+    def decide(self) -> GateVerdict:
         verdict = self._decide()
         if self.test_looks:
             return verdict
         plain = re.sub("([Oo]n) train", r"\1 these cases", verdict.reason).replace("more train cases", "more cases")
         return replace(verdict, reason=plain)  # Without a holdout, nothing is called train.
 
-    def _decide(self) -> Verdict:
+    def _decide(self) -> GateVerdict:
         for train, failing, last in self._looks("train", self.train_looks):
             if train.p_better <= SIGNIFICANCE:
                 if not failing:
@@ -51,26 +51,26 @@ class Gate:
                     return blocked
             elif train.p_worse <= SIGNIFICANCE or (self.deterministic and train.gain < 0):
                 reason = f"It is worse on train: {train}{self._chance(train.p_worse)}."
-                return Verdict("REVERT", reason, train, regressed=True)
+                return GateVerdict("REVERT", reason, train, regressed=True)
             elif train.trials >= 2 and train.gain + Z_NINETY * train.error < WORTHWHILE_GAIN:
                 reason = f"No worthwhile gain on train: {train}, and a gain of 5 points is unlikely."
-                return Verdict("REVERT", reason, train)
+                return GateVerdict("REVERT", reason, train)
         needed = max(train.gain / (Z_SIGNIFICANT + Z_POWER), (WORTHWHILE_GAIN - train.gain) / (Z_NINETY + Z_POWER))
         return _inconclusive(f"On train, {train} cannot be told from noise", train, None, needed)
 
-    def _consult_holdout(self, train: Evidence) -> Verdict:
+    def _consult_holdout(self, train: Evidence) -> GateVerdict:
         won = f"better on train: {train}{self._chance(train.p_better)}"
         if not self.test_looks:
-            return Verdict("KEEP", f"It is {won}. No holdout was consulted.", train)
+            return GateVerdict("KEEP", f"It is {won}. No holdout was consulted.", train)
         for test, failing, last in self._looks("test", self.test_looks):
             if test.gain < -TOLERATED_DROP and test.p_worse <= SIGNIFICANCE:
                 reason = f"It is {won}; but worse on test: {test}. It has learnt the train cases, not the task."
-                return Verdict("OVERFIT", reason, train, test, regressed=True)
+                return GateVerdict("OVERFIT", reason, train, test, regressed=True)
             if failing:
                 if blocked := self._must_pass_verdict(train, test, failing, last):
                     return blocked
             elif test.gain >= -TOLERATED_DROP and (last or test.gain - Z_NINETY * test.error > -HARMFUL_DROP):
-                return Verdict("KEEP", f"It is {won}; and test holds: {test}.", train, test)
+                return GateVerdict("KEEP", f"It is {won}; and test holds: {test}.", train, test)
         needed = -test.gain / (Z_SIGNIFICANT + Z_POWER)
         return _inconclusive(f"It is {won}; but on test, {test} may be harm or noise", train, test, needed)
 
@@ -86,23 +86,25 @@ class Gate:
             failing = {key: one for key, one in guarded.items() if fmean(one[0]) - fmean(one[1]) >= BROKEN_DROP}
             yield evidence, failing, trials == looks[-1]
 
-    def _must_pass_verdict(self, train: Evidence, test: Evidence | None, failing: Scores, last: bool) -> Verdict | None:
+    def _must_pass_verdict(
+        self, train: Evidence, test: Evidence | None, failing: Scores, last: bool
+    ) -> GateVerdict | None:
         """None while more trials could still clear the cases. They go unnamed, since they may be in the holdout."""
         look, which = test or train, counted(len(failing), "must-pass case")
         certain = any(Evidence.of(look.split, {key: one}).p_worse <= SIGNIFICANCE for key, one in failing.items())
         if certain or (last and look.trials >= TRIALS_TO_REPRODUCE):
             reason = f"It is better on train, {train}, but it reproducibly breaks {which}."
-            return Verdict("REVERT", reason, train, test, regressed=True)
+            return GateVerdict("REVERT", reason, train, test, regressed=True)
         if last:
             reason = f"It is better on train, but may break {which}. {TRIALS_TO_REPRODUCE} trials of each would tell."
-            return Verdict("INCONCLUSIVE", reason, train, test)
+            return GateVerdict("INCONCLUSIVE", reason, train, test)
         return None
 
     def _chance(self, p: float) -> str:
         return "" if self.deterministic else f", p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}"
 
 
-def _inconclusive(finding: str, train: Evidence, test: Evidence | None, error_needed: float) -> Verdict:
+def _inconclusive(finding: str, train: Evidence, test: Evidence | None, error_needed: float) -> GateVerdict:
     """The error falls with the square root of the number of cases."""
     look = test or train
     exact = max(look.cases * ((look.error / error_needed) ** 2 - 1), look.cases / 4, 5)
@@ -110,4 +112,4 @@ def _inconclusive(finding: str, train: Evidence, test: Evidence | None, error_ne
     more = math.ceil(exact / step) * step
     trials = f", or more trials than {look.trials}" if look.trials < TRAIN_LOOKS[-1] else ""
     reason = f"{finding}. About {more:,} more {look.split} cases would decide it{trials}."
-    return Verdict("INCONCLUSIVE", reason, train, test, more)
+    return GateVerdict("INCONCLUSIVE", reason, train, test, more)

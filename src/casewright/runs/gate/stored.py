@@ -7,11 +7,11 @@ from typing import Literal
 from casewright.base.errors import UnfinishedError, UsageError, choices
 from casewright.base.settings import load_settings
 from casewright.base.text import counted
-from casewright.runs.comparison import compare
+from casewright.runs.figures.comparison import compare
 from casewright.runs.gate.classic import ClassicRule
-from casewright.runs.gate.evidence import Evidence, Scores, Split, Verdict
+from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
 from casewright.runs.gate.sequential import Gate
-from casewright.runs.results import Result, Results
+from casewright.runs.store.results import Result, Results
 
 Rule = Literal["evidence", "classic"]
 
@@ -60,7 +60,7 @@ def gate_runs(
     *,
     rule: Rule = "evidence",
     must_pass: Collection[str] = (),
-) -> Verdict:
+) -> GateVerdict:
     """One look at the trials that are stored. Each pair is the base, then the candidate."""
     targets = load_settings(train[0].run.project).targets
     deterministic = all((arm := targets.get(one.run.header.arm.target)) and arm.deterministic for one in train)
@@ -82,7 +82,7 @@ def gate_scores(
     must_pass: Collection[str] = (),
     *,
     deterministic: bool = False,
-) -> Verdict:
+) -> GateVerdict:
     evidence = {split: Evidence.of(split, one) for split, one in scores.items()}
     if classic:
         return classic.decide(scores["train"], evidence["train"], evidence.get("test"))
@@ -107,7 +107,7 @@ def _refuse_mixed(splits: dict[Split, tuple[Results, Results]]) -> None:
             raise UsageError(f"{names} share cases, so neither is a holdout", remedy="Use separate samples.")
 
 
-def gate_graded(base: Results, candidate: Results) -> Verdict | None:
+def gate_graded(base: Results, candidate: Results) -> GateVerdict | None:
     """The verdict on the cases that both runs have graded in full. None when there are none."""
     runs = base, candidate
     waiting = {one.case.id for run in runs for one in run.trials if one.outcome == "ungraded" and not one.grading_error}

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from casewright.base.errors import UsageError, choices
-from casewright.runs.reports.contents import Report
+from casewright.runs.reports.contents import RunReport
 from casewright.runs.reports.junit import as_junit
 from casewright.runs.reports.markdown import as_markdown
 from casewright.runs.reports.page import as_html
 from casewright.runs.reports.spreadsheet import as_csv
 
-FORMATS: dict[str, Callable[[Report], str]] = {
+FORMATS: dict[str, Callable[[RunReport], str]] = {
     "markdown": as_markdown,
     "junit": as_junit,
     "csv": as_csv,
@@ -18,7 +18,7 @@ FORMATS: dict[str, Callable[[Report], str]] = {
 }
 FORMAT_BY_SUFFIX = {".md": "markdown", ".xml": "junit", ".csv": "csv", ".html": "html", ".htm": "html"}
 
-__all__ = ["FORMATS", "Report", "format_of"]
+__all__ = ["FORMATS", "RunReport", "format_of"]
 
 
 def format_of(path: Path) -> str:

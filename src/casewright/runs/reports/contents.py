@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from casewright.runs.calibration import JudgeCheck, check_judge
-from casewright.runs.comparison import Comparison, compare
-from casewright.runs.confusion import Confusion, confusion_of, expected_of
-from casewright.runs.records import Run, open_run
-from casewright.runs.results import Result, Results, input_of, load_results
-from casewright.runs.summary import Summary, Tally, summarise
-from casewright.targets.protocol import Reply
+from casewright.base.conversation import Conversation
+from casewright.runs.figures.comparison import RunComparison, compare
+from casewright.runs.figures.confusion import Confusion, confusion_of, expected_of
+from casewright.runs.figures.summary import Summary, Tally, summarise
+from casewright.runs.review.calibration import JudgeCheck, check_judge
+from casewright.runs.store.records import StoredRun, open_run
+from casewright.runs.store.results import Result, Results, input_of, load_results
 
 
 @dataclass(frozen=True)
-class Row:
+class ReportRow:
     result: Result
-    reply: Reply
+    reply: Conversation
 
     @property
     def input(self) -> str:
@@ -28,12 +28,12 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Report:
+class RunReport:
     results: Results
-    comparison: Comparison | None = None
+    comparison: RunComparison | None = None
 
     @classmethod
-    def of(cls, run: Run, against: str | None = None) -> "Report":
+    def of(cls, run: StoredRun, against: str | None = None) -> "RunReport":
         results = load_results(run)
         return cls(results, compare(load_results(open_run(run.project, against)), results) if against else None)
 
@@ -53,8 +53,8 @@ class Report:
     def classes(self) -> list[tuple[str, Tally]]:
         return self.summary.worst_classes
 
-    def rows(self, *outcomes: str) -> Iterator[Row]:
+    def rows(self, *outcomes: str) -> Iterator[ReportRow]:
         """Outputs are read one at a time, as they are needed."""
         for result in self.results.trials:
             if not outcomes or result.outcome in outcomes:
-                yield Row(result, self.results.run.trial_at(result.offset).reply or Reply(output=""))
+                yield ReportRow(result, self.results.run.trial_at(result.offset).reply or Conversation(output=""))

@@ -5,13 +5,13 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from casewright.base.text import printable
-from casewright.runs.reports.contents import Report, Row
+from casewright.runs.reports.contents import ReportRow, RunReport
 
 MAX_OUTPUT_LENGTH = 20_000
 TAGS = {"failed": "failure", "void": "error", "ungraded": "skipped"}
 
 
-def as_junit(report: Report) -> str:
+def as_junit(report: RunReport) -> str:
     results, summary = report.results, report.summary
     suite = ElementTree.Element("testsuite", name=summary.run, timestamp=results.run.header.at.removesuffix("Z"))
     suite.extend(_testcase(row, numbered=results.run.header.trials > 1) for row in report.rows())
@@ -27,7 +27,7 @@ def as_junit(report: Report) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _testcase(row: Row, *, numbered: bool) -> ElementTree.Element:
+def _testcase(row: ReportRow, *, numbered: bool) -> ElementTree.Element:
     result = row.result
     element = ElementTree.Element(
         "testcase",

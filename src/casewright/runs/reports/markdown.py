@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from casewright.base.markdown import escaped, fenced, table
+from casewright.base.formats.markdown import escaped, fenced, table
 from casewright.base.text import counted
-from casewright.runs.comparison import CLASS_HEADER, FLIP_HEADER, Comparison
-from casewright.runs.confusion import OTHERS_HEADER
-from casewright.runs.reports.contents import Report, Row
-from casewright.runs.summary import TALLY_HEADER
+from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
+from casewright.runs.figures.confusion import OTHERS_HEADER
+from casewright.runs.figures.summary import TALLY_HEADER
+from casewright.runs.reports.contents import ReportRow, RunReport
 
 MAX_ROWS = 40
 MAX_FLIPS = 15
@@ -16,11 +16,11 @@ MAX_CELL_LENGTH = 200
 MAX_DIFF_LENGTH = 6000
 
 
-def as_markdown(report: Report) -> str:
+def as_markdown(report: RunReport) -> str:
     return "\n\n".join(block for block in _blocks(report) if block) + "\n"
 
 
-def _blocks(report: Report) -> Iterator[str]:
+def _blocks(report: RunReport) -> Iterator[str]:
     summary, header = report.summary, report.results.run.header
     tally = summary.tally
     yield f"# Run {escaped(summary.run)}"
@@ -50,12 +50,12 @@ def _blocks(report: Report) -> Iterator[str]:
         yield table(["case", "trial", "input", "expected", "output", "why"], map(_cells, rows), MAX_CELL_LENGTH)
 
 
-def _cells(row: Row) -> list[object]:
+def _cells(row: ReportRow) -> list[object]:
     result = row.result
     return [result.case.id, result.trial, row.input, row.expected, row.reply.output, "; ".join(result.faults)]
 
 
-def _comparison(comparison: Comparison) -> Iterator[str]:
+def _comparison(comparison: RunComparison) -> Iterator[str]:
     yield f"## Against {escaped(comparison.base.run.name)}"
     yield "\n".join(f"- {escaped(name)}: {tally}" for name, tally in comparison.tallies.items())
     yield f"**{comparison}**"

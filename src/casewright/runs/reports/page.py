@@ -4,17 +4,17 @@ import base64
 import hashlib
 from importlib.resources import files
 
-from casewright.base.documents import as_text
+from casewright.base.formats.documents import as_text
 from casewright.base.text import printable
-from casewright.runs.comparison import CLASS_HEADER, FLIP_HEADER
-from casewright.runs.confusion import OTHERS_HEADER
-from casewright.runs.reports.contents import Report
+from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER
+from casewright.runs.figures.confusion import OTHERS_HEADER
+from casewright.runs.reports.contents import RunReport
 
 MAX_TEXT_LENGTH = 20_000
 MAX_LABELS_IN_MATRIX = 25
 
 
-def as_html(report: Report) -> str:
+def as_html(report: RunReport) -> str:
     from jinja2 import Environment, StrictUndefined
 
     template, style, script = (

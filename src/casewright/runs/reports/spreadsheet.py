@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from casewright.base.messages import messages_of, transcript
-from casewright.base.spreadsheets import csv_text
-from casewright.runs.reports.contents import Report, Row
+from casewright.base.conversation import transcript
+from casewright.base.formats.spreadsheets import csv_text
+from casewright.base.inputs import messages_of
+from casewright.runs.reports.contents import ReportRow, RunReport
 
-COLUMNS: dict[str, Callable[[Row], object]] = {
+COLUMNS: dict[str, Callable[[ReportRow], object]] = {
     "id": lambda row: row.result.case.id,
     "trial": lambda row: row.result.trial,
     "class": lambda row: row.result.case.class_,
@@ -25,5 +26,5 @@ COLUMNS: dict[str, Callable[[Row], object]] = {
 }
 
 
-def as_csv(report: Report) -> str:
+def as_csv(report: RunReport) -> str:
     return csv_text(list(COLUMNS), ([cell(row) for cell in COLUMNS.values()] for row in report.rows()))

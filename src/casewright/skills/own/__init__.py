@@ -3,14 +3,14 @@
 from importlib.resources import files
 from pathlib import Path
 
-from casewright.base.files import write_atomic
-from casewright.base.project import Project
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import write_atomic
 
 HOMES = (".claude", ".agents")
 """Where Claude Code and Codex look."""
 
 
-def install_own_skill(project: Project) -> dict[Path, bool]:
+def install_own_skill(project: ProjectFolder) -> dict[Path, bool]:
     """Each copy, and whether it is new. One that is there may have been edited, so it stays."""
     paths = (project.root / home / "skills" / "casewright" / "SKILL.md" for home in HOMES)
     copies = {path: not path.exists() for path in paths}

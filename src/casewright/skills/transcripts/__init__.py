@@ -9,13 +9,13 @@ import pydantic_core
 
 from casewright.base.errors import UsageError
 from casewright.base.progress import Progress, unwatched
-from casewright.skills.config import Config
+from casewright.skills.config import LintConfig
 from casewright.skills.transcripts.claude import ClaudeReader
 from casewright.skills.transcripts.codex import CodexReader
-from casewright.skills.transcripts.turns import Session
+from casewright.skills.transcripts.turns import AgentSession
 
 
-def usual_folders(config: Config) -> list[Path]:
+def usual_folders(config: LintConfig) -> list[Path]:
     if config.history:
         return [Path(config.history)]
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"
@@ -31,7 +31,7 @@ class Transcripts:
     progress: Progress = unwatched
     counts: dict[str, int] = field(default_factory=lambda: {"sessions": 0, "torn": 0, "unknown": 0})
 
-    def __iter__(self) -> Iterator[Session]:
+    def __iter__(self) -> Iterator[AgentSession]:
         missing = [folder for folder in self.folders if not folder.is_dir()]
         if missing or not self.folders:
             remedy = "Name the folder that holds them with --history-dir."
@@ -45,8 +45,8 @@ class Transcripts:
                 yield session
             self.progress(done, len(files))
 
-    def _read(self, file: Path) -> Session:
-        session = Session(file)
+    def _read(self, file: Path) -> AgentSession:
+        session = AgentSession(file)
         claude, codex = ClaudeReader(session), CodexReader(session)
         with file.open("rb") as lines:
             for line in lines:

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from casewright.runs.skill_loads import bare_name
-from casewright.skills.transcripts.turns import Call, Session
+from casewright.runs.store.skill_loads import bare_name
+from casewright.skills.transcripts.turns import AgentSession, Call
 
 PASSED_OVER = ("summary", "progress", "file-history-snapshot", "file-history-delta", "attribution-snapshot")
 _KINDS = {"Bash": "run", "PowerShell": "run", "Read": "read", "Skill": "load"}
@@ -15,7 +15,7 @@ _NOISE = ("<", "Stop hook feedback:", "Caveat: The messages below")
 
 
 class ClaudeReader:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: AgentSession) -> None:
         self._session = session
         self._pending: dict[str, Call] = {}
         self._message: object = None

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from casewright.runs.skill_loads import skill_read_by
-from casewright.skills.transcripts.turns import Call, Session
+from casewright.runs.store.skill_loads import skill_read_by
+from casewright.skills.transcripts.turns import AgentSession, Call
 
 KINDS = (
     "compacted",
@@ -28,7 +28,7 @@ _EXIT = re.compile(r'(?:exited with code|Exit code:|"exit_code":) ?(\d+)')
 
 
 class CodexReader:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: AgentSession) -> None:
         self._session = session
         self._pending: dict[str, Call] = {}
 

@@ -35,7 +35,7 @@ class Turn:
 
 
 @dataclass
-class Session:
+class AgentSession:
     file: Path
     project: str = ""
     turns: list[Turn] = field(default_factory=lambda: [Turn(None)])

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from typing import Any, get_args
 
-from casewright.base.documents import as_text, parse_yaml
 from casewright.base.errors import UsageError
+from casewright.base.formats.documents import as_text, parse_yaml
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity
 from casewright.dataset.content import content_of
-from casewright.dataset.editing import Edit, add_case, update_cases
-from casewright.dataset.importing.ids import derive_id
-from casewright.dataset.revising import Report
+from casewright.dataset.exchange.rows import derive_id
+from casewright.dataset.revisions.edits import Edit, add_case, update_cases
+from casewright.dataset.revisions.revision import RevisionReport
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.session import Session
@@ -21,7 +21,7 @@ _NUMBERED = re.compile(r"(?:(r\d+): )?(.*)", re.DOTALL)
 
 
 def add_in_form(session: Session) -> None:
-    def submit(answers: Answers) -> Report:
+    def submit(answers: Answers) -> RevisionReport:
         fields = {name: _parsed(name, answers[name]) for name in CONTENT_FIELDS if name in answers}
         if not answers["input"].strip():
             raise UsageError("A case needs an input.")
@@ -32,11 +32,11 @@ def add_in_form(session: Session) -> None:
     session.ask(Form(session, "Add a case", questions, submit, session.revised, precious=True))
 
 
-def edit_in_form(session: Session, case_id: str, done: Callable[[Report], object] | None = None) -> None:
+def edit_in_form(session: Session, case_id: str, done: Callable[[RevisionReport], object] | None = None) -> None:
     case = session.dataset.case(case_id)
     questions = _questions(session, content_of(case))
 
-    def submit(answers: Answers) -> Report:
+    def submit(answers: Answers) -> RevisionReport:
         changed = {
             one.name: _parsed(one.name, answers[one.name]) for one in questions if answers[one.name] != one.value
         }
@@ -83,7 +83,7 @@ class ExternalEditor:
         self._drafts: dict[tuple[str, int], str] = {}
 
     def edit(self, case: Case) -> None:
-        from casewright.base.yaml import dump
+        from casewright.base.formats.yaml import dump
 
         content = content_of(case)
         document = {"why": EDITED, "override": bool(case.source)} | {name: content.get(name) for name in CONTENT_FIELDS}
@@ -92,7 +92,7 @@ class ExternalEditor:
             self._session.app, self._drafts.get(version) or dump(document), f"{case.id}.yaml"
         )
 
-        def save() -> Report:
+        def save() -> RevisionReport:
             edited = parse_yaml(text, f"{case.id}.yaml")
             if not isinstance(edited, dict):
                 del self._drafts[version]

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 
 from casewright.base.settings import Settings, load_settings
 from casewright.base.text import counted
-from casewright.dataset.samples import Sample
-from casewright.runs.admission import NO_JUDGE
-from casewright.runs.budget import Budget
-from casewright.runs.controls import Controls
-from casewright.runs.estimates import Estimate
-from casewright.runs.planning import Plan, RunOptions, plan_sample
-from casewright.runs.records import Run
-from casewright.runs.scheduler import execute
-from casewright.runs.staging import Staging
-from casewright.runs.summary import Summary, summarise
+from casewright.dataset.samples.sample import Sample
+from casewright.runs.engine.budget import Budget
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.scheduler import execute
+from casewright.runs.engine.staging import Staging
+from casewright.runs.figures.summary import Summary, summarise
+from casewright.runs.plans.admission import NO_JUDGE
+from casewright.runs.plans.estimates import Estimate
+from casewright.runs.plans.plan import Plan, RunOptions, plan_sample
+from casewright.runs.store.records import StoredRun
 from casewright.tui.dialogs.form import Answers, Form, Question, whole_number
 from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import WARN, Block, safe
@@ -21,7 +21,7 @@ from casewright.tui.session import Session
 from casewright.tui.work import Job
 
 LIMIT = Question("max calls", hint="no limit")
-OnRun = Callable[[Run], object]
+OnRun = Callable[[StoredRun], object]
 
 
 def target_question(settings: Settings) -> Question:
@@ -80,10 +80,10 @@ def ask_to_run(session: Session, sample: Sample, finished: OnRun | None = None, 
         planned = plan(answers)
         yield stated(planned.estimate(), planned.warnings)
 
-    def start(answers: Answers) -> tuple[Budget, Run]:
+    def start(answers: Answers) -> tuple[Budget, StoredRun]:
         return budget_of(answers), plan(answers).start()
 
-    def go(ready: tuple[Budget, Run]) -> None:
+    def go(ready: tuple[Budget, StoredRun]) -> None:
         carry_out(session, ready[1], ready[0], finished=finished)
         if started:
             started(ready[1])
@@ -100,7 +100,12 @@ def ask_to_run(session: Session, sample: Sample, finished: OnRun | None = None, 
 
 
 def carry_out(
-    session: Session, run: Run, budget: Budget | None = None, *, regrade: bool = False, finished: OnRun | None = None
+    session: Session,
+    run: StoredRun,
+    budget: Budget | None = None,
+    *,
+    regrade: bool = False,
+    finished: OnRun | None = None,
 ) -> None:
     job = Job("Grading" if regrade else "Running", total=1)
 

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
-from casewright.base.configuring import add_target
 from casewright.base.errors import UsageError
 from casewright.base.processes import find_program
+from casewright.base.settings_file import add_target
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.session import Session

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from casewright.base.errors import CasewrightError, explain
-from casewright.dataset.case import Case, Origin
-from casewright.dataset.history import Change, History, Note, latest_verdict
-from casewright.dataset.store import Dataset
+from casewright.dataset.case import Case, Provenance
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import Change, History, Note, latest_verdict
 from casewright.sources.anchors import label
 from casewright.sources.source import Sources, readable
 from casewright.tui.case_view import case_title, input_blocks
@@ -53,7 +53,7 @@ def _verdicts(case: Case, history: History) -> Iterator[Block]:
         yield line(symbol(verdict), f" {verdict:6}", run, (f"  {grader}", MUTED))
 
 
-def _source(sources: Sources, origin: Origin) -> Iterator[Block]:
+def _source(sources: Sources, origin: Provenance) -> Iterator[Block]:
     yield from heading("Source", f"{origin.file}: {label(origin.anchor)}")
     try:
         section = sources.section(origin.file, origin.anchor)

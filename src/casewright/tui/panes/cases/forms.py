@@ -5,11 +5,11 @@ from typing import get_args
 
 from casewright.base.text import counted
 from casewright.dataset.case import CONTENT_FIELDS
-from casewright.dataset.editing import Edit, set_overrides, update_cases
-from casewright.dataset.history import NoteKind
-from casewright.dataset.index import Entry
-from casewright.dataset.notes import Remark, note_cases
-from casewright.dataset.revising import Report
+from casewright.dataset.revisions.edits import Edit, set_overrides, update_cases
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.store.history import NoteKind
+from casewright.dataset.store.index import Entry
+from casewright.dataset.store.notes import Remark, note_cases
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.session import Session
 
@@ -25,7 +25,7 @@ def _present(groups: Sequence[Sequence[str]]) -> str:
 
 
 def tag(session: Session, entries: Sequence[Entry]) -> None:
-    def submit(answers: Answers) -> Report:
+    def submit(answers: Answers) -> RevisionReport:
         edit = Edit(tag_add=listed(answers["add"]), tag_drop=listed(answers["remove"]))
         return update_cases(session.dataset, [one.id for one in entries], edit, why=answers["why"].strip() or TAGGED)
 
@@ -39,7 +39,7 @@ def tag(session: Session, entries: Sequence[Entry]) -> None:
 
 
 def override(session: Session, entries: Sequence[Entry]) -> None:
-    def submit(answers: Answers) -> Report:
+    def submit(answers: Answers) -> RevisionReport:
         keep, release, why = listed(answers["keep"]), listed(answers["release"]), answers["why"].strip() or OVERRIDDEN
         return set_overrides(session.dataset, [one.id for one in entries], keep=keep, release=release, why=why)
 

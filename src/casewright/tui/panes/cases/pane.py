@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
-from casewright.base.documents import pretty
 from casewright.base.errors import UsageError
+from casewright.base.formats.documents import pretty
 from casewright.base.text import counted
-from casewright.dataset.index import Entry
+from casewright.dataset.store.index import Entry
 from casewright.tui.display import WARN, Block, dotted, safe
 from casewright.tui.entry_row import entry_row
 from casewright.tui.keys import key
@@ -23,7 +23,7 @@ from casewright.tui.work import spawn
 
 if TYPE_CHECKING:
     from casewright.dataset.case import Status
-    from casewright.dataset.health import Finding
+    from casewright.dataset.health import HealthFinding
     from casewright.sources.source import Sources
     from casewright.tui.dialogs.case_form import ExternalEditor
     from casewright.tui.panes.cases.detail import Description
@@ -57,8 +57,8 @@ class CasesPane(ListPane[Entry]):
         self.list.on_move = self._entitle
         self._sources: Sources | None = None
         self._editor: ExternalEditor | None = None
-        self._findings: list[Finding] = []
-        self._finding: Finding | None = None
+        self._findings: list[HealthFinding] = []
+        self._finding: HealthFinding | None = None
         """The one whose cases are listed."""
 
     def on_mount(self) -> None:
@@ -74,12 +74,12 @@ class CasesPane(ListPane[Entry]):
     def _examine(self) -> None:
         snapshot = self.snapshot
 
-        def look() -> list[Finding]:
-            from casewright.runs.health import examine
+        def look() -> list[HealthFinding]:
+            from casewright.runs.figures.health import examine
 
             return examine(self.dataset, [one for one in snapshot.entries if one.status == "active"], snapshot.drift)
 
-        def found(findings: list[Finding]) -> None:
+        def found(findings: list[HealthFinding]) -> None:
             self._findings = findings
             if shown := self._finding:
                 self._open(next((one for one in findings if one.name == shown.name), None))
@@ -87,7 +87,7 @@ class CasesPane(ListPane[Entry]):
 
         self.read("health", look, found, self.undescribed)
 
-    def _open(self, finding: Finding | None) -> None:
+    def _open(self, finding: HealthFinding | None) -> None:
         if finding and finding.name == "uncovered":
             self.go_to("drift", ShowFilter("uncovered"))
         else:
@@ -98,8 +98,7 @@ class CasesPane(ListPane[Entry]):
         entries, query, finding = self.snapshot.entries, self.filter_box.value, self._finding
 
         def look() -> list[Entry]:
-            from casewright.dataset.filters import select
-            from casewright.dataset.query import parse_query
+            from casewright.dataset.samples.filters import parse_query, select
 
             dataset, filters = self.dataset, parse_query(query)
             found = dataset.read(lambda: select(dataset, filters, entries)).entries if entries else []
@@ -189,7 +188,7 @@ class CasesPane(ListPane[Entry]):
         add_in_form(self.session)
 
     def action_import(self) -> None:
-        from casewright.tui.panes.cases.importing import begin_import
+        from casewright.tui.panes.cases.import_form import begin_import
 
         begin_import(self.session)
 
@@ -214,7 +213,7 @@ class CasesPane(ListPane[Entry]):
         return self.list.chosen
 
     def action_set_status(self, status: Status) -> None:
-        from casewright.dataset.editing import set_status
+        from casewright.dataset.revisions.edits import set_status
 
         if not (ids := [entry.id for entry in self.take_chosen() if entry.status != status]):
             raise UsageError(f"Already {status}.", remedy="The filter status:all lists retired and active cases.")

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from textual.content import Content
 
 from casewright.base.text import counted, fold_case
-from casewright.dataset.drift import Drift
-from casewright.dataset.filters import narrow
-from casewright.dataset.index import Entry
-from casewright.dataset.manifest import Ignored
-from casewright.dataset.query import parse_query
-from casewright.dataset.tracing import Trace
+from casewright.dataset.drift.shifts import Shift
+from casewright.dataset.drift.survey import Drift
+from casewright.dataset.samples.filters import narrow, parse_query
+from casewright.dataset.store.index import Entry
+from casewright.dataset.store.manifest import Ignored
 from casewright.sources.anchors import Anchor, label
 from casewright.sources.markdown import words_and_id
 from casewright.sources.source import Section
@@ -26,12 +25,12 @@ STATES = {
 
 
 @dataclass(frozen=True)
-class Item:
+class DriftItem:
     state: str
     name: str
     file: str
     anchor: Anchor | None = None
-    trace: Trace | None = None
+    trace: Shift | None = None
     section: Section | None = None
     """One that no case comes from."""
     folded: tuple[Section, ...] = ()
@@ -55,26 +54,31 @@ class Item:
         return f"{self.file}: {' > '.join(words_and_id(title)[0] for title in self.anchor.heading)}"
 
 
-def items_of(drift: Drift, *, unfolded: bool) -> list[Item]:
-    cases = [Item(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, trace=one) for one in drift.cases]
+def items_of(drift: Drift, *, unfolded: bool) -> list[DriftItem]:
+    cases = [
+        DriftItem(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, trace=one) for one in drift.cases
+    ]
     items = sorted(cases, key=lambda item: item.state)
     listed, folded = drift.old_sections(unfolded=unfolded)
     for state, sections in (("new", drift.new_sections), ("uncovered", listed)):
-        items += [Item(state, title_of(one.anchor), one.file, one.anchor, section=one) for one in sections]
-    items += [Item("uncovered", counted(len(old), "section"), file, folded=tuple(old)) for file, old in folded.items()]
+        items += [DriftItem(state, title_of(one.anchor), one.file, one.anchor, section=one) for one in sections]
     items += [
-        Item("unsettled", title_of(one.anchor), one.file, one.anchor, ignored=one) for one, _ in drift.stale_ignores
+        DriftItem("uncovered", counted(len(old), "section"), file, folded=tuple(old)) for file, old in folded.items()
+    ]
+    items += [
+        DriftItem("unsettled", title_of(one.anchor), one.file, one.anchor, ignored=one)
+        for one, _ in drift.stale_ignores
     ]
     explained = {item.file for item in items}
     unsettled = (file for file, state in drift.files.items() if state == "unsettled" and file not in explained)
-    return items + [Item("unsettled", file, file) for file in unsettled]
+    return items + [DriftItem("unsettled", file, file) for file in unsettled]
 
 
 def title_of(anchor: Anchor | None) -> str:
     return words_and_id(anchor.heading[-1])[0] if anchor and anchor.heading else label(anchor)
 
 
-def matching(items: list[Item], query: str, entries: list[Entry]) -> list[Item]:
+def matching(items: list[DriftItem], query: str, entries: list[Entry]) -> list[DriftItem]:
     """Cases answer to the usual filters, and any row to words of its state, name or place."""
     filters = parse_query(query)
     if not filters.given():
@@ -89,7 +93,7 @@ def matching(items: list[Item], query: str, entries: list[Entry]) -> list[Item]:
     ]
 
 
-def item_row(item: Item, width: int) -> Content:
+def item_row(item: DriftItem, width: int) -> Content:
     mark, style = STATES[item.state]
     name_width = min(36, (width - 12) * 3 // 5)
     return line(

@@ -9,17 +9,17 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
 
-from casewright.base.diffs import diff_text
 from casewright.base.errors import UsageError
+from casewright.base.formats.diffs import diff_text
 from casewright.base.text import counted
-from casewright.dataset.accepting import Acceptance, accept_drift, cover_sections, foresee
-from casewright.dataset.anchoring import destinations, ignore_sections, left_changed, reanchor
 from casewright.dataset.case import Case
-from casewright.dataset.drift import Drift
-from casewright.dataset.editing import set_status
-from casewright.dataset.matching import Suggestion
-from casewright.dataset.revising import Report
-from casewright.dataset.tracing import Trace
+from casewright.dataset.drift.acceptance import Acceptance, accept_drift, cover_sections, foresee
+from casewright.dataset.drift.anchors import destinations, ignore_sections, left_changed, reanchor
+from casewright.dataset.drift.shifts import Shift
+from casewright.dataset.drift.suggestions import Whereabouts
+from casewright.dataset.drift.survey import Drift
+from casewright.dataset.revisions.edits import set_status
+from casewright.dataset.revisions.revision import RevisionReport
 from casewright.sources.source import Section, readable
 from casewright.tui.case_view import input_blocks
 from casewright.tui.dialogs.case_form import edit_in_form
@@ -27,7 +27,7 @@ from casewright.tui.dialogs.picker import Picker
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, dotted, line, safe
 from casewright.tui.keys import key
-from casewright.tui.panes.drift.items import Item, item_row, items_of, matching, title_of
+from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matching, title_of
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
@@ -37,7 +37,7 @@ from casewright.tui.widgets.text_view import TextView
 ACCEPTED = "Drift accepted in the workbench"
 
 
-class DriftPane(ListPane[Item]):
+class DriftPane(ListPane[DriftItem]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     DriftPane > Container#regions { layout: grid; grid-size: 2 2; grid-columns: 2fr 1fr; grid-rows: 1fr 2fr; }
@@ -81,10 +81,10 @@ class DriftPane(ListPane[Item]):
     def refill(self, *, keep_place: bool = True) -> None:
         drift, entries, query = self.snapshot.drift, self.snapshot.entries, self.filter_box.value
 
-        def show(items: list[Item]) -> None:
+        def show(items: list[DriftItem]) -> None:
             self.list.show(items, self.without_cases() or self._when_empty(), keep_place=keep_place)
 
-        def listed() -> list[Item]:
+        def listed() -> list[DriftItem]:
             return matching(items_of(drift, unfolded=self._unfolded or bool(query)), query, entries) if drift else []
 
         self.read("list", listed, show, self.refused)
@@ -116,7 +116,7 @@ class DriftPane(ListPane[Item]):
 
         self.read("case", lambda: _case_blocks(self.dataset.case(case_id)) if case_id else [], show, self.undescribed)
 
-    def _describe(self, item: Item, drift: Drift) -> Iterator[Block]:
+    def _describe(self, item: DriftItem, drift: Drift) -> Iterator[Block]:
         yield safe(item.plain_place, MUTED)
         if item.trace:
             yield from self._describe_case(item.trace, drift)
@@ -133,7 +133,7 @@ class DriftPane(ListPane[Item]):
         else:
             yield safe("Every case matches this file. Its hash is recorded when one of its cases is next read from it.")
 
-    def _describe_case(self, trace: Trace, drift: Drift) -> Iterator[Block]:
+    def _describe_case(self, trace: Shift, drift: Drift) -> Iterator[Block]:
         if trace.why == "unreadable":
             yield safe(f"✗ {drift.unreadable[trace.entry.file or '']}", BAD)
             return
@@ -150,7 +150,7 @@ class DriftPane(ListPane[Item]):
         elif new:
             yield from [safe("The earlier text is not known. It now reads:", MUTED), safe(new)]
 
-    def _require_trace(self) -> Trace:
+    def _require_trace(self) -> Shift:
         if trace := self.require_current().trace:
             return trace
         raise self._not_a_case()
@@ -173,7 +173,7 @@ class DriftPane(ListPane[Item]):
         self._accept(None)
 
     def _accept(self, ids: list[str] | None) -> None:
-        def done(outcome: tuple[Report, Acceptance]) -> None:
+        def done(outcome: tuple[RevisionReport, Acceptance]) -> None:
             report, left = outcome[0], outcome[1].left
             self.session.revised(report)
             if left:
@@ -192,12 +192,12 @@ class DriftPane(ListPane[Item]):
         options = [(dotted(title_of(one.anchor), reasons.get(one), str(one)), one) for one in sections]
         self.session.ask(Picker(self.session, f"Re-anchor {trace.entry.id}", options, partial(self._move, trace)))
 
-    def _move(self, trace: Trace, to: Section) -> None:
-        def move() -> tuple[Report, bool]:
+    def _move(self, trace: Shift, to: Section) -> None:
+        def move() -> tuple[RevisionReport, bool]:
             report = reanchor(self.dataset, trace.entry.id, to.anchor, file=to.file, why="Re-anchored in the workbench")
             return report, left_changed(self.dataset, report)
 
-        def moved(outcome: tuple[Report, bool]) -> None:
+        def moved(outcome: tuple[RevisionReport, bool]) -> None:
             report, is_changed = outcome
             self.session.revised(report)
             if is_changed:
@@ -253,7 +253,7 @@ class DriftPane(ListPane[Item]):
             self.copy(item.place, "its place")
 
 
-def _evidence(suggestion: Suggestion) -> str:
+def _evidence(suggestion: Whereabouts) -> str:
     return dotted(suggestion.reason, None if suggestion.sure else "not certain")
 
 

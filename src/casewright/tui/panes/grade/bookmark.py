@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from casewright.base.cache import open_cache
-from casewright.base.project import Project
+from casewright.base.project import ProjectFolder
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS bookmarks (project TEXT PRIMARY KEY, run, attempt, line, queue)"
 
@@ -17,7 +17,7 @@ class Bookmark(NamedTuple):
     queue: str
 
 
-def load_bookmark(project: Project) -> Bookmark | None:
+def load_bookmark(project: ProjectFolder) -> Bookmark | None:
     with suppress(sqlite3.Error), closing(open_cache("bookmarks", SCHEMA)) as cache:
         query = "SELECT run, attempt, line, queue FROM bookmarks WHERE project = ?"
         if row := cache.execute(query, [project.root.as_uri()]).fetchone():
@@ -25,6 +25,6 @@ def load_bookmark(project: Project) -> Bookmark | None:
     return None
 
 
-def save_bookmark(project: Project, bookmark: Bookmark) -> None:
+def save_bookmark(project: ProjectFolder, bookmark: Bookmark) -> None:
     with suppress(sqlite3.Error), closing(open_cache("bookmarks", SCHEMA)) as cache, cache:
         cache.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?)", [project.root.as_uri(), *bookmark])

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 
 from casewright.base.errors import UsageError
 from casewright.dataset.health import count_modes
-from casewright.dataset.revising import Report
-from casewright.runs.grading import Grade
-from casewright.runs.queues import QUEUES
-from casewright.runs.records import Run, list_runs
-from casewright.runs.regrading import adopt_revision
-from casewright.runs.results import load_results
-from casewright.runs.summary import summarise
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.runs.figures.summary import summarise
+from casewright.runs.plans.regrade import adopt_revision
+from casewright.runs.review.grades import Grade
+from casewright.runs.review.queues import QUEUES
+from casewright.runs.store.records import StoredRun, list_runs
+from casewright.runs.store.results import load_results
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.dialogs.picker import Picker
@@ -37,7 +37,7 @@ def comment(session: Session, sitting: Sitting, done: Callable[[str, Sequence[st
     session.ask(Form(session, f"Comment on {sitting.current.case.id}", questions, dict, answered))
 
 
-async def choose_mode(session: Session, run: Run, sample: Callable[[str], object]) -> None:
+async def choose_mode(session: Session, run: StoredRun, sample: Callable[[str], object]) -> None:
     await session.work.written()
     if not (modes := await asyncio.to_thread(lambda: summarise(load_results(run)).modes)):
         raise UsageError(
@@ -55,7 +55,7 @@ async def choose_run(session: Session, chosen: Callable[[str], object]) -> None:
     session.ask(Picker(session, "Grade which run?", options, chosen))
 
 
-async def choose_queue(session: Session, run: Run, chosen: Callable[[str, str], object]) -> None:
+async def choose_queue(session: Session, run: StoredRun, chosen: Callable[[str, str], object]) -> None:
     await session.work.written()
     results = await asyncio.to_thread(load_results, run)
     options = [(f"{name:14}{len(one.waiting(results)):>6,}  {one.about}", name) for name, one in QUEUES.items()]
@@ -67,7 +67,7 @@ def fix_case(session: Session, sitting: Sitting, fixed: Callable[[str], object])
     if run.header.suite:
         raise UsageError(f"This case belongs to {run.header.suite}.", remedy="Edit it there, and run that again.")
 
-    def revised(report: Report) -> None:
+    def revised(report: RevisionReport) -> None:
         def done(is_adopted: bool) -> None:
             stays = "Its input changed, so this run keeps it as it was asked."
             session.app.notify(f"Revision {report.revision}. " + ("It is graded as revised." if is_adopted else stays))

@@ -2,15 +2,17 @@
 
 from collections.abc import Collection
 
-from casewright.base.project import Project
-from casewright.runs.queues import queue_named
-from casewright.runs.records import list_runs, open_run
-from casewright.runs.results import load_results
+from casewright.base.project import ProjectFolder
+from casewright.runs.review.queues import queue_named
+from casewright.runs.store.records import list_runs, open_run
+from casewright.runs.store.results import load_results
 from casewright.tui.panes.grade.bookmark import load_bookmark
 from casewright.tui.panes.grade.sitting import Sitting
 
 
-def open_sitting(project: Project, name: str | None, queue: str | None, keeping: Collection[object]) -> Sitting | None:
+def open_sitting(
+    project: ProjectFolder, name: str | None, queue: str | None, keeping: Collection[object]
+) -> Sitting | None:
     """The named run; else the one left unfinished; else the newest. Likewise its queue."""
     bookmark = load_bookmark(project)
     runs = [open_run(project, name)] if name else list_runs(project)

@@ -9,10 +9,10 @@ from textual.binding import BindingType
 from textual.timer import Timer
 
 from casewright.base.errors import UsageError, explain
-from casewright.dataset.history import Mark
-from casewright.runs.finding import matching
-from casewright.runs.grading import Grade, save_grade
-from casewright.runs.regrading import adopt_revision
+from casewright.dataset.store.history import Mark
+from casewright.runs.plans.regrade import adopt_revision
+from casewright.runs.review.grades import Grade, save_grade
+from casewright.runs.review.search import matching
 from casewright.tui.display import BAD, MUTED, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from casewright.base.errors import UsageError
-from casewright.dataset.history import Mark, Note
-from casewright.runs.grading import Grade, graded
-from casewright.runs.queues import QUEUES, Queue
-from casewright.runs.results import Result, Results
+from casewright.dataset.store.history import Mark, Note
+from casewright.runs.review.grades import Grade, graded
+from casewright.runs.review.queues import QUEUES, Queue
+from casewright.runs.store.results import Result, Results
 
 VERDICT = "verdict"
 """Stands first among the lines of a case with no rubric, which is graded as a whole."""

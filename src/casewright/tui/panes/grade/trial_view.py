@@ -8,7 +8,7 @@ from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 from textual.widgets import Static
 
-from casewright.runs.results import Result
+from casewright.runs.store.results import Result
 from casewright.tui.case_view import case_title, input_blocks
 from casewright.tui.display import MUTED, Block, dotted, line, safe, symbol
 from casewright.tui.panes.grade.sitting import Sitting

@@ -8,10 +8,10 @@ from textual import events
 from textual.content import Content
 from textual.message import Message
 
-from casewright.base.documents import as_text
+from casewright.base.conversation import Conversation
+from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
-from casewright.runs.results import VERDICTS, Result
-from casewright.targets.protocol import Reply
+from casewright.runs.store.results import VERDICTS, Result
 from casewright.tui.display import (
     ACCENT,
     BAD,
@@ -35,7 +35,7 @@ from casewright.tui.rendering import highlighted, rendered
 from casewright.tui.widgets.text_view import TextView
 
 
-def output_blocks(result: Result, reply: Reply | None, *, raw: bool, unfolded: bool) -> Iterator[Block]:
+def output_blocks(result: Result, reply: Conversation | None, *, raw: bool, unfolded: bool) -> Iterator[Block]:
     if reply is None:
         yield safe(f"∅ This trial is void: {result.void}", WARN)
         return

@@ -4,21 +4,21 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from casewright.base.errors import UsageError
-from casewright.base.messages import text_of
+from casewright.base.inputs import text_of
 from casewright.base.project import checked_name
 from casewright.base.settings import load_settings
 from casewright.base.text import one_line
-from casewright.dataset.query import parse_query
-from casewright.dataset.samples import draw_sample
-from casewright.dataset.sampling import Design
-from casewright.prompts import delivering, iterating
+from casewright.dataset.samples.draw import Design
+from casewright.dataset.samples.filters import parse_query
+from casewright.dataset.samples.sample import draw_sample
+from casewright.prompts.delivery import Delivery, live_prompt, reveal, rounds, update_live_prompt
 from casewright.prompts.diagnosis import diagnose
-from casewright.prompts.improving import Refused, improve, most_calls_to_improve
-from casewright.prompts.iterating import Round
-from casewright.prompts.starting import LEFT_OUT, SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.plan import LEFT_OUT, SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.rewriter import Refused, improve, most_calls_to_improve
+from casewright.prompts.rounds import Round
 from casewright.prompts.workdir import Workdir
-from casewright.runs.budget import Budget
-from casewright.runs.controls import Controls
+from casewright.runs.engine.budget import Budget
+from casewright.runs.engine.controls import Controls
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of, judge_question, target_question
 from casewright.tui.display import BAD, MUTED, WARN, Block, Clipped, cell, heading, line, safe
@@ -75,10 +75,10 @@ def start_suite(session: Session, created: Callable[[Path], object]) -> None:
 
 def baseline(session: Session, workdir: Workdir, measure: Measure) -> None:
     def preview(_: Answers) -> Iterator[Sequence[Block]]:
-        yield [at_most(iterating.most_calls(workdir, iterating.BASELINE_TRIALS, arms=1))]
+        yield [at_most(rounds.most_calls(workdir, rounds.BASELINE_TRIALS, arms=1))]
 
     def submit(answers: Answers) -> Measuring:
-        return "Baseline", budget_of(answers), lambda controls: iterating.baseline(workdir, controls)
+        return "Baseline", budget_of(answers), lambda controls: rounds.baseline(workdir, controls)
 
     session.ask(Form(session, f"Freeze {workdir.name}, and measure it", [LIMIT], submit, measure, cost=preview))
 
@@ -91,15 +91,15 @@ def attempt(session: Session, workdir: Workdir, draft: Answers, measure: Measure
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         draft.update(answers)
         leaks = [safe(f"✗ It leaks the {leak}", BAD) for leak in workdir.leaks(answers["prompt"], parent)]
-        most = at_most(iterating.most_calls_to_try(workdir))
+        most = at_most(rounds.most_calls_to_try(workdir))
         yield [most, *leaks, *heading("Lowest on train"), *failure_blocks(diagnose(workdir).failures)]
 
     def submit(answers: Answers) -> Measuring:
         text, hypothesis = answers["prompt"], answers["hypothesis"]
         if not hypothesis.strip():
             raise UsageError("Write the hypothesis: the cause, your one edit, and what should move.")
-        iterating.prepare_candidate(workdir, text, hypothesis, Controls())
-        return "Gating", budget_of(answers), lambda controls: iterating.try_prompt(workdir, text, hypothesis, controls)
+        rounds.prepare_candidate(workdir, text, hypothesis, Controls())
+        return "Gating", budget_of(answers), lambda controls: rounds.try_prompt(workdir, text, hypothesis, controls)
 
     questions = [
         Question("hypothesis", draft.get("hypothesis", ""), "the cause, your one edit, and what should move"),
@@ -133,16 +133,16 @@ def unattended(session: Session, workdir: Workdir, measure: Measure) -> None:
     session.ask(Form(session, "Let a model propose the edits", questions, submit, measure, cost=preview))
 
 
-def deliver(session: Session, workdir: Workdir, delivered: Callable[[delivering.Delivery], object]) -> None:
+def deliver(session: Session, workdir: Workdir, delivered: Callable[[Delivery], object]) -> None:
     def preview(_: Answers) -> Iterator[Sequence[Block]]:
         yield [safe("! This opens the holdout for good, and replaces the file if you name one.", WARN)]
 
-    def submit(answers: Answers) -> delivering.Delivery:
-        delivery = delivering.reveal(workdir, "deliver")
+    def submit(answers: Answers) -> Delivery:
+        delivery = reveal(workdir, "deliver")
         if name := answers["replace"].strip():
-            session.soon(session.app.notify, delivering.update_live_prompt(workdir, session.project.root / name))
+            session.soon(session.app.notify, update_live_prompt(workdir, session.project.root / name))
         return delivery
 
-    live = delivering.live_prompt(workdir)
+    live = live_prompt(workdir)
     question = Question("replace", session.project.relative(live) if live else "", "no file")
     session.ask(Form(session, f"Deliver {workdir.best().version}", [question], submit, delivered, cost=preview))

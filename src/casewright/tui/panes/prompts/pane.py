@@ -11,12 +11,12 @@ from textual.binding import BindingType
 from textual.containers import Container, Vertical
 
 from casewright.base.errors import UsageError
-from casewright.base.files import read_text
 from casewright.base.settings import load_settings
+from casewright.base.storage.files import read_text
 from casewright.base.text import counted, has_words
-from casewright.prompts.delivering import Delivery
+from casewright.prompts.delivery import Delivery
 from casewright.prompts.diagnosis import diagnose
-from casewright.prompts.iterating import Round
+from casewright.prompts.rounds import Round
 from casewright.prompts.workdir import Workdir, workdir_folders
 from casewright.runs.gate.evidence import Evidence
 from casewright.tui.dialogs.editor import edit_text
@@ -28,7 +28,7 @@ from casewright.tui.display import BAD, GOOD, WARN, Block, heading, safe
 from casewright.tui.keys import key
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.prompts import forms
-from casewright.tui.panes.prompts.views import Listed, chart_blocks, failure_blocks, version_blocks, version_row
+from casewright.tui.panes.prompts.views import ListedVersion, chart_blocks, failure_blocks, version_blocks, version_row
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
@@ -36,7 +36,7 @@ from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Job
 
 
-class PromptsPane(ListPane[Listed]):
+class PromptsPane(ListPane[ListedVersion]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     PromptsPane Container > Vertical { height: 3fr; }
@@ -74,20 +74,20 @@ class PromptsPane(ListPane[Listed]):
     def refill(self, *, keep_place: bool = True) -> None:
         project, query = self.session.project, self.filter_box.value
 
-        def look() -> tuple[Workdir | None, list[Listed], list[Block]]:
+        def look() -> tuple[Workdir | None, list[ListedVersion], list[Block]]:
             folders = workdir_folders(project)
             if not folders:
                 return None, [], []
             workdir = Workdir(self._folder if self._folder in folders else folders[0], project)
             registry = workdir.registry
             rows = [
-                Listed(number, row, row is registry.best)
+                ListedVersion(number, row, row is registry.best)
                 for number, row in enumerate(registry.versions)
                 if has_words(f"{row.version} {row.decision} {row.hypothesis or ''}", query)
             ]
             return workdir, rows, list(chart_blocks(workdir))
 
-        def show(found: tuple[Workdir | None, list[Listed], list[Block]]) -> None:
+        def show(found: tuple[Workdir | None, list[ListedVersion], list[Block]]) -> None:
             before = self._workdir and self._workdir.folder, len(self.list.rows)
             self._workdir, rows, chart = found
             self.list.show(rows, self._when_empty(), keep_place=keep_place)

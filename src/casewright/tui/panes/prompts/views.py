@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
-from casewright.base.files import read_text
+from casewright.base.storage.files import read_text
 from casewright.base.text import counted, one_line
 from casewright.prompts.diagnosis import Shortfall, diagnose
 from casewright.prompts.freeze import dataset_moves
-from casewright.prompts.registry import Row
+from casewright.prompts.registry import RegistryRow
 from casewright.prompts.standing import Standing
 from casewright.prompts.workdir import Workdir
 from casewright.tui.charts import decision, percent
@@ -36,13 +36,13 @@ CHART_WIDTH = 16
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedVersion:
     number: int
-    row: Row
+    row: RegistryRow
     is_best: bool
 
 
-def version_row(listed: Listed, width: int) -> Content:
+def version_row(listed: ListedVersion, width: int) -> Content:
     row = listed.row
     return line(
         cell(row.version, 5, ACCENT),
@@ -65,7 +65,7 @@ def chart_blocks(workdir: Workdir) -> Iterator[Block]:
     yield from (safe(text, WARN) for text in (*registry.warnings, *dataset_moves(workdir), *advice))
 
 
-def version_blocks(workdir: Workdir, row: Row) -> Iterator[Block]:
+def version_blocks(workdir: Workdir, row: RegistryRow) -> Iterator[Block]:
     text = read_text(workdir.path_of(row.version)).rstrip("\n")
     yield line(decision(row.decision), f"  {row.decision_reason or ''}")
     if row.hypothesis:

@@ -5,22 +5,22 @@ from pathlib import Path
 
 from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
-from casewright.dataset.outputs import write_new
-from casewright.runs.importing import plan_import
-from casewright.runs.jobs import estimate_remaining
-from casewright.runs.keeping import plan_removal, remove_runs, rename_run
-from casewright.runs.planning import Plan
-from casewright.runs.records import Run
-from casewright.runs.regrading import plan_regrade
-from casewright.runs.reports import FORMATS, Report, format_of
-from casewright.runs.results import load_results
+from casewright.dataset.store.outputs import write_new
+from casewright.runs.engine.jobs import estimate_remaining
+from casewright.runs.plans.outputs import plan_import
+from casewright.runs.plans.plan import Plan
+from casewright.runs.plans.regrade import plan_regrade
+from casewright.runs.reports import FORMATS, RunReport, format_of
+from casewright.runs.store.names import plan_removal, remove_runs, rename_run
+from casewright.runs.store.records import StoredRun
+from casewright.runs.store.results import load_results
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.run_form import LIMIT, budget_of, carry_out, judge_question, stated
 from casewright.tui.display import WARN, Block, safe
 from casewright.tui.session import Session
 
 
-def resume(session: Session, run: Run) -> None:
+def resume(session: Session, run: StoredRun) -> None:
     def preview(_: Answers) -> Iterator[Sequence[Block]]:
         yield stated(estimate_remaining(load_results(run)))
 
@@ -28,7 +28,7 @@ def resume(session: Session, run: Run) -> None:
     session.ask(Form(session, title, [LIMIT], budget_of, lambda limit: carry_out(session, run, limit), cost=preview))
 
 
-def regrade(session: Session, run: Run) -> None:
+def regrade(session: Session, run: StoredRun) -> None:
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         plan = plan_regrade(run, answers["judge"])
         yield stated(plan.estimate(), plan.warnings)
@@ -55,7 +55,7 @@ def import_outputs(session: Session) -> None:
         planned = plan(answers)
         yield stated(planned.estimate(), planned.warnings)
 
-    def start(answers: Answers) -> Run:
+    def start(answers: Answers) -> StoredRun:
         return plan(answers).start()
 
     file = Question("file", hint="JSONL, JSON or CSV with id and output")
@@ -68,7 +68,7 @@ def import_outputs(session: Session) -> None:
     session.ask(Form(session, title, questions, start, lambda run: carry_out(session, run), cost=preview))
 
 
-def rename(session: Session, run: Run, done: Callable[[str], object]) -> None:
+def rename(session: Session, run: StoredRun, done: Callable[[str], object]) -> None:
     def write(answers: Answers) -> str:
         rename_run(session.dataset, run.name, name := answers["name"].strip())
         return name
@@ -76,7 +76,7 @@ def rename(session: Session, run: Run, done: Callable[[str], object]) -> None:
     session.ask(Form(session, f"Rename {run.name}", [Question("name", run.name)], write, done))
 
 
-def remove(session: Session, run: Run, done: Callable[[object], object]) -> None:
+def remove(session: Session, run: StoredRun, done: Callable[[object], object]) -> None:
     def preview(_: Answers) -> Iterator[Sequence[Block]]:
         [removal] = plan_removal(session.dataset, [run.name])
         yield [safe(" ".join(["Its outputs are deleted, and that cannot be undone.", *removal.losses]), WARN)]
@@ -90,10 +90,10 @@ def remove(session: Session, run: Run, done: Callable[[object], object]) -> None
     session.ask(Form(session, f"Remove {run.name}", [question], write, done, cost=preview))
 
 
-def report(session: Session, run: Run, against: str | None) -> None:
+def report(session: Session, run: StoredRun, against: str | None) -> None:
     def write(answers: Answers) -> Path:
         path = session.project.root / answers["file"].strip()
-        write_new(path, FORMATS[format_of(path)](Report.of(run, against)))
+        write_new(path, FORMATS[format_of(path)](RunReport.of(run, against)))
         return path
 
     question = Question("file", f"{run.name}.html", "ending in .html, .md, .xml or .csv")

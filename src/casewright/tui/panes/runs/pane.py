@@ -5,18 +5,18 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from casewright.base.configuring import remove_target
 from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
+from casewright.base.settings_file import remove_target
 from casewright.base.text import counted, has_words
-from casewright.dataset.filters import Filters
-from casewright.dataset.samples import draw_from_saved, saved_samples
-from casewright.dataset.sampling import Design
-from casewright.runs.grading import record_verdicts
-from casewright.runs.records import Run, list_runs, open_run
-from casewright.runs.reports import FORMATS, Report
-from casewright.runs.results import load_results
-from casewright.runs.summary import Summary, summarise
+from casewright.dataset.samples.draw import Design
+from casewright.dataset.samples.filters import Filters
+from casewright.dataset.samples.sample import draw_from_saved, saved_samples
+from casewright.runs.figures.summary import Summary, summarise
+from casewright.runs.reports import FORMATS, RunReport
+from casewright.runs.review.grades import record_verdicts
+from casewright.runs.store.records import StoredRun, list_runs, open_run
+from casewright.runs.store.results import load_results
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.dialogs.run_form import ask_to_run
 from casewright.tui.dialogs.target_form import ask_for_target
@@ -24,13 +24,13 @@ from casewright.tui.display import Block, safe
 from casewright.tui.keys import key
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs import forms
-from casewright.tui.panes.runs.views import Listed, comparison_blocks, run_blocks, run_row
+from casewright.tui.panes.runs.views import ListedRun, comparison_blocks, run_blocks, run_row
 from casewright.tui.session import Payload, Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 
 
-class RunsPane(ListPane[Listed]):
+class RunsPane(ListPane[ListedRun]):
     FILTER_HINT = "words of a run's name or target"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("runs.grade", "enter", "Grade this run", "grade", typing=True),
@@ -64,24 +64,24 @@ class RunsPane(ListPane[Listed]):
     def refill(self, *, keep_place: bool = True) -> None:
         query = self.filter_box.value
 
-        def look() -> list[Run]:
+        def look() -> list[StoredRun]:
             runs = list_runs(self.session.project, holdout=True)
             return [run for run in runs if has_words(f"{run.name} {run.header.arm.target}", query)]
 
-        def show(runs: list[Run]) -> None:
-            rows = [Listed(run, known[1] if (known := self._summaries.get(run.name)) else None) for run in runs]
+        def show(runs: list[StoredRun]) -> None:
+            rows = [ListedRun(run, known[1] if (known := self._summaries.get(run.name)) else None) for run in runs]
             self.list.show(rows, self._when_empty(), keep_place=keep_place)
             if self._wanted in (names := [run.name for run in runs]):
                 self.list.move_to(names.index(self._wanted))
                 self._wanted = None
 
-        def listed(runs: list[Run]) -> None:
+        def listed(runs: list[StoredRun]) -> None:
             show(runs)
             self.read("totals", partial(self._summarise, runs), show, self.undescribed)
 
         self.read("list", look, listed, self.refused)
 
-    def _summarise(self, runs: list[Run]) -> list[Run]:
+    def _summarise(self, runs: list[StoredRun]) -> list[StoredRun]:
         for run in runs:
             if (stamps := run.stamps) != self._summaries.get(run.name, [None])[0]:
                 self._summaries[run.name] = stamps, summarise(load_results(run))
@@ -106,11 +106,11 @@ class RunsPane(ListPane[Listed]):
                 " → ".join(names), lambda: comparison_blocks(*(load_results(open_run(project, one)) for one in names))
             )
 
-    def _run(self) -> Run:
+    def _run(self) -> StoredRun:
         """The current run, unless it is a holdout."""
         return open_run(self.session.project, self.require_current().run.name)
 
-    def _against(self, run: Run) -> str | None:
+    def _against(self, run: StoredRun) -> str | None:
         return None if self._base == run.name else self._base
 
     def on_row_chosen(self) -> None:
@@ -202,4 +202,4 @@ class RunsPane(ListPane[Listed]):
     def action_copy(self) -> None:
         against = self._against(run := self._run())
         report = partial(self.copy, what="the report, as Markdown")
-        self.read("copy", lambda: FORMATS["markdown"](Report.of(run, against)), report)
+        self.read("copy", lambda: FORMATS["markdown"](RunReport.of(run, against)), report)

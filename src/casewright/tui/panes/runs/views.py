@@ -8,13 +8,13 @@ from textual.content import Content
 
 from casewright.base.errors import CasewrightError
 from casewright.base.text import counted, one_line
-from casewright.runs.calibration import check_judge
-from casewright.runs.comparison import CLASS_HEADER, Comparison, Pair, compare
-from casewright.runs.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
+from casewright.runs.figures.comparison import CLASS_HEADER, Pair, RunComparison, compare
+from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
+from casewright.runs.figures.summary import Summary, commonest_errors, summarise
 from casewright.runs.gate.stored import gate_runs
-from casewright.runs.records import Run
-from casewright.runs.results import Results, input_of, load_results
-from casewright.runs.summary import Summary, commonest_errors, summarise
+from casewright.runs.review.calibration import check_judge
+from casewright.runs.store.records import StoredRun
+from casewright.runs.store.results import Results, input_of, load_results
 from casewright.tui.charts import decision, percent, rate_bars, table
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import ACCENT, BLANK, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
@@ -25,13 +25,13 @@ LONGEST_DIFFED = 20_000
 
 
 @dataclass(frozen=True)
-class Listed:
-    run: Run
+class ListedRun:
+    run: StoredRun
     summary: Summary | None = None
     """None until it has been read."""
 
 
-def run_row(row: Listed, width: int) -> Content:
+def run_row(row: ListedRun, width: int) -> Content:
     summary, name_width = row.summary, max(12, min(28, width - 36))
     name = cell(row.run.name, name_width, ACCENT)
     if summary is None:
@@ -50,7 +50,7 @@ def run_row(row: Listed, width: int) -> Content:
     return line(state, name, f"{percent(tally.pass_rate)} ", cell(str(tally.cells[1]), 10, MUTED), voids, (rest, MUTED))
 
 
-def run_blocks(run: Run) -> Iterator[Block]:
+def run_blocks(run: StoredRun) -> Iterator[Block]:
     results, header = load_results(run), run.header
     summary = summarise(results)
     judge = f"judged by {header.judge.target}" if header.judge else None
@@ -111,7 +111,7 @@ def comparison_blocks(base: Results, candidate: Results) -> Iterator[Block]:
             yield from [*heading(pair.case_id, title), *_flip(comparison, pair)]
 
 
-def _flip(comparison: Comparison, pair: Pair) -> Iterator[Block]:
+def _flip(comparison: RunComparison, pair: Pair) -> Iterator[Block]:
     case, texts = pair.after[0].case, []
     for title, text in (("input", input_of(case)), ("expected", expected_of(case))):
         yield from [line((f"{title} ", MUTED), one_line(text, 300))] if text else []

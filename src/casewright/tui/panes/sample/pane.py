@@ -12,12 +12,12 @@ from textual.content import Content
 from textual.widgets import Static
 
 from casewright.base.errors import UsageError, explain
-from casewright.dataset.index import Entry
-from casewright.dataset.outputs import write_new
-from casewright.dataset.query import parse_query
-from casewright.dataset.samples import FORMATS, Sample, draw_sample, render_sample, save_sample
-from casewright.dataset.sampling import ORDERS, STRATA, Design, Stratum, parse_names, parse_weights
-from casewright.runs.records import Run
+from casewright.dataset.samples.draw import ORDERS, STRATA, Design, Stratum, parse_names, parse_weights
+from casewright.dataset.samples.filters import parse_query
+from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample, render_sample, save_sample
+from casewright.dataset.store.index import Entry
+from casewright.dataset.store.outputs import write_new
+from casewright.runs.store.records import StoredRun
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.display import MUTED, WARN, Block, bar, cell, line, safe
@@ -225,7 +225,7 @@ class SamplePane(Pane):
 
         ask_to_run(self.session, await self._drawn(), self._ran)
 
-    def _ran(self, run: Run) -> None:
+    def _ran(self, run: StoredRun) -> None:
         # Someone who has moved on to other work is not pulled away from it.
         if self.display and self.screen.is_active and not isinstance(self.screen.focused, Field):
             self.go_to("grade", ShowRun(run.name))

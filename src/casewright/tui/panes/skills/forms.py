@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 
 from casewright.base.settings import load_settings
-from casewright.runs.budget import Budget
-from casewright.runs.suites import Experiment
+from casewright.runs.engine.budget import Budget
+from casewright.runs.plans.experiments import Experiment
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import PROFILES, build_catalog
-from casewright.skills.installing import is_agent
-from casewright.skills.reviewing import Suggestion, settle
+from casewright.skills.installation import is_agent
 from casewright.skills.runtime import DEFAULT_TRIALS, RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import Skill
-from casewright.skills.triggering import TriggerOptions, plan_trigger
+from casewright.skills.suggestions import Suggestion, settle
+from casewright.skills.triggers import TriggerOptions, plan_trigger
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of, controls_for, judge_question, trials_of
 from casewright.tui.display import Block

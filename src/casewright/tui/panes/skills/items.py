@@ -8,20 +8,20 @@ from pathlib import Path
 from textual.content import Content
 
 from casewright.base.errors import DataError
-from casewright.dataset.importing.dialects.dialect import Row
+from casewright.dataset.exchange.dialects.dialect import Row
 from casewright.skills.config import load_config
-from casewright.skills.lint import Finding, lint
-from casewright.skills.reviewing import Suggestion, suggestions
+from casewright.skills.lint import LintFinding, lint
 from casewright.skills.skill import Skill, find_skills
+from casewright.skills.suggestions import Suggestion, suggestions
 from casewright.tui.display import ACCENT, BAD, GOOD, MUTED, WARN, cell, line
 
 SEVERITIES = {"error": ("✗", BAD), "warning": ("!", WARN), "info": ("·", MUTED)}
 
 
 @dataclass(frozen=True)
-class Item:
+class SkillItem:
     skill: Skill
-    finding: Finding | None = None
+    finding: LintFinding | None = None
     suggestion: Suggestion | None = None
 
     @property
@@ -39,15 +39,15 @@ class Item:
         return self.skill.folder.name, f"bold {ACCENT}", ""
 
 
-def items_in(root: Path, mined: Mapping[Path, Sequence[Row]]) -> Iterator[Item]:
+def items_in(root: Path, mined: Mapping[Path, Sequence[Row]]) -> Iterator[SkillItem]:
     for skill in find_skills(root, misnamed_too=True):
-        yield Item(skill)
+        yield SkillItem(skill)
         # The cursor could not tell two equal rows apart.
-        yield from (Item(skill, finding=one) for one in dict.fromkeys(lint([skill], load_config(skill.folder))))
+        yield from (SkillItem(skill, finding=one) for one in dict.fromkeys(lint([skill], load_config(skill.folder))))
         with suppress(DataError):  # A file that cannot be read is among the findings.
-            yield from [Item(skill, suggestion=one) for one in suggestions(skill, mined.get(skill.file, ()))]
+            yield from [SkillItem(skill, suggestion=one) for one in suggestions(skill, mined.get(skill.file, ()))]
 
 
-def item_row(item: Item, width: int) -> Content:
+def item_row(item: SkillItem, width: int) -> Content:
     label, style, text = item.cells
     return line("  ", cell(label, 14, style), cell(text, width - 16)) if text else cell(label, width, style)

@@ -9,32 +9,32 @@ from typing import ClassVar
 from textual.binding import BindingType
 from textual.widgets import Input
 
-from casewright.base.documents import pretty
 from casewright.base.errors import UsageError
+from casewright.base.formats.documents import pretty
 from casewright.base.settings import load_settings
 from casewright.base.text import counted, has_words
-from casewright.dataset.importing.dialects.dialect import Row
-from casewright.runs.records import list_runs
+from casewright.dataset.exchange.dialects.dialect import Row
+from casewright.runs.store.records import list_runs
 from casewright.skills.config import load_config
-from casewright.skills.helping import Runtime
-from casewright.skills.mining import Mined
-from casewright.skills.reviewing import Suggestion, settle
+from casewright.skills.effect import Runtime
+from casewright.skills.mined import Mined
 from casewright.skills.routing import Routing
 from casewright.skills.skill import FILE, Skill, find_skills
+from casewright.skills.suggestions import Suggestion, settle
 from casewright.skills.transcripts import Transcripts, usual_folders
 from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import BLANK, MUTED, Block, safe
 from casewright.tui.keys import key
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.skills import forms, views
-from casewright.tui.panes.skills.items import Item, item_row, items_in
+from casewright.tui.panes.skills.items import SkillItem, item_row, items_in
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import Job
 
 
-class SkillsPane(ListPane[Item]):
+class SkillsPane(ListPane[SkillItem]):
     SCOPED_CSS = False
     FILTER_HINT = "words of a skill's name, a finding, a draft or a query"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -50,7 +50,7 @@ class SkillsPane(ListPane[Item]):
     def __init__(self, session: Session) -> None:
         super().__init__(session, RowList(item_row, attrgetter("identity")))
         self._mined: dict[Path, list[Row]] = {}
-        self._items: list[Item] = []
+        self._items: list[SkillItem] = []
 
     def on_mount(self) -> None:
         self.follow(self._files)
@@ -63,7 +63,7 @@ class SkillsPane(ListPane[Item]):
         self.on_cursor_moved()
 
     def refill(self, *, keep_place: bool = True) -> None:
-        def show(items: list[Item]) -> None:
+        def show(items: list[SkillItem]) -> None:
             self._items = items
             self._narrow(keep_place=keep_place)
 
@@ -74,7 +74,7 @@ class SkillsPane(ListPane[Item]):
         self._narrow(keep_place=False)
 
     def _narrow(self, *, keep_place: bool) -> None:
-        def matches(item: Item) -> bool:
+        def matches(item: SkillItem) -> bool:
             return has_words(f"{item.skill.folder.name} {item.cells[0]} {item.cells[2]}", self.filter_box.value)
 
         empty: list[Block] = [safe("Nothing matches.\n"), self.offer("pane.clear", "clear the filter")]
@@ -87,7 +87,7 @@ class SkillsPane(ListPane[Item]):
         item = self.list.current
         self.show_detail(item.skill.folder.name if item else "", lambda: self._describe(item) if item else [])
 
-    def _describe(self, item: Item) -> Iterator[Block]:
+    def _describe(self, item: SkillItem) -> Iterator[Block]:
         project, skill = self.session.project, item.skill
         if item.finding:
             yield from views.finding_blocks(project, item.finding)

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from casewright.base.messages import text_of
-from casewright.base.project import Project
+from casewright.base.inputs import text_of
+from casewright.base.project import ProjectFolder
 from casewright.base.text import one_line
-from casewright.dataset.importing.dialects.skills import YES
-from casewright.skills.helping import Runtime
-from casewright.skills.lint import Finding
-from casewright.skills.reviewing import Suggestion
+from casewright.dataset.exchange.dialects.skills import YES
+from casewright.skills.effect import Runtime
+from casewright.skills.lint import LintFinding
 from casewright.skills.routing import Routing
+from casewright.skills.suggestions import Suggestion
 from casewright.tui.charts import decision, table
 from casewright.tui.display import BAD, BLANK, MUTED, WARN, Block, Hanging, heading, line, safe
 
 
-def finding_blocks(project: Project, finding: Finding) -> Iterator[Block]:
+def finding_blocks(project: ProjectFolder, finding: LintFinding) -> Iterator[Block]:
     yield safe(f"{finding.severity} · {project.relative(finding.file)}:{finding.line}", MUTED)
     yield from [BLANK, safe(finding.message)]
     yield from [*heading("The fix"), safe(finding.fix)] if finding.fix else ()

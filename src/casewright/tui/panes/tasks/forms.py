@@ -6,11 +6,11 @@ from typing import cast, get_args
 
 from casewright.base.errors import UsageError
 from casewright.base.settings import CommandSettings, load_settings
-from casewright.runs.budget import Budget
-from casewright.tasks import preparing, proposing, verifying
+from casewright.runs.engine.budget import Budget
+from casewright.tasks import proposals, repository, safety
 from casewright.tasks.manifests import SessionKind
 from casewright.tasks.standings import Standings
-from casewright.tasks.suites import Shelf, Suite, Task
+from casewright.tasks.suites import Shelf, Task, TaskSuite
 from casewright.tasks.trials import ARMS, TaskOptions, TaskRun
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.run_form import LIMIT, at_most, budget_of, controls_for, judge_question, trials_of
@@ -25,7 +25,7 @@ def _path(session: Session, answer: str) -> Path:
 
 def propose(session: Session, suite: str | None, done: Callable[[Task], object]) -> None:
     def submit(answers: Answers) -> Task:
-        return proposing.propose(
+        return proposals.propose(
             Shelf.of(session.project),
             _path(session, answers["repository"]),
             answers["commit"].strip(),
@@ -36,7 +36,7 @@ def propose(session: Session, suite: str | None, done: Callable[[Task], object])
     questions = [
         Question("repository", hint="this project's folder"),
         Question("commit", "HEAD"),
-        Question("suite", suite or proposing.DEFAULT_SUITE),
+        Question("suite", suite or proposals.DEFAULT_SUITE),
         Question("session", "code-review", options=get_args(SessionKind)),
     ]
     session.ask(Form(session, "Propose a task from a commit", questions, submit, done))
@@ -44,23 +44,21 @@ def propose(session: Session, suite: str | None, done: Callable[[Task], object])
 
 def prepare(session: Session, task: Task, done: Callable[[Path], object]) -> None:
     def submit(answers: Answers) -> Path:
-        preparing.prepare(task, folder := _path(session, answers["folder"]))
+        repository.prepare(task, folder := _path(session, answers["folder"]))
         return folder
 
     session.ask(Form(session, f"Prepare {task.name}", [Question("folder", f"prepared-{task.name}")], submit, done))
 
 
-def verify(
-    session: Session, task: Task, folder: Path | None, done: Callable[[list[verifying.Finding]], object]
-) -> None:
-    def submit(answers: Answers) -> list[verifying.Finding]:
-        return verifying.verify(_path(session, answers["folder"]), task.manifest.base)
+def verify(session: Session, task: Task, folder: Path | None, done: Callable[[list[safety.Exposure]], object]) -> None:
+    def submit(answers: Answers) -> list[safety.Exposure]:
+        return safety.verify(_path(session, answers["folder"]), task.manifest.base)
 
     question = Question("folder", session.project.relative(folder) if folder else f"prepared-{task.name}")
     session.ask(Form(session, f"Verify a repository against the base of {task.name}", [question], submit, done))
 
 
-def run(session: Session, suite: Suite, only: Sequence[str], done: Callable[[Standings], object]) -> None:
+def run(session: Session, suite: TaskSuite, only: Sequence[str], done: Callable[[Standings], object]) -> None:
     def plan(answers: Answers) -> TaskRun:
         baseline, candidate = (f"{answers[arm]}:{answers[f'{arm[0]}. prompt'].strip()}" for arm in ARMS)
         trials = trials_of(answers)

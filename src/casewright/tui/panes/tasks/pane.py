@@ -8,18 +8,18 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from casewright.base.errors import CasewrightError, UsageError
-from casewright.base.files import read_text, rewrite
+from casewright.base.storage.files import read_text, rewrite
 from casewright.base.text import counted, has_words
-from casewright.tasks.proposing import set_approval
+from casewright.tasks.proposals import set_approval
+from casewright.tasks.safety import Exposure
 from casewright.tasks.standings import Standings
-from casewright.tasks.suites import Shelf, Suite, Task
-from casewright.tasks.verifying import Finding
+from casewright.tasks.suites import Shelf, Task, TaskSuite
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.display import BAD, BLANK, GOOD, Block, safe
 from casewright.tui.keys import key
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.tasks import forms
-from casewright.tui.panes.tasks.views import Listed, listed_row, result_blocks, suite_blocks, task_blocks
+from casewright.tui.panes.tasks.views import ListedTask, listed_row, result_blocks, suite_blocks, task_blocks
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
@@ -27,7 +27,7 @@ from casewright.tui.widgets.row_list import RowList
 FINDINGS_SHOWN = 50
 
 
-class TasksPane(ListPane[Listed]):
+class TasksPane(ListPane[ListedTask]):
     SCOPED_CSS = False
     DEFAULT_CSS = ".-wide TasksPane Lines.home { width: 4fr; } .-wide TasksPane Lines.detail { width: 5fr; }"
     FILTER_HINT = "words of a suite, task, state or session"
@@ -54,13 +54,13 @@ class TasksPane(ListPane[Listed]):
     def project_changed(self, before: Snapshot) -> None:
         self.refill()
 
-    def _listed(self) -> Iterator[Listed]:
+    def _listed(self) -> Iterator[ListedTask]:
         for suite in Shelf.of(self.session.project).suites():
             try:
                 suite.to_json()  # Reads every manifest, so that drawing a row cannot fail.
-                yield from [Listed(suite), *(Listed(suite, task) for task in suite.tasks)]
+                yield from [ListedTask(suite), *(ListedTask(suite, task) for task in suite.tasks)]
             except CasewrightError as error:
-                yield Listed(suite, problem=str(error))
+                yield ListedTask(suite, problem=str(error))
 
     def refill(self, *, keep_place: bool = True) -> None:
         query = self.filter_box.value
@@ -68,7 +68,7 @@ class TasksPane(ListPane[Listed]):
         if query:
             empty = [safe("Nothing matches.\n"), self.offer("pane.clear", "clear the filter")]
 
-        def look() -> list[Listed]:
+        def look() -> list[ListedTask]:
             return [row for row in self._listed() if has_words(row.words, query)]
 
         self.read("list", look, lambda rows: self.list.show(rows, empty, keep_place=keep_place), self.refused)
@@ -78,7 +78,7 @@ class TasksPane(ListPane[Listed]):
         row = self.list.current
         self.show_detail(row.identity if row else "", lambda: self._describe(row) if row else [])
 
-    def _describe(self, row: Listed) -> Iterator[Block]:
+    def _describe(self, row: ListedTask) -> Iterator[Block]:
         if row.problem:
             yield safe(f"✗ {row.problem}", BAD)
             return
@@ -109,7 +109,7 @@ class TasksPane(ListPane[Listed]):
 
         def write(state: bool) -> None:
             for task in changing:
-                set_approval(Suite(task.folder.parents[1]).task(task.name), approved=state)
+                set_approval(TaskSuite(task.folder.parents[1]).task(task.name), approved=state)
             self.session.soon(self.refill)
 
         what = f"{counted(len(changing), 'task')} now {'approved' if approved else 'proposed'}"
@@ -140,7 +140,7 @@ class TasksPane(ListPane[Listed]):
         forms.prepare(self.session, task, done)
 
     def action_verify(self) -> None:
-        def done(findings: list[Finding]) -> None:
+        def done(findings: list[Exposure]) -> None:
             shown = [safe(f"✗ {one.kind}: {one}", BAD) for one in findings[:FINDINGS_SHOWN]]
             verdict = safe(f"Not time-safe: {counted(len(findings), 'finding')}.", "bold")
             self._tell(task, *([verdict, *shown] if findings else [safe("✓ Time-safe.", GOOD)]))

@@ -8,14 +8,14 @@ from textual.content import Content
 
 from casewright.base.text import counted
 from casewright.tasks.standings import Standings
-from casewright.tasks.suites import Suite, Task
+from casewright.tasks.suites import Task, TaskSuite
 from casewright.tui.charts import decision, rate_bars, table
 from casewright.tui.display import ACCENT, BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, heading, line, safe
 
 
 @dataclass(frozen=True)
-class Listed:
-    suite: Suite
+class ListedTask:
+    suite: TaskSuite
     task: Task | None = None
     problem: str = ""
     """Why the suite cannot be read."""
@@ -30,7 +30,7 @@ class Listed:
         return f"{self.identity} {manifest.state} {manifest.session}" if manifest else self.identity
 
 
-def listed_row(listed: Listed, width: int) -> Content:
+def listed_row(listed: ListedTask, width: int) -> Content:
     if (task := listed.task) is None:
         size = "✗ cannot be read" if listed.problem else counted(len(listed.suite.tasks), "task")
         return line(cell(listed.suite.name, width - 17, f"bold {ACCENT}"), cell(size, 17, MUTED))
@@ -42,7 +42,7 @@ def _facts(facts: dict[str, str]) -> Iterator[Block]:
     return (Hanging(safe(f"{name:14}", MUTED), safe(text)) for name, text in facts.items() if text)
 
 
-def suite_blocks(suite: Suite) -> Iterator[Block]:
+def suite_blocks(suite: TaskSuite) -> Iterator[Block]:
     declared = [path for _, paths in suite.manifest.dependencies for path in paths]
     return _facts({"trials": f"{suite.manifest.trials_per_arm} for each arm", "touched by": ", ".join(declared)})
 

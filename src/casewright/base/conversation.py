@@ -1,0 +1,163 @@
+"""What happened in a trial: messages in order, with each tool call tied to its result. One reply is the short case."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from casewright.base.formats.models import Record
+
+Role = Literal["system", "developer", "user", "assistant", "tool"]
+
+# Two letters at least, so that a Windows drive is not a scheme.
+_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:")
+
+
+@dataclass(frozen=True)
+class Media:
+    kind: str
+    location: str
+    mime_type: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return not _URI.match(self.location)
+
+
+class Usage(Record):
+    input_tokens: int = 0
+    """All of them, including the two kinds below."""
+    output_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+
+    @classmethod
+    def total(cls, usages: Sequence[Self]) -> Self:
+        return cls(**{name: sum(getattr(one, name) for one in usages) for name in cls.model_fields})
+
+
+class ToolCall(Record):
+    id: str | None = None
+    name: str
+    input: Any = None
+    failed: bool = False
+    denied: bool = False
+    """It failed because the agent had no permission to make it."""
+
+
+class Message(Record):
+    role: Role
+    content: str | tuple[str | Media, ...]
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    """Of a tool's message: the call whose result it is."""
+    failed: bool = False
+    """Of a tool's message: the result is an error."""
+    reasoning: str | None = None
+    usage: Usage | None = None
+    latency: float | None = None
+    cost: float | None = None
+
+    @property
+    def parts(self) -> tuple[str | Media, ...]:
+        return (self.content,) if isinstance(self.content, str) else self.content
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part for part in self.parts if isinstance(part, str))
+
+    def as_chat(self) -> dict[str, Any]:
+        """In the shape of OpenAI's chat messages, except that a call is `{id, name, input}`."""
+        has_media = any(isinstance(part, Media) for part in self.parts)
+        chat = {"role": self.role, "content": list(map(_chat_part, self.parts)) if has_media else self.text}
+        calls = [{"id": call.id, "name": call.name, "input": call.input} for call in self.tool_calls]
+        ties = {"tool_calls": calls, "tool_call_id": self.tool_call_id}
+        return chat | {key: value for key, value in ties.items() if value}
+
+
+def _chat_part(part: str | Media) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    if part.kind == "image":
+        return {"type": "image_url", "image_url": {"url": part.location}}
+    return {"type": "file", "file": {"filename": part.location}}
+
+
+class Inspection(Record):
+    """What a check found in the folder where an agent worked."""
+
+    passed: bool
+    reason: str = ""
+
+
+class Conversation(Record):
+    """Its first four fields sum it up, and are all that is stored of a single reply."""
+
+    output: str
+    """The last answer."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    reasoning: str | None = None
+    usage: Usage | None = None
+    steps: tuple[Message, ...] = ()
+    """All that followed the opening, where that is more than one reply."""
+    opening: tuple[Message, ...] = Field((), exclude=True)
+    """What the target was first sent. It is not stored, since the run's case and arm give it."""
+    truncated: bool = False
+    refused: bool = False
+    diff: str | None = None
+    """What an agent changed in its repository."""
+    inspections: dict[str, Inspection] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, steps: Sequence[Message]) -> Self:
+        own = [step for step in steps if step.role == "assistant"]
+        failed = {position for position, result in enumerate(results_in(steps)) if result and result.failed}
+        calls = enumerate(call for step in own for call in step.tool_calls)
+        usages = [step.usage for step in own if step.usage]
+        return cls(
+            output=next((step.text for step in reversed(own) if step.text.strip()), ""),
+            tool_calls=tuple(call.replace(failed=True) if position in failed else call for position, call in calls),
+            reasoning="\n\n".join(step.reasoning for step in own if step.reasoning) or None,
+            usage=Usage.total(usages) if usages else None,
+            steps=tuple(steps),
+        )
+
+    @property
+    def replies(self) -> tuple[Message, ...]:
+        """The messages after the opening. A call that was stored without an id is given one."""
+        if self.steps:
+            return self.steps
+        calls = tuple(call.replace(id=call.id or f"call-{number}") for number, call in enumerate(self.tool_calls, 1))
+        said = {"content": self.output, "tool_calls": calls, "reasoning": self.reasoning, "usage": self.usage}
+        return (Message.model_validate({"role": "assistant", **said}),)
+
+    @property
+    def messages(self) -> list[Message]:
+        return [*self.opening, *self.replies]
+
+    def flat_calls(self) -> list[dict[str, Any]]:
+        """As programs are given them: one list, without the ids that only `messages` needs."""
+        return [call.replace(id=None).to_json() for call in self.tool_calls]
+
+
+def results_in(messages: Sequence[Message]) -> list[Message | None]:
+    """The result of each call, in the order of the calls. An id that is used twice means its latest use."""
+    results: list[Message | None] = []
+    waiting: dict[str | None, list[int]] = {}
+    for message in messages:
+        waiting |= {call.id: [] for call in message.tool_calls}
+        for call in message.tool_calls:
+            waiting[call.id].append(len(results))
+            results.append(None)
+        if message.role == "tool" and waiting.get(message.tool_call_id):
+            results[waiting[message.tool_call_id].pop(0)] = message
+    return results
+
+
+def transcript(messages: Sequence[Message]) -> str:
+    """Messages as one text, for a reader that takes no roles."""
+    if [message.role for message in messages] in (["user"], ["system", "user"]):
+        return "\n\n".join(message.text for message in messages)
+    return "\n\n".join(f"{message.role}: {message.text}" for message in messages)

@@ -1,0 +1,130 @@
+"""Base classes for what crosses a file boundary, and validation errors in plain words."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from casewright.base.errors import DataError, refuse_all
+from casewright.base.omissions import Unread, nearest_key, unread_keys
+from casewright.base.storage.files import read_bytes
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+RESTORE_IT = "Restore the file from version control, or see what `casewright doctor` can do."
+CONFLICT_MARKER = re.compile(rb"^(?:<{7}|\|{7}|={7}|>{7})(?: .*)?\r?$", re.MULTILINE)
+
+
+class Model(BaseModel):
+    """Something that a user writes. An unknown key is a typing mistake."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+    def replace(self, **fields: Any) -> Self:
+        return self.model_copy(update=fields)
+
+
+class Record(Model):
+    """Something that we store. An unknown key belongs to another version, and survives a rewrite."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def validated(parse: Callable[[Any], T], data: Any, place: str | Path, remedy: str = "Correct it.") -> T:
+    try:
+        return parse(data)
+    except ValidationError as error:
+        raise refuse_all(problems(error, getattr(parse, "__self__", None)), place=place, remedy=remedy) from None
+
+
+def unread(data: Any, parsed: object, passed_over: Collection[str] = (), path: str = "") -> Iterator[Unread]:
+    """The keys, at any depth, that `parsed` has no field for, though it was made from `data`."""
+    if isinstance(parsed, BaseModel) and isinstance(data, dict):
+        fields = type(parsed).model_fields
+        names = {key: name for name, field in fields.items() for key in (name, field.alias or name)}
+        yield from unread_keys(data, [*names, *passed_over], path)
+        for key in (key for key in data if key in names):
+            yield from unread(data[key], getattr(parsed, names[key]), passed_over, f"{path}{key}.")
+    elif isinstance(parsed, list | tuple) and isinstance(data, list | tuple):
+        for given, one in zip(data, parsed, strict=False):
+            yield from unread(given, one, passed_over, path)
+
+
+def stored(parse: Callable[[bytes], T], data: bytes, place: str | Path) -> T:
+    """Parse one of our own files, or one line of it."""
+    try:
+        return parse(data.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        if CONFLICT_MARKER.search(data):
+            remedy = "`casewright dataset merge` merges dataset/ and runs of one name. Elsewhere, keep one side."
+            raise DataError("holds git conflict markers", place=place, remedy=remedy) from None
+        raise DataError(f"is damaged ({problems(error)[0]})", place=place, remedy=RESTORE_IT) from None
+
+
+class _Versioned(Record):
+    version: Any
+
+
+def read_versioned(path: Path, model: type[M], version: int) -> M:
+    """The version is read first, so that a newer format is refused by name rather than called damaged."""
+    data = read_bytes(path)
+    require_version(stored(_Versioned.model_validate_json, data, path).version, version, path)
+    return stored(model.model_validate_json, data, path)
+
+
+def require_version(found: object, known: int, place: str | Path) -> None:
+    if not isinstance(found, int):
+        raise DataError(f"has the format version {found!r}, which is no number", place=place, remedy=f"Write {known}.")
+    if found != known:
+        cause = f"is in format version {found}, and this Casewright reads version {known}"
+        raise DataError(cause, place=place, remedy="Upgrade Casewright.")
+
+
+def problems(error: ValidationError, model: object = None) -> list[str]:
+    """Given the model that refused, an unknown key comes with the nearest known one."""
+    return [_problem(details, model) for details in error.errors(include_url=False)]
+
+
+def _models_in(annotation: object) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for part in get_args(annotation) for model in _models_in(part)]
+
+
+def _keys_at(model: object, steps: Sequence[str | int]) -> list[str]:
+    """A step is a field, the tag of one of several models, or a place in a list or a table."""
+    models = _models_in(model)
+    for step in steps:
+        fields = [(one, name, field) for one in models for name, field in one.model_fields.items()]
+        inner = [one for _, name, field in fields if name == step for one in _models_in(field.annotation)]
+        models = inner or [one for one, _, field in fields if step in get_args(field.annotation)] or models
+    return [field.alias or name for one in models for name, field in one.model_fields.items()]
+
+
+def _problem(details: ErrorDetails, model: object) -> str:
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in details["loc"])
+    context = details.get("ctx", {})
+    match details["type"]:
+        case "missing":
+            cause = "is missing"
+        case "extra_forbidden":
+            nearest = nearest_key(str(details["loc"][-1]), _keys_at(model, details["loc"][:-1]))
+            cause = "is not a known key" + (f'. Did you mean "{nearest}"?' if nearest else "")
+        case "union_tag_invalid":
+            cause = f"{context['tag']!r} is not one of {context['expected_tags']}"
+        case "union_tag_not_found":
+            cause = f"needs a {context['discriminator']}"
+        case "tuple_type":
+            cause = "should be a list"
+        case "model_type" | "model_attributes_type" | "dict_type":
+            cause = "should be an object with named keys"
+        case _:
+            cause = details["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{where.lstrip('.')}: {cause}" if where else cause

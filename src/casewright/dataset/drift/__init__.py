@@ -1,0 +1,1 @@
+"""How sources have moved under their cases, and settling that."""

@@ -1,0 +1,196 @@
+"""Settling drift: reading changed sections again, following moved ones, and making cases of new ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from casewright.base.errors import CasewrightError, DataError, UsageError
+from casewright.base.storage.files import checksum
+from casewright.dataset.case import Case
+from casewright.dataset.content import content_of
+from casewright.dataset.drift.shifts import Shift
+from casewright.dataset.drift.survey import Drift, Survey
+from casewright.dataset.exchange.columns import guess_mapping
+from casewright.dataset.exchange.importer import case_from_reading, new_id
+from casewright.dataset.exchange.reader import Reader, Reading
+from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.manifest import Mapping
+from casewright.sources.anchors import Anchor, parent_pointer
+from casewright.sources.source import Section, Source, Sources
+
+
+@dataclass
+class Acceptance:
+    left: dict[str, str] = field(default_factory=dict)
+    """Why each case that still drifts was left for a person."""
+    kept: list[str] = field(default_factory=list)
+    """Cases that no mapping can read again, confirmed as they were."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"left": [{"id": key, "why": why} for key, why in self.left.items()], "kept": self.kept}
+
+
+def accept_drift(
+    dataset: Dataset, ids: Sequence[str] | None, *, why: str | None, take: int | None = None, dry_run: bool = False
+) -> tuple[RevisionReport, Acceptance]:
+    """Settle these cases, or with None all that need no judgement. `take` picks a suggestion, from 1.
+
+    Naming a case says that you have looked at it: one that cannot be read again is then kept as it is.
+    """
+    outcome = Acceptance()
+
+    def build(draft: Draft) -> None:
+        named = {dataset.case(case_id).id for case_id in ids or ()}
+        settler = _Settler(draft, outcome)
+        for trace in Survey(dataset, draft.manifest, draft.entries, draft.sources).drift().cases:
+            if ids is None or trace.entry.id in named:
+                settler.settle(trace, _chosen(trace, take), confirmed=ids is not None)
+
+    return revise(dataset, build, why=why, dry_run=dry_run), outcome
+
+
+def foresee(dataset: Dataset, drift: Drift, trace: Shift) -> str:
+    """What accepting this case would do, in words."""
+    draft, outcome = Draft(dataset, dataset.manifest()), Acceptance()
+    draft.sources = drift.sources
+    _Settler(draft, outcome).settle(trace, trace.destination, confirmed=True)
+    if outcome.left:
+        return f"Cannot be accepted: {outcome.left[trace.entry.id]}."
+    before, after = draft.edits[trace.entry.id]
+    if outcome.kept:
+        return "Accepting keeps the case as it is; edit it first if it is outdated."
+    held = ", ".join(draft.overridden.get(after.id, []))
+    overrides = f" Your override of {held} stays in place of the source's." if held else ""
+    if before and before.fingerprint != after.fingerprint:
+        return f"Accepting restarts the case: its question changes.{overrides}"
+    return f"Accepting does not restart the case: its question stays the same.{overrides}"
+
+
+def _chosen(trace: Shift, take: int | None) -> Section | None:
+    if take is None or trace.state != "gone":
+        return trace.destination
+    if not 1 <= take <= len(trace.suggestions):
+        raise UsageError(f"has no suggestion {take}", place=trace.entry.id, remedy="`dataset drift` lists them.")
+    return trace.suggestions[take - 1].section
+
+
+class _Settler:
+    def __init__(self, draft: Draft, outcome: Acceptance) -> None:
+        self._draft = draft
+        self._outcome = outcome
+        self._readers: dict[tuple[str, str], Reader] = {}
+
+    def settle(self, trace: Shift, section: Section | None, *, confirmed: bool) -> None:
+        before = self._draft.dataset.case(trace.entry.id)
+        try:
+            self._draft.put(before, self._settled(before, trace, section, confirmed))
+        except CasewrightError as error:
+            self._outcome.left[before.id] = f"{error.place}: {error.cause}" if error.place else error.cause
+
+    def _settled(self, case: Case, trace: Shift, section: Section | None, confirmed: bool) -> Case:
+        draft = self._draft
+        for path in trace.media:
+            if not checksum(draft.dataset.project.root / path) and not section:
+                raise DataError(f"its media file {path} is missing")
+        if trace.why == "media":
+            return draft.reread(case.id, case, content_of(case))
+        if section is None or case.source is None:
+            raise DataError(_why_gone(trace, draft.sources))
+        _require_inside(draft, section.file)
+        anchor = case.source.anchor if trace.section is section else section.anchor
+        anchor = draft.sources.require(section.file).spelt_out(anchor, section)
+        if reading := self._read_again(case, trace, section):
+            after = case_from_reading(draft, case.id, case, reading, imported=case.source.imported)
+            return after.replace(source=after.source and after.source.replace(anchor=anchor))
+        if not _says_the_same(trace, section):
+            if not confirmed:
+                if trace.section is section:
+                    raise DataError("no mapping can read it again; edit it if need be, then accept it by its id")
+                self._outcome.left[case.id] = "its section moved and also changed; read it, then accept it by its id"
+                draft.carry(trace.old_text, section.file)
+                return case.replace(source=case.source.replace(file=section.file, anchor=anchor))
+            self._outcome.kept.append(case.id)
+        return draft.reread(case.id, case, content_of(case)).replace(source=draft.origin(section, anchor))
+
+    def _read_again(self, case: Case, trace: Shift, section: Section) -> Reading | None:
+        manifest, old_file = self._draft.manifest, trace.entry.file or ""
+        if not (trace.entry.imported and old_file in manifest.imports):
+            return _read_by_convention(case, trace, section, self._draft.sources.require(section.file))
+        if (key := (old_file, section.file)) not in self._readers:
+            mapping = manifest.imports[old_file]
+            self._readers[key] = Reader(self._draft.sources.require(section.file), mapping).checked()
+            self._draft.manifest = manifest.replace(imports={section.file: mapping} | manifest.imports)
+        return self._readers[key].read(section)
+
+
+def _require_inside(draft: Draft, file: str) -> None:
+    """Someone else's anchor must not turn a file of yours into a case, which a run would send to a model."""
+    if not draft.dataset.project.contains(file):
+        raise DataError(f"{file} is outside the project, so it is read only when you import or apply it by name")
+
+
+def _why_gone(trace: Shift, sources: Sources) -> str:
+    if trace.suggestions:
+        return "no suggestion is certain; reanchor it, or retire it"
+    if trace.why == "unreadable" and (fault := sources.require(trace.entry.file or "").fault):
+        return f"{fault.place}: {fault.cause}; mend that first"
+    return "its section is gone and nothing resembles it; retire it, or reanchor it"
+
+
+def _says_the_same(trace: Shift, section: Section) -> bool:
+    if section.heading and trace.old_text is not None and trace.section is None:
+        return trace.old_text.partition("\n")[2] == section.text.partition("\n")[2]
+    return section.sha256 == trace.entry.sha256
+
+
+def _read_by_convention(case: Case, trace: Shift, section: Section, source: Source) -> Reading | None:
+    """Read again a case that came from a proposal, in just the fields that the old text provably gave."""
+    if trace.old_text is None or section.anchor is None:
+        return None
+    try:
+        if section.heading:
+            old = Reader(Source("old.md", trace.old_text.encode()), Mapping())
+            reader = Reader(source, Mapping())
+        else:
+            old = Reader(Source("old.json", f"[{trace.old_text}]".encode()), Mapping())
+            old.mapping = guess_mapping(old.columns(), Mapping(id=""))
+            reader = Reader(source, old.mapping.replace(records=parent_pointer(str(section.anchor))))
+        was, now = old.read(old.sections()[0]).fields, reader.read(section)
+    except CasewrightError:
+        return None
+    own = content_of(case) | {"rubric": [line.text for line in case.rubric]}
+    given = {name for name in was if (was[name] or None) == (own.get(name) or None) or name in case.overrides}
+    differing = {name for name in was.keys() | now.fields.keys() if was.get(name) != now.fields.get(name)}
+    if "input" not in given or differing - given - {"class", "notes"}:
+        return None
+    fields = {name: now.fields.get(name) for name in given & differing - ({"class"} if section.heading else set())}
+    return Reading(section, now.place, None, fields)
+
+
+def cover_sections(
+    dataset: Dataset, sections: Sequence[tuple[str, Anchor | None]], *, why: str | None, dry_run: bool = False
+) -> RevisionReport:
+    """Make a case of each uncovered section, through its file's mapping or as the section stands."""
+
+    def build(draft: Draft) -> None:
+        taken: set[str | None] = set(dataset.ids())
+        for file, anchor in sections:
+            _require_inside(draft, file)
+            section, source = draft.sources.section(file, anchor), draft.sources.require(file)
+            remembered = draft.manifest.imports.get(file)
+            reader = Reader(source, remembered or Mapping())
+            if not (remembered or section.heading):
+                reader = Reader(source, Mapping(records=parent_pointer(str(anchor)))).guessed()
+            reading = reader.checked().read(section)
+            case_id = reading.id or new_id(reading, taken)
+            if case_id in taken and dataset.case(case_id).status == "active":
+                raise DataError(f"there already is a case {case_id!r}", place=reading.place, remedy="Change its id.")
+            taken.add(case_id)
+            before = draft.existing(case_id)
+            imported = remembered is not None and section in reader.sections()
+            draft.put(
+                before, case_from_reading(draft, case_id, before, reading, imported=imported).replace(status="active")
+            )
+
+    return revise(dataset, build, why=why, dry_run=dry_run)

@@ -1,0 +1,143 @@
+"""The datasets of Inspect and pydantic-evals, and OpenAI's chat JSONL."""
+
+from string import ascii_uppercase
+from typing import Any
+
+from casewright.base.formats.documents import as_text, digest
+from casewright.base.inputs import ROLES, is_conversation
+from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation, as_list
+from casewright.dataset.exchange.exporters import OWN_FIELDS, OWN_KEY
+
+
+def _part(part: Any, found: Translation) -> Any:
+    match part:
+        case str() | {"type": "text", "text": str()}:
+            return part if isinstance(part, str) else part["text"]
+        case {"image_url": {"url": str(location)}} | {"image": str(location)}:
+            return {"image": location}
+        case {"type": "audio" | "video" | "document" as kind} if isinstance(part.get(kind), str):
+            return {"file" if kind == "document" else kind: part[kind]}
+    found.leave("a part of the type", part.get("type") if isinstance(part, dict) else part)
+    return None
+
+
+def _input(value: Any, found: Translation) -> Any:
+    if not is_conversation(value):
+        return None if value is None else as_text(value)
+    messages = []
+    for message in filter(lambda one: isinstance(one, dict), value):
+        content = message.get("content")
+        if isinstance(content, list):
+            content = [kept for part in content if (kept := _part(part, found))]
+        if message.get("tool_calls") or message.get("role") not in ROLES:
+            found.leave("tool calls and their results")
+        else:
+            found.leave_all_but(message, "role", "content", path="message.")
+        if content and message.get("role") in ROLES:
+            messages.append({"role": message["role"], "content": content})
+    return messages
+
+
+def _restore(own: Row, visible: Row, found: Translation) -> None:
+    """Take back what our export set aside, except where its visible form has been edited since."""
+    hashes = own["shown"] if isinstance(own.get("shown"), dict) else {}
+    edited = {name for name, value in visible.items() if hashes.get(name) != digest(value)}
+    kept = {name: own.get(name) for name in OWN_FIELDS}
+    if "input" in own and "input" not in edited:
+        kept["input"] = own["input"]
+    if "evaluators" in edited:
+        checks = (one for one in as_list(kept["checks"]) if isinstance(one, dict))
+        unseen = [one for one in checks if one.get("type") not in ("equals", "contains")]
+        kept |= {"rubric": found.fields["rubric"], "checks": [*found.fields["checks"], *unseen]}
+    found.fields |= kept
+
+
+def _with_metadata(row: Row, found: Translation, **visible: Any) -> Translation:
+    metadata = row.get("metadata")
+    if isinstance(metadata, dict) and isinstance(own := metadata.get(OWN_KEY), dict):
+        _restore(own, visible, found)
+        variables = own["vars"] if isinstance(own.get("vars"), dict) else {}
+        found.fields["vars"] = variables | {name: value for name, value in metadata.items() if name != OWN_KEY}
+    elif isinstance(metadata, dict):
+        found.fields["vars"] = metadata | found.fields.get("vars", {})
+    elif metadata is not None:
+        found.leave("metadata")
+    return found
+
+
+def _inspect(row: Row, _: Any) -> Translation:
+    found, targets = Translation({"id": row.get("id")}), [as_text(one) for one in as_list(row.get("target"))]
+    asked = _input(row.get("input"), found)
+    if isinstance(asked, str) and (choices := as_list(row.get("choices"))):
+        asked += "\n" + "".join(
+            f"\n{letter}) {as_text(one)}" for letter, one in zip(ascii_uppercase, choices, strict=False)
+        )
+    elif row.get("choices"):
+        found.leave("choices")
+    found.fields |= {"input": asked, "expected": targets[0] if targets else None}
+    found.fields["checks"] = [{"type": "one_of", "values": targets}] if targets[1:] else []
+    found.leave_all_but(row, "id", "input", "target", "choices", "metadata")
+    return _with_metadata(row, found, input=row.get("input"))
+
+
+def _pydantic_evals(row: Row, document: Any) -> Translation:
+    inputs, expected = row.get("inputs"), row.get("expected_output")
+    found = Translation({"id": row.get("name"), "rubric": [], "checks": []})
+    found.fields |= {"input": _input(inputs, found), "expected": None if expected is None else as_text(expected)}
+    found.fields["vars"] = inputs if isinstance(inputs, dict) else {}
+    for evaluator in (evaluators := [*as_list(document.get("evaluators")), *as_list(row.get("evaluators"))]):
+        name, given = next(iter(evaluator.items())) if isinstance(evaluator, dict) and evaluator else (evaluator, None)
+        named = given if isinstance(given, dict) and given.keys() & {"value", "rubric"} else {"value": given}
+        value = expected if name == "EqualsExpected" else named.get("rubric", named.get("value"))
+        found.leave_all_but(named, "value", "rubric", "case_sensitive", path=f"{name}.")
+        if name == "LLMJudge" and value:
+            found.fields["rubric"].append(as_text(value))
+        elif name in ("Equals", "EqualsExpected") and isinstance(value, dict | list):
+            found.fields["checks"].append({"type": "json_schema", "schema": {"const": value}})
+        elif name in ("Equals", "EqualsExpected", "Contains") and isinstance(value, str | int | float) and value != "":
+            check = {
+                "type": "contains" if name == "Contains" else "equals",
+                "case_sensitive": named.get("case_sensitive", True),
+            }
+            found.fields["checks"].append(check | ({} if name == "EqualsExpected" else {"value": value}))
+        elif name != "EqualsExpected":
+            found.leave("the evaluator", name)
+    found.leave_all_but(row, "name", "inputs", "expected_output", "evaluators", "metadata")
+    return _with_metadata(row, found, input=inputs, evaluators=evaluators)
+
+
+def _chat(row: Row, _: Any) -> Translation:
+    """The assistant's last message is the expected answer, and must not be sent."""
+    found = Translation({"id": row.get("id")})
+    messages = _input(row.get("messages"), found)
+    last = (
+        messages.pop()["content"]
+        if isinstance(messages, list) and messages[1:] and messages[-1]["role"] == "assistant"
+        else None
+    )
+    found.fields |= {"input": messages, "expected": last and "\n".join(map(as_text, as_list(last)))}
+    found.leave_all_but(row, "id", "messages")
+    return found
+
+
+def _is_inspect(row: Row, _: Any) -> bool:
+    has_own_keys = row.keys() & {"choices", "metadata", "sandbox"} or isinstance(row.get("target"), list)
+    return (
+        "input" in row
+        and bool(has_own_keys)
+        and row.keys() <= {"id", "input", "target", "choices", "metadata", "sandbox", "files", "setup"}
+    )
+
+
+def _is_chat(row: Row, _: Any) -> bool:
+    is_plain = row.keys() <= {"id", "messages", "tools", "parallel_tool_calls", "functions"}
+    return is_plain and is_conversation(row.get("messages"))
+
+
+INSPECT = Dialect(_is_inspect, _inspect)
+PYDANTIC_EVALS = Dialect(
+    lambda row, whole: "inputs" in row and isinstance(whole, dict) and "cases" in whole,
+    _pydantic_evals,
+    beside=("name", "evaluators"),
+)
+CHAT = Dialect(_is_chat, _chat)

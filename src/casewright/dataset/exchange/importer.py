@@ -1,0 +1,233 @@
+"""Importing a file as a revision. It touches only the cases that the same file gave before."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from casewright.base.errors import DataError, UsageError, refuse_all
+from casewright.base.formats.documents import digest
+from casewright.base.formats.models import validated
+from casewright.base.omissions import Unread, name_omissions
+from casewright.base.progress import Progress, unwatched
+from casewright.dataset.case import Case
+from casewright.dataset.content import Content, adopt_paths, content_of
+from casewright.dataset.drift.coverage import Review, review_file
+from casewright.dataset.drift.shifts import trace_within
+from casewright.dataset.exchange.reader import Reader, Reading
+from casewright.dataset.exchange.rows import derive_id
+from casewright.dataset.exchange.sections import plain_title
+from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.index import Entry
+from casewright.dataset.store.manifest import Manifest, Mapping
+from casewright.sources.source import Section, Sources
+
+ANSWER_FIELDS = ("class", "expected", "rubric", "checks")
+NO_INPUT = Unread("a row with no input")
+
+
+@dataclass
+class Findings:
+    """What an import noticed about its file."""
+
+    file: str = ""
+    mapping: Mapping = field(default_factory=Mapping)
+    rows: int = 0
+    unused_columns: list[str] = field(default_factory=list)
+    duplicates: dict[str, list[str]] = field(default_factory=dict)
+    """The places of identical rows, by the id of the one case that they became."""
+    conflicts: list[dict[str, str]] = field(default_factory=list)
+    """Groups of cases with the same input and different answers: each one's place, by its id."""
+    skipped: list[str] = field(default_factory=list)
+    """The places of rows with no input."""
+    left_behind: dict[str, int] = field(default_factory=dict)
+    """What another tool's file says that did not carry over, with the number of its records that say it."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "file": self.file,
+            "mapping": self.mapping.replace(repeats=()).to_json(),
+            "rows": self.rows,
+            "unusedColumns": self.unused_columns,
+            "duplicates": [{"id": key, "places": places} for key, places in self.duplicates.items()],
+            "conflicts": [{"ids": list(group), "places": list(group.values())} for group in self.conflicts],
+            "skipped": self.skipped,
+            "leftBehind": self.left_behind,
+        }
+
+
+def open_reader(dataset: Dataset, path: Path, given: Mapping, sources: Sources | None = None) -> Reader:
+    """A reader with the mapping that an import would use: the given, then the remembered, then the obvious."""
+    file = dataset.project.relative(path)
+    source = (sources or Sources(dataset.project)).require(file)
+    if remembered := dataset.exists and dataset.manifest().imports.get(file):
+        return Reader(source, Mapping.model_validate(remembered.to_json() | given.to_json()))
+    return Reader(source, given).guessed()
+
+
+def import_file(
+    dataset: Dataset,
+    path: Path,
+    given: Mapping,
+    *,
+    why: str | None,
+    dry_run: bool = False,
+    quiet: bool = False,
+    progress: Progress = unwatched,
+) -> tuple[RevisionReport, Findings]:
+    """`quiet` is for a preview, which shows the findings of a mapping that may never be used."""
+    findings = Findings()
+
+    def build(draft: Draft) -> None:
+        nonlocal findings
+        findings = _import(draft, open_reader(dataset, path, given, draft.sources).checked(), quiet)
+
+    return revise(dataset, build, why=why, dry_run=dry_run, create=True, progress=progress), findings
+
+
+def cases_in_file(dataset: Dataset, path: Path, given: Mapping) -> list[Case]:
+    """The cases that a file holds, whatever the dataset has. Nothing is written."""
+    draft = Draft(dataset, Manifest.empty())
+    reader = open_reader(dataset, path, given, draft.sources).checked()
+    reader.name_omissions(readings := list(map(reader.read, reader.sections())))
+    name_omissions(
+        reader.source.file, records=((one.within, [NO_INPUT]) for one in readings if not one.fields.get("input"))
+    )
+    groups = _fold_identical([one for one in readings if one.fields.get("input")])
+    named = _name_cases({}, groups, {})
+    return [case_from_reading(draft, case_id, None, group[0]) for case_id, group in named.items()]
+
+
+def _import(draft: Draft, reader: Reader, quiet: bool) -> Findings:
+    file, mapping = reader.source.file, reader.mapping
+    if (
+        mapping.check
+        and mapping.check != "json_valid"
+        and not (mapping.expected or mapping.dialect or reader.is_markdown)
+    ):
+        cause = f"--check {mapping.check} compares with the expected answer, and no column gives one"
+        raise UsageError(cause, place=file, remedy=f"Add --expected COLUMN, from: {', '.join(reader.columns())}.")
+    own = [entry for entry in draft.entries if entry.file == file and entry.imported]
+    review = review_file(reader.source, own, draft.manifest.ignored_in(file), None)
+    ignored = set(review.ignored)
+    readings = [reader.read(section) for section in reader.sections() if not ignored & _around(reader, section)]
+    findings = Findings(file, mapping, rows=len(readings))
+    findings.unused_columns = reader.unused_columns()
+    findings.left_behind = dict(Counter(left.what for one in readings for left in dict.fromkeys(one.left_behind)))
+    if not quiet:
+        reader.name_omissions(readings)
+    findings.skipped = [reading.place for reading in readings if not reading.fields.get("input")]
+    if len(findings.skipped) == len(readings) and not ignored:
+        raise DataError("holds no row with an input", place=file, remedy="Check the file, and the --input column.")
+
+    groups = _fold_identical([reading for reading in readings if reading.fields.get("input")])
+    foreign = {entry.id: entry for entry in draft.entries if not (entry.file == file and entry.imported)}
+    cases = _name_cases(foreign, groups, _present_ids(draft, reader, review, own))
+    _write_cases(draft, cases)
+    for entry in own:
+        if entry.status == "active" and entry.id not in cases:
+            case = draft.dataset.case(entry.id)
+            draft.put(case, case.replace(status="retired"))
+
+    findings.duplicates = {key: [one.place for one in group] for key, group in cases.items() if group[1:]}
+    findings.conflicts = _conflicts({key: group[0] for key, group in cases.items()})
+    repeats = {one.section.sha256 for group in groups for one in group} - {group[0].section.sha256 for group in groups}
+    imports = draft.manifest.imports | {file: mapping.replace(repeats=tuple(sorted(repeats)))}
+    draft.manifest = draft.manifest.replace(imports=dict(sorted(imports.items())))
+    return findings
+
+
+def _around(reader: Reader, section: Section) -> set[Section]:
+    """A section and those that it is inside."""
+    ancestors = section.heading.ancestors if section.heading else []
+    return {section, *map(reader.source.section_under, ancestors)}
+
+
+def _fold_identical(readings: list[Reading]) -> list[list[Reading]]:
+    groups = defaultdict(list)
+    for reading in readings:
+        groups[digest([reading.id, reading.fields])].append(reading)
+    return list(groups.values())
+
+
+def _present_ids(draft: Draft, reader: Reader, review: Review, own: list[Entry]) -> dict[Section, str]:
+    """The case that each section gave before, wherever the section stands now."""
+    places = dict(review.intact)
+    for trace in trace_within(draft.dataset, review, reader):
+        if section := trace.same_section:
+            places[trace.entry.id] = section
+    retired_first = sorted(own, key=lambda entry: entry.status == "active")
+    return {places[entry.id]: entry.id for entry in retired_first if entry.id in places}
+
+
+def _name_cases(
+    foreign: dict[str, Entry], groups: list[list[Reading]], present: dict[Section, str]
+) -> dict[str, list[Reading]]:
+    """`foreign` holds the cases that this file did not give, whose ids it must not take."""
+    askers = defaultdict(list)
+    for group in groups:
+        askers[group[0].request].append(group)
+    taken = {*foreign, *present.values(), *(group[0].id for group in groups)}
+    cases: dict[str, list[Reading]] = {}
+    for group in groups:
+        first = group[0]
+        case_id = first.id or next((present[one.section] for one in group if one.section in present), None)
+        case_id = case_id or new_id(first, taken, shares_input=len(askers[first.request]) > 1)
+        if case_id in cases:
+            cause = f"the id {case_id!r} is also at {cases[case_id][0].place}, with other content"
+            raise DataError(cause, place=first.place, remedy="Give each row an id of its own, or pass --id ''.")
+        if other := foreign.get(case_id):
+            cause = f"the id {case_id!r} belongs to a case from {other.file or 'no source'}"
+            remedy = "If that file was renamed, run `casewright dataset accept --all`. Otherwise pass --id ''."
+            raise DataError(cause, place=first.place, remedy=remedy)
+        taken.add(case_id)
+        cases[case_id] = group
+    return cases
+
+
+def new_id(reading: Reading, taken: set[str | None], *, shares_input: bool = False) -> str:
+    validated(Content.model_validate, reading.fields, reading.place)
+    heading = reading.section.heading
+    title = plain_title(heading.title) if heading and not heading.title.lower().startswith("query") else ""
+    salt: list[object] = [reading.fields] if shares_input else []
+    while (case_id := derive_id(reading.fields, title, *salt)) in taken:
+        salt.append(reading.section.file)
+    return case_id
+
+
+def _write_cases(draft: Draft, cases: dict[str, list[Reading]]) -> None:
+    faults = []
+    for case_id, (reading, *_) in cases.items():
+        try:
+            before = draft.existing(case_id)
+            draft.put(before, case_from_reading(draft, case_id, before, reading).replace(status="active"))
+        except DataError as error:
+            faults.append(f"{reading.place}: {' '.join(error.cause.split())}")
+    if faults:
+        raise refuse_all(faults, place="", remedy="Nothing was imported. Correct the file and import it again.")
+
+
+def case_from_reading(
+    draft: Draft, case_id: str, before: Case | None, reading: Reading, *, imported: bool = True
+) -> Case:
+    """The case as the section now gives it. Fields that the section does not give stay as they were."""
+    project, section = draft.dataset.project, reading.section
+    fields = (content_of(before) if before else {}) | reading.fields
+    if isinstance(reading.fields.get("input"), list):
+        validated(Content.model_validate, fields, reading.place)
+        fields["input"] = adopt_paths(fields["input"], (project.root / section.file).parent, project)
+    origin = draft.origin(section, section.anchor, imported=imported)
+    return draft.reread(case_id, before, fields).replace(source=origin)
+
+
+def _conflicts(cases: dict[str, Reading]) -> list[dict[str, str]]:
+    askers: dict[str, dict[str, Reading]] = defaultdict(dict)
+    for case_id, reading in cases.items():
+        askers[reading.request][case_id] = reading
+    return [
+        {case_id: reading.place for case_id, reading in group.items()}
+        for group in askers.values()
+        if len(group) > 1
+        and len({digest([one.fields.get(name) for name in ANSWER_FIELDS]) for one in group.values()}) > 1
+    ]

@@ -1,0 +1,213 @@
+"""A source read through a mapping: what each of its sections says that a case should be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.formats.documents import as_text, digest
+from casewright.base.omissions import Unread, name_omissions, unread_keys
+from casewright.dataset.content import unread_in_rubric
+from casewright.dataset.exchange.columns import guess_mapping, resolve_mapping, unread_column, unused_columns
+from casewright.dataset.exchange.dialects import DIALECTS
+from casewright.dataset.exchange.rows import id_from_cell, read_row
+from casewright.dataset.exchange.sections import case_headings, read_section
+from casewright.dataset.store.manifest import Mapping
+from casewright.sources.anchors import child_pointer, pointer_steps
+from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
+
+CHECKS_AGAINST_EXPECTED = ("equals", "number")
+ROWS_RECOGNISED = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    section: Section
+    place: str
+    """Where a person finds it: the file, with a line or a pointer."""
+    id: str | None
+    fields: dict[str, Any]
+    left_behind: Sequence[Unread] = ()
+
+    @property
+    def within(self) -> str:
+        """Its place without the file's name."""
+        rest = self.place.removeprefix(self.section.file)
+        return f"line {rest[1:]}" if rest[1:].isdecimal() else rest[2:]
+
+    @cached_property
+    def request(self) -> str:
+        """Comparable with `Entry.request`."""
+        return digest([self.fields.get("input"), self.fields.get("vars") or {}])
+
+
+class Reader:
+    def __init__(self, source: Source, mapping: Mapping) -> None:
+        self.source = source
+        self.mapping = mapping
+
+    @property
+    def is_markdown(self) -> bool:
+        return self.source.suffix not in RECORD_SUFFIXES
+
+    @cached_property
+    def _document(self) -> Any:
+        return self.source.parse(literal=True)
+
+    @cached_property
+    def _lists(self) -> dict[str, list[Any]]:
+        """Each list of records in the file, by its pointer."""
+        document = self._document
+        if isinstance(document, list):
+            return {"": document}
+        members = document.items() if isinstance(document, dict) else ()
+        return {child_pointer("", key): value for key, value in members if isinstance(value, list) and value}
+
+    def columns(self, records: str | None = None) -> list[str]:
+        pointer = records or self.mapping.records or ""
+        if pointer in self.source.tables:
+            return self.source.tables[pointer].columns
+        rows = self._lists.get(pointer, [])
+        return list(dict.fromkeys(key for row in rows for key in (row if isinstance(row, dict) else ["input"])))
+
+    def sheets(self) -> list[str]:
+        """The pointers that `Mapping.records` may hold."""
+        return [] if self.is_markdown else list(self._lists)
+
+    def guessed(self) -> "Reader":
+        """A reader whose mapping is filled in as far as the file makes it obvious."""
+        if self.source.suffix not in (*MARKDOWN_SUFFIXES, *RECORD_SUFFIXES):
+            remedy = "Import reads CSV, TSV, xlsx, JSON, JSONL, YAML and Markdown, by the file's extension."
+            raise UsageError("is not a kind of file that can be imported", place=self.source.file, remedy=remedy)
+        if self.is_markdown:
+            return self
+        if found := self._dialect():
+            return self._with(self.mapping.replace(dialect=found[0], records=found[1] or None))
+        records = self._choose_records()
+        mapping = guess_mapping(self.columns(records), self.mapping).replace(records=records or None)
+        return self._with(mapping)
+
+    def checked(self) -> "Reader":
+        """A reader whose mapping is known to fit the file."""
+        file, mapping = self.source.file, self.mapping
+        if self.is_markdown:
+            unusable = mapping.to_json().keys() - {"level", "check", "repeats", "input"}
+            if unusable or mapping.input not in (None, "heading", "body"):
+                remedy = "For Markdown, use --level N, --input heading and --check."
+                raise UsageError("is Markdown, which has no columns", place=file, remedy=remedy)
+            return self
+        if mapping.level:
+            raise UsageError("has no headings", place=file, remedy="--level is for Markdown; leave it out.")
+        if not mapping.dialect:
+            return self._with(resolve_mapping(mapping, self.columns(), file))
+        if mapping.dialect not in DIALECTS:
+            raise UsageError(f"there is no format {mapping.dialect!r}", remedy=choices(mapping.dialect, DIALECTS))
+        if mapping.to_json().keys() - {"dialect", "records", "check", "repeats"}:
+            remedy = "Leave out the column flags, or read it by columns with --format ''."
+            raise UsageError(f"is read in the format {mapping.dialect}, not by columns", place=file, remedy=remedy)
+        return self
+
+    def _dialect(self) -> tuple[str, str] | None:
+        """Another tool's format, and the pointer to its records. Naming a column says that it is none."""
+        wanted = self.mapping.dialect
+        columns = [name for table in self.source.tables.values() for name in table.columns]
+        is_plain_table = self.source.tables and not any(one.recognises_table(columns) for one in DIALECTS.values())
+        if wanted == "" or is_plain_table or self.mapping.to_json().keys() - {"dialect", "records", "check"}:
+            return None
+        for name in [wanted] if wanted in DIALECTS else DIALECTS:
+            for pointer, rows in self._lists.items():
+                records = (row for row in rows[:ROWS_RECOGNISED] if isinstance(row, dict))
+                is_chosen = self.mapping.records in (None, pointer)
+                if is_chosen and any(DIALECTS[name].recognises(row, self._document) for row in records):
+                    return wanted or name, pointer
+        return (wanted, self._choose_records()) if wanted else None
+
+    def _with(self, mapping: Mapping) -> "Reader":
+        reader = Reader(self.source, mapping)
+        reader._document, reader._lists = self._document, self._lists
+        return reader
+
+    def _choose_records(self) -> str:
+        file, names = self.source.file, [pointer_steps(pointer)[0] for pointer in self._lists if pointer]
+        if (chosen := self.mapping.records) is not None:
+            if chosen not in self._lists:
+                raise UsageError(f"has no rows under {chosen[1:]!r}", place=file, remedy=choices(chosen[1:], names))
+            return chosen
+        if not any(self._lists.values()):
+            raise DataError("holds no rows", place=file, remedy="It needs a header and rows, or a list of records.")
+        likely = [
+            pointer
+            for pointer, rows in self._lists.items()
+            if isinstance(rows[0], dict)
+            and guess_mapping(self.columns(pointer), self.mapping).input in self.columns(pointer)
+        ]
+        if len(candidates := likely or list(self._lists)) > 1:
+            raise UsageError(
+                f"holds several tables: {', '.join(names)}", place=file, remedy="Choose one with --sheet NAME."
+            )
+        return candidates[0]
+
+    def sections(self) -> list[Section]:
+        if not self.is_markdown:
+            return self.source.children(self.mapping.records or "")
+        if headings := case_headings(self.source, self.mapping.level):
+            return [self.source.section_under(heading) for heading in headings]
+        levels = ", ".join(map(str, sorted({heading.level for heading in self.source.outline.headings})))
+        raise DataError(
+            f"has no heading at level {self.mapping.level}" if self.mapping.level else "has no `Query:` heading",
+            place=self.source.file,
+            remedy=f"Use --level N to make a case of every heading at one level; it has {levels or 'none'}.",
+        )
+
+    def read(self, section: Section) -> Reading:
+        if section.heading:
+            place = f"{section.file}:{section.heading.start + 1}"
+            fields, left_behind = read_section(self.source.outline, section.heading, self.mapping)
+        else:
+            place, row = self._row(str(section.anchor))
+            try:
+                fields, left_behind = self._fields_of(row)
+            except DataError as error:
+                raise DataError(error.cause, place=place, remedy=error.remedy) from None
+        if kind := self.mapping.check:
+            fields["checks"] = [*(fields.get("checks") or ()), _check(kind, fields.get("expected"))]
+        cell = fields.pop("id", None)
+        return Reading(section, place, None if cell in (None, "") else id_from_cell(as_text(cell)), fields, left_behind)
+
+    def unused_columns(self) -> list[str]:
+        return [] if self.is_markdown or self.mapping.dialect else unused_columns(self.mapping, self.columns())
+
+    def name_omissions(self, readings: Sequence[Reading]) -> None:
+        """Columns, other sheets, keys beside the records, and what single records say that no case can."""
+        file, mapping = self.source.file, self.mapping
+        whole = [unread_column(column, mapping) for column in self.unused_columns()]
+        if mapping.records:
+            beside = DIALECTS[mapping.dialect].beside if mapping.dialect else ()
+            whole += unread_keys(self._document, (*pointer_steps(mapping.records), *beside, "$schema"))
+        name_omissions(file, whole, ((one.within, one.left_behind) for one in readings if one.left_behind))
+
+    def _fields_of(self, row: Any) -> tuple[dict[str, Any], list[Unread]]:
+        if not self.mapping.dialect:
+            return (fields := read_row(row, self.mapping)), unread_in_rubric(fields)
+        if not isinstance(row, dict):
+            return {}, [Unread(f"the entry {as_text(row)[:60]}")]
+        found = DIALECTS[self.mapping.dialect].translate(row, self._document)
+        return found.fields, found.left_behind
+
+    def _row(self, pointer: str) -> tuple[str, Any]:
+        parent, _, index = pointer.rpartition("/")
+        file = self.source.file
+        if parent not in self._lists or not index.isdecimal():
+            raise DataError(f"{pointer} is not a row", place=file, remedy="Import the file again.")
+        if parent in self.source.tables:
+            file += f":{self.source.tables[parent].lines[int(index)]}"
+        else:
+            file += f", record {int(index) + 1}" if self.source.suffix in JSONL_SUFFIXES else f": {pointer}"
+        return file, self._lists[parent][int(index)]
+
+
+def _check(kind: str, expected: str | None) -> dict[str, Any]:
+    # Where a check can read `expected` itself, it follows when the answer is corrected.
+    needs_value = kind not in (*CHECKS_AGAINST_EXPECTED, "json_valid") and expected
+    return {"type": kind, "value": expected} if needs_value else {"type": kind}

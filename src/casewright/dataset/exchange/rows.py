@@ -1,0 +1,118 @@
+"""One row of a table, or one record of a JSON or YAML list, as the fields of a case."""
+
+import mimetypes
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from casewright.base.errors import DataError
+from casewright.base.formats.documents import as_text, digest, parse_json
+from casewright.base.inputs import is_conversation, text_of
+from casewright.base.text import slug
+from casewright.dataset.case import is_valid_id
+from casewright.dataset.exchange.columns import find_column
+from casewright.dataset.store.manifest import Mapping
+
+
+def id_from_cell(cell: str) -> str:
+    return cell if is_valid_id(cell) else f"{slug(cell, 60) or 'case'}-{digest(cell)[:6]}"
+
+
+def derive_id(fields: dict[str, Any], title: str = "", *salt: object) -> str:
+    """`class-first-words-hash`. `salt` tells apart cases that ask the same thing."""
+    words = [slug(fields.get("class") or "", 24), slug(title or text_of(fields["input"]), 32)]
+    suffix = digest([fields["input"], fields.get("vars") or {}, *salt])[:6]
+    return f"{'-'.join(filter(None, words)) or 'case'}-{suffix}"
+
+
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
+_BLANK_EDGES = re.compile(r"\A\s*\n|\s+\Z")
+
+
+def read_row(row: Any, mapping: Mapping) -> dict[str, Any]:
+    """Every field that the mapping gives, None where the cell is empty."""
+    cells = row if isinstance(row, dict) else {"input": row}
+
+    def cell(column: str) -> Any:
+        return cells[column] if column in cells else cells.get(find_column(column, list(cells)) or "")
+
+    columns = mapping.to_json()
+    fields = {
+        name: None if (value := cell(columns[name])) is None else read(value)
+        for name, read in _READERS.items()
+        if columns.get(name)
+    }
+    if mapping.vars == ("vars",) and isinstance(given := _unpacked(cell("vars"), "{"), dict | None):
+        fields["vars"] = given
+    elif mapping.vars:
+        fields["vars"] = {column: "" if cell(column) is None else cell(column) for column in mapping.vars}
+    if mapping.media and (paths := _items(cell(mapping.media) or "", r"\n")):
+        fields["input"] = _with_media(fields["input"], [media_part(as_text(path).strip()) for path in paths])
+    return fields
+
+
+def _text(value: Any) -> str:
+    """Without the stray space around a cell, but with the indentation of a block of code."""
+    text = _BLANK_EDGES.sub("", as_text(value))
+    return text if "\n" in text else text.lstrip()
+
+
+def _input(value: Any) -> Any:
+    if is_conversation(messages := _unpacked(value, "[")):
+        return messages
+    return value if isinstance(value, list) else _text(value)
+
+
+def _unpacked(value: Any, opening: str) -> Any:
+    """The JSON in a cell that starts in this way; any other cell as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(opening):
+        with suppress(DataError):
+            return parse_json(value, "")
+    return value
+
+
+def _items(value: Any, separator: str) -> list[Any]:
+    """A list as it is, a JSON list in a cell, or text cut at the separator."""
+    if isinstance(value := _unpacked(value, '["'), list):
+        return value
+    return [item for item in re.split(separator, as_text(value)) if item.strip()]
+
+
+def _rubric(value: Any) -> list[Any]:
+    lines = _items(value, r"\n")
+    if isinstance(value, str) and all(isinstance(line, str) and _BULLET.match(line) for line in lines):
+        return [_BULLET.sub("", line, count=1) for line in lines]
+    return lines
+
+
+def _checks(value: Any) -> Any:
+    try:
+        checks = parse_json(value, "checks") if isinstance(value, str) else value
+    except DataError as error:
+        raise DataError(f"checks: {error.cause}", remedy=error.remedy) from None
+    return checks if isinstance(checks, list) else [checks]
+
+
+def media_part(location: str) -> dict[str, str]:
+    family = (mimetypes.guess_type(location)[0] or "").partition("/")[0]
+    return {family if family in ("image", "audio", "video") else "file": location}
+
+
+def _with_media(value: Any, media: list[dict[str, str]]) -> list[Any]:
+    if is_conversation(value) and isinstance(last := value[-1], dict):
+        return [*value[:-1], last | {"content": _with_media(last.get("content"), media)}]
+    return [*(value if isinstance(value, list) else [value] if value else []), *media]
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "id": _text,
+    "class": _text,
+    "complexity": lambda value: _text(value).lower(),
+    "tags": lambda value: _items(value, r"[,;|\n]"),
+    "input": _input,
+    "rubric": _rubric,
+    "checks": _checks,
+    "expected": _text,
+    "notes": _text,
+}

@@ -1,1 +1,0 @@
-"""Reading cases out of tables and Markdown."""

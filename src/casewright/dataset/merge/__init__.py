@@ -1,0 +1,1 @@
+"""Two branches' datasets as one."""

@@ -1,0 +1,54 @@
+"""The commits that still hold what a revert, or a checkout of old files, has cut out of the history."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from casewright.base import git
+from casewright.base.authors import current_author, now
+from casewright.base.errors import DataError
+from casewright.base.storage.files import read_bytes
+from casewright.dataset.merge import gaps
+from casewright.dataset.merge.branches import COMMITS_SEARCHED, side_at
+from casewright.dataset.merge.side import Side, identity
+from casewright.dataset.store.dataset import REVISIONS, Dataset, log_file
+
+
+def fault_in(dataset: Dataset, working: Side) -> str | None:
+    for earlier in _fuller(dataset, working):
+        case_id, (row, *_) = next(iter(gaps.lost_changes(earlier, working).items()))
+        return f"git has cut revision {row.rev} ({row.why}) out of the history of {case_id}"
+    return gaps.oddity(working)
+
+
+def made_whole(dataset: Dataset, working: Side) -> Side:
+    whole = working
+    for earlier in _fuller(dataset, working):
+        if gaps.lost_changes(earlier, whole):
+            whole = gaps.restored(earlier, whole, now(), current_author(dataset.project.root))
+    return gaps.straightened(whole)
+
+
+def _fuller(dataset: Dataset, working: Side) -> Iterator[Side]:
+    """Newest first: this dataset as it was when it had changes that it now lacks."""
+    if not (found := git.located(dataset.folder)):
+        return
+    repository, path = found
+    present = read_bytes(dataset.folder / REVISIONS, optional=True)
+    held, doubted = set(map(identity, working.revisions)), {case_id for _, case_id in gaps.unlogged(working)}
+    commit, seen = git.commit_named(repository, "HEAD"), set()
+    for _ in range(COMMITS_SEARCHED):
+        if not (tree := git.subtree(commit, path)):
+            return
+        if tree.id not in seen and (doubted or not present.startswith(git.content(tree, REVISIONS))):
+            seen.add(tree.id)
+            with suppress(DataError):  # A commit that was damaged has nothing to give back.
+                revisions = side_at(commit, tree, set()).revisions
+                if held.isdisjoint(map(identity, revisions)):
+                    return  # The dataset was started afresh.
+                ids = doubted.union(*(one.ids for one in revisions if identity(one) not in held))
+                if gaps.lost_changes(side_at(commit, tree, set(map(log_file, ids))), working):
+                    yield side_at(commit, tree, {name for name, _ in git.blobs_in(tree)})
+        if not (parents := commit.parents):
+            return
+        # A merge that took one side's dataset whole has left the other's on purpose.
+        commit = next((one for one in parents if git.subtree(one, path) == tree), parents[0])

@@ -1,0 +1,110 @@
+"""`dataset merge`: working the result out, and writing it all or not at all."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.storage import transactions
+from casewright.base.storage.files import read_bytes
+from casewright.dataset.merge import ancestors, branches
+from casewright.dataset.merge.cases import Choice, Conflict
+from casewright.dataset.merge.replay import Merged, replay
+from casewright.dataset.merge.side import Side
+from casewright.dataset.merge.tangles import untangle
+from casewright.dataset.revisions.revision import revise
+from casewright.dataset.store import consistency
+from casewright.dataset.store.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class MergeReport:
+    merged: bool = False
+    replayed: dict[int, int] = field(default_factory=dict)
+    notes: int = 0
+    conflicts: list[Conflict] = field(default_factory=list)
+    stopped: str | None = None
+    unmerged: Sequence[str] = ()
+    """Files outside the dataset."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The other side's runs and samples that had to take another name."""
+    mended: str | None = None
+    """What was wrong with a history that no merge was waiting on."""
+
+    @property
+    def next_step(self) -> str:
+        step = f"Go on with `git {self.stopped} --continue`." if self.stopped else "Commit it."
+        if self.stopped == branches.STASH:
+            step = "Git has kept the stash; `git stash drop` removes it."
+        others = ", ".join(self.unmerged[:5])
+        return f"{step} First settle what is unmerged elsewhere: {others}" if others else step
+
+    @property
+    def remarks(self) -> list[str]:
+        mended = [f"The history needed mending: {self.mended}."] if self.mended else []
+        return mended + [f"Both sides have {old}, so theirs is {new}." for old, new in self.renamed.items()]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "merged": self.merged,
+            "replayed": [{"from": old, "to": new} for old, new in self.replayed.items()],
+            "notes": self.notes,
+            "conflicts": [conflict.to_json() for conflict in self.conflicts],
+            "renamed": [{"from": old, "to": new} for old, new in self.renamed.items()],
+            "mended": self.mended,
+        }
+
+
+def merge_dataset(
+    dataset: Dataset, *, prefer: Choice | None = None, take: Mapping[str, Choice] | None = None, dry_run: bool = False
+) -> MergeReport:
+    """`take` settles conflicts by their keys, and `prefer` the rest. While one is unsettled, nothing is written."""
+    dataset, met = Dataset(dataset.project, mending=True), list[str]()
+    if not dataset.exists:
+        dataset.manifest()
+
+    def choose(conflict: Conflict) -> Choice | None:
+        met.append(conflict.key)
+        return (take or {}).get(conflict.key, prefer)
+
+    with nullcontext() if dry_run else dataset.writing():
+        found, stopped = _worked_out(dataset, choose), branches.stopped_command(dataset)
+        for key in set(take or ()) - set(met):
+            raise UsageError(f"there is no conflict {key!r}", remedy=choices(key, met))
+        report = MergeReport(False, found.replayed, found.notes, found.conflicts) if found else MergeReport()
+        if not (report.conflicts or (found and found.is_partial) or stopped):
+            side = found.side if found else branches.working_side(dataset)
+            if fault := ancestors.fault_in(dataset, side):
+                found, report = Merged(ancestors.made_whole(dataset, side), {}, 0, []), replace(report, mended=fault)
+        if dry_run or report.conflicts:
+            return replace(report, stopped=stopped)
+        if found:
+            transactions.commit(dataset.folder, (file for file in found.side.files() if _differs(dataset, *file)))
+    if found:
+        pending = {file for file, state in found.side.manifest.sources.items() if state.pending}
+        revise(dataset, lambda draft: draft.files_to_settle.update(pending), why="Record which sources are settled")
+    own, others = branches.unmerged_paths(dataset)
+    if stopped or (found and own):
+        branches.stage(dataset.folder)
+    return replace(report, merged=bool(found), stopped=stopped, unmerged=others)
+
+
+def _differs(dataset: Dataset, name: str, content: bytes) -> bool:
+    return not (path := dataset.folder / name).is_file() or read_bytes(path) != content
+
+
+def _worked_out(dataset: Dataset, choose: Callable[[Conflict], Choice | None]) -> Merged | None:
+    if sides := branches.unfinished_merge(dataset):
+        merged = replay(sides.ours, sides.theirs, sides.base, choose)
+        known = sides.ours.identities() | sides.theirs.identities() | sides.base.identities()
+        later = replace(sides.working, cases={}, manifest=merged.side.manifest)
+        added = replay(merged.side, later, Side(merged.side.manifest), choose, known)
+        return replace(merged, side=added.side, conflicts=merged.conflicts + added.conflicts, is_partial=True)
+    try:
+        consistency.require_numbering(dataset)
+        consistency.require_listed(dataset, dataset.entries())
+    except DataError:
+        ours, theirs = untangle(branches.working_side(dataset))
+        return replay(ours, theirs, Side(), choose)
+    return None

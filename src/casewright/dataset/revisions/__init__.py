@@ -1,0 +1,1 @@
+"""The ways in which cases change. Each ends in one revision."""

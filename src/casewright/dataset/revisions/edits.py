@@ -1,0 +1,156 @@
+"""Changing cases by hand, and taking a revision back. Nothing here rehashes a section unasked, so no drift is hidden."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.formats.models import unread, validated
+from casewright.base.omissions import name_omissions
+from casewright.dataset.case import CONTENT_FIELDS, Case, Status
+from casewright.dataset.content import adopt_paths, content_of, unread_in_rubric
+from casewright.dataset.revisions.proposals import ProposedCase, apply_cases
+from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
+from casewright.dataset.store.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Edit:
+    set: Mapping[str, Any] = field(default_factory=dict)
+    """Whole fields, as a proposal gives them. None clears one."""
+    rubric_edit: Mapping[str, str] = field(default_factory=dict)
+    rubric_drop: Sequence[str] = ()
+    rubric_add: Sequence[str] = ()
+    check_drop: Sequence[str] = ()
+    check_add: Sequence[Any] = ()
+    vars: Mapping[str, str] = field(default_factory=dict)
+    """An empty value removes the variable."""
+    tag_drop: Sequence[str] = ()
+    tag_add: Sequence[str] = ()
+    override: bool = False
+    """Keep every field that this edit names through later readings of the source."""
+    override_drop: Sequence[str] = ()
+
+    def fields_for(self, case: Case) -> dict[str, Any]:
+        """The new value of each field that the edit names."""
+        _require_fields([*self.set, *self.override_drop])
+        fields = dict(self.set)
+        if self.rubric_edit or self.rubric_drop or self.rubric_add:
+            lines = {line.id: line.text for line in case.rubric}
+            require_lines(case, [*self.rubric_edit, *self.rubric_drop], lines)
+            kept = {key: text for key, text in (lines | dict(self.rubric_edit)).items() if key not in self.rubric_drop}
+            fields["rubric"] = [*({"id": key, "text": text} for key, text in kept.items()), *self.rubric_add]
+        if self.check_drop or self.check_add:
+            checks = case.numbered_checks
+            require_lines(case, self.check_drop, checks)
+            fields["checks"] = [
+                *(one.to_json() for key, one in checks.items() if key not in self.check_drop),
+                *self.check_add,
+            ]
+        if self.vars:
+            merged = case.vars | dict(self.vars)
+            fields["vars"] = {name: value for name, value in merged.items() if self.vars.get(name) != ""}
+        if self.tag_drop or self.tag_add:
+            tags = {*case.tags, *map(str.strip, self.tag_add)} - set(map(str.strip, self.tag_drop))
+            fields["tags"] = list(case.tags) if tags == set(case.tags) else sorted(tags)
+        return fields
+
+
+def _require_fields(names: Sequence[str]) -> None:
+    for name in names:
+        if name not in CONTENT_FIELDS:
+            raise UsageError(f"a case has no field {name!r}", remedy=choices(name, CONTENT_FIELDS))
+
+
+def require_lines(case: Case, wanted: Sequence[str], lines: Mapping[str, object]) -> None:
+    for line_id in wanted:
+        if line_id not in lines:
+            raise UsageError(f"has no line {line_id!r}", place=case.id, remedy=choices("", lines))
+
+
+def update_cases(
+    dataset: Dataset,
+    ids: Sequence[str],
+    edit: Edit,
+    *,
+    why: str | None,
+    dry_run: bool = False,
+    seen: Sequence[Case] = (),
+) -> RevisionReport:
+    """`seen` holds the cases as the editor saw them; the edit is refused if one has been revised since."""
+
+    def build(draft: Draft) -> None:
+        refuse_if_stale(dataset, seen)
+        for case in map(dataset.case, ids):
+            fields = edit.fields_for(case)
+            after = draft.rewritten(case.id, case, content_of(case) | fields)
+            name_omissions(case.id, unread_in_rubric(fields))
+            if after.input != case.input:
+                after = after.replace(input=adopt_paths(after.input, dataset.project.root, dataset.project))
+            overrides = {*case.overrides, *(fields if edit.override else ())} - set(edit.override_drop)
+            draft.put(case, after.replace(overrides=tuple(sorted(overrides))))
+
+    return revise(dataset, build, why=why, dry_run=dry_run)
+
+
+def refuse_if_stale(dataset: Dataset, seen: Sequence[Case]) -> None:
+    for case in seen:
+        if (current := dataset.case(case.id)).rev != case.rev:
+            cause = f"was changed in revision {current.rev}, after you opened it"
+            raise DataError(cause, place=case.id, remedy="Open it again and repeat the edit.")
+
+
+def add_case(dataset: Dataset, fields: dict[str, Any], *, why: str | None, dry_run: bool = False) -> RevisionReport:
+    """Add one case, given as in a proposal, under an id that is not yet taken."""
+    proposed = validated(ProposedCase.model_validate, fields, "the new case")
+    name_omissions("the new case", unread(fields, proposed))
+    if dataset.find(proposed.id):
+        raise DataError(f"there already is a case {proposed.id!r}", remedy="Choose another id.")
+    return apply_cases(dataset, [proposed], dataset.project.root / "new case", why=why, dry_run=dry_run)
+
+
+def set_status(
+    dataset: Dataset, ids: Sequence[str], status: Status, *, why: str | None, dry_run: bool = False
+) -> RevisionReport:
+    def build(draft: Draft) -> None:
+        for case in map(dataset.case, ids):
+            draft.put(case, case.replace(status=status))
+
+    return revise(dataset, build, why=why, dry_run=dry_run)
+
+
+def set_overrides(
+    dataset: Dataset, ids: Sequence[str], *, keep: Sequence[str] = (), release: Sequence[str] = (), why: str | None
+) -> RevisionReport:
+    """Keep fields as they are, whatever their sources come to say. No value changes, so no case restarts."""
+    _require_fields([*keep, *release])
+
+    def build(draft: Draft) -> None:
+        for case in map(dataset.case, ids):
+            draft.put(case, case.replace(overrides=tuple(sorted({*case.overrides, *keep} - set(release)))))
+
+    return revise(dataset, build, why=why)
+
+
+def undo_revision(dataset: Dataset, revision: int, *, why: str | None, dry_run: bool = False) -> RevisionReport:
+    """Put a revision's cases back as they were before it, in a new revision. Added cases are retired."""
+
+    def build(draft: Draft) -> None:
+        made = next((one for one in dataset.revisions() if one.rev == revision), None)
+        if made is None:
+            raise UsageError(f"there is no revision {revision}", remedy="`casewright dataset log` lists them.")
+        for case in map(dataset.case, made.ids):
+            history = dataset.history(case.id)
+            after, earlier = history.at(revision), history.at(revision - 1)
+            if after is None or (content_of(after), after.status) != (content_of(case), case.status):
+                cause = f"was changed again in revision {case.rev}"
+                raise DataError(cause, place=case.id, remedy="Undo that revision first.")
+            if earlier and _read_from(earlier) == _read_from(after):
+                earlier = earlier.replace(source=case.source)  # Keep a move or an acceptance made since.
+            draft.put(case, earlier or case.replace(status="retired"))
+
+    return revise(dataset, build, why=why, dry_run=dry_run)
+
+
+def _read_from(case: Case) -> object:
+    return case.source and (case.source.file, case.source.anchor, case.source.sha256)

@@ -1,0 +1,263 @@
+"""Making a revision. Every write to the cases goes through `revise`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from casewright.base.authors import current_author, now
+from casewright.base.errors import DataError, UsageError
+from casewright.base.formats.documents import pretty
+from casewright.base.formats.models import RESTORE_IT, validated
+from casewright.base.progress import Progress, unwatched
+from casewright.base.storage import transactions
+from casewright.dataset.case import CONTENT_FIELDS, Case, Provenance, RubricLine
+from casewright.dataset.content import Content, content_of, media_hashes, number_rubric
+from casewright.dataset.drift.coverage import Review, review_file
+from casewright.dataset.drift.novelty import first_outline
+from casewright.dataset.store.changes import (
+    FieldChange,
+    PlannedChange,
+    differences,
+    ids_by_effect,
+    plan_change,
+    rehashing,
+)
+from casewright.dataset.store.collation import collation_key
+from casewright.dataset.store.dataset import MANIFEST, REVISIONS, Dataset, case_file, log_file
+from casewright.dataset.store.entries import entry_of
+from casewright.dataset.store.index import Entry
+from casewright.dataset.store.manifest import Manifest, SourceState
+from casewright.dataset.store.snapshots import kept_outline, snapshot_writes
+from casewright.sources.anchors import Anchor
+from casewright.sources.source import Section, Sources
+
+GITIGNORE = b".casewright.lock\n.lock\n.pending/\n"
+
+
+@dataclass(frozen=True)
+class RevisionReport:
+    """What a write did, or would do."""
+
+    dry_run: bool
+    revision: int
+    changes: list[PlannedChange]
+    refreshed: list[str]
+    """Cases whose section has a new hash, and that are otherwise the same."""
+    unchanged: int
+    overridden: dict[str, list[str]] = field(default_factory=dict)
+    """For each case, the fields in which an override was kept over what the source now says."""
+
+    @property
+    def lists(self) -> dict[str, list[str]]:
+        refreshed = set(self.refreshed)
+        return ids_by_effect([one for one in self.changes if one.case.id not in refreshed])
+
+    @property
+    def unchecked(self) -> int:
+        """New cases with an expected answer that nothing compares an output with."""
+        return sum(one.op == "add" and bool(one.case.expected) and not one.case.lines for one in self.changes)
+
+    def to_json(self) -> dict[str, Any]:
+        report = {"dryRun": self.dry_run, "revision": self.revision, **self.lists}
+        report |= {"refreshed": self.refreshed, "unchanged": self.unchanged}
+        if self.overridden:
+            report["overridden"] = self.overridden
+        if self.dry_run:
+            report["changes"] = [{"id": one.case.id, "op": one.op, "changes": one.changes} for one in self.changes]
+        return report
+
+
+class Draft:
+    """A revision being put together. Nothing is written until it is whole."""
+
+    def __init__(self, dataset: Dataset, manifest: Manifest) -> None:
+        self.dataset = dataset
+        self.manifest = manifest
+        self.sources = Sources(dataset.project)
+        self.edits: dict[str, tuple[Case | None, Case]] = {}
+        self.sections: list[Section] = []
+        self.files_to_settle: set[str] = set()
+        self.overridden: dict[str, list[str]] = {}
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return self.dataset.entries()
+
+    @cached_property
+    def _ids_by_folded(self) -> dict[str, str]:
+        return {case_id.lower(): case_id for case_id in self.dataset.ids()}
+
+    def existing(self, case_id: str) -> Case | None:
+        """The case with this id, or None when the id is free to take."""
+        folded = case_id.lower()
+        twin = self._ids_by_folded.get(folded)
+        if twin is None:
+            self._ids_by_folded[folded] = case_id
+            return None
+        if twin != case_id:
+            cause = f"the ids {case_id!r} and {twin!r} differ only by case, and would be one file on macOS or Windows"
+            raise DataError(cause, remedy="Use the same spelling, or another id.")
+        return self.dataset.find(case_id)
+
+    def origin(self, section: Section, anchor: Anchor | None, *, imported: bool = False) -> Provenance:
+        """Record that a case has been read from this section as it is now."""
+        self.sections.append(section)
+        self.files_to_settle.add(section.file)
+        anchor = self.sources.require(section.file).spelt_out(anchor, section)
+        return Provenance(file=section.file, anchor=anchor, sha256=section.sha256, imported=imported)
+
+    def carry(self, old_text: str | None, file: str) -> None:
+        """The text that a case was read from follows it to its new file, so that its diff can still be shown."""
+        if old_text is not None:
+            self.sections.append(Section(file, None, old_text))
+
+    def rewritten(self, case_id: str, before: Case | None, fields: dict[str, Any]) -> Case:
+        """The case with all of its content replaced by `fields`, and everything else as it was."""
+        content = validated(Content.model_validate, fields, case_id)
+        rubric = number_rubric(content.rubric, before.rubric if before else None, lambda: self._past(before))
+        same_input = before and before.input == content.input
+        media = before.media if before and same_input else media_hashes(content.input, self.dataset.project)
+        values = dict(content) | {"rubric": rubric, "media": media}
+        return before.replace(**values) if before else Case(id=case_id, rev=1, status="active", **values)
+
+    def reread(self, case_id: str, before: Case | None, fields: dict[str, Any]) -> Case:
+        """As `rewritten`, for content that a source gives: overrides hold, and media is hashed afresh."""
+        case = self.rewritten(case_id, before, fields)
+        if before and before.overrides:
+            own, proposed = content_of(before), content_of(case)
+            held = [name for name in before.overrides if name in CONTENT_FIELDS]
+            if differing := [name for name in held if own.get(name) != proposed.get(name)]:
+                self.overridden[case_id] = differing
+            case = self.rewritten(case_id, before, fields | {name: own.get(name) for name in held})
+        if case.media:
+            return case.replace(media=case.media | media_hashes(case.input, self.dataset.project))
+        return case
+
+    def _past(self, case: Case | None) -> list[RubricLine]:
+        changes = self.dataset.history(case.id).changes if case else []
+        return [line for change in changes for line in change.case.rubric]
+
+    def put(self, before: Case | None, after: Case) -> None:
+        self.edits[after.id] = before, after
+        if before is None or (before.status, before.source) != (after.status, after.source):
+            self.files_to_settle |= {case.source.file for case in (before, after) if case and case.source}
+
+
+def revise(
+    dataset: Dataset,
+    build: Callable[[Draft], None],
+    *,
+    why: str | None,
+    dry_run: bool = False,
+    create: bool = False,
+    progress: Progress = unwatched,
+) -> RevisionReport:
+    """Let `build` fill a draft from the dataset as it is under the lock, and write it all or not at all."""
+    if not dry_run and not (why and why.strip()):
+        raise UsageError("every change to the dataset needs a reason", remedy='Add --why "what changed".')
+
+    def plan() -> tuple[Draft, RevisionReport]:
+        dataset.require_consistent()
+        draft = Draft(dataset, _starting_manifest(dataset, create))
+        build(draft)
+        return draft, _report(draft, dry_run)
+
+    if dry_run:
+        return dataset.read(plan)[1]
+    # A first write is planned before the folder is made, so that a refusal leaves nothing behind.
+    first = None if dataset.exists else plan()
+    with dataset.writing():
+        draft, report = first if first and not dataset.exists else plan()
+        transactions.commit(dataset.folder, _writes(draft, report, why or "", progress))
+    return report
+
+
+def _starting_manifest(dataset: Dataset, create: bool) -> Manifest:
+    if dataset.exists or not create:
+        return dataset.manifest()
+    if dataset.ids():
+        raise DataError("is missing, though there are cases", place=dataset.folder / MANIFEST, remedy=RESTORE_IT)
+    return Manifest.empty()
+
+
+def _report(draft: Draft, dry_run: bool) -> RevisionReport:
+    number = draft.manifest.revision + 1
+    changes, refreshed, unchanged = [], [], 0
+    for before, after in draft.edits.values():
+        rehashed = rehashing(before, after)
+        if change := plan_change(before, after, number, rehashed):
+            changes.append(_with_hand_edits(draft.dataset, change, rehashed) if before else change)
+        if before and before.source != after.source and not differences(before, after):
+            refreshed.append(after.id)
+        elif not change:
+            unchanged += 1
+    return RevisionReport(dry_run, number if changes else number - 1, changes, refreshed, unchanged, draft.overridden)
+
+
+def _with_hand_edits(dataset: Dataset, change: PlannedChange, also: list[FieldChange]) -> PlannedChange:
+    """Measured from the log, so that a revision records what was done to the file by hand instead of hiding it."""
+    logged = dataset.history(change.case.id).changes
+    return (logged and plan_change(logged[-1].case, change.case, change.case.rev, also)) or change
+
+
+def _writes(draft: Draft, report: RevisionReport, why: str, progress: Progress) -> Iterator[tuple[str, bytes]]:
+    dataset, at = draft.dataset, now()
+    reviews = _reviews(draft)
+    manifest = draft.manifest.replace(revision=report.revision, sources=_settled_sources(draft, reviews))
+    yield from snapshot_writes(dataset, draft.sections, dict(_first_outlines(draft, reviews)))
+    # All that changed in these is whether a mapping reads them, which the log does not record.
+    for case_id in sorted(set(report.refreshed) - {change.case.id for change in report.changes}):
+        yield case_file(case_id), pretty(draft.edits[case_id][1].to_json())
+    if report.changes:
+        by = current_author(dataset.project.root).to_json()
+        for done, change in enumerate(report.changes, 1):
+            case = change.case.to_json()
+            row = {"type": "change", "rev": report.revision, "at": at, "op": change.op, "changes": change.changes}
+            yield case_file(change.case.id), pretty(case)
+            yield dataset.extended(log_file(change.case.id), [row | {"why": why, "by": by, "case": case}])
+            progress(done, len(report.changes))
+        revision = {"rev": report.revision, "at": at, "why": why, "by": by}
+        yield dataset.extended(REVISIONS, [revision | ids_by_effect(report.changes)])
+    if not dataset.exists or report.refreshed or manifest != dataset.manifest():
+        yield MANIFEST, pretty(manifest.replace(updated_at=at).to_json())
+        if not (dataset.folder / ".gitignore").exists():
+            yield ".gitignore", GITIGNORE
+
+
+def _reviews(draft: Draft) -> dict[str, Review]:
+    """Each file to settle that is still followed, beside its cases as the draft leaves them."""
+    if not draft.files_to_settle:
+        return {}
+    by_file = defaultdict(list)
+    untouched = (entry for entry in draft.entries if entry.id not in draft.edits)
+    for entry in (*untouched, *(entry_of(after) for _, after in draft.edits.values())):
+        if entry.status == "active":
+            by_file[entry.file].append(entry)
+    reviews = {}
+    for file in draft.files_to_settle:
+        entries, ignores = by_file[file], draft.manifest.ignored_in(file)
+        if (entries or ignores) and (source := draft.sources.get(file)):
+            reviews[file] = review_file(source, entries, ignores, draft.manifest.imports.get(file))
+    return reviews
+
+
+def _settled_sources(draft: Draft, reviews: dict[str, Review]) -> dict[str, SourceState]:
+    """A file's hash is recorded only while it vouches that drift need not look inside."""
+    states = {file: state for file, state in draft.manifest.sources.items() if file not in draft.files_to_settle}
+    for file, review in reviews.items():
+        old, sha256 = draft.manifest.sources.get(file), review.source.sha256
+        if review.is_settled:
+            states[file] = (old or SourceState(sha256="")).replace(sha256=sha256, pending=False)
+        elif old and old.sha256 != sha256:
+            states[file] = old.replace(pending=True)
+    return {file: states[file] for file in sorted(states, key=collation_key)}
+
+
+def _first_outlines(draft: Draft, reviews: dict[str, Review]) -> Iterator[tuple[str, set[str]]]:
+    """Kept once for each file that has uncovered sections, so that no acceptance makes a new section look old."""
+    for file, review in reviews.items():
+        if not review.is_settled and (uncovered := review.uncovered()) and not kept_outline(draft.dataset, file):
+            before = [entry for entry in draft.entries if entry.file == file and entry.status == "active"]
+            yield file, first_outline(draft.dataset, draft.manifest, review.source, before, uncovered)

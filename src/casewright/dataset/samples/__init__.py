@@ -1,0 +1,1 @@
+"""Choosing cases: filters, draws and saved samples."""

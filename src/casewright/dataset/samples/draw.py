@@ -1,0 +1,143 @@
+"""Drawing a sample: stratified, weighted and seeded, with the same result as zen on any machine. No I/O."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, repeat
+from typing import Any
+
+from casewright.base.errors import UsageError, choices
+from casewright.dataset.store.collation import collation_key
+from casewright.dataset.store.index import Entry
+from casewright.sources.hashes import code_units
+
+MODULUS = 2_147_483_647
+MULTIPLIER = 48_271
+
+STRATA: dict[str, Callable[[Entry], str]] = {
+    "class": lambda entry: entry.class_ or "unclassified",
+    "complexity": lambda entry: entry.complexity or "unrated",
+    "tag": lambda entry: ",".join(sorted(entry.tags, key=code_units)) or "untagged",
+    "source": lambda entry: entry.file or "no source",
+    "rubric": lambda entry: "rubric" if entry.rubric else "no rubric",
+    "verdict": lambda entry: entry.verdict or "ungraded",
+}
+ORDERS: dict[str, Callable[[Entry], Any]] = {
+    "rubric": lambda entry: not entry.rubric,
+    "complexity": lambda entry: ("complex", "medium", "simple", None).index(entry.complexity),
+    "verdict": lambda entry: ("wrong", "void", None, "right").index(entry.verdict),
+    "rev": lambda entry: -entry.rev,
+    "id": lambda entry: entry.id,
+}
+
+
+@dataclass(frozen=True)
+class Design:
+    count: int | None = None
+    seed: int = 1
+    by: Sequence[str] = ("class",)
+    weights: Mapping[str, float] = field(default_factory=dict)
+    order: Sequence[str] = ("rubric", "complexity")
+    stable: bool = False
+    """Break ties by a hash of the seed and the id, so that adding a case leaves the others in their order."""
+
+    def __post_init__(self) -> None:
+        for names, known, flag in ((self.by, STRATA, "--by"), (self.order, ORDERS, "--order")):
+            for name in names:
+                if name not in known:
+                    raise UsageError(f"{flag} does not know {name!r}", remedy=choices(name, known))
+        if self.seed < 0 or (self.count or 0) < 0:
+            raise UsageError("the seed and the size cannot be negative", remedy="Use 0 or more.")
+
+
+def parse_names(text: str) -> tuple[str, ...]:
+    """`--by` or `--order`, as typed."""
+    return tuple(name for part in text.split(",") if (name := part.strip()) not in ("", "none"))
+
+
+def parse_weights(texts: Sequence[str]) -> dict[str, float]:
+    weights = {}
+    for text in texts:
+        key, _, number = text.rpartition("=")
+        try:
+            weights[key] = float(number)
+        except ValueError:
+            weights[key] = math.nan
+        if not key or not 0 <= weights[key] < math.inf:
+            raise UsageError(f"{text!r} is not a weight", remedy="Write STRATUM=NUMBER, with 0 or more.")
+    return weights
+
+
+@dataclass(frozen=True)
+class Stratum:
+    key: str
+    weight: float
+    available: int
+    chosen: int
+
+
+@dataclass(frozen=True)
+class Draw:
+    entries: list[Entry]
+    strata: list[Stratum]
+
+
+def draw(entries: Sequence[Entry], design: Design) -> Draw:
+    """The whole order is laid out before `count` cuts it, so a larger sample keeps a smaller one's cases."""
+    groups: dict[str, list[Entry]] = defaultdict(list)
+    parts: list[Iterator[str]] = [map(STRATA[name], entries) for name in design.by] or [repeat("all")]
+    for key, entry in zip(map(" · ".join, zip(*parts, strict=True)), entries, strict=False):
+        groups[key].append(entry)
+    for key in design.weights:
+        if groups and key not in groups:
+            raise UsageError(f"there is no stratum {key!r} to weight", remedy=choices(key, groups))
+    weights = {key: design.weights.get(key, 1) for key in sorted(groups, key=code_units)}
+    queues = {key: _in_order(groups[key], key, design) for key in weights}
+    turns = list(islice(_take_turns(weights, {key: len(groups[key]) for key in weights}), design.count))
+    chosen = dict.fromkeys(weights, 0)
+    for key in turns:
+        chosen[key] += 1
+    return Draw(
+        [next(queues[key]) for key in turns],
+        [Stratum(key, weight, len(groups[key]), chosen[key]) for key, weight in weights.items()],
+    )
+
+
+def _in_order(entries: list[Entry], key: str, design: Design) -> Iterator[Entry]:
+    if design.stable:
+        ordered = sorted(entries, key=lambda entry: hashlib.sha256(f"{design.seed} {entry.id}".encode()).digest())
+    else:
+        ordered = sorted(entries, key=lambda entry: collation_key(entry.id))
+        state = (design.seed + fnv1a(key)) % MODULUS or MODULUS - 1
+        for last in range(len(ordered) - 1, 0, -1):
+            state = state * MULTIPLIER % MODULUS
+            other = state % (last + 1)
+            ordered[last], ordered[other] = ordered[other], ordered[last]
+    for name in reversed(design.order):
+        ordered.sort(key=ORDERS[name])
+    yield from ordered
+
+
+def fnv1a(text: str) -> int:
+    value, units = 2_166_136_261, code_units(text)
+    for high, low in zip(units[::2], units[1::2], strict=True):
+        value = (value ^ (high << 8 | low)) * 16_777_619 & 0xFFFFFFFF
+    return value
+
+
+def _take_turns(weights: Mapping[str, float], sizes: dict[str, int]) -> Iterator[str]:
+    """Smooth weighted round-robin over the strata that still have cases."""
+    credit = {key: 0.0 for key, weight in weights.items() if weight > 0}
+    while credit:
+        total = 0.0
+        for key in credit:
+            credit[key] += weights[key]
+            total += weights[key]  # Added in order, as JavaScript does; `sum` rounds differently since 3.12.
+        winner = max(credit, key=credit.__getitem__)
+        credit[winner] -= total
+        sizes[winner] -= 1
+        if not sizes[winner]:
+            del credit[winner]
+        yield winner

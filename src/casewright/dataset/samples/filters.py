@@ -1,0 +1,245 @@
+"""Choosing cases by criteria, given as flags or typed as a query: `late parcel class:billing is:overridden`."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import compress, repeat
+from operator import contains
+from pathlib import Path
+from typing import Any, get_args
+
+from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.formats.documents import parse_json
+from casewright.base.storage.files import read_text
+from casewright.base.text import fold_case
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.entries import entry_of
+from casewright.dataset.store.history import NoteKind, Verdict
+from casewright.dataset.store.index import Entries, Entry
+from casewright.sources.anchors import label
+
+MAX_PATTERN_LENGTH = 200
+ALLOWED = {
+    "complexity": ("simple", "medium", "complex", "unrated"),
+    "status": ("active", "retired", "all"),
+    "rubric": ("yes", "no"),
+    "expected": ("yes", "no"),
+    "verdict": get_args(Verdict),
+    "note": get_args(NoteKind),
+}
+
+Test = Callable[[Entry], object]
+
+
+@dataclass(frozen=True)
+class Filters:
+    """All must hold; one with several values holds for any of them. Each is named after its flag."""
+
+    class_: Sequence[str] = ()
+    complexity: Sequence[str] = ()
+    tag: Sequence[str] = ()
+    status: str | None = None
+    rubric: str | None = None
+    expected: str | None = None
+    id: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    ids_from: str | None = None
+    changed_since: int | None = None
+    restarted: bool = False
+    at: int | None = None
+    verdict: Sequence[str] = ()
+    never_graded: bool = False
+    note: Sequence[str] = ()
+    graded_in: Sequence[str] = ()
+    mode: Sequence[str] = ()
+    overridden: bool = False
+    source: Sequence[str] = ()
+    anchor: Sequence[str] = ()
+    grep: Sequence[str] = ()
+    regex: bool = False
+    case_sensitive: bool = False
+    word: Sequence[str] = ()
+    """Each must be somewhere in the id, class, tags, input or rubric."""
+
+    def given(self) -> dict[str, object]:
+        """The filters in use, by flag name."""
+        values = ((one.name, getattr(self, one.name), one.default) for one in fields(self))
+        return {flag_name(name): value for name, value, default in values if value not in (default, [])}
+
+
+def flag_name(field: str) -> str:
+    return field.rstrip("_").replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Selection:
+    revision: int
+    entries: list[Entry]
+
+
+def select(dataset: Dataset, filters: Filters, entries: list[Entry] | None = None) -> Selection:
+    """Call this inside `dataset.read`. `entries` spares a caller that already holds them another look."""
+    revision = dataset.manifest().revision
+    if filters.at is not None:
+        if not 1 <= filters.at <= revision:
+            raise UsageError(f"there is no revision {filters.at}", remedy=f"The latest is {revision}.")
+        revision = filters.at
+        histories = map(dataset.history, dataset.ids())
+        entries = [entry_of(case, history) for history in histories if (case := history.at(revision))]
+    elif entries is None:
+        entries = dataset.entries()
+    entries = narrow(entries, filters)
+    if filters.restarted:
+        restarted = {key for one in dataset.revisions() if one.rev == revision for key in one.restarted}
+        entries = [entry for entry in entries if entry.id in restarted]
+    if filters.ids_from:
+        listed = set(read_ids(Path(filters.ids_from)))
+        entries = [entry for entry in entries if entry.id in listed]
+    return Selection(revision, entries)
+
+
+def narrow(entries: list[Entry], filters: Filters) -> list[Entry]:
+    """Apply the filters that need nothing but the entries."""
+    _refuse_unknown_values(entries, filters)
+    if filters.word:  # These two run at each key, so they are spared a Python call for each case.
+        entries = _with_words(entries if isinstance(entries, Entries) else Entries(entries), filters.word)
+    if (status := filters.status or "active") != "all":
+        entries = [entry for entry in entries if entry.status == status]
+    for test in (*_field_tests(filters), *_note_tests(filters), *_text_tests(filters)):
+        entries = list(filter(test, entries))
+    return entries
+
+
+def _with_words(entries: Entries, words: Sequence[str]) -> list[Entry]:
+    found, texts = list(entries), entries.words
+    for word in map(fold_case, words):
+        holds = list(map(contains, texts, repeat(word)))
+        found, texts = list(compress(found, holds)), list(compress(texts, holds))
+    return found
+
+
+def _refuse_unknown_values(entries: list[Entry], filters: Filters) -> None:
+    known: dict[str, Sequence[str] | set[str]] = dict(ALLOWED)
+    if filters.class_:
+        known["class"] = {"unclassified", *(entry.class_ for entry in entries if entry.class_)}
+    if filters.tag:
+        known["tag"] = {"untagged", *(tag for entry in entries for tag in entry.tags)}
+    if filters.mode:
+        known["mode"] = {mode for entry in entries for mode in entry.modes}
+    for name, given in filters.given().items():
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if name in known and value not in known[name]:
+                raise UsageError(f"there is no {name} {value!r}", remedy=choices(str(value), known[name]))
+
+
+def _field_tests(wanted: Filters) -> Iterator[Test]:
+    if wanted.class_:
+        yield lambda entry: (entry.class_ or "unclassified") in wanted.class_
+    if wanted.complexity:
+        yield lambda entry: (entry.complexity or "unrated") in wanted.complexity
+    if tags := set(wanted.tag):
+        yield lambda entry: not tags.isdisjoint(entry.tags or ["untagged"])
+    if wanted.rubric:
+        yield lambda entry: bool(entry.rubric) == (wanted.rubric == "yes")
+    if wanted.expected:
+        yield lambda entry: bool(entry.expected) == (wanted.expected == "yes")
+    if (since := wanted.changed_since) is not None:
+        yield lambda entry: entry.rev > since
+    if wanted.overridden:
+        yield lambda entry: entry.overrides
+
+
+def _note_tests(wanted: Filters) -> Iterator[Test]:
+    if wanted.verdict:
+        yield lambda entry: entry.verdict in wanted.verdict
+    if wanted.never_graded:
+        yield lambda entry: entry.verdict is None and "graded" not in entry.note_kinds
+    if kinds := set(wanted.note):
+        yield lambda entry: not kinds.isdisjoint(entry.note_kinds)
+    if runs := set(wanted.graded_in):
+        yield lambda entry: not runs.isdisjoint(entry.runs)
+    if modes := set(wanted.mode):
+        yield lambda entry: not modes.isdisjoint(entry.modes)
+
+
+def _text_tests(wanted: Filters) -> Iterator[Test]:
+    if wanted.id:
+        is_named = _globs(wanted.id, substrings=False)
+        yield lambda entry: is_named(entry.id)
+    if wanted.exclude:
+        is_excluded = _globs(wanted.exclude, substrings=False)
+        yield lambda entry: not is_excluded(entry.id)
+    if wanted.source:
+        is_source = _globs(wanted.source, substrings=True)
+        yield lambda entry: entry.file and is_source(entry.file)
+    if wanted.anchor:
+        is_anchor = _globs(wanted.anchor, substrings=True)
+        yield lambda entry: entry.file and is_anchor(label(entry.anchor))
+    if wanted.grep:
+        searches = [_search(text, wanted) for text in wanted.grep]
+        yield lambda entry: any(search(f"{entry.input}\n{entry.rubric}") for search in searches)
+
+
+def _globs(patterns: Sequence[str], *, substrings: bool) -> Callable[[str], object]:
+    import fnmatch
+
+    if any(not 1 <= len(pattern) <= MAX_PATTERN_LENGTH for pattern in patterns):
+        raise UsageError("a pattern is empty or too long", remedy=f"Use 1 to {MAX_PATTERN_LENGTH} characters.")
+    plain = {pattern.lower() for pattern in patterns if "*" not in pattern and "?" not in pattern}
+    globs = [pattern for pattern in patterns if pattern.lower() not in plain]
+    globs += [f"*{pattern}*" for pattern in plain if substrings]
+    expression = "|".join(fnmatch.translate(glob.replace("[", "[[]")) for glob in globs)
+    match = re.compile(expression or "(?!)", re.IGNORECASE).match
+    return lambda text: text.lower() in plain or match(text)
+
+
+def _search(text: str, filters: Filters) -> Callable[[str], object]:
+    try:
+        flags = re.NOFLAG if filters.case_sensitive else re.IGNORECASE
+        return re.compile(text if filters.regex else re.escape(text), flags).search
+    except re.error as error:
+        cause = f"{text!r} is not a valid regular expression ({error})"
+        raise UsageError(cause, remedy="Correct it, or leave out --regex.") from None
+
+
+def read_ids(path: Path) -> list[str]:
+    text = read_text(path)
+    if not text.lstrip().startswith(("[", "{")):
+        return text.split()
+    items = parse_json(text, path)
+    if isinstance(items, dict):
+        items = next((items[key] for key in ("ids", "batch", "cases") if key in items), None)
+    ids = [item.get("id") if isinstance(item, dict) else item for item in items] if isinstance(items, list) else [None]
+    if not all(isinstance(one, str) for one in ids):
+        remedy = "Give ids separated by spaces, a JSON array, or an object with ids, batch or cases."
+        raise DataError("holds no list of ids", place=path, remedy=remedy)
+    return [str(one) for one in ids]
+
+
+_TERM = re.compile(r'(?:([a-z-]+):)?(?:"([^"]*)"?|(\S+))?')
+_FIELDS = {flag_name(one.name): one for one in fields(Filters)}
+SWITCHES = [name for name, one in _FIELDS.items() if one.default is False]
+
+
+def parse_query(query: str) -> Filters:
+    """A term that names no filter is a word to search for. Quotes keep spaces together."""
+    values: dict[str, Any] = {}
+    for term in _TERM.finditer(query):
+        name, value = term[1], term[2] or term[3]
+        if name != "is" and name not in _FIELDS:
+            name, value = "word", term[0].replace('"', "")
+        if not value:
+            continue
+        if name == "is" or name in SWITCHES:
+            if value not in SWITCHES:
+                raise UsageError(f"there is no filter is:{value}", remedy=choices(value, SWITCHES))
+            values[_FIELDS[value].name] = True
+        elif _FIELDS[name].default == ():
+            values[_FIELDS[name].name] = (*values.get(_FIELDS[name].name, ()), value)
+        elif name in ("at", "changed-since"):
+            if not value.isdecimal():
+                raise UsageError(f"{name}:{value} is not a revision", remedy=f"Write a number, as in {name}:3.")
+            values[_FIELDS[name].name] = int(value)
+        else:
+            values[_FIELDS[name].name] = value
+    return Filters(**values)

@@ -1,0 +1,160 @@
+"""A sample of the dataset: its record, its output formats, and the `samples/` folder."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from casewright.base.errors import UsageError, choices
+from casewright.base.formats.documents import pretty, read_document
+from casewright.base.inputs import Input, with_paths
+from casewright.base.project import ProjectFolder, checked_name
+from casewright.base.storage.files import write_atomic
+from casewright.base.text import counted
+from casewright.dataset.case import Case
+from casewright.dataset.exchange.exporters import EXPORTERS
+from casewright.dataset.samples.draw import Design, Draw, draw
+from casewright.dataset.samples.filters import Filters, read_ids, select
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.index import Entry
+from casewright.dataset.store.manifest import FORMAT_VERSION
+
+FORMATS = ("ids", "batch", "cases", "json", *EXPORTERS)
+
+
+@dataclass(frozen=True)
+class Sample:
+    revision: int
+    filters: Filters
+    design: Design
+    draw: Draw
+    saved: str | None = None
+    """The saved sample that it was drawn from."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def ids(self) -> list[str]:
+        return [entry.id for entry in self.draw.entries]
+
+    @property
+    def criteria(self) -> dict[str, Any]:
+        """The flags that draw this sample, other than those left at their defaults."""
+        design, usual = self.design, Design()
+        flags = {
+            "count": design.count,
+            "seed": None if design.seed == usual.seed else design.seed,
+            "by": None if tuple(design.by) == usual.by else ",".join(design.by) or "none",
+            "weight": [f"{key}={weight:g}" for key, weight in design.weights.items()] or None,
+            "order": None if tuple(design.order) == usual.order else ",".join(design.order),
+            "stable": design.stable or None,
+        }
+        return self.filters.given() | {name: value for name, value in flags.items() if value is not None}
+
+    def command(self) -> str:
+        words = ["casewright", "dataset", "sample"]
+        for name, given in self.criteria.items():
+            for value in given if isinstance(given, list | tuple) else [given]:
+                words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+        return shlex.join(words)
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "datasetRev": self.revision,
+            "criteria": self.criteria,
+            "seed": self.design.seed,
+            "by": list(self.design.by),
+            "order": list(self.design.order),
+            "strata": [asdict(stratum) for stratum in self.draw.strata],
+            "matched": sum(stratum.available for stratum in self.draw.strata),
+            "ids": self.ids,
+        }
+
+    def cases(self, dataset: Dataset) -> list[Case]:
+        """The cases as they were when drawn, whatever has been written since."""
+        return list(map(dataset.case_of, self.draw.entries))
+
+
+def draw_sample(
+    dataset: Dataset, filters: Filters, design: Design, *, only: Sequence[str] = (), entries: list[Entry] | None = None
+) -> Sample:
+    """`only` names cases that must exist. `entries` spares a caller that holds them another look at the files."""
+
+    def look() -> Sample:
+        named = {dataset.case(case_id).id for case_id in only}
+        selection = select(dataset, filters, entries)
+        matched = [entry for entry in selection.entries if entry.id in named] if only else selection.entries
+        return Sample(selection.revision, filters, design, draw(matched, design))
+
+    return dataset.read(look)
+
+
+def draw_from_saved(
+    dataset: Dataset, name: str | None, filters: Filters, design: Design, *, entries: list[Entry] | None = None
+) -> Sample:
+    """From the cases of a saved sample, or with no name from all of them."""
+    only = saved_ids(dataset.project, name) if name else []
+    if name and not only:
+        raise UsageError(f"the sample {name!r} holds no case", remedy="Draw it again with looser filters.")
+    sample = replace(draw_sample(dataset, filters, design, only=only, entries=entries), saved=name)
+    if name and not filters.given() and (retired := len(only) - sum(one.available for one in sample.draw.strata)):
+        warning = f"Leaving out {counted(retired, 'case')} retired since the sample was drawn."
+        return replace(sample, warnings=(warning,))
+    return sample
+
+
+def render_sample(dataset: Dataset, sample: Sample, format_: str, out: Path | None, *, history: bool = False) -> bytes:
+    """Media paths are written relative to `out`, or absolute when there is none."""
+    if format_ == "ids":
+        return "".join(f"{case_id}\n" for case_id in sample.ids).encode()
+    if format_ == "json":
+        return pretty(sample.record(), indent=2)
+
+    def input_of(case: Case) -> Input:
+        return with_paths(case.input, lambda path: _path_from(out, dataset.project.root / path))
+
+    cases = sample.cases(dataset)
+    if format_ in EXPORTERS:
+        moved = [case.replace(input=input_of(case)) for case in cases]
+        return EXPORTERS[format_].write(moved, out.suffix.lower() if out else "")
+    if format_ == "batch":
+        batch = [{"id": one.id, "input": input_of(one)} | ({"vars": one.vars} if one.vars else {}) for one in cases]
+        return pretty({"revision": sample.revision, "batch": batch}, indent=2)
+    whole = [case.to_json() | {"input": input_of(case)} for case in cases]
+    document = {"version": FORMAT_VERSION, "revision": sample.revision, "cases": whole}
+    if history:
+        from casewright.dataset.revisions.archive import export_history  # It brings in all that writes a revision.
+
+        document["history"] = dataset.read(lambda: export_history(dataset))
+    return pretty(document, indent=2)
+
+
+def _path_from(out: Path | None, path: Path) -> str:
+    if out is None:
+        return path.as_posix()
+    relative = Path(os.path.relpath(path, out.resolve().parent)).as_posix()
+    return relative if relative.startswith(".") else f"./{relative}"
+
+
+def _sample_path(project: ProjectFolder, name: str) -> Path:
+    return project.root / "samples" / f"{checked_name(name, 'sample')}.json"
+
+
+def saved_samples(project: ProjectFolder) -> list[str]:
+    return sorted(path.stem for path in (project.root / "samples").glob("*.json"))
+
+
+def save_sample(project: ProjectFolder, name: str, sample: Sample) -> Path:
+    path = _sample_path(project, name)
+    if path.exists() and read_document(path).get("ids") != sample.ids:
+        raise UsageError("already holds another sample", place=path, remedy="Choose another name, or delete it.")
+    write_atomic(path, pretty(sample.record(), indent=2))
+    return path
+
+
+def saved_ids(project: ProjectFolder, name: str) -> list[str]:
+    path = _sample_path(project, name)
+    if not path.exists():
+        raise UsageError(f"there is no saved sample {name!r}", remedy=choices(name, saved_samples(project)))
+    return read_ids(path)

@@ -1,0 +1,1 @@
+"""The `dataset/` folder: its files, its index and its lock."""

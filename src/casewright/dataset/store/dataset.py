@@ -1,0 +1,200 @@
+"""The `dataset/` folder: reading it consistently, and holding it for a write."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from casewright.base import git
+from casewright.base.errors import DataError, UnfinishedError, UsageError, choices
+from casewright.base.formats.jsonl import extended, is_torn, parse_rows, read_rows
+from casewright.base.formats.models import RESTORE_IT, read_versioned, stored
+from casewright.base.progress import Progress, unwatched
+from casewright.base.project import ProjectFolder
+from casewright.base.storage import transactions
+from casewright.base.storage.files import read_bytes, stamp
+from casewright.dataset.case import Case, is_valid_id
+from casewright.dataset.store.entries import entry_of
+from casewright.dataset.store.history import History, Note, parse_log_row
+from casewright.dataset.store.index import Entries, Entry, Index
+from casewright.dataset.store.lock import writer_lock
+from casewright.dataset.store.manifest import FORMAT_VERSION, Manifest, RevisionRow
+
+T = TypeVar("T")
+
+MANIFEST = "manifest.json"
+REVISIONS = "revisions.jsonl"
+OPTIMISTIC_READS = 3
+MAX_CASES_KEPT = 10_000
+
+
+def case_file(case_id: str) -> str:
+    return f"cases/{case_id}.json"
+
+
+def log_file(case_id: str) -> str:
+    return f"log/{case_id}.jsonl"
+
+
+class Dataset:
+    def __init__(self, project: ProjectFolder, index: Index | None = None, *, mending: bool = False) -> None:
+        """Only what is `mending` may read a history that a merge has left inconsistent."""
+        self._mending = mending
+        self._found_consistent: object = None
+        self.project = project
+        self.folder = project.root / "dataset"
+        self._index = index or Index(project)
+        self._just_indexed: dict[str, tuple[Entry, Case]] = {}
+        """Cases that were read for the index. A run of them comes next, and need not read them again."""
+
+    @classmethod
+    def at(cls, folder: Path) -> "Dataset":
+        return cls(ProjectFolder.find(folder))
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / MANIFEST).exists() or transactions.is_half_done(self.folder)
+
+    def read(self, look: Callable[[], T]) -> T:
+        """Call `look` on a state that no revision is in the middle of.
+
+        Readers take no lock, so that a read-only checkout can be read; they look again if a writer passed.
+        """
+
+        def checked() -> T:
+            try:
+                return look()
+            finally:  # Afterwards, so that `look` is the one to build the index, with its progress.
+                if not isinstance(sys.exception(), UnfinishedError | KeyboardInterrupt):
+                    self.require_consistent()
+
+        for _ in range(OPTIMISTIC_READS):
+            before = self.version_stamp()
+            if transactions.is_half_done(self.folder):
+                break
+            try:
+                result = checked()
+            except DataError:
+                if self._untouched_since(before):
+                    raise
+            else:
+                if self._untouched_since(before):
+                    return result
+        with self.writing():
+            return checked()
+
+    def require_consistent(self) -> None:
+        from casewright.dataset.store import consistency
+
+        basis = stamp(self.folder / REVISIONS), self.version_stamp(), git.head_stamps(self.folder)
+        if not self._mending and basis != self._found_consistent:
+            consistency.require(Dataset(self.project, mending=True), basis[-1], self.entries)
+            self._found_consistent = basis
+
+    def version_stamp(self) -> str:
+        return stamp(self.folder / MANIFEST)
+
+    def _untouched_since(self, before: str) -> bool:
+        return not transactions.is_half_done(self.folder) and self.version_stamp() == before
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the lock, with any interrupted write finished or dropped. Not re-entrant."""
+        if not self.project.contains(self.folder):
+            remedy = "Work in the project that it leads to, or put a real folder in its place."
+            raise DataError("is a link that leaves the project", place=self.folder, remedy=remedy)
+        self.folder.mkdir(exist_ok=True)
+        with writer_lock(self.folder):
+            transactions.recover(self.folder)
+            yield
+
+    def extended(self, name: str, rows: list[Any]) -> tuple[str, bytes]:
+        """One of the dataset's JSONL files with rows added, ready for a commit."""
+        return name, extended(self.folder / name, rows)
+
+    def manifest(self) -> Manifest:
+        path = self.folder / MANIFEST
+        if not path.exists():
+            remedy = "Start one with `casewright dataset import FILE --why TEXT`, or try `casewright demo`."
+            raise DataError("there is no dataset here", place=self.project.root, remedy=remedy)
+        return read_versioned(path, Manifest, FORMAT_VERSION)
+
+    def revisions(self) -> list[RevisionRow]:
+        return read_rows(self.folder / REVISIONS, RevisionRow.model_validate_json)
+
+    def ids(self) -> list[str]:
+        folder = self.folder / "cases"
+        names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (no Path for each case)
+        return sorted([name[:-5] for name in names if name[-5:] == ".json"])
+
+    def find(self, case_id: str) -> Case | None:
+        return self._load(case_id) if is_valid_id(case_id) and stamp(self._path(case_file(case_id))) else None
+
+    def _path(self, name: str) -> str:
+        """Text, because making a `Path` costs more than reading a case."""
+        return f"{self.folder}/{name}"
+
+    def _load(self, case_id: str) -> Case:
+        path = self._path(case_file(case_id))
+        case = stored(Case.model_validate_json, read_bytes(path), path)
+        if case.id != case_id:
+            raise DataError(f"holds the case {case.id!r}, not {case_id!r}", place=path, remedy=RESTORE_IT)
+        return case
+
+    def case(self, case_id: str) -> Case:
+        if case := self.find(case_id):
+            return case
+        self.manifest()
+        raise DataError(f"there is no case {case_id!r}", remedy=choices(case_id, self.ids(), most=5))
+
+    def history(self, case_id: str) -> History:
+        return self._history_if(case_id, lambda log: True)
+
+    def _history_if(self, case_id: str, is_wanted: Callable[[bytes], bool]) -> History:
+        """Empty unless the log is wanted. To look for a key in it is much quicker than to parse it."""
+        log = read_bytes(path := self._path(log_file(case_id)), optional=True)
+        return History(parse_rows(log, parse_log_row, path) if is_wanted(log) else [])
+
+    def trial_notes(self, case_id: str) -> list[Note]:
+        """The notes that grade a stored output, with the rubric ids of its run."""
+        rows = self._history_if(case_id, lambda log: b'"attempt"' in log).rows
+        return [row.as_pinned for row in rows if isinstance(row, Note) and row.attempt]
+
+    def placed(self, note: Note, seen: Case) -> Note:
+        return self._history_if(seen.id, lambda log: b'"was"' in log).placed(note, seen)
+
+    def version(self, reference: str) -> Case:
+        """The case that `id` or `id@revision` names."""
+        case_id, at, revision = reference.partition("@")
+        if at and not (revision.isdecimal() and int(revision)):
+            raise UsageError(f"{reference!r} names no revision", remedy="Write ID@N, where N is 1 or more.")
+        case = self.case(case_id)
+        if not at:
+            return case
+        if earlier := self.history(case_id).at(int(revision)):
+            return earlier
+        remedy = f"`casewright dataset log {case_id}` lists its revisions."
+        raise DataError(f"{case_id} did not exist at revision {revision}", remedy=remedy)
+
+    def at_revision(self, case_id: str, revision: int) -> Case:
+        case = self.case(case_id)
+        return case if case.rev == revision else self.version(f"{case_id}@{revision}")
+
+    def case_of(self, entry: Entry) -> Case:
+        """The case as it was when the entry was made, whatever has been written since."""
+        summary, case = self._just_indexed.pop(entry.id, (None, None))
+        return case if case and summary is entry else self.at_revision(entry.id, entry.rev)
+
+    def entries(self, progress: Progress = unwatched) -> Entries:
+        """A summary of every case, in id order, as the files are now."""
+        return self._index.refresh(self.ids(), self._summarise, progress)
+
+    def _summarise(self, case_id: str) -> Entry:
+        case = self._load(case_id)
+        # An entry needs only the notes, and most logs have none. A torn log is parsed too, which names the damage.
+        entry = entry_of(case, self._history_if(case_id, lambda log: b'"note"' in log or is_torn(log)))
+        if len(self._just_indexed) < MAX_CASES_KEPT:
+            self._just_indexed[case_id] = entry, case
+        return entry

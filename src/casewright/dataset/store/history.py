@@ -1,0 +1,140 @@
+"""A case's log: every change to it and every note about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+
+from casewright.base.authors import Author
+from casewright.base.formats.models import Record
+from casewright.dataset.case import Case
+
+Operation = Literal["add", "update", "retire", "restore"]
+NoteKind = Literal["graded", "analyze", "difficult", "rubric-suspect", "observation"]
+Verdict = Literal["right", "wrong", "void"]
+Mark = Literal["pass", "fail", "invalid"]
+"""`invalid` marks the line as suspect: the fault is the case's, not the output's."""
+
+
+class Former(Record):
+    """A version as it stood on another branch, before a merge replayed it."""
+
+    case: Case
+    renamed: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """The rubric ids that it had there, with those that its lines have here."""
+
+
+class Change(Record):
+    type: Literal["change"]
+    rev: int
+    at: str
+    op: Operation
+    changes: list[dict[str, Any]]
+    why: str
+    by: Author
+    case: Case
+    was: tuple[Former, ...] = ()
+
+
+class Note(Record):
+    type: Literal["note"]
+    at: str
+    kind: NoteKind
+    case_rev: int = Field(alias="caseRev")
+    run: str | None = None
+    verdict: Verdict | None = None
+    rubric: dict[str, Mark] = {}  # noqa: RUF012 (pydantic copies defaults)
+    text: str
+    by: Author
+    fingerprint: str | None = None
+    """The question that its writer saw. zen's notes have only `caseRev`."""
+    trial: int | None = None
+    attempt: str | None = None
+    """The stored output that it grades. A later note on the same attempt replaces this one."""
+    checks: dict[str, Mark] = {}  # noqa: RUF012
+    modes: tuple[str, ...] = ()
+    """Failure modes: the writer's own names for what went wrong."""
+    queue: str | None = None
+    """How the trial came to be graded. Only a random queue may calibrate a judge."""
+    overall: bool = False
+    """The verdict was given outright, rather than following from the lines."""
+    automatic: bool = False
+    """Recorded from checks or a judge, not given by a person."""
+    pinned_as: dict[str, str] = Field({}, alias="pinnedAs")
+    """For a line whose id a merge changed: the id that it has in the run."""
+
+    def moved(self, revision: int, renamed: Mapping[str, str]) -> "Note":
+        """The same note, about the same version under its number and ids on this branch."""
+        pinned = {renamed.get(line, line): self.pinned_as.get(line, line) for line in self.rubric}
+        return self.replace(
+            case_rev=revision,
+            rubric={renamed.get(line, line): mark for line, mark in self.rubric.items()},
+            pinned_as={here: there for here, there in pinned.items() if here != there},
+        )
+
+    @property
+    def as_pinned(self) -> "Note":
+        return self.moved(self.case_rev, self.pinned_as) if self.pinned_as else self
+
+
+LogRow = Change | Note
+
+
+@cache
+def _log_row() -> TypeAdapter[LogRow]:
+    return TypeAdapter(Annotated[LogRow, Field(discriminator="type")])
+
+
+def parse_log_row(line: bytes) -> LogRow:
+    return _log_row().validate_json(line)
+
+
+@dataclass(frozen=True)
+class History:
+    rows: list[LogRow]
+
+    @property
+    def changes(self) -> list[Change]:
+        return [row for row in self.rows if isinstance(row, Change)]
+
+    def at(self, revision: int) -> Case | None:
+        return next((change.case for change in reversed(self.changes) if change.rev <= revision), None)
+
+    def placed(self, note: Note, seen: Case) -> Note:
+        """A note on a version that a run pinned before a merge renumbered it."""
+        for change in self.changes:
+            for former in change.was:
+                if (former.case.rev, former.case.lines, former.case.fingerprint) == (
+                    seen.rev,
+                    seen.lines,
+                    seen.fingerprint,
+                ):
+                    return note.moved(change.rev, former.renamed)
+        return note
+
+    def notes_on(self, fingerprint: str) -> list[Note]:
+        """The notes that count for one version of the question, oldest first."""
+        standing: dict[object, Note] = {}
+        for position, note in enumerate(self.rows):
+            if isinstance(note, Note) and self._question_seen(note) == fingerprint:
+                key = note.attempt or position
+                standing.pop(key, None)
+                standing[key] = note
+        return list(standing.values())
+
+    def _question_seen(self, note: Note) -> str | None:
+        if note.fingerprint:
+            return note.fingerprint
+        case = self.at(note.case_rev)
+        return case.fingerprint if case else None
+
+
+def latest_verdict(notes: list[Note]) -> Verdict | None:
+    """The last verdict given. Within one run, a person's outranks an automatic one."""
+    decided = [note for note in notes if note.verdict]
+    if not decided:
+        return None
+    personal = [note for note in decided if note.run == decided[-1].run and not note.automatic]
+    return (personal or decided)[-1].verdict

@@ -1,0 +1,82 @@
+"""The dataset's own records: its manifest, its revisions, and how each imported file is read."""
+
+from pydantic import Field
+
+from casewright.base.authors import Author
+from casewright.base.formats.models import Record
+from casewright.sources.anchors import Anchor
+
+FORMAT_VERSION = 1
+
+
+class SourceState(Record):
+    sha256: str
+    """The file's hash when all of its cases last matched it and nothing in it was uncovered."""
+    pending: bool = False
+    """Its cases have been revised since, so finding this hash again would prove nothing."""
+
+
+class Ignored(Record):
+    file: str
+    anchor: Anchor | None = None
+    why: str
+    rev: int
+    sha256: str | None = None
+
+
+class Mapping(Record):
+    """Which column gives which field of a case."""
+
+    input: str | None = None
+    expected: str | None = None
+    id: str | None = None
+    class_: str | None = Field(None, alias="class")
+    complexity: str | None = None
+    tags: str | None = None
+    rubric: str | None = None
+    checks: str | None = None
+    notes: str | None = None
+    media: str | None = None
+    vars: tuple[str, ...] = ()
+    check: str | None = None
+    """A type of check that every case gets, with its `expected` as the value."""
+    dialect: str | None = None
+    """Another tool's format, which takes the place of the columns."""
+    records: str | None = None
+    """The pointer to the rows: a sheet, or an array inside a JSON or YAML document."""
+    level: int | None = None
+    """For Markdown: every heading at this level is a case. Otherwise those that start with `Query:`."""
+    repeats: tuple[str, ...] = ()
+    """The hashes of rows that repeat another, and so need no case of their own."""
+
+
+class Manifest(Record):
+    version: int
+    revision: int
+    sources: dict[str, SourceState]
+    ignored: tuple[Ignored, ...]
+    updated_at: str | None = Field(None, alias="updatedAt")
+    imports: dict[str, Mapping] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+    @classmethod
+    def empty(cls) -> "Manifest":
+        return cls(version=FORMAT_VERSION, revision=0, sources={}, ignored=())
+
+    def ignored_in(self, file: str) -> list[Ignored]:
+        return [ignored for ignored in self.ignored if ignored.file == file]
+
+
+class RevisionRow(Record):
+    rev: int
+    at: str
+    why: str
+    by: Author
+    added: list[str]
+    updated: list[str]
+    retired: list[str]
+    restored: list[str]
+    restarted: list[str]
+
+    @property
+    def ids(self) -> list[str]:
+        return self.added + self.updated + self.retired + self.restored

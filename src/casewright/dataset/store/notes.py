@@ -1,0 +1,100 @@
+"""Notes and verdicts on cases, and reading the log that holds them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from casewright.base.authors import Author, current_author, now
+from casewright.base.errors import UsageError
+from casewright.base.storage import transactions
+from casewright.dataset.case import Case
+from casewright.dataset.revisions.edits import require_lines
+from casewright.dataset.store.dataset import Dataset, log_file
+from casewright.dataset.store.history import LogRow, Mark, Note, NoteKind, Verdict
+
+
+@dataclass(frozen=True)
+class Remark:
+    """What someone has to say about one version of a case."""
+
+    text: str = ""
+    kind: NoteKind | None = None
+    verdict: Verdict | None = None
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+    """By the id of a rubric line or a check."""
+    modes: Sequence[str] = ()
+    run: str | None = None
+    trial: int | None = None
+    attempt: str | None = None
+    queue: str | None = None
+    overall: bool = False
+    automatic: bool = False
+
+    def require_substance(self) -> None:
+        if not (self.text.strip() or self.verdict or self.marks or self.modes):
+            raise UsageError("the note says nothing", remedy='Add -m "text", or a --verdict.')
+
+    @property
+    def note_kind(self) -> NoteKind:
+        if self.kind:
+            return self.kind
+        if "invalid" in self.marks.values():
+            return "rubric-suspect"
+        return "graded" if self.verdict or self.marks else "observation"
+
+
+def note_on(case: Case, remark: Remark, by: Author) -> Note:
+    require_lines(case, list(remark.marks), case.lines)
+    checks = case.numbered_checks
+    return Note(
+        type="note",
+        at=now(),
+        kind=remark.note_kind,
+        case_rev=case.rev,
+        run=remark.run,
+        verdict=remark.verdict,
+        rubric={line_id: mark for line_id, mark in remark.marks.items() if line_id not in checks},
+        text=remark.text,
+        by=by,
+        fingerprint=case.fingerprint,
+        trial=remark.trial,
+        attempt=remark.attempt,
+        checks={line_id: mark for line_id, mark in remark.marks.items() if line_id in checks},
+        modes=tuple(remark.modes),
+        queue=remark.queue,
+        overall=remark.overall,
+        automatic=remark.automatic,
+    )
+
+
+def add_notes(dataset: Dataset, remarks: Sequence[tuple[Case, Remark]], *, dry_run: bool = False) -> list[Note]:
+    """Each note is about its case as given, which need not be the current version."""
+    by = current_author(dataset.project.root)
+    notes = [note_on(case, remark, by) for case, remark in remarks]
+    rows = defaultdict(list)
+    dataset.read(dataset.manifest)
+    for (case, _), note in zip(remarks, notes, strict=True):
+        rows[case.id].append(dataset.placed(note, case).to_json())
+    if not dry_run:
+        with dataset.writing():
+            writes = (dataset.extended(log_file(dataset.case(key).id), added) for key, added in rows.items())
+            transactions.commit(dataset.folder, writes)
+    return notes
+
+
+def note_cases(dataset: Dataset, references: Sequence[str], remark: Remark, *, dry_run: bool = False) -> list[Note]:
+    """Leave one remark on each `id` or `id@revision`."""
+    remark.require_substance()
+    cases = dataset.read(lambda: [dataset.version(reference) for reference in dict.fromkeys(references)])
+    return add_notes(dataset, [(case, remark) for case in cases], dry_run=dry_run)
+
+
+def read_log(dataset: Dataset, ids: Sequence[str] = ()) -> list[tuple[str, LogRow]]:
+    """Each row with its case's id, by time and then id. No ids means every case."""
+
+    def look() -> list[tuple[str, LogRow]]:
+        dataset.manifest()
+        chosen = [dataset.case(case_id).id for case_id in dict.fromkeys(ids)] or dataset.ids()
+        return [(case_id, row) for case_id in chosen for row in dataset.history(case_id).rows]
+
+    return sorted(dataset.read(look), key=lambda pair: (pair[1].at, pair[0]))

@@ -1,0 +1,94 @@
+"""The whole project: its dataset, runs, samples, prompt suites and targets."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from casewright.base.errors import CasewrightError
+from casewright.base.project import ProjectFolder
+from casewright.base.settings import load_settings
+from casewright.dataset.case import Case
+from casewright.dataset.samples.sample import saved_ids, saved_samples
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import Note
+from casewright.doctor.dataset import examine_dataset
+from casewright.doctor.lines import Parser, examine_lines
+from casewright.doctor.problems import Problem
+from casewright.prompts import registry
+from casewright.prompts.workdir import Workdir, workdir_folders
+from casewright.runs.store import records
+from casewright.targets.kinds import open_target
+
+RUN_FILES: dict[str, Parser] = {
+    records.CASES: Case.model_validate_json,
+    records.TRIALS: records.TrialRow.model_validate_json,
+    records.GRADES: records.Grading.model_validate_json,
+    records.NOTES: Note.model_validate_json,
+}
+
+
+@dataclass
+class Checkup:
+    problems: list[Problem]
+    repaired: list[Problem] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        found = {"problems": self.problems, "repaired": self.repaired}
+        return {"clean": not self.problems} | {name: [one.to_json() for one in own] for name, own in found.items()}
+
+
+def check_up(project: ProjectFolder, *, repair: bool = False) -> Checkup:
+    """Mending one thing can bring the next to light, so it goes on while that gets anywhere."""
+    found, tried = Checkup(list(_examine(project))), list[Problem]()
+    while repair:
+        seen = set(map(_key, tried))
+        if not (due := [one for one in found.problems if one.mend and _key(one) not in seen]):
+            break
+        for mend in dict.fromkeys(one.mend for one in due if one.mend):
+            mend()
+        tried += due
+        found.problems = list(_examine(project))
+    left = set(map(_key, found.problems))
+    return Checkup(found.problems, [one for one in tried if _key(one) not in left])
+
+
+def _key(problem: Problem) -> tuple[str, str]:
+    return problem.place, problem.cause
+
+
+def _attempt(kind: str, place: str, look: Callable[[], object]) -> list[Problem]:
+    try:
+        look()
+    except CasewrightError as error:
+        return [Problem.of(kind, error, place)]
+    return []
+
+
+def _examine(project: ProjectFolder) -> Iterator[Problem]:
+    yield from examine_dataset(Dataset(project, mending=True))
+    for name in records.run_names(project):
+        yield from _run(project, name)
+    for name in saved_samples(project):
+        yield from _attempt("damaged", name, partial(saved_ids, project, name))
+    for folder in workdir_folders(project):
+        workdir = Workdir(folder, project)
+        yield from _attempt("damaged", str(folder), partial(getattr, workdir, "suite"))
+        yield from examine_lines(
+            project, folder / registry.FILE, registry.RegistryRow.model_validate_json, workdir.writing
+        )
+    if unreadable := _attempt("settings", str(project.settings_file), partial(load_settings, project)):
+        yield from unreadable
+        return
+    for name, settings in load_settings(project).targets.items():
+        yield from _attempt("target", f"the target {name}", partial(open_target, settings, project.root))
+
+
+def _run(project: ProjectFolder, name: str) -> Iterator[Problem]:
+    try:
+        run = records.open_run(project, name, holdout=True)
+    except CasewrightError as error:
+        yield Problem.of("damaged", error)
+        return
+    for file, parse in RUN_FILES.items():
+        yield from examine_lines(project, run.folder / file, parse, run.writing)

@@ -1,0 +1,134 @@
+"""Calling a target through the cache and within a budget. Everything that is paid for passes here."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from casewright.base.conversation import Conversation, Usage
+from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.project import ProjectFolder
+from casewright.base.settings import HttpSettings, Prices, TargetSettings, load_settings
+from casewright.runs.engine.budget import Budget
+from casewright.runs.engine.cache import ReplyCache
+from casewright.runs.engine.staging import Staging
+from casewright.runs.store.arms import Arm, arm_of
+from casewright.targets.models.thoughts import with_thoughts_apart
+from casewright.targets.protocol import Request, VoidError
+
+
+@dataclass(frozen=True)
+class Response:
+    reply: Conversation
+    latency: float
+    cost: float | None
+    cached: bool
+
+
+def is_whole(reply: Conversation) -> bool:
+    return not reply.truncated and bool(reply.output.strip() or reply.tool_calls)
+
+
+def _priced(usage: Usage, prices: Prices) -> float:
+    read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
+    parts = [
+        (max(usage.input_tokens - read - written, 0), prices.input),
+        (read, prices.cached_input),
+        (written, prices.cache_write),
+        (usage.output_tokens, prices.output),
+    ]
+    return sum(tokens * (prices.input if price is None else price) for tokens, price in parts) / 1e6
+
+
+def require_prices(name: str, settings: TargetSettings, budget: Budget) -> None:
+    if budget.max_cost is not None and settings.prices is None:
+        remedy = "Give it `prices = { input = …, output = … }` for a million tokens, or use --max-calls."
+        raise UsageError(f"the target {name} has no prices, so its cost cannot be limited", remedy=remedy)
+
+
+class Caller:
+    def __init__(
+        self,
+        arm: Arm,
+        settings: TargetSettings,
+        folder: Path,
+        budget: Budget,
+        *,
+        use_cache: bool,
+        staging: Staging | None = None,
+    ) -> None:
+        require_prices(arm.target, settings, budget)
+        self.folder = folder
+        self._name = arm.target
+        self._prices = settings.prices
+        self._is_model = isinstance(settings, HttpSettings)
+        self._budget = budget
+        self._target = (staging or Staging()).open(arm, settings, folder)
+        self._cache = (
+            ReplyCache(arm, folder) if use_cache and settings.cache and not (staging and staging.workplace) else None
+        )
+
+    async def ask(
+        self, request: Request, *, fresh: bool = False, keep: Callable[[Conversation], bool] = is_whole
+    ) -> Response:
+        """Only a reply that `keep` approves is cached. Raises `VoidError` when the call broke."""
+        key = self._cache.key(request) if self._cache else b""
+        if self._cache and not fresh and (hit := self._cache.get(key)):
+            reply, latency = hit
+            if self._is_model and not reply.reasoning:  # An older release may have cached it with its thoughts.
+                reply = with_thoughts_apart(reply)
+            return Response(reply, latency, cost=0 if self._prices else None, cached=True)
+        await self._budget.reserve()
+        cost, started = None, time.perf_counter()
+        try:
+            reply = await self._target.call(request)
+            cost = self._cost_of(reply)
+        except VoidError as error:
+            cost = _priced(error.usage, self._prices) if error.usage and self._prices else None
+            raise
+        finally:
+            self._budget.settle(cost)
+        latency = round(time.perf_counter() - started, 4)
+        if self._cache and keep(reply):
+            self._cache.put(key, reply, latency)
+        return Response(reply, latency, cost, cached=False)
+
+    def _cost_of(self, reply: Conversation) -> float | None:
+        if self._prices and reply.usage:
+            return _priced(reply.usage, self._prices)
+        if self._budget.max_cost is not None:
+            cause = f"the target {self._name} reports no token usage, so its cost cannot be limited"
+            raise UsageError(cause, remedy="Use --max-calls instead.")
+        return None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._target.close()
+        if self._cache:
+            self._cache.close()
+
+
+def caller_for(
+    project: ProjectFolder, name: str | None, budget: Budget | None = None, *, use_cache: bool = False
+) -> Caller:
+    """For a call that is no trial of a run."""
+    settings = load_settings(project)
+    target = settings.targets[name := settings.target_name(name)]
+    return Caller(arm_of(project, name, target), target, project.root, budget or Budget(), use_cache=use_cache)
+
+
+def ask_once(project: ProjectFolder, name: str | None, request: Request, budget: Budget | None = None) -> Conversation:
+    async def ask() -> Conversation:
+        async with caller_for(project, name, budget) as caller:
+            return (await caller.ask(request)).reply
+
+    try:
+        return asyncio.run(ask())
+    except VoidError as error:
+        raise UnfinishedError(
+            f"{name or 'the target'} gave no answer: {error}", remedy="Mend that, and try again."
+        ) from None

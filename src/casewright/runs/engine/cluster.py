@@ -1,0 +1,130 @@
+"""Making a run's calls on Dask workers. Only the call moves: the cache, grading and records stay here."""
+
+import asyncio
+import io
+import tarfile
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from casewright.base import errors
+from casewright.base.conversation import Conversation
+from casewright.base.inputs import media_of
+from casewright.base.settings import TargetSettings
+from casewright.base.version import VERSION
+from casewright.runs.engine.workplace import AgentTarget, Workplace
+from casewright.targets.kinds import open_target
+from casewright.targets.protocol import Request, Target, VoidError
+
+SECONDS_TO_CONNECT = 10
+
+
+@dataclass(frozen=True)
+class Order:
+    version: str
+    settings: TargetSettings
+    request: Request
+    workplace: Workplace | None
+
+
+class ClusterTarget(Target):
+    def __init__(
+        self,
+        address: str,
+        settings: TargetSettings,
+        folder: Path,
+        files: Sequence[str],
+        workplace: Callable[[str], Workplace] | None,
+        warn: Callable[[str], None],
+    ) -> None:
+        try:
+            import distributed
+        except ImportError:
+            remedy = 'Install Casewright with its extra: in its checkout, pip install ".[cluster]".'
+            raise errors.UsageError("--cluster needs Dask", remedy=remedy) from None
+        self._dask: Any = distributed
+        self._address, self._settings, self._folder, self._workplace = address, settings, folder, workplace
+        self._files = _packed(self._inside(files))
+        self._warn = warn
+        self._client: Any = None
+        self._connecting = asyncio.Lock()
+
+    def _inside(self, names: Sequence[str]) -> dict[str, Path]:
+        """What lies outside the project, such as an interpreter, must be on the workers already."""
+        return {
+            name: self._folder / name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts
+        }
+
+    async def _connect(self) -> None:
+        async with self._connecting:
+            if self._client is None:
+                try:
+                    self._client = await self._dask.Client(
+                        self._address, asynchronous=True, timeout=SECONDS_TO_CONNECT, set_as_default=False
+                    )
+                except (OSError, ValueError) as error:
+                    remedy = "Give the address that `dask scheduler` prints, and check that it is running."
+                    raise errors.UsageError(f"cannot be reached: {error}", place=self._address, remedy=remedy) from None
+                if not await self._client.nthreads():
+                    self._warn(f"Waiting for a worker: `dask worker {self._address}` starts one.")
+
+    async def call(self, request: Request) -> Conversation:
+        await self._connect()
+        place = self._workplace(request.case) if self._workplace else None
+        media = _packed(self._inside([one.location for one in media_of(request.input) if one.is_local]))
+        parcel = await asyncio.to_thread(_packed, {".": place.parcel} if place else {})
+        order = Order(VERSION, self._settings, request, place)
+        # Dask gives a dead worker's task to another, and this call takes one result however often it was begun.
+        future = self._client.submit(perform, order, self._files, media, parcel, pure=False)
+        try:
+            outcome = await future
+        except (self._dask.KilledWorker, self._dask.client.FutureCancelledError) as error:
+            raise VoidError(f"the cluster lost it: {type(error).__name__}") from None
+        except (ImportError, AttributeError) as error:
+            remedy = f"Install Casewright {VERSION} on every worker."
+            raise errors.UsageError(f"a worker cannot read the trial: {error}", remedy=remedy) from None
+        finally:
+            future.release()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return Conversation.model_validate(outcome)
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.close()
+
+
+def _packed(paths: Mapping[str, Path]) -> bytes:
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
+        for name, path in paths.items():
+            archive.add(path.resolve(), name)
+    return buffer.getvalue()
+
+
+def perform(order: Order, files: bytes, media: bytes, parcel: bytes) -> dict[str, Any] | Exception:
+    """On a worker, with its own environment and a disk of its own."""
+    if order.version != VERSION:
+        cause = f"a worker has Casewright {VERSION}"
+        return errors.UsageError(cause, remedy=f"Install {order.version} on every worker.")
+    with tempfile.TemporaryDirectory(prefix="casewright-", ignore_cleanup_errors=True) as scratch:
+        root = Path(scratch).resolve()
+        for name, packed in (("project", files), ("project", media), ("parcel", parcel)):
+            (root / name).mkdir(exist_ok=True)
+            with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+                archive.extractall(root / name, filter="tar")
+        try:
+            return asyncio.run(_call(order, root)).to_json()
+        except (VoidError, errors.CasewrightError) as error:
+            return error
+
+
+async def _call(order: Order, root: Path) -> Conversation:
+    settings, project = order.settings, root / "project"
+    place = order.workplace and replace(order.workplace, parcel=root / "parcel")
+    target = AgentTarget(settings, project, lambda _: place) if place else open_target(settings, project)
+    try:
+        return await target.call(order.request)
+    finally:
+        await target.close()

@@ -1,0 +1,49 @@
+"""What is left to do in a run, worked out from its stored rows."""
+
+from dataclasses import dataclass, field, replace
+
+from casewright.dataset.case import Case
+from casewright.runs.plans.estimates import Estimate, estimate_calls
+from casewright.runs.store.results import Result, Results
+
+
+@dataclass(frozen=True, slots=True)
+class TrialJob:
+    case: Case
+    trial: int
+    earlier: Result | None = None
+    """The stored attempt: to be graded if `graders` names any, otherwise void and to be made again."""
+    graders: set[str] = field(default_factory=set)
+
+
+def remaining_jobs(results: Results, *, regrade: bool = False) -> list[TrialJob]:
+    """With `regrade`, every stored output is graded again, and no trial is made."""
+    grading, retries = [], []
+    for result in results.trials:
+        if result.outcome == "void":
+            retries.append(TrialJob(result.case, result.trial, result))
+        elif graders := _graders_due(results, result, regrade):
+            grading.append(TrialJob(result.case, result.trial, result, graders))
+    if regrade or results.run.header.arm.is_imported:
+        return grading
+    made = {result.key for result in results.trials}
+    # Every case gets its first trial before any gets a second, so that a run which is cut short is still even.
+    numbers = range(1, results.run.header.trials + 1)
+    new = [
+        TrialJob(case, number) for number in numbers for case in results.cases.values() if (case.id, number) not in made
+    ]
+    return grading + new + retries
+
+
+def _graders_due(results: Results, result: Result, regrade: bool) -> set[str]:
+    if regrade:
+        return results.graders_for(result.case, truncated=result.truncated)
+    broken = {name for name, grading in result.gradings.items() if grading.error and result.grading_error}
+    return results.awaited(result) | broken
+
+
+def estimate_remaining(results: Results, *, regrade: bool = False, use_cache: bool = True) -> Estimate:
+    jobs = remaining_jobs(results, regrade=regrade)
+    trials = [(job.case, job.trial) for job in jobs if not job.graders]
+    made = estimate_calls(results.run.project, results.run.header, trials, use_cache=use_cache)
+    return replace(made, judge_calls=made.judge_calls + sum("judge" in job.graders for job in jobs))

@@ -1,0 +1,46 @@
+"""Where and how a run's trials are made. Whatever is chosen, the scheduler sees one `Target`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from casewright.base.conversation import Conversation
+from casewright.base.settings import TargetSettings
+from casewright.runs.engine.workplace import AgentTarget, Workplace
+from casewright.runs.store.arms import Arm
+from casewright.targets.answers import one_of
+from casewright.targets.kinds import open_target
+from casewright.targets.protocol import Request, Target
+
+
+@dataclass(frozen=True)
+class Staging:
+    workplace: Callable[[str], Workplace] | None = None
+    """For an agent: what a case's fresh folder holds, by the case's name."""
+    interpret: Callable[[Conversation], Conversation] | None = None
+    cluster: str | None = None
+    warn: Callable[[str], None] = lambda message: None
+
+    def open(self, arm: Arm, settings: TargetSettings, folder: Path) -> Target:
+        target: Target
+        if self.cluster:
+            from casewright.runs.engine.cluster import ClusterTarget
+
+            target = ClusterTarget(self.cluster, settings, folder, list(arm.files), self.workplace, self.warn)
+        else:
+            target = AgentTarget(settings, folder, self.workplace) if self.workplace else open_target(settings, folder)
+        interpret = self.interpret or (one_of(arm.answers) if arm.answers else None)
+        return _Interpreted(target, interpret) if interpret else target
+
+
+class _Interpreted(Target):
+    """Inside the cache, so that an answer which cannot be read is never kept."""
+
+    def __init__(self, target: Target, interpret: Callable[[Conversation], Conversation]) -> None:
+        self._target, self._interpret = target, interpret
+
+    async def call(self, request: Request) -> Conversation:
+        return self._interpret(await self._target.call(request))
+
+    async def close(self) -> None:
+        await self._target.close()

@@ -1,0 +1,137 @@
+"""An agent's trial in a fresh folder, which is inspected afterwards and then thrown away."""
+
+import asyncio
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from casewright.base.conversation import Conversation, Inspection
+from casewright.base.errors import UsageError
+from casewright.base.machine_paths import portable, renamed
+from casewright.base.processes import MAX_OUTPUT_BYTES, find_program, run_process
+from casewright.base.settings import CommandSettings, TargetSettings
+from casewright.base.text import one_line
+from casewright.dataset.checks import Assertion, Inspect
+from casewright.grading.grades import GradingError
+from casewright.grading.tool_checks import holds
+from casewright.runs.engine.repositories import diff_of_folder, rehome_origin
+from casewright.targets.command import CommandTarget
+from casewright.targets.protocol import Request, Target, VoidError
+
+START, HIDDEN, SKILL = "start", "hidden", "skill"
+MAX_DIFF_LENGTH = 1_000_000
+
+
+@dataclass(frozen=True)
+class Workplace:
+    parcel: Path
+    """A folder of all that a trial needs: `start/` is what the agent finds, `hidden/` is laid over its work
+    before the inspection, and `skill/` is what `{skill}` means in a check."""
+    checks: tuple[Inspect, ...] = ()
+    tree: str | None = None
+    """For a repository: the id of the tree that `start/` holds, against which the diff is taken."""
+    timeout: float | None = None
+
+
+def require_agent(name: str, settings: TargetSettings) -> CommandSettings:
+    if not isinstance(settings, CommandSettings):
+        remedy = 'Name a target with kind = "command", such as one that runs Claude Code or Codex.'
+        raise UsageError(f"the target {name} is not a command, so it cannot work in a folder", remedy=remedy)
+    return settings
+
+
+class AgentTarget(Target):
+    def __init__(self, settings: TargetSettings, project: Path, workplace: Callable[[str], Workplace]) -> None:
+        agent = require_agent("given", settings)
+        program, *arguments = agent.words
+        # It starts elsewhere, so the project's own files are named in full.
+        words = (find_program(program, project), *(_in_full(word, project) for word in arguments))
+        self._settings = agent.replace(command=words)
+        self._workplace = workplace
+
+    async def call(self, request: Request) -> Conversation:
+        place = self._workplace(request.case)
+        with tempfile.TemporaryDirectory(prefix="casewright-", ignore_cleanup_errors=True) as scratch:
+            folder = Path(scratch).resolve() / "work"
+            await asyncio.to_thread(lay_out, place.parcel / START, folder)
+            settings = self._settings.replace(timeout=place.timeout or self._settings.timeout)
+            reply = await CommandTarget(settings, folder).call(request)
+            if not folder.is_dir():
+                raise VoidError("the agent removed its own folder")
+            if place.tree:
+                diff = await asyncio.to_thread(diff_of_folder, place.parcel / START, place.tree, folder)
+                reply = reply.replace(diff=diff[:MAX_DIFF_LENGTH])
+            _overlay(place.parcel / HIDDEN, folder)
+            found = {check.key: await _inspect(check, folder, place.parcel) for check in place.checks}
+        return Conversation.model_validate(_from_inside(reply.to_json(), folder)).replace(inspections=found)
+
+
+def _from_inside(value: Any, folder: Path) -> Any:
+    """Agents name files in full, and the folder's name is different in every trial."""
+    if isinstance(value, dict):
+        return {key: _from_inside(one, folder) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [_from_inside(one, folder) for one in value]
+    return renamed(value, {folder: "."}) if isinstance(value, str) else value
+
+
+def lay_out(start: Path, folder: Path) -> None:
+    """A copy that shares nothing with the original."""
+    shutil.copytree(start, folder, symlinks=True, copy_function=shutil.copy)
+    rehome_origin(folder)
+
+
+def _in_full(word: str, project: Path) -> str:
+    is_path = len(word) < 250 and "\0" not in word and (project / word).is_file()
+    return str(project / word) if is_path else word
+
+
+def _overlay(hidden: Path, folder: Path) -> None:
+    """Whatever the agent left in a file's place, or in a folder's on the way to it, is removed and never followed."""
+    for source in sorted(hidden.rglob("*")):
+        target = folder / source.relative_to(hidden)
+        if target.is_symlink() or target.is_file():
+            target.unlink()
+        if source.is_dir():
+            target.mkdir(exist_ok=True)
+        else:
+            shutil.rmtree(target, ignore_errors=True)
+            shutil.copy(source, target)
+
+
+async def _inspect(check: Inspect, folder: Path, parcel: Path) -> Inspection:
+    try:
+        fault = _file_fault(check, folder) if check.path else await _command_fault(check, folder, parcel)
+    except GradingError as error:
+        raise VoidError(f"the check `{check}` could not be carried out: {portable(str(error), folder)}") from None
+    return Inspection(passed=fault is None, reason=portable(fault or "", folder))
+
+
+def _file_fault(check: Inspect, folder: Path) -> str | None:
+    path = (folder / str(check.path)).resolve()
+    if not (path.is_relative_to(folder) and path.exists()):
+        return "was not made"
+    if not check.contains:
+        return None
+    if not path.is_file() or path.stat().st_size > MAX_OUTPUT_BYTES:
+        return "is not a file of a size that can be read"
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    return next((f"fails {written!r}" for written in check.contains if not holds(Assertion.parse(written), text)), None)
+
+
+async def _command_fault(check: Inspect, folder: Path, parcel: Path) -> str | None:
+    words = list(check.command)
+    for name, value in {"python": sys.executable, "workdir": folder, "skill": parcel / SKILL}.items():
+        words = [word.replace(f"{{{name}}}", str(value)) for word in words]
+    try:
+        words[0] = find_program(words[0], folder)
+        finished = await run_process(words, folder=folder, stdin=b"", timeout=check.timeout)
+    except (UsageError, OSError) as error:
+        if Path(words[0]).name != words[0] and not Path(words[0]).is_absolute():
+            return f"{words[0]} cannot be run"  # It is in the agent's folder, so that is the agent's doing.
+        raise GradingError(error.cause if isinstance(error, UsageError) else str(error)) from None
+    return finished.failure and one_line(f"{finished.failure} {portable(finished.stdout, folder)[-300:]}")

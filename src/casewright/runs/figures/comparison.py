@@ -1,0 +1,200 @@
+"""Two runs side by side, case by case."""
+
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+from casewright.base.errors import UsageError
+from casewright.base.formats.diffs import diff_text
+from casewright.base.statistics.intervals import Interval, paired_interval
+from casewright.runs.figures.confusion import expected_of
+from casewright.runs.figures.summary import Tally
+from casewright.runs.store.results import Result, Results, input_of
+
+CLASS_HEADER = ("class", "cases", "before", "after", "points")
+FLIP_HEADER = ("case", "input", "expected", "before", "after")
+
+
+@dataclass(frozen=True)
+class Pair:
+    case_id: str
+    before: list[Result]
+    after: list[Result]
+
+    @property
+    def rates(self) -> tuple[float, float]:
+        return _rate(self.before), _rate(self.after)
+
+    @property
+    def typical(self) -> tuple[Result, Result]:
+        """A trial of each run that went as most of its trials did."""
+        return _typical(self.before), _typical(self.after)
+
+    @property
+    def cells(self) -> list[str]:
+        """For a table under `FLIP_HEADER`."""
+        case = self.after[0].case
+        return [case.id, input_of(case), expected_of(case), *(one.shown for one in self.typical)]
+
+
+def _typical(results: list[Result]) -> Result:
+    return next(one for one in results if (one.outcome == "passed") == (_rate(results) > 0.5))
+
+
+def _rate(results: list[Result]) -> float:
+    return fmean(result.outcome == "passed" for result in results)
+
+
+@dataclass(frozen=True)
+class RunComparison:
+    base: Results
+    candidate: Results
+    pairs: list[Pair]
+    changed: list[str]
+    """Left out, because the two runs saw different questions."""
+    unmatched: list[str]
+    """Left out, because only one run has them."""
+    undecided: list[str]
+    """Left out, because one run has no trial of them that passed or failed."""
+
+    @property
+    def rates(self) -> tuple[float, float]:
+        return fmean(pair.rates[0] for pair in self.pairs), fmean(pair.rates[1] for pair in self.pairs)
+
+    @property
+    def difference(self) -> float:
+        return self.rates[1] - self.rates[0]
+
+    @property
+    def interval(self) -> Interval:
+        return paired_interval([pair.rates[1] - pair.rates[0] for pair in self.pairs])
+
+    @property
+    def fixed(self) -> list[Pair]:
+        """Most trials pass now, and did not before."""
+        return [pair for pair in self.pairs if pair.rates[0] <= 0.5 < pair.rates[1]]
+
+    @property
+    def broken(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.rates[1] <= 0.5 < pair.rates[0]]
+
+    @property
+    def flips(self) -> dict[str, list[Pair]]:
+        return {title: pairs for title, pairs in (("broken", self.broken), ("fixed", self.fixed)) if pairs}
+
+    @property
+    def classes(self) -> dict[str, "RunComparison"]:
+        """The same comparison within each class, the greatest fall first."""
+        grouped: dict[str, list[Pair]] = {}
+        for pair in self.pairs:
+            grouped.setdefault(pair.after[0].case.class_ or "unclassified", []).append(pair)
+        parts = ((name, replace(self, pairs=grouped[name])) for name in sorted(grouped))
+        return dict(sorted(parts, key=lambda part: part[1].difference))
+
+    @property
+    def class_rows(self) -> list[list[object]]:
+        """For a table under `CLASS_HEADER`: the classes that moved, unless there is only one class."""
+        classes = self.classes
+        return [
+            [name, len(one.pairs), *(f"{rate:.0%}" for rate in one.rates), f"{one.difference * 100:+.1f}"]
+            for name, one in classes.items()
+            if len(classes) > 1 and round(one.difference, 9)
+        ]
+
+    @property
+    def prompts(self) -> tuple[str, str]:
+        return self.base.run.header.arm.prompt or "", self.candidate.run.header.arm.prompt or ""
+
+    @property
+    def prompt_diff(self) -> str:
+        return diff_text(*self.prompts).rstrip()
+
+    @property
+    def tallies(self) -> dict[str, Tally]:
+        """Each whole run, as `runs show` gives it."""
+        return {results.run.name: Tally.of(results.trials) for results in (self.base, self.candidate)}
+
+    @property
+    def caveats(self) -> list[str]:
+        said = []
+        if [f"{one.pass_rate:.1%}" for one in self.tallies.values()] != [f"{rate:.1%}" for rate in self.rates]:
+            said.append("These rates take only the shared cases and weigh each alike, so the runs' own rates differ.")
+        if self.judges_differ:
+            said.append("The runs had different judges, which may explain the difference. `runs regrade` aligns them.")
+        return said
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The ids worth listing, under what to call them."""
+        return {
+            "fixed": [pair.case_id for pair in self.fixed],
+            "broken": [pair.case_id for pair in self.broken],
+            "left out, since their question changed": self.changed,
+            "left out, since only one run has them": self.unmatched,
+            "left out, since they are ungraded or void": self.undecided,
+        }
+
+    @property
+    def judges_differ(self) -> bool:
+        judges = {
+            results.run.header.judge and results.run.header.judge.fingerprint for results in (self.base, self.candidate)
+        }
+        return len(judges) > 1 and any(pair.before[0].case.rubric for pair in self.pairs)
+
+    def __str__(self) -> str:
+        (before, after), (low, high) = self.rates, self.interval
+        return (
+            f"{before:.1%} → {after:.1%} on {len(self.pairs):,} shared cases: "
+            f"{self.difference * 100:+.1f} points (95% interval {low * 100:+.1f} to {high * 100:+.1f})"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "base": self.base.run.name,
+            "candidate": self.candidate.run.name,
+            "cases": len(self.pairs),
+            "base_rate": self.rates[0],
+            "candidate_rate": self.rates[1],
+            "difference": self.difference,
+            "interval": self.interval,
+            "fixed": [pair.case_id for pair in self.fixed],
+            "broken": [pair.case_id for pair in self.broken],
+            "changed": self.changed,
+            "unmatched": self.unmatched,
+            "undecided": self.undecided,
+            "judges_differ": self.judges_differ,
+            "runs": {name: tally.to_json() for name, tally in self.tallies.items()},
+            "classes": {
+                name: {"cases": len(one.pairs), "base_rate": one.rates[0], "candidate_rate": one.rates[1]}
+                for name, one in self.classes.items()
+            },
+            "flips": [
+                {"change": title, **dict(zip(FLIP_HEADER, pair.cells, strict=True))}
+                for title, pairs in self.flips.items()
+                for pair in pairs
+            ],
+            "prompt_diff": self.prompt_diff,
+        }
+
+
+def compare(base: Results, candidate: Results) -> RunComparison:
+    if base.run.header.id == candidate.run.header.id:
+        raise UsageError("a run cannot be compared with itself", remedy="Name two different runs.")
+    before, after = base.by_case(), candidate.by_case()
+    pairs, changed, undecided = [], [], []
+    for case_id in (case_id for case_id in base.cases if case_id in candidate.cases):
+        old, new = ([one for one in side[case_id] if one.is_decided] for side in (before, after))
+        if base.cases[case_id].fingerprint != candidate.cases[case_id].fingerprint:
+            changed.append(case_id)
+        elif old and new:
+            pairs.append(Pair(case_id, old, new))
+        else:
+            undecided.append(case_id)
+    unmatched = sorted(base.cases.keys() ^ candidate.cases.keys())
+    if not pairs:
+        counts = f"{len(changed)} changed, {len(undecided)} ungraded or void, {len(unmatched)} in only one"
+        remedy = (
+            "Run both on the same sample and grade them; `runs regrade` brings a run's rubrics and checks up to date."
+        )
+        raise UsageError(f"{base.run.name} and {candidate.run.name} share no graded case: {counts}", remedy=remedy)
+    return RunComparison(base, candidate, pairs, changed, unmatched, undecided)

@@ -1,0 +1,168 @@
+"""A run's totals. An error is never a score: voids and judge errors stand beside every rate."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+from casewright.base.statistics.intervals import Interval, clustered_interval
+from casewright.base.text import one_line
+from casewright.runs.review.calibration import Corrected, corrected_rate
+from casewright.runs.store.results import Result, Results
+
+MAX_ERRORS_LISTED = 3
+TALLY_HEADER = ("rate", "95% interval", "passed", "failed", "ungraded", "void")
+
+
+@dataclass(frozen=True)
+class Tally:
+    trials: int
+    passed: int
+    failed: int
+    ungraded: int
+    void: int
+    judge_errors: int
+    interval: Interval | None
+    passed_without_skill: int = 0
+    """Of the failed trials: those whose only fault is that the skill under test never loaded."""
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Tally":
+        outcomes = [result.outcome for result in results]
+        counts, by_case = Counter(outcomes), Counter(zip([one.case.id for one in results], outcomes, strict=True))
+        passes = {key: by_case[key, "passed"] for key, _ in by_case}
+        interval = clustered_interval([(count, count + by_case[key, "failed"]) for key, count in passes.items()])
+        errors = sum(result.grading_error is not None for result in results)
+        totals = counts["passed"], counts["failed"], counts["ungraded"], counts["void"]
+        return cls(len(results), *totals, errors, interval, sum(result.passed_without_skill for result in results))
+
+    @property
+    def pass_rate(self) -> float | None:
+        """Of the trials that passed or failed."""
+        graded = self.passed + self.failed
+        return self.passed / graded if graded else None
+
+    @property
+    def cells(self) -> list[object]:
+        """For a table under `TALLY_HEADER`."""
+        rate = "n/a" if self.pass_rate is None else f"{self.pass_rate:.0%}"
+        interval = f"{self.interval[0]:.0%}–{self.interval[1]:.0%}" if self.interval else ""
+        return [rate, interval, self.passed, self.failed, self.ungraded, self.void]
+
+    def __str__(self) -> str:
+        rate = "no pass rate"
+        if self.pass_rate is not None and self.interval:
+            rate = f"{self.pass_rate:.1%} ({self.interval[0]:.0%}–{self.interval[1]:.0%})"
+            rate += " of those graded so far" if self.ungraded else ""
+        apart = {"ungraded": self.ungraded, "void": self.void, "with a judge error": self.judge_errors}
+        others = "".join(f", {count:,} {name}" for name, count in apart.items() if count)
+        missed = f" ({count:,} only because the skill never loaded)" if (count := self.passed_without_skill) else ""
+        return f"{rate} · {self.passed:,} passed, {self.failed:,} failed{missed}{others}"
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"pass_rate": self.pass_rate, "interval": self.interval and list(self.interval)}
+
+
+@dataclass(frozen=True)
+class Spending:
+    input_tokens: int
+    output_tokens: int
+    cached: int
+    cost: float | None
+    """What was paid for the target and the judge; None without prices. A cached reply costs nothing."""
+    judge_cost: float | None
+    latency: dict[str, float] | None
+    """Seconds, as first measured, at the median and the 95th percentile."""
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Spending":
+        usages = [result.usage for result in results if result.usage]
+        judged = [one.cost for result in results for one in result.gradings.values() if one.cost is not None]
+        costs = [result.cost for result in results if result.cost is not None] + judged
+        times = sorted(result.latency for result in results if result.latency is not None and not result.void)
+        return cls(
+            input_tokens=sum(usage.input_tokens for usage in usages),
+            output_tokens=sum(usage.output_tokens for usage in usages),
+            cached=sum(result.cached for result in results),
+            cost=round(sum(costs), 8) if costs else None,
+            judge_cost=round(sum(judged), 8) if judged else None,
+            latency={"median": median(times), "p95": times[math.ceil(len(times) * 0.95) - 1]} if times else None,
+        )
+
+    def __str__(self) -> str:
+        parts = [
+            (self.input_tokens or self.output_tokens)
+            and f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out",
+            self.cost is not None and f"cost {self.cost:.4f}",
+            self.cached and f"{self.cached:,} from the cache",
+            self.latency and f"median {self.latency['median']:.2f} s, p95 {self.latency['p95']:.2f} s",
+        ]
+        return " · ".join(str(part) for part in parts if part)
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: str
+    cases: int
+    tally: Tally
+    classes: dict[str, Tally]
+    pending: int
+    """Trials not yet made, or not yet seen by the checks or the judge."""
+    graded_by_person: int
+    spending: Spending
+    corrected: Corrected | None
+    modes: dict[str, int]
+    """How many trials carry each failure mode, commonest first."""
+
+    @property
+    def worst_classes(self) -> list[tuple[str, Tally]]:
+        return sorted(self.classes.items(), key=lambda pair: (pair[1].pass_rate is None, pair[1].pass_rate))
+
+    @property
+    def complete(self) -> bool:
+        return not (self.pending or self.tally.void or self.tally.judge_errors)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "run": self.run,
+            "cases": self.cases,
+            **self.tally.to_json(),
+            "pending": self.pending,
+            "complete": self.complete,
+            "graded_by_person": self.graded_by_person,
+            **self.spending.to_json(),
+            "corrected": self.corrected and self.corrected.to_json(),
+            "modes": self.modes,
+            "classes": {name: tally.to_json() for name, tally in self.classes.items()},
+        }
+
+
+def commonest_errors(results: Results) -> list[tuple[str, int]]:
+    """With how many trials met each. What a holdout's trial said as it broke could quote its case."""
+    errors = Counter(one_line(result.error, 300) for result in results.trials if result.error)
+    return [] if results.run.header.holdout else errors.most_common(MAX_ERRORS_LISTED)
+
+
+def summarise(results: Results) -> Summary:
+    by_class = defaultdict(list)
+    for result in () if results.run.header.holdout else results.trials:
+        by_class[result.case.class_ or "unclassified"].append(result)
+    unseen = sum(bool(results.awaited(result)) for result in results.trials)
+    modes = Counter(mode for result in results.trials if result.note for mode in result.note.modes)
+    tally = Tally.of(results.trials)
+    return Summary(
+        run=results.run.name,
+        cases=len(results.cases),
+        tally=tally,
+        classes={name: Tally.of(by_class[name]) if len(by_class) > 1 else tally for name in sorted(by_class)},
+        pending=results.planned - len(results.trials) + unseen,
+        graded_by_person=sum(result.is_graded_by_person for result in results.trials),
+        spending=Spending.of(results.trials),
+        corrected=corrected_rate(results),
+        modes=dict(modes.most_common()),
+    )

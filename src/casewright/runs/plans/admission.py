@@ -1,0 +1,75 @@
+"""Refusing, before anything is called, what a target or a judge could not do."""
+
+import re
+from collections.abc import Sequence
+
+from casewright.base.conversation import Conversation
+from casewright.base.errors import UsageError
+from casewright.base.inputs import media_of
+from casewright.base.processes import find_program
+from casewright.base.project import ProjectFolder
+from casewright.base.settings import CommandSettings, Settings, TargetSettings
+from casewright.dataset import checks
+from casewright.dataset.case import Case
+from casewright.grading.judge import judge_request
+from casewright.runs.store.arms import Arm, arm_of
+from casewright.runs.store.requests import request_for
+from casewright.targets.kinds import open_target
+from casewright.targets.protocol import Target
+
+NO_JUDGE = "none"
+_BARE_NAME = re.compile(r"[\w.-]+")
+
+
+def choose_judge(project: ProjectFolder, settings: Settings, name: str | None, cases: Sequence[Case]) -> Arm | None:
+    """The named judge, else the default, checked against every case that it will grade."""
+    name = name or settings.defaults.judge
+    if name is None or (name == NO_JUDGE and name not in settings.targets):
+        return None
+    judge_settings = settings.targets[settings.target_name(name)]
+    judge = open_target(judge_settings, project.root)
+    for case in cases:
+        if case.rubric:
+            judge.admit(judge_request(case, Conversation(output=""), 1))
+    return arm_of(project, name, judge_settings)
+
+
+def admit_cases(
+    project: ProjectFolder,
+    settings: TargetSettings,
+    arm: Arm,
+    cases: Sequence[Case],
+    *,
+    outside_media: bool,
+    in_folders: bool = False,
+    elsewhere: bool = False,
+) -> None:
+    """With `elsewhere` the calls are made on a cluster, so its keys and programs need not be here."""
+    target = Target() if elsewhere else open_target(settings, project.root)
+    shows_no_tools = isinstance(settings, CommandSettings) and settings.output == "text"
+    for case in cases:
+        require_media(project, case, outside_media=outside_media)
+        target.admit(request_for(case, arm, 1))
+        for check in case.checks:
+            if isinstance(check, checks.CommandCheck):
+                find_program(check.command[0], project.root)
+            if isinstance(check, checks.Inspect) and not in_folders:
+                remedy = "Run it with `skill runtime` or `task run`, or leave it out with --exclude."
+                raise UsageError("inspects an agent's folder, and this run makes none", place=case.id, remedy=remedy)
+            # One given by a path or a placeholder may appear only in the agent's folder.
+            programs = check.command[:1] if isinstance(check, checks.Inspect) and not elsewhere else ()
+            for program in filter(_BARE_NAME.fullmatch, programs):
+                find_program(program, project.root)
+            if isinstance(check, checks.Process) and shows_no_tools:
+                cause = "checks tool calls, and a command that prints plain text reports none"
+                raise UsageError(cause, place=case.id, remedy='Set the target\'s output = "json", or a stream format.')
+
+
+def require_media(project: ProjectFolder, case: Case, *, outside_media: bool) -> None:
+    for location in (media.location for media in media_of(case.input) if media.is_local):
+        if not (project.root / location).is_file():
+            remedy = "Restore the file, or leave the case out with --exclude."
+            raise UsageError(f"its media file {location} is missing", place=case.id, remedy=remedy)
+        if not (outside_media or project.contains(location)):
+            remedy = "If you mean to send it, pass --outside-media."
+            raise UsageError(f"its media file {location} is outside the project", place=case.id, remedy=remedy)

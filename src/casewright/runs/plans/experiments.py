@@ -1,0 +1,135 @@
+"""Runs whose cases come from a suite and not from the dataset: a prompt's, a skill's or a set of tasks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.formats.documents import digest
+from casewright.base.project import ProjectFolder
+from casewright.base.settings import TargetSettings
+from casewright.dataset.case import Case
+from casewright.runs.engine.budget import BudgetSpentError
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.scheduler import execute
+from casewright.runs.engine.staging import Staging
+from casewright.runs.figures.summary import summarise
+from casewright.runs.plans.admission import admit_cases
+from casewright.runs.plans.plan import Plan, free_name, new_header
+from casewright.runs.store.arms import Arm
+from casewright.runs.store.records import StoredRun, list_runs, run_names
+from casewright.runs.store.results import Results, load_results
+
+PASSES = 2
+"""Void trials are tried once more before giving up."""
+
+
+def complete_run(
+    run: StoredRun, target: TargetSettings, controls: Controls, label: str, staging: Staging | None = None
+) -> Results:
+    """Make whatever trials and grades the run lacks."""
+    for _ in range(PASSES):
+        results = execute(
+            run,
+            target=target,
+            staging=replace(staging or Staging(), cluster=controls.cluster, warn=controls.warn),
+            concurrency=controls.concurrency,
+            use_cache=controls.use_cache,
+            budget=controls.budget,
+            progress=partial(controls.progress, label),
+            stop=controls.stop,
+        )
+        if controls.stop.is_set():
+            raise UnfinishedError("stopped", remedy="Start it again to go on; finished trials are kept.")
+        if results.stopped or summarise(results).complete:
+            break
+    if controls.budget.is_spent:
+        raise BudgetSpentError(results.stopped or "stopped", remedy="Run the same command again to go on.")
+    return results
+
+
+@dataclass(frozen=True)
+class SuiteArm:
+    """One arm of an experiment, before any call."""
+
+    label: str
+    arm: Arm
+    target: TargetSettings
+    staging: Staging = field(default_factory=Staging)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Some arms over the same cases. Repeating one goes on where it stopped."""
+
+    project: ProjectFolder
+    suite: str
+    cases: Sequence[Case]
+    arms: Sequence[SuiteArm]
+    trials: int
+    judge: Arm | None = None
+    name: str | None = None
+
+    def admit(self, controls: Controls) -> None:
+        """Refuse, before anything is paid for, what cannot work."""
+        for one in self.arms:
+            where = {"in_folders": one.staging.workplace is not None, "elsewhere": bool(controls.cluster)}
+            admit_cases(self.project, one.target, one.arm, self.cases, outside_media=False, **where)
+
+    @property
+    def calls(self) -> int:
+        judged = sum(bool(case.rubric) for case in self.cases) if self.judge else 0
+        return (len(self.cases) + judged) * self.trials * len(self.arms)
+
+    def carry_out(self, controls: Controls) -> list[Results]:
+        self.admit(controls)
+        if runs := self._earlier():
+            controls.warn(f"Going on with {' and '.join(run.name for run in runs)}. A new name starts afresh.")
+        runs = runs or [plan.start() for plan in self._plans()]
+        return [
+            complete_run(run, one.target, controls, one.label, one.staging)
+            for run, one in zip(runs, self.arms, strict=True)
+        ]
+
+    @property
+    def _identity(self) -> str:
+        arms = [[one.arm.fingerprint for one in self.arms], self.judge and self.judge.fingerprint]
+        return digest([self.suite, self.name, self.trials, arms, [[case.id, case.fingerprint] for case in self.cases]])
+
+    def _earlier(self) -> list[StoredRun]:
+        """The same experiment's runs, unless they were unnamed and came to their end with no person's help."""
+        latest: dict[str, StoredRun] = {}
+        for run in list_runs(self.project):
+            if run.header.criteria.get("experiment") == self._identity:
+                latest.setdefault(run.header.criteria["arm"], run)
+        runs = [latest[one.label] for one in self.arms if one.label in latest]
+        is_whole = len(runs) == len(self.arms)
+        return runs if is_whole and (self.name or not all(map(_ended_by_itself, runs))) else []
+
+    def _plans(self) -> list[Plan]:
+        plans = []
+        for one in self.arms:
+            header = new_header(self.project, one.arm, self.judge).replace(
+                suite=self.suite, trials=self.trials, criteria={"experiment": self._identity, "arm": one.label}
+            )
+            wanted = self.name and (f"{self.name}-{one.label}" if self.arms[1:] else self.name)
+            if wanted in run_names(self.project):
+                cause = f"there already is a run {wanted!r}, with another target, prompt, judge or set of cases"
+                raise UsageError(cause, remedy="A run cannot go on after those change. Choose another name.")
+            name = free_name(self.project, wanted, f"{self.suite.partition(' ')[2]}-{one.label}")
+            plans.append(Plan(self.project, name, header, self.cases, is_named=bool(wanted)))
+        return plans
+
+
+def _ended_by_itself(run: StoredRun) -> bool:
+    results = load_results(run)
+    needs_person = any(one.note or (one.outcome == "ungraded" and one.case.lines) for one in results.trials)
+    return summarise(results).complete and not needs_person
+
+
+def latest_experiment(project: ProjectFolder, suite: str, labels: Sequence[str]) -> list[Results]:
+    """The results of the last experiment on a suite that had these arms, if there is one."""
+    runs = [run for run in list_runs(project) if run.header.suite == suite and run.header.criteria.get("arm") in labels]
+    same = (run for run in runs[::-1] if run.header.criteria["experiment"] == runs[0].header.criteria["experiment"])
+    arms = {run.header.criteria["arm"]: run for run in same}
+    return [load_results(arms[label]) for label in labels] if len(arms) == len(labels) else []

@@ -1,0 +1,1 @@
+"""A person's work on a run: queues, grades, and the judge measured by them."""

@@ -1,0 +1,1 @@
+"""What a run keeps under `runs/`, and reading it back."""

@@ -1,0 +1,102 @@
+"""An arm's identity: all about a target that can change its answers."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from casewright.base.errors import UsageError
+from casewright.base.formats.documents import digest
+from casewright.base.formats.models import Record
+from casewright.base.project import ProjectFolder
+from casewright.base.settings import CommandSettings, HttpSettings, PythonSettings, TargetSettings, load_settings
+from casewright.base.storage.files import checksum, read_text
+from casewright.targets.functions import GivenFunction
+
+
+class Arm(Record):
+    target: str
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Those that can change an answer."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The hash of each file that the target declares or names."""
+    prompt: str | None = None
+    prompt_file: str | None = None
+    is_template: bool = False
+    """The prompt, filled from the variables, is the whole request."""
+    folder: str | None = None
+    """Where a suite's own runner starts. Other targets start in the project."""
+    answers: tuple[str, ...] = ()
+    """The only answers; any other is void. The prompt is then plain text, but for its last `{{input}}`."""
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([self.settings, self.files, self.prompt, *self.answers])
+
+    @property
+    def is_imported(self) -> bool:
+        """Its outputs were made elsewhere, so there is nothing to call."""
+        return self.settings.get("kind") == "imported"
+
+
+def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
+    material = {key: value for key, value in settings.to_json().items() if key not in settings.OPERATIONAL}
+    paths = sorted({path for path in _files(settings, project.root) if "__pycache__" not in path.parts})
+    hashes = {project.relative(path): found for path in paths if (found := checksum(path))}
+    return Arm(target=name, settings=material, files=hashes)
+
+
+def _files(settings: TargetSettings, root: Path) -> Iterator[Path]:
+    if isinstance(settings, HttpSettings):
+        return
+    for pattern in settings.files:
+        anchor = Path(pattern).anchor
+        if not (found := list((root / anchor).glob(pattern.removeprefix(anchor)))):
+            raise UsageError(f"the target declares {pattern!r}, which matches no file", remedy="Correct its `files`.")
+        for path in found:
+            yield from path.rglob("*") if path.is_dir() else [path]
+    for name in _named(settings):
+        with suppress(OSError, ValueError):  # Most arguments are not paths, and some could not be.
+            if (root / name).is_file():
+                yield root / name
+
+
+def _named(settings: CommandSettings | PythonSettings) -> Iterator[str]:
+    """What may be a file: each argument, the value of a `--flag=value`, and the source of a module."""
+    if isinstance(settings, PythonSettings):
+        modules = [settings.function.partition(":")[0]]
+    else:
+        words = settings.command
+        modules = [word for flag, word in pairwise(words) if flag == "-m"]
+        yield from (name for word in words for name in (word, word.partition("=")[2]) if name)
+    for stem in (module.replace(".", "/") for module in modules):
+        for folder in ("", "src/"):
+            yield from (f"{folder}{stem}{end}" for end in (".py", "/__init__.py", "/__main__.py"))
+
+
+def differences(pinned: Arm, current: Arm) -> list[str]:
+    """What has changed about a target, in words."""
+    settings = [
+        key for key in pinned.settings | current.settings if pinned.settings.get(key) != current.settings.get(key)
+    ]
+    files = [file for file in pinned.files | current.files if pinned.files.get(file) != current.files.get(file)]
+    return [f"its setting {key}" for key in settings] + [f"the file {file}" for file in files]
+
+
+def settings_of(project: ProjectFolder, arm: Arm, remedy: str) -> TargetSettings:
+    """Today's settings for a pinned arm, provided that they still make the same arm."""
+    if function := GivenFunction.named_in(arm.settings):
+        cause = f"the function {function} was given by a program, and only that program has it"
+        raise UsageError(cause, remedy="There, call `project.resume(run, function)`.")
+    known = load_settings(project)
+    settings = known.targets[known.target_name(arm.target)]
+    changed = differences(arm, arm_of(project, arm.target, settings))
+    prompt = project.root / (arm.prompt_file or "")
+    if prompt.is_file() and read_text(prompt) != arm.prompt:
+        changed.append(f"the prompt {arm.prompt_file}")
+    if changed:
+        raise UsageError(f"the arm {arm.target} has changed since the run began: {', '.join(changed)}", remedy=remedy)
+    return settings

@@ -1,0 +1,198 @@
+"""What a run stores under `runs/<name>/`.
+
+`run.json` and `cases.jsonl` are written when it starts. `trials.jsonl` and `grades.jsonl` grow a row at a
+time; where rows are about the same thing, the last one holds.
+"""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from casewright.base.authors import Author
+from casewright.base.conversation import Conversation, Usage
+from casewright.base.errors import UsageError, choices
+from casewright.base.formats.documents import json_line, pretty
+from casewright.base.formats.jsonl import read_appended, read_row_at
+from casewright.base.formats.models import Record, read_versioned
+from casewright.base.project import ProjectFolder, checked_name
+from casewright.base.storage.files import new_folder, stamp, write_atomic, write_file
+from casewright.base.storage.locks import locked
+from casewright.dataset.case import Case
+from casewright.grading.grades import LineGrade
+from casewright.runs.store.arms import Arm
+
+FORMAT_VERSION = 1
+HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"
+LOCK = ".lock"
+
+
+class NameTakenError(UsageError):
+    pass
+
+
+class Header(Record):
+    version: int
+    id: str
+    """Tells this run from an earlier one, or a colleague's, of the same name."""
+    at: str
+    by: Author
+    arm: Arm
+    judge: Arm | None = None
+    trials: int
+    concurrency: int
+    dataset_rev: int | None = None
+    criteria: dict[str, Any] = Field(default_factory=dict)
+    suite: str | None = None
+    """Where its cases come from, when not from the dataset."""
+    split: str | None = None
+    holdout: bool = False
+    """Only its totals may be shown."""
+
+    @property
+    def skill_under_test(self) -> str | None:
+        """The skill that each trial must load in order to pass: in `skill runtime`, that of the arm with it."""
+        kind, _, name = (self.suite or "").partition(" ")
+        return name if kind == "skill" and self.criteria.get("arm") == "with" else None
+
+
+class TrialRow(Record):
+    case: str
+    trial: int
+    attempt: str
+    """Names this one output. A void trial that is tried again gets a new attempt."""
+    at: str
+    reply: Conversation | None = None
+    void: str | None = None
+    latency: float | None = None
+    cost: float | None = None
+    cached: bool = False
+
+
+class Grading(Record):
+    """One grader's conclusions about one attempt."""
+
+    attempt: str
+    fingerprint: str
+    grader: Literal["checks", "judge"]
+    judge: str | None = None
+    """The fingerprint of the judge's arm. Only the run's present judge counts."""
+    lines: dict[str, LineGrade] = Field(default_factory=dict)
+    error: str | None = None
+    usage: Usage | None = None
+    cost: float | None = None
+
+    @classmethod
+    def of_checks(cls, case: Case, trial: TrialRow, lines: dict[str, LineGrade], error: str | None) -> "Grading":
+        return cls(attempt=trial.attempt, fingerprint=case.fingerprint, grader="checks", lines=lines, error=error)
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    project: ProjectFolder
+    folder: Path
+    header: Header
+    _created_with: tuple[str, Sequence[Case]] | None = field(default=None, compare=False, repr=False)
+    """The stamp of `cases.jsonl` and what was written there, which a new run need not read back."""
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def stamps(self) -> list[str]:
+        """Changes whenever its results may have. People's grades are in the dataset's log."""
+        own = (self.folder / name for name in (HEADER, CASES, TRIALS, GRADES, NOTES))
+        return [stamp(path) for path in (*own, self.project.root / "dataset" / "log")]
+
+    def cases(self) -> dict[str, Case]:
+        return {case.id: case for case in self.pinned()}
+
+    def pinned(self) -> Iterator[Case]:
+        """Every version that was ever pinned: a regrade adds newer ones."""
+        if self._created_with and self._created_with[0] == stamp(self.folder / CASES):
+            return iter(self._created_with[1])
+        return (case for _, case in read_appended(self.folder / CASES, Case.model_validate_json))
+
+    def trials(self) -> Iterator[tuple[int, TrialRow]]:
+        return read_appended(self.folder / TRIALS, TrialRow.model_validate_json)
+
+    def trial_at(self, offset: int) -> TrialRow:
+        return read_row_at(self.folder / TRIALS, offset, TrialRow.model_validate_json)
+
+    def gradings(self) -> Iterator[Grading]:
+        return (grading for _, grading in read_appended(self.folder / GRADES, Grading.model_validate_json))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with locked(self.folder / LOCK, wait=0.5):
+            yield
+
+    def amended(self, **fields: Any) -> "StoredRun":
+        """The run with its header changed. The caller is `writing`."""
+        header = self.header.replace(**fields)
+        write_atomic(self.folder / HEADER, pretty(header.to_json()))
+        return StoredRun(self.project, self.folder, header)
+
+
+def new_token() -> str:
+    return secrets.token_hex(6)
+
+
+def run_folder(project: ProjectFolder, name: str) -> Path:
+    return project.root / "runs" / checked_name(name, "run")
+
+
+def run_names(project: ProjectFolder) -> list[str]:
+    return sorted(path.parent.name for path in (project.root / "runs").glob(f"[!.]*/{HEADER}"))
+
+
+def open_run(project: ProjectFolder, name: str, *, holdout: bool = False) -> StoredRun:
+    """A holdout's run is refused, unless the caller undertakes to show no more than its totals."""
+    path = run_folder(project, name) / HEADER
+    if not path.exists():
+        raise UsageError(f"there is no run {name!r}", remedy=choices(name, run_names(project), most=20))
+    header = read_versioned(path, Header, FORMAT_VERSION)
+    if header.holdout and not holdout:
+        remedy = "`casewright runs show` gives its totals. Delivering or revealing its suite opens it, and is recorded."
+        raise UsageError(f"the run {name} is a holdout, whose outputs and results stay hidden", remedy=remedy)
+    return StoredRun(project, path.parent, header)
+
+
+def list_runs(project: ProjectFolder, *, holdout: bool = False) -> list[StoredRun]:
+    """Newest first; holdouts only on the terms of `open_run`."""
+    runs = (open_run(project, name, holdout=True) for name in run_names(project))
+    return sorted(
+        (run for run in runs if holdout or not run.header.holdout), key=lambda run: run.header.at, reverse=True
+    )
+
+
+def refuse_taken_name(project: ProjectFolder, name: str, remedy: str = "") -> None:
+    # A checkout of another branch takes a run away and leaves its lock.
+    if any(path.name != LOCK for path in run_folder(project, name).glob("*")):
+        remedy = remedy or f"Choose another name, or finish it with `casewright run --resume {name}`."
+        raise NameTakenError(f"there already is a run {name!r}", remedy=remedy)
+
+
+def create_run(
+    project: ProjectFolder, name: str, header: Header, cases: Sequence[Case], trials: Iterable[TrialRow] = ()
+) -> StoredRun:
+    """The folder appears whole, or not at all."""
+    refuse_taken_name(project, name)
+    folder = run_folder(project, name)
+    try:
+        with new_folder(folder) as staging:
+            write_file(staging / HEADER, pretty(header.to_json()))
+            write_file(staging / CASES, b"".join(json_line(case.to_json()) for case in cases))
+            write_file(staging / TRIALS, b"".join(json_line(trial.to_json()) for trial in trials))
+            write_file(staging / ".gitignore", b"*.lock\n")
+            if [path.name for path in folder.glob("*")] == [LOCK]:
+                (folder / LOCK).unlink()
+    except OSError:
+        refuse_taken_name(project, name)  # Another process may have got there first.
+        raise
+    return StoredRun(project, folder, header, (stamp(folder / CASES), cases))

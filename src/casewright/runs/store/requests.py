@@ -1,0 +1,20 @@
+"""From a case to what its target is sent."""
+
+from casewright.base.conversation import Message
+from casewright.base.inputs import text_of
+from casewright.dataset.case import Case
+from casewright.runs.store.arms import Arm
+from casewright.targets.prompts import render, render_template
+from casewright.targets.protocol import Request
+
+
+def request_for(case: Case, arm: Arm, trial: int) -> Request:
+    """The one place where a case becomes a request."""
+    if arm.answers:
+        before, _, after = (arm.prompt or "").rpartition("{{input}}")
+        messages = [Message(role="user", content=before + text_of(case.input) + after)]
+    elif arm.is_template and arm.prompt is not None:
+        messages = render_template(arm.prompt, case.vars, case.name)
+    else:
+        messages = render(arm.prompt, case.input, case.vars, case.name)
+    return Request(messages, case.input, case.name, case.vars, trial)

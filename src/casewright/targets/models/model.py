@@ -1,0 +1,111 @@
+"""What the chat APIs have in common. A subclass knows one wire format."""
+
+import os
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING, Any, ClassVar
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from casewright.base.conversation import Conversation, Media, Message
+from casewright.base.errors import UsageError
+from casewright.base.formats.documents import as_text, json_line
+from casewright.base.settings import HttpSettings
+from casewright.base.text import one_line
+from casewright.targets.models.attachments import Attachment
+from casewright.targets.models.thoughts import with_thoughts_apart
+from casewright.targets.protocol import Request, Target, VoidError
+
+if TYPE_CHECKING:
+    from casewright.targets.models.endpoint import Endpoint
+
+
+class ModelTarget(Target):
+    OWN_URL: ClassVar[str]
+    OWN_KEY_VARIABLE: ClassVar[str]
+    TAKES: ClassVar[str]
+    """The media that the API takes, in words."""
+
+    def __init__(self, settings: HttpSettings, folder: Path) -> None:
+        self._folder = folder
+        self._endpoint: Endpoint | None = None
+        self._secrets: list[str] = []
+        address = urlsplit(settings.base_url or self.OWN_URL)
+        self._url = address._replace(path=self.path(address.path.rstrip("/"))).geturl()
+        self.host = address.hostname or ""
+        # The provider's usual variable is never sent to anyone else.
+        if not settings.api_key_env and self.host == urlsplit(self.OWN_URL).hostname:
+            settings = settings.replace(api_key_env=self.OWN_KEY_VARIABLE)
+        if settings.params.get("stream"):
+            raise UsageError("params asks for a stream, and answers are read whole", remedy="Remove `stream`.")
+        self.settings = settings
+        self._headers = self.headers(self._secret(settings.api_key_env) if settings.api_key_env else None)
+        for name, text in settings.headers.items():
+            values = {variable: self._secret(variable) for variable in Template(text).get_identifiers()}
+            self._headers[name.lower()] = Template(text).safe_substitute(values)
+
+    def path(self, base: str) -> str:
+        raise NotImplementedError
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        raise NotImplementedError
+
+    def takes(self, attachment: Attachment) -> bool:
+        raise NotImplementedError
+
+    def block(self, attachment: Attachment) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def body(self, messages: list[Message]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def reply(self, answer: dict[str, Any]) -> Conversation:
+        raise NotImplementedError
+
+    def content(self, message: Message) -> str | list[dict[str, Any]]:
+        """Plain text where it can be, since some servers take nothing else."""
+        if all(isinstance(part, str) for part in message.parts):
+            return message.text
+        return [
+            {"type": "text", "text": part} if isinstance(part, str) else self.block(Attachment(part, self._folder))
+            for part in message.parts
+            if not isinstance(part, str) or part.strip()
+        ]
+
+    def admit(self, request: Request) -> None:
+        for message in request.messages:
+            for media in (part for part in message.parts if isinstance(part, Media)):
+                if message.role != "user" or not self.takes(Attachment(media, self._folder)):
+                    part = f"the {media.kind} {one_line(media.location, 80)}"
+                    cause = f"has {part}, which a target of the kind {self.settings.kind} cannot take"
+                    remedy = f"It takes, in the user's messages: {self.TAKES}. Convert it, or --exclude the case."
+                    raise UsageError(cause, place=request.case, remedy=remedy)
+
+    async def call(self, request: Request) -> Conversation:
+        if self._endpoint is None:
+            from casewright.targets.models.endpoint import Endpoint  # aiohttp is slow to import.
+
+            self._endpoint = Endpoint(self.settings, self._url, self._headers, self._secrets)
+        answer = await self._endpoint.post(json_line(self.body(request.messages)))
+        if not isinstance(answer, dict):
+            return Conversation(output="", refused=True)
+        try:
+            return with_thoughts_apart(self.reply(answer))
+        except (LookupError, TypeError, AttributeError, ValidationError):
+            shown = one_line(as_text(answer), 120)
+            raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None
+
+    async def close(self) -> None:
+        if self._endpoint:
+            await self._endpoint.close()
+
+    def _secret(self, variable: str) -> str:
+        if not (value := os.environ.get(variable, "").strip()):
+            remedy = "Put the key in it, or name another variable in the target's settings."
+            raise UsageError(f"the environment variable {variable} is not set", remedy=remedy)
+        if not (value.isascii() and value.isprintable()):
+            cause = f"the environment variable {variable} holds a character that no key has"
+            raise UsageError(cause, remedy="Copy the key into it again.")
+        self._secrets.append(value)
+        return value

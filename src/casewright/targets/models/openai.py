@@ -1,0 +1,62 @@
+"""OpenAI's Chat Completions, as OpenAI, Azure, Ollama, vLLM, llama.cpp, OpenRouter and LiteLLM speak it."""
+
+from typing import Any
+
+from casewright.base.conversation import Conversation, Message
+from casewright.targets.endings import ended
+from casewright.targets.models.attachments import PDF, Attachment
+from casewright.targets.models.model import ModelTarget
+from casewright.targets.outputs import tool_call_from, usage_from
+from casewright.targets.protocol import VoidError
+
+AUDIO_FORMATS = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp3": "mp3"}
+
+
+class OpenAITarget(ModelTarget):
+    OWN_URL = "https://api.openai.com/v1"
+    OWN_KEY_VARIABLE = "OPENAI_API_KEY"
+    TAKES = "JPEG, PNG, GIF and WebP images; and, from a file, WAV and MP3 audio, PDF and text"
+
+    def path(self, base: str) -> str:
+        return f"{base.removesuffix('/chat/completions')}/chat/completions"
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        if key is None:
+            return {}
+        return {"api-key": key} if self.host.endswith(".azure.com") else {"authorization": f"Bearer {key}"}
+
+    def takes(self, attachment: Attachment) -> bool:
+        is_known = attachment.is_at_hand and attachment.mime_type in (PDF, *AUDIO_FORMATS)
+        return is_known or attachment.is_image or attachment.is_text
+
+    def block(self, attachment: Attachment) -> dict[str, Any]:
+        if attachment.is_image:
+            return {"type": "image_url", "image_url": {"url": attachment.url()}}
+        if attachment.is_text:
+            return {"type": "text", "text": attachment.text()}
+        if form := AUDIO_FORMATS.get(attachment.mime_type):
+            return {"type": "input_audio", "input_audio": {"data": attachment.base64(), "format": form}}
+        return {"type": "file", "file": {"filename": attachment.name, "file_data": attachment.url()}}
+
+    def body(self, messages: list[Message]) -> dict[str, Any]:
+        turns = [{"role": message.role, "content": self.content(message)} for message in messages]
+        return {**self.settings.params, "model": self.settings.model, "messages": turns}
+
+    def reply(self, answer: dict[str, Any]) -> Conversation:
+        choice = answer["choices"][0]
+        message = choice["message"]
+        content, reasoning = message.get("content"), message.get("reasoning_content") or message.get("reasoning")
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+        calls = message.get("tool_calls") or filter(None, [message.get("function_call")])
+        reply = Conversation(
+            output=content or message.get("refusal") or "",
+            tool_calls=tuple(map(tool_call_from, calls)),
+            reasoning=reasoning or None,
+            usage=usage_from(answer.get("usage")),
+            refused=bool(message.get("refusal")),
+        )
+        reply = ended(reply, choice.get("finish_reason"))
+        if content is None and not (reply.tool_calls or reply.refused or reply.truncated):
+            raise VoidError("the answer's content is null", reply.usage)
+        return reply

@@ -1,0 +1,77 @@
+"""Finishing a git merge: each conflict side by side, settled by one key."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.widget import Widget
+
+from casewright.base.text import counted
+from casewright.dataset.merge.cases import Choice, Conflict
+from casewright.dataset.merge.result import MergeReport
+from casewright.runs.store.namesakes import merge_project
+from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.diff_view import diff_blocks
+from casewright.tui.display import BLANK, MUTED, Hanging, SideBySide, line, safe
+from casewright.tui.keys import key
+from casewright.tui.session import Session
+from casewright.tui.widgets.text_view import TextView
+
+
+def finish_merge(session: Session, take: dict[str, Choice] | None = None) -> None:
+    def done(report: MergeReport) -> None:
+        if report.conflicts:
+            session.ask(Conflicts(session, report.conflicts, take or {}))
+            return
+        replayed = f"Replayed {counted(len(report.replayed), 'revision')}. {report.next_step}"
+        said = replayed if report.merged else "The dataset needs no merging."
+        session.app.notify("\n".join([*report.remarks, said]), timeout=10)
+        session.look()
+
+    session.work.write(lambda: merge_project(session.dataset, take=take), done)
+
+
+class Conflicts(Dialog):
+    """Nothing is written until the last is settled."""
+
+    DEFAULT_CSS = "Conflicts #box TextView { height: 16; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("merge.ours", "o", "Keep ours", "ours", action="take('ours')"),
+        key("merge.theirs", "t", "Take theirs", "theirs", action="take('theirs')"),
+        key("merge.back", "u", "Go back to the last conflict", "back"),
+    ]
+
+    def __init__(self, session: Session, conflicts: list[Conflict], settled: dict[str, Choice]) -> None:
+        super().__init__("Both branches changed this")
+        self._session, self._conflicts, self._settled = session, conflicts, settled
+        self._choices: list[Choice] = []
+        self._view = TextView()
+
+    def contents(self) -> Iterable[Widget]:
+        return [self._view]
+
+    def on_mount(self) -> None:
+        self._show()
+
+    def _show(self) -> None:
+        conflict = self._conflicts[len(self._choices)]
+        ours, theirs = (
+            Hanging(safe(f"{side}  ", "bold"), safe(f"{claim.change.why} · {claim.change.by}", MUTED))
+            for side, claim in (("Ours", conflict.ours), ("Theirs", conflict.theirs))
+        )
+        title = line((conflict.key, "bold"), (f"  {len(self._choices) + 1} of {len(self._conflicts)}", MUTED))
+        texts = diff_blocks(conflict.ours.text, conflict.theirs.text, side_by_side=True)
+        self._view.show([title, BLANK, SideBySide(ours, theirs), BLANK, *texts], conflict.key)
+
+    def action_take(self, side: Choice) -> None:
+        self._choices.append(side)
+        if len(self._choices) < len(self._conflicts):
+            self._show()
+        elif self.is_active:
+            self.action_close()
+            chosen = {conflict.key: one for conflict, one in zip(self._conflicts, self._choices, strict=False)}
+            finish_merge(self._session, self._settled | chosen)
+
+    def action_back(self) -> None:
+        del self._choices[-1:]
+        self._show()
