@@ -16,6 +16,8 @@ from casewright.dataset.samples.sample import draw_sample, saved_ids
 from casewright.dataset.store.manifest import Mapping
 from casewright.dataset.store.notes import read_log
 from casewright.demo.build import DEMO_RUN, DEMO_SAMPLE, create_demo
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
 from casewright.runs.figures.summary import summarise
 from casewright.runs.plans.plan import RunOptions, plan_sample
@@ -84,7 +86,9 @@ def test_the_run_is_complete_and_waits_for_a_person(demo):
 def test_editing_the_prompt_changes_a_result(demo):
     sample = draw_sample(demo.dataset, Filters(word=["express-cut-off"]), Design())
     edited = demo.write("system/edited.md", demo.read("system/support.md").replace("guaranteed", "due"))
-    [after] = execute(plan_sample(demo.dataset, sample, RunOptions(prompt=edited)).start()).trials
+    [after] = execute([Lane(plan_sample(demo.dataset, sample, RunOptions(prompt=edited)).start())], Controls())[
+        0
+    ].trials
     [before] = load_results(open_run(demo.project, DEMO_RUN)).by_case()[after.case.id]
     assert (before.marks["c1"], after.marks["c1"]) == ("fail", "pass")
 

@@ -120,7 +120,13 @@ def test_every_link_leads_somewhere():
 
 def test_every_flag_that_the_prose_names_exists():
     known = {*re.findall(r"--[a-z-]+", references.commands())}
-    known |= {"--output-format", "--verbose", "--extra", "--skip-git-repo-check"}  # Other programs' flags.
+    known |= {
+        "--output-format",
+        "--verbose",
+        "--extra",
+        "--skip-git-repo-check",
+        "--continue",
+    }  # Other programs' flags.
     for page in (*PAGES, OWN_SKILL):
         prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
         assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", prose)) <= known, page.name

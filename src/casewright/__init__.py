@@ -9,7 +9,7 @@ from casewright.base.errors import CasewrightError, DataError, UnfinishedError, 
 from casewright.base.version import VERSION
 
 if TYPE_CHECKING:
-    from casewright.api import Case, Comparison, Project, Revision, Run, Trial, Verdict, open_project
+    from casewright.api import Case, Comparison, Output, Project, Revision, Run, Trial, Verdict, open_project
 
 __version__ = VERSION
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "CasewrightError",
     "Comparison",
     "DataError",
+    "Output",
     "Project",
     "Revision",
     "Run",

@@ -13,6 +13,8 @@ from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.store.manifest import Mapping
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
 from casewright.runs.plans.plan import RunOptions, plan_sample
 from casewright.tui.app import Workbench
@@ -95,7 +97,7 @@ def ran(here, name="first"):
         here.program("echo", "print(request['input'])")
     sample = draw_sample(here.dataset, Filters(), Design(by=(), order=("id",)))
     run = plan_sample(here.dataset, sample, RunOptions(name=name)).start()
-    return aside(execute, run).run
+    return aside(execute, [Lane(run)], Controls())[0].run
 
 
 def aside(work, *arguments):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from casewright.api import results, threads
+from casewright.api.commands import Commands
 from casewright.api.results import Comparison, Revision, Run, Verdict
 from casewright.base.errors import UsageError
 from casewright.dataset.case import Case
@@ -17,12 +18,14 @@ from casewright.dataset.samples.filters import parse_query
 from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.store.dataset import Dataset
 from casewright.runs.engine.budget import Budget
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
-from casewright.runs.engine.staging import Staging
 from casewright.runs.figures.comparison import compare
 from casewright.runs.gate.stored import gate_runs
 from casewright.runs.plans.plan import RunOptions, plan_cases
 from casewright.runs.store.names import remove_runs, rename_run
+from casewright.runs.store.origins import FromDataset
 from casewright.runs.store.records import open_run, run_names
 from casewright.runs.store.results import Results, load_results
 from casewright.targets.functions import GivenFunction
@@ -36,7 +39,7 @@ def open_project(folder: str | PathLike[str] = ".") -> "Project":
 
 
 # Not `warnings.warn`, which a caller's filter may turn into an error.
-_LOGGED = Staging(warn=logging.getLogger("casewright").warning)
+_log = logging.getLogger("casewright")
 
 
 class Project:
@@ -51,6 +54,11 @@ class Project:
     @property
     def root(self) -> Path:
         return self._dataset.project.root
+
+    @property
+    def commands(self) -> Commands:
+        """Every command, as in `project.commands.dataset.drift(check=True)`. Paths start at the project's root."""
+        return Commands(self.root)
 
     def case(self, reference: str) -> Case:
         """By `id`, or as it once was by `id@revision`."""
@@ -125,7 +133,7 @@ class Project:
             cause = f"{stored.name} is a run of {wanted or stored.header.arm.target}"
             raise UsageError(cause, remedy="Pass that function." if wanted else "Leave the function out.")
         return results.run_from(
-            threads.wait_for(lambda stop: execute(stored, target=given, staging=_LOGGED, stop=stop))
+            threads.wait_for(lambda stop: execute([Lane(stored, given)], Controls(stop=stop, warn=_log.warning))[0])
         )
 
     def _path(self, given: str | PathLike[str] | None) -> Path | None:
@@ -146,12 +154,14 @@ class Project:
         given_cases = (case if isinstance(case, Case) else self.case(_id(case)) for case in cases or ())
         pinned = {case.id: dataset.at_revision(case.id, case.rev) for case in given_cases}
         chosen = self.cases() if cases is None else list(pinned.values())
-        plan = plan_cases(dataset.project, chosen, target, options, revision=dataset.read(dataset.manifest).revision)
+        plan = plan_cases(
+            dataset.project, chosen, target, options, FromDataset(revision=dataset.read(dataset.manifest).revision)
+        )
         for warning in plan.warnings:
-            _LOGGED.warn(warning)
+            _log.warning(warning)
         given = None if isinstance(target, str) else target
         return lambda stop: results.run_from(
-            execute(plan.start(), target=given, staging=_LOGGED, budget=Budget(max_calls), stop=stop)
+            execute([Lane(plan.start(), given)], Controls(Budget(max_calls), stop=stop, warn=_log.warning))[0]
         )
 
     def runs(self) -> list[str]:

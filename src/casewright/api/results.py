@@ -6,11 +6,12 @@ from typing import Any
 from casewright.dataset.case import Case
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import Mark
+from casewright.grading.scores import Outcome
 from casewright.runs.figures import comparison
 from casewright.runs.figures.summary import summarise
 from casewright.runs.gate import evidence
 from casewright.runs.gate.evidence import Decision
-from casewright.runs.store.results import Outcome, Result, Results
+from casewright.runs.store.results import Result, Results, conversation_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,13 +95,13 @@ def run_from(results: Results) -> Run:
 
 
 def _trial_from(results: Results, result: Result) -> Trial:
-    reply = results.run.trial_at(result.offset).reply
+    reply = conversation_of(results.run, result)
     return Trial(
         case=result.case,
         number=result.trial,
         outcome=result.outcome,
         output=reply.output if reply else None,
-        tool_calls=[call.to_json() for call in reply.tool_calls] if reply else [],
+        tool_calls=reply.flat_calls() if reply else [],
         grades=result.marks,
         error=result.error,
     )

@@ -15,8 +15,8 @@ Work = Callable[[threading.Event], T]
 """It ends soon after the event is set."""
 
 
-def wait_for(work: Work[T]) -> T:
-    stop = threading.Event()
+def wait_for(work: Work[T], stop: threading.Event | None = None) -> T:
+    stop = stop or threading.Event()
     with ThreadPoolExecutor(1) as pool:
         try:
             working = pool.submit(work, stop)

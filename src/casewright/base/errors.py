@@ -9,6 +9,9 @@ MAX_LISTED = 20
 
 
 class CasewrightError(Exception):
+    is_verdict = False
+    """It says no to a question, so a command exits with 1."""
+
     def __init__(self, cause: str, *, place: str | PathLike[str] = "", remedy: str = "") -> None:
         self.cause = cause
         self.place = str(place)

@@ -7,15 +7,14 @@ from typing import Any
 
 from casewright.base.errors import UnfinishedError
 from casewright.base.text import counted
-from casewright.cli.console import Exit, progress_bar, say, staged_progress_bar, warn
+from casewright.cli.console import Exit, say, staged_progress_bar, warn
 from casewright.cli.invocation import Invocation
 from casewright.cli.summaries import print_summary
 from casewright.runs.engine.budget import Budget
 from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
-from casewright.runs.engine.staging import Staging
 from casewright.runs.figures.summary import summarise
-from casewright.runs.gate.evidence import Evidence
 from casewright.runs.plans.estimates import Estimate
 from casewright.runs.plans.plan import Plan
 from casewright.runs.store.records import StoredRun
@@ -43,16 +42,9 @@ def print_estimate(here: Invocation, cases: int, estimate: Estimate) -> Exit:
 def finish_run(here: Invocation, run: StoredRun, flags: dict[str, Any], *, regrade: bool = False) -> Exit:
     budget = Budget(flags["max_calls"], flags["max_cost"])
     try:
-        with progress_bar(run.name) as progress:
-            results = execute(
-                run,
-                staging=Staging(cluster=flags.get("cluster"), warn=warn),
-                concurrency=flags["concurrency"],
-                use_cache=not flags["no_cache"],
-                budget=budget,
-                regrade=regrade,
-                progress=progress,
-            )
+        with staged_progress_bar() as progress:
+            controls = Controls(budget, flags["concurrency"], not flags["no_cache"], progress=progress, warn=warn)
+            [results] = execute([Lane(run, regrade=regrade)], replace(controls, cluster=flags.get("cluster")))
     except KeyboardInterrupt:
         warn("Interrupted. Every finished trial is kept.")
         results = load_results(run)
@@ -71,14 +63,9 @@ def finish_run(here: Invocation, run: StoredRun, flags: dict[str, Any], *, regra
 def controls_from(flags: dict[str, Any]) -> Iterator[Controls]:
     """For a suite's work, which the same command resumes."""
 
-    def watch(evidence: Evidence) -> None:
-        warn(f"  {evidence.split}, {counted(evidence.trials, 'trial')} of each: {evidence}")
-
     with staged_progress_bar() as progress:
         budget = Budget(flags["max_calls"], flags["max_cost"])
-        controls = Controls(
-            budget, flags["concurrency"], not flags["no_cache"], progress=progress, watch=watch, warn=warn
-        )
+        controls = Controls(budget, flags["concurrency"], not flags["no_cache"], progress=progress, warn=warn)
         try:
             yield replace(controls, cluster=flags.get("cluster"))
         except KeyboardInterrupt:

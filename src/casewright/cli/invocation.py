@@ -1,48 +1,29 @@
 """What every command shares: `-C`, `--json`, and the project that they lead to."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from casewright.base.errors import CasewrightError, DataError, UnfinishedError, UsageError
+from casewright.base.errors import UsageError
 from casewright.cli.console import emit, stdout_for_results, warn
+from casewright.cli.terminal import Terminal
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
     from casewright.base.omissions import Omission
-    from casewright.base.project import ProjectFolder
-    from casewright.dataset.store.dataset import Dataset
 
 F = TypeVar("F", bound=Callable[..., Any])
-ERROR_KINDS = {DataError: "data", UnfinishedError: "unfinished"}
 
 
-class Invocation:
+class Invocation(Terminal):
     def __init__(self) -> None:
-        self.directory = Path.cwd()
-        self.as_json = False
-        self.verb: str | None = None
+        super().__init__()
         self.left_out: list[Omission] = []
-
-    @cached_property
-    def project(self) -> "ProjectFolder":
-        from casewright.base.project import ProjectFolder
-
-        return ProjectFolder.find(self.directory)
-
-    @cached_property
-    def dataset(self) -> "Dataset":
-        from casewright.dataset.store.dataset import Dataset
-
-        return Dataset(self.project)
-
-    def path(self, given: str) -> Path:
-        return self.directory / Path(given).expanduser()
 
     def answer(self, data: Any, describe: Callable[[], None]) -> None:
         """Print the result: as JSON under `--json`, otherwise through `describe`."""
@@ -54,11 +35,6 @@ class Invocation:
             emit(pretty(data, indent=2))
         else:
             describe()
-
-    def fail(self, error: CasewrightError, kind: str | None = None) -> None:
-        """Under `--json`, the error is the result. The caller tells stderr."""
-        kind = kind or next((name for type_, name in ERROR_KINDS.items() if isinstance(error, type_)), "usage")
-        self.answer({"error": {"kind": kind, "message": error.message, "remedy": error.remedy}}, lambda: None)
 
 
 pass_invocation = click.make_pass_decorator(Invocation, ensure=True)

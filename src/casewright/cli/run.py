@@ -7,7 +7,6 @@ import click
 from click.core import ParameterSource
 
 from casewright.base.errors import UsageError
-from casewright.base.settings import load_settings
 from casewright.cli.console import Exit
 from casewright.cli.executing import carry_out, finish_run, print_estimate
 from casewright.cli.invocation import (
@@ -20,11 +19,10 @@ from casewright.cli.invocation import (
 )
 from casewright.cli.selecting import design_from, draw_options, filter_options, filters_from
 from casewright.dataset.samples.sample import draw_from_saved
-from casewright.runs.engine.jobs import estimate_remaining
+from casewright.runs.plans.estimates import estimate_remaining
 from casewright.runs.plans.plan import Plan, RunOptions, plan_sample
 from casewright.runs.store.records import open_run
 from casewright.runs.store.results import load_results
-from casewright.targets.kinds import warm_up
 
 FREE_ON_RESUME = (
     "resume",
@@ -58,8 +56,6 @@ FREE_ON_RESUME = (
 @pass_invocation
 def run_command(here: Invocation, /, **flags: Any) -> Exit:
     """Run cases against a target, and grade the outputs. Takes all active cases unless told otherwise."""
-    if not flags["dry_run"]:
-        warm_up(load_settings(here.project).targets.values())
     if flags["resume"]:
         _refuse_flags_on_resume()
         run = open_run(here.project, flags["resume"])

@@ -12,7 +12,7 @@ from casewright.cli.invocation import Command
 MODELS = {
     "settings": "casewright.base.settings:Settings",
     "proposal": "casewright.dataset.revisions.proposals:Proposal",
-    "prompt-suite": "casewright.prompts.suite:Suite",
+    "prompt-suite": "casewright.prompts.suite:PromptSuite",
     "task-suite": "casewright.tasks.manifests:SuiteManifest",
     "task": "casewright.tasks.manifests:TaskManifest",
 }

@@ -56,6 +56,6 @@ def _describe(results: Results, summary: Summary, confusion: Confusion | None) -
         say(f"Read the failures with `casewright runs show {summary.run} --outcome failed`.")
     if results.stopped:
         say(f"The run {results.stopped}.", colour="yellow")
-    if not (summary.complete or results.run.header.suite):
+    if not (summary.complete or results.run.header.origin.suite):
         pending = f" ({counted(summary.pending, 'trial')} to go)" if summary.pending else ""
         say(f"Incomplete{pending}. Finish it with `casewright run --resume {summary.run}`.", colour="yellow")

@@ -21,6 +21,7 @@ from casewright.demo.routing import iterate_routing_prompt
 from casewright.demo.skills import measure_skill, write_history
 from casewright.demo.tasks import make_suite
 from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
 from casewright.runs.plans.plan import RunOptions, plan_sample
 from casewright.runs.review.grades import record_verdicts
@@ -85,4 +86,4 @@ def _run_support_cases(dataset: Dataset, progress: Progress) -> None:
     save_sample(project, DEMO_SAMPLE, draw_sample(dataset, support, Design(count=16)))
     options = RunOptions(target=DEMO_TARGET, prompt=project.root / SUPPORT_PROMPT, name=DEMO_RUN)
     run = plan_sample(dataset, draw_sample(dataset, support, Design()), options).start()
-    record_verdicts(execute(run, progress=progress))
+    record_verdicts(execute([Lane(run)], Controls(progress=lambda _, done, total: progress(done, total)))[0])

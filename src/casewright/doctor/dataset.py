@@ -24,8 +24,8 @@ from casewright.dataset.revisions.edits import set_status
 from casewright.dataset.revisions.revision import Draft, revise
 from casewright.dataset.store import consistency
 from casewright.dataset.store.changes import differences, ids_by_effect
-from casewright.dataset.store.dataset import MANIFEST, REVISIONS, Dataset, case_file, log_file
-from casewright.dataset.store.history import Change, parse_log_row
+from casewright.dataset.store.dataset import MANIFEST, REVISIONS, Dataset, case_file
+from casewright.dataset.store.history import Change, log_file, parse_log_row
 from casewright.dataset.store.manifest import Manifest, RevisionRow
 from casewright.dataset.store.snapshots import SectionSnapshot
 from casewright.doctor.lines import Parser, examine_lines

@@ -24,7 +24,7 @@ async def program_grade(
 ) -> LineGrade:
     facts = {
         "output": reply.output,
-        "tool_calls": [call.to_json() for call in reply.tool_calls],
+        "tool_calls": reply.flat_calls(),
         "input": case.input,
         "expected": case.expected,
         "vars": case.vars,

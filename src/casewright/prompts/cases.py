@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from statistics import fmean
 from typing import Any
 
 from casewright.base.errors import DataError
@@ -19,7 +18,6 @@ from casewright.prompts.leaks import Wording
 from casewright.prompts.suite import PromptSuite, SuiteCase
 from casewright.runs.figures.confusion import label_of
 from casewright.runs.gate.evidence import Split
-from casewright.runs.store.results import Result
 
 # A value that this many cases share is context, such as a policy or a language, and not any case's wording.
 SHARED_BY = 3
@@ -83,27 +81,6 @@ def _as_check(check: checks.Check, expected: str | None) -> dict[str, Any]:
     if isinstance(check, checks.Matches) and check.type == "regex" and expected and check.value == _exactly(expected):
         return {"type": "equals", "case_sensitive": check.case_sensitive}
     return check.to_json()
-
-
-def part_scores(result: Result) -> tuple[float | None, float | None]:
-    """The share of asserts passed, and the judge's score; None where there is no such part."""
-    marks, automatic = result.marks, result.automatic
-    asserts, judged = list[float](), list[float]()
-    for line in (line for line in result.case.lines if marks.get(line) in ("pass", "fail")):
-        check, score = result.case.numbered_checks.get(line), float(marks[line] == "pass")
-        if isinstance(check, checks.Score) and line not in result.personal:
-            score = automatic[line].score or 0
-        (judged if check is None or isinstance(check, checks.Score) else asserts).append(score)
-    return fmean(asserts) if asserts else None, fmean(judged) if judged else None
-
-
-def trial_score(result: Result, weights: tuple[float, float]) -> float:
-    if result.truncated or (result.note and result.note.overall):
-        return float(result.outcome == "passed")
-    parts = [(score, weight) for score, weight in zip(part_scores(result), weights, strict=True) if score is not None]
-    if not any(weight for _, weight in parts):  # A case's only part counts, whatever its weight.
-        parts = [(score, 1) for score, _ in parts]
-    return round(fmean(*zip(*parts, strict=True)), 4) if parts else 0
 
 
 def wordings(suite: PromptSuite) -> list[Wording]:

@@ -54,7 +54,7 @@ def reveal(workdir: Workdir, event: Literal["reveal", "deliver"] = "reveal") -> 
                 "The holdout is now open.",
             )
         for run in list_runs(project, holdout=True):
-            if run.header.holdout and run.header.suite == project.relative(workdir.folder):
+            if run.header.holdout and run.header.origin.suite == project.relative(workdir.folder):
                 with run.writing():
                     run.amended(holdout=False)
         for row in registry.era:

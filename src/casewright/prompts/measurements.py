@@ -1,18 +1,21 @@
 """Measuring a version of the prompt on a split. Each measurement is an ordinary run, which grows as needed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from casewright.base.formats.documents import digest
 from casewright.base.text import slug
-from casewright.prompts.cases import trial_score
+from casewright.grading.scores import Weights
 from casewright.prompts.workdir import Workdir
 from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
 from casewright.runs.gate.evidence import Split
 from casewright.runs.gate.stored import require_whole
 from casewright.runs.plans.admission import admit_cases
-from casewright.runs.plans.experiments import complete_run
+from casewright.runs.plans.experiments import complete_runs
 from casewright.runs.plans.plan import new_header
+from casewright.runs.store.origins import FromPromptSuite
 from casewright.runs.store.records import StoredRun, create_run, open_run, run_folder
 from casewright.runs.store.results import Result, Results, load_results
 
@@ -31,7 +34,7 @@ class Measurement:
     results: Results
 
     def score_of(self, result: Result) -> float:
-        return trial_score(result, self.workdir.suite.weights_of(self.workdir.cases[result.case.id][0]))
+        return replace(result, weights=self.workdir.weights_of(result.case.id)).score
 
     @property
     def trials(self) -> dict[str, list[Result]]:
@@ -77,20 +80,25 @@ class Bench:
         workdir, cases = self.workdir, [case for _, case in self.workdir.cases.values()]
         admit_cases(workdir.project, workdir.target, workdir.arm(version.text), cases, outside_media=False)
 
-    def measure(self, version: Version, split: Split, trials: int) -> Measurement:
+    def measure(self, versions: Sequence[Version], split: Split, trials: int) -> list[Measurement]:
         """At least that many whole trials of every case. Void ones are tried once more before giving up."""
-        run, controls = self._find(version, split) or self._create(version, split), self.controls
-        if run.header.trials < trials:
-            with run.writing():
-                run = run.amended(trials=trials)
-        controls = replace(controls, concurrency=controls.concurrency or self.workdir.suite.concurrency)
-        results = complete_run(run, self.workdir.target, controls, f"{version.name} on {split}")
-        require_whole(results, trials)
-        return Measurement(self.workdir, version, split, results)
+        lanes = [Lane(self._grown(version, split, trials), self.workdir.target) for version in versions]
+        controls = replace(self.controls, concurrency=self.controls.concurrency or self.workdir.suite.concurrency)
+        arms = complete_runs(lanes, controls, f"{' and '.join(version.name for version in versions)} on {split}")
+        for results in arms:
+            require_whole(results, trials)
+        return [Measurement(self.workdir, one, split, results) for one, results in zip(versions, arms, strict=True)]
+
+    def _grown(self, version: Version, split: Split, trials: int) -> StoredRun:
+        run = self._find(version, split) or self._create(version, split)
+        with run.writing():
+            return run.amended(trials=trials) if run.header.trials < trials else run
 
     def _create(self, version: Version, split: Split) -> StoredRun:
-        workdir, project = self.workdir, self.workdir.project
-        header = new_header(project, workdir.arm(version.text), workdir.judge).replace(
-            suite=project.relative(workdir.folder), split=split, holdout=split == "test"
-        )
-        return create_run(project, self._run_name(version, split), header, workdir.cases_in(split))
+        workdir, project, cases = self.workdir, self.workdir.project, self.workdir.cases_in(split)
+        # Without a judge, all the weight on the checks comes to the same as the usual weights.
+        usual = Weights(), Weights(*(() if workdir.suite.judge.command or workdir.suite.judge.target else (1, 0)))
+        weights = {case.id: own for case in cases if (own := workdir.weights_of(case.id)) not in usual}
+        origin = FromPromptSuite(folder=project.relative(workdir.folder), split=split, weights=weights)
+        header = new_header(project, workdir.arm(version.text), workdir.judge, origin).replace(holdout=split == "test")
+        return create_run(project, self._run_name(version, split), header, cases)

@@ -84,7 +84,9 @@ def baseline(
         is_new = not best or not best.freeze or bool(prompt) or bool(changes_since_baseline(workdir, freeze))
         if is_new and (not best or prompt):
             _keep_file(workdir, version)
-        train, test = (bench.measure(version, split, 1 if workdir.is_deterministic else trials) for split in SPLITS)
+        train, test = (
+            bench.measure([version], split, 1 if workdir.is_deterministic else trials)[0] for split in SPLITS
+        )
         calls = controls.budget.calls - before
         reason = "The suite is frozen." if is_new else "Nothing has changed since the baseline."
         if is_new:
@@ -141,7 +143,8 @@ def try_prompt(
         latest: dict[Split, tuple[Measurement, Measurement]] = {}
 
         def measure(split: Split, trials: int) -> Scores:
-            base, new = latest[split] = bench.measure(parent, split, trials), bench.measure(candidate, split, trials)
+            base, new = bench.measure([parent, candidate], split, trials)
+            latest[split] = base, new
             return paired_scores(base.results, new.results, trials, new.score_of)
 
         weights = {key: own.weight for key, (own, _) in workdir.cases.items()}
@@ -156,7 +159,7 @@ def try_prompt(
                 deterministic=workdir.is_deterministic,
                 must_pass=guarded,
                 weights=weights,
-                watch=controls.watch,
+                watch=lambda look: controls.warn(f"  {look.split}, {counted(look.trials, 'trial')} of each: {look}"),
             )
             verdict = gate.decide()
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from pydantic import Field
@@ -13,11 +14,11 @@ from casewright.base.formats.models import Record, unread, validated
 from casewright.base.omissions import name_omissions
 from casewright.base.storage.files import write_atomic
 from casewright.dataset.checks import ScalarText, Score
-from casewright.prompts.cases import part_scores
 from casewright.prompts.measurements import Measurement
 from casewright.runs.gate.classic import ClassicRule
 from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
 from casewright.runs.gate.stored import Rule, gate_scores
+from casewright.runs.store.results import conversation_of
 
 # The rest of the format, which no verdict rests on.
 _TOTALS = ("run", "thresholds", "dual_gate", "by_split", "passed_cases", "total_cases", "pass")
@@ -64,10 +65,10 @@ def case_result(measured: Measurement, case_id: str) -> dict[str, Any]:
     """A case's scores, with the details of its worst trial."""
     trials = measured.trials[case_id]
     worst = min(trials, key=measured.score_of)
-    reply, checks = measured.results.run.trial_at(worst.offset).reply, worst.case.numbered_checks
+    reply, checks = conversation_of(measured.results.run, worst), worst.case.numbered_checks
     judged = [line for line in worst.case.lines if line not in checks or isinstance(checks[line], Score)]
     failed = [line for line in worst.case.lines if worst.marks.get(line) == "fail"]
-    assert_score, judge_score = part_scores(worst)
+    assert_score, judge_score = (fmean(part) if part else None for part in worst.credit)
     return {
         "case": worst.case.name,
         "split": measured.split,

@@ -16,6 +16,7 @@ from casewright.base.settings import CommandSettings, TargetSettings, load_setti
 from casewright.base.storage.files import checksum, read_text
 from casewright.base.storage.locks import locked
 from casewright.dataset.case import Case
+from casewright.grading.scores import Weights
 from casewright.prompts.cases import from_suite, label_names, wordings
 from casewright.prompts.leaks import Leak, find_leaks
 from casewright.prompts.registry import Registry, RegistryRow
@@ -82,6 +83,10 @@ class Workdir:
         folder = self.project.relative(self.runner_folder)
         pairs = ((own, from_suite(self.suite, own, self.project, folder)) for own in self.suite.cases)
         return {case.id: (own, case) for own, case in pairs}
+
+    def weights_of(self, case_id: str) -> Weights:
+        own = self.cases[case_id][0]
+        return Weights(*self.suite.weights_of(own), own.weight)
 
     def cases_in(self, split: Split) -> list[Case]:
         return [case for own, case in self.cases.values() if own.split == split]

@@ -16,7 +16,7 @@ from casewright.runs.figures.summary import Summary, summarise
 from casewright.runs.gate.evidence import GateVerdict
 from casewright.runs.gate.stored import gate_graded
 from casewright.runs.plans.experiments import latest_experiment
-from casewright.runs.store.results import Result, Results
+from casewright.runs.store.results import Result, Results, conversation_of
 from casewright.runs.store.skill_loads import skills_loaded
 from casewright.skills import case_sets, wording
 from casewright.skills.case_sets import Eval
@@ -42,7 +42,7 @@ class Runtime:
         return cls(skill, case_sets.read_evals(skill, path) if path else [], *arms) if arms else None
 
     def _reply(self, results: Results, result: Result) -> Conversation:
-        return results.run.trial_at(result.offset).reply or Conversation(output="")
+        return conversation_of(results.run, result) or Conversation(output="")
 
     def loaded(self, results: Results, result: Result) -> bool:
         return self.skill.name in skills_loaded(self._reply(results, result))

@@ -91,7 +91,7 @@ def plan_runtime(
                 case.id: _workplace(skill, one, agent, Path(scratch, label, case.id), bool(installed))
                 for case, one in zip(cases, evals, strict=True)
             }
-            own = arm.replace(settings=arm.settings | {"skills": installation.contents_hash(installed)})
+            own = arm.with_skills(installation.contents_hash(installed))
             arms.append(SuiteArm(label, own, agent, Staging(places.__getitem__)))
         trials = options.trials or environment.runs or DEFAULT_TRIALS
         yield Experiment(project, skill.suite, cases, arms, trials, judge, options.name)

@@ -10,6 +10,7 @@ from typing import Any
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.formats.documents import parse_yaml
 from casewright.base.storage.files import decode, read_bytes, unify_newlines
+from casewright.runs.store.origins import FromSuite
 
 FILE = "SKILL.md"
 MISNAMED = f"is not named {FILE} exactly, so a harness may not find it"
@@ -70,9 +71,9 @@ class Skill:
         return self.text_field("name") or (self.folder.name if self.file.name == FILE else self.file.stem)
 
     @property
-    def suite(self) -> str:
+    def suite(self) -> FromSuite:
         """As its runs record it."""
-        return f"skill {self.name}"
+        return FromSuite(kind="skill", name=self.name)
 
     @property
     def description(self) -> str:

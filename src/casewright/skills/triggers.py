@@ -16,6 +16,7 @@ from casewright.runs.engine.staging import Staging
 from casewright.runs.engine.workplace import START, Workplace
 from casewright.runs.plans.experiments import Experiment, SuiteArm
 from casewright.runs.store.arms import arm_of
+from casewright.runs.store.origins import FromSuite
 from casewright.runs.store.skill_loads import skills_chosen
 from casewright.skills import case_sets, installation
 from casewright.skills.catalog import Catalog
@@ -77,7 +78,7 @@ def plan_matrix(project: ProjectFolder, catalog: Catalog, options: TriggerOption
         (*names, NONE),
         lambda loaded: next((one for one in loaded if one in names), NONE),
     ) as arm:
-        yield Experiment(project, "skill tree", cases, [arm], options.trials, name=options.name)
+        yield Experiment(project, FromSuite(kind="skill", name="tree"), cases, [arm], options.trials, name=options.name)
 
 
 @contextmanager
@@ -105,5 +106,5 @@ def _arm(
     with TemporaryDirectory(prefix="casewright-") as parcel:
         for skill in catalog.skills:
             installation.install(skill, agent, Path(parcel, START))
-        arm = arm.replace(settings=arm.settings | {"skills": installation.contents_hash(catalog.skills)})
+        arm = arm.with_skills(installation.contents_hash(catalog.skills))
         yield SuiteArm("trigger", arm, agent, Staging(lambda _: Workplace(Path(parcel)), interpret))

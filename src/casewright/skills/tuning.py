@@ -16,6 +16,7 @@ from casewright.dataset.exchange.dialects.skills import NO, YES
 from casewright.prompts.delivery import keep_aside
 from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.rewriter import Refused, improve
+from casewright.prompts.rounds import BASELINE_TRIALS, Round, baseline, try_prompt
 from casewright.prompts.workdir import Workdir, suite_file
 from casewright.runs.engine.controls import Controls
 from casewright.runs.gate.sequential import TRAIN_LOOKS

@@ -1,12 +1,20 @@
 """What every target takes and gives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from casewright.base.conversation import Conversation, Message, Usage, transcript
 from casewright.base.errors import UnfinishedError
+from casewright.base.formats.models import Record
 from casewright.base.inputs import Input
+
+
+class ToolDefinition(Record):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any]
+    """A JSON Schema."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,7 @@ class Request:
     case: str
     vars: Mapping[str, Any] = field(default_factory=dict)
     trial: int = 1
+    tools: Sequence[ToolDefinition] = ()
 
     def to_json(self) -> dict[str, Any]:
         """As a command or a function receives it."""

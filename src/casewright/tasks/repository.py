@@ -19,6 +19,8 @@ from casewright.tasks.suites import Task
 class UnsafeRepositoryError(DataError):
     """Verification found a trace of the future."""
 
+    is_verdict = True
+
 
 def prepare(task: Task, destination: Path) -> str:
     """Returns the id of the tree that is checked out. The destination appears verified, or not at all."""

@@ -11,7 +11,7 @@ from casewright.runs.gate.stored import gate_graded
 from casewright.runs.plans.experiments import latest_experiment
 from casewright.runs.store.results import Results
 from casewright.tasks.suites import TaskSuite
-from casewright.tasks.trials import ARMS, suite_label
+from casewright.tasks.trials import ARMS, origin_of
 
 FEWEST_TRIALS, LOWEST_RATE, HIGHEST_RATE = 6, 0.15, 0.95
 
@@ -51,7 +51,7 @@ class Standings:
 
     @classmethod
     def latest(cls, project: ProjectFolder, suite: TaskSuite) -> "Standings | None":
-        arms = latest_experiment(project, suite_label(suite), ARMS)
+        arms = latest_experiment(project, origin_of(suite), ARMS)
         return cls(*arms) if arms else None
 
     @cached_property

@@ -50,6 +50,10 @@ class Task:
         return self.folder / Path(self.manifest.repository).expanduser()
 
     @property
+    def suite(self) -> str:
+        return self.folder.parents[1].name
+
+    @property
     def is_approved(self) -> bool:
         return self.manifest.state == "approved"
 

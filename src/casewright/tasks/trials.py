@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
-from casewright.base.storage.files import checksum, read_text
+from casewright.base.storage.files import checksum
 from casewright.base.text import one_line
 from casewright.dataset.case import Case
 from casewright.dataset.checks import Inspect
@@ -20,6 +20,7 @@ from casewright.runs.engine.workplace import HIDDEN, START, Workplace, require_a
 from casewright.runs.plans.admission import choose_judge
 from casewright.runs.plans.experiments import Experiment, SuiteArm
 from casewright.runs.store.arms import arm_of
+from casewright.runs.store.origins import FromSuite
 from casewright.runs.store.results import Results
 from casewright.tasks.manifests import Commands, SessionKind
 from casewright.tasks.suites import Task, TaskSuite
@@ -36,9 +37,8 @@ INSTRUCTIONS: dict[SessionKind, str] = {
 _BULLET = re.compile(r"^[-*] +", re.MULTILINE)
 
 
-def suite_label(suite: TaskSuite) -> str:
-    """As its runs record it."""
-    return f"tasks {suite.name}"
+def origin_of(suite: TaskSuite) -> FromSuite:
+    return FromSuite(kind="tasks", name=suite.name)
 
 
 def case_of(task: Task) -> Case:
@@ -92,7 +92,7 @@ class TaskRun:
         arms = [_arm(project, ARMS[0], options.baseline, places), _arm(project, ARMS[1], options.candidate, places)]
         judge = choose_judge(project, load_settings(project), options.judge, cases)
         trials = options.trials or suite.manifest.trials_per_arm
-        return cls(tasks, Experiment(project, suite_label(suite), cases, arms, trials, judge, options.name), places)
+        return cls(tasks, Experiment(project, origin_of(suite), cases, arms, trials, judge, options.name), places)
 
     def carry_out(self, controls: Controls) -> list[Results]:
         """Every task is prepared before the first trial, so that one which cannot be costs nothing."""
@@ -115,7 +115,5 @@ class TaskRun:
 def _arm(project: ProjectFolder, label: str, given: str, places: dict[str, Workplace]) -> SuiteArm:
     known, (name, _, prompt) = load_settings(project), given.partition(":")
     agent = require_agent(name, known.targets[name := known.target_name(name)])
-    arm = arm_of(project, name, agent)
-    if prompt:
-        arm = arm.replace(prompt=read_text(project.root / prompt), prompt_file=project.relative(Path(prompt)))
+    arm = arm_of(project, name, agent).with_prompt(project, project.root / prompt if prompt else None)
     return SuiteArm(label, arm, agent, Staging(places.__getitem__))

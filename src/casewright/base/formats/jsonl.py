@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import pydantic_core
-
 from casewright.base.formats.documents import json_line
 from casewright.base.formats.models import stored
 from casewright.base.storage.files import read_bytes
@@ -24,17 +22,7 @@ def parse_rows(data: bytes, parse: Callable[[bytes], T], place: str | Path) -> l
     return [stored(parse, line, f"{place}:{number}") for number, line in lines if line and not line.isspace()]
 
 
-def is_torn(data: bytes) -> bool:
-    """Whether some line is not JSON. That is found out several times faster than rows are read."""
-    try:
-        for line in data.splitlines():
-            pydantic_core.from_json(line)
-    except ValueError:
-        return True
-    return False
-
-
-def read_appended(path: Path, parse: Callable[[bytes], T]) -> Iterator[tuple[int, T]]:
+def read_appended(path: Path, parse: Callable[[bytes], T], start: int = 0) -> Iterator[tuple[int, T]]:
     """The offset and row of each line of a file that an `Appender` writes.
 
     A last line without its newline is a write in progress, or one that was never acknowledged.
@@ -44,10 +32,10 @@ def read_appended(path: Path, parse: Callable[[bytes], T]) -> Iterator[tuple[int
     except FileNotFoundError:
         return
     with file:
-        offset = 0
+        offset = file.seek(start)
         for number, line in enumerate(file, 1):
             if line.endswith(b"\n") and not line.isspace():
-                yield offset, stored(parse, line, f"{path}:{number}")
+                yield offset, stored(parse, line, path if start else f"{path}:{number}")
             offset += len(line)
 
 

@@ -82,8 +82,8 @@ def read_versioned(path: Path, model: type[M], version: int) -> M:
 def require_version(found: object, known: int, place: str | Path) -> None:
     if not isinstance(found, int):
         raise DataError(f"has the format version {found!r}, which is no number", place=place, remedy=f"Write {known}.")
-    if found != known:
-        cause = f"is in format version {found}, and this Casewright reads version {known}"
+    if not 1 <= found <= known:
+        cause = f"is in format version {found}, and the newest that this Casewright reads is {known}"
         raise DataError(cause, place=place, remedy="Upgrade Casewright.")
 
 

@@ -15,10 +15,11 @@ from casewright.cli.marks import grade_options, parse_marks
 from casewright.cli.runs.reading import describe_trial
 from casewright.runs.plans.outputs import plan_import
 from casewright.runs.plans.regrade import plan_regrade
+from casewright.runs.reports.trials import result_json
 from casewright.runs.review.grades import Grade, find_result, record_verdicts, save_grade
 from casewright.runs.review.queues import QUEUES
 from casewright.runs.store.records import open_run
-from casewright.runs.store.results import load_results, result_json
+from casewright.runs.store.results import load_results
 
 judge_option = click.option("--judge", metavar="NAME", help="The target that grades rubric lines, or `none`.")
 

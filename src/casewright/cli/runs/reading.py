@@ -10,12 +10,14 @@ from casewright.base.text import counted, one_line
 from casewright.cli.console import say, table
 from casewright.cli.invocation import Command, Invocation, pass_invocation
 from casewright.cli.summaries import print_summary
+from casewright.grading.scores import Outcome
 from casewright.runs.figures.confusion import expected_of
 from casewright.runs.figures.summary import TALLY_HEADER, summarise
+from casewright.runs.reports.trials import result_json
 from casewright.runs.review.grades import find_result
 from casewright.runs.review.search import matching
 from casewright.runs.store.records import StoredRun, list_runs, open_run
-from casewright.runs.store.results import SKILL_MISSED, Outcome, Result, input_of, load_results, result_json
+from casewright.runs.store.results import SKILL_MISSED, Result, conversation_of, input_of, load_results
 
 SYMBOLS = {"pass": "✓", "fail": "✗", "invalid": "?", None: "·"}
 
@@ -73,7 +75,7 @@ def _trial_cells(result: Result) -> list[object]:
 
 
 def describe_trial(run: StoredRun, result: Result) -> str:
-    reply, case = run.trial_at(result.offset).reply, result.case
+    reply, case = conversation_of(run, result), result.case
     calls = [f"▸ {call.name} {as_text(call.input)}" for call in reply.tool_calls] if reply else []
     output = "\n".join([*calls, reply.output.rstrip()]) if reply else result.void or ""
     lines = [f"{case.id} · trial {result.trial} · {result.outcome}" + (" (cut short)" if result.truncated else "")]

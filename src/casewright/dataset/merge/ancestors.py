@@ -10,7 +10,8 @@ from casewright.base.storage.files import read_bytes
 from casewright.dataset.merge import gaps
 from casewright.dataset.merge.branches import COMMITS_SEARCHED, side_at
 from casewright.dataset.merge.side import Side, identity
-from casewright.dataset.store.dataset import REVISIONS, Dataset, log_file
+from casewright.dataset.store.dataset import REVISIONS, Dataset
+from casewright.dataset.store.history import log_file
 
 
 def fault_in(dataset: Dataset, working: Side) -> str | None:

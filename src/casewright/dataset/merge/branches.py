@@ -16,7 +16,8 @@ from casewright.base.storage.files import read_bytes
 from casewright.dataset.merge.gaps import taken_back
 from casewright.dataset.merge.replay import adopt_hand_edits
 from casewright.dataset.merge.side import Side, identity
-from casewright.dataset.store.dataset import Dataset, log_file
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import log_file
 
 COMMITS_SEARCHED = 500
 NEXT_STEPS = {

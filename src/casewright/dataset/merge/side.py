@@ -9,8 +9,8 @@ from casewright.base.errors import DataError
 from casewright.base.formats.documents import json_line, pretty
 from casewright.base.formats.models import CONFLICT_MARKER, Record, require_version, stored
 from casewright.dataset.case import Case
-from casewright.dataset.store.dataset import MANIFEST, REVISIONS, case_file, log_file
-from casewright.dataset.store.history import History, LogRow, Note, parse_log_row
+from casewright.dataset.store.dataset import MANIFEST, REVISIONS, case_file
+from casewright.dataset.store.history import History, LogRow, Note, log_file, parse_log_row
 from casewright.dataset.store.manifest import FORMAT_VERSION, Manifest, RevisionRow
 from casewright.dataset.store.snapshots import SectionSnapshot
 

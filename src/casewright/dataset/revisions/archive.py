@@ -13,8 +13,8 @@ from casewright.base.storage import transactions
 from casewright.dataset.case import Case, CaseId
 from casewright.dataset.revisions.revision import GITIGNORE, RevisionReport
 from casewright.dataset.store.changes import PlannedChange
-from casewright.dataset.store.dataset import MANIFEST, REVISIONS, Dataset, case_file, log_file
-from casewright.dataset.store.history import LogRow
+from casewright.dataset.store.dataset import MANIFEST, REVISIONS, Dataset, case_file
+from casewright.dataset.store.history import LogRow, log_file
 from casewright.dataset.store.manifest import FORMAT_VERSION, Manifest, RevisionRow
 from casewright.dataset.store.snapshots import kept_texts, snapshot_file
 

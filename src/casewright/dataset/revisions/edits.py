@@ -1,4 +1,4 @@
-"""Changing cases by hand, and taking a revision back. Nothing here rehashes a section unasked, so no drift is hidden."""
+"""Changing cases by hand, and taking a revision back. No section is rehashed unasked, so no drift is hidden."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from casewright.base import git
 from casewright.base.errors import DataError, UnfinishedError, UsageError, choices
-from casewright.base.formats.jsonl import extended, is_torn, parse_rows, read_rows
+from casewright.base.formats.jsonl import extended, read_rows
 from casewright.base.formats.models import RESTORE_IT, read_versioned, stored
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import ProjectFolder
@@ -17,7 +17,7 @@ from casewright.base.storage import transactions
 from casewright.base.storage.files import read_bytes, stamp
 from casewright.dataset.case import Case, is_valid_id
 from casewright.dataset.store.entries import entry_of
-from casewright.dataset.store.history import History, Note, parse_log_row
+from casewright.dataset.store.history import History, Note, read_history
 from casewright.dataset.store.index import Entries, Entry, Index
 from casewright.dataset.store.lock import writer_lock
 from casewright.dataset.store.manifest import FORMAT_VERSION, Manifest, RevisionRow
@@ -32,10 +32,6 @@ MAX_CASES_KEPT = 10_000
 
 def case_file(case_id: str) -> str:
     return f"cases/{case_id}.json"
-
-
-def log_file(case_id: str) -> str:
-    return f"log/{case_id}.jsonl"
 
 
 class Dataset:
@@ -150,20 +146,10 @@ class Dataset:
         raise DataError(f"there is no case {case_id!r}", remedy=choices(case_id, self.ids(), most=5))
 
     def history(self, case_id: str) -> History:
-        return self._history_if(case_id, lambda log: True)
-
-    def _history_if(self, case_id: str, is_wanted: Callable[[bytes], bool]) -> History:
-        """Empty unless the log is wanted. To look for a key in it is much quicker than to parse it."""
-        log = read_bytes(path := self._path(log_file(case_id)), optional=True)
-        return History(parse_rows(log, parse_log_row, path) if is_wanted(log) else [])
-
-    def trial_notes(self, case_id: str) -> list[Note]:
-        """The notes that grade a stored output, with the rubric ids of its run."""
-        rows = self._history_if(case_id, lambda log: b'"attempt"' in log).rows
-        return [row.as_pinned for row in rows if isinstance(row, Note) and row.attempt]
+        return read_history(self.folder, case_id)
 
     def placed(self, note: Note, seen: Case) -> Note:
-        return self._history_if(seen.id, lambda log: b'"was"' in log).placed(note, seen)
+        return read_history(self.folder, seen.id, having=b'"was"').placed(note, seen)
 
     def version(self, reference: str) -> Case:
         """The case that `id` or `id@revision` names."""
@@ -193,8 +179,7 @@ class Dataset:
 
     def _summarise(self, case_id: str) -> Entry:
         case = self._load(case_id)
-        # An entry needs only the notes, and most logs have none. A torn log is parsed too, which names the damage.
-        entry = entry_of(case, self._history_if(case_id, lambda log: b'"note"' in log or is_torn(log)))
+        entry = entry_of(case, self.history(case_id))
         if len(self._just_indexed) < MAX_CASES_KEPT:
             self._just_indexed[case_id] = entry, case
         return entry

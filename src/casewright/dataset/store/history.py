@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
 from casewright.base.authors import Author
+from casewright.base.formats.jsonl import parse_rows
 from casewright.base.formats.models import Record
+from casewright.base.storage.files import read_bytes
 from casewright.dataset.case import Case
 
 Operation = Literal["add", "update", "retire", "restore"]
@@ -138,3 +141,19 @@ def latest_verdict(notes: list[Note]) -> Verdict | None:
         return None
     personal = [note for note in decided if note.run == decided[-1].run and not note.automatic]
     return (personal or decided)[-1].verdict
+
+
+def log_file(case_id: str) -> str:
+    return f"log/{case_id}.jsonl"
+
+
+def read_history(folder: Path, case_id: str, having: bytes = b"") -> History:
+    """Empty unless the log has those bytes. To look for a key in it is much quicker than to parse it."""
+    log = read_bytes(path := f"{folder}/{log_file(case_id)}", optional=True)
+    return History(parse_rows(log, parse_log_row, path) if having in log else [])
+
+
+def trial_notes(folder: Path, case_id: str) -> list[Note]:
+    """The notes that grade a stored output, with the rubric ids of its run."""
+    rows = read_history(folder, case_id, having=b'"attempt"').rows
+    return [row.as_pinned for row in rows if isinstance(row, Note) and row.attempt]

@@ -9,8 +9,8 @@ from casewright.base.errors import UsageError
 from casewright.base.storage import transactions
 from casewright.dataset.case import Case
 from casewright.dataset.revisions.edits import require_lines
-from casewright.dataset.store.dataset import Dataset, log_file
-from casewright.dataset.store.history import LogRow, Mark, Note, NoteKind, Verdict
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import LogRow, Mark, Note, NoteKind, Verdict, log_file
 
 
 @dataclass(frozen=True)

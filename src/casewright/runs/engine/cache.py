@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from casewright.base.cache import open_cache
-from casewright.base.conversation import Conversation, Media
+from casewright.base.conversation import Conversation, Media, Message
 from casewright.base.formats.documents import json_line
 from casewright.base.storage.files import checksum
 from casewright.runs.store.arms import Arm
@@ -19,6 +19,12 @@ from casewright.targets.protocol import Request
 SCHEMA = "CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, latency REAL, reply BLOB)"
 # A commit costs as much as a quick call. Replies that a kill keeps out of the cache are still in their run.
 SECONDS_BETWEEN_COMMITS = 0.05
+
+
+def _ties(message: Message) -> list[object]:
+    """Nothing for a plain message, whose key is therefore what it has always been."""
+    result = [{"result of": message.tool_call_id, "failed": message.failed}] if message.role == "tool" else []
+    return [*(call.to_json() for call in message.tool_calls), *result]
 
 
 class ReplyCache:
@@ -32,9 +38,12 @@ class ReplyCache:
         self._committed_at = 0.0
 
     def key(self, request: Request) -> bytes:
-        messages = [[message.role, *map(self._part, message.parts)] for message in request.messages]
+        messages = [[one.role, *map(self._part, one.parts), *_ties(one)] for one in request.messages]
         seen_by_program = request.to_json() if self._is_program else None
-        return hashlib.sha256(json.dumps([self._target, messages, seen_by_program, request.trial]).encode()).digest()
+        tools = [tool.to_json() for tool in request.tools]
+        return hashlib.sha256(
+            json.dumps([self._target, messages, seen_by_program, request.trial, *tools]).encode()
+        ).digest()
 
     def _part(self, part: str | Media) -> object:
         if isinstance(part, str):

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from casewright.base.conversation import Conversation, Usage
+from casewright.base.conversation import Conversation, Message, Usage
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import HttpSettings, Prices, TargetSettings, load_settings
 from casewright.runs.engine.budget import Budget
 from casewright.runs.engine.cache import ReplyCache
+from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.staging import Staging
 from casewright.runs.store.arms import Arm, arm_of
+from casewright.targets.kinds import open_target
 from casewright.targets.models.thoughts import with_thoughts_apart
 from casewright.targets.protocol import Request, VoidError
 
@@ -25,6 +27,12 @@ class Response:
     latency: float
     cost: float | None
     cached: bool
+
+    @property
+    def messages(self) -> list[Message]:
+        """The last of them bears the call's time and cost."""
+        *earlier, last = self.reply.replies
+        return [*earlier, last.replace(latency=self.latency, cost=self.cost)]
 
 
 def is_whole(reply: Conversation) -> bool:
@@ -50,25 +58,18 @@ def require_prices(name: str, settings: TargetSettings, budget: Budget) -> None:
 
 class Caller:
     def __init__(
-        self,
-        arm: Arm,
-        settings: TargetSettings,
-        folder: Path,
-        budget: Budget,
-        *,
-        use_cache: bool,
-        staging: Staging | None = None,
+        self, arm: Arm, settings: TargetSettings, root: Path, controls: Controls, staging: Staging | None = None
     ) -> None:
-        require_prices(arm.target, settings, budget)
-        self.folder = folder
+        """Only trials are staged. Any other call is made here, whatever cluster the controls name."""
+        require_prices(arm.target, settings, controls.budget)
+        self.folder = folder = root / (arm.folder or "")
         self._name = arm.target
         self._prices = settings.prices
         self._is_model = isinstance(settings, HttpSettings)
-        self._budget = budget
-        self._target = (staging or Staging()).open(arm, settings, folder)
-        self._cache = (
-            ReplyCache(arm, folder) if use_cache and settings.cache and not (staging and staging.workplace) else None
-        )
+        self._budget = controls.budget
+        self._target = staging.open(arm, settings, folder, controls) if staging else open_target(settings, folder)
+        is_cached = controls.use_cache and settings.cache and not (staging and staging.workplace)
+        self._cache = ReplyCache(arm, folder) if is_cached else None
 
     async def ask(
         self, request: Request, *, fresh: bool = False, keep: Callable[[Conversation], bool] = is_whole
@@ -118,7 +119,9 @@ def caller_for(
     """For a call that is no trial of a run."""
     settings = load_settings(project)
     target = settings.targets[name := settings.target_name(name)]
-    return Caller(arm_of(project, name, target), target, project.root, budget or Budget(), use_cache=use_cache)
+    return Caller(
+        arm_of(project, name, target), target, project.root, Controls(budget or Budget(), use_cache=use_cache)
+    )
 
 
 def ask_once(project: ProjectFolder, name: str | None, request: Request, budget: Budget | None = None) -> Conversation:

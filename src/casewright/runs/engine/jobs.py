@@ -1,9 +1,8 @@
 """What is left to do in a run, worked out from its stored rows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from casewright.dataset.case import Case
-from casewright.runs.plans.estimates import Estimate, estimate_calls
 from casewright.runs.store.results import Result, Results
 
 
@@ -14,6 +13,15 @@ class TrialJob:
     earlier: Result | None = None
     """The stored attempt: to be graded if `graders` names any, otherwise void and to be made again."""
     graders: set[str] = field(default_factory=set)
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.case.id, self.trial
+
+    @property
+    def is_fresh(self) -> bool:
+        """A person called it void, so nothing of it may come back from the cache or from its stored steps."""
+        return self.earlier is not None and not self.earlier.void
 
 
 def remaining_jobs(results: Results, *, regrade: bool = False) -> list[TrialJob]:
@@ -40,10 +48,3 @@ def _graders_due(results: Results, result: Result, regrade: bool) -> set[str]:
         return results.graders_for(result.case, truncated=result.truncated)
     broken = {name for name, grading in result.gradings.items() if grading.error and result.grading_error}
     return results.awaited(result) | broken
-
-
-def estimate_remaining(results: Results, *, regrade: bool = False, use_cache: bool = True) -> Estimate:
-    jobs = remaining_jobs(results, regrade=regrade)
-    trials = [(job.case, job.trial) for job in jobs if not job.graders]
-    made = estimate_calls(results.run.project, results.run.header, trials, use_cache=use_cache)
-    return replace(made, judge_calls=made.judge_calls + sum("judge" in job.graders for job in jobs))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from casewright.base.conversation import Conversation
 from casewright.base.settings import TargetSettings
+from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.workplace import AgentTarget, Workplace
 from casewright.runs.store.arms import Arm
 from casewright.targets.answers import one_of
@@ -18,15 +19,13 @@ class Staging:
     workplace: Callable[[str], Workplace] | None = None
     """For an agent: what a case's fresh folder holds, by the case's name."""
     interpret: Callable[[Conversation], Conversation] | None = None
-    cluster: str | None = None
-    warn: Callable[[str], None] = lambda message: None
 
-    def open(self, arm: Arm, settings: TargetSettings, folder: Path) -> Target:
+    def open(self, arm: Arm, settings: TargetSettings, folder: Path, controls: Controls) -> Target:
         target: Target
-        if self.cluster:
+        if controls.cluster:
             from casewright.runs.engine.cluster import ClusterTarget
 
-            target = ClusterTarget(self.cluster, settings, folder, list(arm.files), self.workplace, self.warn)
+            target = ClusterTarget(controls.cluster, settings, folder, list(arm.files), self.workplace, controls.warn)
         else:
             target = AgentTarget(settings, folder, self.workplace) if self.workplace else open_target(settings, folder)
         interpret = self.interpret or (one_of(arm.answers) if arm.answers else None)

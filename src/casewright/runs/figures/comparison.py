@@ -7,6 +7,7 @@ from typing import Any
 from casewright.base.errors import UsageError
 from casewright.base.formats.diffs import diff_text
 from casewright.base.statistics.intervals import Interval, paired_interval
+from casewright.grading.scores import by_case
 from casewright.runs.figures.confusion import expected_of
 from casewright.runs.figures.summary import Tally
 from casewright.runs.store.results import Result, Results, input_of
@@ -42,7 +43,11 @@ def _typical(results: list[Result]) -> Result:
 
 
 def _rate(results: list[Result]) -> float:
-    return fmean(result.outcome == "passed" for result in results)
+    return fmean(_passes(results))
+
+
+def _passes(results: list[Result]) -> list[bool]:
+    return [result.outcome == "passed" for result in results]
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class RunComparison:
 
     @property
     def rates(self) -> tuple[float, float]:
-        return fmean(pair.rates[0] for pair in self.pairs), fmean(pair.rates[1] for pair in self.pairs)
+        return by_case(_passes(pair.before) for pair in self.pairs), by_case(_passes(pair.after) for pair in self.pairs)
 
     @property
     def difference(self) -> float:

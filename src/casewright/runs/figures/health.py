@@ -21,7 +21,7 @@ def examine(dataset: Dataset, active: list[Entry], drift: Drift | None) -> list[
 
 def _examine_runs(dataset: Dataset, active: list[Entry]) -> list[HealthFinding]:
     """Only trials of a case's present question count. A case is flaky when one arm both passes and fails it."""
-    runs = [run for run in list_runs(dataset.project) if not run.header.suite][:RUNS_CONSULTED]
+    runs = [run for run in list_runs(dataset.project) if not run.header.origin.has_own_cases][:RUNS_CONSULTED]
     questions = {entry.id: entry.fingerprint for entry in active} if runs else {}
     seen_in: Counter[str] = Counter()
     by_arm: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))

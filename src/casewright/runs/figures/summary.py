@@ -3,17 +3,33 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cache
 from statistics import median
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from casewright.base.cache import remembered
 from casewright.base.statistics.intervals import Interval, clustered_interval
 from casewright.base.text import one_line
+from casewright.base.version import VERSION
+from casewright.grading.scores import by_case, pooled
 from casewright.runs.review.calibration import Corrected, corrected_rate
-from casewright.runs.store.results import Result, Results
+from casewright.runs.store.records import StoredRun
+from casewright.runs.store.results import Result, Results, load_results
 
 MAX_ERRORS_LISTED = 3
 TALLY_HEADER = ("rate", "95% interval", "passed", "failed", "ungraded", "void")
+
+
+def mean_score(results: Sequence[Result]) -> float | None:
+    """Of the trials that passed or failed."""
+    cases = defaultdict(list)
+    for result in results:
+        if result.is_decided:
+            cases[result.case.id, result.weights.case].append(result.score)
+    return round(by_case(cases.values(), [weight for _, weight in cases]), 4) if cases else None
 
 
 @dataclass(frozen=True)
@@ -27,22 +43,23 @@ class Tally:
     interval: Interval | None
     passed_without_skill: int = 0
     """Of the failed trials: those whose only fault is that the skill under test never loaded."""
+    mean_score: float | None = None
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Tally":
         outcomes = [result.outcome for result in results]
-        counts, by_case = Counter(outcomes), Counter(zip([one.case.id for one in results], outcomes, strict=True))
-        passes = {key: by_case[key, "passed"] for key, _ in by_case}
-        interval = clustered_interval([(count, count + by_case[key, "failed"]) for key, count in passes.items()])
+        counts, per_case = Counter(outcomes), Counter(zip([one.case.id for one in results], outcomes, strict=True))
+        passes = {key: per_case[key, "passed"] for key, _ in per_case}
+        interval = clustered_interval([(count, count + per_case[key, "failed"]) for key, count in passes.items()])
         errors = sum(result.grading_error is not None for result in results)
         totals = counts["passed"], counts["failed"], counts["ungraded"], counts["void"]
-        return cls(len(results), *totals, errors, interval, sum(result.passed_without_skill for result in results))
+        missed = sum(result.passed_without_skill for result in results)
+        return cls(len(results), *totals, errors, interval, missed, mean_score(results))
 
     @property
     def pass_rate(self) -> float | None:
         """Of the trials that passed or failed."""
-        graded = self.passed + self.failed
-        return self.passed / graded if graded else None
+        return pooled(self.passed, self.failed)
 
     @property
     def cells(self) -> list[object]:
@@ -56,6 +73,7 @@ class Tally:
         if self.pass_rate is not None and self.interval:
             rate = f"{self.pass_rate:.1%} ({self.interval[0]:.0%}–{self.interval[1]:.0%})"
             rate += " of those graded so far" if self.ungraded else ""
+            rate += f" · mean score {score}" if (score := f"{self.mean_score:.1%}") != f"{self.pass_rate:.1%}" else ""
         apart = {"ungraded": self.ungraded, "void": self.void, "with a judge error": self.judge_errors}
         others = "".join(f", {count:,} {name}" for name, count in apart.items() if count)
         missed = f" ({count:,} only because the skill never loaded)" if (count := self.passed_without_skill) else ""
@@ -166,3 +184,18 @@ def summarise(results: Results) -> Summary:
         corrected=corrected_rate(results),
         modes=dict(modes.most_common()),
     )
+
+
+_adapter = cache(lambda: TypeAdapter(Summary))
+
+
+def summary_of(run: StoredRun, results: Results | None = None) -> Summary:
+    """Kept in the cache until the run or its grades change, so that a list of runs reads none of them."""
+    adapter = _adapter()
+    shape = [VERSION, *(field.name for part in (Summary, Tally, Spending) for field in fields(part))]
+    kept = remembered(
+        ["summary", str(run.folder)],
+        [shape, results.stamps if results else run.stamps],
+        lambda: adapter.dump_python(summarise(results or load_results(run)), mode="json"),
+    )
+    return adapter.validate_python(kept)

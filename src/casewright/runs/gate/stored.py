@@ -31,7 +31,7 @@ def require_whole(results: Results, trials: int) -> None:
         # What a holdout trial said as it broke could quote its case.
         reasons = [] if results.run.header.holdout else [one.error for one in broken]
         detail = next((f" ({reason})" for reason in reasons if reason), "")
-        remedy = "Run the same command again; finished trials are kept." if results.run.header.suite else ""
+        remedy = "Run the same command again; finished trials are kept." if results.run.header.origin.suite else ""
         raise UnfinishedError(cause + detail, remedy=remedy or f"`casewright run --resume {name}` tries them again.")
     if ungraded := sum(result.outcome == "ungraded" for result in wanted):
         cause = f"{counted(ungraded, 'trial')} of {name} are ungraded, so there is no verdict"
@@ -95,7 +95,7 @@ def gate_scores(
 def _refuse_mixed(splits: dict[Split, tuple[Results, Results]]) -> None:
     for split, pair in splits.items():
         for results in pair:
-            if results.run.header.split not in (None, split):
+            if (origin := results.run.header.origin).kind == "prompt" and origin.split != split:
                 raise UsageError(f"{results.run.name} is not a run of the {split} split", remedy="Swap the runs.")
     if "test" not in splits:
         return

@@ -41,7 +41,7 @@ def _adding_checks(project: ProjectFolder, case: Case) -> str:
 def _forgotten_prompt(project: ProjectFolder, target: str) -> Iterator[str]:
     with suppress(DataError):  # A damaged run must not keep a new one from starting; `doctor` names it.
         last = next(
-            (run for run in list_runs(project) if run.header.arm.target == target and not run.header.suite), None
+            (run for run in list_runs(project) if run.header.arm.target == target and not run.header.origin.suite), None
         )
         if last and (file := last.header.arm.prompt_file):
             flag = shlex.join(["--prompt", file])

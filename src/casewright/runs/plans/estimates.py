@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
 from casewright.dataset.case import Case
 from casewright.runs.engine.cache import ReplyCache
+from casewright.runs.engine.jobs import remaining_jobs
 from casewright.runs.store.records import Header
 from casewright.runs.store.requests import request_for
+from casewright.runs.store.results import Results
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,10 @@ def estimate_calls(
             cached = sum(cache.get(key) is not None for key in keys)
     judged = sum(bool(case.rubric) for case, _ in trials) if header.judge else 0
     return Estimate(len(trials) - cached, judged, cached)
+
+
+def estimate_remaining(results: Results, *, regrade: bool = False, use_cache: bool = True) -> Estimate:
+    jobs = remaining_jobs(results, regrade=regrade)
+    trials = [(job.case, job.trial) for job in jobs if not job.graders]
+    made = estimate_calls(results.run.project, results.run.header, trials, use_cache=use_cache)
+    return replace(made, judge_calls=made.judge_calls + sum("judge" in job.graders for job in jobs))

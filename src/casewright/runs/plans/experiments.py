@@ -1,8 +1,7 @@
 """Runs whose cases come from a suite and not from the dataset: a prompt's, a skill's or a set of tasks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.formats.documents import digest
@@ -11,12 +10,14 @@ from casewright.base.settings import TargetSettings
 from casewright.dataset.case import Case
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
 from casewright.runs.engine.staging import Staging
-from casewright.runs.figures.summary import summarise
+from casewright.runs.figures.summary import summarise, summary_of
 from casewright.runs.plans.admission import admit_cases
 from casewright.runs.plans.plan import Plan, free_name, new_header
 from casewright.runs.store.arms import Arm
+from casewright.runs.store.origins import FromSuite, Membership
 from casewright.runs.store.records import StoredRun, list_runs, run_names
 from casewright.runs.store.results import Results, load_results
 
@@ -24,28 +25,18 @@ PASSES = 2
 """Void trials are tried once more before giving up."""
 
 
-def complete_run(
-    run: StoredRun, target: TargetSettings, controls: Controls, label: str, staging: Staging | None = None
-) -> Results:
-    """Make whatever trials and grades the run lacks."""
+def complete_runs(lanes: Sequence[Lane], controls: Controls, label: str) -> list[Results]:
+    """Make whatever trials and grades the runs lack."""
     for _ in range(PASSES):
-        results = execute(
-            run,
-            target=target,
-            staging=replace(staging or Staging(), cluster=controls.cluster, warn=controls.warn),
-            concurrency=controls.concurrency,
-            use_cache=controls.use_cache,
-            budget=controls.budget,
-            progress=partial(controls.progress, label),
-            stop=controls.stop,
-        )
+        arms = execute(lanes, controls, label)
         if controls.stop.is_set():
             raise UnfinishedError("stopped", remedy="Start it again to go on; finished trials are kept.")
-        if results.stopped or summarise(results).complete:
+        stopped = next((results.stopped for results in arms if results.stopped), None)
+        if stopped or all(summary_of(results.run, results).complete for results in arms):
             break
     if controls.budget.is_spent:
-        raise BudgetSpentError(results.stopped or "stopped", remedy="Run the same command again to go on.")
-    return results
+        raise BudgetSpentError(stopped or "stopped", remedy="Run the same command again to go on.")
+    return arms
 
 
 @dataclass(frozen=True)
@@ -63,7 +54,7 @@ class Experiment:
     """Some arms over the same cases. Repeating one goes on where it stopped."""
 
     project: ProjectFolder
-    suite: str
+    origin: FromSuite
     cases: Sequence[Case]
     arms: Sequence[SuiteArm]
     trials: int
@@ -86,22 +77,19 @@ class Experiment:
         if runs := self._earlier():
             controls.warn(f"Going on with {' and '.join(run.name for run in runs)}. A new name starts afresh.")
         runs = runs or [plan.start() for plan in self._plans()]
-        return [
-            complete_run(run, one.target, controls, one.label, one.staging)
-            for run, one in zip(runs, self.arms, strict=True)
-        ]
+        lanes = [Lane(run, one.target, one.staging) for run, one in zip(runs, self.arms, strict=True)]
+        return complete_runs(lanes, controls, self.origin.suite)
 
     @property
     def _identity(self) -> str:
         arms = [[one.arm.fingerprint for one in self.arms], self.judge and self.judge.fingerprint]
-        return digest([self.suite, self.name, self.trials, arms, [[case.id, case.fingerprint] for case in self.cases]])
+        return digest(
+            [self.origin.suite, self.name, self.trials, arms, [[case.id, case.fingerprint] for case in self.cases]]
+        )
 
     def _earlier(self) -> list[StoredRun]:
         """The same experiment's runs, unless they were unnamed and came to their end with no person's help."""
-        latest: dict[str, StoredRun] = {}
-        for run in list_runs(self.project):
-            if run.header.criteria.get("experiment") == self._identity:
-                latest.setdefault(run.header.criteria["arm"], run)
+        latest = _arms_of(list_runs(self.project), self._identity)
         runs = [latest[one.label] for one in self.arms if one.label in latest]
         is_whole = len(runs) == len(self.arms)
         return runs if is_whole and (self.name or not all(map(_ended_by_itself, runs))) else []
@@ -109,14 +97,14 @@ class Experiment:
     def _plans(self) -> list[Plan]:
         plans = []
         for one in self.arms:
-            header = new_header(self.project, one.arm, self.judge).replace(
-                suite=self.suite, trials=self.trials, criteria={"experiment": self._identity, "arm": one.label}
+            header = new_header(self.project, one.arm, self.judge, self.origin).replace(
+                trials=self.trials, experiment=Membership(id=self._identity, arm=one.label)
             )
             wanted = self.name and (f"{self.name}-{one.label}" if self.arms[1:] else self.name)
             if wanted in run_names(self.project):
                 cause = f"there already is a run {wanted!r}, with another target, prompt, judge or set of cases"
                 raise UsageError(cause, remedy="A run cannot go on after those change. Choose another name.")
-            name = free_name(self.project, wanted, f"{self.suite.partition(' ')[2]}-{one.label}")
+            name = free_name(self.project, wanted, f"{self.origin.name}-{one.label}")
             plans.append(Plan(self.project, name, header, self.cases, is_named=bool(wanted)))
         return plans
 
@@ -127,9 +115,14 @@ def _ended_by_itself(run: StoredRun) -> bool:
     return summarise(results).complete and not needs_person
 
 
-def latest_experiment(project: ProjectFolder, suite: str, labels: Sequence[str]) -> list[Results]:
+def _arms_of(runs: Sequence[StoredRun], experiment: str) -> dict[str, StoredRun]:
+    """The newest run of each arm."""
+    return {part.arm: run for run in reversed(runs) if (part := run.header.experiment) and part.id == experiment}
+
+
+def latest_experiment(project: ProjectFolder, origin: FromSuite, labels: Sequence[str]) -> list[Results]:
     """The results of the last experiment on a suite that had these arms, if there is one."""
-    runs = [run for run in list_runs(project) if run.header.suite == suite and run.header.criteria.get("arm") in labels]
-    same = (run for run in runs[::-1] if run.header.criteria["experiment"] == runs[0].header.criteria["experiment"])
-    arms = {run.header.criteria["arm"]: run for run in same}
-    return [load_results(arms[label]) for label in labels] if len(arms) == len(labels) else []
+    runs = [run for run in list_runs(project) if run.header.origin == origin]
+    parts = (part for run in runs if (part := run.header.experiment) and part.arm in labels)
+    arms = next((_arms_of(runs, part.id) for part in parts), {})
+    return [load_results(arms[label]) for label in labels] if arms.keys() >= set(labels) else []

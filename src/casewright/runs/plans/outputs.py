@@ -17,6 +17,7 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.runs.plans.admission import choose_judge, require_media
 from casewright.runs.plans.plan import Plan, free_name, new_header
 from casewright.runs.store.arms import Arm
+from casewright.runs.store.origins import FromFile
 from casewright.runs.store.records import TrialRow, new_token
 from casewright.sources.source import RECORD_SUFFIXES, Source, Sources
 
@@ -55,9 +56,8 @@ def plan_import(
     judge_arm = choose_judge(project, load_settings(project), judge, cases)
     for case in cases if judge_arm else ():
         require_media(project, case, outside_media=False)
-    header = new_header(project, arm, judge_arm).replace(
-        trials=max(trial.trial for trial in trials), dataset_rev=revision, criteria={"file": source.file}
-    )
+    header = new_header(project, arm, judge_arm, FromFile(file=source.file, revision=revision))
+    header = header.replace(trials=max(trial.trial for trial in trials))
     return Plan(project, free_name(project, name, path.stem), header, cases, trials, is_named=bool(name))
 
 

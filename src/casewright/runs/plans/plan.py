@@ -1,18 +1,18 @@
 """Deciding what a run will do."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
+
+from pydantic import JsonValue
 
 from casewright.base.authors import current_author, now
 from casewright.base.errors import UsageError
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
-from casewright.base.storage.files import read_text
 from casewright.dataset.case import Case
 from casewright.dataset.samples.sample import Sample
 from casewright.dataset.store.dataset import Dataset
@@ -20,7 +20,8 @@ from casewright.runs.plans.admission import admit_cases, choose_judge
 from casewright.runs.plans.cautions import cautions
 from casewright.runs.plans.estimates import Estimate, estimate_calls
 from casewright.runs.store import records
-from casewright.runs.store.arms import Arm, arm_of
+from casewright.runs.store.arms import Arm, arm_of, with_params
+from casewright.runs.store.origins import FromDataset, Origin
 from casewright.runs.store.records import Header, StoredRun, TrialRow
 from casewright.targets.functions import GivenFunction
 
@@ -38,7 +39,7 @@ class RunOptions:
     outside_media: bool = False
     """Allow media files from outside the project to be sent."""
     cluster: str | None = None
-    criteria: dict[str, Any] = field(default_factory=dict)
+    params: Mapping[str, JsonValue] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,10 @@ class Plan:
 
 
 def plan_sample(dataset: Dataset, sample: Sample, options: RunOptions) -> Plan:
-    options = replace(
-        options, criteria=sample.criteria | ({"sample": sample.saved} if sample.saved else {}) | options.criteria
+    origin = FromDataset(
+        revision=sample.revision, draw=sample.criteria | ({"sample": sample.saved} if sample.saved else {})
     )
-    plan = plan_cases(dataset.project, sample.cases(dataset), options.target, options, revision=sample.revision)
+    plan = plan_cases(dataset.project, sample.cases(dataset), options.target, options, origin)
     return replace(plan, left_out=sample.warnings)
 
 
@@ -89,31 +90,36 @@ def plan_cases(
     cases: Sequence[Case],
     target: GivenFunction | str | None,
     options: RunOptions,
-    *,
-    revision: int,
+    origin: Origin,
 ) -> Plan:
     settings = load_settings(project)
     name = target.name if isinstance(target, GivenFunction) else settings.target_name(target)
     called = target if isinstance(target, GivenFunction) else settings.targets[name]
     if not cases:
         raise UsageError("no case matches, so there is nothing to run", remedy="Loosen the filters.")
-    arm = arm_of(project, name, called)
-    if options.prompt:
-        arm = arm.replace(prompt=read_text(options.prompt), prompt_file=project.relative(options.prompt))
+    called = with_params(name, called, options.params)
+    arm = arm_of(project, name, called).with_prompt(project, options.prompt).replace(params=dict(options.params))
     admit_cases(project, called, arm, cases, outside_media=options.outside_media, elsewhere=bool(options.cluster))
-    header = new_header(project, arm, choose_judge(project, settings, options.judge, cases)).replace(
+    header = new_header(project, arm, choose_judge(project, settings, options.judge, cases), origin).replace(
         trials=options.trials or settings.defaults.trials,
         concurrency=options.concurrency or settings.defaults.concurrency,
-        dataset_rev=revision,
-        criteria=options.criteria | ({"outside-media": True} if options.outside_media else {}),
+        outside_media=options.outside_media,
     )
     return Plan(project, free_name(project, options.name, name), header, cases, is_named=bool(options.name))
 
 
-def new_header(project: ProjectFolder, arm: Arm, judge: Arm | None) -> Header:
-    by, concurrency = current_author(project.root), load_settings(project).defaults.concurrency
-    version, token = records.FORMAT_VERSION, records.new_token()
-    return Header(version=version, id=token, at=now(), by=by, arm=arm, judge=judge, trials=1, concurrency=concurrency)
+def new_header(project: ProjectFolder, arm: Arm, judge: Arm | None, origin: Origin) -> Header:
+    return Header(
+        version=1,
+        id=records.new_token(),
+        at=now(),
+        by=current_author(project.root),
+        arm=arm,
+        judge=judge,
+        trials=1,
+        concurrency=load_settings(project).defaults.concurrency,
+        origin=origin,
+    )
 
 
 def free_name(project: ProjectFolder, wanted: str | None, stem: str) -> str:

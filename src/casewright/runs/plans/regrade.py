@@ -12,9 +12,8 @@ from casewright.dataset.case import Case
 from casewright.dataset.checks import ProgramCheck
 from casewright.dataset.store.dataset import Dataset
 from casewright.grading.checks import run_checks
-from casewright.runs.engine.jobs import estimate_remaining
 from casewright.runs.plans.admission import choose_judge, require_media
-from casewright.runs.plans.estimates import Estimate
+from casewright.runs.plans.estimates import Estimate, estimate_remaining
 from casewright.runs.store.arms import Arm
 from casewright.runs.store.records import CASES, GRADES, Grading, StoredRun
 from casewright.runs.store.results import carried_over, load_results
@@ -69,11 +68,11 @@ def plan_regrade(run: StoredRun, judge: str | None = None, *, only: Sequence[str
 
     With `only`, just those cases are brought up to date, and the judge stays exactly as it was.
     """
-    if run.header.suite:
-        cause = f"the run {run.name} belongs to the suite {run.header.suite}, whose cases and judge are frozen"
+    if run.header.origin.suite:
+        cause = f"the run {run.name} belongs to the suite {run.header.origin.suite}, whose cases and judge are frozen"
         raise UsageError(cause, remedy="Change the suite, and baseline it again.")
     dataset, cases, revised, outdated = Dataset(run.project), run.cases(), [], []
-    for case_id in list(cases) if only is None else only:
+    for case_id in () if run.header.origin.has_own_cases else list(cases) if only is None else only:
         pinned, current = cases[case_id], dataset.find(case_id)
         if current is None or current.fingerprint == pinned.fingerprint:
             continue
@@ -87,7 +86,7 @@ def plan_regrade(run: StoredRun, judge: str | None = None, *, only: Sequence[str
     name = judge or (run.header.judge.target if run.header.judge else None)
     arm = choose_judge(run.project, load_settings(run.project), name, list(cases.values()))
     for case in cases.values() if arm else ():
-        require_media(run.project, case, outside_media=bool(run.header.criteria.get("outside-media")))
+        require_media(run.project, case, outside_media=run.header.outside_media)
     return Regrade(run, arm, cases, revised, outdated)
 
 

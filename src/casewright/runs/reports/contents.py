@@ -10,7 +10,7 @@ from casewright.runs.figures.confusion import Confusion, confusion_of, expected_
 from casewright.runs.figures.summary import Summary, Tally, summarise
 from casewright.runs.review.calibration import JudgeCheck, check_judge
 from casewright.runs.store.records import StoredRun, open_run
-from casewright.runs.store.results import Result, Results, input_of, load_results
+from casewright.runs.store.results import Result, Results, conversation_of, input_of, load_results
 
 
 @dataclass(frozen=True)
@@ -57,4 +57,4 @@ class RunReport:
         """Outputs are read one at a time, as they are needed."""
         for result in self.results.trials:
             if not outcomes or result.outcome in outcomes:
-                yield ReportRow(result, self.results.run.trial_at(result.offset).reply or Conversation(output=""))
+                yield ReportRow(result, conversation_of(self.results.run, result) or Conversation(output=""))

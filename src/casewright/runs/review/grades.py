@@ -8,7 +8,7 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.formats.jsonl import Appender
 from casewright.base.storage.locks import locked
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import Mark, Note, NoteKind, Verdict
+from casewright.dataset.store.history import Mark, Note, NoteKind, Verdict, trial_notes
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
 from casewright.dataset.store.notes import Remark, add_notes, note_cases, note_on
 from casewright.runs.review.queues import RANDOM
@@ -71,7 +71,7 @@ def save_grade(
     """Replace what the person has said of this trial. It is on disk when this returns."""
     _, remark = graded(run, result, grade, queue)
     remark = replace(remark, kind=kind)
-    if run.header.suite:  # Its cases are not the dataset's, so the run keeps the note.
+    if run.header.origin.has_own_cases:
         note = note_on(result.case, remark, current_author(run.project.root))
         with locked(run.folder / ".notes.lock", wait=SECONDS_TO_WAIT), Appender(run.folder / NOTES) as notes:
             notes.add(note.to_json())
@@ -122,7 +122,7 @@ def record_verdicts(results: Results, *, dry_run: bool = False) -> dict[str, Ver
         case, remark = results.cases[case_id], _automatic_remark(run, trials)
         if remark is None or not dataset.find(case_id):
             continue
-        earlier = [note for note in dataset.trial_notes(case_id) if note.attempt == remark.attempt]
+        earlier = [note for note in trial_notes(dataset.folder, case_id) if note.attempt == remark.attempt]
         said = [(note.fingerprint, note.verdict, note.text) for note in earlier[-1:]]
         if said != [(case.fingerprint, remark.verdict, remark.text)]:
             remarks.append((case, remark))
@@ -149,6 +149,7 @@ def _automatic_remark(run: StoredRun, trials: list[Result]) -> Remark | None:
 
 
 def _require_dataset_run(run: StoredRun) -> None:
-    if run.header.suite:
-        cause = f"the cases of {run.name} are those of the suite {run.header.suite}, not the dataset's"
+    if (origin := run.header.origin).has_own_cases:
+        whose = f"those of the suite {origin.suite}" if origin.suite else "its own"
+        cause = f"the cases of {run.name} are {whose}, not the dataset's"
         raise UsageError(cause, remedy="Grade it with `casewright runs grade`, which keeps the grades in the run.")

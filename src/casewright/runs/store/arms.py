@@ -1,12 +1,12 @@
 """An arm's identity: all about a target that can change its answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import digest
@@ -18,11 +18,15 @@ from casewright.targets.functions import GivenFunction
 
 
 class Arm(Record):
+    """A target with its prompt, its parameters and its skills."""
+
     target: str
     settings: dict[str, Any] = Field(default_factory=dict)
     """Those that can change an answer."""
     files: dict[str, str] = Field(default_factory=dict)
     """The hash of each file that the target declares or names."""
+    params: dict[str, JsonValue] = Field(default_factory=dict)
+    """What the run laid over the target's own parameters. `settings` has the outcome."""
     prompt: str | None = None
     prompt_file: str | None = None
     is_template: bool = False
@@ -36,10 +40,25 @@ class Arm(Record):
     def fingerprint(self) -> str:
         return digest([self.settings, self.files, self.prompt, *self.answers])
 
+    def with_prompt(self, project: ProjectFolder, path: Path | None) -> Self:
+        return self.replace(prompt=read_text(path), prompt_file=project.relative(path)) if path else self
+
+    def with_skills(self, contents: str) -> Self:
+        """Given the hash of the skills that are installed for it."""
+        return self.replace(settings=self.settings | {"skills": contents})
+
     @property
     def is_imported(self) -> bool:
         """Its outputs were made elsewhere, so there is nothing to call."""
         return self.settings.get("kind") == "imported"
+
+
+def with_params(name: str, settings: TargetSettings, params: Mapping[str, JsonValue]) -> TargetSettings:
+    if not params:
+        return settings
+    if not isinstance(settings, HttpSettings):
+        raise UsageError(f"the target {name} is not a model, so it has no parameters", remedy="Leave out --param.")
+    return settings.replace(params=settings.params | dict(params))
 
 
 def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
@@ -92,7 +111,7 @@ def settings_of(project: ProjectFolder, arm: Arm, remedy: str) -> TargetSettings
         cause = f"the function {function} was given by a program, and only that program has it"
         raise UsageError(cause, remedy="There, call `project.resume(run, function)`.")
     known = load_settings(project)
-    settings = known.targets[known.target_name(arm.target)]
+    settings = with_params(arm.target, known.targets[known.target_name(arm.target)], arm.params)
     changed = differences(arm, arm_of(project, arm.target, settings))
     prompt = project.root / (arm.prompt_file or "")
     if prompt.is_file() and read_text(prompt) != arm.prompt:

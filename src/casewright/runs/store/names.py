@@ -10,8 +10,8 @@ from casewright.base.formats.jsonl import read_appended
 from casewright.base.storage import transactions
 from casewright.base.storage.files import read_bytes, sync_folder, write_atomic
 from casewright.base.text import counted
-from casewright.dataset.store.dataset import Dataset, log_file
-from casewright.dataset.store.history import Note
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import Note, log_file
 from casewright.runs.store.records import (
     LOCK,
     NOTES,
@@ -40,7 +40,7 @@ def rename_run(dataset: Dataset, old: str, new: str) -> int:
     """Returns how many notes named it. They change first, so the same call finishes one that was interrupted."""
     run, folder = open_run(dataset.project, old, holdout=True), run_folder(dataset.project, new)
     if _is_measurement(run):
-        cause = f"the prompt suite {run.header.suite} finds {old} by its name"
+        cause = f"the prompt suite {run.header.origin.suite} finds {old} by its name"
         raise UsageError(cause, remedy="Leave it as it is. `casewright runs report` writes a copy under any name.")
     refuse_taken_name(dataset.project, new, remedy="Choose another name.")
     with run.writing():
@@ -85,16 +85,16 @@ def _losses(run: StoredRun, notes: list[Note], going: Sequence[str]) -> Iterator
     if own := _own_notes(run):
         yield f"People left {counted(len(own), 'note')} on {run.name}, which only the run holds."
     if _is_measurement(run):
-        yield f"The prompt suite {run.header.suite} rests on {run.name}, and would have to make its calls again."
-    if experiment := run.header.criteria.get("experiment"):
+        yield f"The prompt suite {run.header.origin.suite} rests on {run.name}, and would have to make its calls again."
+    if experiment := run.header.experiment:
         for other in list_runs(run.project):
-            if other.header.criteria.get("experiment") == experiment and other.name not in going:
-                yield f"Without {run.name}, {run.header.suite} has nothing to compare {other.name} with."
+            if other.header.experiment and other.header.experiment.id == experiment.id and other.name not in going:
+                yield f"Without {run.name}, {run.header.origin.suite} has nothing to compare {other.name} with."
 
 
 def _is_measurement(run: StoredRun) -> bool:
     """Of a prompt suite that is still there. Skills and tasks find their runs by what is in them."""
-    return bool(run.header.split and run.header.suite and (run.project.root / run.header.suite).exists())
+    return run.header.origin.kind == "prompt" and (run.project.root / run.header.origin.folder).exists()
 
 
 def _own_notes(run: StoredRun) -> list[Note]:

@@ -1,17 +1,17 @@
 """What a run stores under `runs/<name>/`.
 
 `run.json` and `cases.jsonl` are written when it starts. `trials.jsonl` and `grades.jsonl` grow a row at a
-time; where rows are about the same thing, the last one holds.
+time; where rows are about the same thing, the last one holds. `steps.jsonl` is there while a trial is unfinished.
 """
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from casewright.base.authors import Author
 from casewright.base.conversation import Conversation, Usage
@@ -25,10 +25,13 @@ from casewright.base.storage.locks import locked
 from casewright.dataset.case import Case
 from casewright.grading.grades import LineGrade
 from casewright.runs.store.arms import Arm
+from casewright.runs.store.origins import FIRST_KEYS, Membership, Origin, first_keys, from_first_keys
+from casewright.runs.store.requests import request_for
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest. A run is written as version 1 unless the first release would misread it."""
 HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"
-LOCK = ".lock"
+STEPS, LOCK = "steps.jsonl", ".lock"
 
 
 class NameTakenError(UsageError):
@@ -45,19 +48,30 @@ class Header(Record):
     judge: Arm | None = None
     trials: int
     concurrency: int
-    dataset_rev: int | None = None
-    criteria: dict[str, Any] = Field(default_factory=dict)
-    suite: str | None = None
-    """Where its cases come from, when not from the dataset."""
-    split: str | None = None
+    origin: Origin
+    experiment: Membership | None = None
+    outside_media: bool = False
+    """Media files from outside the project may be sent."""
     holdout: bool = False
     """Only its totals may be shown."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _typed(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict):
+            return stored
+        fields = {key: value for key, value in stored.items() if key not in FIRST_KEYS}
+        return fields if "origin" in fields else fields | from_first_keys(stored)
+
+    def to_json(self) -> dict[str, Any]:
+        origin = {"origin": {"kind": self.origin.kind} | self.origin.to_json()}
+        return super().to_json() | origin | first_keys(self.origin, self.experiment, outside_media=self.outside_media)
 
     @property
     def skill_under_test(self) -> str | None:
         """The skill that each trial must load in order to pass: in `skill runtime`, that of the arm with it."""
-        kind, _, name = (self.suite or "").partition(" ")
-        return name if kind == "skill" and self.criteria.get("arm") == "with" else None
+        is_with = self.experiment is not None and self.experiment.arm == "with"
+        return self.origin.name if is_with and self.origin.kind == "skill" else None
 
 
 class TrialRow(Record):
@@ -71,6 +85,8 @@ class TrialRow(Record):
     latency: float | None = None
     cost: float | None = None
     cached: bool = False
+    score: float | None = None
+    """From 0 to 1, as it was recorded elsewhere."""
 
 
 class Grading(Record):
@@ -96,8 +112,6 @@ class StoredRun:
     project: ProjectFolder
     folder: Path
     header: Header
-    _created_with: tuple[str, Sequence[Case]] | None = field(default=None, compare=False, repr=False)
-    """The stamp of `cases.jsonl` and what was written there, which a new run need not read back."""
 
     @property
     def name(self) -> str:
@@ -109,13 +123,15 @@ class StoredRun:
         own = (self.folder / name for name in (HEADER, CASES, TRIALS, GRADES, NOTES))
         return [stamp(path) for path in (*own, self.project.root / "dataset" / "log")]
 
+    @property
+    def is_untouched(self) -> bool:
+        return not ((self.folder / TRIALS).stat().st_size or (self.folder / STEPS).exists())
+
     def cases(self) -> dict[str, Case]:
         return {case.id: case for case in self.pinned()}
 
     def pinned(self) -> Iterator[Case]:
         """Every version that was ever pinned: a regrade adds newer ones."""
-        if self._created_with and self._created_with[0] == stamp(self.folder / CASES):
-            return iter(self._created_with[1])
         return (case for _, case in read_appended(self.folder / CASES, Case.model_validate_json))
 
     def trials(self) -> Iterator[tuple[int, TrialRow]]:
@@ -123,6 +139,10 @@ class StoredRun:
 
     def trial_at(self, offset: int) -> TrialRow:
         return read_row_at(self.folder / TRIALS, offset, TrialRow.model_validate_json)
+
+    def opened(self, case: Case, reply: Conversation) -> Conversation:
+        """With what the target was first sent, which is not stored."""
+        return reply.replace(opening=tuple(request_for(case, self.header.arm, 1).messages))
 
     def gradings(self) -> Iterator[Grading]:
         return (grading for _, grading in read_appended(self.folder / GRADES, Grading.model_validate_json))
@@ -179,11 +199,13 @@ def refuse_taken_name(project: ProjectFolder, name: str, remedy: str = "") -> No
 
 
 def create_run(
-    project: ProjectFolder, name: str, header: Header, cases: Sequence[Case], trials: Iterable[TrialRow] = ()
+    project: ProjectFolder, name: str, header: Header, cases: Sequence[Case], trials: Sequence[TrialRow] = ()
 ) -> StoredRun:
     """The folder appears whole, or not at all."""
     refuse_taken_name(project, name)
     folder = run_folder(project, name)
+    if (header.origin.has_own_cases and not header.origin.suite) or any(one.score is not None for one in trials):
+        header = header.replace(version=2)
     try:
         with new_folder(folder) as staging:
             write_file(staging / HEADER, pretty(header.to_json()))
@@ -195,4 +217,4 @@ def create_run(
     except OSError:
         refuse_taken_name(project, name)  # Another process may have got there first.
         raise
-    return StoredRun(project, folder, header, (stamp(folder / CASES), cases))
+    return StoredRun(project, folder, header)

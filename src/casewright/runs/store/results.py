@@ -1,22 +1,21 @@
 """A run's trials with their grades, worked out afresh from the stored rows."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Literal
 
-from casewright.base.conversation import Usage, transcript
+from casewright.base.conversation import Conversation, Usage, transcript
 from casewright.base.formats.documents import as_text
 from casewright.base.formats.jsonl import read_appended
 from casewright.base.inputs import messages_of
 from casewright.dataset.case import Case
-from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import Mark, Note, Verdict
+from casewright.dataset.checks import Score
+from casewright.dataset.store.history import Mark, Note, Verdict, trial_notes
 from casewright.grading.grades import LineGrade
-from casewright.runs.store.records import NOTES, Grading, StoredRun
+from casewright.grading.scores import Outcome, Weights, outcome_of, partial_credit, skill_rule
+from casewright.runs.store.offsets import Offsets
+from casewright.runs.store.records import CASES, GRADES, NOTES, TRIALS, Grading, StoredRun, TrialRow
 from casewright.runs.store.skill_loads import skills_loaded
-
-Outcome = Literal["passed", "failed", "ungraded", "void"]
 
 OUTCOMES: dict[Verdict, Outcome] = {"right": "passed", "wrong": "failed", "void": "void"}
 VERDICTS: dict[Outcome, Verdict] = {outcome: verdict for verdict, outcome in OUTCOMES.items()}
@@ -45,6 +44,9 @@ class Result:
     """What a person made of it."""
     skill_missed: bool = False
     """The skill under test never loaded, so the trial cannot pass for it, however it is graded."""
+    recorded: float | None = None
+    """The score that it came with."""
+    weights: Weights = Weights()
 
     @property
     def key(self) -> tuple[str, int]:
@@ -125,14 +127,11 @@ class Result:
 
     @property
     def outcome(self) -> Outcome:
-        return self._counted(self.graded_outcome)
+        return skill_rule(self.graded_outcome, skill_missed=self.skill_missed)
 
     @property
     def passed_without_skill(self) -> bool:
         return self.skill_missed and self.graded_outcome == "passed"
-
-    def _counted(self, outcome: Outcome) -> Outcome:
-        return "failed" if self.skill_missed and outcome == "passed" else outcome
 
     @property
     def graded_outcome(self) -> Outcome:
@@ -143,15 +142,31 @@ class Result:
 
     @property
     def automatic_outcome(self) -> Outcome:
-        return self._counted(self._outcome_of(self._automatic_marks))
+        return skill_rule(self._outcome_of(self._automatic_marks), skill_missed=self.skill_missed)
 
     def _outcome_of(self, marks: dict[str, Mark]) -> Outcome:
         if self.void:
             return "void"
-        if self.truncated or "fail" in marks.values():
-            return "failed"
-        every_line_graded = len(marks) == len(self.case.rubric) + len(self.case.checks)
-        return "passed" if every_line_graded and "pass" in marks.values() else "ungraded"
+        lines = len(self.case.rubric) + len(self.case.checks)
+        return "failed" if self.truncated else outcome_of(marks.values(), lines, self.recorded)
+
+    @property
+    def credit(self) -> tuple[list[float], list[float]]:
+        """What each graded check earned, and what each line that was judged or recorded did."""
+        marks, checks = self.marks, self.case.numbered_checks
+        checked, judged = list[float](), [] if self.recorded is None else [self.recorded]
+        for line in (line for line, mark in marks.items() if mark != "invalid"):
+            is_scored = isinstance(checks.get(line), Score)
+            earned = self.automatic[line].score if is_scored and line not in self.personal else marks[line] == "pass"
+            (checked if line in checks and not is_scored else judged).append(float(earned or 0))
+        return checked, judged
+
+    @property
+    def score(self) -> float:
+        """With partial credit, unless it was failed or passed as a whole."""
+        if self.truncated or self.skill_missed or (self.note and self.note.overall):
+            return float(self.outcome == "passed")
+        return partial_credit(*self.credit, self.weights)
 
 
 @dataclass(frozen=True)
@@ -162,6 +177,8 @@ class Results:
     """In the order of the cases, then of the trials."""
     stopped: str | None = None
     """Why the work that led to these results ended early."""
+    stamps: Sequence[str] = ()
+    """The run's, from before it was read."""
 
     @property
     def planned(self) -> int:
@@ -186,17 +203,43 @@ class Results:
 
 
 def load_results(run: StoredRun, cases: dict[str, Case] | None = None) -> Results:
-    cases = run.cases() if cases is None else cases
+    stamps = run.stamps
+    results = _joined(run, run.cases() if cases is None else cases, run.trials(), run.gradings())
+    return replace(results, stamps=stamps)
+
+
+def load_cases(run: StoredRun, case_ids: Sequence[str]) -> Results:
+    """The results of some cases, without reading the rest. An id that the run lacks is passed over."""
+    pinned = Offsets(run.folder / CASES, "id").rows(case_ids, Case.model_validate_json)
+    trials = Offsets(run.folder / TRIALS, "case").rows(case_ids, TrialRow.model_validate_json)
+    attempts = [trial.attempt for _, trial in trials]
+    gradings = Offsets(run.folder / GRADES, "attempt").rows(attempts, Grading.model_validate_json)
+    return _joined(run, {case.id: case for _, case in pinned}, trials, (grading for _, grading in gradings))
+
+
+def load_page(run: StoredRun, start: int, count: int) -> Results:
+    """That many cases, from that position on."""
+    return load_cases(run, Offsets(run.folder / CASES, "id").keys(start, count))
+
+
+def count_cases(run: StoredRun) -> int:
+    return Offsets(run.folder / CASES, "id").count()
+
+
+def _joined(
+    run: StoredRun, cases: dict[str, Case], trials: Iterable[tuple[int, TrialRow]], graded: Iterable[Grading]
+) -> Results:
     fingerprints = {case_id: case.fingerprint for case_id, case in cases.items()}
     gradings: dict[tuple[str, str], dict[str, Grading]] = {}
     judge = run.header.judge.fingerprint if run.header.judge else None
-    for grading in run.gradings():
+    for grading in graded:
         if grading.judge in (None, judge):
             gradings.setdefault((grading.attempt, grading.fingerprint), {})[grading.grader] = grading
     notes = {note.attempt: note for note in _personal_notes(run, cases)}
     regraded = cache(lambda: {case.fingerprint: case for case in run.pinned()})
-    latest, skill = {}, run.header.skill_under_test
-    for offset, trial in run.trials():
+    latest, skill, usual = {}, run.header.skill_under_test, Weights()
+    weights = run.header.origin.weights if run.header.origin.kind == "prompt" else {}
+    for offset, trial in trials:
         reply, seen = trial.reply, (trial.attempt, fingerprints[trial.case])
         if (note := notes.get(trial.attempt)) and note.fingerprint != fingerprints[trial.case]:
             note = carried_over(note, regraded().get(note.fingerprint or ""), cases[trial.case])
@@ -215,9 +258,17 @@ def load_results(run: StoredRun, cases: dict[str, Case] | None = None) -> Result
             gradings=gradings.get(seen, {}),
             note=note,
             skill_missed=bool(skill and reply and skill not in skills_loaded(reply)),
+            recorded=trial.score,
+            weights=weights.get(trial.case, usual),
         )
     keys = ((case_id, number) for case_id in cases for number in range(1, run.header.trials + 1))
     return Results(run, cases, [latest[key] for key in keys if key in latest])
+
+
+def conversation_of(run: StoredRun, result: Result) -> Conversation | None:
+    """None for a void trial."""
+    reply = run.trial_at(result.offset).reply
+    return reply and run.opened(result.case, reply)
 
 
 def input_of(case: Case) -> str:
@@ -240,43 +291,8 @@ def carried_over(note: Note, seen: Case | None, case: Case) -> Note | None:
     )
 
 
-def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
-    """A trial as scripts read it, with its whole reply."""
-    reply, automatic, note = run.trial_at(result.offset).reply, result.automatic, result.note
-    lines = [
-        {
-            "id": line_id,
-            "text": text,
-            "grade": result.marks.get(line_id),
-            "person": result.personal.get(line_id),
-            "automatic": automatic[line_id].to_json() if line_id in automatic else None,
-        }
-        for line_id, text in result.case.lines.items()
-    ]
-    return {
-        "case": result.case.id,
-        "trial": result.trial,
-        "outcome": result.outcome,
-        "class": result.case.class_,
-        "input": result.case.input,
-        "expected": result.case.expected,
-        "faults": result.faults,
-        **(reply.to_json() if reply else {"output": None}),
-        "void": result.void,
-        "judge_error": result.grading_error,
-        "lines": lines,
-        "comment": note.text if note else "",
-        "modes": note.modes if note else (),
-        "latency": result.latency,
-        "cost": result.cost,
-        "cached": result.cached,
-    }
-
-
 def _personal_notes(run: StoredRun, case_ids: Iterable[str]) -> Iterable[Note]:
-    if run.header.suite:
-        return [note for _, note in read_appended(run.folder / NOTES, Note.model_validate_json)]
-    if next(run.trials(), None) is None:
-        return []
-    dataset = Dataset(run.project)
-    return dataset.read(lambda: [note for case_id in case_ids for note in dataset.trial_notes(case_id)])
+    if run.header.origin.has_own_cases:
+        return (note for _, note in read_appended(run.folder / NOTES, Note.model_validate_json))
+    folder = run.project.root / "dataset"
+    return () if run.is_untouched else (note for case_id in case_ids for note in trial_notes(folder, case_id))

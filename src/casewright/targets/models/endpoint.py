@@ -32,7 +32,7 @@ class Endpoint:
         self._settings = settings
         self._url = url
         self._secrets = secrets
-        self._pacer = Pacer()
+        self._pacer = Pacer.of(url)
         self._successes = 0
         # Looked up once: aiohttp's `trust_env` would start a thread for every request.
         address, proxies = urlsplit(url), getproxies()

@@ -4,8 +4,11 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from weakref import WeakKeyDictionary
 
 SECONDS_BETWEEN_LOOKS = 0.01
+
+_pacers: "WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, Pacer]]" = WeakKeyDictionary()
 
 
 class Pacer:
@@ -15,6 +18,11 @@ class Pacer:
         self._in_flight = 0
         self._allowed = float("inf")
         self._paused_until = 0.0
+
+    @classmethod
+    def of(cls, url: str) -> "Pacer":
+        """Every arm and judge that calls an endpoint keeps one pace."""
+        return _pacers.setdefault(asyncio.get_running_loop(), {}).setdefault(url, cls())
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:

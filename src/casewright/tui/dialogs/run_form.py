@@ -7,8 +7,8 @@ from casewright.base.text import counted
 from casewright.dataset.samples.sample import Sample
 from casewright.runs.engine.budget import Budget
 from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
-from casewright.runs.engine.staging import Staging
 from casewright.runs.figures.summary import Summary, summarise
 from casewright.runs.plans.admission import NO_JUDGE
 from casewright.runs.plans.estimates import Estimate
@@ -111,8 +111,7 @@ def carry_out(
 
     def work() -> tuple[Summary, str | None, str]:
         job.report(0, len(run.cases()) * run.header.trials)
-        staging = Staging(warn=job.warn)
-        results = execute(run, staging=staging, budget=budget, regrade=regrade, progress=job.report, stop=job.stop)
+        [results] = execute([Lane(run, regrade=regrade)], controls_for(job, budget or Budget()))
         return summarise(results), results.stopped, next((f"\n{one.void}" for one in results.trials if one.void), "")
 
     def done(outcome: tuple[Summary, str | None, str]) -> None:

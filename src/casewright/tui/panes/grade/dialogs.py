@@ -64,8 +64,10 @@ async def choose_queue(session: Session, run: StoredRun, chosen: Callable[[str, 
 
 def fix_case(session: Session, sitting: Sitting, fixed: Callable[[str], object]) -> None:
     run, case = sitting.run, sitting.current.case
-    if run.header.suite:
-        raise UsageError(f"This case belongs to {run.header.suite}.", remedy="Edit it there, and run that again.")
+    if run.header.origin.suite:
+        raise UsageError(
+            f"This case belongs to {run.header.origin.suite}.", remedy="Edit it there, and run that again."
+        )
 
     def revised(report: RevisionReport) -> None:
         def done(is_adopted: bool) -> None:

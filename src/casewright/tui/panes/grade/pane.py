@@ -9,10 +9,11 @@ from textual.binding import BindingType
 from textual.timer import Timer
 
 from casewright.base.errors import UsageError, explain
-from casewright.dataset.store.history import Mark
+from casewright.dataset.store.history import Mark, trial_notes
 from casewright.runs.plans.regrade import adopt_revision
 from casewright.runs.review.grades import Grade, save_grade
 from casewright.runs.review.search import matching
+from casewright.runs.store.results import conversation_of
 from casewright.tui.display import BAD, MUTED, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
@@ -256,7 +257,7 @@ class GradePane(Pane):
             await self.session.work.written()
             sitting = self._sitting
             attempt, line_id = result.attempt, ""
-            grade = earlier_grade(result, self.dataset.trial_notes(result.case.id))
+            grade = earlier_grade(result, trial_notes(self.dataset.folder, result.case.id))
         else:
             raise UsageError("No grade has been given in this run.")
         if not sitting.return_to(attempt, line_id):
@@ -310,6 +311,6 @@ class GradePane(Pane):
 
     def action_copy(self) -> None:
         sitting = self._sitting
-        if not (reply := sitting.run.trial_at(sitting.current.offset).reply):
+        if not (reply := conversation_of(sitting.run, sitting.current)):
             raise UsageError("This trial is void, so it has no output.")
         self.copy(reply.output, "the output")

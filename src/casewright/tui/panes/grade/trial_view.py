@@ -8,7 +8,7 @@ from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 from textual.widgets import Static
 
-from casewright.runs.store.results import Result
+from casewright.runs.store.results import Result, conversation_of
 from casewright.tui.case_view import case_title, input_blocks
 from casewright.tui.display import MUTED, Block, dotted, line, safe, symbol
 from casewright.tui.panes.grade.sitting import Sitting
@@ -63,7 +63,7 @@ class TrialView(Widget):
     def _show_texts(self, sitting: Sitting) -> None:
         result = sitting.current
         # One row, read by its offset: an output must be on the screen before the next key can grade it.
-        reply = sitting.run.trial_at(result.offset).reply
+        reply = conversation_of(sitting.run, result)
         self._input.entitle(case_title(result.case))
         self._input.show(list(input_blocks(result.case)), result.attempt)
         self._output.show(list(output_blocks(result, reply, raw=self.raw, unfolded=self.unfolded)), result.attempt)

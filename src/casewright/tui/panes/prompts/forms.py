@@ -11,7 +11,8 @@ from casewright.base.text import one_line
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import parse_query
 from casewright.dataset.samples.sample import draw_sample
-from casewright.prompts.delivery import Delivery, live_prompt, reveal, rounds, update_live_prompt
+from casewright.prompts import rounds
+from casewright.prompts.delivery import Delivery, live_prompt, reveal, update_live_prompt
 from casewright.prompts.diagnosis import diagnose
 from casewright.prompts.plan import LEFT_OUT, SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.rewriter import Refused, improve, most_calls_to_improve

@@ -18,7 +18,6 @@ from casewright.prompts.delivery import Delivery
 from casewright.prompts.diagnosis import diagnose
 from casewright.prompts.rounds import Round
 from casewright.prompts.workdir import Workdir, workdir_folders
-from casewright.runs.gate.evidence import Evidence
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers
 from casewright.tui.dialogs.picker import Picker
@@ -133,10 +132,6 @@ class PromptsPane(ListPane[ListedVersion]):
         label, budget, work = measuring
         job, folder = Job(label, total=1), self.workdir.folder
 
-        def watch(evidence: Evidence) -> None:
-            said = f"● {evidence.split}, {counted(evidence.trials, 'trial')} of each: {evidence}"
-            self.session.soon(self._tell, safe(said))
-
         def warn(text: str) -> None:
             self.session.soon(self._tell, safe(f"! {text}", WARN))
 
@@ -146,7 +141,7 @@ class PromptsPane(ListPane[ListedVersion]):
             self.refill()
 
         self._news = []
-        controls = replace(controls_for(job, budget), watch=watch, warn=warn)
+        controls = replace(controls_for(job, budget), warn=warn)
         self.session.work.background(job, lambda: work(controls), done)
 
     def _open(self, folder: Path) -> None:

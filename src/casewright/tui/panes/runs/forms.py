@@ -6,7 +6,7 @@ from pathlib import Path
 from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
 from casewright.dataset.store.outputs import write_new
-from casewright.runs.engine.jobs import estimate_remaining
+from casewright.runs.plans.estimates import estimate_remaining
 from casewright.runs.plans.outputs import plan_import
 from casewright.runs.plans.plan import Plan
 from casewright.runs.plans.regrade import plan_regrade

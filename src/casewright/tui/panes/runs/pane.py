@@ -153,8 +153,8 @@ class RunsPane(ListPane[ListedRun]):
         row = self.require_current()
         if row.summary and row.summary.complete:
             raise UsageError("This run is complete.")
-        if row.run.header.suite:
-            raise UsageError(f"This run belongs to {row.run.header.suite}.", remedy="Start it again from there.")
+        if row.run.header.origin.suite:
+            raise UsageError(f"This run belongs to {row.run.header.origin.suite}.", remedy="Start it again from there.")
         forms.resume(self.session, row.run)
 
     def action_regrade(self) -> None:

@@ -14,7 +14,7 @@ from casewright.runs.figures.summary import Summary, commonest_errors, summarise
 from casewright.runs.gate.stored import gate_runs
 from casewright.runs.review.calibration import check_judge
 from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import Results, input_of, load_results
+from casewright.runs.store.results import Results, conversation_of, input_of, load_results
 from casewright.tui.charts import decision, percent, rate_bars, table
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import ACCENT, BLANK, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
@@ -116,6 +116,6 @@ def _flip(comparison: RunComparison, pair: Pair) -> Iterator[Block]:
     for title, text in (("input", input_of(case)), ("expected", expected_of(case))):
         yield from [line((f"{title} ", MUTED), one_line(text, 300))] if text else []
     for results, typical in zip((comparison.base, comparison.candidate), pair.typical, strict=True):
-        reply = results.run.trial_at(typical.offset).reply
+        reply = conversation_of(results.run, typical)
         texts.append(reply.output.strip()[:LONGEST_DIFFED] if reply else "")
     yield from diff_blocks(*texts, side_by_side=False)

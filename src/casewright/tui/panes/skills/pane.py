@@ -187,7 +187,7 @@ class SkillsPane(ListPane[SkillItem]):
 
     def action_grade(self) -> None:
         suite = self.require_current().skill.suite
-        if not (run := next((run for run in list_runs(self.session.project) if run.header.suite == suite), None)):
+        if not (run := next((run for run in list_runs(self.session.project) if run.header.origin == suite), None)):
             raise UsageError("This skill has no run yet.")
         self.go_to("grade", ShowRun(run.name))
 

@@ -1,30 +1,33 @@
 """The Tasks pane."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.binding import BindingType
 
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.storage.files import read_text, rewrite
 from casewright.base.text import counted, has_words
-from casewright.tasks.proposals import set_approval
-from casewright.tasks.safety import Exposure
+from casewright.operations import tasks
+from casewright.operations.answers import Answer
+from casewright.operations.offers import offered
 from casewright.tasks.standings import Standings
-from casewright.tasks.suites import Shelf, Task, TaskSuite
+from casewright.tasks.suites import Shelf, Task
 from casewright.tui.dialogs.editor import edit_text
-from casewright.tui.display import BAD, BLANK, GOOD, Block, safe
+from casewright.tui.display import BAD, BLANK, Block, safe
 from casewright.tui.keys import key
+from casewright.tui.operations import Desk, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
-from casewright.tui.panes.tasks import forms
 from casewright.tui.panes.tasks.views import ListedTask, listed_row, result_blocks, suite_blocks, task_blocks
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 
-FINDINGS_SHOWN = 50
+MAX_LINES_OF_NEWS = 50
 
 
 class TasksPane(ListPane[ListedTask]):
@@ -42,7 +45,7 @@ class TasksPane(ListPane[ListedTask]):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, RowList(listed_row, attrgetter("identity")))
-        self._prepared: dict[Path, Path] = {}
+        self._prepared: dict[Path, str] = {}
         self._news: dict[Path, list[Block]] = {}
         """What preparing or verifying last found, by the task's folder."""
 
@@ -98,31 +101,41 @@ class TasksPane(ListPane[ListedTask]):
             return task
         raise UsageError("This row is a suite. Move to one of its tasks.")
 
-    def _tell(self, task: Task, *blocks: Block) -> None:
-        self._news[task.folder] = [*blocks, BLANK]
+    def _tell(self, task: Task, answer: Answer[Any]) -> None:
+        self._news[task.folder] = [*islice(drawn(answer.text), MAX_LINES_OF_NEWS), BLANK]
         self.on_cursor_moved()
 
     def action_approve(self) -> None:
-        tasks = [row.task for row in self.take_chosen() if row.task] or [self._require_task()]
-        approved = not all(task.is_approved for task in tasks)
-        changing = [task for task in tasks if task.is_approved != approved]
+        chosen = [row.task for row in self.take_chosen() if row.task] or [self._require_task()]
+        approved = not all(task.is_approved for task in chosen)
+        changing = [task for task in chosen if task.is_approved != approved]
 
-        def write(state: bool) -> None:
+        def write(undo: bool) -> None:
             for task in changing:
-                set_approval(TaskSuite(task.folder.parents[1]).task(task.name), approved=state)
+                tasks.approve(Desk(self.session), task.suite, task.name, undo=undo)
             self.session.soon(self.refill)
 
         what = f"{counted(len(changing), 'task')} now {'approved' if approved else 'proposed'}"
         self.session.work.write(
-            lambda: write(approved), lambda _: self.session.changed(what, lambda: write(not approved))
+            lambda: write(not approved), lambda _: self.session.changed(what, lambda: write(approved))
         )
 
     def action_propose(self) -> None:
-        def done(task: Task) -> None:
-            self.notify(f"Wrote {task.file}. Edit its criteria, then approve it.", timeout=8)
+        def done(answer: Answer[Task]) -> None:
+            self.notify(f"Wrote {answer.value.file}. Edit its criteria, then approve it.", timeout=8)
             self.refill()
 
-        forms.propose(self.session, self.list.current.suite.name if self.list.current else None, done)
+        suite, asked = self.list.current and self.list.current.suite.name, ["repo", "commit", "suite", "session"]
+        ask(
+            self.session,
+            tasks.propose,
+            "Propose a task from a commit",
+            asked,
+            done,
+            repo=".",
+            commit="HEAD",
+            suite=suite,
+        )
 
     def action_edit(self) -> None:
         task = self._require_task()
@@ -131,31 +144,34 @@ class TasksPane(ListPane[ListedTask]):
             self.session.work.write(lambda: rewrite(task.file, text), lambda _: self.refill())
 
     def action_prepare(self) -> None:
-        def done(folder: Path) -> None:
-            self._prepared[task.folder] = folder
-            self._tell(task, safe(f"✓ Prepared and verified {self.session.project.relative(folder)}.", GOOD))
+        def done(answer: Answer[Path]) -> None:
+            self._prepared[task.folder] = self.session.project.relative(answer.value)
+            self._tell(task, answer)
 
         if not (task := self._require_task()).is_approved:
             raise UsageError(f"A proposed task is never prepared. {self.session.key('tasks.approve')} approves it.")
-        forms.prepare(self.session, task, done)
+        given = {"suite": task.suite, "task": task.name, "folder": f"prepared-{task.name}"}
+        ask(self.session, tasks.prepare, f"Prepare {task.name}", ["folder"], done, **given)
 
     def action_verify(self) -> None:
-        def done(findings: list[Exposure]) -> None:
-            shown = [safe(f"✗ {one.kind}: {one}", BAD) for one in findings[:FINDINGS_SHOWN]]
-            verdict = safe(f"Not time-safe: {counted(len(findings), 'finding')}.", "bold")
-            self._tell(task, *([verdict, *shown] if findings else [safe("✓ Time-safe.", GOOD)]))
-
         task = self._require_task()
-        forms.verify(self.session, task, self._prepared.get(task.folder), done)
+        given = {"folder": self._prepared.get(task.folder, f"prepared-{task.name}"), "base": task.manifest.base}
+        title = f"Verify a repository against the base of {task.name}"
+        ask(self.session, tasks.verify, title, ["folder"], partial(self._tell, task), **given)
 
     def action_run(self) -> None:
-        def done(standings: Standings) -> None:
-            verdict = standings.verdict
+        def done(answer: Answer[Standings | None]) -> None:
+            verdict = answer.value and answer.value.verdict
             self.notify(f"{verdict.decision}. {verdict.reason}" if verdict else "Done. Trials wait to be graded.")
             self.on_cursor_moved()
 
         suite, marked = self.require_current().suite, self.take_chosen() if self.list.marks else []
-        forms.run(self.session, suite, [row.task.name for row in marked if row.task and row.suite == suite], done)
+        if not (agents := offered(Desk(self.session), "agents")):
+            raise UsageError("A task needs an agent, which is a command target.", remedy="Add one in Runs.")
+        only = [row.task.name for row in marked if row.task and row.suite == suite]
+        given = {"suite": suite.name, "task": only, "baseline": agents[-1], "candidate": agents[-1]}
+        asked = ["baseline", "candidate", "judge", "trials", "max_calls"]
+        ask(self.session, tasks.run, f"Run {', '.join(only) or suite.name}", asked, done, **given)
 
     def action_grade(self) -> None:
         if not (standings := Standings.latest(self.session.project, self.require_current().suite)):

@@ -1,0 +1,20 @@
+"""What a face needs to know about an argument besides its type."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Goes in `Annotated`, on a parameter of an operation or on a field of a group of them."""
+
+    help: str = ""
+    metavar: str = ""
+    _: KW_ONLY
+    names: str = ""
+    """Its spellings on the command line, where they are not its own name: `-o --out`, or `--agent/--ask`."""
+    least: float | None = None
+    most: float | None = None
+    choices: Sequence[str] = ()
+    offers: str = ""
+    """Which of the project's names complete it: a key of `operations.offers.OFFERS`."""

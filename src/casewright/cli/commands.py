@@ -1,0 +1,122 @@
+"""A command for each operation, made from its signature."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from casewright.cli.terminal import Terminal
+from casewright.operations.catalog import TOPICS, Operation, operations_in
+from casewright.operations.parameters import Parameter
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+MAX_OFFERED = 500
+METAVARS = {int: "N", float: "NUMBER", Path: "FILE", str: "TEXT"}
+USUAL_VERBS = {"dataset": "status"}
+
+
+def _set_directory(ctx: click.Context, _: click.Parameter, value: Path | None) -> None:
+    if value:
+        ctx.ensure_object(Terminal).directory = value.resolve()
+
+
+def _set_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
+    ctx.ensure_object(Terminal).as_json |= value
+
+
+class Verb(click.Command):
+    """Takes `-C` and `--json`, so that they work before or after any word."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += [
+            click.Option(
+                ["-C", "--directory", "--project"],
+                type=click.Path(exists=True, file_okay=False, path_type=Path),
+                metavar="DIR",
+                callback=_set_directory,
+                expose_value=False,
+                help="Work as if started in this folder.",
+            ),
+            click.Option(["--json"], is_flag=True, callback=_set_json, expose_value=False, help="Print JSON."),
+        ]
+
+
+class Topic(Verb, click.Group):
+    pass
+
+
+class _Typed(click.ParamType[str]):
+    """Left as it was typed, since the operation checks it in the same way for every face."""
+
+    name = "text"
+
+    def __init__(self, parameter: Parameter) -> None:
+        self._flag = parameter.flag
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        from casewright.operations.offers import offered
+
+        if not (self._flag.choices or self._flag.offers):
+            return [CompletionItem(incomplete, type="file")]
+        names = self._flag.choices or offered(ctx.ensure_object(Terminal), self._flag.offers)
+        return [CompletionItem(name) for name in names if name.startswith(incomplete)][:MAX_OFFERED]
+
+
+def command_for(topic: str) -> click.Command:
+    operations = operations_in(topic)
+    if "" in operations:
+        return verb_for(operations[""])
+    verbs = {name: verb_for(one) for name, one in operations.items()}
+    usual = USUAL_VERBS.get(topic)
+
+    @click.pass_context
+    def without_verb(ctx: click.Context) -> Any:
+        return ctx.invoke(verbs[usual]) if usual and not ctx.invoked_subcommand else None
+
+    about = TOPICS[topic][1] + (f" With no verb, prints the {usual}." if usual else "")
+    return Topic(topic, commands=verbs, help=about, invoke_without_command=bool(usual), callback=without_verb)
+
+
+def verb_for(operation: Operation) -> click.Command:
+    @click.pass_obj
+    def perform(here: Terminal, /, **given: Any) -> int:
+        return here.perform(operation, given)
+
+    parameters = [_argument(one) if one.is_positional else _option(one) for one in operation.parameters.values()]
+    return Verb(operation.name.split()[-1], callback=perform, params=parameters, help=operation.about)
+
+
+def _choices(parameter: Parameter) -> str:
+    return "|".join(parameter.flag.choices)
+
+
+def _argument(parameter: Parameter) -> click.Parameter:
+    name, is_list = _choices(parameter) or str(parameter), parameter.shape == "many"
+    return click.Argument(
+        [parameter.name],
+        type=_Typed(parameter),
+        required=parameter.is_required,
+        nargs=-1 if is_list else 1,
+        metavar=(name if parameter.is_required else f"[{name}]") + "..." * is_list,
+    )
+
+
+def _option(parameter: Parameter) -> click.Parameter:
+    names, flag, default = [*parameter.spellings, parameter.name], parameter.flag, parameter.default
+    if parameter.kind is bool:
+        return click.Option(names, is_flag=True, default=default, help=flag.help)
+    is_stated = isinstance(default, str | int | float) and default != ""
+    return click.Option(
+        names,
+        type=_Typed(parameter),
+        required=parameter.is_required,
+        multiple=parameter.shape in ("many", "pairs"),
+        nargs=2 if parameter.shape == "two" else 1,
+        metavar=flag.metavar or (f"[{_choices(parameter)}]" if flag.choices else METAVARS[parameter.kind]),
+        help=f"{flag.help} [default: {default}]".strip() if is_stated else flag.help,
+    )

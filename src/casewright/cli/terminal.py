@@ -1,0 +1,128 @@
+"""Printing. Results go to stdout and everything else to stderr; users' text cannot drive the terminal."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from casewright.base.errors import CasewrightError, DataError, UnfinishedError
+from casewright.base.omissions import Omission, listening
+from casewright.base.text import one_line, printable
+from casewright.operations.answers import Line, Passage, Status, Table
+from casewright.operations.catalog import Operation
+from casewright.operations.context import Context
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+MAX_CELL_WIDTH = 60
+COLOURS = {"good": "green", "bad": "red", "caution": "yellow", "new": "cyan"}
+ERROR_KINDS = {DataError: "data", UnfinishedError: "unfinished"}
+
+
+class Terminal(Context):
+    def __init__(self) -> None:
+        super().__init__(Path.cwd())
+        self.topic: str | None = None
+        self._stdout = sys.stdout
+        self._left_out: list[Omission] = []
+        self._bar: Progress | None = None
+
+    @property
+    def is_interactive(self) -> bool:
+        return sys.stdin.isatty() and self._stdout.isatty()
+
+    def perform(self, operation: Operation, given: Mapping[str, Any]) -> Status:
+        # Whatever a user's own function prints goes to stderr, where it cannot spoil the JSON.
+        with redirect_stdout(sys.stderr), listening(lambda one: self.warn(str(one))) as self._left_out:
+            try:
+                answer = operation(self, given)
+            finally:
+                self._hide_bar()
+            if self.as_json:
+                self._print_json(answer.to_json())
+            self.show(answer.text)
+        return answer.status
+
+    def fail(self, error: CasewrightError, kind: str | None = None) -> None:
+        """Under `--json`, the error is the result. The caller tells stderr."""
+        kind = kind or next((name for type_, name in ERROR_KINDS.items() if isinstance(error, type_)), "usage")
+        if self.as_json:
+            self._left_out = []
+            self._print_json({"error": {"kind": kind, "message": error.message, "remedy": error.remedy}})
+
+    def _print_json(self, data: Any) -> None:
+        from casewright.base.formats.documents import pretty
+
+        if self._left_out and isinstance(data, dict):
+            data = data | {"leftOut": [one.to_json() for one in self._left_out]}
+        self.emit(data if isinstance(data, bytes) else pretty(data, indent=2))
+
+    def emit(self, data: bytes) -> None:
+        try:
+            self._stdout.buffer.write(data)
+            self._stdout.flush()
+        except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stdout.fileno())
+
+    def show(self, text: Iterable[Passage]) -> None:
+        self._hide_bar()
+        for passage in () if self.as_json else text:
+            self.emit(passage if isinstance(passage, bytes) else f"{self._written(passage)}\n".encode())
+
+    def _written(self, passage: str | Line | Table) -> str:
+        if isinstance(passage, Table):
+            return "\n".join(_rows(passage))
+        line = Line(passage) if isinstance(passage, str) else passage
+        if line.tone == "plain" or not self._stdout.isatty() or os.environ.get("NO_COLOR"):
+            return printable(line.text)
+        return click.style(printable(line.text), fg=COLOURS.get(line.tone), bold=line.tone == "strong" or None)
+
+    def warn(self, message: str | Table) -> None:
+        click.echo(self._written(message), err=True)
+
+    def confirm(self, question: str, *, default: bool = False) -> bool | None:
+        self._hide_bar()
+        return click.confirm(printable(question), default=default, err=True) if self.is_interactive else None
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        if self._bar is None and sys.stderr.isatty():
+            self._bar = _started_bar()
+        if self._bar is not None:
+            self._bar.update(self._bar.task_ids[0], description=label, completed=done, total=total)
+
+    def _hide_bar(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+        self._bar = None
+
+
+def _started_bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar.add_task("", total=None)
+    bar.start()
+    return bar
+
+
+def _rows(table: Table) -> Iterator[str]:
+    """A line for each row, so that it can be piped; columns of numbers are aligned right."""
+    from rich.cells import cell_len
+
+    body = list(table.rows)
+    numeric = [all(isinstance(row[column], int | float) for row in body) for column in range(len(table.header))]
+    cells = [[printable(one_line("" if one is None else str(one))) for one in row] for row in (table.header, *body)]
+    widths = [min(MAX_CELL_WIDTH, max(map(cell_len, column))) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, width: int, right: bool) -> str:
+        space = " " * (width - cell_len(cell))
+        return space + cell if right else cell + space
+
+    return ("  ".join(map(padded, row, widths, numeric)).rstrip() for row in cells)

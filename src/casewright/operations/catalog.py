@@ -1,0 +1,108 @@
+"""Declaring an operation, and finding it by its name."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, is_dataclass
+from functools import cached_property
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any, TypeVar, get_type_hints
+
+from casewright.base.errors import UsageError, choices
+from casewright.operations.answers import Answer
+from casewright.operations.context import Context
+from casewright.operations.parameters import Parameter
+
+Function = Callable[..., Answer[Any]]
+F = TypeVar("F", bound=Function)
+
+# An operation's first word, with the module or package that holds it and a summary, so that `--help` imports none.
+TOPICS = {
+    "demo": ("project", "Create the example project and open it."),
+    "init": ("project", "Write casewright.toml."),
+    "doctor": ("project", "Verify every stored file, and mend what can be."),
+    "targets": ("targets", "List, add and remove what is evaluated."),
+    "dataset": ("dataset", "Import, revise, follow and sample cases."),
+    "run": ("runs", "Run cases against a target."),
+    "runs": ("runs", "Read, grade and compare stored runs."),
+    "prompt": ("prompts", "Iterate a prompt, and keep only what the evidence supports."),
+    "skill": ("skills", "Write a skill's case set, and measure whether it triggers and helps."),
+    "task": ("tasks", "Prepare time-safe repositories, and compare agents on them."),
+    "schema": ("project", "Print the JSON Schema of a file that you write."),
+}
+
+_declared: dict[Function, "Operation"] = {}
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    function: Function
+
+    @property
+    def about(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @cached_property
+    def groups(self) -> dict[str, Any]:
+        """The parameters that are dataclasses. A user gives their fields one by one."""
+        return {
+            name: hint
+            for name, hint in get_type_hints(self.function).items()
+            if name != "return" and is_dataclass(hint)
+        }
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        found = [one for one in _parameters_of(self.function)[1:] if one.name not in self.groups]
+        found += [one for name, group in self.groups.items() for one in _parameters_of(group, name)]
+        named = {one.name: one for one in found}
+        assert len(named) == len(found), f"{self.name} has two parameters of one name"
+        return named
+
+    def __call__(self, here: Context, given: Mapping[str, Any]) -> Answer[Any]:
+        """Check what a user gave, by parameter, and carry the operation out."""
+        for name in given.keys() - self.parameters.keys():
+            raise UsageError(f"{self.name} takes no {name!r}", remedy=choices(name, self.parameters))
+        arguments: list[Any] = []
+        keywords: dict[str, dict[str, Any]] = {group: {} for group in ("", *self.groups)}
+        for name, parameter in self.parameters.items():
+            value = parameter.read(given.get(name), here)
+            if parameter.is_positional:
+                arguments += value if parameter.shape == "many" else [value]
+            else:
+                keywords[parameter.group][name] = value
+        groups = {name: group(**keywords[name]) for name, group in self.groups.items()}
+        return self.function(here, *arguments, **keywords[""], **groups)
+
+
+def _parameters_of(declarer: Any, group: str = "") -> list[Parameter]:
+    hints = get_type_hints(declarer, include_extras=True)
+    return [Parameter.of(one, hints[name], group) for name, one in inspect.signature(declarer).parameters.items()]
+
+
+def operation(name: str) -> Callable[[F], F]:
+    """Declares `function(here, arguments, *, flags)`. It stays an ordinary function, which a pane may call."""
+
+    def declare(function: F) -> F:
+        _declared[function] = Operation(name, function)
+        return function
+
+    return declare
+
+
+def operation_of(function: Function) -> Operation:
+    return _declared[function]
+
+
+def operations_in(topic: str) -> dict[str, Operation]:
+    """By their second word, which is empty for an operation of one word."""
+    home = import_module(f"{__package__}.{TOPICS[topic][0]}")
+    for module in iter_modules(getattr(home, "__path__", [])):
+        import_module(f"{home.__name__}.{module.name}")
+    names = ((one.name.partition(" "), one) for one in _declared.values())
+    return {verb: one for (first, _, verb), one in names if first == topic}
+
+
+def all_operations() -> list[Operation]:
+    return [one for topic in TOPICS for _, one in sorted(operations_in(topic).items())]

@@ -1,0 +1,69 @@
+"""Where an operation works, and how it reaches the user while it does."""
+
+import threading
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from casewright.base.errors import UnfinishedError
+from casewright.base.progress import Progress
+from casewright.base.project import ProjectFolder
+from casewright.operations.answers import Passage, Table
+
+if TYPE_CHECKING:
+    from casewright.base.settings import Settings
+    from casewright.dataset.store.dataset import Dataset
+
+
+class Context:
+    """As it stands, it serves a program: it keeps the warnings and asks nothing. The other faces extend it."""
+
+    def __init__(self, directory: Path, *, as_json: bool = False) -> None:
+        self.directory = directory
+        self.as_json = as_json
+        self.stop = threading.Event()
+        self.warnings: list[str | Table] = []
+
+    @cached_property
+    def project(self) -> ProjectFolder:
+        return ProjectFolder.find(self.directory)
+
+    @cached_property
+    def dataset(self) -> "Dataset":
+        from casewright.dataset.store.dataset import Dataset  # `--help` needs none of the engine.
+
+        return Dataset(self.project)
+
+    @property
+    def settings(self) -> "Settings":
+        from casewright.base.settings import load_settings
+
+        return load_settings(self.project)
+
+    def path(self, given: str | Path) -> Path:
+        return self.directory / Path(given).expanduser()
+
+    def warn(self, message: str | Table) -> None:
+        """What is not the result, but should be known. The command line prints it on stderr."""
+        self.warnings.append(message)
+
+    def show(self, text: Iterable[Passage]) -> None:
+        """Part of the answer, which a person should read before the next question."""
+
+    def confirm(self, question: str, *, default: bool = False) -> bool | None:
+        """None when there is nobody to ask."""
+        return None
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        """Of work that watches `stop` itself."""
+
+    def steps(self, label: str) -> Progress:
+        """The progress of work that is all or nothing, and so can be stopped at any step."""
+
+        def report(done: int, total: int) -> None:
+            self.progress(label, done, total)
+            if self.stop.is_set():
+                raise UnfinishedError(f"{label} was cancelled")
+
+        return report

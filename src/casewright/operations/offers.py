@@ -1,0 +1,29 @@
+"""The project's own names, for a shell's completion and a form's choices."""
+
+from collections.abc import Callable, Iterable
+
+from casewright.base.errors import CasewrightError
+from casewright.base.settings import CommandSettings
+from casewright.dataset.samples.sample import saved_samples
+from casewright.operations.context import Context
+from casewright.runs.plans.admission import NO_JUDGE
+from casewright.runs.store.records import run_names
+
+OFFERS: dict[str, Callable[[Context], Iterable[str]]] = {
+    "runs": lambda here: run_names(here.project),
+    "samples": lambda here: saved_samples(here.project),
+    "cases": lambda here: here.dataset.ids(),
+    "targets": lambda here: here.settings.targets,
+    "agents": lambda here: (
+        name for name, target in here.settings.targets.items() if isinstance(target, CommandSettings)
+    ),
+    "judges": lambda here: (NO_JUDGE, *here.settings.targets),
+}
+
+
+def offered(here: Context, kind: str) -> list[str]:
+    """Nothing where the project cannot be read: the operation itself then says why."""
+    try:
+        return list(OFFERS[kind](here))
+    except (CasewrightError, OSError):
+        return []

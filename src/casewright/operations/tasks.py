@@ -1,0 +1,144 @@
+"""Repository tasks: proposing and approving them, preparing their repositories, and running agents on them."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from casewright.base import git
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.text import counted
+from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong
+from casewright.operations.arguments import DryRun, JudgeName, TrialCount
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.spending import Cluster, Limits, at_most
+from casewright.runs.engine.repositories import OWN_ORIGIN
+from casewright.tasks import proposals, repository, safety
+from casewright.tasks.manifests import SessionKind
+from casewright.tasks.standings import Standings
+from casewright.tasks.suites import Shelf, Task, touched
+from casewright.tasks.trials import TaskOptions, TaskRun
+
+Suites = Annotated[Path | None, Flag("[default: the setting, or your private data folder]", "DIR")]
+TaskName = Annotated[str, Flag(metavar="TASK")]
+Agent = Annotated[str, Flag("A command target, or TARGET:PROMPT_FILE.", "ARM", offers="agents")]
+
+
+@operation("task ls")
+def ls(here: Context, suite: str | None = None, *, suites: Suites = None) -> Answer[None]:
+    """List the suites and their tasks, proposed ones included."""
+    shelf = Shelf.of(here.project, suites)
+    found = [shelf.suite(suite)] if suite else shelf.suites()
+    rows = [[one.name, *task.to_json().values()] for one in found for task in one.tasks]
+    nothing = f"No task in {shelf.own}. `casewright task propose REPO COMMIT` drafts one."
+    text = Table(["suite", "task", "state", "session"], rows) if rows else nothing
+    return Answer(None, [one.to_json() for one in found], [text])
+
+
+@operation("task propose")
+def propose(
+    here: Context,
+    repo: Path,
+    commit: str,
+    *,
+    suite: Annotated[str, Flag("Created if there is none.")] = proposals.DEFAULT_SUITE,
+    session: SessionKind = "code-review",
+    name: Annotated[TaskName | None, Flag("[default: from the commit]")] = None,
+    suites: Suites = None,
+) -> Answer[Task]:
+    """Draft a task from a commit. It is listed, and never prepared or run until it is approved."""
+    task = proposals.propose(Shelf.of(here.project, suites), repo, commit, suite=suite, session=session, name=name)
+    told = f"Wrote {task.file}.\nEdit its criteria, then run `casewright task approve {suite} {task.name}`."
+    return Answer(task, task.to_json() | {"suite": suite, "file": str(task.file)}, [told])
+
+
+@operation("task approve")
+def approve(
+    here: Context,
+    suite: str,
+    task: str,
+    *,
+    undo: Annotated[bool, Flag("Make it a proposal again.")] = False,
+    suites: Suites = None,
+) -> Answer[None]:
+    """Let a task be prepared and run. The rest of its file stays as it is."""
+    changed = proposals.set_approval(Shelf.of(here.project, suites).suite(suite).task(task), approved=not undo)
+    data = {"suite": suite, "name": task, "state": "proposed" if undo else "approved", "changed": changed}
+    return Answer(None, data, [f"{task} is {'now' if changed else 'already'} {data['state']}."])
+
+
+@operation("task touched")
+def touched_by(
+    here: Context,
+    *paths: Annotated[str, Flag(metavar="PATH")],
+    since: Annotated[str | None, Flag("Add what has changed since this branch left that commit.", "REF")] = None,
+    suites: Suites = None,
+) -> Answer[None]:
+    """Name the suites that a change touches. Paths start at the top of the repository."""
+    for path in filter(lambda path: Path(path).is_absolute(), paths):
+        raise UsageError("is absolute", place=path, remedy="Give it from the top of the repository, as suites do.")
+    changed = [*paths, *(git.paths_changed_since(here.directory, since) if since else ())]
+    matches = [vars(one) for one in touched(Shelf.of(here.project, suites).suites(), changed)]
+    text = Table(list(matches[0]), [list(one.values()) for one in matches]) if matches else "No suite is touched."
+    return Answer(None, {"suites": sorted({one["suite"] for one in matches}), "matches": matches}, [text])
+
+
+@operation("task prepare")
+def prepare(
+    here: Context, suite: str, task: str, folder: Annotated[Path, Flag(metavar="DEST")], *, suites: Suites = None
+) -> Answer[Path]:
+    """Build a verified repository with only the base's history, the staged change and the inputs."""
+    repository.prepare(found := Shelf.of(here.project, suites).suite(suite).task(task), folder)
+    origin = folder / OWN_ORIGIN
+    data = {"repository": str(folder), "origin": str(origin) if origin.is_dir() else None}
+    return Answer(folder, data, [f"Prepared and verified {folder}, at {found.manifest.base[:12]}."])
+
+
+@operation("task verify")
+def verify(here: Context, folder: Annotated[Path, Flag(metavar="DIR")], base: str) -> Answer[None]:
+    """Compare every stored object with what BASE and the staged change reach. Exits with 1 on any finding."""
+    findings = safety.verify(folder, base)
+    verdict = strong(f"Not time-safe: {counted(len(findings), 'finding')}." if findings else "Time-safe.")
+    data = {"safe": not findings, "findings": list(map(vars, findings))}
+    text: list[Passage] = [verdict, *(Line(f"{one.kind}: {one}", "bad") for one in findings)]
+    return Answer(None, data, text, Status.NO if findings else Status.DONE)
+
+
+@operation("task run")
+def run(
+    here: Context,
+    suite: str,
+    *,
+    baseline: Agent,
+    candidate: Agent,
+    judge: Annotated[JudgeName | None, Flag("Grades the written criteria. Without one, a person does.")] = None,
+    trials: Annotated[TrialCount | None, Flag("[default: the suite's trials_per_arm]")] = None,
+    task: Annotated[Sequence[TaskName], Flag("[default: every approved task]")] = (),
+    name: Annotated[str | None, Flag("The runs are RUN-baseline and RUN-candidate.", "RUN")] = None,
+    suites: Suites = None,
+    cluster: Cluster = None,
+    dry_run: DryRun = False,
+    limits: Limits = Limits(),
+) -> Answer[Standings | None]:
+    """Run two agents on a suite's approved tasks. They are not sandboxed. The exit code is the gate's decision."""
+    options = TaskOptions(baseline, candidate, judge, trials, task, name)
+    plan = TaskRun.plan(here.project, Shelf.of(here.project, suites).suite(suite), options)
+    if dry_run:
+        here.warn("The agents are not sandboxed.")
+        return at_most(plan.experiment.calls)
+    standings = Standings(*plan.carry_out(limits.controls(here, cluster)))
+    status = Status.of_decision(standings.verdict.decision) if standings.verdict else Status.UNFINISHED
+    return Answer(standings, standings.to_json(), describe_standings(standings), status)
+
+
+def describe_standings(standings: Standings) -> Iterator[Passage]:
+    yield from (f"{summary.run}: {summary.tally}" for summary in standings.summaries)
+    yield from ("", Table(Standings.HEADER, (one.cells for one in standings.tasks)), "")
+    trials = [*standings.baseline.trials, *standings.candidate.trials]
+    if standings.verdict:
+        yield decided(standings.verdict.decision, standings.verdict.reason)
+    elif fault := next((one.error for one in trials if one.error), None):
+        yield f"No verdict, since trials broke: {fault}\nThe same command tries them again."
+    else:
+        yield "No verdict yet. Grade the criteria in the workbench, then repeat this command."

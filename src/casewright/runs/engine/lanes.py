@@ -1,0 +1,117 @@
+"""One arm's share of the work: making its trials, grading them, and storing each as it finishes."""
+
+from collections import deque
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+
+from casewright.base.authors import now
+from casewright.base.conversation import Conversation, transcript
+from casewright.base.errors import UsageError
+from casewright.base.formats.jsonl import Appender
+from casewright.base.machine_paths import portable
+from casewright.base.settings import TargetSettings
+from casewright.dataset.case import Case
+from casewright.dataset.checks import Score
+from casewright.grading.checks import run_checks
+from casewright.runs.engine.caller import Caller
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.dialogue import Journal, converse
+from casewright.runs.engine.jobs import TrialJob, remaining_jobs
+from casewright.runs.engine.judge import judge_trial
+from casewright.runs.engine.staging import Staging
+from casewright.runs.store.arms import settings_of
+from casewright.runs.store.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
+from casewright.runs.store.requests import request_for
+from casewright.runs.store.results import load_results
+from casewright.targets.protocol import VoidError
+
+# A new run whose first trials are all void has a broken target, and more of them would show nothing.
+MAX_OPENING_VOIDS = 25
+
+
+@dataclass(frozen=True)
+class Lane:
+    run: StoredRun
+    target: TargetSettings | None = None
+    """A suite gives its own, having checked it against its freeze. Otherwise it is the project's."""
+    staging: Staging = Staging()
+    regrade: bool = False
+    """Grade every stored output again, and make no trial."""
+
+
+class OpenLane:
+    def __init__(self, lane: Lane, controls: Controls) -> None:
+        if (suite := lane.run.header.origin.suite) and not lane.target:
+            cause = f"the run {lane.run.name} belongs to the suite {suite}"
+            raise UsageError(cause, remedy="Repeat the command that started it; that goes on where it stopped.")
+        self._lane, self._controls, self.run = lane, controls, lane.run
+        self.earlier = load_results(lane.run)
+        self.jobs = deque(remaining_jobs(self.earlier, regrade=lane.regrade))
+        self.stopped: str | None = None
+        self._opening_voids: int | None = None if self.earlier.trials else 0
+        self._denied: set[str] = set()
+
+    async def open(self, stack: AsyncExitStack) -> None:
+        """Only what its jobs need, so that grading asks for no key of the target's."""
+        project, header, controls = self.run.project, self.run.header, self._controls
+        if unmade := [job for job in self.jobs if not job.graders]:
+            remedy = "Put it back as it was, or start a new run."
+            settings = self._lane.target or settings_of(project, header.arm, remedy)
+            caller = Caller(header.arm, settings, project.root, controls, self._lane.staging)
+            self._target = await stack.enter_async_context(caller)
+            self._journal = stack.enter_context(Journal(self.run, [job.key for job in unmade if not job.is_fresh]))
+        if header.judge and any(job.case.rubric for job in self.jobs):
+            remedy = f"`casewright runs regrade {self.run.name}` has today's judge grade every output."
+            settings = settings_of(project, header.judge, remedy)
+            self._judge = await stack.enter_async_context(Caller(header.judge, settings, project.root, controls))
+        self._trials = stack.enter_context(Appender(self.run.folder / TRIALS))
+        self._grades = stack.enter_context(Appender(self.run.folder / GRADES))
+
+    async def do(self, job: TrialJob) -> None:
+        trial = self.run.trial_at(job.earlier.offset) if job.earlier and job.graders else await self._make(job)
+        if reply := trial.reply:
+            graders = job.graders or self.earlier.graders_for(job.case, truncated=reply.truncated)
+            await self._grade(job.case, trial, self.run.opened(job.case, reply), graders)
+
+    async def _make(self, job: TrialJob) -> TrialRow:
+        made = partial(TrialRow, case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
+        ask = partial(self._target.ask, fresh=job.is_fresh)
+        request = request_for(job.case, self.run.header.arm, job.trial)
+        try:
+            response = await converse(ask, request, (), self._journal.of(job.key))
+        except VoidError as error:
+            trial = made(void=portable(str(error), self.run.project.root) or "the call failed")
+            self._count_void()
+        else:
+            trial, self._opening_voids = made(**vars(response)), None
+            self._journal.finish(job.key)
+            self._warn_of_denials(response.reply)
+        self._trials.add(trial.to_json())
+        return trial
+
+    def _count_void(self) -> None:
+        if self._opening_voids is not None:
+            self._opening_voids += 1
+            if self._opening_voids >= MAX_OPENING_VOIDS and self.jobs:
+                self.stopped = f"stopped because the first {self._opening_voids} trials were all void"
+
+    def _warn_of_denials(self, reply: Conversation) -> None:
+        """At once, so that the run can be stopped before more is paid for, and once for each tool."""
+        if tools := {call.name for call in reply.tool_calls if call.denied} - self._denied:
+            self._denied |= tools
+            self._controls.warn(
+                f"The agent was denied permission to use {', '.join(sorted(tools))}, so its trials may fail. "
+                "Allow that in the target's command: Claude Code takes `--permission-mode acceptEdits "
+                "--allowedTools Bash,Skill`, and Codex `--sandbox workspace-write`."
+            )
+
+    async def _grade(self, case: Case, trial: TrialRow, reply: Conversation, graders: set[str]) -> None:
+        if "checks" in graders:
+            for _ in (check for check in case.checks if isinstance(check, Score)):
+                await self._controls.budget.reserve()  # Such a command is a judge, and is paid for like one.
+                self._controls.budget.settle(None)
+            lines, error = await run_checks(case, reply, self.run.project.root, transcript(reply.opening))
+            self._grades.add(Grading.of_checks(case, trial, lines, error).to_json())
+        if "judge" in graders and (arm := self.run.header.judge):
+            self._grades.add((await judge_trial(self._judge, arm.fingerprint, case, trial, reply)).to_json())
