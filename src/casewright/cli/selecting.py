@@ -50,7 +50,7 @@ draw_options = options(
 
 def filters_from(here: Invocation, flags: dict[str, Any]) -> Filters:
     filters = Filters(**{field.name: flags[field.name] for field in fields(Filters)})
-    return replace(filters, ids_from=str(here.path(filters.ids_from))) if filters.ids_from else filters
+    return replace(filters, ids_from=here.path(str(filters.ids_from))) if filters.ids_from else filters
 
 
 def design_from(flags: dict[str, Any], usual: Design | None = None) -> Design:

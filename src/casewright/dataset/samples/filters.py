@@ -6,9 +6,10 @@ from dataclasses import dataclass, fields
 from itertools import compress, repeat
 from operator import contains
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.flags import Flag
 from casewright.base.formats.documents import parse_json
 from casewright.base.storage.files import read_text
 from casewright.base.text import fold_case
@@ -31,40 +32,46 @@ ALLOWED = {
 Test = Callable[[Entry], object]
 
 
+def _one_of(name: str, help_: str = "") -> Flag:
+    return Flag(help_, choices=ALLOWED[name])
+
+
 @dataclass(frozen=True)
 class Filters:
-    """All must hold; one with several values holds for any of them. Each is named after its flag."""
+    """Filters
 
-    class_: Sequence[str] = ()
-    complexity: Sequence[str] = ()
-    tag: Sequence[str] = ()
-    status: str | None = None
-    rubric: str | None = None
-    expected: str | None = None
-    id: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    ids_from: str | None = None
-    changed_since: int | None = None
-    restarted: bool = False
-    at: int | None = None
-    verdict: Sequence[str] = ()
-    never_graded: bool = False
-    note: Sequence[str] = ()
-    graded_in: Sequence[str] = ()
-    mode: Sequence[str] = ()
-    overridden: bool = False
-    source: Sequence[str] = ()
-    anchor: Sequence[str] = ()
-    grep: Sequence[str] = ()
-    regex: bool = False
-    case_sensitive: bool = False
-    word: Sequence[str] = ()
-    """Each must be somewhere in the id, class, tags, input or rubric."""
+    All must hold; one with several values holds for any of them.
+    """
+
+    class_: Annotated[Sequence[str], Flag("In this class, or `unclassified`.", "NAME")] = ()
+    complexity: Annotated[Sequence[str], _one_of("complexity")] = ()
+    tag: Annotated[Sequence[str], Flag("With this tag, or `untagged`.", "NAME")] = ()
+    status: Annotated[str | None, _one_of("status", "[default: active]")] = None
+    rubric: Annotated[str | None, _one_of("rubric", "With or without a rubric.")] = None
+    expected: Annotated[str | None, _one_of("expected", "With or without an expected answer.")] = None
+    id: Annotated[Sequence[str], Flag("With this whole id, or one that matches * and ?.", "GLOB", offers="cases")] = ()
+    exclude: Annotated[Sequence[str], Flag("Without such an id.", "GLOB", offers="cases")] = ()
+    ids_from: Annotated[Path | None, Flag("Listed in this file.")] = None
+    changed_since: Annotated[int | None, Flag("Revised after that revision.", "REV", least=0)] = None
+    restarted: Annotated[bool, Flag("Restarted by the latest revision, or the --at one.")] = False
+    at: Annotated[int | None, Flag("As the dataset stood then.", "REV")] = None
+    verdict: Annotated[Sequence[str], _one_of("verdict", "By the latest verdict.")] = ()
+    never_graded: Annotated[bool, Flag("With no grade on the current question.")] = False
+    note: Annotated[Sequence[str], _one_of("note", "With a note of this kind.")] = ()
+    graded_in: Annotated[Sequence[str], Flag("With a note from this run.", "RUN", offers="runs")] = ()
+    mode: Annotated[Sequence[str], Flag("Labelled with this failure mode.", "NAME")] = ()
+    overridden: Annotated[bool, Flag("With an override.")] = False
+    source: Annotated[Sequence[str], Flag("Read from this file.", "GLOB")] = ()
+    anchor: Annotated[Sequence[str], Flag("Read from this section.", "GLOB")] = ()
+    grep: Annotated[Sequence[str], Flag("With this in the input or the rubric.")] = ()
+    regex: Annotated[bool, Flag("--grep is a regular expression.")] = False
+    case_sensitive: Annotated[bool, Flag("--grep minds case.")] = False
+    word: Annotated[Sequence[str], Flag("With each of these in its id, class, tags or text.")] = ()
 
     def given(self) -> dict[str, object]:
         """The filters in use, by flag name."""
-        values = ((one.name, getattr(self, one.name), one.default) for one in fields(self))
-        return {flag_name(name): value for name, value, default in values if value not in (default, [])}
+        used = {one.name: value for one in fields(self) if (value := getattr(self, one.name)) not in (one.default, [])}
+        return {flag_name(name): str(value) if isinstance(value, Path) else value for name, value in used.items()}
 
 
 def flag_name(field: str) -> str:
@@ -93,7 +100,7 @@ def select(dataset: Dataset, filters: Filters, entries: list[Entry] | None = Non
         restarted = {key for one in dataset.revisions() if one.rev == revision for key in one.restarted}
         entries = [entry for entry in entries if entry.id in restarted]
     if filters.ids_from:
-        listed = set(read_ids(Path(filters.ids_from)))
+        listed = set(read_ids(filters.ids_from))
         entries = [entry for entry in entries if entry.id in listed]
     return Selection(revision, entries)
 
@@ -241,5 +248,5 @@ def parse_query(query: str) -> Filters:
                 raise UsageError(f"{name}:{value} is not a revision", remedy=f"Write a number, as in {name}:3.")
             values[_FIELDS[name].name] = int(value)
         else:
-            values[_FIELDS[name].name] = value
+            values[_FIELDS[name].name] = Path(value) if name == "ids-from" else value
     return Filters(**values)

@@ -1,0 +1,37 @@
+"""The flags that choose cases, shared by every operation that takes a sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from casewright.base.flags import Flag
+from casewright.dataset.samples.draw import ORDERS, STRATA, Design, parse_names, parse_weights
+from casewright.dataset.samples.filters import Filters
+from casewright.dataset.samples.sample import Sample, draw_from_saved
+from casewright.operations.context import Context
+
+SampleName = Annotated[str | None, Flag("The cases of a saved sample.", "NAME", offers="samples")]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Drawing"""
+
+    count: Annotated[int | None, Flag("How many cases. [default: all]", names="-n --count", least=0)] = None
+    seed: Annotated[int, Flag("Breaks ties.", least=0)] = 1
+    by: Annotated[str | None, Flag(f"Strata: none, or any of {', '.join(STRATA)}. [default: class]", "FIELDS")] = None
+    weight: Annotated[Sequence[str], Flag("Give a stratum more or fewer turns.", "STRATUM=W")] = ()
+    order: Annotated[
+        str | None, Flag(f"Within a stratum: {', '.join(ORDERS)}. [default: rubric,complexity]", "KEYS")
+    ] = None
+    stable: Annotated[bool, Flag("Keep the order of ties when cases are added.")] = False
+
+    def design(self) -> Design:
+        by = Design.by if self.by is None else parse_names(self.by)
+        order = Design.order if self.order is None else parse_names(self.order)
+        return Design(self.count, self.seed, by, parse_weights(self.weight), order, self.stable)
+
+
+def selected(here: Context, filters: Filters, drawing: Drawing, saved: str | None = None) -> Sample:
+    """From the whole dataset, or from a saved sample. The caller passes on the sample's `warnings`."""
+    return draw_from_saved(here.dataset, saved, filters, drawing.design())
