@@ -4,30 +4,10 @@ from typing import Any
 
 import click
 
-from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
-from casewright.base.settings_file import add_target, create_settings, remove_target
+from casewright.base.settings_file import add_target, remove_target
 from casewright.cli.console import say, table, warn
-from casewright.cli.invocation import Command, Group, Invocation, pass_invocation
-from casewright.skills.own import install_own_skill
-
-
-@click.command("init", cls=Command)
-@click.option("--agent", is_flag=True, help="Also install a skill that teaches Claude Code and Codex these commands.")
-@pass_invocation
-def init_command(here: Invocation, agent: bool) -> None:
-    """Write casewright.toml in this folder. A file that is already there is left as it is."""
-    project = ProjectFolder(here.directory.resolve())
-    created, skills = create_settings(project), install_own_skill(project) if agent else {}
-
-    def describe() -> None:
-        for path, is_new in ({project.settings_file: created} | skills).items():
-            say(f"Wrote {project.relative(path)}." if is_new else f"{project.relative(path)} is already there.")
-        if created:
-            say("Next: `casewright dataset import FILE --why TEXT`, and `casewright targets add`.")
-
-    installed = [{"file": str(path), "created": is_new} for path, is_new in skills.items()]
-    here.answer({"file": str(project.settings_file), "created": created, "skills": installed}, describe)
+from casewright.cli.invocation import Group, Invocation, pass_invocation
 
 
 @click.group("targets", cls=Group)

@@ -1,0 +1,1 @@
+"""What can be done with the dataset: reading, revising, following, sampling and merging its cases."""

@@ -1,0 +1,78 @@
+"""The project as a whole: starting one, checking it, and the schemas of the files that people write in it."""
+
+from collections.abc import Iterator
+from pkgutil import resolve_name
+from typing import Annotated
+
+from pydantic import TypeAdapter
+
+from casewright.base.flags import Flag
+from casewright.base.formats.documents import pretty
+from casewright.base.project import ProjectFolder
+from casewright.base.settings_file import create_settings
+from casewright.base.text import counted
+from casewright.doctor.checkup import Checkup, check_up
+from casewright.doctor.problems import KEPT
+from casewright.operations.answers import Answer, Line, Passage, Status, strong
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.skills.own import install_own_skill
+
+MAX_PROBLEMS_LISTED = 50
+SCHEMAS = {
+    "settings": "casewright.base.settings:Settings",
+    "proposal": "casewright.dataset.revisions.proposals:Proposal",
+    "prompt-suite": "casewright.prompts.suite:PromptSuite",
+    "task-suite": "casewright.tasks.manifests:SuiteManifest",
+    "task": "casewright.tasks.manifests:TaskManifest",
+}
+
+
+@operation("init")
+def init(
+    here: Context,
+    *,
+    agent: Annotated[bool, Flag("Also install a skill that teaches Claude Code and Codex these commands.")] = False,
+) -> Answer[None]:
+    """Write casewright.toml in this folder. A file that is already there is left as it is."""
+    project = ProjectFolder(here.directory.resolve())
+    created, skills = create_settings(project), install_own_skill(project) if agent else {}
+    text = [
+        f"Wrote {project.relative(path)}." if is_new else f"{project.relative(path)} is already there."
+        for path, is_new in ({project.settings_file: created} | skills).items()
+    ]
+    if created:
+        text.append("Next: `casewright dataset import FILE --why TEXT`, and `casewright targets add`.")
+    installed = [{"file": str(path), "created": is_new} for path, is_new in skills.items()]
+    return Answer(None, {"file": str(project.settings_file), "created": created, "skills": installed}, text)
+
+
+@operation("doctor")
+def doctor(
+    here: Context,
+    *,
+    repair: Annotated[bool, Flag(f"Adopt or mend what it finds. What is replaced is kept in {KEPT}/.")] = False,
+) -> Answer[Checkup]:
+    """Verify every stored file, and the targets' settings. Calls no target. Exits with 1 while a problem remains."""
+    found = check_up(here.project, repair=repair)
+    text = _describe_checkup(found, here.project, repair)
+    return Answer(found, found.to_json(), text, Status.NO if found.problems else Status.DONE)
+
+
+def _describe_checkup(found: Checkup, project: ProjectFolder, repair: bool) -> Iterator[Passage]:
+    root = f"{project.root}/"
+    for one in found.repaired[:MAX_PROBLEMS_LISTED]:
+        yield from (Line(f"✓ mended {one.place.removeprefix(root)}: {one.cause}", "good"), f"    Done: {one.remedy}")
+    for one in found.problems[:MAX_PROBLEMS_LISTED]:
+        yield from (Line(f"✗ {one.place.removeprefix(root)}: {one.cause}", "bad"), f"    {one.remedy}")
+    mendable = 0 if repair else sum(one.mend is not None for one in found.problems)
+    offer = f"; --repair mends {mendable:,}, and then looks further" if mendable else ""
+    yield strong(f"{counted(len(found.problems), 'problem')}{offer}." if found.problems else "No problem found.")
+
+
+@operation("schema")
+def schema(here: Context, name: Annotated[str, Flag(choices=tuple(SCHEMAS))]) -> Answer[None]:
+    """Print the JSON Schema of casewright.toml, a proposal, suite.yaml, suite.toml or task.toml."""
+    found = TypeAdapter(resolve_name(SCHEMAS[name])).json_schema()
+    document = {"$schema": "https://json-schema.org/draft/2020-12/schema", **found}
+    return Answer(None, document, [pretty(document, indent=2)])
