@@ -8,8 +8,8 @@ import pytest
 
 from casewright.base.errors import UsageError
 from casewright.dataset.drift.survey import find_drift
-from casewright.dataset.exchange.importer import import_file
 from casewright.dataset.health import dataset_status
+from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample, saved_ids

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key
 
-from casewright.dataset.exchange.importer import import_file
+from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample

@@ -93,7 +93,7 @@ async def test_the_case_is_beside_the_diff_and_its_acceptance_can_be_undone(here
         await user.press("a")
         assert not find_drift(here.dataset).cases
         await user.press("u")
-    assert [trace.state for trace in find_drift(here.dataset).cases] == ["changed"]
+    assert [shift.state for shift in find_drift(here.dataset).cases] == ["changed"]
     assert len(here.dataset.history("p").changes) == 3
 
 

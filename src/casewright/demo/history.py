@@ -1,9 +1,9 @@
 """The revisions and notes that the example's dataset starts with."""
 
-from casewright.dataset.drift.anchors import ignore_sections
-from casewright.dataset.exchange.importer import import_file
 from casewright.dataset.revisions.edits import Edit, set_status, update_cases
+from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.revisions.proposals import apply_proposal
+from casewright.dataset.revisions.provenance import ignore_sections
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.manifest import Mapping
 from casewright.dataset.store.notes import Remark, note_cases

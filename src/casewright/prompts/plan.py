@@ -16,7 +16,7 @@ from casewright.base.settings import load_settings
 from casewright.base.storage.files import new_folder, read_text, write_atomic
 from casewright.dataset.case import Case
 from casewright.dataset.checks import Equals
-from casewright.dataset.exchange.importer import cases_in_file
+from casewright.dataset.revisions.importer import cases_in_file
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.manifest import Mapping
 from casewright.grading.checks import run_checks

@@ -12,7 +12,7 @@ from casewright.cli.console import Exit, say, say_diff, some, warn
 from casewright.cli.dataset.reading import describe_case
 from casewright.cli.dataset.reports import print_report
 from casewright.cli.invocation import Command, Invocation, options, pass_invocation, write_options
-from casewright.dataset.drift import anchors
+from casewright.dataset.revisions import provenance as anchors
 from casewright.sources.anchors import Anchor, anchor_from, label
 from casewright.sources.source import Section, Source, Sources
 
@@ -59,8 +59,8 @@ def _describe(dataset: "Dataset", found: "Drift", diff: bool, unfolded: bool) ->
         say(f"{file} is {state}", bold=True)
     for error in found.unreadable.values():
         say(error, colour="red")
-    for trace in (traces := [trace for trace in found.cases if trace.why != "unreadable"]):
-        _describe_case(dataset, trace, diff)
+    for shift in (shifts := [shift for shift in found.cases if shift.why != "unreadable"]):
+        _describe_case(dataset, shift, diff)
     for section in found.new_sections:
         say(f"new        {section}", colour="green")
     listed, folded = found.old_sections(unfolded=unfolded)
@@ -79,9 +79,9 @@ def _describe(dataset: "Dataset", found: "Drift", diff: bool, unfolded: bool) ->
     totals = ", ".join(f"{counts[state]:,} {state}" for state in ("changed", "gone", "uncovered"))
     totals += f" ({len(found.new_sections):,} new)" if found.new_sections else ""
     say(f"{'Clean' if found.clean else totals}; {counted(found.unchanged, 'case')} unchanged.", bold=True)
-    if traces:
+    if shifts:
         say("`casewright dataset accept --all --why TEXT` settles the cases that need no judgement.")
-    if any(trace.state == "gone" for trace in traces):
+    if any(shift.state == "gone" for shift in shifts):
         say(
             "`casewright dataset reanchor ID --heading TEXT --why TEXT` moves a gone case to a section that you choose."
         )
@@ -89,21 +89,21 @@ def _describe(dataset: "Dataset", found: "Drift", diff: bool, unfolded: bool) ->
         say("`casewright dataset cover` makes a case of an uncovered section; `ignore` sets it aside.")
 
 
-def _describe_case(dataset: "Dataset", trace: "Shift", diff: bool) -> None:
-    entry = trace.entry
+def _describe_case(dataset: "Dataset", shift: "Shift", diff: bool) -> None:
+    entry = shift.entry
     place = f"{entry.file}: {label(entry.anchor)}" if entry.file else ""
-    why = f" ({trace.why})" if trace.why else ""
-    say(f"{trace.state:<10} {entry.id}  {place}{why}", colour="yellow" if trace.state == "changed" else "red")
+    why = f" ({shift.why})" if shift.why else ""
+    say(f"{shift.state:<10} {entry.id}  {place}{why}", colour="yellow" if shift.state == "changed" else "red")
     if entry.overrides:
         say(f"    the source changed beneath an override of {', '.join(entry.overrides)}")
-    if trace.media:
-        say(f"    changed or missing media: {', '.join(trace.media)}")
-    for number, one in enumerate(trace.suggestions if trace.state == "gone" else (), 1):
+    if shift.media:
+        say(f"    changed or missing media: {', '.join(shift.media)}")
+    for number, one in enumerate(shift.suggestions if shift.state == "gone" else (), 1):
         say(f"    {'now' if one.sure else f'maybe ({number})'} {one.section} ({one.reason})")
     if diff:
         say(indent(describe_case(dataset.case(entry.id)), "    "))
-    if diff and trace.why != "media":
-        old, new = trace.texts()
+    if diff and shift.why != "media":
+        old, new = shift.texts()
         if old is None:
             say("    the earlier text is neither stored nor in git history")
         elif old != new:
@@ -144,7 +144,7 @@ def accept(
 
     A named case that no mapping can read again is kept as it is. Exits with 1 if a named case is left.
     """
-    from casewright.dataset.drift.acceptance import accept_drift
+    from casewright.dataset.revisions.acceptance import accept_drift
 
     if bool(ids) == everything or (take and everything):
         raise UsageError("which cases?", remedy="Give their ids, or --all by itself.")
@@ -201,13 +201,13 @@ def ignore(here: Invocation, /, file: str, drop: bool, why: str | None, dry_run:
 @pass_invocation
 def cover(here: Invocation, /, file: str, why: str | None, dry_run: bool, **flags: Any) -> None:
     """Make a case of an uncovered section; with no address, of each one in the file."""
-    from casewright.dataset.drift.acceptance import cover_sections
     from casewright.dataset.drift.survey import find_drift
+    from casewright.dataset.revisions.acceptance import cover_sections
 
     name = here.project.relative(here.project.root / _source(here, file))
     anchors = [anchor] if (anchor := _anchor(flags)) else None
     if anchors is None:
         found = find_drift(here.dataset)
-        moved_to = {trace.destination for trace in found.cases}
+        moved_to = {shift.destination for shift in found.cases}
         anchors = [one.anchor for one in found.uncovered if one.file == name and one.anchor and one not in moved_to]
     print_report(here, cover_sections(here.dataset, [(name, one) for one in anchors], why=why, dry_run=dry_run))

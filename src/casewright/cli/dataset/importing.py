@@ -13,7 +13,7 @@ from casewright.dataset.store.manifest import Mapping
 from casewright.sources.anchors import child_pointer
 
 if TYPE_CHECKING:
-    from casewright.dataset.exchange.importer import Findings
+    from casewright.dataset.revisions.importer import Findings
 
 
 @click.command("import", cls=Command)
@@ -48,7 +48,7 @@ def import_(here: Invocation, /, file: str, why: str | None, dry_run: bool, shee
     Obvious column names are guessed, and the mapping is remembered for the file. Give an empty name, as in
     --id '', to use no column for a field.
     """
-    from casewright.dataset.exchange.importer import import_file
+    from casewright.dataset.revisions.importer import import_file
 
     columns["vars"] = [name for part in (columns["vars"] or "").split(",") if (name := part.strip())]
     mapping = Mapping(**columns, records=sheet and child_pointer("", sheet))

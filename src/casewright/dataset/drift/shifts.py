@@ -76,54 +76,54 @@ class Shift:
         return {key: value for key, value in row.items() if value}
 
 
-def trace_within(dataset: Dataset, review: Review, reader: Reader | None) -> list[Shift]:
-    """A trace for each mismatched case, with suggestions from its own file."""
+def shifts_within(dataset: Dataset, review: Review, reader: Reader | None) -> list[Shift]:
+    """A shift for each mismatched case, with suggestions from its own file."""
     if not review.mismatched:
         return []
     texts = old_texts(dataset, review.source.file, [entry for entry, _ in review.mismatched])
-    traces, searching = [], []
+    shifts, searching = [], []
     held = {*review.intact.values(), *review.ignored}
     for entry, found in review.mismatched:
         section, why = (found, None) if isinstance(found, Section) else (None, found)
-        traces.append(Shift(entry, section, why, texts.get(entry.sha256 or "")))
+        shifts.append(Shift(entry, section, why, texts.get(entry.sha256 or "")))
         if section and not (entry.anchor and entry.anchor.is_positional):
             held.add(section)
         else:
-            searching.append(traces[-1])
+            searching.append(shifts[-1])
     free = [section for section in candidates(review.source, searching) if section not in held]
     if reader:  # An import folds identical rows into one case, so they are one candidate.
         free = list({section.sha256: section for section in reversed(free)}.values())[::-1]
     by_id = bool(reader and reader.mapping.id)
     suggest(searching, free, _keys(reader, free) if reader else {}, by_id=by_id)
-    held |= {one.section for trace in searching for one in trace.suggestions if one.sure}
-    for trace in searching:
-        _settle_position(trace, held, by_id=by_id and trace.entry.imported)
-    return traces
+    held |= {one.section for shift in searching for one in shift.suggestions if one.sure}
+    for shift in searching:
+        _settle_position(shift, held, by_id=by_id and shift.entry.imported)
+    return shifts
 
 
-def candidates(source: Source, traces: list[Shift]) -> list[Section]:
+def candidates(source: Source, shifts: list[Shift]) -> list[Section]:
     """The sections of a source that are of the same kind as those that were lost."""
     kinds = {
         parent_pointer(entry.pointer) if entry.pointer else bool(entry.heading): entry
-        for entry in (trace.entry for trace in traces)
+        for entry in (shift.entry for shift in shifts)
     }
     return [section for entry in kinds.values() for section in source.peers(entry.anchor)]
 
 
-def suggest(traces: list[Shift], free: list[Section], keys: dict[Section, str], *, by_id: bool = False) -> None:
-    def sought(trace: Shift) -> Lost:
-        entry, lost = trace.entry, trace.lost
+def suggest(shifts: list[Shift], free: list[Section], keys: dict[Section, str], *, by_id: bool = False) -> None:
+    def sought(shift: Shift) -> Lost:
+        entry, lost = shift.entry, shift.lost
         key = (entry.id if by_id else entry.request) if entry.imported else None
         return Lost(lost.file, lost.anchor, lost.sha256, lost.text, key)
 
-    found = match_sections(list(dict.fromkeys(map(sought, traces))), free, keys)
-    for trace in traces:
-        suggestions = found.get(trace.lost, [])
-        if by_id and trace.entry.imported:  # A row with another id is another case, however alike.
-            suggestions = [one for one in suggestions if keys.get(one.section, trace.entry.id) == trace.entry.id]
-        if trace.why == "ambiguous":  # Which of two namesakes is meant is for a person to say.
+    found = match_sections(list(dict.fromkeys(map(sought, shifts))), free, keys)
+    for shift in shifts:
+        suggestions = found.get(shift.lost, [])
+        if by_id and shift.entry.imported:  # A row with another id is another case, however alike.
+            suggestions = [one for one in suggestions if keys.get(one.section, shift.entry.id) == shift.entry.id]
+        if shift.why == "ambiguous":  # Which of two namesakes is meant is for a person to say.
             suggestions = [Whereabouts(one.section, one.reason, one.sure and not _is_nth(one)) for one in suggestions]
-        trace.suggestions = suggestions
+        shift.suggestions = suggestions
 
 
 def _is_nth(suggestion: Whereabouts) -> bool:
@@ -139,15 +139,15 @@ def _keys(reader: Reader, sections: list[Section]) -> dict[Section, str]:
     return keys
 
 
-def _settle_position(trace: Shift, held: set[Section], *, by_id: bool) -> None:
+def _settle_position(shift: Shift, held: set[Section], *, by_id: bool) -> None:
     """A position that still exists is the case's own only if its row is not known to be elsewhere."""
-    best = trace.suggestions[0] if trace.suggestions else None
-    if best and best.section is trace.section and (best.sure or trace.section not in held):
+    best = shift.suggestions[0] if shift.suggestions else None
+    if best and best.section is shift.section and (best.sure or shift.section not in held):
         return
-    is_positional = bool(trace.entry.anchor and trace.entry.anchor.is_positional)
+    is_positional = bool(shift.entry.anchor and shift.entry.anchor.is_positional)
     if is_positional and best and (best.sure or best.reason == "same text"):
-        trace.section, trace.why = None, "shifted"
-    elif trace.section and (trace.section in held or by_id):
-        trace.section, trace.why = None, "not found"
-    elif trace.section:
-        trace.suggestions = []
+        shift.section, shift.why = None, "shifted"
+    elif shift.section and (shift.section in held or by_id):
+        shift.section, shift.why = None, "not found"
+    elif shift.section:
+        shift.suggestions = []

@@ -9,9 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from casewright.base.storage.files import checksum
-from casewright.dataset.drift.coverage import Review, matches, review_file
-from casewright.dataset.drift.novelty import new_sections
-from casewright.dataset.drift.shifts import Shift, candidates, suggest, trace_within
+from casewright.dataset.drift.coverage import Review, matches, new_sections, review_file
+from casewright.dataset.drift.shifts import Shift, candidates, shifts_within, suggest
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.store.collation import collation_key
 from casewright.dataset.store.dataset import Dataset
@@ -53,7 +52,7 @@ class Drift:
     @property
     def unreadable(self) -> dict[str, str]:
         """What is wrong with each source that cannot be parsed."""
-        files = dict.fromkeys(trace.entry.file or "" for trace in self.cases if trace.why == "unreadable")
+        files = dict.fromkeys(shift.entry.file or "" for shift in self.cases if shift.why == "unreadable")
         return {file: str(self.sources.require(file).fault) for file in files}
 
     def old_sections(self, *, unfolded: bool = False) -> tuple[list[Section], dict[str, list[Section]]]:
@@ -66,7 +65,7 @@ class Drift:
         return [section for file, old in by_file.items() if file not in folded for section in old], folded
 
     def counts(self) -> dict[str, Any]:
-        changed = sum(trace.state == "changed" for trace in self.cases)
+        changed = sum(shift.state == "changed" for shift in self.cases)
         gone = len(self.cases) - changed
         return {"clean": self.clean, "changed": changed, "gone": gone, "uncovered": len(self.uncovered)}
 
@@ -74,7 +73,7 @@ class Drift:
         return {
             "revision": self.revision,
             "files": [{"file": file, "state": state} for file, state in self.files.items()],
-            "cases": [trace.to_json(diff=diff) for trace in self.cases],
+            "cases": [shift.to_json(diff=diff) for shift in self.cases],
             "unchanged": self.unchanged,
             "untracked": self.untracked,
             "uncovered": [section.address() for section in self.uncovered],
@@ -119,7 +118,7 @@ class Survey:
                 self._examine(file, drift)
         self._search_other_files(drift)
         self._check_media(drift)
-        drift.cases.sort(key=lambda trace: trace.entry.id)
+        drift.cases.sort(key=lambda shift: shift.entry.id)
         drift.untracked = len(self._active) - sum(map(len, self._by_file.values()))
         drift.unchanged = len(self._active) - drift.untracked - sum(bool(one.entry.file) for one in drift.cases)
         drift.new_files = self._new_files()
@@ -144,11 +143,11 @@ class Survey:
             drift.stale_ignores += [(ignored, "gone") for ignored in self._manifest.ignored_in(file)]
             return
         review = self._review(file)
-        traces = trace_within(self._dataset, review, Reader(review.source, review.mapping) if review.mapping else None)
-        covered = [section for trace in traces for section in _covered_by(trace, review)]
-        drift.cases += traces
+        shifts = shifts_within(self._dataset, review, Reader(review.source, review.mapping) if review.mapping else None)
+        covered = [section for shift in shifts for section in _covered_by(shift, review)]
+        drift.cases += shifts
         # Or a release that renames every case's heading would hide the sections that it adds beside them.
-        levels = [level_of(trace.old_text or "") for trace in traces if trace.entry.heading and not trace.section]
+        levels = [level_of(shift.old_text or "") for shift in shifts if shift.entry.heading and not shift.section]
         uncovered, entries = review.uncovered(covered, levels), self._by_file.get(file, [])
         drift.uncovered += uncovered
         drift.new_sections += new_sections(self._dataset, self._manifest, review.source, entries, uncovered)
@@ -158,22 +157,22 @@ class Survey:
     def _search_other_files(self, drift: Drift) -> None:
         """Look further for what was not found in its own file."""
         homeless = defaultdict(list)
-        for trace in drift.cases:
-            if trace.why in ("no file", "not found") and not trace.destination:
-                homeless[trace.entry.file or ""].append(trace)
-        held = {trace.destination for trace in drift.cases}
-        for file, traces in homeless.items():
-            stayed = {entry.sha256 for entry in self._by_file[file]} - {trace.entry.sha256 for trace in traces}
+        for shift in drift.cases:
+            if shift.why in ("no file", "not found") and not shift.destination:
+                homeless[shift.entry.file or ""].append(shift)
+        held = {shift.destination for shift in drift.cases}
+        for file, shifts in homeless.items():
+            stayed = {entry.sha256 for entry in self._by_file[file]} - {shift.entry.sha256 for shift in shifts}
             free = []
             for other in islice(self._files_like(file), MAX_FILES_SEARCHED):
-                sections = candidates(self._sources.require(other), traces)
+                sections = candidates(self._sources.require(other), shifts)
                 if stayed.isdisjoint(section.sha256 for section in sections):  # Else a copy, not a new home.
                     taken = held | set(self._review(other).intact.values())
                     free += [section for section in sections if section not in taken]
             if free:
-                near = [one.section for trace in traces for one in trace.suggestions]
-                suggest(traces, list(dict.fromkeys(near + free)), {})
-                held |= {trace.destination for trace in traces}
+                near = [one.section for shift in shifts for one in shift.suggestions]
+                suggest(shifts, list(dict.fromkeys(near + free)), {})
+                held |= {shift.destination for shift in shifts}
 
     def _files_like(self, file: str) -> Iterator[str]:
         project, suffix = self._dataset.project, PurePosixPath(file).suffix.lower()
@@ -184,14 +183,14 @@ class Survey:
                     yield other
 
     def _check_media(self, drift: Drift) -> None:
-        traces = {trace.entry.id: trace for trace in drift.cases}
+        shifts = {shift.entry.id: shift for shift in drift.cases}
         root = self._dataset.project.root
         for entry in [entry for entry in self._active if entry.media]:
             if changed := [path for path, known in entry.media if checksum(root / path) != known]:
-                if entry.id not in traces:
-                    traces[entry.id] = Shift(entry, None, "media")
-                    drift.cases.append(traces[entry.id])
-                traces[entry.id].media = changed
+                if entry.id not in shifts:
+                    shifts[entry.id] = Shift(entry, None, "media")
+                    drift.cases.append(shifts[entry.id])
+                shifts[entry.id].media = changed
 
     def _new_files(self) -> list[str]:
         project = self._dataset.project
@@ -201,10 +200,10 @@ class Survey:
         return sorted(found - self._tracked - set(self._manifest.imports))
 
 
-def _covered_by(trace: Shift, review: Review) -> list[Section]:
+def _covered_by(shift: Shift, review: Review) -> list[Section]:
     """A shifted row is still its case's. A renamed heading is uncovered until someone agrees that it is the same."""
-    if trace.why == "ambiguous":
-        return matches(review.source, trace.entry.anchor)
-    if trace.why == "shifted":
-        return [one.section for one in trace.suggestions if one.sure or not trace.destination]
-    return [trace.section] if trace.section else []
+    if shift.why == "ambiguous":
+        return matches(review.source, shift.entry.anchor)
+    if shift.why == "shifted":
+        return [one.section for one in shift.suggestions if one.sure or not shift.destination]
+    return [shift.section] if shift.section else []

@@ -9,9 +9,15 @@ from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.formats.documents import as_text, digest
 from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.dataset.content import unread_in_rubric
-from casewright.dataset.exchange.columns import guess_mapping, resolve_mapping, unread_column, unused_columns
 from casewright.dataset.exchange.dialects import DIALECTS
-from casewright.dataset.exchange.rows import id_from_cell, read_row
+from casewright.dataset.exchange.rows import (
+    guess_mapping,
+    id_from_cell,
+    read_row,
+    resolve_mapping,
+    unread_column,
+    unused_columns,
+)
 from casewright.dataset.exchange.sections import case_headings, read_section
 from casewright.dataset.store.manifest import Mapping
 from casewright.sources.anchors import child_pointer, pointer_steps

@@ -14,8 +14,7 @@ from casewright.base.progress import Progress, unwatched
 from casewright.base.storage import transactions
 from casewright.dataset.case import CONTENT_FIELDS, Case, Provenance, RubricLine
 from casewright.dataset.content import Content, content_of, media_hashes, number_rubric
-from casewright.dataset.drift.coverage import Review, review_file
-from casewright.dataset.drift.novelty import first_outline
+from casewright.dataset.drift.coverage import Review, first_outline, review_file
 from casewright.dataset.store.changes import (
     FieldChange,
     PlannedChange,

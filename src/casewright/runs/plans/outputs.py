@@ -11,8 +11,7 @@ from casewright.base.errors import DataError, UsageError, choices, refuse_all
 from casewright.base.formats.documents import as_text, digest
 from casewright.base.formats.models import validated
 from casewright.base.settings import load_settings
-from casewright.dataset.exchange.columns import find_column
-from casewright.dataset.exchange.rows import id_from_cell
+from casewright.dataset.exchange.rows import find_column, id_from_cell
 from casewright.dataset.store.dataset import Dataset
 from casewright.runs.plans.admission import choose_judge, require_media
 from casewright.runs.plans.plan import Plan, free_name, new_header

@@ -8,8 +8,8 @@ from pathlib import Path
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text
 from casewright.base.text import counted, one_line
-from casewright.dataset.exchange.importer import Findings, import_file, open_reader
 from casewright.dataset.exchange.reader import Reader
+from casewright.dataset.revisions.importer import Findings, import_file, open_reader
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.manifest import Mapping
 from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Sources

@@ -30,7 +30,7 @@ class DriftItem:
     name: str
     file: str
     anchor: Anchor | None = None
-    trace: Shift | None = None
+    shift: Shift | None = None
     section: Section | None = None
     """One that no case comes from."""
     folded: tuple[Section, ...] = ()
@@ -40,7 +40,7 @@ class DriftItem:
 
     @property
     def identity(self) -> str:
-        return self.name if self.trace else f"{self.state} {self.place}"
+        return self.name if self.shift else f"{self.state} {self.place}"
 
     @property
     def place(self) -> str:
@@ -56,7 +56,7 @@ class DriftItem:
 
 def items_of(drift: Drift, *, unfolded: bool) -> list[DriftItem]:
     cases = [
-        DriftItem(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, trace=one) for one in drift.cases
+        DriftItem(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, shift=one) for one in drift.cases
     ]
     items = sorted(cases, key=lambda item: item.state)
     listed, folded = drift.old_sections(unfolded=unfolded)
@@ -88,7 +88,7 @@ def matching(items: list[DriftItem], query: str, entries: list[Entry]) -> list[D
     return [
         item
         for item in items
-        if (item.trace and item.name in found)
+        if (item.shift and item.name in found)
         or (words and all(word in fold_case(f"{item.state} {item.name} {item.place}") for word in words))
     ]
 
@@ -98,6 +98,6 @@ def item_row(item: DriftItem, width: int) -> Content:
     name_width = min(36, (width - 12) * 3 // 5)
     return line(
         cell(f"{mark} {item.state}", 12, style),
-        cell(item.name, name_width, ACCENT if item.trace else ""),
+        cell(item.name, name_width, ACCENT if item.shift else ""),
         cell(item.place, width - 12 - name_width, MUTED),
     )

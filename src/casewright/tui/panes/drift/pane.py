@@ -13,12 +13,12 @@ from casewright.base.errors import UsageError
 from casewright.base.formats.diffs import diff_text
 from casewright.base.text import counted
 from casewright.dataset.case import Case
-from casewright.dataset.drift.acceptance import Acceptance, accept_drift, cover_sections, foresee
-from casewright.dataset.drift.anchors import destinations, ignore_sections, left_changed, reanchor
 from casewright.dataset.drift.shifts import Shift
 from casewright.dataset.drift.suggestions import Whereabouts
 from casewright.dataset.drift.survey import Drift
+from casewright.dataset.revisions.acceptance import Acceptance, accept_drift, cover_sections, foresee
 from casewright.dataset.revisions.edits import set_status
+from casewright.dataset.revisions.provenance import destinations, ignore_sections, left_changed, reanchor
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.sources.source import Section, readable
 from casewright.tui.case_view import input_blocks
@@ -106,7 +106,7 @@ class DriftPane(ListPane[DriftItem]):
 
         title = dotted(item.name, item.state) if item else ""
         self.show_detail(title, lambda: self._describe(item, drift) if item and drift else [])
-        case_id = item.name if item and item.trace else None
+        case_id = item.name if item and item.shift else None
         self.set_class(not case_id, "-no-case")
         self.set_class(bool(case_id) and self._side_by_side, "-split")
 
@@ -118,8 +118,8 @@ class DriftPane(ListPane[DriftItem]):
 
     def _describe(self, item: DriftItem, drift: Drift) -> Iterator[Block]:
         yield safe(item.plain_place, MUTED)
-        if item.trace:
-            yield from self._describe_case(item.trace, drift)
+        if item.shift:
+            yield from self._describe_case(item.shift, drift)
         elif item.section:
             yield safe("This section is new, and has no case." if item.state == "new" else "No case comes from it.")
             yield from [BLANK, safe(readable(item.section.text, item.anchor))]
@@ -133,26 +133,26 @@ class DriftPane(ListPane[DriftItem]):
         else:
             yield safe("Every case matches this file. Its hash is recorded when one of its cases is next read from it.")
 
-    def _describe_case(self, trace: Shift, drift: Drift) -> Iterator[Block]:
-        if trace.why == "unreadable":
-            yield safe(f"✗ {drift.unreadable[trace.entry.file or '']}", BAD)
+    def _describe_case(self, shift: Shift, drift: Drift) -> Iterator[Block]:
+        if shift.why == "unreadable":
+            yield safe(f"✗ {drift.unreadable[shift.entry.file or '']}", BAD)
             return
-        for suggestion in trace.suggestions if trace.state == "gone" else ():
+        for suggestion in shift.suggestions if shift.state == "gone" else ():
             to = suggestion.section
-            place = title_of(to.anchor) if to.file == trace.entry.file else f"{to.file}: {title_of(to.anchor)}"
+            place = title_of(to.anchor) if to.file == shift.entry.file else f"{to.file}: {title_of(to.anchor)}"
             yield Hanging(safe("→ ", GOOD), line(place, (f"  {_evidence(suggestion)}", MUTED)))
-        yield from (safe(f"▣ {path} has changed or is missing.", WARN) for path in trace.media)
-        yield safe(foresee(self.dataset, drift, trace), "bold")
+        yield from (safe(f"▣ {path} has changed or is missing.", WARN) for path in shift.media)
+        yield safe(foresee(self.dataset, drift, shift), "bold")
         yield BLANK
-        old, new = trace.texts()
+        old, new = shift.texts()
         if old is not None:
             yield from diff_blocks(old, new, side_by_side=self._side_by_side)
         elif new:
             yield from [safe("The earlier text is not known. It now reads:", MUTED), safe(new)]
 
-    def _require_trace(self) -> Shift:
-        if trace := self.require_current().trace:
-            return trace
+    def _require_shift(self) -> Shift:
+        if shift := self.require_current().shift:
+            return shift
         raise self._not_a_case()
 
     def _not_a_case(self) -> UsageError:
@@ -161,7 +161,7 @@ class DriftPane(ListPane[DriftItem]):
         return UsageError("This row is not a case.", remedy=remedy)
 
     def _take_case_ids(self) -> list[str]:
-        if ids := [item.name for item in self.take_chosen() if item.trace]:
+        if ids := [item.name for item in self.take_chosen() if item.shift]:
             return ids
         raise self._not_a_case()
 
@@ -185,16 +185,16 @@ class DriftPane(ListPane[DriftItem]):
         self.session.work.write(lambda: accept_drift(self.dataset, ids, why=ACCEPTED), done)
 
     def action_reanchor(self) -> None:
-        trace, drift = self._require_trace(), self.snapshot.drift
-        if not (sections := destinations(drift.sources, trace, drift.uncovered) if drift else []):
+        shift, drift = self._require_shift(), self.snapshot.drift
+        if not (sections := destinations(drift.sources, shift, drift.uncovered) if drift else []):
             raise UsageError(f"No other section could take it. {self.session.key('drift.retire')} retires it.")
-        reasons = {one.section: _evidence(one) for one in trace.suggestions}
+        reasons = {one.section: _evidence(one) for one in shift.suggestions}
         options = [(dotted(title_of(one.anchor), reasons.get(one), str(one)), one) for one in sections]
-        self.session.ask(Picker(self.session, f"Re-anchor {trace.entry.id}", options, partial(self._move, trace)))
+        self.session.ask(Picker(self.session, f"Re-anchor {shift.entry.id}", options, partial(self._move, shift)))
 
-    def _move(self, trace: Shift, to: Section) -> None:
+    def _move(self, shift: Shift, to: Section) -> None:
         def move() -> tuple[RevisionReport, bool]:
-            report = reanchor(self.dataset, trace.entry.id, to.anchor, file=to.file, why="Re-anchored in the workbench")
+            report = reanchor(self.dataset, shift.entry.id, to.anchor, file=to.file, why="Re-anchored in the workbench")
             return report, left_changed(self.dataset, report)
 
         def moved(outcome: tuple[RevisionReport, bool]) -> None:
@@ -242,12 +242,12 @@ class DriftPane(ListPane[DriftItem]):
         self.on_cursor_moved()
 
     def action_edit(self) -> None:
-        edit_in_form(self.session, self._require_trace().entry.id)
+        edit_in_form(self.session, self._require_shift().entry.id)
 
     def action_copy(self) -> None:
         item = self.require_current()
-        if item.trace:
-            old, new = item.trace.texts()
+        if item.shift:
+            old, new = item.shift.texts()
             self.copy(diff_text(old or "", new), "the diff")
         else:
             self.copy(item.place, "its place")

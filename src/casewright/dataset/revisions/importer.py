@@ -13,7 +13,7 @@ from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import Case
 from casewright.dataset.content import Content, adopt_paths, content_of
 from casewright.dataset.drift.coverage import Review, review_file
-from casewright.dataset.drift.shifts import trace_within
+from casewright.dataset.drift.shifts import shifts_within
 from casewright.dataset.exchange.reader import Reader, Reading
 from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.exchange.sections import plain_title
@@ -154,9 +154,9 @@ def _fold_identical(readings: list[Reading]) -> list[list[Reading]]:
 def _present_ids(draft: Draft, reader: Reader, review: Review, own: list[Entry]) -> dict[Section, str]:
     """The case that each section gave before, wherever the section stands now."""
     places = dict(review.intact)
-    for trace in trace_within(draft.dataset, review, reader):
-        if section := trace.same_section:
-            places[trace.entry.id] = section
+    for shift in shifts_within(draft.dataset, review, reader):
+        if section := shift.same_section:
+            places[shift.entry.id] = section
     retired_first = sorted(own, key=lambda entry: entry.status == "active")
     return {places[entry.id]: entry.id for entry in retired_first if entry.id in places}
 

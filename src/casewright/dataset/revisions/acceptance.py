@@ -10,9 +10,9 @@ from casewright.dataset.case import Case
 from casewright.dataset.content import content_of
 from casewright.dataset.drift.shifts import Shift
 from casewright.dataset.drift.survey import Drift, Survey
-from casewright.dataset.exchange.columns import guess_mapping
-from casewright.dataset.exchange.importer import case_from_reading, new_id
 from casewright.dataset.exchange.reader import Reader, Reading
+from casewright.dataset.exchange.rows import guess_mapping
+from casewright.dataset.revisions.importer import case_from_reading, new_id
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.manifest import Mapping
@@ -43,21 +43,21 @@ def accept_drift(
     def build(draft: Draft) -> None:
         named = {dataset.case(case_id).id for case_id in ids or ()}
         settler = _Settler(draft, outcome)
-        for trace in Survey(dataset, draft.manifest, draft.entries, draft.sources).drift().cases:
-            if ids is None or trace.entry.id in named:
-                settler.settle(trace, _chosen(trace, take), confirmed=ids is not None)
+        for shift in Survey(dataset, draft.manifest, draft.entries, draft.sources).drift().cases:
+            if ids is None or shift.entry.id in named:
+                settler.settle(shift, _chosen(shift, take), confirmed=ids is not None)
 
     return revise(dataset, build, why=why, dry_run=dry_run), outcome
 
 
-def foresee(dataset: Dataset, drift: Drift, trace: Shift) -> str:
+def foresee(dataset: Dataset, drift: Drift, shift: Shift) -> str:
     """What accepting this case would do, in words."""
     draft, outcome = Draft(dataset, dataset.manifest()), Acceptance()
     draft.sources = drift.sources
-    _Settler(draft, outcome).settle(trace, trace.destination, confirmed=True)
+    _Settler(draft, outcome).settle(shift, shift.destination, confirmed=True)
     if outcome.left:
-        return f"Cannot be accepted: {outcome.left[trace.entry.id]}."
-    before, after = draft.edits[trace.entry.id]
+        return f"Cannot be accepted: {outcome.left[shift.entry.id]}."
+    before, after = draft.edits[shift.entry.id]
     if outcome.kept:
         return "Accepting keeps the case as it is; edit it first if it is outdated."
     held = ", ".join(draft.overridden.get(after.id, []))
@@ -67,12 +67,12 @@ def foresee(dataset: Dataset, drift: Drift, trace: Shift) -> str:
     return f"Accepting does not restart the case: its question stays the same.{overrides}"
 
 
-def _chosen(trace: Shift, take: int | None) -> Section | None:
-    if take is None or trace.state != "gone":
-        return trace.destination
-    if not 1 <= take <= len(trace.suggestions):
-        raise UsageError(f"has no suggestion {take}", place=trace.entry.id, remedy="`dataset drift` lists them.")
-    return trace.suggestions[take - 1].section
+def _chosen(shift: Shift, take: int | None) -> Section | None:
+    if take is None or shift.state != "gone":
+        return shift.destination
+    if not 1 <= take <= len(shift.suggestions):
+        raise UsageError(f"has no suggestion {take}", place=shift.entry.id, remedy="`dataset drift` lists them.")
+    return shift.suggestions[take - 1].section
 
 
 class _Settler:
@@ -81,42 +81,42 @@ class _Settler:
         self._outcome = outcome
         self._readers: dict[tuple[str, str], Reader] = {}
 
-    def settle(self, trace: Shift, section: Section | None, *, confirmed: bool) -> None:
-        before = self._draft.dataset.case(trace.entry.id)
+    def settle(self, shift: Shift, section: Section | None, *, confirmed: bool) -> None:
+        before = self._draft.dataset.case(shift.entry.id)
         try:
-            self._draft.put(before, self._settled(before, trace, section, confirmed))
+            self._draft.put(before, self._settled(before, shift, section, confirmed))
         except CasewrightError as error:
             self._outcome.left[before.id] = f"{error.place}: {error.cause}" if error.place else error.cause
 
-    def _settled(self, case: Case, trace: Shift, section: Section | None, confirmed: bool) -> Case:
+    def _settled(self, case: Case, shift: Shift, section: Section | None, confirmed: bool) -> Case:
         draft = self._draft
-        for path in trace.media:
+        for path in shift.media:
             if not checksum(draft.dataset.project.root / path) and not section:
                 raise DataError(f"its media file {path} is missing")
-        if trace.why == "media":
+        if shift.why == "media":
             return draft.reread(case.id, case, content_of(case))
         if section is None or case.source is None:
-            raise DataError(_why_gone(trace, draft.sources))
+            raise DataError(_why_gone(shift, draft.sources))
         _require_inside(draft, section.file)
-        anchor = case.source.anchor if trace.section is section else section.anchor
+        anchor = case.source.anchor if shift.section is section else section.anchor
         anchor = draft.sources.require(section.file).spelt_out(anchor, section)
-        if reading := self._read_again(case, trace, section):
+        if reading := self._read_again(case, shift, section):
             after = case_from_reading(draft, case.id, case, reading, imported=case.source.imported)
             return after.replace(source=after.source and after.source.replace(anchor=anchor))
-        if not _says_the_same(trace, section):
+        if not _says_the_same(shift, section):
             if not confirmed:
-                if trace.section is section:
+                if shift.section is section:
                     raise DataError("no mapping can read it again; edit it if need be, then accept it by its id")
                 self._outcome.left[case.id] = "its section moved and also changed; read it, then accept it by its id"
-                draft.carry(trace.old_text, section.file)
+                draft.carry(shift.old_text, section.file)
                 return case.replace(source=case.source.replace(file=section.file, anchor=anchor))
             self._outcome.kept.append(case.id)
         return draft.reread(case.id, case, content_of(case)).replace(source=draft.origin(section, anchor))
 
-    def _read_again(self, case: Case, trace: Shift, section: Section) -> Reading | None:
-        manifest, old_file = self._draft.manifest, trace.entry.file or ""
-        if not (trace.entry.imported and old_file in manifest.imports):
-            return _read_by_convention(case, trace, section, self._draft.sources.require(section.file))
+    def _read_again(self, case: Case, shift: Shift, section: Section) -> Reading | None:
+        manifest, old_file = self._draft.manifest, shift.entry.file or ""
+        if not (shift.entry.imported and old_file in manifest.imports):
+            return _read_by_convention(case, shift, section, self._draft.sources.require(section.file))
         if (key := (old_file, section.file)) not in self._readers:
             mapping = manifest.imports[old_file]
             self._readers[key] = Reader(self._draft.sources.require(section.file), mapping).checked()
@@ -130,30 +130,30 @@ def _require_inside(draft: Draft, file: str) -> None:
         raise DataError(f"{file} is outside the project, so it is read only when you import or apply it by name")
 
 
-def _why_gone(trace: Shift, sources: Sources) -> str:
-    if trace.suggestions:
+def _why_gone(shift: Shift, sources: Sources) -> str:
+    if shift.suggestions:
         return "no suggestion is certain; reanchor it, or retire it"
-    if trace.why == "unreadable" and (fault := sources.require(trace.entry.file or "").fault):
+    if shift.why == "unreadable" and (fault := sources.require(shift.entry.file or "").fault):
         return f"{fault.place}: {fault.cause}; mend that first"
     return "its section is gone and nothing resembles it; retire it, or reanchor it"
 
 
-def _says_the_same(trace: Shift, section: Section) -> bool:
-    if section.heading and trace.old_text is not None and trace.section is None:
-        return trace.old_text.partition("\n")[2] == section.text.partition("\n")[2]
-    return section.sha256 == trace.entry.sha256
+def _says_the_same(shift: Shift, section: Section) -> bool:
+    if section.heading and shift.old_text is not None and shift.section is None:
+        return shift.old_text.partition("\n")[2] == section.text.partition("\n")[2]
+    return section.sha256 == shift.entry.sha256
 
 
-def _read_by_convention(case: Case, trace: Shift, section: Section, source: Source) -> Reading | None:
+def _read_by_convention(case: Case, shift: Shift, section: Section, source: Source) -> Reading | None:
     """Read again a case that came from a proposal, in just the fields that the old text provably gave."""
-    if trace.old_text is None or section.anchor is None:
+    if shift.old_text is None or section.anchor is None:
         return None
     try:
         if section.heading:
-            old = Reader(Source("old.md", trace.old_text.encode()), Mapping())
+            old = Reader(Source("old.md", shift.old_text.encode()), Mapping())
             reader = Reader(source, Mapping())
         else:
-            old = Reader(Source("old.json", f"[{trace.old_text}]".encode()), Mapping())
+            old = Reader(Source("old.json", f"[{shift.old_text}]".encode()), Mapping())
             old.mapping = guess_mapping(old.columns(), Mapping(id=""))
             reader = Reader(source, old.mapping.replace(records=parent_pointer(str(section.anchor))))
         was, now = old.read(old.sections()[0]).fields, reader.read(section)

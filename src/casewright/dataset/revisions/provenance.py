@@ -64,12 +64,12 @@ def left_changed(dataset: Dataset, report: RevisionReport) -> bool:
     return any(one.case.source and not is_intact(sources, one.case.source) for one in report.changes)
 
 
-def destinations(sources: Sources, trace: Shift, uncovered: Sequence[Section]) -> list[Section]:
+def destinations(sources: Sources, shift: Shift, uncovered: Sequence[Section]) -> list[Section]:
     """Where a drifting case might be moved: its suggestions, the rest of its file, then what is free elsewhere."""
-    source = sources.get(trace.entry.file or "")
-    own = source.peers(trace.entry.anchor) if source else []
-    every = dict.fromkeys([*(one.section for one in trace.suggestions), *own, *uncovered])
-    return [section for section in every if section is not trace.section]
+    source = sources.get(shift.entry.file or "")
+    own = source.peers(shift.entry.anchor) if source else []
+    every = dict.fromkeys([*(one.section for one in shift.suggestions), *own, *uncovered])
+    return [section for section in every if section is not shift.section]
 
 
 def cases_by_section(dataset: Dataset, source: Source) -> dict[Section, list[str]]:
