@@ -27,7 +27,7 @@ from casewright.runs.store.results import load_results
 
 def ask(demo, message, prompt=""):
     request = json.dumps({"prompt": f"{prompt}\n\n{message}", "input": message, "vars": {}})
-    command = [sys.executable, "-S", "assistant.py", "system/support.md"]
+    command = [sys.executable, "-S", "assistant.py"]
     return subprocess.check_output(command, input=request, cwd=demo.root, encoding="utf-8").strip()
 
 

@@ -57,8 +57,8 @@ def create_demo(folder: Path, progress: Progress = unwatched) -> ProjectFolder:
 
 def _build(project: ProjectFolder, progress: Progress) -> None:
     _copy_files(project.root)
-    command = [PYTHON, "-S", "assistant.py", SUPPORT_PROMPT]
-    add_target(project, DEMO_TARGET, {"kind": "command", "command": command, "deterministic": True})
+    assistant = {"kind": "python", "function": "assistant:reply", "files": [SUPPORT_PROMPT], "deterministic": True}
+    add_target(project, DEMO_TARGET, assistant)
     dataset = Dataset(project)
     make_history(dataset)
     iterate_routing_prompt(dataset, DEMO_TARGET, progress)

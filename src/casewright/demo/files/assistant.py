@@ -1,19 +1,22 @@
 """A stand-in for a support assistant. It is NOT a language model: it matches words against its prompt.
 
-It reads one request as JSON on stdin, and understands these lines of a prompt:
+`reply` is the project's target. Run as a program, it answers one request, given as JSON on stdin.
+It understands these lines of a prompt:
 
     - topic, other words: text      a policy to reply with; `[name]` in its text is one of the request's vars
     - intent: keyword, a phrase     a routing rule, in a prompt that mentions "intent"
     "some words" -> intent          an example, which outranks the rules for a message with all of those words
     Otherwise answer: text          the reply when nothing matches
 
-It also obeys "Apologise" and "at most N policies". Without a prompt, it reads the file named as its argument.
+It also obeys "Apologise" and "at most N policies". Without a prompt, it reads system/support.md.
 """
 
 import json
 import re
 import sys
+from pathlib import Path
 
+OWN_PROMPT = Path(__file__).parent / "system/support.md"
 RULE = re.compile(r"^- ([^:\n]+): (.+)$", re.MULTILINE)
 EXAMPLE = re.compile(r'"([^"\n]+)" *(?:->|→) *(\w+)')
 OTHERWISE = re.compile(r"^Otherwise answer: (.+)$", re.MULTILINE)
@@ -82,17 +85,14 @@ def last_message(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def main() -> None:
-    request = json.load(sys.stdin.buffer)
-    message = last_message(request["input"])
-    prompt = "".join(request["prompt"].rsplit(message, 1)) if message else request["prompt"]
-    if sys.argv[1:] and (not prompt.strip() or prompt.startswith("user: ")):
-        with open(sys.argv[1], encoding="utf-8-sig") as file:  # noqa: PTH123 (importing pathlib slows every call)
-            prompt = file.read()
-    is_routing = re.search(r"\bintents?\b", prompt, re.IGNORECASE)
-    reply = route(prompt, message) if is_routing else advise(prompt, message, request["vars"])
-    sys.stdout.buffer.write(f"{reply}\n".encode())
+def reply(prompt: str, input: object, vars: dict[str, object]) -> str:
+    message = last_message(input)
+    prompt = "".join(prompt.rsplit(message, 1)) if message else prompt
+    if not prompt.strip() or prompt.startswith("user: "):
+        prompt = OWN_PROMPT.read_text(encoding="utf-8-sig")
+    return route(prompt, message) if re.search(r"(?i)\bintents?\b", prompt) else advise(prompt, message, vars)
 
 
 if __name__ == "__main__":
-    main()
+    request = json.load(sys.stdin.buffer)
+    sys.stdout.buffer.write(f"{reply(request['prompt'], request['input'], request['vars'])}\n".encode())
