@@ -1,7 +1,9 @@
+import gc
 import os
 import shutil
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from casewright.demo.build import create_demo
@@ -12,6 +14,16 @@ settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_sessionstart():
+    # No test cuts the power, and a killed process loses nothing that it has written.
+    os.fsync = lambda descriptor: None
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk every imported module.
 
 
 @pytest.fixture(autouse=True)
@@ -41,12 +53,17 @@ def server():
 
 
 @pytest.fixture(scope="session")
-def _first_demo(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
+def _first_demo(tmp_path_factory, worker_id):
+    """Built once, by whichever of xdist's workers needs it first."""
+    own = tmp_path_factory.getbasetemp()
+    shared = (own if worker_id == "master" else own.parent) / "first-demo"
+    with FileLock(f"{shared}.lock"), pytest.MonkeyPatch.context() as patch:
         home = str(tmp_path_factory.mktemp("home"))  # `own_home` starts after a session's fixtures.
         for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
             patch.setenv(name, home)
-        return create_demo(tmp_path_factory.mktemp("demo")).root
+        if not shared.exists():
+            create_demo(tmp_path_factory.mktemp("demo")).root.rename(shared)
+    return shared
 
 
 @pytest.fixture

@@ -26,10 +26,10 @@ def picked(data, *keys):
 
 
 def wait_for(condition):
-    for _ in range(1500):
+    for _ in range(6000):
         if condition():
             return
-        time.sleep(0.02)
+        time.sleep(0.005)
     raise AssertionError("it never happened")
 
 
@@ -86,6 +86,14 @@ class Workspace:
         self.write(f"{name}.py", prelude + textwrap.dedent(body))
         command = [sys.executable, "-S", f"{name}.py"]
         add_target(self.project, name, {"kind": "command", "command": command, **settings})
+
+    def function(self, name, body, **settings):
+        """A Python target, which starts no process. Its body returns the output, and has `input`, `prompt` and more."""
+        body = textwrap.indent(textwrap.dedent(body), "    ")
+        self.write(
+            f"{name}.py", f"import json, os, time\ndef answer(prompt, input, messages, vars, case, trial):\n{body}\n"
+        )
+        add_target(self.project, name, {"kind": "python", "function": f"{name}:answer", **settings})
 
     def model(self, name, server, **settings):
         """A target that calls the mock server, with its own name as the model's."""

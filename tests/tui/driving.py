@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
@@ -18,8 +19,11 @@ from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
 from casewright.runs.plans.plan import RunOptions, plan_sample
 from casewright.tui.app import Workbench
+from casewright.tui.dialogs import form
 
 PATIENCE = 30
+
+form.SECONDS_BEFORE_PREVIEW = 0  # It waits for a pause in the typing, and a test makes none.
 
 
 def piloted(test):
@@ -47,13 +51,27 @@ class User:
     def told(self):
         return "\n".join(notification.message for notification in self.app._notifications)
 
+    @property
+    def _is_working(self):
+        return any(not worker.is_finished for worker in self.app.workers)
+
+    @property
+    def _has_messages(self):
+        nodes = [self.app, *self.app.screen.walk_children(with_self=True)]
+        return any(node.message_queue_size or node._next_callbacks for node in nodes) or self.app.screen._callbacks
+
     async def settle(self):
-        await self.app.session.painted.wait()
+        """Until no work is in hand, every message is handled and the screen is drawn."""
         quiet = 0
         async with asyncio.timeout(PATIENCE):
-            while quiet < 2:
-                await self.pilot.pause(0.005)
-                quiet = 0 if any(not worker.is_finished for worker in self.app.workers) else quiet + 1
+            while quiet < 2 and self.app.return_code is None:
+                if self._is_working:
+                    await asyncio.sleep(0.002)
+                else:
+                    await self.pilot.pause(0)
+                quiet = 0 if self._is_working or self._has_messages else quiet + 1
+        if self.app._exception:
+            raise self.app._exception
 
     def hammer(self, *keys):
         """Keys that all arrive before the first is handled."""
@@ -71,10 +89,11 @@ class User:
         await self.settle()
 
     async def sees(self, text):
-        for _ in range(PATIENCE * 20):
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline and self.app.return_code is None:
             if text in self.screen:
                 return
-            await self.pilot.pause(0.05)
+            await self.pilot.pause(0.02)
         raise AssertionError(f"{text!r} is not in:\n{self.screen}")
 
 
@@ -94,7 +113,7 @@ def imported(here, name, text, **mapping):
 def ran(here, name="first"):
     """A finished run of every case, on a target that repeats its input."""
     if not (here.root / "echo.py").exists():
-        here.program("echo", "print(request['input'])")
+        here.function("echo", "return input")
     sample = draw_sample(here.dataset, Filters(), Design(by=(), order=("id",)))
     run = plan_sample(here.dataset, sample, RunOptions(name=name)).start()
     return aside(execute, [Lane(run)], Controls())[0].run
