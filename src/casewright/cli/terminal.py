@@ -89,6 +89,9 @@ class Terminal(Context):
         self._hide_bar()
         return click.confirm(printable(question), default=default, err=True) if self.is_interactive else None
 
+    def piped(self) -> bytes:
+        return sys.stdin.buffer.read()
+
     def progress(self, label: str, done: int, total: int) -> None:
         if self._bar is None and sys.stderr.isatty():
             self._bar = _started_bar()

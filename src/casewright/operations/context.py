@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from casewright.base.errors import UnfinishedError
+from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.progress import Progress
 from casewright.base.project import ProjectFolder
 from casewright.operations.answers import Passage, Table
@@ -54,6 +54,10 @@ class Context:
     def confirm(self, question: str, *, default: bool = False) -> bool | None:
         """None when there is nobody to ask."""
         return None
+
+    def piped(self) -> bytes:
+        """What another program wrote to stdin."""
+        raise UsageError("this reads stdin", remedy="Use it from the command line.")
 
     def progress(self, label: str, done: int, total: int) -> None:
         """Of work that watches `stop` itself."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from casewright.base.text import one_line
+from casewright.dataset.samples.filters import parse_query
 from casewright.operations.answers import Answer, Line, Passage, Table
 from casewright.operations.catalog import Operation, operation_of
 from casewright.operations.context import Context
@@ -22,15 +23,16 @@ STYLES = {"plain": "", "strong": "bold", "good": GOOD, "bad": BAD, "caution": WA
 SWITCH = {"": None, "yes": True, "no": False}
 CHOSEN_FROM = ("targets", "judges")
 """Offers that are few and complete enough to be the only answers."""
+FILTER = Question("filter", hint="all active cases; or class:NAME, tag:NAME and the other filters")
 
 
 class Desk(Context):
     """An operation's context in the workbench. Its progress shows on a job, which can stop it."""
 
-    def __init__(self, session: Session, job: Job | None = None) -> None:
+    def __init__(self, session: Session, job: Job | None = None, watch: Callable[[str], None] | None = None) -> None:
         super().__init__(session.project.root)
         self.project, self.dataset, self._job = session.project, session.dataset, job or Job("")
-        self.stop = self._job.stop
+        self.stop, self._watch = self._job.stop, watch
         self._shown: list[Passage] = []
 
     def show(self, text: Iterable[Passage]) -> None:
@@ -39,7 +41,7 @@ class Desk(Context):
     def warn(self, message: str | Table) -> None:
         super().warn(message)
         if isinstance(message, str):
-            self._job.warn(message)
+            (self._watch or self._job.warn)(message)
 
     def progress(self, label: str, done: int, total: int) -> None:
         self._job.label = label
@@ -69,22 +71,26 @@ def ask(
     asked: Sequence[str],
     done: Callable[[Answer[T]], object] | None = None,
     /,
+    *,
+    watch: Callable[[str], None] | None = None,
+    long_preview: bool = False,
     **given: Any,
 ) -> None:
     """A form for the `asked` parameters, which start with what is `given` for them. The rest of that is passed on.
 
     A dry run is the preview. One that pays for calls must have been seen, and the work then goes on in the background.
-    Without `done`, the answer is shown.
+    Without `done`, the answer is shown. `watch` is given the warnings as they come, in place of notifications.
+    Asking for "filter" gives one field, written as in a filter box, for all the filters.
     """
     operation = operation_of(function)
-    parameters = [operation.parameters[name] for name in asked]
-    questions = [_question(Desk(session), one, given.get(one.name)) for one in parameters]
+    parameters = [operation.parameters[name] for name in asked if name != FILTER.name]
+    questions = {one.name: _question(Desk(session), one, given.get(one.name)) for one in parameters}
+    fields = [questions.get(name, FILTER) for name in asked]
     job, pays = Job(title), "max_calls" in operation.parameters
 
     def perform(here: Desk, answers: Answers, **more: Any) -> Answer[T]:
-        typed = {
-            one.name: _typed(one, answers[question.name]) for one, question in zip(parameters, questions, strict=True)
-        }
+        typed = {one.name: _typed(one, answers[questions[one.name].name]) for one in parameters}
+        typed |= vars(parse_query(answers[FILTER.name])) if FILTER.name in asked else {}
         return operation(here, given | typed | more)
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
@@ -92,7 +98,7 @@ def ask(
         yield here.told(perform(here, answers, dry_run=True))
 
     def work(answers: Answers) -> tuple[Desk, Answer[T]]:
-        here = Desk(session, job)
+        here = Desk(session, job, watch)
         return here, perform(here, answers)
 
     def finish(outcome: tuple[Desk, Answer[T]]) -> None:
@@ -107,10 +113,12 @@ def ask(
         session.work.background(job, lambda: work(answers), finish)
 
     if pays:
-        session.ask(Form(session, title, questions, lambda answers: answers, in_background, cost=preview))
+        session.ask(Form(session, title, fields, dict, in_background, cost=preview, long_preview=long_preview))
     else:
         shown = preview if "dry_run" in operation.parameters else None
-        session.ask(Form(session, title, questions, work, finish, preview=shown, job=lambda: job))
+        session.ask(
+            Form(session, title, fields, work, finish, preview=shown, long_preview=long_preview, job=lambda: job)
+        )
 
 
 def ask_for_all(session: Session, operation: Operation) -> None:
