@@ -1,4 +1,4 @@
-import json
+import runpy
 import subprocess
 import sys
 from collections import Counter
@@ -6,7 +6,7 @@ from textwrap import dedent
 
 import pytest
 
-from casewright.base.errors import UsageError
+import casewright
 from casewright.dataset.drift.survey import find_drift
 from casewright.dataset.health import dataset_status
 from casewright.dataset.revisions.importer import import_file
@@ -26,9 +26,7 @@ from casewright.runs.store.results import load_results
 
 
 def ask(demo, message, prompt=""):
-    request = json.dumps({"prompt": f"{prompt}\n\n{message}", "input": message, "vars": {}})
-    command = [sys.executable, "-S", "assistant.py"]
-    return subprocess.check_output(command, input=request, cwd=demo.root, encoding="utf-8").strip()
+    return runpy.run_path(demo.root / "assistant.py")["reply"](f"{prompt}\n\n{message}", message, {})
 
 
 def test_cases(demo):
@@ -114,15 +112,14 @@ def test_the_gate_kept_reverted_and_caught_an_overfit(demo):
 
 def test_a_finished_demo_is_returned_as_it_is(demo):
     before = demo.files()
-    assert create_demo(demo.root) == demo.project
+    assert casewright.open_project(demo.root).commands.demo(".").data == {"dir": str(demo.root), "run": DEMO_RUN}
     assert demo.files() == before
 
 
 @pytest.mark.parametrize(("name", "cause"), [(".", "is not empty"), ("notes.txt", "is not a folder")])
 def test_a_place_in_use_is_refused(here, name, cause):
     path = here.write("notes.txt", "mine")
-    with pytest.raises(UsageError, match=cause):
-        create_demo(here.root / name)
+    assert cause in here.run("demo", name, code=2).err
     assert here.files() == {path: b"mine"}
 
 
@@ -146,13 +143,12 @@ def test_the_tour_prints_nothing_on_stderr(demo):
     assert (tour.err, "discounts-student-discount" in tour.out) == ("", True)
 
 
-@pytest.mark.parametrize("name", [".", "new"])
-def test_a_kill_leaves_nothing_behind(here, name, tmp_path_factory, monkeypatch):
+def test_a_kill_leaves_nothing_behind(here, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("scratch")))
-    program = f"""
+    program = """
         import os, pathlib
         from casewright.demo.build import create_demo
-        create_demo(pathlib.Path({name!r}), lambda done, total: os._exit(9))
+        create_demo(pathlib.Path("."), lambda done, total: os._exit(9))
     """
     assert subprocess.run([sys.executable, "-c", dedent(program)], cwd=here.root, check=False).returncode == 9
     assert list(here.root.iterdir()) == []

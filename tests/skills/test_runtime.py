@@ -72,6 +72,14 @@ def test_the_preflight_refuses_before_anything_runs(here, evals, case, said):
     assert not (here.root / "runs").exists()
 
 
+def test_a_line_marked_invalid_counts_in_no_rate(here, evals):
+    evals({"fixtures": ["evals/in.csv"], "assertions": ["balance", "absent"]})
+    run = *RUN, "--name", "a", "--trials", "1"
+    assert here.json(*run, code=None)["with"]["rates"]["completion"] == 0
+    here.run("runs", "grade", "a-with", "1", "--rubric", "c2=suspect")
+    assert picked(here.json(*run, code=None)["with"]["rates"], "strict", "completion") == [1, 1]
+
+
 def test_a_skills_own_programs_run_only_with_trust(here, evals):
     here.write("skills/ledger/evals/judge.py", "import os, sys\nsys.exit(not os.path.exists(sys.argv[1] + '/out.csv'))")
     evals({"fixtures": ["evals/in.csv"], "judge": ["{python}", "{skill}/evals/judge.py", "{workdir}"]})

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from casewright.skills.transcripts.secrets import masked
+from casewright.base.secrets import masked
 from tests.support import picked
 
 

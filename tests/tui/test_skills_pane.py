@@ -56,6 +56,8 @@ async def test_a_better_description_shows_in_the_next_trigger_run(demo):
         assert "repaid the lamp" not in user.screen
         await user.press("r")
         await user.sees("at most 24 calls")
+        await user.press("tab", "tab", "1")
+        await user.sees("at most 8 calls")
         await user.press("enter")
         await user.sees("The results are on")
     assert len(list(demo.root.glob("runs/refund-letter-with*"))) == 2

@@ -1,13 +1,18 @@
-"""`casewright demo`."""
+"""What a terminal adds to the demo: the workbench, or a tour by commands."""
 
 import shlex
+import sys
+from contextlib import redirect_stderr
 
 import click
 
-from casewright.cli.console import has_terminal, progress_bar, say, warnings_among_results
-from casewright.cli.invocation import Command, Invocation, pass_invocation
+from casewright.cli.commands import Verb
+from casewright.cli.terminal import Terminal
 from casewright.cli.workbench import show_workbench
-from casewright.demo.build import DEMO_RUN, create_demo
+from casewright.demo.build import DEMO_RUN
+from casewright.operations.answers import strong
+from casewright.operations.catalog import operation_of
+from casewright.operations.project import DEMO_FOLDER, demo
 
 # Each step only reads, so the project is left as the workbench should first see it.
 TOUR = {
@@ -22,26 +27,22 @@ TOUR = {
 }
 
 
-@click.command("demo", cls=Command)
-@click.argument("folder", metavar="[DIR]", default="casewright-demo")
+@click.command("demo", cls=Verb)
+@click.argument("folder", metavar="[DIR]", default=DEMO_FOLDER)
 @click.option("--headless", is_flag=True, help="Walk through it with commands instead of opening the workbench.")
-@pass_invocation
-def demo_command(here: Invocation, folder: str, headless: bool) -> None:
+@click.pass_obj
+def demo_command(here: Terminal, folder: str, headless: bool) -> None:
     """Create the example project, by default in ./casewright-demo, and open it. Needs no key and no network."""
-    with progress_bar("Creating the demo") as progress:
-        here.project = create_demo(here.path(folder), progress)
-    if has_terminal() and not (headless or here.as_json):
-        show_workbench(here)
-    else:
-        here.answer({"dir": str(here.project.root), "run": DEMO_RUN}, lambda: _tour(here))
+    here.perform(operation_of(demo), {"folder": folder})
+    here.directory = here.path(folder).resolve()
+    if not here.as_json:
+        show_workbench(here) if here.is_interactive and not headless else _tour(here)
 
 
-def _tour(here: Invocation) -> None:
+def _tour(here: Terminal) -> None:
     root = click.get_current_context().find_root().command
-    here.directory = here.project.root
     for title, words in TOUR.items():
-        say(f"# {title}\n$ casewright {shlex.join(words)}", bold=True)
-        with warnings_among_results():  # A step's remarks are part of the tour.
+        here.show(["", strong(f"# {title}\n$ casewright {shlex.join(words)}")])
+        with redirect_stderr(sys.stdout):  # A step's remarks are part of the tour.
             root.main(words, "casewright", standalone_mode=False, obj=here)
-        say()
-    say(f"Open it in the workbench with: casewright -C {shlex.quote(str(here.project.root))}")
+    here.show(["", f"Open it in the workbench with: casewright -C {shlex.quote(str(here.directory))}"])

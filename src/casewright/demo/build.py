@@ -15,11 +15,8 @@ from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample, save_sample
 from casewright.dataset.store.dataset import Dataset
-from casewright.demo.drift import edit_specification
-from casewright.demo.history import ROUTING_TAG, make_history
-from casewright.demo.routing import iterate_routing_prompt
-from casewright.demo.skills import measure_skill, write_history
-from casewright.demo.tasks import make_suite
+from casewright.demo.cases import ROUTING_TAG, edit_specification, make_history
+from casewright.demo.experiments import iterate_routing_prompt, make_suite, measure_skill, write_history
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
@@ -47,7 +44,7 @@ def create_demo(folder: Path, progress: Progress = unwatched) -> ProjectFolder:
     # It is built elsewhere, so that a kill leaves no half of it. An existing folder is filled, not replaced:
     # it may be somebody's working directory.
     with TemporaryDirectory(prefix="casewright-") as scratch:
-        _build(ProjectFolder(Path(scratch).resolve()), progress)
+        _build(ProjectFolder(Path(scratch).resolve()), Controls(progress=lambda _, done, total: progress(done, total)))
         with nullcontext(root) if existed else new_folder(root) as place:
             for path in list(Path(scratch).iterdir()):
                 shutil.move(path, place)
@@ -55,20 +52,20 @@ def create_demo(folder: Path, progress: Progress = unwatched) -> ProjectFolder:
     return ProjectFolder(root)
 
 
-def _build(project: ProjectFolder, progress: Progress) -> None:
+def _build(project: ProjectFolder, controls: Controls) -> None:
     _copy_files(project.root)
+    controls.progress("", 0, 1)  # The first run is some way off.
     assistant = {"kind": "python", "function": "assistant:reply", "files": [SUPPORT_PROMPT], "deterministic": True}
     add_target(project, DEMO_TARGET, assistant)
     dataset = Dataset(project)
     make_history(dataset)
-    iterate_routing_prompt(dataset, DEMO_TARGET, progress)
+    iterate_routing_prompt(dataset, DEMO_TARGET, controls)
     agent = {"kind": "command", "command": [PYTHON, "-S", "agent.py"], "output": "claude-stream"}
     add_target(project, DEMO_AGENT, agent)
-    controls = Controls(progress=lambda _, done, total: progress(done, total))
     write_history(project)
     measure_skill(project, DEMO_AGENT, controls)
     make_suite(project, DEMO_AGENT, controls)
-    _run_support_cases(dataset, progress)
+    _run_support_cases(dataset, controls)
     edit_specification(project)
 
 
@@ -80,10 +77,10 @@ def _copy_files(root: Path) -> None:
             write_atomic(root / name, path.read_bytes())
 
 
-def _run_support_cases(dataset: Dataset, progress: Progress) -> None:
+def _run_support_cases(dataset: Dataset, controls: Controls) -> None:
     project = dataset.project
     support = Filters(class_=sorted({one.class_ or "" for one in dataset.entries() if ROUTING_TAG not in one.tags}))
     save_sample(project, DEMO_SAMPLE, draw_sample(dataset, support, Design(count=16)))
     options = RunOptions(target=DEMO_TARGET, prompt=project.root / SUPPORT_PROMPT, name=DEMO_RUN)
     run = plan_sample(dataset, draw_sample(dataset, support, Design()), options).start()
-    record_verdicts(execute([Lane(run)], Controls(progress=lambda _, done, total: progress(done, total)))[0])
+    record_verdicts(execute([Lane(run)], controls)[0])

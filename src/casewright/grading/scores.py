@@ -6,6 +6,7 @@ both away. Over many trials, a figure is either *pooled* or taken *by case*:
     pass rate of a run                    outcomes, pooled
     rates in a comparison, and its gate   outcomes, by case
     mean score, and a prompt's gate       scores, by case
+    a skill's routing, and its behaviour  outcomes, by the majority of each case's trials
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -44,6 +45,11 @@ def partial_credit(checks: Sequence[float], judged: Sequence[float], weights: We
     if not any(weight for _, weight in parts):
         parts = [(score, 1) for score, _ in parts]
     return round(fmean(*zip(*parts, strict=True)), 4) if parts else 0
+
+
+def by_majority(trials: Sequence[bool]) -> bool:
+    """A case holds when most of its trials do. A tie is not most."""
+    return sum(trials) * 2 > len(trials)
 
 
 def pooled(passed: int, failed: int) -> float | None:

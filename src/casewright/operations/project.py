@@ -1,6 +1,7 @@
 """The project as a whole: starting one, checking it, and the schemas of the files that people write in it."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.skills.own import install_own_skill
 
+DEMO_FOLDER = "casewright-demo"
 MAX_PROBLEMS_LISTED = 50
 SCHEMAS = {
     "settings": "casewright.base.settings:Settings",
@@ -26,6 +28,15 @@ SCHEMAS = {
     "task-suite": "casewright.tasks.manifests:SuiteManifest",
     "task": "casewright.tasks.manifests:TaskManifest",
 }
+
+
+@operation("demo")
+def demo(here: Context, folder: Annotated[Path | None, Flag(metavar="DIR")] = None) -> Answer[ProjectFolder]:
+    """Create the example project, by default in ./casewright-demo. Needs no key and no network."""
+    from casewright.demo.build import DEMO_RUN, create_demo  # It needs every package, and the others here do not.
+
+    project = create_demo(folder or here.path(DEMO_FOLDER), here.steps("Creating the demo"))
+    return Answer(project, {"dir": str(project.root), "run": DEMO_RUN}, [f"The demo is in {project.root}."])
 
 
 @operation("init")

@@ -23,6 +23,12 @@ _PROCESS_NAMES = re.compile(
 )
 _NETWORK_COMMAND = re.compile(r"(?<![\w./-])(curl|wget|ssh|scp|Invoke-WebRequest|Invoke-RestMethod)\s|\b(fetch)\(")
 _AT_LOAD = re.compile(r"(?:^|(?<=\s))!`([^`\n]+)`|^ *```!", re.MULTILINE)
+_ANNOUNCEMENTS = {
+    NETWORK: r"\b(network|internet|online|fetch|download|upload|endpoint|scrap[ei]|brows[ei]"
+    r"|apis?\b|urls?\b|web|http|curl|wget|сет[ьие]|интернет|онлайн|скач|загру[зж])|网络|联网|下载|上传|接口|在线",
+    PROCESS: r"\b(execut|shell|subprocess|spawn|command|terminal|binar[yi]|cli\b|bash|sh\b"
+    r"|команд|терминал|выполн|процесс|оболочк)|命令|终端|执行|进程",
+}
 _DISTRIBUTIONS = {
     "PIL": "pillow",
     "cv2": "opencv",
@@ -50,7 +56,7 @@ def texts_of(skill: Skill) -> dict[str, str]:
     }
 
 
-def prose_of(texts: Mapping[str, str]) -> str:
+def _prose_of(texts: Mapping[str, str]) -> str:
     return "\n".join(text for name, text in texts.items() if name.endswith(TEXT_SUFFIXES))
 
 
@@ -61,6 +67,13 @@ def capabilities(texts: Mapping[str, str]) -> list[Capability]:
         for code, message, line in _in_file(name, text, texts):
             found.setdefault((code, message), Capability(code, message, name, line))
     return list(found.values())
+
+
+def undeclared(texts: Mapping[str, str]) -> list[Capability]:
+    """One for reaching the network and one for starting a process, if nothing in the prose announces it."""
+    prose, first = _prose_of(texts), {one.code: one for one in reversed(capabilities(texts))}
+    unsaid = (code for code, words in _ANNOUNCEMENTS.items() if not re.search(words, prose, re.IGNORECASE))
+    return [first[code] for code in unsaid if code in first]
 
 
 def _in_file(name: str, text: str, texts: Mapping[str, str]) -> Iterator[tuple[str, str, int]]:
@@ -82,9 +95,8 @@ def _in_python(source: str, texts: Mapping[str, str]) -> Iterator[tuple[str, str
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return
     optional = {id(inner) for node in ast.walk(tree) if isinstance(node, ast.Try) for inner in node.body}
-    for node in sorted(
-        (one for one in ast.walk(tree) if isinstance(one, ast.stmt | ast.expr)), key=lambda one: one.lineno
-    ):
+    nodes = (one for one in ast.walk(tree) if isinstance(one, ast.stmt | ast.expr))
+    for node in sorted(nodes, key=lambda one: one.lineno):
         for name in _names(node):
             if found := _NETWORK_NAMES.match(name):
                 yield NETWORK, f"uses `{found[1]}`, so it can reach the network", node.lineno
@@ -122,5 +134,5 @@ def _is_at_hand(package: str, source: str, texts: Mapping[str, str]) -> bool:
     own = {part.removesuffix(".py") for name in texts for part in PurePosixPath(name).parts}
     if package in sys.stdlib_module_names or package in own:
         return True
-    declared = (prose_of(texts) + "".join(re.findall(r"(?ms)^# /// script.*?^# ///$", source))).casefold()
+    declared = (_prose_of(texts) + "".join(re.findall(r"(?ms)^# /// script.*?^# ///$", source))).casefold()
     return _DISTRIBUTIONS.get(package, package).casefold().replace("_", "-") in declared.replace("_", "-")

@@ -96,6 +96,10 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
     return list(evals.values())
 
 
+def evals_of(skill: Skill) -> list[Eval]:
+    return read_evals(skill, path) if (path := evals_file(skill)) else []
+
+
 def todos(row: Row) -> list[str]:
     """What is left to fill in, each as a fault."""
     found = (re.match(r"\s*TODO\b:?(.*)", text, re.DOTALL) for text in texts_in(row))
@@ -183,6 +187,10 @@ def _query_rows(path: Path) -> list[Row]:
         raise DataError("has an `expected` that contradicts its name", place=path, remedy="Move that query.")
     others = ({key: value for key, value in row.items() if key not in ("prompt", "expected")} for row in rows)
     return [rest | {"query": row.get("prompt"), "should_trigger": side} for row, rest in zip(rows, others, strict=True)]
+
+
+def queries_of(skill: Skill) -> list[Case]:
+    return read_queries(query_files(skill))
 
 
 def require_queries(skill: Skill, given: Path | None = None) -> list[Case]:

@@ -5,16 +5,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from casewright.base.errors import DataError, UsageError
+from casewright.base.flags import Flag
 from casewright.base.storage.files import read_text
 from casewright.base.text import one_line
 from casewright.skills import wording
 from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, find_skills
 
 OPENING, CLOSING = "<available_skills>", "</available_skills>"
-PACKAGE_FILE = "node_modules/@deepseek-ai/dsh-tool-skill/lib/index.js"
+PACKAGE = "@deepseek-ai/dsh-tool-skill"
 # What JavaScript calls space, which is not quite what Python does.
 _SPACE = re.compile("[\t\n\v\f\r \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]+")
 _SWITCHES = ("disable-model-invocation", "user-invocable")
@@ -55,9 +56,9 @@ class Framing:
         return self.before + "\n".join([OPENING, *lines, CLOSING]) + self.after
 
 
-def read_framing(path: Path) -> Framing:
+def _read_framing(path: Path) -> Framing:
     """From the installed package, whose code is read and not run, or from a message that was captured."""
-    places = (path, path / "lib/index.js", path / PACKAGE_FILE, path / PACKAGE_FILE.removeprefix("node_modules/"))
+    places = (path / folder / "lib/index.js" for folder in ("", f"node_modules/{PACKAGE}", PACKAGE))
     text = read_text(next((one for one in places if one.is_file()), path))
     if code := re.search(r"function renderCatalogMessage\(.*?text: \[(.*?)\]\.join", text, re.DOTALL):
         text = "\n".join(json.loads(literal) for literal in re.findall(r'"(?:\\.|[^"\\])*"', code[1]))
@@ -65,7 +66,7 @@ def read_framing(path: Path) -> Framing:
         rf"(<system-reminder>(?:(?!<system-reminder>).)*?){OPENING}.*?{CLOSING}(.*?</system-reminder>)", text, re.DOTALL
     )
     if not found:
-        remedy = "Name the folder of @deepseek-ai/dsh-tool-skill, or a text file with its catalog message."
+        remedy = f"Name the folder of {PACKAGE}, or a text file with its catalog message."
         raise DataError("holds no catalog", place=path, remedy=remedy)
     return Framing(found[1], found[2])
 
@@ -165,12 +166,23 @@ class Catalog:
         return {"message": self.message(), "skills": skills, "excluded": excluded, "warnings": self.warnings}
 
 
-def build_catalog(root: Path, profile: Profile, framing: Framing | None = None, *, with_user: bool = False) -> Catalog:
+@dataclass(frozen=True)
+class CatalogOptions:
+    """The catalog"""
+
+    profile: Annotated[str, Flag("Whose rules.", choices=tuple(PROFILES))] = "dsh"
+    catalog_from: Annotated[Path | None, Flag(f"{PACKAGE}, or a captured message: its wording.", "PATH")] = None
+    with_user: Annotated[bool, Flag("Add the skills in your home folder.")] = False
+
+
+def build_catalog(root: Path, options: CatalogOptions) -> Catalog:
     """`root` is a project with skill folders, or itself a folder of skills."""
+    profile = PROFILES[options.profile]
+    framing = _read_framing(options.catalog_from) if options.catalog_from else Framing()
     if not root.is_dir():
         raise UsageError("is not a folder", place=root, remedy="Name a project, or a folder of skills.")
     roots = [root / folder for folder in profile.folders if (root / folder).is_dir()] or [root]
-    roots += [Path.home() / folder for folder in profile.folders if with_user]
+    roots += [Path.home() / folder for folder in profile.folders if options.with_user]
     winners: dict[str, Skill] = {}
     excluded: dict[Path, str] = {}
     for skill, misplaced in (found for one in roots for found in _candidates(one, profile)):
@@ -181,7 +193,7 @@ def build_catalog(root: Path, profile: Profile, framing: Framing | None = None, 
         elif _switch(skill, _SWITCHES[0]) in _ON:
             excluded[skill.file] = "disable-model-invocation is true"
     listed = [winners[name] for name in sorted(winners) if winners[name].file not in excluded]
-    return Catalog(profile, framing or Framing(), listed, excluded)
+    return Catalog(profile, framing, listed, excluded)
 
 
 def _misplaced(skill: Skill, folder: Path) -> str | None:

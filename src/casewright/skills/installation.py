@@ -2,15 +2,24 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
 from casewright.base.formats.documents import digest
 from casewright.base.settings import CommandSettings, TargetSettings
 from casewright.base.storage.files import checksum
 from casewright.runs.engine.workplace import require_agent
 from casewright.skills import capabilities
 from casewright.skills.skill import FILE, NAME, Skill
+
+
+@dataclass(frozen=True)
+class AgentOptions:
+    target: Annotated[str | None, Flag("[default: the default, or the only one]", "NAME", offers="targets")] = None
+    trust: Annotated[bool, Flag("Allow the skills' own programs to be run.")] = False
 
 
 def is_agent(settings: TargetSettings) -> bool:

@@ -1,32 +1,68 @@
-"""Where a skill's expectations, promises, behaviour and case sets disagree. No model is asked."""
+"""Where a skill's frontmatter, expectations, promises, behaviour and case sets are at fault. No model is asked."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import Field
 
 from casewright.base.errors import DataError
+from casewright.base.formats.documents import read_document
+from casewright.base.formats.models import Record, unread, validated
 from casewright.base.inputs import text_of
+from casewright.base.omissions import REMARKS, name_omissions
 from casewright.base.text import one_line
 from casewright.skills import capabilities, case_sets, wording
-from casewright.skills.config import LintConfig, Severity, is_waived
-from casewright.skills.frontmatter import frontmatter_faults
-from casewright.skills.skill import FILE, MISNAMED, Skill, siblings
+from casewright.skills.catalog import PROFILES, cut_warning, invocation_fault
+from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, siblings
+
+CONFIG = "sqs.config.json"
+LINES_FOR_FILE_WAIVERS = 25
+Severity = Literal["info", "warning", "error"]
 
 SEVERITIES: dict[str, Severity] = {
     **dict.fromkeys(("FM001", "FM002", "FM003", "FM004", "FM005", "FM007", "FM009", "EV004", "EV009"), "error"),
     **dict.fromkeys(("FM006", "FM008", "CS001", "EV008", "CB004"), "warning"),
 }
 """Every other rule is info."""
-FEWEST_QUERIES, FEWEST_STEPS = 8, 3
-ANNOUNCEMENTS = {
-    capabilities.NETWORK: r"\b(network|internet|online|fetch|download|upload|endpoint|scrap[ei]|brows[ei]"
-    r"|apis?\b|urls?\b|web|http|curl|wget|сет[ьие]|интернет|онлайн|скач|загру[зж])|网络|联网|下载|上传|接口|在线",
-    capabilities.PROCESS: r"\b(execut|shell|subprocess|spawn|command|terminal|binar[yi]|cli\b|bash|sh\b"
-    r"|команд|терминал|выполн|процесс|оболочк)|命令|终端|执行|进程",
-}
+FEWEST_QUERIES = 8
+MAX_NAME, MAX_DESCRIPTION, MAX_COMPATIBILITY = 64, 1024, 500
+_PLAIN_VALUE = r"^([\w-]+):[ \t]+(?![\"'|>\[{])(.*(?:\n[ \t]+.*)*)"
+
+Fault = tuple[str, int, str, str]
+"""A code, a line, what is wrong, and the fix."""
+
+
+class LintConfig(Record):
+    rules: dict[str, Severity | Literal["off"]] = Field(default_factory=dict)
+    ignore: tuple[str, ...] = ()
+    """The names of skills, or globs of them."""
+    mistakes: str | None = None
+    history: str | None = None
+    """The folder of transcripts, when not the agents' own."""
+
+
+def load_config(root: Path, given: Path | None = None) -> LintConfig:
+    """From beside the skills, whether `root` is one skill or their folder."""
+    path = given or next((one / CONFIG for one in (root, root.resolve().parent) if (one / CONFIG).is_file()), None)
+    if path is None:
+        return LintConfig()
+    config = validated(LintConfig.model_validate, document := read_document(path), path)
+    name_omissions(path, unread(document, config, REMARKS))
+    folders = {"mistakes": config.mistakes, "history": config.history}
+    return config.replace(**{key: str(path.parent / Path(one).expanduser()) for key, one in folders.items() if one})
+
+
+def _is_waived(code: str, text: str, line: int) -> bool:
+    lines = text.split("\n")
+
+    def allows(kind: str, rows: list[str]) -> bool:
+        return any(re.search(rf"\b(sqs|casewright)-{kind}:[\w, ]*\b{code}\b", row) for row in rows)
+
+    return allows("allow", lines[max(0, line - 2) : line]) or allows("allow-file", lines[:LINES_FOR_FILE_WAIVERS])
 
 
 @dataclass(frozen=True)
@@ -58,25 +94,16 @@ def _weighed(found: LintFinding, skill: Skill, config: LintConfig) -> LintFindin
     # JSON has no comments, so the waiver of a whole file may stand in SKILL.md for any of the skill's files.
     places = ((found.file, found.line), (skill.file, 0))
     if severity == "off" or any(
-        is_waived(found.code, path.read_text("utf-8", "replace"), line) for path, line in places
+        _is_waived(found.code, path.read_text("utf-8", "replace"), line) for path, line in places
     ):
         return None
     return replace(found, severity=severity, skill=skill.folder.name)
 
 
 def _examine(skill: Skill, tree: Sequence[Skill]) -> Iterator[LintFinding]:
-    if skill.file.name != FILE:
-        yield LintFinding("FM009", skill.file, 1, MISNAMED, f"Rename it to {FILE}.")
+    yield from (LintFinding(code, skill.file, line, fault, fix) for code, line, fault, fix in _own_faults(skill))
+    if skill.file.name != FILE or not _is_readable(skill):
         return
-    if not _is_readable(skill):
-        yield LintFinding("FM002", skill.file, 1, "is not UTF-8 text", "Save it as UTF-8.")
-        return
-    yield from (LintFinding(code, skill.file, line, fault, fix) for code, line, fault, fix in frontmatter_faults(skill))
-    for promise in [one for one in wording.promises(skill.description) if not wording.keeps(skill.body, one)][:1]:
-        message = f"its description promises `{promise.text}`, and no step in its body makes that"
-        yield LintFinding(
-            "CS001", skill.file, skill.line_of("description"), message, "Add the step, or drop the promise."
-        )
     yield from _capabilities(skill)
     for read in (_expectations(skill, tree), _runtime_set(skill), _trigger_set(skill)):
         try:
@@ -84,9 +111,8 @@ def _examine(skill: Skill, tree: Sequence[Skill]) -> Iterator[LintFinding]:
         except DataError as error:
             found = re.fullmatch(r"(.*?)(?::(\d+)(?::\d+)?|, (query \d+))?", error.place)
             assert found
-            yield LintFinding(
-                "EV004", Path(found[1]), int(found[2] or 1), f"{found[3] or 'it'}: {error.cause}", error.remedy
-            )
+            message = f"{found[3] or 'it'}: {error.cause}"
+            yield LintFinding("EV004", Path(found[1]), int(found[2] or 1), message, error.remedy)
 
 
 def _is_readable(skill: Skill) -> bool:
@@ -101,28 +127,16 @@ def _expectations(skill: Skill, tree: Sequence[Skill]) -> Iterator[LintFinding]:
         if not wording.overlap(skill.description, claim)[0]:
             others = filter(_is_readable, {*tree, *siblings(skill)})
             score, name = max((wording.overlap(one.description, claim)[0], one.name) for one in others)
-            message = f"its description shares no wording with `{one_line(claim, 80)}`" + f"; {name} is closer" * bool(
-                score
-            )
+            closer = f"; {name} is closer" if score else ""
+            message = f"its description shares no wording with `{one_line(claim, 80)}`{closer}"
             fix = "This is not a defect: unless it says so in other words, it is the wrong skill for that."
             yield LintFinding("CS002", skill.folder / case_sets.EXPECTATIONS, line, message, fix)
 
 
-def undeclared(skill: Skill) -> list[capabilities.Capability]:
-    """One for reaching the network and one for starting a process, if nothing in its prose announces it."""
-    texts = capabilities.texts_of(skill)
-    prose, first = capabilities.prose_of(texts), {one.code: one for one in reversed(capabilities.capabilities(texts))}
-    return [
-        first[code]
-        for code, words in ANNOUNCEMENTS.items()
-        if code in first and not re.search(words, prose, re.IGNORECASE)
-    ]
-
-
 def _capabilities(skill: Skill) -> Iterator[LintFinding]:
-    for one in capabilities.capabilities(capabilities.texts_of(skill)):
+    for one in capabilities.capabilities(texts := capabilities.texts_of(skill)):
         yield LintFinding(one.code, skill.folder / one.file, one.line, one.message)
-    for one in undeclared(skill):
+    for one in capabilities.undeclared(texts):
         message = f"{one.message}, and no wording in the skill announces that"
         yield LintFinding("CS003", skill.folder / one.file, one.line, message, "Say so in SKILL.md.")
 
@@ -140,12 +154,11 @@ def _runtime_set(skill: Skill) -> Iterator[LintFinding]:
         for name in one.files_as_outputs:
             message = f"the case {one.label} lists {name} under files; the skill has no such input, so it is an output"
             yield LintFinding("EV011", path, one.line, message, "Move it to outputs, or add the file.")
-    steps = wording.numbered_steps(skill.body)
-    if len(steps) >= FEWEST_STEPS and not any(one.row.get("process") for one in evals):
+    steps = wording.procedure(skill.body)
+    if steps and not any(one.row.get("process") for one in evals):
         message = f"has {len(steps)} numbered steps, and no case checks their order"
-        yield LintFinding(
-            "CS004", skill.file, steps[0][0], message, "If they are a procedure, `skill draft` starts that case."
-        )
+        fix = "If they are a procedure, `skill draft` starts that case."
+        yield LintFinding("CS004", skill.file, steps[0][0], message, fix)
 
 
 def _trigger_set(skill: Skill) -> Iterator[LintFinding]:
@@ -160,3 +173,63 @@ def _trigger_set(skill: Skill) -> Iterator[LintFinding]:
     if echoes := sum(any(wording.contains_phrase(text_of(one.input), each) for each in phrases) for one in wanted):
         message = f"{echoes} of {len(wanted)} positive queries repeat a phrase that the description quotes"
         yield LintFinding("EV010", paths[0], 1, message, "`skill history` finds the words that people really typed.")
+
+
+def _own_faults(skill: Skill) -> Iterator[Fault]:
+    if skill.file.name != FILE:
+        yield "FM009", 1, MISNAMED, f"Rename it to {FILE}."
+    elif not _is_readable(skill):
+        yield "FM002", 1, "is not UTF-8 text", "Save it as UTF-8."
+    else:
+        yield from _frontmatter_faults(skill)
+        for promise in [one for one in wording.promises(skill.description) if not wording.keeps(skill.body, one)][:1]:
+            message = f"its description promises `{promise.text}`, and no step in its body makes that"
+            yield "CS001", skill.line_of("description"), message, "Add the step, or drop the promise."
+
+
+def _frontmatter_faults(skill: Skill) -> Iterator[Fault]:
+    """What a harness would reject or cut."""
+    if skill.has_bom:
+        fix = "Save it as UTF-8 without a BOM."
+        yield "FM001", 1, "starts with a byte-order mark, which hides its frontmatter", fix
+    if skill.header is None:
+        yield "FM002", 1, "has no frontmatter", "Start it with name and description, between two lines of `---`."
+        return
+    yield from _yaml_faults(skill, skill.header)
+    yield from _name_faults(skill)
+    line, description = skill.line_of("description"), skill.description
+    if not description.strip():
+        yield "FM005", line, "has no description", "Say what it does, and when to use it."
+    elif len(description) > MAX_DESCRIPTION:
+        yield "FM005", line, f"its description has {len(description):,} characters", f"Keep to {MAX_DESCRIPTION:,}."
+    if len(skill.text_field("compatibility")) > MAX_COMPATIBILITY:
+        yield "FM005", skill.line_of("compatibility"), "its compatibility is too long", f"Keep to {MAX_COMPATIBILITY}."
+    for profile in PROFILES.values():
+        if warning := cut_warning(skill, profile):
+            yield "FM006", line, warning, "Put the words that should trigger it first."
+    if fault := invocation_fault(skill):
+        fix = "Write disable-model-invocation or user-invocable, as true or false."
+        yield "FM007", skill.line_of(fault[0]), fault[1], fix
+
+
+def _yaml_faults(skill: Skill, header: str) -> Iterator[Fault]:
+    plain = re.findall(_PLAIN_VALUE, header, re.MULTILINE)
+    if isinstance(skill.parsed, DataError):
+        key = next((key for key, value in plain if re.search(r":(\s|$)", value)), None)
+        at = re.search(r":(\d+):\d+$", skill.parsed.place)
+        if key:
+            yield "FM003", skill.line_of(key), f"its {key} has an unquoted colon", "Put the value in double quotes."
+        else:
+            yield "FM003", int(at[1]) if at else 1, f"its frontmatter {skill.parsed.cause}", skill.parsed.remedy
+    elif any(key == "description" and re.search(r"\s#", value) for key, value in plain):
+        yield "FM006", skill.line_of("description"), "its description ends at an unquoted #", "Put it in double quotes."
+
+
+def _name_faults(skill: Skill) -> Iterator[Fault]:
+    name, line = skill.text_field("name"), skill.line_of("name")
+    if not (NAME.fullmatch(name) and len(name) <= MAX_NAME):
+        fix = f"Give it up to {MAX_NAME} lower-case letters and digits, with single hyphens."
+        yield "FM004", line, f"{name!r} is not a valid name" if name else "has no name", fix
+    elif skill.file.name == FILE and name != skill.folder.name:
+        fix = "Install it in a folder of its name."
+        yield "FM008", line, f"is named {name}, and its folder {skill.folder.name}", fix

@@ -1,29 +1,45 @@
 """Whether a skill helps: each case in a fresh folder, without the skill and with it."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated, Any
 
+from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError, choices, refuse_all
-from casewright.base.formats.documents import read_document
+from casewright.base.flags import Flag
+from casewright.base.formats.documents import as_text, read_document
 from casewright.base.formats.models import Model, validated
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import CommandSettings, load_settings
+from casewright.base.statistics.intervals import ClusteredRate, Rate
 from casewright.base.storage.files import checksum
-from casewright.dataset.checks import Inspect
+from casewright.dataset.checks import Inspect, Process
+from casewright.dataset.exchange.dialects.dialect import as_list
+from casewright.grading.scores import by_majority, outcome_of
 from casewright.runs.engine.staging import Staging
 from casewright.runs.engine.workplace import SKILL, START, Workplace
+from casewright.runs.figures.summary import Summary, summarise
+from casewright.runs.gate.evidence import GateVerdict
+from casewright.runs.gate.stored import gate_graded
 from casewright.runs.plans.admission import choose_judge
-from casewright.runs.plans.experiments import Experiment, SuiteArm
+from casewright.runs.plans.experiments import Experiment, SuiteArm, latest_experiment
 from casewright.runs.store.arms import arm_of
-from casewright.skills import case_sets, installation
+from casewright.runs.store.results import Result, Results, conversation_of
+from casewright.runs.store.skill_loads import skills_loaded
+from casewright.skills import case_sets, installation, wording
+from casewright.skills.capabilities import texts_of, undeclared
 from casewright.skills.case_sets import Eval
+from casewright.skills.installation import AgentOptions
 from casewright.skills.skill import Skill
 
 DEFAULT_TRIALS = 3
+ENVIRONMENTS = "evals/environment.json"
+RATES = ("strict", "completion", "process", "process_items", "loaded")
 
 
 class _Environment(Model):
@@ -37,13 +53,13 @@ class _Environments(Model):
 
 
 @dataclass(frozen=True)
-class RuntimeOptions:
-    target: str | None = None
-    judge: str | None = None
-    trials: int | None = None
-    environment: str | None = None
-    trusted: bool = False
-    name: str | None = None
+class RuntimeOptions(AgentOptions):
+    """The runs"""
+
+    judge: Annotated[str | None, Flag("Grades the prose assertions.", "NAME", offers="judges")] = None
+    trials: Annotated[int | None, Flag(f"[default: {DEFAULT_TRIALS}]", "K", least=1)] = None
+    environment: Annotated[str | None, Flag(f"From {ENVIRONMENTS}: its target, model and trials.", "NAME")] = None
+    name: Annotated[str | None, Flag("The runs are RUN-without and RUN-with.", "RUN")] = None
 
 
 def preflight(skill: Skill, given: Path | None = None) -> list[Eval]:
@@ -60,7 +76,7 @@ def preflight(skill: Skill, given: Path | None = None) -> list[Eval]:
 def _environment(skill: Skill, name: str | None) -> _Environment:
     if name is None:
         return _Environment()
-    path = skill.folder / "evals/environment.json"
+    path = skill.folder / ENVIRONMENTS
     known = validated(_Environments.model_validate, read_document(path), path).environments
     if name not in known:
         raise UsageError(f"has no environment {name!r}", place=path, remedy=choices(name, known))
@@ -79,7 +95,7 @@ def plan_runtime(
             CommandSettings.model_validate, agent.to_json() | {"model": environment.model}, f"the target {name}"
         )
     judges = [f"the judge of {one.label}" for one in evals if "judge" in one.row]
-    installation.require_trust([skill], trusted=options.trusted, judged_by=judges)
+    installation.require_trust([skill], trusted=options.trust, judged_by=judges)
     # A fixture is part of the question, so a run with other fixtures is not comparable.
     hashes = {one.label: {name: checksum(path) or "" for name, path in one.fixtures.items()} for one in evals}
     cases = [one.case.replace(media=hashes[one.label], verbatim=True) for one in evals if one.case]
@@ -110,3 +126,119 @@ def _workplace(skill: Skill, one: Eval, agent: CommandSettings, parcel: Path, wi
         )
     checks = tuple(check for check in (one.case.checks if one.case else ()) if isinstance(check, Inspect))
     return Workplace(parcel, checks, timeout=one.timeout)
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What the two arms show. A pass counts for the skill only if the skill loaded."""
+
+    skill: Skill
+    evals: list[Eval]
+    without: Results
+    with_: Results
+
+    @classmethod
+    def latest(cls, project: ProjectFolder, skill: Skill) -> "Runtime | None":
+        arms = latest_experiment(project, skill.suite, ["without", "with"])
+        return cls(skill, case_sets.evals_of(skill), *arms) if arms else None
+
+    def _reply(self, results: Results, result: Result) -> Conversation:
+        return conversation_of(results.run, result) or Conversation(output="")
+
+    @cached_property
+    def summaries(self) -> list[Summary]:
+        return [summarise(self.without), summarise(self.with_)]
+
+    @property
+    def complete(self) -> bool:
+        return all(summary.complete for summary in self.summaries)
+
+    def verdict(self, earlier: Results | None = None) -> GateVerdict | None:
+        """Against no skill, or against an earlier run with it."""
+        return gate_graded(earlier or self.without, self.with_) if self.complete else None
+
+    @cached_property
+    def rates(self) -> dict[str, dict[str, Rate]]:
+        """By arm, then by name."""
+        return {"without": self._rates_of(self.without), "with": self._rates_of(self.with_)}
+
+    def _rates_of(self, results: Results) -> dict[str, Rate]:
+        by_case = [[self._marks(results, one) for one in trials] for trials in results.by_case().values()]
+        return {
+            name: ClusteredRate.of([[mark for marks in trials for mark in marks[name]] for trials in by_case])
+            for name in RATES
+        }
+
+    def _marks(self, results: Results, result: Result) -> dict[str, list[bool]]:
+        """What one trial adds to each rate."""
+        marks = result.marks if (is_graded := result.is_decided) else {}
+        process = [key for key, check in result.case.numbered_checks.items() if isinstance(check, Process)]
+        steps = [marks.get(key, "fail") for key in process] if is_graded else []
+        return {
+            "strict": [result.outcome == "passed"] if is_graded else [],
+            "completion": _passes([mark for key, mark in marks.items() if key not in process]),
+            "process": _passes(steps),
+            "process_items": [passed for step in steps for passed in _passes([step])],
+            "loaded": [] if result.void else [self.skill.name in skills_loaded(self._reply(results, result))],
+        }
+
+    @property
+    def passed_without_skill(self) -> int:
+        return sum(one.passed_without_skill for one in self.with_.trials)
+
+    def excesses(self) -> dict[str, int]:
+        """Calls to a forbidden tool, and trials over their limit of calls. They are counted, and fail nothing."""
+        rows, forbidden, over = {one.case.id: one.row for one in self.evals if one.case}, 0, 0
+        for result in self.with_.trials:
+            calls, row = self._reply(self.with_, result).tool_calls, rows.get(result.case.id, {})
+            forbidden += sum(call.name in as_list(row.get("forbidden_tools")) for call in calls)
+            over += isinstance(row.get("max_tool_calls"), int) and len(calls) > row["max_tool_calls"]
+        return {"forbidden_calls": forbidden, "over_call_limit": over}
+
+    def _behaviour(self, evals: Sequence[Eval]) -> bool | None:
+        ids = {one.case.id for one in evals if one.case}
+        scores = [one.outcome == "passed" for one in self.with_.trials if one.case.id in ids and one.is_decided]
+        return by_majority(scores) if scores else None
+
+    def readings(self) -> Iterator[dict[str, Any]]:
+        """Expectation, promise and behaviour side by side. None is a column with no evidence."""
+        claims, rest = [claim for _, claim in case_sets.expectations(self.skill)], list(self.evals)
+        for claim in claims:
+            own = [one for one in self.evals if claim in (one.row.get("claim"), one.row.get("prompt"))]
+            rest = [one for one in rest if one not in own]
+            yield _reading(claim, True, wording.overlap(self.skill.description, claim)[0] > 0, self._behaviour(own))
+        for one in rest:
+            prompt, lines = as_text(one.row.get("prompt")), one.case.lines.values() if one.case else ()
+            asked = "\n".join([prompt, as_text(one.row.get("expected_output", "")), *lines])
+            promised = one.row.get("source") == "promise" or wording.overlap(self.skill.description, asked)[0] > 0
+            expected = any(wording.overlap(claim, asked)[0] for claim in claims) if claims else None
+            yield _reading(f"{one.label}: {prompt}", expected, promised, self._behaviour([one]))
+        for capability in undeclared(texts_of(self.skill)):
+            yield _reading(capability.message, None, False, True)
+
+    def to_json(self) -> dict[str, Any]:
+        arms = {
+            label: summary.to_json() | {"rates": {name: rate.value for name, rate in rates.items()}}
+            for (label, rates), summary in zip(self.rates.items(), self.summaries, strict=True)
+        }
+        counts = {"passed_without_skill": self.passed_without_skill, **self.excesses()}
+        readings = list(self.readings())
+        return {"skill": self.skill.name, **arms, **counts, "readings": readings, "complete": self.complete}
+
+
+def _passes(marks: Sequence[str]) -> list[bool]:
+    """The outcome of some of a trial's lines, if they have one."""
+    outcome = outcome_of(marks, len(marks))
+    return [] if outcome == "ungraded" else [outcome == "passed"]
+
+
+def _reading(about: str, expected: bool | None, promised: bool, behaves: bool | None) -> dict[str, Any]:
+    if not promised:
+        reading = (
+            "undeclared capability" if behaves else "wrong skill: it never claimed this" if expected else "not promised"
+        )
+    elif behaves:
+        reading = "fine skill, not for you" if expected is False else "it does what it promises"
+    else:
+        reading = "untested" if behaves is None else "broken skill, or a description that oversold"
+    return {"about": about, "expectation": expected, "promise": promised, "behaviour": behaves, "reading": reading}

@@ -1,28 +1,37 @@
 """Whether descriptions route their queries: by a model's word, or by watching an agent."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated, Any
 
 from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
+from casewright.base.statistics.intervals import F1, Rate
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects.skills import NO, YES
+from casewright.grading.agreement import Agreement
+from casewright.grading.scores import by_majority
 from casewright.runs.engine.staging import Staging
 from casewright.runs.engine.workplace import START, Workplace
-from casewright.runs.plans.experiments import Experiment, SuiteArm
+from casewright.runs.plans.experiments import Experiment, SuiteArm, latest_experiment
 from casewright.runs.store.arms import arm_of
 from casewright.runs.store.origins import FromSuite
+from casewright.runs.store.results import Results
 from casewright.runs.store.skill_loads import skills_chosen
 from casewright.skills import case_sets, installation
 from casewright.skills.catalog import Catalog
+from casewright.skills.installation import AgentOptions
 from casewright.skills.skill import Skill
 
 NONE = "NONE"
+_WAYS = "Watch it run, or ask it. [default: watch a command that streams]"
 _ASKED = (
     "{catalog}\n\nA user now sends this message:\n<message>\n{{{{input}}}}\n</message>\n\n"
     "Do not carry it out. {question}"
@@ -30,19 +39,17 @@ _ASKED = (
 
 
 @dataclass(frozen=True)
-class TriggerOptions:
-    target: str | None = None
-    trials: int = 1
-    as_agent: bool | None = None
-    """By default, `installing.is_agent` decides."""
-    trusted: bool = False
-    name: str | None = None
+class TriggerOptions(AgentOptions):
+    """The run"""
+
+    agent: Annotated[bool | None, Flag(_WAYS, names="--agent/--ask")] = None
+    trials: Annotated[int, Flag("Tries at each query.", "K", least=1)] = 1
+    name: Annotated[str | None, Flag(metavar="RUN")] = None
 
 
 def yes_or_no_prompt(catalog: str, skill: str) -> str:
-    return _ASKED.format(
-        catalog=catalog, question=f"Would you load the skill `{skill}` for it? Answer YES or NO alone."
-    )
+    question = f"Would you load the skill `{skill}` for it? Answer YES or NO alone."
+    return _ASKED.format(catalog=catalog, question=question)
 
 
 @contextmanager
@@ -51,7 +58,7 @@ def plan_trigger(
 ) -> Iterator[Experiment]:
     catalog.require(skill)
     prompt = yes_or_no_prompt(catalog.message(), skill.name)
-    with _arm(project, catalog, options, prompt, (YES, NO), lambda loaded: YES if skill.name in loaded else NO) as arm:
+    with _arm(project, catalog, options, prompt, {skill.name: YES}, NO) as arm:
         yield Experiment(project, skill.suite, queries, [arm], options.trials, name=options.name)
 
 
@@ -61,50 +68,108 @@ def plan_matrix(project: ProjectFolder, catalog: Catalog, options: TriggerOption
     cases = [
         case.replace(id=f"{skill.name}.{case.id}", expected=skill.name, class_=skill.name)
         for skill in catalog.skills
-        for case in case_sets.positives(case_sets.read_queries(case_sets.query_files(skill)))
+        for case in case_sets.positives(case_sets.queries_of(skill))
     ]
     if not cases:
         remedy = f"Give each an {case_sets.QUERIES}. `casewright skill catalog` says which skills are left out."
         raise UsageError("no skill in that folder's catalog has trigger queries", remedy=remedy)
-    names = [skill.name for skill in catalog.skills]
-    prompt = _ASKED.format(
-        catalog=catalog.message(), question=f"Which skill would you load first? Answer its name alone, or {NONE}."
-    )
-    with _arm(
-        project,
-        catalog,
-        options,
-        prompt,
-        (*names, NONE),
-        lambda loaded: next((one for one in loaded if one in names), NONE),
-    ) as arm:
+    question = f"Which skill would you load first? Answer its name alone, or {NONE}."
+    prompt = _ASKED.format(catalog=catalog.message(), question=question)
+    with _arm(project, catalog, options, prompt, {one.name: one.name for one in catalog.skills}, NONE) as arm:
         yield Experiment(project, FromSuite(kind="skill", name="tree"), cases, [arm], options.trials, name=options.name)
 
 
 @contextmanager
 def _arm(
-    project: ProjectFolder,
-    catalog: Catalog,
-    options: TriggerOptions,
-    prompt: str,
-    answers: tuple[str, ...],
-    answer_of: Callable[[list[str]], str],
+    project: ProjectFolder, catalog: Catalog, options: TriggerOptions, prompt: str, answers: dict[str, str], none: str
 ) -> Iterator[SuiteArm]:
+    """`answers` are what loading each skill amounts to, and `none` what loading none of them does."""
     known = load_settings(project)
     settings = known.targets[name := known.target_name(options.target)]
     arm = arm_of(project, name, settings)
-    if not (installation.is_agent(settings) if options.as_agent is None else options.as_agent):
-        yield SuiteArm("trigger", arm.replace(prompt=prompt, answers=answers), settings)
+    if not (installation.is_agent(settings) if options.agent is None else options.agent):
+        yield SuiteArm("trigger", arm.replace(prompt=prompt, answers=(*answers.values(), none)), settings)
         return
     agent = installation.require_watchable(name, settings)
-    installation.require_trust(catalog.skills, trusted=options.trusted)
+    installation.require_trust(catalog.skills, trusted=options.trust)
 
     def interpret(reply: Conversation) -> Conversation:
         """A run that was cut short by its budget has still shown what it loads."""
-        return reply.replace(output=answer_of(skills_chosen(reply)), reasoning=reply.output, truncated=False)
+        answer = next((answers[one] for one in skills_chosen(reply) if one in answers), none)
+        return reply.replace(output=answer, reasoning=reply.output, truncated=False)
 
     with TemporaryDirectory(prefix="casewright-") as parcel:
         for skill in catalog.skills:
             installation.install(skill, agent, Path(parcel, START))
         arm = arm.with_skills(installation.contents_hash(catalog.skills))
         yield SuiteArm("trigger", arm, agent, Staging(lambda _: Workplace(Path(parcel)), interpret))
+
+
+def takers(results: Results) -> dict[str, dict[str, int]]:
+    """For the queries of each skill, how many trials went to each."""
+    matrix: dict[str, Counter[str]] = {case.class_ or "": Counter() for case in results.cases.values()}
+    for one in results.trials:
+        matrix[one.case.class_ or ""]["void" if one.void else one.preview] += 1
+    return {owner: dict(row) for owner, row in matrix.items()}
+
+
+@dataclass(frozen=True)
+class Routing:
+    """What one skill's trigger run shows. A query fires when most of its usable trials do."""
+
+    run: str
+    overall: Agreement
+    categories: dict[str, Agreement]
+    misrouted: list[Case]
+    unusable: list[Case]
+    void: int
+
+    @classmethod
+    def of(cls, results: Results) -> "Routing":
+        pairs, misrouted, unusable = defaultdict(list), [], []
+        for key, trials in results.by_case().items():
+            case, wanted = results.cases[key], results.cases[key].expected == YES
+            if not (fired := [(one.outcome == "passed") == wanted for one in trials if one.outcome != "void"]):
+                unusable.append(case)
+                continue
+            pairs[case.class_ or ""].append((wanted, fires := by_majority(fired)))
+            misrouted += [case] if fires != wanted else []
+        overall = Agreement.of(pair for group in pairs.values() for pair in group)
+        void = sum(one.outcome == "void" for one in results.trials)
+        categories = {name: Agreement.of(pairs[name]) for name in sorted(pairs)}
+        return cls(results.run.name, overall, categories, misrouted, unusable, void)
+
+    @classmethod
+    def latest(cls, project: ProjectFolder, skill: Skill) -> "Routing | None":
+        return next(map(cls.of, latest_experiment(project, skill.suite, ["trigger"])), None)
+
+    @property
+    def rates(self) -> dict[str, Rate]:
+        counts = self.overall
+        return {
+            "accuracy": counts.agreement,
+            "precision": Rate(counts.both_pass, counts.both_pass + counts.false_pass),
+            "recall": counts.sensitivity,
+            "f1": F1(counts.both_pass, counts.both_pass + counts.false_pass + counts.false_fail),
+            "false_positive_rate": Rate(counts.false_pass, counts.specificity.total),
+            "false_negative_rate": Rate(counts.false_fail, counts.sensitivity.total),
+        }
+
+    def __str__(self) -> str:
+        return f"{self.overall.lines} queries decided, {len(self.unusable)} unusable; {self.void} void trials"
+
+    def to_json(self) -> dict[str, Any]:
+        counts = self.overall
+        confusion = {"tp": counts.both_pass, "fn": counts.false_fail, "fp": counts.false_pass, "tn": counts.both_fail}
+        return {
+            "run": self.run,
+            **{name: rate.value for name, rate in self.rates.items()},
+            "intervals": {name: rate.interval for name, rate in self.rates.items()},
+            "confusion": confusion,
+            "categories": {
+                name: {"queries": one.lines, "accuracy": one.agreement.value} for name, one in self.categories.items()
+            },
+            "misrouted": [{"query": one.input, "should_trigger": one.expected == YES} for one in self.misrouted],
+            "unusable": [one.input for one in self.unusable],
+            "void": self.void,
+        }

@@ -52,7 +52,7 @@ class Tuning:
         own = {tuple(tokens(text_of(case.input))): case for case in queries}
         guarded = set()
         for other in (one for one in self.catalog.skills if one.name != self.skill.name):
-            for case in case_sets.positives(case_sets.read_queries(case_sets.query_files(other))):
+            for case in case_sets.positives(case_sets.queries_of(other)):
                 kept = own.setdefault(
                     tuple(tokens(text_of(case.input))), case.replace(expected=NO, class_="a neighbour's")
                 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from casewright.base.text import UNSPACED, one_line, tokens
 
+FEWEST_STEPS = 3
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[。！？；\n]")
 _NEGATION = re.compile(
     r"(?i)\b(not|never|avoid|except|unless|don't|не|никогда|кроме|избегай\w*)\b|不要|不用于|不适用|请勿|切勿|除非"
@@ -87,8 +88,8 @@ def contains_phrase(text: str, phrase: str) -> bool:
     return bool(words := tokens(phrase)) and f" {' '.join(words)} " in f" {' '.join(tokens(text))} "
 
 
-def numbered_steps(body: str) -> list[tuple[int, str]]:
-    """The line and text of each item in the longest unindented list that counts up from 1."""
+def procedure(body: str) -> list[tuple[int, str]]:
+    """The line and text of each item in the longest unindented list that counts up from 1, if it has enough."""
     runs: list[list[tuple[int, str]]] = [[]]
     for number, line in enumerate(without_code(body).split("\n"), 1):
         item = re.match(r"(\d+)(?:[.)]\s+|[、．])(.+)", line)
@@ -96,4 +97,4 @@ def numbered_steps(body: str) -> list[tuple[int, str]]:
             runs[-1].append((number, item[2]))
         elif line[:1].strip():
             runs.append([(number, item[2])] if item and item[1] == "1" else [])
-    return max(runs, key=len)
+    return max((run for run in runs if len(run) >= FEWEST_STEPS), key=len, default=[])

@@ -1,7 +1,6 @@
 """A stand-in for a support assistant. It is NOT a language model: it matches words against its prompt.
 
-`reply` is the project's target. Run as a program, it answers one request, given as JSON on stdin.
-It understands these lines of a prompt:
+`reply` is the project's target. It understands these lines of a prompt:
 
     - topic, other words: text      a policy to reply with; `[name]` in its text is one of the request's vars
     - intent: keyword, a phrase     a routing rule, in a prompt that mentions "intent"
@@ -11,9 +10,7 @@ It understands these lines of a prompt:
 It also obeys "Apologise" and "at most N policies". Without a prompt, it reads system/support.md.
 """
 
-import json
 import re
-import sys
 from pathlib import Path
 
 OWN_PROMPT = Path(__file__).parent / "system/support.md"
@@ -91,8 +88,3 @@ def reply(prompt: str, input: object, vars: dict[str, object]) -> str:
     if not prompt.strip() or prompt.startswith("user: "):
         prompt = OWN_PROMPT.read_text(encoding="utf-8-sig")
     return route(prompt, message) if re.search(r"(?i)\bintents?\b", prompt) else advise(prompt, message, vars)
-
-
-if __name__ == "__main__":
-    request = json.load(sys.stdin.buffer)
-    sys.stdout.buffer.write(f"{reply(request['prompt'], request['input'], request['vars'])}\n".encode())

@@ -9,15 +9,12 @@ import pydantic_core
 
 from casewright.base.errors import UsageError
 from casewright.base.progress import Progress, unwatched
-from casewright.skills.config import LintConfig
 from casewright.skills.transcripts.claude import ClaudeReader
 from casewright.skills.transcripts.codex import CodexReader
 from casewright.skills.transcripts.turns import AgentSession
 
 
-def usual_folders(config: LintConfig) -> list[Path]:
-    if config.history:
-        return [Path(config.history)]
+def usual_folders() -> list[Path]:
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"
     codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "sessions"
     return [folder for folder in (claude, codex) if folder.is_dir()]
@@ -62,6 +59,5 @@ class Transcripts:
         return session
 
     def __str__(self) -> str:
-        return "Read {sessions:,} sessions; passed over {torn:,} torn lines and {unknown:,} unknown records.".format(
-            **self.counts
-        )
+        told = "Read {sessions:,} sessions; passed over {torn:,} torn lines and {unknown:,} unknown records."
+        return told.format(**self.counts)

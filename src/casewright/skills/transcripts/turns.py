@@ -43,8 +43,8 @@ class AgentSession:
     unknown: int = 0
     """Records of a kind that we do not know."""
 
-    def begin(self, prompt: str | None, invoked: str | None = None) -> None:
-        self.turns.append(Turn(prompt and prompt[:MAX_KEPT], invoked))
+    def begin(self, prompt: str | None) -> None:
+        self.turns.append(Turn(prompt and prompt[:MAX_KEPT]))
 
     def did(self, kind: str, subject: object) -> Call:
         self.turns[-1].calls.append(call := Call(kind, str(subject)[:MAX_KEPT]))

@@ -14,24 +14,35 @@ from casewright.base.formats.documents import pretty
 from casewright.base.settings import load_settings
 from casewright.base.text import counted, has_words
 from casewright.dataset.exchange.dialects.dialect import Row
+from casewright.operations.answers import Answer
+from casewright.operations.skills import measurements
+from casewright.operations.skills.cases import read_sessions
 from casewright.runs.store.records import list_runs
-from casewright.skills.config import load_config
-from casewright.skills.effect import Runtime
-from casewright.skills.mined import Mined
-from casewright.skills.routing import Routing
-from casewright.skills.skill import FILE, Skill, find_skills
-from casewright.skills.suggestions import Suggestion, settle
-from casewright.skills.transcripts import Transcripts, usual_folders
+from casewright.skills.drafts import Suggestion, settle
+from casewright.skills.installation import is_agent
+from casewright.skills.lint import load_config
+from casewright.skills.runtime import Runtime
+from casewright.skills.skill import FILE, find_skills
+from casewright.skills.triggers import Routing
+from casewright.skills.usage import Mined
+from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import BLANK, MUTED, Block, safe
 from casewright.tui.keys import key
+from casewright.tui.operations import Desk, ask
 from casewright.tui.panes.list_pane import ListPane
-from casewright.tui.panes.skills import forms, views
-from casewright.tui.panes.skills.items import SkillItem, item_row, items_in
+from casewright.tui.panes.skills import views
+from casewright.tui.panes.skills.views import SkillItem, item_row, items_in
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import Job
+
+HINTS = {
+    "expectations": "sentences for the judge, one on each line",
+    "assertions": "words that the reply must hold, or re:PATTERN or not:WORD",
+    "outputs": "files that must be made",
+}
 
 
 class SkillsPane(ListPane[SkillItem]):
@@ -147,43 +158,48 @@ class SkillsPane(ListPane[SkillItem]):
         self._edit(self._take_suggestions()[0])
 
     def _edit(self, suggestion: Suggestion) -> None:
-        forms.edit(self.session, suggestion, partial(self._settled, "Accepted 1 suggestion"))
+        def accept(given: Answers) -> tuple[list[Suggestion], Callable[[], None]]:
+            accepted = [suggestion.edited(given)]
+            return accepted, settle(accepted)
+
+        def done(settled: tuple[list[Suggestion], Callable[[], None]]) -> None:
+            self._settled("Accepted 1 suggestion", *settled)
+
+        questions = [
+            Question(name, text, HINTS.get(name, ""), 3, options=["yes", "no"] if name == "trigger" else ())
+            for name, text in suggestion.fields.items()
+        ]
+        title = f"Edit and accept · {self.session.key('form.submit')} goes ahead"
+        self.session.ask(Form(self.session, title, questions, accept, done, precious=True))
 
     def action_history(self) -> None:
         job, folder = Job("Reading sessions", total=1), self.require_current().skill.folder
 
-        def read() -> tuple[dict[Path, list[Row]], str]:
-            transcripts = Transcripts(usual_folders(load_config(folder)), job.report_or_abandon)
+        def read() -> None:
             miners = [Mined(skill) for skill in find_skills(self.session.project.root)]
-            for session in transcripts:
-                for miner in miners:
-                    miner.add(session)
-            return {miner.skill.file: miner.queries() for miner in miners}, str(transcripts)
+            read_sessions(Desk(self.session, job), (), load_config(folder), *miners)
+            self._mined = {miner.skill.file: miner.queries() for miner in miners}
 
-        def done(found: tuple[dict[Path, list[Row]], str]) -> None:
-            self._mined = found[0]
-            self.notify(found[1])
-            self.refill()
-
-        self.session.work.background(job, read, done)
+        self.session.work.background(job, read, lambda _: self.refill())
 
     def action_trigger(self) -> None:
-        self._measure(forms.trigger)
+        self._measure(measurements.trigger, "trigger", "agent", "profile")
 
     def action_runtime(self) -> None:
-        self._measure(forms.runtime)
+        self._measure(measurements.runtime, "help", "judge")
 
-    def _measure(self, ask: Callable[[Session, Skill, Callable[[], object]], None]) -> None:
-        skill = self.require_current().skill
-
-        def done() -> None:
+    def _measure(self, function: Callable[..., Answer[None]], verb: str, *asked: str) -> None:
+        def done(_: Answer[None]) -> None:
             self.notify(f"The results are on the row of {skill.name}, and in Runs.")
             self.list.move_to(next((at for at, row in enumerate(self.list.rows) if row.skill == skill), 0))
 
-        if load_settings(self.session.project).targets:
-            ask(self.session, skill, done)
-        else:
-            ask_for_target(self.session, lambda: ask(self.session, skill, done))
+        skill, targets = self.require_current().skill, load_settings(self.session.project).targets
+        if not targets:
+            ask_for_target(self.session, lambda: self._measure(function, verb, *asked))
+            return
+        first = max(targets, key=lambda name: is_agent(targets[name]))
+        questions = ["target", *asked, "trials", "trust", "max_calls"]
+        ask(self.session, function, f"Does {skill.name} {verb}?", questions, done, skill=skill.folder, target=first)
 
     def action_grade(self) -> None:
         suite = self.require_current().skill.suite

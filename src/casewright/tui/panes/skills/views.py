@@ -1,17 +1,64 @@
-"""What the Skills pane says of a skill, a finding or a suggestion."""
+"""Skills as rows, each followed by its findings and by what there is to review, and what the pane says of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 
+from textual.content import Content
+
+from casewright.base.errors import DataError
 from casewright.base.inputs import text_of
 from casewright.base.project import ProjectFolder
 from casewright.base.text import one_line
+from casewright.dataset.exchange.dialects.dialect import Row
 from casewright.dataset.exchange.dialects.skills import YES
-from casewright.skills.effect import Runtime
-from casewright.skills.lint import LintFinding
-from casewright.skills.routing import Routing
-from casewright.skills.suggestions import Suggestion
-from casewright.tui.charts import decision, table
-from casewright.tui.display import BAD, BLANK, MUTED, WARN, Block, Hanging, heading, line, safe
+from casewright.operations.skills.measurements import EVIDENCE, describe_rates, reading_rows, routing_tables
+from casewright.skills.drafts import Suggestion, suggestions
+from casewright.skills.lint import LintFinding, lint, load_config
+from casewright.skills.runtime import Runtime
+from casewright.skills.skill import Skill, find_skills
+from casewright.skills.triggers import Routing
+from casewright.tui.charts import decision
+from casewright.tui.display import ACCENT, BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, heading, line, safe
+from casewright.tui.operations import drawn
+
+SEVERITIES = {"error": ("✗", BAD), "warning": ("!", WARN), "info": ("·", MUTED)}
+
+
+@dataclass(frozen=True)
+class SkillItem:
+    skill: Skill
+    finding: LintFinding | None = None
+    suggestion: Suggestion | None = None
+
+    @property
+    def identity(self) -> object:
+        return self.skill.file, self.finding, self.suggestion and self.suggestion.key
+
+    @property
+    def cells(self) -> tuple[str, str, str]:
+        """A label, its style and the text."""
+        if self.finding:
+            mark, style = SEVERITIES[self.finding.severity]
+            return f"{mark} {self.finding.code}", style, self.finding.message
+        if self.suggestion:
+            return f"+ {self.suggestion.label}", GOOD, self.suggestion.text
+        return self.skill.folder.name, f"bold {ACCENT}", ""
+
+
+def items_in(root: Path, mined: Mapping[Path, Sequence[Row]]) -> Iterator[SkillItem]:
+    for skill in find_skills(root, misnamed_too=True):
+        yield SkillItem(skill)
+        # The cursor could not tell two equal rows apart.
+        yield from (SkillItem(skill, finding=one) for one in dict.fromkeys(lint([skill], load_config(skill.folder))))
+        with suppress(DataError):  # A file that cannot be read is among the findings.
+            yield from [SkillItem(skill, suggestion=one) for one in suggestions(skill, mined.get(skill.file, ()))]
+
+
+def item_row(item: SkillItem, width: int) -> Content:
+    label, style, text = item.cells
+    return line("  ", cell(label, 14, style), cell(text, width - 16)) if text else cell(label, width, style)
 
 
 def finding_blocks(project: ProjectFolder, finding: LintFinding) -> Iterator[Block]:
@@ -35,8 +82,8 @@ def suggestion_blocks(suggestion: Suggestion) -> Iterator[Block]:
 def routing_blocks(routing: Routing) -> Iterator[Block]:
     yield from heading("Triggering", routing.run)
     yield safe(str(routing), WARN if routing.void else MUTED)
-    rates, matrix, *_ = routing.tables()
-    yield from [*table(*matrix), BLANK, *table(*rates)]
+    rates, matrix, *_ = routing_tables(routing)
+    yield from drawn([matrix, "", rates])
     yield from heading("Misrouted") if routing.misrouted else ()
     for case in routing.misrouted:
         label = "✗ missed" if case.expected == YES else "✗ fired"
@@ -49,7 +96,6 @@ def runtime_blocks(runtime: Runtime) -> Iterator[Block]:
         yield line(decision(verdict.decision), f"  {verdict.reason}")
     else:
         yield safe("! No verdict, since trials are void or ungraded.", WARN)
-    rates, (header, readings) = runtime.tables()
-    yield from [BLANK, *table(*rates), BLANK, safe(", ".join(header[1:4]), MUTED)]
-    for about, *marks, reading in readings:
-        yield Hanging(safe(f"{' '.join(map(str, marks))}  "), line(str(about), (f"  {reading}", MUTED)))
+    yield from [BLANK, *drawn(describe_rates(runtime)), BLANK, safe(", ".join(EVIDENCE), MUTED)]
+    for about, *marks, reading in reading_rows(runtime):
+        yield Hanging(safe(f"{' '.join(marks)}  "), line(about, (f"  {reading}", MUTED)))

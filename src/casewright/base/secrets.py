@@ -1,4 +1,4 @@
-"""Masking what looks like a secret in text from a transcript."""
+"""Masking what looks like a secret in text that was recorded elsewhere."""
 
 import re
 

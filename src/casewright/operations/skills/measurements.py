@@ -1,0 +1,214 @@
+"""Whether a skill's description triggers it, and whether its body helps."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.formats import markdown
+from casewright.base.inputs import text_of
+from casewright.base.storage.files import read_text
+from casewright.base.text import counted, one_line
+from casewright.dataset.exchange.dialects.skills import YES
+from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong
+from casewright.operations.arguments import DryRun, RunName, TargetName
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.spending import Cluster, Limits, at_most
+from casewright.runs.figures.summary import summarise
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import load_results
+from casewright.skills.case_sets import require_queries
+from casewright.skills.catalog import CatalogOptions, build_catalog
+from casewright.skills.runtime import Runtime, RuntimeOptions, plan_runtime, preflight
+from casewright.skills.skill import FILE, open_skill
+from casewright.skills.triggers import Routing, TriggerOptions, plan_matrix, plan_trigger, takers
+from casewright.skills.tuning import Tuning
+
+Root = Annotated[Path | None, Flag("The skills that it competes with. [default: those beside it]", "DIR")]
+Against = Annotated[RunName | None, Flag("An earlier run with the skill. Exit with 1 only if this one is worse.")]
+
+MARKS = {True: "✓", False: "✗", None: "–"}
+EVIDENCE = ("expectation", "promise", "behaviour")
+NO_VERDICT = "No verdict yet. Grade any prose in the workbench, then repeat this command; it also retries void trials."
+
+
+@operation("skill catalog")
+def catalog(here: Context, root: Path, *, listing: CatalogOptions = CatalogOptions()) -> Answer[None]:
+    """Print the message that lists the skills to the model. ROOT is a project, or a folder of skills."""
+    found = build_catalog(root, listing)
+    left_out = (f"Left out: {here.project.relative(file)}: {why}" for file, why in found.excluded.items())
+    for warning in () if here.as_json else (*left_out, *found.warnings):
+        here.warn(warning)
+    return Answer(None, found.to_json(), [found.message() or "No skill would be shown."])
+
+
+@operation("skill trigger")
+def trigger(
+    here: Context,
+    skill: Annotated[Path, Flag(metavar="SKILL|ROOT")],
+    queries: Path | None = None,
+    *,
+    markdown: Annotated[bool, Flag("Print Markdown.")] = False,
+    root: Root = None,
+    cluster: Cluster = None,
+    dry_run: DryRun = False,
+    options: TriggerOptions = TriggerOptions(),
+    listing: CatalogOptions = CatalogOptions(),
+    limits: Limits = Limits(),
+) -> Answer[None]:
+    """Measure whether a skill triggers on its queries; for a folder of skills, which takes whose.
+
+    Exits with 1 if a query is misrouted, and 5 if a trial is void.
+    """
+    if is_one := (skill / FILE).is_file() or skill.name == FILE:
+        cases = require_queries(found := open_skill(skill), queries)
+        plan = plan_trigger(here.project, build_catalog(root or found.folder.parent, listing), found, cases, options)
+    elif queries:
+        raise UsageError(f"holds no {FILE}", place=skill, remedy="A file of queries goes with one skill.")
+    else:
+        plan = plan_matrix(here.project, build_catalog(root or skill, listing), options)
+    with plan as experiment:
+        if dry_run:
+            return at_most(experiment.calls)
+        [results] = experiment.carry_out(limits.controls(here, cluster))
+    if voids := [one.void for one in results.trials if one.void]:
+        here.warn(f"{counted(len(voids), 'trial')} void, such as: {voids[0]}. The same command tries them again.")
+    if is_one:
+        routing = Routing.of(results)
+        data, misrouted = routing.to_json(), bool(routing.misrouted)
+        text = _report(f"Run {routing.run}: {routing}", routing_tables(routing), markdown)
+    else:
+        matrix, misrouted = takers(results), any(one.outcome == "failed" for one in results.trials)
+        data = {"run": results.run.name, "matrix": matrix}
+        text = _report(f"Run {results.run.name}", [_matrix_table(matrix)], markdown)
+    status = Status.NO if misrouted else Status.DONE
+    return Answer(None, data, text, status if summarise(results).complete else Status.UNFINISHED)
+
+
+def routing_tables(routing: Routing) -> list[Table]:
+    """The rates and the confusion matrix; then, where there are any, the categories and the misrouted queries."""
+    counts = routing.overall
+    rates = [(name.replace("_", " "), rate) for name, rate in routing.rates.items()]
+    matrix = [("should", counts.both_pass, counts.false_fail), ("should not", counts.false_pass, counts.both_fail)]
+    categories = [(name, one.lines, one.agreement) for name, one in routing.categories.items()]
+    missed = [("missed" if one.expected == YES else "wrongly fired", text_of(one.input)) for one in routing.misrouted]
+    tables = [
+        Table(["rate", "value (95% interval)"], rates),
+        Table(["", "fired", "did not"], matrix),
+        Table(["category", "queries", "accuracy"], categories),
+        Table(["misrouted", "query"], missed + [("void", text_of(one.input)) for one in routing.unusable]),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _matrix_table(matrix: dict[str, dict[str, int]]) -> Table:
+    columns = list(dict.fromkeys([*matrix, *(taker for row in matrix.values() for taker in row)]))
+    rows = [[owner, *(row.get(taker, 0) for taker in columns)] for owner, row in matrix.items()]
+    return Table(["queries of \\ taken by", *columns], rows)
+
+
+def _report(title: str, tables: Sequence[Table], as_markdown: bool) -> Iterator[Passage]:
+    yield f"# {markdown.escaped(title)}" if as_markdown else title
+    for table in tables:
+        yield from ("", f"{markdown.table(table.header, table.rows)}\n".encode() if as_markdown else table)
+
+
+@operation("skill tune")
+def tune(
+    here: Context,
+    skill: Path,
+    queries: Path | None = None,
+    *,
+    target: TargetName | None = None,
+    description: Annotated[Path | None, Flag("Gate this description; it needs --hypothesis.")] = None,
+    hypothesis: str = "",
+    with_: Annotated[TargetName | None, Flag("A model that proposes descriptions.", "TARGET")] = None,
+    rounds: Annotated[int, Flag(least=1)] = 3,
+    apply: Annotated[bool, Flag("Write the best description into SKILL.md.")] = False,
+    root: Root = None,
+    dry_run: DryRun = False,
+    listing: CatalogOptions = CatalogOptions(),
+    limits: Limits = Limits(),
+) -> Answer[None]:
+    """Iterate a description as a prompt suite, in prompts/skill-NAME.
+
+    One that takes a neighbour's queries is not kept.
+    """
+    found = open_skill(skill)
+    tuning = Tuning(here.project, build_catalog(root or found.folder.parent, listing), found)
+    plan = None if tuning.exists else tuning.plan(require_queries(found, queries), target)
+    if not plan and (queries or target not in (None, tuning.workdir().suite.target)):
+        remedy = "Leave them out, or move it away."
+        raise UsageError("has its queries and target already", place=tuning.folder, remedy=remedy)
+    edit = (read_text(description), hypothesis) if description else None
+    if dry_run:
+        return at_most(tuning.most_calls(plan, edits=1 if edit else 0, rounds=rounds if with_ else 0))
+    if plan:
+        plan.create()
+    done = tuning.iterate(limits.controls(here), edit, with_, rounds)
+    if (better := tuning.better_description()) and apply:
+        tuning.apply(better)
+    end = f"It is now in {found.file}." if apply else "--apply writes it."
+    best = (
+        f"The best description: {better}\n{end}" if better else "No edit has been kept. Give --description or --with."
+    )
+    text: list[Passage] = [*(decided(one["decision"], one["reason"]) for one in done), best]
+    status = Status.of_decision(done[-1]["decision"]) if edit and not with_ else Status.DONE
+    return Answer(None, {"rounds": done, "description": better, "applied": bool(better and apply)}, text, status)
+
+
+@operation("skill runtime")
+def runtime(
+    here: Context,
+    skill: Path,
+    evals: Path | None = None,
+    *,
+    against: Against = None,
+    cluster: Cluster = None,
+    dry_run: DryRun = False,
+    options: RuntimeOptions = RuntimeOptions(),
+    limits: Limits = Limits(),
+) -> Answer[None]:
+    """Run each case through an agent, without the skill and with it. The exit code is the gate's decision."""
+    cases = preflight(opened := open_skill(skill), evals)
+    earlier = load_results(open_run(here.project, against)) if against else None
+    with plan_runtime(here.project, opened, cases, options) as experiment:
+        if dry_run:
+            return at_most(experiment.calls)
+        found = Runtime(opened, cases, *experiment.carry_out(limits.controls(here, cluster)))
+    verdict = found.verdict(earlier)
+    regressed = bool(earlier and verdict and verdict.regressed)
+    data = found.to_json() | (verdict.to_json() if verdict else {"decision": None}) | {"regressed": regressed}
+    if verdict is None:
+        end, status = Line(NO_VERDICT), Status.UNFINISHED
+    elif earlier:
+        end = strong(f"{'A' if regressed else 'No'} regression from {earlier.run.name}. {verdict.train}")
+        status = Status.NO if regressed else Status.DONE
+    else:
+        end, status = decided(verdict.decision, verdict.reason), Status.of_decision(verdict.decision)
+    tallies = (
+        f"{one.run}: {one.tally}" + (f" · {one.spending}" if str(one.spending) else "") for one in found.summaries
+    )
+    readings = Table(["", *EVIDENCE, "reading"], reading_rows(found))
+    return Answer(None, data, [*tallies, "", *describe_rates(found), "", readings, "", end], status)
+
+
+def describe_rates(found: Runtime) -> Iterator[Passage]:
+    without, with_ = found.rates.values()
+    yield Table(["", "without", "with"], [[name.replace("_", " "), without[name], with_[name]] for name in with_])
+    if found.passed_without_skill:
+        passes = counted(found.passed_without_skill, "pass", "passes")
+        yield f"{passes} came without the skill having loaded, and do not count."
+    if with_["loaded"].value == 0:
+        yield Line("The skill never loaded, so this says nothing of its body. Try `skill trigger` first.", "caution")
+    if without["loaded"].hits:
+        yield Line("The skill loaded in the arm without it, so the agent has another copy installed.", "caution")
+    if excesses := [f"{count} {name.replace('_', ' ')}" for name, count in found.excesses().items() if count]:
+        yield ", ".join(excesses)
+
+
+def reading_rows(found: Runtime) -> Iterator[list[str]]:
+    for one in found.readings():
+        yield [one_line(one["about"], 50), *(MARKS[one[key]] for key in EVIDENCE), one["reading"]]
