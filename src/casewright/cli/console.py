@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from enum import IntEnum
 from functools import partial
@@ -38,10 +38,6 @@ def stdout_for_results() -> Iterator[None]:
             yield
     finally:
         _results.reset(token)
-
-
-def warnings_among_results() -> AbstractContextManager[TextIO]:
-    return redirect_stderr(_results.get(sys.stdout))
 
 
 def emit(data: bytes) -> None:

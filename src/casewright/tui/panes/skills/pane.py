@@ -177,7 +177,7 @@ class SkillsPane(ListPane[SkillItem]):
 
         def read() -> None:
             miners = [Mined(skill) for skill in find_skills(self.session.project.root)]
-            read_sessions(Desk(self.session, job), (), load_config(folder), *miners)
+            read_sessions(Desk(self.session, job, self.notify), (), load_config(folder), *miners)
             self._mined = {miner.skill.file: miner.queries() for miner in miners}
 
         self.session.work.background(job, read, lambda _: self.refill())
