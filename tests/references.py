@@ -7,7 +7,6 @@ import click
 
 from casewright.cli.main import root
 from casewright.tui import app  # noqa: F401 (declares the shell's keys)
-from casewright.tui.dialogs import merge  # noqa: F401
 from casewright.tui.keys import DECLARED, keys_of, scope
 from casewright.tui.panes import PANES
 

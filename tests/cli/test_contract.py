@@ -120,18 +120,3 @@ def test_removing_a_target_removes_the_default_that_names_it(here):
     here.run("targets", "add", "bot", "--", "cat")
     here.run("targets", "remove", "bot")
     assert here.read("casewright.toml").split() == ["#", "mine", "[defaults]"]
-
-
-def test_the_workbenchs_first_frame_needs_no_models(one):
-    script = """
-import sys
-from pathlib import Path
-from casewright.base.project import Project
-from casewright.tui.app import Workbench
-from casewright.tui.panes import PANES
-PANES[0].load()(Workbench(Project(Path.cwd())).session)
-print(*sys.modules)
-"""
-    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=one.root, text=True).split()
-    assert "textual" in loaded
-    assert "pydantic" not in loaded

@@ -62,25 +62,14 @@ async def test_zooming_keeps_the_place_in_an_output_and_grades_nothing_unseen(he
 
 
 @piloted
-async def test_the_edge_marks_the_place_in_a_list_and_can_be_dragged(here):
+async def test_a_long_list_has_a_scrollbar_and_keeps_its_cursor_in_view(here):
     here.apply([{"id": f"c{n:03}", "input": "q"} for n in range(200)])
     async with workbench(here, size=(120, 24)) as user:
-        rows = user.pane.list
-
-        def marked():
-            return [y for y, text in enumerate(user.screen.split("\n")[2:22]) if text[rows.region.right - 1] == "┃"]
-
-        assert marked() == [0, 1]
         await user.press("G")
-        assert marked() == [18, 19]
-        await user.pilot.mouse_down(rows, (rows.region.width - 1, 18))
-        await user.pilot.hover(rows, (30, 11))
-        await user.pilot.mouse_up(rows, (30, 11))
-        await user.pilot.hover(rows, (30, 2))
-        await user.sees("c095")
-        assert marked() == [9, 10]
-        await user.type("/c19")
-        assert marked() == []
+        assert ("▌ " in user.screen, "c198" in user.screen, user.pane.list.show_vertical_scrollbar) == (True,) * 3
+        await user.type("/c01")
+        assert ("c010" in user.screen, "c019" in user.screen) == (True, True)
+        assert not user.pane.list.show_vertical_scrollbar
 
 
 @piloted

@@ -1,10 +1,11 @@
+import json
 import string
+from pathlib import Path
 
 import pytest
+from textual.worker import WorkerFailed
 
-from casewright.base.errors import UsageError
 from casewright.base.project import config_file
-from casewright.tui.app import Workbench
 from casewright.tui.display import safe, wrapped
 from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
@@ -65,18 +66,46 @@ async def test_a_remapped_key_acts_and_shows_in_the_footer_and_the_help(here):
     assert here.dataset.case("one").status == "retired"
 
 
-@pytest.mark.parametrize(
-    ("line", "said"),
-    [
-        ('grade.pas = "P"', "Did you mean grade.pass"),
-        ('grade.pass = "q"', "share a key"),
-        ('grade.pass = "pp"', "not a key"),
-    ],
-)
-def test_a_bad_remapping_is_an_error(here, line, said):
-    configure(f"[keys]\n{line}")
-    with pytest.raises(UsageError, match=said):
-        Workbench(here.project)
+def test_every_released_binding_id_can_still_be_remapped():
+    released = json.loads((Path(__file__).parents[1] / "fixtures/release-1-runs/keys.json").read_text())
+    for pane in PANES:
+        pane.load()
+    assert released.keys() <= DECLARED.keys()
+
+
+@piloted
+async def test_a_remapping_that_cannot_be_followed_is_a_warning_and_the_rest_hold(here):
+    here.apply([{"id": "one", "input": "hello"}])
+    configure('[keys]\ngrade.pas = "P"\ngrade.fail = "pp"\ncases.retire = "D"\ncases.add = "D"')
+    async with workbench(here) as user:
+        for said in ("Did you mean grade.pass?", "'pp' is not a key", "cases.add keeps its usual key"):
+            assert user.told.count(said) == 1
+        await user.press("D")
+    assert here.dataset.case("one").status == "retired"
+
+
+@pytest.mark.parametrize(("taken", "loser"), [("a", "cases.add"), ("?", "app.help"), ("j", "move.down")])
+@piloted
+async def test_the_users_key_wins_over_a_usual_one(here, taken, loser):
+    here.apply([{"id": "one", "input": "hello"}, {"id": "two", "input": "hello"}])
+    configure(f'[keys]\ncases.retire = "{taken}"')
+    async with workbench(here) as user:
+        assert f"cases.retire has taken a key from {loser}" in user.told
+        assert "no key" not in user.screen
+        await user.press("down", taken)
+        if taken != "j":  # The arrow still moves down. The others have lost their only key.
+            await user.press("ctrl+p")
+            await user.type(DECLARED[loser].tooltip)
+            await user.sees("Key: (no key)")
+    assert here.dataset.case("two").status == "retired"
+
+
+@piloted
+async def test_a_crash_at_the_start_is_raised(here, monkeypatch):
+    monkeypatch.setattr("casewright.tui.snapshot.Watcher.look_at_cases", None)
+    with pytest.raises(WorkerFailed, match="not callable"):
+        async with workbench(here):
+            pass
 
 
 @piloted

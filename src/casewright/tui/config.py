@@ -1,7 +1,7 @@
 """The user's own `config.toml`: a theme, and keys such as `[keys.grade]` `pass = "y"`."""
 
 import re
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -9,10 +9,10 @@ from pydantic import Field
 from textual.binding import BindingsMap
 from textual.keys import Keys, key_to_character
 
-from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import read_toml
 from casewright.base.formats.models import Model, validated
-from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
+from casewright.base.omissions import nearest_key
+from casewright.tui.keys import DECLARED, NO_KEY, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
 from casewright.tui.themes import USUAL_THEME
 
@@ -24,38 +24,51 @@ class Preferences(Model):
     theme: Literal["dark", "light"] = USUAL_THEME
     keys: dict[str, dict[str, str]] = Field(default_factory=dict)
 
-    @property
-    def keymap(self) -> dict[str, str]:
-        return {f"{group}.{name}": keys for group, names in self.keys.items() for name, keys in names.items()}
+
+def load_preferences(path: Path) -> Preferences:
+    return validated(Preferences.model_validate, read_toml(path) if path.exists() else {}, path)
 
 
-def load_config(path: Path) -> Preferences:
-    config = validated(Preferences.model_validate, read_toml(path), path)
-    if config.keymap:
-        for pane in PANES:
-            pane.load()  # A pane declares its keys as it is imported.
-        import_module("casewright.tui.dialogs.merge")
-        _check_names(config.keymap, path)
-        _check_clashes(config.keymap, path)
-    return config
-
-
-def _check_names(keymap: dict[str, str], path: Path) -> None:
-    named = {one.value for one in Keys}
-    for name in keymap:
+def keymap_of(preferences: Preferences, warn: Callable[[str], None]) -> dict[str, str]:
+    """The keys that differ from the usual ones. Ids are stored, so what cannot be followed is only a warning."""
+    wanted = {f"{group}.{name}": keys for group, names in preferences.keys.items() for name, keys in names.items()}
+    for pane in PANES if wanted else ():
+        pane.load()  # A pane declares its keys as it is imported.
+    chosen: dict[str, list[str]] = {}
+    for name, text in wanted.items():
+        keys = [one.strip() for one in text.split(",")]
         if name not in DECLARED:
-            raise UsageError(f"there is no binding {name!r}", place=path, remedy=choices(name, DECLARED))
-        for one in keys_of(name, keymap):
-            bare = _MODIFIERS.sub("", one)
-            if len(bare) != 1 and bare not in named and not (bare and key_to_character(bare)):
-                raise UsageError(f"{name}: {one!r} is not a key", place=path, remedy="Write it like p, ctrl+r or f5.")
+            nearest = nearest_key(name, DECLARED)
+            warn(f"there is no binding {name!r}." + (f" Did you mean {nearest}?" if nearest else ""))
+        elif not all(map(_is_key, keys)):
+            warn(f"{name}: {text!r} is not a key. Write it like p, ctrl+r or f5.")
+        elif rival := next(filter(None, (_holder(one, name, chosen) for one in _named(keys))), None):
+            warn(f"{name} keeps its usual key, since you gave the same one to {rival}.")
+        else:
+            chosen[name] = _named(keys)
+    keymap = {name: ",".join(keys) for name, keys in chosen.items()}
+    for name in [name for name in DECLARED if name not in chosen]:
+        holders = {one: _holder(one, name, chosen) for one in _named(keys_of(name, {}))}
+        if rival := next(filter(None, holders.values()), None):
+            keymap[name] = ",".join(one for one, holder in holders.items() if not holder) or NO_KEY + name
+            warn(f"{rival} has taken a key from {name}. Give that another, or use the palette.")
+    return keymap
 
 
-def _check_clashes(keymap: dict[str, str], path: Path) -> None:
-    pressed = {name: set(BindingsMap((one, "") for one in keys_of(name, keymap)).key_to_bindings) for name in DECLARED}
-    for name in keymap:
-        for other in DECLARED:
-            scopes = {scope(name), scope(other)}
-            together = len(scopes) == 1 or (scopes & set(SHARED_SCOPES) and scopes.isdisjoint(_WHILE_TYPING))
-            if other != name and together and pressed[name] & pressed[other]:
-                raise UsageError(f"{name} and {other} share a key", place=path, remedy="Give one of them another.")
+def _is_key(text: str) -> bool:
+    bare = _MODIFIERS.sub("", text)
+    return len(bare) == 1 or bare in {one.value for one in Keys} or bool(bare and key_to_character(bare))
+
+
+def _named(keys: list[str]) -> list[str]:
+    """As Textual names them: `?` is `question_mark`."""
+    return list(BindingsMap((one, "") for one in keys).key_to_bindings)
+
+
+def _holder(key: str, name: str, chosen: dict[str, list[str]]) -> str | None:
+    """The binding to which the user gave this key, if it works where the named one does."""
+    for other, keys in chosen.items():
+        scopes = {scope(name), scope(other)}
+        if key in keys and (len(scopes) == 1 or (scopes & set(SHARED_SCOPES) and scopes.isdisjoint(_WHILE_TYPING))):
+            return other
+    return None

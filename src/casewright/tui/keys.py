@@ -10,6 +10,9 @@ DECLARED: dict[str, Binding] = {}
 SHARED_SCOPES = ("app", "pane", "move")
 """Their keys work in every pane."""
 
+NO_KEY = "no-key:"
+"""With its id, this stands for the key of a binding that lost its own to the user's. The palette still lists it."""
+
 
 def key(name: str, keys: str, about: str, footer: str = "", *, action: str = "", typing: bool = False) -> Binding:
     """Bind `scope.some-name` to `action_some_name`. One with a `footer` label is shown there.
@@ -41,4 +44,4 @@ def keys_of(name: str, keymap: dict[str, str]) -> list[str]:
 
 def spelt(app: App[object] | App[None], keys: str) -> str:
     """A key as it is shown to people."""
-    return app.get_key_display(Binding(keys, ""))
+    return "(no key)" if keys.startswith(NO_KEY) else app.get_key_display(Binding(keys, ""))

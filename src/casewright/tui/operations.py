@@ -1,17 +1,20 @@
 """Operations in the workbench: a form made from the parameters, and the answer drawn as blocks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
+from casewright.base.errors import UsageError
 from casewright.base.text import one_line
-from casewright.dataset.samples.filters import parse_query
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.samples.filters import Filters, parse_query
 from casewright.operations.answers import Answer, Line, Passage, Table
 from casewright.operations.catalog import Operation, operation_of
 from casewright.operations.context import Context
 from casewright.operations.offers import offered
 from casewright.operations.parameters import Parameter
 from casewright.tui.charts import table
-from casewright.tui.dialogs.form import Answers, Form, Question, listed
+from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import ACCENT, BAD, GOOD, WARN, Block, safe
 from casewright.tui.session import Session
@@ -23,6 +26,8 @@ STYLES = {"plain": "", "strong": "bold", "good": GOOD, "bad": BAD, "caution": WA
 SWITCH = {"": None, "yes": True, "no": False}
 CHOSEN_FROM = ("targets", "judges")
 """Offers that are few and complete enough to be the only answers."""
+BY_LINES = "Write one on each line."
+BY_COMMAS = "Put commas between them, and double quotes around one that holds a comma."
 FILTER = Question("filter", hint="all active cases; or class:NAME, tag:NAME and the other filters")
 
 
@@ -61,7 +66,7 @@ def drawn(text: Iterable[Passage]) -> Iterator[Block]:
         elif isinstance(passage, Line):
             yield safe(passage.text, STYLES[passage.tone])
         else:
-            yield safe(passage.decode() if isinstance(passage, bytes) else passage)
+            yield safe(passage.decode(errors="replace") if isinstance(passage, bytes) else passage)
 
 
 def ask(
@@ -85,11 +90,11 @@ def ask(
     operation = operation_of(function)
     parameters = [operation.parameters[name] for name in asked if name != FILTER.name]
     questions = {one.name: _question(Desk(session), one, given.get(one.name)) for one in parameters}
-    fields = [questions.get(name, FILTER) for name in asked]
+    form = partial(Form, session, title, [questions.get(name, FILTER) for name in asked], long_preview=long_preview)
     job, pays = Job(title), "max_calls" in operation.parameters
 
     def perform(here: Desk, answers: Answers, **more: Any) -> Answer[T]:
-        typed = {one.name: _typed(one, answers[questions[one.name].name]) for one in parameters}
+        typed = {one.name: _typed(here, one, answers[_label(one)]) for one in parameters}
         typed |= vars(parse_query(answers[FILTER.name])) if FILTER.name in asked else {}
         return operation(here, given | typed | more)
 
@@ -107,43 +112,71 @@ def ask(
         if done:
             done(answer)
         else:
+            if isinstance(answer.value, RevisionReport):
+                session.revised(answer.value)
+            session.soon(session.app.clear_notifications)  # The notice says it all, the warnings too.
             session.ask(Notice(title, here.told(answer)))
 
     def in_background(answers: Answers) -> None:
-        session.work.background(job, lambda: work(answers), finish)
+        session.work.background(job, partial(work, answers), finish)
 
+    shown = preview if "dry_run" in operation.parameters else None
     if pays:
-        session.ask(Form(session, title, fields, dict, in_background, cost=preview, long_preview=long_preview))
+        session.ask(form(dict, in_background, cost=shown))
+    elif asked or shown or done:
+        session.ask(form(work, finish, preview=shown, job=lambda: job))
     else:
-        shown = preview if "dry_run" in operation.parameters else None
-        session.ask(
-            Form(session, title, fields, work, finish, preview=shown, long_preview=long_preview, job=lambda: job)
-        )
+        session.work.write(partial(work, {}), finish, job=job)
 
 
 def ask_for_all(session: Session, operation: Operation) -> None:
     """The form of any operation, with every parameter."""
-    ask(session, operation.function, operation.name, [name for name in operation.parameters if name != "dry_run"])
+    filters = [name for name, group in operation.groups.items() if group is Filters]
+    names = (FILTER.name if one.group in filters else name for name, one in operation.parameters.items())
+    ask(session, operation.function, operation.name, [name for name in dict.fromkeys(names) if name != "dry_run"])
+
+
+def _label(parameter: Parameter) -> str:
+    return parameter.name.rstrip("_").replace("_", " ")
+
+
+def _takes_lines(parameter: Parameter) -> bool:
+    """Sentences and values hold commas, so each has a line. Names share one."""
+    metavar = parameter.flag.metavar
+    return parameter.shape == "pairs" or (parameter.shape == "many" and (metavar == "TEXT" or "=" in metavar))
 
 
 def _question(here: Context, parameter: Parameter, start: Any) -> Question:
-    flag, label = parameter.flag, parameter.name.rstrip("_").replace("_", " ")
+    flag, label = parameter.flag, _label(parameter)
     start = parameter.default if start is None and not parameter.is_required else start
-    hint = one_line(flag.help.replace("[default: ", "by default, ").replace("]", ""))
+    about, _, usual = (part.strip() for part in one_line(flag.help).partition("[default: "))
+    hint = "required" if parameter.is_required else usual.removesuffix("]")
     if parameter.kind is bool:
-        spelt = {value: word for word, value in SWITCH.items()}
-        return Question(label, spelt[start], hint, options=list(SWITCH)[parameter.default is not None :])
+        word = next(word for word, value in SWITCH.items() if value is start)
+        return Question(label, word, hint, options=list(SWITCH)[parameter.default is not None :], about=about)
     names = flag.choices or (offered(here, flag.offers) if flag.offers else [])
     if parameter.shape != "one":
-        return Question(label, ", ".join(start or ()), hint or flag.metavar, suggestions=names)
+        items = [f"{k}={v}" for k, v in start.items()] if isinstance(start, Mapping) else list(map(str, start or ()))
+        if _takes_lines(parameter):
+            return Question(label, "\n".join(items), hint or flag.metavar, rows=2, about=f"{about} {BY_LINES}".strip())
+        return Question(label, unlisted(items), hint, suggestions=names, about=f"{about} {BY_COMMAS}".strip())
     value = "" if start is None else str(start)
     if names and (flag.choices or flag.offers in CHOSEN_FROM):
         blank = [""] * (parameter.default is None)
-        return Question(label, value or ("" if blank else names[0]), hint, options=[*blank, *names])
-    return Question(label, value, hint, suggestions=names)
+        return Question(label, value or ("" if blank else names[0]), hint, options=[*blank, *names], about=about)
+    return Question(label, value, hint, suggestions=names, about=about)
 
 
-def _typed(parameter: Parameter, answer: str) -> Any:
+def _typed(here: Context, parameter: Parameter, answer: str) -> Any:
+    """The value of an answer. It is checked here too, so that a refusal names the question and not the flag."""
+    value: Any = answer.strip() or None
     if parameter.kind is bool:
-        return SWITCH[answer]
-    return answer.strip() or None if parameter.shape == "one" else listed(answer)
+        value = SWITCH[answer]
+    elif parameter.shape != "one":
+        value = [row for row in answer.split("\n") if row.strip()] if _takes_lines(parameter) else listed(answer)
+    try:
+        parameter.read(value, here)
+    except UsageError as error:
+        cause = error.cause.replace(str(parameter), _label(parameter).capitalize(), 1)
+        raise UsageError(cause, remedy=error.remedy) from None
+    return value

@@ -1,7 +1,7 @@
 """What every pane is, and the keys that mean the same in all of them."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 from textual.binding import BindingType
 from textual.content import Content
@@ -16,9 +16,6 @@ from casewright.tui.widgets.field import FilterBox
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
 
-if TYPE_CHECKING:
-    from casewright.dataset.store.dataset import Dataset
-
 T = TypeVar("T")
 
 DETAIL_STEP = 3
@@ -27,7 +24,6 @@ DETAIL_STEP = 3
 class Pane(Widget):
     """A pane has a region with the class `home`, which takes the focus, and may have a `detail` that J and K scroll."""
 
-    BLANK = True  # Its regions cover it, so it need not be painted.
     DEFAULT_CSS = "Pane { height: 1fr; layout: vertical; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("pane.undo", "u", "Undo, by a new revision or grade", "undo"),
@@ -43,11 +39,8 @@ class Pane(Widget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
+        self.dataset = session.dataset
         self.snapshot = Snapshot()
-
-    @property
-    def dataset(self) -> "Dataset":
-        return self.session.dataset
 
     @property
     def home(self) -> Widget:

@@ -1,13 +1,10 @@
 """What the panes share: the project, its latest snapshot, the work in hand and what can be undone."""
 
 import asyncio
-import gc
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.app import App
 from textual.message import Message
@@ -15,18 +12,13 @@ from textual.screen import Screen
 
 from casewright.base.errors import UsageError
 from casewright.base.project import ProjectFolder
-from casewright.dataset.store.index import Index
+from casewright.dataset.revisions.edits import undo_revision
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.store.dataset import Dataset
 from casewright.tui.keys import keys_of, spelt
-from casewright.tui.snapshot import Snapshot
+from casewright.tui.snapshot import Snapshot, Watcher
 from casewright.tui.work import Job, Work, spawn
 
-if TYPE_CHECKING:
-    from casewright.dataset.revisions.revision import RevisionReport
-    from casewright.dataset.store.dataset import Dataset
-    from casewright.tui.watcher import Watcher
-
-SECONDS_OF_CALM = 0.6
-MANY_ENTRIES = 5000
 FEWEST_INDEXED_SHOWN = 200
 
 
@@ -58,33 +50,20 @@ def _show_if_long(job: Job, done: int, total: int) -> None:
 
 
 class Session:
-    def __init__(self, app: App[None], project: ProjectFolder, keymap: dict[str, str]) -> None:
+    def __init__(
+        self, app: App[None], project: ProjectFolder, keymap: dict[str, str], warn: Callable[[str], None]
+    ) -> None:
         self.app = app
         self.project = project
+        self.dataset = Dataset(project)
         self.keymap = keymap
-        self._index = Index(project)
-        self.work = Work(app)
-        self.snapshot = Snapshot(entries=self._index.glimpse())
+        self.work = Work(app, warn)
+        self.snapshot = Snapshot()
         self.on_snapshot: Callable[[], None] = lambda: None
-        self.painted = asyncio.Event()
-        """Reading waits for the first frame, so as not to slow it."""
-        self.last_key_at = 0.0
+        self._watcher = Watcher(self.dataset)
         self._looking = False
         self._look_again = False
         self._undoable: list[tuple[str, Callable[[], object] | None]] = []
-
-    @cached_property
-    def dataset(self) -> "Dataset":
-        """The engine takes as long to import as Textual does, so the first frame does without it."""
-        from casewright.dataset.store.dataset import Dataset
-
-        return Dataset(self.project, self._index)
-
-    @cached_property
-    def _watcher(self) -> "Watcher":
-        from casewright.tui.watcher import Watcher
-
-        return Watcher(self.dataset)
 
     def key(self, name: str) -> str:
         """The key that a binding has now, for use in a sentence."""
@@ -107,40 +86,29 @@ class Session:
             self._looking = True
             spawn(self.app, self._look)
 
-    @property
-    def is_calm(self) -> bool:
-        """Looking competes with painting, so it waits for a pause in the keys."""
-        return time.monotonic() - self.last_key_at > SECONDS_OF_CALM
-
     def poll(self) -> None:
-        if not self._looking and self.is_calm:
+        if not self._looking:
             self.look()
 
     async def _look(self) -> None:
-        await self.painted.wait()
-        watcher = await asyncio.to_thread(lambda: self._watcher)
         while self._look_again:
             self._look_again = False
             job = Job("Indexing")
             with self.work.guarded(), self.work.showing(job):
-                self._publish(await asyncio.to_thread(watcher.look_at_cases, partial(_show_if_long, job)))
-                self._publish(await asyncio.to_thread(watcher.look_at_sources))
+                self._publish(await asyncio.to_thread(self._watcher.look_at_cases, partial(_show_if_long, job)))
+                self._publish(await asyncio.to_thread(self._watcher.look_at_sources))
         self._looking = False
 
     def _publish(self, snapshot: Snapshot) -> None:
         if snapshot is not self.snapshot and self.app.is_running:
-            if not self.snapshot.loaded and len(snapshot.entries) > MANY_ENTRIES:
-                gc.freeze()  # Or each full collection would walk them all, between a key and its paint.
             self.snapshot = snapshot
             self.on_snapshot()
 
-    def revise(self, change: Callable[[], "RevisionReport"]) -> None:
+    def revise(self, change: Callable[[], RevisionReport]) -> None:
         self.work.write(change, self.revised)
 
-    def revised(self, report: "RevisionReport") -> None:
+    def revised(self, report: RevisionReport) -> None:
         """Say what a write did, and let it be undone."""
-        from casewright.dataset.revisions.edits import undo_revision
-
         number = report.revision
         if report.changes:
             lists = report.lists | {"kept for the new text": report.refreshed}

@@ -7,19 +7,20 @@ from textual.binding import BindingType
 from textual.screen import Screen
 
 from casewright.base.errors import UsageError
-from casewright.tui.dialogs.help import Help
+from casewright.tui.dialogs.help import key_help
+from casewright.tui.dialogs.merge import finish_merge
 from casewright.tui.keys import available, key
 from casewright.tui.pane import Pane
 from casewright.tui.panes import PANES
 from casewright.tui.session import GoTo, Payload, Session
-from casewright.tui.widgets.bars import KeyBar, TopBar
+from casewright.tui.top_bar import TopBar
+from casewright.tui.widgets.key_bar import KeyBar
 
 SECONDS_BETWEEN_LOOKS = 0.7
 
 
 class Shell(Screen[None]):
     AUTO_FOCUS = ""
-    BLANK = True
     ALLOW_IN_MAXIMIZED_VIEW = "TopBar, KeyBar, .-textual-system"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012 (declared by Textual)
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -56,7 +57,6 @@ class Shell(Screen[None]):
         await self.action_show(self._first)
         self._session.on_snapshot = self._catch_up
         self._session.look()
-        self.call_after_refresh(self._session.painted.set)
         self.set_interval(SECONDS_BETWEEN_LOOKS, self._session.poll)
 
     def _catch_up(self) -> None:
@@ -92,12 +92,10 @@ class Shell(Screen[None]):
         jobs[0].stop.set()
 
     def action_merge(self) -> None:
-        from casewright.tui.dialogs.merge import finish_merge
-
         finish_merge(self._session)
 
     def action_theme(self) -> None:
         self.app.theme = "light" if self.app.current_theme.dark else "dark"
 
     def action_help(self) -> None:
-        self.app.push_screen(Help(self._session, [active.binding for active in available(self)]))
+        self.app.push_screen(key_help(self._session, [active.binding for active in available(self)]))

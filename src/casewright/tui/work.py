@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar, cast
@@ -52,8 +52,8 @@ def spawn(owner: DOMNode, work: Callable[[], Awaitable[None]], topic: str = "") 
 
 
 class Work:
-    def __init__(self, app: App[None]) -> None:
-        self._app = app
+    def __init__(self, app: App[None], warn: Callable[[str], None]) -> None:
+        self._app, self._warn = app, warn
         self._writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="writer")
         self._readers = defaultdict[object, ThreadPoolExecutor](lambda: ThreadPoolExecutor(max_workers=1))
         self.jobs: list[Job] = []
@@ -79,8 +79,7 @@ class Work:
         """A later read on the same topic replaces this one, which is then dropped or never begun."""
         reader = self._readers[type(owner), topic]
         outcome = partial(asyncio.get_running_loop().run_in_executor, reader, look)
-        deliver = partial(self._deliver, outcome, done, failed)
-        spawn(owner, deliver, topic)
+        spawn(owner, partial(self._deliver, outcome, done, failed), topic)
 
     def write(
         self,
@@ -90,47 +89,38 @@ class Work:
         job: Job | None = None,
     ) -> None:
         """Writes happen one at a time, in order, and all of them before the program ends."""
+        if job:
+            job.warn = self._warn
         queued = asyncio.wrap_future(self._writer.submit(change))
-        self._start(partial(asyncio.shield, queued), done, failed, job)
+        spawn(self._app, partial(self._deliver, partial(asyncio.shield, queued), done, failed, job))
 
     def background(self, job: Job, work: Callable[[], T], done: Callable[[T], object]) -> None:
         """Long work that holds up neither reads nor writes."""
-        self._start(partial(asyncio.to_thread, work), done, None, job)
-
-    def _start(
-        self,
-        outcome: Callable[[], Awaitable[T]],
-        done: Callable[[T], object],
-        failed: Callable[[Failure], object] | None,
-        job: Job | None,
-    ) -> None:
-        async def tracked() -> T:
-            with self.showing(job):
-                return await outcome()
-
-        spawn(self._app, partial(self._deliver, tracked, done, failed))
+        job.warn = self._warn
+        spawn(self._app, partial(self._deliver, partial(asyncio.to_thread, work), done, None, job))
 
     @contextmanager
-    def showing(self, job: Job | None) -> Iterator[None]:
-        if job:
-            job.warn = partial(self._app.notify, severity="warning", timeout=8)
-            self.jobs.append(job)
+    def showing(self, job: Job) -> Iterator[None]:
+        self.jobs.append(job)
         try:
             yield
+        except asyncio.CancelledError:
+            job.stop.set()  # Its thread must not outlive its worker.
+            raise
         finally:
-            if job:
-                job.stop.set()  # Its thread must not outlive a worker that was cancelled.
-                self.jobs.remove(job)
+            self.jobs.remove(job)
 
     async def _deliver(
         self,
         outcome: Callable[[], Awaitable[T]],
         done: Callable[[T], object],
         failed: Callable[[Failure], object] | None,
+        job: Job | None = None,
     ) -> None:
         with self.guarded():
             try:
-                result = await outcome()
+                with self.showing(job) if job else nullcontext():
+                    result = await outcome()
             except (CasewrightError, OSError) as error:
                 if self._app.is_running:
                     (failed or self.complain)(error)

@@ -1,7 +1,4 @@
-"""A summary of each case, kept in the cache so that listing a dataset reads only the files that changed.
-
-The workbench draws its first frame from this, so it imports no pydantic model.
-"""
+"""A summary of each case, kept in the cache so that listing a dataset reads only the files that changed."""
 
 import sqlite3
 import threading
@@ -87,10 +84,6 @@ class Index:
         self._stamps: list[int] = []
         self._mutex = threading.Lock()
 
-    def glimpse(self) -> list[Entry]:
-        """The first entries as they were last seen, unchecked: something to show while `refresh` works."""
-        return self._load(chunks=1)[1]
-
     def refresh(self, ids: list[str], summarise: Callable[[str], Entry], progress: Progress) -> Entries:
         """The entries of these cases. The index is believed only where both of a case's files are untouched.
 
@@ -116,11 +109,11 @@ class Index:
                 self._save([seen for _, seen in keys], entries := Entries(known[key] for key in keys))
             return entries
 
-    def _load(self, chunks: int = -1) -> tuple[list[int], Entries]:
+    def _load(self) -> tuple[list[int], Entries]:
         stamps, entries = list[int](), Entries()
         try:
             with closing(open_cache(self._name, SCHEMA)) as cache:
-                for (chunk,) in cache.execute("SELECT columns FROM chunks ORDER BY number LIMIT ?", [chunks]):
+                for (chunk,) in cache.execute("SELECT columns FROM chunks ORDER BY number"):
                     own, *columns = pydantic_core.from_json(chunk)
                     whole = (column * len(own) if len(column) == 1 else column for column in columns)
                     stamps += own

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from casewright.tui.display import safe
 from casewright.tui.keys import key
-from casewright.tui.widgets.bars import KeyBar
+from casewright.tui.widgets.key_bar import KeyBar
 
 
 class Dialog(ModalScreen[None]):
@@ -22,7 +22,7 @@ class Dialog(ModalScreen[None]):
         width: 96; max-width: 100%; height: auto; max-height: 100%; padding: 0 1;
         background: $background; border: round $primary; border-title-style: bold; border-title-color: $text-primary;
     }
-    Dialog #box Lines, Dialog #box Lines:focus { border: none; padding: 0 1 0 0; }
+    Dialog #box Panel, Dialog #box Panel:focus { border: none; padding: 0; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [key("dialog.close", "escape", "Close", "close", typing=True)]
 

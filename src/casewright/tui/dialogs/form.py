@@ -1,10 +1,12 @@
 """A form. It stays open until its work succeeds, so an error costs nothing that was typed."""
 
 import asyncio
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
+from textual import on
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
@@ -28,6 +30,8 @@ Preview = Callable[[Answers], Iterator[Sequence[Block]]]
 """Yields what the answers would do: something quick first, then more."""
 
 SECONDS_BEFORE_PREVIEW = 0.1
+MOST_ROWS_UNSCROLLED = 8
+_ITEM = re.compile(r'\s*"((?:[^"]|"")+)"\s*(?=,|$)|([^,]+)')
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,18 @@ class Question:
     options: Sequence[str] = ()
     """The only answers. An empty one is shown as `hint`."""
     suggestions: Sequence[str] = ()
+    about: str = ""
+    """Shown below the questions while this one has the focus."""
 
 
 def listed(answer: str) -> list[str]:
-    return [item for part in answer.split(",") if (item := part.strip())]
+    """The items between commas. One that holds a comma is written in double quotes."""
+    items = (match[1].replace('""', '"') if match[1] else match[2].strip() for match in _ITEM.finditer(answer))
+    return [item for item in items if item]
+
+
+def unlisted(items: Iterable[str]) -> str:
+    return ", ".join('"' + item.replace('"', '""') + '"' if {",", '"'} & set(item) else item for item in items)
 
 
 def whole_number(answer: str, name: str, least: int = 0) -> int | None:
@@ -97,12 +109,16 @@ class Form(Dialog, Generic[T]):
     DEFAULT_CSS = """
     Form #questions { height: auto; max-height: 80vh; scrollbar-size-vertical: 1; }
     Form .question { height: auto; }
-    Form .label { width: 12; color: $foreground 62%; }
+    Form .label { width: auto; min-width: 12; color: $foreground 62%; }
     Form .question:focus-within .label { color: $text-primary; text-style: bold; }
     Form #questions .answer { width: 1fr; padding: 0 1; background: $foreground 6%; scrollbar-size-vertical: 1; }
     Form #questions .answer:focus { background: $primary 20%; }
+    Form #about { height: 2; margin-top: 1; color: $foreground 62%; }
     Form #problem { dock: bottom; height: auto; max-height: 6; display: none; }
     Form #box TextView { height: auto; min-height: 3; max-height: 10; margin-top: 1; }
+    Form.-scrolled > #box { height: 100%; }
+    Form.-scrolled #questions { height: 1fr; }
+    Form.-scrolled #box TextView { height: 5; margin-top: 0; }
     Form.-long > #box { height: 100%; max-height: 34; }
     Form.-long #box TextView { height: 1fr; min-height: 0; max-height: 100%; }
     """
@@ -145,11 +161,15 @@ class Form(Dialog, Generic[T]):
         self._expendable = {one.name: one.value for one in questions} if precious else None
 
     def contents(self) -> Iterable[Widget]:
+        questions = [question for question, _ in self._editors]
+        width = max((len(one.name) for one in questions), default=0) + 2
         rows = (
-            Horizontal(Static(safe(question.name.capitalize()), classes="label"), editor, classes="question")
-            for question, editor in self._editors
+            Horizontal(Static(safe(one.name.capitalize().ljust(width)), classes="label"), editor, classes="question")
+            for one, editor in self._editors
         )
         yield VerticalScroll(*rows, id="questions", can_focus=False)
+        if any(one.about for one in questions):
+            yield Static(id="about")
         if self._preview:
             view = TextView()
             view.can_focus = False
@@ -161,20 +181,22 @@ class Form(Dialog, Generic[T]):
         return {question.name: _answer(question, editor) for question, editor in self._editors}
 
     def on_mount(self) -> None:
+        rows = sum(question.rows for question, _ in self._editors)
+        if rows > MOST_ROWS_UNSCROLLED and self.query("#about"):
+            self.add_class("-scrolled")
+            self.query_one("#box").styles.max_height = rows + (11 if self._preview else 6)
         self._answers_changed()
 
-    def on_input_changed(self) -> None:
-        self._answers_changed()
-
-    def on_text_area_changed(self) -> None:
-        self._answers_changed()
-
-    def on_choice_changed(self) -> None:
-        self._answers_changed()
+    def on_descendant_focus(self) -> None:
+        for about in self.query("#about").results(Static):
+            about.update(safe(next((one.about for one, editor in self._editors if editor is self.focused), "")))
 
     def on_input_submitted(self) -> None:
         self.action_submit()
 
+    @on(Input.Changed)
+    @on(TextArea.Changed)
+    @on(Choice.Changed)
     def _answers_changed(self) -> None:
         if self._preview:
             spawn(self, self._show_preview, "preview")
@@ -185,7 +207,6 @@ class Form(Dialog, Generic[T]):
         try:
             while blocks := await asyncio.to_thread(lambda: next(stages, None)):
                 view.show(blocks)
-                view.refresh(layout=True)  # It grows to hold its warnings.
                 self._stated = blocks[0]
         except (CasewrightError, OSError) as error:
             view.show([safe(f"✗ {explain(error)}", BAD)])

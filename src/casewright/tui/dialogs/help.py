@@ -1,17 +1,15 @@
 """The keys that work in this pane, from their declarations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from textual.binding import Binding
-from textual.widget import Widget
 
 from casewright.base.project import config_file
-from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import BLANK, KEY, MUTED, Block, Hanging, cell, heading, line, safe
 from casewright.tui.keys import keys_of, scope, spelt
 from casewright.tui.session import Session
-from casewright.tui.widgets.text_view import TextView
 
 TITLES = {"pane": "In every pane", "move": "Moving", "app": "The workbench"}
 FILTERS = (
@@ -20,24 +18,13 @@ FILTERS = (
 )
 
 
-class Help(Dialog):
-    DEFAULT_CSS = "Help > #box { height: 100%; max-height: 48; }"
+def key_help(session: Session, bindings: Sequence[Binding]) -> Notice:
+    def row(binding: Binding) -> Block:
+        keys = " ".join(spelt(session.app, one) for one in keys_of(str(binding.id), session.keymap))
+        return Hanging(cell(keys, 10, KEY), line(binding.tooltip, (f"  {binding.id}", "$foreground 45%")))
 
-    def __init__(self, session: Session, bindings: Sequence[Binding]) -> None:
-        super().__init__("Keys")
-        self._session, self._listed = session, bindings
-
-    def contents(self) -> Iterable[Widget]:
-        return [TextView()]
-
-    def on_mount(self) -> None:
-        blocks: list[Block] = []
-        for name, bindings in groupby(self._listed, lambda binding: scope(binding.id)):
-            blocks += [*heading(TITLES.get(name, name.title())), *map(self._row, bindings)]
-        remap = f'To change a key, put its name in {config_file()}:\n[keys]\ngrade.pass = "P"'
-        self.query_one(TextView).show([*blocks[1:], *heading("Filters"), safe(FILTERS), BLANK, safe(remap, MUTED)])
-
-    def _row(self, binding: Binding) -> Block:
-        name = str(binding.id)
-        keys = " ".join(spelt(self.app, one) for one in keys_of(name, self._session.keymap))
-        return Hanging(cell(keys, 10, KEY), line(binding.tooltip, (f"  {name}", "$foreground 45%")))
+    blocks: list[Block] = []
+    for name, members in groupby(bindings, lambda binding: scope(binding.id)):
+        blocks += [*heading(TITLES.get(name, name.title())), *map(row, members)]
+    remap = f'To change a key, put its name in {config_file()}:\n[keys]\ngrade.pass = "P"'
+    return Notice("Keys", [*blocks[1:], *heading("Filters"), safe(FILTERS), BLANK, safe(remap, MUTED)])

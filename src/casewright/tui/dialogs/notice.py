@@ -10,7 +10,7 @@ from casewright.tui.widgets.text_view import TextView
 
 
 class Notice(Dialog):
-    DEFAULT_CSS = "Notice > #box { height: 100%; max-height: 34; } Notice #box TextView { height: 1fr; }"
+    DEFAULT_CSS = "Notice #box TextView { height: auto; max-height: 85vh; }"
 
     def __init__(self, heading: str, blocks: Sequence[Block]) -> None:
         super().__init__(heading)

@@ -30,7 +30,7 @@ class ListPane(Pane, Generic[T]):
     ListPane .home { height: 2fr; }
     ListPane .detail { height: 3fr; }
     .-wide ListPane > Container { layout: horizontal; }
-    .-wide ListPane Lines { width: 1fr; height: 1fr; }
+    .-wide ListPane Panel { width: 1fr; height: 1fr; }
     """
 
     FILTER_HINT = CASE_FILTERS
@@ -69,7 +69,7 @@ class ListPane(Pane, Generic[T]):
                 self.refill()
 
         def look() -> None:
-            if self.display and self.session.is_calm:
+            if self.display:
                 self.read("files", lambda: {path: stamp(path) for path in files()}, compare, lambda _: None)
 
         self.set_interval(SECONDS_BETWEEN_LOOKS, look)

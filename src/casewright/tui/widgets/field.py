@@ -3,10 +3,8 @@
 from typing import ClassVar
 
 from textual.binding import BindingType
-from textual.geometry import Size
 from textual.keys import KEY_NAME_REPLACEMENTS
 from textual.message import Message
-from textual.reactive import Reactive
 from textual.widgets import Input
 
 from casewright.tui.keys import key
@@ -20,9 +18,6 @@ class Field(Input):
         key("field.done", "enter", "Keep this and go back", "done", typing=True),
         key("field.leave", "escape", "Go back", "back", typing=True),
     ]
-
-    virtual_size = Reactive(Size(0, 0), layout=False)
-    """Its width is fixed, so a key need not lay the screen out again."""
 
     class Left(Message):
         """The focus should go back to the pane's home."""

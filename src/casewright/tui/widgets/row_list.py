@@ -6,19 +6,17 @@ from operator import indexOf
 from typing import Generic, TypeVar
 
 from textual import events
-from textual.cache import LRUCache
 from textual.content import Content
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 
 from casewright.tui.display import ACCENT, KEY, Block, line, wrapped
-from casewright.tui.widgets.lines import Lines
+from casewright.tui.widgets.panel import Panel
 
 T = TypeVar("T")
 
 GUTTER = 2
-ROWS_CACHED = 500
 
 
 @dataclass
@@ -33,7 +31,7 @@ class RowChosen(Message):
     """A row was clicked twice."""
 
 
-class RowList(Lines, Generic[T]):
+class RowList(Panel, Generic[T]):
     COMPONENT_CLASSES = {"row-list--cursor"}  # noqa: RUF012 (declared by Textual)
     DEFAULT_CSS = """
     RowList > .row-list--cursor { background: $foreground 7%; }
@@ -50,10 +48,6 @@ class RowList(Lines, Generic[T]):
         self.rows: Sequence[T] = ()
         self.cursor = 0
         self.marks: set[Hashable] = set()
-        self.on_move: Callable[[], object] = lambda: None
-        """Called at once, for what must be in the same frame as the move."""
-        self._drawn = LRUCache[Hashable, tuple[T, Strip]](ROWS_CACHED)
-        """Each row is kept beside its strip, so that its `id` cannot pass to another."""
 
     @property
     def current(self) -> T | None:
@@ -72,8 +66,7 @@ class RowList(Lines, Generic[T]):
         except (ValueError, IndexError):
             place = self._successor(rows) if keep_place and self.rows else 0
         self.rows, self._when_empty = rows, when_empty
-        self.hold(len(rows))
-        self.refresh()
+        self.virtual_size = Size(0, len(rows))
         self.move_to(place)
 
     def _successor(self, rows: Sequence[T]) -> int:
@@ -89,10 +82,9 @@ class RowList(Lines, Generic[T]):
         return self.cursor
 
     def move_to(self, index: int) -> None:
-        before, self.cursor = self.cursor, max(0, min(index, len(self.rows) - 1))
+        self.cursor = max(0, min(index, len(self.rows) - 1))
         self._reveal_cursor()
-        self.repaint_rows([before, self.cursor])
-        self.on_move()
+        self.refresh()
         self.post_message(CursorMoved())
 
     def _reveal_cursor(self) -> None:
@@ -113,7 +105,6 @@ class RowList(Lines, Generic[T]):
 
     def _mark(self, marks: set[Hashable]) -> None:
         self.marks = marks
-        self.refresh()
         self.action_move(0)
 
     def render_line(self, y: int) -> Strip:
@@ -123,16 +114,9 @@ class RowList(Lines, Generic[T]):
         if index >= len(self.rows):
             return self.strip((), 0)
         row, here = self.rows[index], index == self.cursor
-        marked = bool(self.marks) and self._identify(row) in self.marks
-        key = id(row), here, marked, width, self.has_focus
-        if key not in self._drawn:
-            drawn = line(("▌" if here else " ", ACCENT), ("◆" if marked else " ", KEY), self._draw(row, width))
-            self._drawn[key] = row, self.strip([drawn], 0, self.get_visual_style("row-list--cursor") if here else None)
-        return self._drawn[key][1]
-
-    def notify_style_update(self) -> None:
-        super().notify_style_update()
-        self._drawn.clear()
+        mark = "◆" if self._identify(row) in self.marks else " "
+        drawn = line(("▌" if here else " ", ACCENT), (mark, KEY), self._draw(row, width))
+        return self.strip([drawn], 0, self.get_visual_style("row-list--cursor") if here else None)
 
     def on_resize(self) -> None:
         self._reveal_cursor()

@@ -1,14 +1,14 @@
 """Read-only text of any length."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice, takewhile, zip_longest
+from itertools import accumulate, islice, takewhile
 
 from textual.content import Content
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.strip import Strip
 
-from casewright.tui.display import BLANK, Block, wrapped
-from casewright.tui.widgets.lines import Lines
+from casewright.tui.display import Block, wrapped
+from casewright.tui.widgets.panel import Panel
 
 ROWS_AT_A_TIME = 150
 USUAL_WIDTH = 80
@@ -18,10 +18,10 @@ def _letters(row: Content) -> int:
     return len(row.plain) - row.plain.count(" ")
 
 
-class TextView(Lines):
+class TextView(Panel):
     """Wraps the first rows at once and the rest between keys."""
 
-    DEFAULT_CSS = "TextView { padding: 0 1; }"
+    DEFAULT_CSS = "TextView { padding-left: 1; scrollbar-gutter: stable; }"
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
@@ -48,15 +48,15 @@ class TextView(Lines):
 
     def on_resize(self) -> None:
         """The same words stay at the top, though their row has another number."""
-        if self._wrapped_at != self.size.width:
+        if self._wrapped_at != self.row_width:
             passed = sum(map(_letters, self._rows[: self.scroll_offset.y]))
-            rows = (row for block in self._blocks for row in wrapped(block, self.size.width or USUAL_WIDTH))
+            rows = (row for block in self._blocks for row in wrapped(block, self.row_width or USUAL_WIDTH))
             ends = takewhile(lambda end: end <= passed, accumulate(map(_letters, rows)))
             self._rewrap(sum(1 for _ in ends) if passed else 0)
 
     def _rewrap(self, top: int) -> None:
-        self._wrapped_at = self.size.width
-        before, self._rows, self._starts = self._rows, [], []
+        self._wrapped_at = self.row_width
+        self._rows, self._starts = [], []
         self._unwrapped = self._wrap(self._wrapped_at or USUAL_WIDTH)
         self._wrap_more(self._unwrapped, top + ROWS_AT_A_TIME)
         self.scroll_to(y=top, animate=False, immediate=True, force=True)
@@ -65,12 +65,6 @@ class TextView(Lines):
             first, last = (edges[min(index, len(edges) - 1)] for index in (self._revealed.start, self._revealed.stop))
             wanted = Region(0, first, 1, min(last - first, self.size.height))
             self.scroll_to_region(wanted, animate=False, immediate=True, force=True)
-        self._repaint_changes(before)
-
-    def _repaint_changes(self, before: list[Content]) -> None:
-        seen = slice(self.scroll_offset.y, self.scroll_offset.y + self.size.height)
-        pairs = enumerate(zip_longest(before[seen], self._rows[seen], fillvalue=BLANK), seen.start)
-        self.repaint_rows(index for index, (old, new) in pairs if not old.is_same(new))
 
     def _wrap(self, width: int) -> Iterator[Content]:
         for block in self._blocks:
@@ -81,11 +75,10 @@ class TextView(Lines):
         if source is not self._unwrapped:
             return
         before = len(self._rows)
-        for row in islice(source, count):
+        for row in islice(source, count):  # One by one, since `_wrap` notes where each block starts.
             self._rows.append(row)
-        self.hold(len(self._rows))
-        if before:
-            self.repaint_rows(range(before, len(self._rows)))
+        self.virtual_size = Size(0, len(self._rows))
+        self.refresh()
         if len(self._rows) - before == count:
             self.set_timer(0.005, lambda: self._wrap_more(source))
 

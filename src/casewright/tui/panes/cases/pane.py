@@ -54,15 +54,11 @@ class CasesPane(ListPane[Entry]):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, RowList(entry_row, attrgetter("id")))
-        self.list.on_move = self._entitle
         self._sources: Sources | None = None
         self._editor: ExternalEditor | None = None
         self._findings: list[HealthFinding] = []
         self._finding: HealthFinding | None = None
         """The one whose cases are listed."""
-
-    def on_mount(self) -> None:
-        self.call_after_refresh(self.list.action_move, 0)
 
     def project_changed(self, before: Snapshot) -> None:
         if self.snapshot.drift is not before.drift:
@@ -111,7 +107,7 @@ class CasesPane(ListPane[Entry]):
         if self.snapshot.loaded:
             self.read("list", look, show, self.refused)
         else:
-            show([entry for entry in self.session.snapshot.entries if entry.status == "active" and not query])
+            show([])
 
     def _when_empty(self) -> list[Block]:
         if self.snapshot.entries:
@@ -128,11 +124,10 @@ class CasesPane(ListPane[Entry]):
     def _entitle(self) -> None:
         hint = f"{counted(len(self._findings), 'finding')} ({self.session.key('cases.health')})"
         about = self._finding.summary if self._finding else hint if self._findings else None
-        self.list.entitle(dotted("Cases", about), self.position() if self.snapshot.loaded else "checking the files…")
+        self.list.entitle(dotted("Cases", about), self.position())
 
     def on_cursor_moved(self) -> None:
-        if not self.session.painted.is_set():
-            return  # The first case's source may be long, and parsing it would hold up the first frame.
+        self._entitle()
         if self.filter_box.has_focus:  # The list is what matters while typing; the detail waits for a pause.
             spawn(self, self._describe_soon, "detail")
         else:

@@ -41,7 +41,7 @@ class DriftPane(ListPane[DriftItem]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     DriftPane > Container#regions { layout: grid; grid-size: 2 2; grid-columns: 2fr 1fr; grid-rows: 1fr 2fr; }
-    DriftPane #regions Lines { width: 1fr; height: 1fr; }
+    DriftPane #regions Panel { width: 1fr; height: 1fr; }
     DriftPane #regions .home { column-span: 2; }
     .-wide DriftPane > Container#regions { grid-columns: 2fr 3fr; grid-rows: 1fr 1fr; }
     .-wide DriftPane #regions .home { column-span: 1; }

@@ -39,7 +39,7 @@ class PromptsPane(ListPane[ListedVersion]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     PromptsPane Container > Vertical { height: 3fr; }
-    PromptsPane Vertical Lines.home, PromptsPane #chart { height: 1fr; }
+    PromptsPane Vertical Panel.home, PromptsPane #chart { height: 1fr; }
     .-wide PromptsPane Container > Vertical { height: 1fr; }
     """
     FILTER_HINT = "words of a version, decision or hypothesis"

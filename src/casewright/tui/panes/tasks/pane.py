@@ -32,7 +32,7 @@ MAX_LINES_OF_NEWS = 50
 
 class TasksPane(ListPane[ListedTask]):
     SCOPED_CSS = False
-    DEFAULT_CSS = ".-wide TasksPane Lines.home { width: 4fr; } .-wide TasksPane Lines.detail { width: 5fr; }"
+    DEFAULT_CSS = ".-wide TasksPane Panel.home { width: 4fr; } .-wide TasksPane Panel.detail { width: 5fr; }"
     FILTER_HINT = "words of a suite, task, state or session"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("tasks.approve", "a", "Approve the task, or make it a proposal again", "approve"),

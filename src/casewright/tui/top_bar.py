@@ -1,11 +1,10 @@
-"""The row of panes at the top of the screen, and the row of keys at the bottom."""
+"""The row of panes at the top of the screen, with the work in progress."""
 
 from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
 from casewright.tui.display import ACCENT, BAD, KEY, MUTED, WARN, bar, dotted, line, safe
-from casewright.tui.keys import available, spelt
 from casewright.tui.panes import PANES, PaneEntry
 from casewright.tui.session import GoTo, Session
 
@@ -72,25 +71,3 @@ class TopBar(Widget):
             if event.x < edge:
                 self.post_message(GoTo(pane.name))
                 return
-
-
-class KeyBar(Widget):
-    """As many of the keys that work now as fit. Undo and help always do."""
-
-    DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; padding-left: 1; background: $background; }"
-    ALLOW_SELECT = False
-
-    def on_mount(self) -> None:
-        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
-
-    def render(self) -> Content:
-        hints = {
-            binding.id: line((spelt(self.app, binding.key), KEY), (f" {binding.description}  ", MUTED))
-            for _, binding, _, _ in available(self.screen)
-            if binding.show
-        }
-        last = line(*(hints.pop(name, "") for name in ("pane.undo", "app.help")))
-        shown = list(hints.values())
-        while shown and sum(hint.cell_length for hint in (*shown, last)) - 2 > self.size.width:
-            shown.pop()
-        return line(*shown, last).rstrip()
