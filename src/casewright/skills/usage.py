@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -126,6 +127,7 @@ class Mined:
         ]
 
 
+@lru_cache(4096)  # Agents repeat their commands.
 def _scripts_run(command: str) -> list[str]:
     return _RUN.findall(_QUOTED_PROSE.sub("", command.replace("\\", "/"))) if "." in command else []
 
