@@ -24,18 +24,10 @@ class Freeze(Record):
 
     @classmethod
     def of(cls, workdir: Workdir) -> "Freeze":
-        cases = {
-            own.name: digest(
-                [
-                    case.fingerprint,
-                    own.split,
-                    own.must_pass,
-                    float(own.weight),
-                    list(map(float, workdir.suite.weights_of(own))),
-                ]
-            )
-            for own, case in workdir.cases.values()
-        }
+        cases = {}
+        for own, case in workdir.cases.values():
+            checks, judged, weight = map(float, workdir.suite.weights_of(own))
+            cases[own.name] = digest([case.fingerprint, own.split, own.must_pass, weight, [checks, judged]])
         return cls(version=FORMAT_VERSION, cases=cases, target=workdir.arm(), judge=workdir.judge)
 
     @property
@@ -74,24 +66,18 @@ def changes_since_baseline(workdir: Workdir, now: Freeze) -> list[str]:
     return changes or ["the cases, the judge or the target"]
 
 
-def require_frozen(workdir: Workdir) -> Freeze:
-    now = Freeze.of(workdir)
-    if changes := changes_since_baseline(workdir, now):
+def require_frozen(workdir: Workdir) -> None:
+    if changes := changes_since_baseline(workdir, Freeze.of(workdir)):
         cause = "\n  ".join(["has changed since its baseline, so scores would not be comparable", *changes])
         remedy = f"Undo that, or measure the best prompt afresh with `casewright prompt baseline {workdir.label}`."
         raise UsageError(cause, place=workdir.folder, remedy=remedy)
-    return now
 
 
-def dataset_moves(workdir: Workdir) -> list[str]:
-    """A warning, if cases that were copied from the dataset have since been revised or retired there."""
-    dataset, moved = Dataset(workdir.project), []
-    for own in workdir.suite.cases:
-        if own.origin and (
-            not (case := dataset.find(own.name)) or (case.fingerprint, case.status) != (own.origin, "active")
-        ):
-            moved.append(own.name)
-    if not moved:
-        return []
-    which = f"{len(moved)} of its cases ({', '.join(moved[:MAX_NAMED])}) have been revised or retired"
-    return [f"The dataset has moved under this suite: {which}. It keeps them as they were."]
+def cautions(workdir: Workdir) -> Iterator[str]:
+    """Damage to the registry, and cases copied from the dataset that have since been revised or retired there."""
+    yield from workdir.registry.warnings
+    dataset = Dataset(workdir.project)
+    copies = ((own, dataset.find(own.name)) for own in workdir.suite.cases if own.origin)
+    if moved := [own.name for own, now in copies if not now or (now.fingerprint, now.status) != (own.origin, "active")]:
+        which = f"{len(moved)} of its cases ({', '.join(moved[:MAX_NAMED])}) have been revised or retired"
+        yield f"The dataset has moved under this suite: {which}. It keeps them as they were."

@@ -1,67 +1,99 @@
-"""Recording a measured version: its run files, its row in the registry, and its entry in LOG.md."""
+"""What a workdir records of each version, and of opening the holdout: run files, the registry's rows and LOG.md."""
 
-from typing import Any
+from typing import Any, Literal
 
+from casewright.base.formats.documents import pretty
 from casewright.base.formats.markdown import escaped
-from casewright.base.storage.files import read_text, rewrite
+from casewright.base.storage.files import read_text, rewrite, write_atomic
+from casewright.prompts.freeze import require_frozen
 from casewright.prompts.measurements import Bench, Measurement
-from casewright.prompts.run_files import run_file_name, write_run_file
+from casewright.prompts.registry import RegistryRow, run_file_name
+from casewright.prompts.suite import SPLITS
 from casewright.prompts.workdir import Workdir, prompt_hash
+from casewright.runs.store.records import list_runs
 
 MAX_FAILURES_LOGGED = 10
+FROM_RUN_FILE = ("aggregate_score", "by_split", "passed_cases", "total_cases", "suite_hash", "prompt_file")
 
 
-def record_version(
-    bench: Bench,
-    train: Measurement,
-    test: Measurement | None,
-    *,
-    decision: str,
-    reason: str,
-    parent: str | None = None,
-    hypothesis: str = "",
-    calls: int,
-    more: dict[str, Any] | None = None,
-) -> None:
-    """The registry's row is what makes it so; the files before it can be written again."""
-    workdir, version = bench.workdir, train.version
-    on_train = write_run_file(train)
-    row = {"version": version.name, "timestamp": "", "parent": parent, "hypothesis": hypothesis}
-    row |= {"decision": decision, "decision_reason": reason}
-    copied = ("aggregate_score", "by_split", "passed_cases", "total_cases", "suite_hash", "prompt_file")
-    fields: dict[str, Any] = row | {key: on_train[key] for key in copied}
-    fields |= {"per_case": {one["case"]: one["score"] for one in on_train["results"]}}
-    fields |= {
-        "run_file": (name := run_file_name(version.name, "train")),
-        "train_score": train.score,
-        "train_run": name,
+def write_run_file(workdir: Workdir, measured: Measurement) -> dict[str, Any]:
+    """While the holdout is hidden, its file has totals and no results."""
+    suite, split = workdir.suite, measured.split
+    threshold, scores = suite.threshold_of(split), measured.case_scores
+    totals = {
+        "aggregate_score": measured.score,
+        "threshold": threshold,
+        "passed_cases": sum(score >= threshold for score in scores.values()),
+        "total_cases": len(scores),
+        "pass": measured.score >= threshold,
     }
+    hidden = measured.results.run.header.holdout
+    document = {
+        "prompt_file": f"prompts/{measured.version.name}.md",
+        "suite_hash": workdir.suite_hash,
+        "split_filter": split,
+        **totals,
+        "thresholds": {one: suite.threshold_of(one) for one in SPLITS} | {"default": suite.threshold},
+        "dual_gate": suite.dual_gate,
+        "by_split": {split: totals},
+        "run": measured.results.run.name,
+        **({"hidden": True} if hidden else {}),
+        "results": [] if hidden else list(map(measured.case_result, scores)),
+    }
+    write_atomic(workdir.folder / run_file_name(measured.version.name, split), pretty(document, indent=2))
+    return document
+
+
+def record_version(bench: Bench, train: Measurement, test: Measurement | None, **verdict: Any) -> RegistryRow:
+    """The registry's row is what makes it so; the files before it can be written again."""
+    workdir, name, registry = bench.workdir, train.version.name, bench.workdir.registry
+    on_train, file = write_run_file(workdir, train), run_file_name(name, "train")
+    fields = {"version": name, "timestamp": "", "parent": None, "hypothesis": ""} | verdict
+    fields |= {key: on_train[key] for key in FROM_RUN_FILE}
+    fields |= {"per_case": {one["case"]: one["score"] for one in on_train["results"]}}
+    fields |= {"run_file": file, "train_score": train.score, "train_run": file}
     if test:
-        write_run_file(test)
-        fields |= {"test_score": test.score, "test_run": run_file_name(version.name, "test")}
-    registry = workdir.registry
-    fields |= {"freeze": bench.freeze, "prompt_hash": prompt_hash(version.text), "calls": calls}
-    registry.append(fields | {"holdout_looks": registry.holdout_looks + bool(test)} | (more or {}))
+        write_run_file(workdir, test)
+        fields |= {"test_score": test.score, "test_run": run_file_name(name, "test")}
+    fields |= {"freeze": bench.freeze.fingerprint, "prompt_hash": prompt_hash(train.version.text)}
+    registry.append(fields | {"holdout_looks": registry.holdout_looks + bool(test)})
 
     scores = f"train {train.score:.2f} / " + (f"test {test.score:.2f}" if test else "test not consulted")
-    if parent:
-        lines = [
-            f"## {version.name} — {scores}  [{decision}]",
-            f"Hypothesis: {escaped(hypothesis)}",
-            f"Result: {escaped(reason)}",
-        ]
+    if (row := RegistryRow.model_validate(fields)).parent:
+        log_attempt(workdir, f"{name} — {scores}  [{row.decision}]", row.hypothesis or "", row.decision_reason or "")
     else:
-        lowest = sorted(train.case_scores.items(), key=lambda pair: pair[1])[:MAX_FAILURES_LOGGED]
-        failing = [
-            f"- train ✗ {escaped(workdir.cases[key][0].name)} ({score:.2f})" for key, score in lowest if score < 1
-        ]
-        lines = [f"## Baseline {version.name} — {scores}", "\n".join(failing)]
-    log(workdir, *lines)
+        lowest = sorted(fields["per_case"].items(), key=lambda pair: pair[1])[:MAX_FAILURES_LOGGED]
+        failing = (f"- train ✗ {escaped(case)} ({score:.2f})" for case, score in lowest if score < 1)
+        _log(workdir, f"## Baseline {name} — {scores}", "\n".join(failing))
+    return row
 
 
-def log(workdir: Workdir, *paragraphs: str) -> None:
+def open_holdout(workdir: Workdir, event: Literal["reveal", "deliver"]) -> RegistryRow:
+    """Gives the best version. The registry says that the holdout is open before any of it can be shown."""
+    with workdir.writing():
+        best, registry, project, bench = workdir.best(), workdir.registry, workdir.project, Bench(workdir)
+        workdir.text_of(best)  # Refuses a prompt that was edited afterwards.
+        require_frozen(workdir)
+        if (registry.rows[-1].event, registry.rows[-1].version) != (event, best.version):
+            registry.append(best.model_dump(mode="json", exclude_unset=True) | {"event": event})
+            _log(workdir, f"## {event.capitalize()}ed {best.version}", "The holdout is now open.")
+        for run in list_runs(project, holdout=True):
+            if run.header.holdout and run.header.origin.suite == project.relative(workdir.folder):
+                with run.writing():
+                    run.amended(holdout=False)
+        for row in registry.era:
+            if row.freeze and (measured := bench.stored(row, "test")):
+                write_run_file(workdir, measured)
+    return best
+
+
+def log_attempt(workdir: Workdir, title: str, hypothesis: str, result: str) -> None:
+    _log(workdir, f"## {title}", f"Hypothesis: {escaped(hypothesis)}", f"Result: {escaped(result)}")
+
+
+def _log(workdir: Workdir, *paragraphs: str) -> None:
     path, suite = workdir.folder / "LOG.md", workdir.suite
-    sizes = " / ".join(f"{split}={len(workdir.cases_in(split))}" for split in ("train", "test"))
+    sizes = " / ".join(f"{split}={len(workdir.cases_in(split))}" for split in SPLITS)
     thresholds = f"{suite.threshold_of('train'):g}/{suite.threshold_of('test'):g}"
     runner = escaped(suite.target or suite.runner)
     heading = f"# Prompt log: {escaped(workdir.name)}\n\nSuite: {sizes} • thresholds {thresholds} • Runner: {runner}"

@@ -1,23 +1,30 @@
-"""Measuring a version of the prompt on a split. Each measurement is an ordinary run, which grows as needed."""
+"""Measuring a version of the prompt on a split, and what it gets wrong. A measurement is a run that grows as needed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 from statistics import fmean
+from typing import Any
 
-from casewright.base.formats.documents import digest
+from casewright.base.conversation import transcript
+from casewright.base.formats.documents import digest, read_document
+from casewright.base.inputs import messages_of
 from casewright.base.text import slug
-from casewright.grading.scores import Weights
+from casewright.dataset.checks import Score
+from casewright.grading.scores import Weights, by_case
+from casewright.prompts.freeze import Freeze
+from casewright.prompts.registry import RegistryRow
 from casewright.prompts.workdir import Workdir
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.gate.evidence import Split
 from casewright.runs.gate.stored import require_whole
-from casewright.runs.plans.admission import admit_cases
 from casewright.runs.plans.experiments import complete_runs
 from casewright.runs.plans.plan import new_header
 from casewright.runs.store.origins import FromPromptSuite
 from casewright.runs.store.records import StoredRun, create_run, open_run, run_folder
-from casewright.runs.store.results import Result, Results, load_results
+from casewright.runs.store.results import Result, Results, conversation_of, load_results
 
 
 @dataclass(frozen=True)
@@ -28,66 +35,82 @@ class Version:
 
 @dataclass(frozen=True)
 class Measurement:
-    workdir: Workdir
     version: Version
     split: Split
     results: Results
 
-    def score_of(self, result: Result) -> float:
-        return replace(result, weights=self.workdir.weights_of(result.case.id)).score
-
-    @property
+    @cached_property
     def trials(self) -> dict[str, list[Result]]:
         """Those that count, by case. A look that was interrupted may have left some void or ungraded."""
-        counting = {
-            key: [one for one in results if one.is_decided and not one.grading_error]
-            for key, results in self.results.by_case().items()
-        }
-        return {key: results for key, results in counting.items() if results}
+        counting = [one for one in self.results.trials if one.is_decided and not one.grading_error]
+        return {key: own for key, own in replace(self.results, trials=counting).by_case().items() if own}
 
-    @property
+    @cached_property
     def case_scores(self) -> dict[str, float]:
-        return {key: round(fmean(map(self.score_of, results)), 4) for key, results in self.trials.items()}
+        return {key: round(by_case([[one.score for one in own]]), 4) for key, own in self.trials.items()}
 
     @property
     def score(self) -> float:
-        scores = self.case_scores
-        return round(fmean(scores.values(), [self.workdir.cases[key][0].weight for key in scores]), 4)
+        """From the cases' scores as they are stored, so that Prompt Rail comes to the same figure."""
+        weights = [own[0].weights.case for own in self.trials.values()]
+        return round(by_case(([score] for score in self.case_scores.values()), weights), 4)
+
+    def case_result(self, case_id: str) -> dict[str, Any]:
+        """A case's scores and the details of its worst trial, as a run file has them."""
+        worst = min(self.trials[case_id], key=lambda one: one.score)
+        reply, checks = conversation_of(self.results.run, worst), worst.case.numbered_checks
+        judged = [line for line in worst.case.lines if line not in checks or isinstance(checks[line], Score)]
+        failed = [line for line in worst.case.lines if worst.marks.get(line) == "fail"]
+        assert_score, judge_score = (fmean(part) if part else None for part in worst.credit)
+        return {
+            "case": worst.case.name,
+            "split": self.split,
+            "trials": [one.score for one in self.trials[case_id]],
+            "assert_score": assert_score,
+            "judge_score": judge_score,
+            "judge_reasons": " ".join(filter(None, map(worst.reason, judged))) or None,
+            "failed_asserts": [f"{checks[line]}: {worst.reason(line)}" for line in failed if line not in judged],
+            "output": reply.output if reply else "",
+            "score": self.case_scores[case_id],
+        }
 
 
-@dataclass(frozen=True)
 class Bench:
-    workdir: Workdir
-    freeze: str
-    controls: Controls = field(default_factory=Controls)
+    """The runs of a workdir, as it now is."""
+
+    def __init__(self, workdir: Workdir) -> None:
+        self.workdir, self.freeze = workdir, Freeze.of(workdir)
+        self.weights = {key: workdir.suite.weights_of(own) for key, (own, _) in workdir.cases.items()}
+
+    def measure(
+        self, versions: Sequence[Version], splits: Sequence[Split], trials: int, controls: Controls
+    ) -> list[Measurement]:
+        """At least that many whole trials of every case, for each version on each split."""
+        wanted = list(product(versions, splits))
+        lanes = [Lane(self._grown(version, split, trials), self.workdir.target) for version, split in wanted]
+        controls = replace(controls, concurrency=controls.concurrency or self.workdir.suite.concurrency)
+        label = f"{' and '.join(version.name for version in versions)} on {' and '.join(splits)}"
+        for results in (arms := complete_runs(lanes, controls, label)):
+            require_whole(results, trials)
+        return [Measurement(*pair, self._weighted(results)) for pair, results in zip(wanted, arms, strict=True)]
+
+    def stored(self, row: RegistryRow, split: Split) -> Measurement | None:
+        run = self._find(version := Version(row.version, self.workdir.text_of(row)), split)
+        measured = run and Measurement(version, split, self._weighted(load_results(run)))
+        return measured if measured and measured.trials else None
+
+    def _weighted(self, results: Results) -> Results:
+        """A run that the first release made does not hold its weights."""
+        return replace(results, trials=[replace(one, weights=self.weights[one.case.id]) for one in results.trials])
 
     def _run_name(self, version: Version, split: Split) -> str:
         place = self.workdir.project.relative(self.workdir.folder)
-        mark = digest([place, self.freeze, version.text])[:6]
+        mark = digest([place, self.freeze.fingerprint, version.text])[:6]
         return f"{slug(self.workdir.name, 40) or 'suite'}-{slug(version.name, 20)}-{split}-{mark}"
 
     def _find(self, version: Version, split: Split) -> StoredRun | None:
         project, name = self.workdir.project, self._run_name(version, split)
         return open_run(project, name, holdout=True) if run_folder(project, name).exists() else None
-
-    def stored(self, version: Version, split: Split) -> Measurement | None:
-        run = self._find(version, split)
-        measured = Measurement(self.workdir, version, split, load_results(run)) if run else None
-        return measured if measured and measured.trials else None
-
-    def admit(self, version: Version) -> None:
-        """Refuse a prompt that some case cannot fill, before anything is paid for."""
-        workdir, cases = self.workdir, [case for _, case in self.workdir.cases.values()]
-        admit_cases(workdir.project, workdir.target, workdir.arm(version.text), cases, outside_media=False)
-
-    def measure(self, versions: Sequence[Version], split: Split, trials: int) -> list[Measurement]:
-        """At least that many whole trials of every case. Void ones are tried once more before giving up."""
-        lanes = [Lane(self._grown(version, split, trials), self.workdir.target) for version in versions]
-        controls = replace(self.controls, concurrency=self.controls.concurrency or self.workdir.suite.concurrency)
-        arms = complete_runs(lanes, controls, f"{' and '.join(version.name for version in versions)} on {split}")
-        for results in arms:
-            require_whole(results, trials)
-        return [Measurement(self.workdir, one, split, results) for one, results in zip(versions, arms, strict=True)]
 
     def _grown(self, version: Version, split: Split, trials: int) -> StoredRun:
         run = self._find(version, split) or self._create(version, split)
@@ -97,8 +120,39 @@ class Bench:
     def _create(self, version: Version, split: Split) -> StoredRun:
         workdir, project, cases = self.workdir, self.workdir.project, self.workdir.cases_in(split)
         # Without a judge, all the weight on the checks comes to the same as the usual weights.
-        usual = Weights(), Weights(*(() if workdir.suite.judge.command or workdir.suite.judge.target else (1, 0)))
-        weights = {case.id: own for case in cases if (own := workdir.weights_of(case.id)) not in usual}
+        usual = Weights(), Weights(*(() if workdir.suite.judge else (1, 0)))
+        weights = {case.id: own for case in cases if (own := self.weights[case.id]) not in usual}
         origin = FromPromptSuite(folder=project.relative(workdir.folder), split=split, weights=weights)
         header = new_header(project, workdir.arm(version.text), workdir.judge, origin).replace(holdout=split == "test")
         return create_run(project, self._run_name(version, split), header, cases)
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    case: str
+    score: float
+    trials: list[float]
+    input: str
+    expected: str | None
+    output: str
+    faults: list[str]
+
+    @property
+    def flips(self) -> bool:
+        return len(set(self.trials)) > 1
+
+
+def shortfalls(workdir: Workdir, row: RegistryRow, split: Split = "train") -> list[Shortfall]:
+    """Lowest first. From the run, or where there is none, from the run file that it or Prompt Rail left."""
+    if measured := Bench(workdir).stored(row, split):
+        results = [measured.case_result(key) for key, score in measured.case_scores.items() if score < 1]
+    else:
+        results = read_document(workdir.folder / row.run_file_of(split)).get("results", [])
+    cases, found = {case.name: case for case in workdir.cases_in(split)}, []
+    for result in results:
+        if (case := cases.get(result.get("case", ""))) and (score := result.get("score", 1)) < 1:
+            said = *result.get("failed_asserts", ()), result.get("judge_reasons"), result.get("error")
+            asked, output = transcript(messages_of(case.input)), result.get("output") or ""
+            trials, faults = result.get("trials", [score]), [str(one) for one in said if one]
+            found.append(Shortfall(case.name, score, trials, asked, case.expected, output, faults))
+    return sorted(found, key=lambda shortfall: shortfall.score)

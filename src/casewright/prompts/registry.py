@@ -1,5 +1,6 @@
-"""`registry.jsonl`: a row for each version that was measured, as Prompt Rail keeps it."""
+"""`registry.jsonl`: a row for each version that was measured, as Prompt Rail keeps it, and where the loop stands."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
@@ -11,9 +12,25 @@ from pydantic import ValidationError
 from casewright.base.formats.documents import json_line
 from casewright.base.formats.models import Record
 from casewright.base.storage.files import read_bytes, write_atomic
+from casewright.prompts.suite import PromptSuite
 
 FILE = "registry.jsonl"
 RECORDED = {"KEEP": "KEPT", "REVERT": "REVERTED", "OVERFIT": "OVERFIT", "INCONCLUSIVE": "INCONCLUSIVE"}
+ROUNDS_TO_BE_STUCK = 2
+ROUNDS_TO_GIVE_UP = 5
+# At about 4% a decision, this many looks give a one-in-three chance that some KEEP was luck.
+MANY_LOOKS = 10
+BREAK_THE_LOOP = (
+    "Read the raw outputs again: is the failure what you took it for?",
+    "Check the suite: is a case wrong, or does it reward memorising? Fix that by itself, and baseline again.",
+    "Check the runner: the model, its settings, and what it is really sent.",
+    "Try one structural rewrite in place of another small edit.",
+    "If nothing moves, the model may be the limit. Say so, and stop.",
+)
+
+
+def run_file_name(version: str, split: str) -> str:
+    return f"runs/{version}.{split}.json"
 
 
 class RegistryRow(Record):
@@ -38,6 +55,9 @@ class RegistryRow(Record):
     @property
     def train(self) -> float | None:
         return self.aggregate_score if self.train_score is None else self.train_score
+
+    def run_file_of(self, split: str) -> str:
+        return (self.model_extra or {}).get(f"{split}_run") or run_file_name(self.version, split)
 
 
 @dataclass(frozen=True)
@@ -77,16 +97,8 @@ class Registry:
         return next((row for row in reversed(kept) if row.version not in overfit), self.era[0] if self.era else None)
 
     @property
-    def unkept_streak(self) -> int:
-        return len(list(takewhile(lambda row: row.decision not in ("KEPT", "BASELINE"), reversed(self.era))))
-
-    @property
     def holdout_looks(self) -> int:
         return sum(row.test_score is not None for row in self.versions)
-
-    @property
-    def is_revealed(self) -> bool:
-        return any(row.event for row in self.rows)
 
     @property
     def warnings(self) -> list[str]:
@@ -106,3 +118,39 @@ class Registry:
 
 def _lines(path: Path) -> list[bytes]:
     return read_bytes(path, optional=True).removeprefix(b"\xef\xbb\xbf").splitlines()
+
+
+class Standing:
+    def __init__(self, best: RegistryRow, registry: Registry, suite: PromptSuite) -> None:
+        self.best, self.holdout_looks = best, registry.holdout_looks
+        self.revealed = any(row.event for row in registry.rows)
+        self.decisions = [row.decision for row in registry.era]
+        self.unkept = len(list(takewhile(lambda one: one not in ("KEPT", "BASELINE"), reversed(self.decisions))))
+        train, test = best.train or 0, best.test_score or 0
+        self.clears_thresholds = train >= suite.threshold_of("train") and test >= suite.threshold_of("test")
+
+    @property
+    def converged(self) -> bool:
+        at_the_top = self.clears_thresholds and (self.unkept >= 1 or self.best.train == 1)
+        return at_the_top or self.unkept >= ROUNDS_TO_GIVE_UP
+
+    def advice(self) -> Iterator[str]:
+        if self.clears_thresholds and self.decisions[-1] == "BASELINE":
+            yield "Both splits already pass, so the suite is probably too lax. Tighten it, and baseline again."
+        elif self.converged and self.clears_thresholds:
+            yield f"Converged: {self.best.version} clears both thresholds, and there is no more to gain. Deliver it."
+        elif self.converged:
+            yield f"Converged short of the thresholds: {self.unkept} rounds kept nothing. The model may be the limit."
+        elif self.decisions[-1] == "OVERFIT":
+            yield "The next hypothesis must abstract a rule, not add cases."
+        if self.unkept >= ROUNDS_TO_BE_STUCK and not self.clears_thresholds:
+            yield f"{self.unkept} rounds in a row kept nothing. To break the loop, in order:"
+            yield from (f"  {number}. {step}" for number, step in enumerate(BREAK_THE_LOOP, 1))
+        if self.revealed:
+            yield "The holdout has been revealed, so its scores no longer show how well a prompt generalises."
+        elif self.holdout_looks >= MANY_LOOKS:
+            yield f"The holdout has been consulted {self.holdout_looks} times, and is wearing out. Draw new test cases."
+
+    def to_json(self) -> dict[str, Any]:
+        facts = {"best": self.best.version, "converged": self.converged, "holdout_looks": self.holdout_looks}
+        return facts | {"revealed": self.revealed, "advice": list(self.advice())}

@@ -1,4 +1,4 @@
-"""`suite.yaml`: Prompt Rail's format, with a few keys of our own that its scripts pass over."""
+"""`suite.yaml`: Prompt Rail's format, with a few keys of our own that its scripts pass over, and its cases as ours."""
 
 import hashlib
 import json
@@ -9,10 +9,18 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from casewright.base.formats.documents import read_document
+from casewright.base.errors import DataError
+from casewright.base.formats.documents import as_text, read_document
 from casewright.base.formats.models import Model, Record, unread, validated
+from casewright.base.inputs import text_of
 from casewright.base.omissions import REMARKS, name_omissions
-from casewright.dataset.checks import Check, ScalarText
+from casewright.base.processes import shell_command
+from casewright.base.project import ProjectFolder
+from casewright.dataset.case import Case
+from casewright.dataset.checks import Check, Equals, Matches, ScalarText
+from casewright.dataset.content import Content, media_hashes
+from casewright.dataset.exchange.rows import id_from_cell
+from casewright.grading.scores import Weights
 from casewright.runs.gate.evidence import Split
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -68,6 +76,9 @@ class SuiteJudge(_Lenient):
     target: str | None = None
     """Ours: a target that grades rubric lines, in place of the command."""
 
+    def __bool__(self) -> bool:
+        return bool(self.command or self.target)
+
 
 class PromptSuite(_Lenient):
     prompt_file: str | None = None
@@ -108,16 +119,15 @@ class PromptSuite(_Lenient):
 
     def rubric_of(self, case: SuiteCase) -> tuple[str, ...]:
         """Empty unless there is a judge to read it."""
-        rubric = (case.rubric or self.judge.rubric) if self.judge.command or self.judge.target else None
+        rubric = (case.rubric or self.judge.rubric) if self.judge else None
         return tuple(line for line in ((rubric,) if isinstance(rubric, str) else rubric or ()) if line.strip())
 
-    def weights_of(self, case: SuiteCase) -> tuple[float, float]:
-        """Of the asserts and of the judge."""
+    def weights_of(self, case: SuiteCase) -> Weights:
         own = case if (case.weight_judge, case.weight_asserts) != (None, None) else self
-        usual = 0.5 if self.judge.command or self.judge.target else 0
+        usual = 0.5 if self.judge else 0
         judge = usual if own.weight_judge is None else own.weight_judge
         asserts = max(0, 1 - judge) if own.weight_asserts is None else own.weight_asserts
-        return (asserts, judge) if asserts + judge else (1, 0)
+        return Weights(asserts, judge, case.weight) if asserts + judge else Weights(1, 0, case.weight)
 
 
 def read_suite(path: Path) -> tuple[PromptSuite, str]:
@@ -139,3 +149,63 @@ def _rail_hash(document: dict[str, Any]) -> str:
         "dual_gate": document.get("dual_gate", True),
     }
     return hashlib.sha256(json.dumps(material, sort_keys=True, ensure_ascii=False).encode()).hexdigest()[:12]
+
+
+def _exactly(text: str) -> str:
+    """`equals` as a pattern, since Prompt Rail has no such assert."""
+    return rf"^\s*{re.escape(text.strip())}\s*$"
+
+
+def to_suite(case: Case, split: Split, *, must_pass: bool, origin: str | None) -> dict[str, Any]:
+    def as_assert(check: Check) -> dict[str, Any]:
+        if isinstance(check, Equals):
+            return check.to_json() | {"type": "regex", "value": _exactly(check.value or case.expected or "")}
+        return check.to_json()
+
+    written = {
+        "name": case.id,
+        "split": split,
+        "must_pass": must_pass,
+        "label": case.class_,
+        "vars": {"input": text_of(case.input), **case.vars},
+        "input": None if isinstance(case.input, str) else case.input,
+        "asserts": list(map(as_assert, case.checks)),
+        "rubric": [line.text for line in case.rubric],
+        "expected": case.expected,
+        "origin": origin,
+    }
+    return {key: value for key, value in written.items() if value}
+
+
+def from_suite(suite: PromptSuite, own: SuiteCase, project: ProjectFolder, runner_folder: str) -> Case:
+    place, rubric = f"the suite's case {own.name}", suite.rubric_of(own)
+    found = [_as_check(check, own.expected) for check in own.asserts]
+    if rubric and not suite.judge.target:
+        command = shell_command(suite.judge.command or "")
+        found.append({"type": "score", "command": command, "rubric": "\n".join(rubric), "folder": runner_folder})
+    if not (found or rubric):
+        raise DataError("has nothing to judge it by", place=place, remedy="Give it asserts, or a rubric and a judge.")
+    text = as_text(own.vars["input"]) if "input" in own.vars else "\n".join(map(as_text, own.vars.values()))
+    fields = {"input": own.input or (text if text.strip() else own.name), "checks": found, "expected": own.expected}
+    content = validated(Content.model_validate, fields, place)
+    case_id = id_from_cell(own.name)
+    return Case.model_validate(
+        content.to_json()
+        | {
+            "id": case_id,
+            "rev": 1,
+            "status": "active",
+            "class": own.label,
+            "media": media_hashes(content.input, project),
+        }
+        # A conversation's last message fills {{input}} itself; the copy of its text is for Prompt Rail.
+        | {"vars": {key: value for key, value in own.vars.items() if not (own.input and key == "input")}}
+        | {"rubric": [{"id": f"r{n}", "text": text} for n, text in enumerate(rubric, 1) if suite.judge.target]}
+        | ({"suiteName": own.name} if case_id != own.name else {})
+    )
+
+
+def _as_check(check: Check, expected: str | None) -> dict[str, Any]:
+    if isinstance(check, Matches) and check.type == "regex" and expected and check.value == _exactly(expected):
+        return {"type": "equals", "case_sensitive": check.case_sensitive}
+    return check.to_json()

@@ -3,24 +3,25 @@
 import os
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.formats.documents import digest
+from casewright.base.formats.documents import digest, texts_in
 from casewright.base.processes import shell_command
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import CommandSettings, TargetSettings, load_settings
-from casewright.base.storage.files import checksum, read_text
+from casewright.base.storage.files import checksum, read_text, write_atomic
 from casewright.base.storage.locks import locked
 from casewright.dataset.case import Case
-from casewright.grading.scores import Weights
-from casewright.prompts.cases import from_suite, label_names, wordings
-from casewright.prompts.leaks import Leak, find_leaks
-from casewright.prompts.registry import Registry, RegistryRow
-from casewright.prompts.suite import SuiteCase, read_suite
+from casewright.dataset.checks import Contains
+from casewright.prompts.leaks import Leak, Wording, find_leaks
+from casewright.prompts.registry import Registry, RegistryRow, Standing
+from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, read_suite
+from casewright.runs.figures.confusion import label_of
 from casewright.runs.gate.evidence import Split
 from casewright.runs.plans.admission import choose_judge
 from casewright.runs.store.arms import Arm, arm_of
@@ -28,6 +29,8 @@ from casewright.targets.prompts import PLACEHOLDER, placeholders
 
 SUITE_NAMES = ("suite.yaml", "suite.yml", "suite.json")
 PROGRAM_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".env")
+# A value that this many cases share is context, such as a policy or a language, and not any case's wording.
+SHARED_BY = 3
 _MODEL_VARIABLE = re.compile(r"(RUNNER|JUDGE)_(PROVIDER|BASE|MODEL|TEMPERATURE)")
 
 
@@ -37,9 +40,8 @@ def suite_file(folder: Path) -> Path | None:
 
 def workdir_folder(project: ProjectFolder, given: str, start: Path) -> Path:
     """A bare name is one of the project's own, under `prompts/`, unless such a folder is at hand."""
-    return (
-        start / given if Path(given).name != given or (start / given).is_dir() else project.root / "prompts" / given
-    ).resolve()
+    is_path = Path(given).name != given or (start / given).is_dir()
+    return (start / given if is_path else project.root / "prompts" / given).resolve()
 
 
 def workdir_folders(project: ProjectFolder) -> list[Path]:
@@ -49,6 +51,12 @@ def workdir_folders(project: ProjectFolder) -> list[Path]:
 
 def prompt_hash(text: str) -> str:
     return digest(text.strip())
+
+
+def keep_aside(folder: Path, text: str) -> Path:
+    """Keep, in a workdir, the text of a file that is about to be replaced."""
+    write_atomic(path := folder / f"replaced-{digest(text)[:8]}.md", text)
+    return path
 
 
 class Workdir:
@@ -84,43 +92,48 @@ class Workdir:
         pairs = ((own, from_suite(self.suite, own, self.project, folder)) for own in self.suite.cases)
         return {case.id: (own, case) for own, case in pairs}
 
-    def weights_of(self, case_id: str) -> Weights:
-        own = self.cases[case_id][0]
-        return Weights(*self.suite.weights_of(own), own.weight)
-
-    def cases_in(self, split: Split) -> list[Case]:
-        return [case for own, case in self.cases.values() if own.split == split]
+    def cases_in(self, *splits: Split) -> list[Case]:
+        return [case for own, case in self.cases.values() if own.split in splits]
 
     def leaks(self, prompt: str, parent: str = "") -> list[Leak]:
-        labels = label_names([case for _, case in self.cases.values()])
-        return find_leaks(prompt, wordings(self.suite), parent=parent, labels=labels)
+        return find_leaks(prompt, self._wordings(), parent=parent, labels=_label_names(self.cases_in(*SPLITS)))
+
+    def _wordings(self) -> Iterator[Wording]:
+        texts = {case.name: set(texts_in([case.vars, case.input, case.expected])) for case in self.suite.cases}
+        sharers = Counter(text for own in texts.values() for text in own)
+        for case in self.suite.cases:
+            distinctive = [text for text in sorted(texts[case.name]) if sharers[text] < SHARED_BY]
+            yield from (Wording(case.name, case.split, text) for text in distinctive or texts_in(case.vars))
 
     def best(self) -> RegistryRow:
         if best := self.registry.best:
             return best
-        raise UsageError(
-            "has no baseline yet", place=self.folder, remedy=f"Run `casewright prompt baseline {self.label}`."
-        )
+        remedy = f"Run `casewright prompt baseline {self.label}`."
+        raise UsageError("has no baseline yet", place=self.folder, remedy=remedy)
+
+    def standing(self) -> Standing:
+        return Standing(self.best(), self.registry, self.suite)
 
     @property
     def label(self) -> str:
         """As it is typed in a command."""
         is_own = self.folder.parent == self.project.root / "prompts"
-        return shlex.quote(
-            self.name if is_own else self.project.relative(self.folder) if self.folder != self.project.root else "."
-        )
+        path = "." if self.folder == self.project.root else self.project.relative(self.folder)
+        return shlex.quote(self.name if is_own else path)
+
+    @property
+    def live_prompt(self) -> Path | None:
+        """The file that the suite was started from, if it lies in the project."""
+        named = self.suite.live_prompt
+        return self.project.root / named if named and self.project.contains(named) else None
 
     def path_of(self, version: str) -> Path:
-        usual = self.folder / "prompts" / f"{version}.md"
-        named = [
-            self.folder / row.prompt_file for row in self.registry.rows if row.version == version and row.prompt_file
-        ]
-        for path in (usual, *reversed(named)):
-            if path.is_file():
-                return path
-        raise UsageError(
-            f"there is no version {version!r}", remedy=choices(version, {row.version for row in self.registry.rows})
-        )
+        rows = self.registry.rows
+        named = [row.prompt_file for row in reversed(rows) if row.version == version and row.prompt_file]
+        for name in (f"prompts/{version}.md", *named):
+            if (self.folder / name).is_file():
+                return self.folder / name
+        raise UsageError(f"there is no version {version!r}", remedy=choices(version, {row.version for row in rows}))
 
     def text_of(self, row: RegistryRow) -> str:
         text = read_text(path := self.path_of(row.version))
@@ -143,7 +156,7 @@ class Workdir:
 
     @cached_property
     def judge(self) -> Arm | None:
-        name, cases = self.suite.judge.target, [case for _, case in self.cases.values()]
+        name, cases = self.suite.judge.target, self.cases_in(*SPLITS)
         return choose_judge(self.project, load_settings(self.project), name, cases) if name else None
 
     def arm(self, prompt: str | None = None) -> Arm:
@@ -186,9 +199,16 @@ class Workdir:
         """The hashes of the files that the commands name, the programs beside the suite, and what it declares."""
         paths = [path for pattern in self.suite.files for path in self.folder.glob(pattern)]
         if self._words:
-            paths += [
-                self.runner_folder / word for word in self._words if len(word) < 200 and not word.endswith(".log")
-            ]
+            paths += [self.runner_folder / one for one in self._words if len(one) < 200 and not one.endswith(".log")]
             paths += [path for path in self.folder.iterdir() if path.name.endswith(PROGRAM_SUFFIXES)]
             paths += [Path(config)] if (config := os.environ.get("PROMPT_RAIL_CONFIG")) else []
         return {self.project.relative(path): found for path in sorted(paths) if (found := checksum(path))}
+
+
+def _label_names(cases: list[Case]) -> set[str]:
+    """Classes, and the short answers that checks ask for: a prompt has to be able to name them."""
+    answers = [found[1] for case in cases if (found := label_of(case))]
+    answers += [check.value for case in cases for check in case.checks if isinstance(check, Contains)]
+    counts = Counter(answers)
+    short = {answer for answer in counts if counts[answer] > 1 or len(answer.split()) <= 4}
+    return short | {case.class_ for case in cases if case.class_}

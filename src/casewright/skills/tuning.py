@@ -13,11 +13,10 @@ from casewright.base.storage.files import read_text, rewrite
 from casewright.base.text import tokens
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects.skills import NO, YES
-from casewright.prompts.delivery import keep_aside
 from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.rewriter import Refused, improve
 from casewright.prompts.rounds import BASELINE_TRIALS, Round, baseline, try_prompt
-from casewright.prompts.workdir import Workdir, suite_file
+from casewright.prompts.workdir import Workdir, keep_aside, suite_file
 from casewright.runs.engine.controls import Controls
 from casewright.runs.gate.sequential import TRAIN_LOOKS
 from casewright.skills import case_sets

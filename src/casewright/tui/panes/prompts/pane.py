@@ -1,10 +1,9 @@
 """The Prompts pane."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -13,20 +12,22 @@ from textual.containers import Container, Vertical
 from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
 from casewright.base.storage.files import read_text
-from casewright.base.text import counted, has_words
-from casewright.prompts.delivery import Delivery
-from casewright.prompts.diagnosis import diagnose
-from casewright.prompts.rounds import Round
-from casewright.prompts.workdir import Workdir, workdir_folders
+from casewright.base.text import has_words
+from casewright.operations.answers import Answer
+from casewright.operations.catalog import Function, operation_of
+from casewright.operations.prompts import history, loop
+from casewright.operations.spending import at_most
+from casewright.prompts.measurements import Bench, shortfalls
+from casewright.prompts.rounds import most_calls
+from casewright.prompts.workdir import Workdir, suite_file, workdir_folders
 from casewright.tui.dialogs.editor import edit_text
-from casewright.tui.dialogs.form import Answers
+from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.dialogs.run_form import controls_for
 from casewright.tui.dialogs.target_form import ask_for_target
-from casewright.tui.display import BAD, GOOD, WARN, Block, heading, safe
+from casewright.tui.display import BAD, WARN, Block, safe
 from casewright.tui.keys import key
+from casewright.tui.operations import Desk, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
-from casewright.tui.panes.prompts import forms
 from casewright.tui.panes.prompts.views import ListedVersion, chart_blocks, failure_blocks, version_blocks, version_row
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
@@ -74,10 +75,11 @@ class PromptsPane(ListPane[ListedVersion]):
         project, query = self.session.project, self.filter_box.value
 
         def look() -> tuple[Workdir | None, list[ListedVersion], list[Block]]:
-            folders = workdir_folders(project)
-            if not folders:
+            if not (
+                folders := [self._folder] if self._folder and suite_file(self._folder) else workdir_folders(project)
+            ):
                 return None, [], []
-            workdir = Workdir(self._folder if self._folder in folders else folders[0], project)
+            workdir = Workdir(folders[0], project)
             registry = workdir.registry
             rows = [
                 ListedVersion(number, row, row is registry.best)
@@ -94,7 +96,7 @@ class PromptsPane(ListPane[ListedVersion]):
                 self.list.move_to(next((place for place, row in enumerate(rows) if row.is_best), 0))
             elif len(rows) > before[1] and not query:
                 self.list.action_last()
-            self._chart.entitle("Scores")
+            self._chart.entitle("Scores by round, with 95% intervals")
             self._chart.show(chart)
 
         self.read("list", look, show, self.refused)
@@ -128,42 +130,74 @@ class PromptsPane(ListPane[ListedVersion]):
         self._news += blocks
         self.on_cursor_moved()
 
-    def _measure(self, measuring: forms.Measuring) -> None:
-        label, budget, work = measuring
-        job, folder = Job(label, total=1), self.workdir.folder
+    def _watch(self, warning: str) -> None:
+        self.session.soon(self._tell, safe(f"! {warning}", WARN))
 
-        def warn(text: str) -> None:
-            self.session.soon(self._tell, safe(f"! {text}", WARN))
+    def _measured(self, answer: Answer[None]) -> None:
+        self.notify(str(next(drawn(answer.text))), timeout=8)
+        self.refill()
 
-        def done(result: Round | None) -> None:
-            self._drafts.pop(folder, None)
-            self.notify(f"{result.version}: {result.decision}. {result.reason}" if result else "Done.", timeout=8)
-            self.refill()
-
-        self._news = []
-        controls = replace(controls_for(job, budget), warn=warn)
-        self.session.work.background(job, lambda: work(controls), done)
+    def _measure(self, function: Function, title: str, asked: list[str], **given: Any) -> None:
+        self._news, given["folder"] = [], str(self.workdir.folder)
+        ask(self.session, function, title, [*asked, "max_calls"], self._measured, watch=self._watch, **given)
 
     def _open(self, folder: Path) -> None:
         self._folder, self._news = folder, []
         self.refill()
 
     def action_start(self) -> None:
-        if load_settings(self.session.project).targets:
-            forms.start_suite(self.session, self._open)
-        else:
-            ask_for_target(self.session, self.action_start)
+        def created(answer: Answer[Path]) -> None:
+            self._open(answer.value)
+
+        if not load_settings(self.session.project).targets:
+            return ask_for_target(self.session, self.action_start)
+        asked = ["folder", "filter", "count", "prompt", "target", "judge", "must_pass"]
+        ask(
+            self.session, loop.init, "Start a suite, and try one case", asked, created, long_preview=True, folder="main"
+        )
 
     def action_switch(self) -> None:
         options = [(folder.name, folder) for folder in workdir_folders(self.session.project)]
         self.session.ask(Picker(self.session, "Which suite?", options, self._open))
 
     def action_baseline(self) -> None:
-        forms.baseline(self.session, self.workdir, self._measure)
+        self._measure(loop.baseline, f"Freeze {self.workdir.name}, and measure it", [])
 
     def action_edit(self) -> None:
-        workdir = self.workdir
-        forms.attempt(self.session, workdir, self._drafts.setdefault(workdir.folder, {}), self._measure)
+        """What was typed is kept as a draft, so that closing the form or an interruption loses no edit."""
+        workdir, session = self.workdir, self.session
+        best, draft = workdir.best(), self._drafts.setdefault(workdir.folder, {})
+        parent = workdir.text_of(best)
+
+        def attempt(here: Desk, answers: Answers, *, dry_run: bool = False) -> Answer[None]:
+            given = {"hypothesis": answers["hypothesis"], "text": answers["prompt"], "dry_run": dry_run}
+            given |= {"folder": str(workdir.folder), "max_calls": answers["max calls"].strip() or None}
+            return operation_of(loop.try_)(here, given)
+
+        def preview(answers: Answers) -> Iterator[list[Block]]:
+            draft.update(answers)
+            leaks = [safe(f"✗ It leaks the {leak}", BAD) for leak in workdir.leaks(answers["prompt"], parent)]
+            yield [*drawn(at_most(most_calls(workdir)).text), *leaks, *failure_blocks(shortfalls(workdir, best))]
+
+        def check(answers: Answers) -> Answers:
+            attempt(Desk(session), answers, dry_run=True)
+            return answers
+
+        def done(answer: Answer[None]) -> None:
+            draft.clear()
+            self._measured(answer)
+
+        def start(answers: Answers) -> None:
+            self._news, job = [], Job("Gating")
+            session.work.background(job, lambda: attempt(Desk(session, job, self._watch), answers), done)
+
+        questions = [
+            Question("hypothesis", draft.get("hypothesis", ""), "the cause, your one edit, and what should move"),
+            Question("prompt", draft.get("prompt", parent), rows=9),
+            Question("max calls", hint="no limit"),
+        ]
+        title = f"Try an edit to {best.version} · {session.key('form.submit')} goes ahead"
+        session.ask(Form(session, title, questions, check, start, cost=preview, long_preview=True))
 
     def action_editor(self) -> None:
         workdir = self.workdir
@@ -172,25 +206,29 @@ class PromptsPane(ListPane[ListedVersion]):
         self.action_edit()
 
     def action_improve(self) -> None:
-        forms.unattended(self.session, self.workdir, self._measure)
+        title = f"Let a model propose edits to {self.workdir.best().version}"
+        if not (targets := list(load_settings(self.session.project).targets)):
+            return ask_for_target(self.session, self.action_improve)
+        self._measure(loop.improve, title, ["with_", "rounds"], with_=targets[-1])
 
     def action_deliver(self) -> None:
-        def delivered(delivery: Delivery) -> None:
-            facts, self._news = delivery.to_json(), []
-            leaks = [safe(f"✗ It contains the {leak}", BAD) for leak in delivery.leaks]
-            self._tell(
-                safe(f"Delivered {self.session.project.relative(Path(facts['prompt']))}, with LOG.md.", "bold"),
-                *(leaks or [safe("✓ It contains no train or test case.", GOOD)]),
-                *heading("Still failing on test", counted(len(delivery.failures["test"]), "case")),
-                *failure_blocks(delivery.failures["test"]),
-            )
+        workdir, here = self.workdir, Desk(self.session)
 
-        forms.deliver(self.session, self.workdir, delivered)
+        def deliver(answers: Answers) -> list[Block]:
+            to = here.path(name) if (name := answers["replace"].strip()) else None
+            answer = history.deliver(here, str(workdir.folder), to=to, yes=bool(to))
+            return [*here.told(answer), *failure_blocks(answer.value, "test")]
+
+        live = here.project.relative(workdir.live_prompt) if workdir.live_prompt else ""
+        self._news, title = [], f"Deliver {workdir.best().version}, and open the holdout for good"
+        self.session.ask(
+            Form(self.session, title, [Question("replace", live, "no file")], deliver, lambda told: self._tell(*told))
+        )
 
     def action_grade(self) -> None:
-        if not (run := diagnose(self.workdir, self.require_current().row.version).run):
+        if not (measured := Bench(self.workdir).stored(self.require_current().row, "train")):
             raise UsageError("This version was not measured on the suite as it now is.")
-        self.go_to("grade", ShowRun(run))
+        self.go_to("grade", ShowRun(measured.results.run.name))
 
     def action_copy(self) -> None:
         self.copy(read_text(self.workdir.path_of(self.require_current().row.version)), "the prompt")

@@ -1,0 +1,1 @@
+"""Iterating a prompt."""

@@ -1,0 +1,176 @@
+"""What a workdir shows of its versions, and handing over the best."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.formats.diffs import diff_text
+from casewright.base.storage.files import read_text, rewrite
+from casewright.base.text import counted, one_line
+from casewright.operations.answers import Answer, Line, Passage, Status, Table, diff_lines, some, strong
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.prompts.freeze import cautions
+from casewright.prompts.journal import open_holdout
+from casewright.prompts.leaks import Leak
+from casewright.prompts.measurements import Bench, Shortfall, shortfalls
+from casewright.prompts.registry import RegistryRow
+from casewright.prompts.suite import SPLITS
+from casewright.prompts.workdir import Workdir, keep_aside, workdir_folder
+
+Folder = Annotated[str, Flag(metavar="DIR")]
+
+
+def workdir_at(here: Context, folder: str, *, cautioned: bool = False) -> Workdir:
+    workdir = Workdir(workdir_folder(here.project, folder, here.directory), here.project)
+    for caution in cautions(workdir) if cautioned else ():
+        here.warn(caution)
+    return workdir
+
+
+def percent(score: float | None) -> str:
+    return "–" if score is None else f"{score:.1%}"
+
+
+def _totals(row: RegistryRow) -> dict[str, Any]:
+    return {"version": row.version, "train": row.train, "test": row.test_score}
+
+
+def _describe_failures(failures: list[Shortfall], most: int) -> Iterator[Passage]:
+    for shortfall in failures[:most]:
+        trials = f" (trials: {' '.join(f'{score:g}' for score in shortfall.trials)})" if shortfall.flips else ""
+        yield Line(f"\n{shortfall.score:.2f}  {shortfall.case}{trials}", "bad")
+        fields = [("input", shortfall.input), ("output", shortfall.output), ("expected", shortfall.expected)]
+        fields += [("failed", fault) for fault in shortfall.faults]
+        yield from (f"  {name:<10}{one_line(text, 300)}" for name, text in fields if text)
+    if failures[most:]:
+        yield f"\nand {len(failures) - most:,} more"
+
+
+@operation("prompt diagnose")
+def diagnose(
+    here: Context,
+    folder: Folder,
+    *,
+    version: Annotated[str | None, Flag("[default: the best]", "vN")] = None,
+    count: Annotated[int, Flag(names="-n --count", least=1)] = 10,
+) -> Answer[str | None]:
+    """Show the lowest train cases, and those that flip between trials. Of test, only the total."""
+    workdir = workdir_at(here, folder, cautioned=True)
+    if not (row := {one.version: one for one in workdir.registry.versions}.get(version) if version else workdir.best()):
+        remedy = f"`casewright prompt log {workdir.label}` lists those that have."
+        raise UsageError(f"{version} has not been measured", remedy=remedy)
+    failures, measured = shortfalls(workdir, row), Bench(workdir).stored(row, "train")
+    run, flipping = measured.results.run.name if measured else None, [one.case for one in failures if one.flips]
+    scores = f"train {percent(row.train)}, test {percent(row.test_score)}"
+    headline = strong(f"{row.version}: {scores}; {counted(len(failures), 'train case')} short of full marks")
+    flips = [f"\n{len(flipping):,} flip between trials: {some(flipping)}"] if flipping else []
+    data = _totals(row) | {"run": run, "lowest": list(map(asdict, failures[:count])), "flipping": flipping}
+    return Answer(run, data, [headline, *_describe_failures(failures, count), *flips])
+
+
+@operation("prompt log")
+def log(here: Context, folder: Folder) -> Answer[None]:
+    """List the versions with their scores and decisions, and say where the loop stands."""
+    workdir = workdir_at(here, folder, cautioned=True)
+    registry, standing = workdir.registry, workdir.standing()
+
+    def cells(row: RegistryRow) -> list[str]:
+        name, decision = row.version + " *" * (row is registry.best), (row.event or row.decision).upper()
+        return [name, decision, percent(row.train), percent(row.test_score), one_line(row.hypothesis or "", 70)]
+
+    table = Table(["version", "decision", "train", "test", "hypothesis"], map(cells, registry.rows))
+    looks = f"The holdout has been consulted {counted(registry.holdout_looks, 'time')}."
+    data = {"versions": [row.to_json() for row in registry.rows]} | standing.to_json()
+    return Answer(None, data, [table, looks, *standing.advice()])
+
+
+@operation("prompt diff")
+def diff(here: Context, folder: Folder, *versions: Annotated[str, Flag(metavar="[OLD] NEW")]) -> Answer[None]:
+    """Show what changed between two versions; by default, from the latest one's parent to it."""
+    workdir = workdir_at(here, folder)
+    if len(versions) > 2:
+        raise UsageError("a diff is between two versions", remedy="Name one or two.")
+    best, parents = workdir.best(), {row.version: row.parent for row in workdir.registry.versions}
+    new = versions[-1] if versions else workdir.registry.era[-1].version
+    old = versions[0] if versions[1:] else parents.get(new, best.version) or new
+    text = diff_text(*(read_text(workdir.path_of(version)).rstrip("\n") for version in (old, new)))
+    shown = diff_lines(f"{old} → {new}\n{text or 'No difference.'}")
+    return Answer(None, {"from": old, "to": new, "diff": text}, shown)
+
+
+@operation("prompt best")
+def best(here: Context, folder: Folder) -> Answer[None]:
+    """Name the best version: the last that the gate kept."""
+    row = (workdir := workdir_at(here, folder)).best()
+    path = workdir.path_of(row.version)
+    text = f"{row.version}  train {percent(row.train)}  test {percent(row.test_score)}  {path}"
+    return Answer(None, _totals(row) | {"prompt": str(path)}, [text])
+
+
+def _handover(workdir: Workdir, row: RegistryRow) -> tuple[dict[str, Any], dict[str, list[Shortfall]], list[Leak]]:
+    failures: dict[str, list[Shortfall]] = {split: shortfalls(workdir, row, split) for split in SPLITS}
+    leaks = workdir.leaks(workdir.text_of(row))
+    facts = _totals(row) | {
+        "prompt": str(workdir.path_of(row.version)),
+        "failures": {split: list(map(asdict, own)) for split, own in failures.items()},
+        "leak_free": not leaks,
+        "leaks": list(map(asdict, leaks)),
+        "log": str(workdir.folder / "LOG.md"),
+        "registry": str(workdir.registry.path),
+        "holdout_looks": workdir.registry.holdout_looks,
+    }
+    return facts, failures, leaks
+
+
+@operation("prompt reveal")
+def reveal(here: Context, folder: Folder) -> Answer[None]:
+    """Open the holdout's outputs and results. The registry records it, and the holdout is then spent."""
+    facts, failures, _ = _handover(workdir := workdir_at(here, folder), open_holdout(workdir, "reveal"))
+    headline = strong(f"Revealed: {facts['version']} fails {counted(len(failures['test']), 'test case')}.")
+    return Answer(None, facts, [headline, *_describe_failures(failures["test"], len(failures["test"]))])
+
+
+@operation("prompt deliver")
+def deliver(
+    here: Context,
+    folder: Folder,
+    *,
+    to: Annotated[Path | None, Flag("The live prompt to update. [default: the one given to `init`]")] = None,
+    yes: Annotated[bool, Flag("Update it without being asked.")] = False,
+) -> Answer[list[Shortfall]]:
+    """Hand over the best prompt with its scores, its remaining failures and the log. This reveals the holdout.
+
+    Exits with 1 if the prompt contains a case's wording.
+    """
+    facts, failures, leaks = _handover(workdir := workdir_at(here, folder), row := open_holdout(workdir, "deliver"))
+    looks = counted(facts["holdout_looks"], "look")
+    text: list[Passage] = [
+        strong(f"1. The winning prompt is {row.version}: {facts['prompt']}"),
+        strong(f"2. Train {percent(row.train)}, test {percent(row.test_score)} ({looks} at the holdout)."),
+        *(f"   Still failing on {key}: {some([one.case for one in own]) or 'none'}" for key, own in failures.items()),
+        strong(f"3. It contains {'the wording of these cases:' if leaks else 'no train or test case.'}"),
+        *(Line(f"   {leak}", "bad") for leak in leaks),
+        strong(f"4. The record: {facts['log']} and {facts['registry']}"),
+    ]
+    here.show(text)
+    live = to or workdir.live_prompt
+    updated = live and (yes or here.confirm(f"Replace {live}?"))
+    if live:
+        here.warn(_update(workdir, live) if updated else f"{live} is as it was; --yes replaces it.")
+    facts["updated"] = str(live) if updated else None
+    return Answer(failures["test"], facts, status=Status.NO if leaks else Status.DONE)
+
+
+def _update(workdir: Workdir, path: Path) -> str:
+    """Text that no version holds is kept aside. Returns what to tell the user."""
+    told = f"Updated {workdir.project.relative(path)}."
+    versions = {read_text(one) for one in (workdir.folder / "prompts").glob("*.md")}
+    if path.is_file() and (present := read_text(path)) not in versions:
+        kept = keep_aside(workdir.folder, present)
+        told += f" It had edits that were never measured; they are kept in {workdir.project.relative(kept)}."
+    rewrite(path, workdir.text_of(workdir.best()))
+    return told

@@ -1,0 +1,179 @@
+"""The loop: a suite, its baseline, and one edit at a time."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.inputs import text_of
+from casewright.base.storage.files import read_text
+from casewright.base.text import counted, one_line
+from casewright.dataset.case import Case
+from casewright.dataset.exchange.importer import cases_in_file
+from casewright.dataset.samples.filters import Filters
+from casewright.dataset.store import manifest
+from casewright.operations.answers import Answer, Passage, Status, Table, decided, some, strong
+from casewright.operations.arguments import DryRun, TrialCount
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.prompts.history import Folder, percent, workdir_at
+from casewright.operations.selection import Drawing, SampleName, selected
+from casewright.operations.spending import Cluster, Limits, at_most
+from casewright.prompts import rewriter, rounds
+from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.rounds import Round, most_calls
+from casewright.prompts.workdir import workdir_folder
+from casewright.runs.engine.budget import BudgetSpentError
+from casewright.runs.gate.stored import Rule
+
+FILE_FIELDS = ("id", "input", "expected", "class", "rubric", "checks", "media", "check", "vars")
+
+
+@operation("prompt init")
+def init(
+    here: Context,
+    folder: Folder,
+    *,
+    from_: Annotated[Path | None, Flag("Take the cases from this file instead of the dataset.")] = None,
+    column: Annotated[Mapping[str, str] | None, Flag("With --from: as in `dataset import`.", "FIELD=COL")] = None,
+    sample: SampleName = None,
+    no_smoke: Annotated[bool, Flag("Do not try one case first.")] = False,
+    yes: Annotated[bool, Flag("Approve the split without being asked.")] = False,
+    dry_run: DryRun = False,
+    options: SuiteOptions = SuiteOptions(),
+    filters: Filters = Filters(),
+    drawing: Drawing = Drawing(),
+) -> Answer[Path]:
+    """Make a workdir: a suite split into train and test, and the first prompt."""
+    if from_ and (filters.given() or sample or drawing.count is not None):
+        remedy = "Import the file first, or leave them out."
+        raise UsageError("filters choose from the dataset, not from a file", remedy=remedy)
+    if from_:
+        cases = _cases_in(here, from_, column or {})
+    elif column:
+        raise UsageError("--column maps a file", remedy="Add --from FILE.")
+    else:
+        cases = (drawn := selected(here, filters, drawing, sample)).cases(here.dataset)
+        for warning in drawn.warnings:
+            here.warn(warning)
+    path = workdir_folder(here.project, folder, here.directory)
+    plan = plan_suite(here.project, path, cases, options, from_dataset=not from_, seed=drawing.seed)
+    here.show(_describe_split(plan))
+    if plan.left_out:
+        here.warn(f"Left out, having no check, no expected answer, or a rubric but no judge: {some(plan.left_out)}")
+    if dry_run or (not yes and here.confirm("Use this split?", default=True) is False):
+        status = Status.DONE if dry_run else Status.NO
+        return Answer(path, plan.to_json() | {"smoke": None}, ["Nothing was written."], status)
+    told = f"Wrote {path}. Next: casewright prompt baseline {folder}"
+    if smoke := None if no_smoke else plan.smoke_test(Limits().controls(here)):
+        outcome = "passes" if smoke["passed"] else "fails"
+        told = f"Smoke test on {smoke['case']}: {one_line(smoke['output'], 80)!r} {outcome}.\n{told}"
+    plan.create()
+    return Answer(path, plan.to_json() | {"smoke": smoke}, [told])
+
+
+def _cases_in(here: Context, file: Path, columns: Mapping[str, str]) -> list[Case]:
+    if unknown := columns.keys() - set(FILE_FIELDS):
+        raise UsageError(f"--column knows no field {min(unknown)!r}", remedy=f"Choose from: {', '.join(FILE_FIELDS)}.")
+    variables = list(filter(None, columns.get("vars", "").split(",")))
+    return cases_in_file(here.dataset, file, manifest.Mapping.model_validate({**columns, "vars": variables}))
+
+
+def _describe_split(plan: SuitePlan) -> Iterator[Passage]:
+    marks = dict.fromkeys(plan.to_json()["must_pass"], "must pass: ")
+    yield f"{len(plan.train):,} train and {len(plan.test):,} test cases.\n"
+    for name, cases in (("Train", plan.train), ("Test", plan.test)):
+        rows = [[one.id, one.class_ or "", marks.get(one.id, "") + one_line(text_of(one.input), 60)] for one in cases]
+        yield from (strong(f"{name}: {counted(len(cases), 'case')}"), Table(["id", "label", "input"], rows), "")
+    if plan.near_duplicates:
+        yield f"{counted(len(plan.near_duplicates), 'group')} of near-duplicates stay on one side each."
+
+
+def _answer(result: Round) -> Answer[None]:
+    test = "test not consulted" if result.test is None else f"test {percent(result.test)}"
+    scores = f"{result.version}: train {percent(result.train)}, {test}; {counted(result.calls, 'call')}."
+    best = f"The best is {result.standing.best.version}."
+    text: list[Passage] = [decided(result.decision, result.reason), scores, best, *result.standing.advice()]
+    return Answer(None, result.to_json(), text, Status.of_decision(result.decision))
+
+
+@operation("prompt baseline")
+def baseline(
+    here: Context,
+    folder: Folder,
+    *,
+    prompt: Annotated[Path | None, Flag("[default: the best so far, or the suite's prompt_file]")] = None,
+    trials: TrialCount = rounds.BASELINE_TRIALS,
+    cluster: Cluster = None,
+    dry_run: DryRun = False,
+    limits: Limits = Limits(),
+) -> Answer[None]:
+    """Freeze the suite, and measure the prompt on both splits. Run it again after changing the suite."""
+    workdir = workdir_at(here, folder)
+    if dry_run:
+        return at_most(most_calls(workdir, trials, arms=1))
+    return _answer(rounds.baseline(workdir, limits.controls(here, cluster), prompt=prompt, trials=trials))
+
+
+@operation("prompt try")
+def try_(
+    here: Context,
+    folder: Folder,
+    file: Path | None = None,
+    *,
+    hypothesis: Annotated[str, Flag("The cause, the one edit, and what should move.")],
+    text: Annotated[str | None, Flag("The new prompt itself, in place of FILE.")] = None,
+    rule: Annotated[Rule, Flag("`classic` is Prompt Rail's.")] = "evidence",
+    cluster: Cluster = None,
+    dry_run: DryRun = False,
+    limits: Limits = Limits(),
+) -> Answer[None]:
+    """One whole iteration: leak check, measure, gate, record. Repeat the command to resume it.
+
+    Exits with 0 for KEEP, 1 for REVERT, 3 for OVERFIT and 4 for INCONCLUSIVE.
+    """
+    if (file is None) == (text is None):
+        raise UsageError("an iteration needs one new prompt", remedy="Give either FILE or --text.")
+    workdir, controls = workdir_at(here, folder), limits.controls(here, cluster)
+    if file and not file.exists() and (own := workdir.folder / os.path.relpath(file, here.directory)).exists():
+        file = own
+    text = read_text(file) if file else text or ""
+    if dry_run:
+        rounds.prepare_candidate(workdir, text, hypothesis, controls, file)
+        return at_most(most_calls(workdir))
+    return _answer(rounds.try_prompt(workdir, text, hypothesis, controls, path=file, rule=rule))
+
+
+@operation("prompt improve")
+def improve(
+    here: Context,
+    folder: Folder,
+    *,
+    with_: Annotated[str, Flag("The model that proposes each edit.", "TARGET", offers="targets")],
+    rounds: Annotated[int, Flag(least=1)] = 3,
+    cluster: Cluster = None,
+    dry_run: DryRun = False,
+    limits: Limits = Limits(),
+) -> Answer[None]:
+    """Run the loop unattended. The rewriter sees train failures and past hypotheses, and nothing of test."""
+    workdir, controls = workdir_at(here, folder), limits.controls(here, cluster)
+    if dry_run:
+        most = rounds * (most_calls(workdir) + 1)
+        return at_most(most if limits.max_calls is None else min(most, limits.max_calls))
+    done, stopped = list[dict[str, Any]](), None
+
+    def report(result: Round | rewriter.Refused) -> None:
+        done.append(result.to_json())
+        here.warn(f"Round {len(done)}: {result.decision}. {result.reason}")
+
+    try:
+        rewriter.improve(workdir, with_, rounds, controls, report)
+    except BudgetSpentError as error:
+        stopped = error.cause
+    standing, best, calls = workdir.standing(), workdir.best(), controls.budget.calls
+    spent = f"{counted(len(done), 'round')}, {counted(calls, 'call')}" + (f"; {stopped}" if stopped else "")
+    told = strong(f"{spent}. Best: {best.version}, train {percent(best.train)}, test {percent(best.test_score)}.")
+    data = {"rounds": done, "calls": calls, "stopped": stopped} | standing.to_json()
+    return Answer(None, data, [told, *standing.advice()], Status.UNFINISHED if stopped else Status.DONE)
