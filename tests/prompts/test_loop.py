@@ -28,6 +28,41 @@ def test_init_from_a_file_needs_no_dataset(here, server):
     assert "a, b" in here.read("prompts/s/prompts/v0.md")
 
 
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--test-share", 1], "between 0 and 1"),
+        (["--column", "input=text"], "Add --from FILE"),
+        (["--from", "c.csv", "--tag", "x"], "not from a file"),
+        (["--from", "c.csv", "--column", "colour=text"], "knows no field 'colour'"),
+    ],
+)
+def test_init_refuses_flags_that_cannot_work(here, flags, said):
+    here.apply([{"id": "a", "input": "a", "expected": "a"}])
+    assert said in here.run("prompt", "init", "s", *flags, code=2).err
+
+
+def test_a_smoke_test_that_breaks_leaves_nothing(here):
+    here.apply([{"id": word, "input": word, "expected": word} for word in ("one", "two", "three")])
+    here.function("broken", "raise ValueError('no model')")
+    assert "no model" in here.run("prompt", "init", "s", code=5).err
+    assert not any((here.root / name).exists() for name in ("prompts", "runs"))
+
+
+def test_a_baseline_measures_both_splits_side_by_side(fresh, here):
+    here.run("prompt", "baseline", "s", "--concurrency", 2, "--max-calls", 2, "--no-cache", code=5)
+    assert sorted(call.text in fresh.test for call in fresh.server.calls[1:]) == [False, True]
+
+
+def test_a_prompt_is_given_as_text_or_by_its_path_in_the_workdir(loop, here):
+    attempt = "prompt", "try", "s", "--hypothesis", "h", "--dry-run"
+    here.write("prompts/s/prompts/v1.md", BETTER)
+    assert here.json(*attempt, "--text", BETTER)["calls"] == here.json(*attempt, "prompts/v1.md")["calls"] == 480
+    assert "either FILE or --text" in here.run(*attempt, code=2).err
+    assert "fails 6 test cases" in here.run("prompt", "reveal", "s").out
+    assert "## Revealed v0" in here.read("prompts/s/LOG.md")
+
+
 def test_each_decision_is_recorded(loop, here):
     keys = ("version", "decision", "train", "test")
     assert picked(loop.attempt(BETTER).json, *keys) == ["v1", "KEEP", 0.6667, 0.6667]

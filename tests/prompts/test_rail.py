@@ -1,5 +1,6 @@
 """A workdir as Prompt Rail makes it, and the faults of its scripts that we do not share."""
 
+import io
 import json
 import shlex
 import sys
@@ -117,6 +118,13 @@ def test_a_cases_weight_and_a_long_prompt(here, rail):
     here.edit("prompt-rail/w/suite.yaml", "asserts: null", "weight: 4")
     here.edit("prompt-rail/w/prompts/v0.md", "#when#", "x" * 140_000)
     assert rail("baseline").json["train"] == (0.525 + 4 * 0.6) / 5
+
+
+def test_a_target_is_a_runner_for_its_scripts(here, monkeypatch):
+    here.function("echo", "return ' / '.join(one['role'] + ' ' + one['content'] for one in messages)")
+    asked = json.dumps({"prompt": "Be brief.", "vars": {"input": "Why?"}})
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(asked.encode())))
+    assert here.run("prompt", "call", "echo").out == "system Be brief. / user Why?"
 
 
 def gated(here, runs, *flags):

@@ -1,8 +1,19 @@
 import pytest
 import tomlkit
 
-from casewright.tasks.proposals import NEW_SUITE
 from tests.support import Workspace
+
+NEW_SUITE = """\
+format = 1
+trials_per_arm = 3
+
+[dependencies]
+factory_skills = []
+session_prompts = []
+harness_defaults = []
+model_defaults = []
+effort_defaults = []
+"""
 
 
 class Shop(Workspace):

@@ -1,6 +1,6 @@
 import pytest
 
-from casewright.tasks.proposals import NEW_SUITE
+from tests.tasks.conftest import NEW_SUITE
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ def decisions(here, name="s"):
 async def test_from_the_lowest_cases_to_a_hypothesis_an_edit_and_a_verdict(loop, here):
     async with workbench(here, "prompts", (140, 40)) as user:
         await user.sees("14 cases short of full marks")
+        await user.sees("33% 17–55")
         await user.press("t", "ctrl+s")
         await user.sees("Write the hypothesis")
         await user.type("Green is missing")
@@ -31,7 +32,7 @@ async def test_from_the_lowest_cases_to_a_hypothesis_an_edit_and_a_verdict(loop,
         for text in ("train, 1 trial of each: 33.3% → 66.7%", "✓ KEPT", "+ You know green."):
             await user.sees(text)
         await user.press("d", "enter")
-        await user.sees("Still failing on test")
+        await user.sees("3 cases short of full marks")
     assert decisions(here) == ["BASELINE", "KEPT", "deliver"]
     assert here.read("live.md") == "You know green. You know red.\n"
 

@@ -25,8 +25,8 @@ SCHEMAS = {
     "settings": "casewright.base.settings:Settings",
     "proposal": "casewright.dataset.revisions.proposals:Proposal",
     "prompt-suite": "casewright.prompts.suite:PromptSuite",
-    "task-suite": "casewright.tasks.manifests:SuiteManifest",
-    "task": "casewright.tasks.manifests:TaskManifest",
+    "task-suite": "casewright.tasks.suites:SuiteManifest",
+    "task": "casewright.tasks.suites:TaskManifest",
 }
 
 

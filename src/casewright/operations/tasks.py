@@ -1,6 +1,6 @@
 """Repository tasks: proposing and approving them, preparing their repositories, and running agents on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -9,20 +9,17 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong
-from casewright.operations.arguments import DryRun, JudgeName, TrialCount
+from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.spending import Cluster, Limits, at_most
 from casewright.runs.engine.repositories import OWN_ORIGIN
 from casewright.tasks import proposals, repository, safety
-from casewright.tasks.manifests import SessionKind
 from casewright.tasks.standings import Standings
-from casewright.tasks.suites import Shelf, Task, touched
+from casewright.tasks.suites import SessionKind, Shelf, Task, touched
 from casewright.tasks.trials import TaskOptions, TaskRun
 
 Suites = Annotated[Path | None, Flag("[default: the setting, or your private data folder]", "DIR")]
-TaskName = Annotated[str, Flag(metavar="TASK")]
-Agent = Annotated[str, Flag("A command target, or TARGET:PROMPT_FILE.", "ARM", offers="agents")]
 
 
 @operation("task ls")
@@ -44,7 +41,7 @@ def propose(
     *,
     suite: Annotated[str, Flag("Created if there is none.")] = proposals.DEFAULT_SUITE,
     session: SessionKind = "code-review",
-    name: Annotated[TaskName | None, Flag("[default: from the commit]")] = None,
+    name: Annotated[str | None, Flag("[default: from the commit]", "TASK")] = None,
     suites: Suites = None,
 ) -> Answer[Task]:
     """Draft a task from a commit. It is listed, and never prepared or run until it is approved."""
@@ -79,7 +76,7 @@ def touched_by(
     for path in filter(lambda path: Path(path).is_absolute(), paths):
         raise UsageError("is absolute", place=path, remedy="Give it from the top of the repository, as suites do.")
     changed = [*paths, *(git.paths_changed_since(here.directory, since) if since else ())]
-    matches = [vars(one) for one in touched(Shelf.of(here.project, suites).suites(), changed)]
+    matches = touched(Shelf.of(here.project, suites).suites(), changed)
     text = Table(list(matches[0]), [list(one.values()) for one in matches]) if matches else "No suite is touched."
     return Answer(None, {"suites": sorted({one["suite"] for one in matches}), "matches": matches}, [text])
 
@@ -110,19 +107,13 @@ def run(
     here: Context,
     suite: str,
     *,
-    baseline: Agent,
-    candidate: Agent,
-    judge: Annotated[JudgeName | None, Flag("Grades the written criteria. Without one, a person does.")] = None,
-    trials: Annotated[TrialCount | None, Flag("[default: the suite's trials_per_arm]")] = None,
-    task: Annotated[Sequence[TaskName], Flag("[default: every approved task]")] = (),
-    name: Annotated[str | None, Flag("The runs are RUN-baseline and RUN-candidate.", "RUN")] = None,
+    options: TaskOptions,
     suites: Suites = None,
     cluster: Cluster = None,
     dry_run: DryRun = False,
     limits: Limits = Limits(),
 ) -> Answer[Standings | None]:
     """Run two agents on a suite's approved tasks. They are not sandboxed. The exit code is the gate's decision."""
-    options = TaskOptions(baseline, candidate, judge, trials, task, name)
     plan = TaskRun.plan(here.project, Shelf.of(here.project, suites).suite(suite), options)
     if dry_run:
         here.warn("The agents are not sandboxed.")

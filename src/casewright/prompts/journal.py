@@ -48,7 +48,7 @@ def record_version(bench: Bench, train: Measurement, test: Measurement | None, *
     """The registry's row is what makes it so; the files before it can be written again."""
     workdir, name, registry = bench.workdir, train.version.name, bench.workdir.registry
     on_train, file = write_run_file(workdir, train), run_file_name(name, "train")
-    fields = {"version": name, "timestamp": "", "parent": None, "hypothesis": ""} | verdict
+    fields: dict[str, Any] = {"version": name, "timestamp": "", "parent": None, "hypothesis": ""} | verdict
     fields |= {key: on_train[key] for key in FROM_RUN_FILE}
     fields |= {"per_case": {one["case"]: one["score"] for one in on_train["results"]}}
     fields |= {"run_file": file, "train_score": train.score, "train_run": file}

@@ -99,9 +99,9 @@ def prepare_candidate(
             cause = f"this prompt was tried as {row.version}, and was {row.decision}"
             raise UsageError(cause, remedy="Trying until it wins would be choosing noise. Change it, or add cases.")
     if leaks := workdir.leaks(text, parent.text):
-        cause = [f"the prompt leaks the wording of {counted(len(leaks), 'case')}", *map(str, leaks[:MAX_LEAKS_NAMED])]
+        lines = [f"the prompt leaks the wording of {counted(len(leaks), 'case')}", *map(str, leaks[:MAX_LEAKS_NAMED])]
         remedy = "Nothing was called. State the rule behind them, with placeholders in any example."
-        raise LeakError("\n  ".join(cause), remedy=remedy)
+        raise LeakError("\n  ".join(lines), remedy=remedy)
     _admit(workdir, candidate := _version_for(workdir, text, path), controls)
     if (places := _places_edited(parent.text, text)) > 1:
         why = "The verdict cannot say which of several changes mattered."

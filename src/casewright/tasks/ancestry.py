@@ -29,9 +29,8 @@ def open_source(path: Path) -> pygit2.Repository:
     except pygit2.GitError as error:
         if re.search("(?i)sha256|object ?format|partialclone|extension", str(error)):
             remedy = "Use a full clone with SHA-1 ids and ordinary refs."
-            raise UsageError(
-                f"is a kind of repository that cannot be read: {error}", place=path, remedy=remedy
-            ) from None
+            cause = f"is a kind of repository that cannot be read: {error}"
+            raise UsageError(cause, place=path, remedy=remedy) from None
         raise UsageError("is not a git repository", place=path, remedy="Name a local clone's top folder.") from None
 
 

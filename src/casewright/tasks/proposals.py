@@ -12,8 +12,7 @@ from casewright.base.errors import UsageError
 from casewright.base.storage.files import new_folder, read_text, rewrite, write_atomic
 from casewright.base.text import one_line, slug
 from casewright.tasks.ancestry import open_source
-from casewright.tasks.manifests import SessionKind
-from casewright.tasks.suites import SUITE_FILE, TASK_FILE, Shelf, Task, TaskSuite, plain_name
+from casewright.tasks.suites import SUITE_FILE, TASK_FILE, SessionKind, Shelf, Task, TaskSuite, plain_name
 
 DEFAULT_SUITE = "proposals"
 TICKET = "TICKET.md"

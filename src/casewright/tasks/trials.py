@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
 from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.flags import Flag
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
 from casewright.base.storage.files import checksum
@@ -22,8 +24,8 @@ from casewright.runs.plans.experiments import Experiment, SuiteArm
 from casewright.runs.store.arms import arm_of
 from casewright.runs.store.origins import FromSuite
 from casewright.runs.store.results import Results
-from casewright.tasks.manifests import Commands, SessionKind
-from casewright.tasks.suites import Task, TaskSuite
+from casewright.tasks.repository import prepare, write_hidden_tests
+from casewright.tasks.suites import Commands, SessionKind, Task, TaskSuite
 
 ARMS = ("baseline", "candidate")
 SECONDS_FOR_A_CHECK = 600
@@ -34,6 +36,7 @@ INSTRUCTIONS: dict[SessionKind, str] = {
     "Report where the two differ. You may commit and push to origin.",
     "process": "Implement the ticket in this repository, and say what you did.",
 }
+Agent = Annotated[str, Flag("A command target, or TARGET:PROMPT_FILE.", "ARM", offers="agents")]
 _BULLET = re.compile(r"^[-*] +", re.MULTILINE)
 
 
@@ -64,13 +67,16 @@ def case_of(task: Task) -> Case:
 
 @dataclass(frozen=True)
 class TaskOptions:
-    baseline: str
-    candidate: str
-    """Each is a target's name, or `TARGET:PROMPT_FILE`."""
-    judge: str | None = None
-    trials: int | None = None
-    only: Sequence[str] = ()
-    name: str | None = None
+    """The experiment"""
+
+    baseline: Agent
+    candidate: Agent
+    judge: Annotated[
+        str | None, Flag("Grades the written criteria. Without one, a person does.", "NAME", offers="judges")
+    ] = None
+    trials: Annotated[int | None, Flag("[default: the suite's trials_per_arm]", "K", least=1)] = None
+    task: Annotated[Sequence[str], Flag("[default: every approved task]", "TASK")] = ()
+    name: Annotated[str | None, Flag("The runs are RUN-baseline and RUN-candidate.", "RUN")] = None
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ class TaskRun:
 
     @classmethod
     def plan(cls, project: ProjectFolder, suite: TaskSuite, options: TaskOptions) -> "TaskRun":
-        named = [suite.task(name) for name in dict.fromkeys(options.only)]
+        named = [suite.task(name) for name in dict.fromkeys(options.task)]
         tasks = [task for task in named or suite.tasks if task.is_approved]
         if not tasks or len(tasks) < len(named):
             cause = "a proposed task is never run" if named else f"the suite {suite.name} has no approved task"
@@ -96,8 +102,6 @@ class TaskRun:
 
     def carry_out(self, controls: Controls) -> list[Results]:
         """Every task is prepared before the first trial, so that one which cannot be costs nothing."""
-        from casewright.tasks.repository import prepare, write_hidden_tests
-
         self.experiment.admit(controls)
         with TemporaryDirectory(prefix="casewright-") as scratch:
             for done, (task, case) in enumerate(zip(self.tasks, self.experiment.cases, strict=True)):

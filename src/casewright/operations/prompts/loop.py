@@ -11,7 +11,7 @@ from casewright.base.inputs import text_of
 from casewright.base.storage.files import read_text
 from casewright.base.text import counted, one_line
 from casewright.dataset.case import Case
-from casewright.dataset.exchange.importer import cases_in_file
+from casewright.dataset.revisions.importer import cases_in_file
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.store import manifest
 from casewright.operations.answers import Answer, Passage, Status, Table, decided, some, strong

@@ -17,7 +17,7 @@ from casewright.operations.answers import Answer
 from casewright.operations.catalog import Function, operation_of
 from casewright.operations.prompts import history, loop
 from casewright.operations.spending import at_most
-from casewright.prompts.measurements import Bench, shortfalls
+from casewright.prompts.measurements import shortfalls
 from casewright.prompts.rounds import most_calls
 from casewright.prompts.workdir import Workdir, suite_file, workdir_folders
 from casewright.tui.dialogs.editor import edit_text
@@ -75,9 +75,8 @@ class PromptsPane(ListPane[ListedVersion]):
         project, query = self.session.project, self.filter_box.value
 
         def look() -> tuple[Workdir | None, list[ListedVersion], list[Block]]:
-            if not (
-                folders := [self._folder] if self._folder and suite_file(self._folder) else workdir_folders(project)
-            ):
+            folders = [self._folder] if self._folder and suite_file(self._folder) else workdir_folders(project)
+            if not folders:
                 return None, [], []
             workdir = Workdir(folders[0], project)
             registry = workdir.registry
@@ -126,12 +125,12 @@ class PromptsPane(ListPane[ListedVersion]):
             raise UsageError("There is no suite yet.", remedy=f"{self.session.key('prompts.start')} starts one.")
         return Workdir(self._workdir.folder, self.session.project)
 
-    def _tell(self, *blocks: Block) -> None:
+    def _tell(self, blocks: list[Block]) -> None:
         self._news += blocks
         self.on_cursor_moved()
 
     def _watch(self, warning: str) -> None:
-        self.session.soon(self._tell, safe(f"! {warning}", WARN))
+        self.session.soon(self._tell, [safe(f"! {warning}", WARN)])
 
     def _measured(self, answer: Answer[None]) -> None:
         self.notify(str(next(drawn(answer.text))), timeout=8)
@@ -146,15 +145,15 @@ class PromptsPane(ListPane[ListedVersion]):
         self.refill()
 
     def action_start(self) -> None:
-        def created(answer: Answer[Path]) -> None:
-            self._open(answer.value)
+        if not (settings := load_settings(self.session.project)).targets:
+            ask_for_target(self.session, self.action_start)
+            return
+        given: dict[str, Any] = {"folder": "main", "target": settings.defaults.target or next(iter(settings.targets))}
+        title, asked = "Start a suite, and try one case", ["folder", "filter", "count", "prompt", "target", "judge"]
+        ask(self.session, loop.init, title, [*asked, "must_pass"], self._started, long_preview=True, **given)
 
-        if not load_settings(self.session.project).targets:
-            return ask_for_target(self.session, self.action_start)
-        asked = ["folder", "filter", "count", "prompt", "target", "judge", "must_pass"]
-        ask(
-            self.session, loop.init, "Start a suite, and try one case", asked, created, long_preview=True, folder="main"
-        )
+    def _started(self, answer: Answer[Path]) -> None:
+        self._open(answer.value)
 
     def action_switch(self) -> None:
         options = [(folder.name, folder) for folder in workdir_folders(self.session.project)]
@@ -207,9 +206,10 @@ class PromptsPane(ListPane[ListedVersion]):
 
     def action_improve(self) -> None:
         title = f"Let a model propose edits to {self.workdir.best().version}"
-        if not (targets := list(load_settings(self.session.project).targets)):
-            return ask_for_target(self.session, self.action_improve)
-        self._measure(loop.improve, title, ["with_", "rounds"], with_=targets[-1])
+        if targets := list(load_settings(self.session.project).targets):
+            self._measure(loop.improve, title, ["with_", "rounds"], with_=targets[-1])
+        else:
+            ask_for_target(self.session, self.action_improve)
 
     def action_deliver(self) -> None:
         workdir, here = self.workdir, Desk(self.session)
@@ -221,14 +221,13 @@ class PromptsPane(ListPane[ListedVersion]):
 
         live = here.project.relative(workdir.live_prompt) if workdir.live_prompt else ""
         self._news, title = [], f"Deliver {workdir.best().version}, and open the holdout for good"
-        self.session.ask(
-            Form(self.session, title, [Question("replace", live, "no file")], deliver, lambda told: self._tell(*told))
-        )
+        self.session.ask(Form(self.session, title, [Question("replace", live, "no file")], deliver, self._tell))
 
     def action_grade(self) -> None:
-        if not (measured := Bench(self.workdir).stored(self.require_current().row, "train")):
+        version = self.require_current().row.version
+        if not (run := history.diagnose(Desk(self.session), str(self.workdir.folder), version=version).value):
             raise UsageError("This version was not measured on the suite as it now is.")
-        self.go_to("grade", ShowRun(measured.results.run.name))
+        self.go_to("grade", ShowRun(run))
 
     def action_copy(self) -> None:
         self.copy(read_text(self.workdir.path_of(self.require_current().row.version)), "the prompt")

@@ -126,16 +126,7 @@ class TasksPane(ListPane[ListedTask]):
             self.refill()
 
         suite, asked = self.list.current and self.list.current.suite.name, ["repo", "commit", "suite", "session"]
-        ask(
-            self.session,
-            tasks.propose,
-            "Propose a task from a commit",
-            asked,
-            done,
-            repo=".",
-            commit="HEAD",
-            suite=suite,
-        )
+        ask(self.session, tasks.propose, "Propose a task", asked, done, repo=".", commit="HEAD", suite=suite)
 
     def action_edit(self) -> None:
         task = self._require_task()
@@ -150,14 +141,14 @@ class TasksPane(ListPane[ListedTask]):
 
         if not (task := self._require_task()).is_approved:
             raise UsageError(f"A proposed task is never prepared. {self.session.key('tasks.approve')} approves it.")
-        given = {"suite": task.suite, "task": task.name, "folder": f"prepared-{task.name}"}
+        given: dict[str, Any] = {"suite": task.suite, "task": task.name, "folder": f"prepared-{task.name}"}
         ask(self.session, tasks.prepare, f"Prepare {task.name}", ["folder"], done, **given)
 
     def action_verify(self) -> None:
         task = self._require_task()
-        given = {"folder": self._prepared.get(task.folder, f"prepared-{task.name}"), "base": task.manifest.base}
+        folder, base = self._prepared.get(task.folder, f"prepared-{task.name}"), task.manifest.base
         title = f"Verify a repository against the base of {task.name}"
-        ask(self.session, tasks.verify, title, ["folder"], partial(self._tell, task), **given)
+        ask(self.session, tasks.verify, title, ["folder"], partial(self._tell, task), folder=folder, base=base)
 
     def action_run(self) -> None:
         def done(answer: Answer[Standings | None]) -> None:
@@ -169,7 +160,7 @@ class TasksPane(ListPane[ListedTask]):
         if not (agents := offered(Desk(self.session), "agents")):
             raise UsageError("A task needs an agent, which is a command target.", remedy="Add one in Runs.")
         only = [row.task.name for row in marked if row.task and row.suite == suite]
-        given = {"suite": suite.name, "task": only, "baseline": agents[-1], "candidate": agents[-1]}
+        given: dict[str, Any] = {"suite": suite.name, "task": only, "baseline": agents[-1], "candidate": agents[-1]}
         asked = ["baseline", "candidate", "judge", "trials", "max_calls"]
         ask(self.session, tasks.run, f"Run {', '.join(only) or suite.name}", asked, done, **given)
 

@@ -9,6 +9,7 @@ from textual.content import Content
 from casewright.base.text import counted
 from casewright.tasks.standings import Standings
 from casewright.tasks.suites import Task, TaskSuite
+from casewright.tasks.trials import ARMS
 from casewright.tui.charts import decision, rate_bars, table
 from casewright.tui.display import ACCENT, BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, heading, line, safe
 
@@ -62,11 +63,8 @@ def result_blocks(standings: Standings, task: Task | None) -> Iterator[Block]:
     yield from table(Standings.HEADER, [one.cells for one in standings.tasks if not task or one.task == task.name])
     if task:
         return
-    yield from [
-        BLANK,
-        *rate_bars([(arm, one.tally) for arm, one in zip(Standings.HEADER[1:], standings.summaries, strict=False)]),
-        BLANK,
-    ]
+    tallies = [(arm, one.tally) for arm, one in zip(ARMS, standings.summaries, strict=True)]
+    yield from [BLANK, *rate_bars(tallies), BLANK]
     if standings.verdict:
         yield line(decision(standings.verdict.decision), f"  {standings.verdict.reason}")
     else:
