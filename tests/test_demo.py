@@ -51,8 +51,8 @@ def test_history(demo):
 def test_every_kind_of_drift(demo):
     drift = find_drift(demo.dataset)
     found = {
-        trace.entry.heading[-1]: (trace.state, trace.destination and trace.destination.anchor.heading[-2:])
-        for trace in drift.cases
+        shift.entry.heading[-1]: (shift.state, shift.destination and shift.destination.anchor.heading[-2:])
+        for shift in drift.cases
     }
     assert found == {
         "Return window": ("changed", ("Returning items", "Return window")),

@@ -69,7 +69,7 @@ def test_without_a_dataset(here):
 
 
 def test_a_bug_is_never_mistaken_for_a_verdict(one, monkeypatch):
-    monkeypatch.setattr("casewright.dataset.drift.survey.find_drift", None)
+    monkeypatch.setattr("casewright.operations.dataset.drift.find_drift", None)
     ran = one.run("dataset", "drift", "--check", "--json", code=70)
     assert "bug in Casewright" in ran.err
     assert ran.json["error"]["kind"] == "bug"

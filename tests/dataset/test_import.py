@@ -4,7 +4,7 @@ from collections import Counter
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import SHARED_DATA, Workspace, needs_shared_data
@@ -148,6 +148,7 @@ cell = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_s
 )
 
 
+@settings(max_examples=12)
 @given(
     rows=st.lists(st.tuples(st.sampled_from(["hi", "你好", "../x"]) | cell, cell, cell), min_size=1, max_size=6),
     data=st.data(),

@@ -1,6 +1,5 @@
 import pytest
 
-from casewright.dataset.drift.survey import find_drift
 from tests.tui.driving import imported, piloted, workbench
 
 SPEC = """\
@@ -52,7 +51,7 @@ async def test_gone_cases_are_reanchored_or_retired(spec):
         await user.press("a")
     assert case_of(spec, "cards").status == "retired"
     assert case_of(spec, "parcels").source.anchor.heading == ("Late parcels",)
-    assert find_drift(spec.dataset).clean
+    assert spec.json("dataset", "drift")["clean"]
 
 
 @piloted
@@ -91,9 +90,9 @@ async def test_the_case_is_beside_the_diff_and_its_acceptance_can_be_undone(here
         await user.sees("+ A refund takes seven days.")
         await user.sees("r1 Says five")
         await user.press("a")
-        assert not find_drift(here.dataset).cases
+        assert here.json("dataset", "drift")["cases"] == []
         await user.press("u")
-    assert [shift.state for shift in find_drift(here.dataset).cases] == ["changed"]
+    assert [one["state"] for one in here.json("dataset", "drift")["cases"]] == ["changed"]
     assert len(here.dataset.history("p").changes) == 3
 
 
@@ -114,8 +113,9 @@ async def test_sections_that_are_not_new_share_a_row(here):
     here.edit("spec.md", "## Tax", "## Gifts\nWrapped.\n## Tax")
     async with workbench(here, "drift") as user:
         await user.sees("1 of 2")
+        assert "Drift ●1 " in user.screen
         assert ("+ new" in user.screen, "4 sections" in user.screen) == (True, True)
         await user.press("o")
         await user.sees("1 of 5")
         await user.press("o", "j", "i")
-    assert [str(one.anchor) for one in find_drift(here.dataset).uncovered] == ["Gifts"]
+    assert [one["anchor"] for one in here.json("dataset", "drift")["uncovered"]] == [{"heading": ["Gifts"]}]

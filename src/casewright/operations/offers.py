@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from casewright.base.errors import CasewrightError
 from casewright.base.settings import CommandSettings
+from casewright.dataset.exchange.dialects import DIALECTS
 from casewright.dataset.samples.sample import saved_samples
 from casewright.operations.context import Context
 from casewright.runs.plans.admission import NO_JUDGE
@@ -12,6 +13,7 @@ from casewright.runs.store.records import run_names
 OFFERS: dict[str, Callable[[Context], Iterable[str]]] = {
     "runs": lambda here: run_names(here.project),
     "samples": lambda here: saved_samples(here.project),
+    "dialects": lambda here: DIALECTS,
     "cases": lambda here: here.dataset.ids(),
     "targets": lambda here: here.settings.targets,
     "agents": lambda here: (

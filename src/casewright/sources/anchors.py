@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import PositiveInt, field_validator, model_validator
 
-from casewright.base.formats.models import Model, validated
+from casewright.base.formats.models import Model
 
 SEPARATOR = " > "
 WHOLE_FILE = "(whole file)"
@@ -40,12 +40,6 @@ class Anchor(Model):
         if self.heading:
             return SEPARATOR.join(self.heading) + (f" ({self.nth})" if self.nth else "")
         return self.pointer or ""
-
-
-def anchor_from(heading: str | None, pointer: str | None, nth: int | None = None) -> Anchor | None:
-    if heading is None and pointer is None:
-        return None
-    return validated(Anchor.model_validate, {"heading": heading, "pointer": pointer, "nth": nth}, "anchor")
 
 
 def label(anchor: Anchor | None) -> str:

@@ -98,6 +98,20 @@ class Source:
         return parse(text, self.file, literal=literal)
 
     @cached_property
+    def as_written(self) -> Any:
+        """As `parse`, but an answer such as 1.10 keeps its spelling."""
+        return self.parse(literal=True)
+
+    @cached_property
+    def lists(self) -> dict[str, list[Any]]:
+        """Each list of records in the file, by its pointer."""
+        document = self.as_written if self.suffix in RECORD_SUFFIXES else None
+        if isinstance(document, list):
+            return {"": document}
+        members = document.items() if isinstance(document, dict) else ()
+        return {child_pointer("", key): value for key, value in members if isinstance(value, list) and value}
+
+    @cached_property
     def _document(self) -> Any:
         try:
             return self.parse()

@@ -45,7 +45,7 @@ class TopBar(Widget):
 
     def _tab(self, pane: PaneEntry, *, named: bool) -> Content:
         drift = self._session.snapshot.drift
-        count = len(drift.cases) + len(drift.uncovered) if drift and pane.name == "drift" else 0
+        count = drift.needing_attention if drift and pane.name == "drift" else 0
         number, title, badge = self._session.key(f"app.{pane.name}"), pane.name.title(), f"●{count} " if count else ""
         if pane.name == self.current:
             return safe(f" {number} {title} {badge}", f"bold reverse {ACCENT}")

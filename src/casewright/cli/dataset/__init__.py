@@ -2,7 +2,7 @@
 
 import click
 
-from casewright.cli.dataset import branching, drifting, extracting, importing, noting, reading, sampling, writing
+from casewright.cli.dataset import branching, noting, reading, writing
 from casewright.cli.invocation import Group, commands_in
 
 dataset_command = Group(
@@ -10,5 +10,5 @@ dataset_command = Group(
     help="Import, revise, follow and sample cases. With no verb, prints the status.",
     invoke_without_command=True,
     callback=click.pass_context(lambda ctx: None if ctx.invoked_subcommand else ctx.invoke(reading.status)),
-    commands=commands_in(reading, importing, extracting, writing, drifting, noting, sampling, branching),
+    commands=commands_in(reading, writing, noting, branching),
 )

@@ -1,4 +1,4 @@
-"""One source file beside its cases: which still match, which sections nothing comes from, and which of those are new."""
+"""One source file beside its cases: which still match, which sections have none, and which of those are new."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,7 @@
 """Following the cases of one source that no longer match it: did the section change, move or go?"""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from casewright.base.errors import CasewrightError
@@ -34,8 +34,9 @@ class Shift:
         return "changed" if self.section or self.why == "media" else "gone"
 
     @property
-    def lost(self) -> Lost:
-        return Lost(self.entry.file or "", self.entry.anchor, self.entry.sha256, self.old_text, None)
+    def whereabouts(self) -> list[Whereabouts]:
+        """Where a gone case's section may be now."""
+        return self.suggestions if self.state == "gone" else []
 
     @property
     def destination(self) -> Section | None:
@@ -58,7 +59,7 @@ class Shift:
 
     def to_json(self, *, diff: bool = False) -> dict[str, Any]:
         entry, anchor = self.entry, self.entry.anchor
-        suggestions = [one.to_json() for one in self.suggestions] if self.state == "gone" else []
+        suggestions = [one.to_json() for one in self.whereabouts]
         row = {
             "id": entry.id,
             "file": entry.file,
@@ -112,22 +113,21 @@ def candidates(source: Source, shifts: list[Shift]) -> list[Section]:
 
 def suggest(shifts: list[Shift], free: list[Section], keys: dict[Section, str], *, by_id: bool = False) -> None:
     def sought(shift: Shift) -> Lost:
-        entry, lost = shift.entry, shift.lost
+        entry = shift.entry
         key = (entry.id if by_id else entry.request) if entry.imported else None
-        return Lost(lost.file, lost.anchor, lost.sha256, lost.text, key)
+        return Lost(entry.file or "", entry.anchor, entry.sha256, shift.old_text, key)
 
     found = match_sections(list(dict.fromkeys(map(sought, shifts))), free, keys)
     for shift in shifts:
-        suggestions = found.get(shift.lost, [])
+        suggestions = found.get(sought(shift), [])
         if by_id and shift.entry.imported:  # A row with another id is another case, however alike.
             suggestions = [one for one in suggestions if keys.get(one.section, shift.entry.id) == shift.entry.id]
         if shift.why == "ambiguous":  # Which of two namesakes is meant is for a person to say.
-            suggestions = [Whereabouts(one.section, one.reason, one.sure and not _is_nth(one)) for one in suggestions]
+            suggestions = [
+                replace(one, sure=False) if one.section.anchor and one.section.anchor.nth else one
+                for one in suggestions
+            ]
         shift.suggestions = suggestions
-
-
-def _is_nth(suggestion: Whereabouts) -> bool:
-    return bool(suggestion.section.anchor and suggestion.section.anchor.nth)
 
 
 def _keys(reader: Reader, sections: list[Section]) -> dict[Section, str]:

@@ -50,6 +50,11 @@ class Drift:
         return not (self.cases or self.uncovered)
 
     @property
+    def needing_attention(self) -> int:
+        """A section that never had a case is not news, so it is not counted."""
+        return len(self.cases) + len(self.new_sections) + len(self.stale_ignores)
+
+    @property
     def unreadable(self) -> dict[str, str]:
         """What is wrong with each source that cannot be parsed."""
         files = dict.fromkeys(shift.entry.file or "" for shift in self.cases if shift.why == "unreadable")
@@ -63,6 +68,13 @@ class Drift:
                 by_file[section.file].append(section)
         folded = {file: old for file, old in by_file.items() if len(old) > MAX_OLD_SECTIONS_LISTED and not unfolded}
         return [section for file, old in by_file.items() if file not in folded for section in old], folded
+
+    def destinations(self, shift: Shift) -> list[Section]:
+        """Where a case might be moved: its suggestions, the rest of its file, then what is free elsewhere."""
+        source = self.sources.get(shift.entry.file or "")
+        own = source.peers(shift.entry.anchor) if source else []
+        every = dict.fromkeys([*(one.section for one in shift.suggestions), *own, *self.uncovered])
+        return [section for section in every if section is not shift.section]
 
     def counts(self) -> dict[str, Any]:
         changed = sum(shift.state == "changed" for shift in self.cases)
@@ -89,9 +101,8 @@ def find_drift(dataset: Dataset, *, every_file: bool = False, entries: list[Entr
     """A file whose hash is the recorded one is not parsed, unless `every_file`."""
 
     def look() -> Drift:
-        manifest = dataset.manifest()
-        survey = Survey(dataset, manifest, dataset.entries() if entries is None else entries, Sources(dataset.project))
-        return survey.drift(every_file=every_file)
+        held = dataset.entries() if entries is None else entries
+        return Survey(dataset, dataset.manifest(), held, Sources(dataset.project)).drift(every_file=every_file)
 
     return dataset.read(look)
 

@@ -20,7 +20,7 @@ from casewright.dataset.exchange.rows import (
 )
 from casewright.dataset.exchange.sections import case_headings, read_section
 from casewright.dataset.store.manifest import Mapping
-from casewright.sources.anchors import child_pointer, pointer_steps
+from casewright.sources.anchors import pointer_steps
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
 
 CHECKS_AGAINST_EXPECTED = ("equals", "number")
@@ -48,38 +48,21 @@ class Reading:
         return digest([self.fields.get("input"), self.fields.get("vars") or {}])
 
 
+@dataclass(frozen=True)
 class Reader:
-    def __init__(self, source: Source, mapping: Mapping) -> None:
-        self.source = source
-        self.mapping = mapping
+    source: Source
+    mapping: Mapping
 
     @property
     def is_markdown(self) -> bool:
         return self.source.suffix not in RECORD_SUFFIXES
 
-    @cached_property
-    def _document(self) -> Any:
-        return self.source.parse(literal=True)
-
-    @cached_property
-    def _lists(self) -> dict[str, list[Any]]:
-        """Each list of records in the file, by its pointer."""
-        document = self._document
-        if isinstance(document, list):
-            return {"": document}
-        members = document.items() if isinstance(document, dict) else ()
-        return {child_pointer("", key): value for key, value in members if isinstance(value, list) and value}
-
     def columns(self, records: str | None = None) -> list[str]:
         pointer = records or self.mapping.records or ""
         if pointer in self.source.tables:
             return self.source.tables[pointer].columns
-        rows = self._lists.get(pointer, [])
+        rows = self.source.lists.get(pointer, [])
         return list(dict.fromkeys(key for row in rows for key in (row if isinstance(row, dict) else ["input"])))
-
-    def sheets(self) -> list[str]:
-        """The pointers that `Mapping.records` may hold."""
-        return [] if self.is_markdown else list(self._lists)
 
     def guessed(self) -> "Reader":
         """A reader whose mapping is filled in as far as the file makes it obvious."""
@@ -89,10 +72,10 @@ class Reader:
         if self.is_markdown:
             return self
         if found := self._dialect():
-            return self._with(self.mapping.replace(dialect=found[0], records=found[1] or None))
+            return Reader(self.source, self.mapping.replace(dialect=found[0], records=found[1] or None))
         records = self._choose_records()
         mapping = guess_mapping(self.columns(records), self.mapping).replace(records=records or None)
-        return self._with(mapping)
+        return Reader(self.source, mapping)
 
     def checked(self) -> "Reader":
         """A reader whose mapping is known to fit the file."""
@@ -106,7 +89,7 @@ class Reader:
         if mapping.level:
             raise UsageError("has no headings", place=file, remedy="--level is for Markdown; leave it out.")
         if not mapping.dialect:
-            return self._with(resolve_mapping(mapping, self.columns(), file))
+            return Reader(self.source, resolve_mapping(mapping, self.columns(), file))
         if mapping.dialect not in DIALECTS:
             raise UsageError(f"there is no format {mapping.dialect!r}", remedy=choices(mapping.dialect, DIALECTS))
         if mapping.to_json().keys() - {"dialect", "records", "check", "repeats"}:
@@ -122,36 +105,30 @@ class Reader:
         if wanted == "" or is_plain_table or self.mapping.to_json().keys() - {"dialect", "records", "check"}:
             return None
         for name in [wanted] if wanted in DIALECTS else DIALECTS:
-            for pointer, rows in self._lists.items():
+            for pointer, rows in self.source.lists.items():
                 records = (row for row in rows[:ROWS_RECOGNISED] if isinstance(row, dict))
                 is_chosen = self.mapping.records in (None, pointer)
-                if is_chosen and any(DIALECTS[name].recognises(row, self._document) for row in records):
+                if is_chosen and any(DIALECTS[name].recognises(row, self.source.as_written) for row in records):
                     return wanted or name, pointer
         return (wanted, self._choose_records()) if wanted else None
 
-    def _with(self, mapping: Mapping) -> "Reader":
-        reader = Reader(self.source, mapping)
-        reader._document, reader._lists = self._document, self._lists
-        return reader
-
     def _choose_records(self) -> str:
-        file, names = self.source.file, [pointer_steps(pointer)[0] for pointer in self._lists if pointer]
+        file, names = self.source.file, [pointer_steps(pointer)[0] for pointer in self.source.lists if pointer]
         if (chosen := self.mapping.records) is not None:
-            if chosen not in self._lists:
+            if chosen not in self.source.lists:
                 raise UsageError(f"has no rows under {chosen[1:]!r}", place=file, remedy=choices(chosen[1:], names))
             return chosen
-        if not any(self._lists.values()):
+        if not any(self.source.lists.values()):
             raise DataError("holds no rows", place=file, remedy="It needs a header and rows, or a list of records.")
         likely = [
             pointer
-            for pointer, rows in self._lists.items()
+            for pointer, rows in self.source.lists.items()
             if isinstance(rows[0], dict)
             and guess_mapping(self.columns(pointer), self.mapping).input in self.columns(pointer)
         ]
-        if len(candidates := likely or list(self._lists)) > 1:
-            raise UsageError(
-                f"holds several tables: {', '.join(names)}", place=file, remedy="Choose one with --sheet NAME."
-            )
+        if len(candidates := likely or list(self.source.lists)) > 1:
+            remedy = "Choose one with --sheet NAME."
+            raise UsageError(f"holds several tables: {', '.join(names)}", place=file, remedy=remedy)
         return candidates[0]
 
     def sections(self) -> list[Section]:
@@ -190,7 +167,7 @@ class Reader:
         whole = [unread_column(column, mapping) for column in self.unused_columns()]
         if mapping.records:
             beside = DIALECTS[mapping.dialect].beside if mapping.dialect else ()
-            whole += unread_keys(self._document, (*pointer_steps(mapping.records), *beside, "$schema"))
+            whole += unread_keys(self.source.as_written, (*pointer_steps(mapping.records), *beside, "$schema"))
         name_omissions(file, whole, ((one.within, one.left_behind) for one in readings if one.left_behind))
 
     def _fields_of(self, row: Any) -> tuple[dict[str, Any], list[Unread]]:
@@ -198,19 +175,19 @@ class Reader:
             return (fields := read_row(row, self.mapping)), unread_in_rubric(fields)
         if not isinstance(row, dict):
             return {}, [Unread(f"the entry {as_text(row)[:60]}")]
-        found = DIALECTS[self.mapping.dialect].translate(row, self._document)
+        found = DIALECTS[self.mapping.dialect].translate(row, self.source.as_written)
         return found.fields, found.left_behind
 
     def _row(self, pointer: str) -> tuple[str, Any]:
         parent, _, index = pointer.rpartition("/")
         file = self.source.file
-        if parent not in self._lists or not index.isdecimal():
+        if parent not in self.source.lists or not index.isdecimal():
             raise DataError(f"{pointer} is not a row", place=file, remedy="Import the file again.")
         if parent in self.source.tables:
             file += f":{self.source.tables[parent].lines[int(index)]}"
         else:
             file += f", record {int(index) + 1}" if self.source.suffix in JSONL_SUFFIXES else f": {pointer}"
-        return file, self._lists[parent][int(index)]
+        return file, self.source.lists[parent][int(index)]
 
 
 def _check(kind: str, expected: str | None) -> dict[str, Any]:

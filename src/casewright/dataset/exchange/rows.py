@@ -51,11 +51,10 @@ def read_row(row: Any, mapping: Mapping) -> dict[str, Any]:
     def cell(column: str) -> Any:
         return cells[column] if column in cells else cells.get(find_column(column, list(cells)) or "")
 
-    columns = mapping.to_json()
     fields = {
-        name: None if (value := cell(columns[name])) is None else read(value)
+        name: None if (value := cell(column)) is None else read(value)
         for name, read in _READERS.items()
-        if columns.get(name)
+        if (column := mapping.class_ if name == "class" else getattr(mapping, name))
     }
     if mapping.vars == ("vars",) and isinstance(given := _unpacked(cell("vars"), "{"), dict | None):
         fields["vars"] = given

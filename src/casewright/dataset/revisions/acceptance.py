@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from casewright.base.errors import CasewrightError, DataError, UsageError
+from casewright.base.formats.models import validated
 from casewright.base.storage.files import checksum
 from casewright.dataset.case import Case
-from casewright.dataset.content import content_of
+from casewright.dataset.content import Content, content_of
 from casewright.dataset.drift.shifts import Shift
 from casewright.dataset.drift.survey import Drift, Survey
 from casewright.dataset.exchange.reader import Reader, Reading
@@ -32,20 +33,20 @@ class Acceptance:
 
 
 def accept_drift(
-    dataset: Dataset, ids: Sequence[str] | None, *, why: str | None, take: int | None = None, dry_run: bool = False
+    dataset: Dataset, ids: Sequence[str], *, why: str | None, take: int | None = None, dry_run: bool = False
 ) -> tuple[RevisionReport, Acceptance]:
-    """Settle these cases, or with None all that need no judgement. `take` picks a suggestion, from 1.
+    """Settle these cases, or with none all that need no judgement. `take` picks a suggestion, from 1.
 
     Naming a case says that you have looked at it: one that cannot be read again is then kept as it is.
     """
     outcome = Acceptance()
 
     def build(draft: Draft) -> None:
-        named = {dataset.case(case_id).id for case_id in ids or ()}
+        named = {dataset.case(case_id).id for case_id in ids}
         settler = _Settler(draft, outcome)
         for shift in Survey(dataset, draft.manifest, draft.entries, draft.sources).drift().cases:
-            if ids is None or shift.entry.id in named:
-                settler.settle(shift, _chosen(shift, take), confirmed=ids is not None)
+            if not ids or shift.entry.id in named:
+                settler.settle(shift, _chosen(shift, take), confirmed=bool(ids))
 
     return revise(dataset, build, why=why, dry_run=dry_run), outcome
 
@@ -154,7 +155,7 @@ def _read_by_convention(case: Case, shift: Shift, section: Section, source: Sour
             reader = Reader(source, Mapping())
         else:
             old = Reader(Source("old.json", f"[{shift.old_text}]".encode()), Mapping())
-            old.mapping = guess_mapping(old.columns(), Mapping(id=""))
+            old = Reader(old.source, guess_mapping(old.columns(), Mapping(id="")))
             reader = Reader(source, old.mapping.replace(records=parent_pointer(str(section.anchor))))
         was, now = old.read(old.sections()[0]).fields, reader.read(section)
     except CasewrightError:
@@ -183,14 +184,14 @@ def cover_sections(
             if not (remembered or section.heading):
                 reader = Reader(source, Mapping(records=parent_pointer(str(anchor)))).guessed()
             reading = reader.checked().read(section)
+            if not reading.id:
+                validated(Content.model_validate, reading.fields, reading.place)
             case_id = reading.id or new_id(reading, taken)
             if case_id in taken and dataset.case(case_id).status == "active":
                 raise DataError(f"there already is a case {case_id!r}", place=reading.place, remedy="Change its id.")
             taken.add(case_id)
             before = draft.existing(case_id)
             imported = remembered is not None and section in reader.sections()
-            draft.put(
-                before, case_from_reading(draft, case_id, before, reading, imported=imported).replace(status="active")
-            )
+            draft.put(before, case_from_reading(draft, case_id, before, reading, imported=imported))
 
     return revise(dataset, build, why=why, dry_run=dry_run)

@@ -91,29 +91,23 @@ def cases_in_file(dataset: Dataset, path: Path, given: Mapping) -> list[Case]:
     draft = Draft(dataset, Manifest.empty())
     reader = open_reader(dataset, path, given, draft.sources).checked()
     reader.name_omissions(readings := list(map(reader.read, reader.sections())))
-    name_omissions(
-        reader.source.file, records=((one.within, [NO_INPUT]) for one in readings if not one.fields.get("input"))
-    )
-    groups = _fold_identical([one for one in readings if one.fields.get("input")])
-    named = _name_cases({}, groups, {})
+    skipped = ((one.within, [NO_INPUT]) for one in readings if not one.fields.get("input"))
+    name_omissions(reader.source.file, records=skipped)
+    named = _name_cases({}, _fold_identical(readings), {})
     return [case_from_reading(draft, case_id, None, group[0]) for case_id, group in named.items()]
 
 
 def _import(draft: Draft, reader: Reader, quiet: bool) -> Findings:
     file, mapping = reader.source.file, reader.mapping
-    if (
-        mapping.check
-        and mapping.check != "json_valid"
-        and not (mapping.expected or mapping.dialect or reader.is_markdown)
-    ):
+    gives_expected = mapping.expected or mapping.dialect or reader.is_markdown
+    if mapping.check and mapping.check != "json_valid" and not gives_expected:
         cause = f"--check {mapping.check} compares with the expected answer, and no column gives one"
         raise UsageError(cause, place=file, remedy=f"Add --expected COLUMN, from: {', '.join(reader.columns())}.")
     own = [entry for entry in draft.entries if entry.file == file and entry.imported]
     review = review_file(reader.source, own, draft.manifest.ignored_in(file), None)
     ignored = set(review.ignored)
-    readings = [reader.read(section) for section in reader.sections() if not ignored & _around(reader, section)]
-    findings = Findings(file, mapping, rows=len(readings))
-    findings.unused_columns = reader.unused_columns()
+    readings = [reader.read(section) for section in reader.sections() if not _is_within(reader, section, ignored)]
+    findings = Findings(file, mapping, len(readings), reader.unused_columns())
     findings.left_behind = dict(Counter(left.what for one in readings for left in dict.fromkeys(one.left_behind)))
     if not quiet:
         reader.name_omissions(readings)
@@ -121,7 +115,7 @@ def _import(draft: Draft, reader: Reader, quiet: bool) -> Findings:
     if len(findings.skipped) == len(readings) and not ignored:
         raise DataError("holds no row with an input", place=file, remedy="Check the file, and the --input column.")
 
-    groups = _fold_identical([reading for reading in readings if reading.fields.get("input")])
+    groups = _fold_identical(readings)
     foreign = {entry.id: entry for entry in draft.entries if not (entry.file == file and entry.imported)}
     cases = _name_cases(foreign, groups, _present_ids(draft, reader, review, own))
     _write_cases(draft, cases)
@@ -138,16 +132,16 @@ def _import(draft: Draft, reader: Reader, quiet: bool) -> Findings:
     return findings
 
 
-def _around(reader: Reader, section: Section) -> set[Section]:
-    """A section and those that it is inside."""
+def _is_within(reader: Reader, section: Section, others: set[Section]) -> bool:
     ancestors = section.heading.ancestors if section.heading else []
-    return {section, *map(reader.source.section_under, ancestors)}
+    return section in others or not others.isdisjoint(map(reader.source.section_under, ancestors))
 
 
 def _fold_identical(readings: list[Reading]) -> list[list[Reading]]:
     groups = defaultdict(list)
     for reading in readings:
-        groups[digest([reading.id, reading.fields])].append(reading)
+        if reading.fields.get("input"):
+            groups[digest([reading.id, reading.fields])].append(reading)
     return list(groups.values())
 
 
@@ -165,15 +159,13 @@ def _name_cases(
     foreign: dict[str, Entry], groups: list[list[Reading]], present: dict[Section, str]
 ) -> dict[str, list[Reading]]:
     """`foreign` holds the cases that this file did not give, whose ids it must not take."""
-    askers = defaultdict(list)
-    for group in groups:
-        askers[group[0].request].append(group)
+    askers = Counter(group[0].request for group in groups)
     taken = {*foreign, *present.values(), *(group[0].id for group in groups)}
     cases: dict[str, list[Reading]] = {}
     for group in groups:
         first = group[0]
         case_id = first.id or next((present[one.section] for one in group if one.section in present), None)
-        case_id = case_id or new_id(first, taken, shares_input=len(askers[first.request]) > 1)
+        case_id = case_id or new_id(first, taken, shares_input=askers[first.request] > 1)
         if case_id in cases:
             cause = f"the id {case_id!r} is also at {cases[case_id][0].place}, with other content"
             raise DataError(cause, place=first.place, remedy="Give each row an id of its own, or pass --id ''.")
@@ -187,7 +179,8 @@ def _name_cases(
 
 
 def new_id(reading: Reading, taken: set[str | None], *, shares_input: bool = False) -> str:
-    validated(Content.model_validate, reading.fields, reading.place)
+    if not (isinstance(reading.fields.get("input"), str) and isinstance(reading.fields.get("class"), str | None)):
+        validated(Content.model_validate, reading.fields, reading.place)  # The id is made from these two.
     heading = reading.section.heading
     title = plain_title(heading.title) if heading and not heading.title.lower().startswith("query") else ""
     salt: list[object] = [reading.fields] if shares_input else []
@@ -201,7 +194,7 @@ def _write_cases(draft: Draft, cases: dict[str, list[Reading]]) -> None:
     for case_id, (reading, *_) in cases.items():
         try:
             before = draft.existing(case_id)
-            draft.put(before, case_from_reading(draft, case_id, before, reading).replace(status="active"))
+            draft.put(before, case_from_reading(draft, case_id, before, reading))
         except DataError as error:
             faults.append(f"{reading.place}: {' '.join(error.cause.split())}")
     if faults:
@@ -211,14 +204,14 @@ def _write_cases(draft: Draft, cases: dict[str, list[Reading]]) -> None:
 def case_from_reading(
     draft: Draft, case_id: str, before: Case | None, reading: Reading, *, imported: bool = True
 ) -> Case:
-    """The case as the section now gives it. Fields that the section does not give stay as they were."""
+    """The active case as the section now gives it. Fields that the section does not give stay as they were."""
     project, section = draft.dataset.project, reading.section
     fields = (content_of(before) if before else {}) | reading.fields
     if isinstance(reading.fields.get("input"), list):
         validated(Content.model_validate, fields, reading.place)
         fields["input"] = adopt_paths(fields["input"], (project.root / section.file).parent, project)
     origin = draft.origin(section, section.anchor, imported=imported)
-    return draft.reread(case_id, before, fields).replace(source=origin)
+    return draft.reread(case_id, before, fields).replace(source=origin, status="active")
 
 
 def _conflicts(cases: dict[str, Reading]) -> list[dict[str, str]]:

@@ -1,18 +1,16 @@
 """Saying by hand which section a case comes from, or that none should."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from casewright.base.errors import UsageError, choices
-from casewright.dataset.case import Provenance
-from casewright.dataset.drift.shifts import Shift
+from casewright.dataset.case import Case, Provenance
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.entries import entry_of
 from casewright.dataset.store.manifest import Ignored
 from casewright.dataset.store.snapshots import old_texts
 from casewright.sources.anchors import Anchor, label
-from casewright.sources.source import Section, Source, Sources
+from casewright.sources.source import Section, Sources
 
 
 def reanchor(
@@ -31,10 +29,10 @@ def reanchor(
         case = dataset.case(case_id)
         if not (name := file or (case.source and case.source.file)):
             raise UsageError("has no source yet", place=case_id, remedy="Name one with --file.")
-        section = draft.sources.section(dataset.project.relative(Path(name)), anchor)
+        section = draft.sources.section(name, anchor)
         old = case.source
         origin = draft.origin(section, anchor, imported=bool(old and _stays_imported(draft, old, section)))
-        if old and old.sha256 and not accept and not is_intact(draft.sources, old):
+        if old and old.sha256 and not accept and not is_intact(draft.sources, case):
             origin = origin.replace(sha256=old.sha256)
             draft.carry(old_texts(dataset, old.file, [entry_of(case)]).get(old.sha256), section.file)
         draft.put(case, case.replace(source=origin))
@@ -42,11 +40,12 @@ def reanchor(
     return revise(dataset, build, why=why, dry_run=dry_run)
 
 
-def is_intact(sources: Sources, origin: Provenance) -> bool:
-    """Whether the anchor finds the text that the case was read from."""
-    source = sources.get(origin.file)
-    found = source and source.locate(origin.anchor)
-    return bool(source and isinstance(found, Section) and source.has_hash(found, origin.sha256))
+def is_intact(sources: Sources, case: Case) -> bool:
+    """Whether its anchor finds the text that the case was read from."""
+    if not (case.source and (source := sources.get(case.source.file))):
+        return False
+    found = source.locate(case.source.anchor)
+    return isinstance(found, Section) and source.has_hash(found, case.source.sha256)
 
 
 def _stays_imported(draft: Draft, old: Provenance, section: Section) -> bool:
@@ -56,30 +55,6 @@ def _stays_imported(draft: Draft, old: Provenance, section: Section) -> bool:
         draft.manifest = draft.manifest.replace(imports={section.file: imports[old.file]} | imports)
         return True
     return old.imported and old.file == section.file
-
-
-def left_changed(dataset: Dataset, report: RevisionReport) -> bool:
-    """Whether the case that `reanchor` moved now waits for its new section's text to be accepted."""
-    sources = Sources(dataset.project)
-    return any(one.case.source and not is_intact(sources, one.case.source) for one in report.changes)
-
-
-def destinations(sources: Sources, shift: Shift, uncovered: Sequence[Section]) -> list[Section]:
-    """Where a drifting case might be moved: its suggestions, the rest of its file, then what is free elsewhere."""
-    source = sources.get(shift.entry.file or "")
-    own = source.peers(shift.entry.anchor) if source else []
-    every = dict.fromkeys([*(one.section for one in shift.suggestions), *own, *uncovered])
-    return [section for section in every if section is not shift.section]
-
-
-def cases_by_section(dataset: Dataset, source: Source) -> dict[Section, list[str]]:
-    """Every section of a file, with the active cases whose anchors find it."""
-    cases: dict[Section, list[str]] = {section: [] for section in source.sections()}
-    for entry in dataset.read(dataset.entries) if dataset.exists else ():
-        found = entry.file == source.file and entry.status == "active" and source.locate(entry.anchor)
-        if isinstance(found, Section):
-            cases.setdefault(found, []).append(entry.id)
-    return cases
 
 
 def ignore_sections(
@@ -95,8 +70,7 @@ def ignore_sections(
 
     def build(draft: Draft) -> None:
         ignored[:] = draft.manifest.ignored
-        for name, anchor in sections:
-            file = dataset.project.relative(Path(name))
+        for file, anchor in sections:
             same = [one for one in ignored if one.file == file and _same_place(draft, file, one.anchor, anchor)]
             if drop and not same:
                 remedy = choices(label(anchor), (label(one.anchor) for one in ignored if one.file == file))

@@ -2,11 +2,11 @@
 
 import hashlib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 from casewright.base.errors import UsageError, choices
 from casewright.dataset.store.collation import collation_key
@@ -70,8 +70,7 @@ def parse_weights(texts: Sequence[str]) -> dict[str, float]:
     return weights
 
 
-@dataclass(frozen=True)
-class Stratum:
+class Stratum(NamedTuple):
     key: str
     weight: float
     available: int
@@ -82,6 +81,10 @@ class Stratum:
 class Draw:
     entries: list[Entry]
     strata: list[Stratum]
+
+    @property
+    def matched(self) -> int:
+        return sum(stratum.available for stratum in self.strata)
 
 
 def draw(entries: Sequence[Entry], design: Design) -> Draw:
@@ -96,13 +99,9 @@ def draw(entries: Sequence[Entry], design: Design) -> Draw:
     weights = {key: design.weights.get(key, 1) for key in sorted(groups, key=code_units)}
     queues = {key: _in_order(groups[key], key, design) for key in weights}
     turns = list(islice(_take_turns(weights, {key: len(groups[key]) for key in weights}), design.count))
-    chosen = dict.fromkeys(weights, 0)
-    for key in turns:
-        chosen[key] += 1
-    return Draw(
-        [next(queues[key]) for key in turns],
-        [Stratum(key, weight, len(groups[key]), chosen[key]) for key, weight in weights.items()],
-    )
+    chosen = Counter(turns)
+    strata = [Stratum(key, weight, len(groups[key]), chosen[key]) for key, weight in weights.items()]
+    return Draw([next(queues[key]) for key in turns], strata)
 
 
 def _in_order(entries: list[Entry], key: str, design: Design) -> Iterator[Entry]:

@@ -1,5 +1,6 @@
 """Choosing cases by criteria, given as flags or typed as a query: `late parcel class:billing is:overridden`."""
 
+import fnmatch
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -188,8 +189,6 @@ def _text_tests(wanted: Filters) -> Iterator[Test]:
 
 
 def _globs(patterns: Sequence[str], *, substrings: bool) -> Callable[[str], object]:
-    import fnmatch
-
     if any(not 1 <= len(pattern) <= MAX_PATTERN_LENGTH for pattern in patterns):
         raise UsageError("a pattern is empty or too long", remedy=f"Use 1 to {MAX_PATTERN_LENGTH} characters.")
     plain = {pattern.lower() for pattern in patterns if "*" not in pattern and "?" not in pattern}

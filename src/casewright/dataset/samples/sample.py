@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +66,8 @@ class Sample:
             "seed": self.design.seed,
             "by": list(self.design.by),
             "order": list(self.design.order),
-            "strata": [asdict(stratum) for stratum in self.draw.strata],
-            "matched": sum(stratum.available for stratum in self.draw.strata),
+            "strata": [stratum._asdict() for stratum in self.draw.strata],
+            "matched": self.draw.matched,
             "ids": self.ids,
         }
 
@@ -98,7 +98,7 @@ def draw_from_saved(
     if name and not only:
         raise UsageError(f"the sample {name!r} holds no case", remedy="Draw it again with looser filters.")
     sample = replace(draw_sample(dataset, filters, design, only=only, entries=entries), saved=name)
-    if name and not filters.given() and (retired := len(only) - sum(one.available for one in sample.draw.strata)):
+    if name and not filters.given() and (retired := len(only) - sample.draw.matched):
         warning = f"Leaving out {counted(retired, 'case')} retired since the sample was drawn."
         return replace(sample, warnings=(warning,))
     return sample

@@ -16,10 +16,11 @@ from casewright.dataset.case import Case
 from casewright.dataset.drift.shifts import Shift
 from casewright.dataset.drift.suggestions import Whereabouts
 from casewright.dataset.drift.survey import Drift
-from casewright.dataset.revisions.acceptance import Acceptance, accept_drift, cover_sections, foresee
+from casewright.dataset.revisions.acceptance import Acceptance, cover_sections, foresee
 from casewright.dataset.revisions.edits import set_status
-from casewright.dataset.revisions.provenance import destinations, ignore_sections, left_changed, reanchor
+from casewright.dataset.revisions.provenance import ignore_sections
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.operations.dataset.drift import Address, accept, reanchor
 from casewright.sources.source import Section, readable
 from casewright.tui.case_view import input_blocks
 from casewright.tui.dialogs.case_form import edit_in_form
@@ -27,6 +28,7 @@ from casewright.tui.dialogs.picker import Picker
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, dotted, line, safe
 from casewright.tui.keys import key
+from casewright.tui.operations import Desk
 from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matching, title_of
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session
@@ -137,7 +139,7 @@ class DriftPane(ListPane[DriftItem]):
         if shift.why == "unreadable":
             yield safe(f"✗ {drift.unreadable[shift.entry.file or '']}", BAD)
             return
-        for suggestion in shift.suggestions if shift.state == "gone" else ():
+        for suggestion in shift.whereabouts:
             to = suggestion.section
             place = title_of(to.anchor) if to.file == shift.entry.file else f"{to.file}: {title_of(to.anchor)}"
             yield Hanging(safe("→ ", GOOD), line(place, (f"  {_evidence(suggestion)}", MUTED)))
@@ -170,9 +172,9 @@ class DriftPane(ListPane[DriftItem]):
 
     def action_accept_all(self) -> None:
         self.require_current()
-        self._accept(None)
+        self._accept([])
 
-    def _accept(self, ids: list[str] | None) -> None:
+    def _accept(self, ids: list[str]) -> None:
         def done(outcome: tuple[RevisionReport, Acceptance]) -> None:
             report, left = outcome[0], outcome[1].left
             self.session.revised(report)
@@ -182,28 +184,27 @@ class DriftPane(ListPane[DriftItem]):
                 cause = next(iter(left.values())).partition(";")[0] if len(left) == 1 else "each needs your judgement"
                 raise UsageError(f"{counted(len(left), 'case')} left: {cause}.", remedy=remedy)
 
-        self.session.work.write(lambda: accept_drift(self.dataset, ids, why=ACCEPTED), done)
+        self.session.work.write(lambda: accept(Desk(self.session), *ids, all_=not ids, why=ACCEPTED).value, done)
 
     def action_reanchor(self) -> None:
         shift, drift = self._require_shift(), self.snapshot.drift
-        if not (sections := destinations(drift.sources, shift, drift.uncovered) if drift else []):
+        if not (sections := drift.destinations(shift) if drift else []):
             raise UsageError(f"No other section could take it. {self.session.key('drift.retire')} retires it.")
         reasons = {one.section: _evidence(one) for one in shift.suggestions}
         options = [(dotted(title_of(one.anchor), reasons.get(one), str(one)), one) for one in sections]
         self.session.ask(Picker(self.session, f"Re-anchor {shift.entry.id}", options, partial(self._move, shift)))
 
     def _move(self, shift: Shift, to: Section) -> None:
-        def move() -> tuple[RevisionReport, bool]:
-            report = reanchor(self.dataset, shift.entry.id, to.anchor, file=to.file, why="Re-anchored in the workbench")
-            return report, left_changed(self.dataset, report)
-
-        def moved(outcome: tuple[RevisionReport, bool]) -> None:
-            report, is_changed = outcome
+        def moved(report: RevisionReport) -> None:
             self.session.revised(report)
-            if is_changed:
+            if here.warnings:
                 self.app.notify(f"That section reads differently. {self.session.key('drift.accept')} accepts it.")
 
-        self.session.work.write(move, moved)
+        here, why = Desk(self.session), "Re-anchored in the workbench"
+        address = Address(**dict(to.anchor or ()))
+        self.session.work.write(
+            lambda: reanchor(here, shift.entry.id, file=to.file, address=address, why=why).value, moved
+        )
 
     def action_retire(self) -> None:
         ids = self._take_case_ids()

@@ -12,11 +12,12 @@ from textual.content import Content
 from textual.widgets import Static
 
 from casewright.base.errors import UsageError, explain
-from casewright.dataset.samples.draw import ORDERS, STRATA, Design, Stratum, parse_names, parse_weights
+from casewright.dataset.samples.draw import ORDERS, STRATA, Design, Stratum
 from casewright.dataset.samples.filters import parse_query
 from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample, render_sample, save_sample
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.outputs import write_new
+from casewright.operations.selection import Drawing
 from casewright.runs.store.records import StoredRun
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
@@ -30,34 +31,21 @@ from casewright.tui.widgets.field import Field
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import Failure
 
-USUAL = Design()
 CONTROLS = {
-    "filter": ("", "all active cases"),
-    "size": ("", "all"),
-    "strata": (",".join(USUAL.by), "none"),
-    "weights": ("", "STRATUM=2, …"),
-    "order": (",".join(USUAL.order), "none"),
-    "seed": (str(USUAL.seed), str(USUAL.seed)),
+    "filter": ("", "all active cases", "Words, class:NAME, tag:NAME, verdict:wrong and the other filters."),
+    "size": ("", "all", "A larger sample keeps a smaller one's cases."),
+    "strata": (",".join(Design.by), "none", f"Any of: {', '.join(STRATA)}."),
+    "weights": ("", "STRATUM=2, …", "A stratum's share of the turns. 0 leaves it out."),
+    "order": (",".join(Design.order), "none", f"What comes first in a stratum. Any of: {', '.join(ORDERS)}."),
+    "seed": (str(Design.seed), str(Design.seed), "The same seed draws the same cases."),
 }
-HINTS = {
-    "filter": "Words, class:NAME, tag:NAME, verdict:wrong and the other filters.",
-    "size": "A larger sample keeps a smaller one's cases.",
-    "strata": f"Any of: {', '.join(STRATA)}.",
-    "weights": "A stratum's share of the turns. 0 leaves it out.",
-    "order": f"What comes first in a stratum. Any of: {', '.join(ORDERS)}.",
-    "seed": "The same seed draws the same cases.",
-}
+"""Each field's first value, what it means when empty, and its explanation."""
 
 
 def design_of(typed: Answers) -> Design:
-    seed = whole_number(typed["seed"], "seed")
-    return Design(
-        count=whole_number(typed["size"], "size"),
-        seed=USUAL.seed if seed is None else seed,
-        by=parse_names(typed["strata"]),
-        weights=parse_weights(listed(typed["weights"])),
-        order=parse_names(typed["order"]),
-    )
+    size, seed = whole_number(typed["size"], "size"), whole_number(typed["seed"], "seed")
+    seed = Design.seed if seed is None else seed
+    return Drawing(size, seed, typed["strata"], listed(typed["weights"]), typed["order"]).design()
 
 
 class SamplePane(Pane):
@@ -86,7 +74,7 @@ class SamplePane(Pane):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._fields = {name: Field(value, hint, id=name) for name, (value, hint) in CONTROLS.items()}
+        self._fields = {name: Field(value, blank, id=name) for name, (value, blank, _) in CONTROLS.items()}
         self._strata = RowList[Stratum](self._stratum_row, attrgetter("key"))
         self.list = RowList[Entry](entry_row, attrgetter("id"), classes="home")
         self._command = Static(id="command")
@@ -130,7 +118,7 @@ class SamplePane(Pane):
         self._largest = max((stratum.available for stratum in strata), default=1)
         self._strata.entitle("Strata", f"{sum(bool(one.chosen) for one in strata):,} of {len(strata):,} drawn from")
         self._strata.show(strata)
-        self.list.entitle("Chosen", f"{len(sample.draw.entries):,} of {sum(one.available for one in strata):,}")
+        self.list.entitle("Chosen", f"{len(sample.draw.entries):,} of {sample.draw.matched:,}")
         nothing = [safe("No case is drawn.\n"), self.offer("pane.filter", "change the filter")]
         self.list.show(sample.draw.entries, nothing, keep_place=False)
         self._explain()
@@ -152,7 +140,7 @@ class SamplePane(Pane):
         """The bottom row explains the field being typed in, or else gives the command that draws this sample."""
         focused = self.screen.focused
         command = f"$ {self.sample.command()}" if self.sample else ""
-        self._command.update(safe(HINTS[str(focused.id)] if isinstance(focused, Field) else command, MUTED))
+        self._command.update(safe(CONTROLS[str(focused.id)][-1] if isinstance(focused, Field) else command, MUTED))
 
     def _stratum_row(self, stratum: Stratum, width: int) -> Content:
         digits = len(f"{self._largest:,}")

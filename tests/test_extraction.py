@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from casewright.sources.excerpts import excerpts
+from casewright.extraction import excerpts
 from casewright.sources.source import Source
 from tests.support import picked
 

@@ -1,0 +1,208 @@
+"""Following the sources: finding drift, and settling it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from textwrap import indent
+from typing import Annotated
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.formats.diffs import diff_text
+from casewright.base.formats.models import validated
+from casewright.base.text import counted, one_line
+from casewright.cli.dataset.reading import describe_case
+from casewright.dataset.drift.shifts import Shift
+from casewright.dataset.drift.survey import Drift, find_drift
+from casewright.dataset.revisions import provenance
+from casewright.dataset.revisions.acceptance import Acceptance, accept_drift, cover_sections
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.operations.answers import Answer, Line, Passage, Status, diff_lines, some, strong
+from casewright.operations.arguments import CaseId, DryRun, Why
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.dataset.revisions import revised
+from casewright.sources.anchors import Anchor, label
+from casewright.sources.source import Section, Sources
+
+
+@dataclass(frozen=True)
+class Address:
+    """The section"""
+
+    heading: Annotated[
+        str | tuple[str, ...] | None, Flag('Its words or #id, with parents if needed: "Examples > One".', "PATH")
+    ] = None
+    nth: Annotated[int | None, Flag("Which one, where the heading repeats.", least=1)] = None
+    pointer: Annotated[str | None, Flag("A JSON pointer or a row: /cases/3.", "POINTER")] = None
+
+    def anchor(self) -> Anchor | None:
+        if self.heading is None and self.pointer is None:
+            return None
+        if self.heading is not None and self.pointer is not None:
+            raise UsageError("a section has one address", remedy="Give --heading or --pointer, not both.")
+        return validated(Anchor.model_validate, vars(self), "anchor")
+
+
+def _source(here: Context, file: str) -> str:
+    """The name of a file that is given from this folder, or as `drift` prints it."""
+    return here.project.relative(here.path(file) if here.path(file).exists() else here.project.root / file)
+
+
+@operation("dataset drift")
+def drift(
+    here: Context,
+    *,
+    all_: Annotated[bool, Flag("Look inside files whose hash is unchanged, too.")] = False,
+    diff: Annotated[bool, Flag("Show each case, and its section as it was and as it is.")] = False,
+    uncovered: Annotated[bool, Flag("List every uncovered section, not just the new ones.")] = False,
+    check: Annotated[bool, Flag("Exit with 1 if there is drift.")] = False,
+) -> Answer[Drift]:
+    """Find the cases that their sources moved under."""
+    found = find_drift(here.dataset, every_file=all_)
+    status = Status.NO if check and not found.clean else Status.DONE
+    return Answer(found, lambda: found.to_json(diff=diff), _describe(here, found, diff, uncovered), status)
+
+
+def _describe(here: Context, found: Drift, diff: bool, unfolded: bool) -> Iterator[Passage]:
+    yield from (strong(f"{file} is {state}") for file, state in found.files.items())
+    yield from (Line(error, "bad") for error in found.unreadable.values())
+    for shift in (shifts := [shift for shift in found.cases if shift.why != "unreadable"]):
+        yield from _describe_shift(here, shift, diff)
+    yield from (Line(f"new        {section}", "good") for section in found.new_sections)
+    listed, folded = found.old_sections(unfolded=unfolded)
+    yield from (Line(f"uncovered  {section}", "new") for section in listed)
+    for file, old in folded.items():
+        sections = counted(len(old), "section")
+        yield Line(f"uncovered  {file}: {sections} not known to be new; --uncovered lists them", "new")
+    for ignored, moved in found.stale_ignores:
+        yield f"ignored    {ignored.file}: {label(ignored.anchor)} ({moved} since; ignore it again, or --drop it)"
+    if found.new_files:
+        yield f"No case comes from {some(found.new_files)}; import or ignore each."
+    totals = ", ".join(f"{count:,} {state}" for state, count in found.counts().items() if state != "clean")
+    totals += f" ({len(found.new_sections):,} new)" if found.new_sections else ""
+    yield strong(f"{'Clean' if found.clean else totals}; {counted(found.unchanged, 'case')} unchanged.")
+    if shifts:
+        yield "`casewright dataset accept --all --why TEXT` settles the cases that need no judgement."
+    if any(shift.state == "gone" for shift in shifts):
+        yield (
+            "`casewright dataset reanchor ID --heading TEXT --why TEXT` moves a gone case to a section that you choose."
+        )
+    if found.uncovered:
+        yield "`casewright dataset cover` makes a case of an uncovered section; `ignore` sets it aside."
+
+
+def _describe_shift(here: Context, shift: Shift, diff: bool) -> Iterator[Passage]:
+    entry = shift.entry
+    place = f"{entry.file}: {label(entry.anchor)}" if entry.file else ""
+    why = f" ({shift.why})" if shift.why else ""
+    yield Line(f"{shift.state:<10} {entry.id}  {place}{why}", "caution" if shift.state == "changed" else "bad")
+    if entry.overrides:
+        yield f"    the source changed beneath an override of {', '.join(entry.overrides)}"
+    if shift.media:
+        yield f"    changed or missing media: {', '.join(shift.media)}"
+    for number, one in enumerate(shift.whereabouts, 1):
+        yield f"    {'now' if one.sure else f'maybe ({number})'} {one.section} ({one.reason})"
+    if diff:
+        yield indent(describe_case(here.dataset.case(entry.id)), "    ")
+    if diff and shift.why != "media":
+        old, new = shift.texts()
+        if old is None:
+            yield "    the earlier text is neither stored nor in git history"
+        elif old != new:
+            yield from diff_lines(diff_text(old, new), "    ")
+
+
+@operation("dataset sections")
+def sections(here: Context, file: str) -> Answer[None]:
+    """List a file's sections, each with its anchor and the cases that come from it."""
+    source, dataset = Sources(here.project).require(_source(here, file)), here.dataset
+    cases: dict[Section, list[str]] = {section: [] for section in source.sections()}
+    for entry in dataset.read(dataset.entries) if dataset.exists else ():
+        found = entry.file == source.file and entry.status == "active" and source.locate(entry.anchor)
+        if isinstance(found, Section):
+            cases.setdefault(found, []).append(entry.id)
+
+    def row(section: Section) -> str:
+        if heading := section.heading:
+            name = "  " * len(heading.ancestors) + label(source.shortest_anchor(section))
+        else:
+            name = f"{label(section.anchor)}  {one_line(section.text[:400], 60)}"
+        return f"{name}  ← {some(cases[section])}" if cases[section] else name
+
+    return Answer(None, [section.address() | {"cases": ids} for section, ids in cases.items()], map(row, cases))
+
+
+@operation("dataset accept")
+def accept(
+    here: Context,
+    *ids: CaseId,
+    all_: Annotated[bool, Flag("Every case that needs no judgement.")] = False,
+    take: Annotated[int | None, Flag("Move a gone case to its Nth suggestion, and accept that.", least=1)] = None,
+    why: Why = None,
+    dry_run: DryRun = False,
+) -> Answer[tuple[RevisionReport, Acceptance]]:
+    """Settle drift: read changed sections again, and follow moved ones.
+
+    A named case that no mapping can read again is kept as it is. Exits with 1 if a named case is left.
+    """
+    if bool(ids) == all_ or (take and all_):
+        raise UsageError("which cases?", remedy="Give their ids, or --all by itself.")
+    report, outcome = accept_drift(here.dataset, ids, why=why, take=take, dry_run=dry_run)
+    if outcome.kept:
+        here.warn(f"Kept as they were, since no mapping reads them: {some(outcome.kept)}")
+    for case_id, reason in outcome.left.items():
+        here.warn(f"Left {case_id}: {reason}.")
+    told = revised(report, outcome.to_json())
+    return Answer((report, outcome), told.data, told.text, Status.NO if ids and outcome.left else Status.DONE)
+
+
+@operation("dataset reanchor")
+def reanchor(
+    here: Context,
+    case_id: CaseId,
+    *,
+    file: Annotated[str | None, Flag("[default: its present source]", "FILE")] = None,
+    address: Address = Address(),
+    accept: Annotated[bool, Flag("You have read that section, and the case holds as it is.")] = False,
+    why: Why = None,
+    dry_run: DryRun = False,
+) -> Answer[RevisionReport]:
+    """Tie a case, as it is, to another section; with no address, to the whole file.
+
+    A drifting case whose new section reads differently is then "changed", until you accept it.
+    """
+    source, anchor = file and _source(here, file), address.anchor()
+    report = provenance.reanchor(here.dataset, case_id, anchor, file=source, accept=accept, why=why, dry_run=dry_run)
+    if any(not provenance.is_intact(Sources(here.project), one.case) for one in report.changes):
+        here.warn(f"That section reads differently. See `casewright dataset drift --diff`, then accept {case_id}.")
+    return revised(report)
+
+
+@operation("dataset ignore")
+def ignore(
+    here: Context,
+    file: str,
+    *,
+    address: Address = Address(),
+    drop: Annotated[bool, Flag("Stop ignoring it.")] = False,
+    why: Why = None,
+    dry_run: DryRun = False,
+) -> Answer[None]:
+    """Record that no case should come from a section, or from a whole file."""
+    place = _source(here, file), address.anchor()
+    ignored = provenance.ignore_sections(here.dataset, [place], why=why, drop=drop, dry_run=dry_run)
+    outcome = f"{'would be' if dry_run else 'is'} {'no longer ' if drop else ''}ignored"
+    return Answer(None, {"ignored": [one.to_json() for one in ignored]}, [f"{file}: {label(place[1])} {outcome}."])
+
+
+@operation("dataset cover")
+def cover(
+    here: Context, file: str, *, address: Address = Address(), why: Why = None, dry_run: DryRun = False
+) -> Answer[RevisionReport]:
+    """Make a case of an uncovered section; with no address, of each one in the file."""
+    name, anchors = _source(here, file), [address.anchor()]
+    if anchors == [None]:
+        found = find_drift(here.dataset)
+        moved_to = {shift.destination for shift in found.cases}
+        anchors = [one.anchor for one in found.uncovered if one.file == name and one.anchor and one not in moved_to]
+    return revised(cover_sections(here.dataset, [(name, one) for one in anchors], why=why, dry_run=dry_run))

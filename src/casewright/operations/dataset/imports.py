@@ -1,0 +1,125 @@
+"""Bringing cases in: from a file, from a proposal, and by way of a proposal that a model drafts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from casewright.base.flags import Flag
+from casewright.base.text import counted
+from casewright.dataset.exchange.dialects import DIALECTS
+from casewright.dataset.revisions.importer import Findings, import_file
+from casewright.dataset.revisions.proposals import apply_proposal
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.store.manifest import Mapping
+from casewright.operations.answers import MAX_NAMES_LISTED, Answer, Line, Passage, Status, some
+from casewright.operations.arguments import DryRun, Out, TargetName, Why
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.dataset.revisions import revised
+from casewright.operations.spending import Limits
+from casewright.sources.anchors import child_pointer
+
+Column = Annotated[str | None, Flag(metavar="COL")]
+FORMAT_HELP = f"{', '.join(DIALECTS)}; '' for columns. [default: recognised]"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Reading the file"""
+
+    input: Annotated[Column, Flag("What the target is given. For Markdown: body or heading.")] = None
+    expected: Annotated[Column, Flag("The expected answer.")] = None
+    id: Annotated[Column, Flag("[default: made from the class and the input]")] = None
+    class_: Column = None
+    complexity: Column = None
+    tags: Annotated[Column, Flag("Tags, separated by commas.")] = None
+    rubric: Annotated[Column, Flag("Rubric lines, one to a line or as a JSON list.")] = None
+    checks: Annotated[Column, Flag("Checks, as JSON.")] = None
+    notes: Column = None
+    media: Annotated[Column, Flag("Paths of files to add to the input.")] = None
+    vars: Annotated[str, Flag("Columns that fill a prompt's placeholders.", "COL,…")] = ""
+    check: Annotated[str | None, Flag("Give every case this check, against its expected answer.", "TYPE")] = None
+    level: Annotated[int | None, Flag("Markdown: a case for each heading at this level.", least=1, most=6)] = None
+    sheet: Annotated[str | None, Flag("The sheet, or the key of the list, that holds the rows.", "NAME")] = None
+    format: Annotated[str | None, Flag(FORMAT_HELP, "NAME", offers="dialects")] = None
+
+    def mapping(self) -> Mapping:
+        columns = {name: value for name, value in vars(self).items() if name in Mapping.model_fields}
+        columns["vars"] = [name for part in self.vars.split(",") if (name := part.strip())]
+        return Mapping(**columns, dialect=self.format, records=self.sheet and child_pointer("", self.sheet))
+
+
+@operation("dataset import")
+def import_(
+    here: Context, file: Path, *, layout: Layout = Layout(), why: Why = None, dry_run: DryRun = False
+) -> Answer[RevisionReport]:
+    """Read cases from CSV, TSV, xlsx, JSON, JSONL, YAML or Markdown.
+
+    Obvious column names are guessed, and the mapping is remembered for the file. Give an empty name, as in
+    --id '', to use no column for a field.
+    """
+    steps = here.steps("Writing cases")
+    report, findings = import_file(here.dataset, file, layout.mapping(), why=why, dry_run=dry_run, progress=steps)
+    _warn_of(here, findings)
+    if unchecked := report.unchecked:
+        here.warn(f"Nothing grades {counted(unchecked, 'case')}: --check equals compares with the expected answer.")
+    return revised(report, findings.to_json())
+
+
+def _warn_of(here: Context, findings: Findings) -> None:
+    mapping = findings.to_json()["mapping"].items()
+    used = ", ".join(f"{name}={','.join(value) if isinstance(value, list) else value}" for name, value in mapping)
+    here.warn(f"Read {counted(findings.rows, 'row or section', 'rows or sections')}" + (f": {used}" if used else ""))
+    if findings.skipped:
+        here.warn(f"Skipped for having no input: {some(findings.skipped)}")
+    repeats = [f"Duplicate rows became one case, {key}: {some(places)}" for key, places in findings.duplicates.items()]
+    conflicts = [
+        f"Conflict: the same input has different answers at {some(list(group.values()))}; each is kept as a case"
+        for group in findings.conflicts
+    ]
+    for lines in (repeats, conflicts):
+        for line in lines[:MAX_NAMES_LISTED]:
+            here.warn(line)
+        if rest := len(lines[MAX_NAMES_LISTED:]):
+            here.warn(f"… and {rest:,} more like that; --json lists them all")
+
+
+@operation("dataset apply")
+def apply(
+    here: Context,
+    file: Path,
+    *,
+    partial: Annotated[bool, Flag("Touch only the cases that it names.")] = False,
+    why: Why = None,
+    dry_run: DryRun = False,
+) -> Answer[RevisionReport]:
+    """Apply a proposal. Unless --partial, every active case that it does not name is retired."""
+    steps = here.steps("Writing cases")
+    return revised(apply_proposal(here.dataset, file, why=why, partial=partial, dry_run=dry_run, progress=steps))
+
+
+@operation("dataset extract")
+def extract(
+    here: Context,
+    file: Path,
+    *,
+    with_: Annotated[TargetName | None, Flag("The model that reads it.", "TARGET")] = None,
+    out: Annotated[Out, Flag("[default: proposals/NAME.json]")] = None,
+    part_size: Annotated[int, Flag("The most to send at once.", "CHARS", least=200)] = 12_000,
+    limits: Limits = Limits(),
+    dry_run: DryRun = False,
+) -> Answer[None]:
+    """Have a model draft a proposal from a source of any shape, for you to review and apply."""
+    from casewright.extraction import Extraction  # No other verb of the dataset needs the engine.
+
+    extraction = Extraction(here.dataset, file, with_, out, part_size)
+    parts = len(extraction.parts)
+    if dry_run:
+        return Answer(None, {"dry_run": True, "calls": parts}, [f"This would make {counted(parts, 'call')}."])
+    found = extraction.run(limits.controls(here))
+    text: list[Passage] = [Line(str(one), "caution") for one in extraction.rejected]
+    text += [Line(f"Part {one['part']} of {parts} was not read: {one['why']}", "bad") for one in found["unread"]]
+    if found["proposal"]:
+        text.append(f"Drafted {counted(found['cases'], 'case')} from {counted(parts, 'part')}. Read them, then:")
+        text.append(f"casewright dataset apply {found['proposal']} --partial --dry-run")
+    return Answer(None, found, text, Status.UNFINISHED if found["unread"] else Status.DONE)

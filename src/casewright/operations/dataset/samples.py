@@ -1,0 +1,82 @@
+"""Taking cases out: as a sample, or whole."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.text import counted
+from casewright.dataset.exchange.exporters import EXPORTERS
+from casewright.dataset.samples.filters import Filters
+from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample, render_sample, save_sample
+from casewright.dataset.store.outputs import write_output
+from casewright.operations.answers import Answer, Table
+from casewright.operations.arguments import CaseId, Out
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.selection import Drawing, selected
+
+FORMAT_BY_ENDING = {".csv": "csv", ".jsonl": "jsonl"}
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Output"""
+
+    format: Annotated[str | None, Flag("ids, batch and json hold no rubric or answer.", choices=FORMATS)] = None
+    out: Out = None
+    quiet: Annotated[bool, Flag("Leave out the table of strata.")] = False
+
+
+@operation("dataset sample")
+def sample(
+    here: Context,
+    *,
+    filters: Filters = Filters(),
+    drawing: Drawing = Drawing(),
+    delivery: Delivery = Delivery(),
+    save: Annotated[str | None, Flag("Keep the draw in samples/, for `run --sample`.", "NAME")] = None,
+) -> Answer[Sample]:
+    """Draw a reproducible, stratified sample. Prints ids unless told otherwise."""
+    drawn = selected(here, filters, drawing)
+    if save:
+        here.warn(f"Saved as {here.project.relative(save_sample(here.project, save, drawn))}.")
+    return _deliver(here, drawn, delivery, "json" if here.as_json else "ids")
+
+
+@operation("dataset export")
+def export(
+    here: Context,
+    *ids: CaseId,
+    filters: Filters = Filters(),
+    drawing: Drawing = Drawing(),
+    delivery: Delivery = Delivery(),
+    history: Annotated[bool, Flag("Add the whole history, which `apply` restores in a new project.")] = False,
+) -> Answer[Sample]:
+    """Write whole cases, rubrics included, in id order."""
+    design = replace(replace(drawing, by=drawing.by or "none").design(), order=("id",))
+    if history and (ids or filters.given() or design.count is not None or delivery.format not in (None, "cases")):
+        raise UsageError("--history carries the whole dataset", remedy="Leave out the ids, filters and --format.")
+    if history or (ids and not filters.status):
+        filters = replace(filters, status="all")
+    by_ending = delivery.out and FORMAT_BY_ENDING.get(delivery.out.suffix.lower())
+    usual = "cases" if history else by_ending or ("json" if here.as_json else "cases")
+    return _deliver(here, draw_sample(here.dataset, filters, design, only=ids), delivery, usual, history=history)
+
+
+def _deliver(here: Context, drawn: Sample, delivery: Delivery, usual: str, *, history: bool = False) -> Answer[Sample]:
+    format_, out, strata = delivery.format or usual, delivery.out, drawn.draw.strata
+    content = render_sample(here.dataset, drawn, format_, out, history=history)
+    if out:
+        write_output(here.dataset, out, content)
+    if format_ in EXPORTERS:
+        unused = Counter(what for case in drawn.cases(here.dataset) for what in set(EXPORTERS[format_].unused(case)))
+        for what, cases in sorted(unused.items()):
+            here.warn(f"Kept only as metadata in {counted(cases, 'case')}: {what}")
+    if not (delivery.quiet or here.as_json):
+        if len(strata) > 1:
+            here.warn(Table(["stratum", "weight", "available", "chosen"], strata))
+        tally = f"{len(drawn.ids):,} of {counted(drawn.draw.matched, 'case')} at revision {drawn.revision}"
+        here.warn(tally + (f", written to {out}" if out else ""))
+    return Answer(drawn, drawn.record) if out else Answer(drawn, content, [content])
