@@ -10,16 +10,15 @@ from casewright.base.flags import Flag
 from casewright.base.formats.diffs import diff_text
 from casewright.base.formats.models import validated
 from casewright.base.text import counted, one_line
-from casewright.cli.dataset.reading import describe_case
 from casewright.dataset.drift.shifts import Shift
 from casewright.dataset.drift.survey import Drift, find_drift
-from casewright.dataset.revisions import provenance
-from casewright.dataset.revisions.acceptance import Acceptance, accept_drift, cover_sections
+from casewright.dataset.revisions import settlement
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.operations.answers import Answer, Line, Passage, Status, diff_lines, some, strong
 from casewright.operations.arguments import CaseId, DryRun, Why
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.operations.dataset.cases import describe_case
 from casewright.operations.dataset.revisions import revised
 from casewright.sources.anchors import Anchor, label
 from casewright.sources.source import Section, Sources
@@ -140,14 +139,14 @@ def accept(
     take: Annotated[int | None, Flag("Move a gone case to its Nth suggestion, and accept that.", least=1)] = None,
     why: Why = None,
     dry_run: DryRun = False,
-) -> Answer[tuple[RevisionReport, Acceptance]]:
+) -> Answer[tuple[RevisionReport, settlement.Acceptance]]:
     """Settle drift: read changed sections again, and follow moved ones.
 
     A named case that no mapping can read again is kept as it is. Exits with 1 if a named case is left.
     """
     if bool(ids) == all_ or (take and all_):
         raise UsageError("which cases?", remedy="Give their ids, or --all by itself.")
-    report, outcome = accept_drift(here.dataset, ids, why=why, take=take, dry_run=dry_run)
+    report, outcome = settlement.accept_drift(here.dataset, ids, why=why, take=take, dry_run=dry_run)
     if outcome.kept:
         here.warn(f"Kept as they were, since no mapping reads them: {some(outcome.kept)}")
     for case_id, reason in outcome.left.items():
@@ -172,8 +171,8 @@ def reanchor(
     A drifting case whose new section reads differently is then "changed", until you accept it.
     """
     source, anchor = file and _source(here, file), address.anchor()
-    report = provenance.reanchor(here.dataset, case_id, anchor, file=source, accept=accept, why=why, dry_run=dry_run)
-    if any(not provenance.is_intact(Sources(here.project), one.case) for one in report.changes):
+    report = settlement.reanchor(here.dataset, case_id, anchor, file=source, accept=accept, why=why, dry_run=dry_run)
+    if any(not settlement.is_intact(Sources(here.project), one.case) for one in report.changes):
         here.warn(f"That section reads differently. See `casewright dataset drift --diff`, then accept {case_id}.")
     return revised(report)
 
@@ -190,7 +189,7 @@ def ignore(
 ) -> Answer[None]:
     """Record that no case should come from a section, or from a whole file."""
     place = _source(here, file), address.anchor()
-    ignored = provenance.ignore_sections(here.dataset, [place], why=why, drop=drop, dry_run=dry_run)
+    ignored = settlement.ignore_sections(here.dataset, [place], why=why, drop=drop, dry_run=dry_run)
     outcome = f"{'would be' if dry_run else 'is'} {'no longer ' if drop else ''}ignored"
     return Answer(None, {"ignored": [one.to_json() for one in ignored]}, [f"{file}: {label(place[1])} {outcome}."])
 
@@ -205,4 +204,4 @@ def cover(
         found = find_drift(here.dataset)
         moved_to = {shift.destination for shift in found.cases}
         anchors = [one.anchor for one in found.uncovered if one.file == name and one.anchor and one not in moved_to]
-    return revised(cover_sections(here.dataset, [(name, one) for one in anchors], why=why, dry_run=dry_run))
+    return revised(settlement.cover_sections(here.dataset, [(name, one) for one in anchors], why=why, dry_run=dry_run))

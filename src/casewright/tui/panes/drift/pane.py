@@ -13,13 +13,11 @@ from casewright.base.errors import UsageError
 from casewright.base.formats.diffs import diff_text
 from casewright.base.text import counted
 from casewright.dataset.case import Case
-from casewright.dataset.drift.shifts import Shift
-from casewright.dataset.drift.suggestions import Whereabouts
+from casewright.dataset.drift.shifts import Shift, Whereabouts
 from casewright.dataset.drift.survey import Drift
-from casewright.dataset.revisions.acceptance import Acceptance, cover_sections, foresee
 from casewright.dataset.revisions.edits import set_status
-from casewright.dataset.revisions.provenance import ignore_sections
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.revisions.settlement import Acceptance, cover_sections, foresee, ignore_sections
 from casewright.operations.dataset.drift import Address, accept, reanchor
 from casewright.sources.source import Section, readable
 from casewright.tui.case_view import input_blocks
