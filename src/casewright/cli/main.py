@@ -53,7 +53,7 @@ def _either(topic: str) -> click.Command | None:
         if error.name != f"casewright.operations.{TOPICS[topic][0]}":
             raise
     if isinstance(old, click.Group) and isinstance(new, click.Group):
-        new.commands = {**old.commands, **new.commands}
+        new.commands.update({**old.commands, **new.commands})
     return new or old
 
 
