@@ -37,9 +37,8 @@ def rate_bars(tallies: Sequence[tuple[str, Tally]]) -> Iterator[Block]:
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Block]:
     texts = [[str(value) for value in row] for row in (header, *rows)]
-    widths = [
-        min(WIDEST_CELL, max(safe(text).cell_length for text in column)) + 2 for column in zip(*texts, strict=True)
-    ]
+    *widths, last = (max(safe(text).cell_length for text in column) for column in zip(*texts, strict=True))
+    widths = [min(WIDEST_CELL, width) + 2 for width in widths] + [last + 2]  # The panel's edge clips the last.
     for number, row in enumerate(texts):
         style = "" if number else MUTED
         yield Clipped(line(*(cell(text, width, style) for text, width in zip(row, widths, strict=True))))
