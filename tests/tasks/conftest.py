@@ -1,3 +1,6 @@
+import copy
+import shutil
+
 import pytest
 import tomlkit
 
@@ -45,9 +48,18 @@ class Shop(Workspace):
 TEST = "from total import total\nassert total([1, 2]) == 3\n"
 
 
+_first = []
+
+
 @pytest.fixture
-def shop(tmp_path_factory):
-    return Shop(tmp_path_factory.mktemp("shop").resolve())
+def shop(tmp_path_factory, own_home):
+    """A copy of the first, since making the history takes many processes."""
+    if not _first:
+        _first.append(Shop(tmp_path_factory.mktemp("shop")))
+    root = shutil.copytree(_first[0].root, tmp_path_factory.mktemp("shop").resolve(), dirs_exist_ok=True)
+    Workspace.__init__(own := copy.copy(_first[0]), root)
+    own.git("update-index", "-q", "--refresh")
+    return own
 
 
 @pytest.fixture
