@@ -180,3 +180,17 @@ def test_a_list_where_one_belongs_and_the_reverse_are_refused(project):
 def test_a_changed_copy_of_a_case_has_its_own_fingerprint(project):
     case = project.case("c01")
     assert case.fingerprint != case.model_copy(update={"input": "another"}).fingerprint
+
+
+def test_a_command_gives_its_json_its_exit_code_and_its_warnings(project, here):
+    here.write("out.csv", "id,output\nc00,word0!\nc01,no\n")
+    imported = project.commands.runs.import_("out.csv", name="r")
+    assert (imported.data["passed"], imported.exit_code, imported.warnings) == (1, 0, [])
+    assert project.commands.runs.show("r", outcome=["failed"]).data == here.json(
+        "runs", "show", "r", "--outcome", "failed"
+    )
+    judged = project.commands.run(resume="r", min_pass=0.9)
+    assert (judged.exit_code, "below --min-pass" in judged.warnings[0]) == (1, True)
+    for flags in ({"trials": 0}, {"colour": "red"}, {"resume": "missing"}):
+        with pytest.raises(casewright.UsageError):
+            project.commands.run(**flags)

@@ -66,7 +66,7 @@ async def test_the_run_form_shows_the_warnings(unchecked, server):
     unchecked.run("dataset", "retire", unchecked.json("dataset", "ls")[0]["id"], "--why", "x")
     async with workbench(unchecked, "runs") as user:
         await user.press("n", "enter")
-        for text in ("This makes 1 call", "Leaving out 1 case retired", "Nothing will be graded", "--prompt p.md"):
+        for text in ("would make 1 call", "Leaving out 1 case retired", "Nothing will be graded", "--prompt p.md"):
             await user.sees(text)
 
 
@@ -110,6 +110,6 @@ async def test_a_warning_during_a_run_reaches_the_api_and_the_workbench(here, ca
         told = []
         monkeypatch.setattr(user.app, "notify", lambda message, **_: told.append(message))
         await user.press("n")
-        await user.sees("This makes 1 call")
+        await user.sees("would make 1 call")
         await user.press("enter")
     assert "denied permission to use Write" in told[0]

@@ -21,13 +21,13 @@ async def test_a_run_is_started_cancelled_and_resumed(project, server):
     async with workbench(project, "runs", (140, 40)) as user:
         await user.sees("There are no runs yet")
         await user.press("n")
-        await user.sees("This makes 8 calls")
+        await user.sees("would make 8 calls")
         user.hammer("enter")
         await user.sees("3 done, 5 to go")
         await user.press("ctrl+x")
         released.set()
         await user.press("r")
-        await user.sees("This makes 5 calls")
+        await user.sees("would make 5 calls")
         await user.press("enter")
         await user.sees("120 tok · cost 0.16")
         await user.press("r")
@@ -40,7 +40,7 @@ async def test_calls_are_never_made_before_their_number_has_been_shown(project, 
     async with workbench(project, "runs") as user:
         await user.press("n")
         user.hammer("tab", "tab", "3", "enter")
-        await user.sees("This makes 24 calls")
+        await user.sees("would make 24 calls")
         assert not server.calls
 
 

@@ -51,7 +51,7 @@ async def test_a_first_run_adds_a_target_states_its_calls_and_opens_for_grading(
         await user.press("enter", "r", "enter")
         await user.type(f"{sys.executable} bot.py")
         await user.press("enter")
-        await user.sees("This makes 3 calls")
+        await user.sees("would make 3 calls")
         assert not list_runs(dozen.project)
         await user.press("enter")
         await user.sees("an answer")

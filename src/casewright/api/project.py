@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -104,8 +105,8 @@ class Project:
         max_calls: int | None = None,
     ) -> Run:
         """Run a function, or a target named in casewright.toml, on these cases or on every active one."""
-        options = RunOptions(None, self._path(prompt), judge, trials, concurrency, name)
-        return threads.wait_for(self._start(_given(target), cases, options, max_calls))
+        options = RunOptions(prompt=self._path(prompt), judge=judge, trials=trials, name=name)
+        return threads.wait_for(self._start(_given(target), cases, options, concurrency, max_calls))
 
     async def run_async(
         self,
@@ -120,10 +121,10 @@ class Project:
         max_calls: int | None = None,
     ) -> Run:
         """As `run`, but the caller's event loop goes on, and an async target runs on it."""
-        options, given = RunOptions(None, self._path(prompt), judge, trials, concurrency, name), _given(target)
+        options, given = RunOptions(prompt=self._path(prompt), judge=judge, trials=trials, name=name), _given(target)
         if isinstance(given, GivenFunction):
             given = given.replace(call=threads.on_this_loop(given.call))
-        return await threads.await_work(self._start(given, cases, options, max_calls))
+        return await threads.await_work(self._start(given, cases, options, concurrency, max_calls))
 
     def resume(self, run: Run | str, function: Callable[..., Any] | None = None) -> Run:
         """Make a run's missing and void trials. A run of a function needs that function again."""
@@ -136,33 +137,31 @@ class Project:
             threads.wait_for(lambda stop: execute([Lane(stored, given)], Controls(stop=stop, warn=_log.warning))[0])
         )
 
-    def _path(self, given: str | PathLike[str] | None) -> Path | None:
-        return None if given is None else self.root / given
-
     def _start(
         self,
         target: GivenFunction | str,
         cases: Sequence[Case | str] | None,
         options: RunOptions,
+        concurrency: int | None,
         max_calls: int | None,
     ) -> threads.Work[Run]:
-        dataset = self._dataset
-        for what, number in (("trials", options.trials), ("concurrency", options.concurrency)):
+        dataset, controls = self._dataset, Controls(Budget(max_calls), concurrency, warn=_log.warning)
+        for what, number in (("trials", options.trials), ("concurrency", concurrency)):
             if number is not None and number < 1:
                 raise UsageError(f"{what} cannot be {number}", remedy="Use 1 or more.")
         # The stored versions are run, so that every grade is about a question that the dataset has held.
         given_cases = (case if isinstance(case, Case) else self.case(_id(case)) for case in cases or ())
         pinned = {case.id: dataset.at_revision(case.id, case.rev) for case in given_cases}
         chosen = self.cases() if cases is None else list(pinned.values())
-        plan = plan_cases(
-            dataset.project, chosen, target, options, FromDataset(revision=dataset.read(dataset.manifest).revision)
-        )
+        origin = FromDataset(revision=dataset.read(dataset.manifest).revision)
+        plan = plan_cases(dataset.project, chosen, target, options, origin, controls)
         for warning in plan.warnings:
             _log.warning(warning)
         given = None if isinstance(target, str) else target
-        return lambda stop: results.run_from(
-            execute([Lane(plan.start(), given)], Controls(Budget(max_calls), stop=stop, warn=_log.warning))[0]
-        )
+        return lambda stop: results.run_from(execute([Lane(plan.start(), given)], replace(controls, stop=stop))[0])
+
+    def _path(self, given: str | PathLike[str] | None) -> Path | None:
+        return None if given is None else self.root / given
 
     def runs(self) -> list[str]:
         return run_names(self._dataset.project)

@@ -8,7 +8,7 @@ from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import Mark
 from casewright.grading.scores import Outcome
 from casewright.runs.figures import comparison
-from casewright.runs.figures.summary import summarise
+from casewright.runs.figures.summary import summary_of
 from casewright.runs.gate import evidence
 from casewright.runs.gate.evidence import Decision
 from casewright.runs.store.results import Result, Results, conversation_of
@@ -37,6 +37,10 @@ class Trial:
     """By the ids in `case.lines`."""
     error: str | None
     """Why it is void, or could not be graded."""
+    messages: list[dict[str, Any]] = field(default_factory=list)
+    """The whole conversation, as `runs show --trials --json` gives it."""
+    score: float | None = None
+    """From 0 to 1, with partial credit. None unless it passed or failed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +54,7 @@ class Run:
     interval: tuple[float, float] | None
     complete: bool
     trials: list[Trial] = field(repr=False)
+    mean_score: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +85,7 @@ def revision_from(report: RevisionReport) -> Revision:
 
 
 def run_from(results: Results) -> Run:
-    summary = summarise(results)
+    summary = summary_of(results.run, results)
     return Run(
         name=summary.run,
         passed=summary.tally.passed,
@@ -91,6 +96,7 @@ def run_from(results: Results) -> Run:
         interval=summary.tally.interval,
         complete=summary.complete,
         trials=[_trial_from(results, result) for result in results.trials],
+        mean_score=summary.tally.mean_score,
     )
 
 
@@ -104,6 +110,8 @@ def _trial_from(results: Results, result: Result) -> Trial:
         tool_calls=reply.flat_calls() if reply else [],
         grades=result.marks,
         error=result.error,
+        messages=[message.as_chat() for message in reply.messages] if reply else [],
+        score=result.score if result.is_decided else None,
     )
 
 

@@ -30,6 +30,7 @@ def rate_bars(tallies: Sequence[tuple[str, Tally]]) -> Iterator[Block]:
     width = min(WIDEST_CELL, max(safe(name).cell_length for name, _ in tallies) + 1)
     for name, tally in tallies:
         counts = f" {tally.cells[1]!s:8} {tally.passed}/{tally.passed + tally.failed}"
+        counts += f" · mean score {score}" if (score := tally.score_beside_rate()) else ""
         voids = (f" ∅ {tally.void}" if tally.void else "", WARN)
         rate = bar(tally.pass_rate or 0, 1, BAR_WIDTH)
         yield Clipped(line(cell(name, width), rate, f" {percent(tally.pass_rate)}", (counts, MUTED), voids))

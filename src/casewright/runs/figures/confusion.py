@@ -9,7 +9,7 @@ from casewright.base.text import fold_case, one_line
 from casewright.dataset import checks
 from casewright.dataset.case import Case
 from casewright.grading.json_checks import steps_of, value_at
-from casewright.runs.store.results import PREVIEW_LENGTH, Result, Results
+from casewright.runs.store.results import PREVIEW_LENGTH, Result, Results, conversation_of
 
 OTHER = "(other)"
 MAX_LABELS = 300
@@ -98,7 +98,7 @@ def _given(results: Results, result: Result, check: LabelCheck) -> str:
         return f"{result.preview} (cut short)"
     if isinstance(check, checks.Equals):
         return result.preview
-    reply = results.run.trial_at(result.offset).reply
+    reply = conversation_of(results.run, result)
     try:
         return as_text(value_at(json.loads(reply.output if reply else ""), steps_of(check)))
     except (ValueError, LookupError, RecursionError):

@@ -61,10 +61,16 @@ class Tally:
         """Of the trials that passed or failed."""
         return pooled(self.passed, self.failed)
 
+    def score_beside_rate(self, style: str = ".0%") -> str:
+        """The mean score, unless it would read the same as the pass rate."""
+        is_same = self.mean_score is None or format(self.mean_score, style) == format(self.pass_rate, style)
+        return "" if is_same else format(self.mean_score, style)
+
     @property
     def cells(self) -> list[object]:
         """For a table under `TALLY_HEADER`."""
         rate = "n/a" if self.pass_rate is None else f"{self.pass_rate:.0%}"
+        rate += f" (mean score {score})" if (score := self.score_beside_rate()) else ""
         interval = f"{self.interval[0]:.0%}–{self.interval[1]:.0%}" if self.interval else ""
         return [rate, interval, self.passed, self.failed, self.ungraded, self.void]
 
@@ -73,7 +79,7 @@ class Tally:
         if self.pass_rate is not None and self.interval:
             rate = f"{self.pass_rate:.1%} ({self.interval[0]:.0%}–{self.interval[1]:.0%})"
             rate += " of those graded so far" if self.ungraded else ""
-            rate += f" · mean score {score}" if (score := f"{self.mean_score:.1%}") != f"{self.pass_rate:.1%}" else ""
+            rate += f" · mean score {score}" if (score := self.score_beside_rate(".1%")) else ""
         apart = {"ungraded": self.ungraded, "void": self.void, "with a judge error": self.judge_errors}
         others = "".join(f", {count:,} {name}" for name, count in apart.items() if count)
         missed = f" ({count:,} only because the skill never loaded)" if (count := self.passed_without_skill) else ""
@@ -119,9 +125,6 @@ class Spending:
         ]
         return " · ".join(str(part) for part in parts if part)
 
-    def to_json(self) -> dict[str, Any]:
-        return dict(vars(self))
-
 
 @dataclass(frozen=True)
 class Summary:
@@ -153,8 +156,8 @@ class Summary:
             "pending": self.pending,
             "complete": self.complete,
             "graded_by_person": self.graded_by_person,
-            **self.spending.to_json(),
-            "corrected": self.corrected and self.corrected.to_json(),
+            **vars(self.spending),
+            "corrected": self.corrected and vars(self.corrected),
             "modes": self.modes,
             "classes": {name: tally.to_json() for name, tally in self.classes.items()},
         }

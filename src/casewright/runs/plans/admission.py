@@ -1,18 +1,23 @@
-"""Refusing, before anything is called, what a target or a judge could not do."""
+"""Before any call: refusing what a target or a judge could not do, and warning of what the user may not mean."""
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from casewright.base.conversation import Conversation
-from casewright.base.errors import UsageError
+from casewright.base.errors import DataError, UsageError
 from casewright.base.inputs import media_of
 from casewright.base.processes import find_program
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import CommandSettings, Settings, TargetSettings
+from casewright.base.text import counted
 from casewright.dataset import checks
 from casewright.dataset.case import Case
+from casewright.dataset.store.dataset import Dataset
 from casewright.grading.judge import judge_request
 from casewright.runs.store.arms import Arm, arm_of
+from casewright.runs.store.records import Header, list_runs
 from casewright.runs.store.requests import request_for
 from casewright.targets.kinds import open_target
 from casewright.targets.protocol import Target
@@ -73,3 +78,40 @@ def require_media(project: ProjectFolder, case: Case, *, outside_media: bool) ->
         if not (outside_media or project.contains(location)):
             remedy = "If you mean to send it, pass --outside-media."
             raise UsageError(f"its media file {location} is outside the project", place=case.id, remedy=remedy)
+
+
+def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> Iterator[str]:
+    """None of them stops the run."""
+    is_graded = any(case.checks or (case.rubric and header.judge) for case in cases)
+    lead = "" if is_graded else "Nothing will be graded. "
+    if bare := [case for case in cases if not case.lines]:
+        yield (
+            f"{lead}There is no check and no rubric in {len(bare):,} of {counted(len(cases), 'case')}. "
+            f"To compare each output with an expected answer:\n  {_adding_checks(project, bare[0])}\n"
+            "After that, `casewright runs regrade` grades stored outputs without calling the target."
+        )
+    if not is_graded and len(bare) < len(cases):
+        yield f"{'' if bare else lead}Rubric lines need a judge (--judge NAME), or your own grades afterwards."
+    if header.arm.prompt is None and not header.arm.is_imported:
+        yield from _forgotten_prompt(project, header.arm.target)
+
+
+def _adding_checks(project: ProjectFolder, case: Case) -> str:
+    dataset, file = Dataset(project), case.source.file if case.source and case.source.imported else ""
+    mapping = dataset.read(dataset.manifest).imports.get(file)
+    if mapping and not mapping.dialect:
+        expected = [] if case.expected else ["--expected", mapping.class_ or "COLUMN"]
+        words = ["import", file, *expected, "--check", "equals"]
+    else:
+        words = ["update", case.id, *([] if case.expected else ["--set", "expected=ANSWER"]), "--check-add", "equals"]
+    return shlex.join(["casewright", "dataset", *words, "--why", "Add a check"])
+
+
+def _forgotten_prompt(project: ProjectFolder, target: str) -> Iterator[str]:
+    with suppress(DataError):  # A damaged run must not keep a new one from starting; `doctor` names it.
+        last = next(
+            (run for run in list_runs(project) if run.header.arm.target == target and not run.header.origin.suite), None
+        )
+        if last and (file := last.header.arm.prompt_file):
+            flag = shlex.join(["--prompt", file])
+            yield f"This run has no prompt, but the last run of {target}, {last.name}, had one: {flag}"

@@ -1,45 +1,103 @@
-"""Deciding what a run will do."""
+"""Deciding what a run will do, and how many calls that takes, given what the cache holds."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Annotated, Any
 
 from pydantic import JsonValue
+from pydantic_core import from_json
 
 from casewright.base.authors import current_author, now
 from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
+from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.dataset.samples.sample import Sample
 from casewright.dataset.store.dataset import Dataset
-from casewright.runs.plans.admission import admit_cases, choose_judge
-from casewright.runs.plans.cautions import cautions
-from casewright.runs.plans.estimates import Estimate, estimate_calls
+from casewright.runs.engine.cache import ReplyCache
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.jobs import remaining_jobs
+from casewright.runs.plans.admission import admit_cases, cautions, choose_judge
 from casewright.runs.store import records
 from casewright.runs.store.arms import Arm, arm_of, with_params
 from casewright.runs.store.origins import FromDataset, Origin
 from casewright.runs.store.records import Header, StoredRun, TrialRow
+from casewright.runs.store.requests import request_for
+from casewright.runs.store.results import Results
 from casewright.targets.functions import GivenFunction
 
 
 @dataclass(frozen=True)
-class RunOptions:
-    """None stands for the project's default."""
+class Estimate:
+    target_calls: int
+    judge_calls: int
+    """At most, unless an answer is unreadable and the judge is asked again."""
+    cached: int
 
-    target: str | None = None
-    prompt: Path | None = None
-    judge: str | None = None
-    trials: int | None = None
-    concurrency: int | None = None
-    name: str | None = None
-    outside_media: bool = False
-    """Allow media files from outside the project to be sent."""
-    cluster: str | None = None
-    params: Mapping[str, JsonValue] = field(default_factory=dict)
+    @property
+    def calls(self) -> int:
+        return self.target_calls + self.judge_calls
+
+    def __str__(self) -> str:
+        judge = f" and up to {self.judge_calls:,} to the judge" if self.judge_calls else ""
+        cached = f"; {self.cached:,} more are in the cache" if self.cached else ""
+        return f"{counted(self.target_calls, 'call')} to the target{judge}{cached}"
+
+
+def estimate_calls(
+    project: ProjectFolder, header: Header, trials: Sequence[tuple[Case, int]], *, use_cache: bool
+) -> Estimate:
+    settings, cached = load_settings(project).targets.get(header.arm.target), 0
+    if use_cache and settings and settings.cache:
+        with closing(ReplyCache(header.arm, project.root)) as cache:
+            keys = (cache.key(request_for(case, header.arm, number)) for case, number in trials)
+            cached = sum(cache.get(key) is not None for key in keys)
+    judged = sum(bool(case.rubric) for case, _ in trials) if header.judge else 0
+    return Estimate(len(trials) - cached, judged, cached)
+
+
+def estimate_remaining(results: Results, *, regrade: bool = False, use_cache: bool = True) -> Estimate:
+    jobs = remaining_jobs(results, regrade=regrade)
+    trials = [(job.case, job.trial) for job in jobs if not job.graders]
+    made = estimate_calls(results.run.project, results.run.header, trials, use_cache=use_cache)
+    return replace(made, judge_calls=made.judge_calls + sum("judge" in job.graders for job in jobs))
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """What is run"""
+
+    target: Annotated[
+        str | None, Flag("From casewright.toml. [default: the default, or the only one]", "NAME", offers="targets")
+    ] = None
+    prompt: Annotated[Path | None, Flag("Fills {{input}} and {{var}}; without {{input}}, the system message.")] = None
+    param: Annotated[Mapping[str, Any] | None, Flag("A model's parameter, as JSON or text.", "NAME=VALUE")] = None
+    judge: Annotated[str | None, Flag("The target that grades rubric lines, or `none`.", "NAME", offers="judges")] = (
+        None
+    )
+    trials: Annotated[int | None, Flag("Tries at each case.", "K", least=1)] = None
+    name: Annotated[str | None, Flag("[default: the target and the time]", "RUN")] = None
+    outside_media: Annotated[bool, Flag("Allow media files from outside the project to be sent.")] = False
+
+    @property
+    def params(self) -> dict[str, JsonValue]:
+        if "" in (given := self.param or {}):
+            raise UsageError("--param has no name", remedy="Write it as NAME=VALUE.")
+        return {name: _json_or_text(value) for name, value in given.items()}
+
+
+def _json_or_text(value: Any) -> Any:
+    try:
+        return from_json(value, allow_inf_nan=False) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 @dataclass(frozen=True)
@@ -56,7 +114,9 @@ class Plan:
 
     @property
     def warnings(self) -> list[str]:
-        """For every face to show before the first call."""
+        """For every face to show before the first call. What came with its own cases or scores needs no check."""
+        if self.header.origin.has_own_cases or any(trial.score is not None for trial in self.imported):
+            return []
         return [*self.left_out, *cautions(self.project, self.header, self.cases)]
 
     def estimate(self, *, use_cache: bool = True) -> Estimate:
@@ -77,11 +137,11 @@ class Plan:
                 name = _numbered(self.project, self.name)
 
 
-def plan_sample(dataset: Dataset, sample: Sample, options: RunOptions) -> Plan:
+def plan_sample(dataset: Dataset, sample: Sample, options: RunOptions, controls: Controls = Controls()) -> Plan:
     origin = FromDataset(
         revision=sample.revision, draw=sample.criteria | ({"sample": sample.saved} if sample.saved else {})
     )
-    plan = plan_cases(dataset.project, sample.cases(dataset), options.target, options, origin)
+    plan = plan_cases(dataset.project, sample.cases(dataset), options.target, options, origin, controls)
     return replace(plan, left_out=sample.warnings)
 
 
@@ -91,6 +151,7 @@ def plan_cases(
     target: GivenFunction | str | None,
     options: RunOptions,
     origin: Origin,
+    controls: Controls,
 ) -> Plan:
     settings = load_settings(project)
     name = target.name if isinstance(target, GivenFunction) else settings.target_name(target)
@@ -98,11 +159,11 @@ def plan_cases(
     if not cases:
         raise UsageError("no case matches, so there is nothing to run", remedy="Loosen the filters.")
     called = with_params(name, called, options.params)
-    arm = arm_of(project, name, called).with_prompt(project, options.prompt).replace(params=dict(options.params))
-    admit_cases(project, called, arm, cases, outside_media=options.outside_media, elsewhere=bool(options.cluster))
+    arm = arm_of(project, name, called).with_prompt(project, options.prompt).replace(params=options.params)
+    admit_cases(project, called, arm, cases, outside_media=options.outside_media, elsewhere=bool(controls.cluster))
     header = new_header(project, arm, choose_judge(project, settings, options.judge, cases), origin).replace(
         trials=options.trials or settings.defaults.trials,
-        concurrency=options.concurrency or settings.defaults.concurrency,
+        concurrency=controls.concurrency or settings.defaults.concurrency,
         outside_media=options.outside_media,
     )
     return Plan(project, free_name(project, options.name, name), header, cases, is_named=bool(options.name))

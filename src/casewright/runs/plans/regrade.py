@@ -13,7 +13,7 @@ from casewright.dataset.checks import ProgramCheck
 from casewright.dataset.store.dataset import Dataset
 from casewright.grading.checks import run_checks
 from casewright.runs.plans.admission import choose_judge, require_media
-from casewright.runs.plans.estimates import Estimate, estimate_remaining
+from casewright.runs.plans.plan import Estimate, estimate_remaining
 from casewright.runs.store.arms import Arm
 from casewright.runs.store.records import CASES, GRADES, Grading, StoredRun
 from casewright.runs.store.results import carried_over, load_results

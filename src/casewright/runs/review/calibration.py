@@ -11,6 +11,7 @@ from casewright.runs.review.queues import QUEUES, RANDOM
 from casewright.runs.store.results import Result, Results
 
 DECIDED = ("passed", "failed")
+AGREEMENT_HEADER = ("class", "lines", "agreement", "kappa", "sensitivity", "specificity")
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,6 @@ class Corrected:
         low, high = self.interval
         basis = f"from {self.graded:,} random grades; the judge alone says {self.judge_rate:.1%}"
         return f"corrected {self.pass_rate:.1%} ({low:.0%}–{high:.0%}) {basis}"
-
-    def to_json(self) -> dict[str, Any]:
-        return dict(vars(self))
 
 
 def corrected_rate(results: Results) -> Corrected | None:
@@ -57,6 +55,22 @@ class JudgeCheck:
     classes: dict[str, Agreement]
     disputes: list[tuple[Result, str]]
     """Each trial and line on which the two differ."""
+
+    @property
+    def rows(self) -> list[list[object]]:
+        """For a table under `AGREEMENT_HEADER`."""
+        named = [("all", self.overall), *self.classes.items()]
+        return [
+            [
+                name,
+                one.lines,
+                one.agreement,
+                "n/a" if one.kappa is None else f"{one.kappa:.2f}",
+                one.sensitivity,
+                one.specificity,
+            ]
+            for name, one in named
+        ]
 
     def to_json(self) -> dict[str, Any]:
         disputes = [

@@ -103,7 +103,9 @@ def note_in_run(dataset: Dataset, references: Sequence[str], remark: Remark, *, 
 def find_result(results: Results, case_id: str, trial: int | None) -> Result:
     name = results.run.name
     if case_id not in results.cases:
-        raise UsageError(f"the run {name} has no case {case_id!r}", remedy=choices(case_id, results.cases, most=5))
+        raise UsageError(
+            f"the run {name} has no case {case_id!r}", remedy=choices(case_id, results.run.cases(), most=5)
+        )
     if trial is None and results.run.header.trials > 1:
         raise UsageError(f"the run {name} has several trials of each case", remedy="Say which with --trial N.")
     for result in results.trials:

@@ -12,7 +12,7 @@ from casewright.dataset.case import Case
 from casewright.dataset.checks import Score
 from casewright.dataset.store.history import Mark, Note, Verdict, trial_notes
 from casewright.grading.grades import LineGrade
-from casewright.grading.scores import Outcome, Weights, outcome_of, partial_credit, skill_rule
+from casewright.grading.scores import FULL_MARKS, Outcome, Weights, outcome_of, partial_credit, skill_rule
 from casewright.runs.store.offsets import Offsets
 from casewright.runs.store.records import CASES, GRADES, NOTES, TRIALS, Grading, StoredRun, TrialRow
 from casewright.runs.store.skill_loads import skills_loaded
@@ -110,6 +110,8 @@ class Result:
         ]
         others = [self.void, self.truncated and "the reply was cut short", self.grading_error]
         others.append(self.skill_missed and SKILL_MISSED)
+        if self.recorded is not None and self.recorded < FULL_MARKS:
+            others.append(f"its recorded score is {self.recorded:g}")
         if self.note and self.note.overall:
             others.append(f"a person called it {self.note.verdict}")
         return faults + [str(other) for other in others if other]

@@ -1,11 +1,16 @@
-"""The line at which grading stopped. It is kept in the cache: without it, grading resumes at the first open line."""
+"""Where grading stopped, and going on from there. Without the cache, it resumes at the first open line."""
 
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing, suppress
 from typing import NamedTuple
 
 from casewright.base.cache import open_cache
 from casewright.base.project import ProjectFolder
+from casewright.runs.review.queues import queue_named
+from casewright.runs.store.records import list_runs, open_run
+from casewright.runs.store.results import load_results
+from casewright.tui.panes.grade.sitting import Sitting
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS bookmarks (project TEXT PRIMARY KEY, run, attempt, line, queue)"
 
@@ -28,3 +33,18 @@ def load_bookmark(project: ProjectFolder) -> Bookmark | None:
 def save_bookmark(project: ProjectFolder, bookmark: Bookmark) -> None:
     with suppress(sqlite3.Error), closing(open_cache("bookmarks", SCHEMA)) as cache, cache:
         cache.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?)", [project.root.as_uri(), *bookmark])
+
+
+def open_sitting(
+    project: ProjectFolder, name: str | None, queue: str | None, keeping: Collection[object]
+) -> Sitting | None:
+    """The named run; else the one left unfinished; else the newest. Likewise its queue."""
+    bookmark = load_bookmark(project)
+    runs = [open_run(project, name)] if name else list_runs(project)
+    if bookmark and (run := next((run for run in runs if run.name == bookmark.run), None)):
+        sitting = Sitting(load_results(run), queue_named(queue or bookmark.queue), keeping)
+        if sitting.source.name == bookmark.queue:
+            sitting.return_to(bookmark.attempt, bookmark.line)
+        if sitting.counts["waiting"] or run is runs[0]:
+            return sitting
+    return Sitting(load_results(runs[0]), queue_named(queue or "all"), keeping) if runs else None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from casewright.base.errors import UsageError
 from casewright.dataset.health import count_modes
 from casewright.dataset.revisions.revision import RevisionReport
-from casewright.runs.figures.summary import summarise
+from casewright.runs.figures.summary import summary_of
 from casewright.runs.plans.regrade import adopt_revision
 from casewright.runs.review.grades import Grade
 from casewright.runs.review.queues import QUEUES
@@ -39,7 +39,7 @@ def comment(session: Session, sitting: Sitting, done: Callable[[str, Sequence[st
 
 async def choose_mode(session: Session, run: StoredRun, sample: Callable[[str], object]) -> None:
     await session.work.written()
-    if not (modes := await asyncio.to_thread(lambda: summarise(load_results(run)).modes)):
+    if not (modes := await asyncio.to_thread(lambda: summary_of(run).modes)):
         raise UsageError(
             "No failure mode has been named in this run.", remedy=f"{session.key('grade.comment')} names one."
         )
@@ -64,10 +64,9 @@ async def choose_queue(session: Session, run: StoredRun, chosen: Callable[[str, 
 
 def fix_case(session: Session, sitting: Sitting, fixed: Callable[[str], object]) -> None:
     run, case = sitting.run, sitting.current.case
-    if run.header.origin.suite:
-        raise UsageError(
-            f"This case belongs to {run.header.origin.suite}.", remedy="Edit it there, and run that again."
-        )
+    if run.header.origin.has_own_cases:
+        owner = run.header.origin.suite or "the imported file"
+        raise UsageError(f"This case belongs to {owner}.", remedy="Edit it there, and run that again.")
 
     def revised(report: RevisionReport) -> None:
         def done(is_adopted: bool) -> None:

@@ -12,17 +12,15 @@ from casewright.base.errors import UsageError, explain
 from casewright.dataset.store.history import Mark, trial_notes
 from casewright.runs.plans.regrade import adopt_revision
 from casewright.runs.review.grades import Grade, save_grade
-from casewright.runs.review.search import matching
+from casewright.runs.review.queues import matching
 from casewright.runs.store.results import conversation_of
 from casewright.tui.display import BAD, MUTED, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.panes.grade import dialogs
-from casewright.tui.panes.grade.bookmark import Bookmark, save_bookmark
-from casewright.tui.panes.grade.loading import open_sitting
+from casewright.tui.panes.grade.bookmark import Bookmark, open_sitting, save_bookmark
 from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_lines
-from casewright.tui.panes.grade.trial_view import TrialView
-from casewright.tui.panes.grade.views import RubricView
+from casewright.tui.panes.grade.views import RubricView, TrialView
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.viewer import open_media

@@ -1,101 +1,71 @@
-"""The forms that act on one run."""
+"""The forms that start a run or act on one."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.settings import load_settings
+from casewright.base.text import counted
 from casewright.dataset.store.outputs import write_new
-from casewright.runs.plans.estimates import estimate_remaining
-from casewright.runs.plans.outputs import plan_import
-from casewright.runs.plans.plan import Plan
-from casewright.runs.plans.regrade import plan_regrade
-from casewright.runs.reports import FORMATS, RunReport, format_of
-from casewright.runs.store.names import plan_removal, remove_runs, rename_run
+from casewright.operations.runs import execution, records
+from casewright.runs.figures.summary import commonest_errors
+from casewright.runs.reports.documents import format_of
 from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import load_results
 from casewright.tui.dialogs.form import Answers, Form, Question
-from casewright.tui.dialogs.run_form import LIMIT, budget_of, carry_out, judge_question, stated
+from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import WARN, Block, safe
+from casewright.tui.operations import Desk, ask, drawn
 from casewright.tui.session import Session
 
+OnRun = Callable[[StoredRun], object]
 
-def resume(session: Session, run: StoredRun) -> None:
+
+def ask_to_run(session: Session, title: str, finished: OnRun | None = None, **selection: Any) -> None:
+    """`selection` chooses the cases, by the parameters of `run`."""
+    settings = Desk(session).settings
+    if not settings.targets:
+        ask_for_target(session, lambda: ask_to_run(session, title, finished, **selection))
+        return
+    usual = {"target": settings.defaults.target or next(iter(settings.targets)), "judge": settings.defaults.judge}
+    asked = ["target", "judge", "trials", "prompt", "name", "max_calls"]
+    ask(session, execution.run, title, asked, partial(announce, session, finished=finished), **usual, **selection)
+
+
+def announce(session: Session, answer: execution.Ran, finished: OnRun | None = None) -> None:
+    assert answer.value, "only a preview is a dry run"
+    results, tally = answer.value.results, answer.value.summary.tally
+    fault = "".join(f"\n{reason}" for reason, _ in commonest_errors(results)[:1])
+    if answer.value.summary.pending:
+        kept = f"The run {results.stopped or 'stopped'}, with {counted(tally.trials, 'trial')} kept."
+        session.app.notify(f"{kept} It can be resumed in Runs ({session.key('app.runs')}).{fault}", timeout=10)
+        return
+    ending = f"\nThe run {results.stopped}." if results.stopped else ""
+    session.app.notify(f"{results.run.name}: {tally}{fault}{ending}", timeout=6)
+    if finished:
+        finished(results.run)
+
+
+def remove(session: Session, run: str, done: Callable[[object], object]) -> None:
     def preview(_: Answers) -> Iterator[Sequence[Block]]:
-        yield stated(estimate_remaining(load_results(run)))
-
-    title = f"Resume {run.name}"
-    session.ask(Form(session, title, [LIMIT], budget_of, lambda limit: carry_out(session, run, limit), cost=preview))
-
-
-def regrade(session: Session, run: StoredRun) -> None:
-    def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        plan = plan_regrade(run, answers["judge"])
-        yield stated(plan.estimate(), plan.warnings)
-
-    def start(answers: Answers) -> Callable[[], None]:
-        budget, amended = budget_of(answers), plan_regrade(run, answers["judge"]).start()
-        return lambda: carry_out(session, amended, budget, regrade=True)
-
-    questions = [
-        judge_question(load_settings(session.project), run.header.judge.target if run.header.judge else None),
-        LIMIT,
-    ]
-    session.ask(Form(session, f"Grade {run.name} again", questions, start, lambda go: go(), cost=preview))
-
-
-def import_outputs(session: Session) -> None:
-    def plan(answers: Answers) -> Plan:
-        if not answers["file"].strip():
-            raise UsageError("Name the file of outputs.")
-        path = session.project.root / answers["file"].strip()
-        return plan_import(session.dataset, path, name=answers["name"].strip() or None, judge=answers["judge"])
-
-    def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        planned = plan(answers)
-        yield stated(planned.estimate(), planned.warnings)
-
-    def start(answers: Answers) -> StoredRun:
-        return plan(answers).start()
-
-    file = Question("file", hint="JSONL, JSON or CSV with id and output")
-    questions = [
-        file,
-        judge_question(load_settings(session.project)),
-        Question("name", hint="made from the file and the time"),
-    ]
-    title = "Import outputs made elsewhere"
-    session.ask(Form(session, title, questions, start, lambda run: carry_out(session, run), cost=preview))
-
-
-def rename(session: Session, run: StoredRun, done: Callable[[str], object]) -> None:
-    def write(answers: Answers) -> str:
-        rename_run(session.dataset, run.name, name := answers["name"].strip())
-        return name
-
-    session.ask(Form(session, f"Rename {run.name}", [Question("name", run.name)], write, done))
-
-
-def remove(session: Session, run: StoredRun, done: Callable[[object], object]) -> None:
-    def preview(_: Answers) -> Iterator[Sequence[Block]]:
-        [removal] = plan_removal(session.dataset, [run.name])
-        yield [safe(" ".join(["Its outputs are deleted, and that cannot be undone.", *removal.losses]), WARN)]
+        losses = drawn(records.remove(Desk(session), run, dry_run=True).text)
+        yield [safe("Its outputs are deleted, and that cannot be undone.", WARN), *losses]
 
     def write(answers: Answers) -> object:
-        if answers["name"].strip() != run.name:
-            raise UsageError(f"Type {run.name} to remove it.")
-        return remove_runs(session.dataset, [run.name], force=True)
+        if answers["name"].strip() != run:
+            raise UsageError(f"Type {run} to remove it.")
+        return records.remove(Desk(session), run, force=True)
 
     question = Question("name", hint="type the run's name to confirm")
-    session.ask(Form(session, f"Remove {run.name}", [question], write, done, cost=preview))
+    session.ask(Form(session, f"Remove {run}", [question], write, done, cost=preview))
 
 
-def report(session: Session, run: StoredRun, against: str | None) -> None:
+def report(session: Session, run: str, against: str | None) -> None:
     def write(answers: Answers) -> Path:
         path = session.project.root / answers["file"].strip()
-        write_new(path, FORMATS[format_of(path)](RunReport.of(run, against)))
+        write_new(path, records.report(Desk(session), run, format=format_of(path), against=against).value)
         return path
 
-    question = Question("file", f"{run.name}.html", "ending in .html, .md, .xml or .csv")
-    title = f"Report on {run.name}" + (f" against {against}" if against else "")
+    question = Question("file", f"{run}.html", "ending in .html, .md, .xml or .csv")
+    title = f"Report on {run}" + (f" against {against}" if against else "")
     session.ask(Form(session, title, [question], write, session.wrote))

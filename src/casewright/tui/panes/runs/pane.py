@@ -1,5 +1,6 @@
 """The Runs pane."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
@@ -8,20 +9,17 @@ from textual.binding import BindingType
 from casewright.base.errors import UsageError
 from casewright.base.settings import load_settings
 from casewright.base.settings_file import remove_target
-from casewright.base.text import counted, has_words
-from casewright.dataset.samples.draw import Design
-from casewright.dataset.samples.filters import Filters
-from casewright.dataset.samples.sample import draw_from_saved, saved_samples
-from casewright.runs.figures.summary import Summary, summarise
-from casewright.runs.reports import FORMATS, RunReport
-from casewright.runs.review.grades import record_verdicts
+from casewright.base.text import has_words
+from casewright.dataset.samples.sample import saved_samples
+from casewright.operations.answers import Answer
+from casewright.operations.runs import execution, records, verdicts
+from casewright.runs.figures.summary import summary_of
 from casewright.runs.store.records import StoredRun, list_runs, open_run
-from casewright.runs.store.results import load_results
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.dialogs.run_form import ask_to_run
 from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import Block, safe
 from casewright.tui.keys import key
+from casewright.tui.operations import Desk, ask
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs import forms
 from casewright.tui.panes.runs.views import ListedRun, comparison_blocks, run_blocks, run_row
@@ -49,43 +47,40 @@ class RunsPane(ListPane[ListedRun]):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, RowList(run_row, lambda row: row.run.name))
-        self._summaries: dict[str, tuple[list[str], Summary]] = {}
         self._base: str | None = None
-        self._wanted: str | None = None
+        self._is_wanted: Callable[[StoredRun], bool] = lambda _: False
+        """The cursor goes to such a run once it is listed."""
 
     def project_changed(self, before: Snapshot) -> None:
         self.refill()
 
     def receive(self, payload: Payload) -> None:
         if isinstance(payload, ShowRun):
-            self._wanted = payload.name
+            self._is_wanted = lambda run: run.name == payload.name
             self.refill()
 
     def refill(self, *, keep_place: bool = True) -> None:
-        query = self.filter_box.value
+        """The names come first, since totals that are not in the cache take a while."""
+        query, known = self.filter_box.value, {row.run.name: row.summary for row in self.list.rows}
 
-        def look() -> list[StoredRun]:
+        def look() -> list[ListedRun]:
             runs = list_runs(self.session.project, holdout=True)
-            return [run for run in runs if has_words(f"{run.name} {run.header.arm.target}", query)]
+            found = (run for run in runs if has_words(f"{run.name} {run.header.arm.target}", query))
+            return [ListedRun(run, known.get(run.name)) for run in found]
 
-        def show(runs: list[StoredRun]) -> None:
-            rows = [ListedRun(run, known[1] if (known := self._summaries.get(run.name)) else None) for run in runs]
+        def show(rows: list[ListedRun]) -> None:
             self.list.show(rows, self._when_empty(), keep_place=keep_place)
-            if self._wanted in (names := [run.name for run in runs]):
-                self.list.move_to(names.index(self._wanted))
-                self._wanted = None
+            if (place := next((at for at, row in enumerate(rows) if self._is_wanted(row.run)), None)) is not None:
+                self._is_wanted = lambda _: False
+                self.list.move_to(place)
 
-        def listed(runs: list[StoredRun]) -> None:
-            show(runs)
-            self.read("totals", partial(self._summarise, runs), show, self.undescribed)
+        def listed(rows: list[ListedRun]) -> None:
+            show(rows)
+            self.read(
+                "totals", lambda: [ListedRun(one.run, summary_of(one.run)) for one in rows], show, self.undescribed
+            )
 
         self.read("list", look, listed, self.refused)
-
-    def _summarise(self, runs: list[StoredRun]) -> list[StoredRun]:
-        for run in runs:
-            if (stamps := run.stamps) != self._summaries.get(run.name, [None])[0]:
-                self._summaries[run.name] = stamps, summarise(load_results(run))
-        return runs
 
     def _when_empty(self) -> list[Block]:
         if self.filter_box.value:
@@ -95,16 +90,14 @@ class RunsPane(ListPane[ListedRun]):
 
     def on_cursor_moved(self) -> None:
         self.list.entitle(f"Runs · against {self._base}" if self._base else "Runs", self.position())
-        row, project = self.list.current, self.session.project
+        row, base, here = self.list.current, self._base, Desk(self.session)
         if row is None:
             self.show_detail("", list)
-        elif self._base in (None, row.run.name):
+        elif base is None or base == row.run.name:
             self.show_detail(row.run.name, lambda: run_blocks(row.run))
         else:
-            names = str(self._base), row.run.name
-            self.show_detail(
-                " → ".join(names), lambda: comparison_blocks(*(load_results(open_run(project, one)) for one in names))
-            )
+            both = (verdicts.results_of(here, name) for name in (base, row.run.name))
+            self.show_detail(f"{base} → {row.run.name}", lambda: comparison_blocks(*both))
 
     def _run(self) -> StoredRun:
         """The current run, unless it is a holdout."""
@@ -121,13 +114,12 @@ class RunsPane(ListPane[ListedRun]):
         self.go_to("grade", ShowRun(self._run().name))
 
     def action_start(self) -> None:
-        project = self.session.project
-
         def start(name: str | None) -> None:
-            sample = draw_from_saved(self.dataset, name, Filters(), Design(), entries=self.snapshot.entries)
-            ask_to_run(self.session, sample, started=lambda run: self.receive(ShowRun(run.name)))
+            before = {row.run.name for row in self.list.rows}
+            self._is_wanted = lambda run: run.name not in before
+            forms.ask_to_run(self.session, f"Run the sample {name}" if name else "Run every active case", sample=name)
 
-        if saved := saved_samples(project):
+        if saved := saved_samples(self.session.project):
             options: list[tuple[str, str | None]] = [(f"The sample {name}", name) for name in saved]
             self.session.ask(Picker(self.session, "Run what?", [*options, ("Every active case", None)], start))
         else:
@@ -155,28 +147,37 @@ class RunsPane(ListPane[ListedRun]):
             raise UsageError("This run is complete.")
         if row.run.header.origin.suite:
             raise UsageError(f"This run belongs to {row.run.header.origin.suite}.", remedy="Start it again from there.")
-        forms.resume(self.session, row.run)
+        self._pay(execution.run, f"Resume {row.run.name}", ["max_calls"], resume=row.run.name)
 
     def action_regrade(self) -> None:
-        forms.regrade(self.session, self._run())
-
-    def action_report(self) -> None:
-        forms.report(self.session, run := self._run(), self._against(run))
-
-    def action_rename(self) -> None:
-        forms.rename(self.session, self.require_current().run, self._after_tidying)
-
-    def action_remove(self) -> None:
-        forms.remove(self.session, self.require_current().run, lambda _: self._after_tidying(None))
-
-    def _after_tidying(self, wanted: str | None) -> None:
-        self._base, self._wanted = None, wanted
-        self._summaries.clear()
-        self.session.look()
-        self.refill()
+        judge = (run := self._run()).header.judge and run.header.judge.target
+        self._pay(execution.regrade, f"Grade {run.name} again", ["judge", "max_calls"], run=run.name, judge=judge)
 
     def action_import(self) -> None:
-        forms.import_outputs(self.session)
+        asked, judge = ["file", "judge", "name", "score", "own_cases"], Desk(self.session).settings.defaults.judge
+        self._pay(execution.import_, "Import outputs made elsewhere", asked, judge=judge)
+
+    def _pay(self, function: Callable[..., execution.Ran], title: str, asked: list[str], **given: object) -> None:
+        ask(self.session, function, title, asked, partial(forms.announce, self.session), **given)
+
+    def action_report(self) -> None:
+        forms.report(self.session, (run := self._run()).name, self._against(run))
+
+    def action_rename(self) -> None:
+        def done(answer: Answer[str]) -> None:
+            self._base = None
+            self.receive(ShowRun(answer.value))
+
+        name = self.require_current().run.name
+        ask(self.session, records.rename, f"Rename {name}", ["new"], done, run=name, new=name)
+
+    def action_remove(self) -> None:
+        def done(_: object) -> None:
+            self._base = None
+            self.session.look()
+            self.refill()
+
+        forms.remove(self.session, self.require_current().run.name, done)
 
     def action_target(self) -> None:
         ask_for_target(self.session, lambda: self.notify("Added to casewright.toml."))
@@ -193,13 +194,9 @@ class RunsPane(ListPane[ListedRun]):
         self.session.ask(Picker(self.session, "Remove which target from casewright.toml?", options, remove))
 
     def action_record(self) -> None:
-        run = self._run()
-        self.session.work.write(
-            lambda: record_verdicts(load_results(run)),
-            lambda verdicts: self.session.changed(f"Recorded {counted(len(verdicts), 'verdict')}", None),
-        )
+        record = partial(verdicts.record, Desk(self.session), self._run().name)
+        self.session.work.write(record, lambda answer: self.session.changed(answer.value, None))
 
     def action_copy(self) -> None:
-        against = self._against(run := self._run())
-        report = partial(self.copy, what="the report, as Markdown")
-        self.read("copy", lambda: FORMATS["markdown"](RunReport.of(run, against)), report)
+        report = partial(records.report, Desk(self.session), (run := self._run()).name, against=self._against(run))
+        self.read("copy", report, lambda answer: self.copy(answer.value, "the report, as Markdown"))

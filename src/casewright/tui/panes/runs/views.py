@@ -8,18 +8,21 @@ from textual.content import Content
 
 from casewright.base.errors import CasewrightError
 from casewright.base.text import counted, one_line
+from casewright.operations.runs.descriptions import describe_difference, describe_faults, describe_totals
 from casewright.runs.figures.comparison import CLASS_HEADER, Pair, RunComparison, compare
-from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
-from casewright.runs.figures.summary import Summary, commonest_errors, summarise
+from casewright.runs.figures.confusion import expected_of
+from casewright.runs.figures.summary import Summary
 from casewright.runs.gate.stored import gate_runs
-from casewright.runs.review.calibration import check_judge
+from casewright.runs.reports.documents import RunReport
+from casewright.runs.review.calibration import AGREEMENT_HEADER
 from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import Results, conversation_of, input_of, load_results
+from casewright.runs.store.results import Results, conversation_of, input_of
 from casewright.tui.charts import decision, percent, rate_bars, table
 from casewright.tui.diff_view import diff_blocks
-from casewright.tui.display import ACCENT, BLANK, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
+from casewright.tui.display import ACCENT, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
+from casewright.tui.operations import drawn
 
-MOST_LABELS_IN_MATRIX = 8
+WIDEST_LABEL = 7
 MOST_DIFFS = 40
 LONGEST_DIFFED = 20_000
 
@@ -39,6 +42,7 @@ def run_row(row: ListedRun, width: int) -> Content:
     tally, spent = summary.tally, summary.spending
     tokens = spent.input_tokens + spent.output_tokens
     rest = dotted(
+        (score := tally.score_beside_rate()) and f"mean score {score}",
         f"{tally.trials:,} done, {summary.pending:,} to go" if summary.pending else None,
         None if tokens or summary.pending else counted(tally.trials, "trial"),
         f"{tokens:,} tok" if tokens else None,
@@ -51,57 +55,28 @@ def run_row(row: ListedRun, width: int) -> Content:
 
 
 def run_blocks(run: StoredRun) -> Iterator[Block]:
-    results, header = load_results(run), run.header
-    summary = summarise(results)
-    judge = f"judged by {header.judge.target}" if header.judge else None
-    yield safe(dotted(header.arm.target, header.arm.prompt_file, judge, header.at[:16].replace("T", " ")), MUTED)
-    yield safe(str(summary.tally), "bold")
-    yield from (safe(str(one)) for one in (summary.corrected, summary.spending) if one and str(one))
+    report, header = RunReport.of(run), run.header
+    summary, judge = report.summary, f"judged by {header.judge.target}" if header.judge else None
+    yield from drawn(describe_totals(run, summary))
+    yield safe(dotted(header.arm.prompt_file, judge, header.at[:16].replace("T", " ")), MUTED)
     if summary.pending:
         yield safe(f"… {counted(summary.pending, 'trial')} to go", WARN)
-    if header.holdout:
-        yield from [BLANK, safe("This is a holdout: only its totals are shown.", MUTED)]
-        return
-    yield from (safe(f"∅ {count:,} × {why}", WARN) for why, count in commonest_errors(results))
     if len(summary.classes) > 1:
         yield from [*heading("By class", "worst first"), *rate_bars(summary.worst_classes)]
-    if (agreement := check_judge(results).overall).lines:
-        yield from heading("The judge against you", counted(agreement.lines, "line"))
-        kappa = "n/a" if agreement.kappa is None else f"{agreement.kappa:.2f}"
-        yield safe(f"agreement {agreement.agreement}, kappa {kappa}")
-        yield safe(f"sensitivity {agreement.sensitivity}, specificity {agreement.specificity}")
-    if summary.modes:
-        yield from [*heading("Failure modes"), *table(["mode", "trials"], list(summary.modes.items()))]
-    if confusion := confusion_of(results):
-        yield from confusion_blocks(confusion)
-
-
-def confusion_blocks(confusion: Confusion) -> Iterator[Block]:
-    if len(confusion.labels) <= MOST_LABELS_IN_MATRIX:
-        rows = [
-            [one, *(confusion.counts[one, given] or "·" for given in confusion.columns)] for one in confusion.labels
-        ]
-        yield from heading("Confusion", "expected by row, given by column")
-        yield from table(["", *(one_line(name, 7) for name in confusion.columns)], rows)
-    else:
-        yield from [*heading("Commonest confusions"), *table(["expected", "given", "trials"], confusion.mistakes[:20])]
-    if confusion.others:
-        yield from [BLANK, *table(OTHERS_HEADER, confusion.commonest_others)]
+    if report.judge_check.overall.lines and not header.holdout:
+        overall = zip(AGREEMENT_HEADER[1:], report.judge_check.rows[0][1:], strict=True)
+        yield from [*heading("The judge against you"), safe(", ".join(f"{name} {value}" for name, value in overall))]
+    yield from drawn(describe_faults(report, WIDEST_LABEL))
 
 
 def comparison_blocks(base: Results, candidate: Results) -> Iterator[Block]:
     comparison = compare(base, candidate)
-    yield safe(str(comparison), "bold")
-    yield from (safe(f"{name}: {tally}", MUTED) for name, tally in comparison.tallies.items())
-    yield from (safe(f"! {caveat}", WARN) for caveat in comparison.caveats)
+    yield from drawn(describe_difference(comparison))
     try:
         verdict = gate_runs((base, candidate))
         yield line(decision(verdict.decision), f"  {verdict.reason}")
     except CasewrightError as error:
         yield safe(f"The gate gives no verdict: {error.cause}", MUTED)
-    for title, ids in comparison.groups.items():
-        if ids:
-            yield line(f"{len(ids):,} {title}", (f": {one_line(', '.join(ids), 200)}", MUTED))
     if comparison.prompt_diff:
         yield from [*heading("The prompt"), *diff_blocks(*comparison.prompts, side_by_side=False)]
     if rows := comparison.class_rows:

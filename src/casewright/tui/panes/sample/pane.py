@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from casewright.base.errors import UsageError, explain
+from casewright.base.text import counted
 from casewright.dataset.samples.draw import ORDERS, STRATA, Design, Stratum
 from casewright.dataset.samples.filters import parse_query
 from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample, render_sample, save_sample
@@ -209,9 +210,13 @@ class SamplePane(Pane):
         self.session.ask(Form(self.session, "Export the sample", questions, export, self.session.wrote))
 
     async def action_run(self) -> None:
-        from casewright.tui.dialogs.run_form import ask_to_run
+        from casewright.tui.panes.runs.forms import ask_to_run
 
-        ask_to_run(self.session, await self._drawn(), self._ran)
+        sample = await self._drawn()
+        drawing = {name: value for name, value in sample.criteria.items() if name not in sample.filters.given()}
+        ask_to_run(
+            self.session, f"Run {counted(len(sample.ids), 'case')}", self._ran, **vars(sample.filters), **drawing
+        )
 
     def _ran(self, run: StoredRun) -> None:
         # Someone who has moved on to other work is not pulled away from it.

@@ -1,0 +1,1 @@
+"""Running cases, and what can be done with a stored run."""

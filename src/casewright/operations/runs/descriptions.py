@@ -1,0 +1,100 @@
+"""Runs, trials and comparisons in words, as commands print them and panes draw them."""
+
+from collections.abc import Iterator
+from textwrap import indent
+
+from casewright.base.formats.documents import as_text
+from casewright.base.text import counted, one_line
+from casewright.operations.answers import Line, Passage, Table, diff_lines, some, strong
+from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
+from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion
+from casewright.runs.figures.summary import TALLY_HEADER, Summary, commonest_errors
+from casewright.runs.reports.documents import RunReport
+from casewright.runs.store.records import StoredRun
+from casewright.runs.store.results import SKILL_MISSED, Result, conversation_of, input_of
+
+MAX_CLASSES_LISTED = 15
+MAX_FLIPS_LISTED = 10
+MAX_LABELS_IN_MATRIX = 8
+MAX_MISTAKES_LISTED = 20
+SYMBOLS = {"pass": "✓", "fail": "✗", "invalid": "?", None: "·"}
+
+
+def describe_totals(run: StoredRun, summary: Summary) -> Iterator[Passage]:
+    size = f"{counted(summary.cases, 'case')}, {counted(summary.tally.trials, 'trial')}"
+    yield strong(f"Run {run.name} of {run.header.arm.target}: {size}")
+    yield from (str(one) for one in (summary.tally, summary.corrected, summary.spending) if one and str(one))
+    if run.header.holdout:
+        yield "This is a holdout: only its totals are shown."
+
+
+def describe_run(report: RunReport) -> Iterator[Passage]:
+    run, summary, worst = report.results.run, report.summary, report.summary.worst_classes
+    yield from describe_totals(run, summary)
+    if len(worst) > 1:
+        yield from ("", Table(["class", *TALLY_HEADER], ([key, *one.cells] for key, one in worst[:MAX_CLASSES_LISTED])))
+    if rest := worst[MAX_CLASSES_LISTED:]:
+        yield f"and {counted(len(rest), 'class', 'classes')} that did no worse; --json lists them all"
+    yield from describe_faults(report)
+    if summary.tally.ungraded and not run.header.holdout:
+        yield f"Grade the rest in the workbench, or with `casewright runs grade {run.name} CASE`."
+    if summary.tally.failed and not run.header.holdout:
+        yield f"Read the failures with `casewright runs show {run.name} --outcome failed`."
+    if report.results.stopped:
+        yield Line(f"The run {report.results.stopped}.", "caution")
+    if not (summary.complete or run.header.origin.suite):
+        pending = f" ({counted(summary.pending, 'trial')} to go)" if summary.pending else ""
+        yield Line(f"Incomplete{pending}. Finish it with `casewright run --resume {run.name}`.", "caution")
+
+
+def describe_faults(report: RunReport, widest_label: int = 120) -> Iterator[Passage]:
+    if report.confusion:
+        yield from _describe_confusion(report.confusion, widest_label)
+    if report.summary.modes:
+        yield from ("", Table(["failure mode", "trials"], report.summary.modes.items()))
+    yield from (Line(f"{count:,} × {reason}", "bad") for reason, count in commonest_errors(report.results))
+
+
+def _describe_confusion(confusion: Confusion, widest_label: int) -> Iterator[Passage]:
+    if len(confusion.labels) <= MAX_LABELS_IN_MATRIX:
+        rows = ([label, *(confusion.counts[label, given] for given in confusion.columns)] for label in confusion.labels)
+        yield from ("", Table(["expected \\ given", *(one_line(one, widest_label) for one in confusion.columns)], rows))
+    elif mistakes := confusion.mistakes[:MAX_MISTAKES_LISTED]:
+        yield from ("", Table(["expected", "given", "trials"], mistakes))
+    if confusion.others:
+        yield from ("", Table(OTHERS_HEADER, confusion.commonest_others))
+
+
+def describe_trial(run: StoredRun, result: Result) -> str:
+    reply, case = conversation_of(run, result), result.case
+    calls = [f"▸ {call.name} {as_text(call.input)}" for call in reply.tool_calls] if reply else []
+    output = "\n".join([*calls, reply.output.rstrip()]) if reply else result.void or ""
+    score = f" · score {result.score:.0%}" if result.is_decided and result.score != (result.outcome == "passed") else ""
+    lines = [f"{case.id} · trial {result.trial} · {result.outcome}{' (cut short)' * result.truncated}{score}"]
+    lines += [f"  ✗ {SKILL_MISSED}"] if result.skill_missed else []
+    texts = {"input": input_of(case), "output": output, "diff": reply and reply.diff, "expected": case.expected}
+    lines += [f"  {title:<10}{indent(text, ' ' * 12).lstrip()}" for title, text in texts.items() if text]
+    for line_id, text in case.lines.items():
+        reason = result.reason(line_id)
+        lines.append(f"  {SYMBOLS[result.marks.get(line_id)]} {line_id:<8}{text}" + (f" ({reason})" if reason else ""))
+    remarks = {"comment": result.note.text, "modes": ", ".join(result.note.modes)} if result.note else {}
+    return "\n".join([*lines, *(f"  {title:<10}{text}" for title, text in remarks.items() if text)])
+
+
+def describe_difference(comparison: RunComparison) -> Iterator[Passage]:
+    yield from (f"{name}: {tally}" for name, tally in comparison.tallies.items())
+    yield strong(str(comparison))
+    yield from (Line(caveat, "caution") for caveat in comparison.caveats)
+    yield from (f"{len(ids):,} {title}: {some(ids)}" for title, ids in comparison.groups.items() if ids)
+
+
+def describe_comparison(comparison: RunComparison) -> Iterator[Passage]:
+    yield from describe_difference(comparison)
+    if diff := comparison.prompt_diff:
+        yield from (strong("\nThe prompt:"), *diff_lines(diff, "  "))
+    if rows := comparison.class_rows:
+        yield from ("", Table(CLASS_HEADER, rows))
+    for title, pairs in comparison.flips.items():
+        rest = f" (the first {MAX_FLIPS_LISTED}; --json lists them all)" if pairs[MAX_FLIPS_LISTED:] else ""
+        cells = ([pair.case_id, *(one_line(cell, 60) for cell in pair.cells[1:])] for pair in pairs[:MAX_FLIPS_LISTED])
+        yield from (strong(f"\n{title.capitalize()}{rest}:"), Table(FLIP_HEADER, cells))

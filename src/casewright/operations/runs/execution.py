@@ -1,0 +1,123 @@
+"""The operations that make trials or automatic grades, and may pay for them."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.text import counted
+from casewright.dataset.samples.filters import Filters, flag_name
+from casewright.operations.answers import Answer, Status
+from casewright.operations.arguments import DryRun, JudgeName, RunName
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.runs.descriptions import describe_run
+from casewright.operations.selection import Drawing, SampleName, selected
+from casewright.operations.spending import Cluster, Limits
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
+from casewright.runs.engine.scheduler import execute
+from casewright.runs.figures.summary import summary_of
+from casewright.runs.plans.outputs import Columns, plan_import
+from casewright.runs.plans.plan import Estimate, Plan, RunOptions, estimate_remaining, plan_sample
+from casewright.runs.plans.regrade import plan_regrade
+from casewright.runs.reports.documents import RunReport
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import load_results
+
+Ran = Answer[RunReport | None]
+"""A dry run has no report."""
+
+
+@operation("run")
+def run(
+    here: Context,
+    *,
+    sample: SampleName = None,
+    min_pass: Annotated[float | None, Flag("Exit with 1 below this pass rate.", "RATE", least=0, most=1)] = None,
+    resume: Annotated[RunName | None, Flag("Finish a run: its missing and void trials, and missing grades.")] = None,
+    cluster: Cluster = None,
+    dry_run: DryRun = False,
+    options: RunOptions = RunOptions(),
+    limits: Limits = Limits(),
+    filters: Filters = Filters(),
+    drawing: Drawing = Drawing(),
+) -> Ran:
+    """Run cases against a target, and grade the outputs. Takes all active cases unless told otherwise."""
+    controls = limits.controls(here, cluster)
+    if not resume:
+        plan = plan_sample(here.dataset, selected(here, filters, drawing, sample), options, controls)
+        return _start(here, plan, controls, dry_run, min_pass)
+    _refuse_changes(sample, options, filters, drawing)
+    stored = open_run(here.project, resume)
+    if not dry_run:
+        return _finish(here, Lane(stored), controls, min_pass)
+    results = load_results(stored)
+    return _estimated(len(results.cases), estimate_remaining(results, use_cache=controls.use_cache))
+
+
+@operation("runs regrade")
+def regrade(
+    here: Context, run: RunName, *, judge: JudgeName | None = None, dry_run: DryRun = False, limits: Limits = Limits()
+) -> Ran:
+    """Grade stored outputs again, by today's checks and rubrics, without calling the target."""
+    plan = plan_regrade(open_run(here.project, run), judge)
+    for warning in plan.warnings:
+        here.warn(warning)
+    if dry_run:
+        return _estimated(len(plan.cases), plan.estimate())
+    return _finish(here, Lane(plan.start(), regrade=True), limits.controls(here))
+
+
+@operation("runs import")
+def import_(
+    here: Context,
+    file: Path,
+    *,
+    name: Annotated[str | None, Flag("[default: the file and the time]", "RUN")] = None,
+    own_cases: Annotated[bool, Flag("Take the cases from the file too, and leave the dataset alone.")] = False,
+    judge: JudgeName | None = None,
+    dry_run: DryRun = False,
+    columns: Columns = Columns(),
+    limits: Limits = Limits(),
+) -> Ran:
+    """Make a run of outputs from elsewhere: JSONL, JSON or CSV of id and output, or of id and messages."""
+    plan = plan_import(here.dataset, file, columns, name=name, judge=judge, own_cases=own_cases)
+    return _start(here, plan, limits.controls(here), dry_run)
+
+
+def _refuse_changes(sample: str | None, *groups: RunOptions | Filters | Drawing) -> None:
+    given = [one.name for group in groups for one in fields(group) if getattr(group, one.name) != one.default]
+    for name in ["sample"] if sample else given:
+        cause = f"--{flag_name(name)} cannot change on --resume: the run's cases and arm are pinned"
+        raise UsageError(cause, remedy="Leave it out, or start a new run.")
+
+
+def _estimated(cases: int, estimate: Estimate) -> Answer[None]:
+    data = {"dry_run": True, "cases": cases, "calls": estimate.calls, **vars(estimate)}
+    return Answer(None, data, [f"For {counted(cases, 'case')}, this would make {estimate}."])
+
+
+def _start(here: Context, plan: Plan, controls: Controls, dry_run: bool, min_pass: float | None = None) -> Ran:
+    for warning in plan.warnings:
+        here.warn(warning)
+    if dry_run:
+        return _estimated(len(plan.cases), plan.estimate(use_cache=controls.use_cache))
+    return _finish(here, Lane(plan.start()), controls, min_pass)
+
+
+def _finish(here: Context, lane: Lane, controls: Controls, min_pass: float | None = None) -> Ran:
+    try:
+        [results] = execute([lane], controls)
+    except KeyboardInterrupt:
+        here.warn("Interrupted. Every finished trial is kept.")
+        results = load_results(lane.run)
+    report, status = RunReport(results, summary_of(lane.run, results)), Status.DONE
+    if not report.summary.complete or results.stopped:
+        status = Status.UNFINISHED
+    # An ungraded trial has not passed, so it cannot help to clear the bar.
+    elif min_pass and (rate := report.summary.tally.passed / report.summary.tally.trials) < min_pass:
+        here.warn(f"{rate:.1%} of all trials passed, which is below --min-pass {min_pass:g}.")
+        status = Status.NO
+    return Answer(report, lambda: report.to_json() | {"calls": controls.budget.calls}, describe_run(report), status)

@@ -1,0 +1,128 @@
+"""Stored runs: listing, reading, reporting, renaming and removing them."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Annotated
+
+from casewright.base.flags import Flag
+from casewright.base.text import counted, one_line
+from casewright.dataset.store.outputs import write_output
+from casewright.grading.scores import Outcome
+from casewright.operations.answers import Answer, Passage, Table
+from casewright.operations.arguments import DryRun, Out, RunName
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.runs.descriptions import describe_run, describe_totals, describe_trial
+from casewright.runs.figures.confusion import expected_of
+from casewright.runs.figures.summary import TALLY_HEADER, summary_of
+from casewright.runs.reports.documents import FORMATS, RunReport, format_of
+from casewright.runs.reports.trials import result_json
+from casewright.runs.review.grades import find_result
+from casewright.runs.review.queues import matching
+from casewright.runs.store.names import REMOVED, plan_removal, remove_runs, rename_run
+from casewright.runs.store.records import list_runs, open_run
+from casewright.runs.store.results import Result, input_of, load_cases, load_page
+
+TRIAL_HEADER = ("case", "trial", "outcome", "input", "expected", "output", "why")
+
+
+@operation("runs ls")
+def ls(here: Context) -> Answer[None]:
+    """List the runs, newest first."""
+    runs = [(run.header, summary_of(run)) for run in list_runs(here.project, holdout=True)]
+    rows = [
+        [one.run, header.arm.target, header.at[:10], one.cases, *one.tally.cells, "" if one.complete else "incomplete"]
+        for header, one in runs
+    ]
+    data = [summary.to_json() | {"target": header.arm.target, "at": header.at} for header, summary in runs]
+    table = Table(["run", "target", "date", "cases", *TALLY_HEADER, ""], rows)
+    return Answer(None, data, [table if rows else "No run yet. Start one with `casewright run`."])
+
+
+@operation("runs show")
+def show(
+    here: Context,
+    run: RunName,
+    case: Annotated[str | None, Flag(offers="cases")] = None,
+    *,
+    trials: Annotated[bool, Flag("List every trial; under --json with its output, as `results`.")] = False,
+    outcome: Annotated[Sequence[Outcome], Flag("List the trials that ended so.")] = (),
+    where: Annotated[str, Flag("List the trials that this finds: 'late class:billing'.", "FILTER")] = "",
+    offset: Annotated[int | None, Flag("Skip this many of the listed cases.", least=0, most=10**15)] = None,
+    limit: Annotated[int | None, Flag("List the trials of this many cases.", least=0, most=10**15)] = None,
+) -> Answer[None]:
+    """Show a run's totals, its trials, or one case's outputs and grades."""
+    is_paged, is_filtered = (offset, limit) != (None, None), bool(outcome or where)
+    stored = open_run(here.project, run, holdout=not (case or trials or is_paged or is_filtered))
+    start, count = offset or 0, sys.maxsize if limit is None else limit
+
+    def found(among: list[Result]) -> list[Result]:
+        return [among[at] for at in matching(among, where) if not outcome or among[at].outcome in outcome]
+
+    if case:
+        find_result(results := load_cases(stored, [case]), case, 1)
+        chosen = found(results.trials)
+        text = "\n\n".join(describe_trial(stored, one) for one in chosen) or "No trial matches."
+        return Answer(None, [result_json(stored, one) for one in chosen], [text])
+    if is_paged and not is_filtered:  # The rest of the run stays unread, so there is no confusion matrix.
+        chosen, summary = load_page(stored, start, count).trials, summary_of(stored)
+        data, totals = summary.to_json(), describe_totals(stored, summary)
+    else:
+        report = RunReport.of(stored)
+        summary, data, totals = report.summary, report.to_json(), describe_run(report)
+        if not (trials or is_filtered):
+            return Answer(None, data, totals)
+        matches = found(report.results.trials)
+        page = set(list(dict.fromkeys(one.case.id for one in matches))[start:][:count])
+        chosen = [one for one in matches if one.case.id in page]
+    share = f"{len(chosen):,} of {counted(summary.tally.trials, 'trial')}. The totals below are of the whole run.\n"
+    listing: list[Passage] = [Table(TRIAL_HEADER, map(_trial_cells, chosen)), share, *totals]
+    return Answer(None, lambda: data | {"results": [result_json(stored, one) for one in chosen]}, listing)
+
+
+def _trial_cells(result: Result) -> list[object]:
+    texts = input_of(result.case), expected_of(result.case), result.preview, "; ".join(result.faults)
+    return [result.case.id, result.trial, result.outcome, *(one_line(text, 60) for text in texts)]
+
+
+@operation("runs report")
+def report(
+    here: Context,
+    run: RunName,
+    *,
+    format: Annotated[str | None, Flag("[default: by -o, else markdown]", choices=(*FORMATS, "md"))] = None,
+    out: Out = None,
+    against: Annotated[RunName | None, Flag("Add a comparison with this earlier run.")] = None,
+) -> Answer[str]:
+    """Write a run as Markdown, JUnit XML, CSV, or one HTML page with charts and a filter."""
+    chosen = format_of(out) if out and not format else format if format in FORMATS else "markdown"
+    text, data = FORMATS[chosen](RunReport.of(open_run(here.project, run), against)), {"run": run, "format": chosen}
+    if not out:
+        return Answer(text, data | {"report": text}, [text.encode()])
+    write_output(here.dataset, out, text)
+    return Answer(text, data | {"file": str(out)}, [f"Wrote {out}."])
+
+
+@operation("runs rename")
+def rename(here: Context, run: RunName, new: str) -> Answer[str]:
+    """Rename a run, here and in the notes that name it."""
+    notes = rename_run(here.dataset, run, new)
+    done = f"Renamed {run} to {new}" + (f", also in {counted(notes, 'note')}." if notes else ".")
+    return Answer(new, {"run": new, "was": run, "notes": notes}, [done])
+
+
+@operation("runs remove")
+def remove(
+    here: Context,
+    *runs: Annotated[RunName, Flag(least=1)],
+    force: Annotated[bool, Flag("Even if people have graded it, or a suite rests on it.")] = False,
+    dry_run: DryRun = False,
+) -> Answer[None]:
+    """Delete runs with their outputs. Notes on the dataset's cases stay."""
+    removals = plan_removal(here.dataset, runs) if dry_run else remove_runs(here.dataset, runs, force=force)
+    text = []
+    for one in removals:
+        kept = f" The cases keep {counted(one.notes, 'note')}, under {one.run}{REMOVED}." if one.notes else ""
+        text += [f"{'This would remove' if dry_run else 'Removed'} {one.run}.{kept}", *one.losses]
+    return Answer(None, {"removed": list(map(asdict, removals)), "dry_run": dry_run}, text)

@@ -1,0 +1,125 @@
+"""What is made of a run: a person's grades, the judge measured by them, and the decision between two runs."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.text import counted, one_line
+from casewright.operations.answers import Answer, Passage, Status, Table, decided, strong
+from casewright.operations.arguments import CaseId, DryRun, RunName
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.marks import Marking
+from casewright.operations.runs.descriptions import describe_comparison, describe_trial
+from casewright.runs.figures.comparison import compare
+from casewright.runs.gate.stored import Rule, gate_runs
+from casewright.runs.reports.trials import result_json
+from casewright.runs.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_judge, corrected_rate
+from casewright.runs.review.grades import Grade, find_result, record_verdicts, save_grade
+from casewright.runs.review.queues import QUEUES
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import Results, load_cases, load_results
+
+MAX_DISPUTES_LISTED = 20
+QueueName = Annotated[str | None, Flag("Without CASE: the queue whose next trial is meant.", choices=tuple(QUEUES))]
+Holdout = Annotated[tuple[str, str] | None, Flag("With --gate: the same two arms' runs on a holdout.", "A B")]
+
+
+def results_of(here: Context, run: str) -> Results:
+    return load_results(open_run(here.project, run))
+
+
+@operation("runs grade")
+def grade(
+    here: Context,
+    run: RunName,
+    case: Annotated[str | None, Flag(offers="cases")] = None,
+    *,
+    queue: QueueName = None,
+    clear: Annotated[bool, Flag("Take back your earlier grade, so that the automatic one counts.")] = False,
+    marking: Marking = Marking(),
+) -> Answer[None]:
+    """Grade a trial, line by line or as a whole. Your grade outranks a check's or a judge's.
+
+    Without a CASE it takes the next trial of a queue, and without a grade it only shows that trial.
+    """
+    given = Grade(marking.marks, marking.verdict, marking.message, marking.mode)
+    stored, chosen = open_run(here.project, run), QUEUES[queue or "all"]
+    if case and queue:
+        raise UsageError("a queue chooses its own trials", remedy="Leave out the case, or --queue.")
+    if case:
+        result = find_result(load_cases(stored, [case]), case, marking.trial)
+    elif waiting := chosen.waiting(load_results(stored)):
+        result = chosen.presented(waiting[0])
+        here.warn(f"{counted(len(waiting), 'trial')} waiting in the queue {chosen.name}.")
+    elif given == Grade():
+        return Answer(None, None, [f"The queue {chosen.name} is done."])
+    else:
+        raise UsageError(f"the queue {chosen.name} is done", remedy="Name the case whose grade you mean to change.")
+    if clear or given != Grade():
+        result = save_grade(stored, result, given if clear else Grade.of(result).plus(given), queue=queue)
+    shown = replace(result, gradings={}) if chosen.is_blind else result
+    return Answer(None, result_json(stored, shown), [describe_trial(stored, shown)])
+
+
+@operation("runs record")
+def record(here: Context, run: RunName, *, dry_run: DryRun = False) -> Answer[str]:
+    """Write a run's automatic verdicts as notes, so that --verdict can draw them."""
+    verdicts = record_verdicts(results_of(here, run), dry_run=dry_run)
+    detail = ", ".join(f"{count:,} {verdict}" for verdict, count in Counter(verdicts.values()).items())
+    done = f"{'Would record' if dry_run else 'Recorded'} {counted(len(verdicts), 'verdict')}{detail and ': '}{detail}"
+    return Answer(done, {"run": run, "recorded": len(verdicts), "verdicts": verdicts}, [f"{done}."])
+
+
+@operation("runs agreement")
+def agreement(here: Context, run: RunName) -> Answer[None]:
+    """Check the judge against people's grades, and correct its pass rate."""
+    checked, corrected = check_judge(results := results_of(here, run)), corrected_rate(results)
+    data = {"run": run} | checked.to_json() | {"corrected": corrected and vars(corrected)}
+    advice = f"For a corrected pass rate: `casewright runs grade {run} --queue random`."
+    return Answer(None, data, [*_describe_agreement(checked), "", f"Pass rate: {corrected}" if corrected else advice])
+
+
+def _describe_agreement(checked: JudgeCheck) -> Iterator[Passage]:
+    nothing = "No rubric line has been graded by both a person and the judge."
+    yield Table(AGREEMENT_HEADER, checked.rows) if checked.overall.lines else nothing
+    if checked.disputes:
+        yield strong(f"\n{counted(len(checked.disputes), 'disputed line')}:")
+    for result, line in checked.disputes[:MAX_DISPUTES_LISTED]:
+        yield f"{result.case.id} trial {result.trial} {line}: {one_line(result.case.lines[line], 80)}"
+        yield f"    a person says {result.personal[line]}; the judge says otherwise: {result.automatic[line].reason}"
+
+
+@operation("runs compare")
+def compare_runs(
+    here: Context,
+    base: Annotated[RunName, Flag(metavar="A")],
+    candidate: Annotated[RunName, Flag(metavar="B")],
+    *,
+    gate: Annotated[bool, Flag("Decide whether to keep B; the exit code is the decision.")] = False,
+    no_worse: Annotated[bool, Flag("Ask the gate only about harm: exit with 1 if B is worse, else 0.")] = False,
+    test: Annotated[Holdout, Flag(offers="runs")] = None,
+    must_pass: Annotated[Sequence[CaseId], Flag("With --gate: a case that B may not break.")] = (),
+    rule: Annotated[Rule | None, Flag("With --gate. [default: evidence]")] = None,
+) -> Answer[None]:
+    """Compare run B with run A on the questions that both saw."""
+    if no_worse and (rule == "classic" or must_pass):
+        raise UsageError("--rule classic and --must-pass weigh a gain", remedy="Leave them out, or use --gate alone.")
+    if (test or must_pass or rule) and not (gate or no_worse):
+        raise UsageError("--test, --must-pass and --rule are for the gate", remedy="Add --gate.")
+    train = results_of(here, base), results_of(here, candidate)
+    holdout = (results_of(here, test[0]), results_of(here, test[1])) if test else None
+    verdict = gate_runs(train, holdout, rule=rule or "evidence", must_pass=must_pass) if gate or no_worse else None
+    comparison = compare(*train)
+    data, text = comparison.to_json(), list(describe_comparison(comparison))
+    if verdict is None:
+        return Answer(None, data, text)
+    if no_worse:
+        text.append(strong(f"A regression. {verdict.reason}" if verdict.regressed else "No regression is shown."))
+        data |= verdict.to_json() | {"regressed": verdict.regressed}
+        return Answer(None, data, text, Status.NO if verdict.regressed else Status.DONE)
+    text.append(decided(verdict.decision, verdict.reason))
+    return Answer(None, data | verdict.to_json(), text, Status.of_decision(verdict.decision))
