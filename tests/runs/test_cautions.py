@@ -77,7 +77,7 @@ async def test_an_empty_saved_sample_is_refused_everywhere(ten, server):
         assert "'none' holds no case" in aside(lambda w=words: ten.run(*w, "--sample", "none", code=2)).err
     async with workbench(ten, "runs") as user:
         await user.press("n", "enter")
-        assert "'none' holds no case" in user.told
+        await user.sees("'none' holds no case")
     assert not server.calls
 
 

@@ -23,7 +23,7 @@ def listed(here, *flags):
 
 def test_a_finished_run_is_listed_and_paged_without_being_read(ten, read_whole):
     ten.run("run", "--name", "a", "--trials", "2", "--order", "id")
-    casewright.open_project(ten.root).run(str, name="b")
+    casewright.open_project(ten.root).run(str.lower, name="b")
     read_whole.clear()
     assert [one["passed"] for one in ten.json("runs", "ls")] == [7, 14]
     assert listed(ten, "--trials", "--offset", "3", "--limit", "2") == ["c3.1", "c3.2", "c4.1", "c4.2"]
@@ -42,7 +42,7 @@ def partly(here):
     """Each case passes one of its two checks."""
     checks = [{"type": "contains", "value": text} for text in "qz"]
     here.apply([{"id": name, "class": name, "input": "q", "checks": checks} for name in "ab"])
-    assert casewright.open_project(here.root).run(str, name="r").mean_score == 0.5
+    assert casewright.open_project(here.root).run(str.lower, name="r").mean_score == 0.5
     return here
 
 
@@ -52,7 +52,6 @@ def test_the_mean_score_stands_beside_a_pass_rate_that_differs(partly):
         out = partly.run("runs", *words, "r").out
         assert (out.count("mean score 50.0%"), out.count("(mean score 50%)")) == (1, 2)
     assert "failed · score 50%" in partly.run("runs", "show", "r", "a").out
-    assert partly.run("runs", "report", "r", "--format", "csv").out.splitlines()[-1].endswith(",0.5")
 
 
 @piloted

@@ -19,7 +19,7 @@ from casewright.runs.figures.summary import TALLY_HEADER, summary_of
 from casewright.runs.reports.documents import FORMATS, RunReport, format_of
 from casewright.runs.reports.trials import result_json
 from casewright.runs.review.grades import find_result
-from casewright.runs.review.queues import matching
+from casewright.runs.review.search import matching
 from casewright.runs.store.names import REMOVED, plan_removal, remove_runs, rename_run
 from casewright.runs.store.records import list_runs, open_run
 from casewright.runs.store.results import Result, input_of, load_cases, load_page

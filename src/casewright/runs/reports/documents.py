@@ -206,7 +206,6 @@ CSV_COLUMNS: dict[str, Callable[[ReportRow], object]] = {
     "input_tokens": lambda row: row.result.usage and row.result.usage.input_tokens,
     "output_tokens": lambda row: row.result.usage and row.result.usage.output_tokens,
     "cost": lambda row: row.result.cost,
-    "score": lambda row: row.result.score if row.result.is_decided else None,
 }
 
 

@@ -1,13 +1,10 @@
-"""Which trials a person reads next: a queue's or a filter's. Both are worked out from the run, so none comes twice."""
+"""Which trials a person grades next. A queue is worked out from the run, so nothing is ever queued twice."""
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from casewright.base.errors import UsageError, choices
-from casewright.dataset.samples.filters import narrow, parse_query
-from casewright.dataset.store.entries import entry_of
-from casewright.runs.store.results import VERDICTS, Result, Results
+from casewright.runs.store.results import Result, Results
 
 RANDOM = "random"
 
@@ -62,26 +59,3 @@ QUEUES = {
         Queue(RANDOM, "a blind random draw, which corrects the judge's pass rate", lambda result: True),
     )
 }
-
-
-def queue_named(name: str) -> Queue:
-    if name not in QUEUES:
-        raise UsageError(f"there is no queue {name!r}", remedy=choices(name, QUEUES))
-    return QUEUES[name]
-
-
-def matching(trials: list[Result], query: str) -> list[int]:
-    """The positions of the trials that a filter finds. Verdicts, notes and modes are those of the trial itself."""
-    filters = parse_query(query)
-    if not filters.given():
-        return list(range(len(trials)))
-    entries = [
-        entry_of(result.case)._replace(
-            verdict=VERDICTS.get(result.outcome),
-            note_kinds=[result.note.kind] if result.note else [],
-            modes=result.note.modes if result.note else (),
-        )
-        for result in trials
-    ]
-    found = set(map(id, narrow(entries, replace(filters, status="all"))))
-    return [position for position, entry in enumerate(entries) if id(entry) in found]

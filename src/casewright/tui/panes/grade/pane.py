@@ -1,6 +1,7 @@
 """The Grade pane: its keys, and keeping a sitting in step with the files."""
 
-from collections.abc import Sequence
+import asyncio
+from collections import Counter
 from dataclasses import replace
 from typing import ClassVar
 
@@ -9,15 +10,22 @@ from textual.binding import BindingType
 from textual.timer import Timer
 
 from casewright.base.errors import UsageError, explain
+from casewright.dataset.health import count_modes
+from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import Mark, trial_notes
+from casewright.runs.figures.summary import summary_of
 from casewright.runs.plans.regrade import adopt_revision
 from casewright.runs.review.grades import Grade, save_grade
-from casewright.runs.review.queues import matching
-from casewright.runs.store.results import conversation_of
-from casewright.tui.display import BAD, MUTED, safe
+from casewright.runs.review.queues import QUEUES
+from casewright.runs.review.search import matching
+from casewright.runs.store.records import list_runs
+from casewright.runs.store.results import conversation_of, load_results
+from casewright.tui.dialogs.case_form import edit_in_form
+from casewright.tui.dialogs.form import Answers, Form, Question, listed
+from casewright.tui.dialogs.picker import Picker
+from casewright.tui.display import BAD, MUTED, dotted, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
-from casewright.tui.panes.grade import dialogs
 from casewright.tui.panes.grade.bookmark import Bookmark, open_sitting, save_bookmark
 from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_lines
 from casewright.tui.panes.grade.views import RubricView, TrialView
@@ -266,29 +274,66 @@ class GradePane(Pane):
         self._moved()
 
     def action_comment(self) -> None:
-        def done(comment: str, modes: Sequence[str]) -> None:
+        result = self._sitting.current
+        so_far = Grade.of(result)
+        named = Counter(mode for one in self._sitting.trials if one.note for mode in one.note.modes)
+        known = list(dict(named.most_common()) | count_modes(self.snapshot.entries))
+        hint = f"{', '.join(known[:5])}… → completes one" if known else "your names for what went wrong"
+
+        def done(answers: Answers) -> None:
+            comment, modes = answers["comment"].strip(), tuple(listed(answers["modes"]))
             self._give(replace(Grade.of(self._sitting.current), comment=comment, modes=modes))
             self._draw()
 
-        dialogs.comment(self.session, self._sitting, done)
+        modes = Question("modes", ", ".join(so_far.modes), hint, suggestions=known)
+        questions = [Question("comment", so_far.comment), modes]
+        self.session.ask(Form(self.session, f"Comment on {result.case.id}", questions, dict, done))
 
+    # The pickers are awaited, so that a name typed ahead reaches them and grades nothing.
     async def action_modes(self) -> None:
-        await dialogs.choose_mode(
-            self.session, self._sitting.run, lambda query: self.go_to("sample", ShowFilter(query))
-        )
+        await self.session.work.written()
+        if not (modes := (await asyncio.to_thread(summary_of, self._sitting.run)).modes):
+            remedy = f"{self.session.key('grade.comment')} names one."
+            raise UsageError("No failure mode has been named in this run.", remedy=remedy)
+        options = [(f"{count:>5,}  {mode}", ShowFilter(f'mode:"{mode}"')) for mode, count in modes.items()]
+        title = "Failure modes: choose one to sample its cases"
+        self.session.ask(Picker(self.session, title, options, lambda query: self.go_to("sample", query)))
 
     async def action_choose_run(self) -> None:
-        await dialogs.choose_run(self.session, self._open)
+        if not (runs := await asyncio.to_thread(list_runs, self.session.project)):
+            raise UsageError("There is no run yet.", remedy=f"{self.session.key('app.sample')} goes to Sample.")
+        options = [(dotted(run.name, run.header.arm.target, run.header.at[:10]), run.name) for run in runs]
+        self.session.ask(Picker(self.session, "Grade which run?", options, self._open))
 
     async def action_choose_queue(self) -> None:
-        await dialogs.choose_queue(self.session, self._sitting.run, self._open)
+        await self.session.work.written()
+        results = await asyncio.to_thread(load_results, self._sitting.run)
+        options = [(f"{name:14}{len(one.waiting(results)):>6,}  {one.about}", name) for name, one in QUEUES.items()]
+        self.session.ask(
+            Picker(self.session, "Which trials?", options, lambda name: self._open(results.run.name, name))
+        )
 
     def action_edit(self) -> None:
-        def fixed(case_id: str) -> None:
-            self._fix = case_id, self._grades_given
-            self._load()
+        run, case_id = self._sitting.run, self._sitting.current.case.id
+        if run.header.origin.has_own_cases:
+            owner = run.header.origin.suite or "the imported file"
+            raise UsageError(f"This case belongs to {owner}.", remedy="Edit it there, and run that again.")
 
-        dialogs.fix_case(self.session, self._sitting, fixed)
+        def revised(report: RevisionReport) -> None:
+            def done(is_adopted: bool | None) -> None:
+                stays = "Its input changed, so this run keeps it as it was asked."
+                if is_adopted is not None:
+                    self.notify(f"Revision {report.revision}. " + ("It is graded as revised." if is_adopted else stays))
+                self._fix = case_id, self._grades_given
+                self._load()
+
+            self.session.revised(report)
+            if report.changes:
+                self.session.work.write(
+                    lambda: adopt_revision(run, case_id) if report.lists["restarted"] else None, done
+                )
+
+        edit_in_form(self.session, case_id, revised)
 
     def action_blind(self) -> None:
         if self._sitting.source.is_blind:
