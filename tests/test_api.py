@@ -1,14 +1,18 @@
 import asyncio
 import dataclasses
+import functools
 import inspect
+import keyword
 import re
 import signal
 import subprocess
 import sys
 
+import click
 import pytest
 
 import casewright
+from casewright.cli.main import root
 from tests.support import wait_for
 
 EQUALS = [{"type": "equals"}]
@@ -194,3 +198,19 @@ def test_a_command_gives_its_json_its_exit_code_and_its_warnings(project, here):
     for flags in ({"trials": 0}, {"colour": "red"}, {"resume": "missing"}):
         with pytest.raises(casewright.UsageError):
             project.commands.run(**flags)
+
+
+def leaves(command, words=()):
+    if not isinstance(command, click.Group):
+        return [(words, command)]
+    context = click.Context(command)
+    verbs = command.list_commands(context)
+    return [leaf for verb in verbs for leaf in leaves(command.get_command(context, verb), (*words, verb))]
+
+
+def test_every_command_is_a_function_that_takes_all_of_its_flags(project):
+    found = {words: command for words, command in leaves(root) if words[0] not in ("open", "demo", "completion")}
+    assert len(found) > 60
+    for words, command in found.items():
+        function = functools.reduce(getattr, (word + "_" * keyword.iskeyword(word) for word in words), project.commands)
+        assert set(inspect.signature(function).parameters) == {one.name for one in command.params if one.expose_value}

@@ -60,7 +60,7 @@ async def test_the_runs_pane_gives_the_mean_score_and_lists_from_the_cache(partl
     read_whole.clear()
     async with workbench(partly, "runs", (160, 30)) as user:
         await user.sees("50%")
-        assert "r" not in read_whole
+        assert "r" not in read_whole and "rate interval" in user.screen
         await user.press("j")
         await user.sees("0/1 · mean score 50%")
 

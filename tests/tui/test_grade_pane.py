@@ -1,6 +1,5 @@
 import pytest
 
-from casewright.runs.review.grades import Grade, save_grade
 from casewright.runs.store.results import load_results
 from tests.support import picked
 from tests.tui.driving import aside, piloted, ran, workbench
@@ -97,7 +96,7 @@ async def test_another_run_can_be_chosen(here, run):
 async def test_a_grade_given_elsewhere_appears_without_moving_the_cursor(here, run):
     async with workbench(here, "grade") as user:
         await user.press("p")
-        save_grade(run, load_results(run).trials[3], Grade(verdict="wrong"))
+        here.run("runs", "grade", "first", "case3", "--verdict", "wrong")
         await user.sees("1 wrong")
         await user.press("f")
     assert marks(run)[0] == "pf"

@@ -39,11 +39,17 @@ class RowList(Panel, Generic[T]):
     """
 
     def __init__(
-        self, draw: Callable[[T, int], Content], identify: Callable[[T], Hashable], *, classes: str | None = None
+        self,
+        draw: Callable[[T, int], Content],
+        identify: Callable[[T], Hashable],
+        *,
+        header: Callable[[int], Content] | None = None,
+        classes: str | None = None,
     ) -> None:
         """`draw` makes a row of a given width. `identify` tells which row is which when the rows are replaced."""
         super().__init__(classes=classes)
         self._draw, self._identify = draw, identify
+        self._header, self._top = header, 1 if header else 0
         self._when_empty: Sequence[Block] = ()
         self.rows: Sequence[T] = ()
         self.cursor = 0
@@ -66,7 +72,7 @@ class RowList(Panel, Generic[T]):
         except (ValueError, IndexError):
             place = self._successor(rows) if keep_place and self.rows else 0
         self.rows, self._when_empty = rows, when_empty
-        self.virtual_size = Size(0, len(rows))
+        self.virtual_size = Size(0, self._top + len(rows))
         self.move_to(place)
 
     def _successor(self, rows: Sequence[T]) -> int:
@@ -89,7 +95,7 @@ class RowList(Panel, Generic[T]):
 
     def _reveal_cursor(self) -> None:
         if self.size.height:
-            self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True, force=True)
+            self.scroll_to_region(Region(0, self.cursor, 1, self._top + 1), animate=False, immediate=True, force=True)
 
     def toggle_mark(self) -> None:
         if (current := self.current) is not None:
@@ -108,9 +114,11 @@ class RowList(Panel, Generic[T]):
         self.action_move(0)
 
     def render_line(self, y: int) -> Strip:
-        width, index = self.row_width - GUTTER, y + self.scroll_offset.y
+        width, index = self.row_width - GUTTER, y - self._top + self.scroll_offset.y
         if not self.rows:
             return self.strip([row.pad_left(1) for block in self._when_empty for row in wrapped(block, width)], y)
+        if self._header and y == 0:
+            return self.strip([self._header(width).pad_left(GUTTER)], 0)
         if index >= len(self.rows):
             return self.strip((), 0)
         row, here = self.rows[index], index == self.cursor
@@ -123,7 +131,8 @@ class RowList(Panel, Generic[T]):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and (index := offset.y + self.scroll_offset.y) < len(self.rows):
+        y = -1 if offset is None else offset.y - self._top
+        if y >= 0 and (index := y + self.scroll_offset.y) < len(self.rows):
             self.move_to(index)
             if event.chain == 2:
                 self.post_message(RowChosen())

@@ -29,7 +29,7 @@ def ask_to_run(session: Session, title: str, finished: OnRun | None = None, **se
         return
     usual = {"target": settings.defaults.target or next(iter(settings.targets)), "judge": settings.defaults.judge}
     asked = ["target", "judge", "trials", "prompt", "name", "max_calls"]
-    ask(session, execution.run, title, asked, partial(announce, session, finished=finished), **usual, **selection)
+    ask(session, execution.run, title, asked, partial(announce, session, finished=finished), **usual | selection)
 
 
 def announce(session: Session, answer: execution.Ran, finished: OnRun | None = None) -> None:

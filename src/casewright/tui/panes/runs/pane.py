@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.binding import BindingType
 
@@ -22,7 +22,7 @@ from casewright.tui.keys import key
 from casewright.tui.operations import Desk, ask
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs import forms
-from casewright.tui.panes.runs.views import ListedRun, comparison_blocks, run_blocks, run_row
+from casewright.tui.panes.runs.views import ListedRun, comparison_blocks, run_blocks, run_header, run_row
 from casewright.tui.session import Payload, Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
@@ -46,7 +46,7 @@ class RunsPane(ListPane[ListedRun]):
     ]
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, RowList(run_row, lambda row: row.run.name))
+        super().__init__(session, RowList(run_row, lambda row: row.run.name, header=run_header))
         self._base: str | None = None
         self._is_wanted: Callable[[StoredRun], bool] = lambda _: False
         """The cursor goes to such a run once it is listed."""
@@ -157,7 +157,7 @@ class RunsPane(ListPane[ListedRun]):
         asked, judge = ["file", "judge", "name", "score", "own_cases"], Desk(self.session).settings.defaults.judge
         self._pay(execution.import_, "Import outputs made elsewhere", asked, judge=judge)
 
-    def _pay(self, function: Callable[..., execution.Ran], title: str, asked: list[str], **given: object) -> None:
+    def _pay(self, function: Callable[..., execution.Ran], title: str, asked: list[str], **given: Any) -> None:
         ask(self.session, function, title, asked, partial(forms.announce, self.session), **given)
 
     def action_report(self) -> None:

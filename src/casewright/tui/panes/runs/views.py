@@ -34,9 +34,16 @@ class ListedRun:
     """None until it has been read."""
 
 
+def _name_width(width: int) -> int:
+    return max(12, min(28, width - 36))
+
+
+def run_header(width: int) -> Content:
+    return safe(f"  {'run':{_name_width(width)}}rate interval  details", MUTED)
+
+
 def run_row(row: ListedRun, width: int) -> Content:
-    summary, name_width = row.summary, max(12, min(28, width - 36))
-    name = cell(row.run.name, name_width, ACCENT)
+    summary, name = row.summary, cell(row.run.name, _name_width(width), ACCENT)
     if summary is None:
         return line(("· ", MUTED), name)
     tally, spent = summary.tally, summary.spending

@@ -26,6 +26,7 @@ from casewright.tui.display import MUTED, WARN, Block, bar, cell, line, safe
 from casewright.tui.entry_row import entry_row
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
+from casewright.tui.panes.runs.forms import ask_to_run
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.field import Field
@@ -210,8 +211,6 @@ class SamplePane(Pane):
         self.session.ask(Form(self.session, "Export the sample", questions, export, self.session.wrote))
 
     async def action_run(self) -> None:
-        from casewright.tui.panes.runs.forms import ask_to_run
-
         sample = await self._drawn()
         drawing = {name: value for name, value in sample.criteria.items() if name not in sample.filters.given()}
         ask_to_run(
