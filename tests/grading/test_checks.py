@@ -3,16 +3,19 @@ import json
 import sys
 
 import pytest
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from casewright.base.conversation import Conversation
 from casewright.dataset.case import Case
-from casewright.dataset.checks import Check
+from casewright.dataset.content import Content
 from casewright.grading.checks import run_checks
 from tests.support import SHARED_DATA, needs_shared_data
 
 CASE = Case(id="a", rev=1, status="active", input="q", rubric=(), expected=" Card Arrival ")
-parse = TypeAdapter(Check).validate_python
+
+
+def parse(check):
+    return Content(input="q", expected="1", checks=[check]).checks[0]
 
 
 def graded(check, output, folder=None, calls=()):
@@ -64,7 +67,7 @@ def test_each_check_can_pass_and_fail(check, good, bad):
 
 
 def test_a_runaway_pattern_is_an_error_not_a_grade(monkeypatch):
-    monkeypatch.setattr("casewright.grading.text_checks.MAX_REGEX_SECONDS", 0.01)
+    monkeypatch.setattr("casewright.checks.text.MAX_REGEX_SECONDS", 0.01)
     assert passes({"type": "not_regex", "value": "(a|aa)+$"}, "a" * 80 + "!") is None
 
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from casewright.base.conversation import Conversation
+from casewright.checks.check import GradingError
 from casewright.dataset.case import Case
 from casewright.grading.agreement import Agreement
-from casewright.grading.grades import GradingError
 from casewright.grading.judge import judge_request
 from casewright.grading.verdicts import read_verdicts
 

@@ -20,6 +20,7 @@ from pydantic import (
 from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import read_toml
 from casewright.base.formats.models import Model, validated
+from casewright.base.functions import FunctionName
 from casewright.base.project import ProjectFolder
 
 
@@ -36,15 +37,6 @@ def _variable_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w{0,63}", text, re.ASCII) or (len(text) > 24 and text != text.upper()):
         raise ValueError("should be the name of an environment variable, not the key itself")
     return text
-
-
-def _function_name(text: str) -> str:
-    if not re.fullmatch(r"[\w.]+:[\w.]+", text):
-        raise ValueError("should be written module:function, as in myapp.agent:answer")
-    return text
-
-
-FunctionName = Annotated[str, AfterValidator(_function_name)]
 
 
 class Prices(Model):

@@ -10,7 +10,8 @@ from pydantic import AfterValidator, Field, JsonValue, PositiveInt
 from casewright.base.formats.documents import digest
 from casewright.base.formats.models import Record
 from casewright.base.inputs import Input, messages_of
-from casewright.dataset.checks import Check
+from casewright.checks.check import Check
+from casewright.checks.kinds import AnyCheck
 from casewright.sources.anchors import Anchor
 
 Status = Literal["active", "retired"]
@@ -67,7 +68,7 @@ class Case(Record):
     input: Annotated[Input, AfterValidator(_valid_input)]
     vars: dict[str, JsonValue] = Field(default_factory=dict)
     rubric: tuple[RubricLine, ...]
-    checks: tuple[Check, ...] = ()
+    checks: tuple[AnyCheck, ...] = ()
     expected: str | None = None
     notes: str | None = None
     source: Provenance | None = None

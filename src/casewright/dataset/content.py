@@ -14,8 +14,9 @@ from casewright.base.inputs import Input, media_of, with_paths
 from casewright.base.omissions import Unread, unread_keys
 from casewright.base.project import ProjectFolder
 from casewright.base.storage.files import checksum
+from casewright.checks.check import ScalarText
+from casewright.checks.kinds import AnyCheck
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity, RubricLine, ValidInput
-from casewright.dataset.checks import Check, ScalarText, number_in
 
 _RUBRIC_ID = re.compile(r"r([1-9][0-9]{0,8})")
 
@@ -52,7 +53,7 @@ class Content(Model):
     input: ValidInput
     vars: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
     rubric: tuple[ProposedLine, ...] = ()
-    checks: tuple[Check, ...] = ()
+    checks: tuple[AnyCheck, ...] = ()
     expected: ScalarText | None = None
     notes: str | None = None
 
@@ -71,10 +72,7 @@ class Content(Model):
     @model_validator(mode="after")
     def _checks_can_run(self) -> Self:
         for check in self.checks:
-            if check.needs_expected and self.expected is None:
-                raise ValueError(f"the check {check.type} needs a value, or the case needs an expected answer")
-            if check.needs_expected and check.type == "number" and number_in(self.expected or "") is None:
-                raise ValueError(f"the check number cannot compare with {self.expected!r}, which is not one number")
+            check.vet(self.expected)
         return self
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from casewright.base.conversation import Conversation
 from casewright.base.formats.documents import embedded_json
 from casewright.base.text import one_line
-from casewright.grading.grades import GradingError, LineGrade
+from casewright.checks.check import GradingError, LineGrade
 
 WORDS = {"pass": True, "passed": True, "passes": True, "fail": False, "failed": False, "fails": False}
 VERDICT_KEYS = ("verdict", "grade", "pass", "passed", "result")

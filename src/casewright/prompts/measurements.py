@@ -11,7 +11,7 @@ from casewright.base.conversation import transcript
 from casewright.base.formats.documents import digest, read_document
 from casewright.base.inputs import messages_of
 from casewright.base.text import slug
-from casewright.dataset.checks import Score
+from casewright.checks.programs import Score
 from casewright.grading.scores import Weights, by_case
 from casewright.prompts.freeze import Freeze
 from casewright.prompts.registry import RegistryRow

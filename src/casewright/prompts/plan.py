@@ -15,8 +15,8 @@ from casewright.base.inputs import text_of
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
 from casewright.base.storage.files import new_folder, read_text, write_atomic
+from casewright.checks.text import Equals
 from casewright.dataset.case import Case
-from casewright.dataset.checks import Equals
 from casewright.prompts.partition import Splittable, split_cases
 from casewright.prompts.suite import SPLITS, to_suite
 from casewright.runs.engine.controls import Controls

@@ -12,7 +12,7 @@ from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.formats.documents import read_document
 from casewright.base.formats.models import Record, unread, validated
 from casewright.base.omissions import name_omissions
-from casewright.dataset.checks import ScalarText
+from casewright.checks.check import ScalarText
 from casewright.runs.gate.classic import ClassicRule
 from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
 from casewright.runs.gate.stored import Rule, gate_scores

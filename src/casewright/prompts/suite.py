@@ -16,8 +16,10 @@ from casewright.base.inputs import text_of
 from casewright.base.omissions import REMARKS, name_omissions
 from casewright.base.processes import shell_command
 from casewright.base.project import ProjectFolder
+from casewright.checks.check import Check, ScalarText
+from casewright.checks.kinds import AnyCheck
+from casewright.checks.text import Equals, Matches
 from casewright.dataset.case import Case
-from casewright.dataset.checks import Check, Equals, Matches, ScalarText
 from casewright.dataset.content import Content, media_hashes
 from casewright.dataset.exchange.rows import id_from_cell
 from casewright.grading.scores import Weights
@@ -50,7 +52,7 @@ class SuiteCase(_Lenient):
     name: ScalarText = "case"
     split: Annotated[Split, BeforeValidator(lambda text: str(text).lower())] = "train"
     vars: dict[str, JsonValue] = Field(default_factory=dict)
-    asserts: tuple[Annotated[Check, BeforeValidator(_without_remarks)], ...] = ()
+    asserts: tuple[Annotated[AnyCheck, BeforeValidator(_without_remarks)], ...] = ()
     rubric: str | tuple[str, ...] | None = None
     weight: PositiveFloat = 1
     weight_judge: NonNegativeFloat | None = None

@@ -16,8 +16,8 @@ from casewright.base.project import ProjectFolder
 from casewright.base.settings import CommandSettings, TargetSettings, load_settings
 from casewright.base.storage.files import checksum, read_text, write_atomic
 from casewright.base.storage.locks import locked
+from casewright.checks.text import Contains
 from casewright.dataset.case import Case
-from casewright.dataset.checks import Contains
 from casewright.prompts.leaks import Leak, Wording, find_leaks
 from casewright.prompts.registry import Registry, RegistryRow, Standing
 from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, read_suite

@@ -18,7 +18,8 @@ from casewright.base.project import ProjectFolder
 from casewright.base.settings import CommandSettings, load_settings
 from casewright.base.statistics.intervals import ClusteredRate, Rate
 from casewright.base.storage.files import checksum
-from casewright.dataset.checks import Inspect, Process
+from casewright.checks.calls import Process
+from casewright.checks.programs import Inspect
 from casewright.dataset.exchange.dialects.dialect import as_list
 from casewright.grading.scores import by_majority, outcome_of
 from casewright.runs.engine.staging import Staging

@@ -13,8 +13,8 @@ from casewright.base.project import ProjectFolder
 from casewright.base.settings import load_settings
 from casewright.base.storage.files import checksum
 from casewright.base.text import one_line
+from casewright.checks.programs import Inspect
 from casewright.dataset.case import Case
-from casewright.dataset.checks import Inspect
 from casewright.dataset.content import standalone_case
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.staging import Staging

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from casewright.base.errors import DataError, refuse_all
 from casewright.base.omissions import Unread, nearest_key, unread_keys
@@ -92,6 +92,15 @@ def problems(error: ValidationError, model: object = None) -> list[str]:
     return [_problem(details, model) for details in error.errors(include_url=False)]
 
 
+def under(step: str, error: ValidationError, model: object) -> ValidationError:
+    """The same problems one step further in, worded while it is still known which model refused."""
+    lines = [
+        InitErrorDetails(type=PydanticCustomError("worded", _cause(one, model)), loc=(step, *one["loc"]), input=None)
+        for one in error.errors(include_url=False)
+    ]
+    return ValidationError.from_exception_data(error.title, lines)
+
+
 def _models_in(annotation: object) -> list[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return [annotation]
@@ -110,21 +119,24 @@ def _keys_at(model: object, steps: Sequence[str | int]) -> list[str]:
 
 def _problem(details: ErrorDetails, model: object) -> str:
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in details["loc"])
+    return f"{where.lstrip('.')}: {_cause(details, model)}" if where else _cause(details, model)
+
+
+def _cause(details: ErrorDetails, model: object) -> str:
     context = details.get("ctx", {})
     match details["type"]:
         case "missing":
-            cause = "is missing"
+            return "is missing"
         case "extra_forbidden":
             nearest = nearest_key(str(details["loc"][-1]), _keys_at(model, details["loc"][:-1]))
-            cause = "is not a known key" + (f'. Did you mean "{nearest}"?' if nearest else "")
+            return "is not a known key" + (f'. Did you mean "{nearest}"?' if nearest else "")
         case "union_tag_invalid":
-            cause = f"{context['tag']!r} is not one of {context['expected_tags']}"
+            return f"{context['tag']!r} is not one of {context['expected_tags']}"
         case "union_tag_not_found":
-            cause = f"needs a {context['discriminator']}"
+            return f"needs a {context['discriminator']}"
         case "tuple_type":
-            cause = "should be a list"
+            return "should be a list"
         case "model_type" | "model_attributes_type" | "dict_type":
-            cause = "should be an object with named keys"
+            return "should be an object with named keys"
         case _:
-            cause = details["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return f"{where.lstrip('.')}: {cause}" if where else cause
+            return details["msg"].removeprefix("Value error, ").removeprefix("Input ")

@@ -1,6 +1,7 @@
 """YAML 1.2 as plain JSON data: dates stay text and keys are strings."""
 
 import io
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +14,6 @@ from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
 
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import as_text
 
 MAX_VALUES_FROM_ALIASES = 1_000_000
 TAG = "tag:yaml.org,2002:"
@@ -30,7 +30,7 @@ class _Literal(_Plain):
 def _as_written(construct: Callable[[Any, ScalarNode], Any]) -> Callable[[Any, ScalarNode], Any]:
     def keep_spelling(constructor: Any, node: ScalarNode) -> Any:
         value = construct(constructor, node)
-        return value if as_text(value) == node.value else node.value
+        return value if json.dumps(value) == node.value else node.value
 
     return keep_spelling
 
@@ -67,7 +67,7 @@ def _expand(document: Any, place: str | Path, allowance: int) -> Any:
             cause = f"its aliases expand to more than {MAX_VALUES_FROM_ALIASES:,} values"
             raise DataError(cause, place=place, remedy="Use fewer nested aliases.")
         if isinstance(value, dict):
-            return {as_text(key): copy(item) for key, item in value.items()}
+            return {key if isinstance(key, str) else json.dumps(key): copy(item) for key, item in value.items()}
         return [copy(item) for item in value] if isinstance(value, list | tuple | set) else value
 
     return copy(document)

@@ -9,8 +9,9 @@ from casewright.base.conversation import Media
 from casewright.base.formats.documents import as_text, digest, json_line, pretty
 from casewright.base.formats.spreadsheets import csv_text
 from casewright.base.inputs import is_conversation, messages_of
+from casewright.checks.check import Check
+from casewright.checks.text import Contains, Equals
 from casewright.dataset.case import CONTENT_FIELDS, Case
-from casewright.dataset.checks import Check, Contains, Equals
 from casewright.dataset.content import content_of
 
 OWN_KEY = "casewright"

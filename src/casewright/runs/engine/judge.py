@@ -2,8 +2,8 @@
 
 from casewright.base.conversation import Conversation, Usage
 from casewright.base.machine_paths import portable
+from casewright.checks.check import GradingError, LineGrade
 from casewright.dataset.case import Case
-from casewright.grading.grades import GradingError, LineGrade
 from casewright.grading.judge import judge_request
 from casewright.grading.verdicts import read_verdicts
 from casewright.runs.engine.caller import Caller, Response

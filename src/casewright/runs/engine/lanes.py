@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from casewright.base.authors import now
-from casewright.base.conversation import Conversation, transcript
+from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
 from casewright.base.formats.jsonl import Appender
 from casewright.base.machine_paths import portable
 from casewright.base.settings import TargetSettings
+from casewright.checks.programs import Score
 from casewright.dataset.case import Case
-from casewright.dataset.checks import Score
 from casewright.grading.checks import run_checks
 from casewright.runs.engine.caller import Caller
 from casewright.runs.engine.controls import Controls
@@ -111,7 +111,7 @@ class OpenLane:
             for _ in (check for check in case.checks if isinstance(check, Score)):
                 await self._controls.budget.reserve()  # Such a command is a judge, and is paid for like one.
                 self._controls.budget.settle(None)
-            lines, error = await run_checks(case, reply, self.run.project.root, transcript(reply.opening))
+            lines, error = await run_checks(case, reply, self.run.project.root)
             self._grades.add(Grading.of_checks(case, trial, lines, error).to_json())
         if "judge" in graders and (arm := self.run.header.judge):
             self._grades.add((await judge_trial(self._judge, arm.fingerprint, case, trial, reply)).to_json())

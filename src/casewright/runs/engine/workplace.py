@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +11,10 @@ from typing import Any
 from casewright.base.conversation import Conversation, Inspection
 from casewright.base.errors import UsageError
 from casewright.base.machine_paths import portable, renamed
-from casewright.base.processes import MAX_OUTPUT_BYTES, find_program, run_process
+from casewright.base.processes import find_program
 from casewright.base.settings import CommandSettings, TargetSettings
-from casewright.base.text import one_line
-from casewright.dataset.checks import Assertion, Inspect
-from casewright.grading.grades import GradingError
-from casewright.grading.tool_checks import holds
+from casewright.checks.check import GradingError
+from casewright.checks.programs import Inspect
 from casewright.runs.engine.repositories import diff_of_folder, rehome_origin
 from casewright.targets.command import CommandTarget
 from casewright.targets.protocol import Request, Target, VoidError
@@ -105,33 +102,6 @@ def _overlay(hidden: Path, folder: Path) -> None:
 
 async def _inspect(check: Inspect, folder: Path, parcel: Path) -> Inspection:
     try:
-        fault = _file_fault(check, folder) if check.path else await _command_fault(check, folder, parcel)
+        return await check.carry_out(folder, parcel / SKILL)
     except GradingError as error:
         raise VoidError(f"the check `{check}` could not be carried out: {portable(str(error), folder)}") from None
-    return Inspection(passed=fault is None, reason=portable(fault or "", folder))
-
-
-def _file_fault(check: Inspect, folder: Path) -> str | None:
-    path = (folder / str(check.path)).resolve()
-    if not (path.is_relative_to(folder) and path.exists()):
-        return "was not made"
-    if not check.contains:
-        return None
-    if not path.is_file() or path.stat().st_size > MAX_OUTPUT_BYTES:
-        return "is not a file of a size that can be read"
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    return next((f"fails {written!r}" for written in check.contains if not holds(Assertion.parse(written), text)), None)
-
-
-async def _command_fault(check: Inspect, folder: Path, parcel: Path) -> str | None:
-    words = list(check.command)
-    for name, value in {"python": sys.executable, "workdir": folder, "skill": parcel / SKILL}.items():
-        words = [word.replace(f"{{{name}}}", str(value)) for word in words]
-    try:
-        words[0] = find_program(words[0], folder)
-        finished = await run_process(words, folder=folder, stdin=b"", timeout=check.timeout)
-    except (UsageError, OSError) as error:
-        if Path(words[0]).name != words[0] and not Path(words[0]).is_absolute():
-            return f"{words[0]} cannot be run"  # It is in the agent's folder, so that is the agent's doing.
-        raise GradingError(error.cause if isinstance(error, UsageError) else str(error)) from None
-    return finished.failure and one_line(f"{finished.failure} {portable(finished.stdout, folder)[-300:]}")

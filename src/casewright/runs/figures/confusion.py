@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from casewright.base.formats.documents import as_text
 from casewright.base.text import fold_case, one_line
-from casewright.dataset import checks
+from casewright.checks.json_values import JsonFieldEquals, JsonPath, value_at
+from casewright.checks.text import Equals
 from casewright.dataset.case import Case
-from casewright.grading.json_checks import steps_of, value_at
 from casewright.runs.store.results import PREVIEW_LENGTH, Result, Results, conversation_of
 
 OTHER = "(other)"
@@ -16,7 +16,7 @@ MAX_LABELS = 300
 MAX_OTHERS_LISTED = 5
 OTHERS_HEADER = (f"commonest under {OTHER}", "trials")
 
-LabelCheck = checks.Equals | checks.JsonFieldEquals | checks.JsonPath
+LabelCheck = Equals | JsonFieldEquals | JsonPath
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def label_of(case: Case) -> tuple[LabelCheck, str] | None:
     """The check that compares the output with one short answer, and that answer."""
     for check in case.checks:
         if isinstance(check, LabelCheck):
-            label = as_text(check.value or case.expected if isinstance(check, checks.Equals) else check.equals).strip()
+            label = as_text(check.value or case.expected if isinstance(check, Equals) else check.equals).strip()
             return (check, label) if len(label) < PREVIEW_LENGTH else None
     return None
 
@@ -96,10 +96,10 @@ def confusion_of(results: Results) -> Confusion | None:
 def _given(results: Results, result: Result, check: LabelCheck) -> str:
     if result.truncated:
         return f"{result.preview} (cut short)"
-    if isinstance(check, checks.Equals):
+    if isinstance(check, Equals):
         return result.preview
     reply = conversation_of(results.run, result)
     try:
-        return as_text(value_at(json.loads(reply.output if reply else ""), steps_of(check)))
+        return as_text(value_at(json.loads(reply.output if reply else ""), check.steps))
     except (ValueError, LookupError, RecursionError):
         return f"{result.preview} (without the field)"

@@ -12,7 +12,7 @@ from casewright.base.processes import find_program
 from casewright.base.project import ProjectFolder
 from casewright.base.settings import CommandSettings, Settings, TargetSettings
 from casewright.base.text import counted
-from casewright.dataset import checks
+from casewright.checks.programs import Inspect
 from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
 from casewright.grading.judge import judge_request
@@ -56,16 +56,15 @@ def admit_cases(
         require_media(project, case, outside_media=outside_media)
         target.admit(request_for(case, arm, 1))
         for check in case.checks:
-            if isinstance(check, checks.CommandCheck):
-                find_program(check.command[0], project.root)
-            if isinstance(check, checks.Inspect) and not in_folders:
+            check.admit(project.root)
+            if isinstance(check, Inspect) and not in_folders:
                 remedy = "Run it with `skill runtime` or `task run`, or leave it out with --exclude."
                 raise UsageError("inspects an agent's folder, and this run makes none", place=case.id, remedy=remedy)
             # One given by a path or a placeholder may appear only in the agent's folder.
-            programs = check.command[:1] if isinstance(check, checks.Inspect) and not elsewhere else ()
+            programs = check.command[:1] if isinstance(check, Inspect) and not elsewhere else ()
             for program in filter(_BARE_NAME.fullmatch, programs):
                 find_program(program, project.root)
-            if isinstance(check, checks.Process) and shows_no_tools:
+            if check.READS_CALLS and shows_no_tools:
                 cause = "checks tool calls, and a command that prints plain text reports none"
                 raise UsageError(cause, place=case.id, remedy='Set the target\'s output = "json", or a stream format.')
 

@@ -9,7 +9,6 @@ from casewright.base.formats.jsonl import Appender
 from casewright.base.settings import load_settings
 from casewright.base.text import counted, one_line
 from casewright.dataset.case import Case
-from casewright.dataset.checks import ProgramCheck
 from casewright.dataset.store.dataset import Dataset
 from casewright.grading.checks import run_checks
 from casewright.runs.plans.admission import choose_judge, require_media
@@ -97,7 +96,7 @@ def adopt_revision(run: StoredRun, case_id: str) -> bool:
         return not plan.outdated
     case = plan.cases[case_id]
     plan.start()
-    if case.checks and not any(isinstance(check, ProgramCheck) for check in case.checks):
+    if case.checks and not any(check.RUNS_CODE for check in case.checks):
         with run.writing(), Appender(run.folder / GRADES) as grades:
             for _, trial in run.trials():
                 if trial.case == case_id and trial.reply:

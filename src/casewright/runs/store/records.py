@@ -22,8 +22,8 @@ from casewright.base.formats.models import Record, read_versioned
 from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.storage.files import new_folder, stamp, write_atomic, write_file
 from casewright.base.storage.locks import locked
+from casewright.checks.check import LineGrade
 from casewright.dataset.case import Case
-from casewright.grading.grades import LineGrade
 from casewright.runs.store.arms import Arm
 from casewright.runs.store.origins import FIRST_KEYS, Membership, Origin, first_keys, from_first_keys
 from casewright.runs.store.requests import request_for

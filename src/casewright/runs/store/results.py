@@ -8,10 +8,10 @@ from casewright.base.conversation import Conversation, Usage, transcript
 from casewright.base.formats.documents import as_text
 from casewright.base.formats.jsonl import read_appended
 from casewright.base.inputs import messages_of
+from casewright.checks.check import LineGrade
+from casewright.checks.programs import Score
 from casewright.dataset.case import Case
-from casewright.dataset.checks import Score
 from casewright.dataset.store.history import Mark, Note, Verdict, trial_notes
-from casewright.grading.grades import LineGrade
 from casewright.grading.scores import FULL_MARKS, Outcome, Weights, outcome_of, partial_credit, skill_rule
 from casewright.runs.store.offsets import Offsets
 from casewright.runs.store.records import CASES, GRADES, NOTES, TRIALS, Grading, StoredRun, TrialRow

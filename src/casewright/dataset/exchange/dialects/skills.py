@@ -6,7 +6,7 @@ from typing import Any
 from casewright.base.errors import DataError
 from casewright.base.formats.documents import as_text
 from casewright.base.text import count_words
-from casewright.dataset.checks import Assertion
+from casewright.checks.text import Assertion
 from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation, as_list
 
 YES, NO = "YES", "NO"

@@ -1,0 +1,127 @@
+"""Importing and calling a user's Python function, for a target or a check."""
+
+import asyncio
+import importlib
+import inspect
+import re
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from copy import deepcopy
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from casewright.base.errors import UsageError
+from casewright.base.storage.files import stamp
+from casewright.base.text import one_line
+
+Function = Callable[..., Any]
+
+_imported: dict[str, tuple[Path, str]] = {}
+"""The user's own modules that we imported, each with its file and that file's stamp."""
+_searched: set[str] = set()
+"""What we added to `sys.path`. It is taken off again, or one project's module could hide another's."""
+
+
+class FunctionError(Exception):
+    """It raised an exception, or took too long."""
+
+
+def _function_name(text: str) -> str:
+    if not re.fullmatch(r"[\w.]+:[\w.]+", text):
+        raise ValueError("should be written module:function, as in myapp.agent:answer")
+    return text
+
+
+FunctionName = Annotated[str, AfterValidator(_function_name)]
+
+
+def load_function(name: str, folder: Path) -> Function:
+    """Imported from the folder or its `src`, and afresh if the user has edited their code since."""
+    if any(stamp(file) != was or not file.is_relative_to(folder) for file, was in _imported.values()):
+        while _imported:
+            sys.modules.pop(_imported.popitem()[0], None)
+    roots = [str(folder), str(folder / "src")]
+    others = [entry for entry in sys.path if entry not in _searched]
+    _searched.clear()
+    _searched.update(root for root in roots if root not in others)
+    sys.path[:] = [*roots, *(entry for entry in others if entry not in roots)]
+    importlib.invalidate_caches()
+    # Bytecode is dated to the second, so it can hide a quick edit.
+    before, writes_no_bytecode, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
+    try:
+        function = resolve_name(name)
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (importing runs the user's code)
+        remedy = f"It is imported from {folder} or its src folder, by the Python that runs Casewright."
+        raise UsageError(f"cannot be imported: {_described(error)}", place=name, remedy=remedy) from None
+    finally:
+        sys.dont_write_bytecode = writes_no_bytecode
+        for module in sys.modules.keys() - before:
+            file = _source_of(sys.modules[module])
+            if file.is_relative_to(folder) and "site-packages" not in file.parts:
+                _imported[module] = file, stamp(file)
+    if not callable(function):
+        raise UsageError("is not a function", place=name, remedy="Name one as module:function.")
+    return function  # type: ignore[no-any-return]
+
+
+def _source_of(module: object) -> Path:
+    """A package with no `__init__.py` has only a folder."""
+    folders = getattr(getattr(module, "__spec__", None), "submodule_search_locations", None) or ()
+    return Path(getattr(module, "__file__", None) or next(iter(folders), ""))
+
+
+async def call_function(function: Function, facts: Mapping[str, Any], *, first: str, timeout: float) -> Any:
+    """Each parameter gets the fact of its name. A first parameter of any other name gets the fact `first`."""
+    arguments = _arguments(function, deepcopy(facts), first)  # It may change what it is given, but not the case.
+    try:
+        async with asyncio.timeout(timeout) as deadline:
+            if inspect.iscoroutinefunction(function):
+                return await function(*arguments.args, **arguments.kwargs)
+            value = await _in_thread(lambda: function(*arguments.args, **arguments.kwargs))
+            return await value if inspect.isawaitable(value) else value
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (importing runs the user's code)
+        raise FunctionError(f"timed out after {timeout:g} s" if deadline.expired() else _described(error)) from None
+
+
+def _arguments(function: Function, facts: Mapping[str, Any], first: str) -> inspect.BoundArguments:
+    signature = inspect.signature(function)
+    parameters = list(signature.parameters.values())
+    takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters)
+    named = {name: value for name, value in facts.items() if takes_all or name in signature.parameters}
+    leading = [facts[first] for one in parameters[:1] if one.name not in facts and one.kind <= one.VAR_POSITIONAL]
+    try:
+        return signature.bind(*leading, **named)
+    except TypeError as error:
+        remedy = f"Give it only parameters named {', '.join(facts)}, or give the others defaults."
+        place = getattr(function, "__name__", "the function")
+        raise UsageError(f"cannot be called: {error}", place=place, remedy=remedy) from None
+
+
+async def _in_thread(work: Callable[[], Any]) -> Any:
+    """A daemon thread, because a pool's thread that hangs would keep the process from ending."""
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except (SystemExit, StopIteration) as error:  # A future can carry neither.
+            outcome.set_exception(RuntimeError(repr(error)))
+        except Exception as error:  # noqa: BLE001 (raised again where it is awaited)
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
+def _described(error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    is_ours = frame.filename.startswith("<") or frame.filename == __file__
+    where = "" if is_ours else f" ({Path(frame.filename).name}:{frame.lineno})"
+    return f"{type(error).__name__}: {one_line(str(error), 300)}{where}"

@@ -1,0 +1,83 @@
+"""Checks of the tool calls that were made."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
+
+from casewright.base.conversation import Conversation, ToolCall
+from casewright.base.text import counted
+from casewright.checks.check import EMPTY, CaseView, Check, LineGrade
+from casewright.checks.text import Assertion, valid_assertion
+
+
+def _is_matcher(matcher: str) -> str:
+    """`Tool`, `A|B`, or either followed by a colon and an assertion about the call's input."""
+    tools, _, written = matcher.partition(":")
+    if not all(tool.strip() for tool in tools.split("|")):
+        raise ValueError("should start with a tool's name")
+    valid_assertion(written)
+    return matcher
+
+
+Matcher = Annotated[str, AfterValidator(_is_matcher)]
+
+
+def _matches(matcher: str, call: ToolCall) -> bool:
+    tools, _, written = matcher.partition(":")
+    if call.name not in map(str.strip, tools.split("|")):
+        return False
+    return not written or Assertion.parse(written).holds(json.dumps(call.input, ensure_ascii=False))
+
+
+class Process(Check):
+    """A rule about the tool calls, in exactly one of four forms."""
+
+    READS_CALLS = True
+
+    type: Literal["process"]
+    id: str | None = None
+    order: Annotated[tuple[Matcher, ...], Field(min_length=2)] | None = None
+    after: Matcher | None = None
+    then: Matcher | None = None
+    count: Matcher | None = None
+    min: NonNegativeInt | None = None
+    max: NonNegativeInt | None = None
+    never: Matcher | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        given = {name for name, value in self if value is not None} - {"type", "id"}
+        counts = [{"count", "min"}, {"count", "max"}, {"count", "min", "max"}]
+        if given not in [{"order"}, {"after", "then"}, {"never"}, *counts]:
+            raise ValueError("needs exactly one of: order; after with then; count with min or max; never")
+        if self.count and (self.min or 0) > (self.max if self.max is not None else self.min or 0):
+            raise ValueError("min is above max")
+        return self
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        calls = conversation.tool_calls
+        return LineGrade.of(self._fault(calls) if calls or conversation.output.strip() else EMPTY)
+
+    def _fault(self, calls: Sequence[ToolCall]) -> str | None:
+        def positions(matcher: str) -> list[int]:
+            return [position for position, call in enumerate(calls) if _matches(matcher, call)]
+
+        if self.order:
+            reached = -1
+            for matcher in self.order:
+                later = [position for position in positions(matcher) if position > reached]
+                if not later:
+                    return f"{matcher} was not called" + (" in its turn" if positions(matcher) else "")
+                reached = later[0]
+            return None
+        if self.after and self.then:
+            if not (triggers := positions(self.after)):
+                return f"{self.after} was not called"
+            followed = any(position > triggers[-1] for position in positions(self.then))
+            return None if followed else f"{self.then} did not follow the last {self.after}"
+        matcher = self.count or self.never or ""
+        count, most = len(positions(matcher)), 0 if self.never else self.max
+        fits = count >= (self.min or 0) and (most is None or count <= most)
+        return None if fits else f"{matcher} was called {counted(count, 'time')}"

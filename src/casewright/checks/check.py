@@ -1,0 +1,86 @@
+"""What every check is given, and what it concludes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, Field
+
+from casewright.base.conversation import Conversation
+from casewright.base.formats.documents import as_text
+from casewright.base.formats.models import Model, Record
+from casewright.base.inputs import Input
+
+# Saying nothing must not pass for saying nothing wrong.
+EMPTY = "the output is empty"
+
+
+def _scalar_as_text(value: Any) -> Any:
+    return as_text(value) if isinstance(value, int | float) else value
+
+
+ScalarText = Annotated[str, BeforeValidator(_scalar_as_text, json_schema_input_type=str | float | bool)]
+Text = Annotated[ScalarText, Field(min_length=1)]
+
+
+class LineGrade(Record):
+    passed: bool
+    reason: str = ""
+    score: float | None = None
+    """From 0 to 1, where the grader gives more than pass or fail."""
+
+    @classmethod
+    def of(cls, fault: str | None) -> Self:
+        """A pass, unless something is wrong."""
+        return cls(passed=fault is None, reason=fault or "")
+
+
+class GradingError(Exception):
+    """The grader broke. That is neither a pass nor a fail."""
+
+
+@dataclass(frozen=True)
+class CaseView:
+    """What a check may know of its case."""
+
+    name: str
+    input: Input
+    vars: dict[str, Any]
+    expected: str | None
+    folder: Path
+    """The project's, where paths and programs start."""
+
+
+class Check(Model):
+    RUNS_CODE: ClassVar[bool] = False
+    """Code that is not ours, so it is carried out only in a run that was asked for."""
+    READS_CALLS: ClassVar[bool] = False
+
+    type: str
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        """Raises `GradingError` when it cannot tell."""
+        raise NotImplementedError
+
+    def vet(self, expected: str | None) -> None:
+        """Raise `ValueError`, when a case is written, if this check could never grade it."""
+
+    def admit(self, folder: Path) -> None:
+        """Refuse, before anything is paid for, if this machine cannot carry it out."""
+
+    def __str__(self) -> str:
+        settings = self.to_json()
+        words = [settings.pop("type"), as_text(settings.pop("value", ""))]
+        return " ".join(word for word in words + [f"{key}={as_text(v)}" for key, v in settings.items()] if word)
+
+
+class TextCheck(Check):
+    """A check of one text, which is the output. An empty one fails."""
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        text = conversation.output
+        return LineGrade.of(self.fault(text, case) if text.strip() else EMPTY)
+
+    def fault(self, text: str, case: CaseView) -> str | None:
+        """What is wrong with the text, or None."""
+        raise NotImplementedError

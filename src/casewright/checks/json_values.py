@@ -1,0 +1,132 @@
+"""Checks of a text as JSON."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, JsonValue
+
+from casewright.base.formats.documents import as_text
+from casewright.base.text import one_line
+from casewright.checks.check import CaseView, GradingError, Text, TextCheck
+from casewright.checks.text import cased
+
+_PATH_STEP = re.compile(r"""(?:^|\.)(?P<key>[^.\[\]]+)|\[(?P<index>-?\d+)\]|\[["'](?P<quoted>[^\]]+)["']\]""")
+
+
+def path_steps(path: str) -> list[str | int]:
+    """The keys and indexes of a path such as `$.items[0].name` or `["a key"]`."""
+    text = path.removeprefix("$")
+    steps = list(_PATH_STEP.finditer(text))
+    if "".join(step[0] for step in steps) != text:
+        raise ValueError("is not a path such as order.items[0].sku")
+    return [int(step["index"]) if step["index"] else step["key"] or step["quoted"] for step in steps]
+
+
+def value_at(value: Any, steps: Sequence[str | int]) -> Any:
+    for step in steps:
+        if not isinstance(value, list if isinstance(step, int) else dict):
+            raise LookupError(step)
+        value = value[step]  # type: ignore[index]
+    return value
+
+
+def _is_path(path: str) -> str:
+    path_steps(path)
+    return path
+
+
+def _is_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    from jsonschema import SchemaError, validators
+
+    try:
+        validators.validator_for(schema).check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"is not a valid JSON Schema ({error.message})") from None
+    return schema
+
+
+def _refuse_constant(constant: str) -> None:
+    raise ValueError(f"{constant} is not a JSON value")
+
+
+def _comparable(value: Any, case_sensitive: bool) -> Any:
+    if isinstance(value, dict):
+        return {key: _comparable(item, case_sensitive) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_comparable(item, case_sensitive) for item in value]
+    if isinstance(value, str):
+        return cased(value, case_sensitive)
+    return (value,) if isinstance(value, bool) else value  # So that true is not 1.
+
+
+def _value_fault(check: "JsonFieldEquals | JsonPath", document: Any, place: str) -> str | None:
+    try:
+        found = value_at(document, check.steps)
+    except LookupError:
+        return f"has no {place}"
+    same = _comparable(found, check.case_sensitive) == _comparable(check.equals, check.case_sensitive)
+    return None if same else f"is {one_line(as_text(found), 60)}"
+
+
+class JsonCheck(TextCheck):
+    def fault(self, text: str, case: CaseView) -> str | None:
+        try:
+            document = json.loads(text, parse_constant=_refuse_constant)
+        except (ValueError, RecursionError) as error:
+            return f"not JSON: {error}"
+        return self.document_fault(document)
+
+    def document_fault(self, document: Any) -> str | None:
+        return None
+
+
+class JsonValid(JsonCheck):
+    type: Literal["json_valid"]
+
+
+class JsonFieldEquals(JsonCheck):
+    type: Literal["json_field_eq"]
+    field: Text
+    equals: JsonValue
+    case_sensitive: bool = True
+
+    @property
+    def steps(self) -> Sequence[str | int]:
+        return [self.field]
+
+    def document_fault(self, document: Any) -> str | None:
+        return _value_fault(self, document, self.field)
+
+
+class JsonPath(JsonCheck):
+    type: Literal["json_path"]
+    path: Annotated[Text, AfterValidator(_is_path)]
+    equals: JsonValue
+    case_sensitive: bool = True
+
+    @property
+    def steps(self) -> Sequence[str | int]:
+        return path_steps(self.path)
+
+    def document_fault(self, document: Any) -> str | None:
+        return _value_fault(self, document, self.path)
+
+
+class JsonSchema(JsonCheck):
+    type: Literal["json_schema"]
+    schema_: Annotated[dict[str, JsonValue], AfterValidator(_is_schema)] = Field(alias="schema")
+
+    def document_fault(self, document: Any) -> str | None:
+        from jsonschema import exceptions, validators
+        from referencing import Registry
+        from referencing.exceptions import Unresolvable
+
+        try:
+            # An empty registry, so that a `$ref` can never fetch anything.
+            validator = validators.validator_for(self.schema_)(self.schema_, registry=Registry())
+            error = exceptions.best_match(validator.iter_errors(document))
+        except (Unresolvable, RecursionError) as fault:
+            raise GradingError(f"the schema's $ref cannot be followed: {one_line(str(fault), 100)}") from None
+        return None if error is None else f"{error.json_path}: {one_line(error.message, 160)}"

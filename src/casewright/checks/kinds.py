@@ -1,0 +1,60 @@
+"""Every type of check, by its name in a case."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import ConfigDict
+
+from casewright.base.conversation import Conversation
+from casewright.base.errors import CasewrightError
+from casewright.base.formats.models import validated
+from casewright.base.registry import ByKind, Registry
+from casewright.checks.check import CaseView, Check, LineGrade
+
+CHECKS = Registry[type[Check]](
+    "check",
+    "casewright.checks",
+    Check,
+    {
+        "equals": "casewright.checks.text:Equals",
+        **dict.fromkeys(("contains", "not_contains"), "casewright.checks.text:Contains"),
+        **dict.fromkeys(("regex", "not_regex"), "casewright.checks.text:Matches"),
+        **dict.fromkeys(("max_words", "min_words", "max_chars", "line_count_max"), "casewright.checks.text:Length"),
+        "number": "casewright.checks.text:Number",
+        "one_of": "casewright.checks.text:OneOf",
+        "json_valid": "casewright.checks.json_values:JsonValid",
+        "json_field_eq": "casewright.checks.json_values:JsonFieldEquals",
+        "json_path": "casewright.checks.json_values:JsonPath",
+        "json_schema": "casewright.checks.json_values:JsonSchema",
+        "process": "casewright.checks.calls:Process",
+        "command": "casewright.checks.programs:CommandCheck",
+        "score": "casewright.checks.programs:Score",
+        "python": "casewright.checks.programs:Function",
+        "inspect": "casewright.checks.programs:Inspect",
+    },
+)
+
+
+class PluginCheck(Check):
+    """A plug-in's check as it was written, so that its case reads and hashes alike with the plug-in or without."""
+
+    model_config = ConfigDict(extra="allow")
+    RUNS_CODE = True
+
+    def _loaded(self) -> Check:
+        return validated(CHECKS[self.type].model_validate, self.to_json(), f"the check {self.type}")
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        return await self._loaded().grade(conversation, case)
+
+    def vet(self, expected: str | None) -> None:
+        try:
+            self._loaded().vet(expected)
+        except CasewrightError as error:
+            raise ValueError(f"{error.message} {error.remedy}") from None
+
+    def admit(self, folder: Path) -> None:
+        self._loaded().admit(folder)
+
+
+AnyCheck = Annotated[Check, ByKind(CHECKS, "type", PluginCheck)]

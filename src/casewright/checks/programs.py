@@ -1,0 +1,174 @@
+"""Checks that a user's own command or function carries out, and inspections of an agent's folder."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+
+from casewright.base.conversation import Conversation, Inspection, transcript
+from casewright.base.errors import UsageError
+from casewright.base.formats.documents import as_text, digest, embedded_json, json_line
+from casewright.base.functions import FunctionError, FunctionName, call_function, load_function
+from casewright.base.machine_paths import portable
+from casewright.base.processes import MAX_OUTPUT_BYTES, Finished, find_program, run_process
+from casewright.base.project import stays_inside
+from casewright.base.text import one_line
+from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
+from casewright.checks.text import Assertion, valid_assertion
+
+MAX_REASON_LENGTH = 300
+# Only for showing a trial as passed or failed. A gate uses the score itself.
+PASSING_SCORE = 0.8
+
+
+def _facts(conversation: Conversation, case: CaseView) -> dict[str, Any]:
+    return {
+        "output": conversation.output,
+        "tool_calls": conversation.flat_calls(),
+        "input": case.input,
+        "expected": case.expected,
+        "vars": case.vars,
+        "case": case.name,
+        "prompt": transcript(conversation.opening),
+    }
+
+
+def _reason(said: str, folder: Path) -> str:
+    return one_line(portable(said, folder), MAX_REASON_LENGTH)
+
+
+async def _run(check: "CommandCheck | Score", facts: dict[str, Any], folder: Path) -> Finished:
+    command = [find_program(check.command[0], folder), *check.command[1:]]
+    try:
+        return await run_process(command, folder=folder, stdin=json_line(facts), timeout=check.timeout)
+    except OSError as error:
+        raise GradingError(f"could not be started: {error.strerror}") from None
+
+
+class CommandCheck(Check):
+    RUNS_CODE = True
+
+    type: Literal["command"]
+    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    timeout: PositiveFloat = 60
+
+    def admit(self, folder: Path) -> None:
+        find_program(self.command[0], folder)
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        finished = await _run(self, _facts(conversation, case), case.folder)
+        # Python exits with 1 on any exception, but only a failed assertion is a verdict.
+        crashed = "Traceback (most recent" in finished.stderr and "AssertionError" not in finished.stderr
+        if finished.code not in (0, 1) or (finished.code and crashed):
+            raise GradingError(finished.failure)
+        reason = _reason(finished.stdout, case.folder) or finished.failure or ""
+        return LineGrade(passed=finished.code == 0, reason=reason)
+
+
+class Score(Check):
+    """A command that answers with a score from 0 to 1, as Prompt Rail's judge does."""
+
+    RUNS_CODE = True
+
+    type: Literal["score"]
+    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    rubric: str
+    folder: str = "."
+    timeout: PositiveFloat = 120
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        folder = case.folder / self.folder
+        finished = await _run(self, _facts(conversation, case) | {"rubric": self.rubric}, folder)
+        if finished.failure:
+            raise GradingError(f"the judge {finished.failure}")
+        match [value for _, value in embedded_json(finished.stdout)][-1:]:
+            case [{"score": int(score) | float(score), **rest}] if 0 <= score <= 1:
+                reason = _reason(as_text(rest.get("reasons") or ""), folder)
+                return LineGrade(passed=score >= PASSING_SCORE, reason=reason, score=score)
+        printed = one_line(portable(finished.stdout, folder), 60)
+        raise GradingError(f"the judge printed {printed!r}, not a score from 0 to 1")
+
+    def __str__(self) -> str:
+        return f"scored by the judge: {self.rubric}"
+
+
+class Function(Check):
+    RUNS_CODE = True
+
+    type: Literal["python"]
+    function: FunctionName
+    timeout: PositiveFloat = 60
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        function = load_function(self.function, case.folder)
+        try:
+            verdict = await call_function(function, _facts(conversation, case), first="output", timeout=self.timeout)
+        except FunctionError as error:
+            raise GradingError(portable(str(error), case.folder)) from None
+        match verdict:
+            case bool(passed):
+                return LineGrade(passed=passed)
+            case (bool(passed), reason):
+                return LineGrade(passed=passed, reason=_reason(str(reason), case.folder))
+        raise GradingError(f"{self.function} returned {one_line(repr(verdict), 60)}, not True, False or (bool, reason)")
+
+
+class Inspect(Check):
+    """Carried out in the folder where an agent worked: a command exits with 0, or a file is there."""
+
+    type: Literal["inspect"]
+    command: tuple[str, ...] = ()
+    timeout: PositiveFloat = 60
+    path: Annotated[Text, AfterValidator(stays_inside)] | None = None
+    contains: tuple[Annotated[Text, AfterValidator(valid_assertion)], ...] = ()
+    name: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if bool(self.command) == bool(self.path):
+            raise ValueError("needs either a command or a path")
+        return self
+
+    @property
+    def key(self) -> str:
+        return digest(self.to_json())
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        if self.key not in conversation.inspections:
+            raise GradingError("it was not carried out in this trial's folder, which is gone")
+        return LineGrade(**conversation.inspections[self.key].to_json())
+
+    async def carry_out(self, folder: Path, skill: Path) -> Inspection:
+        """While the folder is still there. The trial keeps what is found, for `grade`."""
+        fault = self._file_fault(folder) if self.path else await self._command_fault(folder, skill)
+        return Inspection(passed=fault is None, reason=portable(fault or "", folder))
+
+    def _file_fault(self, folder: Path) -> str | None:
+        path = (folder / str(self.path)).resolve()
+        if not (path.is_relative_to(folder) and path.exists()):
+            return "was not made"
+        if not self.contains:
+            return None
+        if not path.is_file() or path.stat().st_size > MAX_OUTPUT_BYTES:
+            return "is not a file of a size that can be read"
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        return next((f"fails {one!r}" for one in self.contains if not Assertion.parse(one).holds(text)), None)
+
+    async def _command_fault(self, folder: Path, skill: Path) -> str | None:
+        words = list(self.command)
+        for name, value in {"python": sys.executable, "workdir": folder, "skill": skill}.items():
+            words = [word.replace(f"{{{name}}}", str(value)) for word in words]
+        try:
+            words[0] = find_program(words[0], folder)
+            finished = await run_process(words, folder=folder, stdin=b"", timeout=self.timeout)
+        except (UsageError, OSError) as error:
+            if Path(words[0]).name != words[0] and not Path(words[0]).is_absolute():
+                return f"{words[0]} cannot be run"  # It is in the agent's folder, so that is the agent's doing.
+            raise GradingError(error.cause if isinstance(error, UsageError) else str(error)) from None
+        return finished.failure and one_line(f"{finished.failure} {portable(finished.stdout, folder)[-300:]}")
+
+    def __str__(self) -> str:
+        what = shlex.join(self.command) or f"makes {self.path}" + "".join(f", with {one}" for one in self.contains)
+        return f"{self.name}: {what}" if self.name else what

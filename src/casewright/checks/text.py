@@ -1,0 +1,163 @@
+"""Checks of a text, and the patterns and assertions that other checks look for too."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, Field, FiniteFloat, NonNegativeInt
+
+from casewright.base.text import count_words, fold_case, one_line
+from casewright.checks.check import CaseView, GradingError, Text, TextCheck
+
+MAX_REGEX_SECONDS = 1.0
+# Keeps 0.3 within 0.1 of 0.2, which binary fractions would not.
+ROUNDING = 1e-12
+_NUMBER = re.compile(r"(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.\d+|\d+)(?:[eE][-+]?\d+)?")
+
+
+def cased(text: str, case_sensitive: bool) -> str:
+    return text if case_sensitive else fold_case(text)
+
+
+def _compiles(pattern: str) -> str:
+    import regex
+
+    try:
+        regex.compile(pattern)
+    except regex.error as error:
+        raise ValueError(f"is not a valid regular expression ({error})") from None
+    return pattern
+
+
+def _search(pattern: str, text: str, case_sensitive: bool) -> bool:
+    import regex
+
+    try:
+        flags = 0 if case_sensitive else regex.IGNORECASE
+        return regex.search(pattern, text, flags, timeout=MAX_REGEX_SECONDS) is not None
+    except TimeoutError:
+        raise GradingError(f"the pattern took more than {MAX_REGEX_SECONDS:g} s; simplify it") from None
+
+
+class Assertion(NamedTuple):
+    """Text to look for, written as a substring or with the prefixes `not:` and `re:`."""
+
+    text: str
+    negated: bool
+    is_pattern: bool
+
+    @classmethod
+    def parse(cls, written: str) -> Self:
+        rest = written.removeprefix("not:")
+        return cls(rest.removeprefix("re:"), written.startswith("not:"), rest.startswith("re:"))
+
+    def holds(self, text: str) -> bool:
+        if self.is_pattern:
+            return _search(f"(?s){self.text}", text, case_sensitive=False) != self.negated
+        return (fold_case(self.text) in fold_case(text)) != self.negated
+
+
+def valid_assertion(written: str) -> str:
+    if (assertion := Assertion.parse(written)).is_pattern:
+        _compiles(assertion.text)
+    return written
+
+
+def _require_answer(kind: str, value: object, expected: str | None) -> None:
+    if value is None and expected is None:
+        raise ValueError(f"the check {kind} needs a value, or the case needs an expected answer")
+
+
+def _choice_fault(text: str, allowed: Sequence[str], case_sensitive: bool) -> str | None:
+    if cased(text.strip(), case_sensitive) in (cased(one.strip(), case_sensitive) for one in allowed):
+        return None
+    return f"is not {one_line(' or '.join(repr(one.strip()) for one in allowed), 80)}"
+
+
+def _presence_fault(found: bool, *, wanted: bool) -> str | None:
+    return None if found == wanted else "found in the output" if found else "not found in the output"
+
+
+def _number_in(text: str) -> float | None:
+    """The number that a text holds, if it holds exactly one. A comma can only group thousands."""
+    found = _NUMBER.findall(text.replace("\u2212", "-"))
+    return float(found[0].replace(",", "")) if len(found) == 1 else None
+
+
+class Equals(TextCheck):
+    type: Literal["equals"]
+    value: Text | None = None
+    case_sensitive: bool = False
+
+    def vet(self, expected: str | None) -> None:
+        _require_answer(self.type, self.value, expected)
+
+    def fault(self, text: str, case: CaseView) -> str | None:
+        return _choice_fault(text, [self.value or case.expected or ""], self.case_sensitive)
+
+
+class OneOf(TextCheck):
+    type: Literal["one_of"]
+    values: Annotated[tuple[Text, ...], Field(min_length=1)]
+    case_sensitive: bool = False
+
+    def fault(self, text: str, case: CaseView) -> str | None:
+        return _choice_fault(text, self.values, self.case_sensitive)
+
+
+class Contains(TextCheck):
+    type: Literal["contains", "not_contains"]
+    value: Text
+    case_sensitive: bool = False
+
+    def fault(self, text: str, case: CaseView) -> str | None:
+        found = cased(self.value, self.case_sensitive) in cased(text, self.case_sensitive)
+        return _presence_fault(found, wanted=self.type == "contains")
+
+
+class Matches(TextCheck):
+    type: Literal["regex", "not_regex"]
+    value: Annotated[Text, AfterValidator(_compiles)]
+    case_sensitive: bool = False
+
+    def fault(self, text: str, case: CaseView) -> str | None:
+        return _presence_fault(_search(self.value, text, self.case_sensitive), wanted=self.type == "regex")
+
+
+class Length(TextCheck):
+    type: Literal["max_words", "min_words", "max_chars", "line_count_max"]
+    value: NonNegativeInt
+
+    def fault(self, text: str, case: CaseView) -> str | None:
+        if self.type == "max_chars":
+            size, unit = len(text.removesuffix("\n")), "characters"  # A program's last newline is not its answer.
+        elif self.type == "line_count_max":
+            size, unit = sum(bool(line.strip()) for line in text.splitlines()), "lines"
+        else:
+            size, unit = count_words(text), "words"
+        fits = size >= self.value if self.type == "min_words" else size <= self.value
+        return None if fits else f"{size} {unit}"
+
+
+class Number(TextCheck):
+    type: Literal["number"]
+    value: FiniteFloat | None = None
+    tolerance: Annotated[FiniteFloat, Field(ge=0)] = 0
+    relative: bool = False
+    """The tolerance is a share of the value."""
+
+    def _wanted(self, expected: str | None) -> float | None:
+        return _number_in(expected or "") if self.value is None else self.value
+
+    def vet(self, expected: str | None) -> None:
+        _require_answer(self.type, self.value, expected)
+        if self._wanted(expected) is None:
+            raise ValueError(f"the check number cannot compare with {expected!r}, which is not one number")
+
+    def fault(self, text: str, case: CaseView) -> str | None:
+        if (wanted := self._wanted(case.expected)) is None:
+            raise GradingError("the expected answer is not one number")
+        if (found := _number_in(text)) is None:
+            return "does not hold exactly one number"
+        allowed = self.tolerance * (abs(wanted) if self.relative else 1)
+        return None if abs(found - wanted) <= allowed * (1 + ROUNDING) else f"is {found:g}, not {wanted:g}"
