@@ -86,6 +86,7 @@ SCENARIOS = {"apply": _apply, "note": _note, "merge": _merge, "run": _run, "regi
 class Scenario:
     def __init__(self, name, folder):
         self._folder, self._start = folder, Team(folder / "start")
+        shutil.rmtree(self._start.root / ".git/hooks", ignore_errors=True)  # Git's samples are half of each copy.
         self._words, self._state = SCENARIOS[name](self._start)
         self.before = self._state(self._copy())
         here, started = self._copy(), time.perf_counter()

@@ -21,11 +21,16 @@ pytestmark = [
 ]
 
 
-@pytest.mark.parametrize("fault", [None, errno.ENOSPC, errno.EROFS], ids=["killed", "full", "read-only"])
+# A kill comes at every write, and a disk fails at every third. `just bench crashes` takes every step of all.
+@pytest.mark.parametrize(
+    ("fault", "first", "stride"),
+    [(None, 0, 1), (errno.ENOSPC, 0, 3), (errno.EROFS, 1, 3)],
+    ids=["killed", "full", "read-only"],
+)
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_a_fault_at_any_write_leaves_all_or_nothing(tmp_path, name, fault):
+def test_a_fault_at_any_write_leaves_all_or_nothing(tmp_path, name, fault, first, stride):
     scenario, outcomes = Scenario(name, tmp_path.resolve()), set()
-    for step in count(0, 3 if name == "registry" else 1):  # `just bench crashes` takes every step.
+    for step in count(first, stride + 2 if name == "registry" else stride):  # The registry's steps are many.
         code, is_after = scenario.fail_at(step, fault)
         outcomes.add(is_after)
         if code == UNTOUCHED:
