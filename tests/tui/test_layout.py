@@ -3,6 +3,7 @@
 import pytest
 from rich.cells import cell_len
 
+from casewright.tui.widgets.panel import Panel
 from tests.support import Workspace
 from tests.tui.driving import imported, piloted, ran, workbench
 
@@ -32,3 +33,19 @@ async def test_layout(snapshot, tmp_path, pane, size):
         assert {cell_len(row) for row in user.screen.split("\n")} == {size[0]}
         assert "rev 1" in user.screen.partition("\n")[0]
         assert user.screen == snapshot
+
+
+def cells(widget):
+    strips = widget.render_lines(widget.outer_size.region)
+    return [[(character, part.style) for part in strip for character in part.text] for strip in strips]
+
+
+@pytest.mark.parametrize(("pane", "keys"), [("cases", "j space j G * escape J g"), ("grade", "p j f a ] [ v u")])
+@piloted
+async def test_repainting_only_what_changed_leaves_nothing_stale(demo, pane, keys):
+    async with workbench(demo, pane, (120, 30)) as user:
+        for key in keys.split():
+            await user.press(key)
+            widgets = [one for one in user.pane.query(Panel) if one.size]
+            drawn = list(map(cells, widgets))
+            assert [cells(one.refresh()) for one in widgets] == drawn, key

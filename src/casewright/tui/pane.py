@@ -24,6 +24,7 @@ DETAIL_STEP = 3
 class Pane(Widget):
     """A pane has a region with the class `home`, which takes the focus, and may have a `detail` that J and K scroll."""
 
+    BLANK = True  # Its regions cover it, so it need not be painted.
     DEFAULT_CSS = "Pane { height: 1fr; layout: vertical; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("pane.undo", "u", "Undo, by a new revision or grade", "undo"),

@@ -21,6 +21,7 @@ SECONDS_BETWEEN_LOOKS = 0.7
 
 class Shell(Screen[None]):
     AUTO_FOCUS = ""
+    BLANK = True
     ALLOW_IN_MAXIMIZED_VIEW = "TopBar, KeyBar, .-textual-system"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012 (declared by Textual)
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -207,6 +207,7 @@ class Form(Dialog, Generic[T]):
         try:
             while blocks := await asyncio.to_thread(lambda: next(stages, None)):
                 view.show(blocks)
+                view.refresh(layout=True)  # It shrinks as well as grows.
                 self._stated = blocks[0]
         except (CasewrightError, OSError) as error:
             view.show([safe(f"✗ {explain(error)}", BAD)])

@@ -1,10 +1,11 @@
 """A titled box of rows. It draws only those in view, so that length costs nothing."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from textual.binding import BindingType
 from textual.content import Content
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
@@ -37,8 +38,26 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
         key("move.last", "G,end", "To the last"),
     ]
 
+    _titles = "", ""
+    _edges: tuple[Region, ...] = ()
+
     def entitle(self, title: str, subtitle: str = "") -> None:
-        self.border_title, self.border_subtitle = safe(title), safe(subtitle)
+        """Textual repaints every row for a new title, which makes a cursor lag, so that is narrowed to the edges."""
+        if (title, subtitle) != self._titles:
+            self._titles, rows = (title, subtitle), (-1, self.size.height) if self.size.height else ()
+            self._edges = tuple(Region(-self.gutter.left, y, self.outer_size.width, 1) for y in rows)
+            self.border_title, self.border_subtitle = safe(title), safe(subtitle)
+            self._edges = ()
+
+    def refresh(self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False) -> Self:
+        return super().refresh(*(regions or self._edges), repaint=repaint, layout=layout, recompose=recompose)
+
+    def hold(self, rows: int) -> None:
+        """Set the length. While it all fits, the screen need not be laid out again."""
+        if max(rows, self.virtual_size.height) <= self.size.height:
+            self.set_reactive(Panel.virtual_size, Size(0, rows))
+        else:
+            self.virtual_size = Size(0, rows)
 
     @property
     def row_width(self) -> int:

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from textual import events
 from textual.content import Content
-from textual.geometry import Region, Size
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 
@@ -72,7 +72,8 @@ class RowList(Panel, Generic[T]):
         except (ValueError, IndexError):
             place = self._successor(rows) if keep_place and self.rows else 0
         self.rows, self._when_empty = rows, when_empty
-        self.virtual_size = Size(0, self._top + len(rows))
+        self.hold(self._top + len(rows))
+        self.refresh()
         self.move_to(place)
 
     def _successor(self, rows: Sequence[T]) -> int:
@@ -88,9 +89,10 @@ class RowList(Panel, Generic[T]):
         return self.cursor
 
     def move_to(self, index: int) -> None:
-        self.cursor = max(0, min(index, len(self.rows) - 1))
+        before, self.cursor = self.cursor, max(0, min(index, len(self.rows) - 1))
         self._reveal_cursor()
-        self.refresh()
+        self.refresh_line(self._top + before)
+        self.refresh_line(self._top + self.cursor)
         self.post_message(CursorMoved())
 
     def _reveal_cursor(self) -> None:
@@ -111,6 +113,7 @@ class RowList(Panel, Generic[T]):
 
     def _mark(self, marks: set[Hashable]) -> None:
         self.marks = marks
+        self.refresh()
         self.action_move(0)
 
     def render_line(self, y: int) -> Strip:

@@ -1,13 +1,13 @@
 """Read-only text of any length."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice, takewhile
+from itertools import accumulate, islice, takewhile, zip_longest
 
 from textual.content import Content
-from textual.geometry import Region, Size
+from textual.geometry import Region
 from textual.strip import Strip
 
-from casewright.tui.display import Block, wrapped
+from casewright.tui.display import BLANK, Block, wrapped
 from casewright.tui.widgets.panel import Panel
 
 ROWS_AT_A_TIME = 150
@@ -56,7 +56,7 @@ class TextView(Panel):
 
     def _rewrap(self, top: int) -> None:
         self._wrapped_at = self.row_width
-        self._rows, self._starts = [], []
+        before, self._rows, self._starts = self._rows, [], []
         self._unwrapped = self._wrap(self._wrapped_at or USUAL_WIDTH)
         self._wrap_more(self._unwrapped, top + ROWS_AT_A_TIME)
         self.scroll_to(y=top, animate=False, immediate=True, force=True)
@@ -65,6 +65,10 @@ class TextView(Panel):
             first, last = (edges[min(index, len(edges) - 1)] for index in (self._revealed.start, self._revealed.stop))
             wanted = Region(0, first, 1, min(last - first, self.size.height))
             self.scroll_to_region(wanted, animate=False, immediate=True, force=True)
+        seen = slice(self.scroll_offset.y, self.scroll_offset.y + self.size.height)
+        for y, (old, new) in enumerate(zip_longest(before[seen], self._rows[seen], fillvalue=BLANK), seen.start):
+            if not old.is_same(new):
+                self.refresh_line(y)
 
     def _wrap(self, width: int) -> Iterator[Content]:
         for block in self._blocks:
@@ -77,8 +81,9 @@ class TextView(Panel):
         before = len(self._rows)
         for row in islice(source, count):  # One by one, since `_wrap` notes where each block starts.
             self._rows.append(row)
-        self.virtual_size = Size(0, len(self._rows))
-        self.refresh()
+        self.hold(len(self._rows))
+        if before:
+            self.refresh()
         if len(self._rows) - before == count:
             self.set_timer(0.005, lambda: self._wrap_more(source))
 
