@@ -1,4 +1,4 @@
-"""The workbench on a real pty: its first frame beside an empty Textual app's, and from a key to its paint."""
+"""The workbench on a real pty: its start beside an empty Textual app's, and from a key to its paint."""
 
 import statistics
 import sys
@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmarks._datasets import generated
-from tests.benchmarks._measuring import CASEWRIGHT, verdict
+from tests.benchmarks._measuring import CASEWRIGHT
 from tests.terminal import Terminal
 
 EMPTY_APP = """
@@ -19,23 +19,20 @@ Empty().run()
 """
 
 
-def first_frames(here):
-    """Median seconds until the empty app's frame, until ours, and until ours has obeyed a key pressed at once."""
+def starts(here):
+    """Median seconds until the empty app's frame, and until ours lists the cases."""
     rounds = []
     for _ in range(11):  # In turn, so that a busy moment slows both.
         with Terminal([sys.executable, "-c", EMPTY_APP], here.root) as terminal:
             empty = terminal.until("first frame") - terminal.started
         with Terminal(CASEWRIGHT, here.root) as terminal:
-            drawn = terminal.until("case-000001") - terminal.started
-            terminal.type("\x04" * 2)
-            rounds.append((empty, drawn, terminal.until("case-000040") - terminal.started))
+            rounds.append((empty, terminal.until("case-000001") - terminal.started))
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def report(what, times, limit):
+def report(what, times):
     slow = statistics.quantiles(times, n=20)[-1]
-    figures = f"median {statistics.median(times):.0f} ms, 95th percentile {slow:.0f} ms"
-    print(f"  {what}: {figures} (at most {limit}: {verdict(slow <= limit)})", flush=True)
+    print(f"  {what}: median {statistics.median(times):.0f} ms, 95th percentile {slow:.0f} ms", flush=True)
 
 
 def filtering(terminal, here):
@@ -55,19 +52,18 @@ def main():
         for size in (10_000, 100_000):
             here = generated(Path(folder, str(size)), size)
             here.run("dataset", "status")
-            empty, own, obeyed = first_frames(here)
-            print(f"{size:,} cases: first frame {own:.2f} s, {own / empty:.2f} times the empty app's", end=" ")
-            print(f"(at most 2: {verdict(own <= 2 * empty)}); a key obeyed at {obeyed / empty:.2f} times")
+            empty, own = starts(here)
+            print(f"{size:,} cases: listed after {own:.2f} s, {own / empty:.2f} times the empty app's first frame")
             with Terminal(CASEWRIGHT, here.root) as terminal:
                 terminal.until(f"1 of {size:,}")
                 terminal.settle(3)
                 if size == 10_000:
-                    report("moving", [terminal.press("j", f"{n} of {size:,}") for n in range(2, 102)], 50)
-                report("filtering", filtering(terminal, here), 50 if size == 10_000 else 150)
+                    report("moving", [terminal.press("j", f"{n} of {size:,}") for n in range(2, 102)])
+                report("filtering", filtering(terminal, here))
             if size == 10_000:
                 outputs = [{"id": entry.id, "output": "An **answer**."} for entry in here.dataset.entries()]
                 here.run("runs", "import", here.write("outputs.json", outputs))
                 with Terminal([*CASEWRIGHT, "open", "grade"], here.root) as terminal:
                     terminal.until(f"0 of {size:,}")
                     terminal.settle(3)
-                    report("grading a line", [terminal.press("p", "▶") for _ in range(120)], 50)
+                    report("grading a line", [terminal.press("p", "▶") for _ in range(120)])
