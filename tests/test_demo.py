@@ -8,13 +8,11 @@ import pytest
 
 import casewright
 from casewright.dataset.drift.survey import find_drift
-from casewright.dataset.health import dataset_status
 from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample, saved_ids
 from casewright.dataset.store.manifest import Mapping
-from casewright.dataset.store.notes import read_log
 from casewright.demo.build import DEMO_RUN, DEMO_SAMPLE, create_demo
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
@@ -40,11 +38,11 @@ def test_cases(demo):
 
 
 def test_history(demo):
-    status = dataset_status(demo.dataset)
+    status = demo.json("dataset", "status")
     assert status["revision"] >= 10
     assert (status["cases"]["retired"], status["ignored"]) == (1, 1)
     assert sum("rubric" in entry.overrides for entry in demo.dataset.entries()) == 1
-    kinds = {row.kind for _, row in read_log(demo.dataset) if row.type == "note"}
+    kinds = {row["kind"] for row in demo.json("dataset", "log") if row["type"] == "note"}
     assert kinds == {"graded", "difficult", "rubric-suspect", "observation"}
 
 

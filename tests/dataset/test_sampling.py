@@ -9,7 +9,7 @@ from casewright.dataset.samples.draw import Design, draw, fnv1a
 from casewright.dataset.samples.filters import Filters, parse_query
 from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.store.collation import collation_key
-from casewright.dataset.store.entries import entry_of
+from casewright.dataset.store.index import entry_of
 
 CLASSES = {"a": "alpha", "b": "beta", "c": "gamma"}
 VECTOR_CASES = "a1*complex a2*simple a3-medium a4*complex b1*simple b2-complex b3*medium c1*medium c2-simple"

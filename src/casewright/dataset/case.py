@@ -1,12 +1,13 @@
 """A case: an input, what it is judged by, and where it came from."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt
 
+from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import digest
 from casewright.base.formats.models import Record
 from casewright.base.inputs import Input, messages_of
@@ -115,3 +116,7 @@ class Case(Record):
         """Everything that can be graded, by id: rubric lines, then checks."""
         checks = {line_id: str(check) for line_id, check in self.numbered_checks.items()}
         return {line.id: line.text for line in self.rubric} | checks
+
+    def require_lines(self, wanted: Iterable[str], among: Collection[str]) -> None:
+        for line_id in (one for one in wanted if one not in among):
+            raise UsageError(f"has no line {line_id!r}", place=self.id, remedy=choices("", among))

@@ -1,25 +1,18 @@
-"""The dataset at a glance, and what a curator should fix, as far as the cases alone show it."""
+"""What a curator should fix, as far as the cases alone show it."""
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
-from operator import attrgetter
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from casewright.base.cache import remembered
-from casewright.base.progress import Progress, unwatched
 from casewright.base.text import counted, one_line
-from casewright.dataset.drift.survey import Survey
+from casewright.dataset.drift.survey import Drift
 from casewright.dataset.similarity import near_duplicates
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
-from casewright.sources.source import Sources
-
-if TYPE_CHECKING:
-    from casewright.dataset.drift.survey import Drift
 
 THIN_BELOW, THIN_SHARE = 3, 0.2
 """A class is thin with fewer cases than this, or with less than this share of the median class."""
@@ -39,9 +32,6 @@ class HealthFinding:
         return {"finding": self.name, "summary": self.summary, "ids": ids, "details": self.details}
 
 
-Examination = Callable[[Dataset, list[Entry], "Drift | None"], list[HealthFinding]]
-
-
 def findings_about(kinds: dict[str, tuple[str, dict[str, str]]]) -> list[HealthFinding]:
     """From each finding's name to what its cases are, and those cases."""
     return [
@@ -51,7 +41,7 @@ def findings_about(kinds: dict[str, tuple[str, dict[str, str]]]) -> list[HealthF
     ]
 
 
-def examine_cases(dataset: Dataset, active: list[Entry], drift: "Drift | None") -> list[HealthFinding]:
+def examine_cases(dataset: Dataset, active: list[Entry], drift: Drift | None) -> list[HealthFinding]:
     conflicts = dict(_conflicts(active))
     unjudged = [one for one in active if not (one.checks or one.rubric)]
     findings = findings_about(
@@ -80,18 +70,15 @@ def examine_cases(dataset: Dataset, active: list[Entry], drift: "Drift | None") 
 
 def count_modes(entries: list[Entry]) -> dict[str, int]:
     """How many cases carry each failure mode, commonest first."""
-    return dict(Counter(chain.from_iterable([entry.modes for entry in entries if entry.modes])).most_common())
+    return dict(Counter(mode for entry in entries for mode in entry.modes).most_common())
 
 
 def _conflicts(active: list[Entry]) -> Iterator[tuple[str, str]]:
-    answered = [entry for entry in active if entry.expected]
-    requests = Counter([entry.request for entry in answered])
     groups = defaultdict(list)
-    for entry in answered if len(requests) < len(answered) else ():
-        if requests[entry.request] > 1:
-            groups[entry.request].append(entry)
+    for entry in (one for one in active if one.expected):
+        groups[entry.request].append(entry)
     for group in groups.values():
-        if len({one_line(entry.expected or "").casefold() for entry in group}) > 1:
+        if len(group) > 1 and len({one_line(entry.expected or "").casefold() for entry in group}) > 1:
             yield from ((entry.id, f"expects {one_line(entry.expected or '', 60)!r}") for entry in group)
 
 
@@ -120,51 +107,13 @@ def _near_duplicates(dataset: Dataset, active: list[Entry]) -> Iterator[tuple[st
 def _in_thin_classes(active: list[Entry]) -> Iterator[tuple[str, str]]:
     sizes = Counter([entry.class_ for entry in active if entry.class_])
     least = max(THIN_BELOW, THIN_SHARE * median(sizes.values())) if len(sizes) > 1 else 0
-    if thin := {name: size for name, size in sizes.items() if size < least}:
-        yield from ((one.id, f"{one.class_} has {thin[one.class_]}") for one in active if one.class_ in thin)
+    return (
+        (one.id, f"{one.class_} has {sizes[one.class_]}") for one in active if one.class_ and sizes[one.class_] < least
+    )
 
 
 def _with_lone_tags(active: list[Entry]) -> Iterator[tuple[str, str]]:
-    tagged = [entry for entry in active if entry.tags]
-    lone = {tag for tag, uses in Counter(chain.from_iterable(entry.tags for entry in tagged)).items() if uses == 1}
-    for entry in tagged if lone else ():
-        if own := sorted(lone.intersection(entry.tags)):
-            yield entry.id, " ".join(f"#{tag}" for tag in own)
-
-
-def dataset_status(
-    dataset: Dataset, progress: Progress = unwatched, examine: Examination = examine_cases
-) -> dict[str, Any]:
-    def look() -> dict[str, Any]:
-        manifest, entries = dataset.manifest(), dataset.entries(progress)
-        active = [entry for entry in entries if entry.status == "active"]
-        drift = Survey(dataset, manifest, entries, Sources(dataset.project)).drift()
-        return {
-            "dir": str(dataset.folder),
-            "exists": True,
-            "revision": manifest.revision,
-            "cases": {"active": len(active), "retired": len(entries) - len(active)},
-            "classes": dict(sorted(_counts(active, "class_", "unclassified").items())),
-            "complexity": _counts(active, "complexity", "unrated"),
-            "rubric": len(_given(active, "rubric")),
-            "sources": len(set(_given(active, "file"))),
-            "ignored": len(manifest.ignored),
-            "overridden": len(_given(active, "overrides")),
-            "drift": drift.counts(),
-            "modes": count_modes(active),
-            "health": [finding.to_json() for finding in examine(dataset, active, drift)],
-            # Our revisions are all or nothing; zen can stop halfway, leaving cases ahead of the manifest.
-            "unfinished": max(_given(entries, "rev"), default=0) > manifest.revision,
-        }
-
-    return dataset.read(look) if dataset.exists else {"dir": str(dataset.folder), "exists": False}
-
-
-def _given(entries: list[Entry], name: str) -> list[Any]:
-    """One field's values, where there are any."""
-    return list(filter(None, map(attrgetter(name), entries)))
-
-
-def _counts(entries: list[Entry], name: str, otherwise: str) -> dict[str, int]:
-    given = _given(entries, name)
-    return dict(Counter(given) + Counter({otherwise: len(entries) - len(given)}))
+    uses = Counter(tag for entry in active for tag in entry.tags)
+    for entry in active:
+        if lone := [f"#{tag}" for tag in sorted(entry.tags) if uses[tag] == 1]:
+            yield entry.id, " ".join(lone)

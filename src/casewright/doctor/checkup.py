@@ -13,8 +13,7 @@ from casewright.dataset.samples.sample import saved_ids, saved_samples
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note
 from casewright.doctor.dataset import examine_dataset
-from casewright.doctor.lines import Parser, examine_lines
-from casewright.doctor.problems import Problem
+from casewright.doctor.problems import Parser, Problem, examine_lines
 from casewright.prompts import registry
 from casewright.prompts.workdir import Workdir, workdir_folders
 from casewright.runs.store import records

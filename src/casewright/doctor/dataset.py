@@ -16,20 +16,18 @@ from casewright.base.storage.files import checksum_of_bytes, read_bytes, write_a
 from casewright.dataset.case import Case, is_valid_id
 from casewright.dataset.content import standalone_case
 from casewright.dataset.merge.ancestors import fault_in
-from casewright.dataset.merge.branches import unfinished_merge, working_side
-from casewright.dataset.merge.gaps import relisted
 from casewright.dataset.merge.replay import HAND_EDITS
-from casewright.dataset.merge.side import Side
+from casewright.dataset.merge.tangles import relisted
 from casewright.dataset.revisions.edits import set_status
 from casewright.dataset.revisions.revision import Draft, revise
 from casewright.dataset.store import consistency
-from casewright.dataset.store.changes import differences, ids_by_effect
-from casewright.dataset.store.dataset import MANIFEST, REVISIONS, Dataset, case_file
-from casewright.dataset.store.history import Change, log_file, parse_log_row
-from casewright.dataset.store.manifest import Manifest, RevisionRow
-from casewright.dataset.store.snapshots import SectionSnapshot
-from casewright.doctor.lines import Parser, examine_lines
-from casewright.doctor.problems import Problem, keep_copy
+from casewright.dataset.store.branches import working_side
+from casewright.dataset.store.changes import PlannedChange, differences
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import Change, case_file, log_file, parse_log_row
+from casewright.dataset.store.manifest import MANIFEST, REVISIONS, Manifest, RevisionRow, SectionSnapshot
+from casewright.dataset.store.side import Side
+from casewright.doctor.problems import Parser, Problem, examine_lines, keep_copy
 from casewright.runs.store.namesakes import merge_project
 
 
@@ -81,13 +79,8 @@ def _manifest(dataset: Dataset) -> Iterator[Problem]:
         rebuilt = Manifest.empty().replace(revision=max((one.rev for one in dataset.revisions()), default=0))
         remedy = "Restore it from git. Rebuilding it forgets the import mappings and the ignored sections."
         cause = error.cause if dataset.exists else "is missing"
-        yield Problem(
-            "damaged",
-            str(dataset.folder / MANIFEST),
-            cause,
-            remedy,
-            partial(_replace, dataset, {MANIFEST: pretty(rebuilt.to_json())}),
-        )
+        mend = partial(_replace, dataset, {MANIFEST: pretty(rebuilt.to_json())})
+        yield Problem("damaged", str(dataset.folder / MANIFEST), cause, remedy, mend)
 
 
 def _missing_logs(dataset: Dataset) -> Iterator[Problem]:
@@ -118,7 +111,7 @@ def _case_files(dataset: Dataset) -> Iterator[Problem]:
         if cause:
             remedy, files = _mending(dataset, case_id)
             mend = partial(_replace, dataset, files)
-            yield Problem("damaged", str(dataset.folder / case_file(case_id)), cause, remedy, mend)
+            yield Problem("damaged", dataset.path_of(case_id), cause, remedy, mend)
 
 
 def _mending(dataset: Dataset, case_id: str) -> tuple[str, dict[str, bytes | None]]:
@@ -135,14 +128,12 @@ def _mending(dataset: Dataset, case_id: str) -> tuple[str, dict[str, bytes | Non
 
 def _history(dataset: Dataset) -> Iterator[Problem]:
     try:
-        consistency.require_numbering(dataset)
-        if branches := unfinished_merge(dataset):
-            raise consistency.UnmergedError(branches.situation, place=dataset.folder)
-        consistency.require_listed(dataset, dataset.entries())
+        consistency.require_numbering(dataset.folder)
+        consistency.require_merged(dataset.folder, dataset.entries)
     except consistency.UnmergedError as error:
         yield Problem("history", error.place, error.cause, error.remedy, partial(merge_project, dataset))
     else:
-        if fault := fault_in(dataset, working_side(dataset)):
+        if fault := fault_in(dataset, working_side(dataset.folder)):
             yield Problem("history", str(dataset.folder), fault, consistency.MERGE_IT, partial(merge_project, dataset))
 
 
@@ -154,40 +145,20 @@ def _twins(dataset: Dataset) -> Iterator[Problem]:
         for case_id in others:
             free = next(name for number in count(2) if (name := f"{case_id[:190]}-{number}").lower() not in spellings)
             cause = f"its id differs only by case from {first}, so they are one file on macOS and Windows"
-            yield Problem(
-                "twin",
-                str(dataset.folder / case_file(case_id)),
-                cause,
-                f"Rename it {free}.",
-                partial(_rename, dataset, case_id, free),
-            )
+            mend = partial(_rename, dataset, case_id, free)
+            yield Problem("twin", dataset.path_of(case_id), cause, f"Rename it {free}.", mend)
             return  # One at a time, so that each new name is still free.
 
 
 def _rename(dataset: Dataset, old: str, new: str) -> None:
     """Its history moves with it, and a revision says so."""
-
     with dataset.writing():
-        case, manifest, by = dataset.case(old), dataset.manifest(), current_author(dataset.project.root)
-        said = {"rev": manifest.revision + 1, "at": now(), "why": f"Rename {old} to {new}", "by": by}
-        case = case.replace(id=new, rev=said["rev"], question_rev=case.question_rev or case.rev)
-        rows = [
-            row.replace(case=row.case.replace(id=new)) if isinstance(row, Change) else row
-            for row in dataset.history(old).rows
-        ]
-        rows.append(
-            Change.model_validate(
-                said
-                | {"type": "change", "op": "update", "changes": [{"path": "id", "from": old, "to": new}], "case": case}
-            )
-        )
-        revision = RevisionRow.model_validate(said | ids_by_effect([]) | {"updated": [new]})
-        side = Side(
-            manifest.replace(revision=case.rev),
-            [*(relisted(one, {old: new}) for one in dataset.revisions()), revision],
-            {new: rows},
-            {new: case},
-        )
+        case, manifest, log = dataset.case(old), dataset.manifest(), dataset.history(old).rows
+        rows = [row.replace(case=row.case.replace(id=new)) if isinstance(row, Change) else row for row in log]
+        side = Side(manifest, [relisted(one, {old: new}) for one in dataset.revisions()], {new: rows})
+        case = case.replace(id=new, rev=manifest.revision + 1, question_rev=case.question_rev or case.rev)
+        change = PlannedChange(case, "update", [{"path": "id", "from": old, "to": new}], restarts=False)
+        side.revise([change], now(), current_author(dataset.project.root), f"Rename {old} to {new}")
         for name in (gone := (case_file(old), log_file(old))):
             keep_copy(dataset.project, dataset.folder / name)
         transactions.commit(dataset.folder, [*side.files(), *((name, None) for name in gone)])
@@ -208,7 +179,7 @@ def _hand_edits(dataset: Dataset) -> Iterator[Problem]:
     for before, case in edited():
         paths = ", ".join(change["path"] for change in differences(before, case)) if before else ""
         cause = f"was edited by hand: {paths}" if before else "was added by hand"
-        yield Problem("hand-edit", str(dataset.folder / case_file(case.id)), cause, "Adopt it as a revision.", mend)
+        yield Problem("hand-edit", dataset.path_of(case.id), cause, "Adopt it as a revision.", mend)
 
 
 def _media(dataset: Dataset) -> Iterator[Problem]:
@@ -222,11 +193,8 @@ def _media(dataset: Dataset) -> Iterator[Problem]:
 
     for entry in (one for one in dataset.entries() if one.status == "active"):
         for name in (name for name, _ in entry.media if not (dataset.project.root / name).is_file()):
-            remedy = "Put it back from git's history, or else retire the case."
-            yield Problem(
-                "media",
-                str(dataset.folder / case_file(entry.id)),
+            cause, remedy = (
                 f"its media file {name} is missing",
-                remedy,
-                partial(mend, entry.id, name),
+                "Put it back from git's history, or else retire the case.",
             )
+            yield Problem("media", dataset.path_of(entry.id), cause, remedy, partial(mend, entry.id, name))

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from importlib import import_module
 from pkgutil import iter_modules
@@ -78,7 +78,11 @@ class Operation:
 
 def _parameters_of(declarer: Any, group: str = "") -> list[Parameter]:
     hints = get_type_hints(declarer, include_extras=True)
-    return [Parameter.of(one, hints[name], group) for name, one in inspect.signature(declarer).parameters.items()]
+    declared = dict(inspect.signature(declarer).parameters)
+    for one in fields(declarer) if group else ():
+        if callable(one.default_factory):
+            declared[one.name] = declared[one.name].replace(default=one.default_factory())
+    return [Parameter.of(one, hints[name], group) for name, one in declared.items()]
 
 
 def operation(name: str) -> Callable[[F], F]:

@@ -7,26 +7,27 @@ from casewright.base import git
 from casewright.base.authors import current_author, now
 from casewright.base.errors import DataError
 from casewright.base.storage.files import read_bytes
-from casewright.dataset.merge import gaps
-from casewright.dataset.merge.branches import COMMITS_SEARCHED, side_at
-from casewright.dataset.merge.side import Side, identity
-from casewright.dataset.store.dataset import REVISIONS, Dataset
+from casewright.dataset.merge import tangles
+from casewright.dataset.store.branches import COMMITS_SEARCHED, side_at
+from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import log_file
+from casewright.dataset.store.manifest import REVISIONS
+from casewright.dataset.store.side import Side, identity
 
 
 def fault_in(dataset: Dataset, working: Side) -> str | None:
     for earlier in _fuller(dataset, working):
-        case_id, (row, *_) = next(iter(gaps.lost_changes(earlier, working).items()))
+        case_id, (row, *_) = next(iter(tangles.lost_changes(earlier, working).items()))
         return f"git has cut revision {row.rev} ({row.why}) out of the history of {case_id}"
-    return gaps.oddity(working)
+    return tangles.oddity(working)
 
 
 def made_whole(dataset: Dataset, working: Side) -> Side:
     whole = working
     for earlier in _fuller(dataset, working):
-        if gaps.lost_changes(earlier, whole):
-            whole = gaps.restored(earlier, whole, now(), current_author(dataset.project.root))
-    return gaps.straightened(whole)
+        if tangles.lost_changes(earlier, whole):
+            whole = tangles.restored(earlier, whole, now(), current_author(dataset.project.root))
+    return tangles.straightened(whole)
 
 
 def _fuller(dataset: Dataset, working: Side) -> Iterator[Side]:
@@ -35,7 +36,7 @@ def _fuller(dataset: Dataset, working: Side) -> Iterator[Side]:
         return
     repository, path = found
     present = read_bytes(dataset.folder / REVISIONS, optional=True)
-    held, doubted = set(map(identity, working.revisions)), {case_id for _, case_id in gaps.unlogged(working)}
+    held, doubted = set(map(identity, working.revisions)), {case_id for _, case_id in tangles.unlogged(working)}
     commit, seen = git.commit_named(repository, "HEAD"), set()
     for _ in range(COMMITS_SEARCHED):
         if not (tree := git.subtree(commit, path)):
@@ -47,7 +48,7 @@ def _fuller(dataset: Dataset, working: Side) -> Iterator[Side]:
                 if held.isdisjoint(map(identity, revisions)):
                     return  # The dataset was started afresh.
                 ids = doubted.union(*(one.ids for one in revisions if identity(one) not in held))
-                if gaps.lost_changes(side_at(commit, tree, set(map(log_file, ids))), working):
+                if tangles.lost_changes(side_at(commit, tree, set(map(log_file, ids))), working):
                     yield side_at(commit, tree, {name for name, _ in git.blobs_in(tree)})
         if not (parents := commit.parents):
             return

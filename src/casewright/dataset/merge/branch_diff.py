@@ -11,10 +11,11 @@ from casewright.base.formats.models import stored
 from casewright.base.inputs import text_of
 from casewright.base.storage.files import read_bytes
 from casewright.dataset.case import Case
-from casewright.dataset.merge.side import Side, identity, ids_in
 from casewright.dataset.store.changes import PlannedChange, ids_by_effect, plan_change
-from casewright.dataset.store.dataset import Dataset, case_file
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import case_file
 from casewright.dataset.store.manifest import RevisionRow
+from casewright.dataset.store.side import Side, identity, ids_in
 
 MAX_ROWS = 100
 

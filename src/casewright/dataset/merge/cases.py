@@ -4,15 +4,64 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from casewright.base.formats.documents import as_text
+from casewright.base.formats.documents import as_text, digest
 from casewright.dataset.case import Case
 from casewright.dataset.content import rubric_number
-from casewright.dataset.merge.fields import ORDER, Fields, case_from, changed_paths, fields_of, is_same, shown
-from casewright.dataset.merge.side import Identity, identity
 from casewright.dataset.store.changes import SECTION, PlannedChange, plan_change, rehashing
 from casewright.dataset.store.history import Change, Former, History, LogRow, Note
+from casewright.dataset.store.side import Identity, identity
 
 Choice = Literal["ours", "theirs"]
+Fields = dict[str, Any]
+"""A case as separate values, each of which one side may change without the other minding.
+
+By path: `expected`, `rubric/r2`, `tags/mail`, `vars/city`.
+"""
+ORDER = "rubric"
+"""The path of the rubric's order, which is never a conflict."""
+_SETS = ("tags", "overrides")
+
+
+def fields_of(case: Case | None, renamed: Mapping[str, str] | None = None) -> Fields:
+    if case is None:
+        return {}
+    data = {name: value for name, value in case.to_json().items() if name not in ("id", "rev", "questionRev")}
+    lines = {(renamed or {}).get(line["id"], line["id"]): line for line in data.pop("rubric")}
+    fields: Fields = {f"rubric/{key}": line | {"id": key} for key, line in lines.items()}
+    fields |= {f"{name}/{item}": True for name in _SETS for item in data.pop(name, ())}
+    fields |= {f"vars/{name}": [value] for name, value in data.pop("vars", {}).items()}
+    data["input"] = {"input": data["input"], "media": data.pop("media", {})}
+    data.get("source", {}).pop("sha256", None)  # Zen refreshes it without a revision, so it is merged apart.
+    return fields | data | {ORDER: list(lines)}
+
+
+def case_from(fields: Fields, case_id: str, sha256: str | None) -> Case:
+    def under(name: str) -> dict[str, Any]:
+        return {path.partition("/")[2]: value for path, value in fields.items() if path.startswith(f"{name}/")}
+
+    data = {path: value for path, value in fields.items() if "/" not in path} | fields["input"]
+    lines = under("rubric")
+    data["rubric"] = [lines[key] for key in dict.fromkeys([*fields.get(ORDER, ()), *lines]) if key in lines]
+    data |= {name: list(under(name)) for name in _SETS} | {"vars": {key: one[0] for key, one in under("vars").items()}}
+    if "source" in data:
+        data["source"] = data["source"] | {"sha256": sha256}
+    return Case.model_validate(data | {"id": case_id, "rev": 1})
+
+
+def is_same(one: Any, other: Any) -> bool:
+    return digest(one) == digest(other)
+
+
+def changed_paths(before: Fields, after: Fields) -> list[str]:
+    return [path for path in after | before if not is_same(before.get(path), after.get(path))]
+
+
+def shown(path: str, value: Any) -> Any:
+    """A field's value as a person knows it."""
+    if value is None or path == ORDER:
+        return value
+    within: dict[str, str | int] = {"rubric": "text", "input": "input", "vars": 0}
+    return value[within[kind]] if (kind := path.partition("/")[0]) in within else value
 
 
 @dataclass(frozen=True)
@@ -169,12 +218,8 @@ class CaseMerge:
         change = plan_change(before, after, revision, rehashing(before, after))
         if change is None:  # We had it already, or chose ours. The row stays, so that it is not replayed again.
             assert before
-            change = PlannedChange(
-                before.replace(rev=revision, question_rev=before.question_rev or before.rev),
-                "update",
-                [],
-                restarts=False,
-            )
+            kept = before.replace(rev=revision, question_rev=before.question_rev or before.rev)
+            change = PlannedChange(kept, "update", [], restarts=False)
         self.case = change.case
         return change
 

@@ -8,10 +8,10 @@ from typing import TypeVar
 from casewright.base.authors import Author
 from casewright.dataset.case import Case
 from casewright.dataset.merge.cases import CaseMerge, Choice, Conflict
-from casewright.dataset.merge.side import Identity, Side, identity
 from casewright.dataset.store.changes import PlannedChange, differences, ids_by_effect, plan_change, rehashing
 from casewright.dataset.store.history import Change, Note
-from casewright.dataset.store.manifest import Manifest, RevisionRow
+from casewright.dataset.store.manifest import Manifest
+from casewright.dataset.store.side import Identity, Side, identity
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -114,10 +114,5 @@ def adopt_hand_edits(side: Side, at: str, by: Author, why: str = HAND_EDITS, *, 
         logged = side.history(case_id).at(number)
         if change := plan_change(logged, case, number, rehashing(logged, case) if with_hashes else ()):
             changes.append(change)
-    for one in changes:
-        row = Change(type="change", rev=number, at=at, op=one.op, changes=one.changes, why=why, by=by, case=one.case)
-        side.logs[one.case.id].append(row)
-        side.cases[one.case.id] = one.case
     if changes:
-        side.revisions.append(RevisionRow(rev=number, at=at, why=why, by=by, **ids_by_effect(changes)))
-        side.manifest = side.manifest.replace(revision=number)
+        side.revise(changes, at, by, why)

@@ -3,19 +3,25 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
-from casewright.base.errors import DataError, UsageError, choices
+import pygit2
+
+from casewright.base import git
+from casewright.base.authors import Author, current_author, now
+from casewright.base.errors import DataError, UnfinishedError, UsageError, choices
 from casewright.base.storage import transactions
 from casewright.base.storage.files import read_bytes
-from casewright.dataset.merge import ancestors, branches
+from casewright.dataset.merge import ancestors
 from casewright.dataset.merge.cases import Choice, Conflict
-from casewright.dataset.merge.replay import Merged, replay
-from casewright.dataset.merge.side import Side
-from casewright.dataset.merge.tangles import untangle
+from casewright.dataset.merge.replay import Merged, adopt_hand_edits, replay
+from casewright.dataset.merge.tangles import taken_back, untangle
 from casewright.dataset.revisions.revision import revise
-from casewright.dataset.store import consistency
+from casewright.dataset.store import branches, consistency
 from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.side import Side
 
 
 @dataclass(frozen=True)
@@ -39,11 +45,6 @@ class MergeReport:
             step = "Git has kept the stash; `git stash drop` removes it."
         others = ", ".join(self.unmerged[:5])
         return f"{step} First settle what is unmerged elsewhere: {others}" if others else step
-
-    @property
-    def remarks(self) -> list[str]:
-        mended = [f"The history needed mending: {self.mended}."] if self.mended else []
-        return mended + [f"Both sides have {old}, so theirs is {new}." for old, new in self.renamed.items()]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -69,12 +70,13 @@ def merge_dataset(
         return (take or {}).get(conflict.key, prefer)
 
     with nullcontext() if dry_run else dataset.writing():
-        found, stopped = _worked_out(dataset, choose), branches.stopped_command(dataset)
+        found, stop = _worked_out(dataset, choose), branches.stopped_at(dataset.folder)
+        stopped = stop.command if stop else None
         for key in set(take or ()) - set(met):
             raise UsageError(f"there is no conflict {key!r}", remedy=choices(key, met))
         report = MergeReport(False, found.replayed, found.notes, found.conflicts) if found else MergeReport()
         if not (report.conflicts or (found and found.is_partial) or stopped):
-            side = found.side if found else branches.working_side(dataset)
+            side = found.side if found else branches.working_side(dataset.folder)
             if fault := ancestors.fault_in(dataset, side):
                 found, report = Merged(ancestors.made_whole(dataset, side), {}, 0, []), replace(report, mended=fault)
         if dry_run or report.conflicts:
@@ -84,9 +86,9 @@ def merge_dataset(
     if found:
         pending = {file for file, state in found.side.manifest.sources.items() if state.pending}
         revise(dataset, lambda draft: draft.files_to_settle.update(pending), why="Record which sources are settled")
-    own, others = branches.unmerged_paths(dataset)
+    own, others = unmerged_paths(dataset.folder)
     if stopped or (found and own):
-        branches.stage(dataset.folder)
+        stage(dataset.folder)
     return replace(report, merged=bool(found), stopped=stopped, unmerged=others)
 
 
@@ -95,16 +97,55 @@ def _differs(dataset: Dataset, name: str, content: bytes) -> bool:
 
 
 def _worked_out(dataset: Dataset, choose: Callable[[Conflict], Choice | None]) -> Merged | None:
-    if sides := branches.unfinished_merge(dataset):
+    if sides := branches.unfinished_merge(dataset.folder):
+        sides = _logged(sides, current_author(dataset.project.root))
         merged = replay(sides.ours, sides.theirs, sides.base, choose)
         known = sides.ours.identities() | sides.theirs.identities() | sides.base.identities()
         later = replace(sides.working, cases={}, manifest=merged.side.manifest)
         added = replay(merged.side, later, Side(merged.side.manifest), choose, known)
         return replace(merged, side=added.side, conflicts=merged.conflicts + added.conflicts, is_partial=True)
     try:
-        consistency.require_numbering(dataset)
-        consistency.require_listed(dataset, dataset.entries())
+        consistency.require_numbering(dataset.folder)
+        consistency.require_merged(dataset.folder, dataset.entries)
     except DataError:
-        ours, theirs = untangle(branches.working_side(dataset))
+        ours, theirs = untangle(branches.working_side(dataset.folder))
         return replay(ours, theirs, Side(), choose)
     return None
+
+
+def _logged(sides: branches.Branches, by: Author) -> branches.Branches:
+    """Only what is in a log is replayed, so edits by hand become revisions, and so does a revert."""
+    stop, reverted, before = sides.stop, sides.base, sides.theirs
+    if stop.command == "revert" and stop.base:
+        adopt_hand_edits(sides.ours, now(), by)
+        why = "Revert: " + stop.base.message.partition("\n")[0]
+        side = taken_back(reverted, {key: before.cases.get(key) for key in reverted.cases}, why, now(), by)
+        return replace(sides, theirs=replace(side, manifest=before.manifest.replace(revision=side.manifest.revision)))
+    for side, commit in ((sides.ours, stop.ours), (sides.theirs, stop.theirs)):
+        at = datetime.fromtimestamp(commit.author.time, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+        adopt_hand_edits(side, at, Author(user=commit.author.name))
+    return sides
+
+
+def unmerged_paths(folder: Path) -> tuple[list[str], list[str]]:
+    """The files that git holds to be in conflict: the dataset's, and the others."""
+    if not (found := git.located(folder)):
+        return [], []
+    repository, path = found
+    names = git.conflicts(repository)
+    own = [name for name in names if name.startswith(f"{path}/")]
+    return own, [name for name in names if not name.startswith(f"{path}/")]
+
+
+def stage(*paths: Path) -> None:
+    """As `git add` does, which marks their conflicts as resolved."""
+    if found := git.located(paths[0]):
+        repository = found[0]
+        top = Path(repository.workdir).resolve()
+        try:
+            repository.index.add_all([path.resolve().relative_to(top).as_posix() for path in paths])
+            repository.index.write()
+        except (pygit2.GitError, OSError) as error:
+            raise UnfinishedError(
+                f"is merged, but not staged ({error})", place=paths[0], remedy="Run `git add` on it."
+            ) from None

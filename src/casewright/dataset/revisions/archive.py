@@ -1,21 +1,20 @@
 """Carrying a whole dataset, history included, to another project in one file."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import json_line, pretty
 from casewright.base.formats.models import Record, require_version, validated
 from casewright.base.storage import transactions
 from casewright.dataset.case import Case, CaseId
 from casewright.dataset.revisions.revision import GITIGNORE, RevisionReport
 from casewright.dataset.store.changes import PlannedChange
-from casewright.dataset.store.dataset import MANIFEST, REVISIONS, Dataset, case_file
-from casewright.dataset.store.history import LogRow, log_file
-from casewright.dataset.store.manifest import FORMAT_VERSION, Manifest, RevisionRow
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import LogRow
+from casewright.dataset.store.manifest import FORMAT_VERSION, Manifest, RevisionRow, SectionSnapshot
+from casewright.dataset.store.side import Side
 from casewright.dataset.store.snapshots import kept_texts, snapshot_file
 
 
@@ -48,18 +47,14 @@ def adopt_history(dataset: Dataset, document: dict[str, Any], path: Path, *, dry
         with dataset.writing():
             if dataset.exists:
                 raise DataError("a dataset has just been created here", remedy="Apply the file again.")
-            transactions.commit(dataset.folder, _files(history))
+            transactions.commit(dataset.folder, [*_as_side(history).files(), (".gitignore", GITIGNORE)])
     added = [PlannedChange(case, "add", [], restarts=False) for case in history.cases]
     return RevisionReport(dry_run, history.manifest.revision, added, refreshed=[], unchanged=0)
 
 
-def _files(history: _History) -> Iterator[tuple[str, bytes]]:
-    for case in history.cases:
-        yield case_file(case.id), pretty(case.to_json())
-    for case_id, rows in history.logs.items():
-        yield log_file(case_id), b"".join(json_line(row.to_json()) for row in rows)
-    for file, texts in history.sections.items():
-        yield (snapshot_file(file), b"".join(json_line({"sha256": key, "text": text}) for key, text in texts.items()))
-    yield REVISIONS, b"".join(json_line(revision.to_json()) for revision in history.revisions)
-    yield MANIFEST, pretty(history.manifest.to_json())
-    yield ".gitignore", GITIGNORE
+def _as_side(history: _History) -> Side:
+    sections = {
+        snapshot_file(file): [SectionSnapshot(sha256=key, text=text) for key, text in texts.items()]
+        for file, texts in history.sections.items()
+    }
+    return Side(history.manifest, history.revisions, history.logs, {one.id: one for one in history.cases}, sections)

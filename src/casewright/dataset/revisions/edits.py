@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.flags import Flag
 from casewright.base.formats.models import unread, validated
 from casewright.base.omissions import name_omissions
 from casewright.dataset.case import CONTENT_FIELDS, Case, Status
@@ -13,59 +14,56 @@ from casewright.dataset.revisions.proposals import ProposedCase, apply_cases
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
 
+SETTABLE = ("class", "complexity", "expected", "notes", "input")
+"""The fields whose values are text."""
+
 
 @dataclass(frozen=True)
 class Edit:
-    set: Mapping[str, Any] = field(default_factory=dict)
-    """Whole fields, as a proposal gives them. None clears one."""
-    rubric_edit: Mapping[str, str] = field(default_factory=dict)
-    rubric_drop: Sequence[str] = ()
+    """What to change"""
+
+    set: Annotated[Mapping[str, Any], Flag(f"{', '.join(SETTABLE)}. Empty clears it.", "FIELD=VALUE")] = field(
+        default_factory=dict
+    )
+    """Whole fields, as a proposal gives them."""
     rubric_add: Sequence[str] = ()
-    check_drop: Sequence[str] = ()
-    check_add: Sequence[Any] = ()
-    vars: Mapping[str, str] = field(default_factory=dict)
-    """An empty value removes the variable."""
-    tag_drop: Sequence[str] = ()
-    tag_add: Sequence[str] = ()
-    override: bool = False
-    """Keep every field that this edit names through later readings of the source."""
-    override_drop: Sequence[str] = ()
+    rubric_edit: Annotated[Mapping[str, str], Flag(metavar="rN=TEXT")] = field(default_factory=dict)
+    rubric_drop: Annotated[Sequence[str], Flag(metavar="rN")] = ()
+    check_add: Annotated[Sequence[Any], Flag("Or a whole check as JSON.", "TYPE[=VALUE]")] = ()
+    check_drop: Annotated[Sequence[str], Flag(metavar="cN")] = ()
+    var: Annotated[Mapping[str, str], Flag("Empty removes it.", "NAME=VALUE")] = field(default_factory=dict)
+    tag_add: Annotated[Sequence[str], Flag(metavar="TAG")] = ()
+    tag_drop: Annotated[Sequence[str], Flag(metavar="TAG")] = ()
+    override: Annotated[bool, Flag("Keep these fields when the source is read again.")] = False
+    override_add: Annotated[Sequence[str], Flag("Keep this field too, as it is.", "FIELD")] = ()
+    override_drop: Annotated[Sequence[str], Flag("Let the source give this field again.", "FIELD")] = ()
 
     def fields_for(self, case: Case) -> dict[str, Any]:
         """The new value of each field that the edit names."""
-        _require_fields([*self.set, *self.override_drop])
+        for name in (
+            name for name in (*self.set, *self.override_add, *self.override_drop) if name not in CONTENT_FIELDS
+        ):
+            raise UsageError(f"a case has no field {name!r}", remedy=choices(name, CONTENT_FIELDS))
         fields = dict(self.set)
         if self.rubric_edit or self.rubric_drop or self.rubric_add:
             lines = {line.id: line.text for line in case.rubric}
-            require_lines(case, [*self.rubric_edit, *self.rubric_drop], lines)
+            case.require_lines([*self.rubric_edit, *self.rubric_drop], lines)
             kept = {key: text for key, text in (lines | dict(self.rubric_edit)).items() if key not in self.rubric_drop}
             fields["rubric"] = [*({"id": key, "text": text} for key, text in kept.items()), *self.rubric_add]
         if self.check_drop or self.check_add:
             checks = case.numbered_checks
-            require_lines(case, self.check_drop, checks)
+            case.require_lines(self.check_drop, checks)
             fields["checks"] = [
                 *(one.to_json() for key, one in checks.items() if key not in self.check_drop),
                 *self.check_add,
             ]
-        if self.vars:
-            merged = case.vars | dict(self.vars)
-            fields["vars"] = {name: value for name, value in merged.items() if self.vars.get(name) != ""}
+        if self.var:
+            merged = case.vars | dict(self.var)
+            fields["vars"] = {name: value for name, value in merged.items() if self.var.get(name) != ""}
         if self.tag_drop or self.tag_add:
             tags = {*case.tags, *map(str.strip, self.tag_add)} - set(map(str.strip, self.tag_drop))
             fields["tags"] = list(case.tags) if tags == set(case.tags) else sorted(tags)
         return fields
-
-
-def _require_fields(names: Sequence[str]) -> None:
-    for name in names:
-        if name not in CONTENT_FIELDS:
-            raise UsageError(f"a case has no field {name!r}", remedy=choices(name, CONTENT_FIELDS))
-
-
-def require_lines(case: Case, wanted: Sequence[str], lines: Mapping[str, object]) -> None:
-    for line_id in wanted:
-        if line_id not in lines:
-            raise UsageError(f"has no line {line_id!r}", place=case.id, remedy=choices("", lines))
 
 
 def update_cases(
@@ -80,24 +78,22 @@ def update_cases(
     """`seen` holds the cases as the editor saw them; the edit is refused if one has been revised since."""
 
     def build(draft: Draft) -> None:
-        refuse_if_stale(dataset, seen)
+        for case in seen:
+            if (current := dataset.case(case.id)).rev != case.rev:
+                cause = f"was changed in revision {current.rev}, after you opened it"
+                raise DataError(cause, place=case.id, remedy="Open it again and repeat the edit.")
         for case in map(dataset.case, ids):
             fields = edit.fields_for(case)
-            after = draft.rewritten(case.id, case, content_of(case) | fields)
+            after = draft.rewritten(case.id, case, content_of(case) | fields) if fields else case
             name_omissions(case.id, unread_in_rubric(fields))
             if after.input != case.input:
                 after = after.replace(input=adopt_paths(after.input, dataset.project.root, dataset.project))
-            overrides = {*case.overrides, *(fields if edit.override else ())} - set(edit.override_drop)
+            overrides = {*case.overrides, *edit.override_add, *(fields if edit.override else ())} - set(
+                edit.override_drop
+            )
             draft.put(case, after.replace(overrides=tuple(sorted(overrides))))
 
     return revise(dataset, build, why=why, dry_run=dry_run)
-
-
-def refuse_if_stale(dataset: Dataset, seen: Sequence[Case]) -> None:
-    for case in seen:
-        if (current := dataset.case(case.id)).rev != case.rev:
-            cause = f"was changed in revision {current.rev}, after you opened it"
-            raise DataError(cause, place=case.id, remedy="Open it again and repeat the edit.")
 
 
 def add_case(dataset: Dataset, fields: dict[str, Any], *, why: str | None, dry_run: bool = False) -> RevisionReport:
@@ -117,19 +113,6 @@ def set_status(
             draft.put(case, case.replace(status=status))
 
     return revise(dataset, build, why=why, dry_run=dry_run)
-
-
-def set_overrides(
-    dataset: Dataset, ids: Sequence[str], *, keep: Sequence[str] = (), release: Sequence[str] = (), why: str | None
-) -> RevisionReport:
-    """Keep fields as they are, whatever their sources come to say. No value changes, so no case restarts."""
-    _require_fields([*keep, *release])
-
-    def build(draft: Draft) -> None:
-        for case in map(dataset.case, ids):
-            draft.put(case, case.replace(overrides=tuple(sorted({*case.overrides, *keep} - set(release)))))
-
-    return revise(dataset, build, why=why)
 
 
 def undo_revision(dataset: Dataset, revision: int, *, why: str | None, dry_run: bool = False) -> RevisionReport:

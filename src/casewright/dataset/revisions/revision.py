@@ -24,11 +24,10 @@ from casewright.dataset.store.changes import (
     rehashing,
 )
 from casewright.dataset.store.collation import collation_key
-from casewright.dataset.store.dataset import MANIFEST, REVISIONS, Dataset, case_file
-from casewright.dataset.store.entries import entry_of
-from casewright.dataset.store.history import log_file
-from casewright.dataset.store.index import Entry
-from casewright.dataset.store.manifest import Manifest, SourceState
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import case_file, log_file
+from casewright.dataset.store.index import Entry, entry_of
+from casewright.dataset.store.manifest import MANIFEST, REVISIONS, Manifest, SourceState
 from casewright.dataset.store.snapshots import kept_outline, snapshot_writes
 from casewright.sources.anchors import Anchor
 from casewright.sources.source import Section, Sources

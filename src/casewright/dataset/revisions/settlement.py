@@ -16,7 +16,7 @@ from casewright.dataset.exchange.rows import guess_mapping
 from casewright.dataset.revisions.importer import case_from_reading, new_id
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.entries import entry_of
+from casewright.dataset.store.index import entry_of
 from casewright.dataset.store.manifest import Ignored, Mapping
 from casewright.dataset.store.snapshots import old_texts
 from casewright.sources.anchors import Anchor, label, parent_pointer

@@ -15,9 +15,8 @@ from casewright.base.formats.documents import parse_json
 from casewright.base.storage.files import read_text
 from casewright.base.text import fold_case
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.entries import entry_of
 from casewright.dataset.store.history import NoteKind, Verdict
-from casewright.dataset.store.index import Entries, Entry
+from casewright.dataset.store.index import Entries, Entry, entry_of
 from casewright.sources.anchors import label
 
 MAX_PATTERN_LENGTH = 200

@@ -9,41 +9,33 @@ from typing import Any, TypeVar
 
 from casewright.base import git
 from casewright.base.errors import DataError, UnfinishedError, UsageError, choices
-from casewright.base.formats.jsonl import extended, read_rows
-from casewright.base.formats.models import RESTORE_IT, read_versioned, stored
+from casewright.base.formats.jsonl import extended
+from casewright.base.formats.models import RESTORE_IT, stored
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import ProjectFolder
 from casewright.base.storage import transactions
 from casewright.base.storage.files import read_bytes, stamp
 from casewright.dataset.case import Case, is_valid_id
-from casewright.dataset.store.entries import entry_of
-from casewright.dataset.store.history import History, Note, read_history
-from casewright.dataset.store.index import Entries, Entry, Index
+from casewright.dataset.store import consistency
+from casewright.dataset.store.history import History, Note, case_file, read_history
+from casewright.dataset.store.index import Entries, Entry, Index, entry_of
 from casewright.dataset.store.lock import writer_lock
-from casewright.dataset.store.manifest import FORMAT_VERSION, Manifest, RevisionRow
+from casewright.dataset.store.manifest import MANIFEST, REVISIONS, Manifest, RevisionRow, read_manifest, read_revisions
 
 T = TypeVar("T")
 
-MANIFEST = "manifest.json"
-REVISIONS = "revisions.jsonl"
 OPTIMISTIC_READS = 3
-MAX_CASES_KEPT = 10_000
-
-
-def case_file(case_id: str) -> str:
-    return f"cases/{case_id}.json"
+START_ONE = "Start one with `casewright dataset import FILE --why TEXT`, or try `casewright demo`."
 
 
 class Dataset:
-    def __init__(self, project: ProjectFolder, index: Index | None = None, *, mending: bool = False) -> None:
+    def __init__(self, project: ProjectFolder, *, mending: bool = False) -> None:
         """Only what is `mending` may read a history that a merge has left inconsistent."""
         self._mending = mending
         self._found_consistent: object = None
         self.project = project
         self.folder = project.root / "dataset"
-        self._index = index or Index(project)
-        self._just_indexed: dict[str, tuple[Entry, Case]] = {}
-        """Cases that were read for the index. A run of them comes next, and need not read them again."""
+        self._index = Index(self.folder)
 
     @classmethod
     def at(cls, folder: Path) -> "Dataset":
@@ -67,7 +59,7 @@ class Dataset:
                     self.require_consistent()
 
         for _ in range(OPTIMISTIC_READS):
-            before = self.version_stamp()
+            before = self._version_stamp()
             if transactions.is_half_done(self.folder):
                 break
             try:
@@ -82,18 +74,16 @@ class Dataset:
             return checked()
 
     def require_consistent(self) -> None:
-        from casewright.dataset.store import consistency
-
-        basis = stamp(self.folder / REVISIONS), self.version_stamp(), git.head_stamps(self.folder)
+        basis = stamp(self.folder / REVISIONS), self._version_stamp(), git.head_stamps(self.folder)
         if not self._mending and basis != self._found_consistent:
-            consistency.require(Dataset(self.project, mending=True), basis[-1], self.entries)
+            consistency.require(self.folder, basis[-1], self.entries)
             self._found_consistent = basis
 
-    def version_stamp(self) -> str:
+    def _version_stamp(self) -> str:
         return stamp(self.folder / MANIFEST)
 
     def _untouched_since(self, before: str) -> bool:
-        return not transactions.is_half_done(self.folder) and self.version_stamp() == before
+        return not transactions.is_half_done(self.folder) and self._version_stamp() == before
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -111,14 +101,12 @@ class Dataset:
         return name, extended(self.folder / name, rows)
 
     def manifest(self) -> Manifest:
-        path = self.folder / MANIFEST
-        if not path.exists():
-            remedy = "Start one with `casewright dataset import FILE --why TEXT`, or try `casewright demo`."
-            raise DataError("there is no dataset here", place=self.project.root, remedy=remedy)
-        return read_versioned(path, Manifest, FORMAT_VERSION)
+        if not (self.folder / MANIFEST).exists():
+            raise DataError("there is no dataset here", place=self.project.root, remedy=START_ONE)
+        return read_manifest(self.folder)
 
     def revisions(self) -> list[RevisionRow]:
-        return read_rows(self.folder / REVISIONS, RevisionRow.model_validate_json)
+        return read_revisions(self.folder)
 
     def ids(self) -> list[str]:
         folder = self.folder / "cases"
@@ -126,14 +114,14 @@ class Dataset:
         return sorted([name[:-5] for name in names if name[-5:] == ".json"])
 
     def find(self, case_id: str) -> Case | None:
-        return self._load(case_id) if is_valid_id(case_id) and stamp(self._path(case_file(case_id))) else None
+        return self._load(case_id) if is_valid_id(case_id) and stamp(self.path_of(case_id)) else None
 
-    def _path(self, name: str) -> str:
+    def path_of(self, case_id: str) -> str:
         """Text, because making a `Path` costs more than reading a case."""
-        return f"{self.folder}/{name}"
+        return f"{self.folder}/{case_file(case_id)}"
 
     def _load(self, case_id: str) -> Case:
-        path = self._path(case_file(case_id))
+        path = self.path_of(case_id)
         case = stored(Case.model_validate_json, read_bytes(path), path)
         if case.id != case_id:
             raise DataError(f"holds the case {case.id!r}, not {case_id!r}", place=path, remedy=RESTORE_IT)
@@ -170,16 +158,8 @@ class Dataset:
 
     def case_of(self, entry: Entry) -> Case:
         """The case as it was when the entry was made, whatever has been written since."""
-        summary, case = self._just_indexed.pop(entry.id, (None, None))
-        return case if case and summary is entry else self.at_revision(entry.id, entry.rev)
+        return self.at_revision(entry.id, entry.rev)
 
     def entries(self, progress: Progress = unwatched) -> Entries:
         """A summary of every case, in id order, as the files are now."""
-        return self._index.refresh(self.ids(), self._summarise, progress)
-
-    def _summarise(self, case_id: str) -> Entry:
-        case = self._load(case_id)
-        entry = entry_of(case, self.history(case_id))
-        if len(self._just_indexed) < MAX_CASES_KEPT:
-            self._just_indexed[case_id] = entry, case
-        return entry
+        return self._index.refresh(self.ids(), lambda key: entry_of(self._load(key), self.history(key)), progress)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -107,13 +108,10 @@ class History:
 
     def placed(self, note: Note, seen: Case) -> Note:
         """A note on a version that a run pinned before a merge renumbered it."""
+        version = attrgetter("rev", "lines", "fingerprint")
         for change in self.changes:
             for former in change.was:
-                if (former.case.rev, former.case.lines, former.case.fingerprint) == (
-                    seen.rev,
-                    seen.lines,
-                    seen.fingerprint,
-                ):
+                if version(former.case) == version(seen):
                     return note.moved(change.rev, former.renamed)
         return note
 
@@ -141,6 +139,10 @@ def latest_verdict(notes: list[Note]) -> Verdict | None:
         return None
     personal = [note for note in decided if note.run == decided[-1].run and not note.automatic]
     return (personal or decided)[-1].verdict
+
+
+def case_file(case_id: str) -> str:
+    return f"cases/{case_id}.json"
 
 
 def log_file(case_id: str) -> str:

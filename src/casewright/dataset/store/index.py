@@ -4,23 +4,23 @@ import sqlite3
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 import pydantic_core
 
 from casewright.base.cache import drop_cache, open_cache
 from casewright.base.formats.documents import digest
+from casewright.base.inputs import text_of
 from casewright.base.progress import Progress
-from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import stamp
 from casewright.base.text import fold_case
-from casewright.dataset.store.sweep import sweeping
+from casewright.dataset.case import Case
+from casewright.dataset.store.history import History, case_file, latest_verdict, log_file
+from casewright.sources.anchors import Anchor
 
-if TYPE_CHECKING:
-    from casewright.sources.anchors import Anchor
-
-SCHEMA = "CREATE TABLE IF NOT EXISTS chunks (number INTEGER PRIMARY KEY, columns BLOB)"
-CHUNK = 500
+SCHEMA = "CREATE TABLE IF NOT EXISTS entries (id TEXT PRIMARY KEY, stamp TEXT, entry BLOB)"
 
 
 class Entry(NamedTuple):
@@ -53,12 +53,43 @@ class Entry(NamedTuple):
     modes: Sequence[str]
 
     @property
-    def anchor(self) -> "Anchor | None":
-        from casewright.sources.anchors import Anchor
-
+    def anchor(self) -> Anchor | None:
         if self.heading is None and self.pointer is None:
             return None
         return Anchor(heading=tuple(self.heading) if self.heading else None, pointer=self.pointer, nth=self.nth)
+
+
+def entry_of(case: Case, history: History | None = None) -> Entry:
+    fingerprint = case.fingerprint
+    notes = history.notes_on(fingerprint) if history else []
+    origin = case.source
+    anchor = origin.anchor if origin else None
+    return Entry(
+        id=case.id,
+        rev=case.rev,
+        status=case.status,
+        class_=case.class_,
+        complexity=case.complexity,
+        tags=case.tags,
+        input=text_of(case.input),
+        rubric="\n".join(line.text for line in case.rubric),
+        expected=case.expected,
+        checks=len(case.checks),
+        fingerprint=fingerprint,
+        request=digest([case.input, case.vars]),
+        file=origin.file if origin else None,
+        heading=anchor.heading if anchor else None,
+        pointer=anchor.pointer if anchor else None,
+        nth=anchor.nth if anchor else None,
+        sha256=origin.sha256 if origin else None,
+        imported=bool(origin and origin.imported),
+        media=tuple(case.media.items()),
+        overrides=case.overrides,
+        verdict=latest_verdict(notes),
+        note_kinds=sorted({note.kind for note in notes}),
+        runs=sorted({note.run for note in notes if note.run}),
+        modes=sorted({mode for note in notes for mode in note.modes}),
+    )
 
 
 class Entries(list[Entry]):
@@ -70,18 +101,12 @@ class Entries(list[Entry]):
         return [fold_case("\n".join([one.id, one.class_ or "", *one.tags, one.input, one.rubric])) for one in self]
 
 
-_as_entry = partial(tuple.__new__, Entry)  # As `Entry._make`, without a Python call for each case.
-
-
 class Index:
-    """Stored in id order, in chunks of columns: those load several times faster than rows."""
-
-    def __init__(self, project: ProjectFolder) -> None:
-        self._folder = folder = project.root / "dataset"
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         # The field names are part of the name, so that another version's index is never misread.
-        self._name = f"chunks-{digest([str(folder), Entry._fields])}"
+        self._name = f"entries-{digest([str(folder), Entry._fields])}"
         self._entries: Entries | None = None
-        self._stamps: list[int] = []
         self._mutex = threading.Lock()
 
     def refresh(self, ids: list[str], summarise: Callable[[str], Entry], progress: Progress) -> Entries:
@@ -90,46 +115,40 @@ class Index:
         While nothing changes, this returns the same list.
         """
         with self._mutex:
-            with sweeping(str(self._folder), ids) as finish_sweep:
-                if self._entries is None:
-                    self._stamps, self._entries = self._load()
-                stamps = finish_sweep()
-            held = [entry.id for entry in self._entries]
-            if stamps == self._stamps and ids == held:
-                return self._entries
-            known = dict(zip(zip(held, self._stamps, strict=True), self._entries, strict=True))
-            keys = list(zip(ids, stamps, strict=True))
-            stale = [key for key in keys if key not in known]
+            known = self._known
+            stamps = {
+                key: stamp(f"{self._folder}/{case_file(key)}") + stamp(f"{self._folder}/{log_file(key)}") for key in ids
+            }
+            stale = [key for key in ids if key not in known or known[key][0] != stamps[key]]
+            read: dict[str, tuple[str, Entry]] = {}
             try:
                 for done, key in enumerate(stale, 1):
-                    known[key] = summarise(key[0])
+                    read[key] = stamps[key], summarise(key)
                     progress(done, len(stale))
             finally:  # What was read before a damaged file or a cancellation is kept.
-                keys = [key for key in keys if key in known]
-                self._save([seen for _, seen in keys], entries := Entries(known[key] for key in keys))
-            return entries
+                self._save(read, gone=known.keys() - stamps.keys())
+            if self._entries is None:
+                self._entries = Entries(known[key][1] for key in ids)
+            return self._entries
 
-    def _load(self) -> tuple[list[int], Entries]:
-        stamps, entries = list[int](), Entries()
+    @cached_property
+    def _known(self) -> dict[str, tuple[str, Entry]]:
+        """By id, with the stamp that the case's files had when the entry was made."""
         try:
             with closing(open_cache(self._name, SCHEMA)) as cache:
-                for (chunk,) in cache.execute("SELECT columns FROM chunks ORDER BY number"):
-                    own, *columns = pydantic_core.from_json(chunk)
-                    whole = (column * len(own) if len(column) == 1 else column for column in columns)
-                    stamps += own
-                    entries += map(_as_entry, zip(*whole, strict=True))
+                rows = cache.execute("SELECT id, stamp, entry FROM entries")
+                return {key: (seen, Entry._make(pydantic_core.from_json(entry))) for key, seen, entry in rows}
         except (sqlite3.Error, ValueError, TypeError):
             drop_cache(self._name)
-            return [], Entries()
-        return stamps, entries
+            return {}
 
-    def _save(self, stamps: list[int], entries: Entries) -> None:
-        before, self._stamps, self._entries = self._stamps, stamps, entries
-        with suppress(sqlite3.Error), closing(open_cache(self._name, SCHEMA)) as cache, cache:
-            for start in range(0, len(stamps), CHUNK):
-                if (own := stamps[start : start + CHUNK]) != before[start : start + CHUNK]:
-                    columns = zip(*entries[start : start + CHUNK], strict=True)
-                    short = (column[:1] if column.count(column[0]) == len(own) else column for column in columns)
-                    row = [start, pydantic_core.to_json([own, *short])]
-                    cache.execute("INSERT OR REPLACE INTO chunks VALUES (?, ?)", row)
-            cache.execute("DELETE FROM chunks WHERE number >= ?", [len(stamps)])
+    def _save(self, read: dict[str, tuple[str, Entry]], gone: set[str]) -> None:
+        self._known.update(read)
+        for key in gone:
+            del self._known[key]
+        if read or gone:
+            self._entries = None
+            with suppress(sqlite3.Error), closing(open_cache(self._name, SCHEMA)) as cache, cache:
+                rows = ((key, seen, pydantic_core.to_json(entry)) for key, (seen, entry) in read.items())
+                cache.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+                cache.executemany("DELETE FROM entries WHERE id = ?", ([key] for key in gone))

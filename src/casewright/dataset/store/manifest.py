@@ -1,12 +1,17 @@
 """The dataset's own records: its manifest, its revisions, and how each imported file is read."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from casewright.base.authors import Author
-from casewright.base.formats.models import Record
+from casewright.base.formats.jsonl import read_rows
+from casewright.base.formats.models import Record, read_versioned
 from casewright.sources.anchors import Anchor
 
 FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+REVISIONS = "revisions.jsonl"
 
 
 class SourceState(Record):
@@ -80,3 +85,18 @@ class RevisionRow(Record):
     @property
     def ids(self) -> list[str]:
         return self.added + self.updated + self.retired + self.restored
+
+
+class SectionSnapshot(Record):
+    sha256: str
+    text: str
+    outline: bool = False
+    """The text is no section's: it lists the marks of the sections that the file first had, one to a line."""
+
+
+def read_manifest(folder: Path) -> Manifest:
+    return read_versioned(folder / MANIFEST, Manifest, FORMAT_VERSION)
+
+
+def read_revisions(folder: Path) -> list[RevisionRow]:
+    return read_rows(folder / REVISIONS, RevisionRow.model_validate_json)

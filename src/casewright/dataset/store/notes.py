@@ -8,9 +8,8 @@ from casewright.base.authors import Author, current_author, now
 from casewright.base.errors import UsageError
 from casewright.base.storage import transactions
 from casewright.dataset.case import Case
-from casewright.dataset.revisions.edits import require_lines
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import LogRow, Mark, Note, NoteKind, Verdict, log_file
+from casewright.dataset.store.history import Mark, Note, NoteKind, Verdict, log_file
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Remark:
 
 
 def note_on(case: Case, remark: Remark, by: Author) -> Note:
-    require_lines(case, list(remark.marks), case.lines)
+    case.require_lines(remark.marks, case.lines)
     checks = case.numbered_checks
     return Note(
         type="note",
@@ -87,14 +86,3 @@ def note_cases(dataset: Dataset, references: Sequence[str], remark: Remark, *, d
     remark.require_substance()
     cases = dataset.read(lambda: [dataset.version(reference) for reference in dict.fromkeys(references)])
     return add_notes(dataset, [(case, remark) for case in cases], dry_run=dry_run)
-
-
-def read_log(dataset: Dataset, ids: Sequence[str] = ()) -> list[tuple[str, LogRow]]:
-    """Each row with its case's id, by time and then id. No ids means every case."""
-
-    def look() -> list[tuple[str, LogRow]]:
-        dataset.manifest()
-        chosen = [dataset.case(case_id).id for case_id in dict.fromkeys(ids)] or dataset.ids()
-        return [(case_id, row) for case_id in chosen for row in dataset.history(case_id).rows]
-
-    return sorted(dataset.read(look), key=lambda pair: (pair[1].at, pair[0]))

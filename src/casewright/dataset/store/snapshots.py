@@ -7,22 +7,15 @@ from typing import Any
 from casewright.base import git
 from casewright.base.formats.documents import digest
 from casewright.base.formats.jsonl import read_rows
-from casewright.base.formats.models import Record
 from casewright.base.text import slug
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
+from casewright.dataset.store.manifest import SectionSnapshot
 from casewright.sources.hashes import sha256
 from casewright.sources.source import Section, Source
 
 MAX_KEPT_CHARACTERS = 1_000_000
 MAX_VERSIONS_SEARCHED = 200
-
-
-class SectionSnapshot(Record):
-    sha256: str
-    text: str
-    outline: bool = False
-    """The text is no section's: it lists the marks of the sections that the file first had, one to a line."""
 
 
 def snapshot_file(source_file: str) -> str:

@@ -1,13 +1,52 @@
-"""Describing a case."""
+"""Looking at cases: listed, whole, in their history, and where they override their sources."""
 
+from collections.abc import Iterator
 from textwrap import indent
+from typing import Annotated
 
 from casewright.base.conversation import transcript
+from casewright.base.flags import Flag
 from casewright.base.formats.documents import as_text
 from casewright.base.inputs import media_of, messages_of
 from casewright.base.text import one_line
 from casewright.dataset.case import Case
+from casewright.dataset.content import content_of
+from casewright.dataset.samples.filters import Filters, select
+from casewright.dataset.store.history import Change, LogRow
+from casewright.dataset.store.index import Entry
+from casewright.operations.answers import Answer, Passage, Table
+from casewright.operations.arguments import CaseId
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.dataset.revisions import describe_change
 from casewright.sources.anchors import label
+
+Version = Annotated[CaseId, Flag(metavar="ID[@REV]", least=1)]
+
+MAX_RESUME_HINTS = 5
+
+
+@operation("dataset ls")
+def ls(here: Context, *, filters: Filters = Filters()) -> Answer[list[Entry]]:
+    """List cases, in id order."""
+    dataset = here.dataset
+    entries = dataset.read(lambda: select(dataset, filters)).entries
+    rows = ([one.id, one.rev, one.class_, one.complexity, one.verdict, _marked_input(one)] for one in entries)
+    text = Table(["id", "rev", "class", "complexity", "verdict", "input"], rows) if entries else "No case matches."
+    return Answer(entries, lambda: [dataset.case_of(entry).to_json() for entry in entries], [text])
+
+
+def _marked_input(entry: Entry) -> str:
+    return ("(retired) " if entry.status == "retired" else "") + one_line(entry.input[:400], 60)
+
+
+@operation("dataset show")
+def show(here: Context, *references: Version) -> Answer[list[Case]]:
+    """Show whole cases, as they are or as they were at a revision."""
+    dataset = here.dataset
+    dataset.read(dataset.manifest)
+    cases = dataset.read(lambda: list(map(dataset.version, references)))
+    return Answer(cases, [case.to_json() for case in cases], ["\n\n".join(map(describe_case, cases))])
 
 
 def describe_case(case: Case) -> str:
@@ -25,3 +64,48 @@ def describe_case(case: Case) -> str:
     }
     lines = [f"  {name:<10}{indent(text, ' ' * 12).lstrip()}" for name, text in fields.items() if text]
     return "\n".join([" · ".join(filter(None, facts)), *lines])
+
+
+@operation("dataset log")
+def log(here: Context, *ids: CaseId) -> Answer[None]:
+    """Every change and note, with who made it."""
+    dataset = here.dataset
+
+    def look() -> list[tuple[str, LogRow]]:
+        dataset.manifest()
+        chosen = [dataset.case(case_id).id for case_id in dict.fromkeys(ids)] or dataset.ids()
+        return [(case_id, row) for case_id in chosen for row in dataset.history(case_id).rows]
+
+    def text() -> Iterator[Passage]:
+        yield from (_describe_row(case_id, row) for case_id, row in rows)
+        hints = dict.fromkeys(row.by.resume_hint(here.project.root) for _, row in reversed(rows) if row.by.session)
+        yield from [f"resume: {hint}" for hint in hints if hint][:MAX_RESUME_HINTS]
+
+    rows = sorted(dataset.read(look), key=lambda pair: (pair[1].at, pair[0]))
+    data = [
+        {"id": case_id} | {key: value for key, value in row.to_json().items() if key != "case"} for case_id, row in rows
+    ]
+    return Answer(None, data, text())
+
+
+def _describe_row(case_id: str, row: LogRow) -> str:
+    if isinstance(row, Change):
+        what, details = f"@{row.rev} {row.op}: {one_line(row.why)}", list(map(describe_change, row.changes))
+        if row.was and not details:
+            details = ["A merge kept what was here. With --json, `was` has the case as its branch had it."]
+    else:
+        marks = [f"{line}={mark}" for line, mark in (row.rubric | row.checks).items()]
+        words = [row.kind, row.verdict, *marks, *row.modes, row.run and f"in {row.run}"]
+        what, details = f"@{row.case_rev} note: {' '.join(filter(None, words))}", row.text.splitlines()
+    return "\n    ".join([f"{row.at[:16].replace('T', ' ')}  {case_id}{what}  ({row.by})", *details])
+
+
+@operation("dataset overrides")
+def overrides(here: Context) -> Answer[None]:
+    """List the fields that are kept in place of what their source says."""
+    cases = map(here.dataset.case_of, ls(here, filters=Filters(overridden=True)).value)
+    held = [
+        {"id": case.id, "field": name, "value": content_of(case).get(name)} for case in cases for name in case.overrides
+    ]
+    rows = [[one["id"], one["field"], one_line(as_text(one["value"]), 70)] for one in held]
+    return Answer(None, held, [Table(["id", "field", "value"], rows) if held else "No case has an override."])

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from casewright.dataset.samples.filters import narrow, parse_query
-from casewright.dataset.store.entries import entry_of
+from casewright.dataset.store.index import entry_of
 from casewright.runs.store.results import VERDICTS, Result
 
 

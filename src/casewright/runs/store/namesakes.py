@@ -17,12 +17,12 @@ from casewright.base.formats.models import CONFLICT_MARKER, stored
 from casewright.base.project import ProjectFolder
 from casewright.base.storage import transactions
 from casewright.base.storage.files import read_bytes, write_atomic
-from casewright.dataset.merge import branches
 from casewright.dataset.merge.cases import Choice
-from casewright.dataset.merge.result import MergeReport, merge_dataset
-from casewright.dataset.merge.side import Identity, identity
+from casewright.dataset.merge.result import MergeReport, merge_dataset, stage, unmerged_paths
+from casewright.dataset.store.branches import Stop, stopped_at
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note, parse_log_row
+from casewright.dataset.store.side import Identity, identity
 from casewright.runs.store.records import HEADER, Header
 
 
@@ -39,10 +39,10 @@ def merge_project(
 ) -> MergeReport:
     """All is worked out from the commits and staged last, so the same call finishes one that was interrupted."""
     project = dataset.project
-    stop = branches.stopped_at(project.root)
+    stop = stopped_at(project.root)
     namesakes = _Namesakes(project, stop) if stop else None
     if namesakes and namesakes.files and not dataset.exists:
-        report = MergeReport(stopped=branches.stopped_command(dataset))
+        report = MergeReport(stopped=stop.command if stop else None)
     else:
         report = merge_dataset(dataset, prefer=prefer, take=take, dry_run=dry_run)
     if not namesakes or report.conflicts:
@@ -52,14 +52,14 @@ def merge_project(
     return replace(
         report,
         renamed=namesakes.renamed if namesakes.files else {},
-        unmerged=[] if dry_run else branches.unmerged_paths(dataset)[1],
+        unmerged=[] if dry_run else unmerged_paths(dataset.folder)[1],
     )
 
 
 class _Namesakes:
     """A run is known by its id. Ours keeps a name that both sides gave, and theirs takes the next that is free."""
 
-    def __init__(self, project: ProjectFolder, stop: branches.Commits) -> None:
+    def __init__(self, project: ProjectFolder, stop: Stop) -> None:
         found = git.located(project.root)
         assert found
         self._root, self._commits, self._prefix = project.root, stop[1:], Path(found[1])
@@ -134,14 +134,14 @@ class _Namesakes:
         if labels := dict(self._labels()):
             with dataset.writing():
                 transactions.commit(dataset.folder, _relabelled(dataset, labels))
-            branches.stage(dataset.folder)
+            stage(dataset.folder)
         # A header comes first, since it is what keeps a new name for its run.
         for path, content in sorted(self.files.items(), key=lambda file: file[0].name != HEADER):
             if not dataset.project.contains(self._root / path):
                 raise DataError("is a link that leaves the project", place=path, remedy="Put a real file in its place.")
             (self._root / path).unlink(missing_ok=True) if content is None else write_atomic(self._root / path, content)
         if self.files:
-            branches.stage(*(self._root / path for path in self.files))
+            stage(*(self._root / path for path in self.files))
 
     def _labels(self) -> Iterator[tuple[tuple[str, Identity], str]]:
         """By its log and identity, each note that calls a run what one side called it, with the run's name now."""

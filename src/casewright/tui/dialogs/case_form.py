@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text, parse_yaml
+from casewright.base.formats.yaml import dump
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity
 from casewright.dataset.content import content_of
 from casewright.dataset.exchange.rows import derive_id
@@ -83,8 +84,6 @@ class ExternalEditor:
         self._drafts: dict[tuple[str, int], str] = {}
 
     def edit(self, case: Case) -> None:
-        from casewright.base.formats.yaml import dump
-
         content = content_of(case)
         document = {"why": EDITED, "override": bool(case.source)} | {name: content.get(name) for name in CONTENT_FIELDS}
         version = case.id, case.rev

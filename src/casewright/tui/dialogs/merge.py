@@ -6,29 +6,28 @@ from typing import ClassVar
 from textual.binding import BindingType
 from textual.widget import Widget
 
-from casewright.base.text import counted
 from casewright.dataset.merge.cases import Choice, Conflict
 from casewright.dataset.merge.result import MergeReport
-from casewright.runs.store.namesakes import merge_project
+from casewright.operations.answers import Answer
+from casewright.operations.dataset.branches import merge
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import BLANK, MUTED, Hanging, SideBySide, line, safe
 from casewright.tui.keys import key
+from casewright.tui.operations import Desk
 from casewright.tui.session import Session
 from casewright.tui.widgets.text_view import TextView
 
 
 def finish_merge(session: Session, take: dict[str, Choice] | None = None) -> None:
-    def done(report: MergeReport) -> None:
-        if report.conflicts:
-            session.ask(Conflicts(session, report.conflicts, take or {}))
-            return
-        replayed = f"Replayed {counted(len(report.replayed), 'revision')}. {report.next_step}"
-        said = replayed if report.merged else "The dataset needs no merging."
-        session.app.notify("\n".join([*report.remarks, said]), timeout=10)
-        session.look()
+    def done(answer: Answer[MergeReport]) -> None:
+        if conflicts := answer.value.conflicts:
+            session.ask(Conflicts(session, conflicts, take or {}))
+        else:
+            session.app.notify("\n".join(map(str, answer.text)), timeout=10)
+            session.look()
 
-    session.work.write(lambda: merge_project(session.dataset, take=take), done)
+    session.work.write(lambda: merge(Desk(session), take=take), done)
 
 
 class Conflicts(Dialog):

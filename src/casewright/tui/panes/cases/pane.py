@@ -1,34 +1,34 @@
-"""The Cases pane. It is the first frame, so each action imports the part of the engine that it needs."""
+"""The Cases pane."""
 
-from __future__ import annotations
-
-import asyncio
 from operator import attrgetter
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.binding import BindingType
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import pretty
 from casewright.base.text import counted
+from casewright.dataset.case import Status
+from casewright.dataset.health import HealthFinding
+from casewright.dataset.samples.filters import parse_query, select
 from casewright.dataset.store.index import Entry
+from casewright.operations.dataset import edits
+from casewright.runs.figures.health import examine
+from casewright.sources.source import Sources
+from casewright.tui.dialogs.case_form import ExternalEditor, add_in_form, edit_in_form
+from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import WARN, Block, dotted, safe
 from casewright.tui.entry_row import entry_row
 from casewright.tui.keys import key
+from casewright.tui.operations import Desk
+from casewright.tui.panes.cases import forms
+from casewright.tui.panes.cases.detail import Description, describe
+from casewright.tui.panes.cases.import_form import begin_import
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session, ShowFilter
 from casewright.tui.snapshot import Snapshot
+from casewright.tui.viewer import open_media
 from casewright.tui.widgets.row_list import RowList
-from casewright.tui.work import spawn
-
-if TYPE_CHECKING:
-    from casewright.dataset.case import Status
-    from casewright.dataset.health import HealthFinding
-    from casewright.sources.source import Sources
-    from casewright.tui.dialogs.case_form import ExternalEditor
-    from casewright.tui.panes.cases.detail import Description
-
-SECONDS_BEFORE_DETAIL = 0.3
 
 
 class CasesPane(ListPane[Entry]):
@@ -55,7 +55,7 @@ class CasesPane(ListPane[Entry]):
     def __init__(self, session: Session) -> None:
         super().__init__(session, RowList(entry_row, attrgetter("id")))
         self._sources: Sources | None = None
-        self._editor: ExternalEditor | None = None
+        self._editor = ExternalEditor(session)
         self._findings: list[HealthFinding] = []
         self._finding: HealthFinding | None = None
         """The one whose cases are listed."""
@@ -71,8 +71,6 @@ class CasesPane(ListPane[Entry]):
         snapshot = self.snapshot
 
         def look() -> list[HealthFinding]:
-            from casewright.runs.figures.health import examine
-
             return examine(self.dataset, [one for one in snapshot.entries if one.status == "active"], snapshot.drift)
 
         def found(findings: list[HealthFinding]) -> None:
@@ -94,8 +92,6 @@ class CasesPane(ListPane[Entry]):
         entries, query, finding = self.snapshot.entries, self.filter_box.value, self._finding
 
         def look() -> list[Entry]:
-            from casewright.dataset.samples.filters import parse_query, select
-
             dataset, filters = self.dataset, parse_query(query)
             found = dataset.read(lambda: select(dataset, filters, entries)).entries if entries else []
             by_id = {entry.id: entry for entry in found if entry.id in finding.details} if finding else {}
@@ -104,10 +100,7 @@ class CasesPane(ListPane[Entry]):
         def show(found: list[Entry]) -> None:
             self.list.show(found, self._when_empty(), keep_place=keep_place)
 
-        if self.snapshot.loaded:
-            self.read("list", look, show, self.refused)
-        else:
-            show([])
+        self.read("list", look, show, self.refused)
 
     def _when_empty(self) -> list[Block]:
         if self.snapshot.entries:
@@ -128,22 +121,9 @@ class CasesPane(ListPane[Entry]):
 
     def on_cursor_moved(self) -> None:
         self._entitle()
-        if self.filter_box.has_focus:  # The list is what matters while typing; the detail waits for a pause.
-            spawn(self, self._describe_soon, "detail")
-        else:
-            self._describe()
-
-    async def _describe_soon(self) -> None:
-        await asyncio.sleep(SECONDS_BEFORE_DETAIL)
-        self.call_next(self._describe)
-
-    def _describe(self) -> None:
         entry = self.list.current
 
         def look() -> Description | None:
-            from casewright.sources.source import Sources
-            from casewright.tui.panes.cases.detail import describe
-
             sources = self._sources = self._sources or Sources(self.session.project)
             return entry and describe(self.dataset, sources, entry.id)
 
@@ -159,8 +139,6 @@ class CasesPane(ListPane[Entry]):
         self.detail.show([safe(f"● {why}", WARN), *found.blocks] if why else found.blocks, found.case.id)
 
     def action_health(self) -> None:
-        from casewright.tui.dialogs.picker import Picker
-
         if not self._findings:
             raise UsageError("Nothing has been found to fix.")
         options = [(f"{one.name:18}{one.summary}", one) for one in self._findings]
@@ -173,34 +151,21 @@ class CasesPane(ListPane[Entry]):
             super().action_clear()
 
     def action_media(self) -> None:
-        from casewright.tui.viewer import open_media
-
         open_media(self.session, self.dataset.case(self.require_current().id))
 
     def action_add(self) -> None:
-        from casewright.tui.dialogs.case_form import add_in_form
-
         add_in_form(self.session)
 
     def action_import(self) -> None:
-        from casewright.tui.panes.cases.import_form import begin_import
-
         begin_import(self.session)
 
     def action_edit(self) -> None:
-        from casewright.tui.dialogs.case_form import edit_in_form
-
         edit_in_form(self.session, self.require_current().id)
 
     def action_editor(self) -> None:
-        from casewright.tui.dialogs.case_form import ExternalEditor
-
-        self._editor = self._editor or ExternalEditor(self.session)
         self._editor.edit(self.dataset.case(self.require_current().id))
 
     def action_form(self, name: str) -> None:
-        from casewright.tui.panes.cases import forms
-
         {"tag": forms.tag, "note": forms.note, "override": forms.override}[name](self.session, self._chosen())
 
     def _chosen(self) -> list[Entry]:
@@ -208,12 +173,10 @@ class CasesPane(ListPane[Entry]):
         return self.list.chosen
 
     def action_set_status(self, status: Status) -> None:
-        from casewright.dataset.revisions.edits import set_status
-
         if not (ids := [entry.id for entry in self.take_chosen() if entry.status != status]):
             raise UsageError(f"Already {status}.", remedy="The filter status:all lists retired and active cases.")
-        why = f"{'Retired' if status == 'retired' else 'Restored'} in the workbench"
-        self.session.revise(lambda: set_status(self.dataset, ids, status, why=why))
+        change, done = (edits.retire, "Retired") if status == "retired" else (edits.restore, "Restored")
+        self.session.revise(lambda: change(Desk(self.session), *ids, why=f"{done} in the workbench").value)
 
     def action_copy(self) -> None:
         if self.list.marks:

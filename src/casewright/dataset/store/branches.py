@@ -1,23 +1,18 @@
-"""The two sides of a merge, as git has them."""
+"""The two sides of a merge that is not finished, as git has them."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import pygit2
 
 from casewright.base import git
-from casewright.base.authors import Author, current_author, now
-from casewright.base.errors import UnfinishedError
 from casewright.base.storage.files import read_bytes
-from casewright.dataset.merge.gaps import taken_back
-from casewright.dataset.merge.replay import adopt_hand_edits
-from casewright.dataset.merge.side import Side, identity
-from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import log_file
+from casewright.dataset.store.side import Side, identity
 
 COMMITS_SEARCHED = 500
 NEXT_STEPS = {
@@ -29,28 +24,35 @@ NEXT_STEPS = {
 STASH = "stash pop"
 
 
+class Stop(NamedTuple):
+    command: str | None
+    """The git command that waits. None when git completed the merge by itself."""
+    ours: pygit2.Commit
+    theirs: pygit2.Commit
+    base: pygit2.Commit | None
+
+
 @dataclass(frozen=True)
 class Branches:
+    stop: Stop
     ours: Side
     theirs: Side
     base: Side
     working: Side
     """What git left in the folder, with anything that has been added since."""
-    stopped: str | None
-    """The git command that waits. None when git completed the merge by itself."""
 
     @property
     def situation(self) -> str:
-        if self.stopped == "revert":
+        if self.stop.command == "revert":
             return "`git revert` would cut a revision out of its history"
-        if self.stopped:
-            return f"`git {self.stopped}` has stopped with two branches' changes in it"
+        if self.stop.command:
+            return f"`git {self.stop.command}` has stopped with two branches' changes in it"
         return "git merged two branches' changes to it by itself, and lost some"
 
     @property
     def is_finished(self) -> bool:
         brought = (self.ours.identities() | self.theirs.identities()) - self.base.identities()
-        if self.stopped == "revert":
+        if self.stop.command == "revert":
             brought = self.ours.identities()
         numbers = [revision.rev for revision in self.working.revisions]
         return (
@@ -58,30 +60,27 @@ class Branches:
         )
 
 
-def working_side(dataset: Dataset, names: set[str] | None = None) -> Side:
+def working_side(folder: Path, names: set[str] | None = None) -> Side:
     """Without `names`, all of it."""
     if names is None:
-        names = {path.relative_to(dataset.folder).as_posix() for path in dataset.folder.glob("*/*.json*")}
+        names = {path.relative_to(folder).as_posix() for path in folder.glob("*/*.json*")}
 
     def content(name: str) -> bytes:
-        return read_bytes(path) if (path := dataset.folder / name).is_file() else b""
+        return read_bytes(path) if (path := folder / name).is_file() else b""
 
-    return Side.read(content, names, f"{dataset.folder}/")
-
-
-def stopped_command(dataset: Dataset) -> str | None:
-    return stop[0] if (stop := stopped_at(dataset.folder)) else None
+    return Side.read(content, names, f"{folder}/")
 
 
-def stopped_at(folder: Path) -> "Commits | None":
+def stopped_at(folder: Path) -> Stop | None:
     return next(_stopped(found[0]), None) if (found := git.located(folder)) else None
 
 
-def unfinished_merge(dataset: Dataset) -> Branches | None:
-    if not (found := git.located(dataset.folder)):
+def unfinished_merge(folder: Path) -> Branches | None:
+    if not (found := git.located(folder)):
         return None
     repository, path = found
-    for stopped, *commits in [*islice(_stopped(repository), 1)] or islice(_mixed(repository, path), 1):
+    for stop in [*islice(_stopped(repository), 1)] or islice(_mixed(repository, path), 1):
+        stopped, *commits = stop
         ours, theirs, base = (commit and git.subtree(commit, path) for commit in commits)
         if theirs is None or theirs == base:
             continue
@@ -89,23 +88,16 @@ def unfinished_merge(dataset: Dataset) -> Branches | None:
         names = {delta.old_file.path for delta in changes.deltas}
         records = [side_at(commit, tree, set()) for commit, tree in zip(commits, (ours, theirs), strict=False)]
         known = records[0].identities() | records[1].identities()
-        later = (one for one in working_side(dataset, set()).revisions if identity(one) not in known)
+        later = (one for one in working_side(folder, set()).revisions if identity(one) not in known)
         names |= {log_file(case_id) for revision in later for case_id in revision.ids}
         if stopped == STASH:  # The files of a new case are not in the stash's tree, since git did not track them yet.
             held = side_at(commits[2], base, set()).identities()
             names |= {log_file(key) for one in records[1].revisions if identity(one) not in held for key in one.added}
         sides = [side_at(commit, tree, names) for commit, tree in zip(commits, (ours, theirs, base), strict=True)]
-        branches = Branches(sides[0], sides[1], sides[2], working_side(dataset, names), stopped)
+        branches = Branches(stop, sides[0], sides[1], sides[2], working_side(folder, names))
         if stopped == STASH:
             _add_untracked(branches)
         if not branches.is_finished:
-            if stopped == "revert":
-                assert commits[2]
-                adopt_hand_edits(branches.ours, now(), current_author(dataset.project.root))
-                return replace(branches, theirs=_reversal(branches, commits[2], current_author(dataset.project.root)))
-            for side, commit in zip(sides[:2], commits, strict=False):
-                assert commit
-                adopt_hand_edits(side, _time_of(commit), Author(user=commit.author.name))
             return branches
     return None
 
@@ -117,43 +109,31 @@ def _add_untracked(branches: Branches) -> None:
             theirs.logs[case_id], theirs.cases[case_id] = list(working.logs[case_id]), case
 
 
-def _reversal(branches: Branches, commit: pygit2.Commit, by: Author) -> Side:
-    """A revert, as a branch that left the commit to make one revision that takes it back."""
-    reverted, before = branches.base, branches.theirs
-    why = "Revert: " + commit.message.partition("\n")[0]
-    side = taken_back(reverted, {case_id: before.cases.get(case_id) for case_id in reverted.cases}, why, now(), by)
-    return replace(side, manifest=before.manifest.replace(revision=side.manifest.revision))
-
-
-Commits = tuple[str | None, pygit2.Commit, pygit2.Commit, pygit2.Commit | None]
-"""The command that waits; ours, theirs and their base."""
-
-
-def _stopped(repository: pygit2.Repository) -> Iterator[Commits]:
+def _stopped(repository: pygit2.Repository) -> Iterator[Stop]:
     own, head = Path(repository.path), git.commit_named(repository, "HEAD")
     for name, command in NEXT_STEPS.items():
         if (own / name).is_file() and (command != "rebase" or any(own.glob("rebase-*/"))):
             theirs = git.commit_named(repository, (own / name).read_text().split()[0])
             base = _fork(repository, head, theirs) if command == "merge" else next(iter(theirs.parents), None)
             if command != "revert":
-                yield command, head, theirs, base
+                yield Stop(command, head, theirs, base)
             elif base:
-                yield command, head, base, theirs
+                yield Stop(command, head, base, theirs)
     # A stash that does not apply leaves no mark but its conflicts.
     if incoming := [theirs for _, _, theirs in repository.index.conflicts or () if theirs]:
         for stash in (git.commit_named(repository, str(one.commit_id)) for one in repository.listall_stashes()):
             if all(one.path in stash.tree and stash.tree[one.path].id == one.id for one in incoming):
-                yield STASH, head, stash, stash.parents[0]
+                yield Stop(STASH, head, stash, stash.parents[0])
 
 
-def _mixed(repository: pygit2.Repository, path: str) -> Iterator[Commits]:
+def _mixed(repository: pygit2.Repository, path: str) -> Iterator[Stop]:
     """Merge commits whose dataset is neither parent's, newest first. One that is a parent's was chosen whole."""
     now = git.subtree(git.commit_named(repository, "HEAD"), path)
     for commit in islice(repository.walk(repository.head.target), COMMITS_SEARCHED):
         if len(commit.parents) == 2:
             trees = [git.subtree(parent, path) for parent in commit.parents]
             if trees[0] != trees[1] and git.subtree(commit, path) not in trees and now not in trees:
-                yield None, commit.parents[0], commit.parents[1], _fork(repository, *commit.parents)
+                yield Stop(None, commit.parents[0], commit.parents[1], _fork(repository, *commit.parents))
 
 
 def _fork(repository: pygit2.Repository, one: pygit2.Commit, other: pygit2.Commit) -> pygit2.Commit | None:
@@ -163,31 +143,3 @@ def _fork(repository: pygit2.Repository, one: pygit2.Commit, other: pygit2.Commi
 
 def side_at(commit: pygit2.Commit | None, tree: pygit2.Tree | None, names: Collection[str]) -> Side:
     return Side.read(partial(git.content, tree), names, f"commit {commit.short_id}: " if commit else "")
-
-
-def _time_of(commit: pygit2.Commit) -> str:
-    return datetime.fromtimestamp(commit.author.time, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
-
-
-def unmerged_paths(dataset: Dataset) -> tuple[list[str], list[str]]:
-    """The files that git holds to be in conflict: the dataset's, and the others."""
-    if not (found := git.located(dataset.folder)):
-        return [], []
-    repository, path = found
-    names = git.conflicts(repository)
-    own = [name for name in names if name.startswith(f"{path}/")]
-    return own, [name for name in names if not name.startswith(f"{path}/")]
-
-
-def stage(*paths: Path) -> None:
-    """As `git add` does, which marks their conflicts as resolved."""
-    if found := git.located(paths[0]):
-        repository = found[0]
-        top = Path(repository.workdir).resolve()
-        try:
-            repository.index.add_all([path.resolve().relative_to(top).as_posix() for path in paths])
-            repository.index.write()
-        except (pygit2.GitError, OSError) as error:
-            raise UnfinishedError(
-                f"is merged, but not staged ({error})", place=paths[0], remedy="Run `git add` on it."
-            ) from None

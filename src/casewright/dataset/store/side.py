@@ -5,14 +5,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from casewright.base.authors import Author
 from casewright.base.errors import DataError
 from casewright.base.formats.documents import json_line, pretty
 from casewright.base.formats.models import CONFLICT_MARKER, Record, require_version, stored
 from casewright.dataset.case import Case
-from casewright.dataset.store.dataset import MANIFEST, REVISIONS, case_file
-from casewright.dataset.store.history import History, LogRow, Note, log_file, parse_log_row
-from casewright.dataset.store.manifest import FORMAT_VERSION, Manifest, RevisionRow
-from casewright.dataset.store.snapshots import SectionSnapshot
+from casewright.dataset.store.changes import PlannedChange, ids_by_effect
+from casewright.dataset.store.history import Change, History, LogRow, Note, case_file, log_file, parse_log_row
+from casewright.dataset.store.manifest import (
+    FORMAT_VERSION,
+    MANIFEST,
+    REVISIONS,
+    Manifest,
+    RevisionRow,
+    SectionSnapshot,
+)
 
 T = TypeVar("T")
 Identity = tuple[object, ...]
@@ -78,6 +85,16 @@ class Side:
     def identities(self) -> set[Identity]:
         rows = ((case_id, *identity(row)) for case_id, log in self.logs.items() for row in log)
         return {*map(identity, self.revisions), *rows}
+
+    def revise(self, changes: Sequence[PlannedChange], at: str, by: Author, why: str) -> None:
+        """Add the next revision, whose number the changes already have."""
+        rev = self.manifest.revision + 1
+        for one in changes:
+            row = Change(type="change", rev=rev, at=at, op=one.op, changes=one.changes, why=why, by=by, case=one.case)
+            self.logs[one.case.id].append(row)
+            self.cases[one.case.id] = one.case
+        self.revisions.append(RevisionRow(rev=rev, at=at, why=why, by=by, **ids_by_effect(changes)))
+        self.manifest = self.manifest.replace(revision=rev)
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         for case_id, case in self.cases.items():

@@ -1,0 +1,94 @@
+"""Changing cases by hand, and leaving notes on them."""
+
+from dataclasses import replace
+from typing import Annotated, Any, get_args
+
+from casewright.base.errors import UsageError, choices
+from casewright.base.flags import Flag
+from casewright.base.formats.documents import parse_json
+from casewright.base.text import counted
+from casewright.dataset.case import Complexity
+from casewright.dataset.revisions.edits import SETTABLE, Edit, set_status, undo_revision, update_cases
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.store.history import NoteKind
+from casewright.dataset.store.notes import Remark, note_cases
+from casewright.operations.answers import Answer
+from casewright.operations.arguments import CaseId, DryRun, RunName, Why
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.dataset.cases import Version
+from casewright.operations.dataset.revisions import revised
+from casewright.operations.marks import Marking
+from casewright.runs.review.grades import note_in_run
+
+Named = Annotated[CaseId, Flag(least=1)]
+
+
+@operation("dataset update")
+def update(
+    here: Context,
+    *ids: Named,
+    edit: Edit,
+    if_rev: Annotated[int | None, Flag("Refuse if the case is no longer at this revision.", "REV")] = None,
+    why: Why = None,
+    dry_run: DryRun = False,
+) -> Answer[RevisionReport]:
+    """Change the fields, rubric lines, checks or tags of cases."""
+    for name in (name for name in edit.set if name not in SETTABLE):
+        raise UsageError(f"--set does not take {name!r}", remedy=choices(name, SETTABLE))
+    if (level := edit.set.get("complexity")) and level not in get_args(Complexity):
+        raise UsageError(f"there is no complexity {level!r}", remedy=choices(str(level), get_args(Complexity)))
+    if not any(value for name, value in vars(edit).items() if name != "override"):
+        raise UsageError("nothing to change", remedy="`casewright dataset update --help` lists what can be.")
+    edit = replace(edit, check_add=[_check(one) if isinstance(one, str) else one for one in edit.check_add])
+    seen = [] if if_rev is None else [here.dataset.case(case_id).replace(rev=if_rev) for case_id in ids]
+    return revised(update_cases(here.dataset, ids, edit, why=why, dry_run=dry_run, seen=seen))
+
+
+def _check(text: str) -> Any:
+    if text.lstrip().startswith("{"):
+        return parse_json(text, "--check-add")
+    kind, has_value, value = text.partition("=")
+    return {"type": kind.strip()} | ({"value": value} if has_value else {})
+
+
+@operation("dataset retire")
+def retire(here: Context, *ids: Named, why: Why = None, dry_run: DryRun = False) -> Answer[RevisionReport]:
+    """Take cases out of every sample. They stay readable."""
+    return revised(set_status(here.dataset, ids, "retired", why=why, dry_run=dry_run))
+
+
+@operation("dataset restore")
+def restore(here: Context, *ids: Named, why: Why = None, dry_run: DryRun = False) -> Answer[RevisionReport]:
+    """Make retired cases active again."""
+    return revised(set_status(here.dataset, ids, "active", why=why, dry_run=dry_run))
+
+
+@operation("dataset undo")
+def undo(
+    here: Context, revision: Annotated[int, Flag(metavar="REV")], *, why: Why = None, dry_run: DryRun = False
+) -> Answer[RevisionReport]:
+    """Put a revision's cases back as they were, in a new revision."""
+    return revised(undo_revision(here.dataset, revision, why=why, dry_run=dry_run))
+
+
+@operation("dataset note")
+def note(
+    here: Context,
+    *ids: Version,
+    kind: Annotated[NoteKind | None, Flag("[default: observation; graded with a verdict]")] = None,
+    run: Annotated[RunName | None, Flag("The run that it is about.")] = None,
+    marking: Marking,
+    dry_run: DryRun = False,
+) -> Answer[None]:
+    """Leave a note or a verdict on cases.
+
+    It is about the case as it is now, or as it was at @REV, or as the named run saw it.
+    """
+    remark = Remark(marking.message, kind, marking.verdict, marking.marks, marking.mode, run, marking.trial)
+    if marking.trial and not run:
+        raise UsageError("--trial names a trial of a run", remedy="Add --run RUN.")
+    first, *_ = (note_in_run if run else note_cases)(here.dataset, ids, remark, dry_run=dry_run)
+    noted = list(dict.fromkeys(reference.partition("@")[0] for reference in ids))
+    told = f"{'Would note' if dry_run else 'Noted'} {counted(len(noted), 'case')} ({first.kind})."
+    return Answer(None, {"noted": noted, "kind": first.kind}, [told])

@@ -1,0 +1,86 @@
+"""The dataset at a glance, and what a curator should fix in it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from casewright.base.errors import UsageError, choices
+from casewright.base.text import counted
+from casewright.dataset.drift.survey import find_drift
+from casewright.dataset.health import HealthFinding, count_modes
+from casewright.dataset.store.dataset import START_ONE
+from casewright.operations.answers import Answer, Line, Passage, Table, strong
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.runs.figures.health import FINDINGS, examine
+
+MAX_LISTED = 12
+
+
+@operation("dataset status")
+def status(here: Context) -> Answer[None]:
+    """Count the cases, and say whether their sources have moved."""
+    folder = str(here.dataset.folder)
+    if not here.dataset.exists:
+        return Answer(None, {"dir": folder, "exists": False}, [f"There is no dataset in {folder}.", START_ONE])
+    found = {"dir": folder, "exists": True} | here.dataset.read(lambda: _census(here))
+    return Answer(None, found, _describe_census(found))
+
+
+def _census(here: Context) -> dict[str, Any]:
+    dataset = here.dataset
+    manifest, entries = dataset.manifest(), dataset.entries(here.steps("Reading cases"))
+    active, drift = [entry for entry in entries if entry.status == "active"], find_drift(dataset, entries=entries)
+    return {
+        "revision": manifest.revision,
+        "cases": {"active": len(active), "retired": len(entries) - len(active)},
+        "classes": dict(sorted(Counter(entry.class_ or "unclassified" for entry in active).items())),
+        "complexity": dict(Counter(entry.complexity or "unrated" for entry in active)),
+        "rubric": sum(bool(entry.rubric) for entry in active),
+        "sources": len({entry.file for entry in active if entry.file}),
+        "ignored": len(manifest.ignored),
+        "overridden": sum(bool(entry.overrides) for entry in active),
+        "drift": drift.counts(),
+        "modes": count_modes(active),
+        "health": [finding.to_json() for finding in examine(dataset, active, drift)],
+        # Our revisions are all or nothing; zen can stop halfway, leaving cases ahead of the manifest.
+        "unfinished": any(entry.rev > manifest.revision for entry in entries),
+    }
+
+
+def _describe_census(found: dict[str, Any]) -> Iterator[Passage]:
+    def listed(counts: Mapping[str, int]) -> str:
+        return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+    cases, drift, classes = found["cases"], found["drift"], Counter(found["classes"])
+    largest = listed(dict(classes.most_common(MAX_LISTED)))
+    moved = ", ".join(f"{drift[state]:,} {state}" for state in ("changed", "gone", "uncovered") if drift[state])
+    yield strong(
+        f"Revision {found['revision']}: {counted(cases['active'], 'active case')}, {cases['retired']:,} retired"
+    )
+    yield f"classes     {largest}" + (f" … {len(classes)} in all" if len(classes) > MAX_LISTED else "")
+    yield f"complexity  {listed(found['complexity'])}"
+    yield f"rubrics     {counted(found['rubric'], 'case')}; {found['overridden']:,} with an override"
+    yield f"sources     {counted(found['sources'], 'file')}; {counted(found['ignored'], 'section')} ignored"
+    yield f"drift       {moved}: see `casewright dataset drift`" if moved else "drift       none"
+    if found["modes"]:
+        yield f"modes       {listed(found['modes'])}"
+    if found["health"]:
+        yield "\nTo look at, with `casewright dataset health FINDING`:"
+        yield from (f"  {one['finding']:<18}{one['summary']}" for one in found["health"])
+    if found["unfinished"]:
+        yield Line("Some cases are ahead of the manifest: a write by another tool was interrupted.", "caution")
+
+
+@operation("dataset health")
+def health(here: Context, finding: str | None = None) -> Answer[None]:
+    """List the cases that a curator should look at. The JSON of one finding can be given to --ids-from."""
+    if finding and finding not in FINDINGS:
+        raise UsageError(f"there is no finding {finding!r}", remedy=choices(finding, FINDINGS))
+    found = [one for one in here.dataset.read(lambda: _census(here))["health"] if finding in (None, one["finding"])]
+    text: list[Passage] = []
+    for one in found:
+        rows = list(one["details"].items())[: None if finding else MAX_LISTED]
+        text += [strong(f"{one['finding']}: {one['summary']}"), Table(["where", "why"], rows), ""]
+    data = next(iter(found), HealthFinding(finding, "0 cases", {}).to_json()) if finding else found
+    return Answer(None, data, text or ["There is nothing to fix."])
