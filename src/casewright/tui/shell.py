@@ -7,8 +7,8 @@ from textual.binding import BindingType
 from textual.screen import Screen
 
 from casewright.base.errors import UsageError
+from casewright.tui.conflicts import finish_merge
 from casewright.tui.dialogs.help import key_help
-from casewright.tui.dialogs.merge import finish_merge
 from casewright.tui.keys import available, key
 from casewright.tui.pane import Pane
 from casewright.tui.panes import PANES
