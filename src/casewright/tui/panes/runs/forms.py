@@ -27,7 +27,10 @@ def ask_to_run(session: Session, title: str, finished: OnRun | None = None, **se
     if not settings.targets:
         ask_for_target(session, lambda: ask_to_run(session, title, finished, **selection))
         return
-    usual = {"target": settings.defaults.target or next(iter(settings.targets)), "judge": settings.defaults.judge}
+    usual: dict[str, Any] = {
+        "target": settings.defaults.target or next(iter(settings.targets)),
+        "judge": settings.defaults.judge,
+    }
     asked = ["target", "judge", "trials", "prompt", "name", "max_calls"]
     ask(session, execution.run, title, asked, partial(announce, session, finished=finished), **usual | selection)
 
