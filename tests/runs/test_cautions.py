@@ -100,16 +100,14 @@ async def test_the_form_for_a_prompt_suite_names_the_cases_left_out(here, server
 
 
 @piloted
-async def test_a_warning_during_a_run_reaches_the_api_and_the_workbench(here, caplog, monkeypatch):
+async def test_a_warning_during_a_run_reaches_the_api_and_the_workbench(here, caplog):
     here.apply([{"id": "a", "input": "q", "expected": "q", "checks": [{"type": "equals"}]}])
     reply = {"output": "q", "tool_calls": [{"name": "Write", "denied": True}]}
-    here.program("agent", f"print(json.dumps({reply}))", output="json")
+    here.function("agent", f"return {reply}")
     casewright.open_project(here.root).run("agent")
     assert "denied permission to use Write" in caplog.text
     async with workbench(here, "runs") as user:
-        told = []
-        monkeypatch.setattr(user.app, "notify", lambda message, **_: told.append(message))
         await user.press("n")
         await user.sees("would make 1 call")
         await user.press("enter")
-    assert "denied permission to use Write" in told[0]
+        assert "denied permission to use Write" in user.told

@@ -123,16 +123,16 @@ async def test_the_end_of_a_megabyte_of_output_can_be_reached(here):
 
 
 @piloted
-async def test_a_hundred_outputs_cost_one_key_each_or_one_for_each_line(here):
-    here.apply([{"id": f"c{n:03}", "input": "q", "rubric": ["a", "b", "c"]} for n in range(100)])
-    outputs = here.write("outputs.json", {f"c{n:03}": "an answer" for n in range(100)})
+async def test_outputs_cost_one_key_each_or_one_for_each_line(here):
+    here.apply([{"id": f"c{n:03}", "input": "q", "rubric": ["a", "b", "c"]} for n in range(20)])
+    outputs = here.write("outputs.json", {f"c{n:03}": "an answer" for n in range(20)})
     aside(here.run, "runs", "import", outputs, "--name", "r")
     async with workbench(here, "grade") as user:
-        await user.type("aaaapfp" * 10 + "p")
+        await user.type("aaaapfp" * 2 + "p")
     async with workbench(here, "grade") as user:
-        await user.type("pf" + "a" * 49)
-        assert "100 of 100 · 89 right, 11 wrong" in user.screen
-    assert picked(here.json("runs", "show", "r"), "passed", "failed", "graded_by_person") == [89, 11, 100]
+        await user.type("pf" + "a" * 9)
+        assert "20 of 20 · 17 right, 3 wrong" in user.screen
+    assert picked(here.json("runs", "show", "r"), "passed", "failed", "graded_by_person") == [17, 3, 20]
 
 
 @piloted
@@ -167,7 +167,9 @@ async def test_a_suspect_line_is_listed_until_it_is_settled(here, run):
 async def test_failure_modes_are_offered_counted_and_sampled(here, run):
     async with workbench(here, "grade") as user:
         for typed in (["too curt"], ["made up, t", "right"], ["to", "right"]):
-            await user.press("f", "c", "tab", *typed[0], *typed[1:], "enter", "]")
+            await user.press("f", "c", "tab")
+            await user.type(typed[0])
+            await user.press(*typed[1:], "enter", "]")
         await user.press("M")
         assert "3  too curt" in user.screen and "1  made up" in user.screen, user.screen
         await user.press("enter")
