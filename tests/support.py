@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from casewright.base.project import ProjectFolder
-from casewright.base.settings_file import add_target
 from casewright.dataset.revisions.proposals import apply_proposal
 from casewright.dataset.store.dataset import Dataset
+from casewright.settings import add_target
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the public data sets are not at hand")

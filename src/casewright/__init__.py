@@ -1,6 +1,6 @@
 """Casewright: versioned evaluation cases, reproducible runs and evidence for prompt changes.
 
-These names are the whole public API, and docs/scripting.md describes them. Every submodule is private.
+These names are the public API, and docs/scripting.md describes them. Every submodule but `plugins` is private.
 """
 
 from typing import TYPE_CHECKING

@@ -15,7 +15,6 @@ from casewright.base.formats.documents import as_text, embedded_json, pretty, te
 from casewright.base.formats.models import validated
 from casewright.base.inputs import text_of, with_paths
 from casewright.base.omissions import name_omissions, unread_keys
-from casewright.base.settings import load_settings
 from casewright.base.storage.files import write_atomic
 from casewright.base.text import one_line
 from casewright.base.workers import run_workers
@@ -26,6 +25,7 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.engine.caller import Caller, caller_for
 from casewright.runs.engine.controls import Controls
+from casewright.settings import load_settings
 from casewright.sources.anchors import Anchor, child_pointer
 from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source, Sources
 from casewright.targets.prompts import delimited, instructed

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from casewright.base.project import cache_folder
-from casewright.base.settings_file import add_target
+from casewright.settings import add_target
 from tests.benchmarks._measuring import CASEWRIGHT, measure, median, spread, verdict
 from tests.support import Workspace
 

@@ -6,15 +6,17 @@ from casewright.base.conversation import Conversation
 from casewright.checks.check import GradingError
 from casewright.dataset.case import Case
 from casewright.grading.agreement import Agreement
-from casewright.grading.judge import judge_request
-from casewright.grading.verdicts import read_verdicts
+from casewright.grading.judge import judge_request, read_verdicts
 
 GOOD = '{"r1": {"reason": "no reason to fail it", "verdict": "pass"}, "r2": {"verdict": "fail"}}'
 
 
 def read(answer, output="an output", **reply):
     return [
-        grade.passed for grade in read_verdicts(Conversation(output=answer, **reply), ["r1", "r2"], output).values()
+        grade.passed
+        for grade in read_verdicts(
+            Conversation(output=answer, **reply), ["r1", "r2"], Conversation(output=output)
+        ).values()
     ]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from casewright.base.machine_paths import portable
-from casewright.base.settings_file import add_target
+from casewright.settings import add_target
 
 CRASH = "import json\njson.loads(open(__file__).name)"
 

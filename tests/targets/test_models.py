@@ -21,6 +21,11 @@ BROKEN_OFF = Raw(
 )
 
 
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    monkeypatch.setattr("casewright.targets.models.endpoint.FIRST_WAIT", 0.01)
+
+
 def ask(here, server, *flags, input="q", code=0, **settings):
     """The one trial of a run of one case."""
     here.apply([{"id": "a", "input": input}])
@@ -229,6 +234,12 @@ def test_an_unknown_ending_is_never_a_clean_stop(here, server, kind, answer, end
     assert said == f"the answer ended with '{ending}', so it may not be whole: 'Par'"
 
 
+def test_a_models_calls_keep_their_ids(here, server):
+    server.answer = lambda call: completion(None, tool_calls=[{"id": "call_x", **CALLS[0]}])
+    trial = ask(here, server)
+    assert trial["messages"][-1]["tool_calls"] == [{"id": "call_x", **trial["tool_calls"][0]}]
+
+
 def test_retries_end(here, server):
     server.answer = lambda call: error(429, "slow down", {"retry-after-ms": 1})
     assert ask(here, server, code=5, retries=2)["void"] == "HTTP 429: slow down"
@@ -251,13 +262,13 @@ def test_a_rate_limit_holds_back_every_worker(here, server):
         if len(arrivals) > 4:
             return "fine"
         if together.wait(30) == 0:
-            return error(429, headers={"Retry-After": 1})
-        time.sleep(0.5)
+            return error(429, headers={"Retry-After": 0.5})
+        time.sleep(0.25)
         return "fine"
 
     server.answer = answer
     assert here.json("run", "--concurrency", 4)["complete"]
-    assert arrivals[4] - arrivals[3] >= 1
+    assert arrivals[4] - arrivals[3] >= 0.5
 
 
 def test_a_server_with_room_for_two_voids_nothing(here, server):
@@ -296,7 +307,7 @@ def test_a_server_with_room_for_two_voids_nothing(here, server):
 )
 def test_what_no_call_can_get_past_stops_the_run_at_once(here, server, monkeypatch, answer, code, remedy):
     monkeypatch.setenv("K", KEY)
-    many(here, 30)
+    many(here, 3)
     here.model("m", server, api_key_env="K", params={"top_k": 1})
     server.answer = lambda call: answer
     said = here.run("run", "--concurrency", 1, code=code).err

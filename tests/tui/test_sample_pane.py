@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from casewright.base.settings import load_settings
 from casewright.dataset.samples.sample import saved_ids
 from casewright.runs.store.records import list_runs
 from casewright.runs.store.results import load_results
+from casewright.settings import load_settings
 from tests.tui.driving import piloted, workbench
 
 

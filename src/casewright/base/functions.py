@@ -41,6 +41,12 @@ def _function_name(text: str) -> str:
 FunctionName = Annotated[str, AfterValidator(_function_name)]
 
 
+def module_files(module: str) -> list[str]:
+    """Where in a project a module's source may be."""
+    stem = module.replace(".", "/")
+    return [f"{folder}{stem}{end}" for folder in ("", "src/") for end in (".py", "/__init__.py", "/__main__.py")]
+
+
 def load_function(name: str, folder: Path) -> Function:
     """Imported from the folder or its `src`, and afresh if the user has edited their code since."""
     if any(stamp(file) != was or not file.is_relative_to(folder) for file, was in _imported.values()):

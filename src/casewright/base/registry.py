@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
+from importlib.metadata import entry_points
 from operator import or_
 from pkgutil import resolve_name
 from typing import Annotated, Any, Generic, TypeVar
@@ -14,6 +15,8 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.formats.models import under
 
 T = TypeVar("T")
+
+_installed = cache(entry_points)
 
 
 class PluginError(UsageError):
@@ -37,10 +40,8 @@ class Registry(Generic[T]):
 
     @cached_property
     def _places(self) -> dict[str, str]:
-        from importlib.metadata import entry_points  # Slow, and needless while only built-ins are named.
-
-        added = {one.name: one.value for one in entry_points(group=self.group) if one.name not in self.built_in}
-        return {**self.built_in, **added}
+        added = {one.name: one.value for one in _installed().select(group=self.group)}
+        return {**self.built_in, **{name: added[name] for name in sorted(added.keys() - self.built_in)}}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._places)
@@ -53,10 +54,13 @@ class Registry(Generic[T]):
             self._loaded[name] = resolve_name(self.built_in[name]) if name in self.built_in else self._plugin(name)
         return self._loaded[name]
 
-    def _plugin(self, name: str) -> Any:
+    def require(self, name: str) -> None:
         if name not in self:
             remedy = f"{choices(name, self)} If a plug-in provides it, install that where Casewright is installed."
             raise PluginError(f"there is no {self.noun} {name!r}", remedy=remedy)
+
+    def _plugin(self, name: str) -> Any:
+        self.require(name)
         what, remedy = f"the plug-in for the {self.noun} {name!r}", f"Mend or reinstall {self._places[name]}."
         try:
             found = resolve_name(self._places[name])

@@ -56,3 +56,7 @@ def _symbol(match: re.Match[str]) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def cut_short(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "\n[cut short]"

@@ -15,11 +15,11 @@ from click.shell_completion import (
 )
 
 from casewright.base.errors import CasewrightError
-from casewright.base.settings import load_settings
 from casewright.cli.console import emit
 from casewright.cli.invocation import Command, Invocation
 from casewright.dataset.samples.sample import saved_samples
 from casewright.runs.store.records import run_names
+from casewright.settings import load_settings
 
 MAX_OFFERED = 500
 # By what a parameter is called in the help. Anything else is completed as a path.

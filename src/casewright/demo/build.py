@@ -9,7 +9,6 @@ from casewright.base.errors import UsageError
 from casewright.base.processes import PYTHON
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import ProjectFolder
-from casewright.base.settings_file import add_target
 from casewright.base.storage.files import new_folder, write_atomic
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
@@ -22,6 +21,7 @@ from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
 from casewright.runs.plans.plan import RunOptions, plan_sample
 from casewright.runs.review.grades import record_verdicts
+from casewright.settings import add_target
 
 DEMO_RUN = "first-look"
 DEMO_SAMPLE = "smoke"

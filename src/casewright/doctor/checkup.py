@@ -1,14 +1,17 @@
 """The whole project: its dataset, runs, samples, prompt suites and targets."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from casewright.base.errors import CasewrightError
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import load_settings
+from casewright.base.registry import PluginError
+from casewright.checks.kinds import CHECKS
 from casewright.dataset.case import Case
+from casewright.dataset.exchange.dialects import DIALECTS
 from casewright.dataset.samples.sample import saved_ids, saved_samples
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note
@@ -17,7 +20,7 @@ from casewright.doctor.problems import Parser, Problem, examine_lines
 from casewright.prompts import registry
 from casewright.prompts.workdir import Workdir, workdir_folders
 from casewright.runs.store import records
-from casewright.targets.kinds import open_target
+from casewright.settings import load_settings
 
 RUN_FILES: dict[str, Parser] = {
     records.CASES: Case.model_validate_json,
@@ -60,12 +63,14 @@ def _attempt(kind: str, place: str, look: Callable[[], object]) -> list[Problem]
     try:
         look()
     except CasewrightError as error:
-        return [Problem.of(kind, error, place)]
+        return [Problem.of("plugin" if isinstance(error, PluginError) else kind, error, place)]
     return []
 
 
 def _examine(project: ProjectFolder) -> Iterator[Problem]:
     yield from examine_dataset(Dataset(project, mending=True))
+    with suppress(CasewrightError):  # A dataset that cannot be read has just been reported.
+        yield from _plugins(Dataset(project))
     for name in records.run_names(project):
         yield from _run(project, name)
     for name in saved_samples(project):
@@ -80,7 +85,16 @@ def _examine(project: ProjectFolder) -> Iterator[Problem]:
         yield from unreadable
         return
     for name, settings in load_settings(project).targets.items():
-        yield from _attempt("target", f"the target {name}", partial(open_target, settings, project.root))
+        yield from _attempt("target", f"the target {name}", partial(settings.open, project.root))
+
+
+def _plugins(dataset: Dataset) -> Iterator[Problem]:
+    for file, mapping in dataset.manifest().imports.items():
+        if mapping.dialect:
+            yield from _attempt("plugin", file, partial(DIALECTS.__getitem__, mapping.dialect))
+    cases = (dataset.case_of(entry) for entry in dataset.entries() if entry.checks)
+    for kind, case_id in {check.type: case.id for case in cases for check in case.checks}.items():
+        yield from _attempt("plugin", f"the case {case_id}", partial(CHECKS.__getitem__, kind))
 
 
 def _run(project: ProjectFolder, name: str) -> Iterator[Problem]:

@@ -1,8 +1,15 @@
-"""What a judge is asked. `verdicts` reads what it answers."""
+"""What a judge is asked, and what it answers. Whatever is not one clear verdict for every line is an error."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from casewright.base.conversation import Conversation, Message, transcript
-from casewright.base.formats.documents import as_text
+from casewright.base.formats.documents import as_text, embedded_json
 from casewright.base.inputs import media_of, messages_of
+from casewright.base.text import cut_short, one_line
+from casewright.checks.check import GradingError, LineGrade
 from casewright.dataset.case import Case
 from casewright.targets.prompts import delimited, fill
 from casewright.targets.protocol import Request
@@ -19,8 +26,20 @@ An expected answer, where there is one, is context: the output need not use its 
 Answer with one JSON object and nothing else, with exactly these keys: {keys}. The value of each is an object \
 with "reason", one sentence of evidence, and then "verdict", which is the word pass or the word fail."""
 
-MAX_DIFF_SHOWN = 100_000
+MAX_DIFF_SHOWN, MAX_RESULT_SHOWN = 100_000, 2_000
 REMINDER = "Your last answer could not be used: {fault}. Answer again, with the JSON object alone."
+
+WORDS = {"pass": True, "passed": True, "passes": True, "fail": False, "failed": False, "fails": False}
+VERDICT_KEYS = ("verdict", "grade", "pass", "passed", "result")
+MAX_REASON_LENGTH = 600
+
+# A verdict on a line of its own, as in `**r2**: FAIL - no offer is made`.
+_PLAIN = re.compile(
+    r"^[\s*_`#>-]*(r\d+)[\s*_`]*[:=.)-][\s*_`]*(\w+)[*_`]*(?:[ \t]*(?:[-–—:.,;(](.*))?)$", re.IGNORECASE | re.MULTILINE
+)
+
+Claim = tuple[str, Any, str]
+"""A line's id, what was said of it, and why."""
 
 
 def judge_request(case: Case, reply: Conversation, trial: int, *, fault: str | None = None) -> Request:
@@ -30,9 +49,7 @@ def judge_request(case: Case, reply: Conversation, trial: int, *, fault: str | N
         "input": transcript(messages_of(case.input)),
         "variables": as_text(case.vars) if case.vars else None,
         "expected": case.expected,
-        "tool-calls": "\n".join(f"{call.name} {as_text(call.input)}" for call in reply.tool_calls) or None,
-        "diff": reply.diff and reply.diff[:MAX_DIFF_SHOWN] + "\n[cut short]" * (len(reply.diff) > MAX_DIFF_SHOWN),
-        "output": reply.output,
+        **_work(reply),
     }
     material, mark = delimited([(name, text) for name, text in blocks.items() if text is not None])
     lines = [
@@ -47,3 +64,69 @@ def judge_request(case: Case, reply: Conversation, trial: int, *, fault: str | N
     messages = [Message(role="system", content=instructions), Message(role="user", content=(*media, question))]
     asked = [*({one.kind: one.location} for one in media), transcript(messages)]
     return Request(messages, asked if media else transcript(messages), case.id, trial=trial)
+
+
+def _work(reply: Conversation) -> dict[str, str | None]:
+    """What the target wrote, by the name of its block."""
+    return {
+        "steps" if reply.steps else "tool-calls": "\n".join(_steps(reply)) or None,
+        "diff": reply.diff and cut_short(reply.diff, MAX_DIFF_SHOWN),
+        "output": reply.output,
+    }
+
+
+def _steps(reply: Conversation) -> Iterator[str]:
+    """Of a single reply, only its calls. The last answer has a block of its own."""
+    for step in reply.replies:
+        if step.role == "tool":
+            yield f"{'error' if step.failed else 'result'}: {cut_short(step.text, MAX_RESULT_SHOWN)}"
+        elif step.text.strip() and (step.role, step.text) != ("assistant", reply.output):
+            yield f"{step.role}: {step.text}"
+        yield from (f"{call.name} {as_text(call.input)}" for call in step.tool_calls)
+
+
+def read_verdicts(answer: Conversation, line_ids: Sequence[str], judged: Conversation) -> dict[str, LineGrade]:
+    if answer.truncated or answer.refused:
+        raise GradingError("the judge's answer was cut short" if answer.truncated else "the judge refused")
+    text, quoted = _normal(answer.output), _normal("\n".join(filter(None, _work(judged).values())))
+    # What the judge merely repeats from the work is the target's claim, not the judge's.
+    claims = [claim for raw, value in embedded_json(text) if raw not in quoted for claim in _claims(value)]
+    claims = claims or [(one[1], one[2], one[3] or "") for one in _PLAIN.finditer(text) if one[0].strip() not in quoted]
+    grades: dict[str, LineGrade] = {}
+    for name, word, reason in claims:
+        if (line_id := name.strip().lower()) not in line_ids:
+            continue
+        passed = word if isinstance(word, bool) else WORDS.get(str(word).strip(" *_`.!").lower())
+        if passed is None:
+            raise GradingError(f"the verdict for {line_id} is {one_line(str(word), 40)!r}, not pass or fail")
+        if line_id in grades and grades[line_id].passed != passed:
+            raise GradingError(f"the judge both passed and failed {line_id}")
+        grades[line_id] = LineGrade(passed=passed, reason=one_line(reason, MAX_REASON_LENGTH))
+    if missing := [line_id for line_id in line_ids if line_id not in grades]:
+        raise GradingError(f"the judge gave no verdict for {', '.join(missing)}")
+    return {line_id: grades[line_id] for line_id in line_ids}
+
+
+def _normal(text: str) -> str:
+    """Without invisible characters, and with full-width letters as plain ones."""
+    visible = re.sub("[\u00ad\u200b-\u200f\u2060\ufeff]", "", text)
+    return re.sub(
+        "[\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]+", lambda wide: unicodedata.normalize("NFKC", wide[0]), visible
+    )
+
+
+def _claims(value: Any, name: str = "") -> Iterator[Claim]:
+    """Verdicts keyed by line, or listed with an `id`, at any depth."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _claims(item)
+    elif isinstance(value, dict):
+        fields = {key.lower(): item for key, item in value.items()}
+        own_name = str(fields.get("id") or fields.get("line") or name)
+        if own_name and (said := [fields[key] for key in VERDICT_KEYS if key in fields]):
+            yield from ((own_name, word, str(fields.get("reason") or "")) for word in said)
+        else:
+            for key, item in value.items():
+                yield from _claims(item, key)
+    elif name:
+        yield name, value, ""

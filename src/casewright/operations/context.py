@@ -12,8 +12,8 @@ from casewright.base.project import ProjectFolder
 from casewright.operations.answers import Passage, Table
 
 if TYPE_CHECKING:
-    from casewright.base.settings import Settings
     from casewright.dataset.store.dataset import Dataset
+    from casewright.settings import Settings
 
 
 class Context:
@@ -37,7 +37,7 @@ class Context:
 
     @property
     def settings(self) -> "Settings":
-        from casewright.base.settings import load_settings
+        from casewright.settings import load_settings
 
         return load_settings(self.project)
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 
 from casewright.base.errors import CasewrightError
-from casewright.base.settings import CommandSettings
 from casewright.dataset.exchange.dialects import DIALECTS
 from casewright.dataset.samples.sample import saved_samples
 from casewright.operations.context import Context
 from casewright.runs.plans.admission import NO_JUDGE
 from casewright.runs.store.records import run_names
+from casewright.targets.command import CommandSettings
 
 OFFERS: dict[str, Callable[[Context], Iterable[str]]] = {
     "runs": lambda here: run_names(here.project),

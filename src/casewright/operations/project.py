@@ -10,19 +10,19 @@ from pydantic import TypeAdapter
 from casewright.base.flags import Flag
 from casewright.base.formats.documents import pretty
 from casewright.base.project import ProjectFolder
-from casewright.base.settings_file import create_settings
 from casewright.base.text import counted
 from casewright.doctor.checkup import Checkup, check_up
 from casewright.doctor.problems import KEPT
 from casewright.operations.answers import Answer, Line, Passage, Status, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.settings import create_settings
 from casewright.skills.own import install_own_skill
 
 DEMO_FOLDER = "casewright-demo"
 MAX_PROBLEMS_LISTED = 50
 SCHEMAS = {
-    "settings": "casewright.base.settings:Settings",
+    "settings": "casewright.settings:Settings",
     "proposal": "casewright.dataset.revisions.proposals:Proposal",
     "prompt-suite": "casewright.prompts.suite:PromptSuite",
     "task-suite": "casewright.tasks.suites:SuiteManifest",

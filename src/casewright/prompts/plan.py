@@ -13,7 +13,6 @@ from casewright.base.flags import Flag
 from casewright.base.formats import yaml
 from casewright.base.inputs import text_of
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import load_settings
 from casewright.base.storage.files import new_folder, read_text, write_atomic
 from casewright.checks.text import Equals
 from casewright.dataset.case import Case
@@ -29,6 +28,7 @@ from casewright.runs.store.arms import Arm, arm_of
 from casewright.runs.store.origins import FromDataset
 from casewright.runs.store.records import create_run
 from casewright.runs.store.results import conversation_of
+from casewright.settings import load_settings
 from casewright.targets.prompts import literal
 
 HEADING = """\

@@ -8,7 +8,6 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import embedded_json
-from casewright.base.settings import load_settings
 from casewright.base.storage.files import read_text, write_atomic
 from casewright.prompts.freeze import require_frozen
 from casewright.prompts.journal import log_attempt
@@ -18,6 +17,7 @@ from casewright.prompts.rounds import LeakError, Round, prepare_candidate, try_p
 from casewright.prompts.workdir import Workdir, prompt_hash
 from casewright.runs.engine.caller import ask_once
 from casewright.runs.engine.controls import Controls
+from casewright.settings import load_settings
 from casewright.targets.prompts import delimited, instructed
 from casewright.targets.protocol import Request
 

@@ -13,7 +13,6 @@ from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.formats.documents import digest, texts_in
 from casewright.base.processes import shell_command
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import CommandSettings, TargetSettings, load_settings
 from casewright.base.storage.files import checksum, read_text, write_atomic
 from casewright.base.storage.locks import locked
 from casewright.checks.text import Contains
@@ -25,7 +24,10 @@ from casewright.runs.figures.confusion import label_of
 from casewright.runs.gate.evidence import Split
 from casewright.runs.plans.admission import choose_judge
 from casewright.runs.store.arms import Arm, arm_of
+from casewright.settings import load_settings
+from casewright.targets.command import CommandSettings
 from casewright.targets.prompts import PLACEHOLDER, placeholders
+from casewright.targets.protocol import TargetSettings
 
 SUITE_NAMES = ("suite.yaml", "suite.yml", "suite.json")
 PROGRAM_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".env")

@@ -9,11 +9,12 @@ from typing import Annotated
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.formats.documents import digest
-from casewright.base.settings import CommandSettings, TargetSettings
 from casewright.base.storage.files import checksum
 from casewright.runs.engine.workplace import require_agent
 from casewright.skills import capabilities
 from casewright.skills.skill import FILE, NAME, Skill
+from casewright.targets.command import CommandSettings
+from casewright.targets.protocol import TargetSettings
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from casewright.base.flags import Flag
 from casewright.base.formats.documents import as_text, read_document
 from casewright.base.formats.models import Model, validated
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import CommandSettings, load_settings
 from casewright.base.statistics.intervals import ClusteredRate, Rate
 from casewright.base.storage.files import checksum
 from casewright.checks.calls import Process
@@ -32,11 +31,13 @@ from casewright.runs.plans.experiments import Experiment, SuiteArm, latest_exper
 from casewright.runs.store.arms import arm_of
 from casewright.runs.store.results import Result, Results, conversation_of
 from casewright.runs.store.skill_loads import skills_loaded
+from casewright.settings import load_settings
 from casewright.skills import case_sets, installation, wording
 from casewright.skills.capabilities import texts_of, undeclared
 from casewright.skills.case_sets import Eval
 from casewright.skills.installation import AgentOptions
 from casewright.skills.skill import Skill
+from casewright.targets.command import CommandSettings
 
 DEFAULT_TRIALS = 3
 ENVIRONMENTS = "evals/environment.json"

@@ -12,7 +12,6 @@ from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import load_settings
 from casewright.base.statistics.intervals import F1, Rate
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects.skills import NO, YES
@@ -25,6 +24,7 @@ from casewright.runs.store.arms import arm_of
 from casewright.runs.store.origins import FromSuite
 from casewright.runs.store.results import Results
 from casewright.runs.store.skill_loads import skills_chosen
+from casewright.settings import load_settings
 from casewright.skills import case_sets, installation
 from casewright.skills.catalog import Catalog
 from casewright.skills.installation import AgentOptions

@@ -1,26 +1,43 @@
-"""The streams of events that Claude Code and Codex print, as replies."""
+"""The streams of events that Claude Code and Codex print, as conversations."""
 
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from casewright.base.conversation import Conversation, ToolCall, Usage
+from casewright.base.chats import read_messages
+from casewright.base.conversation import Conversation, Message, ToolCall, Usage
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import as_text
+from casewright.base.formats.documents import as_text, with_texts
+from casewright.base.machine_paths import portable
 from casewright.base.processes import Finished
-from casewright.base.text import one_line
-from casewright.targets.endings import ended
+from casewright.base.text import cut_short, one_line
 from casewright.targets.models.faults import FLAGGED, SPENT, TOP_UP
-from casewright.targets.outputs import usage_from
 from casewright.targets.protocol import AllowanceError, VoidError
+from casewright.targets.replies import ended, usage_from
 
+MAX_RESULT_LENGTH = 20_000
 CODEX_TOOLS = ("command_execution", "file_change", "web_search", "mcp_tool_call", "collab_tool_call")
 # By Claude Code's names for the errors that every trial would meet.
 REMEDIES = {
     "authentication_failed": "Log the agent in, or check the key in its environment.",
     "model_not_found": "Check the model's name in the target's command.",
 }
+
+
+def storable(step: Message, folder: Path) -> Message:
+    """Without this machine's paths, and with a tool's result cut to its limit."""
+    step = Message.model_validate(with_texts(step.to_json(), partial(portable, folder=folder)))
+    return step.replace(content=cut_short(step.text, MAX_RESULT_LENGTH)) if step.role == "tool" else step
+
+
+def _with_steps(reply: Conversation, steps: list[Message]) -> Conversation:
+    """The answer is always among them. One alone says no more than the reply does."""
+    if reply.output and not any(step.role == "assistant" and reply.output in step.text for step in steps):
+        steps = [*steps, Message(role="assistant", content=reply.output)]
+    return reply.replace(steps=tuple(steps)) if len(steps) > 1 else reply
 
 
 def _events(finished: Finished) -> Iterator[dict[str, Any]]:
@@ -44,12 +61,14 @@ def read_claude(finished: Finished) -> Conversation:
     if not results:
         raise VoidError(finished.failure or "its stream has no result; use --output-format stream-json --verbose")
     result = results[-1]
-    reply = Conversation(output="", tool_calls=_claude_calls(events), usage=_claude_usage(result))
+    calls = _claude_calls(events)
+    steps = list(_claude_steps(events, calls))
+    reply = Conversation(output="", tool_calls=tuple(calls.values()), usage=_claude_usage(result))
     if result.get("stop_reason") == "refusal":  # Its text is the program's notice, not the model's answer.
-        return reply.replace(refused=True)
+        return _with_steps(reply.replace(refused=True), steps)
     own = [event for event in events if event.get("type") == "assistant" and not event.get("parent_tool_use_id")]
     said = [block["text"] for event in own for block in _blocks(event) if block["type"] == "text"]
-    reply = reply.replace(output=as_text(result.get("result") or (said[-1] if said else "")))
+    reply = _with_steps(reply.replace(output=as_text(result.get("result") or (said[-1] if said else ""))), steps)
     if result.get("subtype") in ("error_max_turns", "error_max_budget_usd"):
         return reply.replace(truncated=True)
     if result.get("is_error") or result.get("subtype", "success") != "success":
@@ -63,7 +82,7 @@ def _blocks(event: dict[str, Any]) -> list[dict[str, Any]]:
     return content if isinstance(content, list) else []
 
 
-def _claude_calls(events: list[dict[str, Any]]) -> tuple[ToolCall, ...]:
+def _claude_calls(events: list[dict[str, Any]]) -> dict[str, ToolCall]:
     calls: dict[str, ToolCall] = {}
     for event in events:
         for block in _blocks(event):
@@ -76,7 +95,21 @@ def _claude_calls(events: list[dict[str, Any]]) -> tuple[ToolCall, ...]:
                 name=denial["tool_name"], input=denial.get("tool_input")
             )
             calls[denial["tool_use_id"]] = call.replace(failed=True, denied=True)
-    return tuple(calls.values())
+    return calls
+
+
+def _claude_steps(events: list[dict[str, Any]], calls: dict[str, ToolCall]) -> Iterator[Message]:
+    """A message comes a block at a time, each with its id and its usage so far. Only the main agent's words count."""
+    written: dict[object, dict[str, Any]] = {}
+    for position, event in enumerate(events):
+        speaks = event.get("type") == "assistant" and not (event.get("parent_tool_use_id") or event.get("error"))
+        if blocks := [block for block in _blocks(event) if speaks or block["type"] in ("tool_use", "tool_result")]:
+            message = written.setdefault(event["message"].get("id", position), {"role": event["type"], "content": []})
+            message |= {"content": message["content"] + blocks, "usage": event["message"].get("usage")}
+    for message in written.values():
+        for step in read_messages([message]):
+            marked = tuple(calls.get(str(call.id), call).replace(id=call.id) for call in step.tool_calls)
+            yield step.replace(tool_calls=marked, usage=usage_from(message["usage"]))
 
 
 def _claude_usage(result: dict[str, Any]) -> Usage | None:
@@ -104,17 +137,34 @@ def read_codex(finished: Finished) -> Conversation:
         raise VoidError(finished.failure or "its stream has no finished turn; use `codex exec --json`")
     items = [event["item"] for event in events if event.get("type") == "item.completed"]
     calls = tuple(_codex_call(item) for item in items if item["type"] in CODEX_TOOLS)
+    steps = list(_codex_steps(items))
     if turns[-1]["type"] == "turn.failed":
         if FLAGGED.search(cause := turns[-1]["error"]["message"]):
-            return Conversation(output="", tool_calls=calls, refused=True)
+            return _with_steps(Conversation(output="", tool_calls=calls, refused=True), steps)
         raise _failure(cause, "authentication_failed" if "status 401" in cause else None)
     said = [item["text"] for item in items if item["type"] == "agent_message"]
-    return Conversation(
+    reply = Conversation(
         output=said[-1] if said else "",
         tool_calls=calls,
         reasoning="\n\n".join(item["text"] for item in items if item["type"] == "reasoning") or None,
         usage=usage_from(turns[-1].get("usage")),
     )
+    return _with_steps(reply, steps)
+
+
+def _codex_steps(items: list[dict[str, Any]]) -> Iterator[Message]:
+    """An item holds a call together with its result. Usage is given only for the whole turn."""
+    for position, item in enumerate(items):
+        if item["type"] == "agent_message":
+            yield Message(role="assistant", content=item["text"])
+        elif item["type"] in CODEX_TOOLS:
+            call = _codex_call(item).replace(id=item.get("id") or f"item_{position}")
+            error, result = item.get("error") or {}, item.get("result") or {}
+            said = item.get("aggregated_output") or error.get("message") or result.get("content") or ""
+            yield Message(role="assistant", content="", tool_calls=(call,))
+            yield from read_messages(
+                [{"role": "tool", "tool_call_id": call.id, "content": said, "failed": call.failed}]
+            )
 
 
 def _codex_call(item: dict[str, Any]) -> ToolCall:

@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field
 from pydantic_core import PydanticSerializationError, to_jsonable_python
@@ -12,11 +12,24 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text
-from casewright.base.functions import Function, FunctionError, call_function, load_function
-from casewright.base.settings import PythonSettings
+from casewright.base.functions import Function, FunctionError, FunctionName, call_function, load_function, module_files
 from casewright.base.text import one_line
-from casewright.targets.outputs import reply_from
-from casewright.targets.protocol import Request, Target, VoidError
+from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
+from casewright.targets.replies import reply_from
+
+
+class PythonSettings(TargetSettings):
+    kind: Literal["python"]
+    function: FunctionName
+
+    def open(self, folder: Path) -> Target:
+        return FunctionTarget(self, folder)
+
+    def named_files(self) -> list[str]:
+        return module_files(self.function.partition(":")[0])
+
+    def __str__(self) -> str:
+        return self.function
 
 
 class GivenFunction(PythonSettings):

@@ -1,19 +1,38 @@
-"""From a target's settings to the target."""
+"""Every kind of target, by its name in casewright.toml."""
 
 from pathlib import Path
+from typing import Annotated
 
-from casewright.base.settings import CommandSettings, PythonSettings, TargetSettings
-from casewright.targets.command import CommandTarget
-from casewright.targets.functions import FunctionTarget
-from casewright.targets.models.anthropic import AnthropicTarget
-from casewright.targets.models.openai import OpenAITarget
-from casewright.targets.protocol import Target
+from pydantic import ConfigDict
+
+from casewright.base.formats.documents import as_text
+from casewright.base.formats.models import validated
+from casewright.base.registry import ByKind, Registry
+from casewright.targets.protocol import Target, TargetSettings
+
+TARGETS = Registry[type[TargetSettings]](
+    "kind of target",
+    "casewright.targets",
+    TargetSettings,
+    {
+        "command": "casewright.targets.command:CommandSettings",
+        "python": "casewright.targets.functions:PythonSettings",
+        "openai": "casewright.targets.models.openai:OpenAISettings",
+        "anthropic": "casewright.targets.models.anthropic:AnthropicSettings",
+    },
+)
 
 
-def open_target(settings: TargetSettings, folder: Path) -> Target:
-    """Checks what can be checked without a call, and runs none of the user's code. Its paths start in `folder`."""
-    if isinstance(settings, CommandSettings):
-        return CommandTarget(settings, folder)
-    if isinstance(settings, PythonSettings):
-        return FunctionTarget(settings, folder)
-    return (OpenAITarget if settings.kind == "openai" else AnthropicTarget)(settings, folder)
+class PluginSettings(TargetSettings):
+    """A plug-in's target as it was written, so that its arm is the same with the plug-in or without."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def open(self, folder: Path) -> Target:
+        return validated(TARGETS[self.kind].model_validate, self.to_json(), f"the {self.kind} target").open(folder)
+
+    def __str__(self) -> str:
+        return " ".join(f"{key}={as_text(value)}" for key, value in (self.model_extra or {}).items()) or self.kind
+
+
+AnyTarget = Annotated[TargetSettings, ByKind(TARGETS, "kind", PluginSettings)]

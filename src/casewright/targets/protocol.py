@@ -1,12 +1,15 @@
-"""What every target takes and gives."""
+"""What every target is set up with, takes and gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from casewright.base.conversation import Conversation, Message, Usage, transcript
 from casewright.base.errors import UnfinishedError
-from casewright.base.formats.models import Record
+from casewright.base.formats.models import Model, Record
 from casewright.base.inputs import Input
 
 
@@ -57,3 +60,39 @@ class Target:
 
     async def close(self) -> None:
         """Let go of connections and threads."""
+
+
+class Prices(Model):
+    """For a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+    """Input that the provider read from its cache. As `input`, unless given."""
+    cache_write: NonNegativeFloat | None = None
+    """Input that the provider wrote to its cache. As `input`, unless given."""
+
+
+class TargetSettings(Model):
+    """A table of casewright.toml. A kind of target adds its own fields, and `open`."""
+
+    OPERATIONAL: ClassVar[tuple[str, ...]] = ("timeout", "retries", "prices", "cache", "deterministic", "api_key_env")
+    """Settings that cannot change an answer, and so may change while a run is resumed."""
+
+    timeout: PositiveFloat = 600
+    prices: Prices | None = None
+    deterministic: bool = False
+    """The same request always gets the same answer, so that a gate needs only one trial."""
+    files: tuple[str, ...] = ()
+    """Paths or globs of the files that its answers depend on, besides those that it names."""
+    cache: bool = False
+    """Off unless asked for, since a program can change unseen."""
+    kind: str
+
+    def open(self, folder: Path) -> Target:
+        """Checks what can be checked without a call, and runs none of the user's code. Paths start in `folder`."""
+        raise NotImplementedError
+
+    def named_files(self) -> Iterable[str]:
+        """Whatever in its settings may be a file that its answers depend on."""
+        return ()

@@ -14,7 +14,7 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import read_toml
 from casewright.base.formats.models import Model, require_version, validated
 from casewright.base.project import ProjectFolder, data_folder, stays_inside
-from casewright.base.settings import load_settings
+from casewright.settings import load_settings
 
 SUITE_FILE, TASK_FILE = "suite.toml", "task.toml"
 FORMAT_VERSION = 1

@@ -10,7 +10,6 @@ from typing import Annotated
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.flags import Flag
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import load_settings
 from casewright.base.storage.files import checksum
 from casewright.base.text import one_line
 from casewright.checks.programs import Inspect
@@ -24,6 +23,7 @@ from casewright.runs.plans.experiments import Experiment, SuiteArm
 from casewright.runs.store.arms import arm_of
 from casewright.runs.store.origins import FromSuite
 from casewright.runs.store.results import Results
+from casewright.settings import load_settings
 from casewright.tasks.repository import prepare, write_hidden_tests
 from casewright.tasks.suites import Commands, SessionKind, Task, TaskSuite
 

@@ -1,10 +1,12 @@
 """Operations in the workbench: a form made from the parameters, and the answer drawn as blocks."""
 
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 from casewright.base.errors import UsageError
+from casewright.base.processes import find_program
 from casewright.base.text import one_line
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.samples.filters import Filters, parse_query
@@ -155,6 +157,8 @@ def _question(here: Context, parameter: Parameter, start: Any) -> Question:
         word = next(word for word, value in SWITCH.items() if value is start)
         return Question(label, word, hint, options=list(SWITCH)[parameter.default is not None :], about=about)
     names = flag.choices or (offered(here, flag.offers) if flag.offers else [])
+    if parameter.name == "command":
+        return Question(label, shlex.join(start), about=about)
     if parameter.shape != "one":
         items = [f"{k}={v}" for k, v in start.items()] if isinstance(start, Mapping) else list(map(str, start or ()))
         if _takes_lines(parameter):
@@ -172,6 +176,8 @@ def _typed(here: Context, parameter: Parameter, answer: str) -> Any:
     value: Any = answer.strip() or None
     if parameter.kind is bool:
         value = SWITCH[answer]
+    elif parameter.name == "command":
+        value = _command(here, answer)
     elif parameter.shape != "one":
         value = [row for row in answer.split("\n") if row.strip()] if _takes_lines(parameter) else listed(answer)
     try:
@@ -180,3 +186,14 @@ def _typed(here: Context, parameter: Parameter, answer: str) -> Any:
         cause = error.cause.replace(str(parameter), _label(parameter).capitalize(), 1)
         raise UsageError(cause, remedy=error.remedy) from None
     return value
+
+
+def _command(here: Context, typed: str) -> list[str]:
+    """Read as a shell would read it: split into words, of which the first must be a program."""
+    try:
+        words = shlex.split(typed)
+    except ValueError as error:
+        raise UsageError(f"the command cannot be read ({error})", remedy="Close its quotes.") from None
+    if words:
+        find_program(words[0], here.project.root)
+    return words

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -72,6 +72,15 @@ def leaves(value: Any) -> Iterator[Any]:
 
 def texts_in(value: Any) -> list[str]:
     return [leaf for leaf in leaves(value) if isinstance(leaf, str)]
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """JSON data with every text in it changed."""
+    if isinstance(value, dict):
+        return {key: with_texts(one, change) for key, one in value.items()}
+    if isinstance(value, list):
+        return [with_texts(one, change) for one in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def _float_as_written(text: str) -> float | str:

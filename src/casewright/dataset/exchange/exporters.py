@@ -9,6 +9,7 @@ from casewright.base.conversation import Media
 from casewright.base.formats.documents import as_text, digest, json_line, pretty
 from casewright.base.formats.spreadsheets import csv_text
 from casewright.base.inputs import is_conversation, messages_of
+from casewright.base.registry import Registry
 from casewright.checks.check import Check
 from casewright.checks.text import Contains, Equals
 from casewright.dataset.case import CONTENT_FIELDS, Case
@@ -121,11 +122,18 @@ def _lines(case: Case) -> list[str]:
     return ["rubric lines"] * bool(case.rubric) + [f"the check {check.type}" for check in case.checks]
 
 
-EXPORTERS = {
-    "jsonl": Exporter(_jsonl),
-    "csv": Exporter(_csv),
-    "inspect": Exporter(_inspect, _lines),
-    "pydantic-evals": Exporter(
-        _pydantic_evals, lambda case: [f"the check {check.type}" for check in case.checks if not _evaluator(check)]
-    ),
-}
+JSONL, CSV, INSPECT = Exporter(_jsonl), Exporter(_csv), Exporter(_inspect, _lines)
+PYDANTIC_EVALS = Exporter(
+    _pydantic_evals, lambda case: [f"the check {check.type}" for check in case.checks if not _evaluator(check)]
+)
+EXPORTERS = Registry[Exporter](
+    "format",
+    "casewright.exporters",
+    Exporter,
+    {
+        "jsonl": f"{__name__}:JSONL",
+        "csv": f"{__name__}:CSV",
+        "inspect": f"{__name__}:INSPECT",
+        "pydantic-evals": f"{__name__}:PYDANTIC_EVALS",
+    },
+)

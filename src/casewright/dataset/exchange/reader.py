@@ -90,8 +90,7 @@ class Reader:
             raise UsageError("has no headings", place=file, remedy="--level is for Markdown; leave it out.")
         if not mapping.dialect:
             return Reader(self.source, resolve_mapping(mapping, self.columns(), file))
-        if mapping.dialect not in DIALECTS:
-            raise UsageError(f"there is no format {mapping.dialect!r}", remedy=choices(mapping.dialect, DIALECTS))
+        DIALECTS.require(mapping.dialect)
         if mapping.to_json().keys() - {"dialect", "records", "check", "repeats"}:
             remedy = "Leave out the column flags, or read it by columns with --format ''."
             raise UsageError(f"is read in the format {mapping.dialect}, not by columns", place=file, remedy=remedy)
@@ -100,11 +99,12 @@ class Reader:
     def _dialect(self) -> tuple[str, str] | None:
         """Another tool's format, and the pointer to its records. Naming a column says that it is none."""
         wanted = self.mapping.dialect
+        tried = [wanted] if wanted else DIALECTS.built_in  # A plug-in's is used only by its name.
         columns = [name for table in self.source.tables.values() for name in table.columns]
-        is_plain_table = self.source.tables and not any(one.recognises_table(columns) for one in DIALECTS.values())
+        is_plain_table = self.source.tables and not any(DIALECTS[one].recognises_table(columns) for one in tried)
         if wanted == "" or is_plain_table or self.mapping.to_json().keys() - {"dialect", "records", "check"}:
             return None
-        for name in [wanted] if wanted in DIALECTS else DIALECTS:
+        for name in tried:
             for pointer, rows in self.source.lists.items():
                 records = (row for row in rows[:ROWS_RECOGNISED] if isinstance(row, dict))
                 is_chosen = self.mapping.records in (None, pointer)

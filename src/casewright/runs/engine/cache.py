@@ -14,7 +14,8 @@ from casewright.base.conversation import Conversation, Media, Message
 from casewright.base.formats.documents import json_line
 from casewright.base.storage.files import checksum
 from casewright.runs.store.arms import Arm
-from casewright.targets.protocol import Request
+from casewright.targets.models.settings import ModelSettings
+from casewright.targets.protocol import Request, TargetSettings
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, latency REAL, reply BLOB)"
 # A commit costs as much as a quick call. Replies that a kill keeps out of the cache are still in their run.
@@ -28,9 +29,9 @@ def _ties(message: Message) -> list[object]:
 
 
 class ReplyCache:
-    def __init__(self, arm: Arm, folder: Path) -> None:
+    def __init__(self, arm: Arm, settings: TargetSettings, folder: Path) -> None:
         self._folder = folder
-        self._is_program = arm.settings.get("kind") in ("command", "python")
+        self._is_program = not isinstance(settings, ModelSettings)
         # The prompt is in the request. The same command may be another program in another folder.
         self._target = [arm.replace(prompt=None).fingerprint, str(folder) if self._is_program else None]
         self._database = open_cache("replies-1", SCHEMA)

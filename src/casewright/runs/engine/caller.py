@@ -10,15 +10,15 @@ from typing import Self
 from casewright.base.conversation import Conversation, Message, Usage
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import HttpSettings, Prices, TargetSettings, load_settings
 from casewright.runs.engine.budget import Budget
 from casewright.runs.engine.cache import ReplyCache
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.staging import Staging
 from casewright.runs.store.arms import Arm, arm_of
-from casewright.targets.kinds import open_target
-from casewright.targets.models.thoughts import with_thoughts_apart
-from casewright.targets.protocol import Request, VoidError
+from casewright.settings import load_settings
+from casewright.targets.models.settings import ModelSettings
+from casewright.targets.protocol import Prices, Request, TargetSettings, VoidError
+from casewright.targets.replies import with_thoughts_apart
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,11 @@ class Caller:
         self.folder = folder = root / (arm.folder or "")
         self._name = arm.target
         self._prices = settings.prices
-        self._is_model = isinstance(settings, HttpSettings)
+        self._is_model = isinstance(settings, ModelSettings)
         self._budget = controls.budget
-        self._target = staging.open(arm, settings, folder, controls) if staging else open_target(settings, folder)
+        self._target = staging.open(arm, settings, folder, controls) if staging else settings.open(folder)
         is_cached = controls.use_cache and settings.cache and not (staging and staging.workplace)
-        self._cache = ReplyCache(arm, folder) if is_cached else None
+        self._cache = ReplyCache(arm, settings, folder) if is_cached else None
 
     async def ask(
         self, request: Request, *, fresh: bool = False, keep: Callable[[Conversation], bool] = is_whole

@@ -12,11 +12,9 @@ from typing import Any
 from casewright.base import errors
 from casewright.base.conversation import Conversation
 from casewright.base.inputs import media_of
-from casewright.base.settings import TargetSettings
 from casewright.base.version import VERSION
 from casewright.runs.engine.workplace import AgentTarget, Workplace
-from casewright.targets.kinds import open_target
-from casewright.targets.protocol import Request, Target, VoidError
+from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
 
 SECONDS_TO_CONNECT = 10
 
@@ -123,7 +121,7 @@ def perform(order: Order, files: bytes, media: bytes, parcel: bytes) -> dict[str
 async def _call(order: Order, root: Path) -> Conversation:
     settings, project = order.settings, root / "project"
     place = order.workplace and replace(order.workplace, parcel=root / "parcel")
-    target = AgentTarget(settings, project, lambda _: place) if place else open_target(settings, project)
+    target = AgentTarget(settings, project, lambda _: place) if place else settings.open(project)
     try:
         return await target.call(order.request)
     finally:

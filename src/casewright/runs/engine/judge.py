@@ -4,8 +4,7 @@ from casewright.base.conversation import Conversation, Usage
 from casewright.base.machine_paths import portable
 from casewright.checks.check import GradingError, LineGrade
 from casewright.dataset.case import Case
-from casewright.grading.judge import judge_request
-from casewright.grading.verdicts import read_verdicts
+from casewright.grading.judge import judge_request, read_verdicts
 from casewright.runs.engine.caller import Caller, Response
 from casewright.runs.store.records import Grading, TrialRow
 from casewright.targets.protocol import VoidError
@@ -17,7 +16,7 @@ async def judge_trial(
     judge: Caller, judge_fingerprint: str, case: Case, trial: TrialRow, reply: Conversation
 ) -> Grading:
     def read(answer: Conversation) -> dict[str, LineGrade]:
-        return read_verdicts(answer, [line.id for line in case.rubric], reply.output + (reply.diff or ""))
+        return read_verdicts(answer, [line.id for line in case.rubric], reply)
 
     def is_readable(answer: Conversation) -> bool:
         try:

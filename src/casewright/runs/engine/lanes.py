@@ -10,7 +10,6 @@ from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
 from casewright.base.formats.jsonl import Appender
 from casewright.base.machine_paths import portable
-from casewright.base.settings import TargetSettings
 from casewright.checks.programs import Score
 from casewright.dataset.case import Case
 from casewright.grading.checks import run_checks
@@ -24,7 +23,7 @@ from casewright.runs.store.arms import settings_of
 from casewright.runs.store.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
 from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import load_results
-from casewright.targets.protocol import VoidError
+from casewright.targets.protocol import TargetSettings, VoidError
 
 # A new run whose first trials are all void has a broken target, and more of them would show nothing.
 MAX_OPENING_VOIDS = 25

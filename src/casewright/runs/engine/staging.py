@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from casewright.base.conversation import Conversation
-from casewright.base.settings import TargetSettings
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.workplace import AgentTarget, Workplace
 from casewright.runs.store.arms import Arm
-from casewright.targets.answers import one_of
-from casewright.targets.kinds import open_target
-from casewright.targets.protocol import Request, Target
+from casewright.targets.protocol import Request, Target, TargetSettings
+from casewright.targets.replies import one_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Staging:
 
             target = ClusterTarget(controls.cluster, settings, folder, list(arm.files), self.workplace, controls.warn)
         else:
-            target = AgentTarget(settings, folder, self.workplace) if self.workplace else open_target(settings, folder)
+            target = AgentTarget(settings, folder, self.workplace) if self.workplace else settings.open(folder)
         interpret = self.interpret or (one_of(arm.answers) if arm.answers else None)
         return _Interpreted(target, interpret) if interpret else target
 

@@ -6,18 +6,17 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from casewright.base.conversation import Conversation, Inspection
 from casewright.base.errors import UsageError
+from casewright.base.formats.documents import with_texts
 from casewright.base.machine_paths import portable, renamed
 from casewright.base.processes import find_program
-from casewright.base.settings import CommandSettings, TargetSettings
 from casewright.checks.check import GradingError
 from casewright.checks.programs import Inspect
 from casewright.runs.engine.repositories import diff_of_folder, rehome_origin
-from casewright.targets.command import CommandTarget
-from casewright.targets.protocol import Request, Target, VoidError
+from casewright.targets.command import CommandSettings, CommandTarget
+from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
 
 START, HIDDEN, SKILL = "start", "hidden", "skill"
 MAX_DIFF_LENGTH = 1_000_000
@@ -64,16 +63,9 @@ class AgentTarget(Target):
                 reply = reply.replace(diff=diff[:MAX_DIFF_LENGTH])
             _overlay(place.parcel / HIDDEN, folder)
             found = {check.key: await _inspect(check, folder, place.parcel) for check in place.checks}
-        return Conversation.model_validate(_from_inside(reply.to_json(), folder)).replace(inspections=found)
-
-
-def _from_inside(value: Any, folder: Path) -> Any:
-    """Agents name files in full, and the folder's name is different in every trial."""
-    if isinstance(value, dict):
-        return {key: _from_inside(one, folder) for key, one in value.items()}
-    if isinstance(value, list | tuple):
-        return [_from_inside(one, folder) for one in value]
-    return renamed(value, {folder: "."}) if isinstance(value, str) else value
+        # Agents name files in full, and the folder's name is different in every trial.
+        inside = with_texts(reply.to_json(), lambda text: renamed(text, {folder: "."}))
+        return Conversation.model_validate(inside).replace(inspections=found)
 
 
 def lay_out(start: Path, folder: Path) -> None:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Literal
 
 from casewright.base.errors import UnfinishedError, UsageError, choices
-from casewright.base.settings import load_settings
 from casewright.base.text import counted
 from casewright.runs.figures.comparison import compare
 from casewright.runs.gate.classic import ClassicRule
 from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
 from casewright.runs.gate.sequential import Gate
 from casewright.runs.store.results import Result, Results
+from casewright.settings import load_settings
 
 Rule = Literal["evidence", "classic"]
 

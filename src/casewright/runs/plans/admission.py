@@ -10,7 +10,6 @@ from casewright.base.errors import DataError, UsageError
 from casewright.base.inputs import media_of
 from casewright.base.processes import find_program
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import CommandSettings, Settings, TargetSettings
 from casewright.base.text import counted
 from casewright.checks.programs import Inspect
 from casewright.dataset.case import Case
@@ -19,8 +18,9 @@ from casewright.grading.judge import judge_request
 from casewright.runs.store.arms import Arm, arm_of
 from casewright.runs.store.records import Header, list_runs
 from casewright.runs.store.requests import request_for
-from casewright.targets.kinds import open_target
-from casewright.targets.protocol import Target
+from casewright.settings import Settings
+from casewright.targets.command import CommandSettings
+from casewright.targets.protocol import Target, TargetSettings
 
 NO_JUDGE = "none"
 _BARE_NAME = re.compile(r"[\w.-]+")
@@ -32,7 +32,7 @@ def choose_judge(project: ProjectFolder, settings: Settings, name: str | None, c
     if name is None or (name == NO_JUDGE and name not in settings.targets):
         return None
     judge_settings = settings.targets[settings.target_name(name)]
-    judge = open_target(judge_settings, project.root)
+    judge = judge_settings.open(project.root)
     for case in cases:
         if case.rubric:
             judge.admit(judge_request(case, Conversation(output=""), 1))
@@ -50,7 +50,7 @@ def admit_cases(
     elsewhere: bool = False,
 ) -> None:
     """With `elsewhere` the calls are made on a cluster, so its keys and programs need not be here."""
-    target = Target() if elsewhere else open_target(settings, project.root)
+    target = Target() if elsewhere else settings.open(project.root)
     shows_no_tools = isinstance(settings, CommandSettings) and settings.output == "text"
     for case in cases:
         require_media(project, case, outside_media=outside_media)

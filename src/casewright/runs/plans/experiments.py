@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.formats.documents import digest
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import TargetSettings
 from casewright.dataset.case import Case
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.engine.controls import Controls
@@ -20,6 +19,7 @@ from casewright.runs.store.arms import Arm
 from casewright.runs.store.origins import FromSuite, Membership
 from casewright.runs.store.records import StoredRun, list_runs, run_names
 from casewright.runs.store.results import Results, load_results
+from casewright.targets.protocol import TargetSettings
 
 PASSES = 2
 """Void trials are tried once more before giving up."""

@@ -17,7 +17,6 @@ from casewright.base.formats.documents import as_text, digest
 from casewright.base.formats.models import validated
 from casewright.base.inputs import Input, messages_of
 from casewright.base.omissions import Unread, name_omissions
-from casewright.base.settings import load_settings
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.rows import find_column, id_from_cell
 from casewright.dataset.store.dataset import Dataset
@@ -26,6 +25,7 @@ from casewright.runs.plans.plan import Plan, free_name, new_header
 from casewright.runs.store.arms import Arm
 from casewright.runs.store.origins import FromFile
 from casewright.runs.store.records import TrialRow, new_token
+from casewright.settings import load_settings
 from casewright.sources.source import RECORD_SUFFIXES, Source, Sources
 
 USUAL_NAMES = {

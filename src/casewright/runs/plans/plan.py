@@ -16,7 +16,6 @@ from casewright.base.authors import current_author, now
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import load_settings
 from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.dataset.samples.sample import Sample
@@ -31,6 +30,7 @@ from casewright.runs.store.origins import FromDataset, Origin
 from casewright.runs.store.records import Header, StoredRun, TrialRow
 from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import Results
+from casewright.settings import load_settings
 from casewright.targets.functions import GivenFunction
 
 
@@ -56,7 +56,7 @@ def estimate_calls(
 ) -> Estimate:
     settings, cached = load_settings(project).targets.get(header.arm.target), 0
     if use_cache and settings and settings.cache:
-        with closing(ReplyCache(header.arm, project.root)) as cache:
+        with closing(ReplyCache(header.arm, settings, project.root)) as cache:
             keys = (cache.key(request_for(case, header.arm, number)) for case, number in trials)
             cached = sum(cache.get(key) is not None for key in keys)
     judged = sum(bool(case.rubric) for case, _ in trials) if header.judge else 0

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.jsonl import Appender
-from casewright.base.settings import load_settings
 from casewright.base.text import counted, one_line
 from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
@@ -16,6 +15,7 @@ from casewright.runs.plans.plan import Estimate, estimate_remaining
 from casewright.runs.store.arms import Arm
 from casewright.runs.store.records import CASES, GRADES, Grading, StoredRun
 from casewright.runs.store.results import carried_over, load_results
+from casewright.settings import load_settings
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +11,11 @@ from casewright.base.errors import UsageError
 from casewright.base.formats.documents import digest
 from casewright.base.formats.models import Record
 from casewright.base.project import ProjectFolder
-from casewright.base.settings import CommandSettings, HttpSettings, PythonSettings, TargetSettings, load_settings
 from casewright.base.storage.files import checksum, read_text
+from casewright.settings import load_settings
 from casewright.targets.functions import GivenFunction
+from casewright.targets.models.settings import ModelSettings
+from casewright.targets.protocol import TargetSettings
 
 
 class Arm(Record):
@@ -56,7 +57,7 @@ class Arm(Record):
 def with_params(name: str, settings: TargetSettings, params: Mapping[str, JsonValue]) -> TargetSettings:
     if not params:
         return settings
-    if not isinstance(settings, HttpSettings):
+    if not isinstance(settings, ModelSettings):
         raise UsageError(f"the target {name} is not a model, so it has no parameters", remedy="Leave out --param.")
     return settings.replace(params=settings.params | dict(params))
 
@@ -69,31 +70,16 @@ def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
 
 
 def _files(settings: TargetSettings, root: Path) -> Iterator[Path]:
-    if isinstance(settings, HttpSettings):
-        return
     for pattern in settings.files:
         anchor = Path(pattern).anchor
         if not (found := list((root / anchor).glob(pattern.removeprefix(anchor)))):
             raise UsageError(f"the target declares {pattern!r}, which matches no file", remedy="Correct its `files`.")
         for path in found:
             yield from path.rglob("*") if path.is_dir() else [path]
-    for name in _named(settings):
+    for name in settings.named_files():
         with suppress(OSError, ValueError):  # Most arguments are not paths, and some could not be.
             if (root / name).is_file():
                 yield root / name
-
-
-def _named(settings: CommandSettings | PythonSettings) -> Iterator[str]:
-    """What may be a file: each argument, the value of a `--flag=value`, and the source of a module."""
-    if isinstance(settings, PythonSettings):
-        modules = [settings.function.partition(":")[0]]
-    else:
-        words = settings.command
-        modules = [word for flag, word in pairwise(words) if flag == "-m"]
-        yield from (name for word in words for name in (word, word.partition("=")[2]) if name)
-    for stem in (module.replace(".", "/") for module in modules):
-        for folder in ("", "src/"):
-            yield from (f"{folder}{stem}{end}" for end in (".py", "/__init__.py", "/__main__.py"))
 
 
 def differences(pinned: Arm, current: Arm) -> list[str]:

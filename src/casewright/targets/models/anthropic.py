@@ -1,16 +1,25 @@
 """Anthropic's Messages API."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
+from casewright.base.chats import read_call
 from casewright.base.conversation import Conversation, Message
-from casewright.targets.endings import ended
 from casewright.targets.models.attachments import PDF, Attachment
 from casewright.targets.models.model import ModelTarget
-from casewright.targets.outputs import tool_call_from, usage_from
+from casewright.targets.models.settings import ModelSettings
+from casewright.targets.replies import ended, usage_from
 
 API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 4096  # The API has no default of its own.
 SYSTEM_ROLES = ("system", "developer")
+
+
+class AnthropicSettings(ModelSettings):
+    kind: Literal["anthropic"]
+
+    def open(self, folder: Path) -> ModelTarget:
+        return AnthropicTarget(self, folder)
 
 
 class AnthropicTarget(ModelTarget):
@@ -54,7 +63,7 @@ class AnthropicTarget(ModelTarget):
         blocks = answer["content"]
         reply = Conversation(
             output="".join(block["text"] for block in blocks if block["type"] == "text"),
-            tool_calls=tuple(tool_call_from(block) for block in blocks if block["type"].endswith("tool_use")),
+            tool_calls=tuple(read_call(block) for block in blocks if block["type"].endswith("tool_use")),
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking") or None,
             usage=usage_from(answer.get("usage")),
         )

@@ -1,11 +1,12 @@
 """Posting JSON to a model's server, with retries, a shared pace, and errors that hold no key."""
 
+import asyncio
 import json
 import random
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -13,14 +14,11 @@ import aiohttp
 
 from casewright.base.errors import UsageError
 from casewright.base.processes import MAX_OUTPUT_BYTES
-from casewright.base.settings import HttpSettings
 from casewright.base.text import one_line
 from casewright.targets.models.faults import Fault, TransientError
 from casewright.targets.models.pacer import Pacer
+from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import VoidError
-
-if TYPE_CHECKING:
-    from tenacity import RetryCallState
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30
 SECONDS_TO_CONNECT = 15
@@ -28,7 +26,7 @@ _MAYBE_HALF, _HALF_CHARACTER = re.compile(r"\\u[dD]"), re.compile("[\ud800-\udff
 
 
 class Endpoint:
-    def __init__(self, settings: HttpSettings, url: str, headers: Mapping[str, str], secrets: list[str]) -> None:
+    def __init__(self, settings: ModelSettings, url: str, headers: Mapping[str, str], secrets: list[str]) -> None:
         self._settings = settings
         self._url = url
         self._secrets = secrets
@@ -47,30 +45,19 @@ class Endpoint:
 
     async def post(self, body: bytes) -> Any | Fault:
         """The parsed answer, or the fault if it is a content filter's."""
-        try:
-            return await self._post_in_turn(body)
-        except TransientError as error:  # Setting up retries costs as much as a call, so it waits for a failure.
-            return await self._retry(body, [error])
-
-    async def _retry(self, body: bytes, first: list[TransientError]) -> Any:
-        from tenacity import AsyncRetrying, retry_if_exception_type
-
-        failures, successes = 0, self._successes
-
-        async def attempt() -> Any:
-            if first:
-                raise first.pop()
-            return await self._post_in_turn(body)
-
-        def is_hopeless(state: "RetryCallState") -> bool:
-            nonlocal failures, successes
-            # Losing a turn to other calls is no sign that this one cannot work.
-            failures += not (_error_of(state).is_crowding and self._successes > successes)
-            successes = self._successes
-            return failures > self._settings.retries
-
-        retry = retry_if_exception_type(TransientError)
-        return await AsyncRetrying(retry=retry, stop=is_hopeless, wait=_backoff, reraise=True)(attempt)
+        failures, successes, backoff = 0, 0, FIRST_WAIT
+        while True:
+            try:
+                return await self._post_in_turn(body)
+            except TransientError as error:
+                # Losing a turn to other calls is no sign that this one cannot work.
+                failures += not (failures and error.is_crowding and self._successes > successes)
+                if failures > self._settings.retries:
+                    raise
+                successes = self._successes
+                if error.wait is None:  # When the server named a time, the pacer holds everyone until it.
+                    await asyncio.sleep(backoff * random.uniform(0.75, 1.25))
+                backoff = min(backoff * 2, LONGEST_WAIT)
 
     async def _post_in_turn(self, body: bytes) -> Any:
         async with self._pacer.turn():
@@ -147,16 +134,3 @@ def _error_in(body: dict[str, Any]) -> Any:
         case {"choices": [{"error": error}, *_]} if error:
             return error
     return body.get("error")
-
-
-def _error_of(state: "RetryCallState") -> TransientError:
-    error = state.outcome and state.outcome.exception()
-    assert isinstance(error, TransientError)
-    return error
-
-
-def _backoff(state: "RetryCallState") -> float:
-    """Nothing when the server named a time, since the pacer then holds everyone until it."""
-    if _error_of(state).wait is not None:
-        return 0
-    return min(FIRST_WAIT * 2.0 ** min(state.attempt_number - 1, 10), LONGEST_WAIT) * random.uniform(0.75, 1.25)

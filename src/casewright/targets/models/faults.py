@@ -11,8 +11,8 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text
-from casewright.base.settings import HttpSettings
 from casewright.base.text import one_line
+from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import AllowanceError, VoidError
 
 MAX_SECONDS_TO_WAIT = 300
@@ -64,7 +64,7 @@ class Fault:
             said = (said.get(key) or said) if isinstance(said, dict) else said
         return f"HTTP {self.status}: {one_line(as_text(said), 300)}".removesuffix(": ")
 
-    def as_error(self, settings: HttpSettings, place: str, *, has_worked: bool) -> Exception:
+    def as_error(self, settings: ModelSettings, place: str, *, has_worked: bool) -> Exception:
         status, text, wait = self.status, as_text(self.body), retry_after(self.headers)
         if status == 402 or (400 <= status < 500 and SPENT.search(text)):
             return AllowanceError(str(self), place=place, remedy=TOP_UP)
@@ -81,7 +81,7 @@ class Fault:
         remedy = self._remedy(settings, text) if status == 401 or not has_worked else None
         return UsageError(str(self), place=place, remedy=remedy) if remedy else VoidError(str(self))
 
-    def _remedy(self, settings: HttpSettings, text: str) -> str | None:
+    def _remedy(self, settings: ModelSettings, text: str) -> str | None:
         """For a fault in the target's settings, which every call would meet."""
         if self.status == 407:
             return "Put the proxy's user and password in the proxy variable, or list this host in NO_PROXY."

@@ -11,11 +11,11 @@ from pydantic import ValidationError
 from casewright.base.conversation import Conversation, Media, Message
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text, json_line
-from casewright.base.settings import HttpSettings
 from casewright.base.text import one_line
 from casewright.targets.models.attachments import Attachment
-from casewright.targets.models.thoughts import with_thoughts_apart
+from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request, Target, VoidError
+from casewright.targets.replies import with_thoughts_apart
 
 if TYPE_CHECKING:
     from casewright.targets.models.endpoint import Endpoint
@@ -27,7 +27,7 @@ class ModelTarget(Target):
     TAKES: ClassVar[str]
     """The media that the API takes, in words."""
 
-    def __init__(self, settings: HttpSettings, folder: Path) -> None:
+    def __init__(self, settings: ModelSettings, folder: Path) -> None:
         self._folder = folder
         self._endpoint: Endpoint | None = None
         self._secrets: list[str] = []

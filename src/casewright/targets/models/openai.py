@@ -1,15 +1,24 @@
 """OpenAI's Chat Completions, as OpenAI, Azure, Ollama, vLLM, llama.cpp, OpenRouter and LiteLLM speak it."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
+from casewright.base.chats import read_call
 from casewright.base.conversation import Conversation, Message
-from casewright.targets.endings import ended
 from casewright.targets.models.attachments import PDF, Attachment
 from casewright.targets.models.model import ModelTarget
-from casewright.targets.outputs import tool_call_from, usage_from
+from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import VoidError
+from casewright.targets.replies import ended, usage_from
 
 AUDIO_FORMATS = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp3": "mp3"}
+
+
+class OpenAISettings(ModelSettings):
+    kind: Literal["openai"]
+
+    def open(self, folder: Path) -> ModelTarget:
+        return OpenAITarget(self, folder)
 
 
 class OpenAITarget(ModelTarget):
@@ -51,7 +60,7 @@ class OpenAITarget(ModelTarget):
         calls = message.get("tool_calls") or filter(None, [message.get("function_call")])
         reply = Conversation(
             output=content or message.get("refusal") or "",
-            tool_calls=tuple(map(tool_call_from, calls)),
+            tool_calls=tuple(map(read_call, calls)),
             reasoning=reasoning or None,
             usage=usage_from(answer.get("usage")),
             refused=bool(message.get("refusal")),

@@ -1,15 +1,18 @@
 """Other tools' files of cases, which need no column mapping."""
 
+from casewright.base.registry import Registry
 from casewright.dataset.exchange.dialects.dialect import Dialect
-from casewright.dataset.exchange.dialects.libraries import CHAT, INSPECT, PYDANTIC_EVALS
-from casewright.dataset.exchange.dialects.promptfoo import PROMPTFOO
-from casewright.dataset.exchange.dialects.skills import EVALS, TRIGGERS
 
-DIALECTS: dict[str, Dialect] = {
-    "evals": EVALS,
-    "triggers": TRIGGERS,
-    "promptfoo": PROMPTFOO,
-    "pydantic-evals": PYDANTIC_EVALS,
-    "inspect": INSPECT,
-    "chat": CHAT,
-}
+DIALECTS = Registry[Dialect](
+    "format",
+    "casewright.importers",
+    Dialect,
+    {
+        "evals": f"{__name__}.skills:EVALS",
+        "triggers": f"{__name__}.skills:TRIGGERS",
+        "promptfoo": f"{__name__}.promptfoo:PROMPTFOO",
+        "pydantic-evals": f"{__name__}.libraries:PYDANTIC_EVALS",
+        "inspect": f"{__name__}.libraries:INSPECT",
+        "chat": f"{__name__}.libraries:CHAT",
+    },
+)

@@ -10,7 +10,6 @@ from textual.binding import BindingType
 from textual.containers import Container, Vertical
 
 from casewright.base.errors import UsageError
-from casewright.base.settings import load_settings
 from casewright.base.storage.files import read_text
 from casewright.base.text import has_words
 from casewright.operations.answers import Answer
@@ -20,11 +19,12 @@ from casewright.operations.spending import at_most
 from casewright.prompts.measurements import shortfalls
 from casewright.prompts.rounds import most_calls
 from casewright.prompts.workdir import Workdir, suite_file, workdir_folders
+from casewright.settings import load_settings
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import BAD, WARN, Block, safe
+from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
 from casewright.tui.operations import Desk, ask, drawn
 from casewright.tui.panes.list_pane import ListPane

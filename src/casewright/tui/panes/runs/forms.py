@@ -13,8 +13,8 @@ from casewright.runs.figures.summary import commonest_errors
 from casewright.runs.reports.documents import format_of
 from casewright.runs.store.records import StoredRun
 from casewright.tui.dialogs.form import Answers, Form, Question
-from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import WARN, Block, safe
+from casewright.tui.forms.target import ask_for_target
 from casewright.tui.operations import Desk, ask, drawn
 from casewright.tui.session import Session
 

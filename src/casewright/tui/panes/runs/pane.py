@@ -7,17 +7,17 @@ from typing import Any, ClassVar
 from textual.binding import BindingType
 
 from casewright.base.errors import UsageError
-from casewright.base.settings import load_settings
-from casewright.base.settings_file import remove_target
 from casewright.base.text import has_words
 from casewright.dataset.samples.sample import saved_samples
+from casewright.operations import targets as setup
 from casewright.operations.answers import Answer
 from casewright.operations.runs import execution, records, verdicts
 from casewright.runs.figures.summary import summary_of
 from casewright.runs.store.records import StoredRun, list_runs, open_run
+from casewright.settings import load_settings
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import Block, safe
+from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
 from casewright.tui.operations import Desk, ask
 from casewright.tui.panes.list_pane import ListPane
@@ -186,7 +186,9 @@ class RunsPane(ListPane[ListedRun]):
         project = self.session.project
 
         def remove(name: str) -> None:
-            self.session.work.write(lambda: remove_target(project, name), lambda _: self.notify(f"Removed {name}."))
+            self.session.work.write(
+                lambda: setup.remove(Desk(self.session), name), lambda _: self.notify(f"Removed {name}.")
+            )
 
         if not (targets := load_settings(project).targets):
             raise UsageError("There is no target.")

@@ -11,13 +11,13 @@ from textual.widgets import Input
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import pretty
-from casewright.base.settings import load_settings
 from casewright.base.text import counted, has_words
 from casewright.dataset.exchange.dialects.dialect import Row
 from casewright.operations.answers import Answer
 from casewright.operations.skills import measurements
 from casewright.operations.skills.cases import read_sessions
 from casewright.runs.store.records import list_runs
+from casewright.settings import load_settings
 from casewright.skills.drafts import Suggestion, settle
 from casewright.skills.installation import is_agent
 from casewright.skills.lint import load_config
@@ -26,8 +26,8 @@ from casewright.skills.skill import FILE, find_skills
 from casewright.skills.triggers import Routing
 from casewright.skills.usage import Mined
 from casewright.tui.dialogs.form import Answers, Form, Question
-from casewright.tui.dialogs.target_form import ask_for_target
 from casewright.tui.display import BLANK, MUTED, Block, safe
+from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
 from casewright.tui.operations import Desk, ask
 from casewright.tui.panes.list_pane import ListPane

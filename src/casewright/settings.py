@@ -1,13 +1,15 @@
-"""Writing `casewright.toml`, so that its comments survive."""
+"""`casewright.toml`: the targets, the judge and the defaults of a project. Its comments survive a change."""
 
-from pathlib import Path
 from typing import Any
 
-from casewright.base.errors import UsageError
-from casewright.base.formats.models import validated
+from pydantic import Field, PositiveInt
+
+from casewright.base.errors import UsageError, choices
+from casewright.base.formats.documents import read_toml
+from casewright.base.formats.models import Model, validated
 from casewright.base.project import ProjectFolder, checked_name
-from casewright.base.settings import Settings, load_settings
 from casewright.base.storage.files import read_text, rewrite, write_atomic
+from casewright.targets.kinds import TARGETS, AnyTarget
 
 TEMPLATE = """\
 # Casewright's settings. Keys never go here: name the variable that holds one.
@@ -41,6 +43,36 @@ TEMPLATE = """\
 """
 
 
+class Defaults(Model):
+    target: str | None = None
+    judge: str | None = None
+    concurrency: PositiveInt = 8
+    trials: PositiveInt = 1
+    suites: str | None = None
+    """The folder of task suites, when not the private one in the user's data folder."""
+
+
+class Settings(Model):
+    defaults: Defaults = Field(default_factory=Defaults)
+    targets: dict[str, AnyTarget] = Field(default_factory=dict)
+
+    def target_name(self, name: str | None) -> str:
+        """The named target, else the default, else the only one."""
+        name = name or self.defaults.target or (next(iter(self.targets)) if len(self.targets) == 1 else None)
+        if name in self.targets:
+            return str(name)
+        if not self.targets:
+            remedy = "Add a [targets.NAME] table to casewright.toml; `casewright init` writes examples."
+            raise UsageError("no target is set up", remedy=remedy)
+        cause = f"there is no target {name!r}" if name else "--target is needed"
+        raise UsageError(cause, remedy=choices(name or "", self.targets))
+
+
+def load_settings(project: ProjectFolder) -> Settings:
+    path = project.settings_file
+    return validated(Settings.model_validate, read_toml(path), path) if path.exists() else Settings()
+
+
 def create_settings(project: ProjectFolder) -> bool:
     """Write the starting file. False when there already is one."""
     if project.settings_file.exists():
@@ -49,20 +81,16 @@ def create_settings(project: ProjectFolder) -> bool:
     return True
 
 
-def add_target(project: ProjectFolder, name: str, settings: dict[str, Any]) -> list[str]:
-    """A command is written as it is given. Returns a warning for each path in it that other machines may lack."""
+def add_target(project: ProjectFolder, name: str, settings: dict[str, Any]) -> None:
     import tomlkit
 
     path = project.settings_file
     if checked_name(name, "target") in load_settings(project).targets:
         raise UsageError(f"there already is a target {name!r}", place=path, remedy="Choose another name.")
-    validated(Settings.model_validate, {"targets": {name: settings}}, "the new target")
+    validated(TARGETS[settings["kind"]].model_validate, settings, "the new target")
     document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
     document.setdefault("targets", tomlkit.table(is_super_table=True))[name] = settings
     rewrite(path, tomlkit.dumps(document))
-    remedy = "To share the project, write a path from its folder, a program's bare name, or {python}."
-    words = (word.rpartition("=")[2] for word in settings.get("command", ()))
-    return [f"{word} is a path of this machine. {remedy}" for word in words if Path(word).is_absolute()]
 
 
 def remove_target(project: ProjectFolder, name: str) -> None:

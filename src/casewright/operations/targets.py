@@ -1,0 +1,55 @@
+"""The targets in casewright.toml."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from casewright.base.flags import Flag
+from casewright.operations.answers import Answer, Table
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.settings import add_target, remove_target
+from casewright.targets.command import OutputForm
+from casewright.targets.kinds import TARGETS
+
+SHARING = "To share the project, write a path from its folder, a program's bare name, or {python}."
+
+
+@operation("targets ls")
+def ls(here: Context) -> Answer[None]:
+    """List the targets in casewright.toml."""
+    targets = here.settings.targets
+    rows = [[name, target.kind, str(target)] for name, target in targets.items()]
+    data = [{"name": name} | target.to_json() for name, target in targets.items()]
+    return Answer(None, data, [Table(["name", "kind", "calls"], rows) if rows else "No target is set up."])
+
+
+@operation("targets add")
+def add(
+    here: Context,
+    name: str,
+    *command: Annotated[str, Flag("A program and its arguments, such as python3 bot.py.", "-- COMMAND")],
+    kind: Annotated[str | None, Flag("[default: as implied]", choices=tuple(TARGETS))] = None,
+    model: Annotated[str | None, Flag(metavar="NAME")] = None,
+    base_url: Annotated[str | None, Flag("[default: the provider's own]", "URL")] = None,
+    api_key_env: Annotated[str | None, Flag("The variable that holds the key, never the key.", "VARIABLE")] = None,
+    function: Annotated[str | None, Flag("Such as myapp.agent:answer.", "MODULE:NAME")] = None,
+    stdin: Annotated[Literal["json", "text"] | None, Flag("What a command reads. [default: json]")] = None,
+    output: Annotated[OutputForm | None, Flag("What it prints. [default: text]")] = None,
+    timeout: Annotated[float | None, Flag(metavar="SECONDS")] = None,
+) -> Answer[None]:
+    """Add a target to casewright.toml, keeping its comments."""
+    given = {"kind": kind or ("python" if function else "openai" if model else "command"), "function": function}
+    given |= {"model": model, "base_url": base_url, "api_key_env": api_key_env, "stdin": stdin, "output": output}
+    settings = {key: value for key, value in {**given, "timeout": timeout, "command": list(command)}.items() if value}
+    add_target(here.project, name, settings)
+    for path in (word.rpartition("=")[2] for word in command):
+        if Path(path).is_absolute():
+            here.warn(f"{path} is a path of this machine. {SHARING}")
+    return Answer(None, {"name": name} | settings, [f"Added. Try `casewright run --target {name} -n 5`."])
+
+
+@operation("targets remove")
+def remove(here: Context, name: Annotated[str, Flag(offers="targets")]) -> Answer[None]:
+    """Take a target out of casewright.toml. Its runs stay."""
+    remove_target(here.project, name)
+    return Answer(None, {"removed": name}, [f"Removed {name}."])

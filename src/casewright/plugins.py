@@ -1,0 +1,26 @@
+"""What a plug-in is written against. docs/plugins.md describes it."""
+
+from casewright.base.conversation import Conversation, Message, ToolCall, Usage
+from casewright.checks.check import CaseView, Check, GradingError, LineGrade, TextCheck
+from casewright.dataset.exchange.dialects.dialect import Dialect, Translation
+from casewright.dataset.exchange.exporters import Exporter
+from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
+
+__all__ = [
+    "CaseView",
+    "Check",
+    "Conversation",
+    "Dialect",
+    "Exporter",
+    "GradingError",
+    "LineGrade",
+    "Message",
+    "Request",
+    "Target",
+    "TargetSettings",
+    "TextCheck",
+    "ToolCall",
+    "Translation",
+    "Usage",
+    "VoidError",
+]

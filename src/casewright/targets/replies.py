@@ -1,0 +1,123 @@
+"""Reading what came back: a program's output, token counts, why an answer ended, and the answer within it."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from casewright.base.chats import read_call
+from casewright.base.conversation import Conversation, Usage
+from casewright.base.formats.documents import as_text
+from casewright.base.formats.models import problems
+from casewright.base.processes import Finished
+from casewright.base.text import one_line, tokens
+from casewright.targets.protocol import VoidError
+
+REPLY_KEYS = ("tool_calls", "reasoning", "usage", "truncated", "refused")
+
+# Some servers give no ending at all. Together says `eos`, and Text Generation Inference `eos_token`.
+WHOLE = ("", "stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls", "tool_use", "function_call")
+# vLLM says `repetition` when it stops a model that loops, and Mistral `model_length` when the context is full.
+CUT_SHORT = ("length", "max_tokens", "model_length", "model_context_window_exceeded", "pause_turn", "repetition")
+REFUSED = ("refusal", "content_filter")
+
+_OPENED = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
+# Some chat templates put the opening tag in the prompt. A tag in backticks is being spoken of.
+_CLOSED = re.compile(r"(.*?)(?:(?<!`)</think>|</think>(?!`))\s*", re.DOTALL)
+_LEAD_IN = re.compile(r"\A\W*(final )?(answer|verdict|skill)\W*[:：]", re.IGNORECASE)
+_END_OF_ANSWER = re.compile(r"[.,:;!(。，：]|\s[-–—]\s")
+
+
+def reply_from(value: dict[str, Any]) -> Conversation:
+    """From `{output, tool_calls?, usage?}`. Calls and usage may be spelt as OpenAI spells them."""
+    if value.get("output") is None:
+        raise VoidError(one_line(as_text(value.get("error") or "its answer has no output"), 300))
+    fields = {key: value[key] for key in REPLY_KEYS if value.get(key)}
+    fields["output"] = as_text(value["output"])
+    try:
+        fields["tool_calls"] = tuple(map(read_call, fields.get("tool_calls", ())))
+        return Conversation.model_validate(fields | {"usage": usage_from(fields.get("usage"))})
+    except ValidationError as error:
+        raise VoidError(f"its answer is not valid: {problems(error)[0]}") from None
+    except (LookupError, TypeError, AttributeError):
+        raise VoidError("its answer is not valid: each tool call needs a name, and usage is an object") from None
+
+
+def usage_from(counts: dict[str, Any] | None) -> Usage | None:
+    """Anthropic counts cached input apart from `input_tokens`. Others include it, even when they use its names."""
+    if not counts:
+        return None
+    counts = {**(counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}), **counts}
+
+    def count(*spellings: str) -> int:
+        return next((counts[name] for name in spellings if counts.get(name)), 0)
+
+    apart = count("cache_read_input_tokens") + count("cache_creation_input_tokens")
+    return Usage(
+        input_tokens=count("prompt_tokens") or count("input_tokens") + apart,
+        output_tokens=count("completion_tokens", "output_tokens"),
+        cached_input_tokens=count("cached_input_tokens", "cached_tokens", "cache_read_input_tokens"),
+        cache_write_input_tokens=count("cache_write_input_tokens", "cache_write_tokens", "cache_creation_input_tokens"),
+    )
+
+
+def read_text_output(finished: Finished) -> Conversation:
+    if finished.failure:
+        raise VoidError(finished.failure)
+    return Conversation(output=finished.stdout)
+
+
+def read_json_output(finished: Finished) -> Conversation:
+    """The whole output, or its last line: programs log before they answer."""
+    printed = read_text_output(finished).output.strip()
+    for text in (printed, printed.rpartition("\n")[2]):
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(text), dict):
+                return reply_from(value)
+    raise VoidError(f"printed {one_line(printed, 60)!r}, not a JSON object with an output")
+
+
+def ended(reply: Conversation, ending: str | None) -> Conversation:
+    """After any other ending nobody knows whether the answer is whole, so it is neither graded nor cached."""
+    word = (ending or "").lower()
+    if word in WHOLE:
+        return reply
+    if word in CUT_SHORT:
+        return reply.replace(truncated=True)
+    if word in REFUSED:
+        return reply.replace(refused=True)
+    cause = f"the answer ended with {one_line(word, 60)!r}, so it may not be whole: {one_line(reply.output, 120)!r}"
+    raise VoidError(cause, reply.usage)
+
+
+def with_thoughts_apart(reply: Conversation) -> Conversation:
+    """A server without a reasoning parser leaves a model's thoughts at the start of its answer."""
+    found = _OPENED.match(reply.output)
+    if not (found or reply.reasoning or "<think>" in reply.output.partition("</think>")[0]):
+        found = _CLOSED.match(reply.output)
+    return reply.replace(output=reply.output[found.end() :], reasoning=found[1].strip() or None) if found else reply
+
+
+def one_of(answers: Sequence[str]) -> Callable[[Conversation], Conversation]:
+    """Reads a reply that should be one of a few words.
+
+    The answer must stand by itself at the start of the first line, or the last: "No idea" is not NO.
+    An agent's steps stay as it said them.
+    """
+    known = {tuple(tokens(answer)): answer for answer in answers}
+
+    def interpret(reply: Conversation) -> Conversation:
+        lines = re.sub("[\u200b-\u200f\u2060\ufeff]", "", reply.output).strip().split("\n")
+        heads = (_END_OF_ANSWER.split(_LEAD_IN.sub("", line), maxsplit=1)[0] for line in (lines[0], lines[-1]))
+        found = {known[words] for head in heads if (words := tuple(tokens(head))) in known}
+        if len(found) != 1 or reply.refused:
+            cause = f"the answer {one_line(reply.output, 80)!r} is not {one_line(' or '.join(answers), 80)}"
+            raise VoidError(cause, reply.usage)
+        answer = found.pop()
+        said = reply.reasoning if reply.output.strip() == answer else reply.output
+        return reply.replace(output=answer, reasoning=said, truncated=False)
+
+    return interpret

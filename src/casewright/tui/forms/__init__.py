@@ -1,0 +1,1 @@
+"""Forms that several panes share."""
