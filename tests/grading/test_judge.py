@@ -1,4 +1,5 @@
 import json
+from hashlib import sha256
 
 import pytest
 
@@ -93,3 +94,12 @@ def test_agreement_on_a_textbook_table():
         [0.7, 0.4, 0.8, 0.6]
     )
     assert (Agreement(5, 0, 0, 0).kappa, Agreement(5, 0, 0, 0).specificity.value) == (None, None)
+
+
+def test_a_single_reply_is_put_to_the_judge_as_the_first_release_put_it():
+    """Cached answers hang on these bytes."""
+    rubric = [{"id": "r1", "text": "t"}]
+    case = Case(id="a", rev=1, status="active", input="q", rubric=rubric, vars={"n": 1}, expected="e")
+    calls = [{"id": "call_x", "name": "f", "input": {"a": "é"}}, {"name": "g"}]
+    request = judge_request(case, Conversation(output="x", diff="d" * 100_001, tool_calls=calls), 1)
+    assert sha256(repr([one.text for one in request.messages]).encode()).hexdigest()[:16] == "59911a3d300d2249"
