@@ -19,9 +19,11 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.omissions import listening
 from casewright.base.project import ProjectFolder, config_file
 from casewright.base.text import printable
+from casewright.operations.catalog import all_operations
 from casewright.tui.config import keymap_of, load_preferences
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.keys import available, scope, spelt
+from casewright.tui.operations import ask_for_all
 from casewright.tui.panes import PANES
 from casewright.tui.session import Session
 from casewright.tui.shell import Shell
@@ -31,6 +33,8 @@ LONGEST_MESSAGE = 600
 WARNINGS_SHOWN = 4
 SECONDS_A_WARNING_SHOWS = 12
 SECONDS_A_KEY_WAITS = 1
+NOT_IN_THE_PALETTE = ("demo", "prompt call")
+"""One opens another workbench, and the other reads stdin."""
 
 
 def _shortened(message: str) -> str:
@@ -133,6 +137,10 @@ class Workbench(App[None]):
             if scope(binding.id) != "move" and binding.id != "app.palette":
                 run = partial(self.run_action, binding.action, node)
                 yield SystemCommand(binding.tooltip, f"Key: {spelt(self, binding.key)}".replace("[", r"\["), run)
+        for operation in all_operations() if screen is self.shell else ():
+            if operation.name not in NOT_IN_THE_PALETTE:
+                about = operation.about.partition("\n")[0].replace("[", r"\[")
+                yield SystemCommand(operation.name, about, partial(ask_for_all, self.session, operation))
 
     async def action_quit(self) -> None:
         for job in self.session.work.jobs:

@@ -132,9 +132,10 @@ def ask(
 
 
 def ask_for_all(session: Session, operation: Operation) -> None:
-    """The form of any operation, with every parameter."""
+    """The form of any operation, with every parameter and the required ones first."""
     filters = [name for name, group in operation.groups.items() if group is Filters]
-    names = (FILTER.name if one.group in filters else name for name, one in operation.parameters.items())
+    ordered = sorted(operation.parameters.values(), key=lambda one: not (one.is_required or one.is_positional))
+    names = (FILTER.name if one.group in filters else one.name for one in ordered)
     ask(session, operation.function, operation.name, [name for name in dict.fromkeys(names) if name != "dry_run"])
 
 

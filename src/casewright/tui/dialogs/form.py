@@ -198,6 +198,7 @@ class Form(Dialog, Generic[T]):
     @on(TextArea.Changed)
     @on(Choice.Changed)
     def _answers_changed(self) -> None:
+        self.query_one("#problem").display = self._submitting
         if self._preview:
             spawn(self, self._show_preview, "preview")
 
@@ -254,6 +255,8 @@ class Form(Dialog, Generic[T]):
         problem = self.query_one("#problem", Static)
         problem.update(message)
         problem.display = True
+        if self.focused:  # The message may have taken its row.
+            self.call_after_refresh(self.focused.scroll_visible, animate=False)
 
 
 def _editor(question: Question) -> Choice | Input | TextArea:

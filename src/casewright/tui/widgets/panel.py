@@ -19,7 +19,7 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
     Panel {
         height: 1fr;
         overflow: hidden auto;
-        scrollbar-size-vertical: 1;
+        scrollbar-size: 0 1;
         scrollbar-color: $foreground 30%;
         scrollbar-background: $background;
         background: $background;
