@@ -10,7 +10,7 @@ from textual.app import App
 from textual.message import Message
 from textual.screen import Screen
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.project import ProjectFolder
 from casewright.dataset.revisions.edits import undo_revision
 from casewright.dataset.revisions.revision import RevisionReport
@@ -46,7 +46,9 @@ class GoTo(Message):
 def _show_if_long(job: Job, done: int, total: int) -> None:
     """Each grade has one case indexed again, which must not make the top bar flicker."""
     if total >= FEWEST_INDEXED_SHOWN:
-        job.report_or_abandon(done, total)
+        job.report(done, total)
+    if job.stop.is_set():
+        raise UnfinishedError("Indexing was cancelled")
 
 
 class Session:

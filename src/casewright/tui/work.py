@@ -14,7 +14,7 @@ from textual.app import App
 from textual.dom import DOMNode
 from textual.worker import Worker, WorkType
 
-from casewright.base.errors import CasewrightError, UnfinishedError, UsageError, explain
+from casewright.base.errors import CasewrightError, UsageError, explain
 
 T = TypeVar("T")
 Failure = CasewrightError | OSError
@@ -32,14 +32,7 @@ class Job:
     """Tells the user, from any thread, once the job has started."""
 
     def report(self, done: int, total: int) -> None:
-        """Progress of work that watches `stop` itself."""
         self.done, self.total = done, total
-
-    def report_or_abandon(self, done: int, total: int) -> None:
-        """Progress of work that is all or nothing, and so can be dropped anywhere."""
-        self.report(done, total)
-        if self.stop.is_set():
-            raise UnfinishedError(f"{self.label} was cancelled")
 
 
 def spawn(owner: DOMNode, work: Callable[[], Awaitable[None]], topic: str = "") -> Worker[None]:
