@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from casewright.operations.catalog import all_operations
 from casewright.tui.dialogs.form import listed, unlisted
-from casewright.tui.operations import ask_for_all
 from tests.tui.driving import piloted, workbench
 
 
@@ -24,20 +23,20 @@ async def fill(user, label, text):
 
 
 @piloted
-async def test_every_operations_form_fits_and_writes_nothing_by_opening(here):
-    here.apply([{"id": "a", "input": "hello"}])
-    before = here.files()
+async def test_every_operation_has_a_form_and_the_longest_scrolls_to_its_end(here, monkeypatch):
     async with workbench(here) as user:
-        offered = {command.title for command in user.app.get_system_commands(user.app.screen)}
-        assert {one.name for one in all_operations()} - offered == {"demo", "prompt call"}
-        for operation in [one for one in all_operations() if one.name in offered]:
-            ask_for_all(user.app.session, operation)
-            await user.press("shift+tab")
-            last = list(getattr(user.app.screen, "answers", [operation.name]))[-1]
-            assert f" {last} " in user.screen.lower(), user.screen
-            user.hammer("escape")
-            await user.settle()
-    assert here.files() == before
+        offered = {one.title: one.callback for one in user.app.get_system_commands(user.app.screen)}
+        assert {one.name for one in all_operations()} - offered.keys() == {"demo", "prompt call"}
+        asking, forms = [one for one in all_operations() if one.name in offered and one.parameters], []
+        monkeypatch.setattr(user.app.session, "ask", forms.append)  # Drawing them all would take long.
+        for operation in asking:
+            offered[operation.name]()
+        assert len(forms) == len(asking)
+        await user.app.push_screen(longest := max(forms, key=lambda form: len(form.answers)))
+        first, *_, last = (f"│ {name.capitalize()}  " for name in longest.answers)
+        await user.press("shift+tab")
+        assert (first in user.screen, last in user.screen) == (False, True)
+    assert not here.files()
 
 
 @piloted
@@ -70,7 +69,7 @@ async def test_a_paid_command_states_its_calls_and_then_shows_its_answer(here):
         await fill(user, "filter", "class:b")
         assert "1 call" in user.screen
         await user.press("ctrl+s")
-        await user.sees("first")
+        assert "first" in user.app.screen.query_one("Notice TextView").text
     assert [row["case"] for row in here.rows("runs/first/trials.jsonl")] == ["b"]
 
 

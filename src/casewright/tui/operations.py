@@ -145,8 +145,10 @@ def _label(parameter: Parameter) -> str:
 
 def _takes_lines(parameter: Parameter) -> bool:
     """Sentences and values hold commas, so each has a line. Names share one."""
-    metavar = parameter.flag.metavar
-    return parameter.shape == "pairs" or (parameter.shape == "many" and (metavar == "TEXT" or "=" in metavar))
+    flag = parameter.flag
+    is_name = parameter.is_positional or parameter.kind is not str or flag.choices or flag.offers
+    is_text = not is_name and (flag.metavar in ("", "TEXT") or "=" in flag.metavar)
+    return parameter.shape == "pairs" or (parameter.shape == "many" and is_text)
 
 
 def _question(here: Context, parameter: Parameter, start: Any) -> Question:
