@@ -23,6 +23,7 @@ def function(here, source, **settings):
     [
         ("def answer(text): print('chatter'); return text * 2", "qq"),
         ("async def answer(vars, trial, more=0): return f'{vars[\"lang\"]}{trial}'", "fr1"),
+        ("answer = str", "q"),
         ("def answer(messages): return messages", '[{"role": "user", "content": "q"}]'),
         ("def answer(**all): return ' '.join(all)", "prompt input case vars trial messages"),
         ("def answer(text): return {'output': 'x', 'tool_calls': [{'name': 'f'}]}", "x"),

@@ -96,7 +96,10 @@ async def call_function(function: Function, facts: Mapping[str, Any], *, first: 
 
 
 def _arguments(function: Function, facts: Mapping[str, Any], first: str) -> inspect.BoundArguments:
-    signature = inspect.signature(function)
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Some built-ins, such as `str`, do not tell their parameters.
+        signature = inspect.signature(lambda value: None)
     parameters = list(signature.parameters.values())
     takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters)
     named = {name: value for name, value in facts.items() if takes_all or name in signature.parameters}
