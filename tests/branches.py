@@ -1,6 +1,9 @@
 """A dataset in git, with two branches to change it on."""
 
+import shutil
 from contextlib import contextmanager
+
+import pytest
 
 from tests.support import Workspace
 
@@ -10,6 +13,9 @@ CASES = [{"id": name, "input": f"ask {name}", "rubric": ["one", "two", "three"]}
 class Team(Workspace):
     def __init__(self, root):
         super().__init__(root)
+        if (root / ".git").exists():
+            self.git("update-index", "-q", "--refresh")  # A copy's files all look touched.
+            return
         self.git("init", "-q", "-b", "main")
         self.apply(CASES)
         (self.root / ".proposal.json").unlink()
@@ -40,3 +46,17 @@ class Team(Workspace):
 
     def lines(self, case):
         return self.dataset.case(case).lines
+
+
+def team_after(work=lambda team: None):
+    """A fixture. The work is done once, and each test gets a copy of the result."""
+    made = []
+
+    @pytest.fixture
+    def team(tmp_path, tmp_path_factory):
+        if not made:
+            work(first := Team(tmp_path_factory.mktemp("team")))
+            made.append(first.root)
+        return Team(shutil.copytree(made[0], tmp_path.resolve() / "team"))
+
+    return team

@@ -2,12 +2,9 @@ import json
 
 import pytest
 
-from tests.branches import Team
+from tests.branches import team_after
 
-
-@pytest.fixture
-def team(tmp_path):
-    return Team(tmp_path.resolve())
+team = team_after()
 
 
 def mended(team, kind):

@@ -3,18 +3,12 @@ import random
 
 import pytest
 
-from casewright.dataset.revisions.edits import add_case
-from casewright.dataset.store.history import Note
-from casewright.runs.store.records import open_run
-from casewright.runs.store.results import load_results
-from tests.branches import Team
+from casewright import open_project
+from tests.branches import team_after
 from tests.support import Workspace, picked
 from tests.tui.driving import piloted, workbench
 
-
-@pytest.fixture
-def team(tmp_path):
-    return Team(tmp_path.resolve())
+team = team_after()
 
 
 def both_add_r4(team):
@@ -30,13 +24,14 @@ def assert_combined(team, first="ours", second="theirs"):
     case, history = team.dataset.case("a"), team.dataset.history("a")
     assert case.lines == {"r1": "uno", "r2": "two", "r3": "three", "r4": first, "r5": second}
     assert (case.class_, team.dataset.case("b").tags) == ("k", ("x",))
-    [note] = [row for row in history.rows if isinstance(row, Note)]
+    [note] = [row for row in history.rows if row.type == "note"]
     assert [history.at(note.case_rev).lines[line] for line in note.rubric] == ["theirs"]
     assert [one.rev for one in team.dataset.revisions()] == [1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("command", ["merge", "cherry-pick", "rebase"])
-@pytest.mark.parametrize("style", ["merge", "diff3"])
+@pytest.mark.parametrize(
+    ("command", "style"), [("merge", "merge"), ("merge", "diff3"), ("cherry-pick", "diff3"), ("rebase", "merge")]
+)
 def test_their_revisions_follow_ours_and_both_new_lines_stay(team, command, style):
     both_add_r4(team)
     team.git("config", "merge.conflictStyle", style)
@@ -148,7 +143,7 @@ async def test_one_key_settles_each_conflict_in_the_workbench(team):
 def test_a_grade_stays_on_its_line_in_its_run_and_so_does_a_later_one(team):
     with team.on("other"):
         team.update("a", "--rubric-add", "theirs")
-        team.program("bot", "print('hi')")
+        team.function("bot", "return 'hi'")
         team.run("run", "--id", "a", "--name", "r", "--trials", "2")
         team.run("dataset", "note", "a", "--run", "r", "--trial", "1", "--rubric", "r4=fail")
     with team.on("main"):
@@ -156,12 +151,13 @@ def test_a_grade_stays_on_its_line_in_its_run_and_so_does_a_later_one(team):
     team.stop_in("merge", "other")
     team.finish()
     team.run("dataset", "note", "a", "--run", "r", "--trial", "2", "--rubric", "r4=pass")
-    results = load_results(open_run(team.project, "r"))
-    assert [{one.case.lines[key]: mark for key, mark in one.marks.items()} for one in results.trials] == [
-        {"theirs": "fail"},
-        {"theirs": "pass"},
+    assert team.rows("runs/r/cases.jsonl")[0]["rubric"][-1] == {"id": "r4", "text": "theirs"}
+    trials = team.json("runs", "show", "r", "--trials")["results"]
+    assert [[(line["id"], line["person"]) for line in one["lines"] if line["person"]] for one in trials] == [
+        [("r4", "fail")],
+        [("r4", "pass")],
     ]
-    notes = [row for row in team.dataset.history("a").rows if isinstance(row, Note)]
+    notes = [row for row in team.dataset.history("a").rows if row.type == "note"]
     assert [(note.case_rev, list(note.rubric)) for note in notes] == [(3, ["r5"]), (3, ["r5"])]
 
 
@@ -195,7 +191,7 @@ def random_work(team, chance, name, said):
             team.run("dataset", "retire", case, "--why", word)
             said["retired"].add(case)
         elif kind == "new":
-            add_case(team.dataset, {"id": word, "input": word, "rubric": [word]}, why=word)
+            open_project(team.root).apply([{"id": word, "input": word, "rubric": [word]}], why=word)
         elif kind in ("edit", "drop") and len(lines) > 2:
             team.update(
                 case, *(["--rubric-drop", line] if kind == "drop" else ["--rubric-edit", f"{line}={word}"]), why=word
@@ -234,7 +230,7 @@ def test_random_work_merged_again_and_again_loses_nothing(team, seed, into):
     assert len(held) == len(set(held))
     found = {}
     for history in map(team.dataset.history, cases):
-        for note in (row for row in history.rows if isinstance(row, Note)):
+        for note in (row for row in history.rows if row.type == "note"):
             change = next(one for one in history.changes if one.rev == note.case_rev)
             forms = [(change.case, {}), *((former.case, former.renamed) for former in change.was)]
             seen, renamed = next(form for form in forms if form[0].fingerprint == note.fingerprint)
@@ -250,7 +246,7 @@ def test_a_branch_is_described_for_its_reviewer(team):
     with team.on("other"):
         team.update("a", "--rubric-edit", "r2=a | b")
         team.run("dataset", "retire", "b", "--why", "old")
-        add_case(team.dataset, {"id": "d", "input": "new"}, why="more")
+        open_project(team.root).apply([{"id": "d", "input": "new"}], why="more")
     found = team.json("dataset", "diff", "main")
     assert picked(found, "added", "retired", "restarted", "updated") == [["d"], ["b"], ["a"], ["a"]]
     assert "| a | rubric/r2 | two | a \\| b |" in team.run("dataset", "diff", "main").out

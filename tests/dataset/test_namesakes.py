@@ -2,13 +2,11 @@
 
 import pytest
 
-from casewright.dataset.store.history import Note
-from tests.branches import Team
+from tests.branches import team_after
 
 
-@pytest.fixture
-def team(tmp_path):
-    team = Team(tmp_path / "team")
+@team_after
+def team(team):
     for branch, count in (("other", 1), ("main", 2)):
         with team.on(branch):
             team.write("out.json", {"a": f"said on {branch}", "b": "the same"})
@@ -16,7 +14,6 @@ def team(tmp_path):
             (team.root / "out.json").unlink()
             grade(team, "r", "a", branch)
             team.run("dataset", "sample", "--count", count, "--save", "s")
-    return team
 
 
 def grade(team, run, case, text):
@@ -28,7 +25,7 @@ def graded(team, run):
 
 
 def labels(team, case):
-    return sorted((row.text, row.run) for row in team.dataset.history(case).rows if isinstance(row, Note))
+    return sorted((row.text, row.run) for row in team.dataset.history(case).rows if row.type == "note")
 
 
 @pytest.mark.parametrize(

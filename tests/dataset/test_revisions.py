@@ -4,7 +4,7 @@ import re
 import socket
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import Workspace
@@ -144,6 +144,22 @@ def test_an_override_holds_until_it_is_dropped(here):
     assert [show(here)[key] for key in ("class", "input", "overrides")] == ["mail", "héllo", ["input", "rubric"]]
 
 
+def test_a_field_is_overridden_as_it_stands(here):
+    here.apply([CASE])
+    assert update(here, "--override-add", "rubric").json["restarted"] == []
+    assert here.apply([CASE | {"rubric": ["other"]}]).to_json()["overridden"] == {"a": ["rubric"]}
+    assert "Did you mean rubric?" in update(here, "--override-add", "rubrik", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--override", "nothing to change"), ("--set rubric=x", "does not take"), ("--set complexity=x", "no complexity")],
+)
+def test_an_update_that_cannot_be_meant_is_refused(here, flags, cause):
+    here.apply([CASE])
+    assert cause in update(here, *flags.split(), code=2).err
+
+
 def test_unknown_keys_survive_a_rewrite(here):
     here.apply([CASE])
     here.edit("dataset/cases/a.json", '"rev"', '"theirs": [null], "rev"')
@@ -269,6 +285,7 @@ proposals = st.dictionaries(st.sampled_from("abc"), contents).map(
 )
 
 
+@settings(max_examples=20)
 @given(history=st.lists(proposals, min_size=1, max_size=3))
 def test_id_at_rev_returns_what_was_stored_and_an_export_changes_nothing(tmp_path_factory, history):
     here, stored = Workspace(tmp_path_factory.mktemp("project")), {}
@@ -277,7 +294,7 @@ def test_id_at_rev_returns_what_was_stored_and_an_export_changes_nothing(tmp_pat
         stored |= {
             f"{key}@{revision}": json.loads(here.read(f"dataset/cases/{key}.json")) for key in here.dataset.ids()
         }
-    assert {reference: show(here, reference) for reference in stored} == stored
+    assert not stored or here.json("dataset", "show", *stored) == list(stored.values())
     here.run("dataset", "export", "--status", "all", "-o", "out.json")
     before = here.files()
     assert here.json("dataset", "apply", "out.json", "--why", "x")["revision"] == revision

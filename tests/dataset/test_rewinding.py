@@ -2,13 +2,12 @@
 
 import pytest
 
-from tests.branches import Team
+from tests.branches import team_after
 
 
-@pytest.fixture
-def team(tmp_path):
+@team_after
+def team(team):
     """Revisions 2 to 4 are a commit each."""
-    team = Team(tmp_path / "team")
     with team.on("main"):
         team.update("a", "--rubric-add", "four", why="a four")
     with team.on("main"):
@@ -16,7 +15,6 @@ def team(tmp_path):
         (team.root / ".proposal.json").unlink()
     with team.on("main"):
         team.update("b", "--set", "expected=yes", why="b yes")
-    return team
 
 
 def history(team):

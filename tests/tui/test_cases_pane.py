@@ -2,7 +2,6 @@ import sys
 
 import pytest
 
-from casewright.dataset.revisions.edits import Edit, update_cases
 from tests.tui.driving import imported, piloted, workbench
 
 TABLE = """\
@@ -76,7 +75,7 @@ async def test_an_edit_keeps_rubric_ids_and_overrides_only_what_changed(shop):
 async def test_an_edit_of_a_case_that_changed_meanwhile_is_refused(shop):
     async with workbench(shop) as user:
         await user.press("e", "!")
-        update_cases(shop.dataset, ["late"], Edit(set={"input": "Theirs"}), why="elsewhere")
+        shop.run("dataset", "update", "late", "--set", "input=Theirs", "--why", "elsewhere")
         await user.press("ctrl+s")
         assert "after you opened it" in user.screen
     assert shop.dataset.case("late").input == "Theirs"

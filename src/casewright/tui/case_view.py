@@ -1,4 +1,4 @@
-"""The parts of a case, as every pane shows them."""
+"""A case as every pane shows it: its title, its input, and its row in a list."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,8 @@ from casewright.base.conversation import Media
 from casewright.base.formats.documents import as_text
 from casewright.base.inputs import is_conversation, messages_of
 from casewright.dataset.case import Case
-from casewright.tui.display import ACCENT, MUTED, Block, Hanging, cell, dotted, line, safe
+from casewright.dataset.store.index import Entry
+from casewright.tui.display import ACCENT, MUTED, WARN, Block, Hanging, cell, dotted, line, safe, symbol
 
 
 def case_title(case: Case) -> str:
@@ -25,3 +26,16 @@ def input_blocks(case: Case) -> Iterator[Block]:
         yield Hanging(cell(message.role, 10, MUTED), body) if is_conversation(case.input) else body
     for name, value in case.vars.items():
         yield line((f"{name} = ", MUTED), as_text(value))
+
+
+def entry_row(entry: Entry, width: int) -> Content:
+    """A verdict, an id, a class where there is room, and the input."""
+    id_width, class_width = min(30, width // 3), min(20, width // 6) if width > 60 else 0
+    retired = entry.status == "retired"
+    return line(
+        safe("–", MUTED) if retired else symbol(entry.verdict),
+        ("*" if entry.overrides else " ", WARN),
+        cell(entry.id, id_width, f"strike {MUTED}" if retired else ACCENT),
+        cell(entry.class_ or "", class_width, MUTED),
+        cell(entry.input, width - id_width - class_width - 2, MUTED if retired else ""),
+    )

@@ -17,7 +17,7 @@ from casewright.base.storage import transactions
 from casewright.base.storage.files import read_bytes, stamp
 from casewright.dataset.case import Case, is_valid_id
 from casewright.dataset.store import consistency
-from casewright.dataset.store.history import History, Note, case_file, read_history
+from casewright.dataset.store.history import History, case_file, read_history
 from casewright.dataset.store.index import Entries, Entry, Index, entry_of
 from casewright.dataset.store.lock import writer_lock
 from casewright.dataset.store.manifest import MANIFEST, REVISIONS, Manifest, RevisionRow, read_manifest, read_revisions
@@ -135,9 +135,6 @@ class Dataset:
 
     def history(self, case_id: str) -> History:
         return read_history(self.folder, case_id)
-
-    def placed(self, note: Note, seen: Case) -> Note:
-        return read_history(self.folder, seen.id, having=b'"was"').placed(note, seen)
 
     def version(self, reference: str) -> Case:
         """The case that `id` or `id@revision` names."""

@@ -1,4 +1,4 @@
-"""Notes and verdicts on cases, and reading the log that holds them."""
+"""Notes and verdicts on cases."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from casewright.base.errors import UsageError
 from casewright.base.storage import transactions
 from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import Mark, Note, NoteKind, Verdict, log_file
+from casewright.dataset.store.history import Mark, Note, NoteKind, Verdict, log_file, read_history
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def add_notes(dataset: Dataset, remarks: Sequence[tuple[Case, Remark]], *, dry_r
     rows = defaultdict(list)
     dataset.read(dataset.manifest)
     for (case, _), note in zip(remarks, notes, strict=True):
-        rows[case.id].append(dataset.placed(note, case).to_json())
+        rows[case.id].append(read_history(dataset.folder, case.id, having=b'"was"').placed(note, case).to_json())
     if not dry_run:
         with dataset.writing():
             writes = (dataset.extended(log_file(dataset.case(key).id), added) for key, added in rows.items())

@@ -7,12 +7,11 @@ from typing import Any
 from casewright.base.errors import UsageError, choices
 from casewright.base.text import counted
 from casewright.dataset.drift.survey import find_drift
-from casewright.dataset.health import HealthFinding, count_modes
 from casewright.dataset.store.dataset import START_ONE
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.runs.figures.health import FINDINGS, examine
+from casewright.runs.figures.health import FINDINGS, HealthFinding, count_modes, examine
 
 MAX_LISTED = 12
 
@@ -31,11 +30,12 @@ def _census(here: Context) -> dict[str, Any]:
     dataset = here.dataset
     manifest, entries = dataset.manifest(), dataset.entries(here.steps("Reading cases"))
     active, drift = [entry for entry in entries if entry.status == "active"], find_drift(dataset, entries=entries)
+    rated = [entry.complexity for entry in active if entry.complexity]
     return {
         "revision": manifest.revision,
         "cases": {"active": len(active), "retired": len(entries) - len(active)},
         "classes": dict(sorted(Counter(entry.class_ or "unclassified" for entry in active).items())),
-        "complexity": dict(Counter(entry.complexity or "unrated" for entry in active)),
+        "complexity": dict(Counter(rated) + Counter(unrated=len(active) - len(rated))),
         "rubric": sum(bool(entry.rubric) for entry in active),
         "sources": len({entry.file for entry in active if entry.file}),
         "ignored": len(manifest.ignored),

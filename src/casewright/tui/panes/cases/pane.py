@@ -9,16 +9,15 @@ from casewright.base.errors import UsageError
 from casewright.base.formats.documents import pretty
 from casewright.base.text import counted
 from casewright.dataset.case import Status
-from casewright.dataset.health import HealthFinding
 from casewright.dataset.samples.filters import parse_query, select
 from casewright.dataset.store.index import Entry
 from casewright.operations.dataset import edits
-from casewright.runs.figures.health import examine
+from casewright.runs.figures.health import HealthFinding, examine
 from casewright.sources.source import Sources
+from casewright.tui.case_view import entry_row
 from casewright.tui.dialogs.case_form import ExternalEditor, add_in_form, edit_in_form
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import WARN, Block, dotted, safe
-from casewright.tui.entry_row import entry_row
 from casewright.tui.keys import key
 from casewright.tui.operations import Desk
 from casewright.tui.panes.cases import forms

@@ -10,9 +10,9 @@ from textual.binding import BindingType
 from textual.timer import Timer
 
 from casewright.base.errors import UsageError, explain
-from casewright.dataset.health import count_modes
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import Mark, trial_notes
+from casewright.runs.figures.health import count_modes
 from casewright.runs.figures.summary import summary_of
 from casewright.runs.plans.regrade import adopt_revision
 from casewright.runs.review.grades import Grade, save_grade

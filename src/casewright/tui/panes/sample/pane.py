@@ -20,10 +20,10 @@ from casewright.dataset.store.index import Entry
 from casewright.dataset.store.outputs import write_new
 from casewright.operations.selection import Drawing
 from casewright.runs.store.records import StoredRun
+from casewright.tui.case_view import entry_row
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.display import MUTED, WARN, Block, bar, cell, line, safe
-from casewright.tui.entry_row import entry_row
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.panes.runs.forms import ask_to_run
