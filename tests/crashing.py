@@ -8,7 +8,7 @@ import sys
 import time
 
 from casewright.dataset.store.consistency import UnmergedError
-from casewright.prompts.registry import Registry
+from casewright.prompts.registry import VersionRegistry
 from casewright.runs.store.records import open_run, run_names
 from tests.branches import Team
 from tests.support import Workspace
@@ -66,7 +66,7 @@ def _run(team):
 
 def _registry(team):
     def decisions(here):
-        registry = Registry.read(here.root / "prompts/s")
+        registry = VersionRegistry.read(here.root / "prompts/s")
         return [row.decision for row in registry.rows], registry.damaged
 
     team.apply(

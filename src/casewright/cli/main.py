@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 from itertools import takewhile
 
@@ -13,10 +12,9 @@ import click
 from casewright.base.errors import CasewrightError, DataError, UnfinishedError, UsageError, as_ours
 from casewright.base.version import VERSION
 from casewright.cli.commands import Topic, command_for
-from casewright.cli.invocation import Invocation
 from casewright.cli.terminal import Terminal
 from casewright.operations.answers import Status
-from casewright.operations.catalog import TOPICS, operations_in
+from casewright.operations.catalog import TOPICS
 
 # What only a terminal can do, with the module that holds it.
 OWN = {
@@ -24,7 +22,6 @@ OWN = {
     "completion": ("completion", "Print the script that completes commands in your shell."),
     "demo": ("demo", TOPICS["demo"][1]),
 }
-UNCONVERTED = {"init": "setup", "targets": "setup", "schema": "schemas"}
 
 
 class Root(Topic):
@@ -35,26 +32,11 @@ class Root(Topic):
         if cmd_name in OWN:
             command: click.Command = getattr(import_module(f"casewright.cli.{OWN[cmd_name][0]}"), f"{cmd_name}_command")
             return command
-        return _either(cmd_name) if cmd_name in TOPICS else None
+        return command_for(cmd_name) if cmd_name in TOPICS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, (TOPICS | OWN)[name][1]) for name in self.list_commands(ctx)])
-
-
-def _either(topic: str) -> click.Command | None:
-    """A topic's operations, with those of its commands that are not operations yet."""
-    old = new = None
-    with suppress(ModuleNotFoundError, AttributeError):
-        old = getattr(import_module(f"casewright.cli.{UNCONVERTED.get(topic, topic)}"), f"{topic}_command")
-    try:
-        new = command_for(topic) if operations_in(topic) else None
-    except ModuleNotFoundError as error:
-        if error.name != f"casewright.operations.{TOPICS[topic][0]}":
-            raise
-    if isinstance(old, click.Group) and isinstance(new, click.Group):
-        new.commands.update({**old.commands, **new.commands})
-    return new or old
 
 
 @click.group(
@@ -78,7 +60,7 @@ def root(ctx: click.Context) -> None:
 
 
 def run_command(words: Sequence[str]) -> int:
-    here = Invocation()
+    here = Terminal()
     try:
         return int(root.main(list(words), "casewright", standalone_mode=False, obj=here) or Status.DONE)
     except click.ClickException as error:

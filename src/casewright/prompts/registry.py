@@ -61,14 +61,14 @@ class RegistryRow(Record):
 
 
 @dataclass(frozen=True)
-class Registry:
+class VersionRegistry:
     path: Path
     rows: list[RegistryRow]
     damaged: dict[int, bytes]
     """Lines that cannot be read, by number. One torn line must not lock the history away."""
 
     @classmethod
-    def read(cls, folder: Path) -> "Registry":
+    def read(cls, folder: Path) -> "VersionRegistry":
         path, rows, damaged = folder / FILE, [], {}
         for number, line in enumerate(_lines(path), 1):
             try:
@@ -121,7 +121,7 @@ def _lines(path: Path) -> list[bytes]:
 
 
 class Standing:
-    def __init__(self, best: RegistryRow, registry: Registry, suite: PromptSuite) -> None:
+    def __init__(self, best: RegistryRow, registry: VersionRegistry, suite: PromptSuite) -> None:
         self.best, self.holdout_looks = best, registry.holdout_looks
         self.revealed = any(row.event for row in registry.rows)
         self.decisions = [row.decision for row in registry.era]

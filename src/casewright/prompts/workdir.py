@@ -18,7 +18,7 @@ from casewright.base.storage.locks import locked
 from casewright.checks.text import Contains
 from casewright.dataset.case import Case
 from casewright.prompts.leaks import Leak, Wording, find_leaks
-from casewright.prompts.registry import Registry, RegistryRow, Standing
+from casewright.prompts.registry import VersionRegistry, RegistryRow, Standing
 from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, read_suite
 from casewright.runs.figures.confusion import label_of
 from casewright.runs.gate.evidence import Split
@@ -79,8 +79,8 @@ class Workdir:
         return self.folder.name
 
     @property
-    def registry(self) -> Registry:
-        return Registry.read(self.folder)
+    def registry(self) -> VersionRegistry:
+        return VersionRegistry.read(self.folder)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
