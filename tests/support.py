@@ -13,12 +13,14 @@ from pathlib import Path
 import pytest
 
 from casewright.base.project import ProjectFolder
+from casewright.base.sandbox.launcher import can_confine
 from casewright.dataset.revisions.proposals import apply_proposal
 from casewright.dataset.store.dataset import Dataset
 from casewright.settings import add_target
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the public data sets are not at hand")
+needs_sandbox = pytest.mark.skipif(not can_confine(), reason="the sandbox needs bubblewrap, which cannot start here")
 
 
 def picked(data, *keys):

@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from tests.support import picked
+from tests.support import needs_sandbox, picked
 
 AGENT = """
     path, calls = ".claude/skills/ledger/SKILL.md", []
@@ -86,3 +88,18 @@ def test_a_skills_own_programs_run_only_with_trust(here, evals):
     assert "--trust" in here.run(*RUN, code=2).err
     found = here.json(*RUN, "--trust", "--trials", "1", code=4)
     assert (found["without"]["failed"], found["with"]["passed"]) == (1, 1)
+
+
+@needs_sandbox
+def test_a_new_case_file_confines_the_agent_and_its_judge_but_cannot_loosen_the_sandbox(here, evals):
+    here.write("skills/ledger/evals/expectations.md", "- Writes the books to out.csv")
+    here.run("skill", "draft", "skills/ledger", "--apply")
+    file = "skills/ledger/evals/evals.json"
+    assert json.loads(here.read(file))["sandbox"] is True
+    here.write("skills/ledger/judge.py", f"import os; assert not os.path.exists({str(here.root / 'skills')!r})")
+    evals(CASE | {"judge": ["{python}", "-S", "{skill}/judge.py"]})
+    here.edit(file, '"evals":', '"sandbox": true, "evals":')
+    found = here.json(*RUN, "--trust", "--trials", "1", code=None)
+    assert picked(found["with"], "confined", "passed") == [True, 1]
+    here.edit(file, "true", '{"read": ["~"]}')
+    assert "should be true or false" in here.run(*RUN, "--trust", code=None).err

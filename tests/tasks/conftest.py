@@ -1,10 +1,15 @@
 import copy
+import json
+import os
 import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
 
 import pytest
 import tomlkit
 
-from tests.support import Workspace
+from tests.support import Workspace, wait_for
 
 NEW_SUITE = """\
 format = 1
@@ -76,3 +81,23 @@ def add_task(here, shop):
         )
 
     return add
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """A scheduler and two workers on loopback, with a key that only the workers have."""
+    folder = tmp_path_factory.mktemp("cluster")
+    with ExitStack() as stack:
+
+        def start(kind, *words):
+            command = [sys.executable, "-m", f"distributed.cli.dask_{kind}", "--host", "127.0.0.1", "--no-dashboard"]
+            command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json", *words]
+            env = os.environ | {"WORKERS_KEY": "theirs"}
+            process = stack.enter_context(subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--no-nanny", "--nthreads", "2") for _ in range(2)]
+        wait_for(lambda: (folder / "scheduler.json").exists() and (folder / "scheduler.json").stat().st_size)
+        yield json.loads((folder / "scheduler.json").read_text())["address"], workers

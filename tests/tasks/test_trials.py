@@ -1,8 +1,5 @@
 import json
-import os
-import subprocess
 import sys
-from contextlib import ExitStack
 
 import pytest
 
@@ -81,26 +78,6 @@ def test_a_void_trial_is_run_again_and_not_counted(here, agents):
     found = here.json(*RUN, "--judge", "judge", "--task", "a", "--trials", "1", code=4)
     assert picked(found["baseline"], "trials", "void", "failed") == [1, 0, 1]
     assert ["void" in row for row in here.rows("runs/r-baseline/trials.jsonl")] == [True, False]
-
-
-@pytest.fixture
-def cluster(tmp_path_factory):
-    """A scheduler and two workers on loopback, with a key that only the workers have."""
-    folder = tmp_path_factory.mktemp("cluster")
-    with ExitStack() as stack:
-
-        def start(kind, *words):
-            command = [sys.executable, "-m", f"distributed.cli.dask_{kind}", "--host", "127.0.0.1", "--no-dashboard"]
-            command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json", *words]
-            env = os.environ | {"WORKERS_KEY": "theirs"}
-            process = stack.enter_context(subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL))
-            stack.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0")
-        workers = [start("worker", "--no-nanny", "--nthreads", "2") for _ in range(2)]
-        wait_for(lambda: (folder / "scheduler.json").exists() and (folder / "scheduler.json").stat().st_size)
-        yield json.loads((folder / "scheduler.json").read_text())["address"], workers
 
 
 def test_no_trial_is_lost_or_counted_twice_when_a_worker_is_killed(here, agents, cluster):

@@ -74,7 +74,7 @@ async def run_process(
     command: Sequence[str], *, folder: Path, stdin: bytes, timeout: float, env: Mapping[str, str] | None = None
 ) -> Finished:
     transport, collector = await asyncio.get_running_loop().subprocess_exec(
-        _Collector, *command, cwd=folder, env=env and os.environ | dict(env), start_new_session=True
+        _Collector, *command, cwd=folder, env=env, start_new_session=True
     )
     stopped = None
     try:

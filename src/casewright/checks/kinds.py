@@ -30,6 +30,7 @@ CHECKS = Registry[type[Check]](
         "command": "casewright.checks.programs:CommandCheck",
         "score": "casewright.checks.programs:Score",
         "python": "casewright.checks.programs:Function",
+        "code": "casewright.checks.code:Code",
         "inspect": "casewright.checks.programs:Inspect",
     },
 )

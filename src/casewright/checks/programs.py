@@ -1,7 +1,6 @@
 """Checks that a user's own command or function carries out, and inspections of an agent's folder."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,8 +11,10 @@ from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text, digest, embedded_json, json_line
 from casewright.base.functions import FunctionError, FunctionName, call_function, load_function
 from casewright.base.machine_paths import portable
-from casewright.base.processes import MAX_OUTPUT_BYTES, Finished, find_program, run_process
+from casewright.base.processes import MAX_OUTPUT_BYTES, PYTHON, Finished
 from casewright.base.project import stays_inside
+from casewright.base.sandbox.launcher import Launcher
+from casewright.base.sandbox.settings import Sandbox
 from casewright.base.text import one_line
 from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
 from casewright.checks.text import Assertion, valid_assertion
@@ -40,9 +41,8 @@ def _reason(said: str, folder: Path) -> str:
 
 
 async def _run(check: "CommandCheck | Score", facts: dict[str, Any], folder: Path) -> Finished:
-    command = [find_program(check.command[0], folder), *check.command[1:]]
     try:
-        return await run_process(command, folder=folder, stdin=json_line(facts), timeout=check.timeout)
+        return await Launcher(check.sandbox, folder).run(check.command, stdin=json_line(facts), timeout=check.timeout)
     except OSError as error:
         raise GradingError(f"could not be started: {error.strerror}") from None
 
@@ -53,9 +53,10 @@ class CommandCheck(Check):
     type: Literal["command"]
     command: Annotated[tuple[str, ...], Field(min_length=1)]
     timeout: PositiveFloat = 60
+    sandbox: Sandbox = False
 
     def admit(self, folder: Path) -> None:
-        find_program(self.command[0], folder)
+        Launcher(self.sandbox, folder).admit(self.command)
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         finished = await _run(self, _facts(conversation, case), case.folder)
@@ -77,6 +78,11 @@ class Score(Check):
     rubric: str
     folder: str = "."
     timeout: PositiveFloat = 120
+    sandbox: Sandbox = False
+
+    def admit(self, folder: Path) -> None:
+        if self.sandbox:
+            Launcher(self.sandbox, folder / self.folder).admit(self.command)
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         folder = case.folder / self.folder
@@ -124,6 +130,8 @@ class Inspect(Check):
     path: Annotated[Text, AfterValidator(stays_inside)] | None = None
     contains: tuple[Annotated[Text, AfterValidator(valid_assertion)], ...] = ()
     name: str | None = None
+    sandbox: Sandbox = False
+    """Without one of its own, it has the agent's."""
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -140,9 +148,9 @@ class Inspect(Check):
             raise GradingError("it was not carried out in this trial's folder, which is gone")
         return LineGrade(**conversation.inspections[self.key].to_json())
 
-    async def carry_out(self, folder: Path, skill: Path) -> Inspection:
+    async def carry_out(self, folder: Path, skill: Path, launcher: Launcher) -> Inspection:
         """While the folder is still there. The trial keeps what is found, for `grade`."""
-        fault = self._file_fault(folder) if self.path else await self._command_fault(folder, skill)
+        fault = self._file_fault(folder) if self.path else await self._command_fault(folder, skill, launcher)
         return Inspection(passed=fault is None, reason=portable(fault or "", folder))
 
     def _file_fault(self, folder: Path) -> str | None:
@@ -156,15 +164,14 @@ class Inspect(Check):
         text = path.read_text(encoding="utf-8-sig", errors="replace")
         return next((f"fails {one!r}" for one in self.contains if not Assertion.parse(one).holds(text)), None)
 
-    async def _command_fault(self, folder: Path, skill: Path) -> str | None:
+    async def _command_fault(self, folder: Path, skill: Path, launcher: Launcher) -> str | None:
         words = list(self.command)
-        for name, value in {"python": sys.executable, "workdir": folder, "skill": skill}.items():
+        for name, value in {"python": launcher.program(PYTHON), "workdir": folder, "skill": skill}.items():
             words = [word.replace(f"{{{name}}}", str(value)) for word in words]
         try:
-            words[0] = find_program(words[0], folder)
-            finished = await run_process(words, folder=folder, stdin=b"", timeout=self.timeout)
+            finished = await launcher.run(words, stdin=b"", timeout=self.timeout, workspace=folder)
         except (UsageError, OSError) as error:
-            if Path(words[0]).name != words[0] and not Path(words[0]).is_absolute():
+            if isinstance(error, UsageError) and Path(words[0]).name != words[0] and not Path(words[0]).is_absolute():
                 return f"{words[0]} cannot be run"  # It is in the agent's folder, so that is the agent's doing.
             raise GradingError(error.cause if isinstance(error, UsageError) else str(error)) from None
         return finished.failure and one_line(f"{finished.failure} {portable(finished.stdout, folder)[-300:]}")

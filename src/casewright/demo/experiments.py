@@ -27,8 +27,8 @@ from casewright.skills.catalog import CatalogOptions, build_catalog
 from casewright.skills.runtime import RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import open_skill
 from casewright.skills.triggers import TriggerOptions, plan_trigger
-from casewright.tasks.proposals import propose
-from casewright.tasks.suites import Shelf, Task
+from casewright.tasks.proposals import NEW_SUITE, propose
+from casewright.tasks.suites import SUITE_FILE, Shelf, Task
 from casewright.tasks.trials import TaskOptions, TaskRun
 
 PROMPT_SUITE = "routing"
@@ -136,6 +136,8 @@ def measure_skill(project: ProjectFolder, agent: str, controls: Controls) -> Non
 def make_suite(project: ProjectFolder, agent: str, controls: Controls) -> None:
     shelf, code = Shelf.of(project), project.root / REPOSITORY
     _commit_history(code)
+    # Not confined, so that the demo is the same on every machine.
+    write_atomic(shelf.own / SUITE / SUITE_FILE, NEW_SUITE.format(sandbox=""))
     fix = propose(shelf, code, "HEAD~1", suite=SUITE, session="process", name="free-at-fifty")
     _edit(fix, state="approved", process_grading=HIDDEN_TESTS)
     review = propose(shelf, code, "HEAD", suite=SUITE, name="review-new-limit")

@@ -17,6 +17,7 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note
 from casewright.doctor.dataset import examine_dataset
 from casewright.doctor.problems import Parser, Problem, examine_lines
+from casewright.doctor.sandboxes import examine_sandboxes
 from casewright.prompts import registry
 from casewright.prompts.workdir import Workdir, workdir_folders
 from casewright.runs.store import records
@@ -81,6 +82,7 @@ def _examine(project: ProjectFolder) -> Iterator[Problem]:
         yield from examine_lines(
             project, folder / registry.FILE, registry.RegistryRow.model_validate_json, workdir.writing
         )
+    yield from examine_sandboxes(project)
     if unreadable := _attempt("settings", str(project.settings_file), partial(load_settings, project)):
         yield from unreadable
         return

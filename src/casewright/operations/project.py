@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from casewright.base.flags import Flag
 from casewright.base.formats.documents import pretty
 from casewright.base.project import ProjectFolder
+from casewright.base.sandbox.launcher import can_confine
 from casewright.base.text import counted
 from casewright.doctor.checkup import Checkup, check_up
 from casewright.doctor.problems import KEPT
@@ -21,6 +22,7 @@ from casewright.skills.own import install_own_skill
 
 DEMO_FOLDER = "casewright-demo"
 MAX_PROBLEMS_LISTED = 50
+NO_SANDBOX = "Bubblewrap is missing or cannot start here, so new suites are not confined."
 SCHEMAS = {
     "settings": "casewright.settings:Settings",
     "proposal": "casewright.dataset.revisions.proposals:Proposal",
@@ -64,9 +66,9 @@ def doctor(
     *,
     repair: Annotated[bool, Flag(f"Adopt or mend what it finds. What is replaced is kept in {KEPT}/.")] = False,
 ) -> Answer[Checkup]:
-    """Verify every stored file, and the targets' settings. Calls no target. Exits with 1 while a problem remains."""
+    """Verify every stored file, the targets and the sandbox. Calls no target. Exits with 1 while a problem remains."""
     found = check_up(here.project, repair=repair)
-    text = _describe_checkup(found, here.project, repair)
+    text = ["The sandbox works here." if can_confine() else NO_SANDBOX, *_describe_checkup(found, here.project, repair)]
     return Answer(found, found.to_json(), text, Status.NO if found.problems else Status.DONE)
 
 

@@ -36,11 +36,13 @@ def add(
     stdin: Annotated[Literal["json", "text"] | None, Flag("What a command reads. [default: json]")] = None,
     output: Annotated[OutputForm | None, Flag("What it prints. [default: text]")] = None,
     timeout: Annotated[float | None, Flag(metavar="SECONDS")] = None,
+    sandbox: Annotated[bool, Flag("Confine the command, with no network. casewright.toml can loosen that.")] = False,
 ) -> Answer[None]:
     """Add a target to casewright.toml, keeping its comments."""
     given = {"kind": kind or ("python" if function else "openai" if model else "command"), "function": function}
     given |= {"model": model, "base_url": base_url, "api_key_env": api_key_env, "stdin": stdin, "output": output}
-    settings = {key: value for key, value in {**given, "timeout": timeout, "command": list(command)}.items() if value}
+    more = {"timeout": timeout, "command": list(command), "sandbox": sandbox}
+    settings = {key: value for key, value in {**given, **more}.items() if value}
     add_target(here.project, name, settings)
     for path in (word.rpartition("=")[2] for word in command):
         if Path(path).is_absolute():

@@ -113,10 +113,11 @@ def run(
     dry_run: DryRun = False,
     limits: Limits = Limits(),
 ) -> Answer[Standings | None]:
-    """Run two agents on a suite's approved tasks. They are not sandboxed. The exit code is the gate's decision."""
+    """Run two agents on a suite's approved tasks. The exit code is the gate's decision."""
     plan = TaskRun.plan(here.project, Shelf.of(here.project, suites).suite(suite), options)
     if dry_run:
-        here.warn("The agents are not sandboxed.")
+        if not all(one.arm.sandbox for one in plan.experiment.arms):
+            here.warn("The agents are not sandboxed. `sandbox = true` in the suite's file confines them.")
         return at_most(plan.experiment.calls)
     standings = Standings(*plan.carry_out(limits.controls(here, cluster)))
     status = Status.of_decision(standings.verdict.decision) if standings.verdict else Status.UNFINISHED
@@ -124,7 +125,8 @@ def run(
 
 
 def describe_standings(standings: Standings) -> Iterator[Passage]:
-    yield from (f"{summary.run}: {summary.tally}" for summary in standings.summaries)
+    for summary, results in zip(standings.summaries, (standings.baseline, standings.candidate), strict=True):
+        yield f"{summary.run}: {summary.tally}. {results.run.header.arm.confinement}"
     yield from ("", Table(Standings.HEADER, (one.cells for one in standings.tasks)), "")
     trials = [*standings.baseline.trials, *standings.candidate.trials]
     if standings.verdict:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from casewright.base.errors import DataError, UsageError
 from casewright.base.formats.documents import as_text, digest, read_document, texts_in
 from casewright.base.omissions import REMARKS, Unread, name_omissions, unread_keys
 from casewright.base.project import stays_inside
+from casewright.base.sandbox.launcher import can_confine
 from casewright.base.storage.files import read_text
 from casewright.base.text import one_line, slug
 from casewright.dataset.case import Case
@@ -58,6 +60,7 @@ class Eval:
     files_as_outputs: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     left_out: list[Unread] = field(default_factory=list)
+    is_confined: bool = False
 
     @property
     def timeout(self) -> float:
@@ -81,9 +84,10 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
         raise DataError("holds no list of cases", place=path, remedy='Write it as {"evals": [{"id", "prompt"}]}.')
     lines = [text.count("\n", 0, found.start()) + 1 for found in re.finditer(r'(?<!\\)"prompt"\s*:', text)]
     evals: dict[str, Eval] = {}
+    confined = _asks_for_sandbox(document, path)
     for number, row in enumerate(rows, 1):
         label = as_text(row.get("name") or row.get("id", number))
-        one = Eval(row, label, lines[number - 1] if len(lines) == len(rows) else 1)
+        one = Eval(row, label, lines[number - 1] if len(lines) == len(rows) else 1, is_confined=bool(confined))
         one.problems += todos(row)[:1]
         one.problems += ["has the id of an earlier case"] * (label in evals)
         try:
@@ -92,8 +96,25 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
             one.problems.append(one_line(getattr(error, "cause", str(error))))
         evals[label if label not in evals else f"{label} {number}"] = one
     left_out = ((f"case {one.label}", one.left_out) for one in evals.values())
-    name_omissions(path, unread_keys(document, ("evals", *FILE_KEYS)), left_out)
+    name_omissions(path, unread_keys(document, ("evals", *FILE_KEYS, *["sandbox"] * (confined is not None))), left_out)
     return list(evals.values())
+
+
+def _asks_for_sandbox(document: object, path: Path) -> bool | None:
+    """A skill may be a stranger's, so its file can ask for a sandbox but never loosen one."""
+    if isinstance(asked := document.get("sandbox") if isinstance(document, dict) else None, dict):
+        remedy = "Give the target a `sandbox` table in casewright.toml to loosen it."
+        raise DataError("sandbox: should be true or false", place=path, remedy=remedy)
+    return asked if isinstance(asked, bool) else None
+
+
+def is_confined(skill: Skill) -> bool:
+    path = evals_file(skill)
+    return path is not None and bool(_asks_for_sandbox(read_document(path), path))
+
+
+def new_evals(skill: Skill, rows: list[Row]) -> dict[str, Any]:
+    return {"skill_name": skill.name, **({"sandbox": True} if can_confine() else {}), "evals": rows}
 
 
 def evals_of(skill: Skill) -> list[Eval]:

@@ -217,7 +217,7 @@ def _in_its_style(path: Path, document: object) -> str:
 
 
 def _add(one: Suggestion, documents: dict[Path, Any]) -> None:
-    skill, blank = one.skill, dict[str, Any]({"skill_name": one.skill.name, "evals": []})
+    skill = one.skill
     if one.kind == "draft":
         path = case_sets.evals_file(skill) or skill.folder / case_sets.EVALS
     else:
@@ -225,7 +225,8 @@ def _add(one: Suggestion, documents: dict[Path, Any]) -> None:
     if path.suffix != ".json":
         raise UsageError("is YAML, whose comments adding to it would lose", place=path, remedy="Add the query by hand.")
     if path not in documents:
-        documents[path] = read_document(path) if path.exists() else blank if one.kind == "draft" else []
+        blank = case_sets.new_evals(skill, []) if one.kind == "draft" else []
+        documents[path] = read_document(path) if path.exists() else blank
     rows = document = documents[path]
     if isinstance(document, dict):
         rows = document["evals"] if one.kind == "draft" else next(v for v in document.values() if isinstance(v, list))

@@ -96,6 +96,7 @@ def plan_runtime(
         agent = validated(
             CommandSettings.model_validate, agent.to_json() | {"model": environment.model}, f"the target {name}"
         )
+    agent = agent.replace(sandbox=agent.sandbox or any(one.is_confined for one in evals))
     judges = [f"the judge of {one.label}" for one in evals if "judge" in one.row]
     installation.require_trust([skill], trusted=options.trust, judged_by=judges)
     # A fixture is part of the question, so a run with other fixtures is not comparable.
@@ -127,7 +128,7 @@ def _workplace(skill: Skill, one: Eval, agent: CommandSettings, parcel: Path, wi
             skill.folder, parcel / SKILL, symlinks=True, ignore=shutil.ignore_patterns(".git", "runs", ".venv")
         )
     checks = tuple(check for check in (one.case.checks if one.case else ()) if isinstance(check, Inspect))
-    return Workplace(parcel, checks, timeout=one.timeout)
+    return Workplace(parcel, checks, timeout=one.timeout, hide=(skill.folder,))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Whether descriptions route their queries: by a model's word, or by watching an agent."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +58,7 @@ def plan_trigger(
 ) -> Iterator[Experiment]:
     catalog.require(skill)
     prompt = yes_or_no_prompt(catalog.message(), skill.name)
-    with _arm(project, catalog, options, prompt, {skill.name: YES}, NO) as arm:
+    with _arm(project, catalog, [skill], options, prompt, {skill.name: YES}, NO) as arm:
         yield Experiment(project, skill.suite, queries, [arm], options.trials, name=options.name)
 
 
@@ -75,13 +75,20 @@ def plan_matrix(project: ProjectFolder, catalog: Catalog, options: TriggerOption
         raise UsageError("no skill in that folder's catalog has trigger queries", remedy=remedy)
     question = f"Which skill would you load first? Answer its name alone, or {NONE}."
     prompt = _ASKED.format(catalog=catalog.message(), question=question)
-    with _arm(project, catalog, options, prompt, {one.name: one.name for one in catalog.skills}, NONE) as arm:
+    answers = {one.name: one.name for one in catalog.skills}
+    with _arm(project, catalog, catalog.skills, options, prompt, answers, NONE) as arm:
         yield Experiment(project, FromSuite(kind="skill", name="tree"), cases, [arm], options.trials, name=options.name)
 
 
 @contextmanager
 def _arm(
-    project: ProjectFolder, catalog: Catalog, options: TriggerOptions, prompt: str, answers: dict[str, str], none: str
+    project: ProjectFolder,
+    catalog: Catalog,
+    tested: Sequence[Skill],
+    options: TriggerOptions,
+    prompt: str,
+    answers: dict[str, str],
+    none: str,
 ) -> Iterator[SuiteArm]:
     """`answers` are what loading each skill amounts to, and `none` what loading none of them does."""
     known = load_settings(project)
@@ -92,6 +99,7 @@ def _arm(
         return
     agent = installation.require_watchable(name, settings)
     installation.require_trust(catalog.skills, trusted=options.trust)
+    agent = agent.replace(sandbox=agent.sandbox or any(map(case_sets.is_confined, tested)))
 
     def interpret(reply: Conversation) -> Conversation:
         """A run that was cut short by its budget has still shown what it loads."""
@@ -101,7 +109,7 @@ def _arm(
     with TemporaryDirectory(prefix="casewright-") as parcel:
         for skill in catalog.skills:
             installation.install(skill, agent, Path(parcel, START))
-        arm = arm.with_skills(installation.contents_hash(catalog.skills))
+        arm = arm_of(project, name, agent).with_skills(installation.contents_hash(catalog.skills))
         yield SuiteArm("trigger", arm, agent, Staging(lambda _: Workplace(Path(parcel)), interpret))
 
 

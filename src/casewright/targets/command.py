@@ -1,8 +1,8 @@
 """A program as a target: one process for each call."""
 
 import shlex
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -11,9 +11,10 @@ from pydantic import Field, model_validator
 from casewright.base.conversation import Conversation, transcript
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import json_line
-from casewright.base.functions import module_files
 from casewright.base.inputs import media_of
-from casewright.base.processes import find_program, run_process
+from casewright.base.named_files import files_declared, names_in_command
+from casewright.base.sandbox.launcher import Launcher
+from casewright.base.sandbox.settings import Sandbox
 from casewright.targets.agents import read_claude, read_codex, storable
 from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
 from casewright.targets.replies import read_json_output, read_text_output
@@ -29,6 +30,7 @@ class CommandSettings(TargetSettings):
     output: OutputForm = "text"
     model: str | None = None
     effort: str | None = None
+    sandbox: Sandbox = False
 
     @model_validator(mode="after")
     def _uses_what_it_gives(self) -> Self:
@@ -47,9 +49,7 @@ class CommandSettings(TargetSettings):
         return CommandTarget(self, folder)
 
     def named_files(self) -> Iterator[str]:
-        """Each argument, the value of a `--flag=value`, and the source of a module that `-m` names."""
-        yield from (name for word in self.command for name in (word, word.partition("=")[2]) if name)
-        yield from (name for flag, word in pairwise(self.command) if flag == "-m" for name in module_files(word))
+        return names_in_command(self.command)
 
     def __str__(self) -> str:
         return shlex.join(self.words)
@@ -58,20 +58,25 @@ class CommandSettings(TargetSettings):
 class CommandTarget(Target):
     def __init__(self, settings: CommandSettings, folder: Path) -> None:
         self._settings = settings
-        self._folder = folder
-        self._command = [find_program(settings.words[0], folder), *settings.words[1:]]
+        declared = list(files_declared(settings.files, folder)) if settings.sandbox else []
+        self._launcher = Launcher(settings.sandbox, folder, declared)
+        self._launcher.admit(settings.words)
 
     def admit(self, request: Request) -> None:
         if self._settings.stdin == "text" and (media := media_of(request.input)):
             cause = f'has a media part ({media[0].kind}), which a command with stdin = "text" cannot take'
             raise UsageError(cause, place=request.case, remedy='Use stdin = "json", or leave the case out.')
 
-    async def call(self, request: Request) -> Conversation:
-        as_text = self._settings.stdin == "text"
+    async def call(
+        self, request: Request, workspace: Path | None = None, timeout: float | None = None, hide: Sequence[Path] = ()
+    ) -> Conversation:
+        as_text, project = self._settings.stdin == "text", self._launcher.project
         stdin = transcript(request.messages).encode() if as_text else json_line(request.to_json())
+        media = [project / one.location for one in media_of(request.input) if one.is_local]
+        launcher = replace(self._launcher, read=[*self._launcher.read, *media], hide=hide)
         try:
-            finished = await run_process(
-                self._command, folder=self._folder, stdin=stdin, timeout=self._settings.timeout
+            finished = await launcher.run(
+                self._settings.words, stdin=stdin, timeout=timeout or self._settings.timeout, workspace=workspace
             )
         except OSError as error:
             raise VoidError(f"could not be started: {error.strerror}") from None
@@ -80,4 +85,4 @@ class CommandTarget(Target):
             reply = READERS[form](finished)
         except (LookupError, TypeError, AttributeError, ValueError):
             raise VoidError(finished.failure or f"printed something that is not in the format {form}") from None
-        return reply.replace(steps=tuple(storable(step, self._folder) for step in reply.steps))
+        return reply.replace(steps=tuple(storable(step, workspace or project) for step in reply.steps))

@@ -14,6 +14,7 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import read_toml
 from casewright.base.formats.models import Model, require_version, validated
 from casewright.base.project import ProjectFolder, data_folder, stays_inside
+from casewright.base.sandbox.settings import Sandbox
 from casewright.settings import load_settings
 
 SUITE_FILE, TASK_FILE = "suite.toml", "task.toml"
@@ -65,6 +66,8 @@ class SuiteManifest(Model):
     format: Literal[1]
     trials_per_arm: Annotated[StrictInt, Field(gt=0)]
     dependencies: Dependencies
+    sandbox: Sandbox = False
+    """For an agent that has none of its own."""
 
 
 class TrialInputs(Model):
@@ -109,6 +112,8 @@ class TaskManifest(Model):
     provenance: str | None = None
     environment: str | None = None
     process_grading: ProcessGrading | None = None
+    sandbox: Sandbox = False
+    """For its checks and tests, which otherwise have the agent's."""
 
     @model_validator(mode="after")
     def _only_a_process_has_hidden_tests(self) -> Self:

@@ -48,16 +48,14 @@ def case_of(task: Task) -> Case:
     manifest, inputs, grading = task.manifest, task.input_files(), task.manifest.process_grading
     commands: dict[str | None, Commands] = {None: manifest.checks}
     commands |= {"fail to pass": grading.fail_to_pass, "pass to pass": grading.pass_to_pass} if grading else {}
+    test = manifest.model_dump(mode="json", include={"sandbox"}, exclude_defaults=True)
+    test |= {"type": "inspect", "timeout": SECONDS_FOR_A_CHECK}
     criteria = manifest.criteria.strip()
     fields = {
         "class": manifest.session,
         "input": INSTRUCTIONS[manifest.session] + (f"\n\nRead first: {', '.join(inputs)}" if inputs else ""),
         "rubric": [one_line(one) for one in _BULLET.split(criteria)[1:]] if _BULLET.match(criteria) else [criteria],
-        "checks": [
-            {"type": "inspect", "name": name, "command": command, "timeout": SECONDS_FOR_A_CHECK}
-            for name, group in commands.items()
-            for command in group
-        ],
+        "checks": [test | {"name": name, "command": command} for name, group in commands.items() for command in group],
     }
     # The commits and the inputs are part of the question, so a run with others is not comparable.
     given = {name: checksum(path) or "" for name, path in inputs.items()}
@@ -95,7 +93,8 @@ class TaskRun:
             raise UsageError(cause, remedy="Read one, then run `casewright task approve`.")
         cases = list(map(case_of, tasks))
         places: dict[str, Workplace] = {}
-        arms = [_arm(project, ARMS[0], options.baseline, places), _arm(project, ARMS[1], options.candidate, places)]
+        agents = zip(ARMS, (options.baseline, options.candidate), strict=True)
+        arms = [_arm(project, suite, label, given, places) for label, given in agents]
         judge = choose_judge(project, load_settings(project), options.judge, cases)
         trials = options.trials or suite.manifest.trials_per_arm
         return cls(tasks, Experiment(project, origin_of(suite), cases, arms, trials, judge, options.name), places)
@@ -112,12 +111,13 @@ class TaskRun:
                 tree = prepare(task, parcel / START)
                 write_hidden_tests(task, parcel / HIDDEN)
                 checks = tuple(one for one in case.checks if isinstance(one, Inspect))
-                self.places[case.id] = Workplace(parcel, checks, tree)
+                self.places[case.id] = Workplace(parcel, checks, tree, hide=(task.repository, task.folder.parents[2]))
             return self.experiment.carry_out(controls)
 
 
-def _arm(project: ProjectFolder, label: str, given: str, places: dict[str, Workplace]) -> SuiteArm:
+def _arm(project: ProjectFolder, suite: TaskSuite, label: str, given: str, places: dict[str, Workplace]) -> SuiteArm:
     known, (name, _, prompt) = load_settings(project), given.partition(":")
     agent = require_agent(name, known.targets[name := known.target_name(name)])
+    agent = agent.replace(sandbox=agent.sandbox or suite.manifest.sandbox)
     arm = arm_of(project, name, agent).with_prompt(project, project.root / prompt if prompt else None)
     return SuiteArm(label, arm, agent, Staging(places.__getitem__))

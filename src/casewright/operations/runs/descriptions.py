@@ -23,7 +23,8 @@ SYMBOLS = {"pass": "✓", "fail": "✗", "invalid": "?", None: "·"}
 def describe_totals(run: StoredRun, summary: Summary) -> Iterator[Passage]:
     size = f"{counted(summary.cases, 'case')}, {counted(summary.tally.trials, 'trial')}"
     yield strong(f"Run {run.name} of {run.header.arm.target}: {size}")
-    yield from (str(one) for one in (summary.tally, summary.corrected, summary.spending) if one and str(one))
+    facts = summary.tally, summary.corrected, summary.spending, run.header.arm.confinement
+    yield from (str(one) for one in facts if one and str(one))
     if run.header.holdout:
         yield "This is a holdout: only its totals are shown."
 

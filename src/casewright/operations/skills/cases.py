@@ -77,7 +77,7 @@ def draft(
     """
     found = open_skill(skill)
     rows, existing = drafts.draft_cases(found, _earlier_copy(here, since)), case_sets.evals_file(found)
-    document = {"skill_name": found.name, "evals": rows}
+    document = case_sets.new_evals(found, rows)
     written = drafts.write_new(found.folder / case_sets.EVALS, existing, document, rows) if apply else None
     keep = _how_to_keep(here, existing, skill, *(["--since", since] if since else []))
     end = f"Wrote {written}. Fill in each TODO." if written else keep

@@ -192,7 +192,12 @@ def runtime(
         f"{one.run}: {one.tally}" + (f" · {one.spending}" if str(one.spending) else "") for one in found.summaries
     )
     readings = Table(["", *EVIDENCE, "reading"], reading_rows(found))
-    return Answer(None, data, [*tallies, "", *describe_rates(found), "", readings, "", end], status)
+    return Answer(
+        None,
+        data,
+        [*tallies, found.with_.run.header.arm.confinement, "", *describe_rates(found), "", readings, "", end],
+        status,
+    )
 
 
 def describe_rates(found: Runtime) -> Iterator[Passage]:

@@ -11,7 +11,8 @@ from casewright.base.conversation import Conversation, Inspection
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import with_texts
 from casewright.base.machine_paths import portable, renamed
-from casewright.base.processes import find_program
+from casewright.base.sandbox.launcher import Launcher
+from casewright.base.sandbox.settings import without_access
 from casewright.checks.check import GradingError
 from casewright.checks.programs import Inspect
 from casewright.runs.engine.repositories import diff_of_folder, rehome_origin
@@ -31,6 +32,8 @@ class Workplace:
     tree: str | None = None
     """For a repository: the id of the tree that `start/` holds, against which the diff is taken."""
     timeout: float | None = None
+    hide: tuple[Path, ...] = ()
+    """Where its answers are, which no sandbox may show."""
 
 
 def require_agent(name: str, settings: TargetSettings) -> CommandSettings:
@@ -45,27 +48,38 @@ class AgentTarget(Target):
         agent = require_agent("given", settings)
         program, *arguments = agent.words
         # It starts elsewhere, so the project's own files are named in full.
-        words = (find_program(program, project), *(_in_full(word, project) for word in arguments))
-        self._settings = agent.replace(command=words)
-        self._workplace = workplace
+        words = (Launcher(agent.sandbox, project).program(program), *(_in_full(word, project) for word in arguments))
+        self._agent = CommandTarget(agent.replace(command=words), project)
+        self._project, self._workplace = project, workplace
+        # Its tests run what the agent wrote, so they are confined whenever it is.
+        self._for_tests = without_access(agent.sandbox)
 
     async def call(self, request: Request) -> Conversation:
         place = self._workplace(request.case)
+        for check in filter(lambda check: check.sandbox, place.checks):
+            Launcher(check.sandbox, self._project).admit()
         with tempfile.TemporaryDirectory(prefix="casewright-", ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch).resolve() / "work"
             await asyncio.to_thread(lay_out, place.parcel / START, folder)
-            settings = self._settings.replace(timeout=place.timeout or self._settings.timeout)
-            reply = await CommandTarget(settings, folder).call(request)
+            reply = await self._agent.call(request, folder, place.timeout, place.hide)
             if not folder.is_dir():
                 raise VoidError("the agent removed its own folder")
             if place.tree:
                 diff = await asyncio.to_thread(diff_of_folder, place.parcel / START, place.tree, folder)
                 reply = reply.replace(diff=diff[:MAX_DIFF_LENGTH])
             _overlay(place.parcel / HIDDEN, folder)
-            found = {check.key: await _inspect(check, folder, place.parcel) for check in place.checks}
+            found = {check.key: await self._inspect(check, folder, place) for check in place.checks}
         # Agents name files in full, and the folder's name is different in every trial.
         inside = with_texts(reply.to_json(), lambda text: renamed(text, {folder: "."}))
         return Conversation.model_validate(inside).replace(inspections=found)
+
+    async def _inspect(self, check: Inspect, folder: Path, place: Workplace) -> Inspection:
+        skill = place.parcel / SKILL
+        launcher = Launcher(check.sandbox or self._for_tests, self._project, [skill] * skill.is_dir(), place.hide)
+        try:
+            return await check.carry_out(folder, skill, launcher)
+        except GradingError as error:
+            raise VoidError(f"the check `{check}` could not be carried out: {portable(str(error), folder)}") from None
 
 
 def lay_out(start: Path, folder: Path) -> None:
@@ -90,10 +104,3 @@ def _overlay(hidden: Path, folder: Path) -> None:
         else:
             shutil.rmtree(target, ignore_errors=True)
             shutil.copy(source, target)
-
-
-async def _inspect(check: Inspect, folder: Path, parcel: Path) -> Inspection:
-    try:
-        return await check.carry_out(folder, parcel / SKILL)
-    except GradingError as error:
-        raise VoidError(f"the check `{check}` could not be carried out: {portable(str(error), folder)}") from None

@@ -126,6 +126,13 @@ class RunComparison:
             said.append("These rates take only the shared cases and weigh each alike, so the runs' own rates differ.")
         if self.judges_differ:
             said.append("The runs had different judges, which may explain the difference. `runs regrade` aligns them.")
+        before, after = (results.run.header.arm.sandbox for results in (self.base, self.candidate))
+        if before != after:
+            first, second = (f"confined by {one}" if one else "not confined" for one in (before, after))
+            how = f"The base was {first}; the candidate was {second}" if first != second else "The sandboxes differ"
+            said.append(f"{how}. That may explain the difference.")
+        elif before:
+            said.append(f"Both runs were confined by {before}.")
         return said
 
     @property
@@ -168,6 +175,7 @@ class RunComparison:
             "unmatched": self.unmatched,
             "undecided": self.undecided,
             "judges_differ": self.judges_differ,
+            "confined": {one.run.name: bool(one.run.header.arm.sandbox) for one in (self.base, self.candidate)},
             "runs": {name: tally.to_json() for name, tally in self.tallies.items()},
             "classes": {
                 name: {"cases": len(one.pairs), "base_rate": one.rates[0], "candidate_rate": one.rates[1]}

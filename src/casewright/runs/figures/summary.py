@@ -139,6 +139,8 @@ class Summary:
     corrected: Corrected | None
     modes: dict[str, int]
     """How many trials carry each failure mode, commonest first."""
+    sandbox: dict[str, Any] | None = None
+    """The target's, if it was confined."""
 
     @property
     def worst_classes(self) -> list[tuple[str, Tally]]:
@@ -159,6 +161,8 @@ class Summary:
             **vars(self.spending),
             "corrected": self.corrected and vars(self.corrected),
             "modes": self.modes,
+            "confined": self.sandbox is not None,
+            "sandbox": self.sandbox,
             "classes": {name: tally.to_json() for name, tally in self.classes.items()},
         }
 
@@ -186,6 +190,7 @@ def summarise(results: Results) -> Summary:
         spending=Spending.of(results.trials),
         corrected=corrected_rate(results),
         modes=dict(modes.most_common()),
+        sandbox=sandbox.in_effect if (sandbox := results.run.header.arm.sandbox) else None,
     )
 
 

@@ -8,8 +8,10 @@ from contextlib import suppress
 from casewright.base.conversation import Conversation
 from casewright.base.errors import DataError, UsageError
 from casewright.base.inputs import media_of
-from casewright.base.processes import find_program
+from casewright.base.processes import PYTHON
 from casewright.base.project import ProjectFolder
+from casewright.base.sandbox.launcher import Launcher
+from casewright.base.sandbox.settings import without_access
 from casewright.base.text import counted
 from casewright.checks.programs import Inspect
 from casewright.dataset.case import Case
@@ -60,13 +62,17 @@ def admit_cases(
             if isinstance(check, Inspect) and not in_folders:
                 remedy = "Run it with `skill runtime` or `task run`, or leave it out with --exclude."
                 raise UsageError("inspects an agent's folder, and this run makes none", place=case.id, remedy=remedy)
-            # One given by a path or a placeholder may appear only in the agent's folder.
-            programs = check.command[:1] if isinstance(check, Inspect) and not elsewhere else ()
-            for program in filter(_BARE_NAME.fullmatch, programs):
-                find_program(program, project.root)
+            if isinstance(check, Inspect) and check.command and not elsewhere:
+                _admit_test(check, settings, project)
             if check.READS_CALLS and shows_no_tools:
                 cause = "checks tool calls, and a command that prints plain text reports none"
                 raise UsageError(cause, place=case.id, remedy='Set the target\'s output = "json", or a stream format.')
+
+
+def _admit_test(check: Inspect, agent: TargetSettings, project: ProjectFolder) -> None:
+    sandbox = check.sandbox or (isinstance(agent, CommandSettings) and without_access(agent.sandbox))
+    # A program given by a path or a placeholder may appear only in the agent's folder.
+    Launcher(sandbox, project.root).admit(check.command[:1] if _BARE_NAME.fullmatch(check.command[0]) else [PYTHON])
 
 
 def require_media(project: ProjectFolder, case: Case, *, outside_media: bool) -> None:

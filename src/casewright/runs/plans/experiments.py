@@ -19,6 +19,7 @@ from casewright.runs.store.arms import Arm
 from casewright.runs.store.origins import FromSuite, Membership
 from casewright.runs.store.records import StoredRun, list_runs, run_names
 from casewright.runs.store.results import Results, load_results
+from casewright.targets.command import CommandSettings
 from casewright.targets.protocol import TargetSettings
 
 PASSES = 2
@@ -74,6 +75,11 @@ class Experiment:
 
     def carry_out(self, controls: Controls) -> list[Results]:
         self.admit(controls)
+        for name in dict.fromkeys(one.arm.target for one in self.arms if _is_cut_off(one.target)):
+            controls.warn(
+                f"{name} is confined with no network and no key, so it cannot reach a hosted model. "
+                'If it needs one, give the target `sandbox = { network = true, env = ["KEY_VARIABLE"] }`.'
+            )
         if runs := self._earlier():
             controls.warn(f"Going on with {' and '.join(run.name for run in runs)}. A new name starts afresh.")
         runs = runs or [plan.start() for plan in self._plans()]
@@ -107,6 +113,10 @@ class Experiment:
             name = free_name(self.project, wanted, f"{self.origin.name}-{one.label}")
             plans.append(Plan(self.project, name, header, self.cases, is_named=bool(wanted)))
         return plans
+
+
+def _is_cut_off(target: TargetSettings) -> bool:
+    return isinstance(target, CommandSettings) and target.sandbox is True and target.output.endswith("-stream")
 
 
 def _ended_by_itself(run: StoredRun) -> bool:

@@ -100,6 +100,7 @@ def _blocks(report: RunReport) -> Iterator[str]:
     judge = f", judged by {escaped(header.judge.target)}" if header.judge else ""
     size = f"{counted(summary.cases, 'case')}, {counted(tally.trials, 'trial')}"
     yield f"{escaped(header.arm.target)}{judge}: {size}. {summary.spending}"
+    yield header.arm.confinement
     if not summary.complete:
         yield f"**Incomplete:** {tally.void} void, {tally.judge_errors} with a judge error, {summary.pending} to go."
     if summary.corrected:
@@ -161,6 +162,9 @@ def as_junit(report: RunReport) -> str:
     tags = Counter(child.tag for case in suite for child in case)
     totals = {"tests": len(suite), "failures": tags["failure"], "errors": tags["error"], "skipped": tags["skipped"]}
     suite.attrib |= {name: str(count) for name, count in totals.items()}
+    if sandbox := results.run.header.arm.sandbox:
+        suite.insert(0, properties := ElementTree.Element("properties"))
+        ElementTree.SubElement(properties, "property", name="sandbox", value=f"Confined by {sandbox}.")
     root = ElementTree.Element("testsuites", {name: suite.attrib[name] for name in ("tests", "failures", "errors")})
     root.append(suite)
     ElementTree.indent(root)

@@ -1,7 +1,6 @@
 """An arm's identity: all about a target that can change its answers."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,8 +8,10 @@ from pydantic import Field, JsonValue
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import digest
-from casewright.base.formats.models import Record
+from casewright.base.formats.models import RESTORE_IT, Record, validated
+from casewright.base.named_files import files_among, files_declared
 from casewright.base.project import ProjectFolder
+from casewright.base.sandbox.settings import SandboxSettings, table_of
 from casewright.base.storage.files import checksum, read_text
 from casewright.settings import load_settings
 from casewright.targets.functions import GivenFunction
@@ -49,6 +50,20 @@ class Arm(Record):
         return self.replace(settings=self.settings | {"skills": contents})
 
     @property
+    def sandbox(self) -> SandboxSettings | None:
+        stored = self.settings.get("kind") == "command" and self.settings.get("sandbox")
+        if not isinstance(stored, dict):
+            return table_of(bool(stored))
+        return validated(SandboxSettings.model_validate, stored, f"the sandbox of {self.target}", RESTORE_IT)
+
+    @property
+    def confinement(self) -> str:
+        """A sentence for a report. Only a command has one."""
+        if self.sandbox:
+            return f"Confined by {self.sandbox}."
+        return "Not confined." if self.settings.get("kind") == "command" else ""
+
+    @property
     def is_imported(self) -> bool:
         """Its outputs were made elsewhere, so there is nothing to call."""
         return self.settings.get("kind") == "imported"
@@ -70,16 +85,9 @@ def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
 
 
 def _files(settings: TargetSettings, root: Path) -> Iterator[Path]:
-    for pattern in settings.files:
-        anchor = Path(pattern).anchor
-        if not (found := list((root / anchor).glob(pattern.removeprefix(anchor)))):
-            raise UsageError(f"the target declares {pattern!r}, which matches no file", remedy="Correct its `files`.")
-        for path in found:
-            yield from path.rglob("*") if path.is_dir() else [path]
-    for name in settings.named_files():
-        with suppress(OSError, ValueError):  # Most arguments are not paths, and some could not be.
-            if (root / name).is_file():
-                yield root / name
+    for path in files_declared(settings.files, root):
+        yield from path.rglob("*") if path.is_dir() else [path]
+    yield from files_among(settings.named_files(), root)
 
 
 def differences(pinned: Arm, current: Arm) -> list[str]:

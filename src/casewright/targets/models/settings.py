@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, field_validator
 
+from casewright.base.variables import VariableName
 from casewright.targets.protocol import TargetSettings
 
 
@@ -18,17 +19,11 @@ def _web_address(text: str) -> str:
     return text
 
 
-def _variable_name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_]\w{0,63}", text, re.ASCII) or (len(text) > 24 and text != text.upper()):
-        raise ValueError("should be the name of an environment variable, not the key itself")
-    return text
-
-
 class ModelSettings(TargetSettings):
     model: Annotated[str, Field(min_length=1)]
     base_url: Annotated[str, AfterValidator(_web_address)] | None = None
     """The provider's own, unless given."""
-    api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    api_key_env: VariableName | None = None
     headers: dict[str, str] = Field(default_factory=dict)
     """`$VARIABLE` in a value is filled from the environment."""
     params: dict[str, JsonValue] = Field(default_factory=dict)

@@ -14,5 +14,6 @@ DIALECTS = Registry[Dialect](
         "pydantic-evals": f"{__name__}.libraries:PYDANTIC_EVALS",
         "inspect": f"{__name__}.libraries:INSPECT",
         "chat": f"{__name__}.libraries:CHAT",
+        "humaneval": f"{__name__}.humaneval:HUMANEVAL",
     },
 )

@@ -76,6 +76,6 @@ def translate_query(row: Row, _: Any = None, *, also_read: tuple[str, ...] = ())
 EVALS = Dialect(
     lambda row, whole: "prompt" in row and isinstance(whole, dict) and "evals" in whole,
     translate_eval,
-    beside=("skill_name",),
+    beside=("skill_name", "sandbox"),
 )
 TRIGGERS = Dialect(lambda row, _: "query" in row and "should_trigger" in row, translate_query, beside=("skill_name",))
