@@ -10,6 +10,9 @@ from casewright.base.formats.models import Model, validated
 from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.storage.files import read_text, rewrite, write_atomic
 from casewright.targets.kinds import TARGETS, AnyTarget
+from casewright.targets.models.settings import ModelSettings
+from casewright.targets.protocol import TargetSettings
+from casewright.targets.tools.settings import ToolSettings
 
 TEMPLATE = """\
 # Casewright's settings. Keys never go here: name the variable that holds one.
@@ -46,6 +49,8 @@ TEMPLATE = """\
 class Defaults(Model):
     target: str | None = None
     judge: str | None = None
+    user: str | None = None
+    """The target that plays simulated users."""
     concurrency: PositiveInt = 8
     trials: PositiveInt = 1
     suites: str | None = None
@@ -55,6 +60,14 @@ class Defaults(Model):
 class Settings(Model):
     defaults: Defaults = Field(default_factory=Defaults)
     targets: dict[str, AnyTarget] = Field(default_factory=dict)
+    tools: dict[str, ToolSettings] = Field(default_factory=dict)
+
+    def tools_of(self, target: TargetSettings) -> dict[str, ToolSettings]:
+        names = target.tools if isinstance(target, ModelSettings) else ()
+        for name in (name for name in names if name not in self.tools):
+            remedy = f"{choices(name, self.tools)} Each is a [tools.NAME] table of casewright.toml."
+            raise UsageError(f"there is no source of tools {name!r}", remedy=remedy)
+        return {name: self.tools[name] for name in names}
 
     def target_name(self, name: str | None) -> str:
         """The named target, else the default, else the only one."""
@@ -100,7 +113,7 @@ def remove_target(project: ProjectFolder, name: str) -> None:
     load_settings(project).target_name(name)
     document: Any = tomlkit.parse(read_text(project.settings_file))
     del document["targets"][name]
-    for role in ("target", "judge"):
+    for role in ("target", "judge", "user"):
         if document.get("defaults", {}).get(role) == name:
             del document["defaults"][role]
     rewrite(project.settings_file, tomlkit.dumps(document))

@@ -59,6 +59,10 @@ class Message(Record):
     usage: Usage | None = None
     latency: float | None = None
     cost: float | None = None
+    native: Any = None
+    """What a provider wants back with its calls, such as signed thoughts. It is kept only until the trial ends."""
+    is_last: bool = False
+    """With this message a simulated user ends the talk."""
 
     @property
     def parts(self) -> tuple[str | Media, ...]:
@@ -104,11 +108,17 @@ class Conversation(Record):
     """All that followed the opening, where that is more than one reply."""
     opening: tuple[Message, ...] = Field((), exclude=True)
     """What the target was first sent. It is not stored, since the run's case and arm give it."""
+    native: Any = None
+    """As on a message, for the short case."""
     truncated: bool = False
+    stopped: str | None = None
+    """Why it was cut short, where that was at a limit of ours."""
     refused: bool = False
     diff: str | None = None
     """What an agent changed in its repository."""
     inspections: dict[str, Inspection] = Field(default_factory=dict)
+    state: dict[str, Any] = Field(default_factory=dict)
+    """The world of its tools at the end, by the name of their source."""
 
     @classmethod
     def of(cls, steps: Sequence[Message]) -> Self:
@@ -131,11 +141,20 @@ class Conversation(Record):
             return self.steps
         calls = tuple(call.replace(id=call.id or f"call-{number}") for number, call in enumerate(self.tool_calls, 1))
         said = {"content": self.output, "tool_calls": calls, "reasoning": self.reasoning, "usage": self.usage}
-        return (Message.model_validate({"role": "assistant", **said}),)
+        return (Message.model_validate({"role": "assistant", "native": self.native, **said}),)
 
     @property
     def messages(self) -> list[Message]:
         return [*self.opening, *self.replies]
+
+    def turn(self, number: int) -> Self | None:
+        """What answered the user's message of that number, the input being 0. None if it ended sooner."""
+        starts = [0, *(index + 1 for index, step in enumerate(self.replies) if step.role == "user"), None]
+        if number + 1 >= len(starts):
+            return None
+        start, after = starts[number], starts[number + 1]
+        before = (*self.opening, *self.replies[:start])
+        return self.of(self.replies[start : after and after - 1]).replace(opening=before, state=self.state)
 
     def flat_calls(self) -> list[dict[str, Any]]:
         """As programs are given them: one list, without the ids that only `messages` needs."""

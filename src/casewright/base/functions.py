@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any
@@ -48,6 +49,12 @@ def module_files(module: str) -> list[str]:
 
 
 def load_function(name: str, folder: Path) -> Function:
+    if not callable(function := load_object(name, folder)):
+        raise UsageError("is not a function", place=name, remedy="Name one as module:function.")
+    return function  # type: ignore[no-any-return]
+
+
+def load_object(name: str, folder: Path) -> Any:
     """Imported from the folder or its `src`, and afresh if the user has edited their code since."""
     if any(stamp(file) != was or not file.is_relative_to(folder) for file, was in _imported.values()):
         while _imported:
@@ -61,7 +68,7 @@ def load_function(name: str, folder: Path) -> Function:
     # Bytecode is dated to the second, so it can hide a quick edit.
     before, writes_no_bytecode, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
     try:
-        function = resolve_name(name)
+        return resolve_name(name)
     except (Exception, SystemExit) as error:  # noqa: BLE001 (importing runs the user's code)
         remedy = f"It is imported from {folder} or its src folder, by the Python that runs Casewright."
         raise UsageError(f"cannot be imported: {_described(error)}", place=name, remedy=remedy) from None
@@ -71,9 +78,6 @@ def load_function(name: str, folder: Path) -> Function:
             file = _source_of(sys.modules[module])
             if file.is_relative_to(folder) and "site-packages" not in file.parts:
                 _imported[module] = file, stamp(file)
-    if not callable(function):
-        raise UsageError("is not a function", place=name, remedy="Name one as module:function.")
-    return function  # type: ignore[no-any-return]
 
 
 def _source_of(module: object) -> Path:
@@ -85,11 +89,13 @@ def _source_of(module: object) -> Path:
 async def call_function(function: Function, facts: Mapping[str, Any], *, first: str, timeout: float) -> Any:
     """Each parameter gets the fact of its name. A first parameter of any other name gets the fact `first`."""
     arguments = _arguments(function, deepcopy(facts), first)  # It may change what it is given, but not the case.
+    return await run_function(partial(function, *arguments.args, **arguments.kwargs), timeout)
+
+
+async def run_function(function: Callable[[], Any], timeout: float) -> Any:
     try:
         async with asyncio.timeout(timeout) as deadline:
-            if inspect.iscoroutinefunction(function):
-                return await function(*arguments.args, **arguments.kwargs)
-            value = await _in_thread(lambda: function(*arguments.args, **arguments.kwargs))
+            value = function() if inspect.iscoroutinefunction(function) else await _in_thread(function)
             return await value if inspect.isawaitable(value) else value
     except (Exception, SystemExit) as error:  # noqa: BLE001 (importing runs the user's code)
         raise FunctionError(f"timed out after {timeout:g} s" if deadline.expired() else _described(error)) from None

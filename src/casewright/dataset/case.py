@@ -7,19 +7,23 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt
 
-from casewright.base.errors import UsageError, choices
+from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.formats.documents import digest
-from casewright.base.formats.models import Record
+from casewright.base.formats.models import Record, validated
 from casewright.base.inputs import Input, messages_of
 from casewright.checks.check import Check
 from casewright.checks.kinds import AnyCheck
+from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, Dialogue
 from casewright.sources.anchors import Anchor
 
 Status = Literal["active", "retired"]
 Complexity = Literal["simple", "medium", "complex"]
 
-CONTENT_FIELDS = ("class", "complexity", "tags", "input", "vars", "rubric", "checks", "expected", "notes")
+PLAIN_FIELDS = ("class", "complexity", "tags", "input", "vars", "rubric", "checks", "expected", "notes")
+CONTENT_FIELDS = (*PLAIN_FIELDS, *DIALOGUE_FIELDS)
 """What a source or a person says about a case. Each can be overridden."""
+
+NO_DIALOGUE = Dialogue()
 
 MAX_ID_LENGTH = 200
 _ID = re.compile(rf"[A-Za-z0-9_.-]{{1,{MAX_ID_LENGTH}}}")
@@ -91,8 +95,31 @@ class Case(Record):
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy may ask another question, so it does not inherit the cached fingerprint."""
         changed = super().model_copy(update=update, deep=deep)
-        vars(changed).pop("fingerprint", None)
+        for name in ("fingerprint", "dialogue"):
+            vars(changed).pop(name, None)
         return changed
+
+    @property
+    def has_dialogue(self) -> bool:
+        return FORMAT_KEY in (self.model_extra or {})
+
+    @cached_property
+    def dialogue(self) -> Dialogue:
+        if not self.has_dialogue:
+            return NO_DIALOGUE
+        stored = {key: value for key, value in (self.model_extra or {}).items() if key in DIALOGUE_FIELDS}
+        return validated(Dialogue.model_validate, stored, self.id)
+
+    def with_dialogue(self, dialogue: Dialogue) -> Self:
+        if dialogue == self.dialogue:
+            return self
+        for key in () if self.has_dialogue else (key for key in DIALOGUE_FIELDS if key in (self.model_extra or {})):
+            remedy = "Rename that key in the case's file, and have `casewright doctor --repair` adopt the edit."
+            raise DataError(
+                f"has a key {key!r} of its own, which a conversation would replace", place=self.id, remedy=remedy
+            )
+        rest = {key: value for key, value in self.to_json().items() if key not in (*DIALOGUE_FIELDS, FORMAT_KEY)}
+        return self.model_validate(rest | ({**given, FORMAT_KEY: 2} if (given := dialogue.to_json()) else {}))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -104,17 +131,27 @@ class Case(Record):
             "checks": [check.to_json() for check in self.checks],
             "expected": self.expected,
             "media": self.media,
+            **(self.dialogue.to_json() if self.has_dialogue else {}),
         }
         return digest({name: value for name, value in question.items() if value})
 
     @property
     def numbered_checks(self) -> dict[str, Check]:
-        return {f"c{number}": check for number, check in enumerate(self.checks, 1)}
+        """The case's own, and then those of its turns."""
+        checks = (*self.checks, *(check for turn in self.dialogue.turns for check in turn.checks))
+        return {f"c{number}": check for number, check in enumerate(checks, 1)}
+
+    @property
+    def turn_of(self) -> dict[str, int]:
+        """For each check of a scripted turn, by its line's id: that turn's number, from 1."""
+        numbers = (number for number, turn in enumerate(self.dialogue.turns, 1) for _ in turn.checks)
+        return {f"c{line}": number for line, number in enumerate(numbers, len(self.checks) + 1)}
 
     @property
     def lines(self) -> dict[str, str]:
         """Everything that can be graded, by id: rubric lines, then checks."""
         checks = {line_id: str(check) for line_id, check in self.numbered_checks.items()}
+        checks |= {line_id: f"turn {number}: {checks[line_id]}" for line_id, number in self.turn_of.items()}
         return {line.id: line.text for line in self.rubric} | checks
 
     def require_lines(self, wanted: Iterable[str], among: Collection[str]) -> None:

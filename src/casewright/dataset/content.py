@@ -16,7 +16,8 @@ from casewright.base.project import ProjectFolder
 from casewright.base.storage.files import checksum
 from casewright.checks.check import ScalarText
 from casewright.checks.kinds import AnyCheck
-from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity, RubricLine, ValidInput
+from casewright.dataset.case import CONTENT_FIELDS, PLAIN_FIELDS, Case, Complexity, RubricLine, ValidInput
+from casewright.dataset.dialogue import DIALOGUE_FIELDS, Dialogue
 
 _RUBRIC_ID = re.compile(r"r([1-9][0-9]{0,8})")
 
@@ -46,7 +47,7 @@ class ProposedLine(Model):
         return text
 
 
-class Content(Model):
+class Content(Dialogue):
     class_: ScalarText | None = Field(None, alias="class")
     complexity: Complexity | None = None
     tags: tuple[ScalarText, ...] = ()
@@ -71,14 +72,24 @@ class Content(Model):
 
     @model_validator(mode="after")
     def _checks_can_run(self) -> Self:
-        for check in self.checks:
+        for check in (*self.checks, *(check for turn in self.turns for check in turn.checks)):
             check.vet(self.expected)
         return self
+
+    def as_case(self, start: Case | None, **more: Any) -> Case:
+        """`start` with this content, or a new case."""
+        values = {name: value for name, value in self if name not in DIALOGUE_FIELDS} | more
+        case = start.replace(**values) if start else Case(rev=1, status="active", **values)
+        return case.with_dialogue(Dialogue(turns=self.turns, user=self.user, tool_results=self.tool_results))
 
 
 def content_of(case: Case) -> dict[str, Any]:
     """A case's own fields, as a proposal would give them."""
-    return {name: value for name, value in case.to_json().items() if name in CONTENT_FIELDS}
+    return {
+        name: value
+        for name, value in case.to_json().items()
+        if name in (CONTENT_FIELDS if case.has_dialogue else PLAIN_FIELDS)
+    }
 
 
 def unread_in_rubric(fields: dict[str, Any]) -> list[Unread]:
@@ -128,7 +139,7 @@ def standalone_case(case_id: str, fields: dict[str, Any], place: str) -> Case:
     """A case that belongs to a suite, and to no dataset."""
     content = validated(Content.model_validate, fields, place)
     rubric = number_rubric(content.rubric, None, tuple)
-    return Case(id=case_id, rev=1, status="active", **dict(content) | {"rubric": rubric})
+    return content.as_case(None, id=case_id, rubric=rubric)
 
 
 def adopt_paths(value: Input, base: Path, project: ProjectFolder) -> Input:

@@ -11,8 +11,9 @@ async def run_checks(case: Case, conversation: Conversation, folder: Path) -> tu
     """The grade of each check that could be carried out, and why one could not. Programs start in `folder`."""
     view, grades, errors = CaseView(case.name, case.input, case.vars, case.expected, folder), {}, []
     for line_id, check in case.numbered_checks.items():
+        subject = conversation.turn(case.turn_of[line_id]) if line_id in case.turn_of else conversation
         try:
-            grades[line_id] = await check.grade(conversation, view)
+            grades[line_id] = await check.grade(subject, view) if subject else LineGrade.of("it ended before this turn")
         except GradingError as error:
             errors.append(f"{line_id}: {error}")
     return grades, "; ".join(errors) or None

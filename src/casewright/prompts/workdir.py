@@ -18,7 +18,7 @@ from casewright.base.storage.locks import locked
 from casewright.checks.text import Contains
 from casewright.dataset.case import Case
 from casewright.prompts.leaks import Leak, Wording, find_leaks
-from casewright.prompts.registry import VersionRegistry, RegistryRow, Standing
+from casewright.prompts.registry import RegistryRow, Standing, VersionRegistry
 from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, read_suite
 from casewright.runs.figures.confusion import label_of
 from casewright.runs.gate.evidence import Split

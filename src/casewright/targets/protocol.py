@@ -30,6 +30,8 @@ class Request:
     vars: Mapping[str, Any] = field(default_factory=dict)
     trial: int = 1
     tools: Sequence[ToolDefinition] = ()
+    session: str = ""
+    """The same for every call of one trial, also after a resume, and for no other."""
 
     def to_json(self) -> dict[str, Any]:
         """As a command or a function receives it."""

@@ -9,6 +9,7 @@ from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.formats.documents import as_text, digest
 from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.dataset.content import unread_in_rubric
+from casewright.dataset.dialogue import dialogue_in
 from casewright.dataset.exchange.dialects import DIALECTS
 from casewright.dataset.exchange.rows import (
     guess_mapping,
@@ -159,7 +160,17 @@ class Reader:
         return Reading(section, place, None if cell in (None, "") else id_from_cell(as_text(cell)), fields, left_behind)
 
     def unused_columns(self) -> list[str]:
-        return [] if self.is_markdown or self.mapping.dialect else unused_columns(self.mapping, self.columns())
+        if self.is_markdown or self.mapping.dialect:
+            return []
+        return [one for one in unused_columns(self.mapping, self.columns()) if one not in self._dialogue_keys]
+
+    @cached_property
+    def _dialogue_keys(self) -> set[str]:
+        """Records give these by their names, with no mapping."""
+        return {key for row in self.source.lists.get(self.mapping.records or "", ()) for key in dialogue_in(row)}
+
+    def _dialogue_of(self, row: Any) -> dict[str, Any]:
+        return dict.fromkeys(self._dialogue_keys) | dialogue_in(row)
 
     def name_omissions(self, readings: Sequence[Reading]) -> None:
         """Columns, other sheets, keys beside the records, and what single records say that no case can."""
@@ -172,7 +183,8 @@ class Reader:
 
     def _fields_of(self, row: Any) -> tuple[dict[str, Any], list[Unread]]:
         if not self.mapping.dialect:
-            return (fields := read_row(row, self.mapping)), unread_in_rubric(fields)
+            fields = read_row(row, self.mapping) | self._dialogue_of(row)
+            return fields, unread_in_rubric(fields)
         if not isinstance(row, dict):
             return {}, [Unread(f"the entry {as_text(row)[:60]}")]
         found = DIALECTS[self.mapping.dialect].translate(row, self.source.as_written)

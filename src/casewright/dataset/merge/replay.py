@@ -64,7 +64,9 @@ def replay(
         side.sections[name] = list({text.sha256: text for text in texts}.values())
     files = {change.case.source.file for changes in planned.values() for change in changes if change.case.source}
     side.manifest = _manifest(ours.manifest, theirs.manifest, base.manifest, files, numbers)
-    side.manifest = side.manifest.replace(revision=ours.manifest.revision + len(new))
+    side.manifest = side.manifest.replace(
+        revision=ours.manifest.revision + len(new), version=max(ours.manifest.version, theirs.manifest.version)
+    )
     return Merged(side, replayed, notes, conflicts)
 
 

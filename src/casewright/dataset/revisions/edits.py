@@ -53,10 +53,17 @@ class Edit:
         if self.check_drop or self.check_add:
             checks = case.numbered_checks
             case.require_lines(self.check_drop, checks)
-            fields["checks"] = [
-                *(one.to_json() for key, one in checks.items() if key not in self.check_drop),
-                *self.check_add,
+            left = {key: one.to_json() for key, one in checks.items() if key not in self.check_drop}
+            of_turn = [
+                [one for key, one in left.items() if case.turn_of.get(key, 0) == number]
+                for number in range(len(case.dialogue.turns) + 1)
             ]
+            fields["checks"] = [*of_turn[0], *self.check_add]
+            if case.turn_of.keys() & set(self.check_drop):
+                fields["turns"] = [
+                    {"user": turn.user, "checks": own}
+                    for turn, own in zip(case.dialogue.turns, of_turn[1:], strict=True)
+                ]
         if self.var:
             merged = case.vars | dict(self.var)
             fields["vars"] = {name: value for name, value in merged.items() if self.var.get(name) != ""}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict, ValidationError, field_validator
+from pydantic import ConfigDict, ValidationError, field_validator, model_validator
 
 from casewright.base.errors import DataError, refuse_all
 from casewright.base.formats.documents import read_document
@@ -13,6 +13,7 @@ from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import CONTENT_FIELDS, Case, CaseId, Provenance
 from casewright.dataset.content import Content, adopt_paths
+from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, dialogue_in
 from casewright.dataset.revisions.archive import adopt_history
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
@@ -20,7 +21,7 @@ from casewright.sources.anchors import Anchor
 
 NOTHING_WRITTEN = "Nothing was written. Correct the file and apply it again."
 STATUSES = ("active", "retired")
-WORKED_OUT = ("rev", "questionRev", "media")
+WORKED_OUT = ("rev", "questionRev", "media", FORMAT_KEY)
 """An export carries these, and the dataset gives them afresh."""
 
 
@@ -42,6 +43,13 @@ class ProposedCase(Content):
     # An export carries these too.
     status: Any = None
     overrides: Any = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_namesakes(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if key not in DIALOGUE_FIELDS} | dialogue_in(given)
 
     @field_validator("source", mode="before", json_schema_input_type=ProposedSource | str | None)
     @classmethod
@@ -107,9 +115,11 @@ def _left_out(given: dict[str, Any], case: ProposedCase, dataset: Dataset | None
     for name in case.overrides if isinstance(case.overrides, list) else ():
         if name not in CONTENT_FIELDS:
             yield Unread.key(name, CONTENT_FIELDS, "the override ")
-    if any(unread(given, case, WORKED_OUT)):
+    if any(unread(given, case, WORKED_OUT)) or given.keys() & set(DIALOGUE_FIELDS):
         held = stored.to_json() if dataset and (stored := dataset.find(case.id)) else {}
-        yield from unread({key: value for key, value in given.items() if value != held.get(key)}, case, WORKED_OUT)
+        new = {key: value for key, value in given.items() if value != held.get(key)}
+        yield from unread(new, case, WORKED_OUT)
+        yield from (Unread(key) for key in DIALOGUE_FIELDS if new.get(key) and not getattr(case, key))
 
 
 def apply_cases(

@@ -118,8 +118,7 @@ class Draft:
         rubric = number_rubric(content.rubric, before.rubric if before else None, lambda: self._past(before))
         same_input = before and before.input == content.input
         media = before.media if before and same_input else media_hashes(content.input, self.dataset.project)
-        values = dict(content) | {"rubric": rubric, "media": media}
-        return before.replace(**values) if before else Case(id=case_id, rev=1, status="active", **values)
+        return content.as_case(before, id=case_id, rubric=rubric, media=media)
 
     def reread(self, case_id: str, before: Case | None, fields: dict[str, Any]) -> Case:
         """As `rewritten`, for content that a source gives: overrides hold, and media is hashed afresh."""
@@ -205,6 +204,7 @@ def _writes(draft: Draft, report: RevisionReport, why: str, progress: Progress) 
     dataset, at = draft.dataset, now()
     reviews = _reviews(draft)
     manifest = draft.manifest.replace(revision=report.revision, sources=_settled_sources(draft, reviews))
+    manifest = manifest.holding(change.case for change in report.changes)
     yield from snapshot_writes(dataset, draft.sections, dict(_first_outlines(draft, reviews)))
     # All that changed in these is whether a mapping reads them, which the log does not record.
     for case_id in sorted(set(report.refreshed) - {change.case.id for change in report.changes}):

@@ -14,12 +14,12 @@ from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.storage.files import write_atomic
 from casewright.base.text import counted
 from casewright.dataset.case import Case
+from casewright.dataset.dialogue import FORMAT_KEY
 from casewright.dataset.exchange.exporters import EXPORTERS
 from casewright.dataset.samples.draw import Design, Draw, draw
 from casewright.dataset.samples.filters import Filters, read_ids, select
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
-from casewright.dataset.store.manifest import FORMAT_VERSION
 
 FORMATS = ("ids", "batch", "cases", "json", *EXPORTERS)
 
@@ -122,7 +122,11 @@ def render_sample(dataset: Dataset, sample: Sample, format_: str, out: Path | No
         batch = [{"id": one.id, "input": input_of(one)} | ({"vars": one.vars} if one.vars else {}) for one in cases]
         return pretty({"revision": sample.revision, "batch": batch}, indent=2)
     whole = [case.to_json() | {"input": input_of(case)} for case in cases]
-    document = {"version": FORMAT_VERSION, "revision": sample.revision, "cases": whole}
+    document: dict[str, Any] = {
+        "version": 2 if any(FORMAT_KEY in case for case in whole) else 1,
+        "revision": sample.revision,
+        "cases": whole,
+    }
     if history:
         from casewright.dataset.revisions.archive import export_history  # It brings in all that writes a revision.
 

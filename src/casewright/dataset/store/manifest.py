@@ -1,5 +1,6 @@
 """The dataset's own records: its manifest, its revisions, and how each imported file is read."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import Field
@@ -7,9 +8,11 @@ from pydantic import Field
 from casewright.base.authors import Author
 from casewright.base.formats.jsonl import read_rows
 from casewright.base.formats.models import Record, read_versioned
+from casewright.dataset.case import Case
 from casewright.sources.anchors import Anchor
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest. A dataset stays at version 1, which zen reads too, until a case has a dialogue."""
 MANIFEST = "manifest.json"
 REVISIONS = "revisions.jsonl"
 
@@ -65,7 +68,10 @@ class Manifest(Record):
 
     @classmethod
     def empty(cls) -> "Manifest":
-        return cls(version=FORMAT_VERSION, revision=0, sources={}, ignored=())
+        return cls(version=1, revision=0, sources={}, ignored=())
+
+    def holding(self, cases: Iterable[Case]) -> "Manifest":
+        return self.replace(version=2) if any(case.has_dialogue for case in cases) else self
 
     def ignored_in(self, file: str) -> list[Ignored]:
         return [ignored for ignored in self.ignored if ignored.file == file]

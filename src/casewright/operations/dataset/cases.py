@@ -11,6 +11,7 @@ from casewright.base.inputs import media_of, messages_of
 from casewright.base.text import one_line
 from casewright.dataset.case import Case
 from casewright.dataset.content import content_of
+from casewright.dataset.dialogue import described
 from casewright.dataset.samples.filters import Filters, select
 from casewright.dataset.store.history import Change, LogRow
 from casewright.dataset.store.index import Entry
@@ -56,6 +57,7 @@ def describe_case(case: Case) -> str:
         "input": transcript(messages_of(case.input)),
         "media": "\n".join(f"{media.kind} {one_line(media.location, 200)}" for media in media_of(case.input)),
         "vars": "\n".join(f"{name} = {as_text(value)}" for name, value in case.vars.items()),
+        **described(case.dialogue),
         **case.lines,
         "expected": case.expected,
         "notes": case.notes,

@@ -32,7 +32,10 @@ class ReplyCache:
     def __init__(self, arm: Arm, settings: TargetSettings, folder: Path) -> None:
         self._folder = folder
         self._is_program = not isinstance(settings, ModelSettings)
-        # The prompt is in the request. The same command may be another program in another folder.
+        if "tools" in arm.settings:  # What the tools are, and what they answer, is in the request.
+            own = {key: value for key, value in arm.settings.items() if key not in ("tools", "max_steps")}
+            arm = arm.replace(settings=own, files={})
+        # So is the prompt. The same command may be another program in another folder.
         self._target = [arm.replace(prompt=None).fingerprint, str(folder) if self._is_program else None]
         self._database = open_cache("replies-1", SCHEMA)
         self._waiting: dict[bytes, tuple[bytes, float]] = {}

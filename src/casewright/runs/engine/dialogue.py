@@ -2,80 +2,108 @@
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
 
-from casewright.base.conversation import Conversation, Message
+from casewright.base.conversation import Conversation, Message, Usage
 from casewright.base.formats.jsonl import Appender, read_appended
 from casewright.base.formats.models import Record
 from casewright.runs.engine.caller import Response
-from casewright.runs.store.records import STEPS, StoredRun
+from casewright.runs.store.records import STEPS, Spent, StoredRun, new_token
 from casewright.targets.protocol import Request
 
+Ask = Callable[[Request], Awaitable[Response]]
 Key = tuple[str, int]
 """A case's id, and a trial's number."""
+
+
+class LimitReachedError(Exception):
+    """The target would go on, and may not. The trial fails."""
 
 
 class Partner(Protocol):
     """Whoever answers the target within a trial: its tools, or its user."""
 
-    async def answer(self, messages: Sequence[Message]) -> Message | None:
-        """None when it has nothing to say to the conversation as it stands."""
+    async def answer(self, steps: Sequence[Message]) -> Message | None:
+        """Given all that followed the opening. None when it has nothing to say to that."""
+
+
+class StepRow(Record):
+    case: str
+    trial: int
+    session: str
+    """A trial that starts afresh has a new one, and its earlier steps no longer count."""
+    messages: tuple[Message, ...]
 
 
 @dataclass
 class Steps:
     """What a trial has done so far."""
 
-    messages: list[Message]
-    _store: Callable[[int, Sequence[Message]], None]
+    key: Key
+    store: Callable[[StepRow], None]
+    session: str = field(default_factory=new_token)
+    messages: list[Message] = field(default_factory=list)
 
     def add(self, messages: Sequence[Message]) -> None:
-        self._store(len(self.messages), messages)
+        self.store(StepRow(case=self.key[0], trial=self.key[1], session=self.session, messages=tuple(messages)))
         self.messages += messages
 
+    @property
+    def of_user(self) -> Spent | None:
+        """What a simulated user has cost."""
+        spent = _spent([step for step in self.messages if step.role == "user"])
+        return spent if spent.usage or spent.cost is not None else None
 
-async def converse(
-    ask: Callable[[Request], Awaitable[Response]], request: Request, partners: Sequence[Partner], steps: Steps
-) -> Response:
+    @property
+    def cost(self) -> float | None:
+        return _spent([step for step in self.messages if step.role != "user"]).cost
+
+
+def _spent(steps: Sequence[Message]) -> Spent:
+    usages, costs = [one.usage for one in steps if one.usage], [one.cost for one in steps if one.cost is not None]
+    return Spent(usage=Usage.total(usages) if usages else None, cost=sum(costs) if costs else None)
+
+
+async def converse(ask: Ask, request: Request, partners: Sequence[Partner], steps: Steps) -> Response:
     """Goes on from the stored steps, until the target has spoken and no partner answers it."""
-    if not partners:
-        return await ask(request)
-    cached = True
-    while True:
-        messages = [*request.messages, *steps.messages]
-        if steps.messages and (said := await _first_answer(partners, messages)):
-            steps.add([said])
-        elif steps.messages and messages[-1].role == "assistant":
-            return _whole(steps.messages, cached=cached)
+    said, cached = steps.messages, not steps.messages
+    while not (said and said[-1].is_last):
+        try:
+            answer = await _first_answer(partners, said) if said else None
+        except LimitReachedError as limit:
+            return _ended(steps, cached, truncated=True, stopped=str(limit))
+        if answer:
+            steps.add([answer])
+        elif said and said[-1].role == "assistant":
+            break
         else:
-            response = await ask(replace(request, messages=messages))
-            cached &= response.cached
-            if response.reply.truncated or response.reply.refused:
-                return _whole([*steps.messages, *response.messages], cached=cached, last=response.reply)
+            response = await ask(_continued(request, said))
+            cached, reply = cached and response.cached, response.reply
+            if reply.truncated or reply.refused:
+                said += response.messages
+                return _ended(steps, cached, truncated=reply.truncated, refused=reply.refused)
             steps.add(response.messages)
+    return _ended(steps, cached)
 
 
-async def _first_answer(partners: Sequence[Partner], messages: Sequence[Message]) -> Message | None:
+async def _first_answer(partners: Sequence[Partner], steps: Sequence[Message]) -> Message | None:
     for partner in partners:
-        if said := await partner.answer(messages):
-            return said
+        if answer := await partner.answer(steps):
+            return answer
     return None
 
 
-def _whole(steps: Sequence[Message], *, cached: bool, last: Conversation | None = None) -> Response:
-    reply, costs = Conversation.of(steps), [step.cost for step in steps if step.cost is not None]
-    if last:
-        reply = reply.replace(truncated=last.truncated, refused=last.refused)
-    return Response(reply, round(sum(step.latency or 0 for step in steps), 4), sum(costs) if costs else None, cached)
+def _continued(request: Request, steps: Sequence[Message]) -> Request:
+    latest = next((step.text for step in reversed(steps) if step.role == "user"), request.input)
+    return replace(request, messages=[*request.messages, *steps], input=latest)
 
 
-class StepRow(Record):
-    case: str
-    trial: int
-    position: int
-    """How many messages come before these. A trial that starts afresh writes over its earlier steps."""
-    messages: tuple[Message, ...]
+def _ended(steps: Steps, cached: bool, **ending: object) -> Response:
+    """The time is the target's and its tools'. A user's last word was never sent, so it is no part of the record."""
+    kept = [step.replace(native=None) for step in steps.messages if not step.is_last]
+    latency = round(sum(step.latency or 0 for step in kept if step.role != "user"), 4)
+    return Response(Conversation.of(kept).replace(**ending), latency, steps.cost, cached)
 
 
 class Journal(ExitStack):
@@ -85,21 +113,27 @@ class Journal(ExitStack):
         super().__init__()
         self._path, wanted = run.folder / STEPS, set(unfinished)
         self._file: Appender | None = None
-        self._steps: dict[Key, list[Message]] = {}
+        self._trials: dict[Key, Steps] = {}
         for _, row in read_appended(self._path, StepRow.model_validate_json):
             if (key := (row.case, row.trial)) in wanted:
-                self._steps[key] = [*self._steps.get(key, ())[: row.position], *row.messages]
+                if self.of(key).session != row.session:
+                    self._trials[key] = Steps(key, self._store, row.session)
+                self._trials[key].messages += row.messages
 
     def __enter__(self) -> Self:
-        self.callback(lambda: None if any(self._steps.values()) else self._path.unlink(missing_ok=True))
+        self.callback(self._tidy)
         return self
 
-    def of(self, key: Key) -> Steps:
-        def store(position: int, messages: Sequence[Message]) -> None:
-            self._file = self._file or self.enter_context(Appender(self._path))
-            self._file.add(StepRow(case=key[0], trial=key[1], position=position, messages=tuple(messages)).to_json())
+    def _tidy(self) -> None:
+        if not any(steps.messages for steps in self._trials.values()):
+            self._path.unlink(missing_ok=True)
 
-        return Steps(self._steps.setdefault(key, []), store)
+    def _store(self, row: StepRow) -> None:
+        self._file = self._file or self.enter_context(Appender(self._path))
+        self._file.add(row.to_json())
+
+    def of(self, key: Key) -> Steps:
+        return self._trials.setdefault(key, Steps(key, self._store))
 
     def finish(self, key: Key) -> None:
-        del self._steps[key]
+        del self._trials[key]

@@ -2,7 +2,7 @@
 
 from collections import deque
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from casewright.base.authors import now
@@ -13,16 +13,19 @@ from casewright.base.machine_paths import portable
 from casewright.checks.programs import Score
 from casewright.dataset.case import Case
 from casewright.grading.checks import run_checks
-from casewright.runs.engine.caller import Caller
+from casewright.runs.engine.caller import Caller, Response
 from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.dialogue import Journal, converse
+from casewright.runs.engine.dialogue import Journal, Partner, Steps, converse
 from casewright.runs.engine.jobs import TrialJob, remaining_jobs
 from casewright.runs.engine.judge import judge_trial
 from casewright.runs.engine.staging import Staging
+from casewright.runs.engine.toolbox import ToolSources
+from casewright.runs.engine.users import Player, Script
 from casewright.runs.store.arms import settings_of
 from casewright.runs.store.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
 from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import load_results
+from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import TargetSettings, VoidError
 
 # A new run whose first trials are all void has a broken target, and more of them would show nothing.
@@ -59,6 +62,10 @@ class OpenLane:
             settings = self._lane.target or settings_of(project, header.arm, remedy)
             caller = Caller(header.arm, settings, project.root, controls, self._lane.staging)
             self._target = await stack.enter_async_context(caller)
+            self._tools = ToolSources(project, settings) if isinstance(settings, ModelSettings) else None
+            if header.user and any(job.case.dialogue.user for job in unmade):
+                player = settings_of(project, header.user, remedy)
+                self._user = await stack.enter_async_context(Caller(header.user, player, project.root, controls))
             self._journal = stack.enter_context(Journal(self.run, [job.key for job in unmade if not job.is_fresh]))
         if header.judge and any(job.case.rubric for job in self.jobs):
             remedy = f"`casewright runs regrade {self.run.name}` has today's judge grade every output."
@@ -75,19 +82,35 @@ class OpenLane:
 
     async def _make(self, job: TrialJob) -> TrialRow:
         made = partial(TrialRow, case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
-        ask = partial(self._target.ask, fresh=job.is_fresh)
-        request = request_for(job.case, self.run.header.arm, job.trial)
+        steps = self._journal.of(job.key)
         try:
-            response = await converse(ask, request, (), self._journal.of(job.key))
+            response = await self._converse(job, steps)
         except VoidError as error:
-            trial = made(void=portable(str(error), self.run.project.root) or "the call failed")
+            cause = portable(str(error), self.run.project.root) or "the call failed"
+            self._trials.add((trial := made(void=cause, cost=steps.cost, user=steps.of_user)).to_json())
             self._count_void()
         else:
-            trial, self._opening_voids = made(**vars(response)), None
+            self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_json())
             self._journal.finish(job.key)
+            self._opening_voids = None
             self._warn_of_denials(response.reply)
-        self._trials.add(trial.to_json())
         return trial
+
+    async def _converse(self, job: TrialJob, steps: Steps) -> Response:
+        dialogue, ask = job.case.dialogue, partial(self._target.ask, fresh=job.is_fresh)
+        request = request_for(job.case, self.run.header.arm, job.trial, steps.session)
+        users: list[Partner] = [Script(dialogue.turns)] if dialogue.turns else []
+        if dialogue.user:
+            users.append(Player(dialogue.user, partial(self._user.ask, fresh=job.is_fresh), request))
+        if self._tools and (self._tools.has_any or dialogue.tool_results):
+            async with self._tools.toolbox(dialogue.tool_results) as toolbox:
+                await toolbox.restore(steps.messages)
+                response = await converse(ask, replace(request, tools=toolbox.definitions), [toolbox, *users], steps)
+                return replace(response, reply=response.reply.replace(state=await toolbox.state()))
+        if users:
+            return await converse(ask, request, users, steps)
+        response = await ask(request)
+        return replace(response, reply=response.reply.replace(native=None)) if response.reply.native else response
 
     def _count_void(self) -> None:
         if self._opening_voids is not None:
@@ -107,7 +130,7 @@ class OpenLane:
 
     async def _grade(self, case: Case, trial: TrialRow, reply: Conversation, graders: set[str]) -> None:
         if "checks" in graders:
-            for _ in (check for check in case.checks if isinstance(check, Score)):
+            for _ in (check for check in case.numbered_checks.values() if isinstance(check, Score)):
                 await self._controls.budget.reserve()  # Such a command is a judge, and is paid for like one.
                 self._controls.budget.settle(None)
             lines, error = await run_checks(case, reply, self.run.project.root)

@@ -95,8 +95,10 @@ class Spending:
     output_tokens: int
     cached: int
     cost: float | None
-    """What was paid for the target and the judge; None without prices. A cached reply costs nothing."""
+    """For the target, the judge and the simulated user; None without prices. A cached reply costs nothing."""
     judge_cost: float | None
+    user_cost: float | None
+    user_tokens: int
     latency: dict[str, float] | None
     """Seconds, as first measured, at the median and the 95th percentile."""
 
@@ -104,7 +106,9 @@ class Spending:
     def of(cls, results: Sequence[Result]) -> "Spending":
         usages = [result.usage for result in results if result.usage]
         judged = [one.cost for result in results for one in result.gradings.values() if one.cost is not None]
-        costs = [result.cost for result in results if result.cost is not None] + judged
+        users = [result.user for result in results if result.user]
+        played = [one.cost for one in users if one.cost is not None]
+        costs = [result.cost for result in results if result.cost is not None] + judged + played
         times = sorted(result.latency for result in results if result.latency is not None and not result.void)
         return cls(
             input_tokens=sum(usage.input_tokens for usage in usages),
@@ -112,6 +116,8 @@ class Spending:
             cached=sum(result.cached for result in results),
             cost=round(sum(costs), 8) if costs else None,
             judge_cost=round(sum(judged), 8) if judged else None,
+            user_cost=round(sum(played), 8) if played else None,
+            user_tokens=sum(one.usage.input_tokens + one.usage.output_tokens for one in users if one.usage),
             latency={"median": median(times), "p95": times[math.ceil(len(times) * 0.95) - 1]} if times else None,
         )
 
@@ -120,6 +126,8 @@ class Spending:
             (self.input_tokens or self.output_tokens)
             and f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out",
             self.cost is not None and f"cost {self.cost:.4f}",
+            self.user_tokens and f"simulated user {self.user_tokens:,} tokens",
+            self.user_cost and f"{self.user_cost:.4f} of the cost for the simulated user",
             self.cached and f"{self.cached:,} from the cache",
             self.latency and f"median {self.latency['median']:.2f} s, p95 {self.latency['p95']:.2f} s",
         ]

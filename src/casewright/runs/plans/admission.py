@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from casewright.base.conversation import Conversation
-from casewright.base.errors import DataError, UsageError
+from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.inputs import media_of
 from casewright.base.processes import PYTHON
 from casewright.base.project import ProjectFolder
@@ -41,6 +41,21 @@ def choose_judge(project: ProjectFolder, settings: Settings, name: str | None, c
     return arm_of(project, name, judge_settings)
 
 
+def choose_user(project: ProjectFolder, settings: Settings, name: str | None, cases: Sequence[Case]) -> Arm | None:
+    """The named target, else the default, if any case has a simulated user."""
+    name = name and settings.target_name(name)
+    if not (first := next((case for case in cases if case.dialogue.user), None)):
+        return None
+    if not (name := name or settings.defaults.user):
+        remedy = (
+            f"Name the target that plays it with --user, or as `user` under [defaults]. {choices('', settings.targets)}"
+        )
+        raise UsageError("has a simulated user, and nobody to play it", place=first.id, remedy=remedy)
+    player = settings.targets[settings.target_name(name)]
+    player.open(project.root)
+    return arm_of(project, name, player)
+
+
 def admit_cases(
     project: ProjectFolder,
     settings: TargetSettings,
@@ -57,7 +72,7 @@ def admit_cases(
     for case in cases:
         require_media(project, case, outside_media=outside_media)
         target.admit(request_for(case, arm, 1))
-        for check in case.checks:
+        for check in case.numbered_checks.values():
             check.admit(project.root)
             if isinstance(check, Inspect) and not in_folders:
                 remedy = "Run it with `skill runtime` or `task run`, or leave it out with --exclude."
@@ -87,7 +102,7 @@ def require_media(project: ProjectFolder, case: Case, *, outside_media: bool) ->
 
 def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> Iterator[str]:
     """None of them stops the run."""
-    is_graded = any(case.checks or (case.rubric and header.judge) for case in cases)
+    is_graded = any(case.numbered_checks or (case.rubric and header.judge) for case in cases)
     lead = "" if is_graded else "Nothing will be graded. "
     if bare := [case for case in cases if not case.lines]:
         yield (

@@ -23,7 +23,7 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.runs.engine.cache import ReplyCache
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.jobs import remaining_jobs
-from casewright.runs.plans.admission import admit_cases, cautions, choose_judge
+from casewright.runs.plans.admission import admit_cases, cautions, choose_judge, choose_user
 from casewright.runs.store import records
 from casewright.runs.store.arms import Arm, arm_of, with_params
 from casewright.runs.store.origins import FromDataset, Origin
@@ -40,6 +40,8 @@ class Estimate:
     judge_calls: int
     """At most, unless an answer is unreadable and the judge is asked again."""
     cached: int
+    open_ended: int = 0
+    """Trials with tools or a simulated user, whose calls cannot be counted beforehand."""
 
     @property
     def calls(self) -> int:
@@ -48,7 +50,8 @@ class Estimate:
     def __str__(self) -> str:
         judge = f" and up to {self.judge_calls:,} to the judge" if self.judge_calls else ""
         cached = f"; {self.cached:,} more are in the cache" if self.cached else ""
-        return f"{counted(self.target_calls, 'call')} to the target{judge}{cached}"
+        more = f". Tools and simulated users add more in {counted(self.open_ended, 'trial')}; --max-calls limits them"
+        return f"{counted(self.target_calls, 'call')} to the target{judge}{cached}{more if self.open_ended else ''}"
 
 
 def estimate_calls(
@@ -60,7 +63,9 @@ def estimate_calls(
             keys = (cache.key(request_for(case, header.arm, number)) for case, number in trials)
             cached = sum(cache.get(key) is not None for key in keys)
     judged = sum(bool(case.rubric) for case, _ in trials) if header.judge else 0
-    return Estimate(len(trials) - cached, judged, cached)
+    talks = [case.dialogue for case, _ in trials]
+    open_ended = sum(bool("tools" in header.arm.settings or one.user or one.tool_results) for one in talks)
+    return Estimate(len(trials) - cached + sum(len(one.turns) for one in talks), judged, cached, open_ended)
 
 
 def estimate_remaining(results: Results, *, regrade: bool = False, use_cache: bool = True) -> Estimate:
@@ -82,6 +87,7 @@ class RunOptions:
     judge: Annotated[str | None, Flag("The target that grades rubric lines, or `none`.", "NAME", offers="judges")] = (
         None
     )
+    user: Annotated[str | None, Flag("The target that plays simulated users.", "NAME", offers="targets")] = None
     trials: Annotated[int | None, Flag("Tries at each case.", "K", least=1)] = None
     name: Annotated[str | None, Flag("[default: the target and the time]", "RUN")] = None
     outside_media: Annotated[bool, Flag("Allow media files from outside the project to be sent.")] = False
@@ -165,6 +171,7 @@ def plan_cases(
         trials=options.trials or settings.defaults.trials,
         concurrency=controls.concurrency or settings.defaults.concurrency,
         outside_media=options.outside_media,
+        user=choose_user(project, settings, options.user, cases),
     )
     return Plan(project, free_name(project, options.name, name), header, cases, is_named=bool(options.name))
 

@@ -75,7 +75,7 @@ def plan_regrade(run: StoredRun, judge: str | None = None, *, only: Sequence[str
         pinned, current = cases[case_id], dataset.find(case_id)
         if current is None or current.fingerprint == pinned.fingerprint:
             continue
-        if (current.input, current.vars, current.media) == (pinned.input, pinned.vars, pinned.media):
+        if _asked(current) == _asked(pinned):
             cases[case_id] = current
             revised.append(case_id)
         else:
@@ -96,10 +96,14 @@ def adopt_revision(run: StoredRun, case_id: str) -> bool:
         return not plan.outdated
     case = plan.cases[case_id]
     plan.start()
-    if case.checks and not any(check.RUNS_CODE for check in case.checks):
+    if case.numbered_checks and not any(check.RUNS_CODE for check in case.numbered_checks.values()):
         with run.writing(), Appender(run.folder / GRADES) as grades:
             for _, trial in run.trials():
                 if trial.case == case_id and trial.reply:
                     lines, error = asyncio.run(run_checks(case, trial.reply, run.project.root))
                     grades.add(Grading.of_checks(case, trial, lines, error).to_json())
     return True
+
+
+def _asked(case: Case) -> object:
+    return case.input, case.vars, case.media, case.dialogue.asked

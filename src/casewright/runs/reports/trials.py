@@ -40,6 +40,7 @@ def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
         "latency": result.latency,
         "cost": result.cost,
         "cached": result.cached,
+        "user": result.user and result.user.to_json(),
     }
 
 

@@ -17,6 +17,7 @@ from casewright.settings import load_settings
 from casewright.targets.functions import GivenFunction
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import TargetSettings
+from casewright.targets.tools.settings import ToolSettings
 
 
 class Arm(Record):
@@ -78,13 +79,22 @@ def with_params(name: str, settings: TargetSettings, params: Mapping[str, JsonVa
 
 
 def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
-    material = {key: value for key, value in settings.to_json().items() if key not in settings.OPERATIONAL}
-    paths = sorted({path for path in _files(settings, project.root) if "__pycache__" not in path.parts})
-    hashes = {project.relative(path): found for path in paths if (found := checksum(path))}
+    material = _material(settings)
+    tools = load_settings(project).tools_of(settings) if material.get("tools") else {}
+    if tools:
+        material["tools"] = {key: _material(one) for key, one in tools.items()}
+    found = (path for part in (settings, *tools.values()) for path in _files(part, project.root))
+    paths = sorted({path for path in found if "__pycache__" not in path.parts})
+    hashes = {project.relative(path): sha256 for path in paths if (sha256 := checksum(path))}
     return Arm(target=name, settings=material, files=hashes)
 
 
-def _files(settings: TargetSettings, root: Path) -> Iterator[Path]:
+def _material(settings: TargetSettings | ToolSettings) -> dict[str, Any]:
+    operational = settings.OPERATIONAL if isinstance(settings, TargetSettings) else ("timeout",)
+    return {key: value for key, value in settings.to_json().items() if key not in operational}
+
+
+def _files(settings: TargetSettings | ToolSettings, root: Path) -> Iterator[Path]:
     for path in files_declared(settings.files, root):
         yield from path.rglob("*") if path.is_dir() else [path]
     yield from files_among(settings.named_files(), root)

@@ -46,6 +46,8 @@ class Header(Record):
     by: Author
     arm: Arm
     judge: Arm | None = None
+    user: Arm | None = None
+    """Who plays the simulated users."""
     trials: int
     concurrency: int
     origin: Origin
@@ -74,6 +76,11 @@ class Header(Record):
         return self.origin.name if is_with and self.origin.kind == "skill" else None
 
 
+class Spent(Record):
+    usage: Usage | None = None
+    cost: float | None = None
+
+
 class TrialRow(Record):
     case: str
     trial: int
@@ -85,6 +92,8 @@ class TrialRow(Record):
     latency: float | None = None
     cost: float | None = None
     cached: bool = False
+    user: Spent | None = None
+    """What the simulated user took, which is no part of `cost`."""
     score: float | None = None
     """From 0 to 1, as it was recorded elsewhere."""
 
@@ -204,7 +213,11 @@ def create_run(
     """The folder appears whole, or not at all."""
     refuse_taken_name(project, name)
     folder = run_folder(project, name)
-    if (header.origin.has_own_cases and not header.origin.suite) or any(one.score is not None for one in trials):
+    if (
+        (header.origin.has_own_cases and not header.origin.suite)
+        or any(one.score is not None for one in trials)
+        or any(case.has_dialogue for case in cases)
+    ):
         header = header.replace(version=2)
     try:
         with new_folder(folder) as staging:

@@ -8,7 +8,7 @@ from casewright.targets.prompts import render, render_template
 from casewright.targets.protocol import Request
 
 
-def request_for(case: Case, arm: Arm, trial: int) -> Request:
+def request_for(case: Case, arm: Arm, trial: int, session: str = "") -> Request:
     """The one place where a case becomes a request."""
     if arm.answers:
         before, _, after = (arm.prompt or "").rpartition("{{input}}")
@@ -17,4 +17,4 @@ def request_for(case: Case, arm: Arm, trial: int) -> Request:
         messages = render_template(arm.prompt, case.vars, case.name)
     else:
         messages = render(arm.prompt, case.input, case.vars, case.name)
-    return Request(messages, case.input, case.name, case.vars, trial)
+    return Request(messages, case.input, case.name, case.vars, trial, session=session)

@@ -14,7 +14,7 @@ from casewright.dataset.case import Case
 from casewright.dataset.store.history import Mark, Note, Verdict, trial_notes
 from casewright.grading.scores import FULL_MARKS, Outcome, Weights, outcome_of, partial_credit, skill_rule
 from casewright.runs.store.offsets import Offsets
-from casewright.runs.store.records import CASES, GRADES, NOTES, TRIALS, Grading, StoredRun, TrialRow
+from casewright.runs.store.records import CASES, GRADES, NOTES, TRIALS, Grading, Spent, StoredRun, TrialRow
 from casewright.runs.store.skill_loads import skills_loaded
 
 OUTCOMES: dict[Verdict, Outcome] = {"right": "passed", "wrong": "failed", "void": "void"}
@@ -47,6 +47,8 @@ class Result:
     recorded: float | None = None
     """The score that it came with."""
     weights: Weights = Weights()
+    stopped: str | None = None
+    user: Spent | None = None
 
     @property
     def key(self) -> tuple[str, int]:
@@ -108,7 +110,7 @@ class Result:
         faults = [
             f"{line} {text}" + (f": {why}" if (why := self.reason(line)) else "") for line, text in failed.items()
         ]
-        others = [self.void, self.truncated and "the reply was cut short", self.grading_error]
+        others = [self.void, self.truncated and (self.stopped or "the reply was cut short"), self.grading_error]
         others.append(self.skill_missed and SKILL_MISSED)
         if self.recorded is not None and self.recorded < FULL_MARKS:
             others.append(f"its recorded score is {self.recorded:g}")
@@ -149,7 +151,7 @@ class Result:
     def _outcome_of(self, marks: dict[str, Mark]) -> Outcome:
         if self.void:
             return "void"
-        lines = len(self.case.rubric) + len(self.case.checks)
+        lines = len(self.case.rubric) + len(self.case.checks) + len(self.case.turn_of)
         return "failed" if self.truncated else outcome_of(marks.values(), lines, self.recorded)
 
     @property
@@ -189,7 +191,7 @@ class Results:
     def graders_for(self, case: Case, *, truncated: bool) -> set[str]:
         """A reply that was cut short fails whatever it says, so no judge is paid to read it."""
         judged = self.run.header.judge and case.rubric and not truncated
-        return ({"checks"} if case.checks else set()) | ({"judge"} if judged else set())
+        return ({"checks"} if case.checks or case.turn_of else set()) | ({"judge"} if judged else set())
 
     def awaited(self, result: Result) -> set[str]:
         """The graders that have yet to see a trial."""
@@ -261,6 +263,8 @@ def _joined(
             note=note,
             skill_missed=bool(skill and reply and skill not in skills_loaded(reply)),
             recorded=trial.score,
+            stopped=reply.stopped if reply else None,
+            user=trial.user,
             weights=weights.get(trial.case, usual),
         )
     keys = ((case_id, number) for case_id in cases for number in range(1, run.header.trials + 1))

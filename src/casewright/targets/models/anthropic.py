@@ -1,13 +1,15 @@
 """Anthropic's Messages API."""
 
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
 from casewright.base.chats import read_call
 from casewright.base.conversation import Conversation, Message
 from casewright.targets.models.attachments import PDF, Attachment
-from casewright.targets.models.model import ModelTarget
+from casewright.targets.models.model import ModelTarget, answered
 from casewright.targets.models.settings import ModelSettings
+from casewright.targets.protocol import Request
 from casewright.targets.replies import ended, usage_from
 
 API_VERSION = "2023-06-01"
@@ -46,11 +48,23 @@ class AnthropicTarget(ModelTarget):
             source = {"type": "base64", "media_type": attachment.mime_type, "data": attachment.base64()}
         return {"type": "image" if attachment.is_image else "document", "source": source}
 
-    def body(self, messages: list[Message]) -> dict[str, Any]:
-        system = "\n\n".join(message.text for message in messages if message.role in SYSTEM_ROLES)
-        turns = [{"role": one.role, "content": self.content(one)} for one in messages if one.role not in SYSTEM_ROLES]
-        body = {"max_tokens": DEFAULT_MAX_TOKENS, **self.settings.params, "model": self.settings.model}
+    def body(self, request: Request) -> dict[str, Any]:
+        system = "\n\n".join(message.text for message in request.messages if message.role in SYSTEM_ROLES)
+        spoken = (one for one in answered(request.messages) if one.role not in SYSTEM_ROLES)
+        turns: list[dict[str, Any]] = []
+        for are_results, grouped in groupby(spoken, lambda one: one.role == "tool"):
+            group = list(grouped)
+            # The results of calls that were made at once go back in one message.
+            turns += [{"role": "user", "content": list(map(_result, group))}] if are_results else map(self._turn, group)
+        tools = [
+            {"name": one.name, "description": one.description, "input_schema": one.parameters} for one in request.tools
+        ]
+        body = {"max_tokens": DEFAULT_MAX_TOKENS, **self.with_tools(tools), "model": self.settings.model}
         return body | {"messages": turns} | ({"system": self._after_own(system)} if system else {})
+
+    def _turn(self, message: Message) -> dict[str, Any]:
+        """Thinking blocks are signed, so a message that has calls goes back exactly as it came."""
+        return {"role": message.role, "content": message.native or self.content(message)}
 
     def _after_own(self, system: str) -> Any:
         """The target's own `system` goes first, since what is cached is the start of a request."""
@@ -66,5 +80,11 @@ class AnthropicTarget(ModelTarget):
             tool_calls=tuple(read_call(block) for block in blocks if block["type"].endswith("tool_use")),
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking") or None,
             usage=usage_from(answer.get("usage")),
+            native=blocks,
         )
         return ended(reply, answer.get("stop_reason"))
+
+
+def _result(message: Message) -> dict[str, Any]:
+    block = {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.text}
+    return block | ({"is_error": True} if message.failed else {})

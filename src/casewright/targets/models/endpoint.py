@@ -15,6 +15,7 @@ import aiohttp
 from casewright.base.errors import UsageError
 from casewright.base.processes import MAX_OUTPUT_BYTES
 from casewright.base.text import one_line
+from casewright.targets.keys import Keys
 from casewright.targets.models.faults import Fault, TransientError
 from casewright.targets.models.pacer import Pacer
 from casewright.targets.models.settings import ModelSettings
@@ -26,10 +27,10 @@ _MAYBE_HALF, _HALF_CHARACTER = re.compile(r"\\u[dD]"), re.compile("[\ud800-\udff
 
 
 class Endpoint:
-    def __init__(self, settings: ModelSettings, url: str, headers: Mapping[str, str], secrets: list[str]) -> None:
+    def __init__(self, settings: ModelSettings, url: str, headers: Mapping[str, str], keys: Keys) -> None:
         self._settings = settings
         self._url = url
-        self._secrets = secrets
+        self._keys = keys
         self._pacer = Pacer.of(url)
         self._successes = 0
         # Looked up once: aiohttp's `trust_env` would start a thread for every request.
@@ -84,7 +85,9 @@ class Endpoint:
             aiohttp.ClientResponseError,
             aiohttp.InvalidURL,
         ) as error:
-            cause = f"cannot be reached: {self._masked(one_line(getattr(error, 'message', None) or str(error), 200))}"
+            cause = (
+                f"cannot be reached: {self._keys.masked(one_line(getattr(error, 'message', None) or str(error), 200))}"
+            )
             if self._successes:
                 raise TransientError(cause) from None
             remedy = "Check base_url and the proxy variables, and that the server is running."
@@ -104,15 +107,10 @@ class Endpoint:
             code = error.get("code") if isinstance(error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 502
             text = json.dumps({"error": error}, ensure_ascii=False)
-        fault = Fault(status, headers, _parsed(self._masked(text)))
+        fault = Fault(status, headers, _parsed(self._keys.masked(text)))
         if fault.is_filtered:
             return fault
         raise fault.as_error(self._settings, self._url, has_worked=self._successes > 0)
-
-    def _masked(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return text
 
     async def close(self) -> None:
         await self._session.close()

@@ -1,17 +1,17 @@
 """What the chat APIs have in common. A subclass knows one wire format."""
 
-import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from string import Template
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from casewright.base.conversation import Conversation, Media, Message
+from casewright.base.conversation import Conversation, Media, Message, results_in
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text, json_line
 from casewright.base.text import one_line
+from casewright.targets.keys import Keys
 from casewright.targets.models.attachments import Attachment
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request, Target, VoidError
@@ -30,7 +30,7 @@ class ModelTarget(Target):
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
         self._folder = folder
         self._endpoint: Endpoint | None = None
-        self._secrets: list[str] = []
+        self._keys = Keys()
         address = urlsplit(settings.base_url or self.OWN_URL)
         self._url = address._replace(path=self.path(address.path.rstrip("/"))).geturl()
         self.host = address.hostname or ""
@@ -40,10 +40,8 @@ class ModelTarget(Target):
         if settings.params.get("stream"):
             raise UsageError("params asks for a stream, and answers are read whole", remedy="Remove `stream`.")
         self.settings = settings
-        self._headers = self.headers(self._secret(settings.api_key_env) if settings.api_key_env else None)
-        for name, text in settings.headers.items():
-            values = {variable: self._secret(variable) for variable in Template(text).get_identifiers()}
-            self._headers[name.lower()] = Template(text).safe_substitute(values)
+        self._headers = self.headers(self._keys.read(settings.api_key_env) if settings.api_key_env else None)
+        self._headers |= self._keys.filled(settings.headers)
 
     def path(self, base: str) -> str:
         raise NotImplementedError
@@ -57,11 +55,16 @@ class ModelTarget(Target):
     def block(self, attachment: Attachment) -> dict[str, Any]:
         raise NotImplementedError
 
-    def body(self, messages: list[Message]) -> dict[str, Any]:
+    def body(self, request: Request) -> dict[str, Any]:
         raise NotImplementedError
 
     def reply(self, answer: dict[str, Any]) -> Conversation:
         raise NotImplementedError
+
+    def with_tools(self, tools: list[dict[str, Any]]) -> dict[str, Any]:
+        """The parameters, with the trial's tools after any that they have."""
+        own = self.settings.params.get("tools")
+        return self.settings.params | ({"tools": [*(own if isinstance(own, list) else ()), *tools]} if tools else {})
 
     def content(self, message: Message) -> str | list[dict[str, Any]]:
         """Plain text where it can be, since some servers take nothing else."""
@@ -86,26 +89,25 @@ class ModelTarget(Target):
         if self._endpoint is None:
             from casewright.targets.models.endpoint import Endpoint  # aiohttp is slow to import.
 
-            self._endpoint = Endpoint(self.settings, self._url, self._headers, self._secrets)
-        answer = await self._endpoint.post(json_line(self.body(request.messages)))
+            self._endpoint = Endpoint(self.settings, self._url, self._headers, self._keys)
+        answer = await self._endpoint.post(json_line(self.body(request)))
         if not isinstance(answer, dict):
             return Conversation(output="", refused=True)
         try:
-            return with_thoughts_apart(self.reply(answer))
+            reply = with_thoughts_apart(self.reply(answer))
         except (LookupError, TypeError, AttributeError, ValidationError):
             shown = one_line(as_text(answer), 120)
             raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None
+        return reply if reply.tool_calls else reply.replace(native=None)
 
     async def close(self) -> None:
         if self._endpoint:
             await self._endpoint.close()
 
-    def _secret(self, variable: str) -> str:
-        if not (value := os.environ.get(variable, "").strip()):
-            remedy = "Put the key in it, or name another variable in the target's settings."
-            raise UsageError(f"the environment variable {variable} is not set", remedy=remedy)
-        if not (value.isascii() and value.isprintable()):
-            cause = f"the environment variable {variable} holds a character that no key has"
-            raise UsageError(cause, remedy="Copy the key into it again.")
-        self._secrets.append(value)
-        return value
+
+def answered(messages: Sequence[Message]) -> Iterator[Message]:
+    """Without the calls that were only recorded, since every API refuses a call that has no result."""
+    results = iter(results_in(messages))
+    for message in messages:
+        calls = tuple(call for call in message.tool_calls if next(results))
+        yield message if calls == message.tool_calls else message.replace(tool_calls=calls, native=None)

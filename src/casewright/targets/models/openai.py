@@ -5,10 +5,11 @@ from typing import Any, Literal
 
 from casewright.base.chats import read_call
 from casewright.base.conversation import Conversation, Message
+from casewright.base.formats.documents import as_text
 from casewright.targets.models.attachments import PDF, Attachment
-from casewright.targets.models.model import ModelTarget
+from casewright.targets.models.model import ModelTarget, answered
 from casewright.targets.models.settings import ModelSettings
-from casewright.targets.protocol import VoidError
+from casewright.targets.protocol import Request, VoidError
 from casewright.targets.replies import ended, usage_from
 
 AUDIO_FORMATS = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp3": "mp3"}
@@ -47,9 +48,19 @@ class OpenAITarget(ModelTarget):
             return {"type": "input_audio", "input_audio": {"data": attachment.base64(), "format": form}}
         return {"type": "file", "file": {"filename": attachment.name, "file_data": attachment.url()}}
 
-    def body(self, messages: list[Message]) -> dict[str, Any]:
-        turns = [{"role": message.role, "content": self.content(message)} for message in messages]
-        return {**self.settings.params, "model": self.settings.model, "messages": turns}
+    def body(self, request: Request) -> dict[str, Any]:
+        params = self.with_tools([{"type": "function", "function": tool.to_json()} for tool in request.tools])
+        return {**params, "model": self.settings.model, "messages": list(map(self._turn, answered(request.messages)))}
+
+    def _turn(self, message: Message) -> dict[str, Any]:
+        turn: dict[str, Any] = {"role": message.role, "content": self.content(message)}
+        if message.role == "tool":
+            return turn | {"tool_call_id": message.tool_call_id}
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_text(call.input or {})}}
+            for call in message.tool_calls
+        ]
+        return turn | ({"tool_calls": calls} if calls else {})
 
     def reply(self, answer: dict[str, Any]) -> Conversation:
         choice = answer["choices"][0]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from casewright.base.errors import CasewrightError, explain
 from casewright.dataset.case import Case, Provenance
+from casewright.dataset.dialogue import described
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Change, History, Note, latest_verdict
 from casewright.sources.anchors import label
@@ -28,12 +29,13 @@ def describe(dataset: Dataset, sources: Sources, case_id: str) -> Description:
 
 def _question(case: Case) -> Iterator[Block]:
     yield from input_blocks(case)
+    yield from (Hanging(safe(f"{label:9}", MUTED), safe(text)) for label, text in described(case.dialogue).items())
     if case.tags:
         yield safe(" ".join(f"#{tag}" for tag in case.tags), MUTED)
     if case.overrides:
         yield safe(f"* Overridden, so the source cannot replace: {', '.join(case.overrides)}", WARN)
     if case.lines:
-        yield from heading(dotted("Rubric" if case.rubric else None, "Checks" if case.checks else None))
+        yield from heading(dotted("Rubric" if case.rubric else None, "Checks" if case.numbered_checks else None))
         yield from (Hanging(safe(f"{line_id:3} ", MUTED), safe(text)) for line_id, text in case.lines.items())
     for title, text in (("Expected", case.expected), ("Notes", case.notes)):
         if text:

@@ -123,7 +123,7 @@ class Sitting:
             return so_far.plus(Grade({self.line: mark}))
         if mark != "invalid":
             return so_far.plus(Grade(verdict="right" if mark == "pass" else "wrong"))
-        if not result.case.checks:
+        if not result.case.numbered_checks:
             raise UsageError("This case has no line to suspect.", remedy="Edit the case, or leave a comment.")
         return so_far.plus(Grade(dict.fromkeys(result.case.numbered_checks, mark)))
 

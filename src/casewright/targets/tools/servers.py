@@ -1,0 +1,126 @@
+"""The tools of an MCP server, through the official SDK. Each trial gets a process, or a session, of its own."""
+
+import asyncio
+import json
+import os
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, TextIO, cast
+
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from pydantic import JsonValue
+
+from casewright.base.formats.documents import as_text
+from casewright.base.processes import find_program
+from casewright.base.text import one_line
+from casewright.targets.keys import Keys
+from casewright.targets.protocol import ToolDefinition, VoidError
+from casewright.targets.tools.protocol import ToolResult
+from casewright.targets.tools.settings import McpToolSettings
+
+MAX_PAGES = 100
+
+
+class ServerTools:
+    def __init__(self, settings: McpToolSettings, folder: Path) -> None:
+        self._settings, self._folder = settings, folder
+        self._program = find_program(settings.command[0], folder) if settings.command else None
+        self._keys = Keys()
+        self._headers = self._keys.filled(settings.headers)
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator["_Connection"]:
+        """The SDK's task groups would wrap whatever a trial raises, so the connection is held by a task of its own."""
+        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+            connection = _Connection(self._settings, log, self._keys)
+            holder = asyncio.create_task(self._hold(connection, log))
+            try:
+                awaited: list[asyncio.Future[Any]] = [holder, connection.ready]
+                await asyncio.wait(awaited, timeout=self._settings.timeout, return_when="FIRST_COMPLETED")
+                if not connection.ready.done():
+                    raise connection.broken(holder.exception() if holder.done() else TimeoutError())
+                yield connection
+            finally:
+                connection.finished.set() if connection.ready.done() else holder.cancel()
+                await asyncio.gather(holder, return_exceptions=True)
+
+    async def _hold(self, connection: "_Connection", log: IO[str]) -> None:
+        async with AsyncExitStack() as stack:
+            if self._program:
+                arguments = list(self._settings.command[1:])
+                server = StdioServerParameters(
+                    command=self._program, args=arguments, env=dict(os.environ), cwd=self._folder
+                )
+                transport = stdio_client(server, cast(TextIO, log))
+            else:
+                http = httpx2.AsyncClient(headers=self._headers, timeout=self._settings.timeout)
+                transport = streamable_http_client(
+                    self._settings.url or "", http_client=await stack.enter_async_context(http)
+                )
+            client = await stack.enter_async_context(Client(transport, read_timeout_seconds=self._settings.timeout))
+            connection.definitions = [tool for tool in await _listed(client) if tool.name != self._settings.state]
+            connection.ready.set_result(client)
+            await connection.finished.wait()
+
+
+async def _listed(client: Client) -> list[ToolDefinition]:
+    pages = [await client.list_tools()]
+    while pages[-1].next_cursor and len(pages) < MAX_PAGES:
+        pages.append(await client.list_tools(cursor=pages[-1].next_cursor))
+    tools = (tool for page in pages for tool in page.tools)
+    return [
+        ToolDefinition(name=one.name, description=one.description or "", parameters=one.input_schema) for one in tools
+    ]
+
+
+class _Connection:
+    def __init__(self, settings: McpToolSettings, log: IO[str], keys: Keys) -> None:
+        self._settings, self._log, self._keys = settings, log, keys
+        self.definitions: list[ToolDefinition] = []
+        self.ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        self.finished = asyncio.Event()
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> ToolResult:
+        try:
+            result = await self.ready.result().call_tool(name, arguments)
+        except MCPError as error:
+            if error.code in (types.CONNECTION_CLOSED, types.REQUEST_TIMEOUT):
+                raise self.broken(error) from None
+            return ToolResult(self._keys.masked(error.message), failed=True)
+        except Exception as error:  # noqa: BLE001 (the SDK passes on whatever its transport raises)
+            raise self.broken(error) from None
+        text = "\n".join(map(_text_of, result.content)) or as_text(result.structured_content or "")
+        return ToolResult(self._keys.masked(text), failed=result.is_error)
+
+    async def state(self) -> JsonValue:
+        if not self._settings.state:
+            return None
+        if (result := await self.call(self._settings.state, {})).failed:
+            raise VoidError(
+                f"the state of the tool server {self._settings} could not be read: {one_line(result.text, 300)}"
+            )
+        with suppress(ValueError):
+            return cast(JsonValue, json.loads(result.text))
+        return result.text
+
+    def broken(self, error: BaseException | None) -> VoidError:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        self._log.seek(0)
+        why = f"timed out after {self._settings.timeout:g} s" if isinstance(error, TimeoutError) else str(error)
+        said = one_line(self._log.read())[-400:]
+        return VoidError(
+            self._keys.masked(f"the tool server {self._settings} broke: {why or repr(error)}. {said}".strip())
+        )
+
+
+def _text_of(block: types.ContentBlock) -> str:
+    """A model is told of what is not text, and is not sent it."""
+    if isinstance(block, types.EmbeddedResource) and isinstance(block.resource, types.TextResourceContents):
+        return block.resource.text
+    return block.text if isinstance(block, types.TextContent) else f"[{block.type}]"
