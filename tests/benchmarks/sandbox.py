@@ -30,12 +30,15 @@ async def timed(root):
             reply = await agent.call(Request([Message(role="user", content="Go.")], "Go.", "case"))
             times[name].append((time.perf_counter() - started) * 1000)
             assert reply.output == "done\n"
-    return {name: statistics.median(own) for name, own in times.items()}
+    return times
 
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
-        medians = asyncio.run(timed(Path(scratch).resolve()))
-    print(f"a trial without a sandbox: {(plain := medians.pop('none')):.1f} ms")
-    for name, own in medians.items():
-        print(f"{name}: {own:.1f} ms, {own / plain:.2f} times, {own - plain:.1f} ms more, {verdict(own - plain < 30)}")
+        times = asyncio.run(timed(Path(scratch).resolve()))
+    # On a busy machine the median is mostly waiting, and the fastest trial is nearer to the cost.
+    for label, figure in (("median", statistics.median), ("fastest", min)):
+        print(f"{label} without a sandbox: {(plain := figure(times['none'])):.1f} ms")
+        for name in list(SANDBOXES)[1:]:
+            more = figure(times[name]) - plain
+            print(f"  {name}: {more:.1f} ms more, {1 + more / plain:.2f} times, {verdict(more < 30)}")
