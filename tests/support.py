@@ -35,6 +35,18 @@ def wait_for(condition):
     raise AssertionError("it never happened")
 
 
+def running(mark):
+    """Whether a process has that text among its arguments. Only for Linux."""
+
+    def has_it(path):
+        try:
+            return mark.encode() in path.read_bytes()
+        except OSError:
+            return False
+
+    return any(map(has_it, Path("/proc").glob("[0-9]*/cmdline")))
+
+
 @dataclass
 class Ran:
     code: int

@@ -2,12 +2,11 @@ import json
 import os
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
 from casewright.settings import add_target
-from tests.support import needs_sandbox, picked, wait_for
+from tests.support import needs_sandbox, picked, running, wait_for
 
 CASE = {"id": "a", "input": "hello", "checks": [{"type": "contains", "value": "ok"}]}
 PYTHON = [sys.executable, "-S"]
@@ -93,16 +92,6 @@ def test_the_network_is_off_unless_it_is_asked_for(here, server, network):
 def test_memory_is_limited(here):
     here.program("bot", "bytearray(200 * 2**20)", sandbox={"memory": 100})
     assert "MemoryError" in here.run("run", "--target", "bot", code=5).out
-
-
-def running(mark):
-    def has_it(path):
-        try:
-            return mark.encode() in path.read_bytes()
-        except OSError:
-            return False
-
-    return any(map(has_it, Path("/proc").glob("[0-9]*/cmdline")))
 
 
 @needs_sandbox

@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-from tests.support import needs_sandbox
+from tests.support import needs_sandbox, running, wait_for
 
 RUN = ("task", "run", "s", "--baseline", "seeker", "--candidate", "seeker", "--trials", "1", "--name", "r")
 SEEKER = """
@@ -58,10 +58,16 @@ def test_a_task_can_confine_its_tests_alone(here, seeker):
 
 
 @needs_sandbox
-def test_a_suites_sandbox_holds_on_workers(here, seeker, cluster):
+def test_a_suites_sandbox_holds_on_workers_whose_trials_end_when_casewright_is_killed(here, seeker, cluster):
     seeker()
     here.edit("suites/s/suite.toml", "format = 1", "format = 1\nsandbox = true")
     assert what_it_found(here, "--cluster", cluster[0]) == ([], "fail")
+    mark = f"waiting for {here.root}"
+    here.program("idler", f"os.execv(sys.executable, [sys.executable, '-c', 'import time; time.sleep(99)', {mark!r}])")
+    with here.spawn(*RUN[:3], "--baseline", "idler", "--candidate", "idler", "--cluster", cluster[0]) as process:
+        wait_for(lambda: running(mark))
+        process.kill()
+    wait_for(lambda: not running(mark))
 
 
 @needs_sandbox

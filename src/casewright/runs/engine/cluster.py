@@ -17,6 +17,7 @@ from casewright.runs.engine.workplace import AgentTarget, Workplace
 from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
 
 SECONDS_TO_CONNECT = 10
+SECONDS_BETWEEN_LOOKS = 0.2
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,21 @@ async def _call(order: Order, root: Path) -> Conversation:
     place = order.workplace and replace(order.workplace, parcel=root / "parcel")
     target = AgentTarget(settings, project, lambda _: place) if place else settings.open(project)
     try:
-        return await target.call(order.request)
+        return await _while_wanted(asyncio.create_task(target.call(order.request)))
     finally:
         await target.close()
+
+
+async def _while_wanted(call: asyncio.Task[Conversation]) -> Conversation:
+    """When a run is stopped or killed, Dask marks its running tasks as cancelled, but lets them go on."""
+    import distributed
+
+    worker: Any = distributed.get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    while not call.done() and task.state != "cancelled":
+        await asyncio.wait([call], timeout=SECONDS_BETWEEN_LOOKS)
+    call.cancel()
+    try:
+        return await call
+    except asyncio.CancelledError:
+        raise VoidError("the cluster cancelled it") from None
