@@ -6,7 +6,7 @@ import pytest
 
 from tests.agents.conftest import asking, calling, trials_of
 from tests.model_server import message
-from tests.support import picked, wait_for
+from tests.support import needs_sandbox, picked, wait_for
 
 FIND, CANCEL = ("find_order", {"number": 7}), ("cancel", {"number": 7})
 
@@ -166,6 +166,24 @@ def test_an_mcp_server_is_started_for_each_trial_and_voids_the_one_that_it_break
     assert (whole["tool_calls"][2]["failed"], whole["state"]) == (True, {"shop": {"notes": ["x", "x"]}})
     assert broken["outcome"] == "void" and "out of luck" in broken["void"]
     assert [one["function"]["name"] for one in server.calls[0].body["tools"]] == ["add", "fail", "crash"]
+
+
+@needs_sandbox
+def test_a_confined_mcp_server_has_neither_the_project_nor_our_variables(shop, monkeypatch):
+    monkeypatch.setenv("USER", "someone")
+    served(shop, 'command = ["{python}", "notes.py"]\nsandbox = true')
+    shop.edit("notes.py", '{"notes": notes}', '{"files": os.listdir(), "user": os.environ.get("USER") or None}')
+    shop.apply([{"id": "a", "input": asking(("add", {"text": "x"}))}])
+    assert picked(trials_of(shop)[0], "output", "state") == ["1", {"shop": {"files": ["notes.py"], "user": None}}]
+    assert "Confined by bubblewrap" in shop.run("runs", "show", "r").out
+
+
+def test_a_tool_server_whose_sandbox_cannot_start_stops_the_run_before_any_call(shop, server, monkeypatch):
+    served(shop, 'command = ["{python}", "notes.py"]\nsandbox = true')
+    shop.apply([{"id": "a", "input": "Hello"}])
+    monkeypatch.setenv("PATH", "")
+    assert "bubblewrap is not installed" in shop.run("run", code=2).err and not server.calls
+    assert "bubblewrap is not installed" in shop.run("doctor", code=1).out
 
 
 def test_an_mcp_server_over_http(shop):

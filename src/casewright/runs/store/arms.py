@@ -11,7 +11,7 @@ from casewright.base.formats.documents import digest
 from casewright.base.formats.models import RESTORE_IT, Record, validated
 from casewright.base.named_files import files_among, files_declared
 from casewright.base.project import ProjectFolder
-from casewright.base.sandbox.settings import SandboxSettings, table_of
+from casewright.base.sandbox.settings import SandboxSettings
 from casewright.base.storage.files import checksum, read_text
 from casewright.settings import load_settings
 from casewright.targets.functions import GivenFunction
@@ -51,18 +51,29 @@ class Arm(Record):
         return self.replace(settings=self.settings | {"skills": contents})
 
     @property
+    def _sandboxes(self) -> list[SandboxSettings | None]:
+        """One for each program that it starts: its command, or its tool servers."""
+        tools = self.settings.get("tools")
+        parts = [self.settings, *(tools.values() if isinstance(tools, dict) else ())]
+        stored = [one.get("sandbox") for one in parts if one.get("kind") in ("command", "mcp") and one.get("command")]
+        place = f"the sandbox of {self.target}"
+        return [
+            validated(SandboxSettings.model_validate, {} if one is True else one, place, RESTORE_IT) if one else None
+            for one in stored
+        ]
+
+    @property
     def sandbox(self) -> SandboxSettings | None:
-        stored = self.settings.get("kind") == "command" and self.settings.get("sandbox")
-        if not isinstance(stored, dict):
-            return table_of(bool(stored))
-        return validated(SandboxSettings.model_validate, stored, f"the sandbox of {self.target}", RESTORE_IT)
+        """The loosest, provided that all of its programs have one."""
+        sandboxes = self._sandboxes
+        return max(filter(None, sandboxes), key=lambda one: one.network, default=None) if all(sandboxes) else None
 
     @property
     def confinement(self) -> str:
-        """A sentence for a report. Only a command has one."""
+        """A sentence for a report, unless it starts no program."""
         if self.sandbox:
             return f"Confined by {self.sandbox}."
-        return "Not confined." if self.settings.get("kind") == "command" else ""
+        return "Not confined." if self._sandboxes else ""
 
     @property
     def is_imported(self) -> bool:

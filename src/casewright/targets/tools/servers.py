@@ -11,12 +11,13 @@ from typing import IO, Any, TextIO, cast
 
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, types
-from mcp.client.stdio import stdio_client
+from mcp.client.stdio import get_default_environment, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import JsonValue
 
 from casewright.base.formats.documents import as_text
-from casewright.base.processes import find_program
+from casewright.base.named_files import files_declared
+from casewright.base.sandbox.launcher import Launcher
 from casewright.base.text import one_line
 from casewright.targets.keys import Keys
 from casewright.targets.protocol import ToolDefinition, VoidError
@@ -28,8 +29,11 @@ MAX_PAGES = 100
 
 class ServerTools:
     def __init__(self, settings: McpToolSettings, folder: Path) -> None:
-        self._settings, self._folder = settings, folder
-        self._program = find_program(settings.command[0], folder) if settings.command else None
+        self._settings = settings
+        declared = list(files_declared(settings.files, folder)) if settings.sandbox else []
+        self._launcher = Launcher(settings.sandbox, folder, declared)
+        if settings.command:
+            self._launcher.admit(settings.command)
         self._keys = Keys()
         self._headers = self._keys.filled(settings.headers)
 
@@ -51,11 +55,12 @@ class ServerTools:
 
     async def _hold(self, connection: "_Connection", log: IO[str]) -> None:
         async with AsyncExitStack() as stack:
-            if self._program:
-                arguments = list(self._settings.command[1:])
-                server = StdioServerParameters(
-                    command=self._program, args=arguments, env=dict(os.environ), cwd=self._folder
-                )
+            if self._settings.command:
+                launch = stack.enter_context(self._launcher.launch(self._settings.command))
+                # The SDK adds a few of our variables to those that it is given.
+                env = dict.fromkeys(get_default_environment(), "") | dict(launch.env or os.environ)
+                program, *arguments = launch.words
+                server = StdioServerParameters(command=program, args=arguments, env=env, cwd=launch.folder)
                 transport = stdio_client(server, cast(TextIO, log))
             else:
                 http = httpx2.AsyncClient(headers=self._headers, timeout=self._settings.timeout)

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from casewright.base.formats.models import Model
 from casewright.base.functions import module_files
 from casewright.base.named_files import names_in_command
+from casewright.base.sandbox.settings import Sandbox
 from casewright.targets.keys import Headers, WebAddress
 
 
@@ -34,11 +35,14 @@ class McpToolSettings(_ToolSettings):
     command: tuple[str, ...] = ()
     url: WebAddress | None = None
     headers: Headers = Field(default_factory=dict)
+    sandbox: Sandbox = False
 
     @model_validator(mode="after")
     def _has_one_address(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("needs either a command or a url")
+        if self.url and self.sandbox:
+            raise ValueError("cannot have a sandbox, since a server at a url is not started here")
         return self
 
     def named_files(self) -> Iterable[str]:
