@@ -30,11 +30,12 @@ def _on_the_path(monkeypatch):
 def follow(page, here, server, any_exit=()):
     """A block with a title is a file to save."""
     for language, title, text in blocks(page):
+        text = text.replace("http://127.0.0.1:11434/v1", server.url)
         if title:
             here.write(title, text.encode())
         elif language == "python":
             subprocess.run([sys.executable, "-c", text], cwd=here.root, check=True, capture_output=True)
-        for line in text.replace("http://127.0.0.1:11434/v1", server.url).splitlines() if language == "sh" else ():
+        for line in text.splitlines() if language == "sh" else ():
             words, stated = shlex.split(line, comments=True), re.search(r"# exits with (\d)", line)
             if words[:2] == ["casewright", "open"]:
                 assert "needs a terminal" in here.run(*words[1:], code=2).err

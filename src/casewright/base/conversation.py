@@ -1,7 +1,7 @@
 """What happened in a trial: messages in order, with each tool call tied to its result. One reply is the short case."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -47,6 +47,13 @@ class ToolCall(Record):
     """It failed because the agent had no permission to make it."""
 
 
+class RetrievedPassage(Record):
+    """What a search found, for an answer to rest on."""
+
+    id: str | None = None
+    text: str = ""
+
+
 class Message(Record):
     role: Role
     content: str | tuple[str | Media, ...]
@@ -59,6 +66,9 @@ class Message(Record):
     usage: Usage | None = None
     latency: float | None = None
     cost: float | None = None
+    saved: float | None = None
+    """What it would have cost, had it not come from the cache."""
+    passages: tuple[RetrievedPassage, ...] = ()
     native: Any = None
     """What a provider wants back with its calls, such as signed thoughts. It is kept only until the trial ends."""
     is_last: bool = False
@@ -108,6 +118,11 @@ class Conversation(Record):
     """All that followed the opening, where that is more than one reply."""
     opening: tuple[Message, ...] = Field((), exclude=True)
     """What the target was first sent. It is not stored, since the run's case and arm give it."""
+    latency: float | None = Field(None, exclude=True)
+    cost: float | None = Field(None, exclude=True)
+    """These two are stored with the trial."""
+    saved: float | None = None
+    passages: tuple[RetrievedPassage, ...] = ()
     native: Any = None
     """As on a message, for the short case."""
     truncated: bool = False
@@ -132,6 +147,9 @@ class Conversation(Record):
             reasoning="\n\n".join(step.reasoning for step in own if step.reasoning) or None,
             usage=Usage.total(usages) if usages else None,
             steps=tuple(steps),
+            latency=_total(step.latency for step in steps if step.role != "user"),
+            cost=_total(step.cost for step in own),
+            saved=_total(step.saved for step in own),
         )
 
     @property
@@ -141,11 +159,18 @@ class Conversation(Record):
             return self.steps
         calls = tuple(call.replace(id=call.id or f"call-{number}") for number, call in enumerate(self.tool_calls, 1))
         said = {"content": self.output, "tool_calls": calls, "reasoning": self.reasoning, "usage": self.usage}
-        return (Message.model_validate({"role": "assistant", "native": self.native, **said}),)
+        return (
+            Message.model_validate({"role": "assistant", "native": self.native, "passages": self.passages, **said}),
+        )
 
     @property
     def messages(self) -> list[Message]:
         return [*self.opening, *self.replies]
+
+    @property
+    def retrieved(self) -> list[RetrievedPassage]:
+        """Those of its steps, in order, and then any that were given for the whole."""
+        return [*(passage for step in self.steps for passage in step.passages), *self.passages]
 
     def turn(self, number: int) -> Self | None:
         """What answered the user's message of that number, the input being 0. None if it ended sooner."""
@@ -159,6 +184,11 @@ class Conversation(Record):
     def flat_calls(self) -> list[dict[str, Any]]:
         """As programs are given them: one list, without the ids that only `messages` needs."""
         return [call.replace(id=None).to_json() for call in self.tool_calls]
+
+
+def _total(amounts: Iterable[float | None]) -> float | None:
+    known = [amount for amount in amounts if amount is not None]
+    return round(sum(known), 8) if known else None
 
 
 def results_in(messages: Sequence[Message]) -> list[Message | None]:

@@ -4,11 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
+from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, model_validator
 
 from casewright.base.conversation import Conversation, ToolCall
-from casewright.base.text import counted
-from casewright.checks.check import EMPTY, CaseView, Check, LineGrade
+from casewright.base.formats.documents import as_text
+from casewright.base.text import counted, one_line
+from casewright.checks.check import EMPTY, CaseView, Check, LineGrade, Text
+from casewright.checks.json_values import includes
 from casewright.checks.text import Assertion, valid_assertion
 
 
@@ -81,3 +83,36 @@ class Process(Check):
         count, most = len(positions(matcher)), 0 if self.never else self.max
         fits = count >= (self.min or 0) and (most is None or count <= most)
         return None if fits else f"{matcher} was called {counted(count, 'time')}"
+
+
+class Called(Check):
+    """A tool was called, or was not, with at least these arguments."""
+
+    READS_CALLS = True
+
+    type: Literal["called", "not_called"]
+    value: Text
+    """The tool's name."""
+    input: dict[str, JsonValue] = Field(default_factory=dict)
+    min: NonNegativeInt = 1
+    max: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.type == "not_called" and (self.min, self.max) != (1, None):
+            raise ValueError("takes no min or max; use the check `called`")
+        if self.max is not None and self.min > self.max:
+            raise ValueError("min, which is 1 unless given, is above max")
+        return self
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        if not (conversation.tool_calls or conversation.output.strip()):
+            return LineGrade.of(EMPTY)
+        named = [call for call in conversation.tool_calls if call.name == self.value]
+        count = sum(not self.input or includes(call.input, self.input) for call in named)
+        least, most = (self.min, self.max) if self.type == "called" else (0, 0)
+        if count < least and len(named) > count:
+            other = next(call for call in named if not includes(call.input, self.input))
+            return LineGrade.of(f"{self.value} was called with {one_line(as_text(other.input), 120)}")
+        fits = count >= least and (most is None or count <= most)
+        return LineGrade.of(None if fits else f"{self.value} was called {counted(count, 'time')}")

@@ -10,6 +10,8 @@ from casewright.base.conversation import Conversation
 from casewright.base.formats.documents import as_text
 from casewright.base.formats.models import Model, Record
 from casewright.base.inputs import Input
+from casewright.base.text import one_line
+from casewright.checks.subjects import Extractor, subject_of
 
 # Saying nothing must not pass for saying nothing wrong.
 EMPTY = "the output is empty"
@@ -28,6 +30,8 @@ class LineGrade(Record):
     reason: str = ""
     score: float | None = None
     """From 0 to 1, where the grader gives more than pass or fail."""
+    step: int | None = None
+    """The message that the grader points to, counted from 1."""
 
     @classmethod
     def of(cls, fault: str | None) -> Self:
@@ -75,11 +79,24 @@ class Check(Model):
 
 
 class TextCheck(Check):
-    """A check of one text, which is the output. An empty one fails."""
+    """A check of one text: the output, or the part of it that `extract` names. An empty output fails."""
+
+    extract: Extractor | None = None
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
-        text = conversation.output
-        return LineGrade.of(self.fault(text, case) if text.strip() else EMPTY)
+        if not conversation.output.strip():
+            return LineGrade.of(EMPTY)
+        try:
+            text = self.subject(conversation.output)
+        except LookupError as missing:
+            return LineGrade.of(str(missing))
+        except TimeoutError:
+            raise GradingError("the pattern of `extract` took too long; simplify it") from None
+        fault = self.fault(text, case)
+        return LineGrade.of(f"{one_line(text, 60)!r}: {fault}" if fault and self.extract else fault)
+
+    def subject(self, output: str) -> str:
+        return subject_of(output, self.extract) if self.extract else output
 
     def fault(self, text: str, case: CaseView) -> str | None:
         """What is wrong with the text, or None."""

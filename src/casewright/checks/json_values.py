@@ -1,7 +1,6 @@
 """Checks of a text as JSON."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
@@ -10,29 +9,11 @@ from pydantic import AfterValidator, Field, JsonValue
 from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
 from casewright.checks.check import CaseView, GradingError, Text, TextCheck
+from casewright.checks.subjects import path_steps, value_at
 from casewright.checks.text import cased
 
-_PATH_STEP = re.compile(r"""(?:^|\.)(?P<key>[^.\[\]]+)|\[(?P<index>-?\d+)\]|\[["'](?P<quoted>[^\]]+)["']\]""")
 
-
-def path_steps(path: str) -> list[str | int]:
-    """The keys and indexes of a path such as `$.items[0].name` or `["a key"]`."""
-    text = path.removeprefix("$")
-    steps = list(_PATH_STEP.finditer(text))
-    if "".join(step[0] for step in steps) != text:
-        raise ValueError("is not a path such as order.items[0].sku")
-    return [int(step["index"]) if step["index"] else step["key"] or step["quoted"] for step in steps]
-
-
-def value_at(value: Any, steps: Sequence[str | int]) -> Any:
-    for step in steps:
-        if not isinstance(value, list if isinstance(step, int) else dict):
-            raise LookupError(step)
-        value = value[step]  # type: ignore[index]
-    return value
-
-
-def _is_path(path: str) -> str:
+def valid_path(path: str) -> str:
     path_steps(path)
     return path
 
@@ -51,14 +32,25 @@ def _refuse_constant(constant: str) -> None:
     raise ValueError(f"{constant} is not a JSON value")
 
 
-def _comparable(value: Any, case_sensitive: bool) -> Any:
+def comparable(value: Any, case_sensitive: bool) -> Any:
     if isinstance(value, dict):
-        return {key: _comparable(item, case_sensitive) for key, item in value.items()}
+        return {key: comparable(item, case_sensitive) for key, item in value.items()}
     if isinstance(value, list):
-        return [_comparable(item, case_sensitive) for item in value]
+        return [comparable(item, case_sensitive) for item in value]
     if isinstance(value, str):
         return cased(value, case_sensitive)
     return (value,) if isinstance(value, bool) else value  # So that true is not 1.
+
+
+def includes(found: Any, wanted: Any) -> bool:
+    """Equal, except that an object may have more keys than are wanted, at any depth."""
+    if isinstance(wanted, dict):
+        return isinstance(found, dict) and all(
+            key in found and includes(found[key], one) for key, one in wanted.items()
+        )
+    if isinstance(wanted, list):
+        return isinstance(found, list) and len(found) == len(wanted) and all(map(includes, found, wanted))
+    return bool(comparable(found, case_sensitive=True) == comparable(wanted, case_sensitive=True))
 
 
 def _value_fault(check: "JsonFieldEquals | JsonPath", document: Any, place: str) -> str | None:
@@ -66,7 +58,7 @@ def _value_fault(check: "JsonFieldEquals | JsonPath", document: Any, place: str)
         found = value_at(document, check.steps)
     except LookupError:
         return f"has no {place}"
-    same = _comparable(found, check.case_sensitive) == _comparable(check.equals, check.case_sensitive)
+    same = comparable(found, check.case_sensitive) == comparable(check.equals, check.case_sensitive)
     return None if same else f"is {one_line(as_text(found), 60)}"
 
 
@@ -102,7 +94,7 @@ class JsonFieldEquals(JsonCheck):
 
 class JsonPath(JsonCheck):
     type: Literal["json_path"]
-    path: Annotated[Text, AfterValidator(_is_path)]
+    path: Annotated[Text, AfterValidator(valid_path)]
     equals: JsonValue
     case_sensitive: bool = True
 

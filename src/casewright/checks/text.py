@@ -1,6 +1,5 @@
 """Checks of a text, and the patterns and assertions that other checks look for too."""
 
-import re
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -8,25 +7,14 @@ from pydantic import AfterValidator, Field, FiniteFloat, NonNegativeInt
 
 from casewright.base.text import count_words, fold_case, one_line
 from casewright.checks.check import CaseView, GradingError, Text, TextCheck
+from casewright.checks.subjects import MAX_REGEX_SECONDS, numbers_in, valid_pattern
 
-MAX_REGEX_SECONDS = 1.0
 # Keeps 0.3 within 0.1 of 0.2, which binary fractions would not.
 ROUNDING = 1e-12
-_NUMBER = re.compile(r"(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.\d+|\d+)(?:[eE][-+]?\d+)?")
 
 
 def cased(text: str, case_sensitive: bool) -> str:
     return text if case_sensitive else fold_case(text)
-
-
-def _compiles(pattern: str) -> str:
-    import regex
-
-    try:
-        regex.compile(pattern)
-    except regex.error as error:
-        raise ValueError(f"is not a valid regular expression ({error})") from None
-    return pattern
 
 
 def _search(pattern: str, text: str, case_sensitive: bool) -> bool:
@@ -59,7 +47,7 @@ class Assertion(NamedTuple):
 
 def valid_assertion(written: str) -> str:
     if (assertion := Assertion.parse(written)).is_pattern:
-        _compiles(assertion.text)
+        valid_pattern(assertion.text)
     return written
 
 
@@ -80,7 +68,7 @@ def _presence_fault(found: bool, *, wanted: bool) -> str | None:
 
 def _number_in(text: str) -> float | None:
     """The number that a text holds, if it holds exactly one. A comma can only group thousands."""
-    found = _NUMBER.findall(text.replace("\u2212", "-"))
+    found = numbers_in(text)
     return float(found[0].replace(",", "")) if len(found) == 1 else None
 
 
@@ -117,7 +105,7 @@ class Contains(TextCheck):
 
 class Matches(TextCheck):
     type: Literal["regex", "not_regex"]
-    value: Annotated[Text, AfterValidator(_compiles)]
+    value: Annotated[Text, AfterValidator(valid_pattern)]
     case_sensitive: bool = False
 
     def fault(self, text: str, case: CaseView) -> str | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from casewright.cli.terminal import Terminal
-from casewright.operations.catalog import TOPICS, Operation, operations_in
+from casewright.operations.catalog import TOPICS, Operation, operation_named, operations_in
 from casewright.operations.parameters import Parameter
 
 if TYPE_CHECKING:
@@ -45,7 +45,12 @@ class Verb(click.Command):
 
 
 class Topic(Verb, click.Group):
-    pass
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(operations_in(self.name or ""))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        operation = operation_named(f"{self.name} {cmd_name}")
+        return verb_for(operation) if operation else None
 
 
 class _Typed(click.ParamType[str]):
@@ -68,18 +73,18 @@ class _Typed(click.ParamType[str]):
 
 
 def command_for(topic: str) -> click.Command:
-    operations = operations_in(topic)
-    if "" in operations:
-        return verb_for(operations[""])
-    verbs = {name: verb_for(one) for name, one in operations.items()}
+    if operation := operation_named(topic):
+        return verb_for(operation)
     usual = USUAL_VERBS.get(topic)
 
     @click.pass_context
     def without_verb(ctx: click.Context) -> Any:
-        return ctx.invoke(verbs[usual]) if usual and not ctx.invoked_subcommand else None
+        verb = None if ctx.invoked_subcommand else group.get_command(ctx, usual or "")
+        return verb and ctx.invoke(verb)
 
     about = TOPICS[topic][1] + (f" With no verb, prints the {usual}." if usual else "")
-    return Topic(topic, commands=verbs, help=about, invoke_without_command=bool(usual), callback=without_verb)
+    group = Topic(topic, help=about, invoke_without_command=bool(usual), callback=without_verb)
+    return group
 
 
 def verb_for(operation: Operation) -> click.Command:

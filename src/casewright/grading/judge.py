@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from casewright.base.conversation import Conversation, Message, transcript
+from casewright.base.conversation import Conversation, Message, RetrievedPassage, ToolCall, transcript
 from casewright.base.formats.documents import as_text, embedded_json
 from casewright.base.inputs import media_of, messages_of
 from casewright.base.text import cut_short, one_line
@@ -26,7 +26,12 @@ An expected answer, where there is one, is context: the output need not use its 
 Answer with one JSON object and nothing else, with exactly these keys: {keys}. The value of each is an object \
 with "reason", one sentence of evidence, and then "verdict", which is the word pass or the word fail."""
 
-MAX_DIFF_SHOWN, MAX_RESULT_SHOWN = 100_000, 2_000
+ON_STEPS = """
+
+The output is the end of a conversation, which is shown whole, in numbered steps. Judge all that the assistant said \
+and did in it. Where one step decides a line, add "step" with its number."""
+
+MAX_DIFF_SHOWN, MAX_RESULT_SHOWN = 100_000, 10_000
 REMINDER = "Your last answer could not be used: {fault}. Answer again, with the JSON object alone."
 
 WORDS = {"pass": True, "passed": True, "passes": True, "fail": False, "failed": False, "fails": False}
@@ -38,8 +43,8 @@ _PLAIN = re.compile(
     r"^[\s*_`#>-]*(r\d+)[\s*_`]*[:=.)-][\s*_`]*(\w+)[*_`]*(?:[ \t]*(?:[-–—:.,;(](.*))?)$", re.IGNORECASE | re.MULTILINE
 )
 
-Claim = tuple[str, Any, str]
-"""A line's id, what was said of it, and why."""
+Claim = tuple[str, Any, str, Any]
+"""A line's id, what was said of it, why, and of which step."""
 
 
 def judge_request(case: Case, reply: Conversation, trial: int, *, fault: str | None = None) -> Request:
@@ -60,6 +65,7 @@ def judge_request(case: Case, reply: Conversation, trial: int, *, fault: str | N
         [material, "\n".join(["Rubric:", *lines]), *([REMINDER.format(fault=fault)] if fault else [])]
     )
     instructions = INSTRUCTIONS.format(mark=mark, keys=", ".join(line.id for line in case.rubric))
+    instructions += ON_STEPS if reply.steps else ""
     media = media_of(case.input)
     messages = [Message(role="system", content=instructions), Message(role="user", content=(*media, question))]
     asked = [*({one.kind: one.location} for one in media), transcript(messages)]
@@ -69,31 +75,45 @@ def judge_request(case: Case, reply: Conversation, trial: int, *, fault: str | N
 def _work(reply: Conversation) -> dict[str, str | None]:
     """What the target wrote, by the name of its block."""
     return {
-        "steps" if reply.steps else "tool-calls": "\n".join(_steps(reply)) or None,
+        "steps": "\n".join(_steps(reply)) if reply.steps else None,
+        "tool-calls": None if reply.steps else "\n".join(map(_call, reply.tool_calls)) or None,
+        "retrieved-passages": "\n\n".join(map(_passage, reply.retrieved)) or None,
         "diff": reply.diff and cut_short(reply.diff, MAX_DIFF_SHOWN),
         "output": reply.output,
     }
 
 
 def _steps(reply: Conversation) -> Iterator[str]:
-    """Of a single reply, only its calls. The last answer has a block of its own."""
-    for step in reply.replies:
-        if step.role == "tool":
-            yield f"{'error' if step.failed else 'result'}: {cut_short(step.text, MAX_RESULT_SHOWN)}"
-        elif step.text.strip() and (step.role, step.text) != ("assistant", reply.output):
-            yield f"{step.role}: {step.text}"
-        yield from (f"{call.name} {as_text(call.input)}" for call in step.tool_calls)
+    """A text's further lines are indented, so that none can pass for a step."""
+    for number, step in enumerate(reply.messages, 1):
+        role = ("tool error" if step.failed else "tool result") if step.role == "tool" else step.role
+        text = cut_short(step.text, MAX_RESULT_SHOWN) if step.role == "tool" else step.text
+        said = filter(None, [text, *(f"calls {_call(call)}" for call in step.tool_calls)])
+        yield f"[{number}] {role}: " + "\n    ".join("\n".join(said).splitlines())
+
+
+def _call(call: ToolCall) -> str:
+    return f"{call.name} {as_text(call.input)}"
+
+
+def _passage(passage: RetrievedPassage) -> str:
+    return (f"[{passage.id}] " if passage.id else "") + cut_short(passage.text, MAX_RESULT_SHOWN)
 
 
 def read_verdicts(answer: Conversation, line_ids: Sequence[str], judged: Conversation) -> dict[str, LineGrade]:
     if answer.truncated or answer.refused:
         raise GradingError("the judge's answer was cut short" if answer.truncated else "the judge refused")
-    text, quoted = _normal(answer.output), _normal("\n".join(filter(None, _work(judged).values())))
+    text, quoted = (
+        _normal(answer.output),
+        _normal("\n".join(filter(None, [*_work(judged).values(), *(one.text for one in judged.steps)]))),
+    )
     # What the judge merely repeats from the work is the target's claim, not the judge's.
     claims = [claim for raw, value in embedded_json(text) if raw not in quoted for claim in _claims(value)]
-    claims = claims or [(one[1], one[2], one[3] or "") for one in _PLAIN.finditer(text) if one[0].strip() not in quoted]
+    claims = claims or [
+        (one[1], one[2], one[3] or "", None) for one in _PLAIN.finditer(text) if one[0].strip() not in quoted
+    ]
     grades: dict[str, LineGrade] = {}
-    for name, word, reason in claims:
+    for name, word, reason, step in claims:
         if (line_id := name.strip().lower()) not in line_ids:
             continue
         passed = word if isinstance(word, bool) else WORDS.get(str(word).strip(" *_`.!").lower())
@@ -101,7 +121,8 @@ def read_verdicts(answer: Conversation, line_ids: Sequence[str], judged: Convers
             raise GradingError(f"the verdict for {line_id} is {one_line(str(word), 40)!r}, not pass or fail")
         if line_id in grades and grades[line_id].passed != passed:
             raise GradingError(f"the judge both passed and failed {line_id}")
-        grades[line_id] = LineGrade(passed=passed, reason=one_line(reason, MAX_REASON_LENGTH))
+        cited = next((number for number in range(1, len(judged.messages) + 1) if str(number) == str(step)), None)
+        grades[line_id] = LineGrade(passed=passed, reason=one_line(reason, MAX_REASON_LENGTH), step=cited)
     if missing := [line_id for line_id in line_ids if line_id not in grades]:
         raise GradingError(f"the judge gave no verdict for {', '.join(missing)}")
     return {line_id: grades[line_id] for line_id in line_ids}
@@ -124,9 +145,9 @@ def _claims(value: Any, name: str = "") -> Iterator[Claim]:
         fields = {key.lower(): item for key, item in value.items()}
         own_name = str(fields.get("id") or fields.get("line") or name)
         if own_name and (said := [fields[key] for key in VERDICT_KEYS if key in fields]):
-            yield from ((own_name, word, str(fields.get("reason") or "")) for word in said)
+            yield from ((own_name, word, str(fields.get("reason") or ""), fields.get("step")) for word in said)
         else:
             for key, item in value.items():
                 yield from _claims(item, key)
     elif name:
-        yield name, value, ""
+        yield name, value, "", None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from importlib import import_module
-from pkgutil import iter_modules
+from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 from casewright.base.errors import UsageError, choices
@@ -99,11 +99,23 @@ def operation_of(function: Function) -> Operation:
     return _declared[function]
 
 
+def _load(topic: str, having: str = "") -> None:
+    home = import_module(f"{__package__}.{TOPICS[topic][0]}")
+    for folder in getattr(home, "__path__", []):
+        for file in sorted(Path(folder).glob("[!_]*.py")):
+            if having in file.read_text(encoding="utf-8"):
+                import_module(f"{home.__name__}.{file.stem}")
+
+
+def operation_named(name: str) -> Operation | None:
+    """Only the module that declares it is imported. The rest of its topic would double a command's start."""
+    _load(name.partition(" ")[0], having=f'@operation("{name}"')
+    return next((one for one in _declared.values() if one.name == name), None)
+
+
 def operations_in(topic: str) -> dict[str, Operation]:
     """By their second word, which is empty for an operation of one word."""
-    home = import_module(f"{__package__}.{TOPICS[topic][0]}")
-    for module in iter_modules(getattr(home, "__path__", [])):
-        import_module(f"{home.__name__}.{module.name}")
+    _load(topic)
     names = ((one.name.partition(" "), one) for one in _declared.values())
     return {verb: one for (first, _, verb), one in names if first == topic}
 

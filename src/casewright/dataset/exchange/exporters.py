@@ -111,20 +111,25 @@ def _pydantic_case(case: Case) -> dict[str, Any]:
 
 
 def _evaluator(check: Check) -> Any:
-    if isinstance(check, Equals):
+    if isinstance(check, Equals) and not check.extract:
         return "EqualsExpected" if check.value is None else {"Equals": {"value": check.value}}
-    if isinstance(check, Contains) and check.type == "contains":
+    if isinstance(check, Contains) and check.type == "contains" and not check.extract:
         return {"Contains": {"value": check.value, "case_sensitive": check.case_sensitive}}
     return None
 
 
+def _dialogue(case: Case) -> list[str]:
+    return list(case.dialogue.to_json())
+
+
 def _lines(case: Case) -> list[str]:
-    return ["rubric lines"] * bool(case.rubric) + [f"the check {check.type}" for check in case.checks]
+    return ["rubric lines"] * bool(case.rubric) + [f"the check {check.type}" for check in case.checks] + _dialogue(case)
 
 
 JSONL, CSV, INSPECT = Exporter(_jsonl), Exporter(_csv), Exporter(_inspect, _lines)
 PYDANTIC_EVALS = Exporter(
-    _pydantic_evals, lambda case: [f"the check {check.type}" for check in case.checks if not _evaluator(check)]
+    _pydantic_evals,
+    lambda case: [f"the check {check.type}" for check in case.checks if not _evaluator(check)] + _dialogue(case),
 )
 EXPORTERS = Registry[Exporter](
     "format",

@@ -8,6 +8,7 @@ from casewright.base.text import counted, one_line
 from casewright.operations.answers import Line, Passage, Table, diff_lines, some, strong
 from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
 from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion
+from casewright.runs.figures.reliability import RELIABILITY_HEADER
 from casewright.runs.figures.summary import TALLY_HEADER, Summary, commonest_errors
 from casewright.runs.reports.documents import RunReport
 from casewright.runs.store.records import StoredRun
@@ -27,6 +28,8 @@ def describe_totals(run: StoredRun, summary: Summary) -> Iterator[Passage]:
     yield from (str(one) for one in facts if one and str(one))
     if run.header.holdout:
         yield "This is a holdout: only its totals are shown."
+    if summary.reliability[1:]:
+        yield from ("", Table(RELIABILITY_HEADER, (row.cells for row in summary.reliability[:MAX_CLASSES_LISTED])))
 
 
 def describe_run(report: RunReport) -> Iterator[Passage]:

@@ -32,7 +32,8 @@ class Response:
     def messages(self) -> list[Message]:
         """The last of them bears the call's time and cost."""
         *earlier, last = self.reply.replies
-        return [*earlier, last.replace(latency=self.latency, cost=self.cost)]
+        passages = last.passages + (self.reply.passages if self.reply.steps else ())
+        return [*earlier, last.replace(latency=self.latency, cost=self.cost, saved=self.reply.saved, passages=passages)]
 
 
 def is_whole(reply: Conversation) -> bool:
@@ -80,6 +81,8 @@ class Caller:
             reply, latency = hit
             if self._is_model and not reply.reasoning:  # An older release may have cached it with its thoughts.
                 reply = with_thoughts_apart(reply)
+            if self._prices and reply.usage:
+                reply = reply.replace(saved=_priced(reply.usage, self._prices))
             return Response(reply, latency, cost=0 if self._prices else None, cached=True)
         await self._budget.reserve()
         cost, started = None, time.perf_counter()

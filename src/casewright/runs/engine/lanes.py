@@ -133,7 +133,7 @@ class OpenLane:
             for _ in (check for check in case.numbered_checks.values() if isinstance(check, Score)):
                 await self._controls.budget.reserve()  # Such a command is a judge, and is paid for like one.
                 self._controls.budget.settle(None)
-            lines, error = await run_checks(case, reply, self.run.project.root)
+            lines, error = await run_checks(case, trial.timed(reply), self.run.project.root)
             self._grades.add(Grading.of_checks(case, trial, lines, error).to_json())
         if "judge" in graders and (arm := self.run.header.judge):
             self._grades.add((await judge_trial(self._judge, arm.fingerprint, case, trial, reply)).to_json())

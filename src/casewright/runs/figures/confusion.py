@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from casewright.base.formats.documents import as_text
 from casewright.base.text import fold_case, one_line
-from casewright.checks.json_values import JsonFieldEquals, JsonPath, value_at
+from casewright.checks.json_values import JsonFieldEquals, JsonPath
+from casewright.checks.subjects import value_at
 from casewright.checks.text import Equals
 from casewright.dataset.case import Case
 from casewright.runs.store.results import PREVIEW_LENGTH, Result, Results, conversation_of
@@ -96,10 +97,11 @@ def confusion_of(results: Results) -> Confusion | None:
 def _given(results: Results, result: Result, check: LabelCheck) -> str:
     if result.truncated:
         return f"{result.preview} (cut short)"
-    if isinstance(check, Equals):
+    if isinstance(check, Equals) and not check.extract:
         return result.preview
     reply = conversation_of(results.run, result)
     try:
-        return as_text(value_at(json.loads(reply.output if reply else ""), check.steps))
-    except (ValueError, LookupError, RecursionError):
+        subject = check.subject(reply.output if reply else "").strip()
+        return subject if isinstance(check, Equals) else as_text(value_at(json.loads(subject), check.steps))
+    except (ValueError, LookupError, RecursionError, TimeoutError):
         return f"{result.preview} (without the field)"

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cache
 from statistics import median
 from typing import Any
@@ -15,6 +15,7 @@ from casewright.base.statistics.intervals import Interval, clustered_interval
 from casewright.base.text import one_line
 from casewright.base.version import VERSION
 from casewright.grading.scores import by_case, pooled
+from casewright.runs.figures.reliability import Reliability, reliability_json, reliability_of
 from casewright.runs.review.calibration import Corrected, corrected_rate
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import Result, Results, load_results
@@ -149,6 +150,8 @@ class Summary:
     """How many trials carry each failure mode, commonest first."""
     sandbox: dict[str, Any] | None = None
     """The target's, if it was confined."""
+    reliability: list[Reliability] = field(default_factory=list)
+    """Only with several trials a case."""
 
     @property
     def worst_classes(self) -> list[tuple[str, Tally]]:
@@ -169,6 +172,7 @@ class Summary:
             **vars(self.spending),
             "corrected": self.corrected and vars(self.corrected),
             "modes": self.modes,
+            **reliability_json(self.reliability),
             "confined": self.sandbox is not None,
             "sandbox": self.sandbox,
             "classes": {name: tally.to_json() for name, tally in self.classes.items()},
@@ -179,6 +183,11 @@ def commonest_errors(results: Results) -> list[tuple[str, int]]:
     """With how many trials met each. What a holdout's trial said as it broke could quote its case."""
     errors = Counter(one_line(result.error, 300) for result in results.trials if result.error)
     return [] if results.run.header.holdout else errors.most_common(MAX_ERRORS_LISTED)
+
+
+def _passes_by_case(results: Results) -> Counter[tuple[int, int]]:
+    outcomes = ([one.outcome for one in trials] for trials in results.by_case().values())
+    return Counter((own.count("passed"), own.count("passed") + own.count("failed")) for own in outcomes)
 
 
 def summarise(results: Results) -> Summary:
@@ -198,6 +207,7 @@ def summarise(results: Results) -> Summary:
         spending=Spending.of(results.trials),
         corrected=corrected_rate(results),
         modes=dict(modes.most_common()),
+        reliability=reliability_of(_passes_by_case(results)) if results.run.header.trials > 1 else [],
         sandbox=sandbox.in_effect if (sandbox := results.run.header.arm.sandbox) else None,
     )
 
@@ -208,7 +218,7 @@ _adapter = cache(lambda: TypeAdapter(Summary))
 def summary_of(run: StoredRun, results: Results | None = None) -> Summary:
     """Kept in the cache until the run or its grades change, so that a list of runs reads none of them."""
     adapter = _adapter()
-    shape = [VERSION, *(field.name for part in (Summary, Tally, Spending) for field in fields(part))]
+    shape = [VERSION, *(one.name for part in (Summary, Tally, Spending) for one in fields(part))]
     kept = remembered(
         ["summary", str(run.folder)],
         [shape, results.stamps if results else run.stamps],

@@ -22,6 +22,7 @@ from casewright.base.inputs import messages_of
 from casewright.base.text import counted, printable
 from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison, compare
 from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
+from casewright.runs.figures.reliability import RELIABILITY_HEADER
 from casewright.runs.figures.summary import TALLY_HEADER, Summary, summarise
 from casewright.runs.review.calibration import JudgeCheck, check_judge
 from casewright.runs.store.records import StoredRun, open_run
@@ -107,6 +108,8 @@ def _blocks(report: RunReport) -> Iterator[str]:
         yield f"Pass rate {summary.corrected}."
     if report.comparison:
         yield from _comparison(report.comparison)
+    if summary.reliability[1:]:
+        yield from ("## Over several trials", table(RELIABILITY_HEADER, (row.cells for row in summary.reliability)))
     yield "## By class"
     yield table(["class", *TALLY_HEADER], ([name, *one.cells] for name, one in summary.worst_classes))
     if report.confusion and (mistakes := report.confusion.mistakes):
@@ -231,7 +234,12 @@ def as_html(report: RunReport) -> str:
         summary=report.summary,
         header=report.results.run.header,
         max_labels=MAX_LABELS_IN_MATRIX,
-        headers={"classes": CLASS_HEADER, "flips": FLIP_HEADER, "others": OTHERS_HEADER},
+        headers={
+            "classes": CLASS_HEADER,
+            "reliability": RELIABILITY_HEADER,
+            "flips": FLIP_HEADER,
+            "others": OTHERS_HEADER,
+        },
         style=style,
         script=script,
         # The page's policy lets this one script run, and no other.

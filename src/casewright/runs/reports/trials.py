@@ -6,7 +6,7 @@ from casewright.base.conversation import Conversation
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import Result, conversation_of
 
-STEP_FACTS = {"usage", "latency", "cost", "reasoning", "failed"}
+STEP_FACTS = {"usage", "latency", "cost", "reasoning", "failed", "passages"}
 
 
 def result_json(run: StoredRun, result: Result) -> dict[str, Any]:

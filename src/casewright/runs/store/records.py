@@ -97,6 +97,10 @@ class TrialRow(Record):
     score: float | None = None
     """From 0 to 1, as it was recorded elsewhere."""
 
+    def timed(self, reply: Conversation) -> Conversation:
+        """With this trial's time and cost, for the checks that limit them."""
+        return reply.replace(latency=self.latency, cost=self.cost)
+
 
 class Grading(Record):
     """One grader's conclusions about one attempt."""

@@ -82,7 +82,8 @@ class Result:
         """Why a line has the grade that counts."""
         if line in self.personal:
             return "by a person"
-        return grade.reason if (grade := self.automatic.get(line)) else ""
+        grade = self.automatic.get(line)
+        return (f"step {grade.step}: " if grade.step else "") + grade.reason if grade else ""
 
     @property
     def grading_error(self) -> str | None:

@@ -1,0 +1,98 @@
+"""Checks of what a trial did besides answering: the state that it left, what it spent, and what it found."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, JsonValue, NonNegativeFloat, PositiveInt, model_validator
+
+from casewright.base.conversation import Conversation, RetrievedPassage
+from casewright.base.formats.documents import as_text
+from casewright.base.text import fold_case, one_line
+from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
+from casewright.checks.json_values import comparable, includes, valid_path
+from casewright.checks.subjects import path_steps, value_at
+
+
+class State(Check):
+    """The tools' world, as the trial left it."""
+
+    type: Literal["state"]
+    source: str | None = None
+    """Needed where several sources of tools report a state."""
+    path: Annotated[str, AfterValidator(valid_path)] = "$"
+    equals: JsonValue = None
+    """Null is also met by a path that leads nowhere."""
+    includes: dict[str, JsonValue] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if self.includes is not None and self.equals is not None:
+            raise ValueError("needs either equals or includes")
+        if (self.path, self.equals, self.includes) == ("$", None, None):
+            raise ValueError("needs equals or includes")
+        return self
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        states = conversation.state
+        if (source := self.source or (next(iter(states)) if len(states) == 1 else None)) not in states:
+            remedy = f"name one of {', '.join(states)} as its `source`" if states else "give the tools a `state`"
+            raise GradingError(f"it has no state to read; {remedy}")
+        try:
+            found = value_at(states[source or ""], path_steps(self.path))
+        except LookupError:
+            return LineGrade.of(None if (self.equals, self.includes) == (None, None) else f"has no {self.path}")
+        if self.includes is None:
+            holds = comparable(found, case_sensitive=True) == comparable(self.equals, case_sensitive=True)
+        else:
+            holds = includes(found, self.includes)
+        return LineGrade.of(None if holds else f"is {one_line(as_text(found), 120)}")
+
+
+class Limit(Check):
+    """The target's own, without a simulated user's. A reply from the cache counts as it first did."""
+
+    type: Literal["max_steps", "max_tokens", "max_cost", "max_seconds"]
+    value: NonNegativeFloat
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        usage, cost = conversation.usage, conversation.cost
+        used = {
+            "max_steps": sum(step.role == "assistant" for step in conversation.replies),
+            "max_tokens": usage.input_tokens + usage.output_tokens if usage else None,
+            "max_cost": None if cost is None else round(cost + (conversation.saved or 0), 8),
+            "max_seconds": conversation.latency,
+        }[self.type]
+        unit = self.type.removeprefix("max_")
+        if used is None:
+            raise GradingError(f"the trial records no {unit}" + "; give the target `prices`" * (unit == "cost"))
+        return LineGrade.of(None if used <= self.value else f"{unit}: {used:g}")
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.value:g}"
+
+
+class Retrieved(Check):
+    """The right passages were found. Where a trial names no passages, each result of a tool counts as one."""
+
+    type: Literal["retrieved"]
+    values: Annotated[tuple[Text, ...], Field(min_length=1)]
+    """Each is a passage's id, or words in its text."""
+    top: PositiveInt | None = None
+    """Only so many of the first passages count."""
+    min: PositiveInt | None = None
+    """How many of the values must be found. All, unless given."""
+
+    async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        results = (step for step in conversation.replies if step.role == "tool" and not step.failed)
+        passages = (conversation.retrieved or [RetrievedPassage(text=step.text) for step in results])[: self.top]
+        ids, texts = {one.id for one in passages}, [fold_case(one.text) for one in passages]
+        missing = [one for one in self.values if one not in ids and not any(_says(text, one) for text in texts)]
+        is_enough = len(self.values) - len(missing) >= (self.min or len(self.values))
+        return LineGrade.of(
+            None if is_enough else f"not among the {len(passages)} found: {one_line(', '.join(missing), 120)}"
+        )
+
+
+def _says(text: str, words: str) -> bool:
+    """As whole words, so that `doc-1` is not found in `doc-12`."""
+    return re.search(rf"(?<![a-z0-9]){re.escape(fold_case(words))}(?![a-z0-9])", text) is not None
