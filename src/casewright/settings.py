@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, JsonValue, PositiveInt
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import read_toml
@@ -60,6 +60,8 @@ class Defaults(Model):
 class Settings(Model):
     defaults: Defaults = Field(default_factory=Defaults)
     targets: dict[str, AnyTarget] = Field(default_factory=dict)
+    evals: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+    """Each holds flags of `casewright run`, by their names."""
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
 
     def tools_of(self, target: TargetSettings) -> dict[str, ToolSettings]:

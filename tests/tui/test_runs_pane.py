@@ -127,3 +127,24 @@ async def test_a_run_is_renamed_and_removed(project):
         await user.press(*"new", "enter")
         await user.sees("There are no runs yet")
     assert project.json("runs", "ls") == []
+
+
+@piloted
+async def test_an_evals_arms_are_folded_and_lead_to_their_replies(project, server):
+    server.answer = lambda call: "[b]oops" if (call.body["model"], call.text) == ("n", "q5") else call.text
+    project.model("n", server)
+    project.write("casewright.toml", project.read("casewright.toml") + '[evals.both]\ntargets = ["m", "n"]\n')
+    async with workbench(project, "runs") as user:
+        await user.press("n", "enter")
+        await user.sees("2 arms on 8 cases: 16 calls")
+        await user.press("enter")
+        await user.sees("2 arms · 88% to 100%")
+        user.app.clear_notifications()
+        await user.press("g", "enter")
+        assert len(user.pane.list.rows) == 1
+        await user.sees("cannot be told from it: n")
+        await user.press("a")
+        await user.sees("✓   ✗   c5")
+        assert any("✓ q5" in row and "✗ [b]oops" in row for row in user.screen.splitlines())
+        await user.press("escape", "enter", "j", "enter")
+        assert type(user.pane).__name__ == "GradePane"

@@ -16,5 +16,7 @@ class Flag:
     least: float | None = None
     most: float | None = None
     choices: Sequence[str] = ()
+    commas: bool = False
+    """A list that may also be typed as `A,B`."""
     offers: str = ""
     """Which of the project's names complete it: a key of `operations.offers.OFFERS`."""

@@ -15,6 +15,8 @@ from casewright.operations.parameters import Parameter
 
 Function = Callable[..., Answer[Any]]
 F = TypeVar("F", bound=Function)
+Preset = Callable[[Context, Mapping[str, Parameter], Mapping[str, Any]], Mapping[str, Any]]
+"""Adds stored choices to what a user gave, while a default can still be told from a value that was typed."""
 
 # An operation's first word, with the module or package that holds it and a summary, so that `--help` imports none.
 TOPICS = {
@@ -24,6 +26,7 @@ TOPICS = {
     "targets": ("targets", "List, add and remove what is evaluated."),
     "dataset": ("dataset", "Import, revise, follow and sample cases."),
     "run": ("runs", "Run cases against a target."),
+    "ci": ("ci", "Check the dataset, and every named eval against its baseline."),
     "runs": ("runs", "Read, grade and compare stored runs."),
     "prompt": ("prompts", "Iterate a prompt, and keep only what the evidence supports."),
     "skill": ("skills", "Write a skill's case set, and measure whether it triggers and helps."),
@@ -38,6 +41,7 @@ _declared: dict[Function, "Operation"] = {}
 class Operation:
     name: str
     function: Function
+    preset: Preset | None = None
 
     @property
     def about(self) -> str:
@@ -61,9 +65,14 @@ class Operation:
         return named
 
     def __call__(self, here: Context, given: Mapping[str, Any]) -> Answer[Any]:
-        """Check what a user gave, by parameter, and carry the operation out."""
+        arguments, keywords = self.read(here, given)
+        return self.function(here, *arguments, **keywords)
+
+    def read(self, here: Context, given: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        """Check what a user gave, by parameter, and make the function's arguments of it."""
         for name in given.keys() - self.parameters.keys():
             raise UsageError(f"{self.name} takes no {name!r}", remedy=choices(name, self.parameters))
+        given = self.preset(here, self.parameters, given) if self.preset else given
         arguments: list[Any] = []
         keywords: dict[str, dict[str, Any]] = {group: {} for group in ("", *self.groups)}
         for name, parameter in self.parameters.items():
@@ -73,7 +82,7 @@ class Operation:
             else:
                 keywords[parameter.group][name] = value
         groups = {name: group(**keywords[name]) for name, group in self.groups.items()}
-        return self.function(here, *arguments, **keywords[""], **groups)
+        return arguments, keywords[""] | groups
 
 
 def _parameters_of(declarer: Any, group: str = "") -> list[Parameter]:
@@ -85,11 +94,11 @@ def _parameters_of(declarer: Any, group: str = "") -> list[Parameter]:
     return [Parameter.of(one, hints[name], group) for name, one in declared.items()]
 
 
-def operation(name: str) -> Callable[[F], F]:
+def operation(name: str, preset: Preset | None = None) -> Callable[[F], F]:
     """Declares `function(here, arguments, *, flags)`. It stays an ordinary function, which a pane may call."""
 
     def declare(function: F) -> F:
-        _declared[function] = Operation(name, function)
+        _declared[function] = Operation(name, function, preset)
         return function
 
     return declare

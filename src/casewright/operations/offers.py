@@ -6,12 +6,15 @@ from casewright.base.errors import CasewrightError
 from casewright.dataset.exchange.dialects import DIALECTS
 from casewright.dataset.samples.sample import saved_samples
 from casewright.operations.context import Context
+from casewright.runs.grids.grid import grid_names
 from casewright.runs.plans.admission import NO_JUDGE
 from casewright.runs.store.records import run_names
 from casewright.targets.command import CommandSettings
 
 OFFERS: dict[str, Callable[[Context], Iterable[str]]] = {
     "runs": lambda here: run_names(here.project),
+    "evals": lambda here: here.settings.evals,
+    "grids": lambda here: grid_names(here.project),
     "samples": lambda here: saved_samples(here.project),
     "dialects": lambda here: DIALECTS,
     "cases": lambda here: here.dataset.ids(),

@@ -1,9 +1,10 @@
 """An operation's parameters, read from its signature, and the one check of what a user gives for them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from inspect import Parameter as Declared
+from os import PathLike
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -68,9 +69,13 @@ class Parameter:
             return self.default
         if self.shape == "one":
             return self._value(given, here)
-        if isinstance(given, Mapping):
+        if isinstance(given, Mapping) and self.shape == "pairs":
             return {key: self._value(value, here) for key, value in given.items()}
-        items: list[Any] = [given] if isinstance(given, str | Path) else list(given)
+        if isinstance(given, Mapping):
+            raise UsageError(f"{self} cannot be {given!r}", remedy="Give it as a list.")
+        items: list[Any] = [given] if isinstance(given, str | Path) or not isinstance(given, Iterable) else list(given)
+        if self.flag.commas:
+            items = [part for item in items for part in (_between_commas(item) if isinstance(item, str) else [item])]
         if self.shape == "pairs":
             return {key: self._value(value, here) for key, value in map(self._pair, items)}
         if self.shape == "two" and len(items) != 2:
@@ -78,14 +83,16 @@ class Parameter:
         return tuple(self._value(item, here) for item in items)
 
     def _pair(self, text: str) -> tuple[str, str]:
-        if "=" not in text:
+        if not isinstance(text, str) or "=" not in text:
             raise UsageError(f"{self} cannot read {text!r}", remedy=f"Write it as {self.flag.metavar}.")
         key, _, value = text.partition("=")
         return key.strip(), value
 
     def _value(self, given: Any, here: Context) -> Any:
         if self.kind is Path:
-            return here.path(given) if given or self.default is not None else None
+            if not isinstance(given, str | PathLike):
+                raise UsageError(f"{self} cannot be {given!r}", remedy="Give it as a path.")
+            return here.path(Path(given)) if given or self.default is not None else None
         if self.kind in (int, float):
             return self._number(given)
         if self.flag.choices and given not in self.flag.choices:
@@ -106,6 +113,10 @@ class Parameter:
         bounds = "" if least is None else f", {least:g} or more" if most is None else f" from {least:g} to {most:g}"
         remedy = f"Write a {'whole number' if self.kind is int else 'number'}{bounds}."
         raise UsageError(f"{self} cannot be {given!r}", remedy=remedy)
+
+
+def _between_commas(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
 
 
 def _merged(*flags: Flag) -> Flag:

@@ -188,7 +188,8 @@ def _typed(here: Context, parameter: Parameter, answer: str) -> Any:
     except UsageError as error:
         cause = error.cause.replace(str(parameter), _label(parameter).capitalize(), 1)
         raise UsageError(cause, remedy=error.remedy) from None
-    return value
+    # A field that was left at its default must not override a named eval.
+    return None if value == str(parameter.default) and parameter.kind in (int, float) else value
 
 
 def _command(here: Context, typed: str) -> list[str]:

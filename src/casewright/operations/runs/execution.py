@@ -13,14 +13,18 @@ from casewright.operations.arguments import DryRun, JudgeName, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run
+from casewright.operations.runs.evals import with_eval
+from casewright.operations.runs.grids import finish_grid, forecast_grid, start_runs
 from casewright.operations.selection import Drawing, SampleName, selected
 from casewright.operations.spending import Cluster, Limits
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
 from casewright.runs.figures.summary import summary_of
+from casewright.runs.grids.grid import Grid, grid_runs
+from casewright.runs.grids.plan import Axes, plan_arms
 from casewright.runs.plans.outputs import Columns, plan_import
-from casewright.runs.plans.plan import Estimate, Plan, RunOptions, estimate_remaining, plan_sample
+from casewright.runs.plans.plan import Estimate, Plan, RunOptions, estimate_remaining
 from casewright.runs.plans.regrade import plan_regrade
 from casewright.runs.reports.documents import RunReport
 from casewright.runs.store.records import open_run
@@ -30,31 +34,49 @@ Ran = Answer[RunReport | None]
 """A dry run has no report."""
 
 
-@operation("run")
+@operation("run", preset=with_eval)
 def run(
     here: Context,
+    eval: Annotated[str | None, Flag("Its flags are kept in casewright.toml.", offers="evals")] = None,
     *,
     sample: SampleName = None,
     min_pass: Annotated[float | None, Flag("Exit with 1 below this pass rate.", "RATE", least=0, most=1)] = None,
-    resume: Annotated[RunName | None, Flag("Finish a run: its missing and void trials, and missing grades.")] = None,
+    resume: Annotated[RunName | None, Flag("Finish a run or a grid: its missing trials and grades.")] = None,
+    race: Annotated[bool | None, Flag("Drop arms that are clearly behind.", names="--race/--no-race")] = None,
     cluster: Cluster = None,
     dry_run: DryRun = False,
     options: RunOptions = RunOptions(),
+    axes: Axes = Axes(),
     limits: Limits = Limits(),
     filters: Filters = Filters(),
     drawing: Drawing = Drawing(),
-) -> Ran:
-    """Run cases against a target, and grade the outputs. Takes all active cases unless told otherwise."""
+) -> Answer[RunReport | Grid | None]:
+    """Run cases against a target, and grade the outputs. Takes all active cases unless told otherwise.
+
+    EVAL names a table of casewright.toml that holds flags, and those given here override it.
+    """
     controls = limits.controls(here, cluster)
     if not resume:
-        plan = plan_sample(here.dataset, selected(here, filters, drawing, sample), options, controls)
-        return _start(here, plan, controls, dry_run, min_pass)
-    _refuse_changes(sample, options, filters, drawing)
-    stored = open_run(here.project, resume)
+        arms = axes.arms(here.project, options)
+        plans = plan_arms(here.dataset, selected(here, filters, drawing, sample), arms, controls, eval)
+        if len(plans) == 1:
+            return _start(here, plans[""], controls, dry_run, min_pass)
+        if dry_run:
+            return forecast_grid(here, plans, controls)
+        runs = start_runs(here, list(plans.values()), controls)
+        return finish_grid(here, runs, controls, race=bool(race), min_pass=min_pass)
+    if eval:
+        raise UsageError("--resume takes no eval: the run's cases and arm are pinned", remedy=f"Leave out {eval}.")
+    _refuse_changes(sample, options, axes, filters, drawing)
+    runs = grid_runs(here.project, resume)
+    if runs and not dry_run:
+        return finish_grid(here, runs, controls, race=bool(race), min_pass=min_pass)
+    runs = runs or [open_run(here.project, resume)]
     if not dry_run:
-        return _finish(here, Lane(stored), controls, min_pass)
-    results = load_results(stored)
-    return _estimated(len(results.cases), estimate_remaining(results, use_cache=controls.use_cache))
+        return _finish(here, Lane(runs[0]), controls, min_pass)
+    made = [load_results(one) for one in runs]
+    estimates = (estimate_remaining(one, use_cache=controls.use_cache) for one in made)
+    return _estimated(len(made[0].cases), sum(estimates, Estimate(0, 0, 0)))
 
 
 @operation("runs regrade")
@@ -87,7 +109,7 @@ def import_(
     return _start(here, plan, limits.controls(here), dry_run)
 
 
-def _refuse_changes(sample: str | None, *groups: RunOptions | Filters | Drawing) -> None:
+def _refuse_changes(sample: str | None, *groups: RunOptions | Axes | Filters | Drawing) -> None:
     given = [one.name for group in groups for one in fields(group) if getattr(group, one.name) != one.default]
     for name in ["sample"] if sample else given:
         cause = f"--{flag_name(name)} cannot change on --resume: the run's cases and arm are pinned"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated
 
+from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.dataset.store.outputs import write_output
@@ -14,8 +15,11 @@ from casewright.operations.arguments import DryRun, Out, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run, describe_totals, describe_trial
+from casewright.operations.runs.grids import arms
 from casewright.runs.figures.confusion import expected_of
 from casewright.runs.figures.summary import TALLY_HEADER, summary_of
+from casewright.runs.grids.grid import Grid, grid_runs
+from casewright.runs.grids.reports import GRID_FORMATS
 from casewright.runs.reports.documents import FORMATS, RunReport, format_of
 from casewright.runs.reports.trials import result_json
 from casewright.runs.review.grades import find_result
@@ -54,6 +58,11 @@ def show(
 ) -> Answer[None]:
     """Show a run's totals, its trials, or one case's outputs and grades."""
     is_paged, is_filtered = (offset, limit) != (None, None), bool(outcome or where)
+    if grid_runs(here.project, run):
+        if trials or is_paged or is_filtered:
+            raise UsageError(f"{run} is a grid of runs", remedy="Name one arm's run, or use `runs arms --cases`.")
+        shown = arms(here, run, case)
+        return Answer(None, shown.data, shown.text)
     stored = open_run(here.project, run, holdout=not (case or trials or is_paged or is_filtered))
     start, count = offset or 0, sys.maxsize if limit is None else limit
 
@@ -95,9 +104,15 @@ def report(
     out: Out = None,
     against: Annotated[RunName | None, Flag("Add a comparison with this earlier run.")] = None,
 ) -> Answer[str]:
-    """Write a run as Markdown, JUnit XML, CSV, or one HTML page with charts and a filter."""
+    """Write a run or a grid as Markdown, JUnit XML, CSV, or one HTML page with charts and a filter."""
     chosen = format_of(out) if out and not format else format if format in FORMATS else "markdown"
-    text, data = FORMATS[chosen](RunReport.of(open_run(here.project, run), against)), {"run": run, "format": chosen}
+    data = {"run": run, "format": chosen}
+    if not (grid := grid_runs(here.project, run)):
+        text = FORMATS[chosen](RunReport.of(open_run(here.project, run), against))
+    elif against:
+        raise UsageError(f"{run} is a grid of runs", remedy="Leave out --against, or name one arm's run.")
+    else:
+        text = GRID_FORMATS[chosen](Grid.of(grid))
     if not out:
         return Answer(text, data | {"report": text}, [text.encode()])
     write_output(here.dataset, out, text)
@@ -119,8 +134,9 @@ def remove(
     force: Annotated[bool, Flag("Even if people have graded it, or a suite rests on it.")] = False,
     dry_run: DryRun = False,
 ) -> Answer[None]:
-    """Delete runs with their outputs. Notes on the dataset's cases stay."""
-    removals = plan_removal(here.dataset, runs) if dry_run else remove_runs(here.dataset, runs, force=force)
+    """Delete runs, or whole grids, with their outputs. Notes on the dataset's cases stay."""
+    names = [name for given in runs for name in [one.name for one in grid_runs(here.project, given)] or [given]]
+    removals = plan_removal(here.dataset, names) if dry_run else remove_runs(here.dataset, names, force=force)
     text = []
     for one in removals:
         kept = f" The cases keep {counted(one.notes, 'note')}, under {one.run}{REMOVED}." if one.notes else ""

@@ -40,7 +40,7 @@ def is_whole(reply: Conversation) -> bool:
     return not reply.truncated and bool(reply.output.strip() or reply.tool_calls)
 
 
-def _priced(usage: Usage, prices: Prices) -> float:
+def priced(usage: Usage, prices: Prices) -> float:
     read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
     parts = [
         (max(usage.input_tokens - read - written, 0), prices.input),
@@ -82,7 +82,7 @@ class Caller:
             if self._is_model and not reply.reasoning:  # An older release may have cached it with its thoughts.
                 reply = with_thoughts_apart(reply)
             if self._prices and reply.usage:
-                reply = reply.replace(saved=_priced(reply.usage, self._prices))
+                reply = reply.replace(saved=priced(reply.usage, self._prices))
             return Response(reply, latency, cost=0 if self._prices else None, cached=True)
         await self._budget.reserve()
         cost, started = None, time.perf_counter()
@@ -90,7 +90,7 @@ class Caller:
             reply = await self._target.call(request)
             cost = self._cost_of(reply)
         except VoidError as error:
-            cost = _priced(error.usage, self._prices) if error.usage and self._prices else None
+            cost = priced(error.usage, self._prices) if error.usage and self._prices else None
             raise
         finally:
             self._budget.settle(cost)
@@ -101,7 +101,7 @@ class Caller:
 
     def _cost_of(self, reply: Conversation) -> float | None:
         if self._prices and reply.usage:
-            return _priced(reply.usage, self._prices)
+            return priced(reply.usage, self._prices)
         if self._budget.max_cost is not None:
             cause = f"the target {self._name} reports no token usage, so its cost cannot be limited"
             raise UsageError(cause, remedy="Use --max-calls instead.")

@@ -1,6 +1,7 @@
 """One arm's share of the work: making its trials, grading them, and storing each as it finishes."""
 
 from collections import deque
+from collections.abc import Collection
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -40,6 +41,8 @@ class Lane:
     staging: Staging = Staging()
     regrade: bool = False
     """Grade every stored output again, and make no trial."""
+    only: Collection[tuple[str, int]] | None = None
+    """The trials to see to, by case and number, when not all of them."""
 
 
 class OpenLane:
@@ -49,7 +52,9 @@ class OpenLane:
             raise UsageError(cause, remedy="Repeat the command that started it; that goes on where it stopped.")
         self._lane, self._controls, self.run = lane, controls, lane.run
         self.earlier = load_results(lane.run)
-        self.jobs = deque(remaining_jobs(self.earlier, regrade=lane.regrade))
+        jobs = remaining_jobs(self.earlier, regrade=lane.regrade)
+        self.jobs = deque(job for job in jobs if lane.only is None or job.key in lane.only)
+        self.planned = self.earlier.planned if lane.only is None else len(lane.only)
         self.stopped: str | None = None
         self._opening_voids: int | None = None if self.earlier.trials else 0
         self._denied: set[str] = set()

@@ -42,7 +42,7 @@ async def execute_async(lanes: Sequence[Lane], controls: Controls, label: str = 
 class _Schedule:
     def __init__(self, lanes: list[OpenLane], controls: Controls, label: str) -> None:
         self._lanes, self._controls, self._label = lanes, controls, label
-        self._total = sum(lane.earlier.planned for lane in lanes)
+        self._total = sum(lane.planned for lane in lanes)
         self._done = self._total - sum(len(lane.jobs) for lane in lanes)
         self._in_flight = Counter[OpenLane]()
         self._unpaid: AllowanceError | None = None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -46,6 +46,9 @@ class Estimate:
     @property
     def calls(self) -> int:
         return self.target_calls + self.judge_calls
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     def __str__(self) -> str:
         judge = f" and up to {self.judge_calls:,} to the judge" if self.judge_calls else ""
@@ -96,10 +99,10 @@ class RunOptions:
     def params(self) -> dict[str, JsonValue]:
         if "" in (given := self.param or {}):
             raise UsageError("--param has no name", remedy="Write it as NAME=VALUE.")
-        return {name: _json_or_text(value) for name, value in given.items()}
+        return {name: json_or_text(value) for name, value in given.items()}
 
 
-def _json_or_text(value: Any) -> Any:
+def json_or_text(value: Any) -> Any:
     try:
         return from_json(value, allow_inf_nan=False) if isinstance(value, str) else value
     except ValueError:

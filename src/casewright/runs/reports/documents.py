@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -156,20 +156,32 @@ def _first(most: int, count: int) -> str:
 
 def as_junit(report: RunReport) -> str:
     """For a CI server: failed is a failure, void or a judge error is an error, ungraded is skipped."""
+    return junit_document([junit_suite(report)])
+
+
+def junit_suite(report: RunReport) -> ElementTree.Element:
     results, summary = report.results, report.summary
     suite = ElementTree.Element("testsuite", name=summary.run, timestamp=results.run.header.at.removesuffix("Z"))
     suite.extend(_testcase(row, numbered=results.run.header.trials > 1) for row in report.rows())
     if summary.pending:  # An unfinished run must not look green.
         unfinished = ElementTree.SubElement(suite, "testcase", classname=summary.run, name="the run is complete")
         ElementTree.SubElement(unfinished, "error", message=f"{summary.pending} trials to go")
-    tags = Counter(child.tag for case in suite for child in case)
-    totals = {"tests": len(suite), "failures": tags["failure"], "errors": tags["error"], "skipped": tags["skipped"]}
-    suite.attrib |= {name: str(count) for name, count in totals.items()}
     if sandbox := results.run.header.arm.sandbox:
         suite.insert(0, properties := ElementTree.Element("properties"))
         ElementTree.SubElement(properties, "property", name="sandbox", value=f"Confined by {sandbox}.")
-    root = ElementTree.Element("testsuites", {name: suite.attrib[name] for name in ("tests", "failures", "errors")})
-    root.append(suite)
+    return suite
+
+
+def junit_document(suites: Sequence[ElementTree.Element]) -> str:
+    """It adds the totals."""
+    overall = Counter[str]()
+    for suite in suites:
+        tags = Counter(child.tag for case in suite for child in case)
+        totals = {"tests": len(suite.findall("testcase")), "failures": tags["failure"], "errors": tags["error"]}
+        suite.attrib |= {name: str(count) for name, count in (totals | {"skipped": tags["skipped"]}).items()}
+        overall.update(totals)
+    root = ElementTree.Element("testsuites", {name: str(count) for name, count in overall.items()})
+    root.extend(suites)
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
@@ -178,7 +190,7 @@ def _testcase(row: ReportRow, *, numbered: bool) -> ElementTree.Element:
     result = row.result
     element = ElementTree.Element(
         "testcase",
-        classname=_legal(result.case.class_ or "unclassified"),
+        classname=xml_text(result.case.class_ or "unclassified"),
         name=result.case.id + (f" [{result.trial}]" if numbered else ""),
         time=f"{result.latency or 0:.3f}",
     )
@@ -186,13 +198,13 @@ def _testcase(row: ReportRow, *, numbered: bool) -> ElementTree.Element:
         faults = result.faults or ["no check, judge or person has graded it"]
         texts = {"input": row.input, "expected": row.expected}
         asked = [f"{title}: {text[:MAX_TEXT_LENGTH]}" for title, text in texts.items() if text]
-        ElementTree.SubElement(element, tag, message=_legal(faults[0])).text = _legal("\n".join([*faults, *asked]))
+        ElementTree.SubElement(element, tag, message=xml_text(faults[0])).text = xml_text("\n".join([*faults, *asked]))
     if row.reply.output:
-        ElementTree.SubElement(element, "system-out").text = _legal(row.reply.output[:MAX_TEXT_LENGTH])
+        ElementTree.SubElement(element, "system-out").text = xml_text(row.reply.output[:MAX_TEXT_LENGTH])
     return element
 
 
-def _legal(text: str) -> str:
+def xml_text(text: str) -> str:
     """XML 1.0 has no way at all to write these characters."""
     return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
 
@@ -222,14 +234,8 @@ def as_csv(report: RunReport) -> str:
 
 def as_html(report: RunReport) -> str:
     """For a browser: one page that loads nothing else."""
-    from jinja2 import Environment, StrictUndefined
-
-    template, style, script = (
-        files(__package__).joinpath(f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")
-    )
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"shown": _shown, "percent": lambda rate: "n/a" if rate is None else f"{rate:.0%}"}
-    return environment.from_string(template).render(
+    return html_page(
+        "page.html",
         report=report,
         summary=report.summary,
         header=report.results.run.header,
@@ -240,6 +246,19 @@ def as_html(report: RunReport) -> str:
             "flips": FLIP_HEADER,
             "others": OTHERS_HEADER,
         },
+    )
+
+
+def html_page(name: str, **values: Any) -> str:
+    from jinja2 import Environment, StrictUndefined
+
+    template, style, script = (
+        files(__package__).joinpath(file).read_text(encoding="utf-8") for file in (name, "page.css", "page.js")
+    )
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"shown": _shown, "percent": lambda rate: "n/a" if rate is None else f"{rate:.0%}"}
+    return environment.from_string(template).render(
+        **values,
         style=style,
         script=script,
         # The page's policy lets this one script run, and no other.

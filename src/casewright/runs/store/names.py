@@ -86,7 +86,7 @@ def _losses(run: StoredRun, notes: list[Note], going: Sequence[str]) -> Iterator
         yield f"People left {counted(len(own), 'note')} on {run.name}, which only the run holds."
     if _is_measurement(run):
         yield f"The prompt suite {run.header.origin.suite} rests on {run.name}, and would have to make its calls again."
-    if experiment := run.header.experiment:
+    if run.header.origin.suite and (experiment := run.header.experiment):
         for other in list_runs(run.project):
             if other.header.experiment and other.header.experiment.id == experiment.id and other.name not in going:
                 yield f"Without {run.name}, {run.header.origin.suite} has nothing to compare {other.name} with."

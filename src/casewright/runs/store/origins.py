@@ -72,6 +72,11 @@ class Membership(Record):
 
     id: str
     arm: str
+    grid: str | None = None
+    """The name that the arms share, if `run` or `ci` made them."""
+    position: int = 0
+    dropped: bool = False
+    """A race stopped spending on it."""
 
 
 def from_first_keys(stored: dict[str, Any]) -> dict[str, Any]:

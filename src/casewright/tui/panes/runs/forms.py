@@ -8,9 +8,11 @@ from typing import Any
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.dataset.store.outputs import write_new
+from casewright.operations.answers import Answer
 from casewright.operations.runs import execution, records
 from casewright.runs.figures.summary import commonest_errors
-from casewright.runs.reports.documents import format_of
+from casewright.runs.grids.grid import Grid
+from casewright.runs.reports.documents import RunReport, format_of
 from casewright.runs.store.records import StoredRun
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.display import WARN, Block, safe
@@ -35,8 +37,21 @@ def ask_to_run(session: Session, title: str, finished: OnRun | None = None, **se
     ask(session, execution.run, title, asked, partial(announce, session, finished=finished), **usual | selection)
 
 
-def announce(session: Session, answer: execution.Ran, finished: OnRun | None = None) -> None:
+def ask_to_compare(session: Session, **selection: Any) -> None:
+    asked = ["targets", "prompts", "vary", "trials", "race", "name", "max_calls"]
+    ask(session, execution.run, "Compare several arms", asked, partial(announce, session), **selection)
+
+
+def ask_to_repeat(session: Session, name: str) -> None:
+    ask(session, execution.run, f"Run the eval {name}", ["name", "max_calls"], partial(announce, session), eval=name)
+
+
+def announce(session: Session, answer: Answer[RunReport | Grid | None], finished: OnRun | None = None) -> None:
     assert answer.value, "only a preview is a dry run"
+    if isinstance(answer.value, Grid):
+        state = "" if answer.value.is_complete else " is incomplete, and can be resumed"
+        session.app.notify(f"{answer.value.name}{state}. {answer.value.conclusions[0]}", timeout=10)
+        return
     results, tally = answer.value.results, answer.value.summary.tally
     fault = "".join(f"\n{reason}" for reason, _ in commonest_errors(results)[:1])
     if answer.value.summary.pending:

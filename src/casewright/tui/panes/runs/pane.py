@@ -1,6 +1,6 @@
 """The Runs pane."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar
 
@@ -13,6 +13,7 @@ from casewright.operations import targets as setup
 from casewright.operations.answers import Answer
 from casewright.operations.runs import execution, records, verdicts
 from casewright.runs.figures.summary import summary_of
+from casewright.runs.grids.grid import Grid, open_grid
 from casewright.runs.store.records import StoredRun, list_runs, open_run
 from casewright.settings import load_settings
 from casewright.tui.dialogs.picker import Picker
@@ -22,7 +23,9 @@ from casewright.tui.keys import key
 from casewright.tui.operations import Desk, ask
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs import forms
-from casewright.tui.panes.runs.views import ListedRun, comparison_blocks, run_blocks, run_header, run_row
+from casewright.tui.panes.runs.folds import ListedRun, folded
+from casewright.tui.panes.runs.grid_dialog import GridDialog
+from casewright.tui.panes.runs.views import comparison_blocks, fold_blocks, run_blocks, run_header, run_row
 from casewright.tui.session import Payload, Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
@@ -31,8 +34,10 @@ from casewright.tui.widgets.row_list import RowList
 class RunsPane(ListPane[ListedRun]):
     FILTER_HINT = "words of a run's name or target"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("runs.grade", "enter", "Grade this run", "grade", typing=True),
+        key("runs.grade", "enter", "Grade this run, or open or close a fold", "grade", typing=True),
         key("runs.start", "n", "Start a run", "new"),
+        key("runs.start-grid", "m", "Start several arms on the same cases"),
+        key("runs.arms", "a", "Show the cases by the arms, with their replies", "arms"),
         key("runs.compare", "c", "Compare other runs with this one, or stop comparing", "compare"),
         key("runs.resume", "r", "Resume: make the missing and void trials", "resume"),
         key("runs.regrade", "R", "Grade the stored outputs again", "regrade"),
@@ -46,8 +51,10 @@ class RunsPane(ListPane[ListedRun]):
     ]
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, RowList(run_row, lambda row: row.run.name, header=run_header))
+        super().__init__(session, RowList(run_row, lambda row: (row.name, bool(row.inner)), header=run_header))
         self._base: str | None = None
+        self._opened: set[str | None] = set()
+        self._runs: list[ListedRun] = []
         self._is_wanted: Callable[[StoredRun], bool] = lambda _: False
         """The cursor goes to such a run once it is listed."""
 
@@ -61,7 +68,7 @@ class RunsPane(ListPane[ListedRun]):
 
     def refill(self, *, keep_place: bool = True) -> None:
         """The names come first, since totals that are not in the cache take a while."""
-        query, known = self.filter_box.value, {row.run.name: row.summary for row in self.list.rows}
+        query, known = self.filter_box.value, {row.run.name: row.summary for row in self._runs}
 
         def look() -> list[ListedRun]:
             runs = list_runs(self.session.project, holdout=True)
@@ -69,10 +76,8 @@ class RunsPane(ListPane[ListedRun]):
             return [ListedRun(run, known.get(run.name)) for run in found]
 
         def show(rows: list[ListedRun]) -> None:
-            self.list.show(rows, self._when_empty(), keep_place=keep_place)
-            if (place := next((at for at, row in enumerate(rows) if self._is_wanted(row.run)), None)) is not None:
-                self._is_wanted = lambda _: False
-                self.list.move_to(place)
+            self._runs = rows
+            self._show(keep_place=keep_place)
 
         def listed(rows: list[ListedRun]) -> None:
             show(rows)
@@ -81,6 +86,16 @@ class RunsPane(ListPane[ListedRun]):
             )
 
         self.read("list", look, listed, self.refused)
+
+    def _show(self, *, keep_place: bool = True) -> None:
+        """What a filter finds is never folded away."""
+        if wanted := next((row for row in self._runs if self._is_wanted(row.run)), None):
+            self._is_wanted = lambda _: False
+            self._opened.add(wanted.fold)
+        rows = self._runs if self.filter_box.value else list(folded(self._runs, self._opened))
+        self.list.show(rows, self._when_empty(), keep_place=keep_place)
+        if wanted:
+            self.list.move_to([None if row.inner else row.name for row in rows].index(wanted.name))
 
     def _when_empty(self) -> list[Block]:
         if self.filter_box.value:
@@ -93,6 +108,8 @@ class RunsPane(ListPane[ListedRun]):
         row, base, here = self.list.current, self._base, Desk(self.session)
         if row is None:
             self.show_detail("", list)
+        elif row.inner:
+            self.show_detail(row.name, lambda: fold_blocks(row))
         elif base is None or base == row.run.name:
             self.show_detail(row.run.name, lambda: run_blocks(row.run))
         else:
@@ -101,29 +118,65 @@ class RunsPane(ListPane[ListedRun]):
 
     def _run(self) -> StoredRun:
         """The current run, unless it is a holdout."""
-        return open_run(self.session.project, self.require_current().run.name)
+        return open_run(self.session.project, self._listed_name())
 
-    def _against(self, run: StoredRun) -> str | None:
-        return None if self._base == run.name else self._base
+    def _listed_name(self, *, or_grid: bool = False) -> str:
+        row = self.require_current()
+        if row.inner and not (or_grid and row.grid):
+            raise UsageError(f"{row.name} holds several runs.", remedy="Open it, and move to one of them.")
+        return row.name
+
+    def _reported(self) -> tuple[str, str | None]:
+        """The current run or grid, and the run to compare it with."""
+        name = self._listed_name(or_grid=True)
+        return name, None if self._base == name or self.require_current().inner else self._base
 
     def on_row_chosen(self) -> None:
         with self.session.work.guarded():
             self.action_grade()
 
     def action_grade(self) -> None:
-        self.go_to("grade", ShowRun(self._run().name))
+        if (row := self.require_current()).inner:
+            self._opened ^= {row.fold}
+            self._show()
+        else:
+            self.go_to("grade", ShowRun(self._run().name))
+
+    def action_arms(self) -> None:
+        if not (run := self.require_current().run).header.experiment:
+            raise UsageError("This run is not one of several arms.")
+
+        def look() -> tuple[Grid, list[str]]:
+            grid = open_grid(self.session.project, run.name)
+            return grid, grid.disputed_first
+
+        self.read("arms", look, lambda found: self.session.ask(GridDialog(self.session, *found)))
+
+    def action_start_grid(self) -> None:
+        self._choose_cases(lambda sample: forms.ask_to_compare(self.session, sample=sample))
 
     def action_start(self) -> None:
         def start(name: str | None) -> None:
-            before = {row.run.name for row in self.list.rows}
-            self._is_wanted = lambda run: run.name not in before
             forms.ask_to_run(self.session, f"Run the sample {name}" if name else "Run every active case", sample=name)
 
-        if saved := saved_samples(self.session.project):
-            options: list[tuple[str, str | None]] = [(f"The sample {name}", name) for name in saved]
-            self.session.ask(Picker(self.session, "Run what?", [*options, ("Every active case", None)], start))
+        self._choose_cases(start, Desk(self.session).settings.evals)
+
+    def _choose_cases(self, start: Callable[[str | None], None], evals: Iterable[str] = ()) -> None:
+        """`start` is given a saved sample's name, if one is chosen."""
+        before = {row.run.name for row in self._runs}
+
+        def go(chosen: Callable[[], None]) -> None:
+            self._is_wanted = lambda run: run.name not in before
+            chosen()
+
+        options = [(f"The eval {name}", partial(forms.ask_to_repeat, self.session, name)) for name in evals]
+        options += [(f"The sample {name}", partial(start, name)) for name in saved_samples(self.session.project)]
+        if options:
+            self.session.ask(
+                Picker(self.session, "Run what?", [*options, ("Every active case", partial(start, None))], go)
+            )
         else:
-            start(None)
+            go(partial(start, None))
 
     def action_compare(self) -> None:
         self._base = None if self._base == self.require_current().run.name else self._run().name
@@ -143,11 +196,13 @@ class RunsPane(ListPane[ListedRun]):
 
     def action_resume(self) -> None:
         row = self.require_current()
-        if row.summary and row.summary.complete:
+        if all(one.summary and one.summary.complete for one in row.inner or [row]):
             raise UsageError("This run is complete.")
         if row.run.header.origin.suite:
             raise UsageError(f"This run belongs to {row.run.header.origin.suite}.", remedy="Start it again from there.")
-        self._pay(execution.run, f"Resume {row.run.name}", ["max_calls"], resume=row.run.name)
+        self._pay(
+            execution.run, f"Resume {row.name}", ["race", "max_calls"] if row.inner else ["max_calls"], resume=row.name
+        )
 
     def action_regrade(self) -> None:
         judge = (run := self._run()).header.judge and run.header.judge.target
@@ -157,18 +212,18 @@ class RunsPane(ListPane[ListedRun]):
         asked, judge = ["file", "judge", "name", "score", "own_cases"], Desk(self.session).settings.defaults.judge
         self._pay(execution.import_, "Import outputs made elsewhere", asked, judge=judge)
 
-    def _pay(self, function: Callable[..., execution.Ran], title: str, asked: list[str], **given: Any) -> None:
+    def _pay(self, function: Callable[..., Answer[Any]], title: str, asked: list[str], **given: Any) -> None:
         ask(self.session, function, title, asked, partial(forms.announce, self.session), **given)
 
     def action_report(self) -> None:
-        forms.report(self.session, (run := self._run()).name, self._against(run))
+        forms.report(self.session, *self._reported())
 
     def action_rename(self) -> None:
         def done(answer: Answer[str]) -> None:
             self._base = None
             self.receive(ShowRun(answer.value))
 
-        name = self.require_current().run.name
+        name = self._listed_name()
         ask(self.session, records.rename, f"Rename {name}", ["new"], done, run=name, new=name)
 
     def action_remove(self) -> None:
@@ -177,7 +232,7 @@ class RunsPane(ListPane[ListedRun]):
             self.session.look()
             self.refill()
 
-        forms.remove(self.session, self.require_current().run.name, done)
+        forms.remove(self.session, self._listed_name(or_grid=True), done)
 
     def action_target(self) -> None:
         ask_for_target(self.session, lambda: self.notify("Added to casewright.toml."))
@@ -200,5 +255,6 @@ class RunsPane(ListPane[ListedRun]):
         self.session.work.write(record, lambda answer: self.session.changed(answer.value, None))
 
     def action_copy(self) -> None:
-        report = partial(records.report, Desk(self.session), (run := self._run()).name, against=self._against(run))
+        name, against = self._reported()
+        report = partial(records.report, Desk(self.session), name, against=against)
         self.read("copy", report, lambda answer: self.copy(answer.value, "the report, as Markdown"))

@@ -1,7 +1,6 @@
 """What the Runs pane draws."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from textual.content import Content
@@ -11,8 +10,8 @@ from casewright.base.text import counted, one_line
 from casewright.operations.runs.descriptions import describe_difference, describe_faults, describe_totals
 from casewright.runs.figures.comparison import CLASS_HEADER, Pair, RunComparison, compare
 from casewright.runs.figures.confusion import expected_of
-from casewright.runs.figures.summary import Summary
 from casewright.runs.gate.stored import gate_runs
+from casewright.runs.grids.grid import Grid, open_grid
 from casewright.runs.reports.documents import RunReport
 from casewright.runs.review.calibration import AGREEMENT_HEADER
 from casewright.runs.store.records import StoredRun
@@ -21,17 +20,11 @@ from casewright.tui.charts import decision, percent, rate_bars, table
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import ACCENT, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
 from casewright.tui.operations import drawn
+from casewright.tui.panes.runs.folds import ListedRun
 
 WIDEST_LABEL = 7
 MOST_DIFFS = 40
 LONGEST_DIFFED = 20_000
-
-
-@dataclass(frozen=True)
-class ListedRun:
-    run: StoredRun
-    summary: Summary | None = None
-    """None until it has been read."""
 
 
 def _name_width(width: int) -> int:
@@ -43,7 +36,11 @@ def run_header(width: int) -> Content:
 
 
 def run_row(row: ListedRun, width: int) -> Content:
-    summary, name = row.summary, cell(row.run.name, _name_width(width), ACCENT)
+    if row.inner:
+        return _fold_row(row, width)
+    part = row.run.header.experiment
+    title = f"  {part.arm if part and part.grid else row.name}" if row.is_inner else row.name
+    summary, name = row.summary, cell(title, _name_width(width), ACCENT)
     if summary is None:
         return line(("· ", MUTED), name)
     tally, spent = summary.tally, summary.spending
@@ -59,6 +56,34 @@ def run_row(row: ListedRun, width: int) -> Content:
     state = safe("… ", WARN) if not summary.complete else safe("· ", MUTED) if tally.ungraded else symbol("pass") + " "
     voids = safe(f"∅{tally.void} " if tally.void else "", WARN)
     return line(state, name, f"{percent(tally.pass_rate)} ", cell(str(tally.cells[1]), 10, MUTED), voids, (rest, MUTED))
+
+
+def _fold_row(row: ListedRun, width: int) -> Content:
+    rates = [rate for one in row.inner if one.summary and (rate := one.summary.tally.pass_rate) is not None]
+    span = f"{min(rates):.0%} to {max(rates):.0%}" if rates else None
+    name, size = cell(row.name, _name_width(width), f"bold {ACCENT}"), len(row.inner)
+    return line("▾ " if row.is_open else "▸ ", name, (dotted(counted(size, "arm" if row.grid else "run"), span), MUTED))
+
+
+def fold_blocks(row: ListedRun) -> Iterator[Block]:
+    if row.grid:
+        yield from _grid_blocks(open_grid(row.run.project, row.grid))
+    else:
+        totals = ((one.name, one.summary.tally) for one in row.inner if one.summary)
+        yield from (line((f"{name}  ", ACCENT), str(tally)) for name, tally in totals)
+
+
+def _grid_blocks(grid: Grid) -> Iterator[Block]:
+    """Two rows for each arm, since the panel is too narrow for the table."""
+    yield from map(safe, grid.conclusions)
+    for label, rate, interval, cost, seconds, standing in grid.rows:
+        yield line((f"{label}  ", ACCENT), (str(standing), "bold"))
+        yield safe(
+            "  "
+            + dotted(
+                f"{rate} ({interval})", f"{cost} a thousand" if cost else None, f"{seconds} s" if seconds else None
+            )
+        )
 
 
 def run_blocks(run: StoredRun) -> Iterator[Block]:

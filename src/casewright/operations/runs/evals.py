@@ -1,0 +1,57 @@
+"""Named evals: tables of casewright.toml that hold flags of `run`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.flags import Flag
+from casewright.operations.context import Context
+from casewright.operations.parameters import Parameter
+
+REQUIRED = Parameter("required", (), shape="many", flag=Flag(metavar="GLOB"))
+"""The one key that is no flag: the cases that must pass in `ci`."""
+NOT_KEPT = ("eval", "resume", "dry_run")
+SPELLINGS = {"class": "class_", "params": "param"}
+RIVALS = {"target": "targets", "targets": "target", "prompt": "prompts", "prompts": "prompt"}
+"""A flag also overrides the key that makes the same choice."""
+
+
+def stored_flags(here: Context, parameters: Mapping[str, Parameter], name: str) -> dict[str, Any]:
+    """Checked as flags are. Paths start at the project's folder, wherever the command is run."""
+    evals = here.settings.evals
+    if name not in evals:
+        remedy = choices(name, evals) if evals else f"Add an [evals.{name}] table to casewright.toml."
+        raise UsageError(f"there is no eval {name!r}", remedy=remedy)
+    known = {key: one for key, one in parameters.items() if key not in NOT_KEPT} | {REQUIRED.name: REQUIRED}
+    at_root, flags, place = Context(here.project.root), {}, here.project.settings_file
+    for key, value in evals[name].items():
+        if (parameter := known.get(SPELLINGS.get(key, key.replace("-", "_")))) is None:
+            remedy = choices(key, (one.rstrip("_") for one in known))
+            raise DataError(f"evals.{name}.{key} is not a known key", place=place, remedy=remedy)
+        try:
+            flags[parameter.name] = parameter.read(value, at_root)
+        except UsageError as error:
+            cause = error.cause.replace(str(parameter), f"evals.{name}.{key}", 1)
+            raise DataError(cause, place=place, remedy=error.remedy) from None
+    return flags
+
+
+def with_eval(here: Context, parameters: Mapping[str, Parameter], given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What the named eval holds, with what was given laid over it."""
+    if not given.get("eval") or given.get("resume"):
+        return given
+    stored = stored_flags(here, parameters, parameters["eval"].read(given["eval"], here))
+    typed = {name: value for name, value in given.items() if _is_given(parameters[name], value)}
+    for name in (REQUIRED.name, *(RIVALS[name] for name in typed if name in RIVALS)):
+        stored.pop(name, None)
+    # A model's parameters are overridden one by one, whether they were fixed or varied.
+    pairs = {name: parameters[name].read(typed.get(name), here) or {} for name in ("param", "vary")}
+    overridden = {key for own in pairs.values() for key in own}
+    for name, own in pairs.items():
+        typed[name] = {key: value for key, value in (stored.get(name) or {}).items() if key not in overridden} | own
+    return stored | typed
+
+
+def _is_given(parameter: Parameter, value: Any) -> bool:
+    """A switch with no opposite is off whenever it is left out."""
+    return value not in (None, (), [], {}) and not (value is False and parameter.default is False)

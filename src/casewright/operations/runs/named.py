@@ -1,0 +1,49 @@
+"""A named eval, planned as `run` would plan it, for `ci` and pytest to carry out in their own way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from casewright.base.errors import UsageError
+from casewright.dataset.case import Case
+from casewright.dataset.samples.sample import Sample
+from casewright.operations.catalog import operation_of
+from casewright.operations.context import Context
+from casewright.operations.runs.evals import REQUIRED, stored_flags
+from casewright.operations.runs.execution import run
+from casewright.operations.selection import selected
+from casewright.operations.spending import Limits
+from casewright.runs.plans.plan import RunOptions
+
+REQUIRED_TAG = "required"
+
+
+@dataclass(frozen=True)
+class NamedEval:
+    name: str
+    sample: Sample
+    cases: Sequence[Case]
+    arms: Mapping[str, RunOptions]
+    required: Sequence[str]
+    limits: Limits
+    cluster: str | None
+    min_pass: float | None
+
+    @classmethod
+    def of(cls, here: Context, name: str, **overrides: Any) -> "NamedEval":
+        """`overrides` are flags of `run`. No target is opened yet."""
+        operation = operation_of(run)
+        _, flags = operation.read(here, {"eval": name} | overrides)
+        sample = selected(here, flags["filters"], flags["drawing"], flags["sample"])
+        if not (cases := sample.cases(here.dataset)):
+            raise UsageError(f"no case matches the eval {name}", remedy="Loosen its filters.")
+        required = {case.id for case in cases if REQUIRED_TAG in case.tags}
+        for pattern in stored_flags(here, operation.parameters, name).get(REQUIRED.name, ()):
+            if not (matched := {case.id for case in cases if fnmatchcase(case.id, pattern)}):
+                cause = f"the eval {name} requires {pattern!r}, which is none of its cases"
+                raise UsageError(cause, remedy="Correct `required`, or the eval's filters.")
+            required |= matched
+        # Each build has runs of its own, so a name that the eval keeps for `run` is of no use.
+        arms = flags["axes"].arms(here.project, replace(flags["options"], name=None))
+        return cls(name, sample, cases, arms, sorted(required), flags["limits"], flags["cluster"], flags["min_pass"])

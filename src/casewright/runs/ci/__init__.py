@@ -1,0 +1,1 @@
+"""Checking a build: an eval against its accepted baseline."""

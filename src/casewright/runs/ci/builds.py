@@ -1,0 +1,117 @@
+"""Checking one arm of an eval against its baseline, or measuring a new one."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from casewright.base.errors import UnfinishedError
+from casewright.base.text import counted
+from casewright.runs.ci.baselines import AcceptedArm
+from casewright.runs.ci.measurements import GrowingRun
+from casewright.runs.ci.regression import Shifts, find_shifts, measure_baseline
+from casewright.runs.engine.controls import Controls
+from casewright.runs.plans.plan import Plan
+from casewright.runs.store.results import Result
+from casewright.settings import load_settings
+
+Ending = Literal["passed", "accepted", "regressed", "cases-changed", "no-baseline", "unfinished"]
+ACCEPT_IT = "Run `casewright ci {} --accept`, and commit the file in baselines/."
+
+
+@dataclass(frozen=True)
+class ArmCheck:
+    eval: str
+    arm: str
+    outcome: Ending
+    reason: str
+    run: str | None = None
+    shifts: Shifts | None = None
+    misfits: Mapping[str, list[str]] = field(default_factory=dict)
+    trials: Mapping[str, list[Result]] = field(default_factory=dict)
+    """By case, with the reruns."""
+    accepted: AcceptedArm | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.eval} ({self.arm})" if self.arm else self.eval
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The cases worth listing, by their key in the JSON."""
+        moved = {key: list[str](getattr(self.shifts, key, ())) for key in ("broken", "unmet", "flaky", "fixed")}
+        return moved | {key: self.misfits.get(key, []) for key in ("changed", "added", "removed")}
+
+    def to_json(self) -> dict[str, Any]:
+        before, after = self.shifts.rates if self.shifts else (None, None)
+        facts = {"eval": self.eval, "arm": self.arm, "outcome": self.outcome, "reason": self.reason, "run": self.run}
+        return facts | {"baseline_rate": before, "pass_rate": after} | self.groups
+
+
+@dataclass(frozen=True)
+class ArmBuild:
+    eval: str
+    arm: str
+    plan: Plan
+    controls: Controls
+    required: Collection[str] = ()
+    min_pass: float | None = None
+
+    @property
+    def _is_steady(self) -> bool:
+        header, targets = self.plan.header, load_settings(self.plan.project).targets
+        judges = [header.judge] if header.judge and any(case.rubric for case in self.plan.cases) else []
+        return all(targets[arm.target].deterministic for arm in (header.arm, header.user, *judges) if arm)
+
+    def accept(self) -> ArmCheck:
+        plan, growing = self.plan, GrowingRun(self.plan.start(), self.controls)
+        ids = [case.id for case in plan.cases]
+        try:
+            shown = measure_baseline(ids, growing.measure, plan.header.trials, steady=self._is_steady)
+        except UnfinishedError as error:
+            return self._unfinished(error, growing)
+        passed, trials = map(sum, zip(*shown.values(), strict=True))
+        reason = f"{passed / trials:.1%} of {counted(trials, 'trial')} passed."
+        if failing := [case for case in self.required if not shown[case].is_perfect]:
+            self.controls.warn(f"These are required, and failed, so builds may fail too: {', '.join(failing)}.")
+        accepted = AcceptedArm.of(plan.header, plan.cases, shown)
+        return ArmCheck(self.eval, self.arm, "accepted", reason, growing.run.name, accepted=accepted)
+
+    def check(self, accepted: AcceptedArm | None) -> ArmCheck:
+        """Nothing is spent where there is nothing to compare with."""
+        plan, advice = self.plan, ACCEPT_IT.format(self.eval)
+        if accepted is None or accepted.had_another_judge(plan.header, plan.cases):
+            cause = "The baseline was graded by another judge." if accepted else "No baseline has been accepted."
+            return ArmCheck(self.eval, self.arm, "no-baseline", f"{cause} {advice}")
+        before, misfits = accepted.showings(plan.cases), accepted.misfits(plan.cases)
+        moved = ", ".join(f"{len(ids):,} {what}" for what, ids in misfits.items())
+        unfit = ArmCheck(self.eval, self.arm, "cases-changed", f"The cases are not the baseline's: {moved}. {advice}")
+        if not before:
+            return replace(unfit, misfits=misfits)
+        compared = [case for case in plan.cases if case.id in before or case.id in self.required]
+        growing = GrowingRun(replace(plan, cases=compared).start(), self.controls)
+        try:
+            shifts = find_shifts(
+                before, growing.measure, plan.header.trials, required=self.required, steady=self._is_steady
+            )
+        except UnfinishedError as error:
+            return replace(self._unfinished(error, growing), misfits=misfits)
+        rates = f"{shifts.rates[0]:.1%} → {shifts.rates[1]:.1%} on {counted(len(before), 'case')}."
+        found = ArmCheck(self.eval, self.arm, "passed", rates, growing.run.name, shifts, misfits, growing.cases)
+        if faults := self._faults(shifts):
+            return replace(found, outcome="regressed", reason=" ".join([*faults, rates]))
+        return replace(found, outcome=unfit.outcome, reason=f"{unfit.reason} The rest: {rates}") if misfits else found
+
+    def _faults(self, shifts: Shifts) -> list[str]:
+        faults = [
+            shifts.broken and f"{counted(len(shifts.broken), 'case')} broke.",
+            shifts.unmet and f"{counted(len(shifts.unmet), 'required case')} failed.",
+            shifts.fell and f"Over {shifts.trials} trials a case, the pass rate fell by more than noise explains.",
+            self.min_pass and shifts.rates[1] < self.min_pass and f"The pass rate is below min_pass {self.min_pass:g}.",
+        ]
+        return [fault for fault in faults if fault and isinstance(fault, str)]
+
+    def _unfinished(self, error: UnfinishedError, growing: GrowingRun) -> ArmCheck:
+        reason = f"{error.message[0].upper()}{error.message[1:]} {error.remedy}".strip()
+        return ArmCheck(
+            self.eval, self.arm, "unfinished", reason, growing.run.name if growing.run.folder.exists() else None
+        )

@@ -1,0 +1,1 @@
+"""Several arms on the same cases: planning them, racing them, and saying which are behind."""

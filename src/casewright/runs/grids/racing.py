@@ -1,0 +1,62 @@
+"""Making a grid's trials a few at a time, so that an arm can be dropped before it is paid for in full."""
+
+import random
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.lanes import Lane
+from casewright.runs.engine.scheduler import execute
+from casewright.runs.grids.ranking import race
+from casewright.runs.store.records import StoredRun
+from casewright.runs.store.results import Results
+
+SEED = 2026
+
+
+def run_race(runs: Sequence[StoredRun], controls: Controls) -> str | None:
+    """Returns why it ended early, if it did."""
+    course = _Course(runs, controls)
+    for name in race(course.runs, len(course.order), course.measure):
+        run = course.runs[name]
+        assert run.header.experiment, "only a grid's arms race"
+        with run.writing():
+            run.amended(experiment=run.header.experiment.replace(dropped=True))
+    return course.stopped
+
+
+class _Course:
+    def __init__(self, runs: Sequence[StoredRun], controls: Controls) -> None:
+        self.runs, self._controls = {run.name: run for run in runs}, controls
+        # A draw is in order of class and difficulty, so its first cases are no fair part of it.
+        cases = sorted(runs[0].cases())
+        random.Random(SEED).shuffle(cases)
+        self.order = [(case, number) for number in range(1, runs[0].header.trials + 1) for case in cases]
+        self.stopped: str | None = None
+        self._made = 0
+        self._broken: set[str] = set()
+
+    def measure(self, names: Collection[str], made: int) -> dict[str, list[bool]]:
+        """Arms are compared on the trials that all of them have graded. Nothing is given once the work has stopped."""
+        lanes = [
+            Lane(self.runs[name], only=set(self.order[self._made : made])) for name in names if name not in self._broken
+        ]
+        if self.stopped or self._controls.stop.is_set() or not lanes:
+            return {}
+        start, self._made = self._made * len(lanes), made
+
+        def progress(label: str, done: int, _: int) -> None:
+            self._controls.progress(label, start + done, len(self.order) * len(lanes))
+
+        arms = execute(lanes, replace(self._controls, progress=progress), f"Racing {len(lanes)}")
+        self.stopped = next((one.stopped for one in arms if one.stopped), None)
+        self._broken |= {one.run.name for one in arms if all(result.void for result in one.trials)}
+        return {} if self.stopped or self._controls.stop.is_set() else _shared(arms, self.order[:made])
+
+
+def _shared(arms: Sequence[Results], keys: Sequence[tuple[str, int]]) -> dict[str, list[bool]]:
+    """An arm with grades for no more than half of them takes no part, or it would leave the others too few."""
+    graded = {one.run.name: {r.key: r.outcome == "passed" for r in one.trials if r.is_decided} for one in arms}
+    graded = {name: own for name, own in graded.items() if sum(key in own for key in keys) * 2 > len(keys)}
+    common = [key for key in keys if all(key in own for own in graded.values())]
+    return {name: [own[key] for key in common] for name, own in graded.items()}

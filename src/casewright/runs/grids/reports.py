@@ -1,0 +1,60 @@
+"""A grid as a document, in the formats that a run has."""
+
+from collections.abc import Callable
+from functools import partial
+
+from casewright.base.conversation import Conversation
+from casewright.base.formats.markdown import escaped, table
+from casewright.base.formats.spreadsheets import csv_text
+from casewright.runs.figures.confusion import expected_of
+from casewright.runs.grids.grid import ARM_HEADER, SYMBOLS, Grid, GridArm
+from casewright.runs.reports import documents
+from casewright.runs.reports.documents import CSV_COLUMNS, MAX_ROWS, ReportRow, RunReport
+from casewright.runs.store.results import conversation_of, input_of
+
+
+def replies_to(grid: Grid, case_id: str) -> list[list[ReportRow]]:
+    """Each arm's trials of a case."""
+    return [
+        [
+            ReportRow(one, conversation_of(arm.results.run, one) or Conversation(output=""))
+            for one in arm.cases.get(case_id, ())
+        ]
+        for arm in grid.arms
+    ]
+
+
+def _markdown(grid: Grid) -> str:
+    cases = grid.disputed_first[:MAX_ROWS]
+    blocks = [
+        f"# Grid {escaped(grid.name)}",
+        table(ARM_HEADER, grid.rows),
+        escaped(" ".join(grid.conclusions)) + ("" if grid.is_complete else " **Incomplete.**"),
+        f"## Cases, the most disputed first ({len(cases)} of {len(grid.cases):,})",
+        table(
+            ["case", *(arm.label for arm in grid.arms)],
+            ([one, *(arm.marks(one) for arm in grid.arms)] for one in cases),
+        ),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _report(arm: GridArm) -> RunReport:
+    return RunReport(arm.results, arm.summary)
+
+
+def _junit(grid: Grid) -> str:
+    return documents.junit_document([documents.junit_suite(_report(arm)) for arm in grid.arms if not arm.is_dropped])
+
+
+def _csv(grid: Grid) -> str:
+    rows = ((arm.label, row) for arm in grid.arms for row in _report(arm).rows())
+    return csv_text(["arm", *CSV_COLUMNS], ([arm, *(cell(row) for cell in CSV_COLUMNS.values())] for arm, row in rows))
+
+
+def _html(grid: Grid) -> str:
+    readers = {"replies": partial(replies_to, grid), "input_of": input_of, "expected_of": expected_of}
+    return documents.html_page("grid.html", grid=grid, header=ARM_HEADER, symbols=SYMBOLS, **readers)
+
+
+GRID_FORMATS: dict[str, Callable[[Grid], str]] = {"markdown": _markdown, "junit": _junit, "csv": _csv, "html": _html}
