@@ -83,9 +83,8 @@ def test_the_agents_skill_can_be_followed(here, server):
 @pytest.mark.parametrize(
     ("edit", "code", "reported"),
     [
-        (("system.md", "right", "right, as ever"), 0, "+0.0 points"),
-        (("system.md", "right", "wrong"), 1, "6 broken"),
-        (("system.md", "right", "{{unfilled}}"), 1, "did not finish"),
+        (("system.md", "right", "right, as ever"), 0, "# No regression"),
+        (("system.md", "right", "wrong"), 1, "6 cases broke"),
         (("cases.csv", "q1,", "q1 again,"), 1, "have drifted"),
     ],
 )
@@ -93,14 +92,15 @@ def test_the_ci_recipe_fails_on_drift_or_a_regression(here, server, edit, code, 
     server.answer = lambda call: "yes" if "right" in call.body["messages"][0]["content"] else "no"
     here.model("local", server)
     here.write("system.md", "Be right.")
-    here.write("cases.csv", "input,expected\n" + "".join(f"q{n},yes\n" for n in range(6)))
+    here.write("cases.csv", "id,input,expected\n" + "".join(f"refund-{n},q{n},yes\n" for n in range(6)))
     here.run("dataset", "import", "cases.csv", "--check", "equals", "--why", "start")
-    for words in ("init -q -b main", "add .", "commit -qm start", "checkout -qb change"):
-        here.git(*words.split())
+    settings, accepting, workflow = (text for _, _, text in blocks(ROOT / "docs/ci.md")[:3])
+    here.write("casewright.toml", here.read("casewright.toml") + settings)
+    here.git("init", "-q")
+    subprocess.run(["bash", "-ec", accepting], cwd=here.root, check=True, capture_output=True)
     here.edit(*edit)
-    [script] = [text for _, title, text in blocks(ROOT / "docs/scripting.md") if title == "evaluate.sh"]
-    assert subprocess.run(["bash", "-c", script, "evaluate.sh", "main"], cwd=here.root).returncode == code
-    assert reported in here.read("report.md")
+    here.run(*re.search(r"run: casewright (.*)", workflow)[1].split(), code=code)
+    assert reported in here.read("ci-report/report.md")
 
 
 @pytest.mark.parametrize("page", references.PAGES)

@@ -136,6 +136,7 @@ def test_drift_and_damage_fail_the_build(accepted):
 def test_a_damaged_baseline_is_named(accepted):
     accepted.edit("baselines/routing.json", "0/4", "5/4")
     assert "routing.json: is damaged" in accepted.run("ci", code=2).err
+    assert not (accepted.root / "ci-report/report.md").exists()
 
 
 def test_each_arm_has_its_own_baseline(build):

@@ -53,13 +53,19 @@ def ci(
     """
     if not (names := list(dict.fromkeys(evals or here.settings.evals))):
         raise UsageError("there is no eval to check", remedy="Add an [evals.NAME] table to casewright.toml.")
+    for stale in () if dry_run else ("report.md", "junit.xml"):  # An error must not leave the last build's verdict.
+        (here.project.root / REPORTS / stale).unlink(missing_ok=True)
     problems = examine_dataset(Dataset(here.project, mending=True))
     damage = [f"{here.project.relative(Path(one.place))}: {one.cause}. {one.remedy}" for one in problems]
     if dry_run:
         return _forecast(_planned(here, names, limits, cache), accept)
     builds = {} if damage else _planned(here, names, limits, cache)
     drift = [] if damage else _drift(here)
-    checks = [check for name, own in builds.items() for check in (_accept if accept else _check)(here, name, own)]
+    if accept:
+        checks = [check for name, own in builds.items() for check in _accept(here, name, own)]
+    else:
+        accepted = {name: read_baseline(here.project, name) for name in builds}
+        checks = [one.check(accepted[name].get(one.arm)) for name, own in builds.items() for one in own]
     report = BuildReport(damage, drift, checks)
     files = {
         "markdown": _write(here, markdown, "report.md", report.as_markdown()),
@@ -105,11 +111,6 @@ def _drift(here: Context) -> list[str]:
         here.warn(f"{counted(old, 'section')} without a case, and not known to be new: see `casewright dataset drift`.")
     lines = [f"{shift.state}: the case {shift.entry.id}" for shift in found.cases]
     return lines + [f"new, and without a case: {section}" for section in found.new_sections]
-
-
-def _check(here: Context, name: str, builds: list[ArmBuild]) -> list[ArmCheck]:
-    accepted = read_baseline(here.project, name)
-    return [one.check(accepted.get(one.arm)) for one in builds]
 
 
 def _accept(here: Context, name: str, builds: list[ArmBuild]) -> list[ArmCheck]:
