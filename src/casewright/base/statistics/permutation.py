@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
+from statistics import NormalDist
 
 SHUFFLES = 4000
 SEED = 2026
@@ -32,6 +33,15 @@ def shuffle_test(cases: Sequence[Trials]) -> Shuffled:
     is_binary = all({*base, *candidate} == {0, 1} for base, candidate in varied)
     better, worse = _exact(varied) if is_binary else _sampled(varied)
     return Shuffled(min(1.0, better), min(1.0, worse), math.sqrt(sum(map(_variance, varied))) / len(cases))
+
+
+def normal_test(cases: Sequence[Trials]) -> Shuffled:
+    """The shuffle's normal approximation, for chances too small for `SHUFFLES` shuffles to show."""
+    spread = math.sqrt(sum(_variance(case) for case in cases if len({*case[0], *case[1]}) > 1))
+    if spread < ROUNDING:
+        return Shuffled(1, 1, 0)
+    lead = sum((sum(candidate) - sum(base)) / len(base) for base, candidate in cases) / spread
+    return Shuffled(NormalDist().cdf(-lead), NormalDist().cdf(lead), spread / len(cases))
 
 
 def _variance(case: Trials) -> float:

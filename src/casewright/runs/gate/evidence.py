@@ -1,11 +1,11 @@
 """What one look at one split shows, and the verdict that looks add up to."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal
 
-from casewright.base.statistics.permutation import Trials, shuffle_test
+from casewright.base.statistics.permutation import Shuffled, Trials, shuffle_test
 
 Decision = Literal["KEEP", "REVERT", "OVERFIT", "INCONCLUSIVE"]
 Split = Literal["train", "test"]
@@ -26,7 +26,13 @@ class Evidence:
     p_worse: float
 
     @classmethod
-    def of(cls, split: Split, scores: Scores, weights: Mapping[str, float] | None = None) -> "Evidence":
+    def of(
+        cls,
+        split: Split,
+        scores: Scores,
+        weights: Mapping[str, float] | None = None,
+        method: Callable[[Sequence[Trials]], Shuffled] = shuffle_test,
+    ) -> "Evidence":
         cases = list(scores.values())
         if weights and len(own := {weights.get(key, 1) for key in scores}) > 1 and any(own):
             mean = fmean(weights.get(key, 1) for key in scores)
@@ -36,7 +42,7 @@ class Evidence:
                 for by, (old, new) in zip(scale, cases, strict=True)
             ]
         base, candidate = (fmean(fmean(case[side]) for case in cases) for side in (0, 1))
-        test = shuffle_test(cases)
+        test = method(cases)
         return cls(split, len(cases), len(cases[0][0]), base, candidate, test.error, test.p_better, test.p_worse)
 
     @property

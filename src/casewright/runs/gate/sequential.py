@@ -1,4 +1,4 @@
-"""The gate: add trials until the evidence decides, and consult the holdout only after a win on train.
+"""The gate for one comparison: look until the evidence decides, and consult the holdout only after a win on train.
 
 docs/statistics.md gives its error rates, and what it cannot show.
 """
@@ -47,19 +47,19 @@ class Gate:
             if train.p_better <= SIGNIFICANCE:
                 if not failing:
                     return self._consult_holdout(train)
-                if blocked := self._must_pass_verdict(train, None, failing, last):
+                if blocked := must_pass_verdict(train, None, failing, last):
                     return blocked
             elif train.p_worse <= SIGNIFICANCE or (self.deterministic and train.gain < 0):
-                reason = f"It is worse on train: {train}{self._chance(train.p_worse)}."
+                reason = f"It is worse on train: {train}{chance(train.p_worse, deterministic=self.deterministic)}."
                 return GateVerdict("REVERT", reason, train, regressed=True)
             elif train.trials >= 2 and train.gain + Z_NINETY * train.error < WORTHWHILE_GAIN:
                 reason = f"No worthwhile gain on train: {train}, and a gain of 5 points is unlikely."
                 return GateVerdict("REVERT", reason, train)
         needed = max(train.gain / (Z_SIGNIFICANT + Z_POWER), (WORTHWHILE_GAIN - train.gain) / (Z_NINETY + Z_POWER))
-        return _inconclusive(f"On train, {train} cannot be told from noise", train, None, needed)
+        return inconclusive(f"On train, {train} cannot be told from noise", train, None, needed)
 
     def _consult_holdout(self, train: Evidence) -> GateVerdict:
-        won = f"better on train: {train}{self._chance(train.p_better)}"
+        won = f"better on train: {train}{chance(train.p_better, deterministic=self.deterministic)}"
         if not self.test_looks:
             return GateVerdict("KEEP", f"It is {won}. No holdout was consulted.", train)
         for test, failing, last in self._looks("test", self.test_looks):
@@ -67,44 +67,51 @@ class Gate:
                 reason = f"It is {won}; but worse on test: {test}. It has learnt the train cases, not the task."
                 return GateVerdict("OVERFIT", reason, train, test, regressed=True)
             if failing:
-                if blocked := self._must_pass_verdict(train, test, failing, last):
+                if blocked := must_pass_verdict(train, test, failing, last):
                     return blocked
             elif test.gain >= -TOLERATED_DROP and (last or test.gain - Z_NINETY * test.error > -HARMFUL_DROP):
                 return GateVerdict("KEEP", f"It is {won}; and test holds: {test}.", train, test)
         needed = -test.gain / (Z_SIGNIFICANT + Z_POWER)
-        return _inconclusive(f"It is {won}; but on test, {test} may be harm or noise", train, test, needed)
+        return inconclusive(f"It is {won}; but on test, {test} may be harm or noise", train, test, needed)
 
     def _looks(self, split: Split, looks: Sequence[int]) -> Iterator[tuple[Evidence, Scores, bool]]:
         """At each look: the evidence, the must-pass cases that seem broken, and whether it is the last."""
         for trials in looks:
             scores = self.measure(split, 1 if self.deterministic else trials)
-            if self.deterministic:
-                scores = {key: ([*old] * trials, [*new] * trials) for key, (old, new) in scores.items()}
+            scores = repeated(scores, trials) if self.deterministic else scores
             evidence = Evidence.of(split, scores, self.weights)
             self.watch(evidence)
-            guarded = {key: scores[key] for key in self.must_pass if key in scores}
-            failing = {key: one for key, one in guarded.items() if fmean(one[0]) - fmean(one[1]) >= BROKEN_DROP}
-            yield evidence, failing, trials == looks[-1]
-
-    def _must_pass_verdict(
-        self, train: Evidence, test: Evidence | None, failing: Scores, last: bool
-    ) -> GateVerdict | None:
-        """None while more trials could still clear the cases. They go unnamed, since they may be in the holdout."""
-        look, which = test or train, counted(len(failing), "must-pass case")
-        certain = any(Evidence.of(look.split, {key: one}).p_worse <= SIGNIFICANCE for key, one in failing.items())
-        if certain or (last and look.trials >= TRIALS_TO_REPRODUCE):
-            reason = f"It is better on train, {train}, but it reproducibly breaks {which}."
-            return GateVerdict("REVERT", reason, train, test, regressed=True)
-        if last:
-            reason = f"It is better on train, but may break {which}. {TRIALS_TO_REPRODUCE} trials of each would tell."
-            return GateVerdict("INCONCLUSIVE", reason, train, test)
-        return None
-
-    def _chance(self, p: float) -> str:
-        return "" if self.deterministic else f", p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}"
+            yield evidence, seeming_broken(scores, self.must_pass), trials == looks[-1]
 
 
-def _inconclusive(finding: str, train: Evidence, test: Evidence | None, error_needed: float) -> GateVerdict:
+def chance(p: float, *, deterministic: bool) -> str:
+    return "" if deterministic else f", p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}"
+
+
+def repeated(scores: Scores, times: int) -> Scores:
+    """A deterministic target's one trial, as many times as it would come."""
+    return {key: ([old[0]] * times, [new[0]] * times) for key, (old, new) in scores.items()}
+
+
+def seeming_broken(scores: Scores, must_pass: Collection[str]) -> Scores:
+    guarded = {key: scores[key] for key in must_pass if key in scores}
+    return {key: (old, new) for key, (old, new) in guarded.items() if fmean(old) - fmean(new) >= BROKEN_DROP}
+
+
+def must_pass_verdict(train: Evidence, test: Evidence | None, failing: Scores, last: bool) -> GateVerdict | None:
+    """None while more trials could still clear the cases. They go unnamed, since they may be in the holdout."""
+    look, which = test or train, counted(len(failing), "must-pass case")
+    certain = any(Evidence.of(look.split, {key: one}).p_worse <= SIGNIFICANCE for key, one in failing.items())
+    if certain or (last and look.trials >= TRIALS_TO_REPRODUCE):
+        reason = f"It is better on train, {train}, but it reproducibly breaks {which}."
+        return GateVerdict("REVERT", reason, train, test, regressed=True)
+    if last:
+        reason = f"It is better on train, but may break {which}. {TRIALS_TO_REPRODUCE} trials of each would tell."
+        return GateVerdict("INCONCLUSIVE", reason, train, test)
+    return None
+
+
+def inconclusive(finding: str, train: Evidence, test: Evidence | None, error_needed: float) -> GateVerdict:
     """The error falls with the square root of the number of cases."""
     look = test or train
     exact = max(look.cases * ((look.error / error_needed) ** 2 - 1), look.cases / 4, 5)
