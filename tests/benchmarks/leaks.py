@@ -3,6 +3,7 @@
 import csv
 import random
 import re
+from functools import partial
 
 from casewright.prompts.leaks import Wording, find_leaks
 from tests.support import SHARED_DATA
@@ -10,7 +11,7 @@ from tests.support import SHARED_DATA
 PROMPT = (
     "You sort a bank's messages. Answer with one of these labels, and nothing else: {labels}.\n{added}\n{{{{input}}}}"
 )
-SUITES, CLASSES, CASES, TRIES = 20, 5, 100, 25
+SUITES, CLASSES, CASES, TRIES = 60, 5, 100, 25
 
 
 def typo(words, chance):
@@ -54,7 +55,10 @@ def main():
         wordings = [Wording(text, "train", text) for text, _ in suite]
 
         def refuses(added, wordings=wordings):
-            return bool(find_leaks(PROMPT.format(labels=", ".join(labels), added=added), wordings, labels=labels))
+            """Whether it is refused, and whether it is at least remarked on."""
+            find = partial(find_leaks, PROMPT.format(labels=", ".join(labels), added=added), wordings, labels=labels)
+            remarked = bool(find(doubtful=True))
+            return remarked and bool(find()), remarked
 
         for setting, form in SETTINGS.items():
             for text, label in chance.sample(suite, TRIES):
@@ -69,6 +73,8 @@ def main():
             for name, pool in strangers.items():
                 tried = (refuses(form.format(text=text, label=label)) for text, label in chance.sample(pool, TRIES))
                 found.setdefault(name, {}).setdefault(setting, []).extend(tried)
-    print(f"| Added to the prompt | {' | '.join(f'Refused {setting}' for setting in SETTINGS)} |\n|---|---|---|")
+    columns = [f"{what} {setting}" for setting in SETTINGS for what in ("Refused", "Refused or noted")]
+    print(f"| Added to the prompt | {' | '.join(columns)} |\n|---|---|---|---|---|")
     for name, results in found.items():
-        print(f"| {name} | {' | '.join(f'{sum(one) / len(one):.1%}' for one in results.values())} |")
+        shares = (f"{sum(one) / len(one):.1%}" for pairs in results.values() for one in zip(*pairs, strict=True))
+        print(f"| {name} | {' | '.join(shares)} |")

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rapidfuzz import fuzz
-from rapidfuzz.distance import LCSseq
+from rapidfuzz.distance import OSA, LCSseq
 
 from casewright.base.text import UNSPACED, one_line, tokens
 
@@ -14,6 +15,8 @@ from casewright.base.text import UNSPACED, one_line, tokens
 SHORTEST_PHRASE = 4
 """Anything shorter may be in a prompt by chance, and leaks only when it is quoted as an example."""
 SHORTEST_ALTERED = 5
+SHORTEST_TELLING = 8
+"""Short questions on one subject often differ by only a word, though neither was copied."""
 LONG_RUN = 10
 LETTERS_ALIKE = 88
 WORDS_ALIKE = 0.8
@@ -44,14 +47,21 @@ class Leak:
         return f"{self.split} case {self.case}, {'verbatim' if self.verbatim else 'lightly altered'}{shown}"
 
 
-def find_leaks(prompt: str, wordings: Iterable[Wording], *, parent: str = "", labels: Iterable[str] = ()) -> list[Leak]:
-    """The cases that `prompt` contains, and that `parent` did not already contain as fully."""
+def find_leaks(
+    prompt: str, wordings: Iterable[Wording], *, parent: str = "", labels: Iterable[str] = (), doubtful: bool = False
+) -> list[Leak]:
+    """The cases that `prompt` contains, and that `parent` did not already contain as fully.
+
+    `doubtful` adds those that it resembles no more than a new question on the same subject might.
+    """
     allowed = {_joined(_words(label)) for label in labels}
     new, old = _Haystack(prompt, allowed), _Haystack(parent, allowed)
+    worded = [(wording, _words(wording.text)) for wording in wordings]
+    users = Counter(pair for _, pair in {(one.case, pair) for one, words in worded for pair in pairwise(words)})
     leaks: dict[str, Leak] = {}
-    for wording in wordings:
-        words = _words(wording.text)
-        if words and _joined(words) not in allowed and (found := new.likeness(words)) and found > old.likeness(words):
+    for wording, words in worded:
+        found = new.likeness(words) if words and _joined(words) not in allowed else 0
+        if found and found > old.likeness(words) and (doubtful or found == 1 or new.is_copy(words, users)):
             text = wording.text if wording.split == "train" else None
             leaks.setdefault(wording.case, Leak(wording.case, wording.split, found == 1, text))
     return list(leaks.values())
@@ -99,6 +109,17 @@ class _Haystack:
             return 0
         return min(0.99, max(self._as_example(words), self._within_prose(words) if length >= SHORTEST_ALTERED else 0))
 
+    def is_copy(self, words: list[str], users: Counter[tuple[str, str]]) -> bool:
+        """Whether a likeness is more than chance. `users` says how many cases have each pair of adjacent words."""
+        text, size = " ".join(words), len(words)
+        stretches = (" ".join(self._words[start : start + size]) for start in range(len(self._words)))
+        is_mistyped = any(OSA.distance(text, stretch, score_cutoff=1) <= 1 for stretch in stretches)
+        if is_mistyped or any(_joined(run) in self._text for run in _runs(words)):
+            return True
+        pairs, present = set(pairwise(words)), set(pairwise(self._words))
+        peculiar = sum(users[pair] == 1 for pair in pairs & present)
+        return _length(words) >= SHORTEST_TELLING and peculiar >= max(2, len(pairs - present))
+
     def _as_example(self, words: list[str]) -> float:
         """A quotation or a line that is much the same as the whole case, in any order."""
         text = " ".join(words)
@@ -114,8 +135,8 @@ class _Haystack:
         width, first = len(words) + max(1, len(words) // 4), set(words[: len(words) // 4 + 1])
         windows = (self._words[start : start + width] for start, word in enumerate(self._words) if word in first)
         shared = max((LCSseq.similarity(words, window) for window in windows), default=0)
-        is_copy = shared >= WORDS_ALIKE * len(words) and _length(words[:shared]) >= SHORTEST_ALTERED
-        return max(letters, shared / len(words) if is_copy else 0)
+        is_alike = shared >= WORDS_ALIKE * len(words) and _length(words[:shared]) >= SHORTEST_ALTERED
+        return max(letters, shared / len(words) if is_alike else 0)
 
 
 def _runs(words: list[str]) -> Iterator[list[str]]:
