@@ -11,7 +11,7 @@ from tests.support import SHARED_DATA
 PROMPT = (
     "You sort a bank's messages. Answer with one of these labels, and nothing else: {labels}.\n{added}\n{{{{input}}}}"
 )
-SUITES, CLASSES, CASES, TRIES = 60, 5, 100, 25
+SUITES, CLASSES, CASES, TRIES = 40, 5, 100, 25
 
 
 def typo(words, chance):

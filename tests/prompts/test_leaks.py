@@ -50,6 +50,32 @@ def test_labels_placeholders_and_rules_are_allowed(prompt):
     assert leaked(prompt) == []
 
 
+@pytest.mark.parametrize(
+    ("added", "refused"),
+    [
+        ("How do I cancel my transfer?", ["short"]),
+        ("How do I cnacel my transfer?", ["short"]),
+        ("How do I cancel a transfer?", []),
+        ("my landlord says that the rent really never reached his account", ["long"]),
+        ("Can you tell me how long a refund takes to arrive", []),
+    ],
+)
+def test_a_likeness_that_may_be_chance_is_only_doubtful(added, refused):
+    texts = {
+        "short": "How do I cancel my transfer?",
+        "long": "My landlord says that the rent never reached his account",
+    }
+    texts |= {thing: f"Can you tell me how long a {thing} takes to arrive?" for thing in ("card", "cheque")}
+    wordings, prompt = [Wording(name, "train", text) for name, text in texts.items()], f'Example: "{added}"'
+    assert [leak.case for leak in find_leaks(prompt, wordings)] == refused
+    assert find_leaks(prompt, wordings, doubtful=True)
+
+
+def test_a_passage_pasted_from_a_long_answer_is_found():
+    answer = " ".join(map(sentence, range(10)))
+    assert find_leaks(f"Say: {sentence(3)} {sentence(4)}.", [Wording("a", "test", answer)])
+
+
 def test_only_what_is_new_leaks():
     assert leaked(f"{CASES[0].text}\nBe kind.", parent=CASES[0].text) == []
 

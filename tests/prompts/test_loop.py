@@ -57,7 +57,7 @@ def test_a_baseline_measures_both_splits_side_by_side(fresh, here):
 def test_a_prompt_is_given_as_text_or_by_its_path_in_the_workdir(loop, here):
     attempt = "prompt", "try", "s", "--hypothesis", "h", "--dry-run"
     here.write("prompts/s/prompts/v1.md", BETTER)
-    assert here.json(*attempt, "--text", BETTER)["calls"] == here.json(*attempt, "prompts/v1.md")["calls"] == 480
+    assert here.json(*attempt, "--text", BETTER)["calls"] == here.json(*attempt, "prompts/v1.md")["calls"] == 960
     assert "either FILE or --text" in here.run(*attempt, code=2).err
     assert "fails 6 test cases" in here.run("prompt", "reveal", "s").out
     assert "## Revealed v0" in here.read("prompts/s/LOG.md")
@@ -125,7 +125,7 @@ def test_an_edit_in_several_places_gets_a_warning(loop):
 def test_an_interrupted_iteration_goes_on_without_paying_twice(loop, here):
     loop.attempt(BETTER, "--max-calls", 10, "--no-cache", code=5)
     assert len(here.rows("prompts/s/registry.jsonl")) == 1
-    assert picked(loop.attempt(BETTER, "--no-cache").json, "version", "calls") == ["v1", 21 + 2 * 9 - 10]
+    assert picked(loop.attempt(BETTER, "--no-cache").json, "version", "calls") == ["v1", 2 * 2 * 30 - 10]
 
 
 def test_an_outage_gives_no_verdict(loop, here):

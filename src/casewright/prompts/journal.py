@@ -91,6 +91,11 @@ def log_attempt(workdir: Workdir, title: str, hypothesis: str, result: str) -> N
     _log(workdir, f"## {title}", f"Hypothesis: {escaped(hypothesis)}", f"Result: {escaped(result)}")
 
 
+def log_gain(workdir: Workdir, statement: str) -> None:
+    with workdir.writing():
+        _log(workdir, "## On unseen cases", escaped(statement))
+
+
 def _log(workdir: Workdir, *paragraphs: str) -> None:
     path, suite = workdir.folder / "LOG.md", workdir.suite
     sizes = " / ".join(f"{split}={len(workdir.cases_in(split))}" for split in SPLITS)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 from rapidfuzz import fuzz
@@ -57,11 +58,11 @@ def find_leaks(
     allowed = {_joined(_words(label)) for label in labels}
     new, old = _Haystack(prompt, allowed), _Haystack(parent, allowed)
     worded = [(wording, _words(wording.text)) for wording in wordings]
-    users = Counter(pair for _, pair in {(one.case, pair) for one, words in worded for pair in pairwise(words)})
+    users = cache(lambda: Counter(pair for _, words in worded for pair in set(pairwise(words))))
     leaks: dict[str, Leak] = {}
     for wording, words in worded:
         found = new.likeness(words) if words and _joined(words) not in allowed else 0
-        if found and found > old.likeness(words) and (doubtful or found == 1 or new.is_copy(words, users)):
+        if found and found > old.likeness(words) and (doubtful or found == 1 or new.is_copy(words, users())):
             text = wording.text if wording.split == "train" else None
             leaks.setdefault(wording.case, Leak(wording.case, wording.split, found == 1, text))
     return list(leaks.values())
@@ -110,11 +111,11 @@ class _Haystack:
         return min(0.99, max(self._as_example(words), self._within_prose(words) if length >= SHORTEST_ALTERED else 0))
 
     def is_copy(self, words: list[str], users: Counter[tuple[str, str]]) -> bool:
-        """Whether a likeness is more than chance. `users` says how many cases have each pair of adjacent words."""
+        """Whether a likeness is more than chance. `users` says how many wordings have each pair of adjacent words."""
         text, size = " ".join(words), len(words)
         stretches = (" ".join(self._words[start : start + size]) for start in range(len(self._words)))
         is_mistyped = any(OSA.distance(text, stretch, score_cutoff=1) <= 1 for stretch in stretches)
-        if is_mistyped or any(_joined(run) in self._text for run in _runs(words)):
+        if is_mistyped or text in self._text or any(_joined(run) in self._text for run in _runs(words)):
             return True
         pairs, present = set(pairwise(words)), set(pairwise(self._words))
         peculiar = sum(users[pair] == 1 for pair in pairs & present)

@@ -1,6 +1,6 @@
 """Measuring a version of the prompt on a split, and what it gets wrong. A measurement is a run that grows as needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -12,6 +12,7 @@ from casewright.base.formats.documents import digest, read_document
 from casewright.base.inputs import messages_of
 from casewright.base.text import slug
 from casewright.checks.programs import Score
+from casewright.dataset.case import Case
 from casewright.grading.scores import Weights, by_case
 from casewright.prompts.freeze import Freeze
 from casewright.prompts.registry import RegistryRow
@@ -23,7 +24,7 @@ from casewright.runs.gate.stored import require_whole
 from casewright.runs.plans.experiments import complete_runs
 from casewright.runs.plans.plan import new_header
 from casewright.runs.store.origins import FromPromptSuite
-from casewright.runs.store.records import StoredRun, create_run, open_run, run_folder
+from casewright.runs.store.records import Header, StoredRun, create_run, open_run, run_folder
 from casewright.runs.store.results import Result, Results, conversation_of, load_results
 
 
@@ -62,6 +63,7 @@ class Measurement:
         judged = [line for line in worst.case.lines if line not in checks or isinstance(checks[line], Score)]
         failed = [line for line in worst.case.lines if worst.marks.get(line) == "fail"]
         assert_score, judge_score = (fmean(part) if part else None for part in worst.credit)
+        steps = reply.replies if reply and (reply.steps or reply.tool_calls) else ()
         return {
             "case": worst.case.name,
             "split": self.split,
@@ -71,6 +73,7 @@ class Measurement:
             "judge_reasons": " ".join(filter(None, map(worst.reason, judged))) or None,
             "failed_asserts": [f"{checks[line]}: {worst.reason(line)}" for line in failed if line not in judged],
             "output": reply.output if reply else "",
+            **({"steps": [step.as_chat() for step in steps]} if steps else {}),
             "score": self.case_scores[case_id],
         }
 
@@ -82,24 +85,35 @@ class Bench:
         self.workdir, self.freeze = workdir, Freeze.of(workdir)
         self.weights = {key: workdir.suite.weights_of(own) for key, (own, _) in workdir.cases.items()}
 
-    def measure(
-        self, versions: Sequence[Version], splits: Sequence[Split], trials: int, controls: Controls
-    ) -> list[Measurement]:
+    def measure(self, trials: Mapping[Version, int], splits: Sequence[Split], controls: Controls) -> list[Measurement]:
         """At least that many whole trials of every case, for each version on each split."""
-        wanted = list(product(versions, splits))
-        lanes = [Lane(self._grown(version, split, trials), self.workdir.target) for version, split in wanted]
+        wanted = list(product(trials, splits))
+        runs = [self._grown(version, split, trials[version]) for version, split in wanted]
+        label = f"{' and '.join(version.name for version in trials)} on {' and '.join(splits)}"
+        arms = list(zip(wanted, self.complete(runs, controls, label), strict=True))
+        for (version, _), results in arms:
+            require_whole(results, trials[version])
+        return [Measurement(*pair, self.weighted(results)) for pair, results in arms]
+
+    def complete(self, runs: Sequence[StoredRun], controls: Controls, label: str) -> list[Results]:
         controls = replace(controls, concurrency=controls.concurrency or self.workdir.suite.concurrency)
-        label = f"{' and '.join(version.name for version in versions)} on {' and '.join(splits)}"
-        for results in (arms := complete_runs(lanes, controls, label)):
-            require_whole(results, trials)
-        return [Measurement(*pair, self._weighted(results)) for pair, results in zip(wanted, arms, strict=True)]
+        return complete_runs([Lane(run, self.workdir.target) for run in runs], controls, label)
+
+    def header(self, text: str, split: str, weights: Mapping[str, Weights]) -> Header:
+        """For a run of a prompt on cases that have these weights."""
+        workdir, project = self.workdir, self.workdir.project
+        # Without a judge, all the weight on the checks comes to the same as the usual weights.
+        usual = Weights(), Weights(*(() if workdir.suite.judge else (1, 0)))
+        unusual = {key: own for key, own in weights.items() if own not in usual}
+        origin = FromPromptSuite(folder=project.relative(workdir.folder), split=split, weights=unusual)
+        return new_header(project, workdir.arm(text), workdir.judge, origin).replace(holdout=split == "test")
 
     def stored(self, row: RegistryRow, split: Split) -> Measurement | None:
         run = self._find(version := Version(row.version, self.workdir.text_of(row)), split)
-        measured = run and Measurement(version, split, self._weighted(load_results(run)))
+        measured = run and Measurement(version, split, self.weighted(load_results(run)))
         return measured if measured and measured.trials else None
 
-    def _weighted(self, results: Results) -> Results:
+    def weighted(self, results: Results) -> Results:
         """A run that the first release made does not hold its weights."""
         return replace(results, trials=[replace(one, weights=self.weights[one.case.id]) for one in results.trials])
 
@@ -118,13 +132,9 @@ class Bench:
             return run.amended(trials=trials) if run.header.trials < trials else run
 
     def _create(self, version: Version, split: Split) -> StoredRun:
-        workdir, project, cases = self.workdir, self.workdir.project, self.workdir.cases_in(split)
-        # Without a judge, all the weight on the checks comes to the same as the usual weights.
-        usual = Weights(), Weights(*(() if workdir.suite.judge else (1, 0)))
-        weights = {case.id: own for case in cases if (own := self.weights[case.id]) not in usual}
-        origin = FromPromptSuite(folder=project.relative(workdir.folder), split=split, weights=weights)
-        header = new_header(project, workdir.arm(version.text), workdir.judge, origin).replace(holdout=split == "test")
-        return create_run(project, self._run_name(version, split), header, cases)
+        cases = self.workdir.cases_in(split)
+        header = self.header(version.text, split, {case.id: self.weights[case.id] for case in cases})
+        return create_run(self.workdir.project, self._run_name(version, split), header, cases)
 
 
 @dataclass(frozen=True)
@@ -136,6 +146,16 @@ class Shortfall:
     expected: str | None
     output: str
     faults: list[str]
+    steps: list[dict[str, Any]]
+    """The messages after the opening, where there was more to them than one answer."""
+
+    @classmethod
+    def of(cls, case: Case, result: dict[str, Any]) -> "Shortfall":
+        """From a case's entry in a run file."""
+        said = *result.get("failed_asserts", ()), result.get("judge_reasons"), result.get("error")
+        asked, output, score = transcript(messages_of(case.input)), result.get("output") or "", result["score"]
+        trials, faults = result.get("trials", [score]), [str(one) for one in said if one]
+        return cls(case.name, score, trials, asked, case.expected, output, faults, result.get("steps", []))
 
     @property
     def flips(self) -> bool:
@@ -148,11 +168,7 @@ def shortfalls(workdir: Workdir, row: RegistryRow, split: Split = "train") -> li
         results = [measured.case_result(key) for key, score in measured.case_scores.items() if score < 1]
     else:
         results = read_document(workdir.folder / row.run_file_of(split)).get("results", [])
-    cases, found = {case.name: case for case in workdir.cases_in(split)}, []
-    for result in results:
-        if (case := cases.get(result.get("case", ""))) and (score := result.get("score", 1)) < 1:
-            said = *result.get("failed_asserts", ()), result.get("judge_reasons"), result.get("error")
-            asked, output = transcript(messages_of(case.input)), result.get("output") or ""
-            trials, faults = result.get("trials", [score]), [str(one) for one in said if one]
-            found.append(Shortfall(case.name, score, trials, asked, case.expected, output, faults))
+    cases = {case.name: case for case in workdir.cases_in(split)}
+    short = (one for one in results if one.get("case") in cases and one.get("score", 1) < 1)
+    found = (Shortfall.of(cases[one["case"]], one) for one in short)
     return sorted(found, key=lambda shortfall: shortfall.score)

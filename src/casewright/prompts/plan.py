@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
+from pydantic import TypeAdapter
+
 from casewright.base.errors import UnfinishedError, UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.formats import yaml
@@ -16,6 +18,7 @@ from casewright.base.project import ProjectFolder
 from casewright.base.storage.files import new_folder, read_text, write_atomic
 from casewright.checks.text import Equals
 from casewright.dataset.case import Case
+from casewright.dataset.samples.filters import Filters
 from casewright.prompts.partition import Splittable, split_cases
 from casewright.prompts.suite import SPLITS, to_suite
 from casewright.runs.engine.controls import Controls
@@ -100,6 +103,7 @@ def plan_suite(
     *,
     from_dataset: bool = True,
     seed: int = 1,
+    filters: Filters | None = None,
 ) -> SuitePlan:
     if folder.exists() and any(folder.iterdir()):
         raise UsageError("already exists", place=folder, remedy="Choose another name for the new suite.")
@@ -107,17 +111,14 @@ def plan_suite(
         raise UsageError(f"--test-share cannot be {options.test_share:g}", remedy="Write a number between 0 and 1.")
     settings = load_settings(project)
     target, judge = settings.target_name(options.target), choose_judge(project, settings, options.judge, cases)
-    scorable = [found for case in cases if (found := _scorable(case, has_judge=judge is not None))]
+    scorable = [found for case in cases if (found := made_scorable(case, has_judge=judge is not None))]
     if not scorable:
         remedy = "Cases need checks or an expected answer, or a rubric and --judge."
         raise UsageError("no case can be scored", remedy=remedy)
     ids = {case.id for case in scorable}
     for name in set(options.must_pass) - ids:
         raise UsageError(f"{name!r} is not among the cases that can be scored", remedy=choices(name, ids, most=5))
-    items = [
-        Splittable(case.id, _label(case), text_of(case.input) + "".join(f"\n{one}" for one in case.vars.values()))
-        for case in scorable
-    ]
+    items = [Splittable(case.id, _label(case), wording_of(case)) for case in scorable]
     partition = split_cases(items, test_share=options.test_share, seed=seed, forced=set(options.must_pass))
     train, test = ([case for case in scorable if (case.id in partition.test) == held] for held in (False, True))
     prompt = read_text(options.prompt) if options.prompt else _first_prompt(train)
@@ -132,6 +133,7 @@ def plan_suite(
         "runner": shlex.join(["casewright", "-C", root, "prompt", "call", target]),
         **({"judge": {"target": judge.target}} if judge else {}),
         **({"live_prompt": project.relative(options.prompt)} if options.prompt else {}),
+        **({"filters": _written(filters)} if filters else {}),
         "dual_gate": True,
         "thresholds": {"train": options.threshold, "test": options.threshold},
         "cases": [
@@ -144,11 +146,20 @@ def plan_suite(
     return SuitePlan(project, folder, document, prompt, arm, judge, train, test, partition.together, left_out)
 
 
-def _scorable(case: Case, *, has_judge: bool) -> Case | None:
+def _written(filters: Filters) -> Any:
+    return TypeAdapter(Filters).dump_python(filters, mode="json", exclude_defaults=True)
+
+
+def made_scorable(case: Case, *, has_judge: bool) -> Case | None:
     """A case that has only an expected answer is checked against it."""
     if case.checks or (case.rubric and has_judge):
         return case
     return case.replace(checks=(Equals(type="equals"),)) if case.expected and not case.rubric else None
+
+
+def wording_of(case: Case) -> str:
+    """What tells a case from its near-duplicates."""
+    return text_of(case.input) + "".join(f"\n{value}" for value in case.vars.values() if value != case.input)
 
 
 def _label(case: Case) -> str:

@@ -12,13 +12,16 @@ from pydantic import ValidationError
 from casewright.base.formats.documents import json_line
 from casewright.base.formats.models import Record
 from casewright.base.storage.files import read_bytes, write_atomic
-from casewright.prompts.suite import PromptSuite
+from casewright.prompts.suite import SPLITS, PromptSuite
+from casewright.runs.gate.evidence import Split
+from casewright.runs.gate.tuning import ERROR_BUDGET, Ledger
 
 FILE = "registry.jsonl"
 RECORDED = {"KEEP": "KEPT", "REVERT": "REVERTED", "OVERFIT": "OVERFIT", "INCONCLUSIVE": "INCONCLUSIVE"}
 ROUNDS_TO_BE_STUCK = 2
 ROUNDS_TO_GIVE_UP = 5
-# At about 4% a decision, this many looks give a one-in-three chance that some KEEP was luck.
+BASELINE_TRIALS = 2
+"""The fewest that can show which cases flip."""
 MANY_LOOKS = 10
 BREAK_THE_LOOP = (
     "Read the raw outputs again: is the failure what you took it for?",
@@ -49,12 +52,20 @@ class RegistryRow(Record):
     freeze: str | None = None
     prompt_hash: str | None = None
     calls: int | None = None
+    trials: int | None = None
+    """A baseline's, of each case."""
     event: Literal["reveal", "deliver"] | None = None
     """Such a row repeats the best version's, so that Prompt Rail reads it as nothing new."""
 
     @property
     def train(self) -> float | None:
         return self.aggregate_score if self.train_score is None else self.train_score
+
+    @property
+    def last_looks(self) -> dict[Split, int]:
+        """The trials of each case behind its verdict, on the splits that were consulted."""
+        evidence = (self.model_extra or {}).get("evidence") or {}
+        return {split: evidence[split]["trials"] for split in SPLITS if evidence.get(split)}
 
     def run_file_of(self, split: str) -> str:
         return (self.model_extra or {}).get(f"{split}_run") or run_file_name(self.version, split)
@@ -97,6 +108,17 @@ class VersionRegistry:
         return next((row for row in reversed(kept) if row.version not in overfit), self.era[0] if self.era else None)
 
     @property
+    def ledger(self) -> Ledger:
+        """A baseline starts a tuning. Its trials are retired at once, since the edits are written from them."""
+        ledger = Ledger()
+        for row in self.era:
+            if row.decision != "BASELINE":
+                ledger = ledger.after(row.last_looks, kept=row.decision == "KEPT")
+            elif row.freeze:
+                ledger = Ledger(retired=dict.fromkeys(SPLITS, row.trials or BASELINE_TRIALS))
+        return ledger
+
+    @property
     def holdout_looks(self) -> int:
         return sum(row.test_score is not None for row in self.versions)
 
@@ -123,6 +145,7 @@ def _lines(path: Path) -> list[bytes]:
 class Standing:
     def __init__(self, best: RegistryRow, registry: VersionRegistry, suite: PromptSuite) -> None:
         self.best, self.holdout_looks = best, registry.holdout_looks
+        self.ledger = registry.ledger
         self.revealed = any(row.event for row in registry.rows)
         self.decisions = [row.decision for row in registry.era]
         self.unkept = len(list(takewhile(lambda one: one not in ("KEPT", "BASELINE"), reversed(self.decisions))))
@@ -153,4 +176,5 @@ class Standing:
 
     def to_json(self) -> dict[str, Any]:
         facts = {"best": self.best.version, "converged": self.converged, "holdout_looks": self.holdout_looks}
+        facts |= {"error_budget": {"whole": ERROR_BUDGET, "spent": self.ledger.spent, "rounds": self.ledger.rounds}}
         return facts | {"revealed": self.revealed, "advice": list(self.advice())}

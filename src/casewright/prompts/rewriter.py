@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import embedded_json
+from casewright.base.formats.documents import as_text, embedded_json
 from casewright.base.storage.files import read_text, write_atomic
 from casewright.prompts.freeze import require_frozen
 from casewright.prompts.journal import log_attempt
@@ -23,6 +24,7 @@ from casewright.targets.protocol import Request
 
 MAX_FAILURES_SHOWN = 12
 MAX_TEXT_SHOWN = 1500
+MAX_STEPS_SHOWN, MAX_STEP_SHOWN = 20, 400
 PENDING_FILE = ".proposed.md"
 
 DISCIPLINES = (
@@ -59,6 +61,15 @@ class Refused:
         return vars(self) | {"decision": self.decision}
 
 
+Proposer = Callable[[Workdir, str, list[Refused], Controls], str | Refused]
+"""Given a model's name and the refusals so far, it gives a hypothesis and a prompt, in the form of `INSTRUCTIONS`."""
+
+
+def one_edit(workdir: Workdir, model: str, refused: list[Refused], controls: Controls) -> str:
+    reply = ask_once(workdir.project, model, _request(workdir, refused), controls.budget)
+    return "" if reply.truncated else reply.output
+
+
 def improve(
     workdir: Workdir,
     rewriter: str | None,
@@ -66,6 +77,7 @@ def improve(
     controls: Controls,
     report: Callable[[Round | Refused], None],
     polish: Callable[[str], str] = str,
+    propose: Proposer = one_edit,
 ) -> None:
     """Ends after that many rounds, or on convergence. A spent budget raises, and the next call resumes its round.
 
@@ -75,27 +87,35 @@ def improve(
     require_frozen(workdir)
     pending, refused = workdir.folder / PENDING_FILE, list[Refused]()
     for _ in range(rounds):
-        if workdir.standing().converged or not (failures := shortfalls(workdir, workdir.best())):
+        if workdir.standing().converged or not shortfalls(workdir, workdir.best()):
             return
-        if pending.exists():
-            answer = read_text(pending)
-        else:
-            reply = ask_once(workdir.project, name, _request(workdir, failures, refused), controls.budget)
-            answer = "" if reply.truncated else reply.output
-        hypothesis, prompt = _read_proposal(answer) or ("(none)", "")
-        result: Round | Refused
-        if fault := _fault(workdir, prompt := prompt and polish(prompt), hypothesis):
-            refused.append(result := Refused(hypothesis, fault))
+        if not is_clean(workdir, workdir.text_of(workdir.best())):
+            cause = "the best prompt contains a test case, which a rewriter must never see"
+            raise UsageError(cause, remedy="Take it out, and baseline that with `prompt baseline --prompt FILE`.")
+        answer = read_text(pending) if pending.exists() else propose(workdir, name, refused, controls)
+        result = answer if isinstance(answer, Refused) else _gated(workdir, answer, polish, controls)
+        if isinstance(result, Refused):
+            refused.append(result)
             with workdir.writing():
-                log_attempt(workdir, "Not measured", hypothesis, fault)
-        else:
-            write_atomic(pending, answer)
-            result = try_prompt(workdir, prompt, hypothesis, controls)
+                log_attempt(workdir, "Not measured", result.hypothesis, result.reason)
         pending.unlink(missing_ok=True)
         report(result)
 
 
-def _fault(workdir: Workdir, prompt: str, hypothesis: str) -> str | None:
+def _gated(workdir: Workdir, answer: str, polish: Callable[[str], str], controls: Controls) -> Round | Refused:
+    hypothesis, prompt = _read_proposal(answer) or ("(none)", "")
+    if fault := fault_of(workdir, prompt := prompt and polish(prompt)):
+        return Refused(hypothesis, fault)
+    write_atomic(workdir.folder / PENDING_FILE, answer)
+    return try_prompt(workdir, prompt, hypothesis, controls)
+
+
+def is_clean(workdir: Workdir, text: str) -> bool:
+    """Whether a rewriter may see it."""
+    return not any(leak.split == "test" for leak in workdir.leaks(text))
+
+
+def fault_of(workdir: Workdir, prompt: str) -> str | None:
     """Why a proposal cannot be measured, in words that quote no case."""
     if not prompt:
         return "The answer was not in the form that was asked for."
@@ -104,7 +124,7 @@ def _fault(workdir: Workdir, prompt: str, hypothesis: str) -> str | None:
     if had - has:
         return "It dropped a placeholder."
     try:
-        prepare_candidate(workdir, prompt, hypothesis, Controls())
+        prepare_candidate(workdir, prompt, "a proposal", Controls())
     except LeakError:
         return "It copied a case's wording."
     except UsageError:
@@ -126,24 +146,18 @@ def _read_proposal(answer: str) -> tuple[str, str] | None:
     return None
 
 
-def _request(workdir: Workdir, failures: list[Shortfall], refused: list[Refused]) -> Request:
-    """The only place where the rewriter's view is made. It holds no test case and no test score."""
-
-    def is_clean(text: str) -> bool:
-        return not any(leak.split == "test" for leak in workdir.leaks(text))
-
-    prompt, registry = workdir.text_of(workdir.best()), workdir.registry
-    if not is_clean(prompt):
-        cause = "the best prompt contains a test case, which a rewriter must never see"
-        raise UsageError(cause, remedy="Take it out, and baseline that with `prompt baseline --prompt FILE`.")
+def _request(workdir: Workdir, refused: list[Refused]) -> Request:
+    """It holds no test case and no test score."""
+    registry, may_see = workdir.registry, partial(is_clean, workdir)
+    prompt, failures = workdir.text_of(workdir.best()), shortfalls(workdir, workdir.best())
     # A decision's reason holds test scores, and a person's hypothesis could quote anything.
     past = [(row.hypothesis or "", row.decision) for row in registry.versions if row.parent or row.hypothesis]
     past += [(one.hypothesis, f"REFUSED. {one.reason}") for one in refused]
-    history = [f"- {text if is_clean(text) else '(withheld)'} → {decision}" for text, decision in past]
+    history = [f"- {text if may_see(text) else '(withheld)'} → {decision}" for text, decision in past]
     # Evenly through the list, so that one label does not fill it.
-    shown = map(_shown, failures[:: math.ceil(len(failures) / MAX_FAILURES_SHOWN)])
-    blocks = [("current-prompt", prompt), *(("failure", text) for text in shown if is_clean(text))]
-    blocks += [("text-that-the-prompt-is-set-in", frame)] if (frame := workdir.suite.frame) and is_clean(frame) else []
+    shown = map(described, failures[:: math.ceil(len(failures) / MAX_FAILURES_SHOWN)])
+    blocks = [("current-prompt", prompt), *(("failure", text) for text in shown if may_see(text))]
+    blocks += [("text-that-the-prompt-is-set-in", frame)] if (frame := workdir.suite.frame) and may_see(frame) else []
     blocks += [("tried-before", "\n".join(history))] if history else []
     question, mark = delimited([(name, text.strip()) for name, text in blocks])
     rules = [*DISCIPLINES, *([BREAK_THE_LOOP[3]] if workdir.standing().unkept >= ROUNDS_TO_BE_STUCK else [])]
@@ -151,11 +165,13 @@ def _request(workdir: Workdir, failures: list[Shortfall], refused: list[Refused]
     return instructed(system, question, "rewrite")
 
 
-def _shown(shortfall: Shortfall) -> str:
+def described(shortfall: Shortfall) -> str:
     fields = {
         "Input": shortfall.input,
         "Output": shortfall.output,
         "Expected": shortfall.expected,
         "Failed": "; ".join(shortfall.faults),
     }
-    return "\n".join(f"{name}: {text.strip()[:MAX_TEXT_SHOWN]}" for name, text in fields.items() if text)
+    lines = [f"{name}: {text.strip()[:MAX_TEXT_SHOWN]}" for name, text in fields.items() if text]
+    steps = [f"Step: {as_text(step)[:MAX_STEP_SHOWN]}" for step in shortfall.steps[-MAX_STEPS_SHOWN:]]
+    return "\n".join([*lines, *steps])

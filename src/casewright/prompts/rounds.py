@@ -1,7 +1,6 @@
 """The loop's two steps: a baseline, and one whole iteration."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import count
@@ -14,18 +13,16 @@ from casewright.base.text import counted
 from casewright.prompts.freeze import cautions, changes_since_baseline, require_frozen
 from casewright.prompts.journal import record_version, write_run_file
 from casewright.prompts.measurements import Bench, Measurement, Version
-from casewright.prompts.registry import RECORDED, Standing
+from casewright.prompts.registry import BASELINE_TRIALS, RECORDED, Standing
 from casewright.prompts.suite import SPLITS
 from casewright.prompts.workdir import Workdir, prompt_hash
 from casewright.runs.engine.controls import Controls
 from casewright.runs.gate.classic import ClassicRule
 from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
-from casewright.runs.gate.sequential import TRAIN_LOOKS, Gate
 from casewright.runs.gate.stored import Rule, paired_scores
+from casewright.runs.gate.tuning import MOST_TRIALS, Measure, TuningGate
 from casewright.runs.plans.admission import admit_cases
 
-BASELINE_TRIALS = 2
-"""The fewest that can show which cases flip. The gate needs them anyway."""
 MAX_LEAKS_NAMED = 10
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|(?<=[。！？])")
 
@@ -50,8 +47,8 @@ class Round:
         return own | (self.verdict.to_json() if self.verdict else {}) | self.standing.to_json()
 
 
-def most_calls(workdir: Workdir, trials: int = TRAIN_LOOKS[-1], arms: int = 2) -> int:
-    """What both splits would take, were nothing stored or cached. By default, in one iteration."""
+def most_calls(workdir: Workdir, trials: int = MOST_TRIALS, arms: int = 2) -> int:
+    """What both splits would take, were nothing cached. By default, in one iteration."""
     judged = sum(bool(workdir.suite.rubric_of(case)) for case in workdir.suite.cases)
     return (len(workdir.suite.cases) + judged) * arms * (1 if workdir.is_deterministic else trials)
 
@@ -72,13 +69,13 @@ def baseline(
         _admit(workdir, version, controls)
         if not best or prompt:
             _keep_file(workdir, version)
-        before = controls.budget.calls
-        train, test = bench.measure([version], SPLITS, 1 if workdir.is_deterministic else trials, controls)
+        before, trials = controls.budget.calls, 1 if workdir.is_deterministic else trials
+        train, test = bench.measure({version: trials}, SPLITS, controls)
         calls, reason = controls.budget.calls - before, "Nothing has changed since the baseline."
         if not (best and best.freeze) or prompt or changes_since_baseline(workdir, bench.freeze):
             reason = "The suite is frozen."
             bench.freeze.save(workdir)
-            record_version(bench, train, test, decision="BASELINE", decision_reason=reason, calls=calls)
+            record_version(bench, train, test, decision="BASELINE", decision_reason=reason, calls=calls, trials=trials)
     return Round(version.name, "BASELINE", reason, train.score, test.score, calls, workdir.standing())
 
 
@@ -102,6 +99,8 @@ def prepare_candidate(
         lines = [f"the prompt leaks the wording of {counted(len(leaks), 'case')}", *map(str, leaks[:MAX_LEAKS_NAMED])]
         remedy = "Nothing was called. State the rule behind them, with placeholders in any example."
         raise LeakError("\n  ".join(lines), remedy=remedy)
+    for near in workdir.leaks(text, parent.text, doubtful=True)[:MAX_LEAKS_NAMED]:
+        controls.warn(f"The prompt is close to {near.split} case {near.case}. That may be chance, so it is measured.")
     _admit(workdir, candidate := _version_for(workdir, text, path), controls)
     if (places := _places_edited(parent.text, text)) > 1:
         why = "The verdict cannot say which of several changes mattered."
@@ -124,9 +123,9 @@ def try_prompt(
         _keep_file(workdir, candidate)
         bench, before, latest = Bench(workdir), controls.budget.calls, dict[Split, list[Measurement]]()
 
-        def measure(split: Split, trials: int) -> Scores:
-            base, new = latest[split] = bench.measure([parent, candidate], [split], trials, controls)
-            return paired_scores(base.results, new.results, trials, lambda result: result.score)
+        def measure(split: Split, of_best: int, trials: int) -> Scores:
+            base, new = latest[split] = bench.measure({parent: of_best, candidate: trials}, [split], controls)
+            return paired_scores(base.results, new.results, trials, lambda result: result.score, of_base=of_best)
 
         verdict = _decide(workdir, measure, rule, controls)
         if not any(row.freeze for row in workdir.registry.era):
@@ -142,10 +141,10 @@ def try_prompt(
     return Round(row.version, verdict.decision, reason, row.train, row.test_score, calls, workdir.standing(), verdict)
 
 
-def _decide(workdir: Workdir, measure: Callable[[Split, int], Scores], rule: Rule, controls: Controls) -> GateVerdict:
+def _decide(workdir: Workdir, measure: Measure, rule: Rule, controls: Controls) -> GateVerdict:
     weights = {key: own.weight for key, (own, _) in workdir.cases.items()}
     if rule == "classic":
-        scores = {split: measure(split, 1) for split in SPLITS}
+        scores = {split: measure(split, 1, 1) for split in SPLITS}
         evidence = (Evidence.of(split, scores[split], weights) for split in SPLITS)
         return ClassicRule(workdir.suite.threshold_of("train")).decide(scores["train"], *evidence)
 
@@ -153,7 +152,7 @@ def _decide(workdir: Workdir, measure: Callable[[Split, int], Scores], rule: Rul
         controls.warn(f"  {look.split}, {counted(look.trials, 'trial')} of each: {look}")
 
     held = [key for key, (own, _) in workdir.cases.items() if own.must_pass]
-    return Gate(measure, deterministic=workdir.is_deterministic, must_pass=held, weights=weights, watch=watch).decide()
+    return TuningGate(measure, workdir.registry.ledger, workdir.is_deterministic, held, weights, watch).decide()
 
 
 def _admit(workdir: Workdir, version: Version, controls: Controls) -> None:

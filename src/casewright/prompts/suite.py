@@ -22,6 +22,7 @@ from casewright.checks.text import Equals, Matches
 from casewright.dataset.case import Case
 from casewright.dataset.content import Content, media_hashes
 from casewright.dataset.exchange.rows import id_from_cell
+from casewright.dataset.samples.filters import Filters
 from casewright.grading.scores import Weights
 from casewright.runs.gate.evidence import Split
 
@@ -103,6 +104,8 @@ class PromptSuite(_Lenient):
     frame: str | None = None
     """Text that the prompt is set in, at its `{{prompt}}`."""
     answers: tuple[str, ...] = ()
+    filters: Filters | None = None
+    """Those that chose its cases from the dataset, and so can find more of their kind."""
 
     @model_validator(mode="after")
     def _can_be_gated(self) -> Self:
@@ -158,7 +161,7 @@ def _exactly(text: str) -> str:
     return rf"^\s*{re.escape(text.strip())}\s*$"
 
 
-def to_suite(case: Case, split: Split, *, must_pass: bool, origin: str | None) -> dict[str, Any]:
+def to_suite(case: Case, split: Split, *, must_pass: bool = False, origin: str | None = None) -> dict[str, Any]:
     def as_assert(check: Check) -> dict[str, Any]:
         if isinstance(check, Equals):
             return check.to_json() | {"type": "regex", "value": _exactly(check.value or case.expected or "")}

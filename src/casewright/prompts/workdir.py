@@ -97,8 +97,12 @@ class Workdir:
     def cases_in(self, *splits: Split) -> list[Case]:
         return [case for own, case in self.cases.values() if own.split in splits]
 
-    def leaks(self, prompt: str, parent: str = "") -> list[Leak]:
-        return find_leaks(prompt, self._wordings(), parent=parent, labels=_label_names(self.cases_in(*SPLITS)))
+    def leaks(self, prompt: str, parent: str = "", *, doubtful: bool = False) -> list[Leak]:
+        return find_leaks(prompt, self._wordings(), parent=parent, labels=self.labels, doubtful=doubtful)
+
+    @cached_property
+    def labels(self) -> set[str]:
+        return _label_names(self.cases_in(*SPLITS))
 
     def _wordings(self) -> Iterator[Wording]:
         texts = {case.name: set(texts_in([case.vars, case.input, case.expected])) for case in self.suite.cases}

@@ -14,11 +14,12 @@ from casewright.base.text import tokens
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects.skills import NO, YES
 from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.registry import BASELINE_TRIALS
 from casewright.prompts.rewriter import Refused, improve
-from casewright.prompts.rounds import BASELINE_TRIALS, Round, baseline, try_prompt
+from casewright.prompts.rounds import Round, baseline, try_prompt
 from casewright.prompts.workdir import Workdir, keep_aside, suite_file
 from casewright.runs.engine.controls import Controls
-from casewright.runs.gate.sequential import TRAIN_LOOKS
+from casewright.runs.gate.tuning import MOST_TRIALS
 from casewright.skills import case_sets
 from casewright.skills.catalog import Catalog, shown
 from casewright.skills.skill import Skill
@@ -72,7 +73,7 @@ class Tuning:
     def most_calls(self, plan: SuitePlan | None, *, edits: int, rounds: int) -> int:
         """`plan` is given while there is no workdir, whose baseline then comes first."""
         cases = len(plan.document["cases"]) if plan else len(self.workdir().cases)
-        trials = BASELINE_TRIALS * bool(plan) + 2 * TRAIN_LOOKS[-1] * (edits + rounds)
+        trials = BASELINE_TRIALS * bool(plan) + 2 * MOST_TRIALS * (edits + rounds)
         return cases * trials + rounds
 
     def iterate(

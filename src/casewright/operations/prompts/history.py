@@ -10,14 +10,19 @@ from casewright.base.flags import Flag
 from casewright.base.formats.diffs import diff_text
 from casewright.base.storage.files import read_text, rewrite
 from casewright.base.text import counted, one_line
+from casewright.dataset.samples.filters import Filters
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, diff_lines, some, strong
+from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.prompts.freeze import cautions
+from casewright.operations.prompts.files import Columns, cases_in
+from casewright.operations.spending import Limits, at_most
+from casewright.prompts.audit import UNSEEN_CASES, Audit, Gain
+from casewright.prompts.freeze import cautions, require_frozen
 from casewright.prompts.journal import open_holdout
 from casewright.prompts.leaks import Leak
 from casewright.prompts.measurements import Bench, Shortfall, shortfalls
-from casewright.prompts.registry import RegistryRow
+from casewright.prompts.registry import BASELINE_TRIALS, RegistryRow
 from casewright.prompts.suite import SPLITS
 from casewright.prompts.workdir import Workdir, keep_aside, workdir_folder
 
@@ -84,8 +89,9 @@ def log(here: Context, folder: Folder) -> Answer[None]:
 
     table = Table(["version", "decision", "train", "test", "hypothesis"], map(cells, registry.rows))
     looks = f"The holdout has been consulted {counted(registry.holdout_looks, 'time')}."
+    budget = f"The chance that this tuning has kept a useless edit is at most {registry.ledger.spent:.1%}."
     data = {"versions": [row.to_json() for row in registry.rows]} | standing.to_json()
-    return Answer(None, data, [table, looks, *standing.advice()])
+    return Answer(None, data, [table, looks, budget, *standing.advice()])
 
 
 @operation("prompt diff")
@@ -141,17 +147,36 @@ def deliver(
     *,
     to: Annotated[Path | None, Flag("The live prompt to update. [default: the one given to `init`]")] = None,
     yes: Annotated[bool, Flag("Update it without being asked.")] = False,
+    from_: Annotated[Path | None, Flag("Measure the gain on this file's cases.")] = None,
+    column: Columns = None,
+    count: Annotated[int, Flag("The most cases to measure it on.", names="-n --count", least=0)] = UNSEEN_CASES,
+    trials: TrialCount = BASELINE_TRIALS,
+    dry_run: DryRun = False,
+    filters: Filters = Filters(),
+    limits: Limits = Limits(),
 ) -> Answer[list[Shortfall]]:
-    """Hand over the best prompt with its scores, its remaining failures and the log. This reveals the holdout.
+    """Hand over the best prompt with its gain, its remaining failures and the log. This reveals the holdout.
 
-    Exits with 1 if the prompt contains a case's wording.
+    The gain is measured afresh, on cases that never steered the search: by default, those of the dataset that match
+    the filters given to `init`. Exits with 1 if the prompt contains a case's wording.
     """
-    facts, failures, leaks = _handover(workdir := workdir_at(here, folder), row := open_holdout(workdir, "deliver"))
+    if (from_ and filters.given()) or (column and not from_):
+        raise UsageError("filters choose from the dataset, and --column maps a file", remedy="Use one or the other.")
+    require_frozen(workdir := workdir_at(here, folder))
+    audit = Audit(workdir, count, trials)
+    offered = cases_in(here, from_, column or {}) if from_ else audit.in_dataset(filters, here.warn)
+    if dry_run:
+        most = at_most(audit.most_calls(offered))
+        return Answer([], most.data, most.text)
+    gain = audit.gain(offered, limits.controls(here))
+    facts, failures, leaks = _handover(workdir, row := open_holdout(workdir, "deliver"))
+    facts |= {"gain": gain.to_json() if isinstance(gain, Gain) else None, "gain_note": str(gain)}
     looks = counted(facts["holdout_looks"], "look")
     text: list[Passage] = [
         strong(f"1. The winning prompt is {row.version}: {facts['prompt']}"),
         strong(f"2. Train {percent(row.train)}, test {percent(row.test_score)} ({looks} at the holdout)."),
         *(f"   Still failing on {key}: {some([one.case for one in own]) or 'none'}" for key, own in failures.items()),
+        f"   {gain}",
         strong(f"3. It contains {'the wording of these cases:' if leaks else 'no train or test case.'}"),
         *(Line(f"   {leak}", "bad") for leak in leaks),
         strong(f"4. The record: {facts['log']} and {facts['registry']}"),

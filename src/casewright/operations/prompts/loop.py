@@ -1,34 +1,34 @@
 """The loop: a suite, its baseline, and one edit at a time."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.inputs import text_of
 from casewright.base.storage.files import read_text
 from casewright.base.text import counted, one_line
-from casewright.dataset.case import Case
-from casewright.dataset.revisions.importer import cases_in_file
 from casewright.dataset.samples.filters import Filters
-from casewright.dataset.store import manifest
 from casewright.operations.answers import Answer, Passage, Status, Table, decided, some, strong
 from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.operations.prompts.files import Columns, cases_in
 from casewright.operations.prompts.history import Folder, percent, workdir_at
 from casewright.operations.selection import Drawing, SampleName, selected
 from casewright.operations.spending import Cluster, Limits, at_most
-from casewright.prompts import rewriter, rounds
+from casewright.prompts import rounds
+from casewright.prompts.evolution import Evolution
 from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.registry import BASELINE_TRIALS
+from casewright.prompts.rewriter import Refused, one_edit
+from casewright.prompts.rewriter import improve as improve_prompt
 from casewright.prompts.rounds import Round, most_calls
 from casewright.prompts.workdir import workdir_folder
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.gate.stored import Rule
-
-FILE_FIELDS = ("id", "input", "expected", "class", "rubric", "checks", "media", "check", "vars")
 
 
 @operation("prompt init")
@@ -37,7 +37,7 @@ def init(
     folder: Folder,
     *,
     from_: Annotated[Path | None, Flag("Take the cases from this file instead of the dataset.")] = None,
-    column: Annotated[Mapping[str, str] | None, Flag("With --from: as in `dataset import`.", "FIELD=COL")] = None,
+    column: Columns = None,
     sample: SampleName = None,
     no_smoke: Annotated[bool, Flag("Do not try one case first.")] = False,
     yes: Annotated[bool, Flag("Approve the split without being asked.")] = False,
@@ -51,7 +51,7 @@ def init(
         remedy = "Import the file first, or leave them out."
         raise UsageError("filters choose from the dataset, not from a file", remedy=remedy)
     if from_:
-        cases = _cases_in(here, from_, column or {})
+        cases = cases_in(here, from_, column or {})
     elif column:
         raise UsageError("--column maps a file", remedy="Add --from FILE.")
     else:
@@ -59,7 +59,8 @@ def init(
         for warning in drawn.warnings:
             here.warn(warning)
     path = workdir_folder(here.project, folder, here.directory)
-    plan = plan_suite(here.project, path, cases, options, from_dataset=not from_, seed=drawing.seed)
+    kind = None if from_ or sample or filters.ids_from else filters
+    plan = plan_suite(here.project, path, cases, options, from_dataset=not from_, seed=drawing.seed, filters=kind)
     here.show(_describe_split(plan))
     if plan.left_out:
         here.warn(f"Left out, having no check, no expected answer, or a rubric but no judge: {some(plan.left_out)}")
@@ -72,13 +73,6 @@ def init(
         told = f"Smoke test on {smoke['case']}: {one_line(smoke['output'], 80)!r} {outcome}.\n{told}"
     plan.create()
     return Answer(path, plan.to_json() | {"smoke": smoke}, [told])
-
-
-def _cases_in(here: Context, file: Path, columns: Mapping[str, str]) -> list[Case]:
-    if unknown := columns.keys() - set(FILE_FIELDS):
-        raise UsageError(f"--column knows no field {min(unknown)!r}", remedy=f"Choose from: {', '.join(FILE_FIELDS)}.")
-    variables = list(filter(None, columns.get("vars", "").split(",")))
-    return cases_in_file(here.dataset, file, manifest.Mapping.model_validate({**columns, "vars": variables}))
 
 
 def _describe_split(plan: SuitePlan) -> Iterator[Passage]:
@@ -105,7 +99,7 @@ def baseline(
     folder: Folder,
     *,
     prompt: Annotated[Path | None, Flag("[default: the best so far, or the suite's prompt_file]")] = None,
-    trials: TrialCount = rounds.BASELINE_TRIALS,
+    trials: TrialCount = BASELINE_TRIALS,
     cluster: Cluster = None,
     dry_run: DryRun = False,
     limits: Limits = Limits(),
@@ -153,23 +147,28 @@ def improve(
     *,
     with_: Annotated[str, Flag("The model that proposes each edit.", "TARGET", offers="targets")],
     rounds: Annotated[int, Flag(least=1)] = 3,
+    rewriter: Annotated[Literal["edit", "gepa"], Flag("One edit a round, or the best of a search by GEPA.")] = "edit",
+    search_trials: Annotated[int | None, Flag("For a search. [default: 6 for each train case]", "N", least=1)] = None,
     cluster: Cluster = None,
     dry_run: DryRun = False,
     limits: Limits = Limits(),
 ) -> Answer[None]:
     """Run the loop unattended. The rewriter sees train failures and past hypotheses, and nothing of test."""
     workdir, controls = workdir_at(here, folder), limits.controls(here, cluster)
+    if search_trials and rewriter != "gepa":
+        raise UsageError("--search-trials limits a search by GEPA", remedy="Add --rewriter gepa.")
+    search = Evolution.within(workdir, search_trials) if rewriter == "gepa" else None
     if dry_run:
-        most = rounds * (most_calls(workdir) + 1)
+        most = rounds * (most_calls(workdir) + (search.most_calls(workdir) if search else 1))
         return at_most(most if limits.max_calls is None else min(most, limits.max_calls))
     done, stopped = list[dict[str, Any]](), None
 
-    def report(result: Round | rewriter.Refused) -> None:
+    def report(result: Round | Refused) -> None:
         done.append(result.to_json())
         here.warn(f"Round {len(done)}: {result.decision}. {result.reason}")
 
     try:
-        rewriter.improve(workdir, with_, rounds, controls, report)
+        improve_prompt(workdir, with_, rounds, controls, report, propose=search.propose if search else one_edit)
     except BudgetSpentError as error:
         stopped = error.cause
     standing, best, calls = workdir.standing(), workdir.best(), controls.budget.calls

@@ -38,9 +38,13 @@ def require_whole(results: Results, trials: int) -> None:
         raise UnfinishedError(cause, remedy="Grade them, or have a judge do it with `casewright runs regrade`.")
 
 
-def paired_scores(base: Results, candidate: Results, trials: int, score: Callable[[Result], float] = passed) -> Scores:
-    for results in (base, candidate):
-        require_whole(results, trials)
+def paired_scores(
+    base: Results, candidate: Results, trials: int, score: Callable[[Result], float] = passed, *, of_base: int = 0
+) -> Scores:
+    """The first `trials` of each arm; of the base, the first `of_base` if that is more."""
+    of_base = max(of_base, trials)
+    require_whole(base, of_base)
+    require_whole(candidate, trials)
     comparison = compare(base, candidate)
     faults = {
         f"the question changed in {', '.join(comparison.changed[:5])}": comparison.changed,
@@ -51,7 +55,7 @@ def paired_scores(base: Results, candidate: Results, trials: int, score: Callabl
         cause = f"{base.run.name} and {candidate.run.name} cannot be gated: {'; '.join(found)}"
         raise UsageError(cause, remedy="Run both arms on one saved sample, with one judge.")
     before, after = base.by_case(), candidate.by_case()
-    return {key: (list(map(score, before[key][:trials])), list(map(score, after[key][:trials]))) for key in base.cases}
+    return {key: (list(map(score, before[key][:of_base])), list(map(score, after[key][:trials]))) for key in base.cases}
 
 
 def gate_runs(

@@ -35,6 +35,9 @@ CONFIRMATION = 0.1
 VISIBLE_GAIN = 1.5
 """In cases. Where test should gain less than this, a real gain would too often leave it unmoved."""
 
+Measure = Callable[[Split, int, int], Scores]
+"""Gives at least that many trials of the best, and of the candidate, in the order in which they were made."""
+
 
 @dataclass(frozen=True)
 class Ledger:
@@ -65,8 +68,7 @@ class Ledger:
 
 @dataclass(frozen=True)
 class TuningGate:
-    measure: Callable[[Split, int, int], Scores]
-    """Gives at least that many trials of the best, and of the candidate, in the order in which they were made."""
+    measure: Measure
     ledger: Ledger = Ledger()
     deterministic: bool = False
     must_pass: Collection[str] = ()

@@ -207,21 +207,28 @@ class PromptsPane(ListPane[ListedVersion]):
     def action_improve(self) -> None:
         title = f"Let a model propose edits to {self.workdir.best().version}"
         if targets := list(load_settings(self.session.project).targets):
-            self._measure(loop.improve, title, ["with_", "rounds"], with_=targets[-1])
+            self._measure(loop.improve, title, ["with_", "rounds", "rewriter"], with_=targets[-1])
         else:
             ask_for_target(self.session, self.action_improve)
 
     def action_deliver(self) -> None:
-        workdir, here = self.workdir, Desk(self.session)
+        workdir, session = self.workdir, self.session
 
-        def deliver(answers: Answers) -> list[Block]:
+        def deliver(here: Desk, answers: Answers, *, dry_run: bool = False) -> list[Block]:
             to = here.path(name) if (name := answers["replace"].strip()) else None
-            answer = history.deliver(here, str(workdir.folder), to=to, yes=bool(to))
-            return [*here.told(answer), *failure_blocks(answer.value, "test")]
+            answer = history.deliver(here, str(workdir.folder), to=to, yes=bool(to), dry_run=dry_run)
+            return [*here.told(answer), *([] if dry_run else failure_blocks(answer.value, "test"))]
 
-        live = here.project.relative(workdir.live_prompt) if workdir.live_prompt else ""
-        self._news, title = [], f"Deliver {workdir.best().version}, and open the holdout for good"
-        self.session.ask(Form(self.session, title, [Question("replace", live, "no file")], deliver, self._tell))
+        def preview(answers: Answers) -> Iterator[list[Block]]:
+            yield deliver(Desk(session), answers, dry_run=True)
+
+        def start(answers: Answers) -> None:
+            self._news, job = [], Job("Delivering")
+            session.work.background(job, lambda: deliver(Desk(session, job), answers), self._tell)
+
+        live = session.project.relative(workdir.live_prompt) if workdir.live_prompt else ""
+        title = f"Deliver {workdir.best().version}, and open the holdout for good"
+        session.ask(Form(session, title, [Question("replace", live, "no file")], dict, start, cost=preview))
 
     def action_grade(self) -> None:
         version = self.require_current().row.version

@@ -1,0 +1,166 @@
+"""What a tuning really gained: its first prompt against its best, on cases that had no say in the choice.
+
+The test split will not do for that, since an edit is kept only if it does well there.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+from casewright.base.errors import CasewrightError, UsageError
+from casewright.base.formats.documents import digest
+from casewright.base.statistics.intervals import Interval, paired_interval
+from casewright.base.text import counted, slug
+from casewright.dataset.case import Case
+from casewright.dataset.samples.draw import Design
+from casewright.dataset.samples.filters import Filters
+from casewright.dataset.samples.sample import draw_sample
+from casewright.dataset.similarity import near_duplicates
+from casewright.dataset.store.dataset import Dataset
+from casewright.prompts.journal import log_gain
+from casewright.prompts.leaks import Wording, find_leaks
+from casewright.prompts.measurements import Bench, Version
+from casewright.prompts.plan import made_scorable, wording_of
+from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, to_suite
+from casewright.prompts.workdir import Workdir
+from casewright.runs.engine.controls import Controls
+from casewright.runs.gate.stored import paired_scores
+from casewright.runs.plans.admission import admit_cases
+from casewright.runs.store.origins import Membership
+from casewright.runs.store.records import StoredRun, create_run, list_runs, open_run, run_folder
+
+UNSEEN_CASES = 100
+SPARE = 3
+"""This many cases are looked at for each that is wanted, since some will not qualify."""
+NONE_UNSEEN = (
+    "No case is known that never steered the search, so the gain is not stated, and those scores flatter it. "
+    "To measure it, deliver again with filters that find new cases in the dataset, or with --from FILE."
+)
+
+
+@dataclass(frozen=True)
+class Gain:
+    first: str
+    best: str
+    before: float
+    after: float
+    interval: Interval
+    cases: int
+    trials: int
+    runs: list[str]
+
+    def __str__(self) -> str:
+        low, high = (f"{bound * 100:+.1f}" for bound in self.interval)
+        return (
+            f"On {counted(self.cases, 'case')} that never steered the search, {self.best} gains "
+            f"{(self.after - self.before) * 100:+.1f} points over {self.first} (95% interval {low} to {high}): "
+            f"{self.before:.1%} → {self.after:.1%}, in {counted(self.trials, 'fresh trial')} of each."
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"gain": round(self.after - self.before, 9)}
+
+
+class Audit:
+    def __init__(self, workdir: Workdir, count: int, trials: int) -> None:
+        self._workdir, self._count = workdir, count
+        self._trials = 1 if workdir.is_deterministic else trials
+        self._first, self._best = _ends(workdir)
+        self._identity = digest([self._first.text, self._best.text])
+
+    def in_dataset(self, filters: Filters, warn: Callable[[str], None]) -> list[Case]:
+        """A random draw by the filters, or without any by the suite's own, less the cases that have steered."""
+        dataset, chosen = Dataset(self._workdir.project), filters if filters.given() else self._workdir.suite.filters
+        if chosen is None or not (dataset.exists or filters.given()):
+            return []
+        used = {case.id for case in self._steering}
+        try:
+            drawn = draw_sample(dataset, chosen, Design(len(used) + SPARE * self._count, by=(), order=()))
+        except UsageError as error:
+            if filters.given():
+                raise
+            warn(f"The filters that chose the suite's cases no longer work: {error.cause}.")
+            return []
+        return [case for case in drawn.cases(dataset) if case.id not in used]
+
+    def most_calls(self, offered: Sequence[Case]) -> int:
+        cases = self._unseen(offered) if self._first != self._best else []
+        return 2 * self._trials * sum(1 + bool(self._workdir.suite.rubric_of(own)) for own, _ in cases)
+
+    def gain(self, offered: Sequence[Case], controls: Controls) -> Gain | str:
+        """Or why there is none to state. A target that is down does not keep a prompt from being delivered."""
+        if self._first == self._best:
+            return "No edit was kept, so there is no gain to state."
+        if not (cases := self._unseen(offered)):
+            return NONE_UNSEEN if self._count else "The gain was not measured, since no cases were asked for."
+        try:
+            gain = self._measured(cases, controls)
+        except CasewrightError as error:
+            if controls.stop.is_set():
+                raise
+            return f"The gain could not be measured: {error.cause}. Deliver again to go on with it."
+        if controls.budget.calls:
+            log_gain(self._workdir, str(gain))
+        return gain
+
+    @cached_property
+    def _steering(self) -> list[Case]:
+        """The suite's cases, past and present, and those on which another version was delivered."""
+        project, found = self._workdir.project, self._workdir.cases_in(*SPLITS)
+        runs = [run for run in list_runs(project, holdout=True) if run.header.origin.suite == self._place]
+        others = (run for run in runs if not (run.header.experiment and run.header.experiment.id == self._identity))
+        found += [case for run in others for case in run.pinned()]
+        return list({(case.id, wording_of(case)): case for case in found}.values())
+
+    @property
+    def _place(self) -> str:
+        return self._workdir.project.relative(self._workdir.folder)
+
+    def _unseen(self, offered: Sequence[Case]) -> list[tuple[SuiteCase, Case]]:
+        """A near-duplicate of a case that steered is no new case, nor is one that the prompt quotes."""
+        workdir, suite = self._workdir, self._workdir.suite
+        cases = [found for case in offered if (found := made_scorable(case, has_judge=bool(suite.judge)))]
+        cases = sorted(cases, key=lambda case: digest(case.id))[: SPARE * self._count]
+        texts = [wording_of(case) for case in (*cases, *self._steering)]
+        seen = {position for group in near_duplicates(texts) if max(group) >= len(cases) for position in group}
+        wordings = [Wording(case.id, "unseen", text) for case, text in zip(cases, texts, strict=False)]
+        quoted = {leak.case for leak in find_leaks(self._best.text, wordings, labels=workdir.labels)}
+        fresh = [case for position, case in enumerate(cases) if position not in seen and case.id not in quoted]
+        written = (SuiteCase.model_validate(to_suite(case, "test")) for case in fresh[: self._count])
+        folder = workdir.project.relative(workdir.runner_folder)
+        return [(own, from_suite(suite, own, workdir.project, folder)) for own in written]
+
+    def _measured(self, cases: list[tuple[SuiteCase, Case]], controls: Controls) -> Gain:
+        workdir, bench, versions = self._workdir, Bench(self._workdir), (self._first, self._best)
+        for version in versions:
+            arm = workdir.arm(version.text)
+            admit_cases(workdir.project, workdir.target, arm, [case for _, case in cases], outside_media=False)
+        runs = [self._run(bench, version, cases) for version in versions]
+        # A cached reply could be the very one for which somebody chose a case or a prompt.
+        first, best = bench.complete(runs, replace(controls, use_cache=False), "The gain on unseen cases")
+        scores = paired_scores(first, best, self._trials, lambda result: result.score).values()
+        before, after = ([fmean(pair[side]) for pair in scores] for side in (0, 1))
+        interval = paired_interval([new - old for old, new in zip(before, after, strict=True)])
+        names, sizes = (self._first.name, self._best.name), (len(cases), self._trials)
+        return Gain(*names, fmean(before), fmean(after), interval, *sizes, [run.name for run in runs])
+
+    def _run(self, bench: Bench, version: Version, cases: list[tuple[SuiteCase, Case]]) -> StoredRun:
+        workdir, questions = self._workdir, [[case.id, case.fingerprint] for _, case in cases]
+        mark = digest([self._place, bench.freeze.fingerprint, self._identity, questions, self._trials])[:6]
+        name = f"{slug(workdir.name, 40) or 'suite'}-{slug(version.name, 20)}-unseen-{mark}"
+        if run_folder(workdir.project, name).exists():
+            return open_run(workdir.project, name)
+        header = bench.header(version.text, "unseen", {case.id: workdir.suite.weights_of(own) for own, case in cases})
+        header = header.replace(trials=self._trials, experiment=Membership(id=self._identity, arm=version.name))
+        return create_run(workdir.project, name, header, [case for _, case in cases])
+
+
+def _ends(workdir: Workdir) -> tuple[Version, Version]:
+    """The version that the best descends from, across any new baselines, and the best."""
+    first = best = workdir.best()
+    for row in reversed(workdir.registry.versions):
+        if row.version == (first.parent or first.version):
+            first = row
+    return Version(first.version, workdir.text_of(first)), Version(best.version, workdir.text_of(best))
