@@ -54,6 +54,7 @@ class Tuning:
 
     def __init__(self, chance, model, decide, test_cases=30):
         self.chance, self.model, self.decide, self.calls = chance, model, decide, 0
+        self.has_won = False
         sizes = {"train": TRAIN, "test": test_cases}
         self.best = Version({key: [chance.betavariate(*model.shape) for _ in range(n)] for key, n in sizes.items()})
         self.ledger = Ledger(retired=dict.fromkeys(sizes, BASELINE_TRIALS))
@@ -74,6 +75,7 @@ class Tuning:
         kept = found.decision == "KEEP"
         self.ledger = self.ledger.after({one.split: one.trials for one in (found.train, found.test) if one}, kept=kept)
         self.best = candidate if kept else self.best
+        self.has_won |= found.test is not None
         return kept
 
     def _moved(self, rate, points):
@@ -95,6 +97,7 @@ def useless_rounds(model, decide, repeats, seed=SEED):
     for _ in range(repeats):
         tuning = Tuning(chance, model, decide)
         totals["false"] += sum(tuning.attempt() for _ in range(ROUNDS)) > 0
+        totals["won"] += tuning.has_won
         totals["calls"] += tuning.calls / ROUNDS
         totals["late"] += tuning.attempt(10, 10)
     return {name: total / repeats for name, total in totals.items()}
@@ -120,6 +123,7 @@ def figures(model, decide):
     }
     return {
         "Any KEEP in ten useless rounds": idle["false"],
+        "Any win on train in those rounds": idle["won"],
         "Calls in a useless round": idle["calls"],
         "+10 kept in round 1": gained,
         "Calls in that round": calls,

@@ -24,7 +24,7 @@ def test_rounds_spend_one_budget_and_the_best_is_measured_afresh(loop, here):
     budget = loop.attempt(BETTER + "Be kind.", code=1).json["error_budget"]
     assert budget == {"whole": 0.05, "rounds": 2, "spent": pytest.approx(0.05 * 2 / 12)}
     assert prompts_sent(loop, calls).count(BETTER.strip()) == 2 * 21
-    assert "at most 0.8%" in here.run("prompt", "log", "s").out
+    assert "spent 0.8% of its error budget of 5%" in here.run("prompt", "log", "s").out
 
 
 def test_a_lucky_baseline_does_not_hide_a_gain(fresh, here):
@@ -49,7 +49,7 @@ def add_cases(loop, seeds, **fields):
     new = {sentence(n): LABELS[n % 3] for n in seeds}
     loop.labels |= new
     rows = [{"id": text[:5], "input": text, "expected": label, **fields} for text, label in new.items()]
-    loop.here.run("dataset", "import", loop.here.write(f"from-{seeds[0]}.json", rows))
+    loop.here.run("dataset", "import", loop.here.write(f"from-{seeds[0]}.json", rows), "--why", "more")
     return set(new)
 
 
@@ -77,6 +77,9 @@ def test_delivery_says_when_there_is_no_gain_to_state(loop, here):
     assert "No edit was kept" in here.json("prompt", "deliver", "s")["gain_note"]
     loop.attempt(BETTER)
     assert here.json("prompt", "deliver", "s")["gain"] is None
+    add_cases(loop, [30])
+    here.write("prompts/s/prompts/v0.md", "Edited.")
+    assert "has been edited since" in here.json("prompt", "deliver", "s")["gain_note"]
 
 
 def test_unseen_cases_are_of_the_suites_kind_or_from_a_file(fresh, here):
@@ -84,6 +87,8 @@ def test_unseen_cases_are_of_the_suites_kind_or_from_a_file(fresh, here):
     here.run("prompt", "init", "t", "--tag", "ours", "-n", 24, "--prompt", "live.md")
     here.run("prompt", "baseline", "t")
     here.run("prompt", "try", "t", "--text", BETTER + "You know blue.", "--hypothesis", "h")
+    here.write("prompts/t/suite.yaml", here.read("prompts/t/suite.yaml").replace("t: train", "t: test", 1).encode())
+    here.run("prompt", "baseline", "t")
     here.write("more.csv", "input,expected\n" + "".join(f"{sentence(n)},{LABELS[n % 3]}\n" for n in range(3)))
     choices = [], ["-n", 4], ["--class", "red"], ["--from", "more.csv"]
     assert [here.json("prompt", "deliver", "t", *flags)["gain"]["cases"] for flags in choices] == [6, 4, 10, 3]

@@ -67,8 +67,10 @@ class Audit:
     def __init__(self, workdir: Workdir, count: int, trials: int) -> None:
         self._workdir, self._count = workdir, count
         self._trials = 1 if workdir.is_deterministic else trials
-        self._first, self._best = _ends(workdir)
-        self._identity = digest([self._first.text, self._best.text])
+        self._best = workdir.best()
+        self._first = workdir.registry.root_of(self._best)
+        self._is_edited = self._first.version != self._best.version
+        self._identity = digest([[row.version, row.prompt_hash] for row in (self._first, self._best)])
 
     def in_dataset(self, filters: Filters, warn: Callable[[str], None]) -> list[Case]:
         """A random draw by the filters, or without any by the suite's own, less the cases that have steered."""
@@ -86,12 +88,12 @@ class Audit:
         return [case for case in drawn.cases(dataset) if case.id not in used]
 
     def most_calls(self, offered: Sequence[Case]) -> int:
-        cases = self._unseen(offered) if self._first != self._best else []
+        cases = self._unseen(offered) if self._is_edited else []
         return 2 * self._trials * sum(1 + bool(self._workdir.suite.rubric_of(own)) for own, _ in cases)
 
     def gain(self, offered: Sequence[Case], controls: Controls) -> Gain | str:
         """Or why there is none to state. A target that is down does not keep a prompt from being delivered."""
-        if self._first == self._best:
+        if not self._is_edited:
             return "No edit was kept, so there is no gain to state."
         if not (cases := self._unseen(offered)):
             return NONE_UNSEEN if self._count else "The gain was not measured, since no cases were asked for."
@@ -100,7 +102,7 @@ class Audit:
         except CasewrightError as error:
             if controls.stop.is_set():
                 raise
-            return f"The gain could not be measured: {error.cause}. Deliver again to go on with it."
+            return f"The gain could not be measured: {error.message} {error.remedy}".strip()
         if controls.budget.calls:
             log_gain(self._workdir, str(gain))
         return gain
@@ -126,14 +128,15 @@ class Audit:
         texts = [wording_of(case) for case in (*cases, *self._steering)]
         seen = {position for group in near_duplicates(texts) if max(group) >= len(cases) for position in group}
         wordings = [Wording(case.id, "unseen", text) for case, text in zip(cases, texts, strict=False)]
-        quoted = {leak.case for leak in find_leaks(self._best.text, wordings, labels=workdir.labels)}
+        quoted = {leak.case for leak in find_leaks(workdir.text_of(self._best), wordings, labels=workdir.labels)}
         fresh = [case for position, case in enumerate(cases) if position not in seen and case.id not in quoted]
         written = (SuiteCase.model_validate(to_suite(case, "test")) for case in fresh[: self._count])
         folder = workdir.project.relative(workdir.runner_folder)
         return [(own, from_suite(suite, own, workdir.project, folder)) for own in written]
 
     def _measured(self, cases: list[tuple[SuiteCase, Case]], controls: Controls) -> Gain:
-        workdir, bench, versions = self._workdir, Bench(self._workdir), (self._first, self._best)
+        workdir, bench = self._workdir, Bench(self._workdir)
+        versions = [Version(row.version, workdir.text_of(row)) for row in (self._first, self._best)]
         for version in versions:
             arm = workdir.arm(version.text)
             admit_cases(workdir.project, workdir.target, arm, [case for _, case in cases], outside_media=False)
@@ -143,7 +146,7 @@ class Audit:
         scores = paired_scores(first, best, self._trials, lambda result: result.score).values()
         before, after = ([fmean(pair[side]) for pair in scores] for side in (0, 1))
         interval = paired_interval([new - old for old, new in zip(before, after, strict=True)])
-        names, sizes = (self._first.name, self._best.name), (len(cases), self._trials)
+        names, sizes = (self._first.version, self._best.version), (len(cases), self._trials)
         return Gain(*names, fmean(before), fmean(after), interval, *sizes, [run.name for run in runs])
 
     def _run(self, bench: Bench, version: Version, cases: list[tuple[SuiteCase, Case]]) -> StoredRun:
@@ -155,12 +158,3 @@ class Audit:
         header = bench.header(version.text, "unseen", {case.id: workdir.suite.weights_of(own) for own, case in cases})
         header = header.replace(trials=self._trials, experiment=Membership(id=self._identity, arm=version.name))
         return create_run(workdir.project, name, header, [case for _, case in cases])
-
-
-def _ends(workdir: Workdir) -> tuple[Version, Version]:
-    """The version that the best descends from, across any new baselines, and the best."""
-    first = best = workdir.best()
-    for row in reversed(workdir.registry.versions):
-        if row.version == (first.parent or first.version):
-            first = row
-    return Version(first.version, workdir.text_of(first)), Version(best.version, workdir.text_of(best))

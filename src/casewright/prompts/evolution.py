@@ -22,7 +22,7 @@ from casewright.runs.store.records import create_run, open_run, run_folder
 from casewright.targets.protocol import Request
 
 if TYPE_CHECKING:
-    from gepa import EvaluationBatch
+    from gepa.core.adapter import EvaluationBatch
 
 FOLDER = ".search"
 TRIALS_PER_CASE = 6
@@ -64,11 +64,11 @@ class Evolution:
         return (self.trials + 2 * MINIBATCH + len(train)) * (1 + is_judged) + self.trials // (2 * MINIBATCH) + 1
 
     def propose(self, workdir: Workdir, model: str, refused: list[Refused], controls: Controls) -> str | Refused:
-        import gepa
+        from gepa.api import optimize
 
         with workdir.writing():
             search: Any = _Search(workdir, model, controls, seed=workdir.registry.ledger.rounds + len(refused))
-            found = gepa.optimize(
+            found: Any = optimize(
                 {PART: search.start},
                 workdir.cases_in("train"),
                 adapter=search,
@@ -110,7 +110,7 @@ class _Search:
     def evaluate(
         self, batch: list[Case], candidate: dict[str, str], capture_traces: bool = False
     ) -> "EvaluationBatch[str, None]":
-        from gepa import EvaluationBatch
+        from gepa.core.adapter import EvaluationBatch
 
         text, outputs = candidate[PART], [None] * len(batch)
         if text != self.start and (fault := fault_of(self._workdir, text)):

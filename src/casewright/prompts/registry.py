@@ -107,6 +107,13 @@ class VersionRegistry:
         kept = [row for row in self.era if row.decision == "KEPT" and latest[row.version] is row]
         return next((row for row in reversed(kept) if row.version not in overfit), self.era[0] if self.era else None)
 
+    def root_of(self, row: RegistryRow) -> RegistryRow:
+        """The version that it descends from, across any new baselines."""
+        for earlier in reversed(self.versions):
+            if earlier.version == (row.parent or row.version):
+                row = earlier
+        return row
+
     @property
     def ledger(self) -> Ledger:
         """A baseline starts a tuning. Its trials are retired at once, since the edits are written from them."""

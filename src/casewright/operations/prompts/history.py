@@ -25,6 +25,7 @@ from casewright.prompts.measurements import Bench, Shortfall, shortfalls
 from casewright.prompts.registry import BASELINE_TRIALS, RegistryRow
 from casewright.prompts.suite import SPLITS
 from casewright.prompts.workdir import Workdir, keep_aside, workdir_folder
+from casewright.runs.gate.tuning import ERROR_BUDGET
 
 Folder = Annotated[str, Flag(metavar="DIR")]
 
@@ -89,7 +90,7 @@ def log(here: Context, folder: Folder) -> Answer[None]:
 
     table = Table(["version", "decision", "train", "test", "hypothesis"], map(cells, registry.rows))
     looks = f"The holdout has been consulted {counted(registry.holdout_looks, 'time')}."
-    budget = f"The chance that this tuning has kept a useless edit is at most {registry.ledger.spent:.1%}."
+    budget = f"This tuning has spent {registry.ledger.spent:.1%} of its error budget of {ERROR_BUDGET:.0%}."
     data = {"versions": [row.to_json() for row in registry.rows]} | standing.to_json()
     return Answer(None, data, [table, looks, budget, *standing.advice()])
 
