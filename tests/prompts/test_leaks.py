@@ -71,6 +71,19 @@ def test_a_likeness_that_may_be_chance_is_only_doubtful(added, refused):
     assert find_leaks(prompt, wordings, doubtful=True)
 
 
+@pytest.mark.parametrize(
+    ("prompt", "is_refused"),
+    [
+        ("For My top-up is pending. say so", True),
+        ('Example: "MY TOPUP IS PENDING"', True),
+        ("It is odd that my top-up is pending still", False),
+    ],
+)
+def test_a_stock_phrase_is_refused_only_when_it_is_pasted_or_quoted(prompt, is_refused):
+    texts = "My top-up is pending.", "Who declined my top-up?", "What I put up is pending for days"
+    assert bool(find_leaks(prompt, [Wording(text, "train", text) for text in texts])) == is_refused
+
+
 def test_a_passage_pasted_from_a_long_answer_is_found():
     answer = " ".join(map(sentence, range(10)))
     assert find_leaks(f"Say: {sentence(3)} {sentence(4)}.", [Wording("a", "test", answer)])

@@ -18,6 +18,7 @@ SHORTEST_PHRASE = 4
 SHORTEST_ALTERED = 5
 SHORTEST_TELLING = 8
 """Short questions on one subject often differ by only a word, though neither was copied."""
+PECULIAR_PAIRS = 4
 LONG_RUN = 10
 LETTERS_ALIKE = 88
 WORDS_ALIKE = 0.8
@@ -62,7 +63,7 @@ def find_leaks(
     leaks: dict[str, Leak] = {}
     for wording, words in worded:
         found = new.likeness(words) if words and _joined(words) not in allowed else 0
-        if found and found > old.likeness(words) and (doubtful or found == 1 or new.is_copy(words, users())):
+        if found and found > old.likeness(words) and (doubtful or new.has_copy(wording.text, users())):
             text = wording.text if wording.split == "train" else None
             leaks.setdefault(wording.case, Leak(wording.case, wording.split, found == 1, text))
     return list(leaks.values())
@@ -82,7 +83,7 @@ def _length(words: Sequence[str]) -> float:
 
 class _Haystack:
     def __init__(self, prompt: str, labels: set[str]) -> None:
-        prompt = _PLACEHOLDER.sub("\n", prompt)
+        self._prompt = prompt = _PLACEHOLDER.sub("\n", prompt)
         # A name such as card_not_working stays one word here, so that a list of labels spells no sentence.
         self._words = _words(re.sub(r"(?<=\w)_(?=\w)", "", prompt))
         self._text = _joined(self._words)
@@ -110,16 +111,20 @@ class _Haystack:
             return 0
         return min(0.99, max(self._as_example(words), self._within_prose(words) if length >= SHORTEST_ALTERED else 0))
 
-    def is_copy(self, words: list[str], users: Counter[tuple[str, str]]) -> bool:
+    def has_copy(self, wording: str, users: Counter[tuple[str, str]]) -> bool:
         """Whether a likeness is more than chance. `users` says how many wordings have each pair of adjacent words."""
-        text, size = " ".join(words), len(words)
-        stretches = (" ".join(self._words[start : start + size]) for start in range(len(self._words)))
-        is_mistyped = any(OSA.distance(text, stretch, score_cutoff=1) <= 1 for stretch in stretches)
-        if is_mistyped or text in self._text or any(_joined(run) in self._text for run in _runs(words)):
+        words = _words(wording)
+        if wording.strip() in self._prompt or _is_among(words, self._examples):
             return True
         pairs, present = set(pairwise(words)), set(pairwise(self._words))
-        peculiar = sum(users[pair] == 1 for pair in pairs & present)
-        return _length(words) >= SHORTEST_TELLING and peculiar >= max(2, len(pairs - present))
+        peculiar, is_short = {pair for pair in pairs if users[pair] == 1}, _length(words) < SHORTEST_TELLING
+        if is_short and not peculiar:
+            return False  # A stock phrase, which many a longer sentence holds.
+        stretches = (self._words[start : start + len(words)] for start in range(len(self._words)))
+        if "".join(words) in "".join(self._words) or _is_among(words, stretches):
+            return True
+        is_telling = not is_short and len(peculiar & present) >= max(PECULIAR_PAIRS, len(pairs - present))
+        return is_telling or any(_joined(run) in self._text for run in _runs(words))
 
     def _as_example(self, words: list[str]) -> float:
         """A quotation or a line that is much the same as the whole case, in any order."""
@@ -138,6 +143,11 @@ class _Haystack:
         shared = max((LCSseq.similarity(words, window) for window in windows), default=0)
         is_alike = shared >= WORDS_ALIKE * len(words) and _length(words[:shared]) >= SHORTEST_ALTERED
         return max(letters, shared / len(words) if is_alike else 0)
+
+
+def _is_among(words: list[str], others: Iterable[list[str]]) -> bool:
+    """Letter for letter, but for one typing mistake."""
+    return any(OSA.distance("".join(words), "".join(other), score_cutoff=1) <= 1 for other in others)
 
 
 def _runs(words: list[str]) -> Iterator[list[str]]:
