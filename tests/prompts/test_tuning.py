@@ -77,9 +77,6 @@ def test_delivery_says_when_there_is_no_gain_to_state(loop, here):
     assert "No edit was kept" in here.json("prompt", "deliver", "s")["gain_note"]
     loop.attempt(BETTER)
     assert here.json("prompt", "deliver", "s")["gain"] is None
-    add_cases(loop, [30])
-    here.write("prompts/s/prompts/v0.md", "Edited.")
-    assert "has been edited since" in here.json("prompt", "deliver", "s")["gain_note"]
 
 
 def test_unseen_cases_are_of_the_suites_kind_or_from_a_file(fresh, here):
@@ -92,6 +89,8 @@ def test_unseen_cases_are_of_the_suites_kind_or_from_a_file(fresh, here):
     here.write("more.csv", "input,expected\n" + "".join(f"{sentence(n)},{LABELS[n % 3]}\n" for n in range(3)))
     choices = [], ["-n", 4], ["--class", "red"], ["--from", "more.csv"]
     assert [here.json("prompt", "deliver", "t", *flags)["gain"]["cases"] for flags in choices] == [6, 4, 10, 3]
+    here.write("prompts/t/prompts/v0.md", "Edited.")
+    assert "has been edited since" in here.json("prompt", "deliver", "t")["gain_note"]
 
 
 def test_an_outage_does_not_keep_a_prompt_from_being_delivered(loop, here):
