@@ -21,6 +21,7 @@ class Freeze(Record):
     """For each case, the hash of its question, its split and its weights."""
     target: Arm
     judge: Arm | None = None
+    user: Arm | None = None
 
     @classmethod
     def of(cls, workdir: Workdir) -> "Freeze":
@@ -28,11 +29,12 @@ class Freeze(Record):
         for own, case in workdir.cases.values():
             checks, judged, weight = map(float, workdir.suite.weights_of(own))
             cases[own.name] = digest([case.fingerprint, own.split, own.must_pass, weight, [checks, judged]])
-        return cls(version=FORMAT_VERSION, cases=cases, target=workdir.arm(), judge=workdir.judge)
+        return cls(version=FORMAT_VERSION, cases=cases, target=workdir.arm(), judge=workdir.judge, user=workdir.user)
 
     @property
     def fingerprint(self) -> str:
-        return digest([self.cases, self.target.fingerprint, self.judge and self.judge.fingerprint])
+        user = [self.user.fingerprint] if self.user else []
+        return digest([self.cases, self.target.fingerprint, self.judge and self.judge.fingerprint, *user])
 
     def save(self, workdir: Workdir) -> None:
         write_atomic(workdir.folder / FILE, pretty(self.to_json()))
@@ -50,7 +52,8 @@ class Freeze(Record):
                 yield f"{title}: {', '.join(names[:MAX_NAMED])}" + (" and more" if names[MAX_NAMED:] else "")
         yield from (f"the target: {change}" for change in differences(self.target, now.target))
         nobody = Arm(target="")
-        yield from (f"the judge: {change}" for change in differences(self.judge or nobody, now.judge or nobody))
+        for part, old, new in (("judge", self.judge, now.judge), ("simulated user", self.user, now.user)):
+            yield from (f"the {part}: {change}" for change in differences(old or nobody, new or nobody))
 
 
 def changes_since_baseline(workdir: Workdir, now: Freeze) -> list[str]:

@@ -106,7 +106,8 @@ class Bench:
         usual = Weights(), Weights(*(() if workdir.suite.judge else (1, 0)))
         unusual = {key: own for key, own in weights.items() if own not in usual}
         origin = FromPromptSuite(folder=project.relative(workdir.folder), split=split, weights=unusual)
-        return new_header(project, workdir.arm(text), workdir.judge, origin).replace(holdout=split == "test")
+        header = new_header(project, workdir.arm(text), workdir.judge, origin)
+        return header.replace(user=workdir.user, holdout=split == "test")
 
     def stored(self, row: RegistryRow, split: Split) -> Measurement | None:
         run = self._find(version := Version(row.version, self.workdir.text_of(row)), split)

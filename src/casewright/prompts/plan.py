@@ -18,13 +18,14 @@ from casewright.base.project import ProjectFolder
 from casewright.base.storage.files import new_folder, read_text, write_atomic
 from casewright.checks.text import Equals
 from casewright.dataset.case import Case
+from casewright.dataset.dialogue import described
 from casewright.dataset.samples.filters import Filters
 from casewright.prompts.partition import Splittable, split_cases
 from casewright.prompts.suite import SPLITS, to_suite
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.figures.confusion import label_of
-from casewright.runs.plans.admission import admit_cases, choose_judge
+from casewright.runs.plans.admission import admit_cases, choose_judge, choose_user
 from casewright.runs.plans.experiments import complete_runs
 from casewright.runs.plans.plan import new_header
 from casewright.runs.store.arms import Arm, arm_of
@@ -50,6 +51,7 @@ class SuiteOptions:
     test_share: Annotated[float, Flag("Above 0 and below 1.")] = 0.3
     must_pass: Annotated[Sequence[str], Flag("A high-cost case: it goes to test, and may not break.", "ID")] = ()
     threshold: Annotated[float, Flag("For both splits.", least=0, most=1)] = 0.9
+    user: Annotated[str | None, Flag("The target that plays simulated users.", "NAME", offers="targets")] = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class SuitePlan:
     near_duplicates: list[list[str]]
     left_out: list[str]
     """Cases with nothing to score them by."""
+    user: Arm | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -78,7 +81,10 @@ class SuitePlan:
 
     def smoke_test(self, controls: Controls) -> dict[str, Any]:
         """One train case through the target, the checks and the judge, in a run that is not kept."""
-        case, header = self.train[0], new_header(self.project, self.arm, self.judge, FromDataset())
+        case, header = (
+            self.train[0],
+            new_header(self.project, self.arm, self.judge, FromDataset()).replace(user=self.user),
+        )
         with TemporaryDirectory() as scratch:
             run = replace(create_run(ProjectFolder(Path(scratch)), "smoke", header, [case]), project=self.project)
             [results] = complete_runs([Lane(run)], controls, "Smoke test")
@@ -124,6 +130,7 @@ def plan_suite(
     prompt = read_text(options.prompt) if options.prompt else _first_prompt(train)
     arm = arm_of(project, target, settings.targets[target]).replace(prompt=prompt)
     admit_cases(project, settings.targets[target], arm, scorable, outside_media=False)
+    user = choose_user(project, settings, options.user, scorable)
     origins = {case.id: case.fingerprint for case in cases} if from_dataset else {}
     root = Path(os.path.relpath(project.root, folder)).as_posix()
     document = {
@@ -132,6 +139,7 @@ def plan_suite(
         # For Prompt Rail's own scripts, which know no targets.
         "runner": shlex.join(["casewright", "-C", root, "prompt", "call", target]),
         **({"judge": {"target": judge.target}} if judge else {}),
+        **({"simulated_user": user.target} if user else {}),
         **({"live_prompt": project.relative(options.prompt)} if options.prompt else {}),
         **({"filters": _written(filters)} if filters else {}),
         "dual_gate": True,
@@ -143,7 +151,7 @@ def plan_suite(
         ],
     }
     left_out = [case.id for case in cases if case.id not in ids]
-    return SuitePlan(project, folder, document, prompt, arm, judge, train, test, partition.together, left_out)
+    return SuitePlan(project, folder, document, prompt, arm, judge, train, test, partition.together, left_out, user)
 
 
 def _written(filters: Filters) -> Any:
@@ -152,14 +160,15 @@ def _written(filters: Filters) -> Any:
 
 def made_scorable(case: Case, *, has_judge: bool) -> Case | None:
     """A case that has only an expected answer is checked against it."""
-    if case.checks or (case.rubric and has_judge):
+    if case.numbered_checks or (case.rubric and has_judge):
         return case
     return case.replace(checks=(Equals(type="equals"),)) if case.expected and not case.rubric else None
 
 
 def wording_of(case: Case) -> str:
     """What tells a case from its near-duplicates."""
-    return text_of(case.input) + "".join(f"\n{value}" for value in case.vars.values() if value != case.input)
+    values = (str(value) for value in case.vars.values() if value != case.input)
+    return "\n".join([text_of(case.input), *values, *described(case.dialogue).values()])
 
 
 def _label(case: Case) -> str:

@@ -21,6 +21,14 @@ from casewright.checks.kinds import AnyCheck
 from casewright.checks.text import Equals, Matches
 from casewright.dataset.case import Case
 from casewright.dataset.content import Content, media_hashes
+from casewright.dataset.dialogue import (
+    DIALOGUE_FIELDS,
+    Dialogue,
+    RecordedResult,
+    ScriptedTurn,
+    SimulatedUser,
+    dialogue_in,
+)
 from casewright.dataset.exchange.rows import id_from_cell
 from casewright.dataset.samples.filters import Filters
 from casewright.grading.scores import Weights
@@ -66,6 +74,27 @@ class SuiteCase(_Lenient):
     must_pass: bool = False
     origin: str | None = None
     """The fingerprint of the dataset's case of this name, when it was copied."""
+    turns: tuple[ScriptedTurn, ...] = ()
+    user: SimulatedUser | None = None
+    tool_results: tuple[RecordedResult, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_our_dialogue(cls, data: Any) -> Any:
+        """Prompt Rail leaves those three keys free, so a suite may have its own use for them."""
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if key not in DIALOGUE_FIELDS} | dialogue_in(data)
+
+    @property
+    def dialogue(self) -> Dialogue:
+        return Dialogue(turns=self.turns, user=self.user, tool_results=self.tool_results)
+
+    @property
+    def said_later(self) -> list[Any]:
+        """What its users and its recorded tools say after the input."""
+        results = (one.result for one in self.tool_results)
+        return [*(turn.user for turn in self.turns), self.user and self.user.goal, *results]
 
 
 class Thresholds(Model):
@@ -96,6 +125,8 @@ class PromptSuite(_Lenient):
     # Ours.
     target: str | None = None
     """From casewright.toml. It is called in place of the runner."""
+    simulated_user: str | None = None
+    """The target that plays the cases' simulated users."""
     live_prompt: str | None = None
     files: tuple[str, ...] = ()
     timeout: PositiveFloat = 600
@@ -178,6 +209,7 @@ def to_suite(case: Case, split: Split, *, must_pass: bool = False, origin: str |
         "rubric": [line.text for line in case.rubric],
         "expected": case.expected,
         "origin": origin,
+        **case.dialogue.to_json(),
     }
     return {key: value for key, value in written.items() if value}
 
@@ -188,14 +220,14 @@ def from_suite(suite: PromptSuite, own: SuiteCase, project: ProjectFolder, runne
     if rubric and not suite.judge.target:
         command = shell_command(suite.judge.command or "")
         found.append({"type": "score", "command": command, "rubric": "\n".join(rubric), "folder": runner_folder})
-    if not (found or rubric):
+    if not (found or rubric or any(turn.checks for turn in own.turns)):
         raise DataError("has nothing to judge it by", place=place, remedy="Give it asserts, or a rubric and a judge.")
     text = as_text(own.vars["input"]) if "input" in own.vars else "\n".join(map(as_text, own.vars.values()))
     fields = {"input": own.input or (text if text.strip() else own.name), "checks": found, "expected": own.expected}
-    content = validated(Content.model_validate, fields, place)
+    content = validated(Content.model_validate, fields | own.dialogue.to_json(), place)
     case_id = id_from_cell(own.name)
-    return Case.model_validate(
-        content.to_json()
+    case = Case.model_validate(
+        {key: value for key, value in content.to_json().items() if key not in DIALOGUE_FIELDS}
         | {
             "id": case_id,
             "rev": 1,
@@ -208,6 +240,7 @@ def from_suite(suite: PromptSuite, own: SuiteCase, project: ProjectFolder, runne
         | {"rubric": [{"id": f"r{n}", "text": text} for n, text in enumerate(rubric, 1) if suite.judge.target]}
         | ({"suiteName": own.name} if case_id != own.name else {})
     )
+    return case.with_dialogue(own.dialogue)
 
 
 def _as_check(check: Check, expected: str | None) -> dict[str, Any]:

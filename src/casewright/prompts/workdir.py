@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +22,7 @@ from casewright.prompts.registry import RegistryRow, Standing, VersionRegistry
 from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, read_suite
 from casewright.runs.figures.confusion import label_of
 from casewright.runs.gate.evidence import Split
-from casewright.runs.plans.admission import choose_judge
+from casewright.runs.plans.admission import choose_judge, choose_user
 from casewright.runs.store.arms import Arm, arm_of
 from casewright.settings import load_settings
 from casewright.targets.command import CommandSettings
@@ -105,7 +105,10 @@ class Workdir:
         return _label_names(self.cases_in(*SPLITS))
 
     def _wordings(self) -> Iterator[Wording]:
-        texts = {case.name: set(texts_in([case.vars, case.input, case.expected])) for case in self.suite.cases}
+        texts = {
+            case.name: set(texts_in([case.vars, case.input, case.expected, case.said_later]))
+            for case in self.suite.cases
+        }
         sharers = Counter(text for own in texts.values() for text in own)
         for case in self.suite.cases:
             distinctive = [text for text in sorted(texts[case.name]) if sharers[text] < SHARED_BY]
@@ -158,12 +161,32 @@ class Workdir:
 
     @property
     def is_deterministic(self) -> bool:
-        return self.suite.deterministic or self.target.deterministic
+        is_played_alike = not self.user or load_settings(self.project).targets[self.user.target].deterministic
+        return self.suite.deterministic or (self.target.deterministic and is_played_alike)
 
     @cached_property
     def judge(self) -> Arm | None:
         name, cases = self.suite.judge.target, self.cases_in(*SPLITS)
         return choose_judge(self.project, load_settings(self.project), name, cases) if name else None
+
+    @cached_property
+    def user(self) -> Arm | None:
+        return self.user_for(self.cases_in(*SPLITS))
+
+    def user_for(self, cases: Sequence[Case]) -> Arm | None:
+        """Who plays their simulated users, if they have any."""
+        if not any(case.dialogue.user for case in cases):
+            return None
+        settings = load_settings(self.project)
+        if not (name := self.suite.simulated_user or settings.defaults.user):
+            remedy = "Name the target that plays them as `simulated_user` in suite.yaml."
+            raise UsageError("has simulated users, and nobody to play them", place=self.folder, remedy=remedy)
+        return choose_user(self.project, settings, name, cases)
+
+    @property
+    def is_open_ended(self) -> bool:
+        """A trial may take more than one call."""
+        return "tools" in self.arm().settings or any(case.has_dialogue for case in self.cases_in(*SPLITS))
 
     def arm(self, prompt: str | None = None) -> Arm:
         """The target with this prompt, whose `#name#` placeholders are given the usual spelling."""

@@ -37,6 +37,14 @@ def workdir_at(here: Context, folder: str, *, cautioned: bool = False) -> Workdi
     return workdir
 
 
+def estimate(workdir: Workdir, calls: int) -> Answer[None]:
+    """The answer to a dry run. `calls` counts one for each trial, and its judge's."""
+    if not (calls and workdir.is_open_ended):
+        return at_most(calls)
+    told = f"This would make up to {counted(calls, 'call')}, and more for tools and further turns."
+    return Answer(None, at_most(calls).data | {"open_ended": True}, [told, "--max-calls limits them all."])
+
+
 def percent(score: float | None) -> str:
     return "–" if score is None else f"{score:.1%}"
 
@@ -167,7 +175,7 @@ def deliver(
     audit = Audit(workdir, count, trials)
     offered = cases_in(here, from_, column or {}) if from_ else audit.in_dataset(filters, here.warn)
     if dry_run:
-        most = at_most(audit.most_calls(offered))
+        most = estimate(workdir, audit.most_calls(offered))
         return Answer([], most.data, most.text)
     gain = audit.gain(offered, limits.controls(here))
     facts, failures, leaks = _handover(workdir, row := open_holdout(workdir, "deliver"))

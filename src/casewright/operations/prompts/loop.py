@@ -16,9 +16,9 @@ from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.prompts.files import Columns, cases_in
-from casewright.operations.prompts.history import Folder, percent, workdir_at
+from casewright.operations.prompts.history import Folder, estimate, percent, workdir_at
 from casewright.operations.selection import Drawing, SampleName, selected
-from casewright.operations.spending import Cluster, Limits, at_most
+from casewright.operations.spending import Cluster, Limits
 from casewright.prompts import rounds
 from casewright.prompts.evolution import Evolution
 from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
@@ -107,7 +107,7 @@ def baseline(
     """Freeze the suite, and measure the prompt on both splits. Run it again after changing the suite."""
     workdir = workdir_at(here, folder)
     if dry_run:
-        return at_most(most_calls(workdir, trials, arms=1))
+        return estimate(workdir, most_calls(workdir, trials, arms=1))
     return _answer(rounds.baseline(workdir, limits.controls(here, cluster), prompt=prompt, trials=trials))
 
 
@@ -136,7 +136,7 @@ def try_(
     text = read_text(file) if file else text or ""
     if dry_run:
         rounds.prepare_candidate(workdir, text, hypothesis, controls, file)
-        return at_most(most_calls(workdir))
+        return estimate(workdir, most_calls(workdir))
     return _answer(rounds.try_prompt(workdir, text, hypothesis, controls, path=file, rule=rule))
 
 
@@ -160,7 +160,7 @@ def improve(
     search = Evolution.within(workdir, search_trials) if rewriter == "gepa" else None
     if dry_run:
         most = rounds * (most_calls(workdir) + (search.most_calls(workdir) if search else 1))
-        return at_most(most if limits.max_calls is None else min(most, limits.max_calls))
+        return estimate(workdir, most if limits.max_calls is None else min(most, limits.max_calls))
     done, stopped = list[dict[str, Any]](), None
 
     def report(result: Round | Refused) -> None:

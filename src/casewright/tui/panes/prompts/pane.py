@@ -15,7 +15,6 @@ from casewright.base.text import has_words
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import Function, operation_of
 from casewright.operations.prompts import history, loop
-from casewright.operations.spending import at_most
 from casewright.prompts.measurements import shortfalls
 from casewright.prompts.rounds import most_calls
 from casewright.prompts.workdir import Workdir, suite_file, workdir_folders
@@ -150,7 +149,7 @@ class PromptsPane(ListPane[ListedVersion]):
             return
         given: dict[str, Any] = {"folder": "main", "target": settings.defaults.target or next(iter(settings.targets))}
         title, asked = "Start a suite, and try one case", ["folder", "filter", "count", "prompt", "target", "judge"]
-        ask(self.session, loop.init, title, [*asked, "must_pass"], self._started, long_preview=True, **given)
+        ask(self.session, loop.init, title, [*asked, "must_pass", "user"], self._started, long_preview=True, **given)
 
     def _started(self, answer: Answer[Path]) -> None:
         self._open(answer.value)
@@ -176,7 +175,11 @@ class PromptsPane(ListPane[ListedVersion]):
         def preview(answers: Answers) -> Iterator[list[Block]]:
             draft.update(answers)
             leaks = [safe(f"✗ It leaks the {leak}", BAD) for leak in workdir.leaks(answers["prompt"], parent)]
-            yield [*drawn(at_most(most_calls(workdir)).text), *leaks, *failure_blocks(shortfalls(workdir, best))]
+            yield [
+                *drawn(history.estimate(workdir, most_calls(workdir)).text),
+                *leaks,
+                *failure_blocks(shortfalls(workdir, best)),
+            ]
 
         def check(answers: Answers) -> Answers:
             attempt(Desk(session), answers, dry_run=True)
