@@ -13,7 +13,7 @@ from casewright.tui.panes import PANES
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "Made from the code by `just references`."
 SCOPES = {"app": "The workbench", "pane": "Every pane", "move": "Moving"}
-SYMBOLS = {"slash": "/", "plus": "+", "asterisk": "*", "question_mark": "?"}
+SYMBOLS = {"slash": "/", "plus": "+", "asterisk": "*", "question_mark": "?", "exclamation_mark": "!"}
 SYMBOLS |= {"left_square_bracket": "[", "right_square_bracket": "]"}
 
 
@@ -23,7 +23,7 @@ def keys():
     titles = (
         SCOPES
         | {pane.name: pane.name.title() for pane in PANES}
-        | {"form": "Forms", "picker": "Lists to pick from", "merge": "Merge conflicts"}
+        | {"conversation": "Conversations", "form": "Forms", "picker": "Lists to pick from", "merge": "Merge conflicts"}
     )
     order = list(titles)
     names = sorted((name for name in DECLARED if scope(name) in titles), key=lambda name: order.index(scope(name)))

@@ -1,6 +1,6 @@
 """From users' text to what is drawn. Widgets take `Content`, never `str`, so nothing is ever read as markup."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -71,9 +71,19 @@ class Hanging:
 
 
 @dataclass(frozen=True)
+class Indented:
+    """Blocks one under another, clear of a label."""
+
+    label: Content
+    blocks: Sequence["Block"]
+    repeats: bool = False
+    """The label stands on every row."""
+
+
+@dataclass(frozen=True)
 class SideBySide:
-    left: Hanging
-    right: Hanging
+    left: "Block"
+    right: "Block"
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,7 @@ class Clipped:
     row: Content
 
 
-Block = Content | Hanging | SideBySide | Clipped
+Block = Content | Hanging | Indented | SideBySide | Clipped
 BLANK = Content("")
 
 
@@ -101,9 +111,11 @@ def wrapped(block: Block, width: int) -> Iterator[Content]:
     elif isinstance(block, Clipped):
         yield block.row.rstrip().truncate(width, ellipsis=True)
     elif isinstance(block, Hanging):
+        yield from wrapped(Indented(block.label, [block.body]), width)
+    elif isinstance(block, Indented):
         indent = block.label.cell_length
-        for number, row in enumerate(wrapped(block.body, width - indent)):
-            yield row.pad_left(indent) if number else block.label + row
+        for number, row in enumerate(row for inner in block.blocks for row in wrapped(inner, width - indent)):
+            yield row.pad_left(indent) if number and not block.repeats else block.label + row
     else:
         for paragraph in _paragraphs(block):
             yield from [paragraph] if paragraph.cell_length <= width else paragraph.wrap(width)

@@ -101,7 +101,7 @@ class Pane(Widget):
         self.query_one(FilterBox).clear()
 
     def action_scroll_detail(self, rows: int) -> None:
-        self.query_one(".detail", TextView).action_move(rows)
+        self.query_one(".detail", TextView).scroll_rows(rows)
 
     def action_edit(self) -> None:
         raise UsageError("Nothing in this pane is edited in place.")

@@ -61,6 +61,9 @@ class TextView(Panel):
         self._wrap_more(self._unwrapped, top + ROWS_AT_A_TIME)
         self.scroll_to(y=top, animate=False, immediate=True, force=True)
         if self._revealed is not None and self._wrapped_at:
+            while len(self._starts) <= min(self._revealed.start, len(self._blocks) - 1):
+                self._wrap_more(self._unwrapped)
+            self._wrap_more(self._unwrapped, self.size.height + 1)
             edges = [*self._starts, len(self._rows)]
             first, last = (edges[min(index, len(edges) - 1)] for index in (self._revealed.start, self._revealed.stop))
             wanted = Region(0, first, 1, min(last - first, self.size.height))
@@ -90,12 +93,15 @@ class TextView(Panel):
     def render_line(self, y: int) -> Strip:
         return self.strip(self._rows, y + self.scroll_offset.y)
 
-    def action_move(self, rows: int) -> None:
+    def scroll_rows(self, rows: int) -> None:
         self.scroll_relative(y=rows, animate=False, immediate=True)
 
+    def action_move(self, rows: int) -> None:
+        self.scroll_rows(rows)
+
     def action_first(self) -> None:
-        self.action_move(-len(self._rows))
+        self.scroll_rows(-len(self._rows))
 
     def action_last(self) -> None:
         self._wrap_more(self._unwrapped, None)
-        self.action_move(len(self._rows))
+        self.scroll_rows(len(self._rows))
