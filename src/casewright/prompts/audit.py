@@ -157,18 +157,5 @@ class Audit:
             return open_run(workdir.project, name)
         header = bench.header(version.text, "unseen", {case.id: workdir.suite.weights_of(own) for own, case in cases})
         header = header.replace(trials=self._trials, experiment=Membership(id=self._identity, arm=version.name))
-<<<<<<< ours
-        return create_run(workdir.project, name, header, [case for _, case in cases])
-=======
         asked = [case for _, case in cases]
         return create_run(workdir.project, name, header.replace(user=workdir.user_for(asked)), asked)
-
-
-def _ends(workdir: Workdir) -> tuple[Version, Version]:
-    """The version that the best descends from, across any new baselines, and the best."""
-    first = best = workdir.best()
-    for row in reversed(workdir.registry.versions):
-        if row.version == (first.parent or first.version):
-            first = row
-    return Version(first.version, workdir.text_of(first)), Version(best.version, workdir.text_of(best))
->>>>>>> theirs
