@@ -80,7 +80,9 @@ class Message(Record):
 
     @property
     def text(self) -> str:
-        return "\n".join(part for part in self.parts if isinstance(part, str))
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join(part for part in self.content if isinstance(part, str))
 
     def as_chat(self) -> dict[str, Any]:
         """In the shape of OpenAI's chat messages, except that a call is `{id, name, input}`."""

@@ -40,7 +40,8 @@ def _valid_id(text: str) -> str:
 
 
 def _valid_input(value: Any) -> Any:
-    messages_of(value)
+    if not (isinstance(value, str) and value.strip()):
+        messages_of(value)
     return value
 
 
@@ -95,7 +96,7 @@ class Case(Record):
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy may ask another question, so it does not inherit the cached fingerprint."""
         changed = super().model_copy(update=update, deep=deep)
-        for name in ("fingerprint", "dialogue"):
+        for name in ("fingerprint", "dialogue", "numbered_checks"):
             vars(changed).pop(name, None)
         return changed
 
@@ -135,7 +136,7 @@ class Case(Record):
         }
         return digest({name: value for name, value in question.items() if value})
 
-    @property
+    @cached_property
     def numbered_checks(self) -> dict[str, Check]:
         """The case's own, and then those of its turns."""
         checks = (*self.checks, *(check for turn in self.dialogue.turns for check in turn.checks))

@@ -41,15 +41,10 @@ def skill_rule(outcome: Outcome, *, skill_missed: bool) -> Outcome:
 
 def partial_credit(checks: Sequence[float], judged: Sequence[float], weights: Weights) -> float:
     """The mean of the checks and the mean of what was judged, weighted. A trial's only part counts in full."""
-    parts = [(fmean(part), weight) for part, weight in ((checks, weights.checks), (judged, weights.judged)) if part]
-    if not any(weight for _, weight in parts):
-        parts = [(score, 1) for score, _ in parts]
-    return round(fmean(*zip(*parts, strict=True)), 4) if parts else 0
-
-
-def by_majority(trials: Sequence[bool]) -> bool:
-    """A case holds when most of its trials do. A tie is not most."""
-    return sum(trials) * 2 > len(trials)
+    if not (checks and judged):
+        return round(fmean(checks or judged or [0]), 4)
+    shares = (weights.checks, weights.judged) if weights.checks or weights.judged else None
+    return round(fmean([fmean(checks), fmean(judged)], shares), 4)
 
 
 def pooled(passed: int, failed: int) -> float | None:

@@ -27,6 +27,8 @@ T = TypeVar("T")
 OPTIMISTIC_READS = 3
 START_ONE = "Start one with `casewright dataset import FILE --why TEXT`, or try `casewright demo`."
 
+MAX_CASES_KEPT = 10_000
+
 
 class Dataset:
     def __init__(self, project: ProjectFolder, *, mending: bool = False) -> None:
@@ -36,6 +38,8 @@ class Dataset:
         self.project = project
         self.folder = project.root / "dataset"
         self._index = Index(self.folder)
+        self._just_indexed: dict[str, tuple[Entry, Case]] = {}
+        """So that a run on a fresh checkout reads its cases once."""
 
     @classmethod
     def at(cls, folder: Path) -> "Dataset":
@@ -155,8 +159,17 @@ class Dataset:
 
     def case_of(self, entry: Entry) -> Case:
         """The case as it was when the entry was made, whatever has been written since."""
-        return self.at_revision(entry.id, entry.rev)
+        indexed, case = self._just_indexed.get(entry.id, (None, None))
+        return case if case and indexed is entry else self.at_revision(entry.id, entry.rev)
 
     def entries(self, progress: Progress = unwatched) -> Entries:
         """A summary of every case, in id order, as the files are now."""
-        return self._index.refresh(self.ids(), lambda key: entry_of(self._load(key), self.history(key)), progress)
+        return self._index.refresh(self.ids(), self._summarise, progress)
+
+    def _summarise(self, case_id: str) -> Entry:
+        """An entry needs only the notes of a log, and most logs have none."""
+        case = self._load(case_id)
+        entry = entry_of(case, read_history(self.folder, case_id, having=b'"note"'))
+        if len(self._just_indexed) < MAX_CASES_KEPT:
+            self._just_indexed[case_id] = entry, case
+        return entry

@@ -150,9 +150,9 @@ def log_file(case_id: str) -> str:
 
 
 def read_history(folder: Path, case_id: str, having: bytes = b"") -> History:
-    """Empty unless the log has those bytes. To look for a key in it is much quicker than to parse it."""
+    """Empty unless the log has those bytes, or a damaged end. To search it is much quicker than to parse it."""
     log = read_bytes(path := f"{folder}/{log_file(case_id)}", optional=True)
-    return History(parse_rows(log, parse_log_row, path) if having in log else [])
+    return History(parse_rows(log, parse_log_row, path) if having in log or not log.endswith(b"}\n") else [])
 
 
 def trial_notes(folder: Path, case_id: str) -> list[Note]:

@@ -126,7 +126,7 @@ def _start(here: Context, plan: Plan, controls: Controls, dry_run: bool, min_pas
         here.warn(warning)
     if dry_run:
         return _estimated(len(plan.cases), plan.estimate(use_cache=controls.use_cache))
-    return _finish(here, Lane(plan.start()), controls, min_pass)
+    return _finish(here, Lane(plan.start(), cases=plan.cases), controls, min_pass)
 
 
 def _finish(here: Context, lane: Lane, controls: Controls, min_pass: float | None = None) -> Ran:

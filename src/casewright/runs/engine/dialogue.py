@@ -52,8 +52,8 @@ class Steps:
     @property
     def of_user(self) -> Spent | None:
         """What a simulated user has cost."""
-        spent = _spent([step for step in self.messages if step.role == "user"])
-        return spent if spent.usage or spent.cost is not None else None
+        paid = [step for step in self.messages if step.role == "user" and (step.usage or step.cost is not None)]
+        return _spent(paid) if paid else None
 
     @property
     def cost(self) -> float | None:

@@ -1,7 +1,7 @@
 """One arm's share of the work: making its trials, grading them, and storing each as it finishes."""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -39,6 +39,8 @@ class Lane:
     target: TargetSettings | None = None
     """A suite gives its own, having checked it against its freeze. Otherwise it is the project's."""
     staging: Staging = Staging()
+    cases: Sequence[Case] = ()
+    """Those of a run that has just been made, which need not be read back."""
     regrade: bool = False
     """Grade every stored output again, and make no trial."""
     only: Collection[tuple[str, int]] | None = None
@@ -51,7 +53,7 @@ class OpenLane:
             cause = f"the run {lane.run.name} belongs to the suite {suite}"
             raise UsageError(cause, remedy="Repeat the command that started it; that goes on where it stopped.")
         self._lane, self._controls, self.run = lane, controls, lane.run
-        self.earlier = load_results(lane.run)
+        self.earlier = load_results(lane.run, {case.id: case for case in lane.cases} or None)
         jobs = remaining_jobs(self.earlier, regrade=lane.regrade)
         self.jobs = deque(job for job in jobs if lane.only is None or job.key in lane.only)
         self.planned = self.earlier.planned if lane.only is None else len(lane.only)
@@ -83,7 +85,7 @@ class OpenLane:
         trial = self.run.trial_at(job.earlier.offset) if job.earlier and job.graders else await self._make(job)
         if reply := trial.reply:
             graders = job.graders or self.earlier.graders_for(job.case, truncated=reply.truncated)
-            await self._grade(job.case, trial, self.run.opened(job.case, reply), graders)
+            await self._grade(job.case, trial, self.run.opened(job.case, reply, trial), graders)
 
     async def _make(self, job: TrialJob) -> TrialRow:
         made = partial(TrialRow, case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
@@ -138,7 +140,7 @@ class OpenLane:
             for _ in (check for check in case.numbered_checks.values() if isinstance(check, Score)):
                 await self._controls.budget.reserve()  # Such a command is a judge, and is paid for like one.
                 self._controls.budget.settle(None)
-            lines, error = await run_checks(case, trial.timed(reply), self.run.project.root)
+            lines, error = await run_checks(case, reply, self.run.project.root)
             self._grades.add(Grading.of_checks(case, trial, lines, error).to_json())
         if "judge" in graders and (arm := self.run.header.judge):
             self._grades.add((await judge_trial(self._judge, arm.fingerprint, case, trial, reply)).to_json())

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
+from itertools import compress
 from statistics import median
 from typing import Any
 
@@ -24,12 +25,10 @@ MAX_ERRORS_LISTED = 3
 TALLY_HEADER = ("rate", "95% interval", "passed", "failed", "ungraded", "void")
 
 
-def mean_score(results: Sequence[Result]) -> float | None:
-    """Of the trials that passed or failed."""
+def mean_score(decided: Iterable[Result]) -> float | None:
     cases = defaultdict(list)
-    for result in results:
-        if result.is_decided:
-            cases[result.case.id, result.weights.case].append(result.score)
+    for result in decided:
+        cases[result.case.id, result.weights.case].append(result.score)
     return round(by_case(cases.values(), [weight for _, weight in cases]), 4) if cases else None
 
 
@@ -55,7 +54,8 @@ class Tally:
         errors = sum(result.grading_error is not None for result in results)
         totals = counts["passed"], counts["failed"], counts["ungraded"], counts["void"]
         missed = sum(result.passed_without_skill for result in results)
-        return cls(len(results), *totals, errors, interval, missed, mean_score(results))
+        decided = compress(results, (outcome in ("passed", "failed") for outcome in outcomes))
+        return cls(len(results), *totals, errors, interval, missed, mean_score(decided))
 
     @property
     def pass_rate(self) -> float | None:

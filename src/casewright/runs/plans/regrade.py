@@ -100,7 +100,7 @@ def adopt_revision(run: StoredRun, case_id: str) -> bool:
         with run.writing(), Appender(run.folder / GRADES) as grades:
             for _, trial in run.trials():
                 if trial.case == case_id and trial.reply:
-                    lines, error = asyncio.run(run_checks(case, trial.timed(trial.reply), run.project.root))
+                    lines, error = asyncio.run(run_checks(case, run.opened(case, trial.reply, trial), run.project.root))
                     grades.add(Grading.of_checks(case, trial, lines, error).to_json())
     return True
 

@@ -97,10 +97,6 @@ class TrialRow(Record):
     score: float | None = None
     """From 0 to 1, as it was recorded elsewhere."""
 
-    def timed(self, reply: Conversation) -> Conversation:
-        """With this trial's time and cost, for the checks that limit them."""
-        return reply.replace(latency=self.latency, cost=self.cost)
-
 
 class Grading(Record):
     """One grader's conclusions about one attempt."""
@@ -153,9 +149,10 @@ class StoredRun:
     def trial_at(self, offset: int) -> TrialRow:
         return read_row_at(self.folder / TRIALS, offset, TrialRow.model_validate_json)
 
-    def opened(self, case: Case, reply: Conversation) -> Conversation:
-        """With what the target was first sent, which is not stored."""
-        return reply.replace(opening=tuple(request_for(case, self.header.arm, 1).messages))
+    def opened(self, case: Case, reply: Conversation, trial: TrialRow | None = None) -> Conversation:
+        """With what the target was first sent, which is not stored, and the trial's time and cost."""
+        spent = {"latency": trial.latency, "cost": trial.cost} if trial else {}
+        return reply.replace(opening=tuple(request_for(case, self.header.arm, 1).messages), **spent)
 
     def gradings(self) -> Iterator[Grading]:
         return (grading for _, grading in read_appended(self.folder / GRADES, Grading.model_validate_json))

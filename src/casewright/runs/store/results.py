@@ -152,7 +152,7 @@ class Result:
     def _outcome_of(self, marks: dict[str, Mark]) -> Outcome:
         if self.void:
             return "void"
-        lines = len(self.case.rubric) + len(self.case.checks) + len(self.case.turn_of)
+        lines = len(self.case.rubric) + len(self.case.numbered_checks)
         return "failed" if self.truncated else outcome_of(marks.values(), lines, self.recorded)
 
     @property
@@ -177,8 +177,9 @@ class Result:
 @dataclass(frozen=True)
 class Results:
     run: StoredRun
-    cases: dict[str, Case]
-    trials: list[Result]
+    # Out of the repr, which `asyncio.run` works out for whatever it returns.
+    cases: dict[str, Case] = field(repr=False)
+    trials: list[Result] = field(repr=False)
     """In the order of the cases, then of the trials."""
     stopped: str | None = None
     """Why the work that led to these results ended early."""
@@ -192,7 +193,7 @@ class Results:
     def graders_for(self, case: Case, *, truncated: bool) -> set[str]:
         """A reply that was cut short fails whatever it says, so no judge is paid to read it."""
         judged = self.run.header.judge and case.rubric and not truncated
-        return ({"checks"} if case.checks or case.turn_of else set()) | ({"judge"} if judged else set())
+        return ({"checks"} if case.numbered_checks else set()) | ({"judge"} if judged else set())
 
     def awaited(self, result: Result) -> set[str]:
         """The graders that have yet to see a trial."""
