@@ -57,8 +57,14 @@ class Defaults(Model):
     """The folder of task suites, when not the private one in the user's data folder."""
 
 
+class TraceSettings(Model):
+    mask: dict[Annotated[str, Field(pattern=r"^[a-z][a-z_]*$")], str] = Field(default_factory=dict)
+    """Regular expressions of what else to mask, by the name that their stand-ins take."""
+
+
 class Settings(Model):
     defaults: Defaults = Field(default_factory=Defaults)
+    traces: TraceSettings = Field(default_factory=TraceSettings)
     targets: dict[str, AnyTarget] = Field(default_factory=dict)
     evals: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
     """Each holds flags of `casewright run`, by their names."""

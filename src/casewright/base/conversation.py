@@ -127,6 +127,8 @@ class Conversation(Record):
     passages: tuple[RetrievedPassage, ...] = ()
     native: Any = None
     """As on a message, for the short case."""
+    own_opening: tuple[Message, ...] | None = None
+    """Of a trace that the case does not open as it was recorded. Its `steps` may then be empty."""
     truncated: bool = False
     stopped: str | None = None
     """Why it was cut short, where that was at a limit of ours."""
@@ -157,7 +159,7 @@ class Conversation(Record):
     @property
     def replies(self) -> tuple[Message, ...]:
         """The messages after the opening. A call that was stored without an id is given one."""
-        if self.steps:
+        if self.steps or self.own_opening is not None:
             return self.steps
         calls = tuple(call.replace(id=call.id or f"call-{number}") for number, call in enumerate(self.tool_calls, 1))
         said = {"content": self.output, "tool_calls": calls, "reasoning": self.reasoning, "usage": self.usage}

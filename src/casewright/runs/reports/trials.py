@@ -46,9 +46,9 @@ def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
 
 def _conversation_json(reply: Conversation, result: Result) -> dict[str, Any]:
     """`messages` keeps to the shape that other tools take, so `steps` has what else is known of each, by position."""
-    replies = reply.steps or (reply.replies[0].replace(latency=result.latency, cost=result.cost),)
+    replies = reply.steps or [one.replace(latency=result.latency, cost=result.cost) for one in reply.replies]
     facts = (one.model_dump(mode="json", include=STEP_FACTS, exclude_defaults=True) for one in replies)
-    return reply.replace(steps=()).to_json() | {
+    return reply.replace(steps=(), own_opening=None).to_json() | {
         **({"tool_calls": reply.flat_calls()} if reply.tool_calls else {}),
         "messages": [message.as_chat() for message in reply.messages],
         "steps": [{"message": number} | known for number, known in enumerate(facts, len(reply.opening)) if known],

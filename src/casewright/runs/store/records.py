@@ -81,6 +81,25 @@ class Spent(Record):
     cost: float | None = None
 
 
+class Recording(Record):
+    """What a trace holds besides its messages."""
+
+    key: str
+    """Tells it from every other, so that it is imported once."""
+    size: int
+    """How many spans it was made from, or how many messages it came with. Only a larger one replaces it."""
+    format: str
+    file: str | None = None
+    ids: tuple[str, ...] = ()
+    session: str | None = None
+    trial: int | None = None
+    """As it was recorded, which may be from 0."""
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    tools: tuple[dict[str, Any], ...] = ()
+    """Those that the model was offered, each with `name`, `description` and `parameters`."""
+    error: str | None = None
+
+
 class TrialRow(Record):
     case: str
     trial: int
@@ -96,6 +115,7 @@ class TrialRow(Record):
     """What the simulated user took, which is no part of `cost`."""
     score: float | None = None
     """From 0 to 1, as it was recorded elsewhere."""
+    trace: Recording | None = None
 
 
 class Grading(Record):
@@ -152,14 +172,15 @@ class StoredRun:
     def opened(self, case: Case, reply: Conversation, trial: TrialRow | None = None) -> Conversation:
         """With what the target was first sent, which is not stored, and the trial's time and cost."""
         spent = {"latency": trial.latency, "cost": trial.cost} if trial else {}
-        return reply.replace(opening=tuple(request_for(case, self.header.arm, 1).messages), **spent)
+        opening = request_for(case, self.header.arm, 1).messages if reply.own_opening is None else reply.own_opening
+        return reply.replace(opening=tuple(opening), **spent)
 
     def gradings(self) -> Iterator[Grading]:
         return (grading for _, grading in read_appended(self.folder / GRADES, Grading.model_validate_json))
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        with locked(self.folder / LOCK, wait=0.5):
+    def writing(self, wait: float = 0.5) -> Iterator[None]:
+        with locked(self.folder / LOCK, wait=wait):
             yield
 
     def amended(self, **fields: Any) -> "StoredRun":

@@ -1,6 +1,6 @@
 """A run's trials with their grades, worked out afresh from the stored rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -20,6 +20,8 @@ from casewright.runs.store.skill_loads import skills_loaded
 OUTCOMES: dict[Verdict, Outcome] = {"right": "passed", "wrong": "failed", "void": "void"}
 VERDICTS: dict[Outcome, Verdict] = {outcome: verdict for verdict, outcome in OUTCOMES.items()}
 PREVIEW_LENGTH = 120
+LONG_RUN_BYTES = 16 * 2**20
+PAGE = 250
 SKILL_MISSED = "the skill under test never loaded"
 
 
@@ -228,6 +230,16 @@ def load_page(run: StoredRun, start: int, count: int) -> Results:
     return load_cases(run, Offsets(run.folder / CASES, "id").keys(start, count))
 
 
+def is_long(run: StoredRun) -> bool:
+    """It came with its own cases, as traces do, which are then too many or too large to hold at once."""
+    is_batch = run.header.arm.is_imported and run.header.origin.has_own_cases
+    return is_batch and (run.folder / TRIALS).stat().st_size > LONG_RUN_BYTES
+
+
+def pages_of(run: StoredRun) -> Iterator[Results]:
+    return (load_page(run, start, PAGE) for start in range(0, count_cases(run), PAGE))
+
+
 def count_cases(run: StoredRun) -> int:
     return Offsets(run.folder / CASES, "id").count()
 
@@ -269,8 +281,9 @@ def _joined(
             user=trial.user,
             weights=weights.get(trial.case, usual),
         )
-    keys = ((case_id, number) for case_id in cases for number in range(1, run.header.trials + 1))
-    return Results(run, cases, [latest[key] for key in keys if key in latest])
+    positions = {case_id: position for position, case_id in enumerate(cases)}
+    planned = (one for one in latest.values() if 1 <= one.trial <= run.header.trials)
+    return Results(run, cases, sorted(planned, key=lambda one: (positions[one.case.id], one.trial)))
 
 
 def conversation_of(run: StoredRun, result: Result) -> Conversation | None:

@@ -1,0 +1,117 @@
+"""Bringing traces in: from files, and from a running application."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from casewright.base.errors import refuse_all
+from casewright.base.flags import Flag
+from casewright.base.text import counted
+from casewright.dataset.exchange.rows import id_from_cell
+from casewright.operations.answers import Answer, Line, Passage, strong
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.runs.plans.plan import free_name
+from casewright.runs.store.records import StoredRun
+from casewright.traces.batch import let_into_git
+from casewright.traces.files import files_in, records_in
+from casewright.traces.formats import TraceReader
+from casewright.traces.formats.logs import LogFields
+from casewright.traces.intake import NO_MESSAGES, Intake
+from casewright.traces.masks import Mask
+
+BatchName = Annotated[str | None, Flag("The batch to start or add to.", "NAME", offers="runs")]
+
+
+@dataclass(frozen=True)
+class Privacy:
+    """Privacy"""
+
+    no_mask: Annotated[bool, Flag("Store personal details as they came. Keys are still masked.")] = False
+    git: Annotated[bool, Flag("Let git see the batch.")] = False
+
+    def intake(self, here: Context, name: str) -> Intake:
+        patterns = {} if self.no_mask else here.settings.traces.mask
+        return Intake(here.project, name, Mask(here.project, patterns, personal=not self.no_mask))
+
+
+@operation("traces import")
+def import_(
+    here: Context,
+    *files: Annotated[Path, Flag(metavar="FILE", least=1)],
+    name: Annotated[BatchName, Flag("The batch to start or add to. [default: the first file's name]")] = None,
+    fields: LogFields = LogFields(),
+    privacy: Privacy = Privacy(),
+) -> Answer[StoredRun]:
+    """Store traces as a run, with secrets and personal details masked.
+
+    It reads files or folders of OTLP JSON, Langfuse and LangSmith exports, OpenAI's or Anthropic's messages, and
+    Claude Code's and Codex's transcripts. Importing a trace again adds nothing.
+    """
+    paths, source = files_in(files), here.project.relative(files[0])
+    with privacy.intake(here, name or id_from_cell(files[0].name.partition(".")[0]).lstrip("-")) as intake:
+        reader, steps = TraceReader(intake, fields), here.steps("Reading files")
+        for done, path in enumerate(paths):
+            file = here.project.relative(path)
+            reader.read_file(file, records_in(path, file, intake.skips), partial(steps, done, len(paths)))
+        reader.require_fields()
+        if not (intake.has_messages or (intake.batch is not None and intake.formats)):
+            faults = list(intake.skips.lines()) or [NO_MESSAGES if intake.formats else "it holds no traces"]
+            remedy = "Nothing was stored. `casewright traces import --help` lists the formats."
+            raise refuse_all(faults, place="" if intake.skips.counts else source, remedy=remedy)
+        intake.save(source)
+        intake.store(here.steps("Storing traces"))
+        return _answer(here, intake, privacy)
+
+
+@operation("traces listen")
+def listen(
+    here: Context,
+    *,
+    name: Annotated[BatchName, Flag("The batch to start or add to. [default: a new one]")] = None,
+    port: Annotated[int, Flag("0 takes any that is free.", least=0, most=65535)] = 4318,
+    fields: LogFields = LogFields(),
+    privacy: Privacy = Privacy(),
+) -> Answer[StoredRun]:
+    """Take OpenTelemetry traces over HTTP on this machine, until interrupted."""
+    import asyncio
+
+    from casewright.traces.listener import Listener  # aiohttp and protobuf are slow to import.
+
+    def ready(address: str) -> None:
+        here.warn(f"Listening for the batch {intake.name}. Start your application with this variable:")
+        here.warn(f"OTEL_EXPORTER_OTLP_ENDPOINT={address}")
+        here.progress(f"Listening at {address}", 0, 1)
+
+    with privacy.intake(here, name or free_name(here.project, None, "traces")) as intake:
+        asyncio.run(Listener(intake, TraceReader(intake, fields), here.warn).serve(port, here.stop, ready))
+        return _answer(here, intake, privacy)
+
+
+def _answer(here: Context, intake: Intake, privacy: Privacy) -> Answer[StoredRun]:
+    batch = intake.open("")
+    if privacy.git:
+        let_into_git(batch.run)
+    data: dict[str, Any] = {"run": intake.name, "traces": len(batch), **intake.counts, "formats": list(intake.formats)}
+    data |= {"skipped": intake.skips.counts.total(), "skips": intake.skips.to_json()}
+    data |= {"omissions": intake.omissions.to_json(), "masked": intake.mask.counts}
+    for verb, skips in (("Skipped", intake.skips), ("Left out of", intake.omissions)):
+        for line in skips.lines():
+            here.warn(f"{verb} {line}")
+    return Answer(batch.run, data, list(_told(data)))
+
+
+def _told(data: dict[str, Any]) -> Iterator[Passage]:
+    formats = f" ({', '.join(data['formats'])})" if data["formats"] else ""
+    yield strong(f"Added {counted(data['added'], 'trace')}{formats} to {data['run']}, which holds {data['traces']:,}.")
+    if data["updated"]:
+        yield f"Extended {counted(data['updated'], 'trace')} with what came later."
+    if data["unchanged"]:
+        yield f"Found {counted(data['unchanged'], 'trace')} already there, and changed nothing in them."
+    if data["skipped"]:
+        yield Line(f"Skipped {counted(data['skipped'], 'record')}.", "caution")
+    if data["masked"] and (data["added"] or data["updated"]):
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in data["masked"].items())
+        yield f"Masked different values: {kinds}. Names and street addresses are not masked."

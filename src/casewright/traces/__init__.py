@@ -1,0 +1,1 @@
+"""Conversations that were recorded in production, stored as runs."""

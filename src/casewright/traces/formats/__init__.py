@@ -1,0 +1,123 @@
+"""Recognising each record's format, and reading it into spans."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from casewright.base.errors import UsageError, choices
+from casewright.traces.files import LISTS
+from casewright.traces.formats import langfuse, langsmith, otlp
+from casewright.traces.formats.logs import LogFields, field_at, labels_of, messages_field, read_label, read_log
+from casewright.traces.formats.payloads import is_message
+from casewright.traces.formats.transcripts import ClaudeTranscript, CodexTranscript, Transcript
+from casewright.traces.intake import Intake
+from casewright.traces.spans import Span
+
+Written = dict[str, Any]
+UNKNOWN = "it is in no known format; if it is a log of your own, name its list of messages with --messages"
+_MAX_NAMES_KEPT = 200
+
+
+class SpanFormat(NamedTuple):
+    claims: Callable[[Written], bool]
+    parts: Callable[[Written], Iterable[Written]]
+    read: Callable[[Written], Span]
+
+
+SPAN_FORMATS = (
+    SpanFormat(otlp.is_otlp, otlp.written_spans, otlp.read_span),
+    SpanFormat(langsmith.is_langsmith, langsmith.written_runs, langsmith.read_run),
+    SpanFormat(langfuse.is_langfuse, langfuse.written_rows, langfuse.read_row),
+)
+TRANSCRIPTS = (CodexTranscript, Transcript, ClaudeTranscript)
+
+
+class TraceReader:
+    """Gives an intake the spans of records. One that cannot be read is skipped, and the others still count."""
+
+    def __init__(self, intake: Intake, fields: LogFields) -> None:
+        self._intake, self._fields = intake, fields
+        self._file: str | None = None
+        self._transcript: Transcript | None = None
+        self._found: set[str] = set()
+        self._names: set[str] = set()
+
+    def read_file(self, name: str, records: Iterable[tuple[str, Any]], tick: Callable[[], None]) -> None:
+        self._file, self._transcript = name, None
+        self._intake.begin_file()
+        for place, record in records:
+            self.read(place, record)
+            tick()
+        if self._transcript:
+            with self._intake.skips.if_unreadable(name):
+                self._add(name, self._transcript.span(), {})
+
+    def require_fields(self) -> None:
+        """A field that no record has is a typing mistake."""
+        for flag, path in vars(self._fields).items():
+            if path and flag not in self._found and self._names:
+                raise UsageError(f"no trace has the field {path!r} of --{flag}", remedy=choices(path, self._names))
+
+    def read(self, place: str, record: Any) -> None:
+        with self._intake.skips.if_unreadable(place):
+            for one in self._unpacked(record):
+                with self._intake.skips.if_unreadable(place):
+                    self._read(place, one)
+
+    def _unpacked(self, record: Any) -> Iterator[Any]:
+        """An export's records are often a list inside an object."""
+        if isinstance(record, list):
+            yield from [{self._fields.messages or "messages": record}] if any(map(is_message, record)) else record
+        elif isinstance(record, dict) and not self._messages_field(record) and not is_message(record):
+            lists = [record[key] for key in LISTS if isinstance(record.get(key), list)]
+            yield from lists[0] if lists else [record]
+        else:
+            yield record
+
+    def _messages_field(self, record: Written) -> str | None:
+        if path := self._fields.messages:
+            return path if field_at(record, path) is not None else None
+        return messages_field(record)
+
+    def _read(self, place: str, record: Any) -> None:
+        if not isinstance(record, dict):
+            raise ValueError("it is not an object")
+        self._remember(record)
+        path = self._messages_field(record)
+        if path and self._fields.messages:
+            self._found.add("messages")
+        elif self._fields.messages:
+            raise ValueError(f"it has no field {self._fields.messages}")
+        elif known := next((one for one in SPAN_FORMATS if one.claims(record)), None):
+            for part in known.parts(record):
+                with self._intake.skips.if_unreadable(place):
+                    self._add(place, known.read(part), part)
+            return
+        if path:
+            self._add(place, read_log(record, path), record)
+        elif kind := next((one for one in TRANSCRIPTS if one.claims(record)), None):
+            self._transcript = self._transcript or kind()
+            self._transcript.read(record)
+        elif is_message(record):  # One of many sessions' messages, a record each.
+            about = {key: value for key, value in record.items() if key not in ("role", "content", "tool_calls")}
+            self._add(place, read_log(about | {"messages": [record]}, "messages").replace(kind="turn"), record)
+        elif type(self._transcript) is not ClaudeTranscript:  # Its releases keep adding kinds of bookkeeping.
+            raise ValueError(UNKNOWN)
+
+    def _add(self, place: str, span: Span, record: Written) -> None:
+        self._remember([*span.metadata, *span.scores])
+        labels = {}
+        for name, written in labels_of(span, record, self._fields).items():
+            self._found.add(name)
+            if (value := read_label(name, written)) is not None:
+                labels[name] = value
+            elif vars(self._fields)[name]:
+                wanted = "a number from 0 to 1" if name == "score" else "a whole number"
+                self._intake.omissions.add(place, f"a {name} that is not {wanted}")
+        span = span.replace(file=self._file, **labels)
+        if span.format == "messages" and span.kind == "whole" and span.session:
+            span = span.replace(session=None) if span.case and "session" not in labels else span.replace(kind="model")
+        self._intake.add(span)
+
+    def _remember(self, names: Iterable[str]) -> None:
+        if len(self._names) < _MAX_NAMES_KEPT:
+            self._names.update(names)

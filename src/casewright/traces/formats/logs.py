@@ -1,0 +1,132 @@
+"""Home-made logs of OpenAI's or Anthropic's messages, and the fields that say which case and trial a trace is."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from casewright.base.flags import Flag
+from casewright.base.formats.documents import as_text
+from casewright.traces.formats.payloads import (
+    first,
+    is_message,
+    label,
+    messages_in,
+    number,
+    parsed,
+    present,
+    seconds,
+    table,
+    tools_in,
+    usage_in,
+)
+from casewright.traces.spans import Span
+
+SESSIONS = ("session_id", "sessionId", "conversation_id", "conversationId", "thread_id", "threadId")
+MAX_TRIAL = 1_000_000
+_USUAL = {"case": ("case", "case_id"), "trial": ("trial",), "score": ("score",)}
+_ANSWERS = ("response", "output", "completion", "choices")
+_VERDICTS = {"true": 1, "pass": 1, "passed": 1, "false": 0, "fail": 0, "failed": 0}
+
+FieldName = Annotated[str | None, Flag(metavar="FIELD")]
+
+
+@dataclass(frozen=True)
+class LogFields:
+    """Fields, as names or as paths such as meta.task"""
+
+    messages: Annotated[FieldName, Flag("The list of messages, in a home-made log.")] = None
+    case: Annotated[FieldName, Flag("The case id. Traces that share one are its trials.")] = None
+    trial: Annotated[FieldName, Flag("The trial's number.")] = None
+    score: Annotated[FieldName, Flag("A score from 0 to 1, where 1 or true is a pass.")] = None
+    session: Annotated[FieldName, Flag("The id that the traces of one conversation share.")] = None
+
+
+def field_at(value: Any, path: str) -> Any:
+    """A key may itself hold dots."""
+    if isinstance(value := parsed(value), list):
+        value = {str(position): item for position, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return None
+    if path in value:
+        return value[path]
+    inside = (field_at(value[key], path[len(key) + 1 :]) for key in value if path.startswith(f"{key}."))
+    return next((one for one in inside if one is not None), None)
+
+
+def labels_of(span: Span, record: Mapping[str, Any], fields: LogFields) -> dict[str, Any]:
+    """The values of the fields that were named, or else of those with the usual names, as they were written."""
+    places = [span.scores, span.metadata, {"metadata": span.metadata, "score": span.scores or None}]
+    found = {}
+    for name in (*_USUAL, "session"):
+        given = vars(fields)[name]
+        paths, within = ([given], [*places, record]) if given else (_USUAL.get(name, ()), [span.metadata])
+        values = (field_at(place, path) for path in paths for place in within)
+        found[name] = next((one for one in values if one is not None), None)
+    return present(found)
+
+
+def read_label(name: str, written: Any) -> Any:
+    """None for a value that cannot be what the field is."""
+    if name in ("case", "session"):
+        return as_text(written).strip() or None
+    if name == "score":
+        score = number(_VERDICTS.get(str(written).strip().lower(), written))
+        return score if score is not None and score <= 1 else None
+    trial = number(written)
+    return int(trial) if trial is not None and trial.is_integer() and trial <= MAX_TRIAL else None
+
+
+def messages_field(record: Mapping[str, Any]) -> str | None:
+    """The usual one, or the only list of messages."""
+    for path in ("messages", "request.messages", "request.body.messages", "body.messages", "request.input"):
+        if field_at(record, path) is not None:
+            return path
+    lists = [key for key, value in record.items() if isinstance(value, list) and any(map(is_message, value))]
+    return lists[0] if len(asked := [key for key in lists if key not in _ANSWERS]) == 1 and asked == lists[:1] else None
+
+
+def read_log(record: dict[str, Any], path: str) -> Span:
+    """A conversation, or a request with its response. What is not read otherwise is its metadata."""
+    holder, _, key = path.rpartition(".") if path not in record else ("", "", path)
+    request = table(field_at(record, holder)) if holder else record
+    written = parsed(request.get(key))
+    if key != "input" and not (isinstance(written, list) and all(isinstance(one, dict) for one in written)):
+        raise ValueError(f"{path} is not a list of messages")
+    if isinstance(written, list) and written and not any(map(is_message, written)):
+        raise ValueError("message 1 needs a role: system, user, assistant or tool")
+    if not (
+        asked := messages_in({"messages": written, "system": first(request, "system", "instructions")}, "user")
+        if written
+        else ()
+    ):
+        raise ValueError("it holds no messages")
+    response = first({name: value for name, value in record.items() if name != path}, *_ANSWERS)
+    answer = table(response).get("body") or response
+    answered = messages_in(answer, "assistant") if asked[-1].role != "assistant" else ()
+    read = {key, "system", "instructions", "tools", "usage", "metadata", *(_ANSWERS if answered else ())}
+    others = {name: value for name, value in request.items() if name not in read}
+    outer = {name: value for name, value in record.items() if name not in {*read, holder}}
+    if "." in holder:
+        outer.pop(holder.partition(".")[0], None)
+    metadata = table(request.get("metadata")) | table(record.get("metadata")) | others | outer
+    start, latency = (
+        seconds(first(metadata, "timestamp", "created_at", "time", "created")),
+        number(record.get("latency")),
+    )
+    return Span(
+        kind="whole",
+        format="messages",
+        hash=json.dumps(record, sort_keys=True),
+        trace=label(first(metadata, "id", "trace_id", "traceId", "request_id", "custom_id")) or "",
+        session=label(first(metadata, *SESSIONS)),
+        start=start,
+        end=start + latency if start and latency else 0,
+        asked=asked,
+        answered=answered,
+        tools=tools_in(request.get("tools")),
+        usage=usage_in(record.get("usage") or table(answer).get("usage")),
+        cost=number(record.get("cost")),
+        error=label(record.get("error") or table(answer).get("error")),
+        metadata=present(metadata),
+    )

@@ -1,0 +1,207 @@
+"""OpenTelemetry's spans as OTLP JSON, under the GenAI conventions or those of OpenInference."""
+
+from base64 import b64decode
+from collections.abc import Iterator
+from typing import Any
+
+from casewright.traces.formats.logs import SESSIONS
+from casewright.traces.formats.payloads import (
+    exchange,
+    first,
+    label,
+    messages_in,
+    number,
+    parsed,
+    present,
+    seconds,
+    table,
+    tool_exchange,
+    tools_in,
+    usage_in,
+)
+from casewright.traces.spans import Span, SpanKind
+
+_KINDS: dict[str, SpanKind] = {
+    **dict.fromkeys(("chat", "text_completion", "generate_content", "llm"), "model"),
+    **dict.fromkeys(("execute_tool", "tool"), "tool"),
+}
+_SILENT = ("embedding", "embeddings", "retriever", "retrieval", "reranker", "evaluator", "guardrail")
+_READ = ("gen_ai.", "llm.", "input.", "output.", "tool.", "tool_call.", "openinference.", "embedding.", "retrieval.")
+_RENAMED = {
+    "model": ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
+    "agent": ("gen_ai.agent.name",),
+}
+_EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+
+
+def is_otlp(record: dict[str, Any]) -> bool:
+    return bool(record.keys() & {"resourceSpans", "resource_spans", "batches"})
+
+
+def written_spans(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Each with the attributes of its resource beside it."""
+    for resource in first(record, "resourceSpans", "resource_spans", "batches") or ():
+        shared = _attributes(resource.get("resource") or {})
+        shared = {key: value for key, value in shared.items() if not key.startswith(("telemetry.", "process."))}
+        for scope in first(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans") or ():
+            yield from (span | {"resource": shared} for span in scope.get("spans") or ())
+
+
+def read_span(written: dict[str, Any]) -> Span:
+    facts = _attributes(written)
+    events = [(event.get("name"), _attributes(event)) for event in written.get("events") or ()]
+    for name, more in events:
+        facts |= more if name == "gen_ai.client.inference.operation.details" else {}
+    operation = str(first(facts, "openinference.span.kind", "gen_ai.operation.name", "llm.request.type") or "").lower()
+    asked, answered = _chat(facts, events)
+    kind = _KINDS.get(operation, "model" if not operation and (asked or answered) else "other")
+    error = _error(written.get("status") or {}, facts, events)
+    if kind == "tool":
+        said = _tool(facts, written.get("name"), error)
+    elif operation in _SILENT:
+        said = {}
+    else:
+        said = exchange(asked or facts.get("input.value"), answered or facts.get("output.value"))
+        if (system := facts.get("gen_ai.system_instructions")) and not any(
+            one.role == "system" for one in said["asked"]
+        ):
+            parts = parts if isinstance(parts := parsed(system), list) else [{"text": system}]
+            said["asked"] = messages_in([{"role": "system", "parts": parts}], "system") + said["asked"]
+    parent = _id(first(written, "parentSpanId", "parent_span_id"))
+    metadata = _metadata(facts, written, is_root=not parent, kind=kind)
+    tokens = _under(facts, "gen_ai.usage.") | {
+        f"{key}_tokens": n for key, n in _under(facts, "llm.token_count.").items()
+    }
+    offered = [table(one).get("tool", {}).get("json_schema") for one in _listed(facts, "llm.tools")]
+    if not (trace := _id(first(written, "traceId", "trace_id"))):
+        raise ValueError("the span has no traceId")
+    return Span(
+        kind=kind,
+        format="otlp",
+        trace=trace,
+        id=_id(first(written, "spanId", "span_id")) or "",
+        parent=parent,
+        session=label(first(facts | metadata, "gen_ai.conversation.id", "session.id", *SESSIONS)),
+        start=seconds(int(first(written, "startTimeUnixNano", "start_time_unix_nano") or 0) / 1e9),
+        end=seconds(int(first(written, "endTimeUnixNano", "end_time_unix_nano") or 0) / 1e9),
+        **said,
+        tools=tools_in(facts.get("gen_ai.tool.definitions") or offered),
+        usage=usage_in({key: count for key, count in tokens.items() if not key.startswith("cache")}),
+        cost=number(first(facts, "llm.cost.total", "gen_ai.usage.cost")),
+        error=error,
+        metadata=metadata,
+        scores=_scores(events),
+    )
+
+
+def _id(written: Any) -> str | None:
+    """In hex, as OTLP's JSON has it, though protobuf's own JSON has base64."""
+    text = str(written or "")
+    text = b64decode(text).hex() if text.endswith("=") else text.lower()
+    return text if text.strip("0") else None
+
+
+def _attributes(holder: dict[str, Any]) -> dict[str, Any]:
+    listed = holder.get("attributes") or ()
+    return dict(listed) if isinstance(listed, dict) else {one["key"]: _value(one.get("value")) for one in listed}
+
+
+def _value(typed: dict[str, Any] | None) -> Any:
+    kind, value = next(iter((typed or {"": None}).items()))
+    match kind.replace("_v", "V"):
+        case "intValue":
+            return int(value)
+        case "arrayValue":
+            return [_value(one) for one in value.get("values") or ()]
+        case "kvlistValue":
+            return _attributes({"attributes": value.get("values")})
+    return value
+
+
+def _under(facts: dict[str, Any], prefix: str) -> dict[str, Any]:
+    return {key.removeprefix(prefix): value for key, value in facts.items() if key.startswith(prefix)}
+
+
+def _listed(facts: dict[str, Any], name: str) -> list[Any]:
+    """A list that was flattened into keys such as `name.0.message.role`."""
+    tree: dict[str, Any] = {}
+    for key, value in _under(facts, f"{name}.").items():
+        *steps, last = key.split(".")
+        branch = tree
+        for step in steps:
+            branch = branch.setdefault(step, {})
+        branch[last] = value
+    return _in_order(tree)
+
+
+def _in_order(numbered: Any) -> list[Any]:
+    if not isinstance(numbered, dict):
+        return parsed(numbered) or []
+    return [numbered[key] for key in sorted(filter(str.isdecimal, numbered), key=int)]
+
+
+def _chat(facts: dict[str, Any], events: list[tuple[Any, dict[str, Any]]]) -> tuple[Any, Any]:
+    """The conventions have had the messages in one attribute, in many, and in events."""
+    told = {key: value for _, more in events for key, value in more.items()} | facts
+    flat = {
+        role: [_flat_message(one, role) for name in names for one in _listed(facts, name)]
+        for role, names in (
+            ("user", ("llm.input_messages", "gen_ai.prompt")),
+            ("assistant", ("llm.output_messages", "gen_ai.completion")),
+        )
+    }
+    asked = [_event_message(more, _EVENT_ROLES[name]) for name, more in events if name in _EVENT_ROLES]
+    choices = [_event_message(more, "assistant") for name, more in events if name == "gen_ai.choice"]
+    outputs = parsed(facts.get("gen_ai.output.messages"))
+    is_choices = isinstance(outputs, list) and all(table(one).get("finish_reason") == "stop" for one in outputs)
+    return (
+        facts.get("gen_ai.input.messages") or flat["user"] or asked or told.get("gen_ai.prompt"),
+        (outputs[:1] if is_choices else outputs) or flat["assistant"] or choices[:1] or told.get("gen_ai.completion"),
+    )
+
+
+def _flat_message(written: dict[str, Any], role: str) -> dict[str, Any]:
+    message = written.get("message", written)
+    parts = [one["message_content"] for one in _in_order(message.get("contents"))]
+    parts = [{"image_url": one["image"]["image"]["url"]} if "image" in one else one for one in parts]
+    calls = [one.get("tool_call", one) for one in _in_order(message.get("tool_calls"))]
+    if name := message.get("function_call_name"):
+        calls.append({"name": name, "arguments": message.get("function_call_arguments_json")})
+    return {"role": role} | message | {"content": message.get("content") or parts or None, "tool_calls": calls}
+
+
+def _event_message(facts: dict[str, Any], role: str) -> dict[str, Any]:
+    body = table(facts.get("gen_ai.event.content")) or facts
+    message = table(body.get("message")) or body | {"content": first(body, "content", "message")}
+    return message | {"role": role, "tool_call_id": message.get("id"), "tool_calls": parsed(message.get("tool_calls"))}
+
+
+def _tool(facts: dict[str, Any], span_name: Any, error: str | None) -> dict[str, Any]:
+    return tool_exchange(
+        first(facts, "gen_ai.tool.name", "tool.name") or str(span_name).removeprefix("execute_tool "),
+        first(facts, "gen_ai.tool.call.id", "tool_call.id", "tool.id"),
+        first(facts, "gen_ai.tool.call.arguments", "input.value"),
+        facts.get("gen_ai.tool.call.result", facts.get("output.value")),
+        error,
+    )
+
+
+def _error(status: dict[str, Any], facts: dict[str, Any], events: list[tuple[Any, dict[str, Any]]]) -> str | None:
+    if status.get("code") not in (2, "STATUS_CODE_ERROR") and "error.type" not in facts:
+        return None
+    raised = next((more.get("exception.message") for name, more in events if name == "exception"), None)
+    return str(status.get("message") or raised or facts.get("error.type") or "an error")
+
+
+def _metadata(facts: dict[str, Any], written: dict[str, Any], *, is_root: bool, kind: str) -> dict[str, Any]:
+    """The attributes of a span that is neither the root nor a model's, such as a query's, are about that span alone."""
+    own = {key: value for key, value in facts.items() if not key.startswith(_READ) and key != "metadata"}
+    is_told = is_root or kind == "model" or any(key.startswith(_READ) for key in facts)
+    named = {name: first(facts, *keys) for name, keys in _RENAMED.items()}
+    about = written["resource"] | named | {"name": written.get("name") if is_root else None}
+    return present(about | (own if is_told else {}) | table(facts.get("metadata")))
+
+
+def _scores(events: list[tuple[Any, dict[str, Any]]]) -> dict[str, Any]:
+    results = [_under(more, "gen_ai.evaluation.") for name, more in events if name == "gen_ai.evaluation.result"]
+    return present({str(one.get("name")): first(one, "score.value", "score.label") for one in results})

@@ -1,0 +1,177 @@
+"""Stand-ins for secrets and personal details. One value always has one stand-in, so a conversation still adds up."""
+
+import hmac
+import json
+import re
+import secrets
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any
+
+import regex
+
+from casewright.base.errors import DataError
+from casewright.base.project import SETTINGS_FILE, ProjectFolder
+from casewright.base.secrets import KNOWN_KEYS
+from casewright.base.storage.files import read_bytes, write_atomic
+
+PATTERN_SECONDS = 1
+_LONGEST_REMEMBERED = 20_000
+
+_SECRET_NAME = r"password|passwd|pwd|secret|(?<!page_)(?<!page)token|api[ _-]?key|(?:access|secret|private)[_-]?key"
+_PHONE_NAME = r"phone(?:[ _-]?number)?|mobile|(?<![a-z])(?:tel|fax|cell)|whatsapp"
+_NAMES_A_SECRET = re.compile(rf"(?:{_SECRET_NAME}|authorization|cookie)$", re.IGNORECASE)
+_NAMES_A_PHONE = re.compile(rf"(?:{_PHONE_NAME})$", re.IGNORECASE)
+_STAND_IN = re.compile(r"(\[[a-z_]+-[0-9a-f]{10}\])")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_CARD_PREFIX = re.compile(r"4|5[1-5]|2[2-7]|3[04-8]|6[0245]")
+
+# Each rule has a kind, a cheap test of the text in lower case, and a pattern whose last group, if any, is the value.
+_SECRETS = [
+    ("secret", r"[\w-]{16}|private key", rf"(?sa){KNOWN_KEYS}"),
+    ("secret", r"\w{32}", r"(?a)(?<![\w/+])(?=[a-zA-Z]*\d)(?=[a-z\d]*[A-Z])(?=[A-Z\d]*[a-z])[A-Za-z\d]{32,}"),
+    ("secret", "://", r"://[^/\s:@]{0,200}:([^\s@/]{1,200})@"),
+    (
+        "secret",
+        "bearer|basic",
+        r"(?i)(?:\bbearer|authorization\W{1,4}basic) +((?=[a-z]*[\d._=-]\S|\S{20})[\w.~+/=-]{8,})",
+    ),
+    ("secret", "pass|pwd|secret|token|key", rf"""(?i)(?:{_SECRET_NAME})\\?["']? ?[:=] ?\\?["']([^"'\\\n]{{4,}})"""),
+    (
+        "secret",
+        "pass|pwd|secret|token|key",
+        rf"(?i)(?:{_SECRET_NAME})(?: ?[:=] ?| is:? )"
+        r"((?=[a-z]*[\d_!@#$%^*+-]|[a-z]{16})[^\s\"'&,;\\]{5,}[^\s\"'&,;\\.)])",
+    ),
+]
+_PERSONAL = [
+    ("email", "@|%40", r"(?a)(?:\\[nrt]|(?<![\w.+%-]))([\w.+%'-]{1,64}(?:@|%40)(?:[\w-]{1,63}\.){1,8}[A-Za-z]{2,24})"),
+    (
+        "card",
+        r"\d{4}",
+        r"(?a)(?<!\w)(?<!\d[.-])(?:\d{13,19}|\d{4}(?:[ .\xa0-]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5})(?!\w|-\d)",
+    ),
+    ("phone", r"\+", r"(?a)(?<![\w+])\+[1-9](?:[ .\xa0()-]{0,2}\d){7,14}(?!\d)"),
+    (
+        "phone",
+        r"\d\d[ .-]\d\d",
+        r"(?a)(?<!\w)(?<![\w][.-])(?:(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}"
+        r"|\(?0[1-9]\d{0,3}\)? \d{3,4} ?\d{3,4}|0[1-9](?:[ .]\d\d){4})(?!\w|[.-]\d)",
+    ),
+    (
+        "phone",
+        r"\d{4}",
+        rf"(?ia)(?:{_PHONE_NAME}|(?:call|text|reach) me)(?: is| at| on)?\W{{1,4}}(\d(?:[ .-]?\d){{6,14}})\b",
+    ),
+]
+
+Rule = Callable[[str], str]
+
+
+class Mask:
+    """Stand-ins are keyed hashes. Without the project's key, nobody can try every phone number against one."""
+
+    def __init__(self, project: ProjectFolder, patterns: Mapping[str, str], *, personal: bool) -> None:
+        self._folder = project.root / "runs" / ".masking"
+        self._key = read_bytes(self._folder / "key", optional=True) or secrets.token_hex(32).encode()
+        self._personal = personal
+        self._own = [(kind, _compiled(kind, pattern)) for kind, pattern in patterns.items()]
+        rules = _SECRETS + _PERSONAL * personal
+        self._rules = [(kind, re.compile(test), re.compile(pattern)) for kind, test, pattern in rules]
+        self._remembered = lru_cache(1024)(self._masked)
+        self._seen: set[str] = set()
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Of different values, by kind."""
+        return dict(Counter(one[1:].partition("-")[0] for one in self._seen).most_common())
+
+    def keep_key(self) -> None:
+        if not (self._folder / "key").exists():
+            write_atomic(self._folder / ".gitignore", "*\n")
+            write_atomic(self._folder / "key", self._key)
+
+    def hash(self, data: bytes) -> str:
+        return hmac.digest(self._key, data, "sha256").hex()[:20]
+
+    def value(self, value: Any, name: str = "") -> Any:
+        """Any JSON. A field's name, such as `password`, can say what its value is."""
+        if isinstance(value, dict):
+            return {self.text(key): self.value(item, key) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.value(item, name) for item in value]
+        if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
+            return value
+        text, kind = str(value), _kind_named(name)
+        if kind == "secret" and (value == text or len(text) > 5):
+            return self._stand_in(kind, re.sub(r"(?i)^(bearer|basic) ", "", text))
+        if kind == "phone" and self._personal and re.fullmatch(r"\+?[\d .()-]{7,20}", text):
+            return self._stand_in(kind, text)
+        return value if (masked := self.text(text)) == text else masked
+
+    def text(self, text: str) -> str:
+        return self._remembered(text) if len(text) < _LONGEST_REMEMBERED else self._masked(text)
+
+    def _masked(self, text: str) -> str:
+        if text.startswith(("{", "[")):  # JSON inside text stays JSON, and its escapes hide nothing.
+            with suppress(ValueError):
+                written = json.loads(text)
+                masked = self.value(written)
+                return text if masked == written else json.dumps(masked, ensure_ascii=False)
+        if re.match(r"data:[\w/.+-]+;base64,[\w+/=]*\Z", text):
+            return text
+        text = text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
+        lower = text.lower()
+        for kind, test, pattern in self._rules:
+            if test.search(lower):
+                text = _outside_stand_ins(text, partial(pattern.sub, partial(self._replace, kind)))
+        for kind, own in self._own:
+            try:
+                text = _outside_stand_ins(text, partial(own.sub, partial(self._whole, kind), timeout=PATTERN_SECONDS))
+            except TimeoutError:
+                cause = f"the pattern {kind} took more than {PATTERN_SECONDS} second on one text"
+                raise DataError(cause, place=SETTINGS_FILE, remedy="Simplify it.") from None
+        return text
+
+    def _whole(self, kind: str, match: Any) -> str:
+        return self._stand_in(kind, match[0]) if match[0] else ""
+
+    def _replace(self, kind: str, match: re.Match[str]) -> str:
+        group = 0 if match.re.pattern.endswith(KNOWN_KEYS) else match.lastindex or 0
+        if kind == "card" and not _is_card(re.sub(r"\D", "", match[0])):
+            return match[0]
+        before, after = match.string[match.start() : match.start(group)], match.string[match.end(group) : match.end()]
+        return before + self._stand_in(kind, match[group]) + after
+
+    def _stand_in(self, kind: str, value: str) -> str:
+        if kind == "email":
+            value = value.lower().replace("%40", "@")
+        elif kind in ("card", "phone"):  # However it is spaced, and with or without its country.
+            value = re.sub(r"\D", "", value)[-9 if kind == "phone" else 0 :] or value
+        self._seen.add(stand_in := f"[{kind}-{self.hash(value.encode(errors='replace'))[:10]}]")
+        return stand_in
+
+
+def _outside_stand_ins(text: str, rule: Rule) -> str:
+    return "".join(part if position % 2 else rule(part) for position, part in enumerate(_STAND_IN.split(text)))
+
+
+@lru_cache(1024)
+def _kind_named(name: str) -> str | None:
+    return "secret" if _NAMES_A_SECRET.search(name) else "phone" if _NAMES_A_PHONE.search(name) else None
+
+
+def _is_card(digits: str) -> bool:
+    """By its issuer's prefix and Luhn's check digit."""
+    total = sum(sum(divmod(int(digit) * (1 + position % 2), 10)) for position, digit in enumerate(reversed(digits)))
+    return bool(_CARD_PREFIX.match(digits)) and total % 10 == 0
+
+
+def _compiled(kind: str, pattern: str) -> "regex.Pattern[str]":
+    try:
+        return regex.compile(pattern)
+    except regex.error as error:
+        cause = f"the pattern {kind} is not a regular expression ({error})"
+        raise DataError(cause, place=SETTINGS_FILE, remedy="Correct it under [traces.mask].") from None
