@@ -1,6 +1,6 @@
 """`casewright.toml`: the targets, the judge and the defaults of a project. Its comments survive a change."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, JsonValue, PositiveInt
 

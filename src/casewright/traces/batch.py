@@ -204,7 +204,7 @@ def _first(spans: Sequence[Span], field: str) -> Any:
 
 
 def _recording(key: str, size: int, spans: Sequence[Span]) -> Recording:
-    outer_last = sorted(spans[::-1], key=lambda span: span.parent is None)
+    outer_last = sorted(spans, key=lambda span: (span.parent is None, -span.start))
     metadata = {name: value for span in outer_last for name, value in span.metadata.items()}
     metadata |= {f"score.{name}": value for span in spans for name, value in span.scores.items()}
     return Recording(
