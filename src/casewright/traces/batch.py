@@ -175,7 +175,7 @@ def _place_of(row: _Placed) -> tuple[str, str]:
 def _rewrite(path: Path, keeps: Callable[[bytes], bool]) -> None:
     scratch = path.with_suffix(".tmp")
     with path.open("rb") as old, scratch.open("wb") as new:
-        new.writelines(filter(keeps, old))
+        new.writelines(line for line in old if keeps(line))
         new.flush()
         os.fsync(new.fileno())
     scratch.replace(path)

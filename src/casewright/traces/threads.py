@@ -37,7 +37,7 @@ def conversation_in(spans: Sequence[Span]) -> tuple[list[Message], list[Span]]:
         traces[span.trace].append(span)
     thread: list[_Said] = []
     tools, aside, previous = list[Span](), list[Span](), None
-    for trace in traces.values():
+    for trace in sorted(traces.values(), key=_began):
         thread += [_said(one) for span in trace if span.kind == "turn" for one in span.messages]
         calls = _outermost(trace, "model")
         main = _main_thread(calls, trace)
@@ -48,6 +48,11 @@ def conversation_in(spans: Sequence[Span]) -> tuple[list[Message], list[Span]]:
             previous = span.trace
     _add_tools(thread, tools)
     return [one.message for one in thread], aside
+
+
+def _began(trace: list[Span]) -> float:
+    """By what was said, since a score has no time and a trace's own may be rounded."""
+    return min(trace, key=lambda span: (span.kind == "other", not span.messages)).start
 
 
 def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:

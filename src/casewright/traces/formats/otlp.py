@@ -161,7 +161,7 @@ def _chat(facts: dict[str, Any], events: list[tuple[Any, dict[str, Any]]]) -> tu
 
 
 def _flat_message(written: dict[str, Any], role: str) -> dict[str, Any]:
-    message = written.get("message", written)
+    message: dict[str, Any] = written.get("message", written)
     parts = [one["message_content"] for one in _in_order(message.get("contents"))]
     parts = [{"image_url": one["image"]["image"]["url"]} if "image" in one else one for one in parts]
     calls = [one.get("tool_call", one) for one in _in_order(message.get("tool_calls"))]

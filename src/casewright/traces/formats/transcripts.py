@@ -85,7 +85,7 @@ class ClaudeTranscript(Transcript):
 
     def _answered(self, record: dict[str, Any], message: dict[str, Any]) -> None:
         """Each block of an answer is a record of its own, and repeats the answer's usage."""
-        content, key = message["content"], message.get("id") or len(self.written)
+        content, key = message["content"], message.get("id") or object()
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
         if record.get("isApiErrorMessage"):
             self.error = "\n".join(block.get("text", "") for block in blocks)

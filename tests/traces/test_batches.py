@@ -1,0 +1,217 @@
+import json
+import re
+
+import pytest
+
+from casewright import Project
+from casewright.base.project import ProjectFolder
+from casewright.runs.figures.summary import summarise, summary_of
+from casewright.runs.store import results
+from casewright.runs.store.records import open_run
+from casewright.traces import files
+from casewright.traces.masks import Mask
+from tests.support import SHARED_DATA, needs_shared_data, picked
+from tests.traces.recordings import (
+    ANSWER,
+    ASK,
+    CHAT,
+    SYSTEM,
+    THANKS,
+    assistant,
+    conversations,
+    export,
+    genai,
+    imported,
+    lines,
+    span,
+    trials,
+    user,
+)
+
+KEY = "sk-" + "a1B2" * 8
+FIELDS = ["--messages", "log.turns", "--case", "task", "--trial", "try", "--score", "won"]
+
+
+def tried(task, number, won, opening=ASK):
+    return {"task": task, "try": number, "won": won, "log": {"turns": [opening, ANSWER]}}
+
+
+def test_the_case_the_trial_and_the_score_carry_over(here):
+    imported(here, [tried(7, 1, 0.5, THANKS), tried(7, 0, True), tried("a/b", 0, "false")], *FIELDS)
+    later = imported(here, [tried(7, 2, 1), tried(7, 3, 40)], *FIELDS)
+    assert later["omissions"][0]["places"] == ["log.jsonl:2"]
+    found = [picked(one, "case", "trial", "outcome") for one in trials(here)]
+    assert found[:4] == [["7", 1, "passed"], ["7", 2, "failed"], ["7", 3, "passed"], ["7", 4, "ungraded"]]
+    assert found[4][0].startswith("a-b-")
+    assert conversations(here)[:2] == [[ASK, ANSWER], [THANKS, ANSWER]]
+
+
+def test_a_field_that_no_trace_has_is_refused_before_anything_is_stored(here):
+    error = imported(here, [{"messages": CHAT, "reward": 1}], "--score", "rewrd", code=2)["error"]
+    assert "Did you mean reward?" in error["remedy"]
+    assert not (here.root / "runs").exists()
+
+
+def test_conversations_without_an_answer_or_an_opening_and_equal_ones(here):
+    chats = [[SYSTEM, ASK], [ANSWER, THANKS], [user(""), ANSWER], [ASK, ANSWER], [ASK, ANSWER]]
+    for _ in range(2):
+        imported(here, [{"messages": one} for one in chats])
+        assert conversations(here) == chats
+
+
+def test_what_is_skipped_is_named_with_its_reason(here, monkeypatch):
+    monkeypatch.setattr(files, "MAX_RECORD", 5000)
+    deep = json.loads("[" * 70 + "]" * 70)
+    bad = [
+        {"level": "info"},
+        {"messages": [{"role": "pirate"}]},
+        {"messages": [user("x" * 6000)]},
+        {"messages": CHAT, "a": deep},
+    ]
+    found = imported(here, lines([*bad, {"messages": CHAT}]) + b'"\xff"\n{"messages": [{"ro')
+    assert picked(found, "traces", "skipped") == [1, 6]
+    reasons = {one["places"][0]: one["why"] for one in found["skips"]}
+    for line, words in {
+        1: "no known format",
+        2: "needs a role",
+        3: "limit",
+        4: "nested",
+        6: "UTF-8",
+        7: "JSON",
+    }.items():
+        assert words in reasons[f"log.jsonl:{line}"]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "no traces"),
+        (b"a,b\n1,2\n", "log.json:1: is not valid JSON"),
+        (b'[\n{"messages": [],\n', "log.json:3"),
+        (lines([export(span("t", "a", 0, {}))]), "no messages"),
+        (b"[" * 100_000, "nested"),
+    ],
+    ids=range(5),
+)
+def test_a_file_without_traces_stores_nothing(here, content, words):
+    assert words in imported(here, content, file="log.json", code=2)["error"]["message"]
+    assert not (here.root / "runs").exists()
+
+
+def test_another_kind_of_run_is_never_added_to(demo):
+    demo.write("log.jsonl", lines([CHAT]))
+    name = demo.json("runs", "ls")[-1]["run"]
+    demo.run("traces", "import", "log.jsonl", "--name", name, code=2)
+
+
+def test_a_batch_is_graded_reported_and_compared_as_any_run(here):
+    for name, won in (("before", 0), ("after", 1)):
+        here.write(f"{name}.jsonl", lines(tried(task, 1, won) for task in range(3)))
+        Project(here.root).commands.traces.import_(f"{name}.jsonl", messages="log.turns", case="task", score="won")
+    assert here.json("runs", "compare", "before", "after", code=None)["difference"] == 1
+    here.run("runs", "grade", "after", "0", "--verdict", "wrong")
+    assert picked(here.json("runs", "show", "after"), "passed", "failed", "complete") == [2, 1, True]
+    assert ANSWER["content"] in here.run("runs", "report", "after", "--format", "html").out
+    here.run("doctor")
+
+
+def test_a_long_run_is_summed_up_a_page_at_a_time(here, monkeypatch):
+    imported(here, [tried(task, n, (task + n) % 3 / 2) for task in range(7) for n in range(3)], *FIELDS)
+    here.run("runs", "grade", "batch", "5", "--verdict", "wrong", "--mode", "rude", "--trial", 1)
+    run = open_run(here.project, "batch")
+    whole, shown = summarise(results.load_results(run)), here.json("runs", "show", "batch")
+    monkeypatch.setattr(results, "LONG_RUN_BYTES", 0)
+    monkeypatch.setattr(results, "PAGE", 2)
+    (run.folder / "trials.jsonl").touch()
+    assert summary_of(run) == whole
+    assert here.json("runs", "show", "batch") == shown
+
+
+def test_a_batch_stays_out_of_git_unless_asked_for(here):
+    here.git("init")
+    imported(here, [{"messages": CHAT}])
+    assert "runs" not in here.git("status", "--porcelain", "-uall").stdout
+    imported(here, [{"messages": CHAT}], "--git")
+    listed = here.git("status", "--porcelain", "-uall").stdout
+    assert "runs/batch/trials.jsonl" in listed
+    assert "masking" not in listed and "lock" not in listed
+
+
+def test_nothing_private_is_stored_and_one_value_has_one_stand_in(here, own_home):
+    here.write("casewright.toml", "[traces.mask]\naccount = 'ACC-\\d+'\n")
+    call = {
+        "id": "c",
+        "function": {"name": "find", "arguments": '{"who": "Ann\\u0040Example.com", "card": 4111111111111111}'},
+    }
+    result = {
+        "role": "tool",
+        "tool_call_id": "c",
+        "content": '{"note": "to\\nann@example.com", "password": "swordfish"}',
+    }
+    chat = [user(f"ann@example.com 4111 1111 1111 1111 ACC-77 {KEY}"), assistant("") | {"tool_calls": [call]}, result]
+    facts = genai(chat, ANSWER) | {"user.id": "ann@example.com", "session.id": "+14155550123"}
+    imported(here, [export(span("t", "a", 0, facts, status={"code": 2, "message": f"Bad key {KEY}"}))])
+    imported(here, [{"messages": chat, "ann@example.com": 1}])
+    first, second = conversations(here)
+    stored = b"".join(
+        path.read_bytes() for top in (here.root / "runs", own_home) for path in top.rglob("*") if path.is_file()
+    )
+    assert not re.search(rb"(?i)example.com|4111 ?1111|ACC-77|a1B2a1B2|swordfish|4155550123", stored)
+    email, card, account, _ = first[0]["content"].split()
+    assert first[1]["tool_calls"][0]["input"] == {"who": email, "card": card}
+    assert json.loads(first[2]["content"])["note"] == f"to\n{email}"
+    assert account.startswith("[account-") and second == first[:3]
+
+
+def test_without_masking_only_keys_are_masked(here):
+    imported(here, [[user(f"ann@example.com {KEY}"), ANSWER]], "--no-mask")
+    assert re.fullmatch(r"ann@example.com \[secret-\w+\]", conversations(here)[0][0]["content"])
+
+
+@pytest.fixture
+def mask(tmp_path):
+    return Mask(ProjectFolder(tmp_path), {}, personal=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("Mail o'neil+x@mail.example.co.uk, or 'bo@example.com'.", "Mail [email], or '[email]'."),
+        ("(415) 555-0123, 415.555.0123 or +1 415 555 0123.", "[phone], [phone] or [phone]."),
+        ("+44 20 7946 0958, 020 7946 0958; my phone is 4155550123", "[phone], [phone]; my phone is [phone]"),
+        ("3782 822463 10005 and 5555-5555-5555-4444 12/29", "[card] and [card] 12/29"),
+        ("Authorization: Bearer abc.def-123456", "Authorization: Bearer [secret]"),
+        ("postgres://app:hunter2@db/x?token=abc123xyz&a=1", "postgres://app:[secret]@db/x?token=[secret]&a=1"),
+        ("My password is hunter22. API_KEY='open sesame'", "My password is [secret]. API_KEY='[secret]'"),
+        ("邮箱ann@example.com电话+8613812345678", "邮箱[email]电话[phone]"),
+    ],
+)
+def test_what_is_masked(mask, text, wanted):
+    assert re.sub(r"-[0-9a-f]{10}\]", "]", mask.text(text)) == wanted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Order 4155550123 of 2024-05-15 15:00:00 +0100 cost 1,234.56, at 1715785200000.",
+        "Parcel 4111111111111112, version 10.200.300.4000, 192.168.100.1, pi 3.4111111111111111",
+        "Commit " + "9fceb02d" * 5 + " of 123e4567-e89b-12d3-a456-426614174000, react@18.2.0",
+        "The password is incorrect. max_tokens: 100000. A bearer instrument.",
+        '{"max_tokens":  100000, "next_page_token": "abc123"}',
+    ],
+)
+def test_what_is_left_as_it_is(mask, text):
+    assert mask.text(text) == text
+
+
+@needs_shared_data
+def test_tau_bench_gives_its_published_figures(here):
+    file = SHARED_DATA / "tau-bench/gpt-4o-airline.json"
+    here.run("traces", "import", file, "--name", "batch", "--case", "task_id", "--score", "reward")
+    found = {(one["case"], one["trial"]): one for one in trials(here)}
+    for record in json.loads(file.read_text()):
+        messages = found[str(record["task_id"]), record["trial"] + 1]["messages"]
+        assert [one["role"] for one in messages] == [one["role"] for one in record["traj"]]
+        assert messages[1] == record["traj"][1] or "@" in record["traj"][1]["content"]
+    table = here.json("runs", "show", "batch")["pass_hat_k"]
+    assert [round(table[k], 3) for k in "1234"] == [0.420, 0.273, 0.220, 0.200]
