@@ -1,8 +1,8 @@
 """`casewright.toml`: the targets, the judge and the defaults of a project. Its comments survive a change."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, JsonValue, PositiveInt
+from pydantic import Field, JsonValue, PositiveInt, model_validator
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import read_toml
@@ -13,6 +13,8 @@ from casewright.targets.kinds import TARGETS, AnyTarget
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import TargetSettings
 from casewright.targets.tools.settings import ToolSettings
+
+NO_JUDGE = "none"
 
 TEMPLATE = """\
 # Casewright's settings. Keys never go here: name the variable that holds one.
@@ -62,6 +64,25 @@ class TraceSettings(Model):
     """Regular expressions of what else to mask, by the name that their stand-ins take."""
 
 
+class JudgeSettings(Model):
+    target: str | None = None
+    instructions: str | None = None
+    examples: str | None = None
+    """These two are files, from the project's folder."""
+    panel: tuple[str, ...] = ()
+    """The judges or targets that vote."""
+
+    @model_validator(mode="after")
+    def _is_one_or_several(self) -> Self:
+        if not (self.target or self.panel):
+            raise ValueError("needs a target, or a panel")
+        if self.panel and (self.target or self.instructions or self.examples):
+            raise ValueError("is a panel, so its target, instructions and examples belong to its members")
+        if self.panel and not 1 < len(set(self.panel)) == len(self.panel):
+            raise ValueError("needs two or more members in its panel, each named once")
+        return self
+
+
 class Settings(Model):
     defaults: Defaults = Field(default_factory=Defaults)
     traces: TraceSettings = Field(default_factory=TraceSettings)
@@ -69,6 +90,13 @@ class Settings(Model):
     evals: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
     """Each holds flags of `casewright run`, by their names."""
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
+    judges: dict[str, JudgeSettings] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _names_are_distinct(self) -> Self:
+        for name in self.judges.keys() & {*self.targets, NO_JUDGE}:
+            raise ValueError(f"a judge cannot be named {name!r}, since --judge also takes `none` or a target's name")
+        return self
 
     def tools_of(self, target: TargetSettings) -> dict[str, ToolSettings]:
         names = target.tools if isinstance(target, ModelSettings) else ()
@@ -108,9 +136,22 @@ def add_target(project: ProjectFolder, name: str, settings: dict[str, Any]) -> N
     path = project.settings_file
     if checked_name(name, "target") in load_settings(project).targets:
         raise UsageError(f"there already is a target {name!r}", place=path, remedy="Choose another name.")
+    if name in load_settings(project).judges:
+        raise UsageError(f"there already is a judge {name!r}", place=path, remedy="Choose another name.")
     validated(TARGETS[settings["kind"]].model_validate, settings, "the new target")
     document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
     document.setdefault("targets", tomlkit.table(is_super_table=True))[name] = settings
+    rewrite(path, tomlkit.dumps(document))
+
+
+def set_judge(project: ProjectFolder, name: str, **settings: Any) -> None:
+    """Add a judge, or give one more settings."""
+    import tomlkit
+
+    path = project.settings_file
+    document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
+    document.setdefault("judges", tomlkit.table(is_super_table=True)).setdefault(name, tomlkit.table()).update(settings)
+    validated(Settings.model_validate, document.unwrap(), f"the judge {name}")
     rewrite(path, tomlkit.dumps(document))
 
 
@@ -118,7 +159,9 @@ def remove_target(project: ProjectFolder, name: str) -> None:
     """A default that names it goes too."""
     import tomlkit
 
-    load_settings(project).target_name(name)
+    (known := load_settings(project)).target_name(name)
+    for judge in (judge for judge, own in known.judges.items() if name in (own.target, *own.panel)):
+        raise UsageError(f"the judge {judge} needs the target {name}", remedy="Change it in casewright.toml first.")
     document: Any = tomlkit.parse(read_text(project.settings_file))
     del document["targets"][name]
     for role in ("target", "judge", "user"):

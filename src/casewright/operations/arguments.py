@@ -11,5 +11,5 @@ Out = Annotated[Path | None, Flag("Write here instead of to stdout.", "FILE", na
 CaseId = Annotated[str, Flag(metavar="ID", offers="cases")]
 RunName = Annotated[str, Flag(metavar="RUN", offers="runs")]
 TargetName = Annotated[str, Flag("[default: the default target, or the only one]", "NAME", offers="targets")]
-JudgeName = Annotated[str, Flag("The target that grades rubric lines, or `none`.", "NAME", offers="judges")]
+JudgeName = Annotated[str, Flag("A judge or target for rubric lines, or `none`.", "NAME", offers="judges")]
 TrialCount = Annotated[int, Flag("Tries at each case.", "K", least=1)]

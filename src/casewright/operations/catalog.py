@@ -29,6 +29,7 @@ TOPICS = {
     "ci": ("ci", "Check the dataset, and every named eval against its baseline."),
     "runs": ("runs", "Read, grade and compare stored runs."),
     "traces": ("traces", "Import production traces, read them, and turn them into cases."),
+    "judge": ("judges", "Shape a judge, align it with people, and audit it."),
     "prompt": ("prompts", "Iterate a prompt, and keep only what the evidence supports."),
     "skill": ("skills", "Write a skill's case set, and measure whether it triggers and helps."),
     "task": ("tasks", "Prepare time-safe repositories, and compare agents on them."),

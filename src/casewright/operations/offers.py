@@ -7,8 +7,8 @@ from casewright.dataset.exchange.dialects import DIALECTS
 from casewright.dataset.samples.sample import saved_samples
 from casewright.operations.context import Context
 from casewright.runs.grids.grid import grid_names
-from casewright.runs.plans.admission import NO_JUDGE
 from casewright.runs.store.records import run_names
+from casewright.settings import NO_JUDGE
 from casewright.targets.command import CommandSettings
 
 OFFERS: dict[str, Callable[[Context], Iterable[str]]] = {
@@ -22,7 +22,8 @@ OFFERS: dict[str, Callable[[Context], Iterable[str]]] = {
     "agents": lambda here: (
         name for name, target in here.settings.targets.items() if isinstance(target, CommandSettings)
     ),
-    "judges": lambda here: (NO_JUDGE, *here.settings.targets),
+    "judges": lambda here: (NO_JUDGE, *here.settings.judges, *here.settings.targets),
+    "named judges": lambda here: here.settings.judges,
 }
 
 

@@ -11,6 +11,7 @@ from casewright.runs.ci.measurements import GrowingRun
 from casewright.runs.ci.regression import Shifts, find_shifts, measure_baseline
 from casewright.runs.engine.controls import Controls
 from casewright.runs.plans.plan import Plan
+from casewright.runs.store.judges import load_judge
 from casewright.runs.store.results import Result
 from casewright.settings import load_settings
 
@@ -59,8 +60,10 @@ class ArmBuild:
     @property
     def _is_steady(self) -> bool:
         header, targets = self.plan.header, load_settings(self.plan.project).targets
-        judges = [header.judge] if header.judge and any(case.rubric for case in self.plan.cases) else []
-        return all(targets[arm.target].deterministic for arm in (header.arm, header.user, *judges) if arm)
+        judge = header.judge if any(case.rubric for case in self.plan.cases) else None
+        if judge and not load_judge(self.plan.project, judge.target).is_deterministic:
+            return False
+        return all(targets[arm.target].deterministic for arm in (header.arm, header.user) if arm)
 
     def accept(self) -> ArmCheck:
         plan, growing = self.plan, GrowingRun(self.plan.start(), self.controls)

@@ -18,11 +18,12 @@ from casewright.runs.engine.caller import Caller, Response
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.dialogue import Journal, Partner, Steps, converse
 from casewright.runs.engine.jobs import TrialJob, remaining_jobs
-from casewright.runs.engine.judge import judge_trial
+from casewright.runs.engine.judge import OpenJudge
 from casewright.runs.engine.staging import Staging
 from casewright.runs.engine.toolbox import ToolSources
 from casewright.runs.engine.users import Player, Script
 from casewright.runs.store.arms import settings_of
+from casewright.runs.store.judges import pinned_judge
 from casewright.runs.store.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
 from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import load_results
@@ -76,8 +77,8 @@ class OpenLane:
             self._journal = stack.enter_context(Journal(self.run, [job.key for job in unmade if not job.is_fresh]))
         if header.judge and any(job.case.rubric for job in self.jobs):
             remedy = f"`casewright runs regrade {self.run.name}` has today's judge grade every output."
-            settings = settings_of(project, header.judge, remedy)
-            self._judge = await stack.enter_async_context(Caller(header.judge, settings, project.root, controls))
+            judge = pinned_judge(project, header.judge, remedy)
+            self._judge = await OpenJudge.open(judge, project.root, controls, stack)
         self._trials = stack.enter_context(Appender(self.run.folder / TRIALS))
         self._grades = stack.enter_context(Appender(self.run.folder / GRADES))
 
@@ -142,5 +143,5 @@ class OpenLane:
                 self._controls.budget.settle(None)
             lines, error = await run_checks(case, reply, self.run.project.root)
             self._grades.add(Grading.of_checks(case, trial, lines, error).to_json())
-        if "judge" in graders and (arm := self.run.header.judge):
-            self._grades.add((await judge_trial(self._judge, arm.fingerprint, case, trial, reply)).to_json())
+        if "judge" in graders and self.run.header.judge:
+            self._grades.add((await self._judge.grade(case, reply, trial.trial, trial.attempt)).to_json())

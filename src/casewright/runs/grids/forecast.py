@@ -12,6 +12,7 @@ from casewright.runs.engine.caller import priced
 from casewright.runs.figures.summary import summary_of
 from casewright.runs.plans.plan import Estimate, Plan
 from casewright.runs.store.arms import Arm
+from casewright.runs.store.judges import load_judge
 from casewright.runs.store.records import list_runs
 from casewright.runs.store.requests import request_for
 from casewright.settings import load_settings
@@ -57,8 +58,10 @@ def _costs(plan: Plan, estimate: Estimate) -> Iterable[tuple[str, float | None]]
     yield _cost(plan, arm, estimate.target_calls, [request_for(case, arm, 1) for case in cases], reply)
     if judge and estimate.judge_calls:
         output = Conversation(output="x" * CHARACTERS_A_TOKEN * reply)
-        requests = [judge_request(case, output, 1) for case in plan.cases if case.rubric][:CASES_WEIGHED]
-        yield _cost(plan, judge, estimate.judge_calls, requests, USUAL_REPLY_TOKENS)
+        judged = [case for case in plan.cases if case.rubric][:CASES_WEIGHED]
+        for voter in load_judge(plan.project, judge.target).voters:
+            requests = [judge_request(case, output, 1, voter.guidance) for case in judged]
+            yield _cost(plan, voter.arm, estimate.judge_calls // judge.votes, requests, USUAL_REPLY_TOKENS)
 
 
 def _cost(plan: Plan, arm: Arm, calls: int, requests: list[Request], reply: int) -> tuple[str, float | None]:

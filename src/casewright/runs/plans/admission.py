@@ -18,13 +18,13 @@ from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
 from casewright.grading.judge import judge_request
 from casewright.runs.store.arms import Arm, arm_of
+from casewright.runs.store.judges import load_judge
 from casewright.runs.store.records import Header, list_runs
 from casewright.runs.store.requests import request_for
-from casewright.settings import Settings
+from casewright.settings import NO_JUDGE, Settings
 from casewright.targets.command import CommandSettings
 from casewright.targets.protocol import Target, TargetSettings
 
-NO_JUDGE = "none"
 _BARE_NAME = re.compile(r"[\w.-]+")
 
 
@@ -33,12 +33,12 @@ def choose_judge(project: ProjectFolder, settings: Settings, name: str | None, c
     name = name or settings.defaults.judge
     if name is None or (name == NO_JUDGE and name not in settings.targets):
         return None
-    judge_settings = settings.targets[settings.target_name(name)]
-    judge = judge_settings.open(project.root)
-    for case in cases:
-        if case.rubric:
-            judge.admit(judge_request(case, Conversation(output=""), 1))
-    return arm_of(project, name, judge_settings)
+    judge = load_judge(project, name)
+    for voter in judge.voters:
+        target = voter.settings.open(project.root)
+        for case in (case for case in cases if case.rubric):
+            target.admit(judge_request(case, Conversation(output=""), 1))
+    return judge.arm
 
 
 def choose_user(project: ProjectFolder, settings: Settings, name: str | None, cases: Sequence[Case]) -> Arm | None:

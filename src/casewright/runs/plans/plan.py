@@ -65,7 +65,7 @@ def estimate_calls(
         with closing(ReplyCache(header.arm, settings, project.root)) as cache:
             keys = (cache.key(request_for(case, header.arm, number)) for case, number in trials)
             cached = sum(cache.get(key) is not None for key in keys)
-    judged = sum(bool(case.rubric) for case, _ in trials) if header.judge else 0
+    judged = sum(bool(case.rubric) for case, _ in trials) * header.judge.votes if header.judge else 0
     talks = [case.dialogue for case, _ in trials]
     open_ended = sum(bool("tools" in header.arm.settings or one.user or one.tool_results) for one in talks)
     return Estimate(len(trials) - cached + sum(len(one.turns) for one in talks), judged, cached, open_ended)
@@ -75,7 +75,8 @@ def estimate_remaining(results: Results, *, regrade: bool = False, use_cache: bo
     jobs = remaining_jobs(results, regrade=regrade)
     trials = [(job.case, job.trial) for job in jobs if not job.graders]
     made = estimate_calls(results.run.project, results.run.header, trials, use_cache=use_cache)
-    return replace(made, judge_calls=made.judge_calls + sum("judge" in job.graders for job in jobs))
+    votes = judge.votes if (judge := results.run.header.judge) else 0
+    return replace(made, judge_calls=made.judge_calls + votes * sum("judge" in job.graders for job in jobs))
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,7 @@ class RunOptions:
     ] = None
     prompt: Annotated[Path | None, Flag("Fills {{input}} and {{var}}; without {{input}}, the system message.")] = None
     param: Annotated[Mapping[str, Any] | None, Flag("A model's parameter, as JSON or text.", "NAME=VALUE")] = None
-    judge: Annotated[str | None, Flag("The target that grades rubric lines, or `none`.", "NAME", offers="judges")] = (
-        None
-    )
+    judge: Annotated[str | None, Flag("A judge or target for rubric lines, or `none`.", "NAME", offers="judges")] = None
     user: Annotated[str | None, Flag("The target that plays simulated users.", "NAME", offers="targets")] = None
     trials: Annotated[int | None, Flag("Tries at each case.", "K", least=1)] = None
     name: Annotated[str | None, Flag("[default: the target and the time]", "RUN")] = None
@@ -130,8 +129,8 @@ class Plan:
 
     def estimate(self, *, use_cache: bool = True) -> Estimate:
         if self.imported:
-            judged = {case.id for case in self.cases if case.rubric and self.header.judge}
-            return Estimate(0, sum(trial.case in judged for trial in self.imported if trial.reply), 0)
+            votes = {case.id: self.header.judge.votes for case in self.cases if case.rubric and self.header.judge}
+            return Estimate(0, sum(votes.get(trial.case, 0) for trial in self.imported if trial.reply), 0)
         trials = [(case, number) for case in self.cases for number in range(1, self.header.trials + 1)]
         return estimate_calls(self.project, self.header, trials, use_cache=use_cache)
 

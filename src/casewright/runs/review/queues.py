@@ -25,6 +25,8 @@ class Queue:
         admitted = [result for result in results.trials if not result.void and self.admits(result)]
         if self.name == RANDOM:
             admitted.sort(key=lambda result: hashlib.sha256(f"{results.run.header.id}{result.key}".encode()).digest())
+        else:
+            admitted.sort(key=lambda result: not result.split)
         return admitted
 
     def is_done(self, result: Result) -> bool:
@@ -54,6 +56,7 @@ QUEUES = {
             "what the judge or a check failed, or could not grade",
             lambda result: result.automatic_outcome == "failed" or any(one.error for one in result.gradings.values()),
         ),
+        Queue("split", "where a panel of judges is split", lambda result: result.split),
         Queue("disputed", "where you and the judge disagree", lambda result: any(result.disputes.values())),
         Queue("suspect", "lines marked as suspect", lambda result: "invalid" in result.personal.values()),
         Queue(RANDOM, "a blind random draw, which corrects the judge's pass rate", lambda result: True),

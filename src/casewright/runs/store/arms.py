@@ -76,6 +76,11 @@ class Arm(Record):
         return "Not confined." if self._sandboxes else ""
 
     @property
+    def votes(self) -> int:
+        """Of a judge: the calls that one verdict takes."""
+        return len(self.settings.get("panel", ())) or 1
+
+    @property
     def is_imported(self) -> bool:
         """Its outputs were made elsewhere, so there is nothing to call."""
         return self.settings.get("kind") == "imported"

@@ -127,6 +127,8 @@ class Grading(Record):
     judge: str | None = None
     """The fingerprint of the judge's arm. Only the run's present judge counts."""
     lines: dict[str, LineGrade] = Field(default_factory=dict)
+    split: tuple[str, ...] = ()
+    """The lines on which a panel's members differ. One with no majority has no grade."""
     error: str | None = None
     usage: Usage | None = None
     cost: float | None = None

@@ -68,6 +68,11 @@ class Result:
         return {line: (mark == "pass") != judged[line].passed for line, mark in marks.items()}
 
     @property
+    def split(self) -> tuple[str, ...]:
+        """The lines on which a panel of judges differs."""
+        return self.gradings["judge"].split if "judge" in self.gradings else ()
+
+    @property
     def personal(self) -> dict[str, Mark]:
         return self.note.rubric | self.note.checks if self.note else {}
 

@@ -49,6 +49,8 @@ class Sitting:
         if keeping and not source.is_blind:
             keys = {*keeping, *(one.key for one in admitted)}
             admitted = [one for one in results.trials if one.key in keys]
+        if not source.is_blind:
+            admitted = sorted(admitted, key=lambda one: not one.split)
         self.trials = [source.presented(one) for one in admitted]
         self.disputes = Counter(disputed for one in self.trials for disputed in one.disputes.values())
         """The lines on which the person and the judge differ (True) and agree (False)."""

@@ -1,0 +1,1 @@
+"""`judge …`: shaping a judge, and finding out how far to trust it."""
