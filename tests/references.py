@@ -23,6 +23,7 @@ def keys():
     titles = (
         SCOPES
         | {pane.name: pane.name.title() for pane in PANES}
+        | {"pair": "Choosing between two replies", "dispute": "Disagreements"}
         | {"conversation": "Conversations", "form": "Forms", "picker": "Lists to pick from", "merge": "Merge conflicts"}
     )
     order = list(titles)

@@ -54,6 +54,13 @@ def load_judge(project: ProjectFolder, name: str) -> Judge:
     return Judge(name, tuple(_voter(project, known, member) for member in members or [name]))
 
 
+def judge_for(project: ProjectFolder, name: str | None, usual: Arm | None) -> Judge:
+    """The named one, else a run's own as it is today, else the project's default."""
+    if not (name := name or (usual.target if usual else load_settings(project).defaults.judge)):
+        raise UsageError("there is no judge to ask", remedy="Name one with --judge.")
+    return load_judge(project, name)
+
+
 def pinned_judge(project: ProjectFolder, arm: Arm, remedy: str) -> Judge:
     """Today's judge of that name, provided that it is still the same."""
     judge = load_judge(project, arm.target)

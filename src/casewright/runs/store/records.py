@@ -31,7 +31,7 @@ from casewright.runs.store.requests import request_for
 FORMAT_VERSION = 2
 """The newest. A run is written as version 1 unless the first release would misread it."""
 HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"
-STEPS, LOCK = "steps.jsonl", ".lock"
+STEPS, CHOICES, LOCK = "steps.jsonl", "choices.jsonl", ".lock"
 
 
 class NameTakenError(UsageError):
@@ -136,6 +136,19 @@ class Grading(Record):
     @classmethod
     def of_checks(cls, case: Case, trial: TrialRow, lines: dict[str, LineGrade], error: str | None) -> "Grading":
         return cls(attempt=trial.attempt, fingerprint=case.fingerprint, grader="checks", lines=lines, error=error)
+
+
+class PairChoice(Record):
+    """A judge's or a person's choice between two attempts."""
+
+    attempts: tuple[str, str]
+    """In the order in which they were shown."""
+    fingerprint: str
+    winner: Literal["1", "2", "tie"]
+    reason: str = ""
+    judge: str | None = None
+    by: Author | None = None
+    at: str
 
 
 @dataclass(frozen=True)

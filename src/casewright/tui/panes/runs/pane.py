@@ -11,7 +11,8 @@ from casewright.base.text import has_words
 from casewright.dataset.samples.sample import saved_samples
 from casewright.operations import targets as setup
 from casewright.operations.answers import Answer
-from casewright.operations.runs import execution, records, verdicts
+from casewright.operations.judges.audit import audit
+from casewright.operations.runs import execution, preferences, records, verdicts
 from casewright.runs.figures.summary import summary_of
 from casewright.runs.grids.grid import Grid, open_grid
 from casewright.runs.store.records import StoredRun, list_runs, open_run
@@ -22,7 +23,7 @@ from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
 from casewright.tui.operations import Desk, ask
 from casewright.tui.panes.list_pane import ListPane
-from casewright.tui.panes.runs import forms
+from casewright.tui.panes.runs import forms, judging
 from casewright.tui.panes.runs.folds import ListedRun, folded
 from casewright.tui.panes.runs.grid_dialog import GridDialog
 from casewright.tui.panes.runs.views import comparison_blocks, fold_blocks, run_blocks, run_header, run_row
@@ -39,6 +40,9 @@ class RunsPane(ListPane[ListedRun]):
         key("runs.start-grid", "m", "Start several arms on the same cases"),
         key("runs.arms", "a", "Show the cases by the arms, with their replies", "arms"),
         key("runs.compare", "c", "Compare other runs with this one, or stop comparing", "compare"),
+        key("runs.choose", "p", "Choose blind between this run's replies and the compared run's"),
+        key("runs.prefer", "P", "Have a judge choose between this run's replies and the compared run's"),
+        key("runs.audit", "A", "Audit the judge on this run"),
         key("runs.resume", "r", "Resume: make the missing and void trials", "resume"),
         key("runs.regrade", "R", "Grade the stored outputs again", "regrade"),
         key("runs.report", "w", "Write a report", "report"),
@@ -193,6 +197,22 @@ class RunsPane(ListPane[ListedRun]):
             self.on_cursor_moved()
         else:
             super().action_clear()
+
+    def _compared(self) -> tuple[str, str]:
+        if self._base is None or self._base == self._run().name:
+            remedy = f"Press {self.session.key('runs.compare')} on one, and move to the other."
+            raise UsageError("This takes two runs.", remedy=remedy)
+        return self._base, self._run().name
+
+    def action_choose(self) -> None:
+        judging.choose_blind(self, *self._compared())
+
+    def action_prefer(self) -> None:
+        a, b = self._compared()
+        ask(self.session, preferences.prefer, f"{a} against {b}", ["judge", "max_calls"], a=a, b=b)
+
+    def action_audit(self) -> None:
+        ask(self.session, audit, "Audit the judge", ["judge", "size", "max_calls"], run=self._run().name)
 
     def action_resume(self) -> None:
         row = self.require_current()

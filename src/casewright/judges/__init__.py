@@ -1,0 +1,1 @@
+"""Measuring and improving a judge: pairwise verdicts, audits, examples and tuning."""

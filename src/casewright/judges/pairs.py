@@ -1,0 +1,139 @@
+"""Two runs' replies to the same questions, and the choices that judges and people make between them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from casewright.base.authors import Author, current_author, now
+from casewright.base.conversation import Conversation
+from casewright.base.errors import UsageError
+from casewright.base.formats.documents import digest
+from casewright.base.formats.jsonl import Appender, read_appended
+from casewright.base.storage.locks import locked
+from casewright.dataset.store.lock import SECONDS_TO_WAIT
+from casewright.grading.pairwise import Winner, pair_request, read_winner
+from casewright.judges.hearings import hear
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.judge import OpenJudge, ballot_of
+from casewright.runs.store.judges import Judge
+from casewright.runs.store.records import CHOICES, PairChoice, StoredRun
+from casewright.runs.store.results import Result, conversation_of, load_results
+
+Side = Literal["a", "b", "tie"]
+
+
+@dataclass(frozen=True)
+class Showing:
+    """A pair of replies, in one order."""
+
+    a: Result
+    b: Result
+    swapped: bool = False
+
+    @property
+    def attempts(self) -> tuple[str, str]:
+        return (self.b.attempt, self.a.attempt) if self.swapped else (self.a.attempt, self.b.attempt)
+
+    @property
+    def orders(self) -> tuple["Showing", "Showing"]:
+        return Showing(self.a, self.b), Showing(self.a, self.b, swapped=True)
+
+    @property
+    def blind(self) -> "Showing":
+        """In the order that people see, which depends on nothing but the attempts' random names."""
+        return min(self.orders, key=_luck)
+
+    def side(self, winner: Winner) -> Side:
+        return "tie" if winner == "tie" else "a" if (winner == "1") != self.swapped else "b"
+
+
+class Matchup:
+    """A choice is stored with the run that was named first, and counts whichever way round they are named later."""
+
+    def __init__(self, a: StoredRun, b: StoredRun) -> None:
+        if a.header.id == b.header.id:
+            raise UsageError("a run cannot be set against itself", remedy="Name two runs.")
+        self.a, self.b = a, b
+        ours, theirs = ({one.key: one for one in load_results(run).trials} for run in (a, b))
+        both = (Showing(one, theirs[key]) for key, one in ours.items() if key in theirs)
+        self.pairs = [
+            one for one in both if one.a.case.fingerprint == one.b.case.fingerprint and not (one.a.void or one.b.void)
+        ]
+        if not self.pairs:
+            cause = f"{a.name} and {b.name} have no replies to the same question"
+            raise UsageError(cause, remedy="Run both on one sample. If a rubric has changed since, regrade the older.")
+        self.unpaired = len(ours) + len(theirs) - 2 * len(self.pairs)
+        """Trials that are void, or have no counterpart."""
+        rows = (row for run in (a, b) for _, row in read_appended(run.folder / CHOICES, PairChoice.model_validate_json))
+        self._choices: dict[tuple[tuple[str, str], str, str | None], dict[str | None, PairChoice]] = {}
+        for row in sorted(rows, key=lambda row: row.at):
+            self._index(row)
+        self.faults: dict[tuple[str, str], str] = {}
+        """Why the judge made no choice. These are not stored, so it is asked again next time."""
+
+    def _index(self, row: PairChoice) -> None:
+        self._choices.setdefault((row.attempts, row.fingerprint, row.judge), {})[row.by.user if row.by else None] = row
+
+    def _made(self, showing: Showing, judge: str | None) -> dict[str | None, PairChoice]:
+        return self._choices.get((showing.attempts, showing.a.case.fingerprint, judge), {})
+
+    def judged(self, showing: Showing, judge: str) -> PairChoice | None:
+        return None if showing.attempts in self.faults else self._made(showing, judge).get(None)
+
+    def chosen(self, pair: Showing) -> dict[str | None, Side]:
+        """By each person's name."""
+        return {user: one.side(row.winner) for one in pair.orders for user, row in self._made(one, None).items()}
+
+    def replies(self, showing: Showing) -> tuple[Conversation, Conversation]:
+        a, b = conversation_of(self.a, showing.a), conversation_of(self.b, showing.b)
+        assert a and b, "a void trial is never paired"
+        return (b, a) if showing.swapped else (a, b)
+
+    def blind(self, user: str | None) -> list[Showing]:
+        """The pairs that wait for a person. Their order and their sides are shuffled."""
+        return sorted((one.blind for one in self.pairs if user not in self.chosen(one)), key=_luck)
+
+    def choose(self, showing: Showing, winner: Winner) -> None:
+        self._store(showing, winner, by=current_author(self.a.project.root))
+
+    def unjudged(self, judge: Judge, *, afresh: bool = False) -> list[Showing]:
+        fingerprint = judge.arm.fingerprint
+        return [one for pair in self.pairs for one in pair.orders if afresh or not self.judged(one, fingerprint)]
+
+    def put_to(self, judge: Judge, controls: Controls) -> None:
+        hear(self.a.project, judge, self.unjudged(judge, afresh=not controls.use_cache), self._put, controls)
+
+    async def _put(self, judge: OpenJudge, showing: Showing) -> None:
+        replies = self.replies(showing)
+        asked = partial(pair_request, showing.a.case, replies, showing.a.trial)
+        read = partial(read_winner, replies=replies)
+        ballots = [await ballot_of(caller, partial(asked, guidance), read) for caller, guidance in judge.voters]
+        said = [one.said for one in ballots if one.said]
+        if majority := next(_held_by_most(said, len(ballots)), None):
+            self._store(showing, *majority, judge=judge.fingerprint)
+        elif fault := next((one.fault for one in ballots if one.fault), None):
+            self.faults[showing.attempts] = fault
+        else:
+            self._store(showing, "tie", "the panel is split", judge=judge.fingerprint)
+
+    def _store(
+        self, showing: Showing, winner: Winner, reason: str = "", *, judge: str | None = None, by: Author | None = None
+    ) -> None:
+        seen = showing.a.case.fingerprint
+        row = PairChoice(
+            attempts=showing.attempts, fingerprint=seen, winner=winner, reason=reason, judge=judge, by=by, at=now()
+        )
+        with locked(self.a.folder / ".choices.lock", wait=SECONDS_TO_WAIT), Appender(self.a.folder / CHOICES) as rows:
+            rows.add(row.to_json())
+        self._index(row)
+
+
+def _luck(showing: Showing) -> str:
+    return digest(showing.attempts)
+
+
+def _held_by_most(said: list[tuple[Winner, str]], voters: int) -> Iterator[tuple[Winner, str]]:
+    votes = Counter(winner for winner, _ in said)
+    return (one for one in said if votes[one[0]] * 2 > voters)

@@ -1,0 +1,113 @@
+"""Choosing between two runs' replies, by a judge or by a person."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from casewright.base.authors import current_author
+from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.flags import Flag
+from casewright.base.text import counted
+from casewright.grading.judge import work_of
+from casewright.grading.pairwise import Winner
+from casewright.judges.pairs import Matchup, Showing
+from casewright.judges.preferences import Preference, rate_json
+from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
+from casewright.operations.arguments import DryRun, RunName
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.spending import Limits, at_most
+from casewright.runs.store.judges import judge_for
+from casewright.runs.store.records import open_run
+from casewright.runs.store.results import input_of
+from casewright.settings import NO_JUDGE
+
+Chooser = Annotated[
+    str | None, Flag("`none` gives only people's choices. [default: A's, or the project's]", "NAME", offers="judges")
+]
+
+
+def matchup_of(here: Context, a: str, b: str) -> Matchup:
+    return Matchup(open_run(here.project, a), open_run(here.project, b))
+
+
+@operation("runs prefer")
+def prefer(
+    here: Context,
+    a: Annotated[RunName, Flag(metavar="A")],
+    b: Annotated[RunName, Flag(metavar="B")],
+    *,
+    judge: Chooser = None,
+    dry_run: DryRun = False,
+    limits: Limits = Limits(),
+) -> Answer[None]:
+    """Have a judge choose between two runs' replies to each case, in both orders.
+
+    A verdict that changes with the order is a tie, and is also counted as a flip.
+    """
+    matchup = matchup_of(here, a, b)
+    if matchup.unpaired:
+        here.warn(f"Left out {counted(matchup.unpaired, 'trial')} without a reply to the same question on both sides.")
+    people, data = Preference.of_people(matchup), {"runs": [a, b], "pairs": len(matchup.pairs)}
+    if judge == NO_JUDGE and judge not in here.settings.targets:
+        nothing = [f"Nobody has chosen yet. `casewright runs choose {a} {b}` shows the first pair."]
+        told = _describe("People", matchup, people) if people.decided else nothing
+        return Answer(None, data | {"judge": None, "people": people.to_json()}, told)
+    chosen = judge_for(here.project, judge, matchup.a.header.judge)
+    if dry_run:
+        return at_most(len(matchup.unjudged(chosen, afresh=limits.no_cache)) * len(chosen.voters))
+    try:
+        matchup.put_to(chosen, limits.controls(here))
+    except UnfinishedError as error:
+        here.warn(str(error))
+    judged = Preference.of_judge(matchup, chosen.arm.fingerprint)
+    errors = sum(any(one.attempts in matchup.faults for one in pair.orders) for pair in matchup.pairs)
+    pending, agreement = len(matchup.pairs) - len(judged.decided) - errors, judged.agreement_with(people)
+    text = list(_describe(f"The judge {chosen.name}", matchup, judged))
+    if errors or pending:
+        why = "".join(f": {fault}" for fault in list(matchup.faults.values())[:1])
+        text.append(Line(f"Not counted: {pending:,} to go, and {errors:,} with a judge error{why}.", "caution"))
+    if people.decided:
+        text += ["", *_describe("People", matchup, people), f"The judge made {agreement} of their choices."]
+    data |= {"judge": chosen.name, **judged.to_json(), "errors": errors, "pending": pending}
+    data |= {"people": people.to_json(), "agreement": rate_json(agreement)}
+    return Answer(None, data, text, Status.UNFINISHED if errors or pending else Status.DONE)
+
+
+def _describe(who: str, matchup: Matchup, found: Preference) -> Iterator[Passage]:
+    a, b = matchup.a.name, matchup.b.name
+    rates = {f"{a} wins": found.share("a"), f"{b} wins": found.share("b"), "ties": found.share("tie")}
+    rates |= {"  of which flips": found.flips} if any(one.sides[1:] for one in found.decided) else {}
+    yield Table([who, "pairs", "share"], [[name, rate.hits, rate] for name, rate in rates.items()])
+    if found.lead:
+        lead, (low, high) = found.lead
+        verdict = f"{b} is preferred" if low > 0 else f"{a} is preferred" if high < 0 else "No preference is shown"
+        yield strong(f"{verdict}: {b} leads by {lead * 100:+.0f} points ({low * 100:+.0f} to {high * 100:+.0f}).")
+        yield f"The first reply won {found.first_won}, and the longer {found.longer_won}."
+
+
+@operation("runs choose")
+def choose(
+    here: Context,
+    a: Annotated[RunName, Flag(metavar="A")],
+    b: Annotated[RunName, Flag(metavar="B")],
+    *,
+    winner: Annotated[Winner | None, Flag("Of the pair that was last shown.")] = None,
+) -> Answer[None]:
+    """Choose between two runs' replies yourself, blind. It shows the next pair, with its sides shuffled."""
+    matchup = matchup_of(here, a, b)
+    waiting = matchup.blind(current_author(here.project.root).user)
+    counts = f"`casewright runs prefer {a} {b}` has the counts."
+    if winner and not waiting:
+        raise UsageError("you have chosen in every pair", remedy=counts)
+    if winner:
+        matchup.choose(waiting.pop(0), winner)
+    if not waiting:
+        return Answer(None, {"waiting": 0}, [f"No pair is waiting. {counts}"])
+    shown = _shown(matchup, waiting[0])
+    text = [part for name in ("input", "1", "2") for part in (strong(name), shown[name], "")]
+    return Answer(None, shown | {"waiting": len(waiting)}, [*text, f"{counted(len(waiting), 'pair')} to go."])
+
+
+def _shown(matchup: Matchup, showing: Showing) -> dict[str, Any]:
+    first, second = map(work_of, matchup.replies(showing))
+    return {"case": showing.a.case.id, "input": input_of(showing.a.case), "1": first, "2": second}

@@ -1,0 +1,27 @@
+"""Opening the dialogs in which a person checks a judge."""
+
+from casewright.base.authors import current_author
+from casewright.judges.pairs import Matchup, Showing
+from casewright.operations.runs import preferences
+from casewright.settings import NO_JUDGE
+from casewright.tui.dialogs.notice import Notice
+from casewright.tui.operations import Desk
+from casewright.tui.pane import Pane
+from casewright.tui.panes.runs.pair_dialog import PairDialog
+
+
+def choose_blind(pane: Pane, a: str, b: str) -> None:
+    session, here = pane.session, Desk(pane.session)
+
+    def look() -> tuple[Matchup, list[Showing]]:
+        matchup = preferences.matchup_of(here, a, b)
+        return matchup, matchup.blind(current_author(here.project.root).user)
+
+    def count() -> None:
+        """As a write, so that it follows the last choice."""
+        session.work.write(
+            lambda: here.told(preferences.prefer(here, a, b, judge=NO_JUDGE)),
+            lambda told: session.ask(Notice(f"{a} against {b}", told)),
+        )
+
+    pane.read("pairs", look, lambda found: session.ask(PairDialog(session, *found, count)) if found[1] else count())

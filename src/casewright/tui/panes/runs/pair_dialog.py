@@ -1,0 +1,68 @@
+"""Choosing between two runs' replies, without knowing which is whose."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.widget import Widget
+
+from casewright.grading.judge import work_of
+from casewright.grading.pairwise import Winner
+from casewright.judges.pairs import Matchup, Showing
+from casewright.runs.store.results import input_of
+from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.display import ACCENT, BLANK, MUTED, Block, Hanging, SideBySide, safe
+from casewright.tui.keys import key
+from casewright.tui.session import Session
+from casewright.tui.widgets.text_view import TextView
+
+
+class PairDialog(Dialog):
+    DEFAULT_CSS = "PairDialog > #box { width: 100%; height: 1fr; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("pair.first", "h,left", "The left reply is better", "left wins", action="choose('1')"),
+        key("pair.second", "l,right", "The right reply is better", "right wins", action="choose('2')"),
+        key("pair.tie", "t", "Neither is better", "tie", action="choose('tie')"),
+        key("pair.back", "b", "Go back a pair, to choose again", "back"),
+    ]
+
+    def __init__(self, session: Session, matchup: Matchup, waiting: list[Showing], done: Callable[[], object]) -> None:
+        super().__init__("Which reply is better?")
+        self._session, self._matchup, self._waiting, self._done = session, matchup, waiting, done
+        self._place, self._view = 0, TextView()
+
+    def contents(self) -> Iterable[Widget]:
+        yield self._view
+
+    def on_mount(self) -> None:
+        self._draw()
+
+    def _draw(self) -> None:
+        with self._session.work.guarded():
+            self._view.show(list(self._blocks(self._waiting[self._place])), self._place)
+
+    def _blocks(self, showing: Showing) -> Iterator[Block]:
+        case = showing.a.case
+        yield safe(f"{self._place + 1:,} of {len(self._waiting):,} · {case.id}", MUTED)
+        yield safe(input_of(case))
+        yield from (safe(f"{line.id} {line.text}", MUTED) for line in case.rubric)
+        left, right = (
+            Hanging(safe(f"{number} ", f"bold {ACCENT}"), safe(work_of(reply)))
+            for number, reply in enumerate(self._matchup.replies(showing), 1)
+        )
+        yield from (BLANK, SideBySide(left, right))
+
+    def action_choose(self, winner: Winner) -> None:
+        if self._place == len(self._waiting):
+            return
+        showing, self._place = self._waiting[self._place], self._place + 1
+        self._session.work.write(lambda: self._matchup.choose(showing, winner))
+        if self._place < len(self._waiting):
+            self._draw()
+        else:
+            self.dismiss()
+            self._done()
+
+    def action_back(self) -> None:
+        self._place = max(0, self._place - 1)
+        self._draw()
