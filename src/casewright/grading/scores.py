@@ -47,6 +47,11 @@ def partial_credit(checks: Sequence[float], judged: Sequence[float], weights: We
     return round(fmean([fmean(checks), fmean(judged)], shares), 4)
 
 
+def by_majority(trials: Sequence[bool]) -> bool:
+    """A case holds when most of its trials do. A tie is not most."""
+    return sum(trials) * 2 > len(trials)
+
+
 def pooled(passed: int, failed: int) -> float | None:
     """Every graded trial counts alike, so a case with more of them counts for more."""
     return passed / (passed + failed) if passed + failed else None
