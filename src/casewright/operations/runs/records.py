@@ -26,7 +26,7 @@ from casewright.runs.review.grades import find_result
 from casewright.runs.review.search import matching
 from casewright.runs.store.names import REMOVED, plan_removal, remove_runs, rename_run
 from casewright.runs.store.records import list_runs, open_run
-from casewright.runs.store.results import Result, input_of, load_cases, load_page
+from casewright.runs.store.results import Result, Results, input_of, is_long, load_cases, load_page
 
 TRIAL_HEADER = ("case", "trial", "outcome", "input", "expected", "output", "why")
 
@@ -78,7 +78,8 @@ def show(
         chosen, summary = load_page(stored, start, count).trials, summary_of(stored)
         data, totals = summary.to_json(), describe_totals(stored, summary)
     else:
-        report = RunReport.of(stored)
+        is_brief = is_long(stored) and not (trials or is_filtered)
+        report = RunReport(Results(stored, {}, []), summary_of(stored)) if is_brief else RunReport.of(stored)
         summary, data, totals = report.summary, report.to_json(), describe_run(report)
         if not (trials or is_filtered):
             return Answer(None, data, totals)

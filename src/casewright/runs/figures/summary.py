@@ -2,12 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
-from itertools import compress
 from statistics import median
-from typing import Any
+from typing import Any, Self
 
 from pydantic import TypeAdapter
 
@@ -18,18 +17,12 @@ from casewright.base.version import VERSION
 from casewright.grading.scores import by_case, pooled
 from casewright.runs.figures.reliability import Reliability, reliability_json, reliability_of
 from casewright.runs.review.calibration import Corrected, corrected_rate
+from casewright.runs.review.queues import RANDOM
 from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import Result, Results, load_results
+from casewright.runs.store.results import Result, Results, is_long, load_results, pages_of
 
 MAX_ERRORS_LISTED = 3
 TALLY_HEADER = ("rate", "95% interval", "passed", "failed", "ungraded", "void")
-
-
-def mean_score(decided: Iterable[Result]) -> float | None:
-    cases = defaultdict(list)
-    for result in decided:
-        cases[result.case.id, result.weights.case].append(result.score)
-    return round(by_case(cases.values(), [weight for _, weight in cases]), 4) if cases else None
 
 
 @dataclass(frozen=True)
@@ -47,15 +40,7 @@ class Tally:
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Tally":
-        outcomes = [result.outcome for result in results]
-        counts, per_case = Counter(outcomes), Counter(zip([one.case.id for one in results], outcomes, strict=True))
-        passes = {key: per_case[key, "passed"] for key, _ in per_case}
-        interval = clustered_interval([(count, count + per_case[key, "failed"]) for key, count in passes.items()])
-        errors = sum(result.grading_error is not None for result in results)
-        totals = counts["passed"], counts["failed"], counts["ungraded"], counts["void"]
-        missed = sum(result.passed_without_skill for result in results)
-        decided = compress(results, (outcome in ("passed", "failed") for outcome in outcomes))
-        return cls(len(results), *totals, errors, interval, missed, mean_score(decided))
+        return _Outcomes().add(results).tally()
 
     @property
     def pass_rate(self) -> float | None:
@@ -102,25 +87,6 @@ class Spending:
     user_tokens: int
     latency: dict[str, float] | None
     """Seconds, as first measured, at the median and the 95th percentile."""
-
-    @classmethod
-    def of(cls, results: Sequence[Result]) -> "Spending":
-        usages = [result.usage for result in results if result.usage]
-        judged = [one.cost for result in results for one in result.gradings.values() if one.cost is not None]
-        users = [result.user for result in results if result.user]
-        played = [one.cost for one in users if one.cost is not None]
-        costs = [result.cost for result in results if result.cost is not None] + judged + played
-        times = sorted(result.latency for result in results if result.latency is not None and not result.void)
-        return cls(
-            input_tokens=sum(usage.input_tokens for usage in usages),
-            output_tokens=sum(usage.output_tokens for usage in usages),
-            cached=sum(result.cached for result in results),
-            cost=round(sum(costs), 8) if costs else None,
-            judge_cost=round(sum(judged), 8) if judged else None,
-            user_cost=round(sum(played), 8) if played else None,
-            user_tokens=sum(one.usage.input_tokens + one.usage.output_tokens for one in users if one.usage),
-            latency={"median": median(times), "p95": times[math.ceil(len(times) * 0.95) - 1]} if times else None,
-        )
 
     def __str__(self) -> str:
         parts = [
@@ -185,31 +151,116 @@ def commonest_errors(results: Results) -> list[tuple[str, int]]:
     return [] if results.run.header.holdout else errors.most_common(MAX_ERRORS_LISTED)
 
 
-def _passes_by_case(results: Results) -> Counter[tuple[int, int]]:
-    outcomes = ([one.outcome for one in trials] for trials in results.by_case().values())
-    return Counter((own.count("passed"), own.count("passed") + own.count("failed")) for own in outcomes)
+class _Outcomes:
+    """Adds up trials, given whole cases at a time."""
+
+    def __init__(self) -> None:
+        self.passes: Counter[tuple[int, int]] = Counter()
+        """How many cases had that many passes in that many decided trials."""
+        self._counts: Counter[str] = Counter()
+        self._scores: list[list[float]] = []
+        self._weights: list[float] = []
+
+    def add(self, results: Sequence[Result]) -> Self:
+        cases = defaultdict(list)
+        for result in results:
+            self._counts[outcome := result.outcome] += 1
+            self._counts["judge errors"] += result.grading_error is not None
+            self._counts["skill missed"] += result.passed_without_skill
+            if outcome in ("passed", "failed"):
+                cases[result.case.id, result.weights.case].append((outcome == "passed", result.score))
+        for (_, weight), decided in cases.items():
+            self.passes[sum(passed for passed, _ in decided), len(decided)] += 1
+            self._scores.append([score for _, score in decided])
+            self._weights.append(weight)
+        return self
+
+    def tally(self) -> Tally:
+        passed, failed, ungraded, void = (self._counts[one] for one in ("passed", "failed", "ungraded", "void"))
+        return Tally(
+            *(passed + failed + ungraded + void, passed, failed, ungraded, void),
+            judge_errors=self._counts["judge errors"],
+            interval=clustered_interval(sorted(self.passes.elements())),
+            passed_without_skill=self._counts["skill missed"],
+            mean_score=round(by_case(self._scores, self._weights), 4) if self._scores else None,
+        )
+
+
+class _Bill:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._costs: dict[str, list[float]] = {"target": [], "judge": [], "user": []}
+        self._times: list[float] = []
+
+    def add(self, results: Sequence[Result]) -> None:
+        usages = [result.usage for result in results if result.usage]
+        users = [result.user for result in results if result.user]
+        self._counts["input"] += sum(usage.input_tokens for usage in usages)
+        self._counts["output"] += sum(usage.output_tokens for usage in usages)
+        self._counts["user"] += sum(one.usage.input_tokens + one.usage.output_tokens for one in users if one.usage)
+        self._counts["cached"] += sum(result.cached for result in results)
+        self._costs["target"] += [result.cost for result in results if result.cost is not None]
+        self._costs["judge"] += [one.cost for each in results for one in each.gradings.values() if one.cost is not None]
+        self._costs["user"] += [one.cost for one in users if one.cost is not None]
+        self._times += [result.latency for result in results if result.latency is not None and not result.void]
+
+    def spending(self) -> Spending:
+        times = sorted(self._times)
+        return Spending(
+            input_tokens=self._counts["input"],
+            output_tokens=self._counts["output"],
+            cached=self._counts["cached"],
+            cost=self._cost(*self._costs),
+            judge_cost=self._cost("judge"),
+            user_cost=self._cost("user"),
+            user_tokens=self._counts["user"],
+            latency={"median": median(times), "p95": times[math.ceil(len(times) * 0.95) - 1]} if times else None,
+        )
+
+    def _cost(self, *payers: str) -> float | None:
+        costs = [cost for payer in payers for cost in self._costs[payer]]
+        return round(sum(costs), 8) if costs else None
 
 
 def summarise(results: Results) -> Summary:
-    by_class = defaultdict(list)
-    for result in () if results.run.header.holdout else results.trials:
-        by_class[result.case.class_ or "unclassified"].append(result)
-    unseen = sum(bool(results.awaited(result)) for result in results.trials)
-    modes = Counter(mode for result in results.trials if result.note for mode in result.note.modes)
-    tally = Tally.of(results.trials)
+    return _summary(results.run, [results], lambda: results)
+
+
+def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Results]) -> Summary:
+    """Only a judge's corrected rate needs the whole run at once, for the order of the random queue."""
+    outcomes, classes, bill = _Outcomes(), defaultdict[str, _Outcomes](_Outcomes), _Bill()
+    counts, modes = Counter[str](), Counter[str]()
+    for page in pages:
+        outcomes.add(page.trials)
+        bill.add(page.trials)
+        by_class = defaultdict(list)
+        for result in () if run.header.holdout else page.trials:
+            by_class[result.case.class_ or "unclassified"].append(result)
+        for name, trials in by_class.items():
+            classes[name].add(trials)
+        notes = [result.note for result in page.trials if result.note]
+        modes.update(mode for note in notes for mode in note.modes)
+        counts["random"] += sum(note.queue == RANDOM for note in notes)
+        counts["cases"] += len(page.cases)
+        counts["pending"] += page.planned - len(page.trials) + sum(bool(page.awaited(one)) for one in page.trials)
+        counts["by a person"] += sum(result.is_graded_by_person for result in page.trials)
     return Summary(
-        run=results.run.name,
-        cases=len(results.cases),
-        tally=tally,
-        classes={name: Tally.of(by_class[name]) if len(by_class) > 1 else tally for name in sorted(by_class)},
-        pending=results.planned - len(results.trials) + unseen,
-        graded_by_person=sum(result.is_graded_by_person for result in results.trials),
-        spending=Spending.of(results.trials),
-        corrected=corrected_rate(results),
+        run=run.name,
+        cases=counts["cases"],
+        tally=outcomes.tally(),
+        classes={name: classes[name].tally() for name in sorted(classes)},
+        pending=counts["pending"],
+        graded_by_person=counts["by a person"],
+        spending=bill.spending(),
+        corrected=corrected_rate(whole()) if counts["random"] else None,
         modes=dict(modes.most_common()),
-        reliability=reliability_of(_passes_by_case(results)) if results.run.header.trials > 1 else [],
-        sandbox=sandbox.in_effect if (sandbox := results.run.header.arm.sandbox) else None,
+        reliability=reliability_of(outcomes.passes) if run.header.trials > 1 else [],
+        sandbox=sandbox.in_effect if (sandbox := run.header.arm.sandbox) else None,
     )
+
+
+def _read_summary(run: StoredRun) -> Summary:
+    return _summary(run, pages_of(run), lambda: load_results(run)) if is_long(run) else summarise(load_results(run))
 
 
 _adapter = cache(lambda: TypeAdapter(Summary))
@@ -222,6 +273,6 @@ def summary_of(run: StoredRun, results: Results | None = None) -> Summary:
     kept = remembered(
         ["summary", str(run.folder)],
         [shape, results.stamps if results else run.stamps],
-        lambda: adapter.dump_python(summarise(results or load_results(run)), mode="json"),
+        lambda: adapter.dump_python(summarise(results) if results else _read_summary(run), mode="json"),
     )
     return adapter.validate_python(kept)
