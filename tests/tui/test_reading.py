@@ -52,8 +52,8 @@ async def test_zooming_keeps_the_place_in_an_output_and_grades_nothing_unseen(he
     here.program("echo", "for n in range(400): print(f'line{n}', 'word ' * 12)")
     run = ran(here)
     async with workbench(here, "grade") as user:
-        await user.press("tab", "tab")
-        await user.type("j" * 80)
+        await user.press("tab", "g")
+        await user.type("j" * 82)
         for key in "++":
             assert re.search(r"line\d+", user.screen)[0] == "line40"
             await user.press(key)

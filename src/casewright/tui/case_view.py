@@ -1,14 +1,17 @@
-"""A case as every pane shows it: its title, its input, and its row in a list."""
+"""A case as every pane shows it: its title, its input, its source, and its row in a list."""
 
 from collections.abc import Iterator
 
 from textual.content import Content
 
 from casewright.base.conversation import Media
+from casewright.base.errors import CasewrightError, explain
 from casewright.base.formats.documents import as_text
 from casewright.base.inputs import is_conversation, messages_of
-from casewright.dataset.case import Case
+from casewright.dataset.case import Case, Provenance
 from casewright.dataset.store.index import Entry
+from casewright.sources.anchors import label
+from casewright.sources.source import Sources, readable
 from casewright.tui.display import ACCENT, MUTED, WARN, Block, Hanging, cell, dotted, line, safe, symbol
 
 
@@ -26,6 +29,21 @@ def input_blocks(case: Case) -> Iterator[Block]:
         yield Hanging(cell(message.role, 10, MUTED), body) if is_conversation(case.input) else body
     for name, value in case.vars.items():
         yield line((f"{name} = ", MUTED), as_text(value))
+
+
+def source_title(origin: Provenance) -> str:
+    return f"{origin.file}: {label(origin.anchor)}"
+
+
+def source_blocks(sources: Sources, origin: Provenance) -> Iterator[Block]:
+    try:
+        section = sources.section(origin.file, origin.anchor)
+    except CasewrightError as error:
+        yield safe(f"● {explain(error)}", WARN)
+        return
+    if not sources.require(origin.file).has_hash(section, origin.sha256):
+        yield safe("● This section has changed since the case was read from it.", WARN)
+    yield safe(readable(section.text, origin.anchor), MUTED)
 
 
 def entry_row(entry: Entry, width: int) -> Content:

@@ -34,7 +34,7 @@ def available(screen: Screen[object] | Screen[None]) -> list[ActiveBinding]:
     for active in screen.active_bindings.values():
         if active.binding.id in DECLARED:
             found.setdefault(str(active.binding.id), active)
-    shared = {name: rank for rank, name in enumerate(reversed(SHARED_SCOPES), 1)}
+    shared = {name: rank for rank, name in enumerate(("conversation", *reversed(SHARED_SCOPES)), 1)}
     return [found[name] for name in sorted(DECLARED, key=lambda name: shared.get(scope(name), 0)) if name in found]
 
 

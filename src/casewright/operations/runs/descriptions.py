@@ -1,6 +1,7 @@
 """Runs, trials and comparisons in words, as commands print them and panes draw them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 from textwrap import indent
 
 from casewright.base.formats.documents import as_text
@@ -11,11 +12,13 @@ from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion
 from casewright.runs.figures.reliability import RELIABILITY_HEADER
 from casewright.runs.figures.summary import TALLY_HEADER, Summary, commonest_errors
 from casewright.runs.reports.documents import RunReport
+from casewright.runs.review.steps import Step, aligned, describe_parting, steps_of
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import SKILL_MISSED, Result, conversation_of, input_of
 
 MAX_CLASSES_LISTED = 15
 MAX_FLIPS_LISTED = 10
+MAX_FOLDED_LENGTH = 200
 MAX_LABELS_IN_MATRIX = 8
 MAX_MISTAKES_LISTED = 20
 SYMBOLS = {"pass": "✓", "fail": "✗", "invalid": "?", None: "·"}
@@ -69,6 +72,25 @@ def _describe_confusion(confusion: Confusion, widest_label: int) -> Iterator[Pas
         yield from ("", Table(OTHERS_HEADER, confusion.commonest_others))
 
 
+def _describe_step(step: Step) -> Iterator[str]:
+    """What folds is cut to a line here, and is whole under --json."""
+    text = one_line(step.text, MAX_FOLDED_LENGTH) if step.folds else step.text.rstrip()
+    title = f"▸ {one_line(step.title)} " if step.folds else f"{step.title:<10}"
+    yield f"{'✗' if step.faults else ' '}{step.number or '':>3} {title}{indent(text, ' ' * 15).lstrip()}"
+    if step.result is not None:
+        yield f" {step.result_number:>3}   → {one_line(step.result, MAX_FOLDED_LENGTH)}"
+    yield from (f"     ✗ {one_line(fault)}" for fault in step.faults)
+
+
+def describe_trials(run: StoredRun, trials: Sequence[Result]) -> str:
+    """Of one case. Each conversation after the first says where it parts from that."""
+    texts = {one.trial: describe_trial(run, one) for one in trials}
+    talks = {one.trial: steps_of(reply) for one in trials if (reply := conversation_of(run, one)) and reply.steps}
+    for first, other in product(list(talks)[:1], list(talks)[1:]):
+        texts[other] += f"\n  Beside trial {first}: {describe_parting(aligned(talks[first], talks[other]))}"
+    return "\n\n".join(texts.values())
+
+
 def describe_trial(run: StoredRun, result: Result) -> str:
     reply, case = conversation_of(run, result), result.case
     calls = [f"▸ {call.name} {as_text(call.input)}" for call in reply.tool_calls] if reply else []
@@ -76,7 +98,11 @@ def describe_trial(run: StoredRun, result: Result) -> str:
     score = f" · score {result.score:.0%}" if result.is_decided and result.score != (result.outcome == "passed") else ""
     lines = [f"{case.id} · trial {result.trial} · {result.outcome}{' (cut short)' * result.truncated}{score}"]
     lines += [f"  ✗ {SKILL_MISSED}"] if result.skill_missed else []
-    texts = {"input": input_of(case), "output": output, "diff": reply and reply.diff, "expected": case.expected}
+    texts: dict[str, str | None] = {"input": input_of(case), "output": output}
+    if reply and (reply.steps or reply.passages):
+        lines += (indent(text, "  ") for step in steps_of(reply, result) for text in _describe_step(step))
+        texts = {"vars": "\n".join(f"{name}: {as_text(value)}" for name, value in case.vars.items())}
+    texts |= {"diff": reply.diff if reply else None, "expected": case.expected}
     lines += [f"  {title:<10}{indent(text, ' ' * 12).lstrip()}" for title, text in texts.items() if text]
     for line_id, text in case.lines.items():
         reason = result.reason(line_id)

@@ -14,7 +14,7 @@ from casewright.operations.answers import Answer, Passage, Table
 from casewright.operations.arguments import DryRun, Out, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.runs.descriptions import describe_run, describe_totals, describe_trial
+from casewright.operations.runs.descriptions import describe_run, describe_totals, describe_trials
 from casewright.operations.runs.grids import arms
 from casewright.runs.figures.confusion import expected_of
 from casewright.runs.figures.summary import TALLY_HEADER, summary_of
@@ -72,7 +72,7 @@ def show(
     if case:
         find_result(results := load_cases(stored, [case]), case, 1)
         chosen = found(results.trials)
-        text = "\n\n".join(describe_trial(stored, one) for one in chosen) or "No trial matches."
+        text = describe_trials(stored, chosen) or "No trial matches."
         return Answer(None, [result_json(stored, one) for one in chosen], [text])
     if is_paged and not is_filtered:  # The rest of the run stays unread, so there is no confusion matrix.
         chosen, summary = load_page(stored, start, count).trials, summary_of(stored)

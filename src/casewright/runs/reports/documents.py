@@ -19,12 +19,13 @@ from casewright.base.formats.documents import as_text
 from casewright.base.formats.markdown import escaped, fenced, table
 from casewright.base.formats.spreadsheets import csv_text
 from casewright.base.inputs import messages_of
-from casewright.base.text import counted, printable
+from casewright.base.text import counted, one_line, printable
 from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison, compare
 from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
 from casewright.runs.figures.reliability import RELIABILITY_HEADER
 from casewright.runs.figures.summary import TALLY_HEADER, Summary, summarise
 from casewright.runs.review.calibration import JudgeCheck, check_judge
+from casewright.runs.review.steps import Step, StepPair, aligned, counterparts, describe_parting, steps_of, trial_steps
 from casewright.runs.store.records import StoredRun, open_run
 from casewright.runs.store.results import Result, Results, conversation_of, input_of, load_results
 
@@ -41,6 +42,10 @@ MAX_LABELS_IN_MATRIX = 25
 class ReportRow:
     result: Result
     reply: Conversation
+
+    @property
+    def steps(self) -> list[Step]:
+        return steps_of(self.reply, self.result)
 
     @property
     def input(self) -> str:
@@ -80,6 +85,15 @@ class RunReport:
             "other_answers": confusion and confusion.other_answers,
         }
         return self.summary.to_json() | labels | {"stopped": self.results.stopped}
+
+    @cached_property
+    def _by_case(self) -> dict[str, list[Result]]:
+        return self.results.by_case()
+
+    def beside(self, row: ReportRow) -> tuple[Result, list[StepPair]] | None:
+        """A trial that failed, beside the most telling other trial of its case."""
+        others = counterparts(self._by_case[row.result.case.id], row.result) if row.result.outcome == "failed" else []
+        return (others[0], aligned(row.steps, trial_steps(self.results.run, others[0]))) if others else None
 
     def rows(self, *outcomes: str) -> Iterator[ReportRow]:
         """Outputs are read one at a time, as they are needed."""
@@ -250,20 +264,24 @@ def as_html(report: RunReport) -> str:
 
 
 def html_page(name: str, **values: Any) -> str:
-    from jinja2 import Environment, StrictUndefined
+    from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    template, style, script = (
-        files(__package__).joinpath(file).read_text(encoding="utf-8") for file in (name, "page.css", "page.js")
-    )
+    style, script = (files(__package__).joinpath(f"page.{kind}").read_text(encoding="utf-8") for kind in ("css", "js"))
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.loader = PackageLoader(__package__, "")
+    environment.filters |= {"gist": _gist, "parting": describe_parting}
     environment.filters |= {"shown": _shown, "percent": lambda rate: "n/a" if rate is None else f"{rate:.0%}"}
-    return environment.from_string(template).render(
+    return environment.get_template(name).render(
         **values,
         style=style,
         script=script,
         # The page's policy lets this one script run, and no other.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _gist(text: str) -> str:
+    return printable(one_line(text, MAX_CELL_LENGTH))
 
 
 def _shown(value: object) -> str:

@@ -11,7 +11,7 @@ from casewright.base.conversation import Conversation, Message, RetrievedPassage
 from casewright.base.formats.documents import as_text
 from casewright.base.text import has_words
 from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import Result, Results, conversation_of
+from casewright.runs.store.results import Result, conversation_of
 
 StepKind = Literal["message", "instructions", "reasoning", "call", "passage", "state"]
 
@@ -143,7 +143,7 @@ def describe_parting(pairs: Sequence[StepPair]) -> str:
     return f"They part {where}" + (f", and their calls at step {call.number}." if call.number != first.number else ".")
 
 
-def counterparts(results: Results, result: Result) -> list[Result]:
+def counterparts(trials: Sequence[Result], result: Result) -> list[Result]:
     """The case's other trials that have a conversation. Those that ended otherwise come first."""
-    others = (one for one in results.trials if one.case.id == result.case.id and one.trial != result.trial)
+    others = (one for one in trials if one.case.id == result.case.id and one.trial != result.trial)
     return sorted((one for one in others if not one.void), key=lambda one: one.outcome == result.outcome)

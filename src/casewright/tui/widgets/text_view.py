@@ -15,7 +15,8 @@ USUAL_WIDTH = 80
 
 
 def _letters(row: Content) -> int:
-    return len(row.plain) - row.plain.count(" ")
+    """Without a cursor's bar, which stands on every row however many there are."""
+    return len(row.plain) - row.plain.count(" ") - row.plain.count("▌")
 
 
 class TextView(Panel):
@@ -94,6 +95,7 @@ class TextView(Panel):
         return self.strip(self._rows, y + self.scroll_offset.y)
 
     def scroll_rows(self, rows: int) -> None:
+        self._revealed = None  # Or the next resize would scroll back to it.
         self.scroll_relative(y=rows, animate=False, immediate=True)
 
     def action_move(self, rows: int) -> None:

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from casewright.base.errors import CasewrightError, explain
 from casewright.dataset.case import Case, Provenance
 from casewright.dataset.dialogue import described
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Change, History, Note, latest_verdict
-from casewright.sources.anchors import label
-from casewright.sources.source import Sources, readable
-from casewright.tui.case_view import case_title, input_blocks
+from casewright.sources.source import Sources
+from casewright.tui.case_view import case_title, input_blocks, source_blocks, source_title
 from casewright.tui.display import MUTED, WARN, Block, Hanging, cell, dotted, heading, line, safe, symbol
 
 
@@ -56,15 +54,8 @@ def _verdicts(case: Case, history: History) -> Iterator[Block]:
 
 
 def _source(sources: Sources, origin: Provenance) -> Iterator[Block]:
-    yield from heading("Source", f"{origin.file}: {label(origin.anchor)}")
-    try:
-        section = sources.section(origin.file, origin.anchor)
-    except CasewrightError as error:
-        yield safe(f"● {explain(error)}", WARN)
-        return
-    if not sources.require(origin.file).has_hash(section, origin.sha256):
-        yield safe("● This section has changed since the case was read from it.", WARN)
-    yield safe(readable(section.text, origin.anchor), MUTED)
+    yield from heading("Source", source_title(origin))
+    yield from source_blocks(sources, origin)
 
 
 def _history(history: History) -> Iterator[Block]:

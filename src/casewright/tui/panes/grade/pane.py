@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -10,6 +11,7 @@ from textual.binding import BindingType
 from textual.timer import Timer
 
 from casewright.base.errors import UsageError, explain
+from casewright.dataset.case import Provenance
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import Mark, trial_notes
 from casewright.runs.figures.health import count_modes
@@ -18,17 +20,22 @@ from casewright.runs.plans.regrade import adopt_revision
 from casewright.runs.review.grades import Grade, save_grade
 from casewright.runs.review.queues import QUEUES
 from casewright.runs.review.search import matching
+from casewright.runs.review.steps import counterparts
 from casewright.runs.store.records import list_runs
-from casewright.runs.store.results import conversation_of, load_results
+from casewright.runs.store.results import conversation_of, load_cases, load_results
+from casewright.sources.source import Sources
+from casewright.tui.case_view import source_blocks
+from casewright.tui.conversation import ConversationKeys
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.dialogs.picker import Picker
+from casewright.tui.dialogs.trial_pair import TrialPair
 from casewright.tui.display import BAD, MUTED, dotted, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.panes.grade.bookmark import Bookmark, open_sitting, save_bookmark
 from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_lines
-from casewright.tui.panes.grade.views import RubricView, TrialView
+from casewright.tui.panes.grade.views import RubricView, TrialView, unjudged
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.viewer import open_media
@@ -39,7 +46,7 @@ from casewright.tui.work import Failure
 SECONDS_BEFORE_RELOAD = 1.0
 
 
-class GradePane(Pane):
+class GradePane(Pane, ConversationKeys):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("grade.pass", "p", "Pass this line", "pass", action="mark_line('pass')"),
         key("grade.fail", "f", "Fail this line", "fail", action="mark_line('fail')"),
@@ -55,6 +62,7 @@ class GradePane(Pane):
         key("grade.blind", "b", "Hide or show the judge's grades", "blind"),
         key("grade.raw", "v", "Show the output as raw text, or rendered", "raw"),
         key("grade.unfold", "t", "Unfold or fold the tool calls and the reasoning"),
+        key("grade.side-by-side", "s", "Set another trial of this case beside it", "beside"),
         key("grade.media", "m", "Open a media part in the system's viewer"),
         key("grade.modes", "M", "Count the failure modes, and sample the cases of one"),
     ]
@@ -67,6 +75,8 @@ class GradePane(Pane):
         self._run_name: str | None = None
         self._queue_name: str | None = None
         self._reload: Timer | None = None
+        self._sources = Sources(session.project)
+        self._origin: Provenance | None = None
         self._grades_given = 0
         self._unsaved = 0
         self._fix: tuple[str, int] | None = None
@@ -97,6 +107,8 @@ class GradePane(Pane):
         self._load()
 
     def project_changed(self, before: Snapshot) -> None:
+        if self.snapshot.drift is not before.drift:
+            self._sources, self._origin = Sources(self.session.project), None
         if self.sitting is None:
             self._load()
         elif before.loaded:
@@ -168,6 +180,9 @@ class GradePane(Pane):
             self._view.show_nothing([safe(f"{nothing}\n"), *offers])
             return
         self._view.show(sitting, self.size.width)
+        if (origin := sitting.current.case.source) and origin != self._origin:
+            self._origin, sources, show = origin, self._sources, partial(self._view.show_source, origin)
+            self.read("source", lambda: list(source_blocks(sources, origin)), show)
 
     @property
     def _sitting(self) -> Sitting:
@@ -345,9 +360,15 @@ class GradePane(Pane):
         self._view.raw = not self._view.raw
         self._draw()
 
-    def action_unfold(self) -> None:
-        self._view.unfolded = not self._view.unfolded
-        self._draw()
+    async def action_side_by_side(self) -> None:
+        await self.session.work.written()
+        run, result = self._sitting.run, self._sitting.current
+        trials = (await asyncio.to_thread(load_cases, run, [result.case.id])).trials
+        if self._view.blind or self._sitting.source.is_blind:
+            result, trials = unjudged(result), list(map(unjudged, trials))
+        if not (others := counterparts(trials, result)):
+            raise UsageError("This case has no other trial to set beside it.", remedy="Run it with --trials 2 or more.")
+        self.session.ask(TrialPair(self.session, run, result, others))
 
     def action_media(self) -> None:
         open_media(self.session, self._sitting.current.case)

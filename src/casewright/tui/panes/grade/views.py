@@ -1,4 +1,4 @@
-"""What the Grade pane draws: a trial's input, its output, its lines, and how far the sitting has come."""
+"""What the Grade pane draws: a trial's conversation, its lines, its source, and how far the sitting has come."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -15,18 +15,19 @@ from textual.widgets import Static
 from casewright.base.conversation import Conversation
 from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
+from casewright.dataset.case import Case, Provenance
+from casewright.runs.review.steps import steps_of, trial_steps
+from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import VERDICTS, Result, conversation_of
-from casewright.tui.case_view import case_title, input_blocks
+from casewright.tui.case_view import case_title, source_title
+from casewright.tui.conversation import ConversationView
 from casewright.tui.display import (
-    ACCENT,
     BAD,
     GOOD,
     KEY,
-    LONGEST_CELL,
     MUTED,
     WARN,
     Block,
-    Clipped,
     Hanging,
     bar,
     dotted,
@@ -36,32 +37,30 @@ from casewright.tui.display import (
     symbol,
 )
 from casewright.tui.panes.grade.sitting import VERDICT, Sitting, lines_of, open_lines
-from casewright.tui.rendering import highlighted, rendered
+from casewright.tui.rendering import highlighted
 from casewright.tui.widgets.text_view import TextView
 
 
-def output_blocks(result: Result, reply: Conversation | None, *, raw: bool, unfolded: bool) -> Iterator[Block]:
+def unjudged(result: Result) -> Result:
+    """For a person who must not be swayed."""
+    return replace(result, gradings={grader: one for grader, one in result.gradings.items() if grader != "judge"})
+
+
+def _setting(case: Case) -> Iterator[Block]:
+    """What the conversation itself does not show of its case."""
+    yield from (line((f"{name} = ", MUTED), as_text(value)) for name, value in case.vars.items())
+    if user := case.dialogue.user:
+        yield safe(f"The user is simulated. Goal: {user.goal} {user.persona}", f"italic {MUTED}")
+
+
+def _ending(result: Result, reply: Conversation | None, *, raw: bool) -> Iterator[Block]:
     if reply is None:
         yield safe(f"∅ This trial is void: {result.void}", WARN)
         return
-    if reply.truncated:
-        yield safe("✗ The reply was cut short, which fails it.", BAD)
     if result.skill_missed:
         yield safe("✗ The skill under test never loaded, so this cannot pass.", BAD)
     if reply.refused:
         yield safe("! The model, or its filter, refused.", WARN)
-    steps = [("reasoning", reply.reasoning)] if reply.reasoning else []
-    for call in reply.tool_calls:
-        steps.append((call.name + (" (denied)" if call.denied else " (failed)" * call.failed), as_text(call.input)))
-    for name, text in steps:
-        if unfolded or raw:
-            yield from [safe(f"▾ {name}", ACCENT), *([safe(text)] if raw else rendered(text))]
-        else:
-            yield Clipped(line((f"▸ {one_line(name)} ", ACCENT), (one_line(text[:LONGEST_CELL]), MUTED)))
-    if not reply.output.strip():
-        yield safe("The output is empty.", MUTED)
-    else:
-        yield from [safe(reply.output)] if raw else rendered(reply.output.rstrip())
     if reply.diff is not None:
         yield from heading("Diff", "" if reply.diff else "no file was changed")
         yield safe(reply.diff) if raw else highlighted(reply.diff, "diff")
@@ -158,50 +157,56 @@ class TrialView(Widget):
     BLANK = True
     DEFAULT_CSS = """
     TrialView { height: 1fr; layout: vertical; }
-    TrialView Vertical { width: 11fr; }
-    TrialView RubricView { width: 9fr; }
-    TrialView #input { height: 2fr; }
-    TrialView #output { height: 3fr; }
+    TrialView ConversationView { width: 11fr; }
+    TrialView Vertical { width: 9fr; }
+    TrialView RubricView { height: 2fr; }
+    .-wide TrialView RubricView { height: 1fr; }
     TrialView #progress { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
 
     def __init__(self, move_line: Callable[[int], None], visit: Callable[[int], None]) -> None:
         super().__init__()
-        self._input, self._output = TextView(id="input"), TextView(id="output", classes="detail")
-        self._rubric = RubricView(move_line, visit)
+        self._conversation = ConversationView(classes="detail")
+        self._rubric, self._source = RubricView(move_line, visit), TextView(id="source")
         self._progress = Static(id="progress")
         self._drawn: object = None
-        self.blind = self.raw = self.unfolded = False
+        self.blind = self.raw = False
         self.last_graded: Result | None = None
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(Vertical(self._input, self._output), self._rubric)
+        yield Horizontal(self._conversation, Vertical(self._rubric, self._source))
         yield self._progress
 
     def show_nothing(self, why: list[Block]) -> None:
-        self._drawn = None
-        for view, title in ((self._input, "Input"), (self._output, "Output"), (self._rubric, "Rubric")):
-            view.entitle(title)
-            view.show(why if view is self._output else [])
+        self._drawn, self._source.display = None, False
+        self._conversation.entitle("Conversation")
+        self._conversation.show_message(why)
+        self._rubric.entitle("Rubric")
+        self._rubric.show([])
         self._progress.update("")
 
     def show(self, sitting: Sitting, width: int) -> None:
-        result = sitting.current
-        if (wanted := (result.attempt, self.raw, self.unfolded)) != self._drawn:
-            self._show_texts(sitting)
-            self._drawn = wanted
-        title = dotted("Raw output" if self.raw else "Output", f"run {sitting.run.name}", f"trial {result.trial}")
-        self._output.entitle(title, f"{sitting.place + 1:,} of {len(sitting.queue):,}")
         blind = self.blind or sitting.source.is_blind
-        unjudged = {grader: grading for grader, grading in result.gradings.items() if grader != "judge"}
-        self._rubric.show_trial(replace(result, gradings=unjudged) if blind else result, sitting.line)
+        result = unjudged(sitting.current) if blind else sitting.current
+        failed = [line_id for line_id, mark in result.marks.items() if mark == "fail" and line_id in result.automatic]
+        if (wanted := (result.attempt, self.raw, failed)) != self._drawn:
+            self._show_conversation(sitting.run, result)
+            self._drawn = wanted
+        place = f"{sitting.place + 1:,} of {len(sitting.queue):,}"
+        about = dotted("raw" if self.raw else None, f"run {sitting.run.name}", f"trial {result.trial}", place)
+        self._conversation.entitle(case_title(result.case), about)
+        self._rubric.show_trial(result, sitting.line)
+        self._source.display = result.case.source is not None
         last = line(("  last ", MUTED), symbol(self.last_graded.outcome)) if self.last_graded else safe("")
         self._progress.update(progress_line(sitting, width, blind=blind) + last, layout=False)
 
-    def _show_texts(self, sitting: Sitting) -> None:
-        result = sitting.current
+    def show_source(self, origin: Provenance, blocks: list[Block]) -> None:
+        self._source.entitle("Source", source_title(origin))
+        self._source.show(blocks, origin)
+
+    def _show_conversation(self, run: StoredRun, result: Result) -> None:
         # One row, read by its offset: an output must be on the screen before the next key can grade it.
-        reply = conversation_of(sitting.run, result)
-        self._input.entitle(case_title(result.case))
-        self._input.show(list(input_blocks(result.case)), result.attempt)
-        self._output.show(list(output_blocks(result, reply, raw=self.raw, unfolded=self.unfolded)), result.attempt)
+        reply = conversation_of(run, result)
+        steps = steps_of(reply, result) if reply else trial_steps(run, result)
+        before, after = list(_setting(result.case)), list(_ending(result, reply, raw=self.raw))
+        self._conversation.show_steps(steps, result.attempt, before=before, after=after, raw=self.raw)
