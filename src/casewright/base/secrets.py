@@ -6,7 +6,7 @@ MASK = "[secret]"
 KNOWN_KEYS = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|\Z)"
     r"|\b(sk|pk|rk|xox[a-z]|glpat|gh[pousr]|github_pat|hf|npm)[-_][\w-]{16,}"
-    r"|\b(AKIA|ASIA)[A-Z0-9]{16}|\bAIza[\w-]{30,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|\b\d{8,10}:[\w-]{35}"
+    r"|\b(AKIA|ASIA)[A-Z0-9]{16}|\bAIza[\w-]{30,}|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|\b\d{8,10}:[\w-]{35}"
 )
 _WHOLE = re.compile(KNOWN_KEYS + r"|(?<![\w/])(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[A-Za-z0-9]{32,}", re.DOTALL | re.ASCII)
 _AFTER_A_NAME = re.compile(

@@ -52,7 +52,7 @@ class _Placed(BaseModel):
 
 
 def is_batch(run: StoredRun) -> bool:
-    return run.header.arm.is_imported and "traces" in run.header.arm.settings
+    return run.header.arm.is_traces
 
 
 def find_batch(project: ProjectFolder, name: str) -> StoredRun | None:

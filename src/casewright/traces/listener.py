@@ -33,6 +33,7 @@ class Listener:
         self._intake, self._reader, self._tell = intake, reader, tell
         self._requests = 0
         self._is_behind = True
+        self._told: set[str] = set()
 
     async def serve(self, port: int, stop: threading.Event, ready: Callable[[str], None]) -> None:
         """Until `stop` is set, or the process is interrupted."""
@@ -64,6 +65,9 @@ class Listener:
             if self._is_behind:
                 self._intake.store(unfinished=False, wait=0)
                 self._is_behind = False
+        for why in self._intake.skips.counts.keys() - self._told:
+            self._tell(f"Skipping {self._intake.skips.places[why][0]}: {why}")
+            self._told.add(why)
 
     async def _take(self, request: web.Request) -> web.Response:
         self._requests += 1

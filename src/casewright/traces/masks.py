@@ -121,7 +121,7 @@ class Mask:
 
     def _masked(self, text: str) -> str:
         if text.startswith(("{", "[")):  # JSON inside text stays JSON, and its escapes hide nothing.
-            with suppress(ValueError):
+            with suppress(ValueError, RecursionError):
                 written = json.loads(text)
                 masked = self.value(written)
                 return text if masked == written else json.dumps(masked, ensure_ascii=False)

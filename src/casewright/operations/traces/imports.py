@@ -18,7 +18,7 @@ from casewright.runs.store.records import StoredRun
 from casewright.traces.batch import let_into_git
 from casewright.traces.files import files_in, records_in
 from casewright.traces.formats import TraceReader
-from casewright.traces.formats.logs import LogFields
+from casewright.traces.formats.logs import LabelFields, LogFields
 from casewright.traces.intake import NO_MESSAGES, Intake
 from casewright.traces.masks import Mask
 
@@ -72,7 +72,7 @@ def listen(
     *,
     name: Annotated[BatchName, Flag("The batch to start or add to. [default: a new one]")] = None,
     port: Annotated[int, Flag("0 takes any that is free.", least=0, most=65535)] = 4318,
-    fields: LogFields = LogFields(),
+    fields: LabelFields = LabelFields(),
     privacy: Privacy = Privacy(),
 ) -> Answer[StoredRun]:
     """Take OpenTelemetry traces over HTTP on this machine, until interrupted."""
@@ -86,7 +86,8 @@ def listen(
         here.progress(f"Listening at {address}", 0, 1)
 
     with privacy.intake(here, name or free_name(here.project, None, "traces")) as intake:
-        asyncio.run(Listener(intake, TraceReader(intake, fields), here.warn).serve(port, here.stop, ready))
+        reader = TraceReader(intake, LogFields(**vars(fields)))
+        asyncio.run(Listener(intake, reader, here.warn).serve(port, here.stop, ready))
         return _answer(here, intake, privacy)
 
 

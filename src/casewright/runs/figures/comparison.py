@@ -194,10 +194,13 @@ def compare(base: Results, candidate: Results) -> RunComparison:
     if base.run.header.id == candidate.run.header.id:
         raise UsageError("a run cannot be compared with itself", remedy="Name two different runs.")
     before, after = base.by_case(), candidate.by_case()
+    # Traces of one case open in different words, so it is their recorded id that says what was asked.
+    are_traces = base.run.header.arm.is_traces and candidate.run.header.arm.is_traces
     pairs, changed, undecided = [], [], []
     for case_id in (case_id for case_id in base.cases if case_id in candidate.cases):
         old, new = ([one for one in side[case_id] if one.is_decided] for side in (before, after))
-        if base.cases[case_id].fingerprint != candidate.cases[case_id].fingerprint:
+        first, second = base.cases[case_id], candidate.cases[case_id]
+        if first.lines != second.lines if are_traces else first.fingerprint != second.fingerprint:
             changed.append(case_id)
         elif old and new:
             pairs.append(Pair(case_id, old, new))

@@ -85,6 +85,10 @@ class Arm(Record):
         """Its outputs were made elsewhere, so there is nothing to call."""
         return self.settings.get("kind") == "imported"
 
+    @property
+    def is_traces(self) -> bool:
+        return self.is_imported and "traces" in self.settings
+
 
 def with_params(name: str, settings: TargetSettings, params: Mapping[str, JsonValue]) -> TargetSettings:
     if not params:

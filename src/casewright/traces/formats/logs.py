@@ -32,14 +32,20 @@ FieldName = Annotated[str | None, Flag(metavar="FIELD")]
 
 
 @dataclass(frozen=True)
-class LogFields:
+class LabelFields:
     """Fields, as names or as paths such as meta.task"""
 
-    messages: Annotated[FieldName, Flag("The list of messages, in a home-made log.")] = None
     case: Annotated[FieldName, Flag("The case id. Traces that share one are its trials.")] = None
     trial: Annotated[FieldName, Flag("The trial's number.")] = None
     score: Annotated[FieldName, Flag("A score from 0 to 1, where 1 or true is a pass.")] = None
     session: Annotated[FieldName, Flag("The id that the traces of one conversation share.")] = None
+
+
+@dataclass(frozen=True)
+class LogFields(LabelFields):
+    """Fields, as names or as paths such as meta.task"""
+
+    messages: Annotated[FieldName, Flag("The list of messages, in a home-made log.")] = None
 
 
 def field_at(value: Any, path: str) -> Any:

@@ -19,7 +19,7 @@ _LAST_SECOND = 253_402_300_799
 def parsed(value: Any) -> Any:
     """Exports often hold JSON as text, and sometimes twice over."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             return parsed(json.loads(value))
     return value
 
