@@ -115,6 +115,16 @@ def test_a_batch_is_graded_reported_and_compared_as_any_run(here):
     here.run("doctor")
 
 
+def test_checks_grade_each_trace_by_its_own_conversation(here):
+    imported(here, [{"id": "a", "messages": CHAT}, *({"id": key, "messages": [ASK, ANSWER]} for key in "bc"), [ASK]])
+    here.run("runs", "grade", "batch", "c", "--verdict", "right")
+    here.run("traces", "check", "batch", "called=find_order")
+    assert [one["outcome"] for one in trials(here)] == ["passed", "failed", "passed", "failed"]
+    here.run("traces", "check", "batch", "contians=x", code=2)
+    here.run("traces", "check", "batch")
+    assert [one["outcome"] for one in trials(here)] == ["ungraded", "ungraded", "passed", "ungraded"]
+
+
 def test_a_long_run_is_summed_up_a_page_at_a_time(here, monkeypatch):
     imported(here, [tried(task, n, (task + n) % 3 / 2) for task in range(7) for n in range(3)], *FIELDS)
     here.run("runs", "grade", "batch", "5", "--verdict", "wrong", "--mode", "rude", "--trial", 1)

@@ -40,14 +40,14 @@ def update(
         raise UsageError(f"there is no complexity {level!r}", remedy=choices(str(level), get_args(Complexity)))
     if not any(value for name, value in vars(edit).items() if name != "override"):
         raise UsageError("nothing to change", remedy="`casewright dataset update --help` lists what can be.")
-    edit = replace(edit, check_add=[_check(one) if isinstance(one, str) else one for one in edit.check_add])
+    edit = replace(edit, check_add=[written_check(one) if isinstance(one, str) else one for one in edit.check_add])
     seen = [] if if_rev is None else [here.dataset.case(case_id).replace(rev=if_rev) for case_id in ids]
     return revised(update_cases(here.dataset, ids, edit, why=why, dry_run=dry_run, seen=seen))
 
 
-def _check(text: str) -> Any:
+def written_check(text: str, place: str = "--check-add") -> Any:
     if text.lstrip().startswith("{"):
-        return parse_json(text, "--check-add")
+        return parse_json(text, place)
     kind, has_value, value = text.partition("=")
     return {"type": kind.strip()} | ({"value": value} if has_value else {})
 

@@ -73,7 +73,7 @@ def run(
         return finish_grid(here, runs, controls, race=bool(race), min_pass=min_pass)
     runs = runs or [open_run(here.project, resume)]
     if not dry_run:
-        return _finish(here, Lane(runs[0]), controls, min_pass)
+        return finish(here, Lane(runs[0]), controls, min_pass)
     made = [load_results(one) for one in runs]
     estimates = (estimate_remaining(one, use_cache=controls.use_cache) for one in made)
     return _estimated(len(made[0].cases), sum(estimates, Estimate(0, 0, 0)))
@@ -89,7 +89,7 @@ def regrade(
         here.warn(warning)
     if dry_run:
         return _estimated(len(plan.cases), plan.estimate())
-    return _finish(here, Lane(plan.start(), regrade=True), limits.controls(here))
+    return finish(here, Lane(plan.start(), regrade=True), limits.controls(here))
 
 
 @operation("runs import")
@@ -126,10 +126,10 @@ def _start(here: Context, plan: Plan, controls: Controls, dry_run: bool, min_pas
         here.warn(warning)
     if dry_run:
         return _estimated(len(plan.cases), plan.estimate(use_cache=controls.use_cache))
-    return _finish(here, Lane(plan.start(), cases=plan.cases), controls, min_pass)
+    return finish(here, Lane(plan.start(), cases=plan.cases), controls, min_pass)
 
 
-def _finish(here: Context, lane: Lane, controls: Controls, min_pass: float | None = None) -> Ran:
+def finish(here: Context, lane: Lane, controls: Controls, min_pass: float | None = None) -> Ran:
     try:
         [results] = execute([lane], controls)
     except KeyboardInterrupt:

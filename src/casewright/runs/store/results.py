@@ -265,7 +265,10 @@ def _joined(
     for offset, trial in trials:
         reply, seen = trial.reply, (trial.attempt, fingerprints[trial.case])
         if (note := notes.get(trial.attempt)) and note.fingerprint != fingerprints[trial.case]:
-            note = carried_over(note, regraded().get(note.fingerprint or ""), cases[trial.case])
+            kept = carried_over(note, regraded().get(note.fingerprint or ""), cases[trial.case])
+            # A verdict on a trace is about the conversation, whichever checks it is given later.
+            is_lasting = note.overall and run.header.arm.is_traces
+            note = kept.replace(verdict=note.verdict, overall=True) if kept and is_lasting else kept
         latest[trial.case, trial.trial] = Result(
             case=cases[trial.case],
             trial=trial.trial,
