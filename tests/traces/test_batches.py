@@ -5,6 +5,7 @@ import pytest
 
 from casewright import Project
 from casewright.base.project import ProjectFolder
+from casewright.grading.judge import judge_request
 from casewright.runs.figures.summary import summarise, summary_of
 from casewright.runs.store import results
 from casewright.runs.store.records import open_run
@@ -44,6 +45,16 @@ def test_the_case_the_trial_and_the_score_carry_over(here):
     assert found[:4] == [["7", 1, "passed"], ["7", 2, "failed"], ["7", 3, "passed"], ["7", 4, "ungraded"]]
     assert found[4][0].startswith("a-b-")
     assert conversations(here)[:2] == [[ASK, ANSWER], [THANKS, ANSWER]]
+
+
+def test_a_judge_and_a_report_read_each_trials_own_opening(here):
+    imported(here, [tried(7, 1, 1), tried(7, 2, 1, THANKS)], *FIELDS)
+    run = open_run(here.project, "batch")
+    second = results.load_results(run).trials[1]
+    asked = judge_request(second.case, results.conversation_of(run, second), 2).messages[-1].text
+    row = here.run("runs", "report", "batch", "--format", "csv").out.splitlines()[-1]
+    for text in (asked, row):
+        assert THANKS["content"] in text and ASK["content"] not in text
 
 
 def test_a_field_that_no_trace_has_is_refused_before_anything_is_stored(here):

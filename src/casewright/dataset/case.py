@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt
 
+from casewright.base.conversation import Conversation, transcript
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.formats.documents import digest
 from casewright.base.formats.models import Record, validated
@@ -121,6 +122,12 @@ class Case(Record):
             )
         rest = {key: value for key, value in self.to_json().items() if key not in (*DIALOGUE_FIELDS, FORMAT_KEY)}
         return self.model_validate(rest | ({**given, FORMAT_KEY: 2} if (given := dialogue.to_json()) else {}))
+
+    def as_opened_in(self, conversation: Conversation) -> Self:
+        """For a grader to read. The traces of one case may each open in their own words."""
+        if conversation.own_opening is None or not transcript(conversation.own_opening).strip():
+            return self
+        return self.replace(input=transcript(conversation.own_opening))
 
     @cached_property
     def fingerprint(self) -> str:

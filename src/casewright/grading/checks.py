@@ -9,7 +9,8 @@ from casewright.dataset.case import Case
 
 async def run_checks(case: Case, conversation: Conversation, folder: Path) -> tuple[dict[str, LineGrade], str | None]:
     """The grade of each check that could be carried out, and why one could not. Programs start in `folder`."""
-    view, grades, errors = CaseView(case.name, case.input, case.vars, case.expected, folder), {}, []
+    asked = case.as_opened_in(conversation).input
+    view, grades, errors = CaseView(case.name, asked, case.vars, case.expected, folder), {}, []
     for line_id, check in case.numbered_checks.items():
         subject = conversation.turn(case.turn_of[line_id]) if line_id in case.turn_of else conversation
         try:

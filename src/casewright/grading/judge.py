@@ -62,7 +62,7 @@ def judge_request(
 ) -> Request:
     """With `fault`, the second and last time of asking."""
     examples = [("graded-example", str(one)) for one in guidance.examples]
-    material, mark = delimited([*examples, *question_blocks(case), *work_blocks(reply)])
+    material, mark = delimited([*examples, *question_blocks(case.as_opened_in(reply)), *work_blocks(reply)])
     lines = rubric_of(case)
     instructions = INSTRUCTIONS.format(mark=mark, standard=guidance.instructions or STANDARD, keys=", ".join(lines))
     instructions += (ON_STEPS if reply.steps else "") + (ON_EXAMPLES if examples else "")

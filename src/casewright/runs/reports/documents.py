@@ -49,7 +49,7 @@ class ReportRow:
 
     @property
     def input(self) -> str:
-        return input_of(self.result.case)
+        return input_of(self.result.case.as_opened_in(self.reply))
 
     @property
     def expected(self) -> str:
@@ -228,7 +228,7 @@ CSV_COLUMNS: dict[str, Callable[[ReportRow], object]] = {
     "trial": lambda row: row.result.trial,
     "class": lambda row: row.result.case.class_,
     "outcome": lambda row: row.result.outcome,
-    "input": lambda row: transcript(messages_of(row.result.case.input)),
+    "input": lambda row: transcript(messages_of(row.result.case.as_opened_in(row.reply).input)),
     "output": lambda row: row.reply.output,
     "expected": lambda row: row.result.case.expected,
     "lines": lambda row: " ".join(f"{line}={mark}" for line, mark in row.result.marks.items()),
