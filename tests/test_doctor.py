@@ -111,6 +111,6 @@ def test_runs_and_targets_are_examined_and_nothing_is_called(team):
 
 
 def test_a_newer_format_is_never_repaired(team):
-    team.edit("dataset/manifest.json", '"version": 1', '"version": 2')
+    team.edit("dataset/manifest.json", '"version": 1', '"version": 3')
     assert "Upgrade" in team.run("doctor", "--repair", code=1).out
-    assert '"version": 2' in team.read("dataset/manifest.json")
+    assert '"version": 3' in team.read("dataset/manifest.json")

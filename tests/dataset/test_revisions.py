@@ -169,6 +169,19 @@ def test_unknown_keys_survive_a_rewrite(here):
     assert json.loads(here.read("dataset/manifest.json"))["theirs"] == 1
 
 
+def test_own_keys_that_look_like_a_dialogue_survive_an_export_and_apply(here):
+    own = {"turns": [{"user": "hi", "mood": "calm"}], "user": {"goal": "mine"}}
+    here.apply([CASE])
+    here.edit("dataset/cases/a.json", '"rev"', json.dumps(own)[1:-1] + ', "rev"')
+    before = here.dataset.case("a")
+    here.run("dataset", "export", "--format", "cases", "-o", "all.json")
+    assert not here.run("dataset", "apply", "all.json", "--why", "back").err
+    assert here.dataset.case("a").to_json() == before.to_json()
+
+    here.write("new.json", json.dumps([CASE | {"turns": [{"user": "more"}]}]))
+    assert "new.json: a: has a key 'turns'" in here.run("dataset", "apply", "new.json", "--why", "new", code=3).err
+
+
 @pytest.mark.parametrize(
     "words",
     [
@@ -217,7 +230,7 @@ def test_an_edit_made_on_a_stale_view_is_refused(here):
         ("cases/a.json", "<<<<<<< HEAD\n", "conflict markers"),
         ("log/a.jsonl", '{"type": "no', "a.jsonl:1: is damaged"),
         ("manifest.json", "", "manifest.json: is damaged"),
-        ("manifest.json", '{"version": 2}', "format version 2"),
+        ("manifest.json", '{"version": 3}', "format version 3"),
     ],
 )
 def test_damage_is_named_never_skipped(here, name, content, cause):

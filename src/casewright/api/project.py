@@ -78,7 +78,8 @@ class Project:
 
     def apply(self, cases: Iterable[Mapping[str, Any]], *, why: str) -> Revision:
         """Add cases, or replace them whole, each given as in a proposal. Other cases stay as they are."""
-        proposed = parse_proposal([dict(one) if isinstance(one, Mapping) else one for one in cases], "apply")
+        given = [dict(one) if isinstance(one, Mapping) else one for one in cases]
+        proposed = parse_proposal(given, "apply", self._dataset)
         return results.revision_from(apply_cases(self._dataset, proposed, self.root / "apply", why=why))
 
     def update(self, case: Case | str, fields: Mapping[str, Any], *, why: str) -> Revision:

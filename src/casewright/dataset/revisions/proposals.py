@@ -11,7 +11,7 @@ from casewright.base.formats.documents import read_document
 from casewright.base.formats.models import Model, Record, problems, unread
 from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.base.progress import Progress, unwatched
-from casewright.dataset.case import CONTENT_FIELDS, Case, CaseId, Provenance
+from casewright.dataset.case import CONTENT_FIELDS, Case, CaseId, Provenance, is_valid_id
 from casewright.dataset.content import Content, adopt_paths
 from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, dialogue_in
 from casewright.dataset.revisions.archive import adopt_history
@@ -96,7 +96,7 @@ def parse_proposal(document: Any, place: str | Path, dataset: Dataset | None = N
     for position, item in enumerate(items, 1):
         where = f"case {position}" + (f" ({item['id']})" if isinstance(item, dict) and "id" in item else "")
         try:
-            case = ProposedCase.model_validate(item)
+            case = ProposedCase.model_validate(_without_own_keys(item, dataset))
         except ValidationError as error:
             faults += [f"{where}: {problem}" for problem in problems(error, ProposedCase)]
         else:
@@ -107,6 +107,15 @@ def parse_proposal(document: Any, place: str | Path, dataset: Dataset | None = N
         raise refuse_all(faults, place=place, remedy=NOTHING_WRITTEN)
     name_omissions(place, unread_keys(document, (key, "version", "revision", "$schema")), left_out)
     return list(cases.values())
+
+
+def _without_own_keys(given: Any, dataset: Dataset | None) -> Any:
+    """An export repeats a case's own `turns` or `user`, which stay its own however like a dialogue they look."""
+    if not (dataset and dialogue_in(given) and is_valid_id(case_id := str(given.get("id")))):
+        return given
+    stored = dataset.find(case_id)
+    own = stored.to_json() if stored and not stored.has_dialogue else {}
+    return {key: value for key, value in given.items() if key not in DIALOGUE_FIELDS or value != own.get(key)}
 
 
 def _left_out(given: dict[str, Any], case: ProposedCase, dataset: Dataset | None) -> Iterator[Unread]:
@@ -140,7 +149,8 @@ def apply_cases(
             try:
                 _propose(draft, proposed, path.parent)
             except DataError as error:
-                faults.append(f"{proposed.id}: {' '.join(str(error).splitlines())}")
+                fault = " ".join(str(error).splitlines())
+                faults.append(f"{proposed.id}: {fault.removeprefix(f'{proposed.id}: ')}")
         if faults:
             raise refuse_all(faults, place=path, remedy=NOTHING_WRITTEN)
         for entry in [] if partial else draft.entries:
