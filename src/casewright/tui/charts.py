@@ -4,8 +4,24 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
+from casewright.base.text import one_line
 from casewright.runs.figures.summary import Tally
-from casewright.tui.display import ACCENT, BAD, GOOD, MUTED, WARN, Block, Clipped, bar, cell, line, safe
+from casewright.tui.display import (
+    ACCENT,
+    BAD,
+    BLANK,
+    GOOD,
+    MUTED,
+    WARN,
+    Block,
+    Clipped,
+    Fitted,
+    Hanging,
+    bar,
+    cell,
+    line,
+    safe,
+)
 
 BAR_WIDTH = 16
 WIDEST_CELL = 24
@@ -34,6 +50,23 @@ def rate_bars(tallies: Sequence[tuple[str, Tally]]) -> Iterator[Block]:
         voids = (f" ∅ {tally.void}" if tally.void else "", WARN)
         rate = bar(tally.pass_rate or 0, 1, BAR_WIDTH)
         yield Clipped(line(cell(name, width), rate, f" {percent(tally.pass_rate)}", (counts, MUTED), voids))
+
+
+def whole_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Block]:
+    """Nothing is cut. Where the columns do not fit, each row's values go one under another."""
+    texts = [[safe(one_line(str(value))) for value in row] for row in rows]
+    names = [safe(name, MUTED) for name in header]
+    widths = [max(text.cell_length for text in column) + 2 for column in zip(names, *texts, strict=True)]
+    across = [
+        line(*(text.truncate(width, pad=True) for text, width in zip(row, widths, strict=True))).rstrip()
+        for row in (names, *texts)
+    ]
+    margin = max(name.cell_length for name in names) + 2
+    down: list[Block] = []
+    for row in texts:
+        down += [Hanging(name.truncate(margin, pad=True), text) for name, text in zip(names, row, strict=True) if text]
+        down.append(BLANK)
+    yield Fitted(across, down)
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Block]:

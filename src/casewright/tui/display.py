@@ -93,7 +93,15 @@ class Clipped:
     row: Content
 
 
-Block = Content | Hanging | Indented | SideBySide | Clipped
+@dataclass(frozen=True)
+class Fitted:
+    """Rows that must not be cut or wrapped, and what takes their place where one does not fit."""
+
+    rows: Sequence[Content]
+    otherwise: Sequence["Block"]
+
+
+Block = Content | Hanging | Indented | SideBySide | Clipped | Fitted
 BLANK = Content("")
 
 
@@ -110,6 +118,9 @@ def wrapped(block: Block, width: int) -> Iterator[Content]:
             yield line(left.truncate(half, pad=True), (" │ ", FAINT), right)
     elif isinstance(block, Clipped):
         yield block.row.rstrip().truncate(width, ellipsis=True)
+    elif isinstance(block, Fitted):
+        fits = all(row.cell_length <= width for row in block.rows)
+        yield from block.rows if fits else (row for inner in block.otherwise for row in wrapped(inner, width))
     elif isinstance(block, Hanging):
         yield from wrapped(Indented(block.label, [block.body]), width)
     elif isinstance(block, Indented):

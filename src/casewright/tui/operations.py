@@ -15,7 +15,7 @@ from casewright.operations.catalog import Operation, operation_of
 from casewright.operations.context import Context
 from casewright.operations.offers import offered
 from casewright.operations.parameters import Parameter
-from casewright.tui.charts import table
+from casewright.tui.charts import table, whole_table
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import ACCENT, BAD, GOOD, WARN, Block, safe
@@ -58,13 +58,13 @@ class Desk(Context):
         """The answer's text, and then the warnings."""
         text = [*self._shown, *answer.text]
         warnings = (Line(f"! {one}", "caution") if isinstance(one, str) else one for one in self.warnings)
-        return list(drawn([*text, *warnings]))
+        return list(drawn([*text, *warnings], whole=True))
 
 
-def drawn(text: Iterable[Passage]) -> Iterator[Block]:
+def drawn(text: Iterable[Passage], *, whole: bool = False) -> Iterator[Block]:
     for passage in text:
         if isinstance(passage, Table):
-            yield from table(passage.header, list(passage.rows))
+            yield from (whole_table if whole else table)(passage.header, list(passage.rows))
         elif isinstance(passage, Line):
             yield safe(passage.text, STYLES[passage.tone])
         else:
