@@ -1,11 +1,14 @@
 import json
 import string
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from textual.worker import WorkerFailed
 
 from casewright.base.project import config_file
+from casewright.tui.charts import whole_table
 from casewright.tui.display import safe, wrapped
 from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
@@ -142,3 +145,17 @@ async def test_every_symbol_can_be_typed_into_a_filter(here):
     async with workbench(here) as user:
         await user.type("/" + string.punctuation)
         assert user.pane.filter_box.value == string.punctuation
+
+
+def test_the_cases_are_listed_without_the_engine_or_git():
+    code = "import sys, casewright.tui.app as app; app.PANES[0].load(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "casewright.tui.panes.cases.pane" in loaded
+    assert not {"pygit2", "casewright.runs.engine.caller"} & set(loaded)
+
+
+def test_a_table_too_wide_for_a_notice_loses_nothing():
+    (block,) = whole_table(["case", "why"], [["a-long-id", "one two three four"]])
+    assert [row.plain for row in wrapped(block, 29)] == ["case       why", "a-long-id  one two three four"]
+    narrow = [row.plain.rstrip() for row in wrapped(block, 20)]
+    assert narrow == ["case  a-long-id", "why   one two three", "      four", ""]

@@ -19,4 +19,4 @@ class Flag:
     commas: bool = False
     """A list that may also be typed as `A,B`."""
     offers: str = ""
-    """Which of the project's names complete it: a key of `operations.offers.OFFERS`."""
+    """Which of the project's names complete it: a kind that `operations.offers` knows."""

@@ -1,15 +1,13 @@
 """Finishing a git merge: each conflict side by side, settled by one key."""
 
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 from textual.widget import Widget
 
 from casewright.dataset.merge.cases import Choice, Conflict
-from casewright.dataset.merge.result import MergeReport
 from casewright.operations.answers import Answer
-from casewright.operations.dataset.branches import merge
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import BLANK, MUTED, Hanging, SideBySide, line, safe
@@ -18,9 +16,14 @@ from casewright.tui.operations import Desk
 from casewright.tui.session import Session
 from casewright.tui.widgets.text_view import TextView
 
+if TYPE_CHECKING:
+    from casewright.dataset.merge.result import MergeReport
+
 
 def finish_merge(session: Session, take: dict[str, Choice] | None = None) -> None:
-    def done(answer: Answer[MergeReport]) -> None:
+    from casewright.operations.dataset.branches import merge  # Only a merge needs pygit2.
+
+    def done(answer: "Answer[MergeReport]") -> None:
         if conflicts := answer.value.conflicts:
             session.ask(Conflicts(session, conflicts, take or {}))
         else:
