@@ -28,6 +28,7 @@ RUN_FILES: dict[str, Parser] = {
     records.TRIALS: records.TrialRow.model_validate_json,
     records.GRADES: records.Grading.model_validate_json,
     records.CHOICES: records.PairChoice.model_validate_json,
+    records.USED: records.UsedGrade.model_validate_json,
     records.NOTES: Note.model_validate_json,
 }
 

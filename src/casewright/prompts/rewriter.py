@@ -103,7 +103,7 @@ def improve(
 
 
 def _gated(workdir: Workdir, answer: str, polish: Callable[[str], str], controls: Controls) -> Round | Refused:
-    hypothesis, prompt = _read_proposal(answer) or ("(none)", "")
+    hypothesis, prompt = read_proposal(answer) or ("(none)", "")
     if fault := fault_of(workdir, prompt := prompt and polish(prompt)):
         return Refused(hypothesis, fault)
     write_atomic(workdir.folder / PENDING_FILE, answer)
@@ -133,7 +133,7 @@ def fault_of(workdir: Workdir, prompt: str) -> str | None:
     return None
 
 
-def _read_proposal(answer: str) -> tuple[str, str] | None:
+def read_proposal(answer: str) -> tuple[str, str] | None:
     if tagged := re.search(r"<hypothesis>(.*?)</hypothesis>.*?<prompt>(.*)</prompt>", answer, re.DOTALL):
         found = [tagged.groups()]
     else:

@@ -64,6 +64,10 @@ class Note(Record):
     """How the trial came to be graded. Only a random queue may calibrate a judge."""
     overall: bool = False
     """The verdict was given outright, rather than following from the lines."""
+    kept: tuple[str, ...] = ()
+    """The lines whose marks were carried over from the note before, and so may be another person's."""
+    settles: bool = False
+    """It decides between people's grades, and replaces none of them as theirs."""
     automatic: bool = False
     """Recorded from checks or a judge, not given by a person."""
     pinned_as: dict[str, str] = Field({}, alias="pinnedAs")

@@ -27,6 +27,8 @@ class Remark:
     attempt: str | None = None
     queue: str | None = None
     overall: bool = False
+    kept: tuple[str, ...] = ()
+    settles: bool = False
     automatic: bool = False
 
     def require_substance(self) -> None:
@@ -62,6 +64,8 @@ def note_on(case: Case, remark: Remark, by: Author) -> Note:
         modes=tuple(remark.modes),
         queue=remark.queue,
         overall=remark.overall,
+        kept=remark.kept,
+        settles=remark.settles,
         automatic=remark.automatic,
     )
 

@@ -1,16 +1,17 @@
 """Checking a judge against people, and correcting its pass rate by their grades."""
 
-from collections import Counter, defaultdict
+from bisect import bisect_left
+from collections import defaultdict
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
-from casewright.base.statistics.intervals import Interval, clustered_interval, corrected_estimate
+from casewright.base.errors import UsageError
+from casewright.base.statistics.intervals import ClusteredRate, Interval, corrected_estimate
 from casewright.grading.agreement import Agreement
-from casewright.runs.review.queues import QUEUES, RANDOM
+from casewright.runs.review.allocation import draws
+from casewright.runs.review.queues import DECIDED, is_drawn, strata_of
 from casewright.runs.store.results import Result, Results
 
-DECIDED = ("passed", "failed")
 AGREEMENT_HEADER = ("class", "lines", "agreement", "kappa", "sensitivity", "specificity")
 
 
@@ -30,23 +31,34 @@ class Corrected:
 
 
 def corrected_rate(results: Results) -> Corrected | None:
-    """Only the unbroken start of the random queue counts: to skip a hard trial would be to choose."""
-    if not any(result.note and result.note.queue == RANDOM for result in results.trials):
+    if not any(map(is_drawn, results.trials)):
         return None
-    queue = QUEUES[RANDOM]
-    judged = [result for result in queue.trials(results) if result.automatic_outcome in DECIDED]
-    sample = [result for result in takewhile(queue.is_done, judged) if result.is_decided]
-    passes = Counter(result.case.id for result in judged if result.automatic_outcome == "passed")
-    interval = clustered_interval(
-        [(passes[key], count) for key, count in Counter(one.case.id for one in judged).items()]
-    )
-    if not sample or interval is None:
+    judged, (passed, failed) = _judged_rate(results), strata_of(results)
+    if not (graded := len(passed.verdicts) + len(failed.verdicts)) or judged is None:
         return None
-    among_passed, among_failed = (
-        [result.outcome == "passed" for result in sample if result.automatic_outcome == said] for said in DECIDED
-    )
-    judge_rate = passes.total() / len(judged)
-    return Corrected(*corrected_estimate(judge_rate, interval, among_passed, among_failed), judge_rate, len(sample))
+    return Corrected(*corrected_estimate(*judged, passed.verdicts, failed.verdicts), judged[0], graded)
+
+
+def grades_needed(results: Results, margin: float) -> tuple[int, float]:
+    """How many more should bring the interval within the margin, or else all that are left; and its margin then."""
+    if (judged := _judged_rate(results)) is None:
+        remedy = f"`casewright runs regrade {results.run.name} --judge NAME` has one grade it."
+        raise UsageError(f"no judge has graded the run {results.run.name}", remedy=remedy)
+    order = draws(strata := strata_of(results))
+
+    def margin_after(more: int) -> float:
+        passed, failed = (one.projected(order[:more].count(at)) for at, one in enumerate(strata))
+        _, (low, high) = corrected_estimate(*judged, passed, failed)
+        return (high - low) / 2
+
+    more = bisect_left(range(len(order)), True, key=lambda more: margin_after(more) <= margin)
+    return more, margin_after(more)
+
+
+def _judged_rate(results: Results) -> tuple[float, Interval] | None:
+    cases = ([one.automatic_outcome for one in trials] for trials in results.by_case().values())
+    rate = ClusteredRate.of([[said == "passed" for said in own if said in DECIDED] for own in cases])
+    return None if rate.value is None or rate.interval is None else (rate.value, rate.interval)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A person's grades, and a run's automatic verdicts, saved as notes on the cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from casewright.base.authors import Author, current_author
@@ -11,7 +11,7 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Mark, Note, NoteKind, Verdict, trial_notes
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
 from casewright.dataset.store.notes import Remark, add_notes, note_cases, note_on
-from casewright.runs.review.queues import RANDOM
+from casewright.runs.review.queues import CONTESTED, is_drawn
 from casewright.runs.store.records import NOTES, StoredRun, open_run, run_names
 from casewright.runs.store.results import VERDICTS, Result, Results, load_results
 
@@ -25,6 +25,8 @@ class Grade:
     """Given outright; it outranks the lines."""
     comment: str = ""
     modes: Sequence[str] = ()
+    given: Collection[str] = field(default=(), compare=False, kw_only=True)
+    """The lines that were marked just now, even if as they were before."""
 
     @classmethod
     def of(cls, result: Result) -> "Grade":
@@ -38,6 +40,7 @@ class Grade:
             more.verdict or (None if more.marks else self.verdict),
             more.comment or self.comment,
             tuple(dict.fromkeys([*self.modes, *more.modes])),
+            given=tuple(more.marks),
         )
 
 
@@ -48,6 +51,7 @@ def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = Non
         raise UsageError(
             f"trial {result.trial} is void, so it has no output to grade", place=result.case.id, remedy=remedy
         )
+    earlier = result.personal
     remark = Remark(
         text=grade.comment,
         verdict=grade.verdict,
@@ -56,10 +60,13 @@ def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = Non
         run=run.name,
         trial=result.trial,
         attempt=result.attempt,
-        queue=RANDOM if result.note and result.note.queue == RANDOM else queue,
+        queue=result.note.queue if result.note and is_drawn(result) else queue,
+        kept=tuple(line for line, mark in grade.marks.items() if line not in grade.given and earlier.get(line) == mark),
+        settles=queue == CONTESTED,
         overall=grade.verdict is not None,
     )
-    after = replace(result, note=note_on(result.case, remark, Author()))
+    note = note_on(result.case, remark, Author())
+    after = replace(result, note=note, notes=(*result.notes, note) if note.settles else result.notes)
     if not grade.verdict and (after.is_graded_by_person or "fail" in grade.marks.values()):
         remark = replace(remark, verdict=VERDICTS.get(after.outcome))
     return after, remark

@@ -31,7 +31,7 @@ from casewright.runs.store.requests import request_for
 FORMAT_VERSION = 2
 """The newest. A run is written as version 1 unless the first release would misread it."""
 HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"
-STEPS, CHOICES, LOCK = "steps.jsonl", "choices.jsonl", ".lock"
+STEPS, CHOICES, USED, LOCK = "steps.jsonl", "choices.jsonl", "used.jsonl", ".lock"
 
 
 class NameTakenError(UsageError):
@@ -138,6 +138,15 @@ class Grading(Record):
         return cls(attempt=trial.attempt, fingerprint=case.fingerprint, grader="checks", lines=lines, error=error)
 
 
+class UsedGrade(Record):
+    """People's grade of an attempt has gone into shaping a judge."""
+
+    attempt: str
+    judge: str
+    purpose: str
+    at: str
+
+
 class PairChoice(Record):
     """A judge's or a person's choice between two attempts."""
 
@@ -164,7 +173,7 @@ class StoredRun:
     @property
     def stamps(self) -> list[str]:
         """Changes whenever its results may have. People's grades are in the dataset's log."""
-        own = (self.folder / name for name in (HEADER, CASES, TRIALS, GRADES, NOTES))
+        own = (self.folder / name for name in (HEADER, CASES, TRIALS, GRADES, NOTES, USED))
         return [stamp(path) for path in (*own, self.project.root / "dataset" / "log")]
 
     @property

@@ -1,6 +1,6 @@
 """A run's trials with their grades, worked out afresh from the stored rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -14,7 +14,18 @@ from casewright.dataset.case import Case
 from casewright.dataset.store.history import Mark, Note, Verdict, trial_notes
 from casewright.grading.scores import FULL_MARKS, Outcome, Weights, outcome_of, partial_credit, skill_rule
 from casewright.runs.store.offsets import Offsets
-from casewright.runs.store.records import CASES, GRADES, NOTES, TRIALS, Grading, Spent, StoredRun, TrialRow
+from casewright.runs.store.records import (
+    CASES,
+    GRADES,
+    NOTES,
+    TRIALS,
+    USED,
+    Grading,
+    Spent,
+    StoredRun,
+    TrialRow,
+    UsedGrade,
+)
 from casewright.runs.store.skill_loads import skills_loaded
 
 OUTCOMES: dict[Verdict, Outcome] = {"right": "passed", "wrong": "failed", "void": "void"}
@@ -44,6 +55,10 @@ class Result:
     """By grader."""
     note: Note | None = None
     """What a person made of it."""
+    notes: Sequence[Note] = ()
+    """All that people have said of it, oldest first."""
+    is_used: bool = False
+    """Its grade has gone into shaping a judge, and so cannot test one."""
     skill_missed: bool = False
     """The skill under test never loaded, so the trial cannot pass for it, however it is graded."""
     recorded: float | None = None
@@ -258,17 +273,16 @@ def _joined(
     for grading in graded:
         if grading.judge in (None, judge):
             gradings.setdefault((grading.attempt, grading.fingerprint), {})[grading.grader] = grading
-    notes = {note.attempt: note for note in _personal_notes(run, cases)}
+    notes: dict[str | None, list[Note]] = {}
+    for note in _personal_notes(run, cases):
+        notes.setdefault(note.attempt, []).append(note)
+    used = {row.attempt for _, row in read_appended(run.folder / USED, UsedGrade.model_validate_json)}
     regraded = cache(lambda: {case.fingerprint: case for case in run.pinned()})
     latest, skill, usual = {}, run.header.skill_under_test, Weights()
     weights = run.header.origin.weights if run.header.origin.kind == "prompt" else {}
     for offset, trial in trials:
         reply, seen = trial.reply, (trial.attempt, fingerprints[trial.case])
-        if (note := notes.get(trial.attempt)) and note.fingerprint != fingerprints[trial.case]:
-            kept = carried_over(note, regraded().get(note.fingerprint or ""), cases[trial.case])
-            # A verdict on a trace is about the conversation, whichever checks it is given later.
-            is_lasting = note.overall and run.header.arm.is_traces
-            note = kept.replace(verdict=note.verdict, overall=True) if kept and is_lasting else kept
+        said = [_standing(run, one, cases[trial.case], regraded) for one in notes.get(trial.attempt, ())]
         latest[trial.case, trial.trial] = Result(
             case=cases[trial.case],
             trial=trial.trial,
@@ -282,7 +296,9 @@ def _joined(
             usage=reply.usage if reply else None,
             cost=trial.cost,
             gradings=gradings.get(seen, {}),
-            note=note,
+            note=said[-1] if said else None,
+            notes=tuple(filter(None, said)),
+            is_used=trial.attempt in used,
             skill_missed=bool(skill and reply and skill not in skills_loaded(reply)),
             recorded=trial.score,
             stopped=reply.stopped if reply else None,
@@ -292,6 +308,16 @@ def _joined(
     positions = {case_id: position for position, case_id in enumerate(cases)}
     planned = (one for one in latest.values() if 1 <= one.trial <= run.header.trials)
     return Results(run, cases, sorted(planned, key=lambda one: (positions[one.case.id], one.trial)))
+
+
+def _standing(run: StoredRun, note: Note, case: Case, pinned: Callable[[], dict[str, Case]]) -> Note | None:
+    """What holds of a note for the case as it is graded now."""
+    if note.fingerprint == case.fingerprint:
+        return note
+    kept = carried_over(note, pinned().get(note.fingerprint or ""), case)
+    # A verdict on a trace is about the conversation, whichever checks it is given later.
+    is_lasting = note.overall and run.header.arm.is_traces
+    return kept.replace(verdict=note.verdict, overall=True) if kept and is_lasting else kept
 
 
 def conversation_of(run: StoredRun, result: Result) -> Conversation | None:

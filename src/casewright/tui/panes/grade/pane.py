@@ -352,7 +352,7 @@ class GradePane(Pane, ConversationKeys):
 
     def action_blind(self) -> None:
         if self._sitting.source.is_blind:
-            raise UsageError("The random queue is always blind, so that the judge cannot sway what calibrates it.")
+            raise UsageError("This queue is always blind, so that the judge cannot sway what calibrates it.")
         self._view.blind = not self._view.blind
         self._draw()
 

@@ -7,12 +7,13 @@ from dataclasses import replace
 from casewright.base.errors import UsageError
 from casewright.dataset.store.history import Mark, Note
 from casewright.runs.review.grades import Grade, graded
-from casewright.runs.review.queues import QUEUES, Queue
+from casewright.runs.review.opinions import Opinions
+from casewright.runs.review.queues import CONTESTED, NARROWING, QUEUES, Queue
 from casewright.runs.store.results import Result, Results
 
 VERDICT = "verdict"
 """Stands first among the lines of a case with no rubric, which is graded as a whole."""
-REVIEWS = ("disputed", "suspect")
+REVIEWS = ("disputed", "suspect", CONTESTED)
 """Queues of trials that have been graded once already."""
 
 
@@ -92,7 +93,9 @@ class Sitting:
             result = self.current
             disputed = [line for line, differs in result.disputes.items() if differs]
             suspect = [line for line, mark in result.personal.items() if mark == "invalid"]
-            in_question = {"disputed": disputed, "suspect": suspect}.get(self.source.name)
+            in_question = {"disputed": disputed, "suspect": suspect, CONTESTED: Opinions.of(result).contested}.get(
+                self.source.name
+            )
             self.line = (in_question or open_lines(result) or lines_of(result))[0]
 
     def waits(self, result: Result) -> bool:
@@ -108,7 +111,9 @@ class Sitting:
 
     def advance(self) -> bool:
         """Go to the next trial that waits, coming round to those that were skipped."""
-        for place in (*range(self.place + 1, len(self.queue)), *range(self.place + 1)):
+        # The narrowing queue is ordered anew as grades come in, and a trial that is passed over breaks its draw.
+        start = 0 if self.source.name == NARROWING else self.place + 1
+        for place in (*range(start, len(self.queue)), *range(start)):
             if self.waits(self.trials[self.queue[place]]):
                 self.visit(place)
                 return True

@@ -2,12 +2,23 @@
 
 from casewright.base.authors import current_author
 from casewright.judges.pairs import Matchup, Showing
+from casewright.operations.judges import alignment
 from casewright.operations.runs import preferences
+from casewright.runs.store.records import StoredRun
 from casewright.settings import NO_JUDGE
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.operations import Desk
 from casewright.tui.pane import Pane
+from casewright.tui.panes.runs.dispute_dialog import DisputeDialog
 from casewright.tui.panes.runs.pair_dialog import PairDialog
+
+
+def review_disputes(pane: Pane, run: StoredRun) -> None:
+    pane.read(
+        "disputes",
+        lambda: alignment.disputes(Desk(pane.session), run.name).value,
+        lambda found: pane.session.ask(DisputeDialog(pane.session, run, found)),
+    )
 
 
 def choose_blind(pane: Pane, a: str, b: str) -> None:

@@ -12,6 +12,7 @@ from casewright.dataset.samples.sample import saved_samples
 from casewright.operations import targets as setup
 from casewright.operations.answers import Answer
 from casewright.operations.judges.audit import audit
+from casewright.operations.judges.tuning import tune
 from casewright.operations.runs import execution, preferences, records, verdicts
 from casewright.runs.figures.summary import summary_of
 from casewright.runs.grids.grid import Grid, open_grid
@@ -42,6 +43,8 @@ class RunsPane(ListPane[ListedRun]):
         key("runs.compare", "c", "Compare other runs with this one, or stop comparing", "compare"),
         key("runs.choose", "p", "Choose blind between this run's replies and the compared run's"),
         key("runs.prefer", "P", "Have a judge choose between this run's replies and the compared run's"),
+        key("runs.disputes", "d", "Go through the lines on which the judge and people disagree"),
+        key("runs.tune", "T", "Tune the judge against people's grades of this run"),
         key("runs.audit", "A", "Audit the judge on this run"),
         key("runs.resume", "r", "Resume: make the missing and void trials", "resume"),
         key("runs.regrade", "R", "Grade the stored outputs again", "regrade"),
@@ -210,6 +213,14 @@ class RunsPane(ListPane[ListedRun]):
     def action_prefer(self) -> None:
         a, b = self._compared()
         ask(self.session, preferences.prefer, f"{a} against {b}", ["judge", "max_calls"], a=a, b=b)
+
+    def action_disputes(self) -> None:
+        judging.review_disputes(self, self._run())
+
+    def action_tune(self) -> None:
+        run, asked = self._run(), ["judge", "rewriter", "rounds", "max_calls"]
+        judge = run.header.judge and run.header.judge.target
+        ask(self.session, tune, "Tune the judge", asked, judge=judge, runs=[run.name])
 
     def action_audit(self) -> None:
         ask(self.session, audit, "Audit the judge", ["judge", "size", "max_calls"], run=self._run().name)

@@ -1,0 +1,56 @@
+"""The rubric lines on which a judge and a person, or two people, differ."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from casewright.dataset.store.history import Mark
+from casewright.runs.review.opinions import Opinions
+from casewright.runs.store.results import Result, Results
+
+
+@dataclass(frozen=True)
+class Stance:
+    who: str
+    mark: Mark
+    why: str
+
+
+@dataclass(frozen=True)
+class Dispute:
+    result: Result
+    line: str
+    stances: tuple[Stance, ...]
+    is_between_people: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.result.case.lines[self.line]
+
+    def to_json(self) -> dict[str, Any]:
+        place = {"case": self.result.case.id, "trial": self.result.trial, "line": self.line, "text": self.text}
+        return place | {"between_people": self.is_between_people, "stances": [vars(one) for one in self.stances]}
+
+
+def mark_of(passed: bool) -> Mark:
+    return "pass" if passed else "fail"
+
+
+def between_people(result: Result, line: str) -> Dispute:
+    opinions = Opinions.of(result)
+    said = (Stance(who, mark_of(passed), opinions.comments.get(who, "")) for who, passed in opinions.on(line).items())
+    return Dispute(result, line, tuple(said), is_between_people=True)
+
+
+def disputes_in(results: Results) -> list[Dispute]:
+    """By rubric line, the most disputed first. Until people have settled a line, the judge is not held to it."""
+    found = []
+    for result in results.trials:
+        contested = Opinions.of(result).contested
+        found += [between_people(result, line) for line in contested]
+        for line in (line for line, differs in result.disputes.items() if differs and line not in contested):
+            grade, note = result.automatic[line], result.note
+            person = Stance((note and note.by.user) or "a person", result.personal[line], note.text if note else "")
+            found.append(Dispute(result, line, (Stance("the judge", mark_of(grade.passed), grade.reason), person)))
+    counts = Counter(one.text for one in found)
+    return sorted(found, key=lambda one: (-counts[one.text], one.text))

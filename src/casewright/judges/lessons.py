@@ -1,0 +1,90 @@
+"""People's grades as something for a judge to learn from. One that has taught it can no longer test it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from casewright.base.authors import now
+from casewright.base.conversation import Conversation
+from casewright.base.errors import UsageError, choices
+from casewright.base.formats.documents import json_line
+from casewright.base.formats.jsonl import Appender
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import write_atomic
+from casewright.base.text import cut_short
+from casewright.grading.guidance import GradedExample
+from casewright.grading.judge import rubric_of, work_of
+from casewright.runs.review.opinions import Opinions
+from casewright.runs.review.queues import is_drawn
+from casewright.runs.store.judges import read_examples
+from casewright.runs.store.records import USED, StoredRun, UsedGrade
+from casewright.runs.store.results import Result, Results, conversation_of, input_of
+from casewright.settings import JudgeSettings, load_settings, set_judge
+
+MAX_EXAMPLE_TEXT = 4000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    run: StoredRun
+    result: Result
+    reply: Conversation
+    marks: dict[str, bool]
+    """By rubric line: whether people passed it."""
+
+    @property
+    def question(self) -> str:
+        return cut_short(input_of(self.result.case), MAX_EXAMPLE_TEXT)
+
+    def example(self, line: str) -> GradedExample:
+        return GradedExample(
+            input=self.question,
+            output=cut_short(work_of(self.reply), MAX_EXAMPLE_TEXT),
+            line=rubric_of(self.result.case)[line],
+            verdict="pass" if self.marks[line] else "fail",
+            reason=self.result.note.text if self.result.note else "",
+            attempt=self.result.attempt,
+        )
+
+
+def lessons_in(run: StoredRun, trials: Iterable[Result]) -> Iterator[Lesson]:
+    """A line that is suspect, or that people have yet to settle, teaches nothing."""
+    for result in (one for one in trials if one.note and one.outcome != "void" and not one.truncated):
+        lines = {line.id for line in result.case.rubric} - set(Opinions.of(result).contested)
+        marks = {line: mark == "pass" for line, mark in result.personal.items() if line in lines and mark != "invalid"}
+        if marks and (reply := conversation_of(run, result)):
+            yield Lesson(run, result, reply, marks)
+
+
+def set_aside(run: StoredRun, trials: Iterable[Result], judge: str, purpose: str) -> None:
+    """Keep these trials' grades out of the corrected rate, for good."""
+    if fresh := [one for one in trials if not one.is_used]:
+        with run.writing(), Appender(run.folder / USED) as rows:
+            run.amended(version=max(run.header.version, 2))  # The first release would count them.
+            for one in fresh:
+                rows.add(UsedGrade(attempt=one.attempt, judge=judge, purpose=purpose, at=now()).to_json())
+
+
+def teachable(project: ProjectFolder, name: str) -> JudgeSettings:
+    judges = {key: own for key, own in load_settings(project).judges.items() if not own.panel}
+    if name not in judges:
+        remedy = f"`casewright judge add NAME --target TARGET` makes one. {choices(name, judges)}"
+        raise UsageError(f"{name} is not a named judge with a target of its own", remedy=remedy)
+    return judges[name]
+
+
+def keep_example(results: Results, lesson: Lesson, line: str, judge: str) -> int:
+    """Returns how many grades it set aside.
+
+    To take a hard trial out of a random draw leaves the easy ones behind, so then the whole draw goes with it.
+    """
+    project, result = results.run.project, lesson.result
+    own, example = teachable(project, judge), lesson.example(line)
+    path = project.root / (file := own.examples or f"judges/{judge}.examples.jsonl")
+    earlier = read_examples(path) if path.exists() else ()
+    kept = [one for one in earlier if (one.attempt, one.line) != (example.attempt, example.line)]
+    taken = [one for one in results.trials if is_drawn(one)] if is_drawn(result) and not result.is_used else [result]
+    set_aside(results.run, taken, judge, "example")
+    write_atomic(path, b"".join(json_line(one.to_json()) for one in (*kept, example)))
+    if not own.examples:
+        set_judge(project, judge, examples=file)
+    return sum(not one.is_used for one in taken)

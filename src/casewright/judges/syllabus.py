@@ -1,0 +1,68 @@
+"""People's grades in three parts, and the score that a judge earns on one. No I/O."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from casewright.base.formats.documents import digest
+from casewright.base.statistics.intervals import ClusteredRate, Rate
+from casewright.judges.lessons import Lesson
+from casewright.judges.preferences import rate_json
+from casewright.runs.store.records import Grading
+
+TENTHS = ("train",) * 4 + ("test",) * 3 + ("unseen",) * 3
+
+
+def part_of(question: str) -> str:
+    """By the question alone, so that a case is in the same part in every run and every tuning, whatever its grades."""
+    return TENTHS[int(digest(question), 16) % len(TENTHS)]
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    true_pass: Rate
+    """Of the lines that people passed, those that the judge passed."""
+    true_fail: Rate
+    errors: int
+    """Lines that it gave no verdict on."""
+
+    @property
+    def balanced(self) -> float | None:
+        passes, fails = self.true_pass.value, self.true_fail.value
+        return None if passes is None or fails is None else fmean([passes, fails])
+
+    def to_json(self) -> dict[str, Any]:
+        rates = {"true_pass": rate_json(self.true_pass), "true_fail": rate_json(self.true_fail)}
+        return rates | {"balanced": self.balanced, "errors": self.errors}
+
+
+class Part:
+    """Passes and fails each weigh half, however rare one is, so a judge that passes everything scores a half."""
+
+    def __init__(self, lessons: Iterable[Lesson]) -> None:
+        self.lessons = list(lessons)
+        self.counts = Counter(passed for one in self.lessons for passed in one.marks.values())
+        self.weights: dict[str, float] = defaultdict(float)
+        """Of each case."""
+        for one in self.lessons:
+            self.weights[one.question] += sum(1 / self.counts[passed] for passed in one.marks.values())
+
+    def scores(self, gradings: Sequence[Grading]) -> dict[str, float]:
+        """Of each case. Instructions under which the judge gives no verdict earn nothing."""
+        scores = dict.fromkeys(self.weights, 0.0)
+        for one, grading in zip(self.lessons, gradings, strict=True):
+            met = (
+                said for line, said in one.marks.items() if line in grading.lines and grading.lines[line].passed == said
+            )
+            scores[one.question] += sum(1 / self.counts[passed] for passed in met) / self.weights[one.question]
+        return {case: round(score, 9) for case, score in scores.items()}
+
+    def accuracy(self, gradings: Sequence[Grading]) -> Accuracy:
+        met: dict[bool, dict[str, list[bool]]] = {True: defaultdict(list), False: defaultdict(list)}
+        for one, grading in zip(self.lessons, gradings, strict=True):
+            for line in one.marks.keys() & grading.lines.keys():
+                met[one.marks[line]][one.question].append(grading.lines[line].passed == one.marks[line])
+        passes, fails = (ClusteredRate.of(list(met[side].values())) for side in (True, False))
+        return Accuracy(passes, fails, self.counts.total() - passes.total - fails.total)

@@ -1,0 +1,159 @@
+"""Improving a judge's instructions against people's grades, through the gate that any prompt must pass."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from casewright.base.authors import now
+from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.formats.jsonl import Appender, read_appended
+from casewright.base.formats.models import Record
+from casewright.base.project import ProjectFolder
+from casewright.base.storage.files import rewrite
+from casewright.base.storage.locks import locked
+from casewright.grading.guidance import GradedExample
+from casewright.judges.hearings import hear
+from casewright.judges.lessons import Lesson, lessons_in, set_aside, teachable
+from casewright.judges.proposals import proposal_request
+from casewright.judges.syllabus import TENTHS, Accuracy, Part, part_of
+from casewright.prompts.leaks import Wording, find_leaks
+from casewright.prompts.rewriter import read_proposal
+from casewright.runs.engine.caller import ask_once
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.judge import NO_ANSWER, OpenJudge
+from casewright.runs.gate.evidence import Scores, Split
+from casewright.runs.gate.tuning import MOST_TRIALS, Ledger, TuningGate
+from casewright.runs.store.judges import load_judge
+from casewright.runs.store.records import Grading
+from casewright.runs.store.results import Results
+
+SPLITS: tuple[Split, ...] = ("train", "test")
+
+
+class TuningRound(Record):
+    at: str
+    hypothesis: str
+    decision: str
+    reason: str
+    parent: str
+    candidate: str
+    """These two are whole instructions."""
+    trials: dict[Split, int] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """Of the gate's last look at each split. A refused edit has none."""
+
+
+class JudgeTuning:
+    def __init__(self, project: ProjectFolder, name: str, graded: Sequence[Results], controls: Controls) -> None:
+        own, self._judge = teachable(project, name), load_judge(project, name)
+        [self._voter] = self._judge.voters
+        if not (own.instructions and (instructions := self._voter.guidance.instructions)):
+            raise UsageError(f"the judge {name} has no instructions to tune", remedy='Give it `instructions = "FILE"`.')
+        self._project, self._controls, self._graded = project, controls, graded
+        self.file, self._log = project.root / own.instructions, project.root / "judges" / f"{name}.tuning.jsonl"
+        self.first = self.best = instructions
+        shown = {one.input for one in self._voter.guidance.examples}
+        lessons = [one for run in graded for one in lessons_in(run.run, run.trials) if one.question not in shown]
+        self.parts = {
+            part: Part(one for one in lessons if part_of(one.question) == part) for part in dict.fromkeys(TENTHS)
+        }
+        for split in (split for split in SPLITS if len(self.parts[split].counts) < 2):
+            counts = self.parts[split].counts
+            cause = f"{split} needs both passes and fails by people, and has {counts[True]} and {counts[False]}"
+            raise UsageError(cause, remedy="Grade the rubric lines of more cases: about 100, with 20 that fail.")
+        self._made: dict[tuple[str, str, int], list[Grading]] = {}
+
+    def most_calls(self, rounds: int) -> int:
+        """Unless an answer is unreadable, and is asked for again."""
+        gated = sum(len(self.parts[split].lessons) for split in SPLITS)
+        passes = rounds + 1 if self._judge.is_deterministic else rounds * (2 * MOST_TRIALS + 1)
+        return rounds + passes * gated + 2 * len(self.parts["unseen"].lessons)
+
+    def rounds(self, rewriter: str | None, count: int) -> Iterator[TuningRound]:
+        """Each is stored before it is given. They end early when the judge makes no mistake on train."""
+        self._log.parent.mkdir(exist_ok=True)
+        with locked(self._project.root / "judges" / f".{self._judge.name}.lock", wait=0.5):
+            for _ in range(count):
+                if not (mistakes := self._mistakes()):
+                    return
+                self._set_grades_aside()
+                past = [row for _, row in read_appended(self._log, TuningRound.model_validate_json)]
+                done = self._round(rewriter or self._voter.arm.target, mistakes, past)
+                with Appender(self._log) as log:
+                    log.add(done.to_json())
+                if done.decision == "KEEP":
+                    self._adopt(done.candidate)
+                yield done
+
+    def unseen(self, instructions: str) -> Accuracy:
+        return self.parts["unseen"].accuracy(self._gradings(instructions, "unseen", 1))
+
+    def _set_grades_aside(self) -> None:
+        used = {one.result.attempt for split in SPLITS for one in self.parts[split].lessons}
+        for results in self._graded:
+            set_aside(results.run, (one for one in results.trials if one.attempt in used), self._judge.name, "tuning")
+        self._graded = ()
+
+    def _adopt(self, instructions: str) -> None:
+        if load_judge(self._project, self._judge.name).voters[0].guidance.instructions != self.best:
+            remedy = f"It is left as it is. The instructions that won are the last `candidate` of {self._log.name}."
+            raise UnfinishedError("was edited during the tuning", place=self.file, remedy=remedy)
+        rewrite(self.file, f"{instructions}\n")
+        self.best = instructions
+
+    def _mistakes(self) -> list[tuple[GradedExample, str]]:
+        return [
+            (one.example(line), grade.reason if grade else f"(none: {grading.error})")
+            for one, grading in zip(self.parts["train"].lessons, self._gradings(self.best, "train", 1), strict=True)
+            for line, passed in one.marks.items()
+            if not (grade := grading.lines.get(line)) or grade.passed != passed
+        ]
+
+    def _round(self, rewriter: str, mistakes: list[tuple[GradedExample, str]], past: list[TuningRound]) -> TuningRound:
+        # The gate's reasons hold test scores, so only a refusal's is passed on.
+        tried = [f"- {row.hypothesis} → {row.decision}{'' if row.trials else f'. {row.reason}'}" for row in past]
+        reply = ask_once(self._project, rewriter, proposal_request(self.best, mistakes, tried), self._controls.budget)
+        hypothesis, candidate = read_proposal("" if reply.truncated else reply.output) or ("(none)", "")
+        candidate = "\n".join(candidate.strip().splitlines())
+        row = partial(TuningRound, at=now(), hypothesis=hypothesis, parent=self.best, candidate=candidate)
+        if fault := self._fault(candidate, past):
+            return row(decision="REFUSED", reason=fault)
+        ledger = Ledger(retired={"train": 1})  # The mistakes were picked from the first trial.
+        for earlier in (one for one in past if one.trials):
+            ledger = ledger.after(earlier.trials, kept=earlier.decision == "KEEP")
+        weights = {case: weight for split in SPLITS for case, weight in self.parts[split].weights.items()}
+        measure = partial(self._measure, candidate, ledger)
+        verdict = TuningGate(measure, ledger, self._judge.is_deterministic, weights=weights).decide()
+        trials = {look.split: look.trials for look in (verdict.train, verdict.test) if look}
+        return row(decision=verdict.decision, reason=verdict.reason, trials=trials)
+
+    def _fault(self, candidate: str, past: list[TuningRound]) -> str | None:
+        if not candidate:
+            return "The answer was not in the form that was asked for."
+        if candidate == self.best or any((row.parent, row.candidate) == (self.best, candidate) for row in past):
+            return "Those instructions have been tried."
+        train = self.parts["train"].lessons
+        texts = (
+            Wording(one.result.case.id, "train", text) for one in train for text in (one.question, one.reply.output)
+        )
+        return "It copied a case's wording." if find_leaks(candidate, texts, parent=self.best) else None
+
+    def _measure(self, candidate: str, ledger: Ledger, split: Split, of_best: int, of_candidate: int) -> Scores:
+        part = self.parts[split]
+        retired = 0 if self._judge.is_deterministic else ledger.retired.get(split, 0)
+        old = [part.scores(self._gradings(self.best, split, trial + 1)) for trial in range(retired, of_best)]
+        new = [part.scores(self._gradings(candidate, split, trial + 1)) for trial in range(of_candidate)]
+        unread = [0.0] * retired  # The gate passes over retired trials, so they are not paid for.
+        return {case: (unread + [one[case] for one in old], [one[case] for one in new]) for case in part.weights}
+
+    def _gradings(self, instructions: str, part: str, trial: int) -> list[Grading]:
+        async def put(judge: OpenJudge, lesson: Lesson) -> Grading:
+            grading = await judge.grade(lesson.result.case, lesson.reply, trial)
+            if grading.error and grading.error.startswith(NO_ANSWER):
+                raise UnfinishedError(grading.error, place=lesson.result.case.id, remedy="Mend that, and try again.")
+            return grading
+
+        if (key := (instructions, part, trial)) not in self._made:
+            voter = replace(self._voter, guidance=replace(self._voter.guidance, instructions=instructions))
+            judge = replace(self._judge, voters=(voter,))
+            self._made[key] = hear(self._project, judge, self.parts[part].lessons, put, self._controls)
+        return self._made[key]

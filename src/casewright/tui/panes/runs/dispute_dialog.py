@@ -1,0 +1,118 @@
+"""A run's disputed lines, above what each side said of the current one."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, Literal
+
+from textual.binding import BindingType
+from textual.content import Content
+from textual.widget import Widget
+
+from casewright.base.errors import UsageError
+from casewright.base.text import one_line
+from casewright.grading.judge import work_of
+from casewright.judges.disputes import Dispute
+from casewright.operations.judges import alignment
+from casewright.operations.marks import Marking
+from casewright.operations.runs import verdicts
+from casewright.runs.review.opinions import Opinions
+from casewright.runs.store.records import StoredRun
+from casewright.runs.store.results import conversation_of, input_of
+from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.display import BAD, BLANK, GOOD, MUTED, Block, Hanging, SideBySide, cell, line, safe
+from casewright.tui.keys import key
+from casewright.tui.operations import Desk, ask
+from casewright.tui.session import Session
+from casewright.tui.widgets.row_list import RowList
+from casewright.tui.widgets.text_view import TextView
+
+CASE_WIDTH, SIDES_WIDTH = 24, 12
+
+
+class DisputeDialog(Dialog):
+    DEFAULT_CSS = """
+    DisputeDialog > #box { width: 100%; height: 1fr; }
+    DisputeDialog #box RowList { height: 1fr; }
+    DisputeDialog #box TextView, DisputeDialog #box TextView:focus { height: 2fr; border-top: solid $foreground 25%; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("dispute.pass", "p", "Correct or settle the grade: it passes", "pass", action="mark('pass')"),
+        key("dispute.fail", "f", "Correct or settle the grade: it fails", "fail", action="mark('fail')"),
+        key("dispute.reword", "e", "Reword the rubric line", "reword"),
+        key("dispute.example", "x", "Keep the person's grade as an example for the judge", "example"),
+        key("dispute.switch", "tab", "Move between the lines and the reasons", "scroll"),
+    ]
+
+    def __init__(self, session: Session, run: StoredRun, disputes: list[Dispute]) -> None:
+        super().__init__(f"Disagreements in {run.name}")
+        self._session, self._run, self._disputes = session, run, disputes
+        self._list, self._detail = RowList[Dispute](_row, lambda one: (one.result.attempt, one.line)), TextView()
+
+    def contents(self) -> Iterable[Widget]:
+        return self._list, self._detail
+
+    def on_mount(self) -> None:
+        self._show(self._disputes)
+
+    def _show(self, disputes: list[Dispute]) -> None:
+        if self.is_attached:
+            self._list.show(disputes, [safe("No line is disputed.", MUTED)])
+            self.on_cursor_moved()
+
+    def _reload(self, _: object = None) -> None:
+        """As a write, so that it follows the change."""
+        self._session.work.write(lambda: alignment.disputes(Desk(self._session), self._run.name).value, self._show)
+
+    def on_cursor_moved(self) -> None:
+        with self._session.work.guarded():
+            one = self._list.current
+            self._detail.show(list(_blocks(self._run, one)) if one else [], one and (one.result.attempt, one.line))
+
+    @property
+    def _current(self) -> Dispute:
+        if (one := self._list.current) is None:
+            raise UsageError("No line is disputed.")
+        return one
+
+    def action_mark(self, mark: Literal["pass", "fail"]) -> None:
+        one, here, run = self._current, Desk(self._session), self._run.name
+        case, trial = one.result.key
+
+        def change() -> Any:
+            if one.is_between_people or one.line in Opinions.of(one.result).settled:
+                return alignment.settle(here, run, case, one.line, mark, trial=trial)
+            return verdicts.grade(here, run, case, marking=Marking(rubric=[f"{one.line}={mark}"], trial=trial))
+
+        self._session.work.write(change, self._reload)
+
+    def action_example(self) -> None:
+        one, here = self._current, Desk(self._session)
+        self._session.work.write(
+            lambda: alignment.example(here, self._run.name, one.result.case.id, one.line, trial=one.result.trial),
+            lambda answer: self.notify(" ".join(map(str, answer.text))),
+        )
+
+    def action_reword(self) -> None:
+        one = self._current
+        given: dict[str, Any] = {"run": self._run.name, "case": one.result.case.id, "line": one.line, "text": one.text}
+        ask(self._session, alignment.reword, f"Reword {one.line}", ["text", "everywhere"], self._reload, **given)
+
+    def action_switch(self) -> None:
+        self.focus_next()
+
+
+def _row(one: Dispute, width: int) -> Content:
+    sides = "people" if one.is_between_people else f"judge: {one.stances[0].mark}"
+    text = cell(f"{one.line} {one_line(one.text)}", width - CASE_WIDTH - SIDES_WIDTH)
+    return line(text, cell(f" {one.result.case.id}", CASE_WIDTH, MUTED), cell(f" {sides}", SIDES_WIDTH))
+
+
+def _blocks(run: StoredRun, one: Dispute) -> Iterator[Block]:
+    yield safe(one.text, "bold")
+    sides = [
+        line((said.mark, GOOD if said.mark == "pass" else BAD), (f" by {said.who}\n", MUTED), said.why)
+        for said in one.stances
+    ]
+    yield from (SideBySide(left, right) for left, right in zip(sides[::2], [*sides[1::2], BLANK], strict=False))
+    reply = conversation_of(run, one.result)
+    yield from (BLANK, Hanging(safe("input  ", MUTED), safe(input_of(one.result.case))))
+    yield Hanging(safe("output ", MUTED), safe(work_of(reply) if reply else ""))

@@ -1,0 +1,162 @@
+"""Aligning a judge with people's grades, and people with each other."""
+
+import re
+
+import pytest
+
+from casewright.dataset.store.notes import add_notes
+from casewright.judges.syllabus import part_of
+from casewright.runs.review.grades import Grade, graded
+from casewright.runs.review.queues import QUEUES
+from tests.judges.projects import block, careful, results, run, set_up, system, verdicts
+from tests.tui.driving import piloted, workbench
+
+BETTER, LAX = "Fail whatever is unhelpful.", "Let everything through."
+
+
+def lenient(call):
+    return verdicts(call, True)
+
+
+def grade_truly(here, queue, count):
+    found = results(here)
+    grades = ((one, Grade({"r1": "pass" if "good" in one.preview else "fail"})) for one in QUEUES[queue].waiting(found))
+    add_notes(here.dataset, [(one.case, graded(found.run, one, grade, queue)[1]) for one, grade in grades][:count])
+
+
+def teach(here, server, proposal, judge):
+    """The judge is careful only under the better instructions."""
+    here.model("writer", server)
+    edit = f"<hypothesis>a guess</hypothesis><prompt>{proposal}</prompt>"
+    server.answer = lambda call: (
+        edit if call.body["model"] == "writer" else careful(call) if BETTER in system(call) else judge(call)
+    )
+    run(here)
+    grade_truly(here, "random", 100)
+    server.calls.clear()
+
+
+def tune(here, *more, code=0):
+    return here.json("judge", "tune", "strict", "first", "--rewriter", "writer", "--rounds", 2, *more, code=code)
+
+
+def test_a_tuning_keeps_a_real_gain_and_its_grades_leave_the_corrected_rate(here, server):
+    set_up(here, server, count=60, bad_every=3)
+    teach(here, server, BETTER, lenient)
+    assert here.json("runs", "show", "first")["corrected"]["graded"] == 60
+    most = tune(here, "--dry-run")["calls"]
+    report = tune(here)
+    assert ([one["decision"] for one in report["rounds"]], here.read("judges/strict.md")) == (["KEEP"], f"{BETTER}\n")
+    before, after = report["unseen"].values()
+    assert (before["true_fail"]["rate"], before["balanced"], after["balanced"]) == (0, 0.5, 1)
+    assert after["true_fail"]["interval"][0] < 1
+    assert len(server.calls) <= most
+    [shown] = [call.text for call in server.calls if call.body["model"] == "writer"]
+    assert {part_of(text) for text in re.findall(r"Input: (.*)", shown)} == {"train"}
+    here.run("runs", "regrade", "first")
+    assert here.json("runs", "show", "first")["corrected"]["graded"] == report["cases"]["unseen"]
+
+
+def test_passing_everything_is_no_gain_on_grades_that_mostly_pass(here, server):
+    def harsh(call):
+        output = block(call, "output")
+        return verdicts(call, LAX in system(call) or ("good" in output and int(output.split()[1]) % 2 == 0))
+
+    set_up(here, server, count=60, bad_every=6)
+    teach(here, server, LAX, harsh)
+    report = tune(here)
+    assert ([one["decision"] for one in report["rounds"]], report["changed"]) == (["REVERT", "REFUSED"], False)
+
+
+def test_a_tuning_of_a_judge_that_may_vary_goes_on_after_a_spent_budget(here, server):
+    set_up(here, server, count=36, bad_every=2)
+    here.edit("casewright.toml", "deterministic = true", "")
+    teach(here, server, BETTER, lenient)
+    assert tune(here, "--max-calls", 5, code=5)["unseen"] is None
+    assert tune(here)["changed"]
+
+
+@pytest.fixture
+def disputed(here, server):
+    set_up(here, server, count=8, rubric=("It helps.", "It is kind."))
+    server.answer = lenient
+    run(here)
+    here.git("init")
+    here.git("config", "user.name", "first")
+    for case in ("c0", "c2", "c4"):
+        here.run("runs", "grade", "first", case, "--rubric", "r1=pass,r2=fail", "-m", "too curt")
+
+
+def test_too_few_grades_are_refused_before_any_call(here, server, disputed):
+    for case in ("c0", "c2", "c4"):
+        here.run("runs", "grade", "first", case, "--rubric", "r2=pass")
+    server.calls.clear()
+    assert "needs both passes and fails" in here.run("judge", "tune", "strict", "first", code=2).err
+    assert "not a named judge" in here.run("judge", "tune", "large", "first", code=2).err
+    assert not server.calls
+
+
+@piloted
+async def test_one_key_corrects_rewords_or_keeps_an_example(here, server, disputed):
+    async with workbench(here, "runs") as user:
+        await user.press("d")
+        await user.sees("too curt")
+        assert re.search(r"plainly +.? *too curt", user.screen)
+        await user.press("x", "p")
+        assert len(here.json("judge", "disputes", "first")) == 2
+        await user.press("e")
+        await user.type(" Very.")
+        await user.press("ctrl+s")
+    assert len(here.json("judge", "disputes", "first")) == 1
+    assert sum("Very." in one.case.lines["r2"] for one in results(here).trials) == 1
+    [kept] = here.rows("judges/strict.examples.jsonl")
+    assert (kept["line"], kept["verdict"], kept["reason"]) == ("It is kind.", "fail", "too curt")
+    assert [one["fingerprint"] for one in here.json("judge", "ls")] != [results(here).run.header.judge.fingerprint]
+
+
+def test_an_example_picked_from_the_random_draw_takes_the_draw_with_it(here, server):
+    set_up(here, server, count=12)
+    run(here)
+    grade_truly(here, "random", 5)
+    case = next(one.case.id for one in results(here).trials if one.note)
+    assert here.json("judge", "example", "first", case, "r1")["set_aside"] == 5
+    assert here.json("runs", "show", "first")["corrected"] is None
+    grade_truly(here, "random", 3)
+    assert here.json("runs", "show", "first")["corrected"]["graded"] == 3
+
+
+def test_the_narrowing_queue_gives_the_interval_that_was_forecast(here, server):
+    set_up(here, server, count=100, bad_every=5)
+    run(here)
+    grade_truly(here, "narrowing", 10)
+    more = here.json("judge", "needs", "first", "--margin", 12)["more_grades"]
+    grade_truly(here, "narrowing", more)
+    found = here.json("judge", "needs", "first", "--margin", 12)
+    assert (more > 0, found["more_grades"], found["corrected"]["graded"]) == (True, 0, 10 + more)
+    assert here.json("judge", "needs", "first", "--margin", 2, code=4)["more_grades"] is None
+
+
+def test_two_people_are_compared_and_a_settled_grade_keeps_both(here, disputed):
+    here.git("config", "user.name", "second")
+    shown = here.run("runs", "grade", "first", "--queue", "second").out
+    assert "too curt" not in shown
+    here.run("runs", "grade", "first", "c0", "--rubric", "r2=pass", "-m", "short is fine")
+    for line in ("r1=pass", "r2=fail"):
+        here.run("runs", "grade", "first", "c2", "--rubric", line)
+    found = here.json("judge", "people", "first")
+    assert [(one["text"], one["pairs"], one["agreement"]) for one in found["lines"]] == [
+        ("It is kind.", 2, 0.5),
+        ("It helps.", 1, 1),
+    ]
+    assert [here.json("runs", "grade", "first", "--queue", name)["case"] for name in ("second", "contested")] == [
+        "c4",
+        "c0",
+    ]
+    here.run("judge", "settle", "first", "c0", "r2", "fail")
+    [settled] = here.json("judge", "people", "first")["differences"]
+    assert [tuple(one.values()) for one in settled["stances"]] == [
+        ("first", "fail", "too curt"),
+        ("second", "pass", "short is fine"),
+    ]
+    assert (settled["settled"], results(here).by_case()["c0"][0].outcome) == ("fail", "failed")
+    assert here.json("runs", "grade", "first", "--queue", "contested") is None
