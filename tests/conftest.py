@@ -31,7 +31,9 @@ def own_home(tmp_path_factory, monkeypatch):
     """No test reads or writes the real home folder, or inherits a session or a proxy."""
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        inherited = name.startswith(("ZENERA_", "CASEWRIGHT_", "XDG_", "GIT_")) or name.lower().endswith("_proxy")
+        inherited = name.startswith(
+            ("ZENERA_", "CASEWRIGHT_", "XDG_", "GIT_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")
+        ) or name.lower().endswith("_proxy")
         if (inherited or name.endswith("_API_KEY")) and not name.startswith("CASEWRIGHT_TEST_"):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, JsonValue, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, JsonValue, PositiveInt, model_validator
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import read_toml
@@ -11,6 +11,7 @@ from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.storage.files import read_text, rewrite, write_atomic
 from casewright.targets.kinds import TARGETS, AnyTarget
 from casewright.targets.models.settings import ModelSettings
+from casewright.targets.models.shorthands import FORMS, shorthand
 from casewright.targets.protocol import TargetSettings
 from casewright.targets.tools.settings import ToolSettings
 
@@ -37,7 +38,7 @@ TEMPLATE = """\
 # api_key_env = "ANTHROPIC_API_KEY"
 # prices = { input = 3, output = 15 }  # for a million tokens
 
-# A program that reads {prompt, input, case, vars, trial} as JSON on stdin, and prints its answer.
+# A program that reads {prompt, input, messages, session, case, vars, trial} as JSON on stdin, and prints its answer.
 # [targets.bot]
 # kind = "command"
 # command = ["python3", "bot.py"]
@@ -83,10 +84,23 @@ class JudgeSettings(Model):
         return self
 
 
+class Targets(dict[str, TargetSettings]):
+    """Those that are set up. One such as `openai/MODEL` is not among them, and can be looked up all the same."""
+
+    def __missing__(self, name: str) -> TargetSettings:
+        if not (table := shorthand(name)):
+            raise KeyError(name)
+        remedy = "Correct the provider's variable for its address."
+        return validated(TARGETS[table["kind"]].model_validate, table, name, remedy)
+
+    def get(self, name: str) -> TargetSettings | None:  # type: ignore[override]
+        return self[name] if name in self or shorthand(name) else None
+
+
 class Settings(Model):
     defaults: Defaults = Field(default_factory=Defaults)
     traces: TraceSettings = Field(default_factory=TraceSettings)
-    targets: dict[str, AnyTarget] = Field(default_factory=dict)
+    targets: Annotated[dict[str, AnyTarget], AfterValidator(Targets)] = Field(default_factory=Targets)
     evals: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
     """Each holds flags of `casewright run`, by their names."""
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
@@ -108,10 +122,10 @@ class Settings(Model):
     def target_name(self, name: str | None) -> str:
         """The named target, else the default, else the only one."""
         name = name or self.defaults.target or (next(iter(self.targets)) if len(self.targets) == 1 else None)
-        if name in self.targets:
+        if self.targets.get(name or ""):
             return str(name)
         if not self.targets:
-            remedy = "Add a [targets.NAME] table to casewright.toml; `casewright init` writes examples."
+            remedy = f"Add a [targets.NAME] table to casewright.toml, or give --target {FORMS}."
             raise UsageError("no target is set up", remedy=remedy)
         cause = f"there is no target {name!r}" if name else "--target is needed"
         raise UsageError(cause, remedy=choices(name or "", self.targets))
@@ -159,7 +173,8 @@ def remove_target(project: ProjectFolder, name: str) -> None:
     """A default that names it goes too."""
     import tomlkit
 
-    (known := load_settings(project)).target_name(name)
+    if (known := load_settings(project)).target_name(name) not in known.targets:
+        raise UsageError(f"{name} is not in casewright.toml", remedy=choices(name, known.targets))
     for judge in (judge for judge, own in known.judges.items() if name in (own.target, *own.panel)):
         raise UsageError(f"the judge {judge} needs the target {name}", remedy="Change it in casewright.toml first.")
     document: Any = tomlkit.parse(read_text(project.settings_file))

@@ -25,7 +25,7 @@ def function(here, source, **settings):
         ("async def answer(vars, trial, more=0): return f'{vars[\"lang\"]}{trial}'", "fr1"),
         ("answer = str", "q"),
         ("def answer(messages): return messages", '[{"role": "user", "content": "q"}]'),
-        ("def answer(**all): return ' '.join(all)", "prompt input case vars trial messages"),
+        ("def answer(**all): return ' '.join(all)", "prompt input case vars trial messages session"),
         ("def answer(text): return {'output': 'x', 'tool_calls': [{'name': 'f'}]}", "x"),
         ("def answer(text): return {'label': 'é'}", '{"label": "é"}'),
     ],

@@ -71,6 +71,8 @@ class Message(Record):
     passages: tuple[RetrievedPassage, ...] = ()
     native: Any = None
     """What a provider wants back with its calls, such as signed thoughts. It is kept only until the trial ends."""
+    is_hosted: bool = False
+    """It shows a call that the provider carried out itself, within the request that the next answer ends."""
     is_last: bool = False
     """With this message a simulated user ends the talk."""
 
@@ -184,6 +186,11 @@ class Conversation(Record):
         start, after = starts[number], starts[number + 1]
         before = (*self.opening, *self.replies[:start])
         return self.of(self.replies[start : after and after - 1]).replace(opening=before, state=self.state)
+
+    def without_native(self) -> Self:
+        if self.native is None and all(step.native is None for step in self.steps):
+            return self
+        return self.replace(native=None, steps=tuple(step.replace(native=None) for step in self.steps))
 
     def flat_calls(self) -> list[dict[str, Any]]:
         """As programs are given them: one list, without the ids that only `messages` needs."""

@@ -85,7 +85,7 @@ async def run_process(
     except TimeoutError:
         stopped = f"timed out after {timeout:g} s"
     finally:
-        _end_group(transport.get_pid())
+        end_group(transport.get_pid())
         with suppress(TimeoutError):
             await asyncio.wait_for(collector.drained.wait(), SECONDS_TO_DRAIN)
         transport.close()
@@ -99,7 +99,7 @@ async def run_process(
     return Finished(code, collector.stdout.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), stderr, failure)
 
 
-def _end_group(pid: int) -> None:
+def end_group(pid: int) -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
     else:

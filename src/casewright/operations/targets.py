@@ -1,8 +1,10 @@
 """The targets in casewright.toml."""
 
+import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.operations.answers import Answer, Table
 from casewright.operations.catalog import operation
@@ -33,21 +35,33 @@ def add(
     base_url: Annotated[str | None, Flag("[default: the provider's own]", "URL")] = None,
     api_key_env: Annotated[str | None, Flag("The variable that holds the key, never the key.", "VARIABLE")] = None,
     function: Annotated[str | None, Flag("Such as myapp.agent:answer.", "MODULE:NAME")] = None,
+    python: Annotated[str | None, Flag("The function's own interpreter, such as .venv/bin/python.", "PATH")] = None,
+    url: Annotated[str | None, Flag("An application's JSON endpoint.", "URL")] = None,
+    body: Annotated[str | None, Flag('What is sent to it, such as {"message": "{{input}}"}.', "JSON")] = None,
+    reply: Annotated[str | None, Flag("Where its response has the answer, such as answer.text.", "PATH")] = None,
     stdin: Annotated[Literal["json", "text"] | None, Flag("What a command reads. [default: json]")] = None,
     output: Annotated[OutputForm | None, Flag("What it prints. [default: text]")] = None,
     timeout: Annotated[float | None, Flag(metavar="SECONDS")] = None,
     sandbox: Annotated[bool, Flag("Confine the command, with no network. casewright.toml can loosen that.")] = False,
 ) -> Answer[None]:
     """Add a target to casewright.toml, keeping its comments."""
-    given = {"kind": kind or ("python" if function else "openai" if model else "command"), "function": function}
+    implied = "python" if function else "http" if url else "openai" if model else "command"
+    given = {"kind": kind or implied, "function": function, "python": python, "url": url, "reply": reply}
     given |= {"model": model, "base_url": base_url, "api_key_env": api_key_env, "stdin": stdin, "output": output}
-    more = {"timeout": timeout, "command": list(command), "sandbox": sandbox}
+    more = {"timeout": timeout, "command": list(command), "sandbox": sandbox, "body": body and _template(body)}
     settings = {key: value for key, value in {**given, **more}.items() if value}
     add_target(here.project, name, settings)
-    for path in (word.rpartition("=")[2] for word in command):
+    for path in (word.rpartition("=")[2] for word in (*command, python or "")):
         if Path(path).is_absolute():
             here.warn(f"{path} is a path of this machine. {SHARING}")
     return Answer(None, {"name": name} | settings, [f"Added. Try `casewright run --target {name} -n 5`."])
+
+
+def _template(body: str) -> Any:
+    try:
+        return json.loads(body)
+    except ValueError as error:
+        raise UsageError(f"--body is not JSON: {error}", remedy='Write it as {"message": "{{input}}"}.') from None
 
 
 @operation("targets remove")

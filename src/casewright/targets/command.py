@@ -71,7 +71,7 @@ class CommandTarget(Target):
         self, request: Request, workspace: Path | None = None, timeout: float | None = None, hide: Sequence[Path] = ()
     ) -> Conversation:
         as_text, project = self._settings.stdin == "text", self._launcher.project
-        stdin = transcript(request.messages).encode() if as_text else json_line(request.to_json())
+        stdin = transcript(request.messages).encode() if as_text else json_line(request.for_program())
         media = [project / one.location for one in media_of(request.input) if one.is_local]
         launcher = replace(self._launcher, read=[*self._launcher.read, *media], hide=hide)
         try:

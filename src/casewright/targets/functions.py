@@ -3,8 +3,9 @@
 import re
 import secrets
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 from pydantic_core import PydanticSerializationError, to_jsonable_python
@@ -13,7 +14,9 @@ from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text
 from casewright.base.functions import Function, FunctionError, FunctionName, call_function, load_function, module_files
+from casewright.base.processes import find_program
 from casewright.base.text import one_line
+from casewright.targets.interpreter import Interpreter
 from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
 from casewright.targets.replies import reply_from
 
@@ -21,9 +24,11 @@ from casewright.targets.replies import reply_from
 class PythonSettings(TargetSettings):
     kind: Literal["python"]
     function: FunctionName
+    python: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """The application's own interpreter, or a command that starts it."""
 
     def open(self, folder: Path) -> Target:
-        return FunctionTarget(self, folder)
+        return InterpreterTarget(self, folder) if self.python else FunctionTarget(self, folder)
 
     def named_files(self) -> list[str]:
         return module_files(self.function.partition(":")[0])
@@ -65,18 +70,40 @@ class FunctionTarget(Target):
 
     async def call(self, request: Request) -> Conversation:
         self._function = self._function or load_function(self._settings.function, self._folder)
-        messages = [{"role": message.role, "content": message.text} for message in request.messages]
-        facts = request.to_json() | {"messages": messages}
+        facts = request.for_program()
         try:
             returned = await call_function(self._function, facts, first="prompt", timeout=self._settings.timeout)
         except FunctionError as error:
             raise VoidError(str(error)) from None
-        try:
-            value = to_jsonable_python(returned)
-        except (PydanticSerializationError, ValueError):
-            value = None
-        if value is None:
-            raise VoidError(f"returned {one_line(repr(returned), 60)}, which is neither text nor JSON")
-        return (
-            reply_from(value) if isinstance(value, dict) and "output" in value else Conversation(output=as_text(value))
-        )
+        return _reply_of(returned)
+
+
+class InterpreterTarget(Target):
+    def __init__(self, settings: PythonSettings, folder: Path) -> None:
+        program, *words = [settings.python] if isinstance(settings.python, str) else settings.python or ()
+        self._start = partial(Interpreter, [find_program(program, folder), *words], settings.function, folder)
+        self._timeout = settings.timeout
+        self._interpreter: Interpreter | None = None
+        self._lost: set[str] = set()
+
+    async def call(self, request: Request) -> Conversation:
+        if self._interpreter is None or self._interpreter.has_ended:
+            self._lost |= self._interpreter.sessions if self._interpreter else set()
+            self._interpreter = self._start()
+        if request.session and request.session in self._lost:
+            raise VoidError("its interpreter ended in the middle of this conversation")
+        return _reply_of(await self._interpreter.call(request.for_program(), self._timeout))
+
+    async def close(self) -> None:
+        if self._interpreter:
+            await self._interpreter.close()
+
+
+def _reply_of(returned: Any) -> Conversation:
+    try:
+        value = to_jsonable_python(returned)
+    except (PydanticSerializationError, ValueError):
+        value = None
+    if value is None:
+        raise VoidError(f"returned {one_line(repr(returned), 60)}, which is neither text nor JSON")
+    return reply_from(value) if isinstance(value, dict) and "output" in value else Conversation(output=as_text(value))

@@ -13,7 +13,10 @@ from casewright.base.errors import UsageError
 
 
 def _hold_no_key(headers: dict[str, str]) -> dict[str, str]:
-    if any(re.search("(?i)auth|key|token|secret", name) and "$" not in text for name, text in headers.items()):
+    if any(
+        re.search("(?i)auth|key|token|secret", name) and not re.search(r"\$|\{\{", text)
+        for name, text in headers.items()
+    ):
         raise ValueError('would put a key in this file; write "$VARIABLE" in its place')
     return headers
 

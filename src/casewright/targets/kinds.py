@@ -17,7 +17,9 @@ TARGETS = Registry[type[TargetSettings]](
     {
         "command": "casewright.targets.command:CommandSettings",
         "python": "casewright.targets.functions:PythonSettings",
+        "http": "casewright.targets.web.application:HttpSettings",
         "openai": "casewright.targets.models.openai:OpenAISettings",
+        "openai-responses": "casewright.targets.models.responses:ResponsesSettings",
         "anthropic": "casewright.targets.models.anthropic:AnthropicSettings",
     },
 )

@@ -34,9 +34,14 @@ class Request:
     """The same for every call of one trial, also after a resume, and for no other."""
 
     def to_json(self) -> dict[str, Any]:
-        """As a command or a function receives it."""
+        """What decides a program's answer, besides the messages."""
         prompt = transcript(self.messages)
         return {"prompt": prompt, "input": self.input, "case": self.case, "vars": dict(self.vars), "trial": self.trial}
+
+    def for_program(self) -> dict[str, Any]:
+        """As a command, a function or an endpoint receives it."""
+        messages = [message.as_chat() | {"content": message.text} for message in self.messages]
+        return self.to_json() | {"messages": messages, "session": self.session}
 
 
 class VoidError(Exception):

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from casewright.base.chats import read_call
-from casewright.base.conversation import Conversation, Usage
+from casewright.base.chats import read_call, read_messages
+from casewright.base.conversation import Conversation, Message, RetrievedPassage, Usage
 from casewright.base.formats.documents import as_text
 from casewright.base.formats.models import problems
 from casewright.base.processes import Finished
@@ -19,9 +19,28 @@ from casewright.targets.protocol import VoidError
 REPLY_KEYS = ("tool_calls", "reasoning", "usage", "truncated", "refused")
 
 # Some servers give no ending at all. Together says `eos`, and Text Generation Inference `eos_token`.
-WHOLE = ("", "stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls", "tool_use", "function_call")
+WHOLE = (
+    "",
+    "stop",
+    "end_turn",
+    "stop_sequence",
+    "eos",
+    "eos_token",
+    "tool_calls",
+    "tool_use",
+    "function_call",
+    "completed",
+)
 # vLLM says `repetition` when it stops a model that loops, and Mistral `model_length` when the context is full.
-CUT_SHORT = ("length", "max_tokens", "model_length", "model_context_window_exceeded", "pause_turn", "repetition")
+CUT_SHORT = (
+    "length",
+    "max_tokens",
+    "max_output_tokens",
+    "model_length",
+    "model_context_window_exceeded",
+    "pause_turn",
+    "repetition",
+)
 REFUSED = ("refusal", "content_filter")
 
 _OPENED = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
@@ -32,18 +51,60 @@ _END_OF_ANSWER = re.compile(r"[.,:;!(。，：]|\s[-–—]\s")
 
 
 def reply_from(value: dict[str, Any]) -> Conversation:
-    """From `{output, tool_calls?, usage?}`. Calls and usage may be spelt as OpenAI spells them."""
+    """From `{output, tool_calls?, usage?, steps?, passages?}`. Calls and usage may be spelt as OpenAI spells them."""
     if value.get("output") is None:
         raise VoidError(one_line(as_text(value.get("error") or "its answer has no output"), 300))
     fields = {key: value[key] for key in REPLY_KEYS if value.get(key)}
     fields["output"] = as_text(value["output"])
     try:
         fields["tool_calls"] = tuple(map(read_call, fields.get("tool_calls", ())))
-        return Conversation.model_validate(fields | {"usage": usage_from(fields.get("usage"))})
+        reply = Conversation.model_validate(fields | {"usage": usage_from(fields.get("usage"))})
     except ValidationError as error:
         raise VoidError(f"its answer is not valid: {problems(error)[0]}") from None
     except (LookupError, TypeError, AttributeError):
         raise VoidError("its answer is not valid: each tool call needs a name, and usage is an object") from None
+    reply = reply.replace(passages=passages_from(value.get("passages")))
+    steps = _steps_from(value.get("steps") or value.get("messages"))
+    return _reached_by(reply, steps) if steps else reply
+
+
+def _steps_from(written: Any) -> list[Message]:
+    """Those after the user's last message, since many frameworks return the whole conversation.
+
+    Anything but messages is the program's own data, such as a count of steps, and is passed over.
+    """
+    if not (isinstance(written, list) and all(isinstance(one, dict) and "role" in one for one in written)):
+        return []
+    try:
+        messages = read_messages(written)
+    except ValueError as error:
+        raise VoidError(f"its steps are not valid: {error}") from None
+    start = max((index + 1 for index, one in enumerate(messages) if one.role == "user"), default=0)
+    return [one for one in messages[start:] if one.role in ("assistant", "tool")]
+
+
+def _reached_by(reply: Conversation, steps: list[Message]) -> Conversation:
+    """The steps end in the answer, which bears whatever was given only for the whole."""
+    if steps[-1].role != "assistant" or steps[-1].text.strip() != reply.output.strip():
+        steps = [*steps, Message(role="assistant", content=reply.output)]
+    last = steps[-1].replace(usage=reply.usage, reasoning=steps[-1].reasoning or reply.reasoning)
+    if not any(step.tool_calls for step in steps):
+        last = last.replace(tool_calls=reply.replies[0].tool_calls)
+    whole = Conversation.of([*steps[:-1], last])
+    return reply.replace(steps=whole.steps, tool_calls=reply.tool_calls or whole.tool_calls, reasoning=whole.reasoning)
+
+
+def passages_from(written: Any) -> tuple[RetrievedPassage, ...]:
+    """Each is its text, or `{id, text}`. An object with neither is kept whole, as text."""
+
+    def passage(one: Any) -> RetrievedPassage:
+        fields = one if isinstance(one, dict) else {}
+        key, text = fields.get("id"), fields.get("text") or fields.get("content") or fields.get("page_content")
+        return RetrievedPassage(
+            id=None if key is None else as_text(key), text=as_text(text or (one if key is None else ""))
+        )
+
+    return tuple(map(passage, written)) if isinstance(written, list) else ()
 
 
 def usage_from(counts: dict[str, Any] | None) -> Usage | None:

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
-from casewright.base.conversation import Conversation, Message, Usage
+from casewright.base.conversation import Conversation, Message
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.project import ProjectFolder
 from casewright.runs.engine.budget import Budget
@@ -17,7 +18,8 @@ from casewright.runs.engine.staging import Staging
 from casewright.runs.store.arms import Arm, arm_of
 from casewright.settings import load_settings
 from casewright.targets.models.settings import ModelSettings
-from casewright.targets.protocol import Prices, Request, TargetSettings, VoidError
+from casewright.targets.prices import tariff_of
+from casewright.targets.protocol import Request, TargetSettings, VoidError
 from casewright.targets.replies import with_thoughts_apart
 
 
@@ -32,6 +34,8 @@ class Response:
     def messages(self) -> list[Message]:
         """The last of them bears the call's time and cost."""
         *earlier, last = self.reply.replies
+        if last.role != "assistant":  # An agent that stops after a tool's result has had its turn all the same.
+            earlier, last = [*earlier, last], Message(role="assistant", content="")
         passages = last.passages + (self.reply.passages if self.reply.steps else ())
         return [*earlier, last.replace(latency=self.latency, cost=self.cost, saved=self.reply.saved, passages=passages)]
 
@@ -40,19 +44,8 @@ def is_whole(reply: Conversation) -> bool:
     return not reply.truncated and bool(reply.output.strip() or reply.tool_calls)
 
 
-def priced(usage: Usage, prices: Prices) -> float:
-    read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
-    parts = [
-        (max(usage.input_tokens - read - written, 0), prices.input),
-        (read, prices.cached_input),
-        (written, prices.cache_write),
-        (usage.output_tokens, prices.output),
-    ]
-    return sum(tokens * (prices.input if price is None else price) for tokens, price in parts) / 1e6
-
-
 def require_prices(name: str, settings: TargetSettings, budget: Budget) -> None:
-    if budget.max_cost is not None and settings.prices is None:
+    if budget.max_cost is not None and tariff_of(settings) is None:
         remedy = "Give it `prices = { input = …, output = … }` for a million tokens, or use --max-calls."
         raise UsageError(f"the target {name} has no prices, so its cost cannot be limited", remedy=remedy)
 
@@ -65,7 +58,7 @@ class Caller:
         require_prices(arm.target, settings, controls.budget)
         self.folder = folder = root / (arm.folder or "")
         self._name = arm.target
-        self._prices = settings.prices
+        self._tariff = tariff_of(settings)
         self._is_model = isinstance(settings, ModelSettings)
         self._budget = controls.budget
         self._target = staging.open(arm, settings, folder, controls) if staging else settings.open(folder)
@@ -81,16 +74,16 @@ class Caller:
             reply, latency = hit
             if self._is_model and not reply.reasoning:  # An older release may have cached it with its thoughts.
                 reply = with_thoughts_apart(reply)
-            if self._prices and reply.usage:
-                reply = reply.replace(saved=priced(reply.usage, self._prices))
-            return Response(reply, latency, cost=0 if self._prices else None, cached=True)
+            if self._tariff and reply.usage:
+                reply = reply.replace(saved=self._tariff(reply.usage))
+            return Response(reply, latency, cost=0 if self._tariff else None, cached=True)
         await self._budget.reserve()
         cost, started = None, time.perf_counter()
         try:
             reply = await self._target.call(request)
             cost = self._cost_of(reply)
         except VoidError as error:
-            cost = priced(error.usage, self._prices) if error.usage and self._prices else None
+            cost = self._tariff(error.usage) if error.usage and self._tariff else None
             raise
         finally:
             self._budget.settle(cost)
@@ -99,9 +92,13 @@ class Caller:
             self._cache.put(key, reply, latency)
         return Response(reply, latency, cost, cached=False)
 
+    def in_conversation(self, *, fresh: bool) -> Callable[[Request], Awaitable[Response]]:
+        """An application may keep state, and then has to see every turn. Only a model is known to keep none."""
+        return partial(self.ask, fresh=fresh or not self._is_model)
+
     def _cost_of(self, reply: Conversation) -> float | None:
-        if self._prices and reply.usage:
-            return priced(reply.usage, self._prices)
+        if self._tariff and reply.usage:
+            return self._tariff(reply.usage)
         if self._budget.max_cost is not None:
             cause = f"the target {self._name} reports no token usage, so its cost cannot be limited"
             raise UsageError(cause, remedy="Use --max-calls instead.")

@@ -27,6 +27,7 @@ from casewright.runs.store.judges import pinned_judge
 from casewright.runs.store.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
 from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import load_results
+from casewright.targets.functions import PythonSettings
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import TargetSettings, VoidError
 
@@ -74,7 +75,9 @@ class OpenLane:
             if header.user and any(job.case.dialogue.user for job in unmade):
                 player = settings_of(project, header.user, remedy)
                 self._user = await stack.enter_async_context(Caller(header.user, player, project.root, controls))
-            self._journal = stack.enter_context(Journal(self.run, [job.key for job in unmade if not job.is_fresh]))
+            # What a function remembered of a conversation went with its process, so it has to begin again.
+            resumed = [] if isinstance(settings, PythonSettings) else [job.key for job in unmade if not job.is_fresh]
+            self._journal = stack.enter_context(Journal(self.run, resumed))
         if header.judge and any(job.case.rubric for job in self.jobs):
             remedy = f"`casewright runs regrade {self.run.name}` has today's judge grade every output."
             judge = pinned_judge(project, header.judge, remedy)
@@ -105,11 +108,12 @@ class OpenLane:
         return trial
 
     async def _converse(self, job: TrialJob, steps: Steps) -> Response:
-        dialogue, ask = job.case.dialogue, partial(self._target.ask, fresh=job.is_fresh)
+        dialogue = job.case.dialogue
         request = request_for(job.case, self.run.header.arm, job.trial, steps.session)
         users: list[Partner] = [Script(dialogue.turns)] if dialogue.turns else []
         if dialogue.user:
-            users.append(Player(dialogue.user, partial(self._user.ask, fresh=job.is_fresh), request))
+            users.append(Player(dialogue.user, self._user.in_conversation(fresh=job.is_fresh), request))
+        ask = self._target.in_conversation(fresh=job.is_fresh)
         if self._tools and (self._tools.has_any or dialogue.tool_results):
             async with self._tools.toolbox(dialogue.tool_results) as toolbox:
                 await toolbox.restore(steps.messages)
@@ -117,8 +121,8 @@ class OpenLane:
                 return replace(response, reply=response.reply.replace(state=await toolbox.state()))
         if users:
             return await converse(ask, request, users, steps)
-        response = await ask(request)
-        return replace(response, reply=response.reply.replace(native=None)) if response.reply.native else response
+        response = await self._target.ask(request, fresh=job.is_fresh)
+        return replace(response, reply=response.reply.without_native())
 
     def _count_void(self) -> None:
         if self._opening_voids is not None:

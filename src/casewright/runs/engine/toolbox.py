@@ -63,7 +63,7 @@ class Toolbox:
         """Bring the fresh state to where a trial was interrupted, by making its finished calls again."""
         calls = (call for step in steps for call in step.tool_calls)
         for call, result in zip(calls, results_in(steps), strict=True):
-            if result:
+            if result and not result.is_hosted:
                 await self._result(call)
 
     async def answer(self, steps: Sequence[Message]) -> Message | None:
@@ -73,7 +73,7 @@ class Toolbox:
         call = next((call for call, result in calls if not result and call.name not in self._not_ours), None)
         if call is None:
             return None
-        if sum(step.role == "assistant" for step in turn) >= self._max_steps:
+        if sum(step.role == "assistant" and not step.is_hosted for step in turn) >= self._max_steps:
             raise LimitReachedError(f"it reached its limit of {counted(self._max_steps, 'step')} without an answer")
         started, result = time.perf_counter(), await self._result(call)
         text = result.text[:MAX_RESULT_LENGTH] + "\n[cut short]" * (len(result.text) > MAX_RESULT_LENGTH)

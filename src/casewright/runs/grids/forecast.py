@@ -8,7 +8,6 @@ from typing import Any
 from casewright.base.conversation import Conversation, Usage, transcript
 from casewright.base.text import counted
 from casewright.grading.judge import judge_request
-from casewright.runs.engine.caller import priced
 from casewright.runs.figures.summary import summary_of
 from casewright.runs.plans.plan import Estimate, Plan
 from casewright.runs.store.arms import Arm
@@ -16,6 +15,7 @@ from casewright.runs.store.judges import load_judge
 from casewright.runs.store.records import list_runs
 from casewright.runs.store.requests import request_for
 from casewright.settings import load_settings
+from casewright.targets.prices import tariff_of
 from casewright.targets.protocol import Request
 
 CHARACTERS_A_TOKEN = 4
@@ -65,9 +65,9 @@ def _costs(plan: Plan, estimate: Estimate) -> Iterable[tuple[str, float | None]]
 
 
 def _cost(plan: Plan, arm: Arm, calls: int, requests: list[Request], reply: int) -> tuple[str, float | None]:
-    prices = load_settings(plan.project).targets[arm.target].prices
+    tariff = tariff_of(load_settings(plan.project).targets[arm.target])
     asked = round(fmean(len(transcript(request.messages)) for request in requests) / CHARACTERS_A_TOKEN)
-    return arm.target, calls * priced(Usage(input_tokens=asked, output_tokens=reply), prices) if prices else None
+    return arm.target, calls * tariff(Usage(input_tokens=asked, output_tokens=reply)) if tariff else None
 
 
 def _reply_tokens(plan: Plan, arm: Arm) -> int:

@@ -10,12 +10,12 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.project import ProjectFolder
 from casewright.base.text import counted
 from casewright.dataset.case import Case
-from casewright.runs.engine.caller import priced
 from casewright.runs.figures.summary import Summary, summary_of
 from casewright.runs.grids.ranking import arms_behind
 from casewright.runs.store.records import StoredRun, list_runs, run_names
 from casewright.runs.store.results import Result, Results, load_results
 from casewright.settings import load_settings
+from casewright.targets.prices import tariff_of
 
 ARM_HEADER = ("arm", "rate", "95% interval", "cost/1k", "median s", "standing")
 SYMBOLS = {"passed": "✓", "failed": "✗", "ungraded": "·", "void": "∅"}
@@ -78,7 +78,8 @@ class GridArm:
         if paid := [one.cost for one in made if one.cost is not None and not one.cached]:
             return fmean(paid)
         target = load_settings(run.project).targets.get(run.header.arm.target)
-        costs = [priced(one.usage, target.prices) for one in made if one.usage and target and target.prices]
+        tariff = tariff_of(target) if target else None
+        costs = [tariff(one.usage) for one in made if one.usage and tariff]
         return fmean(costs) if costs else None
 
     def marks(self, case_id: str) -> str:

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from casewright.base.chats import read_call
-from casewright.base.conversation import Conversation, Message
+from casewright.base.conversation import Conversation, Message, ToolCall
+from casewright.base.formats.documents import as_text
 from casewright.targets.models.attachments import PDF, Attachment
-from casewright.targets.models.model import ModelTarget, answered
+from casewright.targets.models.calls import answered, arguments_of, with_hosted
+from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request
 from casewright.targets.replies import ended, usage_from
@@ -15,6 +17,7 @@ from casewright.targets.replies import ended, usage_from
 API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 4096  # The API has no default of its own.
 SYSTEM_ROLES = ("system", "developer")
+HOSTED = ("server_tool_use", "mcp_tool_use")
 
 
 class AnthropicSettings(ModelSettings):
@@ -50,7 +53,7 @@ class AnthropicTarget(ModelTarget):
 
     def body(self, request: Request) -> dict[str, Any]:
         system = "\n\n".join(message.text for message in request.messages if message.role in SYSTEM_ROLES)
-        spoken = (one for one in answered(request.messages) if one.role not in SYSTEM_ROLES)
+        spoken = (one for one in answered(request.messages) if one.role not in SYSTEM_ROLES and not _is_silent(one))
         turns: list[dict[str, Any]] = []
         for are_results, grouped in groupby(spoken, lambda one: one.role == "tool"):
             group = list(grouped)
@@ -63,8 +66,17 @@ class AnthropicTarget(ModelTarget):
         return body | {"messages": turns} | ({"system": self._after_own(system)} if system else {})
 
     def _turn(self, message: Message) -> dict[str, Any]:
-        """Thinking blocks are signed, so a message that has calls goes back exactly as it came."""
-        return {"role": message.role, "content": message.native or self.content(message)}
+        """Thinking blocks are signed, so they go back exactly as they came. A blank text block is refused."""
+        if not (message.native or message.tool_calls):
+            return {"role": message.role, "content": self.content(message)}
+        calls = {call.id: _call_block(call) for call in message.tool_calls}
+        blocks = message.native or [{"type": "text", "text": message.text}, *calls.values()]
+        blocks = [one for one in blocks if one["type"] != "text" or one["text"].strip()]
+        kept = [one for one in blocks if one["type"] != "tool_use" or one["id"] in calls]
+        return {
+            "role": message.role,
+            "content": [one | calls[one["id"]] if one["type"] == "tool_use" else one for one in kept],
+        }
 
     def _after_own(self, system: str) -> Any:
         """The target's own `system` goes first, since what is cached is the start of a request."""
@@ -73,18 +85,42 @@ class AnthropicTarget(ModelTarget):
         blocks = [*(own if isinstance(own, list) else [own]), system]
         return [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
 
+    def calls_in(self, answer: dict[str, Any]) -> list[dict[str, Any]]:
+        return [block for block in answer["content"] if block["type"] == "tool_use"]
+
     def reply(self, answer: dict[str, Any]) -> Conversation:
         blocks = answer["content"]
         reply = Conversation(
             output="".join(block["text"] for block in blocks if block["type"] == "text"),
-            tool_calls=tuple(read_call(block) for block in blocks if block["type"].endswith("tool_use")),
+            tool_calls=tuple(map(read_call, self.calls_in(answer))),
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking") or None,
             usage=usage_from(answer.get("usage")),
-            native=blocks,
+            native=blocks if any(block["type"] != "text" for block in blocks) else None,
         )
+        results = {block["tool_use_id"]: block for block in blocks if "tool_use_id" in block}
+        hosted = [read_call(block) for block in blocks if block["type"] in HOSTED]
+        reply = with_hosted(reply, [(call, _hosted_result(results.get(call.id, {}))) for call in hosted])
         return ended(reply, answer.get("stop_reason"))
+
+
+def _is_silent(message: Message) -> bool:
+    """An empty message is refused. Without it, the user's messages on either side are read as one."""
+    return message.role == "assistant" and not (message.text.strip() or message.tool_calls)
+
+
+def _call_block(call: ToolCall) -> dict[str, Any]:
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call)}
 
 
 def _result(message: Message) -> dict[str, Any]:
     block = {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.text}
-    return block | ({"is_error": True} if message.failed else {})
+    # An error may not be empty.
+    return block | ({"is_error": True, "content": message.text or "The tool failed."} if message.failed else {})
+
+
+def _hosted_result(block: dict[str, Any]) -> Message:
+    content = block.get("content") or ""
+    failed = bool(block.get("is_error")) or (isinstance(content, dict) and "error_code" in content)
+    if isinstance(content, list):  # A page that was found is encrypted, and only the model can read it.
+        content = [{key: value for key, value in one.items() if key != "encrypted_content"} for one in content]
+    return Message(role="tool", content=as_text(content), failed=failed)

@@ -1,4 +1,4 @@
-"""Posting JSON to a model's server, with retries, a shared pace, and errors that hold no key."""
+"""Posting JSON to a server, with retries, a shared pace, and errors that hold no key."""
 
 import asyncio
 import json
@@ -6,11 +6,13 @@ import random
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from yarl import URL
 
 from casewright.base.errors import UsageError
 from casewright.base.processes import MAX_OUTPUT_BYTES
@@ -26,9 +28,24 @@ SECONDS_TO_CONNECT = 15
 _MAYBE_HALF, _HALF_CHARACTER = re.compile(r"\\u[dD]"), re.compile("[\ud800-\udfff]")
 
 
-class Endpoint:
-    def __init__(self, settings: ModelSettings, url: str, headers: Mapping[str, str], keys: Keys) -> None:
-        self._settings = settings
+@dataclass(frozen=True)
+class Outgoing:
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    body: bytes | None
+    is_encoded: bool = False
+    """The address is sent exactly as it is."""
+
+
+class Connection:
+    """A subclass knows what the server's responses mean."""
+
+    ADDRESS_SETTING: ClassVar[str] = "base_url"
+    REPEATS_BROKEN_CALLS: ClassVar[bool] = True
+
+    def __init__(self, url: str, keys: Keys, timeout: float, retries: int) -> None:
+        self._timeout, self._retries = timeout, retries
         self._url = url
         self._keys = keys
         self._pacer = Pacer.of(url)
@@ -37,42 +54,47 @@ class Endpoint:
         address, proxies = urlsplit(url), getproxies()
         proxy = None if proxy_bypass(address.netloc) else proxies.get(address.scheme) or proxies.get("all")
         self._session = aiohttp.ClientSession(
-            headers={"Content-Type": "application/json", **headers},
+            headers={"Content-Type": "application/json"},
             proxy=proxy if proxy is None or "://" in proxy else f"http://{proxy}",
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=settings.timeout, sock_connect=SECONDS_TO_CONNECT),
+            timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=SECONDS_TO_CONNECT),
         )
 
-    async def post(self, body: bytes) -> Any | Fault:
-        """The parsed answer, or the fault if it is a content filter's."""
+    async def send(self, outgoing: Outgoing) -> Any:
         failures, successes, backoff = 0, 0, FIRST_WAIT
         while True:
             try:
-                return await self._post_in_turn(body)
+                return await self._send_in_turn(outgoing)
             except TransientError as error:
                 # Losing a turn to other calls is no sign that this one cannot work.
                 failures += not (failures and error.is_crowding and self._successes > successes)
-                if failures > self._settings.retries:
+                if failures > self._retries:
                     raise
                 successes = self._successes
                 if error.wait is None:  # When the server named a time, the pacer holds everyone until it.
                     await asyncio.sleep(backoff * random.uniform(0.75, 1.25))
                 backoff = min(backoff * 2, LONGEST_WAIT)
 
-    async def _post_in_turn(self, body: bytes) -> Any:
+    async def _send_in_turn(self, outgoing: Outgoing) -> Any:
         async with self._pacer.turn():
             try:
-                return self._understood(*await self._exchange(body))
+                return self.understood(*await self._exchange(outgoing))
             except TransientError as error:
                 if error.is_crowding:
                     self._pacer.slow_down(FIRST_WAIT if error.wait is None else error.wait)
                 raise
 
-    async def _exchange(self, body: bytes) -> tuple[int, Mapping[str, str], bytes]:
+    async def _exchange(self, outgoing: Outgoing) -> tuple[int, Mapping[str, str], bytes]:
         try:
             # A redirect could carry the key to another host.
-            async with self._session.post(self._url, data=body, allow_redirects=False) as response:
+            async with self._session.request(
+                outgoing.method,
+                URL(outgoing.url, encoded=outgoing.is_encoded),
+                headers=outgoing.headers,
+                data=outgoing.body,
+                allow_redirects=False,
+            ) as response:
                 content = bytearray()
                 async for chunk in response.content.iter_any():
                     content += chunk
@@ -83,22 +105,41 @@ class Endpoint:
             aiohttp.ClientConnectorError,
             aiohttp.ConnectionTimeoutError,
             aiohttp.ClientResponseError,
-            aiohttp.InvalidURL,
+            ValueError,
         ) as error:
             cause = (
                 f"cannot be reached: {self._keys.masked(one_line(getattr(error, 'message', None) or str(error), 200))}"
             )
             if self._successes:
                 raise TransientError(cause) from None
-            remedy = "Check base_url and the proxy variables, and that the server is running."
+            remedy = f"Check {self.ADDRESS_SETTING} and the proxy variables, and that the server is running."
             raise UsageError(cause, place=self._url, remedy=remedy) from None
         except TimeoutError:
-            raise VoidError(f"timed out after {self._settings.timeout:g} s") from None
+            raise VoidError(f"timed out after {self._timeout:g} s") from None
         except aiohttp.ClientError as error:
-            raise TransientError(f"the connection broke: {type(error).__name__}") from None
+            fault = TransientError if self.REPEATS_BROKEN_CALLS else VoidError
+            raise fault(f"the connection broke: {type(error).__name__}") from None
 
-    def _understood(self, status: int, headers: Mapping[str, str], content: bytes) -> Any:
-        body = _parsed(text := content.decode(errors="replace"))
+    def understood(self, status: int, headers: Mapping[str, str], content: bytes) -> Any:
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+class Endpoint(Connection):
+    """A model's."""
+
+    def __init__(self, settings: ModelSettings, url: str, headers: Mapping[str, str], keys: Keys) -> None:
+        super().__init__(url, keys, settings.timeout, settings.retries)
+        self._settings, self._headers = settings, headers
+
+    async def post(self, body: bytes) -> Any | Fault:
+        """The parsed answer, or the fault if it is a content filter's."""
+        return await self.send(Outgoing("POST", self._url, self._headers, body))
+
+    def understood(self, status: int, headers: Mapping[str, str], content: bytes) -> Any:
+        body = parsed(text := content.decode(errors="replace"))
         if status == 200 and isinstance(body, dict):
             if not (error := _error_in(body)):
                 self._successes += 1
@@ -107,16 +148,13 @@ class Endpoint:
             code = error.get("code") if isinstance(error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 502
             text = json.dumps({"error": error}, ensure_ascii=False)
-        fault = Fault(status, headers, _parsed(self._keys.masked(text)))
+        fault = Fault(status, headers, parsed(self._keys.masked(text)))
         if fault.is_filtered:
             return fault
         raise fault.as_error(self._settings, self._url, has_worked=self._successes > 0)
 
-    async def close(self) -> None:
-        await self._session.close()
 
-
-def _parsed(text: str) -> Any:
+def parsed(text: str) -> Any:
     """A reply that is cut inside an emoji ends in half a character, which no file can hold, so that is replaced."""
     with suppress(ValueError, RecursionError):
         value = json.loads(text)

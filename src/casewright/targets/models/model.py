@@ -1,18 +1,18 @@
 """What the chat APIs have in common. A subclass knows one wire format."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from casewright.base.conversation import Conversation, Media, Message, results_in
+from casewright.base.conversation import Conversation, Media, Message
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text, json_line
 from casewright.base.text import one_line
 from casewright.targets.keys import Keys
 from casewright.targets.models.attachments import Attachment
+from casewright.targets.models.calls import give_ids
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request, Target, VoidError
 from casewright.targets.replies import with_thoughts_apart
@@ -26,6 +26,10 @@ class ModelTarget(Target):
     OWN_KEY_VARIABLE: ClassVar[str]
     TAKES: ClassVar[str]
     """The media that the API takes, in words."""
+    TEXT_TYPE: ClassVar[str] = "text"
+    ID_KEY: ClassVar[str] = "id"
+    IDS_MAY_RECUR: ClassVar[bool] = False
+    """Whether a call may have the id of one in an earlier message."""
 
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
         self._folder = folder
@@ -58,6 +62,10 @@ class ModelTarget(Target):
     def body(self, request: Request) -> dict[str, Any]:
         raise NotImplementedError
 
+    def calls_in(self, answer: dict[str, Any]) -> list[dict[str, Any]]:
+        """Those that wait for a result, as they are written in the answer."""
+        raise NotImplementedError
+
     def reply(self, answer: dict[str, Any]) -> Conversation:
         raise NotImplementedError
 
@@ -71,7 +79,9 @@ class ModelTarget(Target):
         if all(isinstance(part, str) for part in message.parts):
             return message.text
         return [
-            {"type": "text", "text": part} if isinstance(part, str) else self.block(Attachment(part, self._folder))
+            {"type": self.TEXT_TYPE, "text": part}
+            if isinstance(part, str)
+            else self.block(Attachment(part, self._folder))
             for part in message.parts
             if not isinstance(part, str) or part.strip()
         ]
@@ -94,20 +104,13 @@ class ModelTarget(Target):
         if not isinstance(answer, dict):
             return Conversation(output="", refused=True)
         try:
-            reply = with_thoughts_apart(self.reply(answer))
+            earlier = () if self.IDS_MAY_RECUR else request.messages
+            give_ids(self.calls_in(answer), self.ID_KEY, [call.id for one in earlier for call in one.tool_calls])
+            return with_thoughts_apart(self.reply(answer))
         except (LookupError, TypeError, AttributeError, ValidationError):
             shown = one_line(as_text(answer), 120)
             raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None
-        return reply if reply.tool_calls else reply.replace(native=None)
 
     async def close(self) -> None:
         if self._endpoint:
             await self._endpoint.close()
-
-
-def answered(messages: Sequence[Message]) -> Iterator[Message]:
-    """Without the calls that were only recorded, since every API refuses a call that has no result."""
-    results = iter(results_in(messages))
-    for message in messages:
-        calls = tuple(call for call in message.tool_calls if next(results))
-        yield message if calls == message.tool_calls else message.replace(tool_calls=calls, native=None)

@@ -10,12 +10,16 @@ from casewright.targets.protocol import TargetSettings
 
 
 class ModelSettings(TargetSettings):
+    OPERATIONAL = (*TargetSettings.OPERATIONAL, "priced_as")
+
     model: Annotated[str, Field(min_length=1)]
     base_url: WebAddress | None = None
     """The provider's own, unless given."""
     api_key_env: VariableName | None = None
     headers: Headers = Field(default_factory=dict)
     params: dict[str, JsonValue] = Field(default_factory=dict)
+    priced_as: str | None = None
+    """The provider whose list prices apply, where the address does not show it."""
     retries: NonNegativeInt = 4
     cache: bool = True
     tools: tuple[str, ...] = ()

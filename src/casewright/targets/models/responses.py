@@ -1,0 +1,108 @@
+"""OpenAI's Responses API. Each request holds the whole conversation, so that the cache and a resume work."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from casewright.base.chats import read_call
+from casewright.base.conversation import Conversation, Message, ToolCall
+from casewright.base.formats.documents import as_text
+from casewright.targets.models.attachments import PDF, Attachment
+from casewright.targets.models.calls import answered, arguments_of, with_hosted
+from casewright.targets.models.model import ModelTarget
+from casewright.targets.models.openai import OpenAITarget
+from casewright.targets.models.settings import ModelSettings
+from casewright.targets.protocol import Request
+from casewright.targets.replies import ended, passages_from, usage_from
+
+# The calls that are ours to answer, each with the type of its result.
+RESULT_TYPES = {"function_call": "function_call_output", "custom_tool_call": "custom_tool_call_output"}
+HOSTED = ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call")
+
+
+class ResponsesSettings(ModelSettings):
+    kind: Literal["openai-responses"]
+
+    def open(self, folder: Path) -> ModelTarget:
+        return ResponsesTarget(self, folder)
+
+
+class ResponsesTarget(OpenAITarget):
+    TAKES = "JPEG, PNG, GIF and WebP images, PDF, and text files"
+    TEXT_TYPE = "input_text"
+    ID_KEY = "call_id"
+    IDS_MAY_RECUR = False
+
+    def path(self, base: str) -> str:
+        return f"{base.removesuffix('/responses')}/responses"
+
+    def takes(self, attachment: Attachment) -> bool:
+        is_pdf = attachment.mime_type == PDF and (attachment.is_at_hand or attachment.is_on_web)
+        return is_pdf or attachment.is_image or attachment.is_text
+
+    def block(self, attachment: Attachment) -> dict[str, Any]:
+        if attachment.is_image:
+            return {"type": "input_image", "image_url": attachment.url(), "detail": "auto"}
+        if attachment.is_text:
+            return {"type": "input_text", "text": attachment.text()}
+        if attachment.is_on_web:
+            return {"type": "input_file", "file_url": attachment.url()}
+        return {"type": "input_file", "filename": attachment.name, "file_data": attachment.url()}
+
+    def body(self, request: Request) -> dict[str, Any]:
+        # A strict schema must require every parameter, and a tool's own seldom does.
+        body = self.with_tools([{"type": "function", **tool.to_json(), "strict": False} for tool in request.tools])
+        if body.get("store") is False:  # The server then keeps no reasoning, so it has to travel.
+            body["include"] = list(dict.fromkeys([*body.get("include", ()), "reasoning.encrypted_content"]))
+        items: list[dict[str, Any]] = []
+        for message in answered(request.messages):
+            items += [_result(message, items)] if message.role == "tool" else self._items(message)
+        return body | {"model": self.settings.model, "input": items}
+
+    def _items(self, message: Message) -> list[dict[str, Any]]:
+        calls = {call.id: _call_item(call) for call in message.tool_calls}
+        if not message.native:
+            is_silent = message.role == "assistant" and not message.text
+            return [*([] if is_silent else [{"role": message.role, "content": self.content(message)}]), *calls.values()]
+        items = [one for one in message.native if one["type"] not in RESULT_TYPES or one["call_id"] in calls]
+        while items and items[-1]["type"] == "reasoning":  # It is refused without the item that it led to.
+            items.pop()
+        return items
+
+    def calls_in(self, answer: dict[str, Any]) -> list[dict[str, Any]]:
+        return [item for item in answer["output"] if item["type"] in RESULT_TYPES]
+
+    def reply(self, answer: dict[str, Any]) -> Conversation:
+        items = answer["output"]
+        said = [item for item in items if item["type"] == "message"]
+        final = [item for item in said if item.get("phase") != "commentary"] or said
+        parts = [part for item in final for part in item["content"]]
+        thoughts = [one.get("summary") or one.get("content") or () for one in items if one["type"] == "reasoning"]
+        reply = Conversation(
+            output="".join(part.get("text") or part.get("refusal") or "" for part in parts),
+            tool_calls=tuple(read_call(item).replace(id=item["call_id"]) for item in self.calls_in(answer)),
+            reasoning="\n\n".join(part["text"] for thought in thoughts for part in thought) or None,
+            usage=usage_from(answer.get("usage")),
+            refused=any(part["type"] == "refusal" for part in parts),
+            native=items,
+        )
+        reply = with_hosted(reply, [_hosted(item) for item in items if item["type"] in HOSTED])
+        return ended(reply, (answer.get("incomplete_details") or {}).get("reason") or answer.get("status"))
+
+
+def _call_item(call: ToolCall) -> dict[str, Any]:
+    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": as_text(arguments_of(call))}
+
+
+def _result(message: Message, earlier: list[dict[str, Any]]) -> dict[str, Any]:
+    kinds = (RESULT_TYPES.get(item["type"]) for item in earlier if item.get("call_id") == message.tool_call_id)
+    kind = next(kinds, None) or "function_call_output"
+    return {"type": kind, "call_id": message.tool_call_id, "output": message.text}
+
+
+def _hosted(item: dict[str, Any]) -> tuple[ToolCall, Message]:
+    given = {key: item[key] for key in ("action", "queries", "code") if item.get(key)}
+    call = read_call({"name": item["type"].removesuffix("_call"), "input": given, **item})
+    found = [{"id": one.get("filename"), "text": one.get("text")} for one in item.get("results") or ()]
+    said = item.get("error") or item.get("output") or item.get("outputs") or ""
+    failed = item.get("status") == "failed" or bool(item.get("error"))
+    return call, Message(role="tool", content=as_text(said), failed=failed, passages=passages_from(found))

@@ -1,0 +1,1 @@
+"""An application behind a JSON endpoint."""
