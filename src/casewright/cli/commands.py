@@ -113,6 +113,10 @@ def _argument(parameter: Parameter) -> click.Parameter:
 
 def _option(parameter: Parameter) -> click.Parameter:
     names, flag, default = [*parameter.spellings, parameter.name], parameter.flag, parameter.default
+    if parameter.kind is bool and parameter.may_be_stored:
+        word = str(parameter).removeprefix("--")
+        opposite = word.removeprefix("no-") if word.startswith("no-") else f"no-{word}"
+        return click.Option([f"--{word}/--{opposite}", parameter.name], default=None, help=flag.help)
     if parameter.kind is bool:
         return click.Option(names, is_flag=True, default=default, help=flag.help)
     is_stated = isinstance(default, str | int | float) and default != ""

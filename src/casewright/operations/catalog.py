@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -62,7 +62,7 @@ class Operation:
     def parameters(self) -> dict[str, Parameter]:
         found = [one for one in _parameters_of(self.function)[1:] if one.name not in self.groups]
         found += [one for name, group in self.groups.items() for one in _parameters_of(group, name)]
-        named = {one.name: one for one in found}
+        named = {one.name: replace(one, may_be_stored=bool(self.preset)) for one in found}
         assert len(named) == len(found), f"{self.name} has two parameters of one name"
         return named
 

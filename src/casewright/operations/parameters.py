@@ -28,6 +28,8 @@ class Parameter:
     is_positional: bool = False
     group: str = ""
     """The parameter whose dataclass it is a field of."""
+    may_be_stored: bool = False
+    """A preset may give it a value, so a switch that is left out differs from one that is turned off."""
 
     @classmethod
     def of(cls, declared: Declared, hint: Any, group: str = "") -> "Parameter":

@@ -97,7 +97,9 @@ def ask(
 
     def perform(here: Desk, answers: Answers, **more: Any) -> Answer[T]:
         typed = {one.name: _typed(here, one, answers[_label(one)]) for one in parameters}
-        typed |= vars(parse_query(answers[FILTER.name])) if FILTER.name in asked else {}
+        if FILTER.name in asked:  # Only what the query names, so that a named eval keeps its other filters.
+            query, unnamed = vars(parse_query(answers[FILTER.name])), vars(Filters())
+            typed |= {name: value for name, value in query.items() if value != unnamed[name]}
         return operation(here, given | typed | more)
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
@@ -153,12 +155,13 @@ def _takes_lines(parameter: Parameter) -> bool:
 
 def _question(here: Context, parameter: Parameter, start: Any) -> Question:
     flag, label = parameter.flag, _label(parameter)
-    start = parameter.default if start is None and not parameter.is_required else start
+    default = None if parameter.kind is bool and parameter.may_be_stored else parameter.default
+    start = default if start is None and not parameter.is_required else start
     about, _, usual = (part.strip() for part in one_line(flag.help).partition("[default: "))
     hint = "required" if parameter.is_required else usual.removesuffix("]")
     if parameter.kind is bool:
         word = next(word for word, value in SWITCH.items() if value is start)
-        return Question(label, word, hint, options=list(SWITCH)[parameter.default is not None :], about=about)
+        return Question(label, word, hint, options=list(SWITCH)[default is not None :], about=about)
     names = flag.choices or (offered(here, flag.offers) if flag.offers else [])
     if parameter.name == "command":
         return Question(label, shlex.join(start), about=about)

@@ -41,7 +41,7 @@ def with_eval(here: Context, parameters: Mapping[str, Parameter], given: Mapping
     if not given.get("eval") or given.get("resume"):
         return given
     stored = stored_flags(here, parameters, parameters["eval"].read(given["eval"], here))
-    typed = {name: value for name, value in given.items() if _is_given(parameters[name], value)}
+    typed = {name: value for name, value in given.items() if value not in (None, (), [], {})}
     for name in (REQUIRED.name, *(RIVALS[name] for name in typed if name in RIVALS)):
         stored.pop(name, None)
     # A model's parameters are overridden one by one, whether they were fixed or varied.
@@ -50,8 +50,3 @@ def with_eval(here: Context, parameters: Mapping[str, Parameter], given: Mapping
     for name, own in pairs.items():
         typed[name] = {key: value for key, value in (stored.get(name) or {}).items() if key not in overridden} | own
     return stored | typed
-
-
-def _is_given(parameter: Parameter, value: Any) -> bool:
-    """A switch with no opposite is off whenever it is left out."""
-    return value not in (None, (), [], {}) and not (value is False and parameter.default is False)

@@ -42,7 +42,7 @@ def run(
     sample: SampleName = None,
     min_pass: Annotated[float | None, Flag("Exit with 1 below this pass rate.", "RATE", least=0, most=1)] = None,
     resume: Annotated[RunName | None, Flag("Finish a run or a grid: its missing trials and grades.")] = None,
-    race: Annotated[bool | None, Flag("Drop arms that are clearly behind.", names="--race/--no-race")] = None,
+    race: Annotated[bool, Flag("Drop arms that are clearly behind.")] = False,
     cluster: Cluster = None,
     dry_run: DryRun = False,
     options: RunOptions = RunOptions(),
@@ -64,13 +64,13 @@ def run(
         if dry_run:
             return forecast_grid(here, plans, controls)
         runs = start_runs(here, list(plans.values()), controls)
-        return finish_grid(here, runs, controls, race=bool(race), min_pass=min_pass)
+        return finish_grid(here, runs, controls, race=race, min_pass=min_pass)
     if eval:
         raise UsageError("--resume takes no eval: the run's cases and arm are pinned", remedy=f"Leave out {eval}.")
     _refuse_changes(sample, options, axes, filters, drawing)
     runs = grid_runs(here.project, resume)
     if runs and not dry_run:
-        return finish_grid(here, runs, controls, race=bool(race), min_pass=min_pass)
+        return finish_grid(here, runs, controls, race=race, min_pass=min_pass)
     runs = runs or [open_run(here.project, resume)]
     if not dry_run:
         return finish(here, Lane(runs[0]), controls, min_pass)
