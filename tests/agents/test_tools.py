@@ -53,6 +53,7 @@ def test_a_loop_that_reaches_its_limit_fails_and_says_so(shop, server):
     server.answer = lambda call: calling(FIND)
     [trial] = trials_of(shop)
     assert picked(trial, "outcome", "faults") == ["failed", ["it reached its limit of 3 steps without an answer"]]
+    assert "1 × it reached its limit of 3 steps" in shop.run("runs", "show", "r").out
     assert len(server.calls) == 3
 
 

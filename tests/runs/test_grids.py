@@ -87,6 +87,20 @@ def test_an_eval_keeps_flags_and_flags_override_it(models, server):
     assert casewright.open_project(models.root).commands.run("routing", count=1, dry_run=True).data["cases"] == 1
 
 
+def test_a_flag_turns_off_a_switch_of_an_eval(models, server):
+    add_eval(models, 'target = "large"\ngrep = "^1$"\nregex = true\nno_cache = true')
+    assert [models.json("run", "routing", *flags)["calls"] for flags in [["--cache"], ["--cache"], []]] == [1, 0, 1]
+    assert "no case matches" in models.run("run", "routing", "--no-regex", code=2).err
+    assert casewright.open_project(models.root).commands.run("routing", no_cache=False).data["calls"] == 0
+
+
+def test_the_likely_cost_says_what_it_leaves_out(models):
+    dry_run = ["run", "--targets", "small,large", "--dry-run"]
+    assert "add to it" not in models.run(*dry_run).out
+    models.apply([{"id": "talk", "input": "1", "user": {"goal": "Get a yes."}}])
+    assert "Tool steps and simulated users add to it" in models.run(*dry_run, "--user", "poor").out
+
+
 def test_a_repeated_target_still_means_the_last(models):
     assert models.json("run", "--target", "poor", "--target", "large")["pass_rate"] == 1
 

@@ -146,8 +146,8 @@ class Summary:
 
 
 def commonest_errors(results: Results) -> list[tuple[str, int]]:
-    """With how many trials met each. What a holdout's trial said as it broke could quote its case."""
-    errors = Counter(one_line(result.error, 300) for result in results.trials if result.error)
+    """And limits, with how many trials met each. What a holdout's trial said as it broke could quote its case."""
+    errors = Counter(one_line(why, 300) for result in results.trials if (why := result.error or result.cut_short))
     return [] if results.run.header.holdout else errors.most_common(MAX_ERRORS_LISTED)
 
 

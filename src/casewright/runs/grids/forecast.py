@@ -45,7 +45,8 @@ class Forecast:
         if self.cost is None:
             return f"{calls} No target has prices, so the cost is unknown."
         rest = f", leaving out what has no prices: {', '.join(self.unpriced)}" if self.unpriced else ""
-        return f"{calls} The likely cost is {self.cost:.4f}{rest}."
+        more = " Tool steps and simulated users add to it; --max-cost limits them." * bool(self.estimate.open_ended)
+        return f"{calls} The likely cost is {self.cost:.4f}{rest}.{more}"
 
     def to_json(self) -> dict[str, Any]:
         calls = {"calls": self.estimate.calls, **vars(self.estimate)}

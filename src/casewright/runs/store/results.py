@@ -120,6 +120,11 @@ class Result:
         return self.void or self.grading_error
 
     @property
+    def cut_short(self) -> str | None:
+        """Why it ended before its answer did, which fails it."""
+        return (self.stopped or "the reply was cut short") if self.truncated else None
+
+    @property
     def shown(self) -> str:
         """The start of its output, for a table. A fault that the output cannot show comes first."""
         return self.void or (f"({SKILL_MISSED}) " if self.passed_without_skill else "") + self.preview
@@ -133,7 +138,7 @@ class Result:
         faults = [
             f"{line} {text}" + (f": {why}" if (why := self.reason(line)) else "") for line, text in failed.items()
         ]
-        others = [self.void, self.truncated and (self.stopped or "the reply was cut short"), self.grading_error]
+        others = [self.void, self.cut_short, self.grading_error]
         others.append(self.skill_missed and SKILL_MISSED)
         if self.recorded is not None and self.recorded < FULL_MARKS:
             others.append(f"its recorded score is {self.recorded:g}")

@@ -78,12 +78,8 @@ def _grid_blocks(grid: Grid) -> Iterator[Block]:
     yield from map(safe, grid.conclusions)
     for label, rate, interval, cost, seconds, standing in grid.rows:
         yield line((f"{label}  ", ACCENT), (str(standing), "bold"))
-        yield safe(
-            "  "
-            + dotted(
-                f"{rate} ({interval})", f"{cost} a thousand" if cost else None, f"{seconds} s" if seconds else None
-            )
-        )
+        score = f"{rate} ({interval})" if interval else str(rate)
+        yield safe("  " + dotted(score, f"{cost} a thousand" if cost else None, f"{seconds} s" if seconds else None))
 
 
 def run_blocks(run: StoredRun) -> Iterator[Block]:
