@@ -140,9 +140,9 @@ async def test_an_evals_arms_are_folded_and_lead_to_their_replies(project, serve
         await user.press("enter")
         await user.sees("2 arms · 88% to 100%")
         user.app.clear_notifications()
-        await user.press("g", "enter")
-        assert len(user.pane.list.rows) == 1
         await user.sees("cannot be told from it: n")
+        await user.press("enter")
+        assert len(user.pane.list.rows) == 1
         await user.press("a")
         await user.sees("✓   ✗   c5")
         assert any("✓ q5" in row and "✗ [b]oops" in row for row in user.screen.splitlines())

@@ -94,7 +94,8 @@ def with_params(name: str, settings: TargetSettings, params: Mapping[str, JsonVa
     if not params:
         return settings
     if not isinstance(settings, ModelSettings):
-        raise UsageError(f"the target {name} is not a model, so it has no parameters", remedy="Leave out --param.")
+        cause = f"the target {name} is not a model, so it has no parameters"
+        raise UsageError(cause, remedy="Leave out --param and --vary.")
     return settings.replace(params=settings.params | dict(params))
 
 

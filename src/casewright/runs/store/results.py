@@ -138,8 +138,7 @@ class Result:
         faults = [
             f"{line} {text}" + (f": {why}" if (why := self.reason(line)) else "") for line, text in failed.items()
         ]
-        others = [self.void, self.cut_short, self.grading_error]
-        others.append(self.skill_missed and SKILL_MISSED)
+        others = [self.void, self.cut_short, self.grading_error, SKILL_MISSED if self.skill_missed else None]
         if self.recorded is not None and self.recorded < FULL_MARKS:
             others.append(f"its recorded score is {self.recorded:g}")
         if self.note and self.note.overall:

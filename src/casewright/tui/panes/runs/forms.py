@@ -39,7 +39,7 @@ def ask_to_run(session: Session, title: str, finished: OnRun | None = None, **se
 
 def ask_to_compare(session: Session, **selection: Any) -> None:
     asked = ["targets", "prompts", "vary", "trials", "race", "name", "max_calls"]
-    ask(session, execution.run, "Compare several arms", asked, partial(announce, session), **selection)
+    ask(session, execution.run, "Compare several arms", asked, partial(announce, session), race=False, **selection)
 
 
 def ask_to_repeat(session: Session, name: str) -> None:

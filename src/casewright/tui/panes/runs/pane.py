@@ -96,13 +96,16 @@ class RunsPane(ListPane[ListedRun]):
 
     def _show(self, *, keep_place: bool = True) -> None:
         """What a filter finds is never folded away."""
-        if wanted := next((row for row in self._runs if self._is_wanted(row.run)), None):
+        if wanted := [row for row in self._runs if self._is_wanted(row.run)]:
             self._is_wanted = lambda _: False
-            self._opened.add(wanted.fold)
+            self._opened.add(wanted[0].fold)
         rows = self._runs if self.filter_box.value else list(folded(self._runs, self._opened))
         self.list.show(rows, self._when_empty(), keep_place=keep_place)
         if wanted:
-            self.list.move_to([None if row.inner else row.name for row in rows].index(wanted.name))
+            place = [None if row.inner else row.name for row in rows].index(wanted[0].name)
+            # Of a new grid, the answer is its table and not one of its arms.
+            folds = (index for index, row in enumerate(rows) if row.inner and row.grid and row.grid == wanted[0].grid)
+            self.list.move_to(next(folds, place) if wanted[1:] else place)
 
     def _when_empty(self) -> list[Block]:
         if self.filter_box.value:
