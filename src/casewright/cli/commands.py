@@ -1,5 +1,7 @@
 """A command for each operation, made from its signature."""
 
+import inspect
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_OFFERED = 500
 METAVARS = {int: "N", float: "NUMBER", Path: "FILE", str: "TEXT"}
+EXAMPLE = "For example:"
 USUAL_VERBS = {"dataset": "status"}
 
 
@@ -29,6 +32,9 @@ def _set_json(ctx: click.Context, _: click.Parameter, value: bool) -> None:
 class Verb(click.Command):
     """Takes `-C` and `--json`, so that they work before or after any word."""
 
+    sections: Mapping[str, Sequence[str]] = {}
+    """The names of the flags that stand apart in the help, by the docstring of their group."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.params += [
@@ -42,6 +48,19 @@ class Verb(click.Command):
             ),
             click.Option(["--json"], is_flag=True, callback=_set_json, expose_value=False, help="Print JSON."),
         ]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = (one for one in self.get_params(ctx) if isinstance(one, click.Option))
+        records = {one.name: record for one in options if (record := one.get_help_record(ctx))}
+        apart = {name for names in self.sections.values() for name in names}
+        for about, names in {"Options": [name for name in records if name not in apart], **self.sections}.items():
+            title, *rest = about.splitlines()
+            with formatter.section(title):
+                formatter.write_dl([records[name] for name in names if name in records])
+                for example in (line for line in rest if line.startswith(EXAMPLE)):
+                    formatter.write_text(example)
+        if isinstance(self, click.Group):
+            self.format_commands(ctx, formatter)
 
 
 class Topic(Verb, click.Group):
@@ -93,7 +112,12 @@ def verb_for(operation: Operation) -> click.Command:
         return here.perform(operation, given)
 
     parameters = [_argument(one) if one.is_positional else _option(one) for one in operation.parameters.values()]
-    return Verb(operation.name.split()[-1], callback=perform, params=parameters, help=operation.about)
+    verb = Verb(operation.name.split()[-1], callback=perform, params=parameters, help=operation.about)
+    verb.sections = {
+        inspect.getdoc(group) or name: [one.name for one in operation.parameters.values() if one.group == name]
+        for name, group in operation.groups.items()
+    }
+    return verb
 
 
 def _choices(parameter: Parameter) -> str:

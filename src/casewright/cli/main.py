@@ -22,6 +22,12 @@ OWN = {
     "completion": ("completion", "Print the script that completes commands in your shell."),
     "demo": ("demo", TOPICS["demo"][1]),
 }
+SECTIONS = {
+    "To begin": ("demo", "init", "open"),
+    "Every day": ("dataset", "targets", "run", "runs"),
+    "With an agent in production": ("traces", "judge", "ci"),
+    "To improve something": ("prompt", "skill", "task"),
+}
 
 
 class Root(Topic):
@@ -35,8 +41,11 @@ class Root(Topic):
         return command_for(cmd_name) if cmd_name in TOPICS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, (TOPICS | OWN)[name][1]) for name in self.list_commands(ctx)])
+        placed = {name for names in SECTIONS.values() for name in names}
+        rest = [name for name in self.list_commands(ctx) if name not in placed]
+        for title, names in {**SECTIONS, "Upkeep": rest}.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, (TOPICS | OWN)[name][1]) for name in names])
 
 
 @click.group(

@@ -13,7 +13,10 @@ MARKS: dict[str, Mark] = {"pass": "pass", "fail": "fail", "suspect": "invalid"}
 
 @dataclass(frozen=True)
 class Marking:
-    """The grade"""
+    """The grade
+
+    For example: --rubric r1=pass,r2=fail -m "No refund is offered."
+    """
 
     message: Annotated[str, Flag("A comment.", names="-m --message")] = ""
     verdict: Annotated[Verdict | None, Flag("For the whole output.")] = None

@@ -15,7 +15,10 @@ SampleName = Annotated[str | None, Flag("The cases of a saved sample.", "NAME", 
 
 @dataclass(frozen=True)
 class Drawing:
-    """Drawing"""
+    """Drawing
+
+    For example: -n 50 --by class,complexity
+    """
 
     count: Annotated[int | None, Flag("How many cases. [default: all]", names="-n --count", least=0)] = None
     seed: Annotated[int, Flag("Breaks ties.", least=0)] = 1

@@ -15,7 +15,10 @@ Cluster = Annotated[str | None, Flag("Make the target's calls on this Dask sched
 
 @dataclass(frozen=True)
 class Limits:
-    """Spending"""
+    """Spending
+
+    For example: --concurrency 4 --max-cost 2.50
+    """
 
     concurrency: Annotated[int | None, Flag("Calls at a time.", "N", least=1)] = None
     no_cache: Annotated[bool, Flag("Neither read nor fill the reply cache.")] = False

@@ -20,7 +20,10 @@ SETTABLE = ("class", "complexity", "expected", "notes", "input")
 
 @dataclass(frozen=True)
 class Edit:
-    """What to change"""
+    """What to change
+
+    For example: --set expected=Paris --check-add equals
+    """
 
     set: Annotated[Mapping[str, Any], Flag(f"{', '.join(SETTABLE)}. Empty clears it.", "FIELD=VALUE")] = field(
         default_factory=dict

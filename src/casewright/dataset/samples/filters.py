@@ -41,6 +41,7 @@ class Filters:
     """Filters
 
     All must hold; one with several values holds for any of them.
+    For example: --class billing --verdict wrong
     """
 
     class_: Annotated[Sequence[str], Flag("In this class, or `unclassified`.", "NAME")] = ()

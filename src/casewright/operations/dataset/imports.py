@@ -25,7 +25,10 @@ FORMAT_HELP = f"{', '.join(DIALECTS)}; '' for columns. [default: recognised]"
 
 @dataclass(frozen=True)
 class Layout:
-    """Reading the file"""
+    """Reading the file
+
+    For example: --input text --expected category --check equals
+    """
 
     input: Annotated[Column, Flag("What the target is given. For Markdown: body or heading.")] = None
     expected: Annotated[Column, Flag("The expected answer.")] = None

@@ -29,6 +29,7 @@ class Axes:
     """Several arms
 
     Every combination is run on the same cases.
+    For example: --targets small,large --prompts short.md,long.md
     """
 
     targets: Annotated[Sequence[str], Flag("Compare these targets.", "A,B", commas=True, offers="targets")] = ()

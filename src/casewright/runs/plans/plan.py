@@ -81,7 +81,10 @@ def estimate_remaining(results: Results, *, regrade: bool = False, use_cache: bo
 
 @dataclass(frozen=True)
 class RunOptions:
-    """What is run"""
+    """What is run
+
+    For example: --target small --prompt system.md --judge large --trials 3
+    """
 
     target: Annotated[
         str | None, Flag("From casewright.toml. [default: the default, or the only one]", "NAME", offers="targets")
