@@ -138,8 +138,10 @@ class RunsPane(ListPane[ListedRun]):
 
     def _reported(self) -> tuple[str, str | None]:
         """The current run or grid, and the run to compare it with."""
-        name = self._listed_name(or_grid=True)
-        return name, None if self._base == name or self.require_current().inner else self._base
+        if self.require_current().inner:
+            return self._listed_name(or_grid=True), None
+        name = self._run().name
+        return name, None if self._base == name else self._base
 
     def on_row_chosen(self) -> None:
         with self.session.work.guarded():
