@@ -60,6 +60,8 @@ class Note(Record):
     checks: dict[str, Mark] = {}  # noqa: RUF012
     modes: tuple[str, ...] = ()
     """Failure modes: the writer's own names for what went wrong."""
+    step: int | None = None
+    """The first that went wrong, by its position among the messages, from 1."""
     queue: str | None = None
     """How the trial came to be graded. Only a random queue may calibrate a judge."""
     overall: bool = False

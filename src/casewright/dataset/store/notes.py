@@ -30,6 +30,7 @@ class Remark:
     kept: tuple[str, ...] = ()
     settles: bool = False
     automatic: bool = False
+    step: int | None = None
 
     def require_substance(self) -> None:
         if not (self.text.strip() or self.verdict or self.marks or self.modes):
@@ -62,6 +63,7 @@ def note_on(case: Case, remark: Remark, by: Author) -> Note:
         attempt=remark.attempt,
         checks={line_id: mark for line_id, mark in remark.marks.items() if line_id in checks},
         modes=tuple(remark.modes),
+        step=remark.step,
         queue=remark.queue,
         overall=remark.overall,
         kept=remark.kept,

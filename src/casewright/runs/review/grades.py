@@ -25,13 +25,16 @@ class Grade:
     """Given outright; it outranks the lines."""
     comment: str = ""
     modes: Sequence[str] = ()
+    step: int | None = None
+    """Where the comment is pinned."""
     given: Collection[str] = field(default=(), compare=False, kw_only=True)
     """The lines that were marked just now, even if as they were before."""
 
     @classmethod
     def of(cls, result: Result) -> "Grade":
-        note = result.note
-        return cls(result.personal, note.verdict if note.overall else None, note.text, note.modes) if note else cls()
+        if not (note := result.note):
+            return cls()
+        return cls(result.personal, note.verdict if note.overall else None, note.text, note.modes, note.step)
 
     def plus(self, more: "Grade") -> "Grade":
         """New marks take back an earlier outright verdict, which would otherwise hide them."""
@@ -40,6 +43,7 @@ class Grade:
             more.verdict or (None if more.marks else self.verdict),
             more.comment or self.comment,
             tuple(dict.fromkeys([*self.modes, *more.modes])),
+            more.step or self.step,
             given=tuple(more.marks),
         )
 
@@ -57,6 +61,7 @@ def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = Non
         verdict=grade.verdict,
         marks=grade.marks,
         modes=grade.modes,
+        step=grade.step,
         run=run.name,
         trial=result.trial,
         attempt=result.attempt,
