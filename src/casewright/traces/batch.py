@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from casewright.base.authors import now
 from casewright.base.conversation import Conversation, Message, Usage
-from casewright.base.errors import UsageError
+from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.formats.documents import digest, json_line
 from casewright.base.formats.jsonl import Appender, read_appended
 from casewright.base.inputs import Input, messages_of
@@ -53,6 +53,15 @@ class _Placed(BaseModel):
 
 def is_batch(run: StoredRun) -> bool:
     return run.header.arm.is_traces
+
+
+def batches(project: ProjectFolder) -> list[StoredRun]:
+    """Newest first. A run that cannot be opened is named where runs are listed."""
+    found = []
+    for name in run_names(project):
+        with suppress(CasewrightError, OSError):
+            found.append(open_run(project, name))
+    return sorted(filter(is_batch, found), key=lambda run: run.header.at, reverse=True)
 
 
 def find_batch(project: ProjectFolder, name: str) -> StoredRun | None:
@@ -130,7 +139,7 @@ class Batch:
         return bool(case_id)
 
     def _pin(self, case_id: str, opening: Sequence[Message], metadata: dict[str, Any], *, again: bool) -> Case:
-        asked, data = _input(opening), self._one("SELECT data FROM cases WHERE id = ?", case_id)
+        asked, data = input_from(opening), self._one("SELECT data FROM cases WHERE id = ?", case_id)
         if data:
             case = Case.model_validate_json(data)
             if not again or case.input == asked:
@@ -185,7 +194,7 @@ def _gist(message: Message) -> tuple[object, ...]:
     return message.role, message.parts
 
 
-def _input(opening: Sequence[Message]) -> Input:
+def input_from(opening: Sequence[Message]) -> Input:
     """As far as a case can hold it."""
     said = [one for one in opening if one.role != "tool" and (one.text.strip() or not isinstance(one.content, str))]
     if [(one.role, type(one.content)) for one in said] == [("user", str)]:

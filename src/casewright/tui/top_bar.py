@@ -34,14 +34,21 @@ class TopBar(Widget):
         room = self.size.width - tabs.cell_length - 1
         return tabs + self._state(room).right(room, ellipsis=True) if room > 1 else tabs
 
+    @property
+    def _panes(self) -> list[PaneEntry]:
+        shows_traces = self._session.snapshot.has_traces or self.current == "traces"
+        return [pane for pane in PANES if pane.name != "traces" or shows_traces]
+
     def _tabs(self) -> list[Content]:
         """Where the state needs the room, the other panes close up, and then give up their names."""
         is_busy = any(job.total for job in self._session.work.jobs)
         room = self.size.width - (ROOM_FOR_PROGRESS if is_busy else self._state(0).cell_length + 1)
-        roomy = [self._tab(pane, named=True) for pane in PANES]
-        close = [tab if pane.name == self.current else tab.rstrip() for pane, tab in zip(PANES, roomy, strict=True)]
+        roomy = [self._tab(pane, named=True) for pane in self._panes]
+        close = [
+            tab if pane.name == self.current else tab.rstrip() for pane, tab in zip(self._panes, roomy, strict=True)
+        ]
         fitting = (tabs for tabs in (roomy, close) if sum(tab.cell_length for tab in tabs) <= room)
-        return next(fitting, None) or [self._tab(pane, named=False) for pane in PANES]
+        return next(fitting, None) or [self._tab(pane, named=False) for pane in self._panes]
 
     def _tab(self, pane: PaneEntry, *, named: bool) -> Content:
         drift = self._session.snapshot.drift
@@ -66,7 +73,7 @@ class TopBar(Widget):
 
     def on_click(self, event: events.Click) -> None:
         edge = 0
-        for pane, tab in zip(PANES, self._tabs(), strict=True):
+        for pane, tab in zip(self._panes, self._tabs(), strict=True):
             edge += tab.cell_length
             if event.x < edge:
                 self.post_message(GoTo(pane.name))

@@ -15,6 +15,7 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.runs.plans.plan import free_name
 from casewright.runs.store.records import StoredRun
+from casewright.runs.store.results import load_page
 from casewright.traces.batch import let_into_git
 from casewright.traces.files import files_in, records_in
 from casewright.traces.formats import TraceReader
@@ -95,6 +96,7 @@ def _answer(here: Context, intake: Intake, privacy: Privacy) -> Answer[StoredRun
     batch = intake.open("")
     if privacy.git:
         let_into_git(batch.run)
+    load_page(batch.run, 0, 1)  # Builds the index of pages now, so that the first reader need not wait for it.
     data: dict[str, Any] = {"run": intake.name, "traces": len(batch), **intake.counts, "formats": list(intake.formats)}
     data |= {"skipped": intake.skips.counts.total(), "skips": intake.skips.to_json()}
     data |= {"omissions": intake.omissions.to_json(), "masked": intake.mask.counts}

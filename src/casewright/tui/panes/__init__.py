@@ -29,4 +29,5 @@ PANES = (
     PaneEntry(6, "prompts", "prompts.pane:PromptsPane"),
     PaneEntry(7, "skills", "skills.pane:SkillsPane"),
     PaneEntry(8, "tasks", "tasks.pane:TasksPane"),
+    PaneEntry(9, "traces", "traces.pane:TracesPane"),
 )

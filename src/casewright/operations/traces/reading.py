@@ -1,0 +1,156 @@
+"""Reading traces: listing and sampling them, and noting what went wrong."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Annotated, Literal
+
+from casewright.base.errors import UsageError, choices
+from casewright.base.flags import Flag
+from casewright.base.formats.documents import as_text
+from casewright.base.text import one_line
+from casewright.operations.answers import Answer, Line, Passage, Table, strong
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.runs.review.grades import Grade
+from casewright.runs.store.records import StoredRun
+from casewright.runs.store.results import count_cases
+from casewright.traces.batch import batches, find_batch
+from casewright.traces.review.filters import TraceFilters
+from casewright.traces.review.sample import Sketch, draw
+from casewright.traces.review.trace import PAGE, Trace, all_traces, find_trace, named_traces, shuffled
+
+BatchRun = Annotated[str, Flag(metavar="RUN", offers="runs")]
+TraceName = Annotated[str, Flag(metavar="TRACE")]
+Seed = Annotated[int, Flag("The same seed gives the same result.", "N")]
+
+
+def open_batch(here: Context, name: str) -> StoredRun:
+    if run := find_batch(here.project, name):
+        return run
+    names = [run.name for run in batches(here.project)]
+    remedy = choices(name, names) if names else "`casewright traces import FILE` makes one."
+    raise UsageError(f"there is no batch {name!r}", remedy=remedy)
+
+
+def matching(here: Context, run: StoredRun, filters: TraceFilters, names: Iterable[str] = ()) -> Iterator[Trace]:
+    """Among the named traces, or else all."""
+    steps, total = here.steps("Reading traces"), count_cases(run)
+    for done, trace in enumerate(named_traces(run, names) if names else all_traces(run), 1):
+        if done % (2 * PAGE) == 0:
+            steps(done, max(done, total))
+        if filters.admits(trace):
+            yield trace
+
+
+@operation("traces ls")
+def ls(
+    here: Context,
+    run: BatchRun,
+    *traces: TraceName,
+    limit: Annotated[int, Flag("List at most this many.", "N", least=1)] = 50,
+    skip: Annotated[int, Flag("Pass over this many first.", "N", least=0)] = 0,
+    random: Annotated[bool, Flag("In the batch's random order, whose grades correct a judge's count.")] = False,
+    filters: TraceFilters = TraceFilters(),
+) -> Answer[list[Trace]]:
+    """List a page of a batch's traces, or of the named ones."""
+    batch = open_batch(here, run)
+    names = traces or (shuffled(batch) if random else ())
+    found = list(islice(matching(here, batch, filters, names), skip, skip + limit + 1))
+    if found[limit:]:
+        here.warn(f"There are more. --skip {skip + limit} lists the next.")
+    return _listed(found[:limit])
+
+
+@operation("traces sample")
+def sample(
+    here: Context,
+    run: BatchRun,
+    *,
+    size: Annotated[int, Flag("How many to draw.", "N", least=1)] = 100,
+    seed: Seed = 0,
+    filters: TraceFilters = TraceFilters(),
+) -> Answer[list[Trace]]:
+    """Draw traces to read. The sample spreads over the kinds of traffic, and favours the unusual."""
+    batch = open_batch(here, run)
+    return _listed(list(named_traces(batch, draw(list(map(Sketch.of, matching(here, batch, filters))), size, seed))))
+
+
+def _listed(traces: list[Trace]) -> Answer[list[Trace]]:
+    rows = (
+        [one.name, len(one.messages), _figure(one.row.score), one.verdict or "", one_line(one.request, 60)]
+        for one in traces
+    )
+    text = Table(["trace", "steps", "score", "verdict", "request"], rows) if traces else "No trace matches."
+    return Answer(traces, lambda: [one.to_json() for one in traces], [text])
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:g}"
+
+
+@operation("traces show")
+def show(here: Context, run: BatchRun, trace: TraceName) -> Answer[Trace]:
+    """Print a trace with its steps numbered. TRACE is a case's id, with :N for any trial but the first."""
+    found = find_trace(open_batch(here, run), trace)
+    return Answer(found, found.to_json() | {"messages": [one.as_chat() for one in found.messages]}, _steps(found))
+
+
+def _steps(trace: Trace) -> Iterator[Passage]:
+    yield strong(trace.name)
+    yield facts_of(trace)
+    for number, message in enumerate(trace.messages, 1):
+        yield strong(f"\n{number} {message.role}{' (failed)' * message.failed}")
+        calls = (f"→ {one.name} {as_text(one.input)}" for one in message.tool_calls)
+        yield "\n".join([message.text, *calls]).strip()
+    if said := remark_on(trace):
+        yield Line(f"\n{said}", "caution")
+
+
+def facts_of(trace: Trace) -> str:
+    row = trace.row
+    facts = {"score": _figure(row.score), "cost": _figure(row.cost), "error": trace.error, **trace.metadata}
+    return " · ".join(
+        f"{name} {one_line(as_text(value), 60)}" for name, value in facts.items() if value not in ("", None)
+    )
+
+
+def remark_on(trace: Trace) -> str:
+    grade = trace.grade
+    parts = [trace.verdict, grade.step and f"step {grade.step}", grade.comment, ", ".join(grade.modes)]
+    return " · ".join(str(part) for part in parts if part)
+
+
+def mode_names(given: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(one_line, given))))
+
+
+@operation("traces note")
+def note(
+    here: Context,
+    run: BatchRun,
+    trace: TraceName,
+    *,
+    verdict: Annotated[
+        Literal["pass", "fail"] | None, Flag("[default: fail; a message alone keeps an earlier pass]")
+    ] = None,
+    message: Annotated[str, Flag("What went wrong.", names="-m --message")] = "",
+    step: Annotated[int | None, Flag("The first step that went wrong.", "N", least=1)] = None,
+    mode: Annotated[Sequence[str], Flag("A failure mode: your name for what went wrong.", "NAME")] = (),
+    clear: Annotated[bool, Flag("First take back all that you said of it.")] = False,
+) -> Answer[Trace]:
+    """Mark a trace as passed or failed, and pin a note to a step. A pass takes back the note of a failure."""
+    found = find_trace(open_batch(here, run), trace)
+    found.require_step(step or 0)
+    given = Grade(comment=message.strip(), modes=mode_names(mode), step=step)
+    if not (verdict or clear or given != Grade()):
+        raise UsageError("the note says nothing", remedy='Add -m "text", or a --verdict.')
+    if verdict == "pass" and given.modes:
+        raise UsageError("a trace that passes has no failure mode", remedy="Leave out --mode, or fail it.")
+    earlier = Grade() if clear or (verdict, found.verdict) == ("pass", "fail") else found.grade
+    if verdict == "pass":
+        given = replace(given, verdict="right")
+    elif verdict or given.modes or step or (given.comment and not earlier.verdict):
+        given = replace(given, verdict="wrong")
+    noted = found.graded(earlier.plus(given))
+    return Answer(noted, noted.to_json(), [f"{noted.name}: {remark_on(noted) or 'no verdict'}"])

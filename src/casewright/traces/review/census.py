@@ -1,0 +1,134 @@
+"""A judge's count of one failure mode over a batch, corrected by a person's grades.
+
+Its grades are kept apart, in `counts.jsonl`, so that counting a mode changes no trace's verdict.
+"""
+
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from casewright.base.formats.documents import digest
+from casewright.base.formats.jsonl import Appender, read_appended
+from casewright.base.statistics.intervals import Interval, Rate, corrected_estimate
+from casewright.base.storage.locks import locked
+from casewright.base.text import counted
+from casewright.base.workers import run_workers
+from casewright.dataset.case import Case, RubricLine
+from casewright.runs.engine.budget import BudgetSpentError
+from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.judge import OpenJudge
+from casewright.runs.store.arms import Arm
+from casewright.runs.store.judges import pinned_judge
+from casewright.runs.store.records import Grading
+from casewright.traces.review.modes import Mode, Review
+from casewright.traces.review.trace import Trace, named_traces
+
+COUNTS, LINE = "counts.jsonl", "r1"
+MAX_OPENING_ERRORS = 25
+
+
+@dataclass(frozen=True)
+class Census:
+    review: Review
+    mode: Mode
+    found: dict[str, bool | None]
+    """By trace, in the random order: whether the judge sees the mode. None where it could not say."""
+
+    @classmethod
+    def of(cls, review: Review, mode: Mode, judge: Arm | None = None) -> "Census":
+        """Without a judge, it is that of the last one to count this line."""
+        by_judge: dict[str | None, dict[str, bool | None]] = {}
+        line, last = digest(mode.line), None
+        for _, row in read_appended(review.run.folder / COUNTS, Grading.model_validate_json):
+            if row.fingerprint == line:
+                grade = row.lines.get(LINE)
+                by_judge.setdefault(last := row.judge, {})[row.attempt] = not grade.passed if grade else None
+        said = by_judge.get(judge.fingerprint if judge else last, {})
+        return cls(review, mode, {name: said[attempt] for name, attempt in review.order.items() if attempt in said})
+
+    @property
+    def waiting(self) -> list[str]:
+        return [name for name in self.review.order if self.found.get(name) is None]
+
+    @property
+    def rate(self) -> Rate:
+        decided = [seen for seen in self.found.values() if seen is not None]
+        return Rate(sum(decided), len(decided))
+
+    @property
+    def errors(self) -> int:
+        return len(self.found) - self.rate.total
+
+    @property
+    def checked(self) -> list[tuple[bool, bool]]:
+        """What the judge and the person said, over the unbroken start of the random order: to skip is to choose."""
+        read = {one.name: self.mode.name in one.grade.modes for one in self.review.read if one.verdict}
+        start = takewhile(read.__contains__, self.review.order)
+        return [(seen, read[name]) for name in start if (seen := self.found.get(name)) is not None]
+
+    @property
+    def corrected(self) -> tuple[float, Interval] | None:
+        rate, checked = self.rate, self.checked
+        if not checked or rate.value is None or rate.interval is None:
+            return None
+        flagged, cleared = ([person for judge, person in checked if judge is said] for said in (True, False))
+        return corrected_estimate(rate.value, rate.interval, flagged, cleared)
+
+    def to_json(self) -> dict[str, Any]:
+        rate, corrected = self.rate, self.corrected
+        return {
+            "judged": rate.total,
+            "errors": self.errors,
+            "waiting": len(self.waiting),
+            "count": rate.hits,
+            "rate": rate.value,
+            "interval": rate.interval,
+            "corrected": corrected and {"rate": corrected[0], "interval": corrected[1], "graded": len(self.checked)},
+            "traces": [name for name, seen in self.found.items() if seen],
+        }
+
+    def sentences(self) -> Iterator[str]:
+        rate = self.rate
+        yield f"The judge sees it in {rate.hits:,} of {counted(rate.total, 'trace')}: {rate}, model-labelled."
+        if corrected := self.corrected:
+            value, (low, high) = corrected
+            yield f"Corrected by {counted(len(self.checked), 'random grade')}: {value:.0%} ({low:.0%}–{high:.0%})."
+        else:
+            yield "To correct that, read some traces in the random order."
+        if waiting := self.waiting:
+            yield f"Not yet counted: {counted(len(waiting), 'trace')}, with {counted(self.errors, 'judge error')}."
+
+
+def as_judged(trace: Trace, line: str) -> Case:
+    return trace.result.case.replace(rubric=(RubricLine(id=LINE, text=line),), vars={}, verbatim=True)
+
+
+async def take_census(census: Census, judge: Arm, controls: Controls) -> None:
+    """In the random order, so that a count which stops early is of a fair sample."""
+    run, line, waiting = census.review.run, census.mode.line or "", census.waiting
+    traces, errors, done = named_traces(run, waiting), list[str](), 0
+    pinned = pinned_judge(run.project, judge, "Try again.")
+
+    async def work(opened: OpenJudge, rows: Appender) -> None:
+        nonlocal done
+        for trace in traces:
+            try:
+                grading = await opened.grade(
+                    as_judged(trace, line), trace.conversation, trace.row.trial, trace.row.attempt
+                )
+            except BudgetSpentError:
+                return
+            rows.add(grading.replace(fingerprint=digest(line)).to_json())
+            errors.extend(filter(None, [grading.error]))
+            controls.progress(f"Counting {census.mode.name}", done := done + 1, len(waiting))
+            if len(errors) == done >= MAX_OPENING_ERRORS:
+                return
+
+    with locked(run.folder / ".counts.lock", wait=0.5), Appender(run.folder / COUNTS) as rows:
+        async with AsyncExitStack() as stack:
+            opened = await OpenJudge.open(pinned, run.project.root, controls, stack)
+            await run_workers((work(opened, rows) for _ in range(controls.concurrency or 4)), controls.stop)
+    if errors:
+        controls.warn(f"The judge could not grade {counted(len(errors), 'trace')}. The first time, {errors[0]}")

@@ -1,0 +1,93 @@
+"""The case that a trace becomes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from casewright.base.conversation import Message, ToolCall, results_in
+from casewright.base.errors import UsageError
+from casewright.base.formats.documents import as_text
+from casewright.dataset.case import MAX_ID_LENGTH
+from casewright.traces.batch import input_from
+from casewright.traces.review.modes import avoiding
+from casewright.traces.review.trace import Trace
+
+TAG = "from-trace"
+Exchange = tuple[ToolCall, Message]
+
+
+@dataclass(frozen=True)
+class Promotion:
+    trace: Trace
+    step: int
+    """The case stops at the user's last message up to here, and the target answers that afresh."""
+    scripted: bool = False
+    """The target gives the earlier answers too, and the user's later messages become turns."""
+    system: bool = True
+
+    def __post_init__(self) -> None:
+        self.trace.require_step(self.step)
+        if not any(one.role == "user" for one in self.trace.messages[: self.step]):
+            cause = f"the user has said nothing by step {self.step}"
+            raise UsageError(cause, place=self.trace.name, remedy="Choose a later step, or another trace.")
+
+    @property
+    def _turn(self) -> slice:
+        """What answered that message."""
+        messages = self.trace.messages
+        asked = [number for number, one in enumerate(messages, 1) if one.role == "user"]
+        start = max(number for number in asked if number <= self.step)
+        return slice(start, min((number - 1 for number in asked if number > start), default=len(messages)))
+
+    @property
+    def unrecorded(self) -> list[ToolCall]:
+        """The calls that the case has no result for."""
+        calls = _calls(self.trace.messages[: self._turn.stop])
+        return [call for call, result in calls if not _can_replay(call, result)]
+
+    def fields(self, lines: Mapping[str, str]) -> dict[str, Any]:
+        """As a proposal gives them. `lines` has the failure modes' rubric lines."""
+        trace, grade = self.trace, self.trace.grade
+        said = [one for one in trace.messages[: self._turn.start] if self.system or one.role in ("user", "assistant")]
+        first = next((index for index, one in enumerate(said) if one.role == "assistant"), len(said))
+        cut = max(first, 1 + [one.role for one in said].index("user")) if self.scripted else len(said)
+        note = grade.comment and (avoiding(grade.comment) if trace.verdict == "fail" else grade.comment)
+        rubric = dict.fromkeys(filter(None, [note, *map(lines.get, grade.modes)]))
+        fields = {
+            "id": f"{trace.run.name}-{trace.name.replace(':', '-')}"[-MAX_ID_LENGTH:],
+            "input": input_from(said[:cut]),
+            "turns": [{"user": one.text} for one in said[cut:] if one.role == "user" and one.text.strip()],
+            "tool_results": list(self._results()),
+            "rubric": [line.replace("{{", "{ {") for line in rubric],  # Double braces would name a variable.
+            "tags": [TAG],
+            "notes": f"From step {self.step} of `casewright traces show {trace.run.name} {trace.name}`.",
+        }
+        return {name: value for name, value in fields.items() if value}
+
+    def _results(self) -> Iterator[dict[str, Any]]:
+        messages, recording = self.trace.messages, self.trace.row.trace
+        earlier, own = _exchanges(messages[: self._turn.start]), _exchanges(messages[self._turn])
+        if not self.scripted:  # The target starts at this turn, so a call made before it gets its latest result.
+            latest = {_gist(call): (call, result) for call, result in earlier}
+            earlier = [one for gist, one in latest.items() if gist not in {_gist(call) for call, _ in own}]
+        untold = {tool["name"]: tool for tool in recording.tools} if recording else {}
+        for call, result in [*earlier, *own]:
+            tool = untold.pop(call.name, {})
+            told = {key: tool[key] for key in ("description", "parameters") if tool.get(key)}
+            yield {"name": call.name, "input": call.input or {}, "result": result.text, "failed": result.failed, **told}
+
+
+def _calls(messages: Sequence[Message]) -> Iterator[tuple[ToolCall, Message | None]]:
+    return zip((call for one in messages for call in one.tool_calls), results_in(messages), strict=True)
+
+
+def _can_replay(call: ToolCall, result: Message | None) -> bool:
+    return result is not None and isinstance(call.input or {}, dict)
+
+
+def _exchanges(messages: Sequence[Message]) -> list[Exchange]:
+    return [(call, result) for call, result in _calls(messages) if result and _can_replay(call, result)]
+
+
+def _gist(call: ToolCall) -> tuple[str, str]:
+    return call.name, as_text(dict(sorted((call.input or {}).items())))

@@ -1,0 +1,150 @@
+"""One trace of a batch, and the ways to read many without holding them all."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from typing import Any
+
+from pydantic import BaseModel
+
+from casewright.base.conversation import Conversation, Message
+from casewright.base.errors import UsageError
+from casewright.base.formats.jsonl import read_appended
+from casewright.runs.review.grades import Grade, save_grade
+from casewright.runs.store.records import TRIALS, StoredRun, TrialRow
+from casewright.runs.store.results import Result, Results, load_cases, load_page
+
+PAGE = 100
+VERDICTS = {"right": "pass", "wrong": "fail", "void": "void", None: None}
+
+
+def trace_name(case: str, trial: int) -> str:
+    return case if trial == 1 else f"{case}:{trial}"
+
+
+def request_in(messages: Sequence[Message]) -> str:
+    """What the user came for."""
+    return next((one.text for one in messages if one.role == "user"), "")
+
+
+@dataclass(frozen=True)
+class Trace:
+    run: StoredRun
+    result: Result
+    row: TrialRow
+    conversation: Conversation
+
+    @property
+    def name(self) -> str:
+        return trace_name(*self.result.key)
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.conversation.messages
+
+    @property
+    def request(self) -> str:
+        return request_in(self.messages)
+
+    @property
+    def answers(self) -> list[int]:
+        """The assistant's steps, or the last one if it has none."""
+        own = [number for number, one in enumerate(self.messages, 1) if one.role == "assistant"]
+        return own or [len(self.messages)]
+
+    @property
+    def tools(self) -> list[str]:
+        return sorted({call.name for call in self.conversation.tool_calls})
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return self.row.trace.metadata if self.row.trace else {}
+
+    @property
+    def error(self) -> str | None:
+        failed = (f"{call.name} failed" for call in self.conversation.tool_calls if call.failed)
+        return (self.row.trace and self.row.trace.error) or next(failed, None)
+
+    @property
+    def grade(self) -> Grade:
+        return Grade.of(self.result)
+
+    @property
+    def verdict(self) -> str | None:
+        """A person's."""
+        return VERDICTS[self.grade.verdict]
+
+    def require_step(self, step: int) -> None:
+        if step > len(self.messages):
+            raise UsageError(f"has no step {step}", place=self.name, remedy=f"Choose from 1 to {len(self.messages)}.")
+
+    def graded(self, grade: Grade) -> "Trace":
+        """It is on disk when this returns."""
+        return replace(self, result=save_grade(self.run, self.result, grade))
+
+    def to_json(self) -> dict[str, Any]:
+        grade, row = self.grade, self.row
+        return {
+            "trace": self.name,
+            "case": row.case,
+            "trial": row.trial,
+            "at": row.at,
+            "request": self.request,
+            "steps": len(self.messages),
+            "tools": self.tools,
+            "error": self.error,
+            "metadata": self.metadata,
+            "score": row.score,
+            "cost": row.cost,
+            "latency": row.latency,
+            "verdict": self.verdict,
+            "note": grade.comment,
+            "step": grade.step,
+            "modes": list(grade.modes),
+        }
+
+
+def _traces_of(results: Results) -> Iterator[Trace]:
+    for result in results.trials:
+        row = results.run.trial_at(result.offset)
+        yield Trace(results.run, result, row, results.run.opened(result.case, row.reply or Conversation(output="")))
+
+
+def all_traces(run: StoredRun) -> Iterator[Trace]:
+    """A page is read only when it is reached."""
+    for start in count(0, PAGE):
+        if not (page := load_page(run, start, PAGE)).cases:
+            return
+        yield from _traces_of(page)
+
+
+def named_traces(run: StoredRun, names: Iterable[str]) -> Iterator[Trace]:
+    """In the order given. A name is a case's id, with `:N` for any trial but the first."""
+    waiting = iter(names)
+    while page := [name.removesuffix(":1") for name in islice(waiting, PAGE)]:
+        cases = list(dict.fromkeys(name.partition(":")[0] for name in page))
+        found = {trace.name: trace for trace in _traces_of(load_cases(run, cases))}
+        for name in page:
+            if name not in found:
+                remedy = f"`casewright traces ls {run.name}` lists them."
+                raise UsageError(f"the batch {run.name} has no trace {name!r}", remedy=remedy)
+            yield found[name]
+
+
+def find_trace(run: StoredRun, name: str) -> Trace:
+    return next(named_traces(run, [name]))
+
+
+class _Place(BaseModel):
+    case: str
+    trial: int
+    attempt: str
+
+
+def shuffled(run: StoredRun) -> dict[str, str]:
+    """Every trace's name with its attempt, in the batch's one random order. It is that of the random queue."""
+    rows = (row for _, row in read_appended(run.folder / TRIALS, _Place.model_validate_json))
+    attempts = {(row.case, row.trial): row.attempt for row in rows}
+    order = sorted(attempts, key=lambda key: hashlib.sha256(f"{run.header.id}{key}".encode()).digest())
+    return {trace_name(*key): attempts[key] for key in order}

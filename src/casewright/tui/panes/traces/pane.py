@@ -1,0 +1,326 @@
+"""The Traces pane. Its list holds a batch's traces, a page at a time, or else its failure modes or its gaps."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, TypeVar
+
+from textual.binding import BindingType
+
+from casewright.base.errors import UsageError
+from casewright.base.storage.files import stamp
+from casewright.base.text import counted
+from casewright.operations.answers import Answer
+from casewright.operations.catalog import Function, operation_of
+from casewright.operations.traces import cases, imports, modes, reading
+from casewright.runs.store.records import TRIALS, StoredRun
+from casewright.traces.batch import batches
+from casewright.traces.review.census import Census
+from casewright.traces.review.coverage import Gap
+from casewright.traces.review.filters import filters_in
+from casewright.traces.review.modes import Mode, Review, known_modes
+from casewright.traces.review.promotion import TAG
+from casewright.traces.review.trace import PAGE, Trace
+from casewright.tui.conversation import ConversationKeys, ConversationView
+from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
+from casewright.tui.dialogs.picker import Picker
+from casewright.tui.display import BLANK, MUTED, WARN, Block, Clipped, dotted, safe
+from casewright.tui.keys import key
+from casewright.tui.operations import Desk, ask
+from casewright.tui.panes.list_pane import ListPane
+from casewright.tui.panes.runs.forms import ask_to_run
+from casewright.tui.panes.traces.views import Listed, gap_blocks, identity, listed_row, mode_blocks, noted_steps
+from casewright.tui.session import Session
+from casewright.tui.snapshot import Snapshot
+from casewright.tui.widgets.row_list import RowList
+from casewright.tui.work import Job
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What the list holds."""
+
+    title: str = ""
+    operation: Function = reading.ls
+    random: bool = False
+    names: Sequence[str] = ()
+    """Just these traces, in this order."""
+
+
+MODES, GAPS = Listing("failure modes", modes.modes), Listing("gaps in the dataset", cases.coverage)
+RANDOM = Listing("random order", random=True)
+
+
+class TracesPane(ListPane[Listed], ConversationKeys):
+    SCOPED_CSS = False
+    DEFAULT_CSS = "TracesPane Panel.home { height: 7; } .-wide TracesPane Panel.home { height: 1fr; }"
+    FILTER_HINT = "words, tool:NAME, error:yes, max-score:0, min-steps:9, meta:KEY=VALUE"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("traces.pass", "p", "Pass the trace, and go to the next", "pass", action="judge('pass')"),
+        key("traces.fail", "f", "Fail the trace, and go to the next", "fail", action="judge('fail')"),
+        key("traces.note", "n", "Fail the trace, with a note and modes pinned to the step under the cursor", "note"),
+        key("traces.promote", "c", "Make a case of the trace", "case"),
+        key("traces.run", "r", "Run the cases that were made of traces", "run"),
+        key("traces.sample", "s", "Draw a sample to read", "sample"),
+        key("traces.random", "R", "Read in the random order, whose grades correct a judge's count"),
+        key("traces.modes", "m", "List the failure modes, or the traces again", "modes"),
+        key("traces.gaps", "v", "List the traffic that the dataset does not cover, or the traces again"),
+        key("traces.open", "enter", "List the traces of the mode or gap, or go into the trace", typing=True),
+        key("traces.propose", "P", "Have a model propose modes for the notes"),
+        key("traces.accept", "a", "Accept the proposed mode"),
+        key("traces.reject", "x", "Reject the proposed mode", action="accept(True)"),
+        key("traces.rubric", "l", "Make the mode a rubric line"),
+        key("traces.count", "C", "Have a judge count the mode over the batch"),
+        key("traces.batch", "b", "Choose another batch"),
+        key("traces.import", "i", "Import traces"),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, RowList(listed_row, identity))
+        self.detail = self.view = ConversationView(classes="detail")
+        self._batch: StoredRun | None = None
+        self._listing, self._wanted, self._job = Listing(), PAGE, Job("")
+        self._review: Review | None = None
+        self._counts: dict[str, Census] = {}
+        self._stamp = self._shown = ""
+
+    def project_changed(self, before: Snapshot) -> None:
+        """Notes change the project too, and a filtered row must not vanish while it is being read."""
+        if not self._batch or self._stamp != stamp(self._batch.folder / TRIALS):
+            self.refill()
+
+    def on_unmount(self) -> None:
+        self._job.stop.set()
+
+    def refill(self, *, keep_place: bool = True) -> None:
+        self._job.stop.set()  # A filter that finds little reads the whole batch.
+        self._job, self._wanted = Job(""), self._wanted if keep_place else PAGE
+        here, listing, query, chosen = Desk(self.session, self._job), self._listing, self.filter_box.value, self._batch
+
+        def look() -> tuple[StoredRun | None, str, Any]:
+            run = chosen if chosen and chosen.folder.exists() else next(iter(batches(here.project)), None)
+            if run is None:
+                return None, "", []
+            return run, stamp(run.folder / TRIALS), _found(here, run, listing, query, self._wanted)
+
+        def show(found: tuple[StoredRun | None, str, Any]) -> None:
+            self._batch, self._stamp, rows = found
+            if self._batch and listing is MODES:
+                self._review, self._counts = review, _ = rows
+                rows = [*review.proposals, *review.modes]
+            self.list.show(rows, self._when_empty(), keep_place=keep_place)
+
+        if not keep_place:
+            self.list.show([], [safe("Reading…", MUTED)])
+        self.read("list", look, show, self.refused)
+
+    def _when_empty(self) -> list[Block]:
+        if not self._batch:
+            return [safe("There are no traces yet.\n"), self.offer("traces.import", "import some")]
+        if self._listing is MODES:
+            return [safe("No note has a mode yet.\n"), self.offer("traces.propose", "have a model propose some")]
+        return [safe("The dataset covers this traffic." if self._listing is GAPS else "Nothing matches.")]
+
+    def _list(self, listing: Listing) -> None:
+        self._listing = listing
+        self.screen.set_focus(self.list)
+        self.refill(keep_place=False)
+
+    def on_cursor_moved(self) -> None:
+        rows, row = self.list.rows, self.list.current
+        has_more = isinstance(row, Trace) and len(rows) >= self._wanted
+        title = dotted(self._batch.name if self._batch else None, self._listing.title)
+        self.list.entitle(title or "Traces", self.position() + "+" * has_more)
+        if has_more and self.list.cursor >= len(rows) - PAGE // 4:
+            self._wanted *= 2
+            self.refill()
+        if isinstance(row, Trace):
+            self._show_trace(row)
+        else:
+            self._shown = ""
+            self.view.entitle(row.name if row else "")
+            self.view.show_message(list(self._describe(row)))
+
+    def _show_trace(self, trace: Trace) -> None:
+        """It opens at its note, or else at the first answer, since the first step that went wrong is sought."""
+        remark = [] if trace.grade.step else [safe(reading.remark_on(trace), WARN)]
+        self.view.entitle(trace.name, reading.facts_of(trace))
+        self.view.show_steps(noted_steps(trace), trace.row.attempt, after=remark)
+        if self._shown != trace.row.attempt:
+            self._shown = trace.row.attempt
+            self.view.action_first()
+            self.view.go_to_step(trace.grade.step or trace.answers[0])
+
+    def _describe(self, row: Mode | Gap | None) -> Iterator[Block]:
+        if self._listing is MODES and (review := self._review):
+            yield safe(f"Read {len(review.read):,} of {len(review.order):,}. {review.saturation}", MUTED)
+            if review.ungrouped:
+                waiting = f"have a model group {counted(len(review.ungrouped), 'failure')} without a mode"
+                yield Clipped(self.offer("traces.propose", waiting))
+            if isinstance(row, Mode):
+                counts = None if row.is_proposed else self._counts.get(row.name)
+                yield from (BLANK, self._next_step(row), *map(safe, counts.sentences() if counts else ()))
+                yield from mode_blocks(row)
+        elif isinstance(row, Gap):
+            yield from (*gap_blocks(row), BLANK, self.offer("traces.open", "list its traces, to make cases of them"))
+
+    def _next_step(self, mode: Mode) -> Block:
+        if mode.is_proposed:
+            return self.offer("traces.accept", f"accept it; {self.session.key('traces.reject')} rejects it")
+        if mode.line:
+            return self.offer("traces.count", "have a judge count it over the batch")
+        return self.offer("traces.rubric", "make it a rubric line")
+
+    @property
+    def _step(self) -> int | None:
+        return self.view.step.number if self.view.step else None
+
+    def _require(self, kind: type[T]) -> T:
+        if isinstance(row := self.require_current(), kind):
+            return row
+        wanted = "a trace" if kind is Trace else "a failure mode"
+        raise UsageError(f"That key acts on {wanted}. {self.session.key('traces.modes')} switches the list.")
+
+    def _require_batch(self) -> str:
+        if not self._batch:
+            raise UsageError(f"There are no traces yet. {self.session.key('traces.import')} imports some.")
+        return self._batch.name
+
+    def _replace(self, trace: Trace) -> None:
+        def swapped(row: Listed) -> Listed:
+            return trace if isinstance(row, Trace) and row.row.attempt == trace.row.attempt else row
+
+        self.list.show(list(map(swapped, self.list.rows)))
+
+    def _noted(self, before: Trace, answer: Answer[Trace]) -> None:
+        self._replace(answer.value)
+        undo = partial(before.graded, before.grade)
+        self.session.changed(f"{before.name}: {answer.value.verdict}", lambda: self.session.soon(self._replace, undo()))
+
+    def action_judge(self, verdict: str) -> None:
+        trace = self._require(Trace)
+        given = {"run": trace.run.name, "trace": trace.name, "verdict": verdict}
+        note = partial(operation_of(reading.note), Desk(self.session), given)
+        self.session.work.write(note, partial(self._noted, trace))
+        self.list.action_move(1)
+
+    def action_note(self) -> None:
+        trace, step = self._require(Trace), self._step
+
+        def write(answers: Answers) -> Answer[Trace]:
+            said: dict[str, Any] = {"message": answers["note"], "mode": listed(answers["modes"]), "step": step}
+            return reading.note(Desk(self.session), trace.run.name, trace.name, verdict="fail", clear=True, **said)
+
+        questions = [
+            Question("note", trace.grade.comment, "what went wrong"),
+            Question("modes", unlisted(trace.grade.modes), "optional", suggestions=known_modes(trace.run)),
+        ]
+        self.session.ask(
+            Form(self.session, f"Trace {trace.name}, step {step}", questions, write, partial(self._noted, trace))
+        )
+
+    def action_promote(self) -> None:
+        trace, here = self._require(Trace), Desk(self.session, job := Job("Promoting"))
+        step = trace.grade.step or self._step
+        promote = partial(cases.promote, here, trace.run.name, trace.name, step=step)
+        self.session.work.write(promote, lambda answer: self.session.revised(answer.value), job=job)
+
+    async def action_run(self) -> None:
+        await self.session.work.written()
+        ask_to_run(self.session, "Run the cases that were made of traces", tag=[TAG])
+
+    def action_sample(self) -> None:
+        def done(answer: Answer[list[Trace]]) -> None:
+            self._list(Listing("sample", names=[one.name for one in answer.value]))
+
+        given: dict[str, Any] = filters_in(self.filter_box.value) | {"run": self._require_batch()}
+        ask(self.session, reading.sample, "Draw a sample to read", ["size", "seed"], done, **given)
+
+    def _toggle(self, listing: Listing) -> None:
+        self._list(Listing() if self._listing is listing else listing)
+
+    def action_random(self) -> None:
+        self._toggle(RANDOM)
+
+    def action_modes(self) -> None:
+        self._toggle(MODES)
+
+    def action_gaps(self) -> None:
+        self._toggle(GAPS)
+
+    def action_clear(self) -> None:
+        if self.filter_box.value or self._listing == Listing():
+            super().action_clear()
+        else:
+            self._list(Listing())
+
+    def action_open(self) -> None:
+        if isinstance(row := self.require_current(), Trace):
+            self.screen.set_focus(self.view)
+        else:
+            names = row.traces if isinstance(row, Gap) else [one.name for one in row.traces]
+            self._list(Listing(row.name, names=names))
+
+    def _then(self, listing: Listing) -> Callable[[object], None]:
+        return lambda _: self.refill() if self._listing is listing else self._list(listing)
+
+    def action_propose(self) -> None:
+        run = self._require_batch()
+        ask(self.session, modes.propose, "Propose failure modes", ["target"], self._then(MODES), run=run)
+
+    def action_accept(self, reject: bool = False) -> None:
+        accept = partial(
+            modes.accept, Desk(self.session), self._require_batch(), self._require(Mode).name, reject=reject
+        )
+        self.session.work.write(accept, self._then(MODES))
+
+    def action_rubric(self) -> None:
+        write = partial(modes.rubric, Desk(self.session), self._require_batch(), self._require(Mode).name)
+        self.session.work.write(write, self._then(MODES))
+
+    def action_edit(self) -> None:
+        mode = self._require(Mode)
+        given: dict[str, Any] = {"run": self._require_batch(), "mode": mode.name, "line": mode.line}
+        ask(self.session, modes.rubric, f"The rubric line of {mode.name}", ["line"], self._then(MODES), **given)
+
+    def action_count(self) -> None:
+        given: dict[str, Any] = {"run": self._require_batch(), "mode": self._require(Mode).name}
+        given["judge"] = Desk(self.session).settings.defaults.judge
+        ask(
+            self.session,
+            modes.count,
+            f"Count {given['mode']}",
+            ["judge", "max_calls"],
+            lambda _: self.refill(),
+            **given,
+        )
+
+    def _open_batch(self, run: StoredRun) -> None:
+        self._batch = run
+        self._list(Listing())
+
+    def action_batch(self) -> None:
+        options = [(run.name, run) for run in batches(self.session.project)]
+        self.session.ask(Picker(self.session, "Choose a batch", options, self._open_batch))
+
+    def action_import(self) -> None:
+        asked = ["files", "name"]
+        ask(self.session, imports.import_, "Import traces", asked, lambda answer: self._open_batch(answer.value))
+
+    def action_scroll_detail(self, rows: int) -> None:
+        self.view.action_move(1 if rows > 0 else -1)
+
+    def action_mark(self) -> None:
+        raise UsageError("Nothing in this pane acts on marked rows.")
+
+    def action_copy(self) -> None:
+        self.copy(self.require_current().name, "its name")
+
+
+def _found(here: Desk, run: StoredRun, listing: Listing, query: str, most: int) -> Any:
+    given = {"run": run.name} | ({} if listing is MODES else filters_in(query))
+    if listing.operation is reading.ls:
+        given |= {"limit": most, "random": listing.random, "traces": listing.names}
+    return operation_of(listing.operation)(here, given).value
