@@ -29,7 +29,7 @@ def ask(demo, message, prompt=""):
 
 def test_cases(demo):
     active = [entry for entry in demo.dataset.entries() if entry.status == "active"]
-    assert Counter(entry.file for entry in active) == {"SPECIFICATION.md": 65, "routing.csv": 102, None: 7}
+    assert Counter(entry.file for entry in active) == {"SPECIFICATION.md": 65, "routing.csv": 102, None: 11}
     cases = [demo.dataset.case(entry.id) for entry in active if entry.file == "SPECIFICATION.md"]
     assert len({case.class_ for case in cases}) == 8
     assert all(2 <= len(case.rubric) <= 4 and case.complexity for case in cases)

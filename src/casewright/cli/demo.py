@@ -10,6 +10,7 @@ from casewright.cli.commands import Verb
 from casewright.cli.terminal import Terminal
 from casewright.cli.workbench import show_workbench
 from casewright.demo.build import DEMO_RUN
+from casewright.demo.helpdesk import HELPDESK
 from casewright.operations.answers import strong
 from casewright.operations.catalog import operation_of
 from casewright.operations.project import DEMO_FOLDER, demo
@@ -21,6 +22,7 @@ TOUR = {
     "What settling that would do": ["dataset", "accept", "--all", "--dry-run"],
     "A reproducible sample": ["dataset", "sample", "--rubric", "yes", "-n", "8", "--quiet"],
     "A finished run; its target is a small program, not a language model": ["runs", "show", DEMO_RUN],
+    "Three trials of an agent with tools, also a stand-in": ["runs", "show", HELPDESK, "helpdesk-cancel-too-late"],
     "Three edits to a prompt, and what the gate made of each": ["prompt", "log", "routing"],
     "What its skills promise and do not do": ["skill", "lint", "skills"],
     "Its repository tasks": ["task", "ls"],

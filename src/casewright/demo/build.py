@@ -16,6 +16,7 @@ from casewright.dataset.samples.sample import draw_sample, save_sample
 from casewright.dataset.store.dataset import Dataset
 from casewright.demo.cases import ROUTING_TAG, edit_specification, make_history
 from casewright.demo.experiments import iterate_routing_prompt, make_suite, measure_skill, write_history
+from casewright.demo.helpdesk import HELPDESK_CLASS, run_helpdesk
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
@@ -65,6 +66,7 @@ def _build(project: ProjectFolder, controls: Controls) -> None:
     write_history(project)
     measure_skill(project, DEMO_AGENT, controls)
     make_suite(project, DEMO_AGENT, controls)
+    run_helpdesk(dataset, controls)
     _run_support_cases(dataset, controls)
     edit_specification(project)
 
@@ -79,7 +81,8 @@ def _copy_files(root: Path) -> None:
 
 def _run_support_cases(dataset: Dataset, controls: Controls) -> None:
     project = dataset.project
-    support = Filters(class_=sorted({one.class_ or "" for one in dataset.entries() if ROUTING_TAG not in one.tags}))
+    classes = {one.class_ or "" for one in dataset.entries() if ROUTING_TAG not in one.tags}
+    support = Filters(class_=sorted(classes - {HELPDESK_CLASS}))
     save_sample(project, DEMO_SAMPLE, draw_sample(dataset, support, Design(count=16)))
     options = RunOptions(target=DEMO_TARGET, prompt=project.root / SUPPORT_PROMPT, name=DEMO_RUN)
     run = plan_sample(dataset, draw_sample(dataset, support, Design()), options).start()
