@@ -76,7 +76,7 @@ async def test_a_cited_step_far_down_is_in_view_unless_the_judge_is_hidden(here)
     turns = [{"user": f"turn {number}"} for number in range(60)]
     here.apply([{"id": "a", "input": "q", "turns": turns, "rubric": ["is kind"]}])
     here.function("echo", "return input")
-    here.function("judge", """return '{"r1": {"pass": false, "reason": "rude", "step": 100}}'""")
+    here.function("judge", """return '{"r1": {"verdict": "fail", "reason": "rude", "step": 100}}'""")
     aside(here.run, "run", "--target", "echo", "--judge", "judge")
     async with workbench(here, "grade") as user:
         assert (view_of(user).step.number, "r1 is kind: rude" in user.screen) == (100, True)
