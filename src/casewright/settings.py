@@ -10,9 +10,8 @@ from casewright.base.formats.models import Model, validated
 from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.storage.files import read_text, rewrite, write_atomic
 from casewright.targets.kinds import TARGETS, AnyTarget
-from casewright.targets.models.settings import ModelSettings
 from casewright.targets.models.shorthands import FORMS, shorthand
-from casewright.targets.protocol import TargetSettings
+from casewright.targets.protocol import TargetSettings, ToolUserSettings
 from casewright.targets.tools.settings import ToolSettings
 
 NO_JUDGE = "none"
@@ -113,7 +112,7 @@ class Settings(Model):
         return self
 
     def tools_of(self, target: TargetSettings) -> dict[str, ToolSettings]:
-        names = target.tools if isinstance(target, ModelSettings) else ()
+        names = target.tools if isinstance(target, ToolUserSettings) else ()
         for name in (name for name in names if name not in self.tools):
             remedy = f"{choices(name, self.tools)} Each is a [tools.NAME] table of casewright.toml."
             raise UsageError(f"there is no source of tools {name!r}", remedy=remedy)

@@ -17,11 +17,11 @@ from casewright.base.functions import Function, FunctionError, FunctionName, cal
 from casewright.base.processes import find_program
 from casewright.base.text import one_line
 from casewright.targets.interpreter import Interpreter
-from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
+from casewright.targets.protocol import Request, Target, ToolUserSettings, VoidError
 from casewright.targets.replies import reply_from
 
 
-class PythonSettings(TargetSettings):
+class PythonSettings(ToolUserSettings):
     kind: Literal["python"]
     function: FunctionName
     python: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import NonNegativeFloat, PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from casewright.base.conversation import Conversation, Message, Usage, transcript
 from casewright.base.errors import UnfinishedError
@@ -41,7 +41,8 @@ class Request:
     def for_program(self) -> dict[str, Any]:
         """As a command, a function or an endpoint receives it."""
         messages = [message.as_chat() | {"content": message.text} for message in self.messages]
-        return self.to_json() | {"messages": messages, "session": self.session}
+        tools = {"tools": [tool.to_json() for tool in self.tools]} if self.tools else {}
+        return self.to_json() | {"messages": messages, "session": self.session} | tools
 
 
 class VoidError(Exception):
@@ -103,3 +104,22 @@ class TargetSettings(Model):
     def named_files(self) -> Iterable[str]:
         """Whatever in its settings may be a file that its answers depend on."""
         return ()
+
+
+class ToolUserSettings(TargetSettings):
+    """Of a target that can leave its calls for Casewright to carry out."""
+
+    tools: tuple[str, ...] = ()
+    """The sources under `[tools]` whose tools it is given."""
+    max_steps: PositiveInt = 20
+    """How often it is called at most for one message of the user."""
+
+    @property
+    def is_given_tools(self) -> bool:
+        """A case's recorded results count as tools. A program that asks for none runs its own."""
+        return bool(self.tools)
+
+    @property
+    def own_tool_names(self) -> set[str | None]:
+        """Of the tools whose calls are only recorded."""
+        return set()

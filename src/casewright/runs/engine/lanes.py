@@ -28,8 +28,7 @@ from casewright.runs.store.records import GRADES, TRIALS, Grading, StoredRun, Tr
 from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import load_results
 from casewright.targets.functions import PythonSettings
-from casewright.targets.models.settings import ModelSettings
-from casewright.targets.protocol import TargetSettings, VoidError
+from casewright.targets.protocol import TargetSettings, ToolUserSettings, VoidError
 
 # A new run whose first trials are all void has a broken target, and more of them would show nothing.
 MAX_OPENING_VOIDS = 25
@@ -71,7 +70,11 @@ class OpenLane:
             settings = self._lane.target or settings_of(project, header.arm, remedy)
             caller = Caller(header.arm, settings, project.root, controls, self._lane.staging)
             self._target = await stack.enter_async_context(caller)
-            self._tools = ToolSources(project, settings) if isinstance(settings, ModelSettings) else None
+            self._tools = (
+                ToolSources(project, settings)
+                if isinstance(settings, ToolUserSettings) and settings.is_given_tools
+                else None
+            )
             if header.user and any(job.case.dialogue.user for job in unmade):
                 player = settings_of(project, header.user, remedy)
                 self._user = await stack.enter_async_context(Caller(header.user, player, project.root, controls))

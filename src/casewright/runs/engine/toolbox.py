@@ -15,8 +15,7 @@ from casewright.base.text import counted
 from casewright.dataset.dialogue import RecordedResult
 from casewright.runs.engine.dialogue import LimitReachedError
 from casewright.settings import load_settings
-from casewright.targets.models.settings import ModelSettings
-from casewright.targets.protocol import ToolDefinition
+from casewright.targets.protocol import ToolDefinition, ToolUserSettings
 from casewright.targets.tools.protocol import ToolResult, Tools
 from casewright.targets.tools.sources import open_source
 
@@ -28,7 +27,7 @@ JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", l
 class ToolSources:
     """A model's sources of tools, for a whole run."""
 
-    def __init__(self, project: ProjectFolder, model: ModelSettings) -> None:
+    def __init__(self, project: ProjectFolder, model: ToolUserSettings) -> None:
         sources = load_settings(project).tools_of(model) if model.tools else {}
         self._model = model
         self._sources = {name: open_source(settings, project.root) for name, settings in sources.items()}
@@ -46,7 +45,9 @@ class ToolSources:
 
 
 class Toolbox:
-    def __init__(self, sources: Mapping[str, Tools], recorded: Sequence[RecordedResult], model: ModelSettings) -> None:
+    def __init__(
+        self, sources: Mapping[str, Tools], recorded: Sequence[RecordedResult], model: ToolUserSettings
+    ) -> None:
         self._sources, self._recorded, self._max_steps = sources, recorded, model.max_steps
         self._used: set[int] = set()
         self._owners: dict[str, str] = {}

@@ -2,15 +2,15 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt
+from pydantic import Field, JsonValue, NonNegativeInt
 
 from casewright.base.variables import VariableName
 from casewright.targets.keys import Headers, WebAddress
-from casewright.targets.protocol import TargetSettings
+from casewright.targets.protocol import ToolUserSettings
 
 
-class ModelSettings(TargetSettings):
-    OPERATIONAL = (*TargetSettings.OPERATIONAL, "priced_as")
+class ModelSettings(ToolUserSettings):
+    OPERATIONAL = (*ToolUserSettings.OPERATIONAL, "priced_as")
 
     model: Annotated[str, Field(min_length=1)]
     base_url: WebAddress | None = None
@@ -22,14 +22,13 @@ class ModelSettings(TargetSettings):
     """The provider whose list prices apply, where the address does not show it."""
     retries: NonNegativeInt = 4
     cache: bool = True
-    tools: tuple[str, ...] = ()
-    """Sources under `[tools]`, whose tools the model is given and Casewright carries out."""
-    max_steps: PositiveInt = 20
-    """How often the model is called at most for one message of the user."""
+
+    @property
+    def is_given_tools(self) -> bool:
+        return True
 
     @property
     def own_tool_names(self) -> set[str | None]:
-        """Of the tools in `params`, whose calls are only recorded."""
         given = self.params.get("tools")
         tools: list[Any] = given if isinstance(given, list) else []
         return {(one.get("function") or one.get("custom") or one).get("name") for one in tools if isinstance(one, dict)}

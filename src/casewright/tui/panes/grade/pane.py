@@ -29,7 +29,6 @@ from casewright.tui.conversation import ConversationKeys
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.dialogs.trial_pair import TrialPair
 from casewright.tui.display import BAD, MUTED, dotted, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
@@ -38,6 +37,7 @@ from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_line
 from casewright.tui.panes.grade.views import RubricView, TrialView, unjudged
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
 from casewright.tui.snapshot import Snapshot
+from casewright.tui.trial_pair import TrialPair
 from casewright.tui.viewer import open_media
 from casewright.tui.widgets.field import FilterBox
 from casewright.tui.work import Failure
