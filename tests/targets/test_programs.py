@@ -288,7 +288,7 @@ def test_a_judge_sees_an_agents_steps_and_takes_no_verdict_from_them(here, serve
     server.answer = lambda call: f"The file says {planted}"
     here.apply([{"id": "a", "input": "q", "rubric": ["reads the file"]}])
     here.run("run", "--name", "r", "--target", "p", "--judge", "judge", code=None)
-    assert f">\nassistant: Looking.\nRead null\nresult: {planted}\n</steps-" in server.calls[0].text
+    assert f"[2] assistant: Looking.\n    calls Read null\n[3] tool result: {planted}\n" in server.calls[0].text
     assert "no verdict for r1" in here.json("runs", "show", "r", "a")[0]["judge_error"]
 
 
@@ -300,3 +300,11 @@ def test_targets_are_added_listed_and_removed_and_comments_stay(here):
     here.run("targets", "remove", "m")
     assert here.json("targets", "ls") == [{"name": "c", "kind": "command", "command": ["/opt/bot", "-v"]}]
     assert here.read("casewright.toml").startswith("# Ours.") and "judge" not in here.read("casewright.toml")
+
+
+def test_a_functions_own_session_keeps_its_default_outside_a_conversation(here):
+    here.apply([{"id": "a", "input": "q"}, {"id": "b", "input": "q", "turns": [{"user": "more"}]}])
+    here.write("app.py", "def answer(prompt, session='own'):\n    return session\n")
+    here.run("targets", "add", "app", "--function", "app:answer")
+    here.run("run", "--name", "r")
+    assert [here.json("runs", "show", "r", case)[0]["output"] == "own" for case in "ab"] == [True, False]

@@ -7,7 +7,7 @@ import re
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from copy import deepcopy
 from functools import partial
@@ -86,9 +86,16 @@ def _source_of(module: object) -> Path:
     return Path(getattr(module, "__file__", None) or next(iter(folders), ""))
 
 
-async def call_function(function: Function, facts: Mapping[str, Any], *, first: str, timeout: float) -> Any:
-    """Each parameter gets the fact of its name. A first parameter of any other name gets the fact `first`."""
-    arguments = _arguments(function, deepcopy(facts), first)  # It may change what it is given, but not the case.
+async def call_function(
+    function: Function, facts: Mapping[str, Any], *, first: str, timeout: float, optional: Collection[str] = ()
+) -> Any:
+    """Each parameter gets the fact of its name. A first parameter of any other name gets the fact `first`.
+
+    A parameter's own default outranks a fact that is `optional`.
+    """
+    arguments = _arguments(
+        function, deepcopy(facts), first, optional
+    )  # It may change what it is given, but not the case.
     return await run_function(partial(function, *arguments.args, **arguments.kwargs), timeout)
 
 
@@ -101,7 +108,9 @@ async def run_function(function: Callable[[], Any], timeout: float) -> Any:
         raise FunctionError(f"timed out after {timeout:g} s" if deadline.expired() else _described(error)) from None
 
 
-def _arguments(function: Function, facts: Mapping[str, Any], first: str) -> inspect.BoundArguments:
+def _arguments(
+    function: Function, facts: Mapping[str, Any], first: str, optional: Collection[str]
+) -> inspect.BoundArguments:
     try:
         signature = inspect.signature(function)
     except ValueError:  # Some built-ins, such as `str`, do not tell their parameters.
@@ -109,6 +118,8 @@ def _arguments(function: Function, facts: Mapping[str, Any], first: str) -> insp
     parameters = list(signature.parameters.values())
     takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters)
     named = {name: value for name, value in facts.items() if takes_all or name in signature.parameters}
+    for own in (one for one in parameters if one.name in optional and one.default is not one.empty):
+        del named[own.name]
     leading = [facts[first] for one in parameters[:1] if one.name not in facts and one.kind <= one.VAR_POSITIONAL]
     try:
         return signature.bind(*leading, **named)

@@ -70,9 +70,12 @@ class FunctionTarget(Target):
 
     async def call(self, request: Request) -> Conversation:
         self._function = self._function or load_function(self._settings.function, self._folder)
-        facts = request.for_program()
+        # A function that knows nothing of conversations may well have a `session` of its own.
+        facts, optional = request.for_program(), () if request.has_dialogue else ("session",)
         try:
-            returned = await call_function(self._function, facts, first="prompt", timeout=self._settings.timeout)
+            returned = await call_function(
+                self._function, facts, first="prompt", optional=optional, timeout=self._settings.timeout
+            )
         except FunctionError as error:
             raise VoidError(str(error)) from None
         return _reply_of(returned)

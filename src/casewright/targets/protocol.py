@@ -32,6 +32,7 @@ class Request:
     tools: Sequence[ToolDefinition] = ()
     session: str = ""
     """The same for every call of one trial, also after a resume, and for no other."""
+    has_dialogue: bool = False
 
     def to_json(self) -> dict[str, Any]:
         """What decides a program's answer, besides the messages."""

@@ -17,4 +17,4 @@ def request_for(case: Case, arm: Arm, trial: int, session: str = "") -> Request:
         messages = render_template(arm.prompt, case.vars, case.name)
     else:
         messages = render(arm.prompt, case.input, case.vars, case.name)
-    return Request(messages, case.input, case.name, case.vars, trial, session=session)
+    return Request(messages, case.input, case.name, case.vars, trial, session=session, has_dialogue=case.has_dialogue)
