@@ -205,3 +205,10 @@ def test_an_mcp_server_over_http(shop):
         finally:
             process.kill()
     assert "the tool server" in trials_of(shop, name="down", code=5)[0]["void"]
+
+
+def test_a_state_check_that_could_never_be_graded_is_refused_before_any_call(shop, server):
+    shop.apply([{"id": "a", "input": "q", "checks": [{"type": "state", "path": "orders.7", "equals": "open"}]}])
+    shop.edit("casewright.toml", 'state = "snapshot"', "")
+    assert "a: checks the tools' state" in shop.run("run", code=2).err
+    assert not server.calls

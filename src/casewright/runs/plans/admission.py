@@ -13,6 +13,7 @@ from casewright.base.project import ProjectFolder
 from casewright.base.sandbox.launcher import Launcher
 from casewright.base.sandbox.settings import without_access
 from casewright.base.text import counted
+from casewright.checks.effects import State
 from casewright.checks.programs import Inspect
 from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
@@ -21,7 +22,7 @@ from casewright.runs.store.arms import Arm, arm_of
 from casewright.runs.store.judges import load_judge
 from casewright.runs.store.records import Header, list_runs
 from casewright.runs.store.requests import request_for
-from casewright.settings import NO_JUDGE, Settings
+from casewright.settings import NO_JUDGE, Settings, load_settings
 from casewright.targets.command import CommandSettings
 from casewright.targets.protocol import Target, TargetSettings
 
@@ -69,6 +70,7 @@ def admit_cases(
     """With `elsewhere` the calls are made on a cluster, so its keys and programs need not be here."""
     target = Target() if elsewhere else settings.open(project.root)
     shows_no_tools = isinstance(settings, CommandSettings) and settings.output == "text"
+    has_state = any(source.state for source in load_settings(project).tools_of(settings).values())
     for case in cases:
         require_media(project, case, outside_media=outside_media)
         target.admit(request_for(case, arm, 1))
@@ -79,6 +81,10 @@ def admit_cases(
                 raise UsageError("inspects an agent's folder, and this run makes none", place=case.id, remedy=remedy)
             if isinstance(check, Inspect) and check.command and not elsewhere:
                 _admit_test(check, settings, project)
+            if isinstance(check, State) and not has_state:
+                cause = f"checks the tools' state, and the target {arm.target} has no tools that report one"
+                remedy = "Give a model tools that have a `state`, or leave the case out with --exclude."
+                raise UsageError(cause, place=case.id, remedy=remedy)
             if check.READS_CALLS and shows_no_tools:
                 cause = "checks tool calls, and a command that prints plain text reports none"
                 raise UsageError(cause, place=case.id, remedy='Set the target\'s output = "json", or a stream format.')
