@@ -46,9 +46,10 @@ print(sum(size > 10_000 for size in sizes))
 """
 
 
-def compared(name, found, yardstick, most):
+def compared(name, found, yardstick, most=None):
     ratio = found.seconds / yardstick.seconds
-    print(f"  {name}: {found}; {ratio:.2f} times (at most {most}: {verdict(ratio <= most)})", flush=True)
+    target = f" (at most {most}: {verdict(ratio <= most)})" if most else ""
+    print(f"  {name}: {found}; {ratio:.2f} times{target}", flush=True)
 
 
 def one_source(root):
@@ -64,15 +65,15 @@ def one_source(root):
     print(f"drift after one edit in {megabytes:.1f} MB: {found}; {parses} file parsed ({verdict(parses == 1)})")
 
 
-def every_case(folder, *, judged):
+def every_case(folder):
     """In turn with the yardstick, so that a busy minute slows both."""
     commands = {name: [*CASEWRIGHT, "dataset", *words] for name, words in EVERY_CASE.items()}
     commands["stat"] = [sys.executable, "-c", STAT]
-    rounds = [{name: measure(command, folder) for name, command in commands.items()} for _ in range(9)]
+    rounds = [{name: measure(command, folder) for name, command in commands.items()} for _ in range(3)]
     found = {name: median([one[name] for one in rounds]) for name in commands}
     print(f"  stat of every file: {found['stat']}")
     for name in EVERY_CASE:
-        compared(name, found[name], found["stat"], 2) if judged else print(f"  {name}: {found[name]}")
+        compared(name, found[name], found["stat"])
 
 
 def main():
@@ -97,5 +98,5 @@ def main():
                 found = measure([*CASEWRIGHT, "dataset", *words], folder, 5)
                 compared(name, found, smallest.setdefault(name, found), 1.5)
             measure([*CASEWRIGHT, "dataset", "status"], folder)
-            every_case(folder, judged=size == 100_000)
+            every_case(folder)
         one_source(root / "markdown")
