@@ -160,3 +160,21 @@ def test_two_people_are_compared_and_a_settled_grade_keeps_both(here, disputed):
     ]
     assert (settled["settled"], results(here).by_case()["c0"][0].outcome) == ("fail", "failed")
     assert here.json("runs", "grade", "first", "--queue", "contested") is None
+    here.run("runs", "grade", "first", "c4", "--rubric", "r1=pass", "-m", "it does help")
+    against_judge = {one["case"]: one["stances"][1] for one in here.json("judge", "disputes", "first")}
+    assert against_judge["c0"] == against_judge["c4"] == {"who": "first", "mark": "fail", "why": "too curt"}
+
+
+@piloted
+async def test_the_grade_pane_takes_a_second_opinion_blind_and_then_settles(here, disputed):
+    here.git("config", "user.name", "second")
+    async with workbench(here, "grade") as user:
+        await user.press("w")
+        await user.type("another person")
+        await user.press("enter")
+        assert ("It is kind." in user.screen, "too curt" in user.screen, "plainly" in user.screen) == (True, False, False)
+        await user.press("p", "p", "p", "f", "w")
+        await user.type("settles")
+        await user.press("enter", "f")
+    found = here.json("judge", "people", "first")
+    assert (found["overall"]["pairs"], [one["settled"] for one in found["differences"]]) == (4, ["fail"])

@@ -1,7 +1,9 @@
 """What people have told a judge: how to decide, and grades to learn from."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
 
 from casewright.base.formats.documents import digest
 from casewright.base.formats.models import Model
@@ -11,7 +13,7 @@ class GradedExample(Model):
     input: str = ""
     output: str
     line: str
-    verdict: Literal["pass", "fail"]
+    verdict: Annotated[Literal["pass", "fail"], BeforeValidator(lambda word: str(word).strip().lower())]
     reason: str = ""
     attempt: str | None = None
     """The stored output that it was taken from."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from casewright.dataset.store.history import Mark
-from casewright.runs.review.opinions import Opinions
+from casewright.runs.review.opinions import UNNAMED, Opinions
 from casewright.runs.store.results import Result, Results
 
 
@@ -42,6 +42,14 @@ def between_people(result: Result, line: str) -> Dispute:
     return Dispute(result, line, tuple(said), is_between_people=True)
 
 
+def stance_that_counts(result: Result, line: str) -> Stance:
+    """The last note may be someone else's, about another line."""
+    mark = result.personal[line]
+    agreeing = [one for one in between_people(result, line).stances if one.mark == mark]
+    comments = (one.why for one in agreeing if one.why)
+    return Stance(", ".join(one.who for one in agreeing) or UNNAMED, mark, " ".join(comments))
+
+
 def disputes_in(results: Results) -> list[Dispute]:
     """By rubric line, the most disputed first. Until people have settled a line, the judge is not held to it."""
     found = []
@@ -49,8 +57,8 @@ def disputes_in(results: Results) -> list[Dispute]:
         contested = Opinions.of(result).contested
         found += [between_people(result, line) for line in contested]
         for line in (line for line, differs in result.disputes.items() if differs and line not in contested):
-            grade, note = result.automatic[line], result.note
-            person = Stance((note and note.by.user) or "a person", result.personal[line], note.text if note else "")
-            found.append(Dispute(result, line, (Stance("the judge", mark_of(grade.passed), grade.reason), person)))
+            grade = result.automatic[line]
+            judge = Stance("the judge", mark_of(grade.passed), grade.reason)
+            found.append(Dispute(result, line, (judge, stance_that_counts(result, line))))
     counts = Counter(one.text for one in found)
     return sorted(found, key=lambda one: (-counts[one.text], one.text))

@@ -13,6 +13,7 @@ from casewright.base.storage.files import write_atomic
 from casewright.base.text import cut_short
 from casewright.grading.guidance import GradedExample
 from casewright.grading.judge import rubric_of, work_of
+from casewright.judges.disputes import stance_that_counts
 from casewright.runs.review.opinions import Opinions
 from casewright.runs.review.queues import is_drawn
 from casewright.runs.store.judges import read_examples
@@ -41,7 +42,7 @@ class Lesson:
             output=cut_short(work_of(self.reply), MAX_EXAMPLE_TEXT),
             line=rubric_of(self.result.case)[line],
             verdict="pass" if self.marks[line] else "fail",
-            reason=self.result.note.text if self.result.note else "",
+            reason=stance_that_counts(self.result, line).why,
             attempt=self.result.attempt,
         )
 

@@ -76,7 +76,7 @@ def prefer(
 def _describe(who: str, matchup: Matchup, found: Preference) -> Iterator[Passage]:
     a, b = matchup.a.name, matchup.b.name
     rates = {f"{a} wins": found.share("a"), f"{b} wins": found.share("b"), "ties": found.share("tie")}
-    rates |= {"  of which flips": found.flips} if any(one.sides[1:] for one in found.decided) else {}
+    rates |= {"flips among the ties": found.flips} if any(one.sides[1:] for one in found.decided) else {}
     yield Table([who, "pairs", "share"], [[name, rate.hits, rate] for name, rate in rates.items()])
     if found.lead:
         lead, (low, high) = found.lead

@@ -7,7 +7,7 @@ from itertools import combinations
 from casewright.grading.agreement import Agreement
 from casewright.runs.store.results import Result, Results
 
-UNNAMED = "unnamed"
+UNNAMED = "a person"
 
 
 @dataclass
