@@ -172,7 +172,11 @@ async def test_the_grade_pane_takes_a_second_opinion_blind_and_then_settles(here
         await user.press("w")
         await user.type("another person")
         await user.press("enter")
-        assert ("It is kind." in user.screen, "too curt" in user.screen, "plainly" in user.screen) == (True, False, False)
+        assert ("It is kind." in user.screen, "too curt" in user.screen, "plainly" in user.screen) == (
+            True,
+            False,
+            False,
+        )
         await user.press("p", "p", "p", "f", "w")
         await user.type("settles")
         await user.press("enter", "f")

@@ -17,7 +17,7 @@ from casewright.judges.disputes import stance_that_counts
 from casewright.runs.review.opinions import Opinions
 from casewright.runs.review.queues import is_drawn
 from casewright.runs.store.judges import read_examples
-from casewright.runs.store.records import USED, StoredRun, UsedGrade
+from casewright.runs.store.records import USED, StoredRun, UsedGrade, open_run
 from casewright.runs.store.results import Result, Results, conversation_of, input_of
 from casewright.settings import JudgeSettings, load_settings, set_judge
 
@@ -60,6 +60,7 @@ def set_aside(run: StoredRun, trials: Iterable[Result], judge: str, purpose: str
     """Keep these trials' grades out of the corrected rate, for good."""
     if fresh := [one for one in trials if not one.is_used]:
         with run.writing(), Appender(run.folder / USED) as rows:
+            run = open_run(run.project, run.name)
             run.amended(version=max(run.header.version, 2))  # The first release would count them.
             for one in fresh:
                 rows.add(UsedGrade(attempt=one.attempt, judge=judge, purpose=purpose, at=now()).to_json())
