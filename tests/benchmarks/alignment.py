@@ -5,7 +5,7 @@ from statistics import fmean
 
 from casewright.base.statistics.intervals import corrected_estimate, wilson
 from casewright.judges.syllabus import part_of
-from casewright.runs.review.allocation import Stratum, draws
+from casewright.runs.review.allocation import JudgedStratum, draws
 
 TRIALS, GRADED_BEFORE, GRADED_AFTER, REPEATS = 1000, 100, 50, 2000
 JUDGES = {"lenient": (0.99, 0.70), "harsh": (0.75, 0.95), "good": (0.95, 0.95), "poor": (0.70, 0.60)}
@@ -22,7 +22,7 @@ def narrowed(frames, sizes, taken):
     """How many of each stratum are graded, when the queue is ordered anew after every grade."""
     for _ in range(GRADED_AFTER):
         strata = [
-            Stratum(size, frame[:count], int(count < len(frame)))
+            JudgedStratum(size, frame[:count], int(count < len(frame)))
             for frame, size, count in zip(frames, sizes, taken, strict=True)
         ]
         taken[draws(strata)[0]] += 1

@@ -112,3 +112,12 @@ def test_llmbars_recorded_verdicts_give_its_published_counts(here, server, model
     here.model("replayed", server)
     found = here.json("runs", "prefer", "gold", "other", "--judge", "replayed")
     assert (found["pairs"], found["a"], found["pairs"] - found["flips"]) == (100, right, consistent)
+
+
+def test_a_conversation_is_shown_without_its_arms_prompt(here):
+    here.apply([{"id": "talk", "input": "Hello.", "turns": [{"user": "Goodbye."}]}])
+    here.function("bot", "return 'Yes.'")
+    for name in ("old", "new"):
+        here.run("run", "--name", name, "--prompt", here.write(f"{name}.md", f"You are the {name} one."))
+    shown = here.json("runs", "choose", "old", "new")
+    assert ("Goodbye." in shown["1"], "You are" in shown["1"] + shown["2"]) == (True, False)

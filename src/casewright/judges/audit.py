@@ -109,7 +109,7 @@ class AuditReport:
         return {"probes": probes, "unusable": rate_json(self.unusable), "findings": list(self.findings)}
 
 
-class Audit:
+class JudgeAudit:
     def __init__(self, results: Results, judge: Judge, size: int) -> None:
         self._project, self._judge = results.run.project, judge
         able = (one for one in results.trials if one.case.rubric and one.preview and not one.truncated)

@@ -11,6 +11,7 @@ from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import digest
 from casewright.base.formats.jsonl import Appender, read_appended
+from casewright.base.inputs import messages_of
 from casewright.base.storage.locks import locked
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
 from casewright.grading.pairwise import Winner, pair_request, read_winner
@@ -25,7 +26,7 @@ Side = Literal["a", "b", "tie"]
 
 
 @dataclass(frozen=True)
-class Showing:
+class OrderedPair:
     """A pair of replies, in one order."""
 
     a: Result
@@ -37,11 +38,11 @@ class Showing:
         return (self.b.attempt, self.a.attempt) if self.swapped else (self.a.attempt, self.b.attempt)
 
     @property
-    def orders(self) -> tuple["Showing", "Showing"]:
-        return Showing(self.a, self.b), Showing(self.a, self.b, swapped=True)
+    def orders(self) -> tuple["OrderedPair", "OrderedPair"]:
+        return OrderedPair(self.a, self.b), OrderedPair(self.a, self.b, swapped=True)
 
     @property
-    def blind(self) -> "Showing":
+    def blind(self) -> "OrderedPair":
         """In the order that people see, which depends on nothing but the attempts' random names."""
         return min(self.orders, key=_luck)
 
@@ -57,7 +58,7 @@ class Matchup:
             raise UsageError("a run cannot be set against itself", remedy="Name two runs.")
         self.a, self.b = a, b
         ours, theirs = ({one.key: one for one in load_results(run).trials} for run in (a, b))
-        both = (Showing(one, theirs[key]) for key, one in ours.items() if key in theirs)
+        both = (OrderedPair(one, theirs[key]) for key, one in ours.items() if key in theirs)
         self.pairs = [
             one for one in both if one.a.case.fingerprint == one.b.case.fingerprint and not (one.a.void or one.b.void)
         ]
@@ -76,36 +77,38 @@ class Matchup:
     def _index(self, row: PairChoice) -> None:
         self._choices.setdefault((row.attempts, row.fingerprint, row.judge), {})[row.by.user if row.by else None] = row
 
-    def _made(self, showing: Showing, judge: str | None) -> dict[str | None, PairChoice]:
+    def _made(self, showing: OrderedPair, judge: str | None) -> dict[str | None, PairChoice]:
         return self._choices.get((showing.attempts, showing.a.case.fingerprint, judge), {})
 
-    def judged(self, showing: Showing, judge: str) -> PairChoice | None:
+    def judged(self, showing: OrderedPair, judge: str) -> PairChoice | None:
         return None if showing.attempts in self.faults else self._made(showing, judge).get(None)
 
-    def chosen(self, pair: Showing) -> dict[str | None, Side]:
+    def chosen(self, pair: OrderedPair) -> dict[str | None, Side]:
         """By each person's name."""
         return {user: one.side(row.winner) for one in pair.orders for user, row in self._made(one, None).items()}
 
-    def replies(self, showing: Showing) -> tuple[Conversation, Conversation]:
-        a, b = conversation_of(self.a, showing.a), conversation_of(self.b, showing.b)
-        assert a and b, "a void trial is never paired"
+    def replies(self, showing: OrderedPair) -> tuple[Conversation, Conversation]:
+        """Without the arms' prompts, which would tell whose each is."""
+        ours, theirs = conversation_of(self.a, showing.a), conversation_of(self.b, showing.b)
+        assert ours and theirs, "a void trial is never paired"
+        a, b = (one.replace(opening=tuple(messages_of(showing.a.case.input))) for one in (ours, theirs))
         return (b, a) if showing.swapped else (a, b)
 
-    def blind(self, user: str | None) -> list[Showing]:
+    def blind(self, user: str | None) -> list[OrderedPair]:
         """The pairs that wait for a person. Their order and their sides are shuffled."""
         return sorted((one.blind for one in self.pairs if user not in self.chosen(one)), key=_luck)
 
-    def choose(self, showing: Showing, winner: Winner) -> None:
+    def choose(self, showing: OrderedPair, winner: Winner) -> None:
         self._store(showing, winner, by=current_author(self.a.project.root))
 
-    def unjudged(self, judge: Judge, *, afresh: bool = False) -> list[Showing]:
+    def unjudged(self, judge: Judge, *, afresh: bool = False) -> list[OrderedPair]:
         fingerprint = judge.arm.fingerprint
         return [one for pair in self.pairs for one in pair.orders if afresh or not self.judged(one, fingerprint)]
 
     def put_to(self, judge: Judge, controls: Controls) -> None:
         hear(self.a.project, judge, self.unjudged(judge, afresh=not controls.use_cache), self._put, controls)
 
-    async def _put(self, judge: OpenJudge, showing: Showing) -> None:
+    async def _put(self, judge: OpenJudge, showing: OrderedPair) -> None:
         replies = self.replies(showing)
         asked = partial(pair_request, showing.a.case, replies, showing.a.trial)
         read = partial(read_winner, replies=replies)
@@ -119,7 +122,13 @@ class Matchup:
             self._store(showing, "tie", "the panel is split", judge=judge.fingerprint)
 
     def _store(
-        self, showing: Showing, winner: Winner, reason: str = "", *, judge: str | None = None, by: Author | None = None
+        self,
+        showing: OrderedPair,
+        winner: Winner,
+        reason: str = "",
+        *,
+        judge: str | None = None,
+        by: Author | None = None,
     ) -> None:
         seen = showing.a.case.fingerprint
         row = PairChoice(
@@ -130,7 +139,7 @@ class Matchup:
         self._index(row)
 
 
-def _luck(showing: Showing) -> str:
+def _luck(showing: OrderedPair) -> str:
     return digest(showing.attempts)
 
 

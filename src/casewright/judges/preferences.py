@@ -8,7 +8,7 @@ from typing import Any
 
 from casewright.base.statistics.intervals import ClusteredRate, Interval, Rate, paired_interval
 from casewright.grading.judge import work_of
-from casewright.judges.pairs import Matchup, Showing, Side
+from casewright.judges.pairs import Matchup, OrderedPair, Side
 
 POINTS: dict[Side, int] = {"a": -1, "tie": 0, "b": 1}
 
@@ -17,7 +17,7 @@ POINTS: dict[Side, int] = {"a": -1, "tie": 0, "b": 1}
 class Decided:
     """One judge's or one person's word on one pair."""
 
-    pair: Showing
+    pair: OrderedPair
     sides: tuple[Side, ...]
     """In each order that was shown."""
     firsts: tuple[bool, ...]
@@ -120,6 +120,6 @@ class Preference:
         }
 
 
-def _longer(matchup: Matchup, pair: Showing) -> Side:
+def _longer(matchup: Matchup, pair: OrderedPair) -> Side:
     a, b = (len(work_of(reply)) for reply in matchup.replies(pair))
     return "tie" if a == b else "a" if a > b else "b"

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from casewright.base.flags import Flag
 from casewright.base.text import counted
-from casewright.judges.audit import PROBES, Audit, AuditReport
+from casewright.judges.audit import PROBES, AuditReport, JudgeAudit
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
 from casewright.operations.arguments import DryRun, RunName
 from casewright.operations.catalog import operation
@@ -32,7 +32,7 @@ def audit(
     """
     stored = open_run(here.project, run)
     chosen = judge_for(here.project, judge, stored.header.judge)
-    planned = Audit(load_results(stored), chosen, size)
+    planned = JudgeAudit(load_results(stored), chosen, size)
     if dry_run:
         return at_most(planned.most_calls)
     report = planned.carry_out(limits.controls(here))

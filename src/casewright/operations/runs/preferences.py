@@ -9,7 +9,7 @@ from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.grading.judge import work_of
 from casewright.grading.pairwise import Winner
-from casewright.judges.pairs import Matchup, Showing
+from casewright.judges.pairs import Matchup, OrderedPair
 from casewright.judges.preferences import Preference, rate_json
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
 from casewright.operations.arguments import DryRun, RunName
@@ -108,6 +108,6 @@ def choose(
     return Answer(None, shown | {"waiting": len(waiting)}, [*text, f"{counted(len(waiting), 'pair')} to go."])
 
 
-def _shown(matchup: Matchup, showing: Showing) -> dict[str, Any]:
+def _shown(matchup: Matchup, showing: OrderedPair) -> dict[str, Any]:
     first, second = map(work_of, matchup.replies(showing))
     return {"case": showing.a.case.id, "input": input_of(showing.a.case), "1": first, "2": second}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Stratum:
+class JudgedStratum:
     """The trials of which the judge said one thing."""
 
     size: int
@@ -31,7 +31,7 @@ class Stratum:
         return [*self.verdicts, *[True] * passes, *[False] * (more - passes)]
 
 
-def draws(strata: Sequence[Stratum]) -> list[int]:
+def draws(strata: Sequence[JudgedStratum]) -> list[int]:
     """For each further grade in turn, the position of the stratum that it should come from."""
     due = ((one.turn_of(len(one.verdicts) + n), at) for at, one in enumerate(strata) for n in range(one.left))
     return [at for _, at in sorted(due)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count, takewhile
 
 from casewright.base.authors import current_author
-from casewright.runs.review.allocation import Stratum
+from casewright.runs.review.allocation import JudgedStratum
 from casewright.runs.review.opinions import UNNAMED, Opinions
 from casewright.runs.store.results import Result, Results
 
@@ -91,7 +91,7 @@ QUEUES = {
 }
 
 
-def strata_of(results: Results) -> list[Stratum]:
+def strata_of(results: Results) -> list[JudgedStratum]:
     """What the judge passed, and what it failed. Only a draw's unbroken start counts: to skip would be to choose."""
     queue = QUEUES[RANDOM]
     frame = [one for one in queue.trials(results) if one.automatic_outcome in DECIDED]
@@ -106,7 +106,7 @@ def strata_of(results: Results) -> list[Stratum]:
         )
         verdicts = [one.outcome == "passed" for one in drawn if one.is_decided]
         strata.append(
-            Stratum(sum(one.automatic_outcome == said for one in results.trials), verdicts, len(own) - len(drawn))
+            JudgedStratum(sum(one.automatic_outcome == said for one in results.trials), verdicts, len(own) - len(drawn))
         )
     return strata
 

@@ -48,7 +48,7 @@ class Judge:
 def load_judge(project: ProjectFolder, name: str) -> Judge:
     """By its own name, or by a target's."""
     known = load_settings(project)
-    if known.judges and name not in known.judges | known.targets:
+    if known.judges and name not in known.judges and not known.targets.get(name):
         raise UsageError(f"there is no judge or target {name!r}", remedy=choices(name, [*known.judges, *known.targets]))
     members = known.judges[name].panel if name in known.judges else ()
     return Judge(name, tuple(_voter(project, known, member) for member in members or [name]))

@@ -1,7 +1,7 @@
 """Opening the dialogs in which a person checks a judge."""
 
 from casewright.base.authors import current_author
-from casewright.judges.pairs import Matchup, Showing
+from casewright.judges.pairs import Matchup, OrderedPair
 from casewright.operations.judges import alignment
 from casewright.operations.runs import preferences
 from casewright.runs.store.records import StoredRun
@@ -24,7 +24,7 @@ def review_disputes(pane: Pane, run: StoredRun) -> None:
 def choose_blind(pane: Pane, a: str, b: str) -> None:
     session, here = pane.session, Desk(pane.session)
 
-    def look() -> tuple[Matchup, list[Showing]]:
+    def look() -> tuple[Matchup, list[OrderedPair]]:
         matchup = preferences.matchup_of(here, a, b)
         return matchup, matchup.blind(current_author(here.project.root).user)
 

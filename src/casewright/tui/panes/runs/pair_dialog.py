@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from casewright.grading.judge import work_of
 from casewright.grading.pairwise import Winner
-from casewright.judges.pairs import Matchup, Showing
+from casewright.judges.pairs import Matchup, OrderedPair
 from casewright.runs.store.results import input_of
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import ACCENT, BLANK, MUTED, Block, Hanging, SideBySide, safe
@@ -26,7 +26,9 @@ class PairDialog(Dialog):
         key("pair.back", "b", "Go back a pair, to choose again", "back"),
     ]
 
-    def __init__(self, session: Session, matchup: Matchup, waiting: list[Showing], done: Callable[[], object]) -> None:
+    def __init__(
+        self, session: Session, matchup: Matchup, waiting: list[OrderedPair], done: Callable[[], object]
+    ) -> None:
         super().__init__("Which reply is better?")
         self._session, self._matchup, self._waiting, self._done = session, matchup, waiting, done
         self._place, self._view = 0, TextView()
@@ -41,7 +43,7 @@ class PairDialog(Dialog):
         with self._session.work.guarded():
             self._view.show(list(self._blocks(self._waiting[self._place])), self._place)
 
-    def _blocks(self, showing: Showing) -> Iterator[Block]:
+    def _blocks(self, showing: OrderedPair) -> Iterator[Block]:
         case = showing.a.case
         yield safe(f"{self._place + 1:,} of {len(self._waiting):,} · {case.id}", MUTED)
         yield safe(input_of(case))
