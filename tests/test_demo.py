@@ -150,3 +150,12 @@ def test_a_kill_leaves_nothing_behind(here, tmp_path_factory, monkeypatch):
     """
     assert subprocess.run([sys.executable, "-c", dedent(program)], cwd=here.root, check=False).returncode == 9
     assert list(here.root.iterdir()) == []
+
+
+def test_a_run_with_no_flags_takes_every_case(demo):
+    assert demo.json("run")["cases"] == 178
+
+
+def test_the_log_is_imported_and_masked(demo):
+    assert demo.json("runs", "show", "production")["cases"] == 24
+    assert "invoice for order 9 to [email-" in demo.run("traces", "show", "production", "chat-11").out

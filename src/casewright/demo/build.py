@@ -16,7 +16,7 @@ from casewright.dataset.samples.sample import draw_sample, save_sample
 from casewright.dataset.store.dataset import Dataset
 from casewright.demo.cases import ROUTING_TAG, edit_specification, make_history
 from casewright.demo.experiments import iterate_routing_prompt, make_suite, measure_skill, write_history
-from casewright.demo.helpdesk import HELPDESK_CLASS, run_helpdesk
+from casewright.demo.helpdesk import HELPDESK_CLASS, import_log, run_helpdesk
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
@@ -66,6 +66,7 @@ def _build(project: ProjectFolder, controls: Controls) -> None:
     write_history(project)
     measure_skill(project, DEMO_AGENT, controls)
     make_suite(project, DEMO_AGENT, controls)
+    import_log(project)
     run_helpdesk(dataset, controls)
     _run_support_cases(dataset, controls)
     edit_specification(project)

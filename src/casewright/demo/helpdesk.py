@@ -1,5 +1,6 @@
-"""The example's support agent: a stand-in with real tools, which talks to scripted and simulated users."""
+"""The example's support agent: a stand-in with real tools, its cases, and a log of its conversations."""
 
+from casewright.base.project import ProjectFolder
 from casewright.dataset.revisions.proposals import apply_proposal
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
@@ -9,11 +10,17 @@ from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
 from casewright.runs.plans.plan import RunOptions, plan_sample
+from casewright.traces.files import records_in
+from casewright.traces.formats import TraceReader
+from casewright.traces.formats.logs import LogFields
+from casewright.traces.intake import Intake
+from casewright.traces.masks import Mask
 
 HELPDESK = "helpdesk"
 """Its folder, its target and its run."""
 HELPDESK_CLASS = "Helpdesk"
 TRIALS = 3
+BATCH = "production"
 
 
 def run_helpdesk(dataset: Dataset, controls: Controls) -> None:
@@ -22,3 +29,12 @@ def run_helpdesk(dataset: Dataset, controls: Controls) -> None:
     sample = draw_sample(dataset, Filters(class_=[HELPDESK_CLASS]), Design())
     run = plan_sample(dataset, sample, RunOptions(target=HELPDESK, trials=TRIALS, name=HELPDESK)).start()
     execute([Lane(run)], controls)
+
+
+def import_log(project: ProjectFolder) -> None:
+    file = f"{HELPDESK}/log.jsonl"
+    with Intake(project, BATCH, Mask(project, {}, personal=True)) as intake:
+        records = records_in(project.root / file, file, intake.skips)
+        TraceReader(intake, LogFields()).read_file(file, records, lambda: None)
+        intake.save(file)
+        intake.store()

@@ -5,9 +5,7 @@
   turns:
     - user: Please cancel it then.
       checks: [{type: called, value: cancel_order, input: {number: 7}}]
-  checks:
-    - {type: state, path: orders.7.status, equals: cancelled}
-    - {type: max_steps, value: 6}
+  checks: [{type: max_steps, value: 6}]
 
 - id: helpdesk-cancel-too-late
   class: Helpdesk
@@ -17,7 +15,6 @@
       checks:
         - {type: not_called, value: cancel_order}
         - {type: contains, value: too late}
-  checks: [{type: state, path: orders.8.status, equals: shipped}]
 
 - id: helpdesk-refund
   class: Helpdesk
@@ -25,7 +22,7 @@
   user: {goal: Get your money back for order 9., persona: Brief and a little cross., max_turns: 4}
   checks:
     - {type: retrieved, values: [refunded in full]}
-    - {type: state, path: orders.9.status, equals: refunded}
+    - {type: called, value: refund_order, input: {number: 9}}
 
 - id: helpdesk-wrong-number
   class: Helpdesk
