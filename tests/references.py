@@ -48,7 +48,8 @@ def _help_pages(command, name, parent=None):
 
 
 def commands():
-    opening = f"# Commands\n\n{NOTICE} All take `-C DIR` and `--json`; [scripting](scripting.md) has the exit codes."
+    shared = "All take `-C DIR` and `--json`; [scripting](reference/scripting.md) has the exit codes."
+    opening = f"# Commands\n\n{NOTICE} {shared}"
     return "\n\n".join([opening, *_help_pages(root, "casewright")]) + "\n"
 
 

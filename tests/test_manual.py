@@ -13,7 +13,7 @@ import pytest
 from tests import references
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 OWN_SKILL = Path(str(files("casewright.skills.own") / "SKILL.md"))
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
 
@@ -94,7 +94,7 @@ def test_the_ci_recipe_fails_on_drift_or_a_regression(here, server, edit, code, 
     here.write("system.md", "Be right.")
     here.write("cases.csv", "id,input,expected\n" + "".join(f"refund-{n},q{n},yes\n" for n in range(6)))
     here.run("dataset", "import", "cases.csv", "--check", "equals", "--why", "start")
-    settings, accepting, workflow = (text for _, _, text in blocks(ROOT / "docs/ci.md")[:3])
+    settings, accepting, workflow = (text for _, _, text in blocks(ROOT / "docs/guides/ci.md")[:3])
     here.write("casewright.toml", here.read("casewright.toml") + settings)
     here.git("init", "-q")
     subprocess.run(["bash", "-ec", accepting], cwd=here.root, check=True, capture_output=True)

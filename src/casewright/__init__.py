@@ -1,6 +1,7 @@
 """Casewright: versioned evaluation cases, reproducible runs and evidence for prompt changes.
 
-These names are the public API, and docs/scripting.md describes them. Every submodule but `plugins` is private.
+These names are the public API, which docs/reference/scripting.md describes.
+Every submodule but `plugins` is private.
 """
 
 from typing import TYPE_CHECKING

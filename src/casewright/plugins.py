@@ -1,4 +1,4 @@
-"""What a plug-in is written against. docs/plugins.md describes it."""
+"""What a plug-in is written against. docs/reference/plugins.md describes it."""
 
 from casewright.base.conversation import Conversation, Message, ToolCall, Usage
 from casewright.checks.check import CaseView, Check, GradingError, LineGrade, TextCheck

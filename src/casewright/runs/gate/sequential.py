@@ -1,6 +1,6 @@
 """The gate for one comparison: look until the evidence decides, and consult the holdout only after a win on train.
 
-docs/statistics.md gives its error rates, and what it cannot show.
+docs/reference/statistics.md gives its error rates, and what it cannot show.
 """
 
 import math

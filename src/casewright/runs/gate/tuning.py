@@ -1,6 +1,6 @@
 """The gate for a series of edits, which share one chance of keeping something useless. No I/O.
 
-docs/statistics.md gives its error rates, and what it cannot show.
+docs/reference/statistics.md gives its error rates, and what it cannot show.
 """
 
 import math
