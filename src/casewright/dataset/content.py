@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -79,7 +80,9 @@ class Content(Dialogue):
     def as_case(self, start: Case | None, **more: Any) -> Case:
         """`start` with this content, or a new case."""
         values = {name: value for name, value in self if name not in DIALOGUE_FIELDS} | more
-        case = start.replace(**values) if start else Case(rev=1, status="active", **values)
+        case = start.replace(**values) if start else Case.model_validate({"rev": 1, "status": "active"} | values)
+        if not (case.has_dialogue or self.turns or self.user or self.tool_results):
+            return case
         return case.with_dialogue(Dialogue(turns=self.turns, user=self.user, tool_results=self.tool_results))
 
 
@@ -111,6 +114,8 @@ def number_rubric(
     `current` is None for a new case, which takes the ids that it came with. `past` gives every line that
     the case has ever had.
     """
+    if current is None and not any(line.id for line in proposed):
+        return _numbered_afresh(*(line.text for line in proposed))
     own = {line.id: line for line in current or ()}
     ids: dict[int, str] = {}
 
@@ -133,6 +138,12 @@ def number_rubric(
         else RubricLine(id=ids[position], text=line.text)
         for position, line in enumerate(proposed)
     )
+
+
+@lru_cache(256)
+def _numbered_afresh(*texts: str) -> tuple[RubricLine, ...]:
+    """The rows of a table often share one rubric, and then their cases do too."""
+    return tuple(RubricLine(id=f"r{number}", text=text) for number, text in enumerate(texts, 1))
 
 
 def standalone_case(case_id: str, fields: dict[str, Any], place: str) -> Case:

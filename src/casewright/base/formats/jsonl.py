@@ -45,7 +45,7 @@ def read_row_at(path: Path, offset: int, parse: Callable[[bytes], T]) -> T:
         return stored(parse, file.readline(), path)
 
 
-def extended(path: Path, rows: list[Any]) -> bytes:
+def extended(path: str | Path, rows: list[Any]) -> bytes:
     """What the file would hold with these rows added."""
     content = read_bytes(path, optional=True)
     if content and not content.endswith(b"\n"):

@@ -50,8 +50,8 @@ def unify_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_file(path: Path, data: bytes, *, sync: bool = True) -> None:
-    with path.open("wb") as file:
+def write_file(path: str | Path, data: bytes, *, sync: bool = True) -> None:
+    with open(path, "wb") as file:  # noqa: PTH123 (called for every case, as `stamp` is)
         file.write(data)
         if sync:
             file.flush()

@@ -32,21 +32,21 @@ def commit(folder: Path, files: Iterable[tuple[str, bytes | None]]) -> None:
 
 
 def _stage(staging: Path, files: Iterable[tuple[str, bytes | None]]) -> None:
-    folders: set[Path] = set()
+    folders: dict[str, Path] = {}
     sync_later, sync_all = False, getattr(os, "sync", None)
     for count, (name, content) in enumerate(files):
-        path = staging / (name + REMOVED if content is None else name)
-        if path.parent not in folders:
-            _refuse_links_out(staging.parent, (staging.parent / name).parent)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            folders.add(path.parent)
+        parent = name.rpartition("/")[0]
+        if parent not in folders:
+            _refuse_links_out(staging.parent, staging.parent / parent)
+            folders[parent] = staging / parent
+            folders[parent].mkdir(parents=True, exist_ok=True)
         sync_later = count >= MAX_FILES_SYNCED_SINGLY and sync_all is not None
-        write_file(path, content or b"", sync=not sync_later)
+        write_file(f"{staging}/{name}{REMOVED if content is None else ''}", content or b"", sync=not sync_later)
     if not folders:
         return
     if sync_later and sync_all:
         sync_all()
-    for folder in folders:
+    for folder in folders.values():
         sync_folder(folder)
     (staging / MARKER).touch()
     sync_folder(staging)
@@ -72,11 +72,20 @@ def recover(folder: Path) -> None:
         for parent, _, names in os.walk(staging, topdown=False):
             destination = folder / Path(parent).relative_to(staging)
             _refuse_links_out(folder, destination)
-            destination.mkdir(parents=True, exist_ok=True)
-            for name in names:
-                if name.endswith(REMOVED):
-                    (destination / name.removesuffix(REMOVED)).unlink(missing_ok=True)
-                elif name != MARKER:
-                    Path(parent, name).replace(destination / name)
-            sync_folder(destination)
+            _move_files(Path(parent), names, destination)
     shutil.rmtree(staging)
+
+
+def _move_files(staged: Path, names: list[str], destination: Path) -> None:
+    if not destination.exists() and not any(name.endswith(REMOVED) for name in names):
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        staged.rename(destination)  # A first import is one rename, however many cases it has.
+        sync_folder(destination.parent)
+        return
+    destination.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        if name.endswith(REMOVED):
+            (destination / name.removesuffix(REMOVED)).unlink(missing_ok=True)
+        elif name != MARKER:
+            (staged / name).replace(destination / name)
+    sync_folder(destination)

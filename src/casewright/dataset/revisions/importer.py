@@ -211,7 +211,7 @@ def case_from_reading(
         validated(Content.model_validate, fields, reading.place)
         fields["input"] = adopt_paths(fields["input"], (project.root / section.file).parent, project)
     origin = draft.origin(section, section.anchor, imported=imported)
-    return draft.reread(case_id, before, fields).replace(source=origin, status="active")
+    return draft.reread(case_id, before, fields, source=origin, status="active")
 
 
 def _conflicts(cases: dict[str, Reading]) -> list[dict[str, str]]:

@@ -112,23 +112,24 @@ class Draft:
         if old_text is not None:
             self.sections.append(Section(file, None, old_text))
 
-    def rewritten(self, case_id: str, before: Case | None, fields: dict[str, Any]) -> Case:
-        """The case with all of its content replaced by `fields`, and everything else as it was."""
+    def rewritten(self, case_id: str, before: Case | None, fields: dict[str, Any], **more: Any) -> Case:
+        """The case with all of its content replaced by `fields`. Its other fields stay, unless they are in `more`."""
         content = validated(Content.model_validate, fields, case_id)
         rubric = number_rubric(content.rubric, before.rubric if before else None, lambda: self._past(before))
         same_input = before and before.input == content.input
         media = before.media if before and same_input else media_hashes(content.input, self.dataset.project)
-        return content.as_case(before, id=case_id, rubric=rubric, media=media)
+        rev = before.rev if before else self.manifest.revision + 1
+        return content.as_case(before, id=case_id, rev=rev, rubric=rubric, media=media, **more)
 
-    def reread(self, case_id: str, before: Case | None, fields: dict[str, Any]) -> Case:
+    def reread(self, case_id: str, before: Case | None, fields: dict[str, Any], **more: Any) -> Case:
         """As `rewritten`, for content that a source gives: overrides hold, and media is hashed afresh."""
-        case = self.rewritten(case_id, before, fields)
+        case = self.rewritten(case_id, before, fields, **more)
         if before and before.overrides:
             own, proposed = content_of(before), content_of(case)
             held = [name for name in before.overrides if name in CONTENT_FIELDS]
             if differing := [name for name in held if own.get(name) != proposed.get(name)]:
                 self.overridden[case_id] = differing
-            case = self.rewritten(case_id, before, fields | {name: own.get(name) for name in held})
+            case = self.rewritten(case_id, before, fields | {name: own.get(name) for name in held}, **more)
         if case.media:
             return case.replace(media=case.media | media_hashes(case.input, self.dataset.project))
         return case

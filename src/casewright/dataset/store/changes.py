@@ -27,7 +27,7 @@ def plan_change(
 ) -> PlannedChange | None:
     """None when nothing that deserves a revision differs, and there is nothing `also` to record."""
     if before is None:
-        return PlannedChange(after.replace(rev=revision), "add", [], restarts=False)
+        return PlannedChange(after if after.rev == revision else after.replace(rev=revision), "add", [], restarts=False)
     changes = [*differences(before, after), *also]
     if not changes:
         return None

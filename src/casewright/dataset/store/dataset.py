@@ -102,7 +102,7 @@ class Dataset:
 
     def extended(self, name: str, rows: list[Any]) -> tuple[str, bytes]:
         """One of the dataset's JSONL files with rows added, ready for a commit."""
-        return name, extended(self.folder / name, rows)
+        return name, extended(f"{self.folder}/{name}", rows)
 
     def manifest(self) -> Manifest:
         if not (self.folder / MANIFEST).exists():
