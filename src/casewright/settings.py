@@ -111,6 +111,12 @@ class Settings(Model):
             raise ValueError(f"a judge cannot be named {name!r}, since --judge also takes `none` or a target's name")
         return self
 
+    @property
+    def target_names(self) -> list[str]:
+        """Those that are set up, and any such as `openai/MODEL` that a default names."""
+        defaults = self.defaults.target, self.defaults.judge, self.defaults.user
+        return list(dict.fromkeys([*self.targets, *(name for name in defaults if name and shorthand(name))]))
+
     def tools_of(self, target: TargetSettings) -> dict[str, ToolSettings]:
         names = target.tools if isinstance(target, ToolUserSettings) else ()
         for name in (name for name in names if name not in self.tools):
@@ -154,6 +160,15 @@ def add_target(project: ProjectFolder, name: str, settings: dict[str, Any]) -> N
     validated(TARGETS[settings["kind"]].model_validate, settings, "the new target")
     document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
     document.setdefault("targets", tomlkit.table(is_super_table=True))[name] = settings
+    rewrite(path, tomlkit.dumps(document))
+
+
+def set_default(project: ProjectFolder, role: str, name: str) -> None:
+    import tomlkit
+
+    path = project.settings_file
+    document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
+    document.setdefault("defaults", tomlkit.table())[role] = name
     rewrite(path, tomlkit.dumps(document))
 
 

@@ -22,11 +22,11 @@ def _offers() -> dict[str, Callable[[Context], Iterable[str]]]:
         "samples": lambda here: saved_samples(here.project),
         "dialects": lambda here: DIALECTS,
         "cases": lambda here: here.dataset.ids(),
-        "targets": lambda here: here.settings.targets,
+        "targets": lambda here: here.settings.target_names,
         "agents": lambda here: (
             name for name, target in here.settings.targets.items() if isinstance(target, CommandSettings)
         ),
-        "judges": lambda here: (NO_JUDGE, *here.settings.judges, *here.settings.targets),
+        "judges": lambda here: (NO_JUDGE, *here.settings.judges, *here.settings.target_names),
         "named judges": lambda here: here.settings.judges,
     }
 

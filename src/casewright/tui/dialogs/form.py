@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
-from textual import on
+from textual import events, on
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
@@ -42,6 +42,8 @@ class Question:
     rows: int = 1
     options: Sequence[str] = ()
     """The only answers. An empty one is shown as `hint`."""
+    is_open: bool = False
+    """A model that is not among the options may be typed too, as PROVIDER/MODEL."""
     suggestions: Sequence[str] = ()
     about: str = ""
     """Shown below the questions while this one has the focus."""
@@ -90,17 +92,36 @@ class Choice(Widget, can_focus=True):
     def __init__(self, question: Question) -> None:
         super().__init__()
         self._options, self._blank = list(dict.fromkeys([*question.options, question.value])), question.hint
-        self.value = question.value
+        self.value, self._is_open = question.value, question.is_open
+        self._typed = ""
 
     def render(self) -> Content:
         shown = safe(one_line(self.value)) if self.value else safe(self._blank or "none", MUTED)
-        return line(("‹ ", MUTED), shown, (" ›", MUTED))
+        offer = "  or type PROVIDER/MODEL" if self._is_open and self.has_focus and not self._typed else ""
+        return line(("‹ ", MUTED), shown, (" ›" + offer, MUTED))
+
+    def on_key(self, event: events.Key) -> None:
+        if self._is_open and (event.key == "backspace" or (event.is_printable and event.key != "space")):
+            event.stop()
+            self._type(self.value[:-1] if event.key == "backspace" else f"{self._typed}{event.character}")
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self._is_open:
+            self._type(self._typed + one_line(event.text))
+
+    def _type(self, text: str) -> None:
+        self._typed = text
+        self._become(text)
 
     def on_click(self) -> None:
         self.action_turn(1)
 
     def action_turn(self, step: int) -> None:
-        self.value = self._options[(self._options.index(self.value) + step) % len(self._options)]
+        self._options, self._typed = list(dict.fromkeys([*self._options, self.value])), ""
+        self._become(self._options[(self._options.index(self.value) + step) % len(self._options)])
+
+    def _become(self, value: str) -> None:
+        self.value = value
         self.refresh()
         self.post_message(self.Changed())
 
@@ -262,7 +283,7 @@ class Form(Dialog, Generic[T]):
 def _editor(question: Question) -> Choice | Input | TextArea:
     editor: Choice | Input | TextArea
     value, hint = printable(question.value), printable(question.hint)
-    if question.options:
+    if question.options or question.is_open:
         editor = Choice(question)
     elif question.rows > 1 or "\n" in value:
         editor = TextArea(value, compact=True, placeholder=safe(hint), highlight_cursor_line=False)
