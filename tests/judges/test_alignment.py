@@ -102,7 +102,8 @@ async def test_one_key_corrects_rewords_or_keeps_an_example(here, server, disput
         await user.press("d")
         await user.sees("too curt")
         assert re.search(r"plainly +.? *too curt", user.screen)
-        await user.press("x", "p")
+        await user.press("x", "f", "k", "p")
+        await user.sees("now pass")
         assert len(here.json("judge", "disputes", "first")) == 2
         await user.press("e")
         await user.type(" Very.")

@@ -1,6 +1,7 @@
 """Choosing between two runs' replies."""
 
 import json
+import re
 
 import pytest
 
@@ -121,3 +122,16 @@ def test_a_conversation_is_shown_without_its_arms_prompt(here):
         here.run("run", "--name", name, "--prompt", here.write(f"{name}.md", f"You are the {name} one."))
     shown = here.json("runs", "choose", "old", "new")
     assert ("Goodbye." in shown["1"], "You are" in shown["1"] + shown["2"]) == (True, False)
+
+
+def test_two_batches_are_paired_by_id_and_each_trace_keeps_its_own_opening(here):
+    for name, openings in (("old", ["Hello.", "Hi."]), ("new", ["Hello.", "Good day."])):
+        talks = [[("system", f"Be {name}."), ("user", text), ("assistant", "Yes.")] for text in openings]
+        rows = [{"case": "greet", "plan": name, "messages": [{"role": r, "content": c} for r, c in t]} for t in talks]
+        here.run("traces", "import", here.write(f"{name}.json", rows))
+    shown = [here.json("runs", "choose", "old", "new"), here.json("runs", "choose", "old", "new", "--winner", 1)]
+    differing, alike = sorted(shown, key=lambda one: one["input"])
+    assert (differing["input"], alike["input"]) == ("Each conversation has its own opening.", "Hello.")
+    assert sorted(differing[side].splitlines()[1] for side in "12") == ["[1] user: Good day.", "[1] user: Hi."]
+    assert not re.search("old|new", json.dumps(shown))
+    assert here.json("runs", "choose", "new", "old")["waiting"] == 1

@@ -210,3 +210,51 @@ async def test_the_pane_is_hidden_without_traces_and_reads_a_page_at_a_time(here
         await user.sees("1 of 100+")
         await user.press("G")
         await user.sees("100 of 130")
+
+
+@piloted
+async def test_a_proposal_is_rejected_accepted_reworded_and_counted_in_the_pane(shop, server):
+    def found(part):
+        return [(one["mode"], one["line"]) for one in shop.json("traces", "modes", "prod")[part]]
+
+    shop.model("m", server)
+    shop.run("traces", "note", "prod", "t0", "-m", "Promised a refund")
+    groups = [{"name": name, "line": "No.", "notes": [1]} for name in ("vague", "promises")]
+    server.answer = lambda call: "r1: fail - so" if "Rubric" in call.text else json.dumps({"modes": groups})
+    async with workbench(shop, "traces") as user:
+        await user.press("P")
+        await user.sees("at most 1 call")
+        await user.press("enter")
+        await user.sees("? promises")
+        await user.press("l")
+        assert "only proposed" in user.told
+        await user.press("x", "a", "u")
+        await user.sees("? promises")
+        assert (found("proposed"), found("modes")) == ([("promises", "No.")], [])
+        await user.press("a", "e")
+        await user.type("Never.")
+        await user.press("enter", "C", "tab", "5")
+        await user.sees("at most 5 calls")
+        await user.press("enter")
+        await user.sees("in 5 of 5 traces")
+    assert (found("proposed"), found("modes")) == ([], [("promises", "Never.")])
+
+
+@piloted
+async def test_the_pane_imports_switches_batches_and_lists_a_sample_or_the_random_order(shop):
+    shop.write("more.json", [{"log": [said("user", f"Hi {n}"), said("assistant", "Hello.")]} for n in range(120)])
+    async with workbench(shop, "traces") as user:
+        await user.press("i")
+        await user.type("more.json")
+        await user.press("ctrl+s")
+        await user.sees("Added 120 traces")
+        await user.press("escape", "s", "enter")
+        await user.sees("1 of 100 ")
+        assert [one.name for one in user.pane.list.rows] == [
+            one["trace"] for one in shop.json("traces", "sample", "more")
+        ]
+        await user.press("b")
+        await user.type("prod")
+        await user.press("enter", "R")
+        await user.sees("prod · random order")
+        assert [one.name for one in user.pane.list.rows] == names(shop, "ls", "--random")

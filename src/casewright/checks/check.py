@@ -38,6 +38,10 @@ class LineGrade(Record):
         """A pass, unless something is wrong."""
         return cls(passed=fault is None, reason=fault or "")
 
+    @property
+    def explained(self) -> str:
+        return f"step {self.step}: {self.reason}" if self.step else self.reason
+
 
 class GradingError(Exception):
     """The grader broke. That is neither a pass nor a fail."""

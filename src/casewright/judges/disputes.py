@@ -58,7 +58,7 @@ def disputes_in(results: Results) -> list[Dispute]:
         found += [between_people(result, line) for line in contested]
         for line in (line for line, differs in result.disputes.items() if differs and line not in contested):
             grade = result.automatic[line]
-            judge = Stance("the judge", mark_of(grade.passed), grade.reason)
+            judge = Stance("the judge", mark_of(grade.passed), grade.explained)
             found.append(Dispute(result, line, (judge, stance_that_counts(result, line))))
     counts = Counter(one.text for one in found)
     return sorted(found, key=lambda one: (-counts[one.text], one.text))

@@ -7,12 +7,13 @@ from functools import partial
 from typing import Literal
 
 from casewright.base.authors import Author, current_author, now
-from casewright.base.conversation import Conversation
+from casewright.base.conversation import Conversation, transcript
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import digest
 from casewright.base.formats.jsonl import Appender, read_appended
 from casewright.base.inputs import messages_of
 from casewright.base.storage.locks import locked
+from casewright.dataset.case import Case
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
 from casewright.grading.pairwise import Winner, pair_request, read_winner
 from casewright.judges.hearings import hear
@@ -23,6 +24,7 @@ from casewright.runs.store.records import CHOICES, PairChoice, StoredRun
 from casewright.runs.store.results import Result, conversation_of, load_results
 
 Side = Literal["a", "b", "tie"]
+OWN_OPENINGS = "Each conversation has its own opening."
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class OrderedPair:
     @property
     def attempts(self) -> tuple[str, str]:
         return (self.b.attempt, self.a.attempt) if self.swapped else (self.a.attempt, self.b.attempt)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the question. Those of two traces may differ, and it must not matter which run was named first."""
+        return min(self.a.case.fingerprint, self.b.case.fingerprint)
 
     @property
     def orders(self) -> tuple["OrderedPair", "OrderedPair"]:
@@ -59,9 +66,10 @@ class Matchup:
         self.a, self.b = a, b
         ours, theirs = ({one.key: one for one in load_results(run).trials} for run in (a, b))
         both = (OrderedPair(one, theirs[key]) for key, one in ours.items() if key in theirs)
-        self.pairs = [
-            one for one in both if one.a.case.fingerprint == one.b.case.fingerprint and not (one.a.void or one.b.void)
-        ]
+        self._are_traces = a.header.arm.is_traces and b.header.arm.is_traces
+        """Traces of one case open in different words, so it is their recorded id that says what was asked."""
+        alike = (one for one in both if self._are_traces or one.a.case.fingerprint == one.b.case.fingerprint)
+        self.pairs = [one for one in alike if not (one.a.void or one.b.void)]
         if not self.pairs:
             cause = f"{a.name} and {b.name} have no replies to the same question"
             raise UsageError(cause, remedy="Run both on one sample. If a rubric has changed since, regrade the older.")
@@ -78,7 +86,7 @@ class Matchup:
         self._choices.setdefault((row.attempts, row.fingerprint, row.judge), {})[row.by.user if row.by else None] = row
 
     def _made(self, showing: OrderedPair, judge: str | None) -> dict[str | None, PairChoice]:
-        return self._choices.get((showing.attempts, showing.a.case.fingerprint, judge), {})
+        return self._choices.get((showing.attempts, showing.fingerprint, judge), {})
 
     def judged(self, showing: OrderedPair, judge: str) -> PairChoice | None:
         return None if showing.attempts in self.faults else self._made(showing, judge).get(None)
@@ -87,12 +95,17 @@ class Matchup:
         """By each person's name."""
         return {user: one.side(row.winner) for one in pair.orders for user, row in self._made(one, None).items()}
 
-    def replies(self, showing: OrderedPair) -> tuple[Conversation, Conversation]:
-        """Without the arms' prompts, which would tell whose each is."""
-        ours, theirs = conversation_of(self.a, showing.a), conversation_of(self.b, showing.b)
+    def shown(self, showing: OrderedPair) -> tuple[Case, tuple[Conversation, Conversation]]:
+        """The question and the replies, without the prompts or a trace's metadata, which would tell whose each is."""
+        case, ours, theirs = showing.a.case, conversation_of(self.a, showing.a), conversation_of(self.b, showing.b)
         assert ours and theirs, "a void trial is never paired"
-        a, b = (one.replace(opening=tuple(messages_of(showing.a.case.input))) for one in (ours, theirs))
-        return (b, a) if showing.swapped else (a, b)
+        if self._are_traces:
+            a, b = _unprompted(ours), _unprompted(theirs)
+            asked = transcript(a.opening)
+            case = case.replace(input=asked if asked and asked == transcript(b.opening) else OWN_OPENINGS, vars={})
+        else:
+            a, b = (one.replace(opening=tuple(messages_of(case.input))) for one in (ours, theirs))
+        return case, (b, a) if showing.swapped else (a, b)
 
     def blind(self, user: str | None) -> list[OrderedPair]:
         """The pairs that wait for a person. Their order and their sides are shuffled."""
@@ -109,8 +122,8 @@ class Matchup:
         hear(self.a.project, judge, self.unjudged(judge, afresh=not controls.use_cache), self._put, controls)
 
     async def _put(self, judge: OpenJudge, showing: OrderedPair) -> None:
-        replies = self.replies(showing)
-        asked = partial(pair_request, showing.a.case, replies, showing.a.trial)
+        case, replies = self.shown(showing)
+        asked = partial(pair_request, case, replies, showing.a.trial)
         read = partial(read_winner, replies=replies)
         ballots = [await ballot_of(caller, partial(asked, guidance), read) for caller, guidance in judge.voters]
         said = [one.said for one in ballots if one.said]
@@ -130,13 +143,17 @@ class Matchup:
         judge: str | None = None,
         by: Author | None = None,
     ) -> None:
-        seen = showing.a.case.fingerprint
+        seen = showing.fingerprint
         row = PairChoice(
             attempts=showing.attempts, fingerprint=seen, winner=winner, reason=reason, judge=judge, by=by, at=now()
         )
         with locked(self.a.folder / ".choices.lock", wait=SECONDS_TO_WAIT), Appender(self.a.folder / CHOICES) as rows:
             rows.add(row.to_json())
         self._index(row)
+
+
+def _unprompted(trace: Conversation) -> Conversation:
+    return trace.replace(opening=tuple(one for one in trace.opening if one.role not in ("system", "developer")))
 
 
 def _luck(showing: OrderedPair) -> str:

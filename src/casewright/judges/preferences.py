@@ -121,5 +121,5 @@ class Preference:
 
 
 def _longer(matchup: Matchup, pair: OrderedPair) -> Side:
-    a, b = (len(work_of(reply)) for reply in matchup.replies(pair))
+    a, b = (len(work_of(reply)) for reply in matchup.shown(pair)[1])
     return "tie" if a == b else "a" if a > b else "b"

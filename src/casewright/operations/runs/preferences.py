@@ -82,7 +82,9 @@ def _describe(who: str, matchup: Matchup, found: Preference) -> Iterator[Passage
         lead, (low, high) = found.lead
         verdict = f"{b} is preferred" if low > 0 else f"{a} is preferred" if high < 0 else "No preference is shown"
         yield strong(f"{verdict}: {b} leads by {lead * 100:+.0f} points ({low * 100:+.0f} to {high * 100:+.0f}).")
-        yield f"The first reply won {found.first_won}, and the longer {found.longer_won}."
+        if found.first_won.total:
+            longer = f", and the longer {found.longer_won}" if found.longer_won.total else ""
+            yield f"The first reply won {found.first_won}{longer}."
 
 
 @operation("runs choose")
@@ -109,5 +111,5 @@ def choose(
 
 
 def _shown(matchup: Matchup, showing: OrderedPair) -> dict[str, Any]:
-    first, second = map(work_of, matchup.replies(showing))
-    return {"case": showing.a.case.id, "input": input_of(showing.a.case), "1": first, "2": second}
+    case, (first, second) = matchup.shown(showing)
+    return {"case": case.id, "input": input_of(case), "1": work_of(first), "2": work_of(second)}

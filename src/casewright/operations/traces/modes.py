@@ -195,7 +195,7 @@ def count(
         raise UsageError("there is no judge to count it", remedy="Name one with --judge.")
     census, controls = Census.of(review, found, arm), limits.controls(here)
     if dry_run:
-        return at_most(len(census.waiting))
+        return at_most(len(census.waiting[: limits.max_calls]))
     rubric(here, run, mode, line=line)
     try:
         asyncio.run(take_census(census, arm, controls))

@@ -105,7 +105,7 @@ class Result:
         if line in self.personal:
             return "by a person"
         grade = self.automatic.get(line)
-        return (f"step {grade.step}: " if grade.step else "") + grade.reason if grade else ""
+        return grade.explained if grade else ""
 
     @property
     def grading_error(self) -> str | None:

@@ -91,14 +91,16 @@ class Census:
 
     def sentences(self) -> Iterator[str]:
         rate = self.rate
-        yield f"The judge sees it in {rate.hits:,} of {counted(rate.total, 'trace')}: {rate}, model-labelled."
+        if rate.total:
+            yield f"The judge sees it in {rate.hits:,} of {counted(rate.total, 'trace')}: {rate}, model-labelled."
         if corrected := self.corrected:
             value, (low, high) = corrected
             yield f"Corrected by {counted(len(self.checked), 'random grade')}: {value:.0%} ({low:.0%}–{high:.0%})."
-        else:
+        elif rate.total:
             yield "To correct that, read some traces in the random order."
         if waiting := self.waiting:
-            yield f"Not yet counted: {counted(len(waiting), 'trace')}, with {counted(self.errors, 'judge error')}."
+            errors = f", with {counted(self.errors, 'judge error')}" if self.errors else ""
+            yield f"Not yet counted: {counted(len(waiting), 'trace')}{errors}."
 
 
 def as_judged(trace: Trace, line: str) -> Case:

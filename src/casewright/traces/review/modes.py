@@ -3,7 +3,7 @@
 A trace's modes are on its note. `modes.json`, in the batch's folder, has what belongs to a mode itself.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -51,10 +51,22 @@ def read_book(run: StoredRun) -> ModeBook:
 
 
 @contextmanager
-def changing_book(run: StoredRun) -> Iterator[ModeBook]:
+def changing_book(run: StoredRun, start: ModeBook | None = None) -> Iterator[ModeBook]:
     with locked(run.folder / ".modes.lock", wait=SECONDS_TO_WAIT):
-        yield (book := read_book(run))
+        yield (book := start or read_book(run))
         write_atomic(run.folder / BOOK, pretty(book.model_dump(mode="json")))
+
+
+def restorer(run: StoredRun, mode: "Mode") -> Callable[[], None]:
+    """What puts the book, and the grades of this mode's traces, back as they are now."""
+    before, traces = read_book(run), list(named_traces(run, [one.name for one in mode.traces]))
+
+    def restore() -> None:
+        with changing_book(run, before):
+            for trace in traces:
+                trace.graded(trace.grade)
+
+    return restore
 
 
 def _notes(run: StoredRun) -> Iterator[Note]:
@@ -126,11 +138,13 @@ class Review:
             traces = [one for one in self.read if one.name in proposed.traces]
             rate = Rate(len(traces), len(self.read))
             found.append(Mode(name, traces, rate, proposed.line or None, len(traces), is_proposed=True))
-        return found
+        return [one for one in found if one.traces]
 
     def mode(self, name: str) -> Mode:
         if found := next((one for one in self.modes if one.name == name), None):
             return found
+        if name in self.book.proposed:
+            raise UsageError(f"the failure mode {name!r} is only proposed", remedy="Accept it first.")
         remedy = choices(name, self.first_seen) if self.first_seen else "`casewright traces note --mode` gives one."
         raise UsageError(f"no trace of {self.run.name} has the failure mode {name!r}", remedy=remedy)
 

@@ -18,7 +18,7 @@ from casewright.runs.review.opinions import Opinions
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import conversation_of, input_of
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.display import BAD, BLANK, GOOD, MUTED, Block, Hanging, SideBySide, cell, line, safe
+from casewright.tui.display import ACCENT, BAD, BLANK, GOOD, MUTED, Block, Hanging, SideBySide, cell, line, safe
 from casewright.tui.keys import key
 from casewright.tui.operations import Desk, ask
 from casewright.tui.session import Session
@@ -45,7 +45,9 @@ class DisputeDialog(Dialog):
     def __init__(self, session: Session, run: StoredRun, disputes: list[Dispute]) -> None:
         super().__init__(f"Disagreements in {run.name}")
         self._session, self._run, self._disputes = session, run, disputes
-        self._list, self._detail = RowList[Dispute](_row, lambda one: (one.result.attempt, one.line)), TextView()
+        self._list, self._detail = RowList[Dispute](self._row, _identity), TextView()
+        self._marked: dict[object, str] = {}
+        """These stay listed, so that a wrong key can be put right."""
 
     def contents(self) -> Iterable[Widget]:
         return self._list, self._detail
@@ -65,7 +67,7 @@ class DisputeDialog(Dialog):
     def on_cursor_moved(self) -> None:
         with self._session.work.guarded():
             one = self._list.current
-            self._detail.show(list(_blocks(self._run, one)) if one else [], one and (one.result.attempt, one.line))
+            self._detail.show(list(_blocks(self._run, one)) if one else [], one and _identity(one))
 
     @property
     def _current(self) -> Dispute:
@@ -82,7 +84,12 @@ class DisputeDialog(Dialog):
                 return alignment.settle(here, run, case, one.line, mark, trial=trial)
             return verdicts.grade(here, run, case, marking=Marking(rubric=[f"{one.line}={mark}"], trial=trial))
 
-        self._session.work.write(change, self._reload)
+        def changed(_: object) -> None:
+            self._marked[_identity(one)] = mark
+            self._show(list(self._list.rows))
+
+        self._session.work.write(change, changed)
+        self._list.action_move(1)
 
     def action_example(self) -> None:
         one, here = self._current, Desk(self._session)
@@ -99,11 +106,18 @@ class DisputeDialog(Dialog):
     def action_switch(self) -> None:
         self.focus_next()
 
+    def _row(self, one: Dispute, width: int) -> Content:
+        sides, style = "people" if one.is_between_people else f"judge: {one.stances[0].mark}", ""
+        if mark := self._marked.get(_identity(one)):
+            sides, style = f"now {mark}", ACCENT
+        trial = f" #{one.result.trial}" if self._run.header.trials > 1 else ""
+        text = cell(f"{one.line} {one_line(one.text)}", width - CASE_WIDTH - SIDES_WIDTH)
+        place = cell(f" {one.result.case.id}{trial}", CASE_WIDTH, MUTED)
+        return line(text, place, cell(f" {sides}", SIDES_WIDTH, style))
 
-def _row(one: Dispute, width: int) -> Content:
-    sides = "people" if one.is_between_people else f"judge: {one.stances[0].mark}"
-    text = cell(f"{one.line} {one_line(one.text)}", width - CASE_WIDTH - SIDES_WIDTH)
-    return line(text, cell(f" {one.result.case.id}", CASE_WIDTH, MUTED), cell(f" {sides}", SIDES_WIDTH))
+
+def _identity(one: Dispute) -> object:
+    return one.result.attempt, one.line
 
 
 def _blocks(run: StoredRun, one: Dispute) -> Iterator[Block]:

@@ -44,13 +44,13 @@ class PairDialog(Dialog):
             self._view.show(list(self._blocks(self._waiting[self._place])), self._place)
 
     def _blocks(self, showing: OrderedPair) -> Iterator[Block]:
-        case = showing.a.case
+        case, replies = self._matchup.shown(showing)
         yield safe(f"{self._place + 1:,} of {len(self._waiting):,} · {case.id}", MUTED)
         yield safe(input_of(case))
         yield from (safe(f"{line.id} {line.text}", MUTED) for line in case.rubric)
         left, right = (
             Hanging(safe(f"{number} ", f"bold {ACCENT}"), safe(work_of(reply)))
-            for number, reply in enumerate(self._matchup.replies(showing), 1)
+            for number, reply in enumerate(replies, 1)
         )
         yield from (BLANK, SideBySide(left, right))
 

@@ -18,15 +18,16 @@ from casewright.traces.batch import batches
 from casewright.traces.review.census import Census
 from casewright.traces.review.coverage import Gap
 from casewright.traces.review.filters import filters_in
-from casewright.traces.review.modes import Mode, Review, known_modes
+from casewright.traces.review.modes import Mode, Review, known_modes, restorer
 from casewright.traces.review.promotion import TAG
 from casewright.traces.review.trace import PAGE, Trace
 from casewright.tui.conversation import ConversationKeys, ConversationView
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
+from casewright.tui.dialogs.notice import Notice
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BLANK, MUTED, WARN, Block, Clipped, dotted, safe
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk, ask
+from casewright.tui.operations import Desk, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs.forms import ask_to_run
 from casewright.tui.panes.traces.views import Listed, gap_blocks, identity, listed_row, mode_blocks, noted_steps
@@ -130,7 +131,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
 
     def on_cursor_moved(self) -> None:
         rows, row = self.list.rows, self.list.current
-        has_more = isinstance(row, Trace) and len(rows) >= self._wanted
+        has_more = isinstance(row, Trace) and self._wanted <= len(rows) != len(self._listing.names)
         title = dotted(self._batch.name if self._batch else None, self._listing.title)
         self.list.entitle(title or "Traces", self.position() + "+" * has_more)
         if has_more and self.list.cursor >= len(rows) - PAGE // 4:
@@ -183,16 +184,19 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         wanted = "a trace" if kind is Trace else "a failure mode"
         raise UsageError(f"That key acts on {wanted}. {self.session.key('traces.modes')} switches the list.")
 
-    def _require_batch(self) -> str:
+    def _require_batch(self) -> StoredRun:
         if not self._batch:
             raise UsageError(f"There are no traces yet. {self.session.key('traces.import')} imports some.")
-        return self._batch.name
+        return self._batch
 
     def _replace(self, trace: Trace) -> None:
         def swapped(row: Listed) -> Listed:
             return trace if isinstance(row, Trace) and row.row.attempt == trace.row.attempt else row
 
-        self.list.show(list(map(swapped, self.list.rows)))
+        if self._listing is MODES:
+            self.refill()
+        else:
+            self.list.show(list(map(swapped, self.list.rows)))
 
     def _noted(self, before: Trace, answer: Answer[Trace]) -> None:
         self._replace(answer.value)
@@ -235,7 +239,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         def done(answer: Answer[list[Trace]]) -> None:
             self._list(Listing("sample", names=[one.name for one in answer.value]))
 
-        given: dict[str, Any] = filters_in(self.filter_box.value) | {"run": self._require_batch()}
+        given: dict[str, Any] = filters_in(self.filter_box.value) | {"run": self._require_batch().name}
         ask(self.session, reading.sample, "Draw a sample to read", ["size", "seed"], done, **given)
 
     def _toggle(self, listing: Listing) -> None:
@@ -263,39 +267,43 @@ class TracesPane(ListPane[Listed], ConversationKeys):
             names = row.traces if isinstance(row, Gap) else [one.name for one in row.traces]
             self._list(Listing(row.name, names=names))
 
-    def _then(self, listing: Listing) -> Callable[[object], None]:
-        return lambda _: self.refill() if self._listing is listing else self._list(listing)
-
     def action_propose(self) -> None:
-        run = self._require_batch()
-        ask(self.session, modes.propose, "Propose failure modes", ["target"], self._then(MODES), run=run)
+        run = self._require_batch().name
+        ask(self.session, modes.propose, "Propose failure modes", ["target"], lambda _: self._list(MODES), run=run)
+
+    def _undoable(self, what: str) -> tuple[str, Mode, Callable[[object], None]]:
+        """The batch and the mode under the cursor, and what to call once that mode has been changed."""
+        run, mode = self._require_batch(), self._require(Mode)
+        restore = restorer(run, mode)
+
+        def undo() -> None:
+            restore()
+            self.session.soon(self.refill)
+
+        def changed(_: object) -> None:
+            self.session.changed(f"{mode.name}: {what}", undo)
+            self.refill()
+
+        return run.name, mode, changed
 
     def action_accept(self, reject: bool = False) -> None:
-        accept = partial(
-            modes.accept, Desk(self.session), self._require_batch(), self._require(Mode).name, reject=reject
-        )
-        self.session.work.write(accept, self._then(MODES))
+        run, mode, changed = self._undoable("rejected" if reject else "accepted")
+        self.session.work.write(partial(modes.accept, Desk(self.session), run, mode.name, reject=reject), changed)
 
     def action_rubric(self) -> None:
-        write = partial(modes.rubric, Desk(self.session), self._require_batch(), self._require(Mode).name)
-        self.session.work.write(write, self._then(MODES))
+        run, mode, changed = self._undoable("made a rubric line")
+        self.session.work.write(partial(modes.rubric, Desk(self.session), run, mode.name), changed)
 
     def action_edit(self) -> None:
-        mode = self._require(Mode)
-        given: dict[str, Any] = {"run": self._require_batch(), "mode": mode.name, "line": mode.line}
-        ask(self.session, modes.rubric, f"The rubric line of {mode.name}", ["line"], self._then(MODES), **given)
+        run, mode, changed = self._undoable("reworded")
+        given: dict[str, Any] = {"run": run, "mode": mode.name, "line": mode.line}
+        ask(self.session, modes.rubric, f"The rubric line of {mode.name}", ["line"], changed, **given)
 
     def action_count(self) -> None:
-        given: dict[str, Any] = {"run": self._require_batch(), "mode": self._require(Mode).name}
-        given["judge"] = Desk(self.session).settings.defaults.judge
-        ask(
-            self.session,
-            modes.count,
-            f"Count {given['mode']}",
-            ["judge", "max_calls"],
-            lambda _: self.refill(),
-            **given,
-        )
+        mode, settings = self._require(Mode).name, Desk(self.session).settings
+        judge = settings.defaults.judge or next(iter([*settings.judges, *settings.targets]), None)
+        given: dict[str, Any] = {"run": self._require_batch().name, "mode": mode, "judge": judge}
+        ask(self.session, modes.count, f"Count {mode}", ["judge", "max_calls"], lambda _: self.refill(), **given)
 
     def _open_batch(self, run: StoredRun) -> None:
         self._batch = run
@@ -306,8 +314,12 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         self.session.ask(Picker(self.session, "Choose a batch", options, self._open_batch))
 
     def action_import(self) -> None:
-        asked = ["files", "name"]
-        ask(self.session, imports.import_, "Import traces", asked, lambda answer: self._open_batch(answer.value))
+        def done(answer: Answer[StoredRun]) -> None:
+            self._open_batch(answer.value)
+            self.session.ask(Notice("Import traces", list(drawn(answer.text))))
+
+        asked = ["files", "name", "messages", "case", "trial", "score"]
+        ask(self.session, imports.import_, "Import traces", asked, done)
 
     def action_scroll_detail(self, rows: int) -> None:
         self.view.action_move(1 if rows > 0 else -1)
