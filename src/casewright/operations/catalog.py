@@ -22,6 +22,7 @@ Preset = Callable[[Context, Mapping[str, Parameter], Mapping[str, Any]], Mapping
 TOPICS = {
     "demo": ("project", "Create the example project and open it."),
     "init": ("project", "Write casewright.toml."),
+    "status": ("status", "Say what needs attention."),
     "doctor": ("project", "Verify every stored file, and mend what can be."),
     "targets": ("targets", "List, add and remove what is evaluated."),
     "dataset": ("dataset", "Import, revise, follow and sample cases."),

@@ -61,7 +61,7 @@ class Workbench(App[None]):
         self._key_problems: list[str] = []
         preferences = load_preferences(config_file())
         self.session = Session(self, project, keymap_of(preferences, self._key_problems.append), self.warn)
-        self.shell = Shell(self.session, pane or names[0])
+        self.shell = Shell(self.session, pane)
         for own in THEMES:
             self.register_theme(own)
         self.theme = preferences.theme

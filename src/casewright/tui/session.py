@@ -32,6 +32,8 @@ class ShowFilter:
 @dataclass(frozen=True)
 class ShowRun:
     name: str
+    baseline: str | None = None
+    """The run to compare it with."""
 
 
 Payload = ShowFilter | ShowRun

@@ -7,6 +7,7 @@ from textual.binding import BindingType
 from textual.screen import Screen
 
 from casewright.base.errors import UsageError
+from casewright.tui.attention import Attention
 from casewright.tui.conflicts import finish_merge
 from casewright.tui.dialogs.help import key_help
 from casewright.tui.keys import available, key
@@ -29,6 +30,7 @@ class Shell(Screen[None]):
             key(f"app.{pane.name}", str(pane.number), f"Go to {pane.name.title()}", action=f"show('{pane.name}')")
             for pane in PANES
         ),
+        key("app.attention", "0", "Show or hide what needs attention"),
         key("app.next-region", "tab", "Next region", action="app.focus_next"),
         key("app.previous-region", "shift+tab", "Previous region", action="app.focus_previous"),
         key("app.zoom", "plus", "Zoom the region, or zoom out"),
@@ -40,11 +42,13 @@ class Shell(Screen[None]):
         key("app.quit", "q", "Quit", "quit", action="app.quit"),
     ]
 
-    def __init__(self, session: Session, first: str) -> None:
+    def __init__(self, session: Session, first: str | None) -> None:
+        """Without a `first` pane, it opens with what needs attention."""
         super().__init__()
-        self._session, self._first = session, first
+        self._session, self._first = session, first or PANES[0].name
         self._panes: dict[str, Pane] = {}
         self._top = TopBar(session)
+        self._attention = Attention(session, is_open=not first)
 
     @property
     def pane(self) -> Pane:
@@ -52,13 +56,20 @@ class Shell(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield self._top
+        yield self._attention
         yield KeyBar()
 
     async def on_mount(self) -> None:
-        await self.action_show(self._first)
-        self._session.on_snapshot = self._catch_up
+        await self._show(self._first)
+        self._session.on_snapshot = self._project_changed
         self._session.look()
         self.set_interval(SECONDS_BETWEEN_LOOKS, self._session.poll)
+
+    def _project_changed(self) -> None:
+        if not self.pane.snapshot.loaded:
+            self.call_after_refresh(self._top.look_for_uses)
+        self._catch_up()
+        self.call_after_refresh(self._attention.catch_up)
 
     def _catch_up(self) -> None:
         self._top.redraw()
@@ -68,6 +79,11 @@ class Shell(Screen[None]):
         await self.action_show(message.pane, message.payload)
 
     async def action_show(self, name: str, payload: Payload | None = None) -> None:
+        payload = payload or self._attention.lead_to(name)
+        self._attention.close()
+        await self._show(name, payload)
+
+    async def _show(self, name: str, payload: Payload | None = None) -> None:
         self.minimize()
         with self.app.batch_update():
             if name not in self._panes:
@@ -75,11 +91,15 @@ class Shell(Screen[None]):
                 await self.mount(self._panes[name])
             for other, pane in self._panes.items():
                 pane.display = other == name
-            self._top.current = name
+            self._top.move_to(name)
             self.set_focus(self.pane.home)
             self._catch_up()
             if payload:
                 self.pane.receive(payload)
+
+    def action_attention(self) -> None:
+        self.minimize()
+        self._attention.toggle()
 
     def action_zoom(self) -> None:
         if self.maximized:

@@ -11,7 +11,6 @@ from casewright.dataset.drift.survey import Drift, find_drift
 from casewright.dataset.store.consistency import UnmergedError
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
-from casewright.traces.batch import batches
 
 # A case file edited in place leaves its folder's stamp alone, so now and then every file is looked at.
 SHARE_OF_TIME_FOR_FULL_LOOKS = 0.02
@@ -32,7 +31,6 @@ class Snapshot:
     problem: str = ""
     """Why the dataset cannot be read."""
     is_unmerged: bool = False
-    has_traces: bool = False
 
 
 class Watcher:
@@ -55,9 +53,8 @@ class Watcher:
                     self._latest = now
                 took = min(time.monotonic() - started, LONGEST_LOOK_COUNTED)  # It may have built the index.
                 self._full_look_due, self._stamps = started + took / SHARE_OF_TIME_FOR_FULL_LOOKS, stamps
-            if others != self._others or self._latest.has_traces != last.has_traces:
-                has_traces = last.has_traces if others == self._others else bool(batches(self._dataset.project))
-                self._latest, self._others = replace(self._latest, has_traces=has_traces), others
+            if others != self._others:
+                self._latest, self._others = replace(self._latest), others
             return self._latest
 
     def look_at_sources(self) -> Snapshot:

@@ -9,6 +9,8 @@ from casewright.tui.panes import PANES, PaneEntry
 from casewright.tui.session import GoTo, Session
 
 ROOM_FOR_PROGRESS = 44
+SECONDS_BETWEEN_LOOKS = 5
+ALWAYS_SHOWN = ("cases", "sample", "runs", "grade")
 
 
 class TopBar(Widget):
@@ -19,10 +21,32 @@ class TopBar(Widget):
         super().__init__()
         self._session = session
         self._drawn = Content("")
+        self._shown = set(ALWAYS_SHOWN)
+        """A pane joins these once the project has something for it, or the user has been there."""
         self.current = ""
 
     def on_mount(self) -> None:
         self.set_interval(0.2, self.redraw)
+        self.set_interval(SECONDS_BETWEEN_LOOKS, self.look_for_uses)
+
+    def move_to(self, pane: str) -> None:
+        self.current = pane
+        self._shown.add(pane)
+
+    def look_for_uses(self) -> None:
+        hidden = [pane.name for pane in PANES if pane.name not in self._shown]
+
+        def look() -> set[str]:
+            from casewright.tui.panes.uses import in_use  # Here, so that the first screen need not wait for it.
+
+            return in_use(self._session.project, hidden)
+
+        def found(panes: set[str]) -> None:
+            self._shown |= panes
+            self.redraw()
+
+        if hidden:
+            self._session.work.read(self, "uses", look, found)
 
     def redraw(self) -> None:
         if not self._drawn.is_same(self.render()):
@@ -36,27 +60,29 @@ class TopBar(Widget):
 
     @property
     def _panes(self) -> list[PaneEntry]:
-        shows_traces = self._session.snapshot.has_traces or self.current == "traces"
-        return [pane for pane in PANES if pane.name != "traces" or shows_traces]
+        shown = self._shown | ({"drift"} if self._session.snapshot.watched else set())
+        return [pane for pane in PANES if pane.name in shown]
 
     def _tabs(self) -> list[Content]:
-        """Where the state needs the room, the other panes close up, and then give up their names."""
+        """Where room is short, the other panes close up, and at last give up their names."""
         is_busy = any(job.total for job in self._session.work.jobs)
-        room = self.size.width - (ROOM_FOR_PROGRESS if is_busy else self._state(0).cell_length + 1)
-        roomy = [self._tab(pane, named=True) for pane in self._panes]
-        close = [
-            tab if pane.name == self.current else tab.rstrip() for pane, tab in zip(self._panes, roomy, strict=True)
-        ]
-        fitting = (tabs for tabs in (roomy, close) if sum(tab.cell_length for tab in tabs) <= room)
-        return next(fitting, None) or [self._tab(pane, named=False) for pane in self._panes]
+        is_urgent = is_busy or self._session.snapshot.problem
+        room = self.size.width - (ROOM_FOR_PROGRESS if is_urgent else 0)
+        for squeeze in ("nothing", "gaps", "count", "names"):
+            tabs = [self._tab(pane, squeeze) for pane in self._panes]
+            if sum(tab.cell_length for tab in tabs) <= room:
+                break
+        return tabs
 
-    def _tab(self, pane: PaneEntry, *, named: bool) -> Content:
+    def _tab(self, pane: PaneEntry, squeeze: str) -> Content:
         drift = self._session.snapshot.drift
         count = drift.needing_attention if drift and pane.name == "drift" else 0
-        number, title, badge = self._session.key(f"app.{pane.name}"), pane.name.title(), f"●{count} " if count else ""
+        number, title = self._session.key(f"app.{pane.name}"), pane.name.title()
+        badge = "" if not count else "● " if squeeze == "count" else f"●{count} "
         if pane.name == self.current:
             return safe(f" {number} {title} {badge}", f"bold reverse {ACCENT}")
-        return line((f" {number} ", MUTED), f"{title} " if named else "", (badge, WARN))
+        tab = line((f" {number} ", MUTED), "" if squeeze == "names" else f"{title} ", (badge, WARN))
+        return tab.rstrip() if squeeze in ("gaps", "count") else tab
 
     def _state(self, room: int) -> Content:
         session = self._session
@@ -69,7 +95,7 @@ class TopBar(Widget):
             return safe("✗ the dataset cannot be read", BAD)
         revision = f"rev {session.snapshot.revision}" if session.snapshot.revision else ""
         whole = dotted(session.project.root.name, revision)
-        return safe(whole if len(whole) < room else revision, MUTED)
+        return safe(next((one for one in (whole, revision) if len(one) < room), ""), MUTED)
 
     def on_click(self, event: events.Click) -> None:
         edge = 0
