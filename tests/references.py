@@ -1,9 +1,11 @@
 """`python -m tests.references` writes the pages of docs/ that are made from the code."""
 
+import string
 from itertools import groupby
 from pathlib import Path
 
 import click
+from textual.keys import format_key
 
 from casewright.cli.main import root
 from casewright.tui import app  # noqa: F401 (declares the shell's keys)
@@ -13,8 +15,11 @@ from casewright.tui.panes import PANES
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "Made from the code by `just references`."
 SCOPES = {"app": "The workbench", "pane": "Every pane", "move": "Moving"}
-SYMBOLS = {"slash": "/", "plus": "+", "asterisk": "*", "question_mark": "?", "exclamation_mark": "!"}
-SYMBOLS |= {"left_square_bracket": "[", "right_square_bracket": "]"}
+
+
+def _spelt(keys):
+    symbols = (shown if (shown := format_key(one)) in string.punctuation else one for one in keys)
+    return " ".join(f"`{one}`".replace("|", r"\|") for one in symbols)
 
 
 def keys():
@@ -32,8 +37,7 @@ def keys():
     for group, members in groupby(names, scope):
         lines += ["", f"## {titles[group]}", "", "| Key | Does | Name |", "|---|---|---|"]
         for name in members:
-            pressed = " ".join(f"`{SYMBOLS.get(one, one)}`" for one in keys_of(name, {}))
-            lines.append(f"| {pressed} | {DECLARED[name].tooltip} | `{name}` |")
+            lines.append(f"| {_spelt(keys_of(name, {}))} | {DECLARED[name].tooltip} | `{name}` |")
     return "\n".join(lines) + "\n"
 
 

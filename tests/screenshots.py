@@ -15,9 +15,9 @@ from tests.tui.driving import workbench
 KEYS = {
     "cases": "/class:Delivery\njjj",
     "drift": "j",
-    "skills": "hjjj",
+    "skills": "ijjj",
     "tasks": "j",
-    "sample": "n24\n",
+    "sample": "N24\n",
     "grade": "/class:Delivery\nga]]]p",
 }
 

@@ -54,7 +54,7 @@ def view_of(user):
 @piloted
 async def test_failures_search_and_two_trials_side_by_side(demo):
     async with workbench(demo, "grade") as user:
-        await user.type("rhelpdesk")
+        await user.type("Ohelpdesk")
         await user.press("enter")
         await user.type("/too-late")
         await user.press("enter", "g", "]")
@@ -80,7 +80,7 @@ async def test_a_cited_step_far_down_is_in_view_unless_the_judge_is_hidden(here)
     aside(here.run, "run", "--target", "echo", "--judge", "judge")
     async with workbench(here, "grade") as user:
         assert (view_of(user).step.number, "r1 is kind: rude" in user.screen) == (100, True)
-        await user.press("b")
+        await user.press("B")
         assert "rude" not in user.screen
 
 

@@ -135,7 +135,7 @@ async def test_one_key_settles_each_conflict_in_the_workbench(team):
         await user.sees("finish the merge here")
         await user.press("ctrl+g")
         await user.sees("by other")
-        await user.press("o", "u", "t", "o")
+        await user.press("<", "u", ">", "<")
         await user.sees("ask c")
     assert [team.lines("a")["r2"], team.dataset.case("a").expected] == ["by other", "main"]
 

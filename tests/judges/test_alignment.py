@@ -99,7 +99,7 @@ def test_too_few_grades_are_refused_before_any_call(here, server, disputed):
 @piloted
 async def test_one_key_corrects_rewords_or_keeps_an_example(here, server, disputed):
     async with workbench(here, "runs") as user:
-        await user.press("d")
+        await user.press("Q")
         await user.sees("too curt")
         assert re.search(r"plainly +.? *too curt", user.screen)
         await user.press("x", "f", "k", "p")
@@ -170,7 +170,7 @@ def test_two_people_are_compared_and_a_settled_grade_keeps_both(here, disputed):
 async def test_the_grade_pane_takes_a_second_opinion_blind_and_then_settles(here, disputed):
     here.git("config", "user.name", "second")
     async with workbench(here, "grade") as user:
-        await user.press("w")
+        await user.press("Q")
         await user.type("another person")
         await user.press("enter")
         assert ("It is kind." in user.screen, "too curt" in user.screen, "plainly" in user.screen) == (
@@ -178,7 +178,7 @@ async def test_the_grade_pane_takes_a_second_opinion_blind_and_then_settles(here
             False,
             False,
         )
-        await user.press("p", "p", "p", "f", "w")
+        await user.press("p", "p", "p", "f", "Q")
         await user.type("settles")
         await user.press("enter", "f")
     found = here.json("judge", "people", "first")

@@ -80,7 +80,7 @@ def test_a_persons_blind_choices_measure_the_judge(here, server, pair):
 @piloted
 async def test_the_workbench_takes_one_key_a_pair_and_hides_whose_reply_it_is(here, pair):
     async with workbench(here, "runs") as user:
-        await user.press("c", "j", "p")
+        await user.press("b", "j", "B")
         await user.sees("1 of 12")
         assert "wordy" not in user.screen
         await user.press("t", "b")

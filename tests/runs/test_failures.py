@@ -97,7 +97,7 @@ async def test_the_workbench_shows_and_reports_the_same(routed):
     async with workbench(routed, "runs", (160, 60)) as user:
         await user.press("j")
         await user.sees('"Payments"')
-        await user.type("ck")
+        await user.type("bk")
         for text in ("The new rule.", "Classes that moved", "-50.0", "input lost box"):
             await user.sees(text)
         await user.press("w", "enter")

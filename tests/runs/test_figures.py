@@ -51,6 +51,7 @@ def test_a_pass_without_the_skill_is_a_failure_to_every_command_and_the_api(skil
 @piloted
 async def test_the_workbench_gives_the_same_figures(skilled):
     async with workbench(skilled, "runs", (200, 40)) as user:
+        await user.press("enter", "j")  # The suite's runs are folded into one row.
         if user.pane.list.current.run.name != "a-with":
             await user.press("j")
         await user.sees(TALLY)

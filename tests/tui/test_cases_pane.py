@@ -44,7 +44,7 @@ async def test_a_table_is_imported_through_a_preview_that_writes_nothing(here):
 @piloted
 async def test_a_refused_case_keeps_what_was_typed(here):
     async with workbench(here) as user:
-        await user.press("a")
+        await user.press("n")
         await user.type("Is it quick?")
         await user.press("tab")
         await user.type("says yes")
@@ -103,7 +103,7 @@ async def test_a_draft_that_the_dataset_refuses_opens_again_in_the_editor(shop, 
 async def test_marked_cases_are_tagged_overridden_and_noted_together(shop):
     async with workbench(shop) as user:
         await user.press(" ", " ")
-        for key, text in (("t", "mail, slow"), ("o", "tags"), ("n", "Ask the depot")):
+        for key, text in (("#", "mail, slow"), ("o", "tags"), ("c", "Ask the depot")):
             await user.type(key + text)
             await user.press("enter")
     for case in map(shop.dataset.case, ["late", "lost"]):
@@ -120,7 +120,7 @@ async def test_retiring_restoring_and_undoing_are_revisions(shop):
         assert statuses(shop) == {"late": "retired", "lost": "retired", "pay": "active"}
         await user.press("escape")
         await user.type("/status:retired lost")
-        await user.press("enter", "r")
+        await user.press("enter", "U")
         assert statuses(shop)["lost"] == "active"
         await user.press("u", "u")
     assert set(statuses(shop).values()) == {"active"}

@@ -46,7 +46,7 @@ async def test_gone_cases_are_reanchored_or_retired(spec):
     async with workbench(spec, "drift") as user:
         await user.press("a")
         assert "1 case left" in user.told
-        await user.press("x", "r", "enter")
+        await user.press("x", "l", "enter")
         await user.sees("+ ## Late parcels")
         await user.press("a")
     assert case_of(spec, "cards").status == "retired"
@@ -60,7 +60,7 @@ async def test_uncovered_sections_become_cases_or_are_ignored(spec):
     async with workbench(spec, "drift") as user:
         await user.press("x")
         assert "not a case" in user.told
-        await user.press("c", "i")
+        await user.press("n", "-")
         assert [str(one.anchor) for one in spec.dataset.manifest().ignored] == ["Contents"]
         await user.press("u")
     assert "wrapped" in case_of(spec, "gifts").input
@@ -102,7 +102,7 @@ async def test_reanchoring_asks_where_and_does_not_accept_the_text(here):
     here.edit("spec.md", "## Refunds\nA refund takes five", "## Money\nA refund takes seven")
     async with workbench(here, "drift") as user:
         await user.sees("not certain")
-        await user.press("r", *"cards", "enter")
+        await user.press("l", *"cards", "enter")
         await user.sees("+ Cards are accepted.")
     assert str(here.dataset.case("p").source.anchor) == "Cards"
 
@@ -115,7 +115,7 @@ async def test_sections_that_are_not_new_share_a_row(here):
         await user.sees("1 of 2")
         assert "Drift ●1 " in user.screen
         assert ("+ new" in user.screen, "4 sections" in user.screen) == (True, True)
-        await user.press("o")
+        await user.press("z")
         await user.sees("1 of 5")
-        await user.press("o", "j", "i")
+        await user.press("z", "j", "-")
     assert [one["anchor"] for one in here.json("dataset", "drift")["uncovered"]] == [{"heading": ["Gifts"]}]

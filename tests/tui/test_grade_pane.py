@@ -31,7 +31,7 @@ def outcomes(run):
 @piloted
 async def test_keys_pressed_faster_than_they_are_saved_all_land_in_order(here, run):
     async with workbench(here, "grade") as user:
-        await user.type("a" + "pfp" + "ia" + "x")
+        await user.type("a" + "pfp" + "Sa" + "x")
         assert "all graded" in user.screen
     assert marks(run) == ["ppp", "pfp", "ipp", ""]
     assert outcomes(run) == ["passed", "failed", "passed", "void"]
@@ -87,7 +87,7 @@ async def test_a_comment_is_stored_beside_the_marks_and_its_mode_can_be_filtered
 async def test_another_run_can_be_chosen(here, run):
     newer = ran(here, "second")
     async with workbench(here, "grade") as user:
-        await user.type("rfir")
+        await user.type("Ofir")
         await user.press("enter", "a")
     assert (marks(run)[0], marks(newer)[0]) == ("ppp", "")
 
@@ -152,9 +152,9 @@ async def test_a_suspect_line_is_listed_until_it_is_settled(here, run):
         return [one["details"] for one in here.json("dataset", "health") if one["finding"] == "suspect"]
 
     async with workbench(here, "grade") as user:
-        await user.type("]pipia")
+        await user.type("]pSpSa")
         assert suspects() == [{"case1": "r2 is brief", "case2": "r1 is kind"}]
-        await user.type("wsuspect")
+        await user.type("Qsuspect")
         await user.press("enter")
         assert "▶ ? r2 is brief" in user.screen
         await user.press("p", "e", "tab", "end", "!", "ctrl+s")

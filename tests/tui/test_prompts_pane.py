@@ -31,7 +31,7 @@ async def test_from_the_lowest_cases_to_a_hypothesis_an_edit_and_a_verdict(loop,
         await user.press("escape", "t", "ctrl+s")
         for text in ("train, 1 trial of each: 33.3% → 66.7%", "✓ KEPT", "+ You know green."):
             await user.sees(text)
-        await user.press("d", "enter")
+        await user.press("D", "enter")
         await user.sees("3 cases short of full marks")
     assert decisions(here) == ["BASELINE", "KEPT", "deliver"]
     assert here.read("live.md") == "You know green. You know red.\n"
@@ -48,7 +48,7 @@ async def test_a_suite_is_started_measured_and_improved(loop, here):
         await user.sees("21 train and 9 test cases")
         await user.press("enter", "b", "enter")
         await user.sees("BASELINE")
-        await user.press("i", "enter")
+        await user.press("I", "enter")
         await user.sees("KEPT")
     assert decisions(here, "main") == ["BASELINE", "KEPT"]
 
@@ -66,7 +66,7 @@ async def test_no_pane_shows_the_holdouts_outputs(loop, here):
         await user.press("6")
         shown.append(user.pane.detail.text)
         user.app.clear_notifications()
-        await user.press("5", "r")
+        await user.press("5", "O")
         shown.append(user.screen)
     assert "-train-" in shown[-1] and "-test-" not in shown[-1]
     assert not any(text in one for text in loop.test for one in shown)

@@ -40,9 +40,9 @@ async def test_tool_calls_unfold_and_one_key_shows_the_raw_text(here):
     ran(here)
     async with workbench(here, "grade") as user:
         assert [text in user.screen for text in ("▸ find", "last", "**bold**")] == [True, False, False]
-        await user.press("t")
+        await user.press("z")
         assert '"last": 1' in user.screen
-        await user.press("t", "v")
+        await user.press("z", "v")
         assert "**bold**" in user.screen
 
 

@@ -52,7 +52,7 @@ async def test_two_runs_are_compared_with_their_outputs_then_regraded_and_report
     aside(project.run, "run", "--name", "new")
     project.run("dataset", "update", "c0", "--set", "expected=other", "--why", "x")
     async with workbench(project, "runs", (140, 40)) as user:
-        await user.type("jck")
+        await user.type("jbk")
         for text in ("old → new", "+100.0 points", "KEEP", "- a wrong word", "+ q0"):
             await user.sees(text)
         await user.press("escape", "R", "enter", "w", "enter", "enter")
@@ -79,7 +79,7 @@ def judged(here, server):
 
 
 async def choose_queue(user, name):
-    await user.type(f"w{name}")
+    await user.type(f"Q{name}")
     await user.press("enter")
 
 
@@ -88,9 +88,9 @@ async def test_the_judges_failures_then_the_disputes_are_worked_through(judged):
     async with workbench(judged, "grade", (120, 30)) as user:
         await choose_queue(user, "judge-failed")
         assert all(text in user.screen for text in ("question 1", "judge\xa0✗", "its [b]reason", "0 of 3"))
-        await user.press("b")
+        await user.press("B")
         assert "judge\xa0" not in user.screen and "reason" not in user.screen
-        await user.type("bpff")
+        await user.type("Bpff")
         assert "agrees with judge 67%" in user.screen
         await choose_queue(user, "disputed")
         assert "question 1" in user.screen and "0 of 1" in user.screen
@@ -104,7 +104,7 @@ async def test_the_judges_failures_then_the_disputes_are_worked_through(judged):
 async def test_the_random_queue_is_blind_survives_quitting_and_calibrates(judged):
     async with workbench(judged, "grade") as user:
         await choose_queue(user, "random")
-        await user.type("bpp")
+        await user.type("Bpp")
         assert "judge\xa0" not in user.screen and "agrees" not in user.screen
     async with workbench(judged, "grade") as user:
         assert "2 of 6" in user.screen and "blind" in user.screen
@@ -118,9 +118,9 @@ async def test_a_run_is_renamed_and_removed(project):
     project.run("runs", "grade", "old", "c0", "--verdict", "wrong")
     async with workbench(project, "runs") as user:
         await user.sees("old")
-        await user.press("N", *"new", "enter")
+        await user.press("f2", *"new", "enter")
         await user.sees("88%")
-        await user.press("D")
+        await user.press("x")
         await user.sees("People left 1 note")
         await user.press("enter")
         await user.sees("Type new to remove it")
@@ -143,7 +143,7 @@ async def test_an_evals_arms_are_folded_and_lead_to_their_replies(project, serve
         await user.sees("cannot be told from it: n")
         await user.press("enter")
         assert len(user.pane.list.rows) == 1
-        await user.press("a")
+        await user.press("s")
         await user.sees("✓   ✗   c5")
         assert any("✓ q5" in row and "✗ [b]oops" in row for row in user.screen.splitlines())
         await user.press("escape", "enter", "j", "enter")

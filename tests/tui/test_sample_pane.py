@@ -20,12 +20,12 @@ def dozen(here):
 @piloted
 async def test_the_saved_the_exported_and_the_copied_sample_are_the_same(dozen):
     async with workbench(dozen, "sample") as user:
-        for typed in ("n4", "wa=3, c=0"):
+        for typed in ("N4", "%a=3, c=0"):
             await user.type(typed)
             await user.press("enter")
         await user.press("d", "y")
-        await user.type("sfour")
-        await user.press("enter", "x", "enter")
+        await user.press("ctrl+s", *"four")
+        await user.press("enter", "w", "enter")
         command = shlex.split(user.app.clipboard)
     ids = saved_ids(dozen.project, "four")
     assert sorted(key[0] for key in ids) == list("aaab")
@@ -37,9 +37,9 @@ async def test_the_saved_the_exported_and_the_copied_sample_are_the_same(dozen):
 async def test_a_filter_is_carried_over_from_cases_and_a_bad_size_is_explained(dozen):
     async with workbench(dozen) as user:
         await user.type("/class:b")
-        await user.press("enter", "s")
+        await user.press("enter", "d")
         assert sorted(user.pane.sample.ids) == ["b0", "b1", "b2", "b3"]
-        await user.type("nmany")
+        await user.type("Nmany")
         assert "cannot be the size" in user.screen
 
 
@@ -47,7 +47,7 @@ async def test_a_filter_is_carried_over_from_cases_and_a_bad_size_is_explained(d
 async def test_a_first_run_adds_a_target_states_its_calls_and_opens_for_grading(dozen):
     dozen.write("bot.py", "print('an answer')")
     async with workbench(dozen, "sample") as user:
-        await user.type("n3")
+        await user.type("N3")
         await user.press("enter", "r", "enter")
         await user.type(f"{sys.executable} bot.py")
         await user.press("enter")
@@ -65,7 +65,7 @@ async def test_a_first_run_adds_a_target_states_its_calls_and_opens_for_grading(
 async def test_a_cancelled_run_keeps_its_finished_trials(dozen):
     dozen.program("slow", "time.sleep(0 if request['input'][0] == 'a' else 600)\nprint('done')")
     async with workbench(dozen, "sample") as user:
-        await user.type("n3")
+        await user.type("N3")
         await user.press("enter", "r")
         user.hammer("enter")
         await user.sees("1/3")

@@ -87,7 +87,7 @@ async def test_a_remapping_that_cannot_be_followed_is_a_warning_and_the_rest_hol
     assert here.dataset.case("one").status == "retired"
 
 
-@pytest.mark.parametrize(("taken", "loser"), [("a", "cases.add"), ("?", "app.help"), ("j", "move.down")])
+@pytest.mark.parametrize(("taken", "loser"), [("n", "cases.add"), ("?", "app.help"), ("j", "move.down")])
 @piloted
 async def test_the_users_key_wins_over_a_usual_one(here, taken, loser):
     here.apply([{"id": "one", "input": "hello"}, {"id": "two", "input": "hello"}])
@@ -147,11 +147,11 @@ async def test_every_symbol_can_be_typed_into_a_filter(here):
         assert user.pane.filter_box.value == string.punctuation
 
 
-def test_the_cases_are_listed_without_the_engine_or_git():
+def test_the_cases_are_listed_without_the_runs_or_git():
     code = "import sys, casewright.tui.app as app; app.PANES[0].load(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "casewright.tui.panes.cases.pane" in loaded
-    assert not {"pygit2", "casewright.runs.engine.caller"} & set(loaded)
+    assert not {"pygit2", "casewright.runs.store.records"} & set(loaded)
 
 
 def test_a_table_too_wide_for_a_notice_loses_nothing():

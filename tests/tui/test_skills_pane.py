@@ -13,7 +13,7 @@ def stored(here, name):
 async def test_drafts_and_mined_queries_are_accepted_edited_and_dropped(demo):
     cases, queries = stored(demo, "evals.json")["evals"], stored(demo, "eval_queries.json")
     async with workbench(demo, "skills", (140, 40)) as user:
-        await user.press("h")
+        await user.press("i")
         await user.type("/refund-letter + should")
         await user.press("enter", "a", "x", "u", "x")
         await user.press("e", "ctrl+e")

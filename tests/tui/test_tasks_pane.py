@@ -7,14 +7,14 @@ PROPOSED = "suites/shipping/tasks/review-new-limit/task.toml"
 async def test_a_task_is_approved_prepared_verified_and_run(demo):
     before = demo.read(PROPOSED)
     async with workbench(demo, "tasks", (140, 40)) as user:
-        await user.press("G", "p")
+        await user.press("G", "P")
         assert "never prepared" in user.told
         await user.press("a", "u")
         assert demo.read(PROPOSED) == before
-        await user.press("a", "p", "enter")
+        await user.press("a", "P", "enter")
         await user.sees("Prepared and verified")
         demo.git("-C", "prepared-review-new-limit", "fetch", "-q", "../shop-code", "main:main")
-        await user.press("v", "enter")
+        await user.press("V", "enter")
         await user.sees("Not time-safe")
         await user.press("space", "r")
         await user.sees("at most 6 calls")

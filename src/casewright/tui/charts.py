@@ -1,11 +1,11 @@
 """Rates, tables and verdicts, drawn in text."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from textual.content import Content
 
 from casewright.base.text import one_line
-from casewright.runs.figures.summary import Tally
 from casewright.tui.display import (
     ACCENT,
     BAD,
@@ -22,6 +22,9 @@ from casewright.tui.display import (
     line,
     safe,
 )
+
+if TYPE_CHECKING:
+    from casewright.runs.figures.summary import Tally
 
 BAR_WIDTH = 16
 WIDEST_CELL = 24
@@ -42,7 +45,7 @@ def percent(share: float | None) -> str:
     return "   –" if share is None else f"{share:4.0%}"
 
 
-def rate_bars(tallies: Sequence[tuple[str, Tally]]) -> Iterator[Block]:
+def rate_bars(tallies: Sequence[tuple[str, "Tally"]]) -> Iterator[Block]:
     width = min(WIDEST_CELL, max(safe(name).cell_length for name, _ in tallies) + 1)
     for name, tally in tallies:
         counts = f" {tally.cells[1]!s:8} {tally.passed}/{tally.passed + tally.failed}"

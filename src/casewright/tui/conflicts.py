@@ -38,8 +38,8 @@ class Conflicts(Dialog):
 
     DEFAULT_CSS = "Conflicts #box TextView { height: 16; }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("merge.ours", "o", "Keep ours", "ours", action="take('ours')"),
-        key("merge.theirs", "t", "Take theirs", "theirs", action="take('theirs')"),
+        key("merge.ours", "less_than_sign", "Keep ours", "ours", action="take('ours')"),
+        key("merge.theirs", "greater_than_sign", "Take theirs", "theirs", action="take('theirs')"),
         key("merge.back", "u", "Go back to the last conflict", "back"),
     ]
 

@@ -206,9 +206,9 @@ class ConversationKeys(Widget):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("conversation.next-failure", "exclamation_mark", "Go to the next step that failed", "failure"),
-        key("conversation.unfold", "t", "Unfold or fold all the calls, passages and reasoning"),
+        key("conversation.unfold", "z", "Unfold or fold all the calls, passages and reasoning"),
         key("conversation.find", "ctrl+f", "Find words in the conversation"),
-        key("conversation.find-next", "N", "Go to the next step with those words"),
+        key("conversation.find-next", "ctrl+n", "Go to the next step with those words"),
     ]
 
     session: Session

@@ -19,7 +19,6 @@ from casewright.operations.context import Context
 from casewright.operations.dataset.cases import Version
 from casewright.operations.dataset.revisions import revised
 from casewright.operations.marks import Marking
-from casewright.runs.review.grades import note_in_run
 
 Named = Annotated[CaseId, Flag(least=1)]
 
@@ -85,6 +84,8 @@ def note(
 
     It is about the case as it is now, or as it was at @REV, or as the named run saw it.
     """
+    from casewright.runs.review.grades import note_in_run  # The workbench lists cases without the runs' code.
+
     remark = Remark(marking.message, kind, marking.verdict, marking.marks, marking.mode, run, marking.trial)
     if marking.trial and not run:
         raise UsageError("--trial names a trial of a run", remedy="Add --run RUN.")

@@ -1,7 +1,7 @@
 """The Cases pane."""
 
 from operator import attrgetter
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
@@ -12,7 +12,6 @@ from casewright.dataset.case import Status
 from casewright.dataset.samples.filters import parse_query, select
 from casewright.dataset.store.index import Entry
 from casewright.operations.dataset import edits
-from casewright.runs.figures.health import HealthFinding, examine
 from casewright.sources.source import Sources
 from casewright.tui.case_view import entry_row
 from casewright.tui.dialogs.case_form import ExternalEditor, add_in_form, edit_in_form
@@ -29,17 +28,20 @@ from casewright.tui.snapshot import Snapshot
 from casewright.tui.viewer import open_media
 from casewright.tui.widgets.row_list import RowList
 
+if TYPE_CHECKING:
+    from casewright.runs.figures.health import HealthFinding
+
 
 class CasesPane(ListPane[Entry]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("cases.add", "a", "Add a case", "add"),
+        key("cases.add", "n", "Add a case", "new"),
         key("cases.import", "i", "Import a file, with a preview", "import"),
         key("cases.health", "h", "What a curator should fix; each finding opens its cases", "health"),
         key("cases.editor", "E", "Edit the whole case in $EDITOR"),
-        key("cases.tag", "t", "Add or remove tags", "tag", action="form('tag')"),
-        key("cases.note", "n", "Leave a note", "note", action="form('note')"),
+        key("cases.tag", "number_sign", "Add or remove tags", "tag", action="form('tag')"),
+        key("cases.note", "c", "Leave a note", "note", action="form('note')"),
         key("cases.retire", "x", "Retire", "retire", action="set_status('retired')"),
-        key("cases.restore", "r", "Restore a retired case", action="set_status('active')"),
+        key("cases.restore", "U", "Restore a retired case", action="set_status('active')"),
         key(
             "cases.override",
             "o",
@@ -48,7 +50,7 @@ class CasesPane(ListPane[Entry]):
         ),
         key("cases.mark-all", "asterisk", "Mark every listed case, or none"),
         key("cases.media", "m", "Open a media part in the system's viewer"),
-        key("cases.sample", "s", "Sample the cases that this filter finds"),
+        key("cases.sample", "d", "Sample the cases that this filter finds"),
     ]
 
     def __init__(self, session: Session) -> None:
@@ -69,10 +71,12 @@ class CasesPane(ListPane[Entry]):
     def _examine(self) -> None:
         snapshot = self.snapshot
 
-        def look() -> list[HealthFinding]:
+        def look() -> "list[HealthFinding]":
+            from casewright.runs.figures.health import examine  # Here, so that the first screen need not wait for it.
+
             return examine(self.dataset, [one for one in snapshot.entries if one.status == "active"], snapshot.drift)
 
-        def found(findings: list[HealthFinding]) -> None:
+        def found(findings: "list[HealthFinding]") -> None:
             self._findings = findings
             if shown := self._finding:
                 self._open(next((one for one in findings if one.name == shown.name), None))
@@ -80,7 +84,7 @@ class CasesPane(ListPane[Entry]):
 
         self.read("health", look, found, self.undescribed)
 
-    def _open(self, finding: HealthFinding | None) -> None:
+    def _open(self, finding: "HealthFinding | None") -> None:
         if finding and finding.name == "uncovered":
             self.go_to("drift", ShowFilter("uncovered"))
         else:

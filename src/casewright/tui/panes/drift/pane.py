@@ -54,11 +54,11 @@ class DriftPane(ListPane[DriftItem]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("drift.accept", "a", "Accept: read the case again from its section", "accept"),
-        key("drift.reanchor", "r", "Re-anchor: choose the case's section, without accepting its text", "re-anchor"),
+        key("drift.reanchor", "l", "Re-anchor: choose the case's section, without accepting its text", "re-anchor"),
         key("drift.retire", "x", "Retire the case", "retire"),
-        key("drift.ignore", "i", "Ignore the uncovered section", "ignore"),
-        key("drift.cover", "c", "Make a case of the uncovered section", "make case"),
-        key("drift.unfold", "o", "List the uncovered sections that are not new, or fold them"),
+        key("drift.ignore", "minus", "Ignore the uncovered section", "ignore"),
+        key("drift.cover", "n", "Make a case of the uncovered section", "new case"),
+        key("drift.unfold", "z", "List the uncovered sections that are not new, or fold them"),
         key("drift.split", "s", "Show the diff unified or side by side", "split"),
         key("drift.accept-all", "A", "Accept all that needs no judgement", "accept all"),
         key("drift.mark-all", "asterisk", "Mark every listed row, or none"),
@@ -101,9 +101,9 @@ class DriftPane(ListPane[DriftItem]):
         ]
 
     def on_cursor_moved(self) -> None:
-        self.list.entitle("Drift", self.position())
         item, drift = self.list.current, self.snapshot.drift
-
+        news = drift and drift.needing_attention
+        self.list.entitle(f"Drift · {counted(news, 'change')} to review" if news else "Drift", self.position())
         title = dotted(item.name, item.state) if item else ""
         self.show_detail(title, lambda: self._describe(item, drift) if item and drift else [])
         case_id = item.name if item and item.shift else None

@@ -159,8 +159,9 @@ class TrialView(Widget):
     TrialView { height: 1fr; layout: vertical; }
     TrialView ConversationView { width: 11fr; }
     TrialView Vertical { width: 9fr; }
-    TrialView RubricView { height: 2fr; }
-    .-wide TrialView RubricView { height: 1fr; }
+    TrialView.-with-source RubricView { height: auto; min-height: 40%; max-height: 70%; }
+    TrialView #source { display: none; }
+    TrialView.-with-source #source { display: block; }
     TrialView #progress { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
 
@@ -178,7 +179,8 @@ class TrialView(Widget):
         yield self._progress
 
     def show_nothing(self, why: list[Block]) -> None:
-        self._drawn, self._source.display = None, False
+        self._drawn = None
+        self.remove_class("-with-source")
         self._conversation.entitle("Conversation")
         self._conversation.show_message(why)
         self._rubric.entitle("Rubric")
@@ -196,7 +198,7 @@ class TrialView(Widget):
         about = dotted("raw" if self.raw else None, f"run {sitting.run.name}", f"trial {result.trial}", place)
         self._conversation.entitle(case_title(result.case), about)
         self._rubric.show_trial(result, sitting.line)
-        self._source.display = result.case.source is not None
+        self.set_class(result.case.source is not None, "-with-source")
         last = line(("  last ", MUTED), symbol(self.last_graded.outcome)) if self.last_graded else safe("")
         self._progress.update(progress_line(sitting, width, blind=blind) + last, layout=False)
 

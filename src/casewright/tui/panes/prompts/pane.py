@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Container, Vertical
+from textual.containers import Container
+from textual.content import Content
 
 from casewright.base.errors import UsageError
 from casewright.base.storage.files import read_text
-from casewright.base.text import has_words
+from casewright.base.text import counted, has_words
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import Function, operation_of
 from casewright.operations.prompts import history, loop
@@ -22,41 +23,45 @@ from casewright.settings import load_settings
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.display import BAD, WARN, Block, safe
+from casewright.tui.display import BAD, WARN, Block, dotted, safe
 from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
 from casewright.tui.operations import Desk, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
-from casewright.tui.panes.prompts.views import ListedVersion, chart_blocks, failure_blocks, version_blocks, version_row
+from casewright.tui.panes.prompts.views import (
+    ListedVersion,
+    failure_blocks,
+    listed_versions,
+    version_blocks,
+    version_header,
+    version_row,
+)
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
-from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Job
 
 
 class PromptsPane(ListPane[ListedVersion]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
-    PromptsPane Container > Vertical { height: 3fr; }
-    PromptsPane Vertical Panel.home, PromptsPane #chart { height: 1fr; }
-    .-wide PromptsPane Container > Vertical { height: 1fr; }
+    PromptsPane > Container#regions { layout: vertical; }
+    PromptsPane #regions .home { height: auto; min-height: 7; max-height: 55%; }
     """
     FILTER_HINT = "words of a version, decision or hypothesis"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("prompts.try", "t", "Write a hypothesis and an edit, and gate it", "try", action="edit"),
         key("prompts.editor", "E", "Make the edit in $EDITOR, then gate it"),
         key("prompts.baseline", "b", "Freeze the suite and measure the prompt", "baseline"),
-        key("prompts.improve", "i", "Let a model propose the edits", "improve"),
-        key("prompts.deliver", "d", "Deliver the best version; this opens the holdout", "deliver"),
+        key("prompts.improve", "I", "Let a model propose the edits", "improve"),
+        key("prompts.deliver", "D", "Deliver the best version; this opens the holdout", "deliver"),
         key("prompts.start", "n", "Start a suite", "new"),
-        key("prompts.switch", "s", "Switch to another suite", "suite"),
+        key("prompts.switch", "O", "Switch to another suite", "suite"),
         key("prompts.grade", "enter", "Read this version's train outputs in Grade", typing=True),
     ]
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, RowList(version_row, attrgetter("number")))
-        self._chart = TextView(id="chart")
+        super().__init__(session, RowList(version_row, attrgetter("number"), header=self._header))
         self._folder: Path | None = None
         self._workdir: Workdir | None = None
         self._drafts: dict[Path, Answers] = {}
@@ -64,8 +69,11 @@ class PromptsPane(ListPane[ListedVersion]):
         """What the work in hand, or the last, has reported."""
 
     def compose(self) -> ComposeResult:
-        yield Container(Vertical(self.list, self._chart), self.detail)
+        yield Container(self.list, self.detail, id="regions")
         yield self.filter_box
+
+    def _header(self, width: int) -> Content:
+        return version_header(self._workdir, width)
 
     def project_changed(self, before: Snapshot) -> None:
         self.refill()
@@ -73,29 +81,21 @@ class PromptsPane(ListPane[ListedVersion]):
     def refill(self, *, keep_place: bool = True) -> None:
         project, query = self.session.project, self.filter_box.value
 
-        def look() -> tuple[Workdir | None, list[ListedVersion], list[Block]]:
+        def look() -> tuple[Workdir | None, list[ListedVersion]]:
             folders = [self._folder] if self._folder and suite_file(self._folder) else workdir_folders(project)
             if not folders:
-                return None, [], []
+                return None, []
             workdir = Workdir(folders[0], project)
-            registry = workdir.registry
-            rows = [
-                ListedVersion(number, row, row is registry.best)
-                for number, row in enumerate(registry.versions)
-                if has_words(f"{row.version} {row.decision} {row.hypothesis or ''}", query)
-            ]
-            return workdir, rows, list(chart_blocks(workdir))
+            return workdir, [one for one in listed_versions(workdir) if has_words(one.words, query)]
 
-        def show(found: tuple[Workdir | None, list[ListedVersion], list[Block]]) -> None:
+        def show(found: tuple[Workdir | None, list[ListedVersion]]) -> None:
             before = self._workdir and self._workdir.folder, len(self.list.rows)
-            self._workdir, rows, chart = found
+            self._workdir, rows = found
             self.list.show(rows, self._when_empty(), keep_place=keep_place)
             if self._workdir and before[0] != self._workdir.folder:
                 self.list.move_to(next((place for place, row in enumerate(rows) if row.is_best), 0))
             elif len(rows) > before[1] and not query:
                 self.list.action_last()
-            self._chart.entitle("Scores by round, with 95% intervals")
-            self._chart.show(chart)
 
         self.read("list", look, show, self.refused)
 
@@ -109,7 +109,11 @@ class PromptsPane(ListPane[ListedVersion]):
 
     def on_cursor_moved(self) -> None:
         workdir, listed, news = self._workdir, self.list.current, list(self._news)
-        self.list.entitle(f"Versions of {workdir.name} · train, test" if workdir else "Versions", self.position())
+        if workdir and listed:
+            looks = f"the holdout was consulted {counted(workdir.registry.holdout_looks, 'time')}"
+            self.list.entitle(f"{workdir.name} · scores by round, with 95% intervals", dotted(looks, self.position()))
+        else:
+            self.list.entitle(workdir.name if workdir else "Prompts")
 
         def blocks() -> Iterator[Block]:
             yield from [*news, safe("")] if news else []

@@ -1,6 +1,6 @@
 """What the Prompts pane draws. Of the test split, it is given only totals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from textual.content import Content
@@ -24,7 +24,6 @@ from casewright.tui.display import (
     MUTED,
     WARN,
     Block,
-    Clipped,
     Hanging,
     cell,
     heading,
@@ -33,7 +32,7 @@ from casewright.tui.display import (
 )
 
 LOWEST_SHOWN = 30
-AXIS_WIDTH, COLUMN_WIDTH = 13, 25
+LABEL_WIDTH, FIGURES_WIDTH, WIDEST_AXIS = 22, 13, 41
 
 
 @dataclass(frozen=True)
@@ -41,38 +40,52 @@ class ListedVersion:
     number: int
     row: RegistryRow
     is_best: bool
+    cases: Sequence[int | None]
+    """In each split. They are not known for a version from before the suite last changed."""
+
+    @property
+    def words(self) -> str:
+        return f"{self.row.version} {self.row.decision} {self.row.hypothesis or ''}"
+
+
+def listed_versions(workdir: Workdir) -> Iterator[ListedVersion]:
+    registry, sizes = workdir.registry, [len(workdir.cases_in(split)) for split in SPLITS]
+    for number, row in enumerate(registry.versions):
+        yield ListedVersion(number, row, row is registry.best, sizes if row in registry.era else (None, None))
+
+
+def _axis_width(width: int) -> int:
+    return min(WIDEST_AXIS, (width - LABEL_WIDTH) // 2 - FIGURES_WIDTH)
+
+
+def version_header(workdir: Workdir | None, width: int) -> Content:
+    goals = (f"{split}, to reach {workdir.suite.threshold_of(split):.0%}" for split in SPLITS if workdir)
+    columns = (cell(goal, _axis_width(width) + FIGURES_WIDTH, MUTED) for goal in goals)
+    return line(cell("round  decision", LABEL_WIDTH, MUTED), *columns)
 
 
 def version_row(listed: ListedVersion, width: int) -> Content:
-    row = listed.row
-    return line(
+    """The rows together are the plot of the scores by round."""
+    row, axis = listed.row, _axis_width(width)
+    drawn = line(
         cell(row.version, 5, ACCENT),
         ("★ " if listed.is_best else "  ", KEY),
         decision(row.decision).truncate(15, pad=True),
-        f"{percent(row.train)} {percent(row.test_score)}  ",
-        cell(row.hypothesis or "", width - 33, MUTED),
+        *(_plotted(*split, axis) for split in zip((row.train, row.test_score), listed.cases, strict=True)),
     )
+    return drawn + cell(row.hypothesis or "", width - drawn.cell_length, MUTED)
 
 
-def chart_blocks(workdir: Workdir) -> Iterator[Block]:
-    registry, sizes = workdir.registry, [len(workdir.cases_in(split)) for split in SPLITS]
-    goals = (f"{split}, to reach {workdir.suite.threshold_of(split):.0%}" for split in SPLITS)
-    yield Clipped(line(" " * 7, *(cell(goal, COLUMN_WIDTH, MUTED) for goal in goals)))
-    for row in registry.era:
-        plots = map(_plotted, (row.train, row.test_score), sizes)
-        yield Clipped(line(cell(row.version, 5, ACCENT), decision(row.decision)[:2], *plots))
-    yield safe(f"The holdout has been consulted {counted(registry.holdout_looks, 'time')}.", MUTED)
-
-
-def _plotted(score: float | None, cases: int) -> Content:
+def _plotted(score: float | None, cases: int | None, axis: int) -> Content:
     """The interval counts each case as one pass or fail, which is the most that scores from 0 to 1 can vary."""
     if score is None or not 0 <= score <= 1:
-        return cell("not consulted", COLUMN_WIDTH, MUTED)
-    low, high = wilson(score, cases)
-    start, point, end = (round(one * (AXIS_WIDTH - 1)) for one in (low, score, high))
+        return cell("not consulted" if score is None else percent(score), axis + FIGURES_WIDTH, MUTED)
+    low, high = wilson(score, cases) if cases else (score, score)
+    start, point, end = (round(one * (axis - 1)) for one in (low, score, high))
     span = "━" * (point - start) + "●" + "━" * (end - point)
-    axis = ("─" * start, FAINT), (span, ACCENT), ("─" * (AXIS_WIDTH - 1 - end), FAINT)
-    return line(*axis, percent(score), (f" {low * 100:.0f}–{high * 100:.0f}", MUTED)).truncate(COLUMN_WIDTH, pad=True)
+    interval = f" {low * 100:.0f}–{high * 100:.0f}" if cases else ""
+    drawn = ("─" * start, FAINT), (span, ACCENT), ("─" * (axis - 1 - end), FAINT), f" {percent(score)}"
+    return line(*drawn, (interval, MUTED)).truncate(axis + FIGURES_WIDTH, pad=True)
 
 
 def version_blocks(workdir: Workdir, row: RegistryRow) -> Iterator[Block]:

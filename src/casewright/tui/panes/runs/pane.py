@@ -38,22 +38,22 @@ class RunsPane(ListPane[ListedRun]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("runs.grade", "enter", "Grade this run, or open or close a fold", "grade", typing=True),
         key("runs.start", "n", "Start a run", "new"),
-        key("runs.start-grid", "m", "Start several arms on the same cases"),
-        key("runs.arms", "a", "Show the cases by the arms, with their replies", "arms"),
-        key("runs.compare", "c", "Compare other runs with this one, or stop comparing", "compare"),
-        key("runs.choose", "p", "Choose blind between this run's replies and the compared run's"),
-        key("runs.prefer", "P", "Have a judge choose between this run's replies and the compared run's"),
-        key("runs.disputes", "d", "Go through the lines on which the judge and people disagree"),
-        key("runs.tune", "T", "Tune the judge against people's grades of this run"),
-        key("runs.audit", "A", "Audit the judge on this run"),
+        key("runs.start-grid", "C", "Start several arms on the same cases"),
+        key("runs.arms", "s", "Set the arms' replies side by side, case by case", "arms"),
+        key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "baseline"),
+        key("runs.choose", "B", "Choose blind between this run's replies and the compared run's"),
+        key("runs.prefer", "F", "Have a judge choose between this run's replies and the compared run's"),
+        key("runs.disputes", "Q", "Go through the lines on which the judge and people disagree"),
+        key("runs.tune", "I", "Tune the judge against people's grades of this run"),
+        key("runs.audit", "V", "Audit the judge on this run"),
         key("runs.resume", "r", "Resume: make the missing and void trials", "resume"),
         key("runs.regrade", "R", "Grade the stored outputs again", "regrade"),
         key("runs.report", "w", "Write a report", "report"),
-        key("runs.record", "v", "Record the automatic verdicts on the cases"),
+        key("runs.record", "A", "Record the automatic verdicts on the cases"),
         key("runs.import", "i", "Import outputs made elsewhere"),
-        key("runs.rename", "N", "Rename this run"),
-        key("runs.remove", "D", "Remove this run"),
-        key("runs.target", "t", "Add a target"),
+        key("runs.rename", "f2", "Rename this run"),
+        key("runs.remove", "x", "Remove this run"),
+        key("runs.target", "at", "Add a target"),
         key("runs.remove-target", "X", "Remove a target"),
     ]
 
@@ -70,7 +70,9 @@ class RunsPane(ListPane[ListedRun]):
 
     def receive(self, payload: Payload) -> None:
         if isinstance(payload, ShowRun):
+            self._base = payload.baseline or self._base
             self._is_wanted = lambda run: run.name == payload.name
+            self.filter_box.clear()
             self.refill()
 
     def refill(self, *, keep_place: bool = True) -> None:

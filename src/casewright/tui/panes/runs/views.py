@@ -60,7 +60,7 @@ def run_row(row: ListedRun, width: int) -> Content:
 
 def _fold_row(row: ListedRun, width: int) -> Content:
     rates = [rate for one in row.inner if one.summary and (rate := one.summary.tally.pass_rate) is not None]
-    span = f"{min(rates):.0%} to {max(rates):.0%}" if rates else None
+    span = " to ".join(dict.fromkeys(f"{end(rates):.0%}" for end in (min, max))) if rates else None
     name, size = cell(row.name, _name_width(width), f"bold {ACCENT}"), len(row.inner)
     return line("▾ " if row.is_open else "▸ ", name, (dotted(counted(size, "arm" if row.grid else "run"), span), MUTED))
 

@@ -64,13 +64,13 @@ class SamplePane(Pane):
     SamplePane #command { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("sample.size", "n", "Set the size", "size", action="control('size')"),
+        key("sample.size", "N", "Set the size", "size", action="control('size')"),
         key("sample.run", "r", "Run the sample", "run"),
-        key("sample.save", "s", "Save the sample under a name", "save"),
-        key("sample.export", "x", "Export the sample to a file", "export"),
-        key("sample.strata", "b", "Choose the strata", "strata", action="control('strata')"),
-        key("sample.weights", "w", "Weight the strata", action="control('weights')"),
-        key("sample.order", "o", "Order the cases within a stratum", action="control('order')"),
+        key("sample.save", "ctrl+s", "Save the sample under a name", "save"),
+        key("sample.export", "w", "Export the sample to a file", "export"),
+        key("sample.strata", "vertical_line", "Choose the strata", "strata", action="control('strata')"),
+        key("sample.weights", "percent_sign", "Weight the strata", action="control('weights')"),
+        key("sample.order", "circumflex_accent", "Order the cases within a stratum", action="control('order')"),
         key("sample.redraw", "d", "Draw again with the next seed", "redraw"),
     ]
 

@@ -51,9 +51,9 @@ class SkillsPane(ListPane[SkillItem]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("skills.accept", "a", "Accept the draft or query into the skill's case set", "accept"),
         key("skills.drop", "x", "Drop the draft or query", "drop"),
-        key("skills.history", "h", "Mine queries from your agents' transcripts", "history"),
-        key("skills.trigger", "t", "Measure whether the skill triggers", "trigger"),
-        key("skills.runtime", "r", "Run its cases without the skill and with it", "runtime"),
+        key("skills.history", "i", "Import queries from your agents' transcripts", "import"),
+        key("skills.trigger", "t", "Measure whether the skill triggers", "test triggers"),
+        key("skills.runtime", "r", "Run its cases without the skill and with it", "run"),
         key("skills.mark-all", "asterisk", "Mark every listed row, or none"),
         key("skills.grade", "enter", "Read the skill's latest run in Grade", typing=True),
     ]

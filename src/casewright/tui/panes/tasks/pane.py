@@ -36,8 +36,8 @@ class TasksPane(ListPane[ListedTask]):
     FILTER_HINT = "words of a suite, task, state or session"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("tasks.approve", "a", "Approve the task, or make it a proposal again", "approve"),
-        key("tasks.prepare", "p", "Prepare its time-safe repository", "prepare"),
-        key("tasks.verify", "v", "Verify a repository against its base", "verify"),
+        key("tasks.prepare", "P", "Prepare its time-safe repository", "prepare"),
+        key("tasks.verify", "V", "Verify a repository against its base", "verify"),
         key("tasks.run", "r", "Run two agents on the suite, or on the marked tasks", "run"),
         key("tasks.propose", "n", "Propose a task from a commit", "new"),
         key("tasks.grade", "enter", "Grade the latest run's trials", typing=True),
