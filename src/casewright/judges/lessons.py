@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from casewright.base.authors import now
 from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError, choices
-from casewright.base.formats.documents import json_line
 from casewright.base.formats.jsonl import Appender
 from casewright.base.project import ProjectFolder
 from casewright.base.storage.files import write_atomic
@@ -63,7 +62,7 @@ def set_aside(run: StoredRun, trials: Iterable[Result], judge: str, purpose: str
             run = open_run(run.project, run.name)
             run.amended(version=max(run.header.version, 2))  # The first release would count them.
             for one in fresh:
-                rows.add(UsedGrade(attempt=one.attempt, judge=judge, purpose=purpose, at=now()).to_json())
+                rows.add(UsedGrade(attempt=one.attempt, judge=judge, purpose=purpose, at=now()).to_line())
 
 
 def teachable(project: ProjectFolder, name: str) -> JudgeSettings:
@@ -86,7 +85,7 @@ def keep_example(results: Results, lesson: Lesson, line: str, judge: str) -> int
     kept = [one for one in earlier if (one.attempt, one.line) != (example.attempt, example.line)]
     taken = [one for one in results.trials if is_drawn(one)] if is_drawn(result) and not result.is_used else [result]
     set_aside(results.run, taken, judge, "example")
-    write_atomic(path, b"".join(json_line(one.to_json()) for one in (*kept, example)))
+    write_atomic(path, b"".join(one.to_line() for one in (*kept, example)))
     if not own.examples:
         set_judge(project, judge, examples=file)
     return sum(not one.is_used for one in taken)

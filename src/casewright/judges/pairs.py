@@ -148,7 +148,7 @@ class Matchup:
             attempts=showing.attempts, fingerprint=seen, winner=winner, reason=reason, judge=judge, by=by, at=now()
         )
         with locked(self.a.folder / ".choices.lock", wait=SECONDS_TO_WAIT), Appender(self.a.folder / CHOICES) as rows:
-            rows.add(row.to_json())
+            rows.add(row.to_line())
         self._index(row)
 
 

@@ -79,7 +79,7 @@ class JudgeTuning:
                 past = [row for _, row in read_appended(self._log, TuningRound.model_validate_json)]
                 done = self._round(rewriter or self._voter.arm.target, mistakes, past)
                 with Appender(self._log) as log:
-                    log.add(done.to_json())
+                    log.add(done.to_line())
                 if done.decision == "KEEP":
                     self._adopt(done.candidate)
                 yield done

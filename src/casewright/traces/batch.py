@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from casewright.base.authors import now
 from casewright.base.conversation import Conversation, Message, Usage
 from casewright.base.errors import CasewrightError, UsageError
-from casewright.base.formats.documents import digest, json_line
+from casewright.base.formats.documents import digest
 from casewright.base.formats.jsonl import Appender, read_appended
 from casewright.base.inputs import Input, messages_of
 from casewright.base.project import ProjectFolder
@@ -128,7 +128,7 @@ class Batch:
         if not reply.steps or list(map(_gist, messages_of(case.input))) != list(map(_gist, opening)):
             reply = reply.replace(own_opening=opening)
         attempt = digest([case_id, number, [one.as_chat() for one in messages]])
-        self._trials.add(_row(case_id, number, attempt, reply, trace, spans).to_json())
+        self._trials.add(_row(case_id, number, attempt, reply, trace, spans).to_line())
         self._note_trial(trace, case_id, number)
 
     def remove(self, key: str) -> bool:
@@ -147,7 +147,7 @@ class Batch:
             case = case.replace(input=asked, vars=metadata)
         else:
             case = Case(id=case_id, rev=1, status="active", input=asked, vars=metadata, rubric=())
-        self._cases.add(case.to_json())
+        self._cases.add(case.to_line())
         self._note_case(case)
         return case
 
@@ -166,7 +166,7 @@ class Batch:
             self._tables.executemany("DELETE FROM cases WHERE id = ?", [[key] for key in empty])
 
     def _note_case(self, case: Case) -> None:
-        self._tables.execute("REPLACE INTO cases VALUES (?, ?)", [case.id, json_line(case.to_json())])
+        self._tables.execute("REPLACE INTO cases VALUES (?, ?)", [case.id, case.to_line()])
 
     def _note_trial(self, trace: Recording, case_id: str, number: int) -> None:
         shift = None if trace.trial is None else number - trace.trial

@@ -79,7 +79,7 @@ class Intake:
             self.mask.keep_key()
             self.batch = Batch(run, self._tables)
             for _, span in read_appended(run.folder / SPANS, Span.model_validate_json):
-                self._hold(span, json_line(span.to_json()), is_new=False)
+                self._hold(span, span.to_line(), is_new=False)
         return self.batch
 
     def begin_file(self) -> None:
@@ -144,7 +144,7 @@ class Intake:
         if self._tables.execute("SELECT 1 FROM spans WHERE is_new").fetchone():
             with Appender(folder / SPANS) as file:
                 for (data,) in self._tables.execute("SELECT data FROM spans INDEXED BY new_spans WHERE is_new"):
-                    file.add(json.loads(data))
+                    file.add(data)
             self._tables.execute("UPDATE spans SET is_new = 0 WHERE is_new")
 
     def store(self, progress: Progress = unwatched, *, unfinished: bool = True, wait: float = 0.5) -> None:

@@ -72,9 +72,9 @@ class Appender:
             end = start
         return 0
 
-    def add(self, row: Any) -> int:
+    def add(self, line: bytes) -> int:
         """Returns the row's offset."""
-        line, offset, written = json_line(row), self._end, 0
+        offset, written = self._end, 0
         try:
             while written < len(line):
                 written += self._file.write(line[written:])

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError, PydanticSerializationError
 
 from casewright.base.errors import DataError, refuse_all
+from casewright.base.formats.documents import json_line
 from casewright.base.omissions import Unread, nearest_key, unread_keys
 from casewright.base.storage.files import read_bytes
 
@@ -26,6 +27,13 @@ class Model(BaseModel):
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+    def to_line(self) -> bytes:
+        """A row of a JSONL file."""
+        try:
+            return self.model_dump_json(by_alias=True, exclude_defaults=True).encode() + b"\n"
+        except PydanticSerializationError:
+            return json_line(self.to_json())  # It says what cannot be stored.
 
     def replace(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)

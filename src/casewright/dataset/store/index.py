@@ -86,9 +86,9 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
         media=tuple(case.media.items()),
         overrides=case.overrides,
         verdict=latest_verdict(notes),
-        note_kinds=sorted({note.kind for note in notes}),
-        runs=sorted({note.run for note in notes if note.run}),
-        modes=sorted({mode for note in notes for mode in note.modes}),
+        note_kinds=tuple(sorted({note.kind for note in notes})),
+        runs=tuple(sorted({note.run for note in notes if note.run})),
+        modes=tuple(sorted({mode for note in notes for mode in note.modes})),
     )
 
 

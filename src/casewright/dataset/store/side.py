@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from casewright.base.authors import Author
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import json_line, pretty
+from casewright.base.formats.documents import pretty
 from casewright.base.formats.models import CONFLICT_MARKER, Record, require_version, stored
 from casewright.dataset.case import Case
 from casewright.dataset.store.changes import PlannedChange, ids_by_effect
@@ -103,7 +103,7 @@ class Side:
         files: dict[str, Sequence[Record]] = {**logs, **self.sections, REVISIONS: self.revisions}
         for name, rows in files.items():
             if rows:
-                yield name, b"".join(json_line(row.to_json()) for row in rows)
+                yield name, b"".join(row.to_line() for row in rows)
         yield MANIFEST, pretty(self.manifest.to_json())
 
 

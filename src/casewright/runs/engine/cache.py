@@ -11,7 +11,6 @@ from pydantic import ValidationError
 
 from casewright.base.cache import open_cache
 from casewright.base.conversation import Conversation, Media, Message
-from casewright.base.formats.documents import json_line
 from casewright.base.storage.files import checksum
 from casewright.runs.store.arms import Arm
 from casewright.targets.models.settings import ModelSettings
@@ -66,7 +65,7 @@ class ReplyCache:
         return None
 
     def put(self, key: bytes, reply: Conversation, latency: float) -> None:
-        self._waiting[key] = json_line(reply.to_json()), latency
+        self._waiting[key] = reply.to_line(), latency
         if time.monotonic() - self._committed_at > SECONDS_BETWEEN_COMMITS:
             self._commit()
 

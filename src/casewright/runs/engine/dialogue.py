@@ -130,7 +130,7 @@ class Journal(ExitStack):
 
     def _store(self, row: StepRow) -> None:
         self._file = self._file or self.enter_context(Appender(self._path))
-        self._file.add(row.to_json())
+        self._file.add(row.to_line())
 
     def of(self, key: Key) -> Steps:
         return self._trials.setdefault(key, Steps(key, self._store))

@@ -1,6 +1,7 @@
 """What is left to do in a run, worked out from its stored rows."""
 
-from dataclasses import dataclass, field
+from collections.abc import Set as AbstractSet
+from dataclasses import dataclass
 
 from casewright.dataset.case import Case
 from casewright.runs.store.results import Result, Results
@@ -12,7 +13,7 @@ class TrialJob:
     trial: int
     earlier: Result | None = None
     """The stored attempt: to be graded if `graders` names any, otherwise void and to be made again."""
-    graders: set[str] = field(default_factory=set)
+    graders: AbstractSet[str] = frozenset()
 
     @property
     def key(self) -> tuple[str, int]:

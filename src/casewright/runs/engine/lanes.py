@@ -101,10 +101,10 @@ class OpenLane:
             response = await self._converse(job, steps)
         except VoidError as error:
             cause = portable(str(error), self.run.project.root) or "the call failed"
-            self._trials.add((trial := made(void=cause, cost=steps.cost, user=steps.of_user)).to_json())
+            self._trials.add((trial := made(void=cause, cost=steps.cost, user=steps.of_user)).to_line())
             self._count_void()
         else:
-            self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_json())
+            self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_line())
             self._journal.finish(job.key)
             self._opening_voids = None
             self._warn_of_denials(response.reply)
@@ -143,12 +143,12 @@ class OpenLane:
                 "--allowedTools Bash,Skill`, and Codex `--sandbox workspace-write`."
             )
 
-    async def _grade(self, case: Case, trial: TrialRow, reply: Conversation, graders: set[str]) -> None:
+    async def _grade(self, case: Case, trial: TrialRow, reply: Conversation, graders: Collection[str]) -> None:
         if "checks" in graders:
             for _ in (check for check in case.numbered_checks.values() if isinstance(check, Score)):
                 await self._controls.budget.reserve()  # Such a command is a judge, and is paid for like one.
                 self._controls.budget.settle(None)
             lines, error = await run_checks(case, reply, self.run.project.root)
-            self._grades.add(Grading.of_checks(case, trial, lines, error).to_json())
+            self._grades.add(Grading.of_checks(case, trial, lines, error).to_line())
         if "judge" in graders and self.run.header.judge:
-            self._grades.add((await self._judge.grade(case, reply, trial.trial, trial.attempt)).to_json())
+            self._grades.add((await self._judge.grade(case, reply, trial.trial, trial.attempt)).to_line())

@@ -175,6 +175,13 @@ class _Outcomes:
             self._weights.append(weight)
         return self
 
+    def __iadd__(self, other: Self) -> Self:
+        self.passes += other.passes
+        self._counts += other._counts
+        self._scores += other._scores
+        self._weights += other._weights
+        return self
+
     def tally(self) -> Tally:
         passed, failed, ungraded, void = (self._counts[one] for one in ("passed", "failed", "ungraded", "void"))
         return Tally(
@@ -231,10 +238,9 @@ def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Resul
     outcomes, classes, bill = _Outcomes(), defaultdict[str, _Outcomes](_Outcomes), _Bill()
     counts, modes = Counter[str](), Counter[str]()
     for page in pages:
-        outcomes.add(page.trials)
         bill.add(page.trials)
         by_class = defaultdict(list)
-        for result in () if run.header.holdout else page.trials:
+        for result in page.trials:
             by_class[result.case.class_ or "unclassified"].append(result)
         for name, trials in by_class.items():
             classes[name].add(trials)
@@ -244,11 +250,13 @@ def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Resul
         counts["cases"] += len(page.cases)
         counts["pending"] += page.planned - len(page.trials) + sum(bool(page.awaited(one)) for one in page.trials)
         counts["by a person"] += sum(result.is_graded_by_person for result in page.trials)
+    for part in classes.values():
+        outcomes += part
     return Summary(
         run=run.name,
         cases=counts["cases"],
         tally=outcomes.tally(),
-        classes={name: classes[name].tally() for name in sorted(classes)},
+        classes={name: classes[name].tally() for name in sorted(classes) if not run.header.holdout},
         pending=counts["pending"],
         graded_by_person=counts["by a person"],
         spending=bill.spending(),

@@ -110,7 +110,7 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
     """None of them stops the run."""
     is_graded = any(case.numbered_checks or (case.rubric and header.judge) for case in cases)
     lead = "" if is_graded else "Nothing will be graded. "
-    if bare := [case for case in cases if not case.lines]:
+    if bare := [case for case in cases if not (case.rubric or case.numbered_checks)]:
         yield (
             f"{lead}There is no check and no rubric in {len(bare):,} of {counted(len(cases), 'case')}. "
             f"To compare each output with an expected answer:\n  {_adding_checks(project, bare[0])}\n"

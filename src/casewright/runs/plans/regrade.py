@@ -58,7 +58,7 @@ class Regrade:
         with self.run.writing():
             with Appender(self.run.folder / CASES) as pinned:
                 for case_id in self.revised:
-                    pinned.add(self.cases[case_id].to_json())
+                    pinned.add(self.cases[case_id].to_line())
             return self.run.amended(judge=self.judge)
 
 
@@ -101,7 +101,7 @@ def adopt_revision(run: StoredRun, case_id: str) -> bool:
             for _, trial in run.trials():
                 if trial.case == case_id and trial.reply:
                     lines, error = asyncio.run(run_checks(case, run.opened(case, trial.reply, trial), run.project.root))
-                    grades.add(Grading.of_checks(case, trial, lines, error).to_json())
+                    grades.add(Grading.of_checks(case, trial, lines, error).to_line())
     return True
 
 

@@ -86,7 +86,7 @@ def save_grade(
     if run.header.origin.has_own_cases:
         note = note_on(result.case, remark, current_author(run.project.root))
         with locked(run.folder / ".notes.lock", wait=SECONDS_TO_WAIT), Appender(run.folder / NOTES) as notes:
-            notes.add(note.to_json())
+            notes.add(note.to_line())
     else:
         [note] = add_notes(Dataset(run.project), [(result.case, remark)])
     return replace(result, note=note)

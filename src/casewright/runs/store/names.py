@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import json_line
 from casewright.base.formats.jsonl import read_appended
 from casewright.base.storage import transactions
 from casewright.base.storage.files import read_bytes, sync_folder, write_atomic
@@ -46,7 +45,7 @@ def rename_run(dataset: Dataset, old: str, new: str) -> int:
     with run.writing():
         count = _relabel(dataset, run, new)
         if own := _own_notes(run):
-            write_atomic(run.folder / NOTES, b"".join(json_line(one.replace(run=new).to_json()) for one in own))
+            write_atomic(run.folder / NOTES, b"".join(one.replace(run=new).to_line() for one in own))
     (folder / LOCK).unlink(missing_ok=True)
     run.folder.rename(folder)
     sync_folder(folder.parent)
@@ -126,4 +125,4 @@ def _relabelled(dataset: Dataset, case_id: str, notes: list[Note], name: str) ->
     """The case's log, whose other lines keep their bytes."""
     lines = [line for line in read_bytes(dataset.folder / log_file(case_id)).splitlines(keepends=True) if line.strip()]
     rows = zip(lines, dataset.history(case_id).rows, strict=True)
-    return b"".join(json_line(row.replace(run=name).to_json()) if row in notes else line for line, row in rows)
+    return b"".join(row.replace(run=name).to_line() if row in notes else line for line, row in rows)

@@ -11,7 +11,6 @@ import pygit2
 
 from casewright.base import git
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import json_line
 from casewright.base.formats.jsonl import parse_rows
 from casewright.base.formats.models import CONFLICT_MARKER, stored
 from casewright.base.project import ProjectFolder
@@ -177,5 +176,5 @@ def _relabelled(dataset: Dataset, labels: Mapping[tuple[str, Identity], str]) ->
     for name in {name for name, _ in labels}:
         rows = parse_rows(read_bytes(dataset.folder / name, optional=True), parse_log_row, name)
         named = (row.replace(run=run) if (run := labels.get((name, identity(row)))) else row for row in rows)
-        if content := b"".join(json_line(row.to_json()) for row in named):
+        if content := b"".join(row.to_line() for row in named):
             yield name, content

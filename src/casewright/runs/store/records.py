@@ -16,7 +16,7 @@ from pydantic import Field, model_validator
 from casewright.base.authors import Author
 from casewright.base.conversation import Conversation, Usage
 from casewright.base.errors import UsageError, choices
-from casewright.base.formats.documents import json_line, pretty
+from casewright.base.formats.documents import pretty
 from casewright.base.formats.jsonl import read_appended, read_row_at
 from casewright.base.formats.models import Record, read_versioned
 from casewright.base.project import ProjectFolder, checked_name
@@ -268,8 +268,8 @@ def create_run(
     try:
         with new_folder(folder) as staging:
             write_file(staging / HEADER, pretty(header.to_json()))
-            write_file(staging / CASES, b"".join(json_line(case.to_json()) for case in cases))
-            write_file(staging / TRIALS, b"".join(json_line(trial.to_json()) for trial in trials))
+            write_file(staging / CASES, b"".join(case.to_line() for case in cases))
+            write_file(staging / TRIALS, b"".join(trial.to_line() for trial in trials))
             write_file(staging / ".gitignore", b"*.lock\n")
             if [path.name for path in folder.glob("*")] == [LOCK]:
                 (folder / LOCK).unlink()

@@ -23,7 +23,7 @@ def arguments_of(call: ToolCall) -> dict[str, Any]:
 
 def answered(messages: Sequence[Message]) -> Iterator[Message]:
     """What is sent back. That leaves out calls that were only recorded, since a call without a result is refused."""
-    results = iter(results_in(messages))
+    results = iter(results_in(messages) if any(message.tool_calls for message in messages) else ())
     for message in messages:
         calls = tuple(call for call in message.tool_calls if next(results))
         if not message.is_hosted:

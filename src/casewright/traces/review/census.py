@@ -122,7 +122,7 @@ async def take_census(census: Census, judge: Arm, controls: Controls) -> None:
                 )
             except BudgetSpentError:
                 return
-            rows.add(grading.replace(fingerprint=digest(line)).to_json())
+            rows.add(grading.replace(fingerprint=digest(line)).to_line())
             errors.extend(filter(None, [grading.error]))
             controls.progress(f"Counting {census.mode.name}", done := done + 1, len(waiting))
             if len(errors) == done >= MAX_OPENING_ERRORS:
