@@ -37,7 +37,7 @@ TEMPLATE = """\
 # api_key_env = "ANTHROPIC_API_KEY"
 # prices = { input = 3, output = 15 }  # for a million tokens
 
-# A program that reads {prompt, input, messages, session, case, vars, trial} as JSON on stdin, and prints its answer.
+# A program that reads {prompt, input, case, vars, trial} as JSON on stdin, and prints its answer.
 # [targets.bot]
 # kind = "command"
 # command = ["python3", "bot.py"]

@@ -4,49 +4,37 @@ import json
 import threading
 import time
 
-import pytest
-
 from tests.model_server import Raw, completion
 from tests.support import picked
 
 
-@pytest.fixture
-def suite(ten, server):
-    """A prompt suite with a baseline. Trying a new prompt then needs more trials of both arms."""
-    ten.run("prompt", "init", "s", "--prompt", ten.write("old.md", "old"), "--no-smoke")
-    ten.run("prompt", "baseline", "s", "--trials", 1)
-    server.calls.clear()
-    return ten
-
-
-def try_new(here, *flags):
-    return here.run("prompt", "try", "s", here.write("new.md", "new"), "--hypothesis", "h", *flags, code=None)
+def run_two_arms(here, concurrency):
+    prompts = ",".join(str(here.write(f"{name}.md", name)) for name in ("old", "new"))
+    here.run("run", "--prompts", prompts, "--concurrency", concurrency)
 
 
 def arm_of(call):
     return call.body["messages"][0]["content"]
 
 
-def test_arms_take_turns(suite, server):
-    try_new(suite, "--concurrency", 1)
-    second_trials = list(map(arm_of, server.calls))[7:21]
-    assert second_trials == ["old", "new"] * 7
+def test_arms_take_turns(ten, server):
+    run_two_arms(ten, 1)
+    assert list(map(arm_of, server.calls)) == ["old", "new"] * 10
 
 
-def test_a_slow_arm_does_not_hold_up_the_other(suite, server):
+def test_a_slow_arm_does_not_hold_up_the_other(ten, server):
     others_done, held = threading.Event(), []
 
     def answer(call):
-        later = list(map(arm_of, server.calls))[7:]
-        if later.count("new") == 7:
+        if list(map(arm_of, server.calls)).count("new") == 10:
             others_done.set()
         if arm_of(call) == "old":
             held.append(others_done.wait(10))
         return call.text
 
     server.answer = answer
-    try_new(suite, "--concurrency", 2)
-    assert held == [True] * 7
+    run_two_arms(ten, 2)
+    assert held == [True] * 10
 
 
 def test_a_rate_limit_that_one_caller_meets_pauses_the_others_of_its_endpoint(here, server):

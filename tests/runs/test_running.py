@@ -109,6 +109,13 @@ def test_what_a_command_receives(here, prompt, sent):
     assert here.json("runs", "show", "text_in", "a")[0]["output"] == sent
 
 
+def test_a_command_can_ask_for_the_messages_of_every_case(here):
+    here.apply([{"id": "a", "input": "hi"}])
+    here.program("bot", "assert request['session']; print(json.dumps(request['messages']))", stdin="chat")
+    here.run("run", "--name", "r")
+    assert json.loads(here.json("runs", "show", "r", "a")[0]["output"]) == [{"role": "user", "content": "hi"}]
+
+
 @pytest.mark.parametrize("placeholder", ["{{expected}}", "{{rubric}}", "{{typo}}"])
 def test_an_unknown_placeholder_stops_the_run_before_any_call(echo, placeholder):
     echo.write("p.md", placeholder)

@@ -39,7 +39,7 @@ def add(
     url: Annotated[str | None, Flag("An application's JSON endpoint.", "URL")] = None,
     body: Annotated[str | None, Flag('What is sent to it, such as {"message": "{{input}}"}.', "JSON")] = None,
     reply: Annotated[str | None, Flag("Where its response has the answer, such as answer.text.", "PATH")] = None,
-    stdin: Annotated[Literal["json", "text"] | None, Flag("What a command reads. [default: json]")] = None,
+    stdin: Annotated[Literal["json", "chat", "text"] | None, Flag("What a command reads. [default: json]")] = None,
     output: Annotated[OutputForm | None, Flag("What it prints. [default: text]")] = None,
     timeout: Annotated[float | None, Flag(metavar="SECONDS")] = None,
     sandbox: Annotated[bool, Flag("Confine the command, with no network. casewright.toml can loosen that.")] = False,

@@ -26,7 +26,7 @@ READERS = {"text": read_text_output, "json": read_json_output, "claude-stream": 
 class CommandSettings(TargetSettings):
     kind: Literal["command"]
     command: Annotated[tuple[str, ...], Field(min_length=1)]
-    stdin: Literal["json", "text"] = "json"
+    stdin: Literal["json", "chat", "text"] = "json"
     output: OutputForm = "text"
     model: str | None = None
     effort: str | None = None
@@ -70,8 +70,7 @@ class CommandTarget(Target):
     async def call(
         self, request: Request, workspace: Path | None = None, timeout: float | None = None, hide: Sequence[Path] = ()
     ) -> Conversation:
-        as_text, project = self._settings.stdin == "text", self._launcher.project
-        stdin = transcript(request.messages).encode() if as_text else json_line(request.for_program())
+        stdin, project = self._stdin(request), self._launcher.project
         media = [project / one.location for one in media_of(request.input) if one.is_local]
         launcher = replace(self._launcher, read=[*self._launcher.read, *media], hide=hide)
         try:
@@ -86,3 +85,10 @@ class CommandTarget(Target):
         except (LookupError, TypeError, AttributeError, ValueError):
             raise VoidError(finished.failure or f"printed something that is not in the format {form}") from None
         return reply.replace(steps=tuple(storable(step, workspace or project) for step in reply.steps))
+
+    def _stdin(self, request: Request) -> bytes:
+        """A program that was written for single replies may refuse keys that it does not know."""
+        if self._settings.stdin == "text":
+            return transcript(request.messages).encode()
+        is_chat = self._settings.stdin == "chat" or request.has_dialogue
+        return json_line(request.for_program() if is_chat else request.to_json())
