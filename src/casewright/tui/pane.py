@@ -30,7 +30,7 @@ class Pane(Widget):
         key("pane.undo", "u", "Undo, by a new revision or grade", "undo"),
         key("pane.filter", "slash", "Filter as you type", "filter"),
         key("pane.mark", "space", "Mark the row, to act on several at once"),
-        key("pane.edit", "e", "Edit the case or the prompt", "edit"),
+        key("pane.edit", "e", "Edit what is under the cursor", "edit"),
         key("pane.copy", "y", "Copy the case, diff, command or output"),
         key("pane.detail-down", "J", "Scroll the detail down", action=f"scroll_detail({DETAIL_STEP})"),
         key("pane.detail-up", "K", "Scroll the detail up", action=f"scroll_detail(-{DETAIL_STEP})"),

@@ -1,5 +1,7 @@
 """The row of keys at the bottom of the screen."""
 
+from textual import events
+from textual.binding import ActiveBinding
 from textual.content import Content
 from textual.widget import Widget
 
@@ -8,7 +10,7 @@ from casewright.tui.keys import NO_KEY, available, spelt
 
 
 class KeyBar(Widget):
-    """As many of the keys that work now as fit. Undo and help always do."""
+    """As many of the keys that work now as fit. Undo and help always do. Each is also a button."""
 
     DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; padding-left: 1; background: $background; }"
     ALLOW_SELECT = False
@@ -16,14 +18,25 @@ class KeyBar(Widget):
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
-    def render(self) -> Content:
+    def _hints(self) -> list[tuple[ActiveBinding, Content]]:
         hints = {
-            binding.id: line((spelt(self.app, binding.key), KEY), (f" {binding.description}  ", MUTED))
-            for _, binding, _, _ in available(self.screen)
-            if binding.show and not binding.key.startswith(NO_KEY)
+            binding.id: (active, line((spelt(self.app, binding.key), KEY), (f" {binding.description}  ", MUTED)))
+            for active in available(self.screen)
+            if (binding := active.binding).show and not binding.key.startswith(NO_KEY)
         }
-        last = line(*(hints.pop(name, "") for name in ("pane.undo", "app.help")))
+        last = [hints.pop(name) for name in ("pane.undo", "app.help") if name in hints]
         shown = list(hints.values())
-        while shown and sum(hint.cell_length for hint in (*shown, last)) - 2 > self.size.width:
+        while shown and sum(hint.cell_length for _, hint in (*shown, *last)) - 2 > self.size.width:
             shown.pop()
-        return line(*shown, last).rstrip()
+        return shown + last
+
+    def render(self) -> Content:
+        return line(*(hint for _, hint in self._hints())).rstrip()
+
+    def on_click(self, event: events.Click) -> None:
+        edge = self.gutter.left
+        for active, hint in self._hints():
+            edge += hint.cell_length
+            if event.x < edge:
+                self.app.call_later(self.app.run_action, active.binding.action, active.node)
+                return

@@ -47,6 +47,11 @@ class DriftItem:
         return f"{self.file}: {label(self.anchor)}" if self.anchor else self.file
 
     @property
+    def short_place(self) -> str:
+        """A case's own heading, since those above it are alike on every row."""
+        return f"{title_of(self.anchor)} · {self.file}" if self.shift and self.anchor else self.file
+
+    @property
     def plain_place(self) -> str:
         """Without the headings' attributes."""
         if not (self.anchor and self.anchor.heading):
@@ -99,5 +104,5 @@ def item_row(item: DriftItem, width: int) -> Content:
     return line(
         cell(f"{mark} {item.state}", 12, style),
         cell(item.name, name_width, ACCENT if item.shift else ""),
-        cell(item.place, width - 12 - name_width, MUTED),
+        cell(item.short_place, width - 12 - name_width, MUTED),
     )

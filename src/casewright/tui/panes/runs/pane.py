@@ -264,6 +264,9 @@ class RunsPane(ListPane[ListedRun]):
         name = self._listed_name()
         ask(self.session, records.rename, f"Rename {name}", ["new"], done, run=name, new=name)
 
+    def action_edit(self) -> None:
+        self.action_rename()
+
     def action_remove(self) -> None:
         def done(_: object) -> None:
             self._base = None

@@ -49,20 +49,23 @@ def run_row(row: ListedRun, width: int) -> Content:
         (score := tally.score_beside_rate()) and f"mean score {score}",
         f"{tally.trials:,} done, {summary.pending:,} to go" if summary.pending else None,
         None if tokens or summary.pending else counted(tally.trials, "trial"),
+        f"{tally.ungraded:,} ungraded" if tally.ungraded else None,
         f"{tokens:,} tok" if tokens else None,
         None if spent.cost is None else f"cost {spent.cost:.2f}",
         "holdout" if row.run.header.holdout else None,
+        row.run.header.arm.target,
     )
     state = safe("… ", WARN) if not summary.complete else safe("· ", MUTED) if tally.ungraded else symbol("pass") + " "
     voids = safe(f"∅{tally.void} " if tally.void else "", WARN)
-    return line(state, name, f"{percent(tally.pass_rate)} ", cell(str(tally.cells[1]), 10, MUTED), voids, (rest, MUTED))
+    return line(state, name, f"{percent(tally.pass_rate)} ", cell(str(tally.cells[1]), 10, MUTED), voids, (rest, MUTED)).truncate(width, ellipsis=True)
 
 
 def _fold_row(row: ListedRun, width: int) -> Content:
     rates = [rate for one in row.inner if one.summary and (rate := one.summary.tally.pass_rate) is not None]
-    span = " to ".join(dict.fromkeys(f"{end(rates):.0%}" for end in (min, max))) if rates else None
-    name, size = cell(row.name, _name_width(width), f"bold {ACCENT}"), len(row.inner)
-    return line("▾ " if row.is_open else "▸ ", name, (dotted(counted(size, "arm" if row.grid else "run"), span), MUTED))
+    low, high = min(rates, default=None), max(rates, default=None)
+    span = cell("" if low == high else f"to {high:.0%}", 10, MUTED)
+    name, size = cell(row.name, _name_width(width), f"bold {ACCENT}"), counted(len(row.inner), "arm" if row.grid else "run")
+    return line("▾ " if row.is_open else "▸ ", name, f"{percent(low)} ", span, (size, MUTED))
 
 
 def fold_blocks(row: ListedRun) -> Iterator[Block]:
