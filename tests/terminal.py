@@ -4,6 +4,7 @@ import fcntl
 import os
 import pty
 import select
+import signal
 import struct
 import subprocess
 import termios
@@ -35,6 +36,10 @@ class Terminal:
 
     def type(self, key):
         os.write(self._own, key.encode())
+
+    def interrupt(self):
+        """Ctrl-C, as a terminal sends it to the program and its children."""
+        os.killpg(self._process.pid, signal.SIGINT)
 
     def press(self, key, drawn):
         self.settle()

@@ -115,3 +115,8 @@ async def test_all_nine_tabs_fit_in_80_columns(demo):
     async with workbench(demo) as user:
         await user.sees("9 Traces")
         assert len(tabs(user)) == 9
+
+
+def test_a_suites_run_does_not_hide_the_same_targets_ungraded_run(demo):
+    demo.run("prompt", "try", "routing", "--text", "Route it.", "--hypothesis", "Shorter", code=None)
+    assert "first-look has" in demo.run("status").out

@@ -85,3 +85,15 @@ async def test_media_opens_in_the_viewer_unless_it_could_be_a_program(here, monk
         await user.press("m", "j", "m")
         assert "not a kind of file" in user.told
     wait_for(lambda: (here.root / "opened").exists() and here.read("opened") == f"{here.root}/a.png\n")
+
+
+@piloted
+async def test_a_click_unfolds_a_call_and_found_words_are_marked(demo):
+    async with workbench(demo, "grade") as user:
+        await user.press("O", *"helpdesk", "enter")
+        for mark in "▾▸":
+            await user.pilot.click(offset=(10, 4))
+            await user.sees(f"{mark} find_order")
+        await user.press("ctrl+f", *"ORDER", "enter")
+        drawn = [part for strip in user.app.screen._compositor.render_strips() for part in strip]
+        assert {part.text for part in drawn if part.style and part.style.reverse} >= {"order", "Order"}

@@ -1,3 +1,5 @@
+import sys
+
 from tests.tui.driving import piloted, workbench
 
 PROPOSED = "suites/shipping/tasks/review-new-limit/task.toml"
@@ -46,3 +48,18 @@ async def test_an_empty_pane_offers_to_propose(here):
         await user.press("n", "enter")
         await user.sees("? proposed")
     assert here.json("task", "ls")[0]["tasks"][0]["name"].startswith("second-")
+
+
+@piloted
+async def test_a_slip_in_the_editor_can_be_mended_from_the_unreadable_suites_row(demo, monkeypatch):
+    editor = """
+        import pathlib, sys
+        text = (path := pathlib.Path(sys.argv[1])).read_text()
+        path.write_text(text.removesuffix("[") if text.endswith("[") else text + "[")
+    """
+    monkeypatch.setenv("VISUAL", f"{sys.executable} {demo.write('editor.py', editor)}")
+    async with workbench(demo, "tasks") as user:
+        await user.press("j", "e")
+        await user.sees("edit that file")
+        await user.press("e")
+        await user.sees("2 tasks")

@@ -16,7 +16,7 @@ from casewright.runs.figures.comparison import compare
 from casewright.runs.store.records import StoredRun, list_runs
 from casewright.runs.store.results import Results, count_cases, load_cases, load_page
 
-TARGETS_READ, CASES_READ = 5, 500
+SERIES_READ, CASES_READ = 5, 500
 ALL_IS_WELL = "Nothing needs attention."
 
 
@@ -36,7 +36,7 @@ class Concern:
 def status(here: Context) -> Answer[list[Concern]]:
     """Say what needs attention: drift, a regression, ungraded trials and unread traces.
 
-    It reads up to 500 cases of the newest batch of traces, and of the newest run of each of the last five targets.
+    It reads up to 500 cases of the newest batch of traces, and of five runs: the newest of each target and suite.
     A regression is a fall from the target's previous run whose 95% interval lies below zero. It exits with 0
     whatever it finds; `ci` is the command that fails a build.
     """
@@ -49,13 +49,18 @@ def concerns(project: ProjectFolder, drift: Drift | None) -> list[Concern]:
     """At most one of each kind: the newest."""
     runs = list_runs(project)
     batches = [run for run in runs if run.header.arm.is_traces]
-    newest: dict[str, StoredRun] = {}
+    newest: dict[object, StoredRun] = {}
     for run in runs:
         if not run.header.arm.is_traces:
-            newest.setdefault(run.header.arm.target, run)
-    recent = [load_page(run, 0, CASES_READ) for run in list(newest.values())[:TARGETS_READ]]
+            newest.setdefault(_series(run), run)
+    recent = [load_page(run, 0, CASES_READ) for run in list(newest.values())[:SERIES_READ]]
     kinds = _drift(drift), _regressions(recent, runs), _ungraded(recent), _unread(batches[:1])
     return [first for kind in kinds if (first := next(kind, None))]
+
+
+def _series(run: StoredRun) -> tuple[str, str | None, bool]:
+    """A run takes the place of an earlier one of the same series."""
+    return run.header.arm.target, run.header.origin.suite, run.header.experiment is not None
 
 
 def _drift(drift: Drift | None) -> Iterator[Concern]:
@@ -66,10 +71,10 @@ def _drift(drift: Drift | None) -> Iterator[Concern]:
 
 def _regressions(recent: Sequence[Results], runs: Sequence[StoredRun]) -> Iterator[Concern]:
     """An experiment's arms are meant to differ, and a suite has a gate of its own, so both are left out."""
-    plain = [run for run in runs if not (run.header.experiment or run.header.origin.suite or run.header.arm.is_traces)]
     for results in recent:
-        own = [run for run in plain if run.header.arm.target == results.run.header.arm.target]
-        if own[1:] and own[0] is results.run:
+        header = results.run.header
+        own = [run for run in runs if _series(run) == _series(results.run)]
+        if own[1:] and not (header.experiment or header.origin.suite):
             run, baseline = own[0].name, own[1].name
             with suppress(UsageError):  # They share no graded case.
                 found = compare(load_cases(own[1], list(results.cases)), results)

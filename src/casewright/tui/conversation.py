@@ -1,5 +1,6 @@
 """The one view of a conversation, or of two side by side, and the keys that go with it."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
@@ -79,6 +80,7 @@ class ConversationView(TextView):
         self._unfolded: set[int] = set()
         self._drawn: dict[tuple[int, bool], Block] = {}
         self._cursor = 0
+        self._sought: re.Pattern[str] | None = None
         self._raw = self._all_unfolded = False
 
     @property
@@ -114,6 +116,7 @@ class ConversationView(TextView):
         is_new = subject != self._subject or len(rows) != len(self._steps)
         self._steps, self._drawn = rows, {}
         if is_new:
+            self._sought = None
             self._cursor, self._unfolded = start, set(range(len(rows)) if self._all_unfolded else ())
         self._draw(subject, reveal=is_new)
 
@@ -125,6 +128,10 @@ class ConversationView(TextView):
         here = len(self._before) + self._cursor
         before, after = ([Indented(safe(" "), [block]) for block in part] for part in (self._before, self._after))
         self.show([*before, *rows, *after], subject, range(here, here + 1) if reveal and rows else None)
+
+    def _wrap(self, width: int) -> Iterator[Content]:
+        for row in super()._wrap(width):
+            yield row.highlight_regex(self._sought, style="reverse") if self._sought else row
 
     def _row(self, index: int) -> Block:
         """Kept, since rendering Markdown at each move of the cursor would make it lag."""
@@ -155,7 +162,8 @@ class ConversationView(TextView):
         return index is not None
 
     def find(self, words: str) -> bool:
-        """Go to the next step that has all the words, and unfold it."""
+        """Go to the next step that has all the words, and unfold it. They are marked wherever they occur."""
+        self._sought = re.compile("|".join(map(re.escape, words.split())), re.IGNORECASE)
         if (index := self._next(lambda step: step.mentions(words))) is not None:
             self._unfolded.add(index)
             self._move_to(index)
@@ -197,8 +205,11 @@ class ConversationView(TextView):
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is not None:
             self._move_to(self.block_at(offset.y) - len(self._before), reveal=False)
-            if event.chain == 2:
+            if event.chain == 1 and self.step and self.step.folds and self._is_first_row(offset.y):
                 self.action_fold()
+
+    def _is_first_row(self, y: int) -> bool:
+        return self.block_at(y - 1) < self.block_at(y) == len(self._before) + self._cursor
 
 
 class ConversationKeys(Widget):
@@ -206,8 +217,8 @@ class ConversationKeys(Widget):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("conversation.next-failure", "exclamation_mark", "Go to the next step that failed", "failure"),
-        key("conversation.unfold", "z", "Unfold or fold all the calls, passages and reasoning"),
-        key("conversation.find", "ctrl+f", "Find words in the conversation"),
+        key("conversation.unfold", "z", "Unfold or fold all the calls, passages and reasoning", "unfold all"),
+        key("conversation.find", "ctrl+f", "Find words in the conversation", "find"),
         key("conversation.find-next", "ctrl+n", "Go to the next step with those words"),
     ]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, get_args
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import UsageError, explain
 from casewright.base.formats.documents import as_text, parse_yaml
 from casewright.base.formats.yaml import dump
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity
@@ -15,6 +15,7 @@ from casewright.dataset.revisions.revision import RevisionReport
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.session import Session
+from casewright.tui.work import Failure
 
 ADDED, EDITED = "Added in the workbench", "Edited in the workbench"
 KEEP = "keep my changes when the source is read again"
@@ -101,4 +102,8 @@ class ExternalEditor:
             edit = Edit(set=changed, override=override)
             return update_cases(self._session.dataset, [case.id], edit, why=why, seen=[case])
 
-        self._session.revise(save)
+        def refused(error: Failure) -> None:
+            again = f"\n{self._session.key('cases.editor')} opens your draft again." if version in self._drafts else ""
+            self._session.app.notify(explain(error) + again, severity="error", timeout=15)
+
+        self._session.work.write(save, self._session.revised, refused)

@@ -2,9 +2,11 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import tempfile
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +17,35 @@ from casewright.base.storage.files import read_text
 
 
 def edit_text(app: App[Any], text: str, file_name: str) -> str:
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
     if not editor:
-        raise UsageError("No editor is set.", remedy="Set $EDITOR, or use the form.")
+        raise UsageError("No editor is set.", remedy="Set $EDITOR, for example to nano, and open the workbench again.")
     with tempfile.TemporaryDirectory(prefix="casewright-") as folder:
         path = Path(folder, file_name)
         path.write_text(text, encoding="utf-8")
         # An error must not cross `suspend`, which would leave the terminal unrestored.
-        failed = True
-        with nullcontext() if app.is_headless else app.suspend(), suppress(OSError, ValueError):
-            failed = bool(subprocess.call([*shlex.split(editor), str(path)]))
-        if failed:
-            raise UsageError(f"{editor} failed, so nothing has changed.", remedy="Check $VISUAL and $EDITOR.")
+        with nullcontext() if app.is_headless else app.suspend(), _deaf_to_ctrl_c():
+            fault = _run(editor, path)
+        if fault:
+            raise fault
         return read_text(path)
+
+
+def _run(editor: str, path: Path) -> UsageError | None:
+    try:
+        code = subprocess.call([*map(os.path.expanduser, shlex.split(editor)), str(path)])
+    except (OSError, ValueError):
+        return UsageError(f"The editor {editor} could not be started.", remedy="Check $VISUAL and $EDITOR.")
+    if code or not path.exists():
+        return UsageError(f"The editor {editor} gave up or failed, so nothing has changed.")
+    return None
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """The terminal sends it to us as well as to the editor, which would inherit `SIG_IGN`."""
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)

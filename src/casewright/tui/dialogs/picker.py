@@ -17,15 +17,22 @@ from casewright.tui.widgets.row_list import RowList
 
 T = TypeVar("T")
 
+CHOOSE = key("picker.choose", "enter", "Choose", "choose", action="screen.choose", typing=True)
+
 
 def _row(option: tuple[str, object], width: int) -> Content:
     return safe(option[0][:LONGEST_CELL].replace("\n", " ")).truncate(width, ellipsis=True)
 
 
+class _Search(Input):
+    # Or the footer would leave it out, since an input has an Enter of its own.
+    BINDINGS: ClassVar[list[BindingType]] = [CHOOSE]
+
+
 class Picker(Dialog, Generic[T]):
     DEFAULT_CSS = "Picker #box RowList { height: 10; margin-top: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("picker.choose", "enter", "Choose", "choose", typing=True),
+        CHOOSE,
         key("picker.next", "down", "Next", "next", action="move(1)", typing=True),
         key("picker.previous", "up", "Previous", "previous", action="move(-1)", typing=True),
     ]
@@ -35,7 +42,7 @@ class Picker(Dialog, Generic[T]):
     ) -> None:
         super().__init__(heading)
         self._session, self._options, self._chosen = session, options, chosen
-        self._search = Input(placeholder="Type to narrow the list", compact=True)
+        self._search = _Search(placeholder="Type to narrow the list", compact=True)
         self._list = RowList[tuple[str, T]](_row, id)
 
     def contents(self) -> Iterable[Widget]:

@@ -61,7 +61,7 @@ class GradePane(Pane, ConversationKeys):
         key("grade.choose-queue", "Q", "Choose which trials: ungraded, judge-failed, disputed, random", "queue"),
         key("grade.blind", "B", "Hide or show the judge's grades", "blind"),
         key("grade.raw", "v", "Show the output as raw text, or rendered", "raw"),
-        key("grade.unfold", "z", "Unfold or fold the tool calls and the reasoning"),
+        key("grade.unfold", "z", "Unfold or fold the tool calls and the reasoning", "unfold all"),
         key("grade.side-by-side", "s", "Set another trial of this case beside it", "beside"),
         key("grade.media", "m", "Open a media part in the system's viewer"),
         key("grade.modes", "M", "Count the failure modes, and sample the cases of one"),

@@ -23,7 +23,7 @@ from casewright.settings import load_settings
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.display import BAD, WARN, Block, dotted, safe
+from casewright.tui.display import BAD, MUTED, WARN, Block, dotted, safe
 from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
 from casewright.tui.operations import Desk, ask, drawn
@@ -133,7 +133,9 @@ class PromptsPane(ListPane[ListedVersion]):
         self.on_cursor_moved()
 
     def _watch(self, warning: str) -> None:
-        self.session.soon(self._tell, [safe(f"! {warning}", WARN)])
+        """An indented one is the evidence of a look, and nothing to worry about."""
+        told = safe(warning.strip(), MUTED) if warning.startswith(" ") else safe(f"! {warning}", WARN)
+        self.session.soon(self._tell, [told])
 
     def _measured(self, answer: Answer[None]) -> None:
         self.notify(str(next(drawn(answer.text))), timeout=8)

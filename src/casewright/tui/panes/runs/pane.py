@@ -153,6 +153,10 @@ class RunsPane(ListPane[ListedRun]):
         if (row := self.require_current()).inner:
             self._opened ^= {row.fold}
             self._show()
+            if not row.is_open:  # Bring what it holds into view.
+                place = self.list.cursor
+                self.list.move_to(place + len(row.inner))
+                self.list.move_to(place)
         else:
             self.go_to("grade", ShowRun(self._run().name))
 

@@ -57,14 +57,19 @@ def run_row(row: ListedRun, width: int) -> Content:
     )
     state = safe("… ", WARN) if not summary.complete else safe("· ", MUTED) if tally.ungraded else symbol("pass") + " "
     voids = safe(f"∅{tally.void} " if tally.void else "", WARN)
-    return line(state, name, f"{percent(tally.pass_rate)} ", cell(str(tally.cells[1]), 10, MUTED), voids, (rest, MUTED)).truncate(width, ellipsis=True)
+    return line(
+        state, name, f"{percent(tally.pass_rate)} ", cell(str(tally.cells[1]), 10, MUTED), voids, (rest, MUTED)
+    ).truncate(width, ellipsis=True)
 
 
 def _fold_row(row: ListedRun, width: int) -> Content:
     rates = [rate for one in row.inner if one.summary and (rate := one.summary.tally.pass_rate) is not None]
     low, high = min(rates, default=None), max(rates, default=None)
     span = cell("" if low == high else f"to {high:.0%}", 10, MUTED)
-    name, size = cell(row.name, _name_width(width), f"bold {ACCENT}"), counted(len(row.inner), "arm" if row.grid else "run")
+    name, size = (
+        cell(row.name, _name_width(width), f"bold {ACCENT}"),
+        counted(len(row.inner), "arm" if row.grid else "run"),
+    )
     return line("▾ " if row.is_open else "▸ ", name, f"{percent(low)} ", span, (size, MUTED))
 
 

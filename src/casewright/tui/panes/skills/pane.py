@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import ClassVar
@@ -62,6 +63,8 @@ class SkillsPane(ListPane[SkillItem]):
         super().__init__(session, RowList(item_row, attrgetter("identity")))
         self._mined: dict[Path, list[Row]] = {}
         self._items: list[SkillItem] = []
+        self._measured = ""
+        """What was last measured here. Its results come first, where a small screen shows them."""
 
     def on_mount(self) -> None:
         self.follow(self._files)
@@ -109,15 +112,13 @@ class SkillsPane(ListPane[SkillItem]):
             yield self.offer("skills.drop", "drop it")
         else:
             routing, runtime = Routing.latest(project, skill), Runtime.latest(project, skill)
+            triggers = views.routing_blocks(routing) if routing else self._invite("skills.trigger", "triggers")
+            helps = views.runtime_blocks(runtime) if runtime else self._invite("skills.runtime", "helps")
             yield safe(skill.description)
-            yield from (
-                views.routing_blocks(routing)
-                if routing
-                else [BLANK, self.offer("skills.trigger", "see if it triggers")]
-            )
-            yield from (
-                views.runtime_blocks(runtime) if runtime else [BLANK, self.offer("skills.runtime", "see if it helps")]
-            )
+            yield from chain(helps, triggers) if self._measured == "help" else chain(triggers, helps)
+
+    def _invite(self, binding: str, verb: str) -> list[Block]:
+        return [BLANK, self.offer(binding, f"see if it {verb}")]
 
     def _take_suggestions(self) -> list[Suggestion]:
         if found := [item.suggestion for item in self.take_chosen() if item.suggestion]:
@@ -190,6 +191,7 @@ class SkillsPane(ListPane[SkillItem]):
 
     def _measure(self, function: Callable[..., Answer[None]], verb: str, *asked: str) -> None:
         def done(_: Answer[None]) -> None:
+            self._measured = verb
             self.notify(f"The results are on the row of {skill.name}, and in Runs.")
             self.list.move_to(next((at for at, row in enumerate(self.list.rows) if row.skill == skill), 0))
 

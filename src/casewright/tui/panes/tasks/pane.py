@@ -63,7 +63,7 @@ class TasksPane(ListPane[ListedTask]):
                 suite.to_json()  # Reads every manifest, so that drawing a row cannot fail.
                 yield from [ListedTask(suite), *(ListedTask(suite, task) for task in suite.tasks)]
             except CasewrightError as error:
-                yield ListedTask(suite, problem=str(error))
+                yield ListedTask(suite, problem=error)
 
     def refill(self, *, keep_place: bool = True) -> None:
         query = self.filter_box.value
@@ -83,7 +83,7 @@ class TasksPane(ListPane[ListedTask]):
 
     def _describe(self, row: ListedTask) -> Iterator[Block]:
         if row.problem:
-            yield safe(f"✗ {row.problem}", BAD)
+            yield from [safe(f"✗ {row.problem}", BAD), BLANK, self.offer("pane.edit", "edit that file")]
             return
         if row.task:
             yield from [*self._news.get(row.task.folder, ()), *task_blocks(row.task)]
@@ -129,10 +129,12 @@ class TasksPane(ListPane[ListedTask]):
         ask(self.session, tasks.propose, "Propose a task", asked, done, repo=".", commit="HEAD", suite=suite)
 
     def action_edit(self) -> None:
-        task = self._require_task()
-        before = read_text(task.file)
-        if (text := edit_text(self.app, before, task.file.name)) != before:
-            self.session.work.write(lambda: rewrite(task.file, text), lambda _: self.refill())
+        """A slip in the editor makes the suite unreadable, so its row then edits the file at fault."""
+        problem = self.require_current().problem
+        file = Path(problem.place) if problem and problem.place else self._require_task().file
+        before = read_text(file)
+        if (text := edit_text(self.app, before, file.name)) != before:
+            self.session.work.write(lambda: rewrite(file, text), lambda _: self.refill())
 
     def action_prepare(self) -> None:
         def done(answer: Answer[Path]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
+from casewright.base.errors import CasewrightError
 from casewright.base.text import counted
 from casewright.tasks.standings import Standings
 from casewright.tasks.suites import Task, TaskSuite
@@ -18,7 +19,7 @@ from casewright.tui.display import ACCENT, BLANK, GOOD, MUTED, WARN, Block, Hang
 class ListedTask:
     suite: TaskSuite
     task: Task | None = None
-    problem: str = ""
+    problem: CasewrightError | None = None
     """Why the suite cannot be read."""
 
     @property

@@ -1,0 +1,80 @@
+"""What only a real terminal shows: the mouse, and programs that take the terminal over."""
+
+import os
+import sys
+
+import pytest
+
+from tests.terminal import Terminal
+
+WORKBENCH = [sys.executable, "-m", "casewright"]
+WHEEL_DOWN = 65
+FOOTER = 40
+
+
+@pytest.fixture
+def shop(here):
+    here.apply([{"id": f"c{n:02}", "input": f"question {n}"} for n in range(60)])
+    return here
+
+
+def click(terminal, x, y):
+    terminal.settle()
+    terminal.type(f"\x1b[<0;{x};{y}M\x1b[<0;{x};{y}m")
+
+
+def script(here, name, body):
+    (path := here.write(name, f"#!/bin/sh\n{body}\n")).chmod(0o755)
+    return path
+
+
+def test_the_mouse_scrolls_chooses_a_row_presses_the_footer_and_changes_pane(shop):
+    with Terminal(WORKBENCH, shop.root) as terminal:
+        terminal.until("1 of 60")
+        terminal.type(f"\x1b[<{WHEEL_DOWN};10;10M" * 20)
+        terminal.until("c59")
+        click(terminal, 10, FOOTER - 2)
+        terminal.until("60 of 60")
+        click(terminal, 47, FOOTER)
+        terminal.until("1 retired")
+        click(terminal, 13, 1)
+        terminal.until("Strata")
+    assert shop.dataset.case("c59").status == "retired"
+
+
+def test_ctrl_c_ends_an_editor_that_waits_and_not_the_workbench(shop, monkeypatch):
+    monkeypatch.setenv("VISUAL", str(script(shop, "editor", "echo waiting; exec sleep 30")))
+    with Terminal(WORKBENCH, shop.root) as terminal:
+        terminal.until("1 of 60")
+        terminal.type("E")
+        terminal.until("waiting")
+        terminal.interrupt()
+        terminal.until("changed")
+        terminal.type("q")
+        assert terminal.exit_code() == 0
+
+
+def test_an_editor_with_arguments_has_the_keyboard_and_gives_it_back(shop, monkeypatch):
+    editor = script(shop, "my editor", 'echo ready; read word; sed "s/$1/$word/" "$2" > new && cat new > "$2"')
+    monkeypatch.setenv("VISUAL", f"'{editor}' question")
+    with Terminal(WORKBENCH, shop.root) as terminal:
+        terminal.until("1 of 60")
+        terminal.type("E")
+        terminal.until("ready")
+        terminal.type("riddle\n")
+        terminal.until("1 updated")
+        terminal.press("j", "2 of 60")
+    assert shop.dataset.case("c00").input == "riddle 0"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="xdg-open")
+def test_a_viewer_that_fails_is_reported_and_cannot_write_on_the_screen(here, monkeypatch):
+    script(here, "bin/xdg-open", f"[ -t 0 -o -t 1 -o -t 2 ]; echo $? > {here.root}/has-terminal; exit 3")
+    monkeypatch.setenv("PATH", f"{here.root}/bin{os.pathsep}{os.environ['PATH']}")
+    here.write("a.png", b"png")
+    here.apply([{"id": "picture", "input": ["see", {"image": "a.png"}]}])
+    with Terminal(WORKBENCH, here.root) as terminal:
+        terminal.until("1 of 1")
+        terminal.type("m")
+        terminal.until("No viewer could be started")
+    assert here.read("has-terminal") == "1\n"
