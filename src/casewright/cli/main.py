@@ -21,6 +21,7 @@ OWN = {
     "open": ("workbench", "Open the workbench."),
     "completion": ("completion", "Print the script that completes commands in your shell."),
     "demo": ("demo", TOPICS["demo"][1]),
+    "init": ("init", "Start a project, and go from your own file to a graded run."),
 }
 SECTIONS = {
     "To begin": ("demo", "init", "open"),

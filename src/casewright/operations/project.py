@@ -22,6 +22,7 @@ from casewright.skills.own import install_own_skill
 
 DEMO_FOLDER = "casewright-demo"
 MAX_PROBLEMS_LISTED = 50
+NEXT_STEP = "Next: `casewright dataset import FILE --why TEXT`, and `casewright targets add`."
 NO_SANDBOX = "Bubblewrap is missing or cannot start here, so new suites are not confined."
 SCHEMAS = {
     "settings": "casewright.settings:Settings",
@@ -55,7 +56,7 @@ def init(
         for path, is_new in ({project.settings_file: created} | skills).items()
     ]
     if created:
-        text.append("Next: `casewright dataset import FILE --why TEXT`, and `casewright targets add`.")
+        text.append(NEXT_STEP)
     installed = [{"file": str(path), "created": is_new} for path, is_new in skills.items()]
     return Answer(None, {"file": str(project.settings_file), "created": created, "skills": installed}, text)
 

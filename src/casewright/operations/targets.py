@@ -48,7 +48,7 @@ def add(
     implied = "python" if function else "http" if url else "openai" if model else "command"
     given = {"kind": kind or implied, "function": function, "python": python, "url": url, "reply": reply}
     given |= {"model": model, "base_url": base_url, "api_key_env": api_key_env, "stdin": stdin, "output": output}
-    more = {"timeout": timeout, "command": list(command), "sandbox": sandbox, "body": body and _template(body)}
+    more = {"timeout": timeout, "command": list(command), "sandbox": sandbox, "body": body and template(body)}
     settings = {key: value for key, value in {**given, **more}.items() if value}
     add_target(here.project, name, settings)
     for path in (word.rpartition("=")[2] for word in (*command, python or "")):
@@ -57,7 +57,7 @@ def add(
     return Answer(None, {"name": name} | settings, [f"Added. Try `casewright run --target {name} -n 5`."])
 
 
-def _template(body: str) -> Any:
+def template(body: str) -> Any:
     try:
         return json.loads(body)
     except ValueError as error:

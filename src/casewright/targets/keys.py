@@ -21,7 +21,7 @@ def _hold_no_key(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
-def _web_address(text: str) -> str:
+def web_address(text: str) -> str:
     parts = urlsplit(text)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("should start with http:// or https://, as in http://127.0.0.1:8080/v1")
@@ -30,7 +30,7 @@ def _web_address(text: str) -> str:
     return text
 
 
-WebAddress = Annotated[str, AfterValidator(_web_address)]
+WebAddress = Annotated[str, AfterValidator(web_address)]
 Headers = Annotated[dict[str, str], AfterValidator(_hold_no_key)]
 """`$VARIABLE` in a value is filled from the environment."""
 

@@ -22,6 +22,7 @@ from casewright.base.text import printable
 from casewright.operations.catalog import all_operations
 from casewright.tui.config import keymap_of, load_preferences
 from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.dialogs.guide import open_guide
 from casewright.tui.keys import available, scope, spelt
 from casewright.tui.operations import ask_for_all
 from casewright.tui.panes import PANES
@@ -51,13 +52,14 @@ class Workbench(App[None]):
     Screen.-maximized-view { hatch: none; }
     """
 
-    def __init__(self, project: ProjectFolder, pane: str | None = None) -> None:
+    def __init__(self, project: ProjectFolder, pane: str | None = None, *, guided: bool = False) -> None:
         names = [entry.name for entry in PANES]
         if pane and pane not in names:
             raise UsageError(f"there is no pane {pane!r}", remedy=choices(pane, names))
         super().__init__()
         self._warnings: dict[str, float] = {}
         """Each with the time until which it shows."""
+        self._guided = guided
         self._key_problems: list[str] = []
         preferences = load_preferences(config_file())
         self.session = Session(self, project, keymap_of(preferences, self._key_problems.append), self.warn)
@@ -76,6 +78,8 @@ class Workbench(App[None]):
         self._until_unmounted.enter_context(listening(lambda omission: self.warn(str(omission))))
         for problem in self._key_problems:
             self.warn(f"{config_file().name}: {problem}")
+        if self._guided:
+            open_guide(self.session, unasked=True)
 
     def on_unmount(self) -> None:
         self.session.work.close()
@@ -150,7 +154,7 @@ class Workbench(App[None]):
 
 
 def open_workbench(project: ProjectFolder, pane: str | None = None) -> None:
-    app = Workbench(project, pane)
+    app = Workbench(project, pane, guided=pane is None)
     app.run()
     if app.return_code:
         raise RuntimeError("the workbench stopped on the error above")

@@ -69,6 +69,17 @@ def import_(
     return revised(report, findings.to_json())
 
 
+def cautions_about(findings: Findings) -> list[Line]:
+    """In brief, for a preview."""
+    found = {
+        "Repeated rows, folded into one case": sum(len(places) - 1 for places in findings.duplicates.values()),
+        "Inputs with conflicting answers": len(findings.conflicts),
+        "Rows with no input, skipped": len(findings.skipped),
+        "Not carried over": ", ".join(findings.left_behind),
+    }
+    return [Line(f"! {what}: {which}", "caution") for what, which in found.items() if which]
+
+
 def _warn_of(here: Context, findings: Findings) -> None:
     mapping = findings.to_json()["mapping"].items()
     used = ", ".join(f"{name}={','.join(value) if isinstance(value, list) else value}" for name, value in mapping)

@@ -6,6 +6,11 @@ from urllib.parse import urlsplit
 
 OLLAMA_PORT = 11434
 FORMS = "openai/MODEL, anthropic/MODEL or ollama/MODEL"
+VARIABLES = {
+    "openai": ("OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
+    "ollama": ("OLLAMA_HOST",),
+}
 
 
 def shorthand(name: str) -> dict[str, Any] | None:
@@ -26,6 +31,12 @@ def shorthand(name: str) -> dict[str, Any] | None:
             return None
     key = f"{provider.partition('-')[0].upper()}_API_KEY"
     return table | {"model": model, "api_key_env": key if _value(key) else None}
+
+
+def providers_set_up() -> dict[str, str]:
+    """Each provider that the environment says something of, with the first variable that does."""
+    found = {provider: next(filter(_value, names), None) for provider, names in VARIABLES.items()}
+    return {provider: variable for provider, variable in found.items() if variable}
 
 
 def _value(variable: str) -> str | None:

@@ -11,13 +11,13 @@ from casewright.base.text import counted, one_line
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.revisions.importer import Findings, import_file, open_reader
 from casewright.dataset.revisions.revision import RevisionReport
-from casewright.operations.dataset.imports import Layout, import_
+from casewright.operations.dataset.imports import Layout, cautions_about, import_
 from casewright.sources.anchors import pointer_steps
 from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Sources
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, safe
-from casewright.tui.operations import Desk
+from casewright.tui.operations import Desk, drawn
 from casewright.tui.session import Session
 from casewright.tui.work import Job
 
@@ -114,12 +114,8 @@ def _first_rows(reader: Reader) -> Iterator[Block]:
 def _forecast(report: RevisionReport, findings: Findings) -> Iterator[Block]:
     effects = [f"{len(ids):,} {name}" for name, ids in report.lists.items() if ids]
     yield safe(f"✓ {counted(findings.rows, 'row')}. Cases to be: {', '.join(effects) or 'left as they are'}.", GOOD)
-    repeats = sum(len(places) - 1 for places in findings.duplicates.values())
+    yield from drawn(cautions_about(findings))
     warnings = {
-        "Repeated rows, folded into one case": repeats,
-        "Inputs with conflicting answers": len(findings.conflicts),
-        "Rows with no input, skipped": len(findings.skipped),
-        "Not carried over": ", ".join(findings.left_behind),
         "Cases that nothing will grade, unless Check is equals": report.unchecked,
         "Unused columns": ", ".join(findings.unused_columns),
     }

@@ -15,6 +15,7 @@ from casewright.operations.dataset import edits
 from casewright.sources.source import Sources
 from casewright.tui.case_view import entry_row
 from casewright.tui.dialogs.case_form import ExternalEditor, add_in_form, edit_in_form
+from casewright.tui.dialogs.guide import open_guide
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import WARN, Block, dotted, safe
 from casewright.tui.keys import key
@@ -36,6 +37,7 @@ class CasesPane(ListPane[Entry]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("cases.add", "n", "Add a case", "new"),
         key("cases.import", "i", "Import a file, with a preview", "import"),
+        key("cases.guide", "W", "Walk through a first run"),
         key("cases.health", "h", "What a curator should fix; each finding opens its cases", "health"),
         key("cases.editor", "E", "Edit the whole case in $EDITOR"),
         key("cases.tag", "number_sign", "Add or remove tags", "tag", action="form('tag')"),
@@ -112,6 +114,7 @@ class CasesPane(ListPane[Entry]):
         if self.snapshot.loaded and not self.snapshot.problem:
             return [
                 safe("There are no cases yet.\n"),
+                self.offer("cases.guide", "walk through a first run, from your file to its grades"),
                 self.offer("cases.import", "import a table or a Markdown specification"),
                 self.offer("cases.add", "write one"),
             ]
@@ -158,6 +161,9 @@ class CasesPane(ListPane[Entry]):
 
     def action_add(self) -> None:
         add_in_form(self.session)
+
+    def action_guide(self) -> None:
+        open_guide(self.session)
 
     def action_import(self) -> None:
         begin_import(self.session)

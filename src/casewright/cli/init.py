@@ -1,0 +1,63 @@
+"""What a terminal adds to `init`: the guide's questions, up to a first run."""
+
+import click
+
+from casewright.base.errors import CasewrightError, explain
+from casewright.base.omissions import listening
+from casewright.cli.commands import Verb
+from casewright.cli.terminal import Terminal
+from casewright.operations.answers import Line, Status, strong
+from casewright.operations.catalog import operation_of
+from casewright.operations.guide.course import Guide
+from casewright.operations.guide.step import Ending, Stage, Step
+from casewright.operations.project import NEXT_STEP, init
+
+HOW = "Enter takes the first option. Ctrl-C stops, and `init` goes on from there."
+LEFT = "Stopped. `casewright init` goes on from here."
+
+
+@click.command("init", cls=Verb)
+@click.option("--agent", is_flag=True, help=operation_of(init).parameters["agent"].flag.help)
+@click.option("--no-input", is_flag=True, help="Only write the files, and ask nothing.")
+@click.pass_obj
+def init_command(here: Terminal, agent: bool, no_input: bool) -> Status:
+    """Start a project in this folder, and lead through a first run on your own file and model.
+
+    It writes casewright.toml, unless that is already there. It asks questions only in a terminal, and only until the
+    project has a run.
+    """
+    if no_input or here.as_json or not here.is_interactive:
+        return here.perform(operation_of(init), {"agent": agent})
+    here.show(line for line in init(here, agent=agent).text if line != NEXT_STEP)
+    if not (step := Guide(here).begin()):
+        return Status.DONE
+    here.show([HOW])
+    try:
+        with listening(lambda omission: here.warn(str(omission))):
+            ending = _lead(here, step)
+    except EOFError:
+        here.show(["", LEFT])
+        return Status.DONE
+    here.show(["", strong(Stage.RUN.heading), *ending.text])
+    return ending.status
+
+
+def _lead(here: Terminal, step: "Step | Ending") -> Ending:
+    stage = None
+    while isinstance(step, Step):
+        heading = [strong(step.stage.heading)] if step.stage != stage else []
+        options = (f"{number:>3}  {label}" for number, label in enumerate(step.options, 1))
+        here.show(["", *heading, *step.text, Line(step.question, "new"), *options])
+        stage, step = step.stage, _answered(here, step)
+    return step
+
+
+def _answered(here: Terminal, step: Step) -> "Step | Ending":
+    while True:
+        given = input(f"Type {step.ways}: ")
+        try:
+            return step.answer(given)
+        except (CasewrightError, OSError) as error:
+            if here.stop.is_set():
+                raise KeyboardInterrupt from None
+            here.show([Line(f"✗ {explain(error)}", "bad")])

@@ -1,0 +1,257 @@
+"""The guide's first two steps: a file, its columns and how replies are graded, up to the import."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from casewright.base.errors import UsageError
+from casewright.base.formats.documents import as_text
+from casewright.base.text import counted, one_line
+from casewright.checks.subjects import numbers_in
+from casewright.dataset.exchange.reader import Reader
+from casewright.dataset.exchange.rows import USUAL_NAMES
+from casewright.dataset.exchange.sections import case_headings
+from casewright.dataset.revisions.edits import Edit
+from casewright.dataset.revisions.importer import import_file
+from casewright.dataset.store.manifest import Mapping
+from casewright.operations.answers import Line, Passage, Table
+from casewright.operations.context import Context
+from casewright.operations.dataset.edits import update
+from casewright.operations.dataset.imports import cautions_about
+from casewright.operations.guide.files import likely_cases
+from casewright.operations.guide.standing import WHY, is_from_guide
+from casewright.operations.guide.step import BACK, Move, Stage, Step
+from casewright.sources.anchors import pointer_steps
+from casewright.sources.source import Source, Sources
+
+AGREES = "Says the same as the expected answer, in any words."
+ROWS_LOOKED_AT, MAX_COLUMNS_SHOWN, MAX_WORDS_MATCHED, CELL_WIDTH = 200, 8, 4, 40
+FIELDS = {
+    "input": "the input, which the target is given",
+    "expected": "the expected answer",
+    "rubric": "a rubric, which says what a good reply does",
+    "class": "the class, which groups the results",
+    "id": "the id of each case",
+    "checks": "checks, as JSON",
+}
+CHECKS = {
+    "equals": "it equals the expected answer, in upper or lower case",
+    "contains": "it contains the expected answer",
+    "number": "its one number is the expected one",
+}
+NO_FILE = (
+    "No file of cases is in this folder. A CSV with the columns input and expected is enough; xlsx, JSON, JSONL, "
+    "YAML and Markdown work too. To look at an example first, run `casewright demo`."
+)
+
+columns_step = partial(Step, Stage.CONFIRM_THE_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Intake:
+    """A file as it would be imported."""
+
+    reader: Reader
+    criterion: str = ""
+    """A rubric line for every case, where the file gives none."""
+
+    def mapped(self, **fields: Any) -> "Intake":
+        mapping = Mapping.model_validate(self.reader.mapping.to_json() | fields)
+        return replace(self, reader=Reader(self.reader.source, mapping))
+
+    def graded(self, check: str = "", criterion: str = "") -> "Intake":
+        return replace(self.mapped(check=check), criterion=criterion)
+
+    @property
+    def has_columns(self) -> bool:
+        return not (self.reader.is_markdown or self.reader.mapping.dialect)
+
+    @cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        """The first ones, by column where there are columns, and otherwise by field."""
+        if self.has_columns:
+            rows = self.reader.source.lists[self.reader.mapping.records or ""][:ROWS_LOOKED_AT]
+            return [row if isinstance(row, dict) else {"input": row} for row in rows]
+        reader = self.graded().reader
+        return [reader.read(section).fields for section in reader.sections()[:ROWS_LOOKED_AT]]
+
+    def values(self, field: str) -> list[str]:
+        key = self.reader.mapping.to_json().get(field, "") if self.has_columns else field
+        return [as_text(row[key]) for row in self.rows if key and row.get(key) not in (None, "", [])]
+
+    def example(self, column: str) -> str:
+        values = (row[column] for row in self.rows if row.get(column) not in (None, ""))
+        return one_line(as_text(next(values, "")), CELL_WIDTH)
+
+    @property
+    def checks(self) -> list[str]:
+        """Those that can compare with its expected answers, the likeliest first."""
+        if not (answers := self.values("expected")):
+            return []
+        are_numbers = all(numbers_in(one) == [one.strip()] for one in answers)
+        return ["number"] * are_numbers + ["equals", "contains"]
+
+    def as_usually_graded(self) -> "Intake":
+        """No model repeats a sentence word for word, so long answers go to a judge."""
+        if not self.checks or self.values("rubric") or self.values("checks"):
+            return self.graded()
+        is_short = all(len(one.split()) <= MAX_WORDS_MATCHED for one in self.values("expected"))
+        return self.graded(self.checks[0]) if is_short else self.graded(criterion=AGREES)
+
+    def describe(self) -> Iterator[Passage]:
+        yield f"{self.reader.source.file} has {counted(len(self.reader.sections()), 'case')}."
+        if self.has_columns:
+            uses = {column: field for field, column in self.reader.mapping.to_json().items() if field in USUAL_NAMES}
+            columns = sorted(self.reader.columns(), key=lambda column: column not in uses)
+            rows = [[one_line(one, 20), uses.get(one, "not used"), self.example(one)] for one in columns]
+            yield Table(["column", "used as", "first value"], rows[:MAX_COLUMNS_SHOWN])
+            yield from [f"and {counted(len(rest), 'more column')}" for rest in [rows[MAX_COLUMNS_SHOWN:]] if rest]
+        else:
+            fields = [field for field in USUAL_NAMES if self.values(field)]
+            yield Table(["field", "first value"], [[field, self.example(field)] for field in fields])
+        conditions = [
+            CHECKS.get(self.reader.mapping.check or ""),
+            self.values("checks") and "it passes the file's checks",
+            self.values("rubric") and "a judge finds that it meets the rubric",
+            self.criterion and f"a judge finds this true of it: “{self.criterion}”",
+        ]
+        passes = ", and ".join(str(one) for one in conditions if one)
+        yield f"A reply passes if {passes}" + "." * (not self.criterion) if passes else "You grade each reply by hand."
+
+
+def stored_intake(here: Context) -> Intake:
+    """What the guide imported."""
+    entry = next(entry for entry in here.dataset.entries() if entry.status == "active")
+    file = entry.file or ""
+    intake = Intake(Reader(Sources(here.project).require(file), here.dataset.manifest().imports[file]))
+    return intake if intake.values("rubric") else replace(intake, criterion=entry.rubric)
+
+
+@dataclass(frozen=True)
+class CaseSteps:
+    here: Context
+    then: Callable[[], Step]
+
+    def ask_for_file(self) -> Step:
+        project = self.here.project
+        files: dict[str, Move] = {project.relative(path): partial(self._open, path) for path in likely_cases(project)}
+        question, text = "Which file holds your cases?", [] if files else [NO_FILE]
+        return Step(Stage.CHOOSE_A_FILE, question, files, text, self._open_typed, "a file's path")
+
+    def _open_typed(self, name: str) -> Step:
+        """A file that is dropped on a terminal arrives quoted as for a shell."""
+        try:
+            [unquoted] = shlex.split(name)
+        except ValueError:
+            unquoted = name
+        return self._open(path if (path := self.here.path(name)).exists() else self.here.path(unquoted))
+
+    def _open(self, path: Path) -> Step:
+        source = Sources(self.here.project).require(self.here.project.relative(path))
+        reader = Reader(source, Mapping())
+        if reader.is_markdown and reader.guessed() and not case_headings(source, None) and source.outline.headings:
+            titles = {heading.level: heading.title for heading in reversed(source.outline.headings)}
+            parts = {
+                f"Each like {'#' * n} {one_line(titles[n], CELL_WIDTH)}": Mapping(level=n) for n in sorted(titles)[::-1]
+            }
+            return self._ask_for_part("Which headings are cases?", source, parts)
+        if len(source.lists) > 1 and (source.tables or not _has_dialect(reader)):
+            parts = {
+                f"{pointer_steps(pointer)[0]} ({counted(len(rows), 'row')})": Mapping(records=pointer)
+                for pointer, rows in sorted(source.lists.items(), key=lambda item: -len(item[1]))
+                if rows
+            }
+            return self._ask_for_part("Which table holds the cases?", source, parts)
+        return self._read(reader)
+
+    def _ask_for_part(self, question: str, source: Source, parts: dict[str, Mapping]) -> Step:
+        options: dict[str, Move] = {label: partial(self._read, Reader(source, one)) for label, one in parts.items()}
+        return Step(Stage.CHOOSE_A_FILE, question, options | {BACK: self.ask_for_file})
+
+    def _read(self, reader: Reader) -> Step:
+        return self._ask_what_is_open(Intake(reader.guessed()))
+
+    def _ask_what_is_open(self, intake: Intake) -> Step:
+        """What the names of the columns do not make obvious."""
+        mapping = intake.reader.mapping
+        if intake.has_columns and not mapping.input:
+            return self._ask_for_column(intake, "input", self._ask_what_is_open)
+        is_ungraded = mapping.expected is None and not (mapping.rubric or mapping.checks)
+        if intake.has_columns and is_ungraded and set(intake.reader.columns()) - {mapping.input, mapping.id}:
+            return self._ask_for_column(intake, "expected", self._ask_what_is_open)
+        return self.confirm(intake.as_usually_graded())
+
+    def _ask_for_column(self, intake: Intake, field: str, then: Callable[[Intake], Step]) -> Step:
+        mapping = intake.reader.mapping.to_json()
+
+        def choose(column: str) -> Step:
+            # A label may well be both the class and the expected answer. No column is the input and more.
+            freed = {one: "" for one in USUAL_NAMES if mapping.get(one) == column and "input" in (one, field)}
+            return then(intake.mapped(**freed | {field: column}))
+
+        def unlikeliness(column: str) -> tuple[bool, int]:
+            if field == "input":
+                return column == mapping.get("id"), -len(intake.example(column))
+            return column == mapping.get("id"), column != mapping.get(field, mapping.get("class"))
+
+        columns = [one for one in intake.reader.columns() if field == "input" or one != mapping.get("input")]
+        options: dict[str, Move] = {
+            f"{one}: {intake.example(one)}": partial(choose, one) for one in sorted(columns, key=unlikeliness)
+        }
+        options |= {"Choose another file": self.ask_for_file} if field == "input" else {"None": partial(choose, "")}
+        return columns_step(f"Which column holds {FIELDS[field]}?", options)
+
+    def confirm(self, intake: Intake) -> Step:
+        options: dict[str, Move] = {"Yes, import them": partial(self.store, intake)}
+        if intake.has_columns:
+            options["Change a column"] = partial(self._ask_for_field, intake)
+        options["Grade them another way"] = partial(self.ask_for_grading, intake, self.confirm)
+        options["Choose another file"] = self.ask_for_file
+        return columns_step("Is that right?", options, list(intake.describe()))
+
+    def _ask_for_field(self, intake: Intake) -> Step:
+        options: dict[str, Move] = {
+            about.capitalize(): partial(self._ask_for_column, intake, field, self._ask_what_is_open)
+            for field, about in FIELDS.items()
+        }
+        return columns_step("What should come from another column?", options | {BACK: partial(self.confirm, intake)})
+
+    def ask_for_grading(self, intake: Intake, then: Callable[[Intake], Step]) -> Step:
+        def judged(criterion: str) -> Step:
+            return then(intake.graded(criterion=criterion))
+
+        ways = {f"If {CHECKS[check]}": intake.graded(check) for check in intake.checks}
+        if ways and not intake.values("rubric"):
+            ways["If a judge finds that it agrees with the expected answer"] = intake.graded(criterion=AGREES)
+        has_own = intake.values("rubric") or intake.values("checks")
+        ways["By the file's rubric and checks alone" if has_own else "I will grade each by hand"] = intake.graded()
+        options: dict[str, Move] = {label: partial(then, one) for label, one in ways.items()}
+        step = columns_step("When does a reply pass?", options)
+        return step if intake.values("rubric") else replace(step, typed=judged, hint="a sentence for a judge to check")
+
+    def store(self, intake: Intake) -> Step:
+        here, file, is_again = self.here, intake.reader.source.file, is_from_guide(self.here)
+        path, steps = here.project.root / file, here.steps("Writing cases")
+        _, findings = import_file(here.dataset, path, intake.reader.mapping, why=WHY, quiet=True, progress=steps)
+        ids = [entry.id for entry in here.dataset.entries() if entry.file == file and entry.status == "active"]
+        # An import leaves alone what the file does not give, so an earlier way of grading has to be taken off.
+        fields: dict[str, list[str]] = {}
+        if intake.criterion or (is_again and not intake.values("rubric")):
+            fields["rubric"] = [intake.criterion] if intake.criterion else []
+        if is_again and not (intake.reader.mapping.check or intake.values("checks")):
+            fields["checks"] = []
+        if fields:
+            update(here, *ids, edit=Edit(set=fields), why=WHY)
+        done = Line(f"✓ Imported {counted(len(ids), 'case')} from {file}.", "good")
+        return self.then().after(done, *cautions_about(findings))
+
+
+def _has_dialect(reader: Reader) -> bool:
+    """Another tool's file has several lists, and its format says which holds the cases."""
+    try:
+        return bool(reader.guessed().mapping.dialect)
+    except UsageError:
+        return False

@@ -1,0 +1,140 @@
+"""The guide from end to end. Where it stands is read from the project, so it can be left at any question."""
+
+import shlex
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from casewright.base.errors import CasewrightError, UnfinishedError, explain
+from casewright.base.text import counted, one_line
+from casewright.operations.answers import Line, Passage, Tone
+from casewright.operations.catalog import operation_of
+from casewright.operations.context import Context
+from casewright.operations.guide.arms import ArmSteps, Setup
+from casewright.operations.guide.cases import CaseSteps, stored_intake
+from casewright.operations.guide.standing import is_from_guide
+from casewright.operations.guide.step import Ending, Move, Stage, Step
+from casewright.operations.runs import execution, records
+from casewright.operations.runs.descriptions import SYMBOLS
+from casewright.runs.figures.summary import summary_of
+from casewright.runs.reports.documents import RunReport
+from casewright.runs.store.records import open_run, run_names
+from casewright.runs.store.results import Result, conversation_of, input_of
+from casewright.targets.models.settings import ModelSettings
+
+TRY = "init-one-case"
+"""The run of the one case, which is removed at once. A model's reply stays in the cache."""
+MOST_RUN_UNASKED, SAMPLE_SIZE, MAX_SHOWN = 200, 50, 200
+VERDICTS: dict[str, tuple[str, Tone]] = {"passed": ("It passed.", "good"), "failed": ("It failed.", "bad")}
+
+
+class Guide:
+    def __init__(self, here: Context) -> None:
+        self._here = here
+        self._arms = ArmSteps(here, self._try)
+
+    def begin(self) -> Step | None:
+        """None once the project has had its first run."""
+        here = self._here
+        if runs := [name for name in run_names(here.project) if name != TRY]:
+            return self._ask_to_finish(runs[0]) if len(runs) == 1 and is_from_guide(here) else None
+        if count := self._count():
+            return self._arms.ask_for_target().after(f"The project has {counted(count, 'case')}.")
+        return CaseSteps(here, self._arms.ask_for_target).ask_for_file()
+
+    def _count(self) -> int:
+        dataset = self._here.dataset
+        return sum(entry.status == "active" for entry in dataset.entries()) if dataset.exists else 0
+
+    def _try(self, setup: Setup) -> Step:
+        try:
+            report, shown = self._one_case(setup)
+        except (CasewrightError, OSError) as error:
+            if self._here.stop.is_set():
+                raise
+            return self._ask_to_mend(setup, explain(error))
+        trial = report.results.trials[0]
+        if trial.error:
+            return self._ask_to_mend(setup, trial.void or f"It replied, and could not be graded: {trial.error}")
+        count, cost = self._count(), report.summary.spending.cost
+        sizes = {f"Run all {counted(count, 'case')}": count}
+        if count > SAMPLE_SIZE:
+            sizes[f"Run a sample of {SAMPLE_SIZE}"] = SAMPLE_SIZE
+        options: dict[str, Move] = {
+            label + (f", at a cost of about {max(cost * size, 0.01):.2f}" if cost else ""): partial(
+                self._run, setup, None if size == count else size
+            )
+            for label, size in sorted(sizes.items(), key=lambda item: item[1] > MOST_RUN_UNASKED)
+        }
+        return Step(Stage.TRY_ONE_CASE, "What next?", options | self._changes(setup), shown)
+
+    def _one_case(self, setup: Setup) -> tuple[RunReport, list[Passage]]:
+        quiet = Context(self._here.project.root)  # The whole run gives the same warnings, and once is enough.
+        quiet.stop = self._here.stop
+        self._here.progress(f"Asking {setup.target}", 0, 1)
+        self._forget_try()
+        try:
+            report = _perform(quiet, target=setup.target, prompt=setup.prompt, count=1, name=TRY).value
+            if not report.results.trials:
+                self._here.stop.set()
+                raise UnfinishedError("The call was cancelled")
+            return report, _describe(report, report.results.trials[0])
+        finally:
+            self._forget_try()
+
+    def _forget_try(self) -> None:
+        if TRY in run_names(self._here.project):
+            records.remove(self._here, TRY, force=True)
+
+    def _ask_to_mend(self, setup: Setup, why: str) -> Step:
+        changes = dict(reversed(self._changes(setup).items())) | {"Try again": partial(self._try, setup)}
+        return Step(Stage.TRY_ONE_CASE, f"{setup.target} did not work. What next?", changes, [Line(f"✗ {why}", "bad")])
+
+    def _changes(self, setup: Setup) -> dict[str, Move]:
+        here, arms, changes = self._here, self._arms, dict[str, Move]()
+        if isinstance(here.settings.targets.get(setup.target), ModelSettings):
+            changes["Change what the model is told"] = partial(arms.ask_for_prompt, setup, self._try)
+        if is_from_guide(here):
+            cases = CaseSteps(here, partial(arms.ask_for_judge, setup))
+            changes["Grade them another way"] = lambda: cases.ask_for_grading(stored_intake(here), cases.store)
+        if any(entry.rubric for entry in here.dataset.entries()):
+            changes["Choose another judge"] = partial(arms.ask_for_judge, setup)
+        return changes | {"Choose another target": partial(arms.replace_target, setup)}
+
+    def _run(self, setup: Setup, count: int | None) -> Ending:
+        return self._ending(_perform(self._here, target=setup.target, prompt=setup.prompt, count=count))
+
+    def _ask_to_finish(self, run: str) -> Step | None:
+        if not (pending := summary_of(open_run(self._here.project, run, holdout=True)).pending):
+            return None
+
+        def finish() -> Ending:
+            return self._ending(_perform(self._here, resume=run))
+
+        question = f"The run {run} has {counted(pending, 'trial')} to go. What next?"
+        return Step(Stage.RUN, question, {"Finish it": finish, "Start another": self._arms.ask_for_target})
+
+    def _ending(self, ran: Ending) -> Ending:
+        prompt = ran.value.results.run.header.arm.prompt_file
+        again = shlex.join(["casewright", "run", *(["--prompt", prompt] if prompt else [])])
+        onward = ["`casewright` opens the run in the workbench.", f"After a change, run it again with `{again}`."]
+        return replace(ran, text=[*ran.text, *onward])
+
+
+def _perform(here: Context, **flags: Any) -> Ending:
+    return operation_of(execution.run)(here, flags)
+
+
+def _describe(report: RunReport, trial: Result) -> list[Passage]:
+    reply = conversation_of(report.results.run, trial)
+    texts = {
+        "Input": input_of(trial.case),
+        "Reply": reply and (reply.output or "(empty)"),
+        "Expected": trial.case.expected,
+    }
+    shown: list[Passage] = [f"{title + ':':<10}{one_line(text, MAX_SHOWN)}" for title, text in texts.items() if text]
+    for line, text in trial.case.lines.items():
+        reason = f" ({one_line(trial.reason(line), MAX_SHOWN)})" if trial.reason(line) else ""
+        shown.append(f"{SYMBOLS[trial.marks.get(line)]} {one_line(text, MAX_SHOWN)}{reason}")
+    verdict, tone = VERDICTS.get(trial.outcome, ("It is left for you to grade.", "plain"))
+    return [*shown, Line(f"{verdict} {trial.cut_short or ''}".strip(), tone)]
