@@ -1,12 +1,14 @@
 """A command for each operation, made from its signature."""
 
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from casewright.cli.sections import sections_of
 from casewright.cli.terminal import Terminal
 from casewright.operations.catalog import TOPICS, Operation, operation_named, operations_in
 from casewright.operations.parameters import Parameter
@@ -50,6 +52,8 @@ class Verb(click.Command):
         ]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if isinstance(self, click.Group):
+            self.format_commands(ctx, formatter)
         options = (one for one in self.get_params(ctx) if isinstance(one, click.Option))
         records = {one.name: record for one in options if (record := one.get_help_record(ctx))}
         apart = {name for names in self.sections.values() for name in names}
@@ -59,8 +63,6 @@ class Verb(click.Command):
                 formatter.write_dl([records[name] for name in names if name in records])
                 for example in (line for line in rest if line.startswith(EXAMPLE)):
                     formatter.write_text(example)
-        if isinstance(self, click.Group):
-            self.format_commands(ctx, formatter)
 
 
 class Topic(Verb, click.Group):
@@ -70,6 +72,22 @@ class Topic(Verb, click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         operation = operation_named(f"{self.name} {cmd_name}")
         return verb_for(operation) if operation else None
+
+    def summary_of(self, name: str) -> str:
+        """Its first sentence, whole."""
+        return re.split(r"(?<=\.)\s", operations_in(self.name or "")[name].about)[0]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in sections_of(self.name or "", self.list_commands(ctx)).items():
+            with formatter.section(title):
+                formatter.write_dl([(name, self.summary_of(name)) for name in names])
+
+
+class _Switch(click.Option):
+    """The help leaves out its opposite, which only a named eval gives a use."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return self.opts[0], self.help or ""
 
 
 class _Typed(click.ParamType[str]):
@@ -140,7 +158,7 @@ def _option(parameter: Parameter) -> click.Parameter:
     if parameter.kind is bool and parameter.may_be_stored:
         word = str(parameter).removeprefix("--")
         opposite = word.removeprefix("no-") if word.startswith("no-") else f"no-{word}"
-        return click.Option([f"--{word}/--{opposite}", parameter.name], default=None, help=flag.help)
+        return _Switch([f"--{word}/--{opposite}", parameter.name], default=None, help=flag.help)
     if parameter.kind is bool:
         return click.Option(names, is_flag=True, default=default, help=flag.help)
     is_stated = isinstance(default, str | int | float) and default != ""

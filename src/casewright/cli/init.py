@@ -1,12 +1,16 @@
 """What a terminal adds to `init`: the guide's questions, up to a first run."""
 
+import shutil
+import textwrap
+from dataclasses import replace
+
 import click
 
 from casewright.base.errors import CasewrightError, explain
 from casewright.base.omissions import listening
 from casewright.cli.commands import Verb
 from casewright.cli.terminal import Terminal
-from casewright.operations.answers import Line, Status, strong
+from casewright.operations.answers import Line, Passage, Status, strong
 from casewright.operations.catalog import operation_of
 from casewright.operations.guide.course import Guide
 from casewright.operations.guide.step import Ending, Stage, Step
@@ -47,7 +51,7 @@ def _lead(here: Terminal, step: "Step | Ending") -> Ending:
     while isinstance(step, Step):
         heading = [strong(step.stage.heading)] if step.stage != stage else []
         options = (f"{number:>3}  {label}" for number, label in enumerate(step.options, 1))
-        here.show(["", *heading, *step.text, Line(step.question, "new"), *options])
+        here.show(["", *heading, *map(_wrapped, step.text), Line(step.question, "new"), *options])
         stage, step = step.stage, _answered(here, step)
     return step
 
@@ -60,4 +64,14 @@ def _answered(here: Terminal, step: Step) -> "Step | Ending":
         except (CasewrightError, OSError) as error:
             if here.stop.is_set():
                 raise KeyboardInterrupt from None
-            here.show([Line(f"✗ {explain(error)}", "bad")])
+            here.show([_wrapped(Line(f"✗ {explain(error)}", "bad"))])
+
+
+def _wrapped(passage: Passage) -> Passage:
+    """Between words, where a terminal would break within one."""
+    if isinstance(passage, str):
+        return _wrapped(Line(passage))
+    if not isinstance(passage, Line):
+        return passage
+    fill = textwrap.TextWrapper(shutil.get_terminal_size().columns, break_long_words=False, break_on_hyphens=False).fill
+    return replace(passage, text="\n".join(map(fill, passage.text.split("\n"))))

@@ -23,12 +23,6 @@ OWN = {
     "demo": ("demo", TOPICS["demo"][1]),
     "init": ("init", "Start a project, and go from your own file to a graded run."),
 }
-SECTIONS = {
-    "To begin": ("demo", "init", "open"),
-    "Every day": ("dataset", "targets", "run", "runs"),
-    "With an agent in production": ("traces", "judge", "ci"),
-    "To improve something": ("prompt", "skill", "task"),
-}
 
 
 class Root(Topic):
@@ -41,12 +35,8 @@ class Root(Topic):
             return command
         return command_for(cmd_name) if cmd_name in TOPICS else None
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        placed = {name for names in SECTIONS.values() for name in names}
-        rest = [name for name in self.list_commands(ctx) if name not in placed]
-        for title, names in {**SECTIONS, "Upkeep": rest}.items():
-            with formatter.section(title):
-                formatter.write_dl([(name, (TOPICS | OWN)[name][1]) for name in names])
+    def summary_of(self, name: str) -> str:
+        return (TOPICS | OWN)[name][1]
 
 
 @click.group(

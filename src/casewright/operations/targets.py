@@ -1,6 +1,7 @@
 """The targets in casewright.toml."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,7 +13,9 @@ from casewright.operations.context import Context
 from casewright.settings import add_target, remove_target
 from casewright.targets.command import OutputForm
 from casewright.targets.kinds import TARGETS
+from casewright.targets.models.shorthands import FORMS, shorthand
 
+NONE_YET = f"No target is set up. Add one with `casewright targets add`, or give `run` --target {FORMS}."
 SHARING = "To share the project, write a path from its folder, a program's bare name, or {python}."
 
 
@@ -20,9 +23,56 @@ SHARING = "To share the project, write a path from its folder, a program's bare 
 def ls(here: Context) -> Answer[None]:
     """List the targets in casewright.toml."""
     targets = here.settings.targets
-    rows = [[name, target.kind, str(target)] for name, target in targets.items()]
+    rows = [[name, targets[name].kind, str(targets[name])] for name in here.settings.target_names]
     data = [{"name": name} | target.to_json() for name, target in targets.items()]
-    return Answer(None, data, [Table(["name", "kind", "calls"], rows) if rows else "No target is set up."])
+    return Answer(None, data, [Table(["name", "kind", "calls"], rows) if rows else NONE_YET])
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    """A model
+
+    For example: --model llama3.2 --base-url http://127.0.0.1:8000/v1
+    """
+
+    model: Annotated[str | None, Flag("As its server names it.", "NAME")] = None
+    base_url: Annotated[str | None, Flag("[default: the provider's own]", "URL")] = None
+    api_key_env: Annotated[str | None, Flag("The variable that holds the key, never the key.", "VARIABLE")] = None
+
+
+@dataclass(frozen=True)
+class FunctionFlags:
+    """A Python function
+
+    For example: --function myapp.agent:answer --python .venv/bin/python
+    """
+
+    function: Annotated[str | None, Flag("It is given the input, and returns the answer.", "MODULE:NAME")] = None
+    python: Annotated[str | None, Flag("The function's own interpreter.", "PATH")] = None
+
+
+@dataclass(frozen=True)
+class ApplicationFlags:
+    """An application
+
+    For example: --url http://127.0.0.1:8000/chat --reply answer.text
+    """
+
+    url: Annotated[str | None, Flag("Its JSON endpoint.", "URL")] = None
+    body: Annotated[str | None, Flag('What is sent to it, such as {"message": "{{input}}"}.', "JSON")] = None
+    reply: Annotated[str | None, Flag("Where its response has the answer.", "PATH")] = None
+
+
+@dataclass(frozen=True)
+class CommandFlags:
+    """A command
+
+    For example: --stdin text -- python3 bot.py
+    """
+
+    stdin: Annotated[Literal["json", "chat", "text"] | None, Flag("What a command reads. [default: json]")] = None
+    output: Annotated[OutputForm | None, Flag("What it prints. [default: text]")] = None
+    sandbox: Annotated[bool, Flag("Confine the command, with no network. casewright.toml can loosen that.")] = False
 
 
 @operation("targets add")
@@ -31,27 +81,28 @@ def add(
     name: str,
     *command: Annotated[str, Flag("A program and its arguments, such as python3 bot.py.", "-- COMMAND")],
     kind: Annotated[str | None, Flag("[default: as implied]", choices=tuple(TARGETS))] = None,
-    model: Annotated[str | None, Flag(metavar="NAME")] = None,
-    base_url: Annotated[str | None, Flag("[default: the provider's own]", "URL")] = None,
-    api_key_env: Annotated[str | None, Flag("The variable that holds the key, never the key.", "VARIABLE")] = None,
-    function: Annotated[str | None, Flag("Such as myapp.agent:answer.", "MODULE:NAME")] = None,
-    python: Annotated[str | None, Flag("The function's own interpreter, such as .venv/bin/python.", "PATH")] = None,
-    url: Annotated[str | None, Flag("An application's JSON endpoint.", "URL")] = None,
-    body: Annotated[str | None, Flag('What is sent to it, such as {"message": "{{input}}"}.', "JSON")] = None,
-    reply: Annotated[str | None, Flag("Where its response has the answer, such as answer.text.", "PATH")] = None,
-    stdin: Annotated[Literal["json", "chat", "text"] | None, Flag("What a command reads. [default: json]")] = None,
-    output: Annotated[OutputForm | None, Flag("What it prints. [default: text]")] = None,
-    timeout: Annotated[float | None, Flag(metavar="SECONDS")] = None,
-    sandbox: Annotated[bool, Flag("Confine the command, with no network. casewright.toml can loosen that.")] = False,
+    timeout: Annotated[float | None, Flag("For one call.", "SECONDS")] = None,
+    as_model: ModelFlags = ModelFlags(),
+    as_function: FunctionFlags = FunctionFlags(),
+    as_application: ApplicationFlags = ApplicationFlags(),
+    as_command: CommandFlags = CommandFlags(),
 ) -> Answer[None]:
-    """Add a target to casewright.toml, keeping its comments."""
-    implied = "python" if function else "http" if url else "openai" if model else "command"
-    given = {"kind": kind or implied, "function": function, "python": python, "url": url, "reply": reply}
-    given |= {"model": model, "base_url": base_url, "api_key_env": api_key_env, "stdin": stdin, "output": output}
-    more = {"timeout": timeout, "command": list(command), "sandbox": sandbox, "body": body and template(body)}
-    settings = {key: value for key, value in {**given, **more}.items() if value}
+    """Add a target to casewright.toml, keeping its comments.
+
+    openai/MODEL, anthropic/MODEL and ollama/MODEL need no adding: give one to `run --target`.
+    """
+    if needless := next((one for one in (name, *command[:1]) if shorthand(one) and not here.path(one).exists()), None):
+        raise UsageError(f"{needless} needs no adding", remedy=f"Use it as it is: casewright run --target {needless}")
+    implied = "python" if as_function.function else "http" if as_application.url else "openai" if as_model.model else ""
+    if not (kind or implied or command):
+        remedy = f"Give --model, --function, --url or `-- COMMAND`. Or add nothing, and run with --target {FORMS}."
+        raise UsageError(f"nothing says what {name} should call", remedy=remedy)
+    given = {"kind": kind or implied or "command", "command": list(command), "timeout": timeout}
+    given |= vars(as_model) | vars(as_function) | vars(as_application) | vars(as_command)
+    given["body"] = as_application.body and template(as_application.body)
+    settings = {key: value for key, value in given.items() if value}
     add_target(here.project, name, settings)
-    for path in (word.rpartition("=")[2] for word in (*command, python or "")):
+    for path in (word.rpartition("=")[2] for word in (*command, as_function.python or "")):
         if Path(path).is_absolute():
             here.warn(f"{path} is a path of this machine. {SHARING}")
     return Answer(None, {"name": name} | settings, [f"Added. Try `casewright run --target {name} -n 5`."])

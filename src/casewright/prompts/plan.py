@@ -43,7 +43,10 @@ HEADING = """\
 
 @dataclass(frozen=True)
 class SuiteOptions:
-    """The suite"""
+    """The suite
+
+    For example: --target small --prompt system.md --test-share 0.4
+    """
 
     target: Annotated[str | None, Flag("[default: the default, or the only one]", "NAME", offers="targets")] = None
     judge: Annotated[str | None, Flag("Grades rubric lines.", "NAME", offers="judges")] = None

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.flags import Flag
 from casewright.base.formats.documents import read_document
 from casewright.base.formats.models import Record, unread, validated
 from casewright.base.omissions import name_omissions
@@ -42,12 +43,15 @@ class _RunFile(Record):
 
 @dataclass(frozen=True)
 class RunFiles:
-    """Run files"""
+    """Run files
 
-    base_train: Path
-    base_test: Path
-    cand_train: Path
-    cand_test: Path
+    For example: --base-train a.json --base-test b.json --cand-train c.json --cand-test d.json
+    """
+
+    base_train: Annotated[Path, Flag("The baseline on the train split.")]
+    base_test: Annotated[Path, Flag("The baseline on the test split.")]
+    cand_train: Annotated[Path, Flag("The candidate on the train split.")]
+    cand_test: Annotated[Path, Flag("The candidate on the test split.")]
 
     def gate(self, rule: Rule, classic: ClassicRule, warn: Callable[[str], None], *, force: bool) -> GateVerdict:
         """`force` overrides a difference of suites, and nothing else."""

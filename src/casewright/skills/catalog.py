@@ -168,7 +168,10 @@ class Catalog:
 
 @dataclass(frozen=True)
 class CatalogOptions:
-    """The catalog"""
+    """The catalog
+
+    For example: --with-user
+    """
 
     profile: Annotated[str, Flag("Whose rules.", choices=tuple(PROFILES))] = "dsh"
     catalog_from: Annotated[Path | None, Flag(f"{PACKAGE}, or a captured message: its wording.", "PATH")] = None

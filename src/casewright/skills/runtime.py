@@ -56,7 +56,10 @@ class _Environments(Model):
 
 @dataclass(frozen=True)
 class RuntimeOptions(AgentOptions):
-    """The runs"""
+    """The runs
+
+    For example: --target claude --judge large --trials 3
+    """
 
     judge: Annotated[str | None, Flag("Grades the prose assertions.", "NAME", offers="judges")] = None
     trials: Annotated[int | None, Flag(f"[default: {DEFAULT_TRIALS}]", "K", least=1)] = None

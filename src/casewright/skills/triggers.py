@@ -40,11 +40,14 @@ _ASKED = (
 
 @dataclass(frozen=True)
 class TriggerOptions(AgentOptions):
-    """The run"""
+    """The run
+
+    For example: --target small --ask --trials 3
+    """
 
     agent: Annotated[bool | None, Flag(_WAYS, names="--agent/--ask")] = None
     trials: Annotated[int, Flag("Tries at each query.", "K", least=1)] = 1
-    name: Annotated[str | None, Flag(metavar="RUN")] = None
+    name: Annotated[str | None, Flag("What the run is stored as.", "RUN")] = None
 
 
 def yes_or_no_prompt(catalog: str, skill: str) -> str:

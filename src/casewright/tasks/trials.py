@@ -65,7 +65,10 @@ def case_of(task: Task) -> Case:
 
 @dataclass(frozen=True)
 class TaskOptions:
-    """The experiment"""
+    """The experiment
+
+    For example: --baseline old-agent --candidate new-agent --trials 3
+    """
 
     baseline: Agent
     candidate: Agent

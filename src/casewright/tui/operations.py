@@ -27,7 +27,7 @@ T = TypeVar("T")
 STYLES = {"plain": "", "strong": "bold", "good": GOOD, "bad": BAD, "caution": WARN, "new": ACCENT}
 SWITCH = {"": None, "yes": True, "no": False}
 CHOSEN_FROM = ("targets", "judges")
-"""Offers that are few and complete enough to be the only answers."""
+"""Offers that are few enough to turn through. A model that needs no settings can be typed in their place."""
 BY_LINES = "Write one on each line."
 BY_COMMAS = "Put commas between them, and double quotes around one that holds a comma."
 FILTER = Question("filter", hint="all active cases; or class:NAME, tag:NAME and the other filters")
@@ -171,9 +171,9 @@ def _question(here: Context, parameter: Parameter, start: Any) -> Question:
             return Question(label, "\n".join(items), hint or flag.metavar, rows=2, about=f"{about} {BY_LINES}".strip())
         return Question(label, unlisted(items), hint, suggestions=names, about=f"{about} {BY_COMMAS}".strip())
     value = "" if start is None else str(start)
-    if names and (flag.choices or flag.offers in CHOSEN_FROM):
-        blank = [""] * (parameter.default is None)
-        return Question(label, value or ("" if blank else names[0]), hint, options=[*blank, *names], about=about)
+    if flag.choices or flag.offers in CHOSEN_FROM:
+        options = [""] * (parameter.default is None or not names) + [*names]
+        return Question(label, value or options[0], hint, options=options, is_open=not flag.choices, about=about)
     return Question(label, value, hint, suggestions=names, about=about)
 
 

@@ -26,7 +26,10 @@ from casewright.sources.source import Section, Sources
 
 @dataclass(frozen=True)
 class Address:
-    """The section"""
+    """The section
+
+    For example: --heading "Refunds > Late orders" --nth 2
+    """
 
     heading: Annotated[
         str | tuple[str, ...] | None, Flag('Its words or #id, with parents if needed: "Examples > One".', "PATH")

@@ -33,12 +33,12 @@ class Layout:
     input: Annotated[Column, Flag("What the target is given. For Markdown: body or heading.")] = None
     expected: Annotated[Column, Flag("The expected answer.")] = None
     id: Annotated[Column, Flag("[default: made from the class and the input]")] = None
-    class_: Column = None
-    complexity: Column = None
+    class_: Annotated[Column, Flag("What results are grouped by.")] = None
+    complexity: Annotated[Column, Flag("simple, medium or complex.")] = None
     tags: Annotated[Column, Flag("Tags, separated by commas.")] = None
     rubric: Annotated[Column, Flag("Rubric lines, one to a line or as a JSON list.")] = None
     checks: Annotated[Column, Flag("Checks, as JSON.")] = None
-    notes: Column = None
+    notes: Annotated[Column, Flag("Remarks, which no target sees.")] = None
     media: Annotated[Column, Flag("Paths of files to add to the input.")] = None
     vars: Annotated[str, Flag("Columns that fill a prompt's placeholders.", "COL,…")] = ""
     check: Annotated[str | None, Flag("Give every case this check, against its expected answer.", "TYPE")] = None

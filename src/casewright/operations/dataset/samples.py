@@ -22,7 +22,10 @@ FORMAT_BY_ENDING = {".csv": "csv", ".jsonl": "jsonl"}
 
 @dataclass(frozen=True)
 class Delivery:
-    """Output"""
+    """Output
+
+    For example: --format jsonl -o cases.jsonl
+    """
 
     format: Annotated[str | None, Flag("ids, batch and json hold no rubric or answer.", choices=FORMATS)] = None
     out: Out = None

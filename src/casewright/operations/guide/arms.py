@@ -14,6 +14,7 @@ from casewright.base.storage.files import read_text, write_atomic
 from casewright.base.text import one_line
 from casewright.operations import targets
 from casewright.operations.answers import Line
+from casewright.operations.catalog import operation_of
 from casewright.operations.context import Context
 from casewright.operations.guide.files import PROMPT_SUFFIXES, likely_prompts, numbered
 from casewright.operations.guide.step import BACK, Move, Stage, Step
@@ -43,9 +44,10 @@ class ArmSteps:
     here: Context
     then: Callable[[Setup], Step]
 
-    def ask_for_target(self) -> Step:
+    def ask_for_target(self, besides: str = "") -> Step:
         settings, variables = self.here.settings, providers_set_up()
         names = sorted(settings.target_names, key=lambda name: name != settings.defaults.target)
+        names = [name for name in names if name != besides]
         options: dict[str, Move] = {
             f"{name}: {settings.targets[name]}" if name in settings.targets else name: partial(self._take, name)
             for name in names
@@ -110,7 +112,7 @@ class ArmSteps:
             except ValueError as error:
                 raise UsageError(f"the command cannot be read ({error})", remedy="Close its quotes.") from None
             find_program(words[0], self.here.project.root)
-            return self._add("bot", *words, stdin="text")
+            return self._add("bot", command=words, stdin="text")
 
         return self._ask("Which command?", "a command, such as python3 bot.py", add)
 
@@ -120,10 +122,10 @@ class ArmSteps:
         )
         return step.after("It is called with the case's input, and returns the answer.")
 
-    def _add(self, stem: str, *command: str, **settings: Any) -> Step:
+    def _add(self, stem: str, **settings: Any) -> Step:
         taken = {*self.here.settings.targets, *self.here.settings.judges}
         name = next(name for name in numbered(stem) if name not in taken)
-        targets.add(self.here, name, *command, **settings)
+        operation_of(targets.add)(self.here, {"name": name} | settings)
         return self._take(name, is_new=True)
 
     def _take(self, name: str, *, is_new: bool = False) -> Step:
@@ -140,7 +142,7 @@ class ArmSteps:
     def replace_target(self, setup: Setup) -> Step:
         if setup.is_new:
             targets.remove(self.here, setup.target)
-        return self.ask_for_target()
+        return self.ask_for_target(besides=setup.target)
 
     def ask_for_prompt(self, setup: Setup, then: Callable[[Setup], Step]) -> Step:
         project = self.here.project
@@ -152,7 +154,8 @@ class ArmSteps:
             if text.endswith(PROMPT_SUFFIXES) and (" " not in text or self.here.path(text).exists()):
                 read_text(self.here.path(text))
                 return use(self.here.path(text))
-            path = next(path for name in numbered("prompt") if not (path := project.root / f"{name}.md").exists())
+            paths = (project.root / f"{name}.md" for name in numbered("prompt"))
+            path = next(path for path in paths if not path.exists() or path.read_bytes() == f"{text}\n".encode())
             write_atomic(path, text + "\n")
             return use(path).after(Line(f"✓ Saved the instructions as {path.name}.", "good"))
 
@@ -161,7 +164,7 @@ class ArmSteps:
             text = f"Answer with one of these, and nothing else: {', '.join(labels)}"
             options[one_line(text, LABEL_WIDTH)] = partial(write, text)
         options["Nothing: send each input as it is"] = partial(use, None)
-        return target_step("What should the model be told?", options, (), write, "instructions, or a file's path")
+        return target_step("What should the model be told?", options, (), write, "your own instructions or their file")
 
     def _labels(self) -> list[str]:
         """The answers, if they are a few that recur, so that listing them gives away no case's own."""

@@ -14,12 +14,11 @@ from casewright.checks.subjects import numbers_in
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.exchange.rows import USUAL_NAMES
 from casewright.dataset.exchange.sections import case_headings
-from casewright.dataset.revisions.edits import Edit
+from casewright.dataset.revisions.edits import Edit, update_cases
 from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.store.manifest import Mapping
 from casewright.operations.answers import Line, Passage, Table
 from casewright.operations.context import Context
-from casewright.operations.dataset.edits import update
 from casewright.operations.dataset.imports import cautions_about
 from casewright.operations.guide.files import likely_cases
 from casewright.operations.guide.standing import WHY, is_from_guide
@@ -28,7 +27,7 @@ from casewright.sources.anchors import pointer_steps
 from casewright.sources.source import Source, Sources
 
 AGREES = "Says the same as the expected answer, in any words."
-ROWS_LOOKED_AT, MAX_COLUMNS_SHOWN, MAX_WORDS_MATCHED, CELL_WIDTH = 200, 8, 4, 40
+ROWS_LOOKED_AT, MAX_COLUMNS_SHOWN, MAX_WORDS_MATCHED, CELL_WIDTH = 200, 6, 4, 36
 FIELDS = {
     "input": "the input, which the target is given",
     "expected": "the expected answer",
@@ -104,11 +103,13 @@ class Intake:
     def describe(self) -> Iterator[Passage]:
         yield f"{self.reader.source.file} has {counted(len(self.reader.sections()), 'case')}."
         if self.has_columns:
-            uses = {column: field for field, column in self.reader.mapping.to_json().items() if field in USUAL_NAMES}
-            columns = sorted(self.reader.columns(), key=lambda column: column not in uses)
-            rows = [[one_line(one, 20), uses.get(one, "not used"), self.example(one)] for one in columns]
+            mapping = self.reader.mapping.to_json()
+            uses = {one: [name for name in USUAL_NAMES if mapping.get(name) == one] for one in self.reader.columns()}
+            columns = sorted(uses, key=lambda column: not uses[column])
+            rows = [[one_line(one, 18), ", ".join(uses[one]) or "not used", self.example(one)] for one in columns]
             yield Table(["column", "used as", "first value"], rows[:MAX_COLUMNS_SHOWN])
-            yield from [f"and {counted(len(rest), 'more column')}" for rest in [rows[MAX_COLUMNS_SHOWN:]] if rest]
+            if rest := rows[MAX_COLUMNS_SHOWN:]:
+                yield f"and {counted(len(rest), 'more column')}"
         else:
             fields = [field for field in USUAL_NAMES if self.values(field)]
             yield Table(["field", "first value"], [[field, self.example(field)] for field in fields])
@@ -244,7 +245,7 @@ class CaseSteps:
         if is_again and not (intake.reader.mapping.check or intake.values("checks")):
             fields["checks"] = []
         if fields:
-            update(here, *ids, edit=Edit(set=fields), why=WHY)
+            update_cases(here.dataset, ids, Edit(set=fields), why=WHY)
         done = Line(f"✓ Imported {counted(len(ids), 'case')} from {file}.", "good")
         return self.then().after(done, *cautions_about(findings))
 

@@ -24,7 +24,8 @@ from casewright.targets.models.settings import ModelSettings
 
 TRY = "init-one-case"
 """The run of the one case, which is removed at once. A model's reply stays in the cache."""
-MOST_RUN_UNASKED, SAMPLE_SIZE, MAX_SHOWN = 200, 50, 200
+SAMPLE, MANY = 50, 200
+MAX_SHOWN = 200
 VERDICTS: dict[str, tuple[str, Tone]] = {"passed": ("It passed.", "good"), "failed": ("It failed.", "bad")}
 
 
@@ -56,17 +57,17 @@ class Guide:
         trial = report.results.trials[0]
         if trial.error:
             return self._ask_to_mend(setup, trial.void or f"It replied, and could not be graded: {trial.error}")
-        count, cost = self._count(), report.summary.spending.cost
-        sizes = {f"Run all {counted(count, 'case')}": count}
-        if count > SAMPLE_SIZE:
-            sizes[f"Run a sample of {SAMPLE_SIZE}"] = SAMPLE_SIZE
-        options: dict[str, Move] = {
-            label + (f", at a cost of about {max(cost * size, 0.01):.2f}" if cost else ""): partial(
-                self._run, setup, None if size == count else size
-            )
-            for label, size in sorted(sizes.items(), key=lambda item: item[1] > MOST_RUN_UNASKED)
+        options = self._runs(setup, report.summary.spending.cost) | self._changes(setup)
+        return Step(Stage.TRY_ONE_CASE, "What next?", options, shown)
+
+    def _runs(self, setup: Setup, cost_of_one: float | None) -> dict[str, Move]:
+        """With many cases the sample comes first, so that Enter never starts a costly run."""
+        count = self._count()
+        runs: dict[str, Move] = {
+            f"Run all {counted(count, 'case')}{_costing(count, cost_of_one)}": partial(self._run, setup, None)
         }
-        return Step(Stage.TRY_ONE_CASE, "What next?", options | self._changes(setup), shown)
+        sample = {f"Run a sample of {SAMPLE}{_costing(SAMPLE, cost_of_one)}": partial(self._run, setup, SAMPLE)}
+        return runs if count <= SAMPLE else runs | sample if count <= MANY else {**sample, **runs}
 
     def _one_case(self, setup: Setup) -> tuple[RunReport, list[Passage]]:
         quiet = Context(self._here.project.root)  # The whole run gives the same warnings, and once is enough.
@@ -87,8 +88,12 @@ class Guide:
             records.remove(self._here, TRY, force=True)
 
     def _ask_to_mend(self, setup: Setup, why: str) -> Step:
-        changes = dict(reversed(self._changes(setup).items())) | {"Try again": partial(self._try, setup)}
-        return Step(Stage.TRY_ONE_CASE, f"{setup.target} did not work. What next?", changes, [Line(f"✗ {why}", "bad")])
+        options: dict[str, Move] = {
+            "Choose another target": partial(self._arms.replace_target, setup),
+            "Try again": partial(self._try, setup),
+        }
+        text = [Line(f"✗ {why}", "bad")]
+        return Step(Stage.TRY_ONE_CASE, "That did not work. What next?", options | self._changes(setup), text)
 
     def _changes(self, setup: Setup) -> dict[str, Move]:
         here, arms, changes = self._here, self._arms, dict[str, Move]()
@@ -123,6 +128,12 @@ class Guide:
 
 def _perform(here: Context, **flags: Any) -> Ending:
     return operation_of(execution.run)(here, flags)
+
+
+def _costing(count: int, cost_of_one: float | None) -> str:
+    if not cost_of_one:
+        return ""
+    return f", at a cost of about {cost:,.2f}" if (cost := count * cost_of_one) >= 0.01 else ", at a cost under 0.01"
 
 
 def _describe(report: RunReport, trial: Result) -> list[Passage]:

@@ -70,7 +70,7 @@ def diagnose(
     folder: Folder,
     *,
     version: Annotated[str | None, Flag("[default: the best]", "vN")] = None,
-    count: Annotated[int, Flag(names="-n --count", least=1)] = 10,
+    count: Annotated[int, Flag("How many cases.", names="-n --count", least=1)] = 10,
 ) -> Answer[str | None]:
     """Show the lowest train cases, and those that flip between trials. Of test, only the total."""
     workdir = workdir_at(here, folder, cautioned=True)

@@ -146,7 +146,7 @@ def improve(
     folder: Folder,
     *,
     with_: Annotated[str, Flag("The model that proposes each edit.", "TARGET", offers="targets")],
-    rounds: Annotated[int, Flag(least=1)] = 3,
+    rounds: Annotated[int, Flag("How many proposals to try.", least=1)] = 3,
     rewriter: Annotated[Literal["edit", "gepa"], Flag("One edit a round, or the best of a search by GEPA.")] = "edit",
     search_trials: Annotated[int | None, Flag("For a search. [default: 6 for each train case]", "N", least=1)] = None,
     cluster: Cluster = None,

@@ -53,7 +53,10 @@ def run(
 ) -> Answer[RunReport | Grid | None]:
     """Run cases against a target, and grade the outputs. Takes all active cases unless told otherwise.
 
-    EVAL names a table of casewright.toml that holds flags, and those given here override it.
+    For example: casewright run --target openai/MODEL --prompt system.md -n 20
+
+    EVAL names a table of casewright.toml that holds flags, and those given here override it. To turn off a switch
+    that it turns on, write --no-FLAG, or --cache for --no-cache.
     """
     controls = limits.controls(here, cluster)
     if not resume:

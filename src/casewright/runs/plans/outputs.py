@@ -38,7 +38,10 @@ REPLY_KEYS = ("tool_calls", "usage", "truncated")
 
 @dataclass(frozen=True)
 class Columns:
-    """Columns"""
+    """Columns
+
+    For example: --id case --output answer --score reward
+    """
 
     id: Annotated[str | None, Flag("The column of case ids.", "COL")] = None
     output: Annotated[str | None, Flag("The column of outputs.", "COL")] = None

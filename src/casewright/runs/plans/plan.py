@@ -32,6 +32,9 @@ from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import Results
 from casewright.settings import load_settings
 from casewright.targets.functions import GivenFunction
+from casewright.targets.models.shorthands import FORMS
+
+TARGET_HELP = f"One from casewright.toml, or {FORMS}. [default: the default, or the only one]"
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,7 @@ class RunOptions:
     For example: --target small --prompt system.md --judge large --trials 3
     """
 
-    target: Annotated[
-        str | None, Flag("From casewright.toml. [default: the default, or the only one]", "NAME", offers="targets")
-    ] = None
+    target: Annotated[str | None, Flag(TARGET_HELP, "NAME", offers="targets")] = None
     prompt: Annotated[Path | None, Flag("Fills {{input}} and {{var}}; without {{input}}, the system message.")] = None
     param: Annotated[Mapping[str, Any] | None, Flag("A model's parameter, as JSON or text.", "NAME=VALUE")] = None
     judge: Annotated[str | None, Flag("A judge or target for rubric lines, or `none`.", "NAME", offers="judges")] = None

@@ -2,16 +2,22 @@
 
 from collections.abc import Callable
 
+from casewright.base.errors import UsageError
 from casewright.operations import targets
+from casewright.settings import set_default
+from casewright.targets.models.shorthands import FORMS, shorthand
+from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.operations import ask
 from casewright.tui.session import Session
 
+BY_NAME = "A model of OpenAI, Anthropic or Ollama, by its name alone"
 _MODEL = ["model", "base_url", "api_key_env"]
 KINDS = {
     "command": ("A command: any program that prints an answer", ["command", "stdin", "output"], "bot"),
     "openai": ("A model behind an OpenAI-compatible API", _MODEL, "model"),
     "anthropic": ("A model behind Anthropic's API", _MODEL, "model"),
+    "http": ("An application, by its URL", ["url", "body", "reply"], "app"),
     "python": ("A Python function", ["function"], "app"),
 }
 """Each with its title, what is asked of it, and the name that is offered."""
@@ -19,8 +25,21 @@ KINDS = {
 
 def ask_for_target(session: Session, then: Callable[[], object]) -> None:
     def chosen(kind: str) -> None:
+        if not kind:
+            _ask_for_model(session, then)
+            return
         title, asked, name = KINDS[kind]
         ask(session, targets.add, title, [*asked, "name"], lambda _: then(), kind=kind, name=name)
 
     options = [(title, kind) for kind, (title, _, _) in KINDS.items()]
-    session.ask(Picker(session, "Add a target: what should answer the cases?", options, chosen))
+    session.ask(Picker(session, "Add a target: what should answer the cases?", [*options, (BY_NAME, "")], chosen))
+
+
+def _ask_for_model(session: Session, then: Callable[[], object]) -> None:
+    def take(answers: Answers) -> None:
+        if not shorthand(name := answers["model"].strip()):
+            raise UsageError(f"{name!r} does not name a provider and its model", remedy=f"Write it as {FORMS}.")
+        set_default(session.project, "target", name)
+
+    question = Question("model", hint=FORMS, about="It becomes the default target.")
+    session.ask(Form(session, BY_NAME, [question], take, lambda _: then()))

@@ -150,10 +150,10 @@ class PromptsPane(ListPane[ListedVersion]):
         self.refill()
 
     def action_start(self) -> None:
-        if not (settings := load_settings(self.session.project)).targets:
+        if not (settings := load_settings(self.session.project)).target_names:
             ask_for_target(self.session, self.action_start)
             return
-        given: dict[str, Any] = {"folder": "main", "target": settings.defaults.target or next(iter(settings.targets))}
+        given: dict[str, Any] = {"folder": "main", "target": settings.defaults.target or settings.target_names[0]}
         title, asked = "Start a suite, and try one case", ["folder", "filter", "count", "prompt", "target", "judge"]
         ask(self.session, loop.init, title, [*asked, "must_pass", "user"], self._started, long_preview=True, **given)
 
@@ -215,7 +215,7 @@ class PromptsPane(ListPane[ListedVersion]):
 
     def action_improve(self) -> None:
         title = f"Let a model propose edits to {self.workdir.best().version}"
-        if targets := list(load_settings(self.session.project).targets):
+        if targets := load_settings(self.session.project).target_names:
             self._measure(loop.improve, title, ["with_", "rounds", "rewriter"], with_=targets[-1])
         else:
             ask_for_target(self.session, self.action_improve)

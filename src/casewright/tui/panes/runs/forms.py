@@ -26,11 +26,11 @@ OnRun = Callable[[StoredRun], object]
 def ask_to_run(session: Session, title: str, finished: OnRun | None = None, **selection: Any) -> None:
     """`selection` chooses the cases, by the parameters of `run`."""
     settings = Desk(session).settings
-    if not settings.targets:
+    if not settings.target_names:
         ask_for_target(session, lambda: ask_to_run(session, title, finished, **selection))
         return
     usual: dict[str, Any] = {
-        "target": settings.defaults.target or next(iter(settings.targets)),
+        "target": settings.defaults.target or settings.target_names[0],
         "judge": settings.defaults.judge,
     }
     asked = ["target", "judge", "trials", "prompt", "name", "max_calls"]

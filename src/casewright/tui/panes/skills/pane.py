@@ -195,11 +195,11 @@ class SkillsPane(ListPane[SkillItem]):
             self.notify(f"The results are on the row of {skill.name}, and in Runs.")
             self.list.move_to(next((at for at, row in enumerate(self.list.rows) if row.skill == skill), 0))
 
-        skill, targets = self.require_current().skill, load_settings(self.session.project).targets
-        if not targets:
+        skill, settings = self.require_current().skill, load_settings(self.session.project)
+        if not settings.target_names:
             ask_for_target(self.session, lambda: self._measure(function, verb, *asked))
             return
-        first = max(targets, key=lambda name: is_agent(targets[name]))
+        first = max(settings.target_names, key=lambda name: is_agent(settings.targets[name]))
         questions = ["target", *asked, "trials", "trust", "max_calls"]
         ask(self.session, function, f"Does {skill.name} {verb}?", questions, done, skill=skill.folder, target=first)
 

@@ -1,0 +1,44 @@
+import shlex
+
+import click
+import pytest
+
+from casewright.cli.commands import EXAMPLE, verb_for
+from casewright.cli.main import root
+from casewright.cli.sections import SECTIONS
+from casewright.operations.catalog import all_operations, operations_in
+
+
+@pytest.mark.parametrize("topic", [topic for topic in SECTIONS if topic != root.name])
+def test_every_verb_is_listed_once_under_a_heading_with_its_whole_sentence(here, topic):
+    assert set(" ".join(SECTIONS[topic].values()).split()) <= operations_in(topic).keys()
+    listed = here.run(topic, "--help").out.partition("\n\n")[2]
+    assert "..." not in listed
+    assert [verb for verb in operations_in(topic) if listed.count(f"\n  {verb} ") != 1] == []
+
+
+def test_each_example_in_the_help_uses_flags_and_choices_that_its_command_takes():
+    examples = [
+        (operation, verb, line.removeprefix(EXAMPLE))
+        for operation in all_operations()
+        for about in (verb := verb_for(operation)).sections
+        for line in about.splitlines()
+        if line.startswith(EXAMPLE)
+    ]
+    assert examples
+    for operation, verb, example in examples:
+        given, _, _ = verb.make_parser(click.Context(verb)).parse_args(shlex.split(example))
+        for name, value in given.items():
+            choices = operation.parameters[name].flag.choices
+            if choices and isinstance(value, str | list):
+                assert set([value] if isinstance(value, str) else value) <= set(choices), example
+
+
+def test_the_opposite_of_a_switch_works_and_is_not_listed(here):
+    here.apply([{"id": "a", "input": "Hello"}])
+    here.write("casewright.toml", "[evals.look]\ndry_run = true\n")
+    here.function("echo", "return input")
+    assert "--no-dry-run" not in here.run("run", "--help").out
+    assert here.json("run", "look")["dry_run"]
+    assert here.json("run", "look", "--no-dry-run")["cases"] == 1
+    assert len(here.json("runs", "ls")) == 1
