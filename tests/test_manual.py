@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from importlib.resources import files
@@ -11,9 +12,12 @@ from pathlib import Path
 import pytest
 
 from tests import references
+from tests.support import picked
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+DOCS = ROOT / "docs"
+README, TUTORIAL = ROOT / "README.md", DOCS / "tutorial.md"
+PAGES = [README, *sorted(DOCS.glob("**/*.md"))]
 OWN_SKILL = Path(str(files("casewright.skills.own") / "SKILL.md"))
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
 
@@ -27,23 +31,42 @@ def _on_the_path(monkeypatch):
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
 
 
+@pytest.fixture
+def providers(server, monkeypatch):
+    """The mock answers for every `PROVIDER/MODEL` that the manual names."""
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "a-key-for-the-mock")
+    monkeypatch.setenv("OLLAMA_HOST", server.url.removesuffix("/v1"))
+    server.answer = model
+    return server
+
+
+def carry_out(line, here, any_exit):
+    """What the line prints."""
+    words, stated = shlex.split(line, comments=True), re.search(r"# exits with (\d)", line)
+    if words[:2] == ["casewright", "open"]:
+        assert "needs a terminal" in here.run(*words[1:], code=2).err
+        return ""
+    if words[0] != "casewright" or ">" in words:
+        return subprocess.check_output(["bash", "-c", line], cwd=here.root, encoding="utf-8")
+    ran = here.run(*words[1:], code=None)
+    assert ran.code in ([int(stated[1])] if stated else [0, *any_exit]), (line, ran)
+    return ran.out
+
+
 def follow(page, here, server, any_exit=()):
-    """A block with a title is a file to save."""
+    """A block with a title is a file to save. An `output` block holds parts of what the last `sh` block printed."""
+    printed = ""
     for language, title, text in blocks(page):
         text = text.replace("http://127.0.0.1:11434/v1", server.url)
         if title:
             here.write(title, text.encode())
         elif language == "python":
             subprocess.run([sys.executable, "-c", text], cwd=here.root, check=True, capture_output=True)
-        for line in text.splitlines() if language == "sh" else ():
-            words, stated = shlex.split(line, comments=True), re.search(r"# exits with (\d)", line)
-            if words[:2] == ["casewright", "open"]:
-                assert "needs a terminal" in here.run(*words[1:], code=2).err
-            elif words[0] == "casewright" and ">" not in words:
-                ran = here.run(*words[1:], code=None)
-                assert ran.code in ([int(stated[1])] if stated else [0, *any_exit]), (line, ran)
-            else:
-                subprocess.run(["bash", "-c", line], cwd=here.root, check=True)
+        elif language == "sh":
+            printed = "".join(carry_out(line, here, any_exit) for line in text.splitlines())
+        elif language == "output":
+            assert [line for line in text.splitlines() if line not in printed] == [], printed
 
 
 def model(call):
@@ -53,20 +76,34 @@ def model(call):
     return "\n".join(f"{line}: pass - fine" for line in dict.fromkeys(re.findall(r"\br\d+\b", call.text))) or "NO"
 
 
-GUIDES = [page for page in PAGES[1:] if any(language in ("sh", "python") for language, *_ in blocks(page))]
+EXAMPLES = sorted(DOCS.glob("examples/*/README.md"))
+IN_THE_DEMO = [
+    page
+    for page in PAGES
+    if page not in (README, TUTORIAL, *EXAMPLES) and any(language in ("sh", "python") for language, *_ in blocks(page))
+]
 
 
-@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
-def test_a_guides_commands_work_in_the_demo(demo, server, page):
-    server.answer = model
-    for name in ("local", "claude"):
-        demo.model(name, server)
-    follow(page, demo, server)
+@pytest.mark.parametrize("page", IN_THE_DEMO, ids=lambda page: page.relative_to(DOCS).with_suffix("").as_posix())
+def test_a_pages_commands_work_in_the_demo(demo, providers, page):
+    follow(page, demo, providers)
 
 
-def test_the_readmes_path_works_in_an_empty_folder(here, server):
-    follow(PAGES[0], here, server)
-    assert here.json("runs", "show", "first")["ungraded"] == 2
+@pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: page.parent.name)
+def test_an_example_works_in_a_copy_with_no_model(here, server, page):
+    shutil.copytree(page.parent, here.root, dirs_exist_ok=True)
+    follow(page, here, server)
+
+
+def test_the_readmes_path_works_in_an_empty_folder(here, providers):
+    providers.answer = lambda call: "Paris."
+    follow(README, here, providers)
+    assert picked(here.json("runs", "show", "first"), "passed", "failed") == [1, 1]
+
+
+def test_the_tutorial_works_in_an_empty_folder_with_no_model(here, server):
+    follow(TUTORIAL, here, server)
+    assert [here.json("runs", "show", run)["passed"] for run in ("first", "second")] == [2, 4]
 
 
 def test_the_agents_skill_can_be_followed(here, server):
@@ -94,7 +131,7 @@ def test_the_ci_recipe_fails_on_drift_or_a_regression(here, server, edit, code, 
     here.write("system.md", "Be right.")
     here.write("cases.csv", "id,input,expected\n" + "".join(f"refund-{n},q{n},yes\n" for n in range(6)))
     here.run("dataset", "import", "cases.csv", "--check", "equals", "--why", "start")
-    settings, accepting, workflow = (text for _, _, text in blocks(ROOT / "docs/guides/ci.md")[:3])
+    settings, accepting, workflow = (text for _, _, text in blocks(DOCS / "guides/ci.md")[:3])
     here.write("casewright.toml", here.read("casewright.toml") + settings)
     here.git("init", "-q")
     subprocess.run(["bash", "-ec", accepting], cwd=here.root, check=True, capture_output=True)
@@ -119,6 +156,12 @@ def test_every_link_leads_somewhere():
             assert not anchor or anchor in headings, (page.name, name, anchor)
 
 
+def test_the_contents_name_every_page():
+    linked = {DOCS / name for name in re.findall(r"\]\(([^)#]+)", (DOCS / "README.md").read_text(encoding="utf-8"))}
+    pages = {*DOCS.glob("*.md"), *DOCS.glob("*/*.md"), *EXAMPLES}
+    assert pages - linked == {DOCS / "README.md"}
+
+
 def test_every_flag_that_the_prose_names_exists():
     known = {*re.findall(r"--[a-z-]+", references.commands())}
     known |= {
@@ -134,5 +177,5 @@ def test_every_flag_that_the_prose_names_exists():
 
 
 def test_ci_runs_the_readmes_test_command():
-    [command] = [text for _, _, text in blocks(PAGES[0]) if "pytest" in text]
+    [command] = [text for _, _, text in blocks(README) if "pytest" in text]
     assert command in (ROOT / ".ci/run").read_text()
