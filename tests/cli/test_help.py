@@ -21,7 +21,8 @@ def test_each_example_in_the_help_uses_flags_and_choices_that_its_command_takes(
     examples = [
         (operation, verb, line.removeprefix(EXAMPLE))
         for operation in all_operations()
-        for about in (verb := verb_for(operation)).sections
+        for verb in [verb_for(operation)]
+        for about in verb.sections
         for line in about.splitlines()
         if line.startswith(EXAMPLE)
     ]
