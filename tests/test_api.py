@@ -213,4 +213,5 @@ def test_every_command_is_a_function_that_takes_all_of_its_flags(project):
     assert len(found) > 60
     for words, command in found.items():
         function = functools.reduce(getattr, (word + "_" * keyword.iskeyword(word) for word in words), project.commands)
-        assert set(inspect.signature(function).parameters) == {one.name for one in command.params if one.expose_value}
+        flags = {one.name for one in command.params if one.expose_value} - {"no_input"}  # A function never asks.
+        assert set(inspect.signature(function).parameters) == flags

@@ -37,9 +37,8 @@ def test_each_example_in_the_help_uses_flags_and_choices_that_its_command_takes(
 
 def test_the_opposite_of_a_switch_works_and_is_not_listed(here):
     here.apply([{"id": "a", "input": "Hello"}])
-    here.write("casewright.toml", "[evals.look]\ndry_run = true\n")
+    here.write("casewright.toml", "[evals.look]\nregex = true\ngrep = 'H.llo'\n")
     here.function("echo", "return input")
-    assert "--no-dry-run" not in here.run("run", "--help").out
-    assert here.json("run", "look")["dry_run"]
-    assert here.json("run", "look", "--no-dry-run")["cases"] == 1
-    assert len(here.json("runs", "ls")) == 1
+    assert "--no-regex" not in here.run("run", "--help").out
+    assert here.json("run", "look")["cases"] == 1
+    assert "no case" in here.run("run", "look", "--no-regex", code=2).err.lower()

@@ -41,7 +41,8 @@ def test_checks_hidden_tests_the_judge_and_the_gate(here, agents, server):
     trial = here.json("runs", "show", "r-candidate", "a")[0]
     assert trial["output"] == "fixed big high\n"
     assert "+    return sum(prices)" in trial["diff"] and "SPEC.md" not in trial["diff"]
-    assert "SECRET {{criteria}}" in server.calls[-1].text and "+    return sum(prices)" in server.calls[-1].text
+    assert all("SECRET {{criteria}}" in call.text for call in server.calls)
+    assert any("+    return sum(prices)" in call.text for call in server.calls)
 
 
 def test_without_a_judge_a_person_grades_the_criteria(here, agents):

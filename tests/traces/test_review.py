@@ -170,9 +170,9 @@ def test_coverage_names_the_traffic_without_cases(here):
 async def test_six_keys_and_a_note_lead_from_a_batch_to_a_run(shop, server):
     shop.model("m", server)
     async with workbench(shop) as user:
-        await user.press("9", "n")
+        await user.press("9", "c")
         await user.type("Rude")
-        await user.press("enter", "c", "r")
+        await user.press("enter", "n", "r")
         await user.sees("this would make")
         await user.press("enter")
     assert shop.dataset.case("prod-order").rubric[0].text == "Avoids this failure: Rude"
@@ -182,12 +182,12 @@ async def test_six_keys_and_a_note_lead_from_a_batch_to_a_run(shop, server):
 @piloted
 async def test_traces_are_graded_grouped_and_filtered_in_the_pane(shop):
     async with workbench(shop, "traces") as user:
-        await user.press("J", "n", "tab")
+        await user.press("J", "c", "tab")
         await user.type("rude")
         await user.press("enter", "j")
         user.hammer("p", "f", "p")
         await user.settle()
-        await user.press("u", "m", "l")
+        await user.press("u", "M", "l")
         await user.sees("Avoids this failure: rude")
         await user.press("enter")
         await user.sees("1 of 1")
@@ -248,13 +248,13 @@ async def test_the_pane_imports_switches_batches_and_lists_a_sample_or_the_rando
         await user.type("more.json")
         await user.press("ctrl+s")
         await user.sees("Added 120 traces")
-        await user.press("escape", "s", "enter")
+        await user.press("escape", "d", "enter")
         await user.sees("1 of 100 ")
         assert [one.name for one in user.pane.list.rows] == [
             one["trace"] for one in shop.json("traces", "sample", "more")
         ]
-        await user.press("b")
+        await user.press("O")
         await user.type("prod")
-        await user.press("enter", "R")
+        await user.press("enter", "Q")
         await user.sees("prod · random order")
         assert [one.name for one in user.pane.list.rows] == names(shop, "ls", "--random")

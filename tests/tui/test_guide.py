@@ -59,7 +59,7 @@ async def test_cases_that_came_another_way_get_the_guide_only_on_request(here):
 async def test_a_form_takes_a_model_that_is_in_no_settings(here, server):
     imported(here, "capitals.csv", CAPITALS, check="equals")
     async with workbench(here, "runs") as user:
-        await user.press("r")
+        await user.press("n")
         await user.type("alone")
         await user.press("enter")
         await user.type("openai/small")

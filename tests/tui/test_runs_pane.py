@@ -138,7 +138,7 @@ async def test_an_evals_arms_are_folded_and_lead_to_their_replies(project, serve
         await user.press("n", "enter")
         await user.sees("2 arms on 8 cases: 16 calls")
         await user.press("enter")
-        await user.sees("2 arms · 88% to 100%")
+        await user.sees("88% to 100%   2 arms")
         user.app.clear_notifications()
         await user.sees("cannot be told from it: n")
         await user.press("enter")

@@ -56,6 +56,16 @@ def test_no_pane_takes_a_key_twice_or_one_that_works_everywhere():
         assert len(keys) == len(set(keys))
 
 
+def test_an_action_of_one_name_has_one_key_in_every_pane():
+    keys = {}
+    for pane in PANES:
+        pane.load()
+        for name in filter(lambda name: scope(name) == pane.name, DECLARED):
+            keys.setdefault(name.partition(".")[2], set()).add(keys_of(name, {})[0])
+    # A person proposes a new task, and a model proposes failure modes: only the word is shared.
+    assert [action for action, used in keys.items() if len(used) > 1] == ["propose"]
+
+
 @piloted
 async def test_a_remapped_key_acts_and_shows_in_the_footer_and_the_help(here):
     here.apply([{"id": "one", "input": "hello"}])

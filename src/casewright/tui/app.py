@@ -22,7 +22,7 @@ from casewright.base.text import printable
 from casewright.operations.catalog import all_operations
 from casewright.tui.config import keymap_of, load_preferences
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.dialogs.guide import open_guide
+from casewright.tui.forms.guide import open_guide
 from casewright.tui.keys import available, scope, spelt
 from casewright.tui.operations import ask_for_all
 from casewright.tui.panes import PANES

@@ -15,9 +15,9 @@ from casewright.operations.dataset import edits
 from casewright.sources.source import Sources
 from casewright.tui.case_view import entry_row
 from casewright.tui.dialogs.case_form import ExternalEditor, add_in_form, edit_in_form
-from casewright.tui.dialogs.guide import open_guide
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import WARN, Block, dotted, safe
+from casewright.tui.forms.guide import open_guide
 from casewright.tui.keys import key
 from casewright.tui.operations import Desk
 from casewright.tui.panes.cases import forms

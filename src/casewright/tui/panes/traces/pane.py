@@ -61,12 +61,12 @@ class TracesPane(ListPane[Listed], ConversationKeys):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("traces.pass", "p", "Pass the trace, and go to the next", "pass", action="judge('pass')"),
         key("traces.fail", "f", "Fail the trace, and go to the next", "fail", action="judge('fail')"),
-        key("traces.note", "n", "Fail the trace, with a note and modes pinned to the step under the cursor", "note"),
-        key("traces.promote", "c", "Make a case of the trace", "case"),
+        key("traces.note", "c", "Fail the trace, with a note and modes pinned to the step under the cursor", "note"),
+        key("traces.promote", "n", "Make a case of the trace", "case"),
         key("traces.run", "r", "Run the cases that were made of traces", "run"),
-        key("traces.sample", "s", "Draw a sample to read", "sample"),
-        key("traces.random", "R", "Read in the random order, whose grades correct a judge's count"),
-        key("traces.modes", "m", "List the failure modes, or the traces again", "modes"),
+        key("traces.sample", "d", "Draw a sample to read", "sample"),
+        key("traces.random", "Q", "Read in the random order, whose grades correct a judge's count"),
+        key("traces.modes", "M", "List the failure modes, or the traces again", "modes"),
         key("traces.gaps", "v", "List the traffic that the dataset does not cover, or the traces again"),
         key("traces.open", "enter", "List the traces of the mode or gap, or go into the trace", typing=True),
         key("traces.propose", "P", "Have a model propose modes for the notes"),
@@ -74,7 +74,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         key("traces.reject", "x", "Reject the proposed mode", action="accept(True)"),
         key("traces.rubric", "l", "Make the mode a rubric line"),
         key("traces.count", "C", "Have a judge count the mode over the batch"),
-        key("traces.batch", "b", "Choose another batch"),
+        key("traces.batch", "O", "Choose another batch"),
         key("traces.import", "i", "Import traces"),
     ]
 
