@@ -62,11 +62,11 @@ def main():
             own, peer = both(folder, url, 1000, 100)
             ideal = math.ceil(1000 / CONCURRENCY) * 0.1
             ratio = own.seconds / ideal
-            print(f"  {ratio:.2f} times the ideal (at most 1.5: {verdict(ratio <= 1.5)})")
+            print(f"  {ratio:.2f} times the ideal (at most 1.2: {verdict(ratio <= 1.2)})")
 
             own, peer = both(folder, url, 5000, 0)
             ratio = peer.seconds / own.seconds
-            print(f"  {ratio:.1f} times faster (at least 10: {verdict(ratio >= 10)})")
+            print(f"  {ratio:.1f} times faster (at least 15: {verdict(ratio >= 15)})")
 
             print(f"  under 150 MB: {verdict(own.megabytes < 150)}")
 
