@@ -152,3 +152,29 @@ def test_with_many_cases_enter_runs_a_sample_and_an_unfinished_run_is_taken_up(h
     here.run("run", "-n", 5, "--max-calls", 2, code=5)
     assert isinstance(step := walk(here), Step) and "3 trials to go" in step.question
     assert step.answer("").value.summary.tally.passed == 5
+
+
+@pytest.mark.parametrize(
+    "header", ["Topic,Correct Reply,Customer Question,Question ID", "Topic,modelResponse,userRequest,RequestId"]
+)
+def test_enter_takes_the_columns_that_the_words_of_their_names_suggest(here, header):
+    here.write("cases.csv", f"{header}\ngeography,The capital is Paris,France?,a-long-key-0001\n")
+    walk(here, "", "", "", "")
+    [case] = map(here.dataset.case, here.dataset.ids())
+    assert (case.input, case.expected) == ("France?", "The capital is Paris")
+
+
+def test_a_right_answer_in_a_sentence_is_not_led_to_a_run_that_fails_throughout(here, server):
+    server.answer = lambda call: f"It is {'Paris' if 'France' in call.text else 'Lima'}."
+    here.write("cases.csv", CAPITALS)
+    step = walk(here, "", "", "ollama/small", "Nothing")
+    assert "It failed." in said(step)
+    assert "It passed." in said(step := step.answer(""))
+    assert step.answer("").value.summary.tally.passed == 2
+    assert len(server.calls) == 2
+
+
+def test_an_answer_that_is_only_part_of_a_word_loosens_nothing(here, server):
+    server.answer = lambda call: "Parisian climate"
+    here.write("cases.csv", CAPITALS)
+    assert next(iter(walk(here, "", "", "ollama/small", "Nothing").options)) == "Run all 2 cases"

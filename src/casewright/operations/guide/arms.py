@@ -25,6 +25,7 @@ from casewright.targets.models.shorthands import FORMS, providers_set_up
 
 MAX_LABELS, LABEL_WIDTH = 20, 70
 PROVIDERS = {"openai": "An OpenAI model", "anthropic": "An Anthropic model", "ollama": "A model in Ollama"}
+EXAMPLES = {"openai": "gpt-4o-mini", "anthropic": "claude-haiku-4-5", "ollama": "llama3.2"}
 NO_KEY = "For OpenAI's or Anthropic's models, set OPENAI_API_KEY or ANTHROPIC_API_KEY and start again."
 USUAL_BODY = '{"message": "{{input}}"}'
 
@@ -75,7 +76,7 @@ class ArmSteps:
         def take(model: str) -> Step:
             return self._take(f"{provider}/{model.removeprefix(f'{provider}/')}")
 
-        return self._ask("Which model?", "its name", take)
+        return self._ask("Which model?", f"its name, such as {EXAMPLES[provider]}", take)
 
     def _ask_for_server(self) -> Step:
         def ask_for_model(url: str) -> Step:

@@ -1,5 +1,6 @@
 """The guide's first two steps: a file, its columns and how replies are graded, up to the import."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -36,6 +37,8 @@ FIELDS = {
     "id": "the id of each case",
     "checks": "checks, as JSON",
 }
+MORE_NAMES = {"input": "message request", "expected": "correct reply response solution truth"}
+"""Words that hint at a column's use. They only order the options, so they can be looser than an import's guess."""
 CHECKS = {
     "equals": "it equals the expected answer, in upper or lower case",
     "contains": "it contains the expected answer",
@@ -193,10 +196,12 @@ class CaseSteps:
             freed = {one: "" for one in USUAL_NAMES if mapping.get(one) == column and "input" in (one, field)}
             return then(intake.mapped(**freed | {field: column}))
 
-        def unlikeliness(column: str) -> tuple[bool, int]:
+        def unlikeliness(column: str) -> tuple[int, ...]:
+            is_id, is_hinted = column == mapping.get("id"), _hints_at(field, column)
             if field == "input":
-                return column == mapping.get("id"), -len(intake.example(column))
-            return column == mapping.get("id"), column != mapping.get(field, mapping.get("class"))
+                is_other = _hints_at("expected", column) or _hints_at("id", column)
+                return is_id, is_other, not is_hinted, -len(intake.example(column))
+            return is_id, column != mapping.get(field), not is_hinted, column != mapping.get("class")
 
         columns = [one for one in intake.reader.columns() if field == "input" or one != mapping.get("input")]
         options: dict[str, Move] = {
@@ -248,6 +253,12 @@ class CaseSteps:
             update_cases(here.dataset, ids, Edit(set=fields), why=WHY)
         done = Line(f"✓ Imported {counted(len(ids), 'case')} from {file}.", "good")
         return self.then().after(done, *cautions_about(findings))
+
+
+def _hints_at(field: str, column: str) -> bool:
+    """Whether a word of the name does, as in "Customer question" or "correctReply"."""
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column)}
+    return not words.isdisjoint(f"{USUAL_NAMES[field]} {MORE_NAMES.get(field, '')}".split())
 
 
 def _has_dialect(reader: Reader) -> bool:

@@ -1,5 +1,6 @@
 """The guide from end to end. Where it stands is read from the project, so it can be left at any question."""
 
+import re
 import shlex
 from dataclasses import replace
 from functools import partial
@@ -26,6 +27,7 @@ TRY = "init-one-case"
 """The run of the one case, which is removed at once. A model's reply stays in the cache."""
 SAMPLE, MANY = 50, 200
 MAX_SHOWN = 200
+LOOSEN = "Pass a reply that contains the expected answer, as this one does"
 VERDICTS: dict[str, tuple[str, Tone]] = {"passed": ("It passed.", "good"), "failed": ("It failed.", "bad")}
 
 
@@ -49,7 +51,7 @@ class Guide:
 
     def _try(self, setup: Setup) -> Step:
         try:
-            report, shown = self._one_case(setup)
+            report, reply = self._one_case(setup)
         except (CasewrightError, OSError) as error:
             if self._here.stop.is_set():
                 raise
@@ -57,8 +59,19 @@ class Guide:
         trial = report.results.trials[0]
         if trial.error:
             return self._ask_to_mend(setup, trial.void or f"It replied, and could not be graded: {trial.error}")
-        options = self._runs(setup, report.summary.spending.cost) | self._changes(setup)
-        return Step(Stage.TRY_ONE_CASE, "What next?", options, shown)
+        runs = self._runs(setup, report.summary.spending.cost)
+        options = self._loosening(setup, trial, reply or "") | runs | self._changes(setup)
+        return Step(Stage.TRY_ONE_CASE, "What next?", options, _describe(trial, reply))
+
+    def _loosening(self, setup: Setup, trial: Result, reply: str) -> dict[str, Move]:
+        """A model that answers in a sentence fails every case on `equals`, and that says nothing of the model."""
+        here, expected = self._here, (trial.case.expected or "").strip()
+        is_within = expected and re.search(rf"(?<!\w){re.escape(expected)}(?!\w)", reply, re.IGNORECASE)
+        if not (trial.outcome == "failed" and is_within and is_from_guide(here)):
+            return {}
+        intake, cases = stored_intake(here), CaseSteps(here, partial(self._try, setup))
+        is_strict = intake.reader.mapping.check == "equals" and expected.casefold() != reply.strip().casefold()
+        return {LOOSEN: partial(cases.store, intake.graded("contains"))} if is_strict else {}
 
     def _runs(self, setup: Setup, cost_of_one: float | None) -> dict[str, Move]:
         """With many cases the sample comes first, so that Enter never starts a costly run."""
@@ -69,7 +82,8 @@ class Guide:
         sample = {f"Run a sample of {SAMPLE}{_costing(SAMPLE, cost_of_one)}": partial(self._run, setup, SAMPLE)}
         return runs if count <= SAMPLE else runs | sample if count <= MANY else {**sample, **runs}
 
-    def _one_case(self, setup: Setup) -> tuple[RunReport, list[Passage]]:
+    def _one_case(self, setup: Setup) -> tuple[RunReport, str | None]:
+        """Its report and its reply, which are read before the run is removed."""
         quiet = Context(self._here.project.root)  # The whole run gives the same warnings, and once is enough.
         quiet.stop = self._here.stop
         self._here.progress(f"Asking {setup.target}", 0, 1)
@@ -79,7 +93,8 @@ class Guide:
             if not report.results.trials:
                 self._here.stop.set()
                 raise UnfinishedError("The call was cancelled")
-            return report, _describe(report, report.results.trials[0])
+            reply = conversation_of(report.results.run, report.results.trials[0])
+            return report, reply.output if reply else None
         finally:
             self._forget_try()
 
@@ -136,11 +151,10 @@ def _costing(count: int, cost_of_one: float | None) -> str:
     return f", at a cost of about {cost:,.2f}" if (cost := count * cost_of_one) >= 0.01 else ", at a cost under 0.01"
 
 
-def _describe(report: RunReport, trial: Result) -> list[Passage]:
-    reply = conversation_of(report.results.run, trial)
+def _describe(trial: Result, reply: str | None) -> list[Passage]:
     texts = {
         "Input": input_of(trial.case),
-        "Reply": reply and (reply.output or "(empty)"),
+        "Reply": "(empty)" if reply == "" else reply,
         "Expected": trial.case.expected,
     }
     shown: list[Passage] = [f"{title + ':':<10}{one_line(text, MAX_SHOWN)}" for title, text in texts.items() if text]
