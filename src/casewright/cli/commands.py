@@ -51,6 +51,15 @@ class Verb(click.Command):
             click.Option(["--json"], is_flag=True, callback=_set_json, expose_value=False, help="Print JSON."),
         ]
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            # Other tools call it --model, and the nearest spelling here is --mode, which is a filter.
+            if error.option_name == "--model" and any("--target" in one.opts for one in self.params):
+                ctx.fail("No such option '--model'. Name the model as a target, as in --target openai/MODEL.")
+            raise
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if isinstance(self, click.Group):
             self.format_commands(ctx, formatter)

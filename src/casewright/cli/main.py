@@ -14,7 +14,7 @@ from casewright.base.version import VERSION
 from casewright.cli.commands import Topic, command_for
 from casewright.cli.terminal import Terminal
 from casewright.operations.answers import Status
-from casewright.operations.catalog import TOPICS
+from casewright.operations.catalog import TOPICS, all_operations
 
 # What only a terminal can do, with the module that holds it.
 OWN = {
@@ -34,6 +34,17 @@ class Root(Topic):
             command: click.Command = getattr(import_module(f"casewright.cli.{OWN[cmd_name][0]}"), f"{cmd_name}_command")
             return command
         return command_for(cmd_name) if cmd_name in TOPICS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """A verb that is given without its topic is told the whole command."""
+        word = args[0]
+        if word not in self.list_commands(ctx) and not ctx.resilient_parsing:
+            meant = [f"`casewright {one.name}`" for one in all_operations() if one.name.split()[1:] == [word]]
+            if meant:
+                ctx.fail(f"No such command {word!r}. Did you mean {' or '.join(meant)}?")
+        return super().resolve_command(ctx, args)
 
     def summary_of(self, name: str) -> str:
         return (TOPICS | OWN)[name][1]

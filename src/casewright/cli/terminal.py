@@ -50,6 +50,7 @@ class Terminal(Context):
 
     def fail(self, error: CasewrightError, kind: str | None = None) -> None:
         """Under `--json`, the error is the result. The caller tells stderr."""
+        self._hide_bar()  # Or the shell would be left with no cursor.
         kind = kind or next((name for type_, name in ERROR_KINDS.items() if isinstance(error, type_)), "usage")
         if self.as_json:
             self._left_out = []
@@ -83,7 +84,10 @@ class Terminal(Context):
         return click.style(printable(line.text), fg=COLOURS.get(line.tone), bold=line.tone == "strong" or None)
 
     def warn(self, message: str | Table) -> None:
-        click.echo(self._written(message), err=True)
+        if bar := self._bar:  # Its console prints above it, where the next redraw cannot wipe the message.
+            bar.console.out(self._written(message), highlight=False)
+        else:
+            click.echo(self._written(message), err=True)
 
     def confirm(self, question: str, *, default: bool = False) -> bool | None:
         self._hide_bar()

@@ -18,6 +18,7 @@ from casewright.runs.store.results import Results, count_cases, load_cases, load
 
 SERIES_READ, CASES_READ = 5, 500
 ALL_IS_WELL = "Nothing needs attention."
+NO_PROJECT = "There is no project in this folder. `casewright init` starts one, and `casewright demo` makes an example."
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ def status(here: Context) -> Answer[list[Concern]]:
     """
     found = concerns(here.project, find_drift(here.dataset) if here.dataset.exists else None)
     text: list[Passage] = [part for one in found for part in (Line(one.text, "caution"), f"    {one.command}")]
-    return Answer(found, {"attention": list(map(asdict, found))}, text or [Line(ALL_IS_WELL, "good")])
+    is_project = here.dataset.exists or here.project.settings_file.exists() or list_runs(here.project)
+    otherwise = Line(ALL_IS_WELL, "good") if is_project else Line(NO_PROJECT)
+    return Answer(found, {"attention": list(map(asdict, found))}, text or [otherwise])
 
 
 def concerns(project: ProjectFolder, drift: Drift | None) -> list[Concern]:

@@ -1,9 +1,11 @@
 """Bringing cases in: from a file, from a proposal, and by way of a proposal that a model drafts."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from casewright.base.errors import DataError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.dataset.exchange.dialects import DIALECTS
@@ -18,9 +20,12 @@ from casewright.operations.context import Context
 from casewright.operations.dataset.revisions import revised
 from casewright.operations.spending import Limits
 from casewright.sources.anchors import child_pointer
+from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES
+from casewright.sources.tables import DELIMITED_SUFFIXES, WORKBOOK_SUFFIXES
 
 Column = Annotated[str | None, Flag(metavar="COL")]
 FORMAT_HELP = f"{', '.join(DIALECTS)}; '' for columns. [default: recognised]"
+ONLY_IMPORTED = (*DELIMITED_SUFFIXES, *WORKBOOK_SUFFIXES, *JSONL_SUFFIXES, *MARKDOWN_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,18 @@ def apply(
 ) -> Answer[RevisionReport]:
     """Apply a proposal. Unless --partial, every active case that it does not name is retired."""
     steps = here.steps("Writing cases")
-    return revised(apply_proposal(here.dataset, file, why=why, partial=partial, dry_run=dry_run, progress=steps))
+    try:
+        return revised(apply_proposal(here.dataset, file, why=why, partial=partial, dry_run=dry_run, progress=steps))
+    except DataError as error:
+        # The ending is not checked beforehand, since a proposal may have any name.
+        if not (file.suffix.lower() in ONLY_IMPORTED and file.is_file() and error.place.startswith(str(file))):
+            raise
+        name = shlex.quote(str(file.relative_to(here.directory) if file.is_relative_to(here.directory) else file))
+        remedy = (
+            "`dataset apply` takes a proposal, which is one JSON or YAML document. "
+            f"To read cases from this file, run `casewright dataset import {name} --why TEXT`."
+        )
+        raise DataError(error.cause, place=error.place, remedy=remedy) from None
 
 
 @operation("dataset extract")
