@@ -34,8 +34,10 @@ async def test_every_operation_has_a_form_and_the_longest_scrolls_to_its_end(her
         assert len(forms) == len(asking)
         await user.app.push_screen(longest := max(forms, key=lambda form: len(form.answers)))
         first, *_, last = (f"│ {name.capitalize()}  " for name in longest.answers)
+        await user.settle()
         await user.press("shift+tab")
-        assert (first in user.screen, last in user.screen) == (False, True)
+        await user.sees(last)
+        assert first not in user.screen
     assert not here.files()
 
 
