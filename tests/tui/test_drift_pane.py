@@ -119,3 +119,15 @@ async def test_sections_that_are_not_new_share_a_row(here):
         await user.sees("1 of 5")
         await user.press("z", "j", "-")
     assert [one["anchor"] for one in here.json("dataset", "drift")["uncovered"]] == [{"heading": ["Gifts"]}]
+
+
+@piloted
+async def test_accepting_says_when_a_case_could_not_be_read_again(here):
+    here.write("spec.md", SPEC)
+    source = {"file": "spec.md", "anchor": {"heading": "Refunds"}}
+    here.apply([{"id": "own", "input": "How long?", "source": source}])
+    here.edit("spec.md", "five", "seven")
+    async with workbench(here, "drift") as user:
+        await user.sees("seven days")
+        await user.press("a")
+        await user.sees("Kept as they were")

@@ -141,6 +141,7 @@ async def test_an_evals_arms_are_folded_and_lead_to_their_replies(project, serve
         await user.sees("88% to 100%   2 arms")
         user.app.clear_notifications()
         await user.sees("cannot be told from it: n")
+        await user.sees("1,000 trials cost 20.00")
         await user.press("enter")
         assert len(user.pane.list.rows) == 1
         await user.press("s")
@@ -148,3 +149,13 @@ async def test_an_evals_arms_are_folded_and_lead_to_their_replies(project, serve
         assert any("✓ q5" in row and "✗ [b]oops" in row for row in user.screen.splitlines())
         await user.press("escape", "enter", "j", "enter")
         assert type(user.pane).__name__ == "GradePane"
+
+
+@piloted
+async def test_a_small_cost_is_not_shown_as_none_and_an_empty_limit_says_so(project, server):
+    project.model("cheap", server, prices={"input": 1, "output": 2})
+    aside(project.run, "run", "--target", "cheap")
+    async with workbench(project, "runs") as user:
+        await user.sees("cost <0.01")
+        await user.press("n")
+        await user.sees("no limit")

@@ -1,10 +1,11 @@
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
-from casewright.dataset.samples.sample import saved_ids
+from casewright.dataset.samples.sample import FORMATS, saved_ids
 from casewright.runs.store.records import list_runs
 from casewright.runs.store.results import load_results
 from casewright.settings import load_settings
@@ -85,3 +86,15 @@ async def test_a_model_can_be_the_first_target_and_nothing_runs_unconfirmed(doze
         await user.press("escape")
     assert load_settings(dozen.project).targets["model"].model == "small"
     assert not list_runs(dozen.project)
+
+
+@piloted
+async def test_an_export_follows_the_files_ending_and_says_what_another_tool_will_not_use(here):
+    here.apply([{"id": "a", "input": "Hello", "checks": [{"type": "max_words", "value": 3}]}])
+    async with workbench(here, "sample") as user:
+        await user.press("w", "ctrl+u", *"~/out.csv", "enter")
+        assert (Path.home() / "out.csv").read_text("utf-8-sig").startswith('"id","input"')
+        await user.press("w", "tab", *["right"] * (list(FORMATS).index("inspect") + 1), "enter")
+        await user.sees("Kept only as metadata in 1 case")
+        await user.press("w", "enter")
+        await user.sees("✗ sample.json: already exists")

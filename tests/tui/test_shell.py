@@ -169,3 +169,12 @@ def test_a_table_too_wide_for_a_notice_loses_nothing():
     assert [row.plain for row in wrapped(block, 29)] == ["case       why", "a-long-id  one two three four"]
     narrow = [row.plain.rstrip() for row in wrapped(block, 20)]
     assert narrow == ["case  a-long-id", "why   one two three", "      four", ""]
+
+
+@piloted
+async def test_a_refusal_does_not_follow_to_another_pane(here):
+    async with workbench(here, "runs") as user:
+        await user.press("w")
+        assert user.told
+        await user.press("1")
+        assert not user.told

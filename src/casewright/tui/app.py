@@ -59,6 +59,7 @@ class Workbench(App[None]):
         super().__init__()
         self._warnings: dict[str, float] = {}
         """Each with the time until which it shows."""
+        self._is_refusing = False
         self._guided = guided
         self._key_problems: list[str] = []
         preferences = load_preferences(config_file())
@@ -116,7 +117,14 @@ class Workbench(App[None]):
         Recent warnings stay above it, or the message that ends the work would hide them.
         """
         self._show_only_warnings()
+        self._is_refusing = severity == "warning"
         super().notify(_shortened(message), severity=severity, timeout=timeout, markup=False)
+
+    def on_pane_left(self) -> None:
+        """A refusal is about the pane that gave it, and would only cover the next one."""
+        if self._is_refusing:
+            self._is_refusing = False
+            self._show_only_warnings()
 
     def warn(self, message: str) -> None:
         """From any thread."""

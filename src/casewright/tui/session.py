@@ -1,6 +1,7 @@
 """What the panes share: the project, its latest snapshot, the work in hand and what can be undone."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,14 +11,14 @@ from textual.app import App
 from textual.message import Message
 from textual.screen import Screen
 
-from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.errors import UnfinishedError, UsageError, explain
 from casewright.base.project import ProjectFolder
 from casewright.dataset.revisions.edits import undo_revision
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.dataset import Dataset
 from casewright.tui.keys import keys_of, spelt
 from casewright.tui.snapshot import Snapshot, Watcher
-from casewright.tui.work import Job, Work, spawn
+from casewright.tui.work import Failure, Job, Work, spawn
 
 FEWEST_INDEXED_SHOWN = 200
 
@@ -45,6 +46,10 @@ class GoTo(Message):
     payload: Payload | None = None
 
 
+class PaneLeft(Message):
+    pass
+
+
 def _show_if_long(job: Job, done: int, total: int) -> None:
     """Each grade has one case indexed again, which must not make the top bar flicker."""
     if total >= FEWEST_INDEXED_SHOWN:
@@ -61,6 +66,7 @@ class Session:
         self.project = project
         self.dataset = Dataset(project)
         self.keymap = keymap
+        self.warn = warn
         self.work = Work(app, warn)
         self.snapshot = Snapshot()
         self.on_snapshot: Callable[[], None] = lambda: None
@@ -75,6 +81,10 @@ class Session:
 
     def ask(self, dialog: Screen[None]) -> None:
         self.app.push_screen(dialog)
+
+    def explain(self, error: Failure) -> str:
+        """With paths from the project's folder, since a form has few rows to spare."""
+        return explain(error).removeprefix(f"{self.project.root}{os.sep}")
 
     def soon(self, call: Callable[..., object], *arguments: object) -> None:
         """Call it on the screen's thread, from any other."""

@@ -13,7 +13,7 @@ from casewright.tui.dialogs.help import key_help
 from casewright.tui.keys import available, key
 from casewright.tui.pane import Pane
 from casewright.tui.panes import PANES
-from casewright.tui.session import GoTo, Payload, Session
+from casewright.tui.session import GoTo, PaneLeft, Payload, Session
 from casewright.tui.top_bar import TopBar
 from casewright.tui.widgets.key_bar import KeyBar
 
@@ -81,6 +81,8 @@ class Shell(Screen[None]):
     async def action_show(self, name: str, payload: Payload | None = None) -> None:
         payload = payload or self._attention.lead_to(name)
         self._attention.close()
+        if name != self._top.current:
+            self.app.post_message(PaneLeft())
         await self._show(name, payload)
 
     async def _show(self, name: str, payload: Payload | None = None) -> None:

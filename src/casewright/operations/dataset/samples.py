@@ -68,15 +68,21 @@ def export(
     return _deliver(here, draw_sample(here.dataset, filters, design, only=ids), delivery, usual, history=history)
 
 
+def export_cautions(here: Context, drawn: Sample, format_: str) -> list[str]:
+    """What another tool will hold of these cases, and not act on."""
+    if format_ not in EXPORTERS:
+        return []
+    unused = Counter(what for case in drawn.cases(here.dataset) for what in set(EXPORTERS[format_].unused(case)))
+    return [f"Kept only as metadata in {counted(cases, 'case')}: {what}" for what, cases in sorted(unused.items())]
+
+
 def _deliver(here: Context, drawn: Sample, delivery: Delivery, usual: str, *, history: bool = False) -> Answer[Sample]:
     format_, out, strata = delivery.format or usual, delivery.out, drawn.draw.strata
     content = render_sample(here.dataset, drawn, format_, out, history=history)
     if out:
         write_output(here.dataset, out, content)
-    if format_ in EXPORTERS:
-        unused = Counter(what for case in drawn.cases(here.dataset) for what in set(EXPORTERS[format_].unused(case)))
-        for what, cases in sorted(unused.items()):
-            here.warn(f"Kept only as metadata in {counted(cases, 'case')}: {what}")
+    for caution in export_cautions(here, drawn, format_):
+        here.warn(caution)
     if not (delivery.quiet or here.as_json):
         if len(strata) > 1:
             here.warn(Table(["stratum", "weight", "available", "chosen"], strata))

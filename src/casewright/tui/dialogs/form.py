@@ -15,7 +15,7 @@ from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
 
-from casewright.base.errors import CasewrightError, UsageError, explain
+from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.text import one_line, printable
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BAD, MUTED, WARN, Block, line, safe
@@ -232,7 +232,7 @@ class Form(Dialog, Generic[T]):
                 view.refresh(layout=True)  # It shrinks as well as grows.
                 self._stated = blocks[0]
         except (CasewrightError, OSError) as error:
-            view.show([safe(f"✗ {explain(error)}", BAD)])
+            view.show([safe(f"✗ {self._session.explain(error)}", BAD)])
 
     def action_submit(self) -> None:
         if self._submitting:
@@ -268,7 +268,7 @@ class Form(Dialog, Generic[T]):
         self._submitting = False
         self.ready.set()
         if self.is_active:
-            self._say(safe(f"✗ {explain(error)}", BAD))
+            self._say(safe(f"✗ {self._session.explain(error)}", BAD))
         else:
             self._session.work.complain(error)
 

@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from casewright.base.errors import UsageError, explain
+from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.operations.guide.standing import is_due
 from casewright.operations.guide.step import Ending, Step
@@ -122,7 +122,7 @@ class GuideDialog(Dialog):
         self._is_working = False
         self.ready.set()
         if self.is_active:
-            self._state.update(safe(f"✗ {explain(error)}", BAD))
+            self._state.update(safe(f"✗ {self._session.explain(error)}", BAD))
 
 
 def _show_result(session: Session, ending: Ending) -> None:

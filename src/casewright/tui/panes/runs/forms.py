@@ -80,7 +80,7 @@ def remove(session: Session, run: str, done: Callable[[object], object]) -> None
 
 def report(session: Session, run: str, against: str | None) -> None:
     def write(answers: Answers) -> Path:
-        path = session.project.root / answers["file"].strip()
+        path = Desk(session).path(answers["file"].strip())
         write_new(path, records.report(Desk(session), run, format=format_of(path), against=against).value)
         return path
 

@@ -31,6 +31,11 @@ def _name_width(width: int) -> int:
     return max(12, min(28, width - 36))
 
 
+def _amount(cost: float) -> str:
+    """A small cost must not look like none."""
+    return "<0.01" if 0 < cost < 0.01 else f"{cost:,.2f}"
+
+
 def run_header(width: int) -> Content:
     return safe(f"  {'run':{_name_width(width)}}rate interval  details", MUTED)
 
@@ -51,7 +56,7 @@ def run_row(row: ListedRun, width: int) -> Content:
         None if tokens or summary.pending else counted(tally.trials, "trial"),
         f"{tally.ungraded:,} ungraded" if tally.ungraded else None,
         f"{tokens:,} tok" if tokens else None,
-        None if spent.cost is None else f"cost {spent.cost:.2f}",
+        None if spent.cost is None else f"cost {_amount(spent.cost)}",
         "holdout" if row.run.header.holdout else None,
         row.run.header.arm.target,
     )
@@ -77,8 +82,9 @@ def fold_blocks(row: ListedRun) -> Iterator[Block]:
     if row.grid:
         yield from _grid_blocks(open_grid(row.run.project, row.grid))
     else:
-        totals = ((one.name, one.summary.tally) for one in row.inner if one.summary)
-        yield from (line((f"{name}  ", ACCENT), str(tally)) for name, tally in totals)
+        totals = [(one.name, one.summary.tally) for one in row.inner if one.summary]
+        width = max((len(name) for name, _ in totals), default=0)
+        yield from (line((f"{name:{width}}  ", ACCENT), str(tally)) for name, tally in totals)
 
 
 def _grid_blocks(grid: Grid) -> Iterator[Block]:
@@ -87,7 +93,8 @@ def _grid_blocks(grid: Grid) -> Iterator[Block]:
     for label, rate, interval, cost, seconds, standing in grid.rows:
         yield line((f"{label}  ", ACCENT), (str(standing), "bold"))
         score = f"{rate} ({interval})" if interval else str(rate)
-        yield safe("  " + dotted(score, f"{cost} a thousand" if cost else None, f"{seconds} s" if seconds else None))
+        price = f"1,000 trials cost {_amount(float(str(cost)))}" if cost else None
+        yield safe("  " + dotted(score, price, f"median {seconds} s" if seconds else None))
 
 
 def run_blocks(run: StoredRun) -> Iterator[Block]:

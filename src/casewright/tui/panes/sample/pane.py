@@ -18,6 +18,7 @@ from casewright.dataset.samples.filters import parse_query
 from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample, render_sample, save_sample
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.outputs import write_new
+from casewright.operations.dataset.samples import FORMAT_BY_ENDING, export_cautions
 from casewright.operations.selection import Drawing
 from casewright.runs.store.records import StoredRun
 from casewright.tui.case_view import entry_row
@@ -25,6 +26,7 @@ from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.display import MUTED, WARN, Block, bar, cell, line, safe
 from casewright.tui.keys import key
+from casewright.tui.operations import Desk
 from casewright.tui.pane import Pane
 from casewright.tui.panes.runs.forms import ask_to_run
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
@@ -203,11 +205,16 @@ class SamplePane(Pane):
         sample = await self._drawn()
 
         def export(answers: Answers) -> Path:
-            path = self.session.project.root / answers["file"].strip()
-            write_new(path, render_sample(self.dataset, sample, answers["format"], path))
+            here = Desk(self.session)
+            path = here.path(answers["file"].strip())
+            format_ = answers["format"] or FORMAT_BY_ENDING.get(path.suffix.lower(), "batch")
+            write_new(path, render_sample(self.dataset, sample, format_, path))
+            for caution in export_cautions(here, sample, format_):
+                self.session.warn(caution)
             return path
 
-        questions = [Question("file", "sample.json"), Question("format", "batch", options=FORMATS)]
+        usual = "batch, or csv or jsonl by the file's ending"
+        questions = [Question("file", "sample.json"), Question("format", hint=usual, options=["", *FORMATS])]
         self.session.ask(Form(self.session, "Export the sample", questions, export, self.session.wrote))
 
     async def action_run(self) -> None:
