@@ -167,9 +167,11 @@ def test_enter_takes_the_columns_that_the_words_of_their_names_suggest(here, hea
 def test_a_right_answer_in_a_sentence_is_not_led_to_a_run_that_fails_throughout(here, server):
     server.answer = lambda call: f"It is {'Paris' if 'France' in call.text else 'Lima'}."
     here.write("cases.csv", CAPITALS)
-    step = walk(here, "", "", "ollama/small", "Nothing")
+    here.model("priced", server, prices={"input": 1000, "output": 2000})
+    step = walk(here, "", "", "priced", "Nothing")
     assert "It failed." in said(step)
     assert "It passed." in said(step := step.answer(""))
+    assert "at a cost of about" in next(iter(step.options)), "though this try came from the cache"
     assert step.answer("").value.summary.tally.passed == 2
     assert len(server.calls) == 2
 

@@ -251,7 +251,8 @@ class CaseSteps:
             fields["checks"] = []
         if fields:
             update_cases(here.dataset, ids, Edit(set=fields), why=WHY)
-        done = Line(f"✓ Imported {counted(len(ids), 'case')} from {file}.", "good")
+        cases = counted(len(ids), "case")
+        done = Line(f"✓ Changed the grading of {cases}." if is_again else f"✓ Imported {cases} from {file}.", "good")
         return self.then().after(done, *cautions_about(findings))
 
 

@@ -35,6 +35,8 @@ class Guide:
     def __init__(self, here: Context) -> None:
         self._here = here
         self._arms = ArmSteps(here, self._try)
+        self._costs: dict[Setup, float] = {}
+        """Of one case. A second try is answered from the cache at no cost, which the other cases will not be."""
 
     def begin(self) -> Step | None:
         """None once the project has had its first run."""
@@ -59,7 +61,8 @@ class Guide:
         trial = report.results.trials[0]
         if trial.error:
             return self._ask_to_mend(setup, trial.void or f"It replied, and could not be graded: {trial.error}")
-        runs = self._runs(setup, report.summary.spending.cost)
+        self._costs[setup] = max(self._costs.get(setup, 0), report.summary.spending.cost or 0)
+        runs = self._runs(setup, self._costs[setup])
         options = self._loosening(setup, trial, reply or "") | runs | self._changes(setup)
         return Step(Stage.TRY_ONE_CASE, "What next?", options, _describe(trial, reply))
 
@@ -73,7 +76,7 @@ class Guide:
         is_strict = intake.reader.mapping.check == "equals" and expected.casefold() != reply.strip().casefold()
         return {LOOSEN: partial(cases.store, intake.graded("contains"))} if is_strict else {}
 
-    def _runs(self, setup: Setup, cost_of_one: float | None) -> dict[str, Move]:
+    def _runs(self, setup: Setup, cost_of_one: float) -> dict[str, Move]:
         """With many cases the sample comes first, so that Enter never starts a costly run."""
         count = self._count()
         runs: dict[str, Move] = {
@@ -145,7 +148,7 @@ def _perform(here: Context, **flags: Any) -> Ending:
     return operation_of(execution.run)(here, flags)
 
 
-def _costing(count: int, cost_of_one: float | None) -> str:
+def _costing(count: int, cost_of_one: float) -> str:
     if not cost_of_one:
         return ""
     return f", at a cost of about {cost:,.2f}" if (cost := count * cost_of_one) >= 0.01 else ", at a cost under 0.01"
