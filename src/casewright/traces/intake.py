@@ -16,6 +16,7 @@ from casewright.base.progress import Progress, unwatched
 from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.storage.locks import locked
 from casewright.traces.batch import Batch, create_batch, find_batch
+from casewright.traces.failures import MARKING_FORMATS, with_failures
 from casewright.traces.files import MAX_RECORD, TOO_LARGE
 from casewright.traces.masks import Mask
 from casewright.traces.spans import Skips, Span
@@ -198,6 +199,8 @@ class Intake:
 
     def _store(self, batch: Batch, key: str, size: int, spans: list[Span], messages: Sequence[Message]) -> None:
         self.counts["updated" if batch.size_of(key) else "added"] += 1
+        if spans[0].format not in MARKING_FORMATS:
+            messages = with_failures(messages)
         batch.store(key, size, spans, messages)
 
 

@@ -42,7 +42,7 @@ def promote(
 ) -> Answer[RevisionReport]:
     """Add a case: the conversation up to a step, its tool results to replay, and your note as a rubric line."""
     found = find_trace(batch := open_batch(here, run), trace)
-    promotion = Promotion(found, step or found.grade.step or found.answers[-1], scripted, not no_system)
+    promotion = Promotion(found, step or found.grade.step or found.last_step, scripted, not no_system)
     fields = promotion.fields(read_book(batch).lines) | ({"id": id_} if id_ else {})
     fields["rubric"] = [*fields.get("rubric", ()), *rubric]
     if here.dataset.exists and here.dataset.find(fields["id"]):

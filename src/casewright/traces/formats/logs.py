@@ -109,7 +109,10 @@ def read_log(record: dict[str, Any], path: str) -> Span:
         raise ValueError("it holds no messages")
     response = first({name: value for name, value in record.items() if name != path}, *_ANSWERS)
     answer = table(response).get("body") or response
-    answered = messages_in(answer, "assistant") if asked[-1].role != "assistant" else ()
+    error = record.get("error") or table(answer).get("error")
+    is_refused = bool(table(answer).get("error")) and not table(answer).keys() & {"choices", "content", "output"}
+    is_awaited = asked[-1].role != "assistant" and not is_refused
+    answered = messages_in(answer, "assistant") if is_awaited else ()
     read = {key, "system", "instructions", "tools", "usage", "metadata", *(_ANSWERS if answered else ())}
     others = {name: value for name, value in request.items() if name not in read}
     outer = {name: value for name, value in record.items() if name not in {*read, holder}}
@@ -133,6 +136,6 @@ def read_log(record: dict[str, Any], path: str) -> Span:
         tools=tools_in(request.get("tools")),
         usage=usage_in(record.get("usage") or table(answer).get("usage")),
         cost=number(record.get("cost")),
-        error=label(record.get("error") or table(answer).get("error")),
+        error=label(table(error).get("message") or error or None),
         metadata=present(metadata),
     )

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from casewright.base.flags import Flag
 from casewright.base.formats.documents import as_text
 from casewright.base.text import has_words
+from casewright.traces.formats.logs import field_at
 from casewright.traces.review.trace import Trace
 
 _TERM = re.compile(r'(?:[^\s"]|"[^"]*"?)+')
@@ -52,8 +53,8 @@ def _within(least: float | None, value: float | None, most: float | None) -> boo
 
 def _holds(metadata: Mapping[str, Any], key: str, wanted: str) -> bool:
     """A list, such as of tags, holds each of its items."""
-    value = metadata.get(key, [])
-    return wanted in map(as_text, value if isinstance(value, list) else [value])
+    value = field_at(metadata, key)
+    return value is not None and wanted in map(as_text, value if isinstance(value, list) else [value])
 
 
 def _words(trace: Trace) -> str:
@@ -75,5 +76,5 @@ def filters_in(query: str) -> dict[str, Any]:
         elif name in ("tool", "meta", "mode"):
             given.setdefault(name, []).append(value)
         else:
-            given[name] = value != "no" if name == "error" else value or None
+            given[name] = value.lower() not in ("no", "false", "0") if name == "error" else value or None
     return given | {"text": " ".join(words)}

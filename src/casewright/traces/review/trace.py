@@ -54,6 +54,12 @@ class Trace:
         return own or [len(self.messages)]
 
     @property
+    def last_step(self) -> int:
+        """The last answer, or the message that an error left without one."""
+        is_broken_off = self.row.trace and self.row.trace.error and self.messages[-1].role == "user"
+        return len(self.messages) if is_broken_off else self.answers[-1]
+
+    @property
     def tools(self) -> list[str]:
         return sorted({call.name for call in self.conversation.tool_calls})
 
