@@ -205,6 +205,13 @@ def mask(tmp_path):
         ("postgres://app:hunter2@db/x?token=abc123xyz&a=1", "postgres://app:[secret]@db/x?token=[secret]&a=1"),
         ("My password is hunter22. API_KEY='open sesame'", "My password is [secret]. API_KEY='[secret]'"),
         ("邮箱ann@example.com电话+8613812345678", "邮箱[email]电话[phone]"),
+        ("josé@exämple.de, иван@почта.рф", "[email], [email]"),
+        ("415\u2011555\u20110123, (415)\xa0555\u20130123, +1.4155550123", "[phone], [phone], [phone]"),
+        (r"Row('a\n415-555-0123\n4111111111111111')", r"Row('a\n[phone]\n[card]')"),
+        ("DB_PASSWORD=swordfish run --token opensesame", "DB_PASSWORD=[secret] run --token [secret]"),
+        ("My password is Tr0ub4dor&3, and my PIN is 4821.", "My password is [secret], and my PIN is [secret]."),
+        ("Cookie: sid=abc123; theme=dark\nHost: x", "Cookie: [secret]\nHost: x"),
+        ('{"phones": ["4155550123"], "card_cvv": 123}', '{"phones": ["[phone]"], "card_cvv": "[secret]"}'),
     ],
 )
 def test_what_is_masked(mask, text, wanted):
@@ -219,10 +226,24 @@ def test_what_is_masked(mask, text, wanted):
         "Commit " + "9fceb02d" * 5 + " of 123e4567-e89b-12d3-a456-426614174000, react@18.2.0",
         "The password is incorrect. max_tokens: 100000. A bearer instrument.",
         '{"max_tokens":  100000, "next_page_token": "abc123"}',
+        "logo@2x.png of git@github.com:shop/app.git, at +37.7749295 with +12345678.90",
+        "token = get_token(user); API_KEY=os.environ['KEY']; TOKEN=$TOKEN; a cookie: oatmeal",
+        '{"tokens": ["a", "b"], "pin": true, "spin": 1234}',
     ],
 )
 def test_what_is_left_as_it_is(mask, text):
     assert mask.text(text) == text
+
+
+def test_a_value_that_a_field_names_is_masked_where_it_was_said_bare(here):
+    call = {"id": "c", "function": {"name": "log_in", "arguments": '{"phone": "4155550123", "password": "hunter22"}'}}
+    result = {"role": "tool", "tool_call_id": "c", "content": '{"contact": 4155550123, "order": 4155550124}'}
+    imported(here, [[user("It is 4155550123, with hunter22."), assistant("") | {"tool_calls": [call]}, result]])
+    [(asked, called, got)] = conversations(here)
+    given = called["tool_calls"][0]["input"]
+    assert asked["content"] == f"It is {given['phone']}, with {given['password']}."
+    assert json.loads(got["content"]) == {"contact": given["phone"], "order": 4155550124}
+    assert not any("4155550123" in path.read_text() for path in (here.root / "runs/batch").glob("*.jsonl"))
 
 
 @needs_shared_data

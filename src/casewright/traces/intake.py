@@ -201,7 +201,7 @@ class Intake:
         self.counts["updated" if batch.size_of(key) else "added"] += 1
         if spans[0].format not in MARKING_FORMATS:
             messages = with_failures(messages)
-        batch.store(key, size, spans, messages)
+        batch.store(key, size, spans, self.mask.throughout(messages))
 
 
 def _key(trace: str, session: str | None) -> str:

@@ -5,13 +5,14 @@ import json
 import re
 import secrets
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
 import regex
 
+from casewright.base.conversation import Message
 from casewright.base.errors import DataError
 from casewright.base.project import SETTINGS_FILE, ProjectFolder
 from casewright.base.secrets import KNOWN_KEYS
@@ -22,11 +23,18 @@ _LONGEST_REMEMBERED = 20_000
 
 _SECRET_NAME = r"password|passwd|pwd|secret|(?<!page_)(?<!page)token|api[ _-]?key|(?:access|secret|private)[_-]?key"
 _PHONE_NAME = r"phone(?:[ _-]?number)?|mobile|(?<![a-z])(?:tel|fax|cell)|whatsapp"
-_NAMES_A_SECRET = re.compile(rf"(?:{_SECRET_NAME}|authorization|cookie)$", re.IGNORECASE)
-_NAMES_A_PHONE = re.compile(rf"(?:{_PHONE_NAME})$", re.IGNORECASE)
+_NAMES_A_SECRET = re.compile(
+    rf"(?:{_SECRET_NAME}|authorization|cookie|passphrase|(?:password|secret|api[_-]?key)s)$", re.IGNORECASE
+)
+_NAMES_A_PHONE = re.compile(rf"(?:{_PHONE_NAME}|msisdn)(?:s|[_-]?(?:no|num|number|\d))?$", re.IGNORECASE)
+_NAMES_A_CODE = re.compile(r"(?<![a-z])(?:pin|otp|cvv|cvc)$", re.IGNORECASE)
+_WORD_WITH_A_DIGIT = re.compile(r"(?a)(?<![\w!@#$%^&*+-])(?=[^\d\s]{0,64}\d)[\w!@#$%^&*+-]{6,64}(?!\w)")
 _STAND_IN = re.compile(r"(\[[a-z_]+-[0-9a-f]{10}\])")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _CARD_PREFIX = re.compile(r"4|5[1-5]|2[2-7]|3[04-8]|6[0245]")
+# Scripts that are written without spaces would make a whole sentence part of an address.
+_LETTER = r"\w\u00c0-\u024f\u0300-\u052f"
+_GAP = r" .\xa0\u202f\u2010-\u2013-"
 
 # Each rule has a kind, a cheap test of the text in lower case, and a pattern whose last group, if any, is the value.
 _SECRETS = [
@@ -43,26 +51,43 @@ _SECRETS = [
         "secret",
         "pass|pwd|secret|token|key",
         rf"(?i)(?:{_SECRET_NAME})(?: ?[:=] ?| is:? )"
-        r"((?=[a-z]*[\d_!@#$%^*+-]|[a-z]{16})[^\s\"'&,;\\]{5,}[^\s\"'&,;\\.)])",
+        r"(?![a-z_.]+[(\[]|(?-i:\$\{?[A-Z_]+\b))"  # A call, a look-up or a variable only fetches the secret.
+        r"((?=[a-z]*[\d_!@#$%^*+-]|[a-z]{16})(?:[^\s\"'&,;\\]|&(?![\w.;-]+=)){5,}[^\s\"'&,;\\.)])",
     ),
+    # In a variable, an address or a command line, even a plain word is a secret.
+    (
+        "secret",
+        "pass|secret|token|key",
+        r"(?:(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY)=|[?&](?:password|secret|api_?key)="
+        r"|--(?:password|token|api-key)[ =])(?![a-z_.]+[(\[])(\w[^\s\"'&,;\\]{3,})",
+    ),
+    ("secret", "cookie:", r"(?i)\bcookie: ?([\w.-]+=[^\s\"';]+(?:; ?[\w.-]+=[^\s\"';]+)*)"),
+    ("secret", "pin|cv[vc]", r"\b(?:PIN|(?i:cv[vc]))(?: is)?[ :=]{1,3}(\d{3,8})\b"),
 ]
 _PERSONAL = [
     (
         "email",
         "@|%40",
-        r"(?a)(?:\\[nrt]|(?<![\w.+%-]))"
-        r"([\w.+%-][\w.+%'-]{0,63}(?:@|%40)(?:[\w-]{1,63}\.){1,8}[A-Za-z]{2,24})",
+        rf"(?a)(?:\\[nrt]|(?<![{_LETTER}.+%-]))(?!git@[\w.-]+[:/]\w)"
+        rf"([{_LETTER}.+%-][{_LETTER}.+%'-]{{0,63}}(?:@|%40)(?!\dx\.(?:png|jpe?g|webp|gif|svg)\b)"
+        rf"(?:[{_LETTER}-]{{1,63}}\.){{1,8}}(?:[A-Za-z]{{2,24}}|рф))",
     ),
     (
         "card",
         r"\d{4}",
-        r"(?a)(?<!\w)(?<!\d[.-])(?:\d{13,19}|\d{4}(?:[ .\xa0-]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5})(?!\w|-\d)",
+        rf"(?a)(?:\\[nrt]|(?<!\w)(?<!\d[.-]))"
+        rf"(\d{{13,19}}|\d{{4}}(?:[{_GAP}]\d{{4}}){{3}}|\d{{4}}[{_GAP}]\d{{6}}[{_GAP}]\d{{4,5}})(?!\w|-\d)",
     ),
-    ("phone", r"\+", r"(?a)(?<![\w+])\+[1-9](?:[ .\xa0()-]{0,2}\d){7,14}(?!\d)"),
     (
         "phone",
-        r"\d\d[ .-]\d\d",
-        r"(?a)(?<!\w)(?<![\w][.-])(?:(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}"
+        r"\+",
+        rf"(?a)(?:\\[nrt]|(?<![\w+]))(?!\+\d+\.\d{{1,8}}(?![\d]|[.-]\d))(\+[1-9](?:[(){_GAP}]{{0,2}}\d){{7,14}})(?!\d)",
+    ),
+    (
+        "phone",
+        rf"\d\d[{_GAP}]\d\d",
+        r"(?a)(?:\\[nrt]|(?<!\w)(?<![\w][.-]))"
+        rf"((?:1[{_GAP}])?(?:\(\d{{3}}\)[ \xa0]?|\d{{3}}[{_GAP}])\d{{3}}[{_GAP}]\d{{4}}"
         r"|\(?0[1-9]\d{0,3}\)? \d{3,4} ?\d{3,4}|0[1-9](?:[ .]\d\d){4})(?!\w|[.-]\d)",
     ),
     (
@@ -112,12 +137,38 @@ class Mask:
         text, kind = str(value), _kind_named(name)
         if kind == "secret" and (value == text or len(text) > 5):
             return self._stand_in(kind, re.sub(r"(?i)^(bearer|basic) ", "", text))
+        if kind == "code" and re.fullmatch(r"\d{3,8}", text):
+            return self._stand_in("secret", text)
         if kind == "phone" and self._personal and re.fullmatch(r"\+?[\d .()-]{7,20}", text):
             return self._stand_in(kind, text)
         return value if (masked := self.text(text)) == text else masked
 
     def text(self, text: str) -> str:
         return self._remembered(text) if len(text) < _LONGEST_REMEMBERED else self._masked(text)
+
+    def throughout(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """A value that only its name gave away, as in a call's `phone`, is masked where it was said without one too."""
+        said = " ".join(f"{one.text} {[call.input for call in one.tool_calls]}" for one in messages)
+        known = {one for one in _STAND_IN.findall(said) if one.startswith(("[phone-", "[secret-"))}
+        if not known:
+            return messages
+
+        def replaced(match: re.Match[str]) -> str:
+            for word in dict.fromkeys([match[0], match[0].strip("!*#")]):  # The marks may be the sentence's.
+                for kind in ("secret", "phone") if word.isdigit() else ("secret",):
+                    if (stand_in := self._stand_in_for(kind, word)) in known:
+                        return match[0].replace(word, stand_in)
+            return match[0]
+
+        rule = partial(_outside_stand_ins, rule=partial(_WORD_WITH_A_DIGIT.sub, replaced))
+        return [
+            one.replace(
+                content=_each_text(one.content, rule),
+                reasoning=_each_text(one.reasoning, rule),
+                tool_calls=tuple(call.replace(input=_each_text(call.input, rule)) for call in one.tool_calls),
+            )
+            for one in messages
+        ]
 
     def _masked(self, text: str) -> str:
         if text.startswith(("{", "[")):  # JSON inside text stays JSON, and its escapes hide nothing.
@@ -151,12 +202,29 @@ class Mask:
         return before + self._stand_in(kind, match[group]) + after
 
     def _stand_in(self, kind: str, value: str) -> str:
+        self._seen.add(stand_in := self._stand_in_for(kind, value))
+        return stand_in
+
+    def _stand_in_for(self, kind: str, value: str) -> str:
         if kind == "email":
             value = value.lower().replace("%40", "@")
         elif kind in ("card", "phone"):  # However it is spaced, and with or without its country.
             value = re.sub(r"\D", "", value)[-9 if kind == "phone" else 0 :] or value
-        self._seen.add(stand_in := f"[{kind}-{self.hash(value.encode(errors='replace'))[:10]}]")
-        return stand_in
+        return f"[{kind}-{self.hash(value.encode(errors='replace'))[:10]}]"
+
+
+def _each_text(value: Any, rule: Rule) -> Any:
+    """JSON inside text stays JSON, so a number that the rule changes becomes a string."""
+    if isinstance(value, dict):
+        return {key: _each_text(item, rule) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_each_text(item, rule) for item in value)
+    if not isinstance(value, str | int) or (changed := rule(str(value))) == str(value):
+        return value
+    if str(value).startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.dumps(_each_text(json.loads(str(value)), rule), ensure_ascii=False)
+    return changed
 
 
 def _outside_stand_ins(text: str, rule: Rule) -> str:
@@ -165,7 +233,8 @@ def _outside_stand_ins(text: str, rule: Rule) -> str:
 
 @lru_cache(1024)
 def _kind_named(name: str) -> str | None:
-    return "secret" if _NAMES_A_SECRET.search(name) else "phone" if _NAMES_A_PHONE.search(name) else None
+    kinds = {"secret": _NAMES_A_SECRET, "phone": _NAMES_A_PHONE, "code": _NAMES_A_CODE}
+    return next((kind for kind, names in kinds.items() if names.search(name)), None)
 
 
 def _is_card(digits: str) -> bool:
