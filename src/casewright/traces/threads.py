@@ -122,11 +122,22 @@ def _join(thread: list[_Said], span: Span, *, is_same_trace: bool) -> None:
         thread += new[shared:]
     elif new and shared == len(new) and (there or is_same_trace):
         del thread[here + shared :]  # It was asked again, and the later answer is the one that was used.
+    elif shared and new[shared:] and new[shared].message.role == "assistant":
+        _restate(thread, new[shared:])
     else:
         thread += new
     last = len(span.answered) - 1
     figures = {"usage": span.usage, "cost": span.cost, "latency": span.latency}
     thread += [_said(one.replace(**figures) if n == last else one, span.start) for n, one in enumerate(span.answered)]
+
+
+def _restate(thread: list[_Said], history: list[_Said]) -> None:
+    """An application may edit an answer, or repair a call, before it sends it again. Later calls repeat that form."""
+    last, again = thread[-1], history[0].message
+    if last.message.role == "assistant" and bool(last.message.tool_calls) == bool(again.tool_calls):
+        thread[-1] = _said(last.message.replace(content=again.content, tool_calls=again.tool_calls), last.at)
+        history = history[1:]
+    thread += history
 
 
 def _meeting(thread: list[_Said], asked: list[_Said]) -> tuple[int, int]:

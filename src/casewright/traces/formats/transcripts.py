@@ -9,7 +9,17 @@ from casewright.traces.formats.payloads import first, is_message, label, message
 from casewright.traces.spans import Span
 
 _EXIT = re.compile(r'(?:exited with code|Exit code:|"exit_code":) ?(\d+)')
-_INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md", "<local-command-", "<turn_aborted>")
+_INJECTED = (
+    "<environment_context>",
+    "<user_instructions>",
+    "# AGENTS.md",
+    "<turn_aborted>",
+    "<local-command-",
+    "<system-reminder>",
+    "<ide_opened_file>",
+    "<ide_selection>",
+)
+_COMMAND = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
 SUBAGENT = "it is a sub-agent's transcript"
 
 
@@ -101,7 +111,18 @@ class ClaudeTranscript(Transcript):
         if not is_result and (parent := record.get("parentUuid")):
             # A second prompt after one message means that the user went back to it.
             del self.written[self._prompts.setdefault(parent, len(self.written)) :]
-        if not (isinstance(content, str) and content.startswith(_INJECTED)):
+        if isinstance(content, list):
+            content = [block for block in content if not str(table(block).get("text")).startswith(_INJECTED)]
+        elif content.startswith("<command-"):
+            typed = " ".join(_COMMAND.findall(content)).strip()
+            self.written.append({"role": "user", "content": typed, "is_command": True})
+            return
+        elif content.startswith(_INJECTED):
+            # A command with output of its own, such as /clear, was never put to the model.
+            if content.startswith("<local-command-std") and self.written and self.written[-1].get("is_command"):
+                self.written.pop()
+            return
+        if content:
             self.written.append({"role": "user", "content": content})
 
 
@@ -133,5 +154,7 @@ class CodexTranscript(Transcript):
                 call = {"type": "function_call", "name": kind.removesuffix("_call"), "input": payload.get("action")}
                 self.written.append(payload | call)
             case "response_item", _ if is_message(payload):
-                if not (payload.get("role") == "user" and messages_in(payload, "user")[0].text.startswith(_INJECTED)):
+                role = payload.get("role")  # Codex speaks as the developer to state its sandbox and its mode.
+                is_injected = role == "user" and messages_in(payload, "user")[0].text.startswith(_INJECTED)
+                if not (is_injected or role == "developer"):
                     self.written.append(payload)
