@@ -271,3 +271,51 @@ def test_a_transcript_that_grew_is_extended(here):
     assert imported(here, codex())["updated"] == 1
     assert imported(here, codex()[:-2])["updated"] == 0
     assert conversations(here) == [STORED[1:]]
+
+
+@pytest.mark.parametrize("edited", [CALL, ANSWER])
+def test_history_that_the_application_edited_appears_once(here, edited):
+    raw = assistant("<think>Easy.</think>It has shipped.")
+    if edited is CALL:
+        raw = CALL | {"tool_calls": [{"id": "c1", "function": {"name": "find_order", "arguments": "{number: 7"}}]}
+    answers = [(trace, n, raw if CHAT[n] is edited else CHAT[n]) for trace, n in CALLS]
+    spans = [span(trace, f"m{n}", n, genai(CHAT[:n], answer) | {"session.id": "s1"}) for trace, n, answer in answers]
+    imported(here, [export(*spans)])
+    assert conversations(here) == [STORED]
+
+
+def test_a_transcript_has_only_what_the_user_put_to_the_model(here):
+    said = [
+        user("<command-name>/clear</command-name><command-args></command-args>"),
+        user("<local-command-stdout></local-command-stdout>"),
+        user("<command-message>find</command-message><command-name>/find</command-name><command-args>7</command-args>"),
+        ANSWER,
+        user(
+            [{"type": "text", "text": "<ide_opened_file>a.py</ide_opened_file>"}, {"type": "text", "text": "Thanks."}]
+        ),
+    ]
+    imported(here, [{"type": one["role"], "sessionId": "claude", "message": one} for one in said])
+    rules = {"type": "message", "role": "developer", "content": "<permissions instructions>"}
+    imported(here, [{"type": "response_item", "payload": rules}, *codex()])
+    assert conversations(here) == [[user("/find 7"), ANSWER, THANKS], STORED[1:]]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"conversations": [{"from": "human", "value": ASK["content"]}, {"from": "gpt", "value": ANSWER["content"]}]},
+        {"turns": [{"speaker": "Customer", "text": ASK["content"]}, {"speaker": "Bot", "text": ANSWER["content"]}]},
+        {"messages": [{"role": "user", "text": ASK["content"]}, {"role": "agent", "message": ANSWER["content"]}]},
+    ],
+)
+def test_a_log_with_its_own_words_for_speaker_and_text(here, record):
+    imported(here, [record])
+    assert conversations(here) == [[ASK, ANSWER]]
+
+
+def test_a_log_of_one_exchange_a_record(here):
+    said = [(ASK, ANSWER), (THANKS, BYE), (THANKS, BYE)]
+    records = [{"ticket": 3, "q": asked["content"], "a": {"text": answer["content"]}} for asked, answer in said]
+    assert "a.txt" in imported(here, records, "--input", "q", "--output", "a.txt", code=2)["error"]["message"]
+    imported(here, records, "--input", "q", "--output", "a.text", "--session", "ticket")
+    assert conversations(here) == [[ASK, ANSWER, THANKS, BYE, THANKS, BYE]]

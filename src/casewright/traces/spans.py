@@ -61,7 +61,7 @@ class Skips:
 
     def add(self, place: str, why: str) -> None:
         self.counts[why] += 1
-        if len(self.places[why]) < MAX_PLACES_KEPT:
+        if len(self.places[why]) < MAX_PLACES_KEPT and place not in self.places[why]:
             self.places[why].append(place)
 
     @contextmanager

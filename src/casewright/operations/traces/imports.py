@@ -84,6 +84,7 @@ def listen(
     def ready(address: str) -> None:
         here.warn(f"Listening for the batch {intake.name}. Start your application with this variable:")
         here.warn(f"OTEL_EXPORTER_OTLP_ENDPOINT={address}")
+        here.warn("If it sends gRPC by default, add OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.")
         here.progress(f"Listening at {address}", 0, 1)
 
     with privacy.intake(here, name or free_name(here.project, None, "traces")) as intake:

@@ -6,14 +6,25 @@ from typing import Any, NamedTuple
 from casewright.base.errors import UsageError, choices
 from casewright.traces.files import LISTS
 from casewright.traces.formats import langfuse, langsmith, otlp
-from casewright.traces.formats.logs import LogFields, field_at, labels_of, messages_field, read_label, read_log
+from casewright.traces.formats.logs import (
+    LogFields,
+    field_at,
+    holds_messages,
+    labels_of,
+    messages_field,
+    read_label,
+    read_log,
+    with_exchange,
+)
 from casewright.traces.formats.payloads import is_message
 from casewright.traces.formats.transcripts import ClaudeTranscript, CodexTranscript, Transcript
 from casewright.traces.intake import Intake
 from casewright.traces.spans import Span
 
 Written = dict[str, Any]
-UNKNOWN = "it is in no known format; if it is a log of your own, name its list of messages with --messages"
+UNKNOWN = (
+    "it is in no known format; if it is a log of your own, name its fields with --messages, or --input and --output"
+)
 _MAX_NAMES_KEPT = 200
 
 
@@ -35,6 +46,8 @@ class TraceReader:
     """Gives an intake the spans of records. One that cannot be read is skipped, and the others still count."""
 
     def __init__(self, intake: Intake, fields: LogFields) -> None:
+        if fields.messages and fields.input:
+            raise UsageError("--messages and --input both name what was asked", remedy="Give one of them.")
         self._intake, self._fields = intake, fields
         self._file: str | None = None
         self._transcript: Transcript | None = None
@@ -66,7 +79,7 @@ class TraceReader:
     def _unpacked(self, record: Any) -> Iterator[Any]:
         """An export's records are often a list inside an object."""
         if isinstance(record, list):
-            yield from [{self._fields.messages or "messages": record}] if any(map(is_message, record)) else record
+            yield from [{self._fields.messages or "messages": record}] if holds_messages(record) else record
         elif isinstance(record, dict) and not self._messages_field(record) and not is_message(record):
             lists = [record[key] for key in LISTS if isinstance(record.get(key), list)]
             yield from lists[0] if lists else [record]
@@ -74,7 +87,7 @@ class TraceReader:
             yield record
 
     def _messages_field(self, record: Written) -> str | None:
-        if path := self._fields.messages:
+        if path := self._fields.messages or self._fields.input:
             return path if field_at(record, path) is not None else None
         return messages_field(record)
 
@@ -83,17 +96,20 @@ class TraceReader:
             raise ValueError("it is not an object")
         self._remember(record)
         path = self._messages_field(record)
-        if path and self._fields.messages:
-            self._found.add("messages")
-        elif self._fields.messages:
-            raise ValueError(f"it has no field {self._fields.messages}")
+        if named := self._fields.messages or self._fields.input:
+            if not path:
+                raise ValueError(f"it has no field {named}")
+            self._found.update(("messages", "input"))
         elif known := next((one for one in SPAN_FORMATS if one.claims(record)), None):
             for part in known.parts(record):
                 with self._intake.skips.if_unreadable(place):
                     self._add(place, known.read(part), part)
             return
         if path:
-            self._add(place, read_log(record, path), record)
+            if self._fields.output and field_at(record, self._fields.output) is not None:
+                self._found.add("output")
+            log = read_log(with_exchange(record, self._fields), "messages" if self._fields.input else path)
+            self._add(place, log, record)
         elif kind := next((one for one in TRANSCRIPTS if one.claims(record)), None):
             self._transcript = self._transcript or kind()
             self._transcript.read(record)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from casewright.base.chats import ROLES
 from casewright.base.flags import Flag
 from casewright.base.formats.documents import as_text
 from casewright.traces.formats.payloads import (
@@ -26,6 +27,8 @@ SESSIONS = ("session_id", "sessionId", "conversation_id", "conversationId", "thr
 MAX_TRIAL = 1_000_000
 _USUAL = {"case": ("case", "case_id"), "trial": ("trial",), "score": ("score",)}
 _ANSWERS = ("response", "output", "completion", "choices")
+_SPEAKER_KEYS, _TEXT_KEYS = ("role", "from", "speaker", "sender", "author"), ("content", "text", "value", "message")
+_SPEAKERS = {"customer": "user", "client": "user", "bot": "assistant", "agent": "assistant", "gpt": "assistant"}
 _VERDICTS = {"true": 1, "pass": 1, "passed": 1, "false": 0, "fail": 0, "failed": 0}
 
 FieldName = Annotated[str | None, Flag(metavar="FIELD")]
@@ -46,6 +49,8 @@ class LogFields(LabelFields):
     """Fields, as names or as paths such as meta.task"""
 
     messages: Annotated[FieldName, Flag("The list of messages, in a home-made log.")] = None
+    input: Annotated[FieldName, Flag("The user's message, in a log with one exchange a record.")] = None
+    output: Annotated[FieldName, Flag("The answer, in such a log or after the list of messages.")] = None
 
 
 def field_at(value: Any, path: str) -> Any:
@@ -83,12 +88,35 @@ def read_label(name: str, written: Any) -> Any:
     return int(trial) if trial is not None and trial.is_integer() and trial <= MAX_TRIAL else None
 
 
+def _as_chat(written: Any) -> Any:
+    """Home-made logs have their own words for who spoke and what was said."""
+    if not isinstance(written, dict) or not isinstance(who := first(written, *_SPEAKER_KEYS), str):
+        return written
+    role = _SPEAKERS.get(who := who.strip().lower(), who)
+    return written | {"role": role, "content": first(written, *_TEXT_KEYS)} if role in ROLES else written
+
+
+def holds_messages(value: Any) -> bool:
+    return isinstance(value, list) and any(is_message(_as_chat(one)) for one in value)
+
+
+def with_exchange(record: dict[str, Any], fields: LogFields) -> dict[str, Any]:
+    """With what --input and --output name in the usual fields, and no longer among the metadata."""
+    named = {"messages": fields.input, "response": fields.output}
+    found = {name: field_at(record, path) for name, path in named.items() if path}
+    if fields.input and not holds_messages(parsed(found["messages"])):
+        found["messages"] = [{"role": "user", "content": as_text(found["messages"])}]
+    if fields.output and found["response"] is not None and not isinstance(found["response"], dict | list):
+        found["response"] = {"role": "assistant", "content": as_text(found["response"])}
+    return {name: value for name, value in record.items() if name not in named.values()} | found
+
+
 def messages_field(record: Mapping[str, Any]) -> str | None:
     """The usual one, or the only list of messages."""
     for path in ("messages", "request.messages", "request.body.messages", "body.messages", "request.input"):
         if field_at(record, path) is not None:
             return path
-    lists = [key for key, value in record.items() if isinstance(value, list) and any(map(is_message, value))]
+    lists = [key for key, value in record.items() if holds_messages(value)]
     return lists[0] if len(asked := [key for key in lists if key not in _ANSWERS]) == 1 and asked == lists[:1] else None
 
 
@@ -99,6 +127,7 @@ def read_log(record: dict[str, Any], path: str) -> Span:
     written = parsed(request.get(key))
     if key != "input" and not (isinstance(written, list) and all(isinstance(one, dict) for one in written)):
         raise ValueError(f"{path} is not a list of messages")
+    written = list(map(_as_chat, written)) if isinstance(written, list) else written
     if isinstance(written, list) and written and not any(map(is_message, written)):
         raise ValueError("message 1 needs a role: system, user, assistant or tool")
     if not (

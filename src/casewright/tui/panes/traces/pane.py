@@ -318,7 +318,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
             self._open_batch(answer.value)
             self.session.ask(Notice("Import traces", list(drawn(answer.text))))
 
-        asked = ["files", "name", "messages", "case", "trial", "score"]
+        asked = ["files", "name", "messages", "input", "output", "case", "trial", "score"]
         ask(self.session, imports.import_, "Import traces", asked, done)
 
     def action_scroll_detail(self, rows: int) -> None:
