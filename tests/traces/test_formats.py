@@ -319,3 +319,10 @@ def test_a_log_of_one_exchange_a_record(here):
     assert "a.txt" in imported(here, records, "--input", "q", "--output", "a.txt", code=2)["error"]["message"]
     imported(here, records, "--input", "q", "--output", "a.text", "--session", "ticket")
     assert conversations(here) == [[ASK, ANSWER, THANKS, BYE, THANKS, BYE]]
+
+
+@pytest.mark.parametrize(("value", "outcome"), [("1", "passed"), ("fail", "failed"), ("polite", "ungraded")])
+def test_a_platforms_score_that_is_written_as_text(here, value, outcome):
+    score = {"id": "x", "traceId": "t", "name": "ok", "value": value}
+    imported(here, [{"id": "t", "input": "Hi.", "output": "Hello.", "observations": [], "scores": [score]}])
+    assert trials(here)[0]["outcome"] == outcome

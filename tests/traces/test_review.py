@@ -4,6 +4,10 @@ import re
 import pytest
 
 from casewright import Project
+from casewright.base.project import ProjectFolder
+from casewright.runs.store.records import open_run
+from casewright.traces.review.trace import find_trace
+from casewright.tui.panes.traces.views import listed_row
 from tests.model_server import completion
 from tests.tui.driving import piloted, workbench
 
@@ -258,3 +262,19 @@ async def test_the_pane_imports_switches_batches_and_lists_a_sample_or_the_rando
         await user.press("enter", "Q")
         await user.sees("prod · random order")
         assert [one.name for one in user.pane.list.rows] == names(shop, "ls", "--random")
+
+
+def test_promoting_names_the_tools_that_the_case_cannot_offer(here):
+    tools = [{"type": "function", "function": {"name": name}} for name in ("find_order", "refund")]
+    here.write("offered.jsonl", json.dumps({"id": "a", "messages": ORDER[:4], "tools": tools}))
+    here.run("traces", "import", "offered.jsonl")
+    assert "no recorded result: refund." in here.run("traces", "promote", "offered", "a").err
+
+
+def test_a_row_shows_the_recorded_score_until_it_has_a_note(here):
+    here.write("scored.jsonl", json.dumps(chat("a", "Hello.") | {"score": 0.25}))
+    here.run("traces", "import", "scored.jsonl")
+    batch = open_run(ProjectFolder(here.root), "scored")
+    assert "score 0.25" in listed_row(find_trace(batch, "a"), 78).plain
+    here.run("traces", "note", "scored", "a", "-m", "Curt")
+    assert listed_row(find_trace(batch, "a"), 78).plain.rstrip().endswith("Curt")

@@ -50,11 +50,15 @@ def promote(
     report = add_case(here.dataset, fields, why=why or f"Promote {found.name} of {run}", dry_run=dry_run)
     for call in promotion.unrecorded:
         here.warn(f"The call {call.name} {one_line(as_text(call.input), 80)} has no recorded result to replay.")
+    if unoffered := promotion.unoffered:
+        names = one_line(", ".join(unoffered), 120)
+        here.warn(f"The case does not offer the tools that have no recorded result: {names}.")
+        here.warn("If a right answer needs one, add a result to the case's tool_results, or give the target that tool.")
     if not fields["rubric"]:
         here.warn(f"The trace has no note, so nothing grades {fields['id']} yet. Give it a rubric line or a check.")
     unrecorded = [{"name": call.name, "input": call.input} for call in promotion.unrecorded]
     link = {"run": run, "trace": found.name, "step": promotion.step}
-    return revised(report, {"case": fields["id"], **link, "unrecorded": unrecorded})
+    return revised(report, {"case": fields["id"], **link, "unrecorded": unrecorded, "unoffered": unoffered})
 
 
 @operation("traces coverage")

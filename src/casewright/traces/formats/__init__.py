@@ -16,7 +16,7 @@ from casewright.traces.formats.logs import (
     read_log,
     with_exchange,
 )
-from casewright.traces.formats.payloads import is_message
+from casewright.traces.formats.payloads import is_message, present
 from casewright.traces.formats.transcripts import ClaudeTranscript, CodexTranscript, Transcript
 from casewright.traces.intake import Intake
 from casewright.traces.spans import Span
@@ -129,7 +129,8 @@ class TraceReader:
             elif vars(self._fields)[name]:
                 wanted = "a number from 0 to 1" if name == "score" else "a whole number"
                 self._intake.omissions.add(place, f"a {name} that is not {wanted}")
-        span = span.replace(file=self._file, **labels)
+        spelt = {name: read_label("score", one) for name, one in span.scores.items() if isinstance(one, str)}
+        span = span.replace(file=self._file, scores=span.scores | present(spelt), **labels)
         if span.format == "messages" and span.kind == "whole" and span.session:
             span = span.replace(session=None) if span.case and "session" not in labels else span.replace(kind="model")
         self._intake.add(span)

@@ -45,6 +45,12 @@ class Promotion:
         calls = _calls(self.trace.messages[: self._turn.stop])
         return [call for call, result in calls if not _can_replay(call, result)]
 
+    @property
+    def unoffered(self) -> list[str]:
+        """The tools that the model had, but that the case cannot offer, since it has no result of theirs."""
+        recording, replayed = self.trace.row.trace, {one["name"] for one in self._results()}
+        return [tool["name"] for tool in recording.tools if tool["name"] not in replayed] if recording else []
+
     def fields(self, lines: Mapping[str, str]) -> dict[str, Any]:
         """As a proposal gives them. `lines` has the failure modes' rubric lines."""
         trace, grade = self.trace, self.trace.grade

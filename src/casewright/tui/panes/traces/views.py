@@ -14,7 +14,7 @@ from casewright.traces.review.trace import Trace
 from casewright.tui.display import BAD, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
 
 Listed = Trace | Mode | Gap
-NAME_WIDTH, ASIDE_WIDTH = 14, 26
+NAME_WIDTH, ASIDE_WIDTH, SCORE_WIDTH = 14, 26, 12
 
 
 def identity(row: Listed) -> object:
@@ -25,8 +25,11 @@ def listed_row(row: Listed, width: int) -> Content:
     if isinstance(row, Trace):
         said = dotted(*row.grade.modes) or row.grade.comment
         aside = min(ASIDE_WIDTH, width // 3) if said else 0
+        if not said and row.row.score is not None:
+            said, aside = f" score {row.row.score:.2g}", SCORE_WIDTH
+        tone = MUTED if row.row.score == 1 and not (row.grade.modes or row.grade.comment) else WARN
         start = line(symbol(row.verdict), ("!" if row.error else " ", BAD), cell(row.name, NAME_WIDTH, MUTED))
-        return line(start, cell(row.request, width - start.cell_length - aside), cell(said, aside, WARN))
+        return line(start, cell(row.request, width - start.cell_length - aside), cell(said, aside, tone))
     if isinstance(row, Gap):
         return line(cell(row.name, width - ASIDE_WIDTH - 4), cell(describe_gap(row), ASIDE_WIDTH + 4, MUTED))
     figures = f"{len(row.traces):>3}  " + ("model-labelled" if row.is_proposed else str(row.rate))
