@@ -6,12 +6,18 @@ from pydantic import Field, JsonValue, PositiveInt
 
 from casewright.base.formats.documents import as_text
 from casewright.base.formats.models import Model
+from casewright.base.omissions import Unread
 from casewright.base.text import one_line
 from casewright.checks.kinds import AnyCheck
 
 DIALOGUE_FIELDS = ("turns", "user", "tool_results")
 FORMAT_KEY = "caseFormat"
 """A stored case has this key when those three are ours. In the first release they were free for a user's own data."""
+WRITTEN_AS = {
+    "turns": "turns: [{user: TEXT}]",
+    "user": "user: {goal: TEXT}",
+    "tool_results": "tool_results: [{name: TOOL, result: VALUE}]",
+}
 
 Said = Annotated[str, Field(pattern=r"\S")]
 
@@ -61,6 +67,16 @@ def dialogue_in(given: Any) -> dict[str, Any]:
 
     record = given if isinstance(given, dict) else {}
     return {key: record[key] for key, shape in shapes.items() if key in record and is_ours(record[key], shape)}
+
+
+def unread_dialogue(given: Any) -> list[Unread]:
+    """The rest of those keys. One that holds a list or an object may be a slip, so it comes with the right form."""
+    record, ours = given if isinstance(given, dict) else {}, dialogue_in(given)
+    return [
+        Unread(key, form if isinstance(record[key], list | dict) else None)
+        for key, form in WRITTEN_AS.items()
+        if record.get(key) and key not in ours
+    ]
 
 
 def described(dialogue: Dialogue) -> dict[str, str]:

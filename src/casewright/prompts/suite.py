@@ -28,6 +28,7 @@ from casewright.dataset.dialogue import (
     ScriptedTurn,
     SimulatedUser,
     dialogue_in,
+    unread_dialogue,
 )
 from casewright.dataset.exchange.rows import id_from_cell
 from casewright.dataset.samples.filters import Filters
@@ -171,7 +172,8 @@ def read_suite(path: Path) -> tuple[PromptSuite, str]:
     document = read_document(path)
     suite, remarks = validated(PromptSuite.model_validate, document, path), (*REMARKS, "name", "case_sensitive")
     cases = [
-        (case.name, unread(given, case, remarks)) for given, case in zip(document["cases"], suite.cases, strict=True)
+        (case.name, [*unread(given, case, remarks), *unread_dialogue(given)])
+        for given, case in zip(document["cases"], suite.cases, strict=True)
     ]
     name_omissions(path, unread(document | {"cases": None}, suite, remarks), cases)
     return suite, _rail_hash(document)

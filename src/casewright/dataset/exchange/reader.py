@@ -9,7 +9,7 @@ from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.formats.documents import as_text, digest
 from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.dataset.content import unread_in_rubric
-from casewright.dataset.dialogue import dialogue_in
+from casewright.dataset.dialogue import dialogue_in, unread_dialogue
 from casewright.dataset.exchange.dialects import DIALECTS
 from casewright.dataset.exchange.rows import (
     guess_mapping,
@@ -175,7 +175,9 @@ class Reader:
     def name_omissions(self, readings: Sequence[Reading]) -> None:
         """Columns, other sheets, keys beside the records, and what single records say that no case can."""
         file, mapping = self.source.file, self.mapping
-        whole = [unread_column(column, mapping) for column in self.unused_columns()]
+        rows = self.source.lists.get(mapping.records or "", ())[:ROWS_RECOGNISED]
+        misshapen = {one.what: one for row in rows for one in unread_dialogue(row)}
+        whole = [misshapen.get(column) or unread_column(column, mapping) for column in self.unused_columns()]
         if mapping.records:
             beside = DIALECTS[mapping.dialect].beside if mapping.dialect else ()
             whole += unread_keys(self.source.as_written, (*pointer_steps(mapping.records), *beside, "$schema"))
@@ -184,7 +186,8 @@ class Reader:
     def _fields_of(self, row: Any) -> tuple[dict[str, Any], list[Unread]]:
         if not self.mapping.dialect:
             fields = read_row(row, self.mapping) | self._dialogue_of(row)
-            return fields, unread_in_rubric(fields)
+            misshapen = (one for one in unread_dialogue(row) if one.what in self._dialogue_keys)
+            return fields, [*unread_in_rubric(fields), *misshapen]
         if not isinstance(row, dict):
             return {}, [Unread(f"the entry {as_text(row)[:60]}")]
         found = DIALECTS[self.mapping.dialect].translate(row, self.source.as_written)

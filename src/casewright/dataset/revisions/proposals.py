@@ -13,7 +13,7 @@ from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import CONTENT_FIELDS, Case, CaseId, Provenance, is_valid_id
 from casewright.dataset.content import Content, adopt_paths
-from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, dialogue_in
+from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, dialogue_in, unread_dialogue
 from casewright.dataset.revisions.archive import adopt_history
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
@@ -128,7 +128,7 @@ def _left_out(given: dict[str, Any], case: ProposedCase, dataset: Dataset | None
         held = stored.to_json() if dataset and (stored := dataset.find(case.id)) else {}
         new = {key: value for key, value in given.items() if value != held.get(key)}
         yield from unread(new, case, WORKED_OUT)
-        yield from (Unread(key) for key in DIALOGUE_FIELDS if new.get(key) and not getattr(case, key))
+        yield from unread_dialogue(new)
 
 
 def apply_cases(
