@@ -24,7 +24,6 @@ def test_checks_on_calls_state_limits_and_what_was_found(shop):
         ({"type": "state", "path": "orders.7", "equals": "cancelled"}, "pass"),
         ({"type": "state", "includes": {"orders": {"7": "open"}}}, "fail"),
         ({"type": "state", "path": "orders.8"}, "pass"),
-        ({"type": "state", "source": "other", "equals": 1}, None),
         ({"type": "max_steps", "value": 2}, "pass"),
         ({"type": "max_steps", "value": 1}, "fail"),
         ({"type": "max_tokens", "value": 29}, "fail"),
@@ -36,9 +35,8 @@ def test_checks_on_calls_state_limits_and_what_was_found(shop):
     ]
     shop.apply([{"id": "a", "input": asking(FIND, CANCEL, FIND), "checks": [check for check, _ in expected]}])
     for name in ("paid", "cached"):
-        [trial] = trials_of(shop, name=name, code=5)
+        [trial] = trials_of(shop, name=name)
         assert (trial["cached"], grades(trial)) == (name == "cached", [grade for _, grade in expected])
-    assert "name one of shop as its `source`" in trial["judge_error"]
 
 
 @pytest.mark.parametrize(

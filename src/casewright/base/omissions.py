@@ -42,9 +42,9 @@ class Omission:
         return {"place": self.place, "what": self.what, "nearest": self.nearest, "records": list(self.records)}
 
 
-def nearest_key(key: str, known: Iterable[str]) -> str | None:
+def nearest_key(key: str, known: Iterable[str], likeness: float = LIKENESS) -> str | None:
     names = {name.casefold(): name for name in known if name != key}
-    return next((names[one] for one in get_close_matches(key.casefold(), names, n=1, cutoff=LIKENESS)), None)
+    return next((names[one] for one in get_close_matches(key.casefold(), names, n=1, cutoff=likeness)), None)
 
 
 def unread_keys(row: object, known: Collection[str], path: str = "") -> list[Unread]:

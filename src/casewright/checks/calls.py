@@ -1,7 +1,7 @@
 """Checks of the tool calls that were made."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, model_validator
@@ -26,10 +26,14 @@ def _is_matcher(matcher: str) -> str:
 Matcher = Annotated[str, AfterValidator(_is_matcher)]
 
 
+def _tools_in(matcher: str) -> list[str]:
+    return [tool.strip() for tool in matcher.partition(":")[0].split("|")]
+
+
 def _matches(matcher: str, call: ToolCall) -> bool:
-    tools, _, written = matcher.partition(":")
-    if call.name not in map(str.strip, tools.split("|")):
+    if call.name not in _tools_in(matcher):
         return False
+    written = matcher.partition(":")[2]
     return not written or Assertion.parse(written).holds(json.dumps(call.input, ensure_ascii=False))
 
 
@@ -57,6 +61,11 @@ class Process(Check):
         if self.count and (self.min or 0) > (self.max if self.max is not None else self.min or 0):
             raise ValueError("min is above max")
         return self
+
+    @property
+    def tools_named(self) -> Mapping[str, Collection[str]]:
+        matchers = filter(None, (*(self.order or ()), self.after, self.then, self.count, self.never))
+        return {tool: () for matcher in matchers for tool in _tools_in(matcher)}
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         calls = conversation.tool_calls
@@ -104,6 +113,10 @@ class Called(Check):
         if self.max is not None and self.min > self.max:
             raise ValueError("min, which is 1 unless given, is above max")
         return self
+
+    @property
+    def tools_named(self) -> Mapping[str, Collection[str]]:
+        return {self.value: self.input}
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         if not (conversation.tool_calls or conversation.output.strip()):

@@ -1,5 +1,6 @@
 """What every check is given, and what it concludes."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -75,6 +76,11 @@ class Check(Model):
 
     def admit(self, folder: Path) -> None:
         """Refuse, before anything is paid for, if this machine cannot carry it out."""
+
+    @property
+    def tools_named(self) -> Mapping[str, Collection[str]]:
+        """The tools whose calls it looks for, each with the arguments that it names."""
+        return {}
 
     def __str__(self) -> str:
         settings = self.to_json()

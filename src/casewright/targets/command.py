@@ -16,7 +16,7 @@ from casewright.base.named_files import files_declared, names_in_command
 from casewright.base.sandbox.launcher import Launcher
 from casewright.base.sandbox.settings import Sandbox
 from casewright.targets.agents import read_claude, read_codex, storable
-from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
+from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError
 from casewright.targets.replies import read_json_output, read_text_output
 
 OutputForm = Literal["text", "json", "claude-stream", "codex-stream"]
@@ -47,6 +47,9 @@ class CommandSettings(TargetSettings):
 
     def open(self, folder: Path) -> Target:
         return CommandTarget(self, folder)
+
+    def setting_needed_for(self, part: Reported) -> str | None:
+        return 'Set the target\'s output = "json", or a stream format.' if self.output == "text" else None
 
     def named_files(self) -> Iterator[str]:
         return names_in_command(self.command)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -11,6 +11,8 @@ from casewright.base.conversation import Conversation, Message, Usage, transcrip
 from casewright.base.errors import UnfinishedError
 from casewright.base.formats.models import Model, Record
 from casewright.base.inputs import Input
+
+Reported = Literal["tool_calls", "usage"]
 
 
 class ToolDefinition(Record):
@@ -105,6 +107,10 @@ class TargetSettings(Model):
     def named_files(self) -> Iterable[str]:
         """Whatever in its settings may be a file that its answers depend on."""
         return ()
+
+    def setting_needed_for(self, part: Reported) -> str | None:
+        """What to change, if with these settings no reply can hold that part."""
+        return None
 
 
 class ToolUserSettings(TargetSettings):

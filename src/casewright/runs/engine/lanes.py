@@ -20,6 +20,7 @@ from casewright.runs.engine.dialogue import Journal, Partner, Steps, converse
 from casewright.runs.engine.jobs import TrialJob, remaining_jobs
 from casewright.runs.engine.judge import OpenJudge
 from casewright.runs.engine.staging import Staging
+from casewright.runs.engine.tool_names import near_misses, unknown_tools
 from casewright.runs.engine.toolbox import ToolSources
 from casewright.runs.engine.users import Player, Script
 from casewright.runs.store.arms import settings_of
@@ -28,7 +29,7 @@ from casewright.runs.store.records import GRADES, TRIALS, Grading, StoredRun, Tr
 from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import load_results
 from casewright.targets.functions import PythonSettings
-from casewright.targets.protocol import TargetSettings, ToolUserSettings, VoidError
+from casewright.targets.protocol import TargetSettings, ToolDefinition, ToolUserSettings, VoidError
 
 # A new run whose first trials are all void has a broken target, and more of them would show nothing.
 MAX_OPENING_VOIDS = 25
@@ -61,6 +62,7 @@ class OpenLane:
         self.stopped: str | None = None
         self._opening_voids: int | None = None if self.earlier.trials else 0
         self._denied: set[str] = set()
+        self._near_misses: set[str] = set()
 
     async def open(self, stack: AsyncExitStack) -> None:
         """Only what its jobs need, so that grading asks for no key of the target's."""
@@ -75,6 +77,9 @@ class OpenLane:
                 if isinstance(settings, ToolUserSettings) and settings.is_given_tools
                 else None
             )
+            self._unvetted = [job.case for job in unmade]
+            if self._tools and not self._tools.has_any:
+                self._warn_of_unknown_tools(self._tools, ())
             if header.user and any(job.case.dialogue.user for job in unmade):
                 player = settings_of(project, header.user, remedy)
                 self._user = await stack.enter_async_context(Caller(header.user, player, project.root, controls))
@@ -108,6 +113,8 @@ class OpenLane:
             self._journal.finish(job.key)
             self._opening_voids = None
             self._warn_of_denials(response.reply)
+            if not self._tools:
+                self._warn_of_near_misses(job.case, response.reply)
         return trial
 
     async def _converse(self, job: TrialJob, steps: Steps) -> Response:
@@ -119,6 +126,7 @@ class OpenLane:
         ask = self._target.in_conversation(fresh=job.is_fresh)
         if self._tools and (self._tools.has_any or dialogue.tool_results):
             async with self._tools.toolbox(dialogue.tool_results) as toolbox:
+                self._warn_of_unknown_tools(self._tools, toolbox.provided)
                 await toolbox.restore(steps.messages)
                 response = await converse(ask, replace(request, tools=toolbox.definitions), [toolbox, *users], steps)
                 return replace(response, reply=response.reply.replace(state=await toolbox.state()))
@@ -132,6 +140,17 @@ class OpenLane:
             self._opening_voids += 1
             if self._opening_voids >= MAX_OPENING_VOIDS and self.jobs:
                 self.stopped = f"stopped because the first {self._opening_voids} trials were all void"
+
+    def _warn_of_unknown_tools(self, tools: ToolSources, provided: Sequence[ToolDefinition]) -> None:
+        """For all cases at once. A server names its tools only when a trial opens it, just before the first call."""
+        cases, self._unvetted = self._unvetted, []
+        for warning in unknown_tools(self.run.header.arm.target, cases, provided, tools.model.own_tool_names):
+            self._controls.warn(warning)
+
+    def _warn_of_near_misses(self, case: Case, reply: Conversation) -> None:
+        for warning in sorted({*near_misses(case, reply)} - self._near_misses):
+            self._near_misses.add(warning)
+            self._controls.warn(warning)
 
     def _warn_of_denials(self, reply: Conversation) -> None:
         """At once, so that the run can be stopped before more is paid for, and once for each tool."""

@@ -29,7 +29,7 @@ class ToolSources:
 
     def __init__(self, project: ProjectFolder, model: ToolUserSettings) -> None:
         sources = load_settings(project).tools_of(model) if model.tools else {}
-        self._model = model
+        self.model = model
         self._sources = {name: open_source(settings, project.root) for name, settings in sources.items()}
 
     @property
@@ -41,7 +41,7 @@ class ToolSources:
         """With fresh state, which no other trial shares."""
         async with AsyncExitStack() as stack:
             opened = {name: await stack.enter_async_context(one.opened()) for name, one in self._sources.items()}
-            yield Toolbox(opened, recorded, self._model)
+            yield Toolbox(opened, recorded, self.model)
 
 
 class Toolbox:
@@ -57,8 +57,9 @@ class Toolbox:
                 raise UsageError(cause, remedy="Rename one, or give the target only one of them.")
         replayed = dict.fromkeys(one.name for one in recorded if one.name not in self._owners)
         self._not_ours = model.own_tool_names - self._owners.keys() - replayed.keys()
-        self.definitions = [tool for tools in sources.values() for tool in tools.definitions]
-        self.definitions += [_described(name, recorded) for name in replayed if name not in model.own_tool_names]
+        self.provided = [tool for tools in sources.values() for tool in tools.definitions]
+        described = (_described(name, recorded) for name in replayed if name not in model.own_tool_names)
+        self.definitions = [*self.provided, *described]
 
     async def restore(self, steps: Sequence[Message]) -> None:
         """Bring the fresh state to where a trial was interrupted, by making its finished calls again."""

@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 from casewright.base.conversation import Conversation
 from casewright.base.errors import DataError, UsageError, choices
@@ -13,9 +14,11 @@ from casewright.base.project import ProjectFolder
 from casewright.base.sandbox.launcher import Launcher
 from casewright.base.sandbox.settings import without_access
 from casewright.base.text import counted
-from casewright.checks.effects import State
+from casewright.checks.check import Check
+from casewright.checks.effects import Limit, State
 from casewright.checks.programs import Inspect
 from casewright.dataset.case import Case
+from casewright.dataset.dialogue import FORMAT_KEY, dialogue_in
 from casewright.dataset.store.dataset import Dataset
 from casewright.grading.judge import judge_request
 from casewright.runs.store.arms import Arm, arm_of
@@ -24,7 +27,8 @@ from casewright.runs.store.records import Header, list_runs
 from casewright.runs.store.requests import request_for
 from casewright.settings import NO_JUDGE, Settings, load_settings
 from casewright.targets.command import CommandSettings
-from casewright.targets.protocol import Target, TargetSettings
+from casewright.targets.prices import tariff_of
+from casewright.targets.protocol import Target, TargetSettings, ToolUserSettings
 
 _BARE_NAME = re.compile(r"[\w.-]+")
 
@@ -69,8 +73,8 @@ def admit_cases(
 ) -> None:
     """With `elsewhere` the calls are made on a cluster, so its keys and programs need not be here."""
     target = Target() if elsewhere else settings.open(project.root)
-    shows_no_tools = isinstance(settings, CommandSettings) and settings.output == "text"
-    has_state = any(source.state for source in load_settings(project).tools_of(settings).values())
+    states = [name for name, source in load_settings(project).tools_of(settings).items() if source.state]
+    is_priced = cache(lambda: tariff_of(settings) is not None)  # The list of prices is slow to load.
     for case in cases:
         require_media(project, case, outside_media=outside_media)
         target.admit(request_for(case, arm, 1))
@@ -81,13 +85,28 @@ def admit_cases(
                 raise UsageError("inspects an agent's folder, and this run makes none", place=case.id, remedy=remedy)
             if isinstance(check, Inspect) and check.command and not elsewhere:
                 _admit_test(check, settings, project)
-            if isinstance(check, State) and not has_state:
-                cause = f"checks the tools' state, and the target {arm.target} has no tools that report one"
-                remedy = "Give a model tools that have a `state`, or leave the case out with --exclude."
+            for cause, remedy in _unmeasured(check, arm.target, settings, states, is_priced):
                 raise UsageError(cause, place=case.id, remedy=remedy)
-            if check.READS_CALLS and shows_no_tools:
-                cause = "checks tool calls, and a command that prints plain text reports none"
-                raise UsageError(cause, place=case.id, remedy='Set the target\'s output = "json", or a stream format.')
+
+
+def _unmeasured(
+    check: Check, target: str, settings: TargetSettings, states: Sequence[str], is_priced: Callable[[], bool]
+) -> Iterator[tuple[str, str]]:
+    """Why no trial of this target could record what the check reads, and the remedy."""
+    if isinstance(check, State) and not states:
+        cause = f"checks the tools' state, and the target {target} has no tools that report one"
+        yield cause, "Give a model tools that have a `state`, or leave the case out with --exclude."
+    elif isinstance(check, State) and (check.source not in states if check.source else len(states) > 1):
+        cause = f"checks the tools' state, and does not name one of the target {target}'s as its `source`"
+        yield cause, choices(check.source or "", states)
+    if check.READS_CALLS and (remedy := settings.setting_needed_for("tool_calls")):
+        yield f"checks tool calls, and the target {target} reports none", remedy
+    if isinstance(check, Limit) and check.type in ("max_tokens", "max_cost"):
+        if remedy := settings.setting_needed_for("usage"):
+            yield f"has a {check.type} check, and the target {target} reports no tokens", remedy
+        if check.type == "max_cost" and not is_priced():
+            remedy = "Give it `prices = { input = …, output = … }` for a million tokens, or check max_tokens instead."
+            yield f"has a max_cost check, and the target {target} has no prices", remedy
 
 
 def _admit_test(check: Inspect, agent: TargetSettings, project: ProjectFolder) -> None:
@@ -120,6 +139,30 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
         yield f"{'' if bare else lead}Rubric lines need a judge (--judge NAME), or your own grades afterwards."
     if header.arm.prompt is None and not header.arm.is_imported:
         yield from _forgotten_prompt(project, header.arm.target)
+    if not header.arm.is_imported:
+        yield from _unplayed(project, header.arm.target, cases)
+
+
+def _unplayed(project: ProjectFolder, target: str, cases: Sequence[Case]) -> Iterator[str]:
+    """The parts of cases that look like a dialogue, and will not reach the target."""
+    settings = load_settings(project).targets.get(target)
+    is_given_results = isinstance(settings, ToolUserSettings) and settings.is_given_tools
+    if not is_given_results and (recorded := [case for case in cases if case.dialogue.tool_results]):
+        yield (
+            f"The `tool_results` of {_named(recorded)} will not be used, since {target} runs its own tools. "
+            "Only a model, or a function that has `tools`, is given them."
+        )
+    if lookalikes := [case for case in cases if not case.has_dialogue and dialogue_in(case.model_extra)]:
+        keys = " and ".join(f"`{key}`" for key in dialogue_in(lookalikes[0].model_extra))
+        yield (
+            f"The {keys} of {_named(lookalikes)} will not be used, since a case's file without `{FORMAT_KEY}` "
+            f'holds data of your own there. If it is a conversation, add `"{FORMAT_KEY}": 2` to the file, '
+            "and run `casewright doctor --repair`."
+        )
+
+
+def _named(cases: Sequence[Case]) -> str:
+    return cases[0].id + (f" and {counted(len(cases) - 1, 'other case')}" if cases[1:] else "")
 
 
 def _adding_checks(project: ProjectFolder, case: Case) -> str:

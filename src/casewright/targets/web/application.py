@@ -15,7 +15,7 @@ from casewright.base.text import one_line
 from casewright.checks.json_values import valid_path
 from casewright.checks.subjects import path_steps, value_at
 from casewright.targets.keys import Headers, Keys, WebAddress
-from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
+from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError
 from casewright.targets.replies import reply_from
 from casewright.targets.web.templates import filled_body, filled_header, filled_url
 
@@ -50,6 +50,11 @@ class HttpSettings(TargetSettings):
 
     def open(self, folder: Path) -> Target:
         return HttpTarget(self)
+
+    def setting_needed_for(self, part: Reported) -> str | None:
+        if not self.reply or getattr(self, part) or (part == "tool_calls" and self.steps):
+            return None
+        return f"Set the target's `{part}` to their path in its response, or leave the case out with --exclude."
 
     def __str__(self) -> str:
         return f"{self.method} {self.url}"

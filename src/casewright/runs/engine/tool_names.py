@@ -1,0 +1,62 @@
+"""Names of tools in a case that match nothing. A check that forbids such a tool would pass for ever."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from casewright.base.conversation import Conversation
+from casewright.base.errors import choices
+from casewright.base.omissions import nearest_key
+from casewright.base.text import counted
+from casewright.dataset.case import Case
+from casewright.targets.protocol import ToolDefinition
+
+# Where a name may well be another tool's, only one that is all but the same is taken for a slip.
+SLIP = 0.9
+
+
+def unknown_tools(
+    target: str, cases: Iterable[Case], provided: Sequence[ToolDefinition], in_params: Collection[str | None]
+) -> Iterator[str]:
+    """A warning for each tool or argument that the cases name and the target is not given."""
+    if None in in_params:  # A provider's own tool has no name until it is called.
+        return
+    tools = {tool.name: tool for tool in provided}
+    names = [*tools, *filter(None, in_params)]
+    found = defaultdict[tuple[str, str], dict[str, None]](dict)
+    for case in cases:
+        for fault in _faults(target, case, tools, names):
+            found[fault][case.id] = None
+    for (cause, remedy), (first, *others) in found.items():
+        more = f" and {counted(len(others), 'other case')}" if others else ""
+        yield f"{first}{more}: {cause}. {remedy}"
+
+
+def _faults(
+    target: str, case: Case, tools: dict[str, ToolDefinition], names: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    recorded = [one.name for one in case.dialogue.tool_results]
+    for name in (name for name in recorded if name not in names):
+        if meant := nearest_key(name, names, SLIP):
+            yield f"a result is recorded for {name!r}, so {meant!r} will really be called", "Correct the name."
+    for name, arguments in _named_by_checks(case):
+        if name not in (offered := [*names, *recorded]):
+            cause = f"a check names the tool {name!r}, which {target} is not given, so no call will match it"
+            yield cause, choices(name, dict.fromkeys(offered)) if offered else "Give the target `tools`."
+        elif name in tools and not tools[name].parameters.get("additionalProperties"):
+            known = tools[name].parameters.get("properties") or ()
+            for argument in (one for one in arguments if known and one not in known):
+                cause = f"a check names the argument {argument!r}, which {name} does not take, so no call will match it"
+                yield cause, choices(argument, known)
+
+
+def near_misses(case: Case, reply: Conversation) -> Iterator[str]:
+    """For an application, whose tools are known only by the calls that it reports."""
+    called = {call.name for call in reply.tool_calls}
+    for name, _ in _named_by_checks(case):
+        if name not in called and (meant := nearest_key(name, called, SLIP)):
+            yield f"A check names the tool {name!r}, but the target called {meant!r}. Is the check misspelt?"
+
+
+def _named_by_checks(case: Case) -> Iterator[tuple[str, Collection[str]]]:
+    for check in case.numbered_checks.values():
+        yield from check.tools_named.items()

@@ -1,0 +1,105 @@
+"""A case that its target could never be tested by is named before any call is paid for."""
+
+import json
+
+import pytest
+
+from casewright.prompts.suite import read_suite
+from casewright.settings import add_target
+from tests.agents.conftest import asking
+from tests.model_server import Raw
+
+
+def one_case(here, *checks, **more):
+    here.apply([{"id": "a", "input": asking(("cancel", {"number": 7})), "checks": list(checks), **more}])
+
+
+def endpoint(here, server, **settings):
+    add_target(here.project, "app", {"kind": "http", "url": server.url, "reply": "text", **settings})
+    server.answer = lambda call: Raw({"text": "done", "calls": [{"name": "cancel_order", "input": {}}]})
+
+
+@pytest.mark.parametrize(
+    ("check", "meant"),
+    [
+        ({"type": "not_called", "value": "cancle"}, "cancel"),
+        ({"type": "not_called", "value": "cancel", "input": {"numbr": 7}}, "number"),
+        ({"type": "process", "never": "find_order|Cancel:7"}, "cancel"),
+        ({"type": "process", "count": "findorder", "max": 1}, "find_order"),
+    ],
+)
+def test_a_misspelt_tool_or_argument_is_named_once_before_the_first_call(shop, server, check, meant):
+    turns = [{"user": "more", "checks": [check]}]
+    shop.apply([{"id": name, "input": name, "turns": turns} for name in "abc"])
+    said = shop.run("run", "--target", "agent", "--max-calls", 0, code=5).err
+    assert (said.count(f"Did you mean {meant}?"), "and 2 other cases" in said, len(server.calls)) == (1, True, 0)
+
+
+def test_real_and_recorded_tools_are_known(shop):
+    checks = {"type": "called", "value": "cancel", "input": {"number": 7}}, {"type": "not_called", "value": "refund"}
+    one_case(shop, *checks, tool_results=[{"name": "refund", "result": "done"}])
+    assert shop.run("run", "--target", "agent").err == ""
+
+
+def test_a_result_recorded_under_a_misspelt_name_is_named(shop):
+    one_case(shop, tool_results=[{"name": "find_ordr", "result": "shipped"}])
+    assert "'find_order' will really be called" in shop.run("run", "--target", "agent").err
+
+
+def test_a_model_is_known_by_the_tools_in_its_params(here, server):
+    one_case(here, {"type": "not_called", "value": "cancel"})
+    here.model("bare", server)
+    here.model("given", server, params={"tools": [{"type": "function", "function": {"name": "cancel"}}]})
+    assert "which bare is not given" in here.run("run", "--target", "bare").err
+    assert here.run("run", "--target", "given").err == ""
+
+
+def test_an_application_is_known_by_the_calls_that_it_reports(here, server):
+    one_case(here, {"type": "not_called", "value": "cancel_ordr"}, {"type": "not_called", "value": "find_order"})
+    endpoint(here, server, tool_calls="calls")
+    said = here.run("run", "--target", "app", "--trials", 2).err
+    assert (said.count("but the target called 'cancel_order'"), "find_order" in said) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("target", "check", "remedy"),
+    [
+        ("unpriced", {"type": "max_cost", "value": 1}, "`prices"),
+        ("app", {"type": "max_tokens", "value": 1}, "`usage`"),
+        ("app", {"type": "not_called", "value": "cancel"}, "`tool_calls`"),
+        ("program", {"type": "max_tokens", "value": 1}, 'output = "json"'),
+        ("agent", {"type": "state", "source": "shp", "equals": 1}, "Did you mean shop?"),
+    ],
+)
+def test_a_check_of_what_is_never_recorded_is_refused(shop, server, target, check, remedy):
+    one_case(shop, check)
+    shop.model("unpriced", server)
+    endpoint(shop, server)
+    add_target(shop.project, "program", {"kind": "command", "command": ["{python}", "-V"]})
+    assert remedy in shop.run("run", "--target", target, code=2).err
+    assert not server.calls
+
+
+def test_recorded_results_that_an_application_is_not_given_are_named(shop, server):
+    one_case(shop, tool_results=[{"name": "cancel", "result": "done"}])
+    endpoint(shop, server)
+    assert "`tool_results` of a will not be used" in shop.run("run", "--target", "app", "--dry-run").err
+    assert "tool_results" not in shop.run("run", "--target", "agent", "--dry-run").err
+
+
+@pytest.mark.parametrize(("own", "is_named"), [({"turns": [{"user": "more"}]}, True), ({"user": "Ann"}, False)])
+def test_turns_written_into_a_plain_cases_file_are_named(shop, own, is_named):
+    one_case(shop)
+    shop.write("dataset/cases/a.json", json.loads(shop.read("dataset/cases/a.json")) | own)
+    assert ("will not be used" in shop.run("run", "--target", "agent", "--dry-run").err) == is_named
+
+
+def test_a_dialogue_of_the_wrong_shape_is_named_with_the_right_one(here, caplog):
+    right = {"id": "a", "input": "one", "turns": [{"user": "more"}]}
+    wrong = {"id": "b", "input": "two", "turns": [{"usr": "more"}], "user": {"gaol": "Pay."}}
+    file = here.write("cases.json", [right, wrong])
+    said = [here.run("dataset", verb, file, "--why", "w", "--dry-run").err for verb in ("apply", "import")]
+    suite = {"target": "m", "cases": [{"name": "b", "turns": ["more"], "user": ["Pay."]}, {"split": "test"}]}
+    read_suite(here.write("suite.json", suite))
+    for text in (*said, caplog.text):
+        assert '"turns: [{user: TEXT}]"?' in text and '"user: {goal: TEXT}"?' in text
