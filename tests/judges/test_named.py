@@ -76,6 +76,7 @@ def test_a_panel_votes_and_its_splits_go_to_a_person_first(here, server):
     here.run("judge", "add", "two", "--member", "strict", "--member", "odd")
     assert here.json("run", "--target", "echo", "--judge", "three", "--dry-run")["judge_calls"] == 12
     assert run(here, "three")["passed"] == 2
+    assert "The panel is split on 1 trial." in here.run("runs", "show", "first").out
     assert results(here).by_case()["c3"][0].reason("r1").startswith("2 of 3 judges")
     assert [here.json("runs", "grade", "first", "--queue", name)["case"] for name in ("split", "all")] == ["c3"] * 2
     tied = run(here, "two", "tied", code=None)

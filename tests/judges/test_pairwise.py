@@ -36,14 +36,17 @@ def test_both_orders_are_asked_once_whichever_run_is_named_first(here, server, p
     assert picked(found, *COUNTS) == [0, 12, 0, 0, 0]
     assert (found["longer_won"]["rate"], found["first_won"]["rate"], found["interval"][0] > 0) == (1, 0.5, True)
     assert "More is more." in system(server.calls[0])
-    assert "long is preferred" in here.run("runs", "prefer", "long", "short", "--judge", "strict").out
+    assert (
+        "long is preferred: long leads by 100" in here.run("runs", "prefer", "long", "short", "--judge", "strict").out
+    )
     assert len(server.calls) == 24
 
 
-def test_a_verdict_that_follows_the_order_is_a_tie_and_a_flip(server, pair):
+def test_a_verdict_that_follows_the_order_is_a_tie_and_a_flip(here, server, pair):
     server.answer = lambda call: winner(1)
     found = pair()
     assert [*picked(found, *COUNTS), found["first_won"]["rate"]] == [0, 0, 12, 12, 0, 1]
+    assert "changed with the order" in here.run("runs", "prefer", "short", "long", "--judge", "strict").out
 
 
 @pytest.mark.parametrize("said", ["The first.", winner("both"), winner("1") + winner("2")])

@@ -12,6 +12,7 @@ from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion
 from casewright.runs.figures.reliability import RELIABILITY_HEADER
 from casewright.runs.figures.summary import TALLY_HEADER, Summary, commonest_errors
 from casewright.runs.reports.documents import RunReport
+from casewright.runs.review.queues import QUEUES
 from casewright.runs.review.steps import Step, aligned, describe_parting, steps_of
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import SKILL_MISSED, Result, conversation_of, input_of
@@ -43,6 +44,9 @@ def describe_run(report: RunReport) -> Iterator[Passage]:
     if rest := worst[MAX_CLASSES_LISTED:]:
         yield f"and {counted(len(rest), 'class', 'classes')} that did no worse; --json lists them all"
     yield from describe_faults(report)
+    if not run.header.holdout and (split := len(QUEUES["split"].waiting(report.results))):
+        first = f"`casewright runs grade {run.name} --queue split`"
+        yield f"The panel is split on {counted(split, 'trial')}. Grade those first, with {first}."
     if summary.tally.ungraded and not run.header.holdout:
         yield f"Grade the rest in the workbench, or with `casewright runs grade {run.name} CASE`."
     if summary.tally.failed and not run.header.holdout:

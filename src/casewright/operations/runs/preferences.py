@@ -63,9 +63,12 @@ def prefer(
     errors = sum(any(one.attempts in matchup.faults for one in pair.orders) for pair in matchup.pairs)
     pending, agreement = len(matchup.pairs) - len(judged.decided) - errors, judged.agreement_with(people)
     text = list(_describe(f"The judge {chosen.name}", matchup, judged))
+    if errors:
+        why = next(iter(matchup.faults.values()))
+        text.append(Line(f"Not counted: {counted(errors, 'pair')} with a judge error, such as: {why}.", "caution"))
     if errors or pending:
-        why = "".join(f": {fault}" for fault in list(matchup.faults.values())[:1])
-        text.append(Line(f"Not counted: {pending:,} to go, and {errors:,} with a judge error{why}.", "caution"))
+        missing = counted(errors + pending, "pair")
+        text.append(Line(f"Incomplete ({missing} to go). Repeat the command to finish it.", "caution"))
     if people.decided:
         text += ["", *_describe("People", matchup, people), f"The judge made {agreement} of their choices."]
     data |= {"judge": chosen.name, **judged.to_json(), "errors": errors, "pending": pending}
@@ -81,10 +84,15 @@ def _describe(who: str, matchup: Matchup, found: Preference) -> Iterator[Passage
     if found.lead:
         lead, (low, high) = found.lead
         verdict = f"{b} is preferred" if low > 0 else f"{a} is preferred" if high < 0 else "No preference is shown"
-        yield strong(f"{verdict}: {b} leads by {lead * 100:+.0f} points ({low * 100:+.0f} to {high * 100:+.0f}).")
+        leader, lead, low, high = (b, lead, low, high) if lead >= 0 else (a, -lead, -high, -low)
+        points = f"{lead * 100:.0f} points ({round(low * 100):+} to {round(high * 100):+})"
+        yield strong(f"{verdict}: {leader} leads by {points}." if lead else f"{verdict}: they differ by {points}.")
         if found.first_won.total:
             longer = f", and the longer {found.longer_won}" if found.longer_won.total else ""
             yield f"The first reply won {found.first_won}{longer}."
+        if found.flips.hits * 2 > found.flips.total:
+            doubt = "Most verdicts changed with the order. Either the replies are alike, or this judge cannot choose."
+            yield Line(doubt, "caution")
 
 
 @operation("runs choose")

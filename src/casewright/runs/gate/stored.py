@@ -53,7 +53,10 @@ def paired_scores(
     }
     if found := [fault for fault, holds in faults.items() if holds]:
         cause = f"{base.run.name} and {candidate.run.name} cannot be gated: {'; '.join(found)}"
-        raise UsageError(cause, remedy="Run both arms on one saved sample, with one judge.")
+        remedy = "Run both arms on one saved sample, with one judge."
+        if not (comparison.changed or comparison.unmatched):
+            remedy = "Have one judge grade both, with `casewright runs regrade RUN --judge NAME`."
+        raise UsageError(cause, remedy=remedy)
     before, after = base.by_case(), candidate.by_case()
     return {key: (list(map(score, before[key][:of_base])), list(map(score, after[key][:trials]))) for key in base.cases}
 
