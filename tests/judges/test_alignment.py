@@ -9,7 +9,7 @@ from casewright.judges.syllabus import part_of
 from casewright.runs.review.grades import Grade, graded
 from casewright.runs.review.queues import QUEUES
 from tests.judges.projects import block, careful, results, run, set_up, system, verdicts
-from tests.tui.driving import piloted, workbench
+from tests.tui.driving import aside, piloted, workbench
 
 BETTER, LAX = "Fail whatever is unhelpful.", "Let everything through."
 
@@ -45,6 +45,7 @@ def test_a_tuning_keeps_a_real_gain_and_its_grades_leave_the_corrected_rate(here
     teach(here, server, BETTER, lenient)
     assert here.json("runs", "show", "first")["corrected"]["graded"] == 60
     most = tune(here, "--dry-run")["calls"]
+    warned = here.run("judge", "tune", "strict", "first", "--dry-run").err
     report = tune(here)
     assert ([one["decision"] for one in report["rounds"]], here.read("judges/strict.md")) == (["KEEP"], f"{BETTER}\n")
     before, after = report["unseen"].values()
@@ -55,6 +56,7 @@ def test_a_tuning_keeps_a_real_gain_and_its_grades_leave_the_corrected_rate(here
     assert {part_of(text) for text in re.findall(r"Input: (.*)", shown)} == {"train"}
     here.run("runs", "regrade", "first")
     assert here.json("runs", "show", "first")["corrected"]["graded"] == report["cases"]["unseen"]
+    assert f"takes {60 - report['cases']['unseen']} random grades" in warned
 
 
 def test_passing_everything_is_no_gain_on_grades_that_mostly_pass(here, server):
@@ -120,10 +122,40 @@ def test_an_example_picked_from_the_random_draw_takes_the_draw_with_it(here, ser
     run(here)
     grade_truly(here, "random", 5)
     case = next(one.case.id for one in results(here).trials if one.note)
-    assert here.json("judge", "example", "first", case, "r1")["set_aside"] == 5
+    example = ("judge", "example", "first", case, "r1")
+    assert "--force" in here.run(*example, code=2).err
+    assert here.json(*example, "--dry-run")["set_aside"] == here.json("runs", "show", "first")["corrected"]["graded"]
+    assert here.json(*example, "--force")["set_aside"] == 5
     assert here.json("runs", "show", "first")["corrected"] is None
     grade_truly(here, "random", 3)
     assert here.json("runs", "show", "first")["corrected"]["graded"] == 3
+
+
+@piloted
+async def test_the_workbench_asks_before_an_example_takes_the_draw(here, server):
+    set_up(here, server, count=12, bad_every=1)
+    server.answer = lenient
+    aside(run, here)
+    grade_truly(here, "random", 5)
+    async with workbench(here, "runs") as user:
+        await user.press("Q")
+        await user.sees("judge: pass")
+        for answer, is_kept in (("escape", False), ("ctrl+s", True)):
+            await user.press("x")
+            await user.sees("Give up the random grades?")
+            await user.press(answer)
+            assert any(one.is_used for one in results(here).trials) == is_kept
+
+
+def test_a_line_is_reworded_everywhere_whatever_its_number(here, server):
+    set_up(here, server)
+    rubrics = {"a": ["It helps."], "b": ["It is kind.", "It helps."], "c": ["It is kind."]}
+    here.apply([{"id": name, "input": name, "rubric": rubric} for name, rubric in rubrics.items()])
+    run(here)
+    assert "Nobody has graded" in here.run("judge", "disputes", "first").out
+    here.run("judge", "reword", "first", "a", "r1", "It answers.", "--everywhere")
+    lines = {name: list(case.lines.values()) for name, case in results(here).cases.items()}
+    assert lines == {"a": ["It answers."], "b": ["It is kind.", "It answers."], "c": ["It is kind."]}
 
 
 def test_the_narrowing_queue_gives_the_interval_that_was_forecast(here, server):
@@ -153,6 +185,7 @@ def test_two_people_are_compared_and_a_settled_grade_keeps_both(here, disputed):
         "c4",
         "c0",
     ]
+    assert "r2: fail by first: too curt" in here.run("runs", "grade", "first", "--queue", "contested").out
     here.run("judge", "settle", "first", "c0", "r2", "fail")
     [settled] = here.json("judge", "people", "first")["differences"]
     assert [tuple(one.values()) for one in settled["stances"]] == [

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from casewright.base.text import one_line
 from casewright.dataset.store.history import Mark
 from casewright.runs.review.opinions import UNNAMED, Opinions
 from casewright.runs.store.results import Result, Results
@@ -14,6 +15,9 @@ class Stance:
     who: str
     mark: Mark
     why: str
+
+    def __str__(self) -> str:
+        return f"{self.mark} by {self.who}{self.why and ': '}{one_line(self.why)}"
 
 
 @dataclass(frozen=True)

@@ -73,19 +73,22 @@ def teachable(project: ProjectFolder, name: str) -> JudgeSettings:
     return judges[name]
 
 
-def keep_example(results: Results, lesson: Lesson, line: str, judge: str) -> int:
-    """Returns how many grades it set aside.
+def given_up_for(results: Results, example: Result) -> list[Result]:
+    """The trials whose grades an example sets aside.
 
     To take a hard trial out of a random draw leaves the easy ones behind, so then the whole draw goes with it.
     """
-    project, result = results.run.project, lesson.result
+    taken = filter(is_drawn, results.trials) if is_drawn(example) and not example.is_used else [example]
+    return [one for one in taken if not one.is_used]
+
+
+def keep_example(results: Results, lesson: Lesson, line: str, judge: str) -> None:
+    project = results.run.project
     own, example = teachable(project, judge), lesson.example(line)
     path = project.root / (file := own.examples or f"judges/{judge}.examples.jsonl")
     earlier = read_examples(path) if path.exists() else ()
     kept = [one for one in earlier if (one.attempt, one.line) != (example.attempt, example.line)]
-    taken = [one for one in results.trials if is_drawn(one)] if is_drawn(result) and not result.is_used else [result]
-    set_aside(results.run, taken, judge, "example")
+    set_aside(results.run, given_up_for(results, lesson.result), judge, "example")
     write_atomic(path, b"".join(one.to_line() for one in (*kept, example)))
     if not own.examples:
         set_judge(project, judge, examples=file)
-    return sum(not one.is_used for one in taken)

@@ -11,6 +11,7 @@ from casewright.base.formats.models import Record
 from casewright.base.project import ProjectFolder
 from casewright.base.storage.files import rewrite
 from casewright.base.storage.locks import locked
+from casewright.base.text import counted
 from casewright.grading.guidance import GradedExample
 from casewright.judges.hearings import hear
 from casewright.judges.lessons import Lesson, lessons_in, set_aside, teachable
@@ -23,6 +24,7 @@ from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.judge import NO_ANSWER, OpenJudge
 from casewright.runs.gate.evidence import Scores, Split
 from casewright.runs.gate.tuning import MOST_TRIALS, Ledger, TuningGate
+from casewright.runs.review.queues import is_drawn
 from casewright.runs.store.judges import load_judge
 from casewright.runs.store.records import Grading
 from casewright.runs.store.results import Results
@@ -58,9 +60,18 @@ class JudgeTuning:
         }
         for split in (split for split in SPLITS if len(self.parts[split].counts) < 2):
             counts = self.parts[split].counts
-            cause = f"{split} needs both passes and fails by people, and has {counts[True]} and {counts[False]}"
+            cause = (
+                f"a tuning needs both passes and fails by people, and the {split} part of their grades has "
+                f"{counted(counts[True], 'pass', 'passes')} and {counted(counts[False], 'fail')}"
+            )
             raise UsageError(cause, remedy="Grade the rubric lines of more cases: about 100, with 20 that fail.")
         self._made: dict[tuple[str, str, int], list[Grading]] = {}
+
+    @property
+    def drawn_grades(self) -> int:
+        """How many grades that count towards a corrected rate will stop counting, once an edit is asked for."""
+        used = (one.result for split in SPLITS for one in self.parts[split].lessons)
+        return sum(is_drawn(one) and not one.is_used for one in used)
 
     def most_calls(self, rounds: int) -> int:
         """Unless an answer is unreadable, and is asked for again."""
@@ -128,7 +139,7 @@ class JudgeTuning:
 
     def _fault(self, candidate: str, past: list[TuningRound]) -> str | None:
         if not candidate:
-            return "The answer was not in the form that was asked for."
+            return "The rewriter's answer was not in the form that was asked for."
         if candidate == self.best or any((row.parent, row.candidate) == (self.best, candidate) for row in past):
             return "Those instructions have been tried."
         train = self.parts["train"].lessons

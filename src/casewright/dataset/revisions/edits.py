@@ -79,13 +79,16 @@ class Edit:
 def update_cases(
     dataset: Dataset,
     ids: Sequence[str],
-    edit: Edit,
+    edits: Edit | Mapping[str, Edit],
     *,
     why: str | None,
     dry_run: bool = False,
     seen: Sequence[Case] = (),
 ) -> RevisionReport:
-    """`seen` holds the cases as the editor saw them; the edit is refused if one has been revised since."""
+    """Makes one edit to all the cases, or to each the edit under its id.
+
+    `seen` holds the cases as the editor saw them; the edit is refused if one has been revised since.
+    """
 
     def build(draft: Draft) -> None:
         for case in seen:
@@ -93,6 +96,7 @@ def update_cases(
                 cause = f"was changed in revision {current.rev}, after you opened it"
                 raise DataError(cause, place=case.id, remedy="Open it again and repeat the edit.")
         for case in map(dataset.case, ids):
+            edit = edits if isinstance(edits, Edit) else edits[case.id]
             fields = edit.fields_for(case)
             after = draft.rewritten(case.id, case, content_of(case) | fields) if fields else case
             name_omissions(case.id, unread_in_rubric(fields))

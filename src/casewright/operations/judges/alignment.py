@@ -10,9 +10,9 @@ from casewright.base.text import counted, one_line
 from casewright.dataset.revisions.edits import Edit, update_cases
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.judges.disputes import Dispute, between_people, disputes_in
-from casewright.judges.lessons import keep_example, lessons_in
+from casewright.judges.lessons import given_up_for, keep_example, lessons_in, teachable
 from casewright.operations.answers import Answer, Passage, Status, Table, strong
-from casewright.operations.arguments import CaseId, RunName
+from casewright.operations.arguments import CaseId, DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.revisions import revised
@@ -33,8 +33,11 @@ Trial = Annotated[int | None, Flag("Which trial, where the run has several.", le
 @operation("judge disputes")
 def disputes(here: Context, run: RunName) -> Answer[list[Dispute]]:
     """List where the judge differs from people, and they from each other, by rubric line, with everyone's reasons."""
-    found = disputes_in(results_of(here, run))
-    return Answer(found, [one.to_json() for one in found], _describe(found) if found else ["No line is disputed."])
+    found = disputes_in(results := results_of(here, run))
+    nothing = "No line is disputed."
+    if not any(one.personal for one in results.trials):
+        nothing = f"Nobody has graded a line of {run} yet. `casewright runs grade {run} --queue random` shows a trial."
+    return Answer(found, [one.to_json() for one in found], _describe(found) if found else [nothing])
 
 
 def _describe(found: Sequence[Dispute]) -> Iterator[Passage]:
@@ -42,7 +45,7 @@ def _describe(found: Sequence[Dispute]) -> Iterator[Passage]:
         yield strong(f"{one_line(text, 200)} ({sum(one.text == text for one in found):,})")
         for one in group:
             yield f"  {one.result.case.id} trial {one.result.trial} {one.line}"
-            yield from (f"    {said.mark} by {said.who}{said.why and ': '}{one_line(said.why)}" for said in one.stances)
+            yield from (f"    {said}" for said in one.stances)
     if found[MAX_ROWS_LISTED:]:
         yield f"And {len(found) - MAX_ROWS_LISTED:,} more, which --json lists."
 
@@ -56,7 +59,9 @@ def example(
     *,
     judge: Annotated[str | None, Flag("[default: the run's]", "NAME", offers="named judges")] = None,
     trial: Trial = None,
-) -> Answer[None]:
+    force: Annotated[bool, Flag("Even if the corrected pass rate must give up its random grades.")] = False,
+    dry_run: DryRun = False,
+) -> Answer[int]:
     """Keep a person's grade of one line, with their comment, as an example for a judge."""
     results = results_of(here, run)
     if not (judge := judge or (results.run.header.judge.target if results.run.header.judge else None)):
@@ -64,11 +69,16 @@ def example(
     lesson = next(lessons_in(results.run, [find_result(results, case, trial)]), None)
     if lesson is None or line not in lesson.marks:
         raise UsageError(f"{line} has no grade that people agree on", place=case, remedy="Grade or settle it first.")
-    aside = keep_example(results, lesson, line, judge)
-    told = [f"Kept as an example for {judge}, from its next run or regrade on."]
-    if aside > 1:
-        told.append(f"It was picked from the random draw, so the corrected rate gives up all {aside:,} of its grades.")
-    return Answer(None, {"judge": judge, "set_aside": aside}, told)
+    teachable(here.project, judge)
+    aside = len(given_up_for(results, lesson.result))
+    loss = f"was picked from the random draw, so the corrected rate gives up all {aside:,} of its grades for good"
+    if aside > 1 and not (force or dry_run):
+        raise UsageError(loss, place=case, remedy="Pass --force, or pick an example that was graded in another queue.")
+    if not dry_run:
+        keep_example(results, lesson, line, judge)
+    told = [f"{'It would be kept' if dry_run else 'Kept'} as an example for {judge}, from its next run or regrade on."]
+    data = {"judge": judge, "set_aside": aside} | ({"dry_run": True} if dry_run else {})
+    return Answer(aside, data, [*told, f"It {loss}."] if aside > 1 else told)
 
 
 @operation("judge reword")
@@ -88,9 +98,10 @@ def reword(
     own = here.dataset.case(case)
     own.require_lines([line], {one.id: one.text for one in own.rubric})
     others = filter(None, map(here.dataset.find, stored.cases() if everywhere else ()))
-    ids = list(dict.fromkeys([own.id, *(one.id for one in others if one.lines.get(line) == own.lines[line])]))
-    report = update_cases(here.dataset, ids, Edit(rubric_edit={line: text}), why=f"Reworded while checking {run}")
-    for case_id in stored.cases().keys() & ids:
+    places = {one.id: each.id for one in others for each in one.rubric if each.text == own.lines[line]}
+    edits = {case_id: Edit(rubric_edit={line_id: text}) for case_id, line_id in (places | {own.id: line}).items()}
+    report = update_cases(here.dataset, list(edits), edits, why=f"Reworded while checking {run}")
+    for case_id in stored.cases().keys() & edits:
         adopt_revision(open_run(here.project, run), case_id)
     return revised(report)
 

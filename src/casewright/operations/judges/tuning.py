@@ -33,6 +33,9 @@ def tune(
     graded = [results_of(here, run) for run in dict.fromkeys(runs)]
     tuning = JudgeTuning(here.project, judge, graded, limits.controls(here))
     rewriter = rewriter and here.settings.target_name(rewriter)
+    if drawn := tuning.drawn_grades:
+        taken = counted(drawn, "random grade")
+        here.warn(f"Tuning takes {taken} out of the corrected pass rate for good, even if no edit is kept.")
     if dry_run:
         return at_most(tuning.most_calls(rounds))
     done: list[TuningRound] = []

@@ -8,6 +8,7 @@ from typing import Annotated
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
+from casewright.judges.disputes import between_people
 from casewright.operations.answers import Answer, Passage, Status, Table, decided, strong
 from casewright.operations.arguments import CaseId, DryRun, RunName
 from casewright.operations.catalog import operation
@@ -19,6 +20,7 @@ from casewright.runs.gate.stored import Rule, gate_runs
 from casewright.runs.reports.trials import result_json
 from casewright.runs.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_judge, corrected_rate
 from casewright.runs.review.grades import Grade, find_result, record_verdicts, save_grade
+from casewright.runs.review.opinions import Opinions
 from casewright.runs.review.queues import QUEUES
 from casewright.runs.store.records import open_run
 from casewright.runs.store.results import Results, load_cases, load_results
@@ -62,7 +64,9 @@ def grade(
     if clear or given != Grade():
         result = save_grade(stored, result, given if clear else Grade.of(result).plus(given), queue=queue)
     shown = replace(result, gradings={}) if chosen.is_blind else result
-    return Answer(None, result_json(stored, shown), [describe_trial(stored, shown)])
+    contested = () if chosen.is_blind else Opinions.of(shown).contested
+    sides = (f"  {line}: {said}" for line in contested for said in between_people(shown, line).stances)
+    return Answer(None, result_json(stored, shown), [describe_trial(stored, shown), *sides])
 
 
 @operation("runs record")
@@ -91,6 +95,8 @@ def _describe_agreement(checked: JudgeCheck) -> Iterator[Passage]:
     for result, line in checked.disputes[:MAX_DISPUTES_LISTED]:
         yield f"{result.case.id} trial {result.trial} {line}: {one_line(result.case.lines[line], 80)}"
         yield f"    a person says {result.personal[line]}; the judge says otherwise: {result.automatic[line].reason}"
+    if rest := checked.disputes[MAX_DISPUTES_LISTED:]:
+        yield f"And {len(rest):,} more, which --json lists."
 
 
 @operation("runs compare")

@@ -11,6 +11,7 @@ from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.grading.judge import work_of
 from casewright.judges.disputes import Dispute
+from casewright.operations.answers import Answer
 from casewright.operations.judges import alignment
 from casewright.operations.marks import Marking
 from casewright.operations.runs import verdicts
@@ -93,10 +94,20 @@ class DisputeDialog(Dialog):
 
     def action_example(self) -> None:
         one, here = self._current, Desk(self._session)
-        self._session.work.write(
-            lambda: alignment.example(here, self._run.name, one.result.case.id, one.line, trial=one.result.trial),
-            lambda answer: self.notify(" ".join(map(str, answer.text))),
-        )
+        case, trial = one.result.key
+        given: dict[str, Any] = {"run": self._run.name, "case": case, "line": one.line, "trial": trial}
+
+        def keep_if_harmless() -> Answer[int] | None:
+            takes_the_draw = alignment.example(here, **given, dry_run=True).value > 1
+            return None if takes_the_draw else alignment.example(here, **given)
+
+        def kept(answer: Answer[int] | None) -> None:
+            if answer is None:
+                ask(self._session, alignment.example, "Give up the random grades?", [], kept, force=True, **given)
+            else:
+                self.notify(" ".join(map(str, answer.text)))
+
+        self._session.work.write(keep_if_harmless, kept)
 
     def action_reword(self) -> None:
         one = self._current
