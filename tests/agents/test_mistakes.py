@@ -103,3 +103,21 @@ def test_a_dialogue_of_the_wrong_shape_is_named_with_the_right_one(here, caplog)
     read_suite(here.write("suite.json", suite))
     for text in (*said, caplog.text):
         assert '"turns: [{user: TEXT}]"?' in text and '"user: {goal: TEXT}"?' in text
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        (["--target", "app", "--user", "agent"], "belong together"),
+        (["--target", "app", "--user", "agent", "--prompt", "system.md"], "The prompt will not be sent"),
+        (["--target", "agent", "--user", "app"], "goal will not be sent"),
+        (["--target", "agent", "--user", "agent", "--judge", "app"], "instructions will not be sent"),
+    ],
+)
+def test_an_endpoint_that_is_sent_only_the_latest_message_is_named(shop, server, flags, warning):
+    one_case(shop, user={"goal": "Be refunded."}, rubric=["It helps."])
+    shop.write("system.md", "Be kind.")
+    endpoint(shop, server, body={"message": "{{input}}"})
+    assert warning in shop.run("run", *flags, "--dry-run").err
+    shop.edit("casewright.toml", "{{input}}", "{{messages}}")
+    assert warning not in shop.run("run", *flags, "--dry-run").err

@@ -28,7 +28,9 @@ from casewright.runs.store.requests import request_for
 from casewright.settings import NO_JUDGE, Settings, load_settings
 from casewright.targets.command import CommandSettings
 from casewright.targets.prices import tariff_of
+from casewright.targets.prompts import placeholders
 from casewright.targets.protocol import Target, TargetSettings, ToolUserSettings
+from casewright.targets.web.application import HttpSettings
 
 _BARE_NAME = re.compile(r"[\w.-]+")
 
@@ -141,6 +143,7 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
         yield from _forgotten_prompt(project, header.arm.target)
     if not header.arm.is_imported:
         yield from _unplayed(project, header.arm.target, cases)
+        yield from _unsent(project, header, cases)
 
 
 def _unplayed(project: ProjectFolder, target: str, cases: Sequence[Case]) -> Iterator[str]:
@@ -159,6 +162,29 @@ def _unplayed(project: ProjectFolder, target: str, cases: Sequence[Case]) -> Ite
             f'holds data of your own there. If it is a conversation, add `"{FORMAT_KEY}": 2` to the file, '
             "and run `casewright doctor --repair`."
         )
+
+
+def _unsent(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> Iterator[str]:
+    """What an endpoint that is sent only the latest message will never hear."""
+    targets, arm = load_settings(project).targets, header.arm
+
+    def lacks(name: str, *more: str) -> bool:
+        settings = targets.get(name)
+        return isinstance(settings, HttpSettings) and not settings.sends("messages", "prompt", *more)
+
+    remedy = "Put {{messages}} or {{prompt}} in its body."
+    if arm.prompt and lacks(arm.target) and "input" not in placeholders(arm.prompt):
+        yield f"The prompt will not be sent to {arm.target}. {remedy}"
+    if lacks(arm.target, "session") and (talks := [one for one in cases if one.dialogue.turns or one.dialogue.user]):
+        yield (
+            f"Nothing will tell {arm.target} that the turns of {_named(talks)} belong together. "
+            "Put {{session}} or {{messages}} in its body."
+        )
+    if header.user and lacks(header.user.target):
+        yield f"The simulated user's goal will not be sent to {header.user.target}. {remedy}"
+    for voter in load_judge(project, header.judge.target).voters if header.judge else ():
+        if lacks(voter.arm.target):
+            yield f"The judge's instructions will not be sent to {voter.arm.target}. {remedy}"
 
 
 def _named(cases: Sequence[Case]) -> str:

@@ -9,12 +9,13 @@ from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt
 
 from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import json_line
+from casewright.base.formats.documents import as_text, json_line
 from casewright.base.inputs import media_of
 from casewright.base.text import one_line
 from casewright.checks.json_values import valid_path
 from casewright.checks.subjects import path_steps, value_at
 from casewright.targets.keys import Headers, Keys, WebAddress
+from casewright.targets.prompts import placeholders
 from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError
 from casewright.targets.replies import reply_from
 from casewright.targets.web.templates import filled_body, filled_header, filled_url
@@ -50,6 +51,13 @@ class HttpSettings(TargetSettings):
 
     def open(self, folder: Path) -> Target:
         return HttpTarget(self)
+
+    def sends(self, *names: str) -> bool:
+        """Whether any of these placeholders is part of a request. The default body has them all."""
+        if self.body is None and self.method != "GET":
+            return True
+        templates = [self.url, *self.headers.values(), as_text(self.body)]
+        return any(name in placeholders(template) for template in templates for name in names)
 
     def setting_needed_for(self, part: Reported) -> str | None:
         if not self.reply or getattr(self, part) or (part == "tool_calls" and self.steps):
