@@ -70,7 +70,9 @@ def prefer(
         missing = counted(errors + pending, "pair")
         text.append(Line(f"Incomplete ({missing} to go). Repeat the command to finish it.", "caution"))
     if people.decided:
-        text += ["", *_describe("People", matchup, people), f"The judge made {agreement} of their choices."]
+        text += ["", *_describe("People", matchup, people)]
+    if agreement.total:
+        text.append(f"The judge made {agreement} of their choices.")
     data |= {"judge": chosen.name, **judged.to_json(), "errors": errors, "pending": pending}
     data |= {"people": people.to_json(), "agreement": rate_json(agreement)}
     return Answer(None, data, text, Status.UNFINISHED if errors or pending else Status.DONE)
