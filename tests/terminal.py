@@ -18,7 +18,8 @@ class Terminal:
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
         self.started = time.perf_counter()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-        environment = os.environ | {"TERM": "xterm-256color"}
+        # A worker of pytest-xdist inherits LINES and COLUMNS, which win over the terminal's own size.
+        environment = os.environ | {"TERM": "xterm-256color", "LINES": "40", "COLUMNS": "120"}
         self._process = subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True, **streams)
         os.close(theirs)
 

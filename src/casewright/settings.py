@@ -131,7 +131,7 @@ class Settings(Model):
             return str(name)
         if not self.targets:
             remedy = f"Add a [targets.NAME] table to casewright.toml, or give --target {FORMS}."
-            raise UsageError("no target is set up", remedy=remedy)
+            raise UsageError(f"there is no target {name!r}" if name else "no target is set up", remedy=remedy)
         cause = f"there is no target {name!r}" if name else "--target is needed"
         raise UsageError(cause, remedy=choices(name or "", self.targets))
 

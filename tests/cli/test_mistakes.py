@@ -21,6 +21,20 @@ def test_model_leads_to_target(here):
     assert "--target" not in here.run("status", "--model", "small", code=2).err
 
 
+def test_a_bare_model_or_a_file_given_to_run_leads_on(here):
+    here.write("quiz.csv", "question,answer\nFrance?,Paris\n")
+    assert "`casewright dataset import quiz.csv`" in here.run("run", "quiz.csv", code=2).err
+    here.run("dataset", "import", "quiz.csv", "--why", "Add")
+    told = here.run("run", "--target", "small", code=2).err
+    assert "no target 'small'" in told and "openai/MODEL" in told
+
+
+def test_a_tiny_cost_is_not_shown_as_none(here, server):
+    here.apply([{"id": "a", "input": "France?", "expected": "Paris", "checks": [{"type": "equals"}]}])
+    here.model("cheap", server, prices={"input": 0.01, "output": 0.02})
+    assert "cost <0.0001" in here.run("run").out
+
+
 def test_the_wrong_folder_is_not_told_that_all_is_well(here):
     assert "`casewright init` starts one" in here.run("status").out
     assert here.json("status") == {"attention": []}

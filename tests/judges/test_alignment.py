@@ -104,7 +104,7 @@ async def test_one_key_corrects_rewords_or_keeps_an_example(here, server, disput
         await user.press("Q")
         await user.sees("too curt")
         assert re.search(r"plainly +.? *too curt", user.screen)
-        await user.press("x", "f", "k", "p")
+        await user.press("a", "f", "k", "p")
         await user.sees("now pass")
         assert len(here.json("judge", "disputes", "first")) == 2
         await user.press("e")
@@ -141,7 +141,7 @@ async def test_the_workbench_asks_before_an_example_takes_the_draw(here, server)
         await user.press("Q")
         await user.sees("judge: pass")
         for answer, is_kept in (("escape", False), ("ctrl+s", True)):
-            await user.press("x")
+            await user.press("a")
             await user.sees("Give up the random grades?")
             await user.press(answer)
             assert any(one.is_used for one in results(here).trials) == is_kept

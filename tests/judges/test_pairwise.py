@@ -86,7 +86,7 @@ async def test_the_workbench_takes_one_key_a_pair_and_hides_whose_reply_it_is(he
         await user.press("b", "j", "B")
         await user.sees("1 of 12")
         assert "wordy" not in user.screen
-        await user.press("t", "b")
+        await user.press("t", "[")
         for _ in range(12):
             row = next(row for row in user.screen.splitlines() if ", at length" in row)
             await user.press("h" if row.index(", at length") < 40 else "l")

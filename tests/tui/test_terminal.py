@@ -31,7 +31,7 @@ def script(here, name, body):
 def test_the_mouse_scrolls_chooses_a_row_presses_the_footer_and_changes_pane(shop):
     with Terminal(WORKBENCH, shop.root) as terminal:
         terminal.until("1 of 60")
-        terminal.press("j", "2 of 60")  # The screen is laid out by now. A later layout would scroll back.
+        terminal.press("j", "2 of 60")
         terminal.type(f"\x1b[<{WHEEL_DOWN};10;10M" * 20)
         terminal.until("c59")
         click(terminal, 10, FOOTER - 2)

@@ -58,5 +58,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def money(cost: float, places: int = 4) -> str:
+    """A small cost must not look like none."""
+    least = 10**-places
+    return f"<{least:.{places}f}" if 0 < cost < least else f"{cost:.{places}f}"
+
+
 def cut_short(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit] + "\n[cut short]"

@@ -21,6 +21,8 @@ def stored_flags(here: Context, parameters: Mapping[str, Parameter], name: str) 
     evals = here.settings.evals
     if name not in evals:
         remedy = choices(name, evals) if evals else f"Add an [evals.{name}] table to casewright.toml."
+        if (here.project.root / name).is_file():
+            remedy = f"To run the cases in that file, first read them in with `casewright dataset import {name}`."
         raise UsageError(f"there is no eval {name!r}", remedy=remedy)
     known = {key: one for key, one in parameters.items() if key not in NOT_KEPT} | {REQUIRED.name: REQUIRED}
     at_root, flags, place = Context(here.project.root), {}, here.project.settings_file

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
-from casewright.base.text import counted
+from casewright.base.text import counted, money
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
@@ -58,7 +58,7 @@ def describe_grid(grid: Grid) -> Iterator[Passage]:
     costs = [cost for arm in grid.arms if (cost := arm.summary.spending.cost) is not None]
     trials = counted(sum(arm.summary.tally.trials for arm in grid.arms), "trial")
     size = f"{counted(len(grid.arms), 'arm')}, {counted(len(grid.cases), 'case')}, {trials}"
-    yield strong(f"Grid {grid.name}: {size}" + (f", cost {sum(costs):.4f}" if costs else ""))
+    yield strong(f"Grid {grid.name}: {size}" + (f", cost {money(sum(costs))}" if costs else ""))
     yield Table(ARM_HEADER, grid.rows)
     yield from ("", *grid.conclusions)
     for arm in grid.arms:

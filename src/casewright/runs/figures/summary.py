@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from casewright.base.cache import remembered
 from casewright.base.statistics.intervals import Interval, clustered_interval
-from casewright.base.text import one_line
+from casewright.base.text import money, one_line
 from casewright.base.version import VERSION
 from casewright.grading.scores import by_case, pooled
 from casewright.runs.figures.reliability import Reliability, reliability_json, reliability_of
@@ -92,9 +92,9 @@ class Spending:
         parts = [
             (self.input_tokens or self.output_tokens)
             and f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out",
-            self.cost is not None and f"cost {self.cost:.4f}",
+            self.cost is not None and f"cost {money(self.cost)}",
             self.user_tokens and f"simulated user {self.user_tokens:,} tokens",
-            self.user_cost and f"{self.user_cost:.4f} of the cost for the simulated user",
+            self.user_cost and f"{money(self.user_cost)} of the cost for the simulated user",
             self.cached and f"{self.cached:,} from the cache",
             self.latency and f"median {self.latency['median']:.2f} s, p95 {self.latency['p95']:.2f} s",
         ]

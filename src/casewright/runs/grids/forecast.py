@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from casewright.base.conversation import Conversation, Usage, transcript
-from casewright.base.text import counted
+from casewright.base.text import counted, money
 from casewright.grading.judge import judge_request
 from casewright.runs.figures.summary import summary_of
 from casewright.runs.plans.plan import Estimate, Plan
@@ -46,7 +46,7 @@ class Forecast:
             return f"{calls} No target has prices, so the cost is unknown."
         rest = f", leaving out what has no prices: {', '.join(self.unpriced)}" if self.unpriced else ""
         more = " Tool steps and simulated users add to it; --max-cost limits them." * bool(self.estimate.open_ended)
-        return f"{calls} The likely cost is {self.cost:.4f}{rest}.{more}"
+        return f"{calls} The likely cost is {money(self.cost)}{rest}.{more}"
 
     def to_json(self) -> dict[str, Any]:
         calls = {"calls": self.estimate.calls, **vars(self.estimate)}

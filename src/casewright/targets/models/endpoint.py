@@ -41,7 +41,7 @@ class Outgoing:
 class Connection:
     """A subclass knows what the server's responses mean."""
 
-    ADDRESS_SETTING: ClassVar[str] = "base_url"
+    ADDRESS_SETTING: ClassVar[str] = "base_url (or OPENAI_BASE_URL, ANTHROPIC_BASE_URL or OLLAMA_HOST)"
     REPEATS_BROKEN_CALLS: ClassVar[bool] = True
 
     def __init__(self, url: str, keys: Keys, timeout: float, retries: int) -> None:

@@ -73,7 +73,7 @@ def progress_line(sitting: Sitting, width: int, *, blind: bool) -> Content:
     tally = ", ".join(f"{counts[outcome]:,} {name}" for outcome, name in names.items() if counts[outcome])
     compared = 0 if blind else sitting.disputes.total()
     words = dotted(
-        f"{done:,} of {total:,}",
+        f"you graded {done:,} of {total:,}",
         tally,
         f"agrees with judge {sitting.disputes[False] / compared:.0%}" if compared else None,
         sitting.queue_name,

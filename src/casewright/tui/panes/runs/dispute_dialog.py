@@ -39,7 +39,7 @@ class DisputeDialog(Dialog):
         key("dispute.pass", "p", "Correct or settle the grade: it passes", "pass", action="mark('pass')"),
         key("dispute.fail", "f", "Correct or settle the grade: it fails", "fail", action="mark('fail')"),
         key("dispute.reword", "e", "Reword the rubric line", "reword"),
-        key("dispute.example", "x", "Keep the person's grade as an example for the judge", "example"),
+        key("dispute.example", "a", "Keep the person's grade as an example for the judge", "example"),
         key("dispute.switch", "tab", "Move between the lines and the reasons", "scroll"),
     ]
 

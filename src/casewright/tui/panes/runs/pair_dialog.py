@@ -23,7 +23,7 @@ class PairDialog(Dialog):
         key("pair.first", "h,left", "The left reply is better", "left wins", action="choose('1')"),
         key("pair.second", "l,right", "The right reply is better", "right wins", action="choose('2')"),
         key("pair.tie", "t", "Neither is better", "tie", action="choose('tie')"),
-        key("pair.back", "b", "Go back a pair, to choose again", "back"),
+        key("pair.back", "left_square_bracket", "Go back a pair, to choose again", "back"),
     ]
 
     def __init__(

@@ -6,7 +6,7 @@ from itertools import islice
 from textual.content import Content
 
 from casewright.base.errors import CasewrightError
-from casewright.base.text import counted, one_line
+from casewright.base.text import counted, money, one_line
 from casewright.operations.runs.descriptions import describe_difference, describe_faults, describe_totals
 from casewright.runs.figures.comparison import CLASS_HEADER, Pair, RunComparison, compare
 from casewright.runs.figures.confusion import expected_of
@@ -31,11 +31,6 @@ def _name_width(width: int) -> int:
     return max(12, min(28, width - 36))
 
 
-def _amount(cost: float) -> str:
-    """A small cost must not look like none."""
-    return "<0.01" if 0 < cost < 0.01 else f"{cost:,.2f}"
-
-
 def run_header(width: int) -> Content:
     return safe(f"  {'run':{_name_width(width)}}rate interval  details", MUTED)
 
@@ -56,7 +51,7 @@ def run_row(row: ListedRun, width: int) -> Content:
         None if tokens or summary.pending else counted(tally.trials, "trial"),
         f"{tally.ungraded:,} ungraded" if tally.ungraded else None,
         f"{tokens:,} tok" if tokens else None,
-        None if spent.cost is None else f"cost {_amount(spent.cost)}",
+        None if spent.cost is None else f"cost {money(spent.cost, 2)}",
         "holdout" if row.run.header.holdout else None,
         row.run.header.arm.target,
     )
@@ -93,7 +88,7 @@ def _grid_blocks(grid: Grid) -> Iterator[Block]:
     for label, rate, interval, cost, seconds, standing in grid.rows:
         yield line((f"{label}  ", ACCENT), (str(standing), "bold"))
         score = f"{rate} ({interval})" if interval else str(rate)
-        price = f"1,000 trials cost {_amount(float(str(cost)))}" if cost else None
+        price = f"1,000 trials cost {money(float(str(cost)), 2)}" if cost else None
         yield safe("  " + dotted(score, price, f"median {seconds} s" if seconds else None))
 
 
