@@ -1,5 +1,7 @@
 """What needs attention, from the command and at the workbench's opening; and the panes that stay out of the way."""
 
+import re
+
 import pytest
 
 import casewright
@@ -98,7 +100,7 @@ async def test_a_damaged_run_is_named_at_the_opening(regressed):
 
 
 def tabs(user):
-    return [word for word in user.screen.partition("\n")[0].split() if word.isalpha() and word.istitle()]
+    return re.findall("[A-Z][a-z]+", user.screen.partition("\n")[0])
 
 
 @piloted
@@ -111,10 +113,10 @@ async def test_an_unused_pane_has_no_tab_until_it_is_visited(here):
 
 
 @piloted
-async def test_all_nine_tabs_fit_in_80_columns(demo):
+async def test_all_nine_tabs_and_the_revision_fit_in_80_columns(demo):
     async with workbench(demo) as user:
-        await user.sees("9 Traces")
-        assert len(tabs(user)) == 9
+        await user.sees("Traces")
+        assert len(tabs(user)) == 9 and f"rev {demo.dataset.manifest().revision}" in user.screen.partition("\n")[0]
 
 
 def test_a_suites_run_does_not_hide_the_same_targets_ungraded_run(demo):

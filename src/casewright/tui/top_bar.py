@@ -67,8 +67,8 @@ class TopBar(Widget):
         """Where room is short, the other panes close up, and at last give up their names."""
         is_busy = any(job.total for job in self._session.work.jobs)
         is_urgent = is_busy or self._session.snapshot.problem
-        room = self.size.width - (ROOM_FOR_PROGRESS if is_urgent else 0)
-        for squeeze in ("nothing", "gaps", "count", "names"):
+        room = self.size.width - (ROOM_FOR_PROGRESS if is_urgent else len(self._revision) + 2)
+        for squeeze in ("nothing", "gaps", "digits", "count", "names"):
             tabs = [self._tab(pane, squeeze) for pane in self._panes]
             if sum(tab.cell_length for tab in tabs) <= room:
                 break
@@ -81,8 +81,14 @@ class TopBar(Widget):
         badge = "" if not count else "● " if squeeze == "count" else f"●{count} "
         if pane.name == self.current:
             return safe(f" {number} {title} {badge}", f"bold reverse {ACCENT}")
-        tab = line((f" {number} ", MUTED), "" if squeeze == "names" else f"{title} ", (badge, WARN))
-        return tab.rstrip() if squeeze in ("gaps", "count") else tab
+        gap = "" if squeeze in ("digits", "count") else " "
+        tab = line((f" {number}{gap}", MUTED), "" if squeeze == "names" else f"{title} ", (badge, WARN))
+        return tab if squeeze in ("nothing", "names") else tab.rstrip()
+
+    @property
+    def _revision(self) -> str:
+        number = self._session.snapshot.revision
+        return f"rev {number}" if number else ""
 
     def _state(self, room: int) -> Content:
         session = self._session
@@ -93,9 +99,8 @@ class TopBar(Widget):
             return line(f"{job.label} ", bar(job.done, job.total, max(0, min(20, spare))), count, cancel)
         if session.snapshot.problem:
             return safe("✗ the dataset cannot be read", BAD)
-        revision = f"rev {session.snapshot.revision}" if session.snapshot.revision else ""
-        whole = dotted(session.project.root.name, revision)
-        return safe(next((one for one in (whole, revision) if len(one) < room), ""), MUTED)
+        whole = dotted(session.project.root.name, self._revision)
+        return safe(next((one for one in (whole, self._revision) if len(one) < room), ""), MUTED)
 
     def on_click(self, event: events.Click) -> None:
         edge = 0
