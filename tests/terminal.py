@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import struct
@@ -10,6 +11,8 @@ import subprocess
 import termios
 import time
 from contextlib import suppress
+
+STYLES_AND_MOVES = re.compile(rb"\x1b\[[\d;]*[mH]")
 
 
 class Terminal:
@@ -26,7 +29,8 @@ class Terminal:
     def until(self, text):
         """The time at which this has been drawn."""
         seen = b""
-        while text.encode() not in seen:
+        # A notice is drawn in pieces, which are cut at the edges of the panels below it.
+        while text.encode() not in STYLES_AND_MOVES.sub(b"", seen):
             assert select.select([self._own], [], [], 30)[0], f"{text!r} never appeared"
             seen += os.read(self._own, 1 << 16)
         return time.perf_counter()

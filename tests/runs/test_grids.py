@@ -131,7 +131,8 @@ def test_a_mistaken_eval_is_refused_before_any_call(here, server, kept, said):
 
 
 def test_arms_share_one_budget_and_a_grid_is_resumed_and_removed_by_its_name(models, server):
-    cut = models.json("run", "--targets", "poor,large", "--name", "g", "--max-calls", 10, code=5)
+    # All ten start at once. A later call would go to whichever arm answered first.
+    cut = models.json("run", "--targets", "poor,large", "--name", "g", "--max-calls", 10, "--concurrency", 10, code=5)
     assert [arm["trials"] for arm in cut["arms"]] == [5, 5]
     assert "--resume g" in models.run("run", "--targets", "poor,large", "--name", "g", code=2).err
     assert models.json("run", "--resume", "g", "--dry-run")["calls"] == 38

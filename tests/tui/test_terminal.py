@@ -77,5 +77,5 @@ def test_a_viewer_that_fails_is_reported_and_cannot_write_on_the_screen(here, mo
     with Terminal(WORKBENCH, here.root) as terminal:
         terminal.until("1 of 1")
         terminal.type("m")
-        terminal.until("yourself.")  # A wrapped notice is drawn word by word.
+        terminal.until("No viewer could be started")
     assert here.read("has-terminal") == "1\n"
