@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 # Scripts written without spaces, in which each character counts as a word: Thai, kana and Han.
 UNSPACED = "\u0e01-\u0e5b\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -56,6 +57,11 @@ def _symbol(match: re.Match[str]) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def first_of(names: Sequence[str], noun: str) -> str:
+    """As in "a and 2 other cases"."""
+    return names[0] + (f" and {counted(len(names) - 1, f'other {noun}')}" if names[1:] else "")
 
 
 def money(cost: float, places: int = 4) -> str:

@@ -22,8 +22,10 @@ class Limits:
 
     concurrency: Annotated[int | None, Flag("Calls at a time.", "N", least=1)] = None
     no_cache: Annotated[bool, Flag("Neither read nor fill the reply cache.")] = False
-    max_calls: Annotated[int | None, Flag("Stop after this many, the judge's included.", "N", least=0)] = None
-    max_cost: Annotated[float | None, Flag("Stop before spending more.", "AMOUNT", least=0)] = None
+    max_calls: Annotated[
+        int | None, Flag("Stop after this many, the judge's included. [default: no limit]", "N", least=0)
+    ] = None
+    max_cost: Annotated[float | None, Flag("Stop before spending more. [default: no limit]", "AMOUNT", least=0)] = None
 
     def controls(self, here: Context, cluster: str | None = None) -> Controls:
         budget = Budget(self.max_calls, self.max_cost)

@@ -159,7 +159,6 @@ def _question(here: Context, parameter: Parameter, start: Any) -> Question:
     start = default if start is None and not parameter.is_required else start
     about, _, usual = (part.strip() for part in one_line(flag.help).partition("[default: "))
     hint = "required" if parameter.is_required else usual.removesuffix("]")
-    hint = hint or ("no limit" if parameter.name in ("max_calls", "max_cost") else "")
     if parameter.kind is bool:
         word = next(word for word, value in SWITCH.items() if value is start)
         return Question(label, word, hint, options=list(SWITCH)[default is not None :], about=about)

@@ -1,6 +1,6 @@
 """Following the sources: finding drift, and settling it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import indent
 from typing import Annotated
@@ -151,11 +151,15 @@ def accept(
         raise UsageError("which cases?", remedy="Give their ids, or --all by itself.")
     report, outcome = settlement.accept_drift(here.dataset, ids, why=why, take=take, dry_run=dry_run)
     if outcome.kept:
-        here.warn(f"Kept as they were, since no mapping reads them: {some(outcome.kept)}")
+        here.warn(describe_kept(outcome.kept))
     for case_id, reason in outcome.left.items():
         here.warn(f"Left {case_id}: {reason}.")
     told = revised(report, outcome.to_json())
     return Answer((report, outcome), told.data, told.text, Status.NO if ids and outcome.left else Status.DONE)
+
+
+def describe_kept(ids: Sequence[str]) -> str:
+    return f"Kept as they were, since no mapping reads them: {some(ids)}"
 
 
 @operation("dataset reanchor")

@@ -63,6 +63,7 @@ class OpenLane:
         self._opening_voids: int | None = None if self.earlier.trials else 0
         self._denied: set[str] = set()
         self._near_misses: set[str] = set()
+        self._unvetted: list[Case] = []
 
     async def open(self, stack: AsyncExitStack) -> None:
         """Only what its jobs need, so that grading asks for no key of the target's."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from casewright.base.conversation import Conversation
 from casewright.base.errors import choices
 from casewright.base.omissions import nearest_key
-from casewright.base.text import counted
+from casewright.base.text import first_of
 from casewright.dataset.case import Case
 from casewright.targets.protocol import ToolDefinition
 
@@ -26,9 +26,8 @@ def unknown_tools(
     for case in cases:
         for fault in _faults(target, case, tools, names):
             found[fault][case.id] = None
-    for (cause, remedy), (first, *others) in found.items():
-        more = f" and {counted(len(others), 'other case')}" if others else ""
-        yield f"{first}{more}: {cause}. {remedy}"
+    for (cause, remedy), ids in found.items():
+        yield f"{first_of(list(ids), 'case')}: {cause}. {remedy}"
 
 
 def _faults(

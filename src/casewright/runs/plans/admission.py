@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -13,7 +13,7 @@ from casewright.base.processes import PYTHON
 from casewright.base.project import ProjectFolder
 from casewright.base.sandbox.launcher import Launcher
 from casewright.base.sandbox.settings import without_access
-from casewright.base.text import counted
+from casewright.base.text import counted, first_of
 from casewright.checks.check import Check
 from casewright.checks.effects import Limit, State
 from casewright.checks.programs import Inspect
@@ -142,13 +142,13 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
     if header.arm.prompt is None and not header.arm.is_imported:
         yield from _forgotten_prompt(project, header.arm.target)
     if not header.arm.is_imported:
-        yield from _unplayed(project, header.arm.target, cases)
-        yield from _unsent(project, header, cases)
+        targets = load_settings(project).targets
+        yield from _unplayed(header.arm.target, targets.get(header.arm.target), cases)
+        yield from _unsent(project, targets, header, cases)
 
 
-def _unplayed(project: ProjectFolder, target: str, cases: Sequence[Case]) -> Iterator[str]:
+def _unplayed(target: str, settings: TargetSettings | None, cases: Sequence[Case]) -> Iterator[str]:
     """The parts of cases that look like a dialogue, and will not reach the target."""
-    settings = load_settings(project).targets.get(target)
     is_given_results = isinstance(settings, ToolUserSettings) and settings.is_given_tools
     if not is_given_results and (recorded := [case for case in cases if case.dialogue.tool_results]):
         yield (
@@ -164,9 +164,11 @@ def _unplayed(project: ProjectFolder, target: str, cases: Sequence[Case]) -> Ite
         )
 
 
-def _unsent(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> Iterator[str]:
+def _unsent(
+    project: ProjectFolder, targets: Mapping[str, TargetSettings], header: Header, cases: Sequence[Case]
+) -> Iterator[str]:
     """What an endpoint that is sent only the latest message will never hear."""
-    targets, arm = load_settings(project).targets, header.arm
+    arm = header.arm
 
     def lacks(name: str, *more: str) -> bool:
         settings = targets.get(name)
@@ -188,7 +190,7 @@ def _unsent(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> It
 
 
 def _named(cases: Sequence[Case]) -> str:
-    return cases[0].id + (f" and {counted(len(cases) - 1, 'other case')}" if cases[1:] else "")
+    return first_of([case.id for case in cases], "case")
 
 
 def _adding_checks(project: ProjectFolder, case: Case) -> str:

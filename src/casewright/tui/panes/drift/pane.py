@@ -18,8 +18,7 @@ from casewright.dataset.drift.survey import Drift
 from casewright.dataset.revisions.edits import set_status
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.revisions.settlement import Acceptance, cover_sections, foresee, ignore_sections
-from casewright.operations.answers import some
-from casewright.operations.dataset.drift import Address, accept, reanchor
+from casewright.operations.dataset.drift import Address, accept, describe_kept, reanchor
 from casewright.sources.source import Section, readable
 from casewright.tui.case_view import input_blocks
 from casewright.tui.dialogs.case_form import edit_in_form
@@ -178,7 +177,7 @@ class DriftPane(ListPane[DriftItem]):
             report, left = outcome[0], outcome[1].left
             self.session.revised(report)
             if kept := outcome[1].kept:
-                self.session.warn(f"Kept as they were, since no mapping reads them: {some(kept)}")
+                self.session.warn(describe_kept(kept))
             if left:
                 keys = self.session.key
                 remedy = f"{keys('drift.reanchor')} re-anchors a case, and {keys('drift.retire')} retires it."

@@ -85,10 +85,10 @@ def fold_blocks(row: ListedRun) -> Iterator[Block]:
 def _grid_blocks(grid: Grid) -> Iterator[Block]:
     """Two rows for each arm, since the panel is too narrow for the table."""
     yield from map(safe, grid.conclusions)
-    for label, rate, interval, cost, seconds, standing in grid.rows:
+    for arm, (label, rate, interval, _, seconds, standing) in zip(grid.ranked, grid.rows, strict=True):
         yield line((f"{label}  ", ACCENT), (str(standing), "bold"))
         score = f"{rate} ({interval})" if interval else str(rate)
-        price = f"1,000 trials cost {money(float(str(cost)), 2)}" if cost else None
+        price = None if arm.cost_per_trial is None else f"1,000 trials cost {money(arm.cost_per_trial * 1000, 2)}"
         yield safe("  " + dotted(score, price, f"median {seconds} s" if seconds else None))
 
 
