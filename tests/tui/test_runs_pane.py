@@ -36,9 +36,11 @@ async def test_a_run_is_started_cancelled_and_resumed(project, server):
 
 
 @piloted
-async def test_calls_are_never_made_before_their_number_has_been_shown(project, server):
+async def test_calls_are_never_made_before_their_number_has_been_shown(project, server, monkeypatch):
     async with workbench(project, "runs") as user:
         await user.press("n")
+        # With no pause, the preview could be drawn between the last two keys.
+        monkeypatch.setattr("casewright.tui.dialogs.form.SECONDS_BEFORE_PREVIEW", 2)
         user.hammer("tab", "tab", "3", "enter")
         await user.sees("would make 24 calls")
         assert not server.calls
