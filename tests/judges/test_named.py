@@ -81,3 +81,11 @@ def test_a_panel_votes_and_its_splits_go_to_a_person_first(here, server):
     assert [here.json("runs", "grade", "first", "--queue", name)["case"] for name in ("split", "all")] == ["c3"] * 2
     tied = run(here, "two", "tied", code=None)
     assert (tied["passed"], tied["ungraded"], tied["judge_errors"]) == (1, 1, 0)
+
+
+def test_a_judge_whose_file_is_missing_is_named_and_the_others_are_still_listed(here):
+    here.run("judge", "add", "lost", "--target", here.json("judge", "ls")[0]["target"])
+    (here.root / "judges/lost.md").unlink()
+    listed = {one["judge"]: bool(one["fingerprint"]) for one in here.json("judge", "ls")}
+    assert listed == {"strict": True, "lost": False}
+    assert "The judge lost cannot be used" in here.run("judge", "ls").err

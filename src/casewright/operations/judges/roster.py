@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import CasewrightError, UsageError, explain
 from casewright.base.flags import Flag
 from casewright.base.project import checked_name
 from casewright.base.storage.files import write_atomic
@@ -44,9 +44,13 @@ def list_judges(here: Context) -> Answer[None]:
     """List the named judges, with their fingerprints."""
     data, rows = [], []
     for name, own in here.settings.judges.items():
-        judge = load_judge(here.project, name)
-        fingerprint, examples = judge.arm.fingerprint, sum(len(one.guidance.examples) for one in judge.voters)
+        try:
+            judge = load_judge(here.project, name)
+            fingerprint, examples = judge.arm.fingerprint, sum(len(one.guidance.examples) for one in judge.voters)
+        except (CasewrightError, OSError) as error:
+            here.warn(f"The judge {name} cannot be used. {explain(error)}")
+            fingerprint, examples = None, 0
         data.append({"judge": name, **own.to_json(), "fingerprint": fingerprint})
-        rows.append([name, own.target or ", ".join(own.panel), own.instructions or "", examples, fingerprint])
+        rows.append([name, own.target or ", ".join(own.panel), own.instructions or "", examples, fingerprint or "?"])
     table = Table(["judge", "asks", "instructions", "examples", "fingerprint"], rows)
     return Answer(None, data, [table if rows else "No judge is named. `casewright judge add NAME` adds one."])
