@@ -86,10 +86,10 @@ async def test_the_workbench_takes_one_key_a_pair_and_hides_whose_reply_it_is(he
         await user.press("b", "j", "B")
         await user.sees("1 of 12")
         assert "wordy" not in user.screen
-        await user.press("t", "[")
+        await user.press("=", "[")
         for _ in range(12):
             row = next(row for row in user.screen.splitlines() if ", at length" in row)
-            await user.press("h" if row.index(", at length") < 40 else "l")
+            await user.press("left" if row.index(", at length") < 40 else ">")
         await user.sees("long is preferred")
     people = here.json("runs", "prefer", "short", "long", "--judge", "none")["people"]
     assert picked(people, "a", "b", "ties") == [0, 12, 0]

@@ -191,14 +191,14 @@ async def test_traces_are_graded_grouped_and_filtered_in_the_pane(shop):
         await user.press("enter", "j")
         user.hammer("p", "f", "p")
         await user.settle()
-        await user.press("u", "M", "l")
+        await user.press("u", "M", "L")
         await user.sees("Avoids this failure: rude")
         await user.press("enter")
         await user.sees("1 of 1")
         await user.press("escape", "/")
         await user.type("verdict:fail")
         await user.sees("1 of 2")
-        await user.press("escape", "v")
+        await user.press("escape", "H")
         await user.sees("A typical request")
     graded = [(one["verdict"], one["step"]) for one in shop.json("traces", "ls", "prod", "--limit", 4)]
     assert graded == [("fail", 4), ("pass", None), ("fail", None), (None, None)]
@@ -226,18 +226,18 @@ async def test_a_proposal_is_rejected_accepted_reworded_and_counted_in_the_pane(
     groups = [{"name": name, "line": "No.", "notes": [1]} for name in ("vague", "promises")]
     server.answer = lambda call: "r1: fail - so" if "Rubric" in call.text else json.dumps({"modes": groups})
     async with workbench(shop, "traces") as user:
-        await user.press("P")
+        await user.press("I")
         await user.sees("at most 1 call")
         await user.press("enter")
         await user.sees("? promises")
-        await user.press("l")
+        await user.press("L")
         assert "only proposed" in user.told
         await user.press("x", "a", "u")
         await user.sees("? promises")
         assert (found("proposed"), found("modes")) == ([("promises", "No.")], [])
         await user.press("a", "e")
         await user.type("Never.")
-        await user.press("enter", "C", "tab", "5")
+        await user.press("enter", "R", "tab", "5")
         await user.sees("at most 5 calls")
         await user.press("enter")
         await user.sees("in 5 of 5 traces")

@@ -1,10 +1,13 @@
 import json
+import re
 import string
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
+from textual.keys import key_to_character
 from textual.worker import WorkerFailed
 
 from casewright.base.project import config_file
@@ -64,6 +67,17 @@ def test_an_action_of_one_name_has_one_key_in_every_pane():
             keys.setdefault(name.partition(".")[2], set()).add(keys_of(name, {})[0])
     # A person proposes a new task, and a model proposes failure modes: only the word is shared.
     assert [action for action, used in keys.items() if len(used) > 1] == ["propose"]
+
+
+def test_a_key_that_panes_share_has_one_meaning_in_the_manual():
+    for pane in PANES:
+        pane.load()
+    panes = {pane.name for pane in PANES}
+    used = Counter(keys_of(name, {})[0] for name in DECLARED if scope(name) in panes)
+    manual = (Path(__file__).parents[2] / "docs/workbench.md").read_text()
+    table = manual.partition("| Key | Meaning |")[2].partition("\n\n")[0]
+    explained = {one for row in table.splitlines() for one in re.findall("`(.)`", row.partition(" | ")[0])}
+    assert {key_to_character(one) for one, count in used.items() if count > 1 and one != "enter"} <= explained
 
 
 @piloted

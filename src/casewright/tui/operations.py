@@ -34,13 +34,18 @@ FILTER = Question("filter", hint="all active cases; or class:NAME, tag:NAME and 
 
 
 class Desk(Context):
-    """An operation's context in the workbench. Its progress shows on a job, which can stop it."""
+    """An operation's context in the workbench. Its warnings are shown as they come, and a job shows its progress."""
 
     def __init__(self, session: Session, job: Job | None = None, watch: Callable[[str], None] | None = None) -> None:
         super().__init__(session.project.root)
         self.project, self.dataset, self._job = session.project, session.dataset, job or Job("")
-        self.stop, self._watch = self._job.stop, watch
+        self.stop, self._watch = self._job.stop, watch or session.warn
         self._shown: list[Passage] = []
+
+    @classmethod
+    def quiet(cls, session: Session, job: Job | None = None) -> "Desk":
+        """For a caller that shows the warnings in its own way."""
+        return cls(session, job, lambda _: None)
 
     def show(self, text: Iterable[Passage]) -> None:
         self._shown += text
@@ -48,7 +53,7 @@ class Desk(Context):
     def warn(self, message: str | Table) -> None:
         super().warn(message)
         if isinstance(message, str):
-            (self._watch or self._job.warn)(message)
+            self._watch(message)
 
     def progress(self, label: str, done: int, total: int) -> None:
         self._job.label = label
@@ -103,7 +108,7 @@ def ask(
         return operation(here, given | typed | more)
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        here = Desk(session)
+        here = Desk.quiet(session)
         yield here.told(perform(here, answers, dry_run=True))
 
     def work(answers: Answers) -> tuple[Desk, Answer[T]]:

@@ -67,7 +67,7 @@ class Session:
         self.dataset = Dataset(project)
         self.keymap = keymap
         self.warn = warn
-        self.work = Work(app, warn)
+        self.work = Work(app)
         self.snapshot = Snapshot()
         self.on_snapshot: Callable[[], None] = lambda: None
         self._watcher = Watcher(self.dataset)

@@ -28,8 +28,6 @@ class Job:
     done: int = 0
     total: int = 0
     stop: threading.Event = field(default_factory=threading.Event)
-    warn: Callable[[str], None] = lambda message: None
-    """Tells the user, from any thread, once the job has started."""
 
     def report(self, done: int, total: int) -> None:
         self.done, self.total = done, total
@@ -45,8 +43,8 @@ def spawn(owner: DOMNode, work: Callable[[], Awaitable[None]], topic: str = "") 
 
 
 class Work:
-    def __init__(self, app: App[None], warn: Callable[[str], None]) -> None:
-        self._app, self._warn = app, warn
+    def __init__(self, app: App[None]) -> None:
+        self._app = app
         self._writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="writer")
         self._readers = defaultdict[object, ThreadPoolExecutor](lambda: ThreadPoolExecutor(max_workers=1))
         self.jobs: list[Job] = []
@@ -82,14 +80,11 @@ class Work:
         job: Job | None = None,
     ) -> None:
         """Writes happen one at a time, in order, and all of them before the program ends."""
-        if job:
-            job.warn = self._warn
         queued = asyncio.wrap_future(self._writer.submit(change))
         spawn(self._app, partial(self._deliver, partial(asyncio.shield, queued), done, failed, job))
 
     def background(self, job: Job, work: Callable[[], T], done: Callable[[T], object]) -> None:
         """Long work that holds up neither reads nor writes."""
-        job.warn = self._warn
         spawn(self._app, partial(self._deliver, partial(asyncio.to_thread, work), done, None, job))
 
     @contextmanager

@@ -20,8 +20,8 @@ def write_output(dataset: Dataset, path: Path, content: str | bytes) -> None:
     write_atomic(path, content)
 
 
-def write_new(path: Path, content: str | bytes) -> None:
+def require_unused(path: Path) -> Path:
     """For a name that a form offered, which may be taken without the user knowing it."""
     if path.exists():
         raise UsageError("already exists", place=path, remedy="Choose another name, or delete it.")
-    write_atomic(path, content)
+    return path

@@ -68,7 +68,7 @@ def export(
     return _deliver(here, draw_sample(here.dataset, filters, design, only=ids), delivery, usual, history=history)
 
 
-def export_cautions(here: Context, drawn: Sample, format_: str) -> list[str]:
+def _export_cautions(here: Context, drawn: Sample, format_: str) -> list[str]:
     """What another tool will hold of these cases, and not act on."""
     if format_ not in EXPORTERS:
         return []
@@ -81,7 +81,7 @@ def _deliver(here: Context, drawn: Sample, delivery: Delivery, usual: str, *, hi
     content = render_sample(here.dataset, drawn, format_, out, history=history)
     if out:
         write_output(here.dataset, out, content)
-    for caution in export_cautions(here, drawn, format_):
+    for caution in _export_cautions(here, drawn, format_):
         here.warn(caution)
     if not (delivery.quiet or here.as_json):
         if len(strata) > 1:

@@ -184,7 +184,8 @@ class DriftPane(ListPane[DriftItem]):
                 cause = next(iter(left.values())).partition(";")[0] if len(left) == 1 else "each needs your judgement"
                 raise UsageError(f"{counted(len(left), 'case')} left: {cause}.", remedy=remedy)
 
-        self.session.work.write(lambda: accept(Desk(self.session), *ids, all_=not ids, why=ACCEPTED).value, done)
+        here = Desk.quiet(self.session)
+        self.session.work.write(lambda: accept(here, *ids, all_=not ids, why=ACCEPTED).value, done)
 
     def action_reanchor(self) -> None:
         shift, drift = self._require_shift(), self.snapshot.drift
@@ -200,7 +201,7 @@ class DriftPane(ListPane[DriftItem]):
             if here.warnings:
                 self.app.notify(f"That section reads differently. {self.session.key('drift.accept')} accepts it.")
 
-        here, why = Desk(self.session), "Re-anchored in the workbench"
+        here, why = Desk.quiet(self.session), "Re-anchored in the workbench"
         address = Address(**dict(to.anchor or ()))
         self.session.work.write(
             lambda: reanchor(here, shift.entry.id, file=to.file, address=address, why=why).value, moved

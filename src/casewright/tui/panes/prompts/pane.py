@@ -229,7 +229,7 @@ class PromptsPane(ListPane[ListedVersion]):
             return [*here.told(answer), *([] if dry_run else failure_blocks(answer.value, "test"))]
 
         def preview(answers: Answers) -> Iterator[list[Block]]:
-            yield deliver(Desk(session), answers, dry_run=True)
+            yield deliver(Desk.quiet(session), answers, dry_run=True)
 
         def start(answers: Answers) -> None:
             self._news, job = [], Job("Delivering")

@@ -7,12 +7,12 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
-from casewright.dataset.store.outputs import write_new
+from casewright.dataset.store.outputs import require_unused
 from casewright.operations.answers import Answer
 from casewright.operations.runs import execution, records
 from casewright.runs.figures.summary import commonest_errors
 from casewright.runs.grids.grid import Grid
-from casewright.runs.reports.documents import RunReport, format_of
+from casewright.runs.reports.documents import RunReport
 from casewright.runs.store.records import StoredRun
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.display import WARN, Block, safe
@@ -80,8 +80,8 @@ def remove(session: Session, run: str, done: Callable[[object], object]) -> None
 
 def report(session: Session, run: str, against: str | None) -> None:
     def write(answers: Answers) -> Path:
-        path = Desk(session).path(answers["file"].strip())
-        write_new(path, records.report(Desk(session), run, format=format_of(path), against=against).value)
+        here = Desk(session)
+        records.report(here, run, out=(path := require_unused(here.path(answers["file"].strip()))), against=against)
         return path
 
     question = Question("file", f"{run}.html", "ending in .html, .md, .xml or .csv")

@@ -22,7 +22,7 @@ def review_disputes(pane: Pane, run: StoredRun) -> None:
 
 
 def choose_blind(pane: Pane, a: str, b: str) -> None:
-    session, here = pane.session, Desk(pane.session)
+    session, here = pane.session, Desk.quiet(pane.session)
 
     def look() -> tuple[Matchup, list[OrderedPair]]:
         matchup = preferences.matchup_of(here, a, b)

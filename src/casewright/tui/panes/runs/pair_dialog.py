@@ -20,9 +20,9 @@ from casewright.tui.widgets.text_view import TextView
 class PairDialog(Dialog):
     DEFAULT_CSS = "PairDialog > #box { width: 100%; height: 1fr; }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("pair.first", "h,left", "The left reply is better", "left wins", action="choose('1')"),
-        key("pair.second", "l,right", "The right reply is better", "right wins", action="choose('2')"),
-        key("pair.tie", "t", "Neither is better", "tie", action="choose('tie')"),
+        key("pair.first", "left,less_than_sign", "The left reply is better", "left wins", action="choose('1')"),
+        key("pair.second", "right,greater_than_sign", "The right reply is better", "right wins", action="choose('2')"),
+        key("pair.tie", "equals_sign", "Neither is better", "tie", action="choose('tie')"),
         key("pair.back", "left_square_bracket", "Go back a pair, to choose again", "back"),
     ]
 

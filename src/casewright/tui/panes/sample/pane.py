@@ -15,10 +15,10 @@ from casewright.base.errors import UsageError, explain
 from casewright.base.text import counted
 from casewright.dataset.samples.draw import ORDERS, STRATA, Design, Stratum
 from casewright.dataset.samples.filters import parse_query
-from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample, render_sample, save_sample
+from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample, save_sample
 from casewright.dataset.store.index import Entry
-from casewright.dataset.store.outputs import write_new
-from casewright.operations.dataset.samples import FORMAT_BY_ENDING, export_cautions
+from casewright.dataset.store.outputs import require_unused
+from casewright.operations.dataset import samples
 from casewright.operations.selection import Drawing
 from casewright.runs.store.records import StoredRun
 from casewright.tui.case_view import entry_row
@@ -46,10 +46,10 @@ CONTROLS = {
 """Each field's first value, what it means when empty, and its explanation."""
 
 
-def design_of(typed: Answers) -> Design:
+def drawing_of(typed: Answers) -> Drawing:
     size, seed = whole_number(typed["size"], "size"), whole_number(typed["seed"], "seed")
     seed = Design.seed if seed is None else seed
-    return Drawing(size, seed, typed["strata"], listed(typed["weights"]), typed["order"]).design()
+    return Drawing(size, seed, typed["strata"], listed(typed["weights"]), typed["order"])
 
 
 class SamplePane(Pane):
@@ -105,15 +105,18 @@ class SamplePane(Pane):
         if isinstance(payload, ShowFilter):
             self._fields["filter"].value = payload.query
 
+    def _typed(self) -> Answers:
+        return {name: field.value for name, field in self._fields.items()}
+
     def _redraw(self) -> None:
-        typed, entries = {name: field.value for name, field in self._fields.items()}, self.snapshot.entries
+        typed, entries = self._typed(), self.snapshot.entries
         self.sample = None
         if waiting := self.without_cases():
             self._show_nothing(waiting)
             return
 
         def look() -> Sample:
-            return draw_sample(self.dataset, parse_query(typed["filter"]), design_of(typed), entries=entries)
+            return draw_sample(self.dataset, parse_query(typed["filter"]), drawing_of(typed).design(), entries=entries)
 
         self.read("draw", look, self._show, self._refused)
 
@@ -202,15 +205,13 @@ class SamplePane(Pane):
         self.session.ask(Form(self.session, "Save the sample", [question], save, self.session.wrote))
 
     async def action_export(self) -> None:
-        sample = await self._drawn()
+        filters, drawing = (await self._drawn()).filters, drawing_of(self._typed())
 
         def export(answers: Answers) -> Path:
             here = Desk(self.session)
-            path = here.path(answers["file"].strip())
-            format_ = answers["format"] or FORMAT_BY_ENDING.get(path.suffix.lower(), "batch")
-            write_new(path, render_sample(self.dataset, sample, format_, path))
-            for caution in export_cautions(here, sample, format_):
-                self.session.warn(caution)
+            path = require_unused(here.path(answers["file"].strip()))
+            format_ = answers["format"] or samples.FORMAT_BY_ENDING.get(path.suffix.lower(), "batch")
+            samples.sample(here, filters=filters, drawing=drawing, delivery=samples.Delivery(format_, path, quiet=True))
             return path
 
         usual = "batch, or csv or jsonl by the file's ending"

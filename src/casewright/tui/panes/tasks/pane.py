@@ -162,7 +162,7 @@ class TasksPane(ListPane[ListedTask]):
         if not (agents := offered(Desk(self.session), "agents")):
             raise UsageError("A task needs an agent, which is a command target.", remedy="Add one in Runs.")
         only = [row.task.name for row in marked if row.task and row.suite == suite]
-        given: dict[str, Any] = {"suite": suite.name, "task": only, "baseline": agents[-1], "candidate": agents[-1]}
+        given: dict[str, Any] = {"suite": suite.name, "task": only, "baseline": agents[-2:][0], "candidate": agents[-1]}
         asked = ["baseline", "candidate", "judge", "trials", "max_calls"]
         ask(self.session, tasks.run, f"Run {', '.join(only) or suite.name}", asked, done, **given)
 

@@ -67,13 +67,13 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         key("traces.sample", "d", "Draw a sample to read", "sample"),
         key("traces.random", "Q", "Read in the random order, whose grades correct a judge's count"),
         key("traces.modes", "M", "List the failure modes, or the traces again", "modes"),
-        key("traces.gaps", "v", "List the traffic that the dataset does not cover, or the traces again"),
+        key("traces.gaps", "H", "List the traffic that the dataset does not cover, or the traces again"),
         key("traces.open", "enter", "List the traces of the mode or gap, or go into the trace", typing=True),
-        key("traces.propose", "P", "Have a model propose modes for the notes"),
+        key("traces.propose", "I", "Have a model propose modes for the notes"),
         key("traces.accept", "a", "Accept the proposed mode"),
         key("traces.reject", "x", "Reject the proposed mode", action="accept(True)"),
-        key("traces.rubric", "l", "Make the mode a rubric line"),
-        key("traces.count", "C", "Have a judge count the mode over the batch"),
+        key("traces.rubric", "L", "Make the mode a rubric line"),
+        key("traces.count", "R", "Have a judge count the mode over the batch"),
         key("traces.batch", "O", "Choose another batch"),
         key("traces.import", "i", "Import traces"),
     ]
@@ -98,7 +98,8 @@ class TracesPane(ListPane[Listed], ConversationKeys):
     def refill(self, *, keep_place: bool = True) -> None:
         self._job.stop.set()  # A filter that finds little reads the whole batch.
         self._job, self._wanted = Job(""), self._wanted if keep_place else PAGE
-        here, listing, query, chosen = Desk(self.session, self._job), self._listing, self.filter_box.value, self._batch
+        listing, query, chosen = self._listing, self.filter_box.value, self._batch
+        here = Desk.quiet(self.session, self._job)
 
         def look() -> tuple[StoredRun | None, str, Any]:
             run = chosen if chosen and chosen.folder.exists() else next(iter(batches(here.project)), None)
