@@ -129,6 +129,8 @@ class Settings(Model):
         name = name or self.defaults.target or (next(iter(self.targets)) if len(self.targets) == 1 else None)
         if self.targets.get(name or ""):
             return str(name)
+        if name and "," in name:
+            raise UsageError(f"there is no target {name!r}", remedy="To compare several, use `run --targets A,B`.")
         if not self.targets:
             remedy = f"Add a [targets.NAME] table to casewright.toml, or give --target {FORMS}."
             raise UsageError(f"there is no target {name!r}" if name else "no target is set up", remedy=remedy)

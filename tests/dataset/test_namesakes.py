@@ -79,3 +79,33 @@ def test_a_run_that_one_side_renamed_has_each_grade_once_under_its_new_name(team
     assert team.stop_in("merge", "third")
     team.finish()
     assert labels(team, "a") == [("again", "best"), ("main", "best")]
+
+
+def test_choices_that_both_sides_made_in_one_run_are_all_kept(team):
+    team.write("out.json", {"a": "another", "b": "reply"})
+    team.run("runs", "import", "out.json", "--name", "rival")
+    team.git("add", "-A")
+    team.git("commit", "-qm", "A rival")
+    team.git("branch", "third")
+    for branch, winner in (("third", "1"), ("main", "2")):
+        with team.on(branch):
+            team.run("runs", "choose", "r", "rival", "--winner", winner)
+    assert team.stop_in("merge", "third")
+    team.finish()
+    assert [row["winner"] for row in team.rows("runs/r/choices.jsonl")] == ["2", "1"]
+    assert team.git("status", "--porcelain").stdout == ""
+
+
+def test_their_grid_takes_the_next_name(team):
+    team.function("one", "return input")
+    team.function("two", "return input * 2")
+    team.git("add", "-A")
+    team.git("commit", "-qm", "Targets")
+    team.git("branch", "third")
+    for branch in ("third", "main"):
+        with team.on(branch):
+            team.run("run", "--targets", "one,two", "--name", "g")
+    assert team.stop_in("merge", "third")
+    team.finish()
+    arms = {grid: [one["run"] for one in team.json("runs", "arms", grid)["arms"]] for grid in ("g", "g-2")}
+    assert arms == {"g": ["g-one", "g-two"], "g-2": ["g-one-2", "g-two-2"]}

@@ -9,6 +9,7 @@ from casewright.judges.syllabus import part_of
 from casewright.runs.review.grades import Grade, graded
 from casewright.runs.review.queues import QUEUES
 from tests.judges.projects import block, careful, results, run, set_up, system, verdicts
+from tests.support import picked
 from tests.tui.driving import aside, piloted, workbench
 
 BETTER, LAX = "Fail whatever is unhelpful.", "Let everything through."
@@ -216,3 +217,38 @@ async def test_the_grade_pane_takes_a_second_opinion_blind_and_then_settles(here
         await user.press("enter", "f")
     found = here.json("judge", "people", "first")
     assert (found["overall"]["pairs"], [one["settled"] for one in found["differences"]]) == (4, ["fail"])
+
+
+def test_a_rewriter_that_cannot_be_reached_costs_no_grades(here, server):
+    set_up(here, server, count=60, bad_every=3)
+    teach(here, server, BETTER, lenient)
+    here.function("broken", "raise RuntimeError('down')")
+    assert here.run("judge", "tune", "strict", "first", "--rewriter", "broken", code=None).code != 0
+    assert here.json("runs", "show", "first")["corrected"]["graded"] == 60
+
+
+def test_grades_behind_a_reworded_line_are_said_to_be_waiting(here, server):
+    set_up(here, server, count=20)
+    run(here)
+    grade_truly(here, "random", 10)
+    fourth = QUEUES["random"].trials(results(here))[3].case.id
+    here.run("judge", "reword", "first", fourth, "r1", "It helps a lot.")
+    here.run("run", "--resume", "first")
+    assert picked(here.json("runs", "show", "first")["corrected"], "graded", "stranded") == [3, 6]
+    assert "All 11 grades that are left" in here.run("judge", "needs", "first", "--margin", 1, code=4).out
+    grade_truly(here, "random", 1)
+    assert picked(here.json("runs", "show", "first")["corrected"], "graded", "stranded") == [10, 0]
+
+
+def test_correcting_the_judge_in_one_run_alone_earns_the_other_no_keep(here, server):
+    set_up(here, server, count=24)
+    server.answer = lenient
+    run(here)
+    run(here, "strict", "second")
+    grade_truly(here, "random", 24)
+    found = here.json("runs", "compare", "first", "second", "--gate", code=4)
+    assert (found["difference"], len(found["lopsided"]), "one run only" in found["reason"]) == (0.5, 12, True)
+    assert "the difference is +0.0 points" in here.run("runs", "report", "second", "--against", "first").out
+    for case in found["lopsided"]:
+        here.run("runs", "grade", "second", case, "--rubric", "r1=pass")
+    assert here.json("runs", "compare", "first", "second", "--gate")["lopsided"] == []

@@ -138,3 +138,10 @@ def test_two_batches_are_paired_by_id_and_each_trace_keeps_its_own_opening(here)
     assert sorted(differing[side].splitlines()[1] for side in "12") == ["[1] user: Good day.", "[1] user: Hi."]
     assert not re.search("old|new", json.dumps(shown))
     assert here.json("runs", "choose", "new", "old")["waiting"] == 1
+
+
+@pytest.mark.parametrize("run", ["short", "long"])
+def test_a_run_between_whose_replies_people_chose_is_not_removed_unasked(here, pair, run):
+    here.run("runs", "choose", "short", "long", "--winner", "1")
+    assert "1 blind choice" in here.run("runs", "remove", run, code=2).err
+    here.run("runs", "remove", run, "--force")

@@ -166,3 +166,15 @@ def test_pytest_runs_only_the_chosen_cases_and_once_among_its_workers(build, ser
 def test_a_pytest_run_that_names_no_eval_loads_nothing_and_calls_nothing(build, server):
     build.write("test_own.py", "import sys\ndef test_own():\n    assert 'pydantic' not in sys.modules\n")
     assert "1 passed" in run_pytest(build) and not server.calls
+
+
+def test_settings_that_cannot_be_read_leave_no_earlier_verdict(accepted):
+    accepted.run("ci", "--junit", "own.xml")
+    add(accepted, "bad = [")
+    accepted.run("ci", "--junit", "own.xml", code=2)
+    assert (accepted.read("own.xml"), (accepted.root / "ci-report/report.md").exists()) == ("", False)
+
+
+def test_doctor_reads_the_baselines(accepted):
+    accepted.write("baselines/routing.json", "<<<<<<< HEAD\n" + accepted.read("baselines/routing.json"))
+    assert "conflict markers" in accepted.run("doctor", code=1).out

@@ -182,3 +182,31 @@ def test_more_arms_ask_for_more_evidence():
 def test_a_race_finds_the_full_grids_winner_for_half_the_calls():
     same, calls, _ = arms.simulate_race(_models.noisy, 400, 1, repeats=20)
     assert same >= 0.95 and calls <= 0.5
+
+
+def test_a_model_is_no_parameter_and_a_list_is_no_target(here, server, models):
+    add_cases(here, 2)
+    for flags in (("--target", "large", "--vary", "model=a,b"), ("--target", "openai/a,openai/b")):
+        assert "--targets" in here.run("run", *flags, "--dry-run", code=2).err
+    here.model("odd", server, params={"model": "other"})
+    assert "is not sent" in here.run("run", "--target", "odd", "--dry-run").err
+    assert not server.calls
+
+
+def test_a_grid_can_be_renamed_and_its_name_is_no_runs_to_take(here, models):
+    add_cases(here, 2)
+    here.run("run", "--targets", "large,small", "--name", "g")
+    here.run("runs", "rename", "g", "ship")
+    assert [one["run"] for one in here.json("runs", "show", "ship")["arms"]] == ["g-large", "g-small"]
+    assert "already is a grid" in here.run("runs", "rename", "g-large", "ship", code=2).err
+
+
+@pytest.mark.parametrize("arms", [("--target", "large"), ("--targets", "large,small")])
+def test_a_run_that_began_without_the_cache_is_finished_without_it(here, server, models, arms):
+    add_cases(here, 4)
+    here.run("run", *arms)
+    warming = len(server.calls)
+    here.run("run", *arms, "--no-cache", "--max-calls", 1, "--name", "fresh", code=5)
+    assert here.json("run", "--resume", "fresh", "--dry-run")["calls"] == warming - 1
+    here.run("run", "--resume", "fresh")
+    assert len(server.calls) == 2 * warming

@@ -1,4 +1,4 @@
-"""The whole project: its dataset, runs, samples, prompt suites and targets."""
+"""The whole project: its dataset, runs, samples, prompt suites, baselines and targets."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -20,6 +20,7 @@ from casewright.doctor.problems import Parser, Problem, examine_lines
 from casewright.doctor.sandboxes import examine_sandboxes
 from casewright.prompts import registry
 from casewright.prompts.workdir import Workdir, workdir_folders
+from casewright.runs.ci.baselines import read_baseline
 from casewright.runs.store import records
 from casewright.settings import load_settings
 
@@ -88,6 +89,8 @@ def _examine(project: ProjectFolder) -> Iterator[Problem]:
     if unreadable := _attempt("settings", str(project.settings_file), partial(load_settings, project)):
         yield from unreadable
         return
+    for name in load_settings(project).evals:
+        yield from _attempt("damaged", f"the baseline of {name}", partial(read_baseline, project, name))
     for name, settings in load_settings(project).targets.items():
         yield from _attempt("target", f"the target {name}", partial(settings.open, project.root))
 

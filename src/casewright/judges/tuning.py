@@ -69,7 +69,7 @@ class JudgeTuning:
 
     @property
     def drawn_grades(self) -> int:
-        """How many grades that count towards a corrected rate will stop counting, once an edit is asked for."""
+        """How many grades that count towards a corrected rate will stop counting, once the rewriter has answered."""
         used = (one.result for split in SPLITS for one in self.parts[split].lessons)
         return sum(is_drawn(one) and not one.is_used for one in used)
 
@@ -86,7 +86,6 @@ class JudgeTuning:
             for _ in range(count):
                 if not (mistakes := self._mistakes()):
                     return
-                self._set_grades_aside()
                 past = [row for _, row in read_appended(self._log, TuningRound.model_validate_json)]
                 done = self._round(rewriter or self._voter.arm.target, mistakes, past)
                 with Appender(self._log) as log:
@@ -123,6 +122,7 @@ class JudgeTuning:
         # The gate's reasons hold test scores, so only a refusal's is passed on.
         tried = [f"- {row.hypothesis} → {row.decision}{'' if row.trials else f'. {row.reason}'}" for row in past]
         reply = ask_once(self._project, rewriter, proposal_request(self.best, mistakes, tried), self._controls.budget)
+        self._set_grades_aside()  # Only now, so that a rewriter which cannot be reached costs no grades.
         hypothesis, candidate = read_proposal("" if reply.truncated else reply.output) or ("(none)", "")
         candidate = "\n".join(candidate.strip().splitlines())
         row = partial(TuningRound, at=now(), hypothesis=hypothesis, parent=self.best, candidate=candidate)

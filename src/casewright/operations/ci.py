@@ -51,10 +51,10 @@ def ci(
 
     Exits with 1 on a regression or drift, 4 when no baseline fits the cases, and 5 when it could not finish.
     """
+    if not dry_run:
+        _clear_reports(here, markdown, junit)
     if not (names := list(dict.fromkeys(evals or here.settings.evals))):
         raise UsageError("there is no eval to check", remedy="Add an [evals.NAME] table to casewright.toml.")
-    for stale in () if dry_run else ("report.md", "junit.xml"):  # An error must not leave the last build's verdict.
-        (here.project.root / REPORTS / stale).unlink(missing_ok=True)
     problems = examine_dataset(Dataset(here.project, mending=True))
     damage = [f"{here.project.relative(Path(one.place))}: {one.cause}. {one.remedy}" for one in problems]
     if dry_run:
@@ -75,6 +75,14 @@ def ci(
     data = report.to_json() | files | {"calls": sum(budget.calls for budget in budgets.values())}
     text = [*_describe(report), f"Wrote {' and '.join(files.values())}."]
     return Answer(report, data, text, STATUSES.get(report.outcome, Status.DONE))
+
+
+def _clear_reports(here: Context, *named: Path | None) -> None:
+    """An error must not leave the last build's verdict. A file that the user named is emptied, and stays."""
+    for name in ("report.md", "junit.xml"):
+        (here.project.root / REPORTS / name).unlink(missing_ok=True)
+    for path in (path for path in named if path and path.is_file()):
+        write_output(here.dataset, path, "")
 
 
 def _planned(here: Context, names: list[str], limits: Limits, cache: bool) -> dict[str, list[ArmBuild]]:

@@ -71,7 +71,8 @@ def stored(parse: Callable[[bytes], T], data: bytes, place: str | Path) -> T:
         return parse(data.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
         if CONFLICT_MARKER.search(data):
-            remedy = "`casewright dataset merge` merges dataset/ and runs of one name. Elsewhere, keep one side."
+            kept = "both sides' rows" if ".jsonl" in str(place) else "one side"
+            remedy = f"`casewright dataset merge` merges dataset/ and runs/. Elsewhere, keep {kept}."
             raise DataError("holds git conflict markers", place=place, remedy=remedy) from None
         raise DataError(f"is damaged ({problems(error)[0]})", place=place, remedy=RESTORE_IT) from None
 

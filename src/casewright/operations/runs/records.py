@@ -24,7 +24,7 @@ from casewright.runs.reports.documents import FORMATS, RunReport, format_of
 from casewright.runs.reports.trials import result_json
 from casewright.runs.review.grades import find_result
 from casewright.runs.review.search import matching
-from casewright.runs.store.names import REMOVED, plan_removal, remove_runs, rename_run
+from casewright.runs.store.names import REMOVED, plan_removal, remove_runs, rename_grid, rename_run
 from casewright.runs.store.records import list_runs, open_run
 from casewright.runs.store.results import Result, Results, input_of, is_long, load_cases, load_page
 
@@ -122,8 +122,12 @@ def report(
 
 @operation("runs rename")
 def rename(here: Context, run: RunName, new: str) -> Answer[str]:
-    """Rename a run, here and in the notes that name it."""
-    notes = rename_run(here.dataset, run, new)
+    """Rename a run, here and in the notes that name it, or a grid."""
+    if grid_runs(here.project, new):
+        raise UsageError(f"there already is a grid {new!r}", remedy="Choose another name.")
+    if arms := grid_runs(here.project, run):
+        rename_grid(arms, new)
+    notes = 0 if arms else rename_run(here.dataset, run, new)
     done = f"Renamed {run} to {new}" + (f", also in {counted(notes, 'note')}." if notes else ".")
     return Answer(new, {"run": new, "was": run, "notes": notes}, [done])
 

@@ -54,6 +54,8 @@ class OpenLane:
         if (suite := lane.run.header.origin.suite) and not lane.target:
             cause = f"the run {lane.run.name} belongs to the suite {suite}"
             raise UsageError(cause, remedy="Repeat the command that started it; that goes on where it stopped.")
+        if lane.run.header.no_cache and not lane.regrade:
+            controls = replace(controls, use_cache=False)
         self._lane, self._controls, self.run = lane, controls, lane.run
         self.earlier = load_results(lane.run, {case.id: case for case in lane.cases} or None)
         jobs = remaining_jobs(self.earlier, regrade=lane.regrade)

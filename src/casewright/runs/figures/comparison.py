@@ -7,6 +7,7 @@ from typing import Any
 from casewright.base.errors import UsageError
 from casewright.base.formats.diffs import diff_text
 from casewright.base.statistics.intervals import Interval, paired_interval
+from casewright.base.text import counted
 from casewright.grading.scores import by_case
 from casewright.runs.figures.confusion import expected_of
 from casewright.runs.figures.summary import Tally
@@ -30,6 +31,12 @@ class Pair:
     def typical(self) -> tuple[Result, Result]:
         """A trial of each run that went as most of its trials did."""
         return _typical(self.before), _typical(self.after)
+
+    @property
+    def is_lopsided(self) -> bool:
+        """People overruled an automatic grade in one run, and have not looked at the case in the other."""
+        sides = (self.before, self.after), (self.after, self.before)
+        return any(any(one.is_overruled for one in own) and not any(one.note for one in other) for own, other in sides)
 
     @property
     def cells(self) -> list[str]:
@@ -120,12 +127,32 @@ class RunComparison:
         return {results.run.name: Tally.of(results.trials) for results in (self.base, self.candidate)}
 
     @property
+    def lopsided(self) -> list[str]:
+        return [pair.case_id for pair in self.pairs if pair.is_lopsided]
+
+    def evened(self) -> tuple[Results, Results]:
+        """Both runs, with the automatic grades wherever people overruled them on one side only."""
+        lopsided = set(self.lopsided)
+
+        def even(one: Result) -> Result:
+            return replace(one, note=None) if one.case.id in lopsided and one.is_overruled else one
+
+        base, candidate = (replace(run, trials=list(map(even, run.trials))) for run in (self.base, self.candidate))
+        return base, candidate
+
+    @property
     def caveats(self) -> list[str]:
         said = []
         if [f"{one.pass_rate:.1%}" for one in self.tallies.values()] != [f"{rate:.1%}" for rate in self.rates]:
             said.append("These rates take only the shared cases and weigh each alike, so the runs' own rates differ.")
         if self.judges_differ:
             said.append("The runs had different judges, which may explain the difference. `runs regrade` aligns them.")
+        if self.lopsided:
+            evened = compare(*self.evened()).difference
+            said.append(
+                f"In {counted(len(self.lopsided), 'case')}, people changed a grade in one run and have not graded the "
+                f"other. Without those changes, the difference is {evened * 100:+.1f} points."
+            )
         before, after = (results.run.header.arm.sandbox for results in (self.base, self.candidate))
         if before != after:
             first, second = (f"confined by {one}" if one else "not confined" for one in (before, after))
@@ -141,6 +168,7 @@ class RunComparison:
         return {
             "fixed": [pair.case_id for pair in self.fixed],
             "broken": [pair.case_id for pair in self.broken],
+            "graded by people in one run only": self.lopsided,
             "left out, since their question changed": self.changed,
             "left out, since only one run has them": self.unmatched,
             "left out, since they are ungraded or void": self.undecided,
@@ -175,6 +203,7 @@ class RunComparison:
             "unmatched": self.unmatched,
             "undecided": self.undecided,
             "judges_differ": self.judges_differ,
+            "lopsided": self.lopsided,
             "confined": {one.run.name: bool(one.run.header.arm.sandbox) for one in (self.base, self.candidate)},
             "runs": {name: tally.to_json() for name, tally in self.tallies.items()},
             "classes": {

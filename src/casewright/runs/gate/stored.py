@@ -14,6 +14,7 @@ from casewright.runs.store.results import Result, Results
 from casewright.settings import load_settings
 
 Rule = Literal["evidence", "classic"]
+Splits = dict[Split, tuple[Results, Results]]
 
 
 def passed(result: Result) -> float:
@@ -71,16 +72,32 @@ def gate_runs(
     """One look at the trials that are stored. Each pair is the base, then the candidate."""
     targets = load_settings(train[0].run.project).targets
     deterministic = all((arm := targets.get(one.run.header.arm.target)) and arm.deterministic for one in train)
-    splits: dict[Split, tuple[Results, Results]] = {"train": train, **({"test": test} if test else {})}
+    splits: Splits = {"train": train, **({"test": test} if test else {})}
     _refuse_mixed(splits)
     trials = {
         split: 1 if deterministic else min(one.run.header.trials for one in pair) for split, pair in splits.items()
     }
-    scores = {split: paired_scores(*pair, trials[split]) for split, pair in splits.items()}
-    known = [key for one in scores.values() for key in one]
-    for case_id in set(must_pass).difference(known):
-        raise UsageError(f"the runs have no case {case_id!r}", remedy=choices(case_id, known, most=5))
-    return gate_scores(scores, ClassicRule() if rule == "classic" else None, must_pass, deterministic=deterministic)
+
+    def decide(runs: Splits) -> GateVerdict:
+        scores = {split: paired_scores(*pair, trials[split]) for split, pair in runs.items()}
+        known = [key for one in scores.values() for key in one]
+        for case_id in set(must_pass).difference(known):
+            raise UsageError(f"the runs have no case {case_id!r}", remedy=choices(case_id, known, most=5))
+        return gate_scores(scores, ClassicRule() if rule == "classic" else None, must_pass, deterministic=deterministic)
+
+    return _even_handed(decide, splits)
+
+
+def _even_handed(decide: Callable[[Splits], GateVerdict], splits: Splits) -> GateVerdict:
+    """A person who corrects a lenient judge in the base alone would make any candidate look better."""
+    if (verdict := decide(splits)).decision != "KEEP":
+        return verdict
+    compared = {split: compare(*pair) for split, pair in splits.items()}
+    lopsided = sum(len(one.lopsided) for one in compared.values())
+    if not lopsided or decide({split: one.evened() for split, one in compared.items()}).decision == "KEEP":
+        return verdict
+    reason = f"The gain rests on {counted(lopsided, 'case')} that people graded in one run only. Grade the other too."
+    return replace(verdict, decision="INCONCLUSIVE", reason=reason)
 
 
 def gate_scores(
@@ -99,7 +116,7 @@ def gate_scores(
     ).decide()
 
 
-def _refuse_mixed(splits: dict[Split, tuple[Results, Results]]) -> None:
+def _refuse_mixed(splits: Splits) -> None:
     for split, pair in splits.items():
         for results in pair:
             if (origin := results.run.header.origin).kind == "prompt" and origin.split != split:
@@ -129,4 +146,8 @@ def gate_graded(base: Results, candidate: Results) -> GateVerdict | None:
         for run in runs
     )
     trials = min(run.run.header.trials for run in runs)
-    return gate_scores({"train": paired_scores(before, after, trials)}, None)
+
+    def decide(splits: Splits) -> GateVerdict:
+        return gate_scores({"train": paired_scores(*splits["train"], trials)}, None)
+
+    return _even_handed(decide, {"train": (before, after)})

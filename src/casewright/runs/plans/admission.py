@@ -27,6 +27,7 @@ from casewright.runs.store.records import Header, list_runs
 from casewright.runs.store.requests import request_for
 from casewright.settings import NO_JUDGE, Settings, load_settings
 from casewright.targets.command import CommandSettings
+from casewright.targets.models.settings import ModelSettings
 from casewright.targets.prices import tariff_of
 from casewright.targets.prompts import placeholders
 from casewright.targets.protocol import Target, TargetSettings, ToolUserSettings
@@ -143,7 +144,10 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
         yield from _forgotten_prompt(project, header.arm.target)
     if not header.arm.is_imported:
         targets = load_settings(project).targets
-        yield from _unplayed(header.arm.target, targets.get(header.arm.target), cases)
+        own = targets.get(header.arm.target)
+        if isinstance(own, ModelSettings) and own.params.get("model", own.model) != own.model:
+            yield f"The target {header.arm.target} calls {own.model}. The `model` in its params is not sent."
+        yield from _unplayed(header.arm.target, own, cases)
         yield from _unsent(project, targets, header, cases)
 
 

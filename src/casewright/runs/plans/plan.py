@@ -32,6 +32,7 @@ from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import Results
 from casewright.settings import load_settings
 from casewright.targets.functions import GivenFunction
+from casewright.targets.models.settings import ModelSettings
 from casewright.targets.models.shorthands import FORMS
 
 TARGET_HELP = f"One from casewright.toml, or {FORMS}. [default: the default, or the only one]"
@@ -64,7 +65,7 @@ def estimate_calls(
     project: ProjectFolder, header: Header, trials: Sequence[tuple[Case, int]], *, use_cache: bool
 ) -> Estimate:
     settings, cached = load_settings(project).targets.get(header.arm.target), 0
-    if use_cache and settings and settings.cache:
+    if use_cache and not header.no_cache and settings and settings.cache:
         with closing(ReplyCache(header.arm, settings, project.root)) as cache:
             keys = (cache.key(request_for(case, header.arm, number)) for case, number in trials)
             cached = sum(cache.get(key) is not None for key in keys)
@@ -171,12 +172,16 @@ def plan_cases(
     if not cases:
         raise UsageError("no case matches, so there is nothing to run", remedy="Loosen the filters.")
     called = with_params(name, called, options.params)
+    if isinstance(called, ModelSettings) and "model" in options.params and options.params["model"] != called.model:
+        remedy = f"Give each model as a target, such as {FORMS}. --targets A,B compares them."
+        raise UsageError("the model is part of a target, and is not a parameter", remedy=remedy)
     arm = arm_of(project, name, called).with_prompt(project, options.prompt).replace(params=options.params)
     admit_cases(project, called, arm, cases, outside_media=options.outside_media, elsewhere=bool(controls.cluster))
     header = new_header(project, arm, choose_judge(project, settings, options.judge, cases), origin).replace(
         trials=options.trials or settings.defaults.trials,
         concurrency=controls.concurrency or settings.defaults.concurrency,
         outside_media=options.outside_media,
+        no_cache=not controls.use_cache,
         user=choose_user(project, settings, options.user, cases),
     )
     return Plan(project, free_name(project, options.name, name), header, cases, is_named=bool(options.name))

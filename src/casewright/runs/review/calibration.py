@@ -9,7 +9,7 @@ from casewright.base.errors import UsageError
 from casewright.base.statistics.intervals import ClusteredRate, Interval, corrected_estimate
 from casewright.grading.agreement import Agreement
 from casewright.runs.review.allocation import draws
-from casewright.runs.review.queues import DECIDED, is_drawn, strata_of
+from casewright.runs.review.queues import DECIDED, is_drawn, stranded_grades, strata_of
 from casewright.runs.store.results import Result, Results
 
 AGREEMENT_HEADER = ("class", "lines", "agreement", "kappa", "sensitivity", "specificity")
@@ -23,10 +23,13 @@ class Corrected:
     interval: Interval
     judge_rate: float
     graded: int
+    stranded: int = 0
 
     def __str__(self) -> str:
         low, high = self.interval
         basis = f"from {self.graded:,} random grades; the judge alone says {self.judge_rate:.1%}"
+        if self.stranded:
+            basis += f"; {self.stranded:,} more will count once you grade the trials that the queue has before them"
         return f"corrected {self.pass_rate:.1%} ({low:.0%}–{high:.0%}) {basis}"
 
 
@@ -36,7 +39,8 @@ def corrected_rate(results: Results) -> Corrected | None:
     judged, (passed, failed) = _judged_rate(results), strata_of(results)
     if not (graded := len(passed.verdicts) + len(failed.verdicts)) or judged is None:
         return None
-    return Corrected(*corrected_estimate(*judged, passed.verdicts, failed.verdicts), judged[0], graded)
+    estimate = corrected_estimate(*judged, passed.verdicts, failed.verdicts)
+    return Corrected(*estimate, judged[0], graded, stranded_grades(results))
 
 
 def grades_needed(results: Results, margin: float) -> tuple[int, float]:
@@ -52,7 +56,7 @@ def grades_needed(results: Results, margin: float) -> tuple[int, float]:
         return (high - low) / 2
 
     more = bisect_left(range(len(order)), True, key=lambda more: margin_after(more) <= margin)
-    return more, margin_after(more)
+    return more and max(1, more - stranded_grades(results)), margin_after(more)
 
 
 def _judged_rate(results: Results) -> tuple[float, Interval] | None:

@@ -111,6 +111,13 @@ def strata_of(results: Results) -> list[JudgedStratum]:
     return strata
 
 
+def stranded_grades(results: Results) -> int:
+    """Drawn grades that do not count yet, since a trial before them was skipped, or its grade has lapsed."""
+    queue = QUEUES[RANDOM]
+    frame = [one for one in queue.trials(results) if one.automatic_outcome in DECIDED]
+    return sum(one.left for one in strata_of(results)) - sum(not queue.is_done(one) for one in frame)
+
+
 def _narrowing_first(results: Results, shuffled: list[Result]) -> list[Result]:
     """Each stratum keeps its random order, so that favouring one of them biases nothing."""
     strata, due = dict(zip(DECIDED, strata_of(results), strict=True)), {said: count() for said in DECIDED}

@@ -12,8 +12,10 @@ from casewright.base.text import counted
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note, log_file
 from casewright.runs.store.records import (
+    CHOICES,
     LOCK,
     NOTES,
+    PairChoice,
     StoredRun,
     list_runs,
     new_token,
@@ -52,6 +54,14 @@ def rename_run(dataset: Dataset, old: str, new: str) -> int:
     return count + len(own)
 
 
+def rename_grid(arms: Sequence[StoredRun], new: str) -> None:
+    """Its runs keep their own names."""
+    refuse_taken_name(arms[0].project, new, remedy="Choose another name.")
+    for run in arms:
+        with run.writing():
+            run.amended(experiment=run.header.experiment and run.header.experiment.replace(grid=new))
+
+
 def plan_removal(dataset: Dataset, names: Sequence[str]) -> list[Removal]:
     removals = []
     for name in dict.fromkeys(names):
@@ -83,6 +93,8 @@ def _losses(run: StoredRun, notes: list[Note], going: Sequence[str]) -> Iterator
         yield f"People left {counted(personal, 'note')} on {run.name}. The cases keep them, without the outputs."
     if own := _own_notes(run):
         yield f"People left {counted(len(own), 'note')} on {run.name}, which only the run holds."
+    if chosen := _choices_by_people(run):
+        yield f"People made {counted(chosen, 'blind choice')} between {run.name} and other runs, which would be lost."
     if _is_measurement(run):
         yield f"The prompt suite {run.header.origin.suite} rests on {run.name}, and would have to make its calls again."
     if run.header.origin.suite and (experiment := run.header.experiment):
@@ -94,6 +106,14 @@ def _losses(run: StoredRun, notes: list[Note], going: Sequence[str]) -> Iterator
 def _is_measurement(run: StoredRun) -> bool:
     """Of a prompt suite that is still there. Skills and tasks find their runs by what is in them."""
     return run.header.origin.kind == "prompt" and (run.project.root / run.header.origin.folder).exists()
+
+
+def _choices_by_people(run: StoredRun) -> int:
+    """A choice is stored with either of its two runs."""
+    attempts = {trial.attempt for _, trial in run.trials()}
+    files = (run.project.root / "runs").glob(f"[!.]*/{CHOICES}")
+    rows = (row for file in files for _, row in read_appended(file, PairChoice.model_validate_json))
+    return sum(row.judge is None and not attempts.isdisjoint(row.attempts) for row in rows)
 
 
 def _own_notes(run: StoredRun) -> list[Note]:

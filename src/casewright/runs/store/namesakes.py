@@ -1,8 +1,8 @@
-"""Finishing a git merge: the dataset, and the runs and saved samples that two branches gave one name."""
+"""Finishing a git merge: the dataset, and the runs, grids and saved samples that two branches both made or added to."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -11,6 +11,7 @@ import pygit2
 
 from casewright.base import git
 from casewright.base.errors import DataError
+from casewright.base.formats.documents import pretty
 from casewright.base.formats.jsonl import parse_rows
 from casewright.base.formats.models import CONFLICT_MARKER, stored
 from casewright.base.project import ProjectFolder
@@ -31,6 +32,7 @@ class _Held:
 
     name: str
     tree: pygit2.Tree
+    header: Header = field(compare=False)
 
 
 def merge_project(
@@ -77,6 +79,8 @@ class _Namesakes:
         self._sides = [dict(_runs_in(self._tree(commit, "runs"))) for commit in self._commits]
         self._names = self._name_runs()
         self._place_runs()
+        self._join_rows()
+        self._name_grids()
         self._place_samples()
 
     def _tree(self, commit: pygit2.Commit | None, folder: str) -> pygit2.Tree | None:
@@ -118,6 +122,28 @@ class _Namesakes:
                 contents = (git.content(one.tree if one else None, path) for one in versions)
                 self.files[Path("runs", name, path)] = _joined(path, *contents)
 
+    def _join_rows(self) -> None:
+        """Where both sides added to one run, as two people do who each make blind choices."""
+        for path in self._conflicts - self.files.keys():
+            if path.parts[0] == "runs" and path.suffix == ".jsonl":
+                folders = (self._tree(commit, path.parent.as_posix()) for commit in self._commits)
+                ours, theirs, base = (git.content(folder, path.name) for folder in folders)
+                if ours and theirs:
+                    self.files[path] = _joined(path.name, ours, theirs, base)
+
+    def _name_grids(self) -> None:
+        ours, theirs = (
+            {part.id: part.grid for one in side.values() if (part := one.header.experiment) and part.grid}
+            for side in self._sides[:2]
+        )
+        used = {*ours.values(), *theirs.values(), *self._names.values()}
+        for key, held in self._sides[1].items():
+            part = held.header.experiment
+            if key in self._names and part and part.grid and part.id not in ours and part.grid in ours.values():
+                name = self.renamed[f"the grid {part.grid}"] = _free(part.grid, lambda one: one not in used)
+                header = held.header.replace(experiment=part.replace(grid=name))
+                self.files[Path("runs", self._names[key], HEADER)] = pretty(header.to_json())
+
     def _place_samples(self) -> None:
         ours, theirs = (self._tree(commit, "samples") for commit in self._commits[:2])
         for path in sorted(one for one in self._conflicts if one.parent == Path("samples") and one.suffix == ".json"):
@@ -157,7 +183,8 @@ class _Namesakes:
 def _runs_in(folder: pygit2.Tree | None) -> Iterator[tuple[str, _Held]]:
     for tree in (one for one in folder or () if isinstance(one, pygit2.Tree)):
         with suppress(DataError):  # It is no run, or one that git and `doctor` will name.
-            yield stored(Header.model_validate_json, git.content(tree, HEADER), HEADER).id, _Held(str(tree.name), tree)
+            header = stored(Header.model_validate_json, git.content(tree, HEADER), HEADER)
+            yield header.id, _Held(str(tree.name), tree, header)
 
 
 def _free(name: str, is_free: Callable[[str], bool]) -> str:

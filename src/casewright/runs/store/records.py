@@ -54,6 +54,8 @@ class Header(Record):
     experiment: Membership | None = None
     outside_media: bool = False
     """Media files from outside the project may be sent."""
+    no_cache: bool = False
+    """It began without the reply cache, and so is finished without it."""
     holdout: bool = False
     """Only its totals may be shown."""
 

@@ -157,6 +157,11 @@ class Result:
         return self.note.overall or (bool(marked) and all(line.id in marked for line in self.case.rubric))
 
     @property
+    def is_overruled(self) -> bool:
+        """A person turned an automatic pass into a fail, or the reverse."""
+        return self.note is not None and {self.outcome, self.automatic_outcome} == {"passed", "failed"}
+
+    @property
     def outcome(self) -> Outcome:
         return skill_rule(self.graded_outcome, skill_missed=self.skill_missed)
 

@@ -17,7 +17,7 @@ def shorthand(name: str) -> dict[str, Any] | None:
     """The table of casewright.toml that a name stands for, if it stands for one."""
     provider, _, model = name.partition("/")
     table: dict[str, Any]
-    match provider if model.strip() else None:
+    match provider if model.strip() and "," not in model else None:
         case "openai" | "openai-responses":
             headers = _given({"OpenAI-Organization": "$OPENAI_ORG_ID", "OpenAI-Project": "$OPENAI_PROJECT_ID"})
             table = {"kind": provider, "base_url": _value("OPENAI_BASE_URL"), "headers": headers, "priced_as": "openai"}

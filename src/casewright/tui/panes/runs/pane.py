@@ -265,7 +265,7 @@ class RunsPane(ListPane[ListedRun]):
             self._base = None
             self.receive(ShowRun(answer.value))
 
-        name = self._listed_name()
+        name = self._listed_name(or_grid=True)
         ask(self.session, records.rename, f"Rename {name}", ["new"], done, run=name, new=name)
 
     def action_edit(self) -> None:
