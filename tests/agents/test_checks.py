@@ -44,7 +44,10 @@ def test_checks_on_calls_state_limits_and_what_was_found(shop):
     [
         ("number", "First 3, then 1,200.50 in all.", "1200.50"),
         ("number", "It is −4.", "-4"),
+        ("number", "A loss of -$5.", "-5"),
+        ("number", "So \\boxed{1{,}000}", "1000"),
         ("number", "None.", None),
+        ("code", "1. Run:\n   ```\n   a\n   b\n   ```", "a\nb"),
         ("code", "Try:\n```\nold\n```\nor\n````py\nnew ``` one\n````\nDone.", "new ``` one"),
         ("code:sql", "```SQL\nselect 1\n```\n```\nx\n```", "select 1"),
         ("code", "no fence", None),

@@ -135,3 +135,13 @@ def test_records_are_imported_with_their_dialogue(here):
     row = {"id": "a", "input": "q", "turns": [{"user": "more"}]}
     assert "left out" not in here.run("dataset", "import", here.write("c.json", [row]), "--why", "w").err
     assert here.json("dataset", "show", "a")[0]["turns"] == row["turns"]
+
+
+def test_a_trial_begins_again_if_its_tools_do_not_repeat_what_they_said(shop, server):
+    shop.edit("shop.py", '{7: "open"}', "{7: __import__('uuid').uuid4().hex}")
+    shop.apply([{"id": "a", "input": asking(FIND), "turns": [{"user": asking(FIND)}]}])
+    shop.run("run", "--name", "r", "--no-cache", "--max-calls", 2, code=5)
+    assert "begin again" in shop.run("run", "--resume", "r").err
+    [trial] = shop.json("runs", "show", "r", "a")
+    results = [json.loads(one["content"])["status"] for one in trial["messages"] if one["role"] == "tool"]
+    assert results == [trial["state"]["shop"]["orders"]["7"]] * 2

@@ -8,6 +8,7 @@ from casewright.prompts.suite import read_suite
 from casewright.settings import add_target
 from tests.agents.conftest import asking
 from tests.model_server import Raw
+from tests.support import needs_sandbox
 
 
 def one_case(here, *checks, **more):
@@ -121,3 +122,22 @@ def test_an_endpoint_that_is_sent_only_the_latest_message_is_named(shop, server,
     assert warning in shop.run("run", *flags, "--dry-run").err
     shop.edit("casewright.toml", "{{input}}", "{{messages}}")
     assert warning not in shop.run("run", *flags, "--dry-run").err
+
+
+def test_an_argument_of_another_type_than_the_tools_is_named(shop):
+    one_case(shop, {"type": "not_called", "value": "cancel", "input": {"number": "7"}})
+    assert "takes a JSON integer" in shop.run("run", "--target", "agent").err
+
+
+def test_an_application_that_never_reports_a_call_is_named(here, server):
+    one_case(here, {"type": "not_called", "value": "cancel_order"})
+    endpoint(here, server, tool_calls="cals")
+    assert here.run("run", "--target", "app", "--trials", 2).err.count("reported no tool call") == 1
+
+
+@needs_sandbox
+def test_a_sandbox_that_shows_the_answers_or_forgets_between_turns_is_named(here):
+    one_case(here, turns=[{"user": "more"}])
+    here.program("bot", "print('hello')", sandbox={"read": ["."]})
+    said = here.run("run", "--target", "bot", "--dry-run").err
+    assert ("may read the dataset" in said, "an empty folder for each turn" in said) == (True, True)

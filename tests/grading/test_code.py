@@ -1,4 +1,5 @@
 import json
+import textwrap
 
 import pytest
 
@@ -14,6 +15,8 @@ REPLIES = {
     "unindented": ("m = n / 2\nreturn floor(m)", ""),
     "whole": (f"from __future__ import annotations\n{RIGHT}if __name__ == '__main__':\n    input()\n", ""),
     "chat": (f"Here:\r\n```Python\n{RIGHT}```\nUse it so:\n```python\n>>> half(2)\n```\n```text\n1\n```", ""),
+    "listed": ("1. Write:\n" + textwrap.indent(f"```python\n{RIGHT}```", "    "), ""),
+    "tested": (f"```py\n{RIGHT}```\n```py\nfrom mine import half\ndef test_half():\n    assert half(2)\n```", ""),
     "wrong": ("    return n / 2", "AssertionError, at assert candidate(5) == 2"),
     "prose": ("I cannot do that.", "SyntaxError"),
     "exit": (RIGHT + "exit(0)", EARLY),

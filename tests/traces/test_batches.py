@@ -16,6 +16,7 @@ from tests.traces.recordings import (
     ANSWER,
     ASK,
     CHAT,
+    STORED,
     SYSTEM,
     THANKS,
     assistant,
@@ -24,6 +25,7 @@ from tests.traces.recordings import (
     genai,
     imported,
     lines,
+    openinference,
     span,
     trials,
     user,
@@ -257,3 +259,21 @@ def test_tau_bench_gives_its_published_figures(here):
         assert messages[1] == record["traj"][1] or "@" in record["traj"][1]["content"]
     table = here.json("runs", "show", "batch")["pass_hat_k"]
     assert [round(table[k], 3) for k in "1234"] == [0.420, 0.273, 0.220, 0.200]
+
+
+def test_a_rating_of_one_star_is_no_pass(here):
+    chats = [{"messages": [user(f"q{stars}"), ANSWER], "score": stars} for stars in (1, 5)]
+    assert "goes above 1" in imported(here, chats)["omissions"][0]["why"]
+    assert [one["outcome"] for one in trials(here)] == ["ungraded"] * 2
+
+
+def test_files_that_number_their_records_alike_keep_their_questions_apart(here):
+    for day in ("monday", "tuesday", "tuesday"):
+        imported(here, [{"id": 1, "messages": [user(day), ANSWER]}], file=f"{day}.jsonl")
+    assert len({one["case"] for one in trials(here)}) == len(trials(here)) == 2
+
+
+def test_a_span_that_lost_attributes_is_read_from_its_whole_request(here):
+    attributes = openinference(CHAT[4:6], CHAT[6]) | {"input.value": json.dumps({"messages": CHAT[:6]})}
+    found = imported(here, [export(span("t", "root", 0, attributes, "", droppedAttributesCount=9))])
+    assert (conversations(here), "COUNT_LIMIT" in found["omissions"][0]["why"]) == ([STORED], True)

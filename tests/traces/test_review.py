@@ -278,3 +278,17 @@ def test_a_row_shows_the_recorded_score_until_it_has_a_note(here):
     assert "score 0.25" in listed_row(find_trace(batch, "a"), 78).plain
     here.run("traces", "note", "scored", "a", "-m", "Curt")
     assert listed_row(find_trace(batch, "a"), 78).plain.rstrip().endswith("Curt")
+
+
+def test_a_mode_keeps_its_first_spelling(shop):
+    for trace, mode in (("t0", "Wrong flight"), ("t1", "wrong flight")):
+        shop.run("traces", "note", "prod", trace, "--mode", mode)
+    modes = shop.json("traces", "modes", "prod")["modes"]
+    assert [(one["mode"], one["count"]) for one in modes] == [("Wrong flight", 2)]
+
+
+def test_a_count_says_that_its_budget_stopped_it(shop, server):
+    shop.model("m", server)
+    server.answer = lambda call: "garbage"
+    shop.run("traces", "note", "prod", "t0", "--mode", "x")
+    assert "at its limit" in shop.run("traces", "count", "prod", "x", "--judge", "m", "--max-calls", 1, code=5).err

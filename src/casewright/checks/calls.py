@@ -128,4 +128,5 @@ class Called(Check):
             other = next(call for call in named if not includes(call.input, self.input))
             return LineGrade.of(f"{self.value} was called with {one_line(as_text(other.input), 120)}")
         fits = count >= least and (most is None or count <= most)
-        return LineGrade.of(None if fits else f"{self.value} was called {counted(count, 'time')}")
+        hint = ", and min is 1 unless given" if not count and most is not None and self.min == 1 else ""
+        return LineGrade.of(None if fits else f"{self.value} was called {counted(count, 'time')}{hint}")

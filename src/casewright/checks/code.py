@@ -20,17 +20,29 @@ from casewright.base.sandbox.settings import Sandbox
 from casewright.base.text import one_line
 from casewright.checks.check import EMPTY, CaseView, Check, GradingError, LineGrade, Text
 from casewright.checks.programs import MAX_REASON_LENGTH
+from casewright.checks.subjects import unindented
 
-_FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,})[ \t]*(\w*)[^\n]*\n(.*?)(?:^ {0,3}\1[ \t]*$|\Z)", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(
+    r"^( *)(`{3,}|~{3,})[ \t]*(\w*)[^\n]*\n(.*?)(?:^(?:\1)? {0,3}\2[ \t]*$|\Z)", re.MULTILINE | re.DOTALL
+)
+_DEFINED = re.compile(r"^(?:async def|def|class) +(\w+)", re.MULTILINE)
 _DEFINES = re.compile(r"^(async def|def|class) |\A\s*(import|from) .*\s*\Z", re.MULTILINE)
+_PYTHON = ("", "py", "python", "python3")
 _ONLY_DEFINE = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
 
 
 def code_in(reply: str) -> str:
-    """The blocks of Python that define something, else the first one, else the whole reply."""
+    """The blocks of Python that define something other than tests, else the first one, else the whole reply."""
     fenced = _FENCED.findall(reply.replace("\r\n", "\n"))
-    blocks = [code for _, language, code in fenced if language.lower() in ("", "py", "python", "python3")]
-    return "\n".join([block for block in blocks if _DEFINES.search(block)] or blocks[:1]) or reply
+    blocks = [unindented(code, margin) for margin, _, language, code in fenced if language.lower() in _PYTHON]
+    defining = [block for block in blocks if _DEFINES.search(block)]
+    return "\n".join([block for block in defining if not _is_tests(block)] or defining or blocks[:1]) or reply
+
+
+def _is_tests(block: str) -> bool:
+    """A reply's own tests import its code from a module that does not exist here."""
+    names = _DEFINED.findall(block)
+    return bool(names) and all(re.match(r"test_|Test[A-Z_]", name) for name in names)
 
 
 class Code(Check):

@@ -12,8 +12,9 @@ from casewright.base.formats.documents import as_text, embedded_json
 MAX_REGEX_SECONDS = 1.0
 _PATH_STEP = re.compile(r"""(?:^|\.)(?P<key>[^.\[\]]+)|\[(?P<index>-?\d+)\]|\[["'](?P<quoted>[^\]]+)["']\]""")
 _NUMBER = re.compile(r"(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.\d+|\d+)(?:[eE][-+]?\d+)?")
+_CURRENCY = re.compile(r"(?<=[-\u2212])\\?[$€£¥](?=\.?\d)")
 _FENCED = re.compile(
-    r"^[ \t]*(`{3,}|~{3,})[ \t]*([\w+#.-]*)[^\n`]*\n(.*?)^[ \t]*\1[`~]*[ \t]*$", re.MULTILINE | re.DOTALL
+    r"^([ \t]*)(`{3,}|~{3,})[ \t]*([\w+#.-]*)[^\n`]*\n(.*?)^[ \t]*\2[`~]*[ \t]*$", re.MULTILINE | re.DOTALL
 )
 _LEAD_IN = r"(?i:answer|choice|option)(?i: is| would be)?[\s*_`:=]{1,12}(?i:option )?"
 # From the surest way of giving a letter to the least sure. "A" and "I" are also words, and must not be read as such.
@@ -62,11 +63,18 @@ def _last(found: Sequence[str]) -> str | None:
 
 
 def _number(text: str, _: str) -> str | None:
-    return _last([number.replace(",", "") for number in numbers_in(text)])
+    plain = _CURRENCY.sub("", text.replace("{,}", ","))  # LaTeX writes a thousand as 1{,}000.
+    return _last([number.replace(",", "") for number in numbers_in(plain)])
+
+
+def unindented(block: str, margin: str) -> str:
+    """A fenced block inside a list is indented as its fence is."""
+    return "".join(line.removeprefix(margin) for line in block.splitlines(keepends=True))
 
 
 def _code(text: str, language: str) -> str | None:
-    return _last([body for _, named, body in _FENCED.findall(text) if language.lower() in ("", named.lower())])
+    blocks = (block for block in _FENCED.findall(text) if language.lower() in ("", block[2].lower()))
+    return _last([unindented(body, margin) for margin, _, _, body in blocks])
 
 
 def _json(text: str, path: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import takewhile
@@ -39,6 +39,8 @@ from casewright.traces.spans import Span
 from casewright.traces.threads import model_calls
 
 NO_OPENING = "(no opening)"
+CHOSEN = ""
+"""Stands for the name of a span's own `score`."""
 _SCHEMA = """
 CREATE TABLE placed (key TEXT UNIQUE, size INT, "case" TEXT, trial INT, shift INT, UNIQUE ("case", trial));
 CREATE TABLE cases (id TEXT PRIMARY KEY, data BLOB)
@@ -89,6 +91,8 @@ class Batch:
     def __init__(self, run: StoredRun, tables: sqlite3.Connection) -> None:
         self.run = run
         self._tables = tables
+        self.ratings: Collection[str] = ()
+        """The scores that are on another scale, and so are only metadata."""
         self._left: set[tuple[str, str]] = set()
         tables.executescript(_SCHEMA)
         for case in run.pinned():
@@ -116,10 +120,12 @@ class Batch:
         """A conversation that is there keeps its place, unless it has learnt of another case."""
         trace, recorded = _recording(key, size, spans), _first(spans, "case")
         case_id = id_from_cell(recorded or trace.session or spans[0].trace or f"t-{digest(key)[:12]}")
+        opening = tuple(takewhile(lambda one: one.role != "assistant", messages))
+        if not recorded and trace.trial is None and self._is_anothers(case_id, key, opening):
+            case_id = f"{case_id[:60]}-{digest(key)[:6]}"
         number = self._one('SELECT trial FROM placed WHERE key = ? AND "case" = ?', key, case_id)
         if not number:
             self.remove(key)
-        opening = tuple(takewhile(lambda one: one.role != "assistant", messages))
         case = self._pin(case_id, opening, trace.metadata, again=number == 1 and not recorded)
         number = number or self._free_number(case_id, trace.trial)
         if number > self.run.header.trials:
@@ -128,7 +134,8 @@ class Batch:
         if not reply.steps or list(map(_gist, messages_of(case.input))) != list(map(_gist, opening)):
             reply = reply.replace(own_opening=opening)
         attempt = digest([case_id, number, [one.as_chat() for one in messages]])
-        self._trials.add(_row(case_id, number, attempt, reply, trace, spans).to_line())
+        row = _row(case_id, number, attempt, reply, trace, spans)
+        self._trials.add(row.replace(score=_score(spans, self.ratings)).to_line())
         self._note_trial(trace, case_id, number)
 
     def remove(self, key: str) -> bool:
@@ -137,6 +144,14 @@ class Batch:
             self._left.add((key, case_id))
             self._tables.execute("DELETE FROM placed WHERE key = ?", [key])
         return bool(case_id)
+
+    def _is_anothers(self, case_id: str, key: str, opening: Sequence[Message]) -> bool:
+        """Logs often number their records from 1 in every file."""
+        holder = self._one('SELECT key FROM placed WHERE "case" = ? ORDER BY key = ? DESC', case_id, key)
+        if holder in (None, key):
+            return False
+        data = self._one("SELECT data FROM cases WHERE id = ?", case_id)
+        return Case.model_validate_json(data).input != input_from(opening)
 
     def _pin(self, case_id: str, opening: Sequence[Message], metadata: dict[str, Any], *, again: bool) -> Case:
         asked, data = input_from(opening), self._one("SELECT data FROM cases WHERE id = ?", case_id)
@@ -245,7 +260,6 @@ def _row(
         reply=reply.replace(usage=Usage.total(usages)) if usages else reply,
         latency=_latency(spans),
         cost=sum(costs) if costs else None,
-        score=_score(spans),
         trace=trace,
     )
 
@@ -258,10 +272,11 @@ def _latency(spans: Sequence[Span]) -> float | None:
     return round(sum(max(times) - min(times) for times in ends.values()), 6) if ends else None
 
 
-def _score(spans: Sequence[Span]) -> float | None:
+def _score(spans: Sequence[Span], ratings: Collection[str]) -> float | None:
     """A session is as good as its worst trace. Of scores under several names, none counts unless it was chosen."""
-    scores = [span.score for span in spans if span.score is not None]
-    if not scores and len({name for span in spans for name in span.scores}) == 1:
+    scores = [span.score for span in spans if span.score is not None and CHOSEN not in ratings]
+    names = {name for span in spans for name in span.scores}
+    if not scores and len(names) == 1 and names.isdisjoint(ratings):
         scores = [value for span in spans for value in span.scores.values()]
     is_valid = all(isinstance(one, int | float) and 0 <= one <= 1 for one in scores)
     return float(min(scores)) if scores and is_valid else None

@@ -54,6 +54,8 @@ class Intake:
         self.counts = Counter(added=0, updated=0, unchanged=0)
         self.formats: dict[str, None] = {}
         self.has_messages = False
+        self.ratings: set[str] = set()
+        """The names of scores that were seen to go above 1."""
         self.batch: Batch | None = None
         self._counts_from_zero = False
         self._held = ExitStack()
@@ -152,6 +154,7 @@ class Intake:
         """A trace is unfinished until its root span has come."""
         batch = self.open("")
         batch.counts_from_zero |= self._counts_from_zero
+        batch.ratings = self.ratings
         total = self._tables.execute("SELECT (SELECT count(*) FROM wholes) + count(*) FROM touched").fetchone()[0]
         with batch.writing(wait=wait):
             for done, _ in enumerate(self._stored(batch, unfinished), 1):

@@ -17,6 +17,7 @@ from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import count_cases
 from casewright.traces.batch import batches, find_batch
 from casewright.traces.review.filters import TraceFilters
+from casewright.traces.review.modes import known_modes
 from casewright.traces.review.sample import Sketch, draw
 from casewright.traces.review.trace import PAGE, Trace, all_traces, find_trace, named_traces, shuffled
 
@@ -142,7 +143,9 @@ def note(
     """Mark a trace as passed or failed, and pin a note to a step. A pass takes back the note of a failure."""
     found = find_trace(open_batch(here, run), trace)
     found.require_step(step or 0)
-    given = Grade(comment=message.strip(), modes=mode_names(mode), step=step)
+    spelt = {name.casefold(): name for name in known_modes(found.run)} if mode else {}
+    modes = mode_names([spelt.get(name.casefold(), name) for name in mode_names(mode)])
+    given = Grade(comment=message.strip(), modes=modes, step=step)
     if not (verdict or clear or given != Grade()):
         raise UsageError("the note says nothing", remedy='Add -m "text", or a --verdict.')
     if verdict == "pass" and given.modes:

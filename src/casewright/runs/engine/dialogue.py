@@ -49,6 +49,9 @@ class Steps:
         self.store(StepRow(case=self.key[0], trial=self.key[1], session=self.session, messages=tuple(messages)))
         self.messages += messages
 
+    def start_over(self) -> None:
+        self.session, self.messages = new_token(), []
+
     @property
     def of_user(self) -> Spent | None:
         """What a simulated user has cost."""

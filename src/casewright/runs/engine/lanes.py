@@ -64,7 +64,8 @@ class OpenLane:
         self.stopped: str | None = None
         self._opening_voids: int | None = None if self.earlier.trials else 0
         self._denied: set[str] = set()
-        self._near_misses: set[str] = set()
+        self._warned: set[str] = set()
+        self._checks_calls = self._has_calls = False
         self._unvetted: list[Case] = []
 
     async def open(self, stack: AsyncExitStack) -> None:
@@ -117,7 +118,7 @@ class OpenLane:
             self._opening_voids = None
             self._warn_of_denials(response.reply)
             if not self._tools:
-                self._warn_of_near_misses(job.case, response.reply)
+                self._watch_calls(job.case, response.reply)
         return trial
 
     async def _converse(self, job: TrialJob, steps: Steps) -> Response:
@@ -130,9 +131,13 @@ class OpenLane:
         if self._tools and (self._tools.has_any or dialogue.tool_results):
             async with self._tools.toolbox(dialogue.tool_results) as toolbox:
                 self._warn_of_unknown_tools(self._tools, toolbox.provided)
-                await toolbox.restore(steps.messages)
-                response = await converse(ask, replace(request, tools=toolbox.definitions), [toolbox, *users], steps)
-                return replace(response, reply=response.reply.replace(state=await toolbox.state()))
+                if not (changed := await toolbox.restore(steps.messages)):
+                    request = replace(request, tools=toolbox.definitions)
+                    response = await converse(ask, request, [toolbox, *users], steps)
+                    return replace(response, reply=response.reply.replace(state=await toolbox.state()))
+            self._warn_once(f"The tool {changed} answers otherwise than before, so interrupted trials begin again.")
+            steps.start_over()
+            return await self._converse(job, steps)
         if users:
             return await converse(ask, request, users, steps)
         response = await self._target.ask(request, fresh=job.is_fresh)
@@ -150,10 +155,24 @@ class OpenLane:
         for warning in unknown_tools(self.run.header.arm.target, cases, provided, tools.model.own_tool_names):
             self._controls.warn(warning)
 
-    def _warn_of_near_misses(self, case: Case, reply: Conversation) -> None:
-        for warning in sorted({*near_misses(case, reply)} - self._near_misses):
-            self._near_misses.add(warning)
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
             self._controls.warn(warning)
+
+    def _watch_calls(self, case: Case, reply: Conversation) -> None:
+        """Of an application, which runs its own tools and may fail to report them."""
+        self._checks_calls |= any(check.tools_named for check in case.numbered_checks.values())
+        self._has_calls |= bool(reply.tool_calls)
+        for warning in near_misses(case, reply):
+            self._warn_once(warning)
+
+    def warn_if_no_calls(self) -> None:
+        if self._checks_calls and not (self._has_calls or self.earlier.trials):
+            self._controls.warn(
+                f"{self.run.header.arm.target} reported no tool call in any trial, so a check that forbids one could "
+                "not fail. If it calls tools, its answer needs `tool_calls` beside `output`, or at their path."
+            )
 
     def _warn_of_denials(self, reply: Conversation) -> None:
         """At once, so that the run can be stopped before more is paid for, and once for each tool."""

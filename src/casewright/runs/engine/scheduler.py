@@ -56,6 +56,8 @@ class _Schedule:
             await run_workers(workers, self._controls.stop)
         if self._unpaid:
             raise self._unpaid
+        for lane in self._lanes:
+            lane.warn_if_no_calls()
 
     def _next_lane(self) -> OpenLane | None:
         """The one with the fewest trials in flight, so that a slow or throttled arm holds up no other."""

@@ -1,7 +1,7 @@
 """Names of tools in a case that match nothing. A check that forbids such a tool would pass for ever."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from casewright.base.conversation import Conversation
 from casewright.base.errors import choices
@@ -42,10 +42,15 @@ def _faults(
             cause = f"a check names the tool {name!r}, which {target} is not given, so no call will match it"
             yield cause, choices(name, dict.fromkeys(offered)) if offered else "Give the target `tools`."
         elif name in tools and not tools[name].parameters.get("additionalProperties"):
-            known = tools[name].parameters.get("properties") or ()
+            known = tools[name].parameters.get("properties") or {}
             for argument in (one for one in arguments if known and one not in known):
                 cause = f"a check names the argument {argument!r}, which {name} does not take, so no call will match it"
                 yield cause, choices(argument, known)
+            for argument, value in arguments.items() if known and isinstance(arguments, Mapping) else ():
+                kind = known[argument].get("type") if isinstance(known.get(argument), dict) else None
+                if kind in ("string", "integer", "number") and isinstance(value, str) != (kind == "string"):
+                    cause = f"a check gives {argument} as {value!r}, but {name} takes a JSON {kind}"
+                    yield f"{cause}, so no call will match it", "Add or remove the quotes."
 
 
 def near_misses(case: Case, reply: Conversation) -> Iterator[str]:

@@ -61,12 +61,16 @@ class Toolbox:
         described = (_described(name, recorded) for name in replayed if name not in model.own_tool_names)
         self.definitions = [*self.provided, *described]
 
-    async def restore(self, steps: Sequence[Message]) -> None:
-        """Bring the fresh state to where a trial was interrupted, by making its finished calls again."""
+    async def restore(self, steps: Sequence[Message]) -> str | None:
+        """Bring the fresh state to where a trial was interrupted, by making its finished calls again.
+
+        Returns the first tool that answers otherwise than it did. The state then does not fit the conversation.
+        """
         calls = (call for step in steps for call in step.tool_calls)
         for call, result in zip(calls, results_in(steps), strict=True):
-            if result and not result.is_hosted:
-                await self._result(call)
+            if result and not result.is_hosted and _as_sent(await self._result(call)) != result.text:
+                return call.name
+        return None
 
     async def answer(self, steps: Sequence[Message]) -> Message | None:
         """Calls that a model makes at once are carried out in their order, so that the state is repeatable."""
@@ -78,8 +82,7 @@ class Toolbox:
         if sum(step.role == "assistant" and not step.is_hosted for step in turn) >= self._max_steps:
             raise LimitReachedError(f"it reached its limit of {counted(self._max_steps, 'step')} without an answer")
         started, result = time.perf_counter(), await self._result(call)
-        text = result.text[:MAX_RESULT_LENGTH] + "\n[cut short]" * (len(result.text) > MAX_RESULT_LENGTH)
-        latency = round(time.perf_counter() - started, 4)
+        text, latency = _as_sent(result), round(time.perf_counter() - started, 4)
         return Message(role="tool", content=text, tool_call_id=call.id, failed=result.failed, latency=latency)
 
     async def _result(self, call: ToolCall) -> ToolResult:
@@ -106,6 +109,10 @@ class Toolbox:
     async def state(self) -> dict[str, JsonValue]:
         """By source, for those that report one."""
         return {name: state for name, tools in self._sources.items() if (state := await tools.state()) is not None}
+
+
+def _as_sent(result: ToolResult) -> str:
+    return result.text[:MAX_RESULT_LENGTH] + "\n[cut short]" * (len(result.text) > MAX_RESULT_LENGTH)
 
 
 def _described(name: str, recorded: Sequence[RecordedResult]) -> ToolDefinition:

@@ -12,7 +12,7 @@ from casewright.base.inputs import media_of
 from casewright.base.processes import PYTHON
 from casewright.base.project import ProjectFolder
 from casewright.base.sandbox.launcher import Launcher
-from casewright.base.sandbox.settings import without_access
+from casewright.base.sandbox.settings import SandboxSettings, table_of, without_access
 from casewright.base.text import counted, first_of
 from casewright.checks.check import Check
 from casewright.checks.effects import Limit, State
@@ -147,8 +147,22 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
         own = targets.get(header.arm.target)
         if isinstance(own, ModelSettings) and own.params.get("model", own.model) != own.model:
             yield f"The target {header.arm.target} calls {own.model}. The `model` in its params is not sent."
+        if isinstance(own, CommandSettings) and (sandbox := table_of(own.sandbox)):
+            yield from _of_the_sandbox(project, header.arm.target, sandbox, cases)
         yield from _unplayed(header.arm.target, own, cases)
         yield from _unsent(project, targets, header, cases)
+
+
+def _of_the_sandbox(
+    project: ProjectFolder, target: str, sandbox: SandboxSettings, cases: Sequence[Case]
+) -> Iterator[str]:
+    if any((project.root / name).resolve() in (project.root, project.root / "dataset") for name in sandbox.read):
+        yield f"The sandbox of {target} may read the dataset, with its answers. Name only what it needs in `read`."
+    if talks := [case for case in cases if case.dialogue.turns or case.dialogue.user]:
+        yield (
+            f"In {_named(talks)}, the sandbox gives {target} an empty folder for each turn. "
+            "It must take what was said from `messages`, and not from files that it wrote."
+        )
 
 
 def _unplayed(target: str, settings: TargetSettings | None, cases: Sequence[Case]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from casewright.base.errors import UsageError, choices
+from casewright.traces.batch import CHOSEN
 from casewright.traces.files import LISTS
 from casewright.traces.formats import langfuse, langsmith, otlp
 from casewright.traces.formats.logs import (
@@ -16,7 +17,7 @@ from casewright.traces.formats.logs import (
     read_log,
     with_exchange,
 )
-from casewright.traces.formats.payloads import is_message, present
+from casewright.traces.formats.payloads import is_message, number, present
 from casewright.traces.formats.transcripts import ClaudeTranscript, CodexTranscript, Transcript
 from casewright.traces.intake import Intake
 from casewright.traces.spans import Span
@@ -25,6 +26,7 @@ Written = dict[str, Any]
 UNKNOWN = (
     "it is in no known format; if it is a log of your own, name its fields with --messages, or --input and --output"
 )
+CUT = "attributes that the application dropped from long spans; raise its OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
 _MAX_NAMES_KEPT = 200
 
 
@@ -121,8 +123,12 @@ class TraceReader:
 
     def _add(self, place: str, span: Span, record: Written) -> None:
         self._remember([*span.metadata, *span.scores])
-        labels = {}
-        for name, written in labels_of(span, record, self._fields).items():
+        if span.format == "otlp" and otlp.is_cut(record):
+            self._intake.omissions.add(place, CUT)
+        labels, found = {}, labels_of(span, record, self._fields)
+        if not self._fields.score:
+            self._note_ratings(place, span.scores | {CHOSEN: found.get("score")})
+        for name, written in found.items():
             self._found.add(name)
             if (value := read_label(name, written)) is not None:
                 labels[name] = value
@@ -134,6 +140,13 @@ class TraceReader:
         if span.format == "messages" and span.kind == "whole" and span.session:
             span = span.replace(session=None) if span.case and "session" not in labels else span.replace(kind="model")
         self._intake.add(span)
+
+    def _note_ratings(self, place: str, scores: dict[str, Any]) -> None:
+        """Nobody said that these run from 0 to 1. In a rating of one to five stars, a 1 is no pass."""
+        for name in (name for name, value in scores.items() if (number(value) or 0) > 1):
+            self._intake.ratings.add(name)
+            why = f"{name or 'score'!r} as a pass or a fail, here and in the other traces, since it goes above 1"
+            self._intake.omissions.add(place, why)
 
     def _remember(self, names: Iterable[str]) -> None:
         if len(self._names) < _MAX_NAMES_KEPT:

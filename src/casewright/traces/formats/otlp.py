@@ -38,6 +38,11 @@ def is_otlp(record: dict[str, Any]) -> bool:
     return bool(record.keys() & {"resourceSpans", "resource_spans", "batches"})
 
 
+def is_cut(written: dict[str, Any]) -> bool:
+    """The SDKs keep 128 attributes of a span, unless they are told otherwise."""
+    return bool(first(written, "droppedAttributesCount", "dropped_attributes_count"))
+
+
 def written_spans(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Each with the attributes of its resource beside it."""
     for resource in first(record, "resourceSpans", "resource_spans", "batches") or ():
@@ -61,6 +66,8 @@ def read_span(written: dict[str, Any]) -> Span:
     elif operation in _SILENT:
         said = {}
     else:
+        if is_cut(written):  # Each part of a message is an attribute, and the whole request is only one.
+            asked = max(asked, facts.get("input.value"), key=lambda one: len(messages_in(one, "user")))
         said = exchange(asked or facts.get("input.value"), answered or facts.get("output.value"))
         if (system := facts.get("gen_ai.system_instructions")) and not any(
             one.role == "system" for one in said["asked"]

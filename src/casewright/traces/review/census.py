@@ -132,5 +132,7 @@ async def take_census(census: Census, judge: Arm, controls: Controls) -> None:
         async with AsyncExitStack() as stack:
             opened = await OpenJudge.open(pinned, run.project.root, controls, stack)
             await run_workers((work(opened, rows) for _ in range(controls.concurrency or 4)), controls.stop)
+    if controls.budget.is_spent and done < len(waiting):
+        controls.warn("The count stopped at its limit on calls or cost. An unreadable verdict takes a second call.")
     if errors:
         controls.warn(f"The judge could not grade {counted(len(errors), 'trace')}. The first time, {errors[0]}")
