@@ -114,3 +114,12 @@ def test_a_newer_format_is_never_repaired(team):
     team.edit("dataset/manifest.json", '"version": 1', '"version": 3')
     assert "Upgrade" in team.run("doctor", "--repair", code=1).out
     assert '"version": 3' in team.read("dataset/manifest.json")
+
+
+def test_a_run_that_lacks_one_of_its_cases_is_named(here):
+    here.function("echo", "return input")
+    here.apply([{"id": name, "input": name} for name in "ab"])
+    here.run("run", "--name", "r")
+    here.write("runs/r/cases.jsonl", here.read("runs/r/cases.jsonl").splitlines(keepends=True)[0].encode())
+    assert "lacks the case" in here.run("runs", "show", "r", code=2).err
+    assert "lacks the case" in here.run("doctor", code=1).out

@@ -145,3 +145,28 @@ def test_a_trial_begins_again_if_its_tools_do_not_repeat_what_they_said(shop, se
     [trial] = shop.json("runs", "show", "r", "a")
     results = [json.loads(one["content"])["status"] for one in trial["messages"] if one["role"] == "tool"]
     assert results == [trial["state"]["shop"]["orders"]["7"]] * 2
+
+
+def test_a_turns_check_reads_the_state_as_that_turn_left_it(shop):
+    checks = [{"type": "state", "path": "orders.7", "equals": word} for word in ("open", "cancelled")]
+    turns = [{"user": asking(call), "checks": checks} for call in (FIND, CANCEL)]
+    shop.apply([{"id": "a", "input": "hello", "turns": turns}])
+    [trial] = trials_of(shop)
+    assert [line["grade"] for line in trial["lines"]] == ["pass", "fail", "fail", "pass"]
+
+
+def test_a_number_in_quotes_is_no_way_around_a_forbidden_call(shop):
+    check = {"type": "not_called", "value": "cancel", "input": {"number": 7}}
+    shop.apply([{"id": "a", "input": asking(("cancel", {"number": "7"})), "checks": [check]}])
+    assert trials_of(shop)[0]["outcome"] == "failed"
+
+
+DOCUMENTS = [{"id": "doc-1", "text": 'within "30" days'}, {"id": "doc-2", "text": "other"}]
+
+
+@pytest.mark.parametrize("result", [DOCUMENTS, {"hits": DOCUMENTS}, "\n".join(map(json.dumps, DOCUMENTS))])
+def test_the_items_of_a_tools_result_are_ranked_as_passages(shop, result):
+    checks = [{"type": "retrieved", "values": [words], "top": 1} for words in ("doc-1", '"30" days', "doc-2")]
+    recorded = [{"name": "search", "result": result}]
+    shop.apply([{"id": "a", "input": asking(("search", {})), "checks": checks, "tool_results": recorded}])
+    assert [line["grade"] for line in trials_of(shop)[0]["lines"]] == ["pass", "pass", "fail"]

@@ -252,3 +252,19 @@ def test_correcting_the_judge_in_one_run_alone_earns_the_other_no_keep(here, ser
     for case in found["lopsided"]:
         here.run("runs", "grade", "second", case, "--rubric", "r1=pass")
     assert here.json("runs", "compare", "first", "second", "--gate")["lopsided"] == []
+
+
+@piloted
+async def test_one_person_sees_the_others_grades_and_does_not_undo_them_unawares(here, disputed):
+    here.git("config", "user.name", "second")
+    here.run("runs", "grade", "first", "c0", "--rubric", "r2=pass")
+    here.run("judge", "settle", "first", "c0", "r2", "fail")
+    here.run("runs", "grade", "first", "c0", "--rubric", "r2=pass")
+    assert len(QUEUES["contested"].waiting(results(here))) == 1
+    here.git("config", "user.name", "third")
+    async with workbench(here, "grade", (140, 40)) as user:
+        await user.press("u")
+        assert "yours to take back" in user.told
+        await user.press("Q", *"contested", "enter")
+        await user.sees("fail by first: too curt")
+    assert "by first stops counting" in here.run("runs", "grade", "first", "c2", "--clear").err

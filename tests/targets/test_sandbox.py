@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from casewright.runs.store.records import list_runs
 from casewright.settings import add_target
 from tests.support import needs_sandbox, picked, running, wait_for
 
@@ -160,6 +161,7 @@ def test_a_wrapper_gets_a_workspace_with_the_named_files_and_then_the_command(he
     here.write("box", '#!/bin/sh\ncd "${1#at=}" && shift && BOXED=yes exec "$@"').chmod(0o755)
     here.program("bot", "print(os.environ['BOXED'], os.listdir())", sandbox={"wrapper": ["./box", "at={workspace}"]})
     assert output_of(here, "bot") == "yes ['bot.py']\n"
+    assert "box" in list_runs(here.project)[0].header.arm.files  # So it goes to a cluster's workers too.
     here.write("shut", "#!/bin/sh\necho no daemon >&2; exit 1").chmod(0o755)
     here.edit("casewright.toml", "./box", "./shut")
     assert "the sandbox cannot start: no daemon" in here.run("run", code=2).err

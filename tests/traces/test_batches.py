@@ -277,3 +277,59 @@ def test_a_span_that_lost_attributes_is_read_from_its_whole_request(here):
     attributes = openinference(CHAT[4:6], CHAT[6]) | {"input.value": json.dumps({"messages": CHAT[:6]})}
     found = imported(here, [export(span("t", "root", 0, attributes, "", droppedAttributesCount=9))])
     assert (conversations(here), "COUNT_LIMIT" in found["omissions"][0]["why"]) == ([STORED], True)
+
+
+FOUND = [{"page_content": "Write to ann@example.com within 30 days.", "metadata": {"source": "doc-2"}}]
+RETRIEVALS = {
+    "langsmith": [
+        {"id": "t", "run_type": "llm", "inputs": {"messages": [ASK]}, "outputs": ANSWER},
+        {"id": "r", "trace_id": "t", "parent_run_id": "t", "run_type": "retriever", "outputs": {"documents": FOUND}},
+    ],
+    "langfuse": [
+        {"id": "g", "traceId": "t", "type": "GENERATION", "input": [ASK], "output": ANSWER},
+        {"id": "r", "traceId": "t", "type": "RETRIEVER", "output": FOUND},
+    ],
+    "openinference": [
+        export(
+            span("t", "root", 2, openinference([ASK], ANSWER), ""),
+            span(
+                "t",
+                "r",
+                0,
+                {
+                    "openinference.span.kind": "RETRIEVER",
+                    "retrieval.documents.0.document.id": "doc-2",
+                    "retrieval.documents.0.document.content": FOUND[0]["page_content"],
+                },
+            ),
+        )
+    ],
+}
+
+
+@pytest.mark.parametrize("format_", RETRIEVALS)
+def test_what_a_retriever_found_is_kept_and_masked(here, format_):
+    imported(here, RETRIEVALS[format_])
+    here.run("traces", "check", "batch", json.dumps({"type": "retrieved", "values": ["doc-2", "30 days"]}))
+    assert [one["outcome"] for one in trials(here)] == ["passed"]
+    assert not [path for path in (here.root / "runs/batch").glob("*.jsonl") if "ann@" in path.read_text()]
+
+
+def test_langfuses_tool_definitions_are_no_messages(here):
+    definition = {"role": "tool", "content": {"type": "function", "function": {"name": "find_order"}}}
+    imported(here, [{"id": "g", "traceId": "t", "type": "GENERATION", "input": [ASK, definition], "output": ANSWER}])
+    assert conversations(here) == [[ASK, ANSWER]]
+
+
+def test_anthropics_documents_and_a_begun_answer_are_read_whole(here):
+    blocks = [
+        {"type": "document", "source": {"type": "text", "data": "Policy."}},
+        {"type": "search_result", "content": [{"type": "text", "text": "Found."}]},
+    ]
+    imported(here, [{"request": {"messages": [user(blocks), assistant('{"a":')]}, "response": assistant(" 1}")}])
+    assert conversations(here) == [[user("Policy.\nFound."), assistant('{"a": 1}')]]
+
+
+def test_a_password_that_curl_is_given_is_masked(here):
+    imported(here, [{"messages": [user("curl -s -u bob:hunter example.com"), ANSWER]}])
+    assert re.fullmatch(r"curl -s -u bob:\[secret-\w+\] example.com", conversations(here)[0][0]["content"])

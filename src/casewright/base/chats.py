@@ -66,6 +66,7 @@ def _read(written: dict[str, Any]) -> Iterator[Message]:
 
 def _result(call_id: Any, content: Any, written: dict[str, Any]) -> Message:
     failed = True in (written.get("is_error"), written.get("failed")) or written.get("status") == "error"
+    failed |= isinstance(content, dict) and str(content.get("type")).endswith("_tool_result_error")
     # A list that holds no part is the tool's own data.
     text = _content(content) or ("" if content in (None, "") else as_text(content))
     return Message(role="tool", content=text, tool_call_id=call_id and str(call_id), failed=failed)
@@ -87,6 +88,13 @@ def _part(block: Any) -> str | Media | None:
             return Media("image", url)
         case {"type": "image" | "document" as kind, "source": {"type": "base64", "media_type": mime, "data": data}}:
             return Media("image" if kind == "image" else "file", f"data:{mime};base64,{data}")
+        case {"type": "document", "source": {"type": "text", "data": str(text)}}:
+            return text
+        case {"type": "search_result", "content": list(found)} | {
+            "type": "document",
+            "source": {"content": list(found)},
+        }:
+            return "\n".join(part for one in found if isinstance(part := _part(one), str))
         case {"type": "file" | "document" | "input_file" | "input_audio" as kind}:
             return f"[{kind}]"
     return None

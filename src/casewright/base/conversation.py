@@ -75,6 +75,8 @@ class Message(Record):
     """It shows a call that the provider carried out itself, within the request that the next answer ends."""
     is_last: bool = False
     """With this message a simulated user ends the talk."""
+    state: dict[str, Any] | None = None
+    """Of a user's message: the tools' world as the turn before it left it. It is kept where a turn has checks."""
 
     @property
     def parts(self) -> tuple[str | Media, ...]:
@@ -185,7 +187,8 @@ class Conversation(Record):
             return None
         start, after = starts[number], starts[number + 1]
         before = (*self.opening, *self.replies[:start])
-        return self.of(self.replies[start : after and after - 1]).replace(opening=before, state=self.state)
+        state = self.state if after is None else self.replies[after - 1].state or {}
+        return self.of(self.replies[start : after and after - 1]).replace(opening=before, state=state)
 
     def without_native(self) -> Self:
         if self.native is None and all(step.native is None for step in self.steps):

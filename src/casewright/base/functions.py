@@ -91,7 +91,7 @@ async def call_function(
 ) -> Any:
     """Each parameter gets the fact of its name. A first parameter of any other name gets the fact `first`.
 
-    A parameter's own default outranks a fact that is `optional`.
+    A fact that is `optional` goes only to a later parameter of its name, and only if that has no default.
     """
     arguments = _arguments(
         function, deepcopy(facts), first, optional
@@ -117,9 +117,9 @@ def _arguments(
         signature = inspect.signature(lambda value: None)
     parameters = list(signature.parameters.values())
     takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters)
+    required = [one.name for one in parameters[1:] if one.default is one.empty]
+    facts = {name: value for name, value in facts.items() if name not in optional or name in required}
     named = {name: value for name, value in facts.items() if takes_all or name in signature.parameters}
-    for own in (one for one in parameters if one.name in optional and one.default is not one.empty):
-        del named[own.name]
     leading = [facts[first] for one in parameters[:1] if one.name not in facts and one.kind <= one.VAR_POSITIONAL]
     try:
         return signature.bind(*leading, **named)

@@ -122,7 +122,7 @@ class Called(Check):
         if not (conversation.tool_calls or conversation.output.strip()):
             return LineGrade.of(EMPTY)
         named = [call for call in conversation.tool_calls if call.name == self.value]
-        count = sum(not self.input or includes(call.input, self.input) for call in named)
+        count = sum(map(self._has_the_input, named))
         least, most = (self.min, self.max) if self.type == "called" else (0, 0)
         if count < least and len(named) > count:
             other = next(call for call in named if not includes(call.input, self.input))
@@ -130,3 +130,15 @@ class Called(Check):
         fits = count >= least and (most is None or count <= most)
         hint = ", and min is 1 unless given" if not count and most is not None and self.min == 1 else ""
         return LineGrade.of(None if fits else f"{self.value} was called {counted(count, 'time')}{hint}")
+
+    def _has_the_input(self, call: ToolCall) -> bool:
+        """Tools take "7" for 7, so that is no way around a check which forbids the call."""
+        if not self.input or includes(call.input, self.input):
+            return True
+        return self.type == "not_called" and includes(_spelt(call.input), _spelt(self.input))
+
+
+def _spelt(value: JsonValue) -> JsonValue:
+    """With its numbers as text."""
+    spelt: JsonValue = json.loads(json.dumps(value), parse_int=str, parse_float=str)
+    return spelt

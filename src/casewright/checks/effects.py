@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, JsonValue, NonNegativeFloat, PositiveInt, model_validator
 
 from casewright.base.conversation import Conversation, RetrievedPassage
-from casewright.base.formats.documents import as_text
+from casewright.base.formats.documents import as_text, embedded_json
 from casewright.base.text import fold_case, one_line
 from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
 from casewright.checks.json_values import comparable, includes, valid_path
@@ -14,7 +14,7 @@ from casewright.checks.subjects import path_steps, value_at
 
 
 class State(Check):
-    """The tools' world, as the trial left it."""
+    """The tools' world, as the trial left it, or the turn whose check this is."""
 
     type: Literal["state"]
     source: str | None = None
@@ -72,7 +72,7 @@ class Limit(Check):
 
 
 class Retrieved(Check):
-    """The right passages were found. Where a trial names no passages, each result of a tool counts as one."""
+    """The right passages were found. Where a trial names no passages, the results of its tools stand for them."""
 
     type: Literal["retrieved"]
     values: Annotated[tuple[Text, ...], Field(min_length=1)]
@@ -84,13 +84,26 @@ class Retrieved(Check):
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         results = (step for step in conversation.replies if step.role == "tool" and not step.failed)
-        passages = (conversation.retrieved or [RetrievedPassage(text=step.text) for step in results])[: self.top]
+        passages = (conversation.retrieved or [one for step in results for one in _found_in(step.text)])[: self.top]
         ids, texts = {one.id for one in passages}, [fold_case(one.text) for one in passages]
         missing = [one for one in self.values if one not in ids and not any(_says(text, one) for text in texts)]
         is_enough = len(self.values) - len(missing) >= (self.min or len(self.values))
         return LineGrade.of(
             None if is_enough else f"not among the {len(passages)} found: {one_line(', '.join(missing), 120)}"
         )
+
+
+def _found_in(result: str) -> list[RetrievedPassage]:
+    """Each item, where a tool's result is a list in JSON, or one value after another as MCP servers write a list."""
+    values = list(embedded_json(result))
+    if "".join(result.split()) != "".join("".join(written for written, _ in values).split()):
+        return [RetrievedPassage(text=result)]
+    match items := [value for _, value in values]:
+        case [list(only)]:
+            items = only
+        case [dict(only)] if len(only) == 1 and isinstance(held := next(iter(only.values())), list):
+            items = held
+    return [RetrievedPassage(text=as_text(item).replace('\\"', '"').replace("\\n", "\n")) for item in items]
 
 
 def _says(text: str, words: str) -> bool:

@@ -13,7 +13,7 @@ from casewright.base.formats.documents import digest
 from casewright.base.formats.models import Record, validated
 from casewright.base.inputs import Input, messages_of
 from casewright.checks.check import Check
-from casewright.checks.kinds import AnyCheck
+from casewright.checks.kinds import AnyCheck, format_version
 from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, Dialogue
 from casewright.sources.anchors import Anchor
 
@@ -104,6 +104,11 @@ class Case(Record):
     @property
     def has_dialogue(self) -> bool:
         return FORMAT_KEY in (self.model_extra or {})
+
+    @property
+    def format_version(self) -> int:
+        """The oldest that can hold it. Whatever file or folder stores it has at least that version."""
+        return 2 if self.has_dialogue else max(map(format_version, self.checks), default=1)
 
     @cached_property
     def dialogue(self) -> Dialogue:

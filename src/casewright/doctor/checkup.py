@@ -21,6 +21,7 @@ from casewright.doctor.sandboxes import examine_sandboxes
 from casewright.prompts import registry
 from casewright.prompts.workdir import Workdir, workdir_folders
 from casewright.runs.ci.baselines import read_baseline
+from casewright.runs.figures.summary import summary_of
 from casewright.runs.store import records
 from casewright.settings import load_settings
 
@@ -110,5 +111,9 @@ def _run(project: ProjectFolder, name: str) -> Iterator[Problem]:
     except CasewrightError as error:
         yield Problem.of("damaged", error)
         return
-    for file, parse in RUN_FILES.items():
-        yield from examine_lines(project, run.folder / file, parse, run.writing)
+    found = [
+        one
+        for file, parse in RUN_FILES.items()
+        for one in examine_lines(project, run.folder / file, parse, run.writing)
+    ]
+    yield from found or _attempt("damaged", name, partial(summary_of, run))

@@ -14,7 +14,7 @@ from casewright.base.formats.documents import json_line
 from casewright.base.inputs import media_of
 from casewright.base.named_files import files_declared, names_in_command
 from casewright.base.sandbox.launcher import Launcher
-from casewright.base.sandbox.settings import Sandbox
+from casewright.base.sandbox.settings import Sandbox, table_of
 from casewright.targets.agents import read_claude, read_codex, storable
 from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError
 from casewright.targets.replies import read_json_output, read_text_output
@@ -52,7 +52,8 @@ class CommandSettings(TargetSettings):
         return 'Set the target\'s output = "json", or a stream format.' if self.output == "text" else None
 
     def named_files(self) -> Iterator[str]:
-        return names_in_command(self.command)
+        sandbox = table_of(self.sandbox)
+        return names_in_command([*self.command, *(sandbox.wrapper if sandbox else ())])
 
     def __str__(self) -> str:
         return shlex.join(self.words)

@@ -27,7 +27,7 @@ MAX_SPANS = 10_000
 MAX_SPAN_BYTES = 2 * MAX_RECORD
 """Of all the spans of one conversation."""
 NO_MESSAGES = "it holds no messages; perhaps the application does not record their content"
-_MASKED = ("trace", "id", "parent", "session", "case", "error", "metadata", "scores", "tools")
+_MASKED = ("trace", "id", "parent", "session", "case", "error", "metadata", "scores", "tools", "passages")
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE spans (hash TEXT UNIQUE, trace TEXT, session TEXT, is_root INT, is_new INT, bytes INT, data BLOB);

@@ -61,6 +61,7 @@ _SECRETS = [
         r"(?:(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY)=|[?&](?:password|secret|api_?key)="
         r"|--(?:password|token|api-key)[ =])(?![a-z_.]+[(\[])(\w[^\s\"'&,;\\]{3,})",
     ),
+    ("secret", "curl", r"""\bcurl\b[^\n]{0,500}? (?:-u|--user) ?\\?["']?[^\s:]{1,100}:([^\s"'\\]+)"""),
     ("secret", "cookie:", r"(?i)\bcookie: ?([\w.-]+=[^\s\"';]+(?:; ?[\w.-]+=[^\s\"';]+)*)"),
     ("secret", "pin|cv[vc]", r"\b(?:PIN|(?i:cv[vc]))(?: is)?[ :=]{1,3}(\d{3,8})\b"),
 ]
@@ -165,6 +166,7 @@ class Mask:
             one.replace(
                 content=_each_text(one.content, rule),
                 reasoning=_each_text(one.reasoning, rule),
+                passages=tuple(found.replace(text=_each_text(found.text, rule)) for found in one.passages),
                 tool_calls=tuple(call.replace(input=_each_text(call.input, rule)) for call in one.tool_calls),
             )
             for one in messages

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from casewright.base.conversation import Message, Usage
+from casewright.base.conversation import Message, RetrievedPassage, Usage
 from casewright.base.formats.models import Record, problems
 
 MAX_PLACES_KEPT = 10
@@ -32,6 +32,8 @@ class Span(Record):
     asked: tuple[Message, ...] = ()
     answered: tuple[Message, ...] = ()
     """A tool's span is asked one call, and answers with its result."""
+    passages: tuple[RetrievedPassage, ...] = ()
+    """What a retriever's span found."""
     tools: tuple[dict[str, Any], ...] = ()
     usage: Usage | None = None
     cost: float | None = None

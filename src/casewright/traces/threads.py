@@ -47,6 +47,7 @@ def conversation_in(spans: Sequence[Span]) -> tuple[list[Message], list[Span]]:
             _join(thread, span, is_same_trace=previous == span.trace)
             previous = span.trace
     _add_tools(thread, tools)
+    _add_passages(thread, spans)
     return [one.message for one in thread], aside
 
 
@@ -187,6 +188,14 @@ def _add_tools(thread: list[_Said], tools: list[Span]) -> None:
             added[position] += [_said(one.replace(**facts)) for one in span.answered]
     for position in sorted(added, reverse=True):
         thread[position:position] = added[position]
+
+
+def _add_passages(thread: list[_Said], spans: Sequence[Span]) -> None:
+    """They go with the answer that came after the search, or else with the last."""
+    for span in (span for span in spans if span.passages):
+        later = thread[_position_at(thread, span.start) :]
+        if answer := next((one for one in (*later, *reversed(thread)) if one.message.role == "assistant"), None):
+            answer.message = answer.message.replace(passages=answer.message.passages + span.passages)
 
 
 def _likeness(made: ToolCall, call: ToolCall, span: Span, asker: _Said) -> tuple[bool, bool, bool, float, bool]:

@@ -14,7 +14,6 @@ from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.storage.files import write_atomic
 from casewright.base.text import counted
 from casewright.dataset.case import Case
-from casewright.dataset.dialogue import FORMAT_KEY
 from casewright.dataset.exchange.exporters import EXPORTERS
 from casewright.dataset.samples.draw import Design, Draw, draw
 from casewright.dataset.samples.filters import Filters, read_ids, select
@@ -123,7 +122,7 @@ def render_sample(dataset: Dataset, sample: Sample, format_: str, out: Path | No
         return pretty({"revision": sample.revision, "batch": batch}, indent=2)
     whole = [case.to_json() | {"input": input_of(case)} for case in cases]
     document: dict[str, Any] = {
-        "version": 2 if any(FORMAT_KEY in case for case in whole) else 1,
+        "version": max((case.format_version for case in cases), default=1),
         "revision": sample.revision,
         "cases": whole,
     }

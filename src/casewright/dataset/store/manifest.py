@@ -12,7 +12,7 @@ from casewright.dataset.case import Case
 from casewright.sources.anchors import Anchor
 
 FORMAT_VERSION = 2
-"""The newest. A dataset stays at version 1, which zen reads too, until a case has a dialogue."""
+"""The newest. A dataset stays at version 1, which zen reads too, until a case needs more."""
 MANIFEST = "manifest.json"
 REVISIONS = "revisions.jsonl"
 
@@ -71,7 +71,7 @@ class Manifest(Record):
         return cls(version=1, revision=0, sources={}, ignored=())
 
     def holding(self, cases: Iterable[Case]) -> "Manifest":
-        return self.replace(version=2) if any(case.has_dialogue for case in cases) else self
+        return self.replace(version=max([self.version, *(case.format_version for case in cases)]))
 
     def ignored_in(self, file: str) -> list[Ignored]:
         return [ignored for ignored in self.ignored if ignored.file == file]

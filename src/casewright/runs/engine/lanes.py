@@ -21,7 +21,7 @@ from casewright.runs.engine.jobs import TrialJob, remaining_jobs
 from casewright.runs.engine.judge import OpenJudge
 from casewright.runs.engine.staging import Staging
 from casewright.runs.engine.tool_names import near_misses, unknown_tools
-from casewright.runs.engine.toolbox import ToolSources
+from casewright.runs.engine.toolbox import ToolSources, WithState
 from casewright.runs.engine.users import Player, Script
 from casewright.runs.store.arms import settings_of
 from casewright.runs.store.judges import pinned_judge
@@ -133,6 +133,7 @@ class OpenLane:
                 self._warn_of_unknown_tools(self._tools, toolbox.provided)
                 if not (changed := await toolbox.restore(steps.messages)):
                     request = replace(request, tools=toolbox.definitions)
+                    users = [WithState(user, toolbox) for user in users] if job.case.turn_of else users
                     response = await converse(ask, request, [toolbox, *users], steps)
                     return replace(response, reply=response.reply.replace(state=await toolbox.state()))
             self._warn_once(f"The tool {changed} answers otherwise than before, so interrupted trials begin again.")

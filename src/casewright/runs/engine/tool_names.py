@@ -50,7 +50,7 @@ def _faults(
                 kind = known[argument].get("type") if isinstance(known.get(argument), dict) else None
                 if kind in ("string", "integer", "number") and isinstance(value, str) != (kind == "string"):
                     cause = f"a check gives {argument} as {value!r}, but {name} takes a JSON {kind}"
-                    yield f"{cause}, so no call will match it", "Add or remove the quotes."
+                    yield cause, "Add or remove the quotes."
 
 
 def near_misses(case: Case, reply: Conversation) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import JsonValue
@@ -13,7 +14,7 @@ from casewright.base.formats.documents import as_text
 from casewright.base.project import ProjectFolder
 from casewright.base.text import counted
 from casewright.dataset.dialogue import RecordedResult
-from casewright.runs.engine.dialogue import LimitReachedError
+from casewright.runs.engine.dialogue import LimitReachedError, Partner
 from casewright.settings import load_settings
 from casewright.targets.protocol import ToolDefinition, ToolUserSettings
 from casewright.targets.tools.protocol import ToolResult, Tools
@@ -109,6 +110,18 @@ class Toolbox:
     async def state(self) -> dict[str, JsonValue]:
         """By source, for those that report one."""
         return {name: state for name, tools in self._sources.items() if (state := await tools.state()) is not None}
+
+
+@dataclass(frozen=True)
+class WithState:
+    """A user whose messages bear the tools' state, for the checks of the turn that has just ended."""
+
+    user: Partner
+    toolbox: Toolbox
+
+    async def answer(self, steps: Sequence[Message]) -> Message | None:
+        said = await self.user.answer(steps)
+        return said and said.replace(state=await self.toolbox.state() or None)
 
 
 def _as_sent(result: ToolResult) -> str:

@@ -34,6 +34,7 @@ from casewright.targets.protocol import Target, TargetSettings, ToolUserSettings
 from casewright.targets.web.application import HttpSettings
 
 _BARE_NAME = re.compile(r"[\w.-]+")
+_IN_A_PATH = re.compile(r"[\w:]\\\{\{\s*(\w+)\s*\}\}")
 
 
 def choose_judge(project: ProjectFolder, settings: Settings, name: str | None, cases: Sequence[Case]) -> Arm | None:
@@ -140,6 +141,9 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
         )
     if not is_graded and len(bare) < len(cases):
         yield f"{'' if bare else lead}Rubric lines need a judge (--judge NAME), or your own grades afterwards."
+    for name in dict.fromkeys(_IN_A_PATH.findall(header.arm.prompt or "")):
+        if any(name in case.vars for case in cases):
+            yield f"The prompt's \\{{{{{name}}}}} is sent as {{{{{name}}}}}. To fill it, double the backslash."
     if header.arm.prompt is None and not header.arm.is_imported:
         yield from _forgotten_prompt(project, header.arm.target)
     if not header.arm.is_imported:

@@ -56,10 +56,12 @@ class Regrade:
     def start(self) -> StoredRun:
         """Pin the revised cases and the judge. `execute` then does the grading."""
         with self.run.writing():
-            with Appender(self.run.folder / CASES) as pinned:
+            version = max([self.run.header.version, *(self.cases[key].format_version for key in self.revised)])
+            run = self.run.amended(version=version) if version > self.run.header.version else self.run
+            with Appender(run.folder / CASES) as pinned:
                 for case_id in self.revised:
                     pinned.add(self.cases[case_id].to_line())
-            return self.run.amended(judge=self.judge)
+            return run.amended(judge=self.judge)
 
 
 def plan_regrade(run: StoredRun, judge: str | None = None, *, only: Sequence[str] | None = None) -> Regrade:

@@ -17,7 +17,8 @@ class Opinions:
     marks: dict[str, dict[str, bool]] = field(default_factory=dict)
     """By person and rubric line: whether they passed it. A settled grade changes none of these."""
     comments: dict[str, str] = field(default_factory=dict)
-    settled: set[str] = field(default_factory=set)
+    settled: dict[str, bool] = field(default_factory=dict)
+    """By line. A later grade that goes against the settled one opens the question again."""
 
     @classmethod
     def of(cls, result: Result) -> "Opinions":
@@ -26,11 +27,11 @@ class Opinions:
             person = note.by.user or UNNAMED
             own = {k: mark == "pass" for k, mark in note.rubric.items() if mark != "invalid" and k not in note.kept}
             if note.settles:
-                found.settled |= own.keys()
+                found.settled |= own
             else:
                 before = found.marks.get(person, {})
                 found.marks[person] = {line: before[line] for line in note.kept if line in before} | own
-                found.settled -= {line for line in own if before.get(line) != own[line]}
+                found.settled = {line: mark for line, mark in found.settled.items() if own.get(line, mark) == mark}
                 found.comments |= {person: note.text} if note.text != last_comment else {}
             last_comment = note.text
         found.marks = {person: marks for person, marks in found.marks.items() if marks}

@@ -264,7 +264,7 @@ def create_run(
     if (
         (header.origin.has_own_cases and not header.origin.suite)
         or any(one.score is not None for one in trials)
-        or any(case.has_dialogue for case in cases)
+        or any(case.format_version > 1 for case in cases)
     ):
         header = header.replace(version=2)
     try:

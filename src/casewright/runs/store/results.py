@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from casewright.base.conversation import Conversation, Usage, transcript
+from casewright.base.errors import DataError
 from casewright.base.formats.documents import as_text
 from casewright.base.formats.jsonl import read_appended
 from casewright.base.inputs import messages_of
@@ -290,6 +291,11 @@ def _joined(
     latest, skill, usual = {}, run.header.skill_under_test, Weights()
     weights = run.header.origin.weights if run.header.origin.kind == "prompt" else {}
     for offset, trial in trials:
+        if trial.case not in cases:
+            cause = f"lacks the case {trial.case}, of which the run has a trial"
+            raise DataError(
+                cause, place=run.folder / CASES, remedy="Restore it from version control, or remove the run."
+            )
         reply, seen = trial.reply, (trial.attempt, fingerprints[trial.case])
         said = [_standing(run, one, cases[trial.case], regraded) for one in notes.get(trial.attempt, ())]
         latest[trial.case, trial.trial] = Result(

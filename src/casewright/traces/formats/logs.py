@@ -140,8 +140,11 @@ def read_log(record: dict[str, Any], path: str) -> Span:
     answer = table(response).get("body") or response
     error = record.get("error") or table(answer).get("error")
     is_refused = bool(table(answer).get("error")) and not table(answer).keys() & {"choices", "content", "output"}
-    is_awaited = asked[-1].role != "assistant" and not is_refused
+    is_awaited = (asked[-1].role != "assistant" or bool(holder)) and not is_refused
     answered = messages_in(answer, "assistant") if is_awaited else ()
+    if answered and asked[-1].role == "assistant":  # The request began the answer, and the model went on from there.
+        begun = "" if answered[0].text.startswith(asked[-1].text) else asked[-1].text
+        asked, answered = asked[:-1], (answered[0].replace(content=begun + answered[0].text), *answered[1:])
     read = {key, "system", "instructions", "tools", "usage", "metadata", *(_ANSWERS if answered else ())}
     others = {name: value for name, value in request.items() if name not in read}
     outer = {name: value for name, value in record.items() if name not in {*read, holder}}

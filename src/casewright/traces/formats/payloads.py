@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from casewright.base.chats import ROLES, read_call, read_messages
-from casewright.base.conversation import Message, Usage
+from casewright.base.conversation import Message, RetrievedPassage, Usage
 from casewright.base.formats.documents import as_text
+from casewright.targets.replies import passages_from
 
 _HOLDERS = ("messages", "choices", "generations", "message", "output", "input", "body", "contents")
 _TEXTS = ("text", "content", "prompt", "question", "query", "answer", "response", "result", "completion")
@@ -102,6 +103,18 @@ def tool_exchange(name: Any, call_id: Any, given: Any, result: Any, error: str |
     return {"asked": (asked,), "answered": tuple(Message(role="tool", content=text) for text in results)}
 
 
+def passages_in(found: Any) -> tuple[RetrievedPassage, ...]:
+    """What a retriever returned."""
+    listed = first(table(found), "documents", "output") or parsed(found)
+    return passages_from(list(map(_document, listed))) if isinstance(listed, list) else ()
+
+
+def _document(written: Any) -> Any:
+    """LangChain's are known by their source, unless they have an id."""
+    fields = table(written).get("kwargs") or table(written)
+    return fields | {"id": fields.get("id") or table(fields.get("metadata")).get("source")} if fields else written
+
+
 def messages_in(payload: Any, role: str) -> tuple[Message, ...]:
     """`role` is that of plain text, and of data that holds no messages."""
     return tuple(read_messages(_joined(list(_written(payload, role)))))
@@ -164,6 +177,8 @@ def _chat(one: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield {"role": "assistant", "tool_calls": [one | {"id": first(one, "call_id", "id")}], "joins": True}
         case {"type": "function_call_output" | "custom_tool_call_output"}:
             yield {"role": "tool", "tool_call_id": one.get("call_id"), "content": one.get("output")}
+        case {"role": "tool", "content": {"function": {}} | {"input_schema": {}}} if "tool_call_id" not in one:
+            pass  # Langfuse's LangChain callback lists the tools' definitions among the messages.
         case {"type": "reasoning"}:
             if thought := "\n\n".join(part["text"] for part in one.get("summary") or ()):
                 yield {"role": "assistant", "reasoning_content": thought, "leads": True}

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.timer import Timer
 
+from casewright.base.authors import current_author
 from casewright.base.errors import UsageError, explain
 from casewright.dataset.case import Provenance
 from casewright.dataset.revisions.revision import RevisionReport
@@ -274,13 +275,13 @@ class GradePane(Pane, ConversationKeys):
             return
         if sitting.steps:
             attempt, line_id, grade = sitting.steps[-1]
-        elif result := sitting.last_graded():
+        elif result := sitting.last_graded(current_author(self.session.project.root).user):
             await self.session.work.written()
             sitting = self._sitting
             attempt, line_id = result.attempt, ""
             grade = earlier_grade(result, trial_notes(self.dataset.folder, result.case.id))
         else:
-            raise UsageError("No grade has been given in this run.")
+            raise UsageError("No grade has been given in this run that is yours to take back.")
         if not sitting.return_to(attempt, line_id):
             raise UsageError("The last grade is of a trial that the filter hides.", remedy="Clear the filter first.")
         del sitting.steps[-1:]

@@ -163,6 +163,8 @@ class Sitting:
         else:
             self.advance()
 
-    def last_graded(self) -> Result | None:
-        touched: Sequence[Result] = [one for one in self.trials if one.note and Grade.of(one) != Grade()]
+    def last_graded(self, user: str | None) -> Result | None:
+        """By that person. A grade that is still being saved has no author yet."""
+        own = (one for one in self.trials if one.note and one.note.by.user in (user, None))
+        touched: Sequence[Result] = [one for one in own if Grade.of(one) != Grade()]
         return max(touched, key=lambda one: one.note.at if one.note else "", default=None)

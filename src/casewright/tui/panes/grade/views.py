@@ -16,6 +16,8 @@ from casewright.base.conversation import Conversation
 from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
 from casewright.dataset.case import Case, Provenance
+from casewright.judges.disputes import between_people
+from casewright.runs.review.opinions import Opinions
 from casewright.runs.review.steps import steps_of, trial_steps
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import VERDICTS, Result, conversation_of
@@ -96,11 +98,14 @@ class RubricView(TextView):
         self._move, self._jump = move, jump
         self._owners: list[str] = []
 
-    def show_trial(self, result: Result, cursor: str) -> None:
+    def show_trial(self, result: Result, cursor: str, *, blind: bool) -> None:
         blocks: list[Block] = []
         self._owners = []
         for line_id in lines_of(result):
             added = list(_line_blocks(result, line_id, here=line_id == cursor))
+            if not blind and line_id in Opinions.of(result).differing:
+                stances = between_people(result, line_id).stances
+                added += (Hanging(safe("    "), safe(str(one), WARN)) for one in stances)
             blocks += added
             self._owners += [line_id] * len(added)
         first = self._owners.index(cursor)
@@ -197,7 +202,7 @@ class TrialView(Widget):
         place = f"{sitting.place + 1:,} of {len(sitting.queue):,}"
         about = dotted("raw" if self.raw else None, f"run {sitting.run.name}", f"trial {result.trial}", place)
         self._conversation.entitle(case_title(result.case), about)
-        self._rubric.show_trial(result, sitting.line)
+        self._rubric.show_trial(result, sitting.line, blind=blind)
         self.set_class(result.case.source is not None, "-with-source")
         last = line(("  last ", MUTED), symbol(self.last_graded.outcome)) if self.last_graded else safe("")
         self._progress.update(progress_line(sitting, width, blind=blind) + last, layout=False)
