@@ -1,7 +1,7 @@
 """Checks of the tool calls that were made."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, model_validator
@@ -63,9 +63,9 @@ class Process(Check):
         return self
 
     @property
-    def tools_named(self) -> Mapping[str, Collection[str]]:
+    def tools_named(self) -> Mapping[str, Mapping[str, JsonValue]]:
         matchers = filter(None, (*(self.order or ()), self.after, self.then, self.count, self.never))
-        return {tool: () for matcher in matchers for tool in _tools_in(matcher)}
+        return {tool: {} for matcher in matchers for tool in _tools_in(matcher)}
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         calls = conversation.tool_calls
@@ -115,7 +115,7 @@ class Called(Check):
         return self
 
     @property
-    def tools_named(self) -> Mapping[str, Collection[str]]:
+    def tools_named(self) -> Mapping[str, Mapping[str, JsonValue]]:
         return {self.value: self.input}
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:

@@ -1,6 +1,6 @@
 """What every check is given, and what it concludes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -78,7 +78,7 @@ class Check(Model):
         """Refuse, before anything is paid for, if this machine cannot carry it out."""
 
     @property
-    def tools_named(self) -> Mapping[str, Collection[str]]:
+    def tools_named(self) -> Mapping[str, Mapping[str, Any]]:
         """The tools whose calls it looks for, each with the arguments that it names."""
         return {}
 

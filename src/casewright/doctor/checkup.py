@@ -90,9 +90,10 @@ def _examine(project: ProjectFolder) -> Iterator[Problem]:
     if unreadable := _attempt("settings", str(project.settings_file), partial(load_settings, project)):
         yield from unreadable
         return
-    for name in load_settings(project).evals:
+    known = load_settings(project)
+    for name in known.evals:
         yield from _attempt("damaged", f"the baseline of {name}", partial(read_baseline, project, name))
-    for name, settings in load_settings(project).targets.items():
+    for name, settings in known.targets.items():
         yield from _attempt("target", f"the target {name}", partial(settings.open, project.root))
 
 

@@ -59,8 +59,7 @@ def set_aside(run: StoredRun, trials: Iterable[Result], judge: str, purpose: str
     """Keep these trials' grades out of the corrected rate, for good."""
     if fresh := [one for one in trials if not one.is_used]:
         with run.writing(), Appender(run.folder / USED) as rows:
-            run = open_run(run.project, run.name)
-            run.amended(version=max(run.header.version, 2))  # The first release would count them.
+            open_run(run.project, run.name).raised_to(2)  # The first release would count them.
             for one in fresh:
                 rows.add(UsedGrade(attempt=one.attempt, judge=judge, purpose=purpose, at=now()).to_line())
 

@@ -134,8 +134,7 @@ class Batch:
         if not reply.steps or list(map(_gist, messages_of(case.input))) != list(map(_gist, opening)):
             reply = reply.replace(own_opening=opening)
         attempt = digest([case_id, number, [one.as_chat() for one in messages]])
-        row = _row(case_id, number, attempt, reply, trace, spans)
-        self._trials.add(row.replace(score=_score(spans, self.ratings)).to_line())
+        self._trials.add(_row(case_id, number, attempt, reply, trace, spans, _score(spans, self.ratings)).to_line())
         self._note_trial(trace, case_id, number)
 
     def remove(self, key: str) -> bool:
@@ -246,7 +245,13 @@ def _recording(key: str, size: int, spans: Sequence[Span]) -> Recording:
 
 
 def _row(
-    case: str, number: int, attempt: str, reply: Conversation, trace: Recording, spans: Sequence[Span]
+    case: str,
+    number: int,
+    attempt: str,
+    reply: Conversation,
+    trace: Recording,
+    spans: Sequence[Span],
+    score: float | None,
 ) -> TrialRow:
     paid = model_calls(spans) or [span for span in spans if span.parent is None]
     usages, costs = [one.usage for one in paid if one.usage], [one.cost for one in paid if one.cost is not None]
@@ -260,6 +265,7 @@ def _row(
         reply=reply.replace(usage=Usage.total(usages)) if usages else reply,
         latency=_latency(spans),
         cost=sum(costs) if costs else None,
+        score=score,
         trace=trace,
     )
 

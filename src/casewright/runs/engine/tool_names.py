@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from casewright.base.conversation import Conversation
 from casewright.base.errors import choices
@@ -46,7 +47,7 @@ def _faults(
             for argument in (one for one in arguments if known and one not in known):
                 cause = f"a check names the argument {argument!r}, which {name} does not take, so no call will match it"
                 yield cause, choices(argument, known)
-            for argument, value in arguments.items() if known and isinstance(arguments, Mapping) else ():
+            for argument, value in arguments.items():
                 kind = known[argument].get("type") if isinstance(known.get(argument), dict) else None
                 if kind in ("string", "integer", "number") and isinstance(value, str) != (kind == "string"):
                     cause = f"a check gives {argument} as {value!r}, but {name} takes a JSON {kind}"
@@ -61,6 +62,6 @@ def near_misses(case: Case, reply: Conversation) -> Iterator[str]:
             yield f"A check names the tool {name!r}, but the target called {meant!r}. Is the check misspelt?"
 
 
-def _named_by_checks(case: Case) -> Iterator[tuple[str, Collection[str]]]:
+def _named_by_checks(case: Case) -> Iterator[tuple[str, Mapping[str, Any]]]:
     for check in case.numbered_checks.values():
         yield from check.tools_named.items()

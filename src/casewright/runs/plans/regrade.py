@@ -56,8 +56,7 @@ class Regrade:
     def start(self) -> StoredRun:
         """Pin the revised cases and the judge. `execute` then does the grading."""
         with self.run.writing():
-            version = max([self.run.header.version, *(self.cases[key].format_version for key in self.revised)])
-            run = self.run.amended(version=version) if version > self.run.header.version else self.run
+            run = self.run.raised_to(max((self.cases[key].format_version for key in self.revised), default=1))
             with Appender(run.folder / CASES) as pinned:
                 for case_id in self.revised:
                     pinned.add(self.cases[case_id].to_line())

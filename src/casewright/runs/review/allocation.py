@@ -14,6 +14,8 @@ class JudgedStratum:
     """People's, on a random draw of them."""
     left: int
     """How many could still be drawn."""
+    stranded: int = 0
+    """Of those, how many are graded already. They wait on an earlier trial that was skipped, or whose grade lapsed."""
 
     def turn_of(self, draw: int) -> float:
         """When its draw of that number, from 0, is due. Lower is sooner.

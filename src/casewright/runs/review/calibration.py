@@ -9,7 +9,7 @@ from casewright.base.errors import UsageError
 from casewright.base.statistics.intervals import ClusteredRate, Interval, corrected_estimate
 from casewright.grading.agreement import Agreement
 from casewright.runs.review.allocation import draws
-from casewright.runs.review.queues import DECIDED, is_drawn, stranded_grades, strata_of
+from casewright.runs.review.queues import DECIDED, is_drawn, strata_of
 from casewright.runs.store.results import Result, Results
 
 AGREEMENT_HEADER = ("class", "lines", "agreement", "kappa", "sensitivity", "specificity")
@@ -40,7 +40,7 @@ def corrected_rate(results: Results) -> Corrected | None:
     if not (graded := len(passed.verdicts) + len(failed.verdicts)) or judged is None:
         return None
     estimate = corrected_estimate(*judged, passed.verdicts, failed.verdicts)
-    return Corrected(*estimate, judged[0], graded, stranded_grades(results))
+    return Corrected(*estimate, judged[0], graded, passed.stranded + failed.stranded)
 
 
 def grades_needed(results: Results, margin: float) -> tuple[int, float]:
@@ -56,7 +56,7 @@ def grades_needed(results: Results, margin: float) -> tuple[int, float]:
         return (high - low) / 2
 
     more = bisect_left(range(len(order)), True, key=lambda more: margin_after(more) <= margin)
-    return more and max(1, more - stranded_grades(results)), margin_after(more)
+    return more and max(1, more - sum(one.stranded for one in strata)), margin_after(more)
 
 
 def _judged_rate(results: Results) -> tuple[float, Interval] | None:

@@ -105,17 +105,9 @@ def strata_of(results: Results) -> list[JudgedStratum]:
             else [one for one in start if one.automatic_outcome == said]
         )
         verdicts = [one.outcome == "passed" for one in drawn if one.is_decided]
-        strata.append(
-            JudgedStratum(sum(one.automatic_outcome == said for one in results.trials), verdicts, len(own) - len(drawn))
-        )
+        size, done = sum(one.automatic_outcome == said for one in results.trials), sum(map(queue.is_done, own))
+        strata.append(JudgedStratum(size, verdicts, len(own) - len(drawn), done - len(drawn)))
     return strata
-
-
-def stranded_grades(results: Results) -> int:
-    """Drawn grades that do not count yet, since a trial before them was skipped, or its grade has lapsed."""
-    queue = QUEUES[RANDOM]
-    frame = [one for one in queue.trials(results) if one.automatic_outcome in DECIDED]
-    return sum(one.left for one in strata_of(results)) - sum(not queue.is_done(one) for one in frame)
 
 
 def _narrowing_first(results: Results, shuffled: list[Result]) -> list[Result]:

@@ -110,10 +110,11 @@ def _is_measurement(run: StoredRun) -> bool:
 
 def _choices_by_people(run: StoredRun) -> int:
     """A choice is stored with either of its two runs."""
-    attempts = {trial.attempt for _, trial in run.trials()}
     files = (run.project.root / "runs").glob(f"[!.]*/{CHOICES}")
     rows = (row for file in files for _, row in read_appended(file, PairChoice.model_validate_json))
-    return sum(row.judge is None and not attempts.isdisjoint(row.attempts) for row in rows)
+    chosen = [row.attempts for row in rows if row.judge is None]
+    attempts = {trial.attempt for _, trial in run.trials()} if chosen else set()
+    return sum(not attempts.isdisjoint(pair) for pair in chosen)
 
 
 def _own_notes(run: StoredRun) -> list[Note]:

@@ -215,6 +215,10 @@ class StoredRun:
         write_atomic(self.folder / HEADER, pretty(header.to_json()))
         return StoredRun(self.project, self.folder, header)
 
+    def raised_to(self, version: int) -> "StoredRun":
+        """Before it is given what an older release would misread. The caller is `writing`."""
+        return self.amended(version=version) if version > self.header.version else self
+
 
 def new_token() -> str:
     return secrets.token_hex(6)

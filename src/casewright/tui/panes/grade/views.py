@@ -101,9 +101,10 @@ class RubricView(TextView):
     def show_trial(self, result: Result, cursor: str, *, blind: bool) -> None:
         blocks: list[Block] = []
         self._owners = []
+        differing = [] if blind else Opinions.of(result).differing
         for line_id in lines_of(result):
             added = list(_line_blocks(result, line_id, here=line_id == cursor))
-            if not blind and line_id in Opinions.of(result).differing:
+            if line_id in differing:
                 stances = between_people(result, line_id).stances
                 added += (Hanging(safe("    "), safe(str(one), WARN)) for one in stances)
             blocks += added
