@@ -135,7 +135,8 @@ class Conversation(Record):
     """Of a trace that the case does not open as it was recorded. Its `steps` may then be empty."""
     truncated: bool = False
     stopped: str | None = None
-    """Why it was cut short, where that was at a limit of ours."""
+    """Why it was cut short, where that was at a limit of ours or by a crash."""
+    crashed: bool = False
     refused: bool = False
     diff: str | None = None
     """What an agent changed in its repository."""

@@ -70,5 +70,12 @@ def money(cost: float, places: int = 4) -> str:
     return f"<{least:.{places}f}" if 0 < cost < least else f"{cost:.{places}f}"
 
 
+def percent(share: float, places: int = 0) -> str:
+    """With as many more places as it takes for only none to look like 0%, and only all like 100%."""
+    while 0 < share < 1 and round(share * 100, places) in (0, 100) and places < 6:
+        places += 1
+    return f"{share:.{places}%}"
+
+
 def cut_short(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit] + "\n[cut short]"

@@ -57,6 +57,10 @@ class VoidError(Exception):
         """What was paid for all the same."""
 
 
+class CrashError(VoidError):
+    """The application's own fault. It fails a trial of that application, and voids one that it judges or plays in."""
+
+
 class AllowanceError(UnfinishedError):
     """The provider takes no more calls until it has been paid, or time has passed."""
 

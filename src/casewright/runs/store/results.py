@@ -66,6 +66,7 @@ class Result:
     """The score that it came with."""
     weights: Weights = Weights()
     stopped: str | None = None
+    crashed: bool = False
     user: Spent | None = None
 
     @property
@@ -317,6 +318,7 @@ def _joined(
             skill_missed=bool(skill and reply and skill not in skills_loaded(reply)),
             recorded=trial.score,
             stopped=reply.stopped if reply else None,
+            crashed=bool(reply and reply.crashed),
             user=trial.user,
             weights=weights.get(trial.case, usual),
         )
