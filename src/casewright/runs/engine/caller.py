@@ -26,7 +26,7 @@ from casewright.targets.replies import with_thoughts_apart
 @dataclass(frozen=True)
 class Response:
     reply: Conversation
-    latency: float
+    latency: float | None
     cost: float | None
     cached: bool
 

@@ -29,10 +29,10 @@ from casewright.runs.store.records import GRADES, TRIALS, Grading, StoredRun, Tr
 from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import load_results
 from casewright.targets.functions import PythonSettings
-from casewright.targets.protocol import TargetSettings, ToolDefinition, ToolUserSettings, VoidError
+from casewright.targets.protocol import CrashError, TargetSettings, ToolDefinition, ToolUserSettings, VoidError
 
-# A new run whose first trials are all void has a broken target, and more of them would show nothing.
-MAX_OPENING_VOIDS = 25
+# A new run whose first trials all crash or are void has a broken target, and more of them would show nothing.
+MAX_OPENING_FAULTS = 25
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,12 @@ class Lane:
     """The trials to see to, by case and number, when not all of them."""
 
 
+def _crashed(steps: Steps, cause: str) -> Response:
+    """A failed trial, with all that it had done until then."""
+    said = Conversation.of(steps.messages).without_native()
+    return Response(said.replace(crashed=True, truncated=True, stopped=cause), said.latency, steps.cost, cached=False)
+
+
 class OpenLane:
     def __init__(self, lane: Lane, controls: Controls) -> None:
         if (suite := lane.run.header.origin.suite) and not lane.target:
@@ -62,7 +68,7 @@ class OpenLane:
         self.jobs = deque(job for job in jobs if lane.only is None or job.key in lane.only)
         self.planned = self.earlier.planned if lane.only is None else len(lane.only)
         self.stopped: str | None = None
-        self._opening_voids: int | None = None if self.earlier.trials else 0
+        self._opening_faults: list[str] | None = None if self.earlier.trials else []
         self._denied: set[str] = set()
         self._warned: set[str] = set()
         self._checks_calls = self._has_calls = False
@@ -108,14 +114,19 @@ class OpenLane:
         steps = self._journal.of(job.key)
         try:
             response = await self._converse(job, steps)
+        except CrashError as error:
+            response = _crashed(steps, portable(str(error), self.run.project.root) or "it crashed")
+            self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_line())
+            self._journal.finish(job.key)
+            self._count_fault("all crashed")
         except VoidError as error:
             cause = portable(str(error), self.run.project.root) or "the call failed"
             self._trials.add((trial := made(void=cause, cost=steps.cost, user=steps.of_user)).to_line())
-            self._count_void()
+            self._count_fault("were all void")
         else:
             self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_line())
             self._journal.finish(job.key)
-            self._opening_voids = None
+            self._opening_faults = None
             self._warn_of_denials(response.reply)
             if not self._tools:
                 self._watch_calls(job.case, response.reply)
@@ -144,11 +155,12 @@ class OpenLane:
         response = await self._target.ask(request, fresh=job.is_fresh)
         return replace(response, reply=response.reply.without_native())
 
-    def _count_void(self) -> None:
-        if self._opening_voids is not None:
-            self._opening_voids += 1
-            if self._opening_voids >= MAX_OPENING_VOIDS and self.jobs:
-                self.stopped = f"stopped because the first {self._opening_voids} trials were all void"
+    def _count_fault(self, fault: str) -> None:
+        if (faults := self._opening_faults) is not None:
+            faults.append(fault)
+            if len(faults) >= MAX_OPENING_FAULTS and self.jobs:
+                all_alike = fault if len(set(faults)) == 1 else "all crashed or were void"
+                self.stopped = f"stopped because the first {len(faults)} trials {all_alike}"
 
     def _warn_of_unknown_tools(self, tools: ToolSources, provided: Sequence[ToolDefinition]) -> None:
         """For all cases at once. A server names its tools only when a trial opens it, just before the first call."""
