@@ -17,7 +17,8 @@ from casewright.base.machine_paths import portable
 from casewright.base.text import one_line
 
 MAX_OUTPUT_BYTES = 32 * 2**20
-KEPT_STDERR_BYTES = 4000
+KEPT_STDERR_BYTES = 64_000
+"""Enough for a chain of tracebacks, whose first may show an outage."""
 SECONDS_TO_DRAIN = 2
 PYTHON = "{python}"
 """As a program: our own interpreter, whose path differs from machine to machine."""
