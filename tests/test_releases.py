@@ -30,6 +30,12 @@ def measured(tmp_path, server, monkeypatch):
     return here
 
 
+@pytest.fixture
+def second(tmp_path):
+    """Conversations, a grid, a baseline, a named judge, and traces with their failure modes."""
+    return Workspace(shutil.copytree(FIXTURES / "release-2/project", tmp_path.resolve() / "project"))
+
+
 def less_new_keys(now, then):
     if isinstance(now, dict) and isinstance(then, dict):
         return {key: less_new_keys(value, then[key]) for key, value in now.items() if key in then}
@@ -91,3 +97,21 @@ def test_work_goes_on_where_it_stopped(old):
     old.run("prompt", "try", "routing", "next.md", "--hypothesis", "An unused rule changes nothing", code=1)
     assert old.rows("prompts/routing/registry.jsonl")[-1]["decision"] == "REVERTED"
     old.run("doctor")
+
+
+def test_the_second_release_answers_as_it_did(second):
+    assert_answers(second, "release-2")
+
+
+def test_the_second_releases_work_goes_on(second):
+    resumed = second.json("run", "--resume", "unfinished")
+    assert picked(resumed, "complete", "passed", "failed") == [True, 3, 3]
+    second.run("ci")
+    second.run("prompt", "try", "amounts", "prompt.md", "--hypothesis", "Name each currency", code=None)
+    assert second.rows("prompts/amounts/registry.jsonl")[-1]["version"] == "v1"
+    second.run("traces", "import", "spans.jsonl", "--name", "live")
+    second.run("traces", "import", "log.jsonl", "--name", "week")
+    assert [second.json("runs", "show", batch)["trials"] for batch in ("live", "week")] == [1, 6]
+    second.run("dataset", "import", "receipts.csv", "--why", "again")
+    assert second.json("dataset", "status")["revision"] == 5
+    second.run("doctor")
