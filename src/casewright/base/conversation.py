@@ -32,10 +32,17 @@ class Usage(Record):
     output_tokens: int = 0
     cached_input_tokens: int = 0
     cache_write_input_tokens: int = 0
+    details: dict[str, int | float] = Field(default_factory=dict)
+    """What else may have a price of its own, such as audio or searches, by the names of genai-prices."""
+    tier: dict[str, str] = Field(default_factory=dict)
+    """What chose the prices of one call, such as its `service_tier`. A total has none."""
 
     @classmethod
     def total(cls, usages: Sequence[Self]) -> Self:
-        return cls(**{name: sum(getattr(one, name) for one in usages) for name in cls.model_fields})
+        names = [name for name in cls.model_fields if name.endswith("_tokens")]
+        units = dict.fromkeys(unit for one in usages for unit in one.details)
+        details = {unit: sum(one.details.get(unit, 0) for one in usages) for unit in units}
+        return cls(**{name: sum(getattr(one, name) for one in usages) for name in names}, details=details)
 
 
 class ToolCall(Record):
