@@ -42,6 +42,8 @@ class Design:
     order: Sequence[str] = ("rubric", "complexity")
     stable: bool = False
     """Break ties by a hash of the seed and the id, so that adding a case leaves the others in their order."""
+    proportional: bool = False
+    """Each stratum gives its share of the cases, instead of taking turns with the others."""
 
     def __post_init__(self) -> None:
         for names, known, flag in ((self.by, STRATA, "--by"), (self.order, ORDERS, "--order")):
@@ -50,6 +52,11 @@ class Design:
                     raise UsageError(f"{flag} does not know {name!r}", remedy=choices(name, known))
         if self.seed < 0 or (self.count or 0) < 0:
             raise UsageError("the seed and the size cannot be negative", remedy="Use 0 or more.")
+
+    def kind_of(self, entry: Entry) -> tuple[object, ...]:
+        """Cases of one kind are equally likely to be drawn."""
+        by = () if self.proportional and not self.order else self.by
+        return *(STRATA[name](entry) for name in by), *(ORDERS[name](entry) for name in self.order)
 
 
 def parse_names(text: str) -> tuple[str, ...]:
@@ -98,7 +105,9 @@ def draw(entries: Sequence[Entry], design: Design) -> Draw:
             raise UsageError(f"there is no stratum {key!r} to weight", remedy=choices(key, groups))
     weights = {key: design.weights.get(key, 1) for key in sorted(groups, key=code_units)}
     queues = {key: _in_order(groups[key], key, design) for key in weights}
-    turns = list(islice(_take_turns(weights, {key: len(groups[key]) for key in weights}), design.count))
+    sizes = {key: len(groups[key]) for key in weights}
+    every_turn = _in_proportion(sizes, design.seed) if design.proportional else _take_turns(weights, sizes)
+    turns = list(islice(every_turn, design.count))
     chosen = Counter(turns)
     strata = [Stratum(key, weight, len(groups[key]), chosen[key]) for key, weight in weights.items()]
     return Draw([next(queues[key]) for key in turns], strata)
@@ -124,6 +133,19 @@ def fnv1a(text: str) -> int:
     for high, low in zip(units[::2], units[1::2], strict=True):
         value = (value ^ (high << 8 | low)) * 16_777_619 & 0xFFFFFFFF
     return value
+
+
+def _in_proportion(sizes: Mapping[str, int], seed: int) -> Iterator[str]:
+    """Each stratum's turns are evenly spaced from a random start, so that even one of a single case has its chance."""
+    hashes = {key: hashlib.sha256(f"{seed} {key}".encode(errors="replace")).digest() for key in sizes}
+    starts = {key: int.from_bytes(own[:6]) / 2**48 for key, own in hashes.items()}
+    places = sorted(((turn + starts[key]) / size, key) for key, size in sizes.items() for turn in range(size))
+    return (key for _, key in places)
+
+
+def turns_of(strata: Sequence[Stratum]) -> Iterator[str]:
+    """The stratum of each case that a balanced draw gave, in order."""
+    return _take_turns({one.key: one.weight for one in strata}, {one.key: one.available for one in strata})
 
 
 def _take_turns(weights: Mapping[str, float], sizes: dict[str, int]) -> Iterator[str]:

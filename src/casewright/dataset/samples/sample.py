@@ -3,19 +3,23 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from casewright.base.errors import UsageError, choices
-from casewright.base.formats.documents import pretty, read_document
+from casewright.base.formats.documents import parse_json, pretty, read_document
+from casewright.base.formats.models import Record, validated
 from casewright.base.inputs import Input, with_paths
 from casewright.base.project import ProjectFolder, checked_name
-from casewright.base.storage.files import write_atomic
+from casewright.base.storage.files import read_text, write_atomic
 from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.exporters import EXPORTERS
-from casewright.dataset.samples.draw import Design, Draw, draw
+from casewright.dataset.samples.balance import Balance, balance_of
+from casewright.dataset.samples.draw import Design, Draw, Stratum, draw, turns_of
 from casewright.dataset.samples.filters import Filters, read_ids, select
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
@@ -32,15 +36,24 @@ class Sample:
     saved: str | None = None
     """The saved sample that it was drawn from."""
     warnings: tuple[str, ...] = ()
+    candidates: Sequence[Entry] = field(default=(), repr=False)
+    """The cases that it was drawn from."""
+    earlier: Balance | None = None
+    """That of the saved sample."""
 
     @property
     def ids(self) -> list[str]:
         return [entry.id for entry in self.draw.entries]
 
     @property
+    def balance(self) -> Balance | None:
+        """None if its pass rate estimates that of the cases it was drawn from."""
+        return balance_of({one.id: self.design.kind_of(one) for one in self.candidates}, self.ids, self.earlier)
+
+    @property
     def criteria(self) -> dict[str, Any]:
         """The flags that draw this sample, other than those left at their defaults."""
-        design, usual = self.design, Design()
+        design, usual = self.design, Design(order=()) if self.design.proportional else Design()
         flags = {
             "count": design.count,
             "seed": None if design.seed == usual.seed else design.seed,
@@ -84,7 +97,7 @@ def draw_sample(
         named = {dataset.case(case_id).id for case_id in only}
         selection = select(dataset, filters, entries)
         matched = [entry for entry in selection.entries if entry.id in named] if only else selection.entries
-        return Sample(selection.revision, filters, design, draw(matched, design))
+        return Sample(selection.revision, filters, design, draw(matched, design), candidates=matched)
 
     return dataset.read(look)
 
@@ -96,7 +109,8 @@ def draw_from_saved(
     only = saved_ids(dataset.project, name) if name else []
     if name and not only:
         raise UsageError(f"the sample {name!r} holds no case", remedy="Draw it again with looser filters.")
-    sample = replace(draw_sample(dataset, filters, design, only=only, entries=entries), saved=name)
+    earlier = _saved_balance(_sample_path(dataset.project, name), only) if name else None
+    sample = replace(draw_sample(dataset, filters, design, only=only, entries=entries), saved=name, earlier=earlier)
     if name and not filters.given() and (retired := len(only) - sample.draw.matched):
         warning = f"Leaving out {counted(retired, 'case')} retired since the sample was drawn."
         return replace(sample, warnings=(warning,))
@@ -152,8 +166,26 @@ def save_sample(project: ProjectFolder, name: str, sample: Sample) -> Path:
     path = _sample_path(project, name)
     if path.exists() and read_document(path).get("ids") != sample.ids:
         raise UsageError("already holds another sample", place=path, remedy="Choose another name, or delete it.")
-    write_atomic(path, pretty(sample.record(), indent=2))
+    balance = {"balance": found.to_json()} if (found := sample.balance) else {}
+    write_atomic(path, pretty(sample.record() | balance, indent=2))
     return path
+
+
+class _SavedDraw(Record):
+    strata: list[Stratum] = Field(default_factory=list)
+    balance: Balance | None = None
+
+
+def _saved_balance(path: Path, ids: Sequence[str]) -> Balance | None:
+    """A file that holds none still has its strata, unless it is a bare list of ids."""
+    document = parse_json(text, path) if (text := read_text(path)).lstrip().startswith("{") else {}
+    saved = validated(_SavedDraw.model_validate, document, path)
+    strata = {one.key: one for one in saved.strata}
+    if saved.balance or len(strata) < 2 or all(one.chosen == one.available for one in saved.strata):
+        return saved.balance
+    drawn = zip(ids, turns_of(saved.strata), strict=False)
+    weights = {case: strata[key].available / max(1, strata[key].chosen) for case, key in drawn}
+    return Balance(weights=weights, undrawn=sum(one.available for one in saved.strata if not one.chosen))
 
 
 def saved_ids(project: ProjectFolder, name: str) -> list[str]:

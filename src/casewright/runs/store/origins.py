@@ -1,11 +1,15 @@
 """Where a run's cases came from."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field
 
 from casewright.base.formats.models import Record
+from casewright.dataset.samples.balance import Balance
 from casewright.grading.scores import Weights
+
+if TYPE_CHECKING:
+    from casewright.dataset.samples.sample import Sample
 
 FIRST_KEYS = ("dataset_rev", "criteria", "suite", "split")
 """How the first release spells a run's origin in `run.json`. They are still written, so that it can read our runs."""
@@ -22,12 +26,38 @@ class _Origin(Record):
         """Its cases are not the dataset's, so the run keeps people's grades itself."""
         return self.suite is not None
 
+    @property
+    def balance(self) -> Balance | None:
+        """What weights the run's rate back to the dataset, if its sample was balanced."""
+        return None
+
+    @property
+    def is_balanced(self) -> bool:
+        return False
+
 
 class FromDataset(_Origin):
     kind: Literal["dataset"] = "dataset"
     revision: int | None = None
     draw: dict[str, Any] = Field(default_factory=dict)
     """The filters and the design that chose the cases, by their flags' names."""
+    weighting: Balance | None = None
+    proportional: bool = False
+    """A fair draw. Without this or a weighting, a run that has a `count` is from when every draw was balanced."""
+
+    @classmethod
+    def of(cls, sample: "Sample") -> Self:
+        draw, balance = sample.criteria | ({"sample": sample.saved} if sample.saved else {}), sample.balance
+        return cls(revision=sample.revision, draw=draw, weighting=balance, proportional="count" in draw and not balance)
+
+    @property
+    def balance(self) -> Balance | None:
+        return self.weighting
+
+    @property
+    def is_balanced(self) -> bool:
+        was_balanced = "count" in self.draw and not self.proportional and self.draw.get("by") != "none"
+        return self.weighting is not None or was_balanced
 
 
 class FromFile(_Origin):
