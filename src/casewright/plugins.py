@@ -4,12 +4,13 @@ from casewright.base.conversation import Conversation, Message, ToolCall, Usage
 from casewright.checks.check import CaseView, Check, GradingError, LineGrade, TextCheck
 from casewright.dataset.exchange.dialects.dialect import Dialect, Translation
 from casewright.dataset.exchange.exporters import Exporter
-from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
+from casewright.targets.protocol import CrashError, Request, Target, TargetSettings, VoidError
 
 __all__ = [
     "CaseView",
     "Check",
     "Conversation",
+    "CrashError",
     "Dialect",
     "Exporter",
     "GradingError",

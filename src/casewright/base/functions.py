@@ -7,8 +7,9 @@ import re
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from concurrent.futures import Future
+from contextvars import ContextVar
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
@@ -18,19 +19,28 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from casewright.base.errors import UsageError
+from casewright.base.storable import valid_text
 from casewright.base.storage.files import stamp
 from casewright.base.text import one_line
 
 Function = Callable[..., Any]
+Outcome = tuple[Any, BaseException | None]
+"""What a function returned, or what it raised."""
+SECONDS_TO_TIDY = 2
 
 _imported: dict[str, tuple[Path, str]] = {}
 """The user's own modules that we imported, each with its file and that file's stamp."""
 _searched: set[str] = set()
 """What we added to `sys.path`. It is taken off again, or one project's module could hide another's."""
+_in_users_code = ContextVar("in_users_code", default=False)
 
 
 class FunctionError(Exception):
     """It raised an exception, or took too long."""
+
+    def __init__(self, cause: str, raised: BaseException | None = None) -> None:
+        super().__init__(cause)
+        self.raised = raised
 
 
 def _function_name(text: str) -> str:
@@ -69,7 +79,9 @@ def load_object(name: str, folder: Path) -> Any:
     before, writes_no_bytecode, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
     try:
         return resolve_name(name)
-    except (Exception, SystemExit) as error:  # noqa: BLE001 (importing runs the user's code)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # noqa: BLE001 (importing runs the user's code)
         remedy = f"It is imported from {folder} or its src folder, by the Python that runs Casewright."
         raise UsageError(f"cannot be imported: {_described(error)}", place=name, remedy=remedy) from None
     finally:
@@ -100,12 +112,48 @@ async def call_function(
 
 
 async def run_function(function: Callable[[], Any], timeout: float) -> Any:
+    """In a task of its own, so that whatever it raises or cancels, it ends nothing but itself."""
+    loop = asyncio.get_running_loop()
+    loop.set_task_factory(loop.get_task_factory() or _task_that_cannot_exit)
+    task = asyncio.create_task(_outcome(function))
     try:
-        async with asyncio.timeout(timeout) as deadline:
-            value = function() if inspect.iscoroutinefunction(function) else await _in_thread(function)
-            return await value if inspect.isawaitable(value) else value
-    except (Exception, SystemExit) as error:  # noqa: BLE001 (importing runs the user's code)
-        raise FunctionError(f"timed out after {timeout:g} s" if deadline.expired() else _described(error)) from None
+        await asyncio.wait([task], timeout=timeout)
+    finally:
+        if is_late := task.cancel():
+            await asyncio.wait([task], timeout=SECONDS_TO_TIDY)
+    if is_late:
+        raise FunctionError(f"timed out after {timeout:g} s")
+    value, error = (None, asyncio.CancelledError()) if task.cancelled() else task.result()
+    if error is not None:
+        raise FunctionError(_described(error), error)
+    return value
+
+
+async def _outcome(function: Callable[[], Any]) -> Outcome:
+    _in_users_code.set(True)
+    try:
+        value, error = (function(), None) if inspect.iscoroutinefunction(function) else await _in_thread(function)
+        return await value if inspect.isawaitable(value) else value, error
+    except BaseException as raised:
+        if isinstance(raised, KeyboardInterrupt) and threading.current_thread() is threading.main_thread():
+            raise  # It may be the user's Ctrl-C.
+        return None, raised
+
+
+def _task_that_cannot_exit(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyncio.Task[Any]:
+    """A `SystemExit` in any task ends the whole loop, also in one that the user's code has started."""
+
+    async def without_exit(awaited: Awaitable[Any]) -> Any:
+        try:
+            return await awaited
+        except SystemExit as error:
+            raise RuntimeError(repr(error)) from error
+
+    if not _in_users_code.get():
+        return asyncio.Task(work, loop=loop, **options)
+    task = asyncio.Task(without_exit(work), loop=loop, **options)
+    task.add_done_callback(lambda _: work.close())  # It may be cancelled before it has begun.
+    return task
 
 
 def _arguments(
@@ -129,25 +177,27 @@ def _arguments(
         raise UsageError(f"cannot be called: {error}", place=place, remedy=remedy) from None
 
 
-async def _in_thread(work: Callable[[], Any]) -> Any:
+async def _in_thread(work: Callable[[], Any]) -> Outcome:
     """A daemon thread, because a pool's thread that hangs would keep the process from ending."""
-    outcome: Future[Any] = Future()
+    outcome: Future[Outcome] = Future()
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            outcome.set_result(work())
-        except (SystemExit, StopIteration) as error:  # A future can carry neither.
-            outcome.set_exception(RuntimeError(repr(error)))
-        except Exception as error:  # noqa: BLE001 (raised again where it is awaited)
-            outcome.set_exception(error)
+            outcome.set_result((work(), None))
+        except BaseException as error:  # noqa: BLE001 (it is the user's code)
+            outcome.set_result((None, error))
 
     threading.Thread(target=run, daemon=True).start()
     return await asyncio.wrap_future(outcome)
 
 
 def _described(error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    is_ours = frame.filename.startswith("<") or frame.filename == __file__
-    where = "" if is_ours else f" ({Path(frame.filename).name}:{frame.lineno})"
-    return f"{type(error).__name__}: {one_line(str(error), 300)}{where}"
+    frames = traceback.extract_tb(error.__traceback__)[-1:]
+    theirs = (one for one in frames if not one.filename.startswith(("<", str(Path(__file__).parent))))
+    where = "".join(f" ({Path(one.filename).name}:{one.lineno})" for one in theirs)
+    try:
+        said = repr(error) if isinstance(error, SystemExit) else f"{type(error).__name__}: {one_line(str(error), 300)}"
+    except Exception:  # noqa: BLE001 (its `__str__` is the user's code too)
+        said = type(error).__name__
+    return valid_text(said.removesuffix(": ") + where)

@@ -100,6 +100,12 @@ async def run_process(
     return Finished(code, collector.stdout.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), stderr, failure)
 
 
+def kept(command: Sequence[str]) -> list[str]:
+    """The command, made to take its children with it when it ends. On Windows the MCP SDK's job object does that."""
+    keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), str(os.getpid())]
+    return list(command) if sys.platform == "win32" else [*keeper, *command]
+
+
 def end_group(pid: int) -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)

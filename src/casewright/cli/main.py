@@ -2,8 +2,10 @@
 
 import os
 import signal
+import stat
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from itertools import takewhile
 
@@ -108,10 +110,22 @@ def _status_of(error: CasewrightError, topic: str | None) -> Status:
     return Status.INVALID_DATA if isinstance(error, DataError) and topic == "dataset" else Status.BAD_INPUT
 
 
+def _hang_up(number: int, _: object) -> None:
+    """The terminal has gone. Writing to it would fail, and a second signal would cut the tidying short."""
+    signal.signal(number, lambda *_: None)
+    for stream in range(3):
+        with suppress(OSError):
+            if stat.S_ISCHR(os.fstat(stream).st_mode):
+                os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    signal.raise_signal(signal.SIGINT)
+
+
 def main() -> None:
     # Being told to end is handled like Ctrl-C, so that targets' processes end too.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        signal.signal(signal.SIGHUP, _hang_up)
     if "_CASEWRIGHT_COMPLETE" in os.environ:  # A shell is asking, and click answers with the classes registered there.
         import_module("casewright.cli.completion")
     sys.exit(run_command(sys.argv[1:]))

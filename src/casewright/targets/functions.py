@@ -1,23 +1,35 @@
 """A user's Python function, as a target."""
 
 import re
+import reprlib
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
-from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text
-from casewright.base.functions import Function, FunctionError, FunctionName, call_function, load_function, module_files
+from casewright.base.functions import (
+    Function,
+    FunctionError,
+    FunctionName,
+    call_function,
+    load_function,
+    module_files,
+    run_function,
+)
 from casewright.base.processes import find_program
+from casewright.base.storable import json_of
 from casewright.base.text import one_line
-from casewright.targets.interpreter import Interpreter
-from casewright.targets.protocol import Request, Target, ToolUserSettings, VoidError
+from casewright.targets.guest import chain_of
+from casewright.targets.interpreter import Interpreter, SharedCrashError
+from casewright.targets.outages import failure_of_exception, raise_if_void
+from casewright.targets.protocol import CrashError, Request, Target, ToolUserSettings
 from casewright.targets.replies import reply_from
 
 
@@ -70,14 +82,15 @@ class FunctionTarget(Target):
 
     async def call(self, request: Request) -> Conversation:
         self._function = self._function or load_function(self._settings.function, self._folder)
-        # A function that knows nothing of conversations may well have a `session` of its own.
-        facts, optional = request.for_program(), () if request.has_dialogue else ("session",)
+        facts, timeout = request.for_program(), self._settings.timeout
         try:
             returned = await call_function(
-                self._function, facts, first="prompt", optional=optional, timeout=self._settings.timeout
+                self._function, facts, first="prompt", optional=_optional(request), timeout=timeout
             )
+            if isinstance(returned, Iterator):  # A generator's code has yet to run.
+                returned = await run_function(partial(json_of, returned), timeout)
         except FunctionError as error:
-            raise VoidError(str(error)) from None
+            raise failure_of_exception(str(error), chain_of(error.raised)) from None
         return _reply_of(returned)
 
 
@@ -94,19 +107,35 @@ class InterpreterTarget(Target):
             self._lost |= self._interpreter.sessions if self._interpreter else set()
             self._interpreter = self._start()
         if request.session and request.session in self._lost:
-            raise VoidError("its interpreter ended in the middle of this conversation")
-        return _reply_of(await self._interpreter.call(request.for_program(), self._timeout))
+            raise CrashError("its interpreter ended in the middle of this conversation")
+        asked = request.for_program(), _optional(request), self._timeout
+        try:
+            return _reply_of(await self._interpreter.call(*asked))
+        except SharedCrashError:
+            if request.has_dialogue:
+                raise
+        # In a process of its own it shows whether it was the cause, or only fell with it.
+        alone = self._start()
+        try:
+            return _reply_of(await alone.call(*asked))
+        finally:
+            await alone.close()
 
     async def close(self) -> None:
         if self._interpreter:
             await self._interpreter.close()
 
 
+def _optional(request: Request) -> tuple[str, ...]:
+    """A function that knows nothing of conversations may well have a `session` of its own."""
+    return () if request.has_dialogue else ("session",)
+
+
 def _reply_of(returned: Any) -> Conversation:
-    try:
-        value = to_jsonable_python(returned)
-    except (PydanticSerializationError, ValueError):
-        value = None
+    value = None
+    with suppress(Exception):  # Turning an object into JSON may run its code.
+        value = json_of(returned)
     if value is None:
-        raise VoidError(f"returned {one_line(repr(returned), 60)}, which is neither text nor JSON")
+        raise CrashError(f"returned {one_line(reprlib.repr(returned), 60)}, which is neither text nor JSON")
+    raise_if_void(value)
     return reply_from(value) if isinstance(value, dict) and "output" in value else Conversation(output=as_text(value))

@@ -6,30 +6,76 @@ Its text is handed to that interpreter, so it uses only the standard library of 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import dataclasses
+import enum
 import functools
 import importlib
 import inspect
 import json
 import os
+import signal
 import sys
 import threading
 import traceback
-from pathlib import Path
+import uuid
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path, PurePath
 from typing import Any
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        return " ".join(str(error).split())[:2000]
+    except Exception:  # noqa: BLE001 (it is the user's code)
+        return ""
 
 
 def described(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     where = "" if frame.filename.startswith("<") else f" ({Path(frame.filename).name}:{frame.lineno})"
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}{where}"
+    return f"{type(error).__name__}: {message_of(error)[:300]}{where}"
 
 
-def bound(function: Any, facts: dict[str, Any]) -> inspect.BoundArguments:
+def status_of(error: BaseException) -> int | None:
+    """The HTTP status, wherever an SDK keeps it."""
+    with contextlib.suppress(Exception):
+        response = getattr(error, "response", None)
+        found = [getattr(one, name, None) for one in (error, response) for name in ("status_code", "status")]
+        if isinstance(response, dict):
+            found.append(response.get("ResponseMetadata", {}).get("HTTPStatusCode"))
+        if hasattr(error, "response") or hasattr(error, "headers"):
+            found.append(getattr(error, "code", None))
+        return next((int(one) for one in found if isinstance(one, int) and 400 <= one < 600), None)
+    return None
+
+
+def chain_of(error: BaseException | None, room: int = 8) -> list[dict[str, Any]]:
+    """An exception and those that led to it, as `targets.outages` reads them."""
+    chain: list[dict[str, Any]] = []
+    while error is not None and len(chain) < 50:
+        classes = [f"{one.__module__}.{one.__name__}" for one in type(error).__mro__]
+        is_group = room and any(one.endswith(".BaseExceptionGroup") for one in classes)
+        members = [chain_of(one, room - 1) for one in getattr(error, "exceptions", ())] if is_group else []
+        chain.append({"classes": classes, "message": message_of(error), "status": status_of(error), "members": members})
+        wrapped = next((one for one in error.args if isinstance(one, BaseException)), None)
+        led = (error.__cause__, None if members else error.__context__, wrapped)
+        error = next((one for one in led if one is not None), None)
+    return chain
+
+
+def failure(error: BaseException) -> dict[str, Any]:
+    return {"error": described(error), "raised": chain_of(error)}
+
+
+def bound(function: Any, facts: dict[str, Any], optional: list[str]) -> inspect.BoundArguments:
     """By the rule of `base.functions`, which cannot be imported here."""
     signature = inspect.signature(function)
     parameters = list(signature.parameters.values())
     takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters)
+    required = [one.name for one in parameters[1:] if one.default is one.empty]
+    facts = {name: value for name, value in facts.items() if name not in optional or name in required}
     leading = [facts["prompt"] for one in parameters[:1] if one.name not in facts and one.kind <= one.VAR_POSITIONAL]
     return signature.bind(
         *leading, **{key: one for key, one in facts.items() if takes_all or key in signature.parameters}
@@ -43,19 +89,33 @@ def plain(value: Any) -> Any:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "isoformat"):
         return value.isoformat()
+    if isinstance(value, (set, frozenset, Iterator)):
+        return list(value)
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, (Decimal, PurePath, uuid.UUID)):
+        return str(value)
     raise TypeError(f"it returned a {type(value).__name__}, which is neither text nor JSON")
 
 
 async def awaited(value: Any) -> dict[str, Any]:
     try:
         return {"value": await value}
-    except SystemExit as error:  # It would end the loop that every call shares.
-        return {"error": described(error)}
+    except BaseException as error:  # noqa: BLE001 (it is the user's code)
+        return failure(error)
 
 
-def outcome(function: Any, facts: dict[str, Any], loop: asyncio.AbstractEventLoop) -> str:
+def turn(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        with contextlib.suppress(SystemExit, KeyboardInterrupt):  # One task's would end the loop that all calls share.
+            loop.run_forever()
+
+
+def outcome(function: Any, facts: dict[str, Any], optional: list[str], loop: asyncio.AbstractEventLoop) -> str:
     try:
-        arguments = bound(function, facts)
+        arguments = bound(function, facts, optional)
     except (TypeError, ValueError) as error:
         return json.dumps({"unfit": f"cannot be called: {error}"})
     try:
@@ -64,7 +124,7 @@ def outcome(function: Any, facts: dict[str, Any], loop: asyncio.AbstractEventLoo
             return json.dumps(asyncio.run_coroutine_threadsafe(awaited(value), loop).result(), default=plain)
         return json.dumps({"value": value}, default=plain)
     except BaseException as error:  # noqa: BLE001 (it is the user's code)
-        return json.dumps({"error": described(error)})
+        return json.dumps(failure(error))
 
 
 def serve(name: str) -> None:
@@ -81,17 +141,20 @@ def serve(name: str) -> None:
     except BaseException as error:  # noqa: BLE001 (it is the user's code)
         unfit = json.dumps({"unfit": f"cannot be imported: {described(error)}"})
     loop, lock = asyncio.new_event_loop(), threading.Lock()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
+    threading.Thread(target=turn, args=[loop], daemon=True).start()
 
-    def answer(number: int, facts: dict[str, Any]) -> None:
-        line = f"\n[{number}, {unfit or outcome(function, facts, loop)}]\n"
+    def answer(number: int, facts: dict[str, Any], optional: list[str]) -> None:
+        line = f"\n[{number}, {unfit or outcome(function, facts, optional, loop)}]\n"
         with lock:
             answers.write(line.encode())
             answers.flush()
 
     for line in calls:
         threading.Thread(target=answer, args=json.loads(line), daemon=True).start()
-    os._exit(0)  # Casewright has gone, and no thread of the application may keep this process alive.
+    # Casewright has gone, and no thread or child of the application may stay.
+    if sys.platform != "win32":  # Its group is its own.
+        os.killpg(0, signal.SIGKILL)
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -15,9 +15,14 @@ from casewright.base.formats.documents import json_line
 from casewright.base.machine_paths import portable
 from casewright.base.processes import KEPT_STDERR_BYTES, MAX_OUTPUT_BYTES, end_group
 from casewright.base.text import one_line
-from casewright.targets.protocol import VoidError
+from casewright.targets.outages import failure_of_exception
+from casewright.targets.protocol import CrashError, VoidError
 
 GUEST = Path(__file__).with_name("guest.py")
+
+
+class SharedCrashError(CrashError):
+    """The interpreter ended while it had several calls, and any of them may have been the cause."""
 
 
 class Interpreter:
@@ -29,21 +34,26 @@ class Interpreter:
         self._life = asyncio.create_task(self._live())
         self.sessions: set[str] = set()
         """Those whose state it may hold."""
+        self._unanswered: set[int] = set()
 
     @property
     def has_ended(self) -> bool:
         return self._life.done()
 
-    async def call(self, facts: Mapping[str, Any], timeout: float) -> Any:
+    async def call(self, facts: Mapping[str, Any], optional: Sequence[str], timeout: float) -> Any:
         self.sessions.add(facts["session"])
         self._waiting[number := next(self._numbers)] = answer = asyncio.get_running_loop().create_future()
-        self._calls.put_nowait(json_line([number, facts]))
+        self._calls.put_nowait(json_line([number, facts, optional]))
+        self._unanswered.add(number)
         try:
             await asyncio.wait([answer, self._life], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
         finally:
             del self._waiting[number]
+        if not (answer.done() or self.has_ended):
+            raise CrashError(f"timed out after {timeout:g} s")
         if not answer.done():
-            raise VoidError(self._life.result() if self.has_ended else f"timed out after {timeout:g} s")
+            ending = self._life.result()
+            raise (SharedCrashError if len(self._unanswered) > 1 else type(ending))(str(ending))
         match answer.result():
             case {"unfit": cause}:
                 remedy = (
@@ -51,11 +61,11 @@ class Interpreter:
                     f"and is given only parameters named {', '.join(facts)}."
                 )
                 raise UsageError(cause, place=self._function, remedy=remedy)
-            case {"error": cause}:
-                raise VoidError(cause)
+            case {"error": cause, "raised": raised}:
+                raise failure_of_exception(cause, raised)
         return answer.result()["value"]
 
-    async def _live(self) -> str:
+    async def _live(self) -> VoidError:
         """Returns why it ended."""
         # As in an activated environment, the programs beside the interpreter come first.
         path = os.pathsep.join([str(Path(self._command[0]).parent), os.environ.get("PATH", os.defpath)])
@@ -72,13 +82,15 @@ class Interpreter:
                     start_new_session=True,
                 )
             except OSError as error:
-                return f"could not be started: {error.strerror}"
+                return VoidError(f"could not be started: {error.strerror}")
             assert process.stdin and process.stdout
             writing = asyncio.create_task(self._write(process.stdin))
             try:
                 await self._read(process.stdout)
             except ValueError:
-                return f"returned more than the limit of {MAX_OUTPUT_BYTES // 2**20} MB"
+                return CrashError(f"returned more than the limit of {MAX_OUTPUT_BYTES // 2**20} MB")
+            except RecursionError:
+                return CrashError("returned something that is nested too deeply")
             finally:
                 writing.cancel()
                 end_group(process.pid)
@@ -86,7 +98,7 @@ class Interpreter:
                 await process.wait()
             log.seek(max(log.seek(0, os.SEEK_END) - KEPT_STDERR_BYTES, 0))
             said = one_line(portable(log.read().decode(errors="replace"), self._folder))[-400:]
-        return f"its interpreter ended: {said}".removesuffix(": ")
+        return CrashError(f"its interpreter ended: {said}".removesuffix(": "))
 
     async def _write(self, pipe: asyncio.StreamWriter) -> None:
         while True:
@@ -97,6 +109,7 @@ class Interpreter:
             # A wrapper may print before the guest starts, and an answer may come after its timeout.
             with suppress(ValueError, TypeError, KeyError):
                 number, answer = json.loads(line)
+                self._unanswered.discard(number)
                 self._waiting[number].set_result(answer)
 
     async def close(self) -> None:

@@ -47,7 +47,8 @@ _STATUS = re.compile(
     re.IGNORECASE,
 )
 _WORDS = re.compile(
-    r"\bE(CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|TIMEDOUT|NETUNREACH|HOSTUNREACH)\b|^\((5|6|7|28|35|52|56)\) "  # Or curl.
+    r"\bE(CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|TIMEDOUT|NETUNREACH|HOSTUNREACH)\b"
+    r"|^\((5|6|7|28|35|52|56)\) "  # As curl reports it.
     r"|connection (refused|reset|timed out)|network is unreachable|no route to host|no such host|^fetch failed"
     r"|name or service not known|failure in name resolution|urlopen error timed out"
     r"|rate.?limit(ed|.?error|.exceeded|.reached)|too many requests|insufficient_quota|credit balance is too low"

@@ -49,7 +49,7 @@ class Request:
 
 
 class VoidError(Exception):
-    """Something outside broke this one call. The trial is void, not failed."""
+    """An outage broke this one call. The trial is void, not failed."""
 
     def __init__(self, cause: str = "", usage: Usage | None = None) -> None:
         super().__init__(cause)
@@ -67,7 +67,7 @@ class AllowanceError(UnfinishedError):
 
 class Target:
     async def call(self, request: Request) -> Conversation:
-        """Raises `VoidError` when this call broke, and a `CasewrightError` when no call can work."""
+        """Raises `VoidError` or `CrashError` when this call broke, and a `CasewrightError` when no call can work."""
         raise NotImplementedError
 
     def admit(self, request: Request) -> None:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, cast, get_type_hints
 
 from pydantic import JsonValue, PydanticUserError, TypeAdapter, ValidationError
-from pydantic_core import to_jsonable_python
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import as_text
 from casewright.base.formats.models import problems
 from casewright.base.functions import FunctionError, load_object, run_function
+from casewright.base.storable import json_of
 from casewright.targets.protocol import ToolDefinition, VoidError
 from casewright.targets.tools.protocol import ToolResult
 from casewright.targets.tools.settings import PythonToolSettings
@@ -94,6 +94,8 @@ class _World:
         except ValidationError as error:
             return ToolResult(f"The arguments are not valid: {'; '.join(problems(error))}", failed=True)
         except FunctionError as error:
+            if isinstance(error.raised, VoidError):
+                raise VoidError(f"the tool {name} met an outage: {error.raised}") from None
             return ToolResult(str(error), failed=True)
 
     async def state(self) -> JsonValue:
@@ -105,4 +107,9 @@ class _World:
     async def _run(self, name: str, keywords: dict[str, Any]) -> JsonValue:
         function = self._world if inspect.isroutine(self._world) else getattr(self._world, name)
         value = await run_function(partial(function, **keywords), self._settings.timeout)
-        return to_jsonable_python(value, fallback=str)  # type: ignore[no-any-return]
+        if isinstance(value, str):
+            return json_of(value)
+        try:
+            return cast(JsonValue, await run_function(partial(json_of, value, str), self._settings.timeout))
+        except FunctionError as error:
+            raise FunctionError(f"The result of {name} is neither text nor JSON: {error}") from None

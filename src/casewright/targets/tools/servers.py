@@ -17,7 +17,9 @@ from pydantic import JsonValue
 
 from casewright.base.formats.documents import as_text
 from casewright.base.named_files import files_declared
+from casewright.base.processes import kept
 from casewright.base.sandbox.launcher import Launcher
+from casewright.base.storable import storable
 from casewright.base.text import one_line
 from casewright.targets.keys import Keys
 from casewright.targets.protocol import ToolDefinition, VoidError
@@ -59,7 +61,7 @@ class ServerTools:
                 launch = stack.enter_context(self._launcher.launch(self._settings.command))
                 # The SDK adds a few of our variables to those that it is given.
                 env = dict.fromkeys(get_default_environment(), "") | dict(launch.env or os.environ)
-                program, *arguments = launch.words
+                program, *arguments = kept(launch.words)
                 server = StdioServerParameters(command=program, args=arguments, env=env, cwd=launch.folder)
                 transport = stdio_client(server, cast(TextIO, log))
             else:
@@ -109,8 +111,8 @@ class _Connection:
             raise VoidError(
                 f"the state of the tool server {self._settings} could not be read: {one_line(result.text, 300)}"
             )
-        with suppress(ValueError):
-            return cast(JsonValue, json.loads(result.text))
+        with suppress(ValueError, RecursionError):
+            return cast(JsonValue, storable(json.loads(result.text)))
         return result.text
 
     def broken(self, error: BaseException | None) -> VoidError:
