@@ -15,6 +15,7 @@ from casewright.base.machine_paths import portable
 from casewright.base.processes import Finished
 from casewright.base.text import cut_short, one_line
 from casewright.targets.models.faults import FLAGGED, SPENT, TOP_UP
+from casewright.targets.outages import failure_of_process, failure_of_text
 from casewright.targets.protocol import AllowanceError, VoidError
 from casewright.targets.replies import ended, usage_from
 
@@ -59,7 +60,7 @@ def read_claude(finished: Finished) -> Conversation:
     events = list(_events(finished))
     results = [event for event in events if event.get("type") == "result"]
     if not results:
-        raise VoidError(finished.failure or "its stream has no result; use --output-format stream-json --verbose")
+        raise failure_of_process(finished, "its stream has no result; use --output-format stream-json --verbose")
     result = results[-1]
     calls = _claude_calls(events)
     steps = list(_claude_steps(events, calls))
@@ -73,6 +74,8 @@ def read_claude(finished: Finished) -> Conversation:
         return reply.replace(truncated=True)
     if result.get("is_error") or result.get("subtype", "success") != "success":
         cause = result.get("result") or result.get("errors") or result.get("subtype")
+        if not (result.get("result") or (own and own[-1].get("error"))):  # Its provider's errors come with these.
+            raise failure_of_text(f"the agent failed: {one_line(as_text(cause), 300)}", as_text(cause), reply.usage)
         raise _failure(cause, own[-1].get("error") if own else None, reply.usage)
     return ended(reply, result.get("stop_reason"))
 
@@ -134,7 +137,7 @@ def read_codex(finished: Finished) -> Conversation:
         raise UsageError("Codex will not start in a folder that is not a git repository", remedy=remedy)
     turns = [event for event in events if event.get("type") in ("turn.completed", "turn.failed")]
     if not turns:
-        raise VoidError(finished.failure or "its stream has no finished turn; use `codex exec --json`")
+        raise failure_of_process(finished, "its stream has no finished turn; use `codex exec --json`")
     items = [event["item"] for event in events if event.get("type") == "item.completed"]
     calls = tuple(_codex_call(item) for item in items if item["type"] in CODEX_TOOLS)
     steps = list(_codex_steps(items))

@@ -16,6 +16,7 @@ from casewright.base.named_files import files_declared, names_in_command
 from casewright.base.sandbox.launcher import Launcher
 from casewright.base.sandbox.settings import Sandbox, table_of
 from casewright.targets.agents import read_claude, read_codex, storable
+from casewright.targets.outages import failure_of_process
 from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError
 from casewright.targets.replies import read_json_output, read_text_output
 
@@ -86,8 +87,8 @@ class CommandTarget(Target):
         form = self._settings.output
         try:
             reply = READERS[form](finished)
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise VoidError(finished.failure or f"printed something that is not in the format {form}") from None
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+            raise failure_of_process(finished, f"printed something that is not in the format {form}") from None
         return reply.replace(steps=tuple(storable(step, workspace or project) for step in reply.steps))
 
     def _stdin(self, request: Request) -> bytes:

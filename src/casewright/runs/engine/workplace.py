@@ -17,7 +17,7 @@ from casewright.checks.check import GradingError
 from casewright.checks.programs import Inspect
 from casewright.runs.engine.repositories import diff_of_folder, rehome_origin
 from casewright.targets.command import CommandSettings, CommandTarget
-from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
+from casewright.targets.protocol import CrashError, Request, Target, TargetSettings, VoidError
 
 START, HIDDEN, SKILL = "start", "hidden", "skill"
 MAX_DIFF_LENGTH = 1_000_000
@@ -63,7 +63,7 @@ class AgentTarget(Target):
             await asyncio.to_thread(lay_out, place.parcel / START, folder)
             reply = await self._agent.call(request, folder, place.timeout, place.hide)
             if not folder.is_dir():
-                raise VoidError("the agent removed its own folder")
+                raise CrashError("the agent removed its own folder")
             if place.tree:
                 diff = await asyncio.to_thread(diff_of_folder, place.parcel / START, place.tree, folder)
                 reply = reply.replace(diff=diff[:MAX_DIFF_LENGTH])
