@@ -8,6 +8,7 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import read_toml
 from casewright.base.formats.models import Model, validated
 from casewright.base.project import ProjectFolder, checked_name
+from casewright.base.sandbox.cases import CheckSettings
 from casewright.base.storage.files import read_text, rewrite, write_atomic
 from casewright.targets.kinds import TARGETS, AnyTarget
 from casewright.targets.models.shorthands import FORMS, shorthand
@@ -99,6 +100,7 @@ class Targets(dict[str, TargetSettings]):
 class Settings(Model):
     defaults: Defaults = Field(default_factory=Defaults)
     traces: TraceSettings = Field(default_factory=TraceSettings)
+    checks: CheckSettings = Field(default_factory=CheckSettings)
     targets: Annotated[dict[str, AnyTarget], AfterValidator(Targets)] = Field(default_factory=Targets)
     evals: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
     """Each holds flags of `casewright run`, by their names."""

@@ -15,11 +15,10 @@ from casewright.base.conversation import Conversation
 from casewright.base.formats.documents import json_line
 from casewright.base.machine_paths import portable
 from casewright.base.processes import PYTHON
-from casewright.base.sandbox.launcher import Launcher
 from casewright.base.sandbox.settings import Sandbox
 from casewright.base.text import one_line
 from casewright.checks.check import EMPTY, CaseView, Check, GradingError, LineGrade, Text
-from casewright.checks.programs import MAX_REASON_LENGTH
+from casewright.checks.programs import MAX_REASON_LENGTH, launcher_for
 from casewright.checks.subjects import unindented
 
 _FENCED = re.compile(
@@ -66,14 +65,14 @@ class Code(Check):
             raise ValueError("its tests call nothing, so any reply would pass; end them with a call or an assert")
 
     def admit(self, folder: Path) -> None:
-        Launcher(self.sandbox, folder).admit([self.python])
+        launcher_for(self.sandbox, folder).admit([self.python])
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         if not conversation.output.strip():
             return LineGrade.of(EMPTY)
         token, runner = secrets.token_hex(16), files("casewright.checks").joinpath("code_runner.py").read_text("utf-8")
         given = {"prelude": self.prelude, "code": code_in(conversation.output), "tests": self.tests, "token": token}
-        launcher = Launcher(self.sandbox, case.folder)
+        launcher = launcher_for(self.sandbox, case.folder)
         command = [launcher.program(self.python), "-I", "-c", runner]
         with TemporaryDirectory(prefix="casewright-", ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch).resolve()

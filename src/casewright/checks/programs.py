@@ -1,6 +1,9 @@
 """Checks that a user's own command or function carries out, and inspections of an agent's folder."""
 
+import json
 import shlex
+from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,8 +16,9 @@ from casewright.base.functions import FunctionError, FunctionName, call_function
 from casewright.base.machine_paths import portable
 from casewright.base.processes import MAX_OUTPUT_BYTES, PYTHON, Finished
 from casewright.base.project import stays_inside
+from casewright.base.sandbox.cases import granted, is_script, sources_of, with_imports
 from casewright.base.sandbox.launcher import Launcher
-from casewright.base.sandbox.settings import Sandbox
+from casewright.base.sandbox.settings import Sandbox, SandboxSettings
 from casewright.base.text import one_line
 from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
 from casewright.checks.text import Assertion, valid_assertion
@@ -40,9 +44,14 @@ def _reason(said: str, folder: Path) -> str:
     return one_line(portable(said, folder), MAX_REASON_LENGTH)
 
 
-async def _run(check: "CommandCheck | Score", facts: dict[str, Any], folder: Path) -> Finished:
+def launcher_for(asked: Sandbox, project: Path, read: Sequence[Path] = ()) -> Launcher:
+    """Every program that a case names is started by one of these."""
+    return Launcher(granted(asked, project), project, read, is_from_case=True)
+
+
+async def _run(launcher: Launcher, command: Sequence[str], facts: dict[str, Any], timeout: float) -> Finished:
     try:
-        return await Launcher(check.sandbox, folder).run(check.command, stdin=json_line(facts), timeout=check.timeout)
+        return await launcher.run(command, stdin=json_line(facts), timeout=timeout)
     except OSError as error:
         raise GradingError(f"could not be started: {error.strerror}") from None
 
@@ -56,10 +65,11 @@ class CommandCheck(Check):
     sandbox: Sandbox = False
 
     def admit(self, folder: Path) -> None:
-        Launcher(self.sandbox, folder).admit(self.command)
+        launcher_for(self.sandbox, folder).admit(self.command)
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
-        finished = await _run(self, _facts(conversation, case), case.folder)
+        launcher = launcher_for(self.sandbox, case.folder)
+        finished = await _run(launcher, self.command, _facts(conversation, case), self.timeout)
         # Python exits with 1 on any exception, but only a failed assertion is a verdict.
         crashed = "Traceback (most recent" in finished.stderr and "AssertionError" not in finished.stderr
         if finished.code not in (0, 1) or (finished.code and crashed):
@@ -81,12 +91,17 @@ class Score(Check):
     sandbox: Sandbox = False
 
     def admit(self, folder: Path) -> None:
-        if self.sandbox:
-            Launcher(self.sandbox, folder / self.folder).admit(self.command)
+        granted(self.sandbox, folder)
+
+    def _launcher(self, project: Path) -> Launcher:
+        sandbox = granted(self.sandbox, project)
+        if sandbox and not (project / self.folder).resolve().is_relative_to(project.resolve()):
+            raise GradingError(f"its folder {self.folder} is outside the project")
+        return Launcher(sandbox, project / self.folder, hide=[project], is_from_case=True)
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
-        folder = case.folder / self.folder
-        finished = await _run(self, _facts(conversation, case) | {"rubric": self.rubric}, folder)
+        folder, facts = case.folder / self.folder, _facts(conversation, case) | {"rubric": self.rubric}
+        finished = await _run(self._launcher(case.folder), self.command, facts, self.timeout)
         if finished.failure:
             raise GradingError(f"the judge {finished.failure}")
         match [value for _, value in embedded_json(finished.stdout)][-1:]:
@@ -100,6 +115,13 @@ class Score(Check):
         return f"scored by the judge: {self.rubric}"
 
 
+class SuiteJudge(Score):
+    """The `judge.command` of a prompt suite. It is a setting of the suite, as its runner is, and came in no case."""
+
+    def _launcher(self, project: Path) -> Launcher:
+        return Launcher(self.sandbox, project / self.folder)
+
+
 class Function(Check):
     RUNS_CODE = True
 
@@ -107,10 +129,13 @@ class Function(Check):
     function: FunctionName
     timeout: PositiveFloat = 60
 
+    def admit(self, folder: Path) -> None:
+        launcher_for(False, folder).admit()
+
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
-        function = load_function(self.function, case.folder)
+        call = self._call_confined if granted(False, case.folder) else self._call_here
         try:
-            verdict = await call_function(function, _facts(conversation, case), first="output", timeout=self.timeout)
+            verdict = await call(_facts(conversation, case), case.folder)
         except FunctionError as error:
             raise GradingError(portable(str(error), case.folder)) from None
         match verdict:
@@ -118,7 +143,37 @@ class Function(Check):
                 return LineGrade(passed=passed)
             case (bool(passed), reason):
                 return LineGrade(passed=passed, reason=_reason(str(reason), case.folder))
-        raise GradingError(f"{self.function} returned {one_line(repr(verdict), 60)}, not True, False or (bool, reason)")
+        raise self._no_verdict(repr(verdict))
+
+    def _no_verdict(self, value: str) -> GradingError:
+        return GradingError(f"{self.function} returned {one_line(value, 60)}, not True, False or (bool, reason)")
+
+    async def _call_here(self, facts: dict[str, Any], project: Path) -> Any:
+        return await call_function(load_function(self.function, project), facts, first="output", timeout=self.timeout)
+
+    async def _call_confined(self, facts: dict[str, Any], project: Path) -> Any:
+        sources = (one for one in sources_of(self.function.partition(":")[0], project) if is_script(one, project))
+        launcher = launcher_for(False, project, with_imports(sources, project))
+        runner = files("casewright.checks").joinpath("function_runner.py").read_text("utf-8")
+        finished = await _run(launcher, [PYTHON, "-B", "-c", runner, self.function], facts, self.timeout)
+        try:
+            outcome = json.loads(finished.stdout.rpartition("\n")[2])
+        except ValueError:
+            outcome = None
+        match outcome:
+            case {"value": verdict}:
+                return verdict
+            case {"other": str(value)}:
+                raise self._no_verdict(value)
+            case {"error": str(cause)}:
+                raise FunctionError(cause)
+            case {"unfit": str(cause)}:
+                remedy = (
+                    f"It is imported from {project} or its src folder, and is given parameters named "
+                    f"{', '.join(facts)}. The `sandbox` under [checks] in casewright.toml says what else it may use."
+                )
+                raise UsageError(cause, place=self.function, remedy=remedy)
+        raise FunctionError(finished.failure or "exited before it had returned")
 
 
 class Inspect(Check):
@@ -138,6 +193,10 @@ class Inspect(Check):
         if bool(self.command) == bool(self.path):
             raise ValueError("needs either a command or a path")
         return self
+
+    def admit(self, folder: Path) -> None:
+        if isinstance(self.sandbox, SandboxSettings):
+            granted(self.sandbox, folder)
 
     @property
     def key(self) -> str:

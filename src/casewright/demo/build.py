@@ -62,7 +62,8 @@ def _build(project: ProjectFolder, controls: Controls) -> None:
     make_history(dataset)
     iterate_routing_prompt(dataset, DEMO_TARGET, controls)
     agent = {"kind": "command", "command": [PYTHON, "-S", "agent.py"], "output": "claude-stream"}
-    add_target(project, DEMO_AGENT, agent)
+    # Our own script, and not confined, so that the demo is the same on every machine.
+    add_target(project, DEMO_AGENT, agent | {"sandbox": False})
     write_history(project)
     measure_skill(project, DEMO_AGENT, controls)
     make_suite(project, DEMO_AGENT, controls)

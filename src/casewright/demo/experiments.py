@@ -136,8 +136,7 @@ def measure_skill(project: ProjectFolder, agent: str, controls: Controls) -> Non
 def make_suite(project: ProjectFolder, agent: str, controls: Controls) -> None:
     shelf, code = Shelf.of(project), project.root / REPOSITORY
     _commit_history(code)
-    # Not confined, so that the demo is the same on every machine.
-    write_atomic(shelf.own / SUITE / SUITE_FILE, NEW_SUITE.format(sandbox=""))
+    write_atomic(shelf.own / SUITE / SUITE_FILE, NEW_SUITE)
     fix = propose(shelf, code, "HEAD~1", suite=SUITE, session="process", name="free-at-fifty")
     _edit(fix, state="approved", process_grading=HIDDEN_TESTS)
     review = propose(shelf, code, "HEAD", suite=SUITE, name="review-new-limit")

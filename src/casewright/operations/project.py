@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from casewright.base.flags import Flag
 from casewright.base.formats.documents import pretty
 from casewright.base.project import ProjectFolder
-from casewright.base.sandbox.launcher import can_confine
+from casewright.base.sandbox.systems import obstacle
 from casewright.base.text import counted
 from casewright.doctor.checkup import Checkup, check_up
 from casewright.doctor.problems import KEPT
@@ -23,7 +23,7 @@ from casewright.skills.own import install_own_skill
 DEMO_FOLDER = "casewright-demo"
 MAX_PROBLEMS_LISTED = 50
 NEXT_STEP = "Next: `casewright dataset import FILE --why TEXT`, and `casewright targets add`."
-NO_SANDBOX = "Bubblewrap is missing or cannot start here, so new suites are not confined."
+NO_SANDBOX = "The sandbox cannot start ({}), so agents and checks that are programs need a wrapper."
 SCHEMAS = {
     "settings": "casewright.settings:Settings",
     "proposal": "casewright.dataset.revisions.proposals:Proposal",
@@ -67,9 +67,10 @@ def doctor(
     *,
     repair: Annotated[bool, Flag(f"Adopt or mend what it finds. What is replaced is kept in {KEPT}/.")] = False,
 ) -> Answer[Checkup]:
-    """Verify every stored file, the targets and the sandbox. Calls no target. Exits with 1 while a problem remains."""
+    """Verify every stored file, the targets and the sandbox. Runs no program. Exits with 1 while a problem remains."""
     found = check_up(here.project, repair=repair)
-    text = ["The sandbox works here." if can_confine() else NO_SANDBOX, *_describe_checkup(found, here.project, repair)]
+    sandbox = NO_SANDBOX.format(cause) if (cause := obstacle()) else "This system has a sandbox."
+    text = [sandbox, *_describe_checkup(found, here.project, repair)]
     return Answer(found, found.to_json(), text, Status.NO if found.problems else Status.DONE)
 
 

@@ -116,8 +116,6 @@ def run(
     """Run two agents on a suite's approved tasks. The exit code is the gate's decision."""
     plan = TaskRun.plan(here.project, Shelf.of(here.project, suites).suite(suite), options)
     if dry_run:
-        if not all(one.arm.sandbox for one in plan.experiment.arms):
-            here.warn("The agents are not sandboxed. `sandbox = true` in the suite's file confines them.")
         return at_most(plan.experiment.calls)
     standings = Standings(*plan.carry_out(limits.controls(here, cluster)))
     status = Status.of_decision(standings.verdict.decision) if standings.verdict else Status.UNFINISHED

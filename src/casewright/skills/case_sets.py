@@ -10,7 +10,6 @@ from casewright.base.errors import DataError, UsageError
 from casewright.base.formats.documents import as_text, digest, read_document, texts_in
 from casewright.base.omissions import REMARKS, Unread, name_omissions, unread_keys
 from casewright.base.project import stays_inside
-from casewright.base.sandbox.launcher import can_confine
 from casewright.base.storage.files import read_text
 from casewright.base.text import one_line, slug
 from casewright.dataset.case import Case
@@ -114,7 +113,7 @@ def is_confined(skill: Skill) -> bool:
 
 
 def new_evals(skill: Skill, rows: list[Row]) -> dict[str, Any]:
-    return {"skill_name": skill.name, **({"sandbox": True} if can_confine() else {}), "evals": rows}
+    return {"skill_name": skill.name, "evals": rows}
 
 
 def evals_of(skill: Skill) -> list[Eval]:

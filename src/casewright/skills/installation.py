@@ -47,7 +47,7 @@ def require_trust(skills: Sequence[Skill], *, trusted: bool, judged_by: Sequence
         programs += [f"{skill.name} {one.message}" for one in capabilities.capabilities({FILE: skill.text})]
     if programs and not trusted:
         cause = f"this would run a skill's own programs: {', '.join(programs[:5])}"
-        raise UsageError(cause, remedy="Read them, then add --trust. Without a `sandbox`, they run as you.")
+        raise UsageError(cause, remedy="Read them, then add --trust. With `sandbox = false`, they run as you.")
 
 
 def _has_shebang(path: Path) -> bool:

@@ -102,7 +102,7 @@ def _arm(
         return
     agent = installation.require_watchable(name, settings)
     installation.require_trust(catalog.skills, trusted=options.trust)
-    agent = agent.replace(sandbox=agent.sandbox or any(map(case_sets.is_confined, tested)))
+    agent = agent.in_folders(any(map(case_sets.is_confined, tested)) or None)
 
     def interpret(reply: Conversation) -> Conversation:
         """A run that was cut short by its budget has still shown what it loads."""

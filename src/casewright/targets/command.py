@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -13,8 +14,8 @@ from casewright.base.errors import UsageError
 from casewright.base.formats.documents import json_line
 from casewright.base.inputs import media_of
 from casewright.base.named_files import files_declared, names_in_command
-from casewright.base.sandbox.launcher import Launcher
-from casewright.base.sandbox.settings import Sandbox, table_of
+from casewright.base.sandbox.launcher import Launcher, new_scratch
+from casewright.base.sandbox.settings import Agent, Sandbox, for_agent, table_of
 from casewright.targets.agents import read_claude, read_codex, storable
 from casewright.targets.outages import failure_of_process
 from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError
@@ -22,6 +23,8 @@ from casewright.targets.replies import read_json_output, read_text_output
 
 OutputForm = Literal["text", "json", "claude-stream", "codex-stream"]
 READERS = {"text": read_text_output, "json": read_json_output, "claude-stream": read_claude, "codex-stream": read_codex}
+AGENTS: dict[str, Agent] = {"claude": "claude-code", "codex": "codex"}
+"""By the name of its program, which also begins the name of its stream."""
 
 
 class CommandSettings(TargetSettings):
@@ -32,6 +35,14 @@ class CommandSettings(TargetSettings):
     model: str | None = None
     effort: str | None = None
     sandbox: Sandbox = False
+    """A coding agent has one unless it is given false."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _confines_an_agent(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "sandbox" not in given and (agent := _agent_of(given)):
+            return given | {"sandbox": for_agent(agent)}
+        return given
 
     @model_validator(mode="after")
     def _uses_what_it_gives(self) -> Self:
@@ -45,6 +56,14 @@ class CommandSettings(TargetSettings):
         return [
             word.replace("{model}", self.model or "").replace("{effort}", self.effort or "") for word in self.command
         ]
+
+    def in_folders(self, suites: Sandbox | None = None) -> Self:
+        """As the agent of a skill's or a task's trials. Its own `sandbox` comes first, and then the suite's."""
+        known = _agent_of(vars(self))
+        usual = for_agent(known or "other")
+        if "sandbox" in self.model_fields_set and self.sandbox is not usual:
+            return self
+        return self.replace(sandbox=usual if suites is None or (suites is True and known) else suites)
 
     def open(self, folder: Path) -> Target:
         return CommandTarget(self, folder)
@@ -60,12 +79,20 @@ class CommandSettings(TargetSettings):
         return shlex.join(self.words)
 
 
+def _agent_of(given: dict[str, Any]) -> Agent | None:
+    match given.get("command"):
+        case [str(program), *_] if Path(program).name in AGENTS:
+            return AGENTS[Path(program).name]
+    return AGENTS.get(str(given.get("output")).removesuffix("-stream"))
+
+
 class CommandTarget(Target):
     def __init__(self, settings: CommandSettings, folder: Path) -> None:
         self._settings = settings
         declared = list(files_declared(settings.files, folder)) if settings.sandbox else []
         self._launcher = Launcher(settings.sandbox, folder, declared)
         self._launcher.admit(settings.words)
+        self._conversations: dict[str, TemporaryDirectory[str]] = {}
 
     def admit(self, request: Request) -> None:
         if self._settings.stdin == "text" and (media := media_of(request.input)):
@@ -78,6 +105,10 @@ class CommandTarget(Target):
         stdin, project = self._stdin(request), self._launcher.project
         media = [project / one.location for one in media_of(request.input) if one.is_local]
         launcher = replace(self._launcher, read=[*self._launcher.read, *media], hide=hide)
+        if launcher.sandbox and request.has_dialogue and request.session:
+            if request.session not in self._conversations:
+                self._conversations[request.session] = new_scratch()
+            launcher = replace(launcher, scratch=Path(self._conversations[request.session].name))
         try:
             finished = await launcher.run(
                 self._settings.words, stdin=stdin, timeout=timeout or self._settings.timeout, workspace=workspace
@@ -90,6 +121,10 @@ class CommandTarget(Target):
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
             raise failure_of_process(finished, f"printed something that is not in the format {form}") from None
         return reply.replace(steps=tuple(storable(step, workspace or project) for step in reply.steps))
+
+    async def close(self) -> None:
+        while self._conversations:
+            self._conversations.popitem()[1].cleanup()
 
     def _stdin(self, request: Request) -> bytes:
         """A program that was written for single replies may refuse keys that it does not know."""

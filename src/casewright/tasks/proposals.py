@@ -9,7 +9,6 @@ import tomlkit
 
 from casewright.base import git
 from casewright.base.errors import UsageError
-from casewright.base.sandbox.launcher import can_confine
 from casewright.base.storage.files import new_folder, read_text, rewrite, write_atomic
 from casewright.base.text import one_line, slug
 from casewright.tasks.ancestry import open_source
@@ -20,7 +19,7 @@ TICKET = "TICKET.md"
 NEW_SUITE = """\
 format = 1
 trials_per_arm = 3
-{sandbox}
+
 # What can change this suite's results: exact paths, or folders ending in /.
 [dependencies]
 factory_skills = []
@@ -29,7 +28,6 @@ harness_defaults = []
 model_defaults = []
 effort_defaults = []
 """
-CONFINED = "# Confines the tests, and each agent that has no `sandbox` of its own.\nsandbox = true\n"
 NEW_TASK = """\
 format = 1
 state = "proposed"
@@ -93,7 +91,7 @@ def propose(
         text += HIDDEN_TESTS.format(files=tomlkit.item(tests).as_string())
     shelf.own.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not (home / SUITE_FILE).exists():
-        write_atomic(home / SUITE_FILE, NEW_SUITE.format(sandbox=CONFINED if can_confine() else ""))
+        write_atomic(home / SUITE_FILE, NEW_SUITE)
     with new_folder(folder) as staging:
         write_atomic(staging / TICKET, commit.message)
         write_atomic(staging / TASK_FILE, text)

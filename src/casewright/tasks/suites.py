@@ -67,7 +67,11 @@ class SuiteManifest(Model):
     trials_per_arm: Annotated[StrictInt, Field(gt=0)]
     dependencies: Dependencies
     sandbox: Sandbox = False
-    """For an agent that has none of its own."""
+    """For an agent that has none of its own. Without the key, agents are confined."""
+
+    @property
+    def stated_sandbox(self) -> Sandbox | None:
+        return self.sandbox if "sandbox" in self.model_fields_set else None
 
 
 class TrialInputs(Model):
@@ -206,6 +210,7 @@ class TaskSuite:
 
     def to_json(self) -> dict[str, Any]:
         own = self.manifest.model_dump(mode="json", exclude={"format"})
+        own |= {"sandbox": True} if self.manifest.stated_sandbox is None else {}
         return {"name": self.name, "dir": str(self.folder), **own, "tasks": [task.to_json() for task in self.tasks]}
 
 

@@ -121,6 +121,6 @@ class TaskRun:
 def _arm(project: ProjectFolder, suite: TaskSuite, label: str, given: str, places: dict[str, Workplace]) -> SuiteArm:
     known, (name, _, prompt) = load_settings(project), given.partition(":")
     agent = require_agent(name, known.targets[name := known.target_name(name)])
-    agent = agent.replace(sandbox=agent.sandbox or suite.manifest.sandbox)
+    agent = agent.in_folders(suite.manifest.stated_sandbox)
     arm = arm_of(project, name, agent).with_prompt(project, project.root / prompt if prompt else None)
     return SuiteArm(label, arm, agent, Staging(places.__getitem__))

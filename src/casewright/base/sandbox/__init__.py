@@ -1,1 +1,1 @@
-"""Confining a program, with bubblewrap or with a wrapper that the user names."""
+"""Confining a program: with Landlock on Linux, `sandbox-exec` on macOS, or a wrapper that the user names."""

@@ -1,6 +1,7 @@
 """The `sandbox` of a target, a tool server, a check or a suite."""
 
-from typing import Annotated, Any, Self
+from functools import cache
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, NonNegativeInt, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
@@ -8,6 +9,7 @@ from casewright.base.formats.models import Model
 from casewright.base.variables import VariableName
 
 WORKSPACE = "{workspace}"
+Agent = Literal["claude-code", "codex", "other"]
 
 
 def _a_path(text: str) -> str:
@@ -22,10 +24,12 @@ class SandboxSettings(Model):
     """More files and folders to read, from the project's folder or from `~`."""
     env: tuple[VariableName, ...] = ()
     """The variables that are passed in, where they are set."""
+    agent: Agent | None = None
+    """Whose key variables, settings and login are passed in."""
     memory: NonNegativeInt = 4096
-    """Megabytes for each process, and for each folder that is kept in memory. 0 is no limit."""
+    """Megabytes for each process. 0 is no limit."""
     wrapper: tuple[str, ...] = ()
-    """A command that confines the words which follow it, in place of bubblewrap."""
+    """A command that confines the words which follow it, in place of the system's sandbox."""
 
     @model_validator(mode="after")
     def _promises_only_what_it_keeps(self) -> Self:
@@ -37,11 +41,11 @@ class SandboxSettings(Model):
         return self
 
     def __str__(self) -> str:
-        return "a wrapper" if self.wrapper else f"bubblewrap, with the network {'on' if self.network else 'off'}"
+        return "a wrapper" if self.wrapper else f"a sandbox, with the network {'on' if self.network else 'off'}"
 
     @property
     def in_effect(self) -> dict[str, Any]:
-        return self.to_json() if self.wrapper else self.model_dump(mode="json", exclude={"wrapper"})
+        return self.to_json() if self.wrapper else self.model_dump(mode="json", exclude={"wrapper"}, exclude_none=True)
 
 
 def _flag_or_table(value: Any, _: ValidatorFunctionWrapHandler) -> Any:
@@ -63,4 +67,12 @@ def table_of(sandbox: Sandbox) -> SandboxSettings | None:
 
 def without_access(sandbox: Sandbox) -> Sandbox:
     """An agent's sandbox as its work is tested in: with the same programs, and neither its network nor its keys."""
-    return sandbox if isinstance(sandbox, bool) or sandbox.wrapper else sandbox.replace(network=False, env=())
+    if isinstance(sandbox, bool) or sandbox.wrapper:
+        return sandbox
+    return sandbox.replace(network=False, env=(), agent=None)
+
+
+@cache
+def for_agent(agent: Agent) -> SandboxSettings:
+    """What an agent has unless the user says otherwise. It is one object, and so can be told from a table like it."""
+    return SandboxSettings(network=True, agent=agent)

@@ -11,8 +11,8 @@ from casewright.base.conversation import Conversation, Inspection
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import with_texts
 from casewright.base.machine_paths import portable, renamed
+from casewright.base.sandbox.cases import for_tests
 from casewright.base.sandbox.launcher import Launcher
-from casewright.base.sandbox.settings import without_access
 from casewright.checks.check import GradingError
 from casewright.checks.programs import Inspect
 from casewright.runs.engine.repositories import diff_of_folder, rehome_origin
@@ -51,13 +51,11 @@ class AgentTarget(Target):
         words = (Launcher(agent.sandbox, project).program(program), *(_in_full(word, project) for word in arguments))
         self._agent = CommandTarget(agent.replace(command=words), project)
         self._project, self._workplace = project, workplace
-        # Its tests run what the agent wrote, so they are confined whenever it is.
-        self._for_tests = without_access(agent.sandbox)
+        self._sandbox = agent.sandbox
 
     async def call(self, request: Request) -> Conversation:
         place = self._workplace(request.case)
-        for check in filter(lambda check: check.sandbox, place.checks):
-            Launcher(check.sandbox, self._project).admit()
+        launchers = {check.key: self._launcher(check, place) for check in place.checks}
         with tempfile.TemporaryDirectory(prefix="casewright-", ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch).resolve() / "work"
             await asyncio.to_thread(lay_out, place.parcel / START, folder)
@@ -68,16 +66,23 @@ class AgentTarget(Target):
                 diff = await asyncio.to_thread(diff_of_folder, place.parcel / START, place.tree, folder)
                 reply = reply.replace(diff=diff[:MAX_DIFF_LENGTH])
             _overlay(place.parcel / HIDDEN, folder)
-            found = {check.key: await self._inspect(check, folder, place) for check in place.checks}
+            found = {one.key: await self._inspect(one, folder, place, launchers[one.key]) for one in place.checks}
         # Agents name files in full, and the folder's name is different in every trial.
         inside = with_texts(reply.to_json(), lambda text: renamed(text, {folder: "."}))
         return Conversation.model_validate(inside).replace(inspections=found)
 
-    async def _inspect(self, check: Inspect, folder: Path, place: Workplace) -> Inspection:
-        skill = place.parcel / SKILL
-        launcher = Launcher(check.sandbox or self._for_tests, self._project, [skill] * skill.is_dir(), place.hide)
+    async def close(self) -> None:
+        await self._agent.close()
+
+    def _launcher(self, check: Inspect, place: Workplace) -> Launcher:
+        sandbox, skill = for_tests(check.sandbox, self._sandbox, self._project), place.parcel / SKILL
+        launcher = Launcher(sandbox, self._project, [skill] * skill.is_dir(), place.hide, is_from_case=True)
+        launcher.admit()
+        return launcher
+
+    async def _inspect(self, check: Inspect, folder: Path, place: Workplace, launcher: Launcher) -> Inspection:
         try:
-            return await check.carry_out(folder, skill, launcher)
+            return await check.carry_out(folder, place.parcel / SKILL, launcher)
         except GradingError as error:
             raise VoidError(f"the check `{check}` could not be carried out: {portable(str(error), folder)}") from None
 

@@ -78,7 +78,7 @@ class Experiment:
         for name in dict.fromkeys(one.arm.target for one in self.arms if _is_cut_off(one.target)):
             controls.warn(
                 f"{name} is confined with no network and no key, so it cannot reach a hosted model. "
-                'If it needs one, give the target `sandbox = { network = true, env = ["KEY_VARIABLE"] }`.'
+                "If it needs one, take `sandbox = true` out of its target, which leaves it confined with both."
             )
         if runs := self._earlier():
             controls.warn(f"Going on with {' and '.join(run.name for run in runs)}. A new name starts afresh.")
