@@ -14,7 +14,8 @@ from casewright.base.formats.documents import as_text
 from casewright.base.formats.models import problems
 from casewright.base.processes import Finished
 from casewright.base.text import one_line, tokens
-from casewright.targets.protocol import VoidError
+from casewright.targets.outages import failure_of_answer, failure_of_process, raise_if_void
+from casewright.targets.protocol import CrashError, VoidError
 
 REPLY_KEYS = ("tool_calls", "reasoning", "usage", "truncated", "refused")
 
@@ -52,17 +53,18 @@ _END_OF_ANSWER = re.compile(r"[.,:;!(。，：]|\s[-–—]\s")
 
 def reply_from(value: dict[str, Any]) -> Conversation:
     """From `{output, tool_calls?, usage?, steps?, passages?}`. Calls and usage may be spelt as OpenAI spells them."""
+    raise_if_void(value)
     if value.get("output") is None:
-        raise VoidError(one_line(as_text(value.get("error") or "its answer has no output"), 300))
+        raise failure_of_answer(value)
     fields = {key: value[key] for key in REPLY_KEYS if value.get(key)}
     fields["output"] = as_text(value["output"])
     try:
         fields["tool_calls"] = tuple(map(read_call, fields.get("tool_calls", ())))
         reply = Conversation.model_validate(fields | {"usage": usage_from(fields.get("usage"))})
     except ValidationError as error:
-        raise VoidError(f"its answer is not valid: {problems(error)[0]}") from None
+        raise CrashError(f"its answer is not valid: {problems(error)[0]}") from None
     except (LookupError, TypeError, AttributeError):
-        raise VoidError("its answer is not valid: each tool call needs a name, and usage is an object") from None
+        raise CrashError("its answer is not valid: each tool call needs a name, and usage is an object") from None
     reply = reply.replace(passages=passages_from(value.get("passages")))
     steps = _steps_from(value.get("steps") or value.get("messages"))
     return _reached_by(reply, steps) if steps else reply
@@ -78,7 +80,7 @@ def _steps_from(written: Any) -> list[Message]:
     try:
         messages = read_messages(written)
     except ValueError as error:
-        raise VoidError(f"its steps are not valid: {error}") from None
+        raise CrashError(f"its steps are not valid: {error}") from None
     start = max((index + 1 for index, one in enumerate(messages) if one.role == "user"), default=0)
     return [one for one in messages[start:] if one.role in ("assistant", "tool")]
 
@@ -111,15 +113,21 @@ def usage_from(counts: dict[str, Any] | None) -> Usage | None:
     """Anthropic counts cached input apart from `input_tokens`. Others include it, even when they use its names."""
     if not counts:
         return None
-    counts = {**(counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}), **counts}
+    of_input = counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
+    of_output = counts.get("completion_tokens_details") or counts.get("output_tokens_details") or {}
+    counts = {"reasoning_tokens": of_output.get("reasoning_tokens"), **of_input, **counts}
 
     def count(*spellings: str) -> int:
         return next((counts[name] for name in spellings if counts.get(name)), 0)
 
     apart = count("cache_read_input_tokens") + count("cache_creation_input_tokens")
+    asked = count("prompt_tokens") or count("input_tokens") + apart
+    answered = count("completion_tokens", "output_tokens")
+    # Some servers leave reasoning out of the output. It then shows in the total, or is too much to be a part.
+    answered += thought if (thought := count("reasoning_tokens")) > answered else 0
     return Usage(
-        input_tokens=count("prompt_tokens") or count("input_tokens") + apart,
-        output_tokens=count("completion_tokens", "output_tokens"),
+        input_tokens=asked,
+        output_tokens=max(answered, count("total_tokens") - asked) if asked else answered,
         cached_input_tokens=count("cached_input_tokens", "cached_tokens", "cache_read_input_tokens"),
         cache_write_input_tokens=count("cache_write_input_tokens", "cache_write_tokens", "cache_creation_input_tokens"),
     )
@@ -127,7 +135,7 @@ def usage_from(counts: dict[str, Any] | None) -> Usage | None:
 
 def read_text_output(finished: Finished) -> Conversation:
     if finished.failure:
-        raise VoidError(finished.failure)
+        raise failure_of_process(finished)
     return Conversation(output=finished.stdout)
 
 
@@ -138,7 +146,7 @@ def read_json_output(finished: Finished) -> Conversation:
         with suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(text), dict):
                 return reply_from(value)
-    raise VoidError(f"printed {one_line(printed, 60)!r}, not a JSON object with an output")
+    raise CrashError(f"printed {one_line(printed, 60)!r}, not a JSON object with an output")
 
 
 def ended(reply: Conversation, ending: str | None) -> Conversation:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from casewright.base import git
+from casewright.base.comments import LONGEST_DIFF, fitted
 from casewright.base.formats import markdown
 from casewright.base.formats.documents import as_text
 from casewright.base.formats.models import stored
@@ -60,7 +61,7 @@ class BranchDiff:
         for title, header, rows in self._tables():
             parts += [f"## {title}", markdown.table(header, rows[:MAX_ROWS])] if rows else []
             parts += [f"And {len(rows) - MAX_ROWS:,} more."] if rows[MAX_ROWS:] else []
-        return "\n\n".join(parts) + "\n"
+        return fitted(parts, LONGEST_DIFF)
 
 
 def diff_since(dataset: Dataset, reference: str) -> BranchDiff:
