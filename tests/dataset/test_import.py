@@ -40,7 +40,7 @@ SEMICOLONS = "question;answer;category\nOù est ma carte ?;007;card\nTwo, please
 SAME_TABLE = {
     "clean.csv": CLEAN,
     "bom.csv": CLEAN.encode("utf-8-sig"),
-    "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows.csv": CLEAN.replace("\n", "\r\n").encode(),
     "unicode.csv": CLEAN.encode("utf-16"),
     "mac.csv": CLEAN.replace("\n", "\r").encode(),
     "fenced.csv": f"```csv\n{CLEAN}```\n",

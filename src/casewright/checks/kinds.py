@@ -51,7 +51,8 @@ _FIRST_TYPES = {
 def format_version(check: Check) -> int:
     """The first release takes a type or a key that it does not know for damage, which its `doctor` would remove."""
     is_first = check.type in _FIRST_TYPES and not (getattr(check, "extract", None) or getattr(check, "sandbox", None))
-    return 1 if is_first else 2
+    lacks_value = check.type in ("contains", "not_contains") and getattr(check, "value", None) is None
+    return 1 if is_first and not lacks_value else 2
 
 
 class PluginCheck(Check):

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, FiniteFloat, NonNegativeInt
 from casewright.base.text import count_words, fold_case, one_line
 from casewright.checks.check import CaseView, GradingError, Text, TextCheck
 from casewright.checks.subjects import MAX_REGEX_SECONDS, numbers_in, valid_pattern
+from casewright.checks.words import has_whole
 
 # Keeps 0.3 within 0.1 of 0.2, which binary fractions would not.
 ROUNDING = 1e-12
@@ -95,11 +96,18 @@ class OneOf(TextCheck):
 
 class Contains(TextCheck):
     type: Literal["contains", "not_contains"]
-    value: Text
+    value: Text | None = None
+    """Any part of the text may match it. Without one, the expected answer is looked for, as whole words."""
     case_sensitive: bool = False
 
+    def vet(self, expected: str | None) -> None:
+        _require_answer(self.type, self.value, (expected or "").strip() or None)
+
     def fault(self, text: str, case: CaseView) -> str | None:
-        found = cased(self.value, self.case_sensitive) in cased(text, self.case_sensitive)
+        if not (sought := self.value or case.expected):
+            raise GradingError("the case has no expected answer to look for")
+        text, sought = cased(text, self.case_sensitive), cased(sought, self.case_sensitive)
+        found = sought in text if self.value else has_whole(text, sought)
         return _presence_fault(found, wanted=self.type == "contains")
 
 

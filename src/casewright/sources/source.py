@@ -1,7 +1,8 @@
 """A source file, and the sections that anchors find in it."""
 
+import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -9,9 +10,10 @@ from typing import Any, Literal
 
 from casewright.base.errors import DataError
 from casewright.base.formats.documents import YAML_SUFFIXES, as_text, parse_json, parse_yaml
+from casewright.base.inputs import is_conversation
 from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import decode, read_bytes, unify_newlines
-from casewright.sources import tables
+from casewright.base.storage.files import read_bytes, unify_newlines
+from casewright.sources import encodings, tables
 from casewright.sources.anchors import Anchor, child_pointer, label, parent_pointer, pointer_steps
 from casewright.sources.hashes import canonical_json, file_hash, normalise, sha256
 from casewright.sources.markdown import Heading, Outline, clean_title
@@ -19,6 +21,7 @@ from casewright.sources.markdown import Heading, Outline, clean_title
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 JSONL_SUFFIXES = (".jsonl", ".ndjson")
 RECORD_SUFFIXES = (".json", *JSONL_SUFFIXES, *YAML_SUFFIXES, *tables.DELIMITED_SUFFIXES, *tables.WORKBOOK_SUFFIXES)
+_OPEN_LIST = re.compile(r"\s*\[(?![^\n]*\][ \t]*\n)")  # It does not end on its first line.
 
 Absence = Literal["no file", "not found", "ambiguous", "unreadable"]
 
@@ -56,9 +59,14 @@ def readable(text: str, anchor: Anchor | None) -> str:
 class Source:
     """One content of one file. Each way of reading it is worked out once, when first needed."""
 
-    def __init__(self, file: str, data: bytes) -> None:
+    def __init__(
+        self, file: str, data: bytes, encoding: str | None = None, *, only_for: frozenset[str] | None = None
+    ) -> None:
+        """`encoding` applies unless the file is Unicode. `only_for` limits it to the sections with those hashes."""
         self.file = file
         self.data = data
+        self.encoding = encoding
+        self._only_for = only_for
         self.suffix = PurePosixPath(file).suffix.lower()
         self._sections: dict[Heading | str, Section] = {}
 
@@ -67,7 +75,39 @@ class Source:
         return file_hash(self.data)
 
     @cached_property
+    def is_unicode(self) -> bool:
+        return encodings.unicode_text(self.data) is not None
+
+    @cached_property
+    def _decoded(self) -> str | None:
+        text = encodings.unicode_text(self.data)
+        if text is None and self.encoding:
+            text = encodings.text_in(self.data, self.encoding)
+        return text and unify_newlines(text)
+
+    @property
+    def needs_encoding(self) -> bool:
+        """Whether someone has yet to say how its bytes are to be read."""
+        is_read = self._decoded is not None and self._only_for is None
+        return not is_read and self.suffix not in tables.WORKBOOK_SUFFIXES
+
+    def require_text(self) -> str:
+        if self._decoded is None:
+            raise encodings.not_unicode(self.data, self.file, self.encoding if self._only_for is None else None)
+        return self._decoded
+
+    def require_legible(self, section: Section) -> None:
+        """Before a section's words go into a case."""
+        if section.heading:
+            self.require_text()
+        if not (self._only_for is None or section.sha256 in self._only_for or section.text.isascii()):
+            raise encodings.not_unicode(self.data, self.file)
+
+    @cached_property
     def text(self) -> str:
+        """For hashing, which any file allows."""
+        if self.suffix in MARKDOWN_SUFFIXES and self._decoded is not None:
+            return self._decoded
         return unify_newlines(self.data.decode("utf-8-sig", errors="replace"))
 
     @cached_property
@@ -78,7 +118,7 @@ class Source:
     def tables(self) -> dict[str, tables.SourceTable]:
         """The tables of a CSV or a spreadsheet, by the pointer to their rows."""
         if self.suffix in tables.DELIMITED_SUFFIXES:
-            return {"": tables.read_delimited(self.data, self.file)}
+            return {"": tables.read_delimited(self.require_text(), self.file)}
         if self.suffix in tables.WORKBOOK_SUFFIXES:
             sheets = tables.read_workbook(self.data, self.file)
             return {child_pointer("", name): table for name, table in sheets.items()}
@@ -90,10 +130,9 @@ class Source:
             return self.tables[""].rows
         if self.suffix in tables.WORKBOOK_SUFFIXES:
             return {pointer_steps(pointer)[0]: table.rows for pointer, table in self.tables.items()}
-        text = unify_newlines(decode(self.data, self.file))
+        text = self.require_text()
         if self.suffix in JSONL_SUFFIXES:
-            lines = enumerate(text.split("\n"), 1)
-            return [parse_json(row, self.file, line=line, literal=literal) for line, row in lines if row.strip()]
+            return _json_lines(text, self.file, literal=literal)
         parse = parse_json if self.suffix == ".json" else parse_yaml
         return parse(text, self.file, literal=literal)
 
@@ -238,23 +277,44 @@ class Source:
         return self._sections[pointer]
 
 
+def _json_lines(text: str, file: str, *, literal: bool) -> list[Any]:
+    """A record on each line, or one JSON list of them, as some tools write under the same name."""
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    try:
+        rows = [parse_json(line, file, line=number, literal=literal) for number, line in lines]
+    except DataError:
+        if not _OPEN_LIST.match(text):
+            raise
+        return list(parse_json(text, file, literal=literal))
+    is_list = len(rows) == 1 and isinstance(rows[0], list) and not is_conversation(rows[0])
+    return rows[0] if is_list and all(isinstance(one, dict) for one in rows[0]) else rows
+
+
 class Sources:
     """A project's source files, each read once."""
 
-    def __init__(self, project: ProjectFolder) -> None:
+    def __init__(self, project: ProjectFolder, open_: Callable[[str, bytes], Source] = Source) -> None:
         self.project = project
+        self._open = open_
         self._read: dict[str, Source | None] = {}
 
     def get(self, file: str) -> Source | None:
         if file not in self._read:
             path = self.project.root / file
-            self._read[file] = Source(file, read_bytes(path)) if path.is_file() else None
+            self._read[file] = self._open(file, read_bytes(path)) if path.is_file() else None
         return self._read[file]
 
     def require(self, file: str) -> Source:
         if source := self.get(file):
             return source
         raise DataError("no such file", place=file, remedy="Check the path; it starts at the project's folder.")
+
+    def read_as(self, file: str, encoding: str | None) -> Source:
+        """The file, in this encoding from now on if one is named."""
+        if encoding:
+            encodings.require_known(encoding)
+            self._read[file] = Source(file, self.require(file).data, encoding)
+        return self.require(file)
 
     def section(self, file: str, anchor: Anchor | None) -> Section:
         """The one section that an anchor must name before it can be stored."""

@@ -39,15 +39,7 @@ class SourceTable:
     lines: list[int]
 
 
-def read_delimited(data: bytes, file: str) -> SourceTable:
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
-    # Valid UTF-8 is UTF-8, however odd its text looks to the library's scoring.
-    decoded = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
-    if decoded is None or "\0" in str(decoded):
-        raise DataError("is not UTF-8, UTF-16 or Windows-1252 text", place=file, remedy="Save it as CSV UTF-8.")
-    text = unify_newlines(str(decoded)).removeprefix("\ufeff")
+def read_delimited(text: str, file: str) -> SourceTable:
     text = _CODE_FENCE.sub(r"\n\1", text)
     if declared := _SEPARATOR_LINE.match(text):
         text, delimiter = text[declared.end() - 1 :], declared[1]

@@ -54,7 +54,8 @@ def _has_a_record_a_line(file: TextIO, suffix: str) -> bool:
     lines = (text for line in iter(lambda: file.readline(_CHUNK), "") if (text := line.strip()))
     first, second = next(lines, ""), next(lines, "")
     if suffix in (".jsonl", ".ndjson"):
-        return first not in ("{", "[", "[{") and bool(second)
+        opens_list = first.startswith("[") and first.endswith(("[", "{", "}", ","))
+        return first != "{" and not opens_list and bool(second)
     return first.endswith("}") and first.startswith("{") and second.startswith("{")
 
 

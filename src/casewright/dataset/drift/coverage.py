@@ -100,7 +100,7 @@ def first_outline(
     """The marks of the sections in the version that these cases were read from: today's, or one in git."""
     recorded = manifest.sources.get(source.file)
     past = islice(git.past_versions(dataset.project.root / source.file), MAX_VERSIONS_SEARCHED)
-    for version in chain([source], (Source(source.file, data) for data in past)):
+    for version in chain([source], (Source(source.file, data, source.encoding) for data in past)):
         if recorded:
             is_first = is_same_file(version.data, recorded.sha256)
         else:

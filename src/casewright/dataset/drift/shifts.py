@@ -10,7 +10,7 @@ from typing import Any, Literal
 from casewright.base.errors import CasewrightError
 from casewright.base.formats.diffs import diff_text
 from casewright.base.formats.documents import leaves
-from casewright.base.text import tokens
+from casewright.base.text import percent, tokens
 from casewright.dataset.drift.coverage import Review
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.store.dataset import Dataset
@@ -279,7 +279,7 @@ def _by_likeness(lost: Sequence[Lost], free: Sequence[Section]) -> dict[Lost, li
         return leads and _is_named_alike(_Wording.of(one.anchor, one.text), wordings[section], normalized_similarity)
 
     return {
-        one: [Whereabouts(section, f"{score:.0%} alike", is_sure(one, score, section)) for score, section in best]
+        one: [Whereabouts(section, f"{percent(score)} alike", is_sure(one, score, section)) for score, section in best]
         for one, best in ranked.items()
         if best
     }

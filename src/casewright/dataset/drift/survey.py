@@ -17,6 +17,7 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import Ignored, Manifest
 from casewright.dataset.store.snapshots import old_texts
+from casewright.dataset.store.sources import sources_of
 from casewright.sources.hashes import is_same_file
 from casewright.sources.markdown import level_of
 from casewright.sources.source import Section, Sources
@@ -102,7 +103,7 @@ def find_drift(dataset: Dataset, *, every_file: bool = False, entries: list[Entr
 
     def look() -> Drift:
         held = dataset.entries() if entries is None else entries
-        return Survey(dataset, dataset.manifest(), held, Sources(dataset.project)).drift(every_file=every_file)
+        return Survey(dataset, dataset.manifest(), held, sources_of(dataset)).drift(every_file=every_file)
 
     return dataset.read(look)
 
@@ -125,7 +126,8 @@ class Survey:
             state = self._state(file)
             if state:
                 drift.files[file] = state
-            if state or every_file:
+            # A file's hash tells apart no two bytes that are not UTF-8, so for such a file it vouches for nothing.
+            if state or every_file or self._sources.require(file).encoding:
                 self._examine(file, drift)
         self._search_other_files(drift)
         self._check_media(drift)
@@ -174,8 +176,10 @@ class Survey:
         held = {shift.destination for shift in drift.cases}
         for file, shifts in homeless.items():
             stayed = {entry.sha256 for entry in self._by_file[file]} - {shift.entry.sha256 for shift in shifts}
-            free = []
+            free, mapping = [], self._manifest.imports.get(file)
             for other in islice(self._files_like(file), MAX_FILES_SEARCHED):
+                if mapping and mapping.encoding and self._sources.require(other).needs_encoding:
+                    self._sources.read_as(other, mapping.encoding)
                 sections = candidates(self._sources.require(other), shifts)
                 if stayed.isdisjoint(section.sha256 for section in sections):  # Else a copy, not a new home.
                     taken = held | set(self._review(other).intact.values())

@@ -100,7 +100,7 @@ def _pydantic_evals(cases: Sequence[Case], suffix: str) -> bytes:
 
 def _pydantic_case(case: Case) -> dict[str, Any]:
     judged = [{"LLMJudge": {"rubric": line.text, "include_input": True}} for line in case.rubric]
-    evaluators = [*filter(None, map(_evaluator, case.checks)), *judged]
+    evaluators = [*filter(None, (_evaluator(check, case) for check in case.checks)), *judged]
     return {
         "name": case.id,
         "inputs": case.input,
@@ -110,11 +110,11 @@ def _pydantic_case(case: Case) -> dict[str, Any]:
     }
 
 
-def _evaluator(check: Check) -> Any:
+def _evaluator(check: Check, case: Case) -> Any:
     if isinstance(check, Equals) and not check.extract:
         return "EqualsExpected" if check.value is None else {"Equals": {"value": check.value}}
     if isinstance(check, Contains) and check.type == "contains" and not check.extract:
-        return {"Contains": {"value": check.value, "case_sensitive": check.case_sensitive}}
+        return {"Contains": {"value": check.value or case.expected, "case_sensitive": check.case_sensitive}}
     return None
 
 
@@ -129,7 +129,7 @@ def _lines(case: Case) -> list[str]:
 JSONL, CSV, INSPECT = Exporter(_jsonl), Exporter(_csv), Exporter(_inspect, _lines)
 PYDANTIC_EVALS = Exporter(
     _pydantic_evals,
-    lambda case: [f"the check {check.type}" for check in case.checks if not _evaluator(check)] + _dialogue(case),
+    lambda case: [f"the check {one.type}" for one in case.checks if not _evaluator(one, case)] + _dialogue(case),
 )
 EXPORTERS = Registry[Exporter](
     "format",

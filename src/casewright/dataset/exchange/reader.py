@@ -1,7 +1,7 @@
 """A source read through a mapping: what each of its sections says that a case should be."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,13 +19,15 @@ from casewright.dataset.exchange.rows import (
     unread_column,
     unused_columns,
 )
-from casewright.dataset.exchange.sections import case_headings, read_section
+from casewright.dataset.exchange.sections import case_headings, read_section, require_one_case, unread_sections
 from casewright.dataset.store.manifest import Mapping
 from casewright.sources.anchors import pointer_steps
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
 
-CHECKS_AGAINST_EXPECTED = ("equals", "number")
+CHECKS_AGAINST_EXPECTED = ("equals", "number", "contains", "not_contains")
 ROWS_RECOGNISED = 100
+FOR_ANY_FILE = {"check", "encoding", "repeats"}
+"""The keys of a mapping that say nothing of columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Reading:
     id: str | None
     fields: dict[str, Any]
     left_behind: Sequence[Unread] = ()
+    mapping: Mapping = field(default_factory=Mapping)
 
     @property
     def within(self) -> str:
@@ -82,7 +85,7 @@ class Reader:
         """A reader whose mapping is known to fit the file."""
         file, mapping = self.source.file, self.mapping
         if self.is_markdown:
-            unusable = mapping.to_json().keys() - {"level", "check", "repeats", "input"}
+            unusable = mapping.to_json().keys() - {"level", "input", *FOR_ANY_FILE}
             if unusable or mapping.input not in (None, "heading", "body"):
                 remedy = "For Markdown, use --level N, --input heading and --check."
                 raise UsageError("is Markdown, which has no columns", place=file, remedy=remedy)
@@ -92,7 +95,7 @@ class Reader:
         if not mapping.dialect:
             return Reader(self.source, resolve_mapping(mapping, self.columns(), file))
         DIALECTS.require(mapping.dialect)
-        if mapping.to_json().keys() - {"dialect", "records", "check", "repeats"}:
+        if mapping.to_json().keys() - {"dialect", "records", *FOR_ANY_FILE}:
             remedy = "Leave out the column flags, or read it by columns with --format ''."
             raise UsageError(f"is read in the format {mapping.dialect}, not by columns", place=file, remedy=remedy)
         return self
@@ -103,7 +106,7 @@ class Reader:
         tried = [wanted] if wanted else DIALECTS.built_in  # A plug-in's is used only by its name.
         columns = [name for table in self.source.tables.values() for name in table.columns]
         is_plain_table = self.source.tables and not any(DIALECTS[one].recognises_table(columns) for one in tried)
-        if wanted == "" or is_plain_table or self.mapping.to_json().keys() - {"dialect", "records", "check"}:
+        if wanted == "" or is_plain_table or self.mapping.to_json().keys() - {"dialect", "records", *FOR_ANY_FILE}:
             return None
         for name in tried:
             for pointer, rows in self.source.lists.items():
@@ -135,6 +138,7 @@ class Reader:
     def sections(self) -> list[Section]:
         if not self.is_markdown:
             return self.source.children(self.mapping.records or "")
+        self.source.require_text()
         if headings := case_headings(self.source, self.mapping.level):
             return [self.source.section_under(heading) for heading in headings]
         levels = ", ".join(map(str, sorted({heading.level for heading in self.source.outline.headings})))
@@ -147,6 +151,7 @@ class Reader:
     def read(self, section: Section) -> Reading:
         if section.heading:
             place = f"{section.file}:{section.heading.start + 1}"
+            require_one_case(self.source, section.heading)
             fields, left_behind = read_section(self.source.outline, section.heading, self.mapping)
         else:
             place, row = self._row(str(section.anchor))
@@ -155,9 +160,10 @@ class Reader:
             except DataError as error:
                 raise DataError(error.cause, place=place, remedy=error.remedy) from None
         if kind := self.mapping.check:
-            fields["checks"] = [*(fields.get("checks") or ()), _check(kind, fields.get("expected"))]
+            fields["checks"] = [*(fields.get("checks") or ()), check_from(kind, fields.get("expected"))]
         cell = fields.pop("id", None)
-        return Reading(section, place, None if cell in (None, "") else id_from_cell(as_text(cell)), fields, left_behind)
+        case_id = None if cell in (None, "") else id_from_cell(as_text(cell))
+        return Reading(section, place, case_id, fields, left_behind, self.mapping)
 
     def unused_columns(self) -> list[str]:
         if self.is_markdown or self.mapping.dialect:
@@ -178,6 +184,8 @@ class Reader:
         rows = self.source.lists.get(mapping.records or "", ())[:ROWS_RECOGNISED]
         misshapen = {one.what: one for row in rows for one in unread_dialogue(row)}
         whole = [misshapen.get(column) or unread_column(column, mapping) for column in self.unused_columns()]
+        if self.is_markdown:
+            whole += unread_sections(self.source, case_headings(self.source, mapping.level))
         if mapping.records:
             beside = DIALECTS[mapping.dialect].beside if mapping.dialect else ()
             whole += unread_keys(self.source.as_written, (*pointer_steps(mapping.records), *beside, "$schema"))
@@ -205,7 +213,7 @@ class Reader:
         return file, self.source.lists[parent][int(index)]
 
 
-def _check(kind: str, expected: str | None) -> dict[str, Any]:
+def check_from(kind: str, expected: str | None) -> dict[str, Any]:
     # Where a check can read `expected` itself, it follows when the answer is corrected.
     needs_value = kind not in (*CHECKS_AGAINST_EXPECTED, "json_valid") and expected
     return {"type": kind, "value": expected} if needs_value else {"type": kind}

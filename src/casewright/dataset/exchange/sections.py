@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import Any
 from urllib.parse import unquote
 
@@ -25,6 +26,8 @@ _QUOTED = re.compile(r'"(.+)"|“(.+)”|«(.+)»|「(.+)」', re.DOTALL)
 _LINK = re.compile(r'(!?)\[([^\]\n]*)\]\((?:<([^>\n]+)>|([^)\s]+))(?:\s+"[^"\n]*")?\)')
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])[ \t]*")
 _RULE = re.compile(r" {0,3}(?:-{3,}|={3,}|\*{3,})[ \t]*")
+_HASHES = re.compile(r"(?P<indent>\s*)\\?(?P<hashes>[#＃]+)(?P<gap>[\s\u200b\ufeff]*)(?P<title>[^#＃\s].*)")
+LIKE_QUERY = 0.6
 ONE_LINE_LABELS = ("tags", "complexity", "class")
 GRADING_LABELS = ("query", "rubric", "expected")
 
@@ -49,6 +52,7 @@ def _titled(heading: Heading, *names: str) -> bool:
 
 def case_headings(source: Source, level: int | None) -> list[Heading]:
     outline = source.outline
+    _require_sound_headings(source, level)
     if level:
         return [heading for heading in outline.headings if heading.level == level]
     children = defaultdict(list)
@@ -65,7 +69,57 @@ def case_headings(source: Source, level: int | None) -> list[Heading]:
                 place, remedy = f"{source.file}:{heading.start + 1}", "Give each query a heading of its own."
                 raise DataError(f"this section holds {queries} queries", place=place, remedy=remedy)
             found += [heading] * queries
+    for heading in _passed_over(source, found):
+        first_word = re.split(r"[\s:：]", heading.title.lower())[0]
+        if SequenceMatcher(None, first_word, "query").ratio() >= LIKE_QUERY and found:
+            cause = f"the heading {heading.title!r} has an answer or a rubric under it, but no query"
+            raise DataError(cause, place=f"{source.file}:{heading.start + 1}", remedy="Start it with `Query:`.")
     return found
+
+
+def _require_sound_headings(source: Source, level: int | None) -> None:
+    """A line that was meant as a case's heading, and is none, would join its case to the one before."""
+    headings = {heading.start for heading in source.outline.headings}
+    for number, line in unfenced(source.outline.lines):
+        if number in headings or not (match := _HASHES.fullmatch(line)):
+            continue
+        label, hashes = _label(match["title"]), len(match["hashes"])
+        is_other_text = match["gap"] in (" ", "\t") if match["indent"] else hashes == 1 and not match["gap"]
+        if (label and label[0] == "query") or (hashes == level and not is_other_text):
+            remedy = "Start the line with its # signs, and follow them with one ordinary space."
+            cause = f"{line[:60]!r} looks like a heading, but is not one"
+            raise DataError(cause, place=f"{source.file}:{number + 1}", remedy=remedy)
+
+
+def _passed_over(source: Source, cases: list[Heading]) -> Iterator[Heading]:
+    """The sections that are no part of a case, and yet say how to grade one."""
+    outline, taken = source.outline, set(cases)
+    around = {ancestor for heading in cases for ancestor in heading.ancestors}
+    for heading in outline.headings:
+        if heading not in around and taken.isdisjoint([heading, *heading.ancestors]):
+            labels = (_label(line) for _, line in unfenced(outline.lines[heading.body_start : heading.end]))
+            if any(label and label[0] in ("rubric", "expected") for label in labels):
+                taken.add(heading)
+                yield heading
+
+
+def unread_sections(source: Source, cases: list[Heading]) -> list[Unread]:
+    return [Unread(f"the section {heading.title}") for heading in _passed_over(source, cases)]
+
+
+def require_one_case(source: Source, heading: Heading) -> None:
+    """A second query or answer in a section is another case, whose heading is missing or mistyped."""
+    title = _label(plain_title(heading.title), is_heading=True)
+    seen = {"query": heading.start} if title and title[0] == "query" and title[1] else {}
+    for number, line in unfenced(source.outline.lines[heading.body_start : heading.end]):
+        if not (label := _label(line)) or label[0] not in GRADING_LABELS:
+            continue
+        name = "query" if label[0] == "query" else " ".join(re.findall(r"\w+", re.split("[:：]", line)[0].lower()))
+        if name in seen:
+            cause = f"this is a second {label[0].capitalize()} in one section, after that of line {seen[name] + 1}"
+            remedy = "Give each case a heading of its own, level with the others, or join the two."
+            raise DataError(cause, place=f"{source.file}:{heading.body_start + number + 1}", remedy=remedy)
+        seen[name] = heading.body_start + number
 
 
 def _with_its_rubric(query: Heading, siblings: list[Heading], file: str) -> Heading:

@@ -11,8 +11,12 @@ from casewright.base.omissions import name_omissions
 from casewright.dataset.case import CONTENT_FIELDS, Case, Status
 from casewright.dataset.content import adopt_paths, content_of, unread_in_rubric
 from casewright.dataset.revisions.proposals import ProposedCase, apply_cases
+from casewright.dataset.revisions.readings import last_imported
+from casewright.dataset.revisions.rereading import GONE
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
+from casewright.dataset.store import manifest
 from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import Change
 
 SETTABLE = ("class", "complexity", "expected", "notes", "input")
 """The fields whose values are text."""
@@ -37,7 +41,7 @@ class Edit:
     var: Annotated[Mapping[str, str], Flag("Empty removes it.", "NAME=VALUE")] = field(default_factory=dict)
     tag_add: Annotated[Sequence[str], Flag(metavar="TAG")] = ()
     tag_drop: Annotated[Sequence[str], Flag(metavar="TAG")] = ()
-    override: Annotated[bool, Flag("Keep these fields when the source is read again.")] = False
+    override: Annotated[bool, Flag("Keep these fields even when the source changes them.")] = False
     override_add: Annotated[Sequence[str], Flag("Keep this field too, as it is.", "FIELD")] = ()
     override_drop: Annotated[Sequence[str], Flag("Let the source give this field again.", "FIELD")] = ()
 
@@ -144,9 +148,19 @@ def undo_revision(dataset: Dataset, revision: int, *, why: str | None, dry_run: 
                 raise DataError(cause, place=case.id, remedy="Undo that revision first.")
             if earlier and _read_from(earlier) == _read_from(after):
                 earlier = earlier.replace(source=case.source)  # Keep a move or an acceptance made since.
+            _unread(draft, case, [row for row in history.changes if row.rev <= revision])
             draft.put(case, earlier or case.replace(status="retired"))
 
     return revise(dataset, build, why=why, dry_run=dry_run)
+
+
+def _unread(draft: Draft, case: Case, changes: Sequence[Change]) -> None:
+    """To take back an import is no edit, so the next import may make the same change again."""
+    *earlier, undone = changes
+    if case.source and case.source.imported and (undone.op == "add" or undone.read is not None):
+        is_gone = not earlier or earlier[-1].case.status == "retired"
+        mapping = draft.manifest.imports.get(case.source.file, manifest.Mapping())
+        draft.read[case.id] = GONE if is_gone else last_imported(draft, earlier[-1].case, earlier, mapping)
 
 
 def _read_from(case: Case) -> object:

@@ -11,16 +11,19 @@ from casewright.base.formats.models import validated
 from casewright.base.omissions import Unread, name_omissions
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import Case
-from casewright.dataset.content import Content, adopt_paths, content_of
+from casewright.dataset.content import Content
 from casewright.dataset.drift.coverage import Review, review_file
 from casewright.dataset.drift.shifts import shifts_within
 from casewright.dataset.exchange.reader import Reader, Reading
 from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.exchange.sections import plain_title
+from casewright.dataset.revisions.readings import case_from_reading, is_set_by_hand, last_imported
+from casewright.dataset.revisions.rereading import GONE, Clash, fields_of, is_same
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import Manifest, Mapping
+from casewright.dataset.store.sources import sources_of
 from casewright.sources.source import Section, Sources
 
 ANSWER_FIELDS = ("class", "expected", "rubric", "checks")
@@ -60,7 +63,7 @@ class Findings:
 def open_reader(dataset: Dataset, path: Path, given: Mapping, sources: Sources | None = None) -> Reader:
     """A reader with the mapping that an import would use: the given, then the remembered, then the obvious."""
     file = dataset.project.relative(path)
-    source = (sources or Sources(dataset.project)).require(file)
+    source = (sources or sources_of(dataset)).read_as(file, given.encoding)
     if remembered := dataset.exists and dataset.manifest().imports.get(file):
         return Reader(source, Mapping.model_validate(remembered.to_json() | given.to_json()))
     return Reader(source, given).guessed()
@@ -72,6 +75,7 @@ def import_file(
     given: Mapping,
     *,
     why: str | None,
+    whole: bool = False,
     dry_run: bool = False,
     quiet: bool = False,
     progress: Progress = unwatched,
@@ -81,7 +85,7 @@ def import_file(
 
     def build(draft: Draft) -> None:
         nonlocal findings
-        findings = _import(draft, open_reader(dataset, path, given, draft.sources).checked(), quiet)
+        findings = _import(draft, open_reader(dataset, path, given, draft.sources).checked(), quiet=quiet, whole=whole)
 
     return revise(dataset, build, why=why, dry_run=dry_run, create=True, progress=progress), findings
 
@@ -97,7 +101,7 @@ def cases_in_file(dataset: Dataset, path: Path, given: Mapping) -> list[Case]:
     return [case_from_reading(draft, case_id, None, group[0]) for case_id, group in named.items()]
 
 
-def _import(draft: Draft, reader: Reader, quiet: bool) -> Findings:
+def _import(draft: Draft, reader: Reader, *, quiet: bool, whole: bool) -> Findings:
     file, mapping = reader.source.file, reader.mapping
     gives_expected = mapping.expected or mapping.dialect or reader.is_markdown
     if mapping.check and mapping.check != "json_valid" and not gives_expected:
@@ -119,10 +123,11 @@ def _import(draft: Draft, reader: Reader, quiet: bool) -> Findings:
     foreign = {entry.id: entry for entry in draft.entries if not (entry.file == file and entry.imported)}
     cases = _name_cases(foreign, groups, _present_ids(draft, reader, review, own))
     _write_cases(draft, cases)
-    for entry in own:
-        if entry.status == "active" and entry.id not in cases:
-            case = draft.dataset.case(entry.id)
-            draft.put(case, case.replace(status="retired"))
+    active = [entry.id for entry in own if entry.status == "active"]
+    retired = sum(_retire(draft, draft.dataset.case(one), mapping) for one in active if one not in cases)
+    if not whole:
+        otherwise = "If these are further cases, import them under another file name."
+        draft.object_to_retiring(retired, len(active) - retired, file, otherwise)
 
     findings.duplicates = {key: [one.place for one in group] for key, group in cases.items() if group[1:]}
     findings.conflicts = _conflicts({key: group[0] for key, group in cases.items()})
@@ -192,26 +197,35 @@ def new_id(reading: Reading, taken: set[str | None], *, shares_input: bool = Fal
 def _write_cases(draft: Draft, cases: dict[str, list[Reading]]) -> None:
     faults = []
     for case_id, (reading, *_) in cases.items():
+        draft.sources.require(reading.section.file).require_legible(reading.section)
         try:
             before = draft.existing(case_id)
-            draft.put(before, case_from_reading(draft, case_id, before, reading))
+            after = case_from_reading(draft, case_id, before, reading)
         except DataError as error:
             faults.append(f"{reading.place}: {' '.join(error.cause.split())}")
+            continue
+        if before and before.status == "retired" and is_set_by_hand(draft, before):
+            after = after.replace(status="retired")
+            draft.edits_kept.setdefault(case_id, []).append("status")
+        draft.put(before, after)
     if faults:
         raise refuse_all(faults, place="", remedy="Nothing was imported. Correct the file and import it again.")
 
 
-def case_from_reading(
-    draft: Draft, case_id: str, before: Case | None, reading: Reading, *, imported: bool = True
-) -> Case:
-    """The active case as the section now gives it. Fields that the section does not give stay as they were."""
-    project, section = draft.dataset.project, reading.section
-    fields = (content_of(before) if before else {}) | reading.fields
-    if isinstance(reading.fields.get("input"), list):
-        validated(Content.model_validate, fields, reading.place)
-        fields["input"] = adopt_paths(fields["input"], (project.root / section.file).parent, project)
-    origin = draft.origin(section, section.anchor, imported=imported)
-    return draft.reread(case_id, before, fields, source=origin, status="active")
+def _retire(draft: Draft, case: Case, mapping: Mapping) -> bool:
+    """A case whose section has gone, unless someone has restored it since an import found that."""
+    changes = draft.dataset.history(case.id).changes
+    was_gone = next((row.read == GONE for row in reversed(changes) if row.read is not None), False)
+    if was_gone and is_set_by_hand(draft, case):
+        draft.edits_kept[case.id] = ["status"]
+        return False
+    if changes[1:]:
+        base, ours = last_imported(draft, case, changes, mapping), fields_of(case)
+        if any(base.get(name) and not is_same(base[name], ours.get(name)) for name in ("input", "expected", "rubric")):
+            draft.clashes.append(Clash(case.id, "status", "active", "edited", "removed"))
+    draft.read[case.id] = GONE
+    draft.put(case, case.replace(status="retired"))
+    return True
 
 
 def _conflicts(cases: dict[str, Reading]) -> list[dict[str, str]]:

@@ -75,6 +75,7 @@ def apply_proposal(
     *,
     why: str | None,
     partial: bool = False,
+    whole: bool = True,
     dry_run: bool = False,
     progress: Progress = unwatched,
 ) -> RevisionReport:
@@ -82,7 +83,7 @@ def apply_proposal(
     if isinstance(document, dict) and "history" in document and not dataset.exists:
         return adopt_history(dataset, document, path, dry_run=dry_run)
     cases = parse_proposal(document, path, dataset)
-    return apply_cases(dataset, cases, path, why=why, partial=partial, dry_run=dry_run, progress=progress)
+    return apply_cases(dataset, cases, path, why=why, partial=partial, whole=whole, dry_run=dry_run, progress=progress)
 
 
 def parse_proposal(document: Any, place: str | Path, dataset: Dataset | None = None) -> list[ProposedCase]:
@@ -138,6 +139,7 @@ def apply_cases(
     *,
     why: str | None,
     partial: bool = True,
+    whole: bool = False,
     dry_run: bool = False,
     progress: Progress = unwatched,
 ) -> RevisionReport:
@@ -153,10 +155,13 @@ def apply_cases(
                 faults.append(f"{proposed.id}: {fault.removeprefix(f'{proposed.id}: ')}")
         if faults:
             raise refuse_all(faults, place=path, remedy=NOTHING_WRITTEN)
-        for entry in [] if partial else draft.entries:
-            if entry.status == "active" and entry.id not in draft.edits:
-                case = dataset.case(entry.id)
-                draft.put(case, case.replace(status="retired"))
+        active = [] if partial else [entry.id for entry in draft.entries if entry.status == "active"]
+        unnamed = [dataset.case(case_id) for case_id in active if case_id not in draft.edits]
+        for case in unnamed:
+            draft.put(case, case.replace(status="retired"))
+        if not whole:
+            otherwise = "To change only the cases that it names, add --partial."
+            draft.object_to_retiring(len(unnamed), len(active) - len(unnamed), path, otherwise)
 
     return revise(dataset, build, why=why, dry_run=dry_run, create=True, progress=progress)
 

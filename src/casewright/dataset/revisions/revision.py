@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from casewright.base.authors import current_author, now
@@ -12,9 +13,12 @@ from casewright.base.formats.documents import pretty
 from casewright.base.formats.models import RESTORE_IT, validated
 from casewright.base.progress import Progress, unwatched
 from casewright.base.storage import transactions
+from casewright.base.text import counted
 from casewright.dataset.case import CONTENT_FIELDS, Case, Provenance, RubricLine
 from casewright.dataset.content import Content, content_of, media_hashes, number_rubric
 from casewright.dataset.drift.coverage import Review, first_outline, review_file
+from casewright.dataset.revisions.answers import copies_of_answer, following
+from casewright.dataset.revisions.rereading import Clash, Fields
 from casewright.dataset.store.changes import (
     FieldChange,
     PlannedChange,
@@ -27,10 +31,11 @@ from casewright.dataset.store.collation import collation_key
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import case_file, log_file
 from casewright.dataset.store.index import Entry, entry_of
-from casewright.dataset.store.manifest import MANIFEST, REVISIONS, Manifest, SourceState
-from casewright.dataset.store.snapshots import kept_outline, snapshot_writes
+from casewright.dataset.store.manifest import MANIFEST, REVISIONS, Manifest, RevisionRow, SourceState
+from casewright.dataset.store.snapshots import kept_outline, kept_texts, snapshot_writes
+from casewright.dataset.store.sources import sources_of
 from casewright.sources.anchors import Anchor
-from casewright.sources.source import Section, Sources
+from casewright.sources.source import Section
 
 GITIGNORE = b".casewright.lock\n.lock\n.pending/\n"
 
@@ -47,6 +52,11 @@ class RevisionReport:
     unchanged: int
     overridden: dict[str, list[str]] = field(default_factory=dict)
     """For each case, the fields in which an override was kept over what the source now says."""
+    edits_kept: dict[str, list[str]] = field(default_factory=dict)
+    """For each case, the fields that were edited by hand and stay so, since the source has not changed them."""
+    clashes: list[Clash] = field(default_factory=list)
+    needs_whole: bool = False
+    """It would retire more cases than it keeps, so only a dry run gets this far."""
 
     @property
     def lists(self) -> dict[str, list[str]]:
@@ -63,6 +73,12 @@ class RevisionReport:
         report |= {"refreshed": self.refreshed, "unchanged": self.unchanged}
         if self.overridden:
             report["overridden"] = self.overridden
+        if self.edits_kept:
+            report["editsKept"] = self.edits_kept
+        if self.clashes:
+            report["editConflicts"] = [clash.to_json() for clash in self.clashes]
+        if self.needs_whole:
+            report["needsWhole"] = True
         if self.dry_run:
             report["changes"] = [{"id": one.case.id, "op": one.op, "changes": one.changes} for one in self.changes]
         return report
@@ -74,11 +90,17 @@ class Draft:
     def __init__(self, dataset: Dataset, manifest: Manifest) -> None:
         self.dataset = dataset
         self.manifest = manifest
-        self.sources = Sources(dataset.project)
+        self.sources = sources_of(dataset)
         self.edits: dict[str, tuple[Case | None, Case]] = {}
         self.sections: list[Section] = []
         self.files_to_settle: set[str] = set()
         self.overridden: dict[str, list[str]] = {}
+        self.edits_kept: dict[str, list[str]] = {}
+        self.clashes: list[Clash] = []
+        self.read: dict[str, Fields] = {}
+        """What its file gave, for each case that an import has read again."""
+        self.objection: UsageError | None = None
+        self.kept_texts = cache(partial(kept_texts, dataset))
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -87,6 +109,22 @@ class Draft:
     @cached_property
     def _ids_by_folded(self) -> dict[str, str]:
         return {case_id.lower(): case_id for case_id in self.dataset.ids()}
+
+    @cached_property
+    def _revisions(self) -> dict[int, RevisionRow]:
+        return {row.rev: row for row in self.dataset.revisions()}
+
+    def revised_in(self, revision: int) -> list[str]:
+        """The cases that a revision added or updated."""
+        row = self._revisions.get(revision)
+        return row.added + row.updated if row else []
+
+    def object_to_retiring(self, retired: int, kept: int, place: str | Path, otherwise: str) -> None:
+        """To retire most cases by not naming them is seldom what anyone means."""
+        if retired > kept:
+            cause = f"would retire {counted(retired, 'case')} that it does not hold, and keep {kept:,}"
+            remedy = f"Nothing was written. {otherwise} To retire them, add --whole."
+            self.objection = UsageError(cause, place=place, remedy=remedy)
 
     def existing(self, case_id: str) -> Case | None:
         """The case with this id, or None when the id is free to take."""
@@ -115,11 +153,20 @@ class Draft:
     def rewritten(self, case_id: str, before: Case | None, fields: dict[str, Any], **more: Any) -> Case:
         """The case with all of its content replaced by `fields`. Its other fields stay, unless they are in `more`."""
         content = validated(Content.model_validate, fields, case_id)
+        if before and before.expected != content.expected and content.checks:
+            content = self._following_its_answer(before, content, fields)
         rubric = number_rubric(content.rubric, before.rubric if before else None, lambda: self._past(before))
         same_input = before and before.input == content.input
         media = before.media if before and same_input else media_hashes(content.input, self.dataset.project)
         rev = before.rev if before else self.manifest.revision + 1
         return content.as_case(before, id=case_id, rev=rev, rubric=rubric, media=media, **more)
+
+    def _following_its_answer(self, before: Case, content: Content, fields: dict[str, Any]) -> Content:
+        versions = [*(change.case for change in self.dataset.history(before.id).changes), before]
+        copies = copies_of_answer(versions, self.manifest.imports)
+        checks = [check.to_json() for check in content.checks]
+        followed = [following(one, content.expected) if one in copies else one for one in checks]
+        return validated(Content.model_validate, fields | {"checks": followed}, before.id)
 
     def reread(self, case_id: str, before: Case | None, fields: dict[str, Any], **more: Any) -> Case:
         """As `rewritten`, for content that a source gives: overrides hold, and media is hashed afresh."""
@@ -161,6 +208,8 @@ def revise(
         dataset.require_consistent()
         draft = Draft(dataset, _starting_manifest(dataset, create))
         build(draft)
+        if draft.objection and not dry_run:
+            raise draft.objection
         return draft, _report(draft, dry_run)
 
     if dry_run:
@@ -192,7 +241,8 @@ def _report(draft: Draft, dry_run: bool) -> RevisionReport:
             refreshed.append(after.id)
         elif not change:
             unchanged += 1
-    return RevisionReport(dry_run, number if changes else number - 1, changes, refreshed, unchanged, draft.overridden)
+    kept = draft.overridden, draft.edits_kept, draft.clashes, bool(draft.objection)
+    return RevisionReport(dry_run, number if changes else number - 1, changes, refreshed, unchanged, *kept)
 
 
 def _with_hand_edits(dataset: Dataset, change: PlannedChange, also: list[FieldChange]) -> PlannedChange:
@@ -215,6 +265,8 @@ def _writes(draft: Draft, report: RevisionReport, why: str, progress: Progress) 
         for done, change in enumerate(report.changes, 1):
             case = change.case.to_json()
             row = {"type": "change", "rev": report.revision, "at": at, "op": change.op, "changes": change.changes}
+            if change.case.id in draft.read:
+                row["read"] = draft.read[change.case.id]
             yield case_file(change.case.id), pretty(case)
             yield dataset.extended(log_file(change.case.id), [row | {"why": why, "by": by, "case": case}])
             progress(done, len(report.changes))

@@ -13,7 +13,8 @@ from casewright.dataset.drift.shifts import Shift
 from casewright.dataset.drift.survey import Drift, Survey
 from casewright.dataset.exchange.reader import Reader, Reading
 from casewright.dataset.exchange.rows import guess_mapping
-from casewright.dataset.revisions.importer import case_from_reading, new_id
+from casewright.dataset.revisions.importer import new_id
+from casewright.dataset.revisions.readings import case_from_reading
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import entry_of
@@ -65,6 +66,8 @@ def foresee(dataset: Dataset, drift: Drift, shift: Shift) -> str:
         return "Accepting keeps the case as it is; edit it first if it is outdated."
     held = ", ".join(draft.overridden.get(after.id, []))
     overrides = f" Your override of {held} stays in place of the source's." if held else ""
+    if edited := ", ".join([*draft.edits_kept.get(after.id, []), *(one.field for one in draft.clashes)]):
+        overrides += f" Your edit of {edited} stays in place of the source's."
     if before and before.fingerprint != after.fingerprint:
         return f"Accepting restarts the case: its question changes.{overrides}"
     return f"Accepting does not restart the case: its question stays the same.{overrides}"
@@ -105,6 +108,9 @@ class _Settler:
         anchor = draft.sources.require(section.file).spelt_out(anchor, section)
         if reading := self._read_again(case, shift, section):
             after = case_from_reading(draft, case.id, case, reading, imported=case.source.imported)
+            if not confirmed and (fields := [one.field for one in draft.clashes if one.id == case.id]):
+                draft.clashes = [one for one in draft.clashes if one.id != case.id]
+                raise DataError(f"both its file and an edit changed its {', '.join(fields)}; accept it by its id")
             return after.replace(source=after.source and after.source.replace(anchor=anchor))
         if not _says_the_same(shift, section):
             if not confirmed:

@@ -40,6 +40,13 @@ class Change(Record):
     by: Author
     case: Case
     was: tuple[Former, ...] = ()
+    read: dict[str, Any] | None = None
+    """What the case's file gave, where an import made this change. The next import merges against it."""
+
+
+class Comment(Record):
+    step: int | None = None
+    text: str = ""
 
 
 class Note(Record):
@@ -62,12 +69,16 @@ class Note(Record):
     """Failure modes: the writer's own names for what went wrong."""
     step: int | None = None
     """The first that went wrong, by its position among the messages, from 1."""
+    more: tuple[Comment, ...] = ()
+    """What was said of other steps."""
     queue: str | None = None
     """How the trial came to be graded. Only a random queue may calibrate a judge."""
     overall: bool = False
     """The verdict was given outright, rather than following from the lines."""
     kept: tuple[str, ...] = ()
-    """The lines whose marks were carried over from the note before, and so may be another person's."""
+    """The lines, and the `verdict`, that were carried over from the note before, and so may be another person's."""
+    withdraws: bool = False
+    """Its writer takes back all that they said. What it holds is other people's."""
     settles: bool = False
     """It decides between people's grades, and replaces none of them as theirs."""
     automatic: bool = False

@@ -47,7 +47,9 @@ class Mapping(Record):
     media: str | None = None
     vars: tuple[str, ...] = ()
     check: str | None = None
-    """A type of check that every case gets, with its `expected` as the value."""
+    """A type of check that every case gets, made from its `expected`."""
+    encoding: str | None = None
+    """How the file is read, unless it is Unicode."""
     dialect: str | None = None
     """Another tool's format, which takes the place of the columns."""
     records: str | None = None

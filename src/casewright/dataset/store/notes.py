@@ -9,7 +9,7 @@ from casewright.base.errors import UsageError
 from casewright.base.storage import transactions
 from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import Mark, Note, NoteKind, Verdict, log_file, read_history
+from casewright.dataset.store.history import Comment, Mark, Note, NoteKind, Verdict, log_file, read_history
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Remark:
     settles: bool = False
     automatic: bool = False
     step: int | None = None
+    more: tuple[Comment, ...] = ()
+    withdraws: bool = False
 
     def require_substance(self) -> None:
         if not (self.text.strip() or self.verdict or self.marks or self.modes):
@@ -64,6 +66,8 @@ def note_on(case: Case, remark: Remark, by: Author) -> Note:
         checks={line_id: mark for line_id, mark in remark.marks.items() if line_id in checks},
         modes=tuple(remark.modes),
         step=remark.step,
+        more=remark.more,
+        withdraws=remark.withdraws,
         queue=remark.queue,
         overall=remark.overall,
         kept=remark.kept,

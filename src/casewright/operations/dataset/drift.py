@@ -14,6 +14,7 @@ from casewright.dataset.drift.shifts import Shift
 from casewright.dataset.drift.survey import Drift, find_drift
 from casewright.dataset.revisions import settlement
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.store.sources import sources_of
 from casewright.operations.answers import Answer, Line, Passage, Status, diff_lines, some, strong
 from casewright.operations.arguments import CaseId, DryRun, Why
 from casewright.operations.catalog import operation
@@ -21,7 +22,7 @@ from casewright.operations.context import Context
 from casewright.operations.dataset.cases import describe_case
 from casewright.operations.dataset.revisions import revised
 from casewright.sources.anchors import Anchor, label
-from casewright.sources.source import Section, Sources
+from casewright.sources.source import Section
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def _describe_shift(here: Context, shift: Shift, diff: bool) -> Iterator[Passage
 @operation("dataset sections")
 def sections(here: Context, file: str) -> Answer[None]:
     """List a file's sections, each with its anchor and the cases that come from it."""
-    source, dataset = Sources(here.project).require(_source(here, file)), here.dataset
+    source, dataset = sources_of(here.dataset).require(_source(here, file)), here.dataset
     cases: dict[Section, list[str]] = {section: [] for section in source.sections()}
     for entry in dataset.read(dataset.entries) if dataset.exists else ():
         found = entry.file == source.file and entry.status == "active" and source.locate(entry.anchor)
@@ -155,7 +156,7 @@ def accept(
     for case_id, reason in outcome.left.items():
         here.warn(f"Left {case_id}: {reason}.")
     told = revised(report, outcome.to_json())
-    return Answer((report, outcome), told.data, told.text, Status.NO if ids and outcome.left else Status.DONE)
+    return Answer((report, outcome), told.data, told.text, Status.NO if ids and outcome.left else told.status)
 
 
 def describe_kept(ids: Sequence[str]) -> str:
@@ -179,7 +180,7 @@ def reanchor(
     """
     source, anchor = file and _source(here, file), address.anchor()
     report = settlement.reanchor(here.dataset, case_id, anchor, file=source, accept=accept, why=why, dry_run=dry_run)
-    if any(not settlement.is_intact(Sources(here.project), one.case) for one in report.changes):
+    if any(not settlement.is_intact(sources_of(here.dataset), one.case) for one in report.changes):
         here.warn(f"That section reads differently. See `casewright dataset drift --diff`, then accept {case_id}.")
     return revised(report)
 

@@ -24,6 +24,7 @@ from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES
 from casewright.sources.tables import DELIMITED_SUFFIXES, WORKBOOK_SUFFIXES
 
 Column = Annotated[str | None, Flag(metavar="COL")]
+Whole = Annotated[bool, Flag("Go on, although more cases would be retired than kept.")]
 FORMAT_HELP = f"{', '.join(DIALECTS)}; '' for columns. [default: recognised]"
 ONLY_IMPORTED = (*DELIMITED_SUFFIXES, *WORKBOOK_SUFFIXES, *JSONL_SUFFIXES, *MARKDOWN_SUFFIXES)
 
@@ -50,6 +51,7 @@ class Layout:
     level: Annotated[int | None, Flag("Markdown: a case for each heading at this level.", least=1, most=6)] = None
     sheet: Annotated[str | None, Flag("The sheet, or the key of the list, that holds the rows.", "NAME")] = None
     format: Annotated[str | None, Flag(FORMAT_HELP, "NAME", offers="dialects")] = None
+    encoding: Annotated[str | None, Flag("For a file that is not Unicode, such as cp1252 or gbk.", "NAME")] = None
 
     def mapping(self) -> Mapping:
         columns = {name: value for name, value in vars(self).items() if name in Mapping.model_fields}
@@ -59,15 +61,24 @@ class Layout:
 
 @operation("dataset import")
 def import_(
-    here: Context, file: Path, *, layout: Layout = Layout(), why: Why = None, dry_run: DryRun = False
+    here: Context,
+    file: Path,
+    *,
+    layout: Layout = Layout(),
+    whole: Whole = False,
+    why: Why = None,
+    dry_run: DryRun = False,
 ) -> Answer[RevisionReport]:
     """Read cases from CSV, TSV, xlsx, JSON, JSONL, YAML or Markdown.
 
     Obvious column names are guessed, and the mapping is remembered for the file. Give an empty name, as in
-    --id '', to use no column for a field.
+    --id '', to use no column for a field. Importing again keeps your edits, and exits with 1 if the file has
+    changed the same field.
     """
     steps = here.steps("Writing cases")
-    report, findings = import_file(here.dataset, file, layout.mapping(), why=why, dry_run=dry_run, progress=steps)
+    report, findings = import_file(
+        here.dataset, file, layout.mapping(), why=why, whole=whole, dry_run=dry_run, progress=steps
+    )
     _warn_of(here, findings)
     if unchecked := report.unchecked:
         here.warn(f"Nothing grades {counted(unchecked, 'case')}: --check equals compares with the expected answer.")
@@ -109,13 +120,16 @@ def apply(
     file: Path,
     *,
     partial: Annotated[bool, Flag("Touch only the cases that it names.")] = False,
+    whole: Whole = False,
     why: Why = None,
     dry_run: DryRun = False,
 ) -> Answer[RevisionReport]:
     """Apply a proposal. Unless --partial, every active case that it does not name is retired."""
     steps = here.steps("Writing cases")
     try:
-        return revised(apply_proposal(here.dataset, file, why=why, partial=partial, dry_run=dry_run, progress=steps))
+        return revised(
+            apply_proposal(here.dataset, file, why=why, partial=partial, whole=whole, dry_run=dry_run, progress=steps)
+        )
     except DataError as error:
         # The ending is not checked beforehand, since a proposal may have any name.
         if not (file.suffix.lower() in ONLY_IMPORTED and file.is_file() and error.place.startswith(str(file))):

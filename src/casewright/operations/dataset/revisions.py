@@ -6,9 +6,10 @@ from typing import Any
 from casewright.base.formats.documents import as_text
 from casewright.base.text import counted, one_line
 from casewright.dataset.case import Provenance
+from casewright.dataset.revisions.rereading import Clash
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.changes import SECTION, FieldChange
-from casewright.operations.answers import Answer, Line, Passage, some, strong
+from casewright.operations.answers import Answer, Line, Passage, Status, some, strong
 from casewright.sources.anchors import label
 
 MAX_CHANGES_LISTED = 40
@@ -16,7 +17,31 @@ MAX_CHANGES_LISTED = 40
 
 def revised(report: RevisionReport, more: Mapping[str, Any] | None = None) -> Answer[RevisionReport]:
     """The answer of any operation that revises cases. `more` is added to its JSON."""
-    return Answer(report, {**report.to_json(), **(more or {})}, list(_describe_report(report)))
+    status = Status.NO if any(clash.field != "status" for clash in report.clashes) else Status.DONE
+    return Answer(report, {**report.to_json(), **(more or {})}, list(_describe_report(report)), status)
+
+
+def cautions_of(report: RevisionReport) -> Iterator[Line]:
+    """Where the file was not followed, or could not be."""
+    kept = {key: [name for name in names if name != "status"] for key, names in report.edits_kept.items()}
+    if edited := [f"{key} ({', '.join(names)})" for key, names in kept.items() if names]:
+        yield Line(f"  kept your edits to {some(edited)}", "caution")
+    if by_hand := [key for key, names in report.edits_kept.items() if "status" in names]:
+        yield Line(f"  left as you retired or restored them: {some(by_hand)}", "caution")
+    yield from (Line(f"  {_describe_clash(clash)}", "bad") for clash in report.clashes[:MAX_CHANGES_LISTED])
+    if rest := len(report.clashes[MAX_CHANGES_LISTED:]):
+        yield Line(f"  and {counted(rest, 'more conflict')}; --json lists them all", "bad")
+    if any(clash.field != "status" for clash in report.clashes):
+        yield Line("Your side stays. To settle a conflict, make the two agree, or override the field.", "caution")
+    if report.needs_whole:
+        yield Line("This retires more cases than it keeps, so it needs --whole.", "bad")
+
+
+def _describe_clash(clash: Clash) -> str:
+    if clash.field == "status":
+        return f"Conflict: {clash.id} was edited here and removed from the file. It is retired until you restore it."
+    was, ours, theirs = (one_line(as_text(one or "(none)"), 80) for one in (clash.imported, clash.dataset, clash.file))
+    return f"Conflict: {clash.id} {clash.field} was “{was}”, and is now “{ours}” here and “{theirs}” in the file."
 
 
 def _describe_report(report: RevisionReport) -> Iterator[Passage]:
@@ -30,6 +55,7 @@ def _describe_report(report: RevisionReport) -> Iterator[Passage]:
             yield f"  {name} {len(ids):,}: {some(ids)}"
     for case_id, fields in report.overridden.items():
         yield Line(f"  {case_id} keeps its override of {', '.join(fields)}; the source says otherwise", "caution")
+    yield from cautions_of(report)
     if report.dry_run:
         edits = [(one.case.id, change) for one in report.changes for change in one.changes]
         yield from (f"  {case_id} {describe_change(change)}" for case_id, change in edits[:MAX_CHANGES_LISTED])

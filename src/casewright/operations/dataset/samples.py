@@ -15,7 +15,7 @@ from casewright.operations.answers import Answer, Table
 from casewright.operations.arguments import CaseId, Out
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.selection import Drawing, selected
+from casewright.operations.selection import Drawing
 
 FORMAT_BY_ENDING = {".csv": "csv", ".jsonl": "jsonl"}
 
@@ -42,7 +42,7 @@ def sample(
     save: Annotated[str | None, Flag("Keep the draw in samples/, for `run --sample`.", "NAME")] = None,
 ) -> Answer[Sample]:
     """Draw a reproducible, stratified sample. Prints ids unless told otherwise."""
-    drawn = selected(here, filters, drawing)
+    drawn = draw_sample(here.dataset, filters, drawing.design())
     if save:
         here.warn(f"Saved as {here.project.relative(save_sample(here.project, save, drawn))}.")
     return _deliver(here, drawn, delivery, "json" if here.as_json else "ids")

@@ -18,6 +18,7 @@ from casewright.dataset.exchange.sections import case_headings
 from casewright.dataset.revisions.edits import Edit, update_cases
 from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.sources import sources_of
 from casewright.operations.answers import Line, Passage, Table
 from casewright.operations.context import Context
 from casewright.operations.dataset.imports import cautions_about
@@ -25,7 +26,8 @@ from casewright.operations.guide.files import likely_cases
 from casewright.operations.guide.standing import WHY, is_from_guide
 from casewright.operations.guide.step import BACK, Move, Stage, Step
 from casewright.sources.anchors import pointer_steps
-from casewright.sources.source import Source, Sources
+from casewright.sources.encodings import readings
+from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source, Sources
 
 AGREES = "Says the same as the expected answer, in any words."
 ROWS_LOOKED_AT, MAX_COLUMNS_SHOWN, MAX_WORDS_MATCHED, CELL_WIDTH = 200, 6, 4, 36
@@ -41,13 +43,16 @@ MORE_NAMES = {"input": "message request", "expected": "correct reply response so
 """Words that hint at a column's use. They only order the options, so they can be looser than an import's guess."""
 CHECKS = {
     "equals": "it equals the expected answer, in upper or lower case",
-    "contains": "it contains the expected answer",
+    "contains": "it contains the expected answer, as whole words",
     "number": "its one number is the expected one",
 }
 NO_FILE = (
     "No file of cases is in this folder. A CSV with the columns input and expected is enough; xlsx, JSON, JSONL, "
     "YAML and Markdown work too. To look at an example first, run `casewright demo`."
 )
+
+_CODE = re.compile(r"0\d|\d{16}")  # Digits that must match as they are written.
+_LABEL = re.compile(r"yes|no|true|false|none|[a-z]|\w+_\w+")
 
 columns_step = partial(Step, Stage.CONFIRM_THE_COLUMNS)
 
@@ -93,8 +98,19 @@ class Intake:
         """Those that can compare with its expected answers, the likeliest first."""
         if not (answers := self.values("expected")):
             return []
-        are_numbers = all(numbers_in(one) == [one.strip()] for one in answers)
+        are_numbers = all(numbers_in(one) == [one.strip()] and not _CODE.match(one.strip()) for one in answers)
         return ["number"] * are_numbers + ["equals", "contains"]
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether the answers are choices from a set. A reply can mention one of those without choosing it."""
+        answers = [one.strip().casefold() for one in self.values("expected")]
+        are_repeated = len(set(answers)) * 2 <= len(answers)
+        return (
+            are_repeated
+            or answers == [one.strip().casefold() for one in self.values("class")]
+            or any(map(_LABEL.fullmatch, answers))
+        )
 
     def as_usually_graded(self) -> "Intake":
         """No model repeats a sentence word for word, so long answers go to a judge."""
@@ -130,7 +146,7 @@ def stored_intake(here: Context) -> Intake:
     """What the guide imported."""
     entry = next(entry for entry in here.dataset.entries() if entry.status == "active")
     file = entry.file or ""
-    intake = Intake(Reader(Sources(here.project).require(file), here.dataset.manifest().imports[file]))
+    intake = Intake(Reader(sources_of(here.dataset).require(file), here.dataset.manifest().imports[file]))
     return intake if intake.values("rubric") else replace(intake, criterion=entry.rubric)
 
 
@@ -155,6 +171,21 @@ class CaseSteps:
 
     def _open(self, path: Path) -> Step:
         source = Sources(self.here.project).require(self.here.project.relative(path))
+        is_ours = source.suffix in (*RECORD_SUFFIXES, *MARKDOWN_SUFFIXES)
+        if not (is_ours and source.needs_encoding and (shown := readings(source.data))):
+            return self._open_source(source)
+
+        def decoded(encoding: str) -> Step:
+            (named := Source(source.file, source.data, encoding)).require_text()
+            return self._open_source(named)
+
+        # No encoding comes first, so that Enter alone never chooses one.
+        options: dict[str, Move] = {"None: choose another file": self.ask_for_file}
+        options |= {label: partial(decoded, name) for name, label in shown.items()}
+        question = f"{source.file} is not Unicode. Which of these reads rightly?"
+        return Step(Stage.CHOOSE_A_FILE, question, options, typed=decoded, hint="an encoding's name")
+
+    def _open_source(self, source: Source) -> Step:
         reader = Reader(source, Mapping())
         if reader.is_markdown and reader.guessed() and not case_headings(source, None) and source.outline.headings:
             titles = {heading.level: heading.title for heading in reversed(source.outline.headings)}
@@ -176,7 +207,7 @@ class CaseSteps:
         return Step(Stage.CHOOSE_A_FILE, question, options | {BACK: self.ask_for_file})
 
     def _read(self, reader: Reader) -> Step:
-        return self._ask_what_is_open(Intake(reader.guessed()))
+        return self._ask_what_is_open(Intake(reader.guessed()).mapped(encoding=reader.source.encoding))
 
     def _ask_what_is_open(self, intake: Intake) -> Step:
         """What the names of the columns do not make obvious."""

@@ -1,13 +1,13 @@
 """The guide from end to end. Where it stands is read from the project, so it can be left at any question."""
 
-import re
 import shlex
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from casewright.base.errors import CasewrightError, UnfinishedError, explain
-from casewright.base.text import counted, one_line
+from casewright.base.text import counted, fold_case, one_line
+from casewright.checks.words import has_whole
 from casewright.operations.answers import Line, Passage, Tone
 from casewright.operations.catalog import operation_of
 from casewright.operations.context import Context
@@ -69,12 +69,12 @@ class Guide:
     def _loosening(self, setup: Setup, trial: Result, reply: str) -> dict[str, Move]:
         """A model that answers in a sentence fails every case on `equals`, and that says nothing of the model."""
         here, expected = self._here, (trial.case.expected or "").strip()
-        is_within = expected and re.search(rf"(?<!\w){re.escape(expected)}(?!\w)", reply, re.IGNORECASE)
+        is_within = has_whole(fold_case(reply), fold_case(expected))
         if not (trial.outcome == "failed" and is_within and is_from_guide(here)):
             return {}
         intake, cases = stored_intake(here), CaseSteps(here, partial(self._try, setup))
         is_strict = intake.reader.mapping.check == "equals" and expected.casefold() != reply.strip().casefold()
-        return {LOOSEN: partial(cases.store, intake.graded("contains"))} if is_strict else {}
+        return {LOOSEN: partial(cases.store, intake.graded("contains"))} if is_strict and not intake.has_labels else {}
 
     def _runs(self, setup: Setup, cost_of_one: float) -> dict[str, Move]:
         """With many cases the sample comes first, so that Enter never starts a costly run."""

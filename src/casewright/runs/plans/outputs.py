@@ -1,9 +1,10 @@
 """Outputs and conversations that were made elsewhere, as a run that can be graded."""
 
 import json
+import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,6 +35,11 @@ USUAL_NAMES = {
     **{name: (name,) for name in ("messages", "input", "class", "expected")},
 }
 REPLY_KEYS = ("tool_calls", "usage", "truncated")
+SCORE_WORDS = {
+    **dict.fromkeys(("true", "pass", "passed", "yes", "correct"), 1.0),
+    **dict.fromkeys(("false", "fail", "failed", "no", "incorrect"), 0.0),
+}
+_SCORE = re.compile(r"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%)?")
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class Columns:
     id: Annotated[str | None, Flag("The column of case ids.", "COL")] = None
     output: Annotated[str | None, Flag("The column of outputs.", "COL")] = None
     score: Annotated[str | None, Flag("A column of scores from 0 to 1, where 1 is a pass.", "COL")] = None
+    encoding: Annotated[str | None, Flag("For a file that is not Unicode, such as cp1252 or gbk.", "NAME")] = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,7 @@ def plan_import(
 ) -> Plan:
     """An id that repeats gives further trials of its case. A row with an `error`, or with no output, is void."""
     project = dataset.project
-    source = Sources(project).require(project.relative(path))
+    source = Sources(project).read_as(project.relative(path), columns.encoding)
     rows = _rows(source, columns, own_cases)
     revision = None if own_cases else dataset.read(dataset.manifest).revision
     cases = _own_cases(rows) if own_cases else _dataset_cases(dataset, rows, source)
@@ -92,7 +99,7 @@ def _records(source: Source) -> list[dict[str, Any]]:
 
 
 def _columns(present: list[str], given: Columns, own_cases: bool, place: str) -> dict[str, str]:
-    names = USUAL_NAMES | {field: (name,) for field, name in vars(given).items() if name}
+    names = USUAL_NAMES | {field: (name,) for field, name in vars(given).items() if name and field != "encoding"}
     found = {field: column for field in names for name in names[field][::-1] if (column := find_column(name, present))}
     needed = {"id": not own_cases, "output": "messages" not in found, "score": False}
     for field in (field for field in needed if (needed[field] or vars(given)[field]) and field not in found):
@@ -181,7 +188,11 @@ def _score(row: _Row) -> float | None:
     if (cell := row.cells.get("score")) in (None, ""):
         return None
     text = as_text(cell).strip().lower()
-    with suppress(ValueError):
-        if 0 <= (score := float({"true": "1", "false": "0"}.get(text, text))) <= 1:
+    if text in SCORE_WORDS:
+        return SCORE_WORDS[text]
+    if written := _SCORE.fullmatch(text):
+        score = float(Decimal(written[1].replace(",", ".")) / (100 if written[2] else 1))
+        if score <= 1:
             return score
-    raise DataError(f"has the score {text[:40]!r}", place=row.place, remedy="Give 0 to 1, or true or false.")
+    remedy = "Give 0 to 1, a percentage, pass or fail, or true or false."
+    raise DataError(f"has the score {text[:40]!r}", place=row.place, remedy=remedy)

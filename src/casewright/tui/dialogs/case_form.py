@@ -18,7 +18,7 @@ from casewright.tui.session import Session
 from casewright.tui.work import Failure
 
 ADDED, EDITED = "Added in the workbench", "Edited in the workbench"
-KEEP = "keep my changes when the source is read again"
+KEEP = "keep my changes, whatever the source says later"
 _NUMBERED = re.compile(r"(?:(r\d+): )?(.*)", re.DOTALL)
 
 
@@ -45,7 +45,7 @@ def edit_in_form(session: Session, case_id: str, done: Callable[[RevisionReport]
         edit = Edit(set=changed, override=bool(answers.get("override")))
         return update_cases(session.dataset, [case.id], edit, why=answers["why"].strip() or EDITED, seen=[case])
 
-    override = Question("override", KEEP, "no: let the source replace them", options=[KEEP, ""])
+    override = Question("override", KEEP, "no: tell me if the source changes them too", options=[KEEP, ""])
     asked = [*questions, *([override] if case.source else []), Question("why", hint=EDITED)]
     session.ask(Form(session, f"Edit {case.id}", asked, submit, done or session.revised, precious=True))
 

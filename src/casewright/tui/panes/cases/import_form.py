@@ -11,9 +11,12 @@ from casewright.base.text import counted, one_line
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.revisions.importer import Findings, import_file, open_reader
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.store.sources import sources_of
 from casewright.operations.dataset.imports import Layout, cautions_about, import_
+from casewright.operations.dataset.revisions import cautions_of
 from casewright.sources.anchors import pointer_steps
-from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Sources
+from casewright.sources.encodings import USUAL_ENCODINGS, readings
+from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, safe
@@ -23,6 +26,8 @@ from casewright.tui.work import Job
 
 COLUMNS = ("input", "expected", "class", "rubric", "tags", "id")
 RARER_COLUMNS = ("complexity", "checks", "notes", "media")
+CHECKS = ("", "equals", "number", "contains", "json_valid")
+RETIRE_MOST = "yes: retire them, however many"
 ROWS_PREVIEWED = 4
 FILES_SUGGESTED = 500
 
@@ -35,28 +40,48 @@ def begin_import(session: Session) -> None:
     names = [name for name in names if not name.startswith(("dataset/", "samples/"))]
     likely = next((name for name in names if name.lower().endswith((".csv", ".tsv", ".xlsx", ".jsonl"))), "")
 
-    def find(answers: Answers) -> tuple[Path, list[str]]:
+    def find(answers: Answers) -> Source:
         if not (name := answers["file"].strip()):
             raise UsageError("Name the file to import.")
-        path = Desk(session).path(name)
-        lists = Sources(session.project).require(session.project.relative(path)).lists
-        return path, [step for pointer in lists for step in pointer_steps(pointer)]
+        source = sources_of(session.dataset).require(session.project.relative(Desk(session).path(name)))
+        if not (source.needs_encoding and readings(source.data)):
+            _sheets(source)  # A fault is shown in this form, where the name can be changed.
+        return source
 
-    def found(result: tuple[Path, list[str]]) -> None:
-        def open_(sheet: str | None) -> None:
-            def guess() -> Reader:
-                return open_reader(session.dataset, path, Layout(sheet=sheet).mapping())
+    def found(source: Source) -> None:
+        if not source.needs_encoding or not (options := readings(source.data)):
+            return _ask_for_sheet(session, source)
 
-            session.work.read(session.app, "import", guess, lambda reader: _ask(session, path, sheet, reader))
+        def chosen(encoding: str) -> None:
+            decoded = Source(source.file, source.data, encoding)
+            session.work.read(
+                session.app, "import", lambda: _sheets(decoded), lambda _: _ask_for_sheet(session, decoded)
+            )
 
-        path, sheets = result
-        if len(sheets) > 1:
-            session.ask(Picker(session, "Which table?", [(sheet, sheet) for sheet in sheets], open_))
-        else:
-            open_(None)
+        title = "The file is not Unicode. Which of these reads rightly?"
+        return session.ask(Picker(session, title, [(shown, name) for name, shown in options.items()], chosen))
 
     question = Question("file", likely, "CSV, TSV, xlsx, JSON, JSONL, YAML or Markdown", suggestions=names)
     session.ask(Form(session, "Import a file", [question], find, found))
+
+
+def _sheets(source: Source) -> list[str]:
+    return [step for pointer in source.lists for step in pointer_steps(pointer)]
+
+
+def _ask_for_sheet(session: Session, source: Source) -> None:
+    path = session.project.root / source.file
+
+    def open_(sheet: str | None) -> None:
+        def guess() -> Reader:
+            return open_reader(session.dataset, path, Layout(sheet=sheet, encoding=source.encoding).mapping())
+
+        session.work.read(session.app, "import", guess, lambda reader: _ask(session, path, sheet, reader))
+
+    if len(sheets := _sheets(source)) > 1:
+        session.ask(Picker(session, "Which table?", [(sheet, sheet) for sheet in sheets], open_))
+    else:
+        open_(None)
 
 
 def _ask(session: Session, path: Path, sheet: str | None, reader: Reader) -> None:
@@ -65,6 +90,7 @@ def _ask(session: Session, path: Path, sheet: str | None, reader: Reader) -> Non
     def layout(answers: Answers) -> Layout:
         given: dict[str, Any] = {"class_" if name == "class" else name: value for name, value in answers.items()}
         del given["why"]
+        given.pop("whole", None)
         if reader.is_markdown and answers["input"] == "body" and not reader.mapping.input:
             del given["input"]
         given["level"] = int(given.get("level") or 0) or None
@@ -72,16 +98,24 @@ def _ask(session: Session, path: Path, sheet: str | None, reader: Reader) -> Non
 
     def submit(answers: Answers) -> RevisionReport:
         job.stop.clear()  # The form may be sent again after a cancelled import.
-        return import_(Desk(session, job), path, layout=layout(answers), why=answers["why"].strip() or title).value
+        why, whole = answers["why"].strip() or title, bool(answers.get("whole"))
+        return import_(Desk(session, job), path, layout=layout(answers), whole=whole, why=why).value
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         mapping = layout(answers).mapping()
         rows = list(_first_rows(open_reader(session.dataset, path, mapping).checked()))
         yield [safe("Reading every row…", MUTED), *rows]
-        yield [*_forecast(*import_file(session.dataset, path, mapping, why=None, dry_run=True, quiet=True)), *rows]
+        whole = bool(answers.get("whole"))
+        forecast = import_file(session.dataset, path, mapping, why=None, whole=whole, dry_run=True, quiet=True)
+        yield [*_forecast(*forecast), *rows]
 
-    check = Question("check", reader.mapping.check or "", "none", options=["", "equals", "contains", "json_valid"])
-    asked, job = [*_questions(reader), check, Question("why", hint=title)], Job("Importing")
+    check = Question("check", reader.mapping.check or "", "none", options=CHECKS)
+    asked = [*_questions(reader), check]
+    if encoding := reader.source.encoding:
+        asked.append(Question("encoding", encoding, suggestions=list(USUAL_ENCODINGS)))
+    if any(entry.file == reader.source.file for entry in session.snapshot.entries):
+        asked.append(Question("whole", "", "no: stop if most cases would be retired", options=["", RETIRE_MOST]))
+    asked, job = [*asked, Question("why", hint=title)], Job("Importing")
     session.ask(
         Form(session, title, asked, submit, session.revised, preview=preview, long_preview=True, job=lambda: job)
     )
@@ -114,7 +148,7 @@ def _first_rows(reader: Reader) -> Iterator[Block]:
 def _forecast(report: RevisionReport, findings: Findings) -> Iterator[Block]:
     effects = [f"{len(ids):,} {name}" for name, ids in report.lists.items() if ids]
     yield safe(f"✓ {counted(findings.rows, 'row')}. Cases to be: {', '.join(effects) or 'left as they are'}.", GOOD)
-    yield from drawn(cautions_about(findings))
+    yield from drawn([*cautions_of(report), *cautions_about(findings)])
     warnings = {
         "Cases that nothing will grade, unless Check is equals": report.unchecked,
         "Unused columns": ", ".join(findings.unused_columns),

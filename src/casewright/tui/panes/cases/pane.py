@@ -11,6 +11,7 @@ from casewright.base.text import counted
 from casewright.dataset.case import Status
 from casewright.dataset.samples.filters import parse_query, select
 from casewright.dataset.store.index import Entry
+from casewright.dataset.store.sources import sources_of
 from casewright.operations.dataset import edits
 from casewright.sources.source import Sources
 from casewright.tui.case_view import entry_row
@@ -130,7 +131,7 @@ class CasesPane(ListPane[Entry]):
         entry = self.list.current
 
         def look() -> Description | None:
-            sources = self._sources = self._sources or Sources(self.session.project)
+            sources = self._sources = self._sources or sources_of(self.session.dataset)
             return entry and describe(self.dataset, sources, entry.id)
 
         self.read("detail", look, self._show, self.undescribed)

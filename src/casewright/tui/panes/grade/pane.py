@@ -15,6 +15,7 @@ from casewright.base.errors import UsageError, explain
 from casewright.dataset.case import Provenance
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import Mark, trial_notes
+from casewright.dataset.store.sources import sources_of
 from casewright.runs.figures.health import count_modes
 from casewright.runs.figures.summary import summary_of
 from casewright.runs.plans.regrade import adopt_revision
@@ -24,7 +25,6 @@ from casewright.runs.review.search import matching
 from casewright.runs.review.steps import counterparts
 from casewright.runs.store.records import list_runs
 from casewright.runs.store.results import conversation_of, load_cases, load_results
-from casewright.sources.source import Sources
 from casewright.tui.case_view import source_blocks
 from casewright.tui.conversation import ConversationKeys
 from casewright.tui.dialogs.case_form import edit_in_form
@@ -76,7 +76,7 @@ class GradePane(Pane, ConversationKeys):
         self._run_name: str | None = None
         self._queue_name: str | None = None
         self._reload: Timer | None = None
-        self._sources = Sources(session.project)
+        self._sources = sources_of(session.dataset)
         self._origin: Provenance | None = None
         self._grades_given = 0
         self._unsaved = 0
@@ -109,7 +109,7 @@ class GradePane(Pane, ConversationKeys):
 
     def project_changed(self, before: Snapshot) -> None:
         if self.snapshot.drift is not before.drift:
-            self._sources, self._origin = Sources(self.session.project), None
+            self._sources, self._origin = sources_of(self.session.dataset), None
         if self.sitting is None:
             self._load()
         elif before.loaded:
