@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from casewright.base.secrets import masked
+from casewright.base.masks import Mask
 from tests.support import picked
 
 
@@ -112,7 +112,7 @@ def test_discover_and_advise(here, session):
     ],
 )
 def test_secrets_are_masked(text, shown):
-    assert masked(text) == shown
+    assert Mask(None, {}).text(text) == shown
 
 
 def test_bookkeeping_is_not_unknown_and_a_denied_load_was_still_chosen(here, session):

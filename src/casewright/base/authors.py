@@ -7,20 +7,25 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from casewright.base import git
+from casewright.base.formats.documents import digest
 from casewright.base.formats.models import Record
+from casewright.base.secrets import scrubbed
 
 
 class Author(Record):
     session: str | None = None
     prompt: str | None = None
     host: str = ""
+    """As zen and earlier releases recorded it."""
+    machine: str | None = None
+    """Recognises the machine that holds the session, without naming it."""
     user: str | None = None
     resume: str | None = None
     """The command that reopens the session, when it is not zen's."""
 
     def resume_hint(self, root: Path) -> str | None:
         """How to reopen the session, on the machine that holds it."""
-        if not self.session or self.host != socket.gethostname():
+        if not self.session or (self.machine != _machine(self.session) and self.host != socket.gethostname()):
             return None
         return self.resume or f"zen meta resume {shlex.quote(root.name)} {shlex.quote(self.session)}"
 
@@ -29,13 +34,18 @@ class Author(Record):
 
 
 def current_author(root: Path) -> Author:
+    session = _variable("SESSION")
     return Author(
-        session=_variable("SESSION"),
+        session=session,
         prompt=_variable("PROMPT"),
-        host=socket.gethostname(),
+        machine=session and _machine(session),
         user=git.user(root),
-        resume=os.environ.get("CASEWRIGHT_RESUME") or None,
+        resume=scrubbed(os.environ.get("CASEWRIGHT_RESUME", "")) or None,
     )
+
+
+def _machine(session: str) -> str:
+    return digest([session, socket.gethostname()])[:8]
 
 
 def _variable(name: str) -> str | None:

@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from functools import partial
 from os import PathLike
 
+from casewright.base.secrets import scrubbed
+
 MAX_LISTED = 20
 
 
@@ -13,10 +15,10 @@ class CasewrightError(Exception):
     """It says no to a question, so a command exits with 1."""
 
     def __init__(self, cause: str, *, place: str | PathLike[str] = "", remedy: str = "") -> None:
-        self.cause = cause
-        self.place = str(place)
-        self.remedy = remedy
-        super().__init__(f"{self.message}\n{remedy}" if remedy else self.message)
+        self.cause = scrubbed(cause)
+        self.place = scrubbed(str(place))
+        self.remedy = scrubbed(remedy)
+        super().__init__(f"{self.message}\n{self.remedy}" if remedy else self.message)
 
     @property
     def message(self) -> str:

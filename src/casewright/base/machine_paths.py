@@ -6,9 +6,14 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from casewright.base.secrets import scrubbed
+
 
 def portable(text: str, folder: Path) -> str:
-    """The folder becomes `.`, the home folder `~`, and Python's and the temporary folder get names."""
+    """The folder becomes `.`, the home folder `~`, and Python's and the temporary folder get names.
+
+    Secrets go now too, since a complaint is then cut to length, and the end of a key has no shape.
+    """
     names = {
         Path.home(): "~",
         Path(tempfile.gettempdir()): "{temp}",
@@ -16,7 +21,8 @@ def portable(text: str, folder: Path) -> str:
         Path(sys.executable): "{python}",
         folder: ".",
     }
-    return renamed(text, {spelling: name for path, name in names.items() for spelling in (path, path.resolve())})
+    spellings = {spelling: name for path, name in names.items() for spelling in (path, path.resolve())}
+    return renamed(scrubbed(text), spellings)
 
 
 def renamed(text: str, names: dict[Path, str]) -> str:

@@ -1,16 +1,18 @@
 """Printing. Results go to stdout and everything else to stderr; users' text cannot drive the terminal."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import redirect_stdout
+from contextlib import AbstractContextManager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import click
 
 from casewright.base.errors import CasewrightError, DataError, UnfinishedError
 from casewright.base.omissions import Omission, listening
+from casewright.base.secrets import may_hold_secret, scrubbed, scrubbed_data
 from casewright.base.text import one_line, printable
 from casewright.operations.answers import Line, Passage, Status, Table
 from casewright.operations.catalog import Operation
@@ -22,6 +24,26 @@ if TYPE_CHECKING:
 MAX_CELL_WIDTH = 60
 COLOURS = {"good": "green", "bad": "red", "caution": "yellow", "new": "cyan"}
 ERROR_KINDS = {DataError: "data", UnfinishedError: "unfinished"}
+
+
+class _Scrubbing:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._stream.write(scrubbed(text) if isinstance(text, str) else text)
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def scrubbed_stderr() -> AbstractContextManager[TextIO]:
+    """For what does not pass through a `Terminal`: a traceback, and what a user's own function prints or logs."""
+    return redirect_stderr(sys.stderr if isinstance(sys.stderr, _Scrubbing) else cast(TextIO, _Scrubbing(sys.stderr)))
 
 
 class Terminal(Context):
@@ -38,7 +60,11 @@ class Terminal(Context):
 
     def perform(self, operation: Operation, given: Mapping[str, Any]) -> Status:
         # Whatever a user's own function prints goes to stderr, where it cannot spoil the JSON.
-        with redirect_stdout(sys.stderr), listening(lambda one: self.warn(str(one))) as self._left_out:
+        with (
+            scrubbed_stderr(),
+            redirect_stdout(sys.stderr),
+            listening(lambda one: self.warn(str(one))) as self._left_out,
+        ):
             try:
                 answer = operation(self, given)
             finally:
@@ -61,7 +87,11 @@ class Terminal(Context):
 
         if self._left_out and isinstance(data, dict):
             data = data | {"leftOut": [one.to_json() for one in self._left_out]}
-        self.emit(data if isinstance(data, bytes) else pretty(data, indent=2))
+        written = data if isinstance(data, bytes) else pretty(data, indent=2)
+        # Scripts edit cases and apply them again, so those are given exactly, as an export is.
+        if not isinstance(data, bytes) and self.topic != "dataset" and may_hold_secret(written.decode()):
+            written = pretty(scrubbed_data(json.loads(written)), indent=2)
+        self.emit(written)
 
     def emit(self, data: bytes) -> None:
         try:

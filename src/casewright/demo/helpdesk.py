@@ -1,5 +1,6 @@
 """The example's support agent: a stand-in with real tools, its cases, and a log of its conversations."""
 
+from casewright.base.masks import Mask
 from casewright.base.project import ProjectFolder
 from casewright.dataset.revisions.proposals import apply_proposal
 from casewright.dataset.samples.draw import Design
@@ -14,7 +15,6 @@ from casewright.traces.files import records_in
 from casewright.traces.formats import TraceReader
 from casewright.traces.formats.logs import LogFields
 from casewright.traces.intake import Intake
-from casewright.traces.masks import Mask
 
 HELPDESK = "helpdesk"
 """Its folder, its target and its run."""

@@ -12,7 +12,7 @@ from typing import Any
 from casewright.base import git
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import json_line
-from casewright.base.secrets import masked
+from casewright.base.masks import Mask
 from casewright.base.storage.files import read_text, write_atomic
 from casewright.base.text import one_line
 from casewright.dataset.exchange.dialects.dialect import Row
@@ -49,6 +49,10 @@ HEAVY_READ = 20_000
 _LOOKUP = re.compile(r"\s--help\b|\bfind\b.*\s-i?name\b|(^|[;&|]\s*)which\s")
 
 
+def _usual_mask() -> Mask:
+    return Mask(None, {})
+
+
 @dataclass(frozen=True)
 class Mistake:
     """One dated file of the journal. A review deletes it, and git still has it."""
@@ -66,7 +70,7 @@ class Mistake:
 
     @property
     def pattern(self) -> str:
-        return masked(one_line(found[1])) if (found := _PATTERN.search(self.text)) else ""
+        return _usual_mask().text(one_line(found[1])) if (found := _PATTERN.search(self.text)) else ""
 
 
 def read_journal(place: Path | str | None) -> list[Mistake]:
@@ -89,6 +93,7 @@ class Mined:
     """Trigger queries as people really typed them, by their text with case and spacing folded, oldest first."""
 
     skill: Skill
+    mask: Mask = field(default_factory=_usual_mask)
     routed: dict[str, str] = field(default_factory=dict)
     near_misses: dict[str, tuple[tuple[float, int], str, str]] = field(default_factory=dict)
     """With each one's overlap, and the skill that took it."""
@@ -112,13 +117,13 @@ class Mined:
 
     @property
     def positives(self) -> list[str]:
-        return [masked(prompt) for prompt in list(self.routed.values())[: -PER_SIDE - 1 : -1]]
+        return list(dict.fromkeys(map(self.mask.text, list(self.routed.values())[: -PER_SIDE - 1 : -1])))
 
     @property
     def negatives(self) -> list[tuple[str, str]]:
         """Each prompt with the skill that took it, nearest first. One that went both ways is a positive."""
         missed = sorted((one for key, one in self.near_misses.items() if key not in self.routed), reverse=True)
-        return [(masked(prompt), taker) for _, prompt, taker in missed[:PER_SIDE]]
+        return [(self.mask.text(prompt), taker) for _, prompt, taker in missed[:PER_SIDE]]
 
     def queries(self) -> list[Row]:
         rows = [{"query": prompt, "should_trigger": True} for prompt in self.positives]
@@ -144,12 +149,12 @@ class Sightings:
     projects: list[str] = field(default_factory=list)
     _last: object = None
 
-    def add(self, session: AgentSession, turn: Turn) -> None:
+    def add(self, session: AgentSession, turn: Turn, mask: Mask) -> None:
         self.turns += 1
         self.sessions += self._last != session.file
         self._last = session.file
         for kept, text in ((self.prompts, turn.prompt), (self.projects, session.project)):
-            if text and len(kept) < PROMPTS_KEPT and (shown := one_line(masked(text), 200)) not in kept:
+            if text and len(kept) < PROMPTS_KEPT and (shown := one_line(mask.text(text), 200)) not in kept:
                 kept.append(shown)
 
     def to_json(self) -> dict[str, Any]:
@@ -160,7 +165,8 @@ class Sightings:
 class Discovery:
     """Where the work goes across all sessions: which skill to fix, and which to write."""
 
-    def __init__(self) -> None:
+    def __init__(self, mask: Mask | None = None) -> None:
+        self._mask = mask or _usual_mask()
         self.unloaded: dict[str, Sightings] = defaultdict(Sightings)
         """Skills whose scripts ran though the skill had not been loaded."""
         self._recurring: dict[tuple[str, str], Sightings] = defaultdict(Sightings)
@@ -178,12 +184,12 @@ class Discovery:
             loaded.update(turn.loads)
             scripts = {script for call in turn.calls if call.kind == "run" for script in _scripts_run(call.subject)}
             for owner in {found[1] for script in scripts if (found := _IN_A_SKILL.search(script))} - loaded - worked_on:
-                self.unloaded[owner].add(session, turn)
+                self.unloaded[owner].add(session, turn, self._mask)
             if not loaded:
                 work = [("script", one) for one in scripts if not _IN_A_SKILL.search(one)]
                 work += [("document", path) for path in paths if path.lower().endswith(DOCUMENT_SUFFIXES)]
                 for key in {(kind, _identity(path)) for kind, path in work if not _NOT_WORK.search(path)}:
-                    self._recurring[key].add(session, turn)
+                    self._recurring[key].add(session, turn, self._mask)
         self._skills |= loaded
 
     def to_json(self, journal: Sequence[Mistake], known: Collection[str]) -> dict[str, Any]:
@@ -192,7 +198,7 @@ class Discovery:
 
         # A script that was ever edited is being developed, not used.
         recurring = (
-            {"kind": kind, "name": name, **sightings.to_json()}
+            {"kind": kind, "name": self._mask.text(name), **sightings.to_json()}
             for (kind, name), sightings in self._recurring.items()
             if sightings.sessions >= FEWEST_SESSIONS and not (kind == "script" and name in self._edited)
         )
@@ -213,6 +219,7 @@ class LoadedWork:
     """What the agent did between loading the skill and the person's next message."""
 
     skill: str
+    mask: Mask = field(default_factory=_usual_mask)
     tokens: list[int] = field(default_factory=list)
     interruptions: int = 0
     rereads: int = 0
@@ -235,7 +242,7 @@ class LoadedWork:
                     "heavy_reads": call.result_size >= HEAVY_READ,
                     "failed_calls": call.failed,
                 }
-                seen |= {(kind, one_line(masked(call.subject), 120)) for kind, holds in kinds.items() if holds}
+                seen |= {(kind, one_line(self.mask.text(call.subject), 120)) for kind in kinds if kinds[kind]}
         self.sessions_with.update(seen)
 
     def to_json(self) -> dict[str, Any]:
@@ -250,10 +257,10 @@ class LoadedWork:
         """The latest loads as JSONL, for a judge or a person to read."""
         if path.exists():
             raise UsageError("already exists", place=path, remedy="Name another folder.")
-        write_atomic(path, b"".join(json_line(_masked_turn(turn)) for turn in self.latest))
+        write_atomic(path, b"".join(json_line(_masked_turn(turn, self.mask)) for turn in self.latest))
 
 
-def _masked_turn(turn: Turn) -> dict[str, Any]:
-    calls = [{"kind": one.kind, "subject": masked(one.subject), "failed": one.failed} for one in turn.calls]
-    prompt = turn.prompt and masked(turn.prompt)
+def _masked_turn(turn: Turn, mask: Mask) -> dict[str, Any]:
+    calls = [{"kind": one.kind, "subject": mask.text(one.subject), "failed": one.failed} for one in turn.calls]
+    prompt = turn.prompt and mask.text(turn.prompt)
     return {"prompt": prompt, "calls": calls, "tokens": turn.tokens, "interrupted": turn.interrupted}

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator
 
 from casewright.base.errors import UsageError
+from casewright.base.secrets import note_settings, note_variable
 
 
 def _hold_no_key(headers: dict[str, str]) -> dict[str, str]:
@@ -40,6 +41,10 @@ class Keys:
         self._read: list[str] = []
 
     def read(self, variable: str) -> str:
+        note_variable(variable)
+        return self._value_of(variable)
+
+    def _value_of(self, variable: str) -> str:
         if not (value := os.environ.get(variable, "").strip()):
             remedy = "Put the key in it, or name another variable in the target's settings."
             raise UsageError(f"the environment variable {variable} is not set", remedy=remedy)
@@ -51,8 +56,10 @@ class Keys:
 
     def filled(self, headers: Mapping[str, str]) -> dict[str, str]:
         templates = {name.lower(): Template(text) for name, text in headers.items()}
-        values = {variable: self.read(variable) for one in templates.values() for variable in one.get_identifiers()}
-        return {name: template.safe_substitute(values) for name, template in templates.items()}
+        values = {name: self._value_of(name) for one in templates.values() for name in one.get_identifiers()}
+        filled = {name: template.safe_substitute(values) for name, template in templates.items()}
+        note_settings([filled, {"key": list(values.values())}])  # Any other header's value may be an ordinary word.
+        return filled
 
     def masked(self, text: str) -> str:
         for key in self._read:

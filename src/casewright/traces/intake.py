@@ -12,13 +12,14 @@ from casewright.base.conversation import Message
 from casewright.base.errors import DataError
 from casewright.base.formats.documents import MAX_NESTING, json_line, shallow
 from casewright.base.formats.jsonl import Appender, read_appended
+from casewright.base.masks import Mask, masked_by
 from casewright.base.progress import Progress, unwatched
 from casewright.base.project import ProjectFolder, checked_name
+from casewright.base.storage.files import write_atomic
 from casewright.base.storage.locks import locked
 from casewright.traces.batch import Batch, create_batch, find_batch
 from casewright.traces.failures import MARKING_FORMATS, with_failures
 from casewright.traces.files import MAX_RECORD, TOO_LARGE
-from casewright.traces.masks import Mask
 from casewright.traces.spans import Skips, Span
 from casewright.traces.threads import conversation_in
 
@@ -57,7 +58,7 @@ class Intake:
         self.ratings: set[str] = set()
         """The names of scores that were seen to go above 1."""
         self.batch: Batch | None = None
-        self._counts_from_zero = False
+        self._counts_from_zero = self._has_stale_spans = False
         self._held = ExitStack()
         self._tables = sqlite3.connect("", check_same_thread=False)  # A private file, which ends with the process.
         self._tables.executescript(_SCHEMA)
@@ -160,6 +161,10 @@ class Intake:
             for done, _ in enumerate(self._stored(batch, unfinished), 1):
                 if done % 100 == 0:
                     progress(done, total)
+        if self._has_stale_spans:
+            saved = self._tables.execute("SELECT data FROM spans WHERE NOT is_new ORDER BY rowid")
+            write_atomic(batch.run.folder / SPANS, (data for (data,) in saved))
+            self._has_stale_spans = False
 
     def _stored(self, batch: Batch, unfinished: bool) -> Iterator[None]:
         for key, size, data in self._tables.execute("SELECT key, size, data FROM wholes ORDER BY rowid"):
@@ -185,7 +190,7 @@ class Intake:
             self.skips.add(key, f"its spans are past the limit of {MAX_SPANS:,}, or of {MAX_SPAN_BYTES // 2**20} MB")
         elif self._is_news(batch, key, size):
             found = self._tables.execute(f"SELECT data {rows} ORDER BY rowid", [session or trace])
-            spans = _latest([Span.model_validate_json(data) for (data,) in found])
+            spans = _latest(self._without_bare_values([data for (data,) in found]))
             messages, aside = conversation_in(spans)
             if not messages:
                 self.skips.add(key, NO_MESSAGES)
@@ -195,6 +200,24 @@ class Intake:
             for member, _ in groupby(span.trace for span in spans if session):
                 batch.remove(_key(member, None))
             self._store(batch, key, size, spans, messages)
+
+    def _without_bare_values(self, rows: list[bytes]) -> list[Span]:
+        """One span may give away what a value in another is, even in one that is already saved."""
+        spans = [Span.model_validate_json(data) for data in rows]
+        if not (rule := self.mask.bare_values(b"".join(rows).decode())):
+            return spans
+        for position, span in enumerate(spans):
+            spans[position] = masked = span.replace(
+                asked=tuple(masked_by(rule, one) for one in span.asked),
+                answered=tuple(masked_by(rule, one) for one in span.answered),
+                passages=tuple(one.replace(text=rule(one.text)) for one in span.passages),
+                error=rule(span.error),
+                metadata=rule(span.metadata),
+            )
+            if masked != span:
+                self._tables.execute("UPDATE spans SET data = ? WHERE hash = ?", [masked.to_line(), span.hash])
+                self._has_stale_spans = True
+        return spans
 
     def _is_news(self, batch: Batch, key: str, size: int) -> bool:
         self.counts["unchanged"] += (is_known := size <= batch.size_of(key))

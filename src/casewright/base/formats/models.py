@@ -1,5 +1,6 @@
 """Base classes for what crosses a file boundary, and validation errors in plain words."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
@@ -11,12 +12,14 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError, P
 from casewright.base.errors import DataError, refuse_all
 from casewright.base.formats.documents import json_line
 from casewright.base.omissions import Unread, nearest_key, unread_keys
+from casewright.base.secrets import may_hold_secret, scrubbed_data
 from casewright.base.storage.files import read_bytes
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 RESTORE_IT = "Restore the file from version control, or see what `casewright doctor` can do."
+_IDENTIFIERS = ("case", "attempt", "attempts", "session", "fingerprint", "judge")
 CONFLICT_MARKER = re.compile(rb"^(?:<{7}|\|{7}|={7}|>{7})(?: .*)?\r?$", re.MULTILINE)
 
 
@@ -43,6 +46,18 @@ class Record(Model):
     """Something that we store. An unknown key belongs to another version, and survives a rewrite."""
 
     model_config = ConfigDict(extra="allow")
+
+
+class ScrubbedRecord(Record):
+    """A row that holds what a program or a model said. It is whole in memory, and is written without its secrets."""
+
+    def to_line(self) -> bytes:
+        line = super().to_line()
+        if not may_hold_secret(line.decode()):
+            return line
+        row = json.loads(line)
+        clean = {key: value if key in _IDENTIFIERS else scrubbed_data(value) for key, value in row.items()}
+        return line if clean == row else json_line(clean)
 
 
 def validated(parse: Callable[[Any], T], data: Any, place: str | Path, remedy: str = "Correct it.") -> T:

@@ -6,7 +6,7 @@ import re
 import secrets
 import shutil
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -50,15 +50,15 @@ def unify_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_file(path: str | Path, data: bytes, *, sync: bool = True) -> None:
+def write_file(path: str | Path, data: bytes | Iterable[bytes], *, sync: bool = True) -> None:
     with open(path, "wb") as file:  # noqa: PTH123 (called for every case, as `stamp` is)
-        file.write(data)
+        file.writelines([data] if isinstance(data, bytes) else data)
         if sync:
             file.flush()
             os.fsync(file.fileno())
 
 
-def write_atomic(path: Path, data: str | bytes) -> None:
+def write_atomic(path: Path, data: str | bytes | Iterable[bytes]) -> None:
     path = path.resolve()  # Write through a symlink instead of replacing it.
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{secrets.token_hex(6)}.tmp")

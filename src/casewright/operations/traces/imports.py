@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from casewright.base.errors import refuse_all
 from casewright.base.flags import Flag
+from casewright.base.masks import Mask
 from casewright.base.text import counted
 from casewright.dataset.exchange.rows import id_from_cell
 from casewright.operations.answers import Answer, Line, Passage, strong
@@ -21,7 +22,6 @@ from casewright.traces.files import files_in, records_in
 from casewright.traces.formats import TraceReader
 from casewright.traces.formats.logs import LabelFields, LogFields
 from casewright.traces.intake import NO_MESSAGES, Intake
-from casewright.traces.masks import Mask
 
 BatchName = Annotated[str | None, Flag("The batch to start or add to.", "NAME", offers="runs")]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, SerializerFunctionWrapHandler, model_serializer
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import digest
@@ -12,7 +12,9 @@ from casewright.base.formats.models import RESTORE_IT, Record, validated
 from casewright.base.named_files import files_among, files_declared
 from casewright.base.project import ProjectFolder
 from casewright.base.sandbox.settings import SandboxSettings
+from casewright.base.secrets import note_settings, scrubbed_data, secrets_among
 from casewright.base.storage.files import checksum, read_text
+from casewright.runs.store.withholding import harmless, is_withheld, withheld
 from casewright.settings import load_settings
 from casewright.targets.functions import GivenFunction
 from casewright.targets.models.settings import ModelSettings
@@ -25,7 +27,7 @@ class Arm(Record):
 
     target: str
     settings: dict[str, Any] = Field(default_factory=dict)
-    """Those that can change an answer."""
+    """Those that can change an answer. Once stored, any that may hold a secret is only a hash."""
     files: dict[str, str] = Field(default_factory=dict)
     """The hash of each file that the target declares or names."""
     params: dict[str, JsonValue] = Field(default_factory=dict)
@@ -38,10 +40,35 @@ class Arm(Record):
     """Where a suite's own runner starts. Other targets start in the project."""
     answers: tuple[str, ...] = ()
     """The only answers; any other is void. The prompt is then plain text, but for its last `{{input}}`."""
+    stored_fingerprint: str | None = None
+    """Of the whole settings, where some were withheld."""
 
     @property
     def fingerprint(self) -> str:
-        return digest([self.settings, self.files, self.prompt, *self.answers])
+        return self.stored_fingerprint or digest([self.settings, self.files, self.prompt, *self.answers])
+
+    def __eq__(self, other: object) -> bool:
+        """An arm that was read back is the one that was stored."""
+        return isinstance(other, Arm) and self.to_json() == other.to_json()
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def replace(self, **fields: Any) -> Self:
+        hashed = fields.keys() & {"settings", "files", "prompt", "answers"}
+        is_another = any(fields[name] != getattr(self, name) for name in hashed)
+        return super().replace(**fields | ({"stored_fingerprint": None} if is_another else {}))
+
+    @model_serializer(mode="wrap")
+    def _without_secrets(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """However an arm is written out: in a run, a freeze, a report or an answer."""
+        stored: dict[str, Any] = dump(self)
+        if (settings := harmless(self.settings)) != self.settings:
+            stored |= {"settings": settings, "stored_fingerprint": self.fingerprint}
+        for name, value in self.params.items():  # A resume needs them, so only one that holds a secret is withheld.
+            if any(secrets_among(value, name)) or scrubbed_data(value) != value:
+                stored["params"][name] = withheld(value)
+        return stored
 
     def with_prompt(self, project: ProjectFolder, path: Path | None) -> Self:
         return self.replace(prompt=read_text(path), prompt_file=project.relative(path)) if path else self
@@ -104,6 +131,7 @@ def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
     tools = load_settings(project).tools_of(settings) if material.get("tools") else {}
     if tools:
         material["tools"] = {key: _material(one) for key, one in tools.items()}
+    note_settings(material)
     found = (path for part in (settings, *tools.values()) for path in _files(part, project.root))
     paths = sorted({path for path in found if "__pycache__" not in path.parts})
     hashes = {project.relative(path): sha256 for path in paths if (sha256 := checksum(path))}
@@ -123,9 +151,8 @@ def _files(settings: TargetSettings | ToolSettings, root: Path) -> Iterator[Path
 
 def differences(pinned: Arm, current: Arm) -> list[str]:
     """What has changed about a target, in words."""
-    settings = [
-        key for key in pinned.settings | current.settings if pinned.settings.get(key) != current.settings.get(key)
-    ]
+    before, now = harmless(pinned.settings), harmless(current.settings)
+    settings = [key for key in before | now if before.get(key) != now.get(key)]
     files = [file for file in pinned.files | current.files if pinned.files.get(file) != current.files.get(file)]
     return [f"its setting {key}" for key in settings] + [f"the file {file}" for file in files]
 
@@ -135,6 +162,9 @@ def settings_of(project: ProjectFolder, arm: Arm, remedy: str) -> TargetSettings
     if function := GivenFunction.named_in(arm.settings):
         cause = f"the function {function} was given by a program, and only that program has it"
         raise UsageError(cause, remedy="There, call `project.resume(run, function)`.")
+    for name in (name for name, value in arm.params.items() if is_withheld(value)):
+        cause = f"the parameter {name} of {arm.target} holds a secret, so the run did not store it"
+        raise UsageError(cause, remedy="Start a new run, with the secret in a variable that the target names.")
     known = load_settings(project)
     settings = with_params(arm.target, known.targets[known.target_name(arm.target)], arm.params)
     changed = differences(arm, arm_of(project, arm.target, settings))

@@ -1,4 +1,4 @@
-"""Stand-ins for secrets and personal details. One value always has one stand-in, so a conversation still adds up."""
+"""The one masker of people's conversations: stand-ins for secrets and personal details."""
 
 import hmac
 import json
@@ -15,7 +15,7 @@ import regex
 from casewright.base.conversation import Message
 from casewright.base.errors import DataError
 from casewright.base.project import SETTINGS_FILE, ProjectFolder
-from casewright.base.secrets import KNOWN_KEYS
+from casewright.base.secrets import KNOWN_KEYS, without_values
 from casewright.base.storage.files import read_bytes, write_atomic
 
 PATTERN_SECONDS = 1
@@ -38,7 +38,14 @@ _GAP = r" .\xa0\u202f\u2010-\u2013-"
 
 # Each rule has a kind, a cheap test of the text in lower case, and a pattern whose last group, if any, is the value.
 _SECRETS = [
-    ("secret", r"[\w-]{16}|private key", rf"(?sa){KNOWN_KEYS}"),
+    ("secret", r"[\w-]{16}|private key", rf"(?a){KNOWN_KEYS}"),
+    ("secret", "private key", r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
+    (
+        "secret",
+        r"[\w-]{16}",
+        r"(?a)\b(?:(?:sk|pk|rk|xox[a-z]|glpat|gh[pousr]|github_pat|hf|npm)[-_][\w-]{16,}|\d{8,10}:[\w-]{35})",
+    ),
+    ("secret", r"\w{32}", r"(?ia)(?:key|token|secret)(?: is)?\W{1,4}([0-9a-f]{32,})\b"),
     ("secret", r"\w{32}", r"(?a)(?<![\w/+])(?=[a-zA-Z]*\d)(?=[a-z\d]*[A-Z])(?=[A-Z\d]*[a-z])[A-Za-z\d]{32,}"),
     ("secret", "://", r"://[^/\s:@]{0,200}:([^\s@/]{1,200})@"),
     (
@@ -60,6 +67,12 @@ _SECRETS = [
         "pass|secret|token|key",
         r"(?:(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY)=|[?&](?:password|secret|api_?key)="
         r"|--(?:password|token|api-key)[ =])(?![a-z_.]+[(\[])(\w[^\s\"'&,;\\]{3,})",
+    ),
+    ("secret", "bearer", r"(?i)authorization\W{1,4}bearer +(\w[\w.~+/=-]{3,})"),
+    (
+        "secret",
+        "passw|пароль|密码",
+        r"(?i)(?:passw(?:or)?d ?[:=]|(?:пароль|密码) ?[:=：]) ?(?![a-z_.]+[(\[])(\w[^\s\"'&,;\\]{2,}\w)",
     ),
     ("secret", "curl", r"""\bcurl\b[^\n]{0,500}? (?:-u|--user) ?\\?["']?[^\s:]{1,100}:([^\s"'\\]+)"""),
     ("secret", "cookie:", r"(?i)\bcookie: ?([\w.-]+=[^\s\"';]+(?:; ?[\w.-]+=[^\s\"';]+)*)"),
@@ -102,11 +115,16 @@ Rule = Callable[[str], str]
 
 
 class Mask:
-    """Stand-ins are keyed hashes. Without the project's key, nobody can try every phone number against one."""
+    """One value always has one stand-in, so a conversation still adds up.
 
-    def __init__(self, project: ProjectFolder, patterns: Mapping[str, str], *, personal: bool) -> None:
-        self._folder = project.root / "runs" / ".masking"
-        self._key = read_bytes(self._folder / "key", optional=True) or secrets.token_hex(32).encode()
+    Stand-ins are keyed hashes. Without the project's key, nobody can try every phone number against one. For what
+    belongs to no project, such as a skill's queries, they name only the kind.
+    """
+
+    def __init__(self, project: ProjectFolder | None, patterns: Mapping[str, str], *, personal: bool = True) -> None:
+        self._folder = project.root / "runs" / ".masking" if project else None
+        kept = read_bytes(self._folder / "key", optional=True) if self._folder else None
+        self._key = kept or secrets.token_hex(32).encode()
         self._personal = personal
         self._own = [(kind, _compiled(kind, pattern)) for kind, pattern in patterns.items()]
         rules = _SECRETS + _PERSONAL * personal
@@ -120,7 +138,7 @@ class Mask:
         return dict(Counter(one[1:].partition("-")[0] for one in self._seen).most_common())
 
     def keep_key(self) -> None:
-        if not (self._folder / "key").exists():
+        if self._folder and not (self._folder / "key").exists():
             write_atomic(self._folder / ".gitignore", "*\n")
             write_atomic(self._folder / "key", self._key)
 
@@ -145,14 +163,19 @@ class Mask:
         return value if (masked := self.text(text)) == text else masked
 
     def text(self, text: str) -> str:
-        return self._remembered(text) if len(text) < _LONGEST_REMEMBERED else self._masked(text)
+        masked = self._remembered(text) if len(text) < _LONGEST_REMEMBERED else self._masked(text)
+        return masked if self._folder else _STAND_IN.sub(lambda found: found[0].rpartition("-")[0] + "]", masked)
 
     def throughout(self, messages: Sequence[Message]) -> Sequence[Message]:
         """A value that only its name gave away, as in a call's `phone`, is masked where it was said without one too."""
-        said = " ".join(f"{one.text} {[call.input for call in one.tool_calls]}" for one in messages)
-        known = {one for one in _STAND_IN.findall(said) if one.startswith(("[phone-", "[secret-"))}
+        rule = self.bare_values(" ".join(f"{one.text} {[call.input for call in one.tool_calls]}" for one in messages))
+        return [masked_by(rule, one) for one in messages] if rule else messages
+
+    def bare_values(self, masked: str) -> Callable[[Any], Any] | None:
+        """What masks, in any JSON, the values whose stand-ins are in this text. None if it has none."""
+        known = {one for one in _STAND_IN.findall(masked) if one.startswith(("[phone-", "[secret-"))}
         if not known:
-            return messages
+            return None
 
         def replaced(match: re.Match[str]) -> str:
             for word in dict.fromkeys([match[0], match[0].strip("!*#")]):  # The marks may be the sentence's.
@@ -161,16 +184,7 @@ class Mask:
                         return match[0].replace(word, stand_in)
             return match[0]
 
-        rule = partial(_outside_stand_ins, rule=partial(_WORD_WITH_A_DIGIT.sub, replaced))
-        return [
-            one.replace(
-                content=_each_text(one.content, rule),
-                reasoning=_each_text(one.reasoning, rule),
-                passages=tuple(found.replace(text=_each_text(found.text, rule)) for found in one.passages),
-                tool_calls=tuple(call.replace(input=_each_text(call.input, rule)) for call in one.tool_calls),
-            )
-            for one in messages
-        ]
+        return partial(_each_text, rule=partial(_outside_stand_ins, rule=partial(_WORD_WITH_A_DIGIT.sub, replaced)))
 
     def _masked(self, text: str) -> str:
         if text.startswith(("{", "[")):  # JSON inside text stays JSON, and its escapes hide nothing.
@@ -181,6 +195,7 @@ class Mask:
         if re.match(r"data:[\w/.+-]+;base64,[\w+/=]*\Z", text):
             return text
         text = text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
+        text = without_values(text, partial(self._stand_in, "secret"))
         lower = text.lower()
         for kind, test, pattern in self._rules:
             if test.search(lower):
@@ -197,7 +212,7 @@ class Mask:
         return self._stand_in(kind, match[0]) if match[0] else ""
 
     def _replace(self, kind: str, match: re.Match[str]) -> str:
-        group = 0 if match.re.pattern.endswith(KNOWN_KEYS) else match.lastindex or 0
+        group = match.lastindex or 0
         if kind == "card" and not _is_card(re.sub(r"\D", "", match[0])):
             return match[0]
         before, after = match.string[match.start() : match.start(group)], match.string[match.end(group) : match.end()]
@@ -213,6 +228,15 @@ class Mask:
         elif kind in ("card", "phone"):  # However it is spaced, and with or without its country.
             value = re.sub(r"\D", "", value)[-9 if kind == "phone" else 0 :] or value
         return f"[{kind}-{self.hash(value.encode(errors='replace'))[:10]}]"
+
+
+def masked_by(rule: Callable[[Any], Any], message: Message) -> Message:
+    return message.replace(
+        content=rule(message.content),
+        reasoning=rule(message.reasoning),
+        passages=tuple(found.replace(text=rule(found.text)) for found in message.passages),
+        tool_calls=tuple(call.replace(input=rule(call.input)) for call in message.tool_calls),
+    )
 
 
 def _each_text(value: Any, rule: Rule) -> Any:
