@@ -59,6 +59,10 @@ class Arm(Record):
         is_another = any(fields[name] != getattr(self, name) for name in hashed)
         return super().replace(**fields | ({"stored_fingerprint": None} if is_another else {}))
 
+    def as_stored(self) -> Self:
+        """One whose fingerprint is the same before it was stored and after, also once it is changed."""
+        return self.model_copy(update={"settings": harmless(self.settings), "stored_fingerprint": None})
+
     @model_serializer(mode="wrap")
     def _without_secrets(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """However an arm is written out: in a run, a freeze, a report or an answer."""
