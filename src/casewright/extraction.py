@@ -15,19 +15,24 @@ from casewright.base.formats.documents import as_text, embedded_json, pretty, te
 from casewright.base.formats.models import validated
 from casewright.base.inputs import text_of, with_paths
 from casewright.base.omissions import name_omissions, unread_keys
-from casewright.base.storage.files import write_atomic
 from casewright.base.text import one_line
 from casewright.base.workers import run_workers
 from casewright.dataset.case import is_valid_id
 from casewright.dataset.content import Content, adopt_paths
 from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.store.dataset import Dataset
+<<<<<<< ours
+from casewright.dataset.store.outputs import require_replaceable, write_output
+=======
+from casewright.dataset.store.sources import sources_of
+>>>>>>> theirs
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.engine.caller import Caller, caller_for
 from casewright.runs.engine.controls import Controls
 from casewright.settings import load_settings
 from casewright.sources.anchors import Anchor, child_pointer
-from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source, Sources
+from casewright.sources.encodings import not_unicode
+from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source
 from casewright.targets.prompts import delimited, instructed
 from casewright.targets.protocol import VoidError
 
@@ -73,7 +78,7 @@ class Extraction:
     """Drafts are held to their source: anchors must resolve, and rubric lines must be its own words."""
 
     def __init__(self, dataset: Dataset, path: Path, target: str | None, out: Path | None, part_size: int) -> None:
-        self.project, self._sources = dataset.project, Sources(dataset.project)
+        self.project, self._sources = dataset.project, sources_of(dataset)
         source = self._sources.require(self.project.relative(path))
         self.file, self.out = source.file, out or self.project.root / "proposals" / f"{path.stem}.json"
         if self.out.exists() and not out:
@@ -81,6 +86,13 @@ class Extraction:
             raise UsageError("already exists, and may hold your edits", place=self.out, remedy=remedy)
         if self.out.resolve().is_relative_to(dataset.folder) or self.out.resolve() == path.resolve():
             raise UsageError("cannot hold the proposal", place=self.out, remedy="Name a new file outside dataset/.")
+<<<<<<< ours
+        require_replaceable(dataset, self.out)
+        self._dataset = dataset
+=======
+        if source.needs_encoding:
+            raise not_unicode(source.data, source.file)
+>>>>>>> theirs
         self.parts = excerpts(source, part_size)
         if not self.parts:
             raise UsageError("is empty", place=self.file, remedy="Name a file that has cases in it.")
@@ -101,7 +113,7 @@ class Extraction:
             except CasewrightError as error:
                 self.rejected.append(Rejection(asked, one_line(error.cause)))
         if drafts:
-            write_atomic(self.out, pretty({"cases": list(self.cases.values())}, indent=2))
+            write_output(self._dataset, self.out, pretty({"cases": list(self.cases.values())}, indent=2))
         return {
             "proposal": str(self.out) if drafts else None,
             "parts": len(self.parts),

@@ -267,4 +267,4 @@ async def test_one_person_sees_the_others_grades_and_does_not_undo_them_unawares
         assert "yours to take back" in user.told
         await user.press("Q", *"contested", "enter")
         await user.sees("fail by first: too curt")
-    assert "by first stops counting" in here.run("runs", "grade", "first", "c2", "--clear").err
+    assert "It is kind. (by a person)" in here.run("runs", "grade", "first", "c2", "--clear").out

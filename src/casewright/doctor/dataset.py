@@ -90,7 +90,12 @@ def _missing_logs(dataset: Dataset) -> Iterator[Problem]:
 
     for case_id in sorted({case_id for one in dataset.revisions() for case_id in one.ids} - _logged(dataset)):
         path = dataset.folder / log_file(case_id)
-        if is_valid_id(case_id) and (past := next(git.past_versions(path), None)):
+        try:
+            past = next(git.past_versions(path, whole=True), None) if is_valid_id(case_id) else None
+        except git.UnreadableError as error:
+            yield Problem("damaged", str(path), f"is missing, and git may have it: {error.cause}", error.remedy)
+            continue
+        if past:
             mend = partial(_replace, dataset, {log_file(case_id): past})
             yield Problem("damaged", str(path), "is missing", "Put it back from git's history.", mend)
         elif not dataset.find(case_id):
@@ -185,7 +190,7 @@ def _hand_edits(dataset: Dataset) -> Iterator[Problem]:
 def _media(dataset: Dataset) -> Iterator[Problem]:
     def mend(case_id: str, name: str) -> None:
         path, wanted = dataset.project.root / name, dataset.case(case_id).media.get(name)
-        versions = git.past_versions(path) if dataset.project.contains(path) else ()
+        versions = git.past_versions(path, whole=True) if dataset.project.contains(path) else ()
         if found := next((data for data in versions if checksum_of_bytes(data) == wanted), None):
             write_atomic(path, found)
         else:

@@ -8,8 +8,8 @@ from itertools import filterfalse
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import RepositoryOpenFlag
 
+from casewright.base import git
 from casewright.base.errors import UsageError
 
 Ids = set[bytes]
@@ -24,14 +24,10 @@ class MissingObjectError(Exception):
 
 
 def open_source(path: Path) -> pygit2.Repository:
-    try:
-        return pygit2.Repository(str(path), RepositoryOpenFlag.NO_SEARCH)
-    except pygit2.GitError as error:
-        if re.search("(?i)sha256|object ?format|partialclone|extension", str(error)):
-            remedy = "Use a full clone with SHA-1 ids and ordinary refs."
-            cause = f"is a kind of repository that cannot be read: {error}"
-            raise UsageError(cause, place=path, remedy=remedy) from None
-        raise UsageError("is not a git repository", place=path, remedy="Name a local clone's top folder.") from None
+    store = path / ".git" if (path / ".git").exists() else path
+    if store == path and not (path / "HEAD").is_file():
+        raise UsageError("is not a git repository", place=path, remedy="Name a local clone's top folder.")
+    return git.opened(store, path)
 
 
 def common_folder(repository: pygit2.Repository) -> Path:

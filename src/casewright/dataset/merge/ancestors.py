@@ -16,9 +16,10 @@ from casewright.dataset.store.side import Side, identity
 
 
 def fault_in(dataset: Dataset, working: Side) -> str | None:
-    for earlier in _fuller(dataset, working):
-        case_id, (row, *_) = next(iter(tangles.lost_changes(earlier, working).items()))
-        return f"git has cut revision {row.rev} ({row.why}) out of the history of {case_id}"
+    with suppress(git.UnreadableError):
+        for earlier in _fuller(dataset, working):
+            case_id, (row, *_) = next(iter(tangles.lost_changes(earlier, working).items()))
+            return f"git has cut revision {row.rev} ({row.why}) out of the history of {case_id}"
     return tangles.oddity(working)
 
 
@@ -49,7 +50,9 @@ def _fuller(dataset: Dataset, working: Side) -> Iterator[Side]:
                     return  # The dataset was started afresh.
                 ids = doubted.union(*(one.ids for one in revisions if identity(one) not in held))
                 if tangles.lost_changes(side_at(commit, tree, set(map(log_file, ids))), working):
-                    yield side_at(commit, tree, {name for name, _ in git.blobs_in(tree)})
+                    with git.reading(dataset.folder):
+                        names = {name for name, _ in git.blobs_in(tree)}
+                    yield side_at(commit, tree, names)
         if not (parents := commit.parents):
             return
         # A merge that took one side's dataset whole has left the other's on purpose.

@@ -69,6 +69,7 @@ def merge_dataset(
         met.append(conflict.key)
         return (take or {}).get(conflict.key, prefer)
 
+    unmerged_paths(dataset.folder)  # An index that cannot be read stops it before anything is written.
     with nullcontext() if dry_run else dataset.writing():
         found, stop = _worked_out(dataset, choose), branches.stopped_at(dataset.folder)
         stopped = stop.command if stop else None
@@ -141,6 +142,9 @@ def stage(*paths: Path) -> None:
     """As `git add` does, which marks their conflicts as resolved."""
     if found := git.located(paths[0]):
         repository = found[0]
+        if git.is_foreign(repository.path):
+            cause = "is merged, but not staged, since the repository is another user's"
+            raise UnfinishedError(cause, place=paths[0], remedy="Run `git add` on it.")
         top = Path(repository.workdir).resolve()
         try:
             repository.index.add_all([path.resolve().relative_to(top).as_posix() for path in paths])

@@ -84,7 +84,8 @@ def unfinished_merge(folder: Path) -> Branches | None:
         ours, theirs, base = (commit and git.subtree(commit, path) for commit in commits)
         if theirs is None or theirs == base:
             continue
-        changes = theirs.diff_to_tree(base) if base else theirs.diff_to_tree()
+        with git.reading(folder):
+            changes = theirs.diff_to_tree(base) if base else theirs.diff_to_tree()
         names = {delta.old_file.path for delta in changes.deltas}
         records = [side_at(commit, tree, set()) for commit, tree in zip(commits, (ours, theirs), strict=False)]
         known = records[0].identities() | records[1].identities()
@@ -120,8 +121,10 @@ def _stopped(repository: pygit2.Repository) -> Iterator[Stop]:
             elif base:
                 yield Stop(command, head, base, theirs)
     # A stash that does not apply leaves no mark but its conflicts.
-    if incoming := [theirs for _, _, theirs in repository.index.conflicts or () if theirs]:
-        for stash in (git.commit_named(repository, str(one.commit_id)) for one in repository.listall_stashes()):
+    if stashes := repository.listall_stashes():
+        with git.reading(repository.workdir):
+            incoming = [theirs for _, _, theirs in repository.index.conflicts or () if theirs]
+        for stash in (git.commit_named(repository, str(one.commit_id)) for one in (stashes if incoming else ())):
             if all(one.path in stash.tree and stash.tree[one.path].id == one.id for one in incoming):
                 yield Stop(STASH, head, stash, stash.parents[0])
 

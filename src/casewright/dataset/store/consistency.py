@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from casewright.base.cache import remembered
 from casewright.base.errors import DataError
 from casewright.base.formats.models import CONFLICT_MARKER
+from casewright.base.git import UnreadableError
 from casewright.base.storage.files import read_bytes
 from casewright.dataset.store.history import read_history
 from casewright.dataset.store.index import Entry
@@ -55,8 +57,9 @@ def require_numbering(folder: Path) -> None:
 def require_merged(folder: Path, entries: Callable[[], list[Entry]]) -> None:
     from casewright.dataset.store.branches import unfinished_merge  # Most commands need no pygit2.
 
-    if branches := unfinished_merge(folder):
-        raise UnmergedError(branches.situation, place=folder)
+    with suppress(UnreadableError):  # The files' own markers, numbers and lists are then all there is to go by.
+        if branches := unfinished_merge(folder):
+            raise UnmergedError(branches.situation, place=folder)
     listed = {(revision.rev, case_id) for revision in read_revisions(folder) for case_id in revision.ids}
     for entry in (one for one in entries() if (one.rev, one.id) not in listed):
         if any(change.rev == entry.rev for change in read_history(folder, entry.id).changes):

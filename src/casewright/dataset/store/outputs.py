@@ -1,23 +1,65 @@
-"""Writing a file that the user names. It may replace an earlier output, never the project's own files."""
+"""Writing a file that the user names. It may replace an earlier output that nobody has changed, and nothing else."""
 
+import hashlib
+import re
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
+from casewright.base.cache import open_cache
 from casewright.base.errors import UsageError
 from casewright.base.project import SETTINGS_FILE
-from casewright.base.storage.files import write_atomic
+from casewright.base.storage.files import read_bytes, write_atomic
 from casewright.dataset.store.dataset import Dataset
 
 OWN_FOLDERS = ("dataset", "runs", "prompts")
+SCHEMA = "CREATE TABLE IF NOT EXISTS outputs (path TEXT PRIMARY KEY, checksum TEXT)"
+_SIGNED = re.compile(rb"\n<!-- casewright ([0-9a-f]{16}) -->\s*\Z")
 
 
-def write_output(dataset: Dataset, path: Path, content: str | bytes) -> None:
+def write_output(dataset: Dataset, path: Path, content: str | bytes, *, signed: bool = False) -> None:
+    """Markdown, HTML and XML can be `signed` with a comment, by which another clone knows the file for ours."""
+    data = content.encode() if isinstance(content, str) else content
+    if path.exists() and not (path.is_file() or path.is_dir()):  # A device or a pipe holds nothing to lose.
+        path.write_bytes(data)
+        return
+    require_replaceable(dataset, path, data)
+    write_atomic(path, data + f"\n<!-- casewright {_checksum(data)} -->\n".encode() if signed else data)
+    with suppress(sqlite3.Error), closing(open_cache("outputs", SCHEMA)) as cache, cache:
+        cache.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?)", _row(path, read_bytes(path)))
+
+
+def require_replaceable(dataset: Dataset, path: Path, data: bytes = b"") -> None:
+    if not path.exists():
+        return
     name = dataset.project.relative(path.resolve())
-    if path.exists():
-        if name == SETTINGS_FILE or name.partition("/")[0] in OWN_FOLDERS:
-            raise UsageError("is one of the project's own files", place=path, remedy="Choose another name.")
-        if dataset.exists and any(entry.file == name for entry in dataset.read(dataset.entries)):
-            raise UsageError("is a source of cases", place=path, remedy="Choose another name.")
-    write_atomic(path, content)
+    if name == SETTINGS_FILE or name.partition("/")[0] in OWN_FOLDERS:
+        raise UsageError("is one of the project's own files", place=path, remedy="Choose another name.")
+    if dataset.exists and any(entry.file == name for entry in dataset.read(dataset.entries)):
+        raise UsageError("is a source of cases", place=path, remedy="Choose another name.")
+    if path.is_file() and (held := read_bytes(path)) and not _is_ours(path, held, data):
+        cause = "already exists, and is not known to be an unchanged output of Casewright's"
+        raise UsageError(cause, place=path, remedy="Choose another name, or delete it.")
+
+
+def _is_ours(path: Path, held: bytes, data: bytes) -> bool:
+    if _checksum(held) == _checksum(data):
+        return True
+    text = held.replace(b"\r\n", b"\n")
+    if (found := _SIGNED.search(text)) and found[1].decode() == _checksum(text[: found.start()]):
+        return True
+    with suppress(sqlite3.Error), closing(open_cache("outputs", SCHEMA)) as cache:
+        return bool(cache.execute("SELECT 1 FROM outputs WHERE path = ? AND checksum = ?", _row(path, held)).fetchone())
+    return False
+
+
+def _checksum(data: bytes) -> str:
+    """Git may change line ends on a checkout."""
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def _row(path: Path, data: bytes) -> list[str]:
+    return [path.resolve().as_uri(), _checksum(data)]
 
 
 def require_unused(path: Path) -> Path:

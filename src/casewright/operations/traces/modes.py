@@ -64,7 +64,7 @@ def _describe(review: Review, counts: dict[str, Census]) -> Iterator[Passage]:
 def _describe_proposals(review: Review) -> Iterator[Passage]:
     for mode in review.proposals:
         yield Line(f"\n{mode.name} (model-labelled by {review.book.proposer[mode.name]}, not accepted)", "new")
-        yield from (f"  {one.name}: {one_line(one.grade.comment, 100)}" for one in mode.traces)
+        yield from (f"  {one.name}: {one_line(one.grade.text, 100)}" for one in mode.traces)
 
 
 @operation("traces group")
@@ -106,7 +106,7 @@ def propose(
 ) -> Answer[None]:
     """Have a model propose modes for the notes that have none. Nothing counts until you accept it."""
     review = Review.of(batch := open_batch(here, run))
-    if not (noted := [one for one in review.ungrouped if one.grade.comment]):
+    if not (noted := [one for one in review.ungrouped if one.grade.text]):
         raise UsageError("no note is waiting for a mode", remedy='`casewright traces note -m "text"` leaves one.')
     if noted[MAX_NOTES:]:
         here.warn(f"Only the first {MAX_NOTES} notes are sent. Accept their modes, and then repeat this.")
@@ -170,7 +170,7 @@ def rubric(
 
 
 def _drafted(mode: Mode) -> str:
-    notes = list(dict.fromkeys(one_line(one.grade.comment, 120) for one in mode.traces if one.grade.comment))
+    notes = list(dict.fromkeys(one_line(one.grade.text, 120) for one in mode.traces if one.grade.text))
     return avoiding(mode.name + (f" (for example: {'; '.join(notes[:2])})" if notes else ""))
 
 

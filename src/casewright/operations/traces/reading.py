@@ -9,6 +9,7 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
+from casewright.dataset.store.history import Comment
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
@@ -118,7 +119,8 @@ def facts_of(trace: Trace) -> str:
 
 def remark_on(trace: Trace) -> str:
     grade = trace.grade
-    parts = [trace.verdict, grade.step and f"step {grade.step}", grade.comment, ", ".join(grade.modes)]
+    notes = (part for one in grade.comments for part in (one.step and f"step {one.step}", one.text))
+    parts = [trace.verdict, *notes, ", ".join(grade.modes)]
     return " · ".join(str(part) for part in parts if part)
 
 
@@ -140,20 +142,31 @@ def note(
     mode: Annotated[Sequence[str], Flag("A failure mode: your name for what went wrong.", "NAME")] = (),
     clear: Annotated[bool, Flag("First take back all that you said of it.")] = False,
 ) -> Answer[Trace]:
-    """Mark a trace as passed or failed, and pin a note to a step. A pass takes back the note of a failure."""
+    """Mark a trace as passed or failed, and pin a note to a step. A pass takes back the notes of a failure."""
     found = find_trace(open_batch(here, run), trace)
     found.require_step(step or 0)
-    spelt = {name.casefold(): name for name in known_modes(found.run)} if mode else {}
+    if not (verdict or clear or message.strip() or step or mode_names(mode)):
+        raise UsageError("the note says nothing", remedy='Add -m "text", or a --verdict.')
+    if verdict == "pass" and mode_names(mode):
+        raise UsageError("a trace that passes has no failure mode", remedy="Leave out --mode, or fail it.")
+    found = found.cleared() if clear else found
+    earlier = Grade() if (verdict, found.verdict) == ("pass", "fail") else found.grade
+    return noted(found, earlier, verdict=verdict, message=message, step=step, mode=mode)
+
+
+def noted(
+    trace: Trace, earlier: Grade, *, verdict: str | None, message: str, step: int | None, mode: Sequence[str]
+) -> Answer[Trace]:
+    """Adds to `earlier`, which is what stays of the trace's grade."""
+    spelt = {name.casefold(): name for name in known_modes(trace.run)} if mode else {}
     modes = mode_names([spelt.get(name.casefold(), name) for name in mode_names(mode)])
     given = Grade(comment=message.strip(), modes=modes, step=step)
-    if not (verdict or clear or given != Grade()):
-        raise UsageError("the note says nothing", remedy='Add -m "text", or a --verdict.')
-    if verdict == "pass" and given.modes:
-        raise UsageError("a trace that passes has no failure mode", remedy="Leave out --mode, or fail it.")
-    earlier = Grade() if clear or (verdict, found.verdict) == ("pass", "fail") else found.grade
     if verdict == "pass":
         given = replace(given, verdict="right")
     elif verdict or given.modes or step or (given.comment and not earlier.verdict):
         given = replace(given, verdict="wrong")
-    noted = found.graded(earlier.plus(given))
-    return Answer(noted, noted.to_json(), [f"{noted.name}: {remark_on(noted) or 'no verdict'}"])
+    if given != Grade():
+        # A step without words must not move the note of another step, as `--step` alone does.
+        pinned = [Comment(step=step)] if verdict and step and earlier.step else []
+        trace = trace.graded(earlier.with_comments([*pinned, *earlier.comments]).plus(given))
+    return Answer(trace, trace.to_json(), [f"{trace.name}: {remark_on(trace) or 'no verdict'}"])

@@ -1,6 +1,6 @@
 """A person's grades, and a run's automatic verdicts, saved as notes on the cases."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from casewright.base.authors import Author, current_author
@@ -8,12 +8,16 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.formats.jsonl import Appender
 from casewright.base.storage.locks import locked
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import Mark, Note, NoteKind, Verdict, trial_notes
+from casewright.dataset.store.history import Comment, Mark, Note, NoteKind, Verdict, trial_notes
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
 from casewright.dataset.store.notes import Remark, add_notes, note_cases, note_on
+from casewright.runs.review.opinions import UNNAMED
 from casewright.runs.review.queues import CONTESTED, is_drawn
 from casewright.runs.store.records import NOTES, StoredRun, open_run, run_names
 from casewright.runs.store.results import VERDICTS, Result, Results, load_results
+
+VERDICT = "verdict"
+"""Names the outright verdict among the lines."""
 
 
 @dataclass(frozen=True)
@@ -27,25 +31,92 @@ class Grade:
     modes: Sequence[str] = ()
     step: int | None = None
     """Where the comment is pinned."""
+    more: tuple[Comment, ...] = ()
+    """What was said of other steps."""
     given: Collection[str] = field(default=(), compare=False, kw_only=True)
-    """The lines that were marked just now, even if as they were before."""
+    """The lines, and the verdict, that were given just now, even if as they were before."""
 
     @classmethod
     def of(cls, result: Result) -> "Grade":
-        if not (note := result.note):
-            return cls()
-        return cls(result.personal, note.verdict if note.overall else None, note.text, note.modes, note.step)
+        return cls.in_note(result.note) if result.note else cls()
+
+    @classmethod
+    def in_note(cls, note: Note) -> "Grade":
+        verdict = note.verdict if note.overall else None
+        return cls(note.rubric | note.checks, verdict, note.text, note.modes, note.step, note.more)
+
+    @property
+    def comments(self) -> list[Comment]:
+        return [Comment(step=self.step, text=self.comment), *self.more] if self.step or self.comment else [*self.more]
+
+    @property
+    def text(self) -> str:
+        return "; ".join(one.text for one in self.comments if one.text)
+
+    def with_comments(self, comments: Iterable[Comment]) -> "Grade":
+        """The earliest step leads, since it is the first that went wrong. Of two on one step, the later stays."""
+        by_step = {one.step: one for one in comments}
+        first, *more = sorted(by_step.values(), key=lambda one: (not one.step, one.step)) or [Comment()]
+        return replace(self, comment=first.text, step=first.step, more=tuple(more))
 
     def plus(self, more: "Grade") -> "Grade":
         """New marks take back an earlier outright verdict, which would otherwise hide them."""
         return Grade(
             {**self.marks, **more.marks},
             more.verdict or (None if more.marks else self.verdict),
-            more.comment or self.comment,
-            tuple(dict.fromkeys([*self.modes, *more.modes])),
-            more.step or self.step,
-            given=tuple(more.marks),
-        )
+            modes=tuple(dict.fromkeys([*self.modes, *more.modes])),
+            given=(*more.marks, *[VERDICT] * bool(more.verdict)),
+        ).with_comments(self._comments_with(more))
+
+    def _comments_with(self, more: "Grade") -> list[Comment]:
+        """A comment alone rewords the first, and a step alone moves it. With both, it is another step's."""
+        said = {one.step: one.text for one in self.comments}
+        if more.step and (more.comment or (self.step and more.modes) or more.step in said):
+            return [*self.comments, Comment(step=more.step, text=more.comment or said.get(more.step, ""))]
+        return replace(self, comment=more.comment or self.comment, step=more.step or self.step).comments
+
+
+def _contributions(notes: Iterable[Note]) -> list[tuple[str, Grade]]:
+    """Who gave what, oldest first. Each note holds all that counted then, of which only the new is its writer's."""
+    found, before = list[tuple[str, Grade]](), Grade()
+    for note in notes:
+        person, now = note.by.user or UNNAMED, Grade.in_note(note)
+        found = [(who, _still(one, now) if who == person else one) for who, one in found]
+        if note.withdraws:
+            found = [(who, one) for who, one in found if who != person]
+        else:
+            marks = {line: mark for line, mark in now.marks.items() if line not in note.kept}
+            modes = tuple(mode for mode in now.modes if mode not in before.modes)
+            new = Grade(marks, None if VERDICT in note.kept else now.verdict, modes=modes)
+            found.append((person, new.with_comments(one for one in now.comments if one not in before.comments)))
+        before = now
+    return found
+
+
+def _still(earlier: Grade, now: Grade) -> Grade:
+    """What its writer has not taken back since."""
+    marks = {line: mark for line, mark in earlier.marks.items() if line in now.marks}
+    modes = tuple(mode for mode in earlier.modes if mode in now.modes)
+    kept = Grade(marks, now.verdict and earlier.verdict, modes=modes)
+    return kept.with_comments(one for one in earlier.comments if one in now.comments)
+
+
+def graders_of(result: Result) -> set[str]:
+    return {person for person, one in _contributions(result.notes) if one.marks or one.verdict}
+
+
+def _of_others(result: Result, person: str) -> Grade:
+    whole = Grade()
+    for one in (one for who, one in _contributions(result.notes) if who != person):
+        whole = whole.plus(one).with_comments([*whole.comments, *one.comments])
+    return replace(whole, given=())
+
+
+def clear_grade(run: StoredRun, result: Result) -> Result:
+    """Take back all that this person has said of a trial. What others have said counts again."""
+    others = _of_others(result, current_author(run.project.root).user or UNNAMED)
+    _, remark = graded(run, result, others)
+    return _stored(run, result, replace(remark, withdraws=True, kept=tuple(others.marks)))
 
 
 def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = None) -> tuple[Result, Remark]:
@@ -55,18 +126,21 @@ def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = Non
         raise UsageError(
             f"trial {result.trial} is void, so it has no output to grade", place=result.case.id, remedy=remedy
         )
-    earlier = result.personal
+    earlier = Grade.of(result)
+    same = [line for line, mark in grade.marks.items() if earlier.marks.get(line) == mark]
+    same += [VERDICT] if grade.verdict and grade.verdict == earlier.verdict else []
     remark = Remark(
         text=grade.comment,
         verdict=grade.verdict,
         marks=grade.marks,
         modes=grade.modes,
         step=grade.step,
+        more=grade.more,
         run=run.name,
         trial=result.trial,
         attempt=result.attempt,
         queue=result.note.queue if result.note and is_drawn(result) else queue,
-        kept=tuple(line for line, mark in grade.marks.items() if line not in grade.given and earlier.get(line) == mark),
+        kept=tuple(line for line in same if line not in grade.given),
         settles=queue == CONTESTED,
         overall=grade.verdict is not None,
     )
@@ -82,14 +156,21 @@ def save_grade(
 ) -> Result:
     """Replace what the person has said of this trial. It is on disk when this returns."""
     _, remark = graded(run, result, grade, queue)
-    remark = replace(remark, kind=kind)
+    if result.notes and not grade.given and grade != Grade():
+        person = current_author(run.project.root).user or UNNAMED
+        if grade == _of_others(result, person):  # An undo has gone back to what others had said.
+            remark = replace(remark, withdraws=True, kept=tuple(grade.marks))
+    return _stored(run, result, replace(remark, kind=kind))
+
+
+def _stored(run: StoredRun, result: Result, remark: Remark) -> Result:
     if run.header.origin.has_own_cases:
         note = note_on(result.case, remark, current_author(run.project.root))
         with locked(run.folder / ".notes.lock", wait=SECONDS_TO_WAIT), Appender(run.folder / NOTES) as notes:
             notes.add(note.to_line())
     else:
         [note] = add_notes(Dataset(run.project), [(result.case, remark)])
-    return replace(result, note=note)
+    return replace(result, note=note, notes=(*result.notes, note))
 
 
 def note_in_run(dataset: Dataset, references: Sequence[str], remark: Remark, *, dry_run: bool = False) -> list[Note]:

@@ -22,12 +22,17 @@ class Opinions:
 
     @classmethod
     def of(cls, result: Result) -> "Opinions":
-        found, last_comment = cls(), ""
+        found, last_comment, settlers = cls(), "", dict[str, str]()
         for note in result.notes:
             person = note.by.user or UNNAMED
             own = {k: mark == "pass" for k, mark in note.rubric.items() if mark != "invalid" and k not in note.kept}
-            if note.settles:
+            if note.withdraws:
+                found.marks.pop(person, None)
+                found.comments.pop(person, None)
+                found.settled = {line: mark for line, mark in found.settled.items() if settlers[line] != person}
+            elif note.settles:
                 found.settled |= own
+                settlers |= dict.fromkeys(own, person)
             else:
                 before = found.marks.get(person, {})
                 found.marks[person] = {line: before[line] for line in note.kept if line in before} | own

@@ -41,7 +41,8 @@ def merge_project(
     """All is worked out from the commits and staged last, so the same call finishes one that was interrupted."""
     project = dataset.project
     stop = stopped_at(project.root)
-    namesakes = _Namesakes(project, stop) if stop else None
+    with git.reading(project.root):
+        namesakes = _Namesakes(project, stop) if stop else None
     if namesakes and namesakes.files and not dataset.exists:
         report = MergeReport(stopped=stop.command if stop else None)
     else:

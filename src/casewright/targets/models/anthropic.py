@@ -12,7 +12,7 @@ from casewright.targets.models.calls import answered, arguments_of, with_hosted
 from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request
-from casewright.targets.replies import ended, usage_from
+from casewright.targets.replies import ended
 
 API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 4096  # The API has no default of its own.
@@ -94,7 +94,7 @@ class AnthropicTarget(ModelTarget):
             output="".join(block["text"] for block in blocks if block["type"] == "text"),
             tool_calls=tuple(map(read_call, self.calls_in(answer))),
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking") or None,
-            usage=usage_from(answer.get("usage")),
+            usage=self.usage(answer),
             native=blocks if any(block["type"] != "text" for block in blocks) else None,
         )
         results = {block["tool_use_id"]: block for block in blocks if "tool_use_id" in block}

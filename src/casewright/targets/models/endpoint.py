@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import re
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,7 +43,9 @@ class Connection:
     """A subclass knows what the server's responses mean."""
 
     ADDRESS_SETTING: ClassVar[str] = "base_url (or OPENAI_BASE_URL, ANTHROPIC_BASE_URL or OLLAMA_HOST)"
-    REPEATS_BROKEN_CALLS: ClassVar[bool] = True
+    FAILURE: ClassVar[type[VoidError]] = VoidError
+    """Of an answer that takes too long, or is too large."""
+    REUSES_CONNECTIONS: ClassVar[bool] = True
 
     def __init__(self, url: str, keys: Keys, timeout: float, retries: int) -> None:
         self._timeout, self._retries = timeout, retries
@@ -56,12 +59,14 @@ class Connection:
         self._session = aiohttp.ClientSession(
             headers={"Content-Type": "application/json"},
             proxy=proxy if proxy is None or "://" in proxy else f"http://{proxy}",
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, force_close=not self.REUSES_CONNECTIONS),
+            middlewares=self.middlewares(),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=SECONDS_TO_CONNECT),
         )
 
-    async def send(self, outgoing: Outgoing) -> Any:
+    async def send(self, outgoing: Outgoing) -> tuple[Any, float]:
+        """With the seconds that the answered attempt took. Waiting out a rate limit is not the target's slowness."""
         failures, successes, backoff = 0, 0, FIRST_WAIT
         while True:
             try:
@@ -76,10 +81,11 @@ class Connection:
                     await asyncio.sleep(backoff * random.uniform(0.75, 1.25))
                 backoff = min(backoff * 2, LONGEST_WAIT)
 
-    async def _send_in_turn(self, outgoing: Outgoing) -> Any:
+    async def _send_in_turn(self, outgoing: Outgoing) -> tuple[Any, float]:
         async with self._pacer.turn():
+            started = time.perf_counter()
             try:
-                return self.understood(*await self._exchange(outgoing))
+                return self.understood(*await self._exchange(outgoing)), time.perf_counter() - started
             except TransientError as error:
                 if error.is_crowding:
                     self._pacer.slow_down(FIRST_WAIT if error.wait is None else error.wait)
@@ -99,7 +105,7 @@ class Connection:
                 async for chunk in response.content.iter_any():
                     content += chunk
                     if len(content) > MAX_OUTPUT_BYTES:
-                        raise VoidError(f"the answer is over the limit of {MAX_OUTPUT_BYTES // 2**20} MB")
+                        raise self.FAILURE(f"the answer is over the limit of {MAX_OUTPUT_BYTES // 2**20} MB")
                 return response.status, response.headers, bytes(content)
         except (
             aiohttp.ClientConnectorError,
@@ -115,10 +121,15 @@ class Connection:
             remedy = f"Check {self.ADDRESS_SETTING} and the proxy variables, and that the server is running."
             raise UsageError(cause, place=self._url, remedy=remedy) from None
         except TimeoutError:
-            raise VoidError(f"timed out after {self._timeout:g} s") from None
+            raise self.FAILURE(f"timed out after {self._timeout:g} s") from None
         except aiohttp.ClientError as error:
-            fault = TransientError if self.REPEATS_BROKEN_CALLS else VoidError
-            raise fault(f"the connection broke: {type(error).__name__}") from None
+            raise self.broken(error) from None
+
+    def middlewares(self) -> "tuple[aiohttp.ClientMiddlewareType, ...]":
+        return ()
+
+    def broken(self, error: aiohttp.ClientError) -> VoidError:
+        return TransientError(f"the connection broke: {type(error).__name__}")
 
     def understood(self, status: int, headers: Mapping[str, str], content: bytes) -> Any:
         raise NotImplementedError
@@ -134,8 +145,8 @@ class Endpoint(Connection):
         super().__init__(url, keys, settings.timeout, settings.retries)
         self._settings, self._headers = settings, headers
 
-    async def post(self, body: bytes) -> Any | Fault:
-        """The parsed answer, or the fault if it is a content filter's."""
+    async def post(self, body: bytes) -> tuple[Any | Fault, float]:
+        """The parsed answer, or the fault if it is a content filter's, and its seconds."""
         return await self.send(Outgoing("POST", self._url, self._headers, body))
 
     def understood(self, status: int, headers: Mapping[str, str], content: bytes) -> Any:

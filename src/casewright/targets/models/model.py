@@ -1,21 +1,23 @@
 """What the chat APIs have in common. A subclass knows one wire format."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from casewright.base.conversation import Conversation, Media, Message
+from casewright.base.conversation import Conversation, Media, Message, Usage
 from casewright.base.errors import UsageError
 from casewright.base.formats.documents import as_text, json_line
 from casewright.base.text import one_line
 from casewright.targets.keys import Keys
 from casewright.targets.models.attachments import Attachment
 from casewright.targets.models.calls import give_ids
+from casewright.targets.models.listings import Listing, listing_of
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request, Target, VoidError
-from casewright.targets.replies import with_thoughts_apart
+from casewright.targets.replies import usage_from, with_thoughts_apart
 
 if TYPE_CHECKING:
     from casewright.targets.models.endpoint import Endpoint
@@ -69,6 +71,17 @@ class ModelTarget(Target):
     def reply(self, answer: dict[str, Any]) -> Conversation:
         raise NotImplementedError
 
+    @cached_property
+    def _listing(self) -> Listing | None:
+        return listing_of(self.settings)
+
+    def usage(self, answer: dict[str, Any], **details: int) -> Usage | None:
+        """`details` are what the response shows to be billed, and leaves out of its counts."""
+        usage = usage_from(answer.get("usage"))
+        if not (usage and self._listing):
+            return usage
+        return self._listing.read(answer, usage.replace(details={unit: one for unit, one in details.items() if one}))
+
     def with_tools(self, tools: list[dict[str, Any]]) -> dict[str, Any]:
         """The parameters, with the trial's tools after any that they have."""
         own = self.settings.params.get("tools")
@@ -100,13 +113,13 @@ class ModelTarget(Target):
             from casewright.targets.models.endpoint import Endpoint  # aiohttp is slow to import.
 
             self._endpoint = Endpoint(self.settings, self._url, self._headers, self._keys)
-        answer = await self._endpoint.post(json_line(self.body(request)))
+        answer, latency = await self._endpoint.post(json_line(self.body(request)))
         if not isinstance(answer, dict):
-            return Conversation(output="", refused=True)
+            return Conversation(output="", refused=True, latency=latency)
         try:
             earlier = () if self.IDS_MAY_RECUR else request.messages
             give_ids(self.calls_in(answer), self.ID_KEY, [call.id for one in earlier for call in one.tool_calls])
-            return with_thoughts_apart(self.reply(answer))
+            return with_thoughts_apart(self.reply(answer)).replace(latency=latency)
         except (LookupError, TypeError, AttributeError, ValidationError):
             shown = one_line(as_text(answer), 120)
             raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None

@@ -11,7 +11,7 @@ from casewright.targets.models.calls import answered, arguments_of
 from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request, VoidError
-from casewright.targets.replies import ended, usage_from
+from casewright.targets.replies import ended
 
 AUDIO_FORMATS = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp3": "mp3"}
 # What a server wants back with its calls: DeepSeek and Kimi the first, vLLM the second, OpenRouter the third, Gemini
@@ -83,7 +83,7 @@ class OpenAITarget(ModelTarget):
             output=content or message.get("refusal") or "",
             tool_calls=tuple(map(read_call, calls)),
             reasoning=reasoning or None,
-            usage=usage_from(answer.get("usage")),
+            usage=self.usage(answer),
             refused=bool(message.get("refusal")),
             native=native if calls else None,
         )

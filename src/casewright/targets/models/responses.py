@@ -12,7 +12,7 @@ from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.openai import OpenAITarget
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request
-from casewright.targets.replies import ended, passages_from, usage_from
+from casewright.targets.replies import ended, passages_from
 
 # The calls that are ours to answer, each with the type of its result.
 RESULT_TYPES = {"function_call": "function_call_output", "custom_tool_call": "custom_tool_call_output"}
@@ -81,12 +81,18 @@ class ResponsesTarget(OpenAITarget):
             output="".join(part.get("text") or part.get("refusal") or "" for part in parts),
             tool_calls=tuple(read_call(item).replace(id=item["call_id"]) for item in self.calls_in(answer)),
             reasoning="\n\n".join(part["text"] for thought in thoughts for part in thought) or None,
-            usage=usage_from(answer.get("usage")),
+            usage=self.usage(answer, **_searches(items)),
             refused=any(part["type"] == "refusal" for part in parts),
             native=items,
         )
         reply = with_hosted(reply, [_hosted(item) for item in items if item["type"] in HOSTED])
         return ended(reply, (answer.get("incomplete_details") or {}).get("reason") or answer.get("status"))
+
+
+def _searches(items: list[dict[str, Any]]) -> dict[str, int]:
+    """Opening a page, or looking within one, is not billed as a search."""
+    kinds = [item["type"] for item in items if (item.get("action") or {}).get("type", "search") == "search"]
+    return {"web_searches": kinds.count("web_search_call"), "storage_searches": kinds.count("file_search_call")}
 
 
 def _call_item(call: ToolCall) -> dict[str, Any]:

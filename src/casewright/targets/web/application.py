@@ -15,8 +15,9 @@ from casewright.base.text import one_line
 from casewright.checks.json_values import valid_path
 from casewright.checks.subjects import path_steps, value_at
 from casewright.targets.keys import Headers, Keys, WebAddress
+from casewright.targets.outages import failure_of_text, raise_if_void
 from casewright.targets.prompts import placeholders
-from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError
+from casewright.targets.protocol import CrashError, Reported, Request, Target, TargetSettings
 from casewright.targets.replies import reply_from
 from casewright.targets.web.templates import filled_body, filled_header, filled_url
 
@@ -103,13 +104,20 @@ class HttpTarget(Target):
         settings = self._settings
         if self._connection is None:
             self._connection = AppConnection(settings.url, self._keys, settings.timeout, settings.retries)
-        text = await self._connection.send(Outgoing(settings.method, *self._filled(request), is_encoded=True))
-        return self._reply(parsed(text), text)
+        outgoing = Outgoing(settings.method, *self._filled(request), is_encoded=True)
+        text, latency = await self._connection.send(outgoing)
+        return self._reply(parsed(text), text).replace(latency=latency)
 
     def _reply(self, answer: Any, text: str) -> Conversation:
-        if path := self._settings.reply:
+        path = self._settings.reply
+        if isinstance(answer, dict):
+            raise_if_void(answer)
+            if error := _error_in(answer, path):
+                said = self._keys.masked(as_text(error))
+                raise failure_of_text(f"it sent an error, not an answer: {one_line(said, 200)}", said)
+        if path:
             if (output := _at(answer, path)) is None:
-                raise VoidError(f"its response has no {path}: {one_line(self._keys.masked(text), 200)}")
+                raise CrashError(f"its response has no {path}: {one_line(self._keys.masked(text), 200)}")
             whole = {"output": output}
         elif isinstance(answer, dict) and answer.get("output") is not None:
             whole = answer
@@ -125,6 +133,18 @@ class HttpTarget(Target):
     async def close(self) -> None:
         if self._connection:
             await self._connection.close()
+
+
+def _error_in(answer: dict[str, Any], path: str | None) -> Any:
+    """What stands beside an error is a fallback, not an answer. A field that `reply` names is an answer."""
+    wanted = next(iter(path_steps(path)), None) if path else None
+    fields = {key: value for key, value in answer.items() if key != wanted}
+    if fields.get("error"):
+        return fields["error"]
+    if fields.get("errors") and answer.keys() <= {"errors", "data", "extensions"}:  # As GraphQL and JSON:API say it.
+        return fields["errors"]
+    is_marked = any(fields.get(key) == "error" for key in ("status", "type", "object"))
+    return answer if is_marked or (fields.get("errorMessage") and "errorType" in fields) else None
 
 
 def _at(answer: Any, path: str) -> Any:

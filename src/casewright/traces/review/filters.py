@@ -61,7 +61,7 @@ def _words(trace: Trace) -> str:
     """Without the system prompt, whose words every trace shares."""
     said = (one.text for one in trace.messages if one.role not in ("system", "developer"))
     calls = (f"{call.name} {as_text(call.input)}" for call in trace.conversation.tool_calls)
-    return "\n".join([trace.name, trace.grade.comment, trace.error or "", *said, *calls])
+    return "\n".join([trace.name, trace.grade.text, trace.error or "", *said, *calls])
 
 
 def filters_in(query: str) -> dict[str, Any]:

@@ -36,7 +36,7 @@ class _Groups(BaseModel):
 
 def grouping_request(noted: Sequence[Trace], known: Iterable[str]) -> Request:
     """It holds the notes, and nothing of the conversations."""
-    notes = {number: one_line(one.grade.comment, MAX_NOTE_LENGTH) for number, one in enumerate(noted, 1)}
+    notes = {number: one_line(one.grade.text, MAX_NOTE_LENGTH) for number, one in enumerate(noted, 1)}
     material = json.dumps({"known modes": list(known), "notes": notes}, ensure_ascii=False, indent=1)
     messages = [Message(role="system", content=INSTRUCTIONS), Message(role="user", content=material)]
     return Request(messages, transcript(messages), "grouping")

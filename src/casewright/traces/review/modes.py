@@ -116,9 +116,7 @@ class Review:
         names = {attempt: name for name, attempt in order.items()}
         noted = dict.fromkeys(note.attempt for note in _notes(run))
         traces = named_traces(run, (names[attempt] for attempt in noted if attempt in names))
-        read = [
-            one for one in traces if one.verdict != "void" and (one.verdict or one.grade.modes or one.grade.comment)
-        ]
+        read = [one for one in traces if one.verdict != "void" and (one.verdict or one.grade.modes or one.grade.text)]
         return cls(run, order, read, read_book(run))
 
     @property

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from casewright.base.conversation import Conversation, Message
 from casewright.base.errors import UsageError
 from casewright.base.formats.jsonl import read_appended
-from casewright.runs.review.grades import Grade, save_grade
+from casewright.runs.review.grades import Grade, clear_grade, save_grade
 from casewright.runs.store.records import TRIALS, StoredRun, TrialRow
 from casewright.runs.store.results import Result, Results, load_cases, load_page
 
@@ -89,6 +89,10 @@ class Trace:
         """It is on disk when this returns."""
         return replace(self, result=save_grade(self.run, self.result, grade))
 
+    def cleared(self) -> "Trace":
+        """Without what this person has said of it."""
+        return replace(self, result=clear_grade(self.run, self.result))
+
     def to_json(self) -> dict[str, Any]:
         grade, row = self.grade, self.row
         return {
@@ -107,6 +111,7 @@ class Trace:
             "verdict": self.verdict,
             "note": grade.comment,
             "step": grade.step,
+            "notes": [{"step": one.step, "note": one.text} for one in grade.comments],
             "modes": list(grade.modes),
         }
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import closing, suppress
 from typing import NamedTuple
 
+from casewright.base.authors import current_author
 from casewright.base.cache import open_cache
 from casewright.base.project import ProjectFolder
 from casewright.runs.review.queues import QUEUES
@@ -39,12 +40,12 @@ def open_sitting(
     project: ProjectFolder, name: str | None, queue: str | None, keeping: Collection[object]
 ) -> Sitting | None:
     """The named run; else the one left unfinished; else the newest. Likewise its queue."""
-    bookmark = load_bookmark(project)
+    bookmark, user = load_bookmark(project), current_author(project.root).user
     runs = [open_run(project, name)] if name else list_runs(project)
     if bookmark and (run := next((run for run in runs if run.name == bookmark.run), None)):
-        sitting = Sitting(load_results(run), QUEUES.get(queue or bookmark.queue, QUEUES["all"]), keeping)
+        sitting = Sitting(load_results(run), QUEUES.get(queue or bookmark.queue, QUEUES["all"]), user, keeping)
         if sitting.source.name == bookmark.queue:
             sitting.return_to(bookmark.attempt, bookmark.line)
         if sitting.counts["waiting"] or run is runs[0]:
             return sitting
-    return Sitting(load_results(runs[0]), QUEUES[queue or "all"], keeping) if runs else None
+    return Sitting(load_results(runs[0]), QUEUES[queue or "all"], user, keeping) if runs else None

@@ -6,18 +6,17 @@ from dataclasses import replace
 
 from casewright.base.errors import UsageError
 from casewright.dataset.store.history import Mark, Note
-from casewright.runs.review.grades import Grade, graded
-from casewright.runs.review.opinions import Opinions
-from casewright.runs.review.queues import CONTESTED, NARROWING, QUEUES, Queue
+from casewright.runs.review.grades import VERDICT, Grade, graded, graders_of
+from casewright.runs.review.opinions import UNNAMED, Opinions
+from casewright.runs.review.queues import CONTESTED, NARROWING, Queue
 from casewright.runs.store.results import Result, Results
 
-VERDICT = "verdict"
-"""Stands first among the lines of a case with no rubric, which is graded as a whole."""
 REVIEWS = ("disputed", "suspect", CONTESTED)
 """Queues of trials that have been graded once already."""
 
 
 def lines_of(result: Result) -> list[str]:
+    """A case with no rubric is graded as a whole."""
     return [*([] if result.case.rubric else [VERDICT]), *result.case.lines]
 
 
@@ -42,7 +41,7 @@ def earlier_grade(result: Result, notes: Iterable[Note]) -> Grade:
 
 
 class Sitting:
-    def __init__(self, results: Results, source: Queue = QUEUES["all"], keeping: Collection[object] = ()) -> None:
+    def __init__(self, results: Results, source: Queue, user: str | None, keeping: Collection[object] = ()) -> None:
         """Trials whose keys are in `keeping` stay, though their new grades have taken them out of the queue."""
         self.run, self.source = results.run, source
         self.unmade = results.planned - len(results.trials)
@@ -53,6 +52,9 @@ class Sitting:
         if not source.is_blind:
             admitted = sorted(admitted, key=lambda one: not one.split)
         self.trials = [source.presented(one) for one in admitted]
+        graders = {one.attempt: graders_of(one) for one in admitted if one.notes}
+        self._of_others = {attempt for attempt, names in graders.items() if names and (user or UNNAMED) not in names}
+        """The attempts that only other people have graded."""
         self.disputes = Counter(disputed for one in self.trials for disputed in one.disputes.values())
         """The lines on which the person and the judge differ (True) and agree (False)."""
         self.queue: list[int] = []
@@ -107,7 +109,9 @@ class Sitting:
         return None if self.source.name == "all" else self.source.name
 
     def _standing(self, result: Result) -> str:
-        return "waiting" if self.waits(result) else result.outcome
+        if self.waits(result):
+            return "waiting"
+        return "others" if result.attempt in self._of_others else result.outcome
 
     def advance(self) -> bool:
         """Go to the next trial that waits, coming round to those that were skipped."""
@@ -146,6 +150,8 @@ class Sitting:
         after, _ = graded(self.run, before, grade, self.queue_name)
         self.trials[self.queue[self.place]] = after
         self.counts[self._standing(before)] -= 1
+        if grade.given:
+            self._of_others.discard(after.attempt)
         self.counts[self._standing(after)] += 1
         self.disputes.subtract(before.disputes.values())
         self.disputes.update(after.disputes.values())

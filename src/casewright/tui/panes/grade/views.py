@@ -75,8 +75,9 @@ def progress_line(sitting: Sitting, width: int, *, blind: bool) -> Content:
     tally = ", ".join(f"{counts[outcome]:,} {name}" for outcome, name in names.items() if counts[outcome])
     compared = 0 if blind else sitting.disputes.total()
     words = dotted(
-        f"you graded {done:,} of {total:,}",
+        f"you graded {done - counts['others']:,} of {total:,}",
         tally,
+        f"others graded {counts['others']:,}" if counts["others"] else None,
         f"agrees with judge {sitting.disputes[False] / compared:.0%}" if compared else None,
         sitting.queue_name,
         "blind" if blind else None,
@@ -153,7 +154,7 @@ def _context(result: Result) -> Iterator[Block]:
     if result.grading_error:
         yield from [*heading("Not graded"), safe(f"! {result.grading_error}", WARN)]
     note = result.note
-    comment = dotted(note.text, *note.modes) if note else None
+    comment = dotted(note.text, *(one.text for one in note.more), *note.modes) if note else None
     for title, text in (("Expected", result.case.expected), ("Comment", comment), ("Notes", result.case.notes)):
         if text:
             yield from [*heading(title), safe(text)]

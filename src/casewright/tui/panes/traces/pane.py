@@ -1,7 +1,7 @@
 """The Traces pane. Its list holds a batch's traces, a page at a time, or else its failure modes or its gaps."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
@@ -212,15 +212,21 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         self.list.action_move(1)
 
     def action_note(self) -> None:
+        """On a step that has a note, the form edits that note. On another, it adds one."""
         trace, step = self._require(Trace), self._step
+        grade = trace.grade
+        edited = next((one for one in grade.comments if one.step == step or not grade.step), None)
+        offered = grade.modes if edited or not grade.step else ()
 
         def write(answers: Answers) -> Answer[Trace]:
             said: dict[str, Any] = {"message": answers["note"], "mode": listed(answers["modes"]), "step": step}
-            return reading.note(Desk(self.session), trace.run.name, trace.name, verdict="fail", clear=True, **said)
+            without = replace(grade, modes=() if offered else grade.modes)
+            rest = without.with_comments(one for one in grade.comments if one != edited)
+            return reading.noted(trace, rest, verdict="fail", **said)
 
         questions = [
-            Question("note", trace.grade.comment, "what went wrong"),
-            Question("modes", unlisted(trace.grade.modes), "optional", suggestions=known_modes(trace.run)),
+            Question("note", edited.text if edited else "", "what went wrong"),
+            Question("modes", unlisted(offered), "optional", suggestions=known_modes(trace.run)),
         ]
         self.session.ask(
             Form(self.session, f"Trace {trace.name}, step {step}", questions, write, partial(self._noted, trace))

@@ -37,13 +37,14 @@ def listed_row(row: Listed, width: int) -> Content:
 
 
 def noted_steps(trace: Trace) -> list[Step]:
-    """With the note under the step that it is pinned to."""
-    pinned, note = trace.grade.step, trace.grade.comment or "the first step that went wrong"
-    steps = steps_of(trace.conversation)
-    last = max(
-        (index for index, one in enumerate(steps) if pinned and pinned in (one.number, one.result_number)), default=-1
-    )
-    return [replace(one, faults=(*one.faults, note)) if index == last else one for index, one in enumerate(steps)]
+    """With each note under the step that it is pinned to."""
+    steps = list(steps_of(trace.conversation))
+    for note in trace.grade.comments if trace.grade.step else ():
+        pinned = note.step or trace.grade.step
+        text = note.text or f"{'the first' if pinned == trace.grade.step else 'another'} step that went wrong"
+        for last in [index for index, one in enumerate(steps) if pinned in (one.number, one.result_number)][-1:]:
+            steps[last] = replace(steps[last], faults=(*steps[last].faults, text))
+    return steps
 
 
 def mode_blocks(mode: Mode) -> Iterator[Block]:
@@ -54,7 +55,7 @@ def mode_blocks(mode: Mode) -> Iterator[Block]:
     if mode.line:
         yield line(("Rubric line  ", MUTED), mode.line)
     yield from heading("Notes")
-    yield from (line((f"{one.name}  ", MUTED), one.grade.comment or one.request) for one in mode.traces)
+    yield from (line((f"{one.name}  ", MUTED), one.grade.text or one.request) for one in mode.traces)
 
 
 def gap_blocks(gap: Gap) -> Iterator[Block]:
