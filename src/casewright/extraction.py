@@ -21,11 +21,8 @@ from casewright.dataset.case import is_valid_id
 from casewright.dataset.content import Content, adopt_paths
 from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.store.dataset import Dataset
-<<<<<<< ours
 from casewright.dataset.store.outputs import require_replaceable, write_output
-=======
 from casewright.dataset.store.sources import sources_of
->>>>>>> theirs
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.engine.caller import Caller, caller_for
 from casewright.runs.engine.controls import Controls
@@ -86,13 +83,10 @@ class Extraction:
             raise UsageError("already exists, and may hold your edits", place=self.out, remedy=remedy)
         if self.out.resolve().is_relative_to(dataset.folder) or self.out.resolve() == path.resolve():
             raise UsageError("cannot hold the proposal", place=self.out, remedy="Name a new file outside dataset/.")
-<<<<<<< ours
         require_replaceable(dataset, self.out)
         self._dataset = dataset
-=======
         if source.needs_encoding:
             raise not_unicode(source.data, source.file)
->>>>>>> theirs
         self.parts = excerpts(source, part_size)
         if not self.parts:
             raise UsageError("is empty", place=self.file, remedy="Name a file that has cases in it.")
