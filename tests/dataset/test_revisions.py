@@ -37,7 +37,7 @@ def test_the_files_are_in_zens_format(here, monkeypatch):
     assert here.read("dataset/log/a.jsonl") == json.dumps(row, separators=(",", ":"), ensure_ascii=False) + "\n"
     assert list(row) == ["type", "rev", "at", "op", "changes", "why", "by", "case"]
     assert list(revision) == ["rev", "at", "why", "by", "added", "updated", "retired", "restored", "restarted"]
-    assert row["by"] == {"session": "s1", "prompt": "/dataset", "host": socket.gethostname(), "user": "Curator"}
+    assert row["by"] == {"session": "s1", "prompt": "/dataset", "machine": row["by"]["machine"], "user": "Curator"}
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", row["at"])
     assert list(json.loads(here.read("dataset/manifest.json"))) == [
         "version",

@@ -153,20 +153,11 @@ class Draft:
     def rewritten(self, case_id: str, before: Case | None, fields: dict[str, Any], **more: Any) -> Case:
         """The case with all of its content replaced by `fields`. Its other fields stay, unless they are in `more`."""
         content = validated(Content.model_validate, fields, case_id)
-        if before and before.expected != content.expected and content.checks:
-            content = self._following_its_answer(before, content, fields)
         rubric = number_rubric(content.rubric, before.rubric if before else None, lambda: self._past(before))
         same_input = before and before.input == content.input
         media = before.media if before and same_input else media_hashes(content.input, self.dataset.project)
         rev = before.rev if before else self.manifest.revision + 1
         return content.as_case(before, id=case_id, rev=rev, rubric=rubric, media=media, **more)
-
-    def _following_its_answer(self, before: Case, content: Content, fields: dict[str, Any]) -> Content:
-        versions = [*(change.case for change in self.dataset.history(before.id).changes), before]
-        copies = copies_of_answer(versions, self.manifest.imports)
-        checks = [check.to_json() for check in content.checks]
-        followed = [following(one, content.expected) if one in copies else one for one in checks]
-        return validated(Content.model_validate, fields | {"checks": followed}, before.id)
 
     def reread(self, case_id: str, before: Case | None, fields: dict[str, Any], **more: Any) -> Case:
         """As `rewritten`, for content that a source gives: overrides hold, and media is hashed afresh."""
@@ -186,9 +177,19 @@ class Draft:
         return [line for change in changes for line in change.case.rubric]
 
     def put(self, before: Case | None, after: Case) -> None:
+        if before and before.expected != after.expected and after.checks:
+            after = self._following_its_answer(before, after)
         self.edits[after.id] = before, after
         if before is None or (before.status, before.source) != (after.status, after.source):
             self.files_to_settle |= {case.source.file for case in (before, after) if case and case.source}
+
+    def _following_its_answer(self, before: Case, after: Case) -> Case:
+        versions = [*(change.case for change in self.dataset.history(before.id).changes), before]
+        copies = copies_of_answer(versions, self.manifest.imports)
+        checks = [check.to_json() for check in after.checks]
+        stale = [one for one in checks if one in copies and one.get("value") != after.expected]
+        followed = [following(one, after.expected) if one in stale else one for one in checks]
+        return self.rewritten(after.id, after, content_of(after) | {"checks": followed}) if stale else after
 
 
 def revise(

@@ -106,11 +106,8 @@ class Intake:
         """Whether the answers are choices from a set. A reply can mention one of those without choosing it."""
         answers = [one.strip().casefold() for one in self.values("expected")]
         are_repeated = len(set(answers)) * 2 <= len(answers)
-        return (
-            are_repeated
-            or answers == [one.strip().casefold() for one in self.values("class")]
-            or any(map(_LABEL.fullmatch, answers))
-        )
+        are_classes = self.values("expected") == self.values("class")
+        return are_repeated or are_classes or any(map(_LABEL.fullmatch, answers))
 
     def as_usually_graded(self) -> "Intake":
         """No model repeats a sentence word for word, so long answers go to a judge."""

@@ -17,6 +17,7 @@ from casewright.base.flags import Flag
 from casewright.base.formats.documents import as_text, digest
 from casewright.base.formats.models import validated
 from casewright.base.inputs import Input, messages_of
+from casewright.base.masks import Mask
 from casewright.base.omissions import Unread, name_omissions
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.rows import find_column, id_from_cell
@@ -65,12 +66,21 @@ class _Row:
 
 
 def plan_import(
-    dataset: Dataset, path: Path, columns: Columns, *, name: str | None, judge: str | None, own_cases: bool
+    dataset: Dataset,
+    path: Path,
+    columns: Columns,
+    *,
+    name: str | None,
+    judge: str | None,
+    own_cases: bool,
+    no_mask: bool = False,
+    dry_run: bool = False,
 ) -> Plan:
     """An id that repeats gives further trials of its case. A row with an `error`, or with no output, is void."""
     project = dataset.project
     source = Sources(project).read_as(project.relative(path), columns.encoding)
-    rows = _rows(source, columns, own_cases)
+    mask = Mask(project, {} if no_mask else load_settings(project).traces.mask, personal=not no_mask)
+    rows = _rows(source, columns, mask if own_cases else None)
     revision = None if own_cases else dataset.read(dataset.manifest).revision
     cases = _own_cases(rows) if own_cases else _dataset_cases(dataset, rows, source)
     trials, seen = [], Counter[str]()
@@ -83,6 +93,8 @@ def plan_import(
         require_media(project, case, outside_media=False)
     header = new_header(project, arm, judge_arm, FromFile(file=source.file, revision=revision))
     header = header.replace(trials=max(seen.values()))
+    if mask.counts and not dry_run:
+        mask.keep_key()
     return Plan(project, free_name(project, name, path.stem), header, [*cases.values()], trials, is_named=bool(name))
 
 
@@ -108,10 +120,11 @@ def _columns(present: list[str], given: Columns, own_cases: bool, place: str) ->
     return found
 
 
-def _rows(source: Source, given: Columns, own_cases: bool) -> list[_Row]:
+def _rows(source: Source, given: Columns, mask: Mask | None) -> list[_Row]:
+    """Rows that bring their own cases are people's conversations, and come with a mask."""
     records, table, rows = _records(source), source.tables.get(""), []
     present = table.columns if table else list(dict.fromkeys(key for record in records for key in record))
-    columns = _columns(present, given, own_cases, source.file)
+    columns = _columns(present, given, mask is not None, source.file)
     columns |= {key: key for key in ("error", *(() if table else REPLY_KEYS))}
     for position, record in enumerate(records, 1):
         place, cells = f"{source.file}, row {position}", {field: record.get(name) for field, name in columns.items()}
@@ -119,6 +132,10 @@ def _rows(source: Source, given: Columns, own_cases: bool) -> list[_Row]:
             raise DataError("has no id", place=place, remedy="Give every output its case's id.")
         if table and not cells.get("messages"):  # A table leaves out its empty cells.
             cells["output"] = record.get(columns["output"], "") if "output" in columns else None
+        if mask:
+            said = mask.value({field: cell for field, cell in cells.items() if field not in ("score", "usage")})
+            cells |= bare(said) if (bare := mask.bare_values(as_text(said))) else said
+            key = cells.get("id", key)
         rows.append(_Row(place, id_from_cell(as_text(key).strip()), cells, _messages(cells, place)))
     return rows
 
