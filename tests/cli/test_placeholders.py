@@ -12,6 +12,9 @@ GRADED = json.dumps({"r2": {"reason": "it does", "verdict": "pass"}})
         (r"\{{folder}} is {{folder}}: {{input}}", ["{{folder}} is tmp: hello"]),
         (r"\{{#each items}} {{input}} \{{/each}}", ["{{#each items}} hello {{/each}}"]),
         (r"C:\\{{folder}} \n \{ {{input}}", [r"C:\tmp \n \{ hello"]),
+        (r"C:\Users\{{folder}} {{input}}", [r"C:\Users\tmp hello"]),
+        (r"D:\{{folder}}\{{input}}", [r"D:\tmp\hello"]),
+        (r"Name:\{{folder}}\{{folder}} {{input}}", ["Name:{{folder}}{{folder}} hello"]),
         (r"Never fill \{{input}}.", ["Never fill {{input}}.", "hello"]),
     ],
 )

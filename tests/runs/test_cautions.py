@@ -111,10 +111,3 @@ async def test_a_warning_during_a_run_reaches_the_api_and_the_workbench(here, ca
         await user.sees("would make 1 call")
         await user.press("enter")
         assert "denied permission to use Write" in user.told
-
-
-def test_a_windows_path_that_hides_a_placeholder_is_named(here):
-    here.function("echo", "return prompt")
-    here.apply([{"id": "a", "input": "q", "vars": {"name": "Ann"}}])
-    for prompt, is_named in ((r"C:\Users\{{name}}", True), (r"C:\Users\\{{name}}", False), (r"Keep \{{name}}", False)):
-        assert ("double the backslash" in here.run("run", "--prompt", here.write("p.md", prompt)).err) == is_named

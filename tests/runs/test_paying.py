@@ -41,7 +41,7 @@ def test_new_prices_and_timeouts_leave_the_arm_and_its_cache_alone(ten, server):
     ten.run("run", "--name", "r", "--max-calls", 4, code=5)
     ten.edit("casewright.toml", "input = 1000", "cached_input = 1\ninput = 1000")
     ten.edit("casewright.toml", "retries = 0", "timeout = 120")
-    assert [ten.json("run", "--resume", "r")["calls"], ten.json("run")["calls"]] == [6, 0]
+    assert [ten.json("run", "--resume", "r")["calls"], ten.json("run", "--cache")["calls"]] == [6, 0]
 
 
 def test_a_void_answer_that_was_paid_for_counts_towards_the_limit(ten, server):
@@ -69,8 +69,8 @@ def test_spent_credit_lets_the_calls_in_flight_finish(ten, server):
 def test_each_trial_number_has_its_own_cached_reply(ten, server):
     server.answer = lambda call: f"answer {len(server.calls)}"
     ten.run("run", "--id", "c0", "--trials", 2, "--concurrency", 1, "--name", "a")
-    assert ten.json("run", "--id", "c0", "--trials", 3, "--dry-run")["calls"] == 1
-    summary = ten.json("run", "--id", "c0", "--trials", 3, "--name", "b")
+    assert ten.json("run", "--id", "c0", "--trials", 3, "--cache", "--dry-run")["calls"] == 1
+    summary = ten.json("run", "--id", "c0", "--trials", 3, "--cache", "--name", "b")
     first, second = (ten.json("runs", "show", name, "c0") for name in "ab")
     assert [one["output"] for one in second] == ["answer 1", "answer 2", "answer 3"]
     assert [(one["cached"], one["latency"]) for one in second[:2]] == [(True, one["latency"]) for one in first]
@@ -82,12 +82,12 @@ def test_after_a_revision_only_changed_requests_are_paid_for(ten, server):
     ten.run("run")
     ten.run("dataset", "update", "c1", "--set", "input=new", "--why", "x")
     ten.run("dataset", "update", "c9", "--set", "expected=q9", "--why", "x")
-    assert picked(ten.json("run"), "passed", "cached") == [7, 9]
+    assert picked(ten.json("run", "--cache"), "passed", "cached") == [7, 9]
     assert [call.text for call in server.calls[10:]] == ["new"]
     ten.edit("casewright.toml", "retries = 0", "retries = 1")
-    assert ten.json("run")["calls"] == 0
+    assert ten.json("run", "--cache")["calls"] == 0
     ten.edit("casewright.toml", "retries = 1", "params = { temperature = 1 }")
-    assert ten.json("run")["calls"] == 10
+    assert ten.json("run", "--cache")["calls"] == 10
 
 
 def test_errors_are_not_scores_and_are_not_cached(ten, server):
@@ -96,7 +96,7 @@ def test_errors_are_not_scores_and_are_not_cached(ten, server):
     summary = ten.json("run", code=5)
     assert picked(summary, "passed", "failed", "void", "pass_rate", "complete") == [4, 4, 2, 0.5, False]
     faults.clear()
-    assert ten.json("run")["passed"] == 7
+    assert ten.json("run", "--cache")["passed"] == 7
     assert sorted(call.text for call in server.calls[10:]) == ["q0", "q1", "q2"]
 
 
@@ -107,10 +107,10 @@ def test_a_program_is_cached_only_on_request_and_until_its_files_change(here, se
     here.apply([{"id": "a", "input": "q"}])
     here.write("data/facts", "one")
     here.program("bot", "print('hello')", **settings)
-    made = [here.json("run")["calls"], here.json("run")["calls"]]
+    made = [here.json("run")["calls"], here.json("run", "--cache")["calls"]]
     for name, old in (("bot.py", "hello"), ("data/facts", "one")):
         here.edit(name, old, "changed")
-        made.append(here.json("run")["calls"])
+        made.append(here.json("run", "--cache")["calls"])
     assert made == calls
 
 
@@ -185,7 +185,10 @@ def test_a_target_that_only_ever_breaks_is_not_tried_on_every_case(here):
     here.apply([{"id": f"c{n}", "input": "q"} for n in range(60)])
     here.run("targets", "add", "broken", "--", "false")
     summary = here.json("run", "--concurrency", 1, code=5)
-    assert (summary["void"], summary["pending"]) == (25, 35)
+    assert picked(summary, "crashed", "void", "pending") == [25, 0, 35]
+    here.program("down", "sys.exit(75)")
+    summary = here.json("run", "--target", "down", "--concurrency", 1, code=5)
+    assert picked(summary, "crashed", "void", "pending") == [0, 25, 35]
 
 
 def test_media_from_outside_the_project_is_sent_only_when_told(here, server, own_home):

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
+MAX_TRIES = 10_000
+"""The most that any `--trials` takes."""
+
 
 @dataclass(frozen=True)
 class Flag:

@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,12 +54,23 @@ class Verb(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
+            self._refuse_repeats(ctx, args)
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
             # Other tools call it --model, and the nearest spelling here is --mode, which is a filter.
             if error.option_name == "--model" and any("--target" in one.opts for one in self.params):
                 ctx.fail("No such option '--model'. Name the model as a target, as in --target openai/MODEL.")
             raise
+
+    def _refuse_repeats(self, ctx: click.Context, args: list[str]) -> None:
+        """Click would keep the last value, and drop the others without a word."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items() if not ctx.resilient_parsing else ():
+            if times > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+                name = max(option.opts, key=len)
+                has_plural = any(f"{name}s" in one.opts for one in self.params)
+                remedy = f"To compare several, write {name}s A,B." if has_plural else "Give it once."
+                ctx.fail(f"{name} is given {times} times, and takes one value. {remedy}")
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if isinstance(self, click.Group):
@@ -138,7 +150,10 @@ def verb_for(operation: Operation) -> click.Command:
     def perform(here: Terminal, /, **given: Any) -> int:
         return here.perform(operation, given)
 
-    parameters = [_argument(one) if one.is_positional else _option(one) for one in operation.parameters.values()]
+    spellings = set(map(str, operation.parameters.values()))
+    parameters = [
+        _argument(one) if one.is_positional else _option(one, spellings) for one in operation.parameters.values()
+    ]
     verb = Verb(operation.name.split()[-1], callback=perform, params=parameters, help=operation.about)
     verb.sections = {
         inspect.getdoc(group) or name: [one.name for one in operation.parameters.values() if one.group == name]
@@ -162,12 +177,13 @@ def _argument(parameter: Parameter) -> click.Parameter:
     )
 
 
-def _option(parameter: Parameter) -> click.Parameter:
+def _option(parameter: Parameter, spellings: Collection[str]) -> click.Parameter:
     names, flag, default = [*parameter.spellings, parameter.name], parameter.flag, parameter.default
     if parameter.kind is bool and parameter.may_be_stored:
         word = str(parameter).removeprefix("--")
         opposite = word.removeprefix("no-") if word.startswith("no-") else f"no-{word}"
-        return _Switch([f"--{word}/--{opposite}", parameter.name], default=None, help=flag.help)
+        both = f"--{word}" if f"--{opposite}" in spellings else f"--{word}/--{opposite}"
+        return _Switch([both, parameter.name], is_flag=True, default=None, help=flag.help)
     if parameter.kind is bool:
         return click.Option(names, is_flag=True, default=default, help=flag.help)
     is_stated = isinstance(default, str | int | float) and default != ""

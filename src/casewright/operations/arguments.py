@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from casewright.base.flags import Flag
+from casewright.base.flags import MAX_TRIES, Flag
 
 DryRun = Annotated[bool, Flag("Say what would happen, and write nothing.")]
 Why = Annotated[str | None, Flag("The reason, kept in the history.", "TEXT")]
@@ -12,4 +12,4 @@ CaseId = Annotated[str, Flag(metavar="ID", offers="cases")]
 RunName = Annotated[str, Flag(metavar="RUN", offers="runs")]
 TargetName = Annotated[str, Flag("[default: the default target, or the only one]", "NAME", offers="targets")]
 JudgeName = Annotated[str, Flag("A judge or target for rubric lines, or `none`.", "NAME", offers="judges")]
-TrialCount = Annotated[int, Flag("Tries at each case.", "K", least=1)]
+TrialCount = Annotated[int, Flag("Tries at each case.", "K", least=1, most=MAX_TRIES)]

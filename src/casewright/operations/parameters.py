@@ -79,10 +79,18 @@ class Parameter:
         if self.flag.commas:
             items = [part for item in items for part in (_between_commas(item) if isinstance(item, str) else [item])]
         if self.shape == "pairs":
-            return {key: self._value(value, here) for key, value in map(self._pair, items)}
+            return self._pairs(items, here)
         if self.shape == "two" and len(items) != 2:
             raise UsageError(f"{self} takes two values", remedy=f"Write it as {self.flag.metavar}.")
         return tuple(self._value(item, here) for item in items)
+
+    def _pairs(self, items: Sequence[Any], here: Context) -> dict[str, Any]:
+        pairs: dict[str, Any] = {}
+        for key, value in map(self._pair, items):
+            if key in pairs:
+                raise UsageError(f"{self} gives {key!r} more than once", remedy="Give each name once.")
+            pairs[key] = self._value(value, here)
+        return pairs
 
     def _pair(self, text: str) -> tuple[str, str]:
         if not isinstance(text, str) or "=" not in text:

@@ -21,7 +21,7 @@ class Limits:
     """
 
     concurrency: Annotated[int | None, Flag("Calls at a time.", "N", least=1)] = None
-    no_cache: Annotated[bool, Flag("Neither read nor fill the reply cache.")] = False
+    no_cache: Annotated[bool, Flag("Ask the judge afresh too, and cache nothing.")] = False
     max_calls: Annotated[
         int | None, Flag("Stop after this many, the judge's included. [default: no limit]", "N", least=0)
     ] = None

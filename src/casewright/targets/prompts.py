@@ -1,7 +1,7 @@
 """Filling a prompt with a case's input and variables."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from casewright.base.conversation import Media, Message, transcript
@@ -13,10 +13,23 @@ from casewright.targets.protocol import Request
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w .-]*?)\s*\}\}")
 # One backslash makes text of the braces after it. Two stand for one, before a placeholder that is filled.
 _MARKUP = re.compile(rf"(?P<backslash>\\\\)?{PLACEHOLDER.pattern}|\\(?P<text>\{{\{{[^{{}}]*\}}\}})")
+_END_OF_A_FOLDER = re.compile(r"(?:[\w.%~$)]|\b[A-Za-z]:)\Z")
+
+
+def _pieces(template: str) -> Iterator[tuple[re.Match[str], str | None]]:
+    """Each piece of markup with the name that it may be filled from. In a Windows path, a backslash escapes nothing."""
+    filled_to = None
+    for match in _MARKUP.finditer(template):
+        start = match.start()
+        is_in_path = start == filled_to or _END_OF_A_FOLDER.search(template, max(0, start - 3), start)
+        after_folder = PLACEHOLDER.fullmatch(match["text"] or "") if is_in_path else None
+        name = after_folder[1] if after_folder else match[2]
+        filled_to = match.end() if name else None
+        yield match, name
 
 
 def placeholders(template: str) -> list[str]:
-    return [match[2] for match in _MARKUP.finditer(template) if match[2]]
+    return [name for _, name in _pieces(template) if name]
 
 
 def literal(text: str) -> str:
@@ -26,8 +39,11 @@ def literal(text: str) -> str:
 
 def fill(template: str, values: Mapping[str, Any], place: str) -> str:
     """One pass, so that a placeholder inside a value stays text."""
+    in_paths = {match.start(): name for match, name in _pieces(template) if name and match["text"]}
 
     def value_of(match: re.Match[str]) -> str:
+        if (in_path := in_paths.get(match.start())) in values:
+            return "\\" + as_text(values[in_path or ""])
         if match["text"]:
             return match["text"]
         if (name := match[2]) not in values:

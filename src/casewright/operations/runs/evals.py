@@ -13,6 +13,7 @@ REQUIRED = Parameter("required", (), shape="many", flag=Flag(metavar="GLOB"))
 NOT_KEPT = ("eval", "resume", "dry_run")
 SPELLINGS = {"class": "class_", "params": "param"}
 RIVALS = {"target": "targets", "targets": "target", "prompt": "prompts", "prompts": "prompt"}
+RIVALS |= {"cache": "no_cache", "no_cache": "cache"}
 """A flag also overrides the key that makes the same choice."""
 
 
@@ -44,7 +45,7 @@ def with_eval(here: Context, parameters: Mapping[str, Parameter], given: Mapping
         return given
     stored = stored_flags(here, parameters, parameters["eval"].read(given["eval"], here))
     typed = {name: value for name, value in given.items() if value not in (None, (), [], {})}
-    for name in (REQUIRED.name, *(RIVALS[name] for name in typed if name in RIVALS)):
+    for name in (REQUIRED.name, *(RIVALS[name] for name in typed if name in RIVALS and typed[name])):
         stored.pop(name, None)
     # A model's parameters are overridden one by one, whether they were fixed or varied.
     pairs = {name: parameters[name].read(typed.get(name), here) or {} for name in ("param", "vary")}

@@ -1,6 +1,6 @@
 """The operations that make trials or automatic grades, and may pay for them."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +17,7 @@ from casewright.operations.runs.evals import with_eval
 from casewright.operations.runs.grids import finish_grid, forecast_grid, start_runs
 from casewright.operations.selection import Drawing, SampleName, selected
 from casewright.operations.spending import Cluster, Limits
+from casewright.runs.engine.cache import may_reuse
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
@@ -27,7 +28,7 @@ from casewright.runs.plans.outputs import Columns, plan_import
 from casewright.runs.plans.plan import Estimate, Plan, RunOptions, estimate_remaining
 from casewright.runs.plans.regrade import plan_regrade
 from casewright.runs.reports.documents import RunReport
-from casewright.runs.store.records import open_run
+from casewright.runs.store.records import Header, open_run
 from casewright.runs.store.results import load_results
 
 Ran = Answer[RunReport | None]
@@ -43,6 +44,7 @@ def run(
     min_pass: Annotated[float | None, Flag("Exit with 1 below this pass rate.", "RATE", least=0, most=1)] = None,
     resume: Annotated[RunName | None, Flag("Finish a run or a grid: its missing trials and grades.")] = None,
     race: Annotated[bool, Flag("Drop arms that are clearly behind.")] = False,
+    cache: Annotated[bool, Flag("Reuse this project's earlier replies from the target.")] = False,
     cluster: Cluster = None,
     dry_run: DryRun = False,
     options: RunOptions = RunOptions(),
@@ -56,12 +58,15 @@ def run(
     For example: casewright run --target openai/MODEL --prompt system.md -n 20
 
     EVAL names a table of casewright.toml that holds flags, and those given here override it. To turn off a switch
-    that it turns on, write --no-FLAG, or --cache for --no-cache.
+    that it turns on, write --no-FLAG.
     """
-    controls = limits.controls(here, cluster)
+    if cache and limits.no_cache:
+        raise UsageError("--cache and --no-cache cannot both be given", remedy="Leave out one.")
+    controls = replace(limits.controls(here, cluster), reuse_replies=cache)
     if not resume:
         arms = axes.arms(here.project, options)
         plans = plan_arms(here.dataset, selected(here, filters, drawing, sample), arms, controls, eval)
+        _warn_if_not_reused(here, next(iter(plans.values())).header, cache)
         if len(plans) == 1:
             return _start(here, plans[""], controls, dry_run, min_pass)
         if dry_run:
@@ -71,14 +76,15 @@ def run(
     if eval:
         raise UsageError("--resume takes no eval: the run's cases and arm are pinned", remedy=f"Leave out {eval}.")
     _refuse_changes(sample, options, axes, filters, drawing)
-    runs = grid_runs(here.project, resume)
-    if runs and not dry_run:
-        return finish_grid(here, runs, controls, race=race, min_pass=min_pass)
-    runs = runs or [open_run(here.project, resume)]
+    grid = grid_runs(here.project, resume)
+    runs = grid or [open_run(here.project, resume)]
+    _warn_if_not_reused(here, runs[0].header, cache)
+    if grid and not dry_run:
+        return finish_grid(here, grid, controls, race=race, min_pass=min_pass)
     if not dry_run:
         return finish(here, Lane(runs[0]), controls, min_pass)
     made = [load_results(one) for one in runs]
-    estimates = (estimate_remaining(one, use_cache=controls.use_cache) for one in made)
+    estimates = (estimate_remaining(one, reuse_replies=cache) for one in made)
     return _estimated(len(made[0].cases), sum(estimates, Estimate(0, 0, 0)))
 
 
@@ -112,6 +118,14 @@ def import_(
     return _start(here, plan, limits.controls(here), dry_run)
 
 
+def _warn_if_not_reused(here: Context, header: Header, cache: bool) -> None:
+    if cache and not may_reuse(header):
+        why = "the run began with --no-cache" if header.no_cache else "arms that are compared are all measured now"
+        here.warn(f"--cache is not used, since {why}.")
+    elif cache and (target := here.settings.targets.get(header.arm.target)) and not target.cache:
+        here.warn(f"--cache is not used, since the target {header.arm.target} does not have `cache = true`.")
+
+
 def _refuse_changes(sample: str | None, *groups: RunOptions | Axes | Filters | Drawing) -> None:
     given = [one.name for group in groups for one in fields(group) if getattr(group, one.name) != one.default]
     for name in ["sample"] if sample else given:
@@ -128,7 +142,7 @@ def _start(here: Context, plan: Plan, controls: Controls, dry_run: bool, min_pas
     for warning in plan.warnings:
         here.warn(warning)
     if dry_run:
-        return _estimated(len(plan.cases), plan.estimate(use_cache=controls.use_cache))
+        return _estimated(len(plan.cases), plan.estimate(reuse_replies=controls.reuse_replies))
     return finish(here, Lane(plan.start(), cases=plan.cases), controls, min_pass)
 
 
@@ -141,8 +155,7 @@ def finish(here: Context, lane: Lane, controls: Controls, min_pass: float | None
     report, status = RunReport(results, summary_of(lane.run, results)), Status.DONE
     if not report.summary.complete or results.stopped:
         status = Status.UNFINISHED
-    # An ungraded trial has not passed, so it cannot help to clear the bar.
-    elif min_pass and (rate := report.summary.tally.passed / report.summary.tally.trials) < min_pass:
-        here.warn(f"{rate:.1%} of all trials passed, which is below --min-pass {min_pass:g}.")
+    elif shortfall := report.summary.tally.shortfall(min_pass):
+        here.warn(shortfall)
         status = Status.NO
     return Answer(report, lambda: report.to_json() | {"calls": controls.budget.calls}, describe_run(report), status)

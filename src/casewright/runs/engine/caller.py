@@ -20,7 +20,6 @@ from casewright.settings import load_settings
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.prices import tariff_of
 from casewright.targets.protocol import Request, TargetSettings, VoidError
-from casewright.targets.replies import with_thoughts_apart
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,19 @@ def require_prices(name: str, settings: TargetSettings, budget: Budget) -> None:
 
 class Caller:
     def __init__(
-        self, arm: Arm, settings: TargetSettings, root: Path, controls: Controls, staging: Staging | None = None
+        self,
+        arm: Arm,
+        settings: TargetSettings,
+        root: Path,
+        controls: Controls,
+        staging: Staging | None = None,
+        *,
+        reuses: bool,
     ) -> None:
-        """Only trials are staged. Any other call is made here, whatever cluster the controls name."""
+        """Only trials are staged. Any other call is made here, whatever cluster the controls name.
+
+        Unless it `reuses` earlier replies, it only adds to the cache.
+        """
         require_prices(arm.target, settings, controls.budget)
         self.folder = folder = root / (arm.folder or "")
         self._name = arm.target
@@ -63,17 +72,16 @@ class Caller:
         self._budget = controls.budget
         self._target = staging.open(arm, settings, folder, controls) if staging else settings.open(folder)
         is_cached = controls.use_cache and settings.cache and not (staging and staging.workplace)
-        self._cache = ReplyCache(arm, settings, folder) if is_cached else None
+        self._cache = ReplyCache(arm, settings, root) if is_cached else None
+        self._reuses = reuses
 
     async def ask(
         self, request: Request, *, fresh: bool = False, keep: Callable[[Conversation], bool] = is_whole
     ) -> Response:
         """Only a reply that `keep` approves is cached. Raises `VoidError` when the call broke."""
         key = self._cache.key(request) if self._cache else b""
-        if self._cache and not fresh and (hit := self._cache.get(key)):
+        if self._cache and self._reuses and not fresh and (hit := self._cache.get(key)):
             reply, latency = hit
-            if self._is_model and not reply.reasoning:  # An older release may have cached it with its thoughts.
-                reply = with_thoughts_apart(reply)
             if self._tariff and reply.usage:
                 reply = reply.replace(saved=self._tariff(reply.usage))
             return Response(reply, latency, cost=0 if self._tariff else None, cached=True)
@@ -87,7 +95,7 @@ class Caller:
             raise
         finally:
             self._budget.settle(cost)
-        latency = round(time.perf_counter() - started, 4)
+        latency = round(reply.latency or time.perf_counter() - started, 4)  # Its own leaves out waits to retry.
         if self._cache and keep(reply):
             self._cache.put(key, reply, latency)
         return Response(reply, latency, cost, cached=False)
@@ -119,9 +127,8 @@ def caller_for(
     """For a call that is no trial of a run."""
     settings = load_settings(project)
     target = settings.targets[name := settings.target_name(name)]
-    return Caller(
-        arm_of(project, name, target), target, project.root, Controls(budget or Budget(), use_cache=use_cache)
-    )
+    controls = Controls(budget or Budget(), use_cache=use_cache)
+    return Caller(arm_of(project, name, target), target, project.root, controls, reuses=True)
 
 
 def ask_once(project: ProjectFolder, name: str | None, request: Request, budget: Budget | None = None) -> Conversation:

@@ -1,4 +1,4 @@
-"""How calls are made and watched. None of it can change a result."""
+"""How calls are made and watched."""
 
 import threading
 from collections.abc import Callable
@@ -13,7 +13,10 @@ class Controls:
     concurrency: int | None = None
     """Over all arms together."""
     use_cache: bool = True
+    """Fill the reply cache, and take a judge's answers from it."""
     stop: threading.Event = field(default_factory=threading.Event)
     progress: Callable[[str, int, int], None] = lambda label, done, total: None
     warn: Callable[[str], None] = lambda message: None
     cluster: str | None = None
+    reuse_replies: bool = False
+    """Take the target's replies from the cache too. Only a run that stands alone may."""

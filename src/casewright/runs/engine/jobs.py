@@ -3,8 +3,19 @@
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 
+from casewright.base.errors import UsageError
+from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.runs.store.results import Result, Results
+
+MAX_TRIALS = 2_000_000
+"""In one run. A summary of each is held in memory."""
+
+
+def require_room(cases: int, trials: int) -> None:
+    if cases * trials > MAX_TRIALS:
+        cause = f"a run has at most {MAX_TRIALS:,} trials, and {counted(cases, 'case')} × {trials:,} is more"
+        raise UsageError(cause, remedy="Lower the number of trials, or take fewer cases.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +46,7 @@ def remaining_jobs(results: Results, *, regrade: bool = False) -> list[TrialJob]
             grading.append(TrialJob(result.case, result.trial, result, graders))
     if regrade or results.run.header.arm.is_imported:
         return grading
+    require_room(len(results.cases), results.run.header.trials)
     made = {result.key for result in results.trials}
     # Every case gets its first trial before any gets a second, so that a run which is cut short is still even.
     numbers = range(1, results.run.header.trials + 1)

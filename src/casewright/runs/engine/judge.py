@@ -41,7 +41,7 @@ class OpenJudge:
     @classmethod
     async def open(cls, judge: Judge, root: Path, controls: Controls, stack: AsyncExitStack) -> Self:
         voters = [
-            (await stack.enter_async_context(Caller(one.arm, one.settings, root, controls)), one.guidance)
+            (await stack.enter_async_context(Caller(one.arm, one.settings, root, controls, reuses=True)), one.guidance)
             for one in judge.voters
         ]
         return cls(judge.arm.fingerprint, voters)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Collection, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,20 +14,24 @@ from casewright.base.machine_paths import portable
 from casewright.checks.programs import Score
 from casewright.dataset.case import Case
 from casewright.grading.checks import run_checks
+from casewright.runs.engine.cache import may_reuse
 from casewright.runs.engine.caller import Caller, Response
+from casewright.runs.engine.code import hold_code
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.dialogue import Journal, Partner, Steps, converse
 from casewright.runs.engine.jobs import TrialJob, remaining_jobs
 from casewright.runs.engine.judge import OpenJudge
 from casewright.runs.engine.staging import Staging
-from casewright.runs.engine.tool_names import near_misses, unknown_tools
+from casewright.runs.engine.tool_names import near_misses, only_forbids, refuse_idle_checks, unknown_tools
 from casewright.runs.engine.toolbox import ToolSources, WithState
 from casewright.runs.engine.users import Player, Script
 from casewright.runs.store.arms import settings_of
+from casewright.runs.store.hidden_evidence import as_far_as_seen, hides_secret
 from casewright.runs.store.judges import pinned_judge
 from casewright.runs.store.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
 from casewright.runs.store.requests import request_for
 from casewright.runs.store.results import load_results
+from casewright.targets.command import CommandSettings
 from casewright.targets.functions import PythonSettings
 from casewright.targets.protocol import CrashError, TargetSettings, ToolDefinition, ToolUserSettings, VoidError
 
@@ -47,6 +51,10 @@ class Lane:
     """Grade every stored output again, and make no trial."""
     only: Collection[tuple[str, int]] | None = None
     """The trials to see to, by case and number, when not all of them."""
+    imported: Sequence[TrialRow] = ()
+    """Those of a run that has just been imported, which were stored without their secrets."""
+    suite_judge: Sequence[str] = ()
+    """The command that a prompt suite names as its judge. Any other came in a case, and is confined."""
 
 
 def _crashed(steps: Steps, cause: str) -> Response:
@@ -69,6 +77,7 @@ class OpenLane:
         self.planned = self.earlier.planned if lane.only is None else len(lane.only)
         self.stopped: str | None = None
         self._opening_faults: list[str] | None = None if self.earlier.trials else []
+        self._imported = {one.attempt: one for one in lane.imported}
         self._denied: set[str] = set()
         self._warned: set[str] = set()
         self._checks_calls = self._has_calls = False
@@ -80,7 +89,9 @@ class OpenLane:
         if unmade := [job for job in self.jobs if not job.graders]:
             remedy = "Put it back as it was, or start a new run."
             settings = self._lane.target or settings_of(project, header.arm, remedy)
-            caller = Caller(header.arm, settings, project.root, controls, self._lane.staging)
+            hold_code(self.run, "arm", header.arm)
+            reuses, staging = controls.reuse_replies and may_reuse(header), self._lane.staging
+            caller = Caller(header.arm, settings, project.root, controls, staging, reuses=reuses)
             self._target = await stack.enter_async_context(caller)
             self._tools = (
                 ToolSources(project, settings)
@@ -88,26 +99,42 @@ class OpenLane:
                 else None
             )
             self._unvetted = [job.case for job in unmade]
+            if self._tools and not self.earlier.trials:
+                await self._refuse_idle_checks(self._tools)
             if self._tools and not self._tools.has_any:
                 self._warn_of_unknown_tools(self._tools, ())
             if header.user and any(job.case.dialogue.user for job in unmade):
                 player = settings_of(project, header.user, remedy)
-                self._user = await stack.enter_async_context(Caller(header.user, player, project.root, controls))
-            # What a function remembered of a conversation went with its process, so it has to begin again.
-            resumed = [] if isinstance(settings, PythonSettings) else [job.key for job in unmade if not job.is_fresh]
+                hold_code(self.run, "user", header.user)
+                caller = Caller(header.user, player, project.root, controls, reuses=reuses)
+                self._user = await stack.enter_async_context(caller)
+            # What a function remembered went with its process, and a confined command's folder with its run.
+            forgets = isinstance(settings, PythonSettings) or (
+                isinstance(settings, CommandSettings) and settings.sandbox
+            )
+            resumed = [] if forgets else [job.key for job in unmade if not job.is_fresh]
             self._journal = stack.enter_context(Journal(self.run, resumed))
         if header.judge and any(job.case.rubric for job in self.jobs):
             remedy = f"`casewright runs regrade {self.run.name}` has today's judge grade every output."
             judge = pinned_judge(project, header.judge, remedy)
+            hold_code(self.run, "judge", header.judge, afresh=self._lane.regrade)
             self._judge = await OpenJudge.open(judge, project.root, controls, stack)
         self._trials = stack.enter_context(Appender(self.run.folder / TRIALS))
         self._grades = stack.enter_context(Appender(self.run.folder / GRADES))
 
     async def do(self, job: TrialJob) -> None:
-        trial = self.run.trial_at(job.earlier.offset) if job.earlier and job.graders else await self._make(job)
+        if job.earlier and job.graders:
+            trial = self._imported.get(job.earlier.attempt) or self.run.trial_at(job.earlier.offset)
+            is_whole = job.earlier.attempt in self._imported
+        else:
+            is_whole = not ((resumed := self._journal.of(job.key).messages) and hides_secret(resumed))
+            trial = await self._make(job)
         if reply := trial.reply:
             graders = job.graders or self.earlier.graders_for(job.case, truncated=reply.truncated)
-            await self._grade(job.case, trial, self.run.opened(job.case, reply, trial), graders)
+            judged = job.earlier.gradings.get("judge") if job.earlier and job.graders else None
+            if judged and not judged.error and hides_secret(reply):  # This judge has seen more than is stored.
+                graders = graders - {"judge"}
+            await self._grade(job.case, trial, self.run.opened(job.case, reply, trial), graders, is_whole=is_whole)
 
     async def _make(self, job: TrialJob) -> TrialRow:
         made = partial(TrialRow, case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
@@ -162,6 +189,15 @@ class OpenLane:
                 all_alike = fault if len(set(faults)) == 1 else "all crashed or were void"
                 self.stopped = f"stopped because the first {len(faults)} trials {all_alike}"
 
+    async def _refuse_idle_checks(self, tools: ToolSources) -> None:
+        """Before any arm's first call. A source that cannot be opened is left for the trials to report."""
+        cases = [case for case in self._unvetted if any(map(only_forbids, case.numbered_checks.values()))]
+        if cases and tools.has_any:
+            with suppress(VoidError):
+                async with tools.toolbox(()) as toolbox:
+                    provided = toolbox.provided
+                refuse_idle_checks(self.run.header.arm.target, cases, provided, tools.model.own_tool_names)
+
     def _warn_of_unknown_tools(self, tools: ToolSources, provided: Sequence[ToolDefinition]) -> None:
         """For all cases at once. A server names its tools only when a trial opens it, just before the first call."""
         cases, self._unvetted = self._unvetted, []
@@ -197,12 +233,15 @@ class OpenLane:
                 "--allowedTools Bash,Skill`, and Codex `--sandbox workspace-write`."
             )
 
-    async def _grade(self, case: Case, trial: TrialRow, reply: Conversation, graders: Collection[str]) -> None:
+    async def _grade(
+        self, case: Case, trial: TrialRow, reply: Conversation, graders: Collection[str], *, is_whole: bool
+    ) -> None:
         if "checks" in graders:
             for _ in (check for check in case.numbered_checks.values() if isinstance(check, Score)):
                 await self._controls.budget.reserve()  # Such a command is a judge, and is paid for like one.
                 self._controls.budget.settle(None)
-            lines, error = await run_checks(case, reply, self.run.project.root)
-            self._grades.add(Grading.of_checks(case, trial, lines, error).to_line())
+            lines, error = await run_checks(case, reply, self.run.project.root, self._lane.suite_judge)
+            grading = Grading.of_checks(case, trial, lines, error)
+            self._grades.add((grading if is_whole else as_far_as_seen(grading, self.run, case, reply)).to_line())
         if "judge" in graders and self.run.header.judge:
             self._grades.add((await self._judge.grade(case, reply, trial.trial, trial.attempt)).to_line())

@@ -32,8 +32,8 @@ class Forecast:
     unpriced: list[str]
 
     @classmethod
-    def of(cls, plans: list[Plan], *, use_cache: bool) -> "Forecast":
-        estimates = [plan.estimate(use_cache=use_cache) for plan in plans]
+    def of(cls, plans: list[Plan], *, use_cache: bool = False) -> "Forecast":
+        estimates = [plan.estimate() for plan in plans]
         costs = [cost for plan, one in zip(plans, estimates, strict=True) for cost in _costs(plan, one)]
         known = [cost for _, cost in costs if cost is not None]
         unpriced = sorted({target for target, cost in costs if cost is None})

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from casewright.base.conversation import Conversation
@@ -21,6 +22,8 @@ from casewright.dataset.case import Case
 from casewright.dataset.dialogue import FORMAT_KEY, dialogue_in
 from casewright.dataset.store.dataset import Dataset
 from casewright.grading.judge import judge_request
+from casewright.runs.engine.tool_names import refuse_idle_checks
+from casewright.runs.plans.prompts import admit_prompt
 from casewright.runs.store.arms import Arm, arm_of
 from casewright.runs.store.judges import load_judge
 from casewright.runs.store.records import Header, list_runs
@@ -29,12 +32,10 @@ from casewright.settings import NO_JUDGE, Settings, load_settings
 from casewright.targets.command import CommandSettings
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.prices import tariff_of
-from casewright.targets.prompts import placeholders
 from casewright.targets.protocol import Target, TargetSettings, ToolUserSettings
 from casewright.targets.web.application import HttpSettings
 
 _BARE_NAME = re.compile(r"[\w.-]+")
-_IN_A_PATH = re.compile(r"[\w:]\\\{\{\s*(\w+)\s*\}\}")
 
 
 def choose_judge(project: ProjectFolder, settings: Settings, name: str | None, cases: Sequence[Case]) -> Arm | None:
@@ -79,9 +80,16 @@ def admit_cases(
     target = Target() if elsewhere else settings.open(project.root)
     states = [name for name, source in load_settings(project).tools_of(settings).items() if source.state]
     is_priced = cache(lambda: tariff_of(settings) is not None)  # The list of prices is slow to load.
+    admit_prompt(project.root, settings, arm, cases)
+    if isinstance(settings, ModelSettings) and not settings.tools:
+        refuse_idle_checks(arm.target, cases, (), settings.own_tool_names)
     for case in cases:
         require_media(project, case, outside_media=outside_media)
-        target.admit(request_for(case, arm, 1))
+        is_confined = isinstance(settings, CommandSettings) and settings.sandbox
+        if elsewhere and is_confined and (case.dialogue.turns or case.dialogue.user):
+            cause = "is a conversation, and a confined command's folder cannot follow it from worker to worker"
+            raise UsageError(cause, place=case.id, remedy="Run it without --cluster, or leave it out with --exclude.")
+        target.admit(replace(request_for(case, arm, 1), case=case.name))
         for check in case.numbered_checks.values():
             check.admit(project.root)
             if isinstance(check, Inspect) and not in_folders:
@@ -141,9 +149,6 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
         )
     if not is_graded and len(bare) < len(cases):
         yield f"{'' if bare else lead}Rubric lines need a judge (--judge NAME), or your own grades afterwards."
-    for name in dict.fromkeys(_IN_A_PATH.findall(header.arm.prompt or "")):
-        if any(name in case.vars for case in cases):
-            yield f"The prompt's \\{{{{{name}}}}} is sent as {{{{{name}}}}}. To fill it, double the backslash."
     if header.arm.prompt is None and not header.arm.is_imported:
         yield from _forgotten_prompt(project, header.arm.target)
     if not header.arm.is_imported:
@@ -152,21 +157,14 @@ def cautions(project: ProjectFolder, header: Header, cases: Sequence[Case]) -> I
         if isinstance(own, ModelSettings) and own.params.get("model", own.model) != own.model:
             yield f"The target {header.arm.target} calls {own.model}. The `model` in its params is not sent."
         if isinstance(own, CommandSettings) and (sandbox := table_of(own.sandbox)):
-            yield from _of_the_sandbox(project, header.arm.target, sandbox, cases)
+            yield from _of_the_sandbox(project, header.arm.target, sandbox)
         yield from _unplayed(header.arm.target, own, cases)
         yield from _unsent(project, targets, header, cases)
 
 
-def _of_the_sandbox(
-    project: ProjectFolder, target: str, sandbox: SandboxSettings, cases: Sequence[Case]
-) -> Iterator[str]:
+def _of_the_sandbox(project: ProjectFolder, target: str, sandbox: SandboxSettings) -> Iterator[str]:
     if any((project.root / name).resolve() in (project.root, project.root / "dataset") for name in sandbox.read):
         yield f"The sandbox of {target} may read the dataset, with its answers. Name only what it needs in `read`."
-    if talks := [case for case in cases if case.dialogue.turns or case.dialogue.user]:
-        yield (
-            f"In {_named(talks)}, the sandbox gives {target} an empty folder for each turn. "
-            "It must take what was said from `messages`, and not from files that it wrote."
-        )
 
 
 def _unplayed(target: str, settings: TargetSettings | None, cases: Sequence[Case]) -> Iterator[str]:
@@ -197,8 +195,6 @@ def _unsent(
         return isinstance(settings, HttpSettings) and not settings.sends("messages", "prompt", *more)
 
     remedy = "Put {{messages}} or {{prompt}} in its body."
-    if arm.prompt and lacks(arm.target) and "input" not in placeholders(arm.prompt):
-        yield f"The prompt will not be sent to {arm.target}. {remedy}"
     if lacks(arm.target, "session") and (talks := [one for one in cases if one.dialogue.turns or one.dialogue.user]):
         yield (
             f"Nothing will tell {arm.target} that the turns of {_named(talks)} belong together. "

@@ -14,15 +14,15 @@ from pydantic_core import from_json
 
 from casewright.base.authors import current_author, now
 from casewright.base.errors import UsageError
-from casewright.base.flags import Flag
+from casewright.base.flags import MAX_TRIES, Flag
 from casewright.base.project import ProjectFolder
 from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.dataset.samples.sample import Sample
 from casewright.dataset.store.dataset import Dataset
-from casewright.runs.engine.cache import ReplyCache
+from casewright.runs.engine.cache import ReplyCache, may_reuse
 from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.jobs import remaining_jobs
+from casewright.runs.engine.jobs import remaining_jobs, require_room
 from casewright.runs.plans.admission import admit_cases, cautions, choose_judge, choose_user
 from casewright.runs.store import records
 from casewright.runs.store.arms import Arm, arm_of, with_params
@@ -62,10 +62,10 @@ class Estimate:
 
 
 def estimate_calls(
-    project: ProjectFolder, header: Header, trials: Sequence[tuple[Case, int]], *, use_cache: bool
+    project: ProjectFolder, header: Header, trials: Sequence[tuple[Case, int]], *, reuse_replies: bool
 ) -> Estimate:
     settings, cached = load_settings(project).targets.get(header.arm.target), 0
-    if use_cache and not header.no_cache and settings and settings.cache:
+    if reuse_replies and may_reuse(header) and settings and settings.cache:
         with closing(ReplyCache(header.arm, settings, project.root)) as cache:
             keys = (cache.key(request_for(case, header.arm, number)) for case, number in trials)
             cached = sum(cache.get(key) is not None for key in keys)
@@ -75,10 +75,10 @@ def estimate_calls(
     return Estimate(len(trials) - cached + sum(len(one.turns) for one in talks), judged, cached, open_ended)
 
 
-def estimate_remaining(results: Results, *, regrade: bool = False, use_cache: bool = True) -> Estimate:
+def estimate_remaining(results: Results, *, regrade: bool = False, reuse_replies: bool = False) -> Estimate:
     jobs = remaining_jobs(results, regrade=regrade)
     trials = [(job.case, job.trial) for job in jobs if not job.graders]
-    made = estimate_calls(results.run.project, results.run.header, trials, use_cache=use_cache)
+    made = estimate_calls(results.run.project, results.run.header, trials, reuse_replies=reuse_replies)
     votes = judge.votes if (judge := results.run.header.judge) else 0
     return replace(made, judge_calls=made.judge_calls + votes * sum("judge" in job.graders for job in jobs))
 
@@ -95,7 +95,7 @@ class RunOptions:
     param: Annotated[Mapping[str, Any] | None, Flag("A model's parameter, as JSON or text.", "NAME=VALUE")] = None
     judge: Annotated[str | None, Flag("A judge or target for rubric lines, or `none`.", "NAME", offers="judges")] = None
     user: Annotated[str | None, Flag("The target that plays simulated users.", "NAME", offers="targets")] = None
-    trials: Annotated[int | None, Flag("Tries at each case.", "K", least=1)] = None
+    trials: Annotated[int | None, Flag("Tries at each case.", "K", least=1, most=MAX_TRIES)] = None
     name: Annotated[str | None, Flag("[default: the target and the time]", "RUN")] = None
     outside_media: Annotated[bool, Flag("Allow media files from outside the project to be sent.")] = False
 
@@ -125,6 +125,10 @@ class Plan:
     left_out: Sequence[str] = ()
     """What was said as its cases were chosen."""
 
+    def __post_init__(self) -> None:
+        if not self.imported:
+            require_room(len(self.cases), self.header.trials)
+
     @property
     def warnings(self) -> list[str]:
         """For every face to show before the first call. What came with its own cases or scores needs no check."""
@@ -132,12 +136,12 @@ class Plan:
             return []
         return [*self.left_out, *cautions(self.project, self.header, self.cases)]
 
-    def estimate(self, *, use_cache: bool = True) -> Estimate:
+    def estimate(self, *, reuse_replies: bool = False) -> Estimate:
         if self.imported:
             votes = {case.id: self.header.judge.votes for case in self.cases if case.rubric and self.header.judge}
             return Estimate(0, sum(votes.get(trial.case, 0) for trial in self.imported if trial.reply), 0)
         trials = [(case, number) for case in self.cases for number in range(1, self.header.trials + 1)]
-        return estimate_calls(self.project, self.header, trials, use_cache=use_cache)
+        return estimate_calls(self.project, self.header, trials, reuse_replies=reuse_replies)
 
     def start(self) -> StoredRun:
         name = self.name
@@ -151,9 +155,7 @@ class Plan:
 
 
 def plan_sample(dataset: Dataset, sample: Sample, options: RunOptions, controls: Controls = Controls()) -> Plan:
-    origin = FromDataset(
-        revision=sample.revision, draw=sample.criteria | ({"sample": sample.saved} if sample.saved else {})
-    )
+    origin = FromDataset.of(sample)
     plan = plan_cases(dataset.project, sample.cases(dataset), options.target, options, origin, controls)
     return replace(plan, left_out=sample.warnings)
 

@@ -13,6 +13,7 @@ from casewright.grading.checks import run_checks
 from casewright.runs.plans.admission import choose_judge, require_media
 from casewright.runs.plans.plan import Estimate, estimate_remaining
 from casewright.runs.store.arms import Arm
+from casewright.runs.store.hidden_evidence import as_far_as_seen
 from casewright.runs.store.records import CASES, GRADES, Grading, StoredRun
 from casewright.runs.store.results import carried_over, load_results
 from casewright.settings import load_settings
@@ -101,8 +102,9 @@ def adopt_revision(run: StoredRun, case_id: str) -> bool:
         with run.writing(), Appender(run.folder / GRADES) as grades:
             for _, trial in run.trials():
                 if trial.case == case_id and trial.reply:
-                    lines, error = asyncio.run(run_checks(case, run.opened(case, trial.reply, trial), run.project.root))
-                    grades.add(Grading.of_checks(case, trial, lines, error).to_line())
+                    reply = run.opened(case, trial.reply, trial)
+                    grading = Grading.of_checks(case, trial, *asyncio.run(run_checks(case, reply, run.project.root)))
+                    grades.add(as_far_as_seen(grading, run, case, reply).to_line())
     return True
 
 

@@ -1,8 +1,7 @@
 """Where each row is in a run's files, kept in the cache, so that a page of a long run is read without the rest."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
@@ -10,7 +9,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from casewright.base.cache import open_cache
+from casewright.base.cache import with_cache
 from casewright.base.formats.documents import digest
 from casewright.base.formats.jsonl import read_appended, read_row_at
 from casewright.base.storage.files import stamp
@@ -39,29 +38,28 @@ class Offsets:
     """Whose value is a row's key."""
 
     def count(self) -> int:
-        with self._current() as index:
-            return int(index.execute("SELECT coalesce(max(rowid), 0) FROM keys").fetchone()[0])
+        return self._read(lambda index: int(index.execute("SELECT coalesce(max(rowid), 0) FROM keys").fetchone()[0]))
 
     def keys(self, start: int, count: int) -> list[str]:
         """In the order in which they first appear."""
-        with self._current() as index:
-            return [key for (key,) in index.execute("SELECT key FROM keys WHERE rowid > ? LIMIT ?", [start, count])]
+        query = "SELECT key FROM keys WHERE rowid > ? LIMIT ?"
+        return self._read(lambda index: [key for (key,) in index.execute(query, [start, count])])
 
     def rows(self, keys: Iterable[str], parse: Callable[[bytes], T]) -> list[tuple[int, T]]:
         """Each key's rows, with their offsets, oldest first."""
-        with self._current() as index:
-            query = "SELECT offset FROM rows WHERE key = ? ORDER BY offset"
-            offsets = [offset for key in keys for (offset,) in index.execute(query, [key])]
+        query, wanted = "SELECT offset FROM rows WHERE key = ? ORDER BY offset", list(keys)
+        offsets = self._read(lambda index: [int(one) for key in wanted for (one,) in index.execute(query, [key])])
         return [(offset, read_row_at(self.path, offset, parse)) for offset in offsets]
 
-    @contextmanager
-    def _current(self) -> Iterator[Connection]:
-        with closing(open_cache(f"offsets/{digest(str(self.path))}", SCHEMA)) as index:
+    def _read(self, query: Callable[[Connection], T]) -> T:
+        def of_current(index: Connection) -> T:
             if index.execute("SELECT stamp FROM seen").fetchone() != (now := stamp(self.path),):
                 with index:
                     index.execute("BEGIN IMMEDIATE")
                     self._catch_up(index, now)
-            yield index
+            return query(index)
+
+        return with_cache(f"offsets/{digest(str(self.path))}", SCHEMA, of_current)
 
     def _catch_up(self, index: Connection, now: str) -> None:
         """Only new rows are read, unless the file is no longer the one that was indexed."""

@@ -18,7 +18,7 @@ from casewright.base.conversation import Conversation, Usage
 from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import pretty
 from casewright.base.formats.jsonl import read_appended, read_row_at
-from casewright.base.formats.models import Record, read_versioned
+from casewright.base.formats.models import Record, ScrubbedRecord, read_versioned
 from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.storage.files import new_folder, stamp, write_atomic, write_file
 from casewright.base.storage.locks import locked
@@ -102,7 +102,7 @@ class Recording(Record):
     error: str | None = None
 
 
-class TrialRow(Record):
+class TrialRow(ScrubbedRecord):
     case: str
     trial: int
     attempt: str
@@ -120,7 +120,7 @@ class TrialRow(Record):
     trace: Recording | None = None
 
 
-class Grading(Record):
+class Grading(ScrubbedRecord):
     """One grader's conclusions about one attempt."""
 
     attempt: str
@@ -149,7 +149,7 @@ class UsedGrade(Record):
     at: str
 
 
-class PairChoice(Record):
+class PairChoice(ScrubbedRecord):
     """A judge's or a person's choice between two attempts."""
 
     attempts: tuple[str, str]
