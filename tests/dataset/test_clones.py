@@ -112,6 +112,16 @@ def test_a_merge_writes_nothing_until_the_index_can_be_read(origin, kind, remedy
     assert project.dataset.case("a").input == "changed" and project.dataset.find("later")
 
 
+@pytest.mark.parametrize("kind", ["blobless", "treeless", "cone"])
+def test_a_merge_works_with_what_git_itself_has_fetched(origin, kind):
+    project = clone(origin, kind)
+    project.git("merge", "origin/main", check=False)
+    project.run("dataset", "merge")
+    project.git("commit", "-qm", "merged")
+    assert project.dataset.case("a").input == "changed" and project.dataset.find("later")
+    works(project)
+
+
 def test_what_a_sparse_checkout_leaves_out_has_not_changed(origin):
     from casewright.base.git import paths_changed_since
 

@@ -63,7 +63,9 @@ def verify(folder: Path, base_name: str) -> list[Exposure]:
         past = ancestry.reached_from(repository, base)
     except ancestry.MissingObjectError as missing:
         return [Exposure("missing-object", str(missing), "is part of the base's history, and is not stored")]
-    findings = list(_in_store(repository, base, past | _staged(repository)))
+    with git.reading(folder):
+        staged = _staged(repository)
+    findings = list(_in_store(repository, base, past | staged))
     if not repository.is_bare:
         findings += _in_files(repository, folder)
     if (origin := store / Path(OWN_ORIGIN).name).is_dir():

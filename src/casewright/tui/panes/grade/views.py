@@ -17,6 +17,7 @@ from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
 from casewright.dataset.case import Case, Provenance
 from casewright.judges.disputes import between_people
+from casewright.runs.review.grades import VERDICT
 from casewright.runs.review.opinions import Opinions
 from casewright.runs.review.steps import steps_of, trial_steps
 from casewright.runs.store.records import StoredRun
@@ -38,7 +39,7 @@ from casewright.tui.display import (
     safe,
     symbol,
 )
-from casewright.tui.panes.grade.sitting import VERDICT, Sitting, lines_of, open_lines
+from casewright.tui.panes.grade.sitting import Sitting, lines_of, open_lines
 from casewright.tui.rendering import highlighted
 from casewright.tui.widgets.text_view import TextView
 
