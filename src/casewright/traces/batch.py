@@ -1,5 +1,6 @@
 """A batch of traces as a run: each conversation is a trial, of a case that holds its opening."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,7 +15,7 @@ from pydantic import BaseModel
 from casewright.base.authors import now
 from casewright.base.conversation import Conversation, Message, Usage
 from casewright.base.errors import CasewrightError, UsageError
-from casewright.base.formats.documents import digest
+from casewright.base.formats.documents import digest, json_line
 from casewright.base.formats.jsonl import Appender, read_appended
 from casewright.base.inputs import Input, messages_of
 from casewright.base.project import ProjectFolder
@@ -94,6 +95,7 @@ class Batch:
         self.ratings: Collection[str] = ()
         """The scores that are on another scale, and so are only metadata."""
         self._left: set[tuple[str, str]] = set()
+        self._to_mask: dict[str, Callable[[Any], Any]] = {}
         tables.executescript(_SCHEMA)
         for case in run.pinned():
             self._note_case(case)
@@ -115,6 +117,7 @@ class Batch:
                 self.run = open_run(self.run.project, self.run.name)  # A regrade may have named a judge.
                 yield
             self._drop_what_left()
+            self._mask_earlier_rows()
 
     def store(self, key: str, size: int, spans: Sequence[Span], messages: Sequence[Message]) -> None:
         """A conversation that is there keeps its place, unless it has learnt of another case."""
@@ -143,6 +146,23 @@ class Batch:
             self._left.add((key, case_id))
             self._tables.execute("DELETE FROM placed WHERE key = ?", [key])
         return bool(case_id)
+
+    def mask_earlier(self, key: str, rule: Callable[[Any], Any]) -> None:
+        """The rows of a conversation's shorter forms stay in the files, and may hold what is only now recognised."""
+        if case_id := self._one('SELECT "case" FROM placed WHERE key = ?', key):
+            self._to_mask[case_id] = rule
+
+    def _mask_earlier_rows(self) -> None:
+        rules, self._to_mask = self._to_mask, {}
+
+        def masked(line: bytes, key: str, *fields: str) -> bytes:
+            row = json.loads(line)
+            rule = rules.get(row[key])
+            return json_line(row | {name: rule(row[name]) for name in fields if name in row}) if rule else line
+
+        if rules:
+            _rewrite(self.run.folder / TRIALS, lambda line: masked(line, "case", "reply", "trace"))
+            _rewrite(self.run.folder / CASES, lambda line: masked(line, "id", "input", "vars"))
 
     def _is_anothers(self, case_id: str, key: str, opening: Sequence[Message]) -> bool:
         """Logs often number their records from 1 in every file."""
@@ -175,8 +195,8 @@ class Batch:
         if left := self._left:
             empty = {key for _, key in left if not self._one('SELECT 1 FROM placed WHERE "case" = ?', key)}
             folder, self._left = self.run.folder, set()
-            _rewrite(folder / TRIALS, lambda line: _place_of(_Placed.model_validate_json(line)) not in left)
-            _rewrite(folder / CASES, lambda line: Case.model_validate_json(line).id not in empty)
+            _rewrite(folder / TRIALS, lambda line: line * (_place_of(_Placed.model_validate_json(line)) not in left))
+            _rewrite(folder / CASES, lambda line: line * (Case.model_validate_json(line).id not in empty))
             self._tables.executemany("DELETE FROM cases WHERE id = ?", [[key] for key in empty])
 
     def _note_case(self, case: Case) -> None:
@@ -195,10 +215,10 @@ def _place_of(row: _Placed) -> tuple[str, str]:
     return row.trace.key, row.case
 
 
-def _rewrite(path: Path, keeps: Callable[[bytes], bool]) -> None:
+def _rewrite(path: Path, changed: Callable[[bytes], bytes]) -> None:
     scratch = path.with_suffix(".tmp")
     with path.open("rb") as old, scratch.open("wb") as new:
-        new.writelines(line for line in old if keeps(line))
+        new.writelines(map(changed, old))
         new.flush()
         os.fsync(new.fileno())
     scratch.replace(path)

@@ -190,7 +190,7 @@ class Intake:
             self.skips.add(key, f"its spans are past the limit of {MAX_SPANS:,}, or of {MAX_SPAN_BYTES // 2**20} MB")
         elif self._is_news(batch, key, size):
             found = self._tables.execute(f"SELECT data {rows} ORDER BY rowid", [session or trace])
-            spans = _latest(self._without_bare_values([data for (data,) in found]))
+            spans = _latest(self._without_bare_values(key, [data for (data,) in found]))
             messages, aside = conversation_in(spans)
             if not messages:
                 self.skips.add(key, NO_MESSAGES)
@@ -201,7 +201,7 @@ class Intake:
                 batch.remove(_key(member, None))
             self._store(batch, key, size, spans, messages)
 
-    def _without_bare_values(self, rows: list[bytes]) -> list[Span]:
+    def _without_bare_values(self, key: str, rows: list[bytes]) -> list[Span]:
         """One span may give away what a value in another is, even in one that is already saved."""
         spans = [Span.model_validate_json(data) for data in rows]
         if not (rule := self.mask.bare_values(b"".join(rows).decode())):
@@ -217,6 +217,7 @@ class Intake:
             if masked != span:
                 self._tables.execute("UPDATE spans SET data = ? WHERE hash = ?", [masked.to_line(), span.hash])
                 self._has_stale_spans = True
+                self.open("").mask_earlier(key, rule)
         return spans
 
     def _is_news(self, batch: Batch, key: str, size: int) -> bool:
