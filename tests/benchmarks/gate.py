@@ -2,10 +2,12 @@
 
 import random
 from collections import Counter
+from itertools import product
 
 from casewright.runs.gate.classic import ClassicRule
 from casewright.runs.gate.evidence import Evidence
 from casewright.runs.gate.sequential import Gate
+from casewright.runs.gate.verdicts import gain_verdict
 from tests.benchmarks._measuring import verdict
 
 SIZES = {"train": 70, "test": 30}
@@ -49,6 +51,11 @@ def by_evidence(suite):
     return Gate(suite.measure).decide()
 
 
+def of_stored_runs(trials):
+    """As the commands decide: one look at that many trials, held to its interval."""
+    return lambda suite: gain_verdict({split: suite.measure(split, trials) for split in SIZES})
+
+
 def by_classic_rule(suite):
     scores = {split: suite.measure(split, 1) for split in SIZES}
     return ClassicRule().decide(scores["train"], *(Evidence.of(split, scores[split]) for split in SIZES))
@@ -64,7 +71,17 @@ def simulate(rule, model, change, repeats):
     return decisions, calls / repeats
 
 
+def stored_runs():
+    print("| Model | True change | Trials | KEEP | REVERT | OVERFIT | INCONCLUSIVE |\n|---|---|---|---|---|---|---|")
+    for model, change, trials in product((noisy, steady), CHANGES, (1, 4)):
+        found, _ = simulate(of_stored_runs(trials), model, change, 1000)
+        shares = " | ".join(f"{found[name]:.1%}" for name in ("KEEP", "REVERT", "OVERFIT", "INCONCLUSIVE"))
+        print(f"| {model.__name__} | {change} | {trials} | {shares} |", flush=True)
+
+
 def main():
+    stored_runs()
+    print()
     print("| Model | True change | KEEP | REVERT | OVERFIT | INCONCLUSIVE | Calls | Classic: KEEP | Target |")
     print("|---|---|---|---|---|---|---|---|---|")
     for model in (noisy, steady):

@@ -50,14 +50,14 @@ class Version:
 
 
 class Tuning:
-    """As `prompt try` has it: a baseline, and then every version keeps its trials from round to round."""
+    """As `prompt try` has it: a baseline, and then rounds that measure the best afresh."""
 
     def __init__(self, chance, model, decide, test_cases=30):
         self.chance, self.model, self.decide, self.calls = chance, model, decide, 0
         self.has_won = False
         sizes = {"train": TRAIN, "test": test_cases}
         self.best = Version({key: [chance.betavariate(*model.shape) for _ in range(n)] for key, n in sizes.items()})
-        self.ledger = Ledger(retired=dict.fromkeys(sizes, BASELINE_TRIALS))
+        self.ledger = Ledger()
         for split in sizes:
             self.best.grow(split, BASELINE_TRIALS, chance)
 
@@ -66,14 +66,16 @@ class Tuning:
         changes = zip(self.best.rates.items(), (train, test), strict=True)
         candidate = Version({split: [self._moved(one, by) for one in rates] for (split, rates), by in changes})
 
-        def measure(split, of_best, of_candidate):
-            self.calls += self.best.grow(split, of_best, self.chance) + candidate.grow(split, of_candidate, self.chance)
-            pairs = zip(self.best.scores[split], candidate.scores[split], strict=True)
-            return {str(n): (old[:of_best], new[:of_candidate]) for n, (old, new) in enumerate(pairs)}
+        best = self.best if self.decide is single else Version(self.best.rates)
+
+        def measure(split, trials):
+            self.calls += best.grow(split, trials, self.chance) + candidate.grow(split, trials, self.chance)
+            pairs = zip(best.scores[split], candidate.scores[split], strict=True)
+            return {str(n): (old[:trials], new[:trials]) for n, (old, new) in enumerate(pairs)}
 
         found = self.decide(measure, self.ledger)
         kept = found.decision == "KEEP"
-        self.ledger = self.ledger.after({one.split: one.trials for one in (found.train, found.test) if one}, kept=kept)
+        self.ledger = Ledger(self.ledger.rounds + 1)
         self.best = candidate if kept else self.best
         self.has_won |= found.test is not None
         return kept
@@ -88,7 +90,7 @@ def whole(measure, ledger):
 
 
 def single(measure, ledger):
-    return Gate(lambda split, trials: measure(split, trials, trials)).decide()
+    return Gate(measure).decide()
 
 
 def useless_rounds(model, decide, repeats, seed=SEED):

@@ -17,17 +17,14 @@ PATTERNS = {
 }
 
 
-def decided(train, test="", patterns=PATTERNS, **options):
+def decided(train, test="", **options):
     """A letter for each case, which gives its scores under the best and the candidate. Also gives what was asked."""
     asked = []
 
-    def measure(split, *trials):
-        asked.append((split, *trials))
+    def measure(split, trials):
+        asked.append((split, trials))
         return {
-            f"{split}{n}": tuple(
-                list(itertools.islice(itertools.cycle(arm), count))
-                for arm, count in zip(patterns[letter], trials, strict=True)
-            )
+            f"{split}{n}": tuple(list(itertools.islice(itertools.cycle(arm), trials)) for arm in PATTERNS[letter])
             for n, letter in enumerate(train if split == "train" else test)
         }
 
@@ -62,24 +59,13 @@ def test_a_late_round_needs_more_evidence():
     assert [decided("+x==", "+=", ledger=Ledger(rounds))[0].train.trials for rounds in (0, 50)] == [6, 12]
 
 
-def test_the_trials_that_won_are_retired_and_other_rounds_retire_one():
-    won = Ledger().after({"train": 8, "test": 4}, kept=True)
-    assert won.after({"train": 3}, kept=False) == Ledger(2, {"train": 9, "test": 4})
-
-
-def test_a_lucky_streak_of_the_best_is_not_held_against_a_better_prompt():
-    lucky = {"l": ([1] * 4 + [0] * 16, [1])}
-    ledgers = Ledger(), Ledger(retired={"train": 4, "test": 4})
-    assert [decided("llll", "ll", lucky, ledger=one)[0].decision for one in ledgers] == ["REVERT", "KEEP"]
-
-
 def test_a_must_pass_case_that_breaks_blocks_a_keep():
     assert [decided("+" * 8, "-++++==", must_pass=one)[0].decision for one in ([], ["test0"])] == ["KEEP", "REVERT"]
 
 
 def test_a_deterministic_target_is_tried_once():
-    verdict, asked = decided("+====", "+==", deterministic=True, ledger=Ledger(3, {"train": 8}))
-    assert (verdict.decision, asked) == ("KEEP", [("train", 1, 1), ("test", 1, 1)])
+    verdict, asked = decided("+====", "+==", deterministic=True, ledger=Ledger(3))
+    assert (verdict.decision, asked) == ("KEEP", [("train", 1), ("test", 1)])
 
 
 def test_the_normal_approximation_is_near_the_exact_shuffle():

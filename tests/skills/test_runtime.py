@@ -34,16 +34,30 @@ def evals(here, add_skill):
 def test_a_pass_counts_only_when_the_skill_loaded_and_a_later_run_is_gated(here, evals, add_skill):
     ordered = CASE | {"assertions": ["balance"], "process": [{"order": ["Read", "Write"]}]}
     evals(ordered, CASE, CASE | {"prompt": "book the invoices quietly"}, {"fixtures": ["evals/in.csv"]})
-    found = here.json(*RUN, "--name", "a")
-    assert picked(found, "decision", "passed_without_skill") == ["KEEP", 3]
+    found = here.json(*RUN, "--name", "a", code=4)
+    assert picked(found, "decision", "passed_without_skill") == ["INCONCLUSIVE", 3]
     assert picked(found["with"], "passed", "failed", "ungraded") == [6, 3, 3]
     assert picked(found["with"]["rates"], "strict", "completion", "process") == pytest.approx([2 / 3, 1, 1])
     assert found["without"]["passed"] == 0
     assert [row["behaviour"] for row in found["readings"]] == [True, True, False, None]
-    printed = here.run(*RUN, "--name", "a").out
+    printed = here.run(*RUN, "--name", "a", code=4).out
     assert "0.0% (0%–56%)" in printed and " 0% (0%–56%)" in printed
     add_skill(body="Guess.")
-    assert "A regression from a-with" in here.run(*RUN, "--against", "a-with", code=1).out
+    assert "not yet shown to be worse" in here.run(*RUN, "--against", "a-with", code=4).out
+
+
+def test_enough_cases_show_a_gain_and_then_a_regression(here, evals, add_skill):
+    evals(*[CASE] * 4)
+    found = here.json(*RUN, "--name", "a", "--trials", 2)
+    assert found["interval"] == here.json("runs", "compare", "a-without", "a-with")["interval"]
+    assert (found["decision"], found["interval"][0] > 0) == ("KEEP", True)
+    add_skill(body="Guess.")
+    assert "A regression from a-with" in here.run(*RUN, "--against", "a-with", "--trials", 1, code=1).out
+
+
+def test_a_case_that_waits_for_a_grade_holds_up_the_verdict(here, evals):
+    evals(CASE, CASE | {"assertions": ["States the new balance"]})
+    assert here.json(*RUN, "--trials", 1, code=5)["decision"] is None
 
 
 @pytest.mark.parametrize("key", ["assertions", "expectations"])

@@ -26,7 +26,7 @@ class Accuracy:
     """Of the lines that people passed, those that the judge passed."""
     true_fail: Rate
     errors: int
-    """Lines that it gave no verdict on."""
+    """Lines that it gave no verdict on, which count against it."""
 
     @property
     def balanced(self) -> float | None:
@@ -62,7 +62,8 @@ class Part:
     def accuracy(self, gradings: Sequence[Grading]) -> Accuracy:
         met: dict[bool, dict[str, list[bool]]] = {True: defaultdict(list), False: defaultdict(list)}
         for one, grading in zip(self.lessons, gradings, strict=True):
-            for line in one.marks.keys() & grading.lines.keys():
-                met[one.marks[line]][one.question].append(grading.lines[line].passed == one.marks[line])
+            for line, said in one.marks.items():
+                met[said][one.question].append(line in grading.lines and grading.lines[line].passed == said)
         passes, fails = (ClusteredRate.of(list(met[side].values())) for side in (True, False))
-        return Accuracy(passes, fails, self.counts.total() - passes.total - fails.total)
+        pairs = zip(self.lessons, gradings, strict=True)
+        return Accuracy(passes, fails, sum(len(one.marks.keys() - grading.lines.keys()) for one, grading in pairs))

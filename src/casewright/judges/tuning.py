@@ -6,10 +6,11 @@ from functools import partial
 
 from casewright.base.authors import now
 from casewright.base.errors import UnfinishedError, UsageError
+from casewright.base.formats.documents import digest
 from casewright.base.formats.jsonl import Appender, read_appended
 from casewright.base.formats.models import Record
 from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import rewrite
+from casewright.base.storage.files import read_text, rewrite, write_atomic
 from casewright.base.storage.locks import locked
 from casewright.base.text import counted
 from casewright.grading.guidance import GradedExample
@@ -44,6 +45,17 @@ class TuningRound(Record):
     """Of the gate's last look at each split. A refused edit has none."""
 
 
+def _read(answer: str) -> tuple[str, str]:
+    """The hypothesis, and the instructions."""
+    hypothesis, candidate = read_proposal(answer) or ("(none)", "")
+    return hypothesis, "\n".join(candidate.strip().splitlines())
+
+
+def _first_trial(*comparison: object) -> int:
+    """Grades are cached by their trial's number. A comparison has its own, so neither side is an earlier judge's."""
+    return (int(digest(comparison)[:6], 16) + 1) * MOST_TRIALS
+
+
 class JudgeTuning:
     def __init__(self, project: ProjectFolder, name: str, graded: Sequence[Results], controls: Controls) -> None:
         own, self._judge = teachable(project, name), load_judge(project, name)
@@ -52,6 +64,7 @@ class JudgeTuning:
             raise UsageError(f"the judge {name} has no instructions to tune", remedy='Give it `instructions = "FILE"`.')
         self._project, self._controls, self._graded = project, controls, graded
         self.file, self._log = project.root / own.instructions, project.root / "judges" / f"{name}.tuning.jsonl"
+        self._pending = self._log.with_name(f".{name}.proposed.md")
         self.first = self.best = instructions
         shown = {one.input for one in self._voter.guidance.examples}
         lessons = [one for run in graded for one in lessons_in(run.run, run.trials) if one.question not in shown]
@@ -76,26 +89,44 @@ class JudgeTuning:
     def most_calls(self, rounds: int) -> int:
         """Unless an answer is unreadable, and is asked for again."""
         gated = sum(len(self.parts[split].lessons) for split in SPLITS)
-        passes = rounds + 1 if self._judge.is_deterministic else rounds * (2 * MOST_TRIALS + 1)
+        passes = rounds * (2 * (1 if self._judge.is_deterministic else MOST_TRIALS) + 1)
         return rounds + passes * gated + 2 * len(self.parts["unseen"].lessons)
 
     def rounds(self, rewriter: str | None, count: int) -> Iterator[TuningRound]:
-        """Each is stored before it is given. They end early when the judge makes no mistake on train."""
+        """Each is stored before it is given. They end early when the judge makes no mistake on train.
+
+        A proposal stays on disk until its round is stored and applied, so the next tuning finishes one that broke off.
+        """
         self._log.parent.mkdir(exist_ok=True)
         with locked(self._project.root / "judges" / f".{self._judge.name}.lock", wait=0.5):
             for _ in range(count):
-                if not (mistakes := self._mistakes()):
-                    return
                 past = [row for _, row in read_appended(self._log, TuningRound.model_validate_json)]
-                done = self._round(rewriter or self._voter.arm.target, mistakes, past)
-                with Appender(self._log) as log:
-                    log.add(done.to_line())
+                if not (done := self._unapplied(past)):
+                    if not (mistakes := self._mistakes()):
+                        return
+                    done = self._round(rewriter or self._voter.arm.target, mistakes, past)
+                    with Appender(self._log) as log:
+                        log.add(done.to_line())
                 if done.decision == "KEEP":
                     self._adopt(done.candidate)
+                self._pending.unlink(missing_ok=True)
                 yield done
 
-    def unseen(self, instructions: str) -> Accuracy:
-        return self.parts["unseen"].accuracy(self._gradings(instructions, "unseen", 1))
+    def _unapplied(self, past: list[TuningRound]) -> TuningRound | None:
+        """The last round, if it was stored and no more. A proposal for other instructions is dropped."""
+        if not self._pending.exists():
+            return None
+        parent, _, answer = read_text(self._pending).partition("\n")
+        if parent != digest(self.best):
+            self._pending.unlink()
+            return None
+        return past[-1] if past and (past[-1].parent, past[-1].candidate) == (self.best, _read(answer)[1]) else None
+
+    def unseen(self) -> dict[str, Accuracy]:
+        """The first instructions and the best, graded side by side."""
+        trial, part = _first_trial(self.first, self.best), self.parts["unseen"]
+        arms = {"before": self.first, "after": self.best}
+        return {when: part.accuracy(self._gradings(text, "unseen", trial)) for when, text in arms.items()}
 
     def _set_grades_aside(self) -> None:
         used = {one.result.attempt for split in SPLITS for one in self.parts[split].lessons}
@@ -118,21 +149,25 @@ class JudgeTuning:
             if not (grade := grading.lines.get(line)) or grade.passed != passed
         ]
 
-    def _round(self, rewriter: str, mistakes: list[tuple[GradedExample, str]], past: list[TuningRound]) -> TuningRound:
+    def _proposal(self, rewriter: str, mistakes: list[tuple[GradedExample, str]], past: list[TuningRound]) -> str:
+        if self._pending.exists():
+            return read_text(self._pending).partition("\n")[2]
         # The gate's reasons hold test scores, so only a refusal's is passed on.
         tried = [f"- {row.hypothesis} → {row.decision}{'' if row.trials else f'. {row.reason}'}" for row in past]
         reply = ask_once(self._project, rewriter, proposal_request(self.best, mistakes, tried), self._controls.budget)
+        answer = "" if reply.truncated else reply.output
+        write_atomic(self._pending, f"{digest(self.best)}\n{answer}")
+        return answer
+
+    def _round(self, rewriter: str, mistakes: list[tuple[GradedExample, str]], past: list[TuningRound]) -> TuningRound:
+        hypothesis, candidate = _read(self._proposal(rewriter, mistakes, past))
         self._set_grades_aside()  # Only now, so that a rewriter which cannot be reached costs no grades.
-        hypothesis, candidate = read_proposal("" if reply.truncated else reply.output) or ("(none)", "")
-        candidate = "\n".join(candidate.strip().splitlines())
         row = partial(TuningRound, at=now(), hypothesis=hypothesis, parent=self.best, candidate=candidate)
         if fault := self._fault(candidate, past):
             return row(decision="REFUSED", reason=fault)
-        ledger = Ledger(retired={"train": 1})  # The mistakes were picked from the first trial.
-        for earlier in (one for one in past if one.trials):
-            ledger = ledger.after(earlier.trials, kept=earlier.decision == "KEEP")
+        ledger = Ledger(sum(bool(one.trials) for one in past))
         weights = {case: weight for split in SPLITS for case, weight in self.parts[split].weights.items()}
-        measure = partial(self._measure, candidate, ledger)
+        measure = partial(self._measure, candidate, len(past))
         verdict = TuningGate(measure, ledger, self._judge.is_deterministic, weights=weights).decide()
         trials = {look.split: look.trials for look in (verdict.train, verdict.test) if look}
         return row(decision=verdict.decision, reason=verdict.reason, trials=trials)
@@ -140,7 +175,8 @@ class JudgeTuning:
     def _fault(self, candidate: str, past: list[TuningRound]) -> str | None:
         if not candidate:
             return "The rewriter's answer was not in the form that was asked for."
-        if candidate == self.best or any((row.parent, row.candidate) == (self.best, candidate) for row in past):
+        lost = (row for row in past if row.trials and row.decision != "KEEP")
+        if candidate == self.best or any((row.parent, row.candidate) == (self.best, candidate) for row in lost):
             return "Those instructions have been tried."
         train = self.parts["train"].lessons
         texts = (
@@ -148,13 +184,13 @@ class JudgeTuning:
         )
         return "It copied a case's wording." if find_leaks(candidate, texts, parent=self.best) else None
 
-    def _measure(self, candidate: str, ledger: Ledger, split: Split, of_best: int, of_candidate: int) -> Scores:
-        part = self.parts[split]
-        retired = 0 if self._judge.is_deterministic else ledger.retired.get(split, 0)
-        old = [part.scores(self._gradings(self.best, split, trial + 1)) for trial in range(retired, of_best)]
-        new = [part.scores(self._gradings(candidate, split, trial + 1)) for trial in range(of_candidate)]
-        unread = [0.0] * retired  # The gate passes over retired trials, so they are not paid for.
-        return {case: (unread + [one[case] for one in old], [one[case] for one in new]) for case in part.weights}
+    def _measure(self, candidate: str, round_: int, split: Split, trials: int) -> Scores:
+        part, first = self.parts[split], _first_trial(round_, self.best, candidate)
+        old, new = list[dict[str, float]](), list[dict[str, float]]()
+        for trial in range(first, first + trials):
+            old.append(part.scores(self._gradings(self.best, split, trial)))
+            new.append(part.scores(self._gradings(candidate, split, trial)))
+        return {case: ([one[case] for one in old], [one[case] for one in new]) for case in part.weights}
 
     def _gradings(self, instructions: str, part: str, trial: int) -> list[Grading]:
         async def put(judge: OpenJudge, lesson: Lesson) -> Grading:

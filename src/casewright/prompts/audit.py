@@ -11,20 +11,21 @@ from typing import Any
 
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.formats.documents import digest
-from casewright.base.statistics.intervals import Interval, paired_interval
-from casewright.base.text import counted, slug
+from casewright.base.statistics.intervals import Interval, gain_interval, points, span
+from casewright.base.text import counted, percent, slug
 from casewright.dataset.case import Case
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.similarity import near_duplicates
 from casewright.dataset.store.dataset import Dataset
+from casewright.prompts.exposure import wording_of
 from casewright.prompts.journal import log_gain
 from casewright.prompts.leaks import Wording, find_leaks
 from casewright.prompts.measurements import Bench, Version
-from casewright.prompts.plan import made_scorable, wording_of
+from casewright.prompts.plan import made_scorable
 from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, to_suite
-from casewright.prompts.workdir import Workdir
+from casewright.prompts.workdir import Workdir, exposure_for
 from casewright.runs.engine.controls import Controls
 from casewright.runs.gate.stored import paired_scores
 from casewright.runs.plans.admission import admit_cases
@@ -52,11 +53,11 @@ class Gain:
     runs: list[str]
 
     def __str__(self) -> str:
-        low, high = (f"{bound * 100:+.1f}" for bound in self.interval)
         return (
-            f"On {counted(self.cases, 'case')} that never steered the search, {self.best} gains "
-            f"{(self.after - self.before) * 100:+.1f} points over {self.first} (95% interval {low} to {high}): "
-            f"{self.before:.1%} → {self.after:.1%}, in {counted(self.trials, 'fresh trial')} of each."
+            f"On {counted(self.cases, 'unseen case')} that never steered the search, {self.best} gains "
+            f"{points(self.after - self.before)} points over {self.first} (95% interval {span(self.interval)}, for "
+            f"cases like them): {percent(self.before, 1)} → {percent(self.after, 1)}, in "
+            f"{counted(self.trials, 'fresh trial')} of each.{'' if self.interval[0] > 0 else ' No gain is shown.'}"
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -65,7 +66,7 @@ class Gain:
 
 class Audit:
     def __init__(self, workdir: Workdir, count: int, trials: int) -> None:
-        self._workdir, self._count = workdir, count
+        self._workdir, self._count, self._from_dataset = workdir, count, False
         self._trials = 1 if workdir.is_deterministic else trials
         self._best = workdir.best()
         self._first = workdir.registry.root_of(self._best)
@@ -73,18 +74,19 @@ class Audit:
         self._identity = digest([[row.version, row.prompt_hash] for row in (self._first, self._best)])
 
     def in_dataset(self, filters: Filters, warn: Callable[[str], None]) -> list[Case]:
-        """A random draw by the filters, or without any by the suite's own, less the cases that have steered."""
+        """Those that match the filters, or without any the suite's own, less the cases that have steered."""
         dataset, chosen = Dataset(self._workdir.project), filters if filters.given() else self._workdir.suite.filters
         if chosen is None or not (dataset.exists or filters.given()):
             return []
         used = {case.id for case in self._steering}
         try:
-            drawn = draw_sample(dataset, chosen, Design(len(used) + SPARE * self._count, by=(), order=()))
+            drawn = draw_sample(dataset, chosen, Design(by=(), order=()))
         except UsageError as error:
             if filters.given():
                 raise
             warn(f"The filters that chose the suite's cases no longer work: {error.cause}.")
             return []
+        self._from_dataset = True
         return [case for case in drawn.cases(dataset) if case.id not in used]
 
     def most_calls(self, offered: Sequence[Case]) -> int:
@@ -95,8 +97,11 @@ class Audit:
         """Or why there is none to state. A target that is down does not keep a prompt from being delivered."""
         if not self._is_edited:
             return "No edit was kept, so there is no gain to state."
+        if not self._count:
+            return "The gain was not measured, since no cases were asked for."
         if not (cases := self._unseen(offered)):
-            return NONE_UNSEEN if self._count else "The gain was not measured, since no cases were asked for."
+            seen = len(self._seen(offered))
+            return NONE_UNSEEN + (f" {counted(seen, 'other case has', 'other cases have')} been seen." if seen else "")
         try:
             gain = self._measured(cases, controls)
         except CasewrightError as error:
@@ -112,9 +117,18 @@ class Audit:
         """The suite's cases, past and present, and those on which another version was delivered."""
         project, found = self._workdir.project, self._workdir.cases_in(*SPLITS)
         runs = [run for run in list_runs(project, holdout=True) if run.header.origin.suite == self._place]
-        others = (run for run in runs if not (run.header.experiment and run.header.experiment.id == self._identity))
+        others = (run for run in runs if not self._is_own(run))
         found += [case for run in others for case in run.pinned()]
         return list({(case.id, wording_of(case)): case for case in found}.values())
+
+    def _is_own(self, run: StoredRun) -> bool:
+        """It measured these same two versions, which were chosen before it."""
+        part = run.header.experiment
+        return run.header.origin.suite == self._place and part is not None and part.id == self._identity
+
+    def _seen(self, offered: Sequence[Case]) -> set[str]:
+        exposure = exposure_for(self._workdir.project, self._workdir.folder, self._is_own)
+        return exposure.among(offered, from_dataset=self._from_dataset)
 
     @property
     def _place(self) -> str:
@@ -123,7 +137,9 @@ class Audit:
     def _unseen(self, offered: Sequence[Case]) -> list[tuple[SuiteCase, Case]]:
         """A near-duplicate of a case that steered is no new case, nor is one that the prompt quotes."""
         workdir, suite = self._workdir, self._workdir.suite
-        cases = [found for case in offered if (found := made_scorable(case, has_judge=bool(suite.judge)))]
+        shown = self._seen(offered)
+        scorable = (made_scorable(case, has_judge=bool(suite.judge)) for case in offered if case.id not in shown)
+        cases = list(filter(None, scorable))
         cases = sorted(cases, key=lambda case: digest(case.id))[: SPARE * self._count]
         texts = [wording_of(case) for case in (*cases, *self._steering)]
         seen = {position for group in near_duplicates(texts) if max(group) >= len(cases) for position in group}
@@ -143,9 +159,9 @@ class Audit:
         runs = [self._run(bench, version, cases) for version in versions]
         # A cached reply could be the very one for which somebody chose a case or a prompt.
         first, best = bench.complete(runs, replace(controls, use_cache=False), "The gain on unseen cases")
-        scores = paired_scores(first, best, self._trials, lambda result: result.score).values()
+        scores = list(paired_scores(first, best, lambda result: result.score).values())
         before, after = ([fmean(pair[side]) for pair in scores] for side in (0, 1))
-        interval = paired_interval([new - old for old, new in zip(before, after, strict=True)])
+        interval = gain_interval(scores)
         names, sizes = (self._first.version, self._best.version), (len(cases), self._trials)
         return Gain(*names, fmean(before), fmean(after), interval, *sizes, [run.name for run in runs])
 

@@ -11,6 +11,7 @@ from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.formats.documents import digest
 from casewright.base.project import ProjectFolder
 from casewright.base.storage.files import read_text, write_atomic
+from casewright.base.text import percent
 from casewright.dataset.case import Case
 from casewright.prompts.measurements import Bench, Measurement, Shortfall, Version
 from casewright.prompts.rewriter import Refused, described, fault_of, is_clean
@@ -86,7 +87,8 @@ class Evolution:
         best, scores = found.best_idx, found.val_aggregate_scores
         if best == 0:
             return Refused("A search by GEPA", "It found no prompt that does better on train.")
-        hypothesis = f"GEPA's best prompt, which took train from {scores[0]:.0%} to {scores[best]:.0%} in its search"
+        before, after = percent(scores[0]), percent(scores[best])
+        hypothesis = f"GEPA's best prompt, which took train from {before} to {after} in its search"
         return f"<hypothesis>{hypothesis}</hypothesis><prompt>{found.candidates[best][PART]}</prompt>"
 
 

@@ -15,6 +15,10 @@ FILE = "freeze.json"
 MAX_NAMED = 5
 
 
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:MAX_NAMED]) + (f" and {len(names) - MAX_NAMED:,} more" if names[MAX_NAMED:] else "")
+
+
 class Freeze(Record):
     version: int
     cases: dict[str, str]
@@ -49,7 +53,7 @@ class Freeze(Record):
         }
         for title, names in groups.items():
             if names:
-                yield f"{title}: {', '.join(names[:MAX_NAMED])}" + (" and more" if names[MAX_NAMED:] else "")
+                yield f"{title}: {_some(names)}"
         yield from (f"the target: {change}" for change in differences(self.target, now.target))
         nobody = Arm(target="")
         for part, old, new in (("judge", self.judge, now.judge), ("simulated user", self.user, now.user)):
@@ -77,10 +81,12 @@ def require_frozen(workdir: Workdir) -> None:
 
 
 def cautions(workdir: Workdir) -> Iterator[str]:
-    """Damage to the registry, and cases copied from the dataset that have since been revised or retired there."""
+    """Damage to the registry, test cases that have been seen, and cases that have since changed in the dataset."""
     yield from workdir.registry.warnings
+    if workdir.seen:
+        yield workdir.seen_note
     dataset = Dataset(workdir.project)
     copies = ((own, dataset.find(own.name)) for own in workdir.suite.cases if own.origin)
     if moved := [own.name for own, now in copies if not now or (now.fingerprint, now.status) != (own.origin, "active")]:
-        which = f"{len(moved)} of its cases ({', '.join(moved[:MAX_NAMED])}) have been revised or retired"
+        which = f"{len(moved)} of its cases ({_some(moved)}) have been revised or retired"
         yield f"The dataset has moved under this suite: {which}. It keeps them as they were."

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from casewright.base.formats.documents import pretty
 from casewright.base.formats.markdown import escaped
 from casewright.base.storage.files import read_text, rewrite, write_atomic
+from casewright.base.text import percent
 from casewright.prompts.freeze import require_frozen
 from casewright.prompts.measurements import Bench, Measurement
 from casewright.prompts.registry import RegistryRow, run_file_name
@@ -56,15 +57,17 @@ def record_version(bench: Bench, train: Measurement, test: Measurement | None, *
         write_run_file(workdir, test)
         fields |= {"test_score": test.score, "test_run": run_file_name(name, "test")}
     fields |= {"freeze": bench.freeze.fingerprint, "prompt_hash": prompt_hash(train.version.text)}
-    registry.append(fields | {"holdout_looks": registry.holdout_looks + bool(test)})
 
-    scores = f"train {train.score:.2f} / " + (f"test {test.score:.2f}" if test else "test not consulted")
+    scores = f"train {percent(train.score)} / " + (f"test {percent(test.score)}" if test else "test not consulted")
     if (row := RegistryRow.model_validate(fields)).parent:
         log_attempt(workdir, f"{name} — {scores}  [{row.decision}]", row.hypothesis or "", row.decision_reason or "")
     else:
-        lowest = sorted(fields["per_case"].items(), key=lambda pair: pair[1])[:MAX_FAILURES_LOGGED]
-        failing = (f"- train ✗ {escaped(case)} ({score:.2f})" for case, score in lowest if score < 1)
+        lowest = sorted(fields["per_case"].items(), key=lambda pair: pair[1])
+        failing = [f"- train ✗ {escaped(case)} ({percent(score)})" for case, score in lowest if score < 1]
+        if rest := failing[MAX_FAILURES_LOGGED:]:
+            failing[MAX_FAILURES_LOGGED:] = [f"- and {len(rest):,} more"]
         _log(workdir, f"## Baseline {name} — {scores}", "\n".join(failing))
+    registry.append(fields | {"holdout_looks": registry.holdout_looks + bool(test)})
     return row
 
 
@@ -103,4 +106,6 @@ def _log(workdir: Workdir, *paragraphs: str) -> None:
     runner = escaped(suite.target or suite.runner)
     heading = f"# Prompt log: {escaped(workdir.name)}\n\nSuite: {sizes} • thresholds {thresholds} • Runner: {runner}"
     so_far = read_text(path).rstrip() if path.exists() else heading
-    rewrite(path, "\n\n".join([so_far, *filter(None, paragraphs)]) + "\n")
+    entry = "\n\n".join(filter(None, paragraphs))
+    if not so_far.endswith(entry):  # It is there already if the write that came after it failed.
+        rewrite(path, f"{so_far}\n\n{entry}\n")

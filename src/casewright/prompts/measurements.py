@@ -1,5 +1,6 @@
 """Measuring a version of the prompt on a split, and what it gets wrong. A measurement is a run that grows as needed."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -42,8 +43,10 @@ class Measurement:
 
     @cached_property
     def trials(self) -> dict[str, list[Result]]:
-        """Those that count, by case. A look that was interrupted may have left some void or ungraded."""
-        counting = [one for one in self.results.trials if one.is_decided and not one.grading_error]
+        """By case, the trials that every case has had. What an interrupted look left would favour some cases."""
+        decided = [one for one in self.results.trials if one.is_decided and not one.grading_error]
+        cases = Counter(one.trial for one in decided)
+        counting = [one for one in decided if cases[one.trial] == len(self.results.cases)]
         return {key: own for key, own in replace(self.results, trials=counting).by_case().items() if own}
 
     @cached_property
@@ -94,6 +97,10 @@ class Bench:
         for (version, _), results in arms:
             require_whole(results, trials[version])
         return [Measurement(*pair, self.weighted(results)) for pair, results in arms]
+
+    def planned(self, version: Version, split: Split) -> int:
+        """How many trials of each case have been asked for so far."""
+        return run.header.trials if (run := self._find(version, split)) else 0
 
     def complete(self, runs: Sequence[StoredRun], controls: Controls, label: str) -> list[Results]:
         controls = replace(controls, concurrency=controls.concurrency or self.workdir.suite.concurrency)

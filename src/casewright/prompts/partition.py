@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from casewright.base.errors import UsageError
@@ -21,12 +21,22 @@ class Partition:
     test: set[str]
     together: list[list[str]]
     """The near-duplicates, which are on one side."""
+    seen: set[str]
+    """The test cases that have been seen, or are near-duplicates of one that has."""
 
 
 def split_cases(
-    items: Sequence[Splittable], *, test_share: float, seed: int, forced: Collection[str] = ()
+    items: Sequence[Splittable],
+    *,
+    test_share: float,
+    seed: int,
+    forced: Collection[str] = (),
+    seen: Collection[str] = (),
 ) -> Partition:
-    """`forced` go to test, with their near-duplicates, and count towards its share of their label."""
+    """`forced` go to test, with their near-duplicates, and count towards its share of their label.
+
+    `seen` go to test only when the others are too few, so labels give up their exact shares first.
+    """
 
     def luck(name: str) -> bytes:
         return hashlib.sha256(f"{seed} {name}".encode()).digest()
@@ -44,15 +54,33 @@ def split_cases(
     for label in by_remainder[: max(1, round(len(items) * test_share)) - sum(room.values())]:
         room[label] += 1
 
-    test: set[str] = set()
-    for group in sorted(groups, key=lambda group: not any(item.id in forced for item in group)):
-        needs = Counter(item.label for item in group)
-        if any(item.id in forced for item in group) or all(room[label] >= count for label, count in needs.items()):
-            test |= {item.id for item in group}
-            room |= {label: room[label] - count for label, count in needs.items()}
+    test, wanted = set[str](), sum(room.values())
+    in_train = Counter(sizes)
+
+    def take(offered: list[list[Splittable]], fits: Callable[[Counter[str]], bool]) -> None:
+        for group in offered:
+            if group[0].id not in test and fits(needs := Counter(item.label for item in group)):
+                test.update(item.id for item in group)
+                room.update({label: room[label] - count for label, count in needs.items()})
+                in_train.subtract(needs)
+
+    def has_room(needs: Counter[str]) -> bool:
+        return all(room[label] >= count for label, count in needs.items())
+
+    def can_be_spared(needs: Counter[str]) -> bool:
+        is_left = all(in_train[label] > count or sizes[label] == 1 for label, count in needs.items())
+        return is_left and len(test) + needs.total() <= wanted
+
+    shown = {item.id for group in groups if any(one.id in seen for one in group) for item in group}
+    unseen = [group for group in groups if group[0].id not in shown]
+    take([group for group in groups if any(item.id in forced for item in group)], lambda needs: True)
+    take(unseen, has_room)
+    if shown:
+        take(unseen, can_be_spared)
+        take(groups, lambda needs: has_room(needs) and len(test) + needs.total() <= wanted)
     if not test and len(groups) > 1:
         test = {item.id for item in min(groups, key=len)}
     if not 0 < len(test) < len(items):
         cause = f"{len(items)} cases, of which {len(groups)} are distinct, cannot fill both train and test"
         raise UsageError(cause, remedy="Take more cases, with different wordings.")
-    return Partition(test, [[item.id for item in group] for group in together])
+    return Partition(test, [[item.id for item in group] for group in together], test & shown)

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,15 +13,16 @@ from pydantic import TypeAdapter
 from casewright.base.errors import UnfinishedError, UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.formats import yaml
-from casewright.base.inputs import text_of
+from casewright.base.formats.documents import digest
 from casewright.base.project import ProjectFolder
 from casewright.base.storage.files import new_folder, read_text, write_atomic
 from casewright.checks.text import Equals
 from casewright.dataset.case import Case
-from casewright.dataset.dialogue import described
 from casewright.dataset.samples.filters import Filters
-from casewright.prompts.partition import Splittable, split_cases
+from casewright.prompts.exposure import wording_of
+from casewright.prompts.partition import Partition, Splittable, split_cases
 from casewright.prompts.suite import SPLITS, to_suite
+from casewright.prompts.workdir import exposure_for
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.figures.confusion import label_of
@@ -71,6 +72,8 @@ class SuitePlan:
     left_out: list[str]
     """Cases with nothing to score them by."""
     user: Arm | None = None
+    seen: Sequence[str] = ()
+    """The test cases whose results have been shown, for want of others."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -80,6 +83,7 @@ class SuitePlan:
             "must_pass": [case["name"] for case in self.document["cases"] if case.get("must_pass")],
             "near_duplicates": self.near_duplicates,
             "left_out": self.left_out,
+            "test_seen": len(self.seen),
         }
 
     def smoke_test(self, controls: Controls) -> dict[str, Any]:
@@ -92,9 +96,9 @@ class SuitePlan:
             run = replace(create_run(ProjectFolder(Path(scratch)), "smoke", header, [case]), project=self.project)
             [results] = complete_runs([Lane(run)], controls, "Smoke test")
             reply = conversation_of(run, trial := results.trials[0])
-        if trial.error or not reply:
+        if trial.error or trial.crashed or not reply:
             remedy = "Nothing was written. Mend the target or the judge, and try again."
-            raise UnfinishedError(f"the smoke test on {case.id} broke: {trial.error}", remedy=remedy)
+            raise UnfinishedError(f"the smoke test on {case.id} broke: {trial.error or trial.stopped}", remedy=remedy)
         return {"case": case.id, "output": reply.output, "passed": trial.outcome != "failed"}
 
     def create(self) -> None:
@@ -113,7 +117,9 @@ def plan_suite(
     from_dataset: bool = True,
     seed: int = 1,
     filters: Filters | None = None,
+    spare: Callable[[], Sequence[Case]] = tuple,
 ) -> SuitePlan:
+    """`spare` gives more cases of their kind, to take the place in test of those that have been seen."""
     if folder.exists() and any(folder.iterdir()):
         raise UsageError("already exists", place=folder, remedy="Choose another name for the new suite.")
     if not 0 < options.test_share < 1:
@@ -127,8 +133,23 @@ def plan_suite(
     ids = {case.id for case in scorable}
     for name in set(options.must_pass) - ids:
         raise UsageError(f"{name!r} is not among the cases that can be scored", remedy=choices(name, ids, most=5))
-    items = [Splittable(case.id, _label(case), wording_of(case)) for case in scorable]
-    partition = split_cases(items, test_share=options.test_share, seed=seed, forced=set(options.must_pass))
+    left_out = [case.id for case in cases if case.id not in ids]
+    exposure = exposure_for(project, folder)
+
+    def split(chosen: Sequence[Case]) -> Partition:
+        items = [Splittable(case.id, _label(case), wording_of(case)) for case in chosen]
+        seen = exposure.among(chosen, from_dataset=from_dataset)
+        return split_cases(items, test_share=options.test_share, seed=seed, forced=set(options.must_pass), seen=seen)
+
+    partition = split(scorable)
+    if partition.seen.difference(options.must_pass):
+        others = [case for case in spare() if case.id not in ids]
+        seen, cases = exposure.among(others, from_dataset=from_dataset), [*cases, *others]
+        unseen = (made_scorable(case, has_judge=judge is not None) for case in others if case.id not in seen)
+        waiting = sorted(filter(None, unseen), key=lambda case: digest([seed, case.id]))
+        while waiting and (going := partition.seen.difference(options.must_pass)):
+            scorable = [_stand_in(case, waiting) if case.id in going else case for case in scorable]
+            partition = split(scorable)
     train, test = ([case for case in scorable if (case.id in partition.test) == held] for held in (False, True))
     prompt = read_text(options.prompt) if options.prompt else _first_prompt(train)
     arm = arm_of(project, target, settings.targets[target]).replace(prompt=prompt)
@@ -153,8 +174,14 @@ def plan_suite(
             for case in own
         ],
     }
-    left_out = [case.id for case in cases if case.id not in ids]
-    return SuitePlan(project, folder, document, prompt, arm, judge, train, test, partition.together, left_out, user)
+    plan = SuitePlan(project, folder, document, prompt, arm, judge, train, test, partition.together, left_out, user)
+    return replace(plan, seen=sorted(partition.seen))
+
+
+def _stand_in(case: Case, waiting: list[Case]) -> Case:
+    """Takes the first with its label out of those waiting, or else the first of any."""
+    label = _label(case)
+    return waiting.pop(next((at for at, one in enumerate(waiting) if _label(one) == label), 0)) if waiting else case
 
 
 def _written(filters: Filters) -> Any:
@@ -166,12 +193,6 @@ def made_scorable(case: Case, *, has_judge: bool) -> Case | None:
     if case.numbered_checks or (case.rubric and has_judge):
         return case
     return case.replace(checks=(Equals(type="equals"),)) if case.expected and not case.rubric else None
-
-
-def wording_of(case: Case) -> str:
-    """What tells a case from its near-duplicates."""
-    values = (str(value) for value in case.vars.values() if value != case.input)
-    return "\n".join([text_of(case.input), *values, *described(case.dialogue).values()])
 
 
 def _label(case: Case) -> str:

@@ -12,8 +12,7 @@ from pydantic import ValidationError
 from casewright.base.formats.documents import json_line
 from casewright.base.formats.models import Record
 from casewright.base.storage.files import read_bytes, write_atomic
-from casewright.prompts.suite import SPLITS, PromptSuite
-from casewright.runs.gate.evidence import Split
+from casewright.prompts.suite import PromptSuite
 from casewright.runs.gate.tuning import ERROR_BUDGET, Ledger
 
 FILE = "registry.jsonl"
@@ -60,12 +59,6 @@ class RegistryRow(Record):
     @property
     def train(self) -> float | None:
         return self.aggregate_score if self.train_score is None else self.train_score
-
-    @property
-    def last_looks(self) -> dict[Split, int]:
-        """The trials of each case behind its verdict, on the splits that were consulted."""
-        evidence = (self.model_extra or {}).get("evidence") or {}
-        return {split: evidence[split]["trials"] for split in SPLITS if evidence.get(split)}
 
     def run_file_of(self, split: str) -> str:
         return (self.model_extra or {}).get(f"{split}_run") or run_file_name(self.version, split)
@@ -116,14 +109,8 @@ class VersionRegistry:
 
     @property
     def ledger(self) -> Ledger:
-        """A baseline starts a tuning. Its trials are retired at once, since the edits are written from them."""
-        ledger = Ledger()
-        for row in self.era:
-            if row.decision != "BASELINE":
-                ledger = ledger.after(row.last_looks, kept=row.decision == "KEPT")
-            elif row.freeze:
-                ledger = Ledger(retired=dict.fromkeys(SPLITS, row.trials or BASELINE_TRIALS))
-        return ledger
+        """A baseline starts a tuning."""
+        return Ledger(len(self.era[1:]))
 
     @property
     def holdout_looks(self) -> int:
@@ -150,7 +137,8 @@ def _lines(path: Path) -> list[bytes]:
 
 
 class Standing:
-    def __init__(self, best: RegistryRow, registry: VersionRegistry, suite: PromptSuite) -> None:
+    def __init__(self, best: RegistryRow, registry: VersionRegistry, suite: PromptSuite, test_seen: int) -> None:
+        self.test_seen = test_seen
         self.best, self.holdout_looks = best, registry.holdout_looks
         self.ledger = registry.ledger
         self.revealed = any(row.event for row in registry.rows)
@@ -184,4 +172,4 @@ class Standing:
     def to_json(self) -> dict[str, Any]:
         facts = {"best": self.best.version, "converged": self.converged, "holdout_looks": self.holdout_looks}
         facts |= {"error_budget": {"whole": ERROR_BUDGET, "spent": self.ledger.spent, "rounds": self.ledger.rounds}}
-        return facts | {"revealed": self.revealed, "advice": list(self.advice())}
+        return facts | {"revealed": self.revealed, "test_seen": self.test_seen, "advice": list(self.advice())}

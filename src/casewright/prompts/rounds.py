@@ -1,13 +1,15 @@
 """The loop's two steps: a baseline, and one whole iteration."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import UsageError
+from casewright.base.formats.documents import digest, pretty, read_document
+from casewright.base.formats.models import Record, validated
 from casewright.base.storage.files import read_text, write_atomic
 from casewright.base.text import counted
 from casewright.prompts.freeze import cautions, changes_since_baseline, require_frozen
@@ -24,11 +26,20 @@ from casewright.runs.gate.tuning import MOST_TRIALS, Measure, TuningGate
 from casewright.runs.plans.admission import admit_cases
 
 MAX_LEAKS_NAMED = 10
+ROUND_FILE = ".round.json"
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|(?<=[。！？])")
 
 
 class LeakError(UsageError):
     pass
+
+
+class _Start(Record):
+    """Where a round that is under way began."""
+
+    arms: str
+    earlier: dict[Split, tuple[int, int]]
+    """How many trials of each case the best and the candidate already had. The verdict rests on none of them."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,7 @@ class Round:
 
 
 def most_calls(workdir: Workdir, trials: int = MOST_TRIALS, arms: int = 2) -> int:
-    """What both splits would take, were nothing cached. By default, in one iteration."""
+    """What both splits would take, were no trial stored. By default, in one iteration."""
     judged = sum(bool(workdir.suite.rubric_of(case)) for case in workdir.suite.cases)
     return (len(workdir.suite.cases) + judged) * arms * (1 if workdir.is_deterministic else trials)
 
@@ -64,8 +75,8 @@ def baseline(
         else:
             path = prompt or workdir.folder / (workdir.suite.prompt_file or "prompts/v0.md")
             version = _version_for(workdir, read_text(path), path)
-        for leak in workdir.leaks(version.text)[:MAX_LEAKS_NAMED]:
-            controls.warn(f"The prompt already contains the {leak}.")
+        for line in _first([f"The prompt already contains the {leak}." for leak in workdir.leaks(version.text)]):
+            controls.warn(line)
         _admit(workdir, version, controls)
         if not best or prompt:
             _keep_file(workdir, version)
@@ -96,11 +107,12 @@ def prepare_candidate(
             cause = f"this prompt was tried as {row.version}, and was {row.decision}"
             raise UsageError(cause, remedy="Trying until it wins would be choosing noise. Change it, or add cases.")
     if leaks := workdir.leaks(text, parent.text):
-        lines = [f"the prompt leaks the wording of {counted(len(leaks), 'case')}", *map(str, leaks[:MAX_LEAKS_NAMED])]
+        lines = [f"the prompt leaks the wording of {counted(len(leaks), 'case')}", *_first(list(map(str, leaks)))]
         remedy = "Nothing was called. State the rule behind them, with placeholders in any example."
         raise LeakError("\n  ".join(lines), remedy=remedy)
-    for near in workdir.leaks(text, parent.text, doubtful=True)[:MAX_LEAKS_NAMED]:
-        controls.warn(f"The prompt is close to {near.split} case {near.case}. That may be chance, so it is measured.")
+    close = (f"{near.split} case {near.case}" for near in workdir.leaks(text, parent.text, doubtful=True))
+    for line in _first([f"The prompt is close to {one}. That may be chance, so it is measured." for one in close]):
+        controls.warn(line)
     _admit(workdir, candidate := _version_for(workdir, text, path), controls)
     if (places := _places_edited(parent.text, text)) > 1:
         why = "The verdict cannot say which of several changes mattered."
@@ -122,12 +134,16 @@ def try_prompt(
         parent, candidate = prepare_candidate(workdir, text, hypothesis, controls, path)
         _keep_file(workdir, candidate)
         bench, before, latest = Bench(workdir), controls.budget.calls, dict[Split, list[Measurement]]()
+        start = _start_of_round(bench, parent, candidate)
 
-        def measure(split: Split, of_best: int, trials: int) -> Scores:
-            base, new = latest[split] = bench.measure({parent: of_best, candidate: trials}, [split], controls)
-            return paired_scores(base.results, new.results, trials, lambda result: result.score, of_base=of_best)
+        def measure(split: Split, trials: int) -> Scores:
+            old, new = (range(had + 1, had + trials + 1) for had in start.earlier[split])
+            base, edited = latest[split] = bench.measure({parent: old[-1], candidate: new[-1]}, [split], controls)
+            return paired_scores(base.results, edited.results, lambda result: result.score, (old, new))
 
         verdict = _decide(workdir, measure, rule, controls)
+        if verdict.test and workdir.seen:
+            verdict = replace(verdict, reason=f"{verdict.reason} {workdir.seen_note}")
         if not any(row.freeze for row in workdir.registry.era):
             bench.freeze.save(workdir)  # The baseline was Prompt Rail's; from here on, all of it is frozen.
         elif workdir.best().freeze:
@@ -138,13 +154,25 @@ def try_prompt(
         edit = {"parent": parent.name, "hypothesis": hypothesis, "calls": calls}
         grounds = {"decision_reason": reason, "rule": rule, "evidence": verdict.to_json()["evidence"]}
         row = record_version(bench, train, test, decision=RECORDED[verdict.decision], **grounds, **edit)
+        (workdir.folder / ROUND_FILE).unlink()
     return Round(row.version, verdict.decision, reason, row.train, row.test_score, calls, workdir.standing(), verdict)
+
+
+def _start_of_round(bench: Bench, parent: Version, candidate: Version) -> _Start:
+    """Earlier trials show the target as it was then. Only the round that was last interrupted goes on with its own."""
+    path = bench.workdir.folder / ROUND_FILE
+    arms = digest([bench.freeze.fingerprint, len(bench.workdir.registry.rows), vars(parent), vars(candidate)])
+    if path.exists() and (start := validated(_Start.model_validate, read_document(path), path)).arms == arms:
+        return start
+    earlier = {split: (bench.planned(parent, split), bench.planned(candidate, split)) for split in SPLITS}
+    write_atomic(path, pretty((start := _Start(arms=arms, earlier=earlier)).to_json()))
+    return start
 
 
 def _decide(workdir: Workdir, measure: Measure, rule: Rule, controls: Controls) -> GateVerdict:
     weights = {key: own.weight for key, (own, _) in workdir.cases.items()}
     if rule == "classic":
-        scores = {split: measure(split, 1, 1) for split in SPLITS}
+        scores = {split: measure(split, 1) for split in SPLITS}
         evidence = (Evidence.of(split, scores[split], weights) for split in SPLITS)
         return ClassicRule(workdir.suite.threshold_of("train")).decide(scores["train"], *evidence)
 
@@ -161,6 +189,11 @@ def _admit(workdir: Workdir, version: Version, controls: Controls) -> None:
     admit_cases(workdir.project, workdir.target, arm, cases, outside_media=False)
     for caution in cautions(workdir):
         controls.warn(caution)
+
+
+def _first(lines: list[str]) -> list[str]:
+    rest = len(lines) - MAX_LEAKS_NAMED
+    return lines[:MAX_LEAKS_NAMED] + ([f"And {rest:,} more."] if rest > 0 else [])
 
 
 def _places_edited(old: str, new: str) -> int:

@@ -16,7 +16,8 @@ from casewright.base.omissions import name_omissions
 from casewright.checks.check import ScalarText
 from casewright.runs.gate.classic import ClassicRule
 from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
-from casewright.runs.gate.stored import Rule, gate_scores
+from casewright.runs.gate.stored import Rule
+from casewright.runs.gate.verdicts import gain_verdict
 
 # The rest of the format, which no verdict rests on.
 _TOTALS = ("run", "thresholds", "dual_gate", "by_split", "passed_cases", "total_cases", "pass")
@@ -69,7 +70,7 @@ class RunFiles:
             if not scores["test"]:
                 remedy = "`prompt try` gates those; or use --rule classic."
                 raise UsageError("the test runs hold only totals", remedy=remedy)
-            return gate_scores(scores, None)
+            return gain_verdict(scores)
         thresholds = (cand_train.threshold, base_train.threshold, classic.threshold)
         classic = replace(classic, threshold=next(one for one in thresholds if one is not None))
         totals = _totals("train", base_train, cand_train), _totals("test", base_test, cand_test)

@@ -37,6 +37,7 @@ from casewright.runs.gate.evidence import Split
 
 Share = Annotated[float, Field(ge=0, le=1)]
 SPLITS: tuple[Split, Split] = ("train", "test")
+SUITE_NAMES = ("suite.yaml", "suite.yml", "suite.json")
 
 
 class _Lenient(Record):
@@ -165,6 +166,10 @@ class PromptSuite(_Lenient):
         judge = usual if own.weight_judge is None else own.weight_judge
         asserts = max(0, 1 - judge) if own.weight_asserts is None else own.weight_asserts
         return Weights(asserts, judge, case.weight) if asserts + judge else Weights(1, 0, case.weight)
+
+
+def suite_file(folder: Path) -> Path | None:
+    return next((folder / name for name in SUITE_NAMES if (folder / name).is_file()), None)
 
 
 def read_suite(path: Path) -> tuple[PromptSuite, str]:

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -17,27 +17,24 @@ from casewright.base.storage.files import checksum, read_text, write_atomic
 from casewright.base.storage.locks import locked
 from casewright.checks.text import Contains
 from casewright.dataset.case import Case
+from casewright.prompts.exposure import Exposure, seen_note
 from casewright.prompts.leaks import Leak, Wording, find_leaks
 from casewright.prompts.registry import RegistryRow, Standing, VersionRegistry
-from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, read_suite
+from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, read_suite, suite_file
 from casewright.runs.figures.confusion import label_of
 from casewright.runs.gate.evidence import Split
 from casewright.runs.plans.admission import choose_judge, choose_user
 from casewright.runs.store.arms import Arm, arm_of
+from casewright.runs.store.records import StoredRun
 from casewright.settings import load_settings
 from casewright.targets.command import CommandSettings
 from casewright.targets.prompts import PLACEHOLDER, placeholders
 from casewright.targets.protocol import TargetSettings
 
-SUITE_NAMES = ("suite.yaml", "suite.yml", "suite.json")
 PROGRAM_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".env")
 # A value that this many cases share is context, such as a policy or a language, and not any case's wording.
 SHARED_BY = 3
 _MODEL_VARIABLE = re.compile(r"(RUNNER|JUDGE)_(PROVIDER|BASE|MODEL|TEMPERATURE)")
-
-
-def suite_file(folder: Path) -> Path | None:
-    return next((folder / name for name in SUITE_NAMES if (folder / name).is_file()), None)
 
 
 def workdir_folder(project: ProjectFolder, given: str, start: Path) -> Path:
@@ -53,6 +50,13 @@ def workdir_folders(project: ProjectFolder) -> list[Path]:
 
 def prompt_hash(text: str) -> str:
     return digest(text.strip())
+
+
+def exposure_for(
+    project: ProjectFolder, folder: Path, ignored: Callable[[StoredRun], bool] = lambda run: False
+) -> Exposure:
+    """What has been seen, for a suite that need not exist yet."""
+    return Exposure.of(project, folder, workdir_folders(project), ignored)
 
 
 def keep_aside(folder: Path, text: str) -> Path:
@@ -97,6 +101,17 @@ class Workdir:
     def cases_in(self, *splits: Split) -> list[Case]:
         return [case for own, case in self.cases.values() if own.split in splits]
 
+    @cached_property
+    def seen(self) -> set[str]:
+        """The test cases whose results have been shown, before the suite was made or since."""
+        exposure, test = exposure_for(self.project, self.folder), self.cases_in("test")
+        copied = (case for case in test if self.cases[case.id][0].origin)
+        return exposure.among(test, from_dataset=False) | exposure.among(copied, from_dataset=True)
+
+    @property
+    def seen_note(self) -> str:
+        return seen_note(len(self.seen), len(self.cases_in("test")))
+
     def leaks(self, prompt: str, parent: str = "", *, doubtful: bool = False) -> list[Leak]:
         return find_leaks(prompt, self._wordings(), parent=parent, labels=self.labels, doubtful=doubtful)
 
@@ -121,7 +136,7 @@ class Workdir:
         raise UsageError("has no baseline yet", place=self.folder, remedy=remedy)
 
     def standing(self) -> Standing:
-        return Standing(self.best(), self.registry, self.suite)
+        return Standing(self.best(), self.registry, self.suite, len(self.seen))
 
     @property
     def label(self) -> str:

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,11 +20,11 @@ from casewright.base.storage.files import checksum
 from casewright.checks.calls import Process
 from casewright.checks.programs import Inspect
 from casewright.dataset.exchange.dialects.dialect import as_list
-from casewright.grading.scores import by_majority, outcome_of
+from casewright.grading.scores import outcome_of
 from casewright.runs.engine.staging import Staging
 from casewright.runs.engine.workplace import SKILL, START, Workplace
 from casewright.runs.figures.summary import Summary, summarise
-from casewright.runs.gate.evidence import GateVerdict
+from casewright.runs.gate.evidence import GateVerdict, settled_majority
 from casewright.runs.gate.stored import gate_graded
 from casewright.runs.plans.admission import choose_judge
 from casewright.runs.plans.experiments import Experiment, SuiteArm, latest_experiment
@@ -160,8 +160,14 @@ class Runtime:
         return all(summary.complete for summary in self.summaries)
 
     def verdict(self, earlier: Results | None = None) -> GateVerdict | None:
-        """Against no skill, or against an earlier run with it."""
-        return gate_graded(earlier or self.without, self.with_) if self.complete else None
+        """Whether it is better than no skill, or no worse than an earlier run with it."""
+        if not self.complete:
+            return None
+        verdict = gate_graded(earlier or self.without, self.with_, no_worse=bool(earlier))
+        if verdict and not earlier and self.rates["without"]["loaded"].hits:
+            reason = "The skill loaded in the arm without it too. Remove the agent's other copy, and run this again."
+            return replace(verdict, decision="INCONCLUSIVE", reason=reason, more_cases=None, regressed=False)
+        return verdict
 
     @cached_property
     def rates(self) -> dict[str, dict[str, Rate]]:
@@ -203,8 +209,9 @@ class Runtime:
 
     def _behaviour(self, evals: Sequence[Eval]) -> bool | None:
         ids = {one.case.id for one in evals if one.case}
-        scores = [one.outcome == "passed" for one in self.with_.trials if one.case.id in ids and one.is_decided]
-        return by_majority(scores) if scores else None
+        outcomes = [one.outcome for one in self.with_.trials if one.case.id in ids]
+        planned = len(ids & self.with_.cases.keys()) * self.with_.run.header.trials
+        return settled_majority(outcomes.count("passed"), outcomes.count("failed"), planned)
 
     def readings(self) -> Iterator[dict[str, Any]]:
         """Expectation, promise and behaviour side by side. None is a column with no evidence."""

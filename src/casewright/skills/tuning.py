@@ -17,7 +17,8 @@ from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.registry import BASELINE_TRIALS
 from casewright.prompts.rewriter import Refused, improve
 from casewright.prompts.rounds import Round, baseline, try_prompt
-from casewright.prompts.workdir import Workdir, keep_aside, suite_file
+from casewright.prompts.suite import suite_file
+from casewright.prompts.workdir import Workdir, keep_aside, prompt_hash
 from casewright.runs.engine.controls import Controls
 from casewright.runs.gate.tuning import MOST_TRIALS
 from casewright.skills import case_sets
@@ -82,7 +83,13 @@ class Tuning:
         """A baseline if there is none, then the given description and hypothesis, then the rewriter's rounds."""
         workdir, polish = self.workdir(), partial(shown, profile=self.catalog.profile)
         done = [] if workdir.registry.best else [baseline(workdir, controls).to_json()]
-        if edit:
+        if edit and (best := workdir.best()).parent and best.prompt_hash == prompt_hash(polish(edit[0])):
+            # It was kept, and the command is repeated to apply it.
+            kept = Round(
+                best.version, "KEEP", best.decision_reason or "", best.train, best.test_score, 0, workdir.standing()
+            )
+            done.append(kept.to_json())
+        elif edit:
             done.append(try_prompt(workdir, polish(edit[0]), edit[1], controls).to_json())
 
         def report(result: Round | Refused) -> None:

@@ -3,9 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 
-Z95 = NormalDist().inv_cdf(0.975)
+from casewright.base.statistics.permutation import Trials, shuffle_test
+from casewright.base.text import percent
+
+SIGNIFICANCE = 0.025
+"""What a 95% interval leaves out on each side."""
+Z95 = NormalDist().inv_cdf(1 - SIGNIFICANCE)
 
 Interval = tuple[float, float]
 
@@ -47,6 +52,31 @@ def paired_interval(differences: Sequence[float]) -> Interval:
     half = Z95 * math.sqrt((sum(one * one for one in differences) + 1 - size * centre**2) / size**2)
     mean = sum(differences) / len(differences)
     return max(-1.0, min(mean, centre - half)), min(1.0, max(mean, centre + half))
+
+
+def gain_interval(cases: Sequence[Trials]) -> Interval:
+    """The 95% interval of the candidate's gain on cases like these.
+
+    On a few trials the paired interval is too sure of itself, so it leaves out zero only if the exact test does too.
+    """
+    low, high = paired_interval([fmean(candidate) - fmean(base) for base, candidate in cases])
+    if low > 0 and shuffle_test(cases).p_better > SIGNIFICANCE:
+        return 0.0, high
+    if high < 0 and shuffle_test(cases).p_worse > SIGNIFICANCE:
+        return low, 0.0
+    return low, high
+
+
+def points(change: float) -> str:
+    """A difference of two rates, with as many places as it takes not to look like none, or like all."""
+    places, value = 1, round(change * 100, 7) + 0.0
+    while abs(value) not in (0, 100) and abs(round(value, places)) in (0, 100) and places < 7:
+        places += 1
+    return f"{value:+.{places}f}"
+
+
+def span(interval: Interval) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
 
 
 def corrected_estimate(
@@ -91,8 +121,8 @@ class Rate:
         return wilson(self.hits / self.total, self.total) if self.total else None
 
     def __str__(self) -> str:
-        interval = self.interval
-        return f"{self.value:.0%} ({interval[0]:.0%}–{interval[1]:.0%})" if interval else "n/a"
+        value, interval = self.value, self.interval
+        return "n/a" if value is None or not interval else f"{percent(value)} ({'–'.join(map(percent, interval))})"
 
 
 @dataclass(frozen=True)

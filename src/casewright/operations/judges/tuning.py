@@ -5,7 +5,7 @@ from typing import Annotated
 
 from casewright.base.errors import UnfinishedError
 from casewright.base.flags import Flag
-from casewright.base.text import counted, one_line
+from casewright.base.text import counted, one_line, percent
 from casewright.judges.syllabus import Accuracy
 from casewright.judges.tuning import JudgeTuning, TuningRound
 from casewright.operations.answers import Answer, Passage, Status, Table, decided, strong
@@ -44,7 +44,7 @@ def tune(
         for one in tuning.rounds(rewriter, rounds):
             done.append(one)
             here.show([f"Round {len(done)}: {one_line(one.hypothesis, 200)}", decided(one.decision, one.reason)])
-        unseen = {"before": tuning.unseen(tuning.first), "after": tuning.unseen(tuning.best)}
+        unseen = tuning.unseen()
     except UnfinishedError as error:
         here.warn(str(error))
     data = {
@@ -65,9 +65,10 @@ def tune(
 
 def _describe(tuning: JudgeTuning, unseen: dict[str, Accuracy]) -> Iterator[Passage]:
     if unseen:
-        yield strong(f"\nOn {counted(len(tuning.parts['unseen'].weights), 'case')} that no tuning sees:")
+        cases = counted(len(tuning.parts["unseen"].weights), "case")
+        yield strong(f"\nOn {cases} that no tuning sees, with 95% intervals for cases like them:")
         rows = [
-            [when, one.true_pass, one.true_fail, "n/a" if one.balanced is None else f"{one.balanced:.0%}", one.errors]
+            [when, one.true_pass, one.true_fail, "n/a" if one.balanced is None else percent(one.balanced), one.errors]
             for when, one in unseen.items()
         ]
         yield Table(["", "true passes", "true fails", "balanced", "no verdict"], rows)

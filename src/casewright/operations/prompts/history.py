@@ -10,6 +10,7 @@ from casewright.base.flags import Flag
 from casewright.base.formats.diffs import diff_text
 from casewright.base.storage.files import read_text, rewrite
 from casewright.base.text import counted, one_line
+from casewright.base.text import percent as as_percent
 from casewright.dataset.samples.filters import Filters
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, diff_lines, some, strong
 from casewright.operations.arguments import DryRun, TrialCount
@@ -46,7 +47,7 @@ def estimate(workdir: Workdir, calls: int) -> Answer[None]:
 
 
 def percent(score: float | None) -> str:
-    return "–" if score is None else f"{score:.1%}"
+    return "–" if score is None else as_percent(score, 1)
 
 
 def _totals(row: RegistryRow) -> dict[str, Any]:
@@ -166,8 +167,8 @@ def deliver(
 ) -> Answer[list[Shortfall]]:
     """Hand over the best prompt with its gain, its remaining failures and the log. This reveals the holdout.
 
-    The gain is measured afresh, on cases that never steered the search: by default, those of the dataset that match
-    the filters given to `init`. Exits with 1 if the prompt contains a case's wording.
+    The gain is measured afresh, on cases whose results nobody was shown: by default, those of the dataset that
+    match the filters given to `init`. Exits with 1 if the prompt contains a case's wording.
     """
     if (from_ and filters.given()) or (column and not from_):
         raise UsageError("filters choose from the dataset, and --column maps a file", remedy="Use one or the other.")
@@ -178,12 +179,18 @@ def deliver(
         most = estimate(workdir, audit.most_calls(offered))
         return Answer([], most.data, most.text)
     gain = audit.gain(offered, limits.controls(here))
+    seen = workdir.seen  # Before the holdout is opened.
     facts, failures, leaks = _handover(workdir, row := open_holdout(workdir, "deliver"))
-    facts |= {"gain": gain.to_json() if isinstance(gain, Gain) else None, "gain_note": str(gain)}
+    facts |= {
+        "gain": gain.to_json() if isinstance(gain, Gain) else None,
+        "gain_note": str(gain),
+        "test_seen": len(seen),
+    }
     looks = counted(facts["holdout_looks"], "look")
     text: list[Passage] = [
         strong(f"1. The winning prompt is {row.version}: {facts['prompt']}"),
         strong(f"2. Train {percent(row.train)}, test {percent(row.test_score)} ({looks} at the holdout)."),
+        *([f"   {workdir.seen_note}"] if seen else []),
         *(f"   Still failing on {key}: {some([one.case for one in own]) or 'none'}" for key, own in failures.items()),
         f"   {gain}",
         strong(f"3. It contains {'the wording of these cases:' if leaks else 'no train or test case.'}"),

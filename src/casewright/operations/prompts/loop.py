@@ -10,7 +10,10 @@ from casewright.base.flags import Flag
 from casewright.base.inputs import text_of
 from casewright.base.storage.files import read_text
 from casewright.base.text import counted, one_line
+from casewright.dataset.case import Case
+from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
+from casewright.dataset.samples.sample import draw_sample
 from casewright.operations.answers import Answer, Passage, Status, Table, decided, some, strong
 from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
@@ -21,6 +24,7 @@ from casewright.operations.selection import Drawing, SampleName, selected
 from casewright.operations.spending import Cluster, Limits
 from casewright.prompts import rounds
 from casewright.prompts.evolution import Evolution
+from casewright.prompts.exposure import seen_note
 from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.registry import BASELINE_TRIALS
 from casewright.prompts.rewriter import Refused, one_edit
@@ -60,8 +64,16 @@ def init(
             here.warn(warning)
     path = workdir_folder(here.project, folder, here.directory)
     kind = None if from_ or sample or filters.ids_from else filters
-    plan = plan_suite(here.project, path, cases, options, from_dataset=not from_, seed=drawing.seed, filters=kind)
+
+    def spare() -> list[Case]:
+        return [] if kind is None else draw_sample(here.dataset, kind, Design(by=(), order=())).cases(here.dataset)
+
+    plan = plan_suite(
+        here.project, path, cases, options, from_dataset=not from_, seed=drawing.seed, filters=kind, spare=spare
+    )
     here.show(_describe_split(plan))
+    if plan.seen:
+        here.warn(f"{seen_note(len(plan.seen), len(plan.test))} Add cases that have never been run.")
     if plan.left_out:
         here.warn(f"Left out, having no check, no expected answer, or a rubric but no judge: {some(plan.left_out)}")
     if dry_run or (not yes and here.confirm("Use this split?", default=True) is False):

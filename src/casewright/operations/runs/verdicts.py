@@ -10,14 +10,15 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.judges.disputes import between_people
-from casewright.operations.answers import Answer, Passage, Status, Table, decided, strong
+from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong
 from casewright.operations.arguments import CaseId, DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.marks import Marking
 from casewright.operations.runs.descriptions import describe_comparison, describe_trial
 from casewright.runs.figures.comparison import compare
-from casewright.runs.gate.stored import Rule, gate_runs
+from casewright.runs.gate.evidence import GateVerdict
+from casewright.runs.gate.stored import Rule, gate_harm, gate_runs
 from casewright.runs.reports.trials import result_json
 from casewright.runs.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_judge, corrected_rate
 from casewright.runs.review.grades import Grade, find_result, record_verdicts, save_grade
@@ -109,7 +110,7 @@ def compare_runs(
     candidate: Annotated[RunName, Flag(metavar="B")],
     *,
     gate: Annotated[bool, Flag("Decide whether to keep B; the exit code is the decision.")] = False,
-    no_worse: Annotated[bool, Flag("Ask the gate only about harm: exit with 1 if B is worse, else 0.")] = False,
+    no_worse: Annotated[bool, Flag("Exit with 0 if B is no worse, 1 if it is worse, 4 on an unproven fall.")] = False,
     test: Annotated[Holdout, Flag(offers="runs")] = None,
     must_pass: Annotated[Sequence[CaseId], Flag("With --gate: a case that B may not break.")] = (),
     rule: Annotated[Rule | None, Flag("With --gate. [default: evidence]")] = None,
@@ -121,14 +122,19 @@ def compare_runs(
         raise UsageError("--test, --must-pass and --rule are for the gate", remedy="Add --gate.")
     train = results_of(here, base), results_of(here, candidate)
     holdout = (results_of(here, test[0]), results_of(here, test[1])) if test else None
-    verdict = gate_runs(train, holdout, rule=rule or "evidence", must_pass=must_pass) if gate or no_worse else None
+    verdict = gate_harm(train, holdout) if no_worse else None
+    if gate and not no_worse:
+        verdict = gate_runs(train, holdout, rule=rule or "evidence", must_pass=must_pass)
     comparison = compare(*train)
     data, text = comparison.to_json(), list(describe_comparison(comparison))
     if verdict is None:
         return Answer(None, data, text)
-    if no_worse:
-        text.append(strong(f"A regression. {verdict.reason}" if verdict.regressed else "No regression is shown."))
-        data |= verdict.to_json() | {"regressed": verdict.regressed}
-        return Answer(None, data, text, Status.NO if verdict.regressed else Status.DONE)
-    text.append(decided(verdict.decision, verdict.reason))
-    return Answer(None, data | verdict.to_json(), text, Status.of_decision(verdict.decision))
+    text.append(describe_harm(verdict, base) if no_worse else decided(verdict.decision, verdict.reason))
+    data |= verdict.to_json() | {"regressed": verdict.regressed}
+    return Answer(None, data, text, Status.of_decision(verdict.decision))
+
+
+def describe_harm(verdict: GateVerdict, base: str) -> Line:
+    if verdict.decision == "INCONCLUSIVE":
+        return decided(verdict.decision, verdict.reason)
+    return strong(f"{'A' if verdict.regressed else 'No'} regression from {base}. {verdict.reason}")

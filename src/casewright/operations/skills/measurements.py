@@ -11,10 +11,11 @@ from casewright.base.inputs import text_of
 from casewright.base.storage.files import read_text
 from casewright.base.text import counted, one_line
 from casewright.dataset.exchange.dialects.skills import YES
-from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong
+from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided
 from casewright.operations.arguments import DryRun, RunName, TargetName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.operations.runs.verdicts import describe_harm
 from casewright.operations.spending import Cluster, Limits, at_most
 from casewright.runs.figures.summary import summarise
 from casewright.runs.store.records import open_run
@@ -27,7 +28,7 @@ from casewright.skills.triggers import Routing, TriggerOptions, plan_matrix, pla
 from casewright.skills.tuning import Tuning
 
 Root = Annotated[Path | None, Flag("The skills that it competes with. [default: those beside it]", "DIR")]
-Against = Annotated[RunName | None, Flag("An earlier run with the skill. Exit with 1 only if this one is worse.")]
+Against = Annotated[RunName | None, Flag("An earlier run with the skill. Exits as `runs compare --no-worse` does.")]
 
 MARKS = {True: "✓", False: "✗", None: "–"}
 EVIDENCE = ("expectation", "promise", "behaviour")
@@ -95,7 +96,7 @@ def routing_tables(routing: Routing) -> list[Table]:
     categories = [(name, one.lines, one.agreement) for name, one in routing.categories.items()]
     missed = [("missed" if one.expected == YES else "wrongly fired", text_of(one.input)) for one in routing.misrouted]
     tables = [
-        Table(["rate", "value (95% interval)"], rates),
+        Table(["rate", "value (95% interval, for queries like these)"], rates),
         Table(["", "fired", "did not"], matrix),
         Table(["category", "queries", "accuracy"], categories),
         Table(["misrouted", "query"], missed + [("void", text_of(one.input)) for one in routing.unusable]),
@@ -184,8 +185,7 @@ def runtime(
     if verdict is None:
         end, status = Line(NO_VERDICT), Status.UNFINISHED
     elif earlier:
-        end = strong(f"{'A' if regressed else 'No'} regression from {earlier.run.name}. {verdict.train}")
-        status = Status.NO if regressed else Status.DONE
+        end, status = describe_harm(verdict, earlier.run.name), Status.of_decision(verdict.decision)
     else:
         end, status = decided(verdict.decision, verdict.reason), Status.of_decision(verdict.decision)
     tallies = (
@@ -203,13 +203,12 @@ def runtime(
 def describe_rates(found: Runtime) -> Iterator[Passage]:
     without, with_ = found.rates.values()
     yield Table(["", "without", "with"], [[name.replace("_", " "), without[name], with_[name]] for name in with_])
+    yield "In brackets is each arm's own 95% interval, for cases like these."
     if found.passed_without_skill:
         passes = counted(found.passed_without_skill, "pass", "passes")
         yield f"{passes} came without the skill having loaded, and do not count."
     if with_["loaded"].value == 0:
         yield Line("The skill never loaded, so this says nothing of its body. Try `skill trigger` first.", "caution")
-    if without["loaded"].hits:
-        yield Line("The skill loaded in the arm without it, so the agent has another copy installed.", "caution")
     if excesses := [f"{count} {name.replace('_', ' ')}" for name, count in found.excesses().items() if count]:
         yield ", ".join(excesses)
 

@@ -1,16 +1,18 @@
 """Two runs side by side, case by case."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.formats.diffs import diff_text
-from casewright.base.statistics.intervals import Interval, paired_interval
-from casewright.base.text import counted
+from casewright.base.statistics.intervals import Interval, gain_interval, points, span
+from casewright.base.text import counted, percent
 from casewright.grading.scores import by_case
 from casewright.runs.figures.confusion import expected_of
-from casewright.runs.figures.summary import Tally
+from casewright.runs.figures.summary import Tally, summarise
+from casewright.runs.figures.weighting import WeightedChange, weighted_change
 from casewright.runs.store.results import Result, Results, input_of
 
 CLASS_HEADER = ("class", "cases", "before", "after", "points")
@@ -57,6 +59,16 @@ def _passes(results: list[Result]) -> list[bool]:
     return [result.outcome == "passed" for result in results]
 
 
+def _rate_bounds(results: Results, case_ids: list[str]) -> Interval:
+    """Were every undecided trial of those cases to fail, and to pass."""
+    made, header, least, most = results.by_case(), results.run.header, [], []
+    for trials in (made[case_id] for case_id in case_ids):
+        planned = (len(trials) or 1) if header.arm.is_imported else header.trials
+        least.append(sum(_passes(trials)) / planned)
+        most.append((planned - sum(one.outcome == "failed" for one in trials)) / planned)
+    return fmean(least), fmean(most)
+
+
 @dataclass(frozen=True)
 class RunComparison:
     base: Results
@@ -77,9 +89,32 @@ class RunComparison:
     def difference(self) -> float:
         return self.rates[1] - self.rates[0]
 
-    @property
+    @cached_property
     def interval(self) -> Interval:
-        return paired_interval([pair.rates[1] - pair.rates[0] for pair in self.pairs])
+        """Of the difference on cases like these. A verdict agrees with it. Cached replies rule nothing out."""
+        if any(self.cached.values()):
+            return -1.0, 1.0
+        return gain_interval([(_passes(pair.before), _passes(pair.after)) for pair in self.pairs])
+
+    @cached_property
+    def bounds(self) -> Interval | None:
+        """The least and the most that the difference can become, while trials are void, missing or ungraded."""
+        shared = [pair.case_id for pair in self.pairs] + self.undecided
+        old, new = (_rate_bounds(results, shared) for results in (self.base, self.candidate))
+        return None if old[0] == old[1] and new[0] == new[1] else (new[0] - old[1], new[1] - old[0])
+
+    @cached_property
+    def weighted(self) -> WeightedChange | None:
+        """The change in the dataset's rate, where the sample was balanced."""
+        balance = self.candidate.run.header.origin.balance or self.base.run.header.origin.balance
+        return weighted_change(balance, {pair.case_id: pair.rates for pair in self.pairs}) if balance else None
+
+    @property
+    def cached(self) -> dict[str, int]:
+        """By run, how many of the compared replies came from the cache."""
+        sides = [pair.before for pair in self.pairs], [pair.after for pair in self.pairs]
+        counts = (sum(one.cached for trials in side for one in trials) for side in sides)
+        return dict(zip((self.base.run.name, self.candidate.run.name), counts, strict=True))
 
     @property
     def fixed(self) -> list[Pair]:
@@ -108,7 +143,7 @@ class RunComparison:
         """For a table under `CLASS_HEADER`: the classes that moved, unless there is only one class."""
         classes = self.classes
         return [
-            [name, len(one.pairs), *(f"{rate:.0%}" for rate in one.rates), f"{one.difference * 100:+.1f}"]
+            [name, len(one.pairs), *map(percent, one.rates), points(one.difference)]
             for name, one in classes.items()
             if len(classes) > 1 and round(one.difference, 9)
         ]
@@ -121,10 +156,10 @@ class RunComparison:
     def prompt_diff(self) -> str:
         return diff_text(*self.prompts).rstrip()
 
-    @property
+    @cached_property
     def tallies(self) -> dict[str, Tally]:
         """Each whole run, as `runs show` gives it."""
-        return {results.run.name: Tally.of(results.trials) for results in (self.base, self.candidate)}
+        return {results.run.name: summarise(results).tally for results in (self.base, self.candidate)}
 
     @property
     def lopsided(self) -> list[str]:
@@ -142,8 +177,17 @@ class RunComparison:
 
     @property
     def caveats(self) -> list[str]:
-        said = []
-        if [f"{one.pass_rate:.1%}" for one in self.tallies.values()] != [f"{rate:.1%}" for rate in self.rates]:
+        said = [
+            f"{name} took {counted(count, 'reply', 'replies')} from the cache, which show the target as it once was. "
+            "For an interval and a verdict, run both arms without --cache."
+            for name, count in self.cached.items()
+            if count
+        ]
+        if any(results.run.header.origin.is_balanced for results in (self.base, self.candidate)):
+            weighted = f" {self.weighted}." if self.weighted and not any(self.cached.values()) else ""
+            said.append(f"The sample is balanced, so these rates are not the dataset's.{weighted}")
+        own = zip((one.pass_rate for one in self.tallies.values()), self.rates, strict=True)
+        if any(whole is None or percent(whole, 1) != percent(shared, 1) for whole, shared in own):
             said.append("These rates take only the shared cases and weigh each alike, so the runs' own rates differ.")
         if self.judges_differ:
             said.append("The runs had different judges, which may explain the difference. `runs regrade` aligns them.")
@@ -151,7 +195,7 @@ class RunComparison:
             evened = compare(*self.evened()).difference
             said.append(
                 f"In {counted(len(self.lopsided), 'case')}, people changed a grade in one run and have not graded the "
-                f"other. Without those changes, the difference is {evened * 100:+.1f} points."
+                f"other. Without those changes, the difference is {points(evened)} points."
             )
         before, after = (results.run.header.arm.sandbox for results in (self.base, self.candidate))
         if before != after:
@@ -182,11 +226,14 @@ class RunComparison:
         return len(judges) > 1 and any(pair.before[0].case.rubric for pair in self.pairs)
 
     def __str__(self) -> str:
-        (before, after), (low, high) = self.rates, self.interval
-        return (
-            f"{before:.1%} → {after:.1%} on {len(self.pairs):,} shared cases: "
-            f"{self.difference * 100:+.1f} points (95% interval {low * 100:+.1f} to {high * 100:+.1f})"
-        )
+        before, after = (percent(rate, 1) for rate in self.rates)
+        said = f"{before} → {after} on {counted(len(self.pairs), 'shared case')}: {points(self.difference)} points"
+        if any(self.cached.values()):
+            said += ", partly from cached replies"
+        else:
+            said += f" (95% interval {span(self.interval)}, for cases like them)"
+        open_ = ". That is of the trials graded so far; with those void, missing or ungraded, it can still become"
+        return f"{said}{open_} {span(self.bounds)}" if self.bounds else said
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -197,6 +244,9 @@ class RunComparison:
             "candidate_rate": self.rates[1],
             "difference": self.difference,
             "interval": self.interval,
+            "bounds": self.bounds,
+            "cached": self.cached,
+            "weighted": self.weighted and self.weighted.to_json(),
             "fixed": [pair.case_id for pair in self.fixed],
             "broken": [pair.case_id for pair in self.broken],
             "changed": self.changed,

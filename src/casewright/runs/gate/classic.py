@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from casewright.base.text import counted
+from casewright.base.text import counted, first_of
 from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores
 
 
@@ -16,7 +16,7 @@ class ClassicRule:
     def decide(self, train_scores: Scores, train: Evidence, test: Evidence | None) -> GateVerdict:
         means = {key: (round(fmean(old), 9), round(fmean(new), 9)) for key, (old, new) in train_scores.items()}
         if broken := [key for key, (old, new) in means.items() if new < self.threshold <= old]:
-            which = f"{counted(len(broken), 'train case')} ({', '.join(broken[:5])})"
+            which = f"{counted(len(broken), 'train case')} ({first_of(broken, 'case')})"
             return GateVerdict("REVERT", f"The classic rule allows no new failure, and {which} now fail.", train, test)
         if train.gain < self.min_train_gain:
             return GateVerdict(

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal
 
+from casewright.base.statistics.intervals import Interval, points
 from casewright.base.statistics.permutation import Shuffled, Trials, shuffle_test
+from casewright.base.text import percent
 
 Decision = Literal["KEEP", "REVERT", "OVERFIT", "INCONCLUSIVE"]
 Split = Literal["train", "test"]
@@ -14,8 +16,15 @@ Scores = Mapping[str, Trials]
 """By the case's id."""
 
 
+def settled_majority(ayes: int, noes: int, planned: int) -> bool | None:
+    """Whether most trials say yes; None while those that are void, missing or ungraded could turn it."""
+    return True if ayes * 2 > planned else False if noes and noes * 2 >= planned else None
+
+
 @dataclass(frozen=True)
 class Evidence:
+    """Its error and its chances are about these very cases, tried again."""
+
     split: Split
     cases: int
     trials: int
@@ -43,7 +52,8 @@ class Evidence:
             ]
         base, candidate = (fmean(fmean(case[side]) for case in cases) for side in (0, 1))
         test = method(cases)
-        return cls(split, len(cases), len(cases[0][0]), base, candidate, test.error, test.p_better, test.p_worse)
+        trials = min(map(len, cases[0]))
+        return cls(split, len(cases), trials, base, candidate, test.error, test.p_better, test.p_worse)
 
     @property
     def gain(self) -> float:
@@ -51,7 +61,7 @@ class Evidence:
         return round(self.candidate - self.base, 9)
 
     def __str__(self) -> str:
-        return f"{self.base:.1%} → {self.candidate:.1%} ({self.gain * 100:+.1f} points)"
+        return f"{percent(self.base, 1)} → {percent(self.candidate, 1)} ({points(self.gain)} points)"
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"gain": self.gain}
@@ -68,7 +78,10 @@ class GateVerdict:
     """When inconclusive: roughly how many more cases would decide it."""
     regressed: bool = False
     """The evidence shows harm, where REVERT may only mean that there is no gain."""
+    interval: Interval | None = None
+    """Of the gain on cases like train's. A tuning's rounds speak only of their own cases, and have none."""
 
     def to_json(self) -> dict[str, Any]:
         evidence = {"train": self.train.to_json(), "test": self.test and self.test.to_json()}
-        return {"decision": self.decision, "reason": self.reason, "more_cases": self.more_cases, "evidence": evidence}
+        facts = {"decision": self.decision, "reason": self.reason, "more_cases": self.more_cases, "evidence": evidence}
+        return facts | ({"interval": self.interval} if self.interval else {})

@@ -9,11 +9,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
+from casewright.base.statistics.intervals import SIGNIFICANCE
 from casewright.base.text import counted
 from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
 
 TRAIN_LOOKS, TEST_LOOKS = (1, 2, 4, 8), (2, 4, 8)
-SIGNIFICANCE = 0.025
 WORTHWHILE_GAIN = 0.05
 TOLERATED_DROP = 0.02
 HARMFUL_DROP = 0.05
@@ -53,8 +53,7 @@ class Gate:
                 reason = f"It is worse on train: {train}{chance(train.p_worse, deterministic=self.deterministic)}."
                 return GateVerdict("REVERT", reason, train, regressed=True)
             elif train.trials >= 2 and train.gain + Z_NINETY * train.error < WORTHWHILE_GAIN:
-                reason = f"No worthwhile gain on train: {train}, and a gain of 5 points is unlikely."
-                return GateVerdict("REVERT", reason, train)
+                return GateVerdict("REVERT", f"No worthwhile gain on train: {train}.", train)
         needed = max(train.gain / (Z_SIGNIFICANT + Z_POWER), (WORTHWHILE_GAIN - train.gain) / (Z_NINETY + Z_POWER))
         return inconclusive(f"On train, {train} cannot be told from noise", train, None, needed)
 
@@ -64,13 +63,13 @@ class Gate:
             return GateVerdict("KEEP", f"It is {won}. No holdout was consulted.", train)
         for test, failing, last in self._looks("test", self.test_looks):
             if test.gain < -TOLERATED_DROP and test.p_worse <= SIGNIFICANCE:
-                reason = f"It is {won}; but worse on test: {test}. It has learnt the train cases, not the task."
+                reason = f"It is {won}; but worse on test: {test}."
                 return GateVerdict("OVERFIT", reason, train, test, regressed=True)
             if failing:
                 if blocked := must_pass_verdict(train, test, failing, last):
                     return blocked
             elif test.gain >= -TOLERATED_DROP and (last or test.gain - Z_NINETY * test.error > -HARMFUL_DROP):
-                return GateVerdict("KEEP", f"It is {won}; and test holds: {test}.", train, test)
+                return GateVerdict("KEEP", f"It is {won}; and test shows no harm: {test}.", train, test)
         needed = -test.gain / (Z_SIGNIFICANT + Z_POWER)
         return inconclusive(f"It is {won}; but on test, {test} may be harm or noise", train, test, needed)
 
@@ -111,12 +110,16 @@ def must_pass_verdict(train: Evidence, test: Evidence | None, failing: Scores, l
     return None
 
 
-def inconclusive(finding: str, train: Evidence, test: Evidence | None, error_needed: float) -> GateVerdict:
+def more_cases(cases: int, error: float, error_needed: float) -> int:
     """The error falls with the square root of the number of cases."""
+    exact = max(cases * ((error / error_needed) ** 2 - 1), cases / 4, 5)
+    step: int = 5 * 10 ** max(0, math.floor(math.log10(exact)) - 1)
+    return math.ceil(exact / step) * step
+
+
+def inconclusive(finding: str, train: Evidence, test: Evidence | None, error_needed: float) -> GateVerdict:
     look = test or train
-    exact = max(look.cases * ((look.error / error_needed) ** 2 - 1), look.cases / 4, 5)
-    step = 5 * 10 ** max(0, math.floor(math.log10(exact)) - 1)
-    more = math.ceil(exact / step) * step
+    more = more_cases(look.cases, look.error, error_needed)
     trials = f", or more trials than {look.trials}" if look.trials < TRAIN_LOOKS[-1] else ""
     reason = f"{finding}. About {more:,} more {look.split} cases would decide it{trials}."
     return GateVerdict("INCONCLUSIVE", reason, train, test, more)

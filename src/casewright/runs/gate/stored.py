@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Literal
 
 from casewright.base.errors import UnfinishedError, UsageError, choices
-from casewright.base.text import counted
+from casewright.base.text import counted, first_of
 from casewright.runs.figures.comparison import compare
+from casewright.runs.figures.weighting import WeightedChange
 from casewright.runs.gate.classic import ClassicRule
 from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
-from casewright.runs.gate.sequential import Gate
+from casewright.runs.gate.verdicts import gain_verdict, harm_verdict
 from casewright.runs.store.results import Result, Results
 from casewright.settings import load_settings
 
@@ -28,7 +29,9 @@ def require_whole(results: Results, trials: int) -> None:
         result for result in wanted if result.outcome == "void" or result.grading_error or results.awaited(result)
     ]
     if missing := len(results.cases) * trials - len(wanted) + len(broken):
-        cause = f"{counted(missing, 'trial')} of {name} are void, missing or have a judge error, so there is no verdict"
+        cause = (
+            f"{counted(missing, 'trial')} of {name} are void, missing or could not be graded, so there is no verdict"
+        )
         # What a holdout trial said as it broke could quote its case.
         reasons = [] if results.run.header.holdout else [one.error for one in broken]
         detail = next((f" ({reason})" for reason in reasons if reason), "")
@@ -39,17 +42,28 @@ def require_whole(results: Results, trials: int) -> None:
         raise UnfinishedError(cause, remedy="Grade them, or have a judge do it with `casewright runs regrade`.")
 
 
+def _require_fresh(results: Results, trials: range) -> None:
+    """A cached reply shows the target as it once was, so the difference may be the target's and not the arms'."""
+    if cached := sum(result.cached for result in results.trials if result.trial in trials):
+        cause = f"{results.run.name} took {counted(cached, 'reply', 'replies')} from the cache, so there is no verdict"
+        raise UsageError(cause, remedy="Run both arms again, without --cache.")
+
+
 def paired_scores(
-    base: Results, candidate: Results, trials: int, score: Callable[[Result], float] = passed, *, of_base: int = 0
+    base: Results,
+    candidate: Results,
+    score: Callable[[Result], float] = passed,
+    trials: tuple[range, range] | None = None,
 ) -> Scores:
-    """The first `trials` of each arm; of the base, the first `of_base` if that is more."""
-    of_base = max(of_base, trials)
-    require_whole(base, of_base)
-    require_whole(candidate, trials)
+    """Of every trial, or of those with these numbers in the base and in the candidate."""
+    old, new = trials or (range(1, one.run.header.trials + 1) for one in (base, candidate))
+    for results, numbers in ((base, old), (candidate, new)):
+        require_whole(results, numbers[-1])
+        _require_fresh(results, numbers)
     comparison = compare(base, candidate)
     faults = {
-        f"the question changed in {', '.join(comparison.changed[:5])}": comparison.changed,
-        f"only one has {', '.join(comparison.unmatched[:5])}": comparison.unmatched,
+        f"the question changed in {_named(comparison.changed)}": comparison.changed,
+        f"only one has {_named(comparison.unmatched)}": comparison.unmatched,
         "their judges differ": comparison.judges_differ,
     }
     if found := [fault for fault, holds in faults.items() if holds]:
@@ -59,7 +73,13 @@ def paired_scores(
             remedy = "Have one judge grade both, with `casewright runs regrade RUN --judge NAME`."
         raise UsageError(cause, remedy=remedy)
     before, after = base.by_case(), candidate.by_case()
-    return {key: (list(map(score, before[key][:of_base])), list(map(score, after[key][:trials]))) for key in base.cases}
+    return {
+        key: ([score(before[key][n - 1]) for n in old], [score(after[key][n - 1]) for n in new]) for key in base.cases
+    }
+
+
+def _named(ids: list[str]) -> str:
+    return first_of(ids, "case") if ids else ""
 
 
 def gate_runs(
@@ -72,48 +92,56 @@ def gate_runs(
     """One look at the trials that are stored. Each pair is the base, then the candidate."""
     targets = load_settings(train[0].run.project).targets
     deterministic = all((arm := targets.get(one.run.header.arm.target)) and arm.deterministic for one in train)
-    splits: Splits = {"train": train, **({"test": test} if test else {})}
-    _refuse_mixed(splits)
-    trials = {
-        split: 1 if deterministic else min(one.run.header.trials for one in pair) for split, pair in splits.items()
-    }
 
-    def decide(runs: Splits) -> GateVerdict:
-        scores = {split: paired_scores(*pair, trials[split]) for split, pair in runs.items()}
+    def decide(scores: dict[Split, Scores]) -> GateVerdict:
         known = [key for one in scores.values() for key in one]
         for case_id in set(must_pass).difference(known):
             raise UsageError(f"the runs have no case {case_id!r}", remedy=choices(case_id, known, most=5))
-        return gate_scores(scores, ClassicRule() if rule == "classic" else None, must_pass, deterministic=deterministic)
+        if rule == "evidence":
+            return gain_verdict(scores, must_pass, deterministic=deterministic)
+        evidence = {split: Evidence.of(split, one) for split, one in scores.items()}
+        return ClassicRule().decide(scores["train"], evidence["train"], evidence.get("test"))
 
-    return _even_handed(decide, splits)
-
-
-def _even_handed(decide: Callable[[Splits], GateVerdict], splits: Splits) -> GateVerdict:
-    """A person who corrects a lenient judge in the base alone would make any candidate look better."""
-    if (verdict := decide(splits)).decision != "KEEP":
-        return verdict
-    compared = {split: compare(*pair) for split, pair in splits.items()}
-    lopsided = sum(len(one.lopsided) for one in compared.values())
-    if not lopsided or decide({split: one.evened() for split, one in compared.items()}).decision == "KEEP":
-        return verdict
-    reason = f"The gain rests on {counted(lopsided, 'case')} that people graded in one run only. Grade the other too."
-    return replace(verdict, decision="INCONCLUSIVE", reason=reason)
+    return _verdict(decide, train, test)
 
 
-def gate_scores(
-    scores: dict[Split, Scores],
-    classic: ClassicRule | None,
-    must_pass: Collection[str] = (),
-    *,
-    deterministic: bool = False,
+def gate_harm(train: tuple[Results, Results], test: tuple[Results, Results] | None = None) -> GateVerdict:
+    """KEEP if the candidate is no worse, REVERT if it is shown to be worse, and INCONCLUSIVE for any other fall."""
+    return _verdict(harm_verdict, train, test)
+
+
+def _verdict(
+    decide: Callable[[dict[Split, Scores]], GateVerdict],
+    train: tuple[Results, Results],
+    test: tuple[Results, Results] | None,
 ) -> GateVerdict:
-    evidence = {split: Evidence.of(split, one) for split, one in scores.items()}
-    if classic:
-        return classic.decide(scores["train"], evidence["train"], evidence.get("test"))
-    looks = {split: (1, 2, 4, 8) if deterministic else (one.trials,) for split, one in evidence.items()}
-    return Gate(
-        lambda split, _: scores[split], looks["train"], looks.get("test", ()), deterministic, must_pass
-    ).decide()
+    splits: Splits = {"train": train, **({"test": test} if test else {})}
+    _refuse_mixed(splits)
+    verdict = decide({split: paired_scores(*pair) for split, pair in splits.items()})
+    compared = {split: compare(*pair) for split, pair in splits.items()}
+    # A person who corrects a lenient judge in the base alone would make any candidate look better.
+    if verdict.decision == "KEEP" and (lopsided := sum(len(one.lopsided) for one in compared.values())):
+        evened = {split: paired_scores(*one.evened()) for split, one in compared.items()}
+        if decide(evened).decision != "KEEP":
+            which = counted(lopsided, "case")
+            reason = f"The gain rests on {which} that people graded in one run only. Grade the other too."
+            return replace(verdict, decision="INCONCLUSIVE", reason=reason)
+    for split, one in compared.items():
+        if one.weighted and _is_at_odds(verdict, split, one.weighted, of_gain=decide is not harm_verdict):
+            reason = f"The sample is balanced, and the dataset may go otherwise. {one.weighted}. Use a fair draw."
+            return replace(verdict, decision="INCONCLUSIVE", reason=reason, regressed=False)
+    return verdict
+
+
+def _is_at_odds(verdict: GateVerdict, split: Split, weighted: WeightedChange, *, of_gain: bool) -> bool:
+    """Whether a balanced sample's verdict would claim what is not shown of the dataset."""
+    low, high = weighted.interval
+    if verdict.decision == "KEEP":
+        return low <= 0 if of_gain and split == "train" else round(weighted.difference, 9) < 0
+    look = verdict.train if split == "train" else verdict.test
+    if verdict.regressed:
+        return look is not None and look.gain < 0 <= high
+    return verdict.decision == "REVERT" and split == "train" and round(weighted.difference, 9) > 0
 
 
 def _refuse_mixed(splits: Splits) -> None:
@@ -131,23 +159,22 @@ def _refuse_mixed(splits: Splits) -> None:
             raise UsageError(f"{names} share cases, so neither is a holdout", remedy="Use separate samples.")
 
 
-def gate_graded(base: Results, candidate: Results) -> GateVerdict | None:
-    """The verdict on the cases that both runs have graded in full. None when there are none."""
+def gate_graded(base: Results, candidate: Results, *, no_worse: bool = False) -> GateVerdict | None:
+    """None while a trial waits for a grade: leaving it out would leave only those that failed a check.
+
+    A case with nothing to grade it by, or whose every line people have called suspect, takes no part.
+    """
     runs = base, candidate
-    waiting = {one.case.id for run in runs for one in run.trials if one.outcome == "ungraded" and not one.grading_error}
-    if waiting >= base.cases.keys():
+    ungraded = [one for run in runs for one in run.trials if one.outcome == "ungraded" and not one.grading_error]
+    left_out = {one.case.id for one in ungraded}
+    if left_out >= base.cases.keys() or any(one.case.lines.keys() - one.marks.keys() for one in ungraded):
         return None
     before, after = (
         replace(
             run,
-            cases={key: case for key, case in run.cases.items() if key not in waiting},
-            trials=[one for one in run.trials if one.case.id not in waiting],
+            cases={key: case for key, case in run.cases.items() if key not in left_out},
+            trials=[one for one in run.trials if one.case.id not in left_out],
         )
         for run in runs
     )
-    trials = min(run.run.header.trials for run in runs)
-
-    def decide(splits: Splits) -> GateVerdict:
-        return gate_scores({"train": paired_scores(*splits["train"], trials)}, None)
-
-    return _even_handed(decide, {"train": (before, after)})
+    return _verdict(harm_verdict if no_worse else gain_verdict, (before, after), None)

@@ -5,14 +5,15 @@ docs/reference/statistics.md gives its error rates, and what it cannot show.
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 
+from casewright.base.statistics.intervals import SIGNIFICANCE, points
 from casewright.base.statistics.permutation import normal_test
+from casewright.base.text import counted
 from casewright.runs.gate.evidence import Evidence, GateVerdict, Scores, Split
 from casewright.runs.gate.sequential import (
     HARMFUL_DROP,
-    SIGNIFICANCE,
     TOLERATED_DROP,
     WORTHWHILE_GAIN,
     Z_NINETY,
@@ -35,8 +36,8 @@ CONFIRMATION = 0.1
 VISIBLE_GAIN = 1.5
 """In cases. Where test should gain less than this, a real gain would too often leave it unmoved."""
 
-Measure = Callable[[Split, int, int], Scores]
-"""Gives at least that many trials of the best, and of the candidate, in the order in which they were made."""
+Measure = Callable[[Split, int], Scores]
+"""Gives that many trials of the best and of the candidate, all made for this round, since a target may change."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,6 @@ class Ledger:
     """What a tuning has spent."""
 
     rounds: int = 0
-    retired: Mapping[Split, int] = field(default_factory=dict)
-    """How many of the best's first trials are no longer compared with."""
 
     @property
     def allowance(self) -> float:
@@ -55,15 +54,6 @@ class Ledger:
     @property
     def spent(self) -> float:
         return ERROR_BUDGET * self.rounds / (self.rounds + ROUNDS_FOR_HALF)
-
-    def after(self, trials: Mapping[Split, int], *, kept: bool) -> "Ledger":
-        """`trials` are those of the round's last look at each split.
-
-        The trials that won a version its place are lucky ones, so all are retired. Any other round retires one
-        more, so that no streak of the best's decides round after round.
-        """
-        retired = trials if kept else {**self.retired, **{split: self.retired.get(split, 0) + 1 for split in trials}}
-        return Ledger(self.rounds + 1, retired)
 
 
 @dataclass(frozen=True)
@@ -76,6 +66,11 @@ class TuningGate:
     watch: Callable[[Evidence], None] = lambda evidence: None
 
     def decide(self) -> GateVerdict:
+        verdict = self._decide()
+        cases = counted(sum(look.cases for look in (verdict.train, verdict.test) if look), "case")
+        return replace(verdict, reason=f"{verdict.reason} This is about the {cases} measured, not others like them.")
+
+    def _decide(self) -> GateVerdict:
         bound = self.ledger.allowance / len(LOOKS["train"])
         for train, failing, last in self._looks("train"):
             if train.p_better <= bound:
@@ -87,8 +82,7 @@ class TuningGate:
                 reason = f"It is worse on train: {train}{chance(train.p_worse, deterministic=self.deterministic)}."
                 return GateVerdict("REVERT", reason, train, regressed=True)
             elif train.trials >= 2 and train.p_better > SIGNIFICANCE and _at_best(train) < WORTHWHILE_GAIN:
-                reason = f"No worthwhile gain on train: {train}, and a gain of 5 points is unlikely."
-                return GateVerdict("REVERT", reason, train)
+                return GateVerdict("REVERT", f"No worthwhile gain on train: {train}.", train)
             elif _is_out_of_reach(train, bound):
                 break
         finding = f"On train, {train} cannot be told from noise in round {self.ledger.rounds + 1} of a tuning"
@@ -117,18 +111,14 @@ class TuningGate:
         if test.gain < -TOLERATED_DROP:
             finding = f"{won}; but on test, {test} may be harm or noise"
         else:
-            finding = f"{won}; but test does not confirm it: {test}, where {expected * 100:+.1f} was expected"
+            finding = f"{won}; but test does not confirm it: {test}, where {points(expected)} was expected"
         return inconclusive(finding, train, test, max(expected, -test.gain) / (Z_NINETY + Z_POWER))
 
     def _looks(self, split: Split) -> Iterator[tuple[Evidence, Scores, bool]]:
         """At each look: the evidence, the must-pass cases that seem broken, and whether it is the last."""
-        retired, only = self.ledger.retired.get(split, 0), self.deterministic and self.measure(split, 1, 1)
+        only = self.deterministic and self.measure(split, 1)
         for trials in LOOKS[split]:
-            if only:
-                scores = repeated(only, trials)
-            else:
-                made = self.measure(split, retired + trials, trials)
-                scores = {key: (old[retired : retired + trials], new[:trials]) for key, (old, new) in made.items()}
+            scores = repeated(only, trials) if only else self.measure(split, trials)
             self.watch(evidence := Evidence.of(split, scores, self.weights, normal_test))
             yield evidence, seeming_broken(scores, self.must_pass), trials == MOST_TRIALS
 

@@ -18,7 +18,8 @@ from casewright.operations.catalog import Function, operation_of
 from casewright.operations.prompts import history, loop
 from casewright.prompts.measurements import shortfalls
 from casewright.prompts.rounds import most_calls
-from casewright.prompts.workdir import Workdir, suite_file, workdir_folders
+from casewright.prompts.suite import suite_file
+from casewright.prompts.workdir import Workdir, workdir_folders
 from casewright.settings import load_settings
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question

@@ -1,5 +1,6 @@
 """What the Prompts pane draws. Of the test split, it is given only totals."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -59,7 +60,7 @@ def _axis_width(width: int) -> int:
 
 
 def version_header(workdir: Workdir | None, width: int) -> Content:
-    goals = (f"{split}, to reach {workdir.suite.threshold_of(split):.0%}" for split in SPLITS if workdir)
+    goals = (f"{split}, to reach {workdir.suite.threshold_of(split) * 100:g}%" for split in SPLITS if workdir)
     columns = (cell(goal, _axis_width(width) + FIGURES_WIDTH, MUTED) for goal in goals)
     return line(cell("round  decision", LABEL_WIDTH, MUTED), *columns)
 
@@ -83,7 +84,7 @@ def _plotted(score: float | None, cases: int | None, axis: int) -> Content:
     low, high = wilson(score, cases) if cases else (score, score)
     start, point, end = (round(one * (axis - 1)) for one in (low, score, high))
     span = "━" * (point - start) + "●" + "━" * (end - point)
-    interval = f" {low * 100:.0f}–{high * 100:.0f}" if cases else ""
+    interval = f" {math.floor(low * 100)}–{math.ceil(high * 100)}" if cases else ""
     drawn = ("─" * start, FAINT), (span, ACCENT), ("─" * (axis - 1 - end), FAINT), f" {percent(score)}"
     return line(*drawn, (interval, MUTED)).truncate(axis + FIGURES_WIDTH, pad=True)
 
@@ -111,4 +112,6 @@ def failure_blocks(failures: list[Shortfall], split: str = "train") -> Iterator[
         wanted = ("wanted", shortfall.expected) if shortfall.expected else ("failed", "; ".join(shortfall.faults))
         for name, text in (("gave", shortfall.output), wanted):
             yield Hanging(safe(f"{'':7}{name:7}", MUTED), safe(one_line(text, 300), MUTED))
+    if rest := failures[LOWEST_SHOWN:]:
+        yield safe(f"and {len(rest):,} more", MUTED)
     yield BLANK
