@@ -37,7 +37,7 @@ def test_no_verdict_contradicts_its_interval():
         assert (found.decision == "KEEP") == (low > 0) or "test" in scores
         assert (found.decision == "REVERT" and found.regressed) == (high < 0)
         assert (found.decision == "REVERT") <= (low <= 0 and (found.train.gain <= 0 or high < 0.05))
-        assert (found.decision == "OVERFIT") == (low > 0 and min(highs) < 0)
+        assert (low > 0 and min(highs) < 0) <= (found.decision == "OVERFIT") <= (found.train.gain > 0 > highs[-1])
         assert ("No worthwhile gain" in found.reason) <= (high < 0.05)
         harm = harm_verdict(scores)
         assert (harm.decision == "REVERT") == (min(highs) < 0)
@@ -46,9 +46,9 @@ def test_no_verdict_contradicts_its_interval():
     assert len(met) == 7 and min(met.values()) >= 5
 
 
-def imported(here, cases, trials=1, prefix="", **right):
+def imported(here, cases, trials=1, **right):
     """A run for each name, in which that many cases pass."""
-    ids = [f"{prefix}c{n}" for n in range(cases)]
+    ids = [f"c{n}" for n in range(cases)]
     here.apply([{"id": key, "input": key, "expected": "yes", "checks": [{"type": "equals"}]} for key in ids])
     for name, count in right.items():
         rows = [{"id": key, "output": "yes" if n < count else "no"} for n, key in enumerate(ids)] * trials

@@ -252,7 +252,9 @@ class Workdir:
 def _label_names(cases: list[Case]) -> set[str]:
     """Classes, and the short answers that checks ask for: a prompt has to be able to name them."""
     answers = [found[1] for case in cases if (found := label_of(case))]
-    answers += [check.value for case in cases for check in case.checks if isinstance(check, Contains)]
+    answers += [
+        check.value or case.expected or "" for case in cases for check in case.checks if isinstance(check, Contains)
+    ]
     counts = Counter(answers)
     short = {answer for answer in counts if counts[answer] > 1 or len(answer.split()) <= 4}
     return short | {case.class_ for case in cases if case.class_}

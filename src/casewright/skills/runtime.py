@@ -96,10 +96,9 @@ def plan_runtime(
     name = known.target_name(options.target or environment.provider)
     agent = installation.require_watchable(name, known.targets[name])
     if environment.model:
-        agent = validated(
-            CommandSettings.model_validate, agent.to_json() | {"model": environment.model}, f"the target {name}"
-        )
-    agent = agent.replace(sandbox=agent.sandbox or any(one.is_confined for one in evals))
+        given = agent.model_dump(exclude_unset=True) | {"model": environment.model}
+        agent = validated(CommandSettings.model_validate, given, f"the target {name}")
+    agent = agent.in_folders(any(one.is_confined for one in evals) or None)
     judges = [f"the judge of {one.label}" for one in evals if "judge" in one.row]
     installation.require_trust([skill], trusted=options.trust, judged_by=judges)
     # A fixture is part of the question, so a run with other fixtures is not comparable.

@@ -11,7 +11,7 @@ from casewright.dataset.revisions.importer import cases_in_file
 from casewright.dataset.store import manifest
 from casewright.operations.context import Context
 
-FILE_FIELDS = ("id", "input", "expected", "class", "rubric", "checks", "media", "check", "vars")
+FILE_FIELDS = ("id", "input", "expected", "class", "rubric", "checks", "media", "check", "vars", "encoding")
 
 Columns = Annotated[Mapping[str, str] | None, Flag("With --from: as in `dataset import`.", "FIELD=COL")]
 
