@@ -102,11 +102,11 @@ def test_the_agents_skill_passes_lint_and_is_never_overwritten(here):
     assert (here.read(first["file"]), here.read(second["file"])[:3]) == ("mine", "---")
 
 
-@pytest.mark.parametrize(("right", "gate", "no_worse"), [(12, 1, 0), (11, 1, 0), (2, 1, 1)])
+@pytest.mark.parametrize(("right", "gate", "no_worse"), [(12, 1, 0), (11, 1, 4), (2, 1, 1)])
 def test_no_worse_fails_on_harm_and_not_on_a_lack_of_gain(here, right, gate, no_worse):
     here.apply([{"id": f"c{n}", "input": "x", "expected": "yes", "checks": [{"type": "equals"}]} for n in range(12)])
     for name, count in (("a", 12), ("b", right)):
         rows = [{"id": f"c{n}", "output": "yes" if n < count else "no"} for n in range(12)] * 2
         here.run("runs", "import", here.write(f"{name}.json", rows), "--name", name)
     here.run("runs", "compare", "a", "b", "--gate", code=gate)
-    assert here.json("runs", "compare", "a", "b", "--no-worse", code=no_worse)["regressed"] == bool(no_worse)
+    assert here.json("runs", "compare", "a", "b", "--no-worse", code=no_worse)["regressed"] == (no_worse == 1)
