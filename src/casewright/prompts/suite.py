@@ -18,7 +18,7 @@ from casewright.base.processes import shell_command
 from casewright.base.project import ProjectFolder
 from casewright.checks.check import Check, ScalarText
 from casewright.checks.kinds import AnyCheck
-from casewright.checks.text import Equals, Matches
+from casewright.checks.text import Contains, Equals, Matches
 from casewright.dataset.case import Case
 from casewright.dataset.content import Content, media_hashes
 from casewright.dataset.dialogue import (
@@ -199,10 +199,18 @@ def _exactly(text: str) -> str:
     return rf"^\s*{re.escape(text.strip())}\s*$"
 
 
+def _as_words(text: str) -> str:
+    """For Prompt Rail, whose `contains` needs a value and takes any substring. We read it back as ours."""
+    return rf"(?<!\w)(?<!\d[.,]){re.escape(text.strip())}(?!\w|[.,]\d)"
+
+
 def to_suite(case: Case, split: Split, *, must_pass: bool = False, origin: str | None = None) -> dict[str, Any]:
     def as_assert(check: Check) -> dict[str, Any]:
         if isinstance(check, Equals):
             return check.to_json() | {"type": "regex", "value": _exactly(check.value or case.expected or "")}
+        if isinstance(check, Contains) and check.value is None:
+            kind = check.type.replace("contains", "regex")
+            return check.to_json() | {"type": kind, "value": _as_words(case.expected or "")}
         return check.to_json()
 
     written = {
@@ -253,4 +261,6 @@ def from_suite(suite: PromptSuite, own: SuiteCase, project: ProjectFolder, runne
 def _as_check(check: Check, expected: str | None) -> dict[str, Any]:
     if isinstance(check, Matches) and check.type == "regex" and expected and check.value == _exactly(expected):
         return {"type": "equals", "case_sensitive": check.case_sensitive}
+    if isinstance(check, Matches) and expected and check.value == _as_words(expected):
+        return check.to_json() | {"type": check.type.replace("regex", "contains"), "value": None}
     return check.to_json()

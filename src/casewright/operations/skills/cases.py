@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
+from casewright.base.masks import Mask
 from casewright.base.text import counted, one_line
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, Tone, strong
 from casewright.operations.catalog import operation
@@ -98,6 +99,10 @@ def _how_to_keep(here: Context, existing: Path | None, *words: str | Path) -> st
     return f"`casewright skill review {typed}` adds them to its case set." if existing else "--apply writes them."
 
 
+def query_mask(here: Context) -> Mask:
+    return Mask(None, here.settings.traces.mask)
+
+
 def read_sessions(
     here: Context, folders: Sequence[Path], config: LintConfig, *readers: Reader, optional: bool = False
 ) -> dict[str, int]:
@@ -119,9 +124,9 @@ def history(
     history_dir: History = (),
     apply: Annotated[bool, Flag("Write evals/eval_queries.json, unless there is a trigger set.")] = False,
 ) -> Answer[None]:
-    """Draft trigger queries from what you really typed. Secrets are masked; read the rest before you share it."""
+    """Draft trigger queries from what you really typed. They are masked as traces are, which leaves names."""
     found = open_skill(skill)
-    counts = read_sessions(here, history_dir, load_config(found.folder), mined := Mined(found))
+    counts = read_sessions(here, history_dir, load_config(found.folder), mined := Mined(found, query_mask(here)))
     rows, existing = mined.queries(), next(iter(case_sets.query_files(found)), None)
     written = drafts.write_new(found.folder / case_sets.QUERIES, existing, rows, rows) if apply else None
     flags = [word for folder in history_dir for word in ("--history-dir", str(folder))] or ["--history"]
@@ -144,7 +149,7 @@ def review(
     since: Since = None,
 ) -> Answer[None]:
     """Take drafts and mined queries one by one. Cases that are already there stay as they are."""
-    mined, since = Mined(found := open_skill(skill)), _earlier_copy(here, since)
+    mined, since = Mined(found := open_skill(skill), query_mask(here)), _earlier_copy(here, since)
     if history or history_dir:
         read_sessions(here, history_dir, load_config(found.folder), mined)
     offered = {one.key: one for one in drafts.suggestions(found, mined.queries(), since)}
@@ -176,7 +181,7 @@ def discover(
     """Which skill to fix or write next, from what agents did across all your sessions."""
     settings = load_config(root := root or here.directory, config)
     journal = read_journal(mistakes_dir or settings.mistakes)
-    counts = read_sessions(here, history_dir, settings, discovery := Discovery())
+    counts = read_sessions(here, history_dir, settings, discovery := Discovery(query_mask(here)))
     found = discovery.to_json(journal, [skill.folder.name for skill in find_skills(root)])
     named = (
         f"{row['skill']}: {counted(row['entries'], 'entry', 'entries')}, {row['open']} open"
@@ -219,7 +224,8 @@ def advise(
         raise UsageError("--transcripts writes your own prompts to a file", remedy="Give it together with --apply.")
     found, settings = open_skill(skill), load_config(skill, config)
     mistakes = [one for one in read_journal(mistakes_dir or settings.mistakes) if one.names(found.name)]
-    mined, discovery, work = Mined(found), Discovery(), LoadedWork(found.name)
+    mask = query_mask(here)
+    mined, discovery, work = Mined(found, mask), Discovery(mask), LoadedWork(found.name, mask)
     counts = read_sessions(here, history_dir, settings, mined, discovery, work, optional=True)
     findings = lint([found], settings)
     if transcripts:
