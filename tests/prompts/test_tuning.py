@@ -86,6 +86,7 @@ def test_unseen_cases_are_of_the_suites_kind_or_from_a_file(fresh, here):
     here.run("prompt", "try", "t", "--text", BETTER + "You know blue.", "--hypothesis", "h")
     here.write("prompts/t/suite.yaml", here.read("prompts/t/suite.yaml").replace("t: train", "t: test", 1).encode())
     here.run("prompt", "baseline", "t")
+    fresh.labels |= {sentence(n): LABELS[n % 3] for n in range(70, 73)}
     here.write("more.csv", "input,expected\n" + "".join(f"{sentence(n)},{LABELS[n % 3]}\n" for n in range(70, 73)))
     choices = [], ["-n", 4], ["--from", "more.csv"]
     assert [here.json("prompt", "deliver", "t", *flags)["gain"]["cases"] for flags in choices] == [6, 4, 3]
