@@ -11,6 +11,7 @@ from typing import Any
 from casewright.base.conversation import transcript
 from casewright.base.formats.documents import digest, read_document
 from casewright.base.inputs import messages_of
+from casewright.base.processes import shell_command
 from casewright.base.text import slug
 from casewright.checks.programs import Score
 from casewright.dataset.case import Case
@@ -104,7 +105,8 @@ class Bench:
 
     def complete(self, runs: Sequence[StoredRun], controls: Controls, label: str) -> list[Results]:
         controls = replace(controls, concurrency=controls.concurrency or self.workdir.suite.concurrency)
-        return complete_runs([Lane(run, self.workdir.target) for run in runs], controls, label)
+        judge = shell_command(command) if (command := self.workdir.suite.judge.command) else ()
+        return complete_runs([Lane(run, self.workdir.target, suite_judge=judge) for run in runs], controls, label)
 
     def header(self, text: str, split: str, weights: Mapping[str, Weights]) -> Header:
         """For a run of a prompt on cases that have these weights."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from casewright.base.authors import current_author
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
@@ -21,8 +20,8 @@ from casewright.runs.gate.evidence import GateVerdict
 from casewright.runs.gate.stored import Rule, gate_harm, gate_runs
 from casewright.runs.reports.trials import result_json
 from casewright.runs.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_judge, corrected_rate
-from casewright.runs.review.grades import Grade, find_result, record_verdicts, save_grade
-from casewright.runs.review.opinions import UNNAMED, Opinions
+from casewright.runs.review.grades import Grade, clear_grade, find_result, graded, record_verdicts, save_grade
+from casewright.runs.review.opinions import Opinions
 from casewright.runs.review.queues import QUEUES
 from casewright.runs.store.records import open_run
 from casewright.runs.store.results import Results, load_cases, load_results
@@ -43,7 +42,7 @@ def grade(
     case: Annotated[str | None, Flag(offers="cases")] = None,
     *,
     queue: QueueName = None,
-    clear: Annotated[bool, Flag("Take back the earlier grade, so that the automatic one counts.")] = False,
+    clear: Annotated[bool, Flag("First take back your own grade. Other people's stay.")] = False,
     marking: Marking = Marking(),
 ) -> Answer[None]:
     """Grade a trial, line by line or as a whole. Your grade outranks a check's or a judge's.
@@ -63,10 +62,11 @@ def grade(
         return Answer(None, None, [f"The queue {chosen.name} is done."])
     else:
         raise UsageError(f"the queue {chosen.name} is done", remedy="Name the case whose grade you mean to change.")
-    if clear and (others := Opinions.of(result).marks.keys() - {current_author(here.project.root).user or UNNAMED}):
-        here.warn(f"The grade by {', '.join(sorted(others))} stops counting too. It stays in the log.")
-    if clear or given != Grade():
-        result = save_grade(stored, result, given if clear else Grade.of(result).plus(given), queue=queue)
+    if clear:
+        graded(stored, result, given)  # A grade that is refused clears nothing.
+        result = chosen.presented(clear_grade(stored, result))
+    if given != Grade():
+        result = save_grade(stored, result, Grade.of(result).plus(given), queue=queue)
     shown = replace(result, gradings={}) if chosen.is_blind else result
     contested = () if chosen.is_blind else Opinions.of(shown).contested
     sides = (f"  {line}: {said}" for line in contested for said in between_people(shown, line).stances)

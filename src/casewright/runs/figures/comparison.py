@@ -11,7 +11,8 @@ from casewright.base.statistics.intervals import Interval, gain_interval, points
 from casewright.base.text import counted, percent
 from casewright.grading.scores import by_case
 from casewright.runs.figures.confusion import expected_of
-from casewright.runs.figures.summary import Tally, summarise
+from casewright.runs.figures.summary import summarise
+from casewright.runs.figures.tally import Tally
 from casewright.runs.figures.weighting import WeightedChange, weighted_change
 from casewright.runs.store.results import Result, Results, input_of
 
