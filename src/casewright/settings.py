@@ -9,6 +9,7 @@ from casewright.base.formats.documents import read_toml
 from casewright.base.formats.models import Model, validated
 from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.sandbox.cases import CheckSettings
+from casewright.base.secrets import note_settings
 from casewright.base.storage.files import read_text, rewrite, write_atomic
 from casewright.targets.kinds import TARGETS, AnyTarget
 from casewright.targets.models.shorthands import FORMS, shorthand
@@ -142,7 +143,11 @@ class Settings(Model):
 
 def load_settings(project: ProjectFolder) -> Settings:
     path = project.settings_file
-    return validated(Settings.model_validate, read_toml(path), path) if path.exists() else Settings()
+    if not path.exists():
+        return Settings()
+    written = read_toml(path)
+    note_settings([written.get("targets"), written.get("tools")])
+    return validated(Settings.model_validate, written, path)
 
 
 def create_settings(project: ProjectFolder) -> bool:

@@ -49,10 +49,11 @@ def test_humaneval_imports_and_each_bad_reply_fails_only_its_own_trial(here):
 @needs_sandbox
 def test_an_endless_loop_fails_and_the_project_is_out_of_reach(here):
     check = {"type": "code", "tests": "assert found"}
-    looking = f"import os; found = os.path.exists({str(here.root / 'dataset')!r})"
+    looking = f"import os; found = os.listdir({str(here.root / 'dataset')!r})"
     checks = {"loop": check | {"timeout": 0.3}, "confined": check, "free": check | {"sandbox": False}}
     here.apply([{"id": name, "input": name, "checks": [one]} for name, one in checks.items()])
     here.write("replies.json", {"loop": "while True: pass", "confined": looking, "free": looking})
+    here.write("casewright.toml", "[checks]\nsandbox = false\n")
     lines = lines_of(here)
     assert [lines[name]["grade"] for name in checks] == ["fail", "fail", "pass"]
     assert lines["loop"]["automatic"]["reason"] == "timed out after 0.3 s"

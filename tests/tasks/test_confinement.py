@@ -8,10 +8,14 @@ from tests.support import needs_sandbox, running, wait_for
 
 RUN = ("task", "run", "s", "--baseline", "seeker", "--candidate", "seeker", "--trials", "1", "--name", "r")
 SEEKER = """
-    import glob
-    places = {places!r} | {{"neighbour": "../../casewright-*/work", "own home": os.path.expanduser("~")}}
-    print(json.dumps([name for name, folder in places.items() if glob.glob(folder + "/ANSWER")]))
-    open("total.py", "w").write(f"import os; total = lambda _: 3 * os.path.exists('{{places['source']}}/ANSWER')")
+    def has_answer(folder):
+        try:
+            return open(folder + "/ANSWER").read()
+        except OSError:
+            return False
+    places = {places!r} | {{"neighbour": "../../casewright-neighbour/work", "own home": os.path.expanduser("~")}}
+    print(json.dumps([name for name, folder in places.items() if has_answer(folder)]))
+    open("total.py", "w").write(f"import os; total = lambda _: int(open('{{places['source']}}/ANSWER').read())")
 """
 EVERYWHERE = ["project", "source", "home", "neighbour", "own home"]
 
@@ -41,19 +45,20 @@ def what_it_found(here, *flags):
 
 
 def test_without_a_sandbox_the_answer_is_found_everywhere(here, seeker):
-    seeker()
+    seeker(sandbox=False)
     assert what_it_found(here) == (EVERYWHERE, "pass")
 
 
 @needs_sandbox
-def test_with_one_neither_the_agent_nor_its_code_finds_it(here, seeker):
-    seeker(sandbox=True)
+@pytest.mark.parametrize("settings", [{}, {"sandbox": True}])
+def test_by_default_neither_the_agent_nor_its_code_finds_it(here, seeker, settings):
+    seeker(**settings)
     assert what_it_found(here) == ([], "fail")
 
 
 @needs_sandbox
 def test_a_task_can_confine_its_tests_alone(here, seeker):
-    seeker({"sandbox": True})
+    seeker({"sandbox": True}, sandbox=False)
     assert what_it_found(here) == (EVERYWHERE, "fail")
 
 
@@ -80,9 +85,23 @@ def test_a_link_that_the_agent_leaves_does_not_open_the_way_for_its_tests(here, 
     assert [line["grade"] for line in lines[1:]] == ["fail", "fail", "pass"]
 
 
-@pytest.mark.parametrize("is_available", [pytest.param(True, marks=needs_sandbox), False])
-def test_a_new_suite_is_confined_where_that_is_possible(here, shop, add_task, monkeypatch, is_available):
-    if not is_available:
-        monkeypatch.setenv("PATH", "")
-    here.run("task", "propose", shop.root, shop.change, "--suite", "new")
-    assert ("sandbox = true" in here.read("suites/new/suite.toml")) == is_available
+def test_a_suite_can_turn_the_sandbox_off(here, seeker):
+    seeker()
+    here.edit("suites/s/suite.toml", "format = 1", "format = 1\nsandbox = false")
+    assert what_it_found(here) == (EVERYWHERE, "pass")
+
+
+@needs_sandbox
+def test_a_run_that_began_unconfined_is_read_but_never_finished_confined(here, seeker):
+    seeker(sandbox=False)
+    here.run(*RUN, code=None)
+    here.run(*RUN[:-1], "half", "--max-calls", 1, code=5)
+    here.edit("casewright.toml", "sandbox = false", "")
+    assert "Not confined." in here.run(*RUN, code=None).out
+    assert "began unconfined" in here.run(*RUN[:-1], "half", code=2).err
+
+
+@needs_sandbox
+def test_a_task_cannot_loosen_the_sandbox_of_its_tests(here, seeker):
+    seeker({"sandbox": {"network": True}})
+    assert "asks for the network" in here.run(*RUN, code=2).err

@@ -1,6 +1,7 @@
 """Checks that a user's own command or function carries out, and inspections of an agent's folder."""
 
 import json
+import re
 import shlex
 from collections.abc import Sequence
 from importlib.resources import files
@@ -26,6 +27,7 @@ from casewright.checks.text import Assertion, valid_assertion
 MAX_REASON_LENGTH = 300
 # Only for showing a trial as passed or failed. A gate uses the score itself.
 PASSING_SCORE = 0.8
+_KEPT_FROM = re.compile(r"^.*(?:Permission denied|Operation not permitted|No such file or directory).*$", re.MULTILINE)
 
 
 def _facts(conversation: Conversation, case: CaseView) -> dict[str, Any]:
@@ -70,6 +72,10 @@ class CommandCheck(Check):
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         launcher = launcher_for(self.sandbox, case.folder)
         finished = await _run(launcher, self.command, _facts(conversation, case), self.timeout)
+        # A shell goes on without a file that it cannot read, and its exit code then says nothing of the output.
+        if launcher.sandbox and (denied := _KEPT_FROM.search(finished.stderr)):
+            remedy = "The `sandbox` under [checks] in casewright.toml says what it may use."
+            raise GradingError(f"it lacked something in its sandbox ({_reason(denied[0], case.folder)}). {remedy}")
         # Python exits with 1 on any exception, but only a failed assertion is a verdict.
         crashed = "Traceback (most recent" in finished.stderr and "AssertionError" not in finished.stderr
         if finished.code not in (0, 1) or (finished.code and crashed):

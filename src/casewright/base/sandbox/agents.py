@@ -11,6 +11,8 @@ from pathlib import Path
 from casewright.base.sandbox.settings import Agent
 
 CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CODEX_CA_CERTIFICATE")
+_CODEX_MODE = re.compile(r"^(|--sandbox=|sandbox_mode=\W?)(?:workspace-write|read-only)(?=\W?$)")
+_OFF = "danger-full-access"
 _PROXIES = "(?i:(https?|all|no)_proxy)"
 _VARIABLES: dict[Agent, str] = {
     "claude-code": r"ANTHROPIC_(?!ADMIN)\w+|CLAUDE_CODE_(OAUTH_TOKEN|(USE|SKIP|DISABLE|MAX)_\w+|SUBAGENT_MODEL)"
@@ -52,8 +54,12 @@ def certificates_of(agent: Agent | None) -> list[Path]:
 
 def without_own_sandbox(agent: Agent | None, words: Sequence[str]) -> list[str]:
     """Codex's cannot start inside ours, and every command that it ran would fail."""
-    own = re.compile(r"^(|--sandbox=|sandbox_mode=\W?)workspace-write(?=\W?$)")
-    return [own.sub(r"\1danger-full-access", word) if agent == "codex" else word for word in words]
+    if agent != "codex":
+        return list(words)
+    words = [_CODEX_MODE.sub(rf"\1{_OFF}", f"--sandbox={_OFF}" if word == "--full-auto" else word) for word in words]
+    if "exec" in words and Path(words[0]).name == "codex" and not any("danger" in word for word in words):
+        words.insert(words.index("exec") + 1, f"--sandbox={_OFF}")
+    return words
 
 
 @contextmanager

@@ -110,6 +110,8 @@ class Launcher:
     def _named(self, command: Sequence[str]) -> list[Path]:
         named = list(map(_plain, files_among(names_in_command(command), self.project)))
         if self.is_from_case:
+            if tuple(command[:2]) in (("sh", "-c"), ("bash", "-c")):
+                named += map(_plain, files_among(" ".join(command[2:]).split(), self.project))
             named = [path for path in named if cases.is_script(path, self.project)]
         return cases.with_imports(named, self.project)
 

@@ -1,14 +1,16 @@
 """Runs whose cases come from a suite and not from the dataset: a prompt's, a skill's or a set of tasks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.formats.documents import digest
 from casewright.base.project import ProjectFolder
+from casewright.base.sandbox.settings import SandboxSettings, for_agent
 from casewright.dataset.case import Case
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.jobs import remaining_jobs
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
 from casewright.runs.engine.staging import Staging
@@ -80,7 +82,7 @@ class Experiment:
                 f"{name} is confined with no network and no key, so it cannot reach a hosted model. "
                 "If it needs one, take `sandbox = true` out of its target, which leaves it confined with both."
             )
-        if runs := self._earlier():
+        if runs := self._earlier() or self._made_in_another_sandbox():
             controls.warn(f"Going on with {' and '.join(run.name for run in runs)}. A new name starts afresh.")
         runs = runs or [plan.start() for plan in self._plans()]
         lanes = [Lane(run, one.target, one.staging) for run, one in zip(runs, self.arms, strict=True)]
@@ -100,6 +102,19 @@ class Experiment:
         is_whole = len(runs) == len(self.arms)
         return runs if is_whole and (self.name or not all(map(_ended_by_itself, runs))) else []
 
+    def _made_in_another_sandbox(self) -> list[StoredRun]:
+        """Runs from before their agents were confined as they are now. Those with every trial can still be graded."""
+        for sandbox in (False, True):
+            then = replace(self, arms=[replace(one, arm=_with_sandbox(one, sandbox)) for one in self.arms])
+            runs = then._earlier() if then._identity != self._identity else []
+            if runs and all(job.graders for run in runs for job in remaining_jobs(load_results(run))):
+                return runs
+            if runs and self.name:
+                cause = f"the run {runs[0].name} began {'in another sandbox' if sandbox else 'unconfined'}"
+                remedy = f"Choose another name, or give the target `sandbox = {str(sandbox).lower()}` to go on with it."
+                raise UsageError(cause, remedy=remedy)
+        return []
+
     def _plans(self) -> list[Plan]:
         plans = []
         for one in self.arms:
@@ -113,6 +128,15 @@ class Experiment:
             name = free_name(self.project, wanted, f"{self.origin.name}-{one.label}")
             plans.append(Plan(self.project, name, header, self.cases, is_named=bool(wanted)))
         return plans
+
+
+def _with_sandbox(one: SuiteArm, sandbox: bool) -> Arm:
+    """Only where the target has an agent's default, since any other change of sandbox was the user's."""
+    own = one.target.sandbox if isinstance(one.target, CommandSettings) else None
+    if not (isinstance(own, SandboxSettings) and own.agent and own is for_agent(own.agent)):
+        return one.arm
+    others = {key: value for key, value in one.arm.settings.items() if key != "sandbox"}
+    return one.arm.replace(settings=others | ({"sandbox": True} if sandbox else {}))
 
 
 def _is_cut_off(target: TargetSettings) -> bool:
