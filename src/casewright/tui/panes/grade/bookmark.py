@@ -1,12 +1,10 @@
 """Where grading stopped, and going on from there. Without the cache, it resumes at the first open line."""
 
-import sqlite3
 from collections.abc import Collection
-from contextlib import closing, suppress
 from typing import NamedTuple
 
 from casewright.base.authors import current_author
-from casewright.base.cache import open_cache
+from casewright.base.cache import store, with_cache
 from casewright.base.project import ProjectFolder
 from casewright.runs.review.queues import QUEUES
 from casewright.runs.store.records import list_runs, open_run
@@ -24,16 +22,14 @@ class Bookmark(NamedTuple):
 
 
 def load_bookmark(project: ProjectFolder) -> Bookmark | None:
-    with suppress(sqlite3.Error), closing(open_cache("bookmarks", SCHEMA)) as cache:
-        query = "SELECT run, attempt, line, queue FROM bookmarks WHERE project = ?"
-        if row := cache.execute(query, [project.root.as_uri()]).fetchone():
-            return Bookmark(*row)
-    return None
+    query, place = "SELECT run, attempt, line, queue FROM bookmarks WHERE project = ?", project.root.as_uri()
+    row = with_cache("bookmarks", SCHEMA, lambda cache: cache.execute(query, [place]).fetchone())
+    return Bookmark(*row) if row else None
 
 
 def save_bookmark(project: ProjectFolder, bookmark: Bookmark) -> None:
-    with suppress(sqlite3.Error), closing(open_cache("bookmarks", SCHEMA)) as cache, cache:
-        cache.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?)", [project.root.as_uri(), *bookmark])
+    statement = "INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?)"
+    store("bookmarks", SCHEMA, statement, [(project.root.as_uri(), *bookmark)])
 
 
 def open_sitting(
