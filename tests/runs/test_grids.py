@@ -147,7 +147,7 @@ def test_a_race_stops_paying_for_an_arm_that_is_clearly_behind(here):
     # The first cases in the draw's order would mislead a race that did not shuffle them.
     here.function("good", "return 'yes' if int(input) >= 10 else 'no'")
     here.function("poor", "return 'yes' if int(input) < 30 else 'no'")
-    here.function("down", "raise OSError('no answer')")
+    here.function("down", "raise ConnectionError('no answer')")
     raced = here.json("run", "--targets", "poor,good,down", "--race", "--name", "g", code=5)
     poor, good, down = raced["arms"]
     assert raced["best"] == "g-good" and good["trials"] == 100 and picked(down, "void", "dropped") == [20, False]

@@ -43,6 +43,10 @@ def open_project(folder: str | PathLike[str] = ".") -> "Project":
 _log = logging.getLogger("casewright")
 
 
+class _DrawnCases(list[Case]):
+    origin: FromDataset
+
+
 class Project:
     def __init__(self, folder: str | PathLike[str] = ".") -> None:
         if not (path := Path(folder).expanduser()).is_dir():
@@ -67,14 +71,15 @@ class Project:
 
     def cases(self, where: str = "") -> list[Case]:
         """In id order. `where` is a filter as the workbench takes it: `late class:billing verdict:wrong`."""
-        return self._draw(where, Design(by=(), order=("id",)))
+        return draw_sample(self._dataset, parse_query(where), Design(by=(), order=("id",))).cases(self._dataset)
 
     def sample(self, count: int, where: str = "", *, seed: int = 1, by: str | Sequence[str] = "class") -> list[Case]:
-        """The cases that `casewright dataset sample` draws."""
-        return self._draw(where, Design(count, seed, parse_names(by if isinstance(by, str) else ",".join(by))))
-
-    def _draw(self, where: str, design: Design) -> list[Case]:
-        return draw_sample(self._dataset, parse_query(where), design).cases(self._dataset)
+        """The cases that `casewright dataset sample` draws. A run of this list also gives the weighted rate."""
+        design = Design(count, seed, parse_names(by if isinstance(by, str) else ",".join(by)))
+        sample = draw_sample(self._dataset, parse_query(where), design)
+        drawn = _DrawnCases(sample.cases(self._dataset))
+        drawn.origin = FromDataset.of(sample)
+        return drawn
 
     def apply(self, cases: Iterable[Mapping[str, Any]], *, why: str) -> Revision:
         """Add cases, or replace them whole, each given as in a proposal. Other cases stay as they are."""
@@ -155,6 +160,7 @@ class Project:
         pinned = {case.id: dataset.at_revision(case.id, case.rev) for case in given_cases}
         chosen = self.cases() if cases is None else list(pinned.values())
         origin = FromDataset(revision=dataset.read(dataset.manifest).revision)
+        origin = cases.origin if isinstance(cases, _DrawnCases) else origin
         plan = plan_cases(dataset.project, chosen, target, options, origin, controls)
         for warning in plan.warnings:
             _log.warning(warning)

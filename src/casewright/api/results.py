@@ -41,6 +41,7 @@ class Trial:
     """The whole conversation, as `runs show --trials --json` gives it."""
     score: float | None = None
     """From 0 to 1, with partial credit. None unless it passed or failed."""
+    crashed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +56,15 @@ class Run:
     complete: bool
     trials: list[Trial] = field(repr=False)
     mean_score: float | None = None
+    crashed: int = 0
+    """How many of the failed trials were the application's own crashes."""
+    least: float = 0
+    most: float = 1
+    """What the pass rate can still become, while trials are void, missing or ungraded."""
+    balanced: bool = False
+    weighted_rate: float | None = None
+    """A balanced sample's rate, weighted back to the dataset."""
+    weighted_interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +107,12 @@ def run_from(results: Results) -> Run:
         complete=summary.complete,
         trials=[_trial_from(results, result) for result in results.trials],
         mean_score=summary.tally.mean_score,
+        crashed=summary.tally.crashed,
+        least=summary.tally.bounds[0],
+        most=summary.tally.bounds[1],
+        balanced=summary.balanced,
+        weighted_rate=summary.weighted.pass_rate if summary.weighted else None,
+        weighted_interval=summary.weighted.interval if summary.weighted else None,
     )
 
 
@@ -112,6 +128,7 @@ def _trial_from(results: Results, result: Result) -> Trial:
         error=result.error,
         messages=[message.as_chat() for message in reply.messages] if reply else [],
         score=result.score if result.is_decided else None,
+        crashed=result.crashed,
     )
 
 

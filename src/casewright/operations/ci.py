@@ -11,7 +11,7 @@ from casewright.base.storage.files import write_atomic
 from casewright.base.text import counted
 from casewright.dataset.drift.survey import find_drift
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.outputs import write_output
+from casewright.dataset.store.outputs import require_replaceable, write_output
 from casewright.doctor.dataset import examine_dataset
 from casewright.operations.answers import Answer, Line, Passage, Status, Tone, some
 from casewright.operations.arguments import DryRun
@@ -58,8 +58,8 @@ def ci(
     problems = examine_dataset(Dataset(here.project, mending=True))
     damage = [f"{here.project.relative(Path(one.place))}: {one.cause}. {one.remedy}" for one in problems]
     if dry_run:
-        return _forecast(_planned(here, names, limits, cache), accept)
-    builds = {} if damage else _planned(here, names, limits, cache)
+        return _forecast(_planned(here, names, limits, cache, accept), accept)
+    builds = {} if damage else _planned(here, names, limits, cache, accept)
     drift = [] if damage else _drift(here)
     if accept:
         checks = [check for name, own in builds.items() for check in _accept(here, name, own)]
@@ -79,27 +79,40 @@ def ci(
 
 def _clear_reports(here: Context, *named: Path | None) -> None:
     """An error must not leave the last build's verdict. A file that the user named is emptied, and stays."""
+    folder = here.project.root / REPORTS
+    is_ours = (folder / ".gitignore").is_file() and (folder / ".gitignore").read_bytes().strip() == b"*"
+    for name in () if is_ours else (".gitignore", "report.md", "junit.xml"):
+        require_replaceable(here.dataset, folder / name)
     for name in ("report.md", "junit.xml"):
-        (here.project.root / REPORTS / name).unlink(missing_ok=True)
+        (folder / name).unlink(missing_ok=True)
     for path in (path for path in named if path and path.is_file()):
         write_output(here.dataset, path, "")
 
 
-def _planned(here: Context, names: list[str], limits: Limits, cache: bool) -> dict[str, list[ArmBuild]]:
+def _planned(here: Context, names: list[str], limits: Limits, cache: bool, accept: bool) -> dict[str, list[ArmBuild]]:
     """All of them, so that a mistake in the last is found before the first is paid for."""
     shared, builds = Budget(limits.max_calls, limits.max_cost), {}
     for name in names:
         baseline_file(here.project, name)
-        named = NamedEval.of(here, name, **vars(limits) | {"no_cache": limits.no_cache or not cache})
+        drawing = {} if accept else _drawing_of_baseline(here, name)
+        named = NamedEval.of(here, name, **vars(limits) | {"no_cache": limits.no_cache or not cache} | drawing)
         controls = named.limits.controls(here, named.cluster)
         if (limits.max_calls, limits.max_cost) != (None, None):
             controls = replace(controls, budget=shared)
         plans = plan_arms(here.dataset, named.sample, named.arms, controls, f"ci-{name}")
         warn_of(here, list(plans.values()))
         builds[name] = [
-            ArmBuild(name, label, plan, controls, named.required, named.min_pass) for label, plan in plans.items()
+            ArmBuild(name, label, plan, controls, named.required, named.min_pass, named.sample.design.proportional)
+            for label, plan in plans.items()
         ]
     return builds
+
+
+def _drawing_of_baseline(here: Context, name: str) -> dict[str, str]:
+    """A baseline of a balanced draw is checked on that draw, until it is accepted anew."""
+    arms = read_baseline(here.project, name).values()
+    is_balanced = arms and not any(arm.proportional for arm in arms)
+    return {"by": "class"} if is_balanced and "by" not in here.settings.evals.get(name, {}) else {}
 
 
 def _forecast(builds: dict[str, list[ArmBuild]], accept: bool) -> Answer[None]:
@@ -136,7 +149,7 @@ def _accept(here: Context, name: str, builds: list[ArmBuild]) -> list[ArmCheck]:
 def _write(here: Context, given: Path | None, name: str, text: str) -> str:
     path = given or here.project.root / REPORTS / name
     if given:
-        write_output(here.dataset, path, text)
+        write_output(here.dataset, path, text, signed=True)
     else:
         write_atomic(path.with_name(".gitignore"), "*\n")
         write_atomic(path, text)

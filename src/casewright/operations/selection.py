@@ -1,7 +1,7 @@
 """The flags that choose cases, shared by every operation that takes a sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from casewright.base.flags import Flag
@@ -17,6 +17,7 @@ SampleName = Annotated[str | None, Flag("The cases of a saved sample.", "NAME", 
 class Drawing:
     """Drawing
 
+    For a run or a suite, -n alone draws at random, in proportion, and --by or --weight balances the draw.
     For example: -n 50 --by class,complexity
     """
 
@@ -34,7 +35,14 @@ class Drawing:
         order = Design.order if self.order is None else parse_names(self.order)
         return Design(self.count, self.seed, by, parse_weights(self.weight), order, self.stable)
 
+    def design_for_a_rate(self) -> Design:
+        """Unless it is asked to balance them, it draws so that the sample's pass rate estimates the dataset's."""
+        design = self.design()
+        if self.count is None or self.by is not None or self.weight:
+            return design
+        return replace(design, proportional=True, order=() if self.order is None else design.order)
+
 
 def selected(here: Context, filters: Filters, drawing: Drawing, saved: str | None = None) -> Sample:
-    """From the whole dataset, or from a saved sample. The caller passes on the sample's `warnings`."""
-    return draw_from_saved(here.dataset, saved, filters, drawing.design())
+    """Cases to measure, from the dataset or a saved sample. The caller passes on the sample's `warnings`."""
+    return draw_from_saved(here.dataset, saved, filters, drawing.design_for_a_rate())

@@ -7,12 +7,14 @@ from typing import Literal
 
 from casewright.base.errors import UsageError
 from casewright.base.project import ProjectFolder
-from casewright.base.text import counted
+from casewright.base.text import counted, percent
 from casewright.dataset.drift.survey import Drift, find_drift
 from casewright.operations.answers import Answer, Line, Passage
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.runs.figures.comparison import compare
+from casewright.runs.figures.comparison import RunComparison, compare
+from casewright.runs.figures.tally import is_half_graded
+from casewright.runs.figures.weighting import weighted_change
 from casewright.runs.store.records import StoredRun, list_runs
 from casewright.runs.store.results import Results, count_cases, load_cases, load_page
 
@@ -81,11 +83,22 @@ def _regressions(recent: Sequence[Results], runs: Sequence[StoredRun]) -> Iterat
             run, baseline = own[0].name, own[1].name
             with suppress(UsageError):  # They share no graded case.
                 found = compare(load_cases(own[1], list(results.cases)), results)
-                if found.interval[1] < 0 and not found.judges_differ:
+                if _fell(found):
                     (before, after), cases = found.rates, counted(len(found.pairs), "case")
-                    text = f"The run {run} fell from {before:.0%} to {after:.0%} since {baseline}, on {cases}."
+                    text = (
+                        f"The run {run} fell from {percent(before)} to {percent(after)} since {baseline}, on {cases}."
+                    )
                     command = f"casewright runs compare {baseline} {run}"
                     yield Concern("regression", len(found.broken), text, command, run, baseline)
+
+
+def _fell(found: RunComparison) -> bool:
+    """Half-graded trials hide a run's passes, and a balanced sample can fall while the dataset rises."""
+    if found.interval[1] >= 0 or found.judges_differ or any(map(is_half_graded, found.candidate.trials)):
+        return False
+    balance = found.candidate.run.header.origin.balance
+    weighted = weighted_change(balance, {pair.case_id: pair.rates for pair in found.pairs}) if balance else None
+    return weighted is None or weighted.difference < 0
 
 
 def _ungraded(recent: Sequence[Results]) -> Iterator[Concern]:

@@ -19,6 +19,7 @@ from casewright.operations.runs.descriptions import describe_trial
 from casewright.operations.runs.named import NamedEval
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
+from casewright.runs.figures.tally import is_crash
 from casewright.runs.grids.grid import grid_runs
 from casewright.runs.grids.plan import plan_arms
 from casewright.runs.store.records import StoredRun, new_token, open_run, run_names
@@ -98,6 +99,8 @@ class CaseTest(pytest.Item):
             pytest.fail(f"The run {self._run.name} stopped before this case.", pytrace=False)
 
     def runtest(self) -> None:
+        if crashes := [describe_trial(self._run, one) for one in self._trials if is_crash(one)]:
+            pytest.fail("\n\n".join(crashes), pytrace=False)  # No majority makes up for a crash.
         if not all(one.is_decided for one in self._trials) and not self._is_required:
             pytest.skip("No check and no judge grades this case.")
         passes = [one.outcome == "passed" for one in self._trials]

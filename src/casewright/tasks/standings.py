@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from casewright.base.project import ProjectFolder
-from casewright.runs.figures.summary import Summary, Tally, summarise
+from casewright.runs.figures.summary import Summary, summarise
+from casewright.runs.figures.tally import Tally
 from casewright.runs.gate.evidence import GateVerdict
 from casewright.runs.gate.stored import gate_graded
 from casewright.runs.plans.experiments import latest_experiment
@@ -32,7 +33,8 @@ class TaskStanding:
     @property
     def cells(self) -> list[str]:
         counts = (
-            f"{one.passed}/{one.passed + one.failed}" + f", {one.ungraded} ungraded" * bool(one.ungraded)
+            f"{one.passed}/{one.trials}"
+            + "".join(f", {count} {name}" for name in ("crashed", "ungraded", "void") if (count := getattr(one, name)))
             for one in (self.baseline, self.candidate)
         )
         return [self.task, *counts, {True: "yes", False: "no", None: "too few trials"}[self.discriminates]]

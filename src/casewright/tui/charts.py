@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from casewright.base.text import one_line
+from casewright.base.text import percent as spelt
 from casewright.tui.display import (
     ACCENT,
     BAD,
@@ -24,7 +25,7 @@ from casewright.tui.display import (
 )
 
 if TYPE_CHECKING:
-    from casewright.runs.figures.summary import Tally
+    from casewright.runs.figures.tally import Tally
 
 BAR_WIDTH = 16
 WIDEST_CELL = 24
@@ -42,17 +43,25 @@ def decision(word: str) -> Content:
 
 
 def percent(share: float | None) -> str:
-    return "   –" if share is None else f"{share:4.0%}"
+    return "   –" if share is None else f"{spelt(share):>4}"
+
+
+def rate_cells(tally: "Tally", width: int) -> Content:
+    """The rate and its interval, or in their place the least and the most that it can become."""
+    if tally.open:
+        return safe(f"{tally.rate:{width + 5}}")
+    return line(f"{percent(tally.pass_rate)} ", (f"{tally.span:{width}}", MUTED))
 
 
 def rate_bars(tallies: Sequence[tuple[str, "Tally"]]) -> Iterator[Block]:
     width = min(WIDEST_CELL, max(safe(name).cell_length for name, _ in tallies) + 1)
     for name, tally in tallies:
-        counts = f" {tally.cells[1]!s:8} {tally.passed}/{tally.passed + tally.failed}"
+        counts = f" {tally.passed}/{tally.trials + tally.missing}"
+        counts += f" · {tally.crashed:,} crashed" if tally.crashed else ""
         counts += f" · mean score {score}" if (score := tally.score_beside_rate()) else ""
         voids = (f" ∅ {tally.void}" if tally.void else "", WARN)
-        rate = bar(tally.pass_rate or 0, 1, BAR_WIDTH)
-        yield Clipped(line(cell(name, width), rate, f" {percent(tally.pass_rate)}", (counts, MUTED), voids))
+        rate = bar(tally.bounds[0], 1, BAR_WIDTH)
+        yield Clipped(line(cell(name, width), rate, " ", rate_cells(tally, 8), (counts, MUTED), voids))
 
 
 def whole_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Block]:

@@ -151,7 +151,8 @@ def people(here: Context, run: RunName) -> Answer[None]:
     waiting = (
         f"{counted(sum(len(own.contested) for _, own in opinions), 'line')} to settle, in the queue `{CONTESTED}`."
     )
-    return Answer(None, data, [Table(["line", "pairs", "agreement", "kappa"], rows), waiting])
+    rest = [f"And {len(lines) + 1 - len(named):,} more, which --json lists."] if len(lines) >= len(named) else []
+    return Answer(None, data, [Table(["line", "pairs", "agreement", "kappa"], rows), *rest, waiting])
 
 
 @operation("judge needs")

@@ -5,12 +5,13 @@ from itertools import product
 from textwrap import indent
 
 from casewright.base.formats.documents import as_text
-from casewright.base.text import counted, one_line
+from casewright.base.text import counted, one_line, percent
 from casewright.operations.answers import Line, Passage, Table, diff_lines, some, strong
 from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
 from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion
 from casewright.runs.figures.reliability import RELIABILITY_HEADER
-from casewright.runs.figures.summary import TALLY_HEADER, Summary, commonest_errors
+from casewright.runs.figures.summary import Summary, commonest_errors
+from casewright.runs.figures.tally import TALLY_HEADER
 from casewright.runs.reports.documents import RunReport
 from casewright.runs.review.queues import QUEUES
 from casewright.runs.review.steps import Step, aligned, describe_parting, steps_of
@@ -28,12 +29,14 @@ SYMBOLS = {"pass": "✓", "fail": "✗", "invalid": "?", None: "·"}
 def describe_totals(run: StoredRun, summary: Summary) -> Iterator[Passage]:
     size = f"{counted(summary.cases, 'case')}, {counted(summary.tally.trials, 'trial')}"
     yield strong(f"Run {run.name} of {run.header.arm.target}: {size}")
-    facts = summary.tally, summary.corrected, summary.spending, run.header.arm.confinement
+    facts = summary.tally, summary.balance_note, summary.corrected, summary.spending, run.header.arm.confinement
     yield from (str(one) for one in facts if one and str(one))
     if run.header.holdout:
         yield "This is a holdout: only its totals are shown."
     if summary.reliability[1:]:
         yield from ("", Table(RELIABILITY_HEADER, (row.cells for row in summary.reliability[:MAX_CLASSES_LISTED])))
+    if summary.reliability[MAX_CLASSES_LISTED:]:
+        yield f"--json goes on to k = {len(summary.reliability)}."
 
 
 def describe_run(report: RunReport) -> Iterator[Passage]:
@@ -42,7 +45,8 @@ def describe_run(report: RunReport) -> Iterator[Passage]:
     if len(worst) > 1:
         yield from ("", Table(["class", *TALLY_HEADER], ([key, *one.cells] for key, one in worst[:MAX_CLASSES_LISTED])))
     if rest := worst[MAX_CLASSES_LISTED:]:
-        yield f"and {counted(len(rest), 'class', 'classes')} that did no worse; --json lists them all"
+        how = "may yet do as well" if summary.tally.open else "did no worse"
+        yield f"and {counted(len(rest), 'class', 'classes')} that {how}; --json lists them all"
     yield from describe_faults(report)
     if not run.header.holdout and (split := len(QUEUES["split"].waiting(report.results))):
         first = f"`casewright runs grade {run.name} --queue split`"
@@ -72,6 +76,8 @@ def _describe_confusion(confusion: Confusion, widest_label: int) -> Iterator[Pas
         yield from ("", Table(["expected \\ given", *(one_line(one, widest_label) for one in confusion.columns)], rows))
     elif mistakes := confusion.mistakes[:MAX_MISTAKES_LISTED]:
         yield from ("", Table(["expected", "given", "trials"], mistakes))
+        if rest := confusion.mistakes[MAX_MISTAKES_LISTED:]:
+            yield f"and {counted(len(rest), 'confusion')} that are no commoner; --json has them all"
     if confusion.others:
         yield from ("", Table(OTHERS_HEADER, confusion.commonest_others))
 
@@ -99,8 +105,14 @@ def describe_trial(run: StoredRun, result: Result) -> str:
     reply, case = conversation_of(run, result), result.case
     calls = [f"▸ {call.name} {as_text(call.input)}" for call in reply.tool_calls] if reply else []
     output = "\n".join([*calls, reply.output.rstrip()]) if reply else result.void or ""
-    score = f" · score {result.score:.0%}" if result.is_decided and result.score != (result.outcome == "passed") else ""
-    lines = [f"{case.id} · trial {result.trial} · {result.outcome}{' (cut short)' * result.truncated}{score}"]
+    score = (
+        f" · score {percent(result.score)}"
+        if result.is_decided and result.score != (result.outcome == "passed")
+        else ""
+    )
+    ending = " (crashed)" if result.crashed else " (cut short)" * result.truncated
+    lines = [f"{case.id} · trial {result.trial} · {result.outcome}{ending}{score}"]
+    lines += [f"  ✗ {one_line(result.cut_short or '')}"] if result.crashed else []
     lines += [f"  ✗ {SKILL_MISSED}"] if result.skill_missed else []
     texts: dict[str, str | None] = {"input": input_of(case), "output": output}
     if reply and (reply.steps or reply.passages):

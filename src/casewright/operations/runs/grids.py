@@ -62,7 +62,7 @@ def describe_grid(grid: Grid) -> Iterator[Passage]:
     yield Table(ARM_HEADER, grid.rows)
     yield from ("", *grid.conclusions)
     for arm in grid.arms:
-        yield from (Line(f"{arm.label}: {count:,} × {why}", "bad") for why, count in commonest_errors(arm.results)[:1])
+        yield from (Line(f"{arm.label}: {count:,} × {why}", "bad") for why, count in commonest_errors(arm.results, 1))
     if grid.stopped:
         yield Line(f"The grid {grid.stopped}.", "caution")
     if not (grid.is_complete or grid.arms[0].results.run.header.origin.suite):
@@ -108,8 +108,8 @@ def finish_grid(
     grid = Grid.of([open_run(here.project, run.name) for run in runs], stopped)
     status = Status.DONE if grid.is_complete else Status.UNFINISHED
     for arm in grid.arms if min_pass and grid.is_complete else ():
-        if not arm.is_dropped and (rate := arm.summary.tally.passed / arm.summary.tally.trials) < (min_pass or 0):
-            here.warn(f"{arm.label}: {rate:.1%} of all trials passed, which is below --min-pass {min_pass:g}.")
+        if not arm.is_dropped and (shortfall := arm.summary.tally.shortfall(min_pass)):
+            here.warn(f"{arm.label}: {shortfall}")
             status = Status.NO
     return Answer(grid, grid.to_json() | {"calls": controls.budget.calls}, describe_grid(grid), status)
 

@@ -17,7 +17,8 @@ from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run, describe_totals, describe_trials
 from casewright.operations.runs.grids import arms
 from casewright.runs.figures.confusion import expected_of
-from casewright.runs.figures.summary import TALLY_HEADER, summary_of
+from casewright.runs.figures.summary import Summary, summary_of
+from casewright.runs.figures.tally import TALLY_HEADER, is_crash
 from casewright.runs.grids.grid import Grid, grid_runs
 from casewright.runs.grids.reports import GRID_FORMATS
 from casewright.runs.reports.documents import FORMATS, RunReport, format_of
@@ -36,12 +37,15 @@ def ls(here: Context) -> Answer[None]:
     """List the runs, newest first."""
     runs = [(run.header, summary_of(run)) for run in list_runs(here.project, holdout=True)]
     rows = [
-        [one.run, header.arm.target, header.at[:10], one.cases, *one.tally.cells, "" if one.complete else "incomplete"]
-        for header, one in runs
+        [one.run, header.arm.target, header.at[:10], one.cases, *one.tally.cells, _remarks(one)] for header, one in runs
     ]
     data = [summary.to_json() | {"target": header.arm.target, "at": header.at} for header, summary in runs]
     table = Table(["run", "target", "date", "cases", *TALLY_HEADER, ""], rows)
     return Answer(None, data, [table if rows else "No run yet. Start one with `casewright run`."])
+
+
+def _remarks(summary: Summary) -> str:
+    return "; ".join(filter(None, ["" if summary.complete else "incomplete", summary.dataset_rate]))
 
 
 @operation("runs show")
@@ -93,7 +97,12 @@ def show(
 
 def _trial_cells(result: Result) -> list[object]:
     texts = input_of(result.case), expected_of(result.case), result.preview, "; ".join(result.faults)
-    return [result.case.id, result.trial, result.outcome, *(one_line(text, 60) for text in texts)]
+    return [
+        result.case.id,
+        result.trial,
+        "crashed" if is_crash(result) else result.outcome,
+        *(one_line(text, 60) for text in texts),
+    ]
 
 
 @operation("runs report")
@@ -116,7 +125,7 @@ def report(
         text = GRID_FORMATS[chosen](Grid.of(grid))
     if not out:
         return Answer(text, data | {"report": text}, [text.encode()])
-    write_output(here.dataset, out, text)
+    write_output(here.dataset, out, text, signed=chosen != "csv")
     return Answer(text, data | {"file": str(out)}, [f"Wrote {out}."])
 
 

@@ -7,7 +7,7 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.formats.documents import as_text
 from casewright.base.inputs import messages_of
-from casewright.base.text import counted, one_line
+from casewright.base.text import counted, one_line, percent
 from casewright.dataset.revisions.edits import add_case
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.operations.answers import Answer, Passage, strong
@@ -77,7 +77,7 @@ def coverage(
 
 
 def describe_gap(gap: Gap) -> str:
-    return f"{counted(len(gap.traces), 'trace')} ({gap.share:.1%}), {counted(gap.cases, 'case')}"
+    return f"{counted(len(gap.traces), 'trace')} ({percent(gap.share, 1)}), {counted(gap.cases, 'case')}"
 
 
 def _describe(gaps: Sequence[Gap], run: str) -> Iterator[Passage]:

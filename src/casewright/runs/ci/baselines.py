@@ -39,12 +39,21 @@ class AcceptedArm(Record):
     prompt: str | None = None
     judge: str | None = None
     cases: dict[str, Annotated[str, AfterValidator(_entry)]]
+    crashed: tuple[str, ...] = ()
+    """The cases on which the application crashed."""
+    proportional: bool = False
+    """The eval's `count` was drawn in proportion. Earlier baselines hold a balanced draw."""
 
     @classmethod
-    def of(cls, header: Header, cases: Sequence[Case], shown: Mapping[str, Showing]) -> Self:
+    def of(cls, header: Header, cases: Sequence[Case], shown: Mapping[str, Showing], crashed: Sequence[str]) -> Self:
         entries = sorted((case.id, f"{shown[case.id]} {_short(case.fingerprint)}") for case in cases)
-        arm = header.arm
-        return cls(target=arm.target, prompt=arm.prompt_file, judge=_judge_of(header, cases), cases=dict(entries))
+        return cls(
+            target=header.arm.target,
+            prompt=header.arm.prompt_file,
+            judge=_judge_of(header, cases),
+            cases=dict(entries),
+            crashed=tuple(sorted(crashed)),
+        )
 
     def showings(self, cases: Sequence[Case]) -> dict[str, Showing]:
         """Of those that still ask the same question."""

@@ -1,15 +1,16 @@
 """Checking one arm of an eval against its baseline, or measuring a new one."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from casewright.base.errors import UnfinishedError
-from casewright.base.text import counted
+from casewright.base.text import counted, percent
 from casewright.runs.ci.baselines import AcceptedArm
 from casewright.runs.ci.measurements import GrowingRun
 from casewright.runs.ci.regression import Shifts, find_shifts, measure_baseline
 from casewright.runs.engine.controls import Controls
+from casewright.runs.figures.weighting import WeightedChange, weighted_change, weighted_rate
 from casewright.runs.plans.plan import Plan
 from casewright.runs.store.judges import load_judge
 from casewright.runs.store.results import Result
@@ -31,6 +32,10 @@ class ArmCheck:
     trials: Mapping[str, list[Result]] = field(default_factory=dict)
     """By case, with the reruns."""
     accepted: AcceptedArm | None = None
+    crashed: Sequence[str] = ()
+    """The cases that crashed, and did not in the baseline. No rerun makes up for that."""
+    still_crashing: Sequence[str] = ()
+    weighted: WeightedChange | None = None
 
     @property
     def title(self) -> str:
@@ -40,12 +45,15 @@ class ArmCheck:
     def groups(self) -> dict[str, list[str]]:
         """The cases worth listing, by their key in the JSON."""
         moved = {key: list[str](getattr(self.shifts, key, ())) for key in ("broken", "unmet", "flaky", "fixed")}
-        return moved | {key: self.misfits.get(key, []) for key in ("changed", "added", "removed")}
+        moved["flaky"] = [case for case in moved["flaky"] if case not in self.crashed]
+        crashes = {"crashed": list(self.crashed), "still_crashing": list(self.still_crashing)}
+        return crashes | moved | {key: self.misfits.get(key, []) for key in ("changed", "added", "removed")}
 
     def to_json(self) -> dict[str, Any]:
         before, after = self.shifts.rates if self.shifts else (None, None)
         facts = {"eval": self.eval, "arm": self.arm, "outcome": self.outcome, "reason": self.reason, "run": self.run}
-        return facts | {"baseline_rate": before, "pass_rate": after} | self.groups
+        rates = {"baseline_rate": before, "pass_rate": after, "weighted": self.weighted and self.weighted.to_json()}
+        return facts | rates | self.groups
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,7 @@ class ArmBuild:
     controls: Controls
     required: Collection[str] = ()
     min_pass: float | None = None
+    proportional: bool = False
 
     @property
     def _is_steady(self) -> bool:
@@ -73,10 +82,15 @@ class ArmBuild:
         except UnfinishedError as error:
             return self._unfinished(error, growing)
         passed, trials = map(sum, zip(*shown.values(), strict=True))
-        reason = f"{passed / trials:.1%} of {counted(trials, 'trial')} passed."
+        reason = f"{percent(passed / trials, 1)} of {counted(trials, 'trial')} passed."
+        if balance := plan.header.origin.balance:
+            own = {case: (one.passed / one.trials,) * 2 for case, one in shown.items()}
+            reason += f" The sample is balanced. {weighted_rate(balance, own)}."
+        if crashed := growing.crashed:
+            reason += f" The application crashed on {counted(len(crashed), 'case')}, which builds will then allow."
         if failing := [case for case in self.required if not shown[case].is_perfect]:
             self.controls.warn(f"These are required, and failed, so builds may fail too: {', '.join(failing)}.")
-        accepted = AcceptedArm.of(plan.header, plan.cases, shown)
+        accepted = AcceptedArm.of(plan.header, plan.cases, shown, crashed).replace(proportional=self.proportional)
         return ArmCheck(self.eval, self.arm, "accepted", reason, growing.run.name, accepted=accepted)
 
     def check(self, accepted: AcceptedArm | None) -> ArmCheck:
@@ -97,15 +111,25 @@ class ArmBuild:
                 before, growing.measure, plan.header.trials, required=self.required, steady=self._is_steady
             )
         except UnfinishedError as error:
-            return replace(self._unfinished(error, growing), misfits=misfits)
-        rates = f"{shifts.rates[0]:.1%} → {shifts.rates[1]:.1%} on {counted(len(before), 'case')}."
-        found = ArmCheck(self.eval, self.arm, "passed", rates, growing.run.name, shifts, misfits, growing.cases)
-        if faults := self._faults(shifts):
+            crashed = [case for case in growing.crashed if case not in accepted.crashed]
+            return replace(self._unfinished(error, growing), misfits=misfits, crashed=crashed)
+        rates = f"{percent(shifts.rates[0], 1)} → {percent(shifts.rates[1], 1)} on {counted(len(before), 'case')}."
+        balance = plan.header.origin.balance
+        if weighted := weighted_change(balance, shifts.case_rates) if balance else None:
+            rates += f" The sample is balanced. {weighted}."
+        found = replace(
+            ArmCheck(self.eval, self.arm, "passed", rates, growing.run.name, shifts, misfits, growing.cases),
+            crashed=[case for case in growing.crashed if case not in accepted.crashed],
+            still_crashing=[case for case in growing.crashed if case in accepted.crashed],
+            weighted=weighted,
+        )
+        if faults := self._faults(shifts, found.crashed):
             return replace(found, outcome="regressed", reason=" ".join([*faults, rates]))
         return replace(found, outcome=unfit.outcome, reason=f"{unfit.reason} The rest: {rates}") if misfits else found
 
-    def _faults(self, shifts: Shifts) -> list[str]:
+    def _faults(self, shifts: Shifts, crashed: Sequence[str]) -> list[str]:
         faults = [
+            crashed and f"The application crashed on {counted(len(crashed), 'case')}.",
             shifts.broken and f"{counted(len(shifts.broken), 'case')} broke.",
             shifts.unmet and f"{counted(len(shifts.unmet), 'required case')} failed.",
             shifts.fell and f"Over {shifts.trials} trials a case, the pass rate fell by more than noise explains.",

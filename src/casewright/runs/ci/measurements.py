@@ -9,6 +9,7 @@ from casewright.runs.ci.regression import Passes
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
+from casewright.runs.figures.tally import is_crash
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import Result
 
@@ -20,6 +21,11 @@ class GrowingRun:
         self.run, self._controls = run, controls
         self.cases: dict[str, list[Result]] = {}
         self._most = run.header.trials
+
+    @property
+    def crashed(self) -> list[str]:
+        """The cases with a crash in any trial, reruns included."""
+        return [case for case, own in self.cases.items() if any(map(is_crash, own))]
 
     def measure(self, wanted: Mapping[str, int]) -> Passes:
         """Raises `UnfinishedError` unless every trial gets a grade, since an error is not a score."""

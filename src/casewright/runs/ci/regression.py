@@ -53,7 +53,7 @@ class Shifts:
     """With the reruns."""
     trials: int
     """How many every case had."""
-    rates: tuple[float, float]
+    case_rates: Mapping[str, tuple[float, float]]
     """Before and after. The reruns of single cases are left out, since they would weigh on it."""
     fell: bool
     """The pass rate is lower by more than noise explains."""
@@ -61,6 +61,11 @@ class Shifts:
     """Passed every trial of the baseline, and no trial now."""
     unmet: list[str]
     """Required, and did not pass."""
+
+    @property
+    def rates(self) -> tuple[float, float]:
+        old, new = map(fmean, zip(*self.case_rates.values(), strict=True))
+        return old, new
 
     @property
     def regressed(self) -> bool:
@@ -119,9 +124,8 @@ def _showings(passes: Passes, trials: int | None = None) -> dict[str, Showing]:
     return {case: Showing.of(own[:trials]) for case, own in passes.items() if own}
 
 
-def _rates(before: Mapping[str, Showing], after: Mapping[str, Showing]) -> tuple[float, float]:
-    old, new = (fmean([side[case].passed / side[case].trials for case in before]) for side in (before, after))
-    return old, new
+def _rates(before: Mapping[str, Showing], after: Mapping[str, Showing]) -> dict[str, tuple[float, float]]:
+    return {case: (was.passed / was.trials, after[case].passed / after[case].trials) for case, was in before.items()}
 
 
 def _fall(before: Mapping[str, Showing], after: Mapping[str, Showing]) -> float:

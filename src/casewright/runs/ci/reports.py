@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
+from casewright.base.comments import LONGEST_COMMENT, LONGEST_DIFF, fitted
 from casewright.base.formats.markdown import escaped, table
 from casewright.runs.ci.builds import ArmCheck
 from casewright.runs.ci.regression import Shifts
@@ -23,6 +24,8 @@ HEADLINES = {
 }
 """A build's outcome is the first of these that any part of it has."""
 GROUPS = {
+    "crashed": "Crashed",
+    "still_crashing": "Crashed, as in the baseline",
     "broken": "Broken",
     "unmet": "Required, and failing",
     "flaky": "Flaky",
@@ -57,7 +60,9 @@ class BuildReport:
         for outcome, lines in self.findings.items():
             listed = "\n".join(f"- {escaped(line, 500)}" for line in lines[:MAX_FLIPS])
             blocks += [f"## {HEADLINES[outcome]}{_count(lines)}", listed]
-        return "\n\n".join([*blocks, *(block for one in self.checks for block in _blocks(one))]) + "\n"
+        # If there is no room for every eval, it is those that passed that are left out.
+        checks = sorted(self.checks, key=lambda one: one.outcome in ("passed", "accepted"))
+        return fitted([*blocks, *(block for one in checks for block in _blocks(one))], LONGEST_COMMENT - LONGEST_DIFF)
 
     def as_junit(self) -> str:
         dataset = Element("testsuite", name="dataset")
@@ -75,7 +80,7 @@ def _blocks(check: ArmCheck) -> Iterator[str]:
     yield f"## {escaped(check.title)}: {HEADLINES[check.outcome].lower()}"
     yield escaped(check.reason)
     for key, ids in check.groups.items():
-        if ids and check.shifts and key in ("broken", "unmet", "flaky"):
+        if ids and check.shifts and key in ("crashed", "broken", "unmet", "flaky"):
             yield f"### {GROUPS[key]}{_count(ids)}"
             yield table(CASE_HEADER, (_cells(check, check.shifts, one) for one in ids[:MAX_FLIPS]), MAX_CELL_LENGTH)
         elif ids:
@@ -83,7 +88,7 @@ def _blocks(check: ArmCheck) -> Iterator[str]:
 
 
 def _cells(check: ArmCheck, shifts: Shifts, case: str) -> list[object]:
-    worst = min(check.trials[case], key=lambda one: one.outcome == "passed")
+    worst = min(check.trials[case], key=lambda one: (one.outcome == "passed", not one.crashed))
     counts = shifts.before.get(case, "new"), shifts.after[case]
     return [case, *counts, input_of(worst.case), worst.shown, "; ".join(worst.faults)]
 
@@ -93,10 +98,11 @@ def _suite(check: ArmCheck) -> Element:
     suite, shifts = Element("testsuite", name=xml_text(check.title)), check.shifts
     fault = "" if check.outcome in ("passed", "accepted") else f"{HEADLINES[check.outcome]}. {check.reason}"
     _test(suite, "against the baseline", "failure" if check.outcome == "regressed" else "error", fault)
-    red, flaky = ({*shifts.broken, *shifts.unmet}, set(shifts.flaky)) if shifts else (set(), set())
+    red, flaky = ({*check.crashed, *shifts.broken, *shifts.unmet}, set(shifts.flaky)) if shifts else (set(), set())
     for case, now in shifts.after.items() if shifts else ():
         cells = zip(CASE_HEADER[1:], _cells(check, shifts, case)[1:], strict=True) if shifts else ()
         title = "It fails" if case in red else "Flaky" if case in flaky else "It failed in the baseline too"
+        title = "It crashed" if case in check.crashed else title
         message = "" if now.is_perfect else "\n".join([title, *(f"{name}: {cell}" for name, cell in cells)])
         _test(suite, case, "failure" if case in red else "skipped", message)
     return suite

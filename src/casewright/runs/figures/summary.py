@@ -1,4 +1,4 @@
-"""A run's totals. An error is never a score: voids and judge errors stand beside every rate."""
+"""A run's totals. An error is never a score: voids and graders' errors stand beside every rate."""
 
 import math
 from collections import Counter, defaultdict
@@ -6,73 +6,26 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
 from statistics import median
-from typing import Any, Self
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from casewright.base.cache import remembered
-from casewright.base.statistics.intervals import Interval, clustered_interval
-from casewright.base.text import money, one_line
+from casewright.base.statistics.intervals import Interval
+from casewright.base.text import counted, money, one_line
 from casewright.base.version import VERSION
-from casewright.grading.scores import by_case, pooled
 from casewright.runs.figures.reliability import Reliability, reliability_json, reliability_of
+from casewright.runs.figures.tally import Outcomes, case_bounds
+from casewright.runs.figures.tally import Tally as Tally
+from casewright.runs.figures.weighting import WeightedRate, weighted_rate
 from casewright.runs.review.calibration import Corrected, corrected_rate
 from casewright.runs.review.queues import RANDOM
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import Result, Results, is_long, load_results, pages_of
 
 MAX_ERRORS_LISTED = 3
-TALLY_HEADER = ("rate", "95% interval", "passed", "failed", "ungraded", "void")
-
-
-@dataclass(frozen=True)
-class Tally:
-    trials: int
-    passed: int
-    failed: int
-    ungraded: int
-    void: int
-    judge_errors: int
-    interval: Interval | None
-    passed_without_skill: int = 0
-    """Of the failed trials: those whose only fault is that the skill under test never loaded."""
-    mean_score: float | None = None
-
-    @classmethod
-    def of(cls, results: Sequence[Result]) -> "Tally":
-        return _Outcomes().add(results).tally()
-
-    @property
-    def pass_rate(self) -> float | None:
-        """Of the trials that passed or failed."""
-        return pooled(self.passed, self.failed)
-
-    def score_beside_rate(self, style: str = ".0%") -> str:
-        """The mean score, unless it would read the same as the pass rate."""
-        is_same = self.mean_score is None or format(self.mean_score, style) == format(self.pass_rate, style)
-        return "" if is_same else format(self.mean_score, style)
-
-    @property
-    def cells(self) -> list[object]:
-        """For a table under `TALLY_HEADER`."""
-        rate = "n/a" if self.pass_rate is None else f"{self.pass_rate:.0%}"
-        rate += f" (mean score {score})" if (score := self.score_beside_rate()) else ""
-        interval = f"{self.interval[0]:.0%}–{self.interval[1]:.0%}" if self.interval else ""
-        return [rate, interval, self.passed, self.failed, self.ungraded, self.void]
-
-    def __str__(self) -> str:
-        rate = "no pass rate"
-        if self.pass_rate is not None and self.interval:
-            rate = f"{self.pass_rate:.1%} ({self.interval[0]:.0%}–{self.interval[1]:.0%})"
-            rate += " of those graded so far" if self.ungraded else ""
-            rate += f" · mean score {score}" if (score := self.score_beside_rate(".1%")) else ""
-        apart = {"ungraded": self.ungraded, "void": self.void, "with a judge error": self.judge_errors}
-        others = "".join(f", {count:,} {name}" for name, count in apart.items() if count)
-        missed = f" ({count:,} only because the skill never loaded)" if (count := self.passed_without_skill) else ""
-        return f"{rate} · {self.passed:,} passed, {self.failed:,} failed{missed}{others}"
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"pass_rate": self.pass_rate, "interval": self.interval and list(self.interval)}
+COUNTING_RULES = 2
+"""Raise it when the same rows come to give other totals, so that cached ones are worked out again."""
 
 
 @dataclass(frozen=True)
@@ -118,14 +71,35 @@ class Summary:
     """The target's, if it was confined."""
     reliability: list[Reliability] = field(default_factory=list)
     """Only with several trials a case."""
+    balanced: bool = False
+    weighted: WeightedRate | None = None
+
+    @property
+    def balance_note(self) -> str:
+        if not self.balanced:
+            return ""
+        weighted = f"{self.weighted}." if self.weighted else "It stored no weights; run it again for the dataset's."
+        return f"This sample is balanced, so that is the rate of its own cases. {weighted}"
+
+    @property
+    def dataset_rate(self) -> str:
+        """For a row that has no room for the note."""
+        return f"balanced; weighted {self.weighted.rate()}" if self.weighted else "balanced" * self.balanced
+
+    @property
+    def lacking(self) -> str:
+        """What keeps it from being complete."""
+        tally = self.tally
+        checks = f", {tally.check_errors:,} with a check's error" if tally.check_errors else ""
+        return f"{tally.void:,} void, {tally.judge_errors:,} with a judge error{checks}, {self.pending:,} to go"
 
     @property
     def worst_classes(self) -> list[tuple[str, Tally]]:
-        return sorted(self.classes.items(), key=lambda pair: (pair[1].pass_rate is None, pair[1].pass_rate))
+        return sorted(self.classes.items(), key=lambda pair: pair[1].bounds[::-1])
 
     @property
     def complete(self) -> bool:
-        return not (self.pending or self.tally.void or self.tally.judge_errors)
+        return not (self.pending or self.tally.void or self.tally.judge_errors or self.tally.check_errors)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -134,6 +108,8 @@ class Summary:
             **self.tally.to_json(),
             "pending": self.pending,
             "complete": self.complete,
+            "balanced": self.balanced,
+            "weighted": self.weighted and vars(self.weighted),
             "graded_by_person": self.graded_by_person,
             **vars(self.spending),
             "corrected": self.corrected and vars(self.corrected),
@@ -145,52 +121,12 @@ class Summary:
         }
 
 
-def commonest_errors(results: Results) -> list[tuple[str, int]]:
+def commonest_errors(results: Results, most: int = MAX_ERRORS_LISTED) -> list[tuple[str, int]]:
     """And limits, with how many trials met each. What a holdout's trial said as it broke could quote its case."""
     errors = Counter(one_line(why, 300) for result in results.trials if (why := result.error or result.cut_short))
-    return [] if results.run.header.holdout else errors.most_common(MAX_ERRORS_LISTED)
-
-
-class _Outcomes:
-    """Adds up trials, given whole cases at a time."""
-
-    def __init__(self) -> None:
-        self.passes: Counter[tuple[int, int]] = Counter()
-        """How many cases had that many passes in that many decided trials."""
-        self._counts: Counter[str] = Counter()
-        self._scores: list[list[float]] = []
-        self._weights: list[float] = []
-
-    def add(self, results: Sequence[Result]) -> Self:
-        cases = defaultdict(list)
-        for result in results:
-            self._counts[outcome := result.outcome] += 1
-            self._counts["judge errors"] += result.grading_error is not None
-            self._counts["skill missed"] += result.passed_without_skill
-            if outcome in ("passed", "failed"):
-                cases[result.case.id, result.weights.case].append((outcome == "passed", result.score))
-        for (_, weight), decided in cases.items():
-            self.passes[sum(passed for passed, _ in decided), len(decided)] += 1
-            self._scores.append([score for _, score in decided])
-            self._weights.append(weight)
-        return self
-
-    def __iadd__(self, other: Self) -> Self:
-        self.passes += other.passes
-        self._counts += other._counts
-        self._scores += other._scores
-        self._weights += other._weights
-        return self
-
-    def tally(self) -> Tally:
-        passed, failed, ungraded, void = (self._counts[one] for one in ("passed", "failed", "ungraded", "void"))
-        return Tally(
-            *(passed + failed + ungraded + void, passed, failed, ungraded, void),
-            judge_errors=self._counts["judge errors"],
-            interval=clustered_interval(sorted(self.passes.elements())),
-            passed_without_skill=self._counts["skill missed"],
-            mean_score=round(by_case(self._scores, self._weights), 4) if self._scores else None,
-        )
+    listed, rest = errors.most_common(most), errors.most_common()[most:]
+    others = [(f"{counted(len(rest), 'other reason')}, not listed here", sum(count for _, count in rest))]
+    return [] if results.run.header.holdout else listed + others * bool(rest)
 
 
 class _Bill:
@@ -235,15 +171,17 @@ def summarise(results: Results) -> Summary:
 
 def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Results]) -> Summary:
     """Only a judge's corrected rate needs the whole run at once, for the order of the random queue."""
-    outcomes, classes, bill = _Outcomes(), defaultdict[str, _Outcomes](_Outcomes), _Bill()
+    outcomes, classes, bill = Outcomes(), defaultdict[str, Outcomes](Outcomes), _Bill()
     counts, modes = Counter[str](), Counter[str]()
+    balance, rates = run.header.origin.balance, dict[str, Interval]()
     for page in pages:
         bill.add(page.trials)
-        by_class = defaultdict(list)
-        for result in page.trials:
-            by_class[result.case.class_ or "unclassified"].append(result)
-        for name, trials in by_class.items():
-            classes[name].add(trials)
+        for case, trials in page.by_case().items():
+            planned = len(trials) if run.header.arm.is_imported else run.header.trials
+            if planned:
+                classes[page.cases[case].class_ or "unclassified"].add(trials, planned - len(trials))
+            if planned and balance:
+                rates[case] = case_bounds(trials, planned)
         notes = [result.note for result in page.trials if result.note]
         modes.update(mode for note in notes for mode in note.modes)
         counts["random"] += sum(note.queue == RANDOM for note in notes)
@@ -252,17 +190,20 @@ def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Resul
         counts["by a person"] += sum(result.is_graded_by_person for result in page.trials)
     for part in classes.values():
         outcomes += part
+    tally = outcomes.tally()
     return Summary(
         run=run.name,
         cases=counts["cases"],
-        tally=outcomes.tally(),
+        tally=tally,
         classes={name: classes[name].tally() for name in sorted(classes) if not run.header.holdout},
         pending=counts["pending"],
         graded_by_person=counts["by a person"],
         spending=bill.spending(),
-        corrected=corrected_rate(whole()) if counts["random"] else None,
+        corrected=corrected_rate(whole()) if counts["random"] and not tally.hides_passes else None,
         modes=dict(modes.most_common()),
-        reliability=reliability_of(outcomes.passes) if run.header.trials > 1 else [],
+        reliability=reliability_of(outcomes.passes) if run.header.trials > 1 and not tally.hides_passes else [],
+        balanced=run.header.origin.is_balanced,
+        weighted=weighted_rate(balance, rates) if balance else None,
         sandbox=sandbox.in_effect if (sandbox := run.header.arm.sandbox) else None,
     )
 
@@ -277,7 +218,11 @@ _adapter = cache(lambda: TypeAdapter(Summary))
 def summary_of(run: StoredRun, results: Results | None = None) -> Summary:
     """Kept in the cache until the run or its grades change, so that a list of runs reads none of them."""
     adapter = _adapter()
-    shape = [VERSION, *(one.name for part in (Summary, Tally, Spending) for one in fields(part))]
+    shape = [
+        VERSION,
+        COUNTING_RULES,
+        *(one.name for part in (Summary, Tally, Spending, WeightedRate) for one in fields(part)),
+    ]
     kept = remembered(
         ["summary", str(run.folder)],
         [shape, results.stamps if results else run.stamps],

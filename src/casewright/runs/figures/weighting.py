@@ -34,9 +34,11 @@ class WeightedRate:
     cases: int
     undrawn: int
 
+    def rate(self, places: int = 0) -> str:
+        return bounds((self.least, self.most), places) if self.pass_rate is None else percent(self.pass_rate, places)
+
     def __str__(self) -> str:
-        rate = bounds((self.least, self.most), 1) if self.pass_rate is None else percent(self.pass_rate, 1)
-        return f"{_basis(self.cases)}: {rate} (95% interval {span(self.interval)}){_undrawn(self.undrawn)}"
+        return f"{_basis(self.cases)}: {self.rate(1)} (95% interval {span(self.interval)}){_undrawn(self.undrawn)}"
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,8 @@ def _basis(cases: int) -> str:
 
 
 def _undrawn(cases: int) -> str:
-    return f". The rate leaves out {cases:,} of them, of kinds with no case here; the interval allows for those" * (
-        cases > 0
-    )
+    told = f". The rate leaves out {cases:,} of them, of kinds with no case here; the interval allows for those"
+    return told if cases else ""
 
 
 def weighted_rate(balance: Balance, cases: Mapping[str, Interval]) -> WeightedRate | None:

@@ -1,6 +1,6 @@
 """The stored arms of an experiment, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -8,9 +8,12 @@ from typing import Any
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.project import ProjectFolder
+from casewright.base.statistics.intervals import Interval
 from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.runs.figures.summary import Summary, summary_of
+from casewright.runs.figures.tally import case_bounds
+from casewright.runs.figures.weighting import span
 from casewright.runs.grids.ranking import arms_behind
 from casewright.runs.store.records import StoredRun, list_runs, run_names
 from casewright.runs.store.results import Result, Results, load_results
@@ -49,6 +52,16 @@ def open_grid(project: ProjectFolder, name: str) -> "Grid":
     raise UsageError(f"there is no grid of arms {name!r}", remedy=choices(name, grid_names(project), most=20))
 
 
+def behind_among(arms: Mapping[str, Results]) -> set[str]:
+    """Those that are shown to be worse than another, however the ungraded trials turn out."""
+    least, most = dict[str, dict[str, float]](), dict[str, dict[str, float]]()
+    for name, results in arms.items():
+        made = {case: [one for one in own if one.outcome != "void"] for case, own in results.by_case().items()}
+        ends = {case: case_bounds(own, len(own)) for case, own in made.items() if own}
+        least[name], most[name] = ({case: own[side] for case, own in ends.items()} for side in (0, 1))
+    return arms_behind(least, most, next(iter(arms.values())).run.header.origin.balance)
+
+
 @dataclass(frozen=True)
 class GridArm:
     label: str
@@ -65,6 +78,18 @@ class GridArm:
             (case, [one.outcome == "passed" for one in own if one.is_decided]) for case, own in self.cases.items()
         )
         return {case: fmean(passes) for case, passes in graded if passes}
+
+    @property
+    def bounds(self) -> Interval:
+        """The least and the most that its rate can become; on the dataset, if the sample is balanced."""
+        weighted = self.summary.weighted
+        return (weighted.least, weighted.most) if weighted else self.summary.tally.bounds
+
+    @property
+    def merit(self) -> float:
+        """What it is ranked by: its rate in the trials that have passed or failed."""
+        least, most = self.bounds
+        return least / (least + 1 - most) if least and not self.summary.tally.half_graded else least
 
     @property
     def is_dropped(self) -> bool:
@@ -109,18 +134,26 @@ class Grid:
 
     @cached_property
     def ranked(self) -> list[GridArm]:
-        return sorted(self.arms, key=lambda arm: (arm.is_dropped, not arm.rates, -(arm.summary.tally.pass_rate or 0)))
+        return sorted(self.arms, key=lambda arm: (arm.is_dropped, not arm.rates, -round(arm.merit, 9)))
 
     @cached_property
     def behind(self) -> set[str]:
-        return arms_behind({arm.label: arm.rates for arm in self.arms})
+        return behind_among({arm.label: arm.results for arm in self.arms})
 
     @cached_property
     def contenders(self) -> list[GridArm]:
         """The best, and those that cannot be told from it. It takes grades on half as many cases as any arm has."""
+        if any(arm.summary.tally.half_graded for arm in self.arms) and not self._is_led:
+            return []
         most = max(len(arm.rates) for arm in self.arms)
         measured = (arm for arm in self.ranked if len(arm.rates) * 2 > most and not arm.is_dropped)
         return [arm for arm in measured if arm.label not in self.behind]
+
+    @property
+    def _is_led(self) -> bool:
+        """No open trial can put another arm first."""
+        first, *others = (arm for arm in self.ranked if not arm.is_dropped or arm is self.ranked[0])
+        return all(arm.bounds[1] <= first.bounds[0] for arm in others)
 
     @property
     def cheapest(self) -> GridArm | None:
@@ -144,15 +177,18 @@ class Grid:
 
     def standing(self, arm: GridArm) -> str:
         tally, places = arm.summary.tally, [one.label for one in self.contenders]
+        weighted = arm.summary.weighted
         words = {
-            "best": places[:1] == [arm.label],
+            "best" if self._is_led else "best so far": places[:1] == [arm.label],
             "tied": arm.label in places[1:],
             "cheapest": arm is self.cheapest and len(places) > 1,
             "behind": arm.label in self.behind,
             f"dropped at {tally.trials:,}": arm.is_dropped,
             f"{arm.summary.pending:,} to go": arm.summary.pending and not arm.is_dropped,
+            f"{tally.crashed:,} crashed": tally.crashed,
             f"{tally.void:,} void": tally.void,
             f"{tally.ungraded:,} ungraded": tally.ungraded,
+            f"weighted {weighted and weighted.rate()} ({weighted and span(weighted.interval)})": weighted,
         }
         return ", ".join(word for word, holds in words.items() if holds)
 
@@ -172,10 +208,19 @@ class Grid:
 
     @property
     def conclusions(self) -> list[str]:
+        if not (first := self.arms[0].summary).balanced:
+            return self._findings
+        if not first.weighted:
+            return ["The sample is balanced and stored no weights, so this holds only for its cases.", *self._findings]
+        cases = counted(first.weighted.cases, "case")
+        return [f"The sample is balanced, so arms are ranked by their rate weighted back to {cases}.", *self._findings]
+
+    @property
+    def _findings(self) -> list[str]:
         if not self.contenders:
             return ["No arm has enough graded trials to be called the best."]
         best, *tied = (arm.label for arm in self.contenders)
-        said = [f"The best score is that of {best}."]
+        said = [f"The best score {'' if self._is_led else 'so far '}is that of {best}."]
         if tied:
             said.append(
                 f"Allowing for {counted(len(self.arms), 'arm')}, these cannot be told from it: {'; '.join(tied)}."

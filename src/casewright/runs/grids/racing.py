@@ -7,6 +7,8 @@ from dataclasses import replace
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.lanes import Lane
 from casewright.runs.engine.scheduler import execute
+from casewright.runs.figures.tally import is_half_graded
+from casewright.runs.grids.grid import behind_among
 from casewright.runs.grids.ranking import race
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import Results
@@ -17,7 +19,7 @@ SEED = 2026
 def run_race(runs: Sequence[StoredRun], controls: Controls) -> str | None:
     """Returns why it ended early, if it did."""
     course = _Course(runs, controls)
-    for name in race(course.runs, len(course.order), course.measure):
+    for name in race(course.runs, len(course.order), course.measure, course.may_drop):
         run = course.runs[name]
         assert run.header.experiment, "only a grid's arms race"
         with run.writing():
@@ -35,6 +37,14 @@ class _Course:
         self.stopped: str | None = None
         self._made = 0
         self._broken: set[str] = set()
+        self._arms: Sequence[Results] = ()
+
+    def may_drop(self, name: str) -> bool:
+        """The last in a balanced sample may be first in the dataset. Half-graded trials hide an arm's passes."""
+        balance = self.runs[name].header.origin.balance
+        if not (balance or any(is_half_graded(one) for arm in self._arms for one in arm.trials)):
+            return True
+        return name in behind_among({arm.run.name: arm for arm in self._arms})
 
     def measure(self, names: Collection[str], made: int) -> dict[str, list[bool]]:
         """Arms are compared on the trials that all of them have graded. Nothing is given once the work has stopped."""
@@ -49,6 +59,7 @@ class _Course:
             self._controls.progress(label, start + done, len(self.order) * len(lanes))
 
         arms = execute(lanes, replace(self._controls, progress=progress), f"Racing {len(lanes)}")
+        self._arms = arms
         self.stopped = next((one.stopped for one in arms if one.stopped), None)
         self._broken |= {one.run.name for one in arms if all(result.void for result in one.trials)}
         return {} if self.stopped or self._controls.stop.is_set() else _shared(arms, self.order[:made])

@@ -4,6 +4,9 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from statistics import NormalDist, fmean
 
+from casewright.dataset.samples.balance import Balance
+from casewright.runs.figures.weighting import weighted_change
+
 FALSE_ALARMS = 0.05
 """The chance that any arm is called behind when all are equally good."""
 LONG_SHOT = 0.08
@@ -13,14 +16,31 @@ GROWTH = 1.15
 LAST_LOOK = 0.85
 """As a share of all trials. Dropping an arm later saves little, and leaves its run unfinished."""
 
+Rates = Mapping[str, Mapping[str, float]]
+"""By arm, then by case."""
+
 _NORMAL = NormalDist()
 _POINTS = [step / 2 for step in range(-8, 9)]
 
 
-def arms_behind(rates: Mapping[str, Mapping[str, float]]) -> set[str]:
-    """From each arm's pass rate on each case. Any arm might have led any other, so it allows for every pair."""
+def arms_behind(rates: Rates, at_best: Rates | None = None, balance: Balance | None = None) -> set[str]:
+    """From each arm's pass rate on each case. Any arm might have led any other, so it allows for every pair.
+
+    Where grades are awaited, `rates` are the least that they can be, and an arm must trail even `at_best`.
+    """
     pairs = [(arm, other) for arm in rates for other in rates if arm != other]
-    return {arm for arm, other in pairs if _chance_of_lead(rates[other], rates[arm]) < FALSE_ALARMS / len(pairs)}
+    at_best, chance = at_best or rates, FALSE_ALARMS / max(1, len(pairs))
+    return {arm for arm, other in pairs if _leads(rates[other], at_best[arm], chance, balance)}
+
+
+def _leads(ahead: Mapping[str, float], behind: Mapping[str, float], chance: float, balance: Balance | None) -> bool:
+    """A lead in a balanced sample must also hold when it is weighted back to the dataset."""
+    if _chance_of_lead(ahead, behind) >= chance:
+        return False
+    if balance is None:
+        return True
+    change = weighted_change(balance, {case: (behind[case], ahead[case]) for case in ahead if case in behind})
+    return change is not None and change.interval[0] > 0
 
 
 def _chance_of_lead(ahead: Mapping[str, float], behind: Mapping[str, float]) -> float:
@@ -32,12 +52,15 @@ def _chance_of_lead(ahead: Mapping[str, float], behind: Mapping[str, float]) -> 
 
 
 def race(
-    arms: Collection[str], total: int, measure: Callable[[Collection[str], int], Mapping[str, Sequence[bool]]]
+    arms: Collection[str],
+    total: int,
+    measure: Callable[[Collection[str], int], Mapping[str, Sequence[bool]]],
+    may_drop: Callable[[str], bool] = lambda _: True,
 ) -> Iterator[str]:
     """The arms, as they are dropped. `measure` brings arms up to a number of trials, and gives their outcomes."""
     running = list(arms)
     for made in _looks(total):
-        for arm in _long_shots(measure(running, made), total):
+        for arm in filter(may_drop, _long_shots(measure(running, made), total)):
             running.remove(arm)
             yield arm
     measure(running, total)

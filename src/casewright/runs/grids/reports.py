@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from casewright.base.comments import fitted
 from casewright.base.conversation import Conversation
 from casewright.base.formats.markdown import escaped, table
 from casewright.base.formats.spreadsheets import csv_text
@@ -36,7 +37,7 @@ def _markdown(grid: Grid) -> str:
             ([one, *(arm.marks(one) for arm in grid.arms)] for one in cases),
         ),
     ]
-    return "\n\n".join(blocks) + "\n"
+    return fitted(blocks)
 
 
 def _report(arm: GridArm) -> RunReport:

@@ -13,17 +13,19 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from casewright.base.comments import fitted
 from casewright.base.conversation import Conversation, transcript
 from casewright.base.errors import UsageError, choices
 from casewright.base.formats.documents import as_text
 from casewright.base.formats.markdown import escaped, fenced, table
 from casewright.base.formats.spreadsheets import csv_text
 from casewright.base.inputs import messages_of
-from casewright.base.text import counted, one_line, printable
+from casewright.base.text import counted, cut_short, one_line, printable
 from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison, compare
 from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
 from casewright.runs.figures.reliability import RELIABILITY_HEADER
-from casewright.runs.figures.summary import TALLY_HEADER, Summary, summarise
+from casewright.runs.figures.summary import Summary, summarise
+from casewright.runs.figures.tally import TALLY_HEADER, errors_of
 from casewright.runs.review.calibration import JudgeCheck, check_judge
 from casewright.runs.review.steps import Step, StepPair, aligned, counterparts, describe_parting, steps_of, trial_steps
 from casewright.runs.store.records import StoredRun, open_run
@@ -104,7 +106,7 @@ class RunReport:
 
 def as_markdown(report: RunReport) -> str:
     """For a pull request: short enough to post as a comment."""
-    return "\n\n".join(block for block in _blocks(report) if block) + "\n"
+    return fitted(_blocks(report))
 
 
 def _blocks(report: RunReport) -> Iterator[str]:
@@ -112,12 +114,13 @@ def _blocks(report: RunReport) -> Iterator[str]:
     tally = summary.tally
     yield f"# Run {escaped(summary.run)}"
     yield f"**{tally}**"
+    yield summary.balance_note
     judge = f", judged by {escaped(header.judge.target)}" if header.judge else ""
     size = f"{counted(summary.cases, 'case')}, {counted(tally.trials, 'trial')}"
     yield f"{escaped(header.arm.target)}{judge}: {size}. {summary.spending}"
     yield header.arm.confinement
     if not summary.complete:
-        yield f"**Incomplete:** {tally.void} void, {tally.judge_errors} with a judge error, {summary.pending} to go."
+        yield f"**Incomplete:** {summary.lacking}."
     if summary.corrected:
         yield f"Pass rate {summary.corrected}."
     if report.comparison:
@@ -127,7 +130,7 @@ def _blocks(report: RunReport) -> Iterator[str]:
     yield "## By class"
     yield table(["class", *TALLY_HEADER], ([name, *one.cells] for name, one in summary.worst_classes))
     if report.confusion and (mistakes := report.confusion.mistakes):
-        yield "## Confusions"
+        yield "## Confusions" + (f" (the commonest {MAX_ROWS} of {len(mistakes):,})" if mistakes[MAX_ROWS:] else "")
         yield table(["expected", "given", "trials"], mistakes[:MAX_ROWS])
         if report.confusion.others:
             yield table(OTHERS_HEADER, report.confusion.commonest_others)
@@ -157,11 +160,20 @@ def _comparison(comparison: RunComparison) -> Iterator[str]:
         yield "### The prompt"
         yield fenced(diff[:MAX_DIFF_LENGTH] + "\n…" * (len(diff) > MAX_DIFF_LENGTH), "diff")
     if rows := comparison.class_rows:
-        yield "### Classes that moved" + _first(MAX_ROWS, len(rows))
-        yield table(CLASS_HEADER, rows[:MAX_ROWS])
+        yield from _classes_that_moved(rows, sum(round(one.difference, 9) < 0 for one in comparison.classes.values()))
     for title, pairs in comparison.flips.items():
         yield f"### {title.capitalize()}" + _first(MAX_FLIPS, len(pairs))
         yield table(FLIP_HEADER, (pair.cells for pair in pairs[:MAX_FLIPS]), MAX_CELL_LENGTH)
+
+
+def _classes_that_moved(rows: Sequence[Sequence[object]], fell: int) -> Iterator[str]:
+    """The rows run from the greatest fall to the greatest gain, so it is the middle that can be spared."""
+    rose = len(rows) - fell
+    falls = min(fell, max(MAX_ROWS // 2, MAX_ROWS - rose))
+    gains = min(rose, MAX_ROWS - falls)
+    cut = f" (the largest {falls} of {counted(fell, 'fall')}, and {gains} of {counted(rose, 'gain')})"
+    yield "### Classes that moved" + cut * (len(rows) > MAX_ROWS)
+    yield table(CLASS_HEADER, [*rows[:falls], *rows[len(rows) - gains :]])
 
 
 def _first(most: int, count: int) -> str:
@@ -169,7 +181,7 @@ def _first(most: int, count: int) -> str:
 
 
 def as_junit(report: RunReport) -> str:
-    """For a CI server: failed is a failure, void or a judge error is an error, ungraded is skipped."""
+    """For a CI server: failed is a failure, void or a grader's error is an error, ungraded is skipped."""
     return junit_document([junit_suite(report)])
 
 
@@ -180,9 +192,17 @@ def junit_suite(report: RunReport) -> ElementTree.Element:
     if summary.pending:  # An unfinished run must not look green.
         unfinished = ElementTree.SubElement(suite, "testcase", classname=summary.run, name="the run is complete")
         ElementTree.SubElement(unfinished, "error", message=f"{summary.pending} trials to go")
-    if sandbox := results.run.header.arm.sandbox:
+    sandbox = results.run.header.arm.sandbox
+    facts = {
+        "sandbox": f"Confined by {sandbox}." if sandbox else "",
+        "pass rate": str(summary.tally) if summary.tally.open or summary.balanced else "",
+        "balanced": summary.balance_note,
+    }
+    if any(facts.values()):
         suite.insert(0, properties := ElementTree.Element("properties"))
-        ElementTree.SubElement(properties, "property", name="sandbox", value=f"Confined by {sandbox}.")
+        properties.extend(
+            ElementTree.Element("property", name=name, value=said) for name, said in facts.items() if said
+        )
     return suite
 
 
@@ -211,10 +231,12 @@ def _testcase(row: ReportRow, *, numbered: bool) -> ElementTree.Element:
     if tag := "error" if result.grading_error and result.outcome == "ungraded" else JUNIT_TAGS.get(result.outcome):
         faults = result.faults or ["no check, judge or person has graded it"]
         texts = {"input": row.input, "expected": row.expected}
-        asked = [f"{title}: {text[:MAX_TEXT_LENGTH]}" for title, text in texts.items() if text]
-        ElementTree.SubElement(element, tag, message=xml_text(faults[0])).text = xml_text("\n".join([*faults, *asked]))
+        asked = [f"{title}: {cut_short(text, MAX_TEXT_LENGTH)}" for title, text in texts.items() if text]
+        kind = {"type": "crash"} if result.crashed else {}
+        fault = ElementTree.SubElement(element, tag, kind, message=xml_text(faults[0]))
+        fault.text = xml_text("\n".join([*faults, *asked]))
     if row.reply.output:
-        ElementTree.SubElement(element, "system-out").text = xml_text(row.reply.output[:MAX_TEXT_LENGTH])
+        ElementTree.SubElement(element, "system-out").text = xml_text(cut_short(row.reply.output, MAX_TEXT_LENGTH))
     return element
 
 
@@ -270,7 +292,7 @@ def html_page(name: str, **values: Any) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.loader = PackageLoader(__package__, "")
     environment.filters |= {"gist": _gist, "parting": describe_parting}
-    environment.filters |= {"shown": _shown, "percent": lambda rate: "n/a" if rate is None else f"{rate:.0%}"}
+    environment.filters |= {"shown": _shown, "errors": errors_of}
     return environment.get_template(name).render(
         **values,
         style=style,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from casewright.base.conversation import Conversation
+from casewright.runs.figures.tally import errors_of
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import Result, conversation_of
 
@@ -33,7 +34,9 @@ def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
         "score": result.score if result.is_decided else None,
         "recorded_score": result.recorded,
         "void": result.void,
-        "judge_error": result.grading_error,
+        "crashed": result.crashed,
+        "judge_error": errors_of(result).get("judge"),
+        "check_error": errors_of(result).get("checks"),
         "lines": lines,
         "comment": note.text if note else "",
         "modes": note.modes if note else (),

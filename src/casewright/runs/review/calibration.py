@@ -7,6 +7,7 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.statistics.intervals import ClusteredRate, Interval, corrected_estimate
+from casewright.base.text import percent
 from casewright.grading.agreement import Agreement
 from casewright.runs.review.allocation import draws
 from casewright.runs.review.queues import DECIDED, is_drawn, strata_of
@@ -27,10 +28,10 @@ class Corrected:
 
     def __str__(self) -> str:
         low, high = self.interval
-        basis = f"from {self.graded:,} random grades; the judge alone says {self.judge_rate:.1%}"
+        basis = f"from {self.graded:,} random grades; the judge alone says {percent(self.judge_rate, 1)}"
         if self.stranded:
             basis += f"; {self.stranded:,} more will count once you grade the trials that the queue has before them"
-        return f"corrected {self.pass_rate:.1%} ({low:.0%}–{high:.0%}) {basis}"
+        return f"corrected {percent(self.pass_rate, 1)} ({percent(low)}–{percent(high)}) {basis}"
 
 
 def corrected_rate(results: Results) -> Corrected | None:

@@ -13,12 +13,13 @@ from casewright.base.formats.documents import digest
 from casewright.base.formats.jsonl import Appender, read_appended
 from casewright.base.statistics.intervals import Interval, Rate, corrected_estimate
 from casewright.base.storage.locks import locked
-from casewright.base.text import counted
+from casewright.base.text import counted, percent
 from casewright.base.workers import run_workers
 from casewright.dataset.case import Case, RubricLine
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.judge import OpenJudge
+from casewright.runs.figures.weighting import span
 from casewright.runs.store.arms import Arm
 from casewright.runs.store.judges import pinned_judge
 from casewright.runs.store.records import Grading
@@ -94,8 +95,8 @@ class Census:
         if rate.total:
             yield f"The judge sees it in {rate.hits:,} of {counted(rate.total, 'trace')}: {rate}, model-labelled."
         if corrected := self.corrected:
-            value, (low, high) = corrected
-            yield f"Corrected by {counted(len(self.checked), 'random grade')}: {value:.0%} ({low:.0%}–{high:.0%})."
+            value, interval = corrected
+            yield f"Corrected by {counted(len(self.checked), 'random grade')}: {percent(value)} ({span(interval)})."
         elif rate.total:
             yield "To correct that, read some traces in the random order."
         if waiting := self.waiting:

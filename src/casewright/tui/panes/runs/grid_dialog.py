@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from casewright.base.formats.documents import as_text
-from casewright.base.text import one_line
+from casewright.base.text import cut_short, one_line
 from casewright.runs.figures.confusion import expected_of
 from casewright.runs.grids.grid import Grid
 from casewright.runs.grids.reports import replies_to
@@ -102,6 +102,6 @@ def _column(number: int, label: str, rows: list[ReportRow]) -> Hanging:
     parts = [safe(label, f"bold {ACCENT}")]
     for row in rows:
         parts += [safe(f"\n▸ {call.name} {one_line(as_text(call.input), 200)}", MUTED) for call in row.reply.tool_calls]
-        parts.append(line("\n", symbol(row.result.outcome), " ", row.reply.output.strip()[:MAX_TEXT_LENGTH]))
+        parts.append(line("\n", symbol(row.result.outcome), " ", cut_short(row.reply.output.strip(), MAX_TEXT_LENGTH)))
         parts += [safe(f"\n{fault}", MUTED) for fault in row.result.faults]
     return Hanging(safe(f"{number} ", ACCENT), line(*parts, ("" if rows else "\nNo trial of this case.", MUTED)))

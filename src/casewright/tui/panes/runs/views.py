@@ -6,7 +6,7 @@ from itertools import islice
 from textual.content import Content
 
 from casewright.base.errors import CasewrightError
-from casewright.base.text import counted, money, one_line
+from casewright.base.text import counted, cut_short, money, one_line
 from casewright.operations.runs.descriptions import describe_difference, describe_faults, describe_totals
 from casewright.runs.figures.comparison import CLASS_HEADER, Pair, RunComparison, compare
 from casewright.runs.figures.confusion import expected_of
@@ -16,7 +16,7 @@ from casewright.runs.reports.documents import RunReport
 from casewright.runs.review.calibration import AGREEMENT_HEADER
 from casewright.runs.store.records import StoredRun
 from casewright.runs.store.results import Results, conversation_of, input_of
-from casewright.tui.charts import decision, percent, rate_bars, table
+from casewright.tui.charts import decision, percent, rate_bars, rate_cells, table
 from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import ACCENT, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
 from casewright.tui.operations import drawn
@@ -46,6 +46,8 @@ def run_row(row: ListedRun, width: int) -> Content:
     tally, spent = summary.tally, summary.spending
     tokens = spent.input_tokens + spent.output_tokens
     rest = dotted(
+        f"{tally.crashed:,} crashed" if tally.crashed else None,
+        summary.dataset_rate,
         (score := tally.score_beside_rate()) and f"mean score {score}",
         f"{tally.trials:,} done, {summary.pending:,} to go" if summary.pending else None,
         None if tokens or summary.pending else counted(tally.trials, "trial"),
@@ -57,15 +59,13 @@ def run_row(row: ListedRun, width: int) -> Content:
     )
     state = safe("… ", WARN) if not summary.complete else safe("· ", MUTED) if tally.ungraded else symbol("pass") + " "
     voids = safe(f"∅{tally.void} " if tally.void else "", WARN)
-    return line(
-        state, name, f"{percent(tally.pass_rate)} ", cell(str(tally.cells[1]), 10, MUTED), voids, (rest, MUTED)
-    ).truncate(width, ellipsis=True)
+    return line(state, name, rate_cells(tally, 9), " ", voids, (rest, MUTED)).truncate(width, ellipsis=True)
 
 
 def _fold_row(row: ListedRun, width: int) -> Content:
-    rates = [rate for one in row.inner if one.summary and (rate := one.summary.tally.pass_rate) is not None]
+    rates = [rate for one in row.inner if one.summary for rate in one.summary.tally.bounds]
     low, high = min(rates, default=None), max(rates, default=None)
-    span = cell("" if low == high else f"to {high:.0%}", 10, MUTED)
+    span = cell("" if low == high else f"to {percent(high).strip()}", 10, MUTED)
     name, size = (
         cell(row.name, _name_width(width), f"bold {ACCENT}"),
         counted(len(row.inner), "arm" if row.grid else "run"),
@@ -122,6 +122,8 @@ def comparison_blocks(base: Results, candidate: Results) -> Iterator[Block]:
     for title, pairs in comparison.flips.items():
         for pair in islice(pairs, MOST_DIFFS):
             yield from [*heading(pair.case_id, title), *_flip(comparison, pair)]
+        if rest := pairs[MOST_DIFFS:]:
+            yield from heading(f"And {len(rest):,} more {title}", "`runs compare --json` lists them all")
 
 
 def _flip(comparison: RunComparison, pair: Pair) -> Iterator[Block]:
@@ -130,5 +132,5 @@ def _flip(comparison: RunComparison, pair: Pair) -> Iterator[Block]:
         yield from [line((f"{title} ", MUTED), one_line(text, 300))] if text else []
     for results, typical in zip((comparison.base, comparison.candidate), pair.typical, strict=True):
         reply = conversation_of(results.run, typical)
-        texts.append(reply.output.strip()[:LONGEST_DIFFED] if reply else "")
+        texts.append(cut_short(reply.output.strip(), LONGEST_DIFFED) if reply else "")
     yield from diff_blocks(*texts, side_by_side=False)

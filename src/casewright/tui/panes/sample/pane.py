@@ -221,6 +221,7 @@ class SamplePane(Pane):
     async def action_run(self) -> None:
         sample = await self._drawn()
         drawing = {name: value for name, value in sample.criteria.items() if name not in sample.filters.given()}
+        drawing["by"] = ",".join(sample.design.by) or "none"  # Without it, `run` would draw other cases.
         ask_to_run(
             self.session, f"Run {counted(len(sample.ids), 'case')}", self._ran, **vars(sample.filters), **drawing
         )
