@@ -20,7 +20,7 @@ from casewright.settings import add_target
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the public data sets are not at hand")
-needs_sandbox = pytest.mark.skipif(not can_confine(), reason="the sandbox needs bubblewrap, which cannot start here")
+needs_sandbox = pytest.mark.skipif(not can_confine(), reason="this system has no sandbox")
 
 
 def picked(data, *keys):
@@ -90,7 +90,8 @@ class Workspace:
         return {path: path.read_bytes() for path in self.root.rglob("*") if path.is_file()}
 
     def apply(self, cases, **options):
-        return apply_proposal(self.dataset, self.write(".proposal.json", {"cases": cases}), why="a test", **options)
+        proposal = self.write(".proposal.json", {"cases": cases})
+        return apply_proposal(self.dataset, proposal, why="a test", **{"whole": True} | options)
 
     def program(self, name, body, **settings):
         """A command target. Its body is Python, with the JSON from stdin in `request`."""

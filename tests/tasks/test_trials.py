@@ -35,8 +35,9 @@ def agents(here, add_task, server):
 def test_checks_hidden_tests_the_judge_and_the_gate(here, agents, server):
     here.edit("casewright.toml", '"fixer.py"]', '"fixer.py", "{model}", "{effort}"]\nmodel = "big"\neffort = "high"')
     assert here.json(*RUN, "--judge", "judge", "--dry-run")["calls"] == 24
-    found = here.json(*RUN, "--judge", "judge")
-    assert (found["decision"], found["discriminating"]) == ("KEEP", ["a", "b"])
+    found = here.json(*RUN, "--judge", "judge", code=4)
+    assert (found["decision"], found["discriminating"]) == ("INCONCLUSIVE", ["a", "b"])
+    assert found["evidence"]["train"]["p_better"] < 0.01 and found["interval"][0] < 0
     assert [picked(found[arm], "passed", "failed") for arm in ("baseline", "candidate")] == [[0, 6], [6, 0]]
     trial = here.json("runs", "show", "r-candidate", "a")[0]
     assert trial["output"] == "fixed big high\n"
@@ -102,7 +103,7 @@ def test_no_trial_is_lost_or_counted_twice_when_a_worker_is_killed(here, agents,
         finally:
             go.touch()
         out, error = running.communicate(timeout=120)
-    assert (running.returncode, json.loads(out)["decision"]) == (0, "KEEP"), error
+    assert (running.returncode, json.loads(out)["decision"]) == (4, "INCONCLUSIVE"), error
     for arm in ("baseline", "candidate"):
         rows = [row for row in here.rows(f"runs/r-{arm}/trials.jsonl") if "reply" in row]
         assert sorted((row["case"], row["trial"]) for row in rows) == [(c, n) for c in "ab" for n in (1, 2, 3)]

@@ -13,12 +13,13 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.project import ProjectFolder
 from casewright.base.statistics.intervals import F1, Rate
+from casewright.base.text import percent
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects.skills import NO, YES
 from casewright.grading.agreement import Agreement
-from casewright.grading.scores import by_majority
 from casewright.runs.engine.staging import Staging
 from casewright.runs.engine.workplace import START, Workplace
+from casewright.runs.gate.evidence import settled_majority
 from casewright.runs.plans.experiments import Experiment, SuiteArm, latest_experiment
 from casewright.runs.store.arms import arm_of
 from casewright.runs.store.origins import FromSuite
@@ -126,7 +127,7 @@ def takers(results: Results) -> dict[str, dict[str, int]]:
 
 @dataclass(frozen=True)
 class Routing:
-    """What one skill's trigger run shows. A query fires when most of its usable trials do."""
+    """What one skill's trigger run shows. A query fires when most trials do, however the void ones might go."""
 
     run: str
     overall: Agreement
@@ -140,10 +141,11 @@ class Routing:
         pairs, misrouted, unusable = defaultdict(list), [], []
         for key, trials in results.by_case().items():
             case, wanted = results.cases[key], results.cases[key].expected == YES
-            if not (fired := [(one.outcome == "passed") == wanted for one in trials if one.outcome != "void"]):
+            fired = [(one.outcome == "passed") == wanted for one in trials if one.is_decided]
+            if (fires := settled_majority(fired.count(True), fired.count(False), results.run.header.trials)) is None:
                 unusable.append(case)
                 continue
-            pairs[case.class_ or ""].append((wanted, fires := by_majority(fired)))
+            pairs[case.class_ or ""].append((wanted, fires))
             misrouted += [case] if fires != wanted else []
         overall = Agreement.of(pair for group in pairs.values() for pair in group)
         void = sum(one.outcome == "void" for one in results.trials)
@@ -166,8 +168,16 @@ class Routing:
             "false_negative_rate": Rate(counts.false_fail, counts.sensitivity.total),
         }
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the most that the accuracy can become, once the unusable queries are decided."""
+        right, queries = self.overall.agreement.hits, self.overall.lines + len(self.unusable)
+        return right / queries, (right + len(self.unusable)) / queries
+
     def __str__(self) -> str:
-        return f"{self.overall.lines} queries decided, {len(self.unusable)} unusable; {self.void} void trials"
+        said = f"{self.overall.lines} queries decided, {len(self.unusable)} unusable; {self.void} void trials"
+        least, most = map(percent, self.bounds)
+        return f"{said}. Over all the queries, the accuracy is {least} to {most}" if self.unusable else said
 
     def to_json(self) -> dict[str, Any]:
         counts = self.overall
@@ -176,6 +186,7 @@ class Routing:
             "run": self.run,
             **{name: rate.value for name, rate in self.rates.items()},
             "intervals": {name: rate.interval for name, rate in self.rates.items()},
+            "accuracy_bounds": self.bounds,
             "confusion": confusion,
             "categories": {
                 name: {"queries": one.lines, "accuracy": one.agreement.value} for name, one in self.categories.items()

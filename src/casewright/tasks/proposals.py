@@ -73,7 +73,8 @@ def propose(
     source = open_source(repository)
     commit = git.commit_named(source, commit_name)
     if not commit.parents:
-        raise UsageError(f"{commit_name} has no parent to be the base", place=repository, remedy="Name a later commit.")
+        remedy = "Run `git fetch --unshallow` first." if source.is_shallow else "Name a later commit."
+        raise UsageError(f"{commit_name} has no parent to be the base", place=repository, remedy=remedy)
     subject = one_line(commit.message.strip().partition("\n")[0])
     name = plain_name(name or f"{slug(subject, 40) or 'commit'}-{str(commit.id)[:7]}")
     home = next((one.folder for one in shelf.suites() if one.name == suite), shelf.own / plain_name(suite))
@@ -107,8 +108,9 @@ def _portable(repository: Path, folder: Path) -> Path:
 
 
 def _tests_in(commit: pygit2.Commit) -> list[str]:
-    paths = (delta.new_file.path for delta in commit.parents[0].tree.diff_to_tree(commit.tree).deltas)
-    return [path for path in paths if _TEST_FILE.search(path) and path in commit.tree]
+    with git.reading():
+        paths = (delta.new_file.path for delta in commit.parents[0].tree.diff_to_tree(commit.tree).deltas)
+        return [path for path in paths if _TEST_FILE.search(path) and path in commit.tree]
 
 
 def set_approval(task: Task, *, approved: bool = True) -> bool:
