@@ -2,11 +2,9 @@
 
 import hashlib
 import re
-import sqlite3
-from contextlib import closing, suppress
 from pathlib import Path
 
-from casewright.base.cache import open_cache
+from casewright.base.cache import store, with_cache
 from casewright.base.errors import UsageError
 from casewright.base.project import SETTINGS_FILE
 from casewright.base.storage.files import read_bytes, write_atomic
@@ -25,8 +23,7 @@ def write_output(dataset: Dataset, path: Path, content: str | bytes, *, signed: 
         return
     require_replaceable(dataset, path, data)
     write_atomic(path, data + f"\n<!-- casewright {_checksum(data)} -->\n".encode() if signed else data)
-    with suppress(sqlite3.Error), closing(open_cache("outputs", SCHEMA)) as cache, cache:
-        cache.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?)", _row(path, read_bytes(path)))
+    store("outputs", SCHEMA, "INSERT OR REPLACE INTO outputs VALUES (?, ?)", [_row(path, read_bytes(path))])
 
 
 def require_replaceable(dataset: Dataset, path: Path, data: bytes = b"") -> None:
@@ -48,9 +45,8 @@ def _is_ours(path: Path, held: bytes, data: bytes) -> bool:
     text = held.replace(b"\r\n", b"\n")
     if (found := _SIGNED.search(text)) and found[1].decode() == _checksum(text[: found.start()]):
         return True
-    with suppress(sqlite3.Error), closing(open_cache("outputs", SCHEMA)) as cache:
-        return bool(cache.execute("SELECT 1 FROM outputs WHERE path = ? AND checksum = ?", _row(path, held)).fetchone())
-    return False
+    query = "SELECT 1 FROM outputs WHERE path = ? AND checksum = ?"
+    return bool(with_cache("outputs", SCHEMA, lambda cache: cache.execute(query, _row(path, held)).fetchone()))
 
 
 def _checksum(data: bytes) -> str:
@@ -58,8 +54,8 @@ def _checksum(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
-def _row(path: Path, data: bytes) -> list[str]:
-    return [path.resolve().as_uri(), _checksum(data)]
+def _row(path: Path, data: bytes) -> tuple[str, str]:
+    return path.resolve().as_uri(), _checksum(data)
 
 
 def require_unused(path: Path) -> Path:
