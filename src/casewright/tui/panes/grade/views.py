@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from casewright.base.conversation import Conversation
 from casewright.base.formats.documents import as_text
-from casewright.base.text import one_line
+from casewright.base.text import one_line, percent
 from casewright.dataset.case import Case, Provenance
 from casewright.judges.disputes import between_people
 from casewright.runs.review.grades import VERDICT
@@ -79,7 +79,7 @@ def progress_line(sitting: Sitting, width: int, *, blind: bool) -> Content:
         f"you graded {done - counts['others']:,} of {total:,}",
         tally,
         f"others graded {counts['others']:,}" if counts["others"] else None,
-        f"agrees with judge {sitting.disputes[False] / compared:.0%}" if compared else None,
+        f"agrees with judge {percent(sitting.disputes[False] / compared)}" if compared else None,
         sitting.queue_name,
         "blind" if blind else None,
         f"{sitting.unmade:,} not run yet" if sitting.unmade else None,
