@@ -108,13 +108,16 @@ def import_(
     *,
     name: Annotated[str | None, Flag("[default: the file and the time]", "RUN")] = None,
     own_cases: Annotated[bool, Flag("Take the cases from the file too, and leave the dataset alone.")] = False,
+    no_mask: Annotated[bool, Flag("Store their personal details as they came. Keys are still masked.")] = False,
     judge: JudgeName | None = None,
     dry_run: DryRun = False,
     columns: Columns = Columns(),
     limits: Limits = Limits(),
 ) -> Ran:
     """Make a run of outputs from elsewhere: JSONL, JSON or CSV of id and output, or of id and messages."""
-    plan = plan_import(here.dataset, file, columns, name=name, judge=judge, own_cases=own_cases)
+    plan = plan_import(
+        here.dataset, file, columns, name=name, judge=judge, own_cases=own_cases, no_mask=no_mask, dry_run=dry_run
+    )
     return _start(here, plan, limits.controls(here), dry_run)
 
 
@@ -143,7 +146,7 @@ def _start(here: Context, plan: Plan, controls: Controls, dry_run: bool, min_pas
         here.warn(warning)
     if dry_run:
         return _estimated(len(plan.cases), plan.estimate(reuse_replies=controls.reuse_replies))
-    return finish(here, Lane(plan.start(), cases=plan.cases), controls, min_pass)
+    return finish(here, Lane(plan.start(), cases=plan.cases, imported=plan.imported), controls, min_pass)
 
 
 def finish(here: Context, lane: Lane, controls: Controls, min_pass: float | None = None) -> Ran:
