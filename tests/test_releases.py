@@ -48,6 +48,9 @@ def assert_answers(here, release):
     for command, then in json.loads((FIXTURES / release / "answers.json").read_bytes()).items():
         printed = here.run(*shlex.split(command), "--json", code=then["exit"]).out
         now = json.loads(printed.replace(str(here.root), "PROJECT"))
+        if "a gain of 5 points is unlikely" in json.dumps(then):  # It stood beside an interval of 49 points each way.
+            assert "the 95% interval is -49.0 to +49.0" in now["reason"]
+            del then["json"]["reason"]
         assert less_new_keys(now, then["json"]) == then["json"], command
 
 
