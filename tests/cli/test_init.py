@@ -176,6 +176,27 @@ def test_a_right_answer_in_a_sentence_is_not_led_to_a_run_that_fails_throughout(
     assert len(server.calls) == 2
 
 
+@pytest.mark.parametrize(
+    ("answers", "reply"), [(("no", "yes"), "I have no idea"), (("card_arrival", "top_up"), "top_up or card_arrival")]
+)
+def test_a_label_must_be_the_whole_reply(here, server, answers, reply):
+    server.answer = lambda call: reply
+    here.write("cases.csv", "question,answer\nFirst?,{}\nSecond?,{}\n".format(*answers))
+    step = walk(here, "", "", "ollama/small", "Nothing")
+    assert next(iter(step.options)) == "Run all 2 cases"
+    assert step.answer("").value.summary.tally.passed == 0
+
+
+def test_the_guide_asks_how_a_file_that_is_not_unicode_reads(here):
+    here.write("cases.csv", "question,answer\nСтолица?,Москва\n".encode("cp1251"))
+    step = walk(here, "")
+    assert "cp1251 (Cyrillic): Столица?,Москва" in step.options
+    assert step.answer("").question == "Which file holds your cases?"
+    walk(here, "cp1251", "Yes", step=step)
+    assert [one.expected for one in here.dataset.entries()] == ["Москва"]
+    assert here.json("dataset", "drift", "--all")["clean"]
+
+
 def test_an_answer_that_is_only_part_of_a_word_loosens_nothing(here, server):
     server.answer = lambda call: "Parisian climate"
     here.write("cases.csv", CAPITALS)

@@ -27,7 +27,7 @@ class Delivery:
     For example: --format jsonl -o cases.jsonl
     """
 
-    format: Annotated[str | None, Flag("ids, batch and json hold no rubric or answer.", choices=FORMATS)] = None
+    format: Annotated[str | None, Flag("A batch holds no class, rubric or answer.", choices=FORMATS)] = None
     out: Out = None
     quiet: Annotated[bool, Flag("Leave out the table of strata.")] = False
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import takewhile
 from pathlib import Path
@@ -19,6 +19,7 @@ from casewright.base.formats.models import validated
 from casewright.base.inputs import Input, messages_of
 from casewright.base.masks import Mask
 from casewright.base.omissions import Unread, name_omissions
+from casewright.dataset.aliases import ids_by_alias
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.rows import find_column, id_from_cell
 from casewright.dataset.store.dataset import Dataset
@@ -81,6 +82,8 @@ def plan_import(
     source = Sources(project).read_as(project.relative(path), columns.encoding)
     mask = Mask(project, {} if no_mask else load_settings(project).traces.mask, personal=not no_mask)
     rows = _rows(source, columns, mask if own_cases else None)
+    ids = {} if own_cases else ids_by_alias(dataset.read(dataset.ids))
+    rows = [replace(row, case_id=ids.get(row.case_id, row.case_id)) for row in rows]
     revision = None if own_cases else dataset.read(dataset.manifest).revision
     cases = _own_cases(rows) if own_cases else _dataset_cases(dataset, rows, source)
     trials, seen = [], Counter[str]()
