@@ -18,7 +18,7 @@ def _diverge(team):
     team.function("app", "return input")
     team.commit()
     team.git("branch", "-f", "other")
-    team.apply([{"id": "later", "input": "only on main"}])
+    team.apply([*CASES, {"id": "later", "input": "only on main"}])
     team.commit()
     with team.on("other"):
         team.update("a", "--set", "input=changed")
