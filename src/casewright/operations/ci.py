@@ -43,7 +43,7 @@ def ci(
     accept: Annotated[bool, Flag("Measure the evals, and write their baselines.")] = False,
     markdown: Annotated[Path | None, Flag(f"The report for people. [default: {REPORTS}/report.md]")] = None,
     junit: Annotated[Path | None, Flag(f"The report for the server. [default: {REPORTS}/junit.xml]")] = None,
-    cache: Annotated[bool, Flag("Use the reply cache, which hides a change in the model itself.")] = False,
+    cache: Annotated[bool, Flag("Reuse the judge's earlier grades. The target is always called.")] = False,
     dry_run: DryRun = False,
     limits: Limits = Limits(),
 ) -> Answer[BuildReport | None]:
@@ -116,10 +116,7 @@ def _drawing_of_baseline(here: Context, name: str) -> dict[str, str]:
 
 
 def _forecast(builds: dict[str, list[ArmBuild]], accept: bool) -> Answer[None]:
-    made = {
-        name: Forecast.of([one.plan for one in own], use_cache=own[0].controls.use_cache)
-        for name, own in builds.items()
-    }
+    made = {name: Forecast.of([one.plan for one in own]) for name, own in builds.items()}
     more = f"Each case may then get up to {(BASELINE_TRIALS if accept else RERUNS)[-1]} trials in all."
     data = {"dry_run": True, "evals": [{"eval": name} | one.to_json() for name, one in made.items()]}
     return Answer(None, data, [*(f"{name}: {one}" for name, one in made.items()), more])

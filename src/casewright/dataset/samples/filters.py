@@ -14,6 +14,7 @@ from casewright.base.flags import Flag
 from casewright.base.formats.documents import parse_json
 from casewright.base.storage.files import read_text
 from casewright.base.text import fold_case
+from casewright.dataset.aliases import alias_of
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import NoteKind, Verdict
 from casewright.dataset.store.index import Entries, Entry, entry_of
@@ -102,7 +103,7 @@ def select(dataset: Dataset, filters: Filters, entries: list[Entry] | None = Non
         entries = [entry for entry in entries if entry.id in restarted]
     if filters.ids_from:
         listed = set(read_ids(filters.ids_from))
-        entries = [entry for entry in entries if entry.id in listed]
+        entries = [entry for entry in entries if entry.id in listed or alias_of(entry.id) in listed]
     return Selection(revision, entries)
 
 

@@ -16,6 +16,7 @@ from casewright.base.inputs import Input, with_paths
 from casewright.base.project import ProjectFolder, checked_name
 from casewright.base.storage.files import read_text, write_atomic
 from casewright.base.text import counted
+from casewright.dataset.aliases import name_for_target
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.exporters import EXPORTERS
 from casewright.dataset.samples.balance import Balance, balance_of
@@ -132,7 +133,10 @@ def render_sample(dataset: Dataset, sample: Sample, format_: str, out: Path | No
         moved = [case.replace(input=input_of(case)) for case in cases]
         return EXPORTERS[format_].write(moved, out.suffix.lower() if out else "")
     if format_ == "batch":
-        batch = [{"id": one.id, "input": input_of(one)} | ({"vars": one.vars} if one.vars else {}) for one in cases]
+        batch = [
+            {"id": name_for_target(one), "input": input_of(one)} | ({"vars": one.vars} if one.vars else {})
+            for one in cases
+        ]
         return pretty({"revision": sample.revision, "batch": batch}, indent=2)
     whole = [case.to_json() | {"input": input_of(case)} for case in cases]
     document: dict[str, Any] = {

@@ -73,7 +73,7 @@ def describe_grid(grid: Grid) -> Iterator[Passage]:
 def start_runs(here: Context, plans: Sequence[Plan], controls: Controls) -> list[StoredRun]:
     """The calls and the likely cost are said first."""
     warn_of(here, plans)
-    here.warn(str(Forecast.of(list(plans), use_cache=controls.use_cache)))
+    here.warn(str(Forecast.of(list(plans))))
     return [plan.start() for plan in plans]
 
 
@@ -84,7 +84,7 @@ def warn_of(here: Context, plans: Sequence[Plan]) -> None:
 
 def forecast_grid(here: Context, plans: Mapping[str, Plan], controls: Controls) -> Answer[None]:
     warn_of(here, list(plans.values()))
-    forecast = Forecast.of(list(plans.values()), use_cache=controls.use_cache)
+    forecast = Forecast.of(list(plans.values()))
     listed = [
         {"arm": label, "target": plan.header.arm.target, "prompt": plan.header.arm.prompt_file}
         for label, plan in plans.items()
