@@ -92,6 +92,25 @@ def test_a_balanced_grid_is_ranked_and_raced_by_the_datasets_rate(skewed):
     assert "balanced" in said and "shown to be worse" not in said
 
 
+def test_a_comparison_of_balanced_runs_does_not_call_the_better_arm_worse(skewed):
+    for name in ("rare", "common"):
+        skewed.run("run", "--target", name, "-n", 25, "--by", "class", "--name", name)
+    skewed.run("runs", "compare", "rare", "common", "--no-worse", code=4)
+    found = casewright.open_project(skewed.root).compare("rare", "common")
+    assert found.difference < 0 < found.weighted_difference
+
+
+def test_status_does_not_take_a_runs_first_cases_for_the_whole(here):
+    classes = ["common"] * 600 + [f"rare{n // 20}" for n in range(400)]
+    here.apply([{"id": f"q{n}", "input": str(n), "class": name, **YES} for n, name in enumerate(classes)])
+    for name, right in (("old", "int(input) >= 600"), ("new", "int(input) < 600")):
+        here.write("app.py", f"def answer(input):\n    return 'yes' if {right} else 'no'\n")
+        here.write("casewright.toml", '[targets.app]\nkind = "python"\nfunction = "app:answer"\n')
+        here.run("run", "--name", name)
+    assert here.json("runs", "compare", "old", "new")["difference"] == pytest.approx(0.2)
+    assert here.json("status")["attention"] == []
+
+
 def test_the_weighted_intervals_cover_the_truth():
     chance, kinds = random.Random(1), {"big": (700, 0.5, 0.7), "mid": (250, 0.95, 0.8), "small": (50, 0.2, 0.2)}
     balance = Balance(weights={f"{kind} {n}": size / 15 for kind, (size, *_) in kinds.items() for n in range(15)})

@@ -80,6 +80,11 @@ class Comparison:
     classes: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The base's and the candidate's rate in each class, the greatest fall first."""
     prompt_diff: str = ""
+    bounds: tuple[float, float] | None = None
+    """The least and the most that the difference can become, while trials are void, missing or ungraded."""
+    weighted_difference: float | None = None
+    """A balanced sample's difference, weighted back to the dataset."""
+    weighted_interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,6 +149,9 @@ def comparison_from(found: comparison.RunComparison) -> Comparison:
         left_out=[*found.changed, *found.unmatched, *found.undecided],
         classes={name: one.rates for name, one in found.classes.items()},
         prompt_diff=found.prompt_diff,
+        bounds=found.bounds,
+        weighted_difference=found.weighted.difference if found.weighted else None,
+        weighted_interval=found.weighted.interval if found.weighted else None,
     )
 
 

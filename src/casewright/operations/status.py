@@ -14,9 +14,8 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.runs.figures.comparison import RunComparison, compare
 from casewright.runs.figures.tally import is_half_graded
-from casewright.runs.figures.weighting import weighted_change
 from casewright.runs.store.records import StoredRun, list_runs
-from casewright.runs.store.results import Results, count_cases, load_cases, load_page
+from casewright.runs.store.results import Results, count_cases, load_cases, load_page, load_results
 
 SERIES_READ, CASES_READ = 5, 500
 ALL_IS_WELL = "Nothing needs attention."
@@ -83,6 +82,8 @@ def _regressions(recent: Sequence[Results], runs: Sequence[StoredRun]) -> Iterat
             run, baseline = own[0].name, own[1].name
             with suppress(UsageError):  # They share no graded case.
                 found = compare(load_cases(own[1], list(results.cases)), results)
+                if _fell(found) and count_cases(own[0]) > CASES_READ:  # A run's first cases are no fair part of it.
+                    found = compare(load_results(own[1]), load_results(own[0]))
                 if _fell(found):
                     (before, after), cases = found.rates, counted(len(found.pairs), "case")
                     text = (
@@ -96,9 +97,7 @@ def _fell(found: RunComparison) -> bool:
     """Half-graded trials hide a run's passes, and a balanced sample can fall while the dataset rises."""
     if found.interval[1] >= 0 or found.judges_differ or any(map(is_half_graded, found.candidate.trials)):
         return False
-    balance = found.candidate.run.header.origin.balance
-    weighted = weighted_change(balance, {pair.case_id: pair.rates for pair in found.pairs}) if balance else None
-    return weighted is None or weighted.difference < 0
+    return found.weighted is None or found.weighted.interval[1] < 0
 
 
 def _ungraded(recent: Sequence[Results]) -> Iterator[Concern]:

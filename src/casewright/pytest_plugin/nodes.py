@@ -101,7 +101,8 @@ class CaseTest(pytest.Item):
     def runtest(self) -> None:
         if crashes := [describe_trial(self._run, one) for one in self._trials if is_crash(one)]:
             pytest.fail("\n\n".join(crashes), pytrace=False)  # No majority makes up for a crash.
-        if not all(one.is_decided for one in self._trials) and not self._is_required:
+        may_pass = by_majority([one.outcome != "failed" for one in self._trials])
+        if may_pass and not all(one.is_decided for one in self._trials) and not self._is_required:
             pytest.skip("No check and no judge grades this case.")
         passes = [one.outcome == "passed" for one in self._trials]
         if not (all if self._is_required else by_majority)(passes):

@@ -29,8 +29,8 @@ ABOUT = {
     "thin-classes": "in a class with too few",
     "lone-tags": "with a tag that no other has",
     "flaky": "that one arm both passes and fails",
-    "always-fails": "that every run fails",
-    "always-passes": "that every run passes",
+    "always-fails": "that every recent run fails",
+    "always-passes": "that every recent run passes",
 }
 FINDINGS = (*ABOUT, UNCOVERED)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from casewright.base.statistics.intervals import Interval, wilson
 from casewright.base.text import percent
-from casewright.runs.figures.weighting import span
+from casewright.runs.figures.weighting import rate_span
 
 MAX_K = 100
 RELIABILITY_HEADER = ("k", "cases", "pass^k", "95% interval", "pass@k", "95% interval")
@@ -29,7 +29,7 @@ class Reliability:
     @property
     def cells(self) -> list[object]:
         """For a table under `RELIABILITY_HEADER`."""
-        spelt = ([percent(rate, 1), span(self.interval(rate))] for rate in (self.all_pass, self.one_passes))
+        spelt = ([percent(rate, 1), rate_span(self.interval(rate))] for rate in (self.all_pass, self.one_passes))
         return [self.k, self.cases, *(cell for pair in spelt for cell in pair)]
 
 

@@ -15,8 +15,7 @@ from casewright.base.statistics.intervals import Interval
 from casewright.base.text import counted, money, one_line
 from casewright.base.version import VERSION
 from casewright.runs.figures.reliability import Reliability, reliability_json, reliability_of
-from casewright.runs.figures.tally import Outcomes, case_bounds
-from casewright.runs.figures.tally import Tally as Tally
+from casewright.runs.figures.tally import Outcomes, Tally, case_bounds
 from casewright.runs.figures.weighting import WeightedRate, weighted_rate
 from casewright.runs.review.calibration import Corrected, corrected_rate
 from casewright.runs.review.queues import RANDOM

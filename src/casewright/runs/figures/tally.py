@@ -8,7 +8,7 @@ from typing import Any, Self
 from casewright.base.statistics.intervals import Interval, clustered_interval
 from casewright.base.text import counted, percent
 from casewright.grading.scores import by_case, pooled
-from casewright.runs.figures.weighting import bounds, span
+from casewright.runs.figures.weighting import bounds, rate_span
 from casewright.runs.store.results import Result
 
 TALLY_HEADER = ("rate", "95% interval", "passed", "failed", "ungraded", "void")
@@ -68,7 +68,7 @@ class Tally:
     @property
     def span(self) -> str:
         """The interval that goes with `rate`."""
-        return span(self.interval) if self.interval and not self.open else ""
+        return rate_span(self.interval) if self.interval and not self.open else ""
 
     def score_beside_rate(self, places: int = 0) -> str:
         """The mean score, unless it would read the same as the pass rate, or that is not settled."""

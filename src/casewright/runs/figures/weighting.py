@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from casewright.base.statistics.intervals import Z95, Interval, wilson
+from casewright.base.statistics.intervals import Z95, Interval, points, span, wilson
 from casewright.base.text import counted, percent
 from casewright.dataset.samples.balance import Balance
 
 
-def span(ends: Interval) -> str:
+def rate_span(ends: Interval) -> str:
     """An interval."""
     return f"{percent(ends[0])}–{percent(ends[1])}"
 
@@ -38,7 +38,7 @@ class WeightedRate:
         return bounds((self.least, self.most), places) if self.pass_rate is None else percent(self.pass_rate, places)
 
     def __str__(self) -> str:
-        return f"{_basis(self.cases)}: {self.rate(1)} (95% interval {span(self.interval)}){_undrawn(self.undrawn)}"
+        return f"{_basis(self.cases)}: {self.rate(1)} (95% interval {rate_span(self.interval)}){_undrawn(self.undrawn)}"
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,8 @@ class WeightedChange:
         return self.candidate_rate - self.base_rate
 
     def __str__(self) -> str:
-        low, high = (f"{end * 100:+.1f}" for end in self.interval)
         rates = f"{percent(self.base_rate, 1)} → {percent(self.candidate_rate, 1)}"
-        change = f"{self.difference * 100:+.1f} points (95% interval {low} to {high})"
+        change = f"{points(self.difference)} points (95% interval {span(self.interval)})"
         return f"{_basis(self.cases)}: {rates}, {change}{_undrawn(self.undrawn)}"
 
     def to_json(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.runs.figures.summary import Summary, summary_of
 from casewright.runs.figures.tally import case_bounds
-from casewright.runs.figures.weighting import span
+from casewright.runs.figures.weighting import rate_span
 from casewright.runs.grids.ranking import arms_behind
 from casewright.runs.store.records import StoredRun, list_runs, run_names
 from casewright.runs.store.results import Result, Results, load_results
@@ -54,6 +54,8 @@ def open_grid(project: ProjectFolder, name: str) -> "Grid":
 
 def behind_among(arms: Mapping[str, Results]) -> set[str]:
     """Those that are shown to be worse than another, however the ungraded trials turn out."""
+    if any(one.cached for results in arms.values() for one in results.trials):
+        return set()
     least, most = dict[str, dict[str, float]](), dict[str, dict[str, float]]()
     for name, results in arms.items():
         made = {case: [one for one in own if one.outcome != "void"] for case, own in results.by_case().items()}
@@ -188,7 +190,7 @@ class Grid:
             f"{tally.crashed:,} crashed": tally.crashed,
             f"{tally.void:,} void": tally.void,
             f"{tally.ungraded:,} ungraded": tally.ungraded,
-            f"weighted {weighted and weighted.rate()} ({weighted and span(weighted.interval)})": weighted,
+            f"weighted {weighted and weighted.rate()} ({weighted and rate_span(weighted.interval)})": weighted,
         }
         return ", ".join(word for word, holds in words.items() if holds)
 
@@ -208,12 +210,13 @@ class Grid:
 
     @property
     def conclusions(self) -> list[str]:
-        if not (first := self.arms[0].summary).balanced:
-            return self._findings
-        if not first.weighted:
-            return ["The sample is balanced and stored no weights, so this holds only for its cases.", *self._findings]
-        cases = counted(first.weighted.cases, "case")
-        return [f"The sample is balanced, so arms are ranked by their rate weighted back to {cases}.", *self._findings]
+        said, summary = self._findings, self.arms[0].summary
+        if summary.weighted:
+            cases = counted(summary.weighted.cases, "case")
+            said.append(f"The sample is balanced, so the arms are ranked by their rates weighted back to {cases}.")
+        elif summary.balanced:
+            said.append("The sample is balanced and stored no weights, so this holds only for its own cases.")
+        return said
 
     @property
     def _findings(self) -> list[str]:
@@ -234,6 +237,8 @@ class Grid:
             )
         elif len(self.behind) == len(self.arms) - 1:
             said.append("Every other arm is shown to be worse.")
+        if any(arm.summary.spending.cached for arm in self.arms):
+            said.append("Some replies came from the cache, so no arm can be shown to be worse. Run the grid again.")
         if any(arm.is_dropped and arm.label not in self.behind for arm in self.arms):
             said.append("A dropped arm was unlikely to finish first. Only one marked behind is shown to be worse.")
         return said

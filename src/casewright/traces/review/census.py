@@ -19,7 +19,7 @@ from casewright.dataset.case import Case, RubricLine
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.judge import OpenJudge
-from casewright.runs.figures.weighting import span
+from casewright.runs.figures.weighting import rate_span
 from casewright.runs.store.arms import Arm
 from casewright.runs.store.judges import pinned_judge
 from casewright.runs.store.records import Grading
@@ -95,8 +95,8 @@ class Census:
         if rate.total:
             yield f"The judge sees it in {rate.hits:,} of {counted(rate.total, 'trace')}: {rate}, model-labelled."
         if corrected := self.corrected:
-            value, interval = corrected
-            yield f"Corrected by {counted(len(self.checked), 'random grade')}: {percent(value)} ({span(interval)})."
+            (value, interval), grades = corrected, counted(len(self.checked), "random grade")
+            yield f"Corrected by {grades}: {percent(value)} ({rate_span(interval)})."
         elif rate.total:
             yield "To correct that, read some traces in the random order."
         if waiting := self.waiting:

@@ -59,7 +59,8 @@ def announce(session: Session, answer: Answer[RunReport | Grid | None], finished
         session.app.notify(f"{kept} It can be resumed in Runs ({session.key('app.runs')}).{fault}", timeout=10)
         return
     ending = f"\nThe run {results.stopped}." if results.stopped else ""
-    session.app.notify(f"{results.run.name}: {tally}{fault}{ending}", timeout=6)
+    balance = f"\n{note}" if (note := answer.value.summary.balance_note) else ""
+    session.app.notify(f"{results.run.name}: {tally}{balance}{fault}{ending}", timeout=6)
     if finished:
         finished(results.run)
 
