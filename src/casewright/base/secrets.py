@@ -35,10 +35,11 @@ _IN_CONTEXT = (
     r"://[^/\s:@\"]{0,200}:((?=[^\s@/]{0,80}\d)[^\s@/\"]{6,200})@",
     r"[?&](?:access_token|auth_token|token|api_?key|client_secret|password)=((?=[\w.~%-]{0,80}\d)[\w.~%-]{12,})",
 )
-# Nearly all text has none of these, and is passed after one quick search.
-_SIGNS = (
-    r"PRIVATE KEY|k[-_](?<=[sr]k.)|xox|glpat-|gh[pousr]_|github_pat_|hf_|npm_|r8_|whsec_|xai-|pplx-|ya29|AKIA|ASIA|AIza"
-    r"|eyJ|:AA|earer |Basic |://[^/\s@]{1,400}@|token=|key=|secret=|password="
+# Nearly all text has none of these signs. Looking for a mark, and then behind it, is many times as quick as for words.
+_WORDS = ("PRIVATE KEY", "AKIA", "ASIA", "AIza", "eyJ", "ya29.", "earer ", "Basic ", ":AA")
+_MARKS = (
+    r"[-_=@](?:(?<=[sr]k[-_])|(?<=xox.-)|(?<=pat[-_])|(?<=gh[pousr]_)|(?<=hf_|r8_)|(?<=npm_|sec_|xai-|plx-|key=)"
+    r"|(?<=token=|ecret=|sword=)|(?<=@))"
 )
 _SECRET_NAME = (
     r"(?i)(?:api.?key|(?:access|secret|private|subscription).?key|(?<!page)(?<!page.)token|secret|passw(?:or)?d"
@@ -48,6 +49,8 @@ _MAYBE_SECRET_NAME = (
     r"(?i)(?!.*(?:file|path|dir|url|uri|endpoint|name|env|id)$)"
     r".*(?<![a-z])(?:keys?|token|secret|password|sig|signature|dsn)(?![a-z])"
 )
+# A variable, a marker such as a model's stop token, code that fetches the secret, or a path that is no base64.
+_ONLY_REFERS = r"\$\{?[A-Za-z_]\w*\}?$|<.*>$|[a-z_.]+[(\[]$|(?![A-Za-z\d/+=]{30,}$)[~.]?/[\w.-]+/|[A-Z]:\\"
 
 
 @cache
@@ -62,7 +65,7 @@ def _secrets_in(name: str, value: str, *, is_key: bool = False) -> Iterator[str]
         yield from (
             one for found in re.findall(r"://[^/\s:@]*:([^\s@/]+)@", value) for one in _secrets_in("pass", found)
         )
-    if len(value) < SHORTEST or "{{" in value or re.match(r"\$\{?[A-Za-z_]\w*\}?$|[~.]?/[\w.-]+/|[A-Z]:\\", value):
+    if len(value) < SHORTEST or "{{" in value or _compiled(_ONLY_REFERS).match(value):
         return
     if is_key or _compiled(_SECRET_NAME).search(name):
         if found := re.fullmatch(r"(?i)(?:bearer|basic|token) +(\S+)", value):
@@ -146,7 +149,8 @@ def note_settings(settings: Any) -> None:
 
 def may_hold_secret(text: str) -> bool:
     """Quick, and never wrong when it says no. The text may be JSON."""
-    return any(start in text for start, _ in _values.spellings()) or bool(_compiled(_SIGNS).search(text))
+    starts = [start for start, _ in _values.spellings()]
+    return any(map(text.__contains__, (*starts, *_WORDS))) or bool(_compiled(_MARKS).search(text))
 
 
 def without_values(text: str, stand_in: Callable[[str], str] = lambda _: HIDDEN) -> str:

@@ -43,6 +43,10 @@ class Arm(Record):
     stored_fingerprint: str | None = None
     """Of the whole settings, where some were withheld."""
 
+    def model_post_init(self, _: Any, /) -> None:
+        if not self.stored_fingerprint:
+            note_settings(self.settings)
+
     @property
     def fingerprint(self) -> str:
         return self.stored_fingerprint or digest([self.settings, self.files, self.prompt, *self.answers])
@@ -135,7 +139,6 @@ def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
     tools = load_settings(project).tools_of(settings) if material.get("tools") else {}
     if tools:
         material["tools"] = {key: _material(one) for key, one in tools.items()}
-    note_settings(material)
     found = (path for part in (settings, *tools.values()) for path in _files(part, project.root))
     paths = sorted({path for path in found if "__pycache__" not in path.parts})
     hashes = {project.relative(path): sha256 for path in paths if (sha256 := checksum(path))}

@@ -16,7 +16,7 @@ from casewright.base.text import counted, has_words
 from casewright.dataset.exchange.dialects.dialect import Row
 from casewright.operations.answers import Answer
 from casewright.operations.skills import measurements
-from casewright.operations.skills.cases import read_sessions
+from casewright.operations.skills.cases import query_mask, read_sessions
 from casewright.runs.store.records import list_runs
 from casewright.settings import load_settings
 from casewright.skills.drafts import Suggestion, settle
@@ -177,8 +177,9 @@ class SkillsPane(ListPane[SkillItem]):
         job, folder = Job("Reading sessions", total=1), self.require_current().skill.folder
 
         def read() -> None:
-            miners = [Mined(skill) for skill in find_skills(self.session.project.root)]
-            read_sessions(Desk(self.session, job, self.notify), (), load_config(folder), *miners)
+            desk = Desk(self.session, job, self.notify)
+            miners = [Mined(skill, query_mask(desk)) for skill in find_skills(self.session.project.root)]
+            read_sessions(desk, (), load_config(folder), *miners)
             self._mined = {miner.skill.file: miner.queries() for miner in miners}
 
         self.session.work.background(job, read, lambda _: self.refill())
