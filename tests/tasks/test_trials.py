@@ -77,10 +77,18 @@ def test_a_mistyped_check_is_refused_before_any_trial(here, agents, add_task):
 def test_a_void_trial_is_run_again_and_not_counted(here, agents):
     mark = str(here.root / "crashed")
     here.edit("suites/s/suite.toml", "format = 1", "format = 1\nsandbox = false")
-    here.write("cheat.py", f"import os\nif not os.path.exists({mark!r}): os.mkdir({mark!r}); exit(75)\nprint('done')")
+    here.write(
+        "cheat.py", f"import os\nif not os.path.exists({mark!r}): os.mkdir({mark!r}); os._exit(75)\nprint('done')"
+    )
     found = here.json(*RUN, "--judge", "judge", "--task", "a", "--trials", "1", code=4)
     assert picked(found["baseline"], "trials", "void", "failed") == [1, 0, 1]
     assert ["void" in row for row in here.rows("runs/r-baseline/trials.jsonl")] == [True, False]
+
+
+def test_an_agent_that_crashes_fails_its_tests_and_the_run_ends(here, agents):
+    here.write("cheat.py", "raise KeyError")
+    found = here.json(*RUN, "--judge", "judge", "--task", "a", "--trials", "1", code=4)
+    assert picked(found["baseline"], "failed", "crashed", "complete") == [1, 1, True]
 
 
 def test_no_trial_is_lost_or_counted_twice_when_a_worker_is_killed(here, agents, cluster):

@@ -209,6 +209,8 @@ class Inspect(Check):
         return digest(self.to_json())
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
+        if conversation.crashed:
+            return LineGrade.of("the agent crashed")
         if self.key not in conversation.inspections:
             raise GradingError("it was not carried out in this trial's folder, which is gone")
         return LineGrade(**conversation.inspections[self.key].to_json())

@@ -80,6 +80,8 @@ def _describe_checkup(found: Checkup, project: ProjectFolder, repair: bool) -> I
         yield from (Line(f"✓ mended {one.place.removeprefix(root)}: {one.cause}", "good"), f"    Done: {one.remedy}")
     for one in found.problems[:MAX_PROBLEMS_LISTED]:
         yield from (Line(f"✗ {one.place.removeprefix(root)}: {one.cause}", "bad"), f"    {one.remedy}")
+    if rest := len(found.repaired[MAX_PROBLEMS_LISTED:]) + len(found.problems[MAX_PROBLEMS_LISTED:]):
+        yield f"And {rest:,} more, which --json lists."
     mendable = 0 if repair else sum(one.mend is not None for one in found.problems)
     offer = f"; --repair mends {mendable:,}, and then looks further" if mendable else ""
     yield strong(f"{counted(len(found.problems), 'problem')}{offer}." if found.problems else "No problem found.")

@@ -46,7 +46,7 @@ def require_trust(skills: Sequence[Skill], *, trusted: bool, judged_by: Sequence
         programs += [f"{skill.name}/{path.relative_to(skill.folder).as_posix()}" for path in files]
         programs += [f"{skill.name} {one.message}" for one in capabilities.capabilities({FILE: skill.text})]
     if programs and not trusted:
-        cause = f"this would run a skill's own programs: {', '.join(programs[:5])}"
+        cause = f"this would run a skill's own programs: {', '.join(programs)}"
         raise UsageError(cause, remedy="Read them, then add --trust. With `sandbox = false`, they run as you.")
 
 
