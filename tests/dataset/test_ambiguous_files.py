@@ -2,6 +2,7 @@
 
 import json
 
+import openpyxl
 import pytest
 
 from tests.support import picked
@@ -118,3 +119,19 @@ def test_scores_are_read_as_people_write_them(here):
     for score in ("75", "101%", "0_1", "-0,5"):
         here.write("a.csv", f"input;output;score\nq;a;{score}\n")
         assert score in here.run(*command, code=2).err
+
+
+def test_an_empty_cell_flatters_no_rate(here):
+    here.apply([{"id": key, "input": key, "expected": "yes", "checks": [{"type": "equals"}]} for key in "ab"])
+    book = openpyxl.Workbook()
+    for row in (["id", "output", "error", "score"], ["a", "yes", False, None], ["b", None, None, 0]):
+        book.active.append(row)
+    book.save(here.root / "a.xlsx")
+    assert "row 1: has no score" in here.run("runs", "import", "a.xlsx", "--score", "score", code=2).err
+    here.run("runs", "import", "a.xlsx", "--name", "theirs")
+    assert [row["reply"].get("output", "") for row in here.rows("runs/theirs/trials.jsonl")] == ["yes", ""]
+
+
+def test_a_stray_nul_is_not_called_an_encoding(here):
+    here.write("a.csv", b"id,input\na,Where is my parcel?\nb,It is\0 late\n")
+    assert "a.csv:3: holds a NUL" in load(here, "a.csv", code=3).err

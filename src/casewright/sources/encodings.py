@@ -28,6 +28,8 @@ USUAL_ENCODINGS = {
     "mac-roman": "Western, from a Mac",
 }
 UNMARKED_UTF_16 = {"utf-16-le": "UTF-16, from Windows", "utf-16-be": "UTF-16, big-endian"}
+NULS_IN_UTF_16 = 20
+"""Such a file has a NUL in at least every so many bytes."""
 WIDTH_SHOWN, LEAD_SHOWN = 48, 16
 
 
@@ -73,6 +75,9 @@ def readings(data: bytes) -> dict[str, str]:
 
 
 def not_unicode(data: bytes, file: str, tried: str | None = None) -> DataError:
+    if 0 < data.count(0) < len(data) // NULS_IN_UTF_16:
+        line = data.count(b"\n", 0, data.index(0)) + 1
+        return DataError("holds a NUL character, which no text does", place=f"{file}:{line}", remedy="Remove it.")
     cause = "is not Unicode text" + (f", nor is it {tried}" if tried else "")
     if shown := "".join(f"\n  {one}" for one in readings(data).values()):
         cause += f". This line would read as follows:{shown}\nOnly you can tell which is right"

@@ -75,7 +75,7 @@ def apply_proposal(
     *,
     why: str | None,
     partial: bool = False,
-    whole: bool = True,
+    whole: bool = False,
     dry_run: bool = False,
     progress: Progress = unwatched,
 ) -> RevisionReport:

@@ -37,6 +37,8 @@ USUAL_NAMES = {
     **{name: (name,) for name in ("messages", "input", "class", "expected")},
 }
 REPLY_KEYS = ("tool_calls", "usage", "truncated")
+NO_ERROR = ("false", "0", "no", "none", "null", "nan")
+"""How a table's `error` column says that there was none."""
 SCORE_WORDS = {
     **dict.fromkeys(("true", "pass", "passed", "yes", "correct"), 1.0),
     **dict.fromkeys(("false", "fail", "failed", "no", "incorrect"), 0.0),
@@ -125,7 +127,8 @@ def _columns(present: list[str], given: Columns, own_cases: bool, place: str) ->
 
 def _rows(source: Source, given: Columns, mask: Mask | None) -> list[_Row]:
     """Rows that bring their own cases are people's conversations, and come with a mask."""
-    records, table, rows = _records(source), source.tables.get(""), []
+    records, rows = _records(source), []
+    table = next((one for one in source.tables.values() if one.rows), None)
     present = table.columns if table else list(dict.fromkeys(key for record in records for key in record))
     columns = _columns(present, given, mask is not None, source.file)
     columns |= {key: key for key in ("error", *(() if table else REPLY_KEYS))}
@@ -133,6 +136,8 @@ def _rows(source: Source, given: Columns, mask: Mask | None) -> list[_Row]:
         place, cells = f"{source.file}, row {position}", {field: record.get(name) for field, name in columns.items()}
         if (key := cells.get("id", f"row-{position}")) in (None, ""):
             raise DataError("has no id", place=place, remedy="Give every output its case's id.")
+        if table and as_text(cells["error"]).strip().lower() in NO_ERROR:
+            cells["error"] = None
         if table and not cells.get("messages"):  # A table leaves out its empty cells.
             cells["output"] = record.get(columns["output"], "") if "output" in columns else None
         if mask:
@@ -199,6 +204,9 @@ def _trial(row: _Row, case: Case, number: int) -> TrialRow:
         return trial.replace(void=as_text(row.cells["error"] or "the file has no output for it"))
     if steps and output is not None and as_text(output) != Conversation.of(steps).output:
         steps.append(Message(role="assistant", content=as_text(output)))
+    if "score" in row.cells and row.cells["score"] in (None, "") and case.lines:
+        remedy = "Give it one, or leave out --score."
+        raise DataError("has no score, and could pass on its case's other lines alone", place=row.place, remedy=remedy)
     said = dict(Conversation.of(steps)) if steps else {"output": as_text(output)}
     extras = {key: row.cells[key] for key in REPLY_KEYS if row.cells.get(key)}
     return trial.replace(reply=validated(Conversation.model_validate, said | extras, row.place), score=_score(row))
