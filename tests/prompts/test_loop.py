@@ -199,3 +199,11 @@ def test_delivering_keeps_edits_that_were_never_measured(loop, here):
     here.run("prompt", "deliver", "s", "--yes")
     assert [path.read_text() for path in here.root.glob("prompts/s/replaced-*")] == ["A colleague's edit\n"]
     assert here.read("live.md") == "You know red.\n"
+
+
+def test_a_baseline_names_the_targets_crashes(here):
+    here.apply([{"id": f"c{n}", "input": f"question {n}", "expected": "red"} for n in range(10)])
+    here.function("frail", "raise KeyError('colour')")
+    here.run("prompt", "init", "s", "--target", "frail", "--no-smoke")
+    assert "crashed in 20 trials" in here.run("prompt", "baseline", "s").err
+    assert "colour" in here.run("prompt", "diagnose", "s").out

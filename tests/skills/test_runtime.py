@@ -41,7 +41,7 @@ def test_a_pass_counts_only_when_the_skill_loaded_and_a_later_run_is_gated(here,
     assert found["without"]["passed"] == 0
     assert [row["behaviour"] for row in found["readings"]] == [True, True, False, None]
     printed = here.run(*RUN, "--name", "a", code=4).out
-    assert "0.0% (0%–56%)" in printed and " 0% (0%–56%)" in printed
+    assert "0.0% to 25.0%, with 3 trials open" in printed and " 0% (0%–56%)" in printed
     add_skill(body="Guess.")
     assert "not yet shown to be worse" in here.run(*RUN, "--against", "a-with", code=4).out
 
@@ -105,15 +105,14 @@ def test_a_skills_own_programs_run_only_with_trust(here, evals):
 
 
 @needs_sandbox
-def test_a_new_case_file_confines_the_agent_and_its_judge_but_cannot_loosen_the_sandbox(here, evals):
+def test_the_agent_and_its_judge_are_confined_and_a_case_file_cannot_loosen_the_sandbox(here, evals):
     here.write("skills/ledger/evals/expectations.md", "- Writes the books to out.csv")
     here.run("skill", "draft", "skills/ledger", "--apply")
     file = "skills/ledger/evals/evals.json"
-    assert json.loads(here.read(file))["sandbox"] is True
+    assert "sandbox" not in json.loads(here.read(file))
     here.write("skills/ledger/judge.py", f"import os; assert not os.path.exists({str(here.root / 'skills')!r})")
     evals(CASE | {"judge": ["{python}", "-S", "{skill}/judge.py"]})
-    here.edit(file, '"evals":', '"sandbox": true, "evals":')
     found = here.json(*RUN, "--trust", "--trials", "1", code=None)
     assert picked(found["with"], "confined", "passed") == [True, 1]
-    here.edit(file, "true", '{"read": ["~"]}')
+    here.edit(file, '"evals":', '"sandbox": {"read": ["~"]}, "evals":')
     assert "should be true or false" in here.run(*RUN, "--trust", code=None).err

@@ -66,6 +66,7 @@ class Measurement:
         reply, checks = conversation_of(self.results.run, worst), worst.case.numbered_checks
         judged = [line for line in worst.case.lines if line not in checks or isinstance(checks[line], Score)]
         failed = [line for line in worst.case.lines if worst.marks.get(line) == "fail"]
+        faults = [f"{checks[line]}: {worst.reason(line)}" for line in failed if line not in judged]
         assert_score, judge_score = (fmean(part) if part else None for part in worst.credit)
         steps = reply.replies if reply and (reply.steps or reply.tool_calls) else ()
         return {
@@ -75,7 +76,7 @@ class Measurement:
             "assert_score": assert_score,
             "judge_score": judge_score,
             "judge_reasons": " ".join(filter(None, map(worst.reason, judged))) or None,
-            "failed_asserts": [f"{checks[line]}: {worst.reason(line)}" for line in failed if line not in judged],
+            "failed_asserts": [worst.cut_short, *faults] if worst.cut_short else faults,
             "output": reply.output if reply else "",
             **({"steps": [step.as_chat() for step in steps]} if steps else {}),
             "score": self.case_scores[case_id],

@@ -82,6 +82,8 @@ def baseline(
             _keep_file(workdir, version)
         before, trials = controls.budget.calls, 1 if workdir.is_deterministic else trials
         train, test = bench.measure({version: trials}, SPLITS, controls)
+        if crashed := sum(one.crashed for measured in (train, test) for one in measured.results.trials):
+            controls.warn(f"The target crashed in {counted(crashed, 'trial')}, which count as failed.")
         calls, reason = controls.budget.calls - before, "Nothing has changed since the baseline."
         if not (best and best.freeze) or prompt or changes_since_baseline(workdir, bench.freeze):
             reason = "The suite is frozen."

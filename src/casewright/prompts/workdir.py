@@ -20,6 +20,7 @@ from casewright.dataset.case import Case
 from casewright.prompts.exposure import Exposure, seen_note
 from casewright.prompts.leaks import Leak, Wording, find_leaks
 from casewright.prompts.registry import RegistryRow, Standing, VersionRegistry
+from casewright.prompts.runner import RunnerSettings
 from casewright.prompts.suite import SPLITS, SuiteCase, from_suite, read_suite, suite_file
 from casewright.runs.figures.confusion import label_of
 from casewright.runs.gate.evidence import Split
@@ -27,7 +28,6 @@ from casewright.runs.plans.admission import choose_judge, choose_user
 from casewright.runs.store.arms import Arm, arm_of
 from casewright.runs.store.records import StoredRun
 from casewright.settings import load_settings
-from casewright.targets.command import CommandSettings
 from casewright.targets.prompts import PLACEHOLDER, placeholders
 from casewright.targets.protocol import TargetSettings
 
@@ -172,7 +172,7 @@ class Workdir:
             settings = load_settings(self.project)
             return settings.targets[settings.target_name(self.suite.target)]
         command = shell_command(self.suite.runner or "")
-        return CommandSettings(kind="command", command=command, timeout=self.suite.timeout)
+        return RunnerSettings(kind="command", command=command, timeout=self.suite.timeout)
 
     @property
     def is_deterministic(self) -> bool:
