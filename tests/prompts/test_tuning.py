@@ -89,7 +89,12 @@ def test_unseen_cases_are_of_the_suites_kind_or_from_a_file(fresh, here):
     fresh.labels |= {sentence(n): LABELS[n % 3] for n in range(70, 73)}
     here.write("more.csv", "input,expected\n" + "".join(f"{sentence(n)},{LABELS[n % 3]}\n" for n in range(70, 73)))
     choices = [], ["-n", 4], ["--class", "red"], ["--from", "more.csv"]
-    assert [here.json("prompt", "deliver", "t", *flags)["gain"]["cases"] for flags in choices] == [6, 4, 3, 3]  # Seven red ones are train in `s`.
+    assert [here.json("prompt", "deliver", "t", *flags)["gain"]["cases"] for flags in choices] == [
+        6,
+        4,
+        3,
+        3,
+    ]  # Seven red ones are train in `s`.
     seen = here.json("prompt", "deliver", "t", "--id", fresh.plan["train"][0])
     assert (seen["gain"], "1 other case has been seen" in seen["gain_note"]) == (None, True)
     here.write("prompts/t/prompts/v0.md", "Edited.")

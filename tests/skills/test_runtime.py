@@ -110,7 +110,7 @@ def test_the_agent_and_its_judge_are_confined_and_a_case_file_cannot_loosen_the_
     here.run("skill", "draft", "skills/ledger", "--apply")
     file = "skills/ledger/evals/evals.json"
     assert "sandbox" not in json.loads(here.read(file))
-    here.write("skills/ledger/judge.py", f"import os; assert not os.path.exists({str(here.root / 'skills')!r})")
+    here.write("skills/ledger/judge.py", f"try: open({str(here.root / file)!r})\nexcept OSError: exit(0)\nexit(1)")
     evals(CASE | {"judge": ["{python}", "-S", "{skill}/judge.py"]})
     found = here.json(*RUN, "--trust", "--trials", "1", code=None)
     assert picked(found["with"], "confined", "passed") == [True, 1]

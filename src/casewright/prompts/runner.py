@@ -1,6 +1,7 @@
 """A suite's `runner`: the script that passes a prompt to a model."""
 
 from pathlib import Path
+from typing import Any
 
 from casewright.base.conversation import Conversation
 from casewright.targets.command import CommandSettings, CommandTarget
@@ -15,8 +16,8 @@ class RunnerSettings(CommandSettings):
 class _Runner(CommandTarget):
     """It is no application. By its contract, a failure says that the model was not reached, which is never a score."""
 
-    async def call(self, request: Request) -> Conversation:
+    async def call(self, request: Request, *place: Any, **options: Any) -> Conversation:
         try:
-            return await super().call(request)
+            return await super().call(request, *place, **options)
         except CrashError as error:
             raise VoidError(str(error)) from None
