@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.support import needs_sandbox, picked
@@ -105,14 +103,12 @@ def test_a_skills_own_programs_run_only_with_trust(here, evals):
 
 
 @needs_sandbox
-def test_the_agent_and_its_judge_are_confined_and_a_case_file_cannot_loosen_the_sandbox(here, evals):
-    here.write("skills/ledger/evals/expectations.md", "- Writes the books to out.csv")
-    here.run("skill", "draft", "skills/ledger", "--apply")
+def test_the_agent_and_its_judge_are_confined_and_the_case_file_cannot_loosen_that(here, evals):
     file = "skills/ledger/evals/evals.json"
-    assert "sandbox" not in json.loads(here.read(file))
-    here.write("skills/ledger/judge.py", f"try: open({str(here.root / file)!r})\nexcept OSError: exit(0)\nexit(1)")
+    here.write("skills/ledger/judge.py", f"try: open({str(here.root / file)!r})\nexcept OSError: pass\nelse: assert 0")
     evals(CASE | {"judge": ["{python}", "-S", "{skill}/judge.py"]})
+    here.edit(file, '"evals":', '"sandbox": false, "evals":')
     found = here.json(*RUN, "--trust", "--trials", "1", code=None)
     assert picked(found["with"], "confined", "passed") == [True, 1]
-    here.edit(file, '"evals":', '"sandbox": {"read": ["~"]}, "evals":')
+    here.edit(file, "false", '{"read": ["~"]}')
     assert "should be true or false" in here.run(*RUN, "--trust", code=None).err

@@ -62,7 +62,7 @@ def gain_verdict(
     gate = Gate(lambda split, _: scores[split], looks["train"], looks.get("test", ()), deterministic, must_pass)
     verdict, train = gate.decide(), changes["train"]
     test = changes["test"] if verdict.test else None
-    verdict = replace(verdict, train=train.look, test=test and test.look, interval=train.interval)
+    verdict = replace(verdict, train=train.look, test=test.look if test else None, interval=train.interval)
     return _held_to_interval(verdict, train, test, is_steady=deterministic)
 
 
@@ -97,7 +97,7 @@ def harm_verdict(scores: Mapping[Split, Scores]) -> GateVerdict:
     changes = {split: Change.of(split, own) for split, own in scores.items()}
     train, test = changes["train"], changes.get("test")
     reason = f"No worse: {'. And '.join(map(str, changes.values()))}."
-    verdict = GateVerdict("KEEP", reason, train.look, test and test.look, interval=train.interval)
+    verdict = GateVerdict("KEEP", reason, train.look, test.look if test else None, interval=train.interval)
     for change in (one for one in changes.values() if one.is_harm):
         return replace(verdict, decision="REVERT", reason=f"It is worse: {change}.", regressed=True)
     for change in (one for one in changes.values() if one.look.gain < 0):
