@@ -91,7 +91,8 @@ def test_only_a_request_that_was_turned_away_is_sent_again(here, server, monkeyp
     here.apply([TALK])
     endpoint(here, server, retries=1, headers={"X-Key": "$KEY"})
     server.answer = lambda call: response
-    assert cause in trials_of(here, code=None)[0]["void"] and len(server.calls) == calls
+    [trial] = trials_of(here, code=None)
+    assert cause in trial["void" if response.status == 429 else "stopped"] and len(server.calls) == calls
 
 
 def test_a_faulty_template_is_refused_before_any_call(here, server):

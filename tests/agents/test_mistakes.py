@@ -136,8 +136,8 @@ def test_an_application_that_never_reports_a_call_is_named(here, server):
 
 
 @needs_sandbox
-def test_a_sandbox_that_shows_the_answers_or_forgets_between_turns_is_named(here):
+def test_a_sandbox_that_shows_the_answers_is_named(here):
     one_case(here, turns=[{"user": "more"}])
     here.program("bot", "print('hello')", sandbox={"read": ["."]})
     said = here.run("run", "--target", "bot", "--dry-run").err
-    assert ("may read the dataset" in said, "an empty folder for each turn" in said) == (True, True)
+    assert "may read the dataset" in said

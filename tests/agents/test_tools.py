@@ -176,15 +176,15 @@ def test_a_confined_mcp_server_has_neither_the_project_nor_our_variables(shop, m
     shop.edit("notes.py", '{"notes": notes}', '{"files": os.listdir(), "user": os.environ.get("USER") or None}')
     shop.apply([{"id": "a", "input": asking(("add", {"text": "x"}))}])
     assert picked(trials_of(shop)[0], "output", "state") == ["1", {"shop": {"files": ["notes.py"], "user": None}}]
-    assert "Confined by bubblewrap" in shop.run("runs", "show", "r").out
+    assert "Confined by a sandbox" in shop.run("runs", "show", "r").out
 
 
 def test_a_tool_server_whose_sandbox_cannot_start_stops_the_run_before_any_call(shop, server, monkeypatch):
     served(shop, 'command = ["{python}", "notes.py"]\nsandbox = true')
     shop.apply([{"id": "a", "input": "Hello"}])
-    monkeypatch.setenv("PATH", "")
-    assert "bubblewrap is not installed" in shop.run("run", code=2).err and not server.calls
-    assert "bubblewrap is not installed" in shop.run("doctor", code=1).out
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    assert "there is none for Windows" in shop.run("run", code=2).err and not server.calls
+    assert "there is none for Windows" in shop.run("doctor", code=1).out
 
 
 def test_an_mcp_server_over_http(shop):

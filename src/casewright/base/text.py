@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from casewright.base.secrets import scrubbed
+
 # Scripts written without spaces, in which each character counts as a word: Thai, kana and Han.
 UNSPACED = "\u0e01-\u0e5b\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _FULL_WIDTH_PUNCTUATION = "\u3001-\u303f\uff01-\uff0f\uff1a-\uff20"
@@ -35,6 +37,8 @@ def has_words(text: str, query: str) -> bool:
 
 def one_line(text: str, limit: int | None = None) -> str:
     line = " ".join(text.split())
+    if limit is not None and len(line) > limit:  # What a cut leaves of a key could no longer be recognised.
+        line = scrubbed(line)
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
 
 
@@ -46,6 +50,11 @@ def slug(text: str, limit: int) -> str:
 
 
 def printable(text: str) -> str:
+    """Text as a terminal, the workbench or a report may show it."""
+    return without_controls(scrubbed(text))
+
+
+def without_controls(text: str) -> str:
     """Text that cannot drive a terminal: control characters become visible symbols."""
     return _UNPRINTABLE.sub(_symbol, text.replace("\r\n", "\n"))
 

@@ -14,7 +14,7 @@ import click
 from casewright.base.errors import CasewrightError, DataError, UnfinishedError, UsageError, as_ours
 from casewright.base.version import VERSION
 from casewright.cli.commands import Topic, command_for
-from casewright.cli.terminal import Terminal
+from casewright.cli.terminal import Terminal, scrubbed_stderr
 from casewright.operations.answers import Status
 from casewright.operations.catalog import TOPICS, all_operations
 
@@ -73,6 +73,11 @@ def root(ctx: click.Context) -> None:
 
 
 def run_command(words: Sequence[str]) -> int:
+    with scrubbed_stderr():
+        return _exit_code(words)
+
+
+def _exit_code(words: Sequence[str]) -> int:
     here = Terminal()
     try:
         return int(root.main(list(words), "casewright", standalone_mode=False, obj=here) or Status.DONE)

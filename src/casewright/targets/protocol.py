@@ -91,7 +91,15 @@ class Prices(Model):
 class TargetSettings(Model):
     """A table of casewright.toml. A kind of target adds its own fields, and `open`."""
 
-    OPERATIONAL: ClassVar[tuple[str, ...]] = ("timeout", "retries", "prices", "cache", "deterministic", "api_key_env")
+    OPERATIONAL: ClassVar[tuple[str, ...]] = (
+        "timeout",
+        "retries",
+        "prices",
+        "cache",
+        "deterministic",
+        "api_key_env",
+        "repeat_calls",
+    )
     """Settings that cannot change an answer, and so may change while a run is resumed."""
 
     timeout: PositiveFloat = 600
@@ -101,7 +109,9 @@ class TargetSettings(Model):
     files: tuple[str, ...] = ()
     """Paths or globs of the files that its answers depend on, besides those that it names."""
     cache: bool = False
-    """Off unless asked for, since a program can change unseen."""
+    """Its replies are kept for `run --cache`. Off unless asked for, since a program can change unseen."""
+    repeat_calls: bool = False
+    """No tool call has an effect outside its trial, so an interrupted trial may make its calls again."""
     kind: str
 
     def open(self, folder: Path) -> Target:

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 from casewright.base.conversation import Conversation, Message, Usage
 from casewright.base.formats.jsonl import Appender, read_appended
-from casewright.base.formats.models import Record
+from casewright.base.formats.models import ScrubbedRecord
 from casewright.runs.engine.caller import Response
 from casewright.runs.store.records import STEPS, Spent, StoredRun, new_token
 from casewright.targets.protocol import Request
@@ -28,7 +28,7 @@ class Partner(Protocol):
         """Given all that followed the opening. None when it has nothing to say to that."""
 
 
-class StepRow(Record):
+class StepRow(ScrubbedRecord):
     case: str
     trial: int
     session: str

@@ -49,7 +49,7 @@ class Toolbox:
     def __init__(
         self, sources: Mapping[str, Tools], recorded: Sequence[RecordedResult], model: ToolUserSettings
     ) -> None:
-        self._sources, self._recorded, self._max_steps = sources, recorded, model.max_steps
+        self.sources, self._recorded, self._max_steps = sources, recorded, model.max_steps
         self._used: set[int] = set()
         self._owners: dict[str, str] = {}
         for source, tool in ((source, tool) for source, tools in sources.items() for tool in tools.definitions):
@@ -93,7 +93,7 @@ class Toolbox:
         if recorded := self._replayed(call.name, arguments):
             return ToolResult(as_text(recorded.result), recorded.failed)
         if source := self._owners.get(call.name):
-            return await self._sources[source].call(call.name, arguments)
+            return await self.sources[source].call(call.name, arguments)
         if self._recorded:
             return ToolResult(NOT_RECORDED, failed=True)
         return ToolResult(f"There is no tool {call.name!r}. Choose from: {', '.join(self._owners)}.", failed=True)
@@ -109,7 +109,7 @@ class Toolbox:
 
     async def state(self) -> dict[str, JsonValue]:
         """By source, for those that report one."""
-        return {name: state for name, tools in self._sources.items() if (state := await tools.state()) is not None}
+        return {name: state for name, tools in self.sources.items() if (state := await tools.state()) is not None}
 
 
 @dataclass(frozen=True)

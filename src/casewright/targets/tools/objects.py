@@ -64,14 +64,14 @@ class PythonTools:
         return _Tool(ToolDefinition(name=name, description=inspect.getdoc(function) or "", parameters=schema), adapter)
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator["_World"]:
+    async def opened(self) -> AsyncIterator["World"]:
         try:
             world = (
                 await run_function(self._owner, self._settings.timeout) if inspect.isclass(self._owner) else self._owner
             )
         except FunctionError as error:
             raise VoidError(f"{self._settings.object} could not be made: {error}") from None
-        yield _World(world, self._tools, self._settings)
+        yield World(world, self._tools, self._settings)
 
 
 def _functions_of(owner: Any) -> list[tuple[str, Callable[..., Any]]]:
@@ -82,9 +82,9 @@ def _functions_of(owner: Any) -> list[tuple[str, Callable[..., Any]]]:
     return [(name, one) for name, one in found if not inspect.ismodule(owner) or one.__module__ == owner.__name__]
 
 
-class _World:
+class World:
     def __init__(self, world: Any, tools: dict[str, _Tool], settings: PythonToolSettings) -> None:
-        self._world, self._tools, self._settings = world, tools, settings
+        self.world, self._tools, self._settings = world, tools, settings
         self.definitions = [tool.definition for tool in tools.values()]
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolResult:
@@ -105,7 +105,7 @@ class _World:
             raise VoidError(f"the state of {self._settings.object} could not be read: {error}") from None
 
     async def _run(self, name: str, keywords: dict[str, Any]) -> JsonValue:
-        function = self._world if inspect.isroutine(self._world) else getattr(self._world, name)
+        function = self.world if inspect.isroutine(self.world) else getattr(self.world, name)
         value = await run_function(partial(function, **keywords), self._settings.timeout)
         if isinstance(value, str):
             return json_of(value)

@@ -19,6 +19,7 @@ from casewright.base.formats.documents import as_text
 from casewright.base.named_files import files_declared
 from casewright.base.processes import kept
 from casewright.base.sandbox.launcher import Launcher
+from casewright.base.secrets import scrubbed
 from casewright.base.storable import storable
 from casewright.base.text import one_line
 from casewright.targets.keys import Keys
@@ -120,7 +121,7 @@ class _Connection:
             error = error.exceptions[0]
         self._log.seek(0)
         why = f"timed out after {self._settings.timeout:g} s" if isinstance(error, TimeoutError) else str(error)
-        said = one_line(self._log.read())[-400:]
+        said = one_line(scrubbed(self._log.read()))[-400:]
         return VoidError(
             self._keys.masked(f"the tool server {self._settings} broke: {why or repr(error)}. {said}".strip())
         )
