@@ -1,15 +1,12 @@
 """Where a run's cases came from."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import Field
 
 from casewright.base.formats.models import Record
 from casewright.dataset.samples.balance import Balance
 from casewright.grading.scores import Weights
-
-if TYPE_CHECKING:
-    from casewright.dataset.samples.sample import Sample
 
 FIRST_KEYS = ("dataset_rev", "criteria", "suite", "split")
 """How the first release spells a run's origin in `run.json`. They are still written, so that it can read our runs."""
@@ -36,6 +33,19 @@ class _Origin(Record):
         return False
 
 
+class _Sample(Protocol):
+    """What a run keeps of a sample. Reading a run must not import the dataset's store."""
+
+    @property
+    def revision(self) -> int: ...
+    @property
+    def saved(self) -> str | None: ...
+    @property
+    def criteria(self) -> dict[str, Any]: ...
+    @property
+    def balance(self) -> Balance | None: ...
+
+
 class FromDataset(_Origin):
     kind: Literal["dataset"] = "dataset"
     revision: int | None = None
@@ -46,7 +56,7 @@ class FromDataset(_Origin):
     """A fair draw. Without this or a weighting, a run that has a `count` is from when every draw was balanced."""
 
     @classmethod
-    def of(cls, sample: "Sample") -> Self:
+    def of(cls, sample: _Sample) -> Self:
         draw, balance = sample.criteria | ({"sample": sample.saved} if sample.saved else {}), sample.balance
         return cls(revision=sample.revision, draw=draw, weighting=balance, proportional="count" in draw and not balance)
 
