@@ -43,7 +43,8 @@ class _Scrubbing:
 
 def scrubbed_stderr() -> AbstractContextManager[TextIO]:
     """For what does not pass through a `Terminal`: a traceback, and what a user's own function prints or logs."""
-    return redirect_stderr(sys.stderr if isinstance(sys.stderr, _Scrubbing) else cast(TextIO, _Scrubbing(sys.stderr)))
+    stream: Any = sys.stderr
+    return redirect_stderr(cast(TextIO, stream if isinstance(stream, _Scrubbing) else _Scrubbing(stream)))
 
 
 class Terminal(Context):

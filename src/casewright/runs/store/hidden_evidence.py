@@ -55,7 +55,7 @@ def _earlier_grades(run: StoredRun, case: Case, attempt: str) -> dict[str, LineG
     """By today's line, for each check that is as it was."""
     versions = Offsets(run.folder / CASES, "id").rows([case.id], Case.model_validate_json)
     alike = {one.fingerprint: one for _, one in versions if one.expected == case.expected}
-    grades = {}
+    grades: dict[str, LineGrade] = {}
     for _, grading in Offsets(run.folder / GRADES, "attempt").rows([attempt], Grading.model_validate_json):
         if grading.grader == "checks" and (then := alike.get(grading.fingerprint)):
             for old, grade in grading.lines.items():
