@@ -16,7 +16,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
 
 from casewright.base.errors import CasewrightError, UsageError
-from casewright.base.text import one_line, printable
+from casewright.base.text import one_line, without_controls
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BAD, MUTED, WARN, Block, line, safe
 from casewright.tui.keys import key
@@ -72,7 +72,7 @@ class _LastItem(Suggester):
 
     def __init__(self, known: Sequence[str]) -> None:
         super().__init__(case_sensitive=True)
-        self._known = [printable(one) for one in known]
+        self._known = [without_controls(one) for one in known]
 
     async def get_suggestion(self, value: str) -> str | None:
         begun = value.rpartition(",")[2].lstrip()
@@ -282,7 +282,7 @@ class Form(Dialog, Generic[T]):
 
 def _editor(question: Question) -> Choice | Input | TextArea:
     editor: Choice | Input | TextArea
-    value, hint = printable(question.value), printable(question.hint)
+    value, hint = without_controls(question.value), without_controls(question.hint)
     if question.options or question.is_open:
         editor = Choice(question)
     elif question.rows > 1 or "\n" in value:
@@ -296,7 +296,9 @@ def _editor(question: Question) -> Choice | Input | TextArea:
 def _answer(question: Question, editor: Choice | Input | TextArea) -> str:
     """Control characters are edited as their symbols, and stored as themselves."""
     typed = editor.text if isinstance(editor, TextArea) else editor.value
-    if typed == printable(question.value):
+    if typed == without_controls(question.value):
         return question.value
-    controls = {ord(printable(one)): one for one in set(question.value) if printable(one) not in question.value}
+    controls = {
+        ord(without_controls(one)): one for one in set(question.value) if without_controls(one) not in question.value
+    }
     return typed.translate(controls)
