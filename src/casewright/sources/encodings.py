@@ -30,7 +30,7 @@ USUAL_ENCODINGS = {
 UNMARKED_UTF_16 = {"utf-16-le": "UTF-16, from Windows", "utf-16-be": "UTF-16, big-endian"}
 NULS_IN_UTF_16 = 20
 """Such a file has a NUL in at least every so many bytes."""
-WIDTH_SHOWN, LEAD_SHOWN = 48, 16
+WIDTH_SHOWN, LEAD_SHOWN = 80, 30
 
 
 def unicode_text(data: bytes) -> str | None:
