@@ -50,7 +50,8 @@ def _csv(cases: Sequence[Case], _: str) -> bytes:
     cells = (
         [case.id, *(_cell(name, row.get(name, "")) for name in columns)] for case, row in zip(cases, rows, strict=True)
     )
-    return csv_text(["id", *columns], cells).encode("utf-8-sig")  # Excel takes a file without the mark for cp1252.
+    text = csv_text(["id", *columns], cells, of_cases=True)
+    return text.encode("utf-8-sig")  # Excel takes a file without the mark for cp1252.
 
 
 def _cell(name: str, value: Any) -> str:
