@@ -9,7 +9,7 @@ import pytest
 import casewright
 from casewright.runs.grids.ranking import arms_behind
 from tests.benchmarks import _models, arms
-from tests.support import picked
+from tests.support import Workspace, picked
 
 
 def add_cases(here, count):
@@ -55,10 +55,10 @@ def test_the_table_names_the_best_those_tied_with_it_and_the_cheapest_of_them(mo
     assert picked(ran.json, "best", "tied", "cheapest", "calls") == ["g-large", ["g-small"], "g-small", 72]
     assert picked(ran.json["arms"][0], "pass_rate", "cost") == [0.5, 24 * 15 / 1e6]
     assert "The cheapest of them all is small." in models.run("runs", "show", "g").out
-    # Replies from the cache cost nothing, which must not make an arm look cheap.
-    models.run("run", "--target", "small", "--no-cache")
+    # Every arm is measured afresh, so none looks cheap for having been run before.
     again = models.json("run", "--targets", "small,large")
-    assert [arm["cost"] for arm in again["arms"]] == [0, 0] and again["cheapest"].endswith("small")
+    assert [arm["cost"] for arm in again["arms"]] == pytest.approx([24 * 15 * price / 1e6 for price in (10, 100)])
+    assert again["cheapest"].endswith("small")
     assert again["arms"][1]["cost_per_trial"] == pytest.approx(15 * 100 / 1e6)
 
 
@@ -75,8 +75,7 @@ def test_an_eval_keeps_flags_and_flags_override_it(models, server):
         'targets = ["small", "large"]\nprompts = ["short.md", "long.md"]\ntag = "t1"\ncount = 2\nseed = 7\ntrials = 2'
     )
     add_eval(models, kept + "\nparams = { top_p = 0.5, seed = 3 }\nvary = { temperature = [0, 1] }")
-    (models.root / "below").mkdir()
-    whole = models.json("-C", models.root / "below", "run", "routing")
+    whole = Workspace(models.root / "below").json("run", "routing")
     assert len(whole["arms"]) == 8 and whole["calls"] == 32 and whole["grid"].startswith("routing-")
     assert whole["arms"][1]["arm"] == "small short.md temperature=1"
     flags = "--target poor --prompt long.md --param temperature=0.3 --param seed=4 --seed 1 --trials 1"
@@ -91,7 +90,7 @@ def test_a_flag_turns_off_a_switch_of_an_eval(models, server):
     add_eval(models, 'target = "large"\ngrep = "^1$"\nregex = true\nno_cache = true')
     assert [models.json("run", "routing", *flags)["calls"] for flags in [["--cache"], ["--cache"], []]] == [1, 0, 1]
     assert "no case matches" in models.run("run", "routing", "--no-regex", code=2).err
-    assert casewright.open_project(models.root).commands.run("routing", no_cache=False).data["calls"] == 0
+    assert casewright.open_project(models.root).commands.run("routing", cache=True, no_cache=False).data["calls"] == 0
 
 
 def test_the_likely_cost_says_what_it_leaves_out(models):
@@ -101,8 +100,8 @@ def test_the_likely_cost_says_what_it_leaves_out(models):
     assert "Tool steps and simulated users add to it" in models.run(*dry_run, "--user", "poor").out
 
 
-def test_a_repeated_target_still_means_the_last(models):
-    assert models.json("run", "--target", "poor", "--target", "large")["pass_rate"] == 1
+def test_a_repeated_target_is_refused_with_the_remedy(models):
+    assert "--targets" in models.run("run", "--target", "poor", "--target", "large", code=2).err
 
 
 @pytest.mark.parametrize(
