@@ -14,6 +14,7 @@ from casewright.base.project import ProjectFolder
 from casewright.runs.engine.budget import Budget
 from casewright.runs.engine.cache import ReplyCache
 from casewright.runs.engine.controls import Controls
+from casewright.runs.engine.faults import storable_reply, within_the_trial
 from casewright.runs.engine.staging import Staging
 from casewright.runs.store.arms import Arm, arm_of
 from casewright.settings import load_settings
@@ -88,7 +89,8 @@ class Caller:
         await self._budget.reserve()
         cost, started = None, time.perf_counter()
         try:
-            reply = await self._target.call(request)
+            with within_the_trial():
+                reply = storable_reply(await self._target.call(request))
             cost = self._cost_of(reply)
         except VoidError as error:
             cost = self._tariff(error.usage) if error.usage and self._tariff else None

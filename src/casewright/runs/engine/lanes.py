@@ -11,6 +11,7 @@ from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
 from casewright.base.formats.jsonl import Appender
 from casewright.base.machine_paths import portable
+from casewright.base.storable import storable, valid_text
 from casewright.checks.programs import Score
 from casewright.dataset.case import Case
 from casewright.grading.checks import run_checks
@@ -19,8 +20,10 @@ from casewright.runs.engine.caller import Caller, Response
 from casewright.runs.engine.code import hold_code
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.dialogue import Journal, Partner, Steps, converse
+from casewright.runs.engine.faults import within_the_trial
 from casewright.runs.engine.jobs import TrialJob, remaining_jobs
 from casewright.runs.engine.judge import OpenJudge
+from casewright.runs.engine.resumption import Checkpointed, checkpoint_file, require_no_calls
 from casewright.runs.engine.staging import Staging
 from casewright.runs.engine.tool_names import near_misses, only_forbids, refuse_idle_checks, unknown_tools
 from casewright.runs.engine.toolbox import ToolSources, WithState
@@ -91,6 +94,7 @@ class OpenLane:
             settings = self._lane.target or settings_of(project, header.arm, remedy)
             hold_code(self.run, "arm", header.arm)
             reuses, staging = controls.reuse_replies and may_reuse(header), self._lane.staging
+            staging = staging.of_cases(job.case for job in unmade)
             caller = Caller(header.arm, settings, project.root, controls, staging, reuses=reuses)
             self._target = await stack.enter_async_context(caller)
             self._tools = (
@@ -109,10 +113,11 @@ class OpenLane:
                 caller = Caller(header.user, player, project.root, controls, reuses=reuses)
                 self._user = await stack.enter_async_context(caller)
             # What a function remembered went with its process, and a confined command's folder with its run.
-            forgets = isinstance(settings, PythonSettings) or (
-                isinstance(settings, CommandSettings) and settings.sandbox
+            self._forgets = isinstance(settings, PythonSettings) or (
+                isinstance(settings, CommandSettings) and bool(settings.sandbox)
             )
-            resumed = [] if forgets else [job.key for job in unmade if not job.is_fresh]
+            self._may_repeat = settings.repeat_calls
+            resumed = [job.key for job in unmade if not job.is_fresh]
             self._journal = stack.enter_context(Journal(self.run, resumed))
         if header.judge and any(job.case.rubric for job in self.jobs):
             remedy = f"`casewright runs regrade {self.run.name}` has today's judge grade every output."
@@ -127,7 +132,8 @@ class OpenLane:
             trial = self._imported.get(job.earlier.attempt) or self.run.trial_at(job.earlier.offset)
             is_whole = job.earlier.attempt in self._imported
         else:
-            is_whole = not ((resumed := self._journal.of(job.key).messages) and hides_secret(resumed))
+            resumed = not self._forgets and self._journal.of(job.key).messages
+            is_whole = not (resumed and hides_secret(resumed))
             trial = await self._make(job)
         if reply := trial.reply:
             graders = job.graders or self.earlier.graders_for(job.case, truncated=reply.truncated)
@@ -140,27 +146,38 @@ class OpenLane:
         made = partial(TrialRow, case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
         steps = self._journal.of(job.key)
         try:
-            response = await self._converse(job, steps)
+            with within_the_trial():
+                response = await self._converse(job, steps)
         except CrashError as error:
-            response = _crashed(steps, portable(str(error), self.run.project.root) or "it crashed")
+            response = _crashed(steps, portable(valid_text(str(error)), self.run.project.root) or "it crashed")
             self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_line())
-            self._journal.finish(job.key)
+            self._finish(job, steps)
             self._count_fault("all crashed")
         except VoidError as error:
-            cause = portable(str(error), self.run.project.root) or "the call failed"
+            cause = portable(valid_text(str(error)), self.run.project.root) or "the call failed"
             self._trials.add((trial := made(void=cause, cost=steps.cost, user=steps.of_user)).to_line())
             self._count_fault("were all void")
         else:
             self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_line())
-            self._journal.finish(job.key)
+            self._finish(job, steps)
             self._opening_faults = None
             self._warn_of_denials(response.reply)
             if not self._tools:
                 self._watch_calls(job.case, response.reply)
         return trial
 
+    def _finish(self, job: TrialJob, steps: Steps) -> None:
+        self._journal.finish(job.key)
+        if self._tools and self._tools.has_any:
+            with suppress(OSError):
+                checkpoint_file(self.run, steps.session).unlink()
+
     async def _converse(self, job: TrialJob, steps: Steps) -> Response:
         dialogue = job.case.dialogue
+        if self._forgets and steps.messages:
+            if not self._may_repeat:
+                require_no_calls(steps.messages, dialogue.tool_results if self._tools else ())
+            steps.start_over()
         request = request_for(job.case, self.run.header.arm, job.trial, steps.session)
         users: list[Partner] = [Script(dialogue.turns)] if dialogue.turns else []
         if dialogue.user:
@@ -169,10 +186,12 @@ class OpenLane:
         if self._tools and (self._tools.has_any or dialogue.tool_results):
             async with self._tools.toolbox(dialogue.tool_results) as toolbox:
                 self._warn_of_unknown_tools(self._tools, toolbox.provided)
-                if not (changed := await toolbox.restore(steps.messages)):
+                file = checkpoint_file(self.run, steps.session)
+                tools = toolbox if self._may_repeat else Checkpointed(toolbox, dialogue.tool_results, file)
+                if not (changed := await tools.restore(steps.messages)):
                     request = replace(request, tools=toolbox.definitions)
                     users = [WithState(user, toolbox) for user in users] if job.case.turn_of else users
-                    response = await converse(ask, request, [toolbox, *users], steps)
+                    response = await converse(ask, request, [tools, *users], steps)
                     return replace(response, reply=response.reply.replace(state=await toolbox.state()))
             self._warn_once(f"The tool {changed} answers otherwise than before, so interrupted trials begin again.")
             steps.start_over()
@@ -240,8 +259,12 @@ class OpenLane:
             for _ in (check for check in case.numbered_checks.values() if isinstance(check, Score)):
                 await self._controls.budget.reserve()  # Such a command is a judge, and is paid for like one.
                 self._controls.budget.settle(None)
-            lines, error = await run_checks(case, reply, self.run.project.root, self._lane.suite_judge)
-            grading = Grading.of_checks(case, trial, lines, error)
+            try:
+                with within_the_trial():
+                    lines, error = await run_checks(case, reply, self.run.project.root, self._lane.suite_judge)
+            except VoidError as fault:
+                lines, error = {}, portable(str(fault), self.run.project.root)
+            grading = storable(Grading.of_checks(case, trial, lines, error))
             self._grades.add((grading if is_whole else as_far_as_seen(grading, self.run, case, reply)).to_line())
         if "judge" in graders and self.run.header.judge:
-            self._grades.add((await self._judge.grade(case, reply, trial.trial, trial.attempt)).to_line())
+            self._grades.add(storable(await self._judge.grade(case, reply, trial.trial, trial.attempt)).to_line())

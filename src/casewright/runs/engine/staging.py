@@ -1,10 +1,12 @@
 """Where and how a run's trials are made. Whatever is chosen, the scheduler sees one `Target`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from casewright.base.conversation import Conversation
+from casewright.dataset.aliases import name_for_target
+from casewright.dataset.case import Case
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.workplace import AgentTarget, Workplace
 from casewright.runs.store.arms import Arm
@@ -17,6 +19,13 @@ class Staging:
     workplace: Callable[[str], Workplace] | None = None
     """For an agent: what a case's fresh folder holds, by the case's name."""
     interpret: Callable[[Conversation], Conversation] | None = None
+
+    def of_cases(self, cases: Iterable[Case]) -> "Staging":
+        """Able to find a case's folder by the name that its request bears."""
+        if not (workplace := self.workplace):
+            return self
+        names = {name_for_target(case): case.name for case in cases}
+        return replace(self, workplace=lambda told: workplace(names[told]))
 
     def open(self, arm: Arm, settings: TargetSettings, folder: Path, controls: Controls) -> Target:
         target: Target

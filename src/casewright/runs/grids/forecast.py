@@ -32,7 +32,7 @@ class Forecast:
     unpriced: list[str]
 
     @classmethod
-    def of(cls, plans: list[Plan], *, use_cache: bool = False) -> "Forecast":
+    def of(cls, plans: list[Plan]) -> "Forecast":
         estimates = [plan.estimate() for plan in plans]
         costs = [cost for plan, one in zip(plans, estimates, strict=True) for cost in _costs(plan, one)]
         known = [cost for _, cost in costs if cost is not None]

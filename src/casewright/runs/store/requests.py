@@ -2,6 +2,7 @@
 
 from casewright.base.conversation import Message
 from casewright.base.inputs import text_of
+from casewright.dataset.aliases import name_for_target
 from casewright.dataset.case import Case
 from casewright.runs.store.arms import Arm
 from casewright.targets.prompts import render, render_template
@@ -17,4 +18,5 @@ def request_for(case: Case, arm: Arm, trial: int, session: str = "") -> Request:
         messages = render_template(arm.prompt, case.vars, case.name)
     else:
         messages = render(arm.prompt, case.input, case.vars, case.name)
-    return Request(messages, case.input, case.name, case.vars, trial, session=session, has_dialogue=case.has_dialogue)
+    name = name_for_target(case)
+    return Request(messages, case.input, name, case.vars, trial, session=session, has_dialogue=case.has_dialogue)
