@@ -152,6 +152,9 @@ def test_its_folder_lasts_for_one_conversation(here):
     here.program("bot", body, sandbox=True)
     here.run("run", "--name", "r", "--trials", 2)
     assert [one["output"] for one in here.json("runs", "show", "r", "a")] == ["['xxx', 'xxx']\n"] * 2
+    here.run("run", "--name", "cut", "--max-calls", 2, code=5)
+    here.run("run", "--resume", "cut")
+    assert here.json("runs", "show", "cut", "a")[0]["output"] == "['xxx', 'xxx']\n"
 
 
 @needs_sandbox

@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 import tempfile
 
@@ -83,6 +84,18 @@ def test_a_link_that_the_agent_leaves_does_not_open_the_way_for_its_tests(here, 
     here.run(*RUN, code=None)
     lines = here.json("runs", "show", "r-candidate", "t")[0]["lines"]
     assert [line["grade"] for line in lines[1:]] == ["fail", "fail", "pass"]
+
+
+@pytest.mark.parametrize("is_private", [False, True])
+def test_git_leaves_out_the_runs_of_a_private_suite(here, seeker, tmp_path_factory, is_private):
+    seeker(sandbox=False)
+    suites = here.root / "suites"
+    if is_private:
+        suites = suites.rename(tmp_path_factory.mktemp("private") / "suites")
+    here.run(*RUN, "--suites", suites, code=None)
+    subprocess.run(["git", "init", "-q"], cwd=here.root, check=True)
+    listed = subprocess.check_output(["git", "status", "-suall"], cwd=here.root, text=True)
+    assert (here.root / "runs/r-baseline/trials.jsonl").exists() and ("runs/r-baseline" in listed) != is_private
 
 
 def test_a_suite_can_turn_the_sandbox_off(here, seeker):

@@ -100,7 +100,9 @@ class TaskRun:
         arms = [_arm(project, suite, label, given, places) for label, given in agents]
         judge = choose_judge(project, load_settings(project), options.judge, cases)
         trials = options.trials or suite.manifest.trials_per_arm
-        return cls(tasks, Experiment(project, origin_of(suite), cases, arms, trials, judge, options.name), places)
+        is_private = not suite.folder.resolve().is_relative_to(project.root.resolve())
+        experiment = Experiment(project, origin_of(suite), cases, arms, trials, judge, options.name, is_private)
+        return cls(tasks, experiment, places)
 
     def carry_out(self, controls: Controls) -> list[Results]:
         """Every task is prepared before the first trial, so that one which cannot be costs nothing."""

@@ -7,6 +7,7 @@ from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.formats.documents import digest
 from casewright.base.project import ProjectFolder
 from casewright.base.sandbox.settings import SandboxSettings, for_agent
+from casewright.base.storage.files import write_atomic
 from casewright.dataset.case import Case
 from casewright.runs.engine.budget import BudgetSpentError
 from casewright.runs.engine.controls import Controls
@@ -63,6 +64,8 @@ class Experiment:
     trials: int
     judge: Arm | None = None
     name: str | None = None
+    is_private: bool = False
+    """Its suite is kept out of the project, so git is to leave out its runs, which quote it."""
 
     def admit(self, controls: Controls) -> None:
         """Refuse, before anything is paid for, what cannot work."""
@@ -85,6 +88,8 @@ class Experiment:
         if runs := self._earlier() or self._made_in_another_sandbox():
             controls.warn(f"Going on with {' and '.join(run.name for run in runs)}. A new name starts afresh.")
         runs = runs or [plan.start() for plan in self._plans()]
+        for run in runs if self.is_private else ():
+            write_atomic(run.folder / ".gitignore", "*\n")
         lanes = [Lane(run, one.target, one.staging) for run, one in zip(runs, self.arms, strict=True)]
         return complete_runs(lanes, controls, self.origin.suite)
 
