@@ -66,7 +66,8 @@ class Verb(click.Command):
         """Click would keep the last value, and drop the others without a word."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, times in Counter(given).items() if not ctx.resilient_parsing else ():
-            if times > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+            takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if times > 1 and takes_one and option.expose_value:  # An alias may hold a -C, as with git.
                 name = max(option.opts, key=len)
                 has_plural = any(f"{name}s" in one.opts for one in self.params)
                 remedy = f"To compare several, write {name}s A,B." if has_plural else "Give it once."
