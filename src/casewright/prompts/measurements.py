@@ -76,7 +76,7 @@ class Measurement:
             "assert_score": assert_score,
             "judge_score": judge_score,
             "judge_reasons": " ".join(filter(None, map(worst.reason, judged))) or None,
-            "failed_asserts": [worst.cut_short, *faults] if worst.cut_short else faults,
+            "failed_asserts": [worst.cut_short, *faults] if worst.crashed else faults,
             "output": reply.output if reply else "",
             **({"steps": [step.as_chat() for step in steps]} if steps else {}),
             "score": self.case_scores[case_id],
