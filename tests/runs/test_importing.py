@@ -62,12 +62,13 @@ def test_a_file_brings_its_own_cases_and_scores(here):
         {"messages": [user("why?"), STEPS[-1]], "reward": None},
     )
     ran = here.run("runs", "import", here.write("t.jsonl", rows), "--own-cases", "--score", "reward", "--name", "r")
-    assert ("mean score 75.0%" in ran.out, ran.err) == (True, "")
+    assert ("33.3% to 66.7%, with 1 trial open" in ran.out, ran.err) == (True, "")
     first, second, third = trials(here)
     assert (first["case"], first["messages"][:2], third["input"]) == ("row-1", [system, user("where?")], "why?")
     assert picked(second, "outcome", "score", "faults") == ["failed", 0.5, ["its recorded score is 0.5"]]
     assert here.json("runs", "grade", "r", "row-3", "--verdict", "right")["outcome"] == "passed"
     assert picked(here.json("runs", "ls")[0], "passed", "failed") == [2, 1]
+    assert "mean score 83.3%" in here.run("runs", "show", "r").out
     assert (json.loads(here.read("runs/r/run.json"))["version"], (here.root / "dataset").exists()) == (2, False)
     here.run("doctor")
 
