@@ -23,7 +23,7 @@ async def answer(input, session):
     if input == "die":
         os._exit(1)
     if input == "two" and os.path.exists("broken"):
-        raise ValueError("not now")
+        raise ConnectionError("not now")
     heard.setdefault(session, []).append(input)
     return " ".join(heard[session])
 """
@@ -140,7 +140,7 @@ def test_a_function_keeps_its_state_in_its_own_interpreter_and_begins_again_on_a
     app.apply([TALK, TALK | {"id": "b", "input": "uno"}])
     assert [trial["output"] for trial in trials_of(app)] == ["one two", "uno two"]
     broken = app.write("broken", "")
-    assert trials_of(app, name="s", code=None)[0]["void"] == "ValueError: not now (app.py:9)"
+    assert trials_of(app, name="s", code=None)[0]["void"] == "ConnectionError: not now (app.py:9)"
     broken.unlink()
     app.run("run", "--resume", "s")
     assert {one["output"] for one in app.json("runs", "show", "s", "--trials")["results"]} == {"one two", "uno two"}
@@ -149,7 +149,7 @@ def test_a_function_keeps_its_state_in_its_own_interpreter_and_begins_again_on_a
 def test_an_interpreter_that_ends_is_started_again(app):
     app.apply([{"id": "a", "input": "die"}, TALK | {"id": "b"}])
     dead, alive = trials_of(app, "--concurrency", 1, code=None)
-    assert "its interpreter ended" in dead["void"] and picked(alive, "output") == ["one two"]
+    assert "its interpreter ended" in dead["stopped"] and picked(alive, "output") == ["one two"]
 
 
 def test_what_the_other_interpreter_cannot_import_stops_the_run(app):

@@ -35,7 +35,7 @@ def test_checks_on_calls_state_limits_and_what_was_found(shop):
     ]
     shop.apply([{"id": "a", "input": asking(FIND, CANCEL, FIND), "checks": [check for check, _ in expected]}])
     for name in ("paid", "cached"):
-        [trial] = trials_of(shop, name=name)
+        [trial] = trials_of(shop, "--cache", name=name)
         assert (trial["cached"], grades(trial)) == (name == "cached", [grade for _, grade in expected])
 
 

@@ -141,6 +141,7 @@ def test_a_trial_begins_again_if_its_tools_do_not_repeat_what_they_said(shop, se
     shop.edit("shop.py", '{7: "open"}', "{7: __import__('uuid').uuid4().hex}")
     shop.apply([{"id": "a", "input": asking(FIND), "turns": [{"user": asking(FIND)}]}])
     shop.run("run", "--name", "r", "--no-cache", "--max-calls", 2, code=5)
+    shop.edit("casewright.toml", "retries = 0", "retries = 0\nrepeat_calls = true")
     assert "begin again" in shop.run("run", "--resume", "r").err
     [trial] = shop.json("runs", "show", "r", "a")
     results = [json.loads(one["content"])["status"] for one in trial["messages"] if one["role"] == "tool"]

@@ -29,11 +29,18 @@ def endpoint(here, server, **settings):
         ({"type": "process", "count": "findorder", "max": 1}, "find_order"),
     ],
 )
-def test_a_misspelt_tool_or_argument_is_named_once_before_the_first_call(shop, server, check, meant):
+def test_a_misspelt_tool_or_argument_is_refused_before_the_first_call(shop, server, check, meant):
     turns = [{"user": "more", "checks": [check]}]
     shop.apply([{"id": name, "input": name, "turns": turns} for name in "abc"])
+    said = shop.run("run", "--target", "agent", code=2).err
+    assert (said.count(f"Did you mean {meant}?"), "cannot fail" in said, len(server.calls)) == (1, True, 0)
+    assert not shop.json("runs", "ls")
+
+
+def test_a_misspelt_tool_that_must_be_called_is_named_once(shop, server):
+    shop.apply([{"id": name, "input": name, "checks": [{"type": "called", "value": "cancle"}]} for name in "abc"])
     said = shop.run("run", "--target", "agent", "--max-calls", 0, code=5).err
-    assert (said.count(f"Did you mean {meant}?"), "and 2 other cases" in said, len(server.calls)) == (1, True, 0)
+    assert (said.count("Did you mean cancel?"), "and 2 other cases" in said, len(server.calls)) == (1, True, 0)
 
 
 def test_real_and_recorded_tools_are_known(shop):
@@ -51,7 +58,7 @@ def test_a_model_is_known_by_the_tools_in_its_params(here, server):
     one_case(here, {"type": "not_called", "value": "cancel"})
     here.model("bare", server)
     here.model("given", server, params={"tools": [{"type": "function", "function": {"name": "cancel"}}]})
-    assert "which bare is not given" in here.run("run", "--target", "bare").err
+    assert "which bare is not given" in here.run("run", "--target", "bare", "--dry-run", code=2).err
     assert here.run("run", "--target", "given").err == ""
 
 
@@ -110,14 +117,12 @@ def test_a_dialogue_of_the_wrong_shape_is_named_with_the_right_one(here, caplog)
     ("flags", "warning"),
     [
         (["--target", "app", "--user", "agent"], "belong together"),
-        (["--target", "app", "--user", "agent", "--prompt", "system.md"], "The prompt will not be sent"),
         (["--target", "agent", "--user", "app"], "goal will not be sent"),
         (["--target", "agent", "--user", "agent", "--judge", "app"], "instructions will not be sent"),
     ],
 )
 def test_an_endpoint_that_is_sent_only_the_latest_message_is_named(shop, server, flags, warning):
     one_case(shop, user={"goal": "Be refunded."}, rubric=["It helps."])
-    shop.write("system.md", "Be kind.")
     endpoint(shop, server, body={"message": "{{input}}"})
     assert warning in shop.run("run", *flags, "--dry-run").err
     shop.edit("casewright.toml", "{{input}}", "{{messages}}")

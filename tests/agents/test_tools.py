@@ -93,11 +93,11 @@ def test_anthropic_gets_its_thoughts_back_and_all_results_in_one_message(shop, s
 
 def test_the_cache_works_step_by_step(shop, server):
     shop.apply([{"id": "a", "input": asking(FIND)}])
-    assert [shop.json("run")["calls"] for _ in range(2)] == [2, 0]
+    assert [shop.json("run", "--cache")["calls"] for _ in range(2)] == [2, 0]
     shop.edit("shop.py", '"open"', '"shipped"')
-    assert shop.json("run")["calls"] == 1
+    assert shop.json("run", "--cache")["calls"] == 1
     shop.edit("shop.py", "The state of an order.", "Look an order up.")
-    assert shop.json("run")["calls"] == 2
+    assert shop.json("run", "--cache")["calls"] == 2
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,12 @@ def trial_of(here, code=0):
     return here.json("runs", "show", here.json("run", code=code)["run"], "a")[0]
 
 
+def crash_of(here):
+    trial = trial_of(here, code=None)
+    assert picked(trial, "outcome", "crashed") == ["failed", True]
+    return trial["stopped"]
+
+
 def function(here, source, **settings):
     here.write("src/app/agent.py", source)
     add_target(here.project, "f", {"kind": "python", "function": "app.agent:answer", **settings})
@@ -47,9 +53,9 @@ def test_a_function_gets_what_it_names(here, source, output):
         ("import asyncio\nasync def answer(text): await asyncio.sleep(20)", "timed out after 0.05 s"),
     ],
 )
-def test_a_function_that_breaks_is_void(here, source, cause):
+def test_a_function_that_breaks_has_crashed(here, source, cause):
     function(here, source, timeout=0.05 if "sleep" in source else 60)
-    assert cause in trial_of(here, code=5)["void"]
+    assert cause in crash_of(here)
 
 
 @pytest.mark.parametrize(
@@ -82,6 +88,14 @@ def test_an_edited_function_is_imported_again_and_a_dry_run_imports_nothing(here
     assert trial_of(here)["output"] == "two"
     here.write("src/app/words.py", "1 / 0")
     assert here.json("run", "--dry-run")["calls"] == 1
+
+
+def test_a_module_that_a_function_imports_while_it_runs_is_imported_again_too(here):
+    function(here, "def answer(text):\n    import late_words\n    return late_words.WORD")
+    here.write("late_words.py", "WORD = 'one'")
+    assert trial_of(here)["output"] == "one"
+    here.write("late_words.py", "WORD = 'another'")
+    assert trial_of(here)["output"] == "another"
 
 
 def test_one_projects_module_does_not_hide_anothers(here, tmp_path_factory):
@@ -234,14 +248,24 @@ def test_codex_stream(here):
         ("json", [{"answer": "x"}], "has no output"),
         ("json", [{"output": "x", "tool_calls": ["f"]}], "needs a name"),
         ("claude-stream", CLAUDE, "has no result"),
-        ("claude-stream", [{"type": "result", "is_error": True, "result": "Invalid API key"}], "Invalid API key"),
         ("claude-stream", [{"type": "assistant"}, {"type": "result"}], "not in the format"),
-        ("codex-stream", [{"type": "turn.failed", "error": {"message": "quota"}}], "quota"),
-        ("claude-stream", [result(stop_reason="schema_enforcement_failed")], "'schema_enforcement_failed'"),
         ("codex-stream", [{"type": "turn.started"}], "no finished turn"),
     ],
 )
-def test_output_that_holds_no_answer_is_void(here, form, events, cause):
+def test_output_that_holds_no_answer_is_a_crash(here, form, events, cause):
+    printing(here, form, *events)
+    assert cause in crash_of(here)
+
+
+@pytest.mark.parametrize(
+    ("form", "events", "cause"),
+    [
+        ("claude-stream", [{"type": "result", "is_error": True, "result": "Invalid API key"}], "Invalid API key"),
+        ("codex-stream", [{"type": "turn.failed", "error": {"message": "quota"}}], "quota"),
+        ("claude-stream", [result(stop_reason="schema_enforcement_failed")], "'schema_enforcement_failed'"),
+    ],
+)
+def test_an_error_of_an_agents_provider_is_void(here, form, events, cause):
     printing(here, form, *events)
     assert cause in trial_of(here, code=5)["void"]
 

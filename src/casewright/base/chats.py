@@ -22,7 +22,7 @@ def read_call(written: dict[str, Any]) -> ToolCall:
     """Arguments that are not valid JSON stay the text that they were."""
     call = written.get("function") or written.get("custom") or written
     arguments = call.get("arguments", call.get("input", call.get("args")))
-    with suppress(ValueError, TypeError):
+    with suppress(ValueError, TypeError, RecursionError):
         arguments = json.loads(call.get("arguments"))  # type: ignore[arg-type]
     denied, key = call.get("denied") is True, written.get("id")
     failed = denied or call.get("failed") is True

@@ -32,6 +32,8 @@ _imported: dict[str, tuple[Path, str]] = {}
 """The user's own modules that we imported, each with its file and that file's stamp."""
 _searched: set[str] = set()
 """What we added to `sys.path`. It is taken off again, or one project's module could hide another's."""
+_loaded: list[tuple[set[str], Path]] = []
+"""The modules that there were before the last load, and its folder. A function may import more while it runs."""
 _in_users_code = ContextVar("in_users_code", default=False)
 
 
@@ -77,6 +79,7 @@ def load_object(name: str, folder: Path) -> Any:
     importlib.invalidate_caches()
     # Bytecode is dated to the second, so it can hide a quick edit.
     before, writes_no_bytecode, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
+    _loaded[:] = [(before, folder)]
     try:
         return resolve_name(name)
     except KeyboardInterrupt:
@@ -86,10 +89,14 @@ def load_object(name: str, folder: Path) -> Any:
         raise UsageError(f"cannot be imported: {_described(error)}", place=name, remedy=remedy) from None
     finally:
         sys.dont_write_bytecode = writes_no_bytecode
-        for module in sys.modules.keys() - before:
-            file = _source_of(sys.modules[module])
-            if file.is_relative_to(folder) and "site-packages" not in file.parts:
-                _imported[module] = file, stamp(file)
+        _note_imports(before, folder)
+
+
+def _note_imports(before: Collection[str], folder: Path) -> None:
+    for module in set(sys.modules).difference(before):
+        file = _source_of(sys.modules.get(module))
+        if file.is_relative_to(folder) and "site-packages" not in file.parts and not module.startswith("casewright."):
+            _imported.setdefault(module, (file, stamp(file)))
 
 
 def _source_of(module: object) -> Path:
@@ -115,10 +122,12 @@ async def run_function(function: Callable[[], Any], timeout: float) -> Any:
     """In a task of its own, so that whatever it raises or cancels, it ends nothing but itself."""
     loop = asyncio.get_running_loop()
     loop.set_task_factory(loop.get_task_factory() or _task_that_cannot_exit)
-    task = asyncio.create_task(_outcome(function))
+    known, task = len(sys.modules), asyncio.create_task(_outcome(function))
     try:
         await asyncio.wait([task], timeout=timeout)
     finally:
+        if len(sys.modules) != known and _loaded:
+            _note_imports(*_loaded[0])
         if is_late := task.cancel():
             await asyncio.wait([task], timeout=SECONDS_TO_TIDY)
     if is_late:

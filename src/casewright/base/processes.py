@@ -14,6 +14,7 @@ from typing import cast
 
 from casewright.base.errors import UsageError
 from casewright.base.machine_paths import portable
+from casewright.base.secrets import scrubbed
 from casewright.base.text import one_line
 
 MAX_OUTPUT_BYTES = 32 * 2**20
@@ -95,7 +96,7 @@ async def run_process(
     code = None if stopped else transport.get_returncode()
     failure = stopped or (f"exited with status {code}" if code else None)
     stderr = collector.stderr.decode(errors="replace")
-    if failure and (said := one_line(portable(stderr, folder))[-400:]):
+    if failure and (said := one_line(portable(scrubbed(stderr), folder))[-400:]):
         failure += f": {said}"
     return Finished(code, collector.stdout.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), stderr, failure)
 

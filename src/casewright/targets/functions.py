@@ -1,7 +1,6 @@
 """A user's Python function, as a target."""
 
 import re
-import reprlib
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -131,11 +130,15 @@ def _optional(request: Request) -> tuple[str, ...]:
     return () if request.has_dialogue else ("session",)
 
 
+def _shown(returned: Any) -> str:
+    return "None" if returned is None else f"an object of the type {type(returned).__name__}"
+
+
 def _reply_of(returned: Any) -> Conversation:
     value = None
     with suppress(Exception):  # Turning an object into JSON may run its code.
         value = json_of(returned)
     if value is None:
-        raise CrashError(f"returned {one_line(reprlib.repr(returned), 60)}, which is neither text nor JSON")
+        raise CrashError(f"returned {_shown(returned)}, which is neither text nor JSON")
     raise_if_void(value)
     return reply_from(value) if isinstance(value, dict) and "output" in value else Conversation(output=as_text(value))

@@ -27,15 +27,16 @@ from typing import Any
 
 def message_of(error: BaseException) -> str:
     try:
-        return " ".join(str(error).split())[:2000]
+        return " ".join(str(error).split())[:5000]
     except Exception:  # noqa: BLE001 (it is the user's code)
         return ""
 
 
 def described(error: BaseException) -> str:
+    """Casewright shortens it, since it could not recognise what a cut had left of a key."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     where = "" if frame.filename.startswith("<") else f" ({Path(frame.filename).name}:{frame.lineno})"
-    return f"{type(error).__name__}: {message_of(error)[:300]}{where}"
+    return f"{type(error).__name__}: {message_of(error)}{where}"
 
 
 def status_of(error: BaseException) -> int | None:

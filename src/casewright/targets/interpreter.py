@@ -14,6 +14,7 @@ from casewright.base.errors import UsageError
 from casewright.base.formats.documents import json_line
 from casewright.base.machine_paths import portable
 from casewright.base.processes import KEPT_STDERR_BYTES, MAX_OUTPUT_BYTES, end_group
+from casewright.base.secrets import scrubbed
 from casewright.base.text import one_line
 from casewright.targets.outages import failure_of_exception
 from casewright.targets.protocol import CrashError, VoidError
@@ -60,9 +61,9 @@ class Interpreter:
                     f"It is imported from {self._folder} or its src folder, by {self._command[0]}, "
                     f"and is given only parameters named {', '.join(facts)}."
                 )
-                raise UsageError(cause, place=self._function, remedy=remedy)
+                raise UsageError(one_line(cause, 400), place=self._function, remedy=remedy)
             case {"error": cause, "raised": raised}:
-                raise failure_of_exception(cause, raised)
+                raise failure_of_exception(one_line(cause, 400), raised)
         return answer.result()["value"]
 
     async def _live(self) -> VoidError:
@@ -97,7 +98,7 @@ class Interpreter:
                 process.stdin.close()
                 await process.wait()
             log.seek(max(log.seek(0, os.SEEK_END) - KEPT_STDERR_BYTES, 0))
-            said = one_line(portable(log.read().decode(errors="replace"), self._folder))[-400:]
+            said = one_line(portable(scrubbed(log.read().decode(errors="replace")), self._folder))[-400:]
         return CrashError(f"its interpreter ended: {said}".removesuffix(": "))
 
     async def _write(self, pipe: asyncio.StreamWriter) -> None:
