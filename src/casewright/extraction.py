@@ -134,7 +134,7 @@ class Extraction:
 
         workers = controls.concurrency or load_settings(self.project).defaults.concurrency
         async with caller_for(self.project, self.target, controls.budget, use_cache=controls.use_cache) as caller:
-            await run_workers(work() for _ in range(workers))
+            await run_workers(work() for _ in range(min(workers, len(self.parts))))
         return drafts, unread
 
     def _add(self, draft: Any, asked: str) -> None:

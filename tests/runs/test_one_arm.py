@@ -27,7 +27,9 @@ def script(here, text):
 WAYS = {
     "import": lambda here: function(here, "from parts.words import WORD"),
     "package": lambda here: function(here, "import parts.front", "return parts.front.WORD"),
-    "late import": lambda here: function(here, "import importlib", "return importlib.import_module('parts.words').WORD"),
+    "late import": lambda here: function(
+        here, "import importlib", "return importlib.import_module('parts.words').WORD"
+    ),
     "script": lambda here: script(here, f'exec {PYTHON} "$(dirname "$0")"/server.py'),
     "module": lambda here: script(here, f"{PYTHON} -m server"),
     "folder": lambda here: script(here, f"cd parts && {PYTHON} words.py && echo done"),
@@ -40,7 +42,11 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_a_run_does_not_go_on_with_other_code(here, way):
     here.apply([{"id": name, "input": name} for name in "ab"])
-    for name, text in {"parts/words.py": WORD, "parts/front.py": "from .words import WORD", "server.py": SERVER}.items():
+    for name, text in {
+        "parts/words.py": WORD,
+        "parts/front.py": "from .words import WORD",
+        "server.py": SERVER,
+    }.items():
         here.write(name, text)
     here.write("unrelated.py", WORD)
     WAYS[way](here)
@@ -143,7 +149,9 @@ def test_a_call_that_was_under_way_is_not_made_again(here, server):
 def test_a_function_that_has_called_a_tool_does_not_begin_again(here):
     here.apply([{"id": "a", "input": "one", "turns": [{"user": "two"}]}])
     outbox = f"open({str(here.root / 'outbox')!r}, 'a')"
-    here.function("bot", f"with {outbox} as file: file.write(input)\nreturn dict(output='', tool_calls=[dict(name='send')])")
+    here.function(
+        "bot", f"with {outbox} as file: file.write(input)\nreturn dict(output='', tool_calls=[dict(name='send')])"
+    )
     here.run("run", "--name", "r", "--max-calls", 1, code=5)
     assert (here.json("run", "--resume", "r", code=5)["void"], here.read("outbox")) == (1, "one")
 

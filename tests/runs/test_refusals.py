@@ -24,6 +24,19 @@ def test_flags(ten, server, words, said):
     assert not (server.calls or (ten.root / "runs").exists())
 
 
+def test_a_huge_concurrency_starts_only_the_workers_that_are_needed(ten, server):
+    for name in "ab":
+        ten.run("run", "--name", name, "--id", "c0", "--concurrency", 10**8)
+    ten.run("runs", "prefer", "a", "b", "--judge", "m", "--concurrency", 10**8, "--max-calls", 1, code=5)
+    assert len(server.calls) == 3
+
+
+def test_a_simulated_user_that_is_never_sent_its_goal(ten, server):
+    ten.apply([{"id": "talk", "input": "q", "user": {"goal": "Pay."}}], partial=True)
+    add_target(ten.project, "app", {"kind": "http", "url": server.url, "body": {"message": "{{input}}"}})
+    assert "goal will not be sent" in ten.run("run", "--target", "m", "--user", "app", code=2).err
+
+
 def test_too_many_trials_from_the_settings_or_a_program(ten):
     with pytest.raises(casewright.UsageError, match="at most 2,000,000 trials"):
         casewright.open_project(ten.root).run("m", trials=10**8)
@@ -73,7 +86,8 @@ def test_a_function_that_is_never_sent_the_prompt(here, parameters, is_sent):
 
 
 @pytest.mark.parametrize(
-    ("field", "prompt", "code"), [("{{input}}", "Be kind.", 2), ("{{input}}", "Kindly: {{input}}", 0), ("", "{{input}}", 2)]
+    ("field", "prompt", "code"),
+    [("{{input}}", "Be kind.", 2), ("{{input}}", "Kindly: {{input}}", 0), ("", "{{input}}", 2)],
 )
 def test_an_endpoint_that_is_never_sent_the_prompt(here, server, field, prompt, code):
     here.apply([{"id": "a", "input": "q"}])

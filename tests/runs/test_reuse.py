@@ -45,6 +45,12 @@ def test_a_build_calls_the_target_whatever_it_is_told(ten, server):
     assert ten.json("ci", "--cache", code=1)["outcome"] == "regressed"
 
 
+def test_no_run_is_preferred_on_cached_replies(ten):
+    for name in "ab":
+        ten.run("run", "--name", name, "--cache")
+    assert "b took 10 replies from the cache" in ten.run("runs", "prefer", "a", "b", "--judge", "m", code=2).err
+
+
 def test_a_judge_is_paid_once_for_the_same_output(here, server):
     here.apply([{"id": "a", "input": "q", "rubric": ["It helps."]}])
     for name in ("bot", "judge"):

@@ -43,7 +43,7 @@ def hear(
         concurrency = controls.concurrency or load_settings(project).defaults.concurrency
         async with AsyncExitStack() as stack:
             opened = await OpenJudge.open(judge, project.root, controls, stack)
-            await run_workers((worker(opened) for _ in range(concurrency)), controls.stop)
+            await run_workers((worker(opened) for _ in range(min(concurrency, len(questions)))), controls.stop)
 
     if questions:
         asyncio.run(work())

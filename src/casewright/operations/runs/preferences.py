@@ -52,6 +52,10 @@ def prefer(
         nothing = [f"Nobody has chosen yet. `casewright runs choose {a} {b}` shows the first pair."]
         told = _describe("People", matchup, people) if people.decided else nothing
         return Answer(None, data | {"judge": None, "people": people.to_json()}, told)
+    for run in (matchup.a, matchup.b):
+        if cached := sum(trial.cached for _, trial in run.trials()):
+            cause = f"{run.name} took {counted(cached, 'reply', 'replies')} from the cache, so there is no verdict"
+            raise UsageError(cause, remedy="Run both arms again, without --cache.")
     chosen = judge_for(here.project, judge, matchup.a.header.judge)
     if dry_run:
         return at_most(len(matchup.unjudged(chosen, afresh=limits.no_cache)) * len(chosen.voters))

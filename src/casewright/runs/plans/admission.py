@@ -63,6 +63,9 @@ def choose_user(project: ProjectFolder, settings: Settings, name: str | None, ca
         raise UsageError("has a simulated user, and nobody to play it", place=first.id, remedy=remedy)
     player = settings.targets[settings.target_name(name)]
     player.open(project.root)
+    if isinstance(player, HttpSettings) and not player.sends("messages", "prompt"):
+        cause = f"the simulated user's goal will not be sent to {name}"
+        raise UsageError(cause, remedy="Put {{messages}} or {{prompt}} in its body.")
     return arm_of(project, name, player)
 
 
@@ -200,8 +203,6 @@ def _unsent(
             f"Nothing will tell {arm.target} that the turns of {_named(talks)} belong together. "
             "Put {{session}} or {{messages}} in its body."
         )
-    if header.user and lacks(header.user.target):
-        yield f"The simulated user's goal will not be sent to {header.user.target}. {remedy}"
     for voter in load_judge(project, header.judge.target).voters if header.judge else ():
         if lacks(voter.arm.target):
             yield f"The judge's instructions will not be sent to {voter.arm.target}. {remedy}"
