@@ -20,6 +20,7 @@ from casewright.runs.engine.caller import Caller, Response
 from casewright.runs.engine.code import hold_code
 from casewright.runs.engine.controls import Controls
 from casewright.runs.engine.dialogue import Journal, Partner, Steps, converse
+from casewright.runs.engine.effects import has_inert_tools
 from casewright.runs.engine.faults import within_the_trial
 from casewright.runs.engine.jobs import TrialJob, remaining_jobs
 from casewright.runs.engine.judge import OpenJudge
@@ -116,7 +117,7 @@ class OpenLane:
             self._forgets = isinstance(settings, PythonSettings) or (
                 isinstance(settings, CommandSettings) and bool(settings.sandbox)
             )
-            self._may_repeat = settings.repeat_calls
+            self._may_repeat = settings.repeat_calls or has_inert_tools(project, settings)
             resumed = [job.key for job in unmade if not job.is_fresh]
             self._journal = stack.enter_context(Journal(self.run, resumed))
         if header.judge and any(job.case.rubric for job in self.jobs):
