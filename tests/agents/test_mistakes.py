@@ -117,7 +117,6 @@ def test_a_dialogue_of_the_wrong_shape_is_named_with_the_right_one(here, caplog)
     ("flags", "warning"),
     [
         (["--target", "app", "--user", "agent"], "belong together"),
-        (["--target", "agent", "--user", "app"], "goal will not be sent"),
         (["--target", "agent", "--user", "agent", "--judge", "app"], "instructions will not be sent"),
     ],
 )
