@@ -12,11 +12,14 @@ from typing import Any
 from casewright.base import errors
 from casewright.base.conversation import Conversation
 from casewright.base.inputs import media_of
+from casewright.base.processes import PYTHON
 from casewright.base.version import VERSION
+from casewright.runs.engine.cluster_link import ClusterLink
+from casewright.runs.engine.faults import storable_reply, unexpected
 from casewright.runs.engine.workplace import AgentTarget, Workplace
+from casewright.targets.functions import GivenFunction, PythonSettings
 from casewright.targets.protocol import Request, Target, TargetSettings, VoidError
 
-SECONDS_TO_CONNECT = 10
 SECONDS_BETWEEN_LOOKS = 0.2
 
 
@@ -38,17 +41,9 @@ class ClusterTarget(Target):
         workplace: Callable[[str], Workplace] | None,
         warn: Callable[[str], None],
     ) -> None:
-        try:
-            import distributed
-        except ImportError:
-            remedy = 'Install Casewright with its extra: in its checkout, pip install ".[cluster]".'
-            raise errors.UsageError("--cluster needs Dask", remedy=remedy) from None
-        self._dask: Any = distributed
-        self._address, self._settings, self._folder, self._workplace = address, settings, folder, workplace
+        self._link = ClusterLink(address, warn)
+        self._settings, self._folder, self._workplace = _in_own_process(settings), folder, workplace
         self._files = _packed(self._inside(files))
-        self._warn = warn
-        self._client: Any = None
-        self._connecting = asyncio.Lock()
 
     def _inside(self, names: Sequence[str]) -> dict[str, Path]:
         """What lies outside the project, such as an interpreter, must be on the workers already."""
@@ -56,43 +51,24 @@ class ClusterTarget(Target):
             name: self._folder / name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts
         }
 
-    async def _connect(self) -> None:
-        async with self._connecting:
-            if self._client is None:
-                try:
-                    self._client = await self._dask.Client(
-                        self._address, asynchronous=True, timeout=SECONDS_TO_CONNECT, set_as_default=False
-                    )
-                except (OSError, ValueError) as error:
-                    remedy = "Give the address that `dask scheduler` prints, and check that it is running."
-                    raise errors.UsageError(f"cannot be reached: {error}", place=self._address, remedy=remedy) from None
-                if not await self._client.nthreads():
-                    self._warn(f"Waiting for a worker: `dask worker {self._address}` starts one.")
-
     async def call(self, request: Request) -> Conversation:
-        await self._connect()
         place = self._workplace(request.case) if self._workplace else None
         media = _packed(self._inside([one.location for one in media_of(request.input) if one.is_local]))
         parcel = await asyncio.to_thread(_packed, {".": place.parcel} if place else {})
         order = Order(VERSION, self._settings, request, place)
-        # Dask gives a dead worker's task to another, and this call takes one result however often it was begun.
-        future = self._client.submit(perform, order, self._files, media, parcel, pure=False)
-        try:
-            outcome = await future
-        except (self._dask.KilledWorker, self._dask.client.FutureCancelledError) as error:
-            raise VoidError(f"the cluster lost it: {type(error).__name__}") from None
-        except (ImportError, AttributeError) as error:
-            remedy = f"Install Casewright {VERSION} on every worker."
-            raise errors.UsageError(f"a worker cannot read the trial: {error}", remedy=remedy) from None
-        finally:
-            future.release()
+        outcome = await self._link.result_of(perform, order, self._files, media, parcel)
         if isinstance(outcome, Exception):
             raise outcome
         return Conversation.model_validate(outcome)
 
     async def close(self) -> None:
-        if self._client is not None:
-            await self._client.close()
+        await self._link.close()
+
+
+def _in_own_process(settings: TargetSettings) -> TargetSettings:
+    """A worker's threads share their imports, and a function that ended the process would pass for a lost worker."""
+    is_named = isinstance(settings, PythonSettings) and not (settings.python or isinstance(settings, GivenFunction))
+    return settings.replace(python=PYTHON) if is_named else settings
 
 
 def _packed(paths: Mapping[str, Path]) -> bytes:
@@ -114,9 +90,11 @@ def perform(order: Order, files: bytes, media: bytes, parcel: bytes) -> dict[str
             with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
                 archive.extractall(root / name, filter="tar")
         try:
-            return asyncio.run(_call(order, root)).to_json()
+            return storable_reply(asyncio.run(_call(order, root))).to_json()
         except (VoidError, errors.CasewrightError) as error:
             return error
+        except Exception as error:  # noqa: BLE001 (one trial's fault must not end the run)
+            return VoidError(unexpected(error))
 
 
 async def _call(order: Order, root: Path) -> Conversation:
