@@ -159,16 +159,16 @@ def test_a_timeout_ends_the_whole_process_group(here):
         time.sleep(600)
         """
     here.program("slow", body, timeout=2)
-    assert "timed out after 2 s" in here.run("run", code=5).out
+    assert "timed out after 2 s" in here.run("run").out
     wait_for(lambda: not is_running(int(here.read("child"))))
 
 
-def test_a_crash_is_void_not_failed_and_resume_tries_it_again(here):
+def test_an_outage_is_void_not_failed_and_resume_tries_it_again(here):
     here.apply([{"id": name, "input": "x", "expected": "x", "checks": EQUALS} for name in "ab"])
     body = """
         sys.stderr.buffer.write(b'\\xff no luck')
         print('x')
-        sys.exit(request['case'] == 'b' and not os.path.exists('ok'))
+        sys.exit(75 if request['case'] == 'b' and not os.path.exists('ok') else 0)
         """
     here.program("flaky", body)
     summary = here.json("run", "--name", "r", code=5)

@@ -30,8 +30,8 @@ def admit_prompt(root: Path, settings: TargetSettings, arm: Arm, cases: Sequence
     if name := _in_single_braces(arm.prompt, cases):
         remedy = f"Write {{{{{name}}}}} to have it filled."
         raise UsageError(f"has {{{name}}} in single braces, which nothing fills", place=place, remedy=remedy)
-    if remedy := _needed_to_send(root, settings, arm.prompt):
-        raise UsageError(f"would never be sent to the target {arm.target}", place=place, remedy=remedy)
+    if needed := _needed_to_send(root, settings, arm.prompt):
+        raise UsageError(f"would never be sent to the target {arm.target}", place=place, remedy=needed)
 
 
 def _in_single_braces(prompt: str, cases: Sequence[Case]) -> str | None:
