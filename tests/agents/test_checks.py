@@ -93,7 +93,9 @@ def test_the_judge_sees_every_step_and_may_cite_one(shop, server):
 
 def test_pass_hat_k_and_pass_at_k(here):
     here.apply([{"id": f"c{n}", "input": str(n), "checks": [{"type": "equals", "value": "y"}]} for n in (1, 2, 3)])
-    here.function("f", "assert (input, trial) != ('3', 3)\nreturn 'y' if trial <= int(input) else 'n'")
+    here.function(
+        "f", "if (input, trial) == ('3', 3): raise ConnectionError\nreturn 'y' if trial <= int(input) else 'n'"
+    )
     summary = here.json("run", "--trials", 3, "--name", "r", code=5)
     assert summary["pass_hat_k"] == pytest.approx({"1": 2 / 3, "2": (0 + 1 / 3 + 1) / 3, "3": 0})
     assert summary["pass_at_k"] == pytest.approx({"1": 2 / 3, "2": (2 / 3 + 1 + 1) / 3, "3": 1})

@@ -98,7 +98,8 @@ def test_a_run_that_loses_its_cluster_says_so_and_resumes(here, dask, monkeypatc
 
 
 def test_crashes_and_outages_are_told_apart_on_a_worker(here, dask):
-    here.function("odd", "return exec(input) or 'caf' + chr(0xDCE9)")
+    here.write("data/caf\udce9" if sys.platform == "linux" else "data/cafe", "")
+    here.function("odd", "return exec(input) or os.listdir('data')[0]", files=["data"])
     inputs = {"a": "pass", "b": "{}['total']", "c": "os._exit(1)", "d": "raise ConnectionRefusedError"}
     here.apply(
         [{"id": key, "input": one, "checks": [{"type": "contains", "value": "caf"}]} for key, one in inputs.items()]

@@ -1,8 +1,10 @@
 """Making what a user's code or a model gave into JSON that can be stored, and read back."""
 
+import os
+import re
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, JsonValue
 from pydantic_core import to_jsonable_python
@@ -18,10 +20,19 @@ def valid_text(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def stored_name(name: str) -> str:
+    """A file's name as valid text, with each byte that is not UTF-8 as an escape, so that no two names become one."""
+    return name if valid_text(name) == name else os.fsencode(name).decode(errors="backslashreplace")
+
+
+def name_on_disk(stored: str) -> str:
+    return re.sub(r"\\x([89a-f][0-9a-f])", lambda escape: chr(0xDC00 + int(escape[1], 16)), stored)
+
+
 def storable(value: T, room: int = MAX_NESTING) -> T:
     """With valid text throughout. Raises `ValueError` if it is nested too deeply, as what holds itself is."""
     if isinstance(value, str):
-        return _valid_or_same(value)
+        return value if (valid := valid_text(value)) == value else cast(T, valid)
     parts: Any = vars(value) if isinstance(value, BaseModel) else value
     if not (isinstance(parts, dict | list | tuple) and parts):
         return value
@@ -34,10 +45,6 @@ def storable(value: T, room: int = MAX_NESTING) -> T:
     if made == parts:
         return value
     return value.model_copy(update=made) if isinstance(value, BaseModel) else made
-
-
-def _valid_or_same(text: Any) -> Any:
-    return text if (valid := valid_text(text)) == text else valid
 
 
 def json_of(value: Any, fallback: Callable[[Any], Any] | None = None) -> JsonValue:

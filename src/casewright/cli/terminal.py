@@ -81,7 +81,9 @@ class Terminal(Context):
         kind = kind or next((name for type_, name in ERROR_KINDS.items() if isinstance(error, type_)), "usage")
         if self.as_json:
             self._left_out = []
-            self._print_json({"error": {"kind": kind, "message": error.message, "remedy": error.remedy}})
+            from casewright.base.storable import storable  # It may name a file whose name is not Unicode.
+
+            self._print_json(storable({"error": {"kind": kind, "message": error.message, "remedy": error.remedy}}))
 
     def _print_json(self, data: Any) -> None:
         from casewright.base.formats.documents import pretty

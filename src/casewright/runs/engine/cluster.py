@@ -13,6 +13,7 @@ from casewright.base import errors
 from casewright.base.conversation import Conversation
 from casewright.base.inputs import media_of
 from casewright.base.processes import PYTHON
+from casewright.base.storable import name_on_disk
 from casewright.base.version import VERSION
 from casewright.runs.engine.cluster_link import ClusterLink
 from casewright.runs.engine.faults import storable_reply, unexpected
@@ -43,7 +44,7 @@ class ClusterTarget(Target):
     ) -> None:
         self._link = ClusterLink(address, warn)
         self._settings, self._folder, self._workplace = _in_own_process(settings), folder, workplace
-        self._files = _packed(self._inside(files))
+        self._files = _packed(self._inside([one if (folder / one).exists() else name_on_disk(one) for one in files]))
 
     def _inside(self, names: Sequence[str]) -> dict[str, Path]:
         """What lies outside the project, such as an interpreter, must be on the workers already."""

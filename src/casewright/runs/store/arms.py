@@ -13,6 +13,7 @@ from casewright.base.named_files import files_among, files_declared
 from casewright.base.project import ProjectFolder
 from casewright.base.sandbox.settings import SandboxSettings
 from casewright.base.secrets import note_settings, scrubbed_data, secrets_among
+from casewright.base.storable import stored_name
 from casewright.base.storage.files import checksum, read_text
 from casewright.runs.store.withholding import harmless, is_withheld, withheld
 from casewright.settings import load_settings
@@ -141,7 +142,7 @@ def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
         material["tools"] = {key: _material(one) for key, one in tools.items()}
     found = (path for part in (settings, *tools.values()) for path in _files(part, project.root))
     paths = sorted({path for path in found if "__pycache__" not in path.parts})
-    hashes = {project.relative(path): sha256 for path in paths if (sha256 := checksum(path))}
+    hashes = {stored_name(project.relative(path)): sha256 for path in paths if (sha256 := checksum(path))}
     return Arm(target=name, settings=material, files=hashes)
 
 
