@@ -141,7 +141,7 @@ def test_ctrl_c_ends_a_run_and_keeps_its_trials(project, here):
 
 def test_an_exception_is_a_failure_and_mistakes_are_named(project, here):
     run = project.run(lambda text: 1 / 0, project.sample(2))
-    assert (run.void, run.crashed, run.pass_rate) == (0, 2, 0)
+    assert (run.void, run.crashed, run.pass_rate, run.trials[0].error[:17]) == (0, 2, 0, "ZeroDivisionError")
     for mistake in (
         lambda: project.run(str.upper, []),
         lambda: project.run(3),

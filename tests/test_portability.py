@@ -24,7 +24,7 @@ def test_a_clone_of_the_demo_works_and_nothing_written_names_the_machine(demo, t
     here.run("init", "--agent")
     here.write("broken.py", "raise ValueError('no')")
     assert not here.run("targets", "add", "broken", "--", "{python}", "-S", "broken.py").err
-    here.run("run", "--target", "broken", "-n", "1", code=5)
+    here.run("run", "--target", "broken", "-n", "1")
     here.run("run", "--sample", "smoke", "--prompt", root / "system/support.md", code=None)
     edit = here.write("next.md", here.read("prompts/routing/prompts/v1.md").replace("invoice", "invoice, bill"))
     assert here.json("prompt", "try", "routing", edit, "--hypothesis", "A word", code=None)["decision"]

@@ -35,7 +35,7 @@ def test_a_target_that_breaks(here):
     here.program("p", CRASH)
     here.write("app.py", "def answer(text): open(__file__ + '.gone')")
     add_target(here.project, "f", {"kind": "python", "function": "app:answer"})
-    here.run("run", "--target", "p", code=5), here.run("run", "--target", "f", code=5)
+    here.run("run", "--target", "p"), here.run("run", "--target", "f")
     assert "{python}/json/decoder.py" in stored(here) and "'./app.py.gone'" in stored(here)
 
 

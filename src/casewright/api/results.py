@@ -36,7 +36,7 @@ class Trial:
     grades: dict[str, Mark]
     """By the ids in `case.lines`."""
     error: str | None
-    """Why it is void, or could not be graded."""
+    """Why it crashed, is void, or could not be graded."""
     messages: list[dict[str, Any]] = field(default_factory=list)
     """The whole conversation, as `runs show --trials --json` gives it."""
     score: float | None = None
@@ -130,7 +130,7 @@ def _trial_from(results: Results, result: Result) -> Trial:
         output=reply.output if reply else None,
         tool_calls=reply.flat_calls() if reply else [],
         grades=result.marks,
-        error=result.error,
+        error=result.stopped if result.crashed else result.error,
         messages=[message.as_chat() for message in reply.messages] if reply else [],
         score=result.score if result.is_decided else None,
         crashed=result.crashed,
