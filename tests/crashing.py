@@ -34,7 +34,7 @@ def _dataset(here):
 
 def _apply(team):
     team.write("p.json", {"cases": [{"id": "a", "input": "new"}, {"id": "d", "input": "d"}]})
-    return ["dataset", "apply", "p.json", "--why", "x"], _dataset
+    return ["dataset", "apply", "p.json", "--whole", "--why", "x"], _dataset
 
 
 def _note(team):

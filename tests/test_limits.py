@@ -11,12 +11,12 @@ from tests.support import Workspace
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 
 
-def capped(here, *words):
+def capped(here, *words, is_done=False):
     import resource
 
     process = here.spawn(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30)))
     out, err = process.communicate(timeout=60)
-    assert process.returncode not in (0, 70), err
+    assert process.returncode == 0 if is_done else process.returncode not in (0, 70), err
     return out + err
 
 
@@ -59,7 +59,8 @@ def test_an_endless_output_and_an_endless_pattern(here):
     here.apply([{"id": "a", "input": "x", "checks": [{"type": "regex", "value": "^(a|aa)+$"}]}])
     here.program("flood", "while True: print('y' * 100_000)")
     here.program("slow", "print('a' * 200 + 'b')")
-    assert "limit of 32 MB" in capped(here, "run", "--target", "flood")
+    flooded = capped(here, "run", "--target", "flood", is_done=True)
+    assert "limit of 32 MB" in flooded and "1 crashed" in flooded
     assert "1 s" in capped(here, "run", "--target", "slow")
 
 

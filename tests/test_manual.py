@@ -96,7 +96,7 @@ def test_an_example_works_in_a_copy_with_no_model(here, server, page):
 
 
 def test_the_readmes_path_works_in_an_empty_folder(here, providers):
-    providers.answer = lambda call: "Paris."
+    providers.answer = lambda call: "Paris"
     follow(README, here, providers)
     assert picked(here.json("runs", "show", "first"), "passed", "failed") == [1, 1]
 
@@ -170,6 +170,7 @@ def test_every_flag_that_the_prose_names_exists():
         "--extra",
         "--skip-git-repo-check",
         "--continue",
+        "--token",
     }  # Other programs' flags.
     for page in (*PAGES, OWN_SKILL):
         prose = BLOCK.sub("", page.read_text(encoding="utf-8"))

@@ -131,8 +131,8 @@ def test_prompt_rails_scores_less_its_faults():
     misjudged = {6, 7, 9, 24, 32, 39, 45, 46, 50, 51, 55}
     for number, row in enumerate(json.loads((SHARED_DATA / "prompt-rail/asserts.json").read_text())):
         if number in refused:
-            with pytest.raises(ValidationError):
-                parse(row["assert"])
+            with pytest.raises(ValidationError if number != 4 else ValueError):
+                parse(row["assert"]).vet(None)  # Prompt Rail's cases have no expected answer to stand for a value.
         else:
             agrees = passes(row["assert"], row["output"]) == bool(row["score"])
             assert agrees != (number in empty_output_passed | misjudged), row
