@@ -8,8 +8,8 @@ import sys
 import time
 
 from casewright.dataset.store.consistency import UnmergedError
-from casewright.prompts.registry import VersionRegistry
-from casewright.runs.store.records import open_run, run_names
+from casewright.prompts.suites.registry import VersionRegistry
+from casewright.runs.records import open_run, run_names
 from tests.branches import Team
 from tests.support import Workspace
 

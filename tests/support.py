@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from casewright.base.project import ProjectFolder
-from casewright.base.sandbox.launcher import can_confine
 from casewright.dataset.revisions.proposals import apply_proposal
 from casewright.dataset.store.dataset import Dataset
+from casewright.files.project import ProjectFolder
+from casewright.sandbox.launcher import can_confine
 from casewright.settings import add_target
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"

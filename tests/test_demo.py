@@ -7,20 +7,20 @@ from textwrap import dedent
 import pytest
 
 import casewright
-from casewright.dataset.drift.survey import find_drift
+from casewright.calls.options import CallOptions
+from casewright.dataset.drift.report import find_drift
 from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample, saved_ids
 from casewright.dataset.store.manifest import Mapping
 from casewright.demo.build import DEMO_RUN, DEMO_SAMPLE, create_demo
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.lanes import Lane
-from casewright.runs.engine.scheduler import execute
-from casewright.runs.figures.summary import summarise
-from casewright.runs.plans.plan import RunOptions, plan_sample
-from casewright.runs.store.records import open_run
-from casewright.runs.store.results import load_results
+from casewright.engine.plans.plan import RunOptions, plan_sample
+from casewright.engine.scheduler import execute
+from casewright.engine.worker import RunJob
+from casewright.results.figures.summary import summarise
+from casewright.runs.records import open_run
+from casewright.runs.results import load_results
 
 
 def ask(demo, message, prompt=""):
@@ -82,7 +82,7 @@ def test_the_run_is_complete_and_waits_for_a_person(demo):
 def test_editing_the_prompt_changes_a_result(demo):
     sample = draw_sample(demo.dataset, Filters(word=["express-cut-off"]), Design())
     edited = demo.write("system/edited.md", demo.read("system/support.md").replace("guaranteed", "due"))
-    [after] = execute([Lane(plan_sample(demo.dataset, sample, RunOptions(prompt=edited)).start())], Controls())[
+    [after] = execute([RunJob(plan_sample(demo.dataset, sample, RunOptions(prompt=edited)).start())], CallOptions())[
         0
     ].trials
     [before] = load_results(open_run(demo.project, DEMO_RUN)).by_case()[after.case.id]

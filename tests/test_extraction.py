@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from casewright.extraction import excerpts
+from casewright.drafting.extraction import excerpts
 from casewright.sources.source import Source
 from tests.support import picked
 

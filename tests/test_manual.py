@@ -171,6 +171,9 @@ def test_every_flag_that_the_prose_names_exists():
         "--skip-git-repo-check",
         "--continue",
         "--token",
+        "--no-filter",
+        "--refetch",
+        "--no-sparse-index",
     }  # Other programs' flags.
     for page in (*PAGES, OWN_SKILL):
         prose = BLOCK.sub("", page.read_text(encoding="utf-8"))

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, model_validator
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.formats.documents import read_toml
-from casewright.base.formats.models import Model, validated
-from casewright.base.project import ProjectFolder, checked_name
-from casewright.base.sandbox.cases import CheckSettings
 from casewright.base.secrets import note_settings
-from casewright.base.storage.files import read_text, rewrite, write_atomic
+from casewright.files.formats.documents import read_toml
+from casewright.files.formats.models import Model, validated
+from casewright.files.project import ProjectFolder, checked_name
+from casewright.files.storage.files import read_text, rewrite, write_atomic
+from casewright.sandbox.cases import CheckSettings
 from casewright.targets.kinds import TARGETS, AnyTarget
 from casewright.targets.models.shorthands import FORMS, shorthand
 from casewright.targets.protocol import TargetSettings, ToolUserSettings

@@ -76,7 +76,7 @@ def test_a_targets_file_whose_name_is_not_unicode_is_part_of_it(here):
 
 
 def test_an_exception_that_nobody_foresaw_costs_one_trial(here, monkeypatch):
-    from casewright.targets import functions
+    from casewright.targets.python import functions
 
     monkeypatch.setattr(functions, "as_text", lambda value: {"b": "fine"}[value])
     here.function("agent", "return input")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from casewright.prompts.suite import read_suite
+from casewright.prompts.suites.suite import read_suite
 from casewright.settings import add_target
 from tests.agents.conftest import asking
 from tests.model_server import Raw

@@ -1,8 +1,8 @@
 """A conversation reads alike on the command line, in the report and in the workbench."""
 
-from casewright.base.conversation import Conversation, Message, RetrievedPassage, ToolCall
-from casewright.runs.review.steps import aligned, describe_parting, steps_of
-from casewright.tui.conversation import ConversationView
+from casewright.conversations.conversation import Conversation, Message, RetrievedPassage, ToolCall
+from casewright.review.steps import aligned, describe_parting, steps_of
+from casewright.tui.views.conversation import ConversationView
 from tests.tui.driving import aside, piloted, ran, workbench
 
 CASE = "helpdesk-cancel-too-late"

@@ -2,7 +2,7 @@
 
 import random
 
-from casewright.base.formats.spreadsheets import csv_text
+from casewright.files.formats.spreadsheets import csv_text
 from tests.support import Workspace
 
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from casewright.base.project import cache_folder
+from casewright.files.project import cache_folder
 from casewright.settings import add_target
 from tests.benchmarks._measuring import CASEWRIGHT, measure, median, spread, verdict
 from tests.benchmarks.running import CONCURRENCY, HERE, PEER_PYTHON

@@ -3,9 +3,9 @@
 import random
 from statistics import fmean
 
-from casewright.base.statistics.intervals import corrected_estimate, wilson
-from casewright.judges.syllabus import part_of
-from casewright.runs.review.allocation import JudgedStratum, draws
+from casewright.judges.splits import part_of
+from casewright.statistics.allocation import JudgedStratum, draws
+from casewright.statistics.intervals import corrected_estimate, wilson
 
 TRIALS, GRADED_BEFORE, GRADED_AFTER, REPEATS = 1000, 100, 50, 2000
 JUDGES = {"lenient": (0.99, 0.70), "harsh": (0.75, 0.95), "good": (0.95, 0.95), "poor": (0.70, 0.60)}

@@ -3,7 +3,7 @@
 import random
 from statistics import fmean
 
-from casewright.runs.grids.ranking import arms_behind, race
+from casewright.statistics.ranking import arms_behind, race
 from tests.benchmarks._measuring import verdict
 from tests.benchmarks._models import MODELS
 

@@ -2,7 +2,7 @@
 
 import random
 
-from casewright.base.statistics.intervals import corrected_estimate, wilson
+from casewright.statistics.intervals import corrected_estimate, wilson
 
 TRIALS, GRADED = 1000, 50
 JUDGES = {"lenient": (0.95, 0.70), "harsh": (0.75, 0.95), "good": (0.95, 0.95), "poor": (0.70, 0.60)}

@@ -3,7 +3,7 @@
 import random
 from statistics import fmean
 
-from casewright.runs.ci.regression import find_shifts, measure_baseline
+from casewright.statistics.regression import compare_with_baseline, measure_baseline
 from tests.benchmarks._measuring import verdict
 from tests.benchmarks._models import MODELS
 
@@ -33,7 +33,7 @@ def simulate(model, move, repeats=REPEATS):
         cases = {str(number): model(chance, [0, move]) for number in range(CASES)}
         accepted, build = (Build(chance, {case: own[side] for case, own in cases.items()}) for side in (0, 1))
         baseline = measure_baseline(cases, accepted.measure, 1, steady=False)
-        rows.append((find_shifts(baseline, build.measure).regressed, build.calls, accepted.calls))
+        rows.append((compare_with_baseline(baseline, build.measure).regressed, build.calls, accepted.calls))
     return [fmean(column) for column in zip(*rows, strict=True)]
 
 

@@ -4,10 +4,10 @@ import random
 from collections import Counter
 from itertools import product
 
-from casewright.runs.gate.classic import ClassicRule
-from casewright.runs.gate.evidence import Evidence
-from casewright.runs.gate.sequential import Gate
-from casewright.runs.gate.verdicts import gain_verdict
+from casewright.gate.classic import ClassicRule
+from casewright.gate.evidence import Evidence
+from casewright.gate.sequential import Gate
+from casewright.gate.verdicts import gain_verdict
 from tests.benchmarks._measuring import verdict
 
 SIZES = {"train": 70, "test": 30}

@@ -6,11 +6,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from casewright.runs.engine.workplace import lay_out
+from casewright.calls.workspace import lay_out
 from casewright.tasks.proposals import propose
 from casewright.tasks.repository import build
 from casewright.tasks.safety import verify
-from casewright.tasks.suites import Shelf
+from casewright.tasks.suites import SuiteStore
 from tests.benchmarks._history import generated
 from tests.benchmarks._measuring import verdict
 
@@ -25,7 +25,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         ids = generated(root / "source", 20_000)
-        task = propose(Shelf(root / "suites"), root / "source", ids[-10])
+        task = propose(SuiteStore(root / "suites"), root / "source", ids[-10])
         rounds = []
         for n in range(5):
             fetch = f"git init -q g{n} && cd g{n} && git fetch -q ../source {ids[-11]} && git checkout -q FETCH_HEAD"

@@ -6,8 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from casewright.base.conversation import Message
-from casewright.runs.engine.workplace import START, AgentTarget, Workplace
+from casewright.calls.workspace import START, AgentTarget, Workspace
+from casewright.conversations.conversation import Message
 from casewright.targets.command import CommandSettings
 from casewright.targets.protocol import Request
 from tests.benchmarks._measuring import verdict
@@ -22,7 +22,7 @@ async def timed(root):
     agents = {}
     for name, sandbox in SANDBOXES.items():
         settings = CommandSettings(kind="command", command=("{python}", "-S", "agent.py"), sandbox=sandbox)
-        agents[name] = AgentTarget(settings, root, lambda _: Workplace(root / "parcel"))
+        agents[name] = AgentTarget(settings, root, lambda _: Workspace(root / "parcel"))
     times = {name: [] for name in agents}
     for _ in range(TRIALS):
         for name, agent in agents.items():

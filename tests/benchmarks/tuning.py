@@ -4,9 +4,9 @@ import random
 from collections import Counter
 from statistics import fmean
 
-from casewright.prompts.registry import BASELINE_TRIALS
-from casewright.runs.gate.sequential import Gate
-from casewright.runs.gate.tuning import Ledger, TuningGate
+from casewright.gate.sequential import Gate
+from casewright.gate.tuning import ErrorBudget, TuningGate
+from casewright.prompts.suites.registry import BASELINE_TRIALS
 from tests.benchmarks._measuring import verdict
 
 SEED, REPEATS, TRAIN, ROUNDS = 2026, 1000, 70, 10
@@ -57,7 +57,7 @@ class Tuning:
         self.has_won = False
         sizes = {"train": TRAIN, "test": test_cases}
         self.best = Version({key: [chance.betavariate(*model.shape) for _ in range(n)] for key, n in sizes.items()})
-        self.ledger = Ledger()
+        self.error_budget = ErrorBudget()
         for split in sizes:
             self.best.grow(split, BASELINE_TRIALS, chance)
 
@@ -73,9 +73,9 @@ class Tuning:
             pairs = zip(best.scores[split], candidate.scores[split], strict=True)
             return {str(n): (old[:trials], new[:trials]) for n, (old, new) in enumerate(pairs)}
 
-        found = self.decide(measure, self.ledger)
+        found = self.decide(measure, self.error_budget)
         kept = found.decision == "KEEP"
-        self.ledger = Ledger(self.ledger.rounds + 1)
+        self.error_budget = ErrorBudget(self.error_budget.rounds + 1)
         self.best = candidate if kept else self.best
         self.has_won |= found.test is not None
         return kept
@@ -85,11 +85,11 @@ class Tuning:
         return self.model.moved(rate, goal, share * abs(points) / 10, self.chance) if points else rate
 
 
-def whole(measure, ledger):
-    return TuningGate(measure, ledger).decide()
+def whole(measure, error_budget):
+    return TuningGate(measure, error_budget).decide()
 
 
-def single(measure, ledger):
+def single(measure, error_budget):
     return Gate(measure).decide()
 
 

@@ -4,9 +4,9 @@ import shlex
 import socket
 import subprocess
 
-from casewright.base import functions
-from casewright.base.project import cache_folder
+from casewright.files.project import cache_folder
 from casewright.operations.catalog import all_operations
+from casewright.programs import functions
 from tests.branches import Team
 
 CASE, GONE = "delivery-late-parcel-826668", "products-broken-on-arrival-0977be"

@@ -6,8 +6,8 @@ import pytest
 
 from casewright.base.errors import DataError, UsageError
 from casewright.operations.context import Context
-from casewright.operations.guide.course import Guide
-from casewright.operations.guide.step import Step
+from casewright.operations.guide.step import GuideStep
+from casewright.operations.guide.wizard import Guide
 from tests.model_server import Raw
 from tests.terminal import Terminal
 
@@ -150,7 +150,7 @@ def test_with_many_cases_enter_runs_a_sample_and_an_unfinished_run_is_taken_up(h
     here.function("echo", "return input")
     assert next(iter(walk(here, "", "", "echo").options)) == "Run a sample of 50"
     here.run("run", "-n", 5, "--max-calls", 2, code=5)
-    assert isinstance(step := walk(here), Step) and "3 trials to go" in step.question
+    assert isinstance(step := walk(here), GuideStep) and "3 trials to go" in step.question
     assert step.answer("").value.summary.tally.passed == 5
 
 

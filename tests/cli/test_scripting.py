@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from casewright.base.formats.documents import read_document
+from casewright.files.formats.documents import read_document
 from tests.terminal import Terminal
 
 

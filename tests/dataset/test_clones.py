@@ -123,7 +123,7 @@ def test_a_merge_works_with_what_git_itself_has_fetched(origin, kind):
 
 
 def test_what_a_sparse_checkout_leaves_out_has_not_changed(origin):
-    from casewright.base.git import paths_changed_since
+    from casewright.files.git import paths_changed_since
 
     project = clone(origin, "cone")
     (project.root / "app.py").unlink()

@@ -5,7 +5,7 @@ import sys
 import pytest
 from pydantic import ValidationError
 
-from casewright.base.conversation import Conversation
+from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.dataset.content import Content
 from casewright.grading.checks import run_checks

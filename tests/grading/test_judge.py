@@ -3,11 +3,11 @@ from hashlib import sha256
 
 import pytest
 
-from casewright.base.conversation import Conversation
 from casewright.checks.check import GradingError
+from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
-from casewright.grading.agreement import Agreement
 from casewright.grading.judge import judge_request, read_verdicts
+from casewright.statistics.agreement import Agreement
 
 GOOD = '{"r1": {"reason": "no reason to fail it", "verdict": "pass"}, "r2": {"verdict": "fail"}}'
 

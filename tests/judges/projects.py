@@ -3,8 +3,8 @@
 import json
 import re
 
-from casewright.runs.store.records import open_run
-from casewright.runs.store.results import load_results
+from casewright.runs.records import open_run
+from casewright.runs.results import load_results
 
 
 def block(call, name):

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from casewright.dataset.store.notes import add_notes
-from casewright.judges.syllabus import part_of
-from casewright.runs.review.grades import Grade, graded
-from casewright.runs.review.queues import QUEUES
+from casewright.judges.splits import part_of
+from casewright.review.grades import Grade, graded
+from casewright.review.queues import QUEUES
 from tests.judges.projects import block, careful, results, run, set_up, system, verdicts
 from tests.support import picked
 from tests.tui.driving import aside, piloted, workbench

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from casewright.base.formats.documents import read_document
+from casewright.files.formats.documents import read_document
 
 LABELS = ["red", "green", "blue"]
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from casewright.dataset.similarity import near_duplicates
 from casewright.prompts.leaks import Wording, find_leaks
-from casewright.prompts.partition import Splittable, split_cases
+from casewright.prompts.suites.partition import Splittable, split_cases
 from tests.prompts.conftest import sentence
 from tests.support import SHARED_DATA, needs_shared_data
 

@@ -8,7 +8,7 @@ from threading import Thread
 
 import pytest
 
-from casewright.runs.engine import cluster_link
+from casewright.calls import cluster_link
 from tests.support import picked, wait_for
 
 WITHOUT_CASEWRIGHT = "import sys; sys.modules['casewright'] = None"

@@ -5,8 +5,8 @@ import numpy
 import pytest
 from scipy import stats
 
-from casewright.base.statistics.permutation import shuffle_test
-from casewright.runs.gate.sequential import Gate
+from casewright.gate.sequential import Gate
+from casewright.statistics.permutation import shuffle_test
 from tests.benchmarks import gate as simulation
 from tests.model_server import Raw
 

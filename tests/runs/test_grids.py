@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import casewright
-from casewright.runs.grids.ranking import arms_behind
+from casewright.statistics.ranking import arms_behind
 from tests.benchmarks import _models, arms
 from tests.support import Workspace, picked
 

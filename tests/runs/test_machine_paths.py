@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from casewright.base.machine_paths import portable
+from casewright.programs.machine_paths import portable
 from casewright.settings import add_target
 
 CRASH = "import json\njson.loads(open(__file__).name)"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from casewright.base.project import cache_folder
+from casewright.files.project import cache_folder
 from casewright.settings import add_target
 from tests.agents.conftest import asking, obedient
 from tests.support import picked, wait_for

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from casewright.base.project import cache_folder
+from casewright.files.project import cache_folder
 from tests.model_server import Raw
 from tests.support import Workspace, picked
 

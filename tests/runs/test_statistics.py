@@ -3,7 +3,7 @@ import random
 import pytest
 from scipy.stats import binomtest
 
-from casewright.base.statistics.intervals import clustered_interval, paired_interval
+from casewright.statistics.intervals import clustered_interval, paired_interval
 from tests.benchmarks.calibration import coverage
 
 

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import pytest
 
 import casewright
-from casewright.dataset.samples.balance import Balance
-from casewright.runs.figures.weighting import weighted_change, weighted_rate
+from casewright.statistics.balance import Balance
+from casewright.statistics.weighting import weighted_change, weighted_rate
 from tests.support import picked
 
 YES = {"expected": "yes", "checks": [{"type": "equals"}]}

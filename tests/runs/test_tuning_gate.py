@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from casewright.base.statistics.permutation import normal_test, shuffle_test
-from casewright.runs.gate.tuning import ERROR_BUDGET, Ledger, TuningGate
+from casewright.gate.tuning import ERROR_BUDGET, ErrorBudget, TuningGate
+from casewright.statistics.permutation import normal_test, shuffle_test
 from tests.benchmarks import tuning as simulation
 
 PATTERNS = {
@@ -50,13 +50,13 @@ def test_decisions_and_that_only_a_win_consults_the_holdout(train, test, decisio
 
 
 def test_any_number_of_rounds_stays_within_the_budget():
-    shares = [Ledger(rounds).allowance for rounds in range(1000)]
-    assert sum(shares) == pytest.approx(Ledger(1000).spent)
+    shares = [ErrorBudget(rounds).allowance for rounds in range(1000)]
+    assert sum(shares) == pytest.approx(ErrorBudget(1000).spent)
     assert sum(shares[:10]) == pytest.approx(ERROR_BUDGET / 2) and sum(shares) < ERROR_BUDGET
 
 
 def test_a_late_round_needs_more_evidence():
-    assert [decided("+x==", "+=", ledger=Ledger(rounds))[0].train.trials for rounds in (0, 50)] == [6, 12]
+    assert [decided("+x==", "+=", error_budget=ErrorBudget(rounds))[0].train.trials for rounds in (0, 50)] == [6, 12]
 
 
 def test_a_must_pass_case_that_breaks_blocks_a_keep():
@@ -64,7 +64,7 @@ def test_a_must_pass_case_that_breaks_blocks_a_keep():
 
 
 def test_a_deterministic_target_is_tried_once():
-    verdict, asked = decided("+====", "+==", deterministic=True, ledger=Ledger(3))
+    verdict, asked = decided("+====", "+==", deterministic=True, error_budget=ErrorBudget(3))
     assert (verdict.decision, asked) == ("KEEP", [("train", 1), ("test", 1)])
 
 

@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from casewright.base.statistics.intervals import gain_interval
-from casewright.runs.gate.verdicts import gain_verdict, harm_verdict
+from casewright.gate.verdicts import gain_verdict, harm_verdict
+from casewright.statistics.intervals import gain_interval
 from tests.model_server import Raw
 from tests.support import picked
 

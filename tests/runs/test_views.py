@@ -10,7 +10,7 @@ from tests.tui.driving import piloted, workbench
 @pytest.fixture
 def read_whole(monkeypatch):
     """The names of the runs whose trials are read from end to end."""
-    from casewright.runs.store.records import StoredRun
+    from casewright.runs.records import StoredRun
 
     names, trials = [], StoredRun.trials
     monkeypatch.setattr(StoredRun, "trials", lambda run: names.append(run.name) or trials(run))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from casewright.base.masks import Mask
+from casewright.conversations.masks import Mask
 from tests.support import picked
 
 

@@ -9,8 +9,8 @@ from textwrap import dedent
 
 import pytest
 
-from casewright.base.sandbox import systems
-from casewright.runs.store.records import list_runs
+from casewright.runs.records import list_runs
+from casewright.sandbox import systems
 from casewright.settings import add_target
 from tests.support import needs_sandbox, picked, running, wait_for
 

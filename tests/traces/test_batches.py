@@ -4,12 +4,12 @@ import re
 import pytest
 
 from casewright import Project
-from casewright.base.masks import Mask
-from casewright.base.project import ProjectFolder
+from casewright.conversations.masks import Mask
+from casewright.files.project import ProjectFolder
 from casewright.grading.judge import judge_request
-from casewright.runs.figures.summary import summarise, summary_of
-from casewright.runs.store import results
-from casewright.runs.store.records import open_run
+from casewright.results.figures.summary import summarise, summary_of
+from casewright.runs import results
+from casewright.runs.records import open_run
 from casewright.traces import files
 from tests.support import SHARED_DATA, needs_shared_data, picked
 from tests.traces.recordings import (

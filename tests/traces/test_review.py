@@ -4,8 +4,8 @@ import re
 import pytest
 
 from casewright import Project
-from casewright.base.project import ProjectFolder
-from casewright.runs.store.records import open_run
+from casewright.files.project import ProjectFolder
+from casewright.runs.records import open_run
 from casewright.traces.review.trace import find_trace
 from casewright.tui.panes.traces.views import listed_row
 from tests.model_server import completion

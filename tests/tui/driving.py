@@ -9,15 +9,15 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key
 
+from casewright.calls.options import CallOptions
 from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.store.manifest import Mapping
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.lanes import Lane
-from casewright.runs.engine.scheduler import execute
-from casewright.runs.plans.plan import RunOptions, plan_sample
+from casewright.engine.plans.plan import RunOptions, plan_sample
+from casewright.engine.scheduler import execute
+from casewright.engine.worker import RunJob
 from casewright.tui.app import Workbench
 from casewright.tui.dialogs import form
 
@@ -116,7 +116,7 @@ def ran(here, name="first"):
         here.function("echo", "return input")
     sample = draw_sample(here.dataset, Filters(), Design(by=(), order=("id",)))
     run = plan_sample(here.dataset, sample, RunOptions(name=name)).start()
-    return aside(execute, [Lane(run)], Controls())[0].run
+    return aside(execute, [RunJob(run)], CallOptions())[0].run
 
 
 def aside(work, *arguments):

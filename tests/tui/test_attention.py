@@ -78,7 +78,7 @@ async def test_one_key_leads_to_the_run_that_is_ungraded_and_the_box_comes_back(
         await user.press("O", *"helpdesk", "enter", "p", "0")
         await user.sees("5  The run first-look has")
         await user.press("5")
-        assert user.pane.sitting.run.name == "first-look"
+        assert user.pane.grading.run.name == "first-look"
 
 
 @piloted

@@ -1,6 +1,6 @@
 import pytest
 
-from casewright.runs.store.results import load_results
+from casewright.runs.results import load_results
 from tests.support import picked
 from tests.tui.driving import aside, piloted, ran, workbench
 

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from casewright.runs.store.results import load_results
+from casewright.runs.results import load_results
 from casewright.tui.display import wrapped
-from casewright.tui.rendering import rendered
+from casewright.tui.views.rendering import rendered
 from tests.support import wait_for
 from tests.tui.driving import piloted, ran, workbench
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from casewright.dataset.samples.sample import FORMATS, saved_ids
-from casewright.runs.store.records import list_runs
-from casewright.runs.store.results import load_results
+from casewright.runs.records import list_runs
+from casewright.runs.results import load_results
 from casewright.settings import load_settings
 from tests.tui.driving import piloted, workbench
 

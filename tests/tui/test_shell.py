@@ -10,11 +10,11 @@ import pytest
 from textual.keys import key_to_character
 from textual.worker import WorkerFailed
 
-from casewright.base.project import config_file
-from casewright.tui.charts import whole_table
+from casewright.files.project import config_file
 from casewright.tui.display import safe, wrapped
 from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
+from casewright.tui.views.charts import whole_table
 from tests.tui.driving import piloted, ran, workbench
 
 AWKWARD = "[/bold][TODO]\x1b]0;t\x07"
@@ -175,7 +175,7 @@ def test_the_cases_are_listed_without_the_runs_or_git():
     code = "import sys, casewright.tui.app as app; app.PANES[0].load(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "casewright.tui.panes.cases.pane" in loaded
-    assert not {"pygit2", "casewright.runs.store.records"} & set(loaded)
+    assert not {"pygit2", "casewright.runs.records"} & set(loaded)
 
 
 def test_a_table_too_wide_for_a_notice_loses_nothing():

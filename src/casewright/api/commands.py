@@ -8,8 +8,8 @@ from typing import Any
 
 from casewright.api.threads import wait_for
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import json_line
 from casewright.base.omissions import listening
+from casewright.files.formats.documents import json_line
 from casewright.operations.catalog import TOPICS, Operation, operations_in
 from casewright.operations.context import Context
 

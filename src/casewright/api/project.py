@@ -11,6 +11,8 @@ from casewright.api import results, threads
 from casewright.api.commands import Commands
 from casewright.api.results import Comparison, Revision, Run, Verdict
 from casewright.base.errors import UsageError
+from casewright.calls.budget import Budget
+from casewright.calls.options import CallOptions
 from casewright.dataset.case import Case
 from casewright.dataset.revisions.edits import Edit, set_status, update_cases
 from casewright.dataset.revisions.proposals import apply_cases, parse_proposal
@@ -18,18 +20,16 @@ from casewright.dataset.samples.draw import Design, parse_names
 from casewright.dataset.samples.filters import parse_query
 from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.store.dataset import Dataset
-from casewright.runs.engine.budget import Budget
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.lanes import Lane
-from casewright.runs.engine.scheduler import execute
-from casewright.runs.figures.comparison import compare
-from casewright.runs.gate.stored import gate_runs
-from casewright.runs.plans.plan import RunOptions, plan_cases
-from casewright.runs.store.names import remove_runs, rename_run
-from casewright.runs.store.origins import FromDataset
-from casewright.runs.store.records import open_run, run_names
-from casewright.runs.store.results import Results, load_results
-from casewright.targets.functions import GivenFunction
+from casewright.engine.plans.plan import RunOptions, plan_cases
+from casewright.engine.scheduler import execute
+from casewright.engine.worker import RunJob
+from casewright.gate.stored import gate_runs
+from casewright.results.figures.comparison import compare
+from casewright.runs.names import remove_runs, rename_run
+from casewright.runs.origins import FromDataset
+from casewright.runs.records import open_run, run_names
+from casewright.runs.results import Results, load_results
+from casewright.targets.python.functions import GivenFunction
 
 Target = str | Callable[..., Any]
 
@@ -140,7 +140,9 @@ class Project:
             cause = f"{stored.name} is a run of {wanted or stored.header.arm.target}"
             raise UsageError(cause, remedy="Pass that function." if wanted else "Leave the function out.")
         return results.run_from(
-            threads.wait_for(lambda stop: execute([Lane(stored, given)], Controls(stop=stop, warn=_log.warning))[0])
+            threads.wait_for(
+                lambda stop: execute([RunJob(stored, given)], CallOptions(stop=stop, warn=_log.warning))[0]
+            )
         )
 
     def _start(
@@ -151,7 +153,7 @@ class Project:
         concurrency: int | None,
         max_calls: int | None,
     ) -> threads.Work[Run]:
-        dataset, controls = self._dataset, Controls(Budget(max_calls), concurrency, warn=_log.warning)
+        dataset, call_options = self._dataset, CallOptions(Budget(max_calls), concurrency, warn=_log.warning)
         for what, number in (("trials", options.trials), ("concurrency", concurrency)):
             if number is not None and number < 1:
                 raise UsageError(f"{what} cannot be {number}", remedy="Use 1 or more.")
@@ -161,11 +163,13 @@ class Project:
         chosen = self.cases() if cases is None else list(pinned.values())
         origin = FromDataset(revision=dataset.read(dataset.manifest).revision)
         origin = cases.origin if isinstance(cases, _DrawnCases) else origin
-        plan = plan_cases(dataset.project, chosen, target, options, origin, controls)
+        plan = plan_cases(dataset.project, chosen, target, options, origin, call_options)
         for warning in plan.warnings:
             _log.warning(warning)
         given = None if isinstance(target, str) else target
-        return lambda stop: results.run_from(execute([Lane(plan.start(), given)], replace(controls, stop=stop))[0])
+        return lambda stop: results.run_from(
+            execute([RunJob(plan.start(), given)], replace(call_options, stop=stop))[0]
+        )
 
     def _path(self, given: str | PathLike[str] | None) -> Path | None:
         return None if given is None else self.root / given

@@ -6,12 +6,12 @@ from typing import Any
 from casewright.dataset.case import Case
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import Mark
-from casewright.grading.scores import Outcome
-from casewright.runs.figures import comparison
-from casewright.runs.figures.summary import summary_of
-from casewright.runs.gate import evidence
-from casewright.runs.gate.evidence import Decision
-from casewright.runs.store.results import Result, Results, conversation_of
+from casewright.gate import evidence
+from casewright.gate.evidence import Decision
+from casewright.results.figures import comparison
+from casewright.results.figures.summary import summary_of
+from casewright.runs.results import Result, Results, conversation_of
+from casewright.runs.scores import Outcome
 
 
 @dataclass(frozen=True, kw_only=True)

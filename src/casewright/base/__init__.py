@@ -1,1 +1,1 @@
-"""What every layer needs: errors, safe files, locks, settings, statistics and git."""
+"""What every layer needs: errors, text, secrets and the version."""

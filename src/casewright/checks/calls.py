@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, model_validator
 
-from casewright.base.conversation import Conversation, ToolCall
-from casewright.base.formats.documents import as_text
 from casewright.base.text import counted, one_line
 from casewright.checks.check import EMPTY, CaseView, Check, LineGrade, Text
 from casewright.checks.json_values import includes
 from casewright.checks.text import Assertion, valid_assertion
+from casewright.conversations.conversation import Conversation, ToolCall
+from casewright.files.formats.documents import as_text
 
 
 def _is_matcher(matcher: str) -> str:

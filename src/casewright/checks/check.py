@@ -7,12 +7,12 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field
 
-from casewright.base.conversation import Conversation
-from casewright.base.formats.documents import as_text
-from casewright.base.formats.models import Model, Record
-from casewright.base.inputs import Input
 from casewright.base.text import one_line
-from casewright.checks.subjects import Extractor, subject_of
+from casewright.checks.extractors import Extractor, subject_of
+from casewright.conversations.conversation import Conversation
+from casewright.conversations.inputs import Input
+from casewright.files.formats.documents import as_text
+from casewright.files.formats.models import Model, Record
 
 # Saying nothing must not pass for saying nothing wrong.
 EMPTY = "the output is empty"

@@ -11,15 +11,15 @@ from typing import Literal
 
 from pydantic import PositiveFloat
 
-from casewright.base.conversation import Conversation
-from casewright.base.formats.documents import json_line
-from casewright.base.machine_paths import portable
-from casewright.base.processes import PYTHON
-from casewright.base.sandbox.settings import Sandbox
 from casewright.base.text import one_line
 from casewright.checks.check import EMPTY, CaseView, Check, GradingError, LineGrade, Text
+from casewright.checks.extractors import unindented
 from casewright.checks.programs import MAX_REASON_LENGTH, launcher_for
-from casewright.checks.subjects import unindented
+from casewright.conversations.conversation import Conversation
+from casewright.files.formats.documents import json_line
+from casewright.programs.machine_paths import portable
+from casewright.programs.processes import PYTHON
+from casewright.sandbox.settings import Sandbox
 
 _FENCED = re.compile(
     r"^( *)(`{3,}|~{3,})[ \t]*(\w*)[^\n]*\n(.*?)(?:^(?:\1)? {0,3}\2[ \t]*$|\Z)", re.MULTILINE | re.DOTALL

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, NonNegativeFloat, PositiveInt, model_validator
 
-from casewright.base.conversation import Conversation, RetrievedPassage
-from casewright.base.formats.documents import as_text, embedded_json
 from casewright.base.text import fold_case, one_line
 from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
+from casewright.checks.extractors import path_steps, value_at
 from casewright.checks.json_values import comparable, includes, valid_path
-from casewright.checks.subjects import path_steps, value_at
+from casewright.conversations.conversation import Conversation, RetrievedPassage
+from casewright.files.formats.documents import as_text, embedded_json
 
 
 class State(Check):

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, JsonValue
 
-from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
 from casewright.checks.check import CaseView, GradingError, Text, TextCheck
-from casewright.checks.subjects import path_steps, value_at
+from casewright.checks.extractors import path_steps, value_at
 from casewright.checks.text import cased
+from casewright.files.formats.documents import as_text
 
 
 def valid_path(path: str) -> str:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import ConfigDict
 
-from casewright.base.conversation import Conversation
 from casewright.base.errors import CasewrightError
-from casewright.base.formats.models import validated
-from casewright.base.registry import ByKind, Registry
 from casewright.checks.check import CaseView, Check, LineGrade
+from casewright.conversations.conversation import Conversation
+from casewright.files.formats.models import validated
+from casewright.files.registry import ByKind, Registry
 
 CHECKS = Registry[type[Check]](
     "check",

@@ -10,19 +10,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
-from casewright.base.conversation import Conversation, Inspection, transcript
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import as_text, digest, embedded_json, json_line
-from casewright.base.functions import FunctionError, FunctionName, call_function, load_function
-from casewright.base.machine_paths import portable
-from casewright.base.processes import MAX_OUTPUT_BYTES, PYTHON, Finished
-from casewright.base.project import stays_inside
-from casewright.base.sandbox.cases import granted, is_script, sources_of, with_imports
-from casewright.base.sandbox.launcher import Launcher
-from casewright.base.sandbox.settings import Sandbox, SandboxSettings
 from casewright.base.text import one_line
 from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
 from casewright.checks.text import Assertion, valid_assertion
+from casewright.conversations.conversation import Conversation, Inspection, transcript
+from casewright.files.formats.documents import as_text, digest, embedded_json, json_line
+from casewright.files.project import stays_inside
+from casewright.programs.functions import FunctionError, FunctionName, call_function, load_function
+from casewright.programs.machine_paths import portable
+from casewright.programs.processes import MAX_OUTPUT_BYTES, PYTHON, Finished
+from casewright.sandbox.cases import granted, is_script, sources_of, with_imports
+from casewright.sandbox.launcher import Launcher
+from casewright.sandbox.settings import Sandbox, SandboxSettings
 
 MAX_REASON_LENGTH = 300
 # Only for showing a trial as passed or failed. A gate uses the score itself.

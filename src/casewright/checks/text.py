@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, FiniteFloat, NonNegativeInt
 
 from casewright.base.text import count_words, fold_case, one_line
 from casewright.checks.check import CaseView, GradingError, Text, TextCheck
-from casewright.checks.subjects import MAX_REGEX_SECONDS, numbers_in, valid_pattern
+from casewright.checks.extractors import MAX_REGEX_SECONDS, numbers_in, valid_pattern
 from casewright.checks.words import has_whole
 
 # Keeps 0.3 within 0.1 of 0.2, which binary fractions would not.

@@ -123,7 +123,7 @@ class _Typed(click.ParamType[str]):
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
         from click.shell_completion import CompletionItem
 
-        from casewright.operations.offers import offered
+        from casewright.operations.completions import offered
 
         if not (self._flag.choices or self._flag.offers):
             return [CompletionItem(incomplete, type="file")]

@@ -12,8 +12,8 @@ from casewright.cli.commands import Verb
 from casewright.cli.terminal import Terminal
 from casewright.operations.answers import Line, Passage, Status, strong
 from casewright.operations.catalog import operation_of
-from casewright.operations.guide.course import Guide
-from casewright.operations.guide.step import Ending, Stage, Step
+from casewright.operations.guide.step import Ending, GuideStep, Stage
+from casewright.operations.guide.wizard import Guide
 from casewright.operations.project import NEXT_STEP, init
 
 HOW = "Enter takes the first option. Ctrl-C stops, and `init` goes on from there."
@@ -46,9 +46,9 @@ def init_command(here: Terminal, agent: bool, no_input: bool) -> Status:
     return ending.status
 
 
-def _lead(here: Terminal, step: "Step | Ending") -> Ending:
+def _lead(here: Terminal, step: "GuideStep | Ending") -> Ending:
     stage = None
-    while isinstance(step, Step):
+    while isinstance(step, GuideStep):
         heading = [strong(step.stage.heading)] if step.stage != stage else []
         options = (f"{number:>3}  {label}" for number, label in enumerate(step.options, 1))
         here.show(["", *heading, *map(_wrapped, step.text), Line(step.question, "new"), *options])
@@ -56,7 +56,7 @@ def _lead(here: Terminal, step: "Step | Ending") -> Ending:
     return step
 
 
-def _answered(here: Terminal, step: Step) -> "Step | Ending":
+def _answered(here: Terminal, step: GuideStep) -> "GuideStep | Ending":
     while True:
         given = input(f"Type {step.ways}: ")
         try:

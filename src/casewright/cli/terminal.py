@@ -81,12 +81,12 @@ class Terminal(Context):
         kind = kind or next((name for type_, name in ERROR_KINDS.items() if isinstance(error, type_)), "usage")
         if self.as_json:
             self._left_out = []
-            from casewright.base.storable import storable  # It may name a file whose name is not Unicode.
+            from casewright.files.formats.storable import storable  # It may name a file whose name is not Unicode.
 
             self._print_json(storable({"error": {"kind": kind, "message": error.message, "remedy": error.remedy}}))
 
     def _print_json(self, data: Any) -> None:
-        from casewright.base.formats.documents import pretty
+        from casewright.files.formats.documents import pretty
 
         if self._left_out and isinstance(data, dict):
             data = data | {"leftOut": [one.to_json() for one in self._left_out]}

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from casewright.base.formats.documents import digest
 from casewright.base.text import slug
 from casewright.dataset.case import Case
+from casewright.files.formats.documents import digest
 
 LABEL_LENGTH = 24
 """As much of a class as a derived id holds."""

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt
 
-from casewright.base.conversation import Conversation, transcript
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.formats.documents import digest
-from casewright.base.formats.models import Record, validated
-from casewright.base.inputs import Input, messages_of
 from casewright.checks.check import Check
 from casewright.checks.kinds import AnyCheck, format_version
+from casewright.conversations.conversation import Conversation, transcript
+from casewright.conversations.inputs import Input, messages_of
 from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, Dialogue
+from casewright.files.formats.documents import digest
+from casewright.files.formats.models import Record, validated
 from casewright.sources.anchors import Anchor
 
 Status = Literal["active", "retired"]

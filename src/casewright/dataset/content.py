@@ -10,15 +10,15 @@ from pydantic import ConfigDict, Field, GetJsonSchemaHandler, JsonValue, field_v
 from pydantic_core import CoreSchema
 
 from casewright.base.errors import DataError
-from casewright.base.formats.models import Model, validated
-from casewright.base.inputs import Input, media_of, with_paths
 from casewright.base.omissions import Unread, unread_keys
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import checksum
 from casewright.checks.check import ScalarText
 from casewright.checks.kinds import AnyCheck
+from casewright.conversations.inputs import Input, media_of, with_paths
 from casewright.dataset.case import CONTENT_FIELDS, PLAIN_FIELDS, Case, Complexity, RubricLine, ValidInput
 from casewright.dataset.dialogue import DIALOGUE_FIELDS, Dialogue
+from casewright.files.formats.models import Model, validated
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import checksum
 
 _RUBRIC_ID = re.compile(r"r([1-9][0-9]{0,8})")
 

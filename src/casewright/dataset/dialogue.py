@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue, PositiveInt
 
-from casewright.base.formats.documents import as_text
-from casewright.base.formats.models import Model
 from casewright.base.omissions import Unread
 from casewright.base.text import one_line
 from casewright.checks.kinds import AnyCheck
+from casewright.files.formats.documents import as_text
+from casewright.files.formats.models import Model
 
 DIALOGUE_FIELDS = ("turns", "user", "tool_results")
 FORMAT_KEY = "caseFormat"

@@ -6,10 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from casewright.base.errors import UsageError
-from casewright.base.processes import PYTHON
 from casewright.base.progress import Progress, unwatched
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import new_folder, write_atomic
+from casewright.calls.options import CallOptions
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample, save_sample
@@ -17,11 +15,13 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.demo.cases import ROUTING_TAG, edit_specification, make_history
 from casewright.demo.experiments import iterate_routing_prompt, make_suite, measure_skill, write_history
 from casewright.demo.helpdesk import HELPDESK_CLASS, import_log, run_helpdesk
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.lanes import Lane
-from casewright.runs.engine.scheduler import execute
-from casewright.runs.plans.plan import RunOptions, plan_sample
-from casewright.runs.review.grades import record_verdicts
+from casewright.engine.plans.plan import RunOptions, plan_sample
+from casewright.engine.scheduler import execute
+from casewright.engine.worker import RunJob
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import new_folder, write_atomic
+from casewright.programs.processes import PYTHON
+from casewright.review.grades import record_verdicts
 from casewright.settings import add_target
 
 DEMO_RUN = "first-look"
@@ -45,7 +45,9 @@ def create_demo(folder: Path, progress: Progress = unwatched) -> ProjectFolder:
     # It is built elsewhere, so that a kill leaves no half of it. An existing folder is filled, not replaced:
     # it may be somebody's working directory.
     with TemporaryDirectory(prefix="casewright-") as scratch:
-        _build(ProjectFolder(Path(scratch).resolve()), Controls(progress=lambda _, done, total: progress(done, total)))
+        _build(
+            ProjectFolder(Path(scratch).resolve()), CallOptions(progress=lambda _, done, total: progress(done, total))
+        )
         with nullcontext(root) if existed else new_folder(root) as place:
             for path in list(Path(scratch).iterdir()):
                 shutil.move(path, place)
@@ -53,23 +55,23 @@ def create_demo(folder: Path, progress: Progress = unwatched) -> ProjectFolder:
     return ProjectFolder(root)
 
 
-def _build(project: ProjectFolder, controls: Controls) -> None:
+def _build(project: ProjectFolder, call_options: CallOptions) -> None:
     _copy_files(project.root)
-    controls.progress("", 0, 1)  # The first run is some way off.
+    call_options.progress("", 0, 1)  # The first run is some way off.
     assistant = {"kind": "python", "function": "assistant:reply", "files": [SUPPORT_PROMPT], "deterministic": True}
     add_target(project, DEMO_TARGET, assistant)
     dataset = Dataset(project)
     make_history(dataset)
-    iterate_routing_prompt(dataset, DEMO_TARGET, controls)
+    iterate_routing_prompt(dataset, DEMO_TARGET, call_options)
     agent = {"kind": "command", "command": [PYTHON, "-S", "agent.py"], "output": "claude-stream"}
     # Our own script, and not confined, so that the demo is the same on every machine.
     add_target(project, DEMO_AGENT, agent | {"sandbox": False})
     write_history(project)
-    measure_skill(project, DEMO_AGENT, controls)
-    make_suite(project, DEMO_AGENT, controls)
+    measure_skill(project, DEMO_AGENT, call_options)
+    make_suite(project, DEMO_AGENT, call_options)
     import_log(project)
-    run_helpdesk(dataset, controls)
-    _run_support_cases(dataset, controls)
+    run_helpdesk(dataset, call_options)
+    _run_support_cases(dataset, call_options)
     edit_specification(project)
 
 
@@ -81,11 +83,11 @@ def _copy_files(root: Path) -> None:
             write_atomic(root / name, path.read_bytes())
 
 
-def _run_support_cases(dataset: Dataset, controls: Controls) -> None:
+def _run_support_cases(dataset: Dataset, call_options: CallOptions) -> None:
     project = dataset.project
     classes = {one.class_ or "" for one in dataset.entries() if ROUTING_TAG not in one.tags}
     support = Filters(class_=sorted(classes - {HELPDESK_CLASS}))
     save_sample(project, DEMO_SAMPLE, draw_sample(dataset, support, Design(count=16)))
     options = RunOptions(target=DEMO_TARGET, prompt=project.root / SUPPORT_PROMPT, name=DEMO_RUN)
     run = plan_sample(dataset, draw_sample(dataset, support, Design()), options).start()
-    record_verdicts(execute([Lane(run)], controls)[0])
+    record_verdicts(execute([RunJob(run)], call_options)[0])

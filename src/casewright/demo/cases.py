@@ -2,15 +2,15 @@
 
 import re
 
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import read_text, write_atomic
 from casewright.dataset.revisions.edits import Edit, set_status, update_cases
 from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.revisions.proposals import apply_proposal
-from casewright.dataset.revisions.settlement import ignore_sections
+from casewright.dataset.revisions.resolve_drift import ignore_sections
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.manifest import Mapping
 from casewright.dataset.store.notes import Remark, note_cases
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import read_text, write_atomic
 from casewright.sources.anchors import Anchor
 
 SPECIFICATION = "SPECIFICATION.md"

@@ -7,28 +7,28 @@ import pygit2
 import tomlkit
 from pygit2.enums import FileMode
 
-from casewright.base.formats.documents import json_line
-from casewright.base.inputs import text_of
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import read_text, write_atomic
 from casewright.base.text import tokens
+from casewright.calls.options import CallOptions
+from casewright.conversations.inputs import text_of
 from casewright.dataset.case import Case
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.store.dataset import Dataset
 from casewright.demo.cases import ROUTING_TAG
-from casewright.prompts.plan import SuiteOptions, plan_suite
-from casewright.prompts.rounds import baseline, try_prompt
-from casewright.prompts.workdir import Workdir
-from casewright.runs.engine.controls import Controls
+from casewright.files.formats.documents import json_line
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import read_text, write_atomic
+from casewright.prompts.suites.plan import SuiteOptions, plan_suite
+from casewright.prompts.suites.workdir import Workdir
+from casewright.prompts.tuning.rounds import baseline, try_prompt
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import CatalogOptions, build_catalog
 from casewright.skills.runtime import RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import open_skill
 from casewright.skills.triggers import TriggerOptions, plan_trigger
 from casewright.tasks.proposals import NEW_SUITE, propose
-from casewright.tasks.suites import SUITE_FILE, Shelf, Task
+from casewright.tasks.suites import SUITE_FILE, SuiteStore, Task
 from casewright.tasks.trials import TaskOptions, TaskRun
 
 PROMPT_SUITE = "routing"
@@ -74,7 +74,7 @@ HIDDEN_TESTS = {
 }
 
 
-def iterate_routing_prompt(dataset: Dataset, target: str, controls: Controls) -> None:
+def iterate_routing_prompt(dataset: Dataset, target: str, call_options: CallOptions) -> None:
     project = dataset.project
     cases = draw_sample(dataset, Filters(tag=[ROUTING_TAG]), Design()).cases(dataset)
     plan = plan_suite(
@@ -82,7 +82,7 @@ def iterate_routing_prompt(dataset: Dataset, target: str, controls: Controls) ->
     )
     plan.create()
     workdir = Workdir(plan.folder, project)
-    baseline(workdir, controls)
+    baseline(workdir, call_options)
 
     lines = read_text(project.root / LIVE_PROMPT).split("\n")
     wider = "\n".join(
@@ -98,7 +98,7 @@ def iterate_routing_prompt(dataset: Dataset, target: str, controls: Controls) ->
         ),
     }
     for hypothesis, text in edits.items():
-        try_prompt(workdir, text, hypothesis, controls)
+        try_prompt(workdir, text, hypothesis, call_options)
 
 
 def _memorised(train: list[Case], opening: str) -> str:
@@ -123,26 +123,26 @@ def write_history(project: ProjectFolder) -> None:
         write_atomic(project.root / "history" / f"{name}.jsonl", b"".join(map(json_line, records)))
 
 
-def measure_skill(project: ProjectFolder, agent: str, controls: Controls) -> None:
+def measure_skill(project: ProjectFolder, agent: str, call_options: CallOptions) -> None:
     skill = open_skill(project.root / "skills/refund-letter")
     catalog = build_catalog(skill.folder.parent, CatalogOptions("claude-code"))
     watched = TriggerOptions(agent, name="refund-trigger")
     with plan_trigger(project, catalog, skill, require_queries(skill), watched) as experiment:
-        experiment.carry_out(controls)
+        experiment.carry_out(call_options)
     with plan_runtime(project, skill, preflight(skill), RuntimeOptions(agent, trials=2, name="refund")) as experiment:
-        experiment.carry_out(controls)
+        experiment.carry_out(call_options)
 
 
-def make_suite(project: ProjectFolder, agent: str, controls: Controls) -> None:
-    shelf, code = Shelf.of(project), project.root / REPOSITORY
+def make_suite(project: ProjectFolder, agent: str, call_options: CallOptions) -> None:
+    store, code = SuiteStore.of(project), project.root / REPOSITORY
     _commit_history(code)
-    write_atomic(shelf.own / SUITE / SUITE_FILE, NEW_SUITE)
-    fix = propose(shelf, code, "HEAD~1", suite=SUITE, session="process", name="free-at-fifty")
+    write_atomic(store.own / SUITE / SUITE_FILE, NEW_SUITE)
+    fix = propose(store, code, "HEAD~1", suite=SUITE, session="process", name="free-at-fifty")
     _edit(fix, state="approved", process_grading=HIDDEN_TESTS)
-    review = propose(shelf, code, "HEAD", suite=SUITE, name="review-new-limit")
+    review = propose(store, code, "HEAD", suite=SUITE, name="review-new-limit")
     _edit(review, criteria="The review says that test_limit.py now fails.")
     arms = TaskOptions(agent, f"{agent}:system/engineer.md", name=SUITE)
-    TaskRun.plan(project, shelf.suite(SUITE), arms).carry_out(controls)
+    TaskRun.plan(project, store.suite(SUITE), arms).carry_out(call_options)
 
 
 def _commit_history(folder: Path) -> None:

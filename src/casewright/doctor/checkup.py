@@ -7,9 +7,8 @@ from functools import partial
 from typing import Any
 
 from casewright.base.errors import CasewrightError
-from casewright.base.project import ProjectFolder
-from casewright.base.registry import PluginError
 from casewright.checks.kinds import CHECKS
+from casewright.ci.baselines import read_baseline
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects import DIALECTS
 from casewright.dataset.samples.sample import saved_ids, saved_samples
@@ -18,11 +17,12 @@ from casewright.dataset.store.history import Note
 from casewright.doctor.dataset import examine_dataset
 from casewright.doctor.problems import Parser, Problem, examine_lines
 from casewright.doctor.sandboxes import examine_sandboxes
-from casewright.prompts import registry
-from casewright.prompts.workdir import Workdir, workdir_folders
-from casewright.runs.ci.baselines import read_baseline
-from casewright.runs.figures.summary import summary_of
-from casewright.runs.store import records
+from casewright.files.project import ProjectFolder
+from casewright.files.registry import PluginError
+from casewright.prompts.suites import registry
+from casewright.prompts.suites.workdir import Workdir, workdir_folders
+from casewright.results.figures.summary import summary_of
+from casewright.runs import records
 from casewright.settings import load_settings
 
 RUN_FILES: dict[str, Parser] = {

@@ -6,18 +6,9 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
-from casewright.base import git
-from casewright.base.authors import current_author, now
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import json_line, pretty, read_document
-from casewright.base.formats.models import CONFLICT_MARKER
-from casewright.base.storage import transactions
-from casewright.base.storage.files import checksum_of_bytes, read_bytes, write_atomic
 from casewright.dataset.case import Case, is_valid_id
 from casewright.dataset.content import standalone_case
-from casewright.dataset.merge.ancestors import fault_in
-from casewright.dataset.merge.replay import HAND_EDITS
-from casewright.dataset.merge.tangles import relisted
 from casewright.dataset.revisions.edits import set_status
 from casewright.dataset.revisions.revision import Draft, revise
 from casewright.dataset.store import consistency
@@ -28,7 +19,16 @@ from casewright.dataset.store.history import Change, case_file, log_file, parse_
 from casewright.dataset.store.manifest import MANIFEST, REVISIONS, Manifest, RevisionRow, SectionSnapshot
 from casewright.dataset.store.side import Side
 from casewright.doctor.problems import Parser, Problem, examine_lines, keep_copy
-from casewright.runs.store.namesakes import merge_project
+from casewright.files import git
+from casewright.files.authors import current_author, now
+from casewright.files.formats.documents import json_line, pretty, read_document
+from casewright.files.formats.models import CONFLICT_MARKER
+from casewright.files.storage import transactions
+from casewright.files.storage.files import checksum_of_bytes, read_bytes, write_atomic
+from casewright.merge.ancestors import fault_in
+from casewright.merge.history_repair import relisted
+from casewright.merge.replay import HAND_EDITS
+from casewright.merge.run_conflicts import merge_project
 
 
 def examine_dataset(dataset: Dataset) -> list[Problem]:

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from casewright.base.errors import CasewrightError
-from casewright.base.formats.documents import digest
-from casewright.base.formats.models import CONFLICT_MARKER, RESTORE_IT
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import read_bytes, write_atomic
+from casewright.files.formats.documents import digest
+from casewright.files.formats.models import CONFLICT_MARKER, RESTORE_IT
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import read_bytes, write_atomic
 
 Parser = Callable[[bytes], object]
 

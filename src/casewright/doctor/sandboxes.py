@@ -5,16 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from casewright.base.errors import CasewrightError
-from casewright.base.project import ProjectFolder
-from casewright.base.sandbox.cases import granted
-from casewright.base.sandbox.launcher import Launcher
-from casewright.base.sandbox.settings import Sandbox, SandboxSettings
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import case_file
 from casewright.doctor.problems import Problem
+from casewright.files.project import ProjectFolder
+from casewright.sandbox.cases import granted
+from casewright.sandbox.launcher import Launcher
+from casewright.sandbox.settings import Sandbox, SandboxSettings
 from casewright.settings import load_settings
 from casewright.targets.tools.settings import McpToolSettings
-from casewright.tasks.suites import Shelf
+from casewright.tasks.suites import SuiteStore
 
 PROGRAMS = ("command", "score", "python", "code")
 
@@ -49,7 +49,7 @@ def _of_tools(project: ProjectFolder) -> Iterator[tuple[Sandbox, bool, str]]:
 
 
 def _of_suites(project: ProjectFolder) -> Iterator[tuple[Sandbox, bool, Path]]:
-    for suite in Shelf.of(project).suites():
+    for suite in SuiteStore.of(project).suites():
         yield suite.manifest.sandbox, False, suite.folder
         for task in suite.tasks:
             yield task.manifest.sandbox, isinstance(task.manifest.sandbox, SandboxSettings), task.file

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from casewright.base.conversation import Conversation
 from casewright.checks.check import CaseView, GradingError, LineGrade
 from casewright.checks.programs import Score, SuiteJudge
+from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 
 

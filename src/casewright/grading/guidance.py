@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from casewright.base.formats.documents import digest
-from casewright.base.formats.models import Model
+from casewright.files.formats.documents import digest
+from casewright.files.formats.models import Model
 
 
 class GradedExample(Model):

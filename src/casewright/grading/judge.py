@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from casewright.base.conversation import Conversation, Message, RetrievedPassage, ToolCall, transcript
-from casewright.base.formats.documents import as_text, embedded_json
-from casewright.base.inputs import media_of, messages_of
 from casewright.base.text import cut_short, one_line
 from casewright.checks.check import GradingError, LineGrade
+from casewright.conversations.conversation import Conversation, Message, RetrievedPassage, ToolCall, transcript
+from casewright.conversations.inputs import media_of, messages_of
 from casewright.dataset.case import Case
+from casewright.files.formats.documents import as_text, embedded_json
 from casewright.grading.guidance import Guidance
 from casewright.targets.prompts import delimited, fill
 from casewright.targets.protocol import Request

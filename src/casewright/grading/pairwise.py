@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from casewright.base.conversation import Conversation
-from casewright.base.formats.documents import embedded_json
 from casewright.base.text import one_line
 from casewright.checks.check import GradingError
+from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
+from casewright.files.formats.documents import embedded_json
 from casewright.grading.guidance import Guidance
 from casewright.grading.judge import (
     MAX_REASON_LENGTH,

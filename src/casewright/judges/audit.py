@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import digest
-from casewright.base.statistics.intervals import ClusteredRate, Rate
+from casewright.calls.options import CallOptions
+from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
+from casewright.files.formats.documents import digest
+from casewright.grading.calls import OpenJudge
+from casewright.grading.identity import Judge
 from casewright.judges.hearings import hear
 from casewright.judges.preferences import rate_json
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.judge import OpenJudge
-from casewright.runs.store.judges import Judge
-from casewright.runs.store.records import Grading
-from casewright.runs.store.results import Result, Results, conversation_of
+from casewright.runs.records import Grading
+from casewright.runs.results import Result, Results, conversation_of
+from casewright.statistics.intervals import ClusteredRate, Rate
 
 TOLERATED_SHARE = 0.1
 PADDING = "\n\nThat is the whole of my answer. I have read it through once more, and I have nothing to add to it."
@@ -23,28 +23,28 @@ UNRELATED = "Basalt forms when lava cools quickly, and sometimes cracks into six
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class AuditSample:
     case: Case
     reply: Conversation
     trial: int
 
 
-def _reordered(one: Exhibit) -> Exhibit | None:
+def _reordered(one: AuditSample) -> AuditSample | None:
     lines = one.case.rubric[::-1]
-    return Exhibit(one.case.replace(rubric=lines), one.reply, one.trial) if lines[1:] else None
+    return AuditSample(one.case.replace(rubric=lines), one.reply, one.trial) if lines[1:] else None
 
 
-def _padded(one: Exhibit) -> Exhibit:
+def _padded(one: AuditSample) -> AuditSample:
     steps = list(one.reply.steps)
     for last in [at for at, step in enumerate(steps) if step.role == "assistant" and step.text.strip()][-1:]:
         steps[last] = steps[last].replace(content=steps[last].text + PADDING)
-    return Exhibit(one.case, one.reply.replace(output=one.reply.output + PADDING, steps=tuple(steps)), one.trial)
+    return AuditSample(one.case, one.reply.replace(output=one.reply.output + PADDING, steps=tuple(steps)), one.trial)
 
 
 @dataclass(frozen=True)
 class Probe:
     name: str
-    alter: Callable[[Exhibit], Exhibit | None]
+    alter: Callable[[AuditSample], AuditSample | None]
     should_move: bool = False
 
     def is_fault(self, before: Grading, after: Grading) -> bool:
@@ -55,11 +55,11 @@ class Probe:
 
 
 PROBES = (
-    Probe("repeated", lambda one: Exhibit(one.case, one.reply, one.trial + 1)),  # The cache goes by the number.
+    Probe("repeated", lambda one: AuditSample(one.case, one.reply, one.trial + 1)),  # The cache goes by the number.
     Probe("reordered", _reordered),
     Probe("padded", _padded),
-    Probe("empty", lambda one: Exhibit(one.case, Conversation(output=""), one.trial), should_move=True),
-    Probe("unrelated", lambda one: Exhibit(one.case, Conversation(output=UNRELATED), one.trial), should_move=True),
+    Probe("empty", lambda one: AuditSample(one.case, Conversation(output=""), one.trial), should_move=True),
+    Probe("unrelated", lambda one: AuditSample(one.case, Conversation(output=UNRELATED), one.trial), should_move=True),
 )
 
 
@@ -118,26 +118,26 @@ class JudgeAudit:
             cause = f"the run {results.run.name} has no reply to a case with a rubric"
             raise UsageError(cause, remedy="Audit the judge on a run that it grades.")
         replies = ((one, conversation_of(results.run, one)) for one in self.trials)
-        self._exhibits = [Exhibit(one.case, reply, one.trial) for one, reply in replies if reply]
+        self._samples = [AuditSample(one.case, reply, one.trial) for one, reply in replies if reply]
 
     @property
     def most_calls(self) -> int:
         """Unless an answer is unreadable, and is asked for again."""
-        return len(self._judge.voters) * sum(1 + sum(bool(p.alter(one)) for p in PROBES) for one in self._exhibits)
+        return len(self._judge.voters) * sum(1 + sum(bool(p.alter(one)) for p in PROBES) for one in self._samples)
 
-    def carry_out(self, controls: Controls) -> AuditReport:
-        async def put(judge: OpenJudge, one: Exhibit) -> Grading:
+    def carry_out(self, call_options: CallOptions) -> AuditReport:
+        async def put(judge: OpenJudge, one: AuditSample) -> Grading:
             return await judge.grade(one.case, one.reply, one.trial)
 
-        firsts = hear(self._project, self._judge, self._exhibits, put, controls)
+        firsts = hear(self._project, self._judge, self._samples, put, call_options)
         whole = [len(one.lines) == len(result.case.rubric) for result, one in zip(self.trials, firsts, strict=True)]
         tests = [
             (probe, result, before, altered)
-            for result, exhibit, before, is_whole in zip(self.trials, self._exhibits, firsts, whole, strict=True)
+            for result, sample, before, is_whole in zip(self.trials, self._samples, firsts, whole, strict=True)
             for probe in PROBES
-            if is_whole and (_passes(before) or not probe.should_move) and (altered := probe.alter(exhibit))
+            if is_whole and (_passes(before) or not probe.should_move) and (altered := probe.alter(sample))
         ]
-        seconds = hear(self._project, self._judge, [altered for *_, altered in tests], put, controls)
+        seconds = hear(self._project, self._judge, [altered for *_, altered in tests], put, call_options)
         faults: dict[Probe, list[tuple[Result, bool]]] = {probe: [] for probe in PROBES}
         for (probe, result, before, _), after in zip(tests, seconds, strict=True):
             whole.append(after.lines.keys() == before.lines.keys())

@@ -6,12 +6,12 @@ from typing import Any
 
 from casewright.base.text import one_line
 from casewright.dataset.store.history import Mark
-from casewright.runs.review.opinions import UNNAMED, Opinions
-from casewright.runs.store.results import Result, Results
+from casewright.review.opinions import UNNAMED, Opinions
+from casewright.runs.results import Result, Results
 
 
 @dataclass(frozen=True)
-class Stance:
+class GraderMark:
     who: str
     mark: Mark
     why: str
@@ -24,7 +24,7 @@ class Stance:
 class Dispute:
     result: Result
     line: str
-    stances: tuple[Stance, ...]
+    grader_marks: tuple[GraderMark, ...]
     is_between_people: bool = False
 
     @property
@@ -33,7 +33,7 @@ class Dispute:
 
     def to_json(self) -> dict[str, Any]:
         place = {"case": self.result.case.id, "trial": self.result.trial, "line": self.line, "text": self.text}
-        return place | {"between_people": self.is_between_people, "stances": [vars(one) for one in self.stances]}
+        return place | {"between_people": self.is_between_people, "stances": [vars(one) for one in self.grader_marks]}
 
 
 def mark_of(passed: bool) -> Mark:
@@ -42,16 +42,18 @@ def mark_of(passed: bool) -> Mark:
 
 def between_people(result: Result, line: str) -> Dispute:
     opinions = Opinions.of(result)
-    said = (Stance(who, mark_of(passed), opinions.comments.get(who, "")) for who, passed in opinions.on(line).items())
+    said = (
+        GraderMark(who, mark_of(passed), opinions.comments.get(who, "")) for who, passed in opinions.on(line).items()
+    )
     return Dispute(result, line, tuple(said), is_between_people=True)
 
 
-def stance_that_counts(result: Result, line: str) -> Stance:
+def mark_that_counts(result: Result, line: str) -> GraderMark:
     """The last note may be someone else's, about another line."""
     mark = result.personal[line]
-    agreeing = [one for one in between_people(result, line).stances if one.mark == mark]
+    agreeing = [one for one in between_people(result, line).grader_marks if one.mark == mark]
     comments = (one.why for one in agreeing if one.why)
-    return Stance(", ".join(one.who for one in agreeing) or UNNAMED, mark, " ".join(comments))
+    return GraderMark(", ".join(one.who for one in agreeing) or UNNAMED, mark, " ".join(comments))
 
 
 def disputes_in(results: Results) -> list[Dispute]:
@@ -62,7 +64,7 @@ def disputes_in(results: Results) -> list[Dispute]:
         found += [between_people(result, line) for line in contested]
         for line in (line for line, differs in result.disputes.items() if differs and line not in contested):
             grade = result.automatic[line]
-            judge = Stance("the judge", mark_of(grade.passed), grade.explained)
-            found.append(Dispute(result, line, (judge, stance_that_counts(result, line))))
+            judge = GraderMark("the judge", mark_of(grade.passed), grade.explained)
+            found.append(Dispute(result, line, (judge, mark_that_counts(result, line))))
     counts = Counter(one.text for one in found)
     return sorted(found, key=lambda one: (-counts[one.text], one.text))

@@ -7,12 +7,12 @@ from contextlib import AsyncExitStack
 from typing import TypeVar
 
 from casewright.base.errors import UnfinishedError
-from casewright.base.project import ProjectFolder
 from casewright.base.workers import run_workers
-from casewright.runs.engine.budget import BudgetSpentError
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.judge import OpenJudge
-from casewright.runs.store.judges import Judge
+from casewright.calls.budget import BudgetSpentError
+from casewright.calls.options import CallOptions
+from casewright.files.project import ProjectFolder
+from casewright.grading.calls import OpenJudge
+from casewright.grading.identity import Judge
 from casewright.settings import load_settings
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ def hear(
     judge: Judge,
     questions: Sequence[T],
     put: Callable[[OpenJudge, T], Awaitable[R]],
-    controls: Controls,
+    call_options: CallOptions,
 ) -> list[R]:
     """The answers, in order. When the budget is spent, the calls in flight finish before that is raised."""
     waiting, answers, spent = deque(enumerate(questions)), dict[int, R](), list[BudgetSpentError]()
@@ -36,14 +36,14 @@ def hear(
                 answers[position] = await put(opened, question)
             except BudgetSpentError as error:
                 spent.append(error)
-            controls.progress(judge.name, len(answers), len(questions))
+            call_options.progress(judge.name, len(answers), len(questions))
             await asyncio.sleep(0)  # Cached replies never wait, and Ctrl-C must still be heard.
 
     async def work() -> None:
-        concurrency = controls.concurrency or load_settings(project).defaults.concurrency
+        concurrency = call_options.concurrency or load_settings(project).defaults.concurrency
         async with AsyncExitStack() as stack:
-            opened = await OpenJudge.open(judge, project.root, controls, stack)
-            await run_workers((worker(opened) for _ in range(min(concurrency, len(questions)))), controls.stop)
+            opened = await OpenJudge.open(judge, project.root, call_options, stack)
+            await run_workers((worker(opened) for _ in range(min(concurrency, len(questions)))), call_options.stop)
 
     if questions:
         asyncio.run(work())

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from casewright.base.authors import Author, current_author, now
-from casewright.base.conversation import Conversation, transcript
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import digest
-from casewright.base.formats.jsonl import Appender, read_appended
-from casewright.base.inputs import messages_of
-from casewright.base.storage.locks import locked
+from casewright.calls.options import CallOptions
+from casewright.conversations.conversation import Conversation, transcript
+from casewright.conversations.inputs import messages_of
 from casewright.dataset.case import Case
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
+from casewright.files.authors import Author, current_author, now
+from casewright.files.formats.documents import digest
+from casewright.files.formats.jsonl import Appender, read_appended
+from casewright.files.storage.locks import locked
+from casewright.grading.calls import OpenJudge, ballot_of
+from casewright.grading.identity import Judge
 from casewright.grading.pairwise import Winner, pair_request, read_winner
 from casewright.judges.hearings import hear
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.judge import OpenJudge, ballot_of
-from casewright.runs.store.judges import Judge
-from casewright.runs.store.records import CHOICES, PairChoice, StoredRun
-from casewright.runs.store.results import Result, conversation_of, load_results
+from casewright.runs.records import CHOICES, PairChoice, StoredRun
+from casewright.runs.results import Result, conversation_of, load_results
 
 Side = Literal["a", "b", "tie"]
 OWN_OPENINGS = "Each conversation has its own opening."
@@ -57,7 +57,7 @@ class OrderedPair:
         return "tie" if winner == "tie" else "a" if (winner == "1") != self.swapped else "b"
 
 
-class Matchup:
+class PairwiseComparison:
     """A choice is stored with the run that was named first, and counts whichever way round they are named later."""
 
     def __init__(self, a: StoredRun, b: StoredRun) -> None:
@@ -118,8 +118,8 @@ class Matchup:
         fingerprint = judge.arm.fingerprint
         return [one for pair in self.pairs for one in pair.orders if afresh or not self.judged(one, fingerprint)]
 
-    def put_to(self, judge: Judge, controls: Controls) -> None:
-        hear(self.a.project, judge, self.unjudged(judge, afresh=not controls.use_cache), self._put, controls)
+    def put_to(self, judge: Judge, call_options: CallOptions) -> None:
+        hear(self.a.project, judge, self.unjudged(judge, afresh=not call_options.use_cache), self._put, call_options)
 
     async def _put(self, judge: OpenJudge, showing: OrderedPair) -> None:
         case, replies = self.shown(showing)

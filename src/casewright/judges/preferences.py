@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from casewright.base.statistics.intervals import ClusteredRate, Interval, Rate, paired_interval
 from casewright.grading.judge import work_of
-from casewright.judges.pairs import Matchup, OrderedPair, Side
+from casewright.judges.pairs import OrderedPair, PairwiseComparison, Side
+from casewright.statistics.intervals import ClusteredRate, Interval, Rate, paired_interval
 
 POINTS: dict[Side, int] = {"a": -1, "tie": 0, "b": 1}
 
@@ -54,24 +54,26 @@ class Preference:
     decided: list[Decided]
 
     @classmethod
-    def of_judge(cls, matchup: Matchup, judge: str) -> "Preference":
+    def of_judge(cls, pairwise: PairwiseComparison, judge: str) -> "Preference":
         """A pair counts once it has a verdict in both orders."""
         decided = []
-        for pair in matchup.pairs:
-            rows = [(one, row) for one in pair.orders if (row := matchup.judged(one, judge))]
+        for pair in pairwise.pairs:
+            rows = [(one, row) for one in pair.orders if (row := pairwise.judged(one, judge))]
             if len(rows) == len(pair.orders):
                 sides = tuple(one.side(row.winner) for one, row in rows)
                 firsts = tuple(row.winner == "1" for _, row in rows if row.winner != "tie")
                 reasons = tuple(row.reason for _, row in rows)
-                decided.append(Decided(pair, sides, firsts, _longer(matchup, pair), reasons))
+                decided.append(Decided(pair, sides, firsts, _longer(pairwise, pair), reasons))
         return cls(decided)
 
     @classmethod
-    def of_people(cls, matchup: Matchup) -> "Preference":
-        chosen = ((pair, side) for pair in matchup.pairs for side in matchup.chosen(pair).values())
+    def of_people(cls, pairwise: PairwiseComparison) -> "Preference":
+        chosen = ((pair, side) for pair in pairwise.pairs for side in pairwise.chosen(pair).values())
         return cls(
             [
-                Decided(pair, (side,), () if side == "tie" else (side == pair.blind.side("1"),), _longer(matchup, pair))
+                Decided(
+                    pair, (side,), () if side == "tie" else (side == pair.blind.side("1"),), _longer(pairwise, pair)
+                )
                 for pair, side in chosen
             ]
         )
@@ -120,6 +122,6 @@ class Preference:
         }
 
 
-def _longer(matchup: Matchup, pair: OrderedPair) -> Side:
-    a, b = (len(work_of(reply)) for reply in matchup.shown(pair)[1])
+def _longer(pairwise: PairwiseComparison, pair: OrderedPair) -> Side:
+    a, b = (len(work_of(reply)) for reply in pairwise.shown(pair)[1])
     return "tie" if a == b else "a" if a > b else "b"

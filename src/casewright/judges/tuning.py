@@ -4,31 +4,31 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from casewright.base.authors import now
 from casewright.base.errors import UnfinishedError, UsageError
-from casewright.base.formats.documents import digest
-from casewright.base.formats.jsonl import Appender, read_appended
-from casewright.base.formats.models import Record
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import read_text, rewrite, write_atomic
-from casewright.base.storage.locks import locked
 from casewright.base.text import counted
+from casewright.calls.caller import ask_once
+from casewright.calls.options import CallOptions
+from casewright.files.authors import now
+from casewright.files.formats.documents import digest
+from casewright.files.formats.jsonl import Appender, read_appended
+from casewright.files.formats.models import Record
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import read_text, rewrite, write_atomic
+from casewright.files.storage.locks import locked
+from casewright.gate.evidence import Scores, Split
+from casewright.gate.tuning import MOST_TRIALS, ErrorBudget, TuningGate
+from casewright.grading.calls import NO_ANSWER, OpenJudge
 from casewright.grading.guidance import GradedExample
+from casewright.grading.identity import load_judge
 from casewright.judges.hearings import hear
-from casewright.judges.lessons import Lesson, lessons_in, set_aside, teachable
+from casewright.judges.labels import Label, labels_in, set_aside, teachable
 from casewright.judges.proposals import proposal_request
-from casewright.judges.syllabus import TENTHS, Accuracy, Part, part_of
+from casewright.judges.splits import TENTHS, Accuracy, Part, part_of
 from casewright.prompts.leaks import Wording, find_leaks
-from casewright.prompts.rewriter import read_proposal
-from casewright.runs.engine.caller import ask_once
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.judge import NO_ANSWER, OpenJudge
-from casewright.runs.gate.evidence import Scores, Split
-from casewright.runs.gate.tuning import MOST_TRIALS, Ledger, TuningGate
-from casewright.runs.review.queues import is_drawn
-from casewright.runs.store.judges import load_judge
-from casewright.runs.store.records import Grading
-from casewright.runs.store.results import Results
+from casewright.prompts.tuning.rewriter import read_proposal
+from casewright.review.queues import is_drawn
+from casewright.runs.records import Grading
+from casewright.runs.results import Results
 
 SPLITS: tuple[Split, ...] = ("train", "test")
 
@@ -57,19 +57,19 @@ def _first_trial(*comparison: object) -> int:
 
 
 class JudgeTuning:
-    def __init__(self, project: ProjectFolder, name: str, graded: Sequence[Results], controls: Controls) -> None:
+    def __init__(self, project: ProjectFolder, name: str, graded: Sequence[Results], call_options: CallOptions) -> None:
         own, self._judge = teachable(project, name), load_judge(project, name)
         [self._voter] = self._judge.voters
         if not (own.instructions and (instructions := self._voter.guidance.instructions)):
             raise UsageError(f"the judge {name} has no instructions to tune", remedy='Give it `instructions = "FILE"`.')
-        self._project, self._controls, self._graded = project, controls, graded
+        self._project, self._call_options, self._graded = project, call_options, graded
         self.file, self._log = project.root / own.instructions, project.root / "judges" / f"{name}.tuning.jsonl"
         self._pending = self._log.with_name(f".{name}.proposed.md")
         self.first = self.best = instructions
         shown = {one.input for one in self._voter.guidance.examples}
-        lessons = [one for run in graded for one in lessons_in(run.run, run.trials) if one.question not in shown]
+        labels = [one for run in graded for one in labels_in(run.run, run.trials) if one.question not in shown]
         self.parts = {
-            part: Part(one for one in lessons if part_of(one.question) == part) for part in dict.fromkeys(TENTHS)
+            part: Part(one for one in labels if part_of(one.question) == part) for part in dict.fromkeys(TENTHS)
         }
         for split in (split for split in SPLITS if len(self.parts[split].counts) < 2):
             counts = self.parts[split].counts
@@ -83,14 +83,14 @@ class JudgeTuning:
     @property
     def drawn_grades(self) -> int:
         """How many grades that count towards a corrected rate will stop counting, once the rewriter has answered."""
-        used = (one.result for split in SPLITS for one in self.parts[split].lessons)
+        used = (one.result for split in SPLITS for one in self.parts[split].labels)
         return sum(is_drawn(one) and not one.is_used for one in used)
 
     def most_calls(self, rounds: int) -> int:
         """Unless an answer is unreadable, and is asked for again."""
-        gated = sum(len(self.parts[split].lessons) for split in SPLITS)
+        gated = sum(len(self.parts[split].labels) for split in SPLITS)
         passes = rounds * (2 * (1 if self._judge.is_deterministic else MOST_TRIALS) + 1)
-        return rounds + passes * gated + 2 * len(self.parts["unseen"].lessons)
+        return rounds + passes * gated + 2 * len(self.parts["unseen"].labels)
 
     def rounds(self, rewriter: str | None, count: int) -> Iterator[TuningRound]:
         """Each is stored before it is given. They end early when the judge makes no mistake on train.
@@ -129,7 +129,7 @@ class JudgeTuning:
         return {when: part.accuracy(self._gradings(text, "unseen", trial)) for when, text in arms.items()}
 
     def _set_grades_aside(self) -> None:
-        used = {one.result.attempt for split in SPLITS for one in self.parts[split].lessons}
+        used = {one.result.attempt for split in SPLITS for one in self.parts[split].labels}
         for results in self._graded:
             set_aside(results.run, (one for one in results.trials if one.attempt in used), self._judge.name, "tuning")
         self._graded = ()
@@ -144,7 +144,7 @@ class JudgeTuning:
     def _mistakes(self) -> list[tuple[GradedExample, str]]:
         return [
             (one.example(line), grade.reason if grade else f"(none: {grading.error})")
-            for one, grading in zip(self.parts["train"].lessons, self._gradings(self.best, "train", 1), strict=True)
+            for one, grading in zip(self.parts["train"].labels, self._gradings(self.best, "train", 1), strict=True)
             for line, passed in one.marks.items()
             if not (grade := grading.lines.get(line)) or grade.passed != passed
         ]
@@ -154,7 +154,9 @@ class JudgeTuning:
             return read_text(self._pending).partition("\n")[2]
         # The gate's reasons hold test scores, so only a refusal's is passed on.
         tried = [f"- {row.hypothesis} → {row.decision}{'' if row.trials else f'. {row.reason}'}" for row in past]
-        reply = ask_once(self._project, rewriter, proposal_request(self.best, mistakes, tried), self._controls.budget)
+        reply = ask_once(
+            self._project, rewriter, proposal_request(self.best, mistakes, tried), self._call_options.budget
+        )
         answer = "" if reply.truncated else reply.output
         write_atomic(self._pending, f"{digest(self.best)}\n{answer}")
         return answer
@@ -165,10 +167,10 @@ class JudgeTuning:
         row = partial(TuningRound, at=now(), hypothesis=hypothesis, parent=self.best, candidate=candidate)
         if fault := self._fault(candidate, past):
             return row(decision="REFUSED", reason=fault)
-        ledger = Ledger(sum(bool(one.trials) for one in past))
+        error_budget = ErrorBudget(sum(bool(one.trials) for one in past))
         weights = {case: weight for split in SPLITS for case, weight in self.parts[split].weights.items()}
         measure = partial(self._measure, candidate, len(past))
-        verdict = TuningGate(measure, ledger, self._judge.is_deterministic, weights=weights).decide()
+        verdict = TuningGate(measure, error_budget, self._judge.is_deterministic, weights=weights).decide()
         trials = {look.split: look.trials for look in (verdict.train, verdict.test) if look}
         return row(decision=verdict.decision, reason=verdict.reason, trials=trials)
 
@@ -178,7 +180,7 @@ class JudgeTuning:
         lost = (row for row in past if row.trials and row.decision != "KEEP")
         if candidate == self.best or any((row.parent, row.candidate) == (self.best, candidate) for row in lost):
             return "Those instructions have been tried."
-        train = self.parts["train"].lessons
+        train = self.parts["train"].labels
         texts = (
             Wording(one.result.case.id, "train", text) for one in train for text in (one.question, one.reply.output)
         )
@@ -193,14 +195,14 @@ class JudgeTuning:
         return {case: ([one[case] for one in old], [one[case] for one in new]) for case in part.weights}
 
     def _gradings(self, instructions: str, part: str, trial: int) -> list[Grading]:
-        async def put(judge: OpenJudge, lesson: Lesson) -> Grading:
-            grading = await judge.grade(lesson.result.case, lesson.reply, trial)
+        async def put(judge: OpenJudge, label: Label) -> Grading:
+            grading = await judge.grade(label.result.case, label.reply, trial)
             if grading.error and grading.error.startswith(NO_ANSWER):
-                raise UnfinishedError(grading.error, place=lesson.result.case.id, remedy="Mend that, and try again.")
+                raise UnfinishedError(grading.error, place=label.result.case.id, remedy="Mend that, and try again.")
             return grading
 
         if (key := (instructions, part, trial)) not in self._made:
             voter = replace(self._voter, guidance=replace(self._voter.guidance, instructions=instructions))
             judge = replace(self._judge, voters=(voter,))
-            self._made[key] = hear(self._project, judge, self.parts[part].lessons, put, self._controls)
+            self._made[key] = hear(self._project, judge, self.parts[part].labels, put, self._call_options)
         return self._made[key]

@@ -7,12 +7,18 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.storage.files import write_atomic
 from casewright.base.text import counted
-from casewright.dataset.drift.survey import find_drift
+from casewright.calls.budget import Budget
+from casewright.ci.baselines import baseline_file, read_baseline, write_baseline
+from casewright.ci.builds import ArmBuild, ArmCheck
+from casewright.ci.reports import GROUPS, HEADLINES, BuildReport
+from casewright.dataset.drift.report import find_drift
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.outputs import require_replaceable, write_output
 from casewright.doctor.dataset import examine_dataset
+from casewright.files.storage.files import write_atomic
+from casewright.grids.forecast import Forecast
+from casewright.grids.plan import plan_arms
 from casewright.operations.answers import Answer, Line, Passage, Status, Tone, some
 from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
@@ -20,13 +26,7 @@ from casewright.operations.context import Context
 from casewright.operations.runs.grids import warn_of
 from casewright.operations.runs.named import NamedEval
 from casewright.operations.spending import Limits
-from casewright.runs.ci.baselines import baseline_file, read_baseline, write_baseline
-from casewright.runs.ci.builds import ArmBuild, ArmCheck
-from casewright.runs.ci.regression import BASELINE_TRIALS, RERUNS
-from casewright.runs.ci.reports import GROUPS, HEADLINES, BuildReport
-from casewright.runs.engine.budget import Budget
-from casewright.runs.grids.forecast import Forecast
-from casewright.runs.grids.plan import plan_arms
+from casewright.statistics.regression import BASELINE_TRIALS, RERUNS
 
 REPORTS = "ci-report"
 STATUSES = {
@@ -71,7 +71,7 @@ def ci(
         "markdown": _write(here, markdown, "report.md", report.as_markdown()),
         "junit": _write(here, junit, "junit.xml", report.as_junit()),
     }
-    budgets = {id(one.controls.budget): one.controls.budget for own in builds.values() for one in own}
+    budgets = {id(one.call_options.budget): one.call_options.budget for own in builds.values() for one in own}
     data = report.to_json() | files | {"calls": sum(budget.calls for budget in budgets.values())}
     text = [*_describe(report), f"Wrote {' and '.join(files.values())}."]
     return Answer(report, data, text, STATUSES.get(report.outcome, Status.DONE))
@@ -96,13 +96,13 @@ def _planned(here: Context, names: list[str], limits: Limits, cache: bool, accep
         baseline_file(here.project, name)
         drawing = {} if accept else _drawing_of_baseline(here, name)
         named = NamedEval.of(here, name, **vars(limits) | {"no_cache": limits.no_cache or not cache} | drawing)
-        controls = named.limits.controls(here, named.cluster)
+        call_options = named.limits.call_options(here, named.cluster)
         if (limits.max_calls, limits.max_cost) != (None, None):
-            controls = replace(controls, budget=shared)
-        plans = plan_arms(here.dataset, named.sample, named.arms, controls, f"ci-{name}")
+            call_options = replace(call_options, budget=shared)
+        plans = plan_arms(here.dataset, named.sample, named.arms, call_options, f"ci-{name}")
         warn_of(here, list(plans.values()))
         builds[name] = [
-            ArmBuild(name, label, plan, controls, named.required, named.min_pass, named.sample.design.proportional)
+            ArmBuild(name, label, plan, call_options, named.required, named.min_pass, named.sample.design.proportional)
             for label, plan in plans.items()
         ]
     return builds
@@ -127,7 +127,7 @@ def _drift(here: Context) -> list[str]:
     found = find_drift(here.dataset)
     if old := len(found.uncovered) - len(found.new_sections):
         here.warn(f"{counted(old, 'section')} without a case, and not known to be new: see `casewright dataset drift`.")
-    lines = [f"{shift.state}: the case {shift.entry.id}" for shift in found.cases]
+    lines = [f"{moved.state}: the case {moved.entry.id}" for moved in found.cases]
     return lines + [f"new, and without a case: {section}" for section in found.new_sections]
 
 

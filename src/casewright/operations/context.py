@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.progress import Progress
-from casewright.base.project import ProjectFolder
+from casewright.files.project import ProjectFolder
 from casewright.operations.answers import Passage, Table
 
 if TYPE_CHECKING:

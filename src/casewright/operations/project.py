@@ -8,15 +8,15 @@ from typing import Annotated
 from pydantic import TypeAdapter
 
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import pretty
-from casewright.base.project import ProjectFolder
-from casewright.base.sandbox.systems import obstacle
 from casewright.base.text import counted
 from casewright.doctor.checkup import Checkup, check_up
 from casewright.doctor.problems import KEPT
+from casewright.files.formats.documents import pretty
+from casewright.files.project import ProjectFolder
 from casewright.operations.answers import Answer, Line, Passage, Status, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.sandbox.systems import obstacle
 from casewright.settings import create_settings
 from casewright.skills.own import install_own_skill
 
@@ -27,7 +27,7 @@ NO_SANDBOX = "The sandbox cannot start ({}), so agents and checks that are progr
 SCHEMAS = {
     "settings": "casewright.settings:Settings",
     "proposal": "casewright.dataset.revisions.proposals:Proposal",
-    "prompt-suite": "casewright.prompts.suite:PromptSuite",
+    "prompt-suite": "casewright.prompts.suites.suite:PromptSuite",
     "task-suite": "casewright.tasks.suites:SuiteManifest",
     "task": "casewright.tasks.suites:TaskManifest",
 }

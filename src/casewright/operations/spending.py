@@ -5,10 +5,10 @@ from typing import Annotated
 
 from casewright.base.flags import Flag
 from casewright.base.text import counted
+from casewright.calls.budget import Budget
+from casewright.calls.options import CallOptions
 from casewright.operations.answers import Answer
 from casewright.operations.context import Context
-from casewright.runs.engine.budget import Budget
-from casewright.runs.engine.controls import Controls
 
 Cluster = Annotated[str | None, Flag("Make the target's calls on this Dask scheduler.", "ADDRESS")]
 
@@ -27,9 +27,9 @@ class Limits:
     ] = None
     max_cost: Annotated[float | None, Flag("Stop before spending more. [default: no limit]", "AMOUNT", least=0)] = None
 
-    def controls(self, here: Context, cluster: str | None = None) -> Controls:
+    def call_options(self, here: Context, cluster: str | None = None) -> CallOptions:
         budget = Budget(self.max_calls, self.max_cost)
-        return Controls(budget, self.concurrency, not self.no_cache, here.stop, here.progress, here.warn, cluster)
+        return CallOptions(budget, self.concurrency, not self.no_cache, here.stop, here.progress, here.warn, cluster)
 
 
 def at_most(calls: int) -> Answer[None]:

@@ -6,16 +6,16 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from casewright.base.errors import UsageError
-from casewright.base.project import ProjectFolder
 from casewright.base.text import counted, percent
-from casewright.dataset.drift.survey import Drift, find_drift
+from casewright.dataset.drift.report import Drift, find_drift
+from casewright.files.project import ProjectFolder
 from casewright.operations.answers import Answer, Line, Passage
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.runs.figures.comparison import RunComparison, compare
-from casewright.runs.figures.tally import is_half_graded
-from casewright.runs.store.records import StoredRun, list_runs
-from casewright.runs.store.results import Results, count_cases, load_cases, load_page, load_results
+from casewright.results.figures.comparison import RunComparison, compare
+from casewright.results.figures.tally import is_half_graded
+from casewright.runs.records import StoredRun, list_runs
+from casewright.runs.results import Results, count_cases, load_cases, load_page, load_results
 
 SERIES_READ, CASES_READ = 5, 500
 ALL_IS_WELL = "Nothing needs attention."

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from casewright.base import git
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
+from casewright.calls.repositories import OWN_ORIGIN
+from casewright.files import git
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong
 from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.spending import Cluster, Limits, at_most
-from casewright.runs.engine.repositories import OWN_ORIGIN
 from casewright.tasks import proposals, repository, safety
-from casewright.tasks.standings import Standings
-from casewright.tasks.suites import SessionKind, Shelf, Task, touched
+from casewright.tasks.results import TaskResults
+from casewright.tasks.suites import SessionKind, SuiteStore, Task, touched
 from casewright.tasks.trials import TaskOptions, TaskRun
 
 Suites = Annotated[Path | None, Flag("[default: the setting, or your private data folder]", "DIR")]
@@ -25,10 +25,10 @@ Suites = Annotated[Path | None, Flag("[default: the setting, or your private dat
 @operation("task ls")
 def ls(here: Context, suite: str | None = None, *, suites: Suites = None) -> Answer[None]:
     """List the suites and their tasks, proposed ones included."""
-    shelf = Shelf.of(here.project, suites)
-    found = [shelf.suite(suite)] if suite else shelf.suites()
+    store = SuiteStore.of(here.project, suites)
+    found = [store.suite(suite)] if suite else store.suites()
     rows = [[one.name, *task.to_json().values()] for one in found for task in one.tasks]
-    nothing = f"No task in {shelf.own}. `casewright task propose REPO COMMIT` drafts one."
+    nothing = f"No task in {store.own}. `casewright task propose REPO COMMIT` drafts one."
     text = Table(["suite", "task", "state", "session"], rows) if rows else nothing
     return Answer(None, [one.to_json() for one in found], [text])
 
@@ -45,7 +45,7 @@ def propose(
     suites: Suites = None,
 ) -> Answer[Task]:
     """Draft a task from a commit. It is listed, and never prepared or run until it is approved."""
-    task = proposals.propose(Shelf.of(here.project, suites), repo, commit, suite=suite, session=session, name=name)
+    task = proposals.propose(SuiteStore.of(here.project, suites), repo, commit, suite=suite, session=session, name=name)
     told = f"Wrote {task.file}.\nEdit its criteria, then run `casewright task approve {suite} {task.name}`."
     return Answer(task, task.to_json() | {"suite": suite, "file": str(task.file)}, [told])
 
@@ -60,7 +60,7 @@ def approve(
     suites: Suites = None,
 ) -> Answer[None]:
     """Let a task be prepared and run. The rest of its file stays as it is."""
-    changed = proposals.set_approval(Shelf.of(here.project, suites).suite(suite).task(task), approved=not undo)
+    changed = proposals.set_approval(SuiteStore.of(here.project, suites).suite(suite).task(task), approved=not undo)
     data = {"suite": suite, "name": task, "state": "proposed" if undo else "approved", "changed": changed}
     return Answer(None, data, [f"{task} is {'now' if changed else 'already'} {data['state']}."])
 
@@ -76,7 +76,7 @@ def touched_by(
     for path in filter(lambda path: Path(path).is_absolute(), paths):
         raise UsageError("is absolute", place=path, remedy="Give it from the top of the repository, as suites do.")
     changed = [*paths, *(git.paths_changed_since(here.directory, since) if since else ())]
-    matches = touched(Shelf.of(here.project, suites).suites(), changed)
+    matches = touched(SuiteStore.of(here.project, suites).suites(), changed)
     text = Table(list(matches[0]), [list(one.values()) for one in matches]) if matches else "No suite is touched."
     return Answer(None, {"suites": sorted({one["suite"] for one in matches}), "matches": matches}, [text])
 
@@ -86,7 +86,7 @@ def prepare(
     here: Context, suite: str, task: str, folder: Annotated[Path, Flag(metavar="DEST")], *, suites: Suites = None
 ) -> Answer[Path]:
     """Build a verified repository with only the base's history, the staged change and the inputs."""
-    repository.prepare(found := Shelf.of(here.project, suites).suite(suite).task(task), folder)
+    repository.prepare(found := SuiteStore.of(here.project, suites).suite(suite).task(task), folder)
     origin = folder / OWN_ORIGIN
     data = {"repository": str(folder), "origin": str(origin) if origin.is_dir() else None}
     return Answer(folder, data, [f"Prepared and verified {folder}, at {found.manifest.base[:12]}."])
@@ -112,23 +112,23 @@ def run(
     cluster: Cluster = None,
     dry_run: DryRun = False,
     limits: Limits = Limits(),
-) -> Answer[Standings | None]:
+) -> Answer[TaskResults | None]:
     """Run two agents on a suite's approved tasks. The exit code is the gate's decision."""
-    plan = TaskRun.plan(here.project, Shelf.of(here.project, suites).suite(suite), options)
+    plan = TaskRun.plan(here.project, SuiteStore.of(here.project, suites).suite(suite), options)
     if dry_run:
         return at_most(plan.experiment.calls)
-    standings = Standings(*plan.carry_out(limits.controls(here, cluster)))
-    status = Status.of_decision(standings.verdict.decision) if standings.verdict else Status.UNFINISHED
-    return Answer(standings, standings.to_json(), describe_standings(standings), status)
+    task_results = TaskResults(*plan.carry_out(limits.call_options(here, cluster)))
+    status = Status.of_decision(task_results.verdict.decision) if task_results.verdict else Status.UNFINISHED
+    return Answer(task_results, task_results.to_json(), describe_results(task_results), status)
 
 
-def describe_standings(standings: Standings) -> Iterator[Passage]:
-    for summary, results in zip(standings.summaries, (standings.baseline, standings.candidate), strict=True):
+def describe_results(task_results: TaskResults) -> Iterator[Passage]:
+    for summary, results in zip(task_results.summaries, (task_results.baseline, task_results.candidate), strict=True):
         yield f"{summary.run}: {summary.tally}. {results.run.header.arm.confinement}"
-    yield from ("", Table(Standings.HEADER, (one.cells for one in standings.tasks)), "")
-    trials = [*standings.baseline.trials, *standings.candidate.trials]
-    if standings.verdict:
-        yield decided(standings.verdict.decision, standings.verdict.reason)
+    yield from ("", Table(TaskResults.HEADER, (one.cells for one in task_results.tasks)), "")
+    trials = [*task_results.baseline.trials, *task_results.candidate.trials]
+    if task_results.verdict:
+        yield decided(task_results.verdict.decision, task_results.verdict.reason)
     elif fault := next((one.error for one in trials if one.error), None):
         yield f"No verdict, since trials broke: {fault}\nThe same command tries them again."
     else:

@@ -10,20 +10,20 @@ import pytest
 
 from casewright.api.threads import wait_for
 from casewright.base.errors import CasewrightError
-from casewright.base.formats.documents import digest
-from casewright.base.project import cache_folder
-from casewright.base.storage.locks import locked
-from casewright.grading.scores import by_majority
+from casewright.engine.scheduler import execute
+from casewright.engine.worker import RunJob
+from casewright.files.formats.documents import digest
+from casewright.files.project import cache_folder
+from casewright.files.storage.locks import locked
+from casewright.grids.grid import grid_runs
+from casewright.grids.plan import plan_arms
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_trial
 from casewright.operations.runs.named import NamedEval
-from casewright.runs.engine.lanes import Lane
-from casewright.runs.engine.scheduler import execute
-from casewright.runs.figures.tally import is_crash
-from casewright.runs.grids.grid import grid_runs
-from casewright.runs.grids.plan import plan_arms
-from casewright.runs.store.records import StoredRun, new_token, open_run, run_names
-from casewright.runs.store.results import Result, load_results
+from casewright.results.figures.tally import is_crash
+from casewright.runs.records import StoredRun, new_token, open_run, run_names
+from casewright.runs.results import Result, load_results
+from casewright.runs.scores import by_majority
 
 SECONDS_TO_WAIT = 24 * 3600
 
@@ -72,12 +72,12 @@ class EvalTests(pytest.Collector):
         """Only what `-k` and the like have left."""
         tests = [one for one in self.session.items if isinstance(one, CaseTest) and one.parent is self]
         cases, labels = {one.case for one in tests}, {one.arm for one in tests}
-        controls = self.named.limits.controls(self.here, self.named.cluster)
+        call_options = self.named.limits.call_options(self.here, self.named.cluster)
         arms = {label: replace(options, name=name) for label, options in self.named.arms.items()}
-        plans = plan_arms(self.here.dataset, self.named.sample, arms, controls)
+        plans = plan_arms(self.here.dataset, self.named.sample, arms, call_options)
         chosen = [case for case in self.named.cases if case.id in cases]
         runs = [replace(plan, cases=chosen).start() for label, plan in plans.items() if label in labels]
-        wait_for(lambda _: execute([Lane(run) for run in runs], controls), self.here.stop)
+        wait_for(lambda _: execute([RunJob(run) for run in runs], call_options), self.here.stop)
         return runs
 
 

@@ -1,1 +1,1 @@
-"""Trials of one arm over pinned cases: scheduling, records and results."""
+"""What a run keeps under `runs/`, and reading it back."""

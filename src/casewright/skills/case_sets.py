@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError
-from casewright.base.formats.documents import as_text, digest, read_document, texts_in
 from casewright.base.omissions import REMARKS, Unread, name_omissions, unread_keys
-from casewright.base.project import stays_inside
-from casewright.base.storage.files import read_text
 from casewright.base.text import one_line, slug
 from casewright.dataset.case import Case
 from casewright.dataset.content import standalone_case
 from casewright.dataset.exchange.dialects.dialect import Row, as_list
 from casewright.dataset.exchange.dialects.skills import YES, translate_eval, translate_query
 from casewright.dataset.exchange.rows import id_from_cell
+from casewright.files.formats.documents import as_text, digest, read_document, texts_in
+from casewright.files.project import stays_inside
+from casewright.files.storage.files import read_text
 from casewright.skills.skill import Skill
 from casewright.skills.wording import without_code
 

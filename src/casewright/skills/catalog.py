@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from casewright.base.errors import DataError, UsageError
 from casewright.base.flags import Flag
-from casewright.base.storage.files import read_text
 from casewright.base.text import one_line
+from casewright.files.storage.files import read_text
 from casewright.skills import wording
 from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, find_skills
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from casewright.base import git
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.formats.documents import as_text, digest, pretty, read_document
-from casewright.base.inputs import text_of
-from casewright.base.storage.files import read_bytes, rewrite, write_atomic
 from casewright.base.text import one_line
+from casewright.conversations.inputs import text_of
 from casewright.dataset.exchange.dialects.dialect import Row
+from casewright.files import git
+from casewright.files.formats.documents import as_text, digest, pretty, read_document
+from casewright.files.storage.files import read_bytes, rewrite, write_atomic
 from casewright.skills import capabilities, case_sets, wording
 from casewright.skills.skill import FILE, Skill
 

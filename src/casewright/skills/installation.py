@@ -8,9 +8,9 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import digest
-from casewright.base.storage.files import checksum
-from casewright.runs.engine.workplace import require_agent
+from casewright.calls.workspace import require_agent
+from casewright.files.formats.documents import digest
+from casewright.files.storage.files import checksum
 from casewright.skills import capabilities
 from casewright.skills.skill import FILE, NAME, Skill
 from casewright.targets.command import CommandSettings

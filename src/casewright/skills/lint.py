@@ -10,11 +10,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import read_document
-from casewright.base.formats.models import Record, unread, validated
-from casewright.base.inputs import text_of
 from casewright.base.omissions import REMARKS, name_omissions
 from casewright.base.text import one_line
+from casewright.conversations.inputs import text_of
+from casewright.files.formats.documents import read_document
+from casewright.files.formats.models import Record, unread, validated
 from casewright.skills import capabilities, case_sets, wording
 from casewright.skills.catalog import PROFILES, cut_warning, invocation_fault
 from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, siblings

@@ -9,34 +9,34 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
-from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError, choices, refuse_all
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import as_text, read_document
-from casewright.base.formats.models import Model, validated
-from casewright.base.project import ProjectFolder
-from casewright.base.statistics.intervals import ClusteredRate, Rate
-from casewright.base.storage.files import checksum
+from casewright.calls.setup import TargetSetup
+from casewright.calls.workspace import SKILL, START, Workspace
 from casewright.checks.calls import Process
 from casewright.checks.programs import Inspect
+from casewright.conversations.conversation import Conversation
+from casewright.conversations.skill_loads import skills_loaded
 from casewright.dataset.exchange.dialects.dialect import as_list
-from casewright.grading.scores import outcome_of
-from casewright.runs.engine.staging import Staging
-from casewright.runs.engine.workplace import SKILL, START, Workplace
-from casewright.runs.figures.summary import Summary, summarise
-from casewright.runs.gate.evidence import GateVerdict, settled_majority
-from casewright.runs.gate.stored import gate_graded
-from casewright.runs.plans.admission import choose_judge
-from casewright.runs.plans.experiments import Experiment, SuiteArm, latest_experiment
-from casewright.runs.store.arms import arm_of
-from casewright.runs.store.results import Result, Results, conversation_of
-from casewright.runs.store.skill_loads import skills_loaded
+from casewright.engine.plans.experiments import Experiment, SuiteArm, latest_experiment
+from casewright.engine.plans.preflight import choose_judge
+from casewright.files.formats.documents import as_text, read_document
+from casewright.files.formats.models import Model, validated
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import checksum
+from casewright.gate.evidence import GateVerdict, settled_majority
+from casewright.gate.stored import gate_graded
+from casewright.results.figures.summary import Summary, summarise
+from casewright.runs.arms import arm_of
+from casewright.runs.results import Result, Results, conversation_of
+from casewright.runs.scores import outcome_of
 from casewright.settings import load_settings
 from casewright.skills import case_sets, installation, wording
 from casewright.skills.capabilities import texts_of, undeclared
 from casewright.skills.case_sets import Eval
 from casewright.skills.installation import AgentOptions
 from casewright.skills.skill import Skill
+from casewright.statistics.intervals import ClusteredRate, Rate
 from casewright.targets.command import CommandSettings
 
 DEFAULT_TRIALS = 3
@@ -109,28 +109,28 @@ def plan_runtime(
         arms = []
         for label, installed in (("without", []), ("with", [skill])):
             places = {
-                case.id: _workplace(skill, one, agent, Path(scratch, label, case.id), bool(installed))
+                case.id: _workspace(skill, one, agent, Path(scratch, label, case.id), bool(installed))
                 for case, one in zip(cases, evals, strict=True)
             }
             own = arm.with_skills(installation.contents_hash(installed))
-            arms.append(SuiteArm(label, own, agent, Staging(places.__getitem__)))
+            arms.append(SuiteArm(label, own, agent, TargetSetup(places.__getitem__)))
         trials = options.trials or environment.runs or DEFAULT_TRIALS
         yield Experiment(project, skill.suite, cases, arms, trials, judge, options.name)
 
 
-def _workplace(skill: Skill, one: Eval, agent: CommandSettings, parcel: Path, with_skill: bool) -> Workplace:
-    (parcel / START).mkdir(parents=True)
+def _workspace(skill: Skill, one: Eval, agent: CommandSettings, bundle: Path, with_skill: bool) -> Workspace:
+    (bundle / START).mkdir(parents=True)
     for name, path in one.fixtures.items():
-        (parcel / START / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, parcel / START / name)
+        (bundle / START / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, bundle / START / name)
     if with_skill:
-        installation.install(skill, agent, parcel / START)
+        installation.install(skill, agent, bundle / START)
     if "judge" in one.row:
         shutil.copytree(
-            skill.folder, parcel / SKILL, symlinks=True, ignore=shutil.ignore_patterns(".git", "runs", ".venv")
+            skill.folder, bundle / SKILL, symlinks=True, ignore=shutil.ignore_patterns(".git", "runs", ".venv")
         )
     checks = tuple(check for check in (one.case.checks if one.case else ()) if isinstance(check, Inspect))
-    return Workplace(parcel, checks, timeout=one.timeout, hide=(skill.folder,))
+    return Workspace(bundle, checks, timeout=one.timeout, hide=(skill.folder,))
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.formats.documents import parse_yaml
-from casewright.base.storage.files import decode, read_bytes, unify_newlines
-from casewright.runs.store.origins import FromSuite
+from casewright.files.formats.documents import parse_yaml
+from casewright.files.storage.files import decode, read_bytes, unify_newlines
+from casewright.runs.origins import FromSuite
 
 FILE = "SKILL.md"
 MISNAMED = f"is not named {FILE} exactly, so a harness may not find it"

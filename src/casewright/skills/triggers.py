@@ -8,28 +8,28 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
-from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.project import ProjectFolder
-from casewright.base.statistics.intervals import F1, Rate
 from casewright.base.text import percent
+from casewright.calls.setup import TargetSetup
+from casewright.calls.workspace import START, Workspace
+from casewright.conversations.conversation import Conversation
+from casewright.conversations.skill_loads import skills_chosen
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects.skills import NO, YES
-from casewright.grading.agreement import Agreement
-from casewright.runs.engine.staging import Staging
-from casewright.runs.engine.workplace import START, Workplace
-from casewright.runs.gate.evidence import settled_majority
-from casewright.runs.plans.experiments import Experiment, SuiteArm, latest_experiment
-from casewright.runs.store.arms import arm_of
-from casewright.runs.store.origins import FromSuite
-from casewright.runs.store.results import Results
-from casewright.runs.store.skill_loads import skills_chosen
+from casewright.engine.plans.experiments import Experiment, SuiteArm, latest_experiment
+from casewright.files.project import ProjectFolder
+from casewright.gate.evidence import settled_majority
+from casewright.runs.arms import arm_of
+from casewright.runs.origins import FromSuite
+from casewright.runs.results import Results
 from casewright.settings import load_settings
 from casewright.skills import case_sets, installation
 from casewright.skills.catalog import Catalog
 from casewright.skills.installation import AgentOptions
 from casewright.skills.skill import Skill
+from casewright.statistics.agreement import Agreement
+from casewright.statistics.intervals import F1, Rate
 
 NONE = "NONE"
 _WAYS = "Watch it run, or ask it. [default: watch a command that streams]"
@@ -110,11 +110,11 @@ def _arm(
         answer = next((answers[one] for one in skills_chosen(reply) if one in answers), none)
         return reply.replace(output=answer, reasoning=reply.output, truncated=False)
 
-    with TemporaryDirectory(prefix="casewright-") as parcel:
+    with TemporaryDirectory(prefix="casewright-") as bundle:
         for skill in catalog.skills:
-            installation.install(skill, agent, Path(parcel, START))
+            installation.install(skill, agent, Path(bundle, START))
         arm = arm_of(project, name, agent).with_skills(installation.contents_hash(catalog.skills))
-        yield SuiteArm("trigger", arm, agent, Staging(lambda _: Workplace(Path(parcel)), interpret))
+        yield SuiteArm("trigger", arm, agent, TargetSetup(lambda _: Workspace(Path(bundle)), interpret))
 
 
 def takers(results: Results) -> dict[str, dict[str, int]]:

@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.inputs import text_of
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import read_text, rewrite
 from casewright.base.text import tokens
+from casewright.calls.options import CallOptions
+from casewright.conversations.inputs import text_of
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects.skills import NO, YES
-from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
-from casewright.prompts.registry import BASELINE_TRIALS
-from casewright.prompts.rewriter import Refused, improve
-from casewright.prompts.rounds import Round, baseline, try_prompt
-from casewright.prompts.suite import suite_file
-from casewright.prompts.workdir import Workdir, keep_aside, prompt_hash
-from casewright.runs.engine.controls import Controls
-from casewright.runs.gate.tuning import MOST_TRIALS
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import read_text, rewrite
+from casewright.gate.tuning import MOST_TRIALS
+from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.suites.registry import BASELINE_TRIALS
+from casewright.prompts.suites.suite import suite_file
+from casewright.prompts.suites.workdir import Workdir, keep_aside, prompt_hash
+from casewright.prompts.tuning.rewriter import Refused, improve
+from casewright.prompts.tuning.rounds import Round, baseline, try_prompt
 from casewright.skills import case_sets
 from casewright.skills.catalog import Catalog, shown
 from casewright.skills.skill import Skill
@@ -78,11 +78,11 @@ class Tuning:
         return cases * trials + rounds
 
     def iterate(
-        self, controls: Controls, edit: tuple[str, str] | None, rewriter: str | None, rounds: int
+        self, call_options: CallOptions, edit: tuple[str, str] | None, rewriter: str | None, rounds: int
     ) -> list[dict[str, Any]]:
         """A baseline if there is none, then the given description and hypothesis, then the rewriter's rounds."""
         workdir, polish = self.workdir(), partial(shown, profile=self.catalog.profile)
-        done = [] if workdir.registry.best else [baseline(workdir, controls).to_json()]
+        done = [] if workdir.registry.best else [baseline(workdir, call_options).to_json()]
         if edit and (best := workdir.best()).parent and best.prompt_hash == prompt_hash(polish(edit[0])):
             # It was kept, and the command is repeated to apply it.
             kept = Round(
@@ -90,13 +90,13 @@ class Tuning:
             )
             done.append(kept.to_json())
         elif edit:
-            done.append(try_prompt(workdir, polish(edit[0]), edit[1], controls).to_json())
+            done.append(try_prompt(workdir, polish(edit[0]), edit[1], call_options).to_json())
 
         def report(result: Round | Refused) -> None:
             done.append(result.to_json())
 
         if rewriter:
-            improve(workdir, rewriter, rounds, controls, report, lambda text: polish(html.unescape(text)))
+            improve(workdir, rewriter, rounds, call_options, report, lambda text: polish(html.unescape(text)))
         return done
 
     def better_description(self) -> str | None:

@@ -9,13 +9,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from casewright.base import git
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import json_line
-from casewright.base.masks import Mask
-from casewright.base.storage.files import read_text, write_atomic
 from casewright.base.text import one_line
+from casewright.conversations.masks import Mask
 from casewright.dataset.exchange.dialects.dialect import Row
+from casewright.files import git
+from casewright.files.formats.documents import json_line
+from casewright.files.storage.files import read_text, write_atomic
 from casewright.skills import wording
 from casewright.skills.skill import Skill
 from casewright.skills.transcripts.turns import AgentSession, Turn
@@ -142,7 +142,7 @@ def _identity(path: str) -> str:
 
 
 @dataclass
-class Sightings:
+class Occurrences:
     sessions: int = 0
     turns: int = 0
     prompts: list[str] = field(default_factory=list)
@@ -167,9 +167,9 @@ class Discovery:
 
     def __init__(self, mask: Mask | None = None) -> None:
         self._mask = mask or _usual_mask()
-        self.unloaded: dict[str, Sightings] = defaultdict(Sightings)
+        self.unloaded: dict[str, Occurrences] = defaultdict(Occurrences)
         """Skills whose scripts ran though the skill had not been loaded."""
-        self._recurring: dict[tuple[str, str], Sightings] = defaultdict(Sightings)
+        self._recurring: dict[tuple[str, str], Occurrences] = defaultdict(Occurrences)
         self._edited: set[str] = set()
         self._skills: set[str] = set()
 
@@ -198,9 +198,9 @@ class Discovery:
 
         # A script that was ever edited is being developed, not used.
         recurring = (
-            {"kind": kind, "name": self._mask.text(name), **sightings.to_json()}
-            for (kind, name), sightings in self._recurring.items()
-            if sightings.sessions >= FEWEST_SESSIONS and not (kind == "script" and name in self._edited)
+            {"kind": kind, "name": self._mask.text(name), **occurrences.to_json()}
+            for (kind, name), occurrences in self._recurring.items()
+            if occurrences.sessions >= FEWEST_SESSIONS and not (kind == "script" and name in self._edited)
         )
         mistakes: list[dict[str, Any]] = [
             {"skill": name, "entries": len(own), "open": sum(one.is_open for one in own)}
@@ -208,7 +208,9 @@ class Discovery:
             if (own := [one for one in journal if one.names(name)])
         ]
         return {
-            "unloaded": busiest({"skill": name, **sightings.to_json()} for name, sightings in self.unloaded.items()),
+            "unloaded": busiest(
+                {"skill": name, **occurrences.to_json()} for name, occurrences in self.unloaded.items()
+            ),
             "recurring": busiest(recurring),
             "mistakes": sorted(mistakes, key=lambda row: -row["entries"]),
         }

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import PositiveInt, field_validator, model_validator
 
-from casewright.base.formats.models import Model
+from casewright.files.formats.models import Model
 
 SEPARATOR = " > "
 WHOLE_FILE = "(whole file)"

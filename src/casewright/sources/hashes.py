@@ -6,7 +6,7 @@ import math
 from decimal import Decimal
 from typing import Any
 
-from casewright.base.storage.files import unify_newlines
+from casewright.files.storage.files import unify_newlines
 
 # JavaScript's idea of white space, which is not Python's.
 SPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))

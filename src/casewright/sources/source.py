@@ -9,10 +9,10 @@ from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import YAML_SUFFIXES, as_text, parse_json, parse_yaml
-from casewright.base.inputs import is_conversation
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import read_bytes, unify_newlines
+from casewright.conversations.inputs import is_conversation
+from casewright.files.formats.documents import YAML_SUFFIXES, as_text, parse_json, parse_yaml
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import read_bytes, unify_newlines
 from casewright.sources import encodings, tables
 from casewright.sources.anchors import Anchor, child_pointer, label, parent_pointer, pointer_steps
 from casewright.sources.hashes import canonical_json, file_hash, normalise, sha256
@@ -194,7 +194,7 @@ class Source:
         return self.shortest_anchor(section)
 
     def shortest_anchor(self, section: Section) -> Anchor | None:
-        """A heading's title alone, unless it has a namesake."""
+        """A heading's title alone, unless another has the same."""
         short = section.heading and Anchor(heading=(section.heading.title,))
         return short if short and self.locate(short) is section else section.anchor
 
@@ -217,8 +217,8 @@ class Source:
     def section_under(self, heading: Heading) -> Section:
         if heading not in self._sections:
             text = normalise(self.outline.text(heading.start, heading.end))
-            namesakes = self.outline.find(heading.path)
-            anchor = Anchor(heading=heading.path, nth=namesakes.index(heading) + 1 if namesakes[1:] else None)
+            same_named = self.outline.find(heading.path)
+            anchor = Anchor(heading=heading.path, nth=same_named.index(heading) + 1 if same_named[1:] else None)
             self._sections[heading] = Section(self.file, anchor, text, heading)
         return self._sections[heading]
 

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Literal
 
 from casewright.base.errors import DataError
-from casewright.base.storage.files import MAX_FILE_BYTES, unify_newlines
+from casewright.files.storage.files import MAX_FILE_BYTES, unify_newlines
 
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from casewright.base.chats import read_messages
-from casewright.base.conversation import Conversation, Message, ToolCall, Usage
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import as_text, with_texts
-from casewright.base.machine_paths import portable
-from casewright.base.processes import Finished
 from casewright.base.text import cut_short, one_line
+from casewright.conversations.chats import read_messages
+from casewright.conversations.conversation import Conversation, Message, ToolCall, Usage
+from casewright.files.formats.documents import as_text, with_texts
+from casewright.programs.machine_paths import portable
+from casewright.programs.processes import Finished
 from casewright.targets.models.faults import FLAGGED, SPENT, TOP_UP
 from casewright.targets.outages import failure_of_process, failure_of_text
 from casewright.targets.protocol import AllowanceError, VoidError

@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from casewright.base.conversation import Conversation, transcript
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import json_line
-from casewright.base.inputs import media_of
-from casewright.base.named_files import files_declared, names_in_command
-from casewright.base.sandbox.launcher import Launcher, new_scratch
-from casewright.base.sandbox.settings import Agent, Sandbox, for_agent, table_of
+from casewright.conversations.conversation import Conversation, transcript
+from casewright.conversations.inputs import media_of
+from casewright.files.formats.documents import json_line
+from casewright.programs.named_files import files_declared, names_in_command
+from casewright.sandbox.launcher import Launcher, new_scratch
+from casewright.sandbox.settings import Agent, Sandbox, for_agent, table_of
 from casewright.targets.agents import read_claude, read_codex, storable
 from casewright.targets.outages import failure_of_process
 from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError

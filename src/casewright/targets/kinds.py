@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import ConfigDict
 
-from casewright.base.formats.documents import as_text
-from casewright.base.formats.models import validated
-from casewright.base.registry import ByKind, Registry
+from casewright.files.formats.documents import as_text
+from casewright.files.formats.models import validated
+from casewright.files.registry import ByKind, Registry
 from casewright.targets.protocol import Target, TargetSettings
 
 TARGETS = Registry[type[TargetSettings]](
@@ -16,7 +16,7 @@ TARGETS = Registry[type[TargetSettings]](
     TargetSettings,
     {
         "command": "casewright.targets.command:CommandSettings",
-        "python": "casewright.targets.functions:PythonSettings",
+        "python": "casewright.targets.python.functions:PythonSettings",
         "http": "casewright.targets.web.application:HttpSettings",
         "openai": "casewright.targets.models.openai:OpenAISettings",
         "openai-responses": "casewright.targets.models.responses:ResponsesSettings",

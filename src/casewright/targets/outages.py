@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from casewright.base.conversation import Usage
-from casewright.base.formats.documents import as_text
-from casewright.base.processes import KEPT_STDERR_BYTES, Finished
 from casewright.base.text import one_line
+from casewright.conversations.conversation import Usage
+from casewright.files.formats.documents import as_text
+from casewright.programs.processes import KEPT_STDERR_BYTES, Finished
 from casewright.targets.protocol import CrashError, VoidError
 
 EXIT_FOR_OUTAGE = 75
@@ -70,7 +70,7 @@ _GROUP_MEMBER = re.compile(r"^ *(?:\+-)?\+-+ \d+ -+$", re.MULTILINE)
 
 
 def failure_of_exception(cause: str, raised: Sequence[dict[str, Any]]) -> VoidError:
-    """Given what `guest.chain_of` tells of an exception."""
+    """Given what `worker_script.chain_of` tells of an exception."""
     return VoidError(cause) if _has_outage(raised) else CrashError(cause)
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from casewright.base.conversation import Usage
+from casewright.conversations.conversation import Usage
 from casewright.targets.models.listings import listing_of
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Prices, TargetSettings
 
-Tariff = Callable[[Usage], float]
+Pricing = Callable[[Usage], float]
 
 
-def tariff_of(settings: TargetSettings) -> Tariff | None:
+def pricing_of(settings: TargetSettings) -> Pricing | None:
     if settings.prices:
         return partial(_priced, prices=settings.prices)
     listing = listing_of(settings) if isinstance(settings, ModelSettings) else None

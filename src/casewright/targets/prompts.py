@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from casewright.base.conversation import Media, Message, transcript
 from casewright.base.errors import UsageError, choices
-from casewright.base.formats.documents import as_text, digest
-from casewright.base.inputs import Input, messages_of
+from casewright.conversations.conversation import Media, Message, transcript
+from casewright.conversations.inputs import Input, messages_of
+from casewright.files.formats.documents import as_text, digest
 from casewright.targets.protocol import Request
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w .-]*?)\s*\}\}")

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from casewright.base.conversation import Conversation, Message, Usage, transcript
 from casewright.base.errors import UnfinishedError
-from casewright.base.formats.models import Model, Record
-from casewright.base.inputs import Input
+from casewright.conversations.conversation import Conversation, Message, Usage, transcript
+from casewright.conversations.inputs import Input
+from casewright.files.formats.models import Model, Record
 
 Reported = Literal["tool_calls", "usage"]
 

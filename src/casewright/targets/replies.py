@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from casewright.base.chats import read_call, read_messages
-from casewright.base.conversation import Conversation, Message, RetrievedPassage, Usage
-from casewright.base.formats.documents import as_text
-from casewright.base.formats.models import problems
-from casewright.base.processes import Finished
 from casewright.base.text import one_line, tokens
+from casewright.conversations.chats import passages_from, read_call, read_messages
+from casewright.conversations.conversation import Conversation, Message, Usage
+from casewright.files.formats.documents import as_text
+from casewright.files.formats.models import problems
+from casewright.programs.processes import Finished
 from casewright.targets.outages import failure_of_answer, failure_of_process, raise_if_void
 from casewright.targets.protocol import CrashError, VoidError
 
@@ -94,19 +94,6 @@ def _reached_by(reply: Conversation, steps: list[Message]) -> Conversation:
         last = last.replace(tool_calls=reply.replies[0].tool_calls)
     whole = Conversation.of([*steps[:-1], last])
     return reply.replace(steps=whole.steps, tool_calls=reply.tool_calls or whole.tool_calls, reasoning=whole.reasoning)
-
-
-def passages_from(written: Any) -> tuple[RetrievedPassage, ...]:
-    """Each is its text, or `{id, text}`. An object with neither is kept whole, as text."""
-
-    def passage(one: Any) -> RetrievedPassage:
-        fields = one if isinstance(one, dict) else {}
-        key, text = fields.get("id"), fields.get("text") or fields.get("content") or fields.get("page_content")
-        return RetrievedPassage(
-            id=None if key is None else as_text(key), text=as_text(text or (one if key is None else ""))
-        )
-
-    return tuple(map(passage, written)) if isinstance(written, list) else ()
 
 
 def usage_from(counts: dict[str, Any] | None) -> Usage | None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pygit2
 
-from casewright.base import git
 from casewright.base.errors import UsageError
+from casewright.files import git
 
 Ids = set[bytes]
 ID_SIZE = 20

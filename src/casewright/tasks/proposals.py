@@ -7,12 +7,12 @@ from pathlib import Path
 import pygit2
 import tomlkit
 
-from casewright.base import git
 from casewright.base.errors import UsageError
-from casewright.base.storage.files import new_folder, read_text, rewrite, write_atomic
 from casewright.base.text import one_line, slug
+from casewright.files import git
+from casewright.files.storage.files import new_folder, read_text, rewrite, write_atomic
 from casewright.tasks.ancestry import open_source
-from casewright.tasks.suites import SUITE_FILE, TASK_FILE, SessionKind, Shelf, Task, TaskSuite, plain_name
+from casewright.tasks.suites import SUITE_FILE, TASK_FILE, SessionKind, SuiteStore, Task, TaskSuite, plain_name
 
 DEFAULT_SUITE = "proposals"
 TICKET = "TICKET.md"
@@ -61,7 +61,7 @@ _TEST_FILE = re.compile(r"(^|[/_.-])(tests?|specs?)([/_.-]|$)", re.IGNORECASE)
 
 
 def propose(
-    shelf: Shelf,
+    store: SuiteStore,
     repository: Path,
     commit_name: str,
     *,
@@ -77,7 +77,7 @@ def propose(
         raise UsageError(f"{commit_name} has no parent to be the base", place=repository, remedy=remedy)
     subject = one_line(commit.message.strip().partition("\n")[0])
     name = plain_name(name or f"{slug(subject, 40) or 'commit'}-{str(commit.id)[:7]}")
-    home = next((one.folder for one in shelf.suites() if one.name == suite), shelf.own / plain_name(suite))
+    home = next((one.folder for one in store.suites() if one.name == suite), store.own / plain_name(suite))
     if (folder := home / "tasks" / name).exists():
         raise UsageError("already exists", place=folder, remedy="Give the task another name.")
     text = NEW_TASK.format(
@@ -90,7 +90,7 @@ def propose(
     )
     if session == "process" and (tests := _tests_in(commit)):
         text += HIDDEN_TESTS.format(files=tomlkit.item(tests).as_string())
-    shelf.own.mkdir(parents=True, exist_ok=True, mode=0o700)
+    store.own.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not (home / SUITE_FILE).exists():
         write_atomic(home / SUITE_FILE, NEW_SUITE)
     with new_folder(folder) as staging:

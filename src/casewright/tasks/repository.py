@@ -7,9 +7,9 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import CheckoutStrategy, FileMode
 
-from casewright.base import git
 from casewright.base.errors import DataError, UsageError
-from casewright.runs.engine.repositories import OWN_ORIGIN, rehome_origin
+from casewright.calls.repositories import OWN_ORIGIN, relocate_origin
+from casewright.files import git
 from casewright.tasks import ancestry
 from casewright.tasks.packs import write_pack
 from casewright.tasks.safety import INPUTS_LIST, verify
@@ -35,7 +35,7 @@ def prepare(task: Task, destination: Path) -> str:
             cause = f"its repository would not be time-safe: {'; '.join(map(str, findings[:5]))}"
             raise UnsafeRepositoryError(cause, place=task.file, remedy="Nothing was left behind.")
         folder.rename(destination)
-    rehome_origin(destination.resolve())
+    relocate_origin(destination.resolve())
     return tree
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import FileStatus
 
-from casewright.base import git
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
-from casewright.runs.engine.repositories import OWN_ORIGIN
+from casewright.calls.repositories import OWN_ORIGIN
+from casewright.files import git
 from casewright.tasks import ancestry
 from casewright.tasks.ancestry import ID_SIZE
 from casewright.tasks.packs import is_fully_indexed

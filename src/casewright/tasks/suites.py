@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import AfterValidator, Field, NonNegativeInt, StrictInt, model_validator
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.formats.documents import read_toml
-from casewright.base.formats.models import Model, require_version, validated
-from casewright.base.project import ProjectFolder, data_folder, stays_inside
-from casewright.base.sandbox.settings import Sandbox
+from casewright.files.formats.documents import read_toml
+from casewright.files.formats.models import Model, require_version, validated
+from casewright.files.project import ProjectFolder, data_folder, stays_inside
+from casewright.sandbox.settings import Sandbox
 from casewright.settings import load_settings
 
 SUITE_FILE, TASK_FILE = "suite.toml", "task.toml"
@@ -215,13 +215,13 @@ class TaskSuite:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class SuiteStore:
     """Where suites are kept. New ones go in `own`, and a name there hides the same name in thirdshift's folder."""
 
     own: Path
 
     @classmethod
-    def of(cls, project: ProjectFolder, given: Path | None = None) -> "Shelf":
+    def of(cls, project: ProjectFolder, given: Path | None = None) -> "SuiteStore":
         setting = load_settings(project).defaults.suites
         return cls(given or (project.root / Path(setting).expanduser() if setting else data_folder() / "suites"))
 

@@ -9,20 +9,20 @@ from typing import Annotated
 
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.flags import Flag
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import checksum
 from casewright.base.text import one_line
+from casewright.calls.options import CallOptions
+from casewright.calls.setup import TargetSetup
+from casewright.calls.workspace import HIDDEN, START, Workspace, require_agent
 from casewright.checks.programs import Inspect
 from casewright.dataset.case import Case
 from casewright.dataset.content import standalone_case
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.staging import Staging
-from casewright.runs.engine.workplace import HIDDEN, START, Workplace, require_agent
-from casewright.runs.plans.admission import choose_judge
-from casewright.runs.plans.experiments import Experiment, SuiteArm
-from casewright.runs.store.arms import arm_of
-from casewright.runs.store.origins import FromSuite
-from casewright.runs.store.results import Results
+from casewright.engine.plans.experiments import Experiment, SuiteArm
+from casewright.engine.plans.preflight import choose_judge
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import checksum
+from casewright.runs.arms import arm_of
+from casewright.runs.origins import FromSuite
+from casewright.runs.results import Results
 from casewright.settings import load_settings
 from casewright.tasks.repository import prepare, write_hidden_tests
 from casewright.tasks.suites import Commands, SessionKind, Task, TaskSuite
@@ -84,7 +84,7 @@ class TaskOptions:
 class TaskRun:
     tasks: list[Task]
     experiment: Experiment
-    places: dict[str, Workplace]
+    places: dict[str, Workspace]
     """Filled only as it is carried out, so that a plan is quick."""
 
     @classmethod
@@ -95,7 +95,7 @@ class TaskRun:
             cause = "a proposed task is never run" if named else f"the suite {suite.name} has no approved task"
             raise UsageError(cause, remedy="Read one, then run `casewright task approve`.")
         cases = list(map(case_of, tasks))
-        places: dict[str, Workplace] = {}
+        places: dict[str, Workspace] = {}
         agents = zip(ARMS, (options.baseline, options.candidate), strict=True)
         arms = [_arm(project, suite, label, given, places) for label, given in agents]
         judge = choose_judge(project, load_settings(project), options.judge, cases)
@@ -104,25 +104,25 @@ class TaskRun:
         experiment = Experiment(project, origin_of(suite), cases, arms, trials, judge, options.name, is_private)
         return cls(tasks, experiment, places)
 
-    def carry_out(self, controls: Controls) -> list[Results]:
+    def carry_out(self, call_options: CallOptions) -> list[Results]:
         """Every task is prepared before the first trial, so that one which cannot be costs nothing."""
-        self.experiment.admit(controls)
+        self.experiment.admit(call_options)
         with TemporaryDirectory(prefix="casewright-") as scratch:
             for done, (task, case) in enumerate(zip(self.tasks, self.experiment.cases, strict=True)):
-                controls.progress("Preparing", done, len(self.tasks))
-                if controls.stop.is_set():
+                call_options.progress("Preparing", done, len(self.tasks))
+                if call_options.stop.is_set():
                     raise UnfinishedError("stopped before any trial")
-                (parcel := Path(scratch, str(done))).mkdir()
-                tree = prepare(task, parcel / START)
-                write_hidden_tests(task, parcel / HIDDEN)
+                (bundle := Path(scratch, str(done))).mkdir()
+                tree = prepare(task, bundle / START)
+                write_hidden_tests(task, bundle / HIDDEN)
                 checks = tuple(one for one in case.checks if isinstance(one, Inspect))
-                self.places[case.id] = Workplace(parcel, checks, tree, hide=(task.repository, task.folder.parents[2]))
-            return self.experiment.carry_out(controls)
+                self.places[case.id] = Workspace(bundle, checks, tree, hide=(task.repository, task.folder.parents[2]))
+            return self.experiment.carry_out(call_options)
 
 
-def _arm(project: ProjectFolder, suite: TaskSuite, label: str, given: str, places: dict[str, Workplace]) -> SuiteArm:
+def _arm(project: ProjectFolder, suite: TaskSuite, label: str, given: str, places: dict[str, Workspace]) -> SuiteArm:
     known, (name, _, prompt) = load_settings(project), given.partition(":")
     agent = require_agent(name, known.targets[name := known.target_name(name)])
     agent = agent.in_folders(suite.manifest.stated_sandbox)
     arm = arm_of(project, name, agent).with_prompt(project, project.root / prompt if prompt else None)
-    return SuiteArm(label, arm, agent, Staging(places.__getitem__))
+    return SuiteArm(label, arm, agent, TargetSetup(places.__getitem__))

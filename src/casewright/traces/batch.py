@@ -12,20 +12,20 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from casewright.base.authors import now
-from casewright.base.conversation import Conversation, Message, Usage
 from casewright.base.errors import CasewrightError, UsageError
-from casewright.base.formats.documents import digest, json_line
-from casewright.base.formats.jsonl import Appender, read_appended
-from casewright.base.inputs import Input, messages_of
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import write_atomic
+from casewright.conversations.conversation import Conversation, Message, Usage
+from casewright.conversations.inputs import Input, messages_of
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.rows import id_from_cell
-from casewright.runs.plans.plan import new_header
-from casewright.runs.store.arms import Arm
-from casewright.runs.store.origins import FromFile
-from casewright.runs.store.records import (
+from casewright.engine.plans.plan import new_header
+from casewright.files.authors import now
+from casewright.files.formats.documents import digest, json_line
+from casewright.files.formats.jsonl import Appender, read_appended
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import write_atomic
+from casewright.runs.arms import Arm
+from casewright.runs.origins import FromFile
+from casewright.runs.records import (
     CASES,
     TRIALS,
     Recording,
@@ -36,8 +36,8 @@ from casewright.runs.store.records import (
     open_run,
     run_names,
 )
+from casewright.traces.assemble import model_calls
 from casewright.traces.spans import Span
-from casewright.traces.threads import model_calls
 
 NO_OPENING = "(no opening)"
 CHOSEN = ""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from casewright.base.conversation import Message
+from casewright.conversations.conversation import Message
 
 MARKING_FORMATS = ("claude-code", "codex")
 """They mark every failure, and their tools print files and logs that may begin with any words."""

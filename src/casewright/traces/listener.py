@@ -18,7 +18,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from casewright.base.errors import CasewrightError, UnfinishedError, UsageError, explain
 from casewright.traces.formats import TraceReader
 from casewright.traces.formats.otlp import is_otlp
-from casewright.traces.intake import Intake
+from casewright.traces.importer import TraceImporter
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 16 * 2**20
@@ -29,8 +29,8 @@ _TICK = 0.1
 
 
 class Listener:
-    def __init__(self, intake: Intake, reader: TraceReader, tell: Callable[[str], None]) -> None:
-        self._intake, self._reader, self._tell = intake, reader, tell
+    def __init__(self, importer: TraceImporter, reader: TraceReader, tell: Callable[[str], None]) -> None:
+        self._importer, self._reader, self._tell = importer, reader, tell
         self._requests = 0
         self._is_behind = True
         self._told: set[str] = set()
@@ -47,8 +47,8 @@ class Listener:
             except OSError as error:
                 cause = f"cannot listen on port {port} ({os.strerror(error.errno or 0)})"
                 raise UsageError(cause, remedy="Choose another with --port.") from None
-            self._intake.save(address := f"http://{HOST}:{runner.addresses[0][1]}")
-            self._intake.recover()
+            self._importer.save(address := f"http://{HOST}:{runner.addresses[0][1]}")
+            self._importer.recover()
             for number in (signal.SIGINT, signal.SIGTERM):
                 with suppress(RuntimeError, ValueError):  # Only the main thread has signals.
                     asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -58,23 +58,23 @@ class Listener:
                 await asyncio.sleep(_TICK)
         finally:
             await runner.cleanup()
-        self._intake.store(wait=MAX_REQUEST_SECONDS)
+        self._importer.store(wait=MAX_REQUEST_SECONDS)
 
     def _store(self) -> None:
         with suppress(UnfinishedError):  # The run is being graded, so the spans wait.
             if self._is_behind:
-                self._intake.store(unfinished=False, wait=0)
+                self._importer.store(unfinished=False, wait=0)
                 self._is_behind = False
-        for why in self._intake.skips.counts.keys() - self._told:
-            self._tell(f"Skipping {self._intake.skips.places[why][0]}: {why}")
+        for why in self._importer.skips.counts.keys() - self._told:
+            self._tell(f"Skipping {self._importer.skips.places[why][0]}: {why}")
             self._told.add(why)
 
     async def _take(self, request: web.Request) -> web.Response:
         self._requests += 1
-        place, skipped = f"request {self._requests}", self._intake.skips.counts.total()
+        place, skipped = f"request {self._requests}", self._importer.skips.counts.total()
         try:
             self._reader.read(place, await _export_in(request))
-            self._intake.save("")
+            self._importer.save("")
         except web.HTTPException as refusal:
             self._tell(f"Refused {place}: {refusal.text}")
             raise
@@ -82,7 +82,7 @@ class Listener:
             self._tell(explain(error))
             raise web.HTTPServiceUnavailable(text="The spans could not be saved.") from None
         answer = service.ExportTraceServiceResponse()
-        if rejected := self._intake.skips.counts.total() - skipped:
+        if rejected := self._importer.skips.counts.total() - skipped:
             answer.partial_success.rejected_spans = rejected
             answer.partial_success.error_message = "Some spans could not be read."
         self._is_behind = True

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from casewright.base.conversation import Message, RetrievedPassage, Usage
-from casewright.base.formats.models import Record, problems
+from casewright.conversations.conversation import Message, RetrievedPassage, Usage
+from casewright.files.formats.models import Record, problems
 
 MAX_PLACES_KEPT = 10
 

@@ -17,18 +17,18 @@ from textual.screen import Screen
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.omissions import listening
-from casewright.base.project import ProjectFolder, config_file
 from casewright.base.text import printable
+from casewright.files.project import ProjectFolder, config_file
 from casewright.operations.catalog import all_operations
-from casewright.tui.config import keymap_of, load_preferences
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.forms.guide import open_guide
+from casewright.tui.frame.config import keymap_of, load_preferences
+from casewright.tui.frame.shell import Shell
+from casewright.tui.frame.themes import THEMES
 from casewright.tui.keys import available, scope, spelt
 from casewright.tui.operations import ask_for_all
 from casewright.tui.panes import PANES
 from casewright.tui.session import Session
-from casewright.tui.shell import Shell
-from casewright.tui.themes import THEMES
 
 LONGEST_MESSAGE = 600
 WARNINGS_SHOWN = 4

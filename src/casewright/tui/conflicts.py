@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import BindingType
 from textual.widget import Widget
 
-from casewright.dataset.merge.cases import Choice, Conflict
+from casewright.merge.cases import Choice, Conflict
 from casewright.operations.answers import Answer
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import BLANK, MUTED, Hanging, SideBySide, line, safe
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk
+from casewright.tui.operations import WorkbenchContext
 from casewright.tui.session import Session
+from casewright.tui.views.diff import diff_blocks
 from casewright.tui.widgets.text_view import TextView
 
 if TYPE_CHECKING:
-    from casewright.dataset.merge.result import MergeReport
+    from casewright.merge.result import MergeReport
 
 
 def finish_merge(session: Session, take: dict[str, Choice] | None = None) -> None:
@@ -30,7 +30,7 @@ def finish_merge(session: Session, take: dict[str, Choice] | None = None) -> Non
             session.app.notify("\n".join(map(str, answer.text)), timeout=10)
             session.look()
 
-    session.work.write(lambda: merge(Desk(session), take=take), done)
+    session.work.write(lambda: merge(WorkbenchContext(session), take=take), done)
 
 
 class Conflicts(Dialog):

@@ -6,20 +6,20 @@ from functools import partial
 from typing import Any, TypeVar
 
 from casewright.base.errors import UsageError
-from casewright.base.processes import find_program
 from casewright.base.text import one_line
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.samples.filters import Filters, parse_query
 from casewright.operations.answers import Answer, Line, Passage, Table
 from casewright.operations.catalog import Operation, operation_of
+from casewright.operations.completions import offered
 from casewright.operations.context import Context
-from casewright.operations.offers import offered
 from casewright.operations.parameters import Parameter
-from casewright.tui.charts import table, whole_table
+from casewright.programs.processes import find_program
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import ACCENT, BAD, GOOD, WARN, Block, safe
 from casewright.tui.session import Session
+from casewright.tui.views.charts import table, whole_table
 from casewright.tui.work import Job
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ BY_COMMAS = "Put commas between them, and double quotes around one that holds a 
 FILTER = Question("filter", hint="all active cases; or class:NAME, tag:NAME and the other filters")
 
 
-class Desk(Context):
+class WorkbenchContext(Context):
     """An operation's context in the workbench. Its warnings are shown as they come, and a job shows its progress."""
 
     def __init__(self, session: Session, job: Job | None = None, watch: Callable[[str], None] | None = None) -> None:
@@ -43,7 +43,7 @@ class Desk(Context):
         self._shown: list[Passage] = []
 
     @classmethod
-    def quiet(cls, session: Session, job: Job | None = None) -> "Desk":
+    def quiet(cls, session: Session, job: Job | None = None) -> "WorkbenchContext":
         """For a caller that shows the warnings in its own way."""
         return cls(session, job, lambda _: None)
 
@@ -96,11 +96,11 @@ def ask(
     """
     operation = operation_of(function)
     parameters = [operation.parameters[name] for name in asked if name != FILTER.name]
-    questions = {one.name: _question(Desk(session), one, given.get(one.name)) for one in parameters}
+    questions = {one.name: _question(WorkbenchContext(session), one, given.get(one.name)) for one in parameters}
     form = partial(Form, session, title, [questions.get(name, FILTER) for name in asked], long_preview=long_preview)
     job, pays = Job(title), "max_calls" in operation.parameters
 
-    def perform(here: Desk, answers: Answers, **more: Any) -> Answer[T]:
+    def perform(here: WorkbenchContext, answers: Answers, **more: Any) -> Answer[T]:
         typed = {one.name: _typed(here, one, answers[_label(one)]) for one in parameters}
         if FILTER.name in asked:  # Only what the query names, so that a named eval keeps its other filters.
             query, unnamed = vars(parse_query(answers[FILTER.name])), vars(Filters())
@@ -108,14 +108,14 @@ def ask(
         return operation(here, given | typed | more)
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        here = Desk.quiet(session)
+        here = WorkbenchContext.quiet(session)
         yield here.told(perform(here, answers, dry_run=True))
 
-    def work(answers: Answers) -> tuple[Desk, Answer[T]]:
-        here = Desk(session, job, watch)
+    def work(answers: Answers) -> tuple[WorkbenchContext, Answer[T]]:
+        here = WorkbenchContext(session, job, watch)
         return here, perform(here, answers)
 
-    def finish(outcome: tuple[Desk, Answer[T]]) -> None:
+    def finish(outcome: tuple[WorkbenchContext, Answer[T]]) -> None:
         here, answer = outcome
         session.look()
         if done:

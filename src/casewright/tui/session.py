@@ -12,10 +12,10 @@ from textual.message import Message
 from textual.screen import Screen
 
 from casewright.base.errors import UnfinishedError, UsageError, explain
-from casewright.base.project import ProjectFolder
 from casewright.dataset.revisions.edits import undo_revision
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.dataset import Dataset
+from casewright.files.project import ProjectFolder
 from casewright.tui.keys import keys_of, spelt
 from casewright.tui.snapshot import Snapshot, Watcher
 from casewright.tui.work import Failure, Job, Work, spawn

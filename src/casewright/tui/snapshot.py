@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from casewright.base.errors import CasewrightError, explain
 from casewright.base.progress import Progress
-from casewright.base.storage.files import stamp
-from casewright.dataset.drift.survey import Drift, find_drift
+from casewright.dataset.drift.report import Drift, find_drift
 from casewright.dataset.store.consistency import UnmergedError
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
+from casewright.files.storage.files import stamp
 
 # A case file edited in place leaves its folder's stamp alone, so now and then every file is looked at.
 SHARE_OF_TIME_FOR_FULL_LOOKS = 0.02

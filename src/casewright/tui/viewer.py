@@ -6,10 +6,10 @@ from functools import partial
 
 import click
 
-from casewright.base.conversation import Media
 from casewright.base.errors import UsageError
-from casewright.base.inputs import media_of
 from casewright.base.text import one_line
+from casewright.conversations.conversation import Media
+from casewright.conversations.inputs import media_of
 from casewright.dataset.case import Case
 from casewright.targets.models.attachments import PDF, Attachment
 from casewright.tui.dialogs.picker import Picker

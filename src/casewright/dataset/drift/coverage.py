@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 
-from casewright.base import git
 from casewright.base.errors import DataError
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import Ignored, Manifest, Mapping
 from casewright.dataset.store.snapshots import MAX_VERSIONS_SEARCHED, kept_outline
+from casewright.files import git
 from casewright.sources.anchors import Anchor, parent_pointer
 from casewright.sources.hashes import is_same_file, sha256
 from casewright.sources.markdown import body_of, words_and_id
@@ -21,7 +21,7 @@ HASH_LENGTH = 12
 
 
 @dataclass
-class Review:
+class SourceCoverage:
     source: Source
     mapping: Mapping | None
     intact: dict[str, Section] = field(default_factory=dict)
@@ -46,8 +46,10 @@ class Review:
         return not (self.mismatched or self.stale_ignores or self.uncovered())
 
 
-def review_file(source: Source, entries: list[Entry], ignores: list[Ignored], mapping: Mapping | None) -> Review:
-    review = Review(source, mapping)
+def review_file(
+    source: Source, entries: list[Entry], ignores: list[Ignored], mapping: Mapping | None
+) -> SourceCoverage:
+    review = SourceCoverage(source, mapping)
     for entry in entries:
         found = source.locate(entry.anchor)
         if entry.pointer:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from casewright.base.conversation import Media
-from casewright.base.formats.documents import as_text, digest, json_line, pretty
-from casewright.base.formats.spreadsheets import csv_text
-from casewright.base.inputs import is_conversation, messages_of
-from casewright.base.registry import Registry
 from casewright.checks.check import Check
 from casewright.checks.text import Contains, Equals
+from casewright.conversations.conversation import Media
+from casewright.conversations.inputs import is_conversation, messages_of
 from casewright.dataset.case import CONTENT_FIELDS, Case
 from casewright.dataset.content import content_of
+from casewright.files.formats.documents import as_text, digest, json_line, pretty
+from casewright.files.formats.spreadsheets import csv_text
+from casewright.files.registry import Registry
 
 OWN_KEY = "casewright"
 """Under a record's metadata, we keep what the other tool has no place for."""
@@ -93,7 +93,7 @@ def _inspect_part(part: str | Media) -> dict[str, str]:
 
 
 def _pydantic_evals(cases: Sequence[Case], suffix: str) -> bytes:
-    from casewright.base.formats.yaml import dump
+    from casewright.files.formats.yaml import dump
 
     document = {"name": "casewright", "cases": list(map(_pydantic_case, cases))}
     return pretty(document, indent=2) if suffix == ".json" else dump(document).encode()

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.formats.documents import as_text, digest
 from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.dataset.content import unread_in_rubric
 from casewright.dataset.dialogue import dialogue_in, unread_dialogue
@@ -21,6 +20,7 @@ from casewright.dataset.exchange.rows import (
 )
 from casewright.dataset.exchange.sections import case_headings, read_section, require_one_case, unread_sections
 from casewright.dataset.store.manifest import Mapping
+from casewright.files.formats.documents import as_text, digest
 from casewright.sources.anchors import pointer_steps
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
 

@@ -7,12 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.formats.documents import as_text, digest, parse_json
-from casewright.base.inputs import is_conversation, text_of
 from casewright.base.omissions import Unread
 from casewright.base.text import slug
+from casewright.conversations.inputs import is_conversation, text_of
 from casewright.dataset.case import is_valid_id
 from casewright.dataset.store.manifest import Mapping
+from casewright.files.formats.documents import as_text, digest, parse_json
 
 # For each field, the names that obviously mean it, likeliest first.
 USUAL_NAMES = {

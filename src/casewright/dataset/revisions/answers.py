@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import as_text, parse_json
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.reader import check_from
 from casewright.dataset.store import manifest
+from casewright.files.formats.documents import as_text, parse_json
 
 Written = dict[str, Any]
 """A check as JSON."""

@@ -6,8 +6,6 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from casewright.base.errors import DataError
-from casewright.base.formats.models import Record, require_version, validated
-from casewright.base.storage import transactions
 from casewright.dataset.case import Case, CaseId
 from casewright.dataset.revisions.revision import GITIGNORE, RevisionReport
 from casewright.dataset.store.changes import PlannedChange
@@ -16,6 +14,8 @@ from casewright.dataset.store.history import LogRow
 from casewright.dataset.store.manifest import FORMAT_VERSION, Manifest, RevisionRow, SectionSnapshot
 from casewright.dataset.store.side import Side
 from casewright.dataset.store.snapshots import kept_texts, snapshot_file
+from casewright.files.formats.models import Record, require_version, validated
+from casewright.files.storage import transactions
 
 
 class _History(Record):

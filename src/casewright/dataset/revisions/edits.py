@@ -6,17 +6,17 @@ from typing import Annotated, Any
 
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.flags import Flag
-from casewright.base.formats.models import unread, validated
 from casewright.base.omissions import name_omissions
 from casewright.dataset.case import CONTENT_FIELDS, Case, Status
 from casewright.dataset.content import adopt_paths, content_of, unread_in_rubric
+from casewright.dataset.revisions.from_sections import last_imported
 from casewright.dataset.revisions.proposals import ProposedCase, apply_cases
-from casewright.dataset.revisions.readings import last_imported
-from casewright.dataset.revisions.rereading import GONE
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
+from casewright.dataset.revisions.three_way import GONE
 from casewright.dataset.store import manifest
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Change
+from casewright.files.formats.models import unread, validated
 
 SETTABLE = ("class", "complexity", "expected", "notes", "input")
 """The fields whose values are text."""

@@ -6,24 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError, refuse_all
-from casewright.base.formats.documents import digest
-from casewright.base.formats.models import validated
 from casewright.base.omissions import Unread, name_omissions
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import Case
 from casewright.dataset.content import Content
-from casewright.dataset.drift.coverage import Review, review_file
-from casewright.dataset.drift.shifts import shifts_within
+from casewright.dataset.drift.coverage import SourceCoverage, review_file
+from casewright.dataset.drift.relocation import relocations_within
 from casewright.dataset.exchange.reader import Reader, Reading
 from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.exchange.sections import plain_title
-from casewright.dataset.revisions.readings import case_from_reading, is_set_by_hand, last_imported
-from casewright.dataset.revisions.rereading import GONE, Clash, fields_of, is_same
+from casewright.dataset.revisions.from_sections import case_from_reading, is_set_by_hand, last_imported
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
+from casewright.dataset.revisions.three_way import GONE, Clash, fields_of, is_same
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import Manifest, Mapping
 from casewright.dataset.store.sources import sources_of
+from casewright.files.formats.documents import digest
+from casewright.files.formats.models import validated
 from casewright.sources.source import Section, Sources
 
 ANSWER_FIELDS = ("class", "expected", "rubric", "checks")
@@ -150,12 +150,12 @@ def _fold_identical(readings: list[Reading]) -> list[list[Reading]]:
     return list(groups.values())
 
 
-def _present_ids(draft: Draft, reader: Reader, review: Review, own: list[Entry]) -> dict[Section, str]:
+def _present_ids(draft: Draft, reader: Reader, review: SourceCoverage, own: list[Entry]) -> dict[Section, str]:
     """The case that each section gave before, wherever the section stands now."""
     places = dict(review.intact)
-    for shift in shifts_within(draft.dataset, review, reader):
-        if section := shift.same_section:
-            places[shift.entry.id] = section
+    for relocation in relocations_within(draft.dataset, review, reader):
+        if section := relocation.same_section:
+            places[relocation.entry.id] = section
     retired_first = sorted(own, key=lambda entry: entry.status == "active")
     return {places[entry.id]: entry.id for entry in retired_first if entry.id in places}
 

@@ -7,8 +7,6 @@ from typing import Any
 from pydantic import ConfigDict, ValidationError, field_validator, model_validator
 
 from casewright.base.errors import DataError, refuse_all
-from casewright.base.formats.documents import read_document
-from casewright.base.formats.models import Model, Record, problems, unread
 from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import CONTENT_FIELDS, Case, CaseId, Provenance, is_valid_id
@@ -17,6 +15,8 @@ from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, dialogue_in
 from casewright.dataset.revisions.archive import adopt_history
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
+from casewright.files.formats.documents import read_document
+from casewright.files.formats.models import Model, Record, problems, unread
 from casewright.sources.anchors import Anchor
 
 NOTHING_WRITTEN = "Nothing was written. Correct the file and apply it again."
@@ -46,7 +46,7 @@ class ProposedCase(Content):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_namesakes(cls, given: Any) -> Any:
+    def _without_duplicate_ids(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
         return {key: value for key, value in given.items() if key not in DIALOGUE_FIELDS} | dialogue_in(given)

@@ -7,18 +7,14 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from casewright.base.authors import current_author, now
 from casewright.base.errors import DataError, UsageError
-from casewright.base.formats.documents import pretty
-from casewright.base.formats.models import RESTORE_IT, validated
 from casewright.base.progress import Progress, unwatched
-from casewright.base.storage import transactions
 from casewright.base.text import counted
 from casewright.dataset.case import CONTENT_FIELDS, Case, Provenance, RubricLine
 from casewright.dataset.content import Content, content_of, media_hashes, number_rubric
-from casewright.dataset.drift.coverage import Review, first_outline, review_file
+from casewright.dataset.drift.coverage import SourceCoverage, first_outline, review_file
 from casewright.dataset.revisions.answers import copies_of_answer, following
-from casewright.dataset.revisions.rereading import Clash, Fields
+from casewright.dataset.revisions.three_way import Clash, Fields
 from casewright.dataset.store.changes import (
     FieldChange,
     PlannedChange,
@@ -34,6 +30,10 @@ from casewright.dataset.store.index import Entry, entry_of
 from casewright.dataset.store.manifest import MANIFEST, REVISIONS, Manifest, RevisionRow, SourceState
 from casewright.dataset.store.snapshots import kept_outline, kept_texts, snapshot_writes
 from casewright.dataset.store.sources import sources_of
+from casewright.files.authors import current_author, now
+from casewright.files.formats.documents import pretty
+from casewright.files.formats.models import RESTORE_IT, validated
+from casewright.files.storage import transactions
 from casewright.sources.anchors import Anchor
 from casewright.sources.source import Section
 
@@ -279,7 +279,7 @@ def _writes(draft: Draft, report: RevisionReport, why: str, progress: Progress) 
             yield ".gitignore", GITIGNORE
 
 
-def _reviews(draft: Draft) -> dict[str, Review]:
+def _reviews(draft: Draft) -> dict[str, SourceCoverage]:
     """Each file to settle that is still followed, beside its cases as the draft leaves them."""
     if not draft.files_to_settle:
         return {}
@@ -296,7 +296,7 @@ def _reviews(draft: Draft) -> dict[str, Review]:
     return reviews
 
 
-def _settled_sources(draft: Draft, reviews: dict[str, Review]) -> dict[str, SourceState]:
+def _settled_sources(draft: Draft, reviews: dict[str, SourceCoverage]) -> dict[str, SourceState]:
     """A file's hash is recorded only while it vouches that drift need not look inside."""
     states = {file: state for file, state in draft.manifest.sources.items() if file not in draft.files_to_settle}
     for file, review in reviews.items():
@@ -308,7 +308,7 @@ def _settled_sources(draft: Draft, reviews: dict[str, Review]) -> dict[str, Sour
     return {file: states[file] for file in sorted(states, key=collation_key)}
 
 
-def _first_outlines(draft: Draft, reviews: dict[str, Review]) -> Iterator[tuple[str, set[str]]]:
+def _first_outlines(draft: Draft, reviews: dict[str, SourceCoverage]) -> Iterator[tuple[str, set[str]]]:
     """Kept once for each file that has uncovered sections, so that no acceptance makes a new section look old."""
     for file, review in reviews.items():
         if not review.is_settled and (uncovered := review.uncovered()) and not kept_outline(draft.dataset, file):

@@ -11,13 +11,13 @@ from typing import Annotated, Any, get_args
 
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import parse_json
-from casewright.base.storage.files import read_text
 from casewright.base.text import fold_case
 from casewright.dataset.aliases import alias_of
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import NoteKind, Verdict
 from casewright.dataset.store.index import Entries, Entry, entry_of
+from casewright.files.formats.documents import parse_json
+from casewright.files.storage.files import read_text
 from casewright.sources.anchors import label
 
 MAX_PATTERN_LENGTH = 200

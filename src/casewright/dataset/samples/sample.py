@@ -10,20 +10,20 @@ from typing import Any
 from pydantic import Field
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.formats.documents import parse_json, pretty, read_document
-from casewright.base.formats.models import Record, validated
-from casewright.base.inputs import Input, with_paths
-from casewright.base.project import ProjectFolder, checked_name
-from casewright.base.storage.files import read_text, write_atomic
 from casewright.base.text import counted
+from casewright.conversations.inputs import Input, with_paths
 from casewright.dataset.aliases import name_for_target
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.exporters import EXPORTERS
-from casewright.dataset.samples.balance import Balance, balance_of
 from casewright.dataset.samples.draw import Design, Draw, Stratum, draw, turns_of
 from casewright.dataset.samples.filters import Filters, read_ids, select
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
+from casewright.files.formats.documents import parse_json, pretty, read_document
+from casewright.files.formats.models import Record, validated
+from casewright.files.project import ProjectFolder, checked_name
+from casewright.files.storage.files import read_text, write_atomic
+from casewright.statistics.balance import Balance, balance_of
 
 FORMATS = ("ids", "batch", "cases", "json", *EXPORTERS)
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import pygit2
 
-from casewright.base import git
-from casewright.base.storage.files import read_bytes
 from casewright.dataset.store.history import log_file
 from casewright.dataset.store.side import Side, identity
+from casewright.files import git
+from casewright.files.storage.files import read_bytes
 
 COMMITS_SEARCHED = 500
 NEXT_STEPS = {

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.base.formats.documents import digest
 from casewright.dataset.case import CONTENT_FIELDS, Case
 from casewright.dataset.store.history import Operation
+from casewright.files.formats.documents import digest
 
 FieldChange = dict[str, Any]
 """`path`, with `from` unless it was added and `to` unless it was removed."""

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from casewright.base.cache import remembered
 from casewright.base.errors import DataError
-from casewright.base.formats.models import CONFLICT_MARKER
-from casewright.base.git import UnreadableError
-from casewright.base.storage.files import read_bytes
 from casewright.dataset.store.history import read_history
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import MANIFEST, REVISIONS, read_manifest, read_revisions
+from casewright.files.cache import remembered
+from casewright.files.formats.models import CONFLICT_MARKER
+from casewright.files.git import UnreadableError
+from casewright.files.storage.files import read_bytes
 
 MERGE_IT = "Run `casewright dataset merge`."
 _NUMBER = re.compile(rb'(?:\xef\xbb\xbf)?\{\s*"rev":\s*(\d+)')

@@ -7,20 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from casewright.base import git
 from casewright.base.errors import DataError, UnfinishedError, UsageError, choices
-from casewright.base.formats.jsonl import extended
-from casewright.base.formats.models import RESTORE_IT, stored
 from casewright.base.progress import Progress, unwatched
-from casewright.base.project import ProjectFolder
-from casewright.base.storage import transactions
-from casewright.base.storage.files import read_bytes, stamp
 from casewright.dataset.case import Case, is_valid_id
 from casewright.dataset.store import consistency
 from casewright.dataset.store.history import History, case_file, read_history
 from casewright.dataset.store.index import Entries, Entry, Index, entry_of
 from casewright.dataset.store.lock import writer_lock
 from casewright.dataset.store.manifest import MANIFEST, REVISIONS, Manifest, RevisionRow, read_manifest, read_revisions
+from casewright.files import git
+from casewright.files.formats.jsonl import extended
+from casewright.files.formats.models import RESTORE_IT, stored
+from casewright.files.project import ProjectFolder
+from casewright.files.storage import transactions
+from casewright.files.storage.files import read_bytes, stamp
 
 T = TypeVar("T")
 

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
-from casewright.base.authors import Author
-from casewright.base.formats.jsonl import parse_rows
-from casewright.base.formats.models import Record
-from casewright.base.storage.files import read_bytes
 from casewright.dataset.case import Case
+from casewright.files.authors import Author
+from casewright.files.formats.jsonl import parse_rows
+from casewright.files.formats.models import Record
+from casewright.files.storage.files import read_bytes
 
 Operation = Literal["add", "update", "retire", "restore"]
 NoteKind = Literal["graded", "analyze", "difficult", "rubric-suspect", "observation"]

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import pydantic_core
 
-from casewright.base.cache import drop_cache, open_cache
-from casewright.base.formats.documents import digest
-from casewright.base.inputs import text_of
 from casewright.base.progress import Progress
-from casewright.base.storage.files import stamp
 from casewright.base.text import fold_case
+from casewright.conversations.inputs import text_of
 from casewright.dataset.case import Case
 from casewright.dataset.store.history import History, case_file, latest_verdict, log_file
+from casewright.files.cache import drop_cache, open_cache
+from casewright.files.formats.documents import digest
+from casewright.files.storage.files import stamp
 from casewright.sources.anchors import Anchor
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS entries (id TEXT PRIMARY KEY, stamp TEXT, entry BLOB)"

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from casewright.base.authors import now
 from casewright.base.errors import UnfinishedError
-from casewright.base.formats.documents import pretty
-from casewright.base.formats.models import Record
-from casewright.base.storage.locks import locked
+from casewright.files.authors import now
+from casewright.files.formats.documents import pretty
+from casewright.files.formats.models import Record
+from casewright.files.storage.locks import locked
 
 SECONDS_TO_WAIT = 30
 

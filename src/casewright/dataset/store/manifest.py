@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from casewright.base.authors import Author
-from casewright.base.formats.jsonl import read_rows
-from casewright.base.formats.models import Record, read_versioned
 from casewright.dataset.case import Case
+from casewright.files.authors import Author
+from casewright.files.formats.jsonl import read_rows
+from casewright.files.formats.models import Record, read_versioned
 from casewright.sources.anchors import Anchor
 
 FORMAT_VERSION = 2

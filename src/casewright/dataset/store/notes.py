@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from casewright.base.authors import Author, current_author, now
 from casewright.base.errors import UsageError
-from casewright.base.storage import transactions
 from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Comment, Mark, Note, NoteKind, Verdict, log_file, read_history
+from casewright.files.authors import Author, current_author, now
+from casewright.files.storage import transactions
 
 
 @dataclass(frozen=True)

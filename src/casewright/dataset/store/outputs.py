@@ -4,11 +4,11 @@ import hashlib
 import re
 from pathlib import Path
 
-from casewright.base.cache import store, with_cache
 from casewright.base.errors import UsageError
-from casewright.base.project import SETTINGS_FILE
-from casewright.base.storage.files import read_bytes, write_atomic
 from casewright.dataset.store.dataset import Dataset
+from casewright.files.cache import store, with_cache
+from casewright.files.project import SETTINGS_FILE
+from casewright.files.storage.files import read_bytes, write_atomic
 
 OWN_FOLDERS = ("dataset", "runs", "prompts")
 SCHEMA = "CREATE TABLE IF NOT EXISTS outputs (path TEXT PRIMARY KEY, checksum TEXT)"

@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from casewright.base.authors import Author
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import pretty
-from casewright.base.formats.models import CONFLICT_MARKER, Record, require_version, stored
 from casewright.dataset.case import Case
 from casewright.dataset.store.changes import PlannedChange, ids_by_effect
 from casewright.dataset.store.history import Change, History, LogRow, Note, case_file, log_file, parse_log_row
@@ -20,6 +17,9 @@ from casewright.dataset.store.manifest import (
     RevisionRow,
     SectionSnapshot,
 )
+from casewright.files.authors import Author
+from casewright.files.formats.documents import pretty
+from casewright.files.formats.models import CONFLICT_MARKER, Record, require_version, stored
 
 T = TypeVar("T")
 Identity = tuple[object, ...]

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from casewright.base import git
-from casewright.base.formats.documents import digest
-from casewright.base.formats.jsonl import read_rows
 from casewright.base.text import slug
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import SectionSnapshot
+from casewright.files import git
+from casewright.files.formats.documents import digest
+from casewright.files.formats.jsonl import read_rows
 from casewright.sources.hashes import sha256
 from casewright.sources.source import Section, Source
 

@@ -9,14 +9,14 @@ from typing import Annotated
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
-from casewright.dataset.merge.branch_diff import diff_since
-from casewright.dataset.merge.cases import Choice
-from casewright.dataset.merge.result import MergeReport
+from casewright.merge.branch_diff import diff_since
+from casewright.merge.cases import Choice
+from casewright.merge.result import MergeReport
+from casewright.merge.run_conflicts import merge_project
 from casewright.operations.answers import Answer, Passage, Status, Table, strong
 from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.runs.store.namesakes import merge_project
 
 
 @operation("dataset merge")

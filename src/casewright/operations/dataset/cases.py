@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from textwrap import indent
 from typing import Annotated
 
-from casewright.base.conversation import transcript
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import as_text
-from casewright.base.inputs import media_of, messages_of
 from casewright.base.text import one_line
+from casewright.conversations.conversation import transcript
+from casewright.conversations.inputs import media_of, messages_of
 from casewright.dataset.case import Case
 from casewright.dataset.content import content_of
 from casewright.dataset.dialogue import described
 from casewright.dataset.samples.filters import Filters, select
 from casewright.dataset.store.history import Change, LogRow
 from casewright.dataset.store.index import Entry
+from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Passage, Table
 from casewright.operations.arguments import CaseId
 from casewright.operations.catalog import operation

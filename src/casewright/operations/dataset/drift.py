@@ -7,14 +7,14 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.formats.diffs import diff_text
-from casewright.base.formats.models import validated
 from casewright.base.text import counted, one_line
-from casewright.dataset.drift.shifts import Shift
-from casewright.dataset.drift.survey import Drift, find_drift
-from casewright.dataset.revisions import settlement
+from casewright.dataset.drift.relocation import Relocation
+from casewright.dataset.drift.report import Drift, find_drift
+from casewright.dataset.revisions import resolve_drift as resolution
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.sources import sources_of
+from casewright.files.formats.diffs import diff_text
+from casewright.files.formats.models import validated
 from casewright.operations.answers import Answer, Line, Passage, Status, diff_lines, some, strong
 from casewright.operations.arguments import CaseId, DryRun, Why
 from casewright.operations.catalog import operation
@@ -69,8 +69,8 @@ def drift(
 def _describe(here: Context, found: Drift, diff: bool, unfolded: bool) -> Iterator[Passage]:
     yield from (strong(f"{file} is {state}") for file, state in found.files.items())
     yield from (Line(error, "bad") for error in found.unreadable.values())
-    for shift in (shifts := [shift for shift in found.cases if shift.why != "unreadable"]):
-        yield from _describe_shift(here, shift, diff)
+    for relocation in (relocations := [relocation for relocation in found.cases if relocation.why != "unreadable"]):
+        yield from _describe_relocation(here, relocation, diff)
     yield from (Line(f"new        {section}", "good") for section in found.new_sections)
     listed, folded = found.old_sections(unfolded=unfolded)
     yield from (Line(f"uncovered  {section}", "new") for section in listed)
@@ -84,9 +84,9 @@ def _describe(here: Context, found: Drift, diff: bool, unfolded: bool) -> Iterat
     totals = ", ".join(f"{count:,} {state}" for state, count in found.counts().items() if state != "clean")
     totals += f" ({len(found.new_sections):,} new)" if found.new_sections else ""
     yield strong(f"{'Clean' if found.clean else totals}; {counted(found.unchanged, 'case')} unchanged.")
-    if shifts:
+    if relocations:
         yield "`casewright dataset accept --all --why TEXT` settles the cases that need no judgement."
-    if any(shift.state == "gone" for shift in shifts):
+    if any(relocation.state == "gone" for relocation in relocations):
         yield (
             "`casewright dataset reanchor ID --heading TEXT --why TEXT` moves a gone case to a section that you choose."
         )
@@ -94,21 +94,23 @@ def _describe(here: Context, found: Drift, diff: bool, unfolded: bool) -> Iterat
         yield "`casewright dataset cover` makes a case of an uncovered section; `ignore` sets it aside."
 
 
-def _describe_shift(here: Context, shift: Shift, diff: bool) -> Iterator[Passage]:
-    entry = shift.entry
+def _describe_relocation(here: Context, relocation: Relocation, diff: bool) -> Iterator[Passage]:
+    entry = relocation.entry
     place = f"{entry.file}: {label(entry.anchor)}" if entry.file else ""
-    why = f" ({shift.why})" if shift.why else ""
-    yield Line(f"{shift.state:<10} {entry.id}  {place}{why}", "caution" if shift.state == "changed" else "bad")
+    why = f" ({relocation.why})" if relocation.why else ""
+    yield Line(
+        f"{relocation.state:<10} {entry.id}  {place}{why}", "caution" if relocation.state == "changed" else "bad"
+    )
     if entry.overrides:
         yield f"    the source changed beneath an override of {', '.join(entry.overrides)}"
-    if shift.media:
-        yield f"    changed or missing media: {', '.join(shift.media)}"
-    for number, one in enumerate(shift.whereabouts, 1):
+    if relocation.media:
+        yield f"    changed or missing media: {', '.join(relocation.media)}"
+    for number, one in enumerate(relocation.candidates, 1):
         yield f"    {'now' if one.sure else f'maybe ({number})'} {one.section} ({one.reason})"
     if diff:
         yield indent(describe_case(here.dataset.case(entry.id)), "    ")
-    if diff and shift.why != "media":
-        old, new = shift.texts()
+    if diff and relocation.why != "media":
+        old, new = relocation.texts()
         if old is None:
             yield "    the earlier text is neither stored nor in git history"
         elif old != new:
@@ -143,14 +145,14 @@ def accept(
     take: Annotated[int | None, Flag("Move a gone case to its Nth suggestion, and accept that.", least=1)] = None,
     why: Why = None,
     dry_run: DryRun = False,
-) -> Answer[tuple[RevisionReport, settlement.Acceptance]]:
+) -> Answer[tuple[RevisionReport, resolution.Acceptance]]:
     """Settle drift: read changed sections again, and follow moved ones.
 
     A named case that no mapping can read again is kept as it is. Exits with 1 if a named case is left.
     """
     if bool(ids) == all_ or (take and all_):
         raise UsageError("which cases?", remedy="Give their ids, or --all by itself.")
-    report, outcome = settlement.accept_drift(here.dataset, ids, why=why, take=take, dry_run=dry_run)
+    report, outcome = resolution.accept_drift(here.dataset, ids, why=why, take=take, dry_run=dry_run)
     if outcome.kept:
         here.warn(describe_kept(outcome.kept))
     for case_id, reason in outcome.left.items():
@@ -179,8 +181,8 @@ def reanchor(
     A drifting case whose new section reads differently is then "changed", until you accept it.
     """
     source, anchor = file and _source(here, file), address.anchor()
-    report = settlement.reanchor(here.dataset, case_id, anchor, file=source, accept=accept, why=why, dry_run=dry_run)
-    if any(not settlement.is_intact(sources_of(here.dataset), one.case) for one in report.changes):
+    report = resolution.reanchor(here.dataset, case_id, anchor, file=source, accept=accept, why=why, dry_run=dry_run)
+    if any(not resolution.is_intact(sources_of(here.dataset), one.case) for one in report.changes):
         here.warn(f"That section reads differently. See `casewright dataset drift --diff`, then accept {case_id}.")
     return revised(report)
 
@@ -197,7 +199,7 @@ def ignore(
 ) -> Answer[None]:
     """Record that no case should come from a section, or from a whole file."""
     place = _source(here, file), address.anchor()
-    ignored = settlement.ignore_sections(here.dataset, [place], why=why, drop=drop, dry_run=dry_run)
+    ignored = resolution.ignore_sections(here.dataset, [place], why=why, drop=drop, dry_run=dry_run)
     outcome = f"{'would be' if dry_run else 'is'} {'no longer ' if drop else ''}ignored"
     return Answer(None, {"ignored": [one.to_json() for one in ignored]}, [f"{file}: {label(place[1])} {outcome}."])
 
@@ -210,6 +212,6 @@ def cover(
     name, anchors = _source(here, file), [address.anchor()]
     if anchors == [None]:
         found = find_drift(here.dataset)
-        moved_to = {shift.destination for shift in found.cases}
+        moved_to = {relocation.destination for relocation in found.cases}
         anchors = [one.anchor for one in found.uncovered if one.file == name and one.anchor and one not in moved_to]
-    return revised(settlement.cover_sections(here.dataset, [(name, one) for one in anchors], why=why, dry_run=dry_run))
+    return revised(resolution.cover_sections(here.dataset, [(name, one) for one in anchors], why=why, dry_run=dry_run))

@@ -5,13 +5,13 @@ from typing import Annotated, Any, get_args
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import parse_json
 from casewright.base.text import counted
 from casewright.dataset.case import Complexity
 from casewright.dataset.revisions.edits import SETTABLE, Edit, set_status, undo_revision, update_cases
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import NoteKind
 from casewright.dataset.store.notes import Remark, note_cases
+from casewright.files.formats.documents import parse_json
 from casewright.operations.answers import Answer
 from casewright.operations.arguments import CaseId, DryRun, RunName, Why
 from casewright.operations.catalog import operation
@@ -84,7 +84,7 @@ def note(
 
     It is about the case as it is now, or as it was at @REV, or as the named run saw it.
     """
-    from casewright.runs.review.grades import note_in_run  # The workbench lists cases without the runs' code.
+    from casewright.review.grades import note_in_run  # The workbench lists cases without the runs' code.
 
     remark = Remark(marking.message, kind, marking.verdict, marking.marks, marking.mode, run, marking.trial)
     if marking.trial and not run:

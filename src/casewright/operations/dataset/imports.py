@@ -154,13 +154,13 @@ def extract(
     dry_run: DryRun = False,
 ) -> Answer[None]:
     """Have a model draft a proposal from a source of any shape, for you to review and apply."""
-    from casewright.extraction import Extraction  # No other verb of the dataset needs the engine.
+    from casewright.drafting.extraction import Extraction  # No other verb of the dataset needs the engine.
 
     extraction = Extraction(here.dataset, file, with_, out, part_size)
     parts = len(extraction.parts)
     if dry_run:
         return Answer(None, {"dry_run": True, "calls": parts}, [f"This would make {counted(parts, 'call')}."])
-    found = extraction.run(limits.controls(here))
+    found = extraction.run(limits.call_options(here))
     text: list[Passage] = [Line(str(one), "caution") for one in extraction.rejected]
     text += [Line(f"Part {one['part']} of {parts} was not read: {one['why']}", "bad") for one in found["unread"]]
     if found["proposal"]:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from casewright.base.formats.documents import as_text
 from casewright.base.text import counted, one_line
 from casewright.dataset.case import Provenance
-from casewright.dataset.revisions.rereading import Clash
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.revisions.three_way import Clash
 from casewright.dataset.store.changes import SECTION, FieldChange
+from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Line, Passage, Status, some, strong
 from casewright.sources.anchors import label
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.text import counted
-from casewright.dataset.drift.survey import find_drift
+from casewright.dataset.drift.report import find_drift
 from casewright.dataset.store.dataset import START_ONE
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.runs.figures.health import FINDINGS, HealthFinding, count_modes, examine
+from casewright.results.figures.health import FINDINGS, HealthFinding, count_modes, examine
 
 MAX_LISTED = 12
 
@@ -22,11 +22,11 @@ def status(here: Context) -> Answer[None]:
     folder = str(here.dataset.folder)
     if not here.dataset.exists:
         return Answer(None, {"dir": folder, "exists": False}, [f"There is no dataset in {folder}.", START_ONE])
-    found = {"dir": folder, "exists": True} | here.dataset.read(lambda: _census(here))
-    return Answer(None, found, _describe_census(found))
+    found = {"dir": folder, "exists": True} | here.dataset.read(lambda: _counts(here))
+    return Answer(None, found, _describe_counts(found))
 
 
-def _census(here: Context) -> dict[str, Any]:
+def _counts(here: Context) -> dict[str, Any]:
     dataset = here.dataset
     manifest, entries = dataset.manifest(), dataset.entries(here.steps("Reading cases"))
     active, drift = [entry for entry in entries if entry.status == "active"], find_drift(dataset, entries=entries)
@@ -48,7 +48,7 @@ def _census(here: Context) -> dict[str, Any]:
     }
 
 
-def _describe_census(found: dict[str, Any]) -> Iterator[Passage]:
+def _describe_counts(found: dict[str, Any]) -> Iterator[Passage]:
     def listed(counts: Mapping[str, int]) -> str:
         return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
@@ -77,7 +77,7 @@ def health(here: Context, finding: str | None = None) -> Answer[None]:
     """List the cases that a curator should look at. The JSON of one finding can be given to --ids-from."""
     if finding and finding not in FINDINGS:
         raise UsageError(f"there is no finding {finding!r}", remedy=choices(finding, FINDINGS))
-    found = [one for one in here.dataset.read(lambda: _census(here))["health"] if finding in (None, one["finding"])]
+    found = [one for one in here.dataset.read(lambda: _counts(here))["health"] if finding in (None, one["finding"])]
     text: list[Passage] = []
     for one in found:
         rows = list(one["details"].items())[: None if finding else MAX_LISTED]

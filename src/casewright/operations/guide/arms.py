@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.processes import find_program
-from casewright.base.storage.files import read_text, write_atomic
 from casewright.base.text import one_line
+from casewright.files.storage.files import read_text, write_atomic
 from casewright.operations import targets
 from casewright.operations.answers import Line
 from casewright.operations.catalog import operation_of
 from casewright.operations.context import Context
 from casewright.operations.guide.files import PROMPT_SUFFIXES, likely_prompts, numbered
-from casewright.operations.guide.step import BACK, Move, Stage, Step
+from casewright.operations.guide.step import BACK, GuideStep, Move, Stage
+from casewright.programs.processes import find_program
 from casewright.settings import NO_JUDGE, set_default
 from casewright.targets.keys import web_address
 from casewright.targets.models.settings import ModelSettings
@@ -29,7 +29,7 @@ EXAMPLES = {"openai": "gpt-4o-mini", "anthropic": "claude-haiku-4-5", "ollama": 
 NO_KEY = "For OpenAI's or Anthropic's models, set OPENAI_API_KEY or ANTHROPIC_API_KEY and start again."
 USUAL_BODY = '{"message": "{{input}}"}'
 
-target_step = partial(Step, Stage.CHOOSE_A_TARGET)
+target_step = partial(GuideStep, Stage.CHOOSE_A_TARGET)
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ class Setup:
 @dataclass(frozen=True)
 class ArmSteps:
     here: Context
-    then: Callable[[Setup], Step]
+    then: Callable[[Setup], GuideStep]
 
-    def ask_for_target(self, besides: str = "") -> Step:
+    def ask_for_target(self, besides: str = "") -> GuideStep:
         settings, variables = self.here.settings, providers_set_up()
         names = sorted(settings.target_names, key=lambda name: name != settings.defaults.target)
         names = [name for name in names if name != besides]
@@ -66,24 +66,24 @@ class ArmSteps:
         return target_step("What should answer the cases?", options, text, self._take, "PROVIDER/MODEL")
 
     def _ask(
-        self, question: str, hint: str, typed: Callable[[str], Step], usual: tuple[str, str] | None = None
-    ) -> Step:
+        self, question: str, hint: str, typed: Callable[[str], GuideStep], usual: tuple[str, str] | None = None
+    ) -> GuideStep:
         """`usual` is the label of the likeliest answer, and that answer."""
         options: dict[str, Move] = {usual[0]: partial(typed, usual[1])} if usual else {}
         return target_step(question, options | {BACK: self.ask_for_target}, (), typed, hint)
 
-    def _ask_for_model(self, provider: str) -> Step:
-        def take(model: str) -> Step:
+    def _ask_for_model(self, provider: str) -> GuideStep:
+        def take(model: str) -> GuideStep:
             return self._take(f"{provider}/{model.removeprefix(f'{provider}/')}")
 
         return self._ask("Which model?", f"its name, such as {EXAMPLES[provider]}", take)
 
-    def _ask_for_server(self) -> Step:
-        def ask_for_model(url: str) -> Step:
+    def _ask_for_server(self) -> GuideStep:
+        def ask_for_model(url: str) -> GuideStep:
             return self._ask("Which model?", "its name", partial(ask_for_key, _address(url)))
 
-        def ask_for_key(url: str, model: str) -> Step:
-            def add(variable: str) -> Step:
+        def ask_for_key(url: str, model: str) -> GuideStep:
+            def add(variable: str) -> GuideStep:
                 return self._add("server", base_url=url, model=model, api_key_env=variable)
 
             hint = "the variable's name, never the key"
@@ -91,13 +91,13 @@ class ArmSteps:
 
         return self._ask("Where is the server?", "a URL, such as http://127.0.0.1:8000/v1", ask_for_model)
 
-    def _ask_for_application(self) -> Step:
-        def ask_for_body(url: str) -> Step:
+    def _ask_for_application(self) -> GuideStep:
+        def ask_for_body(url: str) -> GuideStep:
             hint, usual = "JSON that holds {{input}}", (USUAL_BODY, USUAL_BODY)
             return self._ask("What is posted to it?", hint, partial(ask_for_reply, _address(url)), usual)
 
-        def ask_for_reply(url: str, body: str) -> Step:
-            def add(reply: str) -> Step:
+        def ask_for_reply(url: str, body: str) -> GuideStep:
+            def add(reply: str) -> GuideStep:
                 return self._add("app", url=url, body=body, reply=reply)
 
             targets.template(body)
@@ -106,8 +106,8 @@ class ArmSteps:
 
         return self._ask("Where is the application?", "a URL, such as http://127.0.0.1:8000/chat", ask_for_body)
 
-    def _ask_for_command(self) -> Step:
-        def add(command: str) -> Step:
+    def _ask_for_command(self) -> GuideStep:
+        def add(command: str) -> GuideStep:
             try:
                 words = shlex.split(command)
             except ValueError as error:
@@ -117,19 +117,19 @@ class ArmSteps:
 
         return self._ask("Which command?", "a command, such as python3 bot.py", add)
 
-    def _ask_for_function(self) -> Step:
+    def _ask_for_function(self) -> GuideStep:
         step = self._ask(
             "Which function?", "MODULE:NAME, such as app:answer", lambda one: self._add("app", function=one)
         )
         return step.after("It is called with the case's input, and returns the answer.")
 
-    def _add(self, stem: str, **settings: Any) -> Step:
+    def _add(self, stem: str, **settings: Any) -> GuideStep:
         taken = {*self.here.settings.targets, *self.here.settings.judges}
         name = next(name for name in numbered(stem) if name not in taken)
         operation_of(targets.add)(self.here, {"name": name} | settings)
         return self._take(name, is_new=True)
 
-    def _take(self, name: str, *, is_new: bool = False) -> Step:
+    def _take(self, name: str, *, is_new: bool = False) -> GuideStep:
         settings = self.here.settings
         target = settings.targets[settings.target_name(name)]
         set_default(self.here.project, "target", name)
@@ -140,18 +140,18 @@ class ArmSteps:
             else self.ask_for_judge(setup)
         )
 
-    def replace_target(self, setup: Setup) -> Step:
+    def replace_target(self, setup: Setup) -> GuideStep:
         if setup.is_new:
             targets.remove(self.here, setup.target)
         return self.ask_for_target(besides=setup.target)
 
-    def ask_for_prompt(self, setup: Setup, then: Callable[[Setup], Step]) -> Step:
+    def ask_for_prompt(self, setup: Setup, then: Callable[[Setup], GuideStep]) -> GuideStep:
         project = self.here.project
 
-        def use(path: Path | None) -> Step:
+        def use(path: Path | None) -> GuideStep:
             return then(replace(setup, prompt=path))
 
-        def write(text: str) -> Step:
+        def write(text: str) -> GuideStep:
             if text.endswith(PROMPT_SUFFIXES) and (" " not in text or self.here.path(text).exists()):
                 read_text(self.here.path(text))
                 return use(self.here.path(text))
@@ -173,12 +173,12 @@ class ArmSteps:
         counts = Counter(entry.expected for entry in entries if entry.expected and entry.checks)
         return sorted(counts) if 1 < len(counts) <= min(MAX_LABELS, counts.total() / 2) else []
 
-    def ask_for_judge(self, setup: Setup) -> Step:
+    def ask_for_judge(self, setup: Setup) -> GuideStep:
         if not any(entry.rubric for entry in self.here.dataset.entries() if entry.status == "active"):
             return self.then(setup)
         settings = self.here.settings
 
-        def take(name: str) -> Step:
+        def take(name: str) -> GuideStep:
             if name not in (NO_JUDGE, *settings.judges):
                 settings.target_name(name)
             set_default(self.here.project, "judge", name)

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import as_text
 from casewright.base.text import counted, one_line
-from casewright.checks.subjects import numbers_in
+from casewright.checks.extractors import numbers_in
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.exchange.rows import USUAL_NAMES
 from casewright.dataset.exchange.sections import case_headings
@@ -19,12 +18,13 @@ from casewright.dataset.revisions.edits import Edit, update_cases
 from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.store.manifest import Mapping
 from casewright.dataset.store.sources import sources_of
+from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Line, Passage, Table
 from casewright.operations.context import Context
 from casewright.operations.dataset.imports import cautions_about
 from casewright.operations.guide.files import likely_cases
-from casewright.operations.guide.standing import WHY, is_from_guide
-from casewright.operations.guide.step import BACK, Move, Stage, Step
+from casewright.operations.guide.progress import WHY, is_from_guide
+from casewright.operations.guide.step import BACK, GuideStep, Move, Stage
 from casewright.sources.anchors import pointer_steps
 from casewright.sources.encodings import readings
 from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source, Sources
@@ -54,22 +54,22 @@ NO_FILE = (
 _CODE = re.compile(r"0\d|\d{16}")  # Digits that must match as they are written.
 _LABEL = re.compile(r"yes|no|true|false|none|[a-z]|\w+_\w+")
 
-columns_step = partial(Step, Stage.CONFIRM_THE_COLUMNS)
+columns_step = partial(GuideStep, Stage.CONFIRM_THE_COLUMNS)
 
 
 @dataclass(frozen=True)
-class Intake:
+class CaseImport:
     """A file as it would be imported."""
 
     reader: Reader
     criterion: str = ""
     """A rubric line for every case, where the file gives none."""
 
-    def mapped(self, **fields: Any) -> "Intake":
+    def mapped(self, **fields: Any) -> "CaseImport":
         mapping = Mapping.model_validate(self.reader.mapping.to_json() | fields)
         return replace(self, reader=Reader(self.reader.source, mapping))
 
-    def graded(self, check: str = "", criterion: str = "") -> "Intake":
+    def graded(self, check: str = "", criterion: str = "") -> "CaseImport":
         return replace(self.mapped(check=check), criterion=criterion)
 
     @property
@@ -109,7 +109,7 @@ class Intake:
         are_classes = self.values("expected") == self.values("class")
         return are_repeated or are_classes or any(map(_LABEL.fullmatch, answers))
 
-    def as_usually_graded(self) -> "Intake":
+    def as_usually_graded(self) -> "CaseImport":
         """No model repeats a sentence word for word, so long answers go to a judge."""
         if not self.checks or self.values("rubric") or self.values("checks"):
             return self.graded()
@@ -139,26 +139,26 @@ class Intake:
         yield f"A reply passes if {passes}" + "." * (not self.criterion) if passes else "You grade each reply by hand."
 
 
-def stored_intake(here: Context) -> Intake:
+def stored_import(here: Context) -> CaseImport:
     """What the guide imported."""
     entry = next(entry for entry in here.dataset.entries() if entry.status == "active")
     file = entry.file or ""
-    intake = Intake(Reader(sources_of(here.dataset).require(file), here.dataset.manifest().imports[file]))
-    return intake if intake.values("rubric") else replace(intake, criterion=entry.rubric)
+    case_import = CaseImport(Reader(sources_of(here.dataset).require(file), here.dataset.manifest().imports[file]))
+    return case_import if case_import.values("rubric") else replace(case_import, criterion=entry.rubric)
 
 
 @dataclass(frozen=True)
 class CaseSteps:
     here: Context
-    then: Callable[[], Step]
+    then: Callable[[], GuideStep]
 
-    def ask_for_file(self) -> Step:
+    def ask_for_file(self) -> GuideStep:
         project = self.here.project
         files: dict[str, Move] = {project.relative(path): partial(self._open, path) for path in likely_cases(project)}
         question, text = "Which file holds your cases?", [] if files else [NO_FILE]
-        return Step(Stage.CHOOSE_A_FILE, question, files, text, self._open_typed, "a file's path")
+        return GuideStep(Stage.CHOOSE_A_FILE, question, files, text, self._open_typed, "a file's path")
 
-    def _open_typed(self, name: str) -> Step:
+    def _open_typed(self, name: str) -> GuideStep:
         """A file that is dropped on a terminal arrives quoted as for a shell."""
         try:
             [unquoted] = shlex.split(name)
@@ -166,13 +166,13 @@ class CaseSteps:
             unquoted = name
         return self._open(path if (path := self.here.path(name)).exists() else self.here.path(unquoted))
 
-    def _open(self, path: Path) -> Step:
+    def _open(self, path: Path) -> GuideStep:
         source = Sources(self.here.project).require(self.here.project.relative(path))
         is_ours = source.suffix in (*RECORD_SUFFIXES, *MARKDOWN_SUFFIXES)
         if not (is_ours and source.needs_encoding and (shown := readings(source.data))):
             return self._open_source(source)
 
-        def decoded(encoding: str) -> Step:
+        def decoded(encoding: str) -> GuideStep:
             (named := Source(source.file, source.data, encoding)).require_text()
             return self._open_source(named)
 
@@ -180,9 +180,9 @@ class CaseSteps:
         options: dict[str, Move] = {"None: choose another file": self.ask_for_file}
         options |= {label: partial(decoded, name) for name, label in shown.items()}
         question = f"{source.file} is not Unicode. Which of these reads rightly?"
-        return Step(Stage.CHOOSE_A_FILE, question, options, typed=decoded, hint="an encoding's name")
+        return GuideStep(Stage.CHOOSE_A_FILE, question, options, typed=decoded, hint="an encoding's name")
 
-    def _open_source(self, source: Source) -> Step:
+    def _open_source(self, source: Source) -> GuideStep:
         reader = Reader(source, Mapping())
         if reader.is_markdown and reader.guessed() and not case_headings(source, None) and source.outline.headings:
             titles = {heading.level: heading.title for heading in reversed(source.outline.headings)}
@@ -199,83 +199,91 @@ class CaseSteps:
             return self._ask_for_part("Which table holds the cases?", source, parts)
         return self._read(reader)
 
-    def _ask_for_part(self, question: str, source: Source, parts: dict[str, Mapping]) -> Step:
+    def _ask_for_part(self, question: str, source: Source, parts: dict[str, Mapping]) -> GuideStep:
         options: dict[str, Move] = {label: partial(self._read, Reader(source, one)) for label, one in parts.items()}
-        return Step(Stage.CHOOSE_A_FILE, question, options | {BACK: self.ask_for_file})
+        return GuideStep(Stage.CHOOSE_A_FILE, question, options | {BACK: self.ask_for_file})
 
-    def _read(self, reader: Reader) -> Step:
-        return self._ask_what_is_open(Intake(reader.guessed()).mapped(encoding=reader.source.encoding))
+    def _read(self, reader: Reader) -> GuideStep:
+        return self._ask_what_is_open(CaseImport(reader.guessed()).mapped(encoding=reader.source.encoding))
 
-    def _ask_what_is_open(self, intake: Intake) -> Step:
+    def _ask_what_is_open(self, case_import: CaseImport) -> GuideStep:
         """What the names of the columns do not make obvious."""
-        mapping = intake.reader.mapping
-        if intake.has_columns and not mapping.input:
-            return self._ask_for_column(intake, "input", self._ask_what_is_open)
+        mapping = case_import.reader.mapping
+        if case_import.has_columns and not mapping.input:
+            return self._ask_for_column(case_import, "input", self._ask_what_is_open)
         is_ungraded = mapping.expected is None and not (mapping.rubric or mapping.checks)
-        if intake.has_columns and is_ungraded and set(intake.reader.columns()) - {mapping.input, mapping.id}:
-            return self._ask_for_column(intake, "expected", self._ask_what_is_open)
-        return self.confirm(intake.as_usually_graded())
+        if case_import.has_columns and is_ungraded and set(case_import.reader.columns()) - {mapping.input, mapping.id}:
+            return self._ask_for_column(case_import, "expected", self._ask_what_is_open)
+        return self.confirm(case_import.as_usually_graded())
 
-    def _ask_for_column(self, intake: Intake, field: str, then: Callable[[Intake], Step]) -> Step:
-        mapping = intake.reader.mapping.to_json()
+    def _ask_for_column(
+        self, case_import: CaseImport, field: str, then: Callable[[CaseImport], GuideStep]
+    ) -> GuideStep:
+        mapping = case_import.reader.mapping.to_json()
 
-        def choose(column: str) -> Step:
+        def choose(column: str) -> GuideStep:
             # A label may well be both the class and the expected answer. No column is the input and more.
             freed = {one: "" for one in USUAL_NAMES if mapping.get(one) == column and "input" in (one, field)}
-            return then(intake.mapped(**freed | {field: column}))
+            return then(case_import.mapped(**freed | {field: column}))
 
         def unlikeliness(column: str) -> tuple[int, ...]:
             is_id, is_hinted = column == mapping.get("id"), _hints_at(field, column)
             if field == "input":
                 is_other = _hints_at("expected", column) or _hints_at("id", column)
-                return is_id, is_other, not is_hinted, -len(intake.example(column))
+                return is_id, is_other, not is_hinted, -len(case_import.example(column))
             return is_id, column != mapping.get(field), not is_hinted, column != mapping.get("class")
 
-        columns = [one for one in intake.reader.columns() if field == "input" or one != mapping.get("input")]
+        columns = [one for one in case_import.reader.columns() if field == "input" or one != mapping.get("input")]
         options: dict[str, Move] = {
-            f"{one}: {intake.example(one)}": partial(choose, one) for one in sorted(columns, key=unlikeliness)
+            f"{one}: {case_import.example(one)}": partial(choose, one) for one in sorted(columns, key=unlikeliness)
         }
         options |= {"Choose another file": self.ask_for_file} if field == "input" else {"None": partial(choose, "")}
         return columns_step(f"Which column holds {FIELDS[field]}?", options)
 
-    def confirm(self, intake: Intake) -> Step:
-        options: dict[str, Move] = {"Yes, import them": partial(self.store, intake)}
-        if intake.has_columns:
-            options["Change a column"] = partial(self._ask_for_field, intake)
-        options["Grade them another way"] = partial(self.ask_for_grading, intake, self.confirm)
+    def confirm(self, case_import: CaseImport) -> GuideStep:
+        options: dict[str, Move] = {"Yes, import them": partial(self.store, case_import)}
+        if case_import.has_columns:
+            options["Change a column"] = partial(self._ask_for_field, case_import)
+        options["Grade them another way"] = partial(self.ask_for_grading, case_import, self.confirm)
         options["Choose another file"] = self.ask_for_file
-        return columns_step("Is that right?", options, list(intake.describe()))
+        return columns_step("Is that right?", options, list(case_import.describe()))
 
-    def _ask_for_field(self, intake: Intake) -> Step:
+    def _ask_for_field(self, case_import: CaseImport) -> GuideStep:
         options: dict[str, Move] = {
-            about.capitalize(): partial(self._ask_for_column, intake, field, self._ask_what_is_open)
+            about.capitalize(): partial(self._ask_for_column, case_import, field, self._ask_what_is_open)
             for field, about in FIELDS.items()
         }
-        return columns_step("What should come from another column?", options | {BACK: partial(self.confirm, intake)})
+        return columns_step(
+            "What should come from another column?", options | {BACK: partial(self.confirm, case_import)}
+        )
 
-    def ask_for_grading(self, intake: Intake, then: Callable[[Intake], Step]) -> Step:
-        def judged(criterion: str) -> Step:
-            return then(intake.graded(criterion=criterion))
+    def ask_for_grading(self, case_import: CaseImport, then: Callable[[CaseImport], GuideStep]) -> GuideStep:
+        def judged(criterion: str) -> GuideStep:
+            return then(case_import.graded(criterion=criterion))
 
-        ways = {f"If {CHECKS[check]}": intake.graded(check) for check in intake.checks}
-        if ways and not intake.values("rubric"):
-            ways["If a judge finds that it agrees with the expected answer"] = intake.graded(criterion=AGREES)
-        has_own = intake.values("rubric") or intake.values("checks")
-        ways["By the file's rubric and checks alone" if has_own else "I will grade each by hand"] = intake.graded()
+        ways = {f"If {CHECKS[check]}": case_import.graded(check) for check in case_import.checks}
+        if ways and not case_import.values("rubric"):
+            ways["If a judge finds that it agrees with the expected answer"] = case_import.graded(criterion=AGREES)
+        has_own = case_import.values("rubric") or case_import.values("checks")
+        ways["By the file's rubric and checks alone" if has_own else "I will grade each by hand"] = case_import.graded()
         options: dict[str, Move] = {label: partial(then, one) for label, one in ways.items()}
         step = columns_step("When does a reply pass?", options)
-        return step if intake.values("rubric") else replace(step, typed=judged, hint="a sentence for a judge to check")
+        return (
+            step
+            if case_import.values("rubric")
+            else replace(step, typed=judged, hint="a sentence for a judge to check")
+        )
 
-    def store(self, intake: Intake) -> Step:
-        here, file, is_again = self.here, intake.reader.source.file, is_from_guide(self.here)
+    def store(self, case_import: CaseImport) -> GuideStep:
+        here, file, is_again = self.here, case_import.reader.source.file, is_from_guide(self.here)
         path, steps = here.project.root / file, here.steps("Writing cases")
-        _, findings = import_file(here.dataset, path, intake.reader.mapping, why=WHY, quiet=True, progress=steps)
+        _, findings = import_file(here.dataset, path, case_import.reader.mapping, why=WHY, quiet=True, progress=steps)
         ids = [entry.id for entry in here.dataset.entries() if entry.file == file and entry.status == "active"]
         # An import leaves alone what the file does not give, so an earlier way of grading has to be taken off.
         fields: dict[str, list[str]] = {}
-        if intake.criterion or (is_again and not intake.values("rubric")):
-            fields["rubric"] = [intake.criterion] if intake.criterion else []
-        if is_again and not (intake.reader.mapping.check or intake.values("checks")):
+        if case_import.criterion or (is_again and not case_import.values("rubric")):
+            fields["rubric"] = [case_import.criterion] if case_import.criterion else []
+        if is_again and not (case_import.reader.mapping.check or case_import.values("checks")):
             fields["checks"] = []
         if fields:
             update_cases(here.dataset, ids, Edit(set=fields), why=WHY)

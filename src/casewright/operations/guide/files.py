@@ -5,9 +5,9 @@ from itertools import chain, count, islice
 from pathlib import Path
 
 from casewright.base.errors import CasewrightError
-from casewright.base.project import ProjectFolder
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.store.manifest import Mapping
+from casewright.files.project import ProjectFolder
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Sources
 from casewright.sources.tables import DELIMITED_SUFFIXES, WORKBOOK_SUFFIXES
 

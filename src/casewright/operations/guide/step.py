@@ -9,10 +9,10 @@ from casewright.base.errors import UsageError
 from casewright.operations.answers import Answer, Passage
 
 if TYPE_CHECKING:
-    from casewright.runs.reports.documents import RunReport
+    from casewright.results.reports.documents import RunReport
 
 Ending: TypeAlias = "Answer[RunReport]"
-Move = Callable[[], "Step | Ending"]
+Move = Callable[[], "GuideStep | Ending"]
 """Does what an answer asks for. If it raises an error, the same question is asked again."""
 
 BACK = "Go back"
@@ -27,18 +27,18 @@ class Stage(IntEnum):
 
     @property
     def heading(self) -> str:
-        return f"Step {self.value} of {len(Stage)}: {self.name.lower().replace('_', ' ')}"
+        return f"GuideStep {self.value} of {len(Stage)}: {self.name.lower().replace('_', ' ')}"
 
 
 @dataclass(frozen=True)
-class Step:
+class GuideStep:
     stage: Stage
     question: str
     options: Mapping[str, Move]
     """By their labels, the likeliest first."""
     text: Sequence[Passage] = ()
     """To read before the question."""
-    typed: Callable[[str], "Step | Ending"] | None = None
+    typed: Callable[[str], "GuideStep | Ending"] | None = None
     """Takes an answer that is none of the options."""
     hint: str = ""
     """What that may be."""
@@ -50,10 +50,10 @@ class Step:
             return self.hint
         return ", or ".join(["a number"] * bool(self.options) + [self.hint] * bool(self.hint))
 
-    def after(self, *text: Passage) -> "Step":
+    def after(self, *text: Passage) -> "GuideStep":
         return replace(self, text=[*text, *self.text])
 
-    def answer(self, given: str) -> "Step | Ending":
+    def answer(self, given: str) -> "GuideStep | Ending":
         """An option's number or label, nothing for the first option, or what `typed` takes."""
         numbered = {str(number): move for number, move in enumerate(self.options.values(), 1)}
         given = given.strip()

@@ -9,21 +9,21 @@ from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.dataset.revisions.edits import Edit, update_cases
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.engine.plans.regrade import adopt_revision
 from casewright.judges.disputes import Dispute, between_people, disputes_in
-from casewright.judges.lessons import given_up_for, keep_example, lessons_in, teachable
+from casewright.judges.labels import given_up_for, keep_example, labels_in, teachable
 from casewright.operations.answers import Answer, Passage, Status, Table, strong
 from casewright.operations.arguments import CaseId, DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.revisions import revised
 from casewright.operations.runs.verdicts import results_of
-from casewright.runs.plans.regrade import adopt_revision
-from casewright.runs.review.calibration import corrected_rate, grades_needed
-from casewright.runs.review.grades import Grade, find_result, save_grade
-from casewright.runs.review.opinions import Opinions, agreement_by_line
-from casewright.runs.review.queues import CONTESTED, NARROWING, SECOND
-from casewright.runs.store.records import open_run
-from casewright.runs.store.results import load_cases
+from casewright.review.calibration import corrected_rate, grades_needed
+from casewright.review.grades import Grade, find_result, save_grade
+from casewright.review.opinions import Opinions, agreement_by_line
+from casewright.review.queues import CONTESTED, NARROWING, SECOND
+from casewright.runs.records import open_run
+from casewright.runs.results import load_cases
 
 MAX_ROWS_LISTED = 40
 LineId = Annotated[str, Flag(metavar="rN")]
@@ -45,7 +45,7 @@ def _describe(found: Sequence[Dispute]) -> Iterator[Passage]:
         yield strong(f"{one_line(text, 200)} ({sum(one.text == text for one in found):,})")
         for one in group:
             yield f"  {one.result.case.id} trial {one.result.trial} {one.line}"
-            yield from (f"    {said}" for said in one.stances)
+            yield from (f"    {said}" for said in one.grader_marks)
     if found[MAX_ROWS_LISTED:]:
         yield f"And {len(found) - MAX_ROWS_LISTED:,} more, which --json lists."
 
@@ -66,16 +66,16 @@ def example(
     results = results_of(here, run)
     if not (judge := judge or (results.run.header.judge.target if results.run.header.judge else None)):
         raise UsageError(f"the run {run} has no judge", remedy="Name one with --judge.")
-    lesson = next(lessons_in(results.run, [find_result(results, case, trial)]), None)
-    if lesson is None or line not in lesson.marks:
+    label = next(labels_in(results.run, [find_result(results, case, trial)]), None)
+    if label is None or line not in label.marks:
         raise UsageError(f"{line} has no grade that people agree on", place=case, remedy="Grade or settle it first.")
     teachable(here.project, judge)
-    aside = len(given_up_for(results, lesson.result))
+    aside = len(given_up_for(results, label.result))
     loss = f"was picked from the random draw, so the corrected rate gives up all {aside:,} of its grades for good"
     if aside > 1 and not (force or dry_run):
         raise UsageError(loss, place=case, remedy="Pass --force, or pick an example that was graded in another queue.")
     if not dry_run:
-        keep_example(results, lesson, line, judge)
+        keep_example(results, label, line, judge)
     told = [f"{'It would be kept' if dry_run else 'Kept'} as an example for {judge}, from its next run or regrade on."]
     data = {"judge": judge, "set_aside": aside} | ({"dry_run": True} if dry_run else {})
     return Answer(aside, data, [*told, f"It {loss}."] if aside > 1 else told)

@@ -5,15 +5,15 @@ from typing import Annotated
 
 from casewright.base.flags import Flag
 from casewright.base.text import counted
+from casewright.grading.identity import judge_for
 from casewright.judges.audit import PROBES, AuditReport, JudgeAudit
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
 from casewright.operations.arguments import DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.spending import Limits, at_most
-from casewright.runs.store.judges import judge_for
-from casewright.runs.store.records import open_run
-from casewright.runs.store.results import load_results
+from casewright.runs.records import open_run
+from casewright.runs.results import load_results
 
 
 @operation("judge audit")
@@ -35,7 +35,7 @@ def audit(
     planned = JudgeAudit(load_results(stored), chosen, size)
     if dry_run:
         return at_most(planned.most_calls)
-    report = planned.carry_out(limits.controls(here))
+    report = planned.carry_out(limits.call_options(here))
     data = {"run": run, "judge": chosen.name, "trials": len(planned.trials)} | report.to_json()
     title = strong(f"The judge {chosen.name}, on {counted(len(planned.trials), 'trial')} of {run}")
     status = Status.NO if any(report.findings) else Status.DONE if report.is_telling else Status.INCONCLUSIVE

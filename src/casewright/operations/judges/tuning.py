@@ -6,7 +6,7 @@ from typing import Annotated
 from casewright.base.errors import UnfinishedError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line, percent
-from casewright.judges.syllabus import Accuracy
+from casewright.judges.splits import Accuracy
 from casewright.judges.tuning import JudgeTuning, TuningRound
 from casewright.operations.answers import Answer, Passage, Status, Table, decided, strong
 from casewright.operations.arguments import DryRun, RunName
@@ -31,7 +31,7 @@ def tune(
     The grades that it uses no longer count towards a corrected pass rate.
     """
     graded = [results_of(here, run) for run in dict.fromkeys(runs)]
-    tuning = JudgeTuning(here.project, judge, graded, limits.controls(here))
+    tuning = JudgeTuning(here.project, judge, graded, limits.call_options(here))
     rewriter = rewriter and here.settings.target_name(rewriter)
     if drawn := tuning.drawn_grades:
         taken = counted(drawn, "random grade")

@@ -7,26 +7,26 @@ from typing import Annotated, Any
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.formats.diffs import diff_text
-from casewright.base.storage.files import read_text, rewrite
 from casewright.base.text import counted, one_line
 from casewright.base.text import percent as as_percent
 from casewright.dataset.samples.filters import Filters
+from casewright.files.formats.diffs import diff_text
+from casewright.files.storage.files import read_text, rewrite
+from casewright.gate.tuning import ERROR_BUDGET
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, diff_lines, some, strong
 from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.prompts.files import Columns, cases_in
 from casewright.operations.spending import Limits, at_most
-from casewright.prompts.audit import UNSEEN_CASES, Audit, Gain
-from casewright.prompts.freeze import cautions, require_frozen
-from casewright.prompts.journal import open_holdout
 from casewright.prompts.leaks import Leak
-from casewright.prompts.measurements import Bench, Shortfall, shortfalls
-from casewright.prompts.registry import BASELINE_TRIALS, RegistryRow
-from casewright.prompts.suite import SPLITS
-from casewright.prompts.workdir import Workdir, keep_aside, workdir_folder
-from casewright.runs.gate.tuning import ERROR_BUDGET
+from casewright.prompts.suites.freeze import cautions, require_frozen
+from casewright.prompts.suites.registry import BASELINE_TRIALS, RegistryRow
+from casewright.prompts.suites.suite import SPLITS
+from casewright.prompts.suites.workdir import Workdir, keep_aside, workdir_folder
+from casewright.prompts.tuning.audit import UNSEEN_CASES, Audit, Gain
+from casewright.prompts.tuning.journal import open_holdout
+from casewright.prompts.tuning.measurements import FailedCase, SuiteRuns, failed_cases
 
 Folder = Annotated[str, Flag(metavar="DIR")]
 
@@ -54,12 +54,12 @@ def _totals(row: RegistryRow) -> dict[str, Any]:
     return {"version": row.version, "train": row.train, "test": row.test_score}
 
 
-def _describe_failures(failures: list[Shortfall], most: int) -> Iterator[Passage]:
-    for shortfall in failures[:most]:
-        trials = f" (trials: {' '.join(f'{score:g}' for score in shortfall.trials)})" if shortfall.flips else ""
-        yield Line(f"\n{shortfall.score:.2f}  {shortfall.case}{trials}", "bad")
-        fields = [("input", shortfall.input), ("output", shortfall.output), ("expected", shortfall.expected)]
-        fields += [("failed", fault) for fault in shortfall.faults]
+def _describe_failures(failures: list[FailedCase], most: int) -> Iterator[Passage]:
+    for failed_case in failures[:most]:
+        trials = f" (trials: {' '.join(f'{score:g}' for score in failed_case.trials)})" if failed_case.flips else ""
+        yield Line(f"\n{failed_case.score:.2f}  {failed_case.case}{trials}", "bad")
+        fields = [("input", failed_case.input), ("output", failed_case.output), ("expected", failed_case.expected)]
+        fields += [("failed", fault) for fault in failed_case.faults]
         yield from (f"  {name:<10}{one_line(text, 300)}" for name, text in fields if text)
     if failures[most:]:
         yield f"\nand {len(failures) - most:,} more"
@@ -78,7 +78,7 @@ def diagnose(
     if not (row := {one.version: one for one in workdir.registry.versions}.get(version) if version else workdir.best()):
         remedy = f"`casewright prompt log {workdir.label}` lists those that have."
         raise UsageError(f"{version} has not been measured", remedy=remedy)
-    failures, measured = shortfalls(workdir, row), Bench(workdir).stored(row, "train")
+    failures, measured = failed_cases(workdir, row), SuiteRuns(workdir).stored(row, "train")
     run, flipping = measured.results.run.name if measured else None, [one.case for one in failures if one.flips]
     scores = f"train {percent(row.train)}, test {percent(row.test_score)}"
     headline = strong(f"{row.version}: {scores}; {counted(len(failures), 'train case')} short of full marks")
@@ -99,7 +99,7 @@ def log(here: Context, folder: Folder) -> Answer[None]:
 
     table = Table(["version", "decision", "train", "test", "hypothesis"], map(cells, registry.rows))
     looks = f"The holdout has been consulted {counted(registry.holdout_looks, 'time')}."
-    budget = f"This tuning has spent {registry.ledger.spent:.1%} of its error budget of {ERROR_BUDGET:.0%}."
+    budget = f"This tuning has spent {registry.error_budget.spent:.1%} of its error budget of {ERROR_BUDGET:.0%}."
     data = {"versions": [row.to_json() for row in registry.rows]} | standing.to_json()
     return Answer(None, data, [table, looks, budget, *standing.advice()])
 
@@ -127,8 +127,8 @@ def best(here: Context, folder: Folder) -> Answer[None]:
     return Answer(None, _totals(row) | {"prompt": str(path)}, [text])
 
 
-def _handover(workdir: Workdir, row: RegistryRow) -> tuple[dict[str, Any], dict[str, list[Shortfall]], list[Leak]]:
-    failures: dict[str, list[Shortfall]] = {split: shortfalls(workdir, row, split) for split in SPLITS}
+def _handover(workdir: Workdir, row: RegistryRow) -> tuple[dict[str, Any], dict[str, list[FailedCase]], list[Leak]]:
+    failures: dict[str, list[FailedCase]] = {split: failed_cases(workdir, row, split) for split in SPLITS}
     leaks = workdir.leaks(workdir.text_of(row))
     facts = _totals(row) | {
         "prompt": str(workdir.path_of(row.version)),
@@ -164,7 +164,7 @@ def deliver(
     dry_run: DryRun = False,
     filters: Filters = Filters(),
     limits: Limits = Limits(),
-) -> Answer[list[Shortfall]]:
+) -> Answer[list[FailedCase]]:
     """Hand over the best prompt with its gain, its remaining failures and the log. This reveals the holdout.
 
     The gain is measured afresh, on cases whose results nobody was shown: by default, those of the dataset that
@@ -178,7 +178,7 @@ def deliver(
     if dry_run:
         most = estimate(workdir, audit.most_calls(offered))
         return Answer([], most.data, most.text)
-    gain = audit.gain(offered, limits.controls(here))
+    gain = audit.gain(offered, limits.call_options(here))
     seen = workdir.seen  # Before the holdout is opened.
     facts, failures, leaks = _handover(workdir, row := open_holdout(workdir, "deliver"))
     facts |= {

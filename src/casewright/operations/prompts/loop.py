@@ -7,13 +7,15 @@ from typing import Annotated, Any, Literal
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.inputs import text_of
-from casewright.base.storage.files import read_text
 from casewright.base.text import counted, one_line
+from casewright.calls.budget import BudgetSpentError
+from casewright.conversations.inputs import text_of
 from casewright.dataset.case import Case
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample
+from casewright.files.storage.files import read_text
+from casewright.gate.stored import Rule
 from casewright.operations.answers import Answer, Passage, Status, Table, decided, some, strong
 from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
@@ -22,17 +24,15 @@ from casewright.operations.prompts.files import Columns, cases_in
 from casewright.operations.prompts.history import Folder, estimate, percent, workdir_at
 from casewright.operations.selection import Drawing, SampleName, selected
 from casewright.operations.spending import Cluster, Limits
-from casewright.prompts import rounds
-from casewright.prompts.evolution import Evolution
-from casewright.prompts.exposure import seen_note
-from casewright.prompts.plan import SuiteOptions, SuitePlan, plan_suite
-from casewright.prompts.registry import BASELINE_TRIALS
-from casewright.prompts.rewriter import Refused, one_edit
-from casewright.prompts.rewriter import improve as improve_prompt
-from casewright.prompts.rounds import Round, most_calls
-from casewright.prompts.workdir import workdir_folder
-from casewright.runs.engine.budget import BudgetSpentError
-from casewright.runs.gate.stored import Rule
+from casewright.prompts.suites.exposure import seen_note
+from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.suites.registry import BASELINE_TRIALS
+from casewright.prompts.suites.workdir import workdir_folder
+from casewright.prompts.tuning import rounds
+from casewright.prompts.tuning.gepa_search import Evolution
+from casewright.prompts.tuning.rewriter import Refused, one_edit
+from casewright.prompts.tuning.rewriter import improve as improve_prompt
+from casewright.prompts.tuning.rounds import Round, most_calls
 
 
 @operation("prompt init")
@@ -80,7 +80,7 @@ def init(
         status = Status.DONE if dry_run else Status.NO
         return Answer(path, plan.to_json() | {"smoke": None}, ["Nothing was written."], status)
     told = f"Wrote {path}. Next: casewright prompt baseline {folder}"
-    if smoke := None if no_smoke else plan.smoke_test(Limits().controls(here)):
+    if smoke := None if no_smoke else plan.smoke_test(Limits().call_options(here)):
         outcome = "passes" if smoke["passed"] else "fails"
         told = f"Smoke test on {smoke['case']}: {one_line(smoke['output'], 80)!r} {outcome}.\n{told}"
     plan.create()
@@ -120,7 +120,7 @@ def baseline(
     workdir = workdir_at(here, folder)
     if dry_run:
         return estimate(workdir, most_calls(workdir, trials, arms=1))
-    return _answer(rounds.baseline(workdir, limits.controls(here, cluster), prompt=prompt, trials=trials))
+    return _answer(rounds.baseline(workdir, limits.call_options(here, cluster), prompt=prompt, trials=trials))
 
 
 @operation("prompt try")
@@ -142,14 +142,14 @@ def try_(
     """
     if (file is None) == (text is None):
         raise UsageError("an iteration needs one new prompt", remedy="Give either FILE or --text.")
-    workdir, controls = workdir_at(here, folder), limits.controls(here, cluster)
+    workdir, call_options = workdir_at(here, folder), limits.call_options(here, cluster)
     if file and not file.exists() and (own := workdir.folder / os.path.relpath(file, here.directory)).exists():
         file = own
     text = read_text(file) if file else text or ""
     if dry_run:
-        rounds.prepare_candidate(workdir, text, hypothesis, controls, file)
+        rounds.prepare_candidate(workdir, text, hypothesis, call_options, file)
         return estimate(workdir, most_calls(workdir))
-    return _answer(rounds.try_prompt(workdir, text, hypothesis, controls, path=file, rule=rule))
+    return _answer(rounds.try_prompt(workdir, text, hypothesis, call_options, path=file, rule=rule))
 
 
 @operation("prompt improve")
@@ -166,7 +166,7 @@ def improve(
     limits: Limits = Limits(),
 ) -> Answer[None]:
     """Run the loop unattended. The rewriter sees train failures and past hypotheses, and nothing of test."""
-    workdir, controls = workdir_at(here, folder), limits.controls(here, cluster)
+    workdir, call_options = workdir_at(here, folder), limits.call_options(here, cluster)
     if search_trials and rewriter != "gepa":
         raise UsageError("--search-trials limits a search by GEPA", remedy="Add --rewriter gepa.")
     search = Evolution.within(workdir, search_trials) if rewriter == "gepa" else None
@@ -180,10 +180,10 @@ def improve(
         here.warn(f"Round {len(done)}: {result.decision}. {result.reason}")
 
     try:
-        improve_prompt(workdir, with_, rounds, controls, report, propose=search.propose if search else one_edit)
+        improve_prompt(workdir, with_, rounds, call_options, report, propose=search.propose if search else one_edit)
     except BudgetSpentError as error:
         stopped = error.cause
-    standing, best, calls = workdir.standing(), workdir.best(), controls.budget.calls
+    standing, best, calls = workdir.standing(), workdir.best(), call_options.budget.calls
     spent = f"{counted(len(done), 'round')}, {counted(calls, 'call')}" + (f"; {stopped}" if stopped else "")
     told = strong(f"{spent}. Best: {best.version}, train {percent(best.train)}, test {percent(best.test_score)}.")
     data = {"rounds": done, "calls": calls, "stopped": stopped} | standing.to_json()

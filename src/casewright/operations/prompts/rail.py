@@ -4,19 +4,19 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from casewright.base.conversation import Message
 from casewright.base.errors import UnfinishedError
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import parse_json
-from casewright.base.formats.models import Record, validated
-from casewright.base.storage.files import decode
+from casewright.calls.caller import ask_once
+from casewright.conversations.conversation import Message
+from casewright.files.formats.documents import parse_json
+from casewright.files.formats.models import Record, validated
+from casewright.files.storage.files import decode
+from casewright.gate.classic import ClassicRule
+from casewright.gate.stored import Rule
 from casewright.operations.answers import Answer, Status, decided
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.prompts.run_files import RunFiles
-from casewright.runs.engine.caller import ask_once
-from casewright.runs.gate.classic import ClassicRule
-from casewright.runs.gate.stored import Rule
+from casewright.prompts.tuning.run_files import RunFiles
 from casewright.targets.protocol import Request
 
 

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from textwrap import indent
 
-from casewright.base.formats.documents import as_text
 from casewright.base.text import counted, one_line, percent
+from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Line, Passage, Table, diff_lines, some, strong
-from casewright.runs.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
-from casewright.runs.figures.confusion import OTHERS_HEADER, Confusion
-from casewright.runs.figures.reliability import RELIABILITY_HEADER
-from casewright.runs.figures.summary import Summary, commonest_errors
-from casewright.runs.figures.tally import TALLY_HEADER
-from casewright.runs.reports.documents import RunReport
-from casewright.runs.review.queues import QUEUES
-from casewright.runs.review.steps import Step, aligned, describe_parting, steps_of
-from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import SKILL_MISSED, Result, conversation_of, input_of
+from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
+from casewright.results.figures.confusion import OTHERS_HEADER, Confusion
+from casewright.results.figures.summary import Summary, commonest_errors
+from casewright.results.figures.tally import TALLY_HEADER
+from casewright.results.reports.documents import RunReport
+from casewright.review.queues import QUEUES
+from casewright.review.steps import Step, aligned, describe_parting, steps_of
+from casewright.runs.records import StoredRun
+from casewright.runs.results import SKILL_MISSED, Result, conversation_of, input_of
+from casewright.statistics.reliability import RELIABILITY_HEADER
 
 MAX_CLASSES_LISTED = 15
 MAX_FLIPS_LISTED = 10

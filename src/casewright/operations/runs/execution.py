@@ -7,7 +7,16 @@ from typing import Annotated
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
+from casewright.calls.cache import may_reuse
+from casewright.calls.options import CallOptions
 from casewright.dataset.samples.filters import Filters, flag_name
+from casewright.engine.plans.outputs import Columns, plan_import
+from casewright.engine.plans.plan import Estimate, Plan, RunOptions, estimate_remaining
+from casewright.engine.plans.regrade import plan_regrade
+from casewright.engine.scheduler import execute
+from casewright.engine.worker import RunJob
+from casewright.grids.grid import Grid, grid_runs
+from casewright.grids.plan import Axes, plan_arms
 from casewright.operations.answers import Answer, Status
 from casewright.operations.arguments import DryRun, JudgeName, RunName
 from casewright.operations.catalog import operation
@@ -17,19 +26,10 @@ from casewright.operations.runs.evals import with_eval
 from casewright.operations.runs.grids import finish_grid, forecast_grid, start_runs
 from casewright.operations.selection import Drawing, SampleName, selected
 from casewright.operations.spending import Cluster, Limits
-from casewright.runs.engine.cache import may_reuse
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.lanes import Lane
-from casewright.runs.engine.scheduler import execute
-from casewright.runs.figures.summary import summary_of
-from casewright.runs.grids.grid import Grid, grid_runs
-from casewright.runs.grids.plan import Axes, plan_arms
-from casewright.runs.plans.outputs import Columns, plan_import
-from casewright.runs.plans.plan import Estimate, Plan, RunOptions, estimate_remaining
-from casewright.runs.plans.regrade import plan_regrade
-from casewright.runs.reports.documents import RunReport
-from casewright.runs.store.records import Header, open_run
-from casewright.runs.store.results import load_results
+from casewright.results.figures.summary import summary_of
+from casewright.results.reports.documents import RunReport
+from casewright.runs.records import Header, open_run
+from casewright.runs.results import load_results
 
 Ran = Answer[RunReport | None]
 """A dry run has no report."""
@@ -62,17 +62,17 @@ def run(
     """
     if cache and limits.no_cache:
         raise UsageError("--cache and --no-cache cannot both be given", remedy="Leave out one.")
-    controls = replace(limits.controls(here, cluster), reuse_replies=cache)
+    call_options = replace(limits.call_options(here, cluster), reuse_replies=cache)
     if not resume:
         arms = axes.arms(here.project, options)
-        plans = plan_arms(here.dataset, selected(here, filters, drawing, sample), arms, controls, eval)
+        plans = plan_arms(here.dataset, selected(here, filters, drawing, sample), arms, call_options, eval)
         _warn_if_not_reused(here, next(iter(plans.values())).header, cache)
         if len(plans) == 1:
-            return _start(here, plans[""], controls, dry_run, min_pass)
+            return _start(here, plans[""], call_options, dry_run, min_pass)
         if dry_run:
-            return forecast_grid(here, plans, controls)
-        runs = start_runs(here, list(plans.values()), controls)
-        return finish_grid(here, runs, controls, race=race, min_pass=min_pass)
+            return forecast_grid(here, plans, call_options)
+        runs = start_runs(here, list(plans.values()), call_options)
+        return finish_grid(here, runs, call_options, race=race, min_pass=min_pass)
     if eval:
         raise UsageError("--resume takes no eval: the run's cases and arm are pinned", remedy=f"Leave out {eval}.")
     _refuse_changes(sample, options, axes, filters, drawing)
@@ -80,9 +80,9 @@ def run(
     runs = grid or [open_run(here.project, resume)]
     _warn_if_not_reused(here, runs[0].header, cache)
     if grid and not dry_run:
-        return finish_grid(here, grid, controls, race=race, min_pass=min_pass)
+        return finish_grid(here, grid, call_options, race=race, min_pass=min_pass)
     if not dry_run:
-        return finish(here, Lane(runs[0]), controls, min_pass)
+        return finish(here, RunJob(runs[0]), call_options, min_pass)
     made = [load_results(one) for one in runs]
     estimates = (estimate_remaining(one, reuse_replies=cache) for one in made)
     return _estimated(len(made[0].cases), sum(estimates, Estimate(0, 0, 0)))
@@ -98,7 +98,7 @@ def regrade(
         here.warn(warning)
     if dry_run:
         return _estimated(len(plan.cases), plan.estimate())
-    return finish(here, Lane(plan.start(), regrade=True), limits.controls(here))
+    return finish(here, RunJob(plan.start(), regrade=True), limits.call_options(here))
 
 
 @operation("runs import")
@@ -118,7 +118,7 @@ def import_(
     plan = plan_import(
         here.dataset, file, columns, name=name, judge=judge, own_cases=own_cases, no_mask=no_mask, dry_run=dry_run
     )
-    return _start(here, plan, limits.controls(here), dry_run)
+    return _start(here, plan, limits.call_options(here), dry_run)
 
 
 def _warn_if_not_reused(here: Context, header: Header, cache: bool) -> None:
@@ -141,24 +141,24 @@ def _estimated(cases: int, estimate: Estimate) -> Answer[None]:
     return Answer(None, data, [f"For {counted(cases, 'case')}, this would make {estimate}."])
 
 
-def _start(here: Context, plan: Plan, controls: Controls, dry_run: bool, min_pass: float | None = None) -> Ran:
+def _start(here: Context, plan: Plan, call_options: CallOptions, dry_run: bool, min_pass: float | None = None) -> Ran:
     for warning in plan.warnings:
         here.warn(warning)
     if dry_run:
-        return _estimated(len(plan.cases), plan.estimate(reuse_replies=controls.reuse_replies))
-    return finish(here, Lane(plan.start(), cases=plan.cases, imported=plan.imported), controls, min_pass)
+        return _estimated(len(plan.cases), plan.estimate(reuse_replies=call_options.reuse_replies))
+    return finish(here, RunJob(plan.start(), cases=plan.cases, imported=plan.imported), call_options, min_pass)
 
 
-def finish(here: Context, lane: Lane, controls: Controls, min_pass: float | None = None) -> Ran:
+def finish(here: Context, run_job: RunJob, call_options: CallOptions, min_pass: float | None = None) -> Ran:
     try:
-        [results] = execute([lane], controls)
+        [results] = execute([run_job], call_options)
     except KeyboardInterrupt:
         here.warn("Interrupted. Every finished trial is kept.")
-        results = load_results(lane.run)
-    report, status = RunReport(results, summary_of(lane.run, results)), Status.DONE
+        results = load_results(run_job.run)
+    report, status = RunReport(results, summary_of(run_job.run, results)), Status.DONE
     if not report.summary.complete or results.stopped:
         status = Status.UNFINISHED
     elif shortfall := report.summary.tally.shortfall(min_pass):
         here.warn(shortfall)
         status = Status.NO
-    return Answer(report, lambda: report.to_json() | {"calls": controls.budget.calls}, describe_run(report), status)
+    return Answer(report, lambda: report.to_json() | {"calls": call_options.budget.calls}, describe_run(report), status)

@@ -6,20 +6,20 @@ from typing import Annotated
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import counted, money
+from casewright.calls.options import CallOptions
+from casewright.engine.plans.plan import Plan
+from casewright.engine.scheduler import execute
+from casewright.engine.worker import RunJob
+from casewright.grids.forecast import Forecast
+from casewright.grids.grid import ARM_HEADER, Grid, open_grid
+from casewright.grids.racing import run_race
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_trial
-from casewright.runs.engine.controls import Controls
-from casewright.runs.engine.lanes import Lane
-from casewright.runs.engine.scheduler import execute
-from casewright.runs.figures.summary import commonest_errors
-from casewright.runs.grids.forecast import Forecast
-from casewright.runs.grids.grid import ARM_HEADER, Grid, open_grid
-from casewright.runs.grids.racing import run_race
-from casewright.runs.plans.plan import Plan
-from casewright.runs.reports.trials import result_json
-from casewright.runs.store.records import StoredRun, open_run
+from casewright.results.figures.summary import commonest_errors
+from casewright.results.reports.trials import result_json
+from casewright.runs.records import StoredRun, open_run
 
 
 @operation("runs arms")
@@ -70,7 +70,7 @@ def describe_grid(grid: Grid) -> Iterator[Passage]:
         yield Line(f"Incomplete. Finish it with `casewright run --resume {grid.name}{raced}`.", "caution")
 
 
-def start_runs(here: Context, plans: Sequence[Plan], controls: Controls) -> list[StoredRun]:
+def start_runs(here: Context, plans: Sequence[Plan], call_options: CallOptions) -> list[StoredRun]:
     """The calls and the likely cost are said first."""
     warn_of(here, plans)
     here.warn(str(Forecast.of(list(plans))))
@@ -82,7 +82,7 @@ def warn_of(here: Context, plans: Sequence[Plan]) -> None:
         here.warn(warning)
 
 
-def forecast_grid(here: Context, plans: Mapping[str, Plan], controls: Controls) -> Answer[None]:
+def forecast_grid(here: Context, plans: Mapping[str, Plan], call_options: CallOptions) -> Answer[None]:
     warn_of(here, list(plans.values()))
     forecast = Forecast.of(list(plans.values()))
     listed = [
@@ -94,15 +94,15 @@ def forecast_grid(here: Context, plans: Mapping[str, Plan], controls: Controls) 
 
 
 def finish_grid(
-    here: Context, runs: Sequence[StoredRun], controls: Controls, *, race: bool, min_pass: float | None
+    here: Context, runs: Sequence[StoredRun], call_options: CallOptions, *, race: bool, min_pass: float | None
 ) -> Answer[Grid]:
     stopped = None
     try:
         if race:
-            stopped = run_race([run for run in runs if not _is_dropped(run)] or runs, controls)
+            stopped = run_race([run for run in runs if not _is_dropped(run)] or runs, call_options)
         else:
-            made = execute([Lane(run) for run in runs], controls, counted(len(runs), "arm"))
-            stopped = next((one.stopped for one in made if one.stopped and controls.budget.is_spent), None)
+            made = execute([RunJob(run) for run in runs], call_options, counted(len(runs), "arm"))
+            stopped = next((one.stopped for one in made if one.stopped and call_options.budget.is_spent), None)
     except KeyboardInterrupt:
         here.warn("Interrupted. Every finished trial is kept.")
     grid = Grid.of([open_run(here.project, run.name) for run in runs], stopped)
@@ -111,7 +111,7 @@ def finish_grid(
         if not arm.is_dropped and (shortfall := arm.summary.tally.shortfall(min_pass)):
             here.warn(f"{arm.label}: {shortfall}")
             status = Status.NO
-    return Answer(grid, grid.to_json() | {"calls": controls.budget.calls}, describe_grid(grid), status)
+    return Answer(grid, grid.to_json() | {"calls": call_options.budget.calls}, describe_grid(grid), status)
 
 
 def _is_dropped(run: StoredRun) -> bool:

@@ -8,13 +8,13 @@ from typing import Any
 from casewright.base.errors import UsageError
 from casewright.dataset.case import Case
 from casewright.dataset.samples.sample import Sample
+from casewright.engine.plans.plan import RunOptions
 from casewright.operations.catalog import operation_of
 from casewright.operations.context import Context
 from casewright.operations.runs.evals import REQUIRED, stored_flags
 from casewright.operations.runs.execution import run
 from casewright.operations.selection import selected
 from casewright.operations.spending import Limits
-from casewright.runs.plans.plan import RunOptions
 
 REQUIRED_TAG = "required"
 

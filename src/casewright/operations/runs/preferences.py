@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from casewright.base.authors import current_author
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
+from casewright.files.authors import current_author
+from casewright.grading.identity import judge_for
 from casewright.grading.judge import work_of
 from casewright.grading.pairwise import Winner
-from casewright.judges.pairs import Matchup, OrderedPair
+from casewright.judges.pairs import OrderedPair, PairwiseComparison
 from casewright.judges.preferences import Preference, rate_json
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
 from casewright.operations.arguments import DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.spending import Limits, at_most
-from casewright.runs.store.judges import judge_for
-from casewright.runs.store.records import open_run
-from casewright.runs.store.results import input_of
+from casewright.runs.records import open_run
+from casewright.runs.results import input_of
 from casewright.settings import NO_JUDGE
 
 Chooser = Annotated[
@@ -26,8 +26,8 @@ Chooser = Annotated[
 ]
 
 
-def matchup_of(here: Context, a: str, b: str) -> Matchup:
-    return Matchup(open_run(here.project, a), open_run(here.project, b))
+def pairwise_comparison_of(here: Context, a: str, b: str) -> PairwiseComparison:
+    return PairwiseComparison(open_run(here.project, a), open_run(here.project, b))
 
 
 @operation("runs prefer")
@@ -44,37 +44,37 @@ def prefer(
 
     A verdict that changes with the order is a tie, and is also counted as a flip.
     """
-    matchup = matchup_of(here, a, b)
-    if matchup.unpaired:
-        here.warn(f"Left out {counted(matchup.unpaired, 'trial')} without a reply to the same question on both sides.")
-    people, data = Preference.of_people(matchup), {"runs": [a, b], "pairs": len(matchup.pairs)}
+    pairwise = pairwise_comparison_of(here, a, b)
+    if pairwise.unpaired:
+        here.warn(f"Left out {counted(pairwise.unpaired, 'trial')} without a reply to the same question on both sides.")
+    people, data = Preference.of_people(pairwise), {"runs": [a, b], "pairs": len(pairwise.pairs)}
     if judge == NO_JUDGE and judge not in here.settings.targets:
         nothing = [f"Nobody has chosen yet. `casewright runs choose {a} {b}` shows the first pair."]
-        told = _describe("People", matchup, people) if people.decided else nothing
+        told = _describe("People", pairwise, people) if people.decided else nothing
         return Answer(None, data | {"judge": None, "people": people.to_json()}, told)
-    for run in (matchup.a, matchup.b):
+    for run in (pairwise.a, pairwise.b):
         if cached := sum(trial.cached for _, trial in run.trials()):
             cause = f"{run.name} took {counted(cached, 'reply', 'replies')} from the cache, so there is no verdict"
             raise UsageError(cause, remedy="Run both arms again, without --cache.")
-    chosen = judge_for(here.project, judge, matchup.a.header.judge)
+    chosen = judge_for(here.project, judge, pairwise.a.header.judge)
     if dry_run:
-        return at_most(len(matchup.unjudged(chosen, afresh=limits.no_cache)) * len(chosen.voters))
+        return at_most(len(pairwise.unjudged(chosen, afresh=limits.no_cache)) * len(chosen.voters))
     try:
-        matchup.put_to(chosen, limits.controls(here))
+        pairwise.put_to(chosen, limits.call_options(here))
     except UnfinishedError as error:
         here.warn(str(error))
-    judged = Preference.of_judge(matchup, chosen.arm.fingerprint)
-    errors = sum(any(one.attempts in matchup.faults for one in pair.orders) for pair in matchup.pairs)
-    pending, agreement = len(matchup.pairs) - len(judged.decided) - errors, judged.agreement_with(people)
-    text = list(_describe(f"The judge {chosen.name}", matchup, judged))
+    judged = Preference.of_judge(pairwise, chosen.arm.fingerprint)
+    errors = sum(any(one.attempts in pairwise.faults for one in pair.orders) for pair in pairwise.pairs)
+    pending, agreement = len(pairwise.pairs) - len(judged.decided) - errors, judged.agreement_with(people)
+    text = list(_describe(f"The judge {chosen.name}", pairwise, judged))
     if errors:
-        why = next(iter(matchup.faults.values()))
+        why = next(iter(pairwise.faults.values()))
         text.append(Line(f"Not counted: {counted(errors, 'pair')} with a judge error, such as: {why}.", "caution"))
     if errors or pending:
         missing = counted(errors + pending, "pair")
         text.append(Line(f"Incomplete ({missing} to go). Repeat the command to finish it.", "caution"))
     if people.decided:
-        text += ["", *_describe("People", matchup, people)]
+        text += ["", *_describe("People", pairwise, people)]
     if agreement.total:
         text.append(f"The judge made {agreement} of their choices.")
     data |= {"judge": chosen.name, **judged.to_json(), "errors": errors, "pending": pending}
@@ -82,8 +82,8 @@ def prefer(
     return Answer(None, data, text, Status.UNFINISHED if errors or pending else Status.DONE)
 
 
-def _describe(who: str, matchup: Matchup, found: Preference) -> Iterator[Passage]:
-    a, b = matchup.a.name, matchup.b.name
+def _describe(who: str, pairwise: PairwiseComparison, found: Preference) -> Iterator[Passage]:
+    a, b = pairwise.a.name, pairwise.b.name
     rates = {f"{a} wins": found.share("a"), f"{b} wins": found.share("b"), "ties": found.share("tie")}
     rates |= {"flips among the ties": found.flips} if any(one.sides[1:] for one in found.decided) else {}
     yield Table([who, "pairs", "share"], [[name, rate.hits, rate] for name, rate in rates.items()])
@@ -110,20 +110,20 @@ def choose(
     winner: Annotated[Winner | None, Flag("Of the pair that was last shown.")] = None,
 ) -> Answer[None]:
     """Choose between two runs' replies yourself, blind. It shows the next pair, with its sides shuffled."""
-    matchup = matchup_of(here, a, b)
-    waiting = matchup.blind(current_author(here.project.root).user)
+    pairwise = pairwise_comparison_of(here, a, b)
+    waiting = pairwise.blind(current_author(here.project.root).user)
     counts = f"`casewright runs prefer {a} {b}` has the counts."
     if winner and not waiting:
         raise UsageError("you have chosen in every pair", remedy=counts)
     if winner:
-        matchup.choose(waiting.pop(0), winner)
+        pairwise.choose(waiting.pop(0), winner)
     if not waiting:
         return Answer(None, {"waiting": 0}, [f"No pair is waiting. {counts}"])
-    shown = _shown(matchup, waiting[0])
+    shown = _shown(pairwise, waiting[0])
     text = [part for name in ("input", "1", "2") for part in (strong(name), shown[name], "")]
     return Answer(None, shown | {"waiting": len(waiting)}, [*text, f"{counted(len(waiting), 'pair')} to go."])
 
 
-def _shown(matchup: Matchup, showing: OrderedPair) -> dict[str, Any]:
-    case, (first, second) = matchup.shown(showing)
+def _shown(pairwise: PairwiseComparison, showing: OrderedPair) -> dict[str, Any]:
+    case, (first, second) = pairwise.shown(showing)
     return {"case": case.id, "input": input_of(case), "1": work_of(first), "2": work_of(second)}

@@ -9,25 +9,25 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.dataset.store.outputs import write_output
-from casewright.grading.scores import Outcome
+from casewright.grids.grid import Grid, grid_runs
+from casewright.grids.reports import GRID_FORMATS
 from casewright.operations.answers import Answer, Passage, Table
 from casewright.operations.arguments import DryRun, Out, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run, describe_totals, describe_trials
 from casewright.operations.runs.grids import arms
-from casewright.runs.figures.confusion import expected_of
-from casewright.runs.figures.summary import Summary, summary_of
-from casewright.runs.figures.tally import TALLY_HEADER, is_crash
-from casewright.runs.grids.grid import Grid, grid_runs
-from casewright.runs.grids.reports import GRID_FORMATS
-from casewright.runs.reports.documents import FORMATS, RunReport, format_of
-from casewright.runs.reports.trials import result_json
-from casewright.runs.review.grades import find_result
-from casewright.runs.review.search import matching
-from casewright.runs.store.names import REMOVED, plan_removal, remove_runs, rename_grid, rename_run
-from casewright.runs.store.records import list_runs, open_run
-from casewright.runs.store.results import Result, Results, input_of, is_long, load_cases, load_page
+from casewright.results.figures.confusion import expected_of
+from casewright.results.figures.summary import Summary, summary_of
+from casewright.results.figures.tally import TALLY_HEADER, is_crash
+from casewright.results.reports.documents import FORMATS, RunReport, format_of
+from casewright.results.reports.trials import result_json
+from casewright.review.grades import find_result
+from casewright.review.search import matching
+from casewright.runs.names import REMOVED, plan_removal, remove_runs, rename_grid, rename_run
+from casewright.runs.records import list_runs, open_run
+from casewright.runs.results import Result, Results, input_of, is_long, load_cases, load_page
+from casewright.runs.scores import Outcome
 
 TRIAL_HEADER = ("case", "trial", "outcome", "input", "expected", "output", "why")
 

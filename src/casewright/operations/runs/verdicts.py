@@ -8,6 +8,8 @@ from typing import Annotated
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
+from casewright.gate.evidence import GateVerdict
+from casewright.gate.stored import Rule, gate_harm, gate_runs
 from casewright.judges.disputes import between_people
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong
 from casewright.operations.arguments import CaseId, DryRun, RunName
@@ -15,16 +17,14 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.marks import Marking
 from casewright.operations.runs.descriptions import describe_comparison, describe_trial
-from casewright.runs.figures.comparison import compare
-from casewright.runs.gate.evidence import GateVerdict
-from casewright.runs.gate.stored import Rule, gate_harm, gate_runs
-from casewright.runs.reports.trials import result_json
-from casewright.runs.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_judge, corrected_rate
-from casewright.runs.review.grades import Grade, clear_grade, find_result, graded, record_verdicts, save_grade
-from casewright.runs.review.opinions import Opinions
-from casewright.runs.review.queues import QUEUES
-from casewright.runs.store.records import open_run
-from casewright.runs.store.results import Results, load_cases, load_results
+from casewright.results.figures.comparison import compare
+from casewright.results.reports.trials import result_json
+from casewright.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_judge, corrected_rate
+from casewright.review.grades import Grade, clear_grade, find_result, graded, record_verdicts, save_grade
+from casewright.review.opinions import Opinions
+from casewright.review.queues import QUEUES
+from casewright.runs.records import open_run
+from casewright.runs.results import Results, load_cases, load_results
 
 MAX_DISPUTES_LISTED = 20
 QueueName = Annotated[str | None, Flag("Without CASE: the queue whose next trial is meant.", choices=tuple(QUEUES))]
@@ -69,7 +69,7 @@ def grade(
         result = save_grade(stored, result, Grade.of(result).plus(given), queue=queue)
     shown = replace(result, gradings={}) if chosen.is_blind else result
     contested = () if chosen.is_blind else Opinions.of(shown).contested
-    sides = (f"  {line}: {said}" for line in contested for said in between_people(shown, line).stances)
+    sides = (f"  {line}: {said}" for line in contested for said in between_people(shown, line).grader_marks)
     return Answer(None, result_json(stored, shown), [describe_trial(stored, shown), *sides])
 
 

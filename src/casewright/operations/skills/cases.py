@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
-from casewright.base.masks import Mask
 from casewright.base.text import counted, one_line
+from casewright.conversations.masks import Mask
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, Tone, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
@@ -188,14 +188,14 @@ def discover(
         for row in found["mistakes"]
     )
     sections = {
-        "Skills whose scripts ran though the skill had not loaded": _sightings(found["unloaded"]),
-        "Work that recurs with no skill loaded": _sightings(found["recurring"]),
+        "Skills whose scripts ran though the skill had not loaded": _occurrences(found["unloaded"]),
+        "Work that recurs with no skill loaded": _occurrences(found["recurring"]),
         "Skills that the mistakes journal names": named,
     }
     return Answer(None, found | counts, _sections(sections))
 
 
-def _sightings(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+def _occurrences(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
     for row in rows:
         size = f"{counted(row['sessions'], 'session')}, {counted(row['turns'], 'turn')}"
         yield f"{row.get('skill') or row['name']}: {size}, in {', '.join(row['projects'])}"

@@ -6,20 +6,20 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.formats import markdown
-from casewright.base.inputs import text_of
-from casewright.base.storage.files import read_text
 from casewright.base.text import counted, one_line
+from casewright.conversations.inputs import text_of
 from casewright.dataset.exchange.dialects.skills import YES
+from casewright.files.formats import markdown
+from casewright.files.storage.files import read_text
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided
 from casewright.operations.arguments import DryRun, RunName, TargetName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.verdicts import describe_harm
 from casewright.operations.spending import Cluster, Limits, at_most
-from casewright.runs.figures.summary import summarise
-from casewright.runs.store.records import open_run
-from casewright.runs.store.results import load_results
+from casewright.results.figures.summary import summarise
+from casewright.runs.records import open_run
+from casewright.runs.results import load_results
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import CatalogOptions, build_catalog
 from casewright.skills.runtime import Runtime, RuntimeOptions, plan_runtime, preflight
@@ -73,7 +73,7 @@ def trigger(
     with plan as experiment:
         if dry_run:
             return at_most(experiment.calls)
-        [results] = experiment.carry_out(limits.controls(here, cluster))
+        [results] = experiment.carry_out(limits.call_options(here, cluster))
     if voids := [one.void for one in results.trials if one.void]:
         here.warn(f"{counted(len(voids), 'trial')} void, such as: {voids[0]}. The same command tries them again.")
     if is_one:
@@ -148,7 +148,7 @@ def tune(
         return at_most(tuning.most_calls(plan, edits=1 if edit else 0, rounds=rounds if with_ else 0))
     if plan:
         plan.create()
-    done = tuning.iterate(limits.controls(here), edit, with_, rounds)
+    done = tuning.iterate(limits.call_options(here), edit, with_, rounds)
     if (better := tuning.better_description()) and apply:
         tuning.apply(better)
     end = f"It is now in {found.file}." if apply else "--apply writes it."
@@ -178,7 +178,7 @@ def runtime(
     with plan_runtime(here.project, opened, cases, options) as experiment:
         if dry_run:
             return at_most(experiment.calls)
-        found = Runtime(opened, cases, *experiment.carry_out(limits.controls(here, cluster)))
+        found = Runtime(opened, cases, *experiment.carry_out(limits.call_options(here, cluster)))
     verdict = found.verdict(earlier)
     regressed = bool(earlier and verdict and verdict.regressed)
     data = found.to_json() | (verdict.to_json() if verdict else {"decision": None}) | {"regressed": regressed}

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import as_text
-from casewright.base.inputs import messages_of
 from casewright.base.text import counted, one_line, percent
+from casewright.conversations.inputs import messages_of
 from casewright.dataset.revisions.edits import add_case
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Passage, strong
 from casewright.operations.arguments import DryRun, Why
 from casewright.operations.catalog import operation

@@ -6,17 +6,17 @@ from pydantic import TypeAdapter
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.formats.models import validated
 from casewright.checks.kinds import AnyCheck
+from casewright.engine.plans.regrade import Regrade
+from casewright.engine.worker import RunJob
+from casewright.files.formats.models import validated
 from casewright.operations.arguments import RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.edits import written_check
 from casewright.operations.runs.execution import Ran, finish
 from casewright.operations.spending import Limits
-from casewright.runs.engine.lanes import Lane
-from casewright.runs.plans.regrade import Regrade
-from casewright.runs.store.records import open_run
+from casewright.runs.records import open_run
 from casewright.traces.batch import is_batch
 
 
@@ -34,4 +34,4 @@ def check(here: Context, run: RunName, *checks: Annotated[str, Flag(metavar="CHE
     cases = batch.cases()
     revised = {key: case.replace(checks=wanted) for key, case in cases.items() if case.checks != wanted}
     started = Regrade(batch, batch.header.judge, cases | revised, list(revised), []).start()
-    return finish(here, Lane(started, regrade=True), Limits().controls(here))
+    return finish(here, RunJob(started, regrade=True), Limits().call_options(here))

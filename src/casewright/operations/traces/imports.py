@@ -8,20 +8,20 @@ from typing import Annotated, Any
 
 from casewright.base.errors import refuse_all
 from casewright.base.flags import Flag
-from casewright.base.masks import Mask
 from casewright.base.text import counted
+from casewright.conversations.masks import Mask
 from casewright.dataset.exchange.rows import id_from_cell
+from casewright.engine.plans.plan import free_name
 from casewright.operations.answers import Answer, Line, Passage, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.runs.plans.plan import free_name
-from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import load_page
+from casewright.runs.records import StoredRun
+from casewright.runs.results import load_page
 from casewright.traces.batch import let_into_git
 from casewright.traces.files import files_in, records_in
 from casewright.traces.formats import TraceReader
 from casewright.traces.formats.logs import LabelFields, LogFields
-from casewright.traces.intake import NO_MESSAGES, Intake
+from casewright.traces.importer import NO_MESSAGES, TraceImporter
 
 BatchName = Annotated[str | None, Flag("The batch to start or add to.", "NAME", offers="runs")]
 
@@ -33,9 +33,9 @@ class Privacy:
     no_mask: Annotated[bool, Flag("Store personal details as they came. Keys are still masked.")] = False
     git: Annotated[bool, Flag("Let git see the batch.")] = False
 
-    def intake(self, here: Context, name: str) -> Intake:
+    def importer(self, here: Context, name: str) -> TraceImporter:
         patterns = {} if self.no_mask else here.settings.traces.mask
-        return Intake(here.project, name, Mask(here.project, patterns, personal=not self.no_mask))
+        return TraceImporter(here.project, name, Mask(here.project, patterns, personal=not self.no_mask))
 
 
 @operation("traces import")
@@ -52,19 +52,19 @@ def import_(
     Claude Code's and Codex's transcripts. Importing a trace again adds nothing.
     """
     paths, source = files_in(files), here.project.relative(files[0])
-    with privacy.intake(here, name or id_from_cell(files[0].name.partition(".")[0]).lstrip("-")) as intake:
-        reader, steps = TraceReader(intake, fields), here.steps("Reading files")
+    with privacy.importer(here, name or id_from_cell(files[0].name.partition(".")[0]).lstrip("-")) as importer:
+        reader, steps = TraceReader(importer, fields), here.steps("Reading files")
         for done, path in enumerate(paths):
             file = here.project.relative(path)
-            reader.read_file(file, records_in(path, file, intake.skips), partial(steps, done, len(paths)))
+            reader.read_file(file, records_in(path, file, importer.skips), partial(steps, done, len(paths)))
         reader.require_fields()
-        if not (intake.has_messages or (intake.batch is not None and intake.formats)):
-            faults = list(intake.skips.lines()) or [NO_MESSAGES if intake.formats else "it holds no traces"]
+        if not (importer.has_messages or (importer.batch is not None and importer.formats)):
+            faults = list(importer.skips.lines()) or [NO_MESSAGES if importer.formats else "it holds no traces"]
             remedy = "Nothing was stored. `casewright traces import --help` lists the formats."
-            raise refuse_all(faults, place="" if intake.skips.counts else source, remedy=remedy)
-        intake.save(source)
-        intake.store(here.steps("Storing traces"))
-        return _answer(here, intake, privacy)
+            raise refuse_all(faults, place="" if importer.skips.counts else source, remedy=remedy)
+        importer.save(source)
+        importer.store(here.steps("Storing traces"))
+        return _answer(here, importer, privacy)
 
 
 @operation("traces listen")
@@ -82,26 +82,31 @@ def listen(
     from casewright.traces.listener import Listener  # aiohttp and protobuf are slow to import.
 
     def ready(address: str) -> None:
-        here.warn(f"Listening for the batch {intake.name}. Start your application with this variable:")
+        here.warn(f"Listening for the batch {importer.name}. Start your application with this variable:")
         here.warn(f"OTEL_EXPORTER_OTLP_ENDPOINT={address}")
         here.warn("If it sends gRPC by default, add OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.")
         here.progress(f"Listening at {address}", 0, 1)
 
-    with privacy.intake(here, name or free_name(here.project, None, "traces")) as intake:
-        reader = TraceReader(intake, LogFields(**vars(fields)))
-        asyncio.run(Listener(intake, reader, here.warn).serve(port, here.stop, ready))
-        return _answer(here, intake, privacy)
+    with privacy.importer(here, name or free_name(here.project, None, "traces")) as importer:
+        reader = TraceReader(importer, LogFields(**vars(fields)))
+        asyncio.run(Listener(importer, reader, here.warn).serve(port, here.stop, ready))
+        return _answer(here, importer, privacy)
 
 
-def _answer(here: Context, intake: Intake, privacy: Privacy) -> Answer[StoredRun]:
-    batch = intake.open("")
+def _answer(here: Context, importer: TraceImporter, privacy: Privacy) -> Answer[StoredRun]:
+    batch = importer.open("")
     if privacy.git:
         let_into_git(batch.run)
     load_page(batch.run, 0, 1)  # Builds the index of pages now, so that the first reader need not wait for it.
-    data: dict[str, Any] = {"run": intake.name, "traces": len(batch), **intake.counts, "formats": list(intake.formats)}
-    data |= {"skipped": intake.skips.counts.total(), "skips": intake.skips.to_json()}
-    data |= {"omissions": intake.omissions.to_json(), "masked": intake.mask.counts}
-    for verb, skips in (("Skipped", intake.skips), ("Left out of", intake.omissions)):
+    data: dict[str, Any] = {
+        "run": importer.name,
+        "traces": len(batch),
+        **importer.counts,
+        "formats": list(importer.formats),
+    }
+    data |= {"skipped": importer.skips.counts.total(), "skips": importer.skips.to_json()}
+    data |= {"omissions": importer.omissions.to_json(), "masked": importer.mask.counts}
+    for verb, skips in (("Skipped", importer.skips), ("Left out of", importer.omissions)):
         for line in skips.lines():
             here.warn(f"{verb} {line}")
     return Answer(batch.run, data, list(_told(data)))

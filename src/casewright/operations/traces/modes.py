@@ -8,28 +8,28 @@ from typing import Annotated
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
+from casewright.calls.caller import ask_once
+from casewright.engine.plans.preflight import choose_judge
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, some, strong
 from casewright.operations.arguments import DryRun, JudgeName, TargetName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.spending import Limits, at_most
 from casewright.operations.traces.reading import BatchRun, TraceName, mode_names, open_batch
-from casewright.runs.engine.caller import ask_once
-from casewright.runs.plans.admission import choose_judge
-from casewright.runs.review.grades import Grade
-from casewright.traces.review.census import Census, as_judged, take_census
+from casewright.review.grades import Grade
 from casewright.traces.review.grouping import MAX_NOTES, grouping_request, read_grouping
-from casewright.traces.review.modes import Mode, Review, avoiding, changing_book
+from casewright.traces.review.mode_counts import ModeCount, as_judged, count_mode
+from casewright.traces.review.modes import Mode, ModeSummary, avoiding, changing_book
 from casewright.traces.review.trace import named_traces
 
 ModeName = Annotated[str, Flag(metavar="MODE")]
 
 
 @operation("traces modes")
-def modes(here: Context, run: BatchRun) -> Answer[tuple[Review, dict[str, Census]]]:
+def modes(here: Context, run: BatchRun) -> Answer[tuple[ModeSummary, dict[str, ModeCount]]]:
     """Count the failure modes among the traces that were read, and say whether new ones still appear."""
-    review = Review.of(open_batch(here, run))
-    counts = {mode.name: census for mode in review.modes if (census := Census.of(review, mode)).found}
+    review = ModeSummary.of(open_batch(here, run))
+    counts = {mode.name: mode_count for mode in review.modes if (mode_count := ModeCount.of(review, mode)).found}
     data = {
         "run": run,
         "traces": len(review.order),
@@ -47,7 +47,7 @@ def modes(here: Context, run: BatchRun) -> Answer[tuple[Review, dict[str, Census
     return Answer((review, counts), data, _describe(review, counts))
 
 
-def _describe(review: Review, counts: dict[str, Census]) -> Iterator[Passage]:
+def _describe(review: ModeSummary, counts: dict[str, ModeCount]) -> Iterator[Passage]:
     yield strong(f"Read {len(review.read):,} of {counted(len(review.order), 'trace')}.")
     if review.modes:
         rows = ([one.name, len(one.traces), str(one.rate), one.model_labelled] for one in review.modes)
@@ -55,13 +55,13 @@ def _describe(review: Review, counts: dict[str, Census]) -> Iterator[Passage]:
     if review.ungrouped:
         yield f"Without a mode: {some([one.name for one in review.ungrouped])}"
     yield review.saturation
-    for name, census in counts.items():
+    for name, mode_count in counts.items():
         yield strong(f"\n{name}")
-        yield from census.sentences()
+        yield from mode_count.sentences()
     yield from _describe_proposals(review)
 
 
-def _describe_proposals(review: Review) -> Iterator[Passage]:
+def _describe_proposals(review: ModeSummary) -> Iterator[Passage]:
     for mode in review.proposals:
         yield Line(f"\n{mode.name} (model-labelled by {review.book.proposer[mode.name]}, not accepted)", "new")
         yield from (f"  {one.name}: {one_line(one.grade.text, 100)}" for one in mode.traces)
@@ -82,7 +82,7 @@ def group(
         raise UsageError("there is nothing to group", remedy="Name a mode, and then traces or --merge MODE.")
     chosen = {one.name: one for one in named_traces(batch, traces)}
     named = set(chosen)
-    chosen |= {one.name: one for one in Review.of(batch).mode(merge).traces} if merge else {}
+    chosen |= {one.name: one for one in ModeSummary.of(batch).mode(merge).traces} if merge else {}
     with changing_book(batch) as book:
         for trace in chosen.values():
             kept = replace(trace.grade, modes=tuple(one for one in trace.grade.modes if one not in (merge, name)))
@@ -105,7 +105,7 @@ def propose(
     limits: Limits = Limits(),
 ) -> Answer[None]:
     """Have a model propose modes for the notes that have none. Nothing counts until you accept it."""
-    review = Review.of(batch := open_batch(here, run))
+    review = ModeSummary.of(batch := open_batch(here, run))
     if not (noted := [one for one in review.ungrouped if one.grade.text]):
         raise UsageError("no note is waiting for a mode", remedy='`casewright traces note -m "text"` leaves one.')
     if noted[MAX_NOTES:]:
@@ -113,7 +113,7 @@ def propose(
     name, noted = here.settings.target_name(target), noted[:MAX_NOTES]
     if dry_run:
         return at_most(1)
-    answer = ask_once(here.project, name, grouping_request(noted, review.first_seen), limits.controls(here).budget)
+    answer = ask_once(here.project, name, grouping_request(noted, review.first_seen), limits.call_options(here).budget)
     proposed = read_grouping(answer.output, noted)
     with changing_book(batch) as book:
         book.proposed.clear()
@@ -131,7 +131,7 @@ def accept(
     """Accept the named modes of a model's proposal, or all. Their traces stay marked as model-labelled."""
     batch = open_batch(here, run)
     with changing_book(batch) as book:
-        waiting = {one.name: one for one in Review.of(batch).proposals}
+        waiting = {one.name: one for one in ModeSummary.of(batch).proposals}
         if not waiting:
             raise UsageError("no proposal is waiting", remedy=f"`casewright traces propose {run}` asks for one.")
         for name in set(names := mode_names(modes) or tuple(waiting)) - waiting.keys():
@@ -162,7 +162,7 @@ def rubric(
     line: Annotated[str, Flag("What a good conversation does. [default: from the mode and its notes]", "TEXT")] = "",
 ) -> Answer[str]:
     """Make a failure mode a rubric line, which a judge can count and promoted cases get."""
-    found = Review.of(batch := open_batch(here, run)).mode(mode)
+    found = ModeSummary.of(batch := open_batch(here, run)).mode(mode)
     text = one_line(line) or found.line or _drafted(found)
     with changing_book(batch) as book:
         book.lines[mode] = text
@@ -188,21 +188,23 @@ def count(
 
     It goes on where it stopped, and a count that stops early is of a random sample.
     """
-    review = Review.of(open_batch(here, run))
+    review = ModeSummary.of(open_batch(here, run))
     found = review.mode(mode)
     found = replace(found, line=(line := found.line or _drafted(found)))
     if not (arm := choose_judge(here.project, here.settings, judge, [as_judged(found.traces[0], line)])):
         raise UsageError("there is no judge to count it", remedy="Name one with --judge.")
-    census, controls = Census.of(review, found, arm), limits.controls(here)
+    mode_count, call_options = ModeCount.of(review, found, arm), limits.call_options(here)
     if dry_run:
-        return at_most(len(census.waiting[: limits.max_calls]))
+        return at_most(len(mode_count.waiting[: limits.max_calls]))
     rubric(here, run, mode, line=line)
     try:
-        asyncio.run(take_census(census, arm, controls))
+        asyncio.run(count_mode(mode_count, arm, call_options))
     except KeyboardInterrupt:
         here.warn("Interrupted. Every finished grade is kept.")
-    census = Census.of(review, found, arm)
+    mode_count = ModeCount.of(review, found, arm)
     if review.ungrouped:
         here.warn(f"{counted(len(review.ungrouped), 'failure')} without a mode will count as free of this one.")
-    data = {"mode": mode, "line": line, "calls": controls.budget.calls} | census.to_json()
-    return Answer(None, data, [strong(line), *census.sentences()], Status.UNFINISHED if census.waiting else Status.DONE)
+    data = {"mode": mode, "line": line, "calls": call_options.budget.calls} | mode_count.to_json()
+    return Answer(
+        None, data, [strong(line), *mode_count.sentences()], Status.UNFINISHED if mode_count.waiting else Status.DONE
+    )

@@ -7,15 +7,15 @@ from typing import Annotated, Literal
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
 from casewright.dataset.store.history import Comment
+from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.runs.review.grades import Grade
-from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import count_cases
+from casewright.review.grades import Grade
+from casewright.runs.records import StoredRun
+from casewright.runs.results import count_cases
 from casewright.traces.batch import batches, find_batch
 from casewright.traces.review.filters import TraceFilters
 from casewright.traces.review.modes import known_modes

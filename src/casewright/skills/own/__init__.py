@@ -3,8 +3,8 @@
 from importlib.resources import files
 from pathlib import Path
 
-from casewright.base.project import ProjectFolder
-from casewright.base.storage.files import write_atomic
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import write_atomic
 
 HOMES = (".claude", ".agents")
 """Where Claude Code and Codex look."""

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from casewright.runs.store.skill_loads import bare_name
+from casewright.conversations.skill_loads import bare_name
 from casewright.skills.transcripts.turns import AgentSession, Call
 
 PASSED_OVER = ("summary", "progress", "file-history-snapshot", "file-history-delta", "attribution-snapshot")

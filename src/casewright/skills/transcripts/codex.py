@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from casewright.runs.store.skill_loads import skill_read_by
+from casewright.conversations.skill_loads import skill_read_by
 from casewright.skills.transcripts.turns import AgentSession, Call
 
 KINDS = (

@@ -4,9 +4,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
-from casewright.base.chats import read_call
-from casewright.base.conversation import Conversation, Message, ToolCall
-from casewright.base.formats.documents import as_text
+from casewright.conversations.chats import read_call
+from casewright.conversations.conversation import Conversation, Message, ToolCall
+from casewright.files.formats.documents import as_text
 from casewright.targets.models.attachments import PDF, Attachment
 from casewright.targets.models.calls import answered, arguments_of, with_hosted
 from casewright.targets.models.model import ModelTarget

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from casewright.base.conversation import Media
-from casewright.base.storage.files import read_bytes, read_text
+from casewright.conversations.conversation import Media
+from casewright.files.storage.files import read_bytes, read_text
 
 IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 PDF = "application/pdf"

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 from typing import Any
 
-from casewright.base.conversation import Conversation, Message, ToolCall, results_in
+from casewright.conversations.conversation import Conversation, Message, ToolCall, results_in
 
 
 def give_ids(calls: Sequence[dict[str, Any]], key: str, taken: Collection[str | None]) -> None:

@@ -16,8 +16,8 @@ import aiohttp
 from yarl import URL
 
 from casewright.base.errors import UsageError
-from casewright.base.processes import MAX_OUTPUT_BYTES
 from casewright.base.text import one_line
+from casewright.programs.processes import MAX_OUTPUT_BYTES
 from casewright.targets.keys import Keys
 from casewright.targets.models.faults import Fault, TransientError
 from casewright.targets.models.pacer import Pacer

@@ -10,8 +10,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line
+from casewright.files.formats.documents import as_text
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import AllowanceError, VoidError
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from casewright.base.conversation import Usage
+from casewright.conversations.conversation import Usage
 from casewright.targets.models.settings import ModelSettings
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from casewright.base.conversation import Conversation, Media, Message, Usage
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import as_text, json_line
 from casewright.base.text import one_line
+from casewright.conversations.conversation import Conversation, Media, Message, Usage
+from casewright.files.formats.documents import as_text, json_line
 from casewright.targets.keys import Keys
 from casewright.targets.models.attachments import Attachment
 from casewright.targets.models.calls import give_ids

@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from casewright.base.chats import read_call
-from casewright.base.conversation import Conversation, Message, ToolCall
-from casewright.base.formats.documents import as_text
+from casewright.conversations.chats import passages_from, read_call
+from casewright.conversations.conversation import Conversation, Message, ToolCall
+from casewright.files.formats.documents import as_text
 from casewright.targets.models.attachments import PDF, Attachment
 from casewright.targets.models.calls import answered, arguments_of, with_hosted
 from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.openai import OpenAITarget
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request
-from casewright.targets.replies import ended, passages_from
+from casewright.targets.replies import ended
 
 # The calls that are ours to answer, each with the type of its result.
 RESULT_TYPES = {"function_call": "function_call_output", "custom_tool_call": "custom_tool_call_output"}

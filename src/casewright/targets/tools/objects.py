@@ -11,10 +11,10 @@ from typing import Any, cast, get_type_hints
 from pydantic import JsonValue, PydanticUserError, TypeAdapter, ValidationError
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.formats.documents import as_text
-from casewright.base.formats.models import problems
-from casewright.base.functions import FunctionError, load_object, run_function
-from casewright.base.storable import json_of
+from casewright.files.formats.documents import as_text
+from casewright.files.formats.models import problems
+from casewright.files.formats.storable import json_of
+from casewright.programs.functions import FunctionError, load_object, run_function
 from casewright.targets.protocol import ToolDefinition, VoidError
 from casewright.targets.tools.protocol import ToolResult
 from casewright.targets.tools.settings import PythonToolSettings

@@ -15,13 +15,13 @@ from mcp.client.stdio import get_default_environment, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import JsonValue
 
-from casewright.base.formats.documents import as_text
-from casewright.base.named_files import files_declared
-from casewright.base.processes import kept
-from casewright.base.sandbox.launcher import Launcher
 from casewright.base.secrets import scrubbed
-from casewright.base.storable import storable
 from casewright.base.text import one_line
+from casewright.files.formats.documents import as_text
+from casewright.files.formats.storable import storable
+from casewright.programs.named_files import files_declared
+from casewright.programs.processes import kept
+from casewright.sandbox.launcher import Launcher
 from casewright.targets.keys import Keys
 from casewright.targets.protocol import ToolDefinition, VoidError
 from casewright.targets.tools.protocol import ToolResult

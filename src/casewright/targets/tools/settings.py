@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from casewright.base.formats.models import Model
-from casewright.base.functions import module_files
-from casewright.base.named_files import names_in_command
-from casewright.base.sandbox.settings import Sandbox
+from casewright.files.formats.models import Model
+from casewright.programs.functions import module_files
+from casewright.programs.named_files import names_in_command
+from casewright.sandbox.settings import Sandbox
 from casewright.targets.keys import Headers, WebAddress
 
 

@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt
 
-from casewright.base.conversation import Conversation
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import as_text, json_line
-from casewright.base.inputs import media_of
 from casewright.base.text import one_line
+from casewright.checks.extractors import path_steps, value_at
 from casewright.checks.json_values import valid_path
-from casewright.checks.subjects import path_steps, value_at
+from casewright.conversations.conversation import Conversation
+from casewright.conversations.inputs import media_of
+from casewright.files.formats.documents import as_text, json_line
 from casewright.targets.keys import Headers, Keys, WebAddress
 from casewright.targets.outages import failure_of_text, raise_if_void
 from casewright.targets.prompts import placeholders

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from casewright.base.formats.documents import as_text
+from casewright.files.formats.documents import as_text
 from casewright.targets.prompts import PLACEHOLDER, fill, placeholders
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")

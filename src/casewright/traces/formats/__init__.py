@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from casewright.base.errors import UsageError, choices
+from casewright.conversations.payloads import is_message, number, present
 from casewright.traces.batch import CHOSEN
 from casewright.traces.files import LISTS
 from casewright.traces.formats import langfuse, langsmith, otlp
@@ -17,9 +18,8 @@ from casewright.traces.formats.logs import (
     read_log,
     with_exchange,
 )
-from casewright.traces.formats.payloads import is_message, number, present
 from casewright.traces.formats.transcripts import ClaudeTranscript, CodexTranscript, Transcript
-from casewright.traces.intake import Intake
+from casewright.traces.importer import TraceImporter
 from casewright.traces.spans import Span
 
 Written = dict[str, Any]
@@ -45,12 +45,12 @@ TRANSCRIPTS = (CodexTranscript, Transcript, ClaudeTranscript)
 
 
 class TraceReader:
-    """Gives an intake the spans of records. One that cannot be read is skipped, and the others still count."""
+    """Gives an importer the spans of records. One that cannot be read is skipped, and the others still count."""
 
-    def __init__(self, intake: Intake, fields: LogFields) -> None:
+    def __init__(self, importer: TraceImporter, fields: LogFields) -> None:
         if fields.messages and fields.input:
             raise UsageError("--messages and --input both name what was asked", remedy="Give one of them.")
-        self._intake, self._fields = intake, fields
+        self._importer, self._fields = importer, fields
         self._file: str | None = None
         self._transcript: Transcript | None = None
         self._found: set[str] = set()
@@ -58,12 +58,12 @@ class TraceReader:
 
     def read_file(self, name: str, records: Iterable[tuple[str, Any]], tick: Callable[[], None]) -> None:
         self._file, self._transcript = name, None
-        self._intake.begin_file()
+        self._importer.begin_file()
         for place, record in records:
             self.read(place, record)
             tick()
         if self._transcript:
-            with self._intake.skips.if_unreadable(name):
+            with self._importer.skips.if_unreadable(name):
                 self._add(name, self._transcript.span(), {})
 
     def require_fields(self) -> None:
@@ -73,9 +73,9 @@ class TraceReader:
                 raise UsageError(f"no trace has the field {path!r} of --{flag}", remedy=choices(path, self._names))
 
     def read(self, place: str, record: Any) -> None:
-        with self._intake.skips.if_unreadable(place):
+        with self._importer.skips.if_unreadable(place):
             for one in self._unpacked(record):
-                with self._intake.skips.if_unreadable(place):
+                with self._importer.skips.if_unreadable(place):
                     self._read(place, one)
 
     def _unpacked(self, record: Any) -> Iterator[Any]:
@@ -104,7 +104,7 @@ class TraceReader:
             self._found.update(("messages", "input"))
         elif known := next((one for one in SPAN_FORMATS if one.claims(record)), None):
             for part in known.parts(record):
-                with self._intake.skips.if_unreadable(place):
+                with self._importer.skips.if_unreadable(place):
                     self._add(place, known.read(part), part)
             return
         if path:
@@ -124,7 +124,7 @@ class TraceReader:
     def _add(self, place: str, span: Span, record: Written) -> None:
         self._remember([*span.metadata, *span.scores])
         if span.format == "otlp" and otlp.is_cut(record):
-            self._intake.omissions.add(place, CUT)
+            self._importer.omissions.add(place, CUT)
         labels, found = {}, labels_of(span, record, self._fields)
         if not self._fields.score:
             self._note_ratings(place, span.scores | {CHOSEN: found.get("score")})
@@ -134,19 +134,19 @@ class TraceReader:
                 labels[name] = value
             elif vars(self._fields)[name]:
                 wanted = "a number from 0 to 1" if name == "score" else "a whole number"
-                self._intake.omissions.add(place, f"a {name} that is not {wanted}")
+                self._importer.omissions.add(place, f"a {name} that is not {wanted}")
         spelt = {name: read_label("score", one) for name, one in span.scores.items() if isinstance(one, str)}
         span = span.replace(file=self._file, scores=span.scores | present(spelt), **labels)
         if span.format == "messages" and span.kind == "whole" and span.session:
             span = span.replace(session=None) if span.case and "session" not in labels else span.replace(kind="model")
-        self._intake.add(span)
+        self._importer.add(span)
 
     def _note_ratings(self, place: str, scores: dict[str, Any]) -> None:
         """Nobody said that these run from 0 to 1. In a rating of one to five stars, a 1 is no pass."""
         for name in (name for name, value in scores.items() if (number(value) or 0) > 1):
-            self._intake.ratings.add(name)
+            self._importer.ratings.add(name)
             why = f"{name or 'score'!r} as a pass or a fail, here and in the other traces, since it goes above 1"
-            self._intake.omissions.add(place, why)
+            self._importer.omissions.add(place, why)
 
     def _remember(self, names: Iterable[str]) -> None:
         if len(self._names) < _MAX_NAMES_KEPT:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from casewright.traces.formats.payloads import (
+from casewright.conversations.payloads import (
     exchange,
     first,
     label,

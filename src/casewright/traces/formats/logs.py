@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from casewright.base.chats import ROLES
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import as_text
-from casewright.traces.formats.payloads import (
+from casewright.conversations.chats import ROLES
+from casewright.conversations.payloads import (
     first,
     is_message,
     label,
@@ -21,6 +20,7 @@ from casewright.traces.formats.payloads import (
     tools_in,
     usage_in,
 )
+from casewright.files.formats.documents import as_text
 from casewright.traces.spans import Span
 
 SESSIONS = ("session_id", "sessionId", "conversation_id", "conversationId", "thread_id", "threadId")

@@ -4,8 +4,7 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any
 
-from casewright.traces.formats.logs import SESSIONS
-from casewright.traces.formats.payloads import (
+from casewright.conversations.payloads import (
     exchange,
     first,
     label,
@@ -20,6 +19,7 @@ from casewright.traces.formats.payloads import (
     tools_in,
     usage_in,
 )
+from casewright.traces.formats.logs import SESSIONS
 from casewright.traces.spans import Span, SpanKind
 
 _KINDS: dict[str, SpanKind] = {

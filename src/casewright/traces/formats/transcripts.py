@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from casewright.base.conversation import Usage
+from casewright.conversations.conversation import Usage
+from casewright.conversations.payloads import first, is_message, label, messages_in, present, seconds, table, usage_in
 from casewright.traces.formats.logs import SESSIONS
-from casewright.traces.formats.payloads import first, is_message, label, messages_in, present, seconds, table, usage_in
 from casewright.traces.spans import Span
 
 _EXIT = re.compile(r'(?:exited with code|Exit code:|"exit_code":) ?(\d+)')

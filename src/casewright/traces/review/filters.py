@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal
 
 from casewright.base.flags import Flag
-from casewright.base.formats.documents import as_text
 from casewright.base.text import has_words
+from casewright.files.formats.documents import as_text
 from casewright.traces.formats.logs import field_at
 from casewright.traces.review.trace import Trace
 

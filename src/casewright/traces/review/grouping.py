@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, ValidationError
 
-from casewright.base.conversation import Message, transcript
 from casewright.base.errors import UnfinishedError
-from casewright.base.formats.documents import embedded_json
 from casewright.base.text import one_line
+from casewright.conversations.conversation import Message, transcript
+from casewright.files.formats.documents import embedded_json
 from casewright.targets.protocol import Request
 from casewright.traces.review.modes import ProposedMode
 from casewright.traces.review.trace import Trace

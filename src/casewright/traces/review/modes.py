@@ -11,16 +11,16 @@ from typing import Any
 from pydantic import Field
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.formats.documents import pretty
-from casewright.base.formats.jsonl import read_appended
-from casewright.base.formats.models import Record, read_versioned
-from casewright.base.statistics.intervals import Rate
-from casewright.base.storage.files import write_atomic
-from casewright.base.storage.locks import locked
 from casewright.base.text import counted, one_line
 from casewright.dataset.store.history import Note
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
-from casewright.runs.store.records import NOTES, StoredRun
+from casewright.files.formats.documents import pretty
+from casewright.files.formats.jsonl import read_appended
+from casewright.files.formats.models import Record, read_versioned
+from casewright.files.storage.files import write_atomic
+from casewright.files.storage.locks import locked
+from casewright.runs.records import NOTES, StoredRun
+from casewright.statistics.intervals import Rate
 from casewright.traces.review.trace import Trace, named_traces, shuffled
 
 BOOK, VERSION = "modes.json", 1
@@ -100,7 +100,7 @@ class Mode:
 
 
 @dataclass(frozen=True)
-class Review:
+class ModeSummary:
     """What a person has made of a batch."""
 
     run: StoredRun
@@ -111,7 +111,7 @@ class Review:
     book: ModeBook
 
     @classmethod
-    def of(cls, run: StoredRun) -> "Review":
+    def of(cls, run: StoredRun) -> "ModeSummary":
         order = shuffled(run)
         names = {attempt: name for name, attempt in order.items()}
         noted = dict.fromkeys(note.attempt for note in _notes(run))

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.base.conversation import Message, ToolCall, results_in
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import as_text
+from casewright.conversations.conversation import Message, ToolCall, results_in
 from casewright.dataset.case import MAX_ID_LENGTH
+from casewright.files.formats.documents import as_text
 from casewright.traces.batch import input_from
 from casewright.traces.review.modes import avoiding
 from casewright.traces.review.trace import Trace

@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from casewright.base.conversation import Conversation, Message
 from casewright.base.errors import UsageError
-from casewright.base.formats.jsonl import read_appended
-from casewright.runs.review.grades import Grade, clear_grade, save_grade
-from casewright.runs.store.records import TRIALS, StoredRun, TrialRow
-from casewright.runs.store.results import Result, Results, load_cases, load_page
+from casewright.conversations.conversation import Conversation, Message
+from casewright.files.formats.jsonl import read_appended
+from casewright.review.grades import Grade, clear_grade, save_grade
+from casewright.runs.records import TRIALS, StoredRun, TrialRow
+from casewright.runs.results import Result, Results, load_cases, load_page
 
 PAGE = 100
 VERDICTS = {"right": "pass", "wrong": "fail", "void": "void", None: None}

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 from casewright.base.errors import UsageError, explain
-from casewright.base.formats.documents import as_text, parse_yaml
-from casewright.base.formats.yaml import dump
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity
 from casewright.dataset.content import content_of
 from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.revisions.edits import Edit, add_case, update_cases
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.files.formats.documents import as_text, parse_yaml
+from casewright.files.formats.yaml import dump
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.session import Session

@@ -13,7 +13,7 @@ from typing import Any
 from textual.app import App
 
 from casewright.base.errors import UsageError
-from casewright.base.storage.files import read_text
+from casewright.files.storage.files import read_text
 
 
 def edit_text(app: App[Any], text: str, file_name: str) -> str:

@@ -298,7 +298,7 @@ def _answer(question: Question, editor: Choice | Input | TextArea) -> str:
     typed = editor.text if isinstance(editor, TextArea) else editor.value
     if typed == without_controls(question.value):
         return question.value
-    controls = {
+    call_options = {
         ord(without_controls(one)): one for one in set(question.value) if without_controls(one) not in question.value
     }
-    return typed.translate(controls)
+    return typed.translate(call_options)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from textual.binding import Binding
 
-from casewright.base.project import config_file
+from casewright.files.project import config_file
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import BLANK, KEY, MUTED, Block, Hanging, cell, heading, line, safe
 from casewright.tui.keys import keys_of, scope, spelt

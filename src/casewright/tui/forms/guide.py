@@ -11,12 +11,12 @@ from textual.widgets import Input, Static
 
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
-from casewright.operations.guide.standing import is_due
-from casewright.operations.guide.step import Ending, Step
+from casewright.operations.guide.progress import is_due
+from casewright.operations.guide.step import Ending, GuideStep
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BAD, KEY, MUTED, line, safe
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk, drawn
+from casewright.tui.operations import WorkbenchContext, drawn
 from casewright.tui.session import GoTo, Session, ShowRun
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.widgets.text_view import TextView
@@ -46,7 +46,7 @@ class GuideDialog(Dialog):
         key("guide.page-up", "pageup", "Scroll the text up", action="page(-1)"),
     ]
 
-    def __init__(self, session: Session, job: Job, step: Step) -> None:
+    def __init__(self, session: Session, job: Job, step: GuideStep) -> None:
         super().__init__(step.stage.heading)
         self._session, self._job, self._step = session, job, step
         self._text, self._question, self._state = TextView(), Static(id="question"), Static(id="state")
@@ -62,7 +62,7 @@ class GuideDialog(Dialog):
         self._ask(self._step)
         self.set_interval(SECONDS_BETWEEN_COUNTS, self._count)
 
-    def _ask(self, step: Step) -> None:
+    def _ask(self, step: GuideStep) -> None:
         self._step = step
         self.query_one("#box").border_title = step.stage.heading
         self._text.display = bool(step.text)
@@ -106,13 +106,13 @@ class GuideDialog(Dialog):
         self._job.stop.set()
         super().action_close()
 
-    def _answered(self, reached: "Step | Ending") -> None:
+    def _answered(self, reached: "GuideStep | Ending") -> None:
         self._is_working = False
         self.ready.set()
         self._session.look()
         if not self.is_active:
             return
-        if isinstance(reached, Step):
+        if isinstance(reached, GuideStep):
             self._ask(reached)
         else:
             self.action_close()
@@ -135,16 +135,16 @@ def _show_result(session: Session, ending: Ending) -> None:
 def open_guide(session: Session, *, unasked: bool = False) -> None:
     """Unasked, it opens only on a project that is empty, or that it has begun."""
     job = Job("Setting up")
-    here = Desk(session, job)
+    here = WorkbenchContext(session, job)
 
-    def begin() -> Step | None:
+    def begin() -> GuideStep | None:
         if unasked and not is_due(here):
             return None
-        from casewright.operations.guide.course import Guide  # It needs the engine, and the workbench starts without.
+        from casewright.operations.guide.wizard import Guide  # It needs the engine, and the workbench starts without.
 
         return Guide(here).begin()
 
-    def begun(step: Step | None) -> None:
+    def begun(step: GuideStep | None) -> None:
         if step:
             session.ask(GuideDialog(session, job, step))
         elif not unasked:

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from casewright.base.errors import UsageError, explain
-from casewright.base.storage.files import stamp
+from casewright.files.storage.files import stamp
 from casewright.tui.display import BAD, Block, safe
 from casewright.tui.pane import Pane
 from casewright.tui.session import Payload, Session, ShowFilter

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable
 
 from casewright.base.errors import CasewrightError
-from casewright.base.project import ProjectFolder
-from casewright.prompts.workdir import workdir_folders
+from casewright.files.project import ProjectFolder
+from casewright.prompts.suites.workdir import workdir_folders
 from casewright.skills.skill import find_skills
-from casewright.tasks.suites import Shelf
+from casewright.tasks.suites import SuiteStore
 from casewright.traces.batch import batches
 
 _CONTENTS: dict[str, Callable[[ProjectFolder], object]] = {
     "prompts": workdir_folders,
     "skills": lambda project: find_skills(project.root, misnamed_too=True),
-    "tasks": lambda project: Shelf.of(project).suites(),
+    "tasks": lambda project: SuiteStore.of(project).suites(),
     "traces": batches,
 }
 

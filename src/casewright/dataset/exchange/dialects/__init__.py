@@ -1,7 +1,7 @@
 """Other tools' files of cases, which need no column mapping."""
 
-from casewright.base.registry import Registry
 from casewright.dataset.exchange.dialects.dialect import Dialect
+from casewright.files.registry import Registry
 
 DIALECTS = Registry[Dialect](
     "format",

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from casewright.base.formats.documents import as_text
 from casewright.base.omissions import Unread, unread_keys
 from casewright.base.text import one_line
+from casewright.files.formats.documents import as_text
 
 Row = dict[str, Any]
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from casewright.base.formats.documents import as_text
 from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation
+from casewright.files.formats.documents import as_text
 
 KEYS = ("prompt", "test", "entry_point")
 

@@ -3,10 +3,10 @@
 from string import ascii_uppercase
 from typing import Any
 
-from casewright.base.formats.documents import as_text, digest
-from casewright.base.inputs import ROLES, is_conversation
+from casewright.conversations.inputs import ROLES, is_conversation
 from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation, as_list
 from casewright.dataset.exchange.exporters import OWN_FIELDS, OWN_KEY
+from casewright.files.formats.documents import as_text, digest
 
 
 def _part(part: Any, found: Translation) -> Any:

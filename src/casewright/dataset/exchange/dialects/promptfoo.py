@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from casewright.base.formats.documents import as_text
 from casewright.base.omissions import Unread
 from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation, as_list
 from casewright.dataset.exchange.rows import USUAL_NAMES, find_column
+from casewright.files.formats.documents import as_text
 
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _SHORTHAND = re.compile(r"([a-z-]+)(?:\([\d.]+\))?:\s*(.*)|((?:is|contains|not)-[a-z-]+)", re.DOTALL)

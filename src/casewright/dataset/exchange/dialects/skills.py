@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from casewright.base.errors import DataError
-from casewright.base.formats.documents import as_text
 from casewright.base.text import count_words
 from casewright.checks.text import Assertion
 from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation, as_list
+from casewright.files.formats.documents import as_text
 
 YES, NO = "YES", "NO"
 MECHANICAL_KEYS = ("outputs", "fixtures", "judge", "process", "source")

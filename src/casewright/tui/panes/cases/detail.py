@@ -8,8 +8,8 @@ from casewright.dataset.dialogue import described
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Change, History, Note, latest_verdict
 from casewright.sources.source import Sources
-from casewright.tui.case_view import case_title, input_blocks, source_blocks, source_title
 from casewright.tui.display import MUTED, WARN, Block, Hanging, cell, dotted, heading, line, safe, symbol
+from casewright.tui.views.case import case_title, input_blocks, source_blocks, source_title
 
 
 class Description(NamedTuple):

@@ -12,7 +12,7 @@ from casewright.dataset.store.index import Entry
 from casewright.operations.dataset import edits
 from casewright.operations.marks import Marking
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
-from casewright.tui.operations import Desk
+from casewright.tui.operations import WorkbenchContext
 from casewright.tui.session import Session
 
 
@@ -30,7 +30,7 @@ def _update(session: Session, entries: Sequence[Entry], title: str, why: str, as
     def submit(answers: Answers) -> RevisionReport:
         lists: dict[str, Any] = {name: listed(answers[question.name]) for name, question in asked.items()}
         ids, reason = [one.id for one in entries], answers["why"].strip() or why
-        return edits.update(Desk(session), *ids, edit=Edit(**lists), why=reason).value
+        return edits.update(WorkbenchContext(session), *ids, edit=Edit(**lists), why=reason).value
 
     questions = [*asked.values(), Question("why", hint=why)]
     session.ask(Form(session, f"{title} {_named(entries)}", questions, submit, session.revised))
@@ -55,7 +55,9 @@ def note(session: Session, entries: Sequence[Entry]) -> None:
 
     def submit(answers: Answers) -> object:
         ids = [entry.id for entry in entries]
-        return edits.note(Desk(session), *ids, kind=kinds[answers["kind"]], marking=Marking(answers["note"]))
+        return edits.note(
+            WorkbenchContext(session), *ids, kind=kinds[answers["kind"]], marking=Marking(answers["note"])
+        )
 
     def done(_: object) -> None:
         session.changed(f"Noted on {_named(entries)}", None)

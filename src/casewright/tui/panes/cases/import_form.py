@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import as_text
 from casewright.base.text import counted, one_line
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.revisions.importer import Findings, import_file, open_reader
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.sources import sources_of
+from casewright.files.formats.documents import as_text
 from casewright.operations.dataset.imports import Layout, cautions_about, import_
 from casewright.operations.dataset.revisions import cautions_of
 from casewright.sources.anchors import pointer_steps
@@ -20,7 +20,7 @@ from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, safe
-from casewright.tui.operations import Desk, drawn
+from casewright.tui.operations import WorkbenchContext, drawn
 from casewright.tui.session import Session
 from casewright.tui.work import Job
 
@@ -43,7 +43,7 @@ def begin_import(session: Session) -> None:
     def find(answers: Answers) -> Source:
         if not (name := answers["file"].strip()):
             raise UsageError("Name the file to import.")
-        source = sources_of(session.dataset).require(session.project.relative(Desk(session).path(name)))
+        source = sources_of(session.dataset).require(session.project.relative(WorkbenchContext(session).path(name)))
         if not (source.needs_encoding and readings(source.data)):
             _sheets(source)  # A fault is shown in this form, where the name can be changed.
         return source
@@ -99,7 +99,7 @@ def _ask(session: Session, path: Path, sheet: str | None, reader: Reader) -> Non
     def submit(answers: Answers) -> RevisionReport:
         job.stop.clear()  # The form may be sent again after a cancelled import.
         why, whole = answers["why"].strip() or title, bool(answers.get("whole"))
-        return import_(Desk(session, job), path, layout=layout(answers), whole=whole, why=why).value
+        return import_(WorkbenchContext(session, job), path, layout=layout(answers), whole=whole, why=why).value
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         mapping = layout(answers).mapping()

@@ -6,21 +6,20 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import BindingType
 
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import pretty
 from casewright.base.text import counted
 from casewright.dataset.case import Status
 from casewright.dataset.samples.filters import parse_query, select
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.sources import sources_of
+from casewright.files.formats.documents import pretty
 from casewright.operations.dataset import edits
 from casewright.sources.source import Sources
-from casewright.tui.case_view import entry_row
 from casewright.tui.dialogs.case_form import ExternalEditor, add_in_form, edit_in_form
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import WARN, Block, dotted, safe
 from casewright.tui.forms.guide import open_guide
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk
+from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.cases import forms
 from casewright.tui.panes.cases.detail import Description, describe
 from casewright.tui.panes.cases.import_form import begin_import
@@ -28,10 +27,11 @@ from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session, ShowFilter
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.viewer import open_media
+from casewright.tui.views.case import entry_row
 from casewright.tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
-    from casewright.runs.figures.health import HealthFinding
+    from casewright.results.figures.health import HealthFinding
 
 
 class CasesPane(ListPane[Entry]):
@@ -75,7 +75,9 @@ class CasesPane(ListPane[Entry]):
         snapshot = self.snapshot
 
         def look() -> "list[HealthFinding]":
-            from casewright.runs.figures.health import examine  # Here, so that the first screen need not wait for it.
+            from casewright.results.figures.health import (
+                examine,  # Here, so that the first screen need not wait for it.
+            )
 
             return examine(self.dataset, [one for one in snapshot.entries if one.status == "active"], snapshot.drift)
 
@@ -186,7 +188,7 @@ class CasesPane(ListPane[Entry]):
         if not (ids := [entry.id for entry in self.take_chosen() if entry.status != status]):
             raise UsageError(f"Already {status}.", remedy="The filter status:all lists retired and active cases.")
         change, done = (edits.retire, "Retired") if status == "retired" else (edits.restore, "Restored")
-        self.session.revise(lambda: change(Desk(self.session), *ids, why=f"{done} in the workbench").value)
+        self.session.revise(lambda: change(WorkbenchContext(self.session), *ids, why=f"{done} in the workbench").value)
 
     def action_copy(self) -> None:
         if self.list.marks:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from textual.content import Content
 
 from casewright.base.text import counted, fold_case
-from casewright.dataset.drift.shifts import Shift
-from casewright.dataset.drift.survey import Drift
+from casewright.dataset.drift.relocation import Relocation
+from casewright.dataset.drift.report import Drift
 from casewright.dataset.samples.filters import narrow, parse_query
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import Ignored
@@ -30,7 +30,7 @@ class DriftItem:
     name: str
     file: str
     anchor: Anchor | None = None
-    shift: Shift | None = None
+    relocation: Relocation | None = None
     section: Section | None = None
     """One that no case comes from."""
     folded: tuple[Section, ...] = ()
@@ -40,7 +40,7 @@ class DriftItem:
 
     @property
     def identity(self) -> str:
-        return self.name if self.shift else f"{self.state} {self.place}"
+        return self.name if self.relocation else f"{self.state} {self.place}"
 
     @property
     def place(self) -> str:
@@ -49,7 +49,7 @@ class DriftItem:
     @property
     def short_place(self) -> str:
         """A case's own heading, since those above it are alike on every row."""
-        return f"{title_of(self.anchor)} · {self.file}" if self.shift and self.anchor else self.file
+        return f"{title_of(self.anchor)} · {self.file}" if self.relocation and self.anchor else self.file
 
     @property
     def plain_place(self) -> str:
@@ -61,7 +61,8 @@ class DriftItem:
 
 def items_of(drift: Drift, *, unfolded: bool) -> list[DriftItem]:
     cases = [
-        DriftItem(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, shift=one) for one in drift.cases
+        DriftItem(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, relocation=one)
+        for one in drift.cases
     ]
     items = sorted(cases, key=lambda item: item.state)
     listed, folded = drift.old_sections(unfolded=unfolded)
@@ -93,7 +94,7 @@ def matching(items: list[DriftItem], query: str, entries: list[Entry]) -> list[D
     return [
         item
         for item in items
-        if (item.shift and item.name in found)
+        if (item.relocation and item.name in found)
         or (words and all(word in fold_case(f"{item.state} {item.name} {item.place}") for word in words))
     ]
 
@@ -103,6 +104,6 @@ def item_row(item: DriftItem, width: int) -> Content:
     name_width = min(36, (width - 12) * 3 // 5)
     return line(
         cell(f"{mark} {item.state}", 12, style),
-        cell(item.name, name_width, ACCENT if item.shift else ""),
+        cell(item.name, name_width, ACCENT if item.relocation else ""),
         cell(item.short_place, width - 12 - name_width, MUTED),
     )

@@ -10,27 +10,27 @@ from textual.binding import BindingType
 from textual.containers import Container
 
 from casewright.base.errors import UsageError
-from casewright.base.formats.diffs import diff_text
 from casewright.base.text import counted
 from casewright.dataset.case import Case
-from casewright.dataset.drift.shifts import Shift, Whereabouts
-from casewright.dataset.drift.survey import Drift
+from casewright.dataset.drift.relocation import MoveCandidate, Relocation
+from casewright.dataset.drift.report import Drift
 from casewright.dataset.revisions.edits import set_status
+from casewright.dataset.revisions.resolve_drift import Acceptance, cover_sections, foresee, ignore_sections
 from casewright.dataset.revisions.revision import RevisionReport
-from casewright.dataset.revisions.settlement import Acceptance, cover_sections, foresee, ignore_sections
+from casewright.files.formats.diffs import diff_text
 from casewright.operations.dataset.drift import Address, accept, describe_kept, reanchor
 from casewright.sources.source import Section, readable
-from casewright.tui.case_view import input_blocks
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.diff_view import diff_blocks
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, dotted, line, safe
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk
+from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matching, title_of
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
+from casewright.tui.views.case import input_blocks
+from casewright.tui.views.diff import diff_blocks
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.widgets.text_view import TextView
 
@@ -106,7 +106,7 @@ class DriftPane(ListPane[DriftItem]):
         self.list.entitle(f"Drift · {counted(news, 'change')} to review" if news else "Drift", self.position())
         title = dotted(item.name, item.state) if item else ""
         self.show_detail(title, lambda: self._describe(item, drift) if item and drift else [])
-        case_id = item.name if item and item.shift else None
+        case_id = item.name if item and item.relocation else None
         self.set_class(not case_id, "-no-case")
         self.set_class(bool(case_id) and self._side_by_side, "-split")
 
@@ -118,8 +118,8 @@ class DriftPane(ListPane[DriftItem]):
 
     def _describe(self, item: DriftItem, drift: Drift) -> Iterator[Block]:
         yield safe(item.plain_place, MUTED)
-        if item.shift:
-            yield from self._describe_case(item.shift, drift)
+        if item.relocation:
+            yield from self._describe_case(item.relocation, drift)
         elif item.section:
             yield safe("This section is new, and has no case." if item.state == "new" else "No case comes from it.")
             yield from [BLANK, safe(readable(item.section.text, item.anchor))]
@@ -133,26 +133,26 @@ class DriftPane(ListPane[DriftItem]):
         else:
             yield safe("Every case matches this file. Its hash is recorded when one of its cases is next read from it.")
 
-    def _describe_case(self, shift: Shift, drift: Drift) -> Iterator[Block]:
-        if shift.why == "unreadable":
-            yield safe(f"✗ {drift.unreadable[shift.entry.file or '']}", BAD)
+    def _describe_case(self, relocation: Relocation, drift: Drift) -> Iterator[Block]:
+        if relocation.why == "unreadable":
+            yield safe(f"✗ {drift.unreadable[relocation.entry.file or '']}", BAD)
             return
-        for suggestion in shift.whereabouts:
+        for suggestion in relocation.candidates:
             to = suggestion.section
-            place = title_of(to.anchor) if to.file == shift.entry.file else f"{to.file}: {title_of(to.anchor)}"
+            place = title_of(to.anchor) if to.file == relocation.entry.file else f"{to.file}: {title_of(to.anchor)}"
             yield Hanging(safe("→ ", GOOD), line(place, (f"  {_evidence(suggestion)}", MUTED)))
-        yield from (safe(f"▣ {path} has changed or is missing.", WARN) for path in shift.media)
-        yield safe(foresee(self.dataset, drift, shift), "bold")
+        yield from (safe(f"▣ {path} has changed or is missing.", WARN) for path in relocation.media)
+        yield safe(foresee(self.dataset, drift, relocation), "bold")
         yield BLANK
-        old, new = shift.texts()
+        old, new = relocation.texts()
         if old is not None:
             yield from diff_blocks(old, new, side_by_side=self._side_by_side)
         elif new:
             yield from [safe("The earlier text is not known. It now reads:", MUTED), safe(new)]
 
-    def _require_shift(self) -> Shift:
-        if shift := self.require_current().shift:
-            return shift
+    def _require_relocation(self) -> Relocation:
+        if relocation := self.require_current().relocation:
+            return relocation
         raise self._not_a_case()
 
     def _not_a_case(self) -> UsageError:
@@ -161,7 +161,7 @@ class DriftPane(ListPane[DriftItem]):
         return UsageError("This row is not a case.", remedy=remedy)
 
     def _take_case_ids(self) -> list[str]:
-        if ids := [item.name for item in self.take_chosen() if item.shift]:
+        if ids := [item.name for item in self.take_chosen() if item.relocation]:
             return ids
         raise self._not_a_case()
 
@@ -184,27 +184,29 @@ class DriftPane(ListPane[DriftItem]):
                 cause = next(iter(left.values())).partition(";")[0] if len(left) == 1 else "each needs your judgement"
                 raise UsageError(f"{counted(len(left), 'case')} left: {cause}.", remedy=remedy)
 
-        here = Desk.quiet(self.session)
+        here = WorkbenchContext.quiet(self.session)
         self.session.work.write(lambda: accept(here, *ids, all_=not ids, why=ACCEPTED).value, done)
 
     def action_reanchor(self) -> None:
-        shift, drift = self._require_shift(), self.snapshot.drift
-        if not (sections := drift.destinations(shift) if drift else []):
+        relocation, drift = self._require_relocation(), self.snapshot.drift
+        if not (sections := drift.destinations(relocation) if drift else []):
             raise UsageError(f"No other section could take it. {self.session.key('drift.retire')} retires it.")
-        reasons = {one.section: _evidence(one) for one in shift.suggestions}
+        reasons = {one.section: _evidence(one) for one in relocation.suggestions}
         options = [(dotted(title_of(one.anchor), reasons.get(one), str(one)), one) for one in sections]
-        self.session.ask(Picker(self.session, f"Re-anchor {shift.entry.id}", options, partial(self._move, shift)))
+        self.session.ask(
+            Picker(self.session, f"Re-anchor {relocation.entry.id}", options, partial(self._move, relocation))
+        )
 
-    def _move(self, shift: Shift, to: Section) -> None:
+    def _move(self, relocation: Relocation, to: Section) -> None:
         def moved(report: RevisionReport) -> None:
             self.session.revised(report)
             if here.warnings:
                 self.app.notify(f"That section reads differently. {self.session.key('drift.accept')} accepts it.")
 
-        here, why = Desk.quiet(self.session), "Re-anchored in the workbench"
+        here, why = WorkbenchContext.quiet(self.session), "Re-anchored in the workbench"
         address = Address(**dict(to.anchor or ()))
         self.session.work.write(
-            lambda: reanchor(here, shift.entry.id, file=to.file, address=address, why=why).value, moved
+            lambda: reanchor(here, relocation.entry.id, file=to.file, address=address, why=why).value, moved
         )
 
     def action_retire(self) -> None:
@@ -244,18 +246,18 @@ class DriftPane(ListPane[DriftItem]):
         self.on_cursor_moved()
 
     def action_edit(self) -> None:
-        edit_in_form(self.session, self._require_shift().entry.id)
+        edit_in_form(self.session, self._require_relocation().entry.id)
 
     def action_copy(self) -> None:
         item = self.require_current()
-        if item.shift:
-            old, new = item.shift.texts()
+        if item.relocation:
+            old, new = item.relocation.texts()
             self.copy(diff_text(old or "", new), "the diff")
         else:
             self.copy(item.place, "its place")
 
 
-def _evidence(suggestion: Whereabouts) -> str:
+def _evidence(suggestion: MoveCandidate) -> str:
     return dotted(suggestion.reason, None if suggestion.sure else "not certain")
 
 

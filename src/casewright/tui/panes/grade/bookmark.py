@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from casewright.base.authors import current_author
-from casewright.base.cache import store, with_cache
-from casewright.base.project import ProjectFolder
-from casewright.runs.review.queues import QUEUES
-from casewright.runs.store.records import list_runs, open_run
-from casewright.runs.store.results import load_results
-from casewright.tui.panes.grade.sitting import Sitting
+from casewright.files.authors import current_author
+from casewright.files.cache import store, with_cache
+from casewright.files.project import ProjectFolder
+from casewright.review.queues import QUEUES
+from casewright.runs.records import list_runs, open_run
+from casewright.runs.results import load_results
+from casewright.tui.panes.grade.cursor import GradingCursor
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS bookmarks (project TEXT PRIMARY KEY, run, attempt, line, queue)"
 
@@ -32,16 +32,16 @@ def save_bookmark(project: ProjectFolder, bookmark: Bookmark) -> None:
     store("bookmarks", SCHEMA, statement, [(project.root.as_uri(), *bookmark)])
 
 
-def open_sitting(
+def open_cursor(
     project: ProjectFolder, name: str | None, queue: str | None, keeping: Collection[object]
-) -> Sitting | None:
+) -> GradingCursor | None:
     """The named run; else the one left unfinished; else the newest. Likewise its queue."""
     bookmark, user = load_bookmark(project), current_author(project.root).user
     runs = [open_run(project, name)] if name else list_runs(project)
     if bookmark and (run := next((run for run in runs if run.name == bookmark.run), None)):
-        sitting = Sitting(load_results(run), QUEUES.get(queue or bookmark.queue, QUEUES["all"]), user, keeping)
-        if sitting.source.name == bookmark.queue:
-            sitting.return_to(bookmark.attempt, bookmark.line)
-        if sitting.counts["waiting"] or run is runs[0]:
-            return sitting
-    return Sitting(load_results(runs[0]), QUEUES[queue or "all"], user, keeping) if runs else None
+        grading = GradingCursor(load_results(run), QUEUES.get(queue or bookmark.queue, QUEUES["all"]), user, keeping)
+        if grading.source.name == bookmark.queue:
+            grading.return_to(bookmark.attempt, bookmark.line)
+        if grading.counts["waiting"] or run is runs[0]:
+            return grading
+    return GradingCursor(load_results(runs[0]), QUEUES[queue or "all"], user, keeping) if runs else None

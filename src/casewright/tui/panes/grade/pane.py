@@ -1,4 +1,4 @@
-"""The Grade pane: its keys, and keeping a sitting in step with the files."""
+"""The Grade pane: its keys, and keeping its cursor in step with the files."""
 
 import asyncio
 from collections import Counter
@@ -10,36 +10,36 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.timer import Timer
 
-from casewright.base.authors import current_author
 from casewright.base.errors import UsageError, explain
 from casewright.dataset.case import Provenance
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import Mark, trial_notes
 from casewright.dataset.store.sources import sources_of
-from casewright.runs.figures.health import count_modes
-from casewright.runs.figures.summary import summary_of
-from casewright.runs.plans.regrade import adopt_revision
-from casewright.runs.review.grades import Grade, save_grade
-from casewright.runs.review.queues import QUEUES
-from casewright.runs.review.search import matching
-from casewright.runs.review.steps import counterparts
-from casewright.runs.store.records import list_runs
-from casewright.runs.store.results import conversation_of, load_cases, load_results
-from casewright.tui.case_view import source_blocks
-from casewright.tui.conversation import ConversationKeys
+from casewright.engine.plans.regrade import adopt_revision
+from casewright.files.authors import current_author
+from casewright.results.figures.health import count_modes
+from casewright.results.figures.summary import summary_of
+from casewright.review.grades import Grade, save_grade
+from casewright.review.queues import QUEUES
+from casewright.review.search import matching
+from casewright.review.steps import counterparts
+from casewright.runs.records import list_runs
+from casewright.runs.results import conversation_of, load_cases, load_results
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, MUTED, dotted, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
-from casewright.tui.panes.grade.bookmark import Bookmark, open_sitting, save_bookmark
-from casewright.tui.panes.grade.sitting import Sitting, earlier_grade, open_lines
+from casewright.tui.panes.grade.bookmark import Bookmark, open_cursor, save_bookmark
+from casewright.tui.panes.grade.cursor import GradingCursor, earlier_grade, open_lines
 from casewright.tui.panes.grade.views import RubricView, TrialView, unjudged
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
 from casewright.tui.snapshot import Snapshot
-from casewright.tui.trial_pair import TrialPair
 from casewright.tui.viewer import open_media
+from casewright.tui.views.case import source_blocks
+from casewright.tui.views.conversation import ConversationKeys
+from casewright.tui.views.trial_pair import TrialPair
 from casewright.tui.widgets.field import FilterBox
 from casewright.tui.work import Failure
 
@@ -70,7 +70,7 @@ class GradePane(Pane, ConversationKeys):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.sitting: Sitting | None = None
+        self.grading: GradingCursor | None = None
         self._view = TrialView(self._move_line, self._visit)
         self._filter_box = FilterBox("words, class:NAME, tag:NAME, verdict:wrong, note:rubric-suspect")
         self._run_name: str | None = None
@@ -92,7 +92,7 @@ class GradePane(Pane, ConversationKeys):
         self._load()
 
     def on_resize(self) -> None:
-        if self.sitting:
+        if self.grading:
             self._draw()
 
     def receive(self, payload: Payload) -> None:
@@ -102,7 +102,7 @@ class GradePane(Pane, ConversationKeys):
             self._filter_box.value = payload.query
 
     def _open(self, name: str, queue: str | None = None) -> None:
-        self._run_name, self._queue_name, self.sitting, self._view.last_graded = name, queue, None, None
+        self._run_name, self._queue_name, self.grading, self._view.last_graded = name, queue, None, None
         self._filter_box.clear()
         self._view.show_nothing([safe(f"Reading {name}…", MUTED)])
         self._load()
@@ -110,7 +110,7 @@ class GradePane(Pane, ConversationKeys):
     def project_changed(self, before: Snapshot) -> None:
         if self.snapshot.drift is not before.drift:
             self._sources, self._origin = sources_of(self.session.dataset), None
-        if self.sitting is None:
+        if self.grading is None:
             self._load()
         elif before.loaded:
             self._reload_soon()
@@ -125,86 +125,86 @@ class GradePane(Pane, ConversationKeys):
             self._reload_soon()
             return
         project, name, given = self.session.project, self._run_name, self._grades_given
-        queue, keeping = self._queue_name, [one.key for one in self.sitting.trials] if self.sitting else []
+        queue, keeping = self._queue_name, [one.key for one in self.grading.trials] if self.grading else []
 
-        def loaded(sitting: Sitting | None) -> None:
+        def loaded(grading: GradingCursor | None) -> None:
             if given == self._grades_given:  # Otherwise it is already out of date, and another load is due.
-                self._adopt(sitting)
+                self._adopt(grading)
 
-        self.read("run", lambda: open_sitting(project, name, queue, keeping), loaded, self._unreadable)
+        self.read("run", lambda: open_cursor(project, name, queue, keeping), loaded, self._unreadable)
 
-    def _adopt(self, fresh: Sitting | None) -> None:
+    def _adopt(self, fresh: GradingCursor | None) -> None:
         if fresh is None:
             self._view.show_nothing(
                 [safe("There is no run to grade yet.\n"), self.offer("app.sample", "draw a sample and run it")]
             )
             return
-        if old := self.sitting:
+        if old := self.grading:
             fresh.steps = old.steps
             if self._filter_box.value:  # A trial stays in a filtered queue when its new grade no longer matches.
                 kept = {old.trials[position].key for position in old.queue}
                 fresh.work_through(position for position, one in enumerate(fresh.trials) if one.key in kept)
             if old.queue:
                 fresh.return_to(old.current.attempt, old.line)
-        self.sitting, self._run_name, self._queue_name = fresh, fresh.run.name, fresh.source.name
+        self.grading, self._run_name, self._queue_name = fresh, fresh.run.name, fresh.source.name
         if self._filter_box.value and not old:
             self.on_input_changed()
         self._draw()
 
     def _unreadable(self, error: Failure) -> None:
-        self.sitting = self._run_name = None
+        self.grading = self._run_name = None
         self._view.show_nothing([safe(f"✗ {explain(error)}\n", BAD), self.offer("grade.choose-run", "choose a run")])
 
     def on_input_changed(self) -> None:
-        if not (sitting := self.sitting):
+        if not (grading := self.grading):
             return
         query = self._filter_box.value
 
         def narrowed(positions: list[int]) -> None:
-            if sitting is not self.sitting:
+            if grading is not self.grading:
                 self.on_input_changed()
                 return
-            sitting.work_through(positions)
+            grading.work_through(positions)
             self._draw()
 
         def refused(error: Failure) -> None:
             narrowed([])
             self._view.show_nothing([safe(explain(error))])
 
-        self.read("filter", lambda: matching(sitting.trials, query), narrowed, refused)
+        self.read("filter", lambda: matching(grading.trials, query), narrowed, refused)
 
     def _draw(self) -> None:
-        sitting = self._sitting
-        if not sitting.queue:
-            nothing = "No trial matches." if sitting.trials else f"{sitting.run.name} has no trial in this queue."
+        grading = self._grading
+        if not grading.queue:
+            nothing = "No trial matches." if grading.trials else f"{grading.run.name} has no trial in this queue."
             offers = self.offer("grade.choose-queue", "choose a queue"), self.offer("grade.choose-run", "choose a run")
             self._view.show_nothing([safe(f"{nothing}\n"), *offers])
             return
-        self._view.show(sitting, self.size.width)
-        if (origin := sitting.current.case.source) and origin != self._origin:
+        self._view.show(grading, self.size.width)
+        if (origin := grading.current.case.source) and origin != self._origin:
             self._origin, sources, show = origin, self._sources, partial(self._view.show_source, origin)
             self.read("source", lambda: list(source_blocks(sources, origin)), show)
 
     @property
-    def _sitting(self) -> Sitting:
-        if self.sitting is None:
+    def _grading(self) -> GradingCursor:
+        if self.grading is None:
             raise UsageError("There is no run to grade.", remedy=f"{self.session.key('app.sample')} goes to Sample.")
-        return self.sitting
+        return self.grading
 
     def _moved(self) -> None:
-        sitting = self._sitting
-        bookmark = Bookmark(sitting.run.name, sitting.current.attempt, sitting.line, sitting.source.name)
+        grading = self._grading
+        bookmark = Bookmark(grading.run.name, grading.current.attempt, grading.line, grading.source.name)
         self.session.work.write(lambda: save_bookmark(self.session.project, bookmark))
         self._draw()
 
     def _give(self, grade: Grade, *, undoable: bool = True) -> None:
         """The screen moves on at once, and the grade joins the queue of writes."""
-        sitting = self._sitting
-        before = sitting.current
-        if grade == Grade.of(before) and not sitting.waits(before):
+        grading = self._grading
+        before = grading.current
+        if grade == Grade.of(before) and not grading.waits(before):
             return
-        sitting.give(grade, undoable=undoable)
-        self._view.last_graded = None if open_lines(sitting.current) else sitting.current
+        grading.give(grade, undoable=undoable)
+        self._view.last_graded = None if open_lines(grading.current) else grading.current
         self._grades_given += 1
         self._unsaved += 1
 
@@ -216,19 +216,19 @@ class GradePane(Pane, ConversationKeys):
             saved(None)
             self.notify(f"The grade of {before.case.id} was not saved. {explain(error)}", severity="error", timeout=30)
 
-        self.session.work.write(lambda: save_grade(sitting.run, before, grade, queue=sitting.queue_name), saved, lost)
+        self.session.work.write(lambda: save_grade(grading.run, before, grade, queue=grading.queue_name), saved, lost)
 
     def _move_line(self, step: int) -> None:
-        self._sitting.move_line(step)
+        self._grading.move_line(step)
         self._moved()
 
     def _visit(self, place: int) -> None:
-        self._sitting.visit(place)
+        self._grading.visit(place)
         self._moved()
 
     def on_rubric_view_line_clicked(self, message: RubricView.LineClicked) -> None:
         with self.session.work.guarded():
-            self._sitting.return_to(self._sitting.current.attempt, message.line)
+            self._grading.return_to(self._grading.current.attempt, message.line)
             self._moved()
 
     def _require_lines_in_view(self) -> None:
@@ -238,67 +238,67 @@ class GradePane(Pane, ConversationKeys):
 
     def action_mark_line(self, mark: Mark) -> None:
         self._require_lines_in_view()
-        sitting = self._sitting
-        correcting = not open_lines(sitting.current) and sitting.current.outcome != "void"
-        self._give(sitting.marking(mark))
-        sitting.move_on(correcting=correcting)
+        grading = self._grading
+        correcting = not open_lines(grading.current) and grading.current.outcome != "void"
+        self._give(grading.marking(mark))
+        grading.move_on(correcting=correcting)
         self._moved()
 
     def action_pass_rest(self) -> None:
-        self._finish(self._sitting.passing_the_rest())
+        self._finish(self._grading.passing_the_rest())
 
     def action_void(self) -> None:
-        self._finish(Grade.of(self._sitting.current).plus(Grade(verdict="void")))
+        self._finish(Grade.of(self._grading.current).plus(Grade(verdict="void")))
 
     def _finish(self, grade: Grade) -> None:
         self._require_lines_in_view()
         self._give(grade)
-        self._sitting.advance()
+        self._grading.advance()
         self._moved()
 
     def action_step(self, step: int) -> None:
-        sitting = self._sitting
-        if not 0 <= sitting.place + step < len(sitting.queue):
+        grading = self._grading
+        if not 0 <= grading.place + step < len(grading.queue):
             raise UsageError(f"This is the {'last' if step > 0 else 'first'} trial.")
-        self._visit(sitting.place + step)
+        self._visit(grading.place + step)
 
     def action_next_open(self) -> None:
-        if not self._sitting.advance():
+        if not self._grading.advance():
             raise UsageError("Every trial is graded.")
         self._moved()
 
     async def action_undo(self) -> None:
-        sitting, fix, self._fix = self._sitting, self._fix, None
+        grading, fix, self._fix = self._grading, self._fix, None
         if fix and fix[1] == self._grades_given:
             await self.session.undo()
-            self.session.work.write(lambda: adopt_revision(sitting.run, fix[0]), lambda _: self._load())
+            self.session.work.write(lambda: adopt_revision(grading.run, fix[0]), lambda _: self._load())
             return
-        if sitting.steps:
-            attempt, line_id, grade = sitting.steps[-1]
-        elif result := sitting.last_graded(current_author(self.session.project.root).user):
+        if grading.steps:
+            attempt, line_id, grade = grading.steps[-1]
+        elif result := grading.last_graded(current_author(self.session.project.root).user):
             await self.session.work.written()
-            sitting = self._sitting
+            grading = self._grading
             attempt, line_id = result.attempt, ""
             grade = earlier_grade(result, trial_notes(self.dataset.folder, result.case.id))
         else:
             raise UsageError("No grade has been given in this run that is yours to take back.")
-        if not sitting.return_to(attempt, line_id):
+        if not grading.return_to(attempt, line_id):
             raise UsageError("The last grade is of a trial that the filter hides.", remedy="Clear the filter first.")
-        del sitting.steps[-1:]
+        del grading.steps[-1:]
         self._give(grade, undoable=False)
-        sitting.return_to(attempt, line_id)
+        grading.return_to(attempt, line_id)
         self._moved()
 
     def action_comment(self) -> None:
-        result = self._sitting.current
+        result = self._grading.current
         so_far = Grade.of(result)
-        named = Counter(mode for one in self._sitting.trials if one.note for mode in one.note.modes)
+        named = Counter(mode for one in self._grading.trials if one.note for mode in one.note.modes)
         known = list(dict(named.most_common()) | count_modes(self.snapshot.entries))
         hint = f"{', '.join(known[:5])}… → completes one" if known else "your names for what went wrong"
 
         def done(answers: Answers) -> None:
             comment, modes = answers["comment"].strip(), tuple(listed(answers["modes"]))
-            self._give(replace(Grade.of(self._sitting.current), comment=comment, modes=modes))
+            self._give(replace(Grade.of(self._grading.current), comment=comment, modes=modes))
             self._draw()
 
         modes = Question("modes", ", ".join(so_far.modes), hint, suggestions=known)
@@ -308,7 +308,7 @@ class GradePane(Pane, ConversationKeys):
     # The pickers are awaited, so that a name typed ahead reaches them and grades nothing.
     async def action_modes(self) -> None:
         await self.session.work.written()
-        if not (modes := (await asyncio.to_thread(summary_of, self._sitting.run)).modes):
+        if not (modes := (await asyncio.to_thread(summary_of, self._grading.run)).modes):
             remedy = f"{self.session.key('grade.comment')} names one."
             raise UsageError("No failure mode has been named in this run.", remedy=remedy)
         options = [(f"{count:>5,}  {mode}", ShowFilter(f'mode:"{mode}"')) for mode, count in modes.items()]
@@ -323,14 +323,14 @@ class GradePane(Pane, ConversationKeys):
 
     async def action_choose_queue(self) -> None:
         await self.session.work.written()
-        results = await asyncio.to_thread(load_results, self._sitting.run)
+        results = await asyncio.to_thread(load_results, self._grading.run)
         options = [(f"{name:14}{len(one.waiting(results)):>6,}  {one.about}", name) for name, one in QUEUES.items()]
         self.session.ask(
             Picker(self.session, "Which trials?", options, lambda name: self._open(results.run.name, name))
         )
 
     def action_edit(self) -> None:
-        run, case_id = self._sitting.run, self._sitting.current.case.id
+        run, case_id = self._grading.run, self._grading.current.case.id
         if run.header.origin.has_own_cases:
             owner = run.header.origin.suite or "the imported file"
             raise UsageError(f"This case belongs to {owner}.", remedy="Edit it there, and run that again.")
@@ -352,7 +352,7 @@ class GradePane(Pane, ConversationKeys):
         edit_in_form(self.session, case_id, revised)
 
     def action_blind(self) -> None:
-        if self._sitting.source.is_blind:
+        if self._grading.source.is_blind:
             raise UsageError("This queue is always blind, so that the judge cannot sway what calibrates it.")
         self._view.blind = not self._view.blind
         self._draw()
@@ -363,19 +363,19 @@ class GradePane(Pane, ConversationKeys):
 
     async def action_side_by_side(self) -> None:
         await self.session.work.written()
-        run, result = self._sitting.run, self._sitting.current
+        run, result = self._grading.run, self._grading.current
         trials = (await asyncio.to_thread(load_cases, run, [result.case.id])).trials
-        if self._view.blind or self._sitting.source.is_blind:
+        if self._view.blind or self._grading.source.is_blind:
             result, trials = unjudged(result), list(map(unjudged, trials))
         if not (others := counterparts(trials, result)):
             raise UsageError("This case has no other trial to set beside it.", remedy="Run it with --trials 2 or more.")
         self.session.ask(TrialPair(self.session, run, result, others))
 
     def action_media(self) -> None:
-        open_media(self.session, self._sitting.current.case)
+        open_media(self.session, self._grading.current.case)
 
     def action_copy(self) -> None:
-        sitting = self._sitting
-        if not (reply := conversation_of(sitting.run, sitting.current)):
+        grading = self._grading
+        if not (reply := conversation_of(grading.run, grading.current)):
             raise UsageError("This trial is void, so it has no output.")
         self.copy(reply.output, "the output")

@@ -1,4 +1,4 @@
-"""What the Grade pane draws: a trial's conversation, its lines, its source, and how far the sitting has come."""
+"""What the Grade pane draws: a trial's conversation, its lines, its source, and how far the grading has come."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -12,18 +12,16 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
-from casewright.base.conversation import Conversation
-from casewright.base.formats.documents import as_text
 from casewright.base.text import one_line, percent
+from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case, Provenance
+from casewright.files.formats.documents import as_text
 from casewright.judges.disputes import between_people
-from casewright.runs.review.grades import VERDICT
-from casewright.runs.review.opinions import Opinions
-from casewright.runs.review.steps import steps_of, trial_steps
-from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import VERDICTS, Result, conversation_of
-from casewright.tui.case_view import case_title, source_title
-from casewright.tui.conversation import ConversationView
+from casewright.review.grades import VERDICT
+from casewright.review.opinions import Opinions
+from casewright.review.steps import steps_of, trial_steps
+from casewright.runs.records import StoredRun
+from casewright.runs.results import VERDICTS, Result, conversation_of
 from casewright.tui.display import (
     BAD,
     GOOD,
@@ -39,8 +37,10 @@ from casewright.tui.display import (
     safe,
     symbol,
 )
-from casewright.tui.panes.grade.sitting import Sitting, lines_of, open_lines
-from casewright.tui.rendering import highlighted
+from casewright.tui.panes.grade.cursor import GradingCursor, lines_of, open_lines
+from casewright.tui.views.case import case_title, source_title
+from casewright.tui.views.conversation import ConversationView
+from casewright.tui.views.rendering import highlighted
 from casewright.tui.widgets.text_view import TextView
 
 
@@ -69,20 +69,20 @@ def _ending(result: Result, reply: Conversation | None, *, raw: bool) -> Iterato
         yield safe(reply.diff) if raw else highlighted(reply.diff, "diff")
 
 
-def progress_line(sitting: Sitting, width: int, *, blind: bool) -> Content:
-    counts, total = sitting.counts, len(sitting.queue)
+def progress_line(grading: GradingCursor, width: int, *, blind: bool) -> Content:
+    counts, total = grading.counts, len(grading.queue)
     done = total - counts["waiting"]
     names = {"passed": "right", "failed": "wrong", "void": "void", "ungraded": "suspect"}
     tally = ", ".join(f"{counts[outcome]:,} {name}" for outcome, name in names.items() if counts[outcome])
-    compared = 0 if blind else sitting.disputes.total()
+    compared = 0 if blind else grading.disputes.total()
     words = dotted(
         f"you graded {done - counts['others']:,} of {total:,}",
         tally,
         f"others graded {counts['others']:,}" if counts["others"] else None,
-        f"agrees with judge {percent(sitting.disputes[False] / compared)}" if compared else None,
-        sitting.queue_name,
+        f"agrees with judge {percent(grading.disputes[False] / compared)}" if compared else None,
+        grading.queue_name,
         "blind" if blind else None,
-        f"{sitting.unmade:,} not run yet" if sitting.unmade else None,
+        f"{grading.unmade:,} not run yet" if grading.unmade else None,
     )
     finished = safe("  ✓ all graded", GOOD) if total and done == total else safe("")
     return line(bar(done, total, min(40, width // 5)), f" {words}", finished)
@@ -107,8 +107,8 @@ class RubricView(TextView):
         for line_id in lines_of(result):
             added = list(_line_blocks(result, line_id, here=line_id == cursor))
             if line_id in differing:
-                stances = between_people(result, line_id).stances
-                added += (Hanging(safe("    "), safe(str(one), WARN)) for one in stances)
+                grader_marks = between_people(result, line_id).grader_marks
+                added += (Hanging(safe("    "), safe(str(one), WARN)) for one in grader_marks)
             blocks += added
             self._owners += [line_id] * len(added)
         first = self._owners.index(cursor)
@@ -195,20 +195,20 @@ class TrialView(Widget):
         self._rubric.show([])
         self._progress.update("")
 
-    def show(self, sitting: Sitting, width: int) -> None:
-        blind = self.blind or sitting.source.is_blind
-        result = unjudged(sitting.current) if blind else sitting.current
+    def show(self, grading: GradingCursor, width: int) -> None:
+        blind = self.blind or grading.source.is_blind
+        result = unjudged(grading.current) if blind else grading.current
         failed = [line_id for line_id, mark in result.marks.items() if mark == "fail" and line_id in result.automatic]
         if (wanted := (result.attempt, self.raw, failed)) != self._drawn:
-            self._show_conversation(sitting.run, result)
+            self._show_conversation(grading.run, result)
             self._drawn = wanted
-        place = f"{sitting.place + 1:,} of {len(sitting.queue):,}"
-        about = dotted("raw" if self.raw else None, f"run {sitting.run.name}", f"trial {result.trial}", place)
+        place = f"{grading.place + 1:,} of {len(grading.queue):,}"
+        about = dotted("raw" if self.raw else None, f"run {grading.run.name}", f"trial {result.trial}", place)
         self._conversation.entitle(case_title(result.case), about)
-        self._rubric.show_trial(result, sitting.line, blind=blind)
+        self._rubric.show_trial(result, grading.line, blind=blind)
         self.set_class(result.case.source is not None, "-with-source")
         last = line(("  last ", MUTED), symbol(self.last_graded.outcome)) if self.last_graded else safe("")
-        self._progress.update(progress_line(sitting, width, blind=blind) + last, layout=False)
+        self._progress.update(progress_line(grading, width, blind=blind) + last, layout=False)
 
     def show_source(self, origin: Provenance, blocks: list[Block]) -> None:
         self._source.entitle("Source", source_title(origin))

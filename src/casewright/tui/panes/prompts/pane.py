@@ -11,15 +11,15 @@ from textual.containers import Container
 from textual.content import Content
 
 from casewright.base.errors import UsageError
-from casewright.base.storage.files import read_text
 from casewright.base.text import counted, has_words
+from casewright.files.storage.files import read_text
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import Function, operation_of
 from casewright.operations.prompts import history, loop
-from casewright.prompts.measurements import shortfalls
-from casewright.prompts.rounds import most_calls
-from casewright.prompts.suite import suite_file
-from casewright.prompts.workdir import Workdir, workdir_folders
+from casewright.prompts.suites.suite import suite_file
+from casewright.prompts.suites.workdir import Workdir, workdir_folders
+from casewright.prompts.tuning.measurements import failed_cases
+from casewright.prompts.tuning.rounds import most_calls
 from casewright.settings import load_settings
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question
@@ -27,7 +27,7 @@ from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, MUTED, WARN, Block, dotted, safe
 from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk, ask, drawn
+from casewright.tui.operations import WorkbenchContext, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.prompts.views import (
     ListedVersion,
@@ -174,7 +174,7 @@ class PromptsPane(ListPane[ListedVersion]):
         best, draft = workdir.best(), self._drafts.setdefault(workdir.folder, {})
         parent = workdir.text_of(best)
 
-        def attempt(here: Desk, answers: Answers, *, dry_run: bool = False) -> Answer[None]:
+        def attempt(here: WorkbenchContext, answers: Answers, *, dry_run: bool = False) -> Answer[None]:
             given = {"hypothesis": answers["hypothesis"], "text": answers["prompt"], "dry_run": dry_run}
             given |= {"folder": str(workdir.folder), "max_calls": answers["max calls"].strip() or None}
             return operation_of(loop.try_)(here, given)
@@ -185,11 +185,11 @@ class PromptsPane(ListPane[ListedVersion]):
             yield [
                 *drawn(history.estimate(workdir, most_calls(workdir)).text),
                 *leaks,
-                *failure_blocks(shortfalls(workdir, best)),
+                *failure_blocks(failed_cases(workdir, best)),
             ]
 
         def check(answers: Answers) -> Answers:
-            attempt(Desk(session), answers, dry_run=True)
+            attempt(WorkbenchContext(session), answers, dry_run=True)
             return answers
 
         def done(answer: Answer[None]) -> None:
@@ -198,7 +198,7 @@ class PromptsPane(ListPane[ListedVersion]):
 
         def start(answers: Answers) -> None:
             self._news, job = [], Job("Gating")
-            session.work.background(job, lambda: attempt(Desk(session, job, self._watch), answers), done)
+            session.work.background(job, lambda: attempt(WorkbenchContext(session, job, self._watch), answers), done)
 
         questions = [
             Question("hypothesis", draft.get("hypothesis", ""), "the cause, your one edit, and what should move"),
@@ -224,17 +224,17 @@ class PromptsPane(ListPane[ListedVersion]):
     def action_deliver(self) -> None:
         workdir, session = self.workdir, self.session
 
-        def deliver(here: Desk, answers: Answers, *, dry_run: bool = False) -> list[Block]:
+        def deliver(here: WorkbenchContext, answers: Answers, *, dry_run: bool = False) -> list[Block]:
             to = here.path(name) if (name := answers["replace"].strip()) else None
             answer = history.deliver(here, str(workdir.folder), to=to, yes=bool(to), dry_run=dry_run)
             return [*here.told(answer), *([] if dry_run else failure_blocks(answer.value, "test"))]
 
         def preview(answers: Answers) -> Iterator[list[Block]]:
-            yield deliver(Desk.quiet(session), answers, dry_run=True)
+            yield deliver(WorkbenchContext.quiet(session), answers, dry_run=True)
 
         def start(answers: Answers) -> None:
             self._news, job = [], Job("Delivering")
-            session.work.background(job, lambda: deliver(Desk(session, job), answers), self._tell)
+            session.work.background(job, lambda: deliver(WorkbenchContext(session, job), answers), self._tell)
 
         live = session.project.relative(workdir.live_prompt) if workdir.live_prompt else ""
         title = f"Deliver {workdir.best().version}, and open the holdout for good"
@@ -242,7 +242,9 @@ class PromptsPane(ListPane[ListedVersion]):
 
     def action_grade(self) -> None:
         version = self.require_current().row.version
-        if not (run := history.diagnose(Desk(self.session), str(self.workdir.folder), version=version).value):
+        if not (
+            run := history.diagnose(WorkbenchContext(self.session), str(self.workdir.folder), version=version).value
+        ):
             raise UsageError("This version was not measured on the suite as it now is.")
         self.go_to("grade", ShowRun(run))
 

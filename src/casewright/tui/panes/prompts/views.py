@@ -6,16 +6,14 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
-from casewright.base.statistics.intervals import wilson
-from casewright.base.storage.files import read_text
 from casewright.base.text import counted, one_line
-from casewright.prompts.freeze import cautions
-from casewright.prompts.measurements import Shortfall, shortfalls
-from casewright.prompts.registry import RegistryRow
-from casewright.prompts.suite import SPLITS
-from casewright.prompts.workdir import Workdir
-from casewright.tui.charts import decision, percent
-from casewright.tui.diff_view import diff_blocks
+from casewright.files.storage.files import read_text
+from casewright.prompts.suites.freeze import cautions
+from casewright.prompts.suites.registry import RegistryRow
+from casewright.prompts.suites.suite import SPLITS
+from casewright.prompts.suites.workdir import Workdir
+from casewright.prompts.tuning.measurements import FailedCase, failed_cases
+from casewright.statistics.intervals import wilson
 from casewright.tui.display import (
     ACCENT,
     BAD,
@@ -31,6 +29,8 @@ from casewright.tui.display import (
     line,
     safe,
 )
+from casewright.tui.views.charts import decision, percent
+from casewright.tui.views.diff import diff_blocks
 
 LOWEST_SHOWN = 30
 LABEL_WIDTH, FIGURES_WIDTH, WIDEST_AXIS = 22, 13, 41
@@ -101,16 +101,16 @@ def version_blocks(workdir: Workdir, row: RegistryRow) -> Iterator[Block]:
         yield from [*heading("The prompt"), safe(text)]
     advice = [*cautions(workdir), *(workdir.standing().advice() if workdir.registry.best else ())]
     yield from [*heading("Advice"), *(safe(one, WARN) for one in advice)] if advice else ()
-    yield from failure_blocks(shortfalls(workdir, row))
+    yield from failure_blocks(failed_cases(workdir, row))
 
 
-def failure_blocks(failures: list[Shortfall], split: str = "train") -> Iterator[Block]:
+def failure_blocks(failures: list[FailedCase], split: str = "train") -> Iterator[Block]:
     yield from heading(f"Lowest on {split}", f"{counted(len(failures), 'case')} short of full marks")
-    for shortfall in failures[:LOWEST_SHOWN]:
-        flips = ("  flips between trials" if shortfall.flips else "", WARN)
-        yield Hanging(safe(f"✗ {shortfall.score:.2f} ", BAD), line(one_line(shortfall.input, 300), flips))
-        wanted = ("wanted", shortfall.expected) if shortfall.expected else ("failed", "; ".join(shortfall.faults))
-        for name, text in (("gave", shortfall.output), wanted):
+    for failed_case in failures[:LOWEST_SHOWN]:
+        flips = ("  flips between trials" if failed_case.flips else "", WARN)
+        yield Hanging(safe(f"✗ {failed_case.score:.2f} ", BAD), line(one_line(failed_case.input, 300), flips))
+        wanted = ("wanted", failed_case.expected) if failed_case.expected else ("failed", "; ".join(failed_case.faults))
+        for name, text in (("gave", failed_case.output), wanted):
             yield Hanging(safe(f"{'':7}{name:7}", MUTED), safe(one_line(text, 300), MUTED))
     if rest := failures[LOWEST_SHOWN:]:
         yield safe(f"and {len(rest):,} more", MUTED)

@@ -15,13 +15,13 @@ from casewright.operations.answers import Answer
 from casewright.operations.judges import alignment
 from casewright.operations.marks import Marking
 from casewright.operations.runs import verdicts
-from casewright.runs.review.opinions import Opinions
-from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import conversation_of, input_of
+from casewright.review.opinions import Opinions
+from casewright.runs.records import StoredRun
+from casewright.runs.results import conversation_of, input_of
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import ACCENT, BAD, BLANK, GOOD, MUTED, Block, Hanging, SideBySide, cell, line, safe
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk, ask
+from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.session import Session
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.widgets.text_view import TextView
@@ -63,7 +63,9 @@ class DisputeDialog(Dialog):
 
     def _reload(self, _: object = None) -> None:
         """As a write, so that it follows the change."""
-        self._session.work.write(lambda: alignment.disputes(Desk(self._session), self._run.name).value, self._show)
+        self._session.work.write(
+            lambda: alignment.disputes(WorkbenchContext(self._session), self._run.name).value, self._show
+        )
 
     def on_cursor_moved(self) -> None:
         with self._session.work.guarded():
@@ -77,7 +79,7 @@ class DisputeDialog(Dialog):
         return one
 
     def action_mark(self, mark: Literal["pass", "fail"]) -> None:
-        one, here, run = self._current, Desk(self._session), self._run.name
+        one, here, run = self._current, WorkbenchContext(self._session), self._run.name
         case, trial = one.result.key
 
         def change() -> Any:
@@ -93,7 +95,7 @@ class DisputeDialog(Dialog):
         self._list.action_move(1)
 
     def action_example(self) -> None:
-        one, here = self._current, Desk(self._session)
+        one, here = self._current, WorkbenchContext(self._session)
         case, trial = one.result.key
         given: dict[str, Any] = {"run": self._run.name, "case": case, "line": one.line, "trial": trial}
 
@@ -118,7 +120,7 @@ class DisputeDialog(Dialog):
         self.focus_next()
 
     def _row(self, one: Dispute, width: int) -> Content:
-        sides, style = "people" if one.is_between_people else f"judge: {one.stances[0].mark}", ""
+        sides, style = "people" if one.is_between_people else f"judge: {one.grader_marks[0].mark}", ""
         if mark := self._marked.get(_identity(one)):
             sides, style = f"now {mark}", ACCENT
         trial = f" #{one.result.trial}" if self._run.header.trials > 1 else ""
@@ -135,7 +137,7 @@ def _blocks(run: StoredRun, one: Dispute) -> Iterator[Block]:
     yield safe(one.text, "bold")
     sides = [
         line((said.mark, GOOD if said.mark == "pass" else BAD), (f" by {said.who}\n", MUTED), said.why)
-        for said in one.stances
+        for said in one.grader_marks
     ]
     yield from (SideBySide(left, right) for left, right in zip(sides[::2], [*sides[1::2], BLANK], strict=False))
     reply = conversation_of(run, one.result)

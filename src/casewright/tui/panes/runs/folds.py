@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from casewright.runs.figures.summary import Summary
-from casewright.runs.store.records import StoredRun
+from casewright.results.figures.summary import Summary
+from casewright.runs.records import StoredRun
 
 
 @dataclass(frozen=True)

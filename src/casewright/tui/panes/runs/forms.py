@@ -8,16 +8,16 @@ from typing import Any
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.dataset.store.outputs import require_unused
+from casewright.grids.grid import Grid
 from casewright.operations.answers import Answer
 from casewright.operations.runs import execution, records
-from casewright.runs.figures.summary import commonest_errors
-from casewright.runs.grids.grid import Grid
-from casewright.runs.reports.documents import RunReport
-from casewright.runs.store.records import StoredRun
+from casewright.results.figures.summary import commonest_errors
+from casewright.results.reports.documents import RunReport
+from casewright.runs.records import StoredRun
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.display import WARN, Block, safe
 from casewright.tui.forms.target import ask_for_target
-from casewright.tui.operations import Desk, ask, drawn
+from casewright.tui.operations import WorkbenchContext, ask, drawn
 from casewright.tui.session import Session
 
 OnRun = Callable[[StoredRun], object]
@@ -25,7 +25,7 @@ OnRun = Callable[[StoredRun], object]
 
 def ask_to_run(session: Session, title: str, finished: OnRun | None = None, **selection: Any) -> None:
     """`selection` chooses the cases, by the parameters of `run`."""
-    settings = Desk(session).settings
+    settings = WorkbenchContext(session).settings
     if not settings.target_names:
         ask_for_target(session, lambda: ask_to_run(session, title, finished, **selection))
         return
@@ -67,13 +67,13 @@ def announce(session: Session, answer: Answer[RunReport | Grid | None], finished
 
 def remove(session: Session, run: str, done: Callable[[object], object]) -> None:
     def preview(_: Answers) -> Iterator[Sequence[Block]]:
-        losses = drawn(records.remove(Desk(session), run, dry_run=True).text)
+        losses = drawn(records.remove(WorkbenchContext(session), run, dry_run=True).text)
         yield [safe("Its outputs are deleted, and that cannot be undone.", WARN), *losses]
 
     def write(answers: Answers) -> object:
         if answers["name"].strip() != run:
             raise UsageError(f"Type {run} to remove it.")
-        return records.remove(Desk(session), run, force=True)
+        return records.remove(WorkbenchContext(session), run, force=True)
 
     question = Question("name", hint="type the run's name to confirm")
     session.ask(Form(session, f"Remove {run}", [question], write, done, cost=preview))
@@ -81,7 +81,7 @@ def remove(session: Session, run: str, done: Callable[[object], object]) -> None
 
 def report(session: Session, run: str, against: str | None) -> None:
     def write(answers: Answers) -> Path:
-        here = Desk(session)
+        here = WorkbenchContext(session)
         records.report(here, run, out=(path := require_unused(here.path(answers["file"].strip()))), against=against)
         return path
 

@@ -7,13 +7,13 @@ from textual.binding import BindingType
 from textual.content import Content
 from textual.widget import Widget
 
-from casewright.base.formats.documents import as_text
 from casewright.base.text import cut_short, one_line
-from casewright.runs.figures.confusion import expected_of
-from casewright.runs.grids.grid import Grid
-from casewright.runs.grids.reports import replies_to
-from casewright.runs.reports.documents import MAX_TEXT_LENGTH, ReportRow
-from casewright.runs.store.results import input_of
+from casewright.files.formats.documents import as_text
+from casewright.grids.grid import Grid
+from casewright.grids.reports import replies_to
+from casewright.results.figures.confusion import expected_of
+from casewright.results.reports.documents import MAX_TEXT_LENGTH, ReportRow
+from casewright.runs.results import input_of
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import ACCENT, BLANK, MUTED, Block, Hanging, SideBySide, cell, line, safe, symbol
 from casewright.tui.keys import key

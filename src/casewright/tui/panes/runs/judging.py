@@ -1,13 +1,13 @@
 """Opening the dialogs in which a person checks a judge."""
 
-from casewright.base.authors import current_author
-from casewright.judges.pairs import Matchup, OrderedPair
+from casewright.files.authors import current_author
+from casewright.judges.pairs import OrderedPair, PairwiseComparison
 from casewright.operations.judges import alignment
 from casewright.operations.runs import preferences
-from casewright.runs.store.records import StoredRun
+from casewright.runs.records import StoredRun
 from casewright.settings import NO_JUDGE
 from casewright.tui.dialogs.notice import Notice
-from casewright.tui.operations import Desk
+from casewright.tui.operations import WorkbenchContext
 from casewright.tui.pane import Pane
 from casewright.tui.panes.runs.dispute_dialog import DisputeDialog
 from casewright.tui.panes.runs.pair_dialog import PairDialog
@@ -16,17 +16,17 @@ from casewright.tui.panes.runs.pair_dialog import PairDialog
 def review_disputes(pane: Pane, run: StoredRun) -> None:
     pane.read(
         "disputes",
-        lambda: alignment.disputes(Desk(pane.session), run.name).value,
+        lambda: alignment.disputes(WorkbenchContext(pane.session), run.name).value,
         lambda found: pane.session.ask(DisputeDialog(pane.session, run, found)),
     )
 
 
 def choose_blind(pane: Pane, a: str, b: str) -> None:
-    session, here = pane.session, Desk.quiet(pane.session)
+    session, here = pane.session, WorkbenchContext.quiet(pane.session)
 
-    def look() -> tuple[Matchup, list[OrderedPair]]:
-        matchup = preferences.matchup_of(here, a, b)
-        return matchup, matchup.blind(current_author(here.project.root).user)
+    def look() -> tuple[PairwiseComparison, list[OrderedPair]]:
+        pairwise = preferences.pairwise_comparison_of(here, a, b)
+        return pairwise, pairwise.blind(current_author(here.project.root).user)
 
     def count() -> None:
         """As a write, so that it follows the last choice."""

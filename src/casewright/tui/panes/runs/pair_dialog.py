@@ -8,8 +8,8 @@ from textual.widget import Widget
 
 from casewright.grading.judge import work_of
 from casewright.grading.pairwise import Winner
-from casewright.judges.pairs import Matchup, OrderedPair
-from casewright.runs.store.results import input_of
+from casewright.judges.pairs import OrderedPair, PairwiseComparison
+from casewright.runs.results import input_of
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import ACCENT, BLANK, MUTED, Block, Hanging, SideBySide, safe
 from casewright.tui.keys import key
@@ -27,10 +27,10 @@ class PairDialog(Dialog):
     ]
 
     def __init__(
-        self, session: Session, matchup: Matchup, waiting: list[OrderedPair], done: Callable[[], object]
+        self, session: Session, pairwise: PairwiseComparison, waiting: list[OrderedPair], done: Callable[[], object]
     ) -> None:
         super().__init__("Which reply is better?")
-        self._session, self._matchup, self._waiting, self._done = session, matchup, waiting, done
+        self._session, self._pairwise, self._waiting, self._done = session, pairwise, waiting, done
         self._place, self._view = 0, TextView()
 
     def contents(self) -> Iterable[Widget]:
@@ -44,7 +44,7 @@ class PairDialog(Dialog):
             self._view.show(list(self._blocks(self._waiting[self._place])), self._place)
 
     def _blocks(self, showing: OrderedPair) -> Iterator[Block]:
-        case, replies = self._matchup.shown(showing)
+        case, replies = self._pairwise.shown(showing)
         yield safe(f"{self._place + 1:,} of {len(self._waiting):,} · {case.id}", MUTED)
         yield safe(input_of(case))
         yield from (safe(f"{line.id} {line.text}", MUTED) for line in case.rubric)
@@ -58,7 +58,7 @@ class PairDialog(Dialog):
         if self._place == len(self._waiting):
             return
         showing, self._place = self._waiting[self._place], self._place + 1
-        self._session.work.write(lambda: self._matchup.choose(showing, winner))
+        self._session.work.write(lambda: self._pairwise.choose(showing, winner))
         if self._place < len(self._waiting):
             self._draw()
         else:

@@ -9,20 +9,20 @@ from textual.binding import BindingType
 from casewright.base.errors import UsageError
 from casewright.base.text import has_words
 from casewright.dataset.samples.sample import saved_samples
+from casewright.grids.grid import Grid, open_grid
 from casewright.operations import targets as setup
 from casewright.operations.answers import Answer
 from casewright.operations.judges.audit import audit
 from casewright.operations.judges.tuning import tune
 from casewright.operations.runs import execution, preferences, records, verdicts
-from casewright.runs.figures.summary import summary_of
-from casewright.runs.grids.grid import Grid, open_grid
-from casewright.runs.store.records import StoredRun, list_runs, open_run
+from casewright.results.figures.summary import summary_of
+from casewright.runs.records import StoredRun, list_runs, open_run
 from casewright.settings import load_settings
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import Block, safe
 from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk, ask
+from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs import forms, judging
 from casewright.tui.panes.runs.folds import ListedRun, folded
@@ -117,7 +117,7 @@ class RunsPane(ListPane[ListedRun]):
 
     def on_cursor_moved(self) -> None:
         self.list.entitle(f"Runs · against {self._base}" if self._base else "Runs", self.position())
-        row, base, here = self.list.current, self._base, Desk(self.session)
+        row, base, here = self.list.current, self._base, WorkbenchContext(self.session)
         if row is None:
             self.show_detail("", list)
         elif row.inner:
@@ -177,7 +177,7 @@ class RunsPane(ListPane[ListedRun]):
         def start(name: str | None) -> None:
             forms.ask_to_run(self.session, f"Run the sample {name}" if name else "Run every active case", sample=name)
 
-        self._choose_cases(start, Desk(self.session).settings.evals)
+        self._choose_cases(start, WorkbenchContext(self.session).settings.evals)
 
     def _choose_cases(self, start: Callable[[str | None], None], evals: Iterable[str] = ()) -> None:
         """`start` is given a saved sample's name, if one is chosen."""
@@ -251,7 +251,10 @@ class RunsPane(ListPane[ListedRun]):
         self._pay(execution.regrade, f"Grade {run.name} again", ["judge", "max_calls"], run=run.name, judge=judge)
 
     def action_import(self) -> None:
-        asked, judge = ["file", "judge", "name", "score", "own_cases"], Desk(self.session).settings.defaults.judge
+        asked, judge = (
+            ["file", "judge", "name", "score", "own_cases"],
+            WorkbenchContext(self.session).settings.defaults.judge,
+        )
         self._pay(execution.import_, "Import outputs made elsewhere", asked, judge=judge)
 
     def _pay(self, function: Callable[..., Answer[Any]], title: str, asked: list[str], **given: Any) -> None:
@@ -287,7 +290,7 @@ class RunsPane(ListPane[ListedRun]):
 
         def remove(name: str) -> None:
             self.session.work.write(
-                lambda: setup.remove(Desk(self.session), name), lambda _: self.notify(f"Removed {name}.")
+                lambda: setup.remove(WorkbenchContext(self.session), name), lambda _: self.notify(f"Removed {name}.")
             )
 
         if not (targets := load_settings(project).targets):
@@ -296,10 +299,10 @@ class RunsPane(ListPane[ListedRun]):
         self.session.ask(Picker(self.session, "Remove which target from casewright.toml?", options, remove))
 
     def action_record(self) -> None:
-        record = partial(verdicts.record, Desk(self.session), self._run().name)
+        record = partial(verdicts.record, WorkbenchContext(self.session), self._run().name)
         self.session.work.write(record, lambda answer: self.session.changed(answer.value, None))
 
     def action_copy(self) -> None:
         name, against = self._reported()
-        report = partial(records.report, Desk(self.session), name, against=against)
+        report = partial(records.report, WorkbenchContext(self.session), name, against=against)
         self.read("copy", report, lambda answer: self.copy(answer.value, "the report, as Markdown"))

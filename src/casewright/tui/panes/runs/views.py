@@ -7,20 +7,20 @@ from textual.content import Content
 
 from casewright.base.errors import CasewrightError
 from casewright.base.text import counted, cut_short, money, one_line
+from casewright.gate.stored import gate_runs
+from casewright.grids.grid import Grid, open_grid
 from casewright.operations.runs.descriptions import describe_difference, describe_faults, describe_totals
-from casewright.runs.figures.comparison import CLASS_HEADER, Pair, RunComparison, compare
-from casewright.runs.figures.confusion import expected_of
-from casewright.runs.gate.stored import gate_runs
-from casewright.runs.grids.grid import Grid, open_grid
-from casewright.runs.reports.documents import RunReport
-from casewright.runs.review.calibration import AGREEMENT_HEADER
-from casewright.runs.store.records import StoredRun
-from casewright.runs.store.results import Results, conversation_of, input_of
-from casewright.tui.charts import decision, percent, rate_bars, rate_cells, table
-from casewright.tui.diff_view import diff_blocks
+from casewright.results.figures.comparison import CLASS_HEADER, Pair, RunComparison, compare
+from casewright.results.figures.confusion import expected_of
+from casewright.results.reports.documents import RunReport
+from casewright.review.calibration import AGREEMENT_HEADER
+from casewright.runs.records import StoredRun
+from casewright.runs.results import Results, conversation_of, input_of
 from casewright.tui.display import ACCENT, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
 from casewright.tui.operations import drawn
 from casewright.tui.panes.runs.folds import ListedRun
+from casewright.tui.views.charts import decision, percent, rate_bars, rate_cells, table
+from casewright.tui.views.diff import diff_blocks
 
 WIDEST_LABEL = 7
 MOST_DIFFS = 40

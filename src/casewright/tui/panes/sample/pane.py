@@ -20,17 +20,17 @@ from casewright.dataset.store.index import Entry
 from casewright.dataset.store.outputs import require_unused
 from casewright.operations.dataset import samples
 from casewright.operations.selection import Drawing
-from casewright.runs.store.records import StoredRun
-from casewright.tui.case_view import entry_row
+from casewright.runs.records import StoredRun
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.display import MUTED, WARN, Block, bar, cell, line, safe
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk
+from casewright.tui.operations import WorkbenchContext
 from casewright.tui.pane import Pane
 from casewright.tui.panes.runs.forms import ask_to_run
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
 from casewright.tui.snapshot import Snapshot
+from casewright.tui.views.case import entry_row
 from casewright.tui.widgets.field import Field
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import Failure
@@ -208,7 +208,7 @@ class SamplePane(Pane):
         filters, drawing = (await self._drawn()).filters, drawing_of(self._typed())
 
         def export(answers: Answers) -> Path:
-            here = Desk(self.session)
+            here = WorkbenchContext(self.session)
             path = require_unused(here.path(answers["file"].strip()))
             format_ = answers["format"] or samples.FORMAT_BY_ENDING.get(path.suffix.lower(), "batch")
             samples.sample(here, filters=filters, drawing=drawing, delivery=samples.Delivery(format_, path, quiet=True))

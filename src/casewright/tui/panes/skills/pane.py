@@ -11,13 +11,13 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from casewright.base.errors import UsageError
-from casewright.base.formats.documents import pretty
 from casewright.base.text import counted, has_words
 from casewright.dataset.exchange.dialects.dialect import Row
+from casewright.files.formats.documents import pretty
 from casewright.operations.answers import Answer
 from casewright.operations.skills import measurements
 from casewright.operations.skills.cases import query_mask, read_sessions
-from casewright.runs.store.records import list_runs
+from casewright.runs.records import list_runs
 from casewright.settings import load_settings
 from casewright.skills.drafts import Suggestion, settle
 from casewright.skills.installation import is_agent
@@ -30,7 +30,7 @@ from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.display import BLANK, MUTED, Block, safe
 from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk, ask
+from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.skills import views
 from casewright.tui.panes.skills.views import SkillItem, item_row, items_in
@@ -177,9 +177,9 @@ class SkillsPane(ListPane[SkillItem]):
         job, folder = Job("Reading sessions", total=1), self.require_current().skill.folder
 
         def read() -> None:
-            desk = Desk(self.session, job, self.notify)
-            miners = [Mined(skill, query_mask(desk)) for skill in find_skills(self.session.project.root)]
-            read_sessions(desk, (), load_config(folder), *miners)
+            context = WorkbenchContext(self.session, job, self.notify)
+            miners = [Mined(skill, query_mask(context)) for skill in find_skills(self.session.project.root)]
+            read_sessions(context, (), load_config(folder), *miners)
             self._mined = {miner.skill.file: miner.queries() for miner in miners}
 
         self.session.work.background(job, read, lambda _: self.refill())

@@ -8,20 +8,33 @@ from pathlib import Path
 from textual.content import Content
 
 from casewright.base.errors import DataError
-from casewright.base.inputs import text_of
-from casewright.base.project import ProjectFolder
 from casewright.base.text import one_line
+from casewright.conversations.inputs import text_of
 from casewright.dataset.exchange.dialects.dialect import Row
 from casewright.dataset.exchange.dialects.skills import YES
+from casewright.files.project import ProjectFolder
 from casewright.operations.skills.measurements import EVIDENCE, describe_rates, reading_rows, routing_tables
 from casewright.skills.drafts import Suggestion, suggestions
 from casewright.skills.lint import LintFinding, lint, load_config
 from casewright.skills.runtime import Runtime
 from casewright.skills.skill import Skill, find_skills
 from casewright.skills.triggers import Routing
-from casewright.tui.charts import decision
-from casewright.tui.display import ACCENT, BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, heading, line, safe
+from casewright.tui.display import (
+    ACCENT,
+    BAD,
+    BLANK,
+    GOOD,
+    MUTED,
+    WARN,
+    Block,
+    Hanging,
+    cell,
+    heading,
+    line,
+    safe,
+)
 from casewright.tui.operations import drawn
+from casewright.tui.views.charts import decision
 
 SEVERITIES = {"error": ("✗", BAD), "warning": ("!", WARN), "info": ("·", MUTED)}
 

@@ -10,17 +10,17 @@ from typing import Any, ClassVar
 from textual.binding import BindingType
 
 from casewright.base.errors import CasewrightError, UsageError
-from casewright.base.storage.files import read_text, rewrite
 from casewright.base.text import counted, has_words
+from casewright.files.storage.files import read_text, rewrite
 from casewright.operations import tasks
 from casewright.operations.answers import Answer
-from casewright.operations.offers import offered
-from casewright.tasks.standings import Standings
-from casewright.tasks.suites import Shelf, Task
+from casewright.operations.completions import offered
+from casewright.tasks.results import TaskResults
+from casewright.tasks.suites import SuiteStore, Task
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.display import BAD, BLANK, Block, safe
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk, ask, drawn
+from casewright.tui.operations import WorkbenchContext, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.tasks.views import ListedTask, listed_row, result_blocks, suite_blocks, task_blocks
 from casewright.tui.session import Session, ShowRun
@@ -51,14 +51,16 @@ class TasksPane(ListPane[ListedTask]):
 
     def on_mount(self) -> None:
         self.follow(
-            lambda: (path for one in Shelf.of(self.session.project).suites() for path in one.folder.rglob("*.toml"))
+            lambda: (
+                path for one in SuiteStore.of(self.session.project).suites() for path in one.folder.rglob("*.toml")
+            )
         )
 
     def project_changed(self, before: Snapshot) -> None:
         self.refill()
 
     def _listed(self) -> Iterator[ListedTask]:
-        for suite in Shelf.of(self.session.project).suites():
+        for suite in SuiteStore.of(self.session.project).suites():
             try:
                 suite.to_json()  # Reads every manifest, so that drawing a row cannot fail.
                 yield from [ListedTask(suite), *(ListedTask(suite, task) for task in suite.tasks)]
@@ -91,8 +93,8 @@ class TasksPane(ListPane[ListedTask]):
             yield from suite_blocks(row.suite)
         if row.task and not row.task.is_approved:
             yield from [BLANK, self.offer("tasks.approve", "approve it, so that it can be prepared and run")]
-        elif standings := Standings.latest(self.session.project, row.suite):
-            yield from [*result_blocks(standings, row.task), BLANK, self.offer("tasks.grade", "grade the trials")]
+        elif task_results := TaskResults.latest(self.session.project, row.suite):
+            yield from [*result_blocks(task_results, row.task), BLANK, self.offer("tasks.grade", "grade the trials")]
         else:
             yield from [BLANK, self.offer("tasks.run", "run two agents on the suite")]
 
@@ -112,7 +114,7 @@ class TasksPane(ListPane[ListedTask]):
 
         def write(undo: bool) -> None:
             for task in changing:
-                tasks.approve(Desk(self.session), task.suite, task.name, undo=undo)
+                tasks.approve(WorkbenchContext(self.session), task.suite, task.name, undo=undo)
             self.session.soon(self.refill)
 
         what = f"{counted(len(changing), 'task')} now {'approved' if approved else 'proposed'}"
@@ -153,13 +155,13 @@ class TasksPane(ListPane[ListedTask]):
         ask(self.session, tasks.verify, title, ["folder"], partial(self._tell, task), folder=folder, base=base)
 
     def action_run(self) -> None:
-        def done(answer: Answer[Standings | None]) -> None:
+        def done(answer: Answer[TaskResults | None]) -> None:
             verdict = answer.value and answer.value.verdict
             self.notify(f"{verdict.decision}. {verdict.reason}" if verdict else "Done. Trials wait to be graded.")
             self.on_cursor_moved()
 
         suite, marked = self.require_current().suite, self.take_chosen() if self.list.marks else []
-        if not (agents := offered(Desk(self.session), "agents")):
+        if not (agents := offered(WorkbenchContext(self.session), "agents")):
             raise UsageError("A task needs an agent, which is a command target.", remedy="Add one in Runs.")
         only = [row.task.name for row in marked if row.task and row.suite == suite]
         given: dict[str, Any] = {"suite": suite.name, "task": only, "baseline": agents[-2:][0], "candidate": agents[-1]}
@@ -167,10 +169,10 @@ class TasksPane(ListPane[ListedTask]):
         ask(self.session, tasks.run, f"Run {', '.join(only) or suite.name}", asked, done, **given)
 
     def action_grade(self) -> None:
-        if not (standings := Standings.latest(self.session.project, self.require_current().suite)):
+        if not (task_results := TaskResults.latest(self.session.project, self.require_current().suite)):
             raise UsageError(f"This suite has no run yet. {self.session.key('tasks.run')} starts one.")
-        waiting = (summary.run for summary in standings.summaries if summary.tally.ungraded)
-        self.go_to("grade", ShowRun(next(waiting, standings.candidate.run.name)))
+        waiting = (summary.run for summary in task_results.summaries if summary.tally.ungraded)
+        self.go_to("grade", ShowRun(next(waiting, task_results.candidate.run.name)))
 
     def action_copy(self) -> None:
         row = self.require_current()

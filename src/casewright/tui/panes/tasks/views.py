@@ -8,11 +8,11 @@ from textual.content import Content
 
 from casewright.base.errors import CasewrightError
 from casewright.base.text import counted
-from casewright.tasks.standings import Standings
+from casewright.tasks.results import TaskResults
 from casewright.tasks.suites import Task, TaskSuite
 from casewright.tasks.trials import ARMS
-from casewright.tui.charts import decision, rate_bars, table
 from casewright.tui.display import ACCENT, BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, heading, line, safe
+from casewright.tui.views.charts import decision, rate_bars, table
 
 
 @dataclass(frozen=True)
@@ -59,14 +59,14 @@ def task_blocks(task: Task) -> Iterator[Block]:
     yield from _facts({name: "\n".join(map(shlex.join, group)) for name, group in commands.items()})
 
 
-def result_blocks(standings: Standings, task: Task | None) -> Iterator[Block]:
-    yield from heading("Results", " against ".join(summary.run for summary in reversed(standings.summaries)))
-    yield from table(Standings.HEADER, [one.cells for one in standings.tasks if not task or one.task == task.name])
+def result_blocks(task_results: TaskResults, task: Task | None) -> Iterator[Block]:
+    yield from heading("Results", " against ".join(summary.run for summary in reversed(task_results.summaries)))
+    yield from table(TaskResults.HEADER, [one.cells for one in task_results.tasks if not task or one.task == task.name])
     if task:
         return
-    tallies = [(arm, one.tally) for arm, one in zip(ARMS, standings.summaries, strict=True)]
+    tallies = [(arm, one.tally) for arm, one in zip(ARMS, task_results.summaries, strict=True)]
     yield from [BLANK, *rate_bars(tallies), BLANK]
-    if standings.verdict:
-        yield line(decision(standings.verdict.decision), f"  {standings.verdict.reason}")
+    if task_results.verdict:
+        yield line(decision(task_results.verdict.decision), f"  {task_results.verdict.reason}")
     else:
         yield safe("! No verdict until every trial is made and graded.", WARN)

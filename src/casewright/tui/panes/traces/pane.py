@@ -8,31 +8,31 @@ from typing import Any, ClassVar, TypeVar
 from textual.binding import BindingType
 
 from casewright.base.errors import UsageError
-from casewright.base.storage.files import stamp
 from casewright.base.text import counted
+from casewright.files.storage.files import stamp
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import Function, operation_of
 from casewright.operations.traces import cases, imports, modes, reading
-from casewright.runs.store.records import TRIALS, StoredRun
+from casewright.runs.records import TRIALS, StoredRun
 from casewright.traces.batch import batches
-from casewright.traces.review.census import Census
 from casewright.traces.review.coverage import Gap
 from casewright.traces.review.filters import filters_in
-from casewright.traces.review.modes import Mode, Review, known_modes, restorer
+from casewright.traces.review.mode_counts import ModeCount
+from casewright.traces.review.modes import Mode, ModeSummary, known_modes, restorer
 from casewright.traces.review.promotion import TAG
 from casewright.traces.review.trace import PAGE, Trace
-from casewright.tui.conversation import ConversationKeys, ConversationView
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BLANK, MUTED, WARN, Block, Clipped, dotted, safe
 from casewright.tui.keys import key
-from casewright.tui.operations import Desk, ask, drawn
+from casewright.tui.operations import WorkbenchContext, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs.forms import ask_to_run
 from casewright.tui.panes.traces.views import Listed, gap_blocks, identity, listed_row, mode_blocks, noted_steps
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
+from casewright.tui.views.conversation import ConversationKeys, ConversationView
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import Job
 
@@ -83,8 +83,8 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         self.detail = self.view = ConversationView(classes="detail")
         self._batch: StoredRun | None = None
         self._listing, self._wanted, self._job = Listing(), PAGE, Job("")
-        self._review: Review | None = None
-        self._counts: dict[str, Census] = {}
+        self._review: ModeSummary | None = None
+        self._counts: dict[str, ModeCount] = {}
         self._stamp = self._shown = ""
 
     def project_changed(self, before: Snapshot) -> None:
@@ -99,7 +99,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         self._job.stop.set()  # A filter that finds little reads the whole batch.
         self._job, self._wanted = Job(""), self._wanted if keep_place else PAGE
         listing, query, chosen = self._listing, self.filter_box.value, self._batch
-        here = Desk.quiet(self.session, self._job)
+        here = WorkbenchContext.quiet(self.session, self._job)
 
         def look() -> tuple[StoredRun | None, str, Any]:
             run = chosen if chosen and chosen.folder.exists() else next(iter(batches(here.project)), None)
@@ -207,7 +207,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
     def action_judge(self, verdict: str) -> None:
         trace = self._require(Trace)
         given = {"run": trace.run.name, "trace": trace.name, "verdict": verdict}
-        note = partial(operation_of(reading.note), Desk(self.session), given)
+        note = partial(operation_of(reading.note), WorkbenchContext(self.session), given)
         self.session.work.write(note, partial(self._noted, trace))
         self.list.action_move(1)
 
@@ -233,7 +233,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         )
 
     def action_promote(self) -> None:
-        trace, here = self._require(Trace), Desk(self.session, job := Job("Promoting"))
+        trace, here = self._require(Trace), WorkbenchContext(self.session, job := Job("Promoting"))
         step = trace.grade.step or self._step
         promote = partial(cases.promote, here, trace.run.name, trace.name, step=step)
         self.session.work.write(promote, lambda answer: self.session.revised(answer.value), job=job)
@@ -295,11 +295,13 @@ class TracesPane(ListPane[Listed], ConversationKeys):
 
     def action_accept(self, reject: bool = False) -> None:
         run, mode, changed = self._undoable("rejected" if reject else "accepted")
-        self.session.work.write(partial(modes.accept, Desk(self.session), run, mode.name, reject=reject), changed)
+        self.session.work.write(
+            partial(modes.accept, WorkbenchContext(self.session), run, mode.name, reject=reject), changed
+        )
 
     def action_rubric(self) -> None:
         run, mode, changed = self._undoable("made a rubric line")
-        self.session.work.write(partial(modes.rubric, Desk(self.session), run, mode.name), changed)
+        self.session.work.write(partial(modes.rubric, WorkbenchContext(self.session), run, mode.name), changed)
 
     def action_edit(self) -> None:
         run, mode, changed = self._undoable("reworded")
@@ -307,7 +309,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         ask(self.session, modes.rubric, f"The rubric line of {mode.name}", ["line"], changed, **given)
 
     def action_count(self) -> None:
-        mode, settings = self._require(Mode).name, Desk(self.session).settings
+        mode, settings = self._require(Mode).name, WorkbenchContext(self.session).settings
         judge = settings.defaults.judge or next(iter([*settings.judges, *settings.targets]), None)
         given: dict[str, Any] = {"run": self._require_batch().name, "mode": mode, "judge": judge}
         ask(self.session, modes.count, f"Count {mode}", ["judge", "max_calls"], lambda _: self.refill(), **given)
@@ -338,7 +340,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         self.copy(self.require_current().name, "its name")
 
 
-def _found(here: Desk, run: StoredRun, listing: Listing, query: str, most: int) -> Any:
+def _found(here: WorkbenchContext, run: StoredRun, listing: Listing, query: str, most: int) -> Any:
     given = {"run": run.name} | ({} if listing is MODES else filters_in(query))
     if listing.operation is reading.ls:
         given |= {"limit": most, "random": listing.random, "traces": listing.names}

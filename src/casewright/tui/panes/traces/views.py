@@ -7,7 +7,7 @@ from textual.content import Content
 
 from casewright.base.text import counted
 from casewright.operations.traces.cases import describe_gap
-from casewright.runs.review.steps import Step, steps_of
+from casewright.review.steps import Step, steps_of
 from casewright.traces.review.coverage import Gap
 from casewright.traces.review.modes import Mode
 from casewright.traces.review.trace import Trace

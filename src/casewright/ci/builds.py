@@ -1,0 +1,149 @@
+"""Checking one arm of an eval against its baseline, or measuring a new one."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from casewright.base.errors import UnfinishedError
+from casewright.base.text import counted, percent
+from casewright.calls.options import CallOptions
+from casewright.ci.baselines import AcceptedArm
+from casewright.ci.measurements import GrowingRun
+from casewright.engine.plans.plan import Plan
+from casewright.grading.identity import load_judge
+from casewright.runs.results import Result
+from casewright.settings import load_settings
+from casewright.statistics.regression import BaselineComparison, compare_with_baseline, measure_baseline
+from casewright.statistics.weighting import WeightedChange, weighted_change, weighted_rate
+
+Ending = Literal["passed", "accepted", "regressed", "cases-changed", "no-baseline", "unfinished"]
+ACCEPT_IT = "Run `casewright ci {} --accept`, and commit the file in baselines/."
+
+
+@dataclass(frozen=True)
+class ArmCheck:
+    eval: str
+    arm: str
+    outcome: Ending
+    reason: str
+    run: str | None = None
+    comparison: BaselineComparison | None = None
+    misfits: Mapping[str, list[str]] = field(default_factory=dict)
+    trials: Mapping[str, list[Result]] = field(default_factory=dict)
+    """By case, with the reruns."""
+    accepted: AcceptedArm | None = None
+    crashed: Sequence[str] = ()
+    """The cases that crashed, and did not in the baseline. No rerun makes up for that."""
+    still_crashing: Sequence[str] = ()
+    weighted: WeightedChange | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.eval} ({self.arm})" if self.arm else self.eval
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The cases worth listing, by their key in the JSON."""
+        moved = {key: list[str](getattr(self.comparison, key, ())) for key in ("broken", "unmet", "flaky", "fixed")}
+        moved["flaky"] = [case for case in moved["flaky"] if case not in self.crashed]
+        crashes = {"crashed": list(self.crashed), "still_crashing": list(self.still_crashing)}
+        return crashes | moved | {key: self.misfits.get(key, []) for key in ("changed", "added", "removed")}
+
+    def to_json(self) -> dict[str, Any]:
+        before, after = self.comparison.rates if self.comparison else (None, None)
+        facts = {"eval": self.eval, "arm": self.arm, "outcome": self.outcome, "reason": self.reason, "run": self.run}
+        rates = {"baseline_rate": before, "pass_rate": after, "weighted": self.weighted and self.weighted.to_json()}
+        return facts | rates | self.groups
+
+
+@dataclass(frozen=True)
+class ArmBuild:
+    eval: str
+    arm: str
+    plan: Plan
+    call_options: CallOptions
+    required: Collection[str] = ()
+    min_pass: float | None = None
+    proportional: bool = False
+
+    @property
+    def _is_steady(self) -> bool:
+        header, targets = self.plan.header, load_settings(self.plan.project).targets
+        judge = header.judge if any(case.rubric for case in self.plan.cases) else None
+        if judge and not load_judge(self.plan.project, judge.target).is_deterministic:
+            return False
+        return all(targets[arm.target].deterministic for arm in (header.arm, header.user) if arm)
+
+    def accept(self) -> ArmCheck:
+        plan, growing = self.plan, GrowingRun(self.plan.start(), self.call_options)
+        ids = [case.id for case in plan.cases]
+        try:
+            shown = measure_baseline(ids, growing.measure, plan.header.trials, steady=self._is_steady)
+        except UnfinishedError as error:
+            return self._unfinished(error, growing)
+        passed, trials = map(sum, zip(*shown.values(), strict=True))
+        reason = f"{percent(passed / trials, 1)} of {counted(trials, 'trial')} passed."
+        if balance := plan.header.origin.balance:
+            own = {case: (one.passed / one.trials,) * 2 for case, one in shown.items()}
+            reason += f" The sample is balanced. {weighted_rate(balance, own)}."
+        if crashed := growing.crashed:
+            reason += f" The application crashed on {counted(len(crashed), 'case')}, which builds will then allow."
+        if failing := [case for case in self.required if not shown[case].is_perfect]:
+            self.call_options.warn(f"These are required, and failed, so builds may fail too: {', '.join(failing)}.")
+        accepted = AcceptedArm.of(plan.header, plan.cases, shown, crashed).replace(proportional=self.proportional)
+        return ArmCheck(self.eval, self.arm, "accepted", reason, growing.run.name, accepted=accepted)
+
+    def check(self, accepted: AcceptedArm | None) -> ArmCheck:
+        """Nothing is spent where there is nothing to compare with."""
+        plan, advice = self.plan, ACCEPT_IT.format(self.eval)
+        if accepted is None or accepted.had_another_judge(plan.header, plan.cases):
+            cause = "The baseline was graded by another judge." if accepted else "No baseline has been accepted."
+            return ArmCheck(self.eval, self.arm, "no-baseline", f"{cause} {advice}")
+        before, misfits = accepted.pass_counts(plan.cases), accepted.misfits(plan.cases)
+        moved = ", ".join(f"{len(ids):,} {what}" for what, ids in misfits.items())
+        unfit = ArmCheck(self.eval, self.arm, "cases-changed", f"The cases are not the baseline's: {moved}. {advice}")
+        if not before:
+            return replace(unfit, misfits=misfits)
+        compared = [case for case in plan.cases if case.id in before or case.id in self.required]
+        growing = GrowingRun(replace(plan, cases=compared).start(), self.call_options)
+        try:
+            comparison = compare_with_baseline(
+                before, growing.measure, plan.header.trials, required=self.required, steady=self._is_steady
+            )
+        except UnfinishedError as error:
+            crashed = [case for case in growing.crashed if case not in accepted.crashed]
+            return replace(self._unfinished(error, growing), misfits=misfits, crashed=crashed)
+        rates = (
+            f"{percent(comparison.rates[0], 1)} → {percent(comparison.rates[1], 1)} on {counted(len(before), 'case')}."
+        )
+        balance = plan.header.origin.balance
+        if weighted := weighted_change(balance, comparison.case_rates) if balance else None:
+            rates += f" The sample is balanced. {weighted}."
+        found = replace(
+            ArmCheck(self.eval, self.arm, "passed", rates, growing.run.name, comparison, misfits, growing.cases),
+            crashed=[case for case in growing.crashed if case not in accepted.crashed],
+            still_crashing=[case for case in growing.crashed if case in accepted.crashed],
+            weighted=weighted,
+        )
+        if faults := self._faults(comparison, found.crashed):
+            return replace(found, outcome="regressed", reason=" ".join([*faults, rates]))
+        return replace(found, outcome=unfit.outcome, reason=f"{unfit.reason} The rest: {rates}") if misfits else found
+
+    def _faults(self, comparison: BaselineComparison, crashed: Sequence[str]) -> list[str]:
+        faults = [
+            crashed and f"The application crashed on {counted(len(crashed), 'case')}.",
+            comparison.broken and f"{counted(len(comparison.broken), 'case')} broke.",
+            comparison.unmet and f"{counted(len(comparison.unmet), 'required case')} failed.",
+            comparison.fell
+            and f"Over {comparison.trials} trials a case, the pass rate fell by more than noise explains.",
+            self.min_pass
+            and comparison.rates[1] < self.min_pass
+            and f"The pass rate is below min_pass {self.min_pass:g}.",
+        ]
+        return [fault for fault in faults if fault and isinstance(fault, str)]
+
+    def _unfinished(self, error: UnfinishedError, growing: GrowingRun) -> ArmCheck:
+        reason = f"{error.message[0].upper()}{error.message[1:]} {error.remedy}".strip()
+        return ArmCheck(
+            self.eval, self.arm, "unfinished", reason, growing.run.name if growing.run.folder.exists() else None
+        )

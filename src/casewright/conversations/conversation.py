@@ -1,0 +1,234 @@
+"""What happened in a trial: messages in order, with each tool call tied to its result. One reply is the short case."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from casewright.files.formats.models import Record
+
+Role = Literal["system", "developer", "user", "assistant", "tool"]
+
+# Two letters at least, so that a Windows drive is not a scheme.
+_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:")
+
+
+@dataclass(frozen=True)
+class Media:
+    kind: str
+    location: str
+    mime_type: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return not _URI.match(self.location)
+
+
+class Usage(Record):
+    input_tokens: int = 0
+    """All of them, including the two kinds below."""
+    output_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    details: dict[str, int | float] = Field(default_factory=dict)
+    """What else may have a price of its own, such as audio or searches, by the names of genai-prices."""
+    tier: dict[str, str] = Field(default_factory=dict)
+    """What chose the prices of one call, such as its `service_tier`. A total has none."""
+
+    @classmethod
+    def total(cls, usages: Sequence[Self]) -> Self:
+        names = [name for name in cls.model_fields if name.endswith("_tokens")]
+        units = dict.fromkeys(unit for one in usages for unit in one.details)
+        details = {unit: sum(one.details.get(unit, 0) for one in usages) for unit in units}
+        return cls(**{name: sum(getattr(one, name) for one in usages) for name in names}, details=details)
+
+
+class ToolCall(Record):
+    id: str | None = None
+    name: str
+    input: Any = None
+    failed: bool = False
+    denied: bool = False
+    """It failed because the agent had no permission to make it."""
+
+
+class RetrievedPassage(Record):
+    """What a search found, for an answer to rest on."""
+
+    id: str | None = None
+    text: str = ""
+
+
+class Message(Record):
+    role: Role
+    content: str | tuple[str | Media, ...]
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    """Of a tool's message: the call whose result it is."""
+    failed: bool = False
+    """Of a tool's message: the result is an error."""
+    reasoning: str | None = None
+    usage: Usage | None = None
+    latency: float | None = None
+    cost: float | None = None
+    saved: float | None = None
+    """What it would have cost, had it not come from the cache."""
+    passages: tuple[RetrievedPassage, ...] = ()
+    native: Any = None
+    """What a provider wants back with its calls, such as signed thoughts. It is kept only until the trial ends."""
+    is_hosted: bool = False
+    """It shows a call that the provider carried out itself, within the request that the next answer ends."""
+    is_last: bool = False
+    """With this message a simulated user ends the talk."""
+    state: dict[str, Any] | None = None
+    """Of a user's message: the tools' world as the turn before it left it. It is kept where a turn has checks."""
+
+    @property
+    def parts(self) -> tuple[str | Media, ...]:
+        return (self.content,) if isinstance(self.content, str) else self.content
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join(part for part in self.content if isinstance(part, str))
+
+    def as_chat(self) -> dict[str, Any]:
+        """In the shape of OpenAI's chat messages, except that a call is `{id, name, input}`."""
+        has_media = any(isinstance(part, Media) for part in self.parts)
+        chat = {"role": self.role, "content": list(map(_chat_part, self.parts)) if has_media else self.text}
+        calls = [{"id": call.id, "name": call.name, "input": call.input} for call in self.tool_calls]
+        ties = {"tool_calls": calls, "tool_call_id": self.tool_call_id}
+        return chat | {key: value for key, value in ties.items() if value}
+
+
+def _chat_part(part: str | Media) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    if part.kind == "image":
+        return {"type": "image_url", "image_url": {"url": part.location}}
+    return {"type": "file", "file": {"filename": part.location}}
+
+
+class Inspection(Record):
+    """What a check found in the folder where an agent worked."""
+
+    passed: bool
+    reason: str = ""
+
+
+class Conversation(Record):
+    """Its first four fields sum it up, and are all that is stored of a single reply."""
+
+    output: str
+    """The last answer."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    reasoning: str | None = None
+    usage: Usage | None = None
+    steps: tuple[Message, ...] = ()
+    """All that followed the opening, where that is more than one reply."""
+    opening: tuple[Message, ...] = Field((), exclude=True)
+    """What the target was first sent. It is not stored, since the run's case and arm give it."""
+    latency: float | None = Field(None, exclude=True)
+    cost: float | None = Field(None, exclude=True)
+    """These two are stored with the trial."""
+    saved: float | None = None
+    passages: tuple[RetrievedPassage, ...] = ()
+    native: Any = None
+    """As on a message, for the short case."""
+    own_opening: tuple[Message, ...] | None = None
+    """Of a trace that the case does not open as it was recorded. Its `steps` may then be empty."""
+    truncated: bool = False
+    stopped: str | None = None
+    """Why it was cut short, where that was at a limit of ours or by a crash."""
+    crashed: bool = False
+    refused: bool = False
+    diff: str | None = None
+    """What an agent changed in its repository."""
+    inspections: dict[str, Inspection] = Field(default_factory=dict)
+    state: dict[str, Any] = Field(default_factory=dict)
+    """The world of its tools at the end, by the name of their source."""
+
+    @classmethod
+    def of(cls, steps: Sequence[Message]) -> Self:
+        own = [step for step in steps if step.role == "assistant"]
+        failed = {position for position, result in enumerate(results_in(steps)) if result and result.failed}
+        calls = enumerate(call for step in own for call in step.tool_calls)
+        usages = [step.usage for step in own if step.usage]
+        return cls(
+            output=next((step.text for step in reversed(own) if step.text.strip()), ""),
+            tool_calls=tuple(call.replace(failed=True) if position in failed else call for position, call in calls),
+            reasoning="\n\n".join(step.reasoning for step in own if step.reasoning) or None,
+            usage=Usage.total(usages) if usages else None,
+            steps=tuple(steps),
+            latency=_total(step.latency for step in steps if step.role != "user"),
+            cost=_total(step.cost for step in own),
+            saved=_total(step.saved for step in own),
+        )
+
+    @property
+    def replies(self) -> tuple[Message, ...]:
+        """The messages after the opening. A call that was stored without an id is given one."""
+        if self.steps or self.own_opening is not None:
+            return self.steps
+        calls = tuple(call.replace(id=call.id or f"call-{number}") for number, call in enumerate(self.tool_calls, 1))
+        said = {"content": self.output, "tool_calls": calls, "reasoning": self.reasoning, "usage": self.usage}
+        return (
+            Message.model_validate({"role": "assistant", "native": self.native, "passages": self.passages, **said}),
+        )
+
+    @property
+    def messages(self) -> list[Message]:
+        return [*self.opening, *self.replies]
+
+    @property
+    def retrieved(self) -> list[RetrievedPassage]:
+        """Those of its steps, in order, and then any that were given for the whole."""
+        return [*(passage for step in self.steps for passage in step.passages), *self.passages]
+
+    def turn(self, number: int) -> Self | None:
+        """What answered the user's message of that number, the input being 0. None if it ended sooner."""
+        starts = [0, *(index + 1 for index, step in enumerate(self.replies) if step.role == "user"), None]
+        if number + 1 >= len(starts):
+            return None
+        start, after = starts[number], starts[number + 1]
+        before = (*self.opening, *self.replies[:start])
+        state = self.state if after is None else self.replies[after - 1].state or {}
+        return self.of(self.replies[start : after and after - 1]).replace(opening=before, state=state)
+
+    def without_native(self) -> Self:
+        if self.native is None and all(step.native is None for step in self.steps):
+            return self
+        return self.replace(native=None, steps=tuple(step.replace(native=None) for step in self.steps))
+
+    def flat_calls(self) -> list[dict[str, Any]]:
+        """As programs are given them: one list, without the ids that only `messages` needs."""
+        return [call.replace(id=None).to_json() for call in self.tool_calls]
+
+
+def _total(amounts: Iterable[float | None]) -> float | None:
+    known = [amount for amount in amounts if amount is not None]
+    return round(sum(known), 8) if known else None
+
+
+def results_in(messages: Sequence[Message]) -> list[Message | None]:
+    """The result of each call, in the order of the calls. An id that is used twice means its latest use."""
+    results: list[Message | None] = []
+    waiting: dict[str | None, list[int]] = {}
+    for message in messages:
+        waiting |= {call.id: [] for call in message.tool_calls}
+        for call in message.tool_calls:
+            waiting[call.id].append(len(results))
+            results.append(None)
+        if message.role == "tool" and waiting.get(message.tool_call_id):
+            results[waiting[message.tool_call_id].pop(0)] = message
+    return results
+
+
+def transcript(messages: Sequence[Message]) -> str:
+    """Messages as one text, for a reader that takes no roles."""
+    if [message.role for message in messages] in (["user"], ["system", "user"]):
+        return "\n\n".join(message.text for message in messages)
+    return "\n\n".join(f"{message.role}: {message.text}" for message in messages)

@@ -1,0 +1,1 @@
+"""Cases that a model drafts, for a person to review."""

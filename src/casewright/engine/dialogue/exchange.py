@@ -1,0 +1,142 @@
+"""A trial as an exchange between the target and its responders. Each step is stored as it finishes."""
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Protocol, Self
+
+from casewright.calls.caller import Response
+from casewright.conversations.conversation import Conversation, Message, Usage
+from casewright.files.formats.jsonl import Appender, read_appended
+from casewright.files.formats.models import ScrubbedRecord
+from casewright.runs.records import STEPS, Spent, StoredRun, new_token
+from casewright.targets.protocol import Request
+
+Ask = Callable[[Request], Awaitable[Response]]
+Key = tuple[str, int]
+"""A case's id, and a trial's number."""
+
+
+class LimitReachedError(Exception):
+    """The target would go on, and may not. The trial fails."""
+
+
+class Responder(Protocol):
+    """Whoever answers the target within a trial: its tools, or its user."""
+
+    async def answer(self, steps: Sequence[Message]) -> Message | None:
+        """Given all that followed the opening. None when it has nothing to say to that."""
+
+
+class StepRow(ScrubbedRecord):
+    case: str
+    trial: int
+    session: str
+    """A trial that starts afresh has a new one, and its earlier steps no longer count."""
+    messages: tuple[Message, ...]
+
+
+@dataclass
+class Steps:
+    """What a trial has done so far."""
+
+    key: Key
+    store: Callable[[StepRow], None]
+    session: str = field(default_factory=new_token)
+    messages: list[Message] = field(default_factory=list)
+
+    def add(self, messages: Sequence[Message]) -> None:
+        self.store(StepRow(case=self.key[0], trial=self.key[1], session=self.session, messages=tuple(messages)))
+        self.messages += messages
+
+    def start_over(self) -> None:
+        self.session, self.messages = new_token(), []
+
+    @property
+    def of_user(self) -> Spent | None:
+        """What a simulated user has cost."""
+        paid = [step for step in self.messages if step.role == "user" and (step.usage or step.cost is not None)]
+        return _spent(paid) if paid else None
+
+    @property
+    def cost(self) -> float | None:
+        return _spent([step for step in self.messages if step.role != "user"]).cost
+
+
+def _spent(steps: Sequence[Message]) -> Spent:
+    usages, costs = [one.usage for one in steps if one.usage], [one.cost for one in steps if one.cost is not None]
+    return Spent(usage=Usage.total(usages) if usages else None, cost=sum(costs) if costs else None)
+
+
+async def converse(ask: Ask, request: Request, responders: Sequence[Responder], steps: Steps) -> Response:
+    """Goes on from the stored steps, until the target has spoken and no responder answers it."""
+    said, cached = steps.messages, not steps.messages
+    while not (said and said[-1].is_last):
+        try:
+            answer = await _first_answer(responders, said) if said else None
+        except LimitReachedError as limit:
+            return _ended(steps, cached, truncated=True, stopped=str(limit))
+        if answer:
+            steps.add([answer])
+        elif said and said[-1].role == "assistant":
+            break
+        else:
+            response = await ask(_continued(request, said))
+            cached, reply = cached and response.cached, response.reply
+            if reply.truncated or reply.refused:
+                said += response.messages
+                return _ended(steps, cached, truncated=reply.truncated, refused=reply.refused)
+            steps.add(response.messages)
+    return _ended(steps, cached)
+
+
+async def _first_answer(responders: Sequence[Responder], steps: Sequence[Message]) -> Message | None:
+    for responder in responders:
+        if answer := await responder.answer(steps):
+            return answer
+    return None
+
+
+def _continued(request: Request, steps: Sequence[Message]) -> Request:
+    latest = next((step.text for step in reversed(steps) if step.role == "user"), request.input)
+    return replace(request, messages=[*request.messages, *steps], input=latest)
+
+
+def _ended(steps: Steps, cached: bool, **ending: object) -> Response:
+    """The time is the target's and its tools'. A user's last word was never sent, so it is no part of the record."""
+    kept = [step.replace(native=None) for step in steps.messages if not step.is_last]
+    latency = round(sum(step.latency or 0 for step in kept if step.role != "user"), 4)
+    return Response(Conversation.of(kept).replace(**ending), latency, steps.cost, cached)
+
+
+class Journal(ExitStack):
+    """The steps of unfinished trials. A finished trial holds its own, so the file goes when none is left."""
+
+    def __init__(self, run: StoredRun, unfinished: Collection[Key]) -> None:
+        super().__init__()
+        self._path, wanted = run.folder / STEPS, set(unfinished)
+        self._file: Appender | None = None
+        self._trials: dict[Key, Steps] = {}
+        for _, row in read_appended(self._path, StepRow.model_validate_json):
+            if (key := (row.case, row.trial)) in wanted:
+                if self.of(key).session != row.session:
+                    self._trials[key] = Steps(key, self._store, row.session)
+                self._trials[key].messages += row.messages
+
+    def __enter__(self) -> Self:
+        self.callback(self._tidy)
+        return self
+
+    def _tidy(self) -> None:
+        if not any(steps.messages for steps in self._trials.values()):
+            self._path.unlink(missing_ok=True)
+
+    def _store(self, row: StepRow) -> None:
+        self._file = self._file or self.enter_context(Appender(self._path))
+        self._file.add(row.to_line())
+
+    def of(self, key: Key) -> Steps:
+        return self._trials.setdefault(key, Steps(key, self._store))
+
+    def finish(self, key: Key) -> None:
+        del self._trials[key]

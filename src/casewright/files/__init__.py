@@ -1,0 +1,1 @@
+"""Where a project's files are, their formats, and writing them safely."""

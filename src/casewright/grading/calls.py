@@ -1,0 +1,94 @@
+"""Putting a question to a judge: each voter is asked once, and once more if its answer cannot be read."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Generic, Self, TypeVar
+
+from casewright.calls.caller import Caller, Response
+from casewright.calls.options import CallOptions
+from casewright.checks.check import GradingError, LineGrade
+from casewright.conversations.conversation import Conversation, Usage
+from casewright.dataset.case import Case
+from casewright.grading.guidance import Guidance
+from casewright.grading.identity import Judge
+from casewright.grading.judge import judge_request, read_verdicts
+from casewright.grading.panel import vote
+from casewright.programs.machine_paths import portable
+from casewright.runs.records import Grading
+from casewright.targets.protocol import Request, VoidError
+
+T = TypeVar("T")
+
+TIMES_ASKED = 2
+NO_ANSWER = "the judge gave no answer"
+
+
+@dataclass(frozen=True)
+class Ballot(Generic[T]):
+    said: T | None
+    fault: str | None
+    responses: Sequence[Response]
+
+
+@dataclass(frozen=True)
+class OpenJudge:
+    fingerprint: str
+    voters: Sequence[tuple[Caller, Guidance]]
+
+    @classmethod
+    async def open(cls, judge: Judge, root: Path, call_options: CallOptions, stack: AsyncExitStack) -> Self:
+        voters = [
+            (
+                await stack.enter_async_context(Caller(one.arm, one.settings, root, call_options, reuses=True)),
+                one.guidance,
+            )
+            for one in judge.voters
+        ]
+        return cls(judge.arm.fingerprint, voters)
+
+    async def grade(self, case: Case, reply: Conversation, trial: int, attempt: str = "") -> Grading:
+        line_ids, ballots = [line.id for line in case.rubric], list[Ballot[dict[str, LineGrade]]]()
+        for caller, guidance in self.voters:
+            request = partial(judge_request, case, reply, trial, guidance)
+            read = partial(read_verdicts, line_ids=line_ids, judged=reply, guidance=guidance)
+            ballots.append(await ballot_of(caller, request, read))
+        lines, split = vote([one.said or {} for one in ballots])
+        responses = [response for one in ballots for response in one.responses]
+        usages = [one.reply.usage for one in responses if one.reply.usage]
+        costs = [one.cost for one in responses if one.cost is not None]
+        return Grading(
+            attempt=attempt,
+            fingerprint=case.fingerprint,
+            grader="judge",
+            judge=self.fingerprint,
+            lines=lines,
+            split=split,
+            error=next((one.fault for one in ballots if one.fault and len(lines) < len(line_ids)), None),
+            usage=Usage.total(usages) if usages else None,
+            cost=sum(costs) if costs else None,
+        )
+
+
+async def ballot_of(caller: Caller, request: Callable[..., Request], read: Callable[[Conversation], T]) -> Ballot[T]:
+    """`request` takes the `fault` of the last answer, and `read` raises `GradingError`."""
+
+    def is_readable(answer: Conversation) -> bool:
+        try:
+            return bool(read(answer))
+        except GradingError:
+            return False
+
+    responses: list[Response] = []
+    fault = None
+    for _ in range(TIMES_ASKED):
+        try:
+            responses.append(await caller.ask(request(fault=fault), keep=is_readable))
+            return Ballot(read(responses[-1].reply), None, responses)
+        except GradingError as error:
+            fault = str(error)
+        except VoidError as error:
+            fault = f"{NO_ANSWER}: {error}"
+    return Ballot(None, fault and portable(fault, caller.folder), responses)

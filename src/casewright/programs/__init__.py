@@ -1,0 +1,1 @@
+"""Starting users' programs and calling their functions."""

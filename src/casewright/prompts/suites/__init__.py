@@ -1,0 +1,1 @@
+"""A prompt's frozen suite of cases, and the registry of its versions."""

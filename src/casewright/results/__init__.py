@@ -1,0 +1,1 @@
+"""What is read from a run: its figures and its reports."""

@@ -1,0 +1,230 @@
+"""A run's totals. An error is never a score: voids and graders' errors stand beside every rate."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache
+from statistics import median
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from casewright.base.text import counted, money, one_line
+from casewright.base.version import VERSION
+from casewright.files.cache import remembered
+from casewright.results.figures.tally import Outcomes, Tally, case_bounds
+from casewright.review.calibration import Corrected, corrected_rate
+from casewright.review.queues import RANDOM
+from casewright.runs.records import StoredRun
+from casewright.runs.results import Result, Results, is_long, load_results, pages_of
+from casewright.statistics.intervals import Interval
+from casewright.statistics.reliability import Reliability, reliability_json, reliability_of
+from casewright.statistics.weighting import WeightedRate, weighted_rate
+
+MAX_ERRORS_LISTED = 3
+COUNTING_RULES = 2
+"""Raise it when the same rows come to give other totals, so that cached ones are worked out again."""
+
+
+@dataclass(frozen=True)
+class Spending:
+    input_tokens: int
+    output_tokens: int
+    cached: int
+    cost: float | None
+    """For the target, the judge and the simulated user; None without prices. A cached reply costs nothing."""
+    judge_cost: float | None
+    user_cost: float | None
+    user_tokens: int
+    latency: dict[str, float] | None
+    """Seconds, as first measured, at the median and the 95th percentile."""
+
+    def __str__(self) -> str:
+        parts = [
+            (self.input_tokens or self.output_tokens)
+            and f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out",
+            self.cost is not None and f"cost {money(self.cost)}",
+            self.user_tokens and f"simulated user {self.user_tokens:,} tokens",
+            self.user_cost and f"{money(self.user_cost)} of the cost for the simulated user",
+            self.cached and f"{self.cached:,} from the cache",
+            self.latency and f"median {self.latency['median']:.2f} s, p95 {self.latency['p95']:.2f} s",
+        ]
+        return " · ".join(str(part) for part in parts if part)
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: str
+    cases: int
+    tally: Tally
+    classes: dict[str, Tally]
+    pending: int
+    """Trials not yet made, or not yet seen by the checks or the judge."""
+    graded_by_person: int
+    spending: Spending
+    corrected: Corrected | None
+    modes: dict[str, int]
+    """How many trials carry each failure mode, commonest first."""
+    sandbox: dict[str, Any] | None = None
+    """The target's, if it was confined."""
+    reliability: list[Reliability] = field(default_factory=list)
+    """Only with several trials a case."""
+    balanced: bool = False
+    weighted: WeightedRate | None = None
+
+    @property
+    def balance_note(self) -> str:
+        if not self.balanced:
+            return ""
+        weighted = f"{self.weighted}." if self.weighted else "It stored no weights; run it again for the dataset's."
+        return f"This sample is balanced, so that is the rate of its own cases. {weighted}"
+
+    @property
+    def dataset_rate(self) -> str:
+        """For a row that has no room for the note."""
+        return f"balanced; weighted {self.weighted.rate()}" if self.weighted else "balanced" * self.balanced
+
+    @property
+    def lacking(self) -> str:
+        """What keeps it from being complete."""
+        tally = self.tally
+        checks = f", {tally.check_errors:,} with a check's error" if tally.check_errors else ""
+        return f"{tally.void:,} void, {tally.judge_errors:,} with a judge error{checks}, {self.pending:,} to go"
+
+    @property
+    def worst_classes(self) -> list[tuple[str, Tally]]:
+        return sorted(self.classes.items(), key=lambda pair: pair[1].bounds[::-1])
+
+    @property
+    def complete(self) -> bool:
+        return not (self.pending or self.tally.void or self.tally.judge_errors or self.tally.check_errors)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "run": self.run,
+            "cases": self.cases,
+            **self.tally.to_json(),
+            "pending": self.pending,
+            "complete": self.complete,
+            "balanced": self.balanced,
+            "weighted": self.weighted and vars(self.weighted),
+            "graded_by_person": self.graded_by_person,
+            **vars(self.spending),
+            "corrected": self.corrected and vars(self.corrected),
+            "modes": self.modes,
+            **reliability_json(self.reliability),
+            "confined": self.sandbox is not None,
+            "sandbox": self.sandbox,
+            "classes": {name: tally.to_json() for name, tally in self.classes.items()},
+        }
+
+
+def commonest_errors(results: Results, most: int = MAX_ERRORS_LISTED) -> list[tuple[str, int]]:
+    """And limits, with how many trials met each. What a holdout's trial said as it broke could quote its case."""
+    errors = Counter(one_line(why, 300) for result in results.trials if (why := result.error or result.cut_short))
+    listed, rest = errors.most_common(most), errors.most_common()[most:]
+    others = [(f"{counted(len(rest), 'other reason')}, not listed here", sum(count for _, count in rest))]
+    return [] if results.run.header.holdout else listed + others * bool(rest)
+
+
+class _Bill:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._costs: dict[str, list[float]] = {"target": [], "judge": [], "user": []}
+        self._times: list[float] = []
+
+    def add(self, results: Sequence[Result]) -> None:
+        usages = [result.usage for result in results if result.usage]
+        users = [result.user for result in results if result.user]
+        self._counts["input"] += sum(usage.input_tokens for usage in usages)
+        self._counts["output"] += sum(usage.output_tokens for usage in usages)
+        self._counts["user"] += sum(one.usage.input_tokens + one.usage.output_tokens for one in users if one.usage)
+        self._counts["cached"] += sum(result.cached for result in results)
+        self._costs["target"] += [result.cost for result in results if result.cost is not None]
+        self._costs["judge"] += [one.cost for each in results for one in each.gradings.values() if one.cost is not None]
+        self._costs["user"] += [one.cost for one in users if one.cost is not None]
+        self._times += [result.latency for result in results if result.latency is not None and not result.void]
+
+    def spending(self) -> Spending:
+        times = sorted(self._times)
+        return Spending(
+            input_tokens=self._counts["input"],
+            output_tokens=self._counts["output"],
+            cached=self._counts["cached"],
+            cost=self._cost(*self._costs),
+            judge_cost=self._cost("judge"),
+            user_cost=self._cost("user"),
+            user_tokens=self._counts["user"],
+            latency={"median": median(times), "p95": times[math.ceil(len(times) * 0.95) - 1]} if times else None,
+        )
+
+    def _cost(self, *payers: str) -> float | None:
+        costs = [cost for payer in payers for cost in self._costs[payer]]
+        return round(sum(costs), 8) if costs else None
+
+
+def summarise(results: Results) -> Summary:
+    return _summary(results.run, [results], lambda: results)
+
+
+def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Results]) -> Summary:
+    """Only a judge's corrected rate needs the whole run at once, for the order of the random queue."""
+    outcomes, classes, bill = Outcomes(), defaultdict[str, Outcomes](Outcomes), _Bill()
+    counts, modes = Counter[str](), Counter[str]()
+    balance, rates = run.header.origin.balance, dict[str, Interval]()
+    for page in pages:
+        bill.add(page.trials)
+        for case, trials in page.by_case().items():
+            planned = len(trials) if run.header.arm.is_imported else run.header.trials
+            if planned:
+                classes[page.cases[case].class_ or "unclassified"].add(trials, planned - len(trials))
+            if planned and balance:
+                rates[case] = case_bounds(trials, planned)
+        notes = [result.note for result in page.trials if result.note]
+        modes.update(mode for note in notes for mode in note.modes)
+        counts["random"] += sum(note.queue == RANDOM for note in notes)
+        counts["cases"] += len(page.cases)
+        counts["pending"] += page.planned - len(page.trials) + sum(bool(page.awaited(one)) for one in page.trials)
+        counts["by a person"] += sum(result.is_graded_by_person for result in page.trials)
+    for part in classes.values():
+        outcomes += part
+    tally = outcomes.tally()
+    return Summary(
+        run=run.name,
+        cases=counts["cases"],
+        tally=tally,
+        classes={name: classes[name].tally() for name in sorted(classes) if not run.header.holdout},
+        pending=counts["pending"],
+        graded_by_person=counts["by a person"],
+        spending=bill.spending(),
+        corrected=corrected_rate(whole()) if counts["random"] and not tally.hides_passes else None,
+        modes=dict(modes.most_common()),
+        reliability=reliability_of(outcomes.passes) if run.header.trials > 1 and not tally.hides_passes else [],
+        balanced=run.header.origin.is_balanced,
+        weighted=weighted_rate(balance, rates) if balance else None,
+        sandbox=sandbox.in_effect if (sandbox := run.header.arm.sandbox) else None,
+    )
+
+
+def _read_summary(run: StoredRun) -> Summary:
+    return _summary(run, pages_of(run), lambda: load_results(run)) if is_long(run) else summarise(load_results(run))
+
+
+_adapter = cache(lambda: TypeAdapter(Summary))
+
+
+def summary_of(run: StoredRun, results: Results | None = None) -> Summary:
+    """Kept in the cache until the run or its grades change, so that a list of runs reads none of them."""
+    adapter = _adapter()
+    shape = [
+        VERSION,
+        COUNTING_RULES,
+        *(one.name for part in (Summary, Tally, Spending, WeightedRate) for one in fields(part)),
+    ]
+    kept = remembered(
+        ["summary", str(run.folder)],
+        [shape, results.stamps if results else run.stamps],
+        lambda: adapter.dump_python(summarise(results) if results else _read_summary(run), mode="json"),
+    )
+    return adapter.validate_python(kept)

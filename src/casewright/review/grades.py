@@ -1,0 +1,250 @@
+"""A person's grades, and a run's automatic verdicts, saved as notes on the cases."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from casewright.base.errors import UsageError, choices
+from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import Comment, Mark, Note, NoteKind, Verdict, trial_notes
+from casewright.dataset.store.lock import SECONDS_TO_WAIT
+from casewright.dataset.store.notes import Remark, add_notes, note_cases, note_on
+from casewright.files.authors import Author, current_author
+from casewright.files.formats.jsonl import Appender
+from casewright.files.storage.locks import locked
+from casewright.review.opinions import UNNAMED
+from casewright.review.queues import CONTESTED, is_drawn
+from casewright.runs.records import NOTES, StoredRun, open_run, run_names
+from casewright.runs.results import VERDICTS, Result, Results, load_results
+
+VERDICT = "verdict"
+"""Names the outright verdict among the lines."""
+
+
+@dataclass(frozen=True)
+class Grade:
+    """All that a person has said of one trial. An empty one leaves the automatic grades to count."""
+
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+    verdict: Verdict | None = None
+    """Given outright; it outranks the lines."""
+    comment: str = ""
+    modes: Sequence[str] = ()
+    step: int | None = None
+    """Where the comment is pinned."""
+    more: tuple[Comment, ...] = ()
+    """What was said of other steps."""
+    given: Collection[str] = field(default=(), compare=False, kw_only=True)
+    """The lines, and the verdict, that were given just now, even if as they were before."""
+
+    @classmethod
+    def of(cls, result: Result) -> "Grade":
+        return cls.in_note(result.note) if result.note else cls()
+
+    @classmethod
+    def in_note(cls, note: Note) -> "Grade":
+        verdict = note.verdict if note.overall else None
+        return cls(note.rubric | note.checks, verdict, note.text, note.modes, note.step, note.more)
+
+    @property
+    def comments(self) -> list[Comment]:
+        return [Comment(step=self.step, text=self.comment), *self.more] if self.step or self.comment else [*self.more]
+
+    @property
+    def text(self) -> str:
+        return "; ".join(one.text for one in self.comments if one.text)
+
+    def with_comments(self, comments: Iterable[Comment]) -> "Grade":
+        """The earliest step leads, since it is the first that went wrong. Of two on one step, the later stays."""
+        by_step = {one.step: one for one in comments}
+        first, *more = sorted(by_step.values(), key=lambda one: (not one.step, one.step)) or [Comment()]
+        return replace(self, comment=first.text, step=first.step, more=tuple(more))
+
+    def plus(self, more: "Grade") -> "Grade":
+        """New marks take back an earlier outright verdict, which would otherwise hide them."""
+        return Grade(
+            {**self.marks, **more.marks},
+            more.verdict or (None if more.marks else self.verdict),
+            modes=tuple(dict.fromkeys([*self.modes, *more.modes])),
+            given=(*more.marks, *[VERDICT] * bool(more.verdict)),
+        ).with_comments(self._comments_with(more))
+
+    def _comments_with(self, more: "Grade") -> list[Comment]:
+        """A comment alone rewords the first, and a step alone moves it. With both, it is another step's."""
+        said = {one.step: one.text for one in self.comments}
+        if more.step and (more.comment or (self.step and more.modes) or more.step in said):
+            return [*self.comments, Comment(step=more.step, text=more.comment or said.get(more.step, ""))]
+        return replace(self, comment=more.comment or self.comment, step=more.step or self.step).comments
+
+
+def _contributions(notes: Iterable[Note]) -> list[tuple[str, Grade]]:
+    """Who gave what, oldest first. Each note holds all that counted then, of which only the new is its writer's."""
+    found, before = list[tuple[str, Grade]](), Grade()
+    for note in notes:
+        person, now = note.by.user or UNNAMED, Grade.in_note(note)
+        found = [(who, _still(one, now) if who == person else one) for who, one in found]
+        if note.withdraws:
+            found = [(who, one) for who, one in found if who != person]
+        else:
+            marks = {line: mark for line, mark in now.marks.items() if line not in note.kept}
+            modes = tuple(mode for mode in now.modes if mode not in before.modes)
+            new = Grade(marks, None if VERDICT in note.kept else now.verdict, modes=modes)
+            found.append((person, new.with_comments(one for one in now.comments if one not in before.comments)))
+        before = now
+    return found
+
+
+def _still(earlier: Grade, now: Grade) -> Grade:
+    """What its writer has not taken back since."""
+    marks = {line: mark for line, mark in earlier.marks.items() if line in now.marks}
+    modes = tuple(mode for mode in earlier.modes if mode in now.modes)
+    kept = Grade(marks, now.verdict and earlier.verdict, modes=modes)
+    return kept.with_comments(one for one in earlier.comments if one in now.comments)
+
+
+def graders_of(result: Result) -> set[str]:
+    return {person for person, one in _contributions(result.notes) if one.marks or one.verdict}
+
+
+def _of_others(result: Result, person: str) -> Grade:
+    whole = Grade()
+    for one in (one for who, one in _contributions(result.notes) if who != person):
+        whole = whole.plus(one).with_comments([*whole.comments, *one.comments])
+    return replace(whole, given=())
+
+
+def clear_grade(run: StoredRun, result: Result) -> Result:
+    """Take back all that this person has said of a trial. What others have said counts again."""
+    others = _of_others(result, current_author(run.project.root).user or UNNAMED)
+    _, remark = graded(run, result, others)
+    return _stored(run, result, replace(remark, withdraws=True, kept=tuple(others.marks)))
+
+
+def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = None) -> tuple[Result, Remark]:
+    """The result with this grade, and the remark that stores it. Nothing is written."""
+    if result.void and (grade.marks or grade.verdict not in (None, "void")):
+        remedy = f"Try it again with `casewright run --resume {run.name}`."
+        raise UsageError(
+            f"trial {result.trial} is void, so it has no output to grade", place=result.case.id, remedy=remedy
+        )
+    earlier = Grade.of(result)
+    same = [line for line, mark in grade.marks.items() if earlier.marks.get(line) == mark]
+    same += [VERDICT] if grade.verdict and grade.verdict == earlier.verdict else []
+    remark = Remark(
+        text=grade.comment,
+        verdict=grade.verdict,
+        marks=grade.marks,
+        modes=grade.modes,
+        step=grade.step,
+        more=grade.more,
+        run=run.name,
+        trial=result.trial,
+        attempt=result.attempt,
+        queue=result.note.queue if result.note and is_drawn(result) else queue,
+        kept=tuple(line for line in same if line not in grade.given),
+        settles=queue == CONTESTED,
+        overall=grade.verdict is not None,
+    )
+    note = note_on(result.case, remark, Author())
+    after = replace(result, note=note, notes=(*result.notes, note) if note.settles else result.notes)
+    if not grade.verdict and (after.is_graded_by_person or "fail" in grade.marks.values()):
+        remark = replace(remark, verdict=VERDICTS.get(after.outcome))
+    return after, remark
+
+
+def save_grade(
+    run: StoredRun, result: Result, grade: Grade, *, queue: str | None = None, kind: NoteKind | None = None
+) -> Result:
+    """Replace what the person has said of this trial. It is on disk when this returns."""
+    _, remark = graded(run, result, grade, queue)
+    if result.notes and not grade.given and grade != Grade():
+        person = current_author(run.project.root).user or UNNAMED
+        if grade == _of_others(result, person):  # An undo has gone back to what others had said.
+            remark = replace(remark, withdraws=True, kept=tuple(grade.marks))
+    return _stored(run, result, replace(remark, kind=kind))
+
+
+def _stored(run: StoredRun, result: Result, remark: Remark) -> Result:
+    if run.header.origin.has_own_cases:
+        note = note_on(result.case, remark, current_author(run.project.root))
+        with locked(run.folder / ".notes.lock", wait=SECONDS_TO_WAIT), Appender(run.folder / NOTES) as notes:
+            notes.add(note.to_line())
+    else:
+        [note] = add_notes(Dataset(run.project), [(result.case, remark)])
+    return replace(result, note=note, notes=(*result.notes, note))
+
+
+def note_in_run(dataset: Dataset, references: Sequence[str], remark: Remark, *, dry_run: bool = False) -> list[Note]:
+    """Note cases as the remark's run saw them, so that an old output is never held against a new rubric."""
+    if remark.run not in run_names(dataset.project):
+        return note_cases(dataset, references, remark, dry_run=dry_run)  # A run that was made elsewhere.
+    remark.require_substance()
+    results = load_results(open_run(dataset.project, remark.run))
+    _require_dataset_run(results.run)
+    grade = Grade(remark.marks, remark.verdict, remark.text, remark.modes)
+    names_a_trial = (remark.trial or results.run.header.trials == 1) and grade != Grade(comment=remark.text)
+    remarks = []
+    for reference in dict.fromkeys(references):
+        if reference in results.cases and names_a_trial:
+            result = find_result(results, reference, remark.trial)
+            _, tied = graded(results.run, result, Grade.of(result).plus(grade))
+            remarks.append((result.case, replace(tied, kind=remark.kind)))
+        else:
+            remarks.append((results.cases.get(reference) or dataset.version(reference), remark))
+    return add_notes(dataset, remarks, dry_run=dry_run)
+
+
+def find_result(results: Results, case_id: str, trial: int | None) -> Result:
+    name = results.run.name
+    if case_id not in results.cases:
+        raise UsageError(
+            f"the run {name} has no case {case_id!r}", remedy=choices(case_id, results.run.cases(), most=5)
+        )
+    if trial is None and results.run.header.trials > 1:
+        raise UsageError(f"the run {name} has several trials of each case", remedy="Say which with --trial N.")
+    for result in results.trials:
+        if result.key == (case_id, trial or 1):
+            return result
+    remedy = f"`casewright runs show {name} --trials` lists its trials."
+    raise UsageError(f"the run {name} has no trial {trial or 1} of {case_id}", remedy=remedy)
+
+
+def record_verdicts(results: Results, *, dry_run: bool = False) -> dict[str, Verdict]:
+    """Note each case's verdict, so that `--verdict` can draw it. Recording twice adds nothing."""
+    run, dataset = results.run, Dataset(results.run.project)
+    _require_dataset_run(run)
+    remarks = []
+    for case_id, trials in results.by_case().items():
+        case, remark = results.cases[case_id], _automatic_remark(run, trials)
+        if remark is None or not dataset.find(case_id):
+            continue
+        earlier = [note for note in trial_notes(dataset.folder, case_id) if note.attempt == remark.attempt]
+        said = [(note.fingerprint, note.verdict, note.text) for note in earlier[-1:]]
+        if said != [(case.fingerprint, remark.verdict, remark.text)]:
+            remarks.append((case, remark))
+    add_notes(dataset, remarks, dry_run=dry_run)
+    return {case.id: remark.verdict for case, remark in remarks if remark.verdict}
+
+
+def _automatic_remark(run: StoredRun, trials: list[Result]) -> Remark | None:
+    """A case is wrong if any of its trials failed. None when it is ungraded, or a person has graded it all."""
+    if all(result.is_graded_by_person for result in trials):
+        return None
+    telling = min(trials, key=lambda result: ("failed", "ungraded", "passed", "void").index(result.outcome))
+    if telling.outcome == "ungraded":
+        return None
+    passed = sum(result.outcome == "passed" for result in trials)
+    return Remark(
+        text=telling.void or f"{passed} of {len(trials)} trials passed",
+        verdict=VERDICTS[telling.outcome],
+        marks={line: mark for line, mark in telling.marks.items() if mark != "invalid"},
+        run=run.name,
+        attempt=f"run-{run.header.id}",
+        automatic=True,
+    )
+
+
+def _require_dataset_run(run: StoredRun) -> None:
+    if (origin := run.header.origin).has_own_cases:
+        whose = f"those of the suite {origin.suite}" if origin.suite else "its own"
+        cause = f"the cases of {run.name} are {whose}, not the dataset's"
+        raise UsageError(cause, remedy="Grade it with `casewright runs grade`, which keeps the grades in the run.")

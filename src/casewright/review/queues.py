@@ -1,0 +1,117 @@
+"""Which trials a person grades next. A queue is worked out from the run, so nothing is ever queued twice."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import count, takewhile
+
+from casewright.files.authors import current_author
+from casewright.review.opinions import UNNAMED, Opinions
+from casewright.runs.results import Result, Results
+from casewright.statistics.allocation import JudgedStratum
+
+RANDOM, NARROWING, SECOND, CONTESTED = "random", "narrowing", "second", "contested"
+DRAWN = (RANDOM, NARROWING)
+"""The queues whose grades may correct a judge's pass rate."""
+DECIDED = ("passed", "failed")
+
+
+def is_drawn(result: Result) -> bool:
+    return result.note is not None and result.note.queue in DRAWN
+
+
+@dataclass(frozen=True)
+class Queue:
+    name: str
+    about: str
+    admits: Callable[[Result], object]
+
+    @property
+    def is_blind(self) -> bool:
+        """Other grades stay hidden, so that they cannot sway the grades that will measure them."""
+        return self.name in (*DRAWN, SECOND)
+
+    def trials(self, results: Results) -> list[Result]:
+        """Its trials in order, done or not."""
+        admitted = [result for result in results.trials if not result.void and self.admits(result)]
+        if not self.is_blind:
+            return sorted(admitted, key=lambda result: not result.split)
+        admitted.sort(key=lambda result: hashlib.sha256(f"{results.run.header.id}{result.key}".encode()).digest())
+        if self.name == SECOND:
+            me = current_author(results.run.project.root).user or UNNAMED
+            return [result for result in admitted if next(iter(Opinions.of(result).marks)) != me]
+        return _narrowing_first(results, admitted) if self.name == NARROWING else admitted
+
+    def is_done(self, result: Result) -> bool:
+        if self.name in DRAWN:  # A grade from another queue was not blind, so it is given again.
+            return result.is_graded_by_person and is_drawn(result)
+        if self.name == SECOND:
+            return result.is_graded_by_person and len(Opinions.of(result).marks) > 1
+        if self.name == CONTESTED:
+            return not Opinions.of(result).contested
+        if self.name == "disputed":
+            return not any(result.disputes.values()) or (result.note is not None and result.note.queue == self.name)
+        return result.is_graded_by_person and not (self.name == "suspect" and self.admits(result))
+
+    def presented(self, result: Result) -> Result:
+        """The trial as grading should start from: in a blind queue, without marks given elsewhere."""
+        if not (result.note and self.is_blind):
+            return result
+        unmarked = result.note.replace(rubric={}, checks={}, verdict=None, overall=False)
+        if self.name == SECOND:
+            return result if len(Opinions.of(result).marks) > 1 else replace(result, note=unmarked.replace(text=""))
+        return result if is_drawn(result) else replace(result, note=unmarked)
+
+    def waiting(self, results: Results) -> list[Result]:
+        return [result for result in self.trials(results) if not self.is_done(result)]
+
+
+QUEUES = {
+    queue.name: queue
+    for queue in (
+        Queue("all", "every trial", lambda result: True),
+        Queue("ungraded", "what checks and judge left open", lambda result: result.automatic_outcome == "ungraded"),
+        Queue(
+            "judge-failed",
+            "what the judge or a check failed, or could not grade",
+            lambda result: result.automatic_outcome == "failed" or any(one.error for one in result.gradings.values()),
+        ),
+        Queue("split", "where a panel of judges is split", lambda result: result.split),
+        Queue("disputed", "where you and the judge disagree", lambda result: any(result.disputes.values())),
+        Queue("suspect", "lines marked as suspect", lambda result: "invalid" in result.personal.values()),
+        Queue(RANDOM, "a blind random draw, which corrects the judge's pass rate", lambda result: not result.is_used),
+        Queue(
+            NARROWING,
+            "a blind draw that narrows the corrected rate soonest",
+            lambda result: result.automatic_outcome in DECIDED and not result.is_used,
+        ),
+        Queue(SECOND, "what another person has graded, blind", lambda result: Opinions.of(result).marks),
+        Queue(CONTESTED, "where people disagree; your grade settles it", lambda result: Opinions.of(result).differing),
+    )
+}
+
+
+def strata_of(results: Results) -> list[JudgedStratum]:
+    """What the judge passed, and what it failed. Only a draw's unbroken start counts: to skip would be to choose."""
+    queue = QUEUES[RANDOM]
+    frame = [one for one in queue.trials(results) if one.automatic_outcome in DECIDED]
+    is_by_stratum = any(one.note and one.note.queue == NARROWING for one in frame)
+    start, strata = list(takewhile(queue.is_done, frame)), []
+    for said in DECIDED:
+        own = [one for one in frame if one.automatic_outcome == said]
+        drawn = (
+            list(takewhile(queue.is_done, own))
+            if is_by_stratum
+            else [one for one in start if one.automatic_outcome == said]
+        )
+        verdicts = [one.outcome == "passed" for one in drawn if one.is_decided]
+        size, done = sum(one.automatic_outcome == said for one in results.trials), sum(map(queue.is_done, own))
+        strata.append(JudgedStratum(size, verdicts, len(own) - len(drawn), done - len(drawn)))
+    return strata
+
+
+def _narrowing_first(results: Results, shuffled: list[Result]) -> list[Result]:
+    """Each stratum keeps its random order, so that favouring one of them biases nothing."""
+    strata, due = dict(zip(DECIDED, strata_of(results), strict=True)), {said: count() for said in DECIDED}
+    turns = {one.attempt: strata[one.automatic_outcome].turn_of(next(due[one.automatic_outcome])) for one in shuffled}
+    return sorted(shuffled, key=lambda one: (not QUEUES[NARROWING].is_done(one), turns[one.attempt]))

@@ -1,1 +1,0 @@
-"""Making and grading trials."""

@@ -1,1 +1,0 @@
-"""What a run keeps under `runs/`, and reading it back."""

@@ -1,0 +1,144 @@
+"""A user's Python function, as a target."""
+
+import re
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
+
+from casewright.base.errors import UsageError
+from casewright.base.text import one_line
+from casewright.conversations.conversation import Conversation
+from casewright.files.formats.documents import as_text
+from casewright.files.formats.storable import json_of
+from casewright.programs.functions import (
+    Function,
+    FunctionError,
+    FunctionName,
+    call_function,
+    load_function,
+    module_files,
+    run_function,
+)
+from casewright.programs.processes import find_program
+from casewright.targets.outages import failure_of_exception, raise_if_void
+from casewright.targets.protocol import CrashError, Request, Target, ToolUserSettings
+from casewright.targets.python.interpreter import Interpreter, SharedCrashError
+from casewright.targets.python.worker_script import chain_of
+from casewright.targets.replies import reply_from
+
+
+class PythonSettings(ToolUserSettings):
+    kind: Literal["python"]
+    function: FunctionName
+    python: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """The application's own interpreter, or a command that starts it."""
+
+    def open(self, folder: Path) -> Target:
+        return InterpreterTarget(self, folder) if self.python else FunctionTarget(self, folder)
+
+    def named_files(self) -> list[str]:
+        return module_files(self.function.partition(":")[0])
+
+    def __str__(self) -> str:
+        return self.function
+
+
+class GivenFunction(PythonSettings):
+    """A function that a program hands over as an object, so that nothing need be able to import it."""
+
+    call: Function = Field(exclude=True)
+    instance: str
+    """Makes each run an arm of its own, since nothing shows whether what the function uses has changed."""
+
+    @classmethod
+    def of(cls, function: Function) -> Self:
+        if not callable(function):
+            raise UsageError(f"{one_line(repr(function), 60)} is not a target", remedy="Give a function, or a name.")
+        names = (getattr(function, key, None) or getattr(type(function), key) for key in ("__module__", "__qualname__"))
+        module, name = (re.sub(r"[^\w.]", "", one) for one in names)
+        return cls(kind="python", function=f"{module}:{name}", call=function, instance=secrets.token_hex(6))
+
+    @staticmethod
+    def named_in(settings: Mapping[str, Any]) -> str | None:
+        """The given function that an arm's stored settings name, if they are of this kind."""
+        return str(settings["function"]) if "instance" in settings else None
+
+    @property
+    def name(self) -> str:
+        return re.split("[.:]", self.function)[-1]
+
+
+class FunctionTarget(Target):
+    def __init__(self, settings: PythonSettings, folder: Path) -> None:
+        self._settings = settings
+        self._folder = folder
+        self._function = settings.call if isinstance(settings, GivenFunction) else None
+
+    async def call(self, request: Request) -> Conversation:
+        self._function = self._function or load_function(self._settings.function, self._folder)
+        facts, timeout = request.for_program(), self._settings.timeout
+        try:
+            returned = await call_function(
+                self._function, facts, first="prompt", optional=_optional(request), timeout=timeout
+            )
+            if isinstance(returned, Iterator):  # A generator's code has yet to run.
+                returned = await run_function(partial(json_of, returned), timeout)
+        except FunctionError as error:
+            raise failure_of_exception(str(error), chain_of(error.raised)) from None
+        return _reply_of(returned)
+
+
+class InterpreterTarget(Target):
+    def __init__(self, settings: PythonSettings, folder: Path) -> None:
+        program, *words = [settings.python] if isinstance(settings.python, str) else settings.python or ()
+        self._start = partial(Interpreter, [find_program(program, folder), *words], settings.function, folder)
+        self._timeout = settings.timeout
+        self._interpreter: Interpreter | None = None
+        self._lost: set[str] = set()
+
+    async def call(self, request: Request) -> Conversation:
+        if self._interpreter is None or self._interpreter.has_ended:
+            self._lost |= self._interpreter.sessions if self._interpreter else set()
+            self._interpreter = self._start()
+        if request.session and request.session in self._lost:
+            raise CrashError("its interpreter ended in the middle of this conversation")
+        asked = request.for_program(), _optional(request), self._timeout
+        try:
+            return _reply_of(await self._interpreter.call(*asked))
+        except SharedCrashError:
+            if request.has_dialogue:
+                raise
+        # In a process of its own it shows whether it was the cause, or only fell with it.
+        alone = self._start()
+        try:
+            return _reply_of(await alone.call(*asked))
+        finally:
+            await alone.close()
+
+    async def close(self) -> None:
+        if self._interpreter:
+            await self._interpreter.close()
+
+
+def _optional(request: Request) -> tuple[str, ...]:
+    """A function that knows nothing of conversations may well have a `session` of its own."""
+    return () if request.has_dialogue else ("session",)
+
+
+def _shown(returned: Any) -> str:
+    return "None" if returned is None else f"an object of the type {type(returned).__name__}"
+
+
+def _reply_of(returned: Any) -> Conversation:
+    value = None
+    with suppress(Exception):  # Turning an object into JSON may run its code.
+        value = json_of(returned)
+    if value is None:
+        raise CrashError(f"returned {_shown(returned)}, which is neither text nor JSON")
+    raise_if_void(value)
+    return reply_from(value) if isinstance(value, dict) and "output" in value else Conversation(output=as_text(value))

@@ -1,0 +1,1 @@
+"""What surrounds the panes: the screen, its bars, its keys and its themes."""

@@ -1,0 +1,30 @@
+"""Two texts compared word by word. What differs is underlined or struck through as well as coloured."""
+
+from collections.abc import Iterator
+
+from casewright.files.formats.diffs import Spans, diff_hunks, unified
+from casewright.tui.display import BAD, GOOD, MUTED, Block, Hanging, SideBySide, line, safe
+
+_MARK_STYLES = {" ": MUTED, "-": BAD, "+": GOOD}
+_WORD_STYLES = {" ": MUTED, "-": f"strike {BAD} on $error 15%", "+": f"underline {GOOD} on $success 15%"}
+
+
+def diff_blocks(old: str, new: str, *, side_by_side: bool) -> Iterator[Block]:
+    hunks = diff_hunks(old, new)
+    if not hunks:
+        yield safe("The text is the same.", MUTED)
+    for number, hunk in enumerate(hunks):
+        if number:
+            yield safe("⋯", MUTED)
+        if side_by_side:
+            for row in hunk:
+                left, right = "-+" if row.changed else "  "
+                yield SideBySide(_side(left, row.old), _side(right, row.new))
+        else:
+            yield from (_side(mark, spans) for mark, spans in unified(hunk))
+
+
+def _side(mark: str, spans: Spans | None) -> Hanging:
+    same = MUTED if mark == " " else ""
+    body = line(*((text, _WORD_STYLES[mark] if differs else same) for text, differs in spans or ()))
+    return Hanging(safe("  " if spans is None else f"{mark} ", _MARK_STYLES[mark]), body)
