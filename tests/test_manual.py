@@ -174,6 +174,8 @@ def test_every_flag_that_the_prose_names_exists():
         "--no-filter",
         "--refetch",
         "--no-sparse-index",
+        "--no-split-index",
+        "--unshallow",
     }  # Other programs' flags.
     for page in (*PAGES, OWN_SKILL):
         prose = BLOCK.sub("", page.read_text(encoding="utf-8"))

@@ -31,7 +31,7 @@ from casewright.runs.records import open_run, run_names
 from casewright.runs.results import Results, load_results
 from casewright.targets.python.functions import GivenFunction
 
-Target = str | Callable[..., Any]
+TargetOrFunction = str | Callable[..., Any]
 
 
 def open_project(folder: str | PathLike[str] = ".") -> "Project":
@@ -100,7 +100,7 @@ class Project:
 
     def run(
         self,
-        target: Target,
+        target: TargetOrFunction,
         cases: Sequence[Case | str] | None = None,
         *,
         name: str | None = None,
@@ -116,7 +116,7 @@ class Project:
 
     async def run_async(
         self,
-        target: Target,
+        target: TargetOrFunction,
         cases: Sequence[Case | str] | None = None,
         *,
         name: str | None = None,
@@ -152,7 +152,7 @@ class Project:
         options: RunOptions,
         concurrency: int | None,
         max_calls: int | None,
-    ) -> threads.Work[Run]:
+    ) -> threads.Stoppable[Run]:
         dataset, call_options = self._dataset, CallOptions(Budget(max_calls), concurrency, warn=_log.warning)
         for what, number in (("trials", options.trials), ("concurrency", concurrency)):
             if number is not None and number < 1:
@@ -201,7 +201,7 @@ class Project:
         return load_results(open_run(self._dataset.project, _name(run)))
 
 
-def _given(target: Target) -> GivenFunction | str:
+def _given(target: TargetOrFunction) -> GivenFunction | str:
     return target if isinstance(target, str) else GivenFunction.of(target)
 
 

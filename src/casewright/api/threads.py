@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 from casewright.base.workers import SECONDS_BETWEEN_LOOKS
 
 T = TypeVar("T")
-Work = Callable[[threading.Event], T]
+Stoppable = Callable[[threading.Event], T]
 """It ends soon after the event is set."""
 
 
-def wait_for(work: Work[T], stop: threading.Event | None = None) -> T:
+def wait_for(work: Stoppable[T], stop: threading.Event | None = None) -> T:
     stop = stop or threading.Event()
     with ThreadPoolExecutor(1) as pool:
         try:
@@ -27,7 +27,7 @@ def wait_for(work: Work[T], stop: threading.Event | None = None) -> T:
             stop.set()
 
 
-async def await_work(work: Work[T]) -> T:
+async def await_work(work: Stoppable[T]) -> T:
     stop = threading.Event()
     working = asyncio.ensure_future(asyncio.to_thread(work, stop))
     try:

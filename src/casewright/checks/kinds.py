@@ -33,7 +33,7 @@ CHECKS = Registry[type[Check]](
         "retrieved": "casewright.checks.effects:Retrieved",
         "command": "casewright.checks.programs:CommandCheck",
         "score": "casewright.checks.programs:Score",
-        "python": "casewright.checks.programs:Function",
+        "python": "casewright.checks.programs:FunctionCheck",
         "code": "casewright.checks.code:Code",
         "inspect": "casewright.checks.programs:Inspect",
     },

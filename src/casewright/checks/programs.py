@@ -121,14 +121,14 @@ class Score(Check):
         return f"scored by the judge: {self.rubric}"
 
 
-class SuiteJudge(Score):
+class SuiteJudgeCheck(Score):
     """The `judge.command` of a prompt suite. It is a setting of the suite, as its runner is, and came in no case."""
 
     def _launcher(self, project: Path) -> Launcher:
         return Launcher(self.sandbox, project / self.folder)
 
 
-class Function(Check):
+class FunctionCheck(Check):
     RUNS_CODE = True
 
     type: Literal["python"]

@@ -12,7 +12,7 @@ from casewright.cli.commands import Verb
 from casewright.cli.terminal import Terminal
 from casewright.operations.answers import Line, Passage, Status, strong
 from casewright.operations.catalog import operation_of
-from casewright.operations.guide.step import Ending, GuideStep, Stage
+from casewright.operations.guide.step import Ending, GuideStage, GuideStep
 from casewright.operations.guide.wizard import Guide
 from casewright.operations.project import NEXT_STEP, init
 
@@ -42,7 +42,7 @@ def init_command(here: Terminal, agent: bool, no_input: bool) -> Status:
     except EOFError:
         here.show(["", LEFT])
         return Status.DONE
-    here.show(["", strong(Stage.RUN.heading), *ending.text])
+    here.show(["", strong(GuideStage.RUN.heading), *ending.text])
     return ending.status
 
 

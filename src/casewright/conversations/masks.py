@@ -111,7 +111,7 @@ _PERSONAL = [
     ),
 ]
 
-Rule = Callable[[str], str]
+MaskRule = Callable[[str], str]
 
 
 class Mask:
@@ -239,7 +239,7 @@ def masked_by(rule: Callable[[Any], Any], message: Message) -> Message:
     )
 
 
-def _each_text(value: Any, rule: Rule) -> Any:
+def _each_text(value: Any, rule: MaskRule) -> Any:
     """JSON inside text stays JSON, so a number that the rule changes becomes a string."""
     if isinstance(value, dict):
         return {key: _each_text(item, rule) for key, item in value.items()}
@@ -253,7 +253,7 @@ def _each_text(value: Any, rule: Rule) -> Any:
     return changed
 
 
-def _outside_stand_ins(text: str, rule: Rule) -> str:
+def _outside_stand_ins(text: str, rule: MaskRule) -> str:
     return "".join(part if position % 2 else rule(part) for position, part in enumerate(_STAND_IN.split(text)))
 
 

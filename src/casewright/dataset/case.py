@@ -17,7 +17,7 @@ from casewright.files.formats.documents import digest
 from casewright.files.formats.models import Record, validated
 from casewright.sources.anchors import Anchor
 
-Status = Literal["active", "retired"]
+CaseStatus = Literal["active", "retired"]
 Complexity = Literal["simple", "medium", "complex"]
 
 PLAIN_FIELDS = ("class", "complexity", "tags", "input", "vars", "rubric", "checks", "expected", "notes")
@@ -46,7 +46,7 @@ def _valid_input(value: Any) -> Any:
     return value
 
 
-CaseId = Annotated[str, AfterValidator(_valid_id)]
+ValidId = Annotated[str, AfterValidator(_valid_id)]
 ValidInput = Annotated[Any, AfterValidator(_valid_input)]
 
 
@@ -66,9 +66,9 @@ class Provenance(Record):
 
 
 class Case(Record):
-    id: CaseId
+    id: ValidId
     rev: PositiveInt
-    status: Status
+    status: CaseStatus
     class_: str | None = Field(None, alias="class")
     complexity: Complexity | None = None
     tags: tuple[str, ...] = ()

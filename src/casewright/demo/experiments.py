@@ -24,9 +24,9 @@ from casewright.prompts.suites.workdir import Workdir
 from casewright.prompts.tuning.rounds import baseline, try_prompt
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import CatalogOptions, build_catalog
-from casewright.skills.runtime import RuntimeOptions, plan_runtime, preflight
+from casewright.skills.measuring.runtime import RuntimeOptions, plan_runtime, preflight
+from casewright.skills.measuring.triggers import TriggerOptions, plan_trigger
 from casewright.skills.skill import open_skill
-from casewright.skills.triggers import TriggerOptions, plan_trigger
 from casewright.tasks.proposals import NEW_SUITE, propose
 from casewright.tasks.suites import SUITE_FILE, SuiteStore, Task
 from casewright.tasks.trials import TaskOptions, TaskRun

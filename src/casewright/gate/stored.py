@@ -14,7 +14,7 @@ from casewright.runs.results import Result, Results
 from casewright.settings import load_settings
 from casewright.statistics.weighting import WeightedChange
 
-Rule = Literal["evidence", "classic"]
+GateRule = Literal["evidence", "classic"]
 Splits = dict[Split, tuple[Results, Results]]
 
 
@@ -86,7 +86,7 @@ def gate_runs(
     train: tuple[Results, Results],
     test: tuple[Results, Results] | None = None,
     *,
-    rule: Rule = "evidence",
+    rule: GateRule = "evidence",
     must_pass: Collection[str] = (),
 ) -> GateVerdict:
     """One look at the trials that are stored. Each pair is the base, then the candidate."""

@@ -22,14 +22,14 @@ from casewright.statistics.intervals import SIGNIFICANCE, Interval, gain_interva
 
 
 @dataclass(frozen=True)
-class Change:
+class SplitChange:
     """On one split: what these cases did, and what cases like them may do."""
 
     look: Evidence
     interval: Interval
 
     @classmethod
-    def of(cls, split: Split, scores: Scores) -> "Change":
+    def of(cls, split: Split, scores: Scores) -> "SplitChange":
         return cls(Evidence.of(split, scores), gain_interval(list(scores.values())))
 
     def __str__(self) -> str:
@@ -54,7 +54,7 @@ def gain_verdict(
     scores: Mapping[Split, Scores], must_pass: Collection[str] = (), *, deterministic: bool = False
 ) -> GateVerdict:
     """Whether the candidate is better. A target whose trials differ is not deterministic, whatever it declares."""
-    changes = {split: Change.of(split, own) for split, own in scores.items()}
+    changes = {split: SplitChange.of(split, own) for split, own in scores.items()}
     deterministic &= all(len(set(arm)) == 1 for own in scores.values() for case in own.values() for arm in case)
     if deterministic:
         scores = {split: repeated(own, TRAIN_LOOKS[-1]) for split, own in scores.items()}
@@ -66,7 +66,9 @@ def gain_verdict(
     return _held_to_interval(verdict, train, test, is_steady=deterministic)
 
 
-def _held_to_interval(verdict: GateVerdict, train: Change, test: Change | None, *, is_steady: bool) -> GateVerdict:
+def _held_to_interval(
+    verdict: GateVerdict, train: SplitChange, test: SplitChange | None, *, is_steady: bool
+) -> GateVerdict:
     (low, high), gain = train.interval, train.look.gain
     if test and test.is_harm:
         reason = f"It gains {train}. But it is worse on the holdout: {test}."
@@ -87,14 +89,14 @@ def _held_to_interval(verdict: GateVerdict, train: Change, test: Change | None, 
     return replace(verdict, decision="REVERT", reason=f"{finding}: {train}.", regressed=train.is_harm)
 
 
-def _too_few(verdict: GateVerdict, finding: str, change: Change) -> GateVerdict:
+def _too_few(verdict: GateVerdict, finding: str, change: SplitChange) -> GateVerdict:
     reason = f"{finding}. About {change.more_cases:,} more cases would decide it."
     return replace(verdict, decision="INCONCLUSIVE", reason=reason, more_cases=change.more_cases, regressed=False)
 
 
 def harm_verdict(scores: Mapping[Split, Scores]) -> GateVerdict:
     """Whether the candidate is no worse, which is KEEP here. A fall on either split counts."""
-    changes = {split: Change.of(split, own) for split, own in scores.items()}
+    changes = {split: SplitChange.of(split, own) for split, own in scores.items()}
     train, test = changes["train"], changes.get("test")
     reason = f"No worse: {'. And '.join(map(str, changes.values()))}."
     verdict = GateVerdict("KEEP", reason, train.look, test.look if test else None, interval=train.interval)

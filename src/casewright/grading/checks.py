@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from casewright.checks.check import CaseView, GradingError, LineGrade
-from casewright.checks.programs import Score, SuiteJudge
+from casewright.checks.programs import Score, SuiteJudgeCheck
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 
@@ -17,7 +17,7 @@ async def run_checks(
     view, grades, errors = CaseView(case.name, asked, case.vars, case.expected, folder), {}, []
     for line_id, check in case.numbered_checks.items():
         if isinstance(check, Score) and check.command == tuple(suite_judge):
-            check = SuiteJudge.model_validate(check.to_json())
+            check = SuiteJudgeCheck.model_validate(check.to_json())
         subject = conversation.turn(case.turn_of[line_id]) if line_id in case.turn_of else conversation
         try:
             grades[line_id] = await check.grade(subject, view) if subject else LineGrade.of("it ended before this turn")

@@ -23,7 +23,7 @@ from casewright.judges.hearings import hear
 from casewright.runs.records import CHOICES, PairChoice, StoredRun
 from casewright.runs.results import Result, conversation_of, load_results
 
-Side = Literal["a", "b", "tie"]
+PreferredRun = Literal["a", "b", "tie"]
 OWN_OPENINGS = "Each conversation has its own opening."
 
 
@@ -53,7 +53,7 @@ class OrderedPair:
         """In the order that people see, which depends on nothing but the attempts' random names."""
         return min(self.orders, key=_luck)
 
-    def side(self, winner: Winner) -> Side:
+    def side(self, winner: Winner) -> PreferredRun:
         return "tie" if winner == "tie" else "a" if (winner == "1") != self.swapped else "b"
 
 
@@ -91,7 +91,7 @@ class PairwiseComparison:
     def judged(self, showing: OrderedPair, judge: str) -> PairChoice | None:
         return None if showing.attempts in self.faults else self._made(showing, judge).get(None)
 
-    def chosen(self, pair: OrderedPair) -> dict[str | None, Side]:
+    def chosen(self, pair: OrderedPair) -> dict[str | None, PreferredRun]:
         """By each person's name."""
         return {user: one.side(row.winner) for one in pair.orders for user, row in self._made(one, None).items()}
 

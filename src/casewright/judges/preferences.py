@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import Any
 
 from casewright.grading.judge import work_of
-from casewright.judges.pairs import OrderedPair, PairwiseComparison, Side
+from casewright.judges.pairs import OrderedPair, PairwiseComparison, PreferredRun
 from casewright.statistics.intervals import ClusteredRate, Interval, Rate, paired_interval
 
-POINTS: dict[Side, int] = {"a": -1, "tie": 0, "b": 1}
+POINTS: dict[PreferredRun, int] = {"a": -1, "tie": 0, "b": 1}
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,11 @@ class Decided:
     """One judge's or one person's word on one pair."""
 
     pair: OrderedPair
-    sides: tuple[Side, ...]
+    sides: tuple[PreferredRun, ...]
     """In each order that was shown."""
     firsts: tuple[bool, ...]
     """For each order that had a winner: whether it was the reply shown first."""
-    longer: Side
+    longer: PreferredRun
     reasons: tuple[str, ...] = ()
 
     @property
@@ -30,7 +30,7 @@ class Decided:
         return len(set(self.sides)) > 1
 
     @property
-    def side(self) -> Side:
+    def side(self) -> PreferredRun:
         return "tie" if self.is_flip else self.sides[0]
 
     def to_json(self) -> dict[str, Any]:
@@ -78,7 +78,7 @@ class Preference:
             ]
         )
 
-    def share(self, side: Side) -> Rate:
+    def share(self, side: PreferredRun) -> Rate:
         return _rate((one, one.side == side) for one in self.decided)
 
     @property
@@ -122,6 +122,6 @@ class Preference:
         }
 
 
-def _longer(pairwise: PairwiseComparison, pair: OrderedPair) -> Side:
+def _longer(pairwise: PairwiseComparison, pair: OrderedPair) -> PreferredRun:
     a, b = (len(work_of(reply)) for reply in pairwise.shown(pair)[1])
     return "tie" if a == b else "a" if a > b else "b"

@@ -11,7 +11,7 @@ from casewright.dataset.store.history import Change, Former, History, LogRow, No
 from casewright.dataset.store.side import Identity, identity
 from casewright.files.formats.documents import as_text, digest
 
-Choice = Literal["ours", "theirs"]
+ChosenSide = Literal["ours", "theirs"]
 Fields = dict[str, Any]
 """A case as separate values, each of which one side may change without the other minding.
 
@@ -65,7 +65,7 @@ def shown(path: str, value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Claim:
+class FieldChange:
     """What one side made of a field, and the change that last did so."""
 
     value: Any
@@ -83,8 +83,8 @@ class Claim:
 class Conflict:
     case: str
     path: str
-    ours: Claim
-    theirs: Claim
+    ours: FieldChange
+    theirs: FieldChange
 
     @property
     def key(self) -> str:
@@ -176,7 +176,7 @@ class CaseMerge:
             if rival is None or is_same(ours, rival.before) or is_same(ours, edit.before):
                 self.followed.add(path)
             elif not (path == ORDER or is_same(theirs, ours) or is_same(theirs, edit.before)):
-                claims = Claim(shown(path, ours), rival.last), Claim(shown(path, theirs), edit.last)
+                claims = FieldChange(shown(path, ours), rival.last), FieldChange(shown(path, theirs), edit.last)
                 self.conflicts.append(Conflict(self._id, path, *claims))
 
     def our_rows(self) -> list[LogRow]:

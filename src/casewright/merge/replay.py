@@ -11,7 +11,7 @@ from casewright.dataset.store.history import Change, Note
 from casewright.dataset.store.manifest import Manifest
 from casewright.dataset.store.side import Identity, Side, identity
 from casewright.files.authors import Author
-from casewright.merge.cases import CaseMerge, Choice, Conflict
+from casewright.merge.cases import CaseMerge, ChosenSide, Conflict
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -31,7 +31,11 @@ class Merged:
 
 
 def replay(
-    ours: Side, theirs: Side, base: Side, choose: Callable[[Conflict], Choice | None], known: Collection[Identity] = ()
+    ours: Side,
+    theirs: Side,
+    base: Side,
+    choose: Callable[[Conflict], ChosenSide | None],
+    known: Collection[Identity] = (),
 ) -> Merged:
     """What `base` has, or is `known`, is left behind: a cherry-pick takes one commit's rows and no earlier ones."""
     wanted = theirs.identities() - ours.identities() - base.identities() - set(known)

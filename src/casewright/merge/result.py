@@ -19,7 +19,7 @@ from casewright.files.authors import Author, current_author, now
 from casewright.files.storage import transactions
 from casewright.files.storage.files import read_bytes
 from casewright.merge import ancestors
-from casewright.merge.cases import Choice, Conflict
+from casewright.merge.cases import ChosenSide, Conflict
 from casewright.merge.history_repair import repair_history, taken_back
 from casewright.merge.replay import Merged, adopt_hand_edits, replay
 
@@ -58,14 +58,18 @@ class MergeReport:
 
 
 def merge_dataset(
-    dataset: Dataset, *, prefer: Choice | None = None, take: Mapping[str, Choice] | None = None, dry_run: bool = False
+    dataset: Dataset,
+    *,
+    prefer: ChosenSide | None = None,
+    take: Mapping[str, ChosenSide] | None = None,
+    dry_run: bool = False,
 ) -> MergeReport:
     """`take` settles conflicts by their keys, and `prefer` the rest. While one is unsettled, nothing is written."""
     dataset, met = Dataset(dataset.project, mending=True), list[str]()
     if not dataset.exists:
         dataset.manifest()
 
-    def choose(conflict: Conflict) -> Choice | None:
+    def choose(conflict: Conflict) -> ChosenSide | None:
         met.append(conflict.key)
         return (take or {}).get(conflict.key, prefer)
 
@@ -97,7 +101,7 @@ def _differs(dataset: Dataset, name: str, content: bytes) -> bool:
     return not (path := dataset.folder / name).is_file() or read_bytes(path) != content
 
 
-def _worked_out(dataset: Dataset, choose: Callable[[Conflict], Choice | None]) -> Merged | None:
+def _worked_out(dataset: Dataset, choose: Callable[[Conflict], ChosenSide | None]) -> Merged | None:
     if sides := branches.unfinished_merge(dataset.folder):
         sides = _logged(sides, current_author(dataset.project.root))
         merged = replay(sides.ours, sides.theirs, sides.base, choose)

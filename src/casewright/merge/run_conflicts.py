@@ -21,7 +21,7 @@ from casewright.files.formats.models import CONFLICT_MARKER, stored
 from casewright.files.project import ProjectFolder
 from casewright.files.storage import transactions
 from casewright.files.storage.files import read_bytes, write_atomic
-from casewright.merge.cases import Choice
+from casewright.merge.cases import ChosenSide
 from casewright.merge.result import MergeReport, merge_dataset, stage, unmerged_paths
 from casewright.runs.records import HEADER, Header
 
@@ -36,7 +36,11 @@ class _Held:
 
 
 def merge_project(
-    dataset: Dataset, *, prefer: Choice | None = None, take: Mapping[str, Choice] | None = None, dry_run: bool = False
+    dataset: Dataset,
+    *,
+    prefer: ChosenSide | None = None,
+    take: Mapping[str, ChosenSide] | None = None,
+    dry_run: bool = False,
 ) -> MergeReport:
     """All is worked out from the commits and staged last, so the same call finishes one that was interrupted."""
     project = dataset.project

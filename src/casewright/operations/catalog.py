@@ -13,8 +13,8 @@ from casewright.operations.answers import Answer
 from casewright.operations.context import Context
 from casewright.operations.parameters import Parameter
 
-Function = Callable[..., Answer[Any]]
-F = TypeVar("F", bound=Function)
+OperationFunction = Callable[..., Answer[Any]]
+F = TypeVar("F", bound=OperationFunction)
 Preset = Callable[[Context, Mapping[str, Parameter], Mapping[str, Any]], Mapping[str, Any]]
 """Adds stored choices to what a user gave, while a default can still be told from a value that was typed."""
 
@@ -37,13 +37,13 @@ TOPICS = {
     "schema": ("project", "Print the JSON Schema of a file that you write."),
 }
 
-_declared: dict[Function, "Operation"] = {}
+_declared: dict[OperationFunction, "Operation"] = {}
 
 
 @dataclass(frozen=True)
 class Operation:
     name: str
-    function: Function
+    function: OperationFunction
     preset: Preset | None = None
 
     @property
@@ -107,7 +107,7 @@ def operation(name: str, preset: Preset | None = None) -> Callable[[F], F]:
     return declare
 
 
-def operation_of(function: Function) -> Operation:
+def operation_of(function: OperationFunction) -> Operation:
     return _declared[function]
 
 

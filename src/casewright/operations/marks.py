@@ -6,7 +6,7 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.dataset.store.history import Mark, Verdict
+from casewright.dataset.store.history import Mark, NoteVerdict
 
 MARKS: dict[str, Mark] = {"pass": "pass", "fail": "fail", "suspect": "invalid"}
 
@@ -19,7 +19,7 @@ class Marking:
     """
 
     message: Annotated[str, Flag("A comment.", names="-m --message")] = ""
-    verdict: Annotated[Verdict | None, Flag("For the whole output.")] = None
+    verdict: Annotated[NoteVerdict | None, Flag("For the whole output.")] = None
     rubric: Annotated[Sequence[str], Flag("Lines: pass, fail or suspect.", "r1=pass,r2=fail")] = ()
     mode: Annotated[Sequence[str], Flag("A failure mode: your name for what went wrong.", "NAME")] = ()
     trial: Annotated[int | None, Flag("Which trial, where the run has several.", least=1)] = None

@@ -24,7 +24,7 @@ from casewright.files.formats.storable import valid_text
 from casewright.files.storage.files import stamp
 
 Function = Callable[..., Any]
-Outcome = tuple[Any, BaseException | None]
+CallResult = tuple[Any, BaseException | None]
 """What a function returned, or what it raised."""
 SECONDS_TO_TIDY = 2
 
@@ -138,7 +138,7 @@ async def run_function(function: Callable[[], Any], timeout: float) -> Any:
     return value
 
 
-async def _outcome(function: Callable[[], Any]) -> Outcome:
+async def _outcome(function: Callable[[], Any]) -> CallResult:
     _in_users_code.set(True)
     try:
         value, error = (function(), None) if inspect.iscoroutinefunction(function) else await _in_thread(function)
@@ -186,9 +186,9 @@ def _arguments(
         raise UsageError(f"cannot be called: {error}", place=place, remedy=remedy) from None
 
 
-async def _in_thread(work: Callable[[], Any]) -> Outcome:
+async def _in_thread(work: Callable[[], Any]) -> CallResult:
     """A daemon thread, because a pool's thread that hangs would keep the process from ending."""
-    outcome: Future[Outcome] = Future()
+    outcome: Future[CallResult] = Future()
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:

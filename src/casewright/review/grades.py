@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from casewright.base.errors import UsageError, choices
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import Comment, Mark, Note, NoteKind, Verdict, trial_notes
+from casewright.dataset.store.history import Comment, Mark, Note, NoteKind, NoteVerdict, trial_notes
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
 from casewright.dataset.store.notes import Remark, add_notes, note_cases, note_on
 from casewright.files.authors import Author, current_author
@@ -25,7 +25,7 @@ class Grade:
     """All that a person has said of one trial. An empty one leaves the automatic grades to count."""
 
     marks: Mapping[str, Mark] = field(default_factory=dict)
-    verdict: Verdict | None = None
+    verdict: NoteVerdict | None = None
     """Given outright; it outranks the lines."""
     comment: str = ""
     modes: Sequence[str] = ()
@@ -208,7 +208,7 @@ def find_result(results: Results, case_id: str, trial: int | None) -> Result:
     raise UsageError(f"the run {name} has no trial {trial or 1} of {case_id}", remedy=remedy)
 
 
-def record_verdicts(results: Results, *, dry_run: bool = False) -> dict[str, Verdict]:
+def record_verdicts(results: Results, *, dry_run: bool = False) -> dict[str, NoteVerdict]:
     """Note each case's verdict, so that `--verdict` can draw it. Recording twice adds nothing."""
     run, dataset = results.run, Dataset(results.run.project)
     _require_dataset_run(run)

@@ -11,7 +11,7 @@ from casewright.conversations.conversation import Conversation, Usage, transcrip
 from casewright.conversations.inputs import messages_of
 from casewright.conversations.skill_loads import skills_loaded
 from casewright.dataset.case import Case
-from casewright.dataset.store.history import Mark, Note, Verdict, trial_notes
+from casewright.dataset.store.history import Mark, Note, NoteVerdict, trial_notes
 from casewright.files.formats.documents import as_text
 from casewright.files.formats.jsonl import read_appended
 from casewright.runs.offsets import Offsets
@@ -29,8 +29,8 @@ from casewright.runs.records import (
 )
 from casewright.runs.scores import FULL_MARKS, Outcome, Weights, outcome_of, partial_credit, skill_rule
 
-OUTCOMES: dict[Verdict, Outcome] = {"right": "passed", "wrong": "failed", "void": "void"}
-VERDICTS: dict[Outcome, Verdict] = {outcome: verdict for verdict, outcome in OUTCOMES.items()}
+OUTCOMES: dict[NoteVerdict, Outcome] = {"right": "passed", "wrong": "failed", "void": "void"}
+VERDICTS: dict[Outcome, NoteVerdict] = {outcome: verdict for verdict, outcome in OUTCOMES.items()}
 PREVIEW_LENGTH = 120
 LONG_RUN_BYTES = 16 * 2**20
 PAGE = 250

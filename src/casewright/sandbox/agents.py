@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from casewright.sandbox.settings import Agent
+from casewright.sandbox.settings import AgentKind
 
 CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CODEX_CA_CERTIFICATE")
 _CODEX_MODE = re.compile(r"^(|--sandbox=|sandbox_mode=\W?)(?:workspace-write|read-only)(?=\W?$)")
 _OFF = "danger-full-access"
 _PROXIES = "(?i:(https?|all|no)_proxy)"
-_VARIABLES: dict[Agent, str] = {
+_VARIABLES: dict[AgentKind, str] = {
     "claude-code": r"ANTHROPIC_(?!ADMIN)\w+|CLAUDE_CODE_(OAUTH_TOKEN|(USE|SKIP|DISABLE|MAX)_\w+|SUBAGENT_MODEL)"
     r"|CLAUDE_CODE_EFFORT_LEVEL|MAX_THINKING_TOKENS|DISABLE_TELEMETRY|AWS_(REGION|BEARER_TOKEN_BEDROCK)|CLOUD_ML_REGION",
     "codex": r"CODEX_(API_KEY|ACCESS_TOKEN)|OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)|AZURE_OPENAI_API_KEY",
@@ -35,24 +35,24 @@ class _Files:
         return Path(os.environ.get(self.moved_by) or Path.home() / self.folder)
 
 
-_FILES: dict[Agent | None, _Files] = {
+_FILES: dict[AgentKind | None, _Files] = {
     "claude-code": _Files(".claude", "CLAUDE_CONFIG_DIR", "settings.json", ".credentials.json"),
     "codex": _Files(".codex", "CODEX_HOME", "config.toml", "auth.json"),
 }
 
 
-def variables_of(agent: Agent | None) -> dict[str, str]:
+def variables_of(agent: AgentKind | None) -> dict[str, str]:
     if not agent:
         return {}
     wanted = re.compile("|".join((_VARIABLES[agent], _PROXIES, *CERTIFICATES)))
     return {name: value for name, value in os.environ.items() if wanted.fullmatch(name)}
 
 
-def certificates_of(agent: Agent | None) -> list[Path]:
+def certificates_of(agent: AgentKind | None) -> list[Path]:
     return [Path(os.environ[name]) for name in CERTIFICATES if agent and os.environ.get(name)]
 
 
-def without_own_sandbox(agent: Agent | None, words: Sequence[str]) -> list[str]:
+def without_own_sandbox(agent: AgentKind | None, words: Sequence[str]) -> list[str]:
     """Codex's cannot start inside ours, and every command that it ran would fail."""
     if agent != "codex":
         return list(words)
@@ -63,7 +63,7 @@ def without_own_sandbox(agent: Agent | None, words: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def logged_in(agent: Agent | None, home: Path, *, is_new: bool) -> Iterator[list[Path]]:
+def logged_in(agent: AgentKind | None, home: Path, *, is_new: bool) -> Iterator[list[Path]]:
     """Yields the real login, which it may write: renewing one ends the old one, so the user must get the new."""
     if not (files := _FILES.get(agent)):
         yield []

@@ -9,7 +9,7 @@ from casewright.base.variables import VariableName
 from casewright.files.formats.models import Model
 
 WORKSPACE = "{workspace}"
-Agent = Literal["claude-code", "codex", "other"]
+AgentKind = Literal["claude-code", "codex", "other"]
 
 
 def _a_path(text: str) -> str:
@@ -24,7 +24,7 @@ class SandboxSettings(Model):
     """More files and folders to read, from the project's folder or from `~`."""
     env: tuple[VariableName, ...] = ()
     """The variables that are passed in, where they are set."""
-    agent: Agent | None = None
+    agent: AgentKind | None = None
     """Whose key variables, settings and login are passed in."""
     memory: NonNegativeInt = 4096
     """Megabytes for each process. 0 is no limit."""
@@ -73,6 +73,6 @@ def without_access(sandbox: Sandbox) -> Sandbox:
 
 
 @cache
-def for_agent(agent: Agent) -> SandboxSettings:
+def for_agent(agent: AgentKind) -> SandboxSettings:
     """What an agent has unless the user says otherwise. It is one object, and so can be told from a table like it."""
     return SandboxSettings(network=True, agent=agent)

@@ -27,7 +27,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"\A```\w*\n(.*\n)```\s*\Z", re.DOTALL)  # A table copied out of a chat.
 csv.field_size_limit(2**31 - 1)
 
-Row = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
 
 
@@ -66,7 +66,7 @@ def _quotes_are_sound(text: str) -> bool:
         return False
 
 
-def _split(text: str, delimiter: str, file: str, *, quoted: bool) -> Iterator[Row]:
+def _split(text: str, delimiter: str, file: str, *, quoted: bool) -> Iterator[NumberedRow]:
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     spaced = delimiter != "\t" and re.search(rf'{re.escape(delimiter)} "?\w', text.lstrip().partition("\n")[0])
     reader = csv.reader(
@@ -130,7 +130,7 @@ def _cell_text(cell: object) -> str:
     return unify_newlines(str(cell))
 
 
-def _table(rows: list[Row], file: str, delimiter: str = "") -> SourceTable:
+def _table(rows: list[NumberedRow], file: str, delimiter: str = "") -> SourceTable:
     rows = [(line, cells) for line, cells in rows if _width(cells)]
     if not rows:
         return SourceTable([], [], [])
@@ -154,7 +154,7 @@ def _width(cells: list[str]) -> int:
     return next((len(cells) - index for index, cell in enumerate(reversed(cells)) if cell.strip()), 0)
 
 
-def _header_index(rows: list[Row]) -> int:
+def _header_index(rows: list[NumberedRow]) -> int:
     """The first row as wide as the table: anything narrower above it is a title."""
     surveyed = [cells for _, cells in rows[:ROWS_SURVEYED]]
     [(usual, _)] = Counter(map(_width, reversed(surveyed))).most_common(1)

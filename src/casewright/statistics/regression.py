@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 Passes = Mapping[str, Sequence[bool]]
-Measure = Callable[[Mapping[str, int]], Passes]
+MeasurePasses = Callable[[Mapping[str, int]], Passes]
 """Brings each of these cases up to that many trials, and gives the outcomes of every case so far."""
 
 BASELINE_TRIALS = (4, 8)
@@ -82,7 +82,9 @@ class BaselineComparison:
         return [case for case, was in self.before.items() if not was.passed and self.after[case].is_perfect]
 
 
-def measure_baseline(cases: Collection[str], measure: Measure, trials: int, *, steady: bool) -> dict[str, PassCount]:
+def measure_baseline(
+    cases: Collection[str], measure: MeasurePasses, trials: int, *, steady: bool
+) -> dict[str, PassCount]:
     """Every later build is weighed against it, so it is measured more often than they are."""
     for count in (1,) if steady else BASELINE_TRIALS:
         shown = _pass_counts(measure(dict.fromkeys(cases, max(count, trials))))
@@ -93,7 +95,7 @@ def measure_baseline(cases: Collection[str], measure: Measure, trials: int, *, s
 
 def compare_with_baseline(
     before: Mapping[str, PassCount],
-    measure: Measure,
+    measure: MeasurePasses,
     trials: int = 1,
     *,
     required: Collection[str] = (),

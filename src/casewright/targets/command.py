@@ -15,7 +15,7 @@ from casewright.conversations.inputs import media_of
 from casewright.files.formats.documents import json_line
 from casewright.programs.named_files import files_declared, names_in_command
 from casewright.sandbox.launcher import Launcher, new_scratch
-from casewright.sandbox.settings import Agent, Sandbox, for_agent, table_of
+from casewright.sandbox.settings import AgentKind, Sandbox, for_agent, table_of
 from casewright.targets.agents import read_claude, read_codex, storable
 from casewright.targets.outages import failure_of_process
 from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError
@@ -23,7 +23,7 @@ from casewright.targets.replies import read_json_output, read_text_output
 
 OutputForm = Literal["text", "json", "claude-stream", "codex-stream"]
 READERS = {"text": read_text_output, "json": read_json_output, "claude-stream": read_claude, "codex-stream": read_codex}
-AGENTS: dict[str, Agent] = {"claude": "claude-code", "codex": "codex"}
+AGENTS: dict[str, AgentKind] = {"claude": "claude-code", "codex": "codex"}
 """By the name of its program, which also begins the name of its stream."""
 
 
@@ -79,7 +79,7 @@ class CommandSettings(TargetSettings):
         return shlex.join(self.words)
 
 
-def _agent_of(given: dict[str, Any]) -> Agent | None:
+def _agent_of(given: dict[str, Any]) -> AgentKind | None:
     match given.get("command"):
         case [str(program), *_] if Path(program).name in AGENTS:
             return AGENTS[Path(program).name]

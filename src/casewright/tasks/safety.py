@@ -43,7 +43,7 @@ _REF_KINDS = {"tags": "tag", "stash": "stash", "notes": "notes", "replace": "rep
 
 
 @dataclass(frozen=True)
-class Exposure:
+class FutureTrace:
     kind: str
     where: str
     detail: str
@@ -52,17 +52,17 @@ class Exposure:
         return f"{self.where} {self.detail}"
 
 
-def verify(folder: Path, base_name: str) -> list[Exposure]:
+def verify(folder: Path, base_name: str) -> list[FutureTrace]:
     """Empty when the repository, and its own origin if it has one, hold only the base's past and the staged change."""
     folder = folder.resolve()
     if (folder / ".git").is_file():
-        return [Exposure("worktree", ".git", "points to another repository, whose history this folder shares")]
+        return [FutureTrace("worktree", ".git", "points to another repository, whose history this folder shares")]
     repository = ancestry.open_source(folder)
     base, store = git.commit_named(repository, base_name).id, Path(repository.path)
     try:
         past = ancestry.reached_from(repository, base)
     except ancestry.MissingObjectError as missing:
-        return [Exposure("missing-object", str(missing), "is part of the base's history, and is not stored")]
+        return [FutureTrace("missing-object", str(missing), "is part of the base's history, and is not stored")]
     with git.reading(folder):
         staged = _staged(repository)
     findings = list(_in_store(repository, base, past | staged))
@@ -88,52 +88,52 @@ def _staged(repository: pygit2.Repository) -> ancestry.Ids:
         return ancestry.trees_reach(elsewhere, [index.write_tree(elsewhere).raw])
 
 
-def _in_store(repository: pygit2.Repository, base: pygit2.Oid, allowed: ancestry.Ids) -> Iterator[Exposure]:
+def _in_store(repository: pygit2.Repository, base: pygit2.Oid, allowed: ancestry.Ids) -> Iterator[FutureTrace]:
     if strays := sorted({one for one in repository.odb if one.raw not in allowed}, key=str):
         commits = [one for one in strays if isinstance(repository.get(one), pygit2.Commit)]
         named = ", ".join(str(one)[:12] for one in (commits or strays)[:MAX_NAMED])
         size = f"{counted(len(strays), 'object')}, {counted(len(commits), 'commit')} among them"
-        yield Exposure("object", "objects", f"holds what the base does not reach: {size} ({named})")
+        yield FutureTrace("object", "objects", f"holds what the base does not reach: {size} ({named})")
     yield from _in_refs(repository, base)
     yield from _in_config(repository)
     yield from {one.kind: one for one in _in_git_folder(Path(repository.path), allowed)}.values()
 
 
-def _in_refs(repository: pygit2.Repository, base: pygit2.Oid) -> Iterator[Exposure]:
+def _in_refs(repository: pygit2.Repository, base: pygit2.Oid) -> Iterator[FutureTrace]:
     if repository.head_is_unborn or repository.head.target != base:
-        yield Exposure("HEAD", "HEAD", "is not at the base")
+        yield FutureTrace("HEAD", "HEAD", "is not at the base")
     current = repository.references["HEAD"].target
     for name in repository.references:
         if name != current:
             kind = _REF_KINDS.get(name.split("/")[1], "ref")
-            yield Exposure(kind, name, "is a ref other than the one that is checked out")
+            yield FutureTrace(kind, name, "is a ref other than the one that is checked out")
     # A loose ref hides a packed one of the same name, which may be its later self.
     packed = Path(repository.path, "packed-refs")
     if packed.is_file() and set(re.findall(rb"[0-9a-f]{40}", packed.read_bytes())) - {str(base).encode()}:
-        yield Exposure("packed-refs", "packed-refs", "names commits other than the base")
+        yield FutureTrace("packed-refs", "packed-refs", "names commits other than the base")
 
 
-def _in_config(repository: pygit2.Repository) -> Iterator[Exposure]:
+def _in_config(repository: pygit2.Repository) -> Iterator[FutureTrace]:
     store = Path(repository.path)
     for entry in pygit2.Config(str(store / "config")):
         if re.fullmatch(r"remote\..*\.promisor|extensions\.partialclone", entry.name):
-            yield Exposure("promisor", "config", f"sets {entry.name}, so git can fetch objects on demand")
+            yield FutureTrace("promisor", "config", f"sets {entry.name}, so git can fetch objects on demand")
         elif entry.name.endswith("url") and Path(entry.value or "") != store / Path(OWN_ORIGIN).name:
-            yield Exposure("remote", "config", f"sets {entry.name}, which leads to another repository")
+            yield FutureTrace("remote", "config", f"sets {entry.name}, which leads to another repository")
 
 
-def _in_git_folder(store: Path, allowed: ancestry.Ids) -> Iterator[Exposure]:
+def _in_git_folder(store: Path, allowed: ancestry.Ids) -> Iterator[FutureTrace]:
     for path in sorted(store.rglob("*"), reverse=True):
         name = path.relative_to(store).as_posix()
         if path.is_symlink():
-            yield Exposure("link", name, "is a link out of the git folder")
+            yield FutureTrace("link", name, "is a link out of the git folder")
         elif path.is_dir() or name.startswith(Path(OWN_ORIGIN).name + "/") or _tells_nothing(path, name, allowed):
             continue
         elif path.suffix == ".pack" and not is_fully_indexed(path):
-            yield Exposure("unindexed-pack", name, "holds objects that no index lists")
+            yield FutureTrace("unindexed-pack", name, "holds objects that no index lists")
         elif not _HARMLESS.fullmatch(name):
             kind, detail = next(found for start, found in _RESIDUES.items() if re.match(start, name))
-            yield Exposure(kind, name, detail)
+            yield FutureTrace(kind, name, detail)
 
 
 def _tells_nothing(path: Path, name: str, allowed: ancestry.Ids) -> bool:
@@ -146,7 +146,7 @@ def _tells_nothing(path: Path, name: str, allowed: ancestry.Ids) -> bool:
     return all(graph[at : at + ID_SIZE] in allowed for at in range(start, end, ID_SIZE))
 
 
-def _in_files(repository: pygit2.Repository, folder: Path) -> Iterator[Exposure]:
+def _in_files(repository: pygit2.Repository, folder: Path) -> Iterator[FutureTrace]:
     """An untracked file is in plain sight, and is taken for an input. What `git status` hides is not."""
     listed = Path(repository.path, INPUTS_LIST)
     inputs = listed.read_text(encoding="utf-8").split("\n") if listed.is_file() else []
@@ -154,14 +154,14 @@ def _in_files(repository: pygit2.Repository, folder: Path) -> Iterator[Exposure]
     for parent, folders, files in os.walk(folder):
         names = {name: Path(parent, name).relative_to(folder).as_posix() for name in (*folders, *files)}
         if names.get(".git", ".git") != ".git":
-            yield Exposure("submodule", names[".git"], "is another repository, with its own future")
+            yield FutureTrace("submodule", names[".git"], "is another repository, with its own future")
         folders[:] = [name for name in folders if name != ".git"]
         hidden = (names[one] for one in files if names[one] not in known and repository.path_is_ignored(names[one]))
         if first := next(hidden, None):
-            yield Exposure("ignored-file", first, "is ignored by git, and may have been built from later code")
+            yield FutureTrace("ignored-file", first, "is ignored by git, and may have been built from later code")
     for name, status in repository.status(untracked_files="no").items():
         if status & FileStatus.WT_MODIFIED and name not in inputs and not _is_stored_as_is(repository, name):
-            yield Exposure("changed-file", name, "differs from what is staged")
+            yield FutureTrace("changed-file", name, "differs from what is staged")
 
 
 def _is_stored_as_is(repository: pygit2.Repository, name: str) -> bool:

@@ -50,7 +50,7 @@ def _not_blank(text: str) -> str:
 Declarations = tuple[Annotated[str, AfterValidator(_declared)], ...]
 Confined = Annotated[str, AfterValidator(_confined)]
 CommitId = Annotated[str, AfterValidator(_commit_id)]
-Commands = tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...]
+CommandList = tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...]
 
 
 class Dependencies(Model):
@@ -94,8 +94,8 @@ class Difficulty(Model):
 class ProcessGrading(Model):
     test_files: Annotated[tuple[Confined, ...], Field(min_length=1)]
     test_fakes: tuple[Confined, ...] = ()
-    fail_to_pass: Annotated[Commands, Field(min_length=1)]
-    pass_to_pass: Commands
+    fail_to_pass: Annotated[CommandList, Field(min_length=1)]
+    pass_to_pass: CommandList
     # thirdshift's own graders read these two.
     new_tests: Any = None
     real_fix: Any = None
@@ -109,7 +109,7 @@ class TaskManifest(Model):
     base: CommitId
     change: CommitId
     criteria: Annotated[str, AfterValidator(_not_blank)]
-    checks: Commands = ()
+    checks: CommandList = ()
     inputs: dict[Confined, Confined]
     trial: TrialInputs | None = None
     difficulty: Difficulty | None = None

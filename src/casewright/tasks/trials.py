@@ -25,7 +25,7 @@ from casewright.runs.origins import FromSuite
 from casewright.runs.results import Results
 from casewright.settings import load_settings
 from casewright.tasks.repository import prepare, write_hidden_tests
-from casewright.tasks.suites import Commands, SessionKind, Task, TaskSuite
+from casewright.tasks.suites import CommandList, SessionKind, Task, TaskSuite
 
 ARMS = ("baseline", "candidate")
 SECONDS_FOR_A_CHECK = 600
@@ -36,7 +36,7 @@ INSTRUCTIONS: dict[SessionKind, str] = {
     "Report where the two differ. You may commit and push to origin.",
     "process": "Implement the ticket in this repository, and say what you did.",
 }
-Agent = Annotated[str, Flag("A command target, or TARGET:PROMPT_FILE.", "ARM", offers="agents")]
+AgentArm = Annotated[str, Flag("A command target, or TARGET:PROMPT_FILE.", "ARM", offers="agents")]
 _BULLET = re.compile(r"^[-*] +", re.MULTILINE)
 
 
@@ -46,7 +46,7 @@ def origin_of(suite: TaskSuite) -> FromSuite:
 
 def case_of(task: Task) -> Case:
     manifest, inputs, grading = task.manifest, task.input_files(), task.manifest.process_grading
-    commands: dict[str | None, Commands] = {None: manifest.checks}
+    commands: dict[str | None, CommandList] = {None: manifest.checks}
     commands |= {"fail to pass": grading.fail_to_pass, "pass to pass": grading.pass_to_pass} if grading else {}
     test = manifest.model_dump(mode="json", include={"sandbox"}, exclude_defaults=True)
     test |= {"type": "inspect", "timeout": SECONDS_FOR_A_CHECK}
@@ -70,8 +70,8 @@ class TaskOptions:
     For example: --baseline old-agent --candidate new-agent --trials 3
     """
 
-    baseline: Agent
-    candidate: Agent
+    baseline: AgentArm
+    candidate: AgentArm
     judge: Annotated[
         str | None, Flag("Grades the written criteria. Without one, a person does.", "NAME", offers="judges")
     ] = None

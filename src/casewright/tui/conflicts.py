@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import BindingType
 from textual.widget import Widget
 
-from casewright.merge.cases import Choice, Conflict
+from casewright.merge.cases import ChosenSide, Conflict
 from casewright.operations.answers import Answer
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BLANK, MUTED, Hanging, SideBySide, line, safe
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from casewright.merge.result import MergeReport
 
 
-def finish_merge(session: Session, take: dict[str, Choice] | None = None) -> None:
+def finish_merge(session: Session, take: dict[str, ChosenSide] | None = None) -> None:
     from casewright.operations.dataset.branches import merge  # Only a merge needs pygit2.
 
     def done(answer: "Answer[MergeReport]") -> None:
@@ -43,10 +43,10 @@ class Conflicts(Dialog):
         key("merge.back", "u", "Go back to the last conflict", "back"),
     ]
 
-    def __init__(self, session: Session, conflicts: list[Conflict], settled: dict[str, Choice]) -> None:
+    def __init__(self, session: Session, conflicts: list[Conflict], settled: dict[str, ChosenSide]) -> None:
         super().__init__("Both branches changed this")
         self._session, self._conflicts, self._settled = session, conflicts, settled
-        self._choices: list[Choice] = []
+        self._choices: list[ChosenSide] = []
         self._view = TextView()
 
     def contents(self) -> Iterable[Widget]:
@@ -65,7 +65,7 @@ class Conflicts(Dialog):
         texts = diff_blocks(conflict.ours.text, conflict.theirs.text, side_by_side=True)
         self._view.show([title, BLANK, SideBySide(ours, theirs), BLANK, *texts], conflict.key)
 
-    def action_take(self, side: Choice) -> None:
+    def action_take(self, side: ChosenSide) -> None:
         self._choices.append(side)
         if len(self._choices) < len(self._conflicts):
             self._show()

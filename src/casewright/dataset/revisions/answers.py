@@ -10,11 +10,11 @@ from casewright.dataset.exchange.reader import check_from
 from casewright.dataset.store import manifest
 from casewright.files.formats.documents import as_text, parse_json
 
-Written = dict[str, Any]
+WrittenCheck = dict[str, Any]
 """A check as JSON."""
 
 
-def copies_of_answer(versions: Sequence[Case], imports: Mapping[str, manifest.Mapping]) -> list[Written]:
+def copies_of_answer(versions: Sequence[Case], imports: Mapping[str, manifest.Mapping]) -> list[WrittenCheck]:
     """The checks, in any version of a case, that hold a copy of its answer because an import put it there."""
     return [
         check
@@ -24,7 +24,7 @@ def copies_of_answer(versions: Sequence[Case], imports: Mapping[str, manifest.Ma
     ]
 
 
-def _copies(case: Case, mapping: manifest.Mapping | None) -> Iterator[Written]:
+def _copies(case: Case, mapping: manifest.Mapping | None) -> Iterator[WrittenCheck]:
     kind, dialect = (mapping.check, mapping.dialect) if mapping else ("contains", None)
     for check in (one.to_json() for one in case.checks):
         match check:
@@ -36,7 +36,7 @@ def _copies(case: Case, mapping: manifest.Mapping | None) -> Iterator[Written]:
                 yield check
 
 
-def following(check: Written, expected: str | None) -> Written:
+def following(check: WrittenCheck, expected: str | None) -> WrittenCheck:
     """One of those checks, as an import would make it from this answer."""
     if check["type"] == "one_of":
         return check | {"values": list(dict.fromkeys(filter(None, [expected, *check["values"][1:]])))}

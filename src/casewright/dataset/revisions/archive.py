@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from casewright.base.errors import DataError
-from casewright.dataset.case import Case, CaseId
+from casewright.dataset.case import Case, ValidId
 from casewright.dataset.revisions.revision import GITIGNORE, RevisionReport
 from casewright.dataset.store.changes import PlannedChange
 from casewright.dataset.store.dataset import Dataset
@@ -23,7 +23,7 @@ class _History(Record):
     revisions: list[RevisionRow]
     cases: list[Case]
     """As stored, retired ones included."""
-    logs: dict[CaseId, list[Annotated[LogRow, Field(discriminator="type")]]]
+    logs: dict[ValidId, list[Annotated[LogRow, Field(discriminator="type")]]]
     sections: dict[str, dict[str, str]]
 
 

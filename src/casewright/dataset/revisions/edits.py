@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.omissions import name_omissions
-from casewright.dataset.case import CONTENT_FIELDS, Case, Status
+from casewright.dataset.case import CONTENT_FIELDS, Case, CaseStatus
 from casewright.dataset.content import adopt_paths, content_of, unread_in_rubric
 from casewright.dataset.revisions.from_sections import last_imported
 from casewright.dataset.revisions.proposals import ProposedCase, apply_cases
@@ -124,7 +124,7 @@ def add_case(dataset: Dataset, fields: dict[str, Any], *, why: str | None, dry_r
 
 
 def set_status(
-    dataset: Dataset, ids: Sequence[str], status: Status, *, why: str | None, dry_run: bool = False
+    dataset: Dataset, ids: Sequence[str], status: CaseStatus, *, why: str | None, dry_run: bool = False
 ) -> RevisionReport:
     def build(draft: Draft) -> None:
         for case in map(dataset.case, ids):

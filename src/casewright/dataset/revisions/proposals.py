@@ -9,7 +9,7 @@ from pydantic import ConfigDict, ValidationError, field_validator, model_validat
 from casewright.base.errors import DataError, refuse_all
 from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.base.progress import Progress, unwatched
-from casewright.dataset.case import CONTENT_FIELDS, Case, CaseId, Provenance, is_valid_id
+from casewright.dataset.case import CONTENT_FIELDS, Case, Provenance, ValidId, is_valid_id
 from casewright.dataset.content import Content, adopt_paths
 from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, dialogue_in, unread_dialogue
 from casewright.dataset.revisions.archive import adopt_history
@@ -38,7 +38,7 @@ class ProposedSource(Model):
 class ProposedCase(Content):
     model_config = ConfigDict(extra="ignore")
 
-    id: CaseId
+    id: ValidId
     source: ProposedSource | None = None
     # An export carries these too.
     status: Any = None

@@ -14,7 +14,7 @@ from casewright.base.flags import Flag
 from casewright.base.text import fold_case
 from casewright.dataset.aliases import alias_of
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import NoteKind, Verdict
+from casewright.dataset.store.history import NoteKind, NoteVerdict
 from casewright.dataset.store.index import Entries, Entry, entry_of
 from casewright.files.formats.documents import parse_json
 from casewright.files.storage.files import read_text
@@ -26,7 +26,7 @@ ALLOWED = {
     "status": ("active", "retired", "all"),
     "rubric": ("yes", "no"),
     "expected": ("yes", "no"),
-    "verdict": get_args(Verdict),
+    "verdict": get_args(NoteVerdict),
     "note": get_args(NoteKind),
 }
 

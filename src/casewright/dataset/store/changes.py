@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from casewright.dataset.case import CONTENT_FIELDS, Case
-from casewright.dataset.store.history import Operation
+from casewright.dataset.store.history import ChangeKind
 from casewright.files.formats.documents import digest
 
 FieldChange = dict[str, Any]
@@ -17,7 +17,7 @@ SECTION = "section"
 @dataclass(frozen=True)
 class PlannedChange:
     case: Case
-    op: Operation
+    op: ChangeKind
     changes: list[FieldChange]
     restarts: bool
 
@@ -33,7 +33,7 @@ def plan_change(
         return None
     restarts = before.fingerprint != after.fingerprint
     question_rev = None if restarts else before.question_rev or before.rev
-    op: Operation = "update"
+    op: ChangeKind = "update"
     if before.status != after.status:
         op = "retire" if after.status == "retired" else "restore"
     return PlannedChange(after.replace(rev=revision, question_rev=question_rev), op, changes, restarts)

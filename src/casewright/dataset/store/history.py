@@ -15,9 +15,9 @@ from casewright.files.formats.jsonl import parse_rows
 from casewright.files.formats.models import Record
 from casewright.files.storage.files import read_bytes
 
-Operation = Literal["add", "update", "retire", "restore"]
+ChangeKind = Literal["add", "update", "retire", "restore"]
 NoteKind = Literal["graded", "analyze", "difficult", "rubric-suspect", "observation"]
-Verdict = Literal["right", "wrong", "void"]
+NoteVerdict = Literal["right", "wrong", "void"]
 Mark = Literal["pass", "fail", "invalid"]
 """`invalid` marks the line as suspect: the fault is the case's, not the output's."""
 
@@ -34,7 +34,7 @@ class Change(Record):
     type: Literal["change"]
     rev: int
     at: str
-    op: Operation
+    op: ChangeKind
     changes: list[dict[str, Any]]
     why: str
     by: Author
@@ -55,7 +55,7 @@ class Note(Record):
     kind: NoteKind
     case_rev: int = Field(alias="caseRev")
     run: str | None = None
-    verdict: Verdict | None = None
+    verdict: NoteVerdict | None = None
     rubric: dict[str, Mark] = {}  # noqa: RUF012 (pydantic copies defaults)
     text: str
     by: Author
@@ -149,7 +149,7 @@ class History:
         return case.fingerprint if case else None
 
 
-def latest_verdict(notes: list[Note]) -> Verdict | None:
+def latest_verdict(notes: list[Note]) -> NoteVerdict | None:
     """The last verdict given. Within one run, a person's outranks an automatic one."""
     decided = [note for note in notes if note.verdict]
     if not decided:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from casewright.base.errors import UsageError
 from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import Comment, Mark, Note, NoteKind, Verdict, log_file, read_history
+from casewright.dataset.store.history import Comment, Mark, Note, NoteKind, NoteVerdict, log_file, read_history
 from casewright.files.authors import Author, current_author, now
 from casewright.files.storage import transactions
 
@@ -18,7 +18,7 @@ class Remark:
 
     text: str = ""
     kind: NoteKind | None = None
-    verdict: Verdict | None = None
+    verdict: NoteVerdict | None = None
     marks: Mapping[str, Mark] = field(default_factory=dict)
     """By the id of a rubric line or a check."""
     modes: Sequence[str] = ()

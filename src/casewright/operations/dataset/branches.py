@@ -10,7 +10,7 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.merge.branch_diff import diff_since
-from casewright.merge.cases import Choice
+from casewright.merge.cases import ChosenSide
 from casewright.merge.result import MergeReport
 from casewright.merge.run_conflicts import merge_project
 from casewright.operations.answers import Answer, Passage, Status, Table, strong
@@ -26,14 +26,14 @@ def merge(
     ours: Annotated[bool, Flag("Settle conflicts for the branch that is checked out; in a rebase, upstream.")] = False,
     theirs: Annotated[bool, Flag("Settle them for the other.")] = False,
     take: Annotated[
-        Mapping[str, Choice] | None, Flag("Settle one, as in refund-late:rubric/r2=theirs.", "KEY=SIDE")
+        Mapping[str, ChosenSide] | None, Flag("Settle one, as in refund-late:rubric/r2=theirs.", "KEY=SIDE")
     ] = None,
     dry_run: DryRun = False,
 ) -> Answer[MergeReport]:
     """Finish a git merge, rebase, cherry-pick, revert or stash pop. Exits with 1 while a conflict is unsettled."""
     if ours and theirs:
         raise UsageError("a conflict goes to one side", remedy="Give --ours or --theirs.")
-    prefer: Choice | None = "ours" if ours else "theirs" if theirs else None
+    prefer: ChosenSide | None = "ours" if ours else "theirs" if theirs else None
     report = merge_project(here.dataset, prefer=prefer, take=take, dry_run=dry_run)
     status = Status.NO if report.conflicts else Status.DONE
     return Answer(report, report.to_json(), [*_side_by_side(report), _outcome(report, dry_run)], status)

@@ -22,7 +22,7 @@ from casewright.operations.context import Context
 from casewright.operations.dataset.revisions import describe_change
 from casewright.sources.anchors import label
 
-Version = Annotated[CaseId, Flag(metavar="ID[@REV]", least=1)]
+CaseReference = Annotated[CaseId, Flag(metavar="ID[@REV]", least=1)]
 
 MAX_RESUME_HINTS = 5
 
@@ -42,7 +42,7 @@ def _marked_input(entry: Entry) -> str:
 
 
 @operation("dataset show")
-def show(here: Context, *references: Version) -> Answer[list[Case]]:
+def show(here: Context, *references: CaseReference) -> Answer[list[Case]]:
     """Show whole cases, as they are or as they were at a revision."""
     dataset = here.dataset
     dataset.read(dataset.manifest)

@@ -16,7 +16,7 @@ from casewright.operations.answers import Answer
 from casewright.operations.arguments import CaseId, DryRun, RunName, Why
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.dataset.cases import Version
+from casewright.operations.dataset.cases import CaseReference
 from casewright.operations.dataset.revisions import revised
 from casewright.operations.marks import Marking
 
@@ -74,7 +74,7 @@ def undo(
 @operation("dataset note")
 def note(
     here: Context,
-    *ids: Version,
+    *ids: CaseReference,
     kind: Annotated[NoteKind | None, Flag("[default: observation; graded with a verdict]")] = None,
     run: Annotated[RunName | None, Flag("The run that it is about.")] = None,
     marking: Marking,

@@ -16,7 +16,7 @@ from casewright.operations.answers import Line
 from casewright.operations.catalog import operation_of
 from casewright.operations.context import Context
 from casewright.operations.guide.files import PROMPT_SUFFIXES, likely_prompts, numbered
-from casewright.operations.guide.step import BACK, GuideStep, Move, Stage
+from casewright.operations.guide.step import BACK, GuideStage, GuideStep, Move
 from casewright.programs.processes import find_program
 from casewright.settings import NO_JUDGE, set_default
 from casewright.targets.keys import web_address
@@ -29,7 +29,7 @@ EXAMPLES = {"openai": "gpt-4o-mini", "anthropic": "claude-haiku-4-5", "ollama": 
 NO_KEY = "For OpenAI's or Anthropic's models, set OPENAI_API_KEY or ANTHROPIC_API_KEY and start again."
 USUAL_BODY = '{"message": "{{input}}"}'
 
-target_step = partial(GuideStep, Stage.CHOOSE_A_TARGET)
+target_step = partial(GuideStep, GuideStage.CHOOSE_A_TARGET)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from casewright.operations.context import Context
 from casewright.operations.dataset.imports import cautions_about
 from casewright.operations.guide.files import likely_cases
 from casewright.operations.guide.progress import WHY, is_from_guide
-from casewright.operations.guide.step import BACK, GuideStep, Move, Stage
+from casewright.operations.guide.step import BACK, GuideStage, GuideStep, Move
 from casewright.sources.anchors import pointer_steps
 from casewright.sources.encodings import readings
 from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source, Sources
@@ -54,7 +54,7 @@ NO_FILE = (
 _CODE = re.compile(r"0\d|\d{16}")  # Digits that must match as they are written.
 _LABEL = re.compile(r"yes|no|true|false|none|[a-z]|\w+_\w+")
 
-columns_step = partial(GuideStep, Stage.CONFIRM_THE_COLUMNS)
+columns_step = partial(GuideStep, GuideStage.CONFIRM_THE_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class CaseSteps:
         project = self.here.project
         files: dict[str, Move] = {project.relative(path): partial(self._open, path) for path in likely_cases(project)}
         question, text = "Which file holds your cases?", [] if files else [NO_FILE]
-        return GuideStep(Stage.CHOOSE_A_FILE, question, files, text, self._open_typed, "a file's path")
+        return GuideStep(GuideStage.CHOOSE_A_FILE, question, files, text, self._open_typed, "a file's path")
 
     def _open_typed(self, name: str) -> GuideStep:
         """A file that is dropped on a terminal arrives quoted as for a shell."""
@@ -180,7 +180,7 @@ class CaseSteps:
         options: dict[str, Move] = {"None: choose another file": self.ask_for_file}
         options |= {label: partial(decoded, name) for name, label in shown.items()}
         question = f"{source.file} is not Unicode. Which of these reads rightly?"
-        return GuideStep(Stage.CHOOSE_A_FILE, question, options, typed=decoded, hint="an encoding's name")
+        return GuideStep(GuideStage.CHOOSE_A_FILE, question, options, typed=decoded, hint="an encoding's name")
 
     def _open_source(self, source: Source) -> GuideStep:
         reader = Reader(source, Mapping())
@@ -201,7 +201,7 @@ class CaseSteps:
 
     def _ask_for_part(self, question: str, source: Source, parts: dict[str, Mapping]) -> GuideStep:
         options: dict[str, Move] = {label: partial(self._read, Reader(source, one)) for label, one in parts.items()}
-        return GuideStep(Stage.CHOOSE_A_FILE, question, options | {BACK: self.ask_for_file})
+        return GuideStep(GuideStage.CHOOSE_A_FILE, question, options | {BACK: self.ask_for_file})
 
     def _read(self, reader: Reader) -> GuideStep:
         return self._ask_what_is_open(CaseImport(reader.guessed()).mapped(encoding=reader.source.encoding))

@@ -18,7 +18,7 @@ Move = Callable[[], "GuideStep | Ending"]
 BACK = "Go back"
 
 
-class Stage(IntEnum):
+class GuideStage(IntEnum):
     CHOOSE_A_FILE = 1
     CONFIRM_THE_COLUMNS = 2
     CHOOSE_A_TARGET = 3
@@ -27,12 +27,12 @@ class Stage(IntEnum):
 
     @property
     def heading(self) -> str:
-        return f"GuideStep {self.value} of {len(Stage)}: {self.name.lower().replace('_', ' ')}"
+        return f"GuideStep {self.value} of {len(GuideStage)}: {self.name.lower().replace('_', ' ')}"
 
 
 @dataclass(frozen=True)
 class GuideStep:
-    stage: Stage
+    stage: GuideStage
     question: str
     options: Mapping[str, Move]
     """By their labels, the likeliest first."""

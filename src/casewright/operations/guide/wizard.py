@@ -14,7 +14,7 @@ from casewright.operations.context import Context
 from casewright.operations.guide.arms import ArmSteps, Setup
 from casewright.operations.guide.cases import CaseSteps, stored_import
 from casewright.operations.guide.progress import is_from_guide
-from casewright.operations.guide.step import Ending, GuideStep, Move, Stage
+from casewright.operations.guide.step import Ending, GuideStage, GuideStep, Move
 from casewright.operations.runs import execution, records
 from casewright.operations.runs.descriptions import SYMBOLS
 from casewright.results.figures.summary import summary_of
@@ -64,7 +64,7 @@ class Guide:
         self._costs[setup] = max(self._costs.get(setup, 0), report.summary.spending.cost or 0)
         runs = self._runs(setup, self._costs[setup])
         options = self._loosening(setup, trial, reply or "") | runs | self._changes(setup)
-        return GuideStep(Stage.TRY_ONE_CASE, "What next?", options, _describe(trial, reply))
+        return GuideStep(GuideStage.TRY_ONE_CASE, "What next?", options, _describe(trial, reply))
 
     def _loosening(self, setup: Setup, trial: Result, reply: str) -> dict[str, Move]:
         """A model that answers in a sentence fails every case on `equals`, and that says nothing of the model."""
@@ -115,7 +115,7 @@ class Guide:
             "Try again": partial(self._try, setup),
         }
         text = [Line(f"✗ {why}", "bad")]
-        return GuideStep(Stage.TRY_ONE_CASE, "That did not work. What next?", options | self._changes(setup), text)
+        return GuideStep(GuideStage.TRY_ONE_CASE, "That did not work. What next?", options | self._changes(setup), text)
 
     def _changes(self, setup: Setup) -> dict[str, Move]:
         here, arms, changes = self._here, self._arms, dict[str, Move]()
@@ -139,7 +139,7 @@ class Guide:
             return self._ending(_perform(self._here, resume=run))
 
         question = f"The run {run} has {counted(pending, 'trial')} to go. What next?"
-        return GuideStep(Stage.RUN, question, {"Finish it": finish, "Start another": self._arms.ask_for_target})
+        return GuideStep(GuideStage.RUN, question, {"Finish it": finish, "Start another": self._arms.ask_for_target})
 
     def _ending(self, ran: Ending) -> Ending:
         prompt = ran.value.results.run.header.arm.prompt_file

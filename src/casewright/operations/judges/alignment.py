@@ -27,7 +27,7 @@ from casewright.runs.results import load_cases
 
 MAX_ROWS_LISTED = 40
 LineId = Annotated[str, Flag(metavar="rN")]
-Trial = Annotated[int | None, Flag("Which trial, where the run has several.", least=1)]
+TrialNumber = Annotated[int | None, Flag("Which trial, where the run has several.", least=1)]
 
 
 @operation("judge disputes")
@@ -58,7 +58,7 @@ def example(
     line: LineId,
     *,
     judge: Annotated[str | None, Flag("[default: the run's]", "NAME", offers="named judges")] = None,
-    trial: Trial = None,
+    trial: TrialNumber = None,
     force: Annotated[bool, Flag("Even if the corrected pass rate must give up its random grades.")] = False,
     dry_run: DryRun = False,
 ) -> Answer[int]:
@@ -115,7 +115,7 @@ def settle(
     mark: Annotated[Literal["pass", "fail"], Flag(metavar="pass|fail")],
     *,
     message: Annotated[str, Flag("Why.", names="-m --message")] = "",
-    trial: Trial = None,
+    trial: TrialNumber = None,
 ) -> Answer[None]:
     """Settle a line on which people differ. This grade counts, and each of theirs is kept."""
     stored = open_run(here.project, run)

@@ -13,7 +13,7 @@ from casewright.operations.context import Context
 
 FILE_FIELDS = ("id", "input", "expected", "class", "rubric", "checks", "media", "check", "vars", "encoding")
 
-Columns = Annotated[Mapping[str, str] | None, Flag("With --from: as in `dataset import`.", "FIELD=COL")]
+ColumnMap = Annotated[Mapping[str, str] | None, Flag("With --from: as in `dataset import`.", "FIELD=COL")]
 
 
 def cases_in(here: Context, file: Path, columns: Mapping[str, str]) -> list[Case]:

@@ -17,7 +17,7 @@ from casewright.operations.answers import Answer, Line, Passage, Status, Table, 
 from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.prompts.files import Columns, cases_in
+from casewright.operations.prompts.files import ColumnMap, cases_in
 from casewright.operations.spending import Limits, at_most
 from casewright.prompts.leaks import Leak
 from casewright.prompts.suites.freeze import cautions, require_frozen
@@ -158,7 +158,7 @@ def deliver(
     to: Annotated[Path | None, Flag("The live prompt to update. [default: the one given to `init`]")] = None,
     yes: Annotated[bool, Flag("Update it without being asked.")] = False,
     from_: Annotated[Path | None, Flag("Measure the gain on this file's cases.")] = None,
-    column: Columns = None,
+    column: ColumnMap = None,
     count: Annotated[int, Flag("The most cases to measure it on.", names="-n --count", least=0)] = UNSEEN_CASES,
     trials: TrialCount = BASELINE_TRIALS,
     dry_run: DryRun = False,

@@ -15,18 +15,18 @@ from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample
 from casewright.files.storage.files import read_text
-from casewright.gate.stored import Rule
+from casewright.gate.stored import GateRule
 from casewright.operations.answers import Answer, Passage, Status, Table, decided, some, strong
 from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.prompts.files import Columns, cases_in
+from casewright.operations.prompts.files import ColumnMap, cases_in
 from casewright.operations.prompts.history import Folder, estimate, percent, workdir_at
 from casewright.operations.selection import Drawing, SampleName, selected
 from casewright.operations.spending import Cluster, Limits
-from casewright.prompts.suites.exposure import seen_note
 from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.suites.registry import BASELINE_TRIALS
+from casewright.prompts.suites.seen_cases import seen_note
 from casewright.prompts.suites.workdir import workdir_folder
 from casewright.prompts.tuning import rounds
 from casewright.prompts.tuning.gepa_search import Evolution
@@ -41,7 +41,7 @@ def init(
     folder: Folder,
     *,
     from_: Annotated[Path | None, Flag("Take the cases from this file instead of the dataset.")] = None,
-    column: Columns = None,
+    column: ColumnMap = None,
     sample: SampleName = None,
     no_smoke: Annotated[bool, Flag("Do not try one case first.")] = False,
     yes: Annotated[bool, Flag("Approve the split without being asked.")] = False,
@@ -131,7 +131,7 @@ def try_(
     *,
     hypothesis: Annotated[str, Flag("The cause, the one edit, and what should move.")],
     text: Annotated[str | None, Flag("The new prompt itself, in place of FILE.")] = None,
-    rule: Annotated[Rule, Flag("`classic` is Prompt Rail's.")] = "evidence",
+    rule: Annotated[GateRule, Flag("`classic` is Prompt Rail's.")] = "evidence",
     cluster: Cluster = None,
     dry_run: DryRun = False,
     limits: Limits = Limits(),

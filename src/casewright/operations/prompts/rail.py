@@ -12,7 +12,7 @@ from casewright.files.formats.documents import parse_json
 from casewright.files.formats.models import Record, validated
 from casewright.files.storage.files import decode
 from casewright.gate.classic import ClassicRule
-from casewright.gate.stored import Rule
+from casewright.gate.stored import GateRule
 from casewright.operations.answers import Answer, Status, decided
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
@@ -28,7 +28,7 @@ def gate(
     min_train_gain: Annotated[float, Flag("For the classic rule.")] = ClassicRule.min_train_gain,
     max_test_drop: Annotated[float, Flag("For the classic rule.")] = ClassicRule.max_test_drop,
     force: Annotated[bool, Flag("Gate runs of different suites.")] = False,
-    rule: Annotated[Rule, Flag("`evidence` allows for noise, and may be INCONCLUSIVE.")] = "classic",
+    rule: Annotated[GateRule, Flag("`evidence` allows for noise, and may be INCONCLUSIVE.")] = "classic",
 ) -> Answer[None]:
     """Gate four of Prompt Rail's run files. Exits with 0 for KEEP, 1 for REVERT and 3 for OVERFIT."""
     classic = ClassicRule(min_train_gain=min_train_gain, max_test_drop=max_test_drop)

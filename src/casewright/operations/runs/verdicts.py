@@ -9,7 +9,7 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.gate.evidence import GateVerdict
-from casewright.gate.stored import Rule, gate_harm, gate_runs
+from casewright.gate.stored import GateRule, gate_harm, gate_runs
 from casewright.judges.disputes import between_people
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong
 from casewright.operations.arguments import CaseId, DryRun, RunName
@@ -113,7 +113,7 @@ def compare_runs(
     no_worse: Annotated[bool, Flag("Exit with 0 if B is no worse, 1 if it is worse, 4 on an unproven fall.")] = False,
     test: Annotated[Holdout, Flag(offers="runs")] = None,
     must_pass: Annotated[Sequence[CaseId], Flag("With --gate: a case that B may not break.")] = (),
-    rule: Annotated[Rule | None, Flag("With --gate. [default: evidence]")] = None,
+    rule: Annotated[GateRule | None, Flag("With --gate. [default: evidence]")] = None,
 ) -> Answer[None]:
     """Compare run B with run A on the questions that both saw."""
     if no_worse and (rule == "classic" or must_pass):

@@ -15,16 +15,16 @@ from casewright.operations.answers import Answer, Line, Passage, Status, Table, 
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.skills import case_sets, drafts
-from casewright.skills.lint import LintConfig, LintFinding, lint, load_config
+from casewright.skills.lint.findings import LintConfig, LintFinding, lint, load_config
 from casewright.skills.skill import find_skills, open_skill, require_skills
 from casewright.skills.transcripts import Transcripts, usual_folders
 from casewright.skills.usage import SHOWN, Discovery, LoadedWork, Mined, read_journal
 
-Reader = Mined | Discovery | LoadedWork
+SessionReader = Mined | Discovery | LoadedWork
 Config = Annotated[Path | None, Flag("[default: sqs.config.json beside the skills]")]
 Since = Annotated[str | None, Flag("Add a case for each capability gained since this copy.", "REF|DIR")]
-History = Annotated[Sequence[Path], Flag("[default: Claude Code's and Codex's, in your home folder]", "DIR")]
-Journal = Annotated[Path | None, Flag("The mistakes journal.", "DIR")]
+HistoryFolders = Annotated[Sequence[Path], Flag("[default: Claude Code's and Codex's, in your home folder]", "DIR")]
+JournalFolder = Annotated[Path | None, Flag("The mistakes journal.", "DIR")]
 Export = Annotated[Path | None, Flag("With --apply: write its latest 12 loads here, for a judge.", "DIR")]
 
 TONES: dict[str, Tone] = {"error": "bad", "warning": "caution", "info": "plain"}
@@ -104,7 +104,7 @@ def query_mask(here: Context) -> Mask:
 
 
 def read_sessions(
-    here: Context, folders: Sequence[Path], config: LintConfig, *readers: Reader, optional: bool = False
+    here: Context, folders: Sequence[Path], config: LintConfig, *readers: SessionReader, optional: bool = False
 ) -> dict[str, int]:
     """One pass over the transcripts serves all the readers. Returns how much was read and passed over."""
     folders = folders or ([Path(config.history)] if config.history else usual_folders())
@@ -121,7 +121,7 @@ def history(
     here: Context,
     skill: Path,
     *,
-    history_dir: History = (),
+    history_dir: HistoryFolders = (),
     apply: Annotated[bool, Flag("Write evals/eval_queries.json, unless there is a trigger set.")] = False,
 ) -> Answer[None]:
     """Draft trigger queries from what you really typed. They are masked as traces are, which leaves names."""
@@ -145,7 +145,7 @@ def review(
     drop: Annotated[Sequence[str], Flag("Never offer it again.", "KEY")] = (),
     set_: Annotated[Mapping[str, str] | None, Flag("Edit what is accepted; lists take lines.", "FIELD=TEXT")] = None,
     history: Annotated[bool, Flag("Offer queries from your transcripts too.")] = False,
-    history_dir: History = (),
+    history_dir: HistoryFolders = (),
     since: Since = None,
 ) -> Answer[None]:
     """Take drafts and mined queries one by one. Cases that are already there stay as they are."""
@@ -174,9 +174,9 @@ def discover(
     here: Context,
     root: Path | None = None,
     *,
-    history_dir: History = (),
+    history_dir: HistoryFolders = (),
     config: Config = None,
-    mistakes_dir: Journal = None,
+    mistakes_dir: JournalFolder = None,
 ) -> Answer[None]:
     """Which skill to fix or write next, from what agents did across all your sessions."""
     settings = load_config(root := root or here.directory, config)
@@ -213,9 +213,9 @@ def advise(
     here: Context,
     skill: Path,
     *,
-    history_dir: History = (),
+    history_dir: HistoryFolders = (),
     config: Config = None,
-    mistakes_dir: Journal = None,
+    mistakes_dir: JournalFolder = None,
     transcripts: Export = None,
     apply: Annotated[bool, Flag("Allow --transcripts to write.")] = False,
 ) -> Answer[None]:

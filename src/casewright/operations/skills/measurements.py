@@ -22,12 +22,12 @@ from casewright.runs.records import open_run
 from casewright.runs.results import load_results
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import CatalogOptions, build_catalog
-from casewright.skills.runtime import Runtime, RuntimeOptions, plan_runtime, preflight
+from casewright.skills.measuring.runtime import Runtime, RuntimeOptions, plan_runtime, preflight
+from casewright.skills.measuring.triggers import Routing, TriggerOptions, plan_matrix, plan_trigger, takers
+from casewright.skills.measuring.tuning import Tuning
 from casewright.skills.skill import FILE, open_skill
-from casewright.skills.triggers import Routing, TriggerOptions, plan_matrix, plan_trigger, takers
-from casewright.skills.tuning import Tuning
 
-Root = Annotated[Path | None, Flag("The skills that it competes with. [default: those beside it]", "DIR")]
+SkillsFolder = Annotated[Path | None, Flag("The skills that it competes with. [default: those beside it]", "DIR")]
 Against = Annotated[RunName | None, Flag("An earlier run with the skill. Exits as `runs compare --no-worse` does.")]
 
 MARKS = {True: "✓", False: "✗", None: "–"}
@@ -52,7 +52,7 @@ def trigger(
     queries: Path | None = None,
     *,
     markdown: Annotated[bool, Flag("Print Markdown.")] = False,
-    root: Root = None,
+    root: SkillsFolder = None,
     cluster: Cluster = None,
     dry_run: DryRun = False,
     options: TriggerOptions = TriggerOptions(),
@@ -128,7 +128,7 @@ def tune(
     with_: Annotated[TargetName | None, Flag("A model that proposes descriptions.", "TARGET")] = None,
     rounds: Annotated[int, Flag("How many proposals to try.", least=1)] = 3,
     apply: Annotated[bool, Flag("Write the best description into SKILL.md.")] = False,
-    root: Root = None,
+    root: SkillsFolder = None,
     dry_run: DryRun = False,
     listing: CatalogOptions = CatalogOptions(),
     limits: Limits = Limits(),

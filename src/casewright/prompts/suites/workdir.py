@@ -20,9 +20,9 @@ from casewright.files.storage.locks import locked
 from casewright.gate.evidence import Split
 from casewright.programs.processes import shell_command
 from casewright.prompts.leaks import Leak, Wording, find_leaks
-from casewright.prompts.suites.exposure import Exposure, seen_note
 from casewright.prompts.suites.registry import RegistryRow, TuningState, VersionRegistry
 from casewright.prompts.suites.runner import RunnerSettings
+from casewright.prompts.suites.seen_cases import SeenCases, seen_note
 from casewright.prompts.suites.suite import SPLITS, SuiteCase, from_suite, read_suite, suite_file
 from casewright.results.figures.confusion import label_of
 from casewright.runs.arms import Arm, arm_of
@@ -54,9 +54,9 @@ def prompt_hash(text: str) -> str:
 
 def exposure_for(
     project: ProjectFolder, folder: Path, ignored: Callable[[StoredRun], bool] = lambda run: False
-) -> Exposure:
+) -> SeenCases:
     """What has been seen, for a suite that need not exist yet."""
-    return Exposure.of(project, folder, workdir_folders(project), ignored)
+    return SeenCases.of(project, folder, workdir_folders(project), ignored)
 
 
 def keep_aside(folder: Path, text: str) -> Path:

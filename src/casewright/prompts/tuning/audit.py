@@ -22,8 +22,8 @@ from casewright.engine.plans.preflight import admit_cases
 from casewright.files.formats.documents import digest
 from casewright.gate.stored import paired_scores
 from casewright.prompts.leaks import Wording, find_leaks
-from casewright.prompts.suites.exposure import wording_of
 from casewright.prompts.suites.plan import made_scorable
+from casewright.prompts.suites.seen_cases import wording_of
 from casewright.prompts.suites.suite import SPLITS, SuiteCase, from_suite, to_suite
 from casewright.prompts.suites.workdir import Workdir, exposure_for
 from casewright.prompts.tuning.journal import log_gain

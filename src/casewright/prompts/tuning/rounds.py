@@ -16,7 +16,7 @@ from casewright.files.formats.models import Record, validated
 from casewright.files.storage.files import read_text, write_atomic
 from casewright.gate.classic import ClassicRule
 from casewright.gate.evidence import Evidence, GateVerdict, Scores, Split
-from casewright.gate.stored import Rule, paired_scores
+from casewright.gate.stored import GateRule, paired_scores
 from casewright.gate.tuning import MOST_TRIALS, Measure, TuningGate
 from casewright.prompts.suites.freeze import cautions, changes_since_baseline, require_frozen
 from casewright.prompts.suites.registry import BASELINE_TRIALS, RECORDED, TuningState
@@ -131,7 +131,7 @@ def try_prompt(
     call_options: CallOptions,
     *,
     path: Path | None = None,
-    rule: Rule = "evidence",
+    rule: GateRule = "evidence",
 ) -> Round:
     """Leak check, measure, gate and record. After an interruption, the same call goes on where it stopped."""
     with workdir.writing():
@@ -175,7 +175,7 @@ def _start_of_round(suite_runs: SuiteRuns, parent: Version, candidate: Version) 
     return start
 
 
-def _decide(workdir: Workdir, measure: Measure, rule: Rule, call_options: CallOptions) -> GateVerdict:
+def _decide(workdir: Workdir, measure: Measure, rule: GateRule, call_options: CallOptions) -> GateVerdict:
     weights = {key: own.weight for key, (own, _) in workdir.cases.items()}
     if rule == "classic":
         scores = {split: measure(split, 1) for split in SPLITS}

@@ -16,7 +16,7 @@ from casewright.files.formats.documents import read_document
 from casewright.files.formats.models import Record, unread, validated
 from casewright.gate.classic import ClassicRule
 from casewright.gate.evidence import Evidence, GateVerdict, Scores, Split
-from casewright.gate.stored import Rule
+from casewright.gate.stored import GateRule
 from casewright.gate.verdicts import gain_verdict
 
 # The rest of the format, which no verdict rests on.
@@ -54,7 +54,7 @@ class RunFiles:
     cand_train: Annotated[Path, Flag("The candidate on the train split.")]
     cand_test: Annotated[Path, Flag("The candidate on the test split.")]
 
-    def gate(self, rule: Rule, classic: ClassicRule, warn: Callable[[str], None], *, force: bool) -> GateVerdict:
+    def gate(self, rule: GateRule, classic: ClassicRule, warn: Callable[[str], None], *, force: bool) -> GateVerdict:
         """`force` overrides a difference of suites, and nothing else."""
         base_train, cand_train = (_read(path, "train") for path in (self.base_train, self.cand_train))
         base_test, cand_test = (_read(path, "test") for path in (self.base_test, self.cand_test))

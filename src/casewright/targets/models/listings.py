@@ -27,7 +27,7 @@ USUAL_TIERS = ("default", "standard")
 
 
 @dataclass(frozen=True)
-class Listing:
+class PriceListing:
     provider: "Provider"
     model: "ModelInfo"
     readers: "tuple[tuple[Provider, str], ...]"
@@ -67,7 +67,7 @@ class Listing:
         return float(self.model.calc_price(Counts(**counts), self.provider, price_context=tier).total_price)
 
 
-def listing_of(settings: ModelSettings) -> Listing | None:
+def listing_of(settings: ModelSettings) -> PriceListing | None:
     """The same model costs more at one provider than at another, and nothing on the user's own machine."""
     url = settings.base_url if (settings.base_url or "").startswith("https:") else None
     maker, flavor = APIS.get(settings.kind, APIS["openai"])
@@ -82,7 +82,7 @@ def listing_of(settings: ModelSettings) -> Listing | None:
             provider, model = listed.find_provider_model(settings.model, None, seller, address)
             # A proxy answers in the API's usual way, whoever is behind it.
             speakers = [provider] * bool(address) + [listed.find_provider(None, maker, None)]
-            return Listing(provider, model, tuple(pair for one in speakers for pair in _reader(one, flavor)))
+            return PriceListing(provider, model, tuple(pair for one in speakers for pair in _reader(one, flavor)))
     return None
 
 

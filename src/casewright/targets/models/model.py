@@ -14,7 +14,7 @@ from casewright.files.formats.documents import as_text, json_line
 from casewright.targets.keys import Keys
 from casewright.targets.models.attachments import Attachment
 from casewright.targets.models.calls import give_ids
-from casewright.targets.models.listings import Listing, listing_of
+from casewright.targets.models.listings import PriceListing, listing_of
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request, Target, VoidError
 from casewright.targets.replies import usage_from, with_thoughts_apart
@@ -72,7 +72,7 @@ class ModelTarget(Target):
         raise NotImplementedError
 
     @cached_property
-    def _listing(self) -> Listing | None:
+    def _listing(self) -> PriceListing | None:
         return listing_of(self.settings)
 
     def usage(self, answer: dict[str, Any], **details: int) -> Usage | None:

@@ -22,7 +22,7 @@ from casewright.traces.formats.transcripts import ClaudeTranscript, CodexTranscr
 from casewright.traces.importer import TraceImporter
 from casewright.traces.spans import Span
 
-Written = dict[str, Any]
+TraceRecord = dict[str, Any]
 UNKNOWN = (
     "it is in no known format; if it is a log of your own, name its fields with --messages, or --input and --output"
 )
@@ -31,9 +31,9 @@ _MAX_NAMES_KEPT = 200
 
 
 class SpanFormat(NamedTuple):
-    claims: Callable[[Written], bool]
-    parts: Callable[[Written], Iterable[Written]]
-    read: Callable[[Written], Span]
+    claims: Callable[[TraceRecord], bool]
+    parts: Callable[[TraceRecord], Iterable[TraceRecord]]
+    read: Callable[[TraceRecord], Span]
 
 
 SPAN_FORMATS = (
@@ -88,7 +88,7 @@ class TraceReader:
         else:
             yield record
 
-    def _messages_field(self, record: Written) -> str | None:
+    def _messages_field(self, record: TraceRecord) -> str | None:
         if path := self._fields.messages or self._fields.input:
             return path if field_at(record, path) is not None else None
         return messages_field(record)
@@ -121,7 +121,7 @@ class TraceReader:
         elif type(self._transcript) is not ClaudeTranscript:  # Its releases keep adding kinds of bookkeeping.
             raise ValueError(UNKNOWN)
 
-    def _add(self, place: str, span: Span, record: Written) -> None:
+    def _add(self, place: str, span: Span, record: TraceRecord) -> None:
         self._remember([*span.metadata, *span.scores])
         if span.format == "otlp" and otlp.is_cut(record):
             self._importer.omissions.add(place, CUT)

@@ -35,7 +35,7 @@ from casewright.tui.widgets.text_view import TextView
 LONGEST_FOLDED_ARGUMENTS = 60
 SPEAKERS = {"user": "bold $text-accent", "assistant": f"bold {ACCENT}"}
 
-Row = Sequence[Step | None]
+StepCells = Sequence[Step | None]
 """One step, or a pair."""
 
 
@@ -74,7 +74,7 @@ class ConversationView(TextView):
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
-        self._steps: Sequence[Row] = ()
+        self._steps: Sequence[StepCells] = ()
         self._before: Sequence[Block] = ()
         self._after: Sequence[Block] = ()
         self._unfolded: set[int] = set()
@@ -112,7 +112,7 @@ class ConversationView(TextView):
         """In place of a conversation."""
         self.show_steps((), None, before=blocks)
 
-    def _open(self, rows: Sequence[Row], subject: object, start: int) -> None:
+    def _open(self, rows: Sequence[StepCells], subject: object, start: int) -> None:
         is_new = subject != self._subject or len(rows) != len(self._steps)
         self._steps, self._drawn = rows, {}
         if is_new:

@@ -7,7 +7,7 @@ from textual.binding import BindingType
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
-from casewright.dataset.case import Status
+from casewright.dataset.case import CaseStatus
 from casewright.dataset.samples.filters import parse_query, select
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.sources import sources_of
@@ -184,7 +184,7 @@ class CasesPane(ListPane[Entry]):
         self.require_current()
         return self.list.chosen
 
-    def action_set_status(self, status: Status) -> None:
+    def action_set_status(self, status: CaseStatus) -> None:
         if not (ids := [entry.id for entry in self.take_chosen() if entry.status != status]):
             raise UsageError(f"Already {status}.", remedy="The filter status:all lists retired and active cases.")
         change, done = (edits.retire, "Retired") if status == "retired" else (edits.restore, "Restored")

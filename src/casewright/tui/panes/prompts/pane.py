@@ -14,7 +14,7 @@ from casewright.base.errors import UsageError
 from casewright.base.text import counted, has_words
 from casewright.files.storage.files import read_text
 from casewright.operations.answers import Answer
-from casewright.operations.catalog import Function, operation_of
+from casewright.operations.catalog import OperationFunction, operation_of
 from casewright.operations.prompts import history, loop
 from casewright.prompts.suites.suite import suite_file
 from casewright.prompts.suites.workdir import Workdir, workdir_folders
@@ -142,7 +142,7 @@ class PromptsPane(ListPane[ListedVersion]):
         self.notify(str(next(drawn(answer.text))), timeout=8)
         self.refill()
 
-    def _measure(self, function: Function, title: str, asked: list[str], **given: Any) -> None:
+    def _measure(self, function: OperationFunction, title: str, asked: list[str], **given: Any) -> None:
         self._news, given["folder"] = [], str(self.workdir.folder)
         ask(self.session, function, title, [*asked, "max_calls"], self._measured, watch=self._watch, **given)
 

@@ -20,11 +20,11 @@ from casewright.operations.skills.cases import query_mask, read_sessions
 from casewright.runs.records import list_runs
 from casewright.settings import load_settings
 from casewright.skills.drafts import Suggestion, settle
-from casewright.skills.installation import is_agent
-from casewright.skills.lint import load_config
-from casewright.skills.runtime import Runtime
+from casewright.skills.lint.findings import load_config
+from casewright.skills.measuring.installation import is_agent
+from casewright.skills.measuring.runtime import Runtime
+from casewright.skills.measuring.triggers import Routing
 from casewright.skills.skill import FILE, find_skills
-from casewright.skills.triggers import Routing
 from casewright.skills.usage import Mined
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.display import BLANK, MUTED, Block, safe

@@ -15,10 +15,10 @@ from casewright.dataset.exchange.dialects.skills import YES
 from casewright.files.project import ProjectFolder
 from casewright.operations.skills.measurements import EVIDENCE, describe_rates, reading_rows, routing_tables
 from casewright.skills.drafts import Suggestion, suggestions
-from casewright.skills.lint import LintFinding, lint, load_config
-from casewright.skills.runtime import Runtime
+from casewright.skills.lint.findings import LintFinding, lint, load_config
+from casewright.skills.measuring.runtime import Runtime
+from casewright.skills.measuring.triggers import Routing
 from casewright.skills.skill import Skill, find_skills
-from casewright.skills.triggers import Routing
 from casewright.tui.display import (
     ACCENT,
     BAD,

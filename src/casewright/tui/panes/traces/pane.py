@@ -11,7 +11,7 @@ from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.files.storage.files import stamp
 from casewright.operations.answers import Answer
-from casewright.operations.catalog import Function, operation_of
+from casewright.operations.catalog import OperationFunction, operation_of
 from casewright.operations.traces import cases, imports, modes, reading
 from casewright.runs.records import TRIALS, StoredRun
 from casewright.traces.batch import batches
@@ -40,18 +40,18 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Listing:
+class ListedTraces:
     """What the list holds."""
 
     title: str = ""
-    operation: Function = reading.ls
+    operation: OperationFunction = reading.ls
     random: bool = False
     names: Sequence[str] = ()
     """Just these traces, in this order."""
 
 
-MODES, GAPS = Listing("failure modes", modes.modes), Listing("gaps in the dataset", cases.coverage)
-RANDOM = Listing("random order", random=True)
+MODES, GAPS = ListedTraces("failure modes", modes.modes), ListedTraces("gaps in the dataset", cases.coverage)
+RANDOM = ListedTraces("random order", random=True)
 
 
 class TracesPane(ListPane[Listed], ConversationKeys):
@@ -82,7 +82,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         super().__init__(session, RowList(listed_row, identity))
         self.detail = self.view = ConversationView(classes="detail")
         self._batch: StoredRun | None = None
-        self._listing, self._wanted, self._job = Listing(), PAGE, Job("")
+        self._listing, self._wanted, self._job = ListedTraces(), PAGE, Job("")
         self._review: ModeSummary | None = None
         self._counts: dict[str, ModeCount] = {}
         self._stamp = self._shown = ""
@@ -125,7 +125,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
             return [safe("No note has a mode yet.\n"), self.offer("traces.propose", "have a model propose some")]
         return [safe("The dataset covers this traffic." if self._listing is GAPS else "Nothing matches.")]
 
-    def _list(self, listing: Listing) -> None:
+    def _list(self, listing: ListedTraces) -> None:
         self._listing = listing
         self.screen.set_focus(self.list)
         self.refill(keep_place=False)
@@ -244,13 +244,13 @@ class TracesPane(ListPane[Listed], ConversationKeys):
 
     def action_sample(self) -> None:
         def done(answer: Answer[list[Trace]]) -> None:
-            self._list(Listing("sample", names=[one.name for one in answer.value]))
+            self._list(ListedTraces("sample", names=[one.name for one in answer.value]))
 
         given: dict[str, Any] = filters_in(self.filter_box.value) | {"run": self._require_batch().name}
         ask(self.session, reading.sample, "Draw a sample to read", ["size", "seed"], done, **given)
 
-    def _toggle(self, listing: Listing) -> None:
-        self._list(Listing() if self._listing is listing else listing)
+    def _toggle(self, listing: ListedTraces) -> None:
+        self._list(ListedTraces() if self._listing is listing else listing)
 
     def action_random(self) -> None:
         self._toggle(RANDOM)
@@ -262,17 +262,17 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         self._toggle(GAPS)
 
     def action_clear(self) -> None:
-        if self.filter_box.value or self._listing == Listing():
+        if self.filter_box.value or self._listing == ListedTraces():
             super().action_clear()
         else:
-            self._list(Listing())
+            self._list(ListedTraces())
 
     def action_open(self) -> None:
         if isinstance(row := self.require_current(), Trace):
             self.screen.set_focus(self.view)
         else:
             names = row.traces if isinstance(row, Gap) else [one.name for one in row.traces]
-            self._list(Listing(row.name, names=names))
+            self._list(ListedTraces(row.name, names=names))
 
     def action_propose(self) -> None:
         run = self._require_batch().name
@@ -316,7 +316,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
 
     def _open_batch(self, run: StoredRun) -> None:
         self._batch = run
-        self._list(Listing())
+        self._list(ListedTraces())
 
     def action_batch(self) -> None:
         options = [(run.name, run) for run in batches(self.session.project)]
@@ -340,7 +340,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         self.copy(self.require_current().name, "its name")
 
 
-def _found(here: WorkbenchContext, run: StoredRun, listing: Listing, query: str, most: int) -> Any:
+def _found(here: WorkbenchContext, run: StoredRun, listing: ListedTraces, query: str, most: int) -> Any:
     given = {"run": run.name} | ({} if listing is MODES else filters_in(query))
     if listing.operation is reading.ls:
         given |= {"limit": most, "random": listing.random, "traces": listing.names}

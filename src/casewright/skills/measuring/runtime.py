@@ -31,10 +31,12 @@ from casewright.runs.arms import arm_of
 from casewright.runs.results import Result, Results, conversation_of
 from casewright.runs.scores import outcome_of
 from casewright.settings import load_settings
-from casewright.skills import case_sets, installation, wording
-from casewright.skills.capabilities import texts_of, undeclared
+from casewright.skills import case_sets
 from casewright.skills.case_sets import Eval
-from casewright.skills.installation import AgentOptions
+from casewright.skills import wording
+from casewright.skills.lint.capabilities import texts_of, undeclared
+from casewright.skills.measuring import installation
+from casewright.skills.measuring.installation import AgentOptions
 from casewright.skills.skill import Skill
 from casewright.statistics.intervals import ClusteredRate, Rate
 from casewright.targets.command import CommandSettings

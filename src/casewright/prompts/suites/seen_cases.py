@@ -37,7 +37,7 @@ def _mark(case: Case) -> str:
 
 
 @dataclass(frozen=True)
-class Exposure:
+class SeenCases:
     """The cases of every run that can be read, of every suite's train split, and of holdouts that were opened."""
 
     project: ProjectFolder
@@ -48,7 +48,7 @@ class Exposure:
     @classmethod
     def of(
         cls, project: ProjectFolder, own: Path, suites: Iterable[Path], ignored: Callable[[StoredRun], bool]
-    ) -> "Exposure":
+    ) -> "SeenCases":
         """`own` is the suite that asks."""
         marks, ids = set[str](), set[str]()
         for run in (run for run in list_runs(project) if not ignored(run)):

@@ -23,8 +23,8 @@ from casewright.prompts.tuning.rewriter import Refused, improve
 from casewright.prompts.tuning.rounds import Round, baseline, try_prompt
 from casewright.skills import case_sets
 from casewright.skills.catalog import Catalog, shown
+from casewright.skills.measuring.triggers import yes_or_no_prompt
 from casewright.skills.skill import Skill
-from casewright.skills.triggers import yes_or_no_prompt
 
 TEST_SHARE = 0.4
 

@@ -24,9 +24,10 @@ from casewright.runs.arms import arm_of
 from casewright.runs.origins import FromSuite
 from casewright.runs.results import Results
 from casewright.settings import load_settings
-from casewright.skills import case_sets, installation
+from casewright.skills import case_sets
 from casewright.skills.catalog import Catalog
-from casewright.skills.installation import AgentOptions
+from casewright.skills.measuring import installation
+from casewright.skills.measuring.installation import AgentOptions
 from casewright.skills.skill import Skill
 from casewright.statistics.agreement import Agreement
 from casewright.statistics.intervals import F1, Rate

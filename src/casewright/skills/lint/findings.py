@@ -15,8 +15,10 @@ from casewright.base.text import one_line
 from casewright.conversations.inputs import text_of
 from casewright.files.formats.documents import read_document
 from casewright.files.formats.models import Record, unread, validated
-from casewright.skills import capabilities, case_sets, wording
+from casewright.skills import case_sets
 from casewright.skills.catalog import PROFILES, cut_warning, invocation_fault
+from casewright.skills.lint import capabilities
+from casewright.skills import wording
 from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, siblings
 
 CONFIG = "sqs.config.json"
@@ -32,7 +34,7 @@ FEWEST_QUERIES = 8
 MAX_NAME, MAX_DESCRIPTION, MAX_COMPATIBILITY = 64, 1024, 500
 _PLAIN_VALUE = r"^([\w-]+):[ \t]+(?![\"'|>\[{])(.*(?:\n[ \t]+.*)*)"
 
-Fault = tuple[str, int, str, str]
+RawFinding = tuple[str, int, str, str]
 """A code, a line, what is wrong, and the fix."""
 
 
@@ -175,7 +177,7 @@ def _trigger_set(skill: Skill) -> Iterator[LintFinding]:
         yield LintFinding("EV010", paths[0], 1, message, "`skill history` finds the words that people really typed.")
 
 
-def _own_faults(skill: Skill) -> Iterator[Fault]:
+def _own_faults(skill: Skill) -> Iterator[RawFinding]:
     if skill.file.name != FILE:
         yield "FM009", 1, MISNAMED, f"Rename it to {FILE}."
     elif not _is_readable(skill):
@@ -187,7 +189,7 @@ def _own_faults(skill: Skill) -> Iterator[Fault]:
             yield "CS001", skill.line_of("description"), message, "Add the step, or drop the promise."
 
 
-def _frontmatter_faults(skill: Skill) -> Iterator[Fault]:
+def _frontmatter_faults(skill: Skill) -> Iterator[RawFinding]:
     """What a harness would reject or cut."""
     if skill.has_bom:
         fix = "Save it as UTF-8 without a BOM."
@@ -212,7 +214,7 @@ def _frontmatter_faults(skill: Skill) -> Iterator[Fault]:
         yield "FM007", skill.line_of(fault[0]), fault[1], fix
 
 
-def _yaml_faults(skill: Skill, header: str) -> Iterator[Fault]:
+def _yaml_faults(skill: Skill, header: str) -> Iterator[RawFinding]:
     plain = re.findall(_PLAIN_VALUE, header, re.MULTILINE)
     if isinstance(skill.parsed, DataError):
         key = next((key for key, value in plain if re.search(r":(\s|$)", value)), None)
@@ -225,7 +227,7 @@ def _yaml_faults(skill: Skill, header: str) -> Iterator[Fault]:
         yield "FM006", skill.line_of("description"), "its description ends at an unquoted #", "Put it in double quotes."
 
 
-def _name_faults(skill: Skill) -> Iterator[Fault]:
+def _name_faults(skill: Skill) -> Iterator[RawFinding]:
     name, line = skill.text_field("name"), skill.line_of("name")
     if not (NAME.fullmatch(name) and len(name) <= MAX_NAME):
         fix = f"Give it up to {MAX_NAME} lower-case letters and digits, with single hyphens."

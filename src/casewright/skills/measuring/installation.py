@@ -11,7 +11,7 @@ from casewright.base.flags import Flag
 from casewright.calls.workspace import require_agent
 from casewright.files.formats.documents import digest
 from casewright.files.storage.files import checksum
-from casewright.skills import capabilities
+from casewright.skills.lint import capabilities
 from casewright.skills.skill import FILE, NAME, Skill
 from casewright.targets.command import CommandSettings
 from casewright.targets.protocol import TargetSettings

@@ -1,0 +1,1 @@
+"""Where a skill is at fault, found by reading it."""

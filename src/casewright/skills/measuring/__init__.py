@@ -1,0 +1,1 @@
+"""Whether a skill triggers, and whether it helps."""
