@@ -17,8 +17,8 @@ from casewright.dataset.exchange.rows import id_from_cell
 from casewright.files.formats.documents import as_text, digest, read_document, texts_in
 from casewright.files.project import stays_inside
 from casewright.files.storage.files import read_text
-from casewright.skills.wording import without_code
 from casewright.skills.skill import Skill
+from casewright.skills.wording import without_code
 
 EVALS, QUERIES, EXPECTATIONS = "evals/evals.json", "evals/eval_queries.json", "evals/expectations.md"
 QUERY_FILES = ("eval_queries.json", "triggering.json", "trigger-eval.json", "trigger_eval.json", "queries.json")

@@ -13,9 +13,8 @@ from casewright.dataset.exchange.dialects.dialect import Row
 from casewright.files import git
 from casewright.files.formats.documents import as_text, digest, pretty, read_document
 from casewright.files.storage.files import read_bytes, rewrite, write_atomic
-from casewright.skills import case_sets
+from casewright.skills import case_sets, wording
 from casewright.skills.lint import capabilities
-from casewright.skills import wording
 from casewright.skills.skill import FILE, Skill
 
 _FILE_NAME = re.compile(

@@ -15,10 +15,9 @@ from casewright.base.text import one_line
 from casewright.conversations.inputs import text_of
 from casewright.files.formats.documents import read_document
 from casewright.files.formats.models import Record, unread, validated
-from casewright.skills import case_sets
+from casewright.skills import case_sets, wording
 from casewright.skills.catalog import PROFILES, cut_warning, invocation_fault
 from casewright.skills.lint import capabilities
-from casewright.skills import wording
 from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, siblings
 
 CONFIG = "sqs.config.json"

@@ -31,9 +31,8 @@ from casewright.runs.arms import arm_of
 from casewright.runs.results import Result, Results, conversation_of
 from casewright.runs.scores import outcome_of
 from casewright.settings import load_settings
-from casewright.skills import case_sets
+from casewright.skills import case_sets, wording
 from casewright.skills.case_sets import Eval
-from casewright.skills import wording
 from casewright.skills.lint.capabilities import texts_of, undeclared
 from casewright.skills.measuring import installation
 from casewright.skills.measuring.installation import AgentOptions
