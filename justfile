@@ -22,7 +22,7 @@ bench *names: _install
 screenshots: _install
     {{bin}}/python -m tests.screenshots
 
-# Write the command and key references again from the code.
+# Write the references, the typed API and the table of operations again from the code.
 references: _install
     {{bin}}/python -m tests.references
 

@@ -1,6 +1,7 @@
-"""`python -m tests.references` writes the pages of docs/ that are made from the code."""
+"""`python -m tests.references` writes all that is made from the code. With `code`, it leaves docs/ alone."""
 
 import string
+import sys
 from itertools import groupby
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from casewright.cli.main import root
 from casewright.tui import app  # noqa: F401 (declares the shell's keys)
 from casewright.tui.keys import DECLARED, keys_of, scope
 from casewright.tui.panes import PANES
+from tests import generated_code
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "Made from the code by `just references`."
@@ -60,5 +62,6 @@ def commands():
 PAGES = {"keys.md": keys, "commands.md": commands}
 
 if __name__ == "__main__":
-    for page, write in PAGES.items():
+    generated_code.write()
+    for page, write in PAGES.items() if sys.argv[1:] != ["code"] else ():
         (DOCS / page).write_text(write(), encoding="utf-8")

@@ -15,6 +15,14 @@ from casewright.runs.scores import Outcome
 
 
 @dataclass(frozen=True, kw_only=True)
+class Output:
+    data: Any
+    """What the command prints under `--json`. A document in another format, such as CSV, is text."""
+    exit_code: int
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Revision:
     """The ids that a write affected. When it changed nothing, `number` is the dataset's present revision."""
 

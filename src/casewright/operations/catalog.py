@@ -1,10 +1,12 @@
 """Declaring an operation, and finding it by its name."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -49,6 +51,10 @@ class Operation:
     @property
     def about(self) -> str:
         return inspect.getdoc(self.function) or ""
+
+    @property
+    def module(self) -> str:
+        return self.function.__module__.removeprefix(f"{__package__}.")
 
     @cached_property
     def groups(self) -> dict[str, Any]:
@@ -111,18 +117,27 @@ def operation_of(function: OperationFunction) -> Operation:
     return _declared[function]
 
 
-def _load(topic: str, having: str = "") -> None:
+def _load(topic: str) -> None:
     home = import_module(f"{__package__}.{TOPICS[topic][0]}")
     for folder in getattr(home, "__path__", []):
         for file in sorted(Path(folder).glob("[!_]*.py")):
-            if having in file.read_text(encoding="utf-8"):
-                import_module(f"{home.__name__}.{file.stem}")
+            import_module(f"{home.__name__}.{file.stem}")
 
 
 def operation_named(name: str) -> Operation | None:
     """Only the module that declares it is imported. The rest of its topic would double a command's start."""
-    _load(name.partition(" ")[0], having=f'@operation("{name}"')
-    return next((one for one in _declared.values() if one.name == name), None)
+    from casewright.operations.modules import MODULES  # Not above: its generator must run even if it is broken.
+
+    if name in MODULES and find_spec(module := f"{__package__}.{MODULES[name]}"):
+        import_module(module)
+    elif any(one.startswith(f"{name} ") for one in MODULES):
+        return None
+    topic, _, verb = name.partition(" ")
+    found = next((one for one in _declared.values() if one.name == name), None) or operations_in(topic).get(verb)
+    if (found and found.module) != MODULES.get(name):
+        remedy = "Run `python -m tests.references code`."
+        warnings.warn(f"operations/modules.py is out of date about `{name}`. {remedy}", stacklevel=2)
+    return found
 
 
 def operations_in(topic: str) -> dict[str, Operation]:
