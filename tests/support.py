@@ -1,4 +1,7 @@
-"""A project folder that tests use as a person would."""
+"""A project folder that tests use as a person would.
+
+What tests of behaviour need from private modules is imported here, so that a move of the source breaks only this.
+"""
 
 import io
 import json
@@ -11,7 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from platformdirs import user_cache_path, user_config_path
 
+import casewright
 from casewright.dataset.revisions.proposals import apply_proposal
 from casewright.dataset.store.dataset import Dataset
 from casewright.files.project import ProjectFolder
@@ -21,6 +26,14 @@ from casewright.settings import add_target
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the public data sets are not at hand")
 needs_sandbox = pytest.mark.skipif(not can_confine(), reason="this system has no sandbox")
+
+
+def cache_folder():
+    return user_cache_path("casewright")
+
+
+def config_file():
+    return user_config_path("casewright") / "config.toml"
 
 
 def picked(data, *keys):
@@ -65,6 +78,10 @@ class Workspace:
         self.project = ProjectFolder(root)
         self.dataset = Dataset(self.project)
 
+    @property
+    def api(self):
+        return casewright.open_project(self.root)
+
     def write(self, name, content):
         """Text is dedented; anything but text and bytes is written as JSON."""
         path = self.root / name
@@ -93,6 +110,10 @@ class Workspace:
         proposal = self.write(".proposal.json", {"cases": cases})
         return apply_proposal(self.dataset, proposal, why="a test", **{"whole": True} | options)
 
+    def target(self, name, /, **settings):
+        """A [targets.NAME] table of casewright.toml."""
+        add_target(self.project, name, settings)
+
     def program(self, name, body, **settings):
         """A command target. Its body is Python, with the JSON from stdin in `request`."""
         prelude = "import json, os, sys, time\n"
@@ -100,7 +121,7 @@ class Workspace:
             prelude += "request = json.load(sys.stdin)\n"
         self.write(f"{name}.py", prelude + textwrap.dedent(body))
         command = [sys.executable, "-S", f"{name}.py"]
-        add_target(self.project, name, {"kind": "command", "command": command, **settings})
+        self.target(name, **{"kind": "command", "command": command} | settings)
 
     def function(self, name, body, **settings):
         """A Python target, which starts no process. Its body returns the output, and has `input`, `prompt` and more."""
@@ -108,11 +129,11 @@ class Workspace:
         self.write(
             f"{name}.py", f"import json, os, time\ndef answer(prompt, input, messages, vars, case, trial):\n{body}\n"
         )
-        add_target(self.project, name, {"kind": "python", "function": f"{name}:answer", **settings})
+        self.target(name, **{"kind": "python", "function": f"{name}:answer"} | settings)
 
     def model(self, name, server, **settings):
         """A target that calls the mock server, with its own name as the model's."""
-        add_target(self.project, name, {"kind": "openai", "base_url": server.url, "model": name, **settings})
+        self.target(name, **{"kind": "openai", "base_url": server.url, "model": name} | settings)
 
     def run(self, *words, code=0):
         """The command line, in this process."""
@@ -127,6 +148,9 @@ class Workspace:
 
     def json(self, *words, code=0):
         return self.run(*words, "--json", code=code).json
+
+    def trials(self, run):
+        return self.json("runs", "show", run, "--trials")["results"]
 
     def spawn(self, *words, **options):
         """The command line, as a process of its own."""

@@ -6,7 +6,6 @@ import socket
 import pytest
 
 from casewright.base.secrets import HIDDEN, scrubbed
-from casewright.settings import add_target
 from tests.model_server import Raw, completion
 from tests.tui.driving import aside, piloted, workbench
 
@@ -75,7 +74,7 @@ def test_no_planted_key_is_stored_or_printed(here, server, own_home, monkeypatch
     here.edit("casewright.toml", '"complains.py"', f'"complains.py", "--token", "{WRITTEN["word"]}"')
     url = f"{server.url}/{WRITTEN['path']}"
     web = {"url": f"{url}?access_token={WRITTEN['query']}", "headers": {"Cookie": f"sid={WRITTEN['cookie']}"}}
-    add_target(here.project, "web", {"kind": "http", "body": {"api_key": WRITTEN["body"], "q": "{{input}}"}, **web})
+    here.target("web", kind="http", body={"api_key": WRITTEN["body"], "q": "{{input}}"}, **web)
     here.model("judge", server, base_url=url, params={"api_key": WRITTEN["param"]})
     here.model("echo", server, base_url=url)
     with_tool(here, server)

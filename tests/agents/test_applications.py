@@ -5,7 +5,6 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
-from casewright.settings import add_target
 from tests.agents.conftest import trials_of
 from tests.model_server import Raw
 from tests.support import picked
@@ -30,7 +29,7 @@ async def answer(input, session):
 
 
 def endpoint(here, server, name="agent", **settings):
-    add_target(here.project, name, {"kind": "http", "url": server.url, "reply": "answer.text", **settings})
+    here.target(name, **{"kind": "http", "url": server.url, "reply": "answer.text", **settings})
 
 
 def said(text, **more):

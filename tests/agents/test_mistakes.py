@@ -5,7 +5,6 @@ import json
 import pytest
 
 from casewright.prompts.suites.suite import read_suite
-from casewright.settings import add_target
 from tests.agents.conftest import asking
 from tests.model_server import Raw
 from tests.support import needs_sandbox
@@ -16,7 +15,7 @@ def one_case(here, *checks, **more):
 
 
 def endpoint(here, server, **settings):
-    add_target(here.project, "app", {"kind": "http", "url": server.url, "reply": "text", **settings})
+    here.target("app", **{"kind": "http", "url": server.url, "reply": "text", **settings})
     server.answer = lambda call: Raw({"text": "done", "calls": [{"name": "cancel_order", "input": {}}]})
 
 
@@ -83,7 +82,7 @@ def test_a_check_of_what_is_never_recorded_is_refused(shop, server, target, chec
     one_case(shop, check)
     shop.model("unpriced", server)
     endpoint(shop, server)
-    add_target(shop.project, "program", {"kind": "command", "command": ["{python}", "-V"]})
+    shop.target("program", kind="command", command=["{python}", "-V"])
     assert remedy in shop.run("run", "--target", target, code=2).err
     assert not server.calls
 

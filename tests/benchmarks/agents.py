@@ -8,11 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from casewright.files.project import cache_folder
-from casewright.settings import add_target
 from tests.benchmarks._measuring import CASEWRIGHT, measure, median, spread, verdict
 from tests.benchmarks.running import CONCURRENCY, HERE, PEER_PYTHON
-from tests.support import Workspace
+from tests.support import Workspace, cache_folder
 
 CONVERSATIONS, STEPS, DELAY_MS = 200, 10, 100
 SHOP = '''
@@ -28,7 +26,7 @@ def project(folder, url):
     here.apply([{"id": f"c{n}", "input": f"question number {n}", "checks": checks} for n in range(CONVERSATIONS)])
     here.write("shop.py", SHOP)
     here.write("casewright.toml", '[tools.shop]\nkind = "python"\nobject = "shop:Shop"\n')
-    add_target(here.project, "mock", {"kind": "openai", "base_url": url, "model": f"{DELAY_MS}-0", "tools": ["shop"]})
+    here.target("mock", kind="openai", base_url=url, model=f"{DELAY_MS}-0", tools=["shop"])
     return here
 
 

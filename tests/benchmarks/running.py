@@ -9,10 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from casewright.files.project import cache_folder
-from casewright.settings import add_target
 from tests.benchmarks._measuring import CASEWRIGHT, measure, median, spread, verdict
-from tests.support import Workspace
+from tests.support import Workspace, cache_folder
 
 HERE = Path(__file__).parent
 CONCURRENCY = 32
@@ -23,7 +21,7 @@ def project(folder, url, cases, model):
     here = Workspace(Path(folder, f"{cases}-{model}"))
     checks = [{"type": "contains", "value": "answer"}]
     here.apply([{"id": f"c{n}", "input": f"question number {n}", "checks": checks} for n in range(cases)])
-    add_target(here.project, "mock", {"kind": "openai", "base_url": url, "model": model})
+    here.target("mock", kind="openai", base_url=url, model=model)
     return here
 
 

@@ -4,10 +4,10 @@ import shlex
 import socket
 import subprocess
 
-from casewright.files.project import cache_folder
 from casewright.operations.catalog import all_operations
 from casewright.programs import functions
 from tests.branches import Team
+from tests.support import cache_folder
 
 CASE, GONE = "delivery-late-parcel-826668", "products-broken-on-arrival-0977be"
 ON_THE_DEMO = {

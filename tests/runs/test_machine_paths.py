@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from casewright.programs.machine_paths import portable
-from casewright.settings import add_target
 
 CRASH = "import json\njson.loads(open(__file__).name)"
 
@@ -34,7 +33,7 @@ def test_a_target_that_breaks(here):
     here.apply([{"id": "a", "input": "q"}])
     here.program("p", CRASH)
     here.write("app.py", "def answer(text): open(__file__ + '.gone')")
-    add_target(here.project, "f", {"kind": "python", "function": "app:answer"})
+    here.target("f", kind="python", function="app:answer")
     here.run("run", "--target", "p"), here.run("run", "--target", "f")
     assert "{python}/json/decoder.py" in stored(here) and "'./app.py.gone'" in stored(here)
 

@@ -4,10 +4,8 @@ import sys
 
 import pytest
 
-from casewright.files.project import cache_folder
-from casewright.settings import add_target
 from tests.agents.conftest import asking, obedient
-from tests.support import picked, wait_for
+from tests.support import cache_folder, picked, wait_for
 
 WORD = "WORD = 'old'\n"
 SERVER = "import sys\nfrom parts import words\nsys.stdin.read()\nprint(words.WORD)\n"
@@ -16,12 +14,12 @@ PYTHON = f"{sys.executable} -B"
 
 def function(here, opening, body="return WORD"):
     here.write("bot.py", f"{opening}\ndef answer(prompt):\n    {body}\n")
-    add_target(here.project, "bot", {"kind": "python", "function": "bot:answer"})
+    here.target("bot", kind="python", function="bot:answer")
 
 
 def script(here, text):
     here.write("start.sh", text)
-    add_target(here.project, "bot", {"kind": "command", "command": ["sh", "start.sh"]})
+    here.target("bot", kind="command", command=["sh", "start.sh"])
 
 
 WAYS = {
@@ -33,9 +31,7 @@ WAYS = {
     "script": lambda here: script(here, f'exec {PYTHON} "$(dirname "$0")"/server.py'),
     "module": lambda here: script(here, f"{PYTHON} -m server"),
     "folder": lambda here: script(here, f"cd parts && {PYTHON} words.py && echo done"),
-    "shell": lambda here: add_target(
-        here.project, "bot", {"kind": "command", "command": ["sh", "-c", f"{PYTHON} server.py"]}
-    ),
+    "shell": lambda here: here.target("bot", kind="command", command=["sh", "-c", f"{PYTHON} server.py"]),
 }
 
 

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from casewright.files.project import cache_folder
+from tests.support import cache_folder
 
 WAYS = [
     ("runs", "report", "r", "-o"),

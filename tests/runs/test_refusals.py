@@ -3,7 +3,6 @@
 import pytest
 
 import casewright
-from casewright.settings import add_target
 
 
 @pytest.mark.parametrize(
@@ -33,7 +32,7 @@ def test_a_huge_concurrency_starts_only_the_workers_that_are_needed(ten, server)
 
 def test_a_simulated_user_that_is_never_sent_its_goal(ten, server):
     ten.apply([{"id": "talk", "input": "q", "user": {"goal": "Pay."}}], partial=True)
-    add_target(ten.project, "app", {"kind": "http", "url": server.url, "body": {"message": "{{input}}"}})
+    ten.target("app", kind="http", url=server.url, body={"message": "{{input}}"})
     assert "goal will not be sent" in ten.run("run", "--target", "m", "--user", "app", code=2).err
 
 
@@ -78,7 +77,7 @@ def test_a_suites_prompt(ten, server, prompt):
 def test_a_function_that_is_never_sent_the_prompt(here, parameters, is_sent):
     here.apply([{"id": "a", "input": "q"}])
     here.write("bot.py", f"def answer({parameters}):\n    return 'a'\n")
-    add_target(here.project, "bot", {"kind": "python", "function": "bot:answer"})
+    here.target("bot", kind="python", function="bot:answer")
     for name in "ab":
         here.write(f"{name}.md", f"Say {name}: {{{{input}}}}")
     ran = here.run("run", "--prompts", "a.md,b.md", code=0 if is_sent else 2)
@@ -91,5 +90,5 @@ def test_a_function_that_is_never_sent_the_prompt(here, parameters, is_sent):
 )
 def test_an_endpoint_that_is_never_sent_the_prompt(here, server, field, prompt, code):
     here.apply([{"id": "a", "input": "q"}])
-    add_target(here.project, "app", {"kind": "http", "url": server.url, "body": {"message": field}})
+    here.target("app", kind="http", url=server.url, body={"message": field})
     here.run("run", "--prompt", here.write("p.md", prompt), "--dry-run", code=code)

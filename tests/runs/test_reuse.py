@@ -5,9 +5,8 @@ import shutil
 
 import pytest
 
-from casewright.files.project import cache_folder
 from tests.model_server import Raw
-from tests.support import Workspace, picked
+from tests.support import Workspace, cache_folder, picked
 
 PASSES = json.dumps({"r1": {"reason": "it does", "verdict": "pass"}})
 

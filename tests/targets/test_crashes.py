@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-from casewright.settings import add_target
-
 APP = """
 import asyncio, json, socket, sys, traceback, types, urllib.request
 
@@ -104,7 +102,7 @@ def outcomes(here, inputs, *flags):
 @pytest.mark.parametrize("kind", KINDS)
 def test_only_an_outage_is_void(here, kind):
     here.write("app.py", APP)
-    add_target(here.project, "app", KINDS[kind])
+    here.target("app", **KINDS[kind])
     assert outcomes(here, OUTAGES + CRASHES) == dict.fromkeys(OUTAGES, "void") | dict.fromkeys(CRASHES, "crashed")
     summary = here.json("runs", "show", "r")
     assert [summary[key] for key in ("passed", "failed", "void")] == [1, len(CRASHES), len(OUTAGES)]
@@ -137,7 +135,7 @@ def test_a_command_in_any_language_is_judged_by_its_status_and_its_last_error(he
 def test_async_code_that_exits_or_cancels_ends_only_its_own_trial(here, python):
     source = "async def run(code):\n    eval(code)\n    await asyncio.sleep(0)\n"
     here.write("app.py", APP + source + "async def later(input):\n    await asyncio.gather(run(input))\n    return 'x'")
-    add_target(here.project, "app", {"kind": "python", "function": "app:later", **python})
+    here.target("app", kind="python", function="app:later", **python)
     inputs = ["sys.exit(0)", "throw(asyncio.CancelledError())", "asyncio.current_task().cancel()"]
     assert outcomes(here, inputs) == dict.fromkeys(inputs, "crashed")
 

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from casewright.settings import add_target
 from tests.model_server import Raw, _Handler
 from tests.support import picked
 
@@ -15,7 +14,7 @@ PASSED, CRASHED, VOID = [1, 0, 0], [0, 1, 0], [0, 0, 1]
 
 def run(here, server, answer, **settings):
     here.apply([{"id": "a", "input": "q", "checks": [{"type": "not_contains", "value": "secret"}]}])
-    add_target(here.project, "app", {"kind": "http", "url": server.url, "retries": 1, **settings})
+    here.target("app", **{"kind": "http", "url": server.url, "retries": 1, **settings})
     server.answer = answer
     return here.run("run", "--json", code=None)
 
@@ -92,7 +91,7 @@ def test_an_attempt_that_was_turned_away_is_no_part_of_the_latency(here, server,
 
     here.apply([{"id": "a", "input": "q"}])
     address = {"url": server.url} if kind == "http" else {"base_url": server.url, "model": "m"}
-    add_target(here.project, "app", {"kind": kind, **address})
+    here.target("app", kind=kind, **address)
     server.answer = answer
     here.run("run", "--name", "r")
     assert here.json("runs", "show", "r", "a")[0]["latency"] < 3600 and len(server.calls) == 2

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from casewright.settings import add_target
 from tests.support import Workspace, picked
 
 
@@ -21,7 +20,7 @@ def crash_of(here):
 
 def function(here, source, **settings):
     here.write("src/app/agent.py", source)
-    add_target(here.project, "f", {"kind": "python", "function": "app.agent:answer", **settings})
+    here.target("f", kind="python", function="app.agent:answer", **settings)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +100,7 @@ def test_a_module_that_a_function_imports_while_it_runs_is_imported_again_too(he
 def test_one_projects_module_does_not_hide_anothers(here, tmp_path_factory):
     other = Workspace(tmp_path_factory.mktemp("other").resolve())
     other.write("app.py", "def answer(text): return 'theirs'")
-    add_target(other.project, "f", {"kind": "python", "function": "app:answer"})
+    other.target("f", kind="python", function="app:answer")
     function(here, "def answer(text): return 'ours'")
     assert [trial_of(other)["output"], trial_of(here)["output"]] == ["theirs", "ours"]
 

@@ -9,9 +9,7 @@ from textwrap import dedent
 
 import pytest
 
-from casewright.runs.records import list_runs
 from casewright.sandbox import systems
-from casewright.settings import add_target
 from tests.support import needs_sandbox, picked, running, wait_for
 
 CASE = {"id": "a", "input": "hello", "checks": [{"type": "contains", "value": "ok"}]}
@@ -97,7 +95,7 @@ def test_a_linked_program_finds_its_package_as_npm_installs_it(here, own_home):
     (package / "main").chmod(0o755)
     (package / "part").write_text("found")
     (own_home / "bot").symlink_to(package / "main")
-    add_target(here.project, "bot", {"kind": "command", "command": [str(own_home / "bot")], "sandbox": True})
+    here.target("bot", kind="command", command=[str(own_home / "bot")], sandbox=True)
     assert output_of(here, "bot") == "found"
 
 
@@ -218,7 +216,8 @@ def test_a_wrapper_gets_a_workspace_with_the_named_files_and_then_the_command(he
     here.write("box", '#!/bin/sh\ncd "${1#at=}" && shift && BOXED=yes exec "$@"').chmod(0o755)
     here.program("bot", "print(os.environ['BOXED'], os.listdir())", sandbox={"wrapper": ["./box", "at={workspace}"]})
     assert output_of(here, "bot") == "yes ['bot.py']\n"
-    assert "box" in list_runs(here.project)[0].header.arm.files  # So it goes to a cluster's workers too.
+    [header] = here.root.glob("runs/*/run.json")
+    assert "box" in json.loads(here.read(header))["arm"]["files"]  # So it goes to a cluster's workers too.
     here.write("shut", "#!/bin/sh\necho no daemon >&2; exit 1").chmod(0o755)
     here.edit("casewright.toml", "./box", "./shut")
     assert "the sandbox cannot start: no daemon" in here.run("run", code=2).err

@@ -10,11 +10,11 @@ import pytest
 from textual.keys import key_to_character
 from textual.worker import WorkerFailed
 
-from casewright.files.project import config_file
 from casewright.tui.display import safe, wrapped
 from casewright.tui.keys import DECLARED, SHARED_SCOPES, keys_of, scope
 from casewright.tui.panes import PANES
 from casewright.tui.views.charts import whole_table
+from tests.support import config_file
 from tests.tui.driving import piloted, ran, workbench
 
 AWKWARD = "[/bold][TODO]\x1b]0;t\x07"
