@@ -108,7 +108,7 @@ def finish_grid(
     grid = Grid.of([open_run(here.project, run.name) for run in runs], stopped)
     status = Status.DONE if grid.is_complete else Status.UNFINISHED
     for arm in grid.arms if min_pass and grid.is_complete else ():
-        if not arm.is_dropped and (shortfall := arm.summary.tally.shortfall(min_pass)):
+        if not arm.is_dropped and (shortfall := arm.summary.shortfall(min_pass)):
             here.warn(f"{arm.label}: {shortfall}")
             status = Status.NO
     return Answer(grid, grid.to_json() | {"calls": call_options.budget.calls}, describe_grid(grid), status)

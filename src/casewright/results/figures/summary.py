@@ -85,6 +85,16 @@ class Summary:
         """For a row that has no room for the note."""
         return f"balanced; weighted {self.weighted.rate()}" if self.weighted else "balanced" * self.balanced
 
+    def shortfall(self, min_pass: float | None) -> str | None:
+        """The bar is for the dataset's rate, which a balanced sample gives only when it is weighted back."""
+        if not self.weighted:
+            return self.tally.shortfall(min_pass)
+        if not min_pass or round(self.weighted.least, 9) >= min_pass:
+            return None
+        places = next((places for places in range(1, 9) if round(self.weighted.least, places + 2) < min_pass), 9)
+        rate = self.weighted.rate(places)
+        return f"Weighted back to the dataset, {rate} passed, which is below --min-pass {min_pass:g}."
+
     @property
     def lacking(self) -> str:
         """What keeps it from being complete."""
