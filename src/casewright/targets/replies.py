@@ -14,7 +14,8 @@ from casewright.conversations.conversation import Conversation, Message, Usage
 from casewright.files.formats.documents import as_text
 from casewright.files.formats.models import problems
 from casewright.programs.processes import Finished
-from casewright.targets.outages import failure_of_answer, failure_of_process, raise_if_void
+from casewright.targets.error_replies import raise_if_error
+from casewright.targets.outages import failure_of_answer, failure_of_process
 from casewright.targets.protocol import CrashError, VoidError
 
 REPLY_KEYS = ("tool_calls", "reasoning", "usage", "truncated", "refused")
@@ -51,9 +52,14 @@ _LEAD_IN = re.compile(r"\A\W*(final )?(answer|verdict|skill)\W*[:：]", re.IGNOR
 _END_OF_ANSWER = re.compile(r"[.,:;!(。，：]|\s[-–—]\s")
 
 
+def read_result(value: Any) -> Conversation:
+    """What an application gave: text, an object with `output`, or any other JSON, which becomes the output."""
+    raise_if_error(value)
+    return reply_from(value) if isinstance(value, dict) and "output" in value else Conversation(output=as_text(value))
+
+
 def reply_from(value: dict[str, Any]) -> Conversation:
     """From `{output, tool_calls?, usage?, steps?, passages?}`. Calls and usage may be spelt as OpenAI spells them."""
-    raise_if_void(value)
     if value.get("output") is None:
         raise failure_of_answer(value)
     fields = {key: value[key] for key in REPLY_KEYS if value.get(key)}
@@ -121,17 +127,22 @@ def usage_from(counts: dict[str, Any] | None) -> Usage | None:
 
 
 def read_text_output(finished: Finished) -> Conversation:
+    return read_result(_printed(finished))
+
+
+def _printed(finished: Finished) -> str:
     if finished.failure:
         raise failure_of_process(finished)
-    return Conversation(output=finished.stdout)
+    return finished.stdout
 
 
 def read_json_output(finished: Finished) -> Conversation:
     """The whole output, or its last line: programs log before they answer."""
-    printed = read_text_output(finished).output.strip()
+    printed = _printed(finished).strip()
     for text in (printed, printed.rpartition("\n")[2]):
         with suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(text), dict):
+                raise_if_error(value)
                 return reply_from(value)
     raise CrashError(f"printed {one_line(printed, 60)!r}, not a JSON object with an output")
 

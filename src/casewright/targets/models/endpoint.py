@@ -18,6 +18,7 @@ from yarl import URL
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.programs.processes import MAX_OUTPUT_BYTES
+from casewright.targets.error_replies import error_in
 from casewright.targets.keys import Keys
 from casewright.targets.models.faults import Fault, TransientError
 from casewright.targets.models.pacer import Pacer
@@ -180,4 +181,4 @@ def _error_in(body: dict[str, Any]) -> Any:
     match body:
         case {"choices": [{"error": error}, *_]} if error:
             return error
-    return body.get("error")
+    return error_in(body)

@@ -14,8 +14,8 @@ from casewright.checks.json_values import valid_path
 from casewright.conversations.conversation import Conversation
 from casewright.conversations.inputs import media_of
 from casewright.files.formats.documents import as_text, json_line
+from casewright.targets.error_replies import raise_if_error
 from casewright.targets.keys import Headers, Keys, WebAddress
-from casewright.targets.outages import failure_of_text, raise_if_void
 from casewright.targets.prompts import placeholders
 from casewright.targets.protocol import CrashError, Reported, Request, Target, TargetSettings
 from casewright.targets.replies import reply_from
@@ -105,16 +105,19 @@ class HttpTarget(Target):
         if self._connection is None:
             self._connection = AppConnection(settings.url, self._keys, settings.timeout, settings.retries)
         outgoing = Outgoing(settings.method, *self._filled(request), is_encoded=True)
-        text, latency = await self._connection.send(outgoing)
-        return self._reply(parsed(text), text).replace(latency=latency)
+        (text, content_type), latency = await self._connection.send(outgoing)
+        return self._reply(parsed(text), text, content_type).replace(latency=latency)
 
-    def _reply(self, answer: Any, text: str) -> Conversation:
-        path = self._settings.reply
-        if isinstance(answer, dict):
-            raise_if_void(answer)
-            if error := _error_in(answer, path):
-                said = self._keys.masked(as_text(error))
-                raise failure_of_text(f"it sent an error, not an answer: {one_line(said, 200)}", said)
+    def _reply(self, answer: Any, text: str, content_type: str) -> Conversation:
+        path, is_json = self._settings.reply, answer is not text
+        may_be_page = is_json or content_type == "text/plain"
+        raise_if_error(answer, path_steps(path) if path else (), may_be_page=may_be_page, masked=self._keys.masked)
+        if answer is None:
+            raise CrashError("its response is null")
+        if not is_json and content_type.endswith(("/json", "+json")):
+            raise CrashError(
+                f"its response is not the JSON that it is said to be: {one_line(self._keys.masked(text), 200)}"
+            )
         if path:
             if (output := _at(answer, path)) is None:
                 raise CrashError(f"its response has no {path}: {one_line(self._keys.masked(text), 200)}")
@@ -133,18 +136,6 @@ class HttpTarget(Target):
     async def close(self) -> None:
         if self._connection:
             await self._connection.close()
-
-
-def _error_in(answer: dict[str, Any], path: str | None) -> Any:
-    """What stands beside an error is a fallback, not an answer. A field that `reply` names is an answer."""
-    wanted = next(iter(path_steps(path)), None) if path else None
-    fields = {key: value for key, value in answer.items() if key != wanted}
-    if fields.get("error"):
-        return fields["error"]
-    if fields.get("errors") and answer.keys() <= {"errors", "data", "extensions"}:  # As GraphQL and JSON:API say it.
-        return fields["errors"]
-    is_marked = any(fields.get(key) == "error" for key in ("status", "type", "object"))
-    return answer if is_marked or (fields.get("errorMessage") and "errorType" in fields) else None
 
 
 def _at(answer: Any, path: str) -> Any:

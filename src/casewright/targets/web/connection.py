@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import aiohttp
 
 from casewright.base.errors import UsageError
-from casewright.base.text import one_line
+from casewright.targets.error_replies import is_page
 from casewright.targets.models.endpoint import Connection, parsed
 from casewright.targets.models.faults import MAX_SECONDS_TO_WAIT, Fault, TransientError, retry_after
 from casewright.targets.outages import failure_of_text, raise_if_void
@@ -21,11 +21,6 @@ REMEDIES = {
     405: "Check the target's url and method.",
 }
 NO_SUCH_ROUTE = re.compile(r"HTTP 404(: (404 )?(page )?not found\.?)?", re.IGNORECASE)
-# The content type cannot tell, since many frameworks call any text HTML.
-_PAGE = re.compile(
-    r"\s*(?:<\?xml[^>]*>\s*|(?><!--.*?-->)\s*)*+<(?:!doctype\s+html|html|head|body|title|h1)[\s>]",
-    re.IGNORECASE | re.DOTALL,
-)
 
 
 class AppConnection(Connection):
@@ -50,20 +45,20 @@ class AppConnection(Connection):
             return VoidError(f"the connection broke: {error.strerror}")
         return CrashError("it took the request, and closed the connection without a whole answer")
 
-    def understood(self, status: int, headers: Mapping[str, str], content: bytes) -> str:
-        text = content.decode("utf-8-sig", errors="replace")
-        is_page = bool(_PAGE.match(text)) and not headers.get("Content-Type", "").startswith("text/plain")
-        if 200 <= status < 300 and not is_page:
-            self._successes += 1
-            return text
-        text = self._keys.masked(text)
+    def understood(self, status: int, headers: Mapping[str, str], content: bytes) -> tuple[str, str]:
+        """The text of a 2xx, and its content type."""
+        text, kind = content.decode("utf-8-sig", errors="replace"), headers.get("Content-Type", "")
+        kind = kind.partition(";")[0].strip().lower()
+        is_site = kind != "text/plain" and is_page(text)
         if 200 <= status < 300:
-            raise failure_of_text(f"it sent a web page, not an answer: {one_line(text, 200)}", text)
+            self._successes += not is_site
+            return text, kind
+        text = self._keys.masked(text)
         cause, wait = str(Fault(status, headers, body := parsed(text))), retry_after(headers)
         if status in TURNED_AWAY and (wait or 0) <= MAX_SECONDS_TO_WAIT:
             raise TransientError(cause, wait=wait, is_crowding=status == 429 or wait is not None)
         raise_if_void(body)
-        is_astray = status == 404 and (is_page or NO_SUCH_ROUTE.fullmatch(cause))
+        is_astray = status == 404 and (is_site or NO_SUCH_ROUTE.fullmatch(cause))
         if (status in REMEDIES or is_astray) and not self._successes:
             raise UsageError(cause, place=self._url, remedy=REMEDIES.get(status, "Check the target's url."))
         # An application's own status is no sign of a provider's, so only what it says of its error is read.
