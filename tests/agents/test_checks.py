@@ -116,16 +116,12 @@ def test_pass_hat_k_and_pass_at_k(here):
         {"type": "contains", "value": "q", "extract": "code"},
     ],
 )
-def test_a_check_that_the_first_release_lacks_raises_the_formats(here, check):
+def test_no_check_takes_a_dataset_out_of_zens_version(here, check):
     def versions(*files):
         return {json.loads(here.read(name))["version"] for name in ("dataset/manifest.json", *files)}
 
-    here.function("echo", "return input")
     here.apply([{"id": "a", "input": "q", "checks": [{"type": "contains", "value": "q"}]}])
-    here.run("run", "--name", "before")
-    assert versions("runs/before/run.json") == {1}
+    assert versions() == {1}
     here.apply([{"id": "a", "input": "q", "checks": [check]}])
-    here.run("run", "--name", "after")
-    here.run("runs", "regrade", "before")
     here.run("dataset", "export", "-o", "out.json")
-    assert versions("runs/before/run.json", "runs/after/run.json", "out.json") == {2}
+    assert versions("out.json") == {1}

@@ -114,7 +114,7 @@ def test_a_dialogue_is_part_of_the_question_and_raises_the_formats(shop):
     assert shop.apply([{"id": "a", "input": "q", "turns": [{"user": "more"}]}]).lists["restarted"] == ["a"]
     assert shop.json("dataset", "show", "a")[0]["turns"] == [{"user": "more"}]
     shop.run("run", "--name", "r")
-    assert [json.loads(shop.read(name))["version"] for name in ("dataset/manifest.json", "runs/r/run.json")] == [2, 2]
+    assert [json.loads(shop.read(name))["version"] for name in ("dataset/manifest.json", "runs/r/run.json")] == [2, 3]
     shop.run("dataset", "export", "-o", "out.json")
     again = shop.run("dataset", "apply", "out.json", "--why", "again")
     assert ("No case changed" in again.out, again.err) == (True, "")

@@ -73,11 +73,11 @@ def test_one_reply_is_a_conversation(ten, server):
     assert picked(trial["steps"][0], "message", "usage", "latency") == [2, trial["usage"], trial["latency"]]
 
 
-def test_a_run_says_where_it_came_from_in_a_way_that_the_first_release_reads_too(ten):
+def test_a_run_says_where_it_came_from_once(ten):
     ten.run("run", "--name", "r", "--id", "c0")
     header = json.loads(ten.read("runs/r/run.json"))
     assert picked(header["origin"], "kind", "revision") == ["dataset", 1]
-    assert picked(header, "version", "dataset_rev", "criteria") == [1, 1, header["origin"]["draw"]]
+    assert header["version"] == 3 and not header.keys() & {"dataset_rev", "criteria", "suite", "split"}
 
 
 def test_the_mean_score_stands_beside_the_pass_rate_only_where_they_differ(ten):

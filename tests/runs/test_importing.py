@@ -42,7 +42,7 @@ def test_a_conversation_answers_a_case_of_the_dataset(ten, name):
     ]
     trial = casewright.open_project(ten.root).load_run("r").trials[0]
     assert (trial.messages, trial.score, trial.output) == (trials(ten)[0]["messages"], 1, "q0")
-    assert json.loads(ten.read("runs/r/run.json"))["version"] == 1
+    assert json.loads(ten.read("runs/r/run.json"))["version"] == 3
 
 
 def test_what_the_case_already_holds_is_not_repeated(here):
@@ -69,7 +69,7 @@ def test_a_file_brings_its_own_cases_and_scores(here):
     assert here.json("runs", "grade", "r", "row-3", "--verdict", "right")["outcome"] == "passed"
     assert picked(here.json("runs", "ls")[0], "passed", "failed") == [2, 1]
     assert "mean score 83.3%" in here.run("runs", "show", "r").out
-    assert (json.loads(here.read("runs/r/run.json"))["version"], (here.root / "dataset").exists()) == (2, False)
+    assert (json.loads(here.read("runs/r/run.json"))["version"], (here.root / "dataset").exists()) == (3, False)
     here.run("doctor")
 
 

@@ -1,3 +1,3 @@
 """The release that this is."""
 
-VERSION = "0.1.0"
+VERSION = "0.3.0"

@@ -40,21 +40,6 @@ CHECKS = Registry[type[Check]](
 )
 
 
-_FIRST_TYPES = {
-    *("equals", "contains", "not_contains", "regex", "not_regex", "number", "one_of"),
-    *("max_words", "min_words", "max_chars", "line_count_max"),
-    *("json_valid", "json_field_eq", "json_path", "json_schema"),
-    *("process", "command", "score", "python", "inspect"),
-}
-
-
-def format_version(check: Check) -> int:
-    """The first release takes a type or a key that it does not know for damage, which its `doctor` would remove."""
-    is_first = check.type in _FIRST_TYPES and not (getattr(check, "extract", None) or getattr(check, "sandbox", None))
-    lacks_value = check.type in ("contains", "not_contains") and getattr(check, "value", None) is None
-    return 1 if is_first and not lacks_value else 2
-
-
 class PluginCheck(Check):
     """A plug-in's check as it was written, so that its case reads and hashes alike with the plug-in or without."""
 

@@ -9,12 +9,20 @@ from pydantic import AfterValidator, Field, JsonValue, PositiveInt
 
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.checks.check import Check
-from casewright.checks.kinds import AnyCheck, format_version
+from casewright.checks.kinds import AnyCheck
 from casewright.conversations.conversation import Conversation, transcript
 from casewright.conversations.inputs import Input, messages_of
-from casewright.dataset.dialogue import DIALOGUE_FIELDS, FORMAT_KEY, Dialogue
+from casewright.dataset.dialogue import (
+    DIALOGUE_FIELDS,
+    FORMAT_KEY,
+    Dialogue,
+    RecordedResult,
+    ScriptedTurn,
+    SimulatedUser,
+)
+from casewright.dataset.migrations import IF_IT_GAVE_THE_ID, IF_MARKED, IF_TRUE, ONCE_FREE, set_own_keys_aside
 from casewright.files.formats.documents import digest
-from casewright.files.formats.models import Record, validated
+from casewright.files.formats.models import Record
 from casewright.sources.anchors import Anchor
 
 CaseStatus = Literal["active", "retired"]
@@ -27,15 +35,15 @@ CONTENT_FIELDS = (*PLAIN_FIELDS, *DIALOGUE_FIELDS)
 NO_DIALOGUE = Dialogue()
 
 MAX_ID_LENGTH = 200
-_ID = re.compile(rf"[A-Za-z0-9_.-]{{1,{MAX_ID_LENGTH}}}")
+_ID = re.compile(rf"(?!\.\.?\Z)[A-Za-z0-9_.-]{{1,{MAX_ID_LENGTH}}}")
 
 
 def is_valid_id(text: str) -> bool:
-    return bool(_ID.fullmatch(text)) and text not in (".", "..")
+    return bool(_ID.fullmatch(text))
 
 
 def _valid_id(text: str) -> str:
-    if not is_valid_id(text):
+    if not _ID.fullmatch(text):
         raise ValueError(f"{text!r} is not 1 to {MAX_ID_LENGTH} ASCII letters, digits, dots, dashes and underscores")
     return text
 
@@ -83,50 +91,54 @@ class Case(Record):
     """The hash of each local file in the input."""
     overrides: tuple[str, ...] = ()
     question_rev: int | None = Field(None, alias="questionRev")
+    dialogue_format: JsonValue = Field(None, alias=FORMAT_KEY)
+    turns: Annotated[tuple[ScriptedTurn, ...], IF_MARKED] = ()
+    user: Annotated[SimulatedUser | None, IF_MARKED] = None
+    tool_results: Annotated[tuple[RecordedResult, ...], IF_MARKED] = ()
+    name_in_suite: Annotated[str | None, IF_IT_GAVE_THE_ID] = Field(None, alias="suiteName")
+    """Where a suite names it in a way that no id could."""
+    verbatim: Annotated[bool, IF_TRUE] = False
+    """It comes from a format without variables, so braces in its rubric are text."""
+
+    def model_post_init(self, _: Any, /) -> None:
+        if not ONCE_FREE.isdisjoint(self.__pydantic_fields_set__):
+            set_own_keys_aside(self)
 
     @property
     def name(self) -> str:
-        """What a target is told. It is the id, unless a suite names the case in a way that no id could."""
-        return str((self.model_extra or {}).get("suiteName", self.id))
-
-    @property
-    def is_verbatim(self) -> bool:
-        """It comes from a format without variables, so braces in its rubric are text."""
-        return bool((self.model_extra or {}).get("verbatim"))
+        return self.name_in_suite or self.id
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy may ask another question, so it does not inherit the cached fingerprint."""
         changed = super().model_copy(update=update, deep=deep)
-        for name in ("fingerprint", "dialogue", "numbered_checks"):
+        for name in ("fingerprint", "numbered_checks"):
             vars(changed).pop(name, None)
         return changed
 
     @property
     def has_dialogue(self) -> bool:
-        return FORMAT_KEY in (self.model_extra or {})
+        return self.dialogue_format is not None
 
     @property
     def format_version(self) -> int:
-        """The oldest that can hold it. Whatever file or folder stores it has at least that version."""
-        return 2 if self.has_dialogue else max(map(format_version, self.checks), default=1)
+        """zen reads version 1, and would ask a dialogue's first turn alone."""
+        return 2 if self.has_dialogue else 1
 
-    @cached_property
+    @property
     def dialogue(self) -> Dialogue:
         if not self.has_dialogue:
             return NO_DIALOGUE
-        stored = {key: value for key, value in (self.model_extra or {}).items() if key in DIALOGUE_FIELDS}
-        return validated(Dialogue.model_validate, stored, self.id)
+        return Dialogue(turns=self.turns, user=self.user, tool_results=self.tool_results)
 
     def with_dialogue(self, dialogue: Dialogue) -> Self:
         if dialogue == self.dialogue:
             return self
-        for key in () if self.has_dialogue else (key for key in DIALOGUE_FIELDS if key in (self.model_extra or {})):
+        for key in (key for key in DIALOGUE_FIELDS if key in (self.model_extra or {})):
             remedy = "Rename that key in the case's file, and have `casewright doctor --repair` adopt the edit."
             raise DataError(
                 f"has a key {key!r} of its own, which a conversation would replace", place=self.id, remedy=remedy
             )
-        rest = {key: value for key, value in self.to_json().items() if key not in (*DIALOGUE_FIELDS, FORMAT_KEY)}
-        return self.model_validate(rest | ({**given, FORMAT_KEY: 2} if (given := dialogue.to_json()) else {}))
+        return self.replace(**dict(dialogue), dialogue_format=None if dialogue == NO_DIALOGUE else 2)
 
     def as_opened_in(self, conversation: Conversation) -> Self:
         """For a grader to read. The traces of one case may each open in their own words."""
@@ -151,13 +163,13 @@ class Case(Record):
     @cached_property
     def numbered_checks(self) -> dict[str, Check]:
         """The case's own, and then those of its turns."""
-        checks = (*self.checks, *(check for turn in self.dialogue.turns for check in turn.checks))
+        checks = (*self.checks, *(check for turn in self.turns for check in turn.checks))
         return {f"c{number}": check for number, check in enumerate(checks, 1)}
 
     @property
     def turn_of(self) -> dict[str, int]:
         """For each check of a scripted turn, by its line's id: that turn's number, from 1."""
-        numbers = (number for number, turn in enumerate(self.dialogue.turns, 1) for _ in turn.checks)
+        numbers = (number for number, turn in enumerate(self.turns, 1) for _ in turn.checks)
         return {f"c{line}": number for line, number in enumerate(numbers, len(self.checks) + 1)}
 
     @property

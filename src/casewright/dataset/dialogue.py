@@ -12,7 +12,7 @@ from casewright.files.formats.models import Model
 
 DIALOGUE_FIELDS = ("turns", "user", "tool_results")
 FORMAT_KEY = "caseFormat"
-"""A stored case has this key when those three are ours. In the first release they were free for a user's own data."""
+"""A stored case has this key when those three are ours. Without it they hold a user's own data."""
 WRITTEN_AS = {
     "turns": "turns: [{user: TEXT}]",
     "user": "user: {goal: TEXT}",

@@ -74,7 +74,7 @@ def rubric_of(case: Case) -> dict[str, str]:
     """Each line by its id, with its placeholders filled."""
     values = {"input": transcript(messages_of(case.input)), **case.vars}
     return {
-        line.id: line.text if case.is_verbatim else fill(line.text, values, f"{case.id}, rubric line {line.id}")
+        line.id: line.text if case.verbatim else fill(line.text, values, f"{case.id}, rubric line {line.id}")
         for line in case.rubric
     }
 

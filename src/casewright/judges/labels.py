@@ -16,7 +16,7 @@ from casewright.grading.judge import rubric_of, work_of
 from casewright.judges.disputes import mark_that_counts
 from casewright.review.opinions import Opinions
 from casewright.review.queues import is_drawn
-from casewright.runs.records import USED, StoredRun, UsedGrade, open_run
+from casewright.runs.records import USED, StoredRun, UsedGrade
 from casewright.runs.results import Result, Results, conversation_of, input_of
 from casewright.settings import JudgeSettings, load_settings, set_judge
 
@@ -59,7 +59,6 @@ def set_aside(run: StoredRun, trials: Iterable[Result], judge: str, purpose: str
     """Keep these trials' grades out of the corrected rate, for good."""
     if fresh := [one for one in trials if not one.is_used]:
         with run.writing(), Appender(run.folder / USED) as rows:
-            open_run(run.project, run.name).raised_to(2)  # The first release would count them.
             for one in fresh:
                 rows.add(UsedGrade(attempt=one.attempt, judge=judge, purpose=purpose, at=now()).to_line())
 

@@ -2,17 +2,21 @@
 
 from typing import Annotated, Any, Literal, Protocol, Self
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from casewright.files.formats.models import Record
 from casewright.runs.scores import Weights
 from casewright.statistics.balance import Balance
 
-FIRST_KEYS = ("dataset_rev", "criteria", "suite", "split")
-"""How the first release spells a run's origin in `run.json`. They are still written, so that it can read our runs."""
-
 
 class _Origin(Record):
+    kind: str
+
+    @model_serializer(mode="wrap")
+    def _with_kind(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """It tells the origins apart, so it is written although it is a default."""
+        return {"kind": self.kind, **dump(self)}
+
     @property
     def suite(self) -> str | None:
         """The suite that holds the cases, and that alone can start the run again."""
@@ -52,13 +56,13 @@ class FromDataset(_Origin):
     draw: dict[str, Any] = Field(default_factory=dict)
     """The filters and the design that chose the cases, by their flags' names."""
     weighting: Balance | None = None
-    proportional: bool = False
-    """A fair draw. Without this or a weighting, a run that has a `count` is from when every draw was balanced."""
+    balanced: bool = False
+    """Its sample was not drawn in proportion to the dataset. Such a run may still lack a `weighting`."""
 
     @classmethod
     def of(cls, sample: _Sample) -> Self:
         draw, balance = sample.criteria | ({"sample": sample.saved} if sample.saved else {}), sample.balance
-        return cls(revision=sample.revision, draw=draw, weighting=balance, proportional="count" in draw and not balance)
+        return cls(revision=sample.revision, draw=draw, weighting=balance, balanced=balance is not None)
 
     @property
     def balance(self) -> Balance | None:
@@ -66,8 +70,7 @@ class FromDataset(_Origin):
 
     @property
     def is_balanced(self) -> bool:
-        was_balanced = "count" in self.draw and not self.proportional and self.draw.get("by") != "none"
-        return self.weighting is not None or was_balanced
+        return self.balanced
 
 
 class FromFile(_Origin):
@@ -87,8 +90,8 @@ class FromPromptSuite(_Origin):
     kind: Literal["prompt"] = "prompt"
     folder: str
     split: str
-    weights: dict[str, Weights] = Field(default_factory=dict)
-    """Of the cases whose weights are not the usual ones."""
+    weights: dict[str, Weights] | None = None
+    """Of the cases whose weights are not the usual ones. None where the run did not record them."""
 
     @property
     def suite(self) -> str:
@@ -117,27 +120,3 @@ class Membership(Record):
     position: int = 0
     dropped: bool = False
     """A race stopped spending on it."""
-
-
-def from_first_keys(stored: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a header that the first release wrote."""
-    draw, revision, suite = dict(stored.get("criteria", {})), stored.get("dataset_rev"), stored.get("suite")
-    fields = {"outside_media": draw.pop("outside-media", False)}
-    if "experiment" in draw:
-        fields["experiment"] = {"id": draw.pop("experiment"), "arm": draw.pop("arm", None)}
-    if suite and stored.get("split"):
-        return fields | {"origin": {"kind": "prompt", "folder": suite, "split": stored["split"]}}
-    if suite:
-        return fields | {"origin": dict(zip(("kind", "name"), suite.split(" ", 1), strict=False))}
-    if "file" in draw:
-        return fields | {"origin": {"kind": "file", "file": draw["file"], "revision": revision}}
-    return fields | {"origin": {"kind": "dataset", "revision": revision, "draw": draw}}
-
-
-def first_keys(origin: Origin, experiment: Membership | None, *, outside_media: bool) -> dict[str, Any]:
-    own = origin.to_json()
-    criteria = own.get("draw") or ({"file": own["file"]} if "file" in own else {})
-    criteria |= {"experiment": experiment.id, "arm": experiment.arm} if experiment else {}
-    criteria |= {"outside-media": True} if outside_media else {}
-    values = own.get("revision"), criteria, origin.suite, own.get("split")
-    return {key: value for key, value in zip(FIRST_KEYS, values, strict=True) if value}

@@ -25,11 +25,10 @@ from casewright.files.project import ProjectFolder, checked_name
 from casewright.files.storage.files import new_folder, stamp, write_atomic, write_file
 from casewright.files.storage.locks import locked
 from casewright.runs.arms import Arm
-from casewright.runs.origins import FIRST_KEYS, Membership, Origin, first_keys, from_first_keys
+from casewright.runs.migrations import FORMAT_VERSION, migrated_header
+from casewright.runs.origins import Membership, Origin
 from casewright.runs.requests import request_for
 
-FORMAT_VERSION = 2
-"""The newest. A run is written as version 1 unless the first release would misread it."""
 HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"
 STEPS, CHOICES, USED, LOCK = "steps.jsonl", "choices.jsonl", "used.jsonl", ".lock"
 
@@ -61,15 +60,8 @@ class Header(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _typed(cls, stored: Any) -> Any:
-        if not isinstance(stored, dict):
-            return stored
-        fields = {key: value for key, value in stored.items() if key not in FIRST_KEYS}
-        return fields if "origin" in fields else fields | from_first_keys(stored)
-
-    def to_json(self) -> dict[str, Any]:
-        origin = {"origin": {"kind": self.origin.kind} | self.origin.to_json()}
-        return super().to_json() | origin | first_keys(self.origin, self.experiment, outside_media=self.outside_media)
+    def _migrated(cls, stored: Any) -> Any:
+        return migrated_header(stored)
 
     @property
     def skill_under_test(self) -> str | None:
@@ -215,10 +207,6 @@ class StoredRun:
         write_atomic(self.folder / HEADER, pretty(header.to_json()))
         return StoredRun(self.project, self.folder, header)
 
-    def raised_to(self, version: int) -> "StoredRun":
-        """Before it is given what an older release would misread. The caller is `writing`."""
-        return self.amended(version=version) if version > self.header.version else self
-
 
 def new_token() -> str:
     return secrets.token_hex(6)
@@ -265,12 +253,6 @@ def create_run(
     """The folder appears whole, or not at all."""
     refuse_taken_name(project, name)
     folder = run_folder(project, name)
-    if (
-        (header.origin.has_own_cases and not header.origin.suite)
-        or any(one.score is not None for one in trials)
-        or any(case.format_version > 1 for case in cases)
-    ):
-        header = header.replace(version=2)
     try:
         with new_folder(folder) as staging:
             write_file(staging / HEADER, pretty(header.to_json()))

@@ -290,7 +290,7 @@ def _joined(
     used = {row.attempt for _, row in read_appended(run.folder / USED, UsedGrade.model_validate_json)}
     regraded = cache(lambda: {case.fingerprint: case for case in run.pinned()})
     latest, skill, usual = {}, run.header.skill_under_test, Weights()
-    weights = run.header.origin.weights if run.header.origin.kind == "prompt" else {}
+    weights = (run.header.origin.weights or {}) if run.header.origin.kind == "prompt" else {}
     for offset, trial in trials:
         if trial.case not in cases:
             cause = f"lacks the case {trial.case}, of which the run has a trial"

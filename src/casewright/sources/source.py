@@ -185,7 +185,7 @@ class Source:
         return found[0] if len(found) == 1 else "ambiguous" if found else "not found"
 
     def spelt_out(self, anchor: Anchor | None, section: Section) -> Anchor | None:
-        """The anchor to store. It has whole titles, since zen and earlier releases know a heading by no other name."""
+        """The anchor to store. It has whole titles, since zen knows a heading by no other name."""
         if not (anchor and anchor.heading and section.heading):
             return anchor
         *parents, title = map(clean_title, anchor.heading)

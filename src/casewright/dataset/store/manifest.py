@@ -12,7 +12,7 @@ from casewright.files.formats.models import Record, read_versioned
 from casewright.sources.anchors import Anchor
 
 FORMAT_VERSION = 2
-"""The newest. A dataset stays at version 1, which zen reads too, until a case needs more."""
+"""The newest. A dataset stays at version 1, which zen reads too, until a case has a dialogue."""
 MANIFEST = "manifest.json"
 REVISIONS = "revisions.jsonl"
 

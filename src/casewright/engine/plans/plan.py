@@ -26,6 +26,7 @@ from casewright.files.authors import current_author, now
 from casewright.files.project import ProjectFolder
 from casewright.runs import records
 from casewright.runs.arms import Arm, arm_of, with_params
+from casewright.runs.migrations import FORMAT_VERSION
 from casewright.runs.origins import FromDataset, Origin
 from casewright.runs.records import Header, StoredRun, TrialRow
 from casewright.runs.requests import request_for
@@ -193,7 +194,7 @@ def plan_cases(
 
 def new_header(project: ProjectFolder, arm: Arm, judge: Arm | None, origin: Origin) -> Header:
     return Header(
-        version=1,
+        version=FORMAT_VERSION,
         id=records.new_token(),
         at=now(),
         by=current_author(project.root),

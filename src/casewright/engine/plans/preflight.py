@@ -178,7 +178,7 @@ def _unplayed(target: str, settings: TargetSettings | None, cases: Sequence[Case
             f"The `tool_results` of {_named(recorded)} will not be used, since {target} runs its own tools. "
             "Only a model, or a function that has `tools`, is given them."
         )
-    if lookalikes := [case for case in cases if not case.has_dialogue and dialogue_in(case.model_extra)]:
+    if lookalikes := [case for case in cases if dialogue_in(case.model_extra)]:
         keys = " and ".join(f"`{key}`" for key in dialogue_in(lookalikes[0].model_extra))
         yield (
             f"The {keys} of {_named(lookalikes)} will not be used, since a case's file without `{FORMAT_KEY}` "

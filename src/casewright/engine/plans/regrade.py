@@ -57,11 +57,10 @@ class Regrade:
     def start(self) -> StoredRun:
         """Pin the revised cases and the judge. `execute` then does the grading."""
         with self.run.writing():
-            run = self.run.raised_to(max((self.cases[key].format_version for key in self.revised), default=1))
-            with Appender(run.folder / CASES) as pinned:
+            with Appender(self.run.folder / CASES) as pinned:
                 for case_id in self.revised:
                     pinned.add(self.cases[case_id].to_line())
-            return run.amended(judge=self.judge)
+            return self.run.amended(judge=self.judge)
 
 
 def plan_regrade(run: StoredRun, judge: str | None = None, *, only: Sequence[str] | None = None) -> Regrade:
