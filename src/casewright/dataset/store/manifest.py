@@ -56,6 +56,10 @@ class Mapping(Record):
     """The pointer to the rows: a sheet, or an array inside a JSON or YAML document."""
     level: int | None = None
     """For Markdown: every heading at this level is a case. Otherwise those that start with `Query:`."""
+    masked: bool | None = None
+    """The rows are people's conversations, and are masked as they are read."""
+    patterns: dict[str, str] = Field(default_factory=dict)
+    """The project's own patterns of what to mask, as they were at the last import."""
     repeats: tuple[str, ...] = ()
     """The hashes of rows that repeat another, and so need no case of their own."""
 
