@@ -8,7 +8,7 @@ from casewright.base.errors import UnfinishedError
 from casewright.base.text import counted, percent
 from casewright.calls.options import CallOptions
 from casewright.ci.baselines import AcceptedArm
-from casewright.ci.measurements import GrowingRun
+from casewright.ci.measurements import BuildRun
 from casewright.engine.plans.plan import Plan
 from casewright.grading.identity import load_judge
 from casewright.runs.results import Result
@@ -75,23 +75,23 @@ class ArmBuild:
         return all(targets[arm.target].deterministic for arm in (header.arm, header.user) if arm)
 
     def accept(self) -> ArmCheck:
-        plan, growing = self.plan, GrowingRun(self.plan.start(), self.call_options)
+        plan, build_run = self.plan, BuildRun(self.plan.start(), self.call_options)
         ids = [case.id for case in plan.cases]
         try:
-            shown = measure_baseline(ids, growing.measure, plan.header.trials, steady=self._is_steady)
+            shown = measure_baseline(ids, build_run.measure, plan.header.trials, steady=self._is_steady)
         except UnfinishedError as error:
-            return self._unfinished(error, growing)
+            return self._unfinished(error, build_run)
         passed, trials = map(sum, zip(*shown.values(), strict=True))
         reason = f"{percent(passed / trials, 1)} of {counted(trials, 'trial')} passed."
         if balance := plan.header.origin.balance:
             own = {case: (one.passed / one.trials,) * 2 for case, one in shown.items()}
             reason += f" The sample is balanced. {weighted_rate(balance, own)}."
-        if crashed := growing.crashed:
+        if crashed := build_run.crashed:
             reason += f" The application crashed on {counted(len(crashed), 'case')}, which builds will then allow."
         if failing := [case for case in self.required if not shown[case].is_perfect]:
             self.call_options.warn(f"These are required, and failed, so builds may fail too: {', '.join(failing)}.")
         accepted = AcceptedArm.of(plan.header, plan.cases, shown, crashed).replace(proportional=self.proportional)
-        return ArmCheck(self.eval, self.arm, "accepted", reason, growing.run.name, accepted=accepted)
+        return ArmCheck(self.eval, self.arm, "accepted", reason, build_run.run.name, accepted=accepted)
 
     def check(self, accepted: AcceptedArm | None) -> ArmCheck:
         """Nothing is spent where there is nothing to compare with."""
@@ -105,14 +105,14 @@ class ArmBuild:
         if not before:
             return replace(unfit, misfits=misfits)
         compared = [case for case in plan.cases if case.id in before or case.id in self.required]
-        growing = GrowingRun(replace(plan, cases=compared).start(), self.call_options)
+        build_run = BuildRun(replace(plan, cases=compared).start(), self.call_options)
         try:
             comparison = compare_with_baseline(
-                before, growing.measure, plan.header.trials, required=self.required, steady=self._is_steady
+                before, build_run.measure, plan.header.trials, required=self.required, steady=self._is_steady
             )
         except UnfinishedError as error:
-            crashed = [case for case in growing.crashed if case not in accepted.crashed]
-            return replace(self._unfinished(error, growing), misfits=misfits, crashed=crashed)
+            crashed = [case for case in build_run.crashed if case not in accepted.crashed]
+            return replace(self._unfinished(error, build_run), misfits=misfits, crashed=crashed)
         rates = (
             f"{percent(comparison.rates[0], 1)} → {percent(comparison.rates[1], 1)} on {counted(len(before), 'case')}."
         )
@@ -120,9 +120,9 @@ class ArmBuild:
         if weighted := weighted_change(balance, comparison.case_rates) if balance else None:
             rates += f" The sample is balanced. {weighted}."
         found = replace(
-            ArmCheck(self.eval, self.arm, "passed", rates, growing.run.name, comparison, misfits, growing.cases),
-            crashed=[case for case in growing.crashed if case not in accepted.crashed],
-            still_crashing=[case for case in growing.crashed if case in accepted.crashed],
+            ArmCheck(self.eval, self.arm, "passed", rates, build_run.run.name, comparison, misfits, build_run.cases),
+            crashed=[case for case in build_run.crashed if case not in accepted.crashed],
+            still_crashing=[case for case in build_run.crashed if case in accepted.crashed],
             weighted=weighted,
         )
         if faults := self._faults(comparison, found.crashed):
@@ -142,8 +142,8 @@ class ArmBuild:
         ]
         return [fault for fault in faults if fault and isinstance(fault, str)]
 
-    def _unfinished(self, error: UnfinishedError, growing: GrowingRun) -> ArmCheck:
+    def _unfinished(self, error: UnfinishedError, build_run: BuildRun) -> ArmCheck:
         reason = f"{error.message[0].upper()}{error.message[1:]} {error.remedy}".strip()
         return ArmCheck(
-            self.eval, self.arm, "unfinished", reason, growing.run.name if growing.run.folder.exists() else None
+            self.eval, self.arm, "unfinished", reason, build_run.run.name if build_run.run.folder.exists() else None
         )

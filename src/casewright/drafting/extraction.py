@@ -1,10 +1,10 @@
 """Having a model draft a proposal from a source of any shape. The dataset itself is never touched."""
 
-import asyncio
 import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,9 @@ from typing import Any
 from casewright.base.errors import CasewrightError, DataError, UsageError
 from casewright.base.omissions import name_omissions, unread_keys
 from casewright.base.text import one_line
-from casewright.base.workers import run_workers
-from casewright.calls.budget import BudgetSpentError
 from casewright.calls.caller import Caller, caller_for
 from casewright.calls.options import CallOptions
+from casewright.calls.parallel import call_each
 from casewright.conversations.conversation import Conversation
 from casewright.conversations.inputs import text_of, with_paths
 from casewright.dataset.case import is_valid_id
@@ -99,7 +98,7 @@ class Extraction:
 
     def run(self, call_options: CallOptions) -> dict[str, Any]:
         """Write the proposal, and report on it."""
-        drafts, unread = asyncio.run(self._ask_all(call_options))
+        drafts, unread = self._read_parts(call_options)
         for draft in (draft for number in sorted(drafts) for draft in drafts[number]):
             asked = one_line(str(draft.get("input") if isinstance(draft, dict) else draft), 80)
             try:
@@ -116,28 +115,21 @@ class Extraction:
             "unread": [{"part": number, "why": why} for number, why in sorted(unread.items())],
         }
 
-    async def _ask_all(self, call_options: CallOptions) -> tuple[dict[int, list[Any]], dict[int, str]]:
+    def _read_parts(self, call_options: CallOptions) -> tuple[dict[int, list[Any]], dict[int, str]]:
         """By the number of the part: its drafts, or why it gave none."""
-        drafts: dict[int, list[Any]] = {}
-        unread: dict[int, str] = {}
-        parts = enumerate(self.parts, 1)
-
-        async def work() -> None:
-            for number, part in parts:
-                try:
-                    if call_options.stop.is_set():
-                        raise VoidError("the reading was cancelled")
-                    drafts[number] = await _ask(caller, part, number)
-                except (VoidError, BudgetSpentError) as error:
-                    unread[number] = str(error)
-                call_options.progress("Reading", len(drafts) + len(unread), len(self.parts))
-
-        workers = call_options.concurrency or load_settings(self.project).defaults.concurrency
-        async with caller_for(
-            self.project, self.target, call_options.budget, use_cache=call_options.use_cache
-        ) as caller:
-            await run_workers(work() for _ in range(min(workers, len(self.parts))))
-        return drafts, unread
+        caller = partial(caller_for, self.project, self.target, call_options.budget, use_cache=call_options.use_cache)
+        results = call_each(
+            self.project,
+            lambda stack: stack.enter_async_context(caller()),
+            _ask,
+            enumerate(self.parts, 1),
+            call_options,
+            total=len(self.parts),
+            label="Reading",
+        )
+        said = {at + 1: results.finished.get(at, results.why_unfinished) for at in range(results.total)}
+        drafts = {number: one for number, one in said.items() if isinstance(one, list)}
+        return drafts, {number: one for number, one in said.items() if isinstance(one, str)}
 
     def _add(self, draft: Any, asked: str) -> None:
         if not isinstance(draft, dict):
@@ -185,17 +177,22 @@ def _anchor(draft: dict[str, Any]) -> Anchor | None:
     return validated(Anchor.model_validate, given, "anchor") if given else None
 
 
-async def _ask(caller: Caller, part: Excerpt, number: int) -> list[Any]:
+async def _ask(caller: Caller, numbered: tuple[int, Excerpt]) -> list[Any] | str:
+    """A part's drafts, or why it gave none."""
+    number, part = numbered
     document, mark = delimited([("document", part.text)])
     sections = "\n".join(["", "", "Sections:", *part.anchors]) if part.anchors else ""
     for attempt in range(1, TIMES_ASKED + 1):
         request = instructed(INSTRUCTIONS.format(mark=mark), document + sections, f"part-{number}", attempt)
-        reply = (await caller.ask(request, keep=lambda reply: _drafts(reply) is not None)).reply
+        try:
+            reply = (await caller.ask(request, keep=lambda reply: _drafts(reply) is not None)).reply
+        except VoidError as error:
+            return str(error)
         if (drafts := _drafts(reply)) is not None:
             return drafts
-    raise VoidError(
-        "the answer was cut short; try a smaller --part-size" if reply.truncated else "the answer held no list of cases"
-    )
+    if reply.truncated:
+        return "the answer was cut short; try a smaller --part-size"
+    return "the answer held no list of cases"
 
 
 def _drafts(reply: Conversation) -> list[Any] | None:

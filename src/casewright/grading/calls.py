@@ -1,6 +1,6 @@
 """Putting a question to a judge: each voter is asked once, and once more if its answer cannot be read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -9,9 +9,11 @@ from typing import Generic, Self, TypeVar
 
 from casewright.calls.caller import Caller, Response
 from casewright.calls.options import CallOptions
+from casewright.calls.parallel import call_each
 from casewright.checks.check import GradingError, LineGrade
 from casewright.conversations.conversation import Conversation, Usage
 from casewright.dataset.case import Case
+from casewright.files.project import ProjectFolder
 from casewright.grading.guidance import Guidance
 from casewright.grading.identity import Judge
 from casewright.grading.judge import judge_request, read_verdicts
@@ -21,6 +23,7 @@ from casewright.runs.records import Grading
 from casewright.targets.protocol import Request, VoidError
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 TIMES_ASKED = 2
 NO_ANSWER = "the judge gave no answer"
@@ -70,6 +73,18 @@ class OpenJudge:
             usage=Usage.total(usages) if usages else None,
             cost=sum(costs) if costs else None,
         )
+
+
+def judge_each(
+    project: ProjectFolder,
+    judge: Judge,
+    items: Sequence[T],
+    ask: Callable[[OpenJudge, T], Awaitable[R]],
+    call_options: CallOptions,
+) -> list[R]:
+    """Outside any run. Raises `UnfinishedError` unless every item gets its answer."""
+    open_judge = partial(OpenJudge.open, judge, project.root, call_options)
+    return call_each(project, open_judge, ask, items, call_options, total=len(items), label=judge.name).in_order()
 
 
 async def ballot_of(caller: Caller, request: Callable[..., Request], read: Callable[[Conversation], T]) -> Ballot[T]:

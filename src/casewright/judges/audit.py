@@ -9,9 +9,8 @@ from casewright.calls.options import CallOptions
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import digest
-from casewright.grading.calls import OpenJudge
+from casewright.grading.calls import OpenJudge, judge_each
 from casewright.grading.identity import Judge
-from casewright.judges.hearings import hear
 from casewright.judges.preferences import rate_json
 from casewright.runs.records import Grading
 from casewright.runs.results import Result, Results, conversation_of
@@ -129,7 +128,7 @@ class JudgeAudit:
         async def put(judge: OpenJudge, one: AuditSample) -> Grading:
             return await judge.grade(one.case, one.reply, one.trial)
 
-        firsts = hear(self._project, self._judge, self._samples, put, call_options)
+        firsts = judge_each(self._project, self._judge, self._samples, put, call_options)
         whole = [len(one.lines) == len(result.case.rubric) for result, one in zip(self.trials, firsts, strict=True)]
         tests = [
             (probe, result, before, altered)
@@ -137,7 +136,7 @@ class JudgeAudit:
             for probe in PROBES
             if is_whole and (_passes(before) or not probe.should_move) and (altered := probe.alter(sample))
         ]
-        seconds = hear(self._project, self._judge, [altered for *_, altered in tests], put, call_options)
+        seconds = judge_each(self._project, self._judge, [altered for *_, altered in tests], put, call_options)
         faults: dict[Probe, list[tuple[Result, bool]]] = {probe: [] for probe in PROBES}
         for (probe, result, before, _), after in zip(tests, seconds, strict=True):
             whole.append(after.lines.keys() == before.lines.keys())

@@ -16,10 +16,9 @@ from casewright.files.authors import Author, current_author, now
 from casewright.files.formats.documents import digest
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.storage.locks import locked
-from casewright.grading.calls import OpenJudge, ballot_of
+from casewright.grading.calls import OpenJudge, ballot_of, judge_each
 from casewright.grading.identity import Judge
 from casewright.grading.pairwise import Winner, pair_request, read_winner
-from casewright.judges.hearings import hear
 from casewright.runs.records import CHOICES, PairChoice, StoredRun
 from casewright.runs.results import Result, conversation_of, load_results
 
@@ -119,7 +118,9 @@ class PairwiseComparison:
         return [one for pair in self.pairs for one in pair.orders if afresh or not self.judged(one, fingerprint)]
 
     def put_to(self, judge: Judge, call_options: CallOptions) -> None:
-        hear(self.a.project, judge, self.unjudged(judge, afresh=not call_options.use_cache), self._put, call_options)
+        judge_each(
+            self.a.project, judge, self.unjudged(judge, afresh=not call_options.use_cache), self._put, call_options
+        )
 
     async def _put(self, judge: OpenJudge, showing: OrderedPair) -> None:
         case, replies = self.shown(showing)

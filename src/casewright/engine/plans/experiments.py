@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from casewright.base.errors import UnfinishedError, UsageError
-from casewright.calls.budget import BudgetSpentError
+from casewright.base.errors import UsageError
 from casewright.calls.options import CallOptions
 from casewright.calls.setup import TargetSetup
 from casewright.dataset.case import Case
+from casewright.engine.growth import GrowingRuns
 from casewright.engine.jobs import remaining_jobs
 from casewright.engine.plans.plan import Plan, free_name, new_header
 from casewright.engine.plans.preflight import admit_cases
-from casewright.engine.scheduler import execute
 from casewright.engine.worker import RunJob
 from casewright.files.formats.documents import digest
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import write_atomic
-from casewright.results.figures.summary import summarise, summary_of
+from casewright.results.figures.summary import summarise
 from casewright.runs.arms import Arm
 from casewright.runs.origins import FromSuite, Membership
 from casewright.runs.records import StoredRun, list_runs, run_names
@@ -24,23 +23,6 @@ from casewright.runs.results import Results, load_results
 from casewright.sandbox.settings import SandboxSettings, for_agent
 from casewright.targets.command import CommandSettings
 from casewright.targets.protocol import TargetSettings
-
-PASSES = 2
-"""Void trials are tried once more before giving up."""
-
-
-def complete_runs(run_jobs: Sequence[RunJob], call_options: CallOptions, label: str) -> list[Results]:
-    """Make whatever trials and grades the runs lack."""
-    for _ in range(PASSES):
-        arms = execute(run_jobs, call_options, label)
-        if call_options.stop.is_set():
-            raise UnfinishedError("stopped", remedy="Start it again to go on; finished trials are kept.")
-        stopped = next((results.stopped for results in arms if results.stopped), None)
-        if stopped or all(summary_of(results.run, results).complete for results in arms):
-            break
-    if call_options.budget.is_spent:
-        raise BudgetSpentError(stopped or "stopped", remedy="Run the same command again to go on.")
-    return arms
 
 
 @dataclass(frozen=True)
@@ -91,7 +73,7 @@ class Experiment:
         for run in runs if self.is_private else ():
             write_atomic(run.folder / ".gitignore", "*\n")
         run_jobs = [RunJob(run, one.target, one.setup) for run, one in zip(runs, self.arms, strict=True)]
-        return complete_runs(run_jobs, call_options, self.origin.suite)
+        return GrowingRuns(call_options).grow(run_jobs, self.origin.suite)
 
     @property
     def _identity(self) -> str:

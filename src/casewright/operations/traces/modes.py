@@ -1,6 +1,5 @@
 """Failure modes: grouping notes into them, and having a judge count one."""
 
-import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
@@ -198,7 +197,7 @@ def count(
         return at_most(len(mode_count.waiting[: limits.max_calls]))
     rubric(here, run, mode, line=line)
     try:
-        asyncio.run(count_mode(mode_count, arm, call_options))
+        count_mode(mode_count, arm, call_options)
     except KeyboardInterrupt:
         here.warn("Interrupted. Every finished grade is kept.")
     mode_count = ModeCount.of(review, found, arm)

@@ -16,7 +16,7 @@ from casewright.calls.options import CallOptions
 from casewright.checks.text import Equals
 from casewright.dataset.case import Case
 from casewright.dataset.samples.filters import Filters
-from casewright.engine.plans.experiments import complete_runs
+from casewright.engine.growth import GrowingRuns
 from casewright.engine.plans.plan import new_header
 from casewright.engine.plans.preflight import admit_cases, choose_judge, choose_user
 from casewright.engine.worker import RunJob
@@ -94,7 +94,7 @@ class SuitePlan:
         )
         with TemporaryDirectory() as scratch:
             run = replace(create_run(ProjectFolder(Path(scratch)), "smoke", header, [case]), project=self.project)
-            [results] = complete_runs([RunJob(run)], call_options, "Smoke test")
+            [results] = GrowingRuns(call_options).grow([RunJob(run)], "Smoke test")
             reply = conversation_of(run, trial := results.trials[0])
         if trial.error or trial.crashed or not reply:
             remedy = "Nothing was written. Mend the target or the judge, and try again."

@@ -14,7 +14,7 @@ from casewright.checks.programs import Score
 from casewright.conversations.conversation import transcript
 from casewright.conversations.inputs import messages_of
 from casewright.dataset.case import Case
-from casewright.engine.plans.experiments import complete_runs
+from casewright.engine.growth import GrowingRuns, TrialKey, first_trials
 from casewright.engine.plans.plan import new_header
 from casewright.engine.worker import RunJob
 from casewright.files.formats.documents import digest, read_document
@@ -95,9 +95,9 @@ class SuiteRuns:
     ) -> list[Measurement]:
         """At least that many whole trials of every case, for each version on each split."""
         wanted = list(product(trials, splits))
-        runs = [self._grown(version, split, trials[version]) for version, split in wanted]
+        jobs = [self._job_of_at_least(trials[version], version, split) for version, split in wanted]
         label = f"{' and '.join(version.name for version in trials)} on {' and '.join(splits)}"
-        arms = list(zip(wanted, self.complete(runs, call_options, label), strict=True))
+        arms = list(zip(wanted, self._growing(call_options).grow(jobs, label), strict=True))
         for (version, _), results in arms:
             require_whole(results, trials[version])
         return [Measurement(*pair, self.weighted(results)) for pair, results in arms]
@@ -107,9 +107,7 @@ class SuiteRuns:
         return run.header.trials if (run := self._find(version, split)) else 0
 
     def complete(self, runs: Sequence[StoredRun], call_options: CallOptions, label: str) -> list[Results]:
-        call_options = replace(call_options, concurrency=call_options.concurrency or self.workdir.suite.concurrency)
-        judge = shell_command(command) if (command := self.workdir.suite.judge.command) else ()
-        return complete_runs([RunJob(run, self.workdir.target, suite_judge=judge) for run in runs], call_options, label)
+        return self._growing(call_options).grow([self._job(run) for run in runs], label)
 
     def header(self, text: str, split: str, weights: Mapping[str, Weights]) -> Header:
         """For a run of a prompt on cases that have these weights."""
@@ -139,10 +137,17 @@ class SuiteRuns:
         project, name = self.workdir.project, self._run_name(version, split)
         return open_run(project, name, holdout=True) if run_folder(project, name).exists() else None
 
-    def _grown(self, version: Version, split: Split, trials: int) -> StoredRun:
+    def _growing(self, call_options: CallOptions) -> GrowingRuns:
+        concurrency = call_options.concurrency or self.workdir.suite.concurrency
+        return GrowingRuns(replace(call_options, concurrency=concurrency))
+
+    def _job(self, run: StoredRun, only: set[TrialKey] | None = None) -> RunJob:
+        judge = shell_command(command) if (command := self.workdir.suite.judge.command) else ()
+        return RunJob(run, self.workdir.target, only=only, suite_judge=judge)
+
+    def _job_of_at_least(self, trials: int, version: Version, split: Split) -> RunJob:
         run = self._find(version, split) or self._create(version, split)
-        with run.writing():
-            return run.amended(trials=trials) if run.header.trials < trials else run
+        return self._job(run, first_trials(dict.fromkeys(run.cases(), trials)) if trials > run.header.trials else None)
 
     def _create(self, version: Version, split: Split) -> StoredRun:
         cases = self.workdir.cases_in(split)

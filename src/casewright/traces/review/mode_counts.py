@@ -4,15 +4,14 @@ Its grades are kept apart, in `counts.jsonl`, so that counting a mode changes no
 """
 
 from collections.abc import Iterator
-from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
 from casewright.base.text import counted, percent
-from casewright.base.workers import run_workers
-from casewright.calls.budget import BudgetSpentError
 from casewright.calls.options import CallOptions
+from casewright.calls.parallel import call_each
 from casewright.dataset.case import Case, RubricLine
 from casewright.files.formats.documents import digest
 from casewright.files.formats.jsonl import Appender, read_appended
@@ -108,31 +107,30 @@ def as_judged(trace: Trace, line: str) -> Case:
     return trace.result.case.replace(rubric=(RubricLine(id=LINE, text=line),), vars={}, verbatim=True)
 
 
-async def count_mode(mode_count: ModeCount, judge: Arm, call_options: CallOptions) -> None:
+def count_mode(mode_count: ModeCount, judge: Arm, call_options: CallOptions) -> None:
     """In the random order, so that a count which stops early is of a fair sample."""
     run, line, waiting = mode_count.review.run, mode_count.mode.line or "", mode_count.waiting
-    traces, errors, done = named_traces(run, waiting), list[str](), 0
+    errors, done = list[str](), 0
     pinned = pinned_judge(run.project, judge, "Try again.")
 
-    async def work(opened: OpenJudge, rows: Appender) -> None:
+    async def grade(opened: OpenJudge, trace: Trace) -> None:
         nonlocal done
-        for trace in traces:
-            try:
-                grading = await opened.grade(
-                    as_judged(trace, line), trace.conversation, trace.row.trial, trace.row.attempt
-                )
-            except BudgetSpentError:
-                return
-            rows.add(grading.replace(fingerprint=digest(line)).to_line())
-            errors.extend(filter(None, [grading.error]))
-            call_options.progress(f"Counting {mode_count.mode.name}", done := done + 1, len(waiting))
-            if len(errors) == done >= MAX_OPENING_ERRORS:
-                return
+        grading = await opened.grade(as_judged(trace, line), trace.conversation, trace.row.trial, trace.row.attempt)
+        rows.add(grading.replace(fingerprint=digest(line)).to_line())
+        errors.extend(filter(None, [grading.error]))
+        done += 1
 
     with locked(run.folder / ".counts.lock", wait=0.5), Appender(run.folder / COUNTS) as rows:
-        async with AsyncExitStack() as stack:
-            opened = await OpenJudge.open(pinned, run.project.root, call_options, stack)
-            await run_workers((work(opened, rows) for _ in range(call_options.concurrency or 4)), call_options.stop)
+        call_each(
+            run.project,
+            partial(OpenJudge.open, pinned, run.project.root, call_options),
+            grade,
+            named_traces(run, waiting),
+            call_options,
+            total=len(waiting),
+            label=f"Counting {mode_count.mode.name}",
+            give_up=lambda: len(errors) == done >= MAX_OPENING_ERRORS,
+        )
     if call_options.budget.is_spent and done < len(waiting):
         call_options.warn("The count stopped at its limit on calls or cost. An unreadable verdict takes a second call.")
     if errors:
