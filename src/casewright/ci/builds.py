@@ -125,20 +125,21 @@ class ArmBuild:
             still_crashing=[case for case in build_run.crashed if case in accepted.crashed],
             weighted=weighted,
         )
-        if faults := self._faults(comparison, found.crashed):
+        if faults := self._faults(comparison, found.crashed, weighted):
             return replace(found, outcome="regressed", reason=" ".join([*faults, rates]))
         return replace(found, outcome=unfit.outcome, reason=f"{unfit.reason} The rest: {rates}") if misfits else found
 
-    def _faults(self, comparison: BaselineComparison, crashed: Sequence[str]) -> list[str]:
+    def _faults(
+        self, comparison: BaselineComparison, crashed: Sequence[str], weighted: WeightedChange | None
+    ) -> list[str]:
+        rate = round(weighted.candidate_rate, 9) if weighted else comparison.rates[1]
         faults = [
             crashed and f"The application crashed on {counted(len(crashed), 'case')}.",
             comparison.broken and f"{counted(len(comparison.broken), 'case')} broke.",
             comparison.unmet and f"{counted(len(comparison.unmet), 'required case')} failed.",
             comparison.fell
             and f"Over {comparison.trials} trials a case, the pass rate fell by more than noise explains.",
-            self.min_pass
-            and comparison.rates[1] < self.min_pass
-            and f"The pass rate is below min_pass {self.min_pass:g}.",
+            self.min_pass and rate < self.min_pass and f"The pass rate is below min_pass {self.min_pass:g}.",
         ]
         return [fault for fault in faults if fault and isinstance(fault, str)]
 
