@@ -76,7 +76,7 @@ def runs(here, server):
 def test_only_trials_asked_of_every_case_enter_the_totals(here, runs):
     growing, (a, b) = GrowingRuns(CallOptions()), runs
     grown = growing.grow([RunJob(a, only=first_trials({"q0": 3})), RunJob(b, only=first_trials({"q1": 2}))])
-    assert [[len(own) for own in arm.by_case().values()] for arm in grown] == [[3, 1, 1], [1, 2, 1]]
+    assert [[len(arm.by_case()[f"q{n}"]) for n in range(3)] for arm in grown] == [[3, 1, 1], [1, 2, 1]]
     assert here.json("runs", "show", "a")["trials"] == 3
     growing.grow([RunJob(a, only=first_trials({"q1": 2, "q2": 2}))])
     assert picked(here.json("runs", "show", "a"), "trials", "complete") == [6, True]
