@@ -19,6 +19,7 @@ from platformdirs import user_cache_path, user_config_path
 import casewright
 from casewright.dataset.revisions.proposals import apply_proposal
 from casewright.dataset.store.dataset import Dataset
+from casewright.files.formats.documents import read_document
 from casewright.files.project import ProjectFolder
 from casewright.sandbox.launcher import can_confine
 from casewright.settings import add_target
@@ -101,6 +102,9 @@ class Workspace:
 
     def rows(self, name):
         return [json.loads(line) for line in (self.root / name).read_bytes().splitlines()]
+
+    def yaml(self, name):
+        return read_document(self.root / name)
 
     def files(self):
         """Every file's content, to show that nothing was written."""

@@ -1,3 +1,4 @@
+import json
 import runpy
 import subprocess
 import sys
@@ -7,20 +8,10 @@ from textwrap import dedent
 import pytest
 
 import casewright
-from casewright.calls.options import CallOptions
-from casewright.dataset.drift.report import find_drift
-from casewright.dataset.revisions.importer import import_file
-from casewright.dataset.samples.draw import Design
-from casewright.dataset.samples.filters import Filters
-from casewright.dataset.samples.sample import draw_sample, saved_ids
-from casewright.dataset.store.manifest import Mapping
-from casewright.demo.build import DEMO_RUN, DEMO_SAMPLE, create_demo
-from casewright.engine.plans.plan import RunOptions, plan_sample
-from casewright.engine.scheduler import execute
-from casewright.engine.worker import RunJob
-from casewright.results.figures.summary import summarise
-from casewright.runs.records import open_run
-from casewright.runs.results import load_results
+from casewright.demo.build import create_demo
+from tests.support import picked
+
+DEMO_RUN = "first-look"
 
 
 def ask(demo, message, prompt=""):
@@ -28,13 +19,13 @@ def ask(demo, message, prompt=""):
 
 
 def test_cases(demo):
-    active = [entry for entry in demo.dataset.entries() if entry.status == "active"]
-    assert Counter(entry.file for entry in active) == {"SPECIFICATION.md": 65, "routing.csv": 102, None: 11}
-    cases = [demo.dataset.case(entry.id) for entry in active if entry.file == "SPECIFICATION.md"]
+    files = [(case.source and case.source.file, case) for case in demo.api.cases()]
+    assert Counter(file for file, _ in files) == {"SPECIFICATION.md": 65, "routing.csv": 102, None: 11}
+    cases = [case for file, case in files if file == "SPECIFICATION.md"]
     assert len({case.class_ for case in cases}) == 8
     assert all(2 <= len(case.rubric) <= 4 and case.complexity for case in cases)
     assert sum(bool(case.checks) for case in cases) >= 25
-    assert len(saved_ids(demo.project, DEMO_SAMPLE)) == 16
+    assert len(json.loads(demo.read("samples/smoke.json"))["ids"]) == 16
 
 
 def test_history(demo):
@@ -47,11 +38,13 @@ def test_history(demo):
 
 
 def test_every_kind_of_drift(demo):
-    drift = find_drift(demo.dataset)
-    found = {
-        shift.entry.heading[-1]: (shift.state, shift.destination and shift.destination.anchor.heading[-2:])
-        for shift in drift.cases
-    }
+    def place(case):
+        """Where its section is now, or is thought to be."""
+        section = case if case["state"] == "changed" else case.get("suggestion")
+        return section and tuple(section["anchor"]["heading"][-2:])
+
+    drift = demo.json("dataset", "drift")
+    found = {case["anchor"]["heading"][-1]: (case["state"], place(case)) for case in drift["cases"]}
     assert found == {
         "Return window": ("changed", ("Returning items", "Return window")),
         "Gift wrapping": ("changed", ("Orders", "Gift wrapping")),
@@ -60,33 +53,29 @@ def test_every_kind_of_drift(demo):
         "Broken on arrival": ("gone", ("Returning items", "Broken on arrival")),
         "Student discount": ("gone", None),
     }
-    assert {"Click and collect", "Spare parts"} <= {section.heading.title for section in drift.uncovered}
+    assert {"Click and collect", "Spare parts"} <= {one["anchor"]["heading"][-1] for one in drift["uncovered"]}
 
 
 def test_only_the_rubric_and_the_expected_answer_restart_cases(demo):
-    report, _ = import_file(demo.dataset, demo.root / "SPECIFICATION.md", Mapping(), why="Read again", dry_run=True)
-    restarted = {demo.dataset.case(key).source.anchor.heading[-1] for key in report.lists["restarted"]}
+    report = demo.json("dataset", "import", "SPECIFICATION.md", "--why", "Read again", "--dry-run")
+    restarted = {demo.api.case(key).source.anchor.heading[-1] for key in report["restarted"]}
     assert restarted == {"Return window", "Gift wrapping"}
-    assert (len(report.lists["added"]), len(report.lists["retired"])) == (2, 1)
+    assert (len(report["added"]), len(report["retired"])) == (2, 1)
 
 
 def test_the_run_is_complete_and_waits_for_a_person(demo):
-    summary = summarise(load_results(open_run(demo.project, DEMO_RUN)))
-    tally = summary.tally
-    assert (summary.complete, summary.cases, summary.graded_by_person) == (True, 72, 0)
-    assert tally.passed and tally.failed and tally.ungraded
+    summary = demo.json("runs", "show", DEMO_RUN)
+    assert picked(summary, "complete", "cases", "graded_by_person") == [True, 72, 0]
+    assert all(picked(summary, "passed", "failed", "ungraded"))
     verdicts = Counter(entry.verdict for entry in demo.dataset.entries())
-    assert (verdicts["right"], verdicts["wrong"]) == (tally.passed, tally.failed)
+    assert picked(verdicts, "right", "wrong") == picked(summary, "passed", "failed")
 
 
 def test_editing_the_prompt_changes_a_result(demo):
-    sample = draw_sample(demo.dataset, Filters(word=["express-cut-off"]), Design())
     edited = demo.write("system/edited.md", demo.read("system/support.md").replace("guaranteed", "due"))
-    [after] = execute([RunJob(plan_sample(demo.dataset, sample, RunOptions(prompt=edited)).start())], CallOptions())[
-        0
-    ].trials
-    [before] = load_results(open_run(demo.project, DEMO_RUN)).by_case()[after.case.id]
-    assert (before.marks["c1"], after.marks["c1"]) == ("fail", "pass")
+    [after] = demo.api.run("assistant", demo.api.cases("express-cut-off"), prompt=edited).trials
+    [before] = [one for one in demo.api.load_run(DEMO_RUN).trials if one.case.id == after.case.id]
+    assert (before.grades["c1"], after.grades["c1"]) == ("fail", "pass")
 
 
 def test_the_assistant_reads_its_own_prompt_only_when_given_none(demo):

@@ -9,10 +9,9 @@ from itertools import count
 
 import pytest
 
-from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.history import Note
 from tests.branches import Team
 from tests.crashing import SCENARIOS, UNTOUCHED, Scenario
+from tests.support import Workspace
 from tests.tui.driving import piloted, workbench
 
 pytestmark = [
@@ -78,7 +77,7 @@ async def test_eight_writers_lose_nothing_and_a_reader_never_sees_half(tmp_path)
             subprocess.Popen([sys.executable, "-c", WRITER, str(n)], cwd=team.root, stdout=subprocess.DEVNULL)
             for n in range(8)
         ]
-        reader, seen = Dataset(team.project), set()
+        reader, seen = Workspace(team.root).dataset, set()
         while any(writer.poll() is None for writer in writers):
             revision, one, other = reader.read(lambda: (reader.manifest().revision, reader.case("a"), reader.case("b")))
             assert (one.rev, one.tags) == (revision, other.tags)
@@ -91,7 +90,7 @@ async def test_eight_writers_lose_nothing_and_a_reader_never_sees_half(tmp_path)
         assert len(await asyncio.to_thread(crowd)) > 2
         await user.sees("rev 41")
     assert [one.rev for one in team.dataset.revisions()] == list(range(1, 42))
-    assert len({row.text for row in team.dataset.history("a").rows if isinstance(row, Note)}) == 40
+    assert len({row["text"] for row in team.rows("dataset/log/a.jsonl") if row["type"] == "note"}) == 40
     assert (
         "revision 41"
         in team.run("dataset", "update", "a", "--if-rev", "1", "--set", "class=x", "--why", "stale", code=3).err

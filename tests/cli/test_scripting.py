@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from casewright.files.formats.documents import read_document
 from tests.terminal import Terminal
 
 
@@ -26,7 +25,7 @@ def test_the_demos_files_fit_their_schemas_and_mistakes_do_not(demo):
         ("settings", toml("casewright.toml"), {"defaults": {"trails": 2}}),
         ("task-suite", toml("suite.toml"), {"trials_per_arm": 0}),
         ("task", toml("task.toml"), {"state": "done"}),
-        ("prompt-suite", read_document(demo.root / "prompts/routing/suite.yaml"), {"threshold": 2}),
+        ("prompt-suite", demo.yaml("prompts/routing/suite.yaml"), {"threshold": 2}),
         ("proposal", demo.run("dataset", "export").json, {"cases": [{"id": "a"}]}),
     ]:
         validator = schema_of(demo, name)

@@ -8,7 +8,6 @@ import subprocess
 
 import pytest
 
-from casewright.dataset.content import content_of
 from tests.support import Workspace
 
 PEER_PYTHON = os.environ.get("CASEWRIGHT_TEST_PEER_PYTHON")
@@ -28,9 +27,17 @@ CASES = [
 ]
 
 
+def content_of(here, key):
+    """A stored case, less what the dataset keeps about it."""
+    own = ("id", "rev", "status", "source", "questionRev")
+    return {
+        name: value for name, value in json.loads(here.read(f"dataset/cases/{key}.json")).items() if name not in own
+    }
+
+
 def imported(here, name, content):
     report = here.json("dataset", "import", here.write(name, content), "--why", "read")
-    return [content_of(here.dataset.case(key)) for key in report["added"]], report
+    return [content_of(here, key) for key in report["added"]], report
 
 
 def test_promptfoo(here):
@@ -141,9 +148,7 @@ def test_what_goes_out_comes_back_the_same(here, format_, name):
     other.run("init")
     here.run("dataset", "export", "-o", other.root / name, *(["--format", format_] if format_ else []))
     other.run("dataset", "import", name, "--why", "back")
-    assert [content_of(other.dataset.case(key)) for key in "abc"] == [
-        content_of(here.dataset.case(key)) for key in "abc"
-    ]
+    assert [content_of(other, key) for key in "abc"] == [content_of(here, key) for key in "abc"]
 
 
 @pytest.mark.parametrize("format_", ["inspect", "pydantic-evals"])

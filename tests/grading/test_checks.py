@@ -1,33 +1,22 @@
-import asyncio
 import json
 import sys
 
 import pytest
-from pydantic import ValidationError
 
-from casewright.conversations.conversation import Conversation
-from casewright.dataset.case import Case
-from casewright.dataset.content import Content
-from casewright.grading.checks import run_checks
+from casewright import DataError
 from tests.support import SHARED_DATA, needs_shared_data
 
-CASE = Case(id="a", rev=1, status="active", input="q", rubric=(), expected=" Card Arrival ")
+
+def store(here, check, **fields):
+    here.api.apply([{"id": "a", "input": "q", "checks": [check], **fields}], why="a test")
 
 
-def parse(check):
-    return Content(input="q", expected="1", checks=[check]).checks[0]
-
-
-def graded(check, output, folder=None, calls=()):
-    return asyncio.run(
-        run_checks(CASE.replace(checks=(parse(check),)), Conversation(output=output, tool_calls=calls), folder)
-    )
-
-
-def passes(*given, **more):
+def passes(here, check, output, calls=()):
     """None when the check could not be carried out."""
-    grades, error = graded(*given, **more)
-    return None if error else grades["c1"].passed
+    store(here, check, expected=" Card Arrival ")
+    [trial] = here.api.run(lambda _: {"output": output, "tool_calls": list(calls)}).trials
+    assert (trial.output, trial.crashed) == (output, False)
+    return None if trial.error else {"pass": True, "fail": False}[trial.grades["c1"]]
 
 
 @pytest.mark.parametrize(
@@ -62,17 +51,17 @@ def passes(*given, **more):
         ({"type": "one_of", "values": ["yes", "no"]}, "No\n", "yes and no"),
     ],
 )
-def test_each_check_can_pass_and_fail(check, good, bad):
-    assert (passes(check, good), passes(check, bad)) == (True, False)
+def test_each_check_can_pass_and_fail(here, check, good, bad):
+    assert (passes(here, check, good), passes(here, check, bad)) == (True, False)
 
 
-def test_a_runaway_pattern_is_an_error_not_a_grade(monkeypatch):
+def test_a_runaway_pattern_is_an_error_not_a_grade(here, monkeypatch):
     monkeypatch.setattr("casewright.checks.text.MAX_REGEX_SECONDS", 0.01)
-    assert passes({"type": "not_regex", "value": "(a|aa)+$"}, "a" * 80 + "!") is None
+    assert passes(here, {"type": "not_regex", "value": "(a|aa)+$"}, "a" * 80 + "!") is None
 
 
-def test_a_schema_fetches_nothing(server):
-    assert passes({"type": "json_schema", "schema": {"$ref": f"{server.url}/schema"}}, "{}") is None
+def test_a_schema_fetches_nothing(here, server):
+    assert passes(here, {"type": "json_schema", "schema": {"$ref": f"{server.url}/schema"}}, "{}") is None
 
 
 @pytest.mark.parametrize(
@@ -89,10 +78,10 @@ def test_a_schema_fetches_nothing(server):
         ({"never": "Edit"}, False),
     ],
 )
-def test_rules_about_tool_calls(rule, expected):
+def test_rules_about_tool_calls(here, rule, expected):
     made = [("Read", "a.py"), ("Edit", "a.py"), ("Read", "b.py"), ("Bash", "pytest -q")]
     assert (
-        passes({"type": "process"} | rule, "", calls=[{"name": name, "input": {"x": x}} for name, x in made])
+        passes(here, {"type": "process"} | rule, "", calls=[{"name": name, "input": {"x": x}} for name, x in made])
         is expected
     )
 
@@ -110,29 +99,29 @@ def test_rules_about_tool_calls(rule, expected):
         {"type": "python", "function": "no colon"},
     ],
 )
-def test_an_invalid_check_is_refused(check):
-    with pytest.raises(ValidationError):
-        parse(check)
+def test_an_invalid_check_is_refused(here, check):
+    with pytest.raises(DataError, match="checks"):
+        store(here, check, expected="1")
 
 
 @pytest.mark.parametrize(("output", "expected"), [("1", True), ("2", False), ("0", None)])
 def test_a_users_own_check_that_crashes_is_an_error(here, output, expected):
     here.write("mine.py", "def whole(text, expected):\n    return 1 / int(text) == 1, expected\n")
     program = "import json, sys; sys.exit(1 / int(json.load(sys.stdin)['output']) != 1)"
-    assert passes({"type": "python", "function": "mine:whole"}, output, here.root) is expected
-    assert passes({"type": "command", "command": [sys.executable, "-c", program]}, output, here.root) is expected
+    assert passes(here, {"type": "python", "function": "mine:whole"}, output) is expected
+    assert passes(here, {"type": "command", "command": [sys.executable, "-c", program]}, output) is expected
 
 
 @needs_shared_data
-def test_prompt_rails_scores_less_its_faults():
+def test_prompt_rails_scores_less_its_faults(here):
     refused = {2, 4, 8, 19, 27, 29, 30, 54, 56}  # No value, a list, a bad pattern or number, an unknown type.
     empty_output_passed = {11, 25, 36}
     # Case folding, "false" as a string, Chinese words, a last newline, NaN, true as 1, a missing key as null.
     misjudged = {6, 7, 9, 24, 32, 39, 45, 46, 50, 51, 55}
     for number, row in enumerate(json.loads((SHARED_DATA / "prompt-rail/asserts.json").read_text())):
         if number in refused:
-            with pytest.raises(ValidationError if number != 4 else ValueError):
-                parse(row["assert"]).vet(None)  # Prompt Rail's cases have no expected answer to stand for a value.
+            with pytest.raises(DataError):
+                store(here, row["assert"])  # Prompt Rail's cases have no expected answer to stand for a value.
         else:
-            agrees = passes(row["assert"], row["output"]) == bool(row["score"])
+            agrees = passes(here, row["assert"], row["output"]) == bool(row["score"])
             assert agrees != (number in empty_output_passed | misjudged), row

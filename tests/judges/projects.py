@@ -3,9 +3,6 @@
 import json
 import re
 
-from casewright.runs.records import open_run
-from casewright.runs.results import load_results
-
 
 def block(call, name):
     return re.search(rf"<{name}-\w{{10}}>\n(.*?)\n</{name}-", call.text, re.DOTALL)[1]
@@ -37,7 +34,3 @@ def set_up(here, server, count=4, rubric=("It helps.",), bad_every=2):
 
 def run(here, judge="strict", name="first", *more, code=0):
     return here.json("run", "--target", "echo", "--judge", judge, "--name", name, *more, code=code)
-
-
-def results(here, name="first"):
-    return load_results(open_run(here.project, name))

@@ -8,7 +8,9 @@ from casewright.dataset.store.notes import add_notes
 from casewright.judges.splits import part_of
 from casewright.review.grades import Grade, graded
 from casewright.review.queues import QUEUES
-from tests.judges.projects import block, careful, results, run, set_up, system, verdicts
+from casewright.runs.records import open_run
+from casewright.runs.results import load_results
+from tests.judges.projects import block, careful, run, set_up, system, verdicts
 from tests.support import picked
 from tests.tui.driving import aside, piloted, workbench
 
@@ -19,7 +21,12 @@ def lenient(call):
     return verdicts(call, True)
 
 
+def results(here):
+    return load_results(open_run(here.project, "first"))
+
+
 def grade_truly(here, queue, count):
+    """In one write, since `runs grade` takes two commands for each of up to a hundred grades."""
     found = results(here)
     grades = ((one, Grade({"r1": "pass" if "good" in one.preview else "fail"})) for one in QUEUES[queue].waiting(found))
     add_notes(here.dataset, [(one.case, graded(found.run, one, grade, queue)[1]) for one, grade in grades][:count])
@@ -112,7 +119,7 @@ async def test_one_key_corrects_rewords_or_keeps_an_example(here, server, disput
         await user.type(" Very.")
         await user.press("ctrl+s")
     assert len(here.json("judge", "disputes", "first")) == 1
-    assert sum("Very." in one.case.lines["r2"] for one in results(here).trials) == 1
+    assert sum("Very." in one.case.lines["r2"] for one in here.api.load_run("first").trials) == 1
     [kept] = here.rows("judges/strict.examples.jsonl")
     assert (kept["line"], kept["verdict"], kept["reason"]) == ("It is kind.", "fail", "too curt")
     assert [one["fingerprint"] for one in here.json("judge", "ls")] != [results(here).run.header.judge.fingerprint]
@@ -155,7 +162,7 @@ def test_a_line_is_reworded_everywhere_whatever_its_number(here, server):
     run(here)
     assert "Nobody has graded" in here.run("judge", "disputes", "first").out
     here.run("judge", "reword", "first", "a", "r1", "It answers.", "--everywhere")
-    lines = {name: list(case.lines.values()) for name, case in results(here).cases.items()}
+    lines = {one["case"]: [line["text"] for line in one["lines"]] for one in here.trials("first")}
     assert lines == {"a": ["It answers."], "b": ["It is kind.", "It answers."], "c": ["It is kind."]}
 
 

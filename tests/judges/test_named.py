@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.judges.projects import block, careful, results, run, set_up, system, verdicts
+from tests.judges.projects import block, careful, run, set_up, system, verdicts
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +39,7 @@ def test_a_changed_judge_is_never_mixed_with_the_old_one(here, server):
     assert "the judge strict has changed" in here.run("run", "--resume", "first", code=2).err
     server.answer = lambda call: verdicts(call, False)
     here.run("runs", "regrade", "first", code=None)
-    assert {one.outcome for one in results(here).trials} == {"failed"}
+    assert {one["outcome"] for one in here.trials("first")} == {"failed"}
 
 
 def test_a_verdict_quoted_from_an_example_or_missing_is_no_grade(here, server):
@@ -77,7 +77,8 @@ def test_a_panel_votes_and_its_splits_go_to_a_person_first(here, server):
     assert here.json("run", "--target", "echo", "--judge", "three", "--dry-run")["judge_calls"] == 12
     assert run(here, "three")["passed"] == 2
     assert "The panel is split on 1 trial." in here.run("runs", "show", "first").out
-    assert results(here).by_case()["c3"][0].reason("r1").startswith("2 of 3 judges")
+    [line] = next(one["lines"] for one in here.trials("first") if one["case"] == "c3")
+    assert line["automatic"]["reason"].startswith("2 of 3 judges")
     assert [here.json("runs", "grade", "first", "--queue", name)["case"] for name in ("split", "all")] == ["c3"] * 2
     tied = run(here, "two", "tied", code=None)
     assert (tied["passed"], tied["ungraded"], tied["judge_errors"]) == (1, 1, 0)

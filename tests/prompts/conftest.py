@@ -2,8 +2,6 @@ import random
 
 import pytest
 
-from casewright.files.formats.documents import read_document
-
 LABELS = ["red", "green", "blue"]
 
 
@@ -30,7 +28,7 @@ class Loop:
         server.answer = self.answer
         self.test = set()
         self.plan = here.json("prompt", "init", "s", "--prompt", here.write("live.md", "You know red.\n"))
-        suite = read_document(here.root / "prompts/s/suite.yaml")
+        suite = here.yaml("prompts/s/suite.yaml")
         self.test = {case["vars"]["input"] for case in suite["cases"] if case["split"] == "test"}
         self.train = sorted(self.labels.keys() - self.test)
 

@@ -4,10 +4,6 @@ import re
 import pytest
 
 from casewright import Project
-from casewright.files.project import ProjectFolder
-from casewright.runs.records import open_run
-from casewright.traces.review.trace import find_trace
-from casewright.tui.panes.traces.views import listed_row
 from tests.model_server import completion
 from tests.tui.driving import piloted, workbench
 
@@ -271,13 +267,17 @@ def test_promoting_names_the_tools_that_the_case_cannot_offer(here):
     assert "no recorded result: refund." in here.run("traces", "promote", "offered", "a").err
 
 
-def test_a_row_shows_the_recorded_score_until_it_has_a_note(here):
+@piloted
+async def test_a_row_shows_the_recorded_score_until_it_has_a_note(here):
+    async def row():
+        async with workbench(here, "traces") as user:
+            return user.screen.splitlines()[2].strip("│ ")
+
     here.write("scored.jsonl", json.dumps(chat("a", "Hello.") | {"score": 0.25}))
     here.run("traces", "import", "scored.jsonl")
-    batch = open_run(ProjectFolder(here.root), "scored")
-    assert "score 0.25" in listed_row(find_trace(batch, "a"), 78).plain
+    assert "score 0.25" in await row()
     here.run("traces", "note", "scored", "a", "-m", "Curt")
-    assert listed_row(find_trace(batch, "a"), 78).plain.rstrip().endswith("Curt")
+    assert (await row()).endswith("Curt")
 
 
 def test_a_mode_keeps_its_first_spelling(shop):

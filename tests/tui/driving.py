@@ -9,15 +9,6 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key
 
-from casewright.calls.options import CallOptions
-from casewright.dataset.revisions.importer import import_file
-from casewright.dataset.samples.draw import Design
-from casewright.dataset.samples.filters import Filters
-from casewright.dataset.samples.sample import draw_sample
-from casewright.dataset.store.manifest import Mapping
-from casewright.engine.plans.plan import RunOptions, plan_sample
-from casewright.engine.scheduler import execute
-from casewright.engine.worker import RunJob
 from casewright.tui.app import Workbench
 from casewright.tui.dialogs import form
 
@@ -98,8 +89,9 @@ class User:
 
 
 @asynccontextmanager
-async def workbench(here, pane=None, size=(80, 24)):
-    app = Workbench(here.project, pane)
+async def workbench(here, pane=None, size=(80, 24), guided=False):
+    """`guided` opens it as the bare command does."""
+    app = Workbench(here.project, pane, guided=guided)
     async with app.run_test(size=size, notifications=True) as pilot:
         user = User(app, pilot)
         await user.settle()
@@ -107,16 +99,15 @@ async def workbench(here, pane=None, size=(80, 24)):
 
 
 def imported(here, name, text, **mapping):
-    import_file(here.dataset, here.write(name, text), Mapping(**mapping), why="a test")
+    flags = [f"--{flag}={value}" for flag, value in mapping.items()]
+    here.run("dataset", "import", here.write(name, text), *flags, "--why", "a test")
 
 
 def ran(here, name="first"):
-    """A finished run of every case, on a target that repeats its input."""
+    """A finished run of every case, on a target that repeats its input. Returns its name."""
     if not (here.root / "echo.py").exists():
         here.function("echo", "return input")
-    sample = draw_sample(here.dataset, Filters(), Design(by=(), order=("id",)))
-    run = plan_sample(here.dataset, sample, RunOptions(name=name)).start()
-    return aside(execute, [RunJob(run)], CallOptions())[0].run
+    return aside(here.json, "run", "--name", name, "--by", "none", "--order", "id")["run"]
 
 
 def aside(work, *arguments):

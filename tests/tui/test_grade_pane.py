@@ -1,6 +1,5 @@
 import pytest
 
-from casewright.runs.results import load_results
 from tests.support import picked
 from tests.tui.driving import aside, piloted, ran, workbench
 
@@ -20,12 +19,12 @@ def labelled(here):
     return ran(here)
 
 
-def marks(run):
-    return ["".join(mark[0] for mark in one.personal.values()) for one in load_results(run).trials]
+def marks(here, run):
+    return ["".join(line["person"][0] for line in one["lines"] if line["person"]) for one in here.trials(run)]
 
 
-def outcomes(run):
-    return [one.outcome for one in load_results(run).trials]
+def outcomes(here, run):
+    return [one["outcome"] for one in here.trials(run)]
 
 
 @piloted
@@ -33,8 +32,8 @@ async def test_keys_pressed_faster_than_they_are_saved_all_land_in_order(here, r
     async with workbench(here, "grade") as user:
         await user.type("a" + "pfp" + "Sa" + "x")
         assert "all graded" in user.screen
-    assert marks(run) == ["ppp", "pfp", "ipp", ""]
-    assert outcomes(run) == ["passed", "failed", "passed", "void"]
+    assert marks(here, run) == ["ppp", "pfp", "ipp", ""]
+    assert outcomes(here, run) == ["passed", "failed", "passed", "void"]
 
 
 @piloted
@@ -45,29 +44,29 @@ async def test_reopening_continues_on_the_same_line(here, run):
         assert "▶ · r2 is brief" in user.screen
         await user.type("faa")
         assert "question 0" in user.screen
-    assert marks(run) == ["", "ppp", "pfp", "ppp"]
+    assert marks(here, run) == ["", "ppp", "pfp", "ppp"]
 
 
 @piloted
 async def test_undo_restores_the_earlier_grade_even_after_reopening(here, run):
     async with workbench(here, "grade") as user:
         await user.type("pfp[f")
-        assert marks(run)[0] == "ffp"
+        assert marks(here, run)[0] == "ffp"
         await user.press("u")
-        assert marks(run)[0] == "pfp"
+        assert marks(here, run)[0] == "pfp"
     async with workbench(here, "grade") as user:
         await user.press("u", "u")
-    assert marks(run)[0] == "p"
+    assert marks(here, run)[0] == "p"
 
 
 @piloted
 async def test_a_case_with_no_rubric_takes_one_verdict_and_its_check_can_be_overruled(here, labelled):
     async with workbench(here, "grade") as user:
         await user.type("a" + "a" + "jp" + "f")
-        assert outcomes(labelled) == ["passed", "failed", "passed", "failed"]
-        assert all(one.is_graded_by_person for one in load_results(labelled).trials)
+        assert outcomes(here, labelled) == ["passed", "failed", "passed", "failed"]
+        assert picked(here.json("runs", "show", labelled), "trials", "graded_by_person") == [4, 4]
         await user.type("uu")
-    assert outcomes(labelled) == ["passed", "failed", "failed", "ungraded"]
+    assert outcomes(here, labelled) == ["passed", "failed", "failed", "ungraded"]
 
 
 @piloted
@@ -79,8 +78,9 @@ async def test_a_comment_is_stored_beside_the_marks_and_its_mode_can_be_filtered
         await user.press("enter", "g")
         await user.type("/mode:tone")
         assert "question 1" in user.screen
-    note = load_results(run).trials[1].note
-    assert (note.text, note.modes, note.rubric) == ("Curt", ("tone",), {"r1": "fail"})
+    trial = here.trials(run)[1]
+    assert picked(trial, "comment", "modes") == ["Curt", ["tone"]]
+    assert [line["person"] for line in trial["lines"]] == ["fail", None, None]
 
 
 @piloted
@@ -89,7 +89,7 @@ async def test_another_run_can_be_chosen(here, run):
     async with workbench(here, "grade") as user:
         await user.type("Ofir")
         await user.press("enter", "a")
-    assert (marks(run)[0], marks(newer)[0]) == ("ppp", "")
+    assert (marks(here, run)[0], marks(here, newer)[0]) == ("ppp", "")
 
 
 @piloted
@@ -99,7 +99,7 @@ async def test_a_grade_given_elsewhere_appears_without_moving_the_cursor(here, r
         here.run("runs", "grade", "first", "case3", "--verdict", "wrong")
         await user.sees("1 wrong")
         await user.press("f")
-    assert marks(run)[0] == "pf"
+    assert marks(here, run)[0] == "pf"
 
 
 @piloted
@@ -109,7 +109,7 @@ async def test_a_grade_that_cannot_be_saved_is_reported_and_taken_back(here, run
         await user.press("a")
         assert "was not saved" in user.told
         await user.sees("0 of 4")
-    assert marks(run) == [""] * 4
+    assert marks(here, run) == [""] * 4
 
 
 @piloted
@@ -143,7 +143,7 @@ async def test_a_wrong_expected_answer_is_fixed_while_grading(here, labelled):
         await user.press("enter")
         await user.sees("check\xa0✓")
     assert (here.dataset.case("b").expected, here.dataset.revisions()[-1].why) == ("b", "The label was wrong")
-    assert outcomes(labelled) == ["passed", "passed", "failed", "ungraded"]
+    assert outcomes(here, labelled) == ["passed", "passed", "failed", "ungraded"]
 
 
 @piloted
@@ -160,7 +160,7 @@ async def test_a_suspect_line_is_listed_until_it_is_settled(here, run):
         await user.press("p", "e", "tab", "end", "!", "ctrl+s")
         await user.sees("is kind!")
     assert suspects() == []
-    assert marks(run)[1:3] == ["ppp", "pp"]
+    assert marks(here, run)[1:3] == ["ppp", "pp"]
 
 
 @piloted
@@ -187,7 +187,7 @@ async def test_undo_after_a_fix_takes_back_the_fix_and_no_grade(here, run):
         await user.sees("is kind!")
         await user.press("u")
         assert "is kind!" not in user.screen
-    assert (here.dataset.case("case1").rubric[0].text, marks(run)[0]) == ("is kind", "ppp")
+    assert (here.dataset.case("case1").rubric[0].text, marks(here, run)[0]) == ("is kind", "ppp")
 
 
 def test_a_regrade_says_how_many_grades_will_lapse(here, run):

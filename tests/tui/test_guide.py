@@ -1,9 +1,6 @@
-from contextlib import asynccontextmanager
-
 import pytest
 
-from casewright.tui.app import Workbench
-from tests.tui.driving import User, imported, piloted, workbench
+from tests.tui.driving import imported, piloted, workbench
 
 CAPITALS = "question,answer\nFrance?,Paris\nPeru?,Lima\n"
 
@@ -14,26 +11,17 @@ def provider(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
 
 
-@asynccontextmanager
-async def opened(here):
-    """As the bare command opens it."""
-    app = Workbench(here.project, guided=True)
-    async with app.run_test(size=(80, 24), notifications=True) as pilot:
-        await (user := User(app, pilot)).settle()
-        yield user
-
-
 @piloted
-async def test_an_empty_project_is_led_to_a_graded_run_across_two_sittings(here):
+async def test_an_empty_project_is_led_to_a_graded_run_across_two_visits(here):
     here.write("capitals.csv", CAPITALS)
-    async with opened(here) as user:
+    async with workbench(here, guided=True) as user:
         await user.type("absent.csv")
         await user.press("enter")
         await user.sees("no such file")
         await user.press("down", "enter")
         await user.sees("equals the expected answer")
         await user.press("enter", "escape")
-    async with opened(here) as user:
+    async with workbench(here, guided=True) as user:
         await user.sees("Step 3 of 5")
         await user.type("openai/small")
         await user.press("enter", "enter")
@@ -42,14 +30,14 @@ async def test_an_empty_project_is_led_to_a_graded_run_across_two_sittings(here)
         await user.sees("Next, press")
         assert type(user.pane).__name__ == "RunsPane"
     assert [(run["passed"], run["failed"]) for run in here.json("runs", "ls")] == [(1, 1)]
-    async with opened(here) as user:
+    async with workbench(here, guided=True) as user:
         assert "Step" not in user.screen
 
 
 @piloted
 async def test_cases_that_came_another_way_get_the_guide_only_on_request(here):
     imported(here, "capitals.csv", CAPITALS)
-    async with opened(here) as user:
+    async with workbench(here, guided=True) as user:
         assert "Step" not in user.screen
         await user.press("W")
         await user.sees("What should answer the cases?")

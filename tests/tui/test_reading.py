@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from casewright.runs.results import load_results
 from casewright.tui.display import wrapped
 from casewright.tui.views.rendering import rendered
 from tests.support import wait_for
@@ -50,7 +49,7 @@ async def test_tool_calls_unfold_and_one_key_shows_the_raw_text(here):
 async def test_zooming_keeps_the_place_in_an_output_and_grades_nothing_unseen(here):
     here.apply([{"id": "a", "input": "q", "rubric": ["is kind"]}])
     here.program("echo", "for n in range(400): print(f'line{n}', 'word ' * 12)")
-    run = ran(here)
+    ran(here)
     async with workbench(here, "grade") as user:
         await user.press("tab", "g")
         await user.type("j" * 82)
@@ -58,7 +57,8 @@ async def test_zooming_keeps_the_place_in_an_output_and_grades_nothing_unseen(he
             assert re.search(r"line\d+", user.screen)[0] == "line40"
             await user.press(key)
         await user.press("+", "p")
-        assert ("is kind" in user.screen, load_results(run).trials[0].note) == (True, None)
+        assert "is kind" in user.screen
+        assert [row for row in here.json("dataset", "log") if row["type"] == "note"] == []
 
 
 @piloted

@@ -1,14 +1,11 @@
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
-from casewright.dataset.samples.sample import FORMATS, saved_ids
-from casewright.runs.records import list_runs
-from casewright.runs.results import load_results
-from casewright.settings import load_settings
 from tests.tui.driving import piloted, workbench
 
 
@@ -16,6 +13,10 @@ from tests.tui.driving import piloted, workbench
 def dozen(here):
     here.apply([{"id": f"{name}{n}", "class": name, "input": f"{name} {n}"} for name in "abc" for n in range(4)])
     return here
+
+
+def targets(here):
+    return {one["name"]: one for one in here.json("targets", "ls")}
 
 
 @piloted
@@ -28,7 +29,7 @@ async def test_the_saved_the_exported_and_the_copied_sample_are_the_same(dozen):
         await user.press("ctrl+s", *"four")
         await user.press("enter", "w", "enter")
         command = shlex.split(user.app.clipboard)
-    ids = saved_ids(dozen.project, "four")
+    ids = json.loads(dozen.read("samples/four.json"))["ids"]
     assert sorted(key[0] for key in ids) == list("aaab")
     assert [one["id"] for one in json.loads(dozen.read("sample.json"))["batch"]] == ids
     assert dozen.json(*command[1:], "--format", "json")["ids"] == ids
@@ -53,13 +54,13 @@ async def test_a_first_run_adds_a_target_states_its_calls_and_opens_for_grading(
         await user.type(f"{sys.executable} bot.py")
         await user.press("enter")
         await user.sees("would make 3 calls")
-        assert not list_runs(dozen.project)
+        assert not dozen.json("runs", "ls")
         await user.press("enter")
         await user.sees("an answer")
         await user.press("p", "f")
-    assert load_settings(dozen.project).targets["bot"].command == (sys.executable, "bot.py")
-    [run] = list_runs(dozen.project)
-    assert [one.outcome for one in load_results(run).trials] == ["passed", "failed", "ungraded"]
+    assert targets(dozen)["bot"]["command"] == [sys.executable, "bot.py"]
+    [run] = dozen.json("runs", "ls")
+    assert [one["outcome"] for one in dozen.trials(run["run"])] == ["passed", "failed", "ungraded"]
 
 
 @piloted
@@ -72,7 +73,7 @@ async def test_a_cancelled_run_keeps_its_finished_trials(dozen):
         await user.sees("1/3")
         await user.press("ctrl+x")
         assert "1 trial kept" in user.told
-    assert len(load_results(list_runs(dozen.project)[0]).trials) == 1
+    assert len(dozen.trials(dozen.json("runs", "ls")[0]["run"])) == 1
 
 
 @piloted
@@ -84,8 +85,8 @@ async def test_a_model_can_be_the_first_target_and_nothing_runs_unconfirmed(doze
         await user.press("enter")
         await user.sees("Run 12 cases")
         await user.press("escape")
-    assert load_settings(dozen.project).targets["model"].model == "small"
-    assert not list_runs(dozen.project)
+    assert targets(dozen)["model"]["model"] == "small"
+    assert not dozen.json("runs", "ls")
 
 
 @piloted
@@ -94,7 +95,8 @@ async def test_an_export_follows_the_files_ending_and_says_what_another_tool_wil
     async with workbench(here, "sample") as user:
         await user.press("w", "ctrl+u", *"~/out.csv", "enter")
         assert (Path.home() / "out.csv").read_text("utf-8-sig").startswith('"id","input"')
-        await user.press("w", "tab", *["right"] * (list(FORMATS).index("inspect") + 1), "enter")
+        formats = re.search(r"--format \[(.*?)\]", here.run("dataset", "sample", "--help").out)[1].split("|")
+        await user.press("w", "tab", *["right"] * (formats.index("inspect") + 1), "enter")
         await user.sees("Kept only as metadata in 1 case")
         await user.press("w", "enter")
         await user.sees("✗ sample.json: already exists")
