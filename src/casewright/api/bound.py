@@ -37,7 +37,7 @@ class BoundOperation:
             raise UsageError(str(error), place=self._operation.name, remedy=remedy) from None
         here = Context(self._root, as_json=True)
         with listening(lambda omission: here.warn(str(omission))):
-            answer = wait_for(lambda _: self._operation(here, given), here.stop)
+            answer = wait_for(lambda: self._operation(here, given), here.stop)
         data = answer.to_json()
         return Output(
             data=data.decode() if isinstance(data, bytes) else json.loads(json_line(data)),

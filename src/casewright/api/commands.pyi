@@ -250,14 +250,16 @@ class _Dataset:
         *ids: str,
         kind: Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation'] | None = None,
         run: str | None = None,
-        dry_run: bool | None = False,
         message: str | None = '',
         verdict: Literal['right', 'wrong', 'void'] | None = None,
         rubric: Sequence[str] | str | None = ...,
         mode: Sequence[str] | str | None = ...,
         trial: int | None = None,
+        dry_run: bool | None = False,
     ) -> Output:
         """Leave a note or a verdict on cases.
+
+        For example: casewright dataset note late-order --verdict wrong -m \"No refund is offered.\"
 
         It is about the case as it is now, or as it was at @REV, or as the named run saw it."""
 
@@ -437,6 +439,8 @@ class _Runs:
         trial: int | None = None,
     ) -> Output:
         """Grade a trial, line by line or as a whole. Your grade outranks a check's or a judge's.
+
+        For example: casewright runs grade first late-order --rubric r1=pass,r2=fail -m \"No refund is offered.\"
 
         Without a CASE it takes the next trial of a queue, and without a grade it only shows that trial."""
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,18 @@ from casewright.api import results, threads
 from casewright.api.commands import Commands
 from casewright.api.results import Comparison, Revision, Run, Verdict
 from casewright.base.errors import UsageError
-from casewright.calls.budget import Budget
-from casewright.calls.options import CallOptions
 from casewright.dataset.case import Case
-from casewright.dataset.revisions.edits import Edit, set_status, update_cases
-from casewright.dataset.revisions.proposals import apply_cases, parse_proposal
+from casewright.dataset.revisions.edits import Edit
 from casewright.dataset.samples.draw import Design, parse_names
 from casewright.dataset.samples.filters import parse_query
 from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.store.dataset import Dataset
-from casewright.engine.plans.plan import RunOptions, plan_cases
-from casewright.engine.scheduler import execute
-from casewright.engine.worker import RunJob
 from casewright.gate.stored import gate_runs
+from casewright.operations.answers import Table
+from casewright.operations.context import Context
+from casewright.operations.dataset import edits, imports
+from casewright.operations.runs import execution, records
 from casewright.results.figures.comparison import compare
-from casewright.runs.names import remove_runs, rename_run
 from casewright.runs.origins import FromDataset
 from casewright.runs.records import open_run, run_names
 from casewright.runs.results import Results, load_results
@@ -41,6 +38,16 @@ def open_project(folder: str | PathLike[str] = ".") -> "Project":
 
 # Not `warnings.warn`, which a caller's filter may turn into an error.
 _log = logging.getLogger("casewright")
+
+
+class _LoggingContext(Context):
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__(dataset.project.root)
+        self.project, self.dataset = dataset.project, dataset
+
+    def warn(self, message: str | Table) -> None:
+        if isinstance(message, str):
+            _log.warning(message)
 
 
 class _DrawnCases(list[Case]):
@@ -84,19 +91,19 @@ class Project:
     def apply(self, cases: Iterable[Mapping[str, Any]], *, why: str) -> Revision:
         """Add cases, or replace them whole, each given as in a proposal. Other cases stay as they are."""
         given = [dict(one) if isinstance(one, Mapping) else one for one in cases]
-        proposed = parse_proposal(given, "apply", self._dataset)
-        return results.revision_from(apply_cases(self._dataset, proposed, self.root / "apply", why=why))
+        return results.revision_from(imports.apply_given(self._here(), given, why=why).value)
 
     def update(self, case: Case | str, fields: Mapping[str, Any], *, why: str) -> Revision:
         """Set whole fields; None clears one. Given a `Case`, it is refused if that has been revised since."""
         seen = [case] if isinstance(case, Case) else []
-        return results.revision_from(update_cases(self._dataset, [_id(case)], Edit(fields), why=why, seen=seen))
+        answer = edits.update_fields(self._here(), [_id(case)], Edit(fields), why=why, seen=seen)
+        return results.revision_from(answer.value)
 
     def retire(self, *cases: Case | str, why: str) -> Revision:
-        return results.revision_from(set_status(self._dataset, list(map(_id, cases)), "retired", why=why))
+        return results.revision_from(edits.retire(self._here(), *map(_id, cases), why=why).value)
 
     def restore(self, *cases: Case | str, why: str) -> Revision:
-        return results.revision_from(set_status(self._dataset, list(map(_id, cases)), "active", why=why))
+        return results.revision_from(edits.restore(self._here(), *map(_id, cases), why=why).value)
 
     def run(
         self,
@@ -111,8 +118,9 @@ class Project:
         max_calls: int | None = None,
     ) -> Run:
         """Run a function, or a target named in casewright.toml, on these cases or on every active one."""
-        options = RunOptions(prompt=self._path(prompt), judge=judge, trials=trials, name=name)
-        return threads.wait_for(self._start(_given(target), cases, options, concurrency, max_calls))
+        here, limits = self._here(), {"concurrency": concurrency, "max_calls": max_calls}
+        work = self._runner(here, _given(target), cases, name=name, prompt=prompt, judge=judge, trials=trials, **limits)
+        return _run_from(threads.wait_for(work, here.stop))
 
     async def run_async(
         self,
@@ -127,52 +135,31 @@ class Project:
         max_calls: int | None = None,
     ) -> Run:
         """As `run`, but the caller's event loop goes on, and an async target runs on it."""
-        options, given = RunOptions(prompt=self._path(prompt), judge=judge, trials=trials, name=name), _given(target)
+        here, limits, given = self._here(), {"concurrency": concurrency, "max_calls": max_calls}, _given(target)
         if isinstance(given, GivenFunction):
             given = given.replace(call=threads.on_this_loop(given.call))
-        return await threads.await_work(self._start(given, cases, options, concurrency, max_calls))
+        work = self._runner(here, given, cases, name=name, prompt=prompt, judge=judge, trials=trials, **limits)
+        return _run_from(await threads.await_work(work, here.stop))
 
     def resume(self, run: Run | str, function: Callable[..., Any] | None = None) -> Run:
         """Make a run's missing and void trials. A run of a function needs that function again."""
-        stored, given = open_run(self._dataset.project, _name(run)), function and GivenFunction.of(function)
-        wanted = GivenFunction.named_in(stored.header.arm.settings)
-        if wanted != (given and given.function):
-            cause = f"{stored.name} is a run of {wanted or stored.header.arm.target}"
-            raise UsageError(cause, remedy="Pass that function." if wanted else "Leave the function out.")
-        return results.run_from(
-            threads.wait_for(
-                lambda stop: execute([RunJob(stored, given)], CallOptions(stop=stop, warn=_log.warning))[0]
-            )
-        )
+        here, given = self._here(), None if function is None else GivenFunction.of(function)
+        return _run_from(threads.wait_for(partial(execution.resume_run, here, _name(run), given), here.stop))
 
-    def _start(
-        self,
-        target: GivenFunction | str,
-        cases: Sequence[Case | str] | None,
-        options: RunOptions,
-        concurrency: int | None,
-        max_calls: int | None,
-    ) -> threads.Stoppable[Run]:
-        dataset, call_options = self._dataset, CallOptions(Budget(max_calls), concurrency, warn=_log.warning)
-        for what, number in (("trials", options.trials), ("concurrency", concurrency)):
-            if number is not None and number < 1:
-                raise UsageError(f"{what} cannot be {number}", remedy="Use 1 or more.")
+    def _runner(
+        self, here: Context, target: GivenFunction | str, cases: Sequence[Case | str] | None, **flags: Any
+    ) -> Callable[[], execution.Ran]:
+        dataset = self._dataset
         # The stored versions are run, so that every grade is about a question that the dataset has held.
         given_cases = (case if isinstance(case, Case) else self.case(_id(case)) for case in cases or ())
         pinned = {case.id: dataset.at_revision(case.id, case.rev) for case in given_cases}
         chosen = self.cases() if cases is None else list(pinned.values())
         origin = FromDataset(revision=dataset.read(dataset.manifest).revision)
         origin = cases.origin if isinstance(cases, _DrawnCases) else origin
-        plan = plan_cases(dataset.project, chosen, target, options, origin, call_options)
-        for warning in plan.warnings:
-            _log.warning(warning)
-        given = None if isinstance(target, str) else target
-        return lambda stop: results.run_from(
-            execute([RunJob(plan.start(), given)], replace(call_options, stop=stop))[0]
-        )
+        return partial(execution.run_cases, here, target, chosen, origin, **flags)
 
-    def _path(self, given: str | PathLike[str] | None) -> Path | None:
-        return None if given is None else self.root / given
+    def _here(self) -> Context:
+        return _LoggingContext(self._dataset)
 
     def runs(self) -> list[str]:
         return run_names(self._dataset.project)
@@ -183,11 +170,11 @@ class Project:
 
     def rename_run(self, run: Run | str, name: str) -> None:
         """The notes that name it follow."""
-        rename_run(self._dataset, _name(run), name)
+        records.rename(self._here(), _name(run), name)
 
     def remove_runs(self, *runs: Run | str, force: bool = False) -> None:
         """Without `force`, it is refused if people have graded one of them, or a suite rests on it."""
-        remove_runs(self._dataset, list(map(_name, runs)), force=force)
+        records.remove(self._here(), *map(_name, runs), force=force)
 
     def compare(self, base: Run | str, candidate: Run | str) -> Comparison:
         """The paired difference, on the questions that both runs saw."""
@@ -199,6 +186,11 @@ class Project:
 
     def _results(self, run: Run | str) -> Results:
         return load_results(open_run(self._dataset.project, _name(run)))
+
+
+def _run_from(answer: execution.Ran) -> Run:
+    assert answer.value, "only a dry run has no report"
+    return results.run_from(answer.value.results)
 
 
 def _given(target: TargetOrFunction) -> GivenFunction | str:

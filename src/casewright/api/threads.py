@@ -11,15 +11,13 @@ from typing import Any, TypeVar
 from casewright.base.workers import SECONDS_BETWEEN_LOOKS
 
 T = TypeVar("T")
-Stoppable = Callable[[threading.Event], T]
-"""It ends soon after the event is set."""
 
 
-def wait_for(work: Stoppable[T], stop: threading.Event | None = None) -> T:
-    stop = stop or threading.Event()
+def wait_for(work: Callable[[], T], stop: threading.Event) -> T:
+    """The work ends soon after `stop` is set."""
     with ThreadPoolExecutor(1) as pool:
         try:
-            working = pool.submit(work, stop)
+            working = pool.submit(work)
             while not working.done():  # A wait with no timeout can sleep through Ctrl-C.
                 wait([working], SECONDS_BETWEEN_LOOKS)
             return working.result()
@@ -27,9 +25,8 @@ def wait_for(work: Stoppable[T], stop: threading.Event | None = None) -> T:
             stop.set()
 
 
-async def await_work(work: Stoppable[T]) -> T:
-    stop = threading.Event()
-    working = asyncio.ensure_future(asyncio.to_thread(work, stop))
+async def await_work(work: Callable[[], T], stop: threading.Event) -> T:
+    working = asyncio.ensure_future(asyncio.to_thread(work))
     try:
         return await asyncio.shield(working)
     finally:

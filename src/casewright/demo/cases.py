@@ -7,10 +7,11 @@ from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.revisions.proposals import apply_proposal
 from casewright.dataset.revisions.resolve_drift import ignore_sections
 from casewright.dataset.store.dataset import Dataset
+from casewright.dataset.store.history import NoteKind
 from casewright.dataset.store.manifest import Mapping
-from casewright.dataset.store.notes import Remark, note_cases
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import read_text, write_atomic
+from casewright.review.grades import Grade, note_cases
 from casewright.sources.anchors import Anchor
 
 SPECIFICATION = "SPECIFICATION.md"
@@ -121,13 +122,13 @@ def _add_routing(dataset: Dataset) -> None:
 
 
 def _leave_notes(dataset: Dataset, ids: dict[str, str]) -> None:
-    remarks = {
-        "Delivery abroad": Remark("A good reply has to know that Norway is not in the EU.", kind="difficult"),
-        "Haggling": Remark("Saying nothing useful would pass both lines.", kind="rubric-suspect"),
-        "Cancel after dispatch": Remark("Read this beside Cancel before dispatch: similar words, opposite answers."),
+    notes: dict[str, tuple[NoteKind | None, str]] = {
+        "Delivery abroad": ("difficult", "A good reply has to know that Norway is not in the EU."),
+        "Haggling": ("rubric-suspect", "Saying nothing useful would pass both lines."),
+        "Cancel after dispatch": (None, "Read this beside Cancel before dispatch: similar words, opposite answers."),
     }
-    for heading, remark in remarks.items():
-        note_cases(dataset, [ids[heading]], remark)
+    for heading, (kind, text) in notes.items():
+        note_cases(dataset, [ids[heading]], Grade(comment=text), kind=kind)
 
 
 def edit_specification(project: ProjectFolder) -> None:

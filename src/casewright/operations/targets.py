@@ -10,7 +10,7 @@ from casewright.base.flags import Flag
 from casewright.operations.answers import Answer, Table
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.settings import add_target, remove_target
+from casewright.settings import add_target, remove_target, set_default
 from casewright.targets.command import OutputForm
 from casewright.targets.kinds import TARGETS
 from casewright.targets.models.shorthands import FORMS, shorthand
@@ -120,3 +120,10 @@ def remove(here: Context, name: Annotated[str, Flag(offers="targets")]) -> Answe
     """Take a target out of casewright.toml. Its runs stay."""
     remove_target(here.project, name)
     return Answer(None, {"removed": name}, [f"Removed {name}."])
+
+
+def use_model(here: Context, name: str) -> None:
+    """Make a model that needs no settings the default target."""
+    if not shorthand(name):
+        raise UsageError(f"{name!r} does not name a provider and its model", remedy=f"Write it as {FORMS}.")
+    set_default(here.project, "target", name)

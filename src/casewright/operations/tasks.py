@@ -9,6 +9,7 @@ from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.calls.repositories import OWN_ORIGIN
 from casewright.files import git
+from casewright.files.storage.files import rewrite
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong
 from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
@@ -133,3 +134,8 @@ def describe_results(task_results: TaskResults) -> Iterator[Passage]:
         yield f"No verdict, since trials broke: {fault}\nThe same command tries them again."
     else:
         yield "No verdict yet. Grade the criteria in the workbench, then repeat this command."
+
+
+def save_edited(file: Path, text: str) -> None:
+    """Keep what the user wrote in their editor. It may be unreadable, which `task ls` then says."""
+    rewrite(file, text)

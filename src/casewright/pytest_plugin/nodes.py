@@ -77,7 +77,7 @@ class EvalTests(pytest.Collector):
         plans = plan_arms(self.here.dataset, self.named.sample, arms, call_options)
         chosen = [case for case in self.named.cases if case.id in cases]
         runs = [replace(plan, cases=chosen).start() for label, plan in plans.items() if label in labels]
-        wait_for(lambda _: execute([RunJob(run) for run in runs], call_options), self.here.stop)
+        wait_for(lambda: execute([RunJob(run) for run in runs], call_options), self.here.stop)
         return runs
 
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 from casewright.base.errors import UsageError, choices
+from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Comment, Mark, Note, NoteKind, NoteVerdict, trial_notes
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
-from casewright.dataset.store.notes import Remark, add_notes, note_cases, note_on
+from casewright.dataset.store.notes import add_notes
+from casewright.files import authors
 from casewright.files.authors import Author, current_author
 from casewright.files.formats.jsonl import Appender
 from casewright.files.storage.locks import locked
@@ -76,6 +80,29 @@ class Grade:
         return replace(self, comment=more.comment or self.comment, step=more.step or self.step).comments
 
 
+def note_on(case: Case, grade: Grade, kind: NoteKind | None = None, **about: Any) -> Note:
+    """The grade as it is stored, not yet signed. `about` has more of the note's fields, such as its run and trial."""
+    case.require_lines(grade.marks, case.lines)
+    checks = case.numbered_checks
+    usual: NoteKind = "graded" if grade.verdict or grade.marks else "observation"
+    return Note(
+        type="note",
+        at=authors.now(),
+        by=Author(),
+        kind=kind or ("rubric-suspect" if "invalid" in grade.marks.values() else usual),
+        case_rev=case.rev,
+        fingerprint=case.fingerprint,
+        verdict=grade.verdict,
+        rubric={line_id: mark for line_id, mark in grade.marks.items() if line_id not in checks},
+        checks={line_id: mark for line_id, mark in grade.marks.items() if line_id in checks},
+        text=grade.comment,
+        modes=tuple(grade.modes),
+        step=grade.step,
+        more=grade.more,
+        **about,
+    )
+
+
 def _contributions(notes: Iterable[Note]) -> list[tuple[str, Grade]]:
     """Who gave what, oldest first. Each note holds all that counted then, of which only the new is its writer's."""
     found, before = list[tuple[str, Grade]](), Grade()
@@ -115,12 +142,12 @@ def _of_others(result: Result, person: str) -> Grade:
 def clear_grade(run: StoredRun, result: Result) -> Result:
     """Take back all that this person has said of a trial. What others have said counts again."""
     others = _of_others(result, current_author(run.project.root).user or UNNAMED)
-    _, remark = graded(run, result, others)
-    return _stored(run, result, replace(remark, withdraws=True, kept=tuple(others.marks)))
+    _, note = graded(run, result, others)
+    return _stored(run, result, note.replace(withdraws=True, kept=tuple(others.marks)))
 
 
-def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = None) -> tuple[Result, Remark]:
-    """The result with this grade, and the remark that stores it. Nothing is written."""
+def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = None) -> tuple[Result, Note]:
+    """The result with this grade, and the note that stores it. Nothing is written."""
     if result.void and (grade.marks or grade.verdict not in (None, "void")):
         remedy = f"Try it again with `casewright run --resume {run.name}`."
         raise UsageError(
@@ -129,13 +156,9 @@ def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = Non
     earlier = Grade.of(result)
     same = [line for line, mark in grade.marks.items() if earlier.marks.get(line) == mark]
     same += [VERDICT] if grade.verdict and grade.verdict == earlier.verdict else []
-    remark = Remark(
-        text=grade.comment,
-        verdict=grade.verdict,
-        marks=grade.marks,
-        modes=grade.modes,
-        step=grade.step,
-        more=grade.more,
+    note_of = partial(
+        note_on,
+        result.case,
         run=run.name,
         trial=result.trial,
         attempt=result.attempt,
@@ -144,53 +167,64 @@ def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = Non
         settles=queue == CONTESTED,
         overall=grade.verdict is not None,
     )
-    note = note_on(result.case, remark, Author())
+    note = note_of(grade)
     after = replace(result, note=note, notes=(*result.notes, note) if note.settles else result.notes)
     if not grade.verdict and (after.is_graded_by_person or "fail" in grade.marks.values()):
-        remark = replace(remark, verdict=VERDICTS.get(after.outcome))
-    return after, remark
+        note = note_of(replace(grade, verdict=VERDICTS.get(after.outcome)))
+    return after, note
 
 
 def save_grade(
     run: StoredRun, result: Result, grade: Grade, *, queue: str | None = None, kind: NoteKind | None = None
 ) -> Result:
     """Replace what the person has said of this trial. It is on disk when this returns."""
-    _, remark = graded(run, result, grade, queue)
+    _, note = graded(run, result, grade, queue)
     if result.notes and not grade.given and grade != Grade():
         person = current_author(run.project.root).user or UNNAMED
         if grade == _of_others(result, person):  # An undo has gone back to what others had said.
-            remark = replace(remark, withdraws=True, kept=tuple(grade.marks))
-    return _stored(run, result, replace(remark, kind=kind))
+            note = note.replace(withdraws=True, kept=tuple(grade.marks))
+    return _stored(run, result, note.replace(kind=kind or note.kind))
 
 
-def _stored(run: StoredRun, result: Result, remark: Remark) -> Result:
+def _stored(run: StoredRun, result: Result, note: Note) -> Result:
+    """The one place that writes a trial's grade: to the run if its cases are its own, or else to the case's log."""
     if run.header.origin.has_own_cases:
-        note = note_on(result.case, remark, current_author(run.project.root))
+        note = note.replace(by=current_author(run.project.root))
         with locked(run.folder / ".notes.lock", wait=SECONDS_TO_WAIT), Appender(run.folder / NOTES) as notes:
             notes.add(note.to_line())
     else:
-        [note] = add_notes(Dataset(run.project), [(result.case, remark)])
+        [note] = add_notes(Dataset(run.project), [(result.case, note)])
     return replace(result, note=note, notes=(*result.notes, note))
 
 
-def note_in_run(dataset: Dataset, references: Sequence[str], remark: Remark, *, dry_run: bool = False) -> list[Note]:
-    """Note cases as the remark's run saw them, so that an old output is never held against a new rubric."""
-    if remark.run not in run_names(dataset.project):
-        return note_cases(dataset, references, remark, dry_run=dry_run)  # A run that was made elsewhere.
-    remark.require_substance()
-    results = load_results(open_run(dataset.project, remark.run))
-    _require_dataset_run(results.run)
-    grade = Grade(remark.marks, remark.verdict, remark.text, remark.modes)
-    names_a_trial = (remark.trial or results.run.header.trials == 1) and grade != Grade(comment=remark.text)
-    remarks = []
-    for reference in dict.fromkeys(references):
-        if reference in results.cases and names_a_trial:
-            result = find_result(results, reference, remark.trial)
+def note_cases(
+    dataset: Dataset,
+    references: Sequence[str],
+    grade: Grade,
+    *,
+    kind: NoteKind | None = None,
+    run: str | None = None,
+    trial: int | None = None,
+    dry_run: bool = False,
+) -> list[Note]:
+    """Note each `id` or `id@revision`, as the run saw it, so that an old output is never held against a new rubric."""
+    if not (grade.comment.strip() or grade.verdict or grade.marks or grade.modes):
+        raise UsageError("the note says nothing", remedy='Add -m "text", or a --verdict.')
+    results = None  # A run that was made elsewhere is only named.
+    if run and run in run_names(dataset.project):
+        results = load_results(open_run(dataset.project, run))
+        _require_dataset_run(results.run)
+
+    def noted(reference: str) -> tuple[Case, Note]:
+        seen = results.cases.get(reference) if results else None
+        if results and seen and (trial or results.run.header.trials == 1) and grade != Grade(comment=grade.comment):
+            result = find_result(results, reference, trial)
             _, tied = graded(results.run, result, Grade.of(result).plus(grade))
-            remarks.append((result.case, replace(tied, kind=remark.kind)))
-        else:
-            remarks.append((results.cases.get(reference) or dataset.version(reference), remark))
-    return add_notes(dataset, remarks, dry_run=dry_run)
+            return result.case, tied.replace(kind=kind or tied.kind)
+        case = seen or dataset.version(reference)
+        return case, note_on(case, grade, kind, run=run, trial=trial)
+
+    return add_notes(dataset, dataset.read(lambda: list(map(noted, dict.fromkeys(references)))), dry_run=dry_run)
 
 
 def find_result(results: Results, case_id: str, trial: int | None) -> Result:
@@ -212,20 +246,20 @@ def record_verdicts(results: Results, *, dry_run: bool = False) -> dict[str, Not
     """Note each case's verdict, so that `--verdict` can draw it. Recording twice adds nothing."""
     run, dataset = results.run, Dataset(results.run.project)
     _require_dataset_run(run)
-    remarks = []
+    attempt, notes = f"run-{run.header.id}", []
     for case_id, trials in results.by_case().items():
-        case, remark = results.cases[case_id], _automatic_remark(run, trials)
-        if remark is None or not dataset.find(case_id):
+        case, grade = results.cases[case_id], _automatic_grade(trials)
+        if grade is None or not dataset.find(case_id):
             continue
-        earlier = [note for note in trial_notes(dataset.folder, case_id) if note.attempt == remark.attempt]
+        earlier = [note for note in trial_notes(dataset.folder, case_id) if note.attempt == attempt]
         said = [(note.fingerprint, note.verdict, note.text) for note in earlier[-1:]]
-        if said != [(case.fingerprint, remark.verdict, remark.text)]:
-            remarks.append((case, remark))
-    add_notes(dataset, remarks, dry_run=dry_run)
-    return {case.id: remark.verdict for case, remark in remarks if remark.verdict}
+        if said != [(case.fingerprint, grade.verdict, grade.comment)]:
+            notes.append((case, note_on(case, grade, run=run.name, attempt=attempt, automatic=True)))
+    add_notes(dataset, notes, dry_run=dry_run)
+    return {case.id: note.verdict for case, note in notes if note.verdict}
 
 
-def _automatic_remark(run: StoredRun, trials: list[Result]) -> Remark | None:
+def _automatic_grade(trials: list[Result]) -> Grade | None:
     """A case is wrong if any of its trials failed. None when it is ungraded, or a person has graded it all."""
     if all(result.is_graded_by_person for result in trials):
         return None
@@ -233,13 +267,10 @@ def _automatic_remark(run: StoredRun, trials: list[Result]) -> Remark | None:
     if telling.outcome == "ungraded":
         return None
     passed = sum(result.outcome == "passed" for result in trials)
-    return Remark(
-        text=telling.void or f"{passed} of {len(trials)} trials passed",
+    return Grade(
+        comment=telling.void or f"{passed} of {len(trials)} trials passed",
         verdict=VERDICTS[telling.outcome],
         marks={line: mark for line, mark in telling.marks.items() if mark != "invalid"},
-        run=run.name,
-        attempt=f"run-{run.header.id}",
-        automatic=True,
     )
 
 

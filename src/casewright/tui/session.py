@@ -12,10 +12,11 @@ from textual.message import Message
 from textual.screen import Screen
 
 from casewright.base.errors import UnfinishedError, UsageError, explain
-from casewright.dataset.revisions.edits import undo_revision
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.dataset import Dataset
 from casewright.files.project import ProjectFolder
+from casewright.operations.context import Context
+from casewright.operations.dataset import edits
 from casewright.tui.keys import keys_of, spelt
 from casewright.tui.snapshot import Snapshot, Watcher
 from casewright.tui.work import Failure, Job, Work, spawn
@@ -127,8 +128,8 @@ class Session:
         if report.changes:
             lists = report.lists | {"kept for the new text": report.refreshed}
             said = ", ".join(f"{len(ids):,} {name}" for name, ids in lists.items() if ids)
-            why = f"Undo revision {number}"
-            self.changed(f"Revision {number}: {said}", lambda: undo_revision(self.dataset, number, why=why))
+            undo = partial(edits.undo, Context(self.project.root), number, why=f"Undo revision {number}")
+            self.changed(f"Revision {number}: {said}", undo)
         else:
             self.app.notify("Nothing changed.")
 

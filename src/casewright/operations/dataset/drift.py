@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import indent
-from typing import Annotated
+from typing import Annotated, Any
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
@@ -23,6 +23,9 @@ from casewright.operations.dataset.cases import describe_case
 from casewright.operations.dataset.revisions import revised
 from casewright.sources.anchors import Anchor, label
 from casewright.sources.source import Section
+
+Places = Sequence[tuple[str, Anchor | None]]
+"""Sections, each by its file and its anchor."""
 
 
 @dataclass(frozen=True)
@@ -199,9 +202,17 @@ def ignore(
 ) -> Answer[None]:
     """Record that no case should come from a section, or from a whole file."""
     place = _source(here, file), address.anchor()
-    ignored = resolution.ignore_sections(here.dataset, [place], why=why, drop=drop, dry_run=dry_run)
+    ignored = ignore_places(here, [place], why=why, drop=drop, dry_run=dry_run)
     outcome = f"{'would be' if dry_run else 'is'} {'no longer ' if drop else ''}ignored"
-    return Answer(None, {"ignored": [one.to_json() for one in ignored]}, [f"{file}: {label(place[1])} {outcome}."])
+    return Answer(None, {"ignored": ignored}, [f"{file}: {label(place[1])} {outcome}."])
+
+
+def ignore_places(
+    here: Context, places: Places, *, why: str | None, drop: bool = False, dry_run: bool = False
+) -> list[Any]:
+    """`dataset ignore`, for several sections at once. Gives all that is then ignored, as JSON."""
+    ignored = resolution.ignore_sections(here.dataset, places, why=why, drop=drop, dry_run=dry_run)
+    return [one.to_json() for one in ignored]
 
 
 @operation("dataset cover")
@@ -214,4 +225,9 @@ def cover(
         found = find_drift(here.dataset)
         moved_to = {relocation.destination for relocation in found.cases}
         anchors = [one.anchor for one in found.uncovered if one.file == name and one.anchor and one not in moved_to]
-    return revised(resolution.cover_sections(here.dataset, [(name, one) for one in anchors], why=why, dry_run=dry_run))
+    return cover_places(here, [(name, one) for one in anchors], why=why, dry_run=dry_run)
+
+
+def cover_places(here: Context, places: Places, *, why: str | None, dry_run: bool = False) -> Answer[RevisionReport]:
+    """`dataset cover`, for several sections in one revision."""
+    return revised(resolution.cover_sections(here.dataset, places, why=why, dry_run=dry_run))

@@ -1,16 +1,16 @@
 """Changing cases by hand, and leaving notes on them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, get_args
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import counted
-from casewright.dataset.case import Complexity
+from casewright.dataset.case import Case, Complexity
 from casewright.dataset.revisions.edits import SETTABLE, Edit, set_status, undo_revision, update_cases
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import NoteKind
-from casewright.dataset.store.notes import Remark, note_cases
 from casewright.files.formats.documents import parse_json
 from casewright.operations.answers import Answer
 from casewright.operations.arguments import CaseId, DryRun, RunName, Why
@@ -18,7 +18,7 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.cases import CaseReference
 from casewright.operations.dataset.revisions import revised
-from casewright.operations.marks import Marking
+from casewright.operations.marks import LineMarks, Message, Modes, OverallVerdict, TrialNumber, parse_marks
 
 Named = Annotated[CaseId, Flag(least=1)]
 
@@ -41,6 +41,13 @@ def update(
         raise UsageError("nothing to change", remedy="`casewright dataset update --help` lists what can be.")
     edit = replace(edit, check_add=[written_check(one) if isinstance(one, str) else one for one in edit.check_add])
     seen = [] if if_rev is None else [here.dataset.case(case_id).replace(rev=if_rev) for case_id in ids]
+    return update_fields(here, ids, edit, why=why, seen=seen, dry_run=dry_run)
+
+
+def update_fields(
+    here: Context, ids: Sequence[str], edit: Edit, *, why: str | None, seen: Sequence[Case], dry_run: bool = False
+) -> Answer[RevisionReport]:
+    """`dataset update`, for an editor or a program, which can set any field whole."""
     return revised(update_cases(here.dataset, ids, edit, why=why, dry_run=dry_run, seen=seen))
 
 
@@ -77,19 +84,25 @@ def note(
     *ids: CaseReference,
     kind: Annotated[NoteKind | None, Flag("[default: observation; graded with a verdict]")] = None,
     run: Annotated[RunName | None, Flag("The run that it is about.")] = None,
-    marking: Marking,
+    message: Message = "",
+    verdict: OverallVerdict = None,
+    rubric: LineMarks = (),
+    mode: Modes = (),
+    trial: TrialNumber = None,
     dry_run: DryRun = False,
 ) -> Answer[None]:
     """Leave a note or a verdict on cases.
 
+    For example: casewright dataset note late-order --verdict wrong -m "No refund is offered."
+
     It is about the case as it is now, or as it was at @REV, or as the named run saw it.
     """
-    from casewright.review.grades import note_in_run  # The workbench lists cases without the runs' code.
+    from casewright.review.grades import Grade, note_cases  # The workbench lists cases without the runs' code.
 
-    remark = Remark(marking.message, kind, marking.verdict, marking.marks, marking.mode, run, marking.trial)
-    if marking.trial and not run:
+    grade = Grade(parse_marks(rubric), verdict, message, mode)
+    if trial and not run:
         raise UsageError("--trial names a trial of a run", remedy="Add --run RUN.")
-    first, *_ = (note_in_run if run else note_cases)(here.dataset, ids, remark, dry_run=dry_run)
+    first, *_ = note_cases(here.dataset, ids, grade, kind=kind, run=run or None, trial=trial, dry_run=dry_run)
     noted = list(dict.fromkeys(reference.partition("@")[0] for reference in ids))
     told = f"{'Would note' if dry_run else 'Noted'} {counted(len(noted), 'case')} ({first.kind})."
     return Answer(None, {"noted": noted, "kind": first.kind}, [told])

@@ -3,14 +3,15 @@
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from casewright.base.errors import DataError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.dataset.exchange.dialects import DIALECTS
+from casewright.dataset.revisions.edits import add_case
 from casewright.dataset.revisions.importer import Findings, import_file
-from casewright.dataset.revisions.proposals import apply_proposal
+from casewright.dataset.revisions.proposals import apply_cases, apply_proposal, parse_proposal
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.manifest import Mapping
 from casewright.operations.answers import MAX_NAMES_LISTED, Answer, Line, Passage, Status, some
@@ -140,6 +141,17 @@ def apply(
             f"To read cases from this file, run `casewright dataset import {name} --why TEXT`."
         )
         raise DataError(error.cause, place=error.place, remedy=remedy) from None
+
+
+def apply_given(here: Context, cases: list[Any], *, why: str | None) -> Answer[RevisionReport]:
+    """`dataset apply --partial`, for cases that are in no file."""
+    proposed = parse_proposal(cases, "apply", here.dataset)
+    return revised(apply_cases(here.dataset, proposed, here.project.root / "apply", why=why))
+
+
+def apply_new(here: Context, fields: dict[str, Any], *, why: str | None) -> Answer[RevisionReport]:
+    """As `apply_given`, for one case whose id must not be taken yet."""
+    return revised(add_case(here.dataset, fields, why=why))
 
 
 @operation("dataset extract")

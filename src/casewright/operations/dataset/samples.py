@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated
 
 from casewright.base.errors import UsageError
@@ -44,8 +45,13 @@ def sample(
     """Draw a reproducible, stratified sample. Prints ids unless told otherwise."""
     drawn = draw_sample(here.dataset, filters, drawing.design())
     if save:
-        here.warn(f"Saved as {here.project.relative(save_sample(here.project, save, drawn))}.")
+        here.warn(f"Saved as {here.project.relative(save_drawn(here, save, drawn))}.")
     return _deliver(here, drawn, delivery, "json" if here.as_json else "ids")
+
+
+def save_drawn(here: Context, name: str, drawn: Sample) -> Path:
+    """`dataset sample --save`, for the very draw that is on the screen."""
+    return save_sample(here.project, name, drawn)
 
 
 @operation("dataset export")

@@ -116,12 +116,17 @@ def choose(
     if winner and not waiting:
         raise UsageError("you have chosen in every pair", remedy=counts)
     if winner:
-        pairwise.choose(waiting.pop(0), winner)
+        choose_in_pair(pairwise, waiting.pop(0), winner)
     if not waiting:
         return Answer(None, {"waiting": 0}, [f"No pair is waiting. {counts}"])
     shown = _shown(pairwise, waiting[0])
     text = [part for name in ("input", "1", "2") for part in (strong(name), shown[name], "")]
     return Answer(None, shown | {"waiting": len(waiting)}, [*text, f"{counted(len(waiting), 'pair')} to go."])
+
+
+def choose_in_pair(pairwise: PairwiseComparison, pair: OrderedPair, winner: Winner) -> None:
+    """`runs choose`, for any pair, so that a choice can be made again."""
+    pairwise.choose(pair, winner)
 
 
 def _shown(pairwise: PairwiseComparison, showing: OrderedPair) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from casewright.operations.answers import Answer, Line, Passage, Status, Table, 
 from casewright.operations.arguments import CaseId, DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.marks import Marking
+from casewright.operations.marks import LineMarks, Message, Modes, OverallVerdict, TrialNumber, parse_marks
 from casewright.operations.runs.descriptions import describe_comparison, describe_trial
 from casewright.results.figures.comparison import compare
 from casewright.results.reports.trials import result_json
@@ -23,8 +23,8 @@ from casewright.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_ju
 from casewright.review.grades import Grade, clear_grade, find_result, graded, record_verdicts, save_grade
 from casewright.review.opinions import Opinions
 from casewright.review.queues import QUEUES
-from casewright.runs.records import open_run
-from casewright.runs.results import Results, load_cases, load_results
+from casewright.runs.records import StoredRun, open_run
+from casewright.runs.results import Result, Results, load_cases, load_results
 
 MAX_DISPUTES_LISTED = 20
 QueueName = Annotated[str | None, Flag("Without CASE: the queue whose next trial is meant.", choices=tuple(QUEUES))]
@@ -43,18 +43,24 @@ def grade(
     *,
     queue: QueueName = None,
     clear: Annotated[bool, Flag("First take back your own grade. Other people's stay.")] = False,
-    marking: Marking = Marking(),
+    message: Message = "",
+    verdict: OverallVerdict = None,
+    rubric: LineMarks = (),
+    mode: Modes = (),
+    trial: TrialNumber = None,
 ) -> Answer[None]:
     """Grade a trial, line by line or as a whole. Your grade outranks a check's or a judge's.
 
+    For example: casewright runs grade first late-order --rubric r1=pass,r2=fail -m "No refund is offered."
+
     Without a CASE it takes the next trial of a queue, and without a grade it only shows that trial.
     """
-    given = Grade(marking.marks, marking.verdict, marking.message, marking.mode)
+    given = Grade(parse_marks(rubric), verdict, message, mode)
     stored, chosen = open_run(here.project, run), QUEUES[queue or "all"]
     if case and queue:
         raise UsageError("a queue chooses its own trials", remedy="Leave out the case, or --queue.")
     if case:
-        result = find_result(load_cases(stored, [case]), case, marking.trial)
+        result = find_result(load_cases(stored, [case]), case, trial)
     elif waiting := chosen.waiting(load_results(stored)):
         result = chosen.presented(waiting[0])
         here.warn(f"{counted(len(waiting), 'trial')} waiting in the queue {chosen.name}.")
@@ -66,11 +72,16 @@ def grade(
         graded(stored, result, given)  # A grade that is refused clears nothing.
         result = chosen.presented(clear_grade(stored, result))
     if given != Grade():
-        result = save_grade(stored, result, Grade.of(result).plus(given), queue=queue)
+        result = replace_grade(stored, result, Grade.of(result).plus(given), queue)
     shown = replace(result, gradings={}) if chosen.is_blind else result
     contested = () if chosen.is_blind else Opinions.of(shown).contested
     sides = (f"  {line}: {said}" for line in contested for said in between_people(shown, line).grader_marks)
     return Answer(None, result_json(stored, shown), [describe_trial(stored, shown), *sides])
+
+
+def replace_grade(run: StoredRun, result: Result, whole: Grade, queue: str | None) -> Result:
+    """`runs grade`, for a trial that is already read, and with all that is now said of it."""
+    return save_grade(run, result, whole, queue=queue)
 
 
 @operation("runs record")

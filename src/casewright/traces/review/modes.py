@@ -12,14 +12,13 @@ from pydantic import Field
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.text import counted, one_line
-from casewright.dataset.store.history import Note
 from casewright.dataset.store.lock import SECONDS_TO_WAIT
 from casewright.files.formats.documents import pretty
-from casewright.files.formats.jsonl import read_appended
 from casewright.files.formats.models import Record, read_versioned
 from casewright.files.storage.files import write_atomic
 from casewright.files.storage.locks import locked
-from casewright.runs.records import NOTES, StoredRun
+from casewright.runs.notes import own_notes
+from casewright.runs.records import StoredRun
 from casewright.statistics.intervals import Rate
 from casewright.traces.review.trace import Trace, named_traces, shuffled
 
@@ -69,12 +68,8 @@ def restorer(run: StoredRun, mode: "Mode") -> Callable[[], None]:
     return restore
 
 
-def _notes(run: StoredRun) -> Iterator[Note]:
-    return (note for _, note in read_appended(run.folder / NOTES, Note.model_validate_json))
-
-
 def known_modes(run: StoredRun) -> list[str]:
-    latest = {note.attempt: note for note in _notes(run)}
+    latest = {note.attempt: note for note in own_notes(run)}
     return sorted({mode for note in latest.values() for mode in note.modes})
 
 
@@ -114,7 +109,7 @@ class ModeSummary:
     def of(cls, run: StoredRun) -> "ModeSummary":
         order = shuffled(run)
         names = {attempt: name for name, attempt in order.items()}
-        noted = dict.fromkeys(note.attempt for note in _notes(run))
+        noted = dict.fromkeys(note.attempt for note in own_notes(run))
         traces = named_traces(run, (names[attempt] for attempt in noted if attempt in names))
         read = [one for one in traces if one.verdict != "void" and (one.verdict or one.grade.modes or one.grade.text)]
         return cls(run, order, read, read_book(run))

@@ -8,12 +8,14 @@ from casewright.base.errors import UsageError, explain
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity
 from casewright.dataset.content import content_of
 from casewright.dataset.exchange.rows import derive_id
-from casewright.dataset.revisions.edits import Edit, add_case, update_cases
+from casewright.dataset.revisions.edits import Edit
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.files.formats.documents import as_text, parse_yaml
 from casewright.files.formats.yaml import dump
+from casewright.operations.dataset import edits, imports
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
+from casewright.tui.operations import WorkbenchContext
 from casewright.tui.session import Session
 from casewright.tui.work import Failure
 
@@ -28,7 +30,8 @@ def add_in_form(session: Session) -> None:
         if not answers["input"].strip():
             raise UsageError("A case needs an input.")
         case_id = answers["id"].strip() or derive_id(fields)
-        return add_case(session.dataset, fields | {"id": case_id}, why=answers["why"].strip() or ADDED)
+        why = answers["why"].strip() or ADDED
+        return imports.apply_new(WorkbenchContext(session), fields | {"id": case_id}, why=why).value
 
     questions = [*_questions(session, {}), Question("id", hint="made from the input"), Question("why", hint=ADDED)]
     session.ask(Form(session, "Add a case", questions, submit, session.revised, precious=True))
@@ -43,7 +46,8 @@ def edit_in_form(session: Session, case_id: str, done: Callable[[RevisionReport]
             one.name: _parsed(one.name, answers[one.name]) for one in questions if answers[one.name] != one.value
         }
         edit = Edit(set=changed, override=bool(answers.get("override")))
-        return update_cases(session.dataset, [case.id], edit, why=answers["why"].strip() or EDITED, seen=[case])
+        why = answers["why"].strip() or EDITED
+        return edits.update_fields(WorkbenchContext(session), [case.id], edit, why=why, seen=[case]).value
 
     override = Question("override", KEEP, "no: tell me if the source changes them too", options=[KEEP, ""])
     asked = [*questions, *([override] if case.source else []), Question("why", hint=EDITED)]
@@ -100,7 +104,7 @@ class ExternalEditor:
             why, override = as_text(edited.pop("why", None) or EDITED), edited.pop("override", False) is True
             changed = {name: edited.get(name) for name in {*edited, *content} if edited.get(name) != content.get(name)}
             edit = Edit(set=changed, override=override)
-            return update_cases(self._session.dataset, [case.id], edit, why=why, seen=[case])
+            return edits.update_fields(WorkbenchContext(self._session), [case.id], edit, why=why, seen=[case]).value
 
         def refused(error: Failure) -> None:
             again = f"\n{self._session.key('cases.editor')} opens your draft again." if version in self._drafts else ""

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 
-from casewright.base.errors import UsageError
 from casewright.operations import targets
-from casewright.settings import set_default
-from casewright.targets.models.shorthands import FORMS, shorthand
+from casewright.targets.models.shorthands import FORMS
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.operations import ask
+from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.session import Session
 
 BY_NAME = "A model of OpenAI, Anthropic or Ollama, by its name alone"
@@ -37,9 +35,7 @@ def ask_for_target(session: Session, then: Callable[[], object]) -> None:
 
 def _ask_for_model(session: Session, then: Callable[[], object]) -> None:
     def take(answers: Answers) -> None:
-        if not shorthand(name := answers["model"].strip()):
-            raise UsageError(f"{name!r} does not name a provider and its model", remedy=f"Write it as {FORMS}.")
-        set_default(session.project, "target", name)
+        targets.use_model(WorkbenchContext(session), answers["model"].strip())
 
     question = Question("model", hint=FORMS, about="It becomes the default target.")
     session.ask(Form(session, BY_NAME, [question], take, lambda _: then()))

@@ -10,7 +10,6 @@ from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import NoteKind
 from casewright.dataset.store.index import Entry
 from casewright.operations.dataset import edits
-from casewright.operations.marks import Marking
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.session import Session
@@ -55,9 +54,7 @@ def note(session: Session, entries: Sequence[Entry]) -> None:
 
     def submit(answers: Answers) -> object:
         ids = [entry.id for entry in entries]
-        return edits.note(
-            WorkbenchContext(session), *ids, kind=kinds[answers["kind"]], marking=Marking(answers["note"])
-        )
+        return edits.note(WorkbenchContext(session), *ids, kind=kinds[answers["kind"]], message=answers["note"])
 
     def done(_: object) -> None:
         session.changed(f"Noted on {_named(entries)}", None)

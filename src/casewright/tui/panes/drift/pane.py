@@ -14,11 +14,11 @@ from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.dataset.drift.relocation import MoveCandidate, Relocation
 from casewright.dataset.drift.report import Drift
-from casewright.dataset.revisions.edits import set_status
-from casewright.dataset.revisions.resolve_drift import Acceptance, cover_sections, foresee, ignore_sections
+from casewright.dataset.revisions.resolve_drift import Acceptance, foresee
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.files.formats.diffs import diff_text
-from casewright.operations.dataset.drift import Address, accept, describe_kept, reanchor
+from casewright.operations.dataset.drift import Address, accept, cover_places, describe_kept, ignore_places, reanchor
+from casewright.operations.dataset.edits import retire
 from casewright.sources.source import Section, readable
 from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.picker import Picker
@@ -211,12 +211,14 @@ class DriftPane(ListPane[DriftItem]):
 
     def action_retire(self) -> None:
         ids = self._take_case_ids()
-        self.session.revise(lambda: set_status(self.dataset, ids, "retired", why="Retired after its source drifted"))
+        here = WorkbenchContext(self.session)
+        self.session.revise(lambda: retire(here, *ids, why="Retired after its source drifted").value)
 
     def action_cover(self) -> None:
         if not (places := [(item.file, item.anchor) for item in self.take_chosen() if item.section]):
             raise UsageError("Only the row of one uncovered section can become a case.")
-        self.session.revise(lambda: cover_sections(self.dataset, places, why="Covered in the workbench"))
+        here = WorkbenchContext(self.session)
+        self.session.revise(lambda: cover_places(here, places, why="Covered in the workbench").value)
 
     def action_ignore(self) -> None:
         items = [item for item in self.take_chosen() if item.section or item.folded or item.ignored]
@@ -229,10 +231,10 @@ class DriftPane(ListPane[DriftItem]):
         def ignore() -> None:
             for drop in (False, True):
                 if some := [place for place in places if (place in gone) == drop]:
-                    ignore_sections(self.dataset, some, why="Ignored in the workbench", drop=drop)
+                    ignore_places(WorkbenchContext(self.session), some, why="Ignored in the workbench", drop=drop)
 
         def undo() -> object:
-            return ignore_sections(self.dataset, fresh, why=None, drop=True)
+            return ignore_places(WorkbenchContext(self.session), fresh, why=None, drop=True)
 
         what = f"Ignored {counted(len(places), 'section')}"
         self.session.work.write(ignore, lambda _: self.session.changed(what, undo if fresh else None))

@@ -15,11 +15,12 @@ from casewright.dataset.case import Provenance
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import Mark, trial_notes
 from casewright.dataset.store.sources import sources_of
-from casewright.engine.plans.regrade import adopt_revision
 from casewright.files.authors import current_author
+from casewright.operations.runs.execution import regrade_case
+from casewright.operations.runs.verdicts import replace_grade
 from casewright.results.figures.health import count_modes
 from casewright.results.figures.summary import summary_of
-from casewright.review.grades import Grade, save_grade
+from casewright.review.grades import Grade
 from casewright.review.queues import QUEUES
 from casewright.review.search import matching
 from casewright.review.steps import counterparts
@@ -216,7 +217,7 @@ class GradePane(Pane, ConversationKeys):
             saved(None)
             self.notify(f"The grade of {before.case.id} was not saved. {explain(error)}", severity="error", timeout=30)
 
-        self.session.work.write(lambda: save_grade(grading.run, before, grade, queue=grading.queue_name), saved, lost)
+        self.session.work.write(lambda: replace_grade(grading.run, before, grade, grading.queue_name), saved, lost)
 
     def _move_line(self, step: int) -> None:
         self._grading.move_line(step)
@@ -271,7 +272,7 @@ class GradePane(Pane, ConversationKeys):
         grading, fix, self._fix = self._grading, self._fix, None
         if fix and fix[1] == self._grades_given:
             await self.session.undo()
-            self.session.work.write(lambda: adopt_revision(grading.run, fix[0]), lambda _: self._load())
+            self.session.work.write(lambda: regrade_case(grading.run, fix[0]), lambda _: self._load())
             return
         if grading.steps:
             attempt, line_id, grade = grading.steps[-1]
@@ -345,9 +346,7 @@ class GradePane(Pane, ConversationKeys):
 
             self.session.revised(report)
             if report.changes:
-                self.session.work.write(
-                    lambda: adopt_revision(run, case_id) if report.lists["restarted"] else None, done
-                )
+                self.session.work.write(lambda: regrade_case(run, case_id) if report.lists["restarted"] else None, done)
 
         edit_in_form(self.session, case_id, revised)
 

@@ -13,7 +13,6 @@ from casewright.grading.judge import work_of
 from casewright.judges.disputes import Dispute
 from casewright.operations.answers import Answer
 from casewright.operations.judges import alignment
-from casewright.operations.marks import Marking
 from casewright.operations.runs import verdicts
 from casewright.review.opinions import Opinions
 from casewright.runs.records import StoredRun
@@ -85,7 +84,7 @@ class DisputeDialog(Dialog):
         def change() -> Any:
             if one.is_between_people or one.line in Opinions.of(one.result).settled:
                 return alignment.settle(here, run, case, one.line, mark, trial=trial)
-            return verdicts.grade(here, run, case, marking=Marking(rubric=[f"{one.line}={mark}"], trial=trial))
+            return verdicts.grade(here, run, case, rubric=[f"{one.line}={mark}"], trial=trial)
 
         def changed(_: object) -> None:
             self._marked[_identity(one)] = mark

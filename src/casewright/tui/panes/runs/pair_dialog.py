@@ -9,6 +9,7 @@ from textual.widget import Widget
 from casewright.grading.judge import work_of
 from casewright.grading.pairwise import Winner
 from casewright.judges.pairs import OrderedPair, PairwiseComparison
+from casewright.operations.runs.preferences import choose_in_pair
 from casewright.runs.results import input_of
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import ACCENT, BLANK, MUTED, Block, Hanging, SideBySide, safe
@@ -58,7 +59,7 @@ class PairDialog(Dialog):
         if self._place == len(self._waiting):
             return
         showing, self._place = self._waiting[self._place], self._place + 1
-        self._session.work.write(lambda: self._pairwise.choose(showing, winner))
+        self._session.work.write(lambda: choose_in_pair(self._pairwise, showing, winner))
         if self._place < len(self._waiting):
             self._draw()
         else:

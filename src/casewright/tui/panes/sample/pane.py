@@ -15,7 +15,7 @@ from casewright.base.errors import UsageError, explain
 from casewright.base.text import counted
 from casewright.dataset.samples.draw import ORDERS, STRATA, Design, Stratum
 from casewright.dataset.samples.filters import parse_query
-from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample, save_sample
+from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.outputs import require_unused
 from casewright.operations.dataset import samples
@@ -199,7 +199,7 @@ class SamplePane(Pane):
         sample = await self._drawn()
 
         def save(answers: Answers) -> Path:
-            return save_sample(self.session.project, answers["name"].strip(), sample)
+            return samples.save_drawn(WorkbenchContext(self.session), answers["name"].strip(), sample)
 
         question = Question("name", hint="run it later with: casewright run --sample NAME")
         self.session.ask(Form(self.session, "Save the sample", [question], save, self.session.wrote))

@@ -11,7 +11,7 @@ from textual.binding import BindingType
 
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.text import counted, has_words
-from casewright.files.storage.files import read_text, rewrite
+from casewright.files.storage.files import read_text
 from casewright.operations import tasks
 from casewright.operations.answers import Answer
 from casewright.operations.completions import offered
@@ -136,7 +136,7 @@ class TasksPane(ListPane[ListedTask]):
         file = Path(problem.place) if problem and problem.place else self._require_task().file
         before = read_text(file)
         if (text := edit_text(self.app, before, file.name)) != before:
-            self.session.work.write(lambda: rewrite(file, text), lambda _: self.refill())
+            self.session.work.write(lambda: tasks.save_edited(file, text), lambda _: self.refill())
 
     def action_prepare(self) -> None:
         def done(answer: Answer[Path]) -> None:
