@@ -9,15 +9,16 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.text import cut_short, one_line
-from casewright.conversations.chats import read_messages
 from casewright.conversations.conversation import Conversation, Message, ToolCall, Usage
+from casewright.conversations.dialects import read_messages
+from casewright.conversations.usage import read_usage
 from casewright.files.formats.documents import as_text, with_texts
 from casewright.programs.machine_paths import portable
 from casewright.programs.processes import Finished
 from casewright.targets.models.faults import FLAGGED, SPENT, TOP_UP
 from casewright.targets.outages import failure_of_process, failure_of_text
 from casewright.targets.protocol import AllowanceError, VoidError
-from casewright.targets.replies import ended, usage_from
+from casewright.targets.replies import ended
 
 MAX_RESULT_LENGTH = 20_000
 CODEX_TOOLS = ("command_execution", "file_change", "web_search", "mcp_tool_call", "collab_tool_call")
@@ -112,22 +113,13 @@ def _claude_steps(events: list[dict[str, Any]], calls: dict[str, ToolCall]) -> I
     for message in written.values():
         for step in read_messages([message]):
             marked = tuple(calls.get(str(call.id), call).replace(id=call.id) for call in step.tool_calls)
-            yield step.replace(tool_calls=marked, usage=usage_from(message["usage"]))
+            yield step.replace(tool_calls=marked, usage=read_usage(message["usage"]))
 
 
 def _claude_usage(result: dict[str, Any]) -> Usage | None:
     """`usage` covers the main agent's last turn alone. `modelUsage` covers every turn and every subagent."""
-    models = (result.get("modelUsage") or {}).values()
-    counts = {
-        name: sum(model.get(key) or 0 for model in models)
-        for name, key in (
-            ("input_tokens", "inputTokens"),
-            ("output_tokens", "outputTokens"),
-            ("cache_read_input_tokens", "cacheReadInputTokens"),
-            ("cache_creation_input_tokens", "cacheCreationInputTokens"),
-        )
-    }
-    return usage_from(counts if models else result.get("usage"))
+    usages = [usage for counts in (result.get("modelUsage") or {}).values() if (usage := read_usage(counts))]
+    return Usage.total(usages) if usages else read_usage(result.get("usage"))
 
 
 def read_codex(finished: Finished) -> Conversation:
@@ -150,7 +142,7 @@ def read_codex(finished: Finished) -> Conversation:
         output=said[-1] if said else "",
         tool_calls=calls,
         reasoning="\n\n".join(item["text"] for item in items if item["type"] == "reasoning") or None,
-        usage=usage_from(turns[-1].get("usage")),
+        usage=read_usage(turns[-1].get("usage")),
     )
     return _with_steps(reply, steps)
 

@@ -1,4 +1,4 @@
-"""Reading what came back: a program's output, token counts, why an answer ended, and the answer within it."""
+"""Reading what came back: a program's output, why an answer ended, and the answer within it."""
 
 import json
 import re
@@ -9,8 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from casewright.base.text import one_line, tokens
-from casewright.conversations.chats import passages_from, read_call, read_messages
-from casewright.conversations.conversation import Conversation, Message, Usage
+from casewright.conversations.conversation import Conversation, Message
+from casewright.conversations.dialects import is_message, read_call, read_messages
+from casewright.conversations.passages import passages_from
+from casewright.conversations.usage import read_usage
 from casewright.files.formats.documents import as_text
 from casewright.files.formats.models import problems
 from casewright.programs.processes import Finished
@@ -66,11 +68,13 @@ def reply_from(value: dict[str, Any]) -> Conversation:
     fields["output"] = as_text(value["output"])
     try:
         fields["tool_calls"] = tuple(map(read_call, fields.get("tool_calls", ())))
-        reply = Conversation.model_validate(fields | {"usage": usage_from(fields.get("usage"))})
+        reply = Conversation.model_validate(fields | {"usage": read_usage(fields.get("usage"))})
     except ValidationError as error:
         raise CrashError(f"its answer is not valid: {problems(error)[0]}") from None
+    except ValueError as error:
+        raise CrashError(f"its answer is not valid: {error}") from None
     except (LookupError, TypeError, AttributeError):
-        raise CrashError("its answer is not valid: each tool call needs a name, and usage is an object") from None
+        raise CrashError("its answer is not valid: each tool call needs a name") from None
     reply = reply.replace(passages=passages_from(value.get("passages")))
     steps = _steps_from(value.get("steps") or value.get("messages"))
     return _reached_by(reply, steps) if steps else reply
@@ -81,7 +85,7 @@ def _steps_from(written: Any) -> list[Message]:
 
     Anything but messages is the program's own data, such as a count of steps, and is passed over.
     """
-    if not (isinstance(written, list) and all(isinstance(one, dict) and "role" in one for one in written)):
+    if not (isinstance(written, list) and all(map(is_message, written))):
         return []
     try:
         messages = read_messages(written)
@@ -100,30 +104,6 @@ def _reached_by(reply: Conversation, steps: list[Message]) -> Conversation:
         last = last.replace(tool_calls=reply.replies[0].tool_calls)
     whole = Conversation.of([*steps[:-1], last])
     return reply.replace(steps=whole.steps, tool_calls=reply.tool_calls or whole.tool_calls, reasoning=whole.reasoning)
-
-
-def usage_from(counts: dict[str, Any] | None) -> Usage | None:
-    """Anthropic counts cached input apart from `input_tokens`. Others include it, even when they use its names."""
-    if not counts:
-        return None
-    of_input = counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
-    of_output = counts.get("completion_tokens_details") or counts.get("output_tokens_details") or {}
-    counts = {"reasoning_tokens": of_output.get("reasoning_tokens"), **of_input, **counts}
-
-    def count(*spellings: str) -> int:
-        return next((counts[name] for name in spellings if counts.get(name)), 0)
-
-    apart = count("cache_read_input_tokens") + count("cache_creation_input_tokens")
-    asked = count("prompt_tokens") or count("input_tokens") + apart
-    answered = count("completion_tokens", "output_tokens")
-    # Some servers leave reasoning out of the output. It then shows in the total, or is too much to be a part.
-    answered += thought if (thought := count("reasoning_tokens")) > answered else 0
-    return Usage(
-        input_tokens=asked,
-        output_tokens=max(answered, count("total_tokens") - asked) if asked else answered,
-        cached_input_tokens=count("cached_input_tokens", "cached_tokens", "cache_read_input_tokens"),
-        cache_write_input_tokens=count("cache_write_input_tokens", "cache_write_tokens", "cache_creation_input_tokens"),
-    )
 
 
 def read_text_output(finished: Finished) -> Conversation:

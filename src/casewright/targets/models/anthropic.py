@@ -4,20 +4,17 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
-from casewright.conversations.chats import read_call
-from casewright.conversations.conversation import Conversation, Message, ToolCall
-from casewright.files.formats.documents import as_text
+from casewright.conversations.conversation import Message, ToolCall
+from casewright.conversations.dialects import RESPONSES
 from casewright.targets.models.attachments import PDF, Attachment
-from casewright.targets.models.calls import answered, arguments_of, with_hosted
+from casewright.targets.models.calls import answered, arguments_of
 from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request
-from casewright.targets.replies import ended
 
 API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 4096  # The API has no default of its own.
 SYSTEM_ROLES = ("system", "developer")
-HOSTED = ("server_tool_use", "mcp_tool_use")
 
 
 class AnthropicSettings(ModelSettings):
@@ -28,6 +25,7 @@ class AnthropicSettings(ModelSettings):
 
 
 class AnthropicTarget(ModelTarget):
+    DIALECT = RESPONSES["anthropic"]
     OWN_URL = "https://api.anthropic.com"
     OWN_KEY_VARIABLE = "ANTHROPIC_API_KEY"
     TAKES = "JPEG, PNG, GIF and WebP images, PDF, and text files"
@@ -85,23 +83,6 @@ class AnthropicTarget(ModelTarget):
         blocks = [*(own if isinstance(own, list) else [own]), system]
         return [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
 
-    def calls_in(self, answer: dict[str, Any]) -> list[dict[str, Any]]:
-        return [block for block in answer["content"] if block["type"] == "tool_use"]
-
-    def reply(self, answer: dict[str, Any]) -> Conversation:
-        blocks = answer["content"]
-        reply = Conversation(
-            output="".join(block["text"] for block in blocks if block["type"] == "text"),
-            tool_calls=tuple(map(read_call, self.calls_in(answer))),
-            reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking") or None,
-            usage=self.usage(answer),
-            native=blocks if any(block["type"] != "text" for block in blocks) else None,
-        )
-        results = {block["tool_use_id"]: block for block in blocks if "tool_use_id" in block}
-        hosted = [read_call(block) for block in blocks if block["type"] in HOSTED]
-        reply = with_hosted(reply, [(call, _hosted_result(results.get(call.id, {}))) for call in hosted])
-        return ended(reply, answer.get("stop_reason"))
-
 
 def _is_silent(message: Message) -> bool:
     """An empty message is refused. Without it, the user's messages on either side are read as one."""
@@ -116,11 +97,3 @@ def _result(message: Message) -> dict[str, Any]:
     block = {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.text}
     # An error may not be empty.
     return block | ({"is_error": True, "content": message.text or "The tool failed."} if message.failed else {})
-
-
-def _hosted_result(block: dict[str, Any]) -> Message:
-    content = block.get("content") or ""
-    failed = bool(block.get("is_error")) or (isinstance(content, dict) and "error_code" in content)
-    if isinstance(content, list):  # A page that was found is encrypted, and only the model can read it.
-        content = [{key: value for key, value in one.items() if key != "encrypted_content"} for one in content]
-    return Message(role="tool", content=as_text(content), failed=failed)

@@ -1,29 +1,31 @@
-"""What the chat APIs have in common. A subclass knows one wire format."""
+"""What the chat APIs have in common. A subclass writes one API's requests, and names the dialect of its responses."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError
-
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.conversations.conversation import Conversation, Media, Message, Usage
+from casewright.conversations.dialects.dialect import ResponseDialect
+from casewright.conversations.usage import read_usage
 from casewright.files.formats.documents import as_text, json_line
 from casewright.targets.keys import Keys
 from casewright.targets.models.attachments import Attachment
-from casewright.targets.models.calls import give_ids
+from casewright.targets.models.calls import give_ids, with_hosted
 from casewright.targets.models.listings import PriceListing, listing_of
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request, Target, VoidError
-from casewright.targets.replies import usage_from, with_thoughts_apart
+from casewright.targets.replies import ended, with_thoughts_apart
 
 if TYPE_CHECKING:
     from casewright.targets.models.endpoint import Endpoint
 
 
 class ModelTarget(Target):
+    DIALECT: ClassVar[ResponseDialect]
     OWN_URL: ClassVar[str]
     OWN_KEY_VARIABLE: ClassVar[str]
     TAKES: ClassVar[str]
@@ -64,23 +66,23 @@ class ModelTarget(Target):
     def body(self, request: Request) -> dict[str, Any]:
         raise NotImplementedError
 
-    def calls_in(self, answer: dict[str, Any]) -> list[dict[str, Any]]:
-        """Those that wait for a result, as they are written in the answer."""
-        raise NotImplementedError
-
-    def reply(self, answer: dict[str, Any]) -> Conversation:
-        raise NotImplementedError
-
     @cached_property
     def _listing(self) -> PriceListing | None:
         return listing_of(self.settings)
 
-    def usage(self, answer: dict[str, Any], **details: int) -> Usage | None:
-        """`details` are what the response shows to be billed, and leaves out of its counts."""
-        usage = usage_from(answer.get("usage"))
+    def _usage(self, answer: dict[str, Any], billed: Mapping[str, int]) -> Usage | None:
+        usage = read_usage(answer.get("usage"))
         if not (usage and self._listing):
             return usage
-        return self._listing.read(answer, usage.replace(details={unit: one for unit, one in details.items() if one}))
+        return self._listing.read(answer, usage.replace(details={unit: one for unit, one in billed.items() if one}))
+
+    def _reply(self, answer: dict[str, Any]) -> Conversation:
+        response = self.DIALECT.read(answer)
+        reply = response.reply.replace(usage=self._usage(answer, response.billed))
+        reply = ended(with_hosted(reply, response.hosted), response.ending)
+        if response.is_null and not (reply.tool_calls or reply.refused or reply.truncated):
+            raise VoidError("the answer's content is null", reply.usage)
+        return with_thoughts_apart(reply)
 
     def with_tools(self, tools: list[dict[str, Any]]) -> dict[str, Any]:
         """The parameters, with the trial's tools after any that they have."""
@@ -118,9 +120,9 @@ class ModelTarget(Target):
             return Conversation(output="", refused=True, latency=latency)
         try:
             earlier = () if self.IDS_MAY_RECUR else request.messages
-            give_ids(self.calls_in(answer), self.ID_KEY, [call.id for one in earlier for call in one.tool_calls])
-            return with_thoughts_apart(self.reply(answer)).replace(latency=latency)
-        except (LookupError, TypeError, AttributeError, ValidationError):
+            give_ids(self.DIALECT.calls(answer), self.ID_KEY, [call.id for one in earlier for call in one.tool_calls])
+            return self._reply(answer).replace(latency=latency)
+        except (LookupError, TypeError, AttributeError, ValueError):
             shown = one_line(as_text(answer), 120)
             raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None
 

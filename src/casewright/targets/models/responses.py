@@ -3,20 +3,16 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from casewright.conversations.chats import passages_from, read_call
-from casewright.conversations.conversation import Conversation, Message, ToolCall
+from casewright.conversations.conversation import Message, ToolCall
+from casewright.conversations.dialects import RESPONSES
+from casewright.conversations.dialects.openai_responses import RESULT_TYPES
 from casewright.files.formats.documents import as_text
 from casewright.targets.models.attachments import PDF, Attachment
-from casewright.targets.models.calls import answered, arguments_of, with_hosted
+from casewright.targets.models.calls import answered, arguments_of
 from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.openai import OpenAITarget
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request
-from casewright.targets.replies import ended
-
-# The calls that are ours to answer, each with the type of its result.
-RESULT_TYPES = {"function_call": "function_call_output", "custom_tool_call": "custom_tool_call_output"}
-HOSTED = ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call")
 
 
 class ResponsesSettings(ModelSettings):
@@ -27,6 +23,7 @@ class ResponsesSettings(ModelSettings):
 
 
 class ResponsesTarget(OpenAITarget):
+    DIALECT = RESPONSES["openai-responses"]
     TAKES = "JPEG, PNG, GIF and WebP images, PDF, and text files"
     TEXT_TYPE = "input_text"
     ID_KEY = "call_id"
@@ -68,32 +65,6 @@ class ResponsesTarget(OpenAITarget):
             items.pop()
         return items
 
-    def calls_in(self, answer: dict[str, Any]) -> list[dict[str, Any]]:
-        return [item for item in answer["output"] if item["type"] in RESULT_TYPES]
-
-    def reply(self, answer: dict[str, Any]) -> Conversation:
-        items = answer["output"]
-        said = [item for item in items if item["type"] == "message"]
-        final = [item for item in said if item.get("phase") != "commentary"] or said
-        parts = [part for item in final for part in item["content"]]
-        thoughts = [one.get("summary") or one.get("content") or () for one in items if one["type"] == "reasoning"]
-        reply = Conversation(
-            output="".join(part.get("text") or part.get("refusal") or "" for part in parts),
-            tool_calls=tuple(read_call(item).replace(id=item["call_id"]) for item in self.calls_in(answer)),
-            reasoning="\n\n".join(part["text"] for thought in thoughts for part in thought) or None,
-            usage=self.usage(answer, **_searches(items)),
-            refused=any(part["type"] == "refusal" for part in parts),
-            native=items,
-        )
-        reply = with_hosted(reply, [_hosted(item) for item in items if item["type"] in HOSTED])
-        return ended(reply, (answer.get("incomplete_details") or {}).get("reason") or answer.get("status"))
-
-
-def _searches(items: list[dict[str, Any]]) -> dict[str, int]:
-    """Opening a page, or looking within one, is not billed as a search."""
-    kinds = [item["type"] for item in items if (item.get("action") or {}).get("type", "search") == "search"]
-    return {"web_searches": kinds.count("web_search_call"), "storage_searches": kinds.count("file_search_call")}
-
 
 def _call_item(call: ToolCall) -> dict[str, Any]:
     return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": as_text(arguments_of(call))}
@@ -103,12 +74,3 @@ def _result(message: Message, earlier: list[dict[str, Any]]) -> dict[str, Any]:
     kinds = (RESULT_TYPES.get(item["type"]) for item in earlier if item.get("call_id") == message.tool_call_id)
     kind = next(kinds, None) or "function_call_output"
     return {"type": kind, "call_id": message.tool_call_id, "output": message.text}
-
-
-def _hosted(item: dict[str, Any]) -> tuple[ToolCall, Message]:
-    given = {key: item[key] for key in ("action", "queries", "code") if item.get(key)}
-    call = read_call({"name": item["type"].removesuffix("_call"), "input": given, **item})
-    found = [{"id": one.get("filename"), "text": one.get("text")} for one in item.get("results") or ()]
-    said = item.get("error") or item.get("output") or item.get("outputs") or ""
-    failed = item.get("status") == "failed" or bool(item.get("error"))
-    return call, Message(role="tool", content=as_text(said), failed=failed, passages=passages_from(found))

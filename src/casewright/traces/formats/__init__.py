@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from casewright.base.errors import UsageError, choices
-from casewright.conversations.payloads import is_message, number, present
+from casewright.conversations.dialects import is_message
+from casewright.conversations.values import present
+from casewright.runs.written_scores import read_score
 from casewright.traces.batch import CHOSEN
 from casewright.traces.files import LISTS
 from casewright.traces.formats import langfuse, langsmith, otlp
@@ -143,7 +145,7 @@ class TraceReader:
 
     def _note_ratings(self, place: str, scores: dict[str, Any]) -> None:
         """Nobody said that these run from 0 to 1. In a rating of one to five stars, a 1 is no pass."""
-        for name in (name for name, value in scores.items() if (number(value) or 0) > 1):
+        for name in (name for name, value in scores.items() if (read_score(value) or 0) > 1):
             self._importer.ratings.add(name)
             why = f"{name or 'score'!r} as a pass or a fail, here and in the other traces, since it goes above 1"
             self._importer.omissions.add(place, why)

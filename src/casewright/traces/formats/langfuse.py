@@ -4,20 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from casewright.conversations.payloads import (
-    exchange,
-    first,
-    label,
-    number,
-    parsed,
-    passages_in,
-    present,
-    seconds,
-    table,
-    tool_exchange,
-    tools_in,
-    usage_in,
-)
+from casewright.conversations.passages import passages_in
+from casewright.conversations.payloads import exchange, tool_exchange, tools_in
+from casewright.conversations.usage import recorded_usage
+from casewright.conversations.values import first, label, number, parsed, present, seconds, table
 from casewright.traces.spans import Span, SpanKind
 
 _KINDS: dict[str, SpanKind] = {"GENERATION": "model", "TOOL": "tool"}
@@ -77,7 +67,7 @@ def read_row(written: dict[str, Any]) -> Span:
         **said,
         passages=passages_in(row.get("output")) if kind == "RETRIEVER" else (),
         tools=tools_in(table(given).get("tools")),
-        usage=usage_in(row.get("usage_details") or row.get("usage")),
+        usage=recorded_usage(row.get("usage_details") or row.get("usage")),
         cost=number(table(row.get("cost_details")).get("total") or first(row, "total_cost", "calculated_total_cost")),
         error=error,
         metadata=present(about | {name: one for name, one in metadata.items() if name not in _OF_THE_SDK}),

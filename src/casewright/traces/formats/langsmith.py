@@ -3,20 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from casewright.conversations.payloads import (
-    exchange,
-    first,
-    label,
-    number,
-    parsed,
-    passages_in,
-    present,
-    seconds,
-    table,
-    tool_exchange,
-    tools_in,
-    usage_in,
-)
+from casewright.conversations.passages import passages_in
+from casewright.conversations.payloads import exchange, tool_exchange, tools_in
+from casewright.conversations.usage import recorded_usage
+from casewright.conversations.values import first, label, number, parsed, present, seconds, table
 from casewright.traces.formats.logs import SESSIONS
 from casewright.traces.spans import Span, SpanKind
 
@@ -72,7 +62,8 @@ def read_run(run: dict[str, Any]) -> Span:
         **said,
         passages=passages_in(outputs) if kind == "retriever" else (),
         tools=tools_in(given.get("tools") or table(extra.get("invocation_params")).get("tools")),
-        usage=usage_in(run) or usage_in(first(outputs, "usage_metadata", "usage") or metadata.get("usage_metadata")),
+        usage=recorded_usage(run)
+        or recorded_usage(first(outputs, "usage_metadata", "usage") or metadata.get("usage_metadata")),
         cost=number(run.get("total_cost")),
         error=error,
         metadata=present({name: value or None for name, value in about.items()} | own),

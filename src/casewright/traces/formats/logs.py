@@ -6,30 +6,18 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from casewright.base.flags import Flag
-from casewright.conversations.chats import ROLES
-from casewright.conversations.payloads import (
-    first,
-    is_message,
-    label,
-    messages_in,
-    number,
-    parsed,
-    present,
-    seconds,
-    table,
-    tools_in,
-    usage_in,
-)
+from casewright.conversations.dialects import from_home_made, is_message
+from casewright.conversations.payloads import messages_in, tools_in
+from casewright.conversations.usage import recorded_usage
+from casewright.conversations.values import first, label, number, parsed, present, seconds, table
 from casewright.files.formats.documents import as_text
+from casewright.runs.written_scores import read_score
 from casewright.traces.spans import Span
 
 SESSIONS = ("session_id", "sessionId", "conversation_id", "conversationId", "thread_id", "threadId")
 MAX_TRIAL = 1_000_000
 _USUAL = {"case": ("case", "case_id"), "trial": ("trial",), "score": ("score",)}
 _ANSWERS = ("response", "output", "completion", "choices")
-_SPEAKER_KEYS, _TEXT_KEYS = ("role", "from", "speaker", "sender", "author"), ("content", "text", "value", "message")
-_SPEAKERS = {"customer": "user", "client": "user", "bot": "assistant", "agent": "assistant", "gpt": "assistant"}
-_VERDICTS = {"true": 1, "pass": 1, "passed": 1, "false": 0, "fail": 0, "failed": 0}
 
 FieldName = Annotated[str | None, Flag(metavar="FIELD")]
 
@@ -82,22 +70,14 @@ def read_label(name: str, written: Any) -> Any:
     if name in ("case", "session"):
         return as_text(written).strip() or None
     if name == "score":
-        score = number(_VERDICTS.get(str(written).strip().lower(), written))
+        score = read_score(written)
         return score if score is not None and score <= 1 else None
     trial = number(written)
     return int(trial) if trial is not None and trial.is_integer() and trial <= MAX_TRIAL else None
 
 
-def _as_chat(written: Any) -> Any:
-    """Home-made logs have their own words for who spoke and what was said."""
-    if not isinstance(written, dict) or not isinstance(who := first(written, *_SPEAKER_KEYS), str):
-        return written
-    role = _SPEAKERS.get(who := who.strip().lower(), who)
-    return written | {"role": role, "content": first(written, *_TEXT_KEYS)} if role in ROLES else written
-
-
 def holds_messages(value: Any) -> bool:
-    return isinstance(value, list) and any(is_message(_as_chat(one)) for one in value)
+    return isinstance(value, list) and any(is_message(from_home_made(one)) for one in value)
 
 
 def with_exchange(record: dict[str, Any], fields: LogFields) -> dict[str, Any]:
@@ -127,7 +107,7 @@ def read_log(record: dict[str, Any], path: str) -> Span:
     written = parsed(request.get(key))
     if key != "input" and not (isinstance(written, list) and all(isinstance(one, dict) for one in written)):
         raise ValueError(f"{path} is not a list of messages")
-    written = list(map(_as_chat, written)) if isinstance(written, list) else written
+    written = list(map(from_home_made, written)) if isinstance(written, list) else written
     if isinstance(written, list) and written and not any(map(is_message, written)):
         raise ValueError("message 1 needs a role: system, user, assistant or tool")
     if not (
@@ -166,7 +146,7 @@ def read_log(record: dict[str, Any], path: str) -> Span:
         asked=asked,
         answered=answered,
         tools=tools_in(request.get("tools")),
-        usage=usage_in(record.get("usage") or table(answer).get("usage")),
+        usage=recorded_usage(record.get("usage") or table(answer).get("usage")),
         cost=number(record.get("cost")),
         error=label(table(error).get("message") or error or None),
         metadata=present(metadata),

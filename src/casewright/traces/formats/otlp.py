@@ -4,21 +4,10 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any
 
-from casewright.conversations.payloads import (
-    exchange,
-    first,
-    label,
-    messages_in,
-    number,
-    parsed,
-    passages_in,
-    present,
-    seconds,
-    table,
-    tool_exchange,
-    tools_in,
-    usage_in,
-)
+from casewright.conversations.passages import passages_in
+from casewright.conversations.payloads import exchange, messages_in, tool_exchange, tools_in
+from casewright.conversations.usage import recorded_usage
+from casewright.conversations.values import first, label, number, parsed, present, seconds, table
 from casewright.traces.formats.logs import SESSIONS
 from casewright.traces.spans import Span, SpanKind
 
@@ -77,9 +66,6 @@ def read_span(written: dict[str, Any]) -> Span:
             said["asked"] = messages_in([{"role": "system", "parts": parts}], "system") + said["asked"]
     parent = _id(first(written, "parentSpanId", "parent_span_id"))
     metadata = _metadata(facts, written, is_root=not parent, kind=kind)
-    tokens = _under(facts, "gen_ai.usage.") | {
-        f"{key}_tokens": n for key, n in _under(facts, "llm.token_count.").items()
-    }
     offered = [table(one).get("tool", {}).get("json_schema") for one in _listed(facts, "llm.tools")]
     if not (trace := _id(first(written, "traceId", "trace_id"))):
         raise ValueError("the span has no traceId")
@@ -95,12 +81,24 @@ def read_span(written: dict[str, Any]) -> Span:
         **said,
         passages=passages_in([one.get("document") for one in _listed(facts, "retrieval.documents")]),
         tools=tools_in(facts.get("gen_ai.tool.definitions") or offered),
-        usage=usage_in({key: count for key, count in tokens.items() if not key.startswith("cache")}),
+        usage=recorded_usage(_counts(facts)),
         cost=number(first(facts, "llm.cost.total", "gen_ai.usage.cost")),
         error=error,
         metadata=metadata,
         scores=_scores(events),
     )
+
+
+def _counts(facts: dict[str, Any]) -> dict[str, Any]:
+    """Under both conventions the input includes what was cached, as `prompt_tokens` does."""
+    counts = _under(facts, "gen_ai.usage.") | {
+        f"{key}_tokens": n for key, n in _under(facts, "llm.token_count.").items()
+    }
+    return counts | {
+        "prompt_tokens": first(counts, "input_tokens", "prompt_tokens"),
+        "cached_tokens": first(counts, "cache_read.input_tokens", "prompt_details.cache_read_tokens"),
+        "cache_write_tokens": first(counts, "cache_creation.input_tokens", "prompt_details.cache_write_tokens"),
+    }
 
 
 def _id(written: Any) -> str | None:

@@ -4,7 +4,10 @@ import re
 from typing import Any
 
 from casewright.conversations.conversation import Usage
-from casewright.conversations.payloads import first, is_message, label, messages_in, present, seconds, table, usage_in
+from casewright.conversations.dialects import is_message
+from casewright.conversations.payloads import messages_in
+from casewright.conversations.usage import recorded_usage
+from casewright.conversations.values import first, label, present, seconds, table
 from casewright.traces.formats.logs import SESSIONS
 from casewright.traces.spans import Span
 
@@ -103,7 +106,7 @@ class ClaudeTranscript(Transcript):
         if key not in self._answers:
             self.written.append(self._answers.setdefault(key, {"role": "assistant", "content": []}))
         self._answers[key]["content"] += blocks
-        self.usages[key] = usage_in(message.get("usage"))
+        self.usages[key] = recorded_usage(message.get("usage"))
         self.metadata |= present({"model": message.get("model")})
 
     def _asked(self, record: dict[str, Any], content: Any) -> None:
@@ -141,7 +144,9 @@ class CodexTranscript(Transcript):
                 self.session = self.session or (label(payload.get("id")) if kind == "session_meta" else None)
                 self.metadata |= present({key: payload.get(key) for key in ("cwd", "model", "cli_version")})
             case "event_msg", "token_count":
-                self.usages[""] = usage_in(table(payload.get("info")).get("total_token_usage")) or self.usages.get("")
+                self.usages[""] = recorded_usage(
+                    table(payload.get("info")).get("total_token_usage")
+                ) or self.usages.get("")
             case "event_msg", "error":
                 self.error = label(payload.get("message"))
             case "response_item", "function_call_output" | "custom_tool_call_output":

@@ -1,0 +1,37 @@
+"""LangChain's messages, which have a type where a chat has a role."""
+
+from typing import Any
+
+from casewright.conversations.dialects.dialect import (
+    ROLES,
+    Chat,
+    MessageDialect,
+)
+from casewright.conversations.values import first, table
+
+_OWN_KEYS = {"additional_kwargs", "invalid_tool_calls"}
+
+
+def unwrapped(value: dict[str, Any]) -> dict[str, Any]:
+    """LangChain serialises a message as its class and arguments, or as its type and data."""
+    match value:
+        case {"lc": _, "id": [*_, str(name)], "kwargs": dict(fields)} if "Message" in name:
+            return fields | {"type": name.partition("Message")[0].lower()}
+        case {"type": str(kind), "data": dict(fields)} if kind in ROLES:
+            return fields | {"type": kind}
+    return value
+
+
+def _message(written: dict[str, Any]) -> list[Chat] | None:
+    match one := unwrapped(written):
+        case {"role": "tool", "content": {"function": {}} | {"input_schema": {}}} if "tool_call_id" not in one:
+            return []  # Langfuse's LangChain callback lists the tools' definitions among the messages.
+    is_typed = not one.get("role") and str(one.get("type")) in ROLES and "content" in one
+    if not (is_typed or ("role" in one and (one is not written or one.keys() & _OWN_KEYS))):
+        return None
+    calls = [*(one.get("tool_calls") or ()), *(one.get("invalid_tool_calls") or ())]
+    calls = calls or table(one.get("additional_kwargs")).get("tool_calls") or []
+    return [one | {"role": first(one, "role", "type"), "tool_calls": calls}]
+
+
+MESSAGES = MessageDialect(_message)

@@ -1,0 +1,48 @@
+"""The messages of OpenTelemetry's GenAI conventions, which have `parts` where a chat has content."""
+
+from typing import Any
+
+from casewright.conversations.conversation import Media
+from casewright.conversations.dialects.dialect import (
+    Chat,
+    MessageDialect,
+    Part,
+    Thought,
+    ToolResult,
+    UnreadPart,
+    read_call,
+)
+from casewright.conversations.values import first, table
+from casewright.files.formats.documents import as_text
+
+
+def _message(written: dict[str, Any]) -> list[Chat] | None:
+    match written:
+        case {"role": role, "parts": list(parts)}:
+            has_results = role == "tool" and any(table(part).get("type") == "tool_call_response" for part in parts)
+            parts = [{"type": "text"} | part if "text" in part else part for part in parts]
+            return [{"role": "user" if has_results else role, "content": parts}]
+    return None
+
+
+def _part(block: dict[str, Any]) -> Part | None:
+    match block:
+        case {"type": "text", "content": content}:
+            return as_text(content)
+        case {"type": "reasoning"}:
+            return Thought(as_text(first(block, "content", "text", "reasoning") or ""))
+        case {"type": "tool_call"}:
+            return read_call(block)
+        case {"type": "tool_call_response"}:
+            result = block.get("response", block.get("result"))
+            return ToolResult(block.get("id"), None if result is None else as_text(result))
+        case {"type": "uri", "modality": "image", "uri": str(url)}:
+            return Media("image", url)
+        case {"type": "blob", "modality": "image", "mime_type": mime, "content": data}:
+            return Media("image", f"data:{mime};base64,{data}")
+        case {"type": "uri" | "blob"}:
+            return UnreadPart("file")
+    return None
+
+
+MESSAGES = MessageDialect(_message, _part)

@@ -1,0 +1,54 @@
+"""Token counts, in whichever spelling. Runs, traces and transcripts all count here."""
+
+from contextlib import suppress
+from typing import Any
+
+from casewright.conversations.conversation import Usage
+from casewright.conversations.values import first, number, table
+
+# Anthropic's and Langfuse's names for cached input. Beside `input_tokens` or `input`, they are not a part of it.
+_READ_APART = ("cache_read_input_tokens", "cacheReadInputTokens", "input_cached_tokens", "input_cache_read")
+_WRITTEN_APART = ("cache_creation_input_tokens", "cacheCreationInputTokens", "input_cache_creation")
+_READ = ("cached_input_tokens", "cached_tokens", "prompt_cache_hit_tokens", "cache_read", *_READ_APART)
+_WRITTEN = ("cache_write_input_tokens", "cache_write_tokens", "cache_creation", *_WRITTEN_APART)
+_INPUT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "prompt_token_details", "input_token_details")
+_OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details")
+
+
+def read_usage(counts: Any) -> Usage | None:
+    """Raises ValueError for what is not an object of counts."""
+    if not counts:
+        return None
+    if not isinstance(counts, dict):
+        raise ValueError("usage should be an object")
+    thoughts = table(first(counts, *_OUTPUT_DETAILS)).get("reasoning_tokens")
+    counts = {"reasoning_tokens": thoughts, **table(first(counts, *_INPUT_DETAILS)), **counts}
+    if isinstance(counts.get("cache_creation"), dict):  # Anthropic's own is a breakdown by lifetime.
+        del counts["cache_creation"]
+
+    def count(*spellings: str) -> int:
+        name = next((name for name in spellings if counts.get(name)), None)
+        if (found := number(counts[name]) if name else 0) is None:
+            raise ValueError(f"usage.{name} should be a number of tokens")
+        return int(found)
+
+    apart = count(*_READ_APART) + count(*_WRITTEN_APART)
+    asked = count("prompt_tokens", "promptTokens") or count("input_tokens", "inputTokens", "input") + apart
+    answered = count("completion_tokens", "completionTokens", "output_tokens", "outputTokens", "output")
+    answered += count("output_reasoning_tokens", "output_reasoning")  # Langfuse counts these apart too.
+    # Some servers leave reasoning out of the output. It then shows in the total, or is too much to be a part.
+    answered += thought if (thought := count("reasoning_tokens")) > answered else 0
+    return Usage(
+        input_tokens=asked,
+        output_tokens=max(answered, count("total_tokens", "totalTokens") - asked) if asked else answered,
+        cached_input_tokens=count(*_READ),
+        cache_write_input_tokens=count(*_WRITTEN),
+    )
+
+
+def recorded_usage(counts: Any) -> Usage | None:
+    """Of a log, where zeros mean that nothing was counted, and bad counts must not cost the conversation."""
+    with suppress(ValueError):
+        if (usage := read_usage(table(counts))) and (usage.input_tokens or usage.output_tokens):
+            return usage
+    return None
