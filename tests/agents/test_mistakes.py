@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from casewright.prompts.suites.suite import read_suite
 from tests.agents.conftest import asking
 from tests.model_server import Raw
 from tests.support import needs_sandbox
@@ -101,14 +100,14 @@ def test_turns_written_into_a_plain_cases_file_are_named(shop, own, is_named):
     assert ("will not be used" in shop.run("run", "--target", "agent", "--dry-run").err) == is_named
 
 
-def test_a_dialogue_of_the_wrong_shape_is_named_with_the_right_one(here, caplog):
+def test_a_dialogue_of_the_wrong_shape_is_named_with_the_right_one(here):
     right = {"id": "a", "input": "one", "turns": [{"user": "more"}]}
     wrong = {"id": "b", "input": "two", "turns": [{"usr": "more"}], "user": {"gaol": "Pay."}}
     file = here.write("cases.json", [right, wrong])
     said = [here.run("dataset", verb, file, "--why", "w", "--dry-run").err for verb in ("apply", "import")]
     suite = {"target": "m", "cases": [{"name": "b", "turns": ["more"], "user": ["Pay."]}, {"split": "test"}]}
-    read_suite(here.write("suite.json", suite))
-    for text in (*said, caplog.text):
+    here.write("prompts/s/suite.json", suite)
+    for text in (*said, here.run("prompt", "log", "s", code=None).err):
         assert '"turns: [{user: TEXT}]"?' in text and '"user: {goal: TEXT}"?' in text
 
 

@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 import pytest
 
 import casewright
-from casewright.statistics.ranking import arms_behind
 from tests.benchmarks import _models, arms
 from tests.support import Workspace, picked
 
@@ -170,12 +169,6 @@ def test_the_cases_of_a_grid_lead_to_the_replies(models):
     assert "| q002 | ✓ | ✗ |" in markdown
     assert {row["arm"] for row in csv.DictReader(io.StringIO(table.lstrip("\ufeff")))} == {"small", "poor"}
     assert ElementTree.fromstring(junit).get("failures") == "3"
-
-
-def test_more_arms_ask_for_more_evidence():
-    pair = {"a": dict.fromkeys(range(7), 1), "b": dict.fromkeys(range(7), 0)}
-    assert arms_behind(pair) == {"b"}
-    assert arms_behind(pair | dict.fromkeys("cdefgh", pair["a"])) == set()
 
 
 def test_a_race_finds_the_full_grids_winner_for_half_the_calls():

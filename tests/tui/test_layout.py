@@ -3,7 +3,6 @@
 import pytest
 from rich.cells import cell_len
 
-from casewright.tui.widgets.panel import Panel
 from tests.support import Workspace
 from tests.tui.driving import imported, piloted, ran, workbench
 
@@ -46,6 +45,7 @@ async def test_repainting_only_what_changed_leaves_nothing_stale(demo, pane, key
     async with workbench(demo, pane, (120, 30)) as user:
         for key in keys.split():
             await user.press(key)
-            widgets = [one for one in user.pane.query(Panel) if one.size]
+            widgets = [one for one in user.pane.query("Panel") if one.size]
+            assert widgets
             drawn = list(map(cells, widgets))
             assert [cells(one.refresh()) for one in widgets] == drawn, key

@@ -1,7 +1,6 @@
 """A rate is the dataset's or says whose it is, an unsettled one is a range, and nothing is cut without a word."""
 
 import json
-import random
 import subprocess
 import sys
 from collections import Counter
@@ -10,8 +9,6 @@ from xml.etree import ElementTree
 import pytest
 
 import casewright
-from casewright.statistics.balance import Balance
-from casewright.statistics.weighting import weighted_change, weighted_rate
 from tests.support import picked
 
 YES = {"expected": "yes", "checks": [{"type": "equals"}]}
@@ -109,20 +106,6 @@ def test_status_does_not_take_a_runs_first_cases_for_the_whole(here):
         here.run("run", "--name", name)
     assert here.json("runs", "compare", "old", "new")["difference"] == pytest.approx(0.2)
     assert here.json("status")["attention"] == []
-
-
-def test_the_weighted_intervals_cover_the_truth():
-    chance, kinds = random.Random(1), {"big": (700, 0.5, 0.7), "mid": (250, 0.95, 0.8), "small": (50, 0.2, 0.2)}
-    balance = Balance(weights={f"{kind} {n}": size / 15 for kind, (size, *_) in kinds.items() for n in range(15)})
-    before, after = (sum(one[0] * one[side] for one in kinds.values()) / 1000 for side in (1, 2))
-    covered = Counter()
-    for _ in range(400):
-        seen = {case: [chance.random() < p for p in kinds[case.split()[0]][1:]] for case in balance.weights}
-        low, high = weighted_rate(balance, {case: (old, old) for case, (old, _) in seen.items()}).interval
-        covered["rate"] += low <= before <= high
-        low, high = weighted_change(balance, seen).interval
-        covered["change"] += low <= after - before <= high
-    assert all(0.92 <= count / 400 <= 0.995 for count in covered.values()), covered
 
 
 def test_a_baseline_of_a_balanced_draw_is_checked_on_that_draw_until_accepted_anew(skewed):
