@@ -64,8 +64,8 @@ class AcceptedArm(Record):
             if entry and entry[3] == _short(case.fingerprint)
         }
 
-    def misfits(self, cases: Sequence[Case]) -> dict[str, list[str]]:
-        """The cases that keep it from fitting, under what happened to them."""
+    def case_changes(self, cases: Sequence[Case]) -> dict[str, list[str]]:
+        """The cases that differ from its own, under what happened to them."""
         same, ids = self.pass_counts(cases), {case.id for case in cases}
         found = {
             "changed": sorted(ids & self.cases.keys() - same.keys()),

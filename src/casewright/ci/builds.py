@@ -16,7 +16,7 @@ from casewright.settings import load_settings
 from casewright.statistics.regression import BaselineComparison, compare_with_baseline, measure_baseline
 from casewright.statistics.weighting import WeightedChange, weighted_change, weighted_rate
 
-Ending = Literal["passed", "accepted", "regressed", "cases-changed", "no-baseline", "unfinished"]
+BuildOutcome = Literal["passed", "accepted", "regressed", "cases-changed", "no-baseline", "unfinished"]
 ACCEPT_IT = "Run `casewright ci {} --accept`, and commit the file in baselines/."
 
 
@@ -24,11 +24,11 @@ ACCEPT_IT = "Run `casewright ci {} --accept`, and commit the file in baselines/.
 class ArmCheck:
     eval: str
     arm: str
-    outcome: Ending
+    outcome: BuildOutcome
     reason: str
     run: str | None = None
     comparison: BaselineComparison | None = None
-    misfits: Mapping[str, list[str]] = field(default_factory=dict)
+    case_changes: Mapping[str, list[str]] = field(default_factory=dict)
     trials: Mapping[str, list[Result]] = field(default_factory=dict)
     """By case, with the reruns."""
     accepted: AcceptedArm | None = None
@@ -47,7 +47,7 @@ class ArmCheck:
         moved = {key: list[str](getattr(self.comparison, key, ())) for key in ("broken", "unmet", "flaky", "fixed")}
         moved["flaky"] = [case for case in moved["flaky"] if case not in self.crashed]
         crashes = {"crashed": list(self.crashed), "still_crashing": list(self.still_crashing)}
-        return crashes | moved | {key: self.misfits.get(key, []) for key in ("changed", "added", "removed")}
+        return crashes | moved | {key: self.case_changes.get(key, []) for key in ("changed", "added", "removed")}
 
     def to_json(self) -> dict[str, Any]:
         before, after = self.comparison.rates if self.comparison else (None, None)
@@ -99,11 +99,13 @@ class ArmBuild:
         if accepted is None or accepted.had_another_judge(plan.header, plan.cases):
             cause = "The baseline was graded by another judge." if accepted else "No baseline has been accepted."
             return ArmCheck(self.eval, self.arm, "no-baseline", f"{cause} {advice}")
-        before, misfits = accepted.pass_counts(plan.cases), accepted.misfits(plan.cases)
-        moved = ", ".join(f"{len(ids):,} {what}" for what, ids in misfits.items())
-        unfit = ArmCheck(self.eval, self.arm, "cases-changed", f"The cases are not the baseline's: {moved}. {advice}")
+        before, case_changes = accepted.pass_counts(plan.cases), accepted.case_changes(plan.cases)
+        moved = ", ".join(f"{len(ids):,} {what}" for what, ids in case_changes.items())
+        outdated = ArmCheck(
+            self.eval, self.arm, "cases-changed", f"The cases are not the baseline's: {moved}. {advice}"
+        )
         if not before:
-            return replace(unfit, misfits=misfits)
+            return replace(outdated, case_changes=case_changes)
         compared = [case for case in plan.cases if case.id in before or case.id in self.required]
         build_run = BuildRun(replace(plan, cases=compared).start(), self.call_options)
         try:
@@ -112,7 +114,7 @@ class ArmBuild:
             )
         except UnfinishedError as error:
             crashed = [case for case in build_run.crashed if case not in accepted.crashed]
-            return replace(self._unfinished(error, build_run), misfits=misfits, crashed=crashed)
+            return replace(self._unfinished(error, build_run), case_changes=case_changes, crashed=crashed)
         rates = (
             f"{percent(comparison.rates[0], 1)} → {percent(comparison.rates[1], 1)} on {counted(len(before), 'case')}."
         )
@@ -120,14 +122,20 @@ class ArmBuild:
         if weighted := weighted_change(balance, comparison.case_rates) if balance else None:
             rates += f" The sample is balanced. {weighted}."
         found = replace(
-            ArmCheck(self.eval, self.arm, "passed", rates, build_run.run.name, comparison, misfits, build_run.cases),
+            ArmCheck(
+                self.eval, self.arm, "passed", rates, build_run.run.name, comparison, case_changes, build_run.cases
+            ),
             crashed=[case for case in build_run.crashed if case not in accepted.crashed],
             still_crashing=[case for case in build_run.crashed if case in accepted.crashed],
             weighted=weighted,
         )
         if faults := self._faults(comparison, found.crashed, weighted):
             return replace(found, outcome="regressed", reason=" ".join([*faults, rates]))
-        return replace(found, outcome=unfit.outcome, reason=f"{unfit.reason} The rest: {rates}") if misfits else found
+        return (
+            replace(found, outcome=outdated.outcome, reason=f"{outdated.reason} The rest: {rates}")
+            if case_changes
+            else found
+        )
 
     def _faults(
         self, comparison: BaselineComparison, crashed: Sequence[str], weighted: WeightedChange | None

@@ -96,7 +96,7 @@ class AuditReport:
             yield f"It gives no verdict in {self.unusable} of its answers: {self.error or 'the panel is tied'}."
 
     @property
-    def is_telling(self) -> bool:
+    def is_conclusive(self) -> bool:
         """A judge that fails everything is steady, and has no pass to lose."""
         return all(self.faults[probe] for probe in PROBES if probe.should_move)
 
@@ -125,10 +125,10 @@ class JudgeAudit:
         return len(self._judge.voters) * sum(1 + sum(bool(p.alter(one)) for p in PROBES) for one in self._samples)
 
     def carry_out(self, call_options: CallOptions) -> AuditReport:
-        async def put(judge: OpenJudge, one: AuditSample) -> Grading:
+        async def grade(judge: OpenJudge, one: AuditSample) -> Grading:
             return await judge.grade(one.case, one.reply, one.trial)
 
-        firsts = judge_each(self._project, self._judge, self._samples, put, call_options)
+        firsts = judge_each(self._project, self._judge, self._samples, grade, call_options)
         whole = [len(one.lines) == len(result.case.rubric) for result, one in zip(self.trials, firsts, strict=True)]
         tests = [
             (probe, result, before, altered)
@@ -136,7 +136,7 @@ class JudgeAudit:
             for probe in PROBES
             if is_whole and (_passes(before) or not probe.should_move) and (altered := probe.alter(sample))
         ]
-        seconds = judge_each(self._project, self._judge, [altered for *_, altered in tests], put, call_options)
+        seconds = judge_each(self._project, self._judge, [altered for *_, altered in tests], grade, call_options)
         faults: dict[Probe, list[tuple[Result, bool]]] = {probe: [] for probe in PROBES}
         for (probe, result, before, _), after in zip(tests, seconds, strict=True):
             whole.append(after.lines.keys() == before.lines.keys())

@@ -50,7 +50,7 @@ class OrderedPair:
     @property
     def blind(self) -> "OrderedPair":
         """In the order that people see, which depends on nothing but the attempts' random names."""
-        return min(self.orders, key=_luck)
+        return min(self.orders, key=_shuffle_key)
 
     def side(self, winner: Winner) -> PreferredRun:
         return "tie" if winner == "tie" else "a" if (winner == "1") != self.swapped else "b"
@@ -84,19 +84,19 @@ class PairwiseComparison:
     def _index(self, row: PairChoice) -> None:
         self._choices.setdefault((row.attempts, row.fingerprint, row.judge), {})[row.by.user if row.by else None] = row
 
-    def _made(self, showing: OrderedPair, judge: str | None) -> dict[str | None, PairChoice]:
-        return self._choices.get((showing.attempts, showing.fingerprint, judge), {})
+    def _made(self, ordered: OrderedPair, judge: str | None) -> dict[str | None, PairChoice]:
+        return self._choices.get((ordered.attempts, ordered.fingerprint, judge), {})
 
-    def judged(self, showing: OrderedPair, judge: str) -> PairChoice | None:
-        return None if showing.attempts in self.faults else self._made(showing, judge).get(None)
+    def judged(self, ordered: OrderedPair, judge: str) -> PairChoice | None:
+        return None if ordered.attempts in self.faults else self._made(ordered, judge).get(None)
 
     def chosen(self, pair: OrderedPair) -> dict[str | None, PreferredRun]:
         """By each person's name."""
         return {user: one.side(row.winner) for one in pair.orders for user, row in self._made(one, None).items()}
 
-    def shown(self, showing: OrderedPair) -> tuple[Case, tuple[Conversation, Conversation]]:
+    def shown(self, ordered: OrderedPair) -> tuple[Case, tuple[Conversation, Conversation]]:
         """The question and the replies, without the prompts or a trace's metadata, which would tell whose each is."""
-        case, ours, theirs = showing.a.case, conversation_of(self.a, showing.a), conversation_of(self.b, showing.b)
+        case, ours, theirs = ordered.a.case, conversation_of(self.a, ordered.a), conversation_of(self.b, ordered.b)
         assert ours and theirs, "a void trial is never paired"
         if self._are_traces:
             a, b = _unprompted(ours), _unprompted(theirs)
@@ -104,49 +104,48 @@ class PairwiseComparison:
             case = case.replace(input=asked if asked and asked == transcript(b.opening) else OWN_OPENINGS, vars={})
         else:
             a, b = (one.replace(opening=tuple(messages_of(case.input))) for one in (ours, theirs))
-        return case, (b, a) if showing.swapped else (a, b)
+        return case, (b, a) if ordered.swapped else (a, b)
 
     def blind(self, user: str | None) -> list[OrderedPair]:
         """The pairs that wait for a person. Their order and their sides are shuffled."""
-        return sorted((one.blind for one in self.pairs if user not in self.chosen(one)), key=_luck)
+        return sorted((one.blind for one in self.pairs if user not in self.chosen(one)), key=_shuffle_key)
 
-    def choose(self, showing: OrderedPair, winner: Winner) -> None:
-        self._store(showing, winner, by=current_author(self.a.project.root))
+    def choose(self, ordered: OrderedPair, winner: Winner) -> None:
+        self._store(ordered, winner, by=current_author(self.a.project.root))
 
     def unjudged(self, judge: Judge, *, afresh: bool = False) -> list[OrderedPair]:
         fingerprint = judge.arm.fingerprint
         return [one for pair in self.pairs for one in pair.orders if afresh or not self.judged(one, fingerprint)]
 
     def put_to(self, judge: Judge, call_options: CallOptions) -> None:
-        judge_each(
-            self.a.project, judge, self.unjudged(judge, afresh=not call_options.use_cache), self._put, call_options
-        )
+        pairs = self.unjudged(judge, afresh=not call_options.use_cache)
+        judge_each(self.a.project, judge, pairs, self._ask, call_options)
 
-    async def _put(self, judge: OpenJudge, showing: OrderedPair) -> None:
-        case, replies = self.shown(showing)
-        asked = partial(pair_request, case, replies, showing.a.trial)
+    async def _ask(self, judge: OpenJudge, ordered: OrderedPair) -> None:
+        case, replies = self.shown(ordered)
+        asked = partial(pair_request, case, replies, ordered.a.trial)
         read = partial(read_winner, replies=replies)
         ballots = [await ballot_of(caller, partial(asked, guidance), read) for caller, guidance in judge.voters]
         said = [one.said for one in ballots if one.said]
-        if majority := next(_held_by_most(said, len(ballots)), None):
-            self._store(showing, *majority, judge=judge.fingerprint)
+        if majority := next(_majority(said, len(ballots)), None):
+            self._store(ordered, *majority, judge=judge.fingerprint)
         elif fault := next((one.fault for one in ballots if one.fault), None):
-            self.faults[showing.attempts] = fault
+            self.faults[ordered.attempts] = fault
         else:
-            self._store(showing, "tie", "the panel is split", judge=judge.fingerprint)
+            self._store(ordered, "tie", "the panel is split", judge=judge.fingerprint)
 
     def _store(
         self,
-        showing: OrderedPair,
+        ordered: OrderedPair,
         winner: Winner,
         reason: str = "",
         *,
         judge: str | None = None,
         by: Author | None = None,
     ) -> None:
-        seen = showing.fingerprint
+        seen = ordered.fingerprint
         row = PairChoice(
-            attempts=showing.attempts, fingerprint=seen, winner=winner, reason=reason, judge=judge, by=by, at=now()
+            attempts=ordered.attempts, fingerprint=seen, winner=winner, reason=reason, judge=judge, by=by, at=now()
         )
         with locked(self.a.folder / ".choices.lock", wait=SECONDS_TO_WAIT), Appender(self.a.folder / CHOICES) as rows:
             rows.add(row.to_line())
@@ -157,10 +156,10 @@ def _unprompted(trace: Conversation) -> Conversation:
     return trace.replace(opening=tuple(one for one in trace.opening if one.role not in ("system", "developer")))
 
 
-def _luck(showing: OrderedPair) -> str:
-    return digest(showing.attempts)
+def _shuffle_key(ordered: OrderedPair) -> str:
+    return digest(ordered.attempts)
 
 
-def _held_by_most(said: list[tuple[Winner, str]], voters: int) -> Iterator[tuple[Winner, str]]:
+def _majority(said: list[tuple[Winner, str]], voters: int) -> Iterator[tuple[Winner, str]]:
     votes = Counter(winner for winner, _ in said)
     return (one for one in said if votes[one[0]] * 2 > voters)

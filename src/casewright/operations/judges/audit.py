@@ -38,7 +38,7 @@ def audit(
     report = planned.carry_out(limits.call_options(here))
     data = {"run": run, "judge": chosen.name, "trials": len(planned.trials)} | report.to_json()
     title = strong(f"The judge {chosen.name}, on {counted(len(planned.trials), 'trial')} of {run}")
-    status = Status.NO if any(report.findings) else Status.DONE if report.is_telling else Status.INCONCLUSIVE
+    status = Status.NO if any(report.findings) else Status.DONE if report.is_conclusive else Status.INCONCLUSIVE
     return Answer(None, data, [title, *_describe(report)], status)
 
 
@@ -48,7 +48,7 @@ def _describe(report: AuditReport) -> Iterator[Passage]:
     yield from (Table(["shown", "verdict should", "did not", "share"], rows), "")
     yield f"No verdict in {report.unusable.hits} of {counted(report.unusable.total, 'answer')}."
     yield from (Line(finding, "bad") for finding in report.findings)
-    if not report.is_telling:
+    if not report.is_conclusive:
         yield Line("It passed no trial that an empty and an unrelated answer could be tested on.", "caution")
     elif not any(report.findings):
         yield "No fault is shown to be commoner than 1 in 10."

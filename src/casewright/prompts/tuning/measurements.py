@@ -24,6 +24,7 @@ from casewright.programs.processes import shell_command
 from casewright.prompts.suites.freeze import Freeze
 from casewright.prompts.suites.registry import RegistryRow
 from casewright.prompts.suites.workdir import Workdir
+from casewright.runs.migrations import with_weights
 from casewright.runs.origins import FromPromptSuite
 from casewright.runs.records import Header, StoredRun, create_run, open_run, run_folder
 from casewright.runs.results import Result, Results, conversation_of, load_results
@@ -100,7 +101,7 @@ class SuiteRuns:
         arms = list(zip(wanted, self._growing(call_options).grow(jobs, label), strict=True))
         for (version, _), results in arms:
             require_whole(results, trials[version])
-        return [Measurement(*pair, self.weighted(results)) for pair, results in arms]
+        return [Measurement(*pair, results) for pair, results in arms]
 
     def planned(self, version: Version, split: Split) -> int:
         """How many trials of each case have been asked for so far."""
@@ -121,12 +122,8 @@ class SuiteRuns:
 
     def stored(self, row: RegistryRow, split: Split) -> Measurement | None:
         run = self._find(version := Version(row.version, self.workdir.text_of(row)), split)
-        measured = run and Measurement(version, split, self.weighted(load_results(run)))
+        measured = run and Measurement(version, split, load_results(run))
         return measured if measured and measured.trials else None
-
-    def weighted(self, results: Results) -> Results:
-        """A run that the first release made does not hold its weights."""
-        return replace(results, trials=[replace(one, weights=self.weights[one.case.id]) for one in results.trials])
 
     def _run_name(self, version: Version, split: Split) -> str:
         place = self.workdir.project.relative(self.workdir.folder)
@@ -135,7 +132,9 @@ class SuiteRuns:
 
     def _find(self, version: Version, split: Split) -> StoredRun | None:
         project, name = self.workdir.project, self._run_name(version, split)
-        return open_run(project, name, holdout=True) if run_folder(project, name).exists() else None
+        if not run_folder(project, name).exists():
+            return None
+        return with_weights(open_run(project, name, holdout=True), self.weights)
 
     def _growing(self, call_options: CallOptions) -> GrowingRuns:
         concurrency = call_options.concurrency or self.workdir.suite.concurrency
