@@ -1,6 +1,6 @@
 """Failure modes: grouping notes into them, and having a judge count one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Annotated
 
@@ -16,9 +16,10 @@ from casewright.operations.context import Context
 from casewright.operations.spending import Limits, at_most
 from casewright.operations.traces.reading import BatchRun, TraceName, mode_names, open_batch
 from casewright.review.grades import Grade
+from casewright.runs.records import StoredRun
 from casewright.traces.review.grouping import MAX_NOTES, grouping_request, read_grouping
 from casewright.traces.review.mode_counts import ModeCount, as_judged, count_mode
-from casewright.traces.review.modes import Mode, ModeSummary, avoiding, changing_book
+from casewright.traces.review.modes import Mode, ModeSummary, avoiding, changing_book, restorer
 from casewright.traces.review.trace import named_traces
 
 ModeName = Annotated[str, Flag(metavar="MODE")]
@@ -207,3 +208,8 @@ def count(
     return Answer(
         None, data, [strong(line), *mode_count.sentences()], Status.UNFINISHED if mode_count.waiting else Status.DONE
     )
+
+
+def undo_for(run: StoredRun, mode: Mode) -> Callable[[], None]:
+    """Asked for before an operation changes a mode, it gives what takes that change back."""
+    return restorer(run, mode)
