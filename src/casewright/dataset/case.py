@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, PositiveInt
+from pydantic import AfterValidator, Field, GetPydanticSchema, JsonValue, PositiveInt
+from pydantic_core import CoreSchema, core_schema
 
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.checks.check import Check
@@ -35,7 +36,9 @@ CONTENT_FIELDS = (*PLAIN_FIELDS, *DIALOGUE_FIELDS)
 NO_DIALOGUE = Dialogue()
 
 MAX_ID_LENGTH = 200
-_ID = re.compile(rf"(?!\.\.?\Z)[A-Za-z0-9_.-]{{1,{MAX_ID_LENGTH}}}")
+_ID = re.compile(rf"[A-Za-z0-9_.-]{{3,{MAX_ID_LENGTH}}}|\.?[A-Za-z0-9_-][A-Za-z0-9_.-]?")
+"""Never `.` or `..`, since an id names a file."""
+_NO_ID = f"is not 1 to {MAX_ID_LENGTH} ASCII letters, digits, dots, dashes and underscores"
 
 
 def is_valid_id(text: str) -> bool:
@@ -43,9 +46,15 @@ def is_valid_id(text: str) -> bool:
 
 
 def _valid_id(text: str) -> str:
-    if not _ID.fullmatch(text):
-        raise ValueError(f"{text!r} is not 1 to {MAX_ID_LENGTH} ASCII letters, digits, dots, dashes and underscores")
+    if not is_valid_id(text):
+        raise ValueError(f"{text!r} {_NO_ID}")
     return text
+
+
+def _stored_id(*_: object) -> CoreSchema:
+    """Checked without a call into Python, which would take a tenth of the time to load a case."""
+    text = core_schema.str_schema(pattern=f"^(?:{_ID.pattern})$")
+    return core_schema.custom_error_schema(text, "case_id", custom_error_message=_NO_ID)
 
 
 def _valid_input(value: Any) -> Any:
@@ -74,13 +83,13 @@ class Provenance(Record):
 
 
 class Case(Record):
-    id: ValidId
+    id: Annotated[str, GetPydanticSchema(_stored_id)]
     rev: PositiveInt
     status: CaseStatus
     class_: str | None = Field(None, alias="class")
     complexity: Complexity | None = None
     tags: tuple[str, ...] = ()
-    input: Annotated[Input, AfterValidator(_valid_input)]
+    input: Annotated[Input, GetPydanticSchema(lambda _, schema_of: schema_of(ValidInput))]
     vars: dict[str, JsonValue] = Field(default_factory=dict)
     rubric: tuple[RubricLine, ...]
     checks: tuple[AnyCheck, ...] = ()

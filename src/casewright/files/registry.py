@@ -81,9 +81,9 @@ class ByKind:
     """Keeps any kind but a built-in one as it was written, so that reading a file loads no plug-in."""
 
     def _read(self, data: Any) -> Any:
-        if isinstance(data, self.registry.base):
-            return data
         if not isinstance(data, dict):
+            if isinstance(data, self.registry.base):
+                return data
             raise ValueError("should be an object with named keys")
         if not isinstance(kind := data.get(self.key), str):
             raise ValueError(f"needs a {self.key!r}")

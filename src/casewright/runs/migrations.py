@@ -1,16 +1,12 @@
 """How a run that an earlier release stored is brought up to today's model. It happens in memory, as the run is read.
 
-Version 1 and 2 differ only in what a reader had to know. Their rows are valid today, so only `run.json` changes.
+The rows of versions 1 and 2 are valid today, so only `run.json` changes.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, Self, TypeVar
 
 from casewright.runs.scores import Weights
-
-if TYPE_CHECKING:
-    from casewright.runs.records import StoredRun
 
 FORMAT_VERSION = 3
 _FLAT_ORIGIN = ("dataset_rev", "criteria", "suite", "split")
@@ -52,10 +48,20 @@ def _with_balance(origin: Any) -> Any:
     return origin
 
 
-def with_weights(run: "StoredRun", weights: Mapping[str, Weights]) -> "StoredRun":
+class _StoredRun(Protocol):
+    @property
+    def header(self) -> Any: ...
+    def cases(self) -> Iterable[str]: ...
+    def with_header(self, **fields: Any) -> Self: ...
+
+
+R = TypeVar("R", bound=_StoredRun)
+
+
+def with_weights(run: R, weights: Mapping[str, Weights]) -> R:
     """At first a prompt suite's run did not hold its weights. Only the suite that it was frozen with can give them."""
     origin = run.header.origin
     if origin.kind != "prompt" or origin.weights is not None:
         return run
     own = {case_id: weights[case_id] for case_id in run.cases() if weights[case_id] != Weights()}
-    return replace(run, header=run.header.replace(origin=origin.replace(weights=own)))
+    return run.with_header(origin=origin.replace(weights=own))

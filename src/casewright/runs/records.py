@@ -201,11 +201,15 @@ class StoredRun:
         with locked(self.folder / LOCK, wait=wait):
             yield
 
+    def with_header(self, **fields: Any) -> "StoredRun":
+        """Changed in memory only."""
+        return StoredRun(self.project, self.folder, self.header.replace(**fields))
+
     def amended(self, **fields: Any) -> "StoredRun":
-        """The run with its header changed. The caller is `writing`."""
-        header = self.header.replace(**fields)
-        write_atomic(self.folder / HEADER, pretty(header.to_json()))
-        return StoredRun(self.project, self.folder, header)
+        """The run with its header changed on disk. The caller is `writing`."""
+        run = self.with_header(**fields)
+        write_atomic(self.folder / HEADER, pretty(run.header.to_json()))
+        return run
 
 
 def new_token() -> str:

@@ -51,7 +51,7 @@ class Regrade:
         return lost
 
     def estimate(self) -> Estimate:
-        planned = replace(self.run, header=self.run.header.replace(judge=self.judge))
+        planned = self.run.with_header(judge=self.judge)
         return estimate_remaining(load_results(planned, self.cases), regrade=True)
 
     def start(self) -> StoredRun:
