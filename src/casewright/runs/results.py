@@ -11,14 +11,14 @@ from casewright.conversations.conversation import Conversation, Usage, transcrip
 from casewright.conversations.inputs import messages_of
 from casewright.conversations.skill_loads import skills_loaded
 from casewright.dataset.case import Case
-from casewright.dataset.store.history import Mark, Note, NoteVerdict, trial_notes
+from casewright.dataset.store.history import Mark, Note, NoteVerdict
 from casewright.files.formats.documents import as_text
 from casewright.files.formats.jsonl import read_appended
+from casewright.runs.notes import read_notes
 from casewright.runs.offsets import Offsets
 from casewright.runs.records import (
     CASES,
     GRADES,
-    NOTES,
     TRIALS,
     USED,
     Grading,
@@ -285,7 +285,7 @@ def _joined(
         if grading.judge in (None, judge):
             gradings.setdefault((grading.attempt, grading.fingerprint), {})[grading.grader] = grading
     notes: dict[str | None, list[Note]] = {}
-    for note in _personal_notes(run, cases):
+    for note in read_notes(run, cases):
         notes.setdefault(note.attempt, []).append(note)
     used = {row.attempt for _, row in read_appended(run.folder / USED, UsedGrade.model_validate_json)}
     regraded = cache(lambda: {case.fingerprint: case for case in run.pinned()})
@@ -361,10 +361,3 @@ def carried_over(note: Note, seen: Case | None, case: Case) -> Note | None:
         verdict="void" if is_void else None,
         overall=is_void,
     )
-
-
-def _personal_notes(run: StoredRun, case_ids: Iterable[str]) -> Iterable[Note]:
-    if run.header.origin.has_own_cases:
-        return (note for _, note in read_appended(run.folder / NOTES, Note.model_validate_json))
-    folder = run.project.root / "dataset"
-    return () if run.is_untouched else (note for case_id in case_ids for note in trial_notes(folder, case_id))
