@@ -5,10 +5,8 @@ from collections import Counter
 from itertools import product
 
 from casewright.gate.classic import ClassicRule
+from casewright.gate.comparison import gain_verdict
 from casewright.gate.evidence import Evidence
-from casewright.gate.sequential import Gate
-from casewright.gate.verdicts import gain_verdict
-from tests.benchmarks._measuring import verdict
 
 SIZES = {"train": 70, "test": 30}
 # Both models pass two thirds of trials, so closing 30% of the gap gains 10 points and losing 15% costs 10.
@@ -37,18 +35,12 @@ class Suite:
             for (split, size), direction in zip(SIZES.items(), directions, strict=True)
         }
         self._scores = {split: {str(n): ([], []) for n in range(size)} for split, size in SIZES.items()}
-        self.calls = 0
 
     def measure(self, split, trials):
         for rates, arms in zip(self._cases[split], self._scores[split].values(), strict=True):
             for rate, scores in zip(rates, arms, strict=True):
-                self.calls += trials - len(scores)
                 scores += [float(self._chance.random() < rate) for _ in range(trials - len(scores))]
         return self._scores[split]
-
-
-def by_evidence(suite):
-    return Gate(suite.measure).decide()
 
 
 def of_stored_runs(trials):
@@ -62,35 +54,23 @@ def by_classic_rule(suite):
 
 
 def simulate(rule, model, change, repeats):
-    """The share of each decision, and the mean number of calls."""
-    chance, decisions, calls = random.Random(2026), Counter(), 0
+    """The share of each decision."""
+    chance, decisions = random.Random(2026), Counter()
     for _ in range(repeats):
-        suite = Suite(chance, model, CHANGES[change])
-        decisions[rule(suite).decision] += 1 / repeats
-        calls += suite.calls
-    return decisions, calls / repeats
+        decisions[rule(Suite(chance, model, CHANGES[change])).decision] += 1 / repeats
+    return decisions
 
 
 def stored_runs():
     print("| Model | True change | Trials | KEEP | REVERT | OVERFIT | INCONCLUSIVE |\n|---|---|---|---|---|---|---|")
     for model, change, trials in product((noisy, steady), CHANGES, (1, 4)):
-        found, _ = simulate(of_stored_runs(trials), model, change, 1000)
+        found = simulate(of_stored_runs(trials), model, change, 1000)
         shares = " | ".join(f"{found[name]:.1%}" for name in ("KEEP", "REVERT", "OVERFIT", "INCONCLUSIVE"))
         print(f"| {model.__name__} | {change} | {trials} | {shares} |", flush=True)
 
 
 def main():
     stored_runs()
-    print()
-    print("| Model | True change | KEEP | REVERT | OVERFIT | INCONCLUSIVE | Calls | Classic: KEEP | Target |")
-    print("|---|---|---|---|---|---|---|---|---|")
-    for model in (noisy, steady):
-        for change in CHANGES:
-            ours, calls = simulate(by_evidence, model, change, 4000)
-            classic, _ = simulate(by_classic_rule, model, change, 4000)
-            met = {
-                "nothing": ours["KEEP"] <= 0.05 and calls <= 700,
-                "+10 on both": ours["KEEP"] >= 0.95 and calls <= 700,
-            }.get(change, ours["KEEP"] <= 0.1)
-            shares = " | ".join(f"{ours[name]:.1%}" for name in ("KEEP", "REVERT", "OVERFIT", "INCONCLUSIVE"))
-            print(f"| {model.__name__} | {change} | {shares} | {calls:.0f} | {classic['KEEP']:.1%} | {verdict(met)} |")
+    print("\n| Model | True change | The classic rule keeps |\n|---|---|---|")
+    for model, change in product((noisy, steady), CHANGES):
+        print(f"| {model.__name__} | {change} | {simulate(by_classic_rule, model, change, 4000)['KEEP']:.1%} |")

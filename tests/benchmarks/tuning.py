@@ -4,7 +4,9 @@ import random
 from collections import Counter
 from statistics import fmean
 
-from casewright.gate.sequential import Gate
+from casewright.gate.comparison import ComparisonPolicy
+from casewright.gate.evidence import Evidence
+from casewright.gate.loop import Look, conclude
 from casewright.gate.tuning import ErrorBudget, TuningGate
 from casewright.prompts.suites.registry import BASELINE_TRIALS
 from tests.benchmarks._measuring import verdict
@@ -90,7 +92,13 @@ def whole(measure, error_budget):
 
 
 def single(measure, error_budget):
-    return Gate(measure).decide()
+    """What a tuning would do if each round were a comparison of its own, with trials added in stages."""
+
+    def looks(split):
+        for trials in (1, 2, 4, 8) if split == "train" else (2, 4, 8):
+            yield Look(scores := measure(split, trials), Evidence.of(split, scores), is_last=trials == 8)
+
+    return conclude(ComparisonPolicy(), looks).verdict("")
 
 
 def useless_rounds(model, decide, repeats, seed=SEED):

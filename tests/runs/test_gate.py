@@ -5,7 +5,7 @@ import numpy
 import pytest
 from scipy import stats
 
-from casewright.gate.sequential import Gate
+from casewright.gate.comparison import gain_verdict
 from casewright.statistics.permutation import shuffle_test
 from tests.benchmarks import gate as simulation
 from tests.model_server import Raw
@@ -44,55 +44,61 @@ def test_fractional_scores_are_shuffled_with_a_seed():
     assert shuffle_test(cases).p_better == pytest.approx(exact.pvalue, abs=0.015)
 
 
-def decided(train, test="", **options):
-    """A letter for each case: `+` is fixed, `-` is broken, `=` always passes. Also gives the looks taken."""
-    looks, patterns = [], {"+": ([0], [1]), "-": ([1], [0]), "=": ([1], [1]), "~": ([0, 1], [1, 0])}
-
-    def measure(split, trials):
-        looks.append((split, trials))
-        return {
+def decided(train, test="", trials=4, **options):
+    """A letter for each case: `+` is fixed, `-` is broken, `=` always passes, and `~` passes every other time."""
+    patterns = {"+": ([0], [1]), "-": ([1], [0]), "=": ([1], [1]), "~": ([0, 1], [1, 0])}
+    scores = {
+        split: {
             f"{split}{n}": tuple(list(itertools.islice(itertools.cycle(arm), trials)) for arm in patterns[letter])
-            for n, letter in enumerate(train if split == "train" else test)
+            for n, letter in enumerate(letters)
         }
-
-    return Gate(measure, **options).decide(), looks
+        for split, letters in (("train", train), ("test", test))
+        if letters
+    }
+    return gain_verdict(scores, **options)
 
 
 @pytest.mark.parametrize(
-    ("train", "test", "decision"),
+    ("train", "test", "decision", "is_consulted"),
     [
-        ("+" * 9 + "-", "=" * 10, "KEEP"),
-        ("=" * 20, "", "REVERT"),
-        ("-" * 8, "", "REVERT"),
-        ("+" * 8, "--" + "=" * 8, "OVERFIT"),
-        ("~" * 3, "", "INCONCLUSIVE"),
+        ("+" * 9 + "-", "=" * 10, "KEEP", True),
+        ("=" * 20, "==", "REVERT", False),
+        ("-" * 8, "==", "REVERT", False),
+        ("+" * 8, "-" * 8 + "==", "OVERFIT", True),
+        ("~" * 3, "==", "INCONCLUSIVE", False),
     ],
 )
-def test_decisions_and_that_only_a_win_consults_the_holdout(train, test, decision):
-    verdict, looks = decided(train, test)
-    assert (verdict.decision, any(split == "test" for split, _ in looks)) == (decision, bool(test))
+def test_decisions_and_that_only_a_win_consults_the_holdout(train, test, decision, is_consulted):
+    verdict = decided(train, test)
+    assert (verdict.decision, verdict.test is not None) == (decision, is_consulted)
     assert (verdict.more_cases is not None) == ("more train cases" in verdict.reason) == (decision == "INCONCLUSIVE")
 
 
-def test_one_case_that_is_fixed_every_time_wins_at_four_trials():
-    verdict, looks = decided("+====", "===")
-    assert (verdict.train.p_better, looks[2:]) == (pytest.approx(1 / 70), [("train", 4), ("test", 2)])
+@pytest.mark.parametrize(("train", "trials"), [("~~~", 4), ("-" + "+" * 12, 1), ("-" + "+" * 12, 4)])
+def test_without_a_holdout_nothing_is_called_train(train, trials):
+    reason = decided(train, trials=trials, must_pass=["train0"]).reason
+    assert "n these cases" in reason and "train" not in reason
+
+
+def test_one_case_that_is_fixed_every_time_wins_on_train_but_earns_no_keep():
+    verdict = decided("+====", "===")
+    assert (verdict.train.p_better, verdict.test.cases, verdict.decision) == (pytest.approx(1 / 70), 3, "INCONCLUSIVE")
 
 
 def test_a_must_pass_case_that_breaks_blocks_a_keep():
     suite = "+" * 8, "-+++" + "=" * 6
-    assert [decided(*suite, must_pass=one)[0].decision for one in ([], ["test0"])] == ["KEEP", "REVERT"]
+    assert [decided(*suite, must_pass=one).decision for one in ([], ["test0"])] == ["KEEP", "REVERT"]
 
 
-def test_a_deterministic_target_is_tried_once():
-    verdict, looks = decided("+====", "===", deterministic=True)
-    assert (verdict.decision, {trials for _, trials in looks}) == ("KEEP", {1})
+def test_one_trial_of_a_deterministic_target_shows_that_a_must_pass_case_broke():
+    found = [decided("-" + "+" * 12, trials=1, must_pass=["train0"], deterministic=one) for one in (False, True)]
+    assert [(one.decision, one.train.trials) for one in found] == [("INCONCLUSIVE", 1), ("REVERT", 1)]
 
 
 @pytest.mark.parametrize("model", [simulation.noisy, simulation.steady])
 def test_a_short_simulation_separates_noise_from_gain(model):
-    kept = [simulation.simulate(simulation.by_evidence, model, one, 150)[0]["KEEP"] for one in simulation.CHANGES]
-    assert kept[0] < 0.08 and kept[1] > 0.92 and kept[2] < 0.13
+    kept = [simulation.simulate(simulation.of_stored_runs(4), model, one, 150)["KEEP"] for one in simulation.CHANGES]
+    assert kept[0] < 0.04 and kept[1] > 0.7 and kept[2] < 0.13  # The manual's table has about 1%, 80% and 6%.
 
 
 def test_compare_gates_stored_runs_and_refuses_what_cannot_be_gated(ten, server):

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from casewright.gate.verdicts import gain_verdict, harm_verdict
+from casewright.gate.comparison import gain_verdict, harm_verdict
 from casewright.statistics.intervals import gain_interval
 from tests.model_server import Raw
 from tests.support import picked

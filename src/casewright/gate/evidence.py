@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, Literal
 
 from casewright.base.text import percent
-from casewright.statistics.intervals import Interval, points
+from casewright.statistics.intervals import Interval, gain_interval, points
 from casewright.statistics.permutation import Shuffled, Trials, shuffle_test
 
 Decision = Literal["KEEP", "REVERT", "OVERFIT", "INCONCLUSIVE"]
@@ -19,6 +19,11 @@ Scores = Mapping[str, Trials]
 def settled_majority(ayes: int, noes: int, planned: int) -> bool | None:
     """Whether most trials say yes; None while those that are void, missing or ungraded could turn it."""
     return True if ayes * 2 > planned else False if noes and noes * 2 >= planned else None
+
+
+def repeated(scores: Scores, times: int) -> Scores:
+    """A deterministic target's one trial, as many times as it would come."""
+    return {key: ([old[0]] * times, [new[0]] * times) for key, (old, new) in scores.items()}
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,27 @@ class Evidence:
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"gain": self.gain}
+
+
+def expected_on_test(train: Evidence, test: Evidence) -> float:
+    """Were the gain general, test would lose the same share of its failures as train did."""
+    return train.gain / (1 - train.base) * (1 - test.base)
+
+
+@dataclass(frozen=True)
+class SplitChange:
+    """On one split: what these cases did, and what cases like them may do."""
+
+    evidence: Evidence
+    interval: Interval
+
+    @classmethod
+    def of(cls, split: Split, scores: Scores) -> "SplitChange":
+        return cls(Evidence.of(split, scores), gain_interval(list(scores.values())))
+
+    @property
+    def is_harm(self) -> bool:
+        return self.interval[1] < 0
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from typing import Literal
 
 from casewright.base.errors import UnfinishedError, UsageError, choices
 from casewright.base.text import counted, first_of
+from casewright.gate import wording
 from casewright.gate.classic import ClassicRule
+from casewright.gate.comparison import gain_verdict, harm_verdict
 from casewright.gate.evidence import Evidence, GateVerdict, Scores, Split
-from casewright.gate.verdicts import gain_verdict, harm_verdict
 from casewright.results.figures.comparison import compare
 from casewright.runs.results import Result, Results
 from casewright.settings import load_settings
@@ -123,12 +124,10 @@ def _verdict(
     if verdict.decision == "KEEP" and (lopsided := sum(len(one.lopsided) for one in compared.values())):
         evened = {split: paired_scores(*one.evened()) for split, one in compared.items()}
         if decide(evened).decision != "KEEP":
-            which = counted(lopsided, "case")
-            reason = f"The gain rests on {which} that people graded in one run only. Grade the other too."
-            return replace(verdict, decision="INCONCLUSIVE", reason=reason)
+            return replace(verdict, decision="INCONCLUSIVE", reason=wording.graded_in_one_run(lopsided))
     for split, one in compared.items():
         if one.weighted and _is_at_odds(verdict, split, one.weighted, of_gain=decide is not harm_verdict):
-            reason = f"The sample is balanced, and the dataset may go otherwise. {one.weighted}. Use a fair draw."
+            reason = wording.unlike_the_dataset(one.weighted)
             return replace(verdict, decision="INCONCLUSIVE", reason=reason, regressed=False)
     return verdict
 

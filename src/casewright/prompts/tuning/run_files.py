@@ -15,9 +15,9 @@ from casewright.checks.check import ScalarText
 from casewright.files.formats.documents import read_document
 from casewright.files.formats.models import Record, unread, validated
 from casewright.gate.classic import ClassicRule
+from casewright.gate.comparison import gain_verdict
 from casewright.gate.evidence import Evidence, GateVerdict, Scores, Split
 from casewright.gate.stored import GateRule
-from casewright.gate.verdicts import gain_verdict
 
 # The rest of the format, which no verdict rests on.
 _TOTALS = ("run", "thresholds", "dual_gate", "by_split", "passed_cases", "total_cases", "pass")
