@@ -6,14 +6,13 @@ from functools import partial
 
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.text import counted
-from casewright.calls.caller import ask_once
 from casewright.calls.options import CallOptions
 from casewright.files.authors import now
 from casewright.files.formats.documents import digest
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.formats.models import Record
 from casewright.files.project import ProjectFolder
-from casewright.files.storage.files import read_text, rewrite, write_atomic
+from casewright.files.storage.files import rewrite
 from casewright.files.storage.locks import locked
 from casewright.gate.evidence import Scores, Split
 from casewright.gate.tuning import MOST_TRIALS, ErrorBudget, TuningGate
@@ -25,7 +24,7 @@ from casewright.judges.labels import Label, labels_in, set_aside, teachable
 from casewright.judges.proposals import proposal_request
 from casewright.judges.splits import TENTHS, Accuracy, Part, part_of
 from casewright.prompts.leaks import Wording, find_leaks
-from casewright.prompts.tuning.rewriter import read_proposal
+from casewright.prompts.tuning.edits import Edit, PendingAnswer, ask_rewriter, read_edit, run_rounds
 from casewright.review.queues import is_drawn
 from casewright.runs.records import Grading
 from casewright.runs.results import Results
@@ -45,18 +44,14 @@ class TuningRound(Record):
     """Of the gate's last look at each split. A refused edit has none."""
 
 
-def _read(answer: str) -> tuple[str, str]:
-    """The hypothesis, and the instructions."""
-    hypothesis, candidate = read_proposal(answer) or ("(none)", "")
-    return hypothesis, "\n".join(candidate.strip().splitlines())
-
-
 def _first_trial(*comparison: object) -> int:
     """Grades are cached by their trial's number. A comparison has its own, so neither side is an earlier judge's."""
     return (int(digest(comparison)[:6], 16) + 1) * MOST_TRIALS
 
 
 class JudgeTuning:
+    """A `Tunable`, whose rounds go to a log beside the judge."""
+
     def __init__(self, project: ProjectFolder, name: str, graded: Sequence[Results], call_options: CallOptions) -> None:
         own, self._judge = teachable(project, name), load_judge(project, name)
         [self._voter] = self._judge.voters
@@ -64,7 +59,8 @@ class JudgeTuning:
             raise UsageError(f"the judge {name} has no instructions to tune", remedy='Give it `instructions = "FILE"`.')
         self._project, self._call_options, self._graded = project, call_options, graded
         self.file, self._log = project.root / own.instructions, project.root / "judges" / f"{name}.tuning.jsonl"
-        self._pending = self._log.with_name(f".{name}.proposed.md")
+        self._pending_file = self._log.with_name(f".{name}.proposed.md")
+        self._rewriter = self._voter.arm.target
         self.first = self.best = instructions
         shown = {one.input for one in self._voter.guidance.examples}
         labels = [one for run in graded for one in labels_in(run.run, run.trials) if one.question not in shown]
@@ -93,34 +89,59 @@ class JudgeTuning:
         return rounds + passes * gated + 2 * len(self.parts["unseen"].labels)
 
     def rounds(self, rewriter: str | None, count: int) -> Iterator[TuningRound]:
-        """Each is stored before it is given. They end early when the judge makes no mistake on train.
-
-        A proposal stays on disk until its round is stored and applied, so the next tuning finishes one that broke off.
-        """
+        """Each is stored before it is given. They end early when the judge makes no mistake on train."""
+        self._rewriter = rewriter or self._voter.arm.target
         self._log.parent.mkdir(exist_ok=True)
         with locked(self._project.root / "judges" / f".{self._judge.name}.lock", wait=0.5):
-            for _ in range(count):
-                past = [row for _, row in read_appended(self._log, TuningRound.model_validate_json)]
-                if not (done := self._unapplied(past)):
-                    if not (mistakes := self._mistakes()):
-                        return
-                    done = self._round(rewriter or self._voter.arm.target, mistakes, past)
-                    with Appender(self._log) as log:
-                        log.add(done.to_line())
-                if done.decision == "KEEP":
-                    self._adopt(done.candidate)
-                self._pending.unlink(missing_ok=True)
-                yield done
+            if count and (last := self._unapplied()):
+                self._apply(last)
+                self.pending.drop()
+                yield last
+                count -= 1
+            yield from run_rounds(self, count)
 
-    def _unapplied(self, past: list[TuningRound]) -> TuningRound | None:
-        """The last round, if it was stored and no more. A proposal for other instructions is dropped."""
-        if not self._pending.exists():
-            return None
-        parent, _, answer = read_text(self._pending).partition("\n")
-        if parent != digest(self.best):
-            self._pending.unlink()
-            return None
-        return past[-1] if past and (past[-1].parent, past[-1].candidate) == (self.best, _read(answer)[1]) else None
+    @property
+    def pending(self) -> PendingAnswer:
+        return PendingAnswer(self._pending_file, f"{digest(self.best)}\n")
+
+    def is_finished(self) -> bool:
+        return not self._mistakes()
+
+    def propose(self) -> str:
+        # The gate's reasons hold test scores, so only a refusal's is passed on.
+        past = self._past()
+        tried = [f"- {row.hypothesis} → {row.decision}{'' if row.trials else f'. {row.reason}'}" for row in past]
+        request = proposal_request(self.best, self._mistakes(), tried)
+        return ask_rewriter(self._project, self._rewriter, request, self._call_options)
+
+    def tidied(self, text: str) -> str:
+        return "\n".join(text.splitlines())
+
+    def fault(self, text: str) -> str | None:
+        if not text:
+            return "The rewriter's answer was not in the form that was asked for."
+        lost = (row for row in self._past() if row.trials and row.decision != "KEEP")
+        if text == self.best or any((row.parent, row.candidate) == (self.best, text) for row in lost):
+            return "Those instructions have been tried."
+        train = self.parts["train"].labels
+        cases = (
+            Wording(one.result.case.id, "train", part) for one in train for part in (one.question, one.reply.output)
+        )
+        return "It copied a case's wording." if find_leaks(text, cases, parent=self.best) else None
+
+    def refuse(self, edit: Edit, reason: str) -> TuningRound:
+        self._set_grades_aside()
+        return self._record(edit, "REFUSED", reason, {})
+
+    def gate(self, edit: Edit) -> TuningRound:
+        self._set_grades_aside()
+        past = self._past()
+        error_budget = ErrorBudget(sum(bool(one.trials) for one in past))
+        weights = {case: weight for split in SPLITS for case, weight in self.parts[split].weights.items()}
+        measure = partial(self._measure, edit.text, len(past))
+        verdict = TuningGate(measure, error_budget, self._judge.is_deterministic, weights=weights).decide()
+        trials = {look.split: look.trials for look in (verdict.train, verdict.test) if look}
+        return self._record(edit, verdict.decision, verdict.reason, trials)
 
     def unseen(self) -> dict[str, Accuracy]:
         """The first instructions and the best, graded side by side."""
@@ -128,18 +149,45 @@ class JudgeTuning:
         arms = {"before": self.first, "after": self.best}
         return {when: part.accuracy(self._gradings(text, "unseen", trial)) for when, text in arms.items()}
 
+    def _past(self) -> list[TuningRound]:
+        return [row for _, row in read_appended(self._log, TuningRound.model_validate_json)]
+
+    def _record(self, edit: Edit, decision: str, reason: str, trials: dict[Split, int]) -> TuningRound:
+        row = TuningRound(
+            at=now(),
+            hypothesis=edit.hypothesis,
+            decision=decision,
+            reason=reason,
+            parent=self.best,
+            candidate=edit.text,
+            trials=trials,
+        )
+        with Appender(self._log) as log:
+            log.add(row.to_line())
+        self._apply(row)
+        return row
+
+    def _unapplied(self) -> TuningRound | None:
+        """The last round, if it was stored and no more."""
+        if (answer := self.pending.load()) is None or not (past := self._past()):
+            return None
+        return past[-1] if (past[-1].parent, past[-1].candidate) == (self.best, read_edit(answer, self).text) else None
+
     def _set_grades_aside(self) -> None:
+        """Only once the rewriter has answered, so that one which cannot be reached costs no grades."""
         used = {one.result.attempt for split in SPLITS for one in self.parts[split].labels}
         for results in self._graded:
             set_aside(results.run, (one for one in results.trials if one.attempt in used), self._judge.name, "tuning")
         self._graded = ()
 
-    def _adopt(self, instructions: str) -> None:
+    def _apply(self, row: TuningRound) -> None:
+        if row.decision != "KEEP":
+            return
         if load_judge(self._project, self._judge.name).voters[0].guidance.instructions != self.best:
             remedy = f"It is left as it is. The instructions that won are the last `candidate` of {self._log.name}."
             raise UnfinishedError("was edited during the tuning", place=self.file, remedy=remedy)
-        rewrite(self.file, f"{instructions}\n")
-        self.best = instructions
+        rewrite(self.file, f"{row.candidate}\n")
+        self.best = row.candidate
 
     def _mistakes(self) -> list[tuple[GradedExample, str]]:
         return [
@@ -148,43 +196,6 @@ class JudgeTuning:
             for line, passed in one.marks.items()
             if not (grade := grading.lines.get(line)) or grade.passed != passed
         ]
-
-    def _proposal(self, rewriter: str, mistakes: list[tuple[GradedExample, str]], past: list[TuningRound]) -> str:
-        if self._pending.exists():
-            return read_text(self._pending).partition("\n")[2]
-        # The gate's reasons hold test scores, so only a refusal's is passed on.
-        tried = [f"- {row.hypothesis} → {row.decision}{'' if row.trials else f'. {row.reason}'}" for row in past]
-        reply = ask_once(
-            self._project, rewriter, proposal_request(self.best, mistakes, tried), self._call_options.budget
-        )
-        answer = "" if reply.truncated else reply.output
-        write_atomic(self._pending, f"{digest(self.best)}\n{answer}")
-        return answer
-
-    def _round(self, rewriter: str, mistakes: list[tuple[GradedExample, str]], past: list[TuningRound]) -> TuningRound:
-        hypothesis, candidate = _read(self._proposal(rewriter, mistakes, past))
-        self._set_grades_aside()  # Only now, so that a rewriter which cannot be reached costs no grades.
-        row = partial(TuningRound, at=now(), hypothesis=hypothesis, parent=self.best, candidate=candidate)
-        if fault := self._fault(candidate, past):
-            return row(decision="REFUSED", reason=fault)
-        error_budget = ErrorBudget(sum(bool(one.trials) for one in past))
-        weights = {case: weight for split in SPLITS for case, weight in self.parts[split].weights.items()}
-        measure = partial(self._measure, candidate, len(past))
-        verdict = TuningGate(measure, error_budget, self._judge.is_deterministic, weights=weights).decide()
-        trials = {look.split: look.trials for look in (verdict.train, verdict.test) if look}
-        return row(decision=verdict.decision, reason=verdict.reason, trials=trials)
-
-    def _fault(self, candidate: str, past: list[TuningRound]) -> str | None:
-        if not candidate:
-            return "The rewriter's answer was not in the form that was asked for."
-        lost = (row for row in past if row.trials and row.decision != "KEEP")
-        if candidate == self.best or any((row.parent, row.candidate) == (self.best, candidate) for row in lost):
-            return "Those instructions have been tried."
-        train = self.parts["train"].labels
-        texts = (
-            Wording(one.result.case.id, "train", text) for one in train for text in (one.question, one.reply.output)
-        )
-        return "It copied a case's wording." if find_leaks(candidate, texts, parent=self.best) else None
 
     def _measure(self, candidate: str, round_: int, split: Split, trials: int) -> Scores:
         part, first = self.parts[split], _first_trial(round_, self.best, candidate)

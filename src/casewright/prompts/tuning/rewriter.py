@@ -1,20 +1,19 @@
-"""The loop unattended: a model proposes each edit, and the same rails judge it."""
+"""Tuning a prompt unattended: what the rewriter is shown, and which of its edits are refused."""
 
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.calls.caller import ask_once
 from casewright.calls.options import CallOptions
-from casewright.files.formats.documents import as_text, embedded_json
-from casewright.files.storage.files import read_text, write_atomic
+from casewright.files.formats.documents import as_text
 from casewright.prompts.suites.freeze import require_frozen
 from casewright.prompts.suites.registry import BREAK_THE_LOOP, ROUNDS_TO_BE_STUCK
 from casewright.prompts.suites.workdir import Workdir, prompt_hash
+from casewright.prompts.tuning.edits import Edit, PendingAnswer, ask_rewriter, run_rounds
 from casewright.prompts.tuning.journal import log_attempt
 from casewright.prompts.tuning.measurements import FailedCase, failed_cases
 from casewright.prompts.tuning.rounds import LeakError, Round, prepare_candidate, try_prompt
@@ -66,8 +65,7 @@ Proposer = Callable[[Workdir, str, list[Refused], CallOptions], str | Refused]
 
 
 def one_edit(workdir: Workdir, model: str, refused: list[Refused], call_options: CallOptions) -> str:
-    reply = ask_once(workdir.project, model, _request(workdir, refused), call_options.budget)
-    return "" if reply.truncated else reply.output
+    return ask_rewriter(workdir.project, model, _request(workdir, refused), call_options)
 
 
 def improve(
@@ -85,29 +83,47 @@ def improve(
     """
     name = load_settings(workdir.project).target_name(rewriter)
     require_frozen(workdir)
-    pending, refused = workdir.folder / PENDING_FILE, list[Refused]()
-    for _ in range(rounds):
-        if workdir.standing().converged or not failed_cases(workdir, workdir.best()):
-            return
-        if not is_clean(workdir, workdir.text_of(workdir.best())):
-            cause = "the best prompt contains a test case, which a rewriter must never see"
-            raise UsageError(cause, remedy="Take it out, and baseline that with `prompt baseline --prompt FILE`.")
-        answer = read_text(pending) if pending.exists() else propose(workdir, name, refused, call_options)
-        result = answer if isinstance(answer, Refused) else _gated(workdir, answer, polish, call_options)
-        if isinstance(result, Refused):
-            refused.append(result)
-            with workdir.writing():
-                log_attempt(workdir, "Not measured", result.hypothesis, result.reason)
-        pending.unlink(missing_ok=True)
+    for result in run_rounds(_PromptTuning(workdir, name, call_options, polish, propose), rounds):
         report(result)
 
 
-def _gated(workdir: Workdir, answer: str, polish: Callable[[str], str], call_options: CallOptions) -> Round | Refused:
-    hypothesis, prompt = read_proposal(answer) or ("(none)", "")
-    if fault := fault_of(workdir, prompt := prompt and polish(prompt)):
-        return Refused(hypothesis, fault)
-    write_atomic(workdir.folder / PENDING_FILE, answer)
-    return try_prompt(workdir, prompt, hypothesis, call_options)
+@dataclass
+class _PromptTuning:
+    workdir: Workdir
+    rewriter: str
+    call_options: CallOptions
+    polish: Callable[[str], str]
+    proposer: Proposer
+    refused: list[Refused] = field(default_factory=list)
+
+    @property
+    def pending(self) -> PendingAnswer:
+        return PendingAnswer(self.workdir.folder / PENDING_FILE)
+
+    def is_finished(self) -> bool:
+        return self.workdir.standing().converged or not failed_cases(self.workdir, self.workdir.best())
+
+    def propose(self) -> str | Refused:
+        if not is_clean(self.workdir, self.workdir.text_of(self.workdir.best())):
+            cause = "the best prompt contains a test case, which a rewriter must never see"
+            raise UsageError(cause, remedy="Take it out, and baseline that with `prompt baseline --prompt FILE`.")
+        answer = self.proposer(self.workdir, self.rewriter, self.refused, self.call_options)
+        return self.refuse(Edit(answer.hypothesis, ""), answer.reason) if isinstance(answer, Refused) else answer
+
+    def tidied(self, text: str) -> str:
+        return self.polish(f"{text}\n")
+
+    def fault(self, text: str) -> str | None:
+        return fault_of(self.workdir, text)
+
+    def refuse(self, edit: Edit, reason: str) -> Refused:
+        self.refused.append(Refused(edit.hypothesis, reason))
+        with self.workdir.writing():
+            log_attempt(self.workdir, "Not measured", edit.hypothesis, reason)
+        return self.refused[-1]
+
+    def gate(self, edit: Edit) -> Round | Refused:
+        return try_prompt(self.workdir, edit.text, edit.hypothesis, self.call_options)
 
 
 def is_clean(workdir: Workdir, text: str) -> bool:
@@ -130,19 +146,6 @@ def fault_of(workdir: Workdir, prompt: str) -> str | None:
     except UsageError:
         tried = prompt_hash(prompt) in {prompt_hash(parent), *(row.prompt_hash for row in workdir.registry.era)}
         return "That prompt has been tried." if tried else "It has a placeholder that nothing fills."
-    return None
-
-
-def read_proposal(answer: str) -> tuple[str, str] | None:
-    if tagged := re.search(r"<hypothesis>(.*?)</hypothesis>.*?<prompt>(.*)</prompt>", answer, re.DOTALL):
-        found = [tagged.groups()]
-    else:
-        found = [
-            (one.get("hypothesis"), one.get("prompt")) for _, one in embedded_json(answer) if isinstance(one, dict)
-        ]
-    for hypothesis, prompt in found:
-        if isinstance(hypothesis, str) and isinstance(prompt, str) and hypothesis.strip() and prompt.strip():
-            return hypothesis.strip(), prompt.strip() + "\n"
     return None
 
 
