@@ -16,10 +16,9 @@ from casewright.files.storage.files import rewrite
 from casewright.files.storage.locks import locked
 from casewright.gate.evidence import Scores, Split
 from casewright.gate.tuning import MOST_TRIALS, ErrorBudget, TuningGate
-from casewright.grading.calls import NO_ANSWER, OpenJudge
+from casewright.grading.calls import NO_ANSWER, OpenJudge, judge_each
 from casewright.grading.guidance import GradedExample
 from casewright.grading.identity import load_judge
-from casewright.judges.hearings import hear
 from casewright.judges.labels import Label, labels_in, set_aside, teachable
 from casewright.judges.proposals import proposal_request
 from casewright.judges.splits import TENTHS, Accuracy, Part, part_of
@@ -215,5 +214,5 @@ class JudgeTuning:
         if (key := (instructions, part, trial)) not in self._made:
             voter = replace(self._voter, guidance=replace(self._voter.guidance, instructions=instructions))
             judge = replace(self._judge, voters=(voter,))
-            self._made[key] = hear(self._project, judge, self.parts[part].labels, put, self._call_options)
+            self._made[key] = judge_each(self._project, judge, self.parts[part].labels, put, self._call_options)
         return self._made[key]
