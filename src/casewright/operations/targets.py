@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
+from casewright.base.secrets import scrubbed, scrubbed_data
 from casewright.operations.answers import Answer, Table
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
@@ -23,8 +24,8 @@ SHARING = "To share the project, write a path from its folder, a program's bare 
 def ls(here: Context) -> Answer[None]:
     """List the targets in casewright.toml."""
     targets = here.settings.targets
-    rows = [[name, targets[name].kind, str(targets[name])] for name in here.settings.target_names]
-    data = [{"name": name} | target.to_json() for name, target in targets.items()]
+    rows = [[name, targets[name].kind, scrubbed(str(targets[name]))] for name in here.settings.target_names]
+    data = [{"name": name} | scrubbed_data(target.to_json()) for name, target in targets.items()]
     return Answer(None, data, [Table(["name", "kind", "calls"], rows) if rows else NONE_YET])
 
 

@@ -53,10 +53,12 @@ class Layout:
     sheet: Annotated[str | None, Flag("The sheet, or the key of the list, that holds the rows.", "NAME")] = None
     format: Annotated[str | None, Flag(FORMAT_HELP, "NAME", offers="dialects")] = None
     encoding: Annotated[str | None, Flag("For a file that is not Unicode, such as cp1252 or gbk.", "NAME")] = None
+    no_mask: Annotated[bool, Flag("Keep the personal details in an export of chats.")] = False
 
     def mapping(self) -> Mapping:
         columns = {name: value for name, value in vars(self).items() if name in Mapping.model_fields}
         columns["vars"] = [name for part in self.vars.split(",") if (name := part.strip())]
+        columns["masked"] = False if self.no_mask else None
         return Mapping(**columns, dialect=self.format, records=self.sheet and child_pointer("", self.sheet))
 
 
@@ -98,9 +100,11 @@ def cautions_about(findings: Findings) -> list[Line]:
 
 
 def _warn_of(here: Context, findings: Findings) -> None:
-    mapping = findings.to_json()["mapping"].items()
+    mapping = [item for item in findings.to_json()["mapping"].items() if item[0] != "masked"]
     used = ", ".join(f"{name}={','.join(value) if isinstance(value, list) else value}" for name, value in mapping)
     here.warn(f"Read {counted(findings.rows, 'row or section', 'rows or sections')}" + (f": {used}" if used else ""))
+    if findings.mapping.masked:
+        here.warn("Keys and personal details in these conversations are masked. Names and street addresses are not.")
     if findings.skipped:
         here.warn(f"Skipped for having no input: {some(findings.skipped)}")
     repeats = [f"Duplicate rows became one case, {key}: {some(places)}" for key, places in findings.duplicates.items()]
