@@ -192,6 +192,7 @@ class _Dataset:
         sheet: str | None = None,
         format: str | None = None,
         encoding: str | None = None,
+        no_mask: bool | None = False,
     ) -> Output:
         """Read cases from CSV, TSV, xlsx, JSON, JSONL, YAML or Markdown.
 
