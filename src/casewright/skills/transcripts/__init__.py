@@ -9,9 +9,9 @@ import pydantic_core
 
 from casewright.base.errors import UsageError
 from casewright.base.progress import Progress, unwatched
-from casewright.skills.transcripts.claude import ClaudeReader
-from casewright.skills.transcripts.codex import CodexReader
-from casewright.skills.transcripts.turns import AgentSession
+from casewright.conversations.transcripts.claude_code import ClaudeCodeParser
+from casewright.conversations.transcripts.codex import CodexParser
+from casewright.skills.transcripts.turns import AgentSession, TurnListener
 
 
 def usual_folders() -> list[Path]:
@@ -44,11 +44,12 @@ class Transcripts:
 
     def _read(self, file: Path) -> AgentSession:
         session = AgentSession(file)
-        claude, codex = ClaudeReader(session), CodexReader(session)
+        listener = TurnListener(session)
+        claude, codex = ClaudeCodeParser(listener), CodexParser(listener)
         with file.open("rb") as lines:
             for line in lines:
                 try:
-                    record = pydantic_core.from_json(line)
+                    record = pydantic_core.from_json(line, cache_strings="keys")
                 except ValueError:
                     self.counts["torn"] += not line.isspace()
                     continue
@@ -56,6 +57,8 @@ class Transcripts:
                     (codex if "payload" in record else claude).read(record)
                 except (LookupError, TypeError, AttributeError, ValueError):
                     session.unknown += 1
+        session.project, session.is_subagent = claude.project or codex.project, claude.is_subagent or codex.is_subagent
+        session.unknown += claude.unknown + codex.unknown
         return session
 
     def __str__(self) -> str:

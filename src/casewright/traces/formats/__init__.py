@@ -20,7 +20,7 @@ from casewright.traces.formats.logs import (
     read_log,
     with_exchange,
 )
-from casewright.traces.formats.transcripts import ClaudeTranscript, CodexTranscript, Transcript
+from casewright.traces.formats.transcripts import Transcript, transcript_format
 from casewright.traces.importer import TraceImporter
 from casewright.traces.spans import Span
 
@@ -43,7 +43,6 @@ SPAN_FORMATS = (
     SpanFormat(langsmith.is_langsmith, langsmith.written_runs, langsmith.read_run),
     SpanFormat(langfuse.is_langfuse, langfuse.written_rows, langfuse.read_row),
 )
-TRANSCRIPTS = (CodexTranscript, Transcript, ClaudeTranscript)
 
 
 class TraceReader:
@@ -114,13 +113,13 @@ class TraceReader:
                 self._found.add("output")
             log = read_log(with_exchange(record, self._fields), "messages" if self._fields.input else path)
             self._add(place, log, record)
-        elif kind := next((one for one in TRANSCRIPTS if one.claims(record)), None):
-            self._transcript = self._transcript or kind()
-            self._transcript.read(record)
+        elif kind := transcript_format(record):
+            self._transcript = self._transcript or Transcript(kind)
+            self._transcript.parser.read(record)
         elif is_message(record):  # One of many sessions' messages, a record each.
             about = {key: value for key, value in record.items() if key not in ("role", "content", "tool_calls")}
             self._add(place, read_log(about | {"messages": [record]}, "messages").replace(kind="turn"), record)
-        elif type(self._transcript) is not ClaudeTranscript:  # Its releases keep adding kinds of bookkeeping.
+        elif not (self._transcript and self._transcript.format == "claude-code"):  # It keeps adding bookkeeping.
             raise ValueError(UNKNOWN)
 
     def _add(self, place: str, span: Span, record: TraceRecord) -> None:
