@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
@@ -158,15 +158,23 @@ def review(
         hint += "" if since else " Drafts of gained capabilities need --since."
         raise UsageError(f"nothing with the key {key!r} is on offer", remedy=choices(key, offered) + hint)
     accepted = [offered[key].edited(set_ or {}) for key in accept]
-    drafts.settle(accepted, [offered[key] for key in drop])
+    review_suggestions(here, accepted, [offered[key] for key in drop])
     if accept or drop:
         here.warn(f"Accepted {len(accept)} and dropped {len(drop)}.")
-    for gap in filter(None, (one.unchecked for one in accepted)):
-        here.warn(gap)
     left = drafts.suggestions(found, mined.queries(), since)
     table = Table(["key", "", "text"], ([one.key, one.label, one_line(one.text, 80)] for one in left))
     data = [{"key": one.key, "kind": one.kind, "case": one.row} for one in left]
     return Answer(None, data, [table if left else "Nothing is left to review."])
+
+
+def review_suggestions(
+    here: Context, accepted: Sequence[drafts.Suggestion], dropped: Sequence[drafts.Suggestion] = ()
+) -> Callable[[], None]:
+    """`skill review`, for suggestions that are already read and edited. Gives what undoes it."""
+    undo = drafts.settle(accepted, dropped)
+    for gap in filter(None, (one.unchecked for one in accepted)):
+        here.warn(gap)
+    return undo
 
 
 @operation("skill discover")
