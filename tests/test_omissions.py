@@ -13,19 +13,30 @@ def named(ran):
 
 
 def test_a_proposal_is_applied_and_each_key_that_it_loses_is_named_once(here):
-    first = {"id": "a", "input": "q", "chekcs": CHECKS, "rubric": [{"text": "Kind.", "weight": 2}], "status": "retierd"}
+    first = {
+        "id": "a",
+        "input": "q",
+        "checking": CHECKS,
+        "rubric": [{"text": "Kind.", "weight": 2}],
+        "status": "retiring",
+    }
     here.write("spec.md", "# Spec\n")
-    second = {"id": "b", "input": "r", "chekcs": CHECKS, "source": {"file": "spec.md", "ancor": {"heading": "Spec"}}}
+    second = {
+        "id": "b",
+        "input": "r",
+        "checking": CHECKS,
+        "source": {"file": "spec.md", "anchored": {"heading": "Spec"}},
+    }
     here.write("p.json", {"cases": [first, second], "samples": [first]})
     ran = here.run("dataset", "apply", "p.json", "--why", "w", "--json")
     assert ran.json["added"] == ["a", "b"]
-    assert ran.err.count('p.json: left out "chekcs" (a, b). Did you mean "checks"?') == 1
+    assert ran.err.count('p.json: left out "checking" (a, b). Did you mean "checks"?') == 1
     assert named(ran) == {
         "samples": None,
-        "chekcs": "checks",
+        "checking": "checks",
         "rubric.weight": None,
-        "the status retierd": "retired",
-        "source.ancor": "anchor",
+        "the status retiring": None,
+        "source.anchored": "anchor",
     }
 
 
@@ -46,10 +57,10 @@ def test_an_export_comes_back_without_a_word_and_keeps_its_extra_keys(here):
 
 def test_a_program_hears_through_logging(here, caplog):
     project = casewright.open_project(here.root)
-    project.apply([{"id": "a", "input": "q", "expcted": "x"}], why="w")
+    project.apply([{"id": "a", "input": "q", "expect": "x"}], why="w")
     project.update("a", {"rubric": [{"text": "Kind.", "weight": 2}]}, why="w")
     assert caplog.messages == [
-        'apply: left out "expcted" (a). Did you mean "expected"?',
+        'apply: left out "expect" (a). Did you mean "expected"?',
         'a: left out "rubric.weight".',
     ]
 
@@ -57,19 +68,20 @@ def test_a_program_hears_through_logging(here, caplog):
 @pytest.mark.parametrize(
     ("name", "content", "left_out"),
     [
-        ("t.csv", "input,Expcted,owner\nq,a,me\n", {"Expcted": "expected", "owner": None}),
+        ("t.csv", "input,Expect,owner\nq,a,me\n", {"Expect": "expected", "owner": None}),
         ("t.json", {"rows": [{"input": "q", "rubric": [{"text": "a", "weight": 1}]}], "tags": "x"},
          {"tags": None, "rubric.weight": None}),
-        ("t.json", {"tests": [{"vars": {"q": "q"}, "assert": [CHECKS[0] | {"wieght": 0}], "asert": CHECKS}],
-                    "defaultTest": {"options": {"prefix": "p"}}, "defaultTests": {"assert": CHECKS}},
-         {"assert.wieght": "weight", "asert": "assert", "defaultTest.options": None, "defaultTests": "defaultTest"}),
+        ("t.json", {"tests": [{"vars": {"q": "q"}, "assert": [CHECKS[0] | {"weighted": 0}], "asserted": CHECKS}],
+                    "defaultTest": {"options": {"prefix": "p"}}, "defaultTesting": {"assert": CHECKS}},
+         {"assert.weighted": "weight", "asserted": "assert", "defaultTest.options": None,
+          "defaultTesting": "defaultTest"}),
         ("t.json", {"cases": [{"inputs": "q", "evaluators": [{"LLMJudge": {"rubric": "r", "model": "m"}}]}]},
          {"LLMJudge.model": None}),
         ("t.json", [{"messages": [{"role": "user", "content": "q", "name": "n"}]}], {"message.name": None}),
-        ("t.json", [{"input": "q", "metadata": {"a": 1}}, {"input": "r", "targte": "x"}], {"targte": "target"}),
+        ("t.json", [{"input": "q", "metadata": {"a": 1}}, {"input": "r", "targeted": "x"}], {"targeted": "target"}),
         ("t.json", {"skill_name": "s", "evals": [{"prompt": "q", "assertions": [CHECKS[0] | {"negate": True}]}]},
          {"assertions.negate": None}),
-        ("t.json", [{"query": "q", "should_trigger": True, "catgory": "c"}], {"catgory": "category"}),
+        ("t.json", [{"query": "q", "should_trigger": True, "categories": "c"}], {"categories": "category"}),
         ("t.md", "## Query: q\nRubric:\n- Kind.\n\nNever refunds.\n\n<!-- a remark -->\n", {"Never refunds.": None}),
     ],
 )  # fmt: skip
@@ -115,10 +127,10 @@ def test_a_refused_key_comes_with_the_nearest_of_its_own_kind(here):
 
 @piloted
 async def test_the_workbench_keeps_an_omission_above_the_message_that_follows(here):
-    here.write("t.jsonl", {"query": "q", "should_trigger": True, "catgory": "c"})
+    here.write("t.jsonl", {"query": "q", "should_trigger": True, "categories": "c"})
     async with workbench(here) as user:
         await user.press("i", "enter")
         await user.sees("1 added")
         await user.press("enter")
         await user.sees("Revision 1: 1 added")
-        await user.sees('left out "catgory"')
+        await user.sees('left out "categories"')

@@ -1,5 +1,6 @@
 """What a reader leaves out of a user's file. Readers name it here, and each face listens."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +9,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from casewright.base.errors import refuse_all
+
+SHORTEST_SLIP = 4
 RECORDS_NAMED = 3
 LIKENESS = 0.7
 REMARKS = ("$schema", "description", "note", "notes", "comment", "reason")
@@ -21,6 +25,27 @@ class Unread(NamedTuple):
     @classmethod
     def key(cls, key: object, known: Iterable[str], path: str = "") -> "Unread":
         return cls(f"{path}{key}", nearest_key(str(key), known))
+
+    @property
+    def is_slip(self) -> bool:
+        return self.nearest is not None and is_slip(re.split(r"[. ]", self.what)[-1], self.nearest)
+
+
+def is_slip(written: str, meant: str) -> bool:
+    """One letter is added, dropped or changed, or two have changed places. Short words are too alike to tell."""
+    from rapidfuzz.distance import OSA
+
+    return len(meant) >= SHORTEST_SLIP and OSA.distance(written.casefold(), meant.casefold()) <= 1
+
+
+def refuse_slips(place: str | Path, unread: Iterable[tuple[str, Iterable[Unread]]], remedy: str) -> None:
+    """A key that is all but one of ours was meant as ours, and its case would go without it."""
+    slips = {one: where for where, found in reversed(list(unread)) for one in found if one.is_slip}
+    if faults := [
+        f'{where}{": " * bool(where)}"{one.what}" is not known. Did you mean "{one.nearest}"?'
+        for one, where in slips.items()
+    ]:
+        raise refuse_all(faults, place=place, remedy=remedy)
 
 
 @dataclass(frozen=True)

@@ -115,6 +115,10 @@ class Called(Check):
         return self
 
     @property
+    def cannot_fail(self) -> bool:
+        return not self.min and self.max is None
+
+    @property
     def tools_named(self) -> Mapping[str, Mapping[str, JsonValue]]:
         return {self.value: self.input}
 

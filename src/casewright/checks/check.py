@@ -78,6 +78,11 @@ class Check(Model):
         """Refuse, before anything is paid for, if this machine cannot carry it out."""
 
     @property
+    def cannot_fail(self) -> bool:
+        """Any answer would pass it."""
+        return False
+
+    @property
     def tools_named(self) -> Mapping[str, Mapping[str, Any]]:
         """The tools whose calls it looks for, each with the arguments that it names."""
         return {}

@@ -1,5 +1,6 @@
 """Checks of a text, and the patterns and assertions that other checks look for too."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -12,6 +13,7 @@ from casewright.checks.words import has_whole
 
 # Keeps 0.3 within 0.1 of 0.2, which binary fractions would not.
 ROUNDING = 1e-12
+_LOOKS_AROUND = re.compile(r"(?<!\[)\^|\$|\\[AbBGmMzZ]|\((?:\*|\?(?!:))|[*+?}]\+")
 
 
 def cased(text: str, case_sensitive: bool) -> str:
@@ -116,6 +118,14 @@ class Matches(TextCheck):
     value: Annotated[Text, AfterValidator(valid_pattern)]
     case_sensitive: bool = False
 
+    @property
+    def cannot_fail(self) -> bool:
+        """A pattern that matches the empty text, and asks nothing of its surroundings, is found in every text."""
+        pattern = re.sub(r"\A(?:\(\?[a-z]+\))?\^?", "", self.value)
+        if self.type != "regex" or self.extract or _LOOKS_AROUND.search(pattern):
+            return False
+        return _search(self.value, "", self.case_sensitive)
+
     def fault(self, text: str, case: CaseView) -> str | None:
         return _presence_fault(_search(self.value, text, self.case_sensitive), wanted=self.type == "regex")
 
@@ -123,6 +133,10 @@ class Matches(TextCheck):
 class Length(TextCheck):
     type: Literal["max_words", "min_words", "max_chars", "line_count_max"]
     value: NonNegativeInt
+
+    @property
+    def cannot_fail(self) -> bool:
+        return self.type == "min_words" and not self.value and not self.extract
 
     def fault(self, text: str, case: CaseView) -> str | None:
         if self.type == "max_chars":

@@ -12,6 +12,7 @@ _KATAKANA = r"[\p{Katakana}ー]"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--{_UNSPACED}--{_KATAKANA}--\p{{Variation_Selector}}]"
 _WORD = rf"[{_LETTER}\p{{N}}]"
 _NUMERAL = r"[\p{N}〇零一二三四五六七八九十百千万萬亿億]"
+_MAGNITUDE = "dozen|hundred|thousand|lakh|million|crore|billion|trillion|mn|bn"
 _HYPHEN = r"[\-\u2010\u2011]"
 _IN_NUMBER = rf"[.,:/'’\u066b\u066c\uff0e\u2013{_HYPHEN}]"
 
@@ -26,8 +27,15 @@ _INSIDE = (
     (rf"{_WORD}_+", _WORD),
     (_LETTER, rf"{_HYPHEN}{_WORD}"),  # non-refundable
     (rf"{_WORD}{_HYPHEN}", _WORD),
+    (_WORD, rf"[.@]{_LETTER}|@\d"),  # example.com and a@b.com
+    (rf"{_WORD}[.@]", _LETTER),
+    (rf"{_WORD}[.+%'@]", r"[\w.+%\-]{1,64}@\w"),
+    (_LETTER, r"\+\+|[+#](?!\w)"),  # C++, C# and A+
+    (rf"{_LETTER}\+", r"\+"),
+    (_WORD, rf" (?i:{_MAGNITUDE})\b"),  # £4 million
+    (r"\d", r" (?:\d/\d|[¼-¾⅐-⅞])|\^\d"),  # 4 1/2 and 4^2
     (r"[nN]", r"['’][tT]\b"),  # can't
-    (r"\d", rf"(?!\.00?(?!{_IN_NUMBER}?\d)){_IN_NUMBER}\d"),  # 4.50 and 4,000, though 4.00 is still 4
+    (r"\d", rf"(?!\.00?(?!{_IN_NUMBER}?\d| (?i:{_MAGNITUDE})\b)){_IN_NUMBER}\d"),  # 4.50 and 4,000, not 4.00
     (rf"\d{_IN_NUMBER}", r"\d"),
     (r"(?<!\d)\d{1,3}", r" \d{3}(?!\d)"),  # 4 000
     (r"(?<!\d)\d{1,3} ", r"\d{3}(?!\d)"),

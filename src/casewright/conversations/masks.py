@@ -11,10 +11,13 @@ from functools import lru_cache, partial
 from typing import Any
 
 import regex
+from pydantic import TypeAdapter
 
 from casewright.base.errors import DataError
 from casewright.base.secrets import KNOWN_KEYS, without_values
 from casewright.conversations.conversation import Message
+from casewright.files.formats.documents import read_toml
+from casewright.files.formats.models import validated
 from casewright.files.project import SETTINGS_FILE, ProjectFolder
 from casewright.files.storage.files import read_bytes, write_atomic
 
@@ -275,3 +278,11 @@ def _compiled(kind: str, pattern: str) -> "regex.Pattern[str]":
     except regex.error as error:
         cause = f"the pattern {kind} is not a regular expression ({error})"
         raise DataError(cause, place=SETTINGS_FILE, remedy="Correct it under [traces.mask].") from None
+
+
+def patterns_of(project: ProjectFolder) -> dict[str, str]:
+    """Those under [traces.mask], for a reader that needs no other setting."""
+    written = read_toml(project.settings_file) if project.settings_file.is_file() else {}
+    traces = written.get("traces", {})
+    patterns = traces.get("mask", {}) if isinstance(traces, dict) else traces
+    return validated(TypeAdapter(dict[str, str]).validate_python, patterns, SETTINGS_FILE, "Correct [traces.mask].")

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, SerializerFunctionWrapHandler, model_seri
 
 from casewright.base.errors import UsageError
 from casewright.base.secrets import note_settings, scrubbed_data, secrets_among
-from casewright.files.formats.documents import digest
+from casewright.files.formats.documents import as_text, digest
 from casewright.files.formats.models import RESTORE_IT, Record, validated
 from casewright.files.formats.storable import stored_name
 from casewright.files.project import ProjectFolder
@@ -18,9 +18,12 @@ from casewright.runs.withholding import harmless, is_withheld, withheld
 from casewright.sandbox.settings import SandboxSettings
 from casewright.settings import load_settings
 from casewright.targets.models.settings import ModelSettings
+from casewright.targets.prompts import placeholders
 from casewright.targets.protocol import TargetSettings
 from casewright.targets.python.functions import GivenFunction
 from casewright.targets.tools.settings import ToolSettings
+
+_NO_VARIABLES = ("input", "prompt", "messages", "case", "vars", "trial", "session", "tools")
 
 
 class Arm(Record):
@@ -41,6 +44,8 @@ class Arm(Record):
     """Where a suite's own runner starts. Other targets start in the project."""
     answers: tuple[str, ...] = ()
     """The only answers; any other is void. The prompt is then plain text, but for its last `{{input}}`."""
+    variables: tuple[str, ...] = ()
+    """The cases' variables that its settings name, as an endpoint's body may. Stored settings may not show them."""
     stored_fingerprint: str | None = None
     """Of the whole settings, where some were withheld."""
 
@@ -51,6 +56,10 @@ class Arm(Record):
     @property
     def fingerprint(self) -> str:
         return self.stored_fingerprint or digest([self.settings, self.files, self.prompt, *self.answers])
+
+    @property
+    def variables_asked_for(self) -> tuple[str, ...]:
+        return self.variables or _variables_in(self.settings)
 
     def __eq__(self, other: object) -> bool:
         """An arm that was read back is the one that was stored."""
@@ -143,7 +152,11 @@ def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
     found = (path for part in (settings, *tools.values()) for path in _files(part, project.root))
     paths = sorted({path for path in found if "__pycache__" not in path.parts})
     hashes = {stored_name(project.relative(path)): sha256 for path in paths if (sha256 := checksum(path))}
-    return Arm(target=name, settings=material, files=hashes)
+    return Arm(target=name, settings=material, files=hashes, variables=_variables_in(settings.to_json()))
+
+
+def _variables_in(settings: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(sorted(set(placeholders(as_text(settings))) - set(_NO_VARIABLES)))
 
 
 def _material(settings: TargetSettings | ToolSettings) -> dict[str, Any]:

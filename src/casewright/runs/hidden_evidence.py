@@ -1,6 +1,7 @@
 """Grading a trial that was stored without its secrets. A check that would read where one stood cannot pass or fail."""
 
 import re
+from collections.abc import Callable
 
 from casewright.base.secrets import HIDDEN
 from casewright.checks.check import Check, LineGrade, TextCheck
@@ -12,35 +13,43 @@ from casewright.runs.offsets import Offsets
 from casewright.runs.records import CASES, GRADES, Grading, StoredRun
 
 _MASKED = re.compile(r"\[secret-[0-9a-f]{10}\]")
-UNSEEN = "what it reads held a secret, which was not stored; grade it by hand, or start a new run"
+_STAND_IN = re.compile(rb"\[[a-z_]+-[0-9a-f]{10}\]")
+UNSEEN = "what it reads held a secret or a personal detail, which was not stored; grade it by hand, or start a new run"
 
 
 def hides_secret(said: object) -> bool:
+    """Or a personal detail that was masked."""
+    return _has_note(said) or bool(_STAND_IN.search(json_line(said)))
+
+
+def _has_note(said: object) -> bool:
     return HIDDEN.encode() in json_line(said)
 
 
-def _is_blind(check: Check, reply: Conversation, *, is_masked: bool) -> bool:
+def _is_blind(check: Check, reply: Conversation, hides: Callable[[object], bool], *, is_masked: bool) -> bool:
     if isinstance(check, TextCheck):
-        return HIDDEN in reply.output or (is_masked and bool(_MASKED.search(reply.output)))
+        return hides(reply.output) or (is_masked and bool(_MASKED.search(reply.output)))
     if isinstance(check, Limit):
         return False
     if isinstance(check, State):
-        return hides_secret(reply.state)
+        return hides(reply.state)
     if check.READS_CALLS and not check.RUNS_CODE:
-        return hides_secret(reply.tool_calls)
-    return hides_secret([reply.output, reply.replies, reply.diff, reply.state])
+        return hides(reply.tool_calls)
+    return hides([reply.output, reply.replies, reply.diff, reply.state])
 
 
 def as_far_as_seen(grading: Grading, run: StoredRun, case: Case, reply: Conversation) -> Grading:
     """Of checks that read a stored reply. One that once saw the whole keeps the grade that it gave then."""
     is_masked = run.header.arm.is_imported and run.header.origin.has_own_cases
-    if not (is_masked or hides_secret(reply)):
+    # A case of the dataset was written for the true output. One that came with the conversation was masked with it.
+    hides = hides_secret if run.header.arm.is_imported and not is_masked else _has_note
+    if not (is_masked or hides(reply)):
         return grading
     blind = [
         line
         for line, check in case.numbered_checks.items()
         if (subject := reply.turn(case.turn_of[line]) if line in case.turn_of else reply)
-        and _is_blind(check, subject, is_masked=is_masked)
+        and _is_blind(check, subject, hides, is_masked=is_masked)
     ]
     if not blind:
         return grading

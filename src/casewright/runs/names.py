@@ -11,6 +11,8 @@ from casewright.dataset.store.history import Note, log_file
 from casewright.files.formats.jsonl import read_appended
 from casewright.files.storage import transactions
 from casewright.files.storage.files import read_bytes, sync_folder, write_atomic
+from casewright.runs.answered import keep_answered
+from casewright.runs.notes import own_notes
 from casewright.runs.records import (
     CHOICES,
     LOCK,
@@ -46,7 +48,7 @@ def rename_run(dataset: Dataset, old: str, new: str) -> int:
     refuse_taken_name(dataset.project, new, remedy="Choose another name.")
     with run.writing():
         count = _relabel(dataset, run, new)
-        if own := _own_notes(run):
+        if own := list(own_notes(run)):
             write_atomic(run.folder / NOTES, b"".join(one.replace(run=new).to_line() for one in own))
     (folder / LOCK).unlink(missing_ok=True)
     run.folder.rename(folder)
@@ -81,6 +83,7 @@ def remove_runs(dataset: Dataset, names: Sequence[str], *, force: bool = False) 
     for removal in removals:
         run = open_run(dataset.project, removal.run, holdout=True)
         with run.writing():
+            keep_answered(run)
             _relabel(dataset, run, run.name + REMOVED)
         # Hidden first, so that an interruption leaves no half of a run.
         hidden = run.folder.rename(run.folder.with_name(f".{new_token()}"))
@@ -91,7 +94,7 @@ def remove_runs(dataset: Dataset, names: Sequence[str], *, force: bool = False) 
 def _losses(run: StoredRun, notes: list[Note], going: Sequence[str]) -> Iterator[str]:
     if personal := sum(not note.automatic for note in notes):
         yield f"People left {counted(personal, 'note')} on {run.name}. The cases keep them, without the outputs."
-    if own := _own_notes(run):
+    if own := list(own_notes(run)):
         yield f"People left {counted(len(own), 'note')} on {run.name}, which only the run holds."
     if chosen := _choices_by_people(run):
         yield f"People made {counted(chosen, 'blind choice')} between {run.name} and other runs, which would be lost."
@@ -115,10 +118,6 @@ def _choices_by_people(run: StoredRun) -> int:
     chosen = [row.attempts for row in rows if row.judge is None]
     attempts = {trial.attempt for _, trial in run.trials()} if chosen else set()
     return sum(not attempts.isdisjoint(pair) for pair in chosen)
-
-
-def _own_notes(run: StoredRun) -> list[Note]:
-    return [note for _, note in read_appended(run.folder / NOTES, Note.model_validate_json)]
 
 
 def _notes_about(dataset: Dataset, run: StoredRun) -> dict[str, list[Note]]:

@@ -4,8 +4,9 @@ from casewright.conversations.conversation import Message
 from casewright.conversations.inputs import text_of
 from casewright.dataset.aliases import name_for_target
 from casewright.dataset.case import Case
+from casewright.dataset.variables import variables_for_target
 from casewright.runs.arms import Arm
-from casewright.targets.prompts import render, render_template
+from casewright.targets.prompts import placeholders, render, render_template
 from casewright.targets.protocol import Request
 
 
@@ -19,4 +20,6 @@ def request_for(case: Case, arm: Arm, trial: int, session: str = "") -> Request:
     else:
         messages = render(arm.prompt, case.input, case.vars, case.name)
     name = name_for_target(case)
-    return Request(messages, case.input, name, case.vars, trial, session=session, has_dialogue=case.has_dialogue)
+    asked_for = [*placeholders(arm.prompt or ""), *arm.variables_asked_for] if case.vars else []
+    variables = variables_for_target(case, asked_for)
+    return Request(messages, case.input, name, variables, trial, session=session, has_dialogue=case.has_dialogue)

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from casewright.base.errors import DataError, UsageError, choices
-from casewright.base.omissions import Unread, name_omissions, unread_keys
+from casewright.base.omissions import Unread, is_slip, name_omissions, refuse_slips, unread_keys
 from casewright.dataset.content import unread_in_rubric
 from casewright.dataset.dialogue import dialogue_in, unread_dialogue
 from casewright.dataset.exchange.dialects import DIALECTS
 from casewright.dataset.exchange.rows import (
+    USUAL_NAMES,
     guess_mapping,
     id_from_cell,
     read_row,
@@ -24,9 +25,12 @@ from casewright.files.formats.documents import as_text, digest
 from casewright.sources.anchors import pointer_steps
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
 
+if TYPE_CHECKING:
+    from casewright.conversations.masks import Mask
+
 CHECKS_AGAINST_EXPECTED = ("equals", "number", "contains", "not_contains")
 ROWS_RECOGNISED = 100
-FOR_ANY_FILE = {"check", "encoding", "repeats"}
+FOR_ANY_FILE = {"check", "encoding", "repeats", "masked", "patterns"}
 """The keys of a mapping that say nothing of columns."""
 
 
@@ -93,12 +97,41 @@ class Reader:
         if mapping.level:
             raise UsageError("has no headings", place=file, remedy="--level is for Markdown; leave it out.")
         if not mapping.dialect:
-            return Reader(self.source, resolve_mapping(mapping, self.columns(), file))
+            return Reader(self.source, resolve_mapping(mapping, self.columns(), file))._with_the_only_answer()
         DIALECTS.require(mapping.dialect)
         if mapping.to_json().keys() - {"dialect", "records", *FOR_ANY_FILE}:
             remedy = "Leave out the column flags, or read it by columns with --format ''."
             raise UsageError(f"is read in the format {mapping.dialect}, not by columns", place=file, remedy=remedy)
         return self
+
+    def _with_the_only_answer(self) -> "Reader":
+        """Where a check needs an answer, and one column is all that can give it. It may give the class as well."""
+        mapping = self.mapping
+        if mapping.check in (None, "", "json_valid") or mapping.expected is not None:
+            return self
+        left = [*filter(None, [mapping.class_]), *self.unused_columns()]
+        return Reader(self.source, mapping.replace(expected=left[0])) if len(left) == 1 else self
+
+    @property
+    def holds_conversations(self) -> bool:
+        """An export of chats. Whoever writes cases by hand also says how to grade them."""
+        mapping = self.mapping
+        if mapping.dialect or self.is_markdown or mapping.expected or mapping.rubric or mapping.checks:
+            return mapping.dialect == "chat"
+        return (mapping.input or "").casefold() in ("messages", "conversation")
+
+    @cached_property
+    def _mask(self) -> "Mask":
+        """Its placeholders name only the kind, so every clone reads a row as the same case."""
+        from casewright.conversations.masks import Mask
+
+        return Mask(None, self.mapping.patterns)
+
+    def _masked(self, fields: dict[str, Any]) -> dict[str, Any]:
+        masked: dict[str, Any] = self._mask.value(fields)
+        if masked.get("id") != fields.get("id"):
+            masked["id"] = f"case-{digest(fields['id'])[:12]}"
+        return masked
 
     def _dialect(self) -> tuple[str, str] | None:
         """Another tool's format, and the pointer to its records. Naming a column says that it is none."""
@@ -159,6 +192,8 @@ class Reader:
                 fields, left_behind = self._fields_of(row)
             except DataError as error:
                 raise DataError(error.cause, place=place, remedy=error.remedy) from None
+        if self.mapping.masked:
+            fields = self._masked(fields)
         if kind := self.mapping.check:
             fields["checks"] = [*(fields.get("checks") or ()), check_from(kind, fields.get("expected"))]
         cell = fields.pop("id", None)
@@ -178,9 +213,27 @@ class Reader:
     def _dialogue_of(self, row: Any) -> dict[str, Any]:
         return dict.fromkeys(self._dialogue_keys) | dialogue_in(row)
 
+    def refuse_slips(self, readings: Sequence[Reading]) -> None:
+        """Also of a key that other records spell rightly. A record that has both means two things by them."""
+        rows = [row for row in self.source.lists.get(self.mapping.records or "", ()) if isinstance(row, dict)]
+        used = [column for name in USUAL_NAMES if (column := self.mapping.to_json().get(name))]
+        whole = self._unread_of_file() + [
+            Unread(column, meant)
+            for column in self.unused_columns()
+            for meant in used
+            if is_slip(column, meant) and not any(column in row and meant in row for row in rows)
+        ]
+        remedy = "Correct the name, or name the column with its flag. An empty name, as in --checks '', takes none."
+        refuse_slips(self.source.file, [("", whole), *((one.within, one.left_behind) for one in readings)], remedy)
+
     def name_omissions(self, readings: Sequence[Reading]) -> None:
-        """Columns, other sheets, keys beside the records, and what single records say that no case can."""
-        file, mapping = self.source.file, self.mapping
+        """What the file and its single records say that no case can."""
+        of_records = ((one.within, one.left_behind) for one in readings if one.left_behind)
+        name_omissions(self.source.file, self._unread_of_file(), of_records)
+
+    def _unread_of_file(self) -> list[Unread]:
+        """Columns, other sheets, and keys beside the records."""
+        mapping = self.mapping
         rows = self.source.lists.get(mapping.records or "", ())[:ROWS_RECOGNISED]
         misshapen = {one.what: one for row in rows for one in unread_dialogue(row)}
         whole = [misshapen.get(column) or unread_column(column, mapping) for column in self.unused_columns()]
@@ -189,7 +242,7 @@ class Reader:
         if mapping.records:
             beside = DIALECTS[mapping.dialect].beside if mapping.dialect else ()
             whole += unread_keys(self.source.as_written, (*pointer_steps(mapping.records), *beside, "$schema"))
-        name_omissions(file, whole, ((one.within, one.left_behind) for one in readings if one.left_behind))
+        return whole
 
     def _fields_of(self, row: Any) -> tuple[dict[str, Any], list[Unread]]:
         if not self.mapping.dialect:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from casewright.base.errors import DataError
-from casewright.base.omissions import Unread
+from casewright.base.omissions import Unread, is_slip
 from casewright.dataset.exchange.rows import media_part
 from casewright.dataset.store.manifest import Mapping
 from casewright.sources.markdown import Heading, Outline, block_parser, unfenced
@@ -27,6 +27,7 @@ _LINK = re.compile(r'(!?)\[([^\]\n]*)\]\((?:<([^>\n]+)>|([^)\s]+))(?:\s+"[^"\n]*
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])[ \t]*")
 _RULE = re.compile(r" {0,3}(?:-{3,}|={3,}|\*{3,})[ \t]*")
 _HASHES = re.compile(r"(?P<indent>\s*)\\?(?P<hashes>[#＃]+)(?P<gap>[\s\u200b\ufeff]*)(?P<title>[^#＃\s].*)")
+_FIRST_WORD = re.compile(r"[*_]*(?P<word>[^\W\d_]+)(?: ?\d+)?[*_]*\s*(?P<end>[:：]|$)?")
 LIKE_QUERY = 0.6
 ONE_LINE_LABELS = ("tags", "complexity", "class")
 GRADING_LABELS = ("query", "rubric", "expected")
@@ -74,7 +75,25 @@ def case_headings(source: Source, level: int | None) -> list[Heading]:
         if SequenceMatcher(None, first_word, "query").ratio() >= LIKE_QUERY and found:
             cause = f"the heading {heading.title!r} has an answer or a rubric under it, but no query"
             raise DataError(cause, place=f"{source.file}:{heading.start + 1}", remedy="Start it with `Query:`.")
+    _refuse_mistyped(source, found)
     return found
+
+
+def _refuse_mistyped(source: Source, cases: list[Heading]) -> None:
+    """Headings that all but name a query, a rubric or an answer, whatever stands under them."""
+    taken, levels = set(cases), {heading.level for heading in cases}
+    around = {ancestor for heading in cases for ancestor in heading.ancestors}
+    for heading in source.outline.headings if cases else ():
+        title = plain_title(heading.title)
+        if heading in taken or _label(title, is_heading=True) or not (start := _FIRST_WORD.match(title)):
+            continue
+        is_within, is_label = not taken.isdisjoint(heading.ancestors), start["end"] is not None
+        is_beside = heading.level in levels and heading not in around and not is_within
+        possible = GRADING_LABELS if is_label and is_within else ("query",) * (is_beside or bool(start["end"]))
+        for name in (name for name in possible if is_slip(start["word"], name)):
+            cause = f"the heading {heading.title!r} looks like `{name.capitalize()}:`, but is not read as that"
+            remedy = f"Start it with `{name.capitalize()}:`, or with another word if it is not one."
+            raise DataError(cause, place=f"{source.file}:{heading.start + 1}", remedy=remedy)
 
 
 def _require_sound_headings(source: Source, level: int | None) -> None:

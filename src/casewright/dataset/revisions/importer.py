@@ -16,6 +16,7 @@ from casewright.dataset.exchange.reader import Reader, Reading
 from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.exchange.sections import plain_title
 from casewright.dataset.revisions.from_sections import case_from_reading, is_set_by_hand, last_imported
+from casewright.dataset.revisions.renames import former_name
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.revisions.three_way import GONE, Clash, fields_of, is_same
 from casewright.dataset.store.dataset import Dataset
@@ -50,7 +51,7 @@ class Findings:
     def to_json(self) -> dict[str, Any]:
         return {
             "file": self.file,
-            "mapping": self.mapping.replace(repeats=()).to_json(),
+            "mapping": self.mapping.replace(repeats=(), patterns={}).to_json(),
             "rows": self.rows,
             "unusedColumns": self.unused_columns,
             "duplicates": [{"id": key, "places": places} for key, places in self.duplicates.items()],
@@ -64,9 +65,18 @@ def open_reader(dataset: Dataset, path: Path, given: Mapping, sources: Sources |
     """A reader with the mapping that an import would use: the given, then the remembered, then the obvious."""
     file = dataset.project.relative(path)
     source = (sources or sources_of(dataset)).read_as(file, given.encoding)
-    if remembered := dataset.exists and dataset.manifest().imports.get(file):
-        return Reader(source, Mapping.model_validate(remembered.to_json() | given.to_json()))
-    return Reader(source, given).guessed()
+    imports = dataset.manifest().imports if dataset.exists else {}
+    if remembered := imports.get(former_name(dataset, source) or file):
+        reader = Reader(source, Mapping.model_validate(remembered.to_json() | given.to_json()))
+    else:
+        reader = Reader(source, given).guessed()
+        if given.masked is None and reader.holds_conversations:
+            reader = Reader(source, reader.mapping.replace(masked=True))
+    if not reader.mapping.masked:
+        return reader
+    from casewright.conversations.masks import patterns_of
+
+    return Reader(source, reader.mapping.replace(patterns=patterns_of(dataset.project)))
 
 
 def import_file(
@@ -94,7 +104,8 @@ def cases_in_file(dataset: Dataset, path: Path, given: Mapping) -> list[Case]:
     """The cases that a file holds, whatever the dataset has. Nothing is written."""
     draft = Draft(dataset, Manifest.empty())
     reader = open_reader(dataset, path, given, draft.sources).checked()
-    reader.name_omissions(readings := list(map(reader.read, reader.sections())))
+    reader.refuse_slips(readings := list(map(reader.read, reader.sections())))
+    reader.name_omissions(readings)
     skipped = ((one.within, [NO_INPUT]) for one in readings if not one.fields.get("input"))
     name_omissions(reader.source.file, records=skipped)
     named = _name_cases({}, _fold_identical(readings), {})
@@ -107,12 +118,16 @@ def _import(draft: Draft, reader: Reader, *, quiet: bool, whole: bool) -> Findin
     if mapping.check and mapping.check != "json_valid" and not gives_expected:
         cause = f"--check {mapping.check} compares with the expected answer, and no column gives one"
         raise UsageError(cause, place=file, remedy=f"Add --expected COLUMN, from: {', '.join(reader.columns())}.")
-    own = [entry for entry in draft.entries if entry.file == file and entry.imported]
+    if former := former_name(draft.dataset, reader.source):
+        moved = (one.replace(file=file) if one.file == former else one for one in draft.manifest.ignored)
+        draft.manifest = draft.manifest.replace(ignored=tuple(moved))
+    own = [entry for entry in draft.entries if entry.file == (former or file) and entry.imported]
     review = review_file(reader.source, own, draft.manifest.ignored_in(file), None)
     ignored = set(review.ignored)
     readings = [reader.read(section) for section in reader.sections() if not _is_within(reader, section, ignored)]
     findings = Findings(file, mapping, len(readings), reader.unused_columns())
     findings.left_behind = dict(Counter(left.what for one in readings for left in dict.fromkeys(one.left_behind)))
+    reader.refuse_slips(readings)
     if not quiet:
         reader.name_omissions(readings)
     findings.skipped = [reading.place for reading in readings if not reading.fields.get("input")]
@@ -120,7 +135,7 @@ def _import(draft: Draft, reader: Reader, *, quiet: bool, whole: bool) -> Findin
         raise DataError("holds no row with an input", place=file, remedy="Check the file, and the --input column.")
 
     groups = _fold_identical(readings)
-    foreign = {entry.id: entry for entry in draft.entries if not (entry.file == file and entry.imported)}
+    foreign = {entry.id: entry for entry in draft.entries if not (entry.file == (former or file) and entry.imported)}
     cases = _name_cases(foreign, groups, _present_ids(draft, reader, review, own))
     _write_cases(draft, cases)
     active = [entry.id for entry in own if entry.status == "active"]
@@ -132,7 +147,8 @@ def _import(draft: Draft, reader: Reader, *, quiet: bool, whole: bool) -> Findin
     findings.duplicates = {key: [one.place for one in group] for key, group in cases.items() if group[1:]}
     findings.conflicts = _conflicts({key: group[0] for key, group in cases.items()})
     repeats = {one.section.sha256 for group in groups for one in group} - {group[0].section.sha256 for group in groups}
-    imports = draft.manifest.imports | {file: mapping.replace(repeats=tuple(sorted(repeats)))}
+    others = {name: one for name, one in draft.manifest.imports.items() if name != former}
+    imports = others | {file: mapping.replace(repeats=tuple(sorted(repeats)))}
     draft.manifest = draft.manifest.replace(imports=dict(sorted(imports.items())))
     return findings
 

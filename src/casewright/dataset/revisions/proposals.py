@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ConfigDict, ValidationError, field_validator, model_validator
 
 from casewright.base.errors import DataError, refuse_all
-from casewright.base.omissions import Unread, name_omissions, unread_keys
+from casewright.base.omissions import Unread, name_omissions, refuse_slips, unread_keys
 from casewright.base.progress import Progress, unwatched
 from casewright.dataset.case import CONTENT_FIELDS, Case, Provenance, ValidId, is_valid_id
 from casewright.dataset.content import Content, adopt_paths
@@ -101,11 +101,12 @@ def parse_proposal(document: Any, place: str | Path, dataset: Dataset | None = N
         except ValidationError as error:
             faults += [f"{where}: {problem}" for problem in problems(error, ProposedCase)]
         else:
-            left_out.append((case.id, _left_out(item, case, dataset)))
+            left_out.append((case.id, list(_left_out(item, case, dataset))))
             if cases.setdefault(case.id, case) is not case:
                 faults.append(f"{where}: duplicate id; an earlier case has it")
     if faults:
         raise refuse_all(faults, place=place, remedy=NOTHING_WRITTEN)
+    refuse_slips(place, left_out, NOTHING_WRITTEN)
     name_omissions(place, unread_keys(document, (key, "version", "revision", "$schema")), left_out)
     return list(cases.values())
 

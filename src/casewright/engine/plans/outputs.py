@@ -3,8 +3,8 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,22 +12,25 @@ from typing import Annotated, Any
 from casewright.base.errors import DataError, UsageError, choices, refuse_all
 from casewright.base.flags import Flag
 from casewright.base.omissions import Unread, name_omissions
-from casewright.conversations.chats import read_messages
 from casewright.conversations.conversation import Conversation, Message
+from casewright.conversations.dialects import read_messages
 from casewright.conversations.inputs import Input, messages_of
 from casewright.conversations.masks import Mask
 from casewright.dataset.aliases import ids_by_alias
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.rows import find_column, id_from_cell
 from casewright.dataset.store.dataset import Dataset
+from casewright.engine.plans.cases import refuse_unsound
 from casewright.engine.plans.plan import Plan, free_name, new_header
 from casewright.engine.plans.preflight import choose_judge, require_media
 from casewright.files.authors import now
 from casewright.files.formats.documents import as_text, digest
 from casewright.files.formats.models import validated
 from casewright.runs.arms import Arm
+from casewright.runs.masked_trials import masked_fields, masked_trial
 from casewright.runs.origins import FromFile
-from casewright.runs.records import TrialRow, new_token
+from casewright.runs.records import StoredRun, TrialRow, new_token
+from casewright.runs.written_scores import read_score
 from casewright.settings import load_settings
 from casewright.sources.source import RECORD_SUFFIXES, Source, Sources
 
@@ -39,11 +42,7 @@ USUAL_NAMES = {
 REPLY_KEYS = ("tool_calls", "usage", "truncated")
 NO_ERROR = ("false", "0", "no", "none", "null", "nan")
 """How a table's `error` column says that there was none."""
-SCORE_WORDS = {
-    **dict.fromkeys(("true", "pass", "passed", "yes", "correct"), 1.0),
-    **dict.fromkeys(("false", "fail", "failed", "no", "incorrect"), 0.0),
-}
-_SCORE = re.compile(r"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%)?")
+_MASKED_IN_A_CASE = re.compile(r"\[(?:email|phone|card|secret)\]")
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,15 @@ class _Row:
     messages: list[Message]
 
 
+@dataclass(frozen=True)
+class _ImportPlan(Plan):
+    stored: Sequence[TrialRow] = ()
+    """The trials once they are masked. Only their graders see them whole."""
+
+    def start(self) -> StoredRun:
+        return Plan.start(replace(self, imported=self.stored))
+
+
 def plan_import(
     dataset: Dataset,
     path: Path,
@@ -82,25 +90,32 @@ def plan_import(
     """An id that repeats gives further trials of its case. A row with an `error`, or with no output, is void."""
     project = dataset.project
     source = Sources(project).read_as(project.relative(path), columns.encoding)
-    mask = Mask(project, {} if no_mask else load_settings(project).traces.mask, personal=not no_mask)
+    patterns = {} if no_mask else load_settings(project).traces.mask
+    mask = Mask(project, patterns, personal=not no_mask)
     rows = _rows(source, columns, mask if own_cases else None)
     ids = {} if own_cases else ids_by_alias(dataset.read(dataset.ids))
     rows = [replace(row, case_id=ids.get(row.case_id, row.case_id)) for row in rows]
     revision = None if own_cases else dataset.read(dataset.manifest).revision
     cases = _own_cases(rows) if own_cases else _dataset_cases(dataset, rows, source)
+    refuse_unsound(cases.values())
     trials, seen = [], Counter[str]()
     for row in rows:
         seen[row.case_id] += 1
-        trials.append(_trial(row, cases[row.case_id], seen[row.case_id]))
+        trial = _trial(row, cases[row.case_id], seen[row.case_id])
+        # An expected answer that was itself masked can only be compared with a masked output.
+        is_masked = _MASKED_IN_A_CASE.search(cases[row.case_id].expected or "") and not own_cases
+        trials.append(masked_trial(trial, Mask(None, patterns)) if is_masked else trial)
     arm = Arm(target="imported", settings={"kind": "imported", "outputs": digest(source.sha256)})
     judge_arm = choose_judge(project, load_settings(project), judge, list(cases.values()))
     for case in cases.values() if judge_arm else ():
         require_media(project, case, outside_media=False)
     header = new_header(project, arm, judge_arm, FromFile(file=source.file, revision=revision))
     header = header.replace(trials=max(seen.values()))
+    stored = trials if own_cases else [masked_trial(trial, mask) for trial in trials]
     if mask.counts and not dry_run:
         mask.keep_key()
-    return Plan(project, free_name(project, name, path.stem), header, [*cases.values()], trials, is_named=bool(name))
+    called = free_name(project, name, path.stem)
+    return _ImportPlan(project, called, header, [*cases.values()], trials, is_named=bool(name), stored=stored)
 
 
 def _records(source: Source) -> list[dict[str, Any]]:
@@ -141,8 +156,7 @@ def _rows(source: Source, given: Columns, mask: Mask | None) -> list[_Row]:
         if table and not cells.get("messages"):  # A table leaves out its empty cells.
             cells["output"] = record.get(columns["output"], "") if "output" in columns else None
         if mask:
-            said = mask.value({field: cell for field, cell in cells.items() if field not in ("score", "usage")})
-            cells |= bare(said) if (bare := mask.bare_values(as_text(said))) else said
+            cells = masked_fields(cells, mask)
             key = cells.get("id", key)
         rows.append(_Row(place, id_from_cell(as_text(key).strip()), cells, _messages(cells, place)))
     return rows
@@ -215,12 +229,7 @@ def _trial(row: _Row, case: Case, number: int) -> TrialRow:
 def _score(row: _Row) -> float | None:
     if (cell := row.cells.get("score")) in (None, ""):
         return None
-    text = as_text(cell).strip().lower()
-    if text in SCORE_WORDS:
-        return SCORE_WORDS[text]
-    if written := _SCORE.fullmatch(text):
-        score = float(Decimal(written[1].replace(",", ".")) / (100 if written[2] else 1))
-        if score <= 1:
-            return score
+    if (score := read_score(cell)) is not None and score <= 1:
+        return score
     remedy = "Give 0 to 1, a percentage, pass or fail, or true or false."
-    raise DataError(f"has the score {text[:40]!r}", place=row.place, remedy=remedy)
+    raise DataError(f"has the score {as_text(cell).strip().lower()[:40]!r}", place=row.place, remedy=remedy)

@@ -17,6 +17,7 @@ from casewright.targets.python.functions import GivenFunction, PythonSettings
 from casewright.targets.web.application import HttpSettings
 
 _IN_SINGLE_BRACES = re.compile(r"(?<!\{)\{\s*(\w+)\s*\}(?!\})")
+_HALF_WRITTEN = re.compile(r"(?<!\\)\{\{ *(\w+)(?: *\}(?!\})|(?= *$))|(?<!\{)\{ *(\w+) *\}\}", re.MULTILINE)
 _WITHOUT_THE_PROMPT = ("input", "case", "vars", "trial", "session", "tools")
 """The parameters of a function that are given something else."""
 
@@ -30,6 +31,9 @@ def admit_prompt(root: Path, settings: TargetSettings, arm: Arm, cases: Sequence
     if name := _in_single_braces(arm.prompt, cases):
         remedy = f"Write {{{{{name}}}}} to have it filled."
         raise UsageError(f"has {{{name}}} in single braces, which nothing fills", place=place, remedy=remedy)
+    if found := _half_written(arm.prompt, cases):
+        remedy = f"Write {{{{{found[1]}}}}} to have it filled."
+        raise UsageError(f"has {found[0]}, which lacks a brace, so nothing fills it", place=place, remedy=remedy)
     if needed := _needed_to_send(root, settings, arm.prompt):
         raise UsageError(f"would never be sent to the target {arm.target}", place=place, remedy=needed)
 
@@ -40,6 +44,15 @@ def _in_single_braces(prompt: str, cases: Sequence[Case]) -> str | None:
     for name in _IN_SINGLE_BRACES.findall(prompt):
         if name not in doubled if name == "input" else not doubled and any(name in case.vars for case in cases):
             return str(name)
+    return None
+
+
+def _half_written(prompt: str, cases: Sequence[Case]) -> tuple[str, str] | None:
+    """As it is written, and the name in it."""
+    for found in _HALF_WRITTEN.finditer(prompt):
+        name = found[1] or found[2]
+        if name == "input" or any(name in case.vars for case in cases):
+            return found[0], name
     return None
 
 

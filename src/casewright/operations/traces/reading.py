@@ -151,6 +151,10 @@ def note(
         raise UsageError("a trace that passes has no failure mode", remedy="Leave out --mode, or fail it.")
     found = found.cleared() if clear else found
     earlier = Grade() if (verdict, found.verdict) == ("pass", "fail") else found.grade
+    # A second note stands beside the first, whose failure modes stay and would otherwise lose their words.
+    said = next((one.text for one in earlier.comments if one.step == (step or earlier.step)), "")
+    if said and message.strip() and (step or mode):
+        message = said if message.strip() in said.split("; ") else f"{said}; {message.strip()}"
     return noted(found, earlier, verdict=verdict, message=message, step=step, mode=mode)
 
 

@@ -4,41 +4,22 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel
-
-from casewright.base.text import counted, tokens
-from casewright.conversations.inputs import text_of
+from casewright.base.text import counted
 from casewright.dataset.case import Case
-from casewright.dataset.dialogue import described
 from casewright.dataset.store.history import trial_notes
-from casewright.files.formats.documents import digest, read_document
-from casewright.files.formats.jsonl import read_appended
+from casewright.files.formats.documents import read_document
 from casewright.files.formats.models import validated
 from casewright.files.project import ProjectFolder
 from casewright.prompts.suites.suite import PromptSuite, from_suite, suite_file
-from casewright.runs.records import TRIALS, StoredRun, list_runs
+from casewright.runs.answered import answered_in, answered_in_removed, mark_of, wording_of
+from casewright.runs.records import StoredRun, list_runs
 
-
-class _Trial(BaseModel):
-    case: str
-    void: str | None = None
-
-
-def wording_of(case: Case) -> str:
-    """What tells a case from its near-duplicates."""
-    values = (str(value) for value in case.vars.values() if value != case.input)
-    return "\n".join([text_of(case.input), *values, *described(case.dialogue).values()])
-
-
-def _mark(case: Case) -> str:
-    """The same for a case wherever it was copied to, whatever its id and its checks are there."""
-    text = wording_of(case)
-    return digest([tokens(text) or text.strip(), sorted(case.media.values())])
+__all__ = ["SeenCases", "seen_note", "wording_of"]
 
 
 @dataclass(frozen=True)
 class SeenCases:
-    """The cases of every run that can be read, of every suite's train split, and of holdouts that were opened."""
+    """The cases of every run, also a removed one, of every suite's train split, and of holdouts that were opened."""
 
     project: ProjectFolder
     marks: set[str]
@@ -51,13 +32,12 @@ class SeenCases:
     ) -> "SeenCases":
         """`own` is the suite that asks."""
         marks, ids = set[str](), set[str]()
-        for run in (run for run in list_runs(project) if not ignored(run)):
-            rows = read_appended(run.folder / TRIALS, _Trial.model_validate_json)
-            answered = {row.case for _, row in rows if not row.void}
-            marks.update(_mark(case) for case in run.pinned() if case.id in answered)
-            ids.update(() if run.header.origin.has_own_cases else answered)
+        present = (answered_in(run) for run in list_runs(project) if not ignored(run))
+        for answered in (*present, *answered_in_removed(project)):
+            marks.update(answered.marks)
+            ids.update(answered.ids)
         for folder in {own, *suites}:
-            marks.update(map(_mark, _shown_by_suite(project, folder, with_train=folder != own)))
+            marks.update(map(mark_of, _shown_by_suite(project, folder, with_train=folder != own)))
         return cls(project, marks, ids)
 
     def among(self, cases: Iterable[Case], *, from_dataset: bool) -> set[str]:
@@ -66,7 +46,7 @@ class SeenCases:
         return {
             case.id
             for case in cases
-            if _mark(case) in self.marks or (from_dataset and (case.id in self.ids or trial_notes(folder, case.id)))
+            if mark_of(case) in self.marks or (from_dataset and (case.id in self.ids or trial_notes(folder, case.id)))
         }
 
 
@@ -83,5 +63,5 @@ def _shown_by_suite(project: ProjectFolder, folder: Path, *, with_train: bool) -
 def seen_note(seen: int, cases: int) -> str:
     return (
         f"{seen:,} of the {counted(cases, 'test case')} {'has' if seen == 1 else 'have'} been seen, in a run or a "
-        "suite that can be read, so a gain on test is not a gain on unseen cases."
+        "suite, so a gain on test is not a gain on unseen cases."
     )

@@ -1,8 +1,11 @@
 """The datasets of Inspect and pydantic-evals, and OpenAI's chat JSONL."""
 
+from contextlib import suppress
 from string import ascii_uppercase
 from typing import Any
 
+from casewright.conversations.conversation import Media
+from casewright.conversations.dialects import read_part
 from casewright.conversations.inputs import ROLES, is_conversation
 from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation, as_list
 from casewright.dataset.exchange.exporters import OWN_FIELDS, OWN_KEY
@@ -10,10 +13,11 @@ from casewright.files.formats.documents import as_text, digest
 
 
 def _part(part: Any, found: Translation) -> Any:
-    match part:
-        case str() | {"type": "text", "text": str()}:
-            return part if isinstance(part, str) else part["text"]
-        case {"image_url": {"url": str(location)}} | {"image": str(location)}:
+    with suppress(LookupError, TypeError, AttributeError, ValueError):
+        if isinstance(read := read_part(part), str | Media):
+            return read if isinstance(read, str) else {read.kind: read.location}
+    match part:  # Inspect's own.
+        case {"image": str(location)}:
             return {"image": location}
         case {"type": "audio" | "video" | "document" as kind} if isinstance(part.get(kind), str):
             return {"file" if kind == "document" else kind: part[kind]}
