@@ -59,3 +59,19 @@ def test_an_applications_steps_may_be_in_any_dialect_of_traces(here, call):
     here.apply([{"id": "a", "input": "q", "checks": [{"type": "not_called", "value": "refund"}]}])
     here.function("app", f"return {{'output': 'Done.', 'steps': {[ASK, call]!r}}}")
     assert picked(here.json("run", code=None), "failed", "crashed") == [1, 0]
+
+
+def test_skills_and_traces_read_one_transcript_alike(here):
+    here.write("skills/ledger/SKILL.md", "---\nname: ledger\ndescription: Keeps the books.\n---\n")
+    load = {"type": "tool_use", "id": "t", "name": "Skill", "input": {"skill": "ledger"}}
+    said = [{"role": "user", "content": "<ide_opened_file>a.py</ide_opened_file> what do we owe"}]
+    for block, written in (({"type": "text", "text": "Looking."}, 1), (load, 30)):
+        usage = {"input_tokens": 100, "cache_read_input_tokens": 900, "output_tokens": written}
+        said.append({"role": "assistant", "id": "m", "content": [block], "usage": usage})
+    records = [{"type": one["role"], "sessionId": "s", "message": one} for one in said]
+    here.write("history/shop/s.jsonl", "\n".join(map(json.dumps, records)))
+    advice = here.json("skill", "advise", "skills/ledger", "--history-dir", "history")
+    assert (advice["routed"], advice["work"]["median_tokens"]) == (["what do we owe"], 130)
+    here.run("traces", "import", "history/shop/s.jsonl", "--name", "batch")
+    assert picked(here.json("runs", "show", "batch"), *TOKENS) == [1000, 30]
+    assert "what do we owe" in here.run("traces", "show", "batch", "s").out

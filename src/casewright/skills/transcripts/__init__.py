@@ -46,7 +46,7 @@ class Transcripts:
         session = AgentSession(file)
         listener = TurnListener(session)
         claude, codex = ClaudeCodeParser(listener), CodexParser(listener)
-        with file.open("rb") as lines:
+        with file.open("rb", buffering=2**20) as lines:
             for line in lines:
                 try:
                     record = pydantic_core.from_json(line, cache_strings="keys")

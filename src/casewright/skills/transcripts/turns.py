@@ -87,7 +87,8 @@ class TurnListener(TranscriptListener):
     def answered(self, key: object, blocks: list[dict[str, Any]]) -> None:
         for block in blocks:
             if block["type"] == "tool_use":
-                self._pending[block.get("id")] = self._did(*action_of(block))
+                kind, subject = action_of(block)
+                self._pending[block.get("id")] = self._did(kind, subject)
 
     def produced(self, item: dict[str, Any]) -> None:
         if item.get("type") in ("function_call", "custom_tool_call"):
