@@ -4,13 +4,15 @@ A secret is the value of a secret variable or setting, or text in the shape of a
 meet every output and every message. `masks` adds the wider ones that suit people's conversations.
 """
 
+import html
 import json
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, quote_plus, unquote
 
 HIDDEN = "[secret hidden by Casewright]"
 """It tells a judge, too, that a secret stood here, and that it was not the target which held it back."""
@@ -34,20 +36,24 @@ _IN_CONTEXT = (
     r"(?:[Bb]earer|[Aa]uthorization\W{1,4}Basic) +((?=[\w.~+/=-]{0,80}\d)[\w.~+/=-]{12,})",
     r"://[^/\s:@\"]{0,200}:((?=[^\s@/]{0,80}\d)[^\s@/\"]{6,200})@",
     r"[?&](?:access_token|auth_token|token|api_?key|client_secret|password)=((?=[\w.~%-]{0,80}\d)[\w.~%-]{12,})",
+    r"(?:AccountKey|SharedAccessKey)=((?=[\w+/]{0,80}\d)[\w+/]{12,}=*)",
+    r";\s?(?:Password|Pwd)=((?=[^;\s]{0,80}\d)[^;\s\"']{8,200})",
+    r"[?&]sig=((?=[\w%+/-]{0,80}\d)[\w%+/=-]{20,})",
+    r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)/(?:\w+/){1,3}([\w-]{16,})",
 )
 # Nearly all text has none of these signs. Looking for a mark, and then behind it, is many times as quick as for words.
-_WORDS = ("PRIVATE KEY", "AKIA", "ASIA", "AIza", "eyJ", "ya29.", "earer ", "Basic ", ":AA")
+_WORDS = ("PRIVATE KEY", "AKIA", "ASIA", "AIza", "eyJ", "ya29.", "earer ", "Basic ", ":AA", "hooks")
 _MARKS = (
-    r"[-_=@](?:(?<=[sr]k[-_])|(?<=xox.-)|(?<=pat[-_])|(?<=gh[pousr]_)|(?<=hf_|r8_)|(?<=npm_|sec_|xai-|plx-|key=)"
+    r"[-_=@](?:(?<=[sr]k[-_])|(?<=xox.-)|(?<=pat[-_])|(?<=gh[pousr]_)|(?<=hf_|r8_)|(?<=npm_|sec_|xai-|plx-|[Kk]ey=|sig=|Pwd=)"
     r"|(?<=token=|ecret=|sword=)|(?<=@))"
 )
 _SECRET_NAME = (
-    r"(?i)(?:api.?key|(?:access|secret|private|subscription).?key|(?<!page)(?<!page.)token|secret|passw(?:or)?d"
-    r"|passphrase|credentials?|cookie|authorization|(?<![a-z])(?:auth|pass|pat))s?(?:_\d+)?$"
+    r"(?i)(?:api.?key|(?:access|account|secret|private|subscription).?key|(?<!page)(?<!page.)token|secret|passw(?:or)?d"
+    r"|passphrase|credentials?|cookie|authorization|(?<![a-z])(?:auth|pass|pat|pw|cred)|(?<=[_.-])pwd|^(?-i:[Pp]wd))s?(?:_\d+)?$"
 )
 _MAYBE_SECRET_NAME = (
     r"(?i)(?!.*(?:file|path|dir|url|uri|endpoint|name|env|id)$)"
-    r".*(?<![a-z])(?:keys?|token|secret|password|sig|signature|dsn)(?![a-z])"
+    r".*(?<![a-z])(?:keys?|sk|token|secret|password|sig|signature|dsn)(?![a-z])"
 )
 # A variable, a marker such as a model's stop token, code that fetches the secret, or a path that is no base64.
 _ONLY_REFERS = r"\$\{?[A-Za-z_]\w*\}?$|<.*>$|[a-z_.]+[(\[]$|(?![A-Za-z\d/+=]{30,}$)[~.]?/[\w.-]+/|[A-Z]:\\"
@@ -65,6 +71,11 @@ def _secrets_in(name: str, value: str, *, is_key: bool = False) -> Iterator[str]
         yield from (
             one for found in re.findall(r"://[^/\s:@]*:([^\s@/]+)@", value) for one in _secrets_in("pass", found)
         )
+    if re.search(r"(?i)hook|dsn|(?<![a-z])sas(?![a-z])", name) and value.startswith("http"):
+        yield from _secrets_in_address(value)
+    if ";" in value or re.search(r"(?i)conn|dsn|url|uri", name):  # A connection string, or an address with a query.
+        for key, part in re.findall(r"(?:^|[;?&\s])(\w+)=([^;&\s]+)", value):
+            yield from _secrets_in("password" if key.upper() == "PWD" else key, part.strip("{}'\""))
     if len(value) < SHORTEST or "{{" in value or _compiled(_ONLY_REFERS).match(value):
         return
     if is_key or _compiled(_SECRET_NAME).search(name):
@@ -86,14 +97,19 @@ def _secrets_in_address(address: str) -> Iterator[str]:
         if re.fullmatch(r"(?=.*(?:[A-Za-z\d]{12}|[A-Z]))(?![A-Za-z]{,19}$)[\w:=-]{12,}", step, re.ASCII):
             yield step
     for name, value in re.findall(r"([^&=]+)=([^&#]+)", query):
-        yield from _secrets_in(name, unquote(value))
+        # A key may go by any name here, as Azure's `code` does. A version or a model's name has no such run.
+        is_random = re.search(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{12}", value)
+        for spelling in (value, unquote(value)):
+            yield from _secrets_in(name, spelling, is_key=bool(is_random) or name == "code")
 
 
 def secrets_among(settings: Any, name: str = "") -> Iterator[str]:
     """Those that are written out in settings: under a telling name, in an address, or in a command."""
     if isinstance(settings, dict):
         for key, value in settings.items():
+            is_within = re.fullmatch(r"(?i)auth|cred(ential)?s?|secrets?", name) and isinstance(value, str)
             yield from secrets_among(value, str(key))
+            yield from _secrets_in("key", value) if is_within else ()
     elif isinstance(settings, list | tuple):
         for before, value in zip(["", *settings], settings, strict=False):
             yield from secrets_among(value, before if isinstance(before, str) and before.startswith("--") else name)
@@ -130,8 +146,17 @@ class _Values:
 
 
 def _spelt(value: str) -> set[str]:
-    escaped = json.dumps(value, ensure_ascii=False)[1:-1]
-    return {value, escaped, json.dumps(escaped, ensure_ascii=False)[1:-1], quote(value, safe="", errors="replace")}
+    """Three deep, as in the `repr` of a JSON body within a line of JSON."""
+    spelt = {value, html.escape(value), html.escape(value, quote=False), shlex.quote(f" {value}")[2:-1]}
+    for _ in range(3):
+        spelt |= {escaped for one in spelt for escaped in _escaped(one)}
+    in_address = quote(value, safe="", errors="replace"), quote(value, errors="replace")
+    return {*spelt, *in_address, quote_plus(value, errors="replace")}
+
+
+def _escaped(text: str) -> Iterator[str]:
+    yield from (json.dumps(text, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False))
+    yield from (repr(text)[1:-1], repr(f'"{text}')[2:-1], repr(text.encode(errors="replace"))[2:-1])
 
 
 _values = _Values()

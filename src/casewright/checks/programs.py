@@ -22,6 +22,7 @@ from casewright.programs.machine_paths import portable
 from casewright.programs.processes import MAX_OUTPUT_BYTES, PYTHON, Finished
 from casewright.sandbox.cases import granted, is_script, sources_of, with_imports
 from casewright.sandbox.launcher import Launcher
+from casewright.sandbox.placeholders import ForbiddenFileError
 from casewright.sandbox.settings import Sandbox, SandboxSettings
 
 MAX_REASON_LENGTH = 300
@@ -54,6 +55,9 @@ def launcher_for(asked: Sandbox, project: Path, read: Sequence[Path] = ()) -> La
 async def _run(launcher: Launcher, command: Sequence[str], facts: dict[str, Any], timeout: float) -> Finished:
     try:
         return await launcher.run(command, stdin=json_line(facts), timeout=timeout)
+    except ForbiddenFileError as file:
+        remedy = "To allow it, add it to the `read` of the `sandbox` under [checks] in casewright.toml."
+        raise GradingError(f"it used {file}, which its sandbox may not read. {remedy}") from None
     except OSError as error:
         raise GradingError(f"could not be started: {error.strerror}") from None
 

@@ -13,6 +13,7 @@ import click
 
 from casewright.base.errors import CasewrightError, DataError, UnfinishedError, UsageError, as_ours
 from casewright.base.version import VERSION
+from casewright.cli.child_output import real_descriptors
 from casewright.cli.commands import Topic, command_for
 from casewright.cli.terminal import Terminal, scrubbed_stderr
 from casewright.operations.answers import Status
@@ -118,7 +119,7 @@ def _status_of(error: CasewrightError, topic: str | None) -> Status:
 def _hang_up(number: int, _: object) -> None:
     """The terminal has gone. Writing to it would fail, and a second signal would cut the tidying short."""
     signal.signal(number, lambda *_: None)
-    for stream in range(3):
+    for stream in (0, 1, 2, *real_descriptors):
         with suppress(OSError):
             if stat.S_ISCHR(os.fstat(stream).st_mode):
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)

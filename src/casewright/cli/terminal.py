@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, redirect_stderr, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
@@ -14,6 +14,7 @@ from casewright.base.errors import CasewrightError, DataError, UnfinishedError
 from casewright.base.omissions import Omission, listening
 from casewright.base.secrets import may_hold_secret, scrubbed, scrubbed_data
 from casewright.base.text import one_line, printable
+from casewright.cli.child_output import scrubbed_descriptors
 from casewright.operations.answers import Line, Passage, Status, Table
 from casewright.operations.catalog import Operation
 from casewright.operations.context import Context
@@ -66,14 +67,24 @@ class Terminal(Context):
             redirect_stdout(sys.stderr),
             listening(lambda one: self.warn(str(one))) as self._left_out,
         ):
-            try:
-                answer = operation(self, given)
-            finally:
-                self._hide_bar()
+            with self._apart_from_children() if self._stdout is sys.__stdout__ else nullcontext():
+                try:
+                    answer = operation(self, given)
+                finally:
+                    self._hide_bar()
             if self.as_json:
                 self._print_json(answer.to_json())
             self.show(answer.text)
         return answer.status
+
+    @contextmanager
+    def _apart_from_children(self) -> Iterator[None]:
+        with scrubbed_descriptors() as stdout, scrubbed_stderr(), redirect_stdout(sys.stderr):
+            before, self._stdout = self._stdout, stdout
+            try:
+                yield
+            finally:
+                self._stdout = before
 
     def fail(self, error: CasewrightError, kind: str | None = None) -> None:
         """Under `--json`, the error is the result. The caller tells stderr."""

@@ -16,7 +16,12 @@ from casewright.checks.programs import Score
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.engine.dialogue.exchange import Journal, Responder, Steps, converse
-from casewright.engine.dialogue.resumption import Checkpointed, checkpoint_file, require_no_calls
+from casewright.engine.dialogue.resumption import (
+    Checkpointed,
+    checkpoint_file,
+    refuse_to_repeat_turns,
+    require_no_calls,
+)
 from casewright.engine.dialogue.side_effects import has_inert_tools
 from casewright.engine.dialogue.tool_names import near_misses, only_forbids, refuse_idle_checks, unknown_tools
 from casewright.engine.dialogue.toolbox import ToolSources, WithState
@@ -31,11 +36,15 @@ from casewright.grading.identity import pinned_judge
 from casewright.programs.machine_paths import portable
 from casewright.runs.arms import settings_of
 from casewright.runs.code_hashes import hold_code
+from casewright.runs.held_files import can_read_the_project, holding_files
 from casewright.runs.hidden_evidence import as_far_as_seen, hides_secret
+from casewright.runs.masked_trials import grading_masker
 from casewright.runs.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
 from casewright.runs.requests import request_for
 from casewright.runs.results import load_results
+from casewright.sandbox.settings import table_of
 from casewright.targets.command import CommandSettings
+from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import CrashError, TargetSettings, ToolDefinition, ToolUserSettings, VoidError
 from casewright.targets.python.functions import PythonSettings
 
@@ -82,6 +91,7 @@ class RunWorker:
         self.stopped: str | None = None
         self._opening_faults: list[str] | None = None if self.earlier.trials else []
         self._imported = {one.attempt: one for one in run_job.imported}
+        self._masked = grading_masker(self.run)
         self._denied: set[str] = set()
         self._warned: set[str] = set()
         self._checks_calls = self._has_calls = False
@@ -94,6 +104,9 @@ class RunWorker:
             remedy = "Put it back as it was, or start a new run."
             settings = self._job.target or settings_of(project, header.arm, remedy)
             hold_code(self.run, "arm", header.arm)
+            # A suite has frozen its own files.
+            if not header.origin.suite and any(map(can_read_the_project, filter(None, (header.arm, header.user)))):
+                stack.enter_context(holding_files(self.run))
             reuses, setup = call_options.reuse_replies and may_reuse(header), self._job.setup
             setup = setup.of_cases(job.case for job in unmade)
             caller = Caller(header.arm, settings, project.root, call_options, setup, reuses=reuses)
@@ -117,6 +130,9 @@ class RunWorker:
             self._forgets = isinstance(settings, PythonSettings) or (
                 isinstance(settings, CommandSettings) and bool(settings.sandbox)
             )
+            sandbox = table_of(settings.sandbox) if isinstance(settings, CommandSettings) else None
+            is_contained = isinstance(settings, ModelSettings) or bool(sandbox and not sandbox.network)
+            self._may_repeat_turns = settings.repeat_calls or is_contained
             self._may_repeat = settings.repeat_calls or has_inert_tools(project, settings)
             resumed = [job.key for job in unmade if not job.is_fresh]
             self._journal = stack.enter_context(Journal(self.run, resumed))
@@ -133,9 +149,7 @@ class RunWorker:
             trial = self._imported.get(job.earlier.attempt) or self.run.trial_at(job.earlier.offset)
             is_whole = job.earlier.attempt in self._imported
         else:
-            resumed = not self._forgets and self._journal.of(job.key).messages
-            is_whole = not (resumed and hides_secret(resumed))
-            trial = await self._make(job)
+            trial, is_whole = await self._make(job), True
         if reply := trial.reply:
             graders = job.graders or self.earlier.graders_for(job.case, truncated=reply.truncated)
             judged = job.earlier.gradings.get("judge") if job.earlier and job.graders else None
@@ -175,9 +189,12 @@ class RunWorker:
 
     async def _converse(self, job: TrialJob, steps: Steps) -> Response:
         dialogue = job.case.dialogue
-        if self._forgets and steps.messages:
+        # A target that read the note in a secret's place could not give the secret away.
+        if steps.messages and (self._forgets or hides_secret(steps.messages)):
             if not self._may_repeat:
                 require_no_calls(steps.messages, dialogue.tool_results if self._tools else ())
+            if not self._may_repeat_turns:
+                refuse_to_repeat_turns()
             steps.start_over()
         request = request_for(job.case, self.run.header.arm, job.trial, steps.session)
         users: list[Responder] = [Script(dialogue.turns)] if dialogue.turns else []
@@ -265,7 +282,8 @@ class RunWorker:
                     lines, error = await run_checks(case, reply, self.run.project.root, self._job.suite_judge)
             except VoidError as fault:
                 lines, error = {}, portable(str(fault), self.run.project.root)
-            grading = storable(Grading.of_checks(case, trial, lines, error))
+            grading = self._masked(storable(Grading.of_checks(case, trial, lines, error)))
             self._grades.add((grading if is_whole else as_far_as_seen(grading, self.run, case, reply)).to_line())
         if "judge" in graders and self.run.header.judge:
-            self._grades.add(storable(await self._judge.grade(case, reply, trial.trial, trial.attempt)).to_line())
+            grading = storable(await self._judge.grade(case, reply, trial.trial, trial.attempt))
+            self._grades.add(self._masked(grading).to_line())

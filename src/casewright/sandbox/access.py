@@ -48,6 +48,8 @@ def environment(settings: SandboxSettings, read: Sequence[Path], home: Path, tem
     own = {"PATH": ":".join(dict.fromkeys([*path, *SYSTEM_PATH])), "HOME": str(home), "TMPDIR": str(temp)}
     # Git stops at a file of settings that it finds and cannot read, and Claude Code passes over TMPDIR.
     own |= {"LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "CLAUDE_CODE_TMPDIR": str(temp)}
+    for role in ("AUTHOR", "COMMITTER"):  # Without these git refuses to commit, and names the machine.
+        own |= {f"GIT_{role}_NAME": "Agent", f"GIT_{role}_EMAIL": "agent@example.invalid"}
     return own | variables_of(settings.agent) | {name: os.environ[name] for name in settings.env if name in os.environ}
 
 

@@ -1,17 +1,23 @@
 """The program that confines another on Linux, and ends whatever that one leaves running.
 
 It starts once for each call, so it imports little, and nothing of ours.
-Its arguments are: ABI NETWORK MEGABYTES, then rPATH to read or wPATH to write, then `--` and the command.
+Its arguments are: ABI NETWORK MEGABYTES, then rPATH to read, wPATH to write or lPATH to list,
+then `--` and the command.
 """
 
 import ctypes
 import errno
 import os
 import resource
-import signal
 import stat
 import struct
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # `signal` only adds enums to this, and they are slow to import.
 
 assert sys.platform == "linux"
 
@@ -55,7 +61,7 @@ def _restrict_files(abi: int, paths: list[str]) -> None:
     ruleset = struct.pack("QQQ", handled, 0, ABSTRACT_SOCKETS_AND_SIGNALS * (abi >= SCOPES_SINCE_ABI))
     rules = _call("syscall", CREATE_RULESET, ruleset, len(ruleset), 0)
     for path in paths:
-        rights = handled & ~(MAKE_CHAR | MAKE_BLOCK) if path[0] == "w" else EXECUTE | READ_FILE | READ_DIR
+        rights = {"w": handled & ~(MAKE_CHAR | MAKE_BLOCK), "r": EXECUTE | READ_FILE | READ_DIR, "l": READ_DIR}[path[0]]
         try:
             opened = os.open(path[1:], os.O_PATH)
         except (FileNotFoundError, PermissionError):

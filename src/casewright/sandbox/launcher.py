@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,11 +18,13 @@ from casewright.programs.named_files import files_among, names_in_command
 from casewright.programs.processes import PYTHON, Finished, find_program, run_process
 from casewright.sandbox import access, agents, cases, systems
 from casewright.sandbox.installations import installation_of
+from casewright.sandbox.placeholders import ForbiddenFileError, add_placeholders, first_used
 from casewright.sandbox.settings import WORKSPACE, Sandbox, SandboxSettings, table_of
 
 SECONDS_TO_START = 120
 WRAPPED_PYTHON = "python3"
 MAX_COPIED_BYTES = 2**20
+MAX_COPIED_FILES = 200
 
 
 @dataclass(frozen=True)
@@ -97,15 +100,22 @@ class Launcher:
     async def run(
         self, command: Sequence[str], *, stdin: bytes, timeout: float, workspace: Path | None = None
     ) -> Finished:
-        """Raises `OSError` when it could not be started."""
+        """Raises `OSError` when it could not be started, and `ForbiddenFileError` when a check read what it may not."""
         with self.launch(command, workspace) as launch:
+            placeholders = add_placeholders(launch.folder, self.project) if self._shows_names(workspace) else []
             done = await run_process(launch.words, folder=launch.folder, stdin=stdin, timeout=timeout, env=launch.env)
+            if used := first_used(placeholders):
+                raise ForbiddenFileError(used.relative_to(launch.folder).as_posix())
         # From a check, the sandbox's own failure would be taken for a verdict.
         if self.sandbox and done.code and not done.stdout and done.stderr.startswith(systems.COMPLAINTS):
             raise OSError(errno.ENOEXEC, f"its sandbox {done.failure}")
         if launch.stand_in:  # Its name differs from call to call.
             return replace(done, stdout=done.stdout.replace(str(launch.stand_in), str(self.project)))
         return done
+
+    def _shows_names(self, workspace: Path | None) -> bool:
+        """To a check, no file of the project may look absent."""
+        return bool(self.sandbox) and self.is_from_case and not workspace
 
     def _named(self, command: Sequence[str]) -> list[Path]:
         named = list(map(_plain, files_among(names_in_command(command), self.project)))
@@ -144,7 +154,8 @@ class Launcher:
         hide = [self.project, *self.hide]
         read = access.readable([*read, *installation, *agents.certificates_of(settings.agent)], hide)
         write = [stand_in, home, temp, *([workspace.resolve()] if workspace else ()), *login, *access.devices(hide)]
-        words = [*systems.confining(settings, read, write), *agents.without_own_sandbox(settings.agent, words)]
+        listed = [self.project.resolve()] * self._shows_names(workspace)
+        words = [*systems.confining(settings, read, write, listed), *agents.without_own_sandbox(settings.agent, words)]
         return Launch(words, workspace or stand_in, access.environment(settings, read, home, temp), stand_in)
 
     def _found(self, name: str) -> Path:
@@ -157,16 +168,28 @@ class Launcher:
         return path.is_relative_to(self.project)
 
     def _fill(self, stand_in: Path, paths: Sequence[Path], *, may_link: bool) -> None:
-        """Small files are copied, since a script that is a link would look for its modules beside the original."""
+        """Small files are copied, since a script that is a link would look for its modules beside the original.
+
+        So are a check's small folders, since to `find` a link looks empty.
+        """
         stand_in.mkdir()
         own = {path for path in map(_plain, paths) if self._holds(path)}
         own = set(self.project.iterdir()) if self.project in own else own
         for path in (path for path in own if own.isdisjoint(path.parents)):
             (copy := stand_in / path.relative_to(self.project)).parent.mkdir(parents=True, exist_ok=True)
-            if may_link and (not path.is_file() or path.stat().st_size > MAX_COPIED_BYTES):
+            if may_link and not (_is_small(path) and (self.is_from_case or path.is_file())):
                 copy.symlink_to(path)
             else:
                 shutil.copytree(path, copy) if path.is_dir() else shutil.copy(path, copy)
+
+
+def _is_small(path: Path) -> bool:
+    parts = list(islice(path.rglob("*"), MAX_COPIED_FILES + 1)) if path.is_dir() else [path]
+    if len(parts) > MAX_COPIED_FILES or not all(one.is_file() or one.is_dir() for one in parts):
+        return False
+    # A copy of what a link in the folder leads to would be readable, though that file was never allowed.
+    has_links = path.is_dir() and any(one.is_symlink() for one in parts)
+    return not has_links and sum(one.stat().st_size for one in parts) <= MAX_COPIED_BYTES
 
 
 def _plain(path: Path) -> Path:

@@ -59,21 +59,28 @@ def require_sandbox() -> None:
         raise UsageError(f"the sandbox cannot start: {cause}", remedy=OTHERWISE)
 
 
-def confining(settings: SandboxSettings, read: Sequence[Path], write: Sequence[Path]) -> list[str]:
-    """What goes before the command. The paths hold no links."""
+def confining(
+    settings: SandboxSettings, read: Sequence[Path], write: Sequence[Path], listed: Sequence[Path] = ()
+) -> list[str]:
+    """What goes before the command. The paths hold no links. In those that are `listed`, it sees only names."""
     require_sandbox()
     if platform.system() == "Darwin":
-        return _sandbox_exec(settings, read, write)
+        return _sandbox_exec(settings, read, write, listed)
     limits = map(str, (landlock_abi(), int(settings.network), settings.memory))
-    paths = *(f"r{path}" for path in read), *(f"w{path}" for path in write)
+    paths = *(f"r{path}" for path in read), *(f"w{path}" for path in write), *(f"l{path}" for path in listed)
     return [sys.executable, "-I", "-S", str(LANDLOCK_RUNNER), *limits, *paths, "--"]
 
 
-def _sandbox_exec(settings: SandboxSettings, read: Sequence[Path], write: Sequence[Path]) -> list[str]:
+def _sandbox_exec(
+    settings: SandboxSettings, read: Sequence[Path], write: Sequence[Path], listed: Sequence[Path]
+) -> list[str]:
     """Paths are parameters, so that no file's name can become part of the profile."""
     profile, parameters = _PROFILE + _WITH_NETWORK * settings.network, []
     for number, path in enumerate((*read, *write)):
         rights = "file-read* file-map-executable" + " file-write* file-ioctl" * (number >= len(read))
         profile += f'(allow {rights} (subpath (param "P{number}")))\n'
         parameters += ["-D", f"P{number}={path}"]
+    for number, path in enumerate(listed):
+        profile += f'(allow file-read-data (require-all (subpath (param "L{number}")) (vnode-type DIRECTORY)))\n'
+        parameters += ["-D", f"L{number}={path}"]
     return [SANDBOX_EXEC, "-p", profile, *parameters, "--"]

@@ -63,7 +63,7 @@ _WORDS = re.compile(
 _SOCKET_TIMEOUT = re.compile(r"(The \w+ operation )?timed out")
 
 _TRACEBACK = "Traceback (most recent call last):"
-_CHAINED = ("The above exception was the direct cause", "During handling of the above exception")
+_CHAINED = "The above exception was the direct cause"
 _RAISED = re.compile(r"([A-Za-z_][\w.<>]*)(?: \[\w+\])?(?:: (.*)|:?)", re.DOTALL)
 _ERROR_LINE = re.compile(r"^(?:[\w.]*(?:Error|Exception)\b|(?i:error|fatal|panic):)", re.MULTILINE)
 _GROUP_MEMBER = re.compile(r"^ *(?:\+-)?\+-+ \d+ -+$", re.MULTILINE)

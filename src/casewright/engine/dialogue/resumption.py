@@ -8,6 +8,7 @@ import pickle
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from casewright.base.secrets import scrubbed
 from casewright.conversations.conversation import Message, ToolCall, results_in
@@ -21,11 +22,13 @@ from casewright.targets.tools.objects import World
 
 # This protocol puts a zero byte before each text, so that a key is found as a word of its own.
 PICKLE_PROTOCOL = 3
+NOT_REPEATED = "is not made twice"
 
 
-def _not_repeated(call: ToolCall, why: str) -> VoidError:
+def _not_repeated(call: ToolCall | None, why: str) -> VoidError:
+    what = f"its call of {call.name}" if call else "a finished turn"
     return VoidError(
-        f"it was interrupted {why}, and its call of {call.name} is not made twice. If no call has an effect outside "
+        f"it was interrupted {why}, and {what} {NOT_REPEATED}. If no call has an effect outside "
         "the trial, give the target `repeat_calls = true` and resume; otherwise start a new run"
     )
 
@@ -38,6 +41,11 @@ def require_no_calls(steps: Sequence[Message], recorded: Sequence[RecordedResult
     """Before a trial begins again, since the target would then make its calls again."""
     for call in (call for step in steps for call in step.tool_calls if not _is_recorded(call, recorded)):
         raise _not_repeated(call, "and would have to begin again")
+
+
+def refuse_to_repeat_turns() -> NoReturn:
+    """An application need not report what it did in a turn."""
+    raise _not_repeated(None, "and would have to begin again")
 
 
 def checkpoint_file(run: StoredRun, session: str) -> Path:

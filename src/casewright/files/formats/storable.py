@@ -12,6 +12,8 @@ from pydantic_core import to_jsonable_python
 from casewright.files.formats.documents import MAX_NESTING
 
 MAX_YIELDED = 1_000_000
+MAX_INTEGER_BITS = 14_000
+"""Python neither writes nor reads a number of more than 4,300 digits."""
 T = TypeVar("T")
 
 
@@ -33,6 +35,8 @@ def storable(value: T, room: int = MAX_NESTING) -> T:
     """With valid text throughout. Raises `ValueError` if it is nested too deeply, as what holds itself is."""
     if isinstance(value, str):
         return value if (valid := valid_text(value)) == value else cast(T, valid)
+    if isinstance(value, int) and value.bit_length() > MAX_INTEGER_BITS:
+        raise ValueError("it holds a number of more than 4,200 digits")
     parts: Any = vars(value) if isinstance(value, BaseModel) else value
     if not (isinstance(parts, dict | list | tuple) and parts):
         return value

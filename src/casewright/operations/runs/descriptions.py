@@ -5,6 +5,8 @@ from itertools import product
 from textwrap import indent
 
 from casewright.base.text import counted, one_line, percent
+from casewright.engine.dialogue.resumption import NOT_REPEATED
+from casewright.engine.jobs import remaining_jobs
 from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Line, Passage, Table, diff_lines, some, strong
 from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
@@ -14,8 +16,9 @@ from casewright.results.figures.tally import TALLY_HEADER
 from casewright.results.reports.documents import RunReport
 from casewright.review.queues import QUEUES
 from casewright.review.steps import Step, aligned, describe_parting, steps_of
+from casewright.runs.hidden_evidence import UNSEEN
 from casewright.runs.records import StoredRun
-from casewright.runs.results import SKILL_MISSED, Result, conversation_of, input_of
+from casewright.runs.results import SKILL_MISSED, Result, Results, conversation_of, input_of
 from casewright.statistics.reliability import RELIABILITY_HEADER
 
 MAX_CLASSES_LISTED = 15
@@ -59,7 +62,20 @@ def describe_run(report: RunReport) -> Iterator[Passage]:
         yield Line(f"The run {report.results.stopped}.", "caution")
     if not (summary.complete or run.header.origin.suite):
         pending = f" ({counted(summary.pending, 'trial')} to go)" if summary.pending else ""
-        yield Line(f"Incomplete{pending}. Finish it with `casewright run --resume {run.name}`.", "caution")
+        yield Line(f"Incomplete{pending}. {_how_to_finish(report.results)}", "caution")
+
+
+def _how_to_finish(results: Results) -> str:
+    errors = [job.earlier and job.earlier.error for job in remaining_jobs(results)]
+    stuck = sum(NOT_REPEATED in error or UNSEEN in error for error in errors if error)
+    resume = f"`casewright run --resume {results.run.name}`"
+    if results.run.header.arm.is_imported and any(one.outcome == "void" for one in results.trials):
+        rest = f" Grade the others with {resume}." if errors else ""
+        return f"Its void trials were made elsewhere, so make them again there and import the outputs.{rest}"
+    if stuck:
+        rest = f" Go on with the others with {resume}." if stuck < len(errors) else ""
+        return f"Resuming alone cannot finish {counted(stuck, 'trial')}, whose error says what can.{rest}"
+    return f"Finish it with {resume}."
 
 
 def describe_faults(report: RunReport, widest_label: int = 120) -> Iterator[Passage]:

@@ -13,7 +13,6 @@ from pydantic import Field
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.conversations.conversation import Conversation
-from casewright.files.formats.documents import as_text
 from casewright.files.formats.storable import json_of
 from casewright.programs.functions import (
     Function,
@@ -25,11 +24,11 @@ from casewright.programs.functions import (
     run_function,
 )
 from casewright.programs.processes import find_program
-from casewright.targets.outages import failure_of_exception, raise_if_void
-from casewright.targets.protocol import CrashError, Request, Target, ToolUserSettings
+from casewright.targets.outages import failure_of_exception
+from casewright.targets.protocol import CrashError, Request, Target, ToolUserSettings, VoidError
 from casewright.targets.python.interpreter import Interpreter, SharedCrashError
 from casewright.targets.python.worker_script import chain_of
-from casewright.targets.replies import reply_from
+from casewright.targets.replies import read_result
 
 
 class PythonSettings(ToolUserSettings):
@@ -110,15 +109,12 @@ class InterpreterTarget(Target):
         asked = request.for_program(), _optional(request), self._timeout
         try:
             return _reply_of(await self._interpreter.call(*asked))
-        except SharedCrashError:
+        except SharedCrashError as error:
             if request.has_dialogue:
                 raise
-        # In a process of its own it shows whether it was the cause, or only fell with it.
-        alone = self._start()
-        try:
-            return _reply_of(await alone.call(*asked))
-        finally:
-            await alone.close()
+            # It may only have fallen with another. It may also have had its effect, so it is not made again unasked.
+            remedy = "resume with `--concurrency 1` to see which one ends it"
+            raise VoidError(f"{error} (several calls were under way; {remedy})") from None
 
     async def close(self) -> None:
         if self._interpreter:
@@ -140,5 +136,4 @@ def _reply_of(returned: Any) -> Conversation:
         value = json_of(returned)
     if value is None:
         raise CrashError(f"returned {_shown(returned)}, which is neither text nor JSON")
-    raise_if_void(value)
-    return reply_from(value) if isinstance(value, dict) and "output" in value else Conversation(output=as_text(value))
+    return read_result(value)

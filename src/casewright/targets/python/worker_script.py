@@ -53,7 +53,7 @@ def status_of(error: BaseException) -> int | None:
 
 
 def chain_of(error: BaseException | None, room: int = 8) -> list[dict[str, Any]]:
-    """An exception and those that led to it, as `targets.outages` reads them."""
+    """An exception and those that it wraps, as `targets.outages` reads them. One that was being handled is not."""
     chain: list[dict[str, Any]] = []
     while error is not None and len(chain) < 50:
         classes = [f"{one.__module__}.{one.__name__}" for one in type(error).__mro__]
@@ -61,8 +61,7 @@ def chain_of(error: BaseException | None, room: int = 8) -> list[dict[str, Any]]
         members = [chain_of(one, room - 1) for one in getattr(error, "exceptions", ())] if is_group else []
         chain.append({"classes": classes, "message": message_of(error), "status": status_of(error), "members": members})
         wrapped = next((one for one in error.args if isinstance(one, BaseException)), None)
-        led = (error.__cause__, None if members else error.__context__, wrapped)
-        error = next((one for one in led if one is not None), None)
+        error = wrapped if error.__cause__ is None else error.__cause__
     return chain
 
 
