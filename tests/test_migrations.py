@@ -69,6 +69,27 @@ def test_a_damaged_older_header_is_named(damage, tmp_path):
     assert "is damaged" in here.run("runs", "show", "six", code=2).err
 
 
+def test_a_suite_gives_its_weights_to_a_run_that_did_not_record_them(here):
+    here.function("f", "return 'no' if input in ('q0', 'q1') else 'yes'")
+    checks = [{"type": "contains", "value": "yes"}]
+    cases = [
+        {"name": f"c{n}", "split": split, "vars": {"input": f"q{n}"}, "asserts": checks, "weight": 1 if n else 8}
+        for n, split in enumerate(["train", "test", "train", "test", "train"])
+    ]
+    here.write("prompts/s/suite.yaml", {"target": "f", "prompt_file": "prompts/v0.md", "cases": cases})
+    here.write("prompts/s/prompts/v0.md", "Answer.")
+    assert here.json("prompt", "baseline", "s")["train"] == 0.2
+    for path in here.root.glob("runs/*/run.json"):
+        header = json.loads(path.read_bytes())
+        origin = header.pop("origin")
+        here.write(path, header | {"version": 1, "suite": origin["folder"], "split": origin["split"]})
+    here.write("next.md", "Answer well.")
+    tried = here.json("prompt", "try", "s", "next.md", "--hypothesis", "Nothing changes", code=None)
+    assert tried["train"] == 0.2
+    [run] = here.root.glob("runs/s-v0-train-*")
+    assert here.json("runs", "show", run.name)["mean_score"] == pytest.approx(0.2)
+
+
 OWN_KEYS = [
     {"turns": 2, "user": "customer-17", "tool_results": None, "suiteName": "Checkout flow", "verbatim": "ask Sam"},
     {"turns": [{"user": "more"}], "user": {"goal": "A refund"}, "tool_results": [], "suiteName": 7, "verbatim": False},
