@@ -257,7 +257,9 @@ def _writes(draft: Draft, report: RevisionReport, why: str, progress: Progress) 
     reviews = _reviews(draft)
     manifest = draft.manifest.replace(revision=report.revision, sources=_settled_sources(draft, reviews))
     manifest = manifest.holding(change.case for change in report.changes)
-    yield from snapshot_writes(dataset, draft.sections, dict(_first_outlines(draft, reviews)))
+    masked = {file for file, mapping in manifest.imports.items() if mapping.masked}
+    sections = [section for section in draft.sections if section.file not in masked]  # A row's own text is not masked.
+    yield from snapshot_writes(dataset, sections, dict(_first_outlines(draft, reviews)))
     # All that changed in these is whether a mapping reads them, which the log does not record.
     for case_id in sorted(set(report.refreshed) - {change.case.id for change in report.changes}):
         yield case_file(case_id), pretty(draft.edits[case_id][1].to_json())

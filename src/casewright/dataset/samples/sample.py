@@ -19,6 +19,7 @@ from casewright.dataset.samples.draw import Design, Draw, Stratum, draw, turns_o
 from casewright.dataset.samples.filters import Filters, read_ids, select
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
+from casewright.dataset.variables import variables_for_target
 from casewright.files.formats.documents import parse_json, pretty, read_document
 from casewright.files.formats.models import Record, validated
 from casewright.files.project import ProjectFolder, checked_name
@@ -134,8 +135,8 @@ def render_sample(dataset: Dataset, sample: Sample, format_: str, out: Path | No
         return EXPORTERS[format_].write(moved, out.suffix.lower() if out else "")
     if format_ == "batch":
         batch = [
-            {"id": name_for_target(one), "input": input_of(one)} | ({"vars": one.vars} if one.vars else {})
-            for one in cases
+            {"id": name_for_target(one), "input": input_of(one)} | ({"vars": told} if told else {})
+            for one, told in zip(cases, map(variables_for_target, cases), strict=True)
         ]
         return pretty({"revision": sample.revision, "batch": batch}, indent=2)
     whole = [case.to_json() | {"input": input_of(case)} for case in cases]

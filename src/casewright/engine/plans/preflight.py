@@ -18,6 +18,7 @@ from casewright.dataset.case import Case
 from casewright.dataset.dialogue import FORMAT_KEY, dialogue_in
 from casewright.dataset.store.dataset import Dataset
 from casewright.engine.dialogue.tool_names import refuse_idle_checks
+from casewright.engine.plans.cases import refuse_unsound
 from casewright.engine.plans.prompts import admit_prompt
 from casewright.files.project import ProjectFolder
 from casewright.grading.identity import load_judge
@@ -83,6 +84,7 @@ def admit_cases(
     target = Target() if elsewhere else settings.open(project.root)
     states = [name for name, source in load_settings(project).tools_of(settings).items() if source.state]
     is_priced = cache(lambda: pricing_of(settings) is not None)  # The list of prices is slow to load.
+    refuse_unsound(cases)
     admit_prompt(project.root, settings, arm, cases)
     if isinstance(settings, ModelSettings) and not settings.tools:
         refuse_idle_checks(arm.target, cases, (), settings.own_tool_names)
