@@ -30,3 +30,13 @@ def test_the_api_names_what_a_command_takes(here):
     with pytest.raises(AttributeError, match="there is no command 'task list'"):
         commands.task.list()
     assert commands.task.ls().data == here.json("task", "ls") == []
+
+
+@pytest.mark.parametrize(("flag", "value"), [("trials", 10**6), ("trials", 1.5), ("max_calls", -1), ("concurrency", 0)])
+def test_a_run_of_a_function_is_refused_as_the_command_is(here, flag, value):
+    project = casewright.open_project(here.root)
+    project.apply([{"id": "a", "input": "hello"}], why="start")
+    error = here.json("run", "--" + flag.replace("_", "-"), str(value), code=2)["error"]
+    with pytest.raises(casewright.UsageError, match="cannot be") as raised:
+        project.run(str.upper, **{flag: value})
+    assert (raised.value.remedy, project.runs()) == (error["remedy"], [])

@@ -20,9 +20,9 @@ from casewright.files.formats.diffs import diff_text
 from casewright.operations.dataset.drift import Address, accept, cover_places, describe_kept, ignore_places, reanchor
 from casewright.operations.dataset.edits import retire
 from casewright.sources.source import Section, readable
-from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, dotted, line, safe
+from casewright.tui.forms.case import edit_in_form
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matching, title_of

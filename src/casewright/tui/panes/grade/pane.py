@@ -26,10 +26,10 @@ from casewright.review.search import matching
 from casewright.review.steps import counterparts
 from casewright.runs.records import list_runs
 from casewright.runs.results import conversation_of, load_cases, load_results
-from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, MUTED, dotted, safe
+from casewright.tui.forms.case import edit_in_form
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.panes.grade.bookmark import Bookmark, open_cursor, save_bookmark

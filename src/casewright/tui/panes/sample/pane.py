@@ -21,9 +21,9 @@ from casewright.dataset.store.outputs import require_unused
 from casewright.operations.dataset import samples
 from casewright.operations.selection import Drawing
 from casewright.runs.records import StoredRun
-from casewright.tui.dialogs.case_form import edit_in_form
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.display import MUTED, WARN, Block, bar, cell, line, safe
+from casewright.tui.forms.case import edit_in_form
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.pane import Pane

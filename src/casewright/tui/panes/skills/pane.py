@@ -16,10 +16,10 @@ from casewright.dataset.exchange.dialects.dialect import Row
 from casewright.files.formats.documents import pretty
 from casewright.operations.answers import Answer
 from casewright.operations.skills import measurements
-from casewright.operations.skills.cases import query_mask, read_sessions
+from casewright.operations.skills.cases import query_mask, read_sessions, review_suggestions
 from casewright.runs.records import list_runs
 from casewright.settings import load_settings
-from casewright.skills.drafts import Suggestion, settle
+from casewright.skills.drafts import Suggestion
 from casewright.skills.lint.findings import load_config
 from casewright.skills.measuring.installation import is_agent
 from casewright.skills.measuring.runtime import Runtime
@@ -139,8 +139,9 @@ class SkillsPane(ListPane[SkillItem]):
     def _settle(self, verb: str, chosen: list[Suggestion], accepted: list[Suggestion]) -> None:
         self._items = [item for item in self._items if item.suggestion not in chosen]
         self._narrow(keep_place=True)  # At once, so that the next key meets the next row.
+        here = WorkbenchContext.quiet(self.session)
         done = partial(self._settled, f"{verb} {counted(len(chosen), 'suggestion')}", accepted)
-        self.session.work.write(lambda: settle(accepted, [] if accepted else chosen), done)
+        self.session.work.write(lambda: review_suggestions(here, accepted, [] if accepted else chosen), done)
 
     def action_accept(self) -> None:
         chosen = self._take_suggestions()
@@ -161,7 +162,7 @@ class SkillsPane(ListPane[SkillItem]):
     def _edit(self, suggestion: Suggestion) -> None:
         def accept(given: Answers) -> tuple[list[Suggestion], Callable[[], None]]:
             accepted = [suggestion.edited(given)]
-            return accepted, settle(accepted)
+            return accepted, review_suggestions(WorkbenchContext.quiet(self.session), accepted)
 
         def done(settled: tuple[list[Suggestion], Callable[[], None]]) -> None:
             self._settled("Accepted 1 suggestion", *settled)

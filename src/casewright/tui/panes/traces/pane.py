@@ -18,7 +18,7 @@ from casewright.traces.batch import batches
 from casewright.traces.review.coverage import Gap
 from casewright.traces.review.filters import filters_in
 from casewright.traces.review.mode_counts import ModeCount
-from casewright.traces.review.modes import Mode, ModeSummary, known_modes, restorer
+from casewright.traces.review.modes import Mode, ModeSummary, known_modes
 from casewright.traces.review.promotion import TAG
 from casewright.traces.review.trace import PAGE, Trace
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
@@ -281,7 +281,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
     def _undoable(self, what: str) -> tuple[str, Mode, Callable[[object], None]]:
         """The batch and the mode under the cursor, and what to call once that mode has been changed."""
         run, mode = self._require_batch(), self._require(Mode)
-        restore = restorer(run, mode)
+        restore = modes.undo_for(run, mode)
 
         def undo() -> None:
             restore()

@@ -1,0 +1,52 @@
+"""The API and the workbench change a project only by way of `operations`."""
+
+import ast
+from pathlib import Path
+
+import casewright
+
+PACKAGE = Path(casewright.__file__).parent
+PRIMITIVES = {
+    "casewright.files.formats.jsonl.Appender",
+    "casewright.files.storage.files.new_folder",
+    "casewright.files.storage.files.write_file",
+    "casewright.files.storage.transactions.commit",
+}
+ALLOWED = {("tui/panes/cases/import_form.py", "import_file")}
+"""Only as a dry run, for the preview."""
+
+
+def functions_and_imports(file):
+    """What each function of a module refers to, and all that the module takes from others, by their full names."""
+    module = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
+    tree = ast.parse(file.read_text(encoding="utf-8"))
+    imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
+    known = {one.asname or one.name: f"{node.module}.{one.name}" for node in imports for one in node.names}
+
+    def used_in(scope):
+        for node in ast.walk(scope):
+            if isinstance(node, ast.Name):
+                yield known.get(node.id, f"{module}.{node.id}")
+            elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id in known:
+                yield f"{known[node.value.id]}.{node.attr}"
+
+    functions = (node for node in tree.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+    return {f"{module}.{one.name}": set(used_in(one)) for one in functions}, set(used_in(tree))
+
+
+def test_the_api_and_the_workbench_call_no_function_that_writes():
+    """It follows functions down to the storage's own. It cannot follow a method."""
+    below, faces = {}, {}
+    for file in PACKAGE.rglob("*.py"):
+        place = file.relative_to(PACKAGE)
+        functions, used = functions_and_imports(file)
+        if place.parts[0] in ("api", "tui"):
+            faces[place.as_posix()] = used
+        elif place.parts[0] != "operations":
+            below |= functions
+    writers = set(PRIMITIVES)
+    while more := {name for name, used in below.items() if used & writers} - writers:
+        writers |= more
+    assert {"save_grade", "update_cases"} <= {name.rpartition(".")[2] for name in writers}
+    found = {(place, name.rpartition(".")[2]) for place, used in faces.items() for name in used & writers}
+    assert found == ALLOWED, "Call a function of `operations` instead."
