@@ -21,9 +21,9 @@ def test_a_note_on_another_step_keeps_the_first_and_its_mode(here, note):
     note("--step", 4, "-m", "Stale.", "--mode", "stale")
     note("--step", 9, "-m", "Too late.", "--mode", "policy")
     trace = note("--step", 9, "-m", "It had shipped.")
-    assert notes(trace) == [(4, "Stale."), (9, "It had shipped.")]
+    assert notes(trace) == [(4, "Stale."), (9, "Too late. It had shipped.")]
     assert picked(trace, "step", "note", "modes") == [4, "Stale.", ["stale", "policy"]]
-    assert "step 4 · Stale. · step 9 · It had shipped." in here.run("traces", "show", "prod", "order").out
+    assert "step 4 · Stale. · step 9 · Too late. It had shipped." in here.run("traces", "show", "prod", "order").out
     assert len(here.json("traces", "ls", "prod", "--text", "had shipped")) == 1
     assert picked(note("--step", 2, "-m", "No need."), "step", "note") == [2, "No need."]
     assert picked(note("--clear"), "notes", "modes", "verdict") == [[], [], None]

@@ -154,7 +154,8 @@ def note(
     # A second note stands beside the first, whose failure modes stay and would otherwise lose their words.
     said = next((one.text for one in earlier.comments if one.step == (step or earlier.step)), "")
     if said and message.strip() and (step or mode):
-        message = said if message.strip() in said.split("; ") else f"{said}; {message.strip()}"
+        gap = " " if said.endswith((".", "!", "?")) else "; "
+        message = said if f" {said}".endswith(f" {message.strip()}") else said + gap + message.strip()
     return noted(found, earlier, verdict=verdict, message=message, step=step, mode=mode)
 
 
