@@ -141,6 +141,7 @@ def test_a_function_keeps_its_state_in_its_own_interpreter_and_begins_again_on_a
     broken = app.write("broken", "")
     assert trials_of(app, name="s", code=None)[0]["void"] == "ConnectionError: not now (app.py:9)"
     broken.unlink()
+    app.edit("casewright.toml", "[targets.agent]", "[targets.agent]\nrepeat_calls = true")
     app.run("run", "--resume", "s")
     assert {one["output"] for one in app.json("runs", "show", "s", "--trials")["results"]} == {"one two", "uno two"}
 

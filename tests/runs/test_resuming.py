@@ -44,13 +44,12 @@ def test_a_run_does_not_go_on_with_other_code(here, way):
         "server.py": SERVER,
     }.items():
         here.write(name, text)
-    here.write("unrelated.py", WORD)
     WAYS[way](here)
     assert here.json("run", "--name", "r", "--max-calls", 1, code=5)["ungraded"] == 1
     here.edit("parts/words.py", "old", "newer")
     assert "the file parts/words.py" in here.run("run", "--resume", "r", code=2).err
     here.edit("parts/words.py", "newer", "old")
-    here.edit("unrelated.py", "old", "newer")
+    here.write("unrelated.py", WORD)
     assert here.json("run", "--resume", "r")["ungraded"] == 2
 
 

@@ -155,7 +155,9 @@ def test_calls_that_fell_with_an_interpreter_do_not_fail_for_it(here):
         """,
         python=sys.executable,
     )
-    assert outcomes(here, ["die", "wait"], "--concurrency", 3) == {"die": "crashed", "wait": "ok"}
+    assert outcomes(here, ["die", "wait"], "--concurrency", 3) == {"die": "void", "wait": "void"}
+    resumed = here.json("run", "--resume", "r", "--concurrency", 1)
+    assert (resumed["crashed"], resumed["passed"]) == (1, 2)
 
 
 def test_a_judge_that_crashes_fails_nothing(here):
