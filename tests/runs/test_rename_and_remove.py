@@ -39,7 +39,7 @@ def test_removing_a_graded_run_needs_force_and_keeps_the_notes(graded):
     assert project.runs() == ["a", "plain"]
     project.remove_runs("plain")
     assert "keep 10 notes" in graded.run("runs", "remove", "a", "--force").out
-    assert list((graded.root / "runs").iterdir()) == []
+    assert [path.name for path in (graded.root / "runs").iterdir()] == [".seen"]
     graded.run("run", "--name", "a")
     assert (len(noted_in(graded, "a~removed")), noted_in(graded, "a")) == (10, [])
 

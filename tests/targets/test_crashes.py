@@ -155,9 +155,11 @@ def test_calls_that_fell_with_an_interpreter_do_not_fail_for_it(here):
         """,
         python=sys.executable,
     )
-    assert outcomes(here, ["die", "wait"], "--concurrency", 3) == {"die": "void", "wait": "void"}
+    checks = [{"type": "equals", "value": "fine"}]
+    here.apply([{"id": one, "input": one, "checks": checks} for one in ("die", "wait")])
+    assert here.json("run", "--name", "r", "--concurrency", 2, code=5)["void"] == 2
     resumed = here.json("run", "--resume", "r", "--concurrency", 1)
-    assert (resumed["crashed"], resumed["passed"]) == (1, 2)
+    assert (resumed["crashed"], resumed["passed"]) == (1, 1)
 
 
 def test_a_judge_that_crashes_fails_nothing(here):
