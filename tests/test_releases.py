@@ -107,6 +107,8 @@ def test_the_second_release_answers_as_it_did(second):
 
 
 def test_the_second_releases_work_goes_on(second):
+    assert "repeat_calls = true" in second.run("run", "--resume", "unfinished", code=5).out  # It stopped mid-dialogue.
+    second.edit("casewright.toml", "[targets.librarian]\n", "[targets.librarian]\nrepeat_calls = true\n")
     resumed = second.json("run", "--resume", "unfinished")
     assert picked(resumed, "complete", "passed", "failed") == [True, 3, 3]
     second.run("ci")
