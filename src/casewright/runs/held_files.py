@@ -21,7 +21,7 @@ HELD = "files.json"
 MAX_FILES = 5_000
 MAX_HASHED_BYTES = 1_000_000
 MAX_NAMED = 5
-OURS = ("dataset", "runs", SETTINGS_FILE)
+OURS = ("dataset", "runs", "judges", SETTINGS_FILE)
 LOGS_AND_REPORTS = (".log", ".out", ".html", "junit.xml")
 
 Mark = tuple[int, str]
