@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from casewright.settings import add_target
 from tests.model_server import Raw
 from tests.support import picked
 
@@ -19,7 +18,7 @@ def counts(here):
 
 
 def serve(here, server, text, content_type, **settings):
-    add_target(here.project, "app", {"kind": "http", "url": server.url, **settings})
+    here.target("app", kind="http", url=server.url, **settings)
     server.answer = lambda call: Raw(text.encode(), 200, {"Content-Type": content_type})
 
 
