@@ -37,7 +37,7 @@ def test_a_simulated_user_that_is_never_sent_its_goal(ten, server):
 
 
 def test_too_many_trials_from_the_settings_or_a_program(ten):
-    with pytest.raises(casewright.UsageError, match="at most 2,000,000 trials"):
+    with pytest.raises(casewright.UsageError, match="--trials cannot be 100000000"):
         casewright.open_project(ten.root).run("m", trials=10**8)
     ten.write("casewright.toml", "[defaults]\ntrials = 100000000\n" + ten.read("casewright.toml"))
     assert "at most 2,000,000 trials" in ten.run("run", code=2).err

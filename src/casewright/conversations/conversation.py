@@ -9,6 +9,7 @@ from pydantic import Field
 
 from casewright.files.formats.models import Record
 
+Evidence = Literal["calls", "steps", "passages"]
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 
 # Two letters at least, so that a Windows drive is not a scheme.
@@ -52,6 +53,8 @@ class ToolCall(Record):
     failed: bool = False
     denied: bool = False
     """It failed because the agent had no permission to make it."""
+    agent: str | None = None
+    """The sub-agent that made it."""
 
 
 class RetrievedPassage(Record):
@@ -61,9 +64,21 @@ class RetrievedPassage(Record):
     text: str = ""
 
 
+class UnknownPart(Record):
+    """A part of a message that no dialect reads. It may be a call, so it is kept, and shown as unread."""
+
+    kind: str
+    written: Any = None
+
+
 class Message(Record):
     role: Role
     content: str | tuple[str | Media, ...]
+    agent: str | None = None
+    """The sub-agent in whose conversation it was said. The agent that was asked has no name here."""
+    handoff: str | None = None
+    """The agent to which this step hands the conversation over. That is no tool call."""
+    unread: tuple[UnknownPart, ...] = ()
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
     """Of a tool's message: the call whose result it is."""
@@ -100,7 +115,7 @@ class Message(Record):
         has_media = any(isinstance(part, Media) for part in self.parts)
         chat = {"role": self.role, "content": list(map(_chat_part, self.parts)) if has_media else self.text}
         calls = [{"id": call.id, "name": call.name, "input": call.input} for call in self.tool_calls]
-        ties = {"tool_calls": calls, "tool_call_id": self.tool_call_id}
+        ties = {"tool_calls": calls, "tool_call_id": self.tool_call_id, "agent": self.agent, "handoff": self.handoff}
         return chat | {key: value for key, value in ties.items() if value}
 
 
@@ -134,6 +149,10 @@ class Conversation(Record):
     latency: float | None = Field(None, exclude=True)
     cost: float | None = Field(None, exclude=True)
     """These two are stored with the trial."""
+    first_token: float | None = None
+    """Of a streamed reply: the seconds until its first token."""
+    reported: tuple[Evidence, ...] = ()
+    """What the target has told in full, so that none of it in this record means that there was none."""
     saved: float | None = None
     passages: tuple[RetrievedPassage, ...] = ()
     native: Any = None
@@ -155,7 +174,9 @@ class Conversation(Record):
     def of(cls, steps: Sequence[Message]) -> Self:
         own = [step for step in steps if step.role == "assistant"]
         failed = {position for position, result in enumerate(results_in(steps)) if result and result.failed}
-        calls = enumerate(call for step in own for call in step.tool_calls)
+        calls = enumerate(
+            call.replace(agent=one.agent) if one.agent else call for one in own for call in one.tool_calls
+        )
         usages = [step.usage for step in own if step.usage]
         return cls(
             output=next((step.text for step in reversed(own) if step.text.strip()), ""),

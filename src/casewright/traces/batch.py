@@ -15,6 +15,8 @@ from pydantic import BaseModel
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.conversations.conversation import Conversation, Message, Usage
 from casewright.conversations.inputs import Input, messages_of
+from casewright.conversations.spans.assemble import model_calls
+from casewright.conversations.spans.span import Span
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.rows import id_from_cell
 from casewright.engine.plans.plan import new_header
@@ -36,8 +38,6 @@ from casewright.runs.records import (
     open_run,
     run_names,
 )
-from casewright.traces.assemble import model_calls
-from casewright.traces.spans import Span
 
 NO_OPENING = "(no opening)"
 CHOSEN = ""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from casewright.base.errors import DataError
-from casewright.traces.spans import Skips
+from casewright.conversations.spans.span import Skips
 
 MAX_RECORD = 32 * 2**20
 TOO_LARGE = f"it is larger than the limit of {MAX_RECORD // 2**20} MB"

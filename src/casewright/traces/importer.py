@@ -12,16 +12,16 @@ from casewright.base.errors import DataError
 from casewright.base.progress import Progress, unwatched
 from casewright.conversations.conversation import Message
 from casewright.conversations.masks import Mask, masked_by
+from casewright.conversations.spans.assemble import conversation_in
+from casewright.conversations.spans.span import Skips, Span
 from casewright.files.formats.documents import MAX_NESTING, json_line, shallow
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.project import ProjectFolder, checked_name
 from casewright.files.storage.files import write_atomic
 from casewright.files.storage.locks import locked
-from casewright.traces.assemble import conversation_in
 from casewright.traces.batch import Batch, create_batch, find_batch
 from casewright.traces.failures import MARKING_FORMATS, with_failures
 from casewright.traces.files import MAX_RECORD, TOO_LARGE
-from casewright.traces.spans import Skips, Span
 
 SPANS = "spans.jsonl"
 MAX_SPANS = 10_000

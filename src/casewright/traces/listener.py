@@ -16,8 +16,8 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 
 from casewright.base.errors import CasewrightError, UnfinishedError, UsageError, explain
+from casewright.conversations.spans.otlp import is_otlp
 from casewright.traces.formats import TraceReader
-from casewright.traces.formats.otlp import is_otlp
 from casewright.traces.importer import TraceImporter
 
 HOST = "127.0.0.1"

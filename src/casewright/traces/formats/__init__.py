@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from casewright.base.errors import UsageError, choices
 from casewright.conversations.dialects import is_message
+from casewright.conversations.spans import otlp
+from casewright.conversations.spans.span import Span
 from casewright.conversations.values import present
 from casewright.runs.written_scores import read_score
 from casewright.traces.batch import CHOSEN
 from casewright.traces.files import LISTS
-from casewright.traces.formats import langfuse, langsmith, otlp
+from casewright.traces.formats import langfuse, langsmith
 from casewright.traces.formats.logs import (
     LogFields,
     field_at,
@@ -22,7 +24,6 @@ from casewright.traces.formats.logs import (
 )
 from casewright.traces.formats.transcripts import Transcript, transcript_format
 from casewright.traces.importer import TraceImporter
-from casewright.traces.spans import Span
 
 TraceRecord = dict[str, Any]
 UNKNOWN = (

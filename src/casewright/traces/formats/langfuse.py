@@ -6,9 +6,9 @@ from typing import Any
 
 from casewright.conversations.passages import passages_in
 from casewright.conversations.payloads import exchange, tool_exchange, tools_in
+from casewright.conversations.spans.span import Span, SpanKind
 from casewright.conversations.usage import recorded_usage
 from casewright.conversations.values import first, label, number, parsed, present, seconds, table
-from casewright.traces.spans import Span, SpanKind
 
 _KINDS: dict[str, SpanKind] = {"GENERATION": "model", "TOOL": "tool"}
 _SILENT = ("EVENT", "EMBEDDING", "RETRIEVER", "EVALUATOR", "GUARDRAIL")

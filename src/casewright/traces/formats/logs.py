@@ -8,13 +8,12 @@ from typing import Annotated, Any
 from casewright.base.flags import Flag
 from casewright.conversations.dialects import from_home_made, is_message
 from casewright.conversations.payloads import messages_in, tools_in
+from casewright.conversations.spans.span import SESSIONS, Span
 from casewright.conversations.usage import recorded_usage
 from casewright.conversations.values import first, label, number, parsed, present, seconds, table
 from casewright.files.formats.documents import as_text
 from casewright.runs.written_scores import read_score
-from casewright.traces.spans import Span
 
-SESSIONS = ("session_id", "sessionId", "conversation_id", "conversationId", "thread_id", "threadId")
 MAX_TRIAL = 1_000_000
 _USUAL = {"case": ("case", "case_id"), "trial": ("trial",), "score": ("score",)}
 _ANSWERS = ("response", "output", "completion", "choices")

@@ -5,13 +5,12 @@ from typing import Any
 from casewright.conversations.conversation import Usage
 from casewright.conversations.dialects import is_message
 from casewright.conversations.payloads import messages_in
+from casewright.conversations.spans.span import SESSIONS, Span
 from casewright.conversations.transcripts.claude_code import ClaudeCodeParser
 from casewright.conversations.transcripts.codex import CodexParser
 from casewright.conversations.transcripts.events import TranscriptListener, TranscriptParser
 from casewright.conversations.usage import recorded_usage
 from casewright.conversations.values import first, label, present, seconds
-from casewright.traces.formats.logs import SESSIONS
-from casewright.traces.spans import Span
 
 SUBAGENT = "it is a sub-agent's transcript"
 

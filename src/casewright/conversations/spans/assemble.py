@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from casewright.conversations.conversation import Message, ToolCall, results_in
+from casewright.conversations.spans.span import Span
 from casewright.files.formats.documents import digest
-from casewright.traces.spans import Span
 
 INSTRUCTING = ("system", "developer")
 

@@ -11,6 +11,7 @@ from casewright.conversations.conversation import Message, RetrievedPassage, Usa
 from casewright.files.formats.models import Record, problems
 
 MAX_PLACES_KEPT = 10
+SESSIONS = ("session_id", "sessionId", "conversation_id", "conversationId", "thread_id", "threadId")
 
 SpanKind = Literal["model", "tool", "other", "turn", "whole"]
 

@@ -6,10 +6,9 @@ from typing import Any
 
 from casewright.conversations.passages import passages_in
 from casewright.conversations.payloads import exchange, messages_in, tool_exchange, tools_in
+from casewright.conversations.spans.span import SESSIONS, Span, SpanKind
 from casewright.conversations.usage import recorded_usage
 from casewright.conversations.values import first, label, number, parsed, present, seconds, table
-from casewright.traces.formats.logs import SESSIONS
-from casewright.traces.spans import Span, SpanKind
 
 _KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("chat", "text_completion", "generate_content", "llm"), "model"),

@@ -1,0 +1,1 @@
+"""Recorded spans, and the conversation that they add up to."""
