@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -101,6 +102,11 @@ class Message(Record):
     """Of a user's message: the tools' world as the turn before it left it. It is kept where a turn has checks."""
 
     @property
+    def is_users(self) -> bool:
+        """What a sub-agent is asked has the user's role too, but the user never said it."""
+        return self.role == "user" and not self.agent
+
+    @property
     def parts(self) -> tuple[str | Media, ...]:
         return (self.content,) if isinstance(self.content, str) else self.content
 
@@ -173,18 +179,19 @@ class Conversation(Record):
     @classmethod
     def of(cls, steps: Sequence[Message]) -> Self:
         own = [step for step in steps if step.role == "assistant"]
+        main = main_thread(steps)
         failed = {position for position, result in enumerate(results_in(steps)) if result and result.failed}
         calls = enumerate(
             call.replace(agent=one.agent) if one.agent else call for one in own for call in one.tool_calls
         )
         usages = [step.usage for step in own if step.usage]
         return cls(
-            output=next((step.text for step in reversed(own) if step.text.strip()), ""),
+            output=next((step.text for step in reversed(main) if step.role == "assistant" and step.text.strip()), ""),
             tool_calls=tuple(call.replace(failed=True) if position in failed else call for position, call in calls),
-            reasoning="\n\n".join(step.reasoning for step in own if step.reasoning) or None,
+            reasoning="\n\n".join(step.reasoning for step in main if step.reasoning) or None,
             usage=Usage.total(usages) if usages else None,
             steps=tuple(steps),
-            latency=_total(step.latency for step in steps if step.role != "user"),
+            latency=_total(step.latency for step in main if step.role != "user"),
             cost=_total(step.cost for step in own),
             saved=_total(step.saved for step in own),
         )
@@ -211,7 +218,7 @@ class Conversation(Record):
 
     def turn(self, number: int) -> Self | None:
         """What answered the user's message of that number, the input being 0. None if it ended sooner."""
-        starts = [0, *(index + 1 for index, step in enumerate(self.replies) if step.role == "user"), None]
+        starts = [0, *(index + 1 for index, step in enumerate(self.replies) if step.is_users), None]
         if number + 1 >= len(starts):
             return None
         start, after = starts[number], starts[number + 1]
@@ -234,17 +241,56 @@ def _total(amounts: Iterable[float | None]) -> float | None:
     return round(sum(known), 8) if known else None
 
 
+def delegated(messages: Sequence[Message]) -> list[bool]:
+    """For each message, whether it is a sub-agent's work for another agent, which the user does not hear.
+
+    An agent that was handed the conversation speaks to the user. So does the last to speak in a turn that has no other.
+    """
+    marks = [False] * len(messages)
+    if not any(one.agent for one in messages):
+        return marks
+    holder: str | None = None
+    for start, end in pairwise([0, *(n for n, one in enumerate(messages) if one.is_users), len(messages)]):
+        speakers = [one.agent for one in messages[start:end] if one.role == "assistant"]
+        if speakers and None not in speakers and holder not in speakers:
+            holder = next((one.agent for one in messages[start:end] if one.handoff), speakers[-1])
+        for n, one in enumerate(messages[start:end], start):
+            marks[n] = one.agent not in (None, holder)
+            if one.role == "assistant" and not marks[n]:
+                holder = one.handoff or one.agent
+    askers = (mark for one, mark in zip(messages, marks, strict=True) for _ in one.tool_calls)
+    results = {id(result) for result, mark in zip(results_in(messages), askers, strict=True) if mark}
+    return [mark or id(one) in results for one, mark in zip(messages, marks, strict=True)]
+
+
+def main_thread(messages: Sequence[Message]) -> list[Message]:
+    """Without the sub-agents' work."""
+    return [one for one, mark in zip(messages, delegated(messages), strict=True) if not mark]
+
+
+def history(messages: Sequence[Message]) -> list[Message]:
+    """What a target is sent again: the main thread, without bare handoffs or the prompts of those who took over."""
+    return [
+        one
+        for one in main_thread(messages)
+        if not (one.agent and one.role not in ("assistant", "tool"))
+        and not (one.handoff and not (one.text.strip() or one.tool_calls))
+    ]
+
+
 def results_in(messages: Sequence[Message]) -> list[Message | None]:
     """The result of each call, in the order of the calls. An id that is used twice means its latest use."""
     results: list[Message | None] = []
-    waiting: dict[str | None, list[int]] = {}
+    waiting: dict[str | None, dict[str | None, list[int]]] = {}
     for message in messages:
-        waiting |= {call.id: [] for call in message.tool_calls}
+        for call in message.tool_calls:  # Two agents may each use the same id.
+            waiting.setdefault(call.id, {})[message.agent] = []
         for call in message.tool_calls:
-            waiting[call.id].append(len(results))
+            waiting[call.id][message.agent].append(len(results))
             results.append(None)
-        if message.role == "tool" and waiting.get(message.tool_call_id):
-            results[waiting[message.tool_call_id].pop(0)] = message
+        if message.role == "tool" and (askers := waiting.get(message.tool_call_id)):
+            if open_calls := askers.get(message.agent) or max(askers.values()):
+                results[open_calls.pop(0)] = message
     return results
 
 
