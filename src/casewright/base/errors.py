@@ -1,7 +1,6 @@
 """The errors that users see. Each names a place, a cause and a remedy, in plain text."""
 
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from functools import partial
 from os import PathLike
 
@@ -55,6 +54,8 @@ def refuse_all(problems: Sequence[str], *, place: str | PathLike[str], remedy: s
 
 def choices(wanted: str, known: Iterable[str], *, most: int = 100) -> str:
     """The remedy for an unknown name: the nearest one, and the real ones."""
+    from difflib import get_close_matches
+
     names = sorted(known)
     if not names:
         return "There are none yet."

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,6 +67,8 @@ class Omission:
 
 
 def nearest_key(key: str, known: Iterable[str], likeness: float = LIKENESS) -> str | None:
+    from difflib import get_close_matches
+
     names = {name.casefold(): name for name in known if name != key}
     return next((names[one] for one in get_close_matches(key.casefold(), names, n=1, cutoff=likeness)), None)
 

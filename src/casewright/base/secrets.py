@@ -4,11 +4,9 @@ A secret is the value of a secret variable or setting, or text in the shape of a
 meet every output and every message. `masks` adds the wider ones that suit people's conversations.
 """
 
-import html
 import json
 import os
 import re
-import shlex
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
@@ -147,6 +145,9 @@ class _Values:
 
 def _spelt(value: str) -> set[str]:
     """Three deep, as in the `repr` of a JSON body within a line of JSON."""
+    import html
+    import shlex
+
     spelt = {value, html.escape(value), html.escape(value, quote=False), shlex.quote(f" {value}")[2:-1]}
     for _ in range(3):
         spelt |= {escaped for one in spelt for escaped in _escaped(one)}

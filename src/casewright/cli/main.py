@@ -1,5 +1,6 @@
 """The `casewright` command: its verbs, loaded on demand, and how errors become exit codes."""
 
+import gc
 import os
 import signal
 import stat
@@ -19,6 +20,7 @@ from casewright.cli.terminal import Terminal, scrubbed_stderr
 from casewright.operations.answers import Status
 from casewright.operations.catalog import TOPICS, all_operations
 
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # What only a terminal can do, with the module that holds it.
 OWN = {
     "open": ("workbench", "Open the workbench."),
@@ -134,4 +136,8 @@ def main() -> None:
         signal.signal(signal.SIGHUP, _hang_up)
     if "_CASEWRIGHT_COMPLETE" in os.environ:  # A shell is asking, and click answers with the classes registered there.
         import_module("casewright.cli.completion")
-    sys.exit(run_command(sys.argv[1:]))
+    # Little of what a command makes is garbage in a cycle, and Python's searches for it took a tenth of the time.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    status = run_command(sys.argv[1:])
+    gc.freeze()  # Spares the searches at exit.
+    sys.exit(status)

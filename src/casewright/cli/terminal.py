@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
@@ -140,8 +141,12 @@ class Terminal(Context):
     def piped(self) -> bytes:
         return sys.stdin.buffer.read()
 
+    @cached_property
+    def _draws_bars(self) -> bool:
+        return sys.stderr.isatty()
+
     def progress(self, label: str, done: int, total: int) -> None:
-        if self._bar is None and sys.stderr.isatty():
+        if self._bar is None and self._draws_bars:
             self._bar = _started_bar()
         if self._bar is not None:
             self._bar.update(self._bar.task_ids[0], description=label, completed=done, total=total)

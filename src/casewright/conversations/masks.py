@@ -8,9 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import regex
 from pydantic import TypeAdapter
 
 from casewright.base.errors import DataError
@@ -20,6 +19,9 @@ from casewright.files.formats.documents import read_toml
 from casewright.files.formats.models import validated
 from casewright.files.project import SETTINGS_FILE, ProjectFolder
 from casewright.files.storage.files import read_bytes, write_atomic
+
+if TYPE_CHECKING:
+    import regex
 
 PATTERN_SECONDS = 1
 _LONGEST_REMEMBERED = 20_000
@@ -273,6 +275,8 @@ def _is_card(digits: str) -> bool:
 
 
 def _compiled(kind: str, pattern: str) -> "regex.Pattern[str]":
+    import regex
+
     try:
         return regex.compile(pattern)
     except regex.error as error:

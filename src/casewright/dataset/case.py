@@ -33,7 +33,7 @@ PLAIN_FIELDS = ("class", "complexity", "tags", "input", "vars", "rubric", "check
 CONTENT_FIELDS = (*PLAIN_FIELDS, *DIALOGUE_FIELDS)
 """What a source or a person says about a case. Each can be overridden."""
 
-NO_DIALOGUE = Dialogue()
+NO_DIALOGUE = Dialogue.model_construct()  # Validating it would build its schema at every start.
 
 MAX_ID_LENGTH = 200
 _ID = re.compile(rf"[A-Za-z0-9_.-]{{3,{MAX_ID_LENGTH}}}|\.?[A-Za-z0-9_-][A-Za-z0-9_.-]?")

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
-from importlib.metadata import entry_points
 from operator import or_
 from pkgutil import resolve_name
-from typing import Annotated, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, GetJsonSchemaHandler, TypeAdapter, ValidationError
 from pydantic_core import CoreSchema, core_schema
@@ -14,9 +13,17 @@ from pydantic_core import CoreSchema, core_schema
 from casewright.base.errors import UsageError, choices
 from casewright.files.formats.models import under
 
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
+
 T = TypeVar("T")
 
-_installed = cache(entry_points)
+
+@cache
+def _installed() -> "EntryPoints":
+    from importlib.metadata import entry_points
+
+    return entry_points()
 
 
 class PluginError(UsageError):

@@ -14,6 +14,7 @@ from casewright.files.formats.documents import MAX_NESTING
 MAX_YIELDED = 1_000_000
 MAX_INTEGER_BITS = 14_000
 """Python neither writes nor reads a number of more than 4,300 digits."""
+_EMPTY = ()
 T = TypeVar("T")
 
 
@@ -34,7 +35,7 @@ def name_on_disk(stored: str) -> str:
 def storable(value: T, room: int = MAX_NESTING) -> T:
     """With valid text throughout. Raises `ValueError` if it is nested too deeply, as what holds itself is."""
     if isinstance(value, str):
-        return value if (valid := valid_text(value)) == value else cast(T, valid)
+        return value if value.isascii() or (valid := valid_text(value)) == value else cast(T, valid)
     if isinstance(value, int) and value.bit_length() > MAX_INTEGER_BITS:
         raise ValueError("it holds a number of more than 4,200 digits")
     parts: Any = vars(value) if isinstance(value, BaseModel) else value
@@ -42,13 +43,21 @@ def storable(value: T, room: int = MAX_NESTING) -> T:
         return value
     if not room:
         raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
+    if parts is not value:  # A model. Its keys are ours, and most of its fields are empty.
+        mended = {
+            key: new
+            for key, one in parts.items()
+            if one is not None
+            and one is not False
+            and one is not _EMPTY
+            and (new := storable(one, room - 1)) is not one
+        }
+        return cast(T, cast(BaseModel, value).model_copy(update=mended)) if mended else value
     if isinstance(parts, dict):
         made: Any = {storable(key): storable(one, room - 1) for key, one in parts.items()}
     else:
         made = (tuple if isinstance(parts, tuple) else list)([storable(one, room - 1) for one in parts])
-    if made == parts:
-        return value
-    return value.model_copy(update=made) if isinstance(value, BaseModel) else made
+    return value if made == parts else made
 
 
 def json_of(value: Any, fallback: Callable[[Any], Any] | None = None) -> JsonValue:

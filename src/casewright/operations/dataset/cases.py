@@ -19,7 +19,6 @@ from casewright.operations.answers import Answer, Passage, Table
 from casewright.operations.arguments import CaseId
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.dataset.revisions import describe_change
 from casewright.sources.anchors import label
 
 CaseReference = Annotated[CaseId, Flag(metavar="ID[@REV]", least=1)]
@@ -91,6 +90,8 @@ def log(here: Context, *ids: CaseId) -> Answer[None]:
 
 
 def _describe_row(case_id: str, row: LogRow) -> str:
+    from casewright.operations.dataset.revisions import describe_change  # It imports all that revises cases.
+
     if isinstance(row, Change):
         what, details = f"@{row.rev} {row.op}: {one_line(row.why)}", list(map(describe_change, row.changes))
         if row.was and not details:
