@@ -68,6 +68,7 @@ class Result:
     stopped: str | None = None
     crashed: bool = False
     user: Spent | None = None
+    first_token: float | None = None
 
     @property
     def key(self) -> tuple[str, int]:
@@ -309,6 +310,7 @@ def _joined(
             truncated=bool(reply and reply.truncated),
             cached=trial.cached,
             latency=trial.latency,
+            first_token=reply.first_token if reply else None,
             usage=reply.usage if reply else None,
             cost=trial.cost,
             gradings=gradings.get(seen, {}),
