@@ -138,6 +138,4 @@ def main() -> None:
         import_module("casewright.cli.completion")
     # Little of what a command makes is garbage in a cycle, and Python's searches for it took a tenth of the time.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    status = run_command(sys.argv[1:])
-    gc.freeze()  # Spares the searches at exit.
-    sys.exit(status)
+    sys.exit(run_command(sys.argv[1:]))

@@ -24,7 +24,7 @@ CREATE TABLE IF NOT EXISTS seen (stamp TEXT, last INTEGER, hash TEXT)
 """
 
 
-class _Keys(BaseModel):
+class _Keys(BaseModel, defer_build=True):
     id: str = ""
     case: str = ""
     attempt: str = ""
