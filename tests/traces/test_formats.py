@@ -251,7 +251,8 @@ def test_tool_spans_give_results_and_failures_even_to_an_id_used_twice(here):
     assert imported(here, [export(*spans[::-1])])["omissions"][0]["places"] == ["trace t"]
     [trial] = trials(here)
     second = CALLED | {"tool_calls": [{"id": "c1", "name": "find_order", "input": "{number: 8"}]}
-    assert trial["messages"] == [*STORED[:4], second, RESULT | {"content": "No such order."}]
+    inner = [one | {"agent": "find_order"} for one in (user("A sub-agent's task"), OK)]
+    assert trial["messages"] == [*STORED[:4], second, *inner, RESULT | {"content": "No such order."}]
     assert [call.get("failed", False) for call in trial["tool_calls"]] == [False, True]
 
 

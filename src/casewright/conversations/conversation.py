@@ -80,6 +80,8 @@ class Message(Record):
     handoff: str | None = None
     """The agent to which this step hands the conversation over. That is no tool call."""
     unread: tuple[UnknownPart, ...] = ()
+    reported: tuple[Evidence, ...] = ()
+    """As on a conversation, for the turn that this message is part of."""
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
     """Of a tool's message: the call whose result it is."""
@@ -88,6 +90,7 @@ class Message(Record):
     reasoning: str | None = None
     usage: Usage | None = None
     latency: float | None = None
+    first_token: float | None = None
     cost: float | None = None
     saved: float | None = None
     """What it would have cost, had it not come from the cache."""
@@ -96,6 +99,8 @@ class Message(Record):
     """What a provider wants back with its calls, such as signed thoughts. It is kept only until the trial ends."""
     is_hosted: bool = False
     """It shows a call that the provider carried out itself, within the request that the next answer ends."""
+    is_traced: bool = False
+    """It is known only from the application's spans, and so is never sent back to it."""
     is_last: bool = False
     """With this message a simulated user ends the talk."""
     state: dict[str, Any] | None = None
@@ -192,6 +197,7 @@ class Conversation(Record):
             usage=Usage.total(usages) if usages else None,
             steps=tuple(steps),
             latency=_total(step.latency for step in main if step.role != "user"),
+            first_token=next((step.first_token for step in own if step.first_token is not None), None),
             cost=_total(step.cost for step in own),
             saved=_total(step.saved for step in own),
         )
@@ -202,7 +208,9 @@ class Conversation(Record):
         if self.steps or self.own_opening is not None:
             return self.steps
         calls = tuple(call.replace(id=call.id or f"call-{number}") for number, call in enumerate(self.tool_calls, 1))
+        said: dict[str, Any]
         said = {"content": self.output, "tool_calls": calls, "reasoning": self.reasoning, "usage": self.usage}
+        said["first_token"] = self.first_token
         return (
             Message.model_validate({"role": "assistant", "native": self.native, "passages": self.passages, **said}),
         )
@@ -224,7 +232,8 @@ class Conversation(Record):
         start, after = starts[number], starts[number + 1]
         before = (*self.opening, *self.replies[:start])
         state = self.state if after is None else self.replies[after - 1].state or {}
-        return self.of(self.replies[start : after and after - 1]).replace(opening=before, state=state)
+        part = self.of(self.replies[start : after and after - 1])
+        return part.replace(opening=before, state=state, reported=self.reported)
 
     def without_native(self) -> Self:
         if self.native is None and all(step.native is None for step in self.steps):
@@ -288,9 +297,9 @@ def results_in(messages: Sequence[Message]) -> list[Message | None]:
         for call in message.tool_calls:
             waiting[call.id][message.agent].append(len(results))
             results.append(None)
-        if message.role == "tool" and (askers := waiting.get(message.tool_call_id)):
-            if open_calls := askers.get(message.agent) or max(askers.values()):
-                results[open_calls.pop(0)] = message
+        askers = waiting.get(message.tool_call_id) if message.role == "tool" else None
+        if askers and (open_calls := askers.get(message.agent) or max(askers.values())):
+            results[open_calls.pop(0)] = message
     return results
 
 

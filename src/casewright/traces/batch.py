@@ -123,7 +123,7 @@ class Batch:
         """A conversation that is there keeps its place, unless it has learnt of another case."""
         trace, recorded = _recording(key, size, spans), _first(spans, "case")
         case_id = id_from_cell(recorded or trace.session or spans[0].trace or f"t-{digest(key)[:12]}")
-        opening = tuple(takewhile(lambda one: one.role != "assistant", messages))
+        opening = tuple(takewhile(lambda one: one.role != "assistant" and not one.agent, messages))
         if not recorded and trace.trial is None and self._is_anothers(case_id, key, opening):
             case_id = f"{case_id[:60]}-{digest(key)[:6]}"
         number = self._one('SELECT trial FROM placed WHERE key = ? AND "case" = ?', key, case_id)

@@ -7,48 +7,137 @@ is joined on at the last answer that it repeats, and only what follows that answ
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from casewright.conversations.conversation import Message, ToolCall, results_in
+from casewright.conversations.delegation import UNNAMED, hands_over, said_by, successor
 from casewright.conversations.spans.span import Span
-from casewright.files.formats.documents import digest
+from casewright.conversations.spans.threads import INSTRUCTING, Work, gist, repeats, threads_of
+from casewright.conversations.spans.tree import Tree
 
-INSTRUCTING = ("system", "developer")
+MAX_DEPTH = 50
 
 
 @dataclass(slots=True)
 class _Said:
     message: Message
     gist: object
-    """What stays the same when it is sent again, perhaps with other ids or other spacing."""
     at: float | None = None
     """When the call that answered with it began. None for what is known only as history."""
+    agent: str | None = None
+    prompt: tuple[Message, ...] = ()
+    """Who gave that answer, and under which instructions."""
+    is_delegated: bool = False
 
 
 def _said(message: Message, at: float | None = None) -> _Said:
-    calls = tuple((call.name, digest(call.input)) for call in message.tool_calls)
-    return _Said(message, (message.role, calls or message.text.strip()), at)
+    return _Said(message, gist(message), at)
 
 
 def conversation_in(spans: Sequence[Span]) -> tuple[list[Message], list[Span]]:
-    """The messages, and the model calls that are no part of them, such as a guardrail's or a sub-agent's."""
+    """The messages, with the sub-agents', and the model calls that are no part of them, such as a guardrail's."""
     traces = defaultdict(list)
     for span in sorted(spans, key=lambda span: span.start):
         traces[span.trace].append(span)
+    aside: list[Span] = []
+    return _assembled(sorted(traces.values(), key=_began), aside, 0)[0], aside
+
+
+def _assembled(traces: list[list[Span]], aside: list[Span], depth: int) -> tuple[list[Message], str | None]:
+    """With the name of the agent that was asked."""
     thread: list[_Said] = []
-    tools, aside, previous = list[Span](), list[Span](), None
-    for trace in sorted(traces.values(), key=_began):
+    tools, own, previous = list[Span](), list[Span](), None
+    asked: dict[int, list[_Said]] = {}
+    run: list[tuple[float, list[_Said]]] = []
+    for trace in traces:
         thread += [_said(one) for span in trace if span.kind == "turn" for one in span.messages]
-        calls = _outermost(trace, "model")
-        main = _main_thread(calls, trace)
-        aside += [span for span in calls if not any(span is one for one in main)]
-        tools += _outermost(trace, "tool") if main else [span for span in trace if span.kind == "tool"]
-        for span in main or _summaries(trace):
-            _join(thread, span, is_same_trace=previous == span.trace)
-            previous = span.trace
-    _add_tools(thread, tools)
-    _add_passages(thread, spans)
-    return [one.message for one in thread], aside
+        tree = Tree(trace)
+        found = threads_of(tree)
+        rest = Tree(found.own)
+        aside += found.aside
+        own += found.own
+        tools += rest.outermost("tool") if found.main else [span for span in found.own if span.kind == "tool"]
+        for span in found.main or rest.summaries():
+            earlier = previous if previous and previous.trace == span.trace else None
+            if earlier and tree.agent_of(earlier) != tree.agent_of(span) and not repeats(earlier, span):
+                _answer(thread, span)  # It took over with a history that was filtered or summed up.
+            else:
+                _join(thread, span, is_same_trace=earlier is not None)
+            prompt = tuple(one for one in span.asked if one.role in INSTRUCTING)
+            for one in thread[len(thread) - len(span.answered) :]:
+                one.agent, one.prompt = tree.agent_of(span), prompt
+            previous = span
+        for work in found.delegated:
+            said = _work(work, tree, aside, depth)
+            if work.tool:
+                asked[id(work.tool)] = said
+            else:
+                run.append((work.spans[0].start, said))
+    _add_tools(thread, tools, asked)
+    _add_passages(thread, own)
+    for position, said in reversed([(_position_at(thread, start), said) for start, said in run]):
+        thread[position:position] = said
+    first = next((one.agent for one in thread if one.at is not None), None)
+    return list(_attributed(thread, first)), first
+
+
+def _work(work: Work, tree: Tree, aside: list[Span], depth: int) -> list[_Said]:
+    """One that has no name of its own goes by that of its tool."""
+    if depth >= MAX_DEPTH:
+        aside += [span for span in work.spans if span.kind == "model"]
+        return []
+    spans = sorted(work.spans, key=lambda span: span.start)
+    messages, name = _assembled([spans], aside, depth + 1)
+    name = name or tree.agent_of(next((span for span in spans if span.kind != "other"), spans[0]))
+    if work.tool and name in (None, tree.agent_of(work.tool)):
+        name = work.tool.asked[0].tool_calls[0].name
+    return [_Said(one, None, is_delegated=True) for one in said_by(name or UNNAMED, messages)]
+
+
+def _attributed(thread: list[_Said], first: str | None) -> Iterator[Message]:
+    """Whoever takes over is named from there on, and its instructions are shown once."""
+    _mark_handoffs([one for one in thread if not one.is_delegated])
+    speaker, introduced = first, {first}
+    for one in thread:
+        message = one.message
+        if one.is_delegated or message.role == "user":
+            yield message
+            continue
+        if one.gist is None:
+            continue
+        if one.at is not None:
+            speaker = one.agent
+            if speaker not in introduced and speaker:
+                introduced.add(speaker)
+                yield from said_by(speaker, one.prompt)
+        yield message.replace(agent=speaker) if speaker != first and not message.agent else message
+
+
+def _mark_handoffs(thread: list[_Said]) -> None:
+    """The call that hands over becomes the handoff, and its result is marked to be left out."""
+    answers = [(position, one) for position, one in enumerate(thread) if one.at is not None]
+    for (start, before), (end, after) in pairwise(answers):
+        between = thread[start:end]
+        if not after.agent and after.prompt == before.prompt:
+            after.agent = before.agent
+        if (after.agent == before.agent and after.prompt == before.prompt) or any(
+            one.message.handoff for one in between
+        ):
+            continue
+        results = iter(results_in([one.message for one in between]))
+        calls = [(one, call, next(results)) for one in between for call in one.message.tool_calls]
+        after.agent = after.agent or next(filter(None, (successor(one[2]) for one in calls[::-1])), before.agent)
+        if not after.agent or after.agent == before.agent:
+            continue
+        made = next((one for one in reversed(calls) if hands_over(one[1], one[2], after.agent)), None)
+        if made is None and any(one.message.role == "user" for one in between):
+            continue
+        asker, call, result = made or (before, None, None)
+        others = tuple(one for one in asker.message.tool_calls if one is not call)
+        asker.message = asker.message.replace(handoff=after.agent, tool_calls=others)
+        for one in between:
+            if one.message is result:
+                one.gist = None
 
 
 def _began(trace: list[Span]) -> float:
@@ -56,56 +145,11 @@ def _began(trace: list[Span]) -> float:
     return min(trace, key=lambda span: (span.kind == "other", not span.messages)).start
 
 
-def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
-    seen = {span.id}
-    while span.parent in by_id and span.parent not in seen:
-        span = by_id[span.parent]
-        seen.add(span.id)
-        yield span
-
-
-def _outermost(trace: list[Span], kind: str) -> list[Span]:
-    """One call that two libraries both recorded counts once."""
-    by_id = {span.id: span for span in trace}
-    wanted = [span for span in trace if span.kind == kind and span.messages]
-    return [span for span in wanted if not any(one.kind == kind and one.messages for one in _ancestors(span, by_id))]
-
-
 def model_calls(spans: Sequence[Span]) -> list[Span]:
     """Those whose tokens and cost count, which leaves out the wrappers that repeat them."""
     counted = [span for span in spans if span.kind == "model" and (span.usage or span.cost is not None)]
     wrappers = {(span.trace, span.parent) for span in counted}
     return [span for span in counted if (span.trace, span.id) not in wrappers]
-
-
-def _summaries(trace: list[Span]) -> list[Span]:
-    """Where no model call was recorded: the input and output of the work as a whole."""
-    return sorted(_outermost(trace, "other"), key=lambda span: -len(span.messages))[:1]
-
-
-def _main_thread(calls: list[Span], trace: list[Span]) -> list[Span]:
-    """The calls that led to the trace's own output; else the longest exchange, and of equals the last."""
-    by_id = {span.id: span for span in trace}
-    own = [span for span in calls if not any(one.kind == "tool" for one in _ancestors(span, by_id))]
-    threads: list[list[Span]] = []
-    for span in own or calls:
-        if thread := next((one for one in reversed(threads) if _continues(one[-1], span)), None):
-            thread.append(span)
-        else:
-            threads.append([span])
-    outputs = {one.text.strip() for span in _summaries(trace) for one in span.answered[-1:]}
-
-    def rank(thread: list[Span]) -> tuple[bool, int]:
-        return any(one.text.strip() in outputs for one in thread[-1].answered), len(thread[-1].messages)
-
-    return max(reversed(threads), key=rank, default=[])
-
-
-def _continues(earlier: Span, later: Span) -> bool:
-    first, second = ([one.text for one in span.asked if one.role in INSTRUCTING] for span in (earlier, later))
-    answers = {_said(one).gist for one in earlier.answered}
-    repeats = any(_said(one).gist in answers for one in later.asked if one.role == "assistant")
-    return first == second or repeats or (bool(later.asked) and later.asked[0].role == "tool")
 
 
 def _join(thread: list[_Said], span: Span, *, is_same_trace: bool) -> None:
@@ -127,6 +171,10 @@ def _join(thread: list[_Said], span: Span, *, is_same_trace: bool) -> None:
         _restate(thread, new[shared:])
     else:
         thread += new
+    _answer(thread, span)
+
+
+def _answer(thread: list[_Said], span: Span) -> None:
     last = len(span.answered) - 1
     figures = {"usage": span.usage, "cost": span.cost, "latency": span.latency}
     thread += [_said(one.replace(**figures) if n == last else one, span.start) for n, one in enumerate(span.answered)]
@@ -136,7 +184,8 @@ def _restate(thread: list[_Said], history: list[_Said]) -> None:
     """An application may edit an answer, or repair a call, before it sends it again. Later calls repeat that form."""
     last, again = thread[-1], history[0].message
     if last.message.role == "assistant" and bool(last.message.tool_calls) == bool(again.tool_calls):
-        thread[-1] = _said(last.message.replace(content=again.content, tool_calls=again.tool_calls), last.at)
+        last.message = last.message.replace(content=again.content, tool_calls=again.tool_calls)
+        last.gist = gist(last.message)
         history = history[1:]
     thread += history
 
@@ -161,7 +210,7 @@ def _rename_results(following: list[_Said], ids: dict[str | None, str | None]) -
         one.message = one.message.replace(tool_call_id=ids.get(one.message.tool_call_id, one.message.tool_call_id))
 
 
-def _add_tools(thread: list[_Said], tools: list[Span]) -> None:
+def _add_tools(thread: list[_Said], tools: list[Span], work: dict[int, list[_Said]]) -> None:
     """A tool's span tells whether a call failed, and has the result that no later call repeated."""
     results = iter(results_in([one.message for one in thread]))
     holders = {id(one.message): one for one in thread}
@@ -175,13 +224,14 @@ def _add_tools(thread: list[_Said], tools: list[Span]) -> None:
             asker, call, result = waiting.pop(-best[1])
             position = positions[id(asker)] + 1
             position += len(list(takewhile(lambda one: one.message.role == "tool", thread[position:])))
-        elif span.parent and any(one.id == span.parent for one in tools):
+        elif span.parent and id(span) not in work and any(one.id == span.parent for one in tools):
             continue
         else:  # The application called it by itself.
             call, result = made.replace(id=made.id or f"tool-{number}"), None
             position = _position_at(thread, span.start)
             added[position].append(_said(Message(role="assistant", content="", tool_calls=(call,))))
         facts = {"tool_call_id": call.id, "failed": bool(span.error), "latency": span.latency}
+        added[positions[id(result)] if result else position] += work.get(id(span), ())
         if result:
             result.message = result.message.replace(**facts | {"failed": result.message.failed or bool(span.error)})
         else:
@@ -194,7 +244,8 @@ def _add_passages(thread: list[_Said], spans: Sequence[Span]) -> None:
     """They go with the answer that came after the search, or else with the last."""
     for span in (span for span in spans if span.passages):
         later = thread[_position_at(thread, span.start) :]
-        if answer := next((one for one in (*later, *reversed(thread)) if one.message.role == "assistant"), None):
+        answers = (one for one in (*later, *reversed(thread)) if one.message.role == "assistant")
+        if answer := next((one for one in answers if not one.is_delegated), None):
             answer.message = answer.message.replace(passages=answer.message.passages + span.passages)
 
 

@@ -27,6 +27,8 @@ class Span(Record):
     id: str = ""
     parent: str | None = None
     session: str | None = None
+    agent: str | None = None
+    """The agent whose span it is, or in whose work it lies, where it says so itself."""
     start: float = 0
     end: float = 0
     """Seconds since 1970, or 0."""

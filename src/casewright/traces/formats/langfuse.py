@@ -62,6 +62,7 @@ def read_row(written: dict[str, Any]) -> Span:
         id=key if kind else f"trace-{key}",
         parent=label(row.get("parent_observation_id")),
         session=label(row.get("session_id")),
+        agent=label(first(metadata, "lc_agent_name") or (row.get("name") if kind == "AGENT" else None)),
         start=seconds(first(row, "start_time", "timestamp")),
         end=seconds(row.get("end_time")),
         **said,

@@ -56,6 +56,7 @@ def read_run(run: dict[str, Any]) -> Span:
         id=_id_of(run),
         parent=parent,
         session=label(first(metadata, *SESSIONS)),
+        agent=label(first(metadata, "lc_agent_name", "agent_name")),
         start=seconds(run.get("start_time")),
         end=seconds(run.get("end_time")),
         **said,
