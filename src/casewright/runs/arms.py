@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue, SerializerFunctionWrapHandler, model_seri
 
 from casewright.base.errors import UsageError
 from casewright.base.secrets import note_settings, scrubbed_data, secrets_among
+from casewright.conversations.conversation import Evidence
 from casewright.files.formats.documents import as_text, digest
 from casewright.files.formats.models import RESTORE_IT, Record, validated
 from casewright.files.formats.storable import stored_name
@@ -129,6 +130,16 @@ class Arm(Record):
     def is_imported(self) -> bool:
         """Its outputs were made elsewhere, so there is nothing to call."""
         return self.settings.get("kind") == "imported"
+
+    @property
+    def always_reports(self) -> tuple[Evidence, ...]:
+        """What every trial of it shows in full, also one that was stored before replies said so themselves."""
+        kind = self.settings.get("kind")
+        is_agent = kind == "command" and self.settings.get("output") in ("claude-stream", "codex-stream")
+        is_model = kind in ("openai", "openai-responses", "anthropic")
+        if is_agent or (self.settings.get("tools") and (is_model or kind == "python")):
+            return "calls", "steps", "passages"
+        return ("calls", "steps") if is_model else ()
 
     @property
     def is_traces(self) -> bool:
