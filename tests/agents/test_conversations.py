@@ -45,7 +45,7 @@ def played(shop, server):
     def answer(call):
         if call.body["model"] == "agent":
             return obedient(call)
-        return "Thanks. ###STOP###" if "was" in call.text else asking(CANCEL)
+        return "###STOP###" if "was" in call.text else asking(CANCEL)
 
     server.answer = answer
     return shop

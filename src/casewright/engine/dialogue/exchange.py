@@ -1,5 +1,6 @@
 """A trial as an exchange between the target and its responders. Each step is stored as it finishes."""
 
+import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,8 @@ from casewright.targets.protocol import Request
 Ask = Callable[[Request], Awaitable[Response]]
 Key = tuple[str, int]
 """A case's id, and a trial's number."""
+
+STOPS = re.compile(r"#{2,}\s*STOP\s*#{2,}", re.IGNORECASE)
 
 
 class LimitReachedError(Exception):
@@ -71,7 +74,7 @@ def _spent(steps: Sequence[Message]) -> Spent:
 async def converse(ask: Ask, request: Request, responders: Sequence[Responder], steps: Steps) -> Response:
     """Goes on from the stored steps, until the target has spoken and no responder answers it."""
     said, cached = steps.messages, not steps.messages
-    while not (said and said[-1].is_last):
+    while not (said and _is_stop(said[-1])):
         try:
             answer = await _first_answer(responders, said) if said else None
         except LimitReachedError as limit:
@@ -90,6 +93,11 @@ async def converse(ask: Ask, request: Request, responders: Sequence[Responder], 
     return _ended(steps, cached)
 
 
+def _is_stop(step: Message) -> bool:
+    """Last words that are to be sent have had the marker taken out."""
+    return step.is_last and bool(STOPS.search(step.text))
+
+
 async def _first_answer(responders: Sequence[Responder], steps: Sequence[Message]) -> Message | None:
     for responder in responders:
         if answer := await responder.answer(steps):
@@ -103,8 +111,8 @@ def _continued(request: Request, steps: Sequence[Message]) -> Request:
 
 
 def _ended(steps: Steps, cached: bool, **ending: object) -> Response:
-    """The time is the target's and its tools'. A user's last word was never sent, so it is no part of the record."""
-    kept = [step.replace(native=None) for step in steps.messages if not step.is_last]
+    """The time is the target's and its tools'. A user's bare marker was never sent, so it is no part of the record."""
+    kept = [step.replace(native=None) for step in steps.messages if not _is_stop(step)]
     latency = round(sum(step.latency or 0 for step in kept if step.role != "user"), 4)
     return Response(Conversation.of(kept).replace(**ending), latency, steps.cost, cached)
 

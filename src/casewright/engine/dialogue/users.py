@@ -1,6 +1,6 @@
 """The responders that speak as the user: a case's script, and then a simulated user."""
 
-import re
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -8,11 +8,10 @@ from itertools import groupby
 from casewright.conversations.conversation import Message
 from casewright.conversations.inputs import messages_of
 from casewright.dataset.dialogue import ScriptedTurn, SimulatedUser
-from casewright.engine.dialogue.exchange import Ask
+from casewright.engine.dialogue.exchange import STOPS, Ask
 from casewright.targets.protocol import Request, VoidError
 
 STOP = "###STOP###"
-_STOPS = re.compile(r"#{2,}\s*STOP\s*#{2,}", re.IGNORECASE)
 
 INSTRUCTIONS = """\
 You play a person who is talking to an assistant. Stay in that part, and never act as the assistant.
@@ -20,7 +19,8 @@ You play a person who is talking to an assistant. Stay in that part, and never a
 Your goal: {goal}
 {persona}
 Write only your next message, as that person would type it. Give details when you are asked for them, and invent \
-none that your goal does not state. When your goal is reached, or clearly cannot be, write {stop} alone."""
+none that your goal does not state. When your goal is reached, or clearly cannot be, write {stop} alone, with no \
+thanks or goodbye. Until the assistant has done what you agreed to, your goal is not reached."""
 
 
 def _turns_taken(steps: Sequence[Message]) -> int | None:
@@ -48,7 +48,7 @@ class UserSimulator:
     opening: Request
 
     async def answer(self, steps: Sequence[Message]) -> Message | None:
-        if (taken := _turns_taken(steps)) is None or taken + 1 >= self.part.max_turns:
+        if (taken := _turns_taken(steps)) is None or taken + 1 >= self.part.max_turns or _has_ended(steps):
             return None
         try:
             response = await self.ask(self._request([*self._input, *steps]))
@@ -59,9 +59,7 @@ class UserSimulator:
             fault = "was cut short" if reply.truncated else "refused its part" if reply.refused else "said nothing"
             raise VoidError(f"the simulated user {fault}")
         spent = {"usage": reply.usage, "latency": response.latency, "cost": response.cost}
-        return Message(role="user", content=reply.output.strip(), is_last=bool(_STOPS.search(reply.output))).replace(
-            **spent
-        )
+        return _said(reply.output).replace(**spent)
 
     @property
     def _input(self) -> list[Message]:
@@ -79,6 +77,17 @@ class UserSimulator:
         return replace(
             self.opening, messages=seen, input=seen[-1].text, vars={}, tools=(), session=f"{self.opening.session}-user"
         )
+
+
+def _said(text: str) -> Message:
+    """Words beside the marker may be the consent that the target waits for, so it hears them and answers once more."""
+    words, markers = STOPS.subn("", text)
+    is_bare = markers and not words.strip(string.punctuation + string.whitespace)
+    return Message(role="user", content=STOP if is_bare else words.strip(), is_last=bool(markers))
+
+
+def _has_ended(steps: Sequence[Message]) -> bool:
+    return any(step.is_last for step in steps)
 
 
 def _is_user(message: Message) -> bool:

@@ -13,10 +13,12 @@ from casewright.conversations.dialects.dialect import ResponseDialect
 from casewright.conversations.usage import read_usage
 from casewright.files.formats.documents import as_text, json_line
 from casewright.targets.keys import Keys
+from casewright.targets.models import ollama
 from casewright.targets.models.attachments import Attachment
 from casewright.targets.models.calls import give_ids, with_hosted
 from casewright.targets.models.listings import PriceListing, listing_of
 from casewright.targets.models.settings import ModelSettings
+from casewright.targets.models.tool_aliases import ToolAliases
 from casewright.targets.protocol import Request, Target, VoidError
 from casewright.targets.replies import ended, with_thoughts_apart
 
@@ -115,13 +117,20 @@ class ModelTarget(Target):
             from casewright.targets.models.endpoint import Endpoint  # aiohttp is slow to import.
 
             self._endpoint = Endpoint(self.settings, self._url, self._headers, self._keys)
-        answer, latency = await self._endpoint.post(json_line(self.body(request)))
+        aliases = ToolAliases(request, self.settings.own_tool_names)
+        request = aliases.request(request)
+        answer, latency = await self._endpoint.post(sent := json_line(aliases.body(self.body(request))))
         if not isinstance(answer, dict):
-            return Conversation(output="", refused=True, latency=latency)
+            return Conversation(output="", refused=True, latency=latency, reported=("calls", "steps"))
+        if len(sent) > ollama.SURELY_FITS and ollama.may_cut_prompts(self._url, answer):
+            probe = ollama.for_one_token(aliases.body(self.body(ollama.padded(request))))
+            counted, _ = await self._endpoint.post(json_line(probe))
+            of_padded = read_usage(counted.get("usage")) if isinstance(counted, dict) else None
+            ollama.require_whole_prompt(read_usage(answer.get("usage")), of_padded)
         try:
             earlier = () if self.IDS_MAY_RECUR else request.messages
             give_ids(self.DIALECT.calls(answer), self.ID_KEY, [call.id for one in earlier for call in one.tool_calls])
-            return self._reply(answer).replace(latency=latency)
+            return aliases.reply(self._reply(answer)).replace(latency=latency, reported=("calls", "steps"))
         except (LookupError, TypeError, AttributeError, ValueError):
             shown = one_line(as_text(answer), 120)
             raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None

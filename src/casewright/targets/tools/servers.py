@@ -17,7 +17,6 @@ from pydantic import JsonValue
 
 from casewright.base.secrets import scrubbed
 from casewright.base.text import one_line
-from casewright.files.formats.documents import as_text
 from casewright.files.formats.storable import storable
 from casewright.programs.named_files import files_declared
 from casewright.programs.processes import kept
@@ -25,6 +24,7 @@ from casewright.sandbox.launcher import Launcher
 from casewright.targets.keys import Keys
 from casewright.targets.protocol import ToolDefinition, VoidError
 from casewright.targets.tools.protocol import ToolResult
+from casewright.targets.tools.server_results import text_of, value_of, wraps_result
 from casewright.targets.tools.settings import McpToolSettings
 
 MAX_PAGES = 100
@@ -71,50 +71,58 @@ class ServerTools:
                     self._settings.url or "", http_client=await stack.enter_async_context(http)
                 )
             client = await stack.enter_async_context(Client(transport, read_timeout_seconds=self._settings.timeout))
-            connection.definitions = [tool for tool in await _listed(client) if tool.name != self._settings.state]
+            tools = await _listed(client)
+            connection.definitions = [_definition(tool) for tool in tools if tool.name != self._settings.state]
+            connection.wrapped = {tool.name for tool in tools if wraps_result(tool)}
             connection.ready.set_result(client)
             await connection.finished.wait()
 
 
-async def _listed(client: Client) -> list[ToolDefinition]:
+async def _listed(client: Client) -> list[types.Tool]:
     pages = [await client.list_tools()]
     while pages[-1].next_cursor and len(pages) < MAX_PAGES:
         pages.append(await client.list_tools(cursor=pages[-1].next_cursor))
-    tools = (tool for page in pages for tool in page.tools)
-    return [
-        ToolDefinition(name=one.name, description=one.description or "", parameters=one.input_schema) for one in tools
-    ]
+    return [tool for page in pages for tool in page.tools]
+
+
+def _definition(tool: types.Tool) -> ToolDefinition:
+    return ToolDefinition(name=tool.name, description=tool.description or "", parameters=tool.input_schema)
 
 
 class _Connection:
     def __init__(self, settings: McpToolSettings, log: IO[str], keys: Keys) -> None:
         self._settings, self._log, self._keys = settings, log, keys
         self.definitions: list[ToolDefinition] = []
+        self.wrapped: set[str] = set()
         self.ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self.finished = asyncio.Event()
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolResult:
+        return self._for_model(name, await self._result(name, arguments))
+
+    def _for_model(self, name: str, result: types.CallToolResult) -> ToolResult:
+        return ToolResult(self._keys.masked(text_of(result, is_wrapped=name in self.wrapped)), failed=result.is_error)
+
+    async def _result(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         try:
-            result = await self.ready.result().call_tool(name, arguments)
+            return await self.ready.result().call_tool(name, arguments)
         except MCPError as error:
             if error.code in (types.CONNECTION_CLOSED, types.REQUEST_TIMEOUT):
                 raise self.broken(error) from None
-            return ToolResult(self._keys.masked(error.message), failed=True)
+            return types.CallToolResult(content=[types.TextContent(type="text", text=error.message)], is_error=True)
         except Exception as error:  # noqa: BLE001 (the SDK passes on whatever its transport raises)
             raise self.broken(error) from None
-        text = "\n".join(map(_text_of, result.content)) or as_text(result.structured_content or "")
-        return ToolResult(self._keys.masked(text), failed=result.is_error)
 
     async def state(self) -> JsonValue:
-        if not self._settings.state:
+        if not (name := self._settings.state):
             return None
-        if (result := await self.call(self._settings.state, {})).failed:
-            raise VoidError(
-                f"the state of the tool server {self._settings} could not be read: {one_line(result.text, 300)}"
-            )
+        if (result := await self._result(name, {})).is_error:
+            why = one_line(self._for_model(name, result).text, 300)
+            raise VoidError(f"the state of the tool server {self._settings} could not be read: {why}")
+        text = self._keys.masked(json.dumps(value_of(result, is_wrapped=name in self.wrapped), ensure_ascii=False))
         with suppress(ValueError, RecursionError):
-            return cast(JsonValue, storable(json.loads(result.text)))
-        return result.text
+            return cast(JsonValue, storable(json.loads(text)))
+        return text
 
     def broken(self, error: BaseException | None) -> VoidError:
         while isinstance(error, BaseExceptionGroup):
@@ -125,10 +133,3 @@ class _Connection:
         return VoidError(
             self._keys.masked(f"the tool server {self._settings} broke: {why or repr(error)}. {said}".strip())
         )
-
-
-def _text_of(block: types.ContentBlock) -> str:
-    """A model is told of what is not text, and is not sent it."""
-    if isinstance(block, types.EmbeddedResource) and isinstance(block.resource, types.TextResourceContents):
-        return block.resource.text
-    return block.text if isinstance(block, types.TextContent) else f"[{block.type}]"
