@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from casewright.conversations.conversation import Message
-from casewright.conversations.dialects import ROLES, is_message, read_call, read_messages
+from casewright.conversations.dialects import ROLES, are_parts, is_message, read_call, read_messages
 from casewright.conversations.dialects.langchain import unwrapped
 from casewright.conversations.values import first, parsed, present, table
 from casewright.files.formats.documents import as_text
@@ -54,9 +54,9 @@ def _written(payload: Any, role: str) -> Iterator[dict[str, Any]]:
     if is_message(value):
         yield value
     elif isinstance(value, list) and any(map(is_message, value)):
-        for item in value:  # An item with a type and no role, such as a hosted search, has no place in a chat.
-            if is_message(item) or not (isinstance(item, dict) and "type" in item):
-                yield item if isinstance(item, dict) else {"role": role, "content": item}
+        yield from (item if isinstance(item, dict) else {"role": role, "content": item} for item in value)
+    elif are_parts(parts := value.get("content") if isinstance(value, dict) else value):
+        yield {"role": role, "content": parts}
     elif isinstance(value, list) and all(
         isinstance(one, list) and len(one) == 2 and str(one[0]) in ROLES for one in value
     ):
@@ -64,7 +64,7 @@ def _written(payload: Any, role: str) -> Iterator[dict[str, Any]]:
     elif isinstance(value, list) and (isinstance(value[0], list) or table(value[0]).keys() & {"message", "text"}):
         yield from _written(value[0], role)  # The first of several choices, or a batch of one.
     elif isinstance(value, dict) and (key := _holder(value)):
-        if role == "user" and (system := first(value, "system", "instructions")):
+        if role == "user" and (system := system_in(value)):
             yield {"role": "system", "content": system}
         yield from _written(value[key], role)
     else:
@@ -72,6 +72,13 @@ def _written(payload: Any, role: str) -> Iterator[dict[str, Any]]:
             "role": role,
             "content": payload if isinstance(payload, str) and value is not str(value) else as_text(value),
         }
+
+
+def system_in(request: dict[str, Any]) -> Any:
+    """The content of a system prompt that stands beside the messages."""
+    names = ("system_instruction", "systemInstruction")
+    found = first(request, "system", "instructions", *names) or first(table(request.get("config")), *names)
+    return found.get("parts", found) if isinstance(found, dict) else found
 
 
 def _holder(value: dict[str, Any]) -> str | None:

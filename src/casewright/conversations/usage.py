@@ -9,9 +9,23 @@ from casewright.conversations.values import first, number, table
 # Anthropic's and Langfuse's names for cached input. Beside `input_tokens` or `input`, they are not a part of it.
 _READ_APART = ("cache_read_input_tokens", "cacheReadInputTokens", "input_cached_tokens", "input_cache_read")
 _WRITTEN_APART = ("cache_creation_input_tokens", "cacheCreationInputTokens", "input_cache_creation")
-_READ = ("cached_input_tokens", "cached_tokens", "prompt_cache_hit_tokens", "cache_read", *_READ_APART)
-_WRITTEN = ("cache_write_input_tokens", "cache_write_tokens", "cache_creation", *_WRITTEN_APART)
-_INPUT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "prompt_token_details", "input_token_details")
+_READ = (
+    "cached_input_tokens",
+    "cachedInputTokens",
+    "cacheReadTokens",
+    "cached_tokens",
+    "prompt_cache_hit_tokens",
+    "cache_read",
+    *_READ_APART,
+)
+_WRITTEN = ("cache_write_input_tokens", "cacheWriteTokens", "cache_write_tokens", "cache_creation", *_WRITTEN_APART)
+_INPUT_DETAILS = (
+    "prompt_tokens_details",
+    "input_tokens_details",
+    "prompt_token_details",
+    "input_token_details",
+    "inputTokenDetails",
+)
 _OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details")
 
 
@@ -21,6 +35,8 @@ def read_usage(counts: Any) -> Usage | None:
         return None
     if not isinstance(counts, dict):
         raise ValueError("usage should be an object")
+    if counts.keys() & {"promptTokenCount", "prompt_token_count"}:
+        return _read_gemini(counts)
     thoughts = table(first(counts, *_OUTPUT_DETAILS)).get("reasoning_tokens")
     counts = {"reasoning_tokens": thoughts, **table(first(counts, *_INPUT_DETAILS)), **counts}
     if isinstance(counts.get("cache_creation"), dict):  # Anthropic's own is a breakdown by lifetime.
@@ -43,6 +59,23 @@ def read_usage(counts: Any) -> Usage | None:
         output_tokens=max(answered, count("total_tokens", "totalTokens") - asked) if asked else answered,
         cached_input_tokens=count(*_READ),
         cache_write_input_tokens=count(*_WRITTEN),
+    )
+
+
+def _read_gemini(counts: dict[str, Any]) -> Usage:
+    """It counts thoughts apart from the output, and what its own tools returned apart from the input."""
+    spelt = {name.replace("_", "").lower(): name for name in counts}
+
+    def count(kind: str) -> int:
+        name = spelt.get(f"{kind}tokencount", "")
+        if (found := number(counts.get(name) or 0)) is None:
+            raise ValueError(f"usage.{name} should be a number of tokens")
+        return int(found)
+
+    return Usage(
+        input_tokens=count("prompt") + count("tooluseprompt"),
+        output_tokens=count("candidates") + count("thoughts"),
+        cached_input_tokens=count("cachedcontent"),
     )
 
 

@@ -1,11 +1,20 @@
 """Reading messages, whoever wrote them. A new dialect is a module here, and an entry in `DIALECTS`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
-from casewright.conversations.conversation import Media, Message, ToolCall
-from casewright.conversations.dialects import anthropic, langchain, openai_chat, openai_responses, opentelemetry
+from casewright.conversations.conversation import Media, Message, RetrievedPassage, ToolCall, UnknownPart
+from casewright.conversations.dialects import (
+    ai_sdk,
+    anthropic,
+    gemini,
+    langchain,
+    openai_chat,
+    openai_responses,
+    opentelemetry,
+    sharegpt,
+)
 from casewright.conversations.dialects.dialect import (
     ROLES,
     Chat,
@@ -15,18 +24,34 @@ from casewright.conversations.dialects.dialect import (
     UnreadPart,
     has_failed,
     read_call,
+    unknown,
 )
 from casewright.conversations.dialects.home_made import from_home_made
+from casewright.conversations.values import table
 from casewright.files.formats.documents import as_text
 
-__all__ = ["RESPONSES", "ROLES", "from_home_made", "is_message", "read_call", "read_messages", "read_part"]
+__all__ = [
+    "RESPONSES",
+    "ROLES",
+    "Content",
+    "Shown",
+    "are_messages",
+    "are_parts",
+    "from_home_made",
+    "is_message",
+    "read_call",
+    "read_messages",
+]
 
 DIALECTS = (
     openai_chat.MESSAGES,
     anthropic.MESSAGES,
     openai_responses.MESSAGES,
+    gemini.MESSAGES,
     opentelemetry.MESSAGES,
+    ai_sdk.MESSAGES,
     langchain.MESSAGES,
+    sharegpt.MESSAGES,
 )
 """The first that knows a message or a part reads it. Libraries mix them, even within one message."""
 
@@ -37,35 +62,81 @@ RESPONSES = {
 }
 """By the kind of target that calls the API."""
 
+Shown: TypeAlias = str | Media | UnreadPart
+Content: TypeAlias = str | tuple[str | Media, ...]
+_MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
+
 
 def is_message(value: Any) -> bool:
-    with suppress(LookupError, TypeError, AttributeError):
+    with suppress(*_MALFORMED):
         return isinstance(value, dict) and ("role" in value or _rewritten(value) is not None)
     return False
 
 
-def read_messages(written: Any) -> list[Message]:
-    """Every call gets an id, and every result the id of its call. Raises ValueError, which names the message."""
+def are_messages(value: Any) -> bool:
+    """A list of messages, among which there may be items of a type that we do not know."""
+    if not (isinstance(value, list) and any(map(is_message, value))):
+        return False
+    return all(_is_item(one) or is_message(one) for one in value)
+
+
+def are_parts(value: Any) -> bool:
+    """The content of one message, without the message around it."""
+    with suppress(*_MALFORMED):
+        return isinstance(value, list) and all(map(_is_item, value)) and any(_known(one) for one in value)
+    return False
+
+
+def _is_item(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("type"), str) and "role" not in value
+
+
+def _content(parts: list[Shown]) -> Content:
+    shown = [f"[{part.kind}]" if isinstance(part, UnreadPart) else part for part in parts]
+    texts = [part for part in shown if isinstance(part, str)]
+    return "\n".join(texts) if len(texts) == len(shown) else tuple(shown)
+
+
+def read_messages(written: Any, content: Callable[[list[Shown]], Content] = _content) -> list[Message]:
+    """Every call gets an id, and every result the id of its call. Raises ValueError, which names the message.
+
+    `content` makes what a speaker said out of its parts.
+    """
     if not isinstance(written, list):
         raise ValueError("should be a list of messages")
-    groups: list[tuple[Chat, list[Message]]] = []
+    groups: list[tuple[Chat, list[Part]]] = []
+    seen: set[str | None] = set()
     for number, one in enumerate(written, 1):
         try:
-            chats = _rewritten(one) if isinstance(one, dict) else [{}]
-            for chat in [one] if chats is None else chats:
+            for chat in _chats(one):
                 if str(chat.get("role")).lower() not in ROLES:
                     raise _NoRoleError
-                chat = _joined(groups.pop()[0], chat) if groups and _continues(groups[-1][0], chat) else chat
-                groups.append((chat, _read(chat)))
+                chat = chat | {"role": ROLES[chat["role"].lower()]}
+                parts = _parts_of(chat)
+                if chat.get("repeats") and any(isinstance(part, ToolCall) and part.id in seen for part in parts):
+                    continue
+                seen.update(part.id for part in parts if isinstance(part, ToolCall) and part.id)
+                if groups and _continues(groups[-1][0], chat):
+                    last, before = groups.pop()
+                    chat, parts = last | {"leads": False} | chat, before + parts
+                groups.append((chat, parts))
         except _NoRoleError:
             raise ValueError(f"message {number} needs a role: system, user, assistant or tool") from None
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise ValueError(f"message {number} is neither in OpenAI's shape nor in Anthropic's") from None
-    return list(_tied([message for _, messages in groups for message in messages]))
+        except _MALFORMED:
+            raise ValueError(f"message {number} is not in the shape of any dialect that we read") from None
+    return list(_tied([step for chat, parts in groups for step in _steps(chat, parts, content)]))
 
 
 class _NoRoleError(Exception):
     pass
+
+
+def _chats(written: Any) -> list[Chat]:
+    if not isinstance(written, dict):
+        raise _NoRoleError
+    if (chats := _rewritten(written)) is not None:
+        return chats
+    return [{"role": "assistant", "content": [written], "joins": True} if _is_item(written) else written]
 
 
 def _rewritten(written: dict[str, Any]) -> list[Chat] | None:
@@ -79,70 +150,123 @@ def _continues(last: Chat, chat: Chat) -> bool:
     return bool(chat.get("joins") or last.get("leads")) and last["role"] == chat["role"] == "assistant"
 
 
-def _joined(last: Chat, chat: Chat) -> Chat:
-    calls = [*(last.get("tool_calls") or ()), *(chat.get("tool_calls") or ())]
-    return last | {"leads": False} | chat | {"tool_calls": calls}
-
-
-def _read(chat: Chat) -> list[Message]:
-    """A tool's result inside another message becomes a message of its own."""
-    role, content = ROLES[chat["role"].lower()], chat.get("content")
-    if role == "tool":
-        return [_result(ToolResult(chat.get("tool_call_id"), content, has_failed(chat)))]
-    parts = _parts(content, is_spoken=True)
+def _parts_of(chat: Chat) -> list[Part]:
+    """All that a message holds, in its content or beside it."""
+    content = chat.get("content")
+    if chat["role"] == "tool":
+        if isinstance(content, list) and any(map(_is_about_a_call, content)):
+            return _parts(content)
+        name = chat.get("name")
+        return [ToolResult(chat.get("tool_call_id"), content, has_failed(chat), name and str(name))]
+    parts = _parts(content)
+    if not any(isinstance(part, Shown) for part in parts):
+        parts += _parts(chat.get("refusal") or table(chat.get("audio")).get("transcript") or None)
+    if not any(isinstance(part, Thought) for part in parts):
+        parts += [Thought(as_text(said))] if (said := chat.get("reasoning_content") or chat.get("reasoning")) else []
     calls = list(map(read_call, [*(chat.get("tool_calls") or ()), *filter(None, [chat.get("function_call")])]))
     listed = {call.id for call in calls}  # LangChain has a call both in its list and among the parts.
-    calls += [part for part in parts if isinstance(part, ToolCall) and part.id not in listed]
-    thoughts = "\n\n".join(part.text for part in parts if isinstance(part, Thought))
-    results = [_result(part) for part in parts if isinstance(part, ToolResult)]
-    own = Message(
-        role=role,
-        content=_content(parts) or chat.get("refusal") or "",
-        tool_calls=tuple(calls),
-        reasoning=thoughts or as_text(chat.get("reasoning_content") or "") or None,
-    )
-    return [own, *results] if role == "assistant" else [*results, *([own] if own.content or not results else [])]
+    return [*(part for part in parts if not (isinstance(part, ToolCall) and part.id in listed)), *calls]
 
 
-def _result(result: ToolResult) -> Message:
-    """A list that holds no part is the tool's own data."""
-    content, call_id = result.content, result.call_id
-    text = _content(_parts(content, is_spoken=False)) or ("" if content in (None, "") else as_text(content))
-    return Message(role="tool", content=text, tool_call_id=call_id and str(call_id), failed=result.failed)
+def _is_about_a_call(block: Any) -> bool:
+    """Whether a tool's message holds results as parts, or else is the result itself."""
+    with suppress(*_MALFORMED):
+        is_approval = isinstance(block, dict) and "approvalId" in block and _known(block) is not None
+        return is_approval or any(isinstance(part, ToolResult) for part in _known(block) or ())
+    return False
 
 
-def _parts(content: Any, *, is_spoken: bool) -> list[Part]:
+def _parts(content: Any) -> list[Part]:
     if not isinstance(content, list):
-        return [] if content is None else [as_text(content)]
-    return [part for block in content if (part := read_part(block, is_spoken=is_spoken))]
+        return [as_text(content)] if content not in (None, "") else []
+    return [part for block in content if block not in (None, {}) for part in _spoken(block) if part]
 
 
-def read_part(block: Any, *, is_spoken: bool = True) -> Part | None:
+def _spoken(block: Any) -> list[Part]:
+    if (parts := _known(block)) is not None:
+        return parts
+    match block:
+        case {"text": str(text)} if "type" not in block:
+            return [text]
+        case {"type": "text", **rest} if not any(rest.values()):
+            return []
+    return [unknown(block)] if isinstance(block, dict | list) else [as_text(block)]
+
+
+def _known(block: Any) -> list[Part] | None:
     if not isinstance(block, dict):
-        return block if isinstance(block, str) else None
-    if is_spoken and "type" not in block and isinstance(text := block.get("text"), str):
-        return text  # In a tool's result, that would be one field of its data.
+        return [block] if isinstance(block, Part) else None
     for dialect in DIALECTS:
         if dialect.part and (part := dialect.part(block)) is not None:
-            return part
+            return part if isinstance(part, list) else [part]
     return None
 
 
-def _content(parts: list[Part]) -> str | tuple[str | Media, ...]:
-    named = (f"[{part.kind}]" if isinstance(part, UnreadPart) else part for part in parts)
-    shown = [part for part in named if isinstance(part, str | Media)]
-    texts = [part for part in shown if isinstance(part, str)]
-    return "\n".join(texts) if len(texts) == len(shown) else tuple(shown)
+Step: TypeAlias = tuple[Message, str | None]
+"""A result has its tool's name beside it."""
 
 
-def _tied(messages: list[Message]) -> Iterator[Message]:
-    """A result that names no call answers the first that is still waiting."""
-    waiting: list[str | None] = []
-    for position, message in enumerate(messages):
+def _steps(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Content]) -> Iterator[Step]:
+    """A result inside a message becomes one of its own. What the assistant says after it is a new message."""
+    role, said = chat["role"], list[Part]()
+    listed = given if isinstance(given := chat.get("passages"), tuple) else ()
+    found = tuple(one for one in listed if isinstance(one, RetrievedPassage))
+    for part in parts:
+        if not isinstance(part, ToolResult):
+            said.append(part)
+            continue
+        if said and role == "assistant":
+            yield _message(chat, said, content), None
+            said = []
+        yield _result(part).replace(passages=found), part.name
+    if said or not (role == "tool" or any(isinstance(part, ToolResult) for part in parts)):
+        yield _message(chat, said, content), None
+
+
+def _message(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Content]) -> Message:
+    return Message(
+        role=chat["role"],
+        content=content([part for part in parts if isinstance(part, Shown)]),
+        tool_calls=tuple(part for part in parts if isinstance(part, ToolCall)),
+        reasoning="\n\n".join(part.text for part in parts if isinstance(part, Thought) and part.text) or None,
+        unread=tuple(part for part in parts if isinstance(part, UnknownPart)),
+    )
+
+
+def _result(result: ToolResult) -> Message:
+    """What is no part is the tool's own data, and stays whole."""
+    said, call_id = result.content, result.call_id
+    shown = list(map(_returned, said)) if isinstance(said, list) else []
+    if any(part is not None for part in shown):
+        text = _content([kept for part, one in zip(shown, said, strict=True) if (kept := _or_text(part, one))])
+    else:
+        text = "" if said is None else as_text(said)
+    return Message(role="tool", content=text, tool_call_id=str(call_id) if call_id else None, failed=result.failed)
+
+
+def _returned(block: Any) -> Shown | None:
+    """In a tool's result, a `text` without a type is one field of its data."""
+    with suppress(*_MALFORMED):
+        if not isinstance(block, dict) or block.keys() & {"type", "image_url"}:
+            match _known(block):
+                case [str() | Media() | UnreadPart() as part] if part or table(block).get("type") == "text":
+                    return part
+    return None
+
+
+def _or_text(part: Shown | None, written: Any) -> Shown:
+    return as_text(written) if part is None else part
+
+
+def _tied(steps: list[Step]) -> Iterator[Message]:
+    """A result that names no call answers the first that is still waiting, of its own tool if it names that."""
+    waiting: list[ToolCall] = []
+    for position, (message, name) in enumerate(steps):
         if message.tool_calls:
             calls = [one.replace(id=one.id or f"call-{position}-{n}") for n, one in enumerate(message.tool_calls, 1)]
-            message, waiting = message.replace(tool_calls=tuple(calls)), [call.id for call in calls]
+            message, waiting = message.replace(tool_calls=tuple(calls)), calls
         elif message.role == "tool" and waiting:
-            message = message.replace(tool_call_id=message.tool_call_id or waiting[0])
-            waiting = [key for key in waiting if key != message.tool_call_id]
+            call = next((one for one in waiting if one.name == name), waiting[0])
+            message = message.replace(tool_call_id=message.tool_call_id or call.id)
+            waiting = [one for one in waiting if one.id != message.tool_call_id]
         yield message

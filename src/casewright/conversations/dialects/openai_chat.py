@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from casewright.conversations.conversation import Conversation, Media
+from casewright.conversations.conversation import Conversation, Media, UnknownPart
 from casewright.conversations.dialects.dialect import (
     MessageDialect,
     ModelResponse,
@@ -10,6 +10,7 @@ from casewright.conversations.dialects.dialect import (
     ResponseDialect,
     UnreadPart,
     read_call,
+    unknown,
 )
 
 # What a server wants back with its calls: DeepSeek and Kimi the first, vLLM the second, OpenRouter the third, Gemini
@@ -37,7 +38,9 @@ def _response(answer: dict[str, Any]) -> ModelResponse:
     choice = answer["choices"][0]
     message = choice["message"]
     content, reasoning = message.get("content"), message.get("reasoning_content") or message.get("reasoning")
+    unread: tuple[UnknownPart, ...] = ()
     if isinstance(content, list):
+        unread = tuple(unknown(part) for part in content if part["type"] not in ("text", "thinking"))
         content = "".join(part["text"] for part in content if part["type"] == "text")
     calls = _calls(answer)
     native = {"message": _thoughts(message), "calls": {call["id"]: _thoughts(call) for call in calls}}
@@ -47,8 +50,9 @@ def _response(answer: dict[str, Any]) -> ModelResponse:
         reasoning=reasoning or None,
         refused=bool(message.get("refusal")),
         native=native if calls else None,
+        reported=("calls", "steps"),
     )
-    return ModelResponse(reply, choice.get("finish_reason"), is_null=content is None)
+    return ModelResponse(reply, choice.get("finish_reason"), is_null=content is None, unread=unread)
 
 
 def _thoughts(written: dict[str, Any]) -> dict[str, Any]:

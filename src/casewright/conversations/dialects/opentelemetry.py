@@ -12,16 +12,14 @@ from casewright.conversations.dialects.dialect import (
     UnreadPart,
     read_call,
 )
-from casewright.conversations.values import first, table
+from casewright.conversations.values import first
 from casewright.files.formats.documents import as_text
 
 
 def _message(written: dict[str, Any]) -> list[Chat] | None:
     match written:
-        case {"role": role, "parts": list(parts)}:
-            has_results = role == "tool" and any(table(part).get("type") == "tool_call_response" for part in parts)
-            parts = [{"type": "text"} | part if "text" in part else part for part in parts]
-            return [{"role": "user" if has_results else role, "content": parts}]
+        case {"role": _, "parts": list(parts)}:
+            return [written | {"content": parts or written.get("content")}]
     return None
 
 
@@ -33,14 +31,16 @@ def _part(block: dict[str, Any]) -> Part | None:
             return Thought(as_text(first(block, "content", "text", "reasoning") or ""))
         case {"type": "tool_call"}:
             return read_call(block)
-        case {"type": "tool_call_response"}:
-            result = block.get("response", block.get("result"))
+        case {"type": "server_tool_call", "server_tool_call": given}:
+            return read_call(block | {"input": given})
+        case {"type": "tool_call_response" | "server_tool_call_response"}:
+            result = block.get("response", block.get("result", block.get("server_tool_call_response")))
             return ToolResult(block.get("id"), None if result is None else as_text(result))
         case {"type": "uri", "modality": "image", "uri": str(url)}:
             return Media("image", url)
         case {"type": "blob", "modality": "image", "mime_type": mime, "content": data}:
             return Media("image", f"data:{mime};base64,{data}")
-        case {"type": "uri" | "blob"}:
+        case {"type": "uri" | "blob" | "binary" | "audio-url" | "video-url" | "document-url"}:
             return UnreadPart("file")
     return None
 

@@ -1,44 +1,69 @@
-"""The datasets of Inspect and pydantic-evals, and OpenAI's chat JSONL."""
+"""The datasets of Inspect and pydantic-evals, and files of chats."""
 
-from contextlib import suppress
 from string import ascii_uppercase
 from typing import Any
 
 from casewright.conversations.conversation import Media
-from casewright.conversations.dialects import read_part
-from casewright.conversations.inputs import ROLES, is_conversation
+from casewright.conversations.dialects import Content, Shown, is_message, read_messages
+from casewright.conversations.dialects.dialect import UnreadPart
+from casewright.conversations.inputs import ROLES
+from casewright.conversations.payloads import system_in
 from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation, as_list
 from casewright.dataset.exchange.exporters import OWN_FIELDS, OWN_KEY
 from casewright.files.formats.documents import as_text, digest
 
+_LISTS = ("messages", "conversations", "contents")
+_SYSTEM = ("system", "system_instruction", "systemInstruction")
+_SAID = ("role", "content", "parts", "from", "value", "type", "tool_calls")
 
-def _part(part: Any, found: Translation) -> Any:
-    with suppress(LookupError, TypeError, AttributeError, ValueError):
-        if isinstance(read := read_part(part), str | Media):
-            return read if isinstance(read, str) else {read.kind: read.location}
-    match part:  # Inspect's own.
-        case {"image": str(location)}:
-            return {"image": location}
+
+def _file(part: Any) -> Any:
+    """Inspect's parts may name a file beside the dataset, which those of a recorded conversation never do."""
+    match part:
+        case {"image": str(location)} if "mediaType" not in part:
+            return Media("image", location)
         case {"type": "audio" | "video" | "document" as kind} if isinstance(part.get(kind), str):
-            return {"file" if kind == "document" else kind: part[kind]}
-    found.leave("a part of the type", part.get("type") if isinstance(part, dict) else part)
-    return None
+            return Media("file" if kind == "document" else kind, part[kind])
+    return part
+
+
+def _with_files(message: Any) -> Any:
+    has_parts = isinstance(message, dict) and isinstance(message.get("content"), list)
+    return message | {"content": list(map(_file, message["content"]))} if has_parts else message
+
+
+def _holds_messages(value: Any) -> bool:
+    return isinstance(value, list) and any(map(is_message, value))
 
 
 def _input(value: Any, found: Translation) -> Any:
-    if not is_conversation(value):
+    if not _holds_messages(value):
         return None if value is None else as_text(value)
+
+    def content(parts: list[Shown]) -> Content:
+        for part in parts:
+            if isinstance(part, UnreadPart):
+                found.leave("a part of the type", part.kind)
+        return tuple(part for part in parts if not isinstance(part, UnreadPart))
+
     messages = []
-    for message in filter(lambda one: isinstance(one, dict), value):
-        content = message.get("content")
-        if isinstance(content, list):
-            content = [kept for part in content if (kept := _part(part, found))]
-        if message.get("tool_calls") or message.get("role") not in ROLES:
+    for written in value:  # One by one, so that a message that cannot be read costs only itself.
+        try:
+            read = read_messages([_with_files(written)], content)
+        except ValueError:
+            found.leave("the message", written)
+            continue
+        if any(one.tool_calls or one.role not in ROLES for one in read):
             found.leave("tool calls and their results")
         else:
-            found.leave_all_but(message, "role", "content", path="message.")
-        if content and message.get("role") in ROLES:
-            messages.append({"role": message["role"], "content": content})
+            found.leave_all_but(written, *_SAID, path="message.")
+        for one in read:
+            for part in one.unread:
+                found.leave("a part of the type", part.kind)
+            if one.role in ROLES and one.parts:
+                parts = [part if isinstance(part, str) else {part.kind: part.location} for part in one.parts]
+                is_text = parts == [one.text] and not isinstance(written.get("content"), list)
+                messages.append({"role": one.role, "content": one.text if is_text else parts})
     return messages
 
 
@@ -113,14 +138,17 @@ def _pydantic_evals(row: Row, document: Any) -> Translation:
 def _chat(row: Row, _: Any) -> Translation:
     """The assistant's last message is the expected answer, and must not be sent."""
     found = Translation({"id": row.get("id")})
-    messages = _input(row.get("messages"), found)
+    key, system = _list_in(row) or "messages", system_in(row)
+    messages = _input(row.get(key), found)
     last = (
         messages.pop()["content"]
         if isinstance(messages, list) and messages[1:] and messages[-1]["role"] == "assistant"
         else None
     )
+    if system and isinstance(messages, list):
+        messages = _input([{"role": "system", "content": system}], found) + messages
     found.fields |= {"input": messages, "expected": last and "\n".join(map(as_text, as_list(last)))}
-    found.leave_all_but(row, "id", "messages")
+    found.leave_all_but(row, "id", key, *_SYSTEM)
     return found
 
 
@@ -133,9 +161,14 @@ def _is_inspect(row: Row, _: Any) -> bool:
     )
 
 
+def _list_in(row: Row) -> str | None:
+    return next((key for key in _LISTS if _holds_messages(row.get(key))), None)
+
+
 def _is_chat(row: Row, _: Any) -> bool:
-    is_plain = row.keys() <= {"id", "messages", "tools", "parallel_tool_calls", "functions"}
-    return is_plain and is_conversation(row.get("messages"))
+    is_plain = row.keys() <= {"id", *_LISTS, *_SYSTEM, "tools", "parallel_tool_calls", "functions"}
+    is_sharegpt = _list_in(row) == "conversations" and not row.keys() & {"input", "question", "prompt", "expected"}
+    return is_sharegpt or (is_plain and _list_in(row) is not None)
 
 
 INSPECT = Dialect(_is_inspect, _inspect)
