@@ -1,5 +1,6 @@
 """A command for each operation, made from its signature."""
 
+import gc
 import inspect
 import re
 from collections import Counter
@@ -53,6 +54,10 @@ class Verb(click.Command):
         ]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.ensure_object(Terminal).owns_process:
+            # What has been imported need not be searched for garbage. Later would be wrong: a file that a user's
+            # module leaves open is flushed only when that module is collected.
+            gc.freeze()
         try:
             self._refuse_repeats(ctx, args)
             return super().parse_args(ctx, args)

@@ -75,13 +75,12 @@ def root(ctx: click.Context) -> None:
         root.main(["dataset", "status"], "casewright", standalone_mode=False, obj=here)
 
 
-def run_command(words: Sequence[str]) -> int:
+def run_command(words: Sequence[str], *, owns_process: bool = False) -> int:
     with scrubbed_stderr():
-        return _exit_code(words)
+        return _exit_code(words, Terminal(owns_process=owns_process))
 
 
-def _exit_code(words: Sequence[str]) -> int:
-    here = Terminal()
+def _exit_code(words: Sequence[str], here: Terminal) -> int:
     try:
         return int(root.main(list(words), "casewright", standalone_mode=False, obj=here) or Status.DONE)
     except click.ClickException as error:
@@ -138,4 +137,4 @@ def main() -> None:
         import_module("casewright.cli.completion")
     # Little of what a command makes is garbage in a cycle, and Python's searches for it took a tenth of the time.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    sys.exit(run_command(sys.argv[1:]))
+    sys.exit(run_command(sys.argv[1:], owns_process=True))

@@ -50,8 +50,9 @@ def scrubbed_stderr() -> AbstractContextManager[TextIO]:
 
 
 class Terminal(Context):
-    def __init__(self) -> None:
+    def __init__(self, *, owns_process: bool = False) -> None:
         super().__init__(Path.cwd())
+        self.owns_process = owns_process
         self.topic: str | None = None
         self._stdout = sys.stdout
         self._left_out: list[Omission] = []
