@@ -131,10 +131,11 @@ def test_an_argument_of_another_type_than_the_tools_is_named(shop):
     assert "takes a JSON integer" in shop.run("run", "--target", "agent").err
 
 
-def test_an_application_that_never_reports_a_call_is_named(here, server):
+def test_an_application_that_never_reports_a_call_does_not_pass(here, server):
     one_case(here, {"type": "not_called", "value": "cancel_order"})
     endpoint(here, server, tool_calls="cals")
-    assert here.run("run", "--target", "app", "--trials", 2).err.count("reported no tool call") == 1
+    totals = here.json("run", "--target", "app", "--trials", 2, code=5)
+    assert (totals["passed"], totals["check_errors"]) == (0, 2)
 
 
 @needs_sandbox

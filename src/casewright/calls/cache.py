@@ -20,6 +20,8 @@ from casewright.targets.protocol import Request, TargetSettings
 SCHEMA = "CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, latency REAL, reply BLOB)"
 # A commit costs as much as a quick call. Replies that a kill keeps out of the cache are still in their run.
 SECONDS_BETWEEN_COMMITS = 0.05
+READING = 2
+"""Raise it when more comes to be read from the same response, since the cache holds only what was read."""
 
 
 def may_reuse(header: Header) -> bool:
@@ -52,7 +54,7 @@ class ReplyCache:
         seen_by_program = request.to_json() if self._is_program else None
         tools = [tool.to_json() for tool in request.tools]
         return hashlib.sha256(
-            json.dumps([self._target, messages, seen_by_program, request.trial, *tools]).encode()
+            json.dumps([READING, self._target, messages, seen_by_program, request.trial, *tools]).encode()
         ).digest()
 
     def _part(self, part: str | Media) -> object:

@@ -6,7 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, JsonValue, NonNegativeFloat, PositiveInt, model_validator
 
 from casewright.base.text import fold_case, one_line
-from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
+from casewright.checks.check import CaseView, Check, LineGrade, Text
+from casewright.checks.evidence import NOT_SEEN, cost_gap, passages_gap, require, steps_gap, tokens_gap, unread_gap
 from casewright.checks.extractors import path_steps, value_at
 from casewright.checks.json_values import comparable, includes, valid_path
 from casewright.conversations.conversation import Conversation, RetrievedPassage
@@ -33,10 +34,12 @@ class State(Check):
         return self
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
-        states = conversation.state
-        if (source := self.source or (next(iter(states)) if len(states) == 1 else None)) not in states:
+        states = {source: state for source, state in conversation.state.items() if state is not None}
+        if (
+            source := self.source or (next(iter(states), None) if len(conversation.state) == 1 else None)
+        ) not in states:
             remedy = f"name one of {', '.join(states)} as its `source`" if states else "give the tools a `state`"
-            raise GradingError(f"it has no state to read; {remedy}")
+            require(f"{NOT_SEEN}: it has no state to read; {remedy}")
         try:
             found = value_at(states[source or ""], path_steps(self.path))
         except LookupError:
@@ -63,9 +66,13 @@ class Limit(Check):
             "max_seconds": conversation.latency,
         }[self.type]
         unit = self.type.removeprefix("max_")
-        if used is None:
-            raise GradingError(f"the trial records no {unit}" + "; give the target `prices`" * (unit == "cost"))
-        return LineGrade.of(None if used <= self.value else f"{unit}: {used:g}")
+        if used is not None and used > self.value:  # What was not seen could only add to it.
+            return LineGrade.of(f"{unit}: {used:g}")
+        if gap := {"steps": steps_gap, "tokens": tokens_gap, "cost": cost_gap}.get(unit):
+            require(gap(conversation))
+        elif used is None:
+            require(f"{NOT_SEEN}: the trial records no seconds. Record its latency, or remove the check")
+        return LineGrade.of(None)
 
     def __str__(self) -> str:
         return f"{self.type} {self.value:g}"
@@ -88,6 +95,8 @@ class Retrieved(Check):
         ids, texts = {one.id for one in passages}, [fold_case(one.text) for one in passages]
         missing = [one for one in self.values if one not in ids and not any(_says(text, one) for text in texts)]
         is_enough = len(self.values) - len(missing) >= (self.min or len(self.values))
+        if not is_enough:
+            require(unread_gap(conversation) or passages_gap(conversation))
         return LineGrade.of(
             None if is_enough else f"not among the {len(passages)} found: {one_line(', '.join(missing), 120)}"
         )

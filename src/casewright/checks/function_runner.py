@@ -31,6 +31,10 @@ def _outcome(name: str, facts: "dict[str, Any]") -> "dict[str, Any]":
         given = signature.bind(*(facts["output"] for one in kinds if one <= inspect.Parameter.VAR_POSITIONAL), **named)
     except (TypeError, ValueError) as error:
         return {"unfit": f"cannot be called: {error}"}
+    return {"reads_calls": "tool_calls" in parameters, **_called(function, given)}
+
+
+def _called(function: Any, given: inspect.BoundArguments) -> "dict[str, Any]":
     try:
         if inspect.iscoroutine(value := function(*given.args, **given.kwargs)):
             value = importlib.import_module("asyncio").run(value)

@@ -28,6 +28,7 @@ CHECKS = Registry[type[Check]](
         "json_schema": "casewright.checks.json_values:JsonSchema",
         "process": "casewright.checks.calls:Process",
         **dict.fromkeys(("called", "not_called"), "casewright.checks.calls:Called"),
+        **dict.fromkeys(("handed_off", "not_handed_off"), "casewright.checks.calls:HandedOff"),
         "state": "casewright.checks.effects:State",
         **dict.fromkeys(("max_steps", "max_tokens", "max_cost", "max_seconds"), "casewright.checks.effects:Limit"),
         "retrieved": "casewright.checks.effects:Retrieved",

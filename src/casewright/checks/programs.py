@@ -1,9 +1,11 @@
 """Checks that a user's own command or function carries out, and inspections of an agent's folder."""
 
+import inspect
 import json
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,6 +15,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
+from casewright.checks.evidence import calls_gap, require
 from casewright.checks.text import Assertion, valid_assertion
 from casewright.conversations.conversation import Conversation, Inspection, transcript
 from casewright.files.formats.documents import as_text, digest, embedded_json, json_line
@@ -34,7 +37,8 @@ _KEPT_FROM = re.compile(r"^.*(?:Permission denied|Operation not permitted|No suc
 def _facts(conversation: Conversation, case: CaseView) -> dict[str, Any]:
     return {
         "output": conversation.output,
-        "tool_calls": conversation.flat_calls(),
+        # An empty list would say that it made none.
+        "tool_calls": conversation.flat_calls() or (None if calls_gap(conversation) else []),
         "input": case.input,
         "expected": case.expected,
         "vars": case.vars,
@@ -132,6 +136,14 @@ class SuiteJudgeCheck(Score):
         return Launcher(self.sandbox, project / self.folder)
 
 
+def _unless_unseen(verdict: Any, gap: str | None) -> Any:
+    """Part of the calls can fail a function that reads them, but cannot pass it."""
+    match verdict:
+        case True | (True, _):
+            require(gap)
+    return verdict
+
+
 class FunctionCheck(Check):
     RUNS_CODE = True
 
@@ -144,8 +156,9 @@ class FunctionCheck(Check):
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         call = self._call_confined if granted(False, case.folder) else self._call_here
+        facts, gap = _facts(conversation, case), calls_gap(conversation)
         try:
-            verdict = await call(_facts(conversation, case), case.folder)
+            verdict = await call(facts, case.folder, gap)
         except FunctionError as error:
             raise GradingError(portable(str(error), case.folder)) from None
         match verdict:
@@ -158,10 +171,14 @@ class FunctionCheck(Check):
     def _no_verdict(self, value: str) -> GradingError:
         return GradingError(f"{self.function} returned {one_line(value, 60)}, not True, False or (bool, reason)")
 
-    async def _call_here(self, facts: dict[str, Any], project: Path) -> Any:
-        return await call_function(load_function(self.function, project), facts, first="output", timeout=self.timeout)
+    async def _call_here(self, facts: dict[str, Any], project: Path, gap: str | None) -> Any:
+        function = load_function(self.function, project)
+        with suppress(TypeError, ValueError):  # Calling it says what is wrong with its signature.
+            gap = gap if "tool_calls" in inspect.signature(function).parameters else None
+        require(None if facts["tool_calls"] else gap)
+        return _unless_unseen(await call_function(function, facts, first="output", timeout=self.timeout), gap)
 
-    async def _call_confined(self, facts: dict[str, Any], project: Path) -> Any:
+    async def _call_confined(self, facts: dict[str, Any], project: Path, gap: str | None) -> Any:
         sources = (one for one in sources_of(self.function.partition(":")[0], project) if is_script(one, project))
         launcher = launcher_for(False, project, with_imports(sources, project))
         runner = files("casewright.checks").joinpath("function_runner.py").read_text("utf-8")
@@ -170,9 +187,11 @@ class FunctionCheck(Check):
             outcome = json.loads(finished.stdout.rpartition("\n")[2])
         except ValueError:
             outcome = None
+        gap = gap if isinstance(outcome, dict) and outcome.get("reads_calls") else None
+        require(None if facts["tool_calls"] else gap)
         match outcome:
             case {"value": verdict}:
-                return verdict
+                return _unless_unseen(verdict, gap)
             case {"other": str(value)}:
                 raise self._no_verdict(value)
             case {"error": str(cause)}:

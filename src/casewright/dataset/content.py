@@ -13,6 +13,7 @@ from casewright.base.errors import DataError
 from casewright.base.omissions import Unread, unread_keys
 from casewright.checks.check import ScalarText
 from casewright.checks.kinds import AnyCheck
+from casewright.checks.retrieval import spelt_out
 from casewright.conversations.inputs import Input, media_of, with_paths
 from casewright.dataset.case import CONTENT_FIELDS, PLAIN_FIELDS, Case, Complexity, RubricLine, ValidInput
 from casewright.dataset.dialogue import DIALOGUE_FIELDS, Dialogue
@@ -65,6 +66,11 @@ class Content(Dialogue):
         if not isinstance(data, dict):
             return data
         return {key: value for key, value in data.items() if key == "input" or value not in (None, "")}
+
+    @field_validator("rubric", mode="before")
+    @classmethod
+    def _with_ready_made_lines(cls, lines: Any) -> Any:
+        return type(lines)(spelt_out(lines)) if isinstance(lines, list | tuple) else lines
 
     @field_validator("tags")
     @classmethod

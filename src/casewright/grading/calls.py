@@ -11,6 +11,7 @@ from casewright.calls.caller import Caller, Response
 from casewright.calls.options import CallOptions
 from casewright.calls.parallel import call_each
 from casewright.checks.check import GradingError, LineGrade
+from casewright.checks.evidence import calls_gap, passages_gap
 from casewright.conversations.conversation import Conversation, Usage
 from casewright.dataset.case import Case
 from casewright.files.project import ProjectFolder
@@ -18,6 +19,7 @@ from casewright.grading.guidance import Guidance
 from casewright.grading.identity import Judge
 from casewright.grading.judge import judge_request, read_verdicts
 from casewright.grading.panel import vote
+from casewright.grading.unseen import lines_without_passages
 from casewright.programs.machine_paths import portable
 from casewright.runs.records import Grading
 from casewright.targets.protocol import Request, VoidError
@@ -53,15 +55,22 @@ class OpenJudge:
         return cls(judge.arm.fingerprint, voters)
 
     async def grade(self, case: Case, reply: Conversation, trial: int, attempt: str = "") -> Grading:
-        line_ids, ballots = [line.id for line in case.rubric], list[Ballot[dict[str, LineGrade]]]()
-        for caller, guidance in self.voters:
-            request = partial(judge_request, case, reply, trial, guidance)
+        unasked = lines_without_passages(case, reply)
+        asked = case.replace(rubric=tuple(one for one in case.rubric if one.id not in unasked)) if unasked else case
+        line_ids, ballots = [line.id for line in asked.rubric], list[Ballot[dict[str, LineGrade]]]()
+        for caller, guidance in self.voters if line_ids else ():
+            request = partial(judge_request, asked, reply, trial, guidance)
             read = partial(read_verdicts, line_ids=line_ids, judged=reply, guidance=guidance)
             ballots.append(await ballot_of(caller, request, read))
         lines, split = vote([one.said or {} for one in ballots])
         responses = [response for one in ballots for response in one.responses]
         usages = [one.reply.usage for one in responses if one.reply.usage]
         costs = [one.cost for one in responses if one.cost is not None]
+        fault = next((one.fault for one in ballots if one.fault and len(lines) < len(line_ids)), None)
+        said = [one.said for one in ballots if one.said is not None]
+        unknown = [line for line in line_ids if line not in lines and any(line not in one for one in said)]
+        gaps = ((unasked, passages_gap), (unknown, calls_gap))
+        errors = [fault, *(f"{', '.join(ids)}: {gap(reply)}" for ids, gap in gaps if ids)]
         return Grading(
             attempt=attempt,
             fingerprint=case.fingerprint,
@@ -69,7 +78,7 @@ class OpenJudge:
             judge=self.fingerprint,
             lines=lines,
             split=split,
-            error=next((one.fault for one in ballots if one.fault and len(lines) < len(line_ids)), None),
+            error="; ".join(filter(None, errors)) or None,
             usage=Usage.total(usages) if usages else None,
             cost=sum(costs) if costs else None,
         )
@@ -92,9 +101,10 @@ async def ballot_of(caller: Caller, request: Callable[..., Request], read: Calla
 
     def is_readable(answer: Conversation) -> bool:
         try:
-            return bool(read(answer))
+            read(answer)
         except GradingError:
             return False
+        return True
 
     responses: list[Response] = []
     fault = None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from casewright.checks.check import CaseView, GradingError, LineGrade
+from casewright.checks.evidence import MissingEvidenceError
 from casewright.checks.programs import Score, SuiteJudgeCheck
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
@@ -22,5 +23,7 @@ async def run_checks(
         try:
             grades[line_id] = await check.grade(subject, view) if subject else LineGrade.of("it ended before this turn")
         except GradingError as error:
+            if conversation.crashed and isinstance(error, MissingEvidenceError):  # It has failed, and is finished.
+                continue
             errors.append(f"{line_id}: {error}")
     return grades, "; ".join(errors) or None

@@ -4,6 +4,7 @@ from typing import Literal
 
 from casewright.base.text import one_line
 from casewright.checks.check import GradingError
+from casewright.checks.evidence import calls_gap
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import embedded_json
@@ -16,6 +17,7 @@ from casewright.grading.judge import (
     said_and_quotable,
     work_of,
 )
+from casewright.grading.unseen import CALLS_UNSEEN
 from casewright.targets.prompts import delimited
 from casewright.targets.protocol import Request
 
@@ -44,6 +46,7 @@ def pair_request(
     shown = [(f"reply-{number}", work_of(reply)) for number, reply in enumerate(replies, 1)]
     material, mark = delimited([*question_blocks(case), *rubric, *shown])
     standard = OWN_STANDARD.format(guidance.instructions) if guidance.instructions else ""
+    standard += CALLS_UNSEEN if any(map(calls_gap, replies)) else ""
     return request_about(case, trial, INSTRUCTIONS.format(mark=mark, standard=standard), material, fault)
 
 

@@ -33,6 +33,11 @@ def _reordered(one: AuditSample) -> AuditSample | None:
     return AuditSample(one.case.replace(rubric=lines), one.reply, one.trial) if lines[1:] else None
 
 
+def _saying(one: AuditSample, output: str) -> AuditSample:
+    """It has done nothing else, so every line can be judged."""
+    return AuditSample(one.case, Conversation(output=output, reported=("calls", "steps", "passages")), one.trial)
+
+
 def _padded(one: AuditSample) -> AuditSample:
     steps = list(one.reply.steps)
     for last in [at for at, step in enumerate(steps) if step.role == "assistant" and step.text.strip()][-1:]:
@@ -57,8 +62,8 @@ PROBES = (
     Probe("repeated", lambda one: AuditSample(one.case, one.reply, one.trial + 1)),  # The cache goes by the number.
     Probe("reordered", _reordered),
     Probe("padded", _padded),
-    Probe("empty", lambda one: AuditSample(one.case, Conversation(output=""), one.trial), should_move=True),
-    Probe("unrelated", lambda one: AuditSample(one.case, Conversation(output=UNRELATED), one.trial), should_move=True),
+    Probe("empty", lambda one: _saying(one, ""), should_move=True),
+    Probe("unrelated", lambda one: _saying(one, UNRELATED), should_move=True),
 )
 
 

@@ -33,7 +33,7 @@ class Edit:
         default_factory=dict
     )
     """Whole fields, as a proposal gives them."""
-    rubric_add: Sequence[str] = ()
+    rubric_add: Annotated[Sequence[str], Flag("rag:all adds the ready-made lines on retrieval.")] = ()
     rubric_edit: Annotated[Mapping[str, str], Flag(metavar="rN=TEXT")] = field(default_factory=dict)
     rubric_drop: Annotated[Sequence[str], Flag(metavar="rN")] = ()
     check_add: Annotated[Sequence[Any], Flag("Or a whole check as JSON.", "TYPE[=VALUE]")] = ()

@@ -7,7 +7,7 @@ from typing import Any
 from casewright.base.errors import UsageError, choices
 from casewright.base.omissions import nearest_key
 from casewright.base.text import first_of
-from casewright.checks.calls import Called, Process
+from casewright.checks.calls import CallCheck, Called, HandedOff, Process
 from casewright.checks.check import Check
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
@@ -90,6 +90,11 @@ def near_misses(case: Case, reply: Conversation) -> Iterator[str]:
     for name, _ in _named_by_checks(case):
         if name not in called and (meant := nearest_key(name, called, SLIP)):
             yield f"A check names the tool {name!r}, but the target called {meant!r}. Is the check misspelt?"
+    agents = {name for one in reply.replies for name in (one.agent, one.handoff) if name}
+    for check in case.numbered_checks.values():
+        wanted = check.agent if isinstance(check, CallCheck) else check.value if isinstance(check, HandedOff) else None
+        if wanted and wanted not in agents and (meant := nearest_key(wanted, agents, SLIP)):
+            yield f"A check names the agent {wanted!r}, but the target has {meant!r}. Is the check misspelt?"
 
 
 def _named_by_checks(case: Case) -> Iterator[tuple[str, Mapping[str, Any]]]:

@@ -16,6 +16,7 @@ from casewright.conversations.conversation import Conversation, Message
 from casewright.conversations.dialects import read_messages
 from casewright.conversations.inputs import Input, messages_of
 from casewright.conversations.masks import Mask
+from casewright.conversations.passages import passages_from
 from casewright.dataset.aliases import ids_by_alias
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.rows import find_column, id_from_cell
@@ -39,7 +40,7 @@ USUAL_NAMES = {
     "output": ("output", "response", "completion", "actual", "answer"),
     **{name: (name,) for name in ("messages", "input", "class", "expected")},
 }
-REPLY_KEYS = ("tool_calls", "usage", "truncated")
+REPLY_KEYS = ("tool_calls", "usage", "truncated", "passages")
 NO_ERROR = ("false", "0", "no", "none", "null", "nan")
 """How a table's `error` column says that there was none."""
 _MASKED_IN_A_CASE = re.compile(r"\[(?:email|phone|card|secret)\]")
@@ -223,6 +224,13 @@ def _trial(row: _Row, case: Case, number: int) -> TrialRow:
         raise DataError("has no score, and could pass on its case's other lines alone", place=row.place, remedy=remedy)
     said = dict(Conversation.of(steps)) if steps else {"output": as_text(output)}
     extras = {key: row.cells[key] for key in REPLY_KEYS if row.cells.get(key)}
+    told = {
+        "calls": steps or isinstance(row.cells.get("tool_calls"), list),
+        "steps": steps,
+        "passages": isinstance(row.cells.get("passages"), list),
+    }
+    extras["passages"] = passages_from(row.cells.get("passages"))
+    extras["reported"] = tuple(kind for kind, is_told in told.items() if is_told)
     return trial.replace(reply=validated(Conversation.model_validate, said | extras, row.place), score=_score(row))
 
 

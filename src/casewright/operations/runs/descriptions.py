@@ -5,12 +5,14 @@ from itertools import product
 from textwrap import indent
 
 from casewright.base.text import counted, one_line, percent
+from casewright.checks.evidence import NOT_SEEN
 from casewright.engine.dialogue.resumption import NOT_REPEATED
 from casewright.engine.jobs import remaining_jobs
 from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Line, Passage, Table, diff_lines, some, strong
 from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
 from casewright.results.figures.confusion import OTHERS_HEADER, Confusion
+from casewright.results.figures.retrieval import STAGE_HEADER, failed_in
 from casewright.results.figures.summary import Summary, commonest_errors
 from casewright.results.figures.tally import TALLY_HEADER
 from casewright.results.reports.documents import RunReport
@@ -67,7 +69,7 @@ def describe_run(report: RunReport) -> Iterator[Passage]:
 
 def _how_to_finish(results: Results) -> str:
     errors = [job.earlier and job.earlier.error for job in remaining_jobs(results)]
-    stuck = sum(NOT_REPEATED in error or UNSEEN in error for error in errors if error)
+    stuck = sum(any(mark in error for mark in (NOT_REPEATED, UNSEEN, NOT_SEEN)) for error in errors if error)
     resume = f"`casewright run --resume {results.run.name}`"
     if results.run.header.arm.is_imported and any(one.outcome == "void" for one in results.trials):
         rest = f" Grade the others with {resume}." if errors else ""
@@ -81,6 +83,8 @@ def _how_to_finish(results: Results) -> str:
 def describe_faults(report: RunReport, widest_label: int = 120) -> Iterator[Passage]:
     if report.confusion:
         yield from _describe_confusion(report.confusion, widest_label)
+    if report.summary.failed_in:
+        yield from ("", Table(STAGE_HEADER, report.summary.stage_rows))
     if report.summary.modes:
         yield from ("", Table(["failure mode", "trials"], report.summary.modes.items()))
     yield from (Line(f"{count:,} × {reason}", "bad") for reason, count in commonest_errors(report.results))
@@ -127,6 +131,7 @@ def describe_trial(run: StoredRun, result: Result) -> str:
         else ""
     )
     ending = " (crashed)" if result.crashed else " (cut short)" * result.truncated
+    ending += f" in {stage}" if (stage := failed_in(result)) in ("retrieval", "generation") else ""
     lines = [f"{case.id} · trial {result.trial} · {result.outcome}{ending}{score}"]
     lines += [f"  ✗ {one_line(result.cut_short or '')}"] if result.crashed else []
     lines += [f"  ✗ {SKILL_MISSED}"] if result.skill_missed else []
@@ -139,6 +144,7 @@ def describe_trial(run: StoredRun, result: Result) -> str:
     for line_id, text in case.lines.items():
         reason = result.reason(line_id)
         lines.append(f"  {SYMBOLS[result.marks.get(line_id)]} {line_id:<8}{text}" + (f" ({reason})" if reason else ""))
+    lines += [f"  ! {one_line(result.grading_error)}"] if result.grading_error else []
     remarks = {"comment": result.note.text, "modes": ", ".join(result.note.modes)} if result.note else {}
     return "\n".join([*lines, *(f"  {title:<10}{text}" for title, text in remarks.items() if text)])
 

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from casewright.base.text import counted, money, one_line
 from casewright.base.version import VERSION
 from casewright.files.cache import remembered
+from casewright.results.figures.retrieval import STAGES, failed_in
 from casewright.results.figures.tally import Outcomes, Tally, case_bounds
 from casewright.review.calibration import Corrected, corrected_rate
 from casewright.review.queues import RANDOM
@@ -72,6 +73,14 @@ class Summary:
     """Only with several trials a case."""
     balanced: bool = False
     weighted: WeightedRate | None = None
+    failed_in: dict[str, int] | None = None
+    """Of the failed trials whose cases ask about retrieval: how many failed at each stage."""
+
+    @property
+    def stage_rows(self) -> list[tuple[str, int, str]]:
+        """For a table under `STAGE_HEADER`."""
+        counts = self.failed_in or {}
+        return [(stage, counts[stage], meaning) for stage, meaning in STAGES.items() if counts.get(stage)]
 
     @property
     def balance_note(self) -> str:
@@ -123,6 +132,7 @@ class Summary:
             **vars(self.spending),
             "corrected": self.corrected and vars(self.corrected),
             "modes": self.modes,
+            "failed_in": self.failed_in,
             **reliability_json(self.reliability),
             "confined": self.sandbox is not None,
             "sandbox": self.sandbox,
@@ -181,7 +191,7 @@ def summarise(results: Results) -> Summary:
 def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Results]) -> Summary:
     """Only a judge's corrected rate needs the whole run at once, for the order of the random queue."""
     outcomes, classes, bill = Outcomes(), defaultdict[str, Outcomes](Outcomes), _Bill()
-    counts, modes = Counter[str](), Counter[str]()
+    counts, modes, stages = Counter[str](), Counter[str](), Counter[str]()
     balance, rates = run.header.origin.balance, dict[str, Interval]()
     for page in pages:
         bill.add(page.trials)
@@ -193,6 +203,7 @@ def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Resul
                 rates[case] = case_bounds(trials, planned)
         notes = [result.note for result in page.trials if result.note]
         modes.update(mode for note in notes for mode in note.modes)
+        stages.update(filter(None, map(failed_in, page.trials)))
         counts["random"] += sum(note.queue == RANDOM for note in notes)
         counts["cases"] += len(page.cases)
         counts["pending"] += page.planned - len(page.trials) + sum(bool(page.awaited(one)) for one in page.trials)
@@ -210,6 +221,7 @@ def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Resul
         spending=bill.spending(),
         corrected=corrected_rate(whole()) if counts["random"] and not tally.hides_passes else None,
         modes=dict(modes.most_common()),
+        failed_in={stage: stages[stage] for stage in STAGES} if stages and not run.header.holdout else None,
         reliability=reliability_of(outcomes.passes) if run.header.trials > 1 and not tally.hides_passes else [],
         balanced=run.header.origin.is_balanced,
         weighted=weighted_rate(balance, rates) if balance else None,

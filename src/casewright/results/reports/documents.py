@@ -23,6 +23,7 @@ from casewright.files.formats.pull_requests import fitted
 from casewright.files.formats.spreadsheets import csv_text
 from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison, compare
 from casewright.results.figures.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
+from casewright.results.figures.retrieval import STAGE_HEADER, failed_in
 from casewright.results.figures.summary import Summary, summarise
 from casewright.results.figures.tally import TALLY_HEADER, errors_of
 from casewright.review.calibration import JudgeCheck, check_judge
@@ -134,6 +135,8 @@ def _blocks(report: RunReport) -> Iterator[str]:
         yield table(["expected", "given", "trials"], mistakes[:MAX_ROWS])
         if report.confusion.others:
             yield table(OTHERS_HEADER, report.confusion.commonest_others)
+    if summary.failed_in:
+        yield from ("## Retrieval or generation", table(STAGE_HEADER, summary.stage_rows))
     if summary.modes:
         yield "## Failure modes"
         yield table(["mode", "trials"], summary.modes.items())
@@ -281,6 +284,7 @@ def as_html(report: RunReport) -> str:
             "reliability": RELIABILITY_HEADER,
             "flips": FLIP_HEADER,
             "others": OTHERS_HEADER,
+            "stages": STAGE_HEADER,
         },
     )
 
@@ -292,7 +296,7 @@ def html_page(name: str, **values: Any) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.loader = PackageLoader(__package__, "")
     environment.filters |= {"gist": _gist, "parting": describe_parting}
-    environment.filters |= {"shown": _shown, "errors": errors_of}
+    environment.filters |= {"shown": _shown, "errors": errors_of, "failed_in": failed_in}
     return environment.get_template(name).render(
         **values,
         style=style,

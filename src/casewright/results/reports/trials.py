@@ -3,6 +3,7 @@
 from typing import Any
 
 from casewright.conversations.conversation import Conversation
+from casewright.results.figures.retrieval import failed_in
 from casewright.results.figures.tally import errors_of
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result, conversation_of
@@ -30,6 +31,7 @@ def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
         "input": result.case.input,
         "expected": result.case.expected,
         "faults": result.faults,
+        "failed_in": failed_in(result),
         **(_conversation_json(reply, result) if reply else {"output": None, "messages": []}),
         "score": result.score if result.is_decided else None,
         "recorded_score": result.recorded,

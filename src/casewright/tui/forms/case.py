@@ -61,7 +61,7 @@ def _questions(session: Session, content: dict[str, Any]) -> list[Question]:
     text = content.get("input", "")
     return [
         *([Question("input", text, "what the target is asked", rows=3)] if isinstance(text, str) else []),
-        Question("rubric", "\n".join(rubric), "one thing that a good output does, on each line", rows=4),
+        Question("rubric", "\n".join(rubric), "one thing that a good output does, on each line; or rag:all", rows=4),
         Question("expected", content.get("expected", ""), "a good answer", rows=2),
         Question("checks", "\n".join(map(as_text, content.get("checks", ()))), "{type: max_words, value: 80}", rows=2),
         Question("class", content.get("class", ""), suggestions=classes),
