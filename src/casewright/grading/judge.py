@@ -7,11 +7,13 @@ from typing import Any
 
 from casewright.base.text import cut_short, one_line
 from casewright.checks.check import GradingError, LineGrade
+from casewright.checks.evidence import calls_gap
 from casewright.conversations.conversation import Conversation, Message, RetrievedPassage, ToolCall, transcript
 from casewright.conversations.inputs import media_of, messages_of
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import as_text, embedded_json
 from casewright.grading.guidance import Guidance
+from casewright.grading.unseen import UNKNOWN, on_evidence
 from casewright.targets.prompts import delimited, fill
 from casewright.targets.protocol import Request
 
@@ -66,6 +68,7 @@ def judge_request(
     lines = rubric_of(case)
     instructions = INSTRUCTIONS.format(mark=mark, standard=guidance.instructions or STANDARD, keys=", ".join(lines))
     instructions += (ON_STEPS if reply.steps else "") + (ON_EXAMPLES if examples else "")
+    instructions += on_evidence(case, reply)
     rubric = "\n".join(["Rubric:", *(f"{line_id}: {text}" for line_id, text in lines.items())])
     return request_about(case, trial, instructions, f"{material}\n\n{rubric}", fault)
 
@@ -149,8 +152,12 @@ def read_verdicts(
         (one[1], one[2], one[3] or "", None) for one in _PLAIN.finditer(text) if one[0].strip() not in quoted
     ]
     grades: dict[str, LineGrade] = {}
+    unknown = set[str]()
     for name, word, reason, step in claims:
         if (line_id := name.strip().lower()) not in line_ids:
+            continue
+        if str(word).strip(" *_`.!").lower() == UNKNOWN and calls_gap(judged):
+            unknown.add(line_id)
             continue
         passed = word if isinstance(word, bool) else WORDS.get(str(word).strip(" *_`.!").lower())
         if passed is None:
@@ -159,9 +166,9 @@ def read_verdicts(
             raise GradingError(f"the judge both passed and failed {line_id}")
         cited = next((number for number in range(1, len(judged.messages) + 1) if str(number) == str(step)), None)
         grades[line_id] = LineGrade(passed=passed, reason=one_line(reason, MAX_REASON_LENGTH), step=cited)
-    if missing := [line_id for line_id in line_ids if line_id not in grades]:
+    if missing := [line_id for line_id in line_ids if line_id not in grades and line_id not in unknown]:
         raise GradingError(f"the judge gave no verdict for {', '.join(missing)}")
-    return {line_id: grades[line_id] for line_id in line_ids}
+    return {line_id: grades[line_id] for line_id in line_ids if line_id not in unknown}
 
 
 def _normal(text: str) -> str:
