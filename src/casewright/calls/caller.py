@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -21,6 +21,7 @@ from casewright.settings import load_settings
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.prices import pricing_of
 from casewright.targets.protocol import Request, TargetSettings, VoidError
+from casewright.targets.python.functions import FunctionTarget
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class Caller:
         self, request: Request, *, fresh: bool = False, keep: Callable[[Conversation], bool] = is_whole
     ) -> Response:
         """Only a reply that `keep` approves is cached. Raises `VoidError` when the call broke."""
+        if any(one.is_traced for one in request.messages):  # Tracing must not change what an application is sent.
+            request = replace(request, messages=[one for one in request.messages if not one.is_traced])
         key = self._cache.key(request) if self._cache else b""
         if self._cache and self._reuses and not fresh and (hit := self._cache.get(key)):
             reply, latency = hit
@@ -112,9 +115,11 @@ class Caller:
         if self._budget.max_cost is not None:
             cause = f"the target {self._name} reports no token usage, so its cost cannot be limited"
             raise UsageError(cause, remedy="Use --max-calls instead.")
-        return None
+        return reply.cost
 
     async def __aenter__(self) -> Self:
+        if isinstance(self._target, FunctionTarget) and not self._cache:
+            self._target.load()
         return self
 
     async def __aexit__(self, *_: object) -> None:

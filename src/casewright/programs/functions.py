@@ -9,7 +9,7 @@ import threading
 import traceback
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from concurrent.futures import Future
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
@@ -43,6 +43,10 @@ class FunctionError(Exception):
     def __init__(self, cause: str, raised: BaseException | None = None) -> None:
         super().__init__(cause)
         self.raised = raised
+
+
+def is_in_users_code() -> bool:
+    return _in_users_code.get()
 
 
 def _function_name(text: str) -> str:
@@ -197,7 +201,7 @@ async def _in_thread(work: Callable[[], Any]) -> CallResult:
         except BaseException as error:  # noqa: BLE001 (it is the user's code)
             outcome.set_result((None, error))
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
     return await asyncio.wrap_future(outcome)
 
 

@@ -54,6 +54,8 @@ class Launcher:
     """Of the files that such a command names, it gets only the project's scripts."""
     scratch: Path | None = None
     """Holds its home folder and its stand-in for the project, where they are to outlast one launch."""
+    variables: Mapping[str, str] | None = None
+    """What is added to its environment."""
 
     @property
     def is_wrapped(self) -> bool:
@@ -103,7 +105,8 @@ class Launcher:
         """Raises `OSError` when it could not be started, and `ForbiddenFileError` when a check read what it may not."""
         with self.launch(command, workspace) as launch:
             placeholders = add_placeholders(launch.folder, self.project) if self._shows_names(workspace) else []
-            done = await run_process(launch.words, folder=launch.folder, stdin=stdin, timeout=timeout, env=launch.env)
+            env = {**(launch.env or os.environ), **self.variables} if self.variables else launch.env
+            done = await run_process(launch.words, folder=launch.folder, stdin=stdin, timeout=timeout, env=env)
             if used := first_used(placeholders):
                 raise ForbiddenFileError(used.relative_to(launch.folder).as_posix())
         # From a check, the sandbox's own failure would be taken for a verdict.

@@ -1,7 +1,9 @@
 """A program as a target: one process for each call."""
 
 import shlex
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +22,7 @@ from casewright.targets.agents import read_claude, read_codex, storable
 from casewright.targets.outages import failure_of_process
 from casewright.targets.protocol import Reported, Request, Target, TargetSettings, VoidError
 from casewright.targets.replies import read_json_output, read_text_output
+from casewright.targets.tracing.processes import ProcessTracing
 
 OutputForm = Literal["text", "json", "claude-stream", "codex-stream"]
 READERS = {"text": read_text_output, "json": read_json_output, "claude-stream": read_claude, "codex-stream": read_codex}
@@ -36,6 +39,8 @@ class CommandSettings(TargetSettings):
     effort: str | None = None
     sandbox: Sandbox = False
     """A coding agent has one unless it is given false."""
+    tracing: bool = True
+    """It is given a trace context, and an address for its spans."""
 
     @model_validator(mode="before")
     @classmethod
@@ -93,6 +98,8 @@ class CommandTarget(Target):
         self._launcher = Launcher(settings.sandbox, folder, declared)
         self._launcher.admit(settings.words)
         self._conversations: dict[str, TemporaryDirectory[str]] = {}
+        is_traced = settings.tracing and not _agent_of(vars(settings))  # A coding agent's stream tells it all.
+        self._tracing = ProcessTracing(table_of(settings.sandbox)) if is_traced else None
 
     def admit(self, request: Request) -> None:
         if self._settings.stdin == "text" and (media := media_of(request.input)):
@@ -109,20 +116,26 @@ class CommandTarget(Target):
             if request.session not in self._conversations:
                 self._conversations[request.session] = new_scratch()
             launcher = replace(launcher, scratch=Path(self._conversations[request.session].name))
+        started = time.perf_counter()
         try:
-            finished = await launcher.run(
-                self._settings.words, stdin=stdin, timeout=timeout or self._settings.timeout, workspace=workspace
-            )
+            with self._tracing.call() if self._tracing else nullcontext((None, None)) as (trace, variables):
+                finished = await replace(launcher, variables=variables).run(
+                    self._settings.words, stdin=stdin, timeout=timeout or self._settings.timeout, workspace=workspace
+                )
         except OSError as error:
             raise VoidError(f"could not be started: {error.strerror}") from None
-        form = self._settings.output
+        form, seconds = self._settings.output, time.perf_counter() - started
         try:
             reply = READERS[form](finished)
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
             raise failure_of_process(finished, f"printed something that is not in the format {form}") from None
+        if trace and (trace.spans or trace.gaps):
+            reply = ProcessTracing.joined(reply, trace, request.messages).replace(latency=seconds)
         return reply.replace(steps=tuple(storable(step, workspace or project) for step in reply.steps))
 
     async def close(self) -> None:
+        if self._tracing:
+            await self._tracing.close()
         while self._conversations:
             self._conversations.popitem()[1].cleanup()
 

@@ -41,6 +41,15 @@ def written_spans(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield from (span | {"resource": shared} for span in scope.get("spans") or ())
 
 
+def trace_of(written: dict[str, Any]) -> str | None:
+    return _id(first(written, "traceId", "trace_id"))
+
+
+def is_request_to_a_service(written: dict[str, Any]) -> bool:
+    is_client = written.get("kind") in (3, "SPAN_KIND_CLIENT")
+    return is_client and any(key.startswith(("http.", "rpc.")) for key in _attributes(written))
+
+
 def read_span(written: dict[str, Any]) -> Span:
     facts = _attributes(written)
     events = [(event.get("name"), _attributes(event)) for event in written.get("events") or ()]
@@ -66,7 +75,7 @@ def read_span(written: dict[str, Any]) -> Span:
     parent = _id(first(written, "parentSpanId", "parent_span_id"))
     metadata = _metadata(facts, written, is_root=not parent, kind=kind)
     offered = [table(one).get("tool", {}).get("json_schema") for one in _listed(facts, "llm.tools")]
-    if not (trace := _id(first(written, "traceId", "trace_id"))):
+    if not (trace := trace_of(written)):
         raise ValueError("the span has no traceId")
     return Span(
         kind=kind,
@@ -75,6 +84,7 @@ def read_span(written: dict[str, Any]) -> Span:
         id=_id(first(written, "spanId", "span_id")) or "",
         parent=parent,
         session=label(first(facts | metadata, "gen_ai.conversation.id", "session.id", *SESSIONS)),
+        agent=label(first(facts | metadata, "gen_ai.agent.name", "agent.name", "lc_agent_name")),
         start=seconds(int(first(written, "startTimeUnixNano", "start_time_unix_nano") or 0) / 1e9),
         end=seconds(int(first(written, "endTimeUnixNano", "end_time_unix_nano") or 0) / 1e9),
         **said,

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -19,6 +20,7 @@ from casewright.programs.functions import (
     FunctionError,
     FunctionName,
     call_function,
+    is_in_users_code,
     load_function,
     module_files,
     run_function,
@@ -27,6 +29,7 @@ from casewright.programs.processes import find_program
 from casewright.targets.outages import failure_of_exception
 from casewright.targets.protocol import CrashError, Request, Target, ToolUserSettings, VoidError
 from casewright.targets.python.interpreter import Interpreter, SharedCrashError
+from casewright.targets.python.span_recorder import recording
 from casewright.targets.python.worker_script import chain_of
 from casewright.targets.replies import read_result
 
@@ -77,19 +80,31 @@ class FunctionTarget(Target):
         self._settings = settings
         self._folder = folder
         self._function = settings.call if isinstance(settings, GivenFunction) else None
+        self._unfit: UsageError | None = None
+
+    def load(self) -> None:
+        """An import holds up every trial that is under way, so it is best done before any. A call tells its fault."""
+        try:
+            self._function = self._function or load_function(self._settings.function, self._folder)
+        except UsageError as error:
+            self._unfit = error
 
     async def call(self, request: Request) -> Conversation:
+        if self._unfit:
+            raise self._unfit
         self._function = self._function or load_function(self._settings.function, self._folder)
-        facts, timeout = request.for_program(), self._settings.timeout
+        facts, timeout, started = request.for_program(), self._settings.timeout, time.perf_counter()
         try:
-            returned = await call_function(
-                self._function, facts, first="prompt", optional=_optional(request), timeout=timeout
-            )
-            if isinstance(returned, Iterator):  # A generator's code has yet to run.
-                returned = await run_function(partial(json_of, returned), timeout)
+            with recording(is_in_users_code) as recorded:
+                returned = await call_function(
+                    self._function, facts, first="prompt", optional=_optional(request), timeout=timeout
+                )
+                if isinstance(returned, Iterator):  # A generator's code has yet to run.
+                    returned = await run_function(partial(json_of, returned), timeout)
         except FunctionError as error:
             raise failure_of_exception(str(error), chain_of(error.raised)) from None
-        return _reply_of(returned)
+        seconds = time.perf_counter() - started
+        return _traced(_reply_of(returned), seconds, recorded.to_json() if recorded else None, request)
 
 
 class InterpreterTarget(Target):
@@ -108,13 +123,14 @@ class InterpreterTarget(Target):
             raise CrashError("its interpreter ended in the middle of this conversation")
         asked = request.for_program(), _optional(request), self._timeout
         try:
-            return _reply_of(await self._interpreter.call(*asked))
+            answer = await self._interpreter.call(*asked)
         except SharedCrashError as error:
             if request.has_dialogue:
                 raise
             # It may only have fallen with another. It may also have had its effect, so it is not made again unasked.
             remedy = "resume with `--concurrency 1` to see which one ends it"
             raise VoidError(f"{error} (several calls were under way; {remedy})") from None
+        return _traced(_reply_of(answer["value"]), answer["seconds"], answer["recording"], request)
 
     async def close(self) -> None:
         if self._interpreter:
@@ -124,6 +140,16 @@ class InterpreterTarget(Target):
 def _optional(request: Request) -> tuple[str, ...]:
     """A function that knows nothing of conversations may well have a `session` of its own."""
     return () if request.has_dialogue else ("session",)
+
+
+def _traced(reply: Conversation, seconds: float, recorded: Mapping[str, Any] | None, request: Request) -> Conversation:
+    """Its time is that of the function alone, without the import before it."""
+    if recorded and (recorded["spans"] or recorded["strays"]):
+        from casewright.targets.tracing.joining import with_trace  # Only an application with spans pays for these.
+        from casewright.targets.tracing.trace import CallTrace
+
+        reply = with_trace(reply, CallTrace.recorded(recorded), request.messages)
+    return reply.replace(latency=seconds)
 
 
 def _shown(returned: Any) -> str:

@@ -20,6 +20,7 @@ from casewright.targets.outages import failure_of_exception
 from casewright.targets.protocol import CrashError, VoidError
 
 WORKER_SCRIPT = Path(__file__).with_name("worker_script.py")
+SPAN_RECORDER = Path(__file__).with_name("span_recorder.py")
 
 
 class SharedCrashError(CrashError):
@@ -41,7 +42,8 @@ class Interpreter:
     def has_ended(self) -> bool:
         return self._life.done()
 
-    async def call(self, facts: Mapping[str, Any], optional: Sequence[str], timeout: float) -> Any:
+    async def call(self, facts: Mapping[str, Any], optional: Sequence[str], timeout: float) -> dict[str, Any]:
+        """The `value` that it returned, the `seconds` that it took, and the `recording` of its spans."""
         self.sessions.add(facts["session"])
         self._waiting[number := next(self._numbers)] = answer = asyncio.get_running_loop().create_future()
         self._calls.put_nowait(json_line([number, facts, optional]))
@@ -64,7 +66,7 @@ class Interpreter:
                 raise UsageError(one_line(cause, 400), place=self._function, remedy=remedy)
             case {"error": cause, "raised": raised}:
                 raise failure_of_exception(one_line(cause, 400), raised)
-        return answer.result()["value"]
+        return answer.result()
 
     async def _live(self) -> VoidError:
         """Returns why it ended."""
@@ -74,6 +76,7 @@ class Interpreter:
             try:
                 process = await asyncio.create_subprocess_exec(
                     *(*self._command, "-B", "-c", WORKER_SCRIPT.read_text(encoding="utf-8"), self._function),
+                    SPAN_RECORDER.read_text(encoding="utf-8"),
                     stdin=asyncio.subprocess.PIPE,
                     stdout=asyncio.subprocess.PIPE,
                     stderr=log,

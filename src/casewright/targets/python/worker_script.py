@@ -17,6 +17,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 import uuid
 from collections.abc import Iterator
@@ -113,21 +114,30 @@ def turn(loop: asyncio.AbstractEventLoop) -> None:
             loop.run_forever()
 
 
-def outcome(function: Any, facts: dict[str, Any], optional: list[str], loop: asyncio.AbstractEventLoop) -> str:
+def outcome(
+    function: Any, facts: dict[str, Any], optional: list[str], loop: asyncio.AbstractEventLoop, recording: Any
+) -> str:
     try:
         arguments = bound(function, facts, optional)
     except (TypeError, ValueError) as error:
         return json.dumps({"unfit": f"cannot be called: {error}"})
     try:
-        value = function(*arguments.args, **arguments.kwargs)
-        if inspect.isawaitable(value):
-            return json.dumps(asyncio.run_coroutine_threadsafe(awaited(value), loop).result(), default=plain)
-        return json.dumps({"value": value}, default=plain)
+        started = time.perf_counter()
+        with recording() as recorded:
+            value = function(*arguments.args, **arguments.kwargs)
+            if inspect.isawaitable(value):
+                answer = asyncio.run_coroutine_threadsafe(awaited(value), loop).result()
+            else:  # A generator's code has yet to run.
+                answer = {"value": list(value) if isinstance(value, Iterator) else value}
+        answer.update(seconds=time.perf_counter() - started, recording=recorded and recorded.to_json())
+        return json.dumps(answer, default=plain)
     except BaseException as error:  # noqa: BLE001 (it is the user's code)
         return json.dumps(failure(error))
 
 
-def serve(name: str) -> None:
+def serve(name: str, recorder_text: str) -> None:
+    recorder: dict[str, Any] = {"__name__": "span_recorder"}
+    exec(recorder_text, recorder)
     # The application may print and read as it likes, so the two pipes are taken out of its reach.
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -144,7 +154,7 @@ def serve(name: str) -> None:
     threading.Thread(target=turn, args=[loop], daemon=True).start()
 
     def answer(number: int, facts: dict[str, Any], optional: list[str]) -> None:
-        line = f"\n[{number}, {unfit or outcome(function, facts, optional, loop)}]\n"
+        line = f"\n[{number}, {unfit or outcome(function, facts, optional, loop, recorder['recording'])}]\n"
         with lock:
             answers.write(line.encode())
             answers.flush()
@@ -158,4 +168,4 @@ def serve(name: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Seeing inside an application, through the OpenTelemetry spans that it makes during a call."""
