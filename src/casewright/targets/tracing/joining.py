@@ -31,8 +31,7 @@ def with_trace(reply: Conversation, trace: CallTrace, history: Sequence[Message]
             steps = [one.replace(usage=None) for one in steps]
             steps[-1] = steps[-1].replace(usage=usage)
     unread = tuple(UnknownPart(kind=f"incomplete trace: {gap}") for gap in dict.fromkeys(gaps))
-    has_passages = bool(reply.retrieved)
-    found = () if has_passages else tuple(passage for span in spans for passage in span.passages)
+    found = () if gaps or reply.retrieved else tuple(passage for span in spans for passage in span.passages)
     steps[-1] = steps[-1].replace(unread=steps[-1].unread + unread, passages=steps[-1].passages + found)
     seen: list[Evidence] = ["calls", "steps"] if models and not is_silent else []
     seen += ["passages"] if found else []
