@@ -56,8 +56,6 @@ class _Schedule:
             await run_workers(slots, self._call_options.stop)
         if self._unpaid:
             raise self._unpaid
-        for worker in self._workers:
-            worker.warn_if_no_calls()
 
     def _next_worker(self) -> RunWorker | None:
         """The one with the fewest trials in flight, so that a slow or throttled arm holds up no other."""

@@ -191,7 +191,8 @@ class StoredRun:
         """With what the target was first sent, which is not stored, and the trial's time and cost."""
         spent = {"latency": trial.latency, "cost": trial.cost} if trial else {}
         opening = request_for(case, self.header.arm, 1).messages if reply.own_opening is None else reply.own_opening
-        return reply.replace(opening=tuple(opening), **spent)
+        reported = tuple(dict.fromkeys((*reply.reported, *self.header.arm.always_reports)))
+        return reply.replace(opening=tuple(opening), reported=reported, **spent)
 
     def gradings(self) -> Iterator[Grading]:
         return (grading for _, grading in read_appended(self.folder / GRADES, Grading.model_validate_json))
