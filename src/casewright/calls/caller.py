@@ -38,6 +38,7 @@ class Response:
         if last.role != "assistant":  # An agent that stops after a tool's result has had its turn all the same.
             earlier, last = [*earlier, last], Message(role="assistant", content="")
         passages = last.passages + (self.reply.passages if self.reply.steps else ())
+        last = last.replace(reported=self.reply.reported or last.reported)
         return [*earlier, last.replace(latency=self.latency, cost=self.cost, saved=self.reply.saved, passages=passages)]
 
 
