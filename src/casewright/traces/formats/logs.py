@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from casewright.base.flags import Flag
-from casewright.conversations.dialects import from_home_made, is_message
+from casewright.conversations.conversation import Evidence, Message
+from casewright.conversations.dialects import from_home_made, is_message, read_call
+from casewright.conversations.passages import passages_from
 from casewright.conversations.payloads import messages_in, tools_in
 from casewright.conversations.spans.span import SESSIONS, Span
 from casewright.conversations.usage import recorded_usage
@@ -99,6 +102,22 @@ def messages_field(record: Mapping[str, Any]) -> str | None:
     return lists[0] if len(asked := [key for key in lists if key not in _ANSWERS]) == 1 and asked == lists[:1] else None
 
 
+def _with_evidence(last: Message, answer: Any, record: Mapping[str, Any]) -> Message:
+    """A model's own response shows its calls. A bare answer needs them beside it, as an application's does."""
+    body = table(answer := parsed(answer))
+    parts = (answer, *(body.get(key) for key in ("choices", "candidates", "output", "content", "messages")))
+    lists = (one for one in parts if isinstance(one, list))
+    is_whole = "tool_calls" in body or any(isinstance(item, dict) for one in lists for item in one)
+    reported: list[Evidence] = ["calls", "steps"] if is_whole else []
+    if not is_whole and isinstance(calls := record.get("tool_calls"), list):
+        with suppress(LookupError, TypeError, AttributeError, ValueError):  # They stay metadata, and are no evidence.
+            read = (one.replace(id=one.id or f"logged-{n}") for n, one in enumerate(map(read_call, calls), 1))
+            last, reported = last.replace(tool_calls=(*last.tool_calls, *read)), ["calls"]
+    if isinstance(found := record.get("passages"), list):
+        last, reported = last.replace(passages=passages_from(found)), [*reported, "passages"]
+    return last.replace(reported=tuple(reported))
+
+
 def read_log(record: dict[str, Any], path: str) -> Span:
     """A conversation, or a request with its response. What is not read otherwise is its metadata."""
     holder, _, key = path.rpartition(".") if path not in record else ("", "", path)
@@ -124,6 +143,8 @@ def read_log(record: dict[str, Any], path: str) -> Span:
     if answered and asked[-1].role == "assistant":  # The request began the answer, and the model went on from there.
         begun = "" if answered[0].text.startswith(asked[-1].text) else asked[-1].text
         asked, answered = asked[:-1], (answered[0].replace(content=begun + answered[0].text), *answered[1:])
+    if answered:
+        answered = (*answered[:-1], _with_evidence(answered[-1], answer, record))
     read = {key, "system", "instructions", "tools", "usage", "metadata", *(_ANSWERS if answered else ())}
     others = {name: value for name, value in request.items() if name not in read}
     outer = {name: value for name, value in record.items() if name not in {*read, holder}}
