@@ -22,14 +22,7 @@ from casewright.conversations.values import first, table
 from casewright.files.formats.documents import as_text
 
 HOSTED = ("server_tool_use", "mcp_tool_use")
-_SILENT = (
-    "redacted_thinking",
-    "compaction",
-    "fallback",
-    "mcp_tool_listing",
-    "tool_addition",
-    "tool_removal",
-)
+_SILENT = ("redacted_thinking", "compaction", "fallback", "mcp_tool_listing", "tool_addition", "tool_removal")
 
 
 def _message(written: dict[str, Any]) -> list[Chat] | None:
@@ -76,7 +69,7 @@ def _calls(answer: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _response(answer: dict[str, Any]) -> ModelResponse:
     blocks = answer["content"]
-    start = max((position for position, block in enumerate(blocks) if block["type"] in HOSTED), default=0)
+    start = max((n for n, block in enumerate(blocks) if block["type"] in HOSTED or "tool_use_id" in block), default=0)
     reply = Conversation(
         output="".join(block["text"] for block in blocks[start:] if block["type"] == "text"),
         tool_calls=tuple(map(read_call, _calls(answer))),

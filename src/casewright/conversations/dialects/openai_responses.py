@@ -118,7 +118,9 @@ def _calls(answer: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _response(answer: dict[str, Any]) -> ModelResponse:
     items = answer["output"]
-    said = [item for item in items if item["type"] == "message"]
+    start = max((n for n, item in enumerate(items) if item["type"] in (*HOSTED, *_RESULTS)), default=0)
+    before = [item for item in items[:start] if item["type"] == "message" and item.get("phase") != "final_answer"]
+    said = [item for n, item in enumerate(items) if item["type"] == "message" and (n >= start or item not in before)]
     final = [item for item in said if item.get("phase") != "commentary"] or said
     parts = [part for item in final for part in item["content"]]
     thoughts = [_thought(item) for item in items if item["type"] == "reasoning"]
@@ -127,7 +129,7 @@ def _response(answer: dict[str, Any]) -> ModelResponse:
     unread = [item for item in items if item["type"] not in known]
     unread += [part for part in parts if not part.keys() & {"text", "refusal"}]
     reply = Conversation(
-        output="".join(part.get("text") or part.get("refusal") or "" for part in parts),
+        output=_text(parts),
         tool_calls=tuple(map(_call, waiting)),
         reasoning="\n\n".join(filter(None, thoughts)) or None,
         refused=any(part["type"] == "refusal" for part in parts),
@@ -136,7 +138,12 @@ def _response(answer: dict[str, Any]) -> ModelResponse:
         reported=("calls", "steps"),
     )
     ending = (answer.get("incomplete_details") or {}).get("reason") or answer.get("status")
-    return ModelResponse(reply, ending, hosted, _searches(items), unread=tuple(map(unknown, unread)))
+    preamble = "\n\n".join(_text(item["content"]) for item in before)
+    return ModelResponse(reply, ending, hosted, _searches(items), preamble=preamble, unread=tuple(map(unknown, unread)))
+
+
+def _text(parts: list[dict[str, Any]]) -> str:
+    return "".join(part.get("text") or part.get("refusal") or "" for part in parts)
 
 
 def _sorted_calls(items: list[dict[str, Any]]) -> tuple[list[tuple[ToolCall, Message]], list[dict[str, Any]]]:

@@ -1,0 +1,199 @@
+"""Turning messages of any dialect into our own, with each call tied to its result."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from casewright.conversations.conversation import Media, Message, RetrievedPassage, ToolCall, UnknownPart
+from casewright.conversations.dialects.dialect import (
+    ROLES,
+    Chat,
+    Part,
+    Thought,
+    ToolResult,
+    UnreadPart,
+    has_failed,
+    read_call,
+    unknown,
+)
+from casewright.conversations.dialects.registry import MALFORMED, is_item, known_parts, rewritten
+from casewright.conversations.values import table
+from casewright.files.formats.documents import as_text
+
+Shown: TypeAlias = str | Media | UnreadPart
+Content: TypeAlias = str | tuple[str | Media, ...]
+
+
+def _content(parts: list[Shown]) -> Content:
+    shown = [f"[{part.kind}]" if isinstance(part, UnreadPart) else part for part in parts]
+    texts = [part for part in shown if isinstance(part, str)]
+    return "\n".join(texts) if len(texts) == len(shown) else tuple(shown)
+
+
+def read_messages(written: Any, content: Callable[[list[Shown]], Content] = _content) -> list[Message]:
+    """Every call gets an id, and every result the id of its call. Raises ValueError, which names the message.
+
+    `content` makes what a speaker said out of its parts.
+    """
+    if not isinstance(written, list):
+        raise ValueError("should be a list of messages")
+    groups: list[tuple[Chat, list[Part]]] = []
+    seen: set[str | None] = set()
+    called: set[str] = set()
+    for number, one in enumerate(written, 1):
+        try:
+            for chat in _chats(one):
+                chat = _with_role(chat, called)
+                parts = _parts_of(chat)
+                if chat.get("repeats") and any(isinstance(part, ToolCall) and part.id in seen for part in parts):
+                    continue
+                seen.update(part.id for part in parts if isinstance(part, ToolCall) and part.id)
+                called.update(part.name for part in parts if isinstance(part, ToolCall))
+                if groups and _continues(groups[-1][0], chat):
+                    last, before = groups.pop()
+                    chat, parts = last | {"leads": False} | chat, before + parts
+                groups.append((chat, parts))
+        except _NoRoleError:
+            raise ValueError(f"message {number} needs a role: system, user, assistant or tool") from None
+        except MALFORMED:
+            raise ValueError(f"message {number} is not in the shape of any dialect that we read") from None
+    return list(_tied([step for chat, parts in groups for step in _steps(chat, parts, content)]))
+
+
+class _NoRoleError(Exception):
+    pass
+
+
+def _chats(written: Any) -> list[Chat]:
+    if not isinstance(written, dict):
+        raise _NoRoleError
+    if (chats := rewritten(written)) is not None:
+        return chats
+    return [{"role": "assistant", "content": [written], "joins": True} if is_item(written) else written]
+
+
+def _with_role(chat: Chat, called: set[str]) -> Chat:
+    """Langfuse's LangChain callback writes a tool's name as the role of its result."""
+    role = chat.get("role")
+    if str(role).lower() in ROLES:
+        return chat | {"role": ROLES[str(role).lower()]}
+    if role in called or (role and chat.get("tool_call_id")):
+        return chat | {"role": "tool", "name": role}
+    raise _NoRoleError
+
+
+def _continues(last: Chat, chat: Chat) -> bool:
+    return bool(chat.get("joins") or last.get("leads")) and last["role"] == chat["role"] == "assistant"
+
+
+def _parts_of(chat: Chat) -> list[Part]:
+    """All that a message holds, in its content or beside it."""
+    content = chat.get("content")
+    if chat["role"] == "tool":
+        if isinstance(content, list) and any(map(_is_about_a_call, content)):
+            return _parts(content)
+        name = chat.get("name")
+        return [ToolResult(chat.get("tool_call_id"), content, has_failed(chat), name and str(name))]
+    parts = _parts(content)
+    if not any(isinstance(part, Shown) for part in parts):
+        parts += _parts(chat.get("refusal") or table(chat.get("audio")).get("transcript") or None)
+    if not any(isinstance(part, Thought) for part in parts):
+        parts += [Thought(as_text(said))] if (said := chat.get("reasoning_content") or chat.get("reasoning")) else []
+    calls = list(map(read_call, [*(chat.get("tool_calls") or ()), *filter(None, [chat.get("function_call")])]))
+    listed = {call.id for call in calls}  # LangChain has a call both in its list and among the parts.
+    return [*(part for part in parts if not (isinstance(part, ToolCall) and part.id in listed)), *calls]
+
+
+def _is_about_a_call(block: Any) -> bool:
+    """Whether a tool's message holds results as parts, or else is the result itself."""
+    with suppress(*MALFORMED):
+        is_approval = isinstance(block, dict) and "approvalId" in block and known_parts(block) is not None
+        return is_approval or any(isinstance(part, ToolResult) for part in known_parts(block) or ())
+    return False
+
+
+def _parts(content: Any) -> list[Part]:
+    if not isinstance(content, list):
+        return [as_text(content)] if content not in (None, "") else []
+    return [part for block in content if block not in (None, {}) for part in _spoken(block) if part]
+
+
+def _spoken(block: Any) -> list[Part]:
+    if (parts := known_parts(block)) is not None:
+        return parts
+    match block:
+        case {"text": str(text)} if "type" not in block:
+            return [text]
+        case {"type": "text", **rest} if not any(rest.values()):
+            return []
+    return [unknown(block)] if isinstance(block, dict | list) else [as_text(block)]
+
+
+Step: TypeAlias = tuple[Message, str | None]
+"""A result has its tool's name beside it."""
+
+
+def _steps(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Content]) -> Iterator[Step]:
+    """A result inside a message becomes one of its own. What the assistant says after it is a new message."""
+    role, said = chat["role"], list[Part]()
+    listed = given if isinstance(given := chat.get("passages"), tuple) else ()
+    found = tuple(one for one in listed if isinstance(one, RetrievedPassage))
+    for part in parts:
+        if not isinstance(part, ToolResult):
+            said.append(part)
+            continue
+        if said and role == "assistant":
+            yield _message(chat, said, content), None
+            said = []
+        yield _result(part).replace(passages=found), part.name
+    if said or not (role == "tool" or any(isinstance(part, ToolResult) for part in parts)):
+        yield _message(chat, said, content), None
+
+
+def _message(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Content]) -> Message:
+    return Message(
+        role=chat["role"],
+        content=content([part for part in parts if isinstance(part, Shown)]),
+        tool_calls=tuple(part for part in parts if isinstance(part, ToolCall)),
+        reasoning="\n\n".join(part.text for part in parts if isinstance(part, Thought) and part.text) or None,
+        unread=tuple(part for part in parts if isinstance(part, UnknownPart)),
+    )
+
+
+def _result(result: ToolResult) -> Message:
+    """What is no part is the tool's own data, and stays whole."""
+    said, call_id = result.content, result.call_id
+    shown = list(map(_returned, said)) if isinstance(said, list) else []
+    if any(part is not None for part in shown):
+        text = _content([kept for part, one in zip(shown, said, strict=True) if (kept := _or_text(part, one))])
+    else:
+        text = "" if said is None else as_text(said)
+    return Message(role="tool", content=text, tool_call_id=str(call_id) if call_id else None, failed=result.failed)
+
+
+def _returned(block: Any) -> Shown | None:
+    """In a tool's result, a `text` without a type is one field of its data."""
+    with suppress(*MALFORMED):
+        if not isinstance(block, dict) or block.keys() & {"type", "image_url"}:
+            match known_parts(block):
+                case [str() | Media() | UnreadPart() as part] if part or table(block).get("type") == "text":
+                    return part
+    return None
+
+
+def _or_text(part: Shown | None, written: Any) -> Shown:
+    return as_text(written) if part is None else part
+
+
+def _tied(steps: list[Step]) -> Iterator[Message]:
+    """A result that names no call answers the first that is still waiting, of its own tool if it names that."""
+    waiting: list[ToolCall] = []
+    for position, (message, name) in enumerate(steps):
+        if message.tool_calls:
+            calls = [one.replace(id=one.id or f"call-{position}-{n}") for n, one in enumerate(message.tool_calls, 1)]
+            message, waiting = message.replace(tool_calls=tuple(calls)), calls
+        elif message.role == "tool" and waiting:
+            call = next((one for one in waiting if one.name == name), waiting[0])
+            message = message.replace(tool_call_id=message.tool_call_id or call.id)
+            waiting = [one for one in waiting if one.id != message.tool_call_id]
+        yield message
