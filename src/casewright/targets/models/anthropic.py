@@ -2,18 +2,25 @@
 
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from casewright.conversations.conversation import Message, ToolCall
 from casewright.conversations.dialects import RESPONSES
+from casewright.conversations.usage import recorded_usage
+from casewright.conversations.values import table
+from casewright.files.formats.documents import json_line
 from casewright.targets.models.attachments import PDF, Attachment
 from casewright.targets.models.calls import answered, arguments_of
 from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.settings import ModelSettings
-from casewright.targets.protocol import Request
+from casewright.targets.protocol import Request, VoidError
+
+if TYPE_CHECKING:
+    from casewright.targets.models.endpoint import Endpoint
 
 API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 4096  # The API has no default of its own.
+MAX_PAUSES = 10  # Each request is paid for. A turn that is still paused then is truncated.
 SYSTEM_ROLES = ("system", "developer")
 
 
@@ -63,6 +70,21 @@ class AnthropicTarget(ModelTarget):
         body = {"max_tokens": DEFAULT_MAX_TOKENS, **self.with_tools(tools), "model": self.settings.model}
         return body | {"messages": turns} | ({"system": self._after_own(system)} if system else {})
 
+    async def post(self, endpoint: "Endpoint", body: dict[str, Any], sent: bytes) -> tuple[Any, float]:
+        """The server pauses a long run of its own tools, and goes on when it is sent what it has said so far."""
+        answer, latency = await endpoint.post(sent)
+        for _ in range(MAX_PAUSES):
+            if not (_has_blocks(answer) and answer.get("stop_reason") == "pause_turn"):
+                break
+            try:
+                rest, seconds = await endpoint.post(json_line(_continuation(body, answer)))
+            except VoidError as error:
+                error.usage = recorded_usage(answer.get("usage"))
+                raise
+            latency += seconds
+            answer = _joined(answer, rest) if _has_blocks(rest) else rest
+        return answer, latency
+
     def _turn(self, message: Message) -> dict[str, Any]:
         """Thinking blocks are signed, so they go back exactly as they came. A blank text block is refused."""
         if not (message.native or message.tool_calls):
@@ -82,6 +104,33 @@ class AnthropicTarget(ModelTarget):
             return system
         blocks = [*(own if isinstance(own, list) else [own]), system]
         return [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
+
+
+def _has_blocks(answer: Any) -> bool:
+    return isinstance(table(answer).get("content"), list) and all(isinstance(one, dict) for one in answer["content"])
+
+
+def _continuation(body: dict[str, Any], paused: dict[str, Any]) -> dict[str, Any]:
+    blocks = [one for one in paused["content"] if one.get("type") != "text" or str(one.get("text")).strip()]
+    body = body | {"messages": [*body["messages"], {"role": "assistant", "content": blocks}]} if blocks else body
+    if container := table(paused.get("container")).get("id"):  # Its code goes on among the same files.
+        own = body.get("container")
+        return body | {"container": own | {"id": container} if isinstance(own, dict) else container}
+    return body
+
+
+def _joined(paused: dict[str, Any], rest: dict[str, Any]) -> dict[str, Any]:
+    whole = {"content": paused["content"] + rest["content"], "usage": _sum(paused.get("usage"), rest.get("usage"))}
+    return rest | whole | {"container": rest.get("container") or paused.get("container")}
+
+
+def _sum(earlier: Any, later: Any) -> Any:
+    """Of two responses' usage, in which counts are nested, and stand beside words such as the tier."""
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return {key: _sum(earlier.get(key), later.get(key)) for key in earlier | later}
+    if isinstance(earlier, int | list) and type(earlier) is type(later):
+        return earlier + later
+    return earlier if later is None else later
 
 
 def _is_silent(message: Message) -> bool:
