@@ -94,7 +94,6 @@ class RunWorker:
         self._masked = grading_masker(self.run)
         self._denied: set[str] = set()
         self._warned: set[str] = set()
-        self._checks_calls = self._has_calls = False
         self._unchecked: list[Case] = []
 
     async def open(self, stack: AsyncExitStack) -> None:
@@ -177,8 +176,8 @@ class RunWorker:
             self._finish(job, steps)
             self._opening_faults = None
             self._warn_of_denials(response.reply)
-            if not self._tools:
-                self._watch_calls(job.case, response.reply)
+            for warning in () if self._tools else near_misses(job.case, response.reply):
+                self._warn_once(warning)
         return trial
 
     def _finish(self, job: TrialJob, steps: Steps) -> None:
@@ -245,20 +244,6 @@ class RunWorker:
         if warning not in self._warned:
             self._warned.add(warning)
             self._call_options.warn(warning)
-
-    def _watch_calls(self, case: Case, reply: Conversation) -> None:
-        """Of an application, which runs its own tools and may fail to report them."""
-        self._checks_calls |= any(check.tools_named for check in case.numbered_checks.values())
-        self._has_calls |= bool(reply.tool_calls)
-        for warning in near_misses(case, reply):
-            self._warn_once(warning)
-
-    def warn_if_no_calls(self) -> None:
-        if self._checks_calls and not (self._has_calls or self.earlier.trials):
-            self._call_options.warn(
-                f"{self.run.header.arm.target} reported no tool call in any trial, so a check that forbids one could "
-                "not fail. If it calls tools, its answer needs `tool_calls` beside `output`, or at their path."
-            )
 
     def _warn_of_denials(self, reply: Conversation) -> None:
         """At once, so that the run can be stopped before more is paid for, and once for each tool."""
