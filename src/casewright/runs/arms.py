@@ -41,6 +41,8 @@ class Arm(Record):
     prompt_file: str | None = None
     is_template: bool = False
     """The prompt, filled from the variables, is the whole request."""
+    replaces_system: bool = False
+    """A system prompt takes the place of a case's own. Earlier releases sent both, and their runs stay as they were."""
     folder: str | None = None
     """Where a suite's own runner starts. Other targets start in the project."""
     answers: tuple[str, ...] = ()
@@ -90,7 +92,9 @@ class Arm(Record):
         return stored
 
     def with_prompt(self, project: ProjectFolder, path: Path | None) -> Self:
-        return self.replace(prompt=read_text(path), prompt_file=project.relative(path)) if path else self
+        if not path:
+            return self
+        return self.replace(prompt=read_text(path), prompt_file=project.relative(path), replaces_system=True)
 
     def with_skills(self, contents: str) -> Self:
         """Given the hash of the skills that are installed for it."""
