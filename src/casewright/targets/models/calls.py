@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 from typing import Any
 
-from casewright.conversations.conversation import Conversation, Message, ToolCall, results_in
+from casewright.conversations.conversation import Conversation, Message, ToolCall, UnknownPart, results_in
 
 
 def give_ids(calls: Sequence[dict[str, Any]], key: str, taken: Collection[str | None]) -> None:
@@ -30,11 +30,16 @@ def answered(messages: Sequence[Message]) -> Iterator[Message]:
             yield message if calls == message.tool_calls else message.replace(tool_calls=calls)
 
 
-def with_hosted(reply: Conversation, hosted: Sequence[tuple[ToolCall, Message]]) -> Conversation:
-    """The calls that the provider carried out itself, with their results, become steps before its answer."""
-    if not hosted:
+def with_hosted(
+    reply: Conversation,
+    hosted: Sequence[tuple[ToolCall, Message]],
+    preamble: str = "",
+    unread: tuple[UnknownPart, ...] = (),
+) -> Conversation:
+    """The calls that the provider carried out itself become steps before its answer, as does what we cannot read."""
+    if not (hosted or unread):
         return reply
     calls = tuple(call.replace(failed=result.failed) for call, result in hosted)
     results = [result.replace(tool_call_id=call.id, is_hosted=True) for call, result in hosted]
-    steps = (Message(role="assistant", content="", tool_calls=calls, is_hosted=True), *results, *reply.replies)
-    return reply.replace(steps=steps, tool_calls=calls + reply.tool_calls, native=None)
+    made = Message(role="assistant", content=preamble, tool_calls=calls, unread=unread, is_hosted=True)
+    return reply.replace(steps=(made, *results, *reply.replies), tool_calls=calls + reply.tool_calls, native=None)

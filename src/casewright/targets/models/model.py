@@ -68,6 +68,10 @@ class ModelTarget(Target):
     def body(self, request: Request) -> dict[str, Any]:
         raise NotImplementedError
 
+    async def post(self, endpoint: "Endpoint", body: dict[str, Any], sent: bytes) -> tuple[Any, float]:
+        """The whole answer to a body, which `sent` encodes, and the seconds that it took."""
+        return await endpoint.post(sent)
+
     @cached_property
     def _listing(self) -> PriceListing | None:
         return listing_of(self.settings)
@@ -80,11 +84,11 @@ class ModelTarget(Target):
 
     def _reply(self, answer: dict[str, Any]) -> Conversation:
         response = self.DIALECT.read(answer)
-        reply = response.reply.replace(usage=self._usage(answer, response.billed))
-        reply = ended(with_hosted(reply, response.hosted), response.ending)
+        reply = with_thoughts_apart(response.reply.replace(usage=self._usage(answer, response.billed)))
+        reply = ended(with_hosted(reply, response.hosted, response.preamble, response.unread), response.ending)
         if response.is_null and not (reply.tool_calls or reply.refused or reply.truncated):
             raise VoidError("the answer's content is null", reply.usage)
-        return with_thoughts_apart(reply)
+        return reply
 
     def with_tools(self, tools: list[dict[str, Any]]) -> dict[str, Any]:
         """The parameters, with the trial's tools after any that they have."""
@@ -119,7 +123,8 @@ class ModelTarget(Target):
             self._endpoint = Endpoint(self.settings, self._url, self._headers, self._keys)
         aliases = ToolAliases(request, self.settings.own_tool_names)
         request = aliases.request(request)
-        answer, latency = await self._endpoint.post(sent := json_line(aliases.body(self.body(request))))
+        body = aliases.body(self.body(request))
+        answer, latency = await self.post(self._endpoint, body, sent := json_line(body))
         if not isinstance(answer, dict):
             return Conversation(output="", refused=True, latency=latency, reported=("calls", "steps"))
         if len(sent) > ollama.SURELY_FITS and ollama.may_cut_prompts(self._url, answer):
