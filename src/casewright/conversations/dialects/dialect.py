@@ -96,7 +96,12 @@ def read_call(written: dict[str, Any]) -> ToolCall:
     denied, key = call.get("denied") is True, written.get("id") or written.get("toolCallId")
     failed = denied or call.get("failed") is True
     name = call.get("toolName") or call["name"]
-    return ToolCall(id=key and str(key), name=name, input=arguments, failed=failed, denied=denied)
+    agent = name_in(written, "agent")
+    return ToolCall(id=key and str(key), name=name, input=arguments, failed=failed, denied=denied, agent=agent)
+
+
+def name_in(written: dict[str, Any], key: str) -> str | None:
+    return name if isinstance(name := written.get(key), str) and name else None
 
 
 def has_failed(result: dict[str, Any]) -> bool:

@@ -13,6 +13,7 @@ from casewright.conversations.dialects.dialect import (
     ToolResult,
     UnreadPart,
     has_failed,
+    name_in,
     read_call,
     unknown,
 )
@@ -145,7 +146,7 @@ def _steps(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Conte
         if said and role == "assistant":
             yield _message(chat, said, content), None
             said = []
-        yield _result(part).replace(passages=found), part.name
+        yield _result(part).replace(passages=found, agent=name_in(chat, "agent")), part.name
     if said or not (role == "tool" or any(isinstance(part, ToolResult) for part in parts)):
         yield _message(chat, said, content), None
 
@@ -153,6 +154,9 @@ def _steps(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Conte
 def _message(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Content]) -> Message:
     return Message(
         role=chat["role"],
+        # In a log, the `agent` of a user's message is whom it was said to.
+        agent=name_in(chat, "agent") if chat["role"] in ("assistant", "tool") else None,
+        handoff=name_in(chat, "handoff"),
         content=content([part for part in parts if isinstance(part, Shown)]),
         tool_calls=tuple(part for part in parts if isinstance(part, ToolCall)),
         reasoning="\n\n".join(part.text for part in parts if isinstance(part, Thought) and part.text) or None,
