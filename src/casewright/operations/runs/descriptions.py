@@ -105,10 +105,11 @@ def _describe_confusion(confusion: Confusion, widest_label: int) -> Iterator[Pas
 def _describe_step(step: Step) -> Iterator[str]:
     """What folds is cut to a line here, and is whole under --json."""
     text = one_line(step.text, MAX_FOLDED_LENGTH) if step.folds else step.text.rstrip()
-    title = f"▸ {one_line(step.title)} " if step.folds else f"{step.title:<10}"
+    title = f"▸ {one_line(step.heading)} " if step.folds else f"{step.heading:<9} "
+    title = f"│ {title}" if step.work else title
     yield f"{'✗' if step.faults else ' '}{step.number or '':>3} {title}{indent(text, ' ' * 15).lstrip()}"
     if step.result is not None:
-        yield f" {step.result_number:>3}   → {one_line(step.result, MAX_FOLDED_LENGTH)}"
+        yield f" {step.result_number:>3} {'│' if step.work else ' '} → {one_line(step.result, MAX_FOLDED_LENGTH)}"
     yield from (f"     ✗ {one_line(fault)}" for fault in step.faults)
 
 

@@ -8,7 +8,7 @@ from casewright.results.figures.tally import errors_of
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result, conversation_of
 
-STEP_FACTS = {"usage", "latency", "cost", "reasoning", "failed", "passages"}
+STEP_FACTS = {"usage", "latency", "cost", "reasoning", "failed", "passages", "unread"}
 
 
 def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
