@@ -15,6 +15,7 @@ from casewright.base.omissions import Unread, name_omissions
 from casewright.conversations.conversation import Conversation, Message
 from casewright.conversations.dialects import read_messages
 from casewright.conversations.inputs import Input, messages_of
+from casewright.conversations.listed_calls import with_listed_calls
 from casewright.conversations.masks import Mask
 from casewright.conversations.passages import passages_from
 from casewright.dataset.aliases import ids_by_alias
@@ -231,7 +232,12 @@ def _trial(row: _Row, case: Case, number: int) -> TrialRow:
     }
     extras["passages"] = passages_from(row.cells.get("passages"))
     extras["reported"] = tuple(kind for kind, is_told in told.items() if is_told)
-    return trial.replace(reply=validated(Conversation.model_validate, said | extras, row.place), score=_score(row))
+    reply = validated(Conversation.model_validate, said | extras, row.place)
+    if steps and "tool_calls" in extras:
+        whole = Conversation.of(with_listed_calls(steps, reply.tool_calls))
+        calls = reply.tool_calls if len(reply.tool_calls) == len(whole.tool_calls) else whole.tool_calls
+        reply = reply.replace(steps=whole.steps, tool_calls=calls)
+    return trial.replace(reply=reply, score=_score(row))
 
 
 def _score(row: _Row) -> float | None:

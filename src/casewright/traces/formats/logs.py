@@ -1,14 +1,14 @@
 """Home-made logs of OpenAI's or Anthropic's messages, and the fields that say which case and trial a trace is."""
 
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from casewright.base.flags import Flag
-from casewright.conversations.conversation import Evidence, Message
+from casewright.conversations.conversation import Evidence, Message, UnknownPart
 from casewright.conversations.dialects import from_home_made, is_message, read_call
+from casewright.conversations.listed_calls import with_listed_calls
 from casewright.conversations.passages import passages_from
 from casewright.conversations.payloads import messages_in, tools_in
 from casewright.conversations.spans.span import SESSIONS, Span
@@ -102,20 +102,27 @@ def messages_field(record: Mapping[str, Any]) -> str | None:
     return lists[0] if len(asked := [key for key in lists if key not in _ANSWERS]) == 1 and asked == lists[:1] else None
 
 
-def _with_evidence(last: Message, answer: Any, record: Mapping[str, Any]) -> Message:
-    """A model's own response shows its calls. A bare answer needs them beside it, as an application's does."""
+def _is_whole(answer: Any) -> bool:
+    """A model's own response, or a list of messages, shows its calls. A bare answer does not."""
     body = table(answer := parsed(answer))
     parts = (answer, *(body.get(key) for key in ("choices", "candidates", "output", "content", "messages")))
-    lists = (one for one in parts if isinstance(one, list))
-    is_whole = "tool_calls" in body or any(isinstance(item, dict) for one in lists for item in one)
+    return "tool_calls" in body or any(isinstance(item, dict) for one in parts if isinstance(one, list) for item in one)
+
+
+def _with_evidence(messages: Sequence[Message], record: Mapping[str, Any], *, is_whole: bool) -> tuple[Message, ...]:
+    """With the calls and passages that the record lists beside its messages, as an application's reply does."""
     reported: list[Evidence] = ["calls", "steps"] if is_whole else []
-    if not is_whole and isinstance(calls := record.get("tool_calls"), list):
-        with suppress(LookupError, TypeError, AttributeError, ValueError):  # They stay metadata, and are no evidence.
-            read = (one.replace(id=one.id or f"logged-{n}") for n, one in enumerate(map(read_call, calls), 1))
-            last, reported = last.replace(tool_calls=(*last.tool_calls, *read)), ["calls"]
+    if isinstance(listed := record.get("tool_calls"), list):
+        try:
+            messages = with_listed_calls(messages, list(map(read_call, listed)))
+            reported = reported or ["calls"]
+        except (LookupError, TypeError, AttributeError, ValueError):
+            unread = (*messages[-1].unread, UnknownPart(kind="tool_calls", written=listed))
+            messages = [*messages[:-1], messages[-1].replace(unread=unread)]
+    *earlier, last = messages
     if isinstance(found := record.get("passages"), list):
         last, reported = last.replace(passages=passages_from(found)), [*reported, "passages"]
-    return last.replace(reported=tuple(reported))
+    return (*earlier, last.replace(reported=tuple(reported)))
 
 
 def read_log(record: dict[str, Any], path: str) -> Span:
@@ -144,7 +151,9 @@ def read_log(record: dict[str, Any], path: str) -> Span:
         begun = "" if answered[0].text.startswith(asked[-1].text) else asked[-1].text
         asked, answered = asked[:-1], (answered[0].replace(content=begun + answered[0].text), *answered[1:])
     if answered:
-        answered = (*answered[:-1], _with_evidence(answered[-1], answer, record))
+        answered = _with_evidence(answered, record, is_whole=_is_whole(answer))
+    elif asked[-1].role == "assistant" and record.keys() & {"tool_calls", "passages"}:
+        asked = _with_evidence(asked, record, is_whole=True)
     read = {key, "system", "instructions", "tools", "usage", "metadata", *(_ANSWERS if answered else ())}
     others = {name: value for name, value in request.items() if name not in read}
     outer = {name: value for name, value in record.items() if name not in {*read, holder}}
