@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from casewright.base.text import one_line, tokens
 from casewright.conversations.conversation import Conversation, Message
-from casewright.conversations.dialects import is_message, read_call, read_messages
+from casewright.conversations.dialects import are_messages, read_call, read_messages
 from casewright.conversations.passages import passages_from
 from casewright.conversations.usage import read_usage
 from casewright.files.formats.documents import as_text
@@ -77,6 +77,12 @@ def reply_from(value: dict[str, Any]) -> Conversation:
         raise CrashError("its answer is not valid: each tool call needs a name") from None
     reply = reply.replace(passages=passages_from(value.get("passages")))
     steps = _steps_from(value.get("steps") or value.get("messages"))
+    told = {
+        "calls": steps or isinstance(value.get("tool_calls"), list | tuple),
+        "steps": steps,
+        "passages": isinstance(value.get("passages"), list),
+    }
+    reply = reply.replace(reported=tuple(kind for kind, is_told in told.items() if is_told))
     return _reached_by(reply, steps) if steps else reply
 
 
@@ -85,7 +91,7 @@ def _steps_from(written: Any) -> list[Message]:
 
     Anything but messages is the program's own data, such as a count of steps, and is passed over.
     """
-    if not (isinstance(written, list) and all(map(is_message, written))):
+    if not are_messages(written):
         return []
     try:
         messages = read_messages(written)

@@ -6,6 +6,12 @@ from casewright.conversations.dialects.dialect import (
     ROLES,
     Chat,
     MessageDialect,
+    Part,
+    ToolResult,
+    UnreadPart,
+    attached,
+    has_failed,
+    read_call,
 )
 from casewright.conversations.values import first, table
 
@@ -19,6 +25,8 @@ def unwrapped(value: dict[str, Any]) -> dict[str, Any]:
             return fields | {"type": name.partition("Message")[0].lower()}
         case {"type": str(kind), "data": dict(fields)} if kind in ROLES:
             return fields | {"type": kind}
+        case {"type": str(kind)} if kind.endswith("MessageChunk"):
+            return value | {"type": kind.partition("Message")[0].lower()}
     return value
 
 
@@ -34,4 +42,20 @@ def _message(written: dict[str, Any]) -> list[Chat] | None:
     return [one | {"role": first(one, "role", "type"), "tool_calls": calls}]
 
 
-MESSAGES = MessageDialect(_message)
+def _part(block: dict[str, Any]) -> Part | None:
+    """Its standard content blocks, where no other dialect has the same."""
+    match block:
+        case {"type": "server_tool_call" | "invalid_tool_call", "name": str()}:
+            return read_call(block)
+        case {"type": "server_tool_result", "tool_call_id": call_id}:
+            return ToolResult(call_id, block.get("output"), has_failed(block))
+        case {"type": "text-plain", "text": str(text)}:
+            return text
+        case {"type": "image"} if block.keys() & {"url", "base64", "file_id"}:
+            return attached(first(block, "url", "base64"), block.get("mime_type"), is_image=True)
+        case {"type": "audio" | "video" | "text-plain" as kind} if block.keys() & {"url", "base64", "file_id"}:
+            return UnreadPart(kind)
+    return None
+
+
+MESSAGES = MessageDialect(_message, _part)

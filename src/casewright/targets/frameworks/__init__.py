@@ -1,0 +1,1 @@
+"""Functions that return what an agent framework returned."""
