@@ -38,6 +38,7 @@ from casewright.runs.records import (
     open_run,
     run_names,
 )
+from casewright.traces.evidence import reported_by
 
 NO_OPENING = "(no opening)"
 CHOSEN = ""
@@ -133,7 +134,7 @@ class Batch:
         number = number or self._free_number(case_id, trace.trial)
         if number > self.run.header.trials:
             self.run = self.run.amended(trials=number)
-        reply = Conversation.of(messages[len(opening) :])
+        reply = Conversation.of(messages[len(opening) :]).replace(reported=reported_by(spans))
         if not reply.steps or list(map(_gist, messages_of(case.input))) != list(map(_gist, opening)):
             reply = reply.replace(own_opening=opening)
         attempt = digest([case_id, number, [one.as_chat() for one in messages]])
