@@ -190,8 +190,9 @@ class Conversation(Record):
             call.replace(agent=one.agent) if one.agent else call for one in own for call in one.tool_calls
         )
         usages = [step.usage for step in own if step.usage]
+        answers = (step.text for step in reversed(main) if step.role == "assistant" and not step.is_hosted)
         return cls(
-            output=next((step.text for step in reversed(main) if step.role == "assistant" and step.text.strip()), ""),
+            output=next((text for text in answers if text.strip()), ""),
             tool_calls=tuple(call.replace(failed=True) if position in failed else call for position, call in calls),
             reasoning="\n\n".join(step.reasoning for step in main if step.reasoning) or None,
             usage=Usage.total(usages) if usages else None,
