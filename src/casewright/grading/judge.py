@@ -43,6 +43,11 @@ ON_STEPS = """
 The output is the end of a conversation, which is shown whole, in numbered steps. Judge all that the assistant said \
 and did in it. Where one step decides a line, add "step" with its number."""
 
+ON_AGENTS = """
+
+A step that names an agent is from that agent's own conversation, and what the agent did counts as done by the \
+assistant. The user heard an agent only if the conversation was handed to it, or its words are the output."""
+
 MAX_DIFF_SHOWN, MAX_RESULT_SHOWN = 100_000, 10_000
 REMINDER = "Your last answer could not be used: {fault}. Answer again, with the JSON object alone."
 
@@ -68,6 +73,7 @@ def judge_request(
     lines = rubric_of(case)
     instructions = INSTRUCTIONS.format(mark=mark, standard=guidance.instructions or STANDARD, keys=", ".join(lines))
     instructions += (ON_STEPS if reply.steps else "") + (ON_EXAMPLES if examples else "")
+    instructions += ON_AGENTS if any(step.agent for step in reply.steps) else ""
     instructions += on_evidence(case, reply)
     rubric = "\n".join(["Rubric:", *(f"{line_id}: {text}" for line_id, text in lines.items())])
     return request_about(case, trial, instructions, f"{material}\n\n{rubric}", fault)
@@ -122,12 +128,18 @@ def _steps(reply: Conversation) -> Iterator[str]:
     for number, step in enumerate(reply.messages, 1):
         role = ("tool error" if step.failed else "tool result") if step.role == "tool" else step.role
         text = cut_short(step.text, MAX_RESULT_SHOWN) if step.role == "tool" else step.text
-        said = filter(None, [text, *(f"calls {_call(call)}" for call in step.tool_calls)])
-        yield f"[{number}] {role}: " + "\n    ".join("\n".join(said).splitlines())
+        unread = (f"unread {one.kind} {cut_short(as_text(one.written), MAX_RESULT_SHOWN)}" for one in step.unread)
+        handoff = step.handoff and f"hands the conversation to {step.handoff}"
+        said = filter(None, [text, *(f"calls {_call(call)}" for call in step.tool_calls), *unread, handoff])
+        yield f"[{number}] {role}{_of_agent(step.agent)}: " + "\n    ".join("\n".join(said).splitlines())
 
 
 def _call(call: ToolCall) -> str:
-    return f"{call.name} {as_text(call.input)}"
+    return f"{call.name} {as_text(call.input)}{_of_agent(call.agent)}"
+
+
+def _of_agent(name: str | None) -> str:
+    return f" (agent {one_line(name)})" if name else ""
 
 
 def _passage(passage: RetrievedPassage) -> str:

@@ -4,16 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
-from casewright.base.text import has_words
-from casewright.conversations.conversation import Conversation, Message, RetrievedPassage, ToolCall, results_in
+from casewright.base.text import counted, has_words, one_line
+from casewright.conversations.conversation import (
+    Conversation,
+    Message,
+    RetrievedPassage,
+    ToolCall,
+    delegated,
+    results_in,
+)
 from casewright.files.formats.documents import as_text
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result, conversation_of
 
-StepKind = Literal["message", "instructions", "reasoning", "call", "passage", "state"]
+StepKind = Literal["message", "instructions", "reasoning", "call", "passage", "state", "handoff", "unread", "agent"]
 
 
 @dataclass(frozen=True)
@@ -29,13 +36,20 @@ class Step:
     result: str | None = None
     result_number: int | None = field(default=None, compare=False)
     faults: tuple[str, ...] = field(default=(), compare=False)
+    agent: str | None = None
+    work: int | None = field(default=None, compare=False)
+    """Of what a sub-agent did for another agent: the number of the message with which that began."""
+
+    @property
+    def heading(self) -> str:
+        return f"{one_line(self.agent)}: {self.title}" if self.agent else self.title
 
     @property
     def folds(self) -> bool:
-        return self.kind != "message"
+        return self.kind not in ("message", "handoff")
 
     def mentions(self, words: str) -> bool:
-        return has_words("\n".join([self.title, self.text, self.result or "", *self.faults]), words)
+        return has_words("\n".join([self.heading, self.text, self.result or "", *self.faults]), words)
 
 
 def trial_steps(run: StoredRun, result: Result) -> list[Step]:
@@ -59,25 +73,52 @@ def steps_of(conversation: Conversation, result: Result | None = None) -> list[S
 def _message_steps(messages: Sequence[Message]) -> Iterator[Step]:
     numbers = {id(message): number for number, message in enumerate(messages, 1)}
     results = results_in(messages)
-    answers, unread = set(map(id, results)), iter(results)
-    for number, message in enumerate(messages, 1):
-        yield from _passage_steps(number, message.passages)
-        if message.reasoning:
-            yield Step(number, "reasoning", "reasoning", message.reasoning)
-        text = "\n".join(part if isinstance(part, str) else f"▣ {part.kind} {part.location}" for part in message.parts)
-        calls = [_call_step(number, call, next(unread), numbers) for call in message.tool_calls]
-        kind: StepKind = "instructions" if message.role in ("system", "developer") else "message"
-        is_said = id(message) not in answers and (text.strip() or not calls)
-        words = [Step(number, kind, message.role, text, faults=("the call failed",) * message.failed)] * bool(is_said)
-        # Words lead up to calls that are then answered. Otherwise they are the answer, and the calls led up to them.
-        yield from words + calls if any(call.result is not None for call in calls) else calls + words
+    answers, waiting = set(map(id, results)), iter(results)
+    work, agent = None, None
+    for number, (message, is_delegated) in enumerate(zip(messages, delegated(messages), strict=True), 1):
+        if not is_delegated:
+            work = agent = None
+        elif message.agent not in (None, agent):
+            work, agent = number, message.agent
+        calls = [_call_step(number, call, next(waiting), numbers) for call in message.tool_calls]
+        for step in _parts(number, message, calls, is_result=id(message) in answers):
+            yield replace(step, agent=step.agent or message.agent, work=work) if message.agent else step
+
+
+def _parts(number: int, message: Message, calls: list[Step], *, is_result: bool) -> Iterator[Step]:
+    yield from _passage_steps(number, message.passages)
+    if message.reasoning:
+        yield Step(number, "reasoning", "reasoning", message.reasoning)
+    text = "\n".join(part if isinstance(part, str) else f"▣ {part.kind} {part.location}" for part in message.parts)
+    kind: StepKind = "instructions" if message.role in ("system", "developer") else "message"
+    is_said = not is_result and (text.strip() or not (calls or message.handoff or message.unread))
+    words = [Step(number, kind, message.role, text, faults=("the call failed",) * message.failed)] * bool(is_said)
+    # Words lead up to calls that are then answered. Otherwise they are the answer, and the calls led up to them.
+    yield from words + calls if any(call.result is not None for call in calls) else calls + words
+    for part in message.unread:
+        yield Step(number, "unread", f"unread {part.kind}", "" if part.written is None else as_text(part.written))
+    if message.handoff:
+        yield Step(number, "handoff", "handoff", f"to {one_line(message.handoff)}")
+
+
+def with_summaries(steps: Sequence[Step]) -> Iterator[Step]:
+    """Each sub-agent's work comes after one more step, which stands for it while it is folded."""
+    for work, group in groupby(steps, lambda step: step.work):
+        own = list(group)
+        if work:
+            tools = ", ".join(dict.fromkeys(step.title for step in own if step.kind == "call"))
+            failed, unread = sum(bool(step.faults) for step in own), sum(step.kind == "unread" for step in own)
+            facts = [counted(len(own), "step"), failed and f"{failed} failed", unread and f"{unread} unread", tools]
+            yield Step(work, "agent", f"agent {own[0].agent}", " · ".join(str(one) for one in facts if one))
+        yield from own
 
 
 def _call_step(number: int, call: ToolCall, result: Message | None, numbers: Mapping[int, int]) -> Step:
     has_failed = call.failed or call.denied or (result is not None and result.failed)
     faults = ("the call was denied" if call.denied else "the call failed",) if has_failed else ()
     arguments = "" if call.input is None else as_text(call.input)
-    return Step(number, "call", call.name, arguments, result.text if result else None, numbers.get(id(result)), faults)
+    answer = result.text if result else None
+    return Step(number, "call", call.name, arguments, answer, numbers.get(id(result)), faults, call.agent)
 
 
 def _passage_steps(number: int | None, passages: Sequence[RetrievedPassage]) -> list[Step]:
@@ -115,7 +156,7 @@ class StepPair(NamedTuple):
 
 def aligned(left: Sequence[Step], right: Sequence[Step]) -> list[StepPair]:
     """Steps of one kind and title stand side by side, so that two trials line up again after a detour."""
-    shapes = [[(step.kind, step.title) for step in side] for side in (left, right)]
+    shapes = [[(step.kind, step.heading) for step in side] for side in (left, right)]
     shared = next(
         (index for index, (a, b) in enumerate(zip(*shapes, strict=False)) if a != b), min(len(left), len(right))
     )

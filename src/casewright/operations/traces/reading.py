@@ -102,9 +102,12 @@ def _steps(trace: Trace) -> Iterator[Passage]:
     yield strong(trace.name)
     yield facts_of(trace)
     for number, message in enumerate(trace.messages, 1):
-        yield strong(f"\n{number} {message.role}{' (failed)' * message.failed}")
+        agent = f"{one_line(message.agent)}: " if message.agent else ""
+        yield strong(f"\n{number} {agent}{message.role}{' (failed)' * message.failed}")
         calls = (f"→ {one.name} {as_text(one.input)}" for one in message.tool_calls)
-        yield "\n".join([message.text, *calls]).strip()
+        unread = (f"unread {one.kind} {as_text(one.written)}" for one in message.unread)
+        handoff = f"handoff to {message.handoff}" if message.handoff else ""
+        yield "\n".join([message.text, *calls, *unread, handoff]).strip()
     if said := remark_on(trace):
         yield Line(f"\n{said}", "caution")
 

@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
-from casewright.review.steps import Step, StepPair, parting
+from casewright.review.steps import Step, StepPair, parting, with_summaries
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.display import (
     ACCENT,
@@ -42,28 +42,34 @@ StepCells = Sequence[Step | None]
 def step_block(step: Step, digits: int, *, unfolded: bool, raw: bool) -> Block:
     label = line((f"{step.number or '':>{digits}}", MUTED), ("✗", f"bold {BAD}") if step.faults else " ")
     faults = [safe(f"✗ {one_line(fault, LONGEST_CELL)}", BAD) for fault in step.faults]
-    return Indented(label, [*_body(step, unfolded=unfolded or raw, raw=raw), *faults])
+    body = [*_body(step, unfolded=unfolded or raw, raw=raw), *faults]
+    return Indented(label, [Indented(safe("│ ", MUTED), body, repeats=True)] if step.work else body)
 
 
 def _body(step: Step, *, unfolded: bool, raw: bool) -> Iterator[Block]:
     def shown(text: str) -> list[Block]:
         return [safe(text)] if raw else rendered(text.rstrip())
 
-    if not step.folds:
-        yield safe(step.title, SPEAKERS.get(step.title, "bold"))
+    title, colour = one_line(step.heading), WARN if step.kind == "unread" else ACCENT
+    if step.kind == "agent":
+        yield Clipped(line((f"{'▾' if unfolded else '▸'} {title} ", f"bold {ACCENT}"), (one_line(step.text), MUTED)))
+    elif step.kind == "handoff":
+        yield safe(f"{title} {step.text}", f"bold {ACCENT}")
+    elif not step.folds:
+        yield safe(title, SPEAKERS.get(step.title, "bold"))
         if not step.text.strip():
             yield safe("The output is empty." if step.title == "assistant" else "Nothing was said.", MUTED)
         else:  # Only a model writes Markdown on purpose.
             yield from shown(step.text) if step.title == "assistant" else [safe(step.text.rstrip())]
     elif unfolded:
-        yield safe(f"▾ {one_line(step.title)}", ACCENT)
+        yield safe(f"▾ {title}", colour)
         yield Indented(safe("  "), shown(step.text))
         if step.result is not None:
             yield Indented(safe("→ ", ACCENT), [safe(f"step {step.result_number}", MUTED), *shown(step.result)])
     else:
         text = one_line(step.text[:LONGEST_CELL], None if step.result is None else LONGEST_FOLDED_ARGUMENTS)
         result = "" if step.result is None else line((" → ", ACCENT), (one_line(step.result[:LONGEST_CELL]), MUTED))
-        yield Clipped(line((f"▸ {one_line(step.title)} ", ACCENT), (text, MUTED), result))
+        yield Clipped(line((f"▸ {title} ", colour), (text, MUTED), result))
 
 
 class ConversationView(TextView):
@@ -78,6 +84,9 @@ class ConversationView(TextView):
         self._before: Sequence[Block] = ()
         self._after: Sequence[Block] = ()
         self._unfolded: set[int] = set()
+        self._summaries: dict[int, int] = {}
+        """For each row of a sub-agent's work, the row that it folds into."""
+        self._shown: list[int] = []
         self._drawn: dict[tuple[int, bool], Block] = {}
         self._cursor = 0
         self._sought: re.Pattern[str] | None = None
@@ -87,6 +96,11 @@ class ConversationView(TextView):
     def step(self) -> Step | None:
         """The one under the cursor."""
         return next(filter(None, self._steps[self._cursor])) if self._steps else None
+
+    @property
+    def _place(self) -> int:
+        """The cursor's, among the rows that are shown."""
+        return self._shown.index(self._cursor) if self._shown else 0
 
     def show_steps(
         self,
@@ -98,14 +112,17 @@ class ConversationView(TextView):
         raw: bool = False,
     ) -> None:
         """A new subject opens at its first failure, or else at its last message. The same one keeps its place."""
+        steps = list(with_summaries(steps))
+        starts = {step.number: index for index, step in enumerate(steps) if step.kind == "agent"}
+        self._summaries = {index: starts[step.work] for index, step in enumerate(steps) if step.work and not raw}
         failed = (index for index, step in enumerate(steps) if step.faults)
-        said = (index for index in reversed(range(len(steps))) if not steps[index].folds)
+        said = (index for index in reversed(range(len(steps))) if not (steps[index].folds or steps[index].work))
         self._before, self._after, self._raw = before, after, raw
         self._open([(step,) for step in steps], subject, next(failed, next(said, 0)))
 
     def show_pairs(self, pairs: Sequence[StepPair], subject: object, *, raw: bool = False) -> None:
         """Opens where they part."""
-        self._before, self._after, self._raw = (), (), raw
+        self._before, self._after, self._raw, self._summaries = (), (), raw, {}
         self._open(pairs, subject, parting(pairs) or 0)
 
     def show_message(self, blocks: Sequence[Block]) -> None:
@@ -121,11 +138,15 @@ class ConversationView(TextView):
         self._draw(subject, reveal=is_new)
 
     def _draw(self, subject: object, *, reveal: bool) -> None:
+        if self._cursor in self._summaries:
+            self._unfolded.add(self._summaries[self._cursor])
+        hidden = {index for index, summary in self._summaries.items() if summary not in self._unfolded}
+        self._shown = [index for index in range(len(self._steps)) if index not in hidden]
         rows = [
             Indented(safe("▌", ACCENT) if index == self._cursor else safe(" "), [self._row(index)], repeats=True)
-            for index in range(len(self._steps))
+            for index in self._shown
         ]
-        here = len(self._before) + self._cursor
+        here = len(self._before) + self._place
         before, after = ([Indented(safe(" "), [block]) for block in part] for part in (self._before, self._after))
         self.show([*before, *rows, *after], subject, range(here, here + 1) if reveal and rows else None)
 
@@ -144,13 +165,17 @@ class ConversationView(TextView):
         return self._drawn[index, unfolded]
 
     def _move_to(self, index: int, *, reveal: bool = True) -> None:
-        self._cursor = max(0, min(index, len(self._steps) - 1))
+        self._cursor = index
         self._draw(self._subject, reveal=reveal)
+
+    def _move_to_place(self, place: int, *, reveal: bool = False) -> None:
+        self._move_to(self._shown[max(0, min(place, len(self._shown) - 1))] if self._shown else 0, reveal=reveal)
 
     def _next(self, wanted: Callable[[Step], object]) -> int | None:
         """From the cursor on, coming round to the start."""
         order = (*range(self._cursor + 1, len(self._steps)), *range(min(self._cursor + 1, len(self._steps))))
-        return next((index for index in order if any(one and wanted(one) for one in self._steps[index])), None)
+        steps = ((index, one) for index in order for one in self._steps[index] if one and one.kind != "agent")
+        return next((index for index, one in steps if wanted(one)), None)
 
     def go_to_step(self, number: int) -> None:
         if (index := self._next(lambda step: number in (step.number, step.result_number))) is not None:
@@ -173,7 +198,7 @@ class ConversationView(TextView):
         """It holds for the conversations that follow, too."""
         self._all_unfolded = not self._all_unfolded
         self._unfolded = set(range(len(self._steps)) if self._all_unfolded else ())
-        self._move_to(self._cursor)
+        self._move_to(self._cursor if self._all_unfolded else self._summaries.get(self._cursor, self._cursor))
 
     def action_fold(self) -> None:
         self._unfolded ^= {self._cursor}
@@ -184,32 +209,32 @@ class ConversationView(TextView):
         edge = self.block_at(self.size.height - 1 if rows > 0 else 0)
         beyond = self.block_at(self.size.height if rows > 0 else -1)
         can_scroll = self.scroll_offset.y < self.max_scroll_y if rows > 0 else self.scroll_offset.y > 0
-        is_in_step = edge == beyond == len(self._before) + self._cursor
-        if can_scroll and (is_in_step or not 0 <= self._cursor + rows < len(self._steps)):
+        is_in_step = edge == beyond == len(self._before) + self._place
+        if can_scroll and (is_in_step or not 0 <= self._place + rows < len(self._shown)):
             self.scroll_rows(rows)
-        elif 0 <= self._cursor + rows < len(self._steps):
-            self._move_to(self._cursor + rows)
+        elif 0 <= self._place + rows < len(self._shown):
+            self._move_to_place(self._place + rows, reveal=True)
 
     def action_page(self, pages: int) -> None:
         self.scroll_rows(pages * max(1, self.size.height - 1))
-        self._move_to(self.block_at(0 if pages < 0 else self.size.height - 1) - len(self._before), reveal=False)
+        self._move_to_place(self.block_at(0 if pages < 0 else self.size.height - 1) - len(self._before))
 
     def action_first(self) -> None:
         self._move_to(0, reveal=False)
         super().action_first()
 
     def action_last(self) -> None:
-        self._move_to(len(self._steps), reveal=False)
+        self._move_to_place(len(self._shown))
         super().action_last()
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is not None:
-            self._move_to(self.block_at(offset.y) - len(self._before), reveal=False)
+            self._move_to_place(self.block_at(offset.y) - len(self._before))
             if event.chain == 1 and self.step and self.step.folds and self._is_first_row(offset.y):
                 self.action_fold()
 
     def _is_first_row(self, y: int) -> bool:
-        return self.block_at(y - 1) < self.block_at(y) == len(self._before) + self._cursor
+        return self.block_at(y - 1) < self.block_at(y) == len(self._before) + self._place
 
 
 class ConversationKeys(Widget):
