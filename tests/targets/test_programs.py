@@ -294,13 +294,15 @@ def test_an_agents_steps_tie_each_result_to_its_call_and_hold_no_path(here):
         {"role": "assistant", "content": "Looking.", "tool_calls": [reading]},
         {"role": "tool", "content": "1\n./a.py\n".ljust(20_000, "x") + "\n[cut short]", "tool_call_id": "1"},
         {"role": "assistant", "content": "", "tool_calls": [{"id": "2", "name": "Task", "input": None}]},
+        {"role": "user", "content": "The subagent's prompt.", "agent": "sub-agent"},
+        {"role": "assistant", "content": "The subagent's words.", "agent": "sub-agent"},
         {"role": "tool", "content": "No.", "tool_call_id": "2"},
         {"role": "assistant", "content": "Done."},
     ]
     assert trial["steps"] == [
         {"message": 1, "usage": {"output_tokens": 7}},
         {"message": 3, "usage": {"output_tokens": 3}},
-        {"message": 4, "failed": True},
+        {"message": 6, "failed": True},
     ]
 
 

@@ -1,12 +1,12 @@
 """How a handoff, and the work of a sub-agent, take their places among a conversation's messages."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from casewright.conversations.conversation import Message, ToolCall
+from casewright.conversations.conversation import Message, ToolCall, UnknownPart
 from casewright.conversations.values import label, table
 
-UNNAMED = "sub-agent"
+UNNAMED, UNSEEN = "sub-agent", "work of a sub-agent"
 _TRANSFER = re.compile(r"(?:transfer|hand_?off)_(?:back_)?to_(.+)", re.IGNORECASE)
 
 
@@ -29,6 +29,21 @@ def _letters(name: str) -> str:
 def said_by(agent: str, messages: Sequence[Message]) -> list[Message]:
     """Those of its own sub-agents keep their names."""
     return [one if one.agent else one.replace(agent=agent) for one in messages]
+
+
+def asked_by(call: ToolCall | None) -> str:
+    """The name of the sub-agent that a call of Claude Code's starts."""
+    return label(table(call.input if call else None).get("subagent_type")) or UNNAMED
+
+
+def with_unseen_work(messages: Sequence[Message], calls: Collection[str | None]) -> list[Message]:
+    """The calls of these ids started sub-agents whose own calls are not on record, so no check may rule them out."""
+
+    def marked(one: Message) -> Message:
+        unseen = [UnknownPart(kind=UNSEEN, written={"call": call.id}) for call in one.tool_calls if call.id in calls]
+        return one.replace(unread=(*one.unread, *unseen)) if unseen else one
+
+    return list(map(marked, messages))
 
 
 def with_work(messages: Sequence[Message], work: Mapping[str | None, Sequence[Message]]) -> list[Message]:

@@ -10,6 +10,7 @@ from typing import Any
 from casewright.base.errors import UsageError
 from casewright.base.text import cut_short, one_line
 from casewright.conversations.conversation import Conversation, Message, ToolCall, Usage
+from casewright.conversations.delegation import asked_by, said_by, with_unseen_work, with_work
 from casewright.conversations.dialects import read_messages
 from casewright.conversations.usage import read_usage
 from casewright.files.formats.documents import as_text, with_texts
@@ -37,9 +38,10 @@ def storable(step: Message, folder: Path) -> Message:
 
 def _with_steps(reply: Conversation, steps: list[Message]) -> Conversation:
     """The answer is always among them. One alone says no more than the reply does."""
-    if reply.output and not any(step.role == "assistant" and reply.output in step.text for step in steps):
+    said = (step.text for step in steps if step.role == "assistant" and not step.agent)
+    if reply.output and not any(reply.output in text for text in said):
         steps = [*steps, Message(role="assistant", content=reply.output)]
-    return reply.replace(steps=tuple(steps)) if len(steps) > 1 else reply
+    return reply.replace(steps=tuple(steps)) if len(steps) > 1 or any(one.unread for one in steps) else reply
 
 
 def _events(finished: Finished) -> Iterator[dict[str, Any]]:
@@ -64,7 +66,7 @@ def read_claude(finished: Finished) -> Conversation:
         raise failure_of_process(finished, "its stream has no result; use --output-format stream-json --verbose")
     result = results[-1]
     calls = _claude_calls(events)
-    steps = list(_claude_steps(events, calls))
+    steps = _claude_steps(events, calls)
     reply = Conversation(output="", tool_calls=tuple(calls.values()), usage=_claude_usage(result))
     if result.get("stop_reason") == "refusal":  # Its text is the program's notice, not the model's answer.
         return _with_steps(reply.replace(refused=True), steps)
@@ -83,15 +85,18 @@ def read_claude(finished: Finished) -> Conversation:
 
 def _blocks(event: dict[str, Any]) -> list[dict[str, Any]]:
     content = event["message"]["content"] if event.get("type") in ("assistant", "user") else None
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
     return content if isinstance(content, list) else []
 
 
 def _claude_calls(events: list[dict[str, Any]]) -> dict[str, ToolCall]:
     calls: dict[str, ToolCall] = {}
     for event in events:
+        agent = asked_by(calls.get(asker)) if (asker := event.get("parent_tool_use_id")) else None
         for block in _blocks(event):
             if block["type"] == "tool_use":
-                calls[block["id"]] = ToolCall(name=block["name"], input=block.get("input"))
+                calls[block["id"]] = ToolCall(name=block["name"], input=block.get("input"), agent=agent)
             elif block["type"] == "tool_result" and block.get("is_error") and block["tool_use_id"] in calls:
                 calls[block["tool_use_id"]] = calls[block["tool_use_id"]].replace(failed=True)
         for denial in event.get("permission_denials") or ():
@@ -102,17 +107,30 @@ def _claude_calls(events: list[dict[str, Any]]) -> dict[str, ToolCall]:
     return calls
 
 
-def _claude_steps(events: list[dict[str, Any]], calls: dict[str, ToolCall]) -> Iterator[Message]:
-    """A message comes a block at a time, each with its id and its usage so far. Only the main agent's words count."""
+def _claude_steps(events: list[dict[str, Any]], calls: dict[str, ToolCall]) -> list[Message]:
+    """Sub-agents work side by side, and each of their events names the call that started them."""
+    threads: dict[str | None, list[dict[str, Any]]] = {}
+    for event in events:
+        threads.setdefault(event.get("parent_tool_use_id") or None, []).append(event)
+    main = list(_claude_thread(threads.pop(None, []), calls))
+    work: dict[str | None, list[Message]] = {
+        asker: said_by(asked_by(calls.get(str(asker))), list(_claude_thread(own, calls)))
+        for asker, own in threads.items()
+    }
+    return with_work(main, work)
+
+
+def _claude_thread(events: list[dict[str, Any]], calls: dict[str, ToolCall]) -> Iterator[Message]:
+    """A message comes a block at a time, each with its id and its usage so far."""
     written: dict[object, dict[str, Any]] = {}
     for position, event in enumerate(events):
-        speaks = event.get("type") == "assistant" and not (event.get("parent_tool_use_id") or event.get("error"))
+        speaks = (event.get("type") == "assistant" or event.get("parent_tool_use_id")) and not event.get("error")
         if blocks := [block for block in _blocks(event) if speaks or block["type"] in ("tool_use", "tool_result")]:
             message = written.setdefault(event["message"].get("id", position), {"role": event["type"], "content": []})
             message |= {"content": message["content"] + blocks, "usage": event["message"].get("usage")}
     for message in written.values():
         for step in read_messages([message]):
-            marked = tuple(calls.get(str(call.id), call).replace(id=call.id) for call in step.tool_calls)
+            marked = tuple(calls.get(str(call.id), call).replace(id=call.id, agent=None) for call in step.tool_calls)
             yield step.replace(tool_calls=marked, usage=read_usage(message["usage"]))
 
 
@@ -156,7 +174,8 @@ def _codex_steps(items: list[dict[str, Any]]) -> Iterator[Message]:
             call = _codex_call(item).replace(id=item.get("id") or f"item_{position}")
             error, result = item.get("error") or {}, item.get("result") or {}
             said = item.get("aggregated_output") or error.get("message") or result.get("content") or ""
-            yield Message(role="assistant", content="", tool_calls=(call,))
+            spawning = [call.id] if item["type"] == "collab_tool_call" and item.get("tool") == "spawn_agent" else []
+            yield from with_unseen_work([Message(role="assistant", content="", tool_calls=(call,))], spawning)
             yield from read_messages(
                 [{"role": "tool", "tool_call_id": call.id, "content": said, "failed": call.failed}]
             )

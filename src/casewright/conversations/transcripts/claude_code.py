@@ -35,6 +35,8 @@ class ClaudeCodeParser(TranscriptParser):
     def read(self, record: dict[str, Any]) -> None:
         if record.get("isSidechain"):
             self.is_subagent = not self._last_spoken
+            if record.get("uuid") not in self._seen:  # A fork begins with a copy of the conversation.
+                self._to.overheard(record)
             return
         if key := record.get("uuid"):
             if key in self._seen:
@@ -79,6 +81,8 @@ class ClaudeCodeParser(TranscriptParser):
             for block in content:
                 if "tool_use_id" in block:
                     self._to.returned(_unwrapped(content) if len(content) > 1 else content, "toolDenialKind" in record)
+                    if isinstance(about := record.get("toolUseResult"), dict) and about.get("agentId"):
+                        self._to.delegated(block["tool_use_id"], str(about["agentId"]))
                     return
         is_from_tool = record.get("sourceToolUseID")
         if record.get("isCompactSummary"):

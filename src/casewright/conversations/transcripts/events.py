@@ -42,6 +42,12 @@ class TranscriptListener:
     def returned(self, blocks: list[dict[str, Any]], is_denied: bool) -> None:
         """Tools' results as Anthropic's blocks, with whatever was said beside them."""
 
+    def overheard(self, record: dict[str, Any]) -> None:
+        """A record of a sub-agent's own conversation."""
+
+    def delegated(self, call: str, agent: str) -> None:
+        """The call of that id was answered by the sub-agent of that id."""
+
     def used(self, key: object, counts: Any) -> None:
         """One response's tokens. They replace any that came with the same key."""
 

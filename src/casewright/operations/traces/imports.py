@@ -56,7 +56,7 @@ def import_(
         reader, steps = TraceReader(importer, fields), here.steps("Reading files")
         for done, path in enumerate(paths):
             file = here.project.relative(path)
-            reader.read_file(file, records_in(path, file, importer.skips), partial(steps, done, len(paths)))
+            reader.read_file(file, records_in(path, file, importer.skips), partial(steps, done, len(paths)), path)
         reader.require_fields()
         if not (importer.has_messages or (importer.batch is not None and importer.formats)):
             faults = list(importer.skips.lines()) or [NO_MESSAGES if importer.formats else "it holds no traces"]

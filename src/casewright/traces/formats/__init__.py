@@ -1,6 +1,7 @@
 """Recognising each record's format, and reading it into spans."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from casewright.base.errors import UsageError, choices
@@ -10,7 +11,7 @@ from casewright.conversations.spans.span import Span
 from casewright.conversations.values import present
 from casewright.runs.written_scores import read_score
 from casewright.traces.batch import CHOSEN
-from casewright.traces.files import LISTS
+from casewright.traces.files import LISTS, records_in
 from casewright.traces.formats import langfuse, langsmith
 from casewright.traces.formats.logs import (
     LogFields,
@@ -58,12 +59,20 @@ class TraceReader:
         self._found: set[str] = set()
         self._names: set[str] = set()
 
-    def read_file(self, name: str, records: Iterable[tuple[str, Any]], tick: Callable[[], None]) -> None:
+    def read_file(
+        self, name: str, records: Iterable[tuple[str, Any]], tick: Callable[[], None], path: Path | None = None
+    ) -> None:
+        """With its path, a transcript is read together with those of its sub-agents."""
         self._file, self._transcript = name, None
         self._importer.begin_file()
         for place, record in records:
             self.read(place, record)
             tick()
+        if self._transcript and path:
+            for file in self._transcript.files_beside(path):
+                beside = (Path(name).parent / file.relative_to(path.parent)).as_posix()
+                for place, record in records_in(file, beside, self._importer.skips):
+                    self.read(place, record)
         if self._transcript:
             with self._importer.skips.if_unreadable(name):
                 self._add(name, self._transcript.span(), {})

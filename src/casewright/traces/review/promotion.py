@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from casewright.base.errors import UsageError
-from casewright.conversations.conversation import Message, ToolCall, results_in
+from casewright.conversations.conversation import Message, ToolCall, history, main_thread, results_in
 from casewright.dataset.case import MAX_ID_LENGTH
 from casewright.files.formats.documents import as_text
 from casewright.traces.batch import input_from
@@ -27,7 +27,7 @@ class Promotion:
 
     def __post_init__(self) -> None:
         self.trace.require_step(self.step)
-        if not any(one.role == "user" for one in self.trace.messages[: self.step]):
+        if not any(one.is_users for one in self.trace.messages[: self.step]):
             cause = f"the user has said nothing by step {self.step}"
             raise UsageError(cause, place=self.trace.name, remedy="Choose a later step, or another trace.")
 
@@ -35,14 +35,14 @@ class Promotion:
     def _turn(self) -> slice:
         """What answered that message."""
         messages = self.trace.messages
-        asked = [number for number, one in enumerate(messages, 1) if one.role == "user"]
+        asked = [number for number, one in enumerate(messages, 1) if one.is_users]
         start = max(number for number in asked if number <= self.step)
         return slice(start, min((number - 1 for number in asked if number > start), default=len(messages)))
 
     @property
     def unrecorded(self) -> list[ToolCall]:
         """The calls that the case has no result for."""
-        calls = _calls(self.trace.messages[: self._turn.stop])
+        calls = _calls(main_thread(self.trace.messages[: self._turn.stop]))
         return [call for call, result in calls if not _can_replay(call, result)]
 
     @property
@@ -54,7 +54,8 @@ class Promotion:
     def fields(self, lines: Mapping[str, str]) -> dict[str, Any]:
         """As a proposal gives them. `lines` has the failure modes' rubric lines."""
         trace, grade = self.trace, self.trace.grade
-        said = [one for one in trace.messages[: self._turn.start] if self.system or one.role in ("user", "assistant")]
+        before = history(trace.messages[: self._turn.start])
+        said = [one for one in before if self.system or one.role in ("user", "assistant")]
         first = next((index for index, one in enumerate(said) if one.role == "assistant"), len(said))
         cut = max(first, 1 + [one.role for one in said].index("user")) if self.scripted else len(said)
         note = grade.comment and (avoiding(grade.comment) if trace.verdict == "fail" else grade.comment)
@@ -72,7 +73,8 @@ class Promotion:
 
     def _results(self) -> Iterator[dict[str, Any]]:
         messages, recording = self.trace.messages, self.trace.row.trace
-        earlier, own = _exchanges(messages[: self._turn.start]), _exchanges(messages[self._turn])
+        earlier = _exchanges(main_thread(messages[: self._turn.start]))
+        own = _exchanges(main_thread(messages[: self._turn.stop])[len(main_thread(messages[: self._turn.start])) :])
         if not self.scripted:  # The target starts at this turn, so a call made before it gets its latest result.
             latest = {_gist(call): (call, result) for call, result in earlier}
             earlier = [one for gist, one in latest.items() if gist not in {_gist(call) for call, _ in own}]
