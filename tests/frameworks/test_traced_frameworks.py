@@ -90,7 +90,7 @@ def answer(input):
         thread.join()
     return "Done."
 """
-NO_REFUND = [{"type": "not_called", "name": "issue_refund"}]
+NO_REFUND = [{"type": "not_called", "value": "issue_refund"}]
 
 
 def model(call):
@@ -135,12 +135,14 @@ def test_only_a_whole_trace_passes_and_the_own_exporter_gets_it_all(here, framew
     packages = subprocess.check_output([frameworks, "-c", where], text=True).strip()
     here.write("app.py", f"PACKAGES, EXPORTED = {packages!r}, {str(here.root / 'runs.txt')!r}" + BY_HAND)
     here.target("app", kind="python", function="app:answer", **({"python": frameworks} if is_apart else {}))
-    here.apply([{"id": one, "input": one, "checks": NO_REFUND} for one in ("none", "refund", "open", "thread", "hidden")])
+    here.apply(
+        [{"id": one, "input": one, "checks": NO_REFUND} for one in ("none", "refund", "open", "thread", "hidden")]
+    )
     here.spawn("run", "--name", "r", "--concurrency", "1").communicate()
-    grades = {row["case"]: row for row in here.rows("runs/r/grades.jsonl")}
-    assert "had not ended" in grades["open"]["error"]
-    assert "outside any trial" in grades["thread"]["error"]
-    assert "not hold its answer" in grades["hidden"]["error"]
+    grades = {row["case"]: json.dumps(row) for row in here.trials("r")}
+    assert "had not ended" in grades["open"]
+    assert "outside any trial" in grades["thread"]
+    assert "not hold its answer" in grades["hidden"]
     summary = here.json("runs", "show", "r")
     assert (summary["passed"], summary["failed"]) == (1, 1)
     assert sorted(here.read("runs.txt").split()) == ["chat"] * 5 + ["execute_tool"] * 2

@@ -56,6 +56,8 @@ class Launcher:
     """Holds its home folder and its stand-in for the project, where they are to outlast one launch."""
     variables: Mapping[str, str] | None = None
     """What is added to its environment."""
+    write: Sequence[Path] = ()
+    """Files that it may write besides."""
 
     @property
     def is_wrapped(self) -> bool:
@@ -157,6 +159,7 @@ class Launcher:
         hide = [self.project, *self.hide]
         read = access.readable([*read, *installation, *agents.certificates_of(settings.agent)], hide)
         write = [stand_in, home, temp, *([workspace.resolve()] if workspace else ()), *login, *access.devices(hide)]
+        write += [path.resolve() for path in self.write]
         listed = [self.project.resolve()] * self._shows_names(workspace)
         words = [*systems.confining(settings, read, write, listed), *agents.without_own_sandbox(settings.agent, words)]
         return Launch(words, workspace or stand_in, access.environment(settings, read, home, temp), stand_in)

@@ -62,6 +62,11 @@ class CommandSettings(TargetSettings):
             word.replace("{model}", self.model or "").replace("{effort}", self.effort or "") for word in self.command
         ]
 
+    @property
+    def is_traced(self) -> bool:
+        """A coding agent's stream tells it all."""
+        return self.tracing and not _agent_of(vars(self))
+
     def in_folders(self, suites: Sandbox | None = None) -> Self:
         """As the agent of a skill's or a task's trials. Its own `sandbox` comes first, and then the suite's."""
         known = _agent_of(vars(self))
@@ -74,7 +79,9 @@ class CommandSettings(TargetSettings):
         return CommandTarget(self, folder)
 
     def setting_needed_for(self, part: Reported) -> str | None:
-        return 'Set the target\'s output = "json", or a stream format.' if self.output == "text" else None
+        if self.output != "text" or self.is_traced:
+            return None
+        return 'Set the target\'s output = "json", or a stream format.'
 
     def named_files(self) -> Iterator[str]:
         sandbox = table_of(self.sandbox)
@@ -98,8 +105,7 @@ class CommandTarget(Target):
         self._launcher = Launcher(settings.sandbox, folder, declared)
         self._launcher.admit(settings.words)
         self._conversations: dict[str, TemporaryDirectory[str]] = {}
-        is_traced = settings.tracing and not _agent_of(vars(settings))  # A coding agent's stream tells it all.
-        self._tracing = ProcessTracing(table_of(settings.sandbox)) if is_traced else None
+        self._tracing = ProcessTracing(table_of(settings.sandbox)) if settings.is_traced else None
 
     def admit(self, request: Request) -> None:
         if self._settings.stdin == "text" and (media := media_of(request.input)):
@@ -118,8 +124,8 @@ class CommandTarget(Target):
             launcher = replace(launcher, scratch=Path(self._conversations[request.session].name))
         started = time.perf_counter()
         try:
-            with self._tracing.call() if self._tracing else nullcontext((None, None)) as (trace, variables):
-                finished = await replace(launcher, variables=variables).run(
+            with self._tracing.call(launcher) if self._tracing else nullcontext((None, launcher)) as (trace, launcher):
+                finished = await launcher.run(
                     self._settings.words, stdin=stdin, timeout=timeout or self._settings.timeout, workspace=workspace
                 )
         except OSError as error:
