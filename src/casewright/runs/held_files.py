@@ -1,20 +1,21 @@
 """The project's files as they were when a run began. Its code may read any of them, by a name that it works out."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from casewright.base.errors import UsageError
-from casewright.files.formats.documents import pretty, read_document
+from casewright.files.formats.documents import as_text, pretty, read_document
 from casewright.files.formats.models import RESTORE_IT, Record, validated
 from casewright.files.formats.storable import name_on_disk, stored_name
 from casewright.files.project import SETTINGS_FILE
 from casewright.files.storage.files import checksum_of_bytes, write_atomic
 from casewright.runs.arms import Arm
-from casewright.runs.code_hashes import INSTALLED, SOURCES
+from casewright.runs.code_hashes import INSTALLED, SOURCES, code_of
 from casewright.runs.records import StoredRun
 
 HELD = "files.json"
@@ -23,6 +24,16 @@ MAX_HASHED_BYTES = 1_000_000
 MAX_NAMED = 5
 OURS = ("dataset", "runs", "judges", SETTINGS_FILE)
 LOGS_AND_REPORTS = (".log", ".out", ".html", "junit.xml")
+CONFIGURATION = (".json", ".yaml", ".yml", ".ini")
+_FOR_PEOPLE = re.compile(
+    r"(readme|changelog|changes|contributing|licen[cs]e|notes|todo)(\.(md|rst|txt))?", re.IGNORECASE
+)
+_FINDS_FILES = re.compile(
+    r"glob\b|walk|(list|scan|iter|read)_?dir|directory|filesystem|read_?file|subprocess|child_process|\b(find|grep|ls) "
+    r"|(\W|%s)\.(md|rst|txt)\b|\w\*\s|/\*",
+    re.IGNORECASE,
+)
+"""Signs that code comes upon files which it does not name."""
 
 Mark = tuple[int, str]
 """A file's size, and its hash or, for a large one, its time."""
@@ -62,6 +73,8 @@ def _unchanged(run: StoredRun, held: HeldFiles) -> dict[str, Mark]:
     for name, was in held.files.items():
         if _mark(path := run.project.root / name_on_disk(name)) == was:
             kept[name] = was
+        elif _is_only_for_people(run, name, held):
+            continue
         elif _is_code(name) or not (held.is_running and _was_written_by(run, path, was)):
             changed.append(f"the file {name}")
     if changed:
@@ -69,6 +82,28 @@ def _unchanged(run: StoredRun, held: HeldFiles) -> dict[str, Mark]:
         cause = f"what {run.header.arm.target} can read has changed since the run {run.name} began: {named}"
         raise UsageError(cause, remedy="Put it back as it was, or start a new run.")
     return kept
+
+
+def _is_only_for_people(run: StoredRun, name: str, held: HeldFiles) -> bool:
+    """A README or the like at the top of the project, unless the application may come upon it."""
+    if not (document := _FOR_PEOPLE.fullmatch(name)):
+        return False
+    for arm in filter(can_read_the_project, filter(None, (run.header.arm, run.header.user))):
+        code = [*arm.files, *code_of(run.project, arm)]
+        own = [as_text(arm.settings), arm.prompt or "", *(_text(run, one) for one in code)]
+        if not any(map(_is_code, code)) or any(map(_FINDS_FILES.search, own)):
+            return False
+        if any(document[1].lower() in text.lower() for text in own):
+            return False
+    cases = (as_text(case.to_json()) for case in run.cases().values())
+    settings = (_text(run, one) for one in held.files if one.endswith(CONFIGURATION))
+    return not any(name.lower() in text.lower() for text in chain(cases, settings))
+
+
+def _text(run: StoredRun, name: str) -> str:
+    with suppress(OSError):
+        return (run.project.root / name_on_disk(name)).read_text(encoding="utf-8", errors="replace")
+    return ""
 
 
 def _was_written_by(run: StoredRun, path: Path, was: Mark) -> bool:
