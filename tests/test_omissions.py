@@ -94,12 +94,12 @@ def test_a_skills_case_sets(here):
     here.write("s/SKILL.md", "---\nname: s\ndescription: Use when sorting mail.\n---\nSort it.\n")
     case = {"id": 1, "prompt": "q", "asertions": ["x"], "outputs": [{"path": "a", "contians": "x"}], "timeout": 5}
     here.write("s/evals/evals.json", {"skill_name": "s", "evals": [case]})
-    here.write("s/evals/trigger/should-trigger.yaml", "cases:\n- {prompt: q, catgory: c}\n")
+    here.write("s/evals/trigger/should-trigger.yaml", "cases:\n- {prompt: q, categories: c}\n")
     lines = [line.partition(": left out ")[2] for line in here.run("skill", "lint", "s", code=None).err.splitlines()]
     assert list(filter(None, lines)) == [
         '"asertions" (case 1). Did you mean "assertions"?',
         '"outputs.contians" (case 1). Did you mean "contains"?',
-        '"catgory" (query 1). Did you mean "category"?',
+        '"categories" (query 1). Did you mean "category"?',
     ]
 
 

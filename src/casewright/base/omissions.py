@@ -26,6 +26,10 @@ class Unread(NamedTuple):
         return cls(f"{path}{key}", nearest_key(str(key), known))
 
     @property
+    def fault(self) -> str:
+        return f'"{self.what}" is not known. Did you mean "{self.nearest}"?'
+
+    @property
     def is_slip(self) -> bool:
         return self.nearest is not None and is_slip(re.split(r"[. ]", self.what)[-1], self.nearest)
 
@@ -37,13 +41,15 @@ def is_slip(written: str, meant: str) -> bool:
     return len(meant) >= SHORTEST_SLIP and OSA.distance(written.casefold(), meant.casefold()) <= 1
 
 
+def slips_among(unread: Iterable[Unread]) -> list[Unread]:
+    """In a file that has remarks: a misspelt remark loses nothing."""
+    return [one for one in unread if one.is_slip and one.nearest not in REMARKS]
+
+
 def refuse_slips(place: str | Path, unread: Iterable[tuple[str, Iterable[Unread]]], remedy: str) -> None:
     """A key that is all but one of ours was meant as ours, and its case would go without it."""
     slips = {one: where for where, found in reversed(list(unread)) for one in found if one.is_slip}
-    if faults := [
-        f'{where}{": " * bool(where)}"{one.what}" is not known. Did you mean "{one.nearest}"?'
-        for one, where in slips.items()
-    ]:
+    if faults := [f"{where}: {one.fault}" if where else one.fault for one, where in slips.items()]:
         raise refuse_all(faults, place=place, remedy=remedy)
 
 

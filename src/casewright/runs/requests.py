@@ -18,7 +18,7 @@ def request_for(case: Case, arm: Arm, trial: int, session: str = "") -> Request:
     elif arm.is_template and arm.prompt is not None:
         messages = render_template(arm.prompt, case.vars, case.name)
     else:
-        messages = render(arm.prompt, case.input, case.vars, case.name)
+        messages = render(arm.prompt, case.input, case.vars, case.name, replaces_system=arm.replaces_system)
     name = name_for_target(case)
     asked_for = [*placeholders(arm.prompt or ""), *arm.variables_asked_for] if case.vars else []
     variables = variables_for_target(case, asked_for)

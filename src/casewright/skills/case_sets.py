@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError
-from casewright.base.omissions import REMARKS, Unread, name_omissions, unread_keys
+from casewright.base.omissions import REMARKS, Unread, name_omissions, refuse_slips, slips_among, unread_keys
 from casewright.base.text import one_line, slug
 from casewright.dataset.case import Case
 from casewright.dataset.content import standalone_case
@@ -26,6 +26,7 @@ SIDES = {"should-trigger.yaml": True, "should-not-trigger.yaml": False}
 RUNTIME_KEYS = ("outputs", "fixtures", "files", "judge", "timeout")
 FILE_KEYS = ("skill_name", "skill", "version", *REMARKS)
 SHORTEST_CLAIM = 12
+RENAME_IT = "Correct the key, or remove it."
 DEFAULT_TIMEOUT = 300
 BINARY_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".zip", ".docx", ".xlsx", ".pptx")
 _CLAIM = re.compile(r"^ *(?:[-*+]|\d+[.)])\s+(.+(?:\n +(?![-*+]\s|\d+[.)]\s)\S.*)*)", re.MULTILINE)
@@ -93,9 +94,12 @@ def read_evals(skill: Skill, path: Path) -> list[Eval]:
             _read_eval(skill, one, path.parent)
         except (DataError, ValueError) as error:
             one.problems.append(one_line(getattr(error, "cause", str(error))))
+        one.problems += [slip.fault for slip in slips_among(one.left_out)]
         evals[label if label not in evals else f"{label} {number}"] = one
     left_out = ((f"case {one.label}", one.left_out) for one in evals.values())
-    name_omissions(path, unread_keys(document, ("evals", *FILE_KEYS, *["sandbox"] * (confined is not None))), left_out)
+    whole = unread_keys(document, ("evals", *FILE_KEYS, *["sandbox"] * (confined is not None)))
+    refuse_slips(path, [("", (Unread.key(one.what, ["sandbox"]) for one in whole))], RENAME_IT)
+    name_omissions(path, whole, left_out)
     return list(evals.values())
 
 
@@ -188,6 +192,7 @@ def read_queries(paths: list[Path]) -> list[Case]:
             case = standalone_case(f"{slug(text, 36) or 'query'}-{digest(text)[:6]}", fields, place)
             if cases.setdefault(text, case).expected != case.expected:
                 raise DataError("is given as both a trigger and not one", place=place, remedy="Keep one of the two.")
+        refuse_slips(path, ((where, slips_among(found)) for where, found in left_out), RENAME_IT)
         name_omissions(path, records=left_out)
     return list(cases.values())
 

@@ -55,7 +55,13 @@ def fill(template: str, values: Mapping[str, Any], place: str) -> str:
     return _MARKUP.sub(value_of, template)
 
 
-def render(prompt: str | None, value: Input, variables: Mapping[str, Any], case_id: str) -> list[Message]:
+def opens_with_system(messages: Sequence[Message]) -> bool:
+    return len(messages) > 1 and messages[0].role in ("system", "developer")
+
+
+def render(
+    prompt: str | None, value: Input, variables: Mapping[str, Any], case_id: str, *, replaces_system: bool
+) -> list[Message]:
     """A prompt with `{{input}}` takes the place of the user's last message; any other is the system message."""
     messages = messages_of(value)
     if prompt is None or not prompt.strip():
@@ -63,7 +69,8 @@ def render(prompt: str | None, value: Input, variables: Mapping[str, Any], case_
     last = max((index for index, message in enumerate(messages) if message.role == "user"), default=len(messages) - 1)
     filled = fill(prompt, {"input": messages[last].text, **variables}, f"the prompt, for the case {case_id}")
     if "input" not in placeholders(prompt):
-        return [Message(role="system", content=filled), *messages]
+        kept = messages[1:] if replaces_system and opens_with_system(messages) else messages
+        return [Message(role="system", content=filled), *kept]
     media = (part for part in messages[last].parts if isinstance(part, Media))
     return [*messages[:last], Message(role=messages[last].role, content=(filled, *media)), *messages[last + 1 :]]
 

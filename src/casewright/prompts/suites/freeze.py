@@ -32,7 +32,8 @@ class Freeze(Record):
         cases = {}
         for own, case in workdir.cases.values():
             checks, judged, weight = map(float, workdir.suite.weights_of(own))
-            cases[own.name] = digest([case.fingerprint, own.split, own.must_pass, weight, [checks, judged]])
+            sent = ["replaces_system"] * workdir.suite.replaces_system
+            cases[own.name] = digest([case.fingerprint, own.split, own.must_pass, weight, [checks, judged], *sent])
         return cls(version=FORMAT_VERSION, cases=cases, target=workdir.arm(), judge=workdir.judge, user=workdir.user)
 
     @property

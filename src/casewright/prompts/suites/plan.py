@@ -14,6 +14,7 @@ from casewright.base.errors import UnfinishedError, UsageError, choices
 from casewright.base.flags import Flag
 from casewright.calls.options import CallOptions
 from casewright.checks.text import Equals
+from casewright.conversations.inputs import messages_of
 from casewright.dataset.case import Case
 from casewright.dataset.samples.filters import Filters
 from casewright.engine.growth import GrowingRuns
@@ -34,7 +35,7 @@ from casewright.runs.origins import FromDataset
 from casewright.runs.records import create_run
 from casewright.runs.results import conversation_of
 from casewright.settings import load_settings
-from casewright.targets.prompts import literal
+from casewright.targets.prompts import literal, opens_with_system
 
 HEADING = """\
 # Frozen by `casewright prompt baseline`. After that, only the thresholds may change without a new baseline.
@@ -153,6 +154,8 @@ def plan_suite(
     train, test = ([case for case in scorable if (case.id in partition.test) == held] for held in (False, True))
     prompt = read_text(options.prompt) if options.prompt else _first_prompt(train)
     arm = arm_of(project, target, settings.targets[target]).replace(prompt=prompt)
+    replaces_system = any(opens_with_system(messages_of(case.input)) for case in scorable)
+    arm = arm.replace(replaces_system=replaces_system)
     admit_cases(project, settings.targets[target], arm, scorable, outside_media=False)
     user = choose_user(project, settings, options.user, scorable)
     origins = {case.id: case.fingerprint for case in cases} if from_dataset else {}
@@ -166,6 +169,7 @@ def plan_suite(
         **({"simulated_user": user.target} if user else {}),
         **({"live_prompt": project.relative(options.prompt)} if options.prompt else {}),
         **({"filters": _written(filters)} if filters else {}),
+        **({"replaces_system": True} if replaces_system else {}),
         "dual_gate": True,
         "thresholds": {"train": options.threshold, "test": options.threshold},
         "cases": [

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from casewright.base.errors import DataError
-from casewright.base.omissions import REMARKS, name_omissions
+from casewright.base.omissions import REMARKS, Unread, name_omissions, slips_among
 from casewright.checks.check import Check, ScalarText
 from casewright.checks.kinds import AnyCheck
 from casewright.checks.text import Contains, Equals, Matches
@@ -137,6 +137,8 @@ class PromptSuite(_Lenient):
     frame: str | None = None
     """Text that the prompt is set in, at its `{{prompt}}`."""
     answers: tuple[str, ...] = ()
+    replaces_system: bool = False
+    """A system prompt takes the place of a case's own, and is not sent beside it."""
     filters: Filters | None = None
     """Those that chose its cases from the dataset, and so can find more of their kind."""
 
@@ -172,16 +174,16 @@ def suite_file(folder: Path) -> Path | None:
     return next((folder / name for name in SUITE_NAMES if (folder / name).is_file()), None)
 
 
-def read_suite(path: Path) -> tuple[PromptSuite, str]:
-    """The suite, and the `suite_hash` that Prompt Rail gives it."""
+def read_suite(path: Path) -> tuple[PromptSuite, str, list[tuple[str, list[Unread]]]]:
+    """The suite, the `suite_hash` that Prompt Rail gives it, and its misspelt keys by their place."""
     document = read_document(path)
     suite, remarks = validated(PromptSuite.model_validate, document, path), (*REMARKS, "name", "case_sensitive")
     cases = [
         (case.name, [*unread(given, case, remarks), *unread_dialogue(given)])
         for given, case in zip(document["cases"], suite.cases, strict=True)
     ]
-    name_omissions(path, unread(document | {"cases": None}, suite, remarks), cases)
-    return suite, _rail_hash(document)
+    name_omissions(path, whole := list(unread(document | {"cases": None}, suite, remarks)), cases)
+    return suite, _rail_hash(document), [(where, slips_among(found)) for where, found in [("", whole), *cases]]
 
 
 def _rail_hash(document: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.omissions import refuse_slips
 from casewright.checks.text import Contains
 from casewright.dataset.case import Case
 from casewright.engine.plans.preflight import choose_judge, choose_user
@@ -73,10 +74,14 @@ class Workdir:
         if path is None:
             known = choices(folder.name, (one.name for one in workdir_folders(near)))
             raise UsageError("holds no suite.yaml", place=folder, remedy=f"`casewright prompt init` makes one. {known}")
-        self.folder = folder
-        self.suite, self.suite_hash = read_suite(path)
+        self.folder, self._file = folder, path
+        self.suite, self.suite_hash, self._slips = read_suite(path)
         own = ProjectFolder.find(folder)
         self.project = near if near.settings_file.exists() and not own.settings_file.exists() else own
+
+    def refuse_misspelt_keys(self) -> None:
+        """Before a call is made. What was measured earlier can still be read."""
+        refuse_slips(self._file, self._slips, "Nothing was called. Correct the key, or remove it.")
 
     @property
     def name(self) -> str:
@@ -213,6 +218,7 @@ class Workdir:
             prompt = self.suite.frame.replace("{{prompt}}", (prompt or "").strip(), 1)
         if self.suite.target:
             arm = arm_of(self.project, self.suite.target, self.target).replace(answers=self.suite.answers)
+            arm = arm.replace(replaces_system=self.suite.replaces_system)
             is_template = "input" not in names and bool(placeholders(prompt or ""))
             return arm.replace(prompt=prompt, is_template=is_template, files=arm.files | self._program_files())
         model = {name: value for name, value in sorted(os.environ.items()) if _MODEL_VARIABLE.fullmatch(name)}

@@ -83,6 +83,7 @@ def improve(
     """
     name = load_settings(workdir.project).target_name(rewriter)
     require_frozen(workdir)
+    workdir.refuse_misspelt_keys()
     for result in run_rounds(_PromptTuning(workdir, name, call_options, polish, propose), rounds):
         report(result)
 

@@ -191,6 +191,7 @@ def _decide(workdir: Workdir, measure: Measure, rule: GateRule, call_options: Ca
 
 def _admit(workdir: Workdir, version: Version, call_options: CallOptions) -> None:
     """Refuse a prompt that some case cannot fill, before anything is paid for."""
+    workdir.refuse_misspelt_keys()
     arm, cases = workdir.arm(version.text), workdir.cases_in(*SPLITS)
     admit_cases(workdir.project, workdir.target, arm, cases, outside_media=False)
     for caution in cautions(workdir):
