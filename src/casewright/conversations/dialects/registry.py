@@ -11,6 +11,7 @@ from casewright.conversations.dialects import (
     openai_chat,
     openai_responses,
     opentelemetry,
+    pydantic_ai,
     sharegpt,
 )
 from casewright.conversations.dialects.dialect import Chat, Part
@@ -23,6 +24,7 @@ DIALECTS = (
     opentelemetry.MESSAGES,
     ai_sdk.MESSAGES,
     langchain.MESSAGES,
+    pydantic_ai.MESSAGES,
     sharegpt.MESSAGES,
 )
 """The first that knows a message or a part reads it. Libraries mix them, even within one message."""
