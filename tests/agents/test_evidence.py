@@ -68,7 +68,9 @@ def test_beside_an_unread_part_only_what_was_seen_decides(here):
 
 @pytest.mark.parametrize(("later", "grade", "code"), [("told", "pass", 0), ("'Done.'", None, 5)])
 def test_every_turn_needs_its_evidence(here, later, grade, code):
-    body = f"told = {{'output': 'Hi.', 'tool_calls': [], 'usage': {USAGE}}}\nreturn {later} if input == 'More.' else told"
+    body = (
+        f"told = {{'output': 'Hi.', 'tool_calls': [], 'usage': {USAGE}}}\nreturn {later} if input == 'More.' else told"
+    )
     turns = [{"user": "More.", "checks": [NO_REFUND]}]
     trial = graded(here, body, NO_REFUND, {"type": "max_tokens", "value": 99}, turns=turns, code=code)
     assert grades(trial) == [grade] * 3
@@ -78,8 +80,14 @@ def test_a_cached_reply_without_tokens_did_not_cost_nothing(here):
     case(here, {"type": "max_cost", "value": 1})
     here.function("app", "return 'Done.'", prices={"input": 1, "output": 1}, cache=True)
     for name in ("first", "second"):
-        here.run("run", "--target", "app", "--name", name, code=5)
+        here.run("run", "--target", "app", "--name", name, "--cache", code=5)
     assert [(one["cached"], one["outcome"]) for one in here.trials("second")] == [(True, "ungraded")]
+
+
+def test_an_application_without_prices_has_no_cost_to_pass_on(here):
+    trial = graded(here, {"output": "Done.", "usage": USAGE}, {"type": "max_cost", "value": 1}, code=5)
+    assert trial["outcome"] == "ungraded"
+    assert "`prices`" in trial["check_error"]
 
 
 def test_a_crash_fails_and_leaves_the_run_complete(here):
@@ -156,3 +164,45 @@ def test_a_judge_is_told_that_calls_are_unknown_and_may_say_so(here):
     assert "`tool_calls`" in trial["judge_error"]
     here.function("open", "return {'output': 'Done.', 'tool_calls': []}")
     assert here.json("run", "--target", "open", "--judge", "judge")["passed"] == 1
+
+
+LOOKED = [calling("look"), {"role": "tool", "tool_call_id": "look", "content": "Found."}, ANSWER]
+BOTH_ONCE = [{"type": "called", "value": name, "max": 1} for name in ("look", "refund")]
+
+
+@pytest.mark.parametrize("listed", [["refund"], ["look", "refund"]])
+def test_a_call_counts_once_whether_the_messages_or_the_list_hold_it(here, listed):
+    said = {"output": "Done.", "messages": LOOKED, "tool_calls": [{"name": name} for name in listed]}
+    assert graded(here, said, *BOTH_ONCE, code=0)["outcome"] == "passed"
+    here.write("outputs.jsonl", {"id": "one", **said})
+    assert here.json("runs", "import", "outputs.jsonl")["passed"] == 1
+    here.write("log.jsonl", said | {"messages": [{"role": "user", "content": "Hi."}, *LOOKED]})
+    here.run("traces", "import", "log.jsonl", "--name", "batch")
+    assert here.json("traces", "check", "batch", *map(json.dumps, BOTH_ONCE))["passed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("more", "outcome"),
+    [
+        ({"response": "Done."}, "ungraded"),
+        ({"response": {"choices": [{"message": ANSWER}]}}, "passed"),
+        ({"response": "Done.", "tool_calls": []}, "passed"),
+        ({"response": "Done.", "tool_calls": [{"name": "refund"}]}, "failed"),
+        ({"response": {"choices": [{"message": ANSWER}]}, "tool_calls": ["refund"]}, "ungraded"),
+    ],
+)
+def test_a_logged_answer_is_evidence_if_it_is_a_models_or_lists_its_calls(here, more, outcome):
+    here.write("log.jsonl", {"messages": [{"role": "user", "content": "Hi."}], **more})
+    here.run("traces", "import", "log.jsonl", "--name", "batch")
+    here.run("traces", "check", "batch", "not_called=refund", code=5 if outcome == "ungraded" else 0)
+    assert here.trials("batch")[0]["outcome"] == outcome
+
+
+@pytest.mark.parametrize(("inner", "outcome"), [("chain", "ungraded"), ("llm", "passed")])
+def test_a_trace_shows_its_calls_only_with_a_models_span(here, inner, outcome):
+    said = {"trace_id": "a", "inputs": {"messages": [{"role": "user", "content": "Hi."}]}, "outputs": ANSWER}
+    runs = [{"id": "a", "run_type": "chain"}, {"id": "b", "run_type": inner, "parent_run_id": "a"}]
+    here.write("runs.jsonl", "\n".join(json.dumps(said | run) for run in runs))
+    here.run("traces", "import", "runs.jsonl", "--name", "batch")
+    here.run("traces", "check", "batch", "not_called=refund", code=5 if outcome == "ungraded" else 0)
+    assert here.trials("batch")[0]["outcome"] == outcome

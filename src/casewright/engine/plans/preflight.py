@@ -121,7 +121,9 @@ def _unmeasured(
     if isinstance(check, Limit) and check.type in ("max_tokens", "max_cost"):
         if remedy := settings.setting_needed_for("usage"):
             yield f"has a {check.type} check, and the target {target} reports no tokens", remedy
-        if check.type == "max_cost" and not is_priced():
+        # An application's spans may name its models, or give their cost.
+        is_agent = isinstance(settings, CommandSettings) and settings.output not in ("text", "json")
+        if check.type == "max_cost" and (is_agent or isinstance(settings, ModelSettings)) and not is_priced():
             remedy = "Give it `prices = { input = …, output = … }` for a million tokens, or check max_tokens instead."
             yield f"has a max_cost check, and the target {target} has no prices", remedy
 
