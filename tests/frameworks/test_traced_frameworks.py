@@ -98,7 +98,8 @@ def model(call):
     last, tool = call.body["messages"][-1], call.body["tools"][0]["function"]
     message = {"role": "assistant", "content": f"{tool['name']} says {call.text}"}
     if last["role"] == "user":
-        function = {"name": tool["name"], "arguments": json.dumps({[*tool["parameters"]["properties"]][0]: call.text})}
+        arguments = dict.fromkeys(tool["parameters"]["properties"], call.text)
+        function = {"name": tool["name"], "arguments": json.dumps(arguments)}
         calls = [{"id": f"{tool['name']}-{call.text}", "type": "function", "function": function}]
         message = {"role": "assistant", "content": None, "tool_calls": calls}
     choice = {"index": 0, "message": message, "finish_reason": "stop" if message["content"] else "tool_calls"}

@@ -22,6 +22,8 @@ def with_trace(reply: Conversation, trace: CallTrace, history: Sequence[Message]
     is_silent = any(not (one.answered or one.error) for one in models)
     if is_silent and "calls" not in reply.reported:
         gaps.append("a model's span does not hold its answer, so turn on the capture of content")
+    if not (models or reply.tool_calls or "calls" in reply.reported) and any(span.kind == "tool" for span in spans):
+        gaps.append("no model's span shows which tools were asked for, so instrument the model's client too")
     steps = _merged(reply.replies, _new_steps(spans, history))
     usage, cost = reply.usage, reply.cost
     if usages := [one.usage for one in paid if one.usage]:
