@@ -26,12 +26,13 @@ from casewright.programs.functions import (
     run_function,
 )
 from casewright.programs.processes import find_program
+from casewright.targets.frameworks.recorder import recorded as with_frameworks
+from casewright.targets.frameworks.results import facts_for, read_returned
 from casewright.targets.outages import failure_of_exception
 from casewright.targets.protocol import CrashError, Request, Target, ToolUserSettings, VoidError
 from casewright.targets.python.interpreter import Interpreter, SharedCrashError
 from casewright.targets.python.span_recorder import recording
 from casewright.targets.python.worker_script import chain_of
-from casewright.targets.replies import read_result
 
 
 class PythonSettings(ToolUserSettings):
@@ -93,18 +94,18 @@ class FunctionTarget(Target):
         if self._unfit:
             raise self._unfit
         self._function = self._function or load_function(self._settings.function, self._folder)
-        facts, timeout, started = request.for_program(), self._settings.timeout, time.perf_counter()
+        facts, timeout, started = facts_for(request), self._settings.timeout, time.perf_counter()
         try:
             with recording(is_in_users_code) as recorded:
                 returned = await call_function(
-                    self._function, facts, first="prompt", optional=_optional(request), timeout=timeout
+                    with_frameworks(self._function), facts, first="prompt", optional=_optional(request), timeout=timeout
                 )
                 if isinstance(returned, Iterator):  # A generator's code has yet to run.
                     returned = await run_function(partial(json_of, returned), timeout)
         except FunctionError as error:
             raise failure_of_exception(str(error), chain_of(error.raised)) from None
         seconds = time.perf_counter() - started
-        return _traced(_reply_of(returned), seconds, recorded.to_json() if recorded else None, request)
+        return _traced(_reply_of(returned, request), seconds, recorded.to_json() if recorded else None, request)
 
 
 class InterpreterTarget(Target):
@@ -121,7 +122,7 @@ class InterpreterTarget(Target):
             self._interpreter = self._start()
         if request.session and request.session in self._lost:
             raise CrashError("its interpreter ended in the middle of this conversation")
-        asked = request.for_program(), _optional(request), self._timeout
+        asked = facts_for(request), _optional(request), self._timeout
         try:
             answer = await self._interpreter.call(*asked)
         except SharedCrashError as error:
@@ -130,7 +131,7 @@ class InterpreterTarget(Target):
             # It may only have fallen with another. It may also have had its effect, so it is not made again unasked.
             remedy = "resume with `--concurrency 1` to see which one ends it"
             raise VoidError(f"{error} (several calls were under way; {remedy})") from None
-        return _traced(_reply_of(answer["value"]), answer["seconds"], answer["recording"], request)
+        return _traced(_reply_of(answer["value"], request), answer["seconds"], answer["recording"], request)
 
     async def close(self) -> None:
         if self._interpreter:
@@ -156,10 +157,10 @@ def _shown(returned: Any) -> str:
     return "None" if returned is None else f"an object of the type {type(returned).__name__}"
 
 
-def _reply_of(returned: Any) -> Conversation:
+def _reply_of(returned: Any, request: Request) -> Conversation:
     value = None
     with suppress(Exception):  # Turning an object into JSON may run its code.
         value = json_of(returned)
     if value is None:
         raise CrashError(f"returned {_shown(returned)}, which is neither text nor JSON")
-    return read_result(value)
+    return read_returned(value, request)

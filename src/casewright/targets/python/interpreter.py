@@ -21,6 +21,7 @@ from casewright.targets.protocol import CrashError, VoidError
 
 WORKER_SCRIPT = Path(__file__).with_name("worker_script.py")
 SPAN_RECORDER = Path(__file__).with_name("span_recorder.py")
+FRAMEWORK_RECORDER = Path(__file__).parents[1] / "frameworks" / "recorder.py"
 
 
 class SharedCrashError(CrashError):
@@ -33,6 +34,8 @@ class Interpreter:
         self._numbers = count()
         self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
         self._calls: asyncio.Queue[bytes] = asyncio.Queue()
+        # It goes before the calls, since Windows has no room for it on the command line.
+        self._calls.put_nowait(json_line(FRAMEWORK_RECORDER.read_text(encoding="utf-8")))
         self._life = asyncio.create_task(self._live())
         self.sessions: set[str] = set()
         """Those whose state it may hold."""

@@ -142,12 +142,15 @@ def serve(name: str, recorder_text: str) -> None:
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    frameworks: dict[str, Any] = {"__name__": "framework_recorder"}
+    exec(json.loads(calls.readline()), frameworks)
     sys.path[:0] = [str(Path.cwd()), str(Path.cwd() / "src")]
     del sys.argv[1:]
     module, _, path = name.partition(":")
     function, unfit = None, None
     try:
         function = functools.reduce(getattr, path.split("."), importlib.import_module(module))
+        function = frameworks["recorded"](function) if callable(function) else function
     except BaseException as error:  # noqa: BLE001 (it is the user's code)
         unfit = json.dumps({"unfit": f"cannot be imported: {described(error)}"})
     loop, lock = asyncio.new_event_loop(), threading.Lock()
