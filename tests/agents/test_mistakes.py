@@ -81,7 +81,7 @@ def test_a_check_of_what_is_never_recorded_is_refused(shop, server, target, chec
     one_case(shop, check)
     shop.model("unpriced", server)
     endpoint(shop, server)
-    shop.target("program", kind="command", command=["{python}", "-V"])
+    shop.target("program", kind="command", command=["{python}", "-V"], tracing=False)
     assert remedy in shop.run("run", "--target", target, code=2).err
     assert not server.calls
 

@@ -10,6 +10,8 @@ from casewright.checks.check import GradingError
 from casewright.conversations.conversation import Conversation, Evidence, Message
 
 NOT_SEEN = "no evidence"
+INCOMPLETE_TRACE = "incomplete trace"
+"""Begins the kind of an unread part that stands for missing spans. The rest is the cause and the remedy."""
 
 _REMEDIES = {
     "tool calls": "return `tool_calls` beside `output` ([] if it made none), or its messages, or trace it",
@@ -76,6 +78,8 @@ def unread_gap(conversation: Conversation) -> str | None:
     }
     if not kinds:
         return None
+    if gaps := [kind for kind in kinds if kind.startswith(INCOMPLETE_TRACE)]:
+        return f"{NOT_SEEN}: {one_line('; '.join(gaps), 400)}"
     cause = f"it has a part that could not be read ({one_line(', '.join(kinds), 80)}), which may be a call"
     return f"{NOT_SEEN}: {cause}. Have the application report that as a tool call or as text, or grade it by hand"
 
