@@ -16,27 +16,27 @@ from casewright.runs.results import Results, load_results
 from casewright.targets.protocol import AllowanceError
 
 
-def execute(workers: Sequence[RunJob], call_options: CallOptions, label: str = "") -> list[Results]:
+def execute(jobs: Sequence[RunJob], call_options: CallOptions, label: str = "") -> list[Results]:
     """Do what remains of each run: missing and void trials, and missing grades.
 
     Every finished trial is kept, however this ends. Runs that are refused before their first are removed.
     """
-    return asyncio.run(execute_async(workers, call_options, label))
+    return asyncio.run(execute_async(jobs, call_options, label))
 
 
-async def execute_async(workers: Sequence[RunJob], call_options: CallOptions, label: str = "") -> list[Results]:
+async def execute_async(jobs: Sequence[RunJob], call_options: CallOptions, label: str = "") -> list[Results]:
     async with AsyncExitStack() as locks:
-        for worker in workers:
-            locks.enter_context(worker.run.writing())
-        opened = [RunWorker(worker, call_options) for worker in workers]
+        for job in jobs:
+            locks.enter_context(job.run.writing())
+        workers = [RunWorker(job, call_options) for job in jobs]
         try:
-            await _Schedule(opened, call_options, label or workers[0].run.name).work()
+            await _Schedule(workers, call_options, label or jobs[0].run.name).work()
         except CasewrightError as error:
-            if not isinstance(error, AllowanceError) and all(worker.run.is_untouched for worker in workers):
-                for worker in workers:
-                    shutil.rmtree(worker.run.folder, ignore_errors=True)
+            if not isinstance(error, AllowanceError) and all(job.run.is_untouched for job in jobs):
+                for job in jobs:
+                    shutil.rmtree(job.run.folder, ignore_errors=True)
             raise
-    return [replace(load_results(one.run, one.earlier.cases), stopped=one.stopped) for one in opened]
+    return [replace(load_results(one.run, one.earlier.cases), stopped=one.stopped) for one in workers]
 
 
 class _Schedule:
