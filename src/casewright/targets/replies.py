@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from casewright.base.text import one_line, tokens
 from casewright.conversations.conversation import Conversation, Message
 from casewright.conversations.dialects import are_messages, read_call, read_messages
+from casewright.conversations.listed_calls import with_listed_calls
 from casewright.conversations.passages import passages_from
 from casewright.conversations.usage import read_usage
 from casewright.files.formats.documents import as_text
@@ -106,10 +107,9 @@ def _reached_by(reply: Conversation, steps: list[Message]) -> Conversation:
     if steps[-1].role != "assistant" or steps[-1].text.strip() != reply.output.strip():
         steps = [*steps, Message(role="assistant", content=reply.output)]
     last = steps[-1].replace(usage=reply.usage, reasoning=steps[-1].reasoning or reply.reasoning)
-    if not any(step.tool_calls for step in steps):
-        last = last.replace(tool_calls=reply.replies[0].tool_calls)
-    whole = Conversation.of([*steps[:-1], last])
-    return reply.replace(steps=whole.steps, tool_calls=reply.tool_calls or whole.tool_calls, reasoning=whole.reasoning)
+    whole = Conversation.of(with_listed_calls([*steps[:-1], last], reply.replies[0].tool_calls))
+    calls = reply.tool_calls if len(reply.tool_calls) == len(whole.tool_calls) else whole.tool_calls
+    return reply.replace(steps=whole.steps, tool_calls=calls, reasoning=whole.reasoning)
 
 
 def read_text_output(finished: Finished) -> Conversation:
