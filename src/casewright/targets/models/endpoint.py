@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -30,6 +30,15 @@ SECONDS_TO_CONNECT = 15
 _MAYBE_HALF, _HALF_CHARACTER = re.compile(r"\\u[dD]"), re.compile("[\ud800-\udfff]")
 
 
+class Listener(Protocol):
+    """Follows the body of a 2xx as it arrives."""
+
+    def begin(self, headers: Mapping[str, str]) -> None: ...
+
+    def feed(self, chunk: bytes, seconds: float) -> bool:
+        """With the time since the request was sent. False ends the reading."""
+
+
 @dataclass(frozen=True)
 class Outgoing:
     method: str
@@ -38,6 +47,7 @@ class Outgoing:
     body: bytes | None
     is_encoded: bool = False
     """The address is sent exactly as it is."""
+    listener: Listener | None = None
 
 
 class Connection:
@@ -86,13 +96,13 @@ class Connection:
         async with self._pacer.turn():
             started = time.perf_counter()
             try:
-                return self.understood(*await self._exchange(outgoing)), time.perf_counter() - started
+                return self.understood(*await self._exchange(outgoing, started)), time.perf_counter() - started
             except TransientError as error:
                 if error.is_crowding:
                     self._pacer.slow_down(FIRST_WAIT if error.wait is None else error.wait)
                 raise
 
-    async def _exchange(self, outgoing: Outgoing) -> tuple[int, Mapping[str, str], bytes]:
+    async def _exchange(self, outgoing: Outgoing, started: float) -> tuple[int, Mapping[str, str], bytes]:
         try:
             # A redirect could carry the key to another host.
             async with self._session.request(
@@ -103,10 +113,14 @@ class Connection:
                 allow_redirects=False,
             ) as response:
                 content = bytearray()
+                if listener := outgoing.listener if 200 <= response.status < 300 else None:
+                    listener.begin(response.headers)
                 async for chunk in response.content.iter_any():
                     content += chunk
                     if len(content) > MAX_OUTPUT_BYTES:
                         raise self.FAILURE(f"the answer is over the limit of {MAX_OUTPUT_BYTES // 2**20} MB")
+                    if listener and not listener.feed(chunk, time.perf_counter() - started):
+                        break
                 return response.status, response.headers, bytes(content)
         except (
             aiohttp.ClientConnectorError,

@@ -1,1 +1,1 @@
-"""An application behind a JSON endpoint."""
+"""An application behind an HTTP endpoint."""

@@ -1,15 +1,15 @@
-"""Any JSON endpoint, as a target."""
+"""Any endpoint that answers with JSON, text or a stream of events, as a target."""
 
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt
+from pydantic import AfterValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt
 
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
-from casewright.checks.extractors import path_steps, value_at
+from casewright.checks.extractors import path_steps
 from casewright.checks.json_values import valid_path
 from casewright.conversations.conversation import Conversation
 from casewright.conversations.inputs import media_of
@@ -19,12 +19,16 @@ from casewright.targets.keys import Headers, Keys, WebAddress
 from casewright.targets.prompts import placeholders
 from casewright.targets.protocol import CrashError, Reported, Request, Target, TargetSettings
 from casewright.targets.replies import reply_from
+from casewright.targets.tracing.endpoints import EndpointTracing
+from casewright.targets.web.responses import known_reply, with_given
+from casewright.targets.web.streams.pieces import UnknownStreamError, at
 from casewright.targets.web.templates import filled_body, filled_header, filled_url
 
 if TYPE_CHECKING:
     from casewright.targets.web.connection import AppConnection
+    from casewright.targets.web.streams.stream import Stream
 
-EXTRAS = ("steps", "tool_calls", "passages", "usage")
+PATHS = ("reply", "steps", "tool_calls", "passages", "usage", "session")
 ResponsePath = Annotated[str, AfterValidator(valid_path)]
 
 
@@ -35,6 +39,8 @@ def _has_one_host(url: str) -> str:
 
 
 class HttpSettings(TargetSettings):
+    OPERATIONAL: ClassVar[tuple[str, ...]] = (*TargetSettings.OPERATIONAL, "span_wait")
+
     kind: Literal["http"]
     url: Annotated[WebAddress, AfterValidator(_has_one_host)]
     method: Literal["POST", "PUT", "PATCH", "GET"] = "POST"
@@ -48,6 +54,13 @@ class HttpSettings(TargetSettings):
     usage: ResponsePath | None = None
     session: ResponsePath | None = None
     """For an application that chooses the session's id itself."""
+    event: str | None = None
+    """The kind of a stream's events in which `reply` is looked for."""
+    done: str | None = None
+    """The event without which a stream has broken off."""
+    otlp_port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    """Where the application sends its spans."""
+    span_wait: NonNegativeFloat = 10
     retries: NonNegativeInt = 4
 
     def open(self, folder: Path) -> Target:
@@ -61,7 +74,7 @@ class HttpSettings(TargetSettings):
         return any(name in placeholders(template) for template in templates for name in names)
 
     def setting_needed_for(self, part: Reported) -> str | None:
-        if not self.reply or getattr(self, part) or (part == "tool_calls" and self.steps):
+        if not self.reply or self.otlp_port or getattr(self, part) or (part == "tool_calls" and self.steps):
             return None
         return f"Set the target's `{part}` to their path in its response, or leave the case out with --exclude."
 
@@ -74,6 +87,9 @@ class HttpTarget(Target):
         self._settings, self._keys = settings, Keys()
         self._headers = self._keys.filled(settings.headers)  # First, so that a `$NAME` in a case stays text.
         self._connection: AppConnection | None = None
+        self._paths = {name: path for name in PATHS if (path := getattr(settings, name))}
+        self._tracing = EndpointTracing(settings.otlp_port, settings.span_wait)
+        self._has_answered = False
 
     def admit(self, request: Request) -> None:
         if self._settings.body is not None and (media := media_of(request.input)):
@@ -98,15 +114,36 @@ class HttpTarget(Target):
         return filled_url(settings.url, values, place), headers, json_line(body) if has_body else None
 
     async def call(self, request: Request) -> Conversation:
+        return await self._tracing.call(partial(self._send, request), request.messages)
+
+    async def _send(self, request: Request, context: dict[str, str]) -> Conversation:
         from casewright.targets.models.endpoint import Outgoing, parsed  # aiohttp is slow to import.
         from casewright.targets.web.connection import AppConnection
+        from casewright.targets.web.streams.stream import Stream
 
         settings = self._settings
         if self._connection is None:
             self._connection = AppConnection(settings.url, self._keys, settings.timeout, settings.retries)
-        outgoing = Outgoing(settings.method, *self._filled(request), is_encoded=True)
+        url, headers, body = self._filled(request)
+        headers |= {name: value for name, value in context.items() if name not in map(str.lower, headers)}
+        stream = Stream(self._paths, settings.event, settings.done, self._keys.masked)
+        outgoing = Outgoing(settings.method, url, headers, body, is_encoded=True, listener=stream)
         (text, content_type), latency = await self._connection.send(outgoing)
-        return self._reply(parsed(text), text, content_type).replace(latency=latency)
+        reply = self._streamed(stream) if stream.close() else self._reply(parsed(text), text, content_type)
+        self._has_answered = True
+        return reply.replace(latency=latency)
+
+    def _streamed(self, stream: "Stream") -> Conversation:
+        try:
+            responses, values, unread = stream.result()
+        except UnknownStreamError as error:
+            if self._has_answered:
+                raise CrashError(f"{error}. {error.remedy}") from None
+            raise UsageError(str(error), place=self._settings.url, remedy=error.remedy) from None
+        reply = _completed(known_reply(responses, unread), values).replace(first_token=stream.first_token)
+        if reply.steps:
+            return reply.replace(steps=(reply.steps[0].replace(first_token=stream.first_token), *reply.steps[1:]))
+        return reply
 
     def _reply(self, answer: Any, text: str, content_type: str) -> Conversation:
         path, is_json = self._settings.reply, answer is not text
@@ -118,27 +155,26 @@ class HttpTarget(Target):
             raise CrashError(
                 f"its response is not the JSON that it is said to be: {one_line(self._keys.masked(text), 200)}"
             )
+        values = {name: at(answer, where) for name, where in self._paths.items() if name != "reply"}
         if path:
-            if (output := _at(answer, path)) is None:
+            if (output := at(answer, path)) is None:
                 raise CrashError(f"its response has no {path}: {one_line(self._keys.masked(text), 200)}")
-            whole = {"output": output}
-        elif isinstance(answer, dict) and answer.get("output") is not None:
-            whole = answer
-        else:
-            whole = {"output": answer if isinstance(answer, str) else text}
-        extras = {name: _at(answer, path) for name in EXTRAS if (path := getattr(self._settings, name))}
-        reply = reply_from(whole | extras)
-        session = _at(answer, self._settings.session) if self._settings.session else None
-        if reply.steps:
-            return reply.replace(steps=(*reply.steps[:-1], reply.steps[-1].replace(native=session)))
-        return reply.replace(native=session)
+            return _completed(None, values | {"output": output})
+        if known := known_reply([answer]):
+            return _completed(known, values)
+        if isinstance(answer, dict) and answer.get("output") is not None:
+            return _completed(None, answer | {"session": None} | values)
+        return _completed(None, values | {"output": answer if isinstance(answer, str) else text})
 
     async def close(self) -> None:
+        await self._tracing.close()
         if self._connection:
             await self._connection.close()
 
 
-def _at(answer: Any, path: str) -> Any:
-    with suppress(LookupError):
-        return value_at(answer, path_steps(path))
-    return None
+def _completed(known: Conversation | None, values: dict[str, Any]) -> Conversation:
+    """With what the target's paths led to."""
+    reply = with_given(known, reply_from({"output": known.output} | values)) if known else reply_from(values)
+    if reply.steps:
+        return reply.replace(steps=(*reply.steps[:-1], reply.steps[-1].replace(native=values.get("session"))))
+    return reply.replace(native=values.get("session"))

@@ -1,0 +1,114 @@
+"""The AI SDK's UI message stream, and the data stream that it had before version 5."""
+
+from typing import Any
+
+from casewright.conversations.values import first, table
+from casewright.targets.web.streams.builder import Builder, UnknownEventError, extend
+from casewright.targets.web.streams.events import Event
+
+_SILENT = (
+    "text-start",
+    "text-end",
+    "reasoning-start",
+    "reasoning-end",
+    "finish-step",
+    "source-url",
+    "source-document",
+    "tool-approval-request",
+    "tool-approval-response",
+)
+_OF_A_CALL = {
+    "tool-input-start": "input-streaming",
+    "tool-input-delta": "input-streaming",
+    "tool-input-available": "input-available",
+    "tool-input-error": "output-error",
+    "tool-output-available": "output-available",
+    "tool-output-error": "output-error",
+    "tool-output-denied": "output-denied",
+}
+_CODES = {
+    "0": "text-delta",
+    "g": "reasoning-delta",
+    "9": "tool-input-available",
+    "a": "tool-output-available",
+    "b": "tool-input-start",
+    "c": "tool-input-delta",
+    "d": "finish",
+    "f": "start-step",
+    **dict.fromkeys("28ehijk", "data-"),
+}
+_ENDINGS = {"tool-calls": "tool_calls", "content-filter": "content_filter"}
+
+
+class AiSdkBuilder(Builder):
+    def __init__(self) -> None:
+        super().__init__()
+        self._parts: list[dict[str, Any]] = []
+        self._texts: dict[str, dict[str, Any]] = {}
+        self._calls: dict[str, dict[str, Any]] = {}
+        self.responses.append({"role": "assistant", "parts": self._parts, "finishReason": None})
+
+    @staticmethod
+    def knows(event: Event) -> bool:
+        """Many an application has a `start` and a `finish` of its own."""
+        match event.value:
+            case {"type": "start-step"} | {"type": "text-start" | "reasoning-start", "id": _}:
+                return True
+            case {"type": "text-delta", "delta": str()}:
+                return True
+            case {"type": "tool-input-start" | "tool-input-available", "toolCallId": _}:
+                return True
+        return False
+
+    def add(self, event: Event) -> bool:
+        return self._add(event.value)
+
+    def _add(self, chunk: Any) -> bool:
+        match chunk:
+            case {"type": "text-delta" | "reasoning-delta" as kind, "delta": piece}:
+                kind = kind.removesuffix("-delta")
+                if kind not in self._texts:
+                    self._texts[kind] = {"type": kind, "text": ""}
+                    self._parts.append(self._texts[kind])
+                return extend(self._texts[kind], "text", piece)
+            case {"type": str(kind), "toolCallId": key} if kind in _OF_A_CALL:
+                self._call(key, chunk)
+                return True
+            case {"type": "start-step"}:
+                self._texts, self.is_whole = {}, False
+            case {"type": "start" | "finish" | "message-metadata" as kind}:
+                response = self.responses[0]
+                if usage := first(table(chunk.get("messageMetadata")), "totalUsage", "usage") or chunk.get("usage"):
+                    response["usage"] = usage
+                if kind == "finish":
+                    reason: str = chunk.get("finishReason") or "stop"
+                    response["finishReason"], self.is_whole = _ENDINGS.get(reason, reason), True
+            case {"type": "abort"}:
+                raise ValueError("it was aborted")
+            case {"type": "file"}:
+                self._parts.append(chunk)
+            case {"type": str(kind)} if kind in _SILENT or kind.startswith("data-"):
+                pass
+            case _:
+                raise UnknownEventError
+        return False
+
+    def _call(self, key: str, chunk: dict[str, Any]) -> None:
+        """An id that already has its result, and is given a new input, is another call's."""
+        part, is_input = self._calls.get(key), chunk["type"] in ("tool-input-start", "tool-input-available")
+        if part is None or (is_input and part["state"].startswith("output")):
+            part = self._calls[key] = {"type": "dynamic-tool", "toolCallId": key, "toolName": chunk["toolName"]}
+            self._parts.append(part)
+        part |= {name: chunk[name] for name in ("input", "output", "errorText") if name in chunk}
+        part["state"] = _OF_A_CALL[chunk["type"]]
+        if part["state"].startswith("output"):
+            self._texts = {}
+
+
+class DataStreamBuilder(AiSdkBuilder):
+    """Each line is a code and a JSON value."""
+
+    def add(self, event: Event) -> bool:
+        fields = event.value if isinstance(event.value, dict) else {"delta": event.value}
+        renamed = {new: fields[old] for old, new in (("args", "input"), ("result", "output")) if old in fields}
+        return self._add(fields | renamed | {"type": _CODES.get(event.name)})
