@@ -9,7 +9,7 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.text import cut_short, one_line
-from casewright.conversations.conversation import Conversation, Message, ToolCall, Usage
+from casewright.conversations.conversation import Conversation, Message, ToolCall, UnknownPart, Usage
 from casewright.conversations.delegation import asked_by, said_by, with_unseen_work, with_work
 from casewright.conversations.dialects import read_messages
 from casewright.conversations.usage import read_usage
@@ -179,6 +179,8 @@ def _codex_steps(items: list[dict[str, Any]]) -> Iterator[Message]:
             yield from read_messages(
                 [{"role": "tool", "tool_call_id": call.id, "content": said, "failed": call.failed}]
             )
+        elif item["type"] not in ("reasoning", "todo_list", "error"):  # It may be a new kind of call.
+            yield Message(role="assistant", content="", unread=(UnknownPart(kind=str(item["type"]), written=item),))
 
 
 def _codex_call(item: dict[str, Any]) -> ToolCall:
