@@ -142,7 +142,7 @@ class Transcript(TranscriptListener):
             trace=label(parser.session) or "",
             session=label(parser.session),
             start=seconds(parser.started),
-            asked=self._with_subagents(messages),
+            asked=tuple(self._with_subagents(list(messages))),
             usage=Usage.total(usages) if usages else None,
             error=self._error,
             metadata=present(parser.facts()),
