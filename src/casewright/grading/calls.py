@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
+from casewright.base.errors import UnfinishedError
 from casewright.calls.caller import Caller, Response
 from casewright.calls.options import CallOptions
 from casewright.calls.parallel import call_each
@@ -36,6 +37,8 @@ class Ballot(Generic[T]):
     said: T | None
     fault: str | None
     responses: Sequence[Response]
+    is_void: bool = False
+    """The fault is that no answer came, and not that it could not be read."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,10 @@ class OpenJudge:
         ]
         return cls(judge.arm.fingerprint, voters)
 
-    async def grade(self, case: Case, reply: Conversation, trial: int, attempt: str = "") -> Grading:
+    async def grade(
+        self, case: Case, reply: Conversation, trial: int, attempt: str = "", *, must_answer: bool = False
+    ) -> Grading:
+        """With `must_answer`, an outage raises `UnfinishedError`. An unreadable answer never does."""
         unasked = lines_without_passages(case, reply)
         asked = case.replace(rubric=tuple(one for one in case.rubric if one.id not in unasked)) if unasked else case
         line_ids, ballots = [line.id for line in asked.rubric], list[Ballot[dict[str, LineGrade]]]()
@@ -67,6 +73,8 @@ class OpenJudge:
         usages = [one.reply.usage for one in responses if one.reply.usage]
         costs = [one.cost for one in responses if one.cost is not None]
         fault = next((one.fault for one in ballots if one.fault and len(lines) < len(line_ids)), None)
+        if must_answer and fault and any(one.is_void for one in ballots):
+            raise UnfinishedError(fault, place=case.id, remedy="Mend that, and try again.")
         said = [one.said for one in ballots if one.said is not None]
         unknown = [line for line in line_ids if line not in lines and any(line not in one for one in said)]
         gaps = ((unasked, passages_gap), (unknown, calls_gap))
@@ -107,13 +115,13 @@ async def ballot_of(caller: Caller, request: Callable[..., Request], read: Calla
         return True
 
     responses: list[Response] = []
-    fault = None
+    fault, is_void = None, False
     for _ in range(TIMES_ASKED):
         try:
             responses.append(await caller.ask(request(fault=fault), keep=is_readable))
             return Ballot(read(responses[-1].reply), None, responses)
         except GradingError as error:
-            fault = str(error)
+            fault, is_void = str(error), False
         except VoidError as error:
-            fault = f"{NO_ANSWER}: {error}"
-    return Ballot(None, fault and portable(fault, caller.folder), responses)
+            fault, is_void = f"{NO_ANSWER}: {error}", True
+    return Ballot(None, fault and portable(fault, caller.folder), responses, is_void)
