@@ -8,7 +8,7 @@ from casewright.base.errors import CasewrightError
 from casewright.dataset.case import Case
 from casewright.dataset.content import Content, adopt_paths, content_of, standalone_case
 from casewright.dataset.exchange.reader import Reader, Reading
-from casewright.dataset.revisions import three_way as rereading
+from casewright.dataset.revisions import three_way
 from casewright.dataset.revisions.answers import copies_of_answer, following
 from casewright.dataset.revisions.revision import Draft
 from casewright.dataset.revisions.three_way import Clash, Fields, fields_of, is_same
@@ -61,7 +61,7 @@ def _merged(draft: Draft, case: Case, given: dict[str, Any], mapping: Mapping) -
     copies = copies_of_answer([*(row.case for row in changes), case], draft.manifest.imports)
     free = {name: value for name, value in theirs.items() if name not in case.overrides}
     base, modern = _modern(base, copies), _modern(ours, copies)
-    merged, clashes = rereading.merge(case.id, base, modern, free)
+    merged, clashes = three_way.merge(case.id, base, modern, free)
     draft.clashes += clashes
     # A clash keeps its old base, so that each import names it until someone settles it.
     draft.read[case.id] = base | theirs | {clash.field: clash.imported for clash in clashes}
@@ -96,10 +96,10 @@ def last_imported(draft: Draft, case: Case, changes: Sequence[Change], mapping: 
     """What the file gave when the case was last read from it."""
     if not changes:
         return {}
-    fields = rereading.last_reading(changes)
+    fields = three_way.last_reading(changes)
     if fields is None:
-        fields = _worked_out(draft, case, rereading.with_present_text(changes), mapping)
-    return fields | rereading.handed_back(changes)
+        fields = _worked_out(draft, case, three_way.with_present_text(changes), mapping)
+    return fields | three_way.handed_back(changes)
 
 
 def _worked_out(draft: Draft, case: Case, rows: Sequence[Change], mapping: Mapping) -> Fields:

@@ -10,7 +10,7 @@ from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.dataset.drift.relocation import Relocation
 from casewright.dataset.drift.report import Drift, find_drift
-from casewright.dataset.revisions import resolve_drift as resolution
+from casewright.dataset.revisions import resolve_drift
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.sources import sources_of
 from casewright.files.formats.diffs import diff_text
@@ -148,14 +148,14 @@ def accept(
     take: Annotated[int | None, Flag("Move a gone case to its Nth suggestion, and accept that.", least=1)] = None,
     why: Why = None,
     dry_run: DryRun = False,
-) -> Answer[tuple[RevisionReport, resolution.Acceptance]]:
+) -> Answer[tuple[RevisionReport, resolve_drift.Acceptance]]:
     """Settle drift: read changed sections again, and follow moved ones.
 
     A named case that no mapping can read again is kept as it is. Exits with 1 if a named case is left.
     """
     if bool(ids) == all_ or (take and all_):
         raise UsageError("which cases?", remedy="Give their ids, or --all by itself.")
-    report, outcome = resolution.accept_drift(here.dataset, ids, why=why, take=take, dry_run=dry_run)
+    report, outcome = resolve_drift.accept_drift(here.dataset, ids, why=why, take=take, dry_run=dry_run)
     if outcome.kept:
         here.warn(describe_kept(outcome.kept))
     for case_id, reason in outcome.left.items():
@@ -184,8 +184,8 @@ def reanchor(
     A drifting case whose new section reads differently is then "changed", until you accept it.
     """
     source, anchor = file and _source(here, file), address.anchor()
-    report = resolution.reanchor(here.dataset, case_id, anchor, file=source, accept=accept, why=why, dry_run=dry_run)
-    if any(not resolution.is_intact(sources_of(here.dataset), one.case) for one in report.changes):
+    report = resolve_drift.reanchor(here.dataset, case_id, anchor, file=source, accept=accept, why=why, dry_run=dry_run)
+    if any(not resolve_drift.is_intact(sources_of(here.dataset), one.case) for one in report.changes):
         here.warn(f"That section reads differently. See `casewright dataset drift --diff`, then accept {case_id}.")
     return revised(report)
 
@@ -211,7 +211,7 @@ def ignore_places(
     here: Context, places: Places, *, why: str | None, drop: bool = False, dry_run: bool = False
 ) -> list[Any]:
     """`dataset ignore`, for several sections at once. Gives all that is then ignored, as JSON."""
-    ignored = resolution.ignore_sections(here.dataset, places, why=why, drop=drop, dry_run=dry_run)
+    ignored = resolve_drift.ignore_sections(here.dataset, places, why=why, drop=drop, dry_run=dry_run)
     return [one.to_json() for one in ignored]
 
 
@@ -230,4 +230,4 @@ def cover(
 
 def cover_places(here: Context, places: Places, *, why: str | None, dry_run: bool = False) -> Answer[RevisionReport]:
     """`dataset cover`, for several sections in one revision."""
-    return revised(resolution.cover_sections(here.dataset, places, why=why, dry_run=dry_run))
+    return revised(resolve_drift.cover_sections(here.dataset, places, why=why, dry_run=dry_run))

@@ -129,6 +129,6 @@ def choose_in_pair(pairwise: PairwiseComparison, pair: OrderedPair, winner: Winn
     pairwise.choose(pair, winner)
 
 
-def _shown(pairwise: PairwiseComparison, showing: OrderedPair) -> dict[str, Any]:
-    case, (first, second) = pairwise.shown(showing)
+def _shown(pairwise: PairwiseComparison, pair: OrderedPair) -> dict[str, Any]:
+    case, (first, second) = pairwise.shown(pair)
     return {"case": case.id, "input": input_of(case), "1": work_of(first), "2": work_of(second)}

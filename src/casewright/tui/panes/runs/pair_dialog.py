@@ -44,8 +44,8 @@ class PairDialog(Dialog):
         with self._session.work.guarded():
             self._view.show(list(self._blocks(self._waiting[self._place])), self._place)
 
-    def _blocks(self, showing: OrderedPair) -> Iterator[Block]:
-        case, replies = self._pairwise.shown(showing)
+    def _blocks(self, pair: OrderedPair) -> Iterator[Block]:
+        case, replies = self._pairwise.shown(pair)
         yield safe(f"{self._place + 1:,} of {len(self._waiting):,} · {case.id}", MUTED)
         yield safe(input_of(case))
         yield from (safe(f"{line.id} {line.text}", MUTED) for line in case.rubric)
@@ -58,8 +58,8 @@ class PairDialog(Dialog):
     def action_choose(self, winner: Winner) -> None:
         if self._place == len(self._waiting):
             return
-        showing, self._place = self._waiting[self._place], self._place + 1
-        self._session.work.write(lambda: choose_in_pair(self._pairwise, showing, winner))
+        pair, self._place = self._waiting[self._place], self._place + 1
+        self._session.work.write(lambda: choose_in_pair(self._pairwise, pair, winner))
         if self._place < len(self._waiting):
             self._draw()
         else:
