@@ -4,8 +4,9 @@ The rows of versions 1 and 2 are valid today, so only `run.json` changes.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any
 
+from casewright.runs.origins import FromPromptSuite
 from casewright.runs.scores import Weights
 
 FORMAT_VERSION = 3
@@ -48,20 +49,6 @@ def _with_balance(origin: Any) -> Any:
     return origin
 
 
-class _StoredRun(Protocol):
-    @property
-    def header(self) -> Any: ...
-    def cases(self) -> Iterable[str]: ...
-    def with_header(self, **fields: Any) -> Self: ...
-
-
-R = TypeVar("R", bound=_StoredRun)
-
-
-def with_weights(run: R, weights: Mapping[str, Weights]) -> R:
+def with_weights(origin: FromPromptSuite, cases: Iterable[str], weights: Mapping[str, Weights]) -> FromPromptSuite:
     """At first a prompt suite's run did not hold its weights. Only the suite that it was frozen with can give them."""
-    origin = run.header.origin
-    if origin.kind != "prompt" or origin.weights is not None:
-        return run
-    own = {case_id: weights[case_id] for case_id in run.cases() if weights[case_id] != Weights()}
-    return run.with_header(origin=origin.replace(weights=own))
+    return origin.replace(weights={case_id: weights[case_id] for case_id in cases if weights[case_id] != Weights()})

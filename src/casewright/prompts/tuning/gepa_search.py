@@ -19,7 +19,6 @@ from casewright.gate.stored import require_whole
 from casewright.prompts.suites.workdir import Workdir
 from casewright.prompts.tuning.measurements import FailedCase, Measurement, SuiteRuns, Version
 from casewright.prompts.tuning.rewriter import Refused, described, fault_of, is_clean
-from casewright.runs.migrations import with_weights
 from casewright.runs.records import create_run, open_run, run_folder
 from casewright.targets.protocol import Request
 
@@ -155,7 +154,7 @@ class _Search:
             digest([self._suite_runs.freeze.fingerprint, text, [case.id for case in cases]]),
         )
         if run_folder(self.scratch, name).exists():
-            run = with_weights(open_run(self.scratch, name), suite_runs.weights)
+            run = open_run(self.scratch, name)
         else:
             run = create_run(self.scratch, name, suite_runs.header(text, "train", suite_runs.weights), cases)
         [results] = suite_runs.complete(

@@ -134,7 +134,10 @@ class SuiteRuns:
         project, name = self.workdir.project, self._run_name(version, split)
         if not run_folder(project, name).exists():
             return None
-        return with_weights(open_run(project, name, holdout=True), self.weights)
+        run = open_run(project, name, holdout=True)
+        if (origin := run.header.origin).kind == "prompt" and origin.weights is None:
+            return run.with_header(origin=with_weights(origin, run.cases(), self.weights))
+        return run
 
     def _growing(self, call_options: CallOptions) -> GrowingRuns:
         concurrency = call_options.concurrency or self.workdir.suite.concurrency
