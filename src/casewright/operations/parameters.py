@@ -30,6 +30,8 @@ class Parameter:
     """The parameter whose dataclass it is a field of."""
     may_be_stored: bool = False
     """A preset may give it a value, so a switch that is left out differs from one that is turned off."""
+    label: str = ""
+    """What a refusal calls it, where it was not given as a flag."""
 
     @classmethod
     def of(cls, declared: Declared, hint: Any, group: str = "") -> "Parameter":
@@ -61,6 +63,8 @@ class Parameter:
         return self.flag.names.split() or ["--" + self.name.rstrip("_").replace("_", "-")]
 
     def __str__(self) -> str:
+        if self.label:
+            return self.label
         return (self.flag.metavar or self.name.upper()) if self.is_positional else self.spellings[-1]
 
     def read(self, given: Any, here: Context) -> Any:

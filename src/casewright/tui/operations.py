@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -191,11 +192,7 @@ def _typed(here: Context, parameter: Parameter, answer: str) -> Any:
         value = _command(here, answer)
     elif parameter.shape != "one":
         value = [row for row in answer.split("\n") if row.strip()] if _takes_lines(parameter) else listed(answer)
-    try:
-        parameter.read(value, here)
-    except UsageError as error:
-        cause = error.cause.replace(str(parameter), _label(parameter).capitalize(), 1)
-        raise UsageError(cause, remedy=error.remedy) from None
+    replace(parameter, label=_label(parameter).capitalize()).read(value, here)
     # A field that was left at its default must not override a named eval.
     return None if value == str(parameter.default) and parameter.kind in (int, float) else value
 

@@ -1,6 +1,7 @@
 """Named evals: tables of casewright.toml that hold flags of `run`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError, choices
@@ -32,10 +33,9 @@ def stored_flags(here: Context, parameters: Mapping[str, Parameter], name: str) 
             remedy = choices(key, (one.rstrip("_") for one in known))
             raise DataError(f"evals.{name}.{key} is not a known key", place=place, remedy=remedy)
         try:
-            flags[parameter.name] = parameter.read(value, at_root)
+            flags[parameter.name] = replace(parameter, label=f"evals.{name}.{key}").read(value, at_root)
         except UsageError as error:
-            cause = error.cause.replace(str(parameter), f"evals.{name}.{key}", 1)
-            raise DataError(cause, place=place, remedy=error.remedy) from None
+            raise DataError(error.cause, place=place, remedy=error.remedy) from None
     return flags
 
 
