@@ -1,7 +1,6 @@
 """The tests of casewright.toml: an eval is a collector, and each case of each arm is a test."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,10 @@ import pytest
 
 from casewright.api.threads import wait_for
 from casewright.base.errors import CasewrightError
-from casewright.engine.scheduler import execute
-from casewright.engine.worker import RunJob
 from casewright.files.formats.documents import digest
 from casewright.files.project import cache_folder
 from casewright.files.storage.locks import locked
 from casewright.grids.grid import grid_runs
-from casewright.grids.plan import plan_arms
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_trial
 from casewright.operations.runs.named import NamedEval
@@ -72,13 +68,7 @@ class EvalTests(pytest.Collector):
         """Only what `-k` and the like have left."""
         tests = [one for one in self.session.items if isinstance(one, CaseTest) and one.parent is self]
         cases, labels = {one.case for one in tests}, {one.arm for one in tests}
-        call_options = self.named.limits.call_options(self.here, self.named.cluster)
-        arms = {label: replace(options, name=name) for label, options in self.named.arms.items()}
-        plans = plan_arms(self.here.dataset, self.named.sample, arms, call_options)
-        chosen = [case for case in self.named.cases if case.id in cases]
-        runs = [replace(plan, cases=chosen).start() for label, plan in plans.items() if label in labels]
-        wait_for(lambda: execute([RunJob(run) for run in runs], call_options), self.here.stop)
-        return runs
+        return wait_for(lambda: self.named.run_part(self.here, name, cases, labels), self.here.stop)
 
 
 class CaseTest(pytest.Item):

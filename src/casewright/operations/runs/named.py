@@ -1,6 +1,6 @@
 """A named eval, planned as `run` would plan it, for `ci` and pytest to carry out in their own way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -9,12 +9,16 @@ from casewright.base.errors import UsageError
 from casewright.dataset.case import Case
 from casewright.dataset.samples.sample import Sample
 from casewright.engine.plans.plan import RunOptions
+from casewright.engine.scheduler import execute
+from casewright.engine.worker import RunJob
+from casewright.grids.plan import plan_arms
 from casewright.operations.catalog import operation_of
 from casewright.operations.context import Context
 from casewright.operations.runs.evals import REQUIRED, stored_flags
 from casewright.operations.runs.execution import run
 from casewright.operations.selection import selected
 from casewright.operations.spending import Limits
+from casewright.runs.records import StoredRun
 
 REQUIRED_TAG = "required"
 
@@ -47,3 +51,13 @@ class NamedEval:
         # Each build has runs of its own, so a name that the eval keeps for `run` is of no use.
         arms = flags["axes"].arms(here.project, replace(flags["options"], name=None))
         return cls(name, sample, cases, arms, sorted(required), flags["limits"], flags["cluster"], flags["min_pass"])
+
+    def run_part(self, here: Context, name: str, case_ids: Collection[str], labels: Collection[str]) -> list[StoredRun]:
+        """Run just these cases of these arms, under one budget."""
+        call_options = self.limits.call_options(here, self.cluster)
+        arms = {label: replace(options, name=name) for label, options in self.arms.items()}
+        plans = plan_arms(here.dataset, self.sample, arms, call_options)
+        chosen = [case for case in self.cases if case.id in case_ids]
+        runs = [replace(plan, cases=chosen).start() for label, plan in plans.items() if label in labels]
+        execute([RunJob(one) for one in runs], call_options)
+        return runs
