@@ -1,7 +1,8 @@
 """What counts as a secret, and hiding it in whatever is stored or shown.
 
 A secret is the value of a secret variable or setting, or text in the shape of a key. The shapes are narrow, since they
-meet every output and every message. `masks` adds the wider ones that suit people's conversations.
+meet every output and every message. The wide rules would spoil the examples in an output, so only people's
+conversations meet them.
 """
 
 import json
@@ -21,7 +22,7 @@ SHORTEST_PART = 16
 # A key may follow an escape, as in JSON within text or in an address.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 _RANDOM = r"(?=[\w-]{0,80}?(?:[A-Za-z0-9]{16}|\d{6}|[A-Z][\w-]{0,40}\d|\d[\w-]{0,40}[A-Z]))"
-KNOWN_KEYS = (
+_KNOWN_KEYS = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?=(?:\s|\\[nr])*(?:[\w+/]{16}|Proc-Type))"
     r"(?:(?s:.){0,16000}?-----END [A-Z ]*PRIVATE KEY-----|[\w+/=\s\\]*)"
     rf"|{_START}(?:(?:sk-|[sr]k_(?:live|test)_|xox[a-z]-|glpat-|gh[pousr]_|github_pat_){_RANDOM}[\w-]{{16,}}"
@@ -55,6 +56,46 @@ _MAYBE_SECRET_NAME = (
 )
 # A variable, a marker such as a model's stop token, code that fetches the secret, or a path that is no base64.
 _ONLY_REFERS = r"\$\{?[A-Za-z_]\w*\}?$|<.*>$|[a-z_.]+[(\[]$|(?![A-Za-z\d/+=]{30,}$)[~.]?/[\w.-]+/|[A-Z]:\\"
+
+_WIDE_NAME = r"password|passwd|pwd|secret|(?<!page_)(?<!page)token|api[ _-]?key|(?:access|secret|private)[_-]?key"
+WIDE_FIELD_NAME = rf"(?:{_WIDE_NAME}|authorization|cookie|passphrase|(?:password|secret|api[_-]?key)s)$"
+# Each rule has a cheap test of the text in lower case, and a pattern whose last group, if any, is the value.
+WIDE_RULES = [
+    (r"[\w-]{16}|private key", rf"(?a){_KNOWN_KEYS}"),
+    ("private key", r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
+    (
+        r"[\w-]{16}",
+        r"(?a)\b(?:(?:sk|pk|rk|xox[a-z]|glpat|gh[pousr]|github_pat|hf|npm)[-_][\w-]{16,}|\d{8,10}:[\w-]{35})",
+    ),
+    (r"\w{32}", r"(?ia)(?:key|token|secret)(?: is)?\W{1,4}([0-9a-f]{32,})\b"),
+    (r"\w{32}", r"(?a)(?<![\w/+])(?=[a-zA-Z]*\d)(?=[a-z\d]*[A-Z])(?=[A-Z\d]*[a-z])[A-Za-z\d]{32,}"),
+    ("://", r"://[^/\s:@]{0,200}:([^\s@/]{1,200})@"),
+    (
+        "bearer|basic",
+        r"(?i)(?:\bbearer|authorization\W{1,4}basic) +((?=[a-z]*[\d._=-]\S|\S{20})[\w.~+/=-]{8,})",
+    ),
+    ("pass|pwd|secret|token|key", rf"""(?i)(?:{_WIDE_NAME})\\?["']? ?[:=] ?\\?["']([^"'\\\n]{{4,}})"""),
+    (
+        "pass|pwd|secret|token|key",
+        rf"(?i)(?:{_WIDE_NAME})(?: ?[:=] ?| is:? )"
+        r"(?![a-z_.]+[(\[]|(?-i:\$\{?[A-Z_]+\b))"  # A call, a look-up or a variable only fetches the secret.
+        r"((?=[a-z]*[\d_!@#$%^*+-]|[a-z]{16})(?:[^\s\"'&,;\\]|&(?![\w.;-]+=)){5,}[^\s\"'&,;\\.)])",
+    ),
+    # In a variable, an address or a command line, even a plain word is a secret.
+    (
+        "pass|secret|token|key",
+        r"(?:(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY)=|[?&](?:password|secret|api_?key)="
+        r"|--(?:password|token|api-key)[ =])(?![a-z_.]+[(\[])(\w[^\s\"'&,;\\]{3,})",
+    ),
+    ("bearer", r"(?i)authorization\W{1,4}bearer +(\w[\w.~+/=-]{3,})"),
+    (
+        "passw|пароль|密码",
+        r"(?i)(?:passw(?:or)?d ?[:=]|(?:пароль|密码) ?[:=：]) ?(?![a-z_.]+[(\[])(\w[^\s\"'&,;\\]{2,}\w)",
+    ),
+    ("curl", r"""\bcurl\b[^\n]{0,500}? (?:-u|--user) ?\\?["']?[^\s:]{1,100}:([^\s"'\\]+)"""),
+    ("cookie:", r"(?i)\bcookie: ?([\w.-]+=[^\s\"';]+(?:; ?[\w.-]+=[^\s\"';]+)*)"),
+    ("pin|cv[vc]", r"\b(?:PIN|(?i:cv[vc]))(?: is)?[ :=]{1,3}(\d{3,8})\b"),
+]
 
 
 @cache
@@ -195,7 +236,7 @@ def without_values(text: str, stand_in: Callable[[str], str] = lambda _: HIDDEN)
 def scrubbed(text: str) -> str:
     if len(text) < SHORTEST or not may_hold_secret(text):
         return text
-    text = _compiled(KNOWN_KEYS).sub(HIDDEN, without_values(text))
+    text = _compiled(_KNOWN_KEYS).sub(HIDDEN, without_values(text))
     for pattern in _IN_CONTEXT:
         text = _compiled(pattern).sub(_without_group, text)
     return text

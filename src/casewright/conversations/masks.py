@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter
 
 from casewright.base.errors import DataError
-from casewright.base.secrets import KNOWN_KEYS, without_values
+from casewright.base.secrets import WIDE_FIELD_NAME, WIDE_RULES, without_values
 from casewright.conversations.conversation import Message
 from casewright.files.formats.documents import read_toml
 from casewright.files.formats.models import validated
@@ -26,11 +26,8 @@ if TYPE_CHECKING:
 PATTERN_SECONDS = 1
 _LONGEST_REMEMBERED = 20_000
 
-_SECRET_NAME = r"password|passwd|pwd|secret|(?<!page_)(?<!page)token|api[ _-]?key|(?:access|secret|private)[_-]?key"
 _PHONE_NAME = r"phone(?:[ _-]?number)?|mobile|(?<![a-z])(?:tel|fax|cell)|whatsapp"
-_NAMES_A_SECRET = re.compile(
-    rf"(?:{_SECRET_NAME}|authorization|cookie|passphrase|(?:password|secret|api[_-]?key)s)$", re.IGNORECASE
-)
+_NAMES_A_SECRET = re.compile(WIDE_FIELD_NAME, re.IGNORECASE)
 _NAMES_A_PHONE = re.compile(rf"(?:{_PHONE_NAME}|msisdn)(?:s|[_-]?(?:no|num|number|\d))?$", re.IGNORECASE)
 _NAMES_A_CODE = re.compile(r"(?<![a-z])(?:pin|otp|cvv|cvc)$", re.IGNORECASE)
 _WORD_WITH_A_DIGIT = re.compile(r"(?a)(?<![\w!@#$%^&*+-])(?=[^\d\s]{0,64}\d)[\w!@#$%^&*+-]{6,64}(?!\w)")
@@ -41,48 +38,8 @@ _CARD_PREFIX = re.compile(r"4|5[1-5]|2[2-7]|3[04-8]|6[0245]")
 _LETTER = r"\w\u00c0-\u024f\u0300-\u052f"
 _GAP = r" .\xa0\u202f\u2010-\u2013-"
 
-# Each rule has a kind, a cheap test of the text in lower case, and a pattern whose last group, if any, is the value.
-_SECRETS = [
-    ("secret", r"[\w-]{16}|private key", rf"(?a){KNOWN_KEYS}"),
-    ("secret", "private key", r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
-    (
-        "secret",
-        r"[\w-]{16}",
-        r"(?a)\b(?:(?:sk|pk|rk|xox[a-z]|glpat|gh[pousr]|github_pat|hf|npm)[-_][\w-]{16,}|\d{8,10}:[\w-]{35})",
-    ),
-    ("secret", r"\w{32}", r"(?ia)(?:key|token|secret)(?: is)?\W{1,4}([0-9a-f]{32,})\b"),
-    ("secret", r"\w{32}", r"(?a)(?<![\w/+])(?=[a-zA-Z]*\d)(?=[a-z\d]*[A-Z])(?=[A-Z\d]*[a-z])[A-Za-z\d]{32,}"),
-    ("secret", "://", r"://[^/\s:@]{0,200}:([^\s@/]{1,200})@"),
-    (
-        "secret",
-        "bearer|basic",
-        r"(?i)(?:\bbearer|authorization\W{1,4}basic) +((?=[a-z]*[\d._=-]\S|\S{20})[\w.~+/=-]{8,})",
-    ),
-    ("secret", "pass|pwd|secret|token|key", rf"""(?i)(?:{_SECRET_NAME})\\?["']? ?[:=] ?\\?["']([^"'\\\n]{{4,}})"""),
-    (
-        "secret",
-        "pass|pwd|secret|token|key",
-        rf"(?i)(?:{_SECRET_NAME})(?: ?[:=] ?| is:? )"
-        r"(?![a-z_.]+[(\[]|(?-i:\$\{?[A-Z_]+\b))"  # A call, a look-up or a variable only fetches the secret.
-        r"((?=[a-z]*[\d_!@#$%^*+-]|[a-z]{16})(?:[^\s\"'&,;\\]|&(?![\w.;-]+=)){5,}[^\s\"'&,;\\.)])",
-    ),
-    # In a variable, an address or a command line, even a plain word is a secret.
-    (
-        "secret",
-        "pass|secret|token|key",
-        r"(?:(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY)=|[?&](?:password|secret|api_?key)="
-        r"|--(?:password|token|api-key)[ =])(?![a-z_.]+[(\[])(\w[^\s\"'&,;\\]{3,})",
-    ),
-    ("secret", "bearer", r"(?i)authorization\W{1,4}bearer +(\w[\w.~+/=-]{3,})"),
-    (
-        "secret",
-        "passw|пароль|密码",
-        r"(?i)(?:passw(?:or)?d ?[:=]|(?:пароль|密码) ?[:=：]) ?(?![a-z_.]+[(\[])(\w[^\s\"'&,;\\]{2,}\w)",
-    ),
-    ("secret", "curl", r"""\bcurl\b[^\n]{0,500}? (?:-u|--user) ?\\?["']?[^\s:]{1,100}:([^\s"'\\]+)"""),
-    ("secret", "cookie:", r"(?i)\bcookie: ?([\w.-]+=[^\s\"';]+(?:; ?[\w.-]+=[^\s\"';]+)*)"),
-    ("secret", "pin|cv[vc]", r"\b(?:PIN|(?i:cv[vc]))(?: is)?[ :=]{1,3}(\d{3,8})\b"),
-]
+# Each rule has a kind, and then a test and a pattern as in `WIDE_RULES`.
+_SECRETS = [("secret", test, pattern) for test, pattern in WIDE_RULES]
 _PERSONAL = [
     (
         "email",
