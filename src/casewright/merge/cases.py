@@ -9,10 +9,10 @@ from casewright.dataset.content import rubric_number
 from casewright.dataset.store.changes import SECTION, PlannedChange, plan_change, rehashing
 from casewright.dataset.store.history import Change, Former, History, LogRow, Note
 from casewright.dataset.store.side import Identity, identity
-from casewright.files.formats.documents import as_text, digest
+from casewright.files.formats.documents import as_text, same_json
 
 ChosenSide = Literal["ours", "theirs"]
-Fields = dict[str, Any]
+FieldsByPath = dict[str, Any]
 """A case as separate values, each of which one side may change without the other minding.
 
 By path: `expected`, `rubric/r2`, `tags/mail`, `vars/city`.
@@ -22,12 +22,12 @@ ORDER = "rubric"
 _SETS = ("tags", "overrides")
 
 
-def fields_of(case: Case | None, renamed: Mapping[str, str] | None = None) -> Fields:
+def fields_by_path(case: Case | None, renamed: Mapping[str, str] | None = None) -> FieldsByPath:
     if case is None:
         return {}
     data = {name: value for name, value in case.to_json().items() if name not in ("id", "rev", "questionRev")}
     lines = {(renamed or {}).get(line["id"], line["id"]): line for line in data.pop("rubric")}
-    fields: Fields = {f"rubric/{key}": line | {"id": key} for key, line in lines.items()}
+    fields: FieldsByPath = {f"rubric/{key}": line | {"id": key} for key, line in lines.items()}
     fields |= {f"{name}/{item}": True for name in _SETS for item in data.pop(name, ())}
     fields |= {f"vars/{name}": [value] for name, value in data.pop("vars", {}).items()}
     data["input"] = {"input": data["input"], "media": data.pop("media", {})}
@@ -35,7 +35,7 @@ def fields_of(case: Case | None, renamed: Mapping[str, str] | None = None) -> Fi
     return fields | data | {ORDER: list(lines)}
 
 
-def case_from(fields: Fields, case_id: str, sha256: str | None) -> Case:
+def case_from(fields: FieldsByPath, case_id: str, sha256: str | None) -> Case:
     def under(name: str) -> dict[str, Any]:
         return {path.partition("/")[2]: value for path, value in fields.items() if path.startswith(f"{name}/")}
 
@@ -48,12 +48,8 @@ def case_from(fields: Fields, case_id: str, sha256: str | None) -> Case:
     return Case.model_validate(data | {"id": case_id, "rev": 1})
 
 
-def is_same(one: Any, other: Any) -> bool:
-    return digest(one) == digest(other)
-
-
-def changed_paths(before: Fields, after: Fields) -> list[str]:
-    return [path for path in after | before if not is_same(before.get(path), after.get(path))]
+def changed_paths(before: FieldsByPath, after: FieldsByPath) -> list[str]:
+    return [path for path in after | before if not same_json(before.get(path), after.get(path))]
 
 
 def shown(path: str, value: Any) -> Any:
@@ -80,7 +76,7 @@ class FieldChange:
 
 
 @dataclass(frozen=True)
-class Conflict:
+class MergeConflict:
     case: str
     path: str
     ours: FieldChange
@@ -109,9 +105,9 @@ class _Edited:
 def _edits(changes: list[Change], own: Collection[Identity], renamed: Mapping[str, str]) -> dict[str, _Edited]:
     """Each field that a side's own changes touched, with the value that they first found."""
     edits: dict[str, _Edited] = {}
-    before: Fields = {}
+    before: FieldsByPath = {}
     for change in changes:
-        after = fields_of(change.case, renamed)
+        after = fields_by_path(change.case, renamed)
         for path in changed_paths(before, after) if identity(change) in own else ():
             edits[path] = _Edited(edits[path].before if path in edits else before.get(path), change)
         before = after
@@ -156,7 +152,7 @@ class CaseMerge:
         self._id, self._ours, self._theirs, self._wanted = case_id, ours, theirs, wanted
         self._ids = _our_ids(ours.changes, theirs.changes)
         self.case = ours.changes[-1].case if ours.changes else None
-        self.conflicts: list[Conflict] = []
+        self.conflicts: list[MergeConflict] = []
         self.followed: set[str] = set()
         """The fields that take their values."""
         if theirs.changes:
@@ -165,19 +161,19 @@ class CaseMerge:
     def _compare(self) -> None:
         seen = set(map(identity, self._theirs.changes))
         unseen = {one for one in map(identity, self._ours.changes) if one not in seen}
-        our_edits, now = _edits(self._ours.changes, unseen, {}), fields_of(self.case)
-        final = fields_of(self._theirs.changes[-1].case, self._ids)
+        our_edits, now = _edits(self._ours.changes, unseen, {}), fields_by_path(self.case)
+        final = fields_by_path(self._theirs.changes[-1].case, self._ids)
         held = seen & set(map(identity, self._ours.changes))
         latest = _edits(self._theirs.changes, {*held, *self._wanted}, self._ids)
         for path, edit in _edits(self._theirs.changes, self._wanted, self._ids).items():
             if latest[path].last is not edit.last:
                 continue  # We cherry-picked a later edit of it, which this one must not undo.
             ours, theirs, rival = now.get(path), final.get(path), our_edits.get(path)
-            if rival is None or is_same(ours, rival.before) or is_same(ours, edit.before):
+            if rival is None or same_json(ours, rival.before) or same_json(ours, edit.before):
                 self.followed.add(path)
-            elif not (path == ORDER or is_same(theirs, ours) or is_same(theirs, edit.before)):
+            elif not (path == ORDER or same_json(theirs, ours) or same_json(theirs, edit.before)):
                 claims = FieldChange(shown(path, ours), rival.last), FieldChange(shown(path, theirs), edit.last)
-                self.conflicts.append(Conflict(self._id, path, *claims))
+                self.conflicts.append(MergeConflict(self._id, path, *claims))
 
     def our_rows(self) -> list[LogRow]:
         """A change that both sides hold learns its form on their side, which their notes and runs saw."""
@@ -207,9 +203,9 @@ class CaseMerge:
         return rows, planned
 
     def _replayed(self, row: Change, revision: int) -> PlannedChange:
-        before, fields = self.case, fields_of(row.case, self._ids)
+        before, fields = self.case, fields_by_path(row.case, self._ids)
         if before:
-            fields = fields_of(before) | {
+            fields = fields_by_path(before) | {
                 path: fields.get(path) for path in (*fields, *self.followed) if path in self.followed
             }
         source = (row.case if before is None or "source" in self.followed or _accepts(row, before) else before).source

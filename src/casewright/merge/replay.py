@@ -11,7 +11,7 @@ from casewright.dataset.store.history import Change, Note
 from casewright.dataset.store.manifest import Manifest
 from casewright.dataset.store.side import Identity, Side, identity
 from casewright.files.authors import Author
-from casewright.merge.cases import CaseMerge, ChosenSide, Conflict
+from casewright.merge.cases import CaseMerge, ChosenSide, MergeConflict
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -24,7 +24,7 @@ class Merged:
     replayed: dict[int, int]
     """Each of their revisions that we lacked, with its number here."""
     notes: int
-    conflicts: list[Conflict]
+    conflicts: list[MergeConflict]
     """Those that nobody has settled. While there are any, `side` must not be written."""
     is_partial: bool = False
     """`side` has only the cases that the merge concerns."""
@@ -34,7 +34,7 @@ def replay(
     ours: Side,
     theirs: Side,
     base: Side,
-    choose: Callable[[Conflict], ChosenSide | None],
+    choose: Callable[[MergeConflict], ChosenSide | None],
     known: Collection[Identity] = (),
 ) -> Merged:
     """What `base` has, or is `known`, is left behind: a cherry-pick takes one commit's rows and no earlier ones."""

@@ -19,7 +19,7 @@ from casewright.files.authors import Author, current_author, now
 from casewright.files.storage import transactions
 from casewright.files.storage.files import read_bytes
 from casewright.merge import ancestors
-from casewright.merge.cases import ChosenSide, Conflict
+from casewright.merge.cases import ChosenSide, MergeConflict
 from casewright.merge.history_repair import repair_history, taken_back
 from casewright.merge.replay import Merged, adopt_hand_edits, replay
 
@@ -29,7 +29,7 @@ class MergeReport:
     merged: bool = False
     replayed: dict[int, int] = field(default_factory=dict)
     notes: int = 0
-    conflicts: list[Conflict] = field(default_factory=list)
+    conflicts: list[MergeConflict] = field(default_factory=list)
     stopped: str | None = None
     unmerged: Sequence[str] = ()
     """Files outside the dataset."""
@@ -69,7 +69,7 @@ def merge_dataset(
     if not dataset.exists:
         dataset.manifest()
 
-    def choose(conflict: Conflict) -> ChosenSide | None:
+    def choose(conflict: MergeConflict) -> ChosenSide | None:
         met.append(conflict.key)
         return (take or {}).get(conflict.key, prefer)
 
@@ -101,7 +101,7 @@ def _differs(dataset: Dataset, name: str, content: bytes) -> bool:
     return not (path := dataset.folder / name).is_file() or read_bytes(path) != content
 
 
-def _worked_out(dataset: Dataset, choose: Callable[[Conflict], ChosenSide | None]) -> Merged | None:
+def _worked_out(dataset: Dataset, choose: Callable[[MergeConflict], ChosenSide | None]) -> Merged | None:
     if sides := branches.unfinished_merge(dataset.folder):
         sides = _logged(sides, current_author(dataset.project.root))
         merged = replay(sides.ours, sides.theirs, sides.base, choose)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import BindingType
 from textual.widget import Widget
 
-from casewright.merge.cases import ChosenSide, Conflict
+from casewright.merge.cases import ChosenSide, MergeConflict
 from casewright.operations.answers import Answer
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BLANK, MUTED, Hanging, SideBySide, line, safe
@@ -43,7 +43,7 @@ class Conflicts(Dialog):
         key("merge.back", "u", "Go back to the last conflict", "back"),
     ]
 
-    def __init__(self, session: Session, conflicts: list[Conflict], settled: dict[str, ChosenSide]) -> None:
+    def __init__(self, session: Session, conflicts: list[MergeConflict], settled: dict[str, ChosenSide]) -> None:
         super().__init__("Both branches changed this")
         self._session, self._conflicts, self._settled = session, conflicts, settled
         self._choices: list[ChosenSide] = []

@@ -11,9 +11,10 @@ from casewright.dataset.exchange.reader import Reader, Reading
 from casewright.dataset.revisions import three_way
 from casewright.dataset.revisions.answers import copies_of_answer, following
 from casewright.dataset.revisions.revision import Draft
-from casewright.dataset.revisions.three_way import Clash, Fields, fields_of, is_same
+from casewright.dataset.revisions.three_way import ContentFields, ImportConflict, content_fields
 from casewright.dataset.store.history import Change
 from casewright.dataset.store.manifest import Mapping
+from casewright.files.formats.documents import same_json
 from casewright.files.formats.models import validated
 from casewright.sources.source import Source
 
@@ -21,7 +22,7 @@ from casewright.sources.source import Source
 def case_from_reading(
     draft: Draft, case_id: str, before: Case | None, reading: Reading, *, imported: bool = True
 ) -> Case:
-    """The active case as the section now gives it. Fields that the section does not give stay as they were."""
+    """The active case as the section now gives it. ContentFields that the section does not give stay as they were."""
     section = reading.section
     draft.sources.require(section.file).require_legible(section)
     own = content_of(before) if before else {}
@@ -40,10 +41,10 @@ def _with_stored_paths(draft: Draft, file: str, own: dict[str, Any], reading: Re
     return reading.fields | {"input": adopt_paths(asked, (project.root / file).parent, project)}
 
 
-def _comparable(case: Case, given: dict[str, Any]) -> Fields:
+def _comparable(case: Case, given: dict[str, Any]) -> ContentFields:
     """The given fields, in the form that they would have in this case."""
     context = {"input": case.input, "expected": case.expected}
-    fields = fields_of(standalone_case(case.id, context | given, case.id))
+    fields = content_fields(standalone_case(case.id, context | given, case.id))
     return {name: fields.get(name) for name in given}
 
 
@@ -52,8 +53,8 @@ def _merged(draft: Draft, case: Case, given: dict[str, Any], mapping: Mapping) -
     remembered = draft.manifest.imports.get(case.source.file if case.source else "")
     if remembered and remembered.check:
         given = {"checks": None} | given  # The check goes when the mapping no longer asks for it.
-    ours, theirs = fields_of(case), _comparable(case, given)
-    if all(is_same(ours.get(name), value) for name, value in theirs.items()):
+    ours, theirs = content_fields(case), _comparable(case, given)
+    if all(same_json(ours.get(name), value) for name, value in theirs.items()):
         draft.read[case.id] = theirs
         return given
     changes = draft.dataset.history(case.id).changes
@@ -61,21 +62,21 @@ def _merged(draft: Draft, case: Case, given: dict[str, Any], mapping: Mapping) -
     copies = copies_of_answer([*(row.case for row in changes), case], draft.manifest.imports)
     free = {name: value for name, value in theirs.items() if name not in case.overrides}
     base, modern = _modern(base, copies), _modern(ours, copies)
-    merged, clashes = three_way.merge(case.id, base, modern, free)
-    draft.clashes += clashes
-    # A clash keeps its old base, so that each import names it until someone settles it.
-    draft.read[case.id] = base | theirs | {clash.field: clash.imported for clash in clashes}
-    if kept := [name for name in free if not is_same(merged[name], free[name]) and not _is_among(name, clashes)]:
+    merged, conflicts = three_way.merge(case.id, base, modern, free)
+    draft.conflicts += conflicts
+    # A conflict keeps its old base, so that each import names it until someone settles it.
+    draft.read[case.id] = base | theirs | {conflict.field: conflict.imported for conflict in conflicts}
+    if kept := [name for name in free if not same_json(merged[name], free[name]) and not _is_among(name, conflicts)]:
         draft.edits_kept[case.id] = kept
-    if is_same(merged.get("checks"), modern.get("checks")) and _holds_its_answer(case, copies):
+    if same_json(merged.get("checks"), modern.get("checks")) and _holds_its_answer(case, copies):
         merged["checks"] = ours.get("checks")  # As it is stored, so that the case keeps its fingerprint.
-    changed = {name: value for name, value in merged.items() if not is_same(value, ours.get(name))}
+    changed = {name: value for name, value in merged.items() if not same_json(value, ours.get(name))}
     held = {name: given[name] for name in given if name not in free}
-    return held | {name: given[name] if is_same(value, theirs[name]) else value for name, value in changed.items()}
+    return held | {name: given[name] if same_json(value, theirs[name]) else value for name, value in changed.items()}
 
 
-def _is_among(name: str, clashes: Sequence[Clash]) -> bool:
-    return any(clash.field == name for clash in clashes)
+def _is_among(name: str, conflicts: Sequence[ImportConflict]) -> bool:
+    return any(conflict.field == name for conflict in conflicts)
 
 
 def _holds_its_answer(case: Case, copies: list[dict[str, Any]]) -> bool:
@@ -83,7 +84,7 @@ def _holds_its_answer(case: Case, copies: list[dict[str, Any]]) -> bool:
     return all(check.get("value", case.expected) == case.expected for check in checks if check in copies)
 
 
-def _modern(fields: Fields, copies: list[dict[str, Any]]) -> Fields:
+def _modern(fields: ContentFields, copies: list[dict[str, Any]]) -> ContentFields:
     """Earlier releases copied the answer into a `contains`, which is no edit of anyone's."""
     checks = [
         following(one, None) if one in copies and one["type"] in ("contains", "not_contains") else one
@@ -92,7 +93,7 @@ def _modern(fields: Fields, copies: list[dict[str, Any]]) -> Fields:
     return fields | {"checks": checks} if checks else fields
 
 
-def last_imported(draft: Draft, case: Case, changes: Sequence[Change], mapping: Mapping) -> Fields:
+def last_imported(draft: Draft, case: Case, changes: Sequence[Change], mapping: Mapping) -> ContentFields:
     """What the file gave when the case was last read from it."""
     if not changes:
         return {}
@@ -102,21 +103,21 @@ def last_imported(draft: Draft, case: Case, changes: Sequence[Change], mapping: 
     return fields | three_way.handed_back(changes)
 
 
-def _worked_out(draft: Draft, case: Case, rows: Sequence[Change], mapping: Mapping) -> Fields:
+def _worked_out(draft: Draft, case: Case, rows: Sequence[Change], mapping: Mapping) -> ContentFields:
     """Where the log records no reading: from the first version that had the section's text, and from that text."""
-    first = fields_of(rows[0].case)
+    first = content_fields(rows[0].case)
     if not case.source:
         return first
     remembered = draft.manifest.imports.get(case.source.file)
     kept = _from_kept_text(draft, case, remembered or mapping)
     if mapping.dialect or (remembered and rows[0].op == "add"):
         # Kept text lacks the rest of its file and the spelling of its numbers, so the log must bear it out.
-        versions = [fields_of(row.case) for row in rows]
+        versions = [content_fields(row.case) for row in rows]
         return first | {name: one for name, one in kept.items() if any(one == had.get(name) for had in versions)}
     return {"class": first.get("class")} | kept if kept else first
 
 
-def _from_kept_text(draft: Draft, case: Case, mapping: Mapping) -> Fields:
+def _from_kept_text(draft: Draft, case: Case, mapping: Mapping) -> ContentFields:
     origin = case.source
     if not (origin and origin.anchor and (text := draft.kept_texts(origin.file).get(origin.sha256 or ""))):
         return {}

@@ -18,12 +18,12 @@ from casewright.dataset.exchange.sections import plain_title
 from casewright.dataset.revisions.from_sections import case_from_reading, is_set_by_hand, last_imported
 from casewright.dataset.revisions.renames import former_name
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
-from casewright.dataset.revisions.three_way import GONE, Clash, fields_of, is_same
+from casewright.dataset.revisions.three_way import GONE, ImportConflict, content_fields
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import Manifest, Mapping
 from casewright.dataset.store.sources import sources_of
-from casewright.files.formats.documents import digest
+from casewright.files.formats.documents import digest, same_json
 from casewright.files.formats.models import validated
 from casewright.sources.source import Section, Sources
 
@@ -236,9 +236,11 @@ def _retire(draft: Draft, case: Case, mapping: Mapping) -> bool:
         draft.edits_kept[case.id] = ["status"]
         return False
     if changes[1:]:
-        base, ours = last_imported(draft, case, changes, mapping), fields_of(case)
-        if any(base.get(name) and not is_same(base[name], ours.get(name)) for name in ("input", "expected", "rubric")):
-            draft.clashes.append(Clash(case.id, "status", "active", "edited", "removed"))
+        base, ours = last_imported(draft, case, changes, mapping), content_fields(case)
+        if any(
+            base.get(name) and not same_json(base[name], ours.get(name)) for name in ("input", "expected", "rubric")
+        ):
+            draft.conflicts.append(ImportConflict(case.id, "status", "active", "edited", "removed"))
     draft.read[case.id] = GONE
     draft.put(case, case.replace(status="retired"))
     return True

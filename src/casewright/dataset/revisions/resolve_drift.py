@@ -66,7 +66,7 @@ def foresee(dataset: Dataset, drift: Drift, relocation: Relocation) -> str:
         return "Accepting keeps the case as it is; edit it first if it is outdated."
     held = ", ".join(draft.overridden.get(after.id, []))
     overrides = f" Your override of {held} stays in place of the source's." if held else ""
-    if edited := ", ".join([*draft.edits_kept.get(after.id, []), *(one.field for one in draft.clashes)]):
+    if edited := ", ".join([*draft.edits_kept.get(after.id, []), *(one.field for one in draft.conflicts)]):
         overrides += f" Your edit of {edited} stays in place of the source's."
     if before and before.fingerprint != after.fingerprint:
         return f"Accepting restarts the case: its question changes.{overrides}"
@@ -108,8 +108,8 @@ class _Settler:
         anchor = draft.sources.require(section.file).spelt_out(anchor, section)
         if reading := self._read_again(case, relocation, section):
             after = case_from_reading(draft, case.id, case, reading, imported=case.source.imported)
-            if not confirmed and (fields := [one.field for one in draft.clashes if one.id == case.id]):
-                draft.clashes = [one for one in draft.clashes if one.id != case.id]
+            if not confirmed and (fields := [one.field for one in draft.conflicts if one.id == case.id]):
+                draft.conflicts = [one for one in draft.conflicts if one.id != case.id]
                 raise DataError(f"both its file and an edit changed its {', '.join(fields)}; accept it by its id")
             return after.replace(source=after.source and after.source.replace(anchor=anchor))
         if not _says_the_same(relocation, section):

@@ -14,7 +14,7 @@ from casewright.dataset.case import CONTENT_FIELDS, Case, Provenance, RubricLine
 from casewright.dataset.content import Content, content_of, media_hashes, number_rubric
 from casewright.dataset.drift.coverage import SourceCoverage, first_outline, review_file
 from casewright.dataset.revisions.answers import copies_of_answer, following
-from casewright.dataset.revisions.three_way import Clash, Fields
+from casewright.dataset.revisions.three_way import ContentFields, ImportConflict
 from casewright.dataset.store.changes import (
     FieldChange,
     PlannedChange,
@@ -54,7 +54,7 @@ class RevisionReport:
     """For each case, the fields in which an override was kept over what the source now says."""
     edits_kept: dict[str, list[str]] = field(default_factory=dict)
     """For each case, the fields that were edited by hand and stay so, since the source has not changed them."""
-    clashes: list[Clash] = field(default_factory=list)
+    conflicts: list[ImportConflict] = field(default_factory=list)
     needs_whole: bool = False
     """It would retire more cases than it keeps, so only a dry run gets this far."""
 
@@ -75,8 +75,8 @@ class RevisionReport:
             report["overridden"] = self.overridden
         if self.edits_kept:
             report["editsKept"] = self.edits_kept
-        if self.clashes:
-            report["editConflicts"] = [clash.to_json() for clash in self.clashes]
+        if self.conflicts:
+            report["editConflicts"] = [conflict.to_json() for conflict in self.conflicts]
         if self.needs_whole:
             report["needsWhole"] = True
         if self.dry_run:
@@ -96,8 +96,8 @@ class Draft:
         self.files_to_settle: set[str] = set()
         self.overridden: dict[str, list[str]] = {}
         self.edits_kept: dict[str, list[str]] = {}
-        self.clashes: list[Clash] = []
-        self.read: dict[str, Fields] = {}
+        self.conflicts: list[ImportConflict] = []
+        self.read: dict[str, ContentFields] = {}
         """What its file gave, for each case that an import has read again."""
         self.objection: UsageError | None = None
         self.kept_texts = cache(partial(kept_texts, dataset))
@@ -242,7 +242,7 @@ def _report(draft: Draft, dry_run: bool) -> RevisionReport:
             refreshed.append(after.id)
         elif not change:
             unchanged += 1
-    kept = draft.overridden, draft.edits_kept, draft.clashes, bool(draft.objection)
+    kept = draft.overridden, draft.edits_kept, draft.conflicts, bool(draft.objection)
     return RevisionReport(dry_run, number if changes else number - 1, changes, refreshed, unchanged, *kept)
 
 

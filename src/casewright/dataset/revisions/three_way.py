@@ -8,9 +8,9 @@ from typing import Any
 from casewright.dataset.case import Case
 from casewright.dataset.content import content_of
 from casewright.dataset.store.history import Change
-from casewright.files.formats.documents import digest
+from casewright.files.formats.documents import same_json
 
-Fields = dict[str, Any]
+ContentFields = dict[str, Any]
 """A case's content as JSON, with its rubric as a list of texts, and None for what is empty."""
 GONE = {"status": "retired"}
 """What a file says of a case whose section it no longer has."""
@@ -18,7 +18,7 @@ MERGED_BY_ITEM = ("tags", "rubric", "checks")
 
 
 @dataclass(frozen=True)
-class Clash:
+class ImportConflict:
     """A field that both the dataset and the file have changed, each in its own way."""
 
     id: str
@@ -31,16 +31,12 @@ class Clash:
         return dict(vars(self))
 
 
-def fields_of(case: Case) -> Fields:
+def content_fields(case: Case) -> ContentFields:
     fields = content_of(case) | {"rubric": [line.text for line in case.rubric]}
     return {name: value or None for name, value in fields.items()}
 
 
-def is_same(one: Any, other: Any) -> bool:
-    return digest(one) == digest(other)  # Python holds that 1 == True; JSON does not.
-
-
-def last_reading(changes: Sequence[Change]) -> Fields | None:
+def last_reading(changes: Sequence[Change]) -> ContentFields | None:
     """What the log records that the file last gave. An undo goes back to the reading of the text that it restores."""
     rows = with_present_text(changes)
     return next((row.read for row in reversed(rows) if row.read not in (None, GONE)), None)
@@ -51,39 +47,41 @@ def with_present_text(changes: Sequence[Change]) -> list[Change]:
     return [row for row, sha256 in zip(changes, hashes, strict=True) if sha256 == hashes[-1]]
 
 
-def handed_back(changes: Sequence[Change]) -> Fields:
+def handed_back(changes: Sequence[Change]) -> ContentFields:
     """The values whose override was dropped since the last reading. They no longer count as edits."""
-    fields: Fields = {}
+    fields: ContentFields = {}
     for earlier, row in pairwise(changes):
         dropped = set(earlier.case.overrides) - set(row.case.overrides)
         fields = (
             {}
             if row.read not in (None, GONE)
-            else fields | {name: fields_of(earlier.case).get(name) for name in dropped}
+            else fields | {name: content_fields(earlier.case).get(name) for name in dropped}
         )
     return fields
 
 
-def merge(case_id: str, base: Fields, ours: Fields, theirs: Fields) -> tuple[Fields, list[Clash]]:
-    """Each field that the file gives. Where the two sides clash, it stays as the dataset has it."""
-    merged, clashes = {}, []
+def merge(
+    case_id: str, base: ContentFields, ours: ContentFields, theirs: ContentFields
+) -> tuple[ContentFields, list[ImportConflict]]:
+    """Each field that the file gives. Where the two sides disagree, it stays as the dataset has it."""
+    merged, conflicts = {}, []
     for name, given in theirs.items():
         try:
             merged[name] = _merged(name, base.get(name), ours.get(name), given)
-        except _ClashError:
+        except _ConflictError:
             merged[name] = ours.get(name)
-            clashes.append(Clash(case_id, name, base.get(name), ours.get(name), given))
-    return merged, clashes
+            conflicts.append(ImportConflict(case_id, name, base.get(name), ours.get(name), given))
+    return merged, conflicts
 
 
-class _ClashError(Exception):
+class _ConflictError(Exception):
     pass
 
 
 def _merged(name: str, base: Any, ours: Any, theirs: Any) -> Any:
-    if is_same(ours, base):
+    if same_json(ours, base):
         return theirs
-    if is_same(theirs, base) or is_same(theirs, ours):
+    if same_json(theirs, base) or same_json(theirs, ours):
         return ours
     if name in MERGED_BY_ITEM:
         return _merged_items(base or [], ours or [], theirs or [], can_be_reworded=name != "tags") or None
@@ -91,13 +89,13 @@ def _merged(name: str, base: Any, ours: Any, theirs: Any) -> Any:
         sides = [side or {} for side in (base, ours, theirs)]
         values = {key: _merged("", *(side.get(key) for side in sides)) for key in sides[1] | sides[2]}
         return {key: value for key, value in values.items() if value is not None} or None
-    raise _ClashError
+    raise _ConflictError
 
 
 def _merged_items(base: list[Any], ours: list[Any], theirs: list[Any], *, can_be_reworded: bool) -> list[Any]:
     added_here, added_there = ([one for one in side if one not in base] for side in (ours, theirs))
     is_gone_from_both = any(one not in ours and one not in theirs for one in base)
     if can_be_reworded and is_gone_from_both and added_here != added_there:
-        raise _ClashError  # One line, replaced in two ways.
+        raise _ConflictError  # One line, replaced in two ways.
     kept = [one for one in theirs if one in ours or one not in base]
     return kept + [one for one in added_here if one not in kept]

@@ -129,6 +129,11 @@ def digest(value: Any) -> str:
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:16]
 
 
+def same_json(one: Any, other: Any) -> bool:
+    """Python holds that 1 == True; JSON does not."""
+    return digest(one) == digest(other)
+
+
 def as_text(value: Any) -> str:
     """Text as it is; any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -6,7 +6,7 @@ from typing import Any
 from casewright.base.text import counted, one_line
 from casewright.dataset.case import Provenance
 from casewright.dataset.revisions.revision import RevisionReport
-from casewright.dataset.revisions.three_way import Clash
+from casewright.dataset.revisions.three_way import ImportConflict
 from casewright.dataset.store.changes import SECTION, FieldChange
 from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Line, Passage, Status, some, strong
@@ -17,7 +17,7 @@ MAX_CHANGES_LISTED = 40
 
 def revised(report: RevisionReport, more: Mapping[str, Any] | None = None) -> Answer[RevisionReport]:
     """The answer of any operation that revises cases. `more` is added to its JSON."""
-    status = Status.NO if any(clash.field != "status" for clash in report.clashes) else Status.DONE
+    status = Status.NO if any(conflict.field != "status" for conflict in report.conflicts) else Status.DONE
     return Answer(report, {**report.to_json(), **(more or {})}, list(_describe_report(report)), status)
 
 
@@ -28,20 +28,21 @@ def cautions_of(report: RevisionReport) -> Iterator[Line]:
         yield Line(f"  kept your edits to {some(edited)}", "caution")
     if by_hand := [key for key, names in report.edits_kept.items() if "status" in names]:
         yield Line(f"  left as you retired or restored them: {some(by_hand)}", "caution")
-    yield from (Line(f"  {_describe_clash(clash)}", "bad") for clash in report.clashes[:MAX_CHANGES_LISTED])
-    if rest := len(report.clashes[MAX_CHANGES_LISTED:]):
+    yield from (Line(f"  {_describe_conflict(conflict)}", "bad") for conflict in report.conflicts[:MAX_CHANGES_LISTED])
+    if rest := len(report.conflicts[MAX_CHANGES_LISTED:]):
         yield Line(f"  and {counted(rest, 'more conflict')}; --json lists them all", "bad")
-    if any(clash.field != "status" for clash in report.clashes):
+    if any(conflict.field != "status" for conflict in report.conflicts):
         yield Line("Your side stays. To settle a conflict, make the two agree, or override the field.", "caution")
     if report.needs_whole:
         yield Line("This retires more cases than it keeps, so it needs --whole.", "bad")
 
 
-def _describe_clash(clash: Clash) -> str:
-    if clash.field == "status":
-        return f"Conflict: {clash.id} was edited here and removed from the file. It is retired until you restore it."
-    was, ours, theirs = (one_line(as_text(one or "(none)"), 80) for one in (clash.imported, clash.dataset, clash.file))
-    return f"Conflict: {clash.id} {clash.field} was “{was}”, and is now “{ours}” here and “{theirs}” in the file."
+def _describe_conflict(conflict: ImportConflict) -> str:
+    if conflict.field == "status":
+        return f"Conflict: {conflict.id} was edited here and removed from the file. It is retired until you restore it."
+    sides = conflict.imported, conflict.dataset, conflict.file
+    was, ours, theirs = (one_line(as_text(one or "(none)"), 80) for one in sides)
+    return f"Conflict: {conflict.id} {conflict.field} was “{was}”, and is now “{ours}” here and “{theirs}” in the file."
 
 
 def _describe_report(report: RevisionReport) -> Iterator[Passage]:
