@@ -1,10 +1,10 @@
-"""How a stored case is read whose writer had a use of their own for a key that is now one of its fields.
+"""How older data in a dataset is read: a table of no recorded encoding, and a case's own use of one of our keys.
 
 zen leaves those keys free, and so did earlier releases. Such a value stays among the case's unknown keys, so it is
 written back as it was and enters no hash. A key's validator runs only where a case has that key.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,3 +41,9 @@ def set_own_keys_aside(case: BaseModel) -> None:
         case.__pydantic_extra__ = {**(case.model_extra or {}), fields[name].alias or name: values[name].value}
         values[name] = fields[name].default
         case.model_fields_set.discard(name)
+
+
+def former_encoding(kept_texts: Iterable[str]) -> str | None:
+    """Earlier releases read in cp1252, unasked, any table that was not Unicode. The text that they kept shows it."""
+    text = "".join(kept_texts)
+    return "cp1252" if not text.isascii() and text.encode("cp1252", "ignore").decode("cp1252") == text else None

@@ -104,7 +104,7 @@ def last_imported(draft: Draft, case: Case, changes: Sequence[Change], mapping: 
 
 
 def _worked_out(draft: Draft, case: Case, rows: Sequence[Change], mapping: Mapping) -> ContentFields:
-    """Where the log records no reading: from the first version that had the section's text, and from that text."""
+    """zen and earlier releases log no reading. It follows from the section's text, and the first version with it."""
     first = content_fields(rows[0].case)
     if not case.source:
         return first
@@ -139,7 +139,7 @@ def is_set_by_hand(draft: Draft, case: Case) -> bool:
         return True
     if last.read is not None or last.op == "add":
         return last.op == "add" and case.status == "retired"
-    # Earlier releases recorded no reading, but only an import also reads the file's other cases.
+    # zen and earlier releases record no reading, but only an import also reads the file's other cases.
     others = (draft.dataset.history(one) for one in draft.revised_in(last.rev) if one != case.id)
     rows = (row for history in others for row in history.changes if row.rev == last.rev)
     return not any(_is_read_from(row, case) for row in rows)

@@ -2,13 +2,11 @@
 
 from functools import partial
 
+from casewright.dataset.migrations import former_encoding
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.snapshots import kept_texts
 from casewright.sources.source import Source, Sources
 from casewright.sources.tables import DELIMITED_SUFFIXES
-
-FORMER_ENCODING = "cp1252"
-"""Earlier releases read in this, unasked, any table that was not Unicode."""
 
 
 def sources_of(dataset: Dataset) -> Sources:
@@ -23,7 +21,6 @@ def _open(dataset: Dataset, file: str, data: bytes) -> Source:
         return Source(file, data, mapping.encoding)
     if source.suffix in DELIMITED_SUFFIXES:
         kept = kept_texts(dataset, file)
-        text = "".join(kept.values())
-        if not text.isascii() and text.encode(FORMER_ENCODING, "ignore").decode(FORMER_ENCODING) == text:
-            return Source(file, data, FORMER_ENCODING, only_for=frozenset(kept))
+        if encoding := former_encoding(kept.values()):
+            return Source(file, data, encoding, only_for=frozenset(kept))
     return source
