@@ -21,7 +21,14 @@ from casewright.dataset.dialogue import (
     ScriptedTurn,
     SimulatedUser,
 )
-from casewright.dataset.migrations import IF_IT_GAVE_THE_ID, IF_MARKED, IF_TRUE, ONCE_FREE, set_own_keys_aside
+from casewright.dataset.migrations import (
+    IF_IT_GAVE_THE_ID,
+    IF_MARKED,
+    IF_TRUE,
+    ONCE_FREE,
+    set_own_keys_aside,
+    shadowed_fields,
+)
 from casewright.files.formats.documents import digest
 from casewright.files.formats.models import Record
 from casewright.sources.anchors import Anchor
@@ -142,7 +149,7 @@ class Case(Record):
     def with_dialogue(self, dialogue: Dialogue) -> Self:
         if dialogue == self.dialogue:
             return self
-        for key in (key for key in DIALOGUE_FIELDS if key in (self.model_extra or {})):
+        for key in shadowed_fields(self):
             remedy = "Rename that key in the case's file, and have `casewright doctor --repair` adopt the edit."
             raise DataError(
                 f"has a key {key!r} of its own, which a conversation would replace", place=self.id, remedy=remedy

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationInfo, ValidatorFunctionWrapHandler, WrapValidator
 
+from casewright.dataset.dialogue import DIALOGUE_FIELDS
 from casewright.files.formats.documents import digest
 
 
@@ -41,6 +42,12 @@ def set_own_keys_aside(case: BaseModel) -> None:
         case.__pydantic_extra__ = {**(case.model_extra or {}), fields[name].alias or name: values[name].value}
         values[name] = fields[name].default
         case.model_fields_set.discard(name)
+
+
+def shadowed_fields(case: BaseModel) -> dict[str, Any]:
+    """What its writer keeps under the keys of a dialogue, in a case that is not marked as one."""
+    own = case.model_extra or {}
+    return {key: own[key] for key in DIALOGUE_FIELDS if key in own}
 
 
 def former_encoding(kept_texts: Iterable[str]) -> str | None:
