@@ -15,6 +15,8 @@ from casewright.operations.context import Context
 
 Shape = Literal["one", "two", "many", "pairs"]
 SHAPES: dict[object, Shape] = {tuple: "two", Sequence: "many", Mapping: "pairs"}
+TextOrObject = str | Mapping[str, object]
+"""Typed as text, or given whole by a program. The operation checks it."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Parameter:
     name: str
     default: Any
     kind: type = str
-    """Of each value: str, int, float, bool or Path."""
+    """Of each value: str, int, float, bool, Path or `TextOrObject`."""
     shape: Shape = "one"
     flag: Flag = Flag()
     is_positional: bool = False
@@ -45,6 +47,8 @@ class Parameter:
         if origin is Annotated:
             inner = self._typed(parts[0])
             return replace(inner, flag=_merged(inner.flag, *parts[1:]))
+        if hint == TextOrObject:
+            return replace(self, kind=hint)
         if origin in (Union, UnionType):
             return self._typed(next(part for part in parts if part is not NoneType))
         if origin is Literal:
