@@ -40,6 +40,8 @@ class Spending:
     user_tokens: int
     latency: dict[str, float] | None
     """Seconds, as first measured, at the median and the 95th percentile."""
+    first_token: dict[str, float] | None = None
+    """The same for the first token, of the replies that were streamed."""
 
     def __str__(self) -> str:
         parts = [
@@ -50,6 +52,7 @@ class Spending:
             self.user_cost and f"{money(self.user_cost)} of the cost for the simulated user",
             self.cached and f"{self.cached:,} from the cache",
             self.latency and f"median {self.latency['median']:.2f} s, p95 {self.latency['p95']:.2f} s",
+            (first := self.first_token) and f"first token: median {first['median']:.2f} s, p95 {first['p95']:.2f} s",
         ]
         return " · ".join(str(part) for part in parts if part)
 
@@ -148,11 +151,16 @@ def commonest_errors(results: Results, most: int = MAX_ERRORS_LISTED) -> list[tu
     return [] if results.run.header.holdout else listed + others * bool(rest)
 
 
+def _percentiles(times: Sequence[float]) -> dict[str, float] | None:
+    return {"median": median(times), "p95": sorted(times)[math.ceil(len(times) * 0.95) - 1]} if times else None
+
+
 class _Bill:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._costs: dict[str, list[float]] = {"target": [], "judge": [], "user": []}
         self._times: list[float] = []
+        self._first_tokens: list[float] = []
 
     def add(self, results: Sequence[Result]) -> None:
         usages = [result.usage for result in results if result.usage]
@@ -165,9 +173,9 @@ class _Bill:
         self._costs["judge"] += [one.cost for each in results for one in each.gradings.values() if one.cost is not None]
         self._costs["user"] += [one.cost for one in users if one.cost is not None]
         self._times += [result.latency for result in results if result.latency is not None and not result.void]
+        self._first_tokens += [result.first_token for result in results if result.first_token is not None]
 
     def spending(self) -> Spending:
-        times = sorted(self._times)
         return Spending(
             input_tokens=self._counts["input"],
             output_tokens=self._counts["output"],
@@ -176,7 +184,8 @@ class _Bill:
             judge_cost=self._cost("judge"),
             user_cost=self._cost("user"),
             user_tokens=self._counts["user"],
-            latency={"median": median(times), "p95": times[math.ceil(len(times) * 0.95) - 1]} if times else None,
+            latency=_percentiles(self._times),
+            first_token=_percentiles(self._first_tokens),
         )
 
     def _cost(self, *payers: str) -> float | None:

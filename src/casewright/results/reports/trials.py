@@ -8,7 +8,7 @@ from casewright.results.figures.tally import errors_of
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result, conversation_of
 
-STEP_FACTS = {"usage", "latency", "cost", "reasoning", "failed", "passages", "unread"}
+STEP_FACTS = {"usage", "latency", "first_token", "cost", "reasoning", "failed", "passages", "unread"}
 
 
 def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
@@ -43,6 +43,7 @@ def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
         "comment": note.text if note else "",
         "modes": note.modes if note else (),
         "latency": result.latency,
+        "first_token": result.first_token,
         "cost": result.cost,
         "cached": result.cached,
         "user": result.user and result.user.to_json(),
