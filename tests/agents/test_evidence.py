@@ -206,3 +206,13 @@ def test_a_trace_shows_its_calls_only_with_a_models_span(here, inner, outcome):
     here.run("traces", "import", "runs.jsonl", "--name", "batch")
     here.run("traces", "check", "batch", "not_called=refund", code=5 if outcome == "ungraded" else 0)
     assert here.trials("batch")[0]["outcome"] == outcome
+
+
+@pytest.mark.parametrize(("kind", "outcome"), [("teleport_call", "ungraded"), ("todo_list", "passed")])
+def test_an_unknown_item_of_codex_may_be_a_call(here, kind, outcome):
+    case(here, NO_REFUND)
+    items = [{"type": kind}, {"type": "agent_message", "text": "Done."}]
+    events = [*({"type": "item.completed", "item": item} for item in items), {"type": "turn.completed"}]
+    here.program("agent", f"for one in {events}: print(json.dumps(one))", output="codex-stream", stdin="text")
+    here.run("run", "--target", "agent", "--name", "it", code=5 if outcome == "ungraded" else 0)
+    assert here.trials("it")[0]["outcome"] == outcome

@@ -78,8 +78,8 @@ def test_a_targets_file_whose_name_is_not_unicode_is_part_of_it(here):
 def test_an_exception_that_nobody_foresaw_costs_one_trial(here, monkeypatch):
     from casewright.targets.python import functions
 
-    read = functions.read_result
-    monkeypatch.setattr(functions, "read_result", lambda value: read({"b": "fine"}[value]))
+    read = functions.read_returned
+    monkeypatch.setattr(functions, "read_returned", lambda value, request: read({"b": "fine"}[value], request))
     here.function("agent", "return input")
     here.apply([{"id": "a", "input": "a"}, {"id": "b", "input": "b"}])
     broken, whole = trials_of(here, code=None)

@@ -23,7 +23,10 @@ def test_the_lines_are_added_by_name_and_only_once(here):
 
 def test_a_misspelt_name_is_refused(here):
     here.apply([{"id": "one", "input": "How long?"}])
-    assert "rag:supported" in here.run("dataset", "update", "one", "--rubric-add", "rag:suported", "--why", "x", code=3).err
+    assert (
+        "rag:supported"
+        in here.run("dataset", "update", "one", "--rubric-add", "rag:suported", "--why", "x", code=3).err
+    )
 
 
 def test_without_passages_the_lines_are_errors_and_the_others_are_judged(here):
@@ -55,3 +58,14 @@ def test_every_report_tells_retrieval_from_generation(ran):
         assert "The passages lacked" in text
         assert "The reply made poor use" in text
     assert "failed in retrieval" in ran.run("runs", "show", "it", "lost").out
+
+
+@pytest.mark.parametrize(("more", "outcome"), [([], "passed"), ([{"type": "teleport_call"}], "ungraded")])
+def test_results_of_tools_stand_for_passages_only_if_all_was_read(here, more, outcome):
+    call = {"role": "assistant", "content": "", "tool_calls": [{"id": "a", "name": "search", "input": {}}]}
+    steps = [call, {"role": "tool", "tool_call_id": "a", "content": "Returns take 30 days."}, *more]
+    here.apply([{"id": "one", "input": "How long?", "rubric": ["rag:supported"]}])
+    here.function("app", f"return {{'output': '30 days.', 'messages': {steps}}}")
+    here.function("judge", "return json.dumps({'r1': 'pass'})")
+    here.run("run", "--target", "app", "--judge", "judge", "--name", "it", code=5 if more else 0)
+    assert here.trials("it")[0]["outcome"] == outcome

@@ -47,10 +47,10 @@ def steps_gap(conversation: Conversation) -> str | None:
 
 def passages_gap(conversation: Conversation) -> str | None:
     """The results of tools stand for passages. Many a turn needs no search, so one that shows any is enough."""
-    shown = conversation.retrieved or any(
-        one.role == "tool" or "passages" in one.reported for one in conversation.steps
-    )
-    return None if shown or "passages" in conversation.reported else _lacking("passages")
+    if conversation.retrieved or any("passages" in one.reported for one in conversation.steps):
+        return None
+    shown = "passages" in conversation.reported or any(one.role == "tool" for one in conversation.steps)
+    return unread_gap(conversation) or (None if shown else _lacking("passages"))
 
 
 def tokens_gap(conversation: Conversation) -> str | None:
