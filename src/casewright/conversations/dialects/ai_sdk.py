@@ -40,7 +40,7 @@ def _result(block: dict[str, Any]) -> ToolResult:
     call_id, output = block.get("toolCallId"), block.get("output", block.get("result"))
     match output:
         case {"type": "execution-denied"}:
-            return ToolResult(call_id, output.get("reason") or _DENIED, failed=True)
+            return ToolResult(call_id, table(output).get("reason") or _DENIED, failed=True)
         case {"type": "text" | "json" | "content" | "error-text" | "error-json" as kind, "value": value}:
             return ToolResult(call_id, value, failed=kind.startswith("error"))
     return ToolResult(call_id, output, failed=block.get("isError") is True)

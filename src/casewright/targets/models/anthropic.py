@@ -2,7 +2,7 @@
 
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeGuard
 
 from casewright.conversations.conversation import Message, ToolCall
 from casewright.conversations.dialects import RESPONSES
@@ -106,7 +106,7 @@ class AnthropicTarget(ModelTarget):
         return [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
 
 
-def _has_blocks(answer: Any) -> bool:
+def _has_blocks(answer: Any) -> TypeGuard[dict[str, Any]]:
     return isinstance(table(answer).get("content"), list) and all(isinstance(one, dict) for one in answer["content"])
 
 
@@ -128,7 +128,7 @@ def _sum(earlier: Any, later: Any) -> Any:
     """Of two responses' usage, in which counts are nested, and stand beside words such as the tier."""
     if isinstance(earlier, dict) and isinstance(later, dict):
         return {key: _sum(earlier.get(key), later.get(key)) for key in earlier | later}
-    if isinstance(earlier, int | list) and type(earlier) is type(later):
+    if type(earlier) is type(later) and type(earlier) in (int, list):
         return earlier + later
     return earlier if later is None else later
 
