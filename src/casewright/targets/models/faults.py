@@ -58,11 +58,15 @@ class Fault:
         """A filter declined the prompt. That is an answer, and will be the same next time."""
         return self.status in (400, 403) and bool(FLAGGED.search(as_text(self.body)))
 
-    def __str__(self) -> str:
+    @property
+    def message(self) -> str:
         said = self.body
         for key in ("error", "detail", "message"):
             said = (said.get(key) or said) if isinstance(said, dict) else said
-        return f"HTTP {self.status}: {one_line(as_text(said), 300)}".removesuffix(": ")
+        return one_line(as_text(said), 300)
+
+    def __str__(self) -> str:
+        return f"HTTP {self.status}: {self.message}".removesuffix(": ")
 
     def as_error(self, settings: ModelSettings, place: str, *, has_worked: bool) -> Exception:
         status, text, wait = self.status, as_text(self.body), retry_after(self.headers)
