@@ -1,11 +1,14 @@
 """The API and the workbench change a project only by way of `operations`."""
 
 import ast
+from functools import cache
 from pathlib import Path
 
 import casewright
+from casewright.operations.catalog import all_operations
 
 PACKAGE = Path(casewright.__file__).parent
+FACES = ("api", "tui", "pytest_plugin")
 PRIMITIVES = {
     "casewright.files.formats.jsonl.Appender",
     "casewright.files.storage.files.new_folder",
@@ -14,6 +17,8 @@ PRIMITIVES = {
 }
 ALLOWED = {("tui/panes/cases/import_form.py", "import_file")}
 """Only as a dry run, for the preview."""
+WITHOUT_A_COMMAND = {"apply_given", "apply_new", "regrade_case", "save_edited", "undo_for", "use_model"}
+"""Each takes what only a program or a form holds, or is one step of a pane. A new way to write needs a command."""
 
 
 def functions_and_imports(file):
@@ -34,19 +39,37 @@ def functions_and_imports(file):
     return {f"{module}.{one.name}": set(used_in(one)) for one in functions}, set(used_in(tree))
 
 
+@cache
+def modules():
+    return {file.relative_to(PACKAGE): functions_and_imports(file) for file in PACKAGE.rglob("*.py")}
+
+
+def writers_among(functions):
+    writers = set(PRIMITIVES)
+    while more := {name for name, used in functions.items() if used & writers} - writers:
+        writers |= more
+    return writers
+
+
 def test_the_api_and_the_workbench_call_no_function_that_writes():
     """It follows functions down to the storage's own. It cannot follow a method."""
     below, faces = {}, {}
-    for file in PACKAGE.rglob("*.py"):
-        place = file.relative_to(PACKAGE)
-        functions, used = functions_and_imports(file)
-        if place.parts[0] in ("api", "tui"):
+    for place, (functions, used) in modules().items():
+        if place.parts[0] in FACES:
             faces[place.as_posix()] = used
         elif place.parts[0] != "operations":
             below |= functions
-    writers = set(PRIMITIVES)
-    while more := {name for name, used in below.items() if used & writers} - writers:
-        writers |= more
+    writers = writers_among(below)
     assert {"save_grade", "update_cases"} <= {name.rpartition(".")[2] for name in writers}
     found = {(place, name.rpartition(".")[2]) for place, used in faces.items() for name in used & writers}
     assert found == ALLOWED, "Call a function of `operations` instead."
+
+
+def test_what_a_face_writes_with_is_an_operation_or_part_of_one():
+    functions = {name: used for found, _ in modules().values() for name, used in found.items()}
+    reached = {f"{one.function.__module__}.{one.function.__name__}" for one in all_operations()}
+    while more := {used for name in reached for used in functions.get(name, ())} - reached:
+        reached |= more
+    called = {name for place, (_, used) in modules().items() if place.parts[0] in FACES for name in used}
+    writers = {name for name in called & writers_among(functions) if name.startswith("casewright.operations.")}
+    assert {name.rpartition(".")[2] for name in writers - reached} == WITHOUT_A_COMMAND
