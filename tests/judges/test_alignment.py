@@ -4,13 +4,9 @@ import re
 
 import pytest
 
-from casewright.dataset.store.notes import add_notes
 from casewright.judges.splits import part_of
-from casewright.review.grades import Grade, graded
-from casewright.review.queues import QUEUES
-from casewright.runs.records import open_run
-from casewright.runs.results import load_results
 from tests.judges.projects import block, careful, run, set_up, system, verdicts
+from tests.model_server import Raw
 from tests.support import picked
 from tests.tui.driving import aside, piloted, workbench
 
@@ -21,15 +17,13 @@ def lenient(call):
     return verdicts(call, True)
 
 
-def results(here):
-    return load_results(open_run(here.project, "first"))
-
-
 def grade_truly(here, queue, count):
-    """In one write, since `runs grade` takes two commands for each of up to a hundred grades."""
-    found = results(here)
-    grades = ((one, Grade({"r1": "pass" if "good" in one.preview else "fail"})) for one in QUEUES[queue].waiting(found))
-    add_notes(here.dataset, [(one.case, graded(found.run, one, grade, queue)[1]) for one, grade in grades][:count])
+    """Returns the cases in the order that the queue gave them."""
+    grade, cases = ("runs", "grade", "first", "--queue", queue), []
+    while len(cases) < count and (waiting := here.json(*grade)):
+        here.run(*grade, "--rubric", "r1=pass" if "good" in waiting["output"] else "r1=fail")
+        cases.append(waiting["case"])
+    return cases
 
 
 def teach(here, server, proposal, judge):
@@ -108,6 +102,7 @@ def test_too_few_grades_are_refused_before_any_call(here, server, disputed):
 
 @piloted
 async def test_one_key_corrects_rewords_or_keeps_an_example(here, server, disputed):
+    [before] = [one["fingerprint"] for one in here.json("judge", "ls")]
     async with workbench(here, "runs") as user:
         await user.press("Q")
         await user.sees("too curt")
@@ -122,14 +117,13 @@ async def test_one_key_corrects_rewords_or_keeps_an_example(here, server, disput
     assert sum("Very." in one.case.lines["r2"] for one in here.api.load_run("first").trials) == 1
     [kept] = here.rows("judges/strict.examples.jsonl")
     assert (kept["line"], kept["verdict"], kept["reason"]) == ("It is kind.", "fail", "too curt")
-    assert [one["fingerprint"] for one in here.json("judge", "ls")] != [results(here).run.header.judge.fingerprint]
+    assert [one["fingerprint"] for one in here.json("judge", "ls")] != [before]
 
 
 def test_an_example_picked_from_the_random_draw_takes_the_draw_with_it(here, server):
     set_up(here, server, count=12)
     run(here)
-    grade_truly(here, "random", 5)
-    case = next(one.case.id for one in results(here).trials if one.note)
+    case = min(grade_truly(here, "random", 5))
     example = ("judge", "example", "first", case, "r1")
     assert "--force" in here.run(*example, code=2).err
     assert here.json(*example, "--dry-run")["set_aside"] == here.json("runs", "show", "first")["corrected"]["graded"]
@@ -152,7 +146,7 @@ async def test_the_workbench_asks_before_an_example_takes_the_draw(here, server)
             await user.press("a")
             await user.sees("Give up the random grades?")
             await user.press(answer)
-            assert any(one.is_used for one in results(here).trials) == is_kept
+            assert (here.json("runs", "show", "first")["corrected"] is None) == is_kept
 
 
 def test_a_line_is_reworded_everywhere_whatever_its_number(here, server):
@@ -200,7 +194,8 @@ def test_two_people_are_compared_and_a_settled_grade_keeps_both(here, disputed):
         ("first", "fail", "too curt"),
         ("second", "pass", "short is fine"),
     ]
-    assert (settled["settled"], results(here).by_case()["c0"][0].outcome) == ("fail", "failed")
+    [outcome] = [one.outcome for one in here.api.load_run("first").trials if one.case.id == "c0"]
+    assert (settled["settled"], outcome) == ("fail", "failed")
     assert here.json("runs", "grade", "first", "--queue", "contested") is None
     here.run("runs", "grade", "first", "c4", "--rubric", "r1=pass", "-m", "it does help")
     against_judge = {one["case"]: one["stances"][1] for one in here.json("judge", "disputes", "first")}
@@ -234,11 +229,22 @@ def test_a_rewriter_that_cannot_be_reached_costs_no_grades(here, server):
     assert here.json("runs", "show", "first")["corrected"]["graded"] == 60
 
 
+def test_a_judge_that_is_down_stops_a_tuning_and_one_that_cannot_be_read_does_not(here, server):
+    set_up(here, server, count=36)
+    teach(here, server, BETTER, lenient)
+    usual = server.answer
+    server.answer = lambda call: Raw({"error": "no"}, status=400) if BETTER in system(call) else usual(call)
+    assert (
+        "the judge gave no answer" in here.run("judge", "tune", "strict", "first", "--rewriter", "writer", code=5).err
+    )
+    server.answer = lambda call: "Hm." if call.body["model"] == "large" and BETTER in system(call) else usual(call)
+    assert not tune(here)["changed"]
+
+
 def test_grades_behind_a_reworded_line_are_said_to_be_waiting(here, server):
     set_up(here, server, count=20)
     run(here)
-    grade_truly(here, "random", 10)
-    fourth = QUEUES["random"].trials(results(here))[3].case.id
+    fourth = grade_truly(here, "random", 10)[3]
     here.run("judge", "reword", "first", fourth, "r1", "It helps a lot.")
     here.run("run", "--resume", "first")
     assert picked(here.json("runs", "show", "first")["corrected"], "graded", "stranded") == [3, 6]
@@ -267,7 +273,7 @@ async def test_one_person_sees_the_others_grades_and_does_not_undo_them_unawares
     here.run("runs", "grade", "first", "c0", "--rubric", "r2=pass")
     here.run("judge", "settle", "first", "c0", "r2", "fail")
     here.run("runs", "grade", "first", "c0", "--rubric", "r2=pass")
-    assert len(QUEUES["contested"].waiting(results(here))) == 1
+    assert "1 trial waiting" in here.run("runs", "grade", "first", "--queue", "contested").err
     here.git("config", "user.name", "third")
     async with workbench(here, "grade", (140, 40)) as user:
         await user.press("u")
