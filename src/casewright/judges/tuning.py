@@ -16,7 +16,7 @@ from casewright.files.storage.files import rewrite
 from casewright.files.storage.locks import locked
 from casewright.gate.evidence import Scores, Split
 from casewright.gate.tuning import MOST_TRIALS, ErrorBudget, TuningGate
-from casewright.grading.calls import NO_ANSWER, OpenJudge, judge_each
+from casewright.grading.calls import OpenJudge, judge_each
 from casewright.grading.guidance import GradedExample
 from casewright.grading.identity import load_judge
 from casewright.judges.labels import Label, labels_in, set_aside, teachable
@@ -206,10 +206,7 @@ class JudgeTuning:
 
     def _gradings(self, instructions: str, part: str, trial: int) -> list[Grading]:
         async def put(judge: OpenJudge, label: Label) -> Grading:
-            grading = await judge.grade(label.result.case, label.reply, trial)
-            if grading.error and grading.error.startswith(NO_ANSWER):
-                raise UnfinishedError(grading.error, place=label.result.case.id, remedy="Mend that, and try again.")
-            return grading
+            return await judge.grade(label.result.case, label.reply, trial, must_answer=True)
 
         if (key := (instructions, part, trial)) not in self._made:
             voter = replace(self._voter, guidance=replace(self._voter.guidance, instructions=instructions))
