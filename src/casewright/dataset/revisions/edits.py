@@ -36,7 +36,7 @@ class Edit:
     rubric_add: Annotated[Sequence[str], Flag("rag:all adds the ready-made lines on retrieval.")] = ()
     rubric_edit: Annotated[Mapping[str, str], Flag(metavar="rN=TEXT")] = field(default_factory=dict)
     rubric_drop: Annotated[Sequence[str], Flag(metavar="rN")] = ()
-    check_add: Annotated[Sequence[Any], Flag("Or a whole check as JSON.", "TYPE[=VALUE]")] = ()
+    check_add: Annotated[Sequence[str | Mapping[str, object]], Flag("Or a whole check as JSON.", "TYPE[=VALUE]")] = ()
     check_drop: Annotated[Sequence[str], Flag(metavar="cN")] = ()
     var: Annotated[Mapping[str, str], Flag("Empty removes it.", "NAME=VALUE")] = field(default_factory=dict)
     tag_add: Annotated[Sequence[str], Flag(metavar="TAG")] = ()
