@@ -16,6 +16,7 @@ from casewright.conversations.conversation import Conversation
 from casewright.conversations.inputs import media_of
 from casewright.dataset.case import Case
 from casewright.dataset.dialogue import FORMAT_KEY, dialogue_in
+from casewright.dataset.migrations import shadowed_fields
 from casewright.dataset.store.dataset import Dataset
 from casewright.engine.dialogue.tool_names import refuse_idle_checks
 from casewright.engine.plans.cases import refuse_unsound
@@ -182,8 +183,8 @@ def _unplayed(target: str, settings: TargetSettings | None, cases: Sequence[Case
             f"The `tool_results` of {_named(recorded)} will not be used, since {target} runs its own tools. "
             "Only a model, or a function that has `tools`, is given them."
         )
-    if lookalikes := [case for case in cases if dialogue_in(case.model_extra)]:
-        keys = " and ".join(f"`{key}`" for key in dialogue_in(lookalikes[0].model_extra))
+    if lookalikes := [case for case in cases if dialogue_in(shadowed_fields(case))]:
+        keys = " and ".join(f"`{key}`" for key in dialogue_in(shadowed_fields(lookalikes[0])))
         yield (
             f"The {keys} of {_named(lookalikes)} will not be used, since a case's file without `{FORMAT_KEY}` "
             f'holds data of your own there. If it is a conversation, add `"{FORMAT_KEY}": 2` to the file, '
