@@ -94,8 +94,11 @@ def _steps_from(written: Any) -> list[Message]:
     """
     if not are_messages(written):
         return []
+    # What a sub-agent is asked has the user's role too, and must not cut off the steps before it.
+    first = next((one for one in written if one.get("role") not in ("system", "developer")), {})
+    asked = (None, first.get("agent") if first.get("role") == "user" else None)
     try:
-        messages = read_messages(written)
+        messages = read_messages([one for one in written if one.get("role") != "user" or one.get("agent") in asked])
     except ValueError as error:
         raise CrashError(f"its steps are not valid: {error}") from None
     start = max((index + 1 for index, one in enumerate(messages) if one.role == "user"), default=0)

@@ -106,7 +106,7 @@ async def _first_answer(responders: Sequence[Responder], steps: Sequence[Message
 
 
 def _continued(request: Request, steps: Sequence[Message]) -> Request:
-    latest = next((step.text for step in reversed(steps) if step.role == "user"), request.input)
+    latest = next((step.text for step in reversed(steps) if step.is_users), request.input)
     return replace(request, messages=[*request.messages, *steps], input=latest)
 
 

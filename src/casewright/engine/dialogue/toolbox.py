@@ -75,7 +75,7 @@ class Toolbox:
 
     async def answer(self, steps: Sequence[Message]) -> Message | None:
         """Calls that a model makes at once are carried out in their order, so that the state is repeatable."""
-        turn = steps[max((index for index, step in enumerate(steps) if step.role == "user"), default=0) :]
+        turn = steps[max((index for index, step in enumerate(steps) if step.is_users), default=0) :]
         calls = zip((call for step in turn for call in step.tool_calls), results_in(turn), strict=True)
         call = next((call for call, result in calls if not result and call.name not in self._not_ours), None)
         if call is None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from casewright.conversations.conversation import Message
+from casewright.conversations.conversation import Message, main_thread
 from casewright.conversations.inputs import messages_of
 from casewright.dataset.dialogue import ScriptedTurn, SimulatedUser
 from casewright.engine.dialogue.exchange import STOPS, Ask
@@ -25,7 +25,7 @@ thanks or goodbye. Until the assistant has done what you agreed to, your goal is
 
 def _turns_taken(steps: Sequence[Message]) -> int | None:
     """Since the input. None while it is not the user's turn."""
-    return sum(step.role == "user" for step in steps) if steps[-1].role == "assistant" else None
+    return sum(step.is_users for step in steps) if steps[-1].role == "assistant" else None
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,9 @@ class UserSimulator:
         instructions = INSTRUCTIONS.format(goal=self.part.goal, persona=persona, stop=STOP)
         # The parts are swapped, since a model speaks as the assistant. Chat templates want the user to speak first.
         seen = [Message(role="system", content=instructions), Message(role="user", content="Begin the conversation.")]
-        for is_own, spoken in groupby((one for one in messages if one.role in ("user", "assistant")), _is_user):
+        for is_own, spoken in groupby(
+            (one for one in main_thread(messages) if one.role in ("user", "assistant")), _is_user
+        ):
             text = "\n\n".join(one.text for one in spoken if one.text.strip()) or "(no answer)"
             seen.append(Message(role="assistant" if is_own else "user", content=text))
         return replace(

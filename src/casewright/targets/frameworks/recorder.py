@@ -154,7 +154,7 @@ async def _pydantic_history(agent: Any, chat: list[dict[str, Any]], prompt: Any,
     """Pydantic AI takes only its own classes, and expects a history to hold the agent's system prompt."""
     if not chat:
         return None
-    written = []
+    written: list[Any] = []
     for one in chat:
         kind = {"assistant": "text", "user": "user-prompt"}.get(one["role"], "system-prompt")
         parts = [{"part_kind": kind, "content": one["content"]}]
@@ -287,8 +287,8 @@ def _from_langchain(value: Any, listed: Any) -> dict[str, Any]:
 def _main_run(value: Any, listed: Any, runs: list[dict[str, Any]]) -> dict[str, Any] | None:
     """The run whose result was returned, or whose last message ends the list that was."""
     last = listed[-1] if isinstance(listed, list) and listed else None
-    for run in reversed(runs):
-        result = run.get("result")
+    for run in runs[::-1]:
+        result: Any = run.get("result")
         if hasattr(result, "to_input_list"):
             if result is value or (last is not None and result.to_input_list()[-1:] == [last]):
                 return run
