@@ -77,10 +77,12 @@ def model(call):
 
 
 EXAMPLES = sorted(DOCS.glob("examples/*/README.md"))
+FRAMEWORKS = DOCS / "guides/frameworks.md"  # It is run in tests/frameworks.
 IN_THE_DEMO = [
     page
     for page in PAGES
-    if page not in (README, TUTORIAL, *EXAMPLES) and any(language in ("sh", "python") for language, *_ in blocks(page))
+    if page not in (README, TUTORIAL, FRAMEWORKS, *EXAMPLES)
+    and any(language in ("sh", "python") for language, *_ in blocks(page))
 ]
 
 
