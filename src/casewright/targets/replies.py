@@ -95,7 +95,7 @@ def _steps_from(written: Any) -> list[Message]:
     if not are_messages(written):
         return []
     # What a sub-agent is asked has the user's role too, and must not cut off the steps before it.
-    first = next((one for one in written if one.get("role") not in ("system", "developer")), {})
+    first: Any = next((one for one in written if one.get("role") not in ("system", "developer")), {})
     asked = (None, first.get("agent") if first.get("role") == "user" else None)
     try:
         messages = read_messages([one for one in written if one.get("role") != "user" or one.get("agent") in asked])
