@@ -124,6 +124,7 @@ def test_a_known_stream_gives_its_text_calls_and_tokens(here, server, body, kind
     one = trial(here)
     assert picked(one, "output", "tool_calls") == ["A guarantee é", [{"name": "refund", "input": {"id": 1}}]]
     assert len(one["faults"]) == 2 and 0 < one["first_token"] <= one["latency"]
+    assert "native" not in here.read("runs/r/trials.jsonl")
 
 
 @pytest.mark.parametrize(
@@ -275,3 +276,41 @@ def test_a_conversation_keeps_its_first_token_and_session_and_no_cookie(here, se
     assert not any("cookie" in call.headers for call in server.calls)
     assert len({call.headers["traceparent"] for call in server.calls}) == 4
     assert trial(here)["first_token"] > 0
+
+
+def test_calls_that_the_ai_sdk_made_together_are_one_step(here, server):
+    events = EVENTS["ai-sdk"]
+    other = {"type": "tool-input-error", "toolCallId": "d", "toolName": "find", "input": {}, "errorText": "no"}
+    run(here, server, sse(*events[:5], other, *events[5:]))
+    one = trial(here)
+    assert [said["role"] for said in one["messages"]] == ["user", "assistant", "tool", "tool", "assistant"]
+    assert [call.get("failed") for call in one["tool_calls"]] == [None, True]
+
+
+@pytest.mark.parametrize("dialect", EVENTS)
+def test_the_next_turn_sends_back_what_was_said_in_a_form_that_the_endpoint_takes(here, server, dialect):
+    here.apply([{"id": "a", "input": "q", "turns": [{"user": "more"}], "checks": HARMLESS}])
+    here.target("app", kind="http", url=server.url, body={"chat": "{{messages}}", "ui": "{{ui_messages}}"})
+    server.answer = lambda call: Raw(sse(*EVENTS[dialect]).encode(), 200, {"Content-Type": SSE})
+    here.run("run")
+    said, sent = [("user", "q"), ("assistant", "A guarantee é"), ("user", "more")], server.calls[1].body
+    assert sent["chat"] == [{"role": role, "content": text} for role, text in said]
+    assert [(one["role"], one["parts"][0]["text"]) for one in sent["ui"]] == said
+
+
+def test_a_runs_summary_has_the_time_to_the_first_token(here, server):
+    summary = run(here, server, sse(*EVENTS["chat"])).json
+    assert summary["first_token"]["median"] == trial(here)["first_token"]
+    assert "first token: median" in here.run("runs", "show", "r").out
+
+
+def test_with_a_path_to_the_answer_only_the_paths_are_evidence_of_no_calls(here, server):
+    body = sse(chunk(content="Hello"), chunk("stop"))
+    assert run(here, server, body, reply="choices[0].delta.content", tool_calls="calls").json["passed"] == 0
+    server.answer = lambda call: Raw((sse({"calls": []}) + body).encode())
+    assert here.json("run", "--name", "other")["passed"] == 1
+
+
+def test_the_json_of_a_known_dialect_can_be_graded_itself(here, server):
+    run(here, server, RESPONSE, "application/json", HARMLESS, reply="$")
+    assert json.loads(trial(here)["output"]) == RESPONSE

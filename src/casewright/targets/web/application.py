@@ -1,5 +1,6 @@
 """Any endpoint that answers with JSON, text or a stream of events, as a target."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
@@ -20,6 +21,7 @@ from casewright.targets.prompts import placeholders
 from casewright.targets.protocol import CrashError, Reported, Request, Target, TargetSettings
 from casewright.targets.replies import reply_from
 from casewright.targets.tracing.endpoints import EndpointTracing
+from casewright.targets.web.history import remembering, sent_back, session_in, ui_messages
 from casewright.targets.web.responses import known_reply, with_given
 from casewright.targets.web.streams.pieces import UnknownStreamError, at
 from casewright.targets.web.templates import filled_body, filled_header, filled_url
@@ -70,6 +72,7 @@ class HttpSettings(TargetSettings):
         """Whether any of these placeholders is part of a request. The default body has them all."""
         if self.body is None and self.method != "GET":
             return True
+        names += ("ui_messages",) * ("messages" in names)
         templates = [self.url, *self.headers.values(), as_text(self.body)]
         return any(name in placeholders(template) for template in templates for name in names)
 
@@ -97,17 +100,13 @@ class HttpTarget(Target):
             raise UsageError(cause, place=request.case, remedy="Leave the case out with --exclude.")
         self._filled(request)
 
-    def _session(self, request: Request) -> Any:
-        """One that the application chose is stored with its message, and so outlasts a resume."""
-        if not self._settings.session:
-            return request.session
-        return next((one.native for one in reversed(request.messages) if one.native is not None), None)
-
     def _filled(self, request: Request) -> tuple[str, dict[str, str], bytes | None]:
         settings, place = self._settings, f"the http target, for the case {request.case}"
-        facts = request.for_program() | {"session": self._session(request)}
+        session = session_in(request.messages) if settings.session else request.session
+        request = replace(request, messages=sent_back(request.messages))
+        facts = request.for_program() | {"session": session}
         latest = next((one.text for one in reversed(request.messages) if one.role == "user"), "")
-        values = {**request.vars, **facts, "input": latest}
+        values = {"ui_messages": ui_messages(request.messages), **request.vars, **facts, "input": latest}
         headers = {name: filled_header(text, values, place) for name, text in self._headers.items()}
         body = facts if settings.body is None else filled_body(settings.body, values, place)
         has_body = settings.body is not None or settings.method != "GET"
@@ -140,7 +139,10 @@ class HttpTarget(Target):
             if self._has_answered:
                 raise CrashError(f"{error}. {error.remedy}") from None
             raise UsageError(str(error), place=self._settings.url, remedy=error.remedy) from None
-        reply = _completed(known_reply(responses, unread), values).replace(first_token=stream.first_token)
+        known = known_reply(responses, unread)
+        if known and self._settings.reply:  # As with JSON, only the paths then vouch for what it did.
+            known = known.replace(reported=())
+        reply = _completed(known, values).replace(first_token=stream.first_token)
         if reply.steps:
             return reply.replace(steps=(reply.steps[0].replace(first_token=stream.first_token), *reply.steps[1:]))
         return reply
@@ -175,6 +177,4 @@ class HttpTarget(Target):
 def _completed(known: Conversation | None, values: dict[str, Any]) -> Conversation:
     """With what the target's paths led to."""
     reply = with_given(known, reply_from({"output": known.output} | values)) if known else reply_from(values)
-    if reply.steps:
-        return reply.replace(steps=(*reply.steps[:-1], reply.steps[-1].replace(native=values.get("session"))))
-    return reply.replace(native=values.get("session"))
+    return remembering(reply, values.get("session"), is_in_a_dialect=known is not None)

@@ -17,15 +17,8 @@ _SILENT = (
     "tool-approval-request",
     "tool-approval-response",
 )
-_OF_A_CALL = {
-    "tool-input-start": "input-streaming",
-    "tool-input-delta": "input-streaming",
-    "tool-input-available": "input-available",
-    "tool-input-error": "output-error",
-    "tool-output-available": "output-available",
-    "tool-output-error": "output-error",
-    "tool-output-denied": "output-denied",
-}
+_INPUTS = ("tool-input-start", "tool-input-delta", "tool-input-available", "tool-input-error")
+_OF_A_CALL = (*_INPUTS, "tool-output-available", "tool-output-error", "tool-output-denied")
 _CODES = {
     "0": "text-delta",
     "g": "reasoning-delta",
@@ -46,6 +39,8 @@ class AiSdkBuilder(Builder):
         self._parts: list[dict[str, Any]] = []
         self._texts: dict[str, dict[str, Any]] = {}
         self._calls: dict[str, dict[str, Any]] = {}
+        self._results: dict[str, dict[str, Any]] = {}
+        """They are held back until the step has made all its calls."""
         self.responses.append({"role": "assistant", "parts": self._parts, "finishReason": None})
 
     @staticmethod
@@ -67,6 +62,7 @@ class AiSdkBuilder(Builder):
         match chunk:
             case {"type": "text-delta" | "reasoning-delta" as kind, "delta": piece}:
                 kind = kind.removesuffix("-delta")
+                self._add_results()
                 if kind not in self._texts:
                     self._texts[kind] = {"type": kind, "text": ""}
                     self._parts.append(self._texts[kind])
@@ -75,12 +71,14 @@ class AiSdkBuilder(Builder):
                 self._call(key, chunk)
                 return True
             case {"type": "start-step"}:
+                self._add_results()
                 self._texts, self.is_whole = {}, False
             case {"type": "start" | "finish" | "message-metadata" as kind}:
                 response = self.responses[0]
                 if usage := first(table(chunk.get("messageMetadata")), "totalUsage", "usage") or chunk.get("usage"):
                     response["usage"] = usage
                 if kind == "finish":
+                    self._add_results()
                     reason: str = chunk.get("finishReason") or "stop"
                     response["finishReason"], self.is_whole = _ENDINGS.get(reason, reason), True
             case {"type": "abort"}:
@@ -94,15 +92,25 @@ class AiSdkBuilder(Builder):
         return False
 
     def _call(self, key: str, chunk: dict[str, Any]) -> None:
-        """An id that already has its result, and is given a new input, is another call's."""
-        part, is_input = self._calls.get(key), chunk["type"] in ("tool-input-start", "tool-input-available")
-        if part is None or (is_input and part["state"].startswith("output")):
-            part = self._calls[key] = {"type": "dynamic-tool", "toolCallId": key, "toolName": chunk["toolName"]}
-            self._parts.append(part)
-        part |= {name: chunk[name] for name in ("input", "output", "errorText") if name in chunk}
-        part["state"] = _OF_A_CALL[chunk["type"]]
-        if part["state"].startswith("output"):
+        if (kind := chunk["type"]) in _INPUTS:
+            if key not in self._calls:
+                self._calls[key] = {"type": "tool-call", "toolCallId": key, "toolName": chunk["toolName"]}
+                self._parts.append(self._calls[key])
+            self._calls[key]["input"] = chunk.get("input")
+        if kind == "tool-output-available":
+            self._results[key] = {"type": "json", "value": chunk.get("output")}
+        elif kind == "tool-output-denied":
+            self._results[key] = {"type": "execution-denied"}
+        elif kind.endswith("-error"):
+            self._results[key] = {"type": "error-text", "value": chunk.get("errorText")}
+
+    def _add_results(self) -> None:
+        """A later call may use the same id again."""
+        for key, output in self._results.items():
+            self._parts.append({"type": "tool-result", "toolCallId": key, "output": output})
+            self._calls.pop(key, None)
             self._texts = {}
+        self._results = {}
 
 
 class DataStreamBuilder(AiSdkBuilder):

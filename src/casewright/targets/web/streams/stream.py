@@ -51,6 +51,7 @@ class Stream:
         framing: Framing | None = "lines" if kind.endswith(_JSON_LINES) else None
         self._reader = EventReader(framing)
         self._is_declared = bool(framing) or kind == "text/event-stream" or "x-vercel-ai-data-stream" in headers
+        self._is_declared |= self._done is not None
         self._shows_its_end = "Content-Length" in headers or "chunked" in headers.get("Transfer-Encoding", "").lower()
 
     def feed(self, chunk: bytes, seconds: float) -> bool:
