@@ -89,7 +89,8 @@ def _grid_blocks(grid: Grid) -> Iterator[Block]:
         yield line((f"{label}  ", ACCENT), (str(standing), "bold"))
         score = f"{rate} ({interval})" if interval else str(rate)
         price = None if arm.cost_per_trial is None else f"1,000 trials cost {money(arm.cost_per_trial * 1000, 2)}"
-        yield safe("  " + dotted(score, price, f"median {seconds} s" if seconds else None))
+        first = (times := arm.summary.spending.first_token) and f"first token {times['median']:.2f} s"
+        yield safe("  " + dotted(score, price, f"median {seconds} s" if seconds else None, first or None))
 
 
 def run_blocks(run: StoredRun) -> Iterator[Block]:
