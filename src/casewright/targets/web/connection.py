@@ -20,7 +20,7 @@ REMEDIES = {
     **dict.fromkeys((401, 403), "Check the target's headers, and the variables that they name."),
     405: "Check the target's url and method.",
 }
-NO_SUCH_ROUTE = re.compile(r"HTTP 404(: (404 )?(page )?not found\.?)?", re.IGNORECASE)
+NO_SUCH_ROUTE = re.compile(r"((404 )?(page )?not found\.?)?", re.IGNORECASE)
 
 
 class AppConnection(Connection):
@@ -54,12 +54,13 @@ class AppConnection(Connection):
             self._successes += not is_site
             return text, kind
         text = self._keys.masked(text)
-        cause, wait = str(Fault(status, headers, body := parsed(text))), retry_after(headers)
+        fault = Fault(status, headers, body := parsed(text))
+        cause, wait = str(fault), retry_after(headers)
         if status in TURNED_AWAY and (wait or 0) <= MAX_SECONDS_TO_WAIT:
             raise TransientError(cause, wait=wait, is_crowding=status == 429 or wait is not None)
         raise_if_void(body)
-        is_astray = status == 404 and (is_site or NO_SUCH_ROUTE.fullmatch(cause))
+        is_astray = status == 404 and (is_site or NO_SUCH_ROUTE.fullmatch(fault.message))
         if (status in REMEDIES or is_astray) and not self._successes:
             raise UsageError(cause, place=self._url, remedy=REMEDIES.get(status, "Check the target's url."))
         # An application's own status is no sign of a provider's, so only what it says of its error is read.
-        raise VoidError(cause) if status in OUTAGES else failure_of_text(cause, cause.partition(": ")[2])
+        raise VoidError(cause) if status in OUTAGES else failure_of_text(cause, fault.message)
