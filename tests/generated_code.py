@@ -7,10 +7,12 @@ from pathlib import Path
 
 import casewright
 from casewright.operations.catalog import all_operations
+from casewright.operations.parameters import TextOrObject
 
 PACKAGE = Path(casewright.__file__).parent
 NOTICE = "Made by `python -m tests.references code`. Run that after a change to an operation, or a conflict here."
 TYPES = {str: "str", int: "int", float: "float", bool: "bool", Path: "str | PathLike[str]"}
+TYPES[TextOrObject] = "str | Mapping[str, object]"
 STUB_OPENING = f"""\
 # {NOTICE}
 # fmt: off
@@ -39,12 +41,13 @@ def _type_of(parameter):
     """All that `Parameter.read` takes from a program, but for numbers written as text."""
     flag = parameter.flag
     one = f"Literal{list(flag.choices)}" if flag.choices and not flag.commas else TYPES.get(parameter.kind, "Any")
+    assert one != "Any" or parameter.shape == "pairs", f"{parameter} would let any value through"
     if parameter.is_positional and parameter.shape == "many":
         return one
     shapes = {
         "one": one,
         "two": f"Sequence[{one}]",
-        "many": f"Sequence[{one}] | {one}",
+        "many": f"Sequence[{one}] | {'str' if parameter.kind == TextOrObject else one}",
         "pairs": f"Mapping[str, {one}] | Sequence[str] | str",
     }
     return shapes[parameter.shape] + ("" if parameter.is_required else " | None")
