@@ -4,6 +4,7 @@ import re
 import sys
 import sysconfig
 import tempfile
+from functools import lru_cache
 from pathlib import Path
 
 from casewright.base.secrets import scrubbed
@@ -14,15 +15,20 @@ def portable(text: str, folder: Path) -> str:
 
     Secrets go now too, since a complaint is then cut to length, and the end of a key has no shape.
     """
+    return renamed(scrubbed(text), _spellings(Path.home(), tempfile.gettempdir(), folder.absolute()))
+
+
+@lru_cache(maxsize=64)
+def _spellings(home: Path, temp: str, folder: Path) -> dict[Path, str]:
+    """Every text of every step needs them, and resolving a path is slow."""
     names = {
-        Path.home(): "~",
-        Path(tempfile.gettempdir()): "{temp}",
+        home: "~",
+        Path(temp): "{temp}",
         **dict.fromkeys((Path(sysconfig.get_path(part)) for part in ("stdlib", "purelib")), "{python}"),
         Path(sys.executable): "{python}",
         folder: ".",
     }
-    spellings = {spelling: name for path, name in names.items() for spelling in (path, path.resolve())}
-    return renamed(scrubbed(text), spellings)
+    return {spelling: name for path, name in names.items() for spelling in (path, path.resolve())}
 
 
 def renamed(text: str, names: dict[Path, str]) -> str:
