@@ -377,7 +377,7 @@ class _Dataset:
         rubric_add: Sequence[str] | str | None = ...,
         rubric_edit: Mapping[str, str] | Sequence[str] | str | None = ...,
         rubric_drop: Sequence[str] | str | None = ...,
-        check_add: Sequence[Any] | Any | None = ...,
+        check_add: Sequence[str | Mapping[str, object]] | str | None = ...,
         check_drop: Sequence[str] | str | None = ...,
         var: Mapping[str, str] | Sequence[str] | str | None = ...,
         tag_add: Sequence[str] | str | None = ...,

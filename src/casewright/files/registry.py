@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 from operator import or_
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, GetJsonSchemaHandler, TypeAdapter, ValidationError
 from pydantic_core import CoreSchema, core_schema
@@ -13,14 +13,12 @@ from pydantic_core import CoreSchema, core_schema
 from casewright.base.errors import UsageError, choices
 from casewright.files.formats.models import under
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoints
-
 T = TypeVar("T")
 
 
 @cache
-def _installed() -> "EntryPoints":
+def _installed() -> Any:
+    """Its type differs between Pythons, but each has `select`."""
     from importlib.metadata import entry_points
 
     return entry_points()

@@ -14,7 +14,6 @@ from casewright.files.formats.documents import MAX_NESTING
 MAX_YIELDED = 1_000_000
 MAX_INTEGER_BITS = 14_000
 """Python neither writes nor reads a number of more than 4,300 digits."""
-_EMPTY = ()
 T = TypeVar("T")
 
 
@@ -43,16 +42,10 @@ def storable(value: T, room: int = MAX_NESTING) -> T:
         return value
     if not room:
         raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
-    if parts is not value:  # A model. Its keys are ours, and most of its fields are empty.
-        mended = {
-            key: new
-            for key, one in parts.items()
-            if one is not None
-            and one is not False
-            and one is not _EMPTY
-            and (new := storable(one, room - 1)) is not one
-        }
-        return cast(T, cast(BaseModel, value).model_copy(update=mended)) if mended else value
+    if isinstance(value, BaseModel):  # Its keys are ours, and most of its fields are empty.
+        filled = ((key, one) for key, one in vars(value).items() if one)
+        mended = {key: new for key, one in filled if (new := storable(one, room - 1)) is not one}
+        return cast(T, value.model_copy(update=mended)) if mended else value
     if isinstance(parts, dict):
         made: Any = {storable(key): storable(one, room - 1) for key, one in parts.items()}
     else:
