@@ -60,7 +60,8 @@ class Interpreter:
         if not answer.done():
             ending = self._life.result()
             raise (SharedCrashError if len(self._unanswered) > 1 else type(ending))(str(ending))
-        match answer.result():
+        result: dict[str, Any] = answer.result()
+        match result:
             case {"unfit": cause}:
                 remedy = (
                     f"It is imported from {self._folder} or its src folder, by {self._command[0]}, "
@@ -69,7 +70,7 @@ class Interpreter:
                 raise UsageError(one_line(cause, 400), place=self._function, remedy=remedy)
             case {"error": cause, "raised": raised}:
                 raise failure_of_exception(one_line(cause, 400), raised)
-        return answer.result()
+        return result
 
     async def _live(self) -> VoidError:
         """Returns why it ended."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
+from casewright.checks.evidence import INCOMPLETE_TRACE
 from casewright.conversations.conversation import Conversation, Evidence, Message, ToolCall, UnknownPart, Usage
 from casewright.conversations.spans.assemble import conversation_in, model_calls
 from casewright.conversations.spans.span import Span
@@ -32,7 +33,7 @@ def with_trace(reply: Conversation, trace: CallTrace, history: Sequence[Message]
             usage, cost = total, _cost(paid)
             steps = [one.replace(usage=None) for one in steps]
             steps[-1] = steps[-1].replace(usage=usage)
-    unread = tuple(UnknownPart(kind=f"incomplete trace: {gap}") for gap in dict.fromkeys(gaps))
+    unread = tuple(UnknownPart(kind=f"{INCOMPLETE_TRACE}: {gap}") for gap in dict.fromkeys(gaps))
     found = () if gaps or reply.retrieved else tuple(passage for span in spans for passage in span.passages)
     steps[-1] = steps[-1].replace(unread=steps[-1].unread + unread, passages=steps[-1].passages + found)
     seen: list[Evidence] = ["calls", "steps"] if models and not is_silent else []
