@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.model_server import Raw, completion, message
+
 NO_REFUND = {"type": "not_called", "value": "refund"}
 USAGE = {"input_tokens": 5, "output_tokens": 5}
 ANSWER = {"role": "assistant", "content": "Done."}
@@ -216,3 +218,25 @@ def test_an_unknown_item_of_codex_may_be_a_call(here, kind, outcome):
     here.program("agent", f"for one in {events}: print(json.dumps(one))", output="codex-stream", stdin="text")
     here.run("run", "--target", "agent", "--name", "it", code=5 if outcome == "ungraded" else 0)
     assert here.trials("it")[0]["outcome"] == outcome
+
+
+@pytest.mark.parametrize(
+    ("response", "grade"),
+    [
+        (completion("Done.").body, None),
+        (message({"type": "text", "text": "Done."}).body, None),
+        ({"candidates": [{"content": {"role": "model", "parts": [{"text": "Done."}]}, "finishReason": "STOP"}]}, None),
+        (completion("Done.", tool_calls=[]).body, "pass"),
+    ],
+)
+def test_an_endpoints_one_model_response_may_be_the_last_of_a_loop(here, server, response, grade):
+    case(here, NO_REFUND, {"type": "max_steps", "value": 5})
+    here.target("app", kind="http", url=server.url)
+    server.answer = lambda call: Raw(response)
+    here.run("run", "--target", "app", "--name", "it", code=5)
+    [trial] = here.trials("it")
+    assert (trial["output"], grades(trial)) == ("Done.", [grade, None])
+
+
+def test_a_functions_one_model_response_is_no_evidence_either(here):
+    assert graded(here, completion("Done.").body, NO_REFUND, code=5)["outcome"] == "ungraded"

@@ -164,8 +164,13 @@ def test_an_answer_that_only_resembles_a_stream_or_a_message_stays_as_it_is(here
     assert picked(trial(here), "output", "outcome") == [body, "passed"]
 
 
-def test_a_stream_without_calls_is_evidence_of_none_unless_an_event_was_not_read(here, server):
-    said = [chunk(content="Hello"), chunk("stop")]
+def test_a_models_stream_without_calls_is_no_evidence_of_none(here, server):
+    ran = run(here, server, sse(chunk(content="Hello"), chunk("stop")))
+    assert (ran.code, ran.json["passed"], ran.json["check_errors"]) == (5, 0, 1)
+
+
+def test_a_stream_can_say_that_it_made_no_call_unless_an_event_was_not_read(here, server):
+    said = [chunk(content="Hello"), chunk("stop", tool_calls=[])]
     assert run(here, server, sse(*said)).json["passed"] == 1
     server.answer = lambda call: Raw(sse({"type": "action", "do": "refund"}, *said).encode())
     assert here.json("run", "--name", "other", code=None)["passed"] == 0
@@ -269,7 +274,7 @@ def test_a_conversation_keeps_its_first_token_and_session_and_no_cookie(here, se
     here.apply([{"id": name, "input": "q", "turns": [{"user": "more"}], "checks": CHECKS} for name in "ab"])
     url = server.url.replace("127.0.0.1", "localhost")  # A client takes no cookie from a bare address anyway.
     here.target("app", kind="http", url=url, body={"id": "{{session}}"}, session="thread")
-    body = sse({"thread": "t1"}, chunk(content="Hello"), chunk("stop")).encode()
+    body = sse({"thread": "t1"}, chunk(content="Hello"), chunk("stop", tool_calls=[])).encode()
     server.answer = lambda call: Raw(body, 200, {"Content-Type": SSE, "Set-Cookie": "sid=1"})
     assert here.json("run", "--name", "r", "--concurrency", 1)["passed"] == 2
     assert [call.body["id"] for call in server.calls] == [None, "t1"] * 2

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.conversations.conversation import Conversation, Message, UnknownPart, Usage
+from casewright.conversations.conversation import Conversation, Evidence, Message, UnknownPart, Usage
 from casewright.conversations.dialects import RESPONSES, are_messages, is_message, read_messages
 from casewright.conversations.usage import read_usage
 from casewright.conversations.values import first
@@ -19,8 +19,8 @@ _GEMINIS_REFUSALS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", 
 class _Response:
     messages: list[Any]
     ending: str | None = None
-    is_in_full: bool = True
-    """It is a model's own response or a whole conversation, and so shows every call."""
+    is_in_full: bool = False
+    """It is a whole conversation. One response in a model's shape may be only the last of a loop with tools."""
     output: str | None = None
     """Where that is not simply the text of the last message."""
 
@@ -40,7 +40,7 @@ def _response(value: Any) -> _Response | None:
             ending = "refusal" if ending in _GEMINIS_REFUSALS else ending
             return _Response([value] if is_message(value) else [], ending)
         case {"role": "assistant", "parts": list(parts)}:
-            return _Response([{"role": "assistant", "content": parts}], value.get("finishReason"))
+            return _Response([{"role": "assistant", "content": parts}], value.get("finishReason"), is_in_full=True)
         case {"message": {"role": "assistant"} as message, "done": True}:  # Ollama's.
             return _Response([message], value.get("done_reason"))
     return _messages(value["messages"] if isinstance(value, dict) and value.keys() == {"messages"} else value)
@@ -72,7 +72,7 @@ def known_reply(values: Sequence[Any], unread: tuple[UnknownPart, ...] = ()) -> 
         steps.append(Message(role="assistant", content=""))
     last = responses[-1]
     steps[-1] = steps[-1].replace(usage=Usage.total(usages) if usages else None, unread=steps[-1].unread + unread)
-    reply = Conversation.of(steps).replace(reported=("calls", "steps") if last.is_in_full else ())
+    reply = Conversation.of(steps).replace(reported=_reported(last, values[-1]))
     reply = reply.replace(output=last.output or reply.output)
     if last.ending in ("error", "failed"):
         raise CrashError(f"its answer ended with {last.ending!r}", reply.usage)
@@ -82,6 +82,13 @@ def known_reply(values: Sequence[Any], unread: tuple[UnknownPart, ...] = ()) -> 
     if not (reply.output or reply.tool_calls or reply.refused or reply.truncated):
         raise CrashError("its answer has neither text nor a call", reply.usage)
     return reply
+
+
+def _reported(last: _Response, value: Any) -> tuple[Evidence, ...]:
+    if last.is_in_full:
+        return "calls", "steps"
+    holders = (one for one in (value, *last.messages[-1:]) if isinstance(one, dict))
+    return ("calls",) if any(isinstance(one.get("tool_calls"), list) for one in holders) else ()
 
 
 def _usage(value: dict[str, Any]) -> Usage | None:

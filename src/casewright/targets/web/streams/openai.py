@@ -53,6 +53,8 @@ class ChatBuilder(Builder):
         for key in _TEXTS:
             extend(message, key, delta.get(key))
         extend(message, "content", (delta.get("audio") or {}).get("transcript"))
+        if delta.get("tool_calls") == []:  # So an application says that it made none.
+            message.setdefault("tool_calls", [])
         older = [{"function": delta["function_call"]}] if delta.get("function_call") else []
         for piece in delta.get("tool_calls") or older:
             call = self._calls.get(piece.get("index"))
