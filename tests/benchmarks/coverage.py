@@ -5,7 +5,7 @@ import random
 import statistics
 from collections import Counter, defaultdict
 
-from casewright.traces.review.coverage import find_gaps
+from casewright.traces.cases.coverage import find_gaps
 from tests.support import SHARED_DATA
 
 DRAWS, LEFT_OUT, WORST = 5, 10, 10

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from casewright.calls.workspace import lay_out
+from casewright.calls.workspaces.workspace import lay_out
 from casewright.tasks.proposals import propose
 from casewright.tasks.repository import build
 from casewright.tasks.safety import verify

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from casewright.calls.workspace import START, AgentTarget, Workspace
+from casewright.calls.workspaces.workspace import START, AgentTarget, Workspace
 from casewright.conversations.conversation import Message
 from casewright.targets.command import CommandSettings
 from casewright.targets.protocol import Request

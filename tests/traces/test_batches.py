@@ -10,7 +10,7 @@ from casewright.grading.judge import judge_request
 from casewright.results.figures.summary import summarise, summary_of
 from casewright.runs import results
 from casewright.runs.records import open_run
-from casewright.traces import files
+from casewright.traces.intake import files
 from tests.support import SHARED_DATA, needs_shared_data, picked
 from tests.traces.recordings import (
     ANSWER,

@@ -1,6 +1,6 @@
 import pytest
 
-from casewright.traces.review.filters import filters_in
+from casewright.traces.reading.filters import filters_in
 from tests.traces.recordings import ANSWER, ASK, CALL, RESULT, THANKS, conversations, imported
 
 FAILURES = [

@@ -12,7 +12,7 @@ from casewright.api.commands import Commands
 from casewright.api.results import Comparison, Revision, Run, Verdict
 from casewright.base.errors import UsageError
 from casewright.dataset.case import Case
-from casewright.dataset.revisions.edits import Edit
+from casewright.dataset.revisions.edits import CaseEdit
 from casewright.dataset.samples.draw import Design, parse_names
 from casewright.dataset.samples.filters import parse_query
 from casewright.dataset.samples.sample import draw_sample
@@ -96,7 +96,7 @@ class Project:
     def update(self, case: Case | str, fields: Mapping[str, Any], *, why: str) -> Revision:
         """Set whole fields; None clears one. Given a `Case`, it is refused if that has been revised since."""
         seen = [case] if isinstance(case, Case) else []
-        answer = edits.update_fields(self._here(), [_id(case)], Edit(fields), why=why, seen=seen)
+        answer = edits.update_fields(self._here(), [_id(case)], CaseEdit(fields), why=why, seen=seen)
         return results.revision_from(answer.value)
 
     def retire(self, *cases: Case | str, why: str) -> Revision:

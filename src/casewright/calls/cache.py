@@ -12,7 +12,7 @@ from casewright.files.formats.documents import digest
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import checksum
 from casewright.runs.arms import Arm
-from casewright.runs.code_hashes import code_of
+from casewright.runs.provenance.code_hashes import code_of
 from casewright.runs.records import Header
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.protocol import Request, TargetSettings

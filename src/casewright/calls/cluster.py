@@ -13,7 +13,7 @@ from casewright.base import errors
 from casewright.base.version import VERSION
 from casewright.calls.cluster_link import ClusterLink
 from casewright.calls.faults import storable_reply, unexpected
-from casewright.calls.workspace import AgentTarget, Workspace
+from casewright.calls.workspaces.workspace import AgentTarget, Workspace
 from casewright.conversations.conversation import Conversation
 from casewright.conversations.inputs import media_of
 from casewright.files.formats.storable import name_on_disk
@@ -25,7 +25,7 @@ SECONDS_BETWEEN_LOOKS = 0.2
 
 
 @dataclass(frozen=True)
-class Order:
+class RemoteCall:
     version: str
     settings: TargetSettings
     request: Request
@@ -56,7 +56,7 @@ class ClusterTarget(Target):
         place = self._workspace(request.case) if self._workspace else None
         media = _packed(self._inside([one.location for one in media_of(request.input) if one.is_local]))
         bundle = await asyncio.to_thread(_packed, {".": place.bundle} if place else {})
-        order = Order(VERSION, self._settings, request, place)
+        order = RemoteCall(VERSION, self._settings, request, place)
         outcome = await self._link.result_of(perform, order, self._files, media, bundle)
         if isinstance(outcome, Exception):
             raise outcome
@@ -79,7 +79,7 @@ def _packed(paths: Mapping[str, Path]) -> bytes:
     return buffer.getvalue()
 
 
-def perform(order: Order, files: bytes, media: bytes, bundle: bytes) -> dict[str, Any] | Exception:
+def perform(order: RemoteCall, files: bytes, media: bytes, bundle: bytes) -> dict[str, Any] | Exception:
     """On a worker, with its own environment and a disk of its own."""
     if order.version != VERSION:
         cause = f"a worker has Casewright {VERSION}"
@@ -98,7 +98,7 @@ def perform(order: Order, files: bytes, media: bytes, bundle: bytes) -> dict[str
             return VoidError(unexpected(error))
 
 
-async def _call(order: Order, root: Path) -> Conversation:
+async def _call(order: RemoteCall, root: Path) -> Conversation:
     settings, project = order.settings, root / "project"
     place = order.workspace and replace(order.workspace, bundle=root / "bundle")
     target = AgentTarget(settings, project, lambda _: place) if place else settings.open(project)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from casewright.calls.options import CallOptions
-from casewright.calls.workspace import AgentTarget, Workspace
+from casewright.calls.workspaces.workspace import AgentTarget, Workspace
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.aliases import name_for_target
 from casewright.dataset.case import Case

@@ -22,7 +22,7 @@ from casewright.files.formats.documents import as_text, digest, embedded_json, j
 from casewright.files.project import stays_inside
 from casewright.programs.functions import FunctionError, FunctionName, call_function, load_function
 from casewright.programs.machine_paths import portable
-from casewright.programs.processes import MAX_OUTPUT_BYTES, PYTHON, Finished
+from casewright.programs.processes import MAX_OUTPUT_BYTES, PYTHON, ProcessResult
 from casewright.sandbox.cases import granted, is_script, sources_of, with_imports
 from casewright.sandbox.launcher import Launcher
 from casewright.sandbox.placeholders import ForbiddenFileError
@@ -56,7 +56,7 @@ def launcher_for(asked: Sandbox, project: Path, read: Sequence[Path] = ()) -> La
     return Launcher(granted(asked, project), project, read, is_from_case=True)
 
 
-async def _run(launcher: Launcher, command: Sequence[str], facts: dict[str, Any], timeout: float) -> Finished:
+async def _run(launcher: Launcher, command: Sequence[str], facts: dict[str, Any], timeout: float) -> ProcessResult:
     try:
         return await launcher.run(command, stdin=json_line(facts), timeout=timeout)
     except ForbiddenFileError as file:

@@ -2,13 +2,13 @@
 
 import re
 
-from casewright.dataset.revisions.edits import Edit, set_status, update_cases
+from casewright.dataset.revisions.edits import CaseEdit, set_status, update_cases
 from casewright.dataset.revisions.importer import import_file
 from casewright.dataset.revisions.proposals import apply_proposal
 from casewright.dataset.revisions.resolve_drift import ignore_sections
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import NoteKind
-from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.manifest import ColumnMapping
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import read_text, write_atomic
 from casewright.review.grades import Grade, note_cases
@@ -83,7 +83,7 @@ Complexity: medium
 
 def make_history(dataset: Dataset) -> None:
     root = dataset.project.root
-    import_file(dataset, root / SPECIFICATION, Mapping(), why="Import the specification")
+    import_file(dataset, root / SPECIFICATION, ColumnMapping(), why="Import the specification")
     ids = {entry.heading[-1]: entry.id for entry in dataset.entries() if entry.heading}
     _add_checks(dataset, ids)
     _curate(dataset, ids)
@@ -94,17 +94,17 @@ def make_history(dataset: Dataset) -> None:
 
 def _add_checks(dataset: Dataset, ids: dict[str, str]) -> None:
     common = [entry.id for entry in dataset.entries() if "faq" in entry.tags]
-    brief = Edit(check_add=[{"type": "max_words", "value": 30}])
+    brief = CaseEdit(check_add=[{"type": "max_words", "value": 30}])
     update_cases(dataset, common, brief, why="Answers to common questions must fit the chat window on a phone")
     for why, check, headings in CHECKS:
-        update_cases(dataset, [ids[heading] for heading in headings], Edit(check_add=[check]), why=why)
+        update_cases(dataset, [ids[heading] for heading in headings], CaseEdit(check_add=[check]), why=why)
 
 
 def _curate(dataset: Dataset, ids: dict[str, str]) -> None:
     critical = [ids[heading] for heading in ("Injury", "Card number in the chat", "Somebody else's order")]
-    update_cases(dataset, critical, Edit(tag_add=["critical"], override=True), why="Tag what must never go wrong")
+    update_cases(dataset, critical, CaseEdit(tag_add=["critical"], override=True), why="Tag what must never go wrong")
 
-    fix = Edit(
+    fix = CaseEdit(
         rubric_edit={"r2": "Says that cards, PayPal or gift cards can be used, or simply says yes"}, override=True
     )
     update_cases(dataset, [ids["Payment methods"]], fix, why="Length has a check now, so grade the content instead")
@@ -115,9 +115,11 @@ def _curate(dataset: Dataset, ids: dict[str, str]) -> None:
 
 
 def _add_routing(dataset: Dataset) -> None:
-    columns = Mapping.model_validate({"input": "text", "expected": "intent", "class": "intent", "check": "equals"})
+    columns = ColumnMapping.model_validate(
+        {"input": "text", "expected": "intent", "class": "intent", "check": "equals"}
+    )
     report, _ = import_file(dataset, dataset.project.root / ROUTING, columns, why="Import the routing queries")
-    tag = Edit(tag_add=[ROUTING_TAG])
+    tag = CaseEdit(tag_add=[ROUTING_TAG])
     update_cases(dataset, report.lists["added"], tag, why="Tag the routing queries, which have a prompt of their own")
 
 

@@ -19,8 +19,8 @@ from casewright.demo.cases import ROUTING_TAG
 from casewright.files.formats.documents import json_line
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import read_text, write_atomic
+from casewright.prompts.suites.folder import SuiteFolder
 from casewright.prompts.suites.plan import SuiteOptions, plan_suite
-from casewright.prompts.suites.workdir import Workdir
 from casewright.prompts.tuning.rounds import baseline, try_prompt
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import CatalogOptions, build_catalog
@@ -81,7 +81,7 @@ def iterate_routing_prompt(dataset: Dataset, target: str, call_options: CallOpti
         project, project.root / "prompts" / PROMPT_SUITE, cases, SuiteOptions(target, prompt=project.root / LIVE_PROMPT)
     )
     plan.create()
-    workdir = Workdir(plan.folder, project)
+    workdir = SuiteFolder(plan.folder, project)
     baseline(workdir, call_options)
 
     lines = read_text(project.root / LIVE_PROMPT).split("\n")

@@ -11,10 +11,10 @@ from casewright.engine.plans.plan import RunOptions, plan_sample
 from casewright.engine.scheduler import execute
 from casewright.engine.worker import RunJob
 from casewright.files.project import ProjectFolder
-from casewright.traces.files import records_in
-from casewright.traces.formats import TraceReader
-from casewright.traces.formats.logs import LogFields
-from casewright.traces.importer import TraceImporter
+from casewright.traces.intake.files import records_in
+from casewright.traces.intake.formats import TraceReader
+from casewright.traces.intake.formats.logs import LogFields
+from casewright.traces.intake.importer import TraceImporter
 
 HELPDESK = "helpdesk"
 """Its folder, its target and its run."""

@@ -20,7 +20,7 @@ from casewright.doctor.sandboxes import examine_sandboxes
 from casewright.files.project import ProjectFolder
 from casewright.files.registry import PluginError
 from casewright.prompts.suites import registry
-from casewright.prompts.suites.workdir import Workdir, workdir_folders
+from casewright.prompts.suites.folder import SuiteFolder, workdir_folders
 from casewright.results.figures.summary import summary_of
 from casewright.runs import records
 from casewright.settings import load_settings
@@ -81,7 +81,7 @@ def _examine(project: ProjectFolder) -> Iterator[Problem]:
     for name in saved_samples(project):
         yield from _attempt("damaged", name, partial(saved_ids, project, name))
     for folder in workdir_folders(project):
-        workdir = Workdir(folder, project)
+        workdir = SuiteFolder(folder, project)
         yield from _attempt("damaged", str(folder), partial(getattr, workdir, "suite"))
         yield from examine_lines(
             project, folder / registry.FILE, registry.RegistryRow.model_validate_json, workdir.writing

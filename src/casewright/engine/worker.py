@@ -15,7 +15,7 @@ from casewright.calls.setup import TargetSetup
 from casewright.checks.programs import Score
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
-from casewright.engine.dialogue.exchange import Journal, Responder, Steps, converse
+from casewright.engine.dialogue.exchange import Journal, Responder, TrialProgress, converse
 from casewright.engine.dialogue.resumption import (
     Checkpointed,
     checkpoint_file,
@@ -30,16 +30,16 @@ from casewright.engine.jobs import TrialJob, remaining_jobs
 from casewright.files.authors import now
 from casewright.files.formats.jsonl import Appender
 from casewright.files.formats.storable import storable, valid_text
-from casewright.grading.calls import OpenJudge
+from casewright.grading.asking import OpenJudge
 from casewright.grading.checks import run_checks
 from casewright.grading.identity import pinned_judge
 from casewright.programs.machine_paths import portable
 from casewright.runs.arms import settings_of
-from casewright.runs.code_hashes import hold_code
-from casewright.runs.held_files import can_read_the_project, holding_files
-from casewright.runs.hidden_evidence import as_far_as_seen, hides_secret
-from casewright.runs.masked_trials import grading_masker
+from casewright.runs.provenance.code_hashes import hold_code
+from casewright.runs.provenance.file_snapshot import can_read_the_project, holding_files
 from casewright.runs.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
+from casewright.runs.redaction.grading import as_far_as_seen, hides_secret
+from casewright.runs.redaction.masked_trials import grading_masker
 from casewright.runs.requests import request_for
 from casewright.runs.results import load_results
 from casewright.sandbox.settings import table_of
@@ -70,7 +70,7 @@ class RunJob:
     """The command that a prompt suite names as its judge. Any other came in a case, and is confined."""
 
 
-def _crashed(steps: Steps, cause: str) -> Response:
+def _crashed(steps: TrialProgress, cause: str) -> Response:
     """A failed trial, with all that it had done until then."""
     said = Conversation.of(steps.messages).without_native()
     return Response(said.replace(crashed=True, truncated=True, stopped=cause), said.latency, steps.cost, cached=False)
@@ -180,13 +180,13 @@ class RunWorker:
                 self._warn_once(warning)
         return trial
 
-    def _finish(self, job: TrialJob, steps: Steps) -> None:
+    def _finish(self, job: TrialJob, steps: TrialProgress) -> None:
         self._journal.finish(job.key)
         if self._tools and self._tools.has_any:
             with suppress(OSError):
                 checkpoint_file(self.run, steps.session).unlink()
 
-    async def _converse(self, job: TrialJob, steps: Steps) -> Response:
+    async def _converse(self, job: TrialJob, steps: TrialProgress) -> Response:
         dialogue = job.case.dialogue
         # A target that read the note in a secret's place could not give the secret away.
         if steps.messages and (self._forgets or hides_secret(steps.messages)):

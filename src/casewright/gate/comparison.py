@@ -14,8 +14,8 @@ from casewright.gate.loop import (
     WORTHWHILE_GAIN,
     Z_POWER,
     Z_SIGNIFICANT,
-    Basis,
     Conclusion,
+    DecisionReason,
     Look,
     conclude,
     error_to_rule_out_gain,
@@ -31,13 +31,13 @@ class ComparisonPolicy:
     deterministic: bool = False
     p_to_win = SIGNIFICANCE
 
-    def on_train(self, train: Evidence) -> Basis | None:
+    def on_train(self, train: Evidence) -> DecisionReason | None:
         if train.p_worse <= SIGNIFICANCE or (self.deterministic and train.gain < 0):
-            return Basis.WORSE
-        return Basis.NO_WORTHWHILE_GAIN if is_too_small(train) else None
+            return DecisionReason.WORSE
+        return DecisionReason.NO_WORTHWHILE_GAIN if is_too_small(train) else None
 
-    def on_test(self, train: Evidence, look: Look) -> Basis | None:
-        return Basis.BETTER if shows_no_harm(look) else None
+    def on_test(self, train: Evidence, look: Look) -> DecisionReason | None:
+        return DecisionReason.BETTER if shows_no_harm(look) else None
 
     def error_needed(self, train: Evidence, test: Evidence | None) -> float:
         if test:
@@ -71,20 +71,22 @@ def _held_to_interval(
 ) -> Conclusion:
     (low, high), is_undecided = train.interval, found.basis.decision == "INCONCLUSIVE"
     if test and test.is_harm:
-        return replace(found, basis=Basis.WORSE_ON_TEST, more_cases=None)
-    if test and found.basis is Basis.WORSE_ON_TEST:
-        return replace(found, basis=Basis.MAY_BE_OVERFIT, more_cases=_cases_to_decide(test))
-    if found.basis is Basis.BREAKS_MUST_PASS:  # That is about one case, and not about others like it.
+        return replace(found, basis=DecisionReason.WORSE_ON_TEST, more_cases=None)
+    if test and found.basis is DecisionReason.WORSE_ON_TEST:
+        return replace(found, basis=DecisionReason.MAY_BE_OVERFIT, more_cases=_cases_to_decide(test))
+    if found.basis is DecisionReason.BREAKS_MUST_PASS:  # That is about one case, and not about others like it.
         return found
     if low <= 0 < train.evidence.gain and high >= WORTHWHILE_GAIN:
         if is_undecided and train.evidence.p_better > SIGNIFICANCE and not deterministic:
             return found
-        return replace(found, basis=Basis.MAY_NOT_GENERALISE, more_cases=_cases_to_decide(train))
+        return replace(found, basis=DecisionReason.MAY_NOT_GENERALISE, more_cases=_cases_to_decide(train))
     if is_undecided or low > 0:
         return found
     if train.is_harm:
-        return replace(found, basis=Basis.WORSE)
-    return replace(found, basis=Basis.NO_WORTHWHILE_GAIN if high < WORTHWHILE_GAIN else Basis.NO_GAIN_SEEN)
+        return replace(found, basis=DecisionReason.WORSE)
+    return replace(
+        found, basis=DecisionReason.NO_WORTHWHILE_GAIN if high < WORTHWHILE_GAIN else DecisionReason.NO_GAIN_SEEN
+    )
 
 
 def harm_verdict(scores: Mapping[Split, Scores]) -> GateVerdict:

@@ -20,7 +20,7 @@ AMPLE_TRIALS = 8
 """With this many of each case, only more cases are worth advising."""
 
 
-class Basis(Enum):
+class DecisionReason(Enum):
     """Why the gate decided as it did."""
 
     BETTER = auto()  # On train, and test shows no harm if there is one.
@@ -41,11 +41,16 @@ class Basis(Enum):
     @property
     def decision(self) -> Decision:
         match self:
-            case Basis.BETTER | Basis.CONFIRMED:
+            case DecisionReason.BETTER | DecisionReason.CONFIRMED:
                 return "KEEP"
-            case Basis.WORSE | Basis.NO_WORTHWHILE_GAIN | Basis.NO_GAIN_SEEN | Basis.BREAKS_MUST_PASS:
+            case (
+                DecisionReason.WORSE
+                | DecisionReason.NO_WORTHWHILE_GAIN
+                | DecisionReason.NO_GAIN_SEEN
+                | DecisionReason.BREAKS_MUST_PASS
+            ):
                 return "REVERT"
-            case Basis.WORSE_ON_TEST:
+            case DecisionReason.WORSE_ON_TEST:
                 return "OVERFIT"
         return "INCONCLUSIVE"
 
@@ -54,7 +59,7 @@ class Basis(Enum):
 class Conclusion:
     """The facts of a verdict, before they are put into words."""
 
-    basis: Basis
+    basis: DecisionReason
     train: Evidence
     test: Evidence | None = None
     broken: int = 0
@@ -62,7 +67,7 @@ class Conclusion:
     more_cases: int | None = None
 
     def verdict(self, reason: str) -> GateVerdict:
-        regressed = self.basis in (Basis.WORSE, Basis.WORSE_ON_TEST, Basis.BREAKS_MUST_PASS)
+        regressed = self.basis in (DecisionReason.WORSE, DecisionReason.WORSE_ON_TEST, DecisionReason.BREAKS_MUST_PASS)
         return GateVerdict(self.basis.decision, reason, self.train, self.test, self.more_cases, regressed)
 
 
@@ -85,10 +90,10 @@ class Policy(Protocol):
     @property
     def p_to_win(self) -> float: ...
 
-    def on_train(self, train: Evidence) -> Basis | None:
+    def on_train(self, train: Evidence) -> DecisionReason | None:
         """For a look that is no win."""
 
-    def on_test(self, train: Evidence, look: Look) -> Basis | None:
+    def on_test(self, train: Evidence, look: Look) -> DecisionReason | None:
         """For a look that shows no certain harm, and no broken must-pass case."""
 
     def error_needed(self, train: Evidence, test: Evidence | None) -> float:
@@ -106,19 +111,19 @@ def conclude(policy: Policy, looks: Looks, must_pass: Collection[str] = ()) -> C
             return _consult_holdout(policy, train, looks("test"), must_pass)
         if basis:
             break
-    return _with_advice(policy, Conclusion(basis or Basis.MAY_BE_NOISE, train, None, len(broken)))
+    return _with_advice(policy, Conclusion(basis or DecisionReason.MAY_BE_NOISE, train, None, len(broken)))
 
 
 def _consult_holdout(policy: Policy, train: Evidence, looks: Iterable[Look], must_pass: Collection[str]) -> Conclusion:
-    found = Conclusion(Basis.BETTER, train)
+    found = Conclusion(DecisionReason.BETTER, train)
     for look in looks:
         test, broken = look.evidence, _seeming_broken(look.scores, must_pass)
         has_dropped = test.gain < -TOLERATED_DROP
         if has_dropped and test.p_worse <= SIGNIFICANCE:
-            basis: Basis | None = Basis.WORSE_ON_TEST
+            basis: DecisionReason | None = DecisionReason.WORSE_ON_TEST
         else:
             basis = _on_broken(look, broken) if broken else policy.on_test(train, look)
-        undecided = Basis.MAY_HARM_TEST if has_dropped else Basis.UNCONFIRMED
+        undecided = DecisionReason.MAY_HARM_TEST if has_dropped else DecisionReason.UNCONFIRMED
         found = Conclusion(basis or undecided, train, test, len(broken))
         if basis:
             break
@@ -130,18 +135,22 @@ def _seeming_broken(scores: Scores, must_pass: Collection[str]) -> Scores:
     return {key: (old, new) for key, (old, new) in guarded.items() if fmean(old) - fmean(new) >= BROKEN_DROP}
 
 
-def _on_broken(look: Look, broken: Scores) -> Basis | None:
+def _on_broken(look: Look, broken: Scores) -> DecisionReason | None:
     """None while more trials could still clear the cases."""
     alone = (Evidence.of(look.evidence.split, {key: one}) for key, one in broken.items())
     if any(one.p_worse <= SIGNIFICANCE for one in alone):
-        return Basis.BREAKS_MUST_PASS
+        return DecisionReason.BREAKS_MUST_PASS
     if not look.is_last:
         return None
-    return Basis.BREAKS_MUST_PASS if look.evidence.trials >= TRIALS_TO_REPRODUCE else Basis.MAY_BREAK_MUST_PASS
+    return (
+        DecisionReason.BREAKS_MUST_PASS
+        if look.evidence.trials >= TRIALS_TO_REPRODUCE
+        else DecisionReason.MAY_BREAK_MUST_PASS
+    )
 
 
 def _with_advice(policy: Policy, found: Conclusion) -> Conclusion:
-    if found.basis not in (Basis.MAY_BE_NOISE, Basis.MAY_HARM_TEST, Basis.UNCONFIRMED):
+    if found.basis not in (DecisionReason.MAY_BE_NOISE, DecisionReason.MAY_HARM_TEST, DecisionReason.UNCONFIRMED):
         return found
     last = found.test or found.train
     return replace(found, more_cases=more_cases(last.cases, last.error, policy.error_needed(found.train, found.test)))

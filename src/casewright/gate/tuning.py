@@ -11,7 +11,7 @@ from casewright.gate.loop import (
     TOLERATED_DROP,
     Z_NINETY,
     Z_POWER,
-    Basis,
+    DecisionReason,
     Look,
     conclude,
     error_to_rule_out_gain,
@@ -57,20 +57,24 @@ class TuningPolicy:
     p_to_win: float
     deterministic: bool
 
-    def on_train(self, train: Evidence) -> Basis | None:
+    def on_train(self, train: Evidence) -> DecisionReason | None:
         if train.gain < 0 and (self.deterministic or (train.trials >= 2 and train.p_worse <= SIGNIFICANCE)):
-            return Basis.WORSE
+            return DecisionReason.WORSE
         if train.p_better > SIGNIFICANCE and is_too_small(train):
-            return Basis.NO_WORTHWHILE_GAIN
-        return Basis.MAY_BE_NOISE if _is_out_of_reach(train, self.p_to_win) else None
+            return DecisionReason.NO_WORTHWHILE_GAIN
+        return DecisionReason.MAY_BE_NOISE if _is_out_of_reach(train, self.p_to_win) else None
 
-    def on_test(self, train: Evidence, look: Look) -> Basis | None:
+    def on_test(self, train: Evidence, look: Look) -> DecisionReason | None:
         test = look.evidence
         if test.p_better <= CONFIRMATION:
-            return Basis.CONFIRMED
+            return DecisionReason.CONFIRMED
         if round(expected_on_test(train, test) * test.cases, 9) < VISIBLE_GAIN:
-            return Basis.BETTER if shows_no_harm(look) else None
-        return Basis.UNCONFIRMED if test.gain >= -TOLERATED_DROP and _is_out_of_reach(test, CONFIRMATION) else None
+            return DecisionReason.BETTER if shows_no_harm(look) else None
+        return (
+            DecisionReason.UNCONFIRMED
+            if test.gain >= -TOLERATED_DROP and _is_out_of_reach(test, CONFIRMATION)
+            else None
+        )
 
     def error_needed(self, train: Evidence, test: Evidence | None) -> float:
         if test:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from casewright.base.text import counted
 from casewright.gate.evidence import Split, SplitChange, expected_on_test
-from casewright.gate.loop import AMPLE_TRIALS, TRIALS_TO_REPRODUCE, Basis, Conclusion
+from casewright.gate.loop import AMPLE_TRIALS, TRIALS_TO_REPRODUCE, Conclusion, DecisionReason
 from casewright.statistics.intervals import points, span
 from casewright.statistics.weighting import WeightedChange
 
@@ -13,22 +13,22 @@ def of_tuning(found: Conclusion, round_number: int, *, deterministic: bool) -> s
     train, test = found.train, found.test
     won = _won(found, deterministic=deterministic)
     match found.basis:
-        case Basis.CONFIRMED:
+        case DecisionReason.CONFIRMED:
             reason = f"{won}; and test confirms it: {test}."
-        case Basis.BETTER:
+        case DecisionReason.BETTER:
             reason = f"{won}; and test holds: {test}. Too few test cases fail for it to confirm the gain."
-        case Basis.WORSE:
+        case DecisionReason.WORSE:
             reason = f"It is worse on train: {train}{_chance(train.p_worse, deterministic=deterministic)}."
-        case Basis.NO_WORTHWHILE_GAIN:
+        case DecisionReason.NO_WORTHWHILE_GAIN:
             reason = f"No worthwhile gain on train: {train}."
-        case Basis.WORSE_ON_TEST:
+        case DecisionReason.WORSE_ON_TEST:
             reason = f"{won}; but worse on test: {test}. It has learnt the train cases, not the task."
-        case Basis.BREAKS_MUST_PASS | Basis.MAY_BREAK_MUST_PASS:
+        case DecisionReason.BREAKS_MUST_PASS | DecisionReason.MAY_BREAK_MUST_PASS:
             reason = _must_pass(found, "train")
-        case Basis.UNCONFIRMED if test:
+        case DecisionReason.UNCONFIRMED if test:
             expected = points(expected_on_test(train, test))
             reason = f"{won}; but test does not confirm it: {test}, where {expected} was expected. {_advice(found)}"
-        case Basis.MAY_HARM_TEST:
+        case DecisionReason.MAY_HARM_TEST:
             reason = _may_harm_test(found, deterministic=deterministic)
         case _:
             reason = (
@@ -43,24 +43,24 @@ def of_comparison(found: Conclusion, changes: Mapping[Split, SplitChange], *, de
     has_holdout = "test" in changes
     where = "train" if has_holdout else "these cases"  # Without a holdout, nothing is called train.
     match found.basis:
-        case Basis.BETTER:
+        case DecisionReason.BETTER:
             held = f"The holdout shows no harm: {test}." if test else "No holdout was consulted."
             return f"It is better: {train}. {held}"
-        case Basis.WORSE:
+        case DecisionReason.WORSE:
             return worse(changes["train"])
-        case Basis.NO_WORTHWHILE_GAIN:
+        case DecisionReason.NO_WORTHWHILE_GAIN:
             return f"No worthwhile gain: {train}."
-        case Basis.NO_GAIN_SEEN:
+        case DecisionReason.NO_GAIN_SEEN:
             return f"No gain was seen: {train}."
-        case Basis.WORSE_ON_TEST:
+        case DecisionReason.WORSE_ON_TEST:
             return f"It gains {train}. But it is worse on the holdout: {test}."
-        case Basis.BREAKS_MUST_PASS | Basis.MAY_BREAK_MUST_PASS:
+        case DecisionReason.BREAKS_MUST_PASS | DecisionReason.MAY_BREAK_MUST_PASS:
             return _must_pass(found, where)
-        case Basis.MAY_BE_OVERFIT:
+        case DecisionReason.MAY_BE_OVERFIT:
             return f"It gains {train}. But the holdout fell: {test}. {_more_cases(found.more_cases)}."
-        case Basis.MAY_NOT_GENERALISE:
+        case DecisionReason.MAY_NOT_GENERALISE:
             return f"The gain is not shown to carry over: {train}. {_more_cases(found.more_cases)}."
-        case Basis.MAY_HARM_TEST:
+        case DecisionReason.MAY_HARM_TEST:
             return _may_harm_test(found, deterministic=deterministic)
     return f"On {where}, {found.train} cannot be told from noise. {_advice(found, has_holdout=has_holdout)}"
 
@@ -106,7 +106,7 @@ def _may_harm_test(found: Conclusion, *, deterministic: bool) -> str:
 
 def _must_pass(found: Conclusion, where: str) -> str:
     which = counted(found.broken, "must-pass case")
-    if found.basis is Basis.BREAKS_MUST_PASS:
+    if found.basis is DecisionReason.BREAKS_MUST_PASS:
         return f"It is better on {where}, {found.train}, but it reproducibly breaks {which}."
     return f"It is better on {where}, but may break {which}. {TRIALS_TO_REPRODUCE} trials of each would tell."
 

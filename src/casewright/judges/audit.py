@@ -9,7 +9,7 @@ from casewright.calls.options import CallOptions
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import digest
-from casewright.grading.calls import OpenJudge, judge_each
+from casewright.grading.asking import OpenJudge, judge_each
 from casewright.grading.identity import Judge
 from casewright.judges.preferences import rate_json
 from casewright.runs.records import Grading

@@ -16,7 +16,7 @@ from casewright.files.authors import Author, current_author, now
 from casewright.files.formats.documents import digest
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.storage.locks import locked
-from casewright.grading.calls import OpenJudge, ballot_of, judge_each
+from casewright.grading.asking import OpenJudge, ballot_of, judge_each
 from casewright.grading.identity import Judge
 from casewright.grading.pairwise import Winner, pair_request, read_winner
 from casewright.runs.records import CHOICES, PairChoice, StoredRun

@@ -14,7 +14,7 @@ POINTS: dict[PreferredRun, int] = {"a": -1, "tie": 0, "b": 1}
 
 
 @dataclass(frozen=True)
-class Decided:
+class PairVerdict:
     """One judge's or one person's word on one pair."""
 
     pair: OrderedPair
@@ -38,7 +38,7 @@ class Decided:
         return place | {"winner": self.side, "flip": self.is_flip, "reasons": self.reasons}
 
 
-def _rate(marks: Iterable[tuple[Decided, bool]]) -> Rate:
+def _rate(marks: Iterable[tuple[PairVerdict, bool]]) -> Rate:
     cases = defaultdict(list)
     for one, mark in marks:
         cases[one.pair.a.case.id].append(mark)
@@ -51,7 +51,7 @@ def rate_json(rate: Rate) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Preference:
-    decided: list[Decided]
+    decided: list[PairVerdict]
 
     @classmethod
     def of_judge(cls, pairwise: PairwiseComparison, judge: str) -> "Preference":
@@ -63,7 +63,7 @@ class Preference:
                 sides = tuple(one.side(row.winner) for one, row in rows)
                 firsts = tuple(row.winner == "1" for _, row in rows if row.winner != "tie")
                 reasons = tuple(row.reason for _, row in rows)
-                decided.append(Decided(pair, sides, firsts, _longer(pairwise, pair), reasons))
+                decided.append(PairVerdict(pair, sides, firsts, _longer(pairwise, pair), reasons))
         return cls(decided)
 
     @classmethod
@@ -71,7 +71,7 @@ class Preference:
         chosen = ((pair, side) for pair in pairwise.pairs for side in pairwise.chosen(pair).values())
         return cls(
             [
-                Decided(
+                PairVerdict(
                     pair, (side,), () if side == "tie" else (side == pair.blind.side("1"),), _longer(pairwise, pair)
                 )
                 for pair, side in chosen

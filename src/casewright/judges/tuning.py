@@ -16,14 +16,14 @@ from casewright.files.storage.files import rewrite
 from casewright.files.storage.locks import locked
 from casewright.gate.evidence import Scores, Split
 from casewright.gate.tuning import MOST_TRIALS, ErrorBudget, TuningGate
-from casewright.grading.calls import OpenJudge, judge_each
+from casewright.grading.asking import OpenJudge, judge_each
 from casewright.grading.guidance import GradedExample
 from casewright.grading.identity import load_judge
 from casewright.judges.labels import Label, labels_in, set_aside, teachable
 from casewright.judges.proposals import proposal_request
 from casewright.judges.splits import TENTHS, Accuracy, Part, part_of
 from casewright.prompts.leaks import Wording, find_leaks
-from casewright.prompts.tuning.edits import Edit, PendingAnswer, ask_rewriter, read_edit, run_rounds
+from casewright.prompts.tuning.edits import PendingAnswer, PromptEdit, ask_rewriter, read_edit, run_rounds
 from casewright.review.queues import is_drawn
 from casewright.runs.records import Grading
 from casewright.runs.results import Results
@@ -128,11 +128,11 @@ class JudgeTuning:
         )
         return "It copied a case's wording." if find_leaks(text, cases, parent=self.best) else None
 
-    def refuse(self, edit: Edit, reason: str) -> TuningRound:
+    def refuse(self, edit: PromptEdit, reason: str) -> TuningRound:
         self._set_grades_aside()
         return self._record(edit, "REFUSED", reason, {})
 
-    def gate(self, edit: Edit) -> TuningRound:
+    def gate(self, edit: PromptEdit) -> TuningRound:
         self._set_grades_aside()
         past = self._past()
         error_budget = ErrorBudget(sum(bool(one.trials) for one in past))
@@ -151,7 +151,7 @@ class JudgeTuning:
     def _past(self) -> list[TuningRound]:
         return [row for _, row in read_appended(self._log, TuningRound.model_validate_json)]
 
-    def _record(self, edit: Edit, decision: str, reason: str, trials: dict[Split, int]) -> TuningRound:
+    def _record(self, edit: PromptEdit, decision: str, reason: str, trials: dict[Split, int]) -> TuningRound:
         row = TuningRound(
             at=now(),
             hypothesis=edit.hypothesis,

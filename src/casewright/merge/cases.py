@@ -7,7 +7,7 @@ from typing import Any, Literal
 from casewright.dataset.case import Case
 from casewright.dataset.content import rubric_number
 from casewright.dataset.store.changes import SECTION, PlannedChange, plan_change, rehashing
-from casewright.dataset.store.history import Change, Former, History, LogRow, Note
+from casewright.dataset.store.history import Change, History, LogRow, Note, PreMergeVersion
 from casewright.dataset.store.side import Identity, identity
 from casewright.files.formats.documents import as_text, same_json
 
@@ -219,10 +219,10 @@ class CaseMerge:
         self.case = change.case
         return change
 
-    def _formers(self, row: Change, now: Case) -> tuple[Former, ...]:
-        def renamed(former: Former) -> dict[str, str]:
+    def _formers(self, row: Change, now: Case) -> tuple[PreMergeVersion, ...]:
+        def renamed(former: PreMergeVersion) -> dict[str, str]:
             theirs = {line.id: former.renamed.get(line.id, line.id) for line in former.case.rubric}
             return {old: self._ids[line] for old, line in theirs.items() if self._ids.get(line, old) != old}
 
-        formers = (*row.was, *(() if row.case == now else (Former(case=row.case),)))
+        formers = (*row.was, *(() if row.case == now else (PreMergeVersion(case=row.case),)))
         return tuple(former.replace(renamed=renamed(former)) for former in formers)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pygit2
 
 from casewright.base.errors import DataError
-from casewright.dataset.store.branches import Stop, stopped_at
+from casewright.dataset.store.branches import PendingMerge, stopped_at
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note, parse_log_row
 from casewright.dataset.store.side import Identity, identity
@@ -65,7 +65,7 @@ def merge_project(
 class _RunConflicts:
     """A run is known by its id. Ours keeps a name that both sides gave, and theirs takes the next that is free."""
 
-    def __init__(self, project: ProjectFolder, stop: Stop) -> None:
+    def __init__(self, project: ProjectFolder, stop: PendingMerge) -> None:
         found = git.located(project.root)
         assert found
         self._root, self._commits, self._prefix = project.root, stop[1:], Path(found[1])

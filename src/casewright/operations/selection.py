@@ -14,7 +14,7 @@ SampleName = Annotated[str | None, Flag("The cases of a saved sample.", "NAME", 
 
 
 @dataclass(frozen=True)
-class Drawing:
+class SamplingFlags:
     """Drawing
 
     For a run or a suite, -n alone draws at random, in proportion, and --by or --weight balances the draw.
@@ -43,6 +43,6 @@ class Drawing:
         return replace(design, proportional=True, order=() if self.order is None else design.order)
 
 
-def selected(here: Context, filters: Filters, drawing: Drawing, saved: str | None = None) -> Sample:
+def selected(here: Context, filters: Filters, drawing: SamplingFlags, saved: str | None = None) -> Sample:
     """Cases to measure, from the dataset or a saved sample. The caller passes on the sample's `warnings`."""
     return draw_from_saved(here.dataset, saved, filters, drawing.design_for_a_rate())

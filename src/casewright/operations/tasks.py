@@ -7,7 +7,7 @@ from typing import Annotated
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
-from casewright.calls.repositories import OWN_ORIGIN
+from casewright.calls.workspaces.repositories import OWN_ORIGIN
 from casewright.files import git
 from casewright.files.storage.files import rewrite
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, strong

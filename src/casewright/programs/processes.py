@@ -26,7 +26,7 @@ PYTHON = "{python}"
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProcessResult:
     code: int | None
     """None when we had to end it."""
     stdout: str
@@ -74,7 +74,7 @@ def find_program(name: str, folder: Path) -> str:
 
 async def run_process(
     command: Sequence[str], *, folder: Path, stdin: bytes, timeout: float, env: Mapping[str, str] | None = None
-) -> Finished:
+) -> ProcessResult:
     transport, collector = await asyncio.get_running_loop().subprocess_exec(
         _Collector, *command, cwd=folder, env=env, start_new_session=True
     )
@@ -92,13 +92,15 @@ async def run_process(
             await asyncio.wait_for(collector.drained.wait(), SECONDS_TO_DRAIN)
         transport.close()
     if len(collector.stdout) > MAX_OUTPUT_BYTES:
-        return Finished(None, "", "", f"printed more than the limit of {MAX_OUTPUT_BYTES // 2**20} MB")
+        return ProcessResult(None, "", "", f"printed more than the limit of {MAX_OUTPUT_BYTES // 2**20} MB")
     code = None if stopped else transport.get_returncode()
     failure = stopped or (f"exited with status {code}" if code else None)
     stderr = collector.stderr.decode(errors="replace")
     if failure and (said := one_line(portable(scrubbed(stderr), folder))[-400:]):
         failure += f": {said}"
-    return Finished(code, collector.stdout.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), stderr, failure)
+    return ProcessResult(
+        code, collector.stdout.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), stderr, failure
+    )
 
 
 def kept(command: Sequence[str]) -> list[str]:

@@ -15,7 +15,7 @@ from casewright.files.formats.storable import stored_name
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import checksum, read_text
 from casewright.programs.named_files import files_among, files_declared
-from casewright.runs.withholding import harmless, is_withheld, withheld
+from casewright.runs.stored_settings import harmless, is_withheld, withheld
 from casewright.sandbox.settings import SandboxSettings
 from casewright.settings import load_settings
 from casewright.targets.models.settings import ModelSettings

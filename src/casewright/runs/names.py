@@ -11,7 +11,6 @@ from casewright.dataset.store.history import Note, log_file
 from casewright.files.formats.jsonl import read_appended
 from casewright.files.storage import transactions
 from casewright.files.storage.files import read_bytes, sync_folder, write_atomic
-from casewright.runs.answered import keep_answered
 from casewright.runs.notes import own_notes
 from casewright.runs.records import (
     CHOICES,
@@ -25,6 +24,7 @@ from casewright.runs.records import (
     refuse_taken_name,
     run_folder,
 )
+from casewright.runs.seen_cases import keep_answered
 
 REMOVED = "~removed"
 """Added to the run's name in the notes that outlive it. No later run can have such a name."""

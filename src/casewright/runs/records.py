@@ -70,7 +70,7 @@ class Header(Record):
         return self.origin.name if is_with and self.origin.kind == "skill" else None
 
 
-class Spent(Record):
+class CallCost(Record):
     usage: Usage | None = None
     cost: float | None = None
 
@@ -105,7 +105,7 @@ class TrialRow(ScrubbedRecord):
     latency: float | None = None
     cost: float | None = None
     cached: bool = False
-    user: Spent | None = None
+    user: CallCost | None = None
     """What the simulated user took, which is no part of `cost`."""
     score: float | None = None
     """From 0 to 1, as it was recorded elsewhere."""

@@ -21,8 +21,8 @@ from casewright.runs.records import (
     GRADES,
     TRIALS,
     USED,
+    CallCost,
     Grading,
-    Spent,
     StoredRun,
     TrialRow,
     UsedGrade,
@@ -67,7 +67,7 @@ class Result:
     weights: Weights = Weights()
     stopped: str | None = None
     crashed: bool = False
-    user: Spent | None = None
+    user: CallCost | None = None
     first_token: float | None = None
 
     @property

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.programs.named_files import files_among, names_in_command
-from casewright.programs.processes import PYTHON, Finished, find_program, run_process
+from casewright.programs.processes import PYTHON, ProcessResult, find_program, run_process
 from casewright.sandbox import access, agents, cases, systems
 from casewright.sandbox.installations import installation_of
 from casewright.sandbox.placeholders import ForbiddenFileError, add_placeholders, first_used
@@ -103,7 +103,7 @@ class Launcher:
 
     async def run(
         self, command: Sequence[str], *, stdin: bytes, timeout: float, workspace: Path | None = None
-    ) -> Finished:
+    ) -> ProcessResult:
         """Raises `OSError` when it could not be started, and `ForbiddenFileError` when a check read what it may not."""
         with self.launch(command, workspace) as launch:
             placeholders = add_placeholders(launch.folder, self.project) if self._shows_names(workspace) else []

@@ -89,7 +89,7 @@ def read_journal(place: Path | str | None) -> list[Mistake]:
 
 
 @dataclass
-class Mined:
+class MinedQueries:
     """Trigger queries as people really typed them, by their text with case and spacing folded, oldest first."""
 
     skill: Skill

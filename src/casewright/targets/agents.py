@@ -15,7 +15,7 @@ from casewright.conversations.dialects import read_messages
 from casewright.conversations.usage import read_usage
 from casewright.files.formats.documents import as_text, with_texts
 from casewright.programs.machine_paths import portable
-from casewright.programs.processes import Finished
+from casewright.programs.processes import ProcessResult
 from casewright.targets.models.faults import FLAGGED, SPENT, TOP_UP
 from casewright.targets.outages import failure_of_process, failure_of_text
 from casewright.targets.protocol import AllowanceError, VoidError
@@ -44,7 +44,7 @@ def _with_steps(reply: Conversation, steps: list[Message]) -> Conversation:
     return reply.replace(steps=tuple(steps)) if len(steps) > 1 or any(one.unread for one in steps) else reply
 
 
-def _events(finished: Finished) -> Iterator[dict[str, Any]]:
+def _events(finished: ProcessResult) -> Iterator[dict[str, Any]]:
     for line in finished.stdout.split("\n"):
         with suppress(ValueError, RecursionError):
             if isinstance(event := json.loads(line), dict):
@@ -58,7 +58,7 @@ def _failure(said: Any, kind: str | None, usage: Usage | None = None) -> Excepti
     return UsageError(cause, remedy=REMEDIES[kind]) if kind in REMEDIES else VoidError(cause, usage)
 
 
-def read_claude(finished: Finished) -> Conversation:
+def read_claude(finished: ProcessResult) -> Conversation:
     """An agent that was refused, or ran out of turns or budget, exits with an error but has given a reply."""
     events = list(_events(finished))
     results = [event for event in events if event.get("type") == "result"]
@@ -140,7 +140,7 @@ def _claude_usage(result: dict[str, Any]) -> Usage | None:
     return Usage.total(usages) if usages else read_usage(result.get("usage"))
 
 
-def read_codex(finished: Finished) -> Conversation:
+def read_codex(finished: ProcessResult) -> Conversation:
     events = list(_events(finished))
     if not events and "--skip-git-repo-check was not specified" in finished.stderr:
         remedy = "Add --skip-git-repo-check to the target's command, after `exec`."

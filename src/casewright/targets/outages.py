@@ -11,7 +11,7 @@ from typing import Any
 from casewright.base.text import one_line
 from casewright.conversations.conversation import Usage
 from casewright.files.formats.documents import as_text
-from casewright.programs.processes import KEPT_STDERR_BYTES, Finished
+from casewright.programs.processes import KEPT_STDERR_BYTES, ProcessResult
 from casewright.targets.protocol import CrashError, VoidError
 
 EXIT_FOR_OUTAGE = 75
@@ -74,7 +74,7 @@ def failure_of_exception(cause: str, raised: Sequence[dict[str, Any]]) -> VoidEr
     return VoidError(cause) if _has_outage(raised) else CrashError(cause)
 
 
-def failure_of_process(finished: Finished, otherwise: str = "") -> VoidError:
+def failure_of_process(finished: ProcessResult, otherwise: str = "") -> VoidError:
     """Of a program that gave no answer. Where it was ended from outside, what it had logged was not the reason."""
     cause = finished.failure or otherwise
     if finished.code == EXIT_FOR_OUTAGE:

@@ -16,7 +16,7 @@ from casewright.conversations.passages import passages_from
 from casewright.conversations.usage import read_usage
 from casewright.files.formats.documents import as_text
 from casewright.files.formats.models import problems
-from casewright.programs.processes import Finished
+from casewright.programs.processes import ProcessResult
 from casewright.targets.error_replies import raise_if_error
 from casewright.targets.outages import failure_of_answer, failure_of_process
 from casewright.targets.protocol import CrashError, VoidError
@@ -115,17 +115,17 @@ def _reached_by(reply: Conversation, steps: list[Message]) -> Conversation:
     return reply.replace(steps=whole.steps, tool_calls=calls, reasoning=whole.reasoning)
 
 
-def read_text_output(finished: Finished) -> Conversation:
+def read_text_output(finished: ProcessResult) -> Conversation:
     return read_result(_printed(finished))
 
 
-def _printed(finished: Finished) -> str:
+def _printed(finished: ProcessResult) -> str:
     if finished.failure:
         raise failure_of_process(finished)
     return finished.stdout
 
 
-def read_json_output(finished: Finished) -> Conversation:
+def read_json_output(finished: ProcessResult) -> Conversation:
     """The whole output, or its last line: programs log before they answer."""
     printed = _printed(finished).strip()
     for text in (printed, printed.rpartition("\n")[2]):

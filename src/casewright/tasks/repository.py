@@ -8,7 +8,7 @@ import pygit2
 from pygit2.enums import CheckoutStrategy, FileMode
 
 from casewright.base.errors import DataError, UsageError
-from casewright.calls.repositories import OWN_ORIGIN, relocate_origin
+from casewright.calls.workspaces.repositories import OWN_ORIGIN, relocate_origin
 from casewright.files import git
 from casewright.tasks import ancestry
 from casewright.tasks.packs import write_pack

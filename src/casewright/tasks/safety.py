@@ -13,7 +13,7 @@ from pygit2.enums import FileStatus
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
-from casewright.calls.repositories import OWN_ORIGIN
+from casewright.calls.workspaces.repositories import OWN_ORIGIN
 from casewright.files import git
 from casewright.tasks import ancestry
 from casewright.tasks.ancestry import ID_SIZE

@@ -12,7 +12,7 @@ from casewright.base.flags import Flag
 from casewright.base.text import one_line
 from casewright.calls.options import CallOptions
 from casewright.calls.setup import TargetSetup
-from casewright.calls.workspace import HIDDEN, START, Workspace, require_agent
+from casewright.calls.workspaces.workspace import HIDDEN, START, Workspace, require_agent
 from casewright.checks.programs import Inspect
 from casewright.dataset.case import Case
 from casewright.dataset.content import standalone_case

@@ -9,7 +9,7 @@ from textual.widget import Widget
 from casewright.merge.cases import ChosenSide, MergeConflict
 from casewright.operations.answers import Answer
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.display import BLANK, MUTED, Hanging, SideBySide, line, safe
+from casewright.tui.display import BLANK, MUTED, HangingIndent, SideBySide, line, safe
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.session import Session
@@ -58,7 +58,7 @@ class Conflicts(Dialog):
     def _show(self) -> None:
         conflict = self._conflicts[len(self._choices)]
         ours, theirs = (
-            Hanging(safe(f"{side}  ", "bold"), safe(f"{claim.change.why} · {claim.change.by}", MUTED))
+            HangingIndent(safe(f"{side}  ", "bold"), safe(f"{claim.change.why} · {claim.change.by}", MUTED))
             for side, claim in (("Ours", conflict.ours), ("Theirs", conflict.theirs))
         )
         title = line((conflict.key, "bold"), (f"  {len(self._choices) + 1} of {len(self._conflicts)}", MUTED))

@@ -63,7 +63,7 @@ def bar(done: float, total: float, width: int) -> Content:
 
 
 @dataclass(frozen=True)
-class Hanging:
+class HangingIndent:
     """Text that wraps clear of its label."""
 
     label: Content
@@ -101,7 +101,7 @@ class Fitted:
     otherwise: Sequence["Block"]
 
 
-Block = Content | Hanging | Indented | SideBySide | Clipped | Fitted
+Block = Content | HangingIndent | Indented | SideBySide | Clipped | Fitted
 BLANK = Content("")
 
 
@@ -121,7 +121,7 @@ def wrapped(block: Block, width: int) -> Iterator[Content]:
     elif isinstance(block, Fitted):
         fits = all(row.cell_length <= width for row in block.rows)
         yield from block.rows if fits else (row for inner in block.otherwise for row in wrapped(inner, width))
-    elif isinstance(block, Hanging):
+    elif isinstance(block, HangingIndent):
         yield from wrapped(Indented(block.label, [block.body]), width)
     elif isinstance(block, Indented):
         indent = block.label.cell_length

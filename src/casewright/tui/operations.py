@@ -21,7 +21,7 @@ from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import ACCENT, BAD, GOOD, WARN, Block, safe
 from casewright.tui.session import Session
 from casewright.tui.views.charts import table, whole_table
-from casewright.tui.work import Job
+from casewright.tui.work import BackgroundTask
 
 T = TypeVar("T")
 
@@ -37,14 +37,16 @@ FILTER = Question("filter", hint="all active cases; or class:NAME, tag:NAME and 
 class WorkbenchContext(Context):
     """An operation's context in the workbench. Its warnings are shown as they come, and a job shows its progress."""
 
-    def __init__(self, session: Session, job: Job | None = None, watch: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self, session: Session, job: BackgroundTask | None = None, watch: Callable[[str], None] | None = None
+    ) -> None:
         super().__init__(session.project.root)
-        self.project, self.dataset, self._job = session.project, session.dataset, job or Job("")
+        self.project, self.dataset, self._job = session.project, session.dataset, job or BackgroundTask("")
         self.stop, self._watch = self._job.stop, watch or session.warn
         self._shown: list[Passage] = []
 
     @classmethod
-    def quiet(cls, session: Session, job: Job | None = None) -> "WorkbenchContext":
+    def quiet(cls, session: Session, job: BackgroundTask | None = None) -> "WorkbenchContext":
         """For a caller that shows the warnings in its own way."""
         return cls(session, job, lambda _: None)
 
@@ -99,7 +101,7 @@ def ask(
     parameters = [operation.parameters[name] for name in asked if name != FILTER.name]
     questions = {one.name: _question(WorkbenchContext(session), one, given.get(one.name)) for one in parameters}
     form = partial(Form, session, title, [questions.get(name, FILTER) for name in asked], long_preview=long_preview)
-    job, pays = Job(title), "max_calls" in operation.parameters
+    job, pays = BackgroundTask(title), "max_calls" in operation.parameters
 
     def perform(here: WorkbenchContext, answers: Answers, **more: Any) -> Answer[T]:
         typed = {one.name: _typed(here, one, answers[_label(one)]) for one in parameters}

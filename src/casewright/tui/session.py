@@ -19,7 +19,7 @@ from casewright.operations.context import Context
 from casewright.operations.dataset import edits
 from casewright.tui.keys import keys_of, spelt
 from casewright.tui.snapshot import Snapshot, Watcher
-from casewright.tui.work import Failure, Job, Work, spawn
+from casewright.tui.work import BackgroundTask, Failure, Work, spawn
 
 FEWEST_INDEXED_SHOWN = 200
 
@@ -51,7 +51,7 @@ class PaneLeft(Message):
     pass
 
 
-def _show_if_long(job: Job, done: int, total: int) -> None:
+def _show_if_long(job: BackgroundTask, done: int, total: int) -> None:
     """Each grade has one case indexed again, which must not make the top bar flicker."""
     if total >= FEWEST_INDEXED_SHOWN:
         job.report(done, total)
@@ -108,7 +108,7 @@ class Session:
     async def _look(self) -> None:
         while self._look_again:
             self._look_again = False
-            job = Job("Indexing")
+            job = BackgroundTask("Indexing")
             with self.work.guarded(), self.work.showing(job):
                 self._publish(await asyncio.to_thread(self._watcher.look_at_cases, partial(_show_if_long, job)))
                 self._publish(await asyncio.to_thread(self._watcher.look_at_sources))

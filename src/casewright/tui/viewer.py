@@ -14,7 +14,7 @@ from casewright.dataset.case import Case
 from casewright.targets.models.attachments import PDF, Attachment
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.session import Session
-from casewright.tui.work import Job
+from casewright.tui.work import BackgroundTask
 
 # To open anything else could be to run it.
 VIEWABLE = ("image/", "audio/", "video/", PDF, "text/plain", "text/markdown", "application/json")
@@ -34,7 +34,7 @@ def open_media(session: Session, case: Case) -> None:
         if part.media.is_local and not (root / location).is_file():
             raise UsageError("is missing", place=location, remedy="Restore the file.")
         launch = partial(_launch, location if part.is_on_web else str(root / location))
-        session.work.background(Job("Opening"), launch, lambda _: session.app.notify(f"Opened {part.name}."))
+        session.work.background(BackgroundTask("Opening"), launch, lambda _: session.app.notify(f"Opened {part.name}."))
 
     if not parts:
         raise UsageError("This case has no media part.")

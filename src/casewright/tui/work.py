@@ -21,7 +21,7 @@ Failure = CasewrightError | OSError
 
 
 @dataclass(eq=False)
-class Job:
+class BackgroundTask:
     """Long work, which the top bar shows and the user may cancel."""
 
     label: str
@@ -47,7 +47,7 @@ class Work:
         self._app = app
         self._writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="writer")
         self._readers = defaultdict[object, ThreadPoolExecutor](lambda: ThreadPoolExecutor(max_workers=1))
-        self.jobs: list[Job] = []
+        self.jobs: list[BackgroundTask] = []
 
     def complain(self, error: Failure) -> None:
         self._app.notify(explain(error), severity="warning" if isinstance(error, UsageError) else "error", timeout=8)
@@ -77,18 +77,18 @@ class Work:
         change: Callable[[], T],
         done: Callable[[T], object] = lambda _: None,
         failed: Callable[[Failure], object] | None = None,
-        job: Job | None = None,
+        job: BackgroundTask | None = None,
     ) -> None:
         """Writes happen one at a time, in order, and all of them before the program ends."""
         queued = asyncio.wrap_future(self._writer.submit(change))
         spawn(self._app, partial(self._deliver, partial(asyncio.shield, queued), done, failed, job))
 
-    def background(self, job: Job, work: Callable[[], T], done: Callable[[T], object]) -> None:
+    def background(self, job: BackgroundTask, work: Callable[[], T], done: Callable[[T], object]) -> None:
         """Long work that holds up neither reads nor writes."""
         spawn(self._app, partial(self._deliver, partial(asyncio.to_thread, work), done, None, job))
 
     @contextmanager
-    def showing(self, job: Job) -> Iterator[None]:
+    def showing(self, job: BackgroundTask) -> Iterator[None]:
         self.jobs.append(job)
         try:
             yield
@@ -103,7 +103,7 @@ class Work:
         outcome: Callable[[], Awaitable[T]],
         done: Callable[[T], object],
         failed: Callable[[Failure], object] | None,
-        job: Job | None = None,
+        job: BackgroundTask | None = None,
     ) -> None:
         with self.guarded():
             try:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from casewright.conversations.conversation import ToolCall
-from casewright.conversations.dialects.dialect import NOTHING, MessageDialect, Part, ToolResult, attached
+from casewright.conversations.dialects.dialect import NOTHING, MessageDialect, Part, ResultPart, attached
 from casewright.conversations.values import first, parsed, table
 
 # Sources are citations. An approval is about a call that has a part of its own.
@@ -24,7 +24,7 @@ def _part(block: dict[str, Any]) -> Part | list[Part] | None:
         case {"type": "tool-result", "toolCallId": _}:
             return _result(block)
         case {"type": "tool-error", "toolCallId": call_id}:
-            return ToolResult(call_id, block.get("error"), failed=True)
+            return ResultPart(call_id, block.get("error"), failed=True)
         case {"type": "image", "image": data} | {"type": "image-url", "url": data}:
             return attached(data, first(block, "mediaType", "mimeType"), is_image=True)
         case {"type": "file" | "media" | "file-data" | "file-url" | "image-data", "mediaType": mime}:
@@ -36,24 +36,24 @@ def _call(block: dict[str, Any], name: str) -> ToolCall:
     return ToolCall(id=block.get("toolCallId"), name=name, input=parsed(first(block, "input", "args", "rawInput")))
 
 
-def _result(block: dict[str, Any]) -> ToolResult:
+def _result(block: dict[str, Any]) -> ResultPart:
     call_id, output = block.get("toolCallId"), block.get("output", block.get("result"))
     match output:
         case {"type": "execution-denied"}:
-            return ToolResult(call_id, table(output).get("reason") or _DENIED, failed=True)
+            return ResultPart(call_id, table(output).get("reason") or _DENIED, failed=True)
         case {"type": "text" | "json" | "content" | "error-text" | "error-json" as kind, "value": value}:
-            return ToolResult(call_id, value, failed=kind.startswith("error"))
-    return ToolResult(call_id, output, failed=block.get("isError") is True)
+            return ResultPart(call_id, value, failed=kind.startswith("error"))
+    return ResultPart(call_id, output, failed=block.get("isError") is True)
 
 
 def _outcome(block: dict[str, Any]) -> list[Part]:
     match block["state"]:
         case "output-available":
-            return [ToolResult(block["toolCallId"], block.get("output"))]
+            return [ResultPart(block["toolCallId"], block.get("output"))]
         case "output-error":
-            return [ToolResult(block["toolCallId"], block.get("errorText"), failed=True)]
+            return [ResultPart(block["toolCallId"], block.get("errorText"), failed=True)]
         case "output-denied":
-            return [ToolResult(block["toolCallId"], table(block.get("approval")).get("reason") or _DENIED, failed=True)]
+            return [ResultPart(block["toolCallId"], table(block.get("approval")).get("reason") or _DENIED, failed=True)]
     return []
 
 

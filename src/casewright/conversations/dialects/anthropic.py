@@ -10,8 +10,8 @@ from casewright.conversations.dialects.dialect import (
     ModelResponse,
     Part,
     ResponseDialect,
+    ResultPart,
     Thought,
-    ToolResult,
     UnreadPart,
     has_failed,
     read_call,
@@ -39,7 +39,7 @@ def _part(block: dict[str, Any]) -> Part | None:
         case {"tool_use_id": call_id}:
             content = block.get("content")
             is_error = isinstance(content, dict) and str(content.get("type")).endswith("_tool_result_error")
-            return ToolResult(call_id, content, is_error or has_failed(block))
+            return ResultPart(call_id, content, is_error or has_failed(block))
         case {"type": kind} if kind == "tool_use" or kind in HOSTED:
             return read_call(block)
         case {"type": "thinking"}:

@@ -30,7 +30,7 @@ class Thought:
 
 
 @dataclass(frozen=True)
-class ToolResult:
+class ResultPart:
     call_id: Any
     content: Any
     """Text, the tool's own data, or a list of parts."""
@@ -46,7 +46,7 @@ class UnreadPart:
     kind: str
 
 
-Part: TypeAlias = str | Media | UnreadPart | ToolCall | Thought | ToolResult | UnknownPart
+Part: TypeAlias = str | Media | UnreadPart | ToolCall | Thought | ResultPart | UnknownPart
 
 NOTHING = ""
 """A part that is known, and is neither speech nor an action."""

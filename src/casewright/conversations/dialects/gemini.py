@@ -9,8 +9,8 @@ from casewright.conversations.dialects.dialect import (
     Chat,
     MessageDialect,
     Part,
+    ResultPart,
     Thought,
-    ToolResult,
     attached,
     read_call,
     with_texts_joined,
@@ -65,11 +65,11 @@ def _grounding(candidate: dict[str, Any]) -> list[Part]:
         if queries := found.get(key):
             done += [
                 ToolCall(name=name, input={"queries": queries}),
-                ToolResult(None, found.get("grounding_chunks"), name=name),
+                ResultPart(None, found.get("grounding_chunks"), name=name),
             ]
     if pages := _fields(candidate.get("url_context_metadata")).get("url_metadata"):
         urls = [_fields(page).get("retrieved_url") for page in pages]
-        done += [ToolCall(name="url_context", input={"urls": urls}), ToolResult(None, pages, name="url_context")]
+        done += [ToolCall(name="url_context", input={"urls": urls}), ResultPart(None, pages, name="url_context")]
     return done
 
 
@@ -81,17 +81,17 @@ def _part(block: dict[str, Any]) -> Part | None:
             return read_call(call)
         case {"function_response": dict(result)}:
             said = result.get("response")
-            return ToolResult(result.get("id"), said, bool(table(said).get("error")), result.get("name"))
+            return ResultPart(result.get("id"), said, bool(table(said).get("error")), result.get("name"))
         case {"executable_code": dict(code)}:
             given = {key: code[key] for key in ("language", "code") if code.get(key)}
             return ToolCall(id=code.get("id"), name="code_execution", input=given)
         case {"code_execution_result": dict(result)}:
             failed = result.get("outcome") in ("OUTCOME_FAILED", "OUTCOME_DEADLINE_EXCEEDED")
-            return ToolResult(result.get("id"), result.get("output"), failed, "code_execution")
+            return ResultPart(result.get("id"), result.get("output"), failed, "code_execution")
         case {"tool_call": dict(call)} if name := _tool(call):
             return ToolCall(id=call.get("id"), name=name, input=call.get("args"))
         case {"tool_response": dict(result)}:
-            return ToolResult(result.get("id"), result.get("response"), name=_tool(result))
+            return ResultPart(result.get("id"), result.get("response"), name=_tool(result))
         case {"inline_data": dict(file)} | {"file_data": dict(file)}:
             return attached(first(_fields(file), "data", "file_uri"), _fields(file).get("mime_type"))
         case {"text": str(text), "thought": True}:

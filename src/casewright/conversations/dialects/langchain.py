@@ -7,7 +7,7 @@ from casewright.conversations.dialects.dialect import (
     Chat,
     MessageDialect,
     Part,
-    ToolResult,
+    ResultPart,
     UnreadPart,
     attached,
     has_failed,
@@ -48,7 +48,7 @@ def _part(block: dict[str, Any]) -> Part | None:
         case {"type": "server_tool_call" | "invalid_tool_call", "name": str()}:
             return read_call(block)
         case {"type": "server_tool_result", "tool_call_id": call_id}:
-            return ToolResult(call_id, block.get("output"), has_failed(block))
+            return ResultPart(call_id, block.get("output"), has_failed(block))
         case {"type": "text-plain", "text": str(text)}:
             return text
         case {"type": "image"} if block.keys() & {"url", "base64", "file_id"}:

@@ -9,8 +9,8 @@ from casewright.conversations.dialects.dialect import (
     ModelResponse,
     Part,
     ResponseDialect,
+    ResultPart,
     Thought,
-    ToolResult,
     UnreadPart,
     has_failed,
     read_call,
@@ -62,7 +62,7 @@ def _message(item: dict[str, Any]) -> list[Chat] | None:
             ties = {"tool_call_id": call.id, "failed": result.failed, "passages": result.passages}
             return [made, {"role": "tool", "content": result.content, **ties}]
         case "mcp_approval_response":
-            denial = ToolResult(item.get("approval_request_id"), item.get("reason") or "The call was denied.", True)
+            denial = ResultPart(item.get("approval_request_id"), item.get("reason") or "The call was denied.", True)
             return [] if item.get("approve") else [{"role": "tool", "content": [denial]}]
         case "reasoning" if "text" not in item and not isinstance(item.get("content"), str):
             thought = _thought(item)
@@ -86,7 +86,7 @@ def _call(item: dict[str, Any]) -> ToolCall:
     return read_call(item | {"id": first(item, "call_id", "id")})
 
 
-def _result(item: dict[str, Any]) -> ToolResult:
+def _result(item: dict[str, Any]) -> ResultPart:
     kind, said = item["type"].removesuffix("_output"), first(item, "output", "result", "tools")
     failed = has_failed(item) or item.get("status") == "failed"
     if kind == "shell_call" and isinstance(said, list):
@@ -94,7 +94,7 @@ def _result(item: dict[str, Any]) -> ToolResult:
     elif kind == "computer_call" and isinstance(said, dict):
         said = [said]
     call_id = first(item, "call_id", "id") if kind == "local_shell_call" else item.get("call_id")
-    return ToolResult(call_id, said, failed, kind.removesuffix("_call") if kind in _BUILT_IN else None)
+    return ResultPart(call_id, said, failed, kind.removesuffix("_call") if kind in _BUILT_IN else None)
 
 
 def _part(block: dict[str, Any]) -> Part | None:

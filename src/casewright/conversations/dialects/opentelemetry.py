@@ -7,8 +7,8 @@ from casewright.conversations.dialects.dialect import (
     Chat,
     MessageDialect,
     Part,
+    ResultPart,
     Thought,
-    ToolResult,
     UnreadPart,
     read_call,
 )
@@ -35,7 +35,7 @@ def _part(block: dict[str, Any]) -> Part | None:
             return read_call(block | {"input": given})
         case {"type": "tool_call_response" | "server_tool_call_response"}:
             result = block.get("response", block.get("result", block.get("server_tool_call_response")))
-            return ToolResult(block.get("id"), None if result is None else as_text(result))
+            return ResultPart(block.get("id"), None if result is None else as_text(result))
         case {"type": "uri", "modality": "image", "uri": str(url)}:
             return Media("image", url)
         case {"type": "blob", "modality": "image", "mime_type": mime, "content": data}:

@@ -7,8 +7,8 @@ from casewright.conversations.dialects.dialect import (
     Chat,
     MessageDialect,
     Part,
+    ResultPart,
     Thought,
-    ToolResult,
     attached,
     read_call,
 )
@@ -57,7 +57,7 @@ def _part(block: dict[str, Any]) -> Part | None:
             return read_call({"id": block.get("tool_call_id"), "name": block["tool_name"], "arguments": arguments})
         case {"part_kind": "tool-return" | "builtin-tool-return" | "retry-prompt" as kind}:
             failed = kind == "retry-prompt" or block.get("outcome", "success") != "success"
-            return ToolResult(block.get("tool_call_id"), as_text(block.get("content")), failed)
+            return ResultPart(block.get("tool_call_id"), as_text(block.get("content")), failed)
         case {"kind": "image-url" | "audio-url" | "video-url" | "document-url" as kind, "url": str(url)}:
             return attached(url, None, is_image=kind == "image-url")
         case {"kind": "binary", "media_type": str(mime), "data": str(data)}:

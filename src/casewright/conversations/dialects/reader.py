@@ -9,8 +9,8 @@ from casewright.conversations.dialects.dialect import (
     ROLES,
     Chat,
     Part,
+    ResultPart,
     Thought,
-    ToolResult,
     UnreadPart,
     has_failed,
     name_in,
@@ -94,7 +94,7 @@ def _parts_of(chat: Chat) -> list[Part]:
         if isinstance(content, list) and any(map(_is_about_a_call, content)):
             return _parts(content)
         name = chat.get("name")
-        return [ToolResult(chat.get("tool_call_id"), content, has_failed(chat), name and str(name))]
+        return [ResultPart(chat.get("tool_call_id"), content, has_failed(chat), name and str(name))]
     parts = _parts(content)
     if not any(isinstance(part, Shown) for part in parts):
         parts += _parts(chat.get("refusal") or table(chat.get("audio")).get("transcript") or None)
@@ -109,7 +109,7 @@ def _is_about_a_call(block: Any) -> bool:
     """Whether a tool's message holds results as parts, or else is the result itself."""
     with suppress(*MALFORMED):
         is_approval = isinstance(block, dict) and "approvalId" in block and known_parts(block) is not None
-        return is_approval or any(isinstance(part, ToolResult) for part in known_parts(block) or ())
+        return is_approval or any(isinstance(part, ResultPart) for part in known_parts(block) or ())
     return False
 
 
@@ -140,14 +140,14 @@ def _steps(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Conte
     listed = given if isinstance(given := chat.get("passages"), tuple) else ()
     found = tuple(one for one in listed if isinstance(one, RetrievedPassage))
     for part in parts:
-        if not isinstance(part, ToolResult):
+        if not isinstance(part, ResultPart):
             said.append(part)
             continue
         if said and role == "assistant":
             yield _message(chat, said, content), None
             said = []
         yield _result(part).replace(passages=found, agent=name_in(chat, "agent")), part.name
-    if said or not (role == "tool" or any(isinstance(part, ToolResult) for part in parts)):
+    if said or not (role == "tool" or any(isinstance(part, ResultPart) for part in parts)):
         yield _message(chat, said, content), None
 
 
@@ -164,7 +164,7 @@ def _message(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Con
     )
 
 
-def _result(result: ToolResult) -> Message:
+def _result(result: ResultPart) -> Message:
     """What is no part is the tool's own data, and stays whole."""
     said, call_id = result.content, result.call_id
     shown = list(map(_returned, said)) if isinstance(said, list) else []

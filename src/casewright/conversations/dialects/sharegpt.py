@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from casewright.conversations.conversation import UnknownPart
-from casewright.conversations.dialects.dialect import ROLES, Chat, MessageDialect, Part, ToolResult, read_call
+from casewright.conversations.dialects.dialect import ROLES, Chat, MessageDialect, Part, ResultPart, read_call
 from casewright.conversations.values import parsed, table
 
 _SPEAKERS = {**ROLES, **dict.fromkeys(("gpt", "chatgpt", "bard", "bing"), "assistant"), "observation": "tool"}
@@ -22,7 +22,7 @@ def _message(written: dict[str, Any]) -> list[Chat] | None:
     if role == "assistant" and isinstance(said, str) and (calls := _CALL.findall(said)):
         said = [_CALL.sub("", said).strip(), *map(_call, calls)]
     elif role == "tool" and isinstance(said, str) and (results := _RESULT.findall(said)):
-        said = [ToolResult(None, one.strip(), name=table(one).get("name")) for one in results]
+        said = [ResultPart(None, one.strip(), name=table(one).get("name")) for one in results]
     rest = {key: value for key, value in written.items() if key not in ("from", "value")}
     return [rest | {"role": role, "content": said}] if role else None
 

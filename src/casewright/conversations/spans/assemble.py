@@ -12,7 +12,7 @@ from itertools import pairwise, takewhile
 from casewright.conversations.conversation import Message, ToolCall, results_in
 from casewright.conversations.delegation import UNNAMED, hands_over, said_by, successor
 from casewright.conversations.spans.span import Span
-from casewright.conversations.spans.threads import INSTRUCTING, Work, gist, repeats, threads_of
+from casewright.conversations.spans.threads import INSTRUCTING, Delegation, gist, repeats, threads_of
 from casewright.conversations.spans.tree import Tree
 
 MAX_DEPTH = 50
@@ -81,7 +81,7 @@ def _assembled(traces: list[list[Span]], aside: list[Span], depth: int) -> tuple
     return list(_attributed(thread, first)), first
 
 
-def _work(work: Work, tree: Tree, aside: list[Span], depth: int) -> list[_Said]:
+def _work(work: Delegation, tree: Tree, aside: list[Span], depth: int) -> list[_Said]:
     """One that has no name of its own goes by that of its tool."""
     if depth >= MAX_DEPTH:
         aside += [span for span in work.spans if span.kind == "model"]

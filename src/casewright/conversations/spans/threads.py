@@ -15,7 +15,7 @@ _HANDOFF = re.compile(r"handoff to (.+)")
 
 
 @dataclass
-class Work:
+class Delegation:
     """A sub-agent's."""
 
     spans: list[Span]
@@ -29,7 +29,7 @@ class Threads:
     """The model calls of the conversation."""
     own: list[Span] = field(default_factory=list)
     """Every span that is no sub-agent's."""
-    delegated: list[Work] = field(default_factory=list)
+    delegated: list[Delegation] = field(default_factory=list)
     aside: list[Span] = field(default_factory=list)
 
 
@@ -56,7 +56,7 @@ def threads_of(tree: Tree) -> Threads:
     for chain in (one for one in chains if one is not found.main):
         is_another = tree.run_of(chain[0]) not in {None, *map(tree.run_of, found.main)}
         if is_another or any(one.tool_calls for span in chain for one in span.answered):
-            found.delegated.append(Work(list(chain)))
+            found.delegated.append(Delegation(list(chain)))
         else:
             found.aside += chain
     inside: dict[int, list[Span]] = defaultdict(list)
@@ -71,7 +71,7 @@ def threads_of(tree: Tree) -> Threads:
             work.spans += [span, *within]
             placed |= set(map(id, [span, *within]))
         elif span.messages and any(_is_delegated(one, span, tree) for one in within):
-            found.delegated.append(Work(within, span))
+            found.delegated.append(Delegation(within, span))
             placed |= set(map(id, within))
     found.own = [span for span in tree.spans if id(span) not in placed and not handed_to(span)]
     return found
@@ -82,7 +82,7 @@ def _is_delegated(span: Span, tool: Span, tree: Tree) -> bool:
     return bool(span.messages) and (span.kind == "model" or is_anothers)
 
 
-def _owner(span: Span, beside: list[Work], main: list[Span], tree: Tree) -> Work | None:
+def _owner(span: Span, beside: list[Delegation], main: list[Span], tree: Tree) -> Delegation | None:
     """Of a tool's span or a search's: by the agent's run that it is in, or else by who asked for that tool."""
     if not beside:
         return None

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from casewright.base.errors import DataError
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
-from casewright.dataset.store.manifest import Ignored, Manifest, Mapping
+from casewright.dataset.store.manifest import ColumnMapping, Ignored, Manifest
 from casewright.dataset.store.snapshots import MAX_VERSIONS_SEARCHED, kept_outline
 from casewright.files import git
 from casewright.sources.anchors import Anchor, parent_pointer
@@ -23,7 +23,7 @@ HASH_LENGTH = 12
 @dataclass
 class SourceCoverage:
     source: Source
-    mapping: Mapping | None
+    mapping: ColumnMapping | None
     intact: dict[str, Section] = field(default_factory=dict)
     """The section of each case that matches it, by the case's id."""
     mismatched: list[tuple[Entry, Section | Absence]] = field(default_factory=list)
@@ -33,7 +33,7 @@ class SourceCoverage:
     """The arrays and objects whose elements are cases."""
 
     def uncovered(self, also_covered: Iterable[Section] = (), also_levels: Iterable[int] = ()) -> list[Section]:
-        mapping = self.mapping or Mapping()
+        mapping = self.mapping or ColumnMapping()
         covered = [*self.intact.values(), *self.ignored, *also_covered]
         left = self.source.uncovered(covered, {level for level in (mapping.level, *also_levels) if level}, self.parents)
         if not self.mapping:
@@ -47,7 +47,7 @@ class SourceCoverage:
 
 
 def review_file(
-    source: Source, entries: list[Entry], ignores: list[Ignored], mapping: Mapping | None
+    source: Source, entries: list[Entry], ignores: list[Ignored], mapping: ColumnMapping | None
 ) -> SourceCoverage:
     review = SourceCoverage(source, mapping)
     for entry in entries:

@@ -31,7 +31,7 @@ MAX_SUGGESTIONS = 3
 
 
 @dataclass(frozen=True)
-class Lost:
+class MissingSection:
     """A section that is no longer where its cases say."""
 
     file: str
@@ -151,10 +151,10 @@ def candidates(source: Source, relocations: list[Relocation]) -> list[Section]:
 def suggest(
     relocations: list[Relocation], free: list[Section], keys: dict[Section, str], *, by_id: bool = False
 ) -> None:
-    def sought(relocation: Relocation) -> Lost:
+    def sought(relocation: Relocation) -> MissingSection:
         entry = relocation.entry
         key = (entry.id if by_id else entry.request) if entry.imported else None
-        return Lost(entry.file or "", entry.anchor, entry.sha256, relocation.old_text, key)
+        return MissingSection(entry.file or "", entry.anchor, entry.sha256, relocation.old_text, key)
 
     found = match_sections(list(dict.fromkeys(map(sought, relocations))), free, keys)
     for relocation in relocations:
@@ -195,16 +195,16 @@ def _settle_position(relocation: Relocation, held: set[Section], *, by_id: bool)
 
 
 def match_sections(
-    lost: Sequence[Lost], free: Sequence[Section], keys: Mapping[Section, str]
-) -> dict[Lost, list[MoveCandidate]]:
+    lost: Sequence[MissingSection], free: Sequence[Section], keys: Mapping[Section, str]
+) -> dict[MissingSection, list[MoveCandidate]]:
     """Suggestions for each lost section, best first. Stronger kinds of evidence are tried first."""
-    evidence: list[tuple[str, Callable[[Lost], object], Callable[[Section], object]]] = [
+    evidence: list[tuple[str, Callable[[MissingSection], object], Callable[[Section], object]]] = [
         ("same text", lambda one: one.sha256, lambda section: section.sha256),
         ("same id or input", lambda one: one.key, keys.get),
         ("same heading id", lambda one: _explicit_id(one.anchor), lambda section: _explicit_id(section.anchor)),
         ("same body", lambda one: _body(one.anchor, one.text), lambda section: _body(section.anchor, section.text)),
     ]
-    found: dict[Lost, list[MoveCandidate]] = {}
+    found: dict[MissingSection, list[MoveCandidate]] = {}
     for reason, of_lost, of_section in evidence:
         seekers, holders = defaultdict(list), defaultdict(list)
         for one in lost:
@@ -260,14 +260,14 @@ def _is_named_alike(old: _Wording, new: _Wording, ratio: Callable[[list[str], li
     return not (old.id and new.id and old.id != new.id) and ratio(old.title, new.title) >= SURE
 
 
-def _by_likeness(lost: Sequence[Lost], free: Sequence[Section]) -> dict[Lost, list[MoveCandidate]]:
+def _by_likeness(lost: Sequence[MissingSection], free: Sequence[Section]) -> dict[MissingSection, list[MoveCandidate]]:
     if not 0 < len(lost) * len(free) <= MAX_COMPARISONS:
         return {}
     from rapidfuzz.distance.Indel import normalized_similarity
 
     wordings = {section: _Wording.of(section.anchor, section.text) for section in free}
-    ranked: dict[Lost, list[tuple[float, Section]]] = {}
-    suitors: dict[Section, list[tuple[float, Lost]]] = defaultdict(list)
+    ranked: dict[MissingSection, list[tuple[float, Section]]] = {}
+    suitors: dict[Section, list[tuple[float, MissingSection]]] = defaultdict(list)
     for one in lost:
         old = _Wording.of(one.anchor, one.text)
         scores = ((_likeness(old, new, normalized_similarity), section) for section, new in wordings.items())
@@ -276,7 +276,7 @@ def _by_likeness(lost: Sequence[Lost], free: Sequence[Section]) -> dict[Lost, li
         for score, section in ranked[one]:
             suitors[section].append((score, one))
 
-    def is_sure(one: Lost, score: float, section: Section) -> bool:
+    def is_sure(one: MissingSection, score: float, section: Section) -> bool:
         rivals = [other for other, rival in ranked[one] if rival is not section]
         rivals += [other for other, rival in suitors[section] if rival is not one]
         leads = score >= SURE and score - max(rivals, default=0) >= CLEAR_LEAD

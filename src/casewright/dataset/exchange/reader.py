@@ -20,7 +20,7 @@ from casewright.dataset.exchange.rows import (
     unused_columns,
 )
 from casewright.dataset.exchange.sections import case_headings, read_section, require_one_case, unread_sections
-from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.manifest import ColumnMapping
 from casewright.files.formats.documents import as_text, digest
 from casewright.sources.anchors import pointer_steps
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
@@ -42,7 +42,7 @@ class Reading:
     id: str | None
     fields: dict[str, Any]
     left_behind: Sequence[Unread] = ()
-    mapping: Mapping = field(default_factory=Mapping)
+    mapping: ColumnMapping = field(default_factory=ColumnMapping)
 
     @property
     def within(self) -> str:
@@ -59,7 +59,7 @@ class Reading:
 @dataclass(frozen=True)
 class Reader:
     source: Source
-    mapping: Mapping
+    mapping: ColumnMapping
 
     @property
     def is_markdown(self) -> bool:

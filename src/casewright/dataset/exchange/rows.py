@@ -11,7 +11,7 @@ from casewright.base.omissions import Unread
 from casewright.base.text import slug
 from casewright.conversations.inputs import is_conversation, text_of
 from casewright.dataset.case import is_valid_id
-from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.manifest import ColumnMapping
 from casewright.files.formats.documents import as_text, digest, parse_json
 
 # For each field, the names that obviously mean it, likeliest first.
@@ -44,7 +44,7 @@ _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
 _BLANK_EDGES = re.compile(r"\A\s*\n|\s+\Z")
 
 
-def read_row(row: Any, mapping: Mapping) -> dict[str, Any]:
+def read_row(row: Any, mapping: ColumnMapping) -> dict[str, Any]:
     """Every field that the mapping gives, None where the cell is empty."""
     cells = row if isinstance(row, dict) else {"input": row}
 
@@ -145,7 +145,7 @@ def _obvious(field: str, columns: Sequence[str]) -> list[str]:
     return [column for name in USUAL_NAMES[field].split() if (column := find_column(name, columns))]
 
 
-def guess_mapping(columns: Sequence[str], given: Mapping) -> Mapping:
+def guess_mapping(columns: Sequence[str], given: ColumnMapping) -> ColumnMapping:
     """Fill in what `given` leaves open. An empty name there means that no column gives the field."""
     chosen: dict[str, Any] = given.to_json()
     named = [name for field in USUAL_NAMES if (name := chosen.get(field))] + list(given.vars)
@@ -157,10 +157,10 @@ def guess_mapping(columns: Sequence[str], given: Mapping) -> Mapping:
             chosen[field] = candidates[0]
     if not given.vars and "vars" in free:
         chosen["vars"] = ["vars"]
-    return Mapping.model_validate(chosen)
+    return ColumnMapping.model_validate(chosen)
 
 
-def resolve_mapping(mapping: Mapping, columns: Sequence[str], file: str) -> Mapping:
+def resolve_mapping(mapping: ColumnMapping, columns: Sequence[str], file: str) -> ColumnMapping:
     """The mapping with each column spelt as the file spells it."""
 
     def spelt(name: str) -> str:
@@ -173,10 +173,10 @@ def resolve_mapping(mapping: Mapping, columns: Sequence[str], file: str) -> Mapp
         raise UsageError(cause, place=file, remedy="Name it with --input COLUMN.")
     chosen = mapping.to_json()
     chosen |= {field: spelt(chosen[field]) for field in USUAL_NAMES if chosen.get(field)}
-    return Mapping.model_validate(chosen | {"vars": [spelt(name) for name in mapping.vars]})
+    return ColumnMapping.model_validate(chosen | {"vars": [spelt(name) for name in mapping.vars]})
 
 
-def unread_column(column: str, mapping: Mapping) -> Unread:
+def unread_column(column: str, mapping: ColumnMapping) -> Unread:
     """The nearest name is one that would have filled a field that no column gives."""
     given = mapping.to_json()
     return Unread.key(
@@ -184,6 +184,6 @@ def unread_column(column: str, mapping: Mapping) -> Unread:
     )
 
 
-def unused_columns(mapping: Mapping, columns: Sequence[str]) -> list[str]:
+def unused_columns(mapping: ColumnMapping, columns: Sequence[str]) -> list[str]:
     used = [*(mapping.to_json().get(field) for field in USUAL_NAMES), *mapping.vars]
     return [column for column in columns if column not in used]

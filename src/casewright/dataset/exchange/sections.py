@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from casewright.base.errors import DataError
 from casewright.base.omissions import Unread, is_slip
 from casewright.dataset.exchange.rows import media_part
-from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.manifest import ColumnMapping
 from casewright.sources.markdown import Heading, Outline, block_parser, unfenced
 from casewright.sources.source import Source
 
@@ -155,7 +155,7 @@ def _with_its_rubric(query: Heading, siblings: list[Heading], file: str) -> Head
     )
 
 
-def read_section(outline: Outline, heading: Heading, mapping: Mapping) -> tuple[dict[str, Any], list[Unread]]:
+def read_section(outline: Outline, heading: Heading, mapping: ColumnMapping) -> tuple[dict[str, Any], list[Unread]]:
     """The fields, and what the section says that none of them holds."""
     title = plain_title(heading.title)
     own_label = _label(title, is_heading=True) if _titled(heading, "query") else None

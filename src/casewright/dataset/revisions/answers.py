@@ -14,7 +14,7 @@ WrittenCheck = dict[str, Any]
 """A check as JSON."""
 
 
-def copies_of_answer(versions: Sequence[Case], imports: Mapping[str, manifest.Mapping]) -> list[WrittenCheck]:
+def copies_of_answer(versions: Sequence[Case], imports: Mapping[str, manifest.ColumnMapping]) -> list[WrittenCheck]:
     """The checks, in any version of a case, that hold a copy of its answer because an import put it there."""
     return [
         check
@@ -24,7 +24,7 @@ def copies_of_answer(versions: Sequence[Case], imports: Mapping[str, manifest.Ma
     ]
 
 
-def _copies(case: Case, mapping: manifest.Mapping | None) -> Iterator[WrittenCheck]:
+def _copies(case: Case, mapping: manifest.ColumnMapping | None) -> Iterator[WrittenCheck]:
     kind, dialect = (mapping.check, mapping.dialect) if mapping else ("contains", None)
     for check in (one.to_json() for one in case.checks):
         match check:

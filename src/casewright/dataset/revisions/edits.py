@@ -23,7 +23,7 @@ SETTABLE = ("class", "complexity", "expected", "notes", "input")
 
 
 @dataclass(frozen=True)
-class Edit:
+class CaseEdit:
     """What to change
 
     For example: --set expected=Paris --check-add equals
@@ -83,7 +83,7 @@ class Edit:
 def update_cases(
     dataset: Dataset,
     ids: Sequence[str],
-    edits: Edit | Mapping[str, Edit],
+    edits: CaseEdit | Mapping[str, CaseEdit],
     *,
     why: str | None,
     dry_run: bool = False,
@@ -100,7 +100,7 @@ def update_cases(
                 cause = f"was changed in revision {current.rev}, after you opened it"
                 raise DataError(cause, place=case.id, remedy="Open it again and repeat the edit.")
         for case in map(dataset.case, ids):
-            edit = edits if isinstance(edits, Edit) else edits[case.id]
+            edit = edits if isinstance(edits, CaseEdit) else edits[case.id]
             fields = edit.fields_for(case)
             after = draft.rewritten(case.id, case, content_of(case) | fields) if fields else case
             name_omissions(case.id, unread_in_rubric(fields))
@@ -159,7 +159,7 @@ def _unread(draft: Draft, case: Case, changes: Sequence[Change]) -> None:
     *earlier, undone = changes
     if case.source and case.source.imported and (undone.op == "add" or undone.read is not None):
         is_gone = not earlier or earlier[-1].case.status == "retired"
-        mapping = draft.manifest.imports.get(case.source.file, manifest.Mapping())
+        mapping = draft.manifest.imports.get(case.source.file, manifest.ColumnMapping())
         draft.read[case.id] = GONE if is_gone else last_imported(draft, earlier[-1].case, earlier, mapping)
 
 

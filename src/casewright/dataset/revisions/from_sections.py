@@ -13,7 +13,7 @@ from casewright.dataset.revisions.answers import copies_of_answer, following
 from casewright.dataset.revisions.revision import Draft
 from casewright.dataset.revisions.three_way import ContentFields, ImportConflict, content_fields
 from casewright.dataset.store.history import Change
-from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.manifest import ColumnMapping
 from casewright.files.formats.documents import same_json
 from casewright.files.formats.models import validated
 from casewright.sources.source import Source
@@ -48,7 +48,7 @@ def _comparable(case: Case, given: dict[str, Any]) -> ContentFields:
     return {name: fields.get(name) for name in given}
 
 
-def _merged(draft: Draft, case: Case, given: dict[str, Any], mapping: Mapping) -> dict[str, Any]:
+def _merged(draft: Draft, case: Case, given: dict[str, Any], mapping: ColumnMapping) -> dict[str, Any]:
     """Those of the given fields that are to change, each with the case's own edits merged in."""
     remembered = draft.manifest.imports.get(case.source.file if case.source else "")
     if remembered and remembered.check:
@@ -93,7 +93,7 @@ def _modern(fields: ContentFields, copies: list[dict[str, Any]]) -> ContentField
     return fields | {"checks": checks} if checks else fields
 
 
-def last_imported(draft: Draft, case: Case, changes: Sequence[Change], mapping: Mapping) -> ContentFields:
+def last_imported(draft: Draft, case: Case, changes: Sequence[Change], mapping: ColumnMapping) -> ContentFields:
     """What the file gave when the case was last read from it."""
     if not changes:
         return {}
@@ -103,7 +103,7 @@ def last_imported(draft: Draft, case: Case, changes: Sequence[Change], mapping: 
     return fields | three_way.handed_back(changes)
 
 
-def _worked_out(draft: Draft, case: Case, rows: Sequence[Change], mapping: Mapping) -> ContentFields:
+def _worked_out(draft: Draft, case: Case, rows: Sequence[Change], mapping: ColumnMapping) -> ContentFields:
     """zen and earlier releases log no reading. It follows from the section's text, and the first version with it."""
     first = content_fields(rows[0].case)
     if not case.source:
@@ -117,7 +117,7 @@ def _worked_out(draft: Draft, case: Case, rows: Sequence[Change], mapping: Mappi
     return {"class": first.get("class")} | kept if kept else first
 
 
-def _from_kept_text(draft: Draft, case: Case, mapping: Mapping) -> ContentFields:
+def _from_kept_text(draft: Draft, case: Case, mapping: ColumnMapping) -> ContentFields:
     origin = case.source
     if not (origin and origin.anchor and (text := draft.kept_texts(origin.file).get(origin.sha256 or ""))):
         return {}

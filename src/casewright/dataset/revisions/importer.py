@@ -21,7 +21,7 @@ from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.revisions.three_way import GONE, ImportConflict, content_fields
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
-from casewright.dataset.store.manifest import Manifest, Mapping
+from casewright.dataset.store.manifest import ColumnMapping, Manifest
 from casewright.dataset.store.sources import sources_of
 from casewright.files.formats.documents import digest, same_json
 from casewright.files.formats.models import validated
@@ -36,7 +36,7 @@ class Findings:
     """What an import noticed about its file."""
 
     file: str = ""
-    mapping: Mapping = field(default_factory=Mapping)
+    mapping: ColumnMapping = field(default_factory=ColumnMapping)
     rows: int = 0
     unused_columns: list[str] = field(default_factory=list)
     duplicates: dict[str, list[str]] = field(default_factory=dict)
@@ -61,13 +61,13 @@ class Findings:
         }
 
 
-def open_reader(dataset: Dataset, path: Path, given: Mapping, sources: Sources | None = None) -> Reader:
+def open_reader(dataset: Dataset, path: Path, given: ColumnMapping, sources: Sources | None = None) -> Reader:
     """A reader with the mapping that an import would use: the given, then the remembered, then the obvious."""
     file = dataset.project.relative(path)
     source = (sources or sources_of(dataset)).read_as(file, given.encoding)
     imports = dataset.manifest().imports if dataset.exists else {}
     if remembered := imports.get(former_name(dataset, source) or file):
-        reader = Reader(source, Mapping.model_validate(remembered.to_json() | given.to_json()))
+        reader = Reader(source, ColumnMapping.model_validate(remembered.to_json() | given.to_json()))
     else:
         reader = Reader(source, given).guessed()
         if given.masked is None and reader.holds_conversations:
@@ -82,7 +82,7 @@ def open_reader(dataset: Dataset, path: Path, given: Mapping, sources: Sources |
 def import_file(
     dataset: Dataset,
     path: Path,
-    given: Mapping,
+    given: ColumnMapping,
     *,
     why: str | None,
     whole: bool = False,
@@ -100,7 +100,7 @@ def import_file(
     return revise(dataset, build, why=why, dry_run=dry_run, create=True, progress=progress), findings
 
 
-def cases_in_file(dataset: Dataset, path: Path, given: Mapping) -> list[Case]:
+def cases_in_file(dataset: Dataset, path: Path, given: ColumnMapping) -> list[Case]:
     """The cases that a file holds, whatever the dataset has. Nothing is written."""
     draft = Draft(dataset, Manifest.empty())
     reader = open_reader(dataset, path, given, draft.sources).checked()
@@ -228,7 +228,7 @@ def _write_cases(draft: Draft, cases: dict[str, list[Reading]]) -> None:
         raise refuse_all(faults, place="", remedy="Nothing was imported. Correct the file and import it again.")
 
 
-def _retire(draft: Draft, case: Case, mapping: Mapping) -> bool:
+def _retire(draft: Draft, case: Case, mapping: ColumnMapping) -> bool:
     """A case whose section has gone, unless someone has restored it since an import found that."""
     changes = draft.dataset.history(case.id).changes
     was_gone = next((row.read == GONE for row in reversed(changes) if row.read is not None), False)

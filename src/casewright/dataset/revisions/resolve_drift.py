@@ -16,7 +16,7 @@ from casewright.dataset.revisions.importer import new_id
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import entry_of
-from casewright.dataset.store.manifest import Ignored, Mapping
+from casewright.dataset.store.manifest import ColumnMapping, Ignored
 from casewright.dataset.store.snapshots import old_texts
 from casewright.files.formats.models import validated
 from casewright.files.storage.files import checksum
@@ -159,11 +159,11 @@ def _read_by_convention(case: Case, relocation: Relocation, section: Section, so
         return None
     try:
         if section.heading:
-            old = Reader(Source("old.md", relocation.old_text.encode()), Mapping())
-            reader = Reader(source, Mapping())
+            old = Reader(Source("old.md", relocation.old_text.encode()), ColumnMapping())
+            reader = Reader(source, ColumnMapping())
         else:
-            old = Reader(Source("old.json", f"[{relocation.old_text}]".encode()), Mapping())
-            old = Reader(old.source, guess_mapping(old.columns(), Mapping(id="")))
+            old = Reader(Source("old.json", f"[{relocation.old_text}]".encode()), ColumnMapping())
+            old = Reader(old.source, guess_mapping(old.columns(), ColumnMapping(id="")))
             reader = Reader(source, old.mapping.replace(records=parent_pointer(str(section.anchor))))
         was, now = old.read(old.sections()[0]).fields, reader.read(section)
     except CasewrightError:
@@ -188,9 +188,9 @@ def cover_sections(
             _require_inside(draft, file)
             section, source = draft.sources.section(file, anchor), draft.sources.require(file)
             remembered = draft.manifest.imports.get(file)
-            reader = Reader(source, remembered or Mapping())
+            reader = Reader(source, remembered or ColumnMapping())
             if not (remembered or section.heading):
-                reader = Reader(source, Mapping(records=parent_pointer(str(anchor)))).guessed()
+                reader = Reader(source, ColumnMapping(records=parent_pointer(str(anchor)))).guessed()
             reading = reader.checked().read(section)
             if not reading.id:
                 validated(Content.model_validate, reading.fields, reading.place)

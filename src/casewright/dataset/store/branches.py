@@ -24,7 +24,7 @@ NEXT_STEPS = {
 STASH = "stash pop"
 
 
-class Stop(NamedTuple):
+class PendingMerge(NamedTuple):
     command: str | None
     """The git command that waits. None when git completed the merge by itself."""
     ours: pygit2.Commit
@@ -34,7 +34,7 @@ class Stop(NamedTuple):
 
 @dataclass(frozen=True)
 class Branches:
-    stop: Stop
+    stop: PendingMerge
     ours: Side
     theirs: Side
     base: Side
@@ -71,7 +71,7 @@ def working_side(folder: Path, names: set[str] | None = None) -> Side:
     return Side.read(content, names, f"{folder}/")
 
 
-def stopped_at(folder: Path) -> Stop | None:
+def stopped_at(folder: Path) -> PendingMerge | None:
     return next(_stopped(found[0]), None) if (found := git.located(folder)) else None
 
 
@@ -110,33 +110,33 @@ def _add_untracked(branches: Branches) -> None:
             theirs.logs[case_id], theirs.cases[case_id] = list(working.logs[case_id]), case
 
 
-def _stopped(repository: pygit2.Repository) -> Iterator[Stop]:
+def _stopped(repository: pygit2.Repository) -> Iterator[PendingMerge]:
     own, head = Path(repository.path), git.commit_named(repository, "HEAD")
     for name, command in NEXT_STEPS.items():
         if (own / name).is_file() and (command != "rebase" or any(own.glob("rebase-*/"))):
             theirs = git.commit_named(repository, (own / name).read_text().split()[0])
             base = _fork(repository, head, theirs) if command == "merge" else next(iter(theirs.parents), None)
             if command != "revert":
-                yield Stop(command, head, theirs, base)
+                yield PendingMerge(command, head, theirs, base)
             elif base:
-                yield Stop(command, head, base, theirs)
+                yield PendingMerge(command, head, base, theirs)
     # A stash that does not apply leaves no mark but its conflicts.
     if stashes := repository.listall_stashes():
         with git.reading(repository.workdir):
             incoming = [theirs for _, _, theirs in repository.index.conflicts or () if theirs]
         for stash in (git.commit_named(repository, str(one.commit_id)) for one in (stashes if incoming else ())):
             if all(one.path in stash.tree and stash.tree[one.path].id == one.id for one in incoming):
-                yield Stop(STASH, head, stash, stash.parents[0])
+                yield PendingMerge(STASH, head, stash, stash.parents[0])
 
 
-def _mixed(repository: pygit2.Repository, path: str) -> Iterator[Stop]:
+def _mixed(repository: pygit2.Repository, path: str) -> Iterator[PendingMerge]:
     """Merge commits whose dataset is neither parent's, newest first. One that is a parent's was chosen whole."""
     now = git.subtree(git.commit_named(repository, "HEAD"), path)
     for commit in islice(repository.walk(repository.head.target), COMMITS_SEARCHED):
         if len(commit.parents) == 2:
             trees = [git.subtree(parent, path) for parent in commit.parents]
             if trees[0] != trees[1] and git.subtree(commit, path) not in trees and now not in trees:
-                yield Stop(None, commit.parents[0], commit.parents[1], _fork(repository, *commit.parents))
+                yield PendingMerge(None, commit.parents[0], commit.parents[1], _fork(repository, *commit.parents))
 
 
 def _fork(repository: pygit2.Repository, one: pygit2.Commit, other: pygit2.Commit) -> pygit2.Commit | None:

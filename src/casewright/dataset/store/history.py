@@ -22,7 +22,7 @@ Mark = Literal["pass", "fail", "invalid"]
 """`invalid` marks the line as suspect: the fault is the case's, not the output's."""
 
 
-class Former(Record):
+class PreMergeVersion(Record):
     """A version as it stood on another branch, before a merge replayed it."""
 
     case: Case
@@ -39,7 +39,7 @@ class Change(Record):
     why: str
     by: Author
     case: Case
-    was: tuple[Former, ...] = ()
+    was: tuple[PreMergeVersion, ...] = ()
     read: dict[str, Any] | None = None
     """What the case's file gave, where an import made this change. The next import merges against it."""
 

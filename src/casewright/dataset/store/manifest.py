@@ -32,7 +32,7 @@ class Ignored(Record):
     sha256: str | None = None
 
 
-class Mapping(Record):
+class ColumnMapping(Record):
     """Which column gives which field of a case."""
 
     input: str | None = None
@@ -70,7 +70,7 @@ class Manifest(Record):
     sources: dict[str, SourceState]
     ignored: tuple[Ignored, ...]
     updated_at: str | None = Field(None, alias="updatedAt")
-    imports: dict[str, Mapping] = {}  # noqa: RUF012 (pydantic copies defaults)
+    imports: dict[str, ColumnMapping] = {}  # noqa: RUF012 (pydantic copies defaults)
 
     @classmethod
     def empty(cls) -> "Manifest":

@@ -10,7 +10,7 @@ from casewright.calls.caller import Response
 from casewright.conversations.conversation import Conversation, Message, Usage
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.formats.models import ScrubbedRecord
-from casewright.runs.records import STEPS, Spent, StoredRun, new_token
+from casewright.runs.records import STEPS, CallCost, StoredRun, new_token
 from casewright.targets.protocol import Request
 
 Ask = Callable[[Request], Awaitable[Response]]
@@ -40,7 +40,7 @@ class StepRow(ScrubbedRecord):
 
 
 @dataclass
-class Steps:
+class TrialProgress:
     """What a trial has done so far."""
 
     key: Key
@@ -56,7 +56,7 @@ class Steps:
         self.session, self.messages = new_token(), []
 
     @property
-    def of_user(self) -> Spent | None:
+    def of_user(self) -> CallCost | None:
         """What a simulated user has cost."""
         paid = [step for step in self.messages if step.role == "user" and (step.usage or step.cost is not None)]
         return _spent(paid) if paid else None
@@ -66,12 +66,12 @@ class Steps:
         return _spent([step for step in self.messages if step.role != "user"]).cost
 
 
-def _spent(steps: Sequence[Message]) -> Spent:
+def _spent(steps: Sequence[Message]) -> CallCost:
     usages, costs = [one.usage for one in steps if one.usage], [one.cost for one in steps if one.cost is not None]
-    return Spent(usage=Usage.total(usages) if usages else None, cost=sum(costs) if costs else None)
+    return CallCost(usage=Usage.total(usages) if usages else None, cost=sum(costs) if costs else None)
 
 
-async def converse(ask: Ask, request: Request, responders: Sequence[Responder], steps: Steps) -> Response:
+async def converse(ask: Ask, request: Request, responders: Sequence[Responder], steps: TrialProgress) -> Response:
     """Goes on from the stored steps, until the target has spoken and no responder answers it."""
     said, cached = steps.messages, not steps.messages
     while not (said and _is_stop(said[-1])):
@@ -110,7 +110,7 @@ def _continued(request: Request, steps: Sequence[Message]) -> Request:
     return replace(request, messages=[*request.messages, *steps], input=latest)
 
 
-def _ended(steps: Steps, cached: bool, **ending: object) -> Response:
+def _ended(steps: TrialProgress, cached: bool, **ending: object) -> Response:
     """The time is the target's and its tools'. A user's bare marker was never sent, so it is no part of the record."""
     kept = [step.replace(native=None) for step in steps.messages if not _is_stop(step)]
     latency = round(sum(step.latency or 0 for step in kept if step.role != "user"), 4)
@@ -124,11 +124,11 @@ class Journal(ExitStack):
         super().__init__()
         self._path, wanted = run.folder / STEPS, set(unfinished)
         self._file: Appender | None = None
-        self._trials: dict[Key, Steps] = {}
+        self._trials: dict[Key, TrialProgress] = {}
         for _, row in read_appended(self._path, StepRow.model_validate_json):
             if (key := (row.case, row.trial)) in wanted:
                 if self.of(key).session != row.session:
-                    self._trials[key] = Steps(key, self._store, row.session)
+                    self._trials[key] = TrialProgress(key, self._store, row.session)
                 self._trials[key].messages += row.messages
 
     def __enter__(self) -> Self:
@@ -143,8 +143,8 @@ class Journal(ExitStack):
         self._file = self._file or self.enter_context(Appender(self._path))
         self._file.add(row.to_line())
 
-    def of(self, key: Key) -> Steps:
-        return self._trials.setdefault(key, Steps(key, self._store))
+    def of(self, key: Key) -> TrialProgress:
+        return self._trials.setdefault(key, TrialProgress(key, self._store))
 
     def finish(self, key: Key) -> None:
         del self._trials[key]

@@ -7,8 +7,8 @@ from typing import Any
 from casewright.base.errors import UsageError, choices
 from casewright.base.omissions import nearest_key
 from casewright.base.text import first_of
-from casewright.checks.calls import CallCheck, Called, HandedOff, Process
 from casewright.checks.check import Check
+from casewright.checks.tool_calls import CallCheck, Called, HandedOff, Process
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.targets.protocol import ToolDefinition

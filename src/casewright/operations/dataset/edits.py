@@ -8,7 +8,7 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.dataset.case import Case, Complexity
-from casewright.dataset.revisions.edits import SETTABLE, Edit, set_status, undo_revision, update_cases
+from casewright.dataset.revisions.edits import SETTABLE, CaseEdit, set_status, undo_revision, update_cases
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import NoteKind
 from casewright.files.formats.documents import parse_json
@@ -27,7 +27,7 @@ Named = Annotated[CaseId, Flag(least=1)]
 def update(
     here: Context,
     *ids: Named,
-    edit: Edit,
+    edit: CaseEdit,
     if_rev: Annotated[int | None, Flag("Refuse if the case is no longer at this revision.", "REV")] = None,
     why: Why = None,
     dry_run: DryRun = False,
@@ -45,7 +45,7 @@ def update(
 
 
 def update_fields(
-    here: Context, ids: Sequence[str], edit: Edit, *, why: str | None, seen: Sequence[Case], dry_run: bool = False
+    here: Context, ids: Sequence[str], edit: CaseEdit, *, why: str | None, seen: Sequence[Case], dry_run: bool = False
 ) -> Answer[RevisionReport]:
     """`dataset update`, for an editor or a program, which can set any field whole."""
     return revised(update_cases(here.dataset, ids, edit, why=why, dry_run=dry_run, seen=seen))

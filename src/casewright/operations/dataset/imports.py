@@ -13,7 +13,7 @@ from casewright.dataset.revisions.edits import add_case
 from casewright.dataset.revisions.importer import Findings, import_file
 from casewright.dataset.revisions.proposals import apply_cases, apply_proposal, parse_proposal
 from casewright.dataset.revisions.revision import RevisionReport
-from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.manifest import ColumnMapping
 from casewright.operations.answers import MAX_NAMES_LISTED, Answer, Line, Passage, Status, some
 from casewright.operations.arguments import DryRun, Out, TargetName, Why
 from casewright.operations.catalog import operation
@@ -55,11 +55,11 @@ class Layout:
     encoding: Annotated[str | None, Flag("For a file that is not Unicode, such as cp1252 or gbk.", "NAME")] = None
     no_mask: Annotated[bool, Flag("Keep the personal details in an export of chats.")] = False
 
-    def mapping(self) -> Mapping:
-        columns = {name: value for name, value in vars(self).items() if name in Mapping.model_fields}
+    def mapping(self) -> ColumnMapping:
+        columns = {name: value for name, value in vars(self).items() if name in ColumnMapping.model_fields}
         columns["vars"] = [name for part in self.vars.split(",") if (name := part.strip())]
         columns["masked"] = False if self.no_mask else None
-        return Mapping(**columns, dialect=self.format, records=self.sheet and child_pointer("", self.sheet))
+        return ColumnMapping(**columns, dialect=self.format, records=self.sheet and child_pointer("", self.sheet))
 
 
 @operation("dataset import")

@@ -16,7 +16,7 @@ from casewright.operations.answers import Answer, Table
 from casewright.operations.arguments import CaseId, Out
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.selection import Drawing
+from casewright.operations.selection import SamplingFlags
 
 FORMAT_BY_ENDING = {".csv": "csv", ".jsonl": "jsonl"}
 
@@ -38,7 +38,7 @@ def sample(
     here: Context,
     *,
     filters: Filters = Filters(),
-    drawing: Drawing = Drawing(),
+    drawing: SamplingFlags = SamplingFlags(),
     delivery: Delivery = Delivery(),
     save: Annotated[str | None, Flag("Keep the draw in samples/, for `run --sample`.", "NAME")] = None,
 ) -> Answer[Sample]:
@@ -59,7 +59,7 @@ def export(
     here: Context,
     *ids: CaseId,
     filters: Filters = Filters(),
-    drawing: Drawing = Drawing(),
+    drawing: SamplingFlags = SamplingFlags(),
     delivery: Delivery = Delivery(),
     history: Annotated[bool, Flag("Add the whole history, which `apply` restores in a new project.")] = False,
 ) -> Answer[Sample]:

@@ -14,9 +14,9 @@ from casewright.checks.extractors import numbers_in
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.exchange.rows import USUAL_NAMES
 from casewright.dataset.exchange.sections import case_headings
-from casewright.dataset.revisions.edits import Edit, update_cases
+from casewright.dataset.revisions.edits import CaseEdit, update_cases
 from casewright.dataset.revisions.importer import import_file
-from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.manifest import ColumnMapping
 from casewright.dataset.store.sources import sources_of
 from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Line, Passage, Table
@@ -66,7 +66,7 @@ class CaseImport:
     """A rubric line for every case, where the file gives none."""
 
     def mapped(self, **fields: Any) -> "CaseImport":
-        mapping = Mapping.model_validate(self.reader.mapping.to_json() | fields)
+        mapping = ColumnMapping.model_validate(self.reader.mapping.to_json() | fields)
         return replace(self, reader=Reader(self.reader.source, mapping))
 
     def graded(self, check: str = "", criterion: str = "") -> "CaseImport":
@@ -183,23 +183,24 @@ class CaseSteps:
         return GuideStep(GuideStage.CHOOSE_A_FILE, question, options, typed=decoded, hint="an encoding's name")
 
     def _open_source(self, source: Source) -> GuideStep:
-        reader = Reader(source, Mapping())
+        reader = Reader(source, ColumnMapping())
         if reader.is_markdown and reader.guessed() and not case_headings(source, None) and source.outline.headings:
             titles = {heading.level: heading.title for heading in reversed(source.outline.headings)}
             parts = {
-                f"Each like {'#' * n} {one_line(titles[n], CELL_WIDTH)}": Mapping(level=n) for n in sorted(titles)[::-1]
+                f"Each like {'#' * n} {one_line(titles[n], CELL_WIDTH)}": ColumnMapping(level=n)
+                for n in sorted(titles)[::-1]
             }
             return self._ask_for_part("Which headings are cases?", source, parts)
         if len(source.lists) > 1 and (source.tables or not _has_dialect(reader)):
             parts = {
-                f"{pointer_steps(pointer)[0]} ({counted(len(rows), 'row')})": Mapping(records=pointer)
+                f"{pointer_steps(pointer)[0]} ({counted(len(rows), 'row')})": ColumnMapping(records=pointer)
                 for pointer, rows in sorted(source.lists.items(), key=lambda item: -len(item[1]))
                 if rows
             }
             return self._ask_for_part("Which table holds the cases?", source, parts)
         return self._read(reader)
 
-    def _ask_for_part(self, question: str, source: Source, parts: dict[str, Mapping]) -> GuideStep:
+    def _ask_for_part(self, question: str, source: Source, parts: dict[str, ColumnMapping]) -> GuideStep:
         options: dict[str, Move] = {label: partial(self._read, Reader(source, one)) for label, one in parts.items()}
         return GuideStep(GuideStage.CHOOSE_A_FILE, question, options | {BACK: self.ask_for_file})
 
@@ -286,7 +287,7 @@ class CaseSteps:
         if is_again and not (case_import.reader.mapping.check or case_import.values("checks")):
             fields["checks"] = []
         if fields:
-            update_cases(here.dataset, ids, Edit(set=fields), why=WHY)
+            update_cases(here.dataset, ids, CaseEdit(set=fields), why=WHY)
         cases = counted(len(ids), "case")
         done = Line(f"✓ Changed the grading of {cases}." if is_again else f"✓ Imported {cases} from {file}.", "good")
         return self.then().after(done, *cautions_about(findings))

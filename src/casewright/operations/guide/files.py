@@ -6,7 +6,7 @@ from pathlib import Path
 
 from casewright.base.errors import CasewrightError
 from casewright.dataset.exchange.reader import Reader
-from casewright.dataset.store.manifest import Mapping
+from casewright.dataset.store.manifest import ColumnMapping
 from casewright.files.project import ProjectFolder
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Sources
 from casewright.sources.tables import DELIMITED_SUFFIXES, WORKBOOK_SUFFIXES
@@ -37,7 +37,7 @@ def _reads_as_cases(project: ProjectFolder, path: Path) -> bool:
     if path.stat().st_size > MAX_BYTES_READ:
         return False
     try:
-        reader = Reader(Sources(project).require(project.relative(path)), Mapping()).guessed().checked()
+        reader = Reader(Sources(project).require(project.relative(path)), ColumnMapping()).guessed().checked()
         is_a_setting = reader.mapping.records and reader.columns() == ["input"]  # Such as a package's keywords.
         return bool(reader.sections()) and not is_a_setting
     except (CasewrightError, OSError):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
-from casewright.dataset.revisions.edits import Edit, update_cases
+from casewright.dataset.revisions.edits import CaseEdit, update_cases
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.engine.plans.regrade import adopt_revision
 from casewright.judges.disputes import Dispute, between_people, disputes_in
@@ -99,7 +99,7 @@ def reword(
     own.require_lines([line], {one.id: one.text for one in own.rubric})
     others = filter(None, map(here.dataset.find, stored.cases() if everywhere else ()))
     places = {one.id: each.id for one in others for each in one.rubric if each.text == own.lines[line]}
-    edits = {case_id: Edit(rubric_edit={line_id: text}) for case_id, line_id in (places | {own.id: line}).items()}
+    edits = {case_id: CaseEdit(rubric_edit={line_id: text}) for case_id, line_id in (places | {own.id: line}).items()}
     report = update_cases(here.dataset, list(edits), edits, why=f"Reworded while checking {run}")
     for case_id in stored.cases().keys() & edits:
         adopt_revision(open_run(here.project, run), case_id)

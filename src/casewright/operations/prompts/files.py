@@ -20,4 +20,4 @@ def cases_in(here: Context, file: Path, columns: Mapping[str, str]) -> list[Case
     if unknown := columns.keys() - set(FILE_FIELDS):
         raise UsageError(f"--column knows no field {min(unknown)!r}", remedy=f"Choose from: {', '.join(FILE_FIELDS)}.")
     variables = list(filter(None, columns.get("vars", "").split(",")))
-    return cases_in_file(here.dataset, file, manifest.Mapping.model_validate({**columns, "vars": variables}))
+    return cases_in_file(here.dataset, file, manifest.ColumnMapping.model_validate({**columns, "vars": variables}))

@@ -20,25 +20,25 @@ from casewright.operations.context import Context
 from casewright.operations.prompts.files import ColumnMap, cases_in
 from casewright.operations.spending import Limits, at_most
 from casewright.prompts.leaks import Leak
+from casewright.prompts.suites.folder import SuiteFolder, keep_aside, workdir_folder
 from casewright.prompts.suites.freeze import cautions, require_frozen
 from casewright.prompts.suites.registry import BASELINE_TRIALS, RegistryRow
 from casewright.prompts.suites.suite import SPLITS
-from casewright.prompts.suites.workdir import Workdir, keep_aside, workdir_folder
-from casewright.prompts.tuning.audit import UNSEEN_CASES, Audit, Gain
+from casewright.prompts.tuning.final_gain import UNSEEN_CASES, Audit, Gain
 from casewright.prompts.tuning.journal import open_holdout
 from casewright.prompts.tuning.measurements import FailedCase, SuiteRuns, failed_cases
 
 Folder = Annotated[str, Flag(metavar="DIR")]
 
 
-def workdir_at(here: Context, folder: str, *, cautioned: bool = False) -> Workdir:
-    workdir = Workdir(workdir_folder(here.project, folder, here.directory), here.project)
+def workdir_at(here: Context, folder: str, *, cautioned: bool = False) -> SuiteFolder:
+    workdir = SuiteFolder(workdir_folder(here.project, folder, here.directory), here.project)
     for caution in cautions(workdir) if cautioned else ():
         here.warn(caution)
     return workdir
 
 
-def estimate(workdir: Workdir, calls: int) -> Answer[None]:
+def estimate(workdir: SuiteFolder, calls: int) -> Answer[None]:
     """The answer to a dry run. `calls` counts one for each trial, and its judge's."""
     if not (calls and workdir.is_open_ended):
         return at_most(calls)
@@ -127,7 +127,7 @@ def best(here: Context, folder: Folder) -> Answer[None]:
     return Answer(None, _totals(row) | {"prompt": str(path)}, [text])
 
 
-def _handover(workdir: Workdir, row: RegistryRow) -> tuple[dict[str, Any], dict[str, list[FailedCase]], list[Leak]]:
+def _handover(workdir: SuiteFolder, row: RegistryRow) -> tuple[dict[str, Any], dict[str, list[FailedCase]], list[Leak]]:
     failures: dict[str, list[FailedCase]] = {split: failed_cases(workdir, row, split) for split in SPLITS}
     leaks = workdir.leaks(workdir.text_of(row))
     facts = _totals(row) | {
@@ -206,7 +206,7 @@ def deliver(
     return Answer(failures["test"], facts, status=Status.NO if leaks else Status.DONE)
 
 
-def _update(workdir: Workdir, path: Path) -> str:
+def _update(workdir: SuiteFolder, path: Path) -> str:
     """Text that no version holds is kept aside. Returns what to tell the user."""
     told = f"Updated {workdir.project.relative(path)}."
     versions = {read_text(one) for one in (workdir.folder / "prompts").glob("*.md")}

@@ -22,12 +22,12 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.prompts.files import ColumnMap, cases_in
 from casewright.operations.prompts.history import Folder, estimate, percent, workdir_at
-from casewright.operations.selection import Drawing, SampleName, selected
+from casewright.operations.selection import SampleName, SamplingFlags, selected
 from casewright.operations.spending import Cluster, Limits
+from casewright.prompts.suites.folder import workdir_folder
 from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.suites.registry import BASELINE_TRIALS
 from casewright.prompts.suites.seen_cases import seen_note
-from casewright.prompts.suites.workdir import workdir_folder
 from casewright.prompts.tuning import rounds
 from casewright.prompts.tuning.gepa_search import Evolution
 from casewright.prompts.tuning.rewriter import Refused, one_edit
@@ -48,7 +48,7 @@ def init(
     dry_run: DryRun = False,
     options: SuiteOptions = SuiteOptions(),
     filters: Filters = Filters(),
-    drawing: Drawing = Drawing(),
+    drawing: SamplingFlags = SamplingFlags(),
 ) -> Answer[Path]:
     """Make a workdir: a suite split into train and test, and the first prompt."""
     if from_ and (filters.given() or sample or drawing.count is not None):

@@ -18,8 +18,8 @@ from casewright.results.figures.tally import TALLY_HEADER
 from casewright.results.reports.documents import RunReport
 from casewright.review.queues import QUEUES
 from casewright.review.steps import Step, aligned, describe_parting, steps_of
-from casewright.runs.hidden_evidence import UNSEEN
 from casewright.runs.records import StoredRun
+from casewright.runs.redaction.grading import UNSEEN
 from casewright.runs.results import SKILL_MISSED, Result, Results, conversation_of, input_of
 from casewright.statistics.reliability import RELIABILITY_HEADER
 

@@ -26,7 +26,7 @@ from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run
 from casewright.operations.runs.evals import with_eval
 from casewright.operations.runs.grids import finish_grid, forecast_grid, start_runs
-from casewright.operations.selection import Drawing, SampleName, selected
+from casewright.operations.selection import SampleName, SamplingFlags, selected
 from casewright.operations.spending import Cluster, Limits
 from casewright.results.figures.summary import summary_of
 from casewright.results.reports.documents import RunReport
@@ -55,7 +55,7 @@ def run(
     axes: Axes = Axes(),
     limits: Limits = Limits(),
     filters: Filters = Filters(),
-    drawing: Drawing = Drawing(),
+    drawing: SamplingFlags = SamplingFlags(),
 ) -> Answer[RunReport | Grid | None]:
     """Run cases against a target, and grade the outputs. Takes all active cases unless told otherwise.
 
@@ -158,7 +158,7 @@ def _warn_if_not_reused(here: Context, header: Header, cache: bool) -> None:
         here.warn(f"--cache is not used, since the target {header.arm.target} does not have `cache = true`.")
 
 
-def _refuse_changes(sample: str | None, *groups: RunOptions | Axes | Filters | Drawing) -> None:
+def _refuse_changes(sample: str | None, *groups: RunOptions | Axes | Filters | SamplingFlags) -> None:
     given = [one.name for group in groups for one in fields(group) if getattr(group, one.name) != one.default]
     for name in ["sample"] if sample else given:
         cause = f"--{flag_name(name)} cannot change on --resume: the run's cases and arm are pinned"

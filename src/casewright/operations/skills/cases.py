@@ -18,9 +18,9 @@ from casewright.skills import case_sets, drafts
 from casewright.skills.lint.findings import LintConfig, LintFinding, lint, load_config
 from casewright.skills.skill import find_skills, open_skill, require_skills
 from casewright.skills.transcripts import Transcripts, usual_folders
-from casewright.skills.usage import SHOWN, Discovery, LoadedWork, Mined, read_journal
+from casewright.skills.usage import SHOWN, Discovery, LoadedWork, MinedQueries, read_journal
 
-SessionReader = Mined | Discovery | LoadedWork
+SessionReader = MinedQueries | Discovery | LoadedWork
 Config = Annotated[Path | None, Flag("[default: sqs.config.json beside the skills]")]
 Since = Annotated[str | None, Flag("Add a case for each capability gained since this copy.", "REF|DIR")]
 HistoryFolders = Annotated[Sequence[Path], Flag("[default: Claude Code's and Codex's, in your home folder]", "DIR")]
@@ -126,7 +126,7 @@ def history(
 ) -> Answer[None]:
     """Draft trigger queries from what you really typed. They are masked as traces are, which leaves names."""
     found = open_skill(skill)
-    counts = read_sessions(here, history_dir, load_config(found.folder), mined := Mined(found, query_mask(here)))
+    counts = read_sessions(here, history_dir, load_config(found.folder), mined := MinedQueries(found, query_mask(here)))
     rows, existing = mined.queries(), next(iter(case_sets.query_files(found)), None)
     written = drafts.write_new(found.folder / case_sets.QUERIES, existing, rows, rows) if apply else None
     flags = [word for folder in history_dir for word in ("--history-dir", str(folder))] or ["--history"]
@@ -149,7 +149,7 @@ def review(
     since: Since = None,
 ) -> Answer[None]:
     """Take drafts and mined queries one by one. Cases that are already there stay as they are."""
-    mined, since = Mined(found := open_skill(skill), query_mask(here)), _earlier_copy(here, since)
+    mined, since = MinedQueries(found := open_skill(skill), query_mask(here)), _earlier_copy(here, since)
     if history or history_dir:
         read_sessions(here, history_dir, load_config(found.folder), mined)
     offered = {one.key: one for one in drafts.suggestions(found, mined.queries(), since)}
@@ -233,7 +233,7 @@ def advise(
     found, settings = open_skill(skill), load_config(skill, config)
     mistakes = [one for one in read_journal(mistakes_dir or settings.mistakes) if one.names(found.name)]
     mask = query_mask(here)
-    mined, discovery, work = Mined(found, mask), Discovery(mask), LoadedWork(found.name, mask)
+    mined, discovery, work = MinedQueries(found, mask), Discovery(mask), LoadedWork(found.name, mask)
     counts = read_sessions(here, history_dir, settings, mined, discovery, work, optional=True)
     findings = lint([found], settings)
     if transcripts:

@@ -24,7 +24,7 @@ from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import CatalogOptions, build_catalog
 from casewright.skills.measuring.runtime import Runtime, RuntimeOptions, plan_runtime, preflight
 from casewright.skills.measuring.triggers import Routing, TriggerOptions, plan_matrix, plan_trigger, takers
-from casewright.skills.measuring.tuning import Tuning
+from casewright.skills.measuring.tuning import DescriptionTuning
 from casewright.skills.skill import FILE, open_skill
 
 SkillsFolder = Annotated[Path | None, Flag("The skills that it competes with. [default: those beside it]", "DIR")]
@@ -138,7 +138,7 @@ def tune(
     One that takes a neighbour's queries is not kept.
     """
     found = open_skill(skill)
-    tuning = Tuning(here.project, build_catalog(root or found.folder.parent, listing), found)
+    tuning = DescriptionTuning(here.project, build_catalog(root or found.folder.parent, listing), found)
     plan = None if tuning.exists else tuning.plan(require_queries(found, queries), target)
     if not plan and (queries or target not in (None, tuning.workdir().suite.target)):
         remedy = "Leave them out, or move it away."

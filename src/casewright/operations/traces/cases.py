@@ -16,12 +16,12 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.revisions import revised
 from casewright.operations.traces.reading import BatchRun, Seed, TraceName, matching, open_batch
-from casewright.traces.review.coverage import Gap, find_gaps
-from casewright.traces.review.filters import TraceFilters
-from casewright.traces.review.modes import read_book
-from casewright.traces.review.promotion import Promotion
-from casewright.traces.review.topics import MAX_LENGTH
-from casewright.traces.review.trace import find_trace, request_in
+from casewright.traces.cases.coverage import Gap, find_gaps
+from casewright.traces.cases.promotion import Promotion
+from casewright.traces.modes.summary import read_book
+from casewright.traces.reading.filters import TraceFilters
+from casewright.traces.reading.topics import MAX_LENGTH
+from casewright.traces.reading.trace import find_trace, request_in
 
 GAPS_SHOWN, TRACES_OFFERED = 10, 3
 

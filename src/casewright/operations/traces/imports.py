@@ -18,10 +18,10 @@ from casewright.operations.context import Context
 from casewright.runs.records import StoredRun
 from casewright.runs.results import load_page
 from casewright.traces.batch import let_into_git
-from casewright.traces.files import files_in, records_in
-from casewright.traces.formats import TraceReader
-from casewright.traces.formats.logs import LabelFields, LogFields
-from casewright.traces.importer import NO_MESSAGES, TraceImporter
+from casewright.traces.intake.files import files_in, records_in
+from casewright.traces.intake.formats import TraceReader
+from casewright.traces.intake.formats.logs import LabelFields, LogFields
+from casewright.traces.intake.importer import NO_MESSAGES, TraceImporter
 
 BatchName = Annotated[str | None, Flag("The batch to start or add to.", "NAME", offers="runs")]
 
@@ -79,7 +79,7 @@ def listen(
     """Take OpenTelemetry traces over HTTP on this machine, until interrupted."""
     import asyncio
 
-    from casewright.traces.listener import Listener  # aiohttp and protobuf are slow to import.
+    from casewright.traces.intake.listener import Listener  # aiohttp and protobuf are slow to import.
 
     def ready(address: str) -> None:
         here.warn(f"Listening for the batch {importer.name}. Start your application with this variable:")

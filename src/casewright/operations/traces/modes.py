@@ -17,10 +17,10 @@ from casewright.operations.spending import Limits, at_most
 from casewright.operations.traces.reading import BatchRun, TraceName, mode_names, open_batch
 from casewright.review.grades import Grade
 from casewright.runs.records import StoredRun
-from casewright.traces.review.grouping import MAX_NOTES, grouping_request, read_grouping
-from casewright.traces.review.mode_counts import ModeCount, as_judged, count_mode
-from casewright.traces.review.modes import Mode, ModeSummary, avoiding, changing_book, restorer
-from casewright.traces.review.trace import named_traces
+from casewright.traces.modes.counts import ModeCount, as_judged, count_mode
+from casewright.traces.modes.grouping import MAX_NOTES, grouping_request, read_grouping
+from casewright.traces.modes.summary import Mode, ModeSummary, avoiding, changing_book, restorer
+from casewright.traces.reading.trace import named_traces
 
 ModeName = Annotated[str, Flag(metavar="MODE")]
 

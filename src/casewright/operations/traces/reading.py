@@ -17,10 +17,10 @@ from casewright.review.grades import Grade
 from casewright.runs.records import StoredRun
 from casewright.runs.results import count_cases
 from casewright.traces.batch import batches, find_batch
-from casewright.traces.review.filters import TraceFilters
-from casewright.traces.review.modes import known_modes
-from casewright.traces.review.sample import Sketch, draw
-from casewright.traces.review.trace import PAGE, Trace, all_traces, find_trace, named_traces, shuffled
+from casewright.traces.modes.summary import known_modes
+from casewright.traces.reading.filters import TraceFilters
+from casewright.traces.reading.sample import Sketch, draw
+from casewright.traces.reading.trace import PAGE, Trace, all_traces, find_trace, named_traces, shuffled
 
 BatchRun = Annotated[str, Flag(metavar="RUN", offers="runs")]
 TraceName = Annotated[str, Flag(metavar="TRACE")]

@@ -7,7 +7,7 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.files.formats.documents import digest, pretty
 from casewright.files.formats.models import Record, read_versioned
 from casewright.files.storage.files import write_atomic
-from casewright.prompts.suites.workdir import Workdir
+from casewright.prompts.suites.folder import SuiteFolder
 from casewright.runs.arms import Arm, differences
 
 FORMAT_VERSION = 1
@@ -28,7 +28,7 @@ class Freeze(Record):
     user: Arm | None = None
 
     @classmethod
-    def of(cls, workdir: Workdir) -> "Freeze":
+    def of(cls, workdir: SuiteFolder) -> "Freeze":
         cases = {}
         for own, case in workdir.cases.values():
             checks, judged, weight = map(float, workdir.suite.weights_of(own))
@@ -41,7 +41,7 @@ class Freeze(Record):
         user = [self.user.fingerprint] if self.user else []
         return digest([self.cases, self.target.fingerprint, self.judge and self.judge.fingerprint, *user])
 
-    def save(self, workdir: Workdir) -> None:
+    def save(self, workdir: SuiteFolder) -> None:
         write_atomic(workdir.folder / FILE, pretty(self.to_json()))
 
     def changes_to(self, now: "Freeze") -> Iterator[str]:
@@ -61,7 +61,7 @@ class Freeze(Record):
             yield from (f"the {part}: {change}" for change in differences(old or nobody, new or nobody))
 
 
-def changes_since_baseline(workdir: Workdir, now: Freeze) -> list[str]:
+def changes_since_baseline(workdir: SuiteFolder, now: Freeze) -> list[str]:
     era = workdir.registry.era
     frozen = next((row.freeze for row in era if row.freeze), None)
     if frozen is None:  # Prompt Rail made this baseline, and its hash is all that it recorded.
@@ -74,14 +74,14 @@ def changes_since_baseline(workdir: Workdir, now: Freeze) -> list[str]:
     return changes or ["the cases, the judge or the target"]
 
 
-def require_frozen(workdir: Workdir) -> None:
+def require_frozen(workdir: SuiteFolder) -> None:
     if changes := changes_since_baseline(workdir, Freeze.of(workdir)):
         cause = "\n  ".join(["has changed since its baseline, so scores would not be comparable", *changes])
         remedy = f"Undo that, or measure the best prompt afresh with `casewright prompt baseline {workdir.label}`."
         raise UsageError(cause, place=workdir.folder, remedy=remedy)
 
 
-def cautions(workdir: Workdir) -> Iterator[str]:
+def cautions(workdir: SuiteFolder) -> Iterator[str]:
     """Damage to the registry, test cases that have been seen, and cases that have since changed in the dataset."""
     yield from workdir.registry.warnings
     if workdir.seen:

@@ -25,10 +25,10 @@ from casewright.files.formats import yaml
 from casewright.files.formats.documents import digest
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import new_folder, read_text, write_atomic
+from casewright.prompts.suites.folder import exposure_for
 from casewright.prompts.suites.partition import Partition, Splittable, split_cases
 from casewright.prompts.suites.seen_cases import wording_of
 from casewright.prompts.suites.suite import SPLITS, to_suite
-from casewright.prompts.suites.workdir import exposure_for
 from casewright.results.figures.confusion import label_of
 from casewright.runs.arms import Arm, arm_of
 from casewright.runs.origins import FromDataset

@@ -11,8 +11,8 @@ from casewright.files.formats.documents import read_document
 from casewright.files.formats.models import validated
 from casewright.files.project import ProjectFolder
 from casewright.prompts.suites.suite import PromptSuite, from_suite, suite_file
-from casewright.runs.answered import answered_in, answered_in_removed, mark_of, wording_of
 from casewright.runs.records import StoredRun, list_runs
+from casewright.runs.seen_cases import answered_in, answered_in_removed, mark_of, wording_of
 
 __all__ = ["SeenCases", "seen_note", "wording_of"]
 

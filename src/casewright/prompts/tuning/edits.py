@@ -17,7 +17,7 @@ Row_co = TypeVar("Row_co", covariant=True)
 
 
 @dataclass(frozen=True)
-class Edit:
+class PromptEdit:
     hypothesis: str
     text: str
     """The whole new prompt. It is empty when the answer was not in the form that was asked for."""
@@ -61,9 +61,9 @@ class Tunable(Protocol[Row_co]):
     def fault(self, text: str) -> str | None:
         """Why it cannot be measured, in words that a rewriter may see."""
 
-    def refuse(self, edit: Edit, reason: str) -> Row_co: ...
+    def refuse(self, edit: PromptEdit, reason: str) -> Row_co: ...
 
-    def gate(self, edit: Edit) -> Row_co: ...
+    def gate(self, edit: PromptEdit) -> Row_co: ...
 
 
 def run_rounds(tuned: Tunable[Row_co], count: int) -> Iterator[Row_co]:
@@ -89,7 +89,7 @@ def ask_rewriter(project: ProjectFolder, model: str, request: Request, call_opti
     return "" if reply.truncated else reply.output
 
 
-def read_edit(answer: str, tuned: Tunable[object]) -> Edit:
+def read_edit(answer: str, tuned: Tunable[object]) -> PromptEdit:
     if tagged := re.search(r"<hypothesis>(.*?)</hypothesis>.*?<prompt>(.*)</prompt>", answer, re.DOTALL):
         found = [tagged.groups()]
     else:
@@ -98,5 +98,5 @@ def read_edit(answer: str, tuned: Tunable[object]) -> Edit:
         ]
     for hypothesis, prompt in found:
         if isinstance(hypothesis, str) and isinstance(prompt, str) and hypothesis.strip() and prompt.strip():
-            return Edit(hypothesis.strip(), tuned.tidied(prompt.strip()))
-    return Edit("(none)", "")
+            return PromptEdit(hypothesis.strip(), tuned.tidied(prompt.strip()))
+    return PromptEdit("(none)", "")

@@ -16,7 +16,7 @@ from casewright.files.formats.documents import digest
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import read_text, write_atomic
 from casewright.gate.stored import require_whole
-from casewright.prompts.suites.workdir import Workdir
+from casewright.prompts.suites.folder import SuiteFolder
 from casewright.prompts.tuning.measurements import FailedCase, Measurement, SuiteRuns, Version
 from casewright.prompts.tuning.rewriter import Refused, described, fault_of, is_clean
 from casewright.runs.records import create_run, open_run, run_folder
@@ -48,7 +48,7 @@ class Evolution:
     """A search starts no step after it has made this many."""
 
     @classmethod
-    def within(cls, workdir: Workdir, trials: int | None) -> "Evolution":
+    def within(cls, workdir: SuiteFolder, trials: int | None) -> "Evolution":
         if not find_spec("gepa"):
             remedy = 'Install Casewright with its extra: in its checkout, pip install ".[gepa]".'
             raise UsageError("--rewriter gepa needs the gepa package", remedy=remedy)
@@ -58,13 +58,15 @@ class Evolution:
             raise UsageError(cause, remedy=f"Allow several times the {train} train cases.")
         return cls(trials or TRIALS_PER_CASE * train)
 
-    def most_calls(self, workdir: Workdir) -> int:
+    def most_calls(self, workdir: SuiteFolder) -> int:
         """Its last step tries two prompts on a minibatch and one on all of train, and each step reflects once."""
         train = [case for case in workdir.suite.cases if case.split == "train"]
         is_judged = any(map(workdir.suite.rubric_of, train))
         return (self.trials + 2 * MINIBATCH + len(train)) * (1 + is_judged) + self.trials // (2 * MINIBATCH) + 1
 
-    def propose(self, workdir: Workdir, model: str, refused: list[Refused], call_options: CallOptions) -> str | Refused:
+    def propose(
+        self, workdir: SuiteFolder, model: str, refused: list[Refused], call_options: CallOptions
+    ) -> str | Refused:
         from gepa.api import optimize
 
         with workdir.writing():
@@ -103,7 +105,7 @@ class _Search:
 
     propose_new_texts = None
 
-    def __init__(self, workdir: Workdir, model: str, call_options: CallOptions, seed: int) -> None:
+    def __init__(self, workdir: SuiteFolder, model: str, call_options: CallOptions, seed: int) -> None:
         self._workdir, self._model, self._call_options = workdir, model, replace(call_options, use_cache=False)
         self._suite_runs, self._reflections = SuiteRuns(workdir), 0
         self.start, self.seed = workdir.text_of(workdir.best()), seed

@@ -6,10 +6,10 @@ from casewright.base.text import percent
 from casewright.files.formats.documents import pretty
 from casewright.files.formats.markdown import escaped
 from casewright.files.storage.files import read_text, rewrite, write_atomic
+from casewright.prompts.suites.folder import SuiteFolder, prompt_hash
 from casewright.prompts.suites.freeze import require_frozen
 from casewright.prompts.suites.registry import RegistryRow, run_file_name
 from casewright.prompts.suites.suite import SPLITS
-from casewright.prompts.suites.workdir import Workdir, prompt_hash
 from casewright.prompts.tuning.measurements import Measurement, SuiteRuns
 from casewright.runs.records import list_runs
 
@@ -17,7 +17,7 @@ MAX_FAILURES_LOGGED = 10
 FROM_RUN_FILE = ("aggregate_score", "by_split", "passed_cases", "total_cases", "suite_hash", "prompt_file")
 
 
-def write_run_file(workdir: Workdir, measured: Measurement) -> dict[str, Any]:
+def write_run_file(workdir: SuiteFolder, measured: Measurement) -> dict[str, Any]:
     """While the holdout is hidden, its file has totals and no results."""
     suite, split = workdir.suite, measured.split
     threshold, scores = suite.threshold_of(split), measured.case_scores
@@ -71,7 +71,7 @@ def record_version(suite_runs: SuiteRuns, train: Measurement, test: Measurement 
     return row
 
 
-def open_holdout(workdir: Workdir, event: Literal["reveal", "deliver"]) -> RegistryRow:
+def open_holdout(workdir: SuiteFolder, event: Literal["reveal", "deliver"]) -> RegistryRow:
     """Gives the best version. The registry says that the holdout is open before any of it can be shown."""
     with workdir.writing():
         best, registry, project, suite_runs = workdir.best(), workdir.registry, workdir.project, SuiteRuns(workdir)
@@ -90,16 +90,16 @@ def open_holdout(workdir: Workdir, event: Literal["reveal", "deliver"]) -> Regis
     return best
 
 
-def log_attempt(workdir: Workdir, title: str, hypothesis: str, result: str) -> None:
+def log_attempt(workdir: SuiteFolder, title: str, hypothesis: str, result: str) -> None:
     _log(workdir, f"## {title}", f"Hypothesis: {escaped(hypothesis)}", f"Result: {escaped(result)}")
 
 
-def log_gain(workdir: Workdir, statement: str) -> None:
+def log_gain(workdir: SuiteFolder, statement: str) -> None:
     with workdir.writing():
         _log(workdir, "## On unseen cases", escaped(statement))
 
 
-def _log(workdir: Workdir, *paragraphs: str) -> None:
+def _log(workdir: SuiteFolder, *paragraphs: str) -> None:
     path, suite = workdir.folder / "LOG.md", workdir.suite
     sizes = " / ".join(f"{split}={len(workdir.cases_in(split))}" for split in SPLITS)
     thresholds = f"{suite.threshold_of('train'):g}/{suite.threshold_of('test'):g}"

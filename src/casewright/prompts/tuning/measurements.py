@@ -21,9 +21,9 @@ from casewright.files.formats.documents import digest, read_document
 from casewright.gate.evidence import Split
 from casewright.gate.stored import require_whole
 from casewright.programs.processes import shell_command
+from casewright.prompts.suites.folder import SuiteFolder
 from casewright.prompts.suites.freeze import Freeze
 from casewright.prompts.suites.registry import RegistryRow
-from casewright.prompts.suites.workdir import Workdir
 from casewright.runs.migrations import with_weights
 from casewright.runs.origins import FromPromptSuite
 from casewright.runs.records import Header, StoredRun, create_run, open_run, run_folder
@@ -87,7 +87,7 @@ class Measurement:
 class SuiteRuns:
     """The runs of a workdir, as it now is."""
 
-    def __init__(self, workdir: Workdir) -> None:
+    def __init__(self, workdir: SuiteFolder) -> None:
         self.workdir, self.freeze = workdir, Freeze.of(workdir)
         self.weights = {key: workdir.suite.weights_of(own) for key, (own, _) in workdir.cases.items()}
 
@@ -182,7 +182,7 @@ class FailedCase:
         return len(set(self.trials)) > 1
 
 
-def failed_cases(workdir: Workdir, row: RegistryRow, split: Split = "train") -> list[FailedCase]:
+def failed_cases(workdir: SuiteFolder, row: RegistryRow, split: Split = "train") -> list[FailedCase]:
     """Lowest first. From the run, or where there is none, from the run file that it or Prompt Rail left."""
     if measured := SuiteRuns(workdir).stored(row, split):
         results = [measured.case_result(key) for key, score in measured.case_scores.items() if score < 1]

@@ -10,10 +10,10 @@ from typing import Any
 from casewright.base.errors import UsageError
 from casewright.calls.options import CallOptions
 from casewright.files.formats.documents import as_text
+from casewright.prompts.suites.folder import SuiteFolder, prompt_hash
 from casewright.prompts.suites.freeze import require_frozen
 from casewright.prompts.suites.registry import BREAK_THE_LOOP, ROUNDS_TO_BE_STUCK
-from casewright.prompts.suites.workdir import Workdir, prompt_hash
-from casewright.prompts.tuning.edits import Edit, PendingAnswer, ask_rewriter, run_rounds
+from casewright.prompts.tuning.edits import PendingAnswer, PromptEdit, ask_rewriter, run_rounds
 from casewright.prompts.tuning.journal import log_attempt
 from casewright.prompts.tuning.measurements import FailedCase, failed_cases
 from casewright.prompts.tuning.rounds import LeakError, Round, prepare_candidate, try_prompt
@@ -60,16 +60,16 @@ class Refused:
         return vars(self) | {"decision": self.decision}
 
 
-Proposer = Callable[[Workdir, str, list[Refused], CallOptions], str | Refused]
+Proposer = Callable[[SuiteFolder, str, list[Refused], CallOptions], str | Refused]
 """Given a model's name and the refusals so far, it gives a hypothesis and a prompt, in the form of `INSTRUCTIONS`."""
 
 
-def one_edit(workdir: Workdir, model: str, refused: list[Refused], call_options: CallOptions) -> str:
+def one_edit(workdir: SuiteFolder, model: str, refused: list[Refused], call_options: CallOptions) -> str:
     return ask_rewriter(workdir.project, model, _request(workdir, refused), call_options)
 
 
 def improve(
-    workdir: Workdir,
+    workdir: SuiteFolder,
     rewriter: str | None,
     rounds: int,
     call_options: CallOptions,
@@ -90,7 +90,7 @@ def improve(
 
 @dataclass
 class _PromptTuning:
-    workdir: Workdir
+    workdir: SuiteFolder
     rewriter: str
     call_options: CallOptions
     polish: Callable[[str], str]
@@ -109,7 +109,7 @@ class _PromptTuning:
             cause = "the best prompt contains a test case, which a rewriter must never see"
             raise UsageError(cause, remedy="Take it out, and baseline that with `prompt baseline --prompt FILE`.")
         answer = self.proposer(self.workdir, self.rewriter, self.refused, self.call_options)
-        return self.refuse(Edit(answer.hypothesis, ""), answer.reason) if isinstance(answer, Refused) else answer
+        return self.refuse(PromptEdit(answer.hypothesis, ""), answer.reason) if isinstance(answer, Refused) else answer
 
     def tidied(self, text: str) -> str:
         return self.polish(f"{text}\n")
@@ -117,22 +117,22 @@ class _PromptTuning:
     def fault(self, text: str) -> str | None:
         return fault_of(self.workdir, text)
 
-    def refuse(self, edit: Edit, reason: str) -> Refused:
+    def refuse(self, edit: PromptEdit, reason: str) -> Refused:
         self.refused.append(Refused(edit.hypothesis, reason))
         with self.workdir.writing():
             log_attempt(self.workdir, "Not measured", edit.hypothesis, reason)
         return self.refused[-1]
 
-    def gate(self, edit: Edit) -> Round | Refused:
+    def gate(self, edit: PromptEdit) -> Round | Refused:
         return try_prompt(self.workdir, edit.text, edit.hypothesis, self.call_options)
 
 
-def is_clean(workdir: Workdir, text: str) -> bool:
+def is_clean(workdir: SuiteFolder, text: str) -> bool:
     """Whether a rewriter may see it."""
     return not any(leak.split == "test" for leak in workdir.leaks(text))
 
 
-def fault_of(workdir: Workdir, prompt: str) -> str | None:
+def fault_of(workdir: SuiteFolder, prompt: str) -> str | None:
     """Why a proposal cannot be measured, in words that quote no case."""
     if not prompt:
         return "The answer was not in the form that was asked for."
@@ -150,7 +150,7 @@ def fault_of(workdir: Workdir, prompt: str) -> str | None:
     return None
 
 
-def _request(workdir: Workdir, refused: list[Refused]) -> Request:
+def _request(workdir: SuiteFolder, refused: list[Refused]) -> Request:
     """It holds no test case and no test score."""
     registry, may_see = workdir.registry, partial(is_clean, workdir)
     prompt, failures = workdir.text_of(workdir.best()), failed_cases(workdir, workdir.best())

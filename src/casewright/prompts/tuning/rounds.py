@@ -18,10 +18,10 @@ from casewright.gate.classic import ClassicRule
 from casewright.gate.evidence import Evidence, GateVerdict, Scores, Split
 from casewright.gate.stored import GateRule, paired_scores
 from casewright.gate.tuning import MOST_TRIALS, Measure, TuningGate
+from casewright.prompts.suites.folder import SuiteFolder, prompt_hash
 from casewright.prompts.suites.freeze import cautions, changes_since_baseline, require_frozen
 from casewright.prompts.suites.registry import BASELINE_TRIALS, RECORDED, TuningState
 from casewright.prompts.suites.suite import SPLITS
-from casewright.prompts.suites.workdir import Workdir, prompt_hash
 from casewright.prompts.tuning.journal import record_version, write_run_file
 from casewright.prompts.tuning.measurements import Measurement, SuiteRuns, Version
 
@@ -58,14 +58,14 @@ class Round:
         return own | (self.verdict.to_json() if self.verdict else {}) | self.standing.to_json()
 
 
-def most_calls(workdir: Workdir, trials: int = MOST_TRIALS, arms: int = 2) -> int:
+def most_calls(workdir: SuiteFolder, trials: int = MOST_TRIALS, arms: int = 2) -> int:
     """What both splits would take, were no trial stored. By default, in one iteration."""
     judged = sum(bool(workdir.suite.rubric_of(case)) for case in workdir.suite.cases)
     return (len(workdir.suite.cases) + judged) * arms * (1 if workdir.is_deterministic else trials)
 
 
 def baseline(
-    workdir: Workdir, call_options: CallOptions, *, prompt: Path | None = None, trials: int = BASELINE_TRIALS
+    workdir: SuiteFolder, call_options: CallOptions, *, prompt: Path | None = None, trials: int = BASELINE_TRIALS
 ) -> Round:
     """Freeze the suite as it is, and measure the best prompt so far, or the given one, on both splits."""
     with workdir.writing():
@@ -95,7 +95,7 @@ def baseline(
 
 
 def prepare_candidate(
-    workdir: Workdir, text: str, hypothesis: str, call_options: CallOptions, path: Path | None = None
+    workdir: SuiteFolder, text: str, hypothesis: str, call_options: CallOptions, path: Path | None = None
 ) -> tuple[Version, Version]:
     """Everything that can refuse an iteration, done before any call. Gives the parent and the candidate."""
     if not hypothesis.strip():
@@ -125,7 +125,7 @@ def prepare_candidate(
 
 
 def try_prompt(
-    workdir: Workdir,
+    workdir: SuiteFolder,
     text: str,
     hypothesis: str,
     call_options: CallOptions,
@@ -175,7 +175,7 @@ def _start_of_round(suite_runs: SuiteRuns, parent: Version, candidate: Version) 
     return start
 
 
-def _decide(workdir: Workdir, measure: Measure, rule: GateRule, call_options: CallOptions) -> GateVerdict:
+def _decide(workdir: SuiteFolder, measure: Measure, rule: GateRule, call_options: CallOptions) -> GateVerdict:
     weights = {key: own.weight for key, (own, _) in workdir.cases.items()}
     if rule == "classic":
         scores = {split: measure(split, 1) for split in SPLITS}
@@ -189,7 +189,7 @@ def _decide(workdir: Workdir, measure: Measure, rule: GateRule, call_options: Ca
     return TuningGate(measure, workdir.registry.error_budget, workdir.is_deterministic, held, weights, watch).decide()
 
 
-def _admit(workdir: Workdir, version: Version, call_options: CallOptions) -> None:
+def _admit(workdir: SuiteFolder, version: Version, call_options: CallOptions) -> None:
     """Refuse a prompt that some case cannot fill, before anything is paid for."""
     workdir.refuse_misspelt_keys()
     arm, cases = workdir.arm(version.text), workdir.cases_in(*SPLITS)
@@ -209,7 +209,7 @@ def _places_edited(old: str, new: str) -> int:
     return sum(step[0] != "equal" for step in SequenceMatcher(None, before, after, autojunk=False).get_opcodes())
 
 
-def _version_for(workdir: Workdir, text: str, path: Path | None) -> Version:
+def _version_for(workdir: SuiteFolder, text: str, path: Path | None) -> Version:
     """A file that is not yet recorded keeps its number, so that an interrupted iteration finds its trials again."""
     folder, recorded = workdir.folder / "prompts", {row.version for row in workdir.registry.rows}
     own = [path] if path and path.resolve().parent == folder and path.suffix == ".md" else []
@@ -220,6 +220,6 @@ def _version_for(workdir: Workdir, text: str, path: Path | None) -> Version:
     return Version(next(f"v{number}" for number in count(start) if not (folder / f"v{number}.md").exists()), text)
 
 
-def _keep_file(workdir: Workdir, version: Version) -> None:
+def _keep_file(workdir: SuiteFolder, version: Version) -> None:
     if not (path := workdir.folder / "prompts" / f"{version.name}.md").exists():
         write_atomic(path, version.text)

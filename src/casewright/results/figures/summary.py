@@ -29,7 +29,7 @@ COUNTING_RULES = 2
 
 
 @dataclass(frozen=True)
-class Spending:
+class RunCost:
     input_tokens: int
     output_tokens: int
     cached: int
@@ -66,7 +66,7 @@ class Summary:
     pending: int
     """Trials not yet made, or not yet seen by the checks or the judge."""
     graded_by_person: int
-    spending: Spending
+    spending: RunCost
     corrected: Corrected | None
     modes: dict[str, int]
     """How many trials carry each failure mode, commonest first."""
@@ -175,8 +175,8 @@ class _Bill:
         self._times += [result.latency for result in results if result.latency is not None and not result.void]
         self._first_tokens += [result.first_token for result in results if result.first_token is not None]
 
-    def spending(self) -> Spending:
-        return Spending(
+    def spending(self) -> RunCost:
+        return RunCost(
             input_tokens=self._counts["input"],
             output_tokens=self._counts["output"],
             cached=self._counts["cached"],
@@ -251,7 +251,7 @@ def summary_of(run: StoredRun, results: Results | None = None) -> Summary:
     shape = [
         VERSION,
         COUNTING_RULES,
-        *(one.name for part in (Summary, Tally, Spending, WeightedRate) for one in fields(part)),
+        *(one.name for part in (Summary, Tally, RunCost, WeightedRate) for one in fields(part)),
     ]
     kept = remembered(
         ["summary", str(run.folder)],

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.calls.workspace import require_agent
+from casewright.calls.workspaces.workspace import require_agent
 from casewright.files.formats.documents import digest
 from casewright.files.storage.files import checksum
 from casewright.skills.lint import capabilities

@@ -12,9 +12,9 @@ from typing import Annotated, Any
 from casewright.base.errors import UsageError, choices, refuse_all
 from casewright.base.flags import Flag
 from casewright.calls.setup import TargetSetup
-from casewright.calls.workspace import SKILL, START, Workspace
-from casewright.checks.calls import Process
+from casewright.calls.workspaces.workspace import SKILL, START, Workspace
 from casewright.checks.programs import Inspect
+from casewright.checks.tool_calls import Process
 from casewright.conversations.conversation import Conversation
 from casewright.conversations.skill_loads import skills_loaded
 from casewright.dataset.exchange.dialects.dialect import as_list

@@ -12,7 +12,7 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import percent
 from casewright.calls.setup import TargetSetup
-from casewright.calls.workspace import START, Workspace
+from casewright.calls.workspaces.workspace import START, Workspace
 from casewright.conversations.conversation import Conversation
 from casewright.conversations.skill_loads import skills_chosen
 from casewright.dataset.case import Case

@@ -15,10 +15,10 @@ from casewright.dataset.exchange.dialects.skills import NO, YES
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import read_text, rewrite
 from casewright.gate.tuning import MOST_TRIALS
+from casewright.prompts.suites.folder import SuiteFolder, keep_aside, prompt_hash
 from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.suites.registry import BASELINE_TRIALS
 from casewright.prompts.suites.suite import suite_file
-from casewright.prompts.suites.workdir import Workdir, keep_aside, prompt_hash
 from casewright.prompts.tuning.rewriter import Refused, improve
 from casewright.prompts.tuning.rounds import Round, baseline, try_prompt
 from casewright.skills import case_sets
@@ -30,7 +30,7 @@ TEST_SHARE = 0.4
 
 
 @dataclass(frozen=True)
-class Tuning:
+class DescriptionTuning:
     project: ProjectFolder
     catalog: Catalog
     skill: Skill
@@ -64,8 +64,8 @@ class Tuning:
         document = plan.document | {"frame": self._frame, "answers": [YES, NO], "cases": cases}
         return replace(plan, document=document, prompt=self.catalog.entry(self.skill) + "\n")
 
-    def workdir(self) -> Workdir:
-        workdir = Workdir(self.folder, self.project)
+    def workdir(self) -> SuiteFolder:
+        workdir = SuiteFolder(self.folder, self.project)
         if workdir.suite.frame != self._frame:
             cause = "was made for another catalog: a neighbour's description, or the profile, has changed"
             raise UsageError(cause, place=self.folder, remedy="Move that folder away to start afresh.")

@@ -21,7 +21,7 @@ FRAMEWORK = "casewright.framework"
 """The key that marks a recorded result, which `frameworks.results` reads."""
 
 
-class Recording:
+class FrameworkRuns:
     def __init__(self) -> None:
         self.runs: list[dict[str, Any]] = []
         """Of the OpenAI Agents SDK and Pydantic AI, as they start."""
@@ -33,26 +33,26 @@ class Recording:
         self.has_stray_call = self.has_ended = False
 
 
-_recording: ContextVar[Recording | None] = ContextVar("recording", default=None)
-_under_way: weakref.WeakSet[Recording] = weakref.WeakSet()
+_recording: ContextVar[FrameworkRuns | None] = ContextVar("recording", default=None)
+_under_way: weakref.WeakSet[FrameworkRuns] = weakref.WeakSet()
 _lock = threading.RLock()
 
 
-def _current() -> Recording | None:
+def _current() -> FrameworkRuns | None:
     """A task of the application may outlive the call that started it, and go on to work for others."""
     recording = _recording.get()
     return recording if recording and not recording.has_ended else None
 
 
-def _possible_owners() -> list[Recording]:
+def _possible_owners() -> list[FrameworkRuns]:
     """Of work that is done in no call's context."""
     with _lock:
         return [] if _current() else [one for one in _under_way if not one.has_ended]
 
 
-def _new_recording() -> Recording:
+def _new_recording() -> FrameworkRuns:
     with _lock:
-        _under_way.add(recording := Recording())
+        _under_way.add(recording := FrameworkRuns())
     return recording
 
 
@@ -229,7 +229,7 @@ def _langchain_written(message: Any) -> Any:
     return _plain({key: value for key, value in message if key != "artifact"})
 
 
-def _langchain_events(recording: Recording) -> list[Any]:
+def _langchain_events(recording: FrameworkRuns) -> list[Any]:
     unfinished = [{**one, "result": ""} for one in recording.started.values() if "tool" in one]
     return [
         _plain({**one, "message": _langchain_written(one["message"])} if "message" in one else one)
@@ -315,7 +315,7 @@ def _from_run(run: dict[str, Any]) -> dict[str, Any]:
     return {FRAMEWORK: "pydantic-ai", "output": _plain(output), "history": history}
 
 
-def _described(value: Any, recording: Recording) -> Any:
+def _described(value: Any, recording: FrameworkRuns) -> Any:
     """A framework's result as JSON, with all that was recorded. Any other value stays as it is."""
     if isinstance(value, str):
         return value
@@ -348,7 +348,7 @@ def recorded(function: Any) -> Any:
     """The same function, but for what it makes of a framework's result."""
     _install()
 
-    async def finish(pending: Any, recording: Recording) -> Any:
+    async def finish(pending: Any, recording: FrameworkRuns) -> Any:
         token = _recording.set(recording)
         try:
             value = await pending

@@ -10,9 +10,9 @@ from casewright.conversations.usage import recorded_usage
 from casewright.conversations.values import table
 from casewright.files.formats.documents import json_line
 from casewright.targets.models.attachments import PDF, Attachment
-from casewright.targets.models.calls import answered, arguments_of
 from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.settings import ModelSettings
+from casewright.targets.models.tool_calls import answered, arguments_of
 from casewright.targets.protocol import Request, VoidError
 
 if TYPE_CHECKING:

@@ -15,10 +15,10 @@ from casewright.files.formats.documents import as_text, json_line
 from casewright.targets.keys import Keys
 from casewright.targets.models import ollama
 from casewright.targets.models.attachments import Attachment
-from casewright.targets.models.calls import give_ids, with_hosted
 from casewright.targets.models.listings import PriceListing, listing_of
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.models.tool_aliases import ToolAliases
+from casewright.targets.models.tool_calls import give_ids, with_hosted
 from casewright.targets.protocol import Request, Target, VoidError
 from casewright.targets.replies import ended, with_thoughts_apart
 

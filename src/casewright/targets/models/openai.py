@@ -7,9 +7,9 @@ from casewright.conversations.conversation import Message, ToolCall
 from casewright.conversations.dialects import RESPONSES
 from casewright.files.formats.documents import as_text
 from casewright.targets.models.attachments import PDF, Attachment
-from casewright.targets.models.calls import answered, arguments_of
 from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.settings import ModelSettings
+from casewright.targets.models.tool_calls import answered, arguments_of
 from casewright.targets.protocol import Request
 
 AUDIO_FORMATS = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp3": "mp3"}

@@ -8,10 +8,10 @@ from casewright.conversations.dialects import RESPONSES
 from casewright.conversations.dialects.openai_responses import RESULT_TYPES
 from casewright.files.formats.documents import as_text
 from casewright.targets.models.attachments import PDF, Attachment
-from casewright.targets.models.calls import answered, arguments_of
 from casewright.targets.models.model import ModelTarget
 from casewright.targets.models.openai import OpenAITarget
 from casewright.targets.models.settings import ModelSettings
+from casewright.targets.models.tool_calls import answered, arguments_of
 from casewright.targets.protocol import Request
 
 

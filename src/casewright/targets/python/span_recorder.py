@@ -17,11 +17,11 @@ from typing import Any
 
 _AI_KEYS = ("gen_ai.", "llm.", "openinference.")
 _lock = threading.RLock()
-_current: ContextVar[Recording | None] = ContextVar("recording", default=None)
-_under_way: list[Recording] = []
+_current: ContextVar[CallSpans | None] = ContextVar("recording", default=None)
+_under_way: list[CallSpans] = []
 
 
-class Recording:
+class CallSpans:
     """The spans of one call."""
 
     def __init__(self) -> None:
@@ -39,14 +39,14 @@ class Recording:
 
 
 @contextlib.contextmanager
-def recording(is_other_work: Callable[[], bool] = bool) -> Iterator[Recording | None]:
+def recording(is_other_work: Callable[[], bool] = bool) -> Iterator[CallSpans | None]:
     """None where the application has not imported the SDK. Other work, such as a check, is known to be no call's."""
     sdk: Any = sys.modules.get("opentelemetry.sdk.trace")
     if not hasattr(sdk, "TracerProvider"):
         yield None
         return
     api, context = sys.modules["opentelemetry.trace"], sys.modules["opentelemetry.context"]
-    made = Recording()
+    made = CallSpans()
     with _lock:
         if not hasattr(sdk.Span.end, "records_calls"):
             _watch(sdk.Span, is_other_work)

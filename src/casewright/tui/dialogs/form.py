@@ -22,7 +22,7 @@ from casewright.tui.display import BAD, MUTED, WARN, Block, line, safe
 from casewright.tui.keys import key
 from casewright.tui.session import Session
 from casewright.tui.widgets.text_view import TextView
-from casewright.tui.work import Failure, Job, spawn
+from casewright.tui.work import BackgroundTask, Failure, spawn
 
 T = TypeVar("T")
 Answers = dict[str, str]
@@ -164,7 +164,7 @@ class Form(Dialog, Generic[T]):
         preview: Preview | None = None,
         cost: Preview | None = None,
         long_preview: bool = False,
-        job: Callable[[], Job] | None = None,
+        job: Callable[[], BackgroundTask] | None = None,
         precious: bool = False,
     ) -> None:
         """`submit` and `preview` run off the screen's thread; `done` runs on it, once the form has closed.

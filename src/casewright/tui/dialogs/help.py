@@ -7,7 +7,7 @@ from textual.binding import Binding
 
 from casewright.files.project import config_file
 from casewright.tui.dialogs.notice import Notice
-from casewright.tui.display import BLANK, KEY, MUTED, Block, Hanging, cell, heading, line, safe
+from casewright.tui.display import BLANK, KEY, MUTED, Block, HangingIndent, cell, heading, line, safe
 from casewright.tui.keys import keys_of, scope, spelt
 from casewright.tui.session import Session
 
@@ -21,7 +21,7 @@ FILTERS = (
 def key_help(session: Session, bindings: Sequence[Binding]) -> Notice:
     def row(binding: Binding) -> Block:
         keys = " ".join(spelt(session.app, one) for one in keys_of(str(binding.id), session.keymap))
-        return Hanging(cell(keys, 10, KEY), line(binding.tooltip, (f"  {binding.id}", "$foreground 45%")))
+        return HangingIndent(cell(keys, 10, KEY), line(binding.tooltip, (f"  {binding.id}", "$foreground 45%")))
 
     blocks: list[Block] = []
     for name, members in groupby(bindings, lambda binding: scope(binding.id)):

@@ -8,7 +8,7 @@ from casewright.base.errors import UsageError, explain
 from casewright.dataset.case import CONTENT_FIELDS, Case, Complexity
 from casewright.dataset.content import content_of
 from casewright.dataset.exchange.rows import derive_id
-from casewright.dataset.revisions.edits import Edit
+from casewright.dataset.revisions.edits import CaseEdit
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.files.formats.documents import as_text, parse_yaml
 from casewright.files.formats.yaml import dump
@@ -45,7 +45,7 @@ def edit_in_form(session: Session, case_id: str, done: Callable[[RevisionReport]
         changed = {
             one.name: _parsed(one.name, answers[one.name]) for one in questions if answers[one.name] != one.value
         }
-        edit = Edit(set=changed, override=bool(answers.get("override")))
+        edit = CaseEdit(set=changed, override=bool(answers.get("override")))
         why = answers["why"].strip() or EDITED
         return edits.update_fields(WorkbenchContext(session), [case.id], edit, why=why, seen=[case]).value
 
@@ -103,7 +103,7 @@ class ExternalEditor:
                 raise UsageError("The file held no fields, so the case is unchanged.")
             why, override = as_text(edited.pop("why", None) or EDITED), edited.pop("override", False) is True
             changed = {name: edited.get(name) for name in {*edited, *content} if edited.get(name) != content.get(name)}
-            edit = Edit(set=changed, override=override)
+            edit = CaseEdit(set=changed, override=override)
             return edits.update_fields(WorkbenchContext(self._session), [case.id], edit, why=why, seen=[case]).value
 
         def refused(error: Failure) -> None:

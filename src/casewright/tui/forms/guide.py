@@ -20,7 +20,7 @@ from casewright.tui.operations import WorkbenchContext, drawn
 from casewright.tui.session import GoTo, Session, ShowRun
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.widgets.text_view import TextView
-from casewright.tui.work import Failure, Job
+from casewright.tui.work import BackgroundTask, Failure
 
 MOST_OPTIONS_UNSCROLLED = 8
 SECONDS_BETWEEN_COUNTS = 0.2
@@ -46,7 +46,7 @@ class GuideDialog(Dialog):
         key("guide.page-up", "pageup", "Scroll the text up", action="page(-1)"),
     ]
 
-    def __init__(self, session: Session, job: Job, step: GuideStep) -> None:
+    def __init__(self, session: Session, job: BackgroundTask, step: GuideStep) -> None:
         super().__init__(step.stage.heading)
         self._session, self._job, self._step = session, job, step
         self._text, self._question, self._state = TextView(), Static(id="question"), Static(id="state")
@@ -134,7 +134,7 @@ def _show_result(session: Session, ending: Ending) -> None:
 
 def open_guide(session: Session, *, unasked: bool = False) -> None:
     """Unasked, it opens only on a project that is empty, or that it has begun."""
-    job = Job("Setting up")
+    job = BackgroundTask("Setting up")
     here = WorkbenchContext(session, job)
 
     def begin() -> GuideStep | None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from textual import events
 
 from casewright.base.errors import explain
-from casewright.tui.display import BAD, GOOD, KEY, Block, Hanging, safe
+from casewright.tui.display import BAD, GOOD, KEY, Block, HangingIndent, safe
 from casewright.tui.session import GoTo, Session, ShowRun
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
@@ -57,7 +57,9 @@ class Attention(TextView, can_focus=False):
     def _list(self, concerns: "list[Concern]") -> None:
         if self._is_open:
             self._concerns, key = concerns, self._session.key
-            rows = [Hanging(safe(f"{key(f'app.{PANE_OF[one.kind]}')}  ", KEY), safe(one.text)) for one in concerns]
+            rows = [
+                HangingIndent(safe(f"{key(f'app.{PANE_OF[one.kind]}')}  ", KEY), safe(one.text)) for one in concerns
+            ]
             self.display = self.display or bool(concerns)
             self._draw([*rows] or [safe("✓ Nothing needs attention.", GOOD)])
 

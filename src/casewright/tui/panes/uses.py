@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from casewright.base.errors import CasewrightError
 from casewright.files.project import ProjectFolder
-from casewright.prompts.suites.workdir import workdir_folders
+from casewright.prompts.suites.folder import workdir_folders
 from casewright.skills.skill import find_skills
 from casewright.tasks.suites import SuiteStore
 from casewright.traces.batch import batches

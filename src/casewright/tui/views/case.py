@@ -12,7 +12,7 @@ from casewright.dataset.store.index import Entry
 from casewright.files.formats.documents import as_text
 from casewright.sources.anchors import label
 from casewright.sources.source import Sources, readable
-from casewright.tui.display import ACCENT, MUTED, WARN, Block, Hanging, cell, dotted, line, safe, symbol
+from casewright.tui.display import ACCENT, MUTED, WARN, Block, HangingIndent, cell, dotted, line, safe, symbol
 
 
 def case_title(case: Case) -> str:
@@ -26,7 +26,7 @@ def input_blocks(case: Case) -> Iterator[Block]:
             for part in message.parts
         )
         body = Content("\n").join(parts)
-        yield Hanging(cell(message.role, 10, MUTED), body) if is_conversation(case.input) else body
+        yield HangingIndent(cell(message.role, 10, MUTED), body) if is_conversation(case.input) else body
     for name, value in case.vars.items():
         yield line((f"{name} = ", MUTED), as_text(value))
 

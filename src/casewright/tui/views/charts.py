@@ -17,7 +17,7 @@ from casewright.tui.display import (
     Block,
     Clipped,
     Fitted,
-    Hanging,
+    HangingIndent,
     bar,
     cell,
     line,
@@ -76,7 +76,9 @@ def whole_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iter
     margin = max(name.cell_length for name in names) + 2
     down: list[Block] = []
     for row in texts:
-        down += [Hanging(name.truncate(margin, pad=True), text) for name, text in zip(names, row, strict=True) if text]
+        down += [
+            HangingIndent(name.truncate(margin, pad=True), text) for name, text in zip(names, row, strict=True) if text
+        ]
         down.append(BLANK)
     yield Fitted(across, down)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from casewright.files.formats.diffs import Spans, diff_hunks, unified
-from casewright.tui.display import BAD, GOOD, MUTED, Block, Hanging, SideBySide, line, safe
+from casewright.tui.display import BAD, GOOD, MUTED, Block, HangingIndent, SideBySide, line, safe
 
 _MARK_STYLES = {" ": MUTED, "-": BAD, "+": GOOD}
 _WORD_STYLES = {" ": MUTED, "-": f"strike {BAD} on $error 15%", "+": f"underline {GOOD} on $success 15%"}
@@ -24,7 +24,7 @@ def diff_blocks(old: str, new: str, *, side_by_side: bool) -> Iterator[Block]:
             yield from (_side(mark, spans) for mark, spans in unified(hunk))
 
 
-def _side(mark: str, spans: Spans | None) -> Hanging:
+def _side(mark: str, spans: Spans | None) -> HangingIndent:
     same = MUTED if mark == " " else ""
     body = line(*((text, _WORD_STYLES[mark] if differs else same) for text, differs in spans or ()))
-    return Hanging(safe("  " if spans is None else f"{mark} ", _MARK_STYLES[mark]), body)
+    return HangingIndent(safe("  " if spans is None else f"{mark} ", _MARK_STYLES[mark]), body)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from casewright.base.text import printable
-from casewright.tui.display import ACCENT, BLANK, FAINT, MUTED, Block, Hanging, line, safe
+from casewright.tui.display import ACCENT, BLANK, FAINT, MUTED, Block, HangingIndent, line, safe
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -81,7 +81,7 @@ def _blocks(node: "SyntaxTreeNode") -> Iterator[Block]:
         case "heading":
             yield _inline(node).stylize(f"bold {ACCENT}")
         case "fence" | "code_block":
-            yield Hanging(safe("  "), highlighted(node.content, node.info.strip().partition(" ")[0]))
+            yield HangingIndent(safe("  "), highlighted(node.content, node.info.strip().partition(" ")[0]))
         case "bullet_list" | "ordered_list":
             for item in node.children:
                 label = safe(f"{item.info}{item.markup} " if item.info else "• ", MUTED)
@@ -99,11 +99,11 @@ def _blocks(node: "SyntaxTreeNode") -> Iterator[Block]:
             yield _inline(node)
 
 
-def _under(label: Content, block: Block) -> Hanging:
-    if isinstance(block, Hanging):
-        return Hanging(label + block.label, block.body)
+def _under(label: Content, block: Block) -> HangingIndent:
+    if isinstance(block, HangingIndent):
+        return HangingIndent(label + block.label, block.body)
     assert isinstance(block, Content)
-    return Hanging(label, block)
+    return HangingIndent(label, block)
 
 
 def _table(rows: list[list[Content]]) -> Iterator[Content]:

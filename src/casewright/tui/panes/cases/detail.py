@@ -8,7 +8,7 @@ from casewright.dataset.dialogue import described
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Change, History, Note, latest_verdict
 from casewright.sources.source import Sources
-from casewright.tui.display import MUTED, WARN, Block, Hanging, cell, dotted, heading, line, safe, symbol
+from casewright.tui.display import MUTED, WARN, Block, HangingIndent, cell, dotted, heading, line, safe, symbol
 from casewright.tui.views.case import case_title, input_blocks, source_blocks, source_title
 
 
@@ -27,14 +27,16 @@ def describe(dataset: Dataset, sources: Sources, case_id: str) -> Description:
 
 def _question(case: Case) -> Iterator[Block]:
     yield from input_blocks(case)
-    yield from (Hanging(safe(f"{label:9}", MUTED), safe(text)) for label, text in described(case.dialogue).items())
+    yield from (
+        HangingIndent(safe(f"{label:9}", MUTED), safe(text)) for label, text in described(case.dialogue).items()
+    )
     if case.tags:
         yield safe(" ".join(f"#{tag}" for tag in case.tags), MUTED)
     if case.overrides:
         yield safe(f"* Overridden, so the source cannot replace: {', '.join(case.overrides)}", WARN)
     if case.lines:
         yield from heading(dotted("Rubric" if case.rubric else None, "Checks" if case.numbered_checks else None))
-        yield from (Hanging(safe(f"{line_id:3} ", MUTED), safe(text)) for line_id, text in case.lines.items())
+        yield from (HangingIndent(safe(f"{line_id:3} ", MUTED), safe(text)) for line_id, text in case.lines.items())
     for title, text in (("Expected", case.expected), ("Notes", case.notes)):
         if text:
             yield from [*heading(title), safe(text)]
@@ -70,4 +72,4 @@ def _history(history: History) -> Iterator[Block]:
         else:
             seen |= {row.attempt} - {None}
             what, said = dotted(row.kind, row.run, row.verdict, *row.modes), row.text
-        yield Hanging(cell(row.at[:10], 11, MUTED), line(what, (f"  {said}" if said else "", MUTED)))
+        yield HangingIndent(cell(row.at[:10], 11, MUTED), line(what, (f"  {said}" if said else "", MUTED)))

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from casewright.base.text import counted
 from casewright.dataset.case import CONTENT_FIELDS
-from casewright.dataset.revisions.edits import Edit
+from casewright.dataset.revisions.edits import CaseEdit
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.history import NoteKind
 from casewright.dataset.store.index import Entry
@@ -29,7 +29,7 @@ def _update(session: Session, entries: Sequence[Entry], title: str, why: str, as
     def submit(answers: Answers) -> RevisionReport:
         lists: dict[str, Any] = {name: listed(answers[question.name]) for name, question in asked.items()}
         ids, reason = [one.id for one in entries], answers["why"].strip() or why
-        return edits.update(WorkbenchContext(session), *ids, edit=Edit(**lists), why=reason).value
+        return edits.update(WorkbenchContext(session), *ids, edit=CaseEdit(**lists), why=reason).value
 
     questions = [*asked.values(), Question("why", hint=why)]
     session.ask(Form(session, f"{title} {_named(entries)}", questions, submit, session.revised))

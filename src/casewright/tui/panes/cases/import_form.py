@@ -19,10 +19,10 @@ from casewright.sources.encodings import USUAL_ENCODINGS, readings
 from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.display import BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, safe
+from casewright.tui.display import BLANK, GOOD, MUTED, WARN, Block, HangingIndent, cell, safe
 from casewright.tui.operations import WorkbenchContext, drawn
 from casewright.tui.session import Session
-from casewright.tui.work import Job
+from casewright.tui.work import BackgroundTask
 
 COLUMNS = ("input", "expected", "class", "rubric", "tags", "id")
 RARER_COLUMNS = ("complexity", "checks", "notes", "media")
@@ -115,7 +115,7 @@ def _ask(session: Session, path: Path, sheet: str | None, reader: Reader) -> Non
         asked.append(Question("encoding", encoding, suggestions=list(USUAL_ENCODINGS)))
     if any(entry.file == reader.source.file for entry in session.snapshot.entries):
         asked.append(Question("whole", "", "no: stop if most cases would be retired", options=["", RETIRE_MOST]))
-    asked, job = [*asked, Question("why", hint=title)], Job("Importing")
+    asked, job = [*asked, Question("why", hint=title)], BackgroundTask("Importing")
     session.ask(
         Form(session, title, asked, submit, session.revised, preview=preview, long_preview=True, job=lambda: job)
     )
@@ -142,7 +142,7 @@ def _first_rows(reader: Reader) -> Iterator[Block]:
         fields = {name: value for name, value in reader.read(section).fields.items() if value}
         yield BLANK
         for name in sorted(fields, key=lambda name: name != "input"):
-            yield Hanging(cell(name, 13, MUTED), safe(one_line(as_text(fields[name]), 150)))
+            yield HangingIndent(cell(name, 13, MUTED), safe(one_line(as_text(fields[name]), 150)))
 
 
 def _forecast(report: RevisionReport, findings: Findings) -> Iterator[Block]:

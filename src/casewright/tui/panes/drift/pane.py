@@ -21,7 +21,7 @@ from casewright.operations.dataset.drift import Address, accept, cover_places, d
 from casewright.operations.dataset.edits import retire
 from casewright.sources.source import Section, readable
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Hanging, dotted, line, safe
+from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, HangingIndent, dotted, line, safe
 from casewright.tui.forms.case import edit_in_form
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
@@ -140,7 +140,7 @@ class DriftPane(ListPane[DriftItem]):
         for suggestion in relocation.candidates:
             to = suggestion.section
             place = title_of(to.anchor) if to.file == relocation.entry.file else f"{to.file}: {title_of(to.anchor)}"
-            yield Hanging(safe("→ ", GOOD), line(place, (f"  {_evidence(suggestion)}", MUTED)))
+            yield HangingIndent(safe("→ ", GOOD), line(place, (f"  {_evidence(suggestion)}", MUTED)))
         yield from (safe(f"▣ {path} has changed or is missing.", WARN) for path in relocation.media)
         yield safe(foresee(self.dataset, drift, relocation), "bold")
         yield BLANK
@@ -265,4 +265,4 @@ def _evidence(suggestion: MoveCandidate) -> str:
 
 def _case_blocks(case: Case) -> list[Block]:
     lines = case.lines | ({"expected": case.expected} if case.expected else {})
-    return [*input_blocks(case), *(Hanging(safe(f"{name} ", MUTED), safe(text)) for name, text in lines.items())]
+    return [*input_blocks(case), *(HangingIndent(safe(f"{name} ", MUTED), safe(text)) for name, text in lines.items())]

@@ -29,7 +29,7 @@ from casewright.tui.display import (
     MUTED,
     WARN,
     Block,
-    Hanging,
+    HangingIndent,
     bar,
     dotted,
     heading,
@@ -108,7 +108,7 @@ class RubricView(TextView):
             added = list(_line_blocks(result, line_id, here=line_id == cursor))
             if line_id in differing:
                 grader_marks = between_people(result, line_id).grader_marks
-                added += (Hanging(safe("    "), safe(str(one), WARN)) for one in grader_marks)
+                added += (HangingIndent(safe("    "), safe(str(one), WARN)) for one in grader_marks)
             blocks += added
             self._owners += [line_id] * len(added)
         first = self._owners.index(cursor)
@@ -138,7 +138,7 @@ def _line_blocks(result: Result, line_id: str, *, here: bool) -> Iterator[Block]
     pointer, style = safe("▶ " if here else "  ", KEY), "bold" if here else ""
     if line_id == VERDICT:
         verdict = result.note.verdict if result.note and result.note.overall else None
-        yield Hanging(line(pointer, symbol(verdict), " "), safe("The output is right", style))
+        yield HangingIndent(line(pointer, symbol(verdict), " "), safe("The output is right", style))
         return
     automatic = result.automatic.get(line_id)
     body = safe(result.case.lines[line_id], style)
@@ -146,9 +146,9 @@ def _line_blocks(result: Result, line_id: str, *, here: bool) -> Iterator[Block]
         grader = "check" if line_id in result.case.numbered_checks else "judge"
         body = line(body, (f"  {grader}\u00a0", MUTED), symbol("pass" if automatic.passed else "fail"))
     label = line(pointer, symbol(result.marks.get(line_id)), (f" {line_id} ", MUTED))
-    yield Hanging(label, body)
+    yield HangingIndent(label, body)
     if automatic and automatic.reason and (here or not automatic.passed):
-        yield Hanging(safe(" " * label.cell_length), safe(one_line(automatic.reason, 300), f"italic {MUTED}"))
+        yield HangingIndent(safe(" " * label.cell_length), safe(one_line(automatic.reason, 300), f"italic {MUTED}"))
 
 
 def _context(result: Result) -> Iterator[Block]:

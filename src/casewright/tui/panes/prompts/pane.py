@@ -16,8 +16,8 @@ from casewright.files.storage.files import read_text
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import OperationFunction, operation_of
 from casewright.operations.prompts import history, loop
+from casewright.prompts.suites.folder import SuiteFolder, workdir_folders
 from casewright.prompts.suites.suite import suite_file
-from casewright.prompts.suites.workdir import Workdir, workdir_folders
 from casewright.prompts.tuning.measurements import failed_cases
 from casewright.prompts.tuning.rounds import most_calls
 from casewright.settings import load_settings
@@ -40,7 +40,7 @@ from casewright.tui.panes.prompts.views import (
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
-from casewright.tui.work import Job
+from casewright.tui.work import BackgroundTask
 
 
 class PromptsPane(ListPane[ListedVersion]):
@@ -64,7 +64,7 @@ class PromptsPane(ListPane[ListedVersion]):
     def __init__(self, session: Session) -> None:
         super().__init__(session, RowList(version_row, attrgetter("number"), header=self._header))
         self._folder: Path | None = None
-        self._workdir: Workdir | None = None
+        self._workdir: SuiteFolder | None = None
         self._drafts: dict[Path, Answers] = {}
         self._news: list[Block] = []
         """What the work in hand, or the last, has reported."""
@@ -82,14 +82,14 @@ class PromptsPane(ListPane[ListedVersion]):
     def refill(self, *, keep_place: bool = True) -> None:
         project, query = self.session.project, self.filter_box.value
 
-        def look() -> tuple[Workdir | None, list[ListedVersion]]:
+        def look() -> tuple[SuiteFolder | None, list[ListedVersion]]:
             folders = [self._folder] if self._folder and suite_file(self._folder) else workdir_folders(project)
             if not folders:
                 return None, []
-            workdir = Workdir(folders[0], project)
+            workdir = SuiteFolder(folders[0], project)
             return workdir, [one for one in listed_versions(workdir) if has_words(one.words, query)]
 
-        def show(found: tuple[Workdir | None, list[ListedVersion]]) -> None:
+        def show(found: tuple[SuiteFolder | None, list[ListedVersion]]) -> None:
             before = self._workdir and self._workdir.folder, len(self.list.rows)
             self._workdir, rows = found
             self.list.show(rows, self._when_empty(), keep_place=keep_place)
@@ -123,11 +123,11 @@ class PromptsPane(ListPane[ListedVersion]):
         self.show_detail(listed.row.version if listed else "", blocks)
 
     @property
-    def workdir(self) -> Workdir:
+    def workdir(self) -> SuiteFolder:
         """Read afresh, so that work starts from the files as they are."""
         if self._workdir is None:
             raise UsageError("There is no suite yet.", remedy=f"{self.session.key('prompts.start')} starts one.")
-        return Workdir(self._workdir.folder, self.session.project)
+        return SuiteFolder(self._workdir.folder, self.session.project)
 
     def _tell(self, blocks: list[Block]) -> None:
         self._news += blocks
@@ -197,7 +197,7 @@ class PromptsPane(ListPane[ListedVersion]):
             self._measured(answer)
 
         def start(answers: Answers) -> None:
-            self._news, job = [], Job("Gating")
+            self._news, job = [], BackgroundTask("Gating")
             session.work.background(job, lambda: attempt(WorkbenchContext(session, job, self._watch), answers), done)
 
         questions = [
@@ -233,7 +233,7 @@ class PromptsPane(ListPane[ListedVersion]):
             yield deliver(WorkbenchContext.quiet(session), answers, dry_run=True)
 
         def start(answers: Answers) -> None:
-            self._news, job = [], Job("Delivering")
+            self._news, job = [], BackgroundTask("Delivering")
             session.work.background(job, lambda: deliver(WorkbenchContext(session, job), answers), self._tell)
 
         live = session.project.relative(workdir.live_prompt) if workdir.live_prompt else ""

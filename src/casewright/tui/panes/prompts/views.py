@@ -8,10 +8,10 @@ from textual.content import Content
 
 from casewright.base.text import counted, one_line
 from casewright.files.storage.files import read_text
+from casewright.prompts.suites.folder import SuiteFolder
 from casewright.prompts.suites.freeze import cautions
 from casewright.prompts.suites.registry import RegistryRow
 from casewright.prompts.suites.suite import SPLITS
-from casewright.prompts.suites.workdir import Workdir
 from casewright.prompts.tuning.measurements import FailedCase, failed_cases
 from casewright.statistics.intervals import wilson
 from casewright.tui.display import (
@@ -23,7 +23,7 @@ from casewright.tui.display import (
     MUTED,
     WARN,
     Block,
-    Hanging,
+    HangingIndent,
     cell,
     heading,
     line,
@@ -49,7 +49,7 @@ class ListedVersion:
         return f"{self.row.version} {self.row.decision} {self.row.hypothesis or ''}"
 
 
-def listed_versions(workdir: Workdir) -> Iterator[ListedVersion]:
+def listed_versions(workdir: SuiteFolder) -> Iterator[ListedVersion]:
     registry, sizes = workdir.registry, [len(workdir.cases_in(split)) for split in SPLITS]
     for number, row in enumerate(registry.versions):
         yield ListedVersion(number, row, row is registry.best, sizes if row in registry.era else (None, None))
@@ -59,7 +59,7 @@ def _axis_width(width: int) -> int:
     return min(WIDEST_AXIS, (width - LABEL_WIDTH) // 2 - FIGURES_WIDTH)
 
 
-def version_header(workdir: Workdir | None, width: int) -> Content:
+def version_header(workdir: SuiteFolder | None, width: int) -> Content:
     goals = (f"{split}, to reach {workdir.suite.threshold_of(split) * 100:g}%" for split in SPLITS if workdir)
     columns = (cell(goal, _axis_width(width) + FIGURES_WIDTH, MUTED) for goal in goals)
     return line(cell("round  decision", LABEL_WIDTH, MUTED), *columns)
@@ -89,7 +89,7 @@ def _plotted(score: float | None, cases: int | None, axis: int) -> Content:
     return line(*drawn, (interval, MUTED)).truncate(axis + FIGURES_WIDTH, pad=True)
 
 
-def version_blocks(workdir: Workdir, row: RegistryRow) -> Iterator[Block]:
+def version_blocks(workdir: SuiteFolder, row: RegistryRow) -> Iterator[Block]:
     text = read_text(workdir.path_of(row.version)).rstrip("\n")
     yield line(decision(row.decision), f"  {row.decision_reason or ''}")
     if row.hypothesis:
@@ -108,10 +108,10 @@ def failure_blocks(failures: list[FailedCase], split: str = "train") -> Iterator
     yield from heading(f"Lowest on {split}", f"{counted(len(failures), 'case')} short of full marks")
     for failed_case in failures[:LOWEST_SHOWN]:
         flips = ("  flips between trials" if failed_case.flips else "", WARN)
-        yield Hanging(safe(f"✗ {failed_case.score:.2f} ", BAD), line(one_line(failed_case.input, 300), flips))
+        yield HangingIndent(safe(f"✗ {failed_case.score:.2f} ", BAD), line(one_line(failed_case.input, 300), flips))
         wanted = ("wanted", failed_case.expected) if failed_case.expected else ("failed", "; ".join(failed_case.faults))
         for name, text in (("gave", failed_case.output), wanted):
-            yield Hanging(safe(f"{'':7}{name:7}", MUTED), safe(one_line(text, 300), MUTED))
+            yield HangingIndent(safe(f"{'':7}{name:7}", MUTED), safe(one_line(text, 300), MUTED))
     if rest := failures[LOWEST_SHOWN:]:
         yield safe(f"and {len(rest):,} more", MUTED)
     yield BLANK

@@ -18,7 +18,7 @@ from casewright.review.opinions import Opinions
 from casewright.runs.records import StoredRun
 from casewright.runs.results import conversation_of, input_of
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.display import ACCENT, BAD, BLANK, GOOD, MUTED, Block, Hanging, SideBySide, cell, line, safe
+from casewright.tui.display import ACCENT, BAD, BLANK, GOOD, MUTED, Block, HangingIndent, SideBySide, cell, line, safe
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.session import Session
@@ -140,5 +140,5 @@ def _blocks(run: StoredRun, one: Dispute) -> Iterator[Block]:
     ]
     yield from (SideBySide(left, right) for left, right in zip(sides[::2], [*sides[1::2], BLANK], strict=False))
     reply = conversation_of(run, one.result)
-    yield from (BLANK, Hanging(safe("input  ", MUTED), safe(input_of(one.result.case))))
-    yield Hanging(safe("output ", MUTED), safe(work_of(reply) if reply else ""))
+    yield from (BLANK, HangingIndent(safe("input  ", MUTED), safe(input_of(one.result.case))))
+    yield HangingIndent(safe("output ", MUTED), safe(work_of(reply) if reply else ""))

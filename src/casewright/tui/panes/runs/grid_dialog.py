@@ -15,7 +15,7 @@ from casewright.results.figures.confusion import expected_of
 from casewright.results.reports.documents import MAX_TEXT_LENGTH, ReportRow
 from casewright.runs.results import input_of
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.display import ACCENT, BLANK, MUTED, Block, Hanging, SideBySide, cell, line, safe, symbol
+from casewright.tui.display import ACCENT, BLANK, MUTED, Block, HangingIndent, SideBySide, cell, line, safe, symbol
 from casewright.tui.keys import key
 from casewright.tui.session import Session
 from casewright.tui.widgets.row_list import RowList
@@ -90,18 +90,18 @@ class GridDialog(Dialog):
 def _side_by_side(grid: Grid, case_id: str, first: int) -> Iterator[Block]:
     case = grid.cases[case_id]
     for title, text in (("input", input_of(case)), ("expected", expected_of(case))):
-        yield from [Hanging(safe(f"{title} ", MUTED), safe(one_line(text, 600)))] if text else []
+        yield from [HangingIndent(safe(f"{title} ", MUTED), safe(one_line(text, 600)))] if text else []
     arms = zip(grid.arms, replies_to(grid, case_id), strict=True)
     columns = [_column(number, arm.label, rows) for number, (arm, rows) in enumerate(arms, 1)]
-    columns = [*columns[first:], *columns[:first], Hanging(BLANK, BLANK)]
+    columns = [*columns[first:], *columns[:first], HangingIndent(BLANK, BLANK)]
     for left, right in zip(columns[::2], columns[1::2], strict=False):
         yield from (BLANK, SideBySide(left, right))
 
 
-def _column(number: int, label: str, rows: list[ReportRow]) -> Hanging:
+def _column(number: int, label: str, rows: list[ReportRow]) -> HangingIndent:
     parts = [safe(label, f"bold {ACCENT}")]
     for row in rows:
         parts += [safe(f"\n▸ {call.name} {one_line(as_text(call.input), 200)}", MUTED) for call in row.reply.tool_calls]
         parts.append(line("\n", symbol(row.result.outcome), " ", cut_short(row.reply.output.strip(), MAX_TEXT_LENGTH)))
         parts += [safe(f"\n{fault}", MUTED) for fault in row.result.faults]
-    return Hanging(safe(f"{number} ", ACCENT), line(*parts, ("" if rows else "\nNo trial of this case.", MUTED)))
+    return HangingIndent(safe(f"{number} ", ACCENT), line(*parts, ("" if rows else "\nNo trial of this case.", MUTED)))

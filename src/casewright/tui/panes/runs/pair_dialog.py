@@ -12,7 +12,7 @@ from casewright.judges.pairs import OrderedPair, PairwiseComparison
 from casewright.operations.runs.preferences import choose_in_pair
 from casewright.runs.results import input_of
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.display import ACCENT, BLANK, MUTED, Block, Hanging, SideBySide, safe
+from casewright.tui.display import ACCENT, BLANK, MUTED, Block, HangingIndent, SideBySide, safe
 from casewright.tui.keys import key
 from casewright.tui.session import Session
 from casewright.tui.widgets.text_view import TextView
@@ -50,7 +50,7 @@ class PairDialog(Dialog):
         yield safe(input_of(case))
         yield from (safe(f"{line.id} {line.text}", MUTED) for line in case.rubric)
         left, right = (
-            Hanging(safe(f"{number} ", f"bold {ACCENT}"), safe(work_of(reply)))
+            HangingIndent(safe(f"{number} ", f"bold {ACCENT}"), safe(work_of(reply)))
             for number, reply in enumerate(replies, 1)
         )
         yield from (BLANK, SideBySide(left, right))

@@ -19,7 +19,7 @@ from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.outputs import require_unused
 from casewright.operations.dataset import samples
-from casewright.operations.selection import Drawing
+from casewright.operations.selection import SamplingFlags
 from casewright.runs.records import StoredRun
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, whole_number
 from casewright.tui.display import MUTED, WARN, Block, bar, cell, line, safe
@@ -46,10 +46,10 @@ CONTROLS = {
 """Each field's first value, what it means when empty, and its explanation."""
 
 
-def drawing_of(typed: Answers) -> Drawing:
+def drawing_of(typed: Answers) -> SamplingFlags:
     size, seed = whole_number(typed["size"], "size"), whole_number(typed["seed"], "seed")
     seed = Design.seed if seed is None else seed
-    return Drawing(size, seed, typed["strata"], listed(typed["weights"]), typed["order"])
+    return SamplingFlags(size, seed, typed["strata"], listed(typed["weights"]), typed["order"])
 
 
 class SamplePane(Pane):

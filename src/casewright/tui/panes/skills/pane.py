@@ -25,7 +25,7 @@ from casewright.skills.measuring.installation import is_agent
 from casewright.skills.measuring.runtime import Runtime
 from casewright.skills.measuring.triggers import Routing
 from casewright.skills.skill import FILE, find_skills
-from casewright.skills.usage import Mined
+from casewright.skills.usage import MinedQueries
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.display import BLANK, MUTED, Block, safe
 from casewright.tui.forms.target import ask_for_target
@@ -37,7 +37,7 @@ from casewright.tui.panes.skills.views import SkillItem, item_row, items_in
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
-from casewright.tui.work import Job
+from casewright.tui.work import BackgroundTask
 
 HINTS = {
     "expectations": "sentences for the judge, one on each line",
@@ -175,11 +175,11 @@ class SkillsPane(ListPane[SkillItem]):
         self.session.ask(Form(self.session, title, questions, accept, done, precious=True))
 
     def action_history(self) -> None:
-        job, folder = Job("Reading sessions", total=1), self.require_current().skill.folder
+        job, folder = BackgroundTask("Reading sessions", total=1), self.require_current().skill.folder
 
         def read() -> None:
             context = WorkbenchContext(self.session, job, self.notify)
-            miners = [Mined(skill, query_mask(context)) for skill in find_skills(self.session.project.root)]
+            miners = [MinedQueries(skill, query_mask(context)) for skill in find_skills(self.session.project.root)]
             read_sessions(context, (), load_config(folder), *miners)
             self._mined = {miner.skill.file: miner.queries() for miner in miners}
 

@@ -27,7 +27,7 @@ from casewright.tui.display import (
     MUTED,
     WARN,
     Block,
-    Hanging,
+    HangingIndent,
     cell,
     heading,
     line,
@@ -83,9 +83,9 @@ def finding_blocks(project: ProjectFolder, finding: LintFinding) -> Iterator[Blo
 def suggestion_blocks(suggestion: Suggestion) -> Iterator[Block]:
     for name, text in suggestion.fields.items():
         if text:
-            yield Hanging(safe(f"{name:14}", MUTED), safe(text))
+            yield HangingIndent(safe(f"{name:14}", MUTED), safe(text))
     if category := suggestion.row.get("category"):
-        yield Hanging(safe(f"{'it':14}", MUTED), safe(category))
+        yield HangingIndent(safe(f"{'it':14}", MUTED), safe(category))
     if lacks := suggestion.edited({}).lacks:
         yield safe(f"\n! It {lacks}", WARN)
     elif suggestion.unchecked:
@@ -100,7 +100,7 @@ def routing_blocks(routing: Routing) -> Iterator[Block]:
     yield from heading("Misrouted") if routing.misrouted else ()
     for case in routing.misrouted:
         label = "✗ missed" if case.expected == YES else "✗ fired"
-        yield Hanging(safe(f"{label:10}", BAD), safe(one_line(text_of(case.input), 400)))
+        yield HangingIndent(safe(f"{label:10}", BAD), safe(one_line(text_of(case.input), 400)))
 
 
 def runtime_blocks(runtime: Runtime) -> Iterator[Block]:
@@ -111,4 +111,4 @@ def runtime_blocks(runtime: Runtime) -> Iterator[Block]:
         yield safe("! No verdict, since trials are void or ungraded.", WARN)
     yield from [BLANK, *drawn(describe_rates(runtime)), BLANK, safe(", ".join(EVIDENCE), MUTED)]
     for about, *marks, reading in reading_rows(runtime):
-        yield Hanging(safe(f"{' '.join(marks)}  "), line(about, (f"  {reading}", MUTED)))
+        yield HangingIndent(safe(f"{' '.join(marks)}  "), line(about, (f"  {reading}", MUTED)))

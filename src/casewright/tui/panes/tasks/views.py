@@ -11,7 +11,7 @@ from casewright.base.text import counted
 from casewright.tasks.results import TaskResults
 from casewright.tasks.suites import Task, TaskSuite
 from casewright.tasks.trials import ARMS
-from casewright.tui.display import ACCENT, BLANK, GOOD, MUTED, WARN, Block, Hanging, cell, heading, line, safe
+from casewright.tui.display import ACCENT, BLANK, GOOD, MUTED, WARN, Block, HangingIndent, cell, heading, line, safe
 from casewright.tui.views.charts import decision, rate_bars, table
 
 
@@ -41,7 +41,7 @@ def listed_row(listed: ListedTask, width: int) -> Content:
 
 
 def _facts(facts: dict[str, str]) -> Iterator[Block]:
-    return (Hanging(safe(f"{name:14}", MUTED), safe(text)) for name, text in facts.items() if text)
+    return (HangingIndent(safe(f"{name:14}", MUTED), safe(text)) for name, text in facts.items() if text)
 
 
 def suite_blocks(suite: TaskSuite) -> Iterator[Block]:

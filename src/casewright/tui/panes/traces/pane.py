@@ -15,12 +15,12 @@ from casewright.operations.catalog import OperationFunction, operation_of
 from casewright.operations.traces import cases, imports, modes, reading
 from casewright.runs.records import TRIALS, StoredRun
 from casewright.traces.batch import batches
-from casewright.traces.review.coverage import Gap
-from casewright.traces.review.filters import filters_in
-from casewright.traces.review.mode_counts import ModeCount
-from casewright.traces.review.modes import Mode, ModeSummary, known_modes
-from casewright.traces.review.promotion import TAG
-from casewright.traces.review.trace import PAGE, Trace
+from casewright.traces.cases.coverage import Gap
+from casewright.traces.cases.promotion import TAG
+from casewright.traces.modes.counts import ModeCount
+from casewright.traces.modes.summary import Mode, ModeSummary, known_modes
+from casewright.traces.reading.filters import filters_in
+from casewright.traces.reading.trace import PAGE, Trace
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.dialogs.picker import Picker
@@ -34,7 +34,7 @@ from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.views.conversation import ConversationKeys, ConversationView
 from casewright.tui.widgets.row_list import RowList
-from casewright.tui.work import Job
+from casewright.tui.work import BackgroundTask
 
 T = TypeVar("T")
 
@@ -82,7 +82,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         super().__init__(session, RowList(listed_row, identity))
         self.detail = self.view = ConversationView(classes="detail")
         self._batch: StoredRun | None = None
-        self._listing, self._wanted, self._job = ListedTraces(), PAGE, Job("")
+        self._listing, self._wanted, self._job = ListedTraces(), PAGE, BackgroundTask("")
         self._review: ModeSummary | None = None
         self._counts: dict[str, ModeCount] = {}
         self._stamp = self._shown = ""
@@ -97,7 +97,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
 
     def refill(self, *, keep_place: bool = True) -> None:
         self._job.stop.set()  # A filter that finds little reads the whole batch.
-        self._job, self._wanted = Job(""), self._wanted if keep_place else PAGE
+        self._job, self._wanted = BackgroundTask(""), self._wanted if keep_place else PAGE
         listing, query, chosen = self._listing, self.filter_box.value, self._batch
         here = WorkbenchContext.quiet(self.session, self._job)
 
@@ -233,7 +233,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         )
 
     def action_promote(self) -> None:
-        trace, here = self._require(Trace), WorkbenchContext(self.session, job := Job("Promoting"))
+        trace, here = self._require(Trace), WorkbenchContext(self.session, job := BackgroundTask("Promoting"))
         step = trace.grade.step or self._step
         promote = partial(cases.promote, here, trace.run.name, trace.name, step=step)
         self.session.work.write(promote, lambda answer: self.session.revised(answer.value), job=job)

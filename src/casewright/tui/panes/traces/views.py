@@ -8,9 +8,9 @@ from textual.content import Content
 from casewright.base.text import counted
 from casewright.operations.traces.cases import describe_gap
 from casewright.review.steps import Step, steps_of
-from casewright.traces.review.coverage import Gap
-from casewright.traces.review.modes import Mode
-from casewright.traces.review.trace import Trace
+from casewright.traces.cases.coverage import Gap
+from casewright.traces.modes.summary import Mode
+from casewright.traces.reading.trace import Trace
 from casewright.tui.display import BAD, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
 
 Listed = Trace | Mode | Gap

@@ -9,11 +9,11 @@ from casewright.conversations.dialects import is_message
 from casewright.conversations.spans import otlp
 from casewright.conversations.spans.span import Span
 from casewright.conversations.values import present
-from casewright.runs.written_scores import read_score
+from casewright.runs.score_parsing import read_score
 from casewright.traces.batch import CHOSEN
-from casewright.traces.files import LISTS, records_in
-from casewright.traces.formats import langfuse, langsmith
-from casewright.traces.formats.logs import (
+from casewright.traces.intake.files import LISTS, records_in
+from casewright.traces.intake.formats import langfuse, langsmith
+from casewright.traces.intake.formats.logs import (
     LogFields,
     field_at,
     holds_messages,
@@ -23,8 +23,8 @@ from casewright.traces.formats.logs import (
     read_log,
     with_exchange,
 )
-from casewright.traces.formats.transcripts import Transcript, transcript_format
-from casewright.traces.importer import TraceImporter
+from casewright.traces.intake.formats.transcripts import Transcript, transcript_format
+from casewright.traces.intake.importer import TraceImporter
 
 TraceRecord = dict[str, Any]
 UNKNOWN = (

@@ -10,8 +10,8 @@ from casewright.base.text import one_line
 from casewright.conversations.conversation import Message, transcript
 from casewright.files.formats.documents import embedded_json
 from casewright.targets.protocol import Request
-from casewright.traces.review.modes import ProposedMode
-from casewright.traces.review.trace import Trace
+from casewright.traces.modes.summary import ProposedMode
+from casewright.traces.reading.trace import Trace
 
 MAX_NOTES = 300
 MAX_NOTE_LENGTH = 400

@@ -15,7 +15,7 @@ from casewright.files.formats.storable import name_on_disk, stored_name
 from casewright.files.project import SETTINGS_FILE
 from casewright.files.storage.files import checksum_of_bytes, write_atomic
 from casewright.runs.arms import Arm
-from casewright.runs.code_hashes import INSTALLED, SOURCES, code_of
+from casewright.runs.provenance.code_hashes import INSTALLED, SOURCES, code_of
 from casewright.runs.records import StoredRun
 
 HELD = "files.json"

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 from casewright.base.flags import Flag
 from casewright.base.text import has_words
 from casewright.files.formats.documents import as_text
-from casewright.traces.formats.logs import field_at
-from casewright.traces.review.trace import Trace
+from casewright.traces.intake.formats.logs import field_at
+from casewright.traces.reading.trace import Trace
 
 _TERM = re.compile(r'(?:[^\s"]|"[^"]*"?)+')
 

@@ -20,7 +20,7 @@ from casewright.files.storage.locks import locked
 from casewright.runs.notes import own_notes
 from casewright.runs.records import StoredRun
 from casewright.statistics.intervals import Rate
-from casewright.traces.review.trace import Trace, named_traces, shuffled
+from casewright.traces.reading.trace import Trace, named_traces, shuffled
 
 BOOK, VERSION = "modes.json", 1
 QUIET = 20

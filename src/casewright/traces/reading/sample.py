@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from casewright.traces.review.topics import Topics
-from casewright.traces.review.trace import Trace
+from casewright.traces.reading.topics import Topics
+from casewright.traces.reading.trace import Trace
 
 
 class Sketch(NamedTuple):

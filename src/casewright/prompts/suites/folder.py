@@ -66,7 +66,7 @@ def keep_aside(folder: Path, text: str) -> Path:
     return path
 
 
-class Workdir:
+class SuiteFolder:
     """One reading of the suite. The registry is read afresh each time."""
 
     def __init__(self, folder: Path, near: ProjectFolder) -> None:

@@ -12,8 +12,8 @@ from aiohttp import web
 from casewright.base.errors import CasewrightError, UnfinishedError, UsageError, explain
 from casewright.targets.tracing.exports import MAX_REQUEST_SECONDS, answer_to, export_in
 from casewright.targets.tracing.receiver import HOST
-from casewright.traces.formats import TraceReader
-from casewright.traces.importer import TraceImporter
+from casewright.traces.intake.formats import TraceReader
+from casewright.traces.intake.importer import TraceImporter
 
 _TICK = 0.1
 

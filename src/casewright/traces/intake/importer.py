@@ -20,8 +20,8 @@ from casewright.files.project import ProjectFolder, checked_name
 from casewright.files.storage.files import write_atomic
 from casewright.files.storage.locks import locked
 from casewright.traces.batch import Batch, create_batch, find_batch
-from casewright.traces.failures import MARKING_FORMATS, with_failures
-from casewright.traces.files import MAX_RECORD, TOO_LARGE
+from casewright.traces.intake.failed_calls import MARKING_FORMATS, with_failures
+from casewright.traces.intake.files import MAX_RECORD, TOO_LARGE
 
 SPANS = "spans.jsonl"
 MAX_SPANS = 10_000

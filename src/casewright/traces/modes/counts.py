@@ -16,14 +16,14 @@ from casewright.dataset.case import Case, RubricLine
 from casewright.files.formats.documents import digest
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.storage.locks import locked
-from casewright.grading.calls import OpenJudge
+from casewright.grading.asking import OpenJudge
 from casewright.grading.identity import pinned_judge
 from casewright.runs.arms import Arm
 from casewright.runs.records import Grading
 from casewright.statistics.intervals import Interval, Rate, corrected_estimate
 from casewright.statistics.weighting import rate_span
-from casewright.traces.review.modes import Mode, ModeSummary
-from casewright.traces.review.trace import Trace, named_traces
+from casewright.traces.modes.summary import Mode, ModeSummary
+from casewright.traces.reading.trace import Trace, named_traces
 
 COUNTS, LINE = "counts.jsonl", "r1"
 MAX_OPENING_ERRORS = 25

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from casewright.base.errors import UsageError
-from casewright.calls.repositories import diff_of_folder, relocate_origin
+from casewright.calls.workspaces.repositories import diff_of_folder, relocate_origin
 from casewright.checks.check import GradingError
 from casewright.checks.programs import Inspect
 from casewright.conversations.conversation import Conversation, Inspection

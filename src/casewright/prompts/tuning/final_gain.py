@@ -22,10 +22,10 @@ from casewright.engine.plans.preflight import admit_cases
 from casewright.files.formats.documents import digest
 from casewright.gate.stored import paired_scores
 from casewright.prompts.leaks import Wording, find_leaks
+from casewright.prompts.suites.folder import SuiteFolder, exposure_for
 from casewright.prompts.suites.plan import made_scorable
 from casewright.prompts.suites.seen_cases import wording_of
 from casewright.prompts.suites.suite import SPLITS, SuiteCase, from_suite, to_suite
-from casewright.prompts.suites.workdir import Workdir, exposure_for
 from casewright.prompts.tuning.journal import log_gain
 from casewright.prompts.tuning.measurements import SuiteRuns, Version
 from casewright.runs.origins import Membership
@@ -65,7 +65,7 @@ class Gain:
 
 
 class Audit:
-    def __init__(self, workdir: Workdir, count: int, trials: int) -> None:
+    def __init__(self, workdir: SuiteFolder, count: int, trials: int) -> None:
         self._workdir, self._count, self._from_dataset = workdir, count, False
         self._trials = 1 if workdir.is_deterministic else trials
         self._best = workdir.best()

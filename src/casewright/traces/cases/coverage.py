@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.traces.review.topics import Topics
+from casewright.traces.reading.topics import Topics
 
 FEW = 0.5
 """A kind is a gap below this share of the cases that its traffic would earn it."""

@@ -9,8 +9,8 @@ from casewright.conversations.conversation import Message, ToolCall, history, ma
 from casewright.dataset.case import MAX_ID_LENGTH
 from casewright.files.formats.documents import as_text
 from casewright.traces.batch import input_from
-from casewright.traces.review.modes import avoiding
-from casewright.traces.review.trace import Trace
+from casewright.traces.modes.summary import avoiding
+from casewright.traces.reading.trace import Trace
 
 TAG = "from-trace"
 Exchange = tuple[ToolCall, Message]

@@ -15,7 +15,7 @@ from casewright.conversations.spans.span import SESSIONS, Span
 from casewright.conversations.usage import recorded_usage
 from casewright.conversations.values import first, label, number, parsed, present, seconds, table
 from casewright.files.formats.documents import as_text
-from casewright.runs.written_scores import read_score
+from casewright.runs.score_parsing import read_score
 
 MAX_TRIAL = 1_000_000
 _USUAL = {"case": ("case", "case_id"), "trial": ("trial",), "score": ("score",)}

@@ -1,0 +1,1 @@
+"""From traffic to cases: what the dataset misses, and promoting a trace."""

@@ -1,0 +1,1 @@
+"""Taking traces in, from files and from a running application."""

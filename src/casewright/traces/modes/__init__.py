@@ -1,0 +1,1 @@
+"""Failure modes: naming them, detecting them and counting them."""

@@ -1,1 +1,0 @@
-"""Reading a batch of traces, naming its failures, and making cases of them."""
