@@ -55,7 +55,7 @@ _MAYBE_SECRET_NAME = (
     r".*(?<![a-z])(?:keys?|sk|token|secret|password|sig|signature|dsn)(?![a-z])"
 )
 # A variable, a marker such as a model's stop token, code that fetches the secret, or a path that is no base64.
-_ONLY_REFERS = r"\$\{?[A-Za-z_]\w*\}?$|<.*>$|[a-z_.]+[(\[]$|(?![A-Za-z\d/+=]{30,}$)[~.]?/[\w.-]+/|[A-Z]:\\"
+_ONLY_REFERS = r"\$\{?[A-Za-z_]\w*\}?$|<.*>$|[a-z_.]+[(\[](?:$|['\"])|(?![A-Za-z\d/+=]{30,}$)[~.]?/[\w.-]+/|[A-Z]:\\"
 
 _WIDE_NAME = r"password|passwd|pwd|secret|(?<!page_)(?<!page)token|api[ _-]?key|(?:access|secret|private)[_-]?key"
 WIDE_FIELD_NAME = rf"(?:{_WIDE_NAME}|authorization|cookie|passphrase|(?:password|secret|api[_-]?key)s)$"
