@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
 from casewright.base.flags import Flag
 from casewright.base.text import has_words
 from casewright.files.formats.documents import as_text
 from casewright.traces.intake.formats.logs import field_at
+from casewright.traces.reading.scope import Scope
 from casewright.traces.reading.trace import Trace
 
 _TERM = re.compile(r'(?:[^\s"]|"[^"]*"?)+')
 
 
 @dataclass(frozen=True)
-class TraceFilters:
+class TraceFilters(Scope):
     """Filters"""
 
     text: Annotated[str, Flag("Has these words, in a message, a call or your note.", "WORDS")] = ""
@@ -27,7 +28,6 @@ class TraceFilters:
     max_steps: Annotated[int | None, Flag(metavar="N", least=0)] = None
     min_cost: Annotated[float | None, Flag(metavar="AMOUNT", least=0)] = None
     max_cost: Annotated[float | None, Flag(metavar="AMOUNT", least=0)] = None
-    meta: Annotated[Mapping[str, str], Flag("Has this metadata.", "KEY=VALUE")] = field(default_factory=dict)
     verdict: Annotated[Literal["pass", "fail", "none"] | None, Flag("Your own.")] = None
     mode: Annotated[Sequence[str], Flag("Has this failure mode.", "NAME")] = ()
 

@@ -1,0 +1,39 @@
+"""What is known of traces without reading their messages."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Row(NamedTuple):
+    batch: str
+    name: str
+    attempt: str
+    time: float | None
+    """In seconds since 1970. None where the trace recorded none."""
+    metadata: dict[str, Any]
+    latency: float | None
+    cost: float | None
+    error: bool
+    score: float | None
+    chance: float
+    """A random number from 0 up to 1, fixed for the trace. The random order is by this."""
+
+
+class Sums(NamedTuple):
+    """Of the traces that have the figure: enough for a mean and its interval."""
+
+    size: int
+    total: float
+    squares: float
+
+
+@dataclass(frozen=True)
+class Totals:
+    period: str
+    """A day, the Monday of a week, or a value of a metadata key."""
+    traces: int
+    errors: int
+    latency: Sums
+    cost: Sums
+    first: float | None
+    """The time of its earliest trace."""
