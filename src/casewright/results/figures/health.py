@@ -14,6 +14,7 @@ from casewright.dataset.similarity import near_duplicates
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.files.cache import remembered
+from casewright.runs.notes import results_basis
 from casewright.runs.records import StoredRun, list_runs
 from casewright.runs.results import load_results
 
@@ -131,7 +132,7 @@ def _shown_by_runs(dataset: Dataset, active: list[Entry]) -> dict[str, dict[str,
     for run in runs:
         arm = run.header.arm.fingerprint
         for key, fingerprint, outcomes in remembered(
-            ["outcomes", str(run.folder)], run.stamps, partial(_outcomes, run)
+            ["outcomes", str(run.folder)], results_basis(run), partial(_outcomes, run)
         ):
             if outcomes and questions.get(key) == fingerprint:
                 seen_in[key] += 1

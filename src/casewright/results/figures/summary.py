@@ -17,6 +17,7 @@ from casewright.results.figures.retrieval import STAGES, failed_in
 from casewright.results.figures.tally import Outcomes, Tally, case_bounds
 from casewright.review.calibration import Corrected, corrected_rate
 from casewright.review.queues import RANDOM
+from casewright.runs.notes import results_basis
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result, Results, is_long, load_results, pages_of
 from casewright.statistics.intervals import Interval
@@ -253,9 +254,12 @@ def summary_of(run: StoredRun, results: Results | None = None) -> Summary:
         COUNTING_RULES,
         *(one.name for part in (Summary, Tally, RunCost, WeightedRate) for one in fields(part)),
     ]
+    basis = results_basis(run, may_be_graded=not results or any(one.notes for one in results.trials))
+    if results and results.stamps != run.stamps:  # They are older than the basis.
+        return summarise(results)
     kept = remembered(
         ["summary", str(run.folder)],
-        [shape, results.stamps if results else run.stamps],
+        [shape, basis],
         lambda: adapter.dump_python(summarise(results) if results else _read_summary(run), mode="json"),
     )
     return adapter.validate_python(kept)
