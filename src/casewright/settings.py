@@ -16,7 +16,7 @@ from casewright.targets.models.shorthands import FORMS, shorthand
 from casewright.targets.protocol import TargetSettings, ToolUserSettings
 from casewright.targets.tools.settings import ToolSettings
 
-NO_JUDGE = "none"
+NO_JUDGE = NO_MODEL = "none"
 
 TEMPLATE = """\
 # Casewright's settings. Keys never go here: name the variable that holds one.
@@ -66,6 +66,21 @@ class TraceSettings(Model):
     """Regular expressions of what else to mask, by the name that their stand-ins take."""
 
 
+class EmbeddingSettings(Model):
+    model: str | None = None
+    """A model on Hugging Face, a folder, or `none`."""
+    target: str | None = None
+    """An endpoint, in place of a local model."""
+    same_meaning: Annotated[float, Field(gt=0, le=1)] = 0.9
+    """The cosine from which two cases count as asking the same."""
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> Self:
+        if self.model and self.target:
+            raise ValueError("takes a model or a target, not both")
+        return self
+
+
 class JudgeSettings(Model):
     target: str | None = None
     instructions: str | None = None
@@ -101,6 +116,7 @@ class Targets(dict[str, TargetSettings]):
 class Settings(Model):
     defaults: Defaults = Field(default_factory=Defaults)
     traces: TraceSettings = Field(default_factory=TraceSettings)
+    embeddings: EmbeddingSettings = Field(default_factory=EmbeddingSettings)
     checks: CheckSettings = Field(default_factory=CheckSettings)
     targets: Annotated[dict[str, AnyTarget], AfterValidator(Targets)] = Field(default_factory=Targets)
     evals: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)

@@ -50,6 +50,13 @@ def text_of(value: Input) -> str:
     return value if isinstance(value, str) else "\n".join(message.text for message in messages_of(value))
 
 
+def asked_in(value: Input) -> str:
+    """What the user says. A list shows this, since many cases may open with one system prompt."""
+    if isinstance(value, str):
+        return value
+    return "\n".join(one.text for one in messages_of(value) if one.role == "user").strip() or text_of(value)
+
+
 def media_of(value: Input) -> list[Media]:
     if isinstance(value, str):
         return []

@@ -12,7 +12,7 @@ from casewright.base.errors import DataError, UsageError, choices
 from casewright.checks.check import Check
 from casewright.checks.kinds import AnyCheck
 from casewright.conversations.conversation import Conversation, transcript
-from casewright.conversations.inputs import Input, messages_of
+from casewright.conversations.inputs import Input, asked_in, messages_of
 from casewright.dataset.dialogue import (
     DIALOGUE_FIELDS,
     FORMAT_KEY,
@@ -29,7 +29,7 @@ from casewright.dataset.migrations import (
     set_own_keys_aside,
     shadowed_fields,
 )
-from casewright.files.formats.documents import digest
+from casewright.files.formats.documents import as_text, digest
 from casewright.files.formats.models import Record
 from casewright.sources.anchors import Anchor
 
@@ -123,6 +123,12 @@ class Case(Record):
     @property
     def name(self) -> str:
         return self.name_in_suite or self.id
+
+    @property
+    def asked(self) -> str:
+        """For a row of a list: what the user says, and the variables."""
+        variables = (f"{name}: {as_text(value)}" for name, value in self.vars.items())
+        return "\n".join([asked_in(self.input), *variables]).strip()
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy may ask another question, so it does not inherit the cached fingerprint."""

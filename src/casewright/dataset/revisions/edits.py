@@ -116,11 +116,21 @@ def update_cases(
 
 def add_case(dataset: Dataset, fields: dict[str, Any], *, why: str | None, dry_run: bool = False) -> RevisionReport:
     """Add one case, given as in a proposal, under an id that is not yet taken."""
-    proposed = validated(ProposedCase.model_validate, fields, "the new case")
-    name_omissions("the new case", unread(fields, proposed))
-    if dataset.find(proposed.id):
-        raise DataError(f"there already is a case {proposed.id!r}", remedy="Choose another id.")
-    return apply_cases(dataset, [proposed], dataset.project.root / "new case", why=why, dry_run=dry_run)
+    return add_cases(dataset, [fields], why=why, dry_run=dry_run)
+
+
+def add_cases(
+    dataset: Dataset, cases: Sequence[dict[str, Any]], *, why: str | None, dry_run: bool = False
+) -> RevisionReport:
+    """In one revision."""
+    new: dict[str, ProposedCase] = {}
+    for fields in cases:
+        proposed = validated(ProposedCase.model_validate, fields, "the new case")
+        name_omissions("the new case", unread(fields, proposed))
+        if proposed.id in new or dataset.find(proposed.id):
+            raise DataError(f"there already is a case {proposed.id!r}", remedy="Choose another id.")
+        new[proposed.id] = proposed
+    return apply_cases(dataset, list(new.values()), dataset.project.root / "new case", why=why, dry_run=dry_run)
 
 
 def set_status(

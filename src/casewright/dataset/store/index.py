@@ -12,7 +12,7 @@ import pydantic_core
 
 from casewright.base.progress import Progress
 from casewright.base.text import fold_case
-from casewright.conversations.inputs import text_of
+from casewright.conversations.inputs import asked_in, is_conversation, text_of
 from casewright.dataset.case import Case
 from casewright.dataset.store.history import History, case_file, latest_verdict, log_file
 from casewright.files.cache import drop_cache, open_cache
@@ -51,6 +51,12 @@ class Entry(NamedTuple):
     note_kinds: Sequence[str]
     runs: Sequence[str]
     modes: Sequence[str]
+    users_words: str | None = None
+    """Where the input is a conversation."""
+
+    @property
+    def asked(self) -> str:
+        return self.users_words or self.input
 
     @property
     def anchor(self) -> Anchor | None:
@@ -89,6 +95,7 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
         note_kinds=tuple(sorted({note.kind for note in notes})),
         runs=tuple(sorted({note.run for note in notes if note.run})),
         modes=tuple(sorted({mode for note in notes for mode in note.modes})),
+        users_words=asked_in(case.input) if is_conversation(case.input) else None,
     )
 
 

@@ -37,7 +37,7 @@ def ls(here: Context, *, filters: Filters = Filters()) -> Answer[list[Entry]]:
 
 
 def _marked_input(entry: Entry) -> str:
-    return ("(retired) " if entry.status == "retired" else "") + one_line(entry.input[:400], 60)
+    return ("(retired) " if entry.status == "retired" else "") + one_line(entry.asked[:400], 60)
 
 
 @operation("dataset show")

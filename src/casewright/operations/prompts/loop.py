@@ -9,7 +9,7 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.calls.budget import BudgetSpentError
-from casewright.conversations.inputs import text_of
+from casewright.conversations.inputs import asked_in
 from casewright.dataset.case import Case
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
@@ -91,7 +91,7 @@ def _describe_split(plan: SuitePlan) -> Iterator[Passage]:
     marks = dict.fromkeys(plan.to_json()["must_pass"], "must pass: ")
     yield f"{len(plan.train):,} train and {len(plan.test):,} test cases.\n"
     for name, cases in (("Train", plan.train), ("Test", plan.test)):
-        rows = [[one.id, one.class_ or "", marks.get(one.id, "") + one_line(text_of(one.input), 60)] for one in cases]
+        rows = [[one.id, one.class_ or "", marks.get(one.id, "") + one_line(asked_in(one.input), 60)] for one in cases]
         yield from (strong(f"{name}: {counted(len(cases), 'case')}"), Table(["id", "label", "input"], rows), "")
     if plan.near_duplicates:
         yield f"{counted(len(plan.near_duplicates), 'group')} of near-duplicates stay on one side each."

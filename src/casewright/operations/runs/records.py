@@ -26,7 +26,7 @@ from casewright.review.grades import find_result
 from casewright.review.search import matching
 from casewright.runs.names import REMOVED, plan_removal, remove_runs, rename_grid, rename_run
 from casewright.runs.records import list_runs, open_run
-from casewright.runs.results import Result, Results, input_of, is_long, load_cases, load_page
+from casewright.runs.results import Result, Results, is_long, load_cases, load_page
 from casewright.runs.scores import Outcome
 
 TRIAL_HEADER = ("case", "trial", "outcome", "input", "expected", "output", "why")
@@ -96,7 +96,7 @@ def show(
 
 
 def _trial_cells(result: Result) -> list[object]:
-    texts = input_of(result.case), expected_of(result.case), result.preview, "; ".join(result.faults)
+    texts = result.case.asked, expected_of(result.case), result.preview, "; ".join(result.faults)
     return [
         result.case.id,
         result.trial,

@@ -11,7 +11,7 @@ from casewright.files.formats.diffs import diff_text
 from casewright.results.figures.confusion import expected_of
 from casewright.results.figures.summary import summarise
 from casewright.results.figures.tally import Tally
-from casewright.runs.results import Result, Results, input_of
+from casewright.runs.results import Result, Results
 from casewright.runs.scores import by_case
 from casewright.statistics.intervals import Interval, gain_interval, points, span
 from casewright.statistics.weighting import WeightedChange, weighted_change
@@ -45,7 +45,7 @@ class Pair:
     def cells(self) -> list[str]:
         """For a table under `FLIP_HEADER`."""
         case = self.after[0].case
-        return [case.id, input_of(case), expected_of(case), *(one.shown for one in self.typical)]
+        return [case.id, case.asked, expected_of(case), *(one.shown for one in self.typical)]
 
 
 def _typical(results: list[Result]) -> Result:

@@ -148,7 +148,8 @@ def _blocks(report: RunReport) -> Iterator[str]:
 
 def _cells(row: ReportRow) -> list[object]:
     result = row.result
-    return [result.case.id, result.trial, row.input, row.expected, row.reply.output, "; ".join(result.faults)]
+    asked = result.case.as_opened_in(row.reply).asked
+    return [result.case.id, result.trial, asked, row.expected, row.reply.output, "; ".join(result.faults)]
 
 
 def _comparison(comparison: RunComparison) -> Iterator[str]:

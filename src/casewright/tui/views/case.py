@@ -55,5 +55,5 @@ def entry_row(entry: Entry, width: int) -> Content:
         ("*" if entry.overrides else " ", WARN),
         cell(entry.id, id_width, f"strike {MUTED}" if retired else ACCENT),
         cell(entry.class_ or "", class_width, MUTED),
-        cell(entry.input, width - id_width - class_width - 2, MUTED if retired else ""),
+        cell(entry.asked, width - id_width - class_width - 2, MUTED if retired else ""),
     )
