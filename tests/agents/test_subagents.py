@@ -144,7 +144,7 @@ async def test_the_workbench_folds_a_subagents_work(here):
     async with workbench(here, "grade", (110, 34)) as person:
         view = person.app.screen.query_one(ConversationView)
         view.focus()
-        assert "▸ agent billing 3 steps · issue_refund" in person.screen and "billing: user" not in person.screen
+        assert "▸ agent billing 3 items · issue_refund" in person.screen and "billing: user" not in person.screen
         await person.press("up")
         assert view.step.kind == "agent"
         await person.press("enter", "down", "down")
@@ -162,4 +162,4 @@ async def test_the_workbench_opens_at_a_failure_within_a_subagents_work(here):
     streaming(here, [*WORK[:2], got("r", "No such order.", is_error=True), WORK[3]])
     aside(lambda: here.run("run", "--name", "r", code=None))
     async with workbench(here, "grade", (110, 34)) as person:
-        assert "▾ agent billing 3 steps · 1 failed" in person.screen and "the call failed" in person.screen
+        assert "▾ agent billing 3 items · 1 failed" in person.screen and "the call failed" in person.screen

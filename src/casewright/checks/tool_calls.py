@@ -61,7 +61,8 @@ class CallCheck(Check):
         if (self._fault([call for call in conversation.tool_calls if not call.agent]) is None) == (fault is None):
             return None
         cause = f"it depends on a call that bears no agent's name, and no step is of {self.agent}"
-        return f"{NOT_SEEN}: {cause}. Have the application give each call its `agent`, or take `agent` off the check"
+        remedy = "The agent that answers has no name, so take `agent` off the check, or give each call its `agent`"
+        return f"{NOT_SEEN}: {cause}. {remedy}"
 
     def _fault(self, calls: Sequence[ToolCall]) -> str | None:
         raise NotImplementedError

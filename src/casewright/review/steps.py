@@ -108,7 +108,7 @@ def with_summaries(steps: Sequence[Step]) -> Iterator[Step]:
         if work:
             tools = ", ".join(dict.fromkeys(step.title for step in own if step.kind == "call"))
             failed, unread = sum(bool(step.faults) for step in own), sum(step.kind == "unread" for step in own)
-            facts = [counted(len(own), "step"), failed and f"{failed} failed", unread and f"{unread} unread", tools]
+            facts = [counted(len(own), "item"), failed and f"{failed} failed", unread and f"{unread} unread", tools]
             yield Step(work, "agent", f"agent {own[0].agent}", " · ".join(str(one) for one in facts if one))
         yield from own
 

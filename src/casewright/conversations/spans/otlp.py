@@ -50,6 +50,22 @@ def is_request_to_a_service(written: dict[str, Any]) -> bool:
     return is_client and any(key.startswith(("http.", "rpc.")) for key in _attributes(written))
 
 
+def is_served_request(written: dict[str, Any]) -> bool:
+    return written.get("kind") in (2, 5, "SPAN_KIND_SERVER", "SPAN_KIND_CONSUMER")
+
+
+def is_empty_search(written: dict[str, Any]) -> bool:
+    """A retriever's span without documents may only have left them out, so it must say that there were none."""
+    facts = _attributes(written)
+    is_search = str(first(facts, "openinference.span.kind", "gen_ai.operation.name")).lower().startswith("retriev")
+    found = (parsed(facts.get(key)) for key in ("output.value", "gen_ai.retrieval.documents"))
+    return is_search and any(one in ([], {"documents": []}) for one in found)
+
+
+def is_of_pydantic_ai(written: dict[str, Any]) -> bool:
+    return any(key.startswith(("pydantic_ai.", "logfire.")) for key in _attributes(written))
+
+
 def read_span(written: dict[str, Any]) -> Span:
     facts = _attributes(written)
     events = [(event.get("name"), _attributes(event)) for event in written.get("events") or ()]

@@ -24,6 +24,19 @@ def latest_turn(state: list[dict[str, Any]], said: str) -> list[dict[str, Any]]:
     return state[max(real or [index for index in users if not state[index].get("name")], default=-1) + 1 :]
 
 
+def without_earlier(
+    turn: list[dict[str, Any]], earlier: list[dict[str, Any]], events: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """A graph that is resumed gets no new message of the user. A call that was edited on approval is shown again."""
+    made = {event["message"]["id"] for event in events if "message" in event}
+    told = {one["id"]: one for one in earlier if one.get("id") and one["id"] not in made}
+    return [
+        one | {"usage_metadata": None} if one.get("id") in told else one
+        for one in turn
+        if as_history(one) != told.get(one.get("id"))
+    ]
+
+
 def as_history(message: dict[str, Any]) -> dict[str, Any]:
     role = message.get("role") or _ROLES.get(message["type"].lower(), message["type"])
     return {"role": role, "content": ""} | {key: message[key] for key in _HISTORY_KEYS if message.get(key)}

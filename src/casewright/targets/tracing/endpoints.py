@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from casewright.conversations.conversation import Conversation, Message
 from casewright.targets.tracing.receiver import SpanReceiver
-from casewright.targets.tracing.trace import CallTrace
+from casewright.targets.tracing.trace import STRAY_SPAN, CallTrace
 
 Send = Callable[[dict[str, str]], Awaitable[Conversation]]
 """Makes the request, with these headers besides its own."""
@@ -40,6 +40,8 @@ class EndpointTracing:
         if not trace.reaches(reply):
             what = "not all of its spans" if trace.spans else "no span"
             trace.gaps.append(f"{what} reached port {self._port} within the span_wait of {self._wait:g} s")
+        if trace.strays:
+            trace.gaps.append(STRAY_SPAN)
         return with_trace(reply, trace, history)
 
     async def close(self) -> None:

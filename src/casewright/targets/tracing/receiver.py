@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from casewright.base.errors import UsageError
 from casewright.conversations.spans.otlp import trace_of, written_spans
 from casewright.conversations.spans.span import Skips
-from casewright.targets.tracing.trace import CallTrace
+from casewright.targets.tracing.trace import CallTrace, OtherTrace
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -102,7 +102,17 @@ class SpanReceiver:
                 trace, arrived = self._expected[key]
                 trace.add(spans)
                 arrived.set()
+            elif not (named or key in self._finished):
+                self._note_other(key, spans)
         return answer_to(request, skips.counts.total())
+
+    def _note_other(self, key: str, spans: list[dict[str, Any]]) -> None:
+        """A thread that lost its request's context starts a trace of its own."""
+        known = (trace.others[key] for trace, _ in self._expected.values() if key in trace.others)
+        (other := next(known, OtherTrace())).add(spans)
+        for trace, arrived in self._expected.values():
+            trace.others[key] = other
+            arrived.set()
 
     def _lose(self, named: str, why: str) -> None:
         """What was lost may have been any call's, unless its address names one."""
