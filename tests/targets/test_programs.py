@@ -113,7 +113,11 @@ def printing(here, form, *events, status=0):
 def test_json_output(here):
     calls = [{"name": "f", "input": {"a": 1}}]
     printing(here, "json", {"output": "x", "tool_calls": calls, "usage": {"prompt_tokens": 3}})
-    assert picked(trial_of(here), "output", "tool_calls", "usage") == ["x", calls, {"input_tokens": 3}]
+    assert picked(trial_of(here), "output", "tool_calls", "usage") == [
+        "x",
+        calls,
+        {"input_tokens": 3, "is_partial": True},
+    ]
 
 
 def said(role, *blocks):
@@ -159,7 +163,12 @@ def codex_failure(text):
 def test_the_tokens_of_subagents_count(here):
     models = {
         "large": {"inputTokens": 300, "outputTokens": 20},
-        "small": {"inputTokens": 9000, "cacheReadInputTokens": 40_000, "cacheCreationInputTokens": 1000},
+        "small": {
+            "inputTokens": 9000,
+            "outputTokens": 0,
+            "cacheReadInputTokens": 40_000,
+            "cacheCreationInputTokens": 1000,
+        },
     }
     printing(here, "claude-stream", *[result(usage={"input_tokens": 100}, modelUsage=models)] * 2)
     cached = {"cached_input_tokens": 40_000, "cache_write_input_tokens": 1000}
@@ -245,7 +254,7 @@ def test_codex_stream(here):
     [
         ("json", [], "not a JSON object"),
         ("json", [{"answer": "x"}], "has no output"),
-        ("json", [{"output": "x", "tool_calls": ["f"]}], "needs a name"),
+        ("json", [{"output": "x", "reasoning": ["f"]}], "is not valid"),
         ("claude-stream", CLAUDE, "has no result"),
         ("claude-stream", [{"type": "assistant"}, {"type": "result"}], "not in the format"),
         ("codex-stream", [{"type": "turn.started"}], "no finished turn"),
@@ -300,8 +309,8 @@ def test_an_agents_steps_tie_each_result_to_its_call_and_hold_no_path(here):
         {"role": "assistant", "content": "Done."},
     ]
     assert trial["steps"] == [
-        {"message": 1, "usage": {"output_tokens": 7}},
-        {"message": 3, "usage": {"output_tokens": 3}},
+        {"message": 1, "usage": {"output_tokens": 7, "is_partial": True}},
+        {"message": 3, "usage": {"output_tokens": 3, "is_partial": True}},
         {"message": 6, "failed": True},
     ]
 

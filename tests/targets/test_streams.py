@@ -242,7 +242,7 @@ def test_a_stream_that_the_settings_do_not_describe_stops_the_run(here, server, 
         (lines(*({"m": one, "done": False} for one in TOKENS), {"done": True}), {"reply": "m.token"}),
         (sse(*PIECES, "[DONE]"), {"reply": "$"}),
         (sse(*map(json.dumps, PIECES)) + "event: bye\n\n", {"reply": "$", "done": "bye"}),
-        (sse({"t": "A"}, {"t": "A gua"}, {"t": "A guarantee é"}), {"reply": "t"}),
+        (sse({"t": "A"}, {"t": "A gua"}, {"t": "A guarantee é"}), {"reply": "t", "cumulative": True}),
         ("event: note\n" + sse({"token": "Hm"}, *TOKENS), {"reply": "token", "event": "message"}),
     ],
 )

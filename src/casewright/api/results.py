@@ -139,7 +139,7 @@ def _trial_from(results: Results, result: Result) -> Trial:
         tool_calls=reply.flat_calls() if reply else [],
         grades=result.marks,
         error=result.stopped if result.crashed else result.error,
-        messages=[message.as_chat() for message in reply.messages] if reply else [],
+        messages=[message.as_shown() for message in reply.messages] if reply else [],
         score=result.score if result.is_decided else None,
         crashed=result.crashed,
     )

@@ -87,7 +87,7 @@ class Caller:
         key = self._cache.key(request) if self._cache else b""
         if self._cache and self._reuses and not fresh and (hit := self._cache.get(key)):
             reply, latency = hit
-            if self._pricing and reply.usage:
+            if self._pricing and reply.usage and not reply.usage.is_partial:
                 reply = reply.replace(saved=self._pricing(reply.usage))
             return Response(reply, latency, cost=0 if self._pricing else None, cached=True)
         await self._budget.reserve()
@@ -97,7 +97,7 @@ class Caller:
                 reply = storable_reply(await self._target.call(request))
             cost = self._cost_of(reply)
         except VoidError as error:
-            cost = self._pricing(error.usage) if error.usage and self._pricing else None
+            cost = error.cost = self._pricing(error.usage) if error.usage and self._pricing else None
             raise
         finally:
             self._budget.settle(cost)
@@ -111,10 +111,10 @@ class Caller:
         return partial(self.ask, fresh=fresh or not self._is_model)
 
     def _cost_of(self, reply: Conversation) -> float | None:
-        if self._pricing and reply.usage:
+        if self._pricing and reply.usage and not reply.usage.is_partial:
             return self._pricing(reply.usage)
         if self._budget.max_cost is not None:
-            cause = f"the target {self._name} reports no token usage, so its cost cannot be limited"
+            cause = f"the target {self._name} reports no token usage, or only part of it, so its cost cannot be limited"
             raise UsageError(cause, remedy="Use --max-calls instead.")
         return reply.cost
 

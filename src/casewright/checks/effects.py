@@ -61,7 +61,7 @@ class Limit(Check):
         usage, cost = conversation.usage, conversation.cost
         used = {
             "max_steps": sum(step.role == "assistant" for step in conversation.replies),
-            "max_tokens": usage.input_tokens + usage.output_tokens if usage else None,
+            "max_tokens": usage.tokens if usage else None,
             "max_cost": None if cost is None else round(cost + (conversation.saved or 0), 8),
             "max_seconds": conversation.latency,
         }[self.type]
@@ -98,7 +98,7 @@ class Retrieved(Check):
         if not is_enough:
             require(unread_gap(conversation) or passages_gap(conversation))
         return LineGrade.of(
-            None if is_enough else f"not among the {len(passages)} found: {one_line(', '.join(missing), 120)}"
+            None if is_enough else f"missing {one_line(', '.join(missing), 120)} ({len(passages)} retrieved)"
         )
 
 

@@ -14,11 +14,13 @@ INCOMPLETE_TRACE = "incomplete trace"
 """Begins the kind of an unread part that stands for missing spans. The rest is the cause and the remedy."""
 
 _REMEDIES = {
-    "tool calls": "return `tool_calls` beside `output` ([] if it made none), or its messages, or trace it",
-    "steps": "return its `messages` beside `output`, or trace it",
-    "passages": "return `passages` beside `output` ([] if it found none), or trace its retriever",
-    "tokens": "return `usage` beside `output`, or trace it",
-    "cost": "return `usage` beside `output`, and give the target `prices`",
+    "tool calls": "return or log `tool_calls` ([] if it made none; a stream has it in an event) "
+    "or its messages, or trace it",
+    "steps": "return or log its `messages`, each with a role (no other `steps` can be read), or trace its model",
+    "passages": "return or log `passages` ([] if it found none), or trace its retriever",
+    "tokens": "return, log or trace `usage` with both `input_tokens` and `output_tokens`, for every call",
+    "cost": "return `usage` with both `input_tokens` and `output_tokens`, and give the target `prices`. "
+    "An imported trace needs a `cost` of its own",
 }
 
 
@@ -55,7 +57,9 @@ def passages_gap(conversation: Conversation) -> str | None:
 
 def tokens_gap(conversation: Conversation) -> str | None:
     usage = conversation.usage
-    if not (usage and usage.input_tokens + usage.output_tokens):
+    if usage and usage.is_partial:
+        return _lacking("tokens", " in full")
+    if not (usage and usage.tokens):
         return _lacking("tokens")
     counts = [one.usage.input_tokens for one in conversation.steps if one.usage]
     if not counts or sum(counts) < usage.input_tokens:  # They were given for the whole.
@@ -67,6 +71,8 @@ def cost_gap(conversation: Conversation) -> str | None:
     """A reply from the cache costs 0, whether or not it could be priced."""
     if conversation.cost is None or not (conversation.cost or conversation.usage):
         return _lacking("cost")
+    if any(one.usage and one.usage.is_partial and not one.cost for one in conversation.steps):
+        return _lacking("cost", " for some of its steps")
     if all(one.cost is None for one in conversation.steps):
         return _lacking("cost", " for some of its steps") if conversation.usage and tokens_gap(conversation) else None
     return _partial(conversation, "cost", lambda one: one.cost is not None and bool(one.cost or one.usage))
@@ -77,11 +83,21 @@ def unread_gap(conversation: Conversation) -> str | None:
         part.kind: None for one in conversation.replies if one.role in ("assistant", "tool") for part in one.unread
     }
     if not kinds:
-        return None
+        return _unasked_gap(conversation)
     if gaps := [kind for kind in kinds if kind.startswith(INCOMPLETE_TRACE)]:
         return f"{NOT_SEEN}: {one_line('; '.join(gaps), 400)}"
     cause = f"it has a part that could not be read ({one_line(', '.join(kinds), 80)}), which may be a call"
     return f"{NOT_SEEN}: {cause}. Have the application report that as a tool call or as text, or grade it by hand"
+
+
+def _unasked_gap(conversation: Conversation) -> str | None:
+    """A result proves a call."""
+    calls = {call.id for one in conversation.messages for call in one.tool_calls}
+    recorded = (*(conversation.own_opening or ()), *conversation.replies)
+    if all(one.tool_call_id in calls for one in recorded if one.role == "tool"):
+        return None
+    cause = "it has a tool's result without the call that led to it"
+    return f"{NOT_SEEN}: {cause}. Have the application report that call with the result's id, or grade it by hand"
 
 
 def _lacking(what: str, extent: str = "") -> str:

@@ -34,6 +34,10 @@ class Usage(Record):
     output_tokens: int = 0
     cached_input_tokens: int = 0
     cache_write_input_tokens: int = 0
+    unsplit_tokens: int = 0
+    """Those of a total that came without its input and output."""
+    is_partial: bool = False
+    """Some counts were missing or could not be read, so it is only a lower bound, and has no price."""
     details: dict[str, int | float] = Field(default_factory=dict)
     """What else may have a price of its own, such as audio or searches, by the names of genai-prices."""
     tier: dict[str, str] = Field(default_factory=dict)
@@ -44,7 +48,12 @@ class Usage(Record):
         names = [name for name in cls.model_fields if name.endswith("_tokens")]
         units = dict.fromkeys(unit for one in usages for unit in one.details)
         details = {unit: sum(one.details.get(unit, 0) for one in usages) for unit in units}
-        return cls(**{name: sum(getattr(one, name) for one in usages) for name in names}, details=details)
+        counts = {name: sum(getattr(one, name) for one in usages) for name in names}
+        return cls(**counts, details=details, is_partial=any(one.is_partial for one in usages))
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens + self.unsplit_tokens
 
 
 class ToolCall(Record):
@@ -128,6 +137,10 @@ class Message(Record):
         calls = [{"id": call.id, "name": call.name, "input": call.input} for call in self.tool_calls]
         ties = {"tool_calls": calls, "tool_call_id": self.tool_call_id, "agent": self.agent, "handoff": self.handoff}
         return chat | {key: value for key, value in ties.items() if value}
+
+    def as_shown(self) -> dict[str, Any]:
+        """For a reader of the record, who also needs what could not be read. No target is sent that."""
+        return self.as_chat() | ({"unread": [part.to_json() for part in self.unread]} if self.unread else {})
 
 
 def _chat_part(part: str | Media) -> dict[str, Any]:

@@ -13,9 +13,9 @@ def passages_from(written: Any) -> tuple[RetrievedPassage, ...]:
     def passage(one: Any) -> RetrievedPassage:
         fields = one if isinstance(one, dict) else {}
         key, text = fields.get("id"), fields.get("text") or fields.get("content") or fields.get("page_content")
-        return RetrievedPassage(
-            id=None if key is None else as_text(key), text=as_text(text or (one if key is None else ""))
-        )
+        text = text or (one if key is None else "")
+        key = first(table(fields.get("metadata")), "id", "source") if key is None else key
+        return RetrievedPassage(id=None if key is None else as_text(key), text=as_text(text))
 
     return tuple(map(passage, written)) if isinstance(written, list) else ()
 
@@ -29,4 +29,6 @@ def passages_in(found: Any) -> tuple[RetrievedPassage, ...]:
 def _document(written: Any) -> Any:
     """LangChain's are known by their source, unless they have an id."""
     fields = table(written).get("kwargs") or table(written)
-    return fields | {"id": fields.get("id") or table(fields.get("metadata")).get("source")} if fields else written
+    return (
+        fields | {"id": fields.get("id") or first(table(fields.get("metadata")), "id", "source")} if fields else written
+    )

@@ -1,9 +1,10 @@
 """Finding the messages in what an application recorded as a model's or a tool's input and output."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from casewright.conversations.conversation import Message
+from casewright.conversations.conversation import Message, UnknownPart
 from casewright.conversations.dialects import ROLES, are_parts, is_message, read_call, read_messages
 from casewright.conversations.dialects.langchain import unwrapped
 from casewright.conversations.values import first, parsed, present, table
@@ -11,6 +12,10 @@ from casewright.files.formats.documents import as_text
 
 _HOLDERS = ("messages", "choices", "generations", "message", "output", "input", "body", "contents")
 _TEXTS = ("text", "content", "prompt", "question", "query", "answer", "response", "result", "completion")
+_OF_MESSAGES = re.compile(
+    r'\s*[\[{][\s\[{]*"(?:.*?")??(role|parts|choices|candidates|generations|messages|tool_calls|tool_use|function_call)"',
+    re.DOTALL,
+)
 
 
 def tools_in(offered: Any) -> tuple[dict[str, Any], ...]:
@@ -53,6 +58,9 @@ def _written(payload: Any, role: str) -> Iterator[dict[str, Any]]:
         return
     if is_message(value):
         yield value
+    elif role == "assistant" and isinstance(value, str) and _OF_MESSAGES.match(value):
+        # A limit on an attribute's length leaves JSON that breaks off.
+        yield {"role": role, "content": [UnknownPart(kind="messages that are not whole JSON", written=value)]}
     elif isinstance(value, list) and any(map(is_message, value)):
         yield from (item if isinstance(item, dict) else {"role": role, "content": item} for item in value)
     elif are_parts(parts := value.get("content") if isinstance(value, dict) else value):

@@ -26,6 +26,8 @@ _INPUT_DETAILS = (
     "input_token_details",
     "inputTokenDetails",
 )
+_INPUT = ("prompt_tokens", "promptTokens", "input_tokens", "inputTokens", "input")
+_OUTPUT = ("completion_tokens", "completionTokens", "output_tokens", "outputTokens", "output")
 _OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details")
 
 
@@ -49,14 +51,22 @@ def read_usage(counts: Any) -> Usage | None:
         return int(found)
 
     apart = count(*_READ_APART) + count(*_WRITTEN_APART)
-    asked = count("prompt_tokens", "promptTokens") or count("input_tokens", "inputTokens", "input") + apart
-    answered = count("completion_tokens", "completionTokens", "output_tokens", "outputTokens", "output")
+    asked = count(*_INPUT[:2]) or count(*_INPUT[2:]) + apart
+    answered = count(*_OUTPUT)
     answered += count("output_reasoning_tokens", "output_reasoning")  # Langfuse counts these apart too.
     # Some servers leave reasoning out of the output. It then shows in the total, or is too much to be a part.
     answered += thought if (thought := count("reasoning_tokens")) > answered else 0
+    total = count("total_tokens", "totalTokens")
+    has_input, has_output = (first(counts, *names) is not None for names in (_INPUT, _OUTPUT))
+    if has_output and not has_input and total > answered:
+        asked, has_input = max(asked, total - answered), True
+    answered = max(answered, total - asked) if asked and has_input else answered
+    unsplit = max(total - asked - answered, 0)
     return Usage(
         input_tokens=asked,
-        output_tokens=max(answered, count("total_tokens", "totalTokens") - asked) if asked else answered,
+        output_tokens=answered,
+        unsplit_tokens=unsplit,
+        is_partial=bool(unsplit) or not (has_input and (has_output or total)),
         cached_input_tokens=count(*_READ),
         cache_write_input_tokens=count(*_WRITTEN),
     )
@@ -76,12 +86,23 @@ def _read_gemini(counts: dict[str, Any]) -> Usage:
         input_tokens=count("prompt") + count("tooluseprompt"),
         output_tokens=count("candidates") + count("thoughts"),
         cached_input_tokens=count("cachedcontent"),
+        is_partial=not (
+            count("prompt") and (count("candidates") or count("total") == count("prompt") + count("thoughts"))
+        ),
     )
+
+
+def reported_usage(counts: Any) -> Usage | None:
+    """Of an application, whose bad counts must not cost its answer."""
+    try:
+        return read_usage(counts)
+    except ValueError:
+        return Usage(is_partial=True)
 
 
 def recorded_usage(counts: Any) -> Usage | None:
     """Of a log, where zeros mean that nothing was counted, and bad counts must not cost the conversation."""
     with suppress(ValueError):
-        if (usage := read_usage(table(counts))) and (usage.input_tokens or usage.output_tokens):
+        if (usage := read_usage(table(counts))) and usage.tokens:
             return usage
     return None

@@ -72,7 +72,7 @@ class RunJob:
 
 def _crashed(steps: TrialProgress, cause: str) -> Response:
     """A failed trial, with all that it had done until then."""
-    said = Conversation.of(steps.messages).without_native()
+    said = Conversation.of(steps.messages).without_native().replace(usage=steps.of_target.usage)
     return Response(said.replace(crashed=True, truncated=True, stopped=cause), said.latency, steps.cost, cached=False)
 
 
@@ -169,7 +169,8 @@ class RunWorker:
             self._count_fault("all crashed")
         except VoidError as error:
             cause = portable(valid_text(str(error)), self.run.project.root) or "the call failed"
-            self._trials.add((trial := made(void=cause, cost=steps.cost, user=steps.of_user)).to_line())
+            trial = made(void=cause, usage=steps.of_target.usage, cost=steps.cost, user=steps.of_user)
+            self._trials.add(trial.to_line())
             self._count_fault("were all void")
         else:
             self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_line())
@@ -199,7 +200,7 @@ class RunWorker:
         users: list[Responder] = [Script(dialogue.turns)] if dialogue.turns else []
         if dialogue.user:
             users.append(UserSimulator(dialogue.user, self._user.in_conversation(fresh=job.is_fresh), request))
-        ask = self._target.in_conversation(fresh=job.is_fresh)
+        ask = partial(steps.paying, self._target.in_conversation(fresh=job.is_fresh))
         if self._tools and (self._tools.has_any or dialogue.tool_results):
             async with self._tools.toolbox(dialogue.tool_results) as toolbox:
                 self._warn_of_unknown_tools(self._tools, toolbox.provided)
@@ -215,7 +216,7 @@ class RunWorker:
             return await self._converse(job, steps)
         if users:
             return await converse(ask, request, users, steps)
-        response = await self._target.ask(request, fresh=job.is_fresh)
+        response = await steps.paying(partial(self._target.ask, fresh=job.is_fresh), request)
         return replace(response, reply=response.reply.without_native())
 
     def _count_fault(self, fault: str) -> None:

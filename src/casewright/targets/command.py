@@ -25,7 +25,7 @@ from casewright.targets.replies import read_json_output, read_text_output
 from casewright.targets.tracing.processes import ProcessTracing
 
 OutputForm = Literal["text", "json", "claude-stream", "codex-stream"]
-READERS = {"text": read_text_output, "json": read_json_output, "claude-stream": read_claude, "codex-stream": read_codex}
+READERS = {"text": read_text_output, "claude-stream": read_claude, "codex-stream": read_codex}
 AGENTS: dict[str, AgentKind] = {"claude": "claude-code", "codex": "codex"}
 """By the name of its program, which also begins the name of its stream."""
 
@@ -132,7 +132,7 @@ class CommandTarget(Target):
             raise VoidError(f"could not be started: {error.strerror}") from None
         form, seconds = self._settings.output, time.perf_counter() - started
         try:
-            reply = READERS[form](finished)
+            reply = read_json_output(finished, request.messages) if form == "json" else READERS[form](finished)
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
             raise failure_of_process(finished, f"printed something that is not in the format {form}") from None
         if trace and (trace.spans or trace.gaps):

@@ -69,7 +69,8 @@ def render(
     last = max((index for index, message in enumerate(messages) if message.role == "user"), default=len(messages) - 1)
     filled = fill(prompt, {"input": messages[last].text, **variables}, f"the prompt, for the case {case_id}")
     if "input" not in placeholders(prompt):
-        kept = messages[1:] if replaces_system and opens_with_system(messages) else messages
+        spoken = (index for index, one in enumerate(messages) if one.role not in ("system", "developer"))
+        kept = messages[next(spoken, len(messages) - 1) :] if replaces_system else messages
         return [Message(role="system", content=filled), *kept]
     media = (part for part in messages[last].parts if isinstance(part, Media))
     return [*messages[:last], Message(role=messages[last].role, content=(filled, *media)), *messages[last + 1 :]]

@@ -55,6 +55,7 @@ class VoidError(Exception):
         super().__init__(cause)
         self.usage = usage
         """What was paid for all the same."""
+        self.cost: float | None = None
 
 
 class CrashError(VoidError):

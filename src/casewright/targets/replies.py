@@ -9,11 +9,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from casewright.base.text import one_line, tokens
-from casewright.conversations.conversation import Conversation, Message
-from casewright.conversations.dialects import are_messages, read_call, read_messages
+from casewright.conversations.conversation import Conversation, Message, ToolCall, UnknownPart
+from casewright.conversations.dialects import are_messages, read_messages
+from casewright.conversations.dialects.dialect import read_calls
 from casewright.conversations.listed_calls import with_listed_calls
 from casewright.conversations.passages import passages_from
-from casewright.conversations.usage import read_usage
+from casewright.conversations.turns import since_asked
+from casewright.conversations.usage import reported_usage
 from casewright.files.formats.documents import as_text
 from casewright.files.formats.models import problems
 from casewright.programs.processes import ProcessResult
@@ -21,7 +23,7 @@ from casewright.targets.error_replies import raise_if_error
 from casewright.targets.outages import failure_of_answer, failure_of_process
 from casewright.targets.protocol import CrashError, VoidError
 
-REPLY_KEYS = ("tool_calls", "reasoning", "usage", "truncated", "refused")
+REPLY_KEYS = ("reasoning", "truncated", "refused")
 
 # Some servers give no ending at all. Together says `eos`, and Text Generation Inference `eos_token`.
 WHOLE = (
@@ -55,40 +57,49 @@ _LEAD_IN = re.compile(r"\A\W*(final )?(answer|verdict|skill)\W*[:：]", re.IGNOR
 _END_OF_ANSWER = re.compile(r"[.,:;!(。，：]|\s[-–—]\s")
 
 
-def read_result(value: Any) -> Conversation:
+def read_result(value: Any, sent: Sequence[Message] = ()) -> Conversation:
     """What an application gave: text, an object with `output`, or any other JSON, which becomes the output."""
     raise_if_error(value)
-    return reply_from(value) if isinstance(value, dict) and "output" in value else Conversation(output=as_text(value))
+    is_reply = isinstance(value, dict) and "output" in value
+    return reply_from(value, sent) if is_reply else Conversation(output=as_text(value))
 
 
-def reply_from(value: dict[str, Any]) -> Conversation:
+def reply_from(value: dict[str, Any], sent: Sequence[Message]) -> Conversation:
     """From `{output, tool_calls?, usage?, steps?, passages?}`. Calls and usage may be spelt as OpenAI spells them."""
     if value.get("output") is None:
         raise failure_of_answer(value)
     fields = {key: value[key] for key in REPLY_KEYS if value.get(key)}
     fields["output"] = as_text(value["output"])
+    listed = read_calls(value.get("tool_calls"))
+    fields["tool_calls"] = tuple(one for one in listed if isinstance(one, ToolCall))
     try:
-        fields["tool_calls"] = tuple(map(read_call, fields.get("tool_calls", ())))
-        reply = Conversation.model_validate(fields | {"usage": read_usage(fields.get("usage"))})
+        reply = Conversation.model_validate(fields | {"usage": reported_usage(value.get("usage"))})
     except ValidationError as error:
         raise CrashError(f"its answer is not valid: {problems(error)[0]}") from None
-    except ValueError as error:
-        raise CrashError(f"its answer is not valid: {error}") from None
-    except (LookupError, TypeError, AttributeError):
-        raise CrashError("its answer is not valid: each tool call needs a name") from None
     reply = reply.replace(passages=passages_from(value.get("passages")))
-    steps = _steps_from(value.get("steps") or value.get("messages"))
+    steps = _both(*(_steps_from(value.get(key), sent) for key in ("steps", "messages")))
     told = {
         "calls": steps or isinstance(value.get("tool_calls"), list | tuple),
         "steps": steps,
         "passages": isinstance(value.get("passages"), list),
     }
     reply = reply.replace(reported=tuple(kind for kind, is_told in told.items() if is_told))
-    return _reached_by(reply, steps) if steps else reply
+    unread = tuple(one for one in listed if isinstance(one, UnknownPart))
+    return _reached_by(reply, steps, unread) if steps or unread else reply
 
 
-def _steps_from(written: Any) -> list[Message]:
-    """Those after the user's last message, since many frameworks return the whole conversation.
+def _both(steps: list[Message], messages: list[Message]) -> list[Message]:
+    """Of two accounts of a turn, the longer, with all that only the other shows."""
+    main, other = sorted((steps, messages), key=len, reverse=True)
+    if not other:
+        return main
+    main = with_listed_calls(main, [call for one in other for call in one.tool_calls])
+    unread = tuple(part for one in other for part in one.unread)
+    return [*main[:-1], main[-1].replace(unread=main[-1].unread + unread)]
+
+
+def _steps_from(written: Any, sent: Sequence[Message]) -> list[Message]:
+    """Those after the message that was sent, since many frameworks return the whole conversation.
 
     Anything but messages is the program's own data, such as a count of steps, and is passed over.
     """
@@ -100,16 +111,16 @@ def _steps_from(written: Any) -> list[Message]:
     try:
         messages = read_messages([one for one in written if one.get("role") != "user" or one.get("agent") in asked])
     except ValueError as error:
-        raise CrashError(f"its steps are not valid: {error}") from None
-    start = max((index + 1 for index, one in enumerate(messages) if one.role == "user"), default=0)
-    return [one for one in messages[start:] if one.role in ("assistant", "tool")]
+        return [Message(role="assistant", content="", unread=(UnknownPart(kind=str(error), written=written),))]
+    return since_asked(messages, sent)
 
 
-def _reached_by(reply: Conversation, steps: list[Message]) -> Conversation:
+def _reached_by(reply: Conversation, steps: list[Message], unread: tuple[UnknownPart, ...]) -> Conversation:
     """The steps end in the answer, which bears whatever was given only for the whole."""
-    if steps[-1].role != "assistant" or steps[-1].text.strip() != reply.output.strip():
+    if not steps or steps[-1].role != "assistant" or steps[-1].text.strip() != reply.output.strip():
         steps = [*steps, Message(role="assistant", content=reply.output)]
     last = steps[-1].replace(usage=reply.usage, reasoning=steps[-1].reasoning or reply.reasoning)
+    last = last.replace(unread=last.unread + unread)
     whole = Conversation.of(with_listed_calls([*steps[:-1], last], reply.replies[0].tool_calls))
     calls = reply.tool_calls if len(reply.tool_calls) == len(whole.tool_calls) else whole.tool_calls
     return reply.replace(steps=whole.steps, tool_calls=calls, reasoning=whole.reasoning)
@@ -125,14 +136,14 @@ def _printed(finished: ProcessResult) -> str:
     return finished.stdout
 
 
-def read_json_output(finished: ProcessResult) -> Conversation:
+def read_json_output(finished: ProcessResult, sent: Sequence[Message]) -> Conversation:
     """The whole output, or its last line: programs log before they answer."""
     printed = _printed(finished).strip()
     for text in (printed, printed.rpartition("\n")[2]):
         with suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(text), dict):
                 raise_if_error(value)
-                return reply_from(value)
+                return reply_from(value, sent)
     raise CrashError(f"printed {one_line(printed, 60)!r}, not a JSON object with an output")
 
 

@@ -100,6 +100,18 @@ def read_call(written: dict[str, Any]) -> ToolCall:
     return ToolCall(id=key and str(key), name=name, input=arguments, failed=failed, denied=denied, agent=agent)
 
 
+def read_calls(listed: Any) -> list[ToolCall | UnknownPart]:
+    """One that cannot be read is kept as unread, and costs neither the others nor the answer."""
+
+    def call(written: Any) -> ToolCall | UnknownPart:
+        try:
+            return read_call(written)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            return UnknownPart(kind="tool_calls", written=written)
+
+    return list(map(call, listed if isinstance(listed, list | tuple) else filter(None, [listed])))
+
+
 def name_in(written: dict[str, Any], key: str) -> str | None:
     return name if isinstance(name := written.get(key), str) and name else None
 

@@ -38,7 +38,8 @@ def _message(written: dict[str, Any]) -> list[Chat] | None:
     if not (is_typed or ("role" in one and (one is not written or one.keys() & _OWN_KEYS))):
         return None
     calls = [*(one.get("tool_calls") or ()), *(one.get("invalid_tool_calls") or ())]
-    calls = calls or table(one.get("additional_kwargs")).get("tool_calls") or []
+    more = table(one.get("additional_kwargs"))
+    calls = calls or more.get("tool_calls") or ([] if one.get("function_call") else more.get("function_call")) or []
     return [one | {"role": first(one, "role", "type"), "tool_calls": calls}]
 
 

@@ -1,9 +1,11 @@
 """Turning messages of any dialect into our own, with each call tied to its result."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TypeAlias
 
+from casewright.base.text import one_line
 from casewright.conversations.conversation import Media, Message, RetrievedPassage, ToolCall, UnknownPart
 from casewright.conversations.dialects.dialect import (
     ROLES,
@@ -14,15 +16,25 @@ from casewright.conversations.dialects.dialect import (
     UnreadPart,
     has_failed,
     name_in,
-    read_call,
+    read_calls,
     unknown,
 )
 from casewright.conversations.dialects.registry import MALFORMED, is_item, known_parts, rewritten
-from casewright.conversations.values import table
+from casewright.conversations.values import first, table
 from casewright.files.formats.documents import as_text
 
 Shown: TypeAlias = str | Media | UnreadPart
 Content: TypeAlias = str | tuple[str | Media, ...]
+
+_ABOUT_CALLS = re.compile(r"(?!_)\w*?(tool|function|invocation|(?<!re)call|(?<![a-z])action)", re.IGNORECASE)
+_ACCOUNTED_FOR = (
+    "tool_calls",
+    "function_call",
+    "invalid_tool_calls",
+    "tool_call_chunks",
+    "tool_call_id",
+    "tool_choice",
+)
 
 
 def _content(parts: list[Shown]) -> Content:
@@ -57,7 +69,9 @@ def read_messages(written: Any, content: Callable[[list[Shown]], Content] = _con
         except _NoRoleError:
             raise ValueError(f"message {number} needs a role: system, user, assistant or tool") from None
         except MALFORMED:
-            raise ValueError(f"message {number} is not in the shape of any dialect that we read") from None
+            keys = one_line(", ".join(map(str, one)), 80)
+            cause = f"message {number} is not in the shape of any dialect that we read (its keys are {keys})"
+            raise ValueError(f"{cause}; write it as a role with text for its content") from None
     return list(_tied([step for chat, parts in groups for step in _steps(chat, parts, content)]))
 
 
@@ -100,9 +114,22 @@ def _parts_of(chat: Chat) -> list[Part]:
         parts += _parts(chat.get("refusal") or table(chat.get("audio")).get("transcript") or None)
     if not any(isinstance(part, Thought) for part in parts):
         parts += [Thought(as_text(said))] if (said := chat.get("reasoning_content") or chat.get("reasoning")) else []
-    calls = list(map(read_call, [*(chat.get("tool_calls") or ()), *filter(None, [chat.get("function_call")])]))
-    listed = {call.id for call in calls}  # LangChain has a call both in its list and among the parts.
-    return [*(part for part in parts if not (isinstance(part, ToolCall) and part.id in listed)), *calls]
+    calls = [*read_calls(chat.get("tool_calls")), *read_calls(chat.get("function_call"))]
+    # LangChain has a call both in its list and among the parts.
+    listed = {call.id for call in calls if isinstance(call, ToolCall)}
+    parts = [*(part for part in parts if not (isinstance(part, ToolCall) and part.id in listed)), *calls]
+    return [*parts, *_beside(chat, parts)] if chat["role"] == "assistant" else parts
+
+
+def _beside(chat: Chat, parts: list[Part]) -> Iterator[UnknownPart]:
+    """What may be calls, under a key that no dialect reads, unless it only repeats those that were read."""
+    ids = [part.id for part in parts if isinstance(part, ToolCall) and part.id]
+    for key, value in (table(chat.get("additional_kwargs")) | chat).items():
+        if key in _ACCOUNTED_FOR or not (value and _ABOUT_CALLS.match(str(key))):
+            continue
+        listed = value if isinstance(value, list) else [value]
+        if not all(first(table(one), "id", "toolCallId") in ids for one in listed):
+            yield UnknownPart(kind=str(key), written=value)
 
 
 def _is_about_a_call(block: Any) -> bool:
@@ -190,7 +217,7 @@ def _or_text(part: Shown | None, written: Any) -> Shown:
 
 
 def _tied(steps: list[Step]) -> Iterator[Message]:
-    """A result that names no call answers the first that is still waiting, of its own tool if it names that."""
+    """A result that names no call answers the first that is still waiting, which must be of the tool that it names."""
     waiting: list[ToolCall] = []
     for position, (message, name) in enumerate(steps):
         if message.tool_calls:
@@ -198,6 +225,7 @@ def _tied(steps: list[Step]) -> Iterator[Message]:
             message, waiting = message.replace(tool_calls=tuple(calls)), calls
         elif message.role == "tool" and waiting:
             call = next((one for one in waiting if one.name == name), waiting[0])
-            message = message.replace(tool_call_id=message.tool_call_id or call.id)
+            if name in (None, call.name):
+                message = message.replace(tool_call_id=message.tool_call_id or call.id)
             waiting = [one for one in waiting if one.id != message.tool_call_id]
         yield message

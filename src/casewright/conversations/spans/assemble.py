@@ -166,7 +166,8 @@ def _join(thread: list[_Said], span: Span, *, is_same_trace: bool) -> None:
     if not is_answered:
         thread += new[shared:]
     elif new and shared == len(new) and (there or is_same_trace):
-        del thread[here + shared :]  # It was asked again, and the later answer is the one that was used.
+        # It was asked again, and the later answer is the one that was used. What was not read may have been acted on.
+        thread[here + shared :] = [one for one in tail[shared:] if one.message.unread]
     elif shared and new[shared:] and new[shared].message.role == "assistant":
         _restate(thread, new[shared:])
     else:

@@ -11,7 +11,7 @@ from casewright.conversations.conversation import Conversation, Message, Usage
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.formats.models import ScrubbedRecord
 from casewright.runs.records import STEPS, CallCost, StoredRun, new_token
-from casewright.targets.protocol import Request
+from casewright.targets.protocol import Request, VoidError
 
 Ask = Callable[[Request], Awaitable[Response]]
 Key = tuple[str, int]
@@ -47,10 +47,20 @@ class TrialProgress:
     store: Callable[[StepRow], None]
     session: str = field(default_factory=new_token)
     messages: list[Message] = field(default_factory=list)
+    broken: CallCost | None = None
+    """What the target's last call took, if that was paid for and gave no answer."""
 
     def add(self, messages: Sequence[Message]) -> None:
         self.store(StepRow(case=self.key[0], trial=self.key[1], session=self.session, messages=tuple(messages)))
         self.messages += messages
+
+    async def paying(self, ask: "Ask", request: Request) -> Response:
+        """A call of the target."""
+        try:
+            return await ask(request)
+        except VoidError as error:
+            self.broken = CallCost(usage=error.usage, cost=error.cost)
+            raise
 
     def start_over(self) -> None:
         self.session, self.messages = new_token(), []
@@ -62,11 +72,15 @@ class TrialProgress:
         return _spent(paid) if paid else None
 
     @property
+    def of_target(self) -> CallCost:
+        return _spent([*(step for step in self.messages if step.role != "user"), *filter(None, [self.broken])])
+
+    @property
     def cost(self) -> float | None:
-        return _spent([step for step in self.messages if step.role != "user"]).cost
+        return self.of_target.cost
 
 
-def _spent(steps: Sequence[Message]) -> CallCost:
+def _spent(steps: Sequence[Message | CallCost]) -> CallCost:
     usages, costs = [one.usage for one in steps if one.usage], [one.cost for one in steps if one.cost is not None]
     return CallCost(usage=Usage.total(usages) if usages else None, cost=sum(costs) if costs else None)
 

@@ -56,6 +56,6 @@ def _conversation_json(reply: Conversation, result: Result) -> dict[str, Any]:
     facts = (one.model_dump(mode="json", include=STEP_FACTS, exclude_defaults=True) for one in replies)
     return reply.replace(steps=(), own_opening=None).to_json() | {
         **({"tool_calls": reply.flat_calls()} if reply.tool_calls else {}),
-        "messages": [message.as_chat() for message in reply.messages],
+        "messages": [message.as_shown() for message in reply.messages],
         "steps": [{"message": number} | known for number, known in enumerate(facts, len(reply.opening)) if known],
     }

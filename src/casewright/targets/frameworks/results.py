@@ -22,9 +22,9 @@ _OUT_OF_SIGHT = UnknownPart(kind="run outside the function's contextvars")
 def read_returned(value: Any, request: Request) -> Conversation:
     """What a function returned, after the recorder."""
     if not (isinstance(value, dict) and FRAMEWORK in value):
-        return read_result(value)
+        return read_result(value, request.messages)
     try:
-        return _conversation(value, request) if value[FRAMEWORK] else _completed(value)
+        return _conversation(value, request) if value[FRAMEWORK] else _completed(value, request)
     except ValueError as error:
         raise CrashError(f"its steps are not valid: {error}") from None
 
@@ -64,7 +64,9 @@ def _conversation(value: dict[str, Any], request: Request) -> Conversation:
         steps[-1:-1] = _read(langchain.steps_of([], value["events"]), "agent", None)
         is_unseen = main["unseen"]
     steps = _with_other_runs(steps, runs)
-    given = reply_from(value["reply"]) if (value.get("reply") or {}).get("output") is not None else None
+    given = (
+        reply_from(value["reply"], request.messages) if (value.get("reply") or {}).get("output") is not None else None
+    )
     if output is None:
         output = next((step.text for step in reversed(steps) if step.role == "assistant"), "")
     answer = given.output if given else as_text(output)
@@ -87,9 +89,9 @@ def _has_stray_calls(value: dict[str, Any]) -> bool:
     )
 
 
-def _completed(value: dict[str, Any]) -> Conversation:
+def _completed(value: dict[str, Any], request: Request) -> Conversation:
     """The function wrote its own account. If that lists calls, those that it left out are added."""
-    given = read_result(value["reply"])
+    given = read_result(value["reply"], request.messages)
     if "calls" not in given.reported:
         return given
     seen = _with_other_runs(_read(langchain.steps_of([], value["events"]), "agent", None), value["runs"])
@@ -121,6 +123,8 @@ def _with_given(whole: Conversation, given: Conversation) -> Conversation:
     seen = {call.name for call in whole.tool_calls}
     if more := tuple(call for call in given.replies[0].tool_calls if call.name not in seen):
         steps[-1] = steps[-1].replace(tool_calls=steps[-1].tool_calls + more)
+    if unread := tuple(part for one in given.steps for part in one.unread):
+        steps[-1] = steps[-1].replace(unread=steps[-1].unread + unread)
     made = Conversation.of(steps)
     reported = tuple(dict.fromkeys((*whole.reported, *given.reported)))
     reasoning = given.reasoning or made.reasoning

@@ -40,7 +40,7 @@ class PriceListing:
         details = {unit: count for unit, count in counts.items() if count and unit not in FIELDS}
         said = answer | answer["usage"]
         tier = {key: word for key in TIER_KEYS if isinstance(word := said.get(key), str) and word not in USUAL_TIERS}
-        return Usage(**tokens, details=usage.details | details, tier=tier)
+        return usage.replace(**tokens, details=usage.details | details, tier=tier)
 
     def _counts(self, answer: dict[str, Any]) -> dict[str, Any]:
         for provider, flavor in self.readers:

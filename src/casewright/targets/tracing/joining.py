@@ -65,7 +65,7 @@ def _model_spans(trace: CallTrace) -> list[Span]:
 
 
 def _tokens(usage: Usage) -> int:
-    return usage.input_tokens + usage.output_tokens
+    return usage.tokens
 
 
 def _cost(paid: Sequence[Span]) -> float | None:
@@ -75,7 +75,7 @@ def _cost(paid: Sequence[Span]) -> float | None:
 
 
 def _listed_cost(span: Span) -> float | None:
-    if span.usage and (name := span.metadata.get("model")):
+    if span.usage and not span.usage.is_partial and (name := span.metadata.get("model")):
         from genai_prices.data_snapshot import get_snapshot  # It is slow to import.
 
         with suppress(LookupError, ValueError):

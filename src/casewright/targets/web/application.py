@@ -1,5 +1,6 @@
 """Any endpoint that answers with JSON, text or a stream of events, as a target."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.checks.extractors import path_steps
 from casewright.checks.json_values import valid_path
-from casewright.conversations.conversation import Conversation
+from casewright.conversations.conversation import Conversation, Message
 from casewright.conversations.inputs import media_of
 from casewright.files.formats.documents import as_text, json_line
 from casewright.targets.error_replies import raise_if_error
@@ -60,6 +61,8 @@ class HttpSettings(TargetSettings):
     """The kind of a stream's events in which `reply` is looked for."""
     done: str | None = None
     """The event without which a stream has broken off."""
+    cumulative: bool | None = None
+    """Whether each event holds all the text so far. It is needed where the pieces could be read either way."""
     otlp_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     """Where the application sends its spans."""
     span_wait: NonNegativeFloat = 10
@@ -125,29 +128,30 @@ class HttpTarget(Target):
             self._connection = AppConnection(settings.url, self._keys, settings.timeout, settings.retries)
         url, headers, body = self._filled(request)
         headers |= {name: value for name, value in context.items() if name not in map(str.lower, headers)}
-        stream = Stream(self._paths, settings.event, settings.done, self._keys.masked)
+        stream = Stream(self._paths, settings.event, settings.done, self._keys.masked, cumulative=settings.cumulative)
         outgoing = Outgoing(settings.method, url, headers, body, is_encoded=True, listener=stream)
         (text, content_type), latency = await self._connection.send(outgoing)
-        reply = self._streamed(stream) if stream.close() else self._reply(parsed(text), text, content_type)
+        sent = request.messages
+        reply = self._streamed(stream, sent) if stream.close() else self._reply(parsed(text), text, content_type, sent)
         self._has_answered = True
         return reply.replace(latency=latency)
 
-    def _streamed(self, stream: "Stream") -> Conversation:
+    def _streamed(self, stream: "Stream", sent: Sequence[Message]) -> Conversation:
         try:
             responses, values, unread = stream.result()
         except UnknownStreamError as error:
             if self._has_answered:
                 raise CrashError(f"{error}. {error.remedy}") from None
             raise UsageError(str(error), place=self._settings.url, remedy=error.remedy) from None
-        known = known_reply(responses, unread)
+        known = known_reply(responses, sent, unread)
         if known and self._settings.reply:  # As with JSON, only the paths then vouch for what it did.
             known = known.replace(reported=())
-        reply = _completed(known, values).replace(first_token=stream.first_token)
+        reply = _completed(known, values, sent).replace(first_token=stream.first_token)
         if reply.steps:
             return reply.replace(steps=(reply.steps[0].replace(first_token=stream.first_token), *reply.steps[1:]))
         return reply
 
-    def _reply(self, answer: Any, text: str, content_type: str) -> Conversation:
+    def _reply(self, answer: Any, text: str, content_type: str, sent: Sequence[Message]) -> Conversation:
         path, is_json = self._settings.reply, answer is not text
         may_be_page = is_json or content_type == "text/plain"
         raise_if_error(answer, path_steps(path) if path else (), may_be_page=may_be_page, masked=self._keys.masked)
@@ -161,12 +165,12 @@ class HttpTarget(Target):
         if path:
             if (output := at(answer, path)) is None:
                 raise CrashError(f"its response has no {path}: {one_line(self._keys.masked(text), 200)}")
-            return _completed(None, values | {"output": output})
-        if known := known_reply([answer]):
-            return _completed(known, values)
+            return _completed(None, values | {"output": output}, sent)
+        if known := known_reply([answer], sent):
+            return _completed(known, values, sent)
         if isinstance(answer, dict) and answer.get("output") is not None:
-            return _completed(None, answer | {"session": None} | values)
-        return _completed(None, values | {"output": answer if isinstance(answer, str) else text})
+            return _completed(None, answer | {"session": None} | values, sent)
+        return _completed(None, values | {"output": answer if isinstance(answer, str) else text}, sent)
 
     async def close(self) -> None:
         await self._tracing.close()
@@ -174,7 +178,9 @@ class HttpTarget(Target):
             await self._connection.close()
 
 
-def _completed(known: Conversation | None, values: dict[str, Any]) -> Conversation:
+def _completed(known: Conversation | None, values: dict[str, Any], sent: Sequence[Message]) -> Conversation:
     """With what the target's paths led to."""
-    reply = with_given(known, reply_from({"output": known.output} | values)) if known else reply_from(values)
+    reply = (
+        with_given(known, reply_from({"output": known.output} | values, sent)) if known else reply_from(values, sent)
+    )
     return remembering(reply, values.get("session"), is_in_a_dialect=known is not None)

@@ -7,8 +7,9 @@ from typing import Any
 
 from casewright.conversations.conversation import Conversation, Evidence, Message, UnknownPart, Usage
 from casewright.conversations.dialects import RESPONSES, are_messages, is_message, read_messages
-from casewright.conversations.usage import read_usage
-from casewright.conversations.values import first
+from casewright.conversations.turns import since_asked
+from casewright.conversations.usage import reported_usage
+from casewright.conversations.values import first, table
 from casewright.targets.protocol import CrashError
 from casewright.targets.replies import ended, with_thoughts_apart
 
@@ -56,7 +57,9 @@ def _messages(value: Any) -> _Response | None:
     return None
 
 
-def known_reply(values: Sequence[Any], unread: tuple[UnknownPart, ...] = ()) -> Conversation | None:
+def known_reply(
+    values: Sequence[Any], sent: Sequence[Message], unread: tuple[UnknownPart, ...] = ()
+) -> Conversation | None:
     """Of responses that followed each other. None if they are in no dialect that we know."""
     try:
         responses = [response for value in values if (response := _response(value))]
@@ -66,8 +69,9 @@ def known_reply(values: Sequence[Any], unread: tuple[UnknownPart, ...] = ()) -> 
         usages = [usage for value in values if isinstance(value, dict) and (usage := _usage(value))]
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise CrashError(f"its answer is not valid: {error}") from None
-    start = max((index + 1 for index, one in enumerate(messages) if one.is_users), default=0)
-    steps = [one for one in messages[start:] if one.role in ("assistant", "tool")]
+    if usages and len(usages) < sum(table(next(iter(one.messages), None)).get("role") != "tool" for one in responses):
+        usages.append(Usage(is_partial=True))
+    steps = since_asked(messages, sent)
     if not steps or steps[-1].role != "assistant":
         steps.append(Message(role="assistant", content=""))
     last = responses[-1]
@@ -93,8 +97,8 @@ def _reported(last: _Response, value: Any) -> tuple[Evidence, ...]:
 
 def _usage(value: dict[str, Any]) -> Usage | None:
     if "eval_count" in value:
-        return read_usage({"input_tokens": value.get("prompt_eval_count"), "output_tokens": value["eval_count"]})
-    return read_usage(first(value, "usage", "usageMetadata"))
+        return reported_usage({"input_tokens": value.get("prompt_eval_count"), "output_tokens": value["eval_count"]})
+    return reported_usage(first(value, "usage", "usageMetadata"))
 
 
 def with_given(known: Conversation, given: Conversation) -> Conversation:
@@ -108,5 +112,9 @@ def with_given(known: Conversation, given: Conversation) -> Conversation:
     *before, answer = given.replies
     seen = {call.name for call in known.tool_calls}
     more = tuple(call for call in answer.tool_calls if call.name not in seen)
-    steps = [*before, *earlier, last.replace(usage=usage, tool_calls=last.tool_calls + more)]
+    steps = [
+        *before,
+        *earlier,
+        last.replace(usage=usage, tool_calls=last.tool_calls + more, unread=last.unread + answer.unread),
+    ]
     return known.replace(steps=tuple(steps), tool_calls=Conversation.of(steps).tool_calls)

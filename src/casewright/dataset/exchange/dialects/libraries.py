@@ -56,7 +56,8 @@ def _input(value: Any, found: Translation) -> Any:
         if any(one.tool_calls or one.role not in ROLES for one in read):
             found.leave("tool calls and their results")
         else:
-            found.leave_all_but(written, *_SAID, path="message.")
+            unread = (part.kind for one in read for part in one.unread)
+            found.leave_all_but(written, *_SAID, *unread, path="message.")
         for one in read:
             for part in one.unread:
                 found.leave("a part of the type", part.kind)

@@ -26,6 +26,8 @@ class AnthropicBuilder(Builder):
                 if self.responses and not self.is_whole:
                     raise ValueError("a message began before the last had ended")
                 self.responses.append({"type": "message", "stop_reason": None, **message})
+                if usage := message.get("usage"):  # Its output is only counted at the end.
+                    self.responses[-1]["usage"] = usage | {"output_tokens": None}
                 self._blocks, self.is_whole = {}, False
             case {"type": "content_block_start", "index": index, "content_block": dict(block)}:
                 self._blocks[index] = block

@@ -7,6 +7,7 @@ from typing import Any
 
 from casewright.checks.extractors import path_steps, value_at
 from casewright.files.formats.documents import as_text
+from casewright.targets.protocol import VoidError
 from casewright.targets.web.streams.events import Event
 
 
@@ -25,7 +26,8 @@ def at(value: Any, path: str) -> Any:
 
 
 class Pieces:
-    def __init__(self, path: str, kind: str | None) -> None:
+    def __init__(self, path: str, kind: str | None, *, cumulative: bool | None) -> None:
+        self._cumulative = cumulative
         self._path, self.steps, self._kind = path, path_steps(path), kind
         self.found: list[tuple[Event, Any]] = []
 
@@ -54,9 +56,13 @@ class Pieces:
             cause = f"its stream has no text at {self._path}"
             raise UnknownStreamError(cause, "Set the target's `reply` to the path of the text within an event.")
         texts = [piece if isinstance(piece, str) else as_text(piece) for piece in pieces]
-        return texts[-1] if _is_cumulative(texts) else "".join(texts)
+        if self._cumulative is None and _may_be_cumulative(texts):
+            cause = "its stream's pieces may each be new text, or all the text so far"
+            raise VoidError(f"{cause}. Set the target's `cumulative` to false for the first, or true for the second.")
+        return texts[-1] if self._cumulative else "".join(texts)
 
 
-def _is_cumulative(texts: Sequence[str]) -> bool:
-    """Some applications send all the text so far each time."""
-    return all(later.startswith(one) for one, later in pairwise(texts)) and len(set(texts)) > 2
+def _may_be_cumulative(texts: Sequence[str]) -> bool:
+    """Some applications send all the text so far each time, and may revise it."""
+    grows = [later.startswith(one) for one, later in pairwise(texts) if later != one]
+    return bool(grows) and sum(grows) * 2 >= len(grows)

@@ -1,6 +1,7 @@
 """Following a response as it arrives, and deciding whether it was a stream, and a whole one."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from io import StringIO
 from typing import Any
@@ -24,16 +25,24 @@ LISTS = ("steps", "tool_calls", "passages")
 _JSON_LINES = ("ndjson", "jsonl", "jsonlines", "json-seq", "stream+json")
 _IDLE = ("ping", "keepalive", "keep-alive", "heartbeat")
 _LAST = ("done", "end")
+# A tool that fails is a step, after which the answer may still come.
+_FAILED = re.compile(r"(?!.*(tool|call|mcp)).*(error|exception|failed|failure|aborted|cancell?ed)", re.IGNORECASE)
 
 
 class Stream:
-    """`paths` are the target's, by the names of its settings. `event` and `done` are its settings too."""
+    """`paths` are the target's, by the names of its settings. `event`, `done` and `cumulative` are its settings too."""
 
     def __init__(
-        self, paths: Mapping[str, str], event: str | None, done: str | None, masked: Callable[[str], str]
+        self,
+        paths: Mapping[str, str],
+        event: str | None,
+        done: str | None,
+        masked: Callable[[str], str],
+        *,
+        cumulative: bool | None,
     ) -> None:
         self._paths = {name: path for name, path in paths.items() if name != "reply"}
-        self._pieces = Pieces(paths["reply"], event) if "reply" in paths else None
+        self._pieces = Pieces(paths["reply"], event, cumulative=cumulative) if "reply" in paths else None
         self._done, self._masked = done, masked
         self._reader = EventReader(None)
         self._is_declared = self._shows_its_end = self._has_ended = self._owes_an_end = False
@@ -70,7 +79,7 @@ class Stream:
             self.feed(b"", self._seconds)
             last = self._reader.unfinished(self._seconds)
         events, framing = [*self._waiting, *filter(None, [last])], self._reader.framing
-        if last and (isinstance(last.value, dict | list) or self._is_last(last) or last.kind == "error"):
+        if last and (isinstance(last.value, dict | list) or self._is_last(last) or _FAILED.fullmatch(last.kind)):
             self._add(last)
         elif last:
             self._failure = self._failure or CrashError("its stream broke off in the middle of an event")
@@ -108,7 +117,7 @@ class Stream:
 
     def _error_in(self, event: Event) -> Exception | None:
         is_coded = self._reader.framing == "coded"
-        is_error = event.name == "3" if is_coded else event.kind == "error"
+        is_error = event.name == "3" if is_coded else bool(_FAILED.fullmatch(event.kind))
         if isinstance(event.value, dict) and not is_coded:
             is_error = is_error or bool(error_in(event.value, self._pieces.steps if self._pieces else ()))
             is_error = is_error or bool(at(event.value, "choices[0].error")) or bool(event.value.get("void"))
