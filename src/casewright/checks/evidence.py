@@ -12,6 +12,8 @@ from casewright.conversations.conversation import Conversation, Evidence, Messag
 NOT_SEEN = "no evidence"
 INCOMPLETE_TRACE = "incomplete trace"
 """Begins the kind of an unread part that stands for missing spans. The rest is the cause and the remedy."""
+UNSEEN_WORK = "unseen work"
+"""The same, for what a function did out of the recorder's sight."""
 
 _REMEDIES = {
     "tool calls": "return or log `tool_calls` ([] if it made none; a stream has it in an event) "
@@ -57,6 +59,8 @@ def passages_gap(conversation: Conversation) -> str | None:
 
 def tokens_gap(conversation: Conversation) -> str | None:
     usage = conversation.usage
+    if gap := _missing_work(conversation):
+        return gap
     if usage and usage.is_partial:
         return _lacking("tokens", " in full")
     if not (usage and usage.tokens):
@@ -69,6 +73,8 @@ def tokens_gap(conversation: Conversation) -> str | None:
 
 def cost_gap(conversation: Conversation) -> str | None:
     """A reply from the cache costs 0, whether or not it could be priced."""
+    if gap := _missing_work(conversation):
+        return gap
     if conversation.cost is None or not (conversation.cost or conversation.usage):
         return _lacking("cost")
     if any(one.usage and one.usage.is_partial and not one.cost for one in conversation.steps):
@@ -84,8 +90,8 @@ def unread_gap(conversation: Conversation) -> str | None:
     }
     if not kinds:
         return _unasked_gap(conversation)
-    if gaps := [kind for kind in kinds if kind.startswith(INCOMPLETE_TRACE)]:
-        return f"{NOT_SEEN}: {one_line('; '.join(gaps), 400)}"
+    if gap := _missing_work(conversation):
+        return gap
     cause = f"it has a part that could not be read ({one_line(', '.join(kinds), 80)}), which may be a call"
     return f"{NOT_SEEN}: {cause}. Have the application report that as a tool call or as text, or grade it by hand"
 
@@ -98,6 +104,12 @@ def _unasked_gap(conversation: Conversation) -> str | None:
         return None
     cause = "it has a tool's result without the call that led to it"
     return f"{NOT_SEEN}: {cause}. Have the application report that call with the result's id, or grade it by hand"
+
+
+def _missing_work(conversation: Conversation) -> str | None:
+    kinds = {part.kind: None for one in conversation.replies for part in one.unread}
+    gaps = [kind for kind in kinds if kind.startswith((INCOMPLETE_TRACE, UNSEEN_WORK))]
+    return f"{NOT_SEEN}: {one_line('; '.join(gaps), 400)}" if gaps else None
 
 
 def _lacking(what: str, extent: str = "") -> str:

@@ -1,9 +1,12 @@
 """A framework's result as a conversation, and a conversation as that framework's history."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Any
 
+from casewright.checks.evidence import UNSEEN_WORK
 from casewright.conversations.conversation import Conversation, Message, UnknownPart, Usage
+from casewright.conversations.delegation import UNNAMED
 from casewright.conversations.dialects import read_messages
 from casewright.conversations.usage import recorded_usage
 from casewright.conversations.values import parsed
@@ -16,7 +19,10 @@ from casewright.targets.replies import read_result, reply_from
 
 _SDK_ERROR = "An error occurred while running the tool"
 """How the OpenAI Agents SDK tells the model of a tool's exception. Its item has no other mark."""
-_OUT_OF_SIGHT = UnknownPart(kind="run outside the function's contextvars")
+_OUT_OF_SIGHT = "an agent ran outside the contextvars of any call under way, so await it or use asyncio.to_thread"
+_TASK_LEFT = "a task that the function started was still running when it returned, so await it"
+_DIRECT = "a model was offered tools outside the framework, so instrument its client with OpenTelemetry"
+_BROKE_OFF = "an agent's run broke off or had not ended, and left no record of what it did"
 
 
 def read_returned(value: Any, request: Request) -> Conversation:
@@ -51,8 +57,10 @@ def _history_in(message: Message) -> Any:
 
 def _conversation(value: dict[str, Any], request: Request) -> Conversation:
     output, runs = value["output"], value["runs"]
+    earlier = [one for message in request.messages for one in _history_in(message) or ()]
     if value[FRAMEWORK] == "langchain":
         turn = langchain.latest_turn(value["state"], request.messages[-1].text)
+        turn = langchain.without_earlier(turn, earlier, value["events"])
         written = langchain.steps_of(turn, value["events"])
         asked = next((step["agent"] for step in written if not step.get("is_hidden")), None)
         steps, history = _read(written, None, asked), list(map(langchain.as_history, turn))
@@ -60,10 +68,14 @@ def _conversation(value: dict[str, Any], request: Request) -> Conversation:
         is_unseen = not value["events"]
     else:
         [main] = [run for run in runs if run["is_main"]]
-        steps, history = _read(main["steps"], main["agent"], main["agent"]), value["history"]
+        written, history = main["steps"], value["history"]
+        if main["resumes"]:  # It repeats the turn in which it stopped.
+            written = list(dropwhile(lambda step: all(one in earlier for one in step["messages"]), written))
+            history = list(dropwhile(earlier.__contains__, history))
+        steps = _read(written, main["agent"], main["agent"])
         steps[-1:-1] = _read(langchain.steps_of([], value["events"]), "agent", None)
         is_unseen = main["unseen"]
-    steps = _with_other_runs(steps, runs)
+    steps = _with_requests(_with_other_runs(steps, runs), value["requests"])
     given = (
         reply_from(value["reply"], request.messages) if (value.get("reply") or {}).get("output") is not None else None
     )
@@ -71,14 +83,38 @@ def _conversation(value: dict[str, Any], request: Request) -> Conversation:
         output = next((step.text for step in reversed(steps) if step.role == "assistant"), "")
     answer = given.output if given else as_text(output)
     steps = _ending_in(answer, steps)
-    if _has_stray_calls(value) or (is_unseen and any(step.tool_calls for step in steps)):
-        steps[-1] = steps[-1].replace(unread=(*steps[-1].unread, _OUT_OF_SIGHT))
+    is_stray = _has_stray_calls(value) or (is_unseen and any(step.tool_calls for step in steps))
+    unseen = _unseen({_OUT_OF_SIGHT: is_stray, _TASK_LEFT: value["has_task_left"]})
+    steps[-1] = steps[-1].replace(unread=steps[-1].unread + unseen)
     if value[FRAMEWORK] == "pydantic-ai":
         start = next((index for index, one in enumerate(history) if one["kind"] == "response"), 0)
         history = [{"role": "assistant", "content": answer, "pydantic_ai": history[start:]}]
     steps[-1] = steps[-1].replace(native={"history": history})
     whole = Conversation.of(steps).replace(output=answer, reported=("calls", "steps"))
     return _with_given(whole, given) if given else whole
+
+
+def _unseen(causes: dict[str, Any]) -> tuple[UnknownPart, ...]:
+    return tuple(UnknownPart(kind=f"{UNSEEN_WORK}: {cause}") for cause, holds in causes.items() if holds)
+
+
+def _with_requests(steps: list[Message], requests: Sequence[dict[str, Any]]) -> list[Message]:
+    """A model class of the application's own makes such requests too, and the framework has already shown those."""
+
+    def gist(said: Sequence[Message]) -> object:
+        tokens = [(one.usage.input_tokens, one.usage.output_tokens) for one in said if one.usage]
+        return [call.id for one in said for call in one.tool_calls] or ("".join(one.text for one in said), tokens)
+
+    shown = [gist([one]) for one in steps]
+    added: list[Message] = []
+    for request in requests:
+        if request["steps"] is None and request["has_tools"]:
+            added.append(Message(role="assistant", content="", agent=UNNAMED, unread=_unseen({_DIRECT: True})))
+        elif (said := _read(request["steps"] or (), UNNAMED, None)) and gist(said) in shown:
+            shown.remove(gist(said))
+        else:
+            added += said
+    return [*steps[:-1], *added, *steps[-1:]]
 
 
 def _has_stray_calls(value: dict[str, Any]) -> bool:
@@ -92,9 +128,15 @@ def _has_stray_calls(value: dict[str, Any]) -> bool:
 def _completed(value: dict[str, Any], request: Request) -> Conversation:
     """The function wrote its own account. If that lists calls, those that it left out are added."""
     given = read_result(value["reply"], request.messages)
-    if "calls" not in given.reported:
-        return given
     seen = _with_other_runs(_read(langchain.steps_of([], value["events"]), "agent", None), value["runs"])
+    known, seen = set(map(id, seen)), _with_requests(seen, value["requests"])
+    if "calls" not in given.reported:  # Its spans may yet tell them, but would not show these.
+        is_direct = any(one.tool_calls or one.unread for one in seen if id(one) not in known)
+        if not (unseen := _unseen({_DIRECT: is_direct, _TASK_LEFT: value["has_task_left"]})):
+            return given
+        *before, last = given.replies
+        steps = (*before, last.replace(unread=last.unread + unseen))
+        return given.replace(steps=steps, passages=given.passages if given.steps else ())
     told = {call.name for call in given.tool_calls}
     missed: list[Message] = []
     for step in seen:
@@ -104,8 +146,8 @@ def _completed(value: dict[str, Any], request: Request) -> Conversation:
         )
         if calls or is_result or step.unread:
             missed.append(step.replace(tool_calls=calls, usage=None, handoff=None))
-    if _has_stray_calls(value):
-        missed.append(Message(role="assistant", content="", unread=(_OUT_OF_SIGHT,)))
+    if unseen := _unseen({_OUT_OF_SIGHT: _has_stray_calls(value), _TASK_LEFT: value["has_task_left"]}):
+        missed.append(Message(role="assistant", content="", unread=unseen))
     if not missed:
         return given
     return given.replace(
@@ -174,11 +216,12 @@ def _with_other_runs(steps: list[Message], runs: Sequence[dict[str, Any]]) -> li
         if run["is_main"]:
             front = None
             continue
-        if run["steps"] is None:  # It broke off, and left no record of what it had done.
-            unread = (UnknownPart(kind="run that broke off"),)
+        if run["steps"] is None:
+            unread = _unseen({_BROKE_OFF: True})
             inner = [Message(role="assistant", content="", agent=run["agent"], unread=unread)]
         else:
-            inner = _read(run["steps"], run["agent"], None)
+            is_earlier_part = run["is_asked"] and not run["call"] and front is not None
+            inner = _read(run["steps"], run["agent"], run["agent"] if is_earlier_part else None)
         results = (index for index, one in enumerate(steps) if run["call"] and one.tool_call_id == run["call"])
         place = next(results, max(len(steps) - 1, 0) if front is None else front)
         steps[place:place] = inner

@@ -11,6 +11,9 @@ from casewright.conversations.spans.span import Span
 from casewright.targets.models.listings import PriceListing
 from casewright.targets.tracing.trace import CallTrace
 
+_OUTPUT_TOOL = "final_result"
+"""Begins the name of the call by which a model gives Pydantic AI a structured answer."""
+
 
 def with_trace(reply: Conversation, trace: CallTrace, history: Sequence[Message]) -> Conversation:
     """A trace with a gap adds what it shows and an unread part, so that no check takes it for the whole."""
@@ -19,13 +22,21 @@ def with_trace(reply: Conversation, trace: CallTrace, history: Sequence[Message]
         return reply
     spans = list(trace.spans.values())
     models = _model_spans(trace)
+    if "calls" not in reply.reported and _stops_at_a_tool(spans, models, reply):
+        gaps.append("its spans stop at a tool without a result, as at an approval, so return its `messages` too")
     paid = [] if gaps or any(not (one.usage or one.error) for one in models) else model_calls(spans)
     is_silent = any(not (one.answered or one.error) for one in models)
     if is_silent and "calls" not in reply.reported:
         gaps.append("a model's span does not hold its answer, so turn on the capture of content")
     if not (models or reply.tool_calls or "calls" in reply.reported) and any(span.kind == "tool" for span in spans):
         gaps.append("no model's span shows which tools were asked for, so instrument the model's client too")
-    steps = _merged(reply.replies, _new_steps(spans, history))
+    traced = _new_steps(spans, history)
+    if trace.has_pydantic_ai:
+        ran = {call.id for span in spans if span.kind == "tool" for one in span.asked for call in one.tool_calls}
+        traced = _without_answers(traced, ran - {call.id for call in reply.tool_calls})
+        if any(call.name.startswith(_OUTPUT_TOOL) for one in traced for call in one.tool_calls):
+            gaps.append("the spans do not name the output function that ran, so give its ToolOutput that `name`")
+    steps = _merged(reply.replies, traced)
     usage, cost = reply.usage, reply.cost
     if usages := [one.usage for one in paid if one.usage]:
         total = Usage.total(usages)
@@ -37,7 +48,7 @@ def with_trace(reply: Conversation, trace: CallTrace, history: Sequence[Message]
     found = () if gaps or reply.retrieved else tuple(passage for span in spans for passage in span.passages)
     steps[-1] = steps[-1].replace(unread=steps[-1].unread + unread, passages=steps[-1].passages + found)
     seen: list[Evidence] = ["calls", "steps"] if models and not is_silent else []
-    seen += ["passages"] if found else []
+    seen += ["passages"] if found or (trace.has_empty_search and not gaps) else []
     return reply.replace(
         steps=tuple(steps),
         tool_calls=_all_calls(reply, steps),
@@ -46,6 +57,29 @@ def with_trace(reply: Conversation, trace: CallTrace, history: Sequence[Message]
         cost=cost,
         reported=() if gaps else tuple(dict.fromkeys([*reply.reported, *seen])),
     )
+
+
+def _stops_at_a_tool(spans: Sequence[Span], models: Sequence[Span], reply: Conversation) -> bool:
+    """The OpenAI Agents SDK's instrumentation makes no spans for a run that is resumed."""
+    last = max(models, key=lambda span: span.end, default=None)
+    if not (last and any(one.tool_calls for one in last.answered)) or reply.tool_calls:
+        return False
+    tools = [span for span in spans if span.kind == "tool" and span.start >= last.start]
+    return any(not (span.error or any(one.text for one in span.answered)) for span in tools)
+
+
+def _without_answers(steps: Sequence[Message], kept: set[str | None]) -> list[Message]:
+    """A structured answer is no call of a tool."""
+    answers = {call.id for one in steps for call in one.tool_calls if call.name.startswith(_OUTPUT_TOOL)} - kept
+    left: list[Message] = []
+    for step in steps:
+        calls = tuple(
+            call for call in step.tool_calls if not (call.id in answers and call.name.startswith(_OUTPUT_TOOL))
+        )
+        is_emptied = step.tool_calls and not (calls or step.text.strip() or step.unread)
+        if not (is_emptied or (step.role == "tool" and step.tool_call_id in answers)):
+            left.append(step.replace(tool_calls=calls))
+    return left
 
 
 def _all_calls(reply: Conversation, steps: Sequence[Message]) -> tuple[ToolCall, ...]:
