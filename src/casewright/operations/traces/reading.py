@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from casewright.base.errors import UsageError, choices
+from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.text import one_line
+from casewright.base.text import counted, one_line
 from casewright.dataset.store.history import Comment
 from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
@@ -15,76 +15,114 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.review.grades import Grade
 from casewright.runs.records import StoredRun
-from casewright.runs.results import count_cases
-from casewright.traces.batch import batches, find_batch
 from casewright.traces.modes.summary import known_modes
 from casewright.traces.reading.filters import TraceFilters
-from casewright.traces.reading.sample import Sketch, draw
-from casewright.traces.reading.trace import PAGE, Trace, all_traces, find_trace, named_traces, shuffled
+from casewright.traces.reading.rows import Row
+from casewright.traces.reading.sample import MAX_POOL, Sketch, draw
+from casewright.traces.reading.scope import Scope
+from casewright.traces.reading.search import Order, TraceSet, find_traces, named_batch
+from casewright.traces.reading.trace import PAGE, Trace, find_trace, named_traces
 
 BatchRun = Annotated[str, Flag(metavar="RUN", offers="runs")]
+AnyBatch = Annotated[str | None, Flag(metavar="RUN", offers="runs")]
 TraceName = Annotated[str, Flag(metavar="TRACE")]
 Seed = Annotated[int, Flag("The same seed gives the same result.", "N")]
 
 
 def open_batch(here: Context, name: str) -> StoredRun:
-    if run := find_batch(here.project, name):
-        return run
-    names = [run.name for run in batches(here.project)]
-    remedy = choices(name, names) if names else "`casewright traces import FILE` makes one."
-    raise UsageError(f"there is no batch {name!r}", remedy=remedy)
+    return named_batch(here.project, name)
 
 
-def matching(here: Context, run: StoredRun, filters: TraceFilters, names: Iterable[str] = ()) -> Iterator[Trace]:
-    """Among the named traces, or else all."""
-    steps, total = here.steps("Reading traces"), count_cases(run)
-    for done, trace in enumerate(named_traces(run, names) if names else all_traces(run), 1):
+def traces_in(here: Context, scope: Scope, run: str | None = None) -> TraceSet:
+    """As `find_traces`, with progress, and a word on those that a span of time leaves out for having none."""
+    found = find_traces(here.project, scope, run, here.steps("Indexing traces"))
+    if (scope.since or scope.until) and (undated := found.undated()):
+        here.warn(f"This leaves out {counted(undated, 'trace')} without a recorded time.")
+    return found
+
+
+def read_with_progress(here: Context, found: TraceSet, rows: Sequence[Row]) -> Iterator[Trace]:
+    steps = here.steps("Reading traces")
+    for done, trace in enumerate(found.traces(rows), 1):
         if done % (2 * PAGE) == 0:
-            steps(done, max(done, total))
-        if filters.admits(trace):
-            yield trace
+            steps(done, len(rows))
+        yield trace
+
+
+def matching(here: Context, run: StoredRun, filters: TraceFilters) -> Iterator[Trace]:
+    found = traces_in(here, filters, run.name)
+    return read_with_progress(here, found, list(found.rows()))
 
 
 @operation("traces ls")
 def ls(
     here: Context,
-    run: BatchRun,
+    run: AnyBatch = None,
     *traces: TraceName,
     limit: Annotated[int, Flag("List at most this many.", "N", least=1)] = 50,
     skip: Annotated[int, Flag("Pass over this many first.", "N", least=0)] = 0,
-    random: Annotated[bool, Flag("In the batch's random order, whose grades correct a judge's count.")] = False,
+    newest: Annotated[bool, Flag("The latest first.")] = False,
+    random: Annotated[bool, Flag("In the traces' random order, whose grades correct a judge's count.")] = False,
     filters: TraceFilters = TraceFilters(),
 ) -> Answer[list[Trace]]:
-    """List a page of a batch's traces, or of the named ones."""
-    batch = open_batch(here, run)
-    names = traces or (shuffled(batch) if random else ())
-    found = list(islice(matching(here, batch, filters, names), skip, skip + limit + 1))
-    if found[limit:]:
+    """List a page of the traces of one batch or of all, or of the named ones."""
+    if newest and random:
+        raise UsageError("--newest and --random are two orders", remedy="Choose one.")
+    found = traces_in(here, filters, run)
+    if traces:
+        page = list(islice(_among(found, open_batch(here, run or ""), traces), skip, skip + limit + 1))
+    else:
+        order: Order = "random" if random else "newest" if newest else "stored"
+        page = list(found.traces(found.rows(order, limit=limit + 1, skip=skip)))
+    if page[limit:]:
         here.warn(f"There are more. --skip {skip + limit} lists the next.")
-    return _listed(found[:limit])
+    return listed(page[:limit], found)
+
+
+def _among(found: TraceSet, batch: StoredRun, names: Sequence[str]) -> Iterator[Trace]:
+    named = named_traces(batch, names)
+    while page := list(islice(named, PAGE)):
+        kept = {row.attempt for row in found.with_attempts([one.row.attempt for one in page]).rows()}
+        yield from (one for one in page if one.row.attempt in kept)
 
 
 @operation("traces sample")
 def sample(
     here: Context,
-    run: BatchRun,
+    run: AnyBatch = None,
     *,
     size: Annotated[int, Flag("How many to draw.", "N", least=1)] = 100,
     seed: Seed = 0,
     filters: TraceFilters = TraceFilters(),
 ) -> Answer[list[Trace]]:
     """Draw traces to read. The sample spreads over the kinds of traffic, and favours the unusual."""
-    batch = open_batch(here, run)
-    return _listed(list(named_traces(batch, draw(list(map(Sketch.of, matching(here, batch, filters))), size, seed))))
+    found, most = traces_in(here, filters, run), max(size, MAX_POOL)
+    if (total := found.count()) > most:
+        here.warn(f"The sample is drawn from a random {most:,} of the {total:,} traces.")
+    pool = {(row.batch, row.name): row for row in found.rows("random" if total > most else "stored", limit=most)}
+    drawn = draw(list(map(Sketch.of, read_with_progress(here, found, [*pool.values()]))), size, seed)
+    return listed(list(found.traces(pool[key] for key in drawn)), found)
 
 
-def _listed(traces: list[Trace]) -> Answer[list[Trace]]:
-    rows = (
-        [one.name, len(one.messages), _figure(one.row.score), one.verdict or "", one_line(one.request, 60)]
-        for one in traces
-    )
-    text = Table(["trace", "steps", "score", "verdict", "request"], rows) if traces else "No trace matches."
+def listed(traces: list[Trace], found: TraceSet) -> Answer[list[Trace]]:
+    """The columns of batches, times and modes are there only when they say something."""
+    columns: dict[str, list[Any]] = {
+        "batch": [one.run.name if found.batches[1:] else "" for one in traces],
+        "trace": [one.name for one in traces],
+        "time": [_minute(one) for one in traces],
+        "steps": [len(one.messages) for one in traces],
+        "score": [_figure(one.row.score) for one in traces],
+        "verdict": [one.verdict or "" for one in traces],
+        "modes": [one_line(", ".join(one.modes)) for one in traces],
+        "request": [one_line(one.request, 60) for one in traces],
+    }
+    shown = {name: cells for name, cells in columns.items() if any(cells) or name not in ("batch", "time", "modes")}
+    text = Table([*shown], map(list, zip(*shown.values(), strict=True))) if traces else "No trace matches."
     return Answer(traces, lambda: [one.to_json() for one in traces], [text])
+
+
+def _minute(trace: Trace) -> str:
+    return (trace.time or "")[:16].replace("T", " ")
 
 
 def _figure(value: float | None) -> str:
@@ -110,11 +148,27 @@ def _steps(trace: Trace) -> Iterator[Passage]:
         yield "\n".join([message.text, *calls, *unread, handoff]).strip()
     if said := remark_on(trace):
         yield Line(f"\n{said}", "caution")
+    yield from (Line(said, "caution") for said in findings_on(trace))
+
+
+def findings_on(trace: Trace) -> Iterator[str]:
+    for name, one in trace.findings.items():
+        step, overruled = (
+            f" at step {one.step}" if one.step else "",
+            ", but a person passed it" * (trace.verdict == "pass"),
+        )
+        yield one_line(f"The {one.by} found {name}{step}{overruled}" + (f": {one.reason}" if one.reason else "."))
 
 
 def facts_of(trace: Trace) -> str:
     row = trace.row
-    facts = {"score": _figure(row.score), "cost": _figure(row.cost), "error": trace.error, **trace.metadata}
+    facts = {
+        "time": _minute(trace),
+        "score": _figure(row.score),
+        "cost": _figure(row.cost),
+        "error": trace.error,
+        **trace.metadata,
+    }
     return " · ".join(
         f"{name} {one_line(as_text(value), 60)}" for name, value in facts.items() if value not in ("", None)
     )

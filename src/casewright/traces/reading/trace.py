@@ -1,26 +1,29 @@
 """One trace of a batch, and the ways to read many without holding them all."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import count, islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel
 
 from casewright.base.errors import UsageError
+from casewright.base.progress import unwatched
 from casewright.conversations.conversation import Conversation, Message
 from casewright.files.formats.jsonl import read_appended
 from casewright.review.grades import Grade, clear_grade, save_grade
+from casewright.runs.modes.definitions import read_modes
+from casewright.runs.modes.findings import COUNTS, FINDINGS, Finding
 from casewright.runs.records import TRIALS, StoredRun, TrialRow
-from casewright.runs.results import Result, Results, load_cases, load_page
+from casewright.runs.results import Result, Results, load_cases
+from casewright.traces.reading.index.finding_tables import hits_in
+from casewright.traces.reading.index.upkeep import with_index
+from casewright.traces.reading.rows import trace_name as trace_name
 
 PAGE = 100
 VERDICTS = {"right": "pass", "wrong": "fail", "void": "void", None: None}
-
-
-def trace_name(case: str, trial: int) -> str:
-    return case if trial == 1 else f"{case}:{trial}"
 
 
 def request_in(messages: Sequence[Message]) -> str:
@@ -34,10 +37,17 @@ class Trace:
     result: Result
     row: TrialRow
     conversation: Conversation
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+    """By name, the failure modes that a judge or a check found in it."""
 
     @property
     def name(self) -> str:
         return trace_name(*self.result.key)
+
+    @property
+    def time(self) -> str | None:
+        """In UTC, if it was recorded."""
+        return self.row.at
 
     @property
     def messages(self) -> list[Message]:
@@ -81,6 +91,12 @@ class Trace:
         """A person's."""
         return VERDICTS[self.grade.verdict]
 
+    @property
+    def modes(self) -> list[str]:
+        """Those that a person named, and then a detector's, marked as such. A person's pass overrules a detector."""
+        named, found = self.grade.modes, {} if self.verdict == "pass" else self.findings
+        return [*named, *(f"{name} ({one.by})" for name, one in found.items() if name not in named)]
+
     def require_step(self, step: int) -> None:
         if step > len(self.messages):
             raise UsageError(f"has no step {step}", place=self.name, remedy=f"Choose from 1 to {len(self.messages)}.")
@@ -97,9 +113,10 @@ class Trace:
         grade, row = self.grade, self.row
         return {
             "trace": self.name,
+            "batch": self.run.name,
             "case": row.case,
             "trial": row.trial,
-            "at": row.at,
+            "at": self.time,
             "request": self.request,
             "steps": len(self.messages),
             "tools": self.tools,
@@ -113,34 +130,36 @@ class Trace:
             "step": grade.step,
             "notes": [{"step": one.step, "note": one.text} for one in grade.comments],
             "modes": list(grade.modes),
+            "findings": [
+                {"mode": name, "by": one.by, "step": one.step, "reason": one.reason}
+                for name, one in self.findings.items()
+            ],
         }
 
 
 def _traces_of(results: Results) -> Iterator[Trace]:
+    run, hits = results.run, dict[str, dict[str, Finding]]()
+    if any((run.folder / name).exists() for name in (FINDINGS, COUNTS)):
+        attempts = [one.attempt for one in results.trials]
+        hits = with_index(run, unwatched, partial(hits_in, run, read_modes(run.project), attempts))
     for result in results.trials:
-        row = results.run.trial_at(result.offset)
-        yield Trace(results.run, result, row, results.run.opened(result.case, row.reply or Conversation(output="")))
+        row = run.trial_at(result.offset)
+        conversation = run.opened(result.case, row.reply or Conversation(output=""))
+        yield Trace(run, result, row, conversation, hits.get(result.attempt, {}))
 
 
-def all_traces(run: StoredRun) -> Iterator[Trace]:
-    """A page is read only when it is reached."""
-    for start in count(0, PAGE):
-        if not (page := load_page(run, start, PAGE)).cases:
-            return
-        yield from _traces_of(page)
-
-
-def named_traces(run: StoredRun, names: Iterable[str]) -> Iterator[Trace]:
+def named_traces(run: StoredRun, names: Iterable[str], *, may_be_gone: bool = False) -> Iterator[Trace]:
     """In the order given. A name is a case's id, with `:N` for any trial but the first."""
     waiting = iter(names)
     while page := [name.removesuffix(":1") for name in islice(waiting, PAGE)]:
         cases = list(dict.fromkeys(name.partition(":")[0] for name in page))
         found = {trace.name: trace for trace in _traces_of(load_cases(run, cases))}
         for name in page:
-            if name not in found:
+            if name in found:
+                yield found[name]
+            elif not may_be_gone:
                 remedy = f"`casewright traces ls {run.name}` lists them."
                 raise UsageError(f"the batch {run.name} has no trace {name!r}", remedy=remedy)
-            yield found[name]
 
 
 def find_trace(run: StoredRun, name: str) -> Trace:
