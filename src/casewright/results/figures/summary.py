@@ -1,10 +1,12 @@
 """A run's totals. An error is never a score: voids and graders' errors stand beside every rate."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
+from itertools import accumulate
 from statistics import median
 from typing import Any
 
@@ -146,10 +148,18 @@ class Summary:
 
 def commonest_errors(results: Results, most: int = MAX_ERRORS_LISTED) -> list[tuple[str, int]]:
     """And limits, with how many trials met each. What a holdout's trial said as it broke could quote its case."""
-    errors = Counter(one_line(why, 300) for result in results.trials if (why := result.error or result.cut_short))
+    errors = Counter(_brief(why) for result in results.trials if (why := result.error or result.cut_short))
     listed, rest = errors.most_common(most), errors.most_common()[most:]
     others = [(f"{counted(len(rest), 'other reason')}, not listed here", sum(count for _, count in rest))]
     return [] if results.run.header.holdout else listed + others * bool(rest)
+
+
+def _brief(why: str) -> str:
+    """Of several checks' errors, as many as fit whole."""
+    errors = re.split(r"; (?=\S+\d: )", one_line(why))
+    shown = max(sum(length <= 300 for length in accumulate(len(one) + 2 for one in errors)), 1)
+    rest = f" (and {counted(len(errors) - shown, 'more check')})" if errors[shown:] else ""
+    return one_line("; ".join(errors[:shown]), 300) + rest
 
 
 def _percentiles(times: Sequence[float]) -> dict[str, float] | None:
