@@ -133,7 +133,7 @@ def _figure(value: float | None) -> str:
 def show(here: Context, run: BatchRun, trace: TraceName) -> Answer[Trace]:
     """Print a trace with its steps numbered. TRACE is a case's id, with :N for any trial but the first."""
     found = find_trace(open_batch(here, run), trace)
-    return Answer(found, found.to_json() | {"messages": [one.as_chat() for one in found.messages]}, _steps(found))
+    return Answer(found, found.to_json() | {"messages": [one.as_shown() for one in found.messages]}, _steps(found))
 
 
 def _steps(trace: Trace) -> Iterator[Passage]:
