@@ -99,12 +99,12 @@ def _suspects(dataset: Dataset, active: list[Entry]) -> Iterator[tuple[str, str]
 
 
 def _near_duplicates(dataset: Dataset, active: list[Entry]) -> Iterator[tuple[str, str]]:
-    texts = [entry.input for entry in active]
+    texts = [entry.asked for entry in active]
     basis = [len(texts), zlib.crc32("\0".join(texts).encode(errors="replace"))]
     for positions in remembered(["near-duplicates", str(dataset.folder)], basis, lambda: near_duplicates(texts)):
         group = [active[position] for position in positions]
         # One text with several sets of variables or media asks several things.
-        if len({entry.input for entry in group}) > 1 or len({entry.request for entry in group}) < len(group):
+        if len({entry.asked for entry in group}) > 1 or len({entry.request for entry in group}) < len(group):
             yield from ((entry.id, f"like {group[entry is group[0]].id}") for entry in group)
 
 
@@ -119,7 +119,7 @@ def _in_thin_classes(active: list[Entry]) -> Iterator[tuple[str, str]]:
 def _with_lone_tags(active: list[Entry]) -> Iterator[tuple[str, str]]:
     uses = Counter(tag for entry in active for tag in entry.tags)
     for entry in active:
-        if lone := [f"#{tag}" for tag in sorted(entry.tags) if uses[tag] == 1]:
+        if lone := [f"#{tag}" for tag in sorted(entry.tags) if uses[tag] == 1 and not tag.startswith("mode:")]:
             yield entry.id, " ".join(lone)
 
 
