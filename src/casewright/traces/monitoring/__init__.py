@@ -1,0 +1,1 @@
+"""Following traffic over time: trends, and alarms."""
