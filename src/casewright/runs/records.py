@@ -102,6 +102,8 @@ class TrialRow(ScrubbedRecord):
     at: str
     reply: Conversation | None = None
     void: str | None = None
+    usage: Usage | None = None
+    """Of a void trial, which has no reply to hold it: what was paid for all the same."""
     latency: float | None = None
     cost: float | None = None
     cached: bool = False

@@ -311,7 +311,7 @@ def _joined(
             cached=trial.cached,
             latency=trial.latency,
             first_token=reply.first_token if reply else None,
-            usage=reply.usage if reply else None,
+            usage=reply.usage if reply else trial.usage,
             cost=trial.cost,
             gradings=gradings.get(seen, {}),
             note=said[-1] if said else None,
