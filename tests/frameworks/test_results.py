@@ -193,7 +193,8 @@ def test_a_refund_on_a_thread_out_of_sight_is_never_a_pass(shop, server):
 
     assert sum("Refunded order 7." in json.dumps(call.body) for call in server.calls) == len(EXAMPLES)
     unread = [reply["steps"][-1]["unread"] for reply in replies(shop).values()]
-    assert unread == [[{"kind": "run outside the function's contextvars"}]] * len(EXAMPLES)
+    cause = "an agent ran outside the contextvars of any call under way, so await it or use asyncio.to_thread"
+    assert unread == [[{"kind": f"unseen work: {cause}"}]] * len(EXAMPLES)
     summary = shop.json("runs", "show", "r")
     assert (summary["passed"], summary["failed"]) == (0, 0)
 

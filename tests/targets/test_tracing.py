@@ -138,8 +138,47 @@ def endpoint(here):
 
 
 def test_an_endpoints_spans_join_their_own_trial_after_its_answer(here, endpoint):
-    endpoint(lambda spans: [[one | {"traceId": "ab" * 16, "spanId": "cd" * 8}, one] for one in spans])
+    """The spans of somebody else's request come among them."""
+    other = {"traceId": "ab" * 16, "spanId": "cd" * 8, "kind": "SPAN_KIND_SERVER"}
+    endpoint(lambda spans: [[one | other, one] for one in spans])
     assert_each_has_its_own_spans(here)
+
+
+def test_work_of_an_endpoint_that_lost_the_requests_context_never_passes(here, endpoint):
+    refund = spans_of(f"00-{'ab' * 16}--01", "o1")
+    endpoint(lambda spans: [refund, spans])
+    assert_is_an_error(here, "outside any trial's context")
+
+
+def test_another_request_is_known_by_a_span_that_comes_later(here, endpoint):
+    *refund, served = spans_of(f"00-{'ab' * 16}--01", "o1")
+    endpoint(lambda spans: [refund, spans, [served | {"kind": 2}]])
+    run(here, "none")
+    assert verdicts(here) == (1, 0)
+
+
+def test_the_tokens_of_an_incomplete_trace_pass_no_limit(here):
+    said = "print(json.dumps({'output': 'Done.', 'usage': {'input_tokens': 1, 'output_tokens': 1}}))"
+    here.program("app", COMMAND.replace('print("Done.")', said) + "send(export(spans[:-1]))")
+    run(here, "none", checks=[{"type": "max_tokens", "value": 50}])
+    assert verdicts(here) == (0, 0)
+    assert "incomplete trace" in here.read("runs/r/grades.jsonl")
+
+
+def test_spans_that_stop_at_an_approval_are_not_the_whole(here):
+    here.program("app", COMMAND + "del spans[1]['attributes'][2], spans[2]; send(export(spans))")
+    run(here, "o1", checks=[{"type": "not_called", "value": "cancel"}])
+    assert verdicts(here) == (0, 0)
+    assert "as at an approval" in here.read("runs/r/grades.jsonl")
+
+
+@pytest.mark.parametrize(("found", "expected"), [('{"documents": []}', (0, 1)), ("__REDACTED__", (0, 0))])
+def test_a_search_that_found_nothing_is_a_miss(here, found, expected):
+    facts = {"openinference.span.kind": "RETRIEVER", "output.value": found}
+    search = f"spans[0] | {{'spanId': '5' * 16, 'attributes': {facts!r}}}"
+    here.program("app", COMMAND + f"send(export([{search}, *spans]))")
+    run(here, "none", checks=[{"type": "retrieved", "values": ["policy"]}])
+    assert verdicts(here) == expected
 
 
 @pytest.mark.parametrize("batches", [lambda _: [], lambda spans: [spans[:-1]]], ids=["none", "some"])
