@@ -149,8 +149,11 @@ def remove(
     dry_run: DryRun = False,
 ) -> Answer[None]:
     """Delete runs, or whole grids, with their outputs. Notes on the dataset's cases stay."""
+    from casewright.traces.reading.index.upkeep import drop_stale_indexes
+
     names = [name for given in runs for name in [one.name for one in grid_runs(here.project, given)] or [given]]
     removals = plan_removal(here.dataset, names) if dry_run else remove_runs(here.dataset, names, force=force)
+    drop_stale_indexes(here.project)
     text = []
     for one in removals:
         kept = f" The cases keep {counted(one.notes, 'note')}, under {one.run}{REMOVED}." if one.notes else ""
