@@ -140,7 +140,8 @@ class RunWorker:
             judge = pinned_judge(project, header.judge, remedy)
             hold_code(self.run, "judge", header.judge, afresh=self._job.regrade)
             self._judge = await OpenJudge.open(judge, project.root, call_options, stack)
-        self._trials = stack.enter_context(Appender(self.run.folder / TRIALS))
+        if not header.arm.is_traces:  # A batch has no file of trials, and none to make.
+            self._trials = stack.enter_context(Appender(self.run.folder / TRIALS))
         self._grades = stack.enter_context(Appender(self.run.folder / GRADES))
 
     async def do(self, job: TrialJob) -> None:
