@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
@@ -14,56 +14,86 @@ from casewright.operations.arguments import DryRun, JudgeName, TargetName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.spending import Limits, at_most
-from casewright.operations.traces.reading import BatchRun, TraceName, mode_names, open_batch
+from casewright.operations.traces.definitions import ModeName, define, rename
+from casewright.operations.traces.reading import BatchRun, TraceName, mode_names, open_batch, traces_in
 from casewright.review.grades import Grade
-from casewright.runs.records import StoredRun
-from casewright.traces.modes.counts import ModeCount, as_judged, count_mode
+from casewright.runs.modes.definitions import FailureMode, read_modes
+from casewright.runs.records import StoredRun, open_run, run_names
+from casewright.runs.results import load_results
+from casewright.traces.batch import find_batch
+from casewright.traces.modes.counts import ModeCount
+from casewright.traces.modes.detection import as_judged, detect, is_waiting
 from casewright.traces.modes.grouping import MAX_NOTES, grouping_request, read_grouping
-from casewright.traces.modes.summary import Mode, ModeSummary, avoiding, changing_book, restorer
+from casewright.traces.modes.summary import Mode, ModeSummary, avoiding, changing_book, listed_name, restorer
+from casewright.traces.reading.scope import Scope
 from casewright.traces.reading.trace import named_traces
 
-ModeName = Annotated[str, Flag(metavar="MODE")]
+
+def _summary(here: Context, run: str | None, scope: Scope = Scope()) -> ModeSummary:
+    return ModeSummary.of(here.project, traces_in(here, scope, run))
 
 
 @operation("traces modes")
-def modes(here: Context, run: BatchRun) -> Answer[tuple[ModeSummary, dict[str, ModeCount]]]:
-    """Count the failure modes among the traces that were read, and say whether new ones still appear."""
-    review = ModeSummary.of(open_batch(here, run))
-    counts = {mode.name: mode_count for mode in review.modes if (mode_count := ModeCount.of(review, mode)).found}
-    data = {
-        "run": run,
-        "traces": len(review.order),
-        "read": len(review.read),
-        "modes": [
-            one.to_json() | {"judge": counts[one.name].to_json() if one.name in counts else None}
-            for one in review.modes
-        ],
-        "proposed": [one.to_json() for one in review.proposals],
-        "ungrouped": [one.name for one in review.ungrouped],
-        "first_seen": review.first_seen,
-        "since_new": review.since_new,
-        "saturated": review.is_saturated,
-    }
+def modes(
+    here: Context, run: BatchRun | None = None, *, scope: Scope = Scope()
+) -> Answer[tuple[ModeSummary, dict[str, ModeCount]]]:
+    """List the failure modes, with how often people and detectors found each, and whether new ones still appear."""
+    review = _summary(here, run, scope)
+    every = (ModeCount.of(review, mode) for mode in review.defined.values() if mode.fingerprint)
+    counts = {one.mode.name: one for one in every if one.rate.total or one.rate.unknown}
+    for mode in review.defined.values():
+        _warn_of_lines(here, mode)
+
+    def data() -> dict[str, Any]:
+        return {
+            "run": run,
+            "traces": review.size,
+            "read": len(review.read),
+            "modes": [
+                one.to_json() | {"judge": counts[one.name].to_json() if one.name in counts else None}
+                for one in review.modes
+            ],
+            "proposed": [one.to_json() for one in review.proposals],
+            "ungrouped": _ungrouped(review),
+            "first_seen": review.first_seen,
+            "since_new": review.since_new,
+            "saturated": review.is_saturated,
+        }
+
     return Answer((review, counts), data, _describe(review, counts))
 
 
+def _warn_of_lines(here: Context, mode: FailureMode) -> None:
+    if mode.batch_lines:
+        here.warn(
+            f"The batches {some(list(mode.batch_lines))} gave {mode.name} different lines, and each keeps its own. "
+            "Choose one for all with `casewright traces define MODE --line TEXT`."
+        )
+
+
+def _ungrouped(review: ModeSummary) -> list[str]:
+    return [listed_name(one.run.name, one.name, review.found.batches) for one in review.ungrouped]
+
+
 def _describe(review: ModeSummary, counts: dict[str, ModeCount]) -> Iterator[Passage]:
-    yield strong(f"Read {len(review.read):,} of {counted(len(review.order), 'trace')}.")
+    yield strong(f"Read {len(review.read):,} of {counted(review.size, 'trace')}.")
     if review.modes:
         rows = ([one.name, len(one.traces), str(one.rate), one.model_labelled] for one in review.modes)
         yield Table(["mode", "traces", "of those read", "model-labelled"], rows)
     if review.ungrouped:
-        yield f"Without a mode: {some([one.name for one in review.ungrouped])}"
+        yield f"Without a mode: {some(_ungrouped(review))}"
     yield review.saturation
-    for name, mode_count in counts.items():
+    for name, mode in review.defined.items():
         yield strong(f"\n{name}")
-        yield from mode_count.sentences()
+        yield from filter(None, [mode.description, mode.detector])
+        yield from counts[name].sentences() if name in counts else ()
     yield from _describe_proposals(review)
 
 
 def _describe_proposals(review: ModeSummary) -> Iterator[Passage]:
     for mode in review.proposals:
-        yield Line(f"\n{mode.name} (model-labelled by {review.book.proposer[mode.name]}, not accepted)", "new")
+        proposer = review.books[mode.traces[0].run.name].proposer[mode.name]
+        yield Line(f"\n{mode.name} (model-labelled by {proposer}, not accepted)", "new")
         yield from (f"  {one.name}: {one_line(one.grade.text, 100)}" for one in mode.traces)
 
 
@@ -73,7 +103,7 @@ def group(
     run: BatchRun,
     mode: ModeName,
     *traces: TraceName,
-    merge: Annotated[str | None, Flag("Give this mode's traces the new one in its place.", "MODE")] = None,
+    merge: Annotated[str | None, Flag("Give this mode the new name, in every batch.", "MODE")] = None,
     remove: Annotated[bool, Flag("Take the mode off these traces.")] = False,
 ) -> Answer[None]:
     """Put traces under a failure mode, which fails them. Also renames and merges modes."""
@@ -82,15 +112,17 @@ def group(
         raise UsageError("there is nothing to group", remedy="Name a mode, and then traces or --merge MODE.")
     chosen = {one.name: one for one in named_traces(batch, traces)}
     named = set(chosen)
-    chosen |= {one.name: one for one in ModeSummary.of(batch).mode(merge).traces} if merge else {}
+    if merge and (remove or merge == name):
+        chosen |= {one.name: one for one in _summary(here, run).mode(merge).traces}
+    elif merge:
+        merged = [one.name for one in _summary(here, run).read if merge in one.grade.modes]
+        rename(here, merge, name)
+        chosen = {one.name: one for one in named_traces(batch, [*chosen, *merged])}
     with changing_book(batch) as book:
-        for trace in chosen.values():
+        for trace in (one for one in chosen.values() if remove or one.name in named):
             kept = replace(trace.grade, modes=tuple(one for one in trace.grade.modes if one not in (merge, name)))
             trace.graded(kept if remove else kept.plus(Grade(verdict="wrong", modes=[name])))
-        by_model = {*book.model_labelled.pop(merge or name, ()), *book.model_labelled.get(name, ())}
-        book.model_labelled[name] = sorted(by_model - named)
-        if merge in book.lines:
-            book.lines.setdefault(name, book.lines.pop(merge))
+        book.model_labelled[name] = sorted({*book.model_labelled.get(name, ())} - named)
     told = f"{counted(len(chosen), 'trace')} {'taken out of' if remove else 'put under'} {name}."
     return Answer(None, {"mode": name, "traces": list(chosen)}, [told])
 
@@ -103,23 +135,25 @@ def propose(
     target: TargetName | None = None,
     dry_run: DryRun = False,
     limits: Limits = Limits(),
+    scope: Scope = Scope(),
 ) -> Answer[None]:
     """Have a model propose modes for the notes that have none. Nothing counts until you accept it."""
-    review = ModeSummary.of(batch := open_batch(here, run))
-    if not (noted := [one for one in review.ungrouped if one.grade.text]):
+    batch, review = open_batch(here, run), _summary(here, run, scope)
+    if not (noted := [one for one in review.ungrouped if one.grade.text and one.run.name == run]):
         raise UsageError("no note is waiting for a mode", remedy='`casewright traces note -m "text"` leaves one.')
     if noted[MAX_NOTES:]:
         here.warn(f"Only the first {MAX_NOTES} notes are sent. Accept their modes, and then repeat this.")
     name, noted = here.settings.target_name(target), noted[:MAX_NOTES]
     if dry_run:
         return at_most(1)
-    answer = ask_once(here.project, name, grouping_request(noted, review.first_seen), limits.call_options(here).budget)
+    known = [one.name for one in review.modes]
+    answer = ask_once(here.project, name, grouping_request(noted, known), limits.call_options(here).budget)
     proposed = read_grouping(answer.output, noted)
     with changing_book(batch) as book:
         book.proposed.clear()
         book.proposed.update(proposed)
         book.proposer.update(dict.fromkeys(proposed, name))
-    review = replace(review, book=book)
+    review = replace(review, books={**review.books, run: book})
     text = [*_describe_proposals(review), f"\n`casewright traces accept {run} [MODE]...` accepts them."]
     return Answer(None, {"proposed": [one.to_json() for one in review.proposals], "by": name}, text)
 
@@ -131,7 +165,7 @@ def accept(
     """Accept the named modes of a model's proposal, or all. Their traces stay marked as model-labelled."""
     batch = open_batch(here, run)
     with changing_book(batch) as book:
-        waiting = {one.name: one for one in ModeSummary.of(batch).proposals}
+        waiting = {one.name: one for one in _summary(here, run).proposals}
         if not waiting:
             raise UsageError("no proposal is waiting", remedy=f"`casewright traces propose {run}` asks for one.")
         for name in set(names := mode_names(modes) or tuple(waiting)) - waiting.keys():
@@ -140,7 +174,8 @@ def accept(
             line = book.proposed.pop(name).line
             if not reject:
                 book.model_labelled.setdefault(name, []).extend(_adopt(waiting[name]))
-                book.lines.update({name: line} if line and name not in book.lines else {})
+                if not read_modes(here.project).get(name, FailureMode(name)).fingerprint:
+                    define(here, name, line=line)
     told = f"{'Rejected' if reject else 'Accepted'} {some(names)}."
     return Answer(None, {"rejected" if reject else "accepted": list(names)}, [told])
 
@@ -161,53 +196,88 @@ def rubric(
     *,
     line: Annotated[str, Flag("What a good conversation does. [default: from the mode and its notes]", "TEXT")] = "",
 ) -> Answer[str]:
-    """Make a failure mode a rubric line, which a judge can count and promoted cases get."""
-    found = ModeSummary.of(batch := open_batch(here, run)).mode(mode)
-    text = one_line(line) or found.line or _drafted(found)
-    with changing_book(batch) as book:
-        book.lines[mode] = text
+    """Make a failure mode a rubric line, which holds for every batch. A judge counts it, and promoted cases get it."""
+    open_batch(here, run)
+    if not (text := one_line(line)):
+        found = _summary(here, run).mode(mode)
+        if found.defined and found.defined.check:
+            raise UsageError(f"the mode {mode!r} has a check", remedy="To replace that with a line, give --line.")
+        text = found.line or _drafted(found)
+    define(here, mode, line=text)
     return Answer(text, {"mode": mode, "line": text}, [text])
 
 
 def _drafted(mode: Mode) -> str:
+    described = [mode.defined.description] if mode.defined and mode.defined.description else []
     notes = list(dict.fromkeys(one_line(one.grade.text, 120) for one in mode.traces if one.grade.text))
-    return avoiding(mode.name + (f" (for example: {'; '.join(notes[:2])})" if notes else ""))
+    examples = f" (for example: {'; '.join(notes[:2])})" if notes and not described else ""
+    return avoiding(". ".join([mode.name, *described]) + examples)
 
 
 @operation("traces count")
 def count(
     here: Context,
-    run: BatchRun,
-    mode: ModeName,
+    run: Annotated[BatchRun | None, Flag("A batch, or any run. Without one, all batches are counted.")] = None,
+    mode: ModeName | None = None,
     *,
     judge: JudgeName | None = None,
     dry_run: DryRun = False,
     limits: Limits = Limits(),
+    scope: Scope = Scope(),
 ) -> Answer[None]:
-    """Have a judge look for a failure mode in every trace, and correct its rate by your grades.
+    """Have a failure mode's judge or check look for it, in traces or in any run, and correct its rate by your grades.
 
-    It goes on where it stopped, and a count that stops early is of a random sample.
+    It goes on where it stopped, and the rate is unbiased however early it stops.
     """
-    review = ModeSummary.of(open_batch(here, run))
-    found = review.mode(mode)
-    found = replace(found, line=(line := found.line or _drafted(found)))
-    if not (arm := choose_judge(here.project, here.settings, judge, [as_judged(found.traces[0], line)])):
-        raise UsageError("there is no judge to count it", remedy="Name one with --judge.")
-    mode_count, call_options = ModeCount.of(review, found, arm), limits.call_options(here)
+    if mode is None:
+        run, mode = None, run
+    if mode is None:
+        raise UsageError("MODE is missing", remedy="`casewright traces modes` lists them.")
+    counting, is_drafted = _to_count(here, run, mode, scope)
+    found, rows, arm = counting.mode, list(counting.rows()), None
+    if not found.check:
+        runs = {one.name: one for one in counting.runs}
+        cases = [as_judged(one, found) for row in rows[:1] for one in named_traces(runs[row.batch], [row.name])]
+        if not (arm := choose_judge(here.project, here.settings, judge, cases)):
+            raise UsageError("there is no judge to count it", remedy="Name one with --judge.")
+    counting, call_options = counting.afresh(arm and arm.fingerprint), limits.call_options(here)
     if dry_run:
-        return at_most(len(mode_count.waiting[: limits.max_calls]))
-    rubric(here, run, mode, line=line)
+        waiting = [row for row in rows if arm and is_waiting(counting.findings[row.batch], row)]
+        return at_most(len(waiting[: limits.max_calls]))
+    if is_drafted:
+        define(here, mode, line=found.line)
     try:
-        count_mode(mode_count, arm, call_options)
+        detect(found, counting.runs, rows, arm, call_options)
     except KeyboardInterrupt:
         here.warn("Interrupted. Every finished grade is kept.")
-    mode_count = ModeCount.of(review, found, arm)
+    counting = replace(counting, rows=lambda: rows)
+    data = {"mode": mode, "line": found.line, "calls": call_options.budget.calls} | counting.to_json()
+    status = Status.UNFINISHED if counting.waiting else Status.DONE
+    return Answer(
+        None, data, [strong(found.detector), *(counting.sentences() if rows else ["No trace matches."])], status
+    )
+
+
+def _to_count(here: Context, run: str | None, name: str, scope: Scope) -> tuple[ModeCount, bool]:
+    """And whether its line was drafted just now, for want of a detector."""
+    if run and run in run_names(here.project) and not find_batch(here.project, run):
+        if scope != Scope():
+            raise UsageError(f"the run {run} is no batch", remedy="Leave out --batch, --since, --until and --meta.")
+        mode, is_drafted = _with_detector(here, name, None)
+        return ModeCount.in_run(load_results(open_run(here.project, run)), mode), is_drafted
+    review = _summary(here, run, scope)
+    mode, is_drafted = _with_detector(here, name, review)
+    _warn_of_lines(here, mode)
     if review.ungrouped:
         here.warn(f"{counted(len(review.ungrouped), 'failure')} without a mode will count as free of this one.")
-    data = {"mode": mode, "line": line, "calls": call_options.budget.calls} | mode_count.to_json()
-    return Answer(
-        None, data, [strong(line), *mode_count.sentences()], Status.UNFINISHED if mode_count.waiting else Status.DONE
-    )
+    return ModeCount.of(review, mode), is_drafted
+
+
+def _with_detector(here: Context, name: str, review: ModeSummary | None) -> tuple[FailureMode, bool]:
+    mode = (review.defined if review else read_modes(here.project)).get(name, FailureMode(name))
+    if mode.fingerprint:
+        return mode, False
+    return replace(mode, line=_drafted(_summary(here, None).mode(name))), True
 
 
 def undo_for(run: StoredRun, mode: Mode) -> Callable[[], None]:

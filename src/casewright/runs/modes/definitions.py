@@ -19,6 +19,8 @@ from casewright.files.storage.files import write_atomic
 from casewright.files.storage.locks import locked
 
 FILE, BOOK, VERSION = "failure-modes.json", "modes.json", 1
+TAG = "mode:"
+"""With a mode's name, it tags the cases that were made for that mode."""
 
 
 class Definition(Model):

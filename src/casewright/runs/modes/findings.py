@@ -4,7 +4,8 @@
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from casewright.files.formats.jsonl import read_appended
 from casewright.files.formats.models import ScrubbedRecord
 from casewright.runs.modes.definitions import FailureMode
 from casewright.runs.records import Grading, StoredRun
+from casewright.statistics.strata import Stratum
 
 FINDINGS, COUNTS, LINE = "findings.jsonl", "counts.jsonl", "r1"
 
@@ -76,6 +78,19 @@ class Findings:
 
     def found(self, attempt: str) -> bool | None:
         return self.said[attempt].found if attempt in self.said else None
+
+
+def strata_in(findings: Findings, attempts: Iterable[str]) -> list[Stratum]:
+    """The attempts must not have been chosen by what was found in them."""
+    members, answers = Counter[float](), Counter[tuple[float, bool | None]]()
+    for attempt in attempts:
+        members[chance := findings.chances.get(attempt, 0)] += 1
+        if attempt in findings.sampled:
+            answers[chance, findings.found(attempt)] += 1
+    return [
+        Stratum(chance, size, *(answers[chance, answer] for answer in (True, False, None)))
+        for chance, size in members.items()
+    ]
 
 
 def read_findings(run: StoredRun, mode: FailureMode, judge: str | None = None) -> Findings:

@@ -1,137 +1,146 @@
-"""A judge's count of one failure mode over a batch, corrected by a person's grades.
+"""A detector's count of one failure mode, corrected by a person's grades."""
 
-Its grades are kept apart, in `counts.jsonl`, so that counting a mode changes no trace's verdict.
-"""
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import takewhile
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any
 
 from casewright.base.text import counted, percent
-from casewright.calls.options import CallOptions
-from casewright.calls.parallel import call_each
-from casewright.dataset.case import Case, RubricLine
-from casewright.files.formats.documents import digest
-from casewright.files.formats.jsonl import Appender, read_appended
-from casewright.files.storage.locks import locked
-from casewright.grading.asking import OpenJudge
-from casewright.grading.identity import pinned_judge
-from casewright.runs.arms import Arm
-from casewright.runs.records import Grading
-from casewright.statistics.intervals import Interval, Rate, corrected_estimate
+from casewright.results.figures.modes import by_case
+from casewright.review.grades import Grade
+from casewright.runs.modes.definitions import FailureMode
+from casewright.runs.modes.findings import Findings, random_number, read_findings
+from casewright.runs.records import StoredRun
+from casewright.runs.results import Results
+from casewright.statistics.intervals import Interval, corrected_estimate
+from casewright.statistics.strata import StratifiedRate, stratified_rate
 from casewright.statistics.weighting import rate_span
-from casewright.traces.modes.summary import Mode, ModeSummary
-from casewright.traces.reading.trace import Trace, named_traces
-
-COUNTS, LINE = "counts.jsonl", "r1"
-MAX_OPENING_ERRORS = 25
+from casewright.traces.modes.rates import mode_rate, strata_of
+from casewright.traces.modes.summary import ModeSummary, listed_name
+from casewright.traces.reading.rows import Row
+from casewright.traces.reading.trace import trace_name
 
 
 @dataclass(frozen=True)
 class ModeCount:
-    review: ModeSummary
-    mode: Mode
-    found: dict[str, bool | None]
-    """By trace, in the random order: whether the judge sees the mode. None where it could not say."""
+    mode: FailureMode
+    runs: Sequence[StoredRun]
+    rows: Callable[[], Iterable[Row]]
+    """In the random order."""
+    graded: Mapping[tuple[str, str], Collection[str]]
+    """The modes that a person saw, by the run and attempt of each trace that has their verdict."""
+    adjusted: Callable[[StratifiedRate], StratifiedRate] = lambda rate: rate
+    judge: str | None = None
+    """Its fingerprint. Without one, the count is that of the last judge to look."""
+    indexed: StratifiedRate | None = None
+    """The rate, where it is known without reading every row."""
 
     @classmethod
-    def of(cls, review: ModeSummary, mode: Mode, judge: Arm | None = None) -> "ModeCount":
-        """Without a judge, it is that of the last one to count this line."""
-        by_judge: dict[str | None, dict[str, bool | None]] = {}
-        line, last = digest(mode.line), None
-        for _, row in read_appended(review.run.folder / COUNTS, Grading.model_validate_json):
-            if row.fingerprint == line:
-                grade = row.lines.get(LINE)
-                by_judge.setdefault(last := row.judge, {})[row.attempt] = not grade.passed if grade else None
-        said = by_judge.get(judge.fingerprint if judge else last, {})
-        return cls(review, mode, {name: said[attempt] for name, attempt in review.order.items() if attempt in said})
+    def of(cls, review: ModeSummary, mode: FailureMode) -> "ModeCount":
+        graded = {(one.run.name, one.row.attempt): one.grade.modes for one in review.read if one.verdict}
+        found = review.found
+        return cls(mode, found.batches, partial(found.rows, "random"), graded, indexed=mode_rate(mode, found))
+
+    @classmethod
+    def in_run(cls, results: Results, mode: FailureMode) -> "ModeCount":
+        """Of a run that is no batch. A void trial has nothing to look at."""
+        run, trials = results.run, [one for one in results.trials if one.outcome != "void"]
+        rows = [
+            Row(
+                run.name,
+                trace_name(*one.key),
+                one.attempt,
+                None,
+                {},
+                None,
+                None,
+                False,
+                None,
+                random_number(run, one.key),
+            )
+            for one in trials
+        ]
+        rows.sort(key=attrgetter("chance"))
+        graded = {(run.name, one.attempt): Grade.of(one).modes for one in trials if one.note and one.note.overall}
+        return cls(mode, [run], lambda: rows, graded, partial(by_case, results=results))
+
+    def afresh(self, judge: str | None) -> "ModeCount":
+        return replace(self, judge=judge, indexed=None)
+
+    @cached_property
+    def findings(self) -> dict[str, Findings]:
+        return {run.name: read_findings(run, self.mode, self.judge) for run in self.runs}
+
+    @cached_property
+    def rate(self) -> StratifiedRate:
+        return self.indexed or self.adjusted(stratified_rate(strata_of(self.rows(), self.findings)))
 
     @property
-    def waiting(self) -> list[str]:
-        return [name for name in self.review.order if self.found.get(name) is None]
+    def waiting(self) -> int:
+        return self.rate.members - self.rate.total
 
     @property
-    def rate(self) -> Rate:
-        decided = [seen for seen in self.found.values() if seen is not None]
-        return Rate(sum(decided), len(decided))
+    def by(self) -> str:
+        return "check" if self.mode.check else "judge"
 
-    @property
-    def errors(self) -> int:
-        return len(self.found) - self.rate.total
-
-    @property
+    @cached_property
     def checked(self) -> list[tuple[bool, bool]]:
-        """What the judge and the person said, over the unbroken start of the random order: to skip is to choose."""
-        read = {one.name: self.mode.name in one.grade.modes for one in self.review.read if one.verdict}
-        start = takewhile(read.__contains__, self.review.order)
-        return [(seen, read[name]) for name in start if (seen := self.found.get(name)) is not None]
+        """What the detector and the person said, over the start of the random order that both have seen whole.
+
+        To skip is to choose. Traces that the rate leaves out are left out here too.
+        """
+        pairs = []
+        for row in self.rows() if self.graded else ():
+            own = self.findings[row.batch]
+            if not own.chances.get(row.attempt):
+                continue
+            if (row.batch, row.attempt) not in self.graded or row.attempt not in own.said:
+                break
+            if (seen := own.found(row.attempt)) is not None:
+                pairs.append((seen, self.mode.name in self.graded[row.batch, row.attempt]))
+        return pairs
 
     @property
     def corrected(self) -> tuple[float, Interval] | None:
-        rate, checked = self.rate, self.checked
-        if not checked or rate.value is None or rate.interval is None:
+        rate = self.rate
+        if rate.value is None or rate.known_interval is None or not self.checked:
             return None
-        flagged, cleared = ([person for judge, person in checked if judge is said] for said in (True, False))
-        return corrected_estimate(rate.value, rate.interval, flagged, cleared)
+        flagged, cleared = ([person for judge, person in self.checked if judge is said] for said in (True, False))
+        value, interval = corrected_estimate(rate.value, rate.known_interval, flagged, cleared)
+        return value, rate.widened(interval)
 
     def to_json(self) -> dict[str, Any]:
         rate, corrected = self.rate, self.corrected
+        hits = (row for row in self.rows() if self.findings[row.batch].found(row.attempt))
         return {
+            "by": self.by,
             "judged": rate.total,
-            "errors": self.errors,
-            "waiting": len(self.waiting),
+            "errors": rate.unknown,
+            "waiting": self.waiting,
+            "uncovered": rate.uncovered,
             "count": rate.hits,
             "rate": rate.value,
             "interval": rate.interval,
             "corrected": corrected and {"rate": corrected[0], "interval": corrected[1], "graded": len(self.checked)},
-            "traces": [name for name, seen in self.found.items() if seen],
+            "traces": [listed_name(row.batch, row.name, self.runs) for row in hits],
         }
 
     def sentences(self) -> Iterator[str]:
         rate = self.rate
         if rate.total:
-            yield f"The judge sees it in {rate.hits:,} of {counted(rate.total, 'trace')}: {rate}, model-labelled."
+            seen = f"The {self.by} sees it in {rate.hits:,} of {counted(rate.total, 'trace')}"
+            weighted = ". Weighted by each one's chance of being drawn" * (rate.value != rate.hits / rate.total)
+            yield f"{seen}{weighted}: {rate}{'' if self.mode.check else ', model-labelled'}."
         if corrected := self.corrected:
             (value, interval), grades = corrected, counted(len(self.checked), "random grade")
             yield f"Corrected by {grades}: {percent(value)} ({rate_span(interval)})."
-        elif rate.total:
+        elif rate.total and not self.mode.check:
             yield "To correct that, read some traces in the random order."
-        if waiting := self.waiting:
-            errors = f", with {counted(self.errors, 'judge error')}" if self.errors else ""
-            yield f"Not yet counted: {counted(len(waiting), 'trace')}{errors}."
-
-
-def as_judged(trace: Trace, line: str) -> Case:
-    return trace.result.case.replace(rubric=(RubricLine(id=LINE, text=line),), vars={}, verbatim=True)
-
-
-def count_mode(mode_count: ModeCount, judge: Arm, call_options: CallOptions) -> None:
-    """In the random order, so that a count which stops early is of a fair sample."""
-    run, line, waiting = mode_count.review.run, mode_count.mode.line or "", mode_count.waiting
-    errors, done = list[str](), 0
-    pinned = pinned_judge(run.project, judge, "Try again.")
-
-    async def grade(opened: OpenJudge, trace: Trace) -> None:
-        nonlocal done
-        grading = await opened.grade(as_judged(trace, line), trace.conversation, trace.row.trial, trace.row.attempt)
-        rows.add(grading.replace(fingerprint=digest(line)).to_line())
-        errors.extend(filter(None, [grading.error]))
-        done += 1
-
-    with locked(run.folder / ".counts.lock", wait=0.5), Appender(run.folder / COUNTS) as rows:
-        call_each(
-            run.project,
-            partial(OpenJudge.open, pinned, run.project.root, call_options),
-            grade,
-            named_traces(run, waiting),
-            call_options,
-            total=len(waiting),
-            label=f"Counting {mode_count.mode.name}",
-            give_up=lambda: len(errors) == done >= MAX_OPENING_ERRORS,
-        )
-    if call_options.budget.is_spent and done < len(waiting):
-        call_options.warn("The count stopped at its limit on calls or cost. An unreadable verdict takes a second call.")
-    if errors:
-        call_options.warn(f"The judge could not grade {counted(len(errors), 'trace')}. The first time, {errors[0]}")
+        if self.waiting:
+            kind = "unknown answer" if self.mode.check else "judge error"
+            errors = f", with {counted(rate.unknown, kind)}" if rate.unknown else ""
+            yield f"Not yet counted: {counted(self.waiting, 'trace')}{errors}."
+        if rate.total and rate.known_share < 1:
+            share = percent(1 - rate.known_share)
+            yield f"The rate leaves out the {share} that are unknown or were in no draw. The interval allows for them."

@@ -9,6 +9,8 @@ from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.calls.options import CallOptions
 from casewright.calls.parallel import call_each
+from casewright.checks.check import EMPTY
+from casewright.checks.evidence import NOT_SEEN
 from casewright.dataset.case import Case, RubricLine
 from casewright.files import authors
 from casewright.files.formats.jsonl import Appender
@@ -20,6 +22,7 @@ from casewright.runs.arms import Arm
 from casewright.runs.modes.definitions import FailureMode
 from casewright.runs.modes.findings import FINDINGS, LINE, Finding, Findings, read_findings
 from casewright.runs.records import Grading, StoredRun
+from casewright.runs.redaction.grading import as_far_as_seen
 from casewright.traces.reading.rows import Row
 from casewright.traces.reading.trace import PAGE, Trace, named_traces
 
@@ -31,8 +34,9 @@ def as_judged(trace: Trace, mode: FailureMode) -> Case:
     """Its case, graded by the detector alone."""
     mode, case = mode.in_run(trace.run.name), trace.result.case
     rubric = (RubricLine(id=LINE, text=mode.line),) if mode.line else ()
-    asked = case.as_opened_in(trace.conversation)
-    return asked.replace(rubric=rubric, checks=(mode.check,) if mode.check else (), verbatim=True)
+    case = case.replace(vars={}) if trace.run.header.arm.is_traces else case
+    checks = (mode.check,) if mode.check else ()
+    return case.replace(rubric=rubric, checks=checks, turns=case.dialogue.asked.turns, verbatim=True)
 
 
 def detect(
@@ -79,6 +83,27 @@ def is_waiting(findings: Findings, row: Row, retry: bool = True) -> bool:
     return findings.found(row.attempt) is None if retry else row.attempt not in findings.said
 
 
+def draw_made(
+    pool: Sequence[Row], waiting: Sequence[Row], findings: Mapping[str, Findings], share: float
+) -> tuple[float, dict[str, list[str]]]:
+    """The chance that the pool's rows had, and by batch the attempts for which that is news.
+
+    It is the random number of the first row that was not reached. Both lists are in the random order.
+    """
+
+    def is_said(row: Row) -> bool:
+        return row.attempt in findings[row.batch].said
+
+    chance = next((row.chance for row in waiting if not is_said(row)), min(share, 1))
+    raised: dict[str, list[str]] = {}
+    for row in pool:
+        own = findings[row.batch]
+        is_stray = row.chance < chance and is_said(row) and row.attempt not in own.sampled
+        if own.chances.get(row.attempt, 0) < chance or is_stray:
+            raised.setdefault(row.batch, []).append(row.attempt)
+    return chance, raised
+
+
 @dataclass
 class _Search:
     mode: FailureMode
@@ -118,22 +143,11 @@ class _Search:
         )
 
     def record_draw(self, pool: Sequence[Row], waiting: Sequence[Row], share: float) -> None:
-        """The chance is the random number of the first trace that was not reached."""
-        reached = max((at for at, row in enumerate(waiting, 1) if self._is_said(row)), default=0)
-        chance = next((row.chance for row in waiting[reached:] if not self._is_said(row)), min(share, 1))
-        raised: dict[str, list[str]] = {}
-        for row in pool:
-            own = self.findings[row.batch]
-            is_stray = row.chance < chance and self._is_said(row) and row.attempt not in own.sampled
-            if own.chances.get(row.attempt, 0) < chance or is_stray:
-                raised.setdefault(row.batch, []).append(row.attempt)
+        chance, raised = draw_made(pool, waiting, self.findings, share)
         for name, attempts in raised.items():
             draw = {"judge": self.judge and self.judge.fingerprint, "chance": chance, "attempts": tuple(attempts)}
             self._add(name, Finding(fingerprint=self._detector(name)).replace(at=authors.now(), **draw))
         self._save()
-
-    def _is_said(self, row: Row) -> bool:
-        return row.attempt in self.findings[row.batch].said
 
     def _detector(self, run: str) -> str:
         return self.mode.in_run(run).fingerprint or ""
@@ -145,7 +159,9 @@ class _Search:
         else:
             spent = trace.conversation.replace(latency=row.latency, cost=row.cost)
             lines, error = await run_checks(case, spent, trace.run.project.root)
-            grading = Grading.of_checks(case, row, lines, error)
+            if any(one.reason == EMPTY for one in lines.values()):  # No answer is no evidence of this mode.
+                lines, error = {}, f"{NOT_SEEN}: {EMPTY}"
+            grading = as_far_as_seen(Grading.of_checks(case, row, lines, error), trace.run, case, spent)
         return Finding.of(grading, fingerprint=self._detector(trace.run.name), at=authors.now() if opened else None)
 
     def _traces(self, rows: Sequence[Row]) -> Iterator[Trace]:

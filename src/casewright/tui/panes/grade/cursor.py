@@ -1,4 +1,4 @@
-"""Where a person is in a run, and where each key takes them. No I/O."""
+"""Where a person is in a run, and where each key takes them."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -9,6 +9,7 @@ from casewright.dataset.store.history import Mark, Note
 from casewright.review.grades import VERDICT, Grade, graded, graders_of
 from casewright.review.opinions import UNNAMED, Opinions
 from casewright.review.queues import CONTESTED, NARROWING, Queue
+from casewright.runs.modes.trials import RunModes
 from casewright.runs.results import Result, Results
 
 REVIEWS = ("disputed", "suspect", CONTESTED)
@@ -44,6 +45,7 @@ class GradingCursor:
     def __init__(self, results: Results, source: Queue, user: str | None, keeping: Collection[object] = ()) -> None:
         """Trials whose keys are in `keeping` stay, though their new grades have taken them out of the queue."""
         self.run, self.source = results.run, source
+        self.modes = RunModes.of(results.run)
         self.unmade = results.planned - len(results.trials)
         admitted = results.trials if source.name == "all" else source.trials(results)
         if keeping and not source.is_blind:

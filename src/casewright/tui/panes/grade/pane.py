@@ -295,6 +295,7 @@ class GradePane(Pane, ConversationKeys):
         so_far = Grade.of(result)
         named = Counter(mode for one in self._grading.trials if one.note for mode in one.note.modes)
         known = list(dict(named.most_common()) | count_modes(self.snapshot.entries))
+        known += [name for name in self._grading.modes.modes if name not in known]
         hint = f"{', '.join(known[:5])}… → completes one" if known else "your names for what went wrong"
 
         def done(answers: Answers) -> None:

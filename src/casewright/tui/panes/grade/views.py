@@ -1,7 +1,7 @@
 """What the Grade pane draws: a trial's conversation, its lines, its source, and how far the grading has come."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from textual import events
@@ -100,7 +100,7 @@ class RubricView(TextView):
         self._move, self._jump = move, jump
         self._owners: list[str] = []
 
-    def show_trial(self, result: Result, cursor: str, *, blind: bool) -> None:
+    def show_trial(self, result: Result, cursor: str, found: Sequence[str], *, blind: bool) -> None:
         blocks: list[Block] = []
         self._owners = []
         differing = [] if blind else Opinions.of(result).differing
@@ -112,6 +112,7 @@ class RubricView(TextView):
             blocks += added
             self._owners += [line_id] * len(added)
         first = self._owners.index(cursor)
+        blocks += [*heading("Failure modes found"), *(safe(one, WARN) for one in found)] if found else []
         self.show([*blocks, *_context(result)], result.attempt, range(first, first + self._owners.count(cursor)))
         standing = "" if open_lines(result) else VERDICTS.get(result.outcome, "suspect")
         self.entitle("Rubric" if result.case.rubric else "Verdict", standing)
@@ -205,7 +206,8 @@ class TrialView(Widget):
         place = f"{grading.place + 1:,} of {len(grading.queue):,}"
         about = dotted("raw" if self.raw else None, f"run {grading.run.name}", f"trial {result.trial}", place)
         self._conversation.entitle(case_title(result.case), about)
-        self._rubric.show_trial(result, grading.line, blind=blind)
+        found = [] if blind else list(grading.modes.described(result))
+        self._rubric.show_trial(result, grading.line, found, blind=blind)
         self.set_class(result.case.source is not None, "-with-source")
         last = line(("  last ", MUTED), symbol(self.last_graded.outcome)) if self.last_graded else safe("")
         self._progress.update(progress_line(grading, width, blind=blind) + last, layout=False)
