@@ -62,7 +62,7 @@ def test_a_judge_and_a_report_read_each_trials_own_opening(here):
 def test_a_field_that_no_trace_has_is_refused_before_anything_is_stored(here):
     error = imported(here, [{"messages": CHAT, "reward": 1}], "--score", "rewrd", code=2)["error"]
     assert "Did you mean reward?" in error["remedy"]
-    assert not (here.root / "runs").exists()
+    assert {path.name for path in here.root.glob("runs/*")} <= {".masking"} and not (here.root / "traces").exists()
 
 
 def test_conversations_without_an_answer_or_an_opening_and_equal_ones(here):
@@ -108,7 +108,7 @@ def test_what_is_skipped_is_named_with_its_reason(here, monkeypatch):
 )
 def test_a_file_without_traces_stores_nothing(here, content, words):
     assert words in imported(here, content, file="log.json", code=2)["error"]["message"]
-    assert not (here.root / "runs").exists()
+    assert {path.name for path in here.root.glob("runs/*")} <= {".masking"} and not (here.root / "traces").exists()
 
 
 def test_another_kind_of_run_is_never_added_to(demo):
@@ -224,7 +224,7 @@ def test_what_is_masked(mask, text, wanted):
     "text",
     [
         "Order 4155550123 of 2024-05-15 15:00:00 +0100 cost 1,234.56, at 1715785200000.",
-        "Parcel 4111111111111112, version 10.200.300.4000, 192.168.100.1, pi 3.4111111111111111",
+        "Parcel 4111111111111112, version 10.200.300.4000, 127.0.0.1, pi 3.4111111111111111",
         "Commit " + "9fceb02d" * 5 + " of 123e4567-e89b-12d3-a456-426614174000, react@18.2.0",
         "The password is incorrect. max_tokens: 100000. A bearer instrument.",
         '{"max_tokens":  100000, "next_page_token": "abc123"}',
@@ -256,7 +256,8 @@ def test_tau_bench_gives_its_published_figures(here):
     for record in json.loads(file.read_text()):
         messages = found[str(record["task_id"]), record["trial"] + 1]["messages"]
         assert [one["role"] for one in messages] == [one["role"] for one in record["traj"]]
-        assert messages[1] == record["traj"][1] or "@" in record["traj"][1]["content"]
+        around = re.split(r"\[(?:email|name|address|birth_date)-\w{10}\]", messages[1]["content"])
+        assert re.fullmatch(".{2,40}".join(map(re.escape, around)), record["traj"][1]["content"])
     table = here.json("runs", "show", "batch")["pass_hat_k"]
     assert [round(table[k], 3) for k in "1234"] == [0.420, 0.273, 0.220, 0.200]
 

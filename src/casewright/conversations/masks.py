@@ -1,132 +1,110 @@
-"""The one masker of people's conversations: stand-ins for secrets and personal details."""
+"""The one masker of people's conversations: placeholders for secrets and personal details."""
 
 import hmac
 import json
 import re
-import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
-
-from pydantic import TypeAdapter
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 from casewright.base.errors import DataError
-from casewright.base.secrets import WIDE_FIELD_NAME, WIDE_RULES, without_values
+from casewright.base.secrets import without_values
 from casewright.conversations.conversation import Message
-from casewright.files.formats.documents import read_toml
-from casewright.files.formats.models import validated
+from casewright.conversations.personal.configured import compiled, key_of, name_model_of, new_key
+from casewright.conversations.personal.fields import fits, kind_named, kind_within
+from casewright.conversations.personal.mentions import BY_TEXT, Mentions
+from casewright.conversations.personal.names import NameRecogniser
+from casewright.conversations.personal.patterns import PERSONAL, SECRETS, Rule
+from casewright.conversations.personal.placeholders import (
+    ADDRESS_PART,
+    KIND_ONLY,
+    PLACEHOLDER,
+    WORD,
+    normal_form,
+    outside_placeholders,
+    without_hashes,
+)
 from casewright.files.project import SETTINGS_FILE, ProjectFolder
-from casewright.files.storage.files import read_bytes, write_atomic
-
-if TYPE_CHECKING:
-    import regex
 
 PATTERN_SECONDS = 1
 _LONGEST_REMEMBERED = 20_000
-
-_PHONE_NAME = r"phone(?:[ _-]?number)?|mobile|(?<![a-z])(?:tel|fax|cell)|whatsapp"
-_NAMES_A_SECRET = re.compile(WIDE_FIELD_NAME, re.IGNORECASE)
-_NAMES_A_PHONE = re.compile(rf"(?:{_PHONE_NAME}|msisdn)(?:s|[_-]?(?:no|num|number|\d))?$", re.IGNORECASE)
-_NAMES_A_CODE = re.compile(r"(?<![a-z])(?:pin|otp|cvv|cvc)$", re.IGNORECASE)
-_WORD_WITH_A_DIGIT = re.compile(r"(?a)(?<![\w!@#$%^&*+-])(?=[^\d\s]{0,64}\d)[\w!@#$%^&*+-]{6,64}(?!\w)")
-_STAND_IN = re.compile(r"(\[[a-z_]+-[0-9a-f]{10}\])")
+_VALUES_REMEMBERED = 100_000
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_CARD_PREFIX = re.compile(r"4|5[1-5]|2[2-7]|3[04-8]|6[0245]")
-# Scripts that are written without spaces would make a whole sentence part of an address.
-_LETTER = r"\w\u00c0-\u024f\u0300-\u052f"
-_GAP = r" .\xa0\u202f\u2010-\u2013-"
-
-# Each rule has a kind, and then a test and a pattern as in `WIDE_RULES`.
-_SECRETS = [("secret", test, pattern) for test, pattern in WIDE_RULES]
-_PERSONAL = [
-    (
-        "email",
-        "@|%40",
-        rf"(?a)(?:\\[nrt]|(?<![{_LETTER}.+%-]))(?!git@[\w.-]+[:/]\w)"
-        rf"([{_LETTER}.+%-][{_LETTER}.+%'-]{{0,63}}(?:@|%40)(?!\dx\.(?:png|jpe?g|webp|gif|svg)\b)"
-        rf"(?:[{_LETTER}-]{{1,63}}\.){{1,8}}(?:[A-Za-z]{{2,24}}|рф))",
-    ),
-    (
-        "card",
-        r"\d{4}",
-        rf"(?a)(?:\\[nrt]|(?<!\w)(?<!\d[.-]))"
-        rf"(\d{{13,19}}|\d{{4}}(?:[{_GAP}]\d{{4}}){{3}}|\d{{4}}[{_GAP}]\d{{6}}[{_GAP}]\d{{4,5}})(?!\w|-\d)",
-    ),
-    (
-        "phone",
-        r"\+",
-        rf"(?a)(?:\\[nrt]|(?<![\w+]))(?!\+\d+\.\d{{1,8}}(?![\d]|[.-]\d))(\+[1-9](?:[(){_GAP}]{{0,2}}\d){{7,14}})(?!\d)",
-    ),
-    (
-        "phone",
-        rf"\d\d[{_GAP}]\d\d",
-        r"(?a)(?:\\[nrt]|(?<!\w)(?<![\w][.-]))"
-        rf"((?:1[{_GAP}])?(?:\(\d{{3}}\)[ \xa0]?|\d{{3}}[{_GAP}])\d{{3}}[{_GAP}]\d{{4}}"
-        r"|\(?0[1-9]\d{0,3}\)? \d{3,4} ?\d{3,4}|0[1-9](?:[ .]\d\d){4})(?!\w|[.-]\d)",
-    ),
-    (
-        "phone",
-        r"\d{4}",
-        rf"(?ia)(?:{_PHONE_NAME}|(?:call|text|reach) me)(?: is| at| on)?\W{{1,4}}(\d(?:[ .-]?\d){{6,14}})\b",
-    ),
-]
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+# A field in text that is not JSON as a whole: a repr, a line of code, or JSON within a sentence.
+_QUOTED_FIELD = re.compile(r"""(?<!\w)(\w{2,40})(\\?["']? ?[:=] ?\\?(["']))((?:(?!\3)[^\\\n]){1,200})(?=\\?\3)""")
+_MAY_HOLD_A_FIELD = re.compile(r"""[:=] ?\\?["']""")
+_STRUCTURE = ("role", "type", "kind")
 
 MaskRule = Callable[[str], str]
 
 
 class Mask:
-    """One value always has one stand-in, so a conversation still adds up.
+    """One value always has one placeholder, so a conversation still adds up. Masking twice changes nothing.
 
-    Stand-ins are keyed hashes. Without the project's key, nobody can try every phone number against one. For what
+    Placeholders are keyed hashes. Without the project's key, nobody can try every phone number against one. For what
     belongs to no project, such as a skill's queries, they name only the kind.
     """
 
-    def __init__(self, project: ProjectFolder | None, patterns: Mapping[str, str], *, personal: bool = True) -> None:
-        self._folder = project.root / "runs" / ".masking" if project else None
-        kept = read_bytes(self._folder / "key", optional=True) if self._folder else None
-        self._key = kept or secrets.token_hex(32).encode()
-        self._personal = personal
-        self._own = [(kind, _compiled(kind, pattern)) for kind, pattern in patterns.items()]
-        rules = _SECRETS + _PERSONAL * personal
-        self._rules = [(kind, re.compile(test), re.compile(pattern)) for kind, test, pattern in rules]
-        self._remembered = lru_cache(1024)(self._masked)
+    def __init__(
+        self,
+        project: ProjectFolder | None,
+        patterns: Mapping[str, str],
+        *,
+        personal: bool = True,
+        dry_run: bool = False,
+    ) -> None:
+        self._project, self._personal, self._dry_run = project, personal, dry_run
+        self._own = [(kind, compiled(kind, pattern)) for kind, pattern in patterns.items()]
+        self._rules = SECRETS + PERSONAL * personal
+        model = name_model_of(project) if project and personal else ""
+        self._names = NameRecogniser(model, project.root) if project and model else None
+        self._remembered = lru_cache(4096)(self._masked)
+        self._placeholder = lru_cache(16384)(self._placeholder_for)
         self._seen: set[str] = set()
+        self._values: dict[str, str] = {}
 
     @property
     def counts(self) -> dict[str, int]:
         """Of different values, by kind."""
         return dict(Counter(one[1:].partition("-")[0] for one in self._seen).most_common())
 
+    @property
+    def caveat(self) -> str:
+        if not self._personal:
+            return "Personal details are not masked."
+        if self._names:
+            return "Some names and addresses in free text may remain."
+        return "Names and addresses that occur only in free text may remain; name_model under [traces] finds names."
+
+    @cached_property
+    def _key(self) -> bytes:
+        return key_of(self._project, dry_run=self._dry_run) if self._project else new_key()
+
     def keep_key(self) -> None:
-        if self._folder and not (self._folder / "key").exists():
-            write_atomic(self._folder / ".gitignore", "*\n")
-            write_atomic(self._folder / "key", self._key)
+        """Makes the project's key now. Otherwise the first hash does."""
+        self.hash(b"")
 
     def hash(self, data: bytes) -> str:
         return hmac.digest(self._key, data, "sha256").hex()[:20]
 
+    def text(self, text: str) -> str:
+        return self._text(text) if self._project else without_hashes(self._text(text))
+
     def value(self, value: Any, name: str = "") -> Any:
         """Any JSON. A field's name, such as `password`, can say what its value is."""
-        if isinstance(value, dict):
-            return {self.text(key): self.value(item, key) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.value(item, name) for item in value]
-        if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
-            return value
-        text, kind = str(value), _kind_named(name)
-        if kind == "secret" and (value == text or len(text) > 5):
-            return self._stand_in(kind, re.sub(r"(?i)^(bearer|basic) ", "", text))
-        if kind == "code" and re.fullmatch(r"\d{3,8}", text):
-            return self._stand_in("secret", text)
-        if kind == "phone" and self._personal and re.fullmatch(r"\+?[\d .()-]{7,20}", text):
-            return self._stand_in(kind, text)
-        return value if (masked := self.text(text)) == text else masked
+        return self._shown(self._value(value, name, kind_named(name)))
 
-    def text(self, text: str) -> str:
-        masked = self._remembered(text) if len(text) < _LONGEST_REMEMBERED else self._masked(text)
-        return masked if self._folder else _STAND_IN.sub(lambda found: found[0].rpartition("-")[0] + "]", masked)
+    def whole(self, value: Any, beside: Any = None) -> Any:
+        """As `value`, and then every other mention of what was found in it, or in the rest of its trace."""
+        masked = self._value(value, "", None)
+        seen = set(self._seen) if beside else self._seen
+        context = self._value(beside, "", None)
+        self._seen = seen  # What is only beside the value is not counted.
+        rule = self.bare_values(str([masked, context]))
+        return self._shown(rule(masked) if rule else masked)
 
     def throughout(self, messages: Sequence[Message]) -> Sequence[Message]:
         """A value that only its name gave away, as in a call's `phone`, is masked where it was said without one too."""
@@ -134,116 +112,156 @@ class Mask:
         return [masked_by(rule, one) for one in messages] if rule else messages
 
     def bare_values(self, masked: str) -> Callable[[Any], Any] | None:
-        """What masks, in any JSON, the values whose stand-ins are in this text. None if it has none."""
-        known = {one for one in _STAND_IN.findall(masked) if one.startswith(("[phone-", "[secret-"))}
-        if not known:
+        """What masks, in any JSON, the values whose placeholders are in this text. None if it has none."""
+        mentions = Mentions(set(PLACEHOLDER.findall(masked)), self._values, self._placeholder)
+        return partial(_each_text, rule=lru_cache(1024)(mentions.replaced)) if mentions else None
+
+    def _shown(self, masked: Any) -> Any:
+        return masked if self._project else _each_text(masked, without_hashes)
+
+    def _value(self, value: Any, name: str, kind: str | None) -> Any:
+        if isinstance(value, dict):
+            return {
+                self._text(key): self._value(item, key, kind_within(value, key, name, kind))
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self._value(item, name, kind) for item in value]
+        if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
+            return value
+        text = str(value)
+        is_a_count = kind in ("secret", "credentials") and value != text and len(text) <= 5
+        masked = (kind and not is_a_count and self._named(kind, text)) or self._text(text)
+        return value if masked == text else masked
+
+    def _named(self, kind: str, text: str) -> str | None:
+        """The whole value of a field of this kind. None if it cannot be one."""
+        is_secret = kind in ("secret", "credentials", "code")
+        if not (is_secret or self._personal) or KIND_ONLY.fullmatch(text):
             return None
+        if kind != "secret" and text.startswith("{"):
+            with suppress(ValueError, RecursionError):
+                written = json.loads(text)
+                masked = self._value(written, "", kind)
+                return text if masked == written else json.dumps(masked, ensure_ascii=False)
+        if not fits(kind, text):
+            return None
+        if is_secret:
+            if kind == "credentials" and (found := self._text(text)) != text and PLACEHOLDER.fullmatch(found):
+                return found
+            kind, text = "secret", re.sub(r"(?i)^(bearer|basic) ", "", text)
+        if PLACEHOLDER.search(text):
+            rest = partial(re.sub, r"(?s)\w(?:.*\w)?", lambda found: self._hidden(kind, found[0]))
+            return outside_placeholders(text, rest)
+        return self._hidden(kind, text)
 
-        def replaced(match: re.Match[str]) -> str:
-            for word in dict.fromkeys([match[0], match[0].strip("!*#")]):  # The marks may be the sentence's.
-                for kind in ("secret", "phone") if word.isdigit() else ("secret",):
-                    if (stand_in := self._stand_in_for(kind, word)) in known:
-                        return match[0].replace(word, stand_in)
-            return match[0]
-
-        return partial(_each_text, rule=partial(_outside_stand_ins, rule=partial(_WORD_WITH_A_DIGIT.sub, replaced)))
+    def _text(self, text: str) -> str:
+        return self._remembered(text) if len(text) < _LONGEST_REMEMBERED else self._masked(text)
 
     def _masked(self, text: str) -> str:
         if text.startswith(("{", "[")):  # JSON inside text stays JSON, and its escapes hide nothing.
             with suppress(ValueError, RecursionError):
                 written = json.loads(text)
-                masked = self.value(written)
+                masked = self._value(written, "", None)
                 return text if masked == written else json.dumps(masked, ensure_ascii=False)
-        if re.match(r"data:[\w/.+-]+;base64,[\w+/=]*\Z", text):
+        if text.startswith("data:") and re.match(r"data:[\w/.+-]+;base64,[\w+/=]*\Z", text):
             return text
         text = text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
-        text = without_values(text, partial(self._stand_in, "secret"))
-        lower = text.lower()
-        for kind, test, pattern in self._rules:
-            if test.search(lower):
-                text = _outside_stand_ins(text, partial(pattern.sub, partial(self._replace, kind)))
+        text = without_values(text, partial(self._hidden, "secret"))
+        outline = text.lower().encode(errors="replace").translate(_ZEROS).decode()
+        for rule in self._rules:
+            if rule.has_sign(outline):
+                text = outside_placeholders(text, partial(rule.pattern.sub, partial(self._by_rule, rule)))
         for kind, own in self._own:
             try:
-                text = _outside_stand_ins(text, partial(own.sub, partial(self._whole, kind), timeout=PATTERN_SECONDS))
+                text = outside_placeholders(
+                    text, partial(own.sub, partial(self._by_own, kind), timeout=PATTERN_SECONDS)
+                )
             except TimeoutError:
                 cause = f"the pattern {kind} took more than {PATTERN_SECONDS} second on one text"
                 raise DataError(cause, place=SETTINGS_FILE, remedy="Simplify it.") from None
+        if _MAY_HOLD_A_FIELD.search(text):
+            text = _QUOTED_FIELD.sub(self._by_field, text)
+        if self._names and " " in text:
+            text = outside_placeholders(text, partial(self._names.replaced, rule=partial(self._hidden, "name")))
         return text
 
-    def _whole(self, kind: str, match: Any) -> str:
-        return self._stand_in(kind, match[0]) if match[0] else ""
-
-    def _replace(self, kind: str, match: re.Match[str]) -> str:
+    def _by_rule(self, rule: Rule, match: re.Match[str]) -> str:
         group = match.lastindex or 0
-        if kind == "card" and not _is_card(re.sub(r"\D", "", match[0])):
+        if not (confirmed := rule.confirmed(match[group], match)):
             return match[0]
-        before, after = match.string[match.start() : match.start(group)], match.string[match.end(group) : match.end()]
-        return before + self._stand_in(kind, match[group]) + after
+        value, start = match[group] if confirmed is True else confirmed, match.start(group)
+        before, after = match.string[match.start() : start], match.string[start + len(value) : match.end()]
+        return before + self._hidden(rule.kind, value) + after
 
-    def _stand_in(self, kind: str, value: str) -> str:
-        self._seen.add(stand_in := self._stand_in_for(kind, value))
-        return stand_in
+    def _by_own(self, kind: str, match: Any) -> str:
+        if not match[0]:
+            return ""
+        # A project's own kind may share its name with a newer one of ours, and keeps its placeholders.
+        value = normal_form(kind, match[0]) if kind in ("email", "card", "phone") else match[0]
+        self._seen.add(placeholder := f"[{kind}-{self.hash(value.encode(errors='replace'))[:10]}]")
+        return placeholder
 
-    def _stand_in_for(self, kind: str, value: str) -> str:
-        if kind == "email":
-            value = value.lower().replace("%40", "@")
-        elif kind in ("card", "phone"):  # However it is spaced, and with or without its country.
-            value = re.sub(r"\D", "", value)[-9 if kind == "phone" else 0 :] or value
-        return f"[{kind}-{self.hash(value.encode(errors='replace'))[:10]}]"
+    def _by_field(self, match: re.Match[str]) -> str:
+        kind = kind_named(match[1])
+        masked = kind and kind != "secret" and self._named(kind, match[4])  # The rules know when code names a secret.
+        return match[1] + match[2] + masked if masked else match[0]
+
+    def _hidden(self, kind: str, value: str) -> str:
+        if kind in ("name", "address"):
+            return (WORD if kind == "name" else ADDRESS_PART).sub(lambda part: self._noted(kind, part[0]), value)
+        return self._noted(kind, value)
+
+    def _noted(self, kind: str, value: str) -> str:
+        self._seen.add(placeholder := self._placeholder(kind, value))
+        if kind in BY_TEXT:
+            self._values[placeholder] = normal_form(kind, value)
+            if len(self._values) > _VALUES_REMEMBERED:
+                self._values = dict(list(self._values.items())[_VALUES_REMEMBERED // 2 :])
+                self._remembered.cache_clear()
+        return placeholder
+
+    def _placeholder_for(self, kind: str, value: str) -> str:
+        return f"[{kind}-{self.hash(normal_form(kind, value).encode(errors='replace'))[:10]}]"
 
 
 def masked_by(rule: Callable[[Any], Any], message: Message) -> Message:
-    return message.replace(
-        content=rule(message.content),
-        reasoning=rule(message.reasoning),
-        passages=tuple(found.replace(text=rule(found.text)) for found in message.passages),
-        tool_calls=tuple(call.replace(input=rule(call.input)) for call in message.tool_calls),
+    changes = {
+        "content": rule(message.content),
+        "reasoning": rule(message.reasoning),
+        "passages": tuple(found.replace(text=rule(found.text)) for found in message.passages),
+        "tool_calls": tuple(call.replace(input=rule(call.input)) for call in message.tool_calls),
+        "unread": tuple(part.replace(written=rule(part.written)) for part in message.unread),
+    }
+    return (
+        message if all(getattr(message, name) == new for name, new in changes.items()) else message.replace(**changes)
     )
 
 
 def _each_text(value: Any, rule: MaskRule) -> Any:
     """JSON inside text stays JSON, so a number that the rule changes becomes a string."""
     if isinstance(value, dict):
-        return {key: _each_text(item, rule) for key, item in value.items()}
+        is_a_call = "input" in value or "arguments" in value
+        return {
+            key if key.isidentifier() and key.islower() and not key[-1].isdigit() else rule(key): (
+                item if _is_structure(key, item, is_a_call) else _each_text(item, rule)
+            )
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
         return type(value)(_each_text(item, rule) for item in value)
-    if not isinstance(value, str | int) or (changed := rule(str(value))) == str(value):
+    if isinstance(value, bool) or not isinstance(value, str | int):
         return value
-    if str(value).startswith(("{", "[")):
+    text = str(value)
+    changed = rule(text)
+    if (changed != text or "\\" in text) and text.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            return json.dumps(_each_text(json.loads(str(value)), rule), ensure_ascii=False)
-    return changed
+            written = json.loads(text)
+            masked = _each_text(written, rule)
+            return text if masked == written else json.dumps(masked, ensure_ascii=False)
+    return value if changed == text else changed
 
 
-def _outside_stand_ins(text: str, rule: MaskRule) -> str:
-    return "".join(part if position % 2 else rule(part) for position, part in enumerate(_STAND_IN.split(text)))
-
-
-@lru_cache(1024)
-def _kind_named(name: str) -> str | None:
-    kinds = {"secret": _NAMES_A_SECRET, "phone": _NAMES_A_PHONE, "code": _NAMES_A_CODE}
-    return next((kind for kind, names in kinds.items() if names.search(name)), None)
-
-
-def _is_card(digits: str) -> bool:
-    """By its issuer's prefix and Luhn's check digit."""
-    total = sum(sum(divmod(int(digit) * (1 + position % 2), 10)) for position, digit in enumerate(reversed(digits)))
-    return bool(_CARD_PREFIX.match(digits)) and total % 10 == 0
-
-
-def _compiled(kind: str, pattern: str) -> "regex.Pattern[str]":
-    import regex
-
-    try:
-        return regex.compile(pattern)
-    except regex.error as error:
-        cause = f"the pattern {kind} is not a regular expression ({error})"
-        raise DataError(cause, place=SETTINGS_FILE, remedy="Correct it under [traces.mask].") from None
-
-
-def patterns_of(project: ProjectFolder) -> dict[str, str]:
-    """Those under [traces.mask], for a reader that needs no other setting."""
-    written = read_toml(project.settings_file) if project.settings_file.is_file() else {}
-    traces = written.get("traces", {})
-    patterns = traces.get("mask", {}) if isinstance(traces, dict) else traces
-    return validated(TypeAdapter(dict[str, str]).validate_python, patterns, SETTINGS_FILE, "Correct [traces.mask].")
+def _is_structure(key: str, item: Any, is_a_call: bool) -> bool:
+    """A role or a tool's name stays, whatever a person is called."""
+    return (key in _STRUCTURE or (is_a_call and key == "name")) and isinstance(item, str) and item.isidentifier()

@@ -127,8 +127,8 @@ class Reader:
 
         return Mask(None, self.mapping.patterns)
 
-    def _masked(self, fields: dict[str, Any]) -> dict[str, Any]:
-        masked: dict[str, Any] = self._mask.value(fields)
+    def _masked(self, fields: dict[str, Any], row: Any) -> dict[str, Any]:
+        masked: dict[str, Any] = self._mask.whole(fields, beside=row)
         if masked.get("id") != fields.get("id"):
             masked["id"] = f"case-{digest(fields['id'])[:12]}"
         return masked
@@ -182,6 +182,7 @@ class Reader:
         )
 
     def read(self, section: Section) -> Reading:
+        row = None
         if section.heading:
             place = f"{section.file}:{section.heading.start + 1}"
             require_one_case(self.source, section.heading)
@@ -193,7 +194,7 @@ class Reader:
             except DataError as error:
                 raise DataError(error.cause, place=place, remedy=error.remedy) from None
         if self.mapping.masked:
-            fields = self._masked(fields)
+            fields = self._masked(fields, row)
         if kind := self.mapping.check:
             fields["checks"] = [*(fields.get("checks") or ()), check_from(kind, fields.get("expected"))]
         cell = fields.pop("id", None)

@@ -74,7 +74,7 @@ def open_reader(dataset: Dataset, path: Path, given: ColumnMapping, sources: Sou
             reader = Reader(source, reader.mapping.replace(masked=True))
     if not reader.mapping.masked:
         return reader
-    from casewright.conversations.masks import patterns_of
+    from casewright.conversations.personal.configured import patterns_of
 
     return Reader(source, reader.mapping.replace(patterns=patterns_of(dataset.project)))
 

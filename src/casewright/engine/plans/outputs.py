@@ -1,7 +1,6 @@
 """Outputs and conversations that were made elsewhere, as a run that can be graded."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from casewright.conversations.inputs import Input, messages_of
 from casewright.conversations.listed_calls import with_listed_calls
 from casewright.conversations.masks import Mask
 from casewright.conversations.passages import passages_from
+from casewright.conversations.personal.placeholders import KIND_ONLY
 from casewright.dataset.aliases import ids_by_alias
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.rows import find_column, id_from_cell
@@ -44,7 +44,6 @@ USUAL_NAMES = {
 REPLY_KEYS = ("tool_calls", "usage", "truncated", "passages")
 NO_ERROR = ("false", "0", "no", "none", "null", "nan")
 """How a table's `error` column says that there was none."""
-_MASKED_IN_A_CASE = re.compile(r"\[(?:email|phone|card|secret)\]")
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ def plan_import(
     project = dataset.project
     source = Sources(project).read_as(project.relative(path), columns.encoding)
     patterns = {} if no_mask else load_settings(project).traces.mask
-    mask = Mask(project, patterns, personal=not no_mask)
+    mask = Mask(project, patterns, personal=not no_mask, dry_run=dry_run)
     rows = _rows(source, columns, mask if own_cases else None)
     ids = {} if own_cases else ids_by_alias(dataset.read(dataset.ids))
     rows = [replace(row, case_id=ids.get(row.case_id, row.case_id)) for row in rows]
@@ -105,7 +104,7 @@ def plan_import(
         seen[row.case_id] += 1
         trial = _trial(row, cases[row.case_id], seen[row.case_id])
         # An expected answer that was itself masked can only be compared with a masked output.
-        is_masked = _MASKED_IN_A_CASE.search(cases[row.case_id].expected or "") and not own_cases
+        is_masked = KIND_ONLY.search(cases[row.case_id].expected or "") and not own_cases
         trials.append(masked_trial(trial, Mask(None, patterns)) if is_masked else trial)
     arm = Arm(target="imported", settings={"kind": "imported", "outputs": digest(source.sha256)})
     judge_arm = choose_judge(project, load_settings(project), judge, list(cases.values()))
@@ -114,8 +113,6 @@ def plan_import(
     header = new_header(project, arm, judge_arm, FromFile(file=source.file, revision=revision))
     header = header.replace(trials=max(seen.values()))
     stored = trials if own_cases else [masked_trial(trial, mask) for trial in trials]
-    if mask.counts and not dry_run:
-        mask.keep_key()
     called = free_name(project, name, path.stem)
     return _ImportPlan(project, called, header, [*cases.values()], trials, is_named=bool(name), stored=stored)
 
@@ -233,6 +230,8 @@ def _trial(row: _Row, case: Case, number: int) -> TrialRow:
     extras["passages"] = passages_from(row.cells.get("passages"))
     extras["reported"] = tuple(kind for kind, is_told in told.items() if is_told)
     reply = validated(Conversation.model_validate, said | extras, row.place)
+    if reply.usage and "usage" in extras and not reply.usage.model_fields_set >= {"input_tokens", "output_tokens"}:
+        reply = reply.replace(usage=reply.usage.replace(is_partial=True))
     if steps and "tool_calls" in extras:
         whole = Conversation.of(with_listed_calls(steps, reply.tool_calls))
         calls = reply.tool_calls if len(reply.tool_calls) == len(whole.tool_calls) else whole.tool_calls

@@ -5,14 +5,12 @@ from typing import Any
 
 from casewright.conversations.conversation import Conversation
 from casewright.conversations.masks import Mask
-from casewright.files.formats.documents import as_text
 from casewright.runs.records import Grading, StoredRun, TrialRow
 from casewright.settings import load_settings
 
 
 def masked_fields(fields: dict[str, Any], mask: Mask) -> dict[str, Any]:
-    said = mask.value({name: value for name, value in fields.items() if name not in ("score", "usage")})
-    masked: dict[str, Any] = bare(said) if (bare := mask.bare_values(as_text(said))) else said
+    masked: dict[str, Any] = mask.whole({name: one for name, one in fields.items() if name not in ("score", "usage")})
     return fields | masked
 
 

@@ -1,0 +1,1 @@
+"""Finding personal details: by their shape, by their field, as names, and where they are mentioned again."""
