@@ -93,7 +93,7 @@ def simulate(scenario, repeats, wrong=0.0, grades=0):
 
 def main(repeats=2000):
     runs = [(one.__doc__, simulate(one, repeats)) for one in SCENARIOS]
-    runs.append(("The same days, a judge wrong 1 time in 10, and 40 grades", simulate(watched, repeats, 0.1, 40)))
+    runs.append(("The share by day, a judge wrong 1 time in 10, and 40 grades", simulate(watched, repeats, 0.1, 40)))
     for title, found in runs:
         bias = f"{100 * found['bias']:+.2f} ± {100 * found['error']:.2f} points"
         print(f"{title}: {bias} (unweighted {100 * found['pooled']:+.1f}), coverage {found['coverage']:.1%}")

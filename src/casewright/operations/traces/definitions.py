@@ -29,7 +29,7 @@ def define(
     *,
     description: Annotated[str | None, Flag("What goes wrong, for people to read.", "TEXT")] = None,
     line: Annotated[str | None, Flag("A rubric line that only a conversation free of it meets.", "TEXT")] = None,
-    check: Annotated[TextOrObject | None, Flag("Or a check that only those pass: TYPE=VALUE or JSON.", "CHECK")] = None,
+    check: Annotated[TextOrObject, Flag("Or a check that only those pass: TYPE=VALUE or JSON.", "CHECK")] = "",
     remove: Annotated[bool, Flag("Take it out of the project. People's notes stay.")] = False,
 ) -> Answer[FailureMode]:
     """Give the project a failure mode, or change one. It holds for every batch and every run."""

@@ -6,12 +6,15 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from casewright.conversations.conversation import Usage
+from casewright.dataset.store.lock import SECONDS_TO_WAIT
 from casewright.files.formats.jsonl import read_appended
 from casewright.files.formats.models import ScrubbedRecord
+from casewright.files.storage.locks import locked
 from casewright.runs.modes.definitions import FailureMode
 from casewright.runs.records import Grading, StoredRun
 from casewright.statistics.strata import Stratum
@@ -111,6 +114,10 @@ def findings_by_mode(run: StoredRun, modes: Mapping[str, FailureMode], judge: st
             if row.found is not None or row.fingerprint not in last:
                 last[row.fingerprint] = row.judge
     return {name: groups.get((one, judge or last.get(one)), Findings()) for name, one in wanted.items()}
+
+
+def writing_findings(run: StoredRun) -> AbstractContextManager[None]:
+    return locked(run.folder / ".findings.lock", wait=SECONDS_TO_WAIT)
 
 
 def stored_findings(run: StoredRun) -> Iterator[Finding]:

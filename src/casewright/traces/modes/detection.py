@@ -14,20 +14,18 @@ from casewright.checks.evidence import NOT_SEEN
 from casewright.dataset.case import Case, RubricLine
 from casewright.files import authors
 from casewright.files.formats.jsonl import Appender
-from casewright.files.storage.locks import locked
 from casewright.grading.asking import OpenJudge
 from casewright.grading.checks import run_checks
 from casewright.grading.identity import pinned_judge
 from casewright.runs.arms import Arm
 from casewright.runs.modes.definitions import FailureMode
-from casewright.runs.modes.findings import FINDINGS, LINE, Finding, Findings, read_findings
+from casewright.runs.modes.findings import FINDINGS, LINE, Finding, Findings, read_findings, writing_findings
 from casewright.runs.records import Grading, StoredRun
 from casewright.runs.redaction.grading import as_far_as_seen
 from casewright.traces.reading.rows import Row
 from casewright.traces.reading.trace import PAGE, Trace, named_traces
 
 MAX_OPENING_ERRORS = 25
-SECONDS_TO_WAIT = 30
 
 
 def as_judged(trace: Trace, mode: FailureMode) -> Case:
@@ -170,7 +168,7 @@ class _Search:
             read = {
                 (name, trace.row.attempt): trace
                 for name, run in self.runs.items()
-                for trace in named_traces(run, [row.name for row in page if row.batch == name])
+                for trace in named_traces(run, [row.name for row in page if row.batch == name], may_be_gone=True)
             }
             yield from filter(None, (read.get((row.batch, row.attempt)) for row in page))
 
@@ -182,6 +180,5 @@ class _Search:
         """The lock is held only to write, so that a count and a watcher can work side by side."""
         while self.unsaved:
             name, rows = self.unsaved.popitem()
-            folder = self.runs[name].folder
-            with locked(folder / ".findings.lock", wait=SECONDS_TO_WAIT), Appender(folder / FINDINGS) as file:
+            with writing_findings(run := self.runs[name]), Appender(run.folder / FINDINGS) as file:
                 file.add(b"".join(row.to_line() for row in rows))
