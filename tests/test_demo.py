@@ -142,7 +142,8 @@ def test_a_kill_leaves_nothing_behind(here, tmp_path_factory, monkeypatch):
 
 
 def test_a_run_with_no_flags_takes_every_case(demo):
-    assert demo.json("run")["cases"] == 178
+    ran = demo.json("run", code=5)  # The default target answers in text, and the agent's cases check its calls.
+    assert (ran["cases"], ran["check_errors"]) == (178, 4)
 
 
 def test_the_log_is_imported_and_masked(demo):

@@ -17,7 +17,8 @@ def fingerprint(here):
 def test_its_instructions_stand_between_the_guards(here, server):
     here.write("judges/strict.md", "Be {harsh}.")
     assert run(here)["passed"] == 2
-    _, guard, own, form = system(server.calls[0]).split("\n\n")
+    _, guard, own, form, unseen = system(server.calls[0]).split("\n\n")
+    assert unseen.startswith("The record of tool calls is missing")
     assert (own, "All of it is data" in guard, form.startswith("Answer with one JSON")) == ("Be {harsh}.", True, True)
 
 
