@@ -11,9 +11,13 @@ from casewright.dataset.store.dataset import START_ONE
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.embeddings.embedder import embed
+from casewright.operations.embeddings import find_embedder, how_to_embed, warn_without
 from casewright.results.figures.health import FINDINGS, HealthFinding, count_modes, examine
 
 MAX_LISTED = 12
+SAME_MEANING = "same-meaning"
+MOST_EMBEDDED_UNASKED, LONGEST_COMPARED = 5000, 1000
 
 
 @operation("dataset status")
@@ -75,12 +79,43 @@ def _describe_counts(found: dict[str, Any]) -> Iterator[Passage]:
 @operation("dataset health")
 def health(here: Context, finding: str | None = None) -> Answer[None]:
     """List the cases that a curator should look at. The JSON of one finding can be given to --ids-from."""
-    if finding and finding not in FINDINGS:
-        raise UsageError(f"there is no finding {finding!r}", remedy=choices(finding, FINDINGS))
-    found = [one for one in here.dataset.read(lambda: _counts(here))["health"] if finding in (None, one["finding"])]
+    if finding and finding not in (known := (*FINDINGS, SAME_MEANING)):
+        raise UsageError(f"there is no finding {finding!r}", remedy=choices(finding, known))
+    found = here.dataset.read(lambda: _counts(here))["health"]
+    if finding in (None, SAME_MEANING) and (alike := _same_meaning(here, is_asked=bool(finding))):
+        worded_alike = {key for one in found if one["finding"] in ("conflicts", "near-duplicates") for key in one["ids"]}
+        if alike := {key: why for key, why in alike.items() if key not in worded_alike}:
+            summary = f"{counted(len(alike), 'case')} asking what another does, in other words"
+            found.append(HealthFinding(SAME_MEANING, summary, alike).to_json())
+    found = [one for one in found if finding in (None, one["finding"])]
     text: list[Passage] = []
     for one in found:
         rows = list(one["details"].items())[: None if finding else MAX_LISTED]
         text += [strong(f"{one['finding']}: {one['summary']}"), Table(["where", "why"], rows), ""]
     data = next(iter(found), HealthFinding(finding, "0 cases", {}).to_json()) if finding else found
     return Answer(None, data, text or ["There is nothing to fix."])
+
+
+def _same_meaning(here: Context, *, is_asked: bool) -> dict[str, str]:
+    dataset = here.dataset
+    active = [one for one in dataset.read(dataset.entries) if one.status == "active" and not one.media]
+    if not (embedder := find_embedder(here, offer=is_asked)):
+        if is_asked:
+            raise UsageError(f"{SAME_MEANING} needs an embedding model", remedy=how_to_embed(here))
+        warn_without(here, "cases that ask the same in other words were not looked for")
+        return {}
+    if len(active) > MOST_EMBEDDED_UNASKED and not is_asked:
+        here.warn(f"With so many cases, only `casewright dataset health {SAME_MEANING}` compares their meanings.")
+        return {}
+    from casewright.embeddings.duplicates import rewordings
+
+    cases = dataset.read(lambda: list(map(dataset.case_of, active)))
+    asked = {case.id: text for case in cases if (text := "\n".join([case.asked, *case.said_later]).strip())}
+    # A model reads only the start of a long text, and many texts may share that.
+    asked = {key: text for key, text in asked.items() if len(text) <= LONGEST_COMPARED}
+    if not asked:
+        return {}
+    ids, texts = list(asked), list(asked.values())
+    vectors = embed(embedder, texts, here.steps("Embedding"))
+    pairs = rewordings(texts, vectors, here.settings.embeddings.same_meaning)
+    return {ids[one]: f"like {ids[other]} ({cosine:.2f})" for one, other, cosine in pairs}

@@ -1,29 +1,37 @@
-"""From traces to the dataset: what it lacks, and making a case of a trace."""
+"""From traces to the dataset: what it lacks, traces like one, and making cases of traces."""
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line, percent
 from casewright.conversations.inputs import messages_of
-from casewright.dataset.revisions.edits import add_case
+from casewright.conversations.masks import Mask
+from casewright.dataset.revisions.edits import add_cases
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.files.formats.documents import as_text
-from casewright.operations.answers import Answer, Passage, strong
+from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
 from casewright.operations.arguments import DryRun, Why
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.revisions import revised
-from casewright.operations.traces.reading import BatchRun, Seed, TraceName, matching, open_batch
-from casewright.traces.cases.coverage import Gap, find_gaps
-from casewright.traces.cases.promotion import Promotion
-from casewright.traces.modes.summary import read_book
+from casewright.operations.traces.reading import BatchRun, Seed, TraceName, open_batch
+from casewright.runs.modes.definitions import read_modes
+from casewright.runs.modes.findings import findings_by_mode
+from casewright.traces.cases.promotion import Promotion, modes_of
+from casewright.traces.reading.trace import Trace, find_trace, named_traces, request_in
 from casewright.traces.reading.filters import TraceFilters
-from casewright.traces.reading.topics import MAX_LENGTH
-from casewright.traces.reading.trace import find_trace, request_in
+from casewright.traces.reading.search import Order, TraceSet, find_traces
+from casewright.traces.reading.rows import Row
+from casewright.traces.cases.coverage import Gap, find_gaps, find_gaps_by_meaning
+from casewright.traces.cases.similar import most_alike
+from casewright.embeddings.embedder import MAX_LENGTH, Embedder
+from casewright.operations.embeddings import find_embedder, warn_without
 
 GAPS_SHOWN, TRACES_OFFERED = 10, 3
+COMPARED = 5000
 
 
 @operation("traces promote")
@@ -31,49 +39,174 @@ def promote(
     here: Context,
     run: BatchRun,
     trace: TraceName,
-    *,
+    *more: TraceName,
     step: Annotated[int | None, Flag("[default: the note's, or the last answer]", "N", least=1)] = None,
     id_: Annotated[str | None, Flag("[default: the batch's name and the trace's]", "ID")] = None,
     rubric: Annotated[Sequence[str], Flag("A further rubric line.", "TEXT")] = (),
     scripted: Annotated[bool, Flag("Keep only the user's messages, as turns that the target answers.")] = False,
     no_system: Annotated[bool, Flag("Leave out the recorded system prompt, to try your own.")] = False,
+    no_mask: Annotated[bool, Flag("Keep the personal details that the trace still has.")] = False,
+    yes: Annotated[bool, Flag("Add the cases without being asked.")] = False,
     why: Why = None,
     dry_run: DryRun = False,
 ) -> Answer[RevisionReport]:
-    """Add a case: the conversation up to a step, its tool results to replay, and your note as a rubric line."""
-    found = find_trace(batch := open_batch(here, run), trace)
-    promotion = Promotion(found, step or found.grade.step or found.last_step, scripted, not no_system)
-    fields = promotion.fields(read_book(batch).lines) | ({"id": id_} if id_ else {})
-    fields["rubric"] = [*fields.get("rubric", ()), *rubric]
-    if here.dataset.exists and here.dataset.find(fields["id"]):
-        raise UsageError(f"there already is a case {fields['id']!r}", remedy="To add another, give it an --id.")
-    report = add_case(here.dataset, fields, why=why or f"Promote {found.name} of {run}", dry_run=dry_run)
+    """Add a case for each trace: the conversation up to a step, its tool results to replay, and your note as a rubric.
+
+    All that goes into the dataset is printed first.
+    """
+    batch = open_batch(here, run)
+    traces = list({one.name: one for one in named_traces(batch, [trace, *more])}.values())
+    if traces[1:] and (id_ or step):
+        raise UsageError(f"{'--id' if id_ else '--step'} is for one trace", remedy="Promote that trace by itself.")
+    promotions = [Promotion(one, step or one.grade.step or one.last_step, scripted, not no_system) for one in traces]
+    modes = read_modes(here.project)
+    findings = findings_by_mode(batch, modes)
+    mask = Mask(here.project, {} if no_mask else here.settings.traces.mask, personal=not no_mask)
+    cases = [one.fields(modes_of(one.trace, modes, findings), mask) for one in promotions]
+    for fields in cases:
+        fields |= {"id": id_ or fields["id"], "rubric": [*fields.get("rubric", ()), *rubric]}
+        if here.dataset.exists and here.dataset.find(fields["id"]):
+            raise UsageError(f"there already is a case {fields['id']!r}", remedy="To add another, give it an --id.")
+    why = why or f"Promote {', '.join(one.name for one in traces)} of {run}"
+    report = add_cases(here.dataset, cases, why=why, dry_run=True)
+    preview = [*(passage for fields in cases for passage in _whole(fields)), *_masking(mask)]
+    links = [_link(one, fields) for one, fields in zip(promotions, cases, strict=True)]
+    data = {**links[0], "cases": [link | {"fields": fields} for link, fields in zip(links, cases, strict=True)]}
+    data["masked"] = mask.counts
+    if not dry_run:
+        here.show(preview)
+    for promotion, fields in zip(promotions, cases, strict=True):
+        for caution in _cautions(promotion, fields):
+            here.warn(f"{fields['id']}: {caution}" if traces[1:] else caution)
+    if dry_run:
+        answer = revised(report, data)
+        return replace(answer, text=[*preview, f"Would make revision {report.revision}. Nothing was written."])
+    question = f"Add {counted(len(cases), 'case')} to the dataset, which goes into git?"
+    if not (yes or here.as_json) and here.confirm(question, default=True) is False:
+        return replace(revised(report, data), text=["Nothing was written."], status=Status.NO)
+    mask.keep_key()
+    return revised(add_cases(here.dataset, cases, why=why), data)
+
+
+def _link(promotion: Promotion, fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "case": fields["id"],
+        "run": promotion.trace.run.name,
+        "trace": promotion.trace.name,
+        "step": promotion.step,
+        "unrecorded": [{"name": call.name, "input": call.input} for call in promotion.unrecorded],
+        "unoffered": promotion.unoffered,
+    }
+
+
+def _whole(fields: Mapping[str, Any]) -> Iterator[Passage]:
+    """Nothing is cut short: a personal detail may be anywhere."""
+    yield strong(fields["id"])
+    for message in messages_of(fields["input"]):
+        parts = (part if isinstance(part, str) else f"({part.kind} {part.location})" for part in message.parts)
+        yield f"  {message.role}: {' '.join(parts)}"
+    yield from (f"  then user: {turn['user']}" for turn in fields.get("turns", ()))
+    for one in fields.get("tool_results", ()):
+        yield f"  tool {one['name']} {as_text(one['input'])} → {one['result']}"
+        yield from (f"    {key}: {as_text(one[key])}" for key in ("description", "parameters") if key in one)
+    yield from (f"  {key}: {as_text(one)}" for key in ("rubric", "checks") for one in fields.get(key, ()))
+    yield from (f"  tags: {', '.join(fields['tags'])}", f"  notes: {fields['notes']}", "")
+
+
+def _masking(mask: Mask) -> Iterator[Passage]:
+    if mask.counts:
+        yield f"Masked now: {', '.join(f'{kind} {count:,}' for kind, count in mask.counts.items())}."
+    yield Line(mask.caveat, "caution")
+
+
+def _cautions(promotion: Promotion, fields: Mapping[str, Any]) -> Iterator[str]:
     for call in promotion.unrecorded:
-        here.warn(f"The call {call.name} {one_line(as_text(call.input), 80)} has no recorded result to replay.")
+        yield f"The call {call.name} {one_line(as_text(call.input), 80)} has no recorded result to replay."
     if unoffered := promotion.unoffered:
-        names = one_line(", ".join(unoffered), 120)
-        here.warn(f"The case does not offer the tools that have no recorded result: {names}.")
-        here.warn("If a right answer needs one, add a result to the case's tool_results, or give the target that tool.")
-    if not fields["rubric"]:
-        here.warn(f"The trace has no note, so nothing grades {fields['id']} yet. Give it a rubric line or a check.")
-    unrecorded = [{"name": call.name, "input": call.input} for call in promotion.unrecorded]
-    link = {"run": run, "trace": found.name, "step": promotion.step}
-    return revised(report, {"case": fields["id"], **link, "unrecorded": unrecorded, "unoffered": unoffered})
+        yield f"The case does not offer the tools that have no recorded result: {one_line(', '.join(unoffered), 120)}."
+        yield "If a right answer needs one, add a result to the case's tool_results, or give the target that tool."
+    if not (fields["rubric"] or fields.get("checks")):
+        yield f"The trace has no note, so nothing grades {fields['id']} yet. Give it a rubric line or a check."
 
 
 @operation("traces coverage")
 def coverage(
-    here: Context, run: BatchRun, *, seed: Seed = 0, filters: TraceFilters = TraceFilters()
+    here: Context,
+    run: Annotated[str | None, Flag(metavar="RUN", offers="runs")] = None,
+    *,
+    seed: Seed = 0,
+    filters: TraceFilters = TraceFilters(),
 ) -> Answer[list[Gap]]:
     """Show the kinds of traffic that the dataset has few or no cases for, and traces that would fill them."""
-    requests = {one.name: one.request[:MAX_LENGTH] for one in matching(here, open_batch(here, run), filters)}
+    found, embedder = find_traces(here.project, filters, run), find_embedder(here)
+    is_one = len(found.batches) == 1
+    requests = {
+        row.name if is_one else f"{row.batch}/{row.name}": request
+        for row, request in _requests(here, found, "random", COMPARED)
+    }
     dataset = here.dataset
     stored = dataset.read(lambda: list(map(dataset.case, dataset.ids()))) if dataset.exists else []
     cases = [request_in(messages_of(case.input)) for case in stored if case.status == "active"]
-    gaps = find_gaps(requests, cases, seed)
-    data = {"run": run, "traces": len(requests), "cases": len(cases), "gaps": [gap.to_json() for gap in gaps]}
+    if embedder:
+        gaps = find_gaps_by_meaning(requests, cases, embedder, here.steps("Embedding"))
+    else:
+        gaps = find_gaps(requests, cases, seed)
+        warn_without(here, "words were compared, and about half of such gaps are false alarms")
+    data = {"run": run, "traces": len(requests), "cases": len(cases), "embeddings": embedder and embedder.name}
     compared = f"{counted(len(requests), 'trace')} and {counted(len(cases), 'case')}: {counted(len(gaps), 'gap')}."
-    return Answer(gaps, data, [strong(compared), *_describe(gaps, run)])
+    text = [strong(compared), _method(embedder), *_describe(gaps, found.batches[0].name if is_one else "RUN")]
+    return Answer(gaps, data | {"gaps": [gap.to_json() for gap in gaps]}, text)
+
+
+@operation("traces similar")
+def similar(
+    here: Context,
+    run: BatchRun,
+    trace: TraceName,
+    *,
+    limit: Annotated[int, Flag("List at most this many.", "N", least=1)] = 10,
+    among: Annotated[int, Flag("Compare with this many of the newest traces.", "N", least=1)] = COMPARED,
+    filters: TraceFilters = TraceFilters(),
+) -> Answer[list[Trace]]:
+    """List the traces, of every batch, in which the user asks most nearly what they ask in this one."""
+    own = find_trace(open_batch(here, run), trace)
+    if not own.request.strip():
+        raise UsageError("has no request in words to compare", place=own.name, remedy="Choose another trace.")
+    found, embedder = find_traces(here.project, filters), find_embedder(here)
+    others = [one for one in _requests(here, found, "newest", among) if one[0][:2] != (own.run.name, own.name)]
+    if not embedder:
+        warn_without(here, "a request in other words is not found")
+    best = most_alike(own.request, [request for _, request in others], embedder, here.steps("Embedding"))[:limit]
+    traces = list(found.traces(others[position][0] for position, _ in best))
+    pairs = list(zip(traces, (cosine for _, cosine in best), strict=True))
+    rows = ([f"{cosine:.2f}", one.run.name, one.name, one.verdict, one_line(one.request, 60)] for one, cosine in pairs)
+    table = Table(["similarity", "batch", "trace", "verdict", "request"], rows) if traces else "No trace is like it."
+    data = [one.to_json() | {"batch": one.run.name, "similarity": cosine} for one, cosine in pairs]
+    return Answer(traces, data, [table, _method(embedder)])
+
+
+def _requests(here: Context, found: TraceSet, order: Order, most: int) -> list[tuple[Row, str]]:
+    """Of the first `most` traces in that order. It says what it leaves out."""
+    if not found.batches:
+        raise UsageError("there are no traces", remedy="`casewright traces import FILE` makes a batch.")
+    rows, steps = list(found.rows(order, limit=most + 1)), here.steps("Reading traces")
+    if rows[most:]:
+        here.warn(f"Only {most:,} {order} traces of {found.count():,} are compared.")
+    if (found.start or found.end) and (undated := found.undated()):
+        here.warn(f"Left out, having no time: {counted(undated, 'trace')}.")
+    rows = sorted(rows[:most], key=lambda row: (row.batch, row.name))
+    requests = []
+    for done, (row, trace) in enumerate(zip(rows, found.traces(rows), strict=True)):
+        steps(done, len(rows))
+        if request := trace.request.strip():
+            requests.append((row, request[:MAX_LENGTH]))
+    if wordless := len(rows) - len(requests):
+        here.warn(f"Left out, having no request in words: {counted(wordless, 'trace')}.")
+    return requests
+
+
+def _method(embedder: Embedder | None) -> str:
+    return f"Compared by meaning, with {embedder.name}." if embedder else "Compared by words."
 
 
 def describe_gap(gap: Gap) -> str:

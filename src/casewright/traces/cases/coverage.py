@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from casewright.base.progress import Progress, unwatched
+from casewright.embeddings.embedder import Embedder, embed
 from casewright.traces.reading.topics import Topics
 
 FEW = 0.5
@@ -35,8 +37,24 @@ class Gap:
         return vars(self) | {"traces": cases, "names": self.traces}
 
 
-def find_gaps(requests: Mapping[str, str], cases: Sequence[str], seed: int = 0) -> list[Gap]:
+def find_gaps_by_meaning(
+    requests: Mapping[str, str], cases: Sequence[str], embedder: Embedder, progress: Progress = unwatched
+) -> list[Gap]:
     """From each trace's request, by its name, and each case's. The worst comes first."""
+    from casewright.traces.cases.neighbourhoods import uncovered
+
+    names, texts, cases = list(requests), list(requests.values()), [one for one in cases if one.strip()]
+    if not texts:
+        return []
+    vectors, topics, gaps = embed(embedder, [*texts, *cases], progress), Topics(texts, 0), []
+    for members, near in uncovered(vectors[: len(texts)], vectors[len(texts) :]):
+        own, share = [texts[one] for one in members], len(members) / len(texts)
+        gaps.append(Gap(topics.telling_words(own), [names[one] for one in members], own[0], share, near, share * len(cases)))
+    return gaps
+
+
+def find_gaps(requests: Mapping[str, str], cases: Sequence[str], seed: int = 0) -> list[Gap]:
+    """The same by words, which needs no model and is wrong more often."""
     topics = Topics(list(requests.values()), round(2 * math.sqrt(len(requests))), seed)
     kinds = defaultdict[int, dict[str, float]](dict)
     for name, request in requests.items():

@@ -6,6 +6,9 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.conversations.conversation import Message, ToolCall, history, main_thread, results_in
+from casewright.conversations.masks import Mask
+from casewright.runs.modes.definitions import TAG as MODE_TAG, FailureMode
+from casewright.runs.modes.findings import Findings
 from casewright.dataset.case import MAX_ID_LENGTH
 from casewright.files.formats.documents import as_text
 from casewright.traces.batch import input_from
@@ -51,22 +54,28 @@ class Promotion:
         recording, replayed = self.trace.row.trace, {one["name"] for one in self._results()}
         return [tool["name"] for tool in recording.tools if tool["name"] not in replayed] if recording else []
 
-    def fields(self, lines: Mapping[str, str]) -> dict[str, Any]:
-        """As a proposal gives them. `lines` has the failure modes' rubric lines."""
+    def fields(self, modes: Sequence[FailureMode], mask: Mask) -> dict[str, Any]:
+        """As a proposal gives them. They are masked afresh: an import may have had fewer rules, or none."""
         trace, grade = self.trace, self.trace.grade
         before = history(trace.messages[: self._turn.start])
         said = [one for one in before if self.system or one.role in ("user", "assistant")]
         first = next((index for index, one in enumerate(said) if one.role == "assistant"), len(said))
         cut = max(first, 1 + [one.role for one in said].index("user")) if self.scripted else len(said)
         note = grade.comment and (avoiding(grade.comment) if trace.verdict == "fail" else grade.comment)
-        rubric = dict.fromkeys(filter(None, [note, *map(lines.get, grade.modes)]))
-        fields = {
-            "id": f"{trace.run.name}-{trace.name.replace(':', '-')}"[-MAX_ID_LENGTH:],
+        recorded = {
             "input": input_from(said[:cut]),
             "turns": [{"user": one.text} for one in said[cut:] if one.role == "user" and one.text.strip()],
             "tool_results": list(self._results()),
+            "rubric": [note] if note else [],
+        }
+        masked = mask.whole(recorded, beside=[trace.metadata, *(one.as_chat() for one in trace.messages)])
+        rubric = dict.fromkeys([*masked["rubric"], *(mode.line for mode in modes if mode.line)])
+        fields = {
+            "id": f"{trace.run.name}-{trace.name.replace(':', '-')}"[-MAX_ID_LENGTH:],
+            **masked,
             "rubric": [line.replace("{{", "{ {") for line in rubric],  # Double braces would name a variable.
-            "tags": [TAG],
+            "checks": [mode.check.to_json() for mode in modes if mode.check],
+            "tags": [TAG, *(MODE_TAG + mode.name for mode in modes)],
             "notes": f"From step {self.step} of `casewright traces show {trace.run.name} {trace.name}`.",
         }
         return {name: value for name, value in fields.items() if value}
@@ -83,6 +92,13 @@ class Promotion:
             tool = untold.pop(call.name, {})
             told = {key: tool[key] for key in ("description", "parameters") if tool.get(key)}
             yield {"name": call.name, "input": call.input or {}, "result": result.text, "failed": result.failed, **told}
+
+
+def modes_of(trace: Trace, modes: Mapping[str, FailureMode], findings: Mapping[str, Findings]) -> list[FailureMode]:
+    """Those that a person gave it, or where nobody has judged it, those that detectors found."""
+    found = [] if trace.verdict else [name for name in modes if findings[name].found(trace.row.attempt)]
+    names = dict.fromkeys([*trace.grade.modes, *found])
+    return [modes.get(name, FailureMode(name)).in_run(trace.run.name) for name in names]
 
 
 def _calls(messages: Sequence[Message]) -> Iterator[tuple[ToolCall, Message | None]]:

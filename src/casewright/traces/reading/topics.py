@@ -42,7 +42,7 @@ class Topics:
         self._spelling = {word[:STEM]: word for word, _ in reversed(spellings)}
         vectors = [vector for words in fitted if (vector := self._vector(words))]
         self._centre_on(_spread(vectors, min(wanted, MAX_TOPICS), chance))
-        for _ in range(ROUNDS):
+        for _ in range(ROUNDS if wanted else 0):
             sums = defaultdict[int, defaultdict[str, float]](lambda: defaultdict(float))
             for vector in vectors:
                 total = sums[self._nearest(vector)[0]]
@@ -54,6 +54,18 @@ class Topics:
     def place(self, text: str) -> tuple[int, float]:
         """Its topic, and how like that it is, from 0 to 1. A text that is like none has the topic -1."""
         return self._nearest(self._vector(_words(text)))
+
+    def cosines(self, text: str, others: Sequence[str]) -> list[float]:
+        found = _likeness(self._vector(_words(text)), _by_stem([self._vector(_words(one)) for one in others]))
+        return [found.get(position, 0.0) for position in range(len(others))]
+
+    def telling_words(self, texts: Sequence[str]) -> list[str]:
+        """Of any texts, as `words` gives those of a topic."""
+        total = defaultdict[str, float](float)
+        for text in texts:
+            for stem, weight in self._vector(_words(text)).items():
+                total[stem] += weight
+        return [self._spelling.get(stem, stem) for stem in heapq.nlargest(4, total, total.__getitem__)]
 
     def words(self, topic: int) -> list[str]:
         """The most telling ones."""
