@@ -109,13 +109,17 @@ def _same_meaning(here: Context, *, is_asked: bool) -> dict[str, str]:
         return {}
     from casewright.embeddings.duplicates import rewordings
 
-    cases = dataset.read(lambda: list(map(dataset.case_of, active)))
-    asked = {case.id: text for case in cases if (text := "\n".join([case.asked, *case.said_later]).strip())}
+    cases = {case.id: case for case in dataset.read(lambda: list(map(dataset.case_of, active)))}
+    asked = {key: "\n".join([case.asked, *(turn.user for turn in case.turns)]) for key, case in cases.items()}
     # A model reads only the start of a long text, and many texts may share that.
-    asked = {key: text for key, text in asked.items() if len(text) <= LONGEST_COMPARED}
+    asked = {key: text for key, text in asked.items() if 0 < len(text.strip()) <= LONGEST_COMPARED}
     if not asked:
         return {}
     ids, texts = list(asked), list(asked.values())
     vectors = embed(embedder, texts, here.steps("Embedding"))
     pairs = rewordings(texts, vectors, here.settings.embeddings.same_meaning)
-    return {ids[one]: f"like {ids[other]} ({cosine:.2f})" for one, other, cosine in pairs}
+    return {
+        ids[one]: f"like {ids[other]} ({cosine:.2f})"
+        for one, other, cosine in pairs
+        if cases[ids[one]].input != cases[ids[other]].input  # One text with several sets of variables asks several things.
+    }
