@@ -39,6 +39,17 @@ def test_the_whole_case_is_shown_as_it_is_stored_and_masked_though_the_import_wa
         assert shop.dataset.case("prod-a").tool_results[0].result in out
 
 
+def test_masking_leaves_a_tools_schema_whole(here):
+    schema = {"type": "object", "properties": {"password": {"type": "string"}, "address": {"type": "string"}}}
+    steps = [said("user", "Sign me in."), call("a", "sign_in", {}), result("a", "done"), said("assistant", "Done.")]
+    tools = [{"type": "function", "function": {"name": "sign_in", "parameters": schema}}]
+    here.write("prod.json", [{"id": "a", "messages": steps, "tools": tools}])
+    here.run("traces", "import", "prod.json", "--case", "id")
+    here.run("traces", "promote", "prod", "a")
+    [recorded] = here.dataset.case("prod-a").tool_results
+    assert (recorded.name, recorded.parameters) == ("sign_in", schema)
+
+
 def test_no_mask_keeps_the_details(shop):
     shop.run("traces", "promote", "prod", "a", "--no-mask")
     assert shop.dataset.case("prod-a").tool_results[0].result == RECORD

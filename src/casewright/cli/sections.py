@@ -26,7 +26,7 @@ SECTIONS = {
         "To bring traces in": "import listen",
         "To read them": "ls sample show note",
         "To find failure modes": "group propose accept modes rubric count check",
-        "To make cases": "promote coverage",
+        "To make cases": "promote coverage similar",
     },
     "judge": {
         "To set one up": "add ls",

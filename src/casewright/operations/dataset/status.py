@@ -8,10 +8,10 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.text import counted
 from casewright.dataset.drift.report import find_drift
 from casewright.dataset.store.dataset import START_ONE
+from casewright.embeddings.embedder import embed
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.embeddings.embedder import embed
 from casewright.operations.embeddings import find_embedder, how_to_embed, warn_without
 from casewright.results.figures.health import FINDINGS, HealthFinding, count_modes, examine
 
@@ -83,8 +83,8 @@ def health(here: Context, finding: str | None = None) -> Answer[None]:
         raise UsageError(f"there is no finding {finding!r}", remedy=choices(finding, known))
     found = here.dataset.read(lambda: _counts(here))["health"]
     if finding in (None, SAME_MEANING) and (alike := _same_meaning(here, is_asked=bool(finding))):
-        worded_alike = {key for one in found if one["finding"] in ("conflicts", "near-duplicates") for key in one["ids"]}
-        if alike := {key: why for key, why in alike.items() if key not in worded_alike}:
+        listed = {key for one in found if one["finding"] in ("conflicts", "near-duplicates") for key in one["ids"]}
+        if alike := {key: why for key, why in alike.items() if key not in listed}:
             summary = f"{counted(len(alike), 'case')} asking what another does, in other words"
             found.append(HealthFinding(SAME_MEANING, summary, alike).to_json())
     found = [one for one in found if finding in (None, one["finding"])]
@@ -121,5 +121,5 @@ def _same_meaning(here: Context, *, is_asked: bool) -> dict[str, str]:
     return {
         ids[one]: f"like {ids[other]} ({cosine:.2f})"
         for one, other, cosine in pairs
-        if cases[ids[one]].input != cases[ids[other]].input  # One text with several sets of variables asks several things.
+        if cases[ids[one]].input != cases[ids[other]].input  # Else only variables or later turns tell them apart.
     }

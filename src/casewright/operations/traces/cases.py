@@ -11,24 +11,31 @@ from casewright.conversations.inputs import messages_of
 from casewright.conversations.masks import Mask
 from casewright.dataset.revisions.edits import add_cases
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.embeddings.embedder import MAX_LENGTH, Embedder
 from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
 from casewright.operations.arguments import DryRun, Why
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.revisions import revised
-from casewright.operations.traces.reading import BatchRun, Seed, TraceName, open_batch
-from casewright.runs.modes.definitions import read_modes
-from casewright.runs.modes.findings import findings_by_mode
-from casewright.traces.cases.promotion import Promotion, modes_of
-from casewright.traces.reading.trace import Trace, find_trace, named_traces, request_in
-from casewright.traces.reading.filters import TraceFilters
-from casewright.traces.reading.search import Order, TraceSet, find_traces
-from casewright.traces.reading.rows import Row
-from casewright.traces.cases.coverage import Gap, find_gaps, find_gaps_by_meaning
-from casewright.traces.cases.similar import most_alike
-from casewright.embeddings.embedder import MAX_LENGTH, Embedder
 from casewright.operations.embeddings import find_embedder, warn_without
+from casewright.operations.traces.reading import (
+    AnyBatch,
+    BatchRun,
+    Seed,
+    TraceName,
+    open_batch,
+    read_with_progress,
+    traces_in,
+)
+from casewright.runs.modes.definitions import read_modes
+from casewright.traces.cases.coverage import Gap, find_gaps, find_gaps_by_meaning
+from casewright.traces.cases.promotion import Promotion, modes_of
+from casewright.traces.cases.similar import most_alike
+from casewright.traces.reading.filters import TraceFilters
+from casewright.traces.reading.rows import Row
+from casewright.traces.reading.search import Order, TraceSet
+from casewright.traces.reading.trace import Trace, find_trace, named_traces, request_in
 
 GAPS_SHOWN, TRACES_OFFERED = 10, 3
 COMPARED = 5000
@@ -60,9 +67,8 @@ def promote(
         raise UsageError(f"{'--id' if id_ else '--step'} is for one trace", remedy="Promote that trace by itself.")
     promotions = [Promotion(one, step or one.grade.step or one.last_step, scripted, not no_system) for one in traces]
     modes = read_modes(here.project)
-    findings = findings_by_mode(batch, modes)
-    mask = Mask(here.project, {} if no_mask else here.settings.traces.mask, personal=not no_mask)
-    cases = [one.fields(modes_of(one.trace, modes, findings), mask) for one in promotions]
+    mask = Mask(here.project, {} if no_mask else here.settings.traces.mask, personal=not no_mask, dry_run=dry_run)
+    cases = [one.fields(modes_of(one.trace, modes), mask) for one in promotions]
     for fields in cases:
         fields |= {"id": id_ or fields["id"], "rubric": [*fields.get("rubric", ()), *rubric]}
         if here.dataset.exists and here.dataset.find(fields["id"]):
@@ -84,7 +90,6 @@ def promote(
     question = f"Add {counted(len(cases), 'case')} to the dataset, which goes into git?"
     if not (yes or here.as_json) and here.confirm(question, default=True) is False:
         return replace(revised(report, data), text=["Nothing was written."], status=Status.NO)
-    mask.keep_key()
     return revised(add_cases(here.dataset, cases, why=why), data)
 
 
@@ -132,13 +137,13 @@ def _cautions(promotion: Promotion, fields: Mapping[str, Any]) -> Iterator[str]:
 @operation("traces coverage")
 def coverage(
     here: Context,
-    run: Annotated[str | None, Flag(metavar="RUN", offers="runs")] = None,
+    run: AnyBatch = None,
     *,
     seed: Seed = 0,
     filters: TraceFilters = TraceFilters(),
 ) -> Answer[list[Gap]]:
     """Show the kinds of traffic that the dataset has few or no cases for, and traces that would fill them."""
-    found, embedder = find_traces(here.project, filters, run), find_embedder(here)
+    found, embedder = traces_in(here, filters, run), find_embedder(here)
     is_one = len(found.batches) == 1
     requests = {
         row.name if is_one else f"{row.batch}/{row.name}": request
@@ -172,8 +177,8 @@ def similar(
     own = find_trace(open_batch(here, run), trace)
     if not own.request.strip():
         raise UsageError("has no request in words to compare", place=own.name, remedy="Choose another trace.")
-    found, embedder = find_traces(here.project, filters), find_embedder(here)
-    others = [one for one in _requests(here, found, "newest", among) if one[0][:2] != (own.run.name, own.name)]
+    found, embedder = traces_in(here, filters), find_embedder(here)
+    others = [one for one in _requests(here, found, "newest", among) if (one[0].batch, one[0].name) != (run, own.name)]
     if not embedder:
         warn_without(here, "a request in other words is not found")
     best = most_alike(own.request, [request for _, request in others], embedder, here.steps("Embedding"))[:limit]
@@ -189,15 +194,12 @@ def _requests(here: Context, found: TraceSet, order: Order, most: int) -> list[t
     """Of the first `most` traces in that order. It says what it leaves out."""
     if not found.batches:
         raise UsageError("there are no traces", remedy="`casewright traces import FILE` makes a batch.")
-    rows, steps = list(found.rows(order, limit=most + 1)), here.steps("Reading traces")
+    rows = list(found.rows(order, limit=most + 1))
     if rows[most:]:
         here.warn(f"Only {most:,} {order} traces of {found.count():,} are compared.")
-    if (found.start or found.end) and (undated := found.undated()):
-        here.warn(f"Left out, having no time: {counted(undated, 'trace')}.")
-    rows = sorted(rows[:most], key=lambda row: (row.batch, row.name))
+    rows = sorted(rows[:most], key=lambda row: (row.batch, row.position))
     requests = []
-    for done, (row, trace) in enumerate(zip(rows, found.traces(rows), strict=True)):
-        steps(done, len(rows))
+    for row, trace in zip(rows, read_with_progress(here, found, rows), strict=True):
         if request := trace.request.strip():
             requests.append((row, request[:MAX_LENGTH]))
     if wordless := len(rows) - len(requests):

@@ -49,7 +49,9 @@ def find_gaps_by_meaning(
     vectors, topics, gaps = embed(embedder, [*texts, *cases], progress), Topics(texts, 0), []
     for members, near in uncovered(vectors[: len(texts)], vectors[len(texts) :]):
         own, share = [texts[one] for one in members], len(members) / len(texts)
-        gaps.append(Gap(topics.telling_words(own), [names[one] for one in members], own[0], share, near, share * len(cases)))
+        gaps.append(
+            Gap(topics.telling_words(own), [names[one] for one in members], own[0], share, near, share * len(cases))
+        )
     return gaps
 
 

@@ -16,7 +16,7 @@ MARGIN = 0.02
 SHARED = 0.25
 """A neighbourhood with this share of its requests in a gap is part of that gap."""
 CORE = 0.7
-"""A gap lists the neighbourhoods that score this share of its worst. It would otherwise spread over its surroundings."""
+"""A gap lists the neighbourhoods that score this share of its worst. It would otherwise spread far and wide."""
 REPEAT, REPEAT_COUNTS_AS = 0.999, 0.85
 """No case but a copy is as near to a request as its own repeats are, so they count as rewordings."""
 

@@ -7,10 +7,10 @@ from typing import Any
 from casewright.base.errors import UsageError
 from casewright.conversations.conversation import Message, ToolCall, history, main_thread, results_in
 from casewright.conversations.masks import Mask
-from casewright.runs.modes.definitions import TAG as MODE_TAG, FailureMode
-from casewright.runs.modes.findings import Findings
 from casewright.dataset.case import MAX_ID_LENGTH
 from casewright.files.formats.documents import as_text
+from casewright.runs.modes.definitions import TAG as MODE_TAG
+from casewright.runs.modes.definitions import FailureMode
 from casewright.traces.batch import input_from
 from casewright.traces.modes.summary import avoiding
 from casewright.traces.reading.trace import Trace
@@ -62,17 +62,21 @@ class Promotion:
         first = next((index for index, one in enumerate(said) if one.role == "assistant"), len(said))
         cut = max(first, 1 + [one.role for one in said].index("user")) if self.scripted else len(said)
         note = grade.comment and (avoiding(grade.comment) if trace.verdict == "fail" else grade.comment)
-        recorded = {
-            "input": input_from(said[:cut]),
-            "turns": [{"user": one.text} for one in said[cut:] if one.role == "user" and one.text.strip()],
-            "tool_results": list(self._results()),
-            "rubric": [note] if note else [],
-        }
-        masked = mask.whole(recorded, beside=[trace.metadata, *(one.as_chat() for one in trace.messages)])
-        rubric = dict.fromkeys([*masked["rubric"], *(mode.line for mode in modes if mode.line)])
+        later = [one.text for one in said[cut:] if one.role == "user" and one.text.strip()]
+        results = list(self._results())
+        # Only what was said is masked. In a tool's schema, a key such as `password` holds no password.
+        opening, later, note, exchanged = mask.whole(
+            [input_from(said[:cut]), later, note, [[one["input"], one["result"]] for one in results]],
+            beside=[trace.metadata, *([one.text, [call.input for call in one.tool_calls]] for one in trace.messages)],
+        )
+        for one, (given, result) in zip(results, exchanged, strict=True):
+            one |= {"input": given, "result": result}
+        rubric = dict.fromkeys(filter(None, [note, *(mode.line for mode in modes)]))
         fields = {
             "id": f"{trace.run.name}-{trace.name.replace(':', '-')}"[-MAX_ID_LENGTH:],
-            **masked,
+            "input": opening,
+            "turns": [{"user": text} for text in later],
+            "tool_results": results,
             "rubric": [line.replace("{{", "{ {") for line in rubric],  # Double braces would name a variable.
             "checks": [mode.check.to_json() for mode in modes if mode.check],
             "tags": [TAG, *(MODE_TAG + mode.name for mode in modes)],
@@ -94,10 +98,9 @@ class Promotion:
             yield {"name": call.name, "input": call.input or {}, "result": result.text, "failed": result.failed, **told}
 
 
-def modes_of(trace: Trace, modes: Mapping[str, FailureMode], findings: Mapping[str, Findings]) -> list[FailureMode]:
+def modes_of(trace: Trace, modes: Mapping[str, FailureMode]) -> list[FailureMode]:
     """Those that a person gave it, or where nobody has judged it, those that detectors found."""
-    found = [] if trace.verdict else [name for name in modes if findings[name].found(trace.row.attempt)]
-    names = dict.fromkeys([*trace.grade.modes, *found])
+    names = dict.fromkeys([*trace.grade.modes, *(() if trace.verdict else trace.findings)])
     return [modes.get(name, FailureMode(name)).in_run(trace.run.name) for name in names]
 
 
