@@ -64,6 +64,8 @@ class Defaults(Model):
 class TraceSettings(Model):
     mask: dict[Annotated[str, Field(pattern=r"^[a-z][a-z_]*$")], str] = Field(default_factory=dict)
     """Regular expressions of what else to mask, by the name that their stand-ins take."""
+    name_model: str | None = None
+    """The spaCy pipeline that finds people's names in free text."""
 
 
 class EmbeddingSettings(Model):

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -23,11 +23,14 @@ from casewright.files.formats.pull_requests import fitted
 from casewright.files.formats.spreadsheets import csv_text
 from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison, compare
 from casewright.results.figures.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
+from casewright.results.figures.modes import MODE_HEADER, ModeFigures, mode_figures
 from casewright.results.figures.retrieval import STAGE_HEADER, failed_in
 from casewright.results.figures.summary import Summary, summarise
 from casewright.results.figures.tally import TALLY_HEADER, errors_of
 from casewright.review.calibration import JudgeCheck, check_judge
 from casewright.review.steps import Step, StepPair, aligned, counterparts, describe_parting, steps_of, trial_steps
+from casewright.runs.modes.findings import Finding
+from casewright.runs.modes.trials import RunModes
 from casewright.runs.records import StoredRun, open_run
 from casewright.runs.results import Result, Results, conversation_of, input_of, load_results
 from casewright.statistics.reliability import RELIABILITY_HEADER
@@ -45,6 +48,13 @@ MAX_LABELS_IN_MATRIX = 25
 class ReportRow:
     result: Result
     reply: Conversation
+    found: Mapping[str, Finding]
+    """The failure modes that a judge or a check found in it."""
+
+    @property
+    def modes(self) -> str:
+        noted = self.result.note.modes if self.result.note else ()
+        return ", ".join([*noted, *(f"{name} ({one.by})" for name, one in self.found.items())])
 
     @property
     def steps(self) -> list[Step]:
@@ -81,13 +91,22 @@ class RunReport:
     def judge_check(self) -> JudgeCheck:
         return check_judge(self.results)
 
+    @cached_property
+    def modes(self) -> RunModes:
+        return RunModes.of(self.results.run)
+
+    @cached_property
+    def detected(self) -> list[ModeFigures]:
+        return mode_figures(self.results, self.modes)
+
     def to_json(self) -> dict[str, Any]:
         confusion = self.confusion
         labels = {
             "confusion": confusion and confusion.to_json(),
             "other_answers": confusion and confusion.other_answers,
         }
-        return self.summary.to_json() | labels | {"stopped": self.results.stopped}
+        detected = [one.to_json() for one in self.detected]
+        return self.summary.to_json() | labels | {"detected": detected, "stopped": self.results.stopped}
 
     @cached_property
     def _by_case(self) -> dict[str, list[Result]]:
@@ -102,7 +121,8 @@ class RunReport:
         """Outputs are read one at a time, as they are needed."""
         for result in self.results.trials:
             if not outcomes or result.outcome in outcomes:
-                yield ReportRow(result, conversation_of(self.results.run, result) or Conversation(output=""))
+                reply = conversation_of(self.results.run, result) or Conversation(output="")
+                yield ReportRow(result, reply, self.modes.found_in(result))
 
 
 def as_markdown(report: RunReport) -> str:
@@ -140,6 +160,9 @@ def _blocks(report: RunReport) -> Iterator[str]:
     if summary.modes:
         yield "## Failure modes"
         yield table(["mode", "trials"], summary.modes.items())
+    if report.detected:
+        yield "## Failure modes that a judge or a check looked for"
+        yield table(MODE_HEADER, (one.cells for one in report.detected))
     if faulty := tally.failed + tally.void:
         yield "## Failed and void trials" + _first(MAX_ROWS, faulty)
         rows = islice(report.rows("failed", "void"), MAX_ROWS)
@@ -260,7 +283,7 @@ CSV_COLUMNS: dict[str, Callable[[ReportRow], object]] = {
     "lines": lambda row: " ".join(f"{line}={mark}" for line, mark in row.result.marks.items()),
     "why": lambda row: "\n".join(row.result.faults),
     "comment": lambda row: row.result.note and row.result.note.text,
-    "modes": lambda row: row.result.note and ", ".join(row.result.note.modes),
+    "modes": lambda row: row.modes,
     "latency": lambda row: row.result.latency,
     "input_tokens": lambda row: row.result.usage and row.result.usage.input_tokens,
     "output_tokens": lambda row: row.result.usage and row.result.usage.output_tokens,
@@ -284,6 +307,7 @@ def as_html(report: RunReport) -> str:
             "classes": CLASS_HEADER,
             "reliability": RELIABILITY_HEADER,
             "flips": FLIP_HEADER,
+            "modes": MODE_HEADER,
             "others": OTHERS_HEADER,
             "stages": STAGE_HEADER,
         },
