@@ -9,11 +9,12 @@ from typing import Any
 from pydantic import Field
 
 from casewright.base.errors import CasewrightError
+from casewright.base.secrets import scrubbed
 from casewright.base.text import counted
 from casewright.calls.budget import Budget
 from casewright.calls.options import CallOptions
 from casewright.files.formats.documents import digest
-from casewright.files.formats.models import Record, ScrubbedRecord, read_versioned
+from casewright.files.formats.models import Record, read_versioned
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import write_atomic
 from casewright.files.storage.locks import locked
@@ -29,6 +30,7 @@ from casewright.traces.reading.search import TraceSet
 
 VERSION = 1
 _TRACES_REMEMBERED = 5000
+_SECONDS_BETWEEN_NOTES = 600
 _PROBES = 2
 """The traces with which a judge that was down is tried again."""
 
@@ -49,7 +51,7 @@ class ModeState(Record):
     """Those that nobody has been told of."""
 
 
-class WatchState(ScrubbedRecord):
+class WatchState(Record):
     version: int
     last_look: float | None = None
     modes: dict[str, ModeState] = Field(default_factory=dict)
@@ -97,7 +99,8 @@ class Watch:
             self._write(self.state.replace(modes=self.state.modes | {name: state}))
 
     def end_look(self, now: float) -> None:
-        self._write(self.state.replace(last_look=now))
+        if now - (self.state.last_look or 0) > _SECONDS_BETWEEN_NOTES:
+            self._write(self.state.replace(last_look=now))
 
     def _write(self, state: WatchState) -> None:
         write_atomic(self.path, state.to_line())
@@ -203,7 +206,7 @@ class _Grading:
         if self.failure or not (unknown := self.unknown):
             return self.failure or self.lack
         some = f"{len(unknown):,} of {counted(len(self.said), 'trace')}"
-        return f"The {unknown[0].by} could not grade {some}. The first time, {unknown[0].reason}"
+        return scrubbed(f"The {unknown[0].by} could not grade {some}. The first time, {unknown[0].reason}")
 
     def answers(self) -> list[tuple[Row, bool]]:
         """For the random share alone, whether it was graded now or by an earlier count."""
