@@ -157,5 +157,7 @@ def _draws_behind(numbers: Mapping[str, float], judged: set[str]) -> Iterator[tu
             yield (reached := chance), tuple(pool)
         else:
             pool.pop()  # It was judged just past a gap, as calls in flight are when a count stops.
-        while pool and not (pool[-1] in judged and numbers[pool[-1]] > reached):
-            pool.pop()
+        end = max((place for place, one in enumerate(pool, 1) if one in judged and numbers[one] > reached), default=0)
+        while 0 < end < len(pool) and pool[end] in judged:
+            end += 1
+        del pool[end:]
