@@ -115,10 +115,10 @@ def test_the_download_is_offered_with_its_size_and_can_be_declined(shop, own_hom
 @pytest.mark.parametrize(
     ("answer", "code", "said"),
     [
-        (lambda call: "A chat reply.", 3, "an embedding for each text"),
-        (lambda call: Raw({"data": embeddings(call).body["data"][1:]}), 3, "an embedding for each text"),
-        (lambda call: Raw({"data": [{"index": n, "embedding": [0]} for n in range(10)]}), 3, "all zeros"),
-        (lambda call: Raw({"data": [{"index": n, "embedding": [1] * (n + 1)} for n in range(10)]}), 3, "sizes"),
+        (lambda call: "A chat reply.", 2, "an embedding for each text"),
+        (lambda call: Raw({"data": embeddings(call).body["data"][1:]}), 2, "an embedding for each text"),
+        (lambda call: Raw({"data": [{"index": n, "embedding": [0]} for n in range(10)]}), 2, "all zeros"),
+        (lambda call: Raw({"data": [{"index": n, "embedding": [1] * (n + 1)} for n in range(10)]}), 2, "sizes"),
         (lambda call: Raw({"error": "busy"}, 503), 5, "gave no embeddings"),
     ],
 )
@@ -134,7 +134,7 @@ def test_a_folder_without_a_model_or_with_a_damaged_one_is_named(shop):
     configure(shop, 'model = "mine"')
     assert "mine: is no embedding model" in shop.run("traces", "coverage", code=2).err
     shop.write("mine/model.onnx", "cut short")
-    assert "mine: cannot be run" in shop.run("traces", "coverage", code=3).err
+    assert "mine: cannot be run" in shop.run("traces", "coverage", code=2).err
 
 
 @pytest.mark.skipif("CASEWRIGHT_TEST_EMBEDDINGS" not in os.environ, reason="CASEWRIGHT_TEST_EMBEDDINGS is not set")
