@@ -61,7 +61,7 @@ class Mask:
         self._rules = SECRETS + PERSONAL * personal
         model = name_model_of(project) if project and personal else ""
         self._names = NameRecogniser(model, project.root) if project and model else None
-        self._remembered = lru_cache(4096)(self._masked)
+        self._short, self._long = lru_cache(16384)(self._masked), lru_cache(1024)(self._masked)
         self._placeholder = lru_cache(16384)(self._placeholder_for)
         self._seen: set[str] = set()
         self._values: dict[str, str] = {}
@@ -156,7 +156,9 @@ class Mask:
         return self._hidden(kind, text)
 
     def _text(self, text: str) -> str:
-        return self._remembered(text) if len(text) < _LONGEST_REMEMBERED else self._masked(text)
+        if len(text) < 100:  # Keys and codes are many, and would push a repeated prompt out.
+            return self._short(text)
+        return self._long(text) if len(text) < _LONGEST_REMEMBERED else self._masked(text)
 
     def _masked(self, text: str) -> str:
         if text.startswith(("{", "[")):  # JSON inside text stays JSON, and its escapes hide nothing.
@@ -218,7 +220,8 @@ class Mask:
             self._values[placeholder] = normal_form(kind, value)
             if len(self._values) > _VALUES_REMEMBERED:
                 self._values = dict(list(self._values.items())[_VALUES_REMEMBERED // 2 :])
-                self._remembered.cache_clear()
+                self._short.cache_clear()
+                self._long.cache_clear()
         return placeholder
 
     def _placeholder_for(self, kind: str, value: str) -> str:

@@ -44,7 +44,11 @@ class Mentions:
         return bool(self._numbers or self._has_dates or self._forgotten or self._texts)
 
     def replaced(self, text: str) -> str:
-        found = [*self._by_text(text), *self._by_digits(text)]
+        lower = folded(text)
+        texts = [one for one in self._texts if one[1] in (text if one[0] == "secret" else lower)]
+        texts += self._recovered(text) if self._forgotten else ()
+        found = [*_by_text(text, lower, texts)] if texts else []
+        found += self._by_digits(text) if len(text) >= 6 else ()
         if not found:
             return text
         kept = [one.span() for one in PLACEHOLDER.finditer(text)]
@@ -57,21 +61,6 @@ class Mentions:
                 parts += [text[done:start], placeholder]
                 done = end
         return "".join([*parts, text[done:]])
-
-    def _by_text(self, text: str) -> Iterator[Found]:
-        lower, sure, doubtful = folded(text), [], []
-        for kind, value, placeholder in [*self._texts, *self._recovered(text)] if self._forgotten else self._texts:
-            within, wanted = (text, value) if kind == "secret" else (lower, value)
-            end = 0
-            while (start := within.find(wanted, end)) >= 0:
-                end = start + len(wanted)
-                if not _stands_alone(kind, text, start, end):
-                    continue
-                is_sure = _reads_as_a_name(text, start, end) if kind == "name" else not _is_a_town(kind, value)
-                (sure if is_sure else doubtful).append((start, end, placeholder))
-        yield from sure
-        if doubtful:
-            yield from _beside_their_kind(text, doubtful, sure)
 
     def _recovered(self, text: str) -> set[tuple[str, str, str]]:
         return {
@@ -92,10 +81,28 @@ class Mentions:
                     is_shaped = kind in ("iban", "national_id") or re.fullmatch(r"[\d ().-]{7,23}", written)
                     if is_shaped and (placeholder := self._placeholder(kind, written)) in self._known:
                         yield match.start() + start, match.start() + end, placeholder
-        for match in _DATE.finditer(text) if self._has_dates and _DATE_SIGN.search(text) else ():
-            for day in readings(match[0]):
-                if (placeholder := self._placeholder("birth_date", day)) in self._known:
-                    yield *match.span(), placeholder
+        for sign in _DATE_SIGN.finditer(text) if self._has_dates else ():
+            for match in _DATE.finditer(text, max(0, sign.start() - 20), sign.end() + 8):
+                for day in readings(match[0]) if match.start() <= sign.start() < match.end() else ():
+                    if (placeholder := self._placeholder("birth_date", day)) in self._known:
+                        yield *match.span(), placeholder
+
+
+def _by_text(text: str, lower: str, values: list[tuple[str, str, str]]) -> Iterator[Found]:
+    sure: list[Found] = []
+    doubtful: list[Found] = []
+    for kind, value, placeholder in values:
+        within, wanted = (text, value) if kind == "secret" else (lower, value)
+        end = 0
+        while (start := within.find(wanted, end)) >= 0:
+            end = start + len(wanted)
+            if not _stands_alone(kind, text, start, end):
+                continue
+            is_sure = _reads_as_a_name(text, start, end) if kind == "name" else not _is_a_town(kind, value)
+            (sure if is_sure else doubtful).append((start, end, placeholder))
+    yield from sure
+    if doubtful:
+        yield from _beside_their_kind(text, doubtful, sure)
 
 
 def _is_telling(kind: str, value: str) -> bool:
