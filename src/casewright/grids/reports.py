@@ -18,7 +18,7 @@ def replies_to(grid: Grid, case_id: str) -> list[list[ReportRow]]:
     """Each arm's trials of a case."""
     return [
         [
-            ReportRow(one, conversation_of(arm.results.run, one) or Conversation(output=""))
+            ReportRow(one, conversation_of(arm.results.run, one) or Conversation(output=""), found={})
             for one in arm.cases.get(case_id, ())
         ]
         for arm in grid.arms

@@ -12,12 +12,14 @@ from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Line, Passage, Table, diff_lines, some, strong
 from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
 from casewright.results.figures.confusion import OTHERS_HEADER, Confusion
+from casewright.results.figures.modes import MODE_HEADER
 from casewright.results.figures.retrieval import STAGE_HEADER, failed_in
 from casewright.results.figures.summary import Summary, commonest_errors
 from casewright.results.figures.tally import TALLY_HEADER
 from casewright.results.reports.documents import RunReport
 from casewright.review.queues import QUEUES
 from casewright.review.steps import Step, aligned, describe_parting, steps_of
+from casewright.runs.modes.trials import RunModes
 from casewright.runs.records import StoredRun
 from casewright.runs.redaction.grading import UNSEEN
 from casewright.runs.results import SKILL_MISSED, Result, Results, conversation_of, input_of
@@ -87,6 +89,8 @@ def describe_faults(report: RunReport, widest_label: int = 120) -> Iterator[Pass
         yield from ("", Table(STAGE_HEADER, report.summary.stage_rows))
     if report.summary.modes:
         yield from ("", Table(["failure mode", "trials"], report.summary.modes.items()))
+    if report.detected:
+        yield from ("", Table(MODE_HEADER, (one.cells for one in report.detected)))
     yield from (Line(f"{count:,} × {reason}", "bad") for reason, count in commonest_errors(report.results))
 
 
@@ -116,6 +120,9 @@ def _describe_step(step: Step) -> Iterator[str]:
 def describe_trials(run: StoredRun, trials: Sequence[Result]) -> str:
     """Of one case. Each conversation after the first says where it parts from that."""
     texts = {one.trial: describe_trial(run, one) for one in trials}
+    modes = RunModes.of(run)
+    for one in trials:
+        texts[one.trial] += "".join(f"\n  found     {said}" for said in modes.described(one))
     talks = {one.trial: steps_of(reply) for one in trials if (reply := conversation_of(run, one)) and reply.steps}
     for first, other in product(list(talks)[:1], list(talks)[1:]):
         texts[other] += f"\n  Beside trial {first}: {describe_parting(aligned(talks[first], talks[other]))}"

@@ -20,7 +20,7 @@ from casewright.review.grades import Grade
 from casewright.runs.modes.definitions import FailureMode, read_modes
 from casewright.runs.records import StoredRun, open_run, run_names
 from casewright.runs.results import load_results
-from casewright.traces.batch import find_batch
+from casewright.traces.batch import is_batch
 from casewright.traces.modes.counts import ModeCount
 from casewright.traces.modes.detection import as_judged, detect, is_waiting
 from casewright.traces.modes.grouping import MAX_NOTES, grouping_request, read_grouping
@@ -240,7 +240,7 @@ def count(
         cases = [as_judged(one, found) for row in rows[:1] for one in named_traces(runs[row.batch], [row.name])]
         if not (arm := choose_judge(here.project, here.settings, judge, cases)):
             raise UsageError("there is no judge to count it", remedy="Name one with --judge.")
-    counting, call_options = counting.afresh(arm and arm.fingerprint), limits.call_options(here)
+    counting, call_options = counting.afresh(arm.fingerprint if arm else None), limits.call_options(here)
     if dry_run:
         waiting = [row for row in rows if arm and is_waiting(counting.findings[row.batch], row)]
         return at_most(len(waiting[: limits.max_calls]))
@@ -260,11 +260,11 @@ def count(
 
 def _to_count(here: Context, run: str | None, name: str, scope: Scope) -> tuple[ModeCount, bool]:
     """And whether its line was drafted just now, for want of a detector."""
-    if run and run in run_names(here.project) and not find_batch(here.project, run):
+    if run and run in run_names(here.project) and not is_batch(stored := open_run(here.project, run)):
         if scope != Scope():
             raise UsageError(f"the run {run} is no batch", remedy="Leave out --batch, --since, --until and --meta.")
         mode, is_drafted = _with_detector(here, name, None)
-        return ModeCount.in_run(load_results(open_run(here.project, run)), mode), is_drafted
+        return ModeCount.in_run(load_results(stored), mode), is_drafted
     review = _summary(here, run, scope)
     mode, is_drafted = _with_detector(here, name, review)
     _warn_of_lines(here, mode)

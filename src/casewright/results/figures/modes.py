@@ -49,10 +49,11 @@ def mode_figures(results: Results, modes: RunModes) -> list[ModeFigures]:
         return []
     trials = [one for one in results.trials if not one.void]
     said, figures = list(map(modes.said_of, trials)), []
-    for name in modes.modes:
+    for name, mode in modes.modes.items():
+        tags = {TAG + one for one in {*mode.formerly} - modes.modes.keys() | {name}}
         findings = [one[name] for one in said if name in one]
         answers = [one.found for one in findings if one.found is not None]
-        own = [one.outcome == "failed" for one in trials if one.is_decided and TAG + name in one.case.tags]
+        own = [one.outcome == "failed" for one in trials if one.is_decided and tags.intersection(one.case.tags)]
         if findings or own:
             rate = stratified_rate(strata_in(modes.findings[name], (one.attempt for one in trials)))
             counts = sum(answers), len(answers), len(findings) - len(answers)

@@ -27,6 +27,7 @@ class Definition(Model):
     description: str = ""
     line: str | None = None
     check: AnyCheck | None = None
+    formerly: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _one_detector(self) -> Self:
@@ -52,6 +53,8 @@ class FailureMode:
     description: str = ""
     line: str | None = None
     check: Check | None = None
+    formerly: tuple[str, ...] = ()
+    """Its earlier names, with which the cases that stored runs have pinned are still tagged."""
     batch_lines: Mapping[str, str] = field(default_factory=dict)
     """By batch, where batches gave the name different lines and the project has not chosen one."""
 
@@ -75,7 +78,8 @@ class FailureMode:
 def read_modes(project: ProjectFolder) -> dict[str, FailureMode]:
     """By name. A line that a batch holds counts until the project gives that name a detector."""
     modes = {
-        name: FailureMode(name, one.description, one.line, one.check) for name, one in _read(project).modes.items()
+        name: FailureMode(name, one.description, one.line, one.check, one.formerly)
+        for name, one in _read(project).modes.items()
     }
     held: dict[str, dict[str, str]] = {}
     for path in _books(project):

@@ -62,7 +62,7 @@ def detect(
     judge = None if mode.check else judge
     held = {row.batch for row in pool}
     by_name = {run.name: run for run in runs if run.name in held}
-    findings = {name: read_findings(run, mode, judge and judge.fingerprint) for name, run in by_name.items()}
+    findings = {name: read_findings(run, mode, judge.fingerprint if judge else None) for name, run in by_name.items()}
     waiting = [row for row in pool if row.chance < share and is_waiting(findings[row.batch], row, retry)]
     search = _Search(mode, by_name, findings, judge)
     try:
@@ -143,7 +143,11 @@ class _Search:
     def record_draw(self, pool: Sequence[Row], waiting: Sequence[Row], share: float) -> None:
         chance, raised = draw_made(pool, waiting, self.findings, share)
         for name, attempts in raised.items():
-            draw = {"judge": self.judge and self.judge.fingerprint, "chance": chance, "attempts": tuple(attempts)}
+            draw = {
+                "judge": self.judge.fingerprint if self.judge else None,
+                "chance": chance,
+                "attempts": tuple(attempts),
+            }
             self._add(name, Finding(fingerprint=self._detector(name)).replace(at=authors.now(), **draw))
         self._save()
 

@@ -43,11 +43,10 @@ def rename_mode(project: ProjectFolder, old: str, new: str) -> list[tuple[Stored
             if by_model := book.model_labelled.pop(old, None):
                 book.model_labelled[new] = sorted({*by_model, *book.model_labelled.get(new, ())})
     with changing_modes(project) as defined:
-        if moved := defined.pop(old, None):
-            kept = defined.get(new)
-            detector = {} if has_detector else {"line": moved.line, "check": moved.check}
-            description = (kept and kept.description) or moved.description
-            defined[new] = (kept or Definition()).replace(description=description, **detector)
+        moved, kept = defined.pop(old, Definition()), defined.get(new, Definition())
+        detector = {} if has_detector else {"line": moved.line, "check": moved.check}
+        formerly = tuple(sorted({*kept.formerly, *moved.formerly, old} - {new}))
+        defined[new] = kept.replace(description=kept.description or moved.description, formerly=formerly, **detector)
     return noted
 
 
