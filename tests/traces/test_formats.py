@@ -191,7 +191,7 @@ def test_a_long_document_is_read_in_parts(here):
     document = export(*spans)
     document["resourceSpans"][0] = {"resource": {"attributes": {"service.name": "shop"}}} | document["resourceSpans"][0]
     assert imported(here, document, file="a.json")["traces"] == 12
-    assert {case["vars"]["service.name"] for case in here.rows("runs/batch/cases.jsonl")} == {"shop"}
+    assert {row["metadata"]["service.name"] for row in here.rows("traces/batch/traces.jsonl")} == {"shop"}
 
 
 @pytest.mark.parametrize("seed", range(6))

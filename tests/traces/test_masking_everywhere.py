@@ -59,10 +59,10 @@ def test_a_saved_span_loses_a_value_that_a_later_one_names(here):
         return json.dumps([{"role": role, "parts": [{"type": "text", "content": text}]}])
 
     log(1, {"gen_ai.input.messages": said("user", "4155550123"), "gen_ai.output.messages": said("assistant", "Hm?")})
-    assert "4155550123" in here.read("runs/batch/spans.jsonl")
+    assert "4155550123" in here.read("traces/batch/messages.jsonl")
     named = said("user", "My phone is 4155550123")
     log(2, {"gen_ai.input.messages": named, "gen_ai.output.messages": said("assistant", "Thanks.")})
-    assert "4155550123" not in stored(here, "runs/batch") and len(here.rows("runs/batch/spans.jsonl")) == 2
+    assert "4155550123" not in stored(here, "traces/batch") and len(here.rows("traces/batch/spans.jsonl")) == 2
 
 
 def test_a_check_cannot_pass_on_a_masked_key(here):

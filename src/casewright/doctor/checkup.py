@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 
 from casewright.base.errors import CasewrightError
+from casewright.batches import records as batches
+from casewright.batches.files import Piece, PinnedCase
 from casewright.checks.kinds import CHECKS
 from casewright.ci.baselines import read_baseline
 from casewright.dataset.case import Case
@@ -32,6 +34,12 @@ RUN_FILES: dict[str, Parser] = {
     records.CHOICES: records.PairChoice.model_validate_json,
     records.USED: records.UsedGrade.model_validate_json,
     records.NOTES: Note.model_validate_json,
+}
+BATCH_FILES: dict[str, Parser] = {
+    batches.CASES: PinnedCase.model_validate_json,
+    batches.TRACES: batches.TraceRow.model_validate_json,
+    batches.MESSAGES: Piece.model_validate_json,
+    batches.SPANS: batches.SpanRow.model_validate_json,
 }
 
 
@@ -114,7 +122,7 @@ def _run(project: ProjectFolder, name: str) -> Iterator[Problem]:
         return
     found = [
         one
-        for file, parse in RUN_FILES.items()
+        for file, parse in (RUN_FILES | BATCH_FILES if run.is_in_batch_format else RUN_FILES).items()
         for one in examine_lines(project, run.folder / file, parse, run.writing)
     ]
     yield from found or _attempt("damaged", name, partial(summary_of, run))

@@ -2,15 +2,18 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.text import counted
+from casewright.batches.records import ASIDE, INTAKE_LOCK, copies_of, free_folder
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note, log_file
 from casewright.files.formats.jsonl import read_appended
 from casewright.files.storage import transactions
 from casewright.files.storage.files import read_bytes, sync_folder, write_atomic
+from casewright.files.storage.locks import locked
 from casewright.runs.notes import own_notes
 from casewright.runs.records import (
     CHOICES,
@@ -41,17 +44,21 @@ class Removal:
 
 def rename_run(dataset: Dataset, old: str, new: str) -> int:
     """Returns how many notes named it. They change first, so the same call finishes one that was interrupted."""
-    run, folder = open_run(dataset.project, old, holdout=True), run_folder(dataset.project, new)
+    run = open_run(dataset.project, old, holdout=True)
+    is_aside = run.folder.name.endswith(ASIDE)
+    folder = free_folder(run.project, new, aside=is_aside) if run.is_in_batch_format else run_folder(run.project, new)
     if _is_measurement(run):
         cause = f"the prompt suite {run.header.origin.suite} finds {old} by its name"
         raise UsageError(cause, remedy="Leave it as it is. `casewright runs report` writes a copy under any name.")
     refuse_taken_name(dataset.project, new, remedy="Choose another name.")
-    with run.writing():
+    with _unheard(run), run.writing():
         count = _relabel(dataset, run, new)
         if own := list(own_notes(run)):
             write_atomic(run.folder / NOTES, b"".join(one.replace(run=new).to_line() for one in own))
     (folder / LOCK).unlink(missing_ok=True)
+    folder.parent.mkdir(exist_ok=True)
     run.folder.rename(folder)
+    _forget(run)
     sync_folder(folder.parent)
     return count + len(own)
 
@@ -75,6 +82,9 @@ def plan_removal(dataset: Dataset, names: Sequence[str]) -> list[Removal]:
 
 def remove_runs(dataset: Dataset, names: Sequence[str], *, force: bool = False) -> list[Removal]:
     """Without `force`, nothing is removed if anything depends on one of them."""
+    for name in names:
+        with _unheard(open_run(dataset.project, name, holdout=True)):
+            pass
     removals = plan_removal(dataset, names)
     if not force and (losses := [loss for removal in removals for loss in removal.losses]):
         raise UsageError(
@@ -82,13 +92,34 @@ def remove_runs(dataset: Dataset, names: Sequence[str], *, force: bool = False) 
         )
     for removal in removals:
         run = open_run(dataset.project, removal.run, holdout=True)
-        with run.writing():
+        with _unheard(run), run.writing():
             keep_answered(run)
             _relabel(dataset, run, run.name + REMOVED)
         # Hidden first, so that an interruption leaves no half of a run.
         hidden = run.folder.rename(run.folder.with_name(f".{new_token()}"))
         hidden.unlink() if hidden.is_symlink() else shutil.rmtree(hidden)
+        _forget(run)
     return removals
+
+
+def _forget(run: StoredRun) -> None:
+    """What the cache holds of a batch under the name that it had."""
+    if run.batch:
+        run.batch.drop_index()
+        shutil.rmtree(copies_of(run.folder), ignore_errors=True)
+
+
+@contextmanager
+def _unheard(run: StoredRun) -> Iterator[None]:
+    """Refuses a batch that a listener or an import is adding to."""
+    with ExitStack() as held:
+        try:
+            if run.header.arm.is_traces:
+                held.enter_context(locked(run.folder / INTAKE_LOCK, wait=0.1))
+        except UnfinishedError:
+            cause = f"a listener or an import is adding to the batch {run.name}"
+            raise UsageError(cause, remedy="Stop it, then try again.") from None
+        yield
 
 
 def _losses(run: StoredRun, notes: list[Note], going: Sequence[str]) -> Iterator[str]:
@@ -113,7 +144,7 @@ def _is_measurement(run: StoredRun) -> bool:
 
 def _choices_by_people(run: StoredRun) -> int:
     """A choice is stored with either of its two runs."""
-    files = (run.project.root / "runs").glob(f"[!.]*/{CHOICES}")
+    files = (file for top in ("runs", "traces") for file in run.project.root.glob(f"{top}/[!.]*/{CHOICES}"))
     rows = (row for file in files for _, row in read_appended(file, PairChoice.model_validate_json))
     chosen = [row.attempts for row in rows if row.judge is None]
     attempts = {trial.attempt for _, trial in run.trials()} if chosen else set()
@@ -122,7 +153,7 @@ def _choices_by_people(run: StoredRun) -> int:
 
 def _notes_about(dataset: Dataset, run: StoredRun) -> dict[str, list[Note]]:
     """By case. A note on an output is known by its attempt, because a colleague's run may have the same name."""
-    attempts = {f"run-{run.header.id}", *(trial.attempt for _, trial in run.trials())}
+    attempts = {f"run-{run.header.id}", *(row.attempt for _, row in (run.batch.rows() if run.batch else run.trials()))}
     about: dict[str, list[Note]] = {}
     for case_id in dataset.ids():
         for row in dataset.history(case_id).rows:

@@ -2,31 +2,34 @@
 
 `run.json` and `cases.jsonl` are written when it starts. `trials.jsonl` and `grades.jsonl` grow a row at a
 time; where rows are about the same thing, the last one holds. `steps.jsonl` is there while a trial is unfinished.
+A batch of traces has files of its own, and is read as a run too.
 """
 
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from casewright.base.errors import UsageError, choices
+from casewright.base.errors import CasewrightError, DataError, UsageError, choices
+from casewright.batches import records as batches
+from casewright.batches.files import BatchFiles, StoredTrace, pinned_in
 from casewright.checks.check import LineGrade
 from casewright.conversations.conversation import Conversation, Usage
 from casewright.dataset.case import Case
 from casewright.files.authors import Author
 from casewright.files.formats.documents import pretty
-from casewright.files.formats.jsonl import read_appended, read_row_at
-from casewright.files.formats.models import Record, ScrubbedRecord, read_versioned
+from casewright.files.formats.jsonl import Appender, read_appended, read_row_at
+from casewright.files.formats.models import RESTORE_IT, Record, ScrubbedRecord, read_versioned, validated
 from casewright.files.project import ProjectFolder, checked_name
 from casewright.files.storage.files import new_folder, stamp, write_atomic, write_file
 from casewright.files.storage.locks import locked
 from casewright.runs.arms import Arm
 from casewright.runs.migrations import FORMAT_VERSION, migrated_header
-from casewright.runs.origins import Membership, Origin
+from casewright.runs.origins import FromFile, Membership, Origin
 from casewright.runs.requests import request_for
 
 HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"
@@ -92,6 +95,8 @@ class Recording(Record):
     tools: tuple[dict[str, Any], ...] = ()
     """Those that the model was offered, each with `name`, `description` and `parameters`."""
     error: str | None = None
+    is_timed: bool = True
+    """Otherwise its trial's time is that of its import."""
 
 
 class TrialRow(ScrubbedRecord):
@@ -112,6 +117,19 @@ class TrialRow(ScrubbedRecord):
     score: float | None = None
     """From 0 to 1, as it was recorded elsewhere."""
     trace: Recording | None = None
+
+    @classmethod
+    def of_trace(cls, trace: StoredTrace) -> "TrialRow":
+        row = trace.row
+        recording = Recording(
+            **{name: getattr(row, name) for name in ("key", "size", "format", "file", "session", "metadata", "error")},
+            ids=tuple(trace.ids),
+            trial=row.recorded_trial,
+            tools=tuple(trace.tools),
+            is_timed=row.at is not None,
+        )
+        same = {name: getattr(row, name) for name in ("case", "trial", "attempt", "latency", "cost", "score")}
+        return cls(**same, at=row.at or row.stored, reply=trace.reply, trace=recording)
 
 
 class Grading(ScrubbedRecord):
@@ -161,33 +179,62 @@ class StoredRun:
     project: ProjectFolder
     folder: Path
     header: Header
+    batch: BatchFiles | None = None
+    """If it is a batch of traces: where its cases and trials come from."""
 
     @property
     def name(self) -> str:
-        return self.folder.name
+        return self.folder.name.removesuffix(batches.ASIDE)
+
+    @property
+    def is_in_batch_format(self) -> bool:
+        return self.batch is not None and self.batch.folder == self.folder
+
+    @property
+    def trials_file(self) -> Path:
+        return self.folder / (batches.TRACES if self.is_in_batch_format else TRIALS)
 
     @property
     def stamps(self) -> list[str]:
         """Changes whenever its results may have. People's grades are in the dataset's log."""
-        own = (self.folder / name for name in (HEADER, CASES, TRIALS, GRADES, NOTES, USED))
-        return [stamp(path) for path in (*own, self.project.root / "dataset" / "log")]
+        own = (self.folder / name for name in (HEADER, batches.HEADER, CASES, GRADES, NOTES, USED))
+        return [stamp(path) for path in (*own, self.trials_file, self.project.root / "dataset" / "log")]
 
     @property
     def is_untouched(self) -> bool:
-        return not ((self.folder / TRIALS).stat().st_size or (self.folder / STEPS).exists())
+        return not (self.batch or (self.folder / TRIALS).stat().st_size or (self.folder / STEPS).exists())
 
     def cases(self) -> dict[str, Case]:
         return {case.id: case for case in self.pinned()}
 
     def pinned(self) -> Iterator[Case]:
         """Every version that was ever pinned: a regrade adds newer ones."""
+        if self.batch:
+            return self.batch.cases(self.batch.contents()[0], pinned_in(self.folder))
         return (case for _, case in read_appended(self.folder / CASES, Case.model_validate_json))
 
+    def pin(self, cases: Sequence[Case]) -> None:
+        """Newer versions of its cases. The caller is `writing`."""
+        if self.batch and self.is_in_batch_format:
+            self.batch.pin(cases)
+            return
+        with Appender(self.folder / CASES) as pinned:
+            for case in cases:
+                pinned.add(case.to_line())
+
     def trials(self) -> Iterator[tuple[int, TrialRow]]:
+        if self.batch:
+            return self.trials_at(self.batch.contents()[1])
         return read_appended(self.folder / TRIALS, TrialRow.model_validate_json)
 
+    def trials_at(self, offsets: Sequence[int]) -> Iterator[tuple[int, TrialRow]]:
+        if self.batch:
+            return ((one.offset, TrialRow.of_trace(one)) for one in self.batch.whole(self.batch.at_offsets(offsets)))
+        return ((offset, read_row_at(self.trials_file, offset, TrialRow.model_validate_json)) for offset in offsets)
+
     def trial_at(self, offset: int) -> TrialRow:
-        return read_row_at(self.folder / TRIALS, offset, TrialRow.model_validate_json)
+        [(_, trial)] = self.trials_at([offset])
+        return trial
 
     def opened(self, case: Case, reply: Conversation, trial: TrialRow | None = None) -> Conversation:
         """With what the target was first sent, which is not stored, and the trial's time and cost."""
@@ -206,13 +253,54 @@ class StoredRun:
 
     def with_header(self, **fields: Any) -> "StoredRun":
         """Changed in memory only."""
-        return StoredRun(self.project, self.folder, self.header.replace(**fields))
+        return replace(self, header=self.header.replace(**fields))
 
     def amended(self, **fields: Any) -> "StoredRun":
         """The run with its header changed on disk. The caller is `writing`."""
         run = self.with_header(**fields)
+        if self.is_in_batch_format:  # A listener may have added a trial since this one was opened.
+            changed = {name: value.to_json() if isinstance(value, Arm) else value for name, value in fields.items()}
+            header = BatchFiles.at(self.folder).header.replace(**changed)
+            write_atomic(self.folder / batches.HEADER, pretty(header.to_json()))
+            return _view(self.project, self.folder, BatchFiles(self.folder, header))
         write_atomic(self.folder / HEADER, pretty(run.header.to_json()))
         return run
+
+
+def _view(project: ProjectFolder, folder: Path, batch: BatchFiles) -> StoredRun:
+    own = batch.header
+    fields = {name: getattr(own, name) for name in ("id", "at", "by", "judge", "trials", "concurrency")}
+    arm = Arm(target="traces", settings={"kind": "imported", "traces": own.id})
+    fields |= {"version": FORMAT_VERSION, "arm": arm, "origin": FromFile(file=own.source)}
+    header = validated(Header.model_validate, fields, batch.folder / batches.HEADER, RESTORE_IT)
+    return StoredRun(project, folder, header, batch)
+
+
+def as_batch(run: StoredRun) -> StoredRun:
+    """One that an earlier release stored as a run is read through a copy in the cache: reading changes nothing."""
+    if run.batch:
+        return run
+    from casewright.batches.migration import copy_in_cache
+
+    return replace(run, batch=copy_in_cache(run.folder, _batch_header(run.header)))
+
+
+def migrated(run: StoredRun) -> StoredRun:
+    """A batch that can be added to."""
+    if run.is_in_batch_format:
+        return run
+    from casewright.batches.migration import migrate
+
+    folder = migrate(run.project, run.folder, _batch_header(run.header))
+    return _view(run.project, folder, BatchFiles.at(folder))
+
+
+def _batch_header(old: Header) -> batches.BatchHeader:
+    assert old.origin.kind == "file"
+    fields = {name: getattr(old, name) for name in ("id", "at", "by", "trials", "concurrency")}
+    fields |= {name: value for name, value in (old.model_extra or {}).items() if name != "criteria"}
+    judge = old.judge.to_json() if old.judge else None
+    return batches.BatchHeader(**fields, version=batches.FORMAT_VERSION, source=old.origin.file, judge=judge)
 
 
 def new_token() -> str:
@@ -220,19 +308,33 @@ def new_token() -> str:
 
 
 def run_folder(project: ProjectFolder, name: str) -> Path:
-    return project.root / "runs" / checked_name(name, "run")
+    """Runs and batches share their names. Where git has brought both, the run has it."""
+    folder = project.root / "runs" / checked_name(name, "run")
+    return folder if (folder / HEADER).exists() else batches.batch_folder(project, name) or folder
 
 
 def run_names(project: ProjectFolder) -> list[str]:
-    return sorted(path.parent.name for path in (project.root / "runs").glob(f"[!.]*/{HEADER}"))
+    return sorted(
+        {*(one.parent.name for one in project.root.glob(f"runs/[!.]*/{HEADER}")), *batches.batch_names(project)}
+    )
 
 
 def open_run(project: ProjectFolder, name: str, *, holdout: bool = False) -> StoredRun:
     """A holdout's run is refused, unless the caller undertakes to show no more than its totals."""
     path = run_folder(project, name) / HEADER
-    if not path.exists():
-        raise UsageError(f"there is no run {name!r}", remedy=choices(name, run_names(project), most=20))
-    header = read_versioned(path, Header, FORMAT_VERSION)
+    try:
+        header = read_versioned(path, Header, FORMAT_VERSION)
+    except DataError:
+        if path.exists():
+            raise
+        if not (folder := batches.batch_folder(project, name)):
+            raise UsageError(f"there is no run {name!r}", remedy=choices(name, run_names(project), most=20)) from None
+        if (batch := BatchFiles.at(folder)).header.migrated:
+            batches.clear_remains(project.root / "runs" / name)
+        return _view(project, folder, batch)
+    if header.arm.is_traces:
+        with suppress(CasewrightError, OSError):  # One that is damaged is still read, and mended, as a run.
+            return as_batch(StoredRun(project, path.parent, header))
     if header.holdout and not holdout:
         remedy = "`casewright runs show` gives its totals. Delivering or revealing its suite opens it, and is recorded."
         raise UsageError(f"the run {name} is a holdout, whose outputs and results stay hidden", remedy=remedy)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from casewright.base.errors import DataError
+from casewright.batches.files import PinnedCase, pinned_in
+from casewright.batches.records import MESSAGES
 from casewright.checks.check import LineGrade
 from casewright.checks.programs import Score
 from casewright.conversations.conversation import Conversation, Usage, transcript
@@ -244,28 +246,40 @@ class Results:
 
 def load_results(run: StoredRun, cases: dict[str, Case] | None = None) -> Results:
     stamps = run.stamps
-    results = _joined(run, run.cases() if cases is None else cases, run.trials(), run.gradings())
+    if batch := run.batch:  # It may be growing, so its cases and its trials are those of one moment.
+        openers, offsets = batch.contents(None if cases is None else list(cases))
+        cases = {case.id: case for case in batch.cases(openers, pinned_in(run.folder))} if cases is None else cases
+        results = _joined(run, cases, run.trials_at(offsets), run.gradings())
+    else:
+        results = _joined(run, run.cases() if cases is None else cases, run.trials(), run.gradings())
     return replace(results, stamps=stamps)
 
 
 def load_cases(run: StoredRun, case_ids: Sequence[str]) -> Results:
     """The results of some cases, without reading the rest. An id that the run lacks is passed over."""
-    pinned = Offsets(run.folder / CASES, "id").rows(case_ids, Case.model_validate_json)
-    trials = Offsets(run.folder / TRIALS, "case").rows(case_ids, TrialRow.model_validate_json)
+    if batch := run.batch:
+        openers, offsets = batch.contents(case_ids)
+        graded = Offsets(run.folder / CASES, "id").rows(openers, PinnedCase.model_validate_json)
+        pinned, trials = list(batch.cases(openers, (one for _, one in graded))), list(run.trials_at(offsets))
+    else:
+        pinned = [case for _, case in Offsets(run.folder / CASES, "id").rows(case_ids, Case.model_validate_json)]
+        trials = Offsets(run.folder / TRIALS, "case").rows(case_ids, TrialRow.model_validate_json)
     attempts = [trial.attempt for _, trial in trials]
     gradings = Offsets(run.folder / GRADES, "attempt").rows(attempts, Grading.model_validate_json)
-    return _joined(run, {case.id: case for _, case in pinned}, trials, (grading for _, grading in gradings))
+    return _joined(run, {case.id: case for case in pinned}, trials, (grading for _, grading in gradings))
 
 
 def load_page(run: StoredRun, start: int, count: int) -> Results:
     """That many cases, from that position on."""
-    return load_cases(run, Offsets(run.folder / CASES, "id").keys(start, count))
+    keys = run.batch.case_ids if run.batch else Offsets(run.folder / CASES, "id").keys
+    return load_cases(run, keys(start, count))
 
 
 def is_long(run: StoredRun) -> bool:
     """It came with its own cases, as traces do, which are then too many or too large to hold at once."""
     is_batch = run.header.arm.is_imported and run.header.origin.has_own_cases
-    return is_batch and (run.folder / TRIALS).stat().st_size > LONG_RUN_BYTES
+    files = [run.trials_file, *([run.batch.folder / MESSAGES] if run.batch else [])]
+    return is_batch and sum(file.stat().st_size for file in files) > LONG_RUN_BYTES
 
 
 def pages_of(run: StoredRun) -> Iterator[Results]:
@@ -273,7 +287,7 @@ def pages_of(run: StoredRun) -> Iterator[Results]:
 
 
 def count_cases(run: StoredRun) -> int:
-    return Offsets(run.folder / CASES, "id").count()
+    return run.batch.count_cases() if run.batch else Offsets(run.folder / CASES, "id").count()
 
 
 def _joined(
@@ -333,7 +347,9 @@ def _standing(run: StoredRun, note: Note, case: Case, pinned: Callable[[], dict[
     """What holds of a note for the case as it is graded now."""
     if note.fingerprint == case.fingerprint:
         return note
-    kept = carried_over(note, pinned().get(note.fingerprint or ""), case)
+    # A trace's case changes when more of it is masked, and the attempt is still the conversation that was noted.
+    unlined = case.replace(rubric=(), checks=()) if run.batch else None
+    kept = carried_over(note, pinned().get(note.fingerprint or "", unlined), case)
     # A verdict on a trace is about the conversation, whichever checks it is given later.
     is_lasting = note.overall and run.header.arm.is_traces
     return kept.replace(verdict=note.verdict, overall=True) if kept and is_lasting else kept

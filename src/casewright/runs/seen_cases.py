@@ -13,7 +13,7 @@ from casewright.files.formats.jsonl import read_appended
 from casewright.files.formats.models import Record, read_versioned
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import write_atomic
-from casewright.runs.records import TRIALS, StoredRun
+from casewright.runs.records import StoredRun
 
 FOLDER = "runs/.seen"
 
@@ -43,7 +43,7 @@ def mark_of(case: Case) -> str:
 
 
 def answered_in(run: StoredRun) -> Answered:
-    ids = {row.case for _, row in read_appended(run.folder / TRIALS, _Trial.model_validate_json) if not row.void}
+    ids = {row.case for _, row in read_appended(run.trials_file, _Trial.model_validate_json) if not row.void}
     marks = {mark_of(case) for case in run.pinned() if case.id in ids}
     of_dataset = () if run.header.origin.has_own_cases else tuple(sorted(ids))
     return Answered(version=1, marks=tuple(sorted(marks)), ids=of_dataset)

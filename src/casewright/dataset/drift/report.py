@@ -24,7 +24,7 @@ from casewright.sources.source import Section, Sources
 
 MAX_FILES_SEARCHED = 500
 MAX_OLD_SECTIONS_LISTED = 3
-NOT_SEARCHED = ("dataset", "runs", "samples", "node_modules", "venv", "__pycache__")
+NOT_SEARCHED = ("dataset", "runs", "traces", "samples", "node_modules", "venv", "__pycache__")
 NEVER_SOURCES = ("readme", "changelog", "contributing", "license", "agents", "claude")
 
 FileState = Literal["missing", "changed", "unsettled"]

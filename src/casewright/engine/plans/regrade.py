@@ -13,7 +13,7 @@ from casewright.engine.plans.preflight import choose_judge, require_media
 from casewright.files.formats.jsonl import Appender
 from casewright.grading.checks import run_checks
 from casewright.runs.arms import Arm
-from casewright.runs.records import CASES, GRADES, Grading, StoredRun
+from casewright.runs.records import GRADES, Grading, StoredRun
 from casewright.runs.redaction.grading import as_far_as_seen
 from casewright.runs.results import carried_over, load_results
 from casewright.settings import load_settings
@@ -57,9 +57,7 @@ class Regrade:
     def start(self) -> StoredRun:
         """Pin the revised cases and the judge. `execute` then does the grading."""
         with self.run.writing():
-            with Appender(self.run.folder / CASES) as pinned:
-                for case_id in self.revised:
-                    pinned.add(self.cases[case_id].to_line())
+            self.run.pin([self.cases[case_id] for case_id in self.revised])
             return self.run.amended(judge=self.judge)
 
 

@@ -16,8 +16,7 @@ from casewright.operations.answers import Answer, Line, Passage, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.runs.records import StoredRun
-from casewright.runs.results import load_page
-from casewright.traces.batch import let_into_git
+from casewright.traces.batch import files_of, let_into_git
 from casewright.traces.intake.files import files_in, records_in
 from casewright.traces.intake.formats import TraceReader
 from casewright.traces.intake.formats.logs import LabelFields, LogFields
@@ -46,7 +45,7 @@ def import_(
     fields: LogFields = LogFields(),
     privacy: Privacy = Privacy(),
 ) -> Answer[StoredRun]:
-    """Store traces as a run, with secrets and personal details masked.
+    """Store traces as a batch, with secrets and personal details masked.
 
     It reads files or folders of OTLP JSON, Langfuse and LangSmith exports, OpenAI's or Anthropic's messages, and
     Claude Code's and Codex's transcripts. Importing a trace again adds nothing.
@@ -96,11 +95,10 @@ def listen(
 def _answer(here: Context, importer: TraceImporter, privacy: Privacy) -> Answer[StoredRun]:
     batch = importer.open("")
     if privacy.git:
-        let_into_git(batch.run)
-    load_page(batch.run, 0, 1)  # Builds the index of pages now, so that the first reader need not wait for it.
+        let_into_git(batch)
     data: dict[str, Any] = {
         "run": importer.name,
-        "traces": len(batch),
+        "traces": files_of(batch).count_traces(),
         **importer.counts,
         "formats": list(importer.formats),
     }
@@ -109,7 +107,7 @@ def _answer(here: Context, importer: TraceImporter, privacy: Privacy) -> Answer[
     for verb, skips in (("Skipped", importer.skips), ("Left out of", importer.omissions)):
         for line in skips.lines():
             here.warn(f"{verb} {line}")
-    return Answer(batch.run, data, list(_told(data)))
+    return Answer(batch, data, list(_told(data)))
 
 
 def _told(data: dict[str, Any]) -> Iterator[Passage]:

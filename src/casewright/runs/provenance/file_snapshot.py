@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from casewright.base.errors import UsageError
+from casewright.batches.records import is_batch_folder
 from casewright.files.formats.documents import as_text, pretty, read_document
 from casewright.files.formats.models import RESTORE_IT, Record, validated
 from casewright.files.formats.storable import name_on_disk, stored_name
@@ -131,6 +132,10 @@ def _mark(path: Path) -> Mark | None:
     return None
 
 
+def _is_batch(entry: os.DirEntry[str]) -> bool:
+    return entry.is_dir() and is_batch_folder(Path(entry.path))
+
+
 def _files_of(root: Path) -> Iterator[Path]:
     """The nearest first."""
     waiting = deque([root])
@@ -139,7 +144,7 @@ def _files_of(root: Path) -> Iterator[Path]:
         skipped = {*INSTALLED, "__pycache__", *(OURS if folder == root else ())}
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in sorted(entries, key=lambda one: one.name):
-                if entry.name.startswith(".") or entry.name in skipped:
+                if entry.name.startswith(".") or entry.name in skipped or _is_batch(entry):
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(Path(entry))

@@ -1,52 +1,66 @@
-"""Taking spans in: masked first, then held on disk until they can be stored as conversations."""
+"""Taking spans in: masked first, then held in a private file until they can be stored as conversations."""
 
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import groupby
 from typing import Any, Self
 
 from casewright.base.errors import DataError
 from casewright.base.progress import Progress, unwatched
+from casewright.batches.pieces import Packer, Unpacker
+from casewright.batches.places import key_of
+from casewright.batches.records import INTAKE_LOCK, SpanRow
+from casewright.batches.writer import Writer, writing
 from casewright.conversations.conversation import Message
-from casewright.conversations.masks import Mask, masked_by
+from casewright.conversations.masks import Mask
 from casewright.conversations.spans.assemble import conversation_in
 from casewright.conversations.spans.span import Skips, Span
-from casewright.files.formats.documents import MAX_NESTING, json_line, shallow
-from casewright.files.formats.jsonl import Appender, read_appended
+from casewright.files.formats.documents import MAX_NESTING, digest, json_line, shallow
 from casewright.files.project import ProjectFolder, checked_name
-from casewright.files.storage.files import write_atomic
 from casewright.files.storage.locks import locked
-from casewright.traces.batch import Batch, create_batch, find_batch
+from casewright.runs.records import StoredRun, migrated, open_run
+from casewright.traces.batch import create_batch, files_of, find_batch
+from casewright.traces.intake import continuations
+from casewright.traces.intake.bare_values import Rule, mask_stored_rows, mask_stored_spans, masked_spans, text_of
 from casewright.traces.intake.failed_calls import MARKING_FORMATS, with_failures
 from casewright.traces.intake.files import MAX_RECORD, TOO_LARGE
+from casewright.traces.intake.placing import Placer, name_for
 
-SPANS = "spans.jsonl"
-MAX_SPANS = 10_000
-MAX_SPAN_BYTES = 2 * MAX_RECORD
-"""Of all the spans of one conversation."""
+MAX_SPANS = 100_000
+MAX_TEXT_BYTES = 2 * MAX_RECORD
+"""Of one conversation, where what is repeated counts once."""
 NO_MESSAGES = "it holds no messages; perhaps the application does not record their content"
 _MASKED = ("trace", "id", "parent", "session", "case", "error", "metadata", "scores", "tools", "passages")
-_SCHEMA = """
+_SCHEMA = f"""
 PRAGMA journal_mode = OFF;
-CREATE TABLE spans (hash TEXT UNIQUE, trace TEXT, session TEXT, is_root INT, is_new INT, bytes INT, data BLOB);
+CREATE TABLE pieces (id TEXT PRIMARY KEY, data BLOB);
+CREATE TABLE spans (hash TEXT UNIQUE, trace TEXT, session TEXT, data BLOB);
 CREATE INDEX spans_by_trace ON spans (trace);
-CREATE INDEX spans_by_session ON spans (session) WHERE session NOT NULL;
-CREATE INDEX new_spans ON spans (is_new) WHERE is_new;
-CREATE TABLE wholes (key TEXT, size INT, trial INT, data BLOB);
+CREATE TABLE wholes (key TEXT, size INT, data BLOB);
+CREATE INDEX wholes_by_key ON wholes (key);
 CREATE TABLE touched (trace TEXT UNIQUE);
-CREATE TABLE repeats (hash TEXT PRIMARY KEY, count INT)
+CREATE TABLE ended (trace TEXT PRIMARY KEY);
+CREATE TABLE repeats (hash TEXT PRIMARY KEY, count INT);
+{continuations.SCHEMA}
 """
-_TOUCHED = """
-SELECT trace, (SELECT min(session) FROM spans INDEXED BY spans_by_trace WHERE trace = touched.trace) FROM touched
-WHERE ? OR EXISTS (SELECT 1 FROM spans WHERE trace = touched.trace AND is_root) ORDER BY rowid
+_UNSAVED = """
+SELECT session, json_group_array(trace)
+FROM (SELECT trace, min(session) AS session, min(rowid) AS n FROM spans GROUP BY 1)
+GROUP BY session, iif(session IS NULL, trace, '') ORDER BY min(n)
+"""
+_BEHIND = """
+SELECT min(trace) FROM traces JOIN spans USING (trace) GROUP BY key
+HAVING count(*) > coalesce((SELECT size FROM current WHERE current.key = traces.key), 0) ORDER BY min(offset)
 """
 
 
 class TraceImporter:
-    """Nothing reaches the project before `save`. One process at a time adds to a batch."""
+    """Nothing reaches the project before `save`. One process at a time adds to a batch.
+
+    `save` and `store` may be called again after they have failed, as on a full disk.
+    """
 
     def __init__(self, project: ProjectFolder, name: str, mask: Mask) -> None:
         self.project, self.name, self.mask = project, checked_name(name, "run"), mask
@@ -57,8 +71,8 @@ class TraceImporter:
         self.has_messages = False
         self.ratings: set[str] = set()
         """The names of scores that were seen to go above 1."""
-        self.batch: Batch | None = None
-        self._counts_from_zero = self._has_stale_spans = False
+        self.batch: StoredRun | None = None
+        self._counts_from_zero = False
         self._held = ExitStack()
         self._tables = sqlite3.connect("", check_same_thread=False)  # A private file, which ends with the process.
         self._tables.executescript(_SCHEMA)
@@ -67,7 +81,7 @@ class TraceImporter:
         with ExitStack() as held:
             held.callback(self._tables.close)
             held.push(self._held)
-            if find_batch(self.project, self.name):
+            if (found := find_batch(self.project, self.name)) and found.is_in_batch_format:
                 self.open("")
             self._closing = held.pop_all()
         return self
@@ -75,15 +89,15 @@ class TraceImporter:
     def __exit__(self, *_: object) -> None:
         self._closing.close()
 
-    def open(self, source: str) -> Batch:
+    def open(self, source: str) -> StoredRun:
         """The batch, which is created if need be."""
         if self.batch is None:
             run = find_batch(self.project, self.name) or create_batch(self.project, self.name, source)
-            self._held.enter_context(locked(run.folder / "intake.lock", wait=0.5))
+            run = migrated(run)
+            self.name = run.name
+            self._held.enter_context(locked(run.folder / INTAKE_LOCK, wait=0.5))
             self.mask.keep_key()
-            self.batch = Batch(run, self._tables)
-            for _, span in read_appended(run.folder / SPANS, Span.model_validate_json):
-                self._hold(span, span.to_line(), is_new=False)
+            self.batch = run
         return self.batch
 
     def begin_file(self) -> None:
@@ -109,9 +123,10 @@ class TraceImporter:
         self._counts_from_zero |= span.trial == 0
         if span.kind == "whole":
             key = f"session {stored.session}" if span.session else f"record {stored.hash}"
-            self._tables.execute("INSERT INTO wholes VALUES (?, ?, ?, ?)", [key, len(span.messages), span.trial, data])
+            self._tables.execute("INSERT INTO wholes VALUES (?, ?, ?)", [key, len(span.messages), data])
+            continuations.note(self._tables, key, [stored])
         else:
-            self._hold(stored, data, is_new=True)
+            self._hold(stored)
             self._tables.execute("INSERT OR IGNORE INTO touched VALUES (?)", [stored.trace])
 
     def _hash(self, span: Span, fields: dict[str, Any]) -> str:
@@ -127,112 +142,185 @@ class TraceImporter:
         fields = message.model_dump(exclude_defaults=True)
         return {name: value if name in ("role", "usage") else self.mask.value(value) for name, value in fields.items()}
 
-    def _hold(self, span: Span, data: bytes, *, is_new: bool) -> None:
-        row = [span.hash, span.trace, span.session, span.parent is None, is_new, len(data), data]
-        self._tables.execute("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    def _hold(self, span: Span) -> None:
+        row = (packer := Packer()).span(span)
+        self._tables.executemany("INSERT OR IGNORE INTO pieces VALUES (?, ?)", packer.pieces.items())
+        held = [span.hash, span.trace, span.session, row.to_line()]
+        self._tables.execute("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)", held)
+
+    def _held_pieces(self, ids: Collection[str]) -> dict[str, bytes]:
+        query = "SELECT id, data FROM pieces WHERE id IN (SELECT value FROM json_each(?))"
+        return dict(self._tables.execute(query, [json.dumps(list(ids))]))
+
+    def end(self, traces: Iterable[str]) -> None:
+        """These, by their ids as they came, count as finished though their root span has not come."""
+        self._tables.executemany("INSERT OR IGNORE INTO ended VALUES (?)", ([self.mask.value(one)] for one in traces))
 
     def recover(self) -> None:
         """Takes up the spans that a listener had saved, but not yet stored, when it was killed."""
-        traces = self._tables.execute("SELECT trace, min(session), count(*) FROM spans GROUP BY trace")
-        sizes: Counter[str] = Counter()
-        members: dict[str, str] = {}
-        for trace, session, count in traces:
-            sizes[key := _key(trace, session)] += count
-            members[key] = trace
-        behind = [[members[key]] for key, size in sizes.items() if self.open("").size_of(key) < size]
-        self._tables.executemany("INSERT OR IGNORE INTO touched VALUES (?)", behind)
+        with writing(files_of(self.open(""))) as writer:
+            self._touch(writer.places.all(_BEHIND))
+
+    def _touch(self, traces: Iterable[str]) -> None:
+        self._tables.executemany("INSERT OR IGNORE INTO touched VALUES (?)", ([one] for one in traces))
 
     def save(self, source: str) -> None:
         """Spans are kept, since the rest of their conversation may come later."""
-        folder = self.open(source).run.folder
-        if self._tables.execute("SELECT 1 FROM spans WHERE is_new").fetchone():
-            with Appender(folder / SPANS) as file:
-                for (data,) in self._tables.execute("SELECT data FROM spans INDEXED BY new_spans WHERE is_new"):
-                    file.add(data)
-            self._tables.execute("UPDATE spans SET is_new = 0 WHERE is_new")
+        batch = files_of(self.open(source))
+        if self._tables.execute("SELECT 1 FROM spans").fetchone():
+            with writing(batch) as writer:
+                for session, traces in self._tables.execute(_UNSAVED):
+                    self._save(writer, session, json.loads(traces))
+                    writer.flush_if_due()
+            self._tables.executescript("DELETE FROM spans; DELETE FROM pieces")
+
+    def _save(self, writer: Writer, session: str | None, traces: list[str]) -> None:
+        """The new spans of one conversation: all of them, or none."""
+        query = "SELECT data FROM spans WHERE trace IN (SELECT value FROM json_each(?)) ORDER BY rowid"
+        rows = [SpanRow.model_validate_json(data) for (data,) in self._tables.execute(query, [json.dumps(traces)])]
+        places, key = writer.places, key_of(traces[0], session)
+        known = {one for (one,) in places.among("SELECT hash FROM spans WHERE hash IN", [row.hash for row in rows])}
+        if not (new := list(map(Unpacker(self._held_pieces).span, (row for row in rows if row.hash not in known)))):
+            return
+        keys = {key, *(one for (one,) in places.among("SELECT key FROM traces WHERE trace IN", traces))}
+        members = [one for (one,) in places.among("SELECT trace FROM traces WHERE key IN", keys)]
+        saved = list(map(writer.unpacker().span, writer.span_rows(members)))
+        if len(saved) + len(new) > MAX_SPANS or len((text := text_of([*saved, *new])).encode()) > MAX_TEXT_BYTES:
+            self.skips.add(key, f"it is past the limit of {MAX_SPANS:,} spans, or of {MAX_TEXT_BYTES // 2**20} MB")
+            self._tables.executemany("DELETE FROM touched WHERE trace = ?", ([one] for one in {*traces} - {*members}))
+            return
+        writer.add_spans(masked_spans(self.mask.bare_values(text), new))
 
     def store(self, progress: Progress = unwatched, *, unfinished: bool = True, wait: float = 0.5) -> None:
         """A trace is unfinished until its root span has come."""
-        batch = self.open("")
-        batch.counts_from_zero |= self._counts_from_zero
-        batch.ratings = self.ratings
+        self.save("")
         total = self._tables.execute("SELECT (SELECT count(*) FROM wholes) + count(*) FROM touched").fetchone()[0]
-        with batch.writing(wait=wait):
-            for done, _ in enumerate(self._stored(batch, unfinished), 1):
+        if not total:
+            return
+        counts = Counter[str]()
+        with self.open("").writing(wait), writing(files_of(self.open(""))) as writer:
+            run = open_run(self.project, self.name)  # A regrade may have named a judge.
+            placer = Placer(run, writer, self.ratings, counts_from_zero=self._counts_from_zero)
+            self._join_continuations(writer, placer, unfinished)
+            due = self._due(writer, unfinished)
+            for done, outcome in enumerate(self._stored(writer, placer, due), 1):
+                counts[outcome] += 1
+                writer.flush_if_due()
                 if done % 100 == 0:
                     progress(done, total)
-        if self._has_stale_spans:
-            saved = self._tables.execute("SELECT data FROM spans WHERE NOT is_new ORDER BY rowid")
-            write_atomic(batch.run.folder / SPANS, (data for (data,) in saved))
-            self._has_stale_spans = False
+        self.batch = placer.run
+        self.counts.update({name: counts[name] for name in self.counts})
+        self._tables.executescript("DELETE FROM wholes; DELETE FROM ends")
+        self._tables.executemany("DELETE FROM touched WHERE trace = ?", ([trace] for trace in due))
 
-    def _stored(self, batch: Batch, unfinished: bool) -> Iterator[None]:
+    def _due(self, writer: Writer, unfinished: bool) -> dict[str, str]:
+        """The traces that have new spans and can be stored, each with its conversation's key."""
+        query = "SELECT key FROM traces JOIN spans USING (trace) WHERE trace = ? AND (? OR is_root) LIMIT 1"
+        touched = self._tables.execute("SELECT trace, trace IN ended FROM touched ORDER BY rowid")
+        keys = ((trace, writer.places.one(query, trace, unfinished or has_ended)) for trace, has_ended in touched)
+        return {trace: key for trace, key in keys if key}
+
+    def _join_continuations(self, writer: Writer, placer: Placer, unfinished: bool) -> None:
+        """Each chain of traces is given a name that joins them, as a session does."""
+        for trace, key in self._due(writer, unfinished).items():
+            if key.startswith("trace ") and len(rows := writer.span_rows([trace])) > placer.size_of(key):
+                continuations.note(self._tables, key, list(map(writer.unpacker().span, rows)))
+        for (key,) in self._tables.execute("SELECT key FROM ends WHERE key LIKE 'record %'").fetchall():
+            if placer.size_of(key) or self._joined_as(writer, key):
+                self._tables.execute("DELETE FROM ends WHERE key = ?", [key])
+        for chain in list(continuations.chains(self._tables, writer)):
+            parts = [self._part(writer, link) for link in chain]
+            name = next((link.key.removeprefix("turns ") for link in chain if link.key.startswith("turns ")), None)
+            name = name or f"{parts[0][0]} {digest(chain[0].key)[:8]}"
+            for link, (_, traces) in zip(chain, parts, strict=True):
+                for trace in traces if link.key != f"turns {name}" else ():
+                    writer.add_span_row(SpanRow(hash="", trace=trace, joins=name))
+                    self._touch([trace])
+            writer.flush_if_due()
+        writer.flush()
+
+    def _part(self, writer: Writer, link: continuations.Link) -> tuple[str, list[str]]:
+        """Its name and its traces. A record becomes a span, like those of a log that names its sessions."""
+        name = link.stored.case if link.stored else ""
+        if not link.key.startswith("record "):
+            traces = writer.places.all("SELECT trace FROM traces WHERE key = ?", link.key)
+            return name or name_for(link.key, [Span(kind="other", format="", trace=traces[0])]), traces
+        if link.stored:
+            span = continuations.span_of(writer, link.stored)
+        else:
+            [data] = self._tables.execute("SELECT data FROM wholes WHERE key = ?", [link.key]).fetchone()
+            [span], _ = self._whole(data)
+        writer.add_spans([span.replace(kind="model", trace=span.hash)])
+        return name or name_for(link.key, [span]), [span.hash]
+
+    def _joined_as(self, writer: Writer, key: str) -> str | None:
+        """The trace that a record has become, if it is part of a chain."""
+        trace: str | None = writer.places.one("SELECT trace FROM spans WHERE hash = ?", key.removeprefix("record "))
+        return trace
+
+    def _whole(self, data: bytes) -> tuple[list[Span], Rule | None]:
+        rule = self.mask.bare_values(data.decode())
+        return masked_spans(rule, [Span.model_validate_json(data)]), rule
+
+    def _stored(self, writer: Writer, placer: Placer, due: dict[str, str]) -> Iterator[str]:
+        """Says of each conversation what became of it."""
+        keys = dict.fromkeys(due.values())
         for key, size, data in self._tables.execute("SELECT key, size, data FROM wholes ORDER BY rowid"):
-            if self._is_news(batch, key, size):
-                span = Span.model_validate_json(data)
-                self._store(batch, key, size, [span], span.messages)
-            yield
-        self._tables.execute("DELETE FROM wholes")
-        done, sessions = [], set()
-        for trace, session in self._tables.execute(_TOUCHED, [unfinished]):
-            if session is None or session not in sessions:
-                self._join(batch, trace, session)
-            done.append(trace)
-            sessions.add(session)
-            yield
-        self._tables.executemany("DELETE FROM touched WHERE trace = ?", ([trace] for trace in done))
+            if trace := self._joined_as(writer, key):
+                keys[writer.places.one("SELECT key FROM traces WHERE trace = ?", trace)] = None
+            elif size <= placer.size_of(key):
+                yield "unchanged"
+            else:
+                spans, rule = self._whole(data)
+                yield self._store(writer, placer, [key], size, spans, spans[0].messages, rule)
+        for key in keys:
+            yield self._join(writer, placer, key)
 
-    def _join(self, batch: Batch, trace: str, session: str | None) -> None:
-        key = _key(trace, session)
-        rows = "FROM spans WHERE trace " + ("IN (SELECT trace FROM spans WHERE session = ?)" if session else "= ?")
-        size, length = self._tables.execute(f"SELECT count(*), sum(bytes) {rows}", [session or trace]).fetchone()
-        if size > MAX_SPANS or length > MAX_SPAN_BYTES:
-            self.skips.add(key, f"its spans are past the limit of {MAX_SPANS:,}, or of {MAX_SPAN_BYTES // 2**20} MB")
-        elif self._is_news(batch, key, size):
-            found = self._tables.execute(f"SELECT data {rows} ORDER BY rowid", [session or trace])
-            spans = _latest(self._without_bare_values(key, [data for (data,) in found]))
-            messages, aside = conversation_in(spans)
-            if not messages:
-                self.skips.add(key, NO_MESSAGES)
-                return
-            if aside:
-                self.omissions.add(key, f"model calls beside the conversation, which only {SPANS} keeps")
-            for member, _ in groupby(span.trace for span in spans if session):
-                batch.remove(_key(member, None))
-            self._store(batch, key, size, spans, messages)
+    def _join(self, writer: Writer, placer: Placer, key: str) -> str:
+        traces = writer.places.all("SELECT trace FROM traces WHERE key = ?", key)
+        if len(rows := writer.span_rows(traces)) <= placer.size_of(key):
+            return "unchanged"
+        spans, rule = mask_stored_spans(writer, rows, self.mask)
+        keys = [key, *_former_keys(writer, key, traces)]
+        if key.startswith("turns "):  # Records that have no time are in the order of their histories.
+            spans.sort(key=lambda span: len(span.messages))
+        messages, aside = conversation_in(spans := _latest(spans))
+        if not messages:
+            self.skips.add(key, NO_MESSAGES)
+            return "skipped"
+        if aside:
+            self.omissions.add(key, "model calls beside the conversation, which only the batch's spans keep")
+        if key.startswith("turns "):
+            spans = [span.replace(kind="whole") if span.format == "messages" else span for span in spans]
+        return self._store(writer, placer, keys, len(rows), spans, messages, rule)
 
-    def _without_bare_values(self, key: str, rows: list[bytes]) -> list[Span]:
-        """One span may give away what a value in another is, even in one that is already saved."""
-        spans = [Span.model_validate_json(data) for data in rows]
-        if not (rule := self.mask.bare_values(b"".join(rows).decode())):
-            return spans
-        for position, span in enumerate(spans):
-            spans[position] = masked = span.replace(
-                asked=tuple(masked_by(rule, one) for one in span.asked),
-                answered=tuple(masked_by(rule, one) for one in span.answered),
-                passages=tuple(one.replace(text=rule(one.text)) for one in span.passages),
-                error=rule(span.error),
-                metadata=rule(span.metadata),
-            )
-            if masked != span:
-                self._tables.execute("UPDATE spans SET data = ? WHERE hash = ?", [masked.to_line(), span.hash])
-                self._has_stale_spans = True
-                self.open("").mask_earlier(key, rule)
-        return spans
-
-    def _is_news(self, batch: Batch, key: str, size: int) -> bool:
-        self.counts["unchanged"] += (is_known := size <= batch.size_of(key))
-        return not is_known
-
-    def _store(self, batch: Batch, key: str, size: int, spans: list[Span], messages: Sequence[Message]) -> None:
-        self.counts["updated" if batch.size_of(key) else "added"] += 1
+    def _store(
+        self,
+        writer: Writer,
+        placer: Placer,
+        keys: list[str],
+        size: int,
+        spans: list[Span],
+        messages: Sequence[Message],
+        rule: Rule | None,
+    ) -> str:
+        """With a rule, the conversation's earlier rows may hold what is only now recognised."""
+        is_stored = any(map(placer.size_of, keys))
+        is_known = is_stored and (keys[0].startswith("turns ") or placer.size_of(keys[0]))
+        earlier = mask_stored_rows(writer, keys, rule) if rule and is_stored else []
         if spans[0].format not in MARKING_FORMATS:
             messages = with_failures(messages)
-        batch.store(key, size, spans, self.mask.throughout(messages))
+        placer.store(keys, size, spans, messages, remasked=is_stored and rule is not None)
+        if earlier:
+            writer.flush()
+            writer.strip(earlier)
+        return "updated" if is_known else "added"
 
 
-def _key(trace: str, session: str | None) -> str:
-    return f"session {session}" if session else f"trace {trace}"
+def _former_keys(writer: Writer, key: str, traces: Sequence[str]) -> list[str]:
+    """Under which parts of it were stored before they turned out to be no conversations of their own."""
+    query = "SELECT old FROM moves WHERE new = ? AND old NOT IN (SELECT key FROM traces WHERE key = old)"
+    return [*writer.places.all(query, key), *(f"record {one}" for one in traces if key.startswith("turns "))]
 
 
 def _latest(spans: list[Span]) -> list[Span]:

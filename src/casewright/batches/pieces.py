@@ -1,0 +1,143 @@
+"""Messages and spans as pieces that are named by their content, so that whatever is repeated is stored once. No I/O.
+
+A piece is some fields of a message or a span, a stretch of a list, or the id of the piece that took its place.
+"""
+
+import hashlib
+import zlib
+from base64 import urlsafe_b64encode
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from casewright.batches.records import Refs, SpanRow
+from casewright.conversations.conversation import Message
+from casewright.conversations.spans.span import Span
+
+ID_LENGTH = 12
+# Parts of a message come back without the rest: a call in its tool's span, an answer without its reasoning or its cost.
+_MESSAGE_PARTS = (("role", "content"), ("reasoning", "unread"), ("passages",))
+_SPAN_PARTS = (("tools",), ("metadata",), ("error", "passages"))
+_IN_ROW = {"hash", "trace", "id", "parent", "session", "start", "end", "usage", "cost"}
+_SHORT_LIST, _LONGEST_STRETCH = 3, 12
+
+
+def id_of(data: bytes) -> str:
+    return urlsafe_b64encode(hashlib.sha256(data).digest()[:9]).decode()
+
+
+def line_of(piece_id: str, data: bytes) -> bytes:
+    return b'["%b",%b]\n' % (piece_id.encode(), data)
+
+
+def id_in(line: bytes) -> str:
+    return line[2 : 2 + ID_LENGTH].decode(errors="replace")
+
+
+def parts_of(whole: Message | Span) -> list[bytes]:
+    is_span = isinstance(whole, Span)
+    left_out = {*_IN_ROW, "asked", "answered"} if is_span else None
+    fields = whole.model_dump(exclude_defaults=True, exclude=left_out)
+    calls = [{"tool_calls": [call]} for call in fields.pop("tool_calls", ())]
+    groups = _SPAN_PARTS if is_span else _MESSAGE_PARTS
+    parts = [{name: fields.pop(name) for name in group if name in fields} for group in groups if fields]
+    return [to_json(part, inf_nan_mode="null") for part in (*parts, *calls, fields) if part]
+
+
+class Packer:
+    """Gathers the pieces of one conversation."""
+
+    def __init__(self) -> None:
+        self.pieces: dict[str, bytes] = {}
+        self._packed: dict[int, tuple[Message | Span, str]] = {}
+
+    def put(self, data: bytes) -> str:
+        self.pieces[piece_id := id_of(data)] = data
+        return piece_id
+
+    def whole(self, whole: Message | Span) -> str:
+        if id(whole) not in self._packed:
+            self._packed[id(whole)] = whole, " ".join(map(self.put, parts_of(whole)))
+        return self._packed[id(whole)][1]
+
+    def tools(self, tools: Sequence[Mapping[str, Any]]) -> str | None:
+        return self.put(to_json({"tools": tools}, inf_nan_mode="null")) if tools else None
+
+    def span(self, span: Span) -> SpanRow:
+        asked, answered = (self.folded(list(map(self.whole, said))) for said in (span.asked, span.answered))
+        own = {name: getattr(span, name) for name in _IN_ROW}
+        return SpanRow(**own, rest=self.whole(span), asked=asked, answered=answered)
+
+    def folded(self, items: Sequence[str | tuple[str]]) -> Refs:
+        """Every call repeats the history, or a window of it, so even a list of ids for each would grow as a square.
+
+        A list is cut after items that their own hash picks. Two lists that overlap thus share their stretches.
+        """
+        if len(items) <= _SHORT_LIST:
+            return tuple(items)
+        stretches, start = list[str | tuple[str]](), 0
+        for end, item in enumerate(items, 1):
+            is_picked = zlib.crc32((item if isinstance(item, str) else item[0]).encode()) % 2 == 0
+            if (is_picked and end - start > 1) or end - start == _LONGEST_STRETCH:
+                stretches.append((self.put(to_json(items[start:end])),))
+                start = end
+        return (*self.folded(stretches), *items[start:])
+
+
+class Unpacker:
+    """A message that is repeated is one object, so a long conversation takes no more memory than its text."""
+
+    def __init__(self, fetch: Callable[[Collection[str]], Mapping[str, bytes]]) -> None:
+        self._fetch = fetch
+        self._values: dict[str, Any] = {}
+        self._stretches: dict[str, list[str]] = {}
+        self._messages: dict[str, Message] = {}
+
+    def _load(self, ids: Iterable[str]) -> None:
+        if wanted := {one for one in ids if one not in self._values}:
+            self._values |= {one: from_json(data) for one, data in self._fetch(wanted).items()}
+
+    def present_id(self, piece_id: str) -> str:
+        """That of the piece which has taken its place, if any has."""
+        self._load([piece_id])
+        return self.present_id(value) if isinstance(value := self._values[piece_id], str) else piece_id
+
+    def _value(self, piece_id: str) -> Any:
+        value = self._values.get(piece_id)
+        return value if isinstance(value, dict | list) else self._values[self.present_id(piece_id)]
+
+    def unfolded(self, refs: Iterable[str | Sequence[str]]) -> list[str]:
+        items: list[str] = []
+        for ref in refs:
+            if isinstance(ref, str):
+                items.append(ref)
+                continue
+            if ref[0] not in self._stretches:
+                self._stretches[ref[0]] = self.unfolded(self._value(ref[0]))
+            items += self._stretches[ref[0]]
+        return items
+
+    def fields(self, ref: str | None) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        for piece in map(self._value, ref.split() if ref else ()):
+            fields |= (
+                {"tool_calls": fields.get("tool_calls", []) + piece["tool_calls"]} if "tool_calls" in piece else piece
+            )
+        return fields
+
+    def messages(self, refs: Refs, count: int | None = None) -> list[Message]:
+        listed = self.unfolded(refs)[:count]
+        new = {ref for ref in listed if ref not in self._messages}
+        self._load(one for ref in new for one in ref.split())
+        self._messages |= {ref: Message.model_validate(self.fields(ref)) for ref in new}
+        return [self._messages[ref] for ref in listed]
+
+    def span(self, row: SpanRow) -> Span:
+        own = {name: getattr(row, name) for name in _IN_ROW}
+        said = {"asked": self.messages(row.asked), "answered": self.messages(row.answered)}
+        return Span.model_validate(own | self.fields(row.rest) | said)
+
+    def unpacked(self) -> Iterator[tuple[str, Message]]:
+        """Each message so far, with its reference."""
+        return iter(self._messages.items())

@@ -1,0 +1,158 @@
+"""Giving each conversation its row in a batch, and its place there: a trial of a case."""
+
+import json
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from itertools import takewhile
+from typing import Any
+
+from casewright.batches.files import input_from
+from casewright.batches.pieces import Packer
+from casewright.batches.records import TraceRow
+from casewright.batches.writer import Writer
+from casewright.conversations.conversation import Message, Usage
+from casewright.conversations.inputs import messages_of
+from casewright.conversations.spans.assemble import model_calls
+from casewright.conversations.spans.span import Span
+from casewright.dataset.exchange.rows import id_from_cell
+from casewright.files.authors import now
+from casewright.files.formats.documents import digest
+from casewright.runs.records import StoredRun
+from casewright.traces.batch import CHOSEN
+from casewright.traces.evidence import reported_by
+from casewright.traces.intake.continuations import ends_of
+
+_OTHERS = 'FROM current WHERE "case" = ? AND attempt NOT IN (SELECT value FROM json_each(?))'
+
+
+def name_for(key: str, spans: Sequence[Span]) -> str:
+    """The id that a conversation's case would like to have."""
+    if key.startswith("turns "):
+        return key.split()[1]
+    return id_from_cell(_first(spans, "case") or _first(spans, "session") or spans[0].trace or f"t-{digest(key)[:12]}")
+
+
+class Placer:
+    """Adds conversations to a batch, while the caller is `writing` its run."""
+
+    def __init__(self, run: StoredRun, writer: Writer, ratings: Collection[str], *, counts_from_zero: bool) -> None:
+        self.run, self._writer, self._places = run, writer, writer.places
+        self._ratings = ratings
+        """The scores that are on another scale, and so are only metadata."""
+        query = "SELECT 1 FROM current WHERE shift = 1 AND trial = 1"
+        self._counts_from_zero = counts_from_zero or bool(self._places.one(query))
+
+    def size_of(self, key: str) -> int:
+        return self._places.one("SELECT size FROM current WHERE key = ?", key) or 0
+
+    def store(
+        self, keys: Sequence[str], size: int, spans: Sequence[Span], messages: Sequence[Message], *, remasked: bool
+    ) -> None:
+        """Under the first key, in place of what any of them held. It keeps its place unless it has another case now."""
+        key, recorded, trial = keys[0], _first(spans, "case"), _first(spans, "trial")
+        replaces = [one for (one,) in self._places.among("SELECT attempt FROM current WHERE key IN", keys)]
+        opening = tuple(takewhile(lambda one: one.role != "assistant" and not one.agent, messages))
+        case, asked, gone = name_for(key, spans), input_from(opening), json.dumps(replaces)
+        opens = digest(asked)
+        if not recorded and trial is None and self._is_anothers(case, key, opens, gone):
+            case = f"{case[:60]}-{digest(key)[:6]}"
+        number = self._places.one('SELECT trial FROM current WHERE key = ? AND "case" = ?', key, case)
+        opened = self._places.one("SELECT input FROM cases WHERE id = ?", case)
+        is_alone = not self._places.one(f"SELECT 1 {_OTHERS}", case, gone)
+        is_first = opened is None or ((number == 1 or is_alone) and (remasked or (opened != opens and not recorded)))
+        number = number or self._free_number(case, trial, gone)
+        if number > self.run.header.trials:
+            self.run = self.run.amended(trials=number)
+        is_as_case = (is_first or opened == opens) and list(map(_gist, messages_of(asked))) == list(map(_gist, opening))
+        packer = Packer()
+        listed = list(map(packer.whole, messages))
+        row = TraceRow(
+            key=key,
+            size=size,
+            case=case,
+            trial=number,
+            attempt=digest([case, number, [one.as_chat() for one in messages]]),
+            replaces=tuple(replaces),
+            remasked=remasked,
+            stored=now(),
+            messages=tuple(listed) if key.startswith("record ") else packer.folded(listed),
+            opening=len(opening),
+            opens=opens if is_first else None,
+            own_opening=len(opening) == len(messages) or not is_as_case,
+            score=_score(spans, self._ratings),
+            **_recorded(spans, packer),
+            **_figures(spans, messages[len(opening) :]),
+        )
+        self._writer.add_trace(row, packer)
+
+    def _is_anothers(self, case: str, key: str, opens: str, gone: str) -> bool:
+        """Logs often number their records from 1 in every file."""
+        if self._places.one('SELECT 1 FROM current WHERE key = ? AND "case" = ?', key, case):
+            return False
+        is_held = self._places.one(f"SELECT 1 {_OTHERS}", case, gone)
+        return bool(is_held) and self._places.one("SELECT input FROM cases WHERE id = ?", case) != opens
+
+    def _free_number(self, case: str, recorded: int | None, gone: str) -> int:
+        wanted = None if recorded is None else recorded + self._counts_from_zero
+        if wanted and not self._places.one(f"SELECT 1 {_OTHERS} AND trial = ?", case, gone, wanted):
+            return wanted
+        return (self._places.one(f"SELECT trial {_OTHERS} ORDER BY trial DESC LIMIT 1", case, gone) or 0) + 1
+
+
+def _gist(message: Message) -> tuple[object, ...]:
+    return message.role, message.parts
+
+
+def _first(spans: Sequence[Span], field: str) -> Any:
+    return next((value for span in spans if (value := getattr(span, field)) is not None), None)
+
+
+def _recorded(spans: Sequence[Span], packer: Packer) -> dict[str, Any]:
+    outer_last = sorted(spans, key=lambda span: (span.parent is None, -span.start))
+    metadata = {name: value for span in outer_last for name, value in span.metadata.items()}
+    metadata |= {f"score.{name}": value for span in spans for name, value in span.scores.items()}
+    ids = dict.fromkeys(span.trace for span in spans if span.trace and span.trace != span.hash)
+    return {
+        "format": spans[0].format,
+        "file": spans[0].file,
+        "ids": packer.folded(list(ids)),
+        "session": _first(spans, "session"),
+        "recorded_trial": _first(spans, "trial"),
+        "metadata": metadata,
+        "tools": packer.tools(list({tool["name"]: tool for span in spans for tool in span.tools}.values())),
+        "error": _first(spans, "error"),
+        "reported": reported_by(spans),
+        "ends": ends_of(spans),
+    }
+
+
+def _figures(spans: Sequence[Span], replies: Sequence[Message]) -> dict[str, Any]:
+    paid = model_calls(spans) or [span for span in spans if span.parent is None]
+    usages, costs = [one.usage for one in paid if one.usage], [one.cost for one in paid if one.cost is not None]
+    usages = usages or [one.usage for one in replies if one.usage and one.role == "assistant"]
+    began = min((span.start for span in spans if span.start), default=0)
+    at = datetime.fromtimestamp(began, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return {
+        "at": at if began else None,
+        "usage": Usage.total(usages) if usages else None,
+        "latency": _latency(spans),
+        "cost": sum(costs) if costs else None,
+    }
+
+
+def _latency(spans: Sequence[Span]) -> float | None:
+    """Of the traces together, without the time between them, when the user was thinking."""
+    ends: dict[str, list[float]] = {}
+    for span in (span for span in spans if span.latency is not None):
+        ends.setdefault(span.trace, []).extend((span.start, span.end))
+    return round(sum(max(times) - min(times) for times in ends.values()), 6) if ends else None
+
+
+def _score(spans: Sequence[Span], ratings: Collection[str]) -> float | None:
+    """A session is as good as its worst trace. Of scores under several names, none counts unless it was chosen."""
+    scores = [span.score for span in spans if span.score is not None and CHOSEN not in ratings]
+    names = {name for span in spans for name in span.scores}
+    if not scores and len(names) == 1 and names.isdisjoint(ratings):
+        scores = [value for span in spans for value in span.scores.values()]
+    is_valid = all(isinstance(one, int | float) and 0 <= one <= 1 for one in scores)
+    return float(min(scores)) if scores and is_valid else None
