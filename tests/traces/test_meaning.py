@@ -140,8 +140,8 @@ def test_a_folder_without_a_model_or_with_a_damaged_one_is_named(shop):
 @pytest.mark.skipif("CASEWRIGHT_TEST_EMBEDDINGS" not in os.environ, reason="CASEWRIGHT_TEST_EMBEDDINGS is not set")
 def test_the_default_model_is_downloaded_once_and_knows_a_rewording(shop):
     configure(shop, f'model = "{DEFAULT_MODEL}"')
-    ran = shop.run("traces", "similar", "prod", "login3", "--limit", 2, "--json")
-    assert "Downloading" in ran.err and sorted(one["trace"] for one in ran.json) == ["login0", "login2"]
+    ran = shop.run("traces", "similar", "prod", "login3", "--limit", 3, "--json")
+    assert "Downloading" in ran.err and sorted(one["trace"] for one in ran.json) == ["login0", "login1", "login2"]
     shop.write("casewright.toml", "")
     ran = shop.run("traces", "coverage", "--json")
     assert (ran.err, ran.json["embeddings"]) == ("", DEFAULT_MODEL)

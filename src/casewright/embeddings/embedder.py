@@ -29,8 +29,10 @@ _SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector BLO
 class Embedder(Protocol):
     name: str
     """For people."""
-    identity: object
-    """JSON that differs whenever the vectors might."""
+
+    @property
+    def identity(self) -> object:
+        """JSON that differs whenever the vectors might."""
 
     def vectors(self, texts: Sequence[str]) -> Sequence[Sequence[float]]: ...
 
