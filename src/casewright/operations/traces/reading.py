@@ -49,11 +49,6 @@ def read_with_progress(here: Context, found: TraceSet, rows: Sequence[Row]) -> I
         yield trace
 
 
-def matching(here: Context, run: StoredRun, filters: TraceFilters) -> Iterator[Trace]:
-    found = traces_in(here, filters, run.name)
-    return read_with_progress(here, found, list(found.rows()))
-
-
 @operation("traces ls")
 def ls(
     here: Context,

@@ -15,9 +15,10 @@ from typing import Any, Literal
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.progress import Progress, unwatched
+from casewright.batches.records import batch_names
 from casewright.files.project import ProjectFolder
 from casewright.runs.modes.definitions import FailureMode
-from casewright.runs.records import StoredRun
+from casewright.runs.records import StoredRun, open_run
 from casewright.statistics.strata import Stratum, merged
 from casewright.traces.batch import batches, find_batch
 from casewright.traces.reading.filters import TraceFilters
@@ -65,8 +66,16 @@ def find_traces(
     """In the batch `run` and those of the scope, or else in all. The scope may be a whole `TraceFilters`."""
     drop_stale_indexes(project)
     names = dict.fromkeys([*([run] if run else []), *scope.batch])
-    found = [named_batch(project, name) for name in names] or batches(project)[::-1]
+    found = [named_batch(project, name) for name in names] or _all_batches(project)
     return TraceSet(found, TraceFilters(**vars(scope)), *scope.times(), progress=progress)
+
+
+def _all_batches(project: ProjectFolder) -> list[StoredRun]:
+    """Oldest first."""
+    found = batches(project)
+    for name in set(batch_names(project)) - {run.name for run in found}:
+        open_run(project, name)  # Raises what is wrong with it, since figures without it would mislead.
+    return found[::-1]
 
 
 @dataclass(frozen=True)
@@ -152,7 +161,7 @@ class TraceSet:
             where, values = all_of(own)
             return keep(index.execute(f"SELECT {head} WHERE {where} {tail}", [*first, *values]))
 
-        return with_index(run, self.progress, query)
+        return with_index(run, self.progress, query, words=bool(self.filters.text))
 
     def _grouped(
         self, run: StoredRun, by: str | None, columns: str, joins: str = "", also_by: str = ""

@@ -1,22 +1,18 @@
 """One trace of a batch, and the ways to read many without holding them all."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from pydantic import BaseModel
-
 from casewright.base.errors import UsageError
 from casewright.base.progress import unwatched
 from casewright.conversations.conversation import Conversation, Message
-from casewright.files.formats.jsonl import read_appended
 from casewright.review.grades import Grade, clear_grade, save_grade
 from casewright.runs.modes.definitions import read_modes
 from casewright.runs.modes.findings import COUNTS, FINDINGS, Finding
-from casewright.runs.records import TRIALS, StoredRun, TrialRow
+from casewright.runs.records import StoredRun, TrialRow
 from casewright.runs.results import Result, Results, load_cases
 from casewright.traces.reading.index.finding_tables import hits_in
 from casewright.traces.reading.index.upkeep import with_index
@@ -47,7 +43,7 @@ class Trace:
     @property
     def time(self) -> str | None:
         """In UTC, if it was recorded."""
-        return self.row.at
+        return self.row.at if self.row.trace and self.row.trace.is_timed else None
 
     @property
     def messages(self) -> list[Message]:
@@ -142,8 +138,7 @@ def _traces_of(results: Results) -> Iterator[Trace]:
     if any((run.folder / name).exists() for name in (FINDINGS, COUNTS)):
         attempts = [one.attempt for one in results.trials]
         hits = with_index(run, unwatched, partial(hits_in, run, read_modes(run.project), attempts))
-    for result in results.trials:
-        row = run.trial_at(result.offset)
+    for result, (_, row) in zip(results.trials, run.trials_at([one.offset for one in results.trials]), strict=True):
         conversation = run.opened(result.case, row.reply or Conversation(output=""))
         yield Trace(run, result, row, conversation, hits.get(result.attempt, {}))
 
@@ -164,17 +159,3 @@ def named_traces(run: StoredRun, names: Iterable[str], *, may_be_gone: bool = Fa
 
 def find_trace(run: StoredRun, name: str) -> Trace:
     return next(named_traces(run, [name]))
-
-
-class _Place(BaseModel):
-    case: str
-    trial: int
-    attempt: str
-
-
-def shuffled(run: StoredRun) -> dict[str, str]:
-    """Every trace's name with its attempt, in the batch's one random order. It is that of the random queue."""
-    rows = (row for _, row in read_appended(run.folder / TRIALS, _Place.model_validate_json))
-    attempts = {(row.case, row.trial): row.attempt for row in rows}
-    order = sorted(attempts, key=lambda key: hashlib.sha256(f"{run.header.id}{key}".encode()).digest())
-    return {trace_name(*key): attempts[key] for key in order}

@@ -12,7 +12,8 @@ from casewright.runs.notes import own_notes
 from casewright.runs.records import StoredRun
 from casewright.traces.reading.filters import TraceFilters
 from casewright.traces.reading.index.finding_tables import detector_of
-from casewright.traces.reading.index.trace_tables import DAY, storable, words_of
+from casewright.traces.reading.index.trace_tables import DAY, storable
+from casewright.traces.reading.index.word_tables import words_of
 
 Condition = tuple[str, list[Any]]
 """SQL, and the values of its question marks."""

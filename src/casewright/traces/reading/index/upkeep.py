@@ -5,39 +5,62 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import TypeVar
 
 from casewright.base.progress import Progress
+from casewright.batches.files import BatchFiles
 from casewright.files.cache import drop_cache, with_cache
 from casewright.files.formats.documents import digest
 from casewright.files.formats.jsonl import read_appended
 from casewright.files.project import ProjectFolder, cache_folder
 from casewright.files.storage.files import stamp
 from casewright.runs.modes.findings import COUNTS, FINDINGS, Finding, counted_findings
-from casewright.runs.records import TRIALS, StoredRun, TrialRow, run_names
-from casewright.traces.reading.index import finding_tables, trace_tables
+from casewright.runs.records import StoredRun, as_batch, run_names
+from casewright.traces.reading.index import finding_tables, trace_tables, word_tables
 
 T = TypeVar("T")
 
 ROWS_AT_ONCE = 5000
 """In one transaction, so that a long first reading can be stopped, resumed and shared between processes."""
+_QUIET_BYTES = 2**20
+"""Less than this is read without a word of progress."""
 _SCHEMA = f"""
+PRAGMA secure_delete = ON;
+PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS seen (file TEXT PRIMARY KEY, length INT, mark TEXT);
 {trace_tables.SCHEMA}
+{word_tables.SCHEMA}
 {finding_tables.SCHEMA}
 """
 
 
-def with_index(run: StoredRun, progress: Progress, query: Callable[[sqlite3.Connection], T]) -> T:
-    """The query sees all that was stored before this call."""
+def with_index(
+    run: StoredRun, progress: Progress, query: Callable[[sqlite3.Connection], T], *, words: bool = False
+) -> T:
+    """The query sees one state of the index, which has all that was stored before this call."""
+    batch = (run := as_batch(run)).batch
+    assert batch
+    # The draws behind a `counts.jsonl` are worked out from the traces that are there.
+    counted = (counts := stamp(run.folder / COUNTS)) and f"{counts} {stamp(batch.path)}"
 
     def of_current(index: sqlite3.Connection) -> T:
-        _catch_up(index, run, progress)
-        index.execute("BEGIN")
-        return query(index)
+        # Measured first, since a finding is written after its trace and must be read after it.
+        findings = _GrowingFile.of(index, run.folder / FINDINGS, f"{run.header.id} {counted}")
+        traces = _GrowingFile.of(index, batch.path, run.header.id)
+        while True:
+            with index:
+                index.execute("BEGIN")
+                unread = word_tables.waiting(index, 1) if words else []
+                if traces.is_read() and findings.is_read() and all(one >= traces.size for one in unread):
+                    return query(index)
+                done = min([traces.length_read() or 0, *unread])
+            if traces.size - done > _QUIET_BYTES:
+                progress(done // 1024, traces.size // 1024)
+            with index:
+                if _begin(index):
+                    _read_more(run, batch, traces, findings, words=words)
 
     return with_cache(f"{_folder(run.project)}/{run.name}", _SCHEMA, of_current)
 
@@ -74,7 +97,10 @@ class _GrowingFile:
         return seen[0] if seen and seen[1] == self._mark(seen[0]) else None
 
     def is_read(self) -> bool:
-        return (length := self.length_read()) is not None and length >= self.size
+        """A line that is still being written is no row yet."""
+        if (length := self.length_read()) is None:
+            return False
+        return all(offset >= self.size for offset, _ in islice(read_appended(self.path, len, length), 1))
 
     def take(self, rows_from: Callable[[int], Iterable[tuple[int, T]]]) -> Iterator[tuple[int, T]]:
         """The next rows, which count as read once all have been taken."""
@@ -95,20 +121,6 @@ class _GrowingFile:
             return f"{self.basis} {self.path.stat().st_ino} {hashlib.sha256(file.read(length - start)).hexdigest()}"
 
 
-def _catch_up(index: sqlite3.Connection, run: StoredRun, progress: Progress) -> None:
-    # The draws behind a `counts.jsonl` are worked out from the traces that are there.
-    counted = (counts := stamp(run.folder / COUNTS)) and f"{counts} {stamp(run.folder / TRIALS)}"
-    # Measured first, since a finding is written after its trace and must be read after it.
-    findings = _GrowingFile.of(index, run.folder / FINDINGS, f"{run.header.id} {counted}")
-    traces = _GrowingFile.of(index, run.folder / TRIALS, run.header.id)
-    while not (traces.is_read() and findings.is_read()):
-        with index:
-            if _begin(index) and not (_read_traces(run, traces) or _read_findings(run, findings)):
-                return  # What is left is a line that is still being written.
-        if (done := traces.length_read() or 0) < traces.size:
-            progress(done // 1024, traces.size // 1024)
-
-
 def _begin(index: sqlite3.Connection) -> bool:
     """False while another process is doing the same work."""
     try:
@@ -119,23 +131,32 @@ def _begin(index: sqlite3.Connection) -> bool:
     return index.in_transaction
 
 
-def _read_traces(run: StoredRun, file: _GrowingFile) -> bool:
-    """Whether there were any."""
-    if (before := file.length_read()) is None:
-        trace_tables.clear(file.index)
-        file.index.execute("DELETE FROM seen")
-    cases = cache(run.cases)
-    for offset, row in file.take(lambda start: read_appended(file.path, TrialRow.model_validate_json, start)):
-        if (earlier := trace_tables.add(file.index, run, offset, row, cases()[row.case])) is not None:
-            finding_tables.move(file.index, earlier, offset)
-    return file.length_read() != before
+def _read_more(run: StoredRun, batch: BatchFiles, traces: _GrowingFile, findings: _GrowingFile, *, words: bool) -> None:
+    if not traces.is_read():
+        _read_traces(run, batch, traces)
+    elif not findings.is_read():
+        _read_findings(run, findings)
+    elif words:
+        word_tables.add(traces.index, batch, word_tables.waiting(traces.index, ROWS_AT_ONCE))
 
 
-def _read_findings(run: StoredRun, file: _GrowingFile) -> bool:
-    if (before := file.length_read()) is None:
+def _read_traces(run: StoredRun, batch: BatchFiles, file: _GrowingFile) -> None:
+    index = file.index
+    if file.length_read() is None:
+        trace_tables.clear(index)
+        word_tables.clear(index)
+        index.execute("DELETE FROM seen")
+    for trace in batch.whole(file.take(batch.rows)):
+        for attempt, old in trace_tables.add(index, run, trace).items():
+            word_tables.remove(index, batch, old)
+            if attempt == trace.row.attempt:
+                finding_tables.move(index, old, trace.offset)
+
+
+def _read_findings(run: StoredRun, file: _GrowingFile) -> None:
+    if file.length_read() is None:
         finding_tables.clear(file.index)
         for row in counted_findings(run):
             finding_tables.add(file.index, row)
     for _, row in file.take(lambda start: read_appended(file.path, Finding.model_validate_json, start)):
         finding_tables.add(file.index, row)
-    return file.length_read() != before
