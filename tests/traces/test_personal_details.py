@@ -144,11 +144,20 @@ def test_a_chat_with_named_values_is_the_same_case_each_time(here):
     messages = [{"role": "user", "content": SAID}, {"role": "assistant", "tool_calls": [call]}]
     messages += [{"role": "tool", "tool_call_id": "c", "content": "ok"}, {"role": "user", "content": "Well?"}]
     here.write("chats.jsonl", {"id": "z", "messages": [*messages, {"role": "assistant", "content": "Bye, Zoë"}]})
-    here.run("dataset", "import", "chats.jsonl", "--why", "w")
+    here.run("dataset", "import", "chats.jsonl", "--why", "w", "--check", "equals")
     assert here.json("dataset", "import", "chats.jsonl", "--why", "w")["updated"] == []
     assert here.dataset.case("z").expected == "Bye, [name]" and MASKED in stored(here)
     here.run("runs", "import", "chats.jsonl", "--name", "r", "--dry-run", code=None)
     assert not (here.root / "runs/.masking").exists()
+    here.run("runs", "import", "chats.jsonl", "--name", "r")
+    assert here.json("runs", "show", "r")["passed"] == 1 and "Zoë" not in stored(here)
+
+
+def test_a_graders_reason_does_not_repeat_a_name_that_the_output_lost(here):
+    here.apply([{"id": "z", "input": "q", "checks": [{"type": "equals", "value": "x", "extract": "re:Bye.*"}]}])
+    here.write("out.jsonl", {"id": "z", "input": "My name is Okafor", "output": "Bye, Okafor"})
+    here.run("runs", "import", "out.jsonl", "--name", "r", code=None)
+    assert "Bye, [name]" in here.read("runs/r/grades.jsonl") and "Okafor" not in stored(here)
 
 
 def test_a_name_model_that_cannot_be_used_stores_nothing(here):

@@ -100,9 +100,9 @@ class Mask:
     def whole(self, value: Any, beside: Any = None) -> Any:
         """As `value`, and then every other mention of what was found in it, or in the rest of its trace."""
         masked = self._value(value, "", None)
-        seen = set(self._seen) if beside else self._seen
+        seen, self._seen = self._seen, set()  # What is only beside the value is not counted.
         context = self._value(beside, "", None)
-        self._seen = seen  # What is only beside the value is not counted.
+        self._seen = seen
         rule = self.bare_values(str([masked, context]))
         return self._shown(rule(masked) if rule else masked)
 

@@ -146,16 +146,18 @@ class RunWorker:
 
     async def do(self, job: TrialJob) -> None:
         if job.earlier and job.graders:
-            trial = self._imported.get(job.earlier.attempt) or self.run.trial_at(job.earlier.offset)
+            stored = self.run.trial_at(job.earlier.offset)
+            trial = self._imported.get(job.earlier.attempt) or stored
             is_whole = job.earlier.attempt in self._imported
         else:
-            trial, is_whole = await self._make(job), True
+            stored = trial = await self._make(job)
+            is_whole = True
         if reply := trial.reply:
             graders = job.graders or self.earlier.graders_for(job.case, truncated=reply.truncated)
             judged = job.earlier.gradings.get("judge") if job.earlier and job.graders else None
             if judged and not judged.error and hides_secret(reply):  # This judge has seen more than is stored.
                 graders = graders - {"judge"}
-            await self._grade(job.case, trial, self.run.opened(job.case, reply, trial), graders, is_whole=is_whole)
+            await self._grade(job.case, stored, self.run.opened(job.case, reply, trial), graders, is_whole=is_whole)
 
     async def _make(self, job: TrialJob) -> TrialRow:
         made = partial(TrialRow, case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
@@ -269,8 +271,8 @@ class RunWorker:
                     lines, error = await run_checks(case, reply, self.run.project.root, self._job.suite_judge)
             except VoidError as fault:
                 lines, error = {}, portable(str(fault), self.run.project.root)
-            grading = self._masked(storable(Grading.of_checks(case, trial, lines, error)))
+            grading = self._masked(storable(Grading.of_checks(case, trial, lines, error)), trial)
             self._grades.add((grading if is_whole else as_far_as_seen(grading, self.run, case, reply)).to_line())
         if "judge" in graders and self.run.header.judge:
             grading = storable(await self._judge.grade(case, reply, trial.trial, trial.attempt))
-            self._grades.add(self._masked(grading).to_line())
+            self._grades.add(self._masked(grading, trial).to_line())

@@ -105,14 +105,16 @@ def plan_import(
         trial = _trial(row, cases[row.case_id], seen[row.case_id])
         # An expected answer that was itself masked can only be compared with a masked output.
         is_masked = KIND_ONLY.search(cases[row.case_id].expected or "") and not own_cases
-        trials.append(masked_trial(trial, Mask(None, patterns)) if is_masked else trial)
+        trials.append(masked_trial(trial, Mask(None, patterns), row.cells) if is_masked else trial)
     arm = Arm(target="imported", settings={"kind": "imported", "outputs": digest(source.sha256)})
     judge_arm = choose_judge(project, load_settings(project), judge, list(cases.values()))
     for case in cases.values() if judge_arm else ():
         require_media(project, case, outside_media=False)
     header = new_header(project, arm, judge_arm, FromFile(file=source.file, revision=revision))
     header = header.replace(trials=max(seen.values()))
-    stored = trials if own_cases else [masked_trial(trial, mask) for trial in trials]
+    stored = (
+        trials if own_cases else [masked_trial(one, mask, row.cells) for one, row in zip(trials, rows, strict=True)]
+    )
     called = free_name(project, name, path.stem)
     return _ImportPlan(project, called, header, [*cases.values()], trials, is_named=bool(name), stored=stored)
 
