@@ -25,6 +25,8 @@ from casewright.prompts.suites import registry
 from casewright.prompts.suites.folder import SuiteFolder, workdir_folders
 from casewright.results.figures.summary import summary_of
 from casewright.runs import records
+from casewright.runs.modes.definitions import read_modes
+from casewright.runs.modes.findings import FINDINGS, Finding, writing_findings
 from casewright.settings import load_settings
 
 RUN_FILES: dict[str, Parser] = {
@@ -94,6 +96,7 @@ def _examine(project: ProjectFolder) -> Iterator[Problem]:
         yield from examine_lines(
             project, folder / registry.FILE, registry.RegistryRow.model_validate_json, workdir.writing
         )
+    yield from _attempt("damaged", "the failure modes", partial(read_modes, project))
     yield from examine_sandboxes(project)
     if unreadable := _attempt("settings", str(project.settings_file), partial(load_settings, project)):
         yield from unreadable
@@ -125,4 +128,5 @@ def _run(project: ProjectFolder, name: str) -> Iterator[Problem]:
         for file, parse in (RUN_FILES | BATCH_FILES if run.is_in_batch_format else RUN_FILES).items()
         for one in examine_lines(project, run.folder / file, parse, run.writing)
     ]
+    found += examine_lines(project, run.folder / FINDINGS, Finding.model_validate_json, partial(writing_findings, run))
     yield from found or _attempt("damaged", name, partial(summary_of, run))
