@@ -145,7 +145,7 @@ def test_a_long_run_is_summed_up_a_page_at_a_time(here, monkeypatch):
     whole, shown = summarise(results.load_results(run)), here.json("runs", "show", "batch")
     monkeypatch.setattr(results, "LONG_RUN_BYTES", 0)
     monkeypatch.setattr(results, "PAGE", 2)
-    (run.folder / "trials.jsonl").touch()
+    (run.folder / "traces.jsonl").touch()
     assert summary_of(run) == whole
     assert here.json("runs", "show", "batch") == shown
 
@@ -156,7 +156,7 @@ def test_a_batch_stays_out_of_git_unless_asked_for(here):
     assert "runs" not in here.git("status", "--porcelain", "-uall").stdout
     imported(here, [{"messages": CHAT}], "--git")
     listed = here.git("status", "--porcelain", "-uall").stdout
-    assert "runs/batch/trials.jsonl" in listed
+    assert "traces/batch/traces.jsonl" in listed
     assert "masking" not in listed and "lock" not in listed
 
 
@@ -245,7 +245,7 @@ def test_a_value_that_a_field_names_is_masked_where_it_was_said_bare(here):
     given = called["tool_calls"][0]["input"]
     assert asked["content"] == f"It is {given['phone']}, with {given['password']}."
     assert json.loads(got["content"]) == {"contact": given["phone"], "order": 4155550124}
-    assert not any("4155550123" in path.read_text() for path in (here.root / "runs/batch").glob("*.jsonl"))
+    assert not any("4155550123" in path.read_text() for path in (here.root / "traces/batch").glob("*.jsonl"))
 
 
 @needs_shared_data
@@ -313,7 +313,7 @@ def test_what_a_retriever_found_is_kept_and_masked(here, format_):
     imported(here, RETRIEVALS[format_])
     here.run("traces", "check", "batch", json.dumps({"type": "retrieved", "values": ["doc-2", "30 days"]}))
     assert [one["outcome"] for one in trials(here)] == ["passed"]
-    assert not [path for path in (here.root / "runs/batch").glob("*.jsonl") if "ann@" in path.read_text()]
+    assert not [path for path in (here.root / "traces/batch").glob("*.jsonl") if "ann@" in path.read_text()]
 
 
 def test_langfuses_tool_definitions_are_no_messages(here):
