@@ -82,6 +82,11 @@ def _written(payload: Any, role: str) -> Iterator[dict[str, Any]]:
         }
 
 
+def breaks_off(message: Message) -> bool:
+    """Whether its text is the start of messages in JSON, as a limit on an attribute's length leaves them."""
+    return bool(_OF_MESSAGES.match(message.text)) and isinstance(parsed(message.text), str)
+
+
 def system_in(request: dict[str, Any]) -> Any:
     """The content of a system prompt that stands beside the messages."""
     names = ("system_instruction", "systemInstruction")

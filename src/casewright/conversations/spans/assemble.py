@@ -4,6 +4,7 @@ Most applications send the history again with every call: whole, cut to a window
 is joined on at the last answer that it repeats, and only what follows that answer is new.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,9 +14,11 @@ from casewright.conversations.conversation import Message, ToolCall, results_in
 from casewright.conversations.delegation import UNNAMED, hands_over, said_by, successor
 from casewright.conversations.spans.span import Span
 from casewright.conversations.spans.threads import INSTRUCTING, Delegation, gist, repeats, threads_of
-from casewright.conversations.spans.tree import Tree
+from casewright.conversations.spans.tree import Tree, with_repeats_nested
 
 MAX_DEPTH = 50
+_ITEM_ID = "fc_"
+"""OpenLLMetry records a call of the Responses API under the id of its item, and the result under that of the call."""
 
 
 @dataclass(slots=True)
@@ -73,6 +76,7 @@ def _assembled(traces: list[list[Span]], aside: list[Span], depth: int) -> tuple
                 asked[id(work.tool)] = said
             else:
                 run.append((work.spans[0].start, said))
+    _tie_results(thread)
     _add_tools(thread, tools, asked)
     _add_passages(thread, own)
     for position, said in reversed([(_position_at(thread, start), said) for start, said in run]):
@@ -147,13 +151,13 @@ def _began(trace: list[Span]) -> float:
 
 def model_calls(spans: Sequence[Span]) -> list[Span]:
     """Those whose tokens and cost count, which leaves out the wrappers that repeat them."""
-    counted = [span for span in spans if span.kind == "model" and (span.usage or span.cost is not None)]
+    counted = [one for one in with_repeats_nested(spans) if one.kind == "model" and (one.usage or one.cost is not None)]
     wrappers = {(span.trace, span.parent) for span in counted}
     return [span for span in counted if (span.trace, span.id) not in wrappers]
 
 
 def _join(thread: list[_Said], span: Span, *, is_same_trace: bool) -> None:
-    asked = [_said(one) for one in span.asked]
+    asked = [_said(one) for one in _with_items_joined(span.asked)]
     if thread:
         asked = asked[len(list(takewhile(lambda one: one.message.role in INSTRUCTING, asked))) :]
     here, there = _meeting(thread, asked)
@@ -211,6 +215,31 @@ def _rename_results(following: list[_Said], ids: dict[str | None, str | None]) -
         one.message = one.message.replace(tool_call_id=ids.get(one.message.tool_call_id, one.message.tool_call_id))
 
 
+def _with_items_joined(history: Sequence[Message]) -> list[Message]:
+    """The calls of one answer may be sent again as a message each."""
+    joined: list[Message] = []
+    for one in history:
+        if joined and joined[-1].role == "assistant" and one.tool_calls and not one.content and not one.unread:
+            last = joined[-1]
+            if last.tool_calls or str(one.tool_calls[0].id).startswith(_ITEM_ID):
+                joined[-1] = last.replace(tool_calls=last.tool_calls + one.tool_calls)
+                continue
+        joined.append(one)
+    return joined
+
+
+def _tie_results(thread: list[_Said]) -> None:
+    """Where the ids cannot match, results answer the calls in their order."""
+    named = {one.message.tool_call_id for one in thread}
+    made = {call.id for one in thread for call in one.message.tool_calls}
+    waiting: list[str | None] = []
+    for one in thread:
+        if calls := one.message.tool_calls:
+            waiting = [call.id for call in calls if str(call.id).startswith(_ITEM_ID) and call.id not in named]
+        elif waiting and one.message.role == "tool" and one.message.tool_call_id not in made:
+            one.message = one.message.replace(tool_call_id=waiting.pop(0))
+
+
 def _add_tools(thread: list[_Said], tools: list[Span], work: dict[int, list[_Said]]) -> None:
     """A tool's span tells whether a call failed, and has the result that no later call repeated."""
     results = iter(results_in([one.message for one in thread]))
@@ -254,7 +283,9 @@ def _likeness(made: ToolCall, call: ToolCall, span: Span, asker: _Said) -> tuple
     """An id may be used twice, so of equals the call is the latest that was asked for before the tool ran."""
     is_same_id = made.id == call.id
     was_asked = asker.at is not None and asker.at <= span.start
-    return is_same_id or made.name == call.name, was_asked, is_same_id, asker.at or 0, made.input == call.input
+    # A span is often named by a phrase, such as "running tool: search".
+    is_named = made.name == call.name or (made.input == call.input and call.name in re.split(r"[\s:./]+", made.name))
+    return is_same_id or is_named, was_asked, is_same_id, asker.at or 0, made.input == call.input
 
 
 def _position_at(thread: list[_Said], time: float) -> int:

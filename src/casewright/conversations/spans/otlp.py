@@ -1,4 +1,4 @@
-"""OpenTelemetry's spans as OTLP JSON, under the GenAI conventions or those of OpenInference."""
+"""OpenTelemetry's spans as OTLP JSON, under the GenAI conventions, OpenInference's or Langfuse's."""
 
 from base64 import b64decode
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from typing import Any
 
 from casewright.conversations.passages import passages_in
 from casewright.conversations.payloads import exchange, messages_in, tool_exchange, tools_in
+from casewright.conversations.spans import langfuse
 from casewright.conversations.spans.span import SESSIONS, Span, SpanKind
 from casewright.conversations.usage import recorded_usage
 from casewright.conversations.values import first, label, number, parsed, present, seconds, table
@@ -15,7 +16,11 @@ _KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("execute_tool", "tool"), "tool"),
 }
 _SILENT = ("embedding", "embeddings", "retriever", "retrieval", "reranker", "evaluator", "guardrail")
-_READ = ("gen_ai.", "llm.", "input.", "output.", "tool.", "tool_call.", "openinference.", "embedding.", "retrieval.")
+_READ = (
+    *("gen_ai.", "llm.", "input.", "output.", "tool.", "tool_call.", "embedding.", "retrieval."),
+    *("openinference.", "langfuse."),
+)
+CHOICE, DETAILS = "gen_ai.choice", "gen_ai.client.inference.operation.details"
 _RENAMED = {
     "model": ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
     "agent": ("gen_ai.agent.name",),
@@ -35,10 +40,14 @@ def is_cut(written: dict[str, Any]) -> bool:
 def written_spans(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Each with the attributes of its resource beside it."""
     for resource in first(record, "resourceSpans", "resource_spans", "batches") or ():
-        shared = _attributes(resource.get("resource") or {})
-        shared = {key: value for key, value in shared.items() if not key.startswith(("telemetry.", "process."))}
+        shared = resource_of(resource)
         for scope in first(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans") or ():
             yield from (span | {"resource": shared} for span in scope.get("spans") or ())
+
+
+def resource_of(holder: dict[str, Any]) -> dict[str, Any]:
+    facts = attributes_of(holder.get("resource") or {}).items()
+    return {key.removeprefix("langfuse."): one for key, one in facts if not key.startswith(("telemetry.", "process."))}
 
 
 def trace_of(written: dict[str, Any]) -> str | None:
@@ -47,7 +56,7 @@ def trace_of(written: dict[str, Any]) -> str | None:
 
 def is_request_to_a_service(written: dict[str, Any]) -> bool:
     is_client = written.get("kind") in (3, "SPAN_KIND_CLIENT")
-    return is_client and any(key.startswith(("http.", "rpc.")) for key in _attributes(written))
+    return is_client and any(key.startswith(("http.", "rpc.")) for key in attributes_of(written))
 
 
 def is_served_request(written: dict[str, Any]) -> bool:
@@ -56,21 +65,21 @@ def is_served_request(written: dict[str, Any]) -> bool:
 
 def is_empty_search(written: dict[str, Any]) -> bool:
     """A retriever's span without documents may only have left them out, so it must say that there were none."""
-    facts = _attributes(written)
+    facts = attributes_of(written)
     is_search = str(first(facts, "openinference.span.kind", "gen_ai.operation.name")).lower().startswith("retriev")
     found = (parsed(facts.get(key)) for key in ("output.value", "gen_ai.retrieval.documents"))
     return is_search and any(one in ([], {"documents": []}) for one in found)
 
 
 def is_of_pydantic_ai(written: dict[str, Any]) -> bool:
-    return any(key.startswith(("pydantic_ai.", "logfire.")) for key in _attributes(written))
+    return any(key.startswith(("pydantic_ai.", "logfire.")) for key in attributes_of(written))
 
 
 def read_span(written: dict[str, Any]) -> Span:
-    facts = _attributes(written)
-    events = [(event.get("name"), _attributes(event)) for event in written.get("events") or ()]
+    facts = langfuse.in_usual_attributes(attributes_of(written), written.get("name"))
+    events = [(event.get("name"), attributes_of(event)) for event in written.get("events") or ()]
     for name, more in events:
-        facts |= more if name == "gen_ai.client.inference.operation.details" else {}
+        facts |= more if name == DETAILS else {}
     operation = str(first(facts, "openinference.span.kind", "gen_ai.operation.name", "llm.request.type") or "").lower()
     asked, answered = _chat(facts, events)
     kind = _KINDS.get(operation, "model" if not operation and (asked or answered) else "other")
@@ -104,9 +113,10 @@ def read_span(written: dict[str, Any]) -> Span:
         start=seconds(int(first(written, "startTimeUnixNano", "start_time_unix_nano") or 0) / 1e9),
         end=seconds(int(first(written, "endTimeUnixNano", "end_time_unix_nano") or 0) / 1e9),
         **said,
-        passages=passages_in([one.get("document") for one in _listed(facts, "retrieval.documents")]),
+        passages=passages_in([one.get("document") for one in _listed(facts, "retrieval.documents")])
+        or passages_in(facts.get("langfuse.observation.output") if operation == "retriever" else None),
         tools=tools_in(facts.get("gen_ai.tool.definitions") or offered),
-        usage=recorded_usage(_counts(facts)),
+        usage=langfuse.usage_in(facts.get("langfuse.observation.usage_details")) or recorded_usage(_counts(facts)),
         cost=number(first(facts, "llm.cost.total", "gen_ai.usage.cost")),
         error=error,
         metadata=metadata,
@@ -119,11 +129,14 @@ def _counts(facts: dict[str, Any]) -> dict[str, Any]:
     counts = _under(facts, "gen_ai.usage.") | {
         f"{key}_tokens": n for key, n in _under(facts, "llm.token_count.").items()
     }
-    return counts | {
-        "prompt_tokens": first(counts, "input_tokens", "prompt_tokens"),
-        "cached_tokens": first(counts, "cache_read.input_tokens", "prompt_details.cache_read_tokens"),
-        "cache_write_tokens": first(counts, "cache_creation.input_tokens", "prompt_details.cache_write_tokens"),
-    }
+    asked = first(counts, "input_tokens", "prompt_tokens")
+    read = first(counts, "cache_read.input_tokens", "cache_read_input_tokens", "prompt_details.cache_read_tokens")
+    stored = first(counts, "cache_creation.input_tokens", "cache_write.input_tokens", "cache_creation_input_tokens")
+    stored = stored or counts.get("prompt_details.cache_write_tokens")
+    cached = (number(read) or 0) + (number(stored) or 0)
+    if (fresh := number(asked)) is not None and fresh < cached:  # Some pass Anthropic's counts on as they are.
+        asked = fresh + cached
+    return counts | {"prompt_tokens": asked, "cached_tokens": read, "cache_write_tokens": stored}
 
 
 def _id(written: Any) -> str | None:
@@ -133,20 +146,20 @@ def _id(written: Any) -> str | None:
     return text if text.strip("0") else None
 
 
-def _attributes(holder: dict[str, Any]) -> dict[str, Any]:
+def attributes_of(holder: dict[str, Any]) -> dict[str, Any]:
     listed = holder.get("attributes") or ()
-    return dict(listed) if isinstance(listed, dict) else {one["key"]: _value(one.get("value")) for one in listed}
+    return dict(listed) if isinstance(listed, dict) else {one["key"]: value_of(one.get("value")) for one in listed}
 
 
-def _value(typed: dict[str, Any] | None) -> Any:
+def value_of(typed: dict[str, Any] | None) -> Any:
     kind, value = next(iter((typed or {"": None}).items()))
     match kind.replace("_v", "V"):
         case "intValue":
             return int(value)
         case "arrayValue":
-            return [_value(one) for one in value.get("values") or ()]
+            return [value_of(one) for one in value.get("values") or ()]
         case "kvlistValue":
-            return _attributes({"attributes": value.get("values")})
+            return attributes_of({"attributes": value.get("values")})
     return value
 
 
@@ -183,7 +196,7 @@ def _chat(facts: dict[str, Any], events: list[tuple[Any, dict[str, Any]]]) -> tu
         )
     }
     asked = [_event_message(more, _EVENT_ROLES[name]) for name, more in events if name in _EVENT_ROLES]
-    choices = [_event_message(more, "assistant") for name, more in events if name == "gen_ai.choice"]
+    choices = [_event_message(more, "assistant") for name, more in events if name == CHOICE]
     outputs = parsed(facts.get("gen_ai.output.messages"))
     is_choices = isinstance(outputs, list) and all(table(one).get("finish_reason") == "stop" for one in outputs)
     return (
@@ -205,7 +218,11 @@ def _flat_message(written: dict[str, Any], role: str) -> dict[str, Any]:
 def _event_message(facts: dict[str, Any], role: str) -> dict[str, Any]:
     body = table(facts.get("gen_ai.event.content")) or facts
     message = table(body.get("message")) or body | {"content": first(body, "content", "message")}
-    return message | {"role": role, "tool_call_id": message.get("id"), "tool_calls": parsed(message.get("tool_calls"))}
+    calls = parsed(message.get("tool_calls") or body.get("tool_calls"))
+    said = {key: value for key, value in message.items() if not key.startswith("gen_ai.")}
+    if role == "user" and message.get("role") in ("developer", "function"):
+        role = message["role"]
+    return said | {"role": role, "tool_call_id": first(message, "id", "tool_call_id"), "tool_calls": calls}
 
 
 def _tool(facts: dict[str, Any], span_name: Any, error: str | None) -> dict[str, Any]:

@@ -13,12 +13,15 @@ from casewright.files.formats.models import Record, problems
 MAX_PLACES_KEPT = 10
 SESSIONS = ("session_id", "sessionId", "conversation_id", "conversationId", "thread_id", "threadId")
 
-SpanKind = Literal["model", "tool", "other", "turn", "whole"]
+SpanKind = Literal["model", "tool", "other", "turn", "whole", "log"]
 
 
 class Span(Record):
     kind: SpanKind
-    """A `whole` one is a conversation by itself, and a `turn` one message of a session. The rest join by trace."""
+    """A `whole` one is a conversation by itself, and a `turn` one message of a session. The rest join by trace.
+
+    A `log` holds messages of its parent that were sent apart from it.
+    """
     format: str
     file: str | None = None
     hash: str = ""

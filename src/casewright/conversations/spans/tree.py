@@ -1,5 +1,6 @@
 """The spans of one trace as a tree, and the agent to which each belongs."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,28 @@ class AgentRun(NamedTuple):
     name: str
     span: str | None
     is_nested: bool
+
+
+def with_repeats_nested(spans: Sequence[Span]) -> list[Span]:
+    """A model's client may record a call that an instrumentation records too, as its sibling. It becomes its child."""
+    alike: dict[object, list[Span]] = defaultdict(list)
+    for span in spans:
+        if span.kind == "model" and span.usage:
+            alike[span.trace, span.parent, span.usage.input_tokens, span.usage.output_tokens].append(span)
+    parents: dict[int, str] = {}
+    for group in (group for group in alike.values() if len(group) > 1):
+        free = list(group)
+        for inner in (one for one in group if not one.messages):
+            if outer := next((one for one in free if _repeats(inner, one)), None):
+                free = [one for one in free if one is not outer and one is not inner]
+                parents[id(inner)] = outer.id
+    return [span.replace(parent=parents[id(span)]) if id(span) in parents else span for span in spans]
+
+
+def _repeats(inner: Span, outer: Span) -> bool:
+    """Two calls at once that one library recorded have the same attributes."""
+    is_within = outer.start <= inner.start < inner.end <= outer.end
+    return is_within and inner.metadata.keys() - {"model"} != outer.metadata.keys() - {"model"}
 
 
 class Tree:

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 
 from casewright.checks.evidence import INCOMPLETE_TRACE
 from casewright.conversations.conversation import Conversation, Evidence, Message, ToolCall, UnknownPart, Usage
 from casewright.conversations.spans.assemble import conversation_in, model_calls
 from casewright.conversations.spans.span import Span
-from casewright.targets.models.listings import PriceListing
+from casewright.targets.prices import cost_of_spans
 from casewright.targets.tracing.trace import CallTrace
 
 _OUTPUT_TOOL = "final_result"
@@ -41,7 +40,7 @@ def with_trace(reply: Conversation, trace: CallTrace, history: Sequence[Message]
     if usages := [one.usage for one in paid if one.usage]:
         total = Usage.total(usages)
         if not usage or _tokens(total) >= _tokens(usage):  # The application may have left out its sub-agents.
-            usage, cost = total, _cost(paid)
+            usage, cost = total, cost_of_spans(paid)
             steps = [one.replace(usage=None) for one in steps]
             steps[-1] = steps[-1].replace(usage=usage)
     unread = tuple(UnknownPart(kind=f"{INCOMPLETE_TRACE}: {gap}") for gap in dict.fromkeys(gaps))
@@ -100,21 +99,6 @@ def _model_spans(trace: CallTrace) -> list[Span]:
 
 def _tokens(usage: Usage) -> int:
     return usage.tokens
-
-
-def _cost(paid: Sequence[Span]) -> float | None:
-    """Unknown unless that of every call is known."""
-    costs = [_listed_cost(span) if span.cost is None else span.cost for span in paid]
-    return None if None in costs else sum(filter(None, costs))
-
-
-def _listed_cost(span: Span) -> float | None:
-    if span.usage and not span.usage.is_partial and (name := span.metadata.get("model")):
-        from genai_prices.data_snapshot import get_snapshot  # It is slow to import.
-
-        with suppress(LookupError, ValueError):
-            return PriceListing(*get_snapshot().find_provider_model(str(name), None, None, None), ()).cost(span.usage)
-    return None
 
 
 def _new_steps(spans: Sequence[Span], history: Sequence[Message]) -> list[Message]:

@@ -1,5 +1,6 @@
-"""The records of a JSON or JSONL file of any size, one at a time."""
+"""The records of a JSON, JSONL, CSV or Parquet file of any size, one at a time."""
 
+import csv
 import gzip
 import json
 import re
@@ -10,17 +11,20 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from casewright.base.errors import DataError
+from casewright.batches.records import is_batch_folder
 from casewright.conversations.spans.span import Skips
+from casewright.files.formats.parquet import parquet_rows
 
 MAX_RECORD = 32 * 2**20
 TOO_LARGE = f"it is larger than the limit of {MAX_RECORD // 2**20} MB"
 LISTS = ("data", "runs", "traces", "conversations", "results", "items", "records")
 """The keys under which an export keeps its records."""
-_OTLP_LISTS = ("resourceSpans", "scopeSpans", "spans")
-_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_OTLP_LISTS = ("resourceSpans", "scopeSpans", "spans", "resourceLogs", "scopeLogs")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
+_NULLS = ("", "\\N")
 _CHUNK = 2**20
 _SPACE = re.compile(r"\s*")
-_REMEDY = "Give it as JSON or JSONL in UTF-8, gzipped or not."
+_REMEDY = "Give it as JSON, JSONL or CSV in UTF-8, gzipped or not, or as Parquet."
 
 
 def files_in(paths: Sequence[Path]) -> list[Path]:
@@ -29,8 +33,16 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
         if not path.exists():
             raise DataError("no such file", place=path, remedy="Check the path.")
         inside = (one for one in path.rglob("*") if _suffix(one) in _SUFFIXES and one.is_file())
-        found += sorted(inside) if path.is_dir() else [path]
-    return list(dict.fromkeys(found))
+        wanted = (one for one in inside if not (is_batch_folder(one.parent) or _is_of_a_transcript(one)))
+        found += sorted(wanted) if path.is_dir() else [path]
+    # A sub-agent's file comes after the transcript that it is read with.
+    return sorted(dict.fromkeys(found), key=lambda one: one.name.startswith("agent-"))
+
+
+def _is_of_a_transcript(path: Path) -> bool:
+    """Claude Code keeps these beside its transcripts."""
+    folders = (one.parent for one in path.parents if one.name in ("subagents", "tool-results"))
+    return path.name == "sessions-index.json" or any(Path(f"{one}.jsonl").is_file() for one in folders)
 
 
 def _suffix(path: Path) -> str:
@@ -39,9 +51,18 @@ def _suffix(path: Path) -> str:
 
 def records_in(path: Path, name: str, skips: Skips) -> Iterator[tuple[str, Any]]:
     """Each with its place. A bad line is skipped, but a document cannot be read past a fault."""
+    if _suffix(path) == ".parquet":
+        yield from ((f"{name} row {number}", row) for number, row in enumerate(parquet_rows(path, name), 1))
+        return
+    is_table = _suffix(path) in (".csv", ".tsv")
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+        with opener(
+            path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="" if is_table else None
+        ) as file:
+            if is_table:
+                yield from _rows(file, name, skips)
+                return
             is_lines = _has_a_record_a_line(file, _suffix(path))
             file.seek(0)
             yield from _lines(file, name, skips) if is_lines else _Document(file, name).records()
@@ -75,6 +96,37 @@ def _lines(file: TextIO, name: str, skips: Skips) -> Iterator[tuple[str, Any]]:
                 skips.add(place, "it is not valid JSON")
             else:
                 yield place, record
+
+
+def _rows(file: TextIO, name: str, skips: Skips) -> Iterator[tuple[str, Any]]:
+    """An empty cell is a null. A table cannot be read past a quote that is not closed."""
+    csv.field_size_limit(2**31 - 1)
+    delimiter = max(",;\t|", key=file.read(_CHUNK).lstrip().partition("\n")[0].count)
+    file.seek(0)
+    reader, line = csv.reader(file, delimiter=delimiter, strict=True), 1
+    columns: list[str] = []
+    try:
+        for cells in reader:
+            place, line = f"{name}:{line}", reader.line_num + 1
+            if not any(map(str.strip, cells)):
+                continue
+            is_text = all(map(_is_unicode, cells))
+            if not columns:
+                columns = [cell.strip() for cell in cells]
+                if not is_text:
+                    raise DataError("is not UTF-8 text", place=name, remedy=_REMEDY)
+                if twice := next((one for one in columns if one and columns.count(one) > 1), None):
+                    raise DataError(f"has two columns named {twice!r}", place=place, remedy="Rename one of them.")
+            elif not is_text:
+                skips.add(place, "it is not UTF-8 text")
+            elif len(cells) < len(columns) - columns.count("") or any(cells[len(columns) :]):
+                skips.add(place, f"it does not have the {len(columns)} cells of the header")
+            else:
+                pairs = zip(columns, cells, strict=False)
+                yield place, {column: None if cell in _NULLS else cell for column, cell in pairs if column}
+    except csv.Error:
+        cause = "a quoted cell is not closed, or has text after its closing quote"
+        raise DataError(cause, place=f"{name}:{line}", remedy="Check that it is whole, or export it again.") from None
 
 
 def _is_unicode(text: str) -> bool:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from casewright.base.errors import UsageError, choices
 from casewright.conversations.dialects import is_message
-from casewright.conversations.spans import otlp
+from casewright.conversations.payloads import breaks_off
+from casewright.conversations.spans import otlp, otlp_logs
 from casewright.conversations.spans.span import Span
 from casewright.conversations.values import present
 from casewright.runs.score_parsing import read_score
@@ -31,6 +32,7 @@ UNKNOWN = (
     "it is in no known format; if it is a log of your own, name its fields with --messages, or --input and --output"
 )
 CUT = "attributes that the application dropped from long spans; raise its OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
+UNREAD = "parts of messages that break off, or are in no dialect that we read"
 _MAX_NAMES_KEPT = 200
 
 
@@ -42,6 +44,7 @@ class SpanFormat(NamedTuple):
 
 SPAN_FORMATS = (
     SpanFormat(otlp.is_otlp, otlp.written_spans, otlp.read_span),
+    SpanFormat(otlp_logs.is_logs, otlp_logs.written_logs, otlp_logs.read_logs),
     SpanFormat(langsmith.is_langsmith, langsmith.written_runs, langsmith.read_run),
     SpanFormat(langfuse.is_langfuse, langfuse.written_rows, langfuse.read_row),
 )
@@ -58,11 +61,20 @@ class TraceReader:
         self._transcript: Transcript | None = None
         self._found: set[str] = set()
         self._names: set[str] = set()
+        self._read_beside: set[Path] = set()
+        self._has_read_in_part = False
+
+    @property
+    def has_lost_something(self) -> bool:
+        """Whether a record or a trace was skipped, or read in part."""
+        return self._has_read_in_part or bool(self._importer.skips.counts)
 
     def read_file(
         self, name: str, records: Iterable[tuple[str, Any]], tick: Callable[[], None], path: Path | None = None
     ) -> None:
         """With its path, a transcript is read together with those of its sub-agents."""
+        if path in self._read_beside:
+            return
         self._file, self._transcript = name, None
         self._importer.begin_file()
         for place, record in records:
@@ -70,10 +82,11 @@ class TraceReader:
             tick()
         if self._transcript and path:
             for file in self._transcript.files_beside(path):
+                self._read_beside.add(file)
                 beside = (Path(name).parent / file.relative_to(path.parent)).as_posix()
                 for place, record in records_in(file, beside, self._importer.skips):
                     self.read(place, record)
-        if self._transcript:
+        if self._transcript and not (self._transcript.is_idle_subagent and self._importer.has_messages):
             with self._importer.skips.if_unreadable(name):
                 self._add(name, self._transcript.span(), {})
 
@@ -135,7 +148,10 @@ class TraceReader:
     def _add(self, place: str, span: Span, record: TraceRecord) -> None:
         self._remember([*span.metadata, *span.scores])
         if span.format == "otlp" and otlp.is_cut(record):
-            self._importer.omissions.add(place, CUT)
+            self._leave_out(place, CUT)
+        is_cut = span.kind in ("model", "log") and len(span.asked) == 1 and breaks_off(span.asked[0])
+        if is_cut or (span.kind != "other" and any(one.unread for one in span.messages)):
+            self._leave_out(place, UNREAD)
         labels, found = {}, labels_of(span, record, self._fields)
         if not self._fields.score:
             self._note_ratings(place, span.scores | {CHOSEN: found.get("score")})
@@ -145,12 +161,16 @@ class TraceReader:
                 labels[name] = value
             elif vars(self._fields)[name]:
                 wanted = "a number from 0 to 1" if name == "score" else "a whole number"
-                self._importer.omissions.add(place, f"a {name} that is not {wanted}")
+                self._leave_out(place, f"a {name} that is not {wanted}")
         spelt = {name: read_label("score", one) for name, one in span.scores.items() if isinstance(one, str)}
         span = span.replace(file=self._file, scores=span.scores | present(spelt), **labels)
         if span.format == "messages" and span.kind == "whole" and span.session:
             span = span.replace(session=None) if span.case and "session" not in labels else span.replace(kind="model")
         self._importer.add(span)
+
+    def _leave_out(self, place: str, what: str) -> None:
+        self._importer.omissions.add(place, what)
+        self._has_read_in_part = True
 
     def _note_ratings(self, place: str, scores: dict[str, Any]) -> None:
         """Nobody said that these run from 0 to 1. In a rating of one to five stars, a 1 is no pass."""

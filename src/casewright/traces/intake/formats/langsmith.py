@@ -18,7 +18,7 @@ def is_langsmith(record: dict[str, Any]) -> bool:
 
 def written_runs(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield record
-    for child in record.get("child_runs") or ():
+    for child in parsed(record.get("child_runs")) or ():
         yield from written_runs({"trace_id": _trace_of(record), "parent_run_id": _id_of(record)} | present(child))
 
 

@@ -98,7 +98,7 @@ def messages_field(record: Mapping[str, Any]) -> str | None:
     for path in ("messages", "request.messages", "request.body.messages", "body.messages", "request.input"):
         if field_at(record, path) is not None:
             return path
-    lists = [key for key, value in record.items() if holds_messages(value)]
+    lists = [key for key, value in record.items() if holds_messages(parsed(value))]
     return lists[0] if len(asked := [key for key in lists if key not in _ANSWERS]) == 1 and asked == lists[:1] else None
 
 

@@ -99,6 +99,13 @@ class Transcript(TranscriptListener):
         siblings = [file for file in path.parent.glob("agent-*.jsonl") if file.name in named] if named else []
         return sorted([*siblings, *(path.parent / path.stem / "subagents").rglob("agent-*.jsonl")])
 
+    @property
+    def is_idle_subagent(self) -> bool:
+        """Such as one that warms a cache, which its session would not show either."""
+        own = (one for agent in self._subagents.values() for one in messages_in(agent._written, "user"))
+        is_claudes = self.format == "claude-code" and self.parser.is_subagent
+        return is_claudes and not any(one.tool_calls for one in own)
+
     def used(self, key: object, counts: Any) -> None:
         self._counts[key] = counts
 
