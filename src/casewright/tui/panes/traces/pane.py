@@ -13,7 +13,7 @@ from casewright.files.storage.files import stamp
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import OperationFunction, operation_of
 from casewright.operations.traces import cases, imports, modes, reading
-from casewright.runs.records import TRIALS, StoredRun
+from casewright.runs.records import StoredRun
 from casewright.traces.batch import batches
 from casewright.traces.cases.coverage import Gap
 from casewright.traces.cases.promotion import TAG
@@ -89,7 +89,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
 
     def project_changed(self, before: Snapshot) -> None:
         """Notes change the project too, and a filtered row must not vanish while it is being read."""
-        if not self._batch or self._stamp != stamp(self._batch.folder / TRIALS):
+        if not self._batch or self._stamp != stamp(self._batch.trials_file):
             self.refill()
 
     def on_unmount(self) -> None:
@@ -105,7 +105,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
             run = chosen if chosen and chosen.folder.exists() else next(iter(batches(here.project)), None)
             if run is None:
                 return None, "", []
-            return run, stamp(run.folder / TRIALS), _found(here, run, listing, query, self._wanted)
+            return run, stamp(run.trials_file), _found(here, run, listing, query, self._wanted)
 
         def show(found: tuple[StoredRun | None, str, Any]) -> None:
             self._batch, self._stamp, rows = found
