@@ -1,0 +1,84 @@
+"""A trend as text: its plot, its sparkline, and a sentence for each change."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from casewright.base.text import one_line
+from casewright.statistics.trend import Change, Point, Trend
+
+Format = Callable[[float], str]
+
+BARS, UNKNOWN = "▁▂▃▄▅▆▇█", "?"
+WIDEST_COLUMN, LONGEST_LABEL = 12, 20
+
+
+def sparkline(points: Sequence[Point], width: int) -> str:
+    """From zero up. Where there are more periods than cells, neighbours are pooled."""
+    step = math.ceil(len(points) / width) or 1
+    groups = [points[max(0, end - step) : end] for end in range(len(points), 0, -step)][::-1]
+    sums = [(sum(one.moments.total for one in some), sum(one.moments.size for one in some)) for some in groups]
+    values = [total / size if size else None for total, size in sums]
+    top = max(filter(None, values), default=1)
+    return "".join(UNKNOWN if one is None else BARS[max(0, math.ceil(one / top * (len(BARS) - 1)))] for one in values)
+
+
+def plot(trend: Trend, shown: Format, *, width: int = 72, height: int = 9) -> list[str]:
+    """A column for each of the last periods that fit, with a dot for the value and a line for its interval."""
+    if not (values := [one.value for one in trend.points if one.value is not None]):
+        return []
+    # One wide interval must not flatten all the values, so it is cut off, and ends in an arrow.
+    highest = max(one.interval[1] if one.interval else one.value or 0 for one in trend.points)
+    top = min(highest, 2 * max(values)) or highest or 1
+    ticks = {0: shown(0), (height - 1) // 2: shown(top * ((height - 1) // 2) / (height - 1)), height - 1: shown(top)}
+    margin = max(map(len, ticks.values()))
+    room = max(1, width - margin - 2)
+    points = trend.points[-room:]
+    each = min(WIDEST_COLUMN, room // len(points))
+    columns = [_column(one, top, height) for one in points]
+    rows = [
+        f"{ticks.get(row, ''):>{margin}} {'┤' if row in ticks else '│'}"
+        + "".join(f"{one[row]:^{each}}" for one in columns)
+        for row in reversed(range(height))
+    ]
+    marks = {one.period: "▲" if one.after > one.before else "▼" for one in trend.changes}
+    rows.append(f"{'':{margin}} └" + "".join(f"{marks.get(one.period, ''):─^{each}}" for one in points))
+    rows.append(" " * (margin + 2) + _labels(points, each))
+    if len(points) < len(trend.points):
+        rows.append(f"The plot has the last {len(points):,} of {len(trend.points):,} periods.")
+    return [row.rstrip() for row in rows]
+
+
+def _column(point: Point, top: float, height: int) -> str:
+    """From the bottom up."""
+    if point.value is None:
+        return UNKNOWN.ljust(height)
+    low, at, high = (
+        max(0, round(one / top * (height - 1))) for one in sorted([point.value, *(point.interval or [point.value] * 2)])
+    )
+    cells = ["●" if row == at else "│" if low <= row <= high else " " for row in range(height)]
+    return "".join([*cells[:-1], "↑" if high >= height > at + 1 else cells[-1]])
+
+
+def _labels(points: Sequence[Point], each: int) -> str:
+    """As many as fit, each starting under its column or centred in it."""
+    row = ""
+    for place, point in enumerate(points):
+        label, start = one_line(point.period, LONGEST_LABEL), place * each
+        start += max(0, (each - len(label)) // 2)
+        if not row or len(row) + (1 if len(label) < each else 3) <= start <= len(points) * each - len(label):
+            row = row.ljust(start) + label
+    return row
+
+
+def change_in_words(change: Change, shown: Format) -> str:
+    verb = "rose" if change.after > change.before else "fell"
+    return f"It {verb} from {shown(change.before)} to {shown(change.after)}, starting with {one_line(change.period)}."
+
+
+def conclusions(trend: Trend, shown: Format) -> Iterator[str]:
+    yield from (change_in_words(one, shown) for one in trend.changes)
+    measured = sum(one.value is not None for one in trend.points)
+    if measured == 1:
+        yield "Only one period was measured, so there is nothing to compare."
+    elif measured and not trend.changes:
+        yield "No change stands out from the noise."

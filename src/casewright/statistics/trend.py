@@ -1,0 +1,178 @@
+"""A rate or a mean over a series of periods, and the places where it changed. No I/O."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
+
+from casewright.statistics.intervals import Z95, Interval
+
+FALSE_ALARMS = 0.05
+"""The chance of finding any change in a series that has none."""
+WIDENING = 3
+"""Each window that is tried is this many times as long as the last."""
+
+
+class Moments(NamedTuple):
+    """Of some observations. Those of a rate are 0 or 1, and its size may be an effective one."""
+
+    size: float = 0
+    total: float = 0
+    squares: float = 0
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.size
+
+    @property
+    def variance(self) -> float:
+        return max(0.0, self.squares - self.total * self.mean) / (self.size - 1)
+
+    def plus(self, other: "Moments", sign: int = 1) -> "Moments":
+        return Moments(self[0] + sign * other[0], self[1] + sign * other[1], self[2] + sign * other[2])
+
+
+@dataclass(frozen=True)
+class Point:
+    period: str
+    value: float | None = None
+    """None where nothing was measured, which is not 0."""
+    interval: Interval | None = None
+    moments: Moments = Moments()
+
+    @classmethod
+    def of_rate(cls, period: str, rate: float | None, interval: Interval | None, size: float) -> Self:
+        """`size` is how many independent observations the rate is worth."""
+        return cls(period) if rate is None else cls(period, rate, interval, Moments(size, rate * size, rate * size))
+
+    @classmethod
+    def of_mean(cls, period: str, moments: Moments) -> Self:
+        """Of amounts such as seconds. They have a long upper tail, so Student's interval is on the log scale."""
+        if moments.size < 2 or moments.mean <= 0:
+            return cls(period, moments.mean, None, moments) if moments.size else cls(period)
+        freedom, mean = moments.size - 1, moments.mean
+        student = math.sqrt(freedom * math.expm1((Z95 / _wallace(freedom)) ** 2 / freedom))
+        factor = math.exp(min(20, student * math.sqrt(moments.variance / moments.size) / mean))
+        return cls(period, mean, (mean / factor, mean * factor), moments)
+
+
+@dataclass(frozen=True)
+class Change:
+    period: str
+    """The first after it."""
+    before: float
+    after: float
+    """Each over all the periods up to the next change."""
+    p: float
+    """Multiplied by the number of comparisons that were tried."""
+
+
+@dataclass(frozen=True)
+class Trend:
+    points: Sequence[Point]
+    changes: Sequence[Change]
+    is_rate: bool
+
+    @classmethod
+    def of(cls, points: Sequence[Point], *, is_rate: bool) -> Self:
+        return cls(points, _Search([one for one in points if one.moments.size], is_rate).changes(), is_rate)
+
+
+class _Search:
+    """Binary segmentation. At each place, windows of several lengths before it are compared with several after it.
+
+    Short windows find a fault that was soon mended, and long ones a small lasting step. Bonferroni's correction is for
+    all of them, so looking everywhere raises no more false alarms than looking in one place.
+    """
+
+    def __init__(self, points: Sequence[Point], is_rate: bool) -> None:
+        self._points, self._is_rate = points, is_rate
+        self._sums = list(accumulate((one.moments for one in points), Moments.plus, initial=Moments()))
+        self._tried = sum(1 for _ in _windows(0, len(points)))
+
+    def changes(self) -> list[Change]:
+        cuts, stretches = dict[int, float](), [(0, len(self._points))]
+        while stretches:
+            start, end = stretches.pop()
+            best = max(_windows(start, end), key=self._strength, default=None)
+            if best and (p := self._p(best) * self._tried) <= FALSE_ALARMS:
+                cuts[best[1]] = p
+                stretches += [(start, best[1]), (best[1], end)]
+        # A window can stand out although the whole stretches on its two sides are alike.
+        while cuts and self._p(weakest := max(self._stretches(cuts), key=self._p)) > FALSE_ALARMS:
+            del cuts[weakest[1]]
+        return [
+            Change(self._points[one[1]].period, self._sides(one)[0].mean, self._sides(one)[1].mean, cuts[one[1]])
+            for one in self._stretches(cuts)
+        ]
+
+    def _stretches(self, cuts: dict[int, float]) -> list[tuple[int, int, int]]:
+        spans = pairwise([0, *sorted(cuts), len(self._points)])
+        return [(start, cut, end) for (start, cut), (_, end) in pairwise(spans)]
+
+    def _sides(self, window: tuple[int, int, int]) -> tuple[Moments, Moments]:
+        start, cut, end = (self._sums[place] for place in window)
+        return cut.plus(start, -1), end.plus(cut, -1)
+
+    def _strength(self, window: tuple[int, int, int]) -> float:
+        before, after = self._sides(window)
+        if self._is_rate:
+            return _likelihood(before) + _likelihood(after) - _likelihood(before.plus(after))
+        return _deviate(before, after)
+
+    def _p(self, window: tuple[int, int, int]) -> float:
+        sides = self._sides(window)
+        return fisher(*sides) if self._is_rate else math.erfc(_deviate(*sides) / math.sqrt(2))
+
+
+def _windows(start: int, end: int) -> Iterator[tuple[int, int, int]]:
+    for cut in range(start + 1, end):
+        yield from ((cut - back, cut, cut + on) for back in _lengths(cut - start) for on in _lengths(end - cut))
+
+
+def _lengths(most: int) -> Iterator[int]:
+    length = 1
+    while length < most:
+        yield length
+        length *= WIDENING
+    yield most
+
+
+def _likelihood(rate: Moments) -> float:
+    return sum(count * math.log(count / rate.size) for count in (rate.total, rate.size - rate.total) if count > 0)
+
+
+def fisher(one: Moments, other: Moments) -> float:
+    """Fisher's exact test of two rates, as twice the nearer tail. Effective counts are rounded."""
+    low, high = sorted((one, other), key=lambda side: side.mean)
+    a, b, c, d = (round(count) for side in (high, low) for count in (side.total, side.size - side.total))
+    margins = sum(math.lgamma(count + 1) for count in (a + b, c + d, a + c, b + d))
+    term = math.exp(margins - sum(math.lgamma(count + 1) for count in (a, b, c, d, a + b + c + d)))
+    tail = 0.0
+    while term > tail * 1e-12:
+        tail += term
+        term *= b * c / ((a + 1) * (d + 1))
+        a, b, c, d = a + 1, b - 1, c - 1, d + 1
+    return min(1.0, 2 * tail)
+
+
+def _deviate(one: Moments, other: Moments) -> float:
+    """The difference of two means, as a normal deviate.
+
+    With a long tail, Welch's test is too sure of a small group that has no outlier, and the pooled test of one that
+    has. So the larger of their two errors is used.
+    """
+    if (freedom := min(one.size, other.size) - 1) < 1:
+        return 0
+    pooled = (one.variance * (one.size - 1) + other.variance * (other.size - 1)) / (one.size + other.size - 2)
+    spread = max(one.variance / one.size + other.variance / other.size, pooled * (1 / one.size + 1 / other.size))
+    rounding = 1e-6 * max(abs(one.mean), abs(other.mean))  # Equal amounts have sums that differ in the last digits.
+    if not (error := max(math.sqrt(spread), rounding)):
+        return 0
+    return _wallace(freedom) * math.sqrt(freedom * math.log1p(((one.mean - other.mean) / error) ** 2 / freedom))
+
+
+def _wallace(freedom: float) -> float:
+    """The factor in Wallace's normal approximation to Student's t."""
+    return (8 * freedom + 1) / (8 * freedom + 3)
