@@ -17,7 +17,8 @@ from casewright.files.formats.jsonl import read_appended
 from casewright.files.project import ProjectFolder, cache_folder
 from casewright.files.storage.files import stamp
 from casewright.runs.modes.findings import COUNTS, FINDINGS, Finding, counted_findings
-from casewright.runs.records import StoredRun, as_batch, run_names
+from casewright.runs.records import StoredRun, run_names
+from casewright.traces.batch import files_of
 from casewright.traces.reading.index import finding_tables, trace_tables, word_tables
 
 T = TypeVar("T")
@@ -40,8 +41,7 @@ def with_index(
     run: StoredRun, progress: Progress, query: Callable[[sqlite3.Connection], T], *, words: bool = False
 ) -> T:
     """The query sees one state of the index, which has all that was stored before this call."""
-    batch = (run := as_batch(run)).batch
-    assert batch
+    batch = files_of(run)
     # The draws behind a `counts.jsonl` are worked out from the traces that are there.
     counted = (counts := stamp(run.folder / COUNTS)) and f"{counts} {stamp(batch.path)}"
 
