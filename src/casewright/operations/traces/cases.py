@@ -152,6 +152,8 @@ def coverage(
     dataset = here.dataset
     stored = dataset.read(lambda: list(map(dataset.case, dataset.ids()))) if dataset.exists else []
     cases = [request_in(messages_of(case.input)) for case in stored if case.status == "active"]
+    if not requests:
+        here.warn("No trace matches, so this says nothing of the dataset.")
     if embedder:
         gaps = find_gaps_by_meaning(requests, cases, embedder, here.steps("Embedding"))
     else:
