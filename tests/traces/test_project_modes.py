@@ -81,6 +81,17 @@ def test_counts_that_were_stored_without_their_chances_are_weighted_too(shop):
     assert (found["judged"], found["rate"]) == (60, pytest.approx(0.5))
 
 
+def test_a_grade_from_before_a_mode_existed_does_not_correct_it(here):
+    imported(here, "prod", ["No."])
+    here.run("traces", "note", "prod", "t0", "--verdict", "pass")
+    [path] = here.root.glob("*/prod/notes.jsonl")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"at": "2020-01-01T00:00:00.000Z"}) + "\n")
+    here.run("traces", "define", "curt", "--check", "min_words=3")
+    assert here.json("traces", "count", "curt")["corrected"] is None
+    here.run("traces", "note", "prod", "t0", "--mode", "curt")
+    assert here.json("traces", "count", "curt")["corrected"]["graded"] == 1
+
+
 def test_a_count_within_some_metadata_does_not_tilt_the_rate_of_all(shop):
     imported(shop, "prod", ["Promised."] * 10, plan="pro")
     imported(shop, "prod", ["No."] * 30, 10, plan="free")
@@ -177,3 +188,8 @@ def test_two_stored_batches_keep_their_own_lines_until_the_project_chooses(tmp_p
     assert "different lines" in here.run("traces", "modes").err
     here.run("traces", "rubric", "week", name)
     assert (mode("year")["line"], mode("year")["judge"]["count"]) == (line, 1)
+
+
+def test_doctor_names_a_damaged_file_of_modes(shop):
+    shop.write("failure-modes.json", "{")
+    assert "failure-modes.json" in shop.run("doctor", code=1).out

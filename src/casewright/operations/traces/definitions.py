@@ -10,6 +10,7 @@ from casewright.base.text import counted, one_line
 from casewright.checks.check import Check
 from casewright.checks.kinds import AnyCheck
 from casewright.dataset.revisions.edits import CaseEdit
+from casewright.files import authors
 from casewright.files.formats.models import validated
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import operation
@@ -17,6 +18,8 @@ from casewright.operations.context import Context
 from casewright.operations.dataset.edits import update_fields, written_check
 from casewright.operations.parameters import TextOrObject
 from casewright.runs.modes.definitions import TAG, Definition, FailureMode, changing_modes, find_mode, read_modes
+from casewright.runs.notes import own_notes
+from casewright.traces.batch import batches
 from casewright.traces.modes.renaming import noted_with, remove_mode, rename_mode
 
 ModeName = Annotated[str, Flag(metavar="MODE")]
@@ -42,8 +45,12 @@ def define(
         return Answer(gone, gone.to_json() | {"removed": True}, [f"Removed {name}."])
     detector = {"line": line or None, "check": _check(check) if check else None} if line or check else {}
     described = {} if description is None else {"description": description.strip()}
+    notes = (note for run in batches(here.project) for note in own_notes(run))
+    is_known = name in earlier or any(name in note.modes for note in notes)
     with changing_modes(here.project) as modes:
-        modes[name] = modes.get(name, Definition()).replace(**detector, **described)
+        modes[name] = modes.get(name, Definition(added="" if is_known else authors.now())).replace(
+            **detector, **described
+        )
     now, before = find_mode(here.project, name), earlier.get(name)
     if detector and before and before.fingerprint and (before.batch_lines or before.fingerprint != now.fingerprint):
         lines = "; ".join(dict.fromkeys(before.batch_lines.values())) or before.detector

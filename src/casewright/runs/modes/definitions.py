@@ -28,6 +28,7 @@ class Definition(Model):
     line: str | None = None
     check: AnyCheck | None = None
     formerly: tuple[str, ...] = ()
+    added: str = ""
 
     @model_validator(mode="after")
     def _one_detector(self) -> Self:
@@ -55,6 +56,8 @@ class FailureMode:
     check: Check | None = None
     formerly: tuple[str, ...] = ()
     """Its earlier names, with which the cases that stored runs have pinned are still tagged."""
+    added: str = ""
+    """When it was defined, if no note had it by then. An earlier grade says nothing of it."""
     batch_lines: Mapping[str, str] = field(default_factory=dict)
     """By batch, where batches gave the name different lines and the project has not chosen one."""
 
@@ -78,7 +81,7 @@ class FailureMode:
 def read_modes(project: ProjectFolder) -> dict[str, FailureMode]:
     """By name. A line that a batch holds counts until the project gives that name a detector."""
     modes = {
-        name: FailureMode(name, one.description, one.line, one.check, one.formerly)
+        name: FailureMode(name, one.description, one.line, one.check, one.formerly, one.added)
         for name, one in _read(project).modes.items()
     }
     held: dict[str, dict[str, str]] = {}

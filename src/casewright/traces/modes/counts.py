@@ -12,7 +12,7 @@ from casewright.review.grades import Grade
 from casewright.runs.modes.definitions import FailureMode
 from casewright.runs.modes.findings import Findings, random_number, read_findings
 from casewright.runs.records import StoredRun
-from casewright.runs.results import Results
+from casewright.runs.results import Result, Results
 from casewright.statistics.intervals import Interval, corrected_estimate
 from casewright.statistics.strata import StratifiedRate, stratified_rate
 from casewright.statistics.weighting import rate_span
@@ -20,6 +20,11 @@ from casewright.traces.modes.rates import mode_rate, strata_of
 from casewright.traces.modes.summary import ModeSummary, listed_name
 from casewright.traces.reading.rows import Row
 from casewright.traces.reading.trace import trace_name
+
+
+def _tells(result: Result, mode: FailureMode) -> bool:
+    """Whether a person gave it a verdict when they could have named the mode."""
+    return bool(result.note and result.note.overall and result.note.at >= mode.added)
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class ModeCount:
 
     @classmethod
     def of(cls, review: ModeSummary, mode: FailureMode) -> "ModeCount":
-        graded = {(one.run.name, one.row.attempt): one.grade.modes for one in review.read if one.verdict}
+        graded = {(one.run.name, one.row.attempt): one.grade.modes for one in review.read if _tells(one.result, mode)}
         found = review.found
         return cls(mode, found.batches, partial(found.rows, "random"), graded, indexed=mode_rate(mode, found))
 
@@ -62,7 +67,7 @@ class ModeCount:
             for one in trials
         ]
         rows.sort(key=attrgetter("chance"))
-        graded = {(run.name, one.attempt): Grade.of(one).modes for one in trials if one.note and one.note.overall}
+        graded = {(run.name, one.attempt): Grade.of(one).modes for one in trials if _tells(one, mode)}
         return cls(mode, [run], lambda: rows, graded, partial(by_case, results=results))
 
     def afresh(self, judge: str | None) -> "ModeCount":

@@ -47,6 +47,8 @@ def rename_mode(project: ProjectFolder, old: str, new: str) -> list[tuple[Stored
         detector = {} if has_detector else {"line": moved.line, "check": moved.check}
         formerly = tuple(sorted({*kept.formerly, *moved.formerly, old} - {new}))
         defined[new] = kept.replace(description=kept.description or moved.description, formerly=formerly, **detector)
+        if not target:
+            defined[new] = defined[new].replace(added=moved.added)
     return noted
 
 
