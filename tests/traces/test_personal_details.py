@@ -113,6 +113,7 @@ def test_a_name_that_is_a_word_spoils_neither_words_nor_roles(mask):
     masked = mask.whole(message, beside={"full_name": "Will May User"})
     wanted = "Will you ask [name] [name], or [name]_[name]? I will fly on May 5. Thanks, [name]"
     assert (masked["role"], kinds(masked["content"])) == ("user", wanted)
+    assert mask.counts == {"name": 3}
 
 
 def test_placeholders_that_projects_have_stored_stay_the_same(here):

@@ -103,8 +103,10 @@ class Mask:
         seen, self._seen = self._seen, set()  # What is only beside the value is not counted.
         context = self._value(beside, "", None)
         self._seen = seen
-        rule = self.bare_values(str([masked, context]))
-        return self._shown(rule(masked) if rule else masked)
+        if rule := self.bare_values(str([masked, context])):
+            before, masked = PLACEHOLDER.findall(str(masked)), rule(masked)
+            self._seen |= set(PLACEHOLDER.findall(str(masked))).difference(before)
+        return self._shown(masked)
 
     def throughout(self, messages: Sequence[Message]) -> Sequence[Message]:
         """A value that only its name gave away, as in a call's `phone`, is masked where it was said without one too."""
