@@ -70,7 +70,7 @@ class BatchFiles:
 
     @property
     def cache_name(self) -> str:
-        return f"batches/{digest([str(self.folder), self.header.id])}"
+        return f"batches/{digest([str(self.folder), self.header.id, SCHEMA])}"
 
     def rows(self, start: int = 0) -> Iterator[tuple[int, TraceRow]]:
         """From that offset on, obsolete ones too."""
@@ -87,6 +87,7 @@ class BatchFiles:
         waiting = iter(rows)
 
         def read(pieces: Unpacker) -> list[StoredTrace]:
+            pieces.load(row.messages for _, row in page)
             return [
                 StoredTrace(
                     offset,

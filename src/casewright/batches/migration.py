@@ -132,9 +132,9 @@ def _place_for(project: ProjectFolder, name: str, header: BatchHeader) -> tuple[
 def _standing_in_git(project: ProjectFolder, old: Path, name: str) -> tuple[bytes, bool]:
     """The `.gitignore` that leaves git seeing as much as it did, and whether the batch's usual folder is ignored."""
     own = read_bytes(old / ".gitignore", optional=True) or IN_GIT
-    if not (found := git.located(project.root)):
+    if (repository := git.repository_at(project.root)) is None or repository.is_bare:
         return own, False
-    repository, prefix = found[0], Path(found[1])
+    prefix = project.root.resolve().relative_to(Path(repository.workdir).resolve())
     header, usual = (prefix / "runs" / old.name / _OLD_HEADER).as_posix(), (prefix / "traces" / name).as_posix()
     with git.reading(project.root):
         if repository.path_is_ignored(header):
@@ -166,8 +166,9 @@ def _building(folder: Path, header: BatchHeader) -> Iterator[BatchFiles]:
 def _convert(old: Path, folder: Path, header: BatchHeader, ignored: bytes) -> None:
     with _building(folder, header) as batch:
         with writing(batch) as writer:
-            for _, span in read_appended(old / SPANS, Span.model_validate_json):
-                writer.add_spans([span])
+            spans = (span for _, span in read_appended(old / SPANS, Span.model_validate_json))
+            while some := list(islice(spans, 20)):
+                writer.add_spans(some)
                 writer.flush_if_due()
             _convert_trials(old, writer)
         write_file(batch.folder / CASES, _pinned_lines(old, batch))

@@ -7,12 +7,13 @@ import hashlib
 import zlib
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from casewright.batches.records import Refs, SpanRow
-from casewright.conversations.conversation import Message
+from casewright.batches.records import Refs, SpanLine, SpanRow
+from casewright.conversations.conversation import Message, Usage
 from casewright.conversations.spans.span import Span
 
 ID_LENGTH = 12
@@ -20,7 +21,7 @@ ID_LENGTH = 12
 _MESSAGE_PARTS = (("role", "content"), ("reasoning", "unread"), ("passages",))
 _SPAN_PARTS = (("tools",), ("metadata",), ("error", "passages"))
 _IN_ROW = {"hash", "trace", "id", "parent", "session", "start", "end", "usage", "cost"}
-_SHORT_LIST, _LONGEST_STRETCH = 3, 12
+_SHORT_LIST, _LONGEST_STRETCH = 6, 12
 
 
 def id_of(data: bytes) -> str:
@@ -64,10 +65,19 @@ class Packer:
     def tools(self, tools: Sequence[Mapping[str, Any]]) -> str | None:
         return self.put(to_json({"tools": tools}, inf_nan_mode="null")) if tools else None
 
-    def span(self, span: Span) -> SpanRow:
+    def spans(self, spans: Iterable[Span]) -> list[SpanLine]:
+        return [
+            SpanLine(trace=trace, session=session, spans=tuple(map(self._span, some)))
+            for (trace, session), some in groupby(spans, key=lambda span: (span.trace, span.session))
+        ]
+
+    def _span(self, span: Span) -> SpanRow:
         asked, answered = (self.folded(list(map(self.whole, said))) for said in (span.asked, span.answered))
-        own = {name: getattr(span, name) for name in _IN_ROW}
-        return SpanRow(**own, rest=self.whole(span), asked=asked, answered=answered)
+        usage: tuple[int, int] | Usage | None = span.usage
+        if span.usage and span.usage.to_json().keys() <= {"input_tokens", "output_tokens"}:
+            usage = span.usage.input_tokens, span.usage.output_tokens
+        facts = span.hash, span.id, span.parent, span.start, span.end
+        return SpanRow(*facts, self.whole(span), asked, answered, usage, span.cost)
 
     def folded(self, items: Sequence[str | tuple[str]]) -> Refs:
         """Every call repeats the history, or a window of it, so even a list of ids for each would grow as a square.
@@ -133,10 +143,21 @@ class Unpacker:
         self._messages |= {ref: Message.model_validate(self.fields(ref)) for ref in new}
         return [self._messages[ref] for ref in listed]
 
-    def span(self, row: SpanRow) -> Span:
-        own = {name: getattr(row, name) for name in _IN_ROW}
-        said = {"asked": self.messages(row.asked), "answered": self.messages(row.answered)}
-        return Span.model_validate(own | self.fields(row.rest) | said)
+    def spans(self, lines: Iterable[SpanLine]) -> list[tuple[str, Span]]:
+        """Each with the reference of its own text. One that a merge has doubled comes once."""
+        return list({row.hash: (row.rest, self._span(line, row)) for line in lines for row in line.spans}.values())
+
+    def _span(self, line: SpanLine, row: SpanRow) -> Span:
+        own = row._asdict() | {"trace": line.trace, "session": line.session} | self.fields(row.rest)
+        own |= {"asked": self.messages(row.asked), "answered": self.messages(row.answered)}
+        if isinstance(row.usage, tuple):
+            own["usage"] = Usage(input_tokens=row.usage[0], output_tokens=row.usage[1])
+        del own["rest"]
+        return Span.model_validate(own)
+
+    def load(self, lists: Iterable[Refs]) -> None:
+        """Fetches at once what would otherwise be fetched for each."""
+        self._load(one for refs in lists for ref in self.unfolded(refs) for one in ref.split())
 
     def unpacked(self) -> Iterator[tuple[str, Message]]:
         """Each message so far, with its reference."""

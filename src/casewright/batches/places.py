@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from casewright.batches.pieces import ID_LENGTH, id_in
-from casewright.batches.records import MESSAGES, SPANS, TRACES, Ends, SpanRow, TraceRow
+from casewright.batches.records import MESSAGES, SPANS, TRACES, Ends, SpanLine, TraceRow
 from casewright.files.formats.jsonl import read_appended
 
 SCHEMA = """
@@ -27,7 +27,7 @@ CREATE INDEX IF NOT EXISTS current_from_zero ON current (shift) WHERE shift = 1 
 CREATE INDEX IF NOT EXISTS current_by_sent ON current (sent) WHERE sent NOT NULL;
 CREATE INDEX IF NOT EXISTS current_by_said ON current (said) WHERE said NOT NULL;
 CREATE TABLE IF NOT EXISTS cases (id TEXT UNIQUE, offset INT, input TEXT);
-CREATE TABLE IF NOT EXISTS spans (offset INTEGER PRIMARY KEY, hash TEXT UNIQUE, trace TEXT, is_root INT);
+CREATE TABLE IF NOT EXISTS spans (offset INT, hash TEXT UNIQUE, trace TEXT, is_root INT);
 CREATE INDEX IF NOT EXISTS spans_by_trace ON spans (trace);
 CREATE TABLE IF NOT EXISTS traces (trace TEXT PRIMARY KEY, key TEXT);
 CREATE INDEX IF NOT EXISTS traces_by_key ON traces (key);
@@ -111,7 +111,7 @@ class Places:
             for last, row in read_appended(path, TraceRow.model_validate_json, start):
                 self.note_trace(last, row)
         elif file == SPANS:
-            for last, span in read_appended(path, SpanRow.model_validate_json, start):
+            for last, span in read_appended(path, SpanLine.model_validate_json, start):
                 self.note_span(last, span)
         else:
             ids = read_appended(path, id_in, start)
@@ -143,12 +143,12 @@ class Places:
         for case in left:
             run('DELETE FROM cases WHERE id = ? AND NOT EXISTS (SELECT 1 FROM current WHERE "case" = id)', [case])
 
-    def note_span(self, offset: int, span: SpanRow) -> None:
+    def note_span(self, offset: int, span: SpanLine) -> None:
         """A session that was recorded outranks one that was inferred, and of two the first by name holds."""
         run, old = self.tables.execute, self.one("SELECT key FROM traces WHERE trace = ?", span.trace)
         new = f"turns {span.joins}" if span.joins else key_of(span.trace, span.session)
-        if not span.joins:
-            run("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)", [offset, span.hash, span.trace, span.parent is None])
+        rows = ([offset, one.hash, span.trace, one.parent is None] for one in span.spans)
+        self.tables.executemany("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)", rows)
         if old and old.startswith("session "):
             new = min(old, new)
         elif old and new.startswith("trace "):

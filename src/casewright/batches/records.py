@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
@@ -93,22 +93,29 @@ class TraceRow(Record):
     ends: Ends | None = None
 
 
-class SpanRow(Record):
-    """A span, whose text is in pieces. One that only `joins` ties its trace to others that no session names."""
+class SpanRow(NamedTuple):
+    """A span, whose text is in pieces. It is stored as a list, since an agent's trace has hundreds."""
 
     hash: str
+    id: str
+    parent: str | None
+    start: float
+    end: float
+    rest: str
+    asked: Refs
+    answered: Refs
+    usage: tuple[int, int] | Usage | None = None
+    """Two numbers are the input and the output tokens."""
+    cost: float | None = None
+
+
+class SpanLine(Record):
+    """Spans of one trace. One that only `joins` ties the trace to others, where no session does."""
+
     trace: str
-    id: str = ""
-    parent: str | None = None
     session: str | None = None
     joins: str | None = None
-    start: float = 0
-    end: float = 0
-    usage: Usage | None = None
-    cost: float | None = None
-    rest: str = ""
-    asked: Refs = ()
-    answered: Refs = ()
+    spans: tuple[SpanRow, ...] = ()
 
 
 def _places(project: ProjectFolder, name: str) -> tuple[Path, Path]:
@@ -116,7 +123,12 @@ def _places(project: ProjectFolder, name: str) -> tuple[Path, Path]:
 
 
 def batch_folder(project: ProjectFolder, name: str) -> Path | None:
-    return next((folder for folder in _places(project, name) if is_batch_folder(folder)), None)
+    return next(iter(batch_folders(project, name)), None)
+
+
+def batch_folders(project: ProjectFolder, name: str) -> list[Path]:
+    """Git can bring a second one."""
+    return list(filter(is_batch_folder, _places(project, name)))
 
 
 def is_batch_folder(folder: Path) -> bool:
@@ -127,8 +139,15 @@ def is_batch_folder(folder: Path) -> bool:
 def free_folder(project: ProjectFolder, name: str, *, aside: bool = False) -> Path:
     """For a new batch. It never shares a folder with files that are not its own."""
     usual, other = _places(project, name)
-    is_taken = usual.parent.is_file() or usual.is_file() or any(usual.glob("*"))
-    return other if aside or is_taken else usual
+    is_taken = usual.parent.is_file() or usual.is_file() or not _has_only_locks(usual)
+    if _has_only_locks(folder := other if aside or is_taken else usual):
+        for lock in folder.glob("*.lock"):  # A checkout of another branch takes a batch away and leaves them.
+            lock.unlink(missing_ok=True)
+    return folder
+
+
+def _has_only_locks(folder: Path) -> bool:
+    return all(path.name.endswith(".lock") for path in folder.glob("*"))
 
 
 def batch_names(project: ProjectFolder) -> list[str]:

@@ -11,7 +11,7 @@ from casewright.base.errors import UnfinishedError
 from casewright.batches.files import BatchFiles, fetch, rows_at
 from casewright.batches.pieces import Packer, Unpacker, line_of, parts_of
 from casewright.batches.places import SCHEMA, Places
-from casewright.batches.records import HEADER, MESSAGES, SPANS, TRACES, BatchHeader, SpanRow, TraceRow
+from casewright.batches.records import HEADER, MESSAGES, SPANS, TRACES, BatchHeader, SpanLine, TraceRow
 from casewright.conversations.conversation import Message
 from casewright.conversations.spans.span import Span
 from casewright.files.cache import FAULTS, is_damage, open_cache
@@ -61,12 +61,12 @@ class Writer:
 
     def add_spans(self, spans: Iterable[Span]) -> None:
         packer = Packer()
-        rows = list(map(packer.span, spans))
+        rows = packer.spans(spans)
         self.add_pieces(packer)
         for row in rows:
-            self.add_span_row(row)
+            self.add_span_line(row)
 
-    def add_span_row(self, row: SpanRow) -> None:
+    def add_span_line(self, row: SpanLine) -> None:
         self.places.note_span(self._hold(SPANS, row.to_line()), row)
 
     def add_trace(self, row: TraceRow, packer: Packer) -> None:
@@ -100,10 +100,16 @@ class Writer:
     def _fetch(self, ids: Collection[str]) -> dict[str, bytes]:
         return fetch(self.batch.folder, self.places, ids)
 
-    def span_rows(self, traces: Collection[str]) -> list[SpanRow]:
+    def span_lines(self, traces: Collection[str]) -> list[SpanLine]:
         """In the order in which they came."""
-        offsets = sorted(one for (one,) in self.places.among("SELECT offset FROM spans WHERE trace IN", traces))
-        return [row for _, row in self._rows(SPANS, offsets, SpanRow.model_validate_json)]
+        offsets = sorted({one for (one,) in self.places.among("SELECT offset FROM spans WHERE trace IN", traces)})
+        return [row for _, row in self._rows(SPANS, offsets, SpanLine.model_validate_json)]
+
+    def spans(self, traces: Collection[str]) -> list[Span]:
+        return [span for _, span in self.unpacker().spans(self.span_lines(traces))]
+
+    def count_spans(self, key: str) -> int:
+        return int(self.places.one("SELECT count(*) FROM traces JOIN spans USING (trace) WHERE key = ?", key))
 
     def trace_rows(self, keys: Collection[str]) -> list[tuple[int, TraceRow]]:
         """Obsolete ones too."""

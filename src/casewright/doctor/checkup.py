@@ -41,7 +41,7 @@ BATCH_FILES: dict[str, Parser] = {
     batches.CASES: PinnedCase.model_validate_json,
     batches.TRACES: batches.TraceRow.model_validate_json,
     batches.MESSAGES: Piece.model_validate_json,
-    batches.SPANS: batches.SpanRow.model_validate_json,
+    batches.SPANS: batches.SpanLine.model_validate_json,
 }
 
 
@@ -128,5 +128,8 @@ def _run(project: ProjectFolder, name: str) -> Iterator[Problem]:
         for file, parse in (RUN_FILES | BATCH_FILES if run.is_in_batch_format else RUN_FILES).items()
         for one in examine_lines(project, run.folder / file, parse, run.writing)
     ]
+    for hidden in (one for one in batches.batch_folders(project, name) if one != run.folder):
+        remedy = f"Give the run another name with `casewright runs rename {name} NEW`."
+        found.append(Problem("conflict", str(hidden), f"is hidden by the run {name}", remedy))
     found += examine_lines(project, run.folder / FINDINGS, Finding.model_validate_json, partial(writing_findings, run))
     yield from found or _attempt("damaged", name, partial(summary_of, run))

@@ -10,6 +10,7 @@ from pathlib import Path
 import pygit2
 
 from casewright.base.errors import DataError
+from casewright.batches import records as batches
 from casewright.dataset.store.branches import PendingMerge, stopped_at
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note, parse_log_row
@@ -25,14 +26,18 @@ from casewright.merge.cases import ChosenSide
 from casewright.merge.result import MergeReport, merge_dataset, stage, unmerged_paths
 from casewright.runs.records import HEADER, Header
 
+_HEADERS = {"runs": HEADER, "traces": batches.HEADER}
+
 
 @dataclass(frozen=True)
 class _Held:
     """A run as one commit has it."""
 
+    top: str
     name: str
     tree: pygit2.Tree
-    header: Header = field(compare=False)
+    header: Header | None = field(compare=False)
+    """None for a batch of traces."""
 
 
 def merge_project(
@@ -75,13 +80,17 @@ class _RunConflicts:
             if Path(name).is_relative_to(self._prefix)
         }
         # A `git add` clears a conflict, and leaves its markers.
-        for path in (*self._root.glob(f"runs/*/{HEADER}"), *self._root.glob("samples/*.json")):
+        headers = (path for top, header in _HEADERS.items() for path in self._root.glob(f"{top}/*/{header}"))
+        for path in (*headers, *self._root.glob("samples/*.json")):
             if CONFLICT_MARKER.search(read_bytes(path)):
                 self._conflicts.add(path.relative_to(self._root))
         self.files: dict[Path, bytes | None] = {}
         self.renamed: dict[str, str] = {}
         """What theirs was called, and is called now."""
-        self._sides = [dict(_runs_in(self._tree(commit, "runs"))) for commit in self._commits]
+        self._sides = [
+            {key: held for top in _HEADERS for key, held in _runs_in(top, self._tree(commit, top))}
+            for commit in self._commits
+        ]
         self._names = self._name_runs()
         self._place_runs()
         self._join_rows()
@@ -102,49 +111,66 @@ class _RunConflicts:
             name = held.name if is_as_it_was else ours.get(key, held).name
             if name in names.values():
                 name = _free(name, partial(self._may_hold, key, used))
-                self.renamed[f"runs/{held.name}"] = f"runs/{name}"
+                self.renamed[f"{held.top}/{held.name}"] = f"{held.top}/{name}"
                 used.add(name.lower())
             names[key] = name
         return names
 
     def _may_hold(self, key: str, used: set[str], name: str) -> bool:
         """A run that was never committed may have the name already."""
-        header = self._root / "runs" / name / HEADER
-        return name.lower() not in used and (not header.exists() or key.encode() in read_bytes(header))
+        headers = (self._root / top / name / header for top, header in _HEADERS.items())
+        return name.lower() not in used and all(not one.exists() or key.encode() in read_bytes(one) for one in headers)
 
     def _place_runs(self) -> None:
         """Git joins files by their paths. Where a path has meant two runs, each is written again from its commits."""
-        unmerged = {path.parts[1] for path in self._conflicts if path.parts[0] == "runs"}
+        unmerged = {path.parts[1] for path in self._conflicts if path.parts[0] in _HEADERS}
         for key, name in self._names.items():
             versions = [side.get(key) for side in self._sides]
             called = {name, *(one.name for one in versions if one)}
             is_shared = any(one.name in called for side in self._sides for other, one in side.items() if other != key)
             if not (is_shared and called & unmerged):
                 continue
-            for old, path in ((one.name, path) for one in versions if one for path, _ in git.blobs_in(one.tree)):
-                self.files.setdefault(Path("runs", old, path), None)
+            for old, path in ((one, path) for one in versions if one for path, _ in git.blobs_in(one.tree)):
+                self.files.setdefault(Path(old.top, old.name, path), None)
+            top = next(one.top for one in versions if one)
             for path in {path for one in versions[:2] if one for path, _ in git.blobs_in(one.tree)}:
                 contents = (git.content(one.tree if one else None, path) for one in versions)
-                self.files[Path("runs", name, path)] = _joined(path, *contents)
+                self.files[Path(top, name, path)] = _joined(path, *contents)
 
     def _join_rows(self) -> None:
         """Where both sides added to one run, as two people do who each make blind choices."""
         for path in self._conflicts - self.files.keys():
-            if path.parts[0] == "runs" and path.suffix == ".jsonl":
+            if self._is_stored(path) and path.suffix == ".jsonl":
                 folders = (self._tree(commit, path.parent.as_posix()) for commit in self._commits)
                 ours, theirs, base = (git.content(folder, path.name) for folder in folders)
                 if ours and theirs:
                     self.files[path] = _joined(path.name, ours, theirs, base)
 
+    def _is_stored(self, path: Path) -> bool:
+        """`traces/` may hold people's own files too."""
+        held = (Path(one.top, one.name) for side in self._sides for one in side.values())
+        return path.parts[0] == "runs" or path.parent in held
+
     def _name_grids(self) -> None:
         ours, theirs = (
-            {part.id: part.grid for one in side.values() if (part := one.header.experiment) and part.grid}
+            {
+                part.id: part.grid
+                for one in side.values()
+                if one.header and (part := one.header.experiment) and part.grid
+            }
             for side in self._sides[:2]
         )
         used = {*ours.values(), *theirs.values(), *self._names.values()}
         for key, held in self._sides[1].items():
-            part = held.header.experiment
-            if key in self._names and part and part.grid and part.id not in ours and part.grid in ours.values():
+            part = held.header and held.header.experiment
+            if (
+                key in self._names
+                and held.header
+                and part
+                and part.grid
+                and part.id not in ours
+                and part.grid in ours.values()
+            ):
                 name = self.renamed[f"the grid {part.grid}"] = _free(part.grid, lambda one: one not in used)
                 header = held.header.replace(experiment=part.replace(grid=name))
                 self.files[Path("runs", self._names[key], HEADER)] = pretty(header.to_json())
@@ -166,7 +192,7 @@ class _RunConflicts:
                 transactions.commit(dataset.folder, _relabelled(dataset, labels))
             stage(dataset.folder)
         # A header comes first, since it is what keeps a new name for its run.
-        for path, content in sorted(self.files.items(), key=lambda file: file[0].name != HEADER):
+        for path, content in sorted(self.files.items(), key=lambda file: file[0].name not in _HEADERS.values()):
             if not dataset.project.contains(self._root / path):
                 raise DataError("is a link that leaves the project", place=path, remedy="Put a real file in its place.")
             (self._root / path).unlink(missing_ok=True) if content is None else write_atomic(self._root / path, content)
@@ -185,11 +211,15 @@ class _RunConflicts:
                         yield (name, identity(row)), moved[row.run]
 
 
-def _runs_in(folder: pygit2.Tree | None) -> Iterator[tuple[str, _Held]]:
+def _runs_in(top: str, folder: pygit2.Tree | None) -> Iterator[tuple[str, _Held]]:
     for tree in (one for one in folder or () if isinstance(one, pygit2.Tree)):
         with suppress(DataError):  # It is no run, or one that git and `doctor` will name.
-            header = stored(Header.model_validate_json, git.content(tree, HEADER), HEADER)
-            yield header.id, _Held(str(tree.name), tree, header)
+            if batch := git.content(tree, batches.HEADER):
+                key = stored(batches.BatchHeader.model_validate_json, batch, batches.HEADER).id
+                yield key, _Held(top, str(tree.name), tree, None)
+            else:
+                header = stored(Header.model_validate_json, git.content(tree, HEADER), HEADER)
+                yield header.id, _Held(top, str(tree.name), tree, header)
 
 
 def _free(name: str, is_free: Callable[[str], bool]) -> str:

@@ -1,7 +1,7 @@
 """Bringing traces in: from files, and from a running application."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from casewright.base.text import counted
 from casewright.conversations.masks import Mask
 from casewright.dataset.exchange.rows import id_from_cell
 from casewright.engine.plans.plan import free_name
-from casewright.operations.answers import Answer, Line, Passage, strong
+from casewright.operations.answers import Answer, Line, Passage, Status, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.runs.records import StoredRun
@@ -48,7 +48,8 @@ def import_(
     """Store traces as a batch, with secrets and personal details masked.
 
     It reads files or folders of OTLP JSON, Langfuse and LangSmith exports, OpenAI's or Anthropic's messages, and
-    Claude Code's and Codex's transcripts. Importing a trace again adds nothing.
+    Claude Code's and Codex's transcripts. Importing a trace again adds nothing. It exits with 5 if it skipped
+    anything, or read a trace in part.
     """
     paths, source = files_in(files), here.project.relative(files[0])
     with privacy.importer(here, name or id_from_cell(files[0].name.partition(".")[0]).lstrip("-")) as importer:
@@ -63,7 +64,8 @@ def import_(
             raise refuse_all(faults, place="" if importer.skips.counts else source, remedy=remedy)
         importer.save(source)
         importer.store(here.steps("Storing traces"))
-        return _answer(here, importer, privacy)
+        status = Status.UNFINISHED if reader.has_lost_something else Status.DONE
+        return replace(_answer(here, importer, privacy), status=status)
 
 
 @operation("traces listen")
@@ -107,10 +109,10 @@ def _answer(here: Context, importer: TraceImporter, privacy: Privacy) -> Answer[
     for verb, skips in (("Skipped", importer.skips), ("Left out of", importer.omissions)):
         for line in skips.lines():
             here.warn(f"{verb} {line}")
-    return Answer(batch, data, list(_told(data)))
+    return Answer(batch, data, list(_told(data, importer.mask.caveat)))
 
 
-def _told(data: dict[str, Any]) -> Iterator[Passage]:
+def _told(data: dict[str, Any], caveat: str) -> Iterator[Passage]:
     formats = f" ({', '.join(data['formats'])})" if data["formats"] else ""
     yield strong(f"Added {counted(data['added'], 'trace')}{formats} to {data['run']}, which holds {data['traces']:,}.")
     if data["updated"]:
@@ -121,4 +123,4 @@ def _told(data: dict[str, Any]) -> Iterator[Passage]:
         yield Line(f"Skipped {counted(data['skipped'], 'record')}.", "caution")
     if data["masked"] and (data["added"] or data["updated"]):
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in data["masked"].items())
-        yield f"Masked different values: {kinds}. Names and street addresses are not masked."
+        yield f"Masked different values: {kinds}. {caveat}".strip()

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from casewright.batches.pieces import parts_of
-from casewright.batches.records import SpanRow, TraceRow
+from casewright.batches.records import TraceRow
 from casewright.batches.writer import Writer
 from casewright.conversations.masks import Mask, masked_by
 from casewright.conversations.spans.span import Span
@@ -37,16 +37,15 @@ def _masked_facts(rule: Rule, span: Span) -> Span:
     return span.replace(passages=passages, error=rule(span.error), metadata=rule(span.metadata))
 
 
-def mask_stored_spans(writer: Writer, rows: Sequence[SpanRow], mask: Mask) -> tuple[list[Span], Rule | None]:
+def mask_stored_spans(writer: Writer, traces: Collection[str], mask: Mask) -> tuple[list[Span], Rule | None]:
     """The spans, with the rule if it has changed any."""
     pieces = writer.unpacker()
-    spans = list(map(pieces.span, rows))
+    stored = pieces.spans(writer.span_lines(traces))
+    spans = [span for _, span in stored]
     if not (rule := mask.bare_values(text_of(spans))):
         return spans, None
     said = writer.replace_text(pieces, pieces.unpacked(), partial(masked_by, rule))
-    facts = writer.replace_text(
-        pieces, zip((row.rest for row in rows), spans, strict=True), partial(_masked_facts, rule)
-    )
+    facts = writer.replace_text(pieces, stored, partial(_masked_facts, rule))
     return (masked_spans(rule, spans), rule) if said or facts else (spans, None)
 
 

@@ -11,12 +11,14 @@ from casewright.base.errors import DataError
 from casewright.base.progress import Progress, unwatched
 from casewright.batches.pieces import Packer, Unpacker
 from casewright.batches.places import key_of
-from casewright.batches.records import INTAKE_LOCK, SpanRow
+from casewright.batches.records import INTAKE_LOCK, SpanLine
 from casewright.batches.writer import Writer, writing
 from casewright.conversations.conversation import Message
 from casewright.conversations.masks import Mask
 from casewright.conversations.spans.assemble import conversation_in
+from casewright.conversations.spans.otlp_logs import with_logs
 from casewright.conversations.spans.span import Skips, Span
+from casewright.conversations.spans.tree import with_repeats_nested
 from casewright.files.formats.documents import MAX_NESTING, digest, json_line, shallow
 from casewright.files.project import ProjectFolder, checked_name
 from casewright.files.storage.locks import locked
@@ -143,7 +145,7 @@ class TraceImporter:
         return {name: value if name in ("role", "usage") else self.mask.value(value) for name, value in fields.items()}
 
     def _hold(self, span: Span) -> None:
-        row = (packer := Packer()).span(span)
+        [row] = (packer := Packer()).spans([span])
         self._tables.executemany("INSERT OR IGNORE INTO pieces VALUES (?, ?)", packer.pieces.items())
         held = [span.hash, span.trace, span.session, row.to_line()]
         self._tables.execute("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)", held)
@@ -177,14 +179,16 @@ class TraceImporter:
     def _save(self, writer: Writer, session: str | None, traces: list[str]) -> None:
         """The new spans of one conversation: all of them, or none."""
         query = "SELECT data FROM spans WHERE trace IN (SELECT value FROM json_each(?)) ORDER BY rowid"
-        rows = [SpanRow.model_validate_json(data) for (data,) in self._tables.execute(query, [json.dumps(traces)])]
+        rows = [SpanLine.model_validate_json(data) for (data,) in self._tables.execute(query, [json.dumps(traces)])]
         places, key = writer.places, key_of(traces[0], session)
-        known = {one for (one,) in places.among("SELECT hash FROM spans WHERE hash IN", [row.hash for row in rows])}
-        if not (new := list(map(Unpacker(self._held_pieces).span, (row for row in rows if row.hash not in known)))):
+        hashes = [row.spans[0].hash for row in rows]
+        known = {one for (one,) in places.among("SELECT hash FROM spans WHERE hash IN", hashes)}
+        unknown = (row for row in rows if row.spans[0].hash not in known)
+        if not (new := [span for _, span in Unpacker(self._held_pieces).spans(unknown)]):
             return
         keys = {key, *(one for (one,) in places.among("SELECT key FROM traces WHERE trace IN", traces))}
         members = [one for (one,) in places.among("SELECT trace FROM traces WHERE key IN", keys)]
-        saved = list(map(writer.unpacker().span, writer.span_rows(members)))
+        saved = writer.spans(members)
         if len(saved) + len(new) > MAX_SPANS or len((text := text_of([*saved, *new])).encode()) > MAX_TEXT_BYTES:
             self.skips.add(key, f"it is past the limit of {MAX_SPANS:,} spans, or of {MAX_TEXT_BYTES // 2**20} MB")
             self._tables.executemany("DELETE FROM touched WHERE trace = ?", ([one] for one in {*traces} - {*members}))
@@ -223,8 +227,8 @@ class TraceImporter:
     def _join_continuations(self, writer: Writer, placer: Placer, unfinished: bool) -> None:
         """Each chain of traces is given a name that joins them, as a session does."""
         for trace, key in self._due(writer, unfinished).items():
-            if key.startswith("trace ") and len(rows := writer.span_rows([trace])) > placer.size_of(key):
-                continuations.note(self._tables, key, list(map(writer.unpacker().span, rows)))
+            if key.startswith("trace ") and writer.count_spans(key) > placer.size_of(key):
+                continuations.note(self._tables, key, with_logs(_latest(writer.spans([trace]))))
         for (key,) in self._tables.execute("SELECT key FROM ends WHERE key LIKE 'record %'").fetchall():
             if placer.size_of(key) or self._joined_as(writer, key):
                 self._tables.execute("DELETE FROM ends WHERE key = ?", [key])
@@ -234,7 +238,7 @@ class TraceImporter:
             name = name or f"{parts[0][0]} {digest(chain[0].key)[:8]}"
             for link, (_, traces) in zip(chain, parts, strict=True):
                 for trace in traces if link.key != f"turns {name}" else ():
-                    writer.add_span_row(SpanRow(hash="", trace=trace, joins=name))
+                    writer.add_span_line(SpanLine(trace=trace, joins=name))
                     self._touch([trace])
             writer.flush_if_due()
         writer.flush()
@@ -278,13 +282,13 @@ class TraceImporter:
 
     def _join(self, writer: Writer, placer: Placer, key: str) -> str:
         traces = writer.places.all("SELECT trace FROM traces WHERE key = ?", key)
-        if len(rows := writer.span_rows(traces)) <= placer.size_of(key):
+        if (size := writer.count_spans(key)) <= placer.size_of(key):
             return "unchanged"
-        spans, rule = mask_stored_spans(writer, rows, self.mask)
+        spans, rule = mask_stored_spans(writer, traces, self.mask)
         keys = [key, *_former_keys(writer, key, traces)]
         if key.startswith("turns "):  # Records that have no time are in the order of their histories.
             spans.sort(key=lambda span: len(span.messages))
-        messages, aside = conversation_in(spans := _latest(spans))
+        messages, aside = conversation_in(spans := with_repeats_nested(with_logs(_latest(spans))))
         if not messages:
             self.skips.add(key, NO_MESSAGES)
             return "skipped"
@@ -292,7 +296,7 @@ class TraceImporter:
             self.omissions.add(key, "model calls beside the conversation, which only the batch's spans keep")
         if key.startswith("turns "):
             spans = [span.replace(kind="whole") if span.format == "messages" else span for span in spans]
-        return self._store(writer, placer, keys, len(rows), spans, messages, rule)
+        return self._store(writer, placer, keys, size, spans, messages, rule)
 
     def _store(
         self,

@@ -18,6 +18,7 @@ from casewright.dataset.exchange.rows import id_from_cell
 from casewright.files.authors import now
 from casewright.files.formats.documents import digest
 from casewright.runs.records import StoredRun
+from casewright.targets.prices import cost_of_spans
 from casewright.traces.batch import CHOSEN
 from casewright.traces.evidence import reported_by
 from casewright.traces.intake.continuations import ends_of
@@ -128,7 +129,7 @@ def _recorded(spans: Sequence[Span], packer: Packer) -> dict[str, Any]:
 
 def _figures(spans: Sequence[Span], replies: Sequence[Message]) -> dict[str, Any]:
     paid = model_calls(spans) or [span for span in spans if span.parent is None]
-    usages, costs = [one.usage for one in paid if one.usage], [one.cost for one in paid if one.cost is not None]
+    usages = [one.usage for one in paid if one.usage]
     usages = usages or [one.usage for one in replies if one.usage and one.role == "assistant"]
     began = min((span.start for span in spans if span.start), default=0)
     at = datetime.fromtimestamp(began, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -136,7 +137,7 @@ def _figures(spans: Sequence[Span], replies: Sequence[Message]) -> dict[str, Any
         "at": at if began else None,
         "usage": Usage.total(usages) if usages else None,
         "latency": _latency(spans),
-        "cost": sum(costs) if costs else None,
+        "cost": cost_of_spans([one for one in paid if one.usage or one.cost is not None]),
     }
 
 
