@@ -162,7 +162,7 @@ class _RunConflicts:
         )
         used = {*ours.values(), *theirs.values(), *self._names.values()}
         for key, held in self._sides[1].items():
-            part = held.header and held.header.experiment
+            part = held.header.experiment if held.header else None
             if (
                 key in self._names
                 and held.header

@@ -7,6 +7,7 @@ from typing import Any
 from casewright.batches.pieces import parts_of
 from casewright.batches.records import TraceRow
 from casewright.batches.writer import Writer
+from casewright.conversations.conversation import Message
 from casewright.conversations.masks import Mask, masked_by
 from casewright.conversations.spans.span import Span
 
@@ -15,8 +16,9 @@ Rule = Callable[[Any], Any]
 
 def text_of(spans: Sequence[Span]) -> str:
     """All that they hold, as JSON, with what is repeated once."""
-    wholes = {id(one): one for span in spans for one in span.messages}
-    return b"\n".join({part: None for one in (*spans, *wholes.values()) for part in parts_of(one)}).decode()
+    wholes: dict[int, Message | Span] = {id(span): span for span in spans}
+    wholes |= {id(one): one for span in spans for one in span.messages}
+    return b"\n".join({part: None for one in wholes.values() for part in parts_of(one)}).decode()
 
 
 def masked_spans(rule: Rule | None, spans: Sequence[Span]) -> list[Span]:
