@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from casewright.conversations.conversation import Message
 from casewright.conversations.spans import otlp
 from casewright.conversations.spans.span import Span
 from casewright.conversations.values import first, present, table
@@ -63,7 +64,7 @@ def with_logs(spans: Sequence[Span]) -> list[Span]:
         elif not span.messages:
             kept.append(span.replace(kind="other"))
         elif (found := calls[span.trace, span.parent]) and not found[-1].answered:
-            found[-1] = _filled(span.replace(asked=found[-1].asked + span.asked, start=found[-1].start), found[-1])
+            found[-1] = _filled(found[-1], span).replace(asked=_tied(found[-1].asked + span.asked))
         else:
             found.append(span.replace(kind="model", id=span.hash))
     for position, span in enumerate(kept):
@@ -79,13 +80,23 @@ def with_logs(spans: Sequence[Span]) -> list[Span]:
     return sorted([*kept, *(one for found in calls.values() for one in found)], key=lambda span: span.start)
 
 
+def _tied(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """A result may name no call, and come in another export than its call did."""
+    tied, waiting = [], list[str | None]()
+    for one in messages:
+        is_loose = one.role == "tool" and not one.tool_call_id and waiting
+        tied.append(one.replace(tool_call_id=waiting[0]) if is_loose else one)
+        waiting = [call.id for call in one.tool_calls] or [key for key in waiting if key != tied[-1].tool_call_id]
+    return tuple(tied)
+
+
 def _filled(span: Span, log: Span) -> Span:
     lacking = (name for name in ("answered", "tools", "usage", "session", "error") if not getattr(span, name))
     told = [one for one in span.asked if one.role != "system"]
     prompt = () if any(one.role == "system" for one in log.asked) else span.asked
     return span.replace(
         **{name: getattr(log, name) for name in lacking},
-        asked=span.asked if told else prompt + log.asked,
+        asked=span.asked if told or not log.asked else prompt + log.asked,
         metadata=log.metadata | span.metadata,
         scores=log.scores | span.scores,
     )
