@@ -78,7 +78,7 @@ def test_text_is_found_by_the_starts_of_words_in_any_script(two):
 def test_a_trace_without_a_time_is_given_none_and_is_counted_when_left_out(two):
     assert "leaves out 1 trace without" in two.run("traces", "ls", "--since", "2020-01-01").err
     assert not two.run("traces", "ls", "late", "--since", "2020-01-01").err
-    assert two.json("traces", "show", "march", "undated")["at"] is None
+    assert two.json("traces", "show", "march", "undated")["time"] is None
 
 
 def test_an_age_counts_back_from_now(here):
