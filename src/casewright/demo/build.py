@@ -14,7 +14,8 @@ from casewright.dataset.samples.sample import draw_sample, save_sample
 from casewright.dataset.store.dataset import Dataset
 from casewright.demo.cases import ROUTING_TAG, edit_specification, make_history
 from casewright.demo.experiments import iterate_routing_prompt, make_suite, measure_skill, write_history
-from casewright.demo.helpdesk import HELPDESK_CLASS, import_log, run_helpdesk
+from casewright.demo.helpdesk import HELPDESK_CLASS, run_helpdesk
+from casewright.demo.traffic import make_traffic
 from casewright.engine.plans.plan import RunOptions, plan_sample
 from casewright.engine.scheduler import execute
 from casewright.engine.worker import RunJob
@@ -69,7 +70,7 @@ def _build(project: ProjectFolder, call_options: CallOptions) -> None:
     write_history(project)
     measure_skill(project, DEMO_AGENT, call_options)
     make_suite(project, DEMO_AGENT, call_options)
-    import_log(project)
+    make_traffic(project, call_options)
     run_helpdesk(dataset, call_options)
     _run_support_cases(dataset, call_options)
     edit_specification(project)

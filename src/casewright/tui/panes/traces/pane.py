@@ -1,7 +1,7 @@
 """The Traces pane. Its list holds a batch's traces, a page at a time, or else its failure modes or its gaps."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
@@ -11,14 +11,14 @@ from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.files.storage.files import stamp
 from casewright.operations.answers import Answer
-from casewright.operations.catalog import OperationFunction, operation_of
-from casewright.operations.traces import cases, imports, modes, reading
+from casewright.operations.catalog import operation_of
+from casewright.operations.traces import cases, definitions, modes, reading
 from casewright.runs.records import StoredRun
 from casewright.traces.batch import batches
 from casewright.traces.cases.coverage import Gap
 from casewright.traces.cases.promotion import TAG
-from casewright.traces.modes.counts import ModeCount
 from casewright.traces.modes.summary import Mode, ModeSummary, known_modes
+from casewright.traces.monitoring.trend import TrafficTrend
 from casewright.traces.reading.filters import filters_in
 from casewright.traces.reading.trace import PAGE, Trace
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
@@ -29,7 +29,19 @@ from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs.forms import ask_to_run
-from casewright.tui.panes.traces.views import Listed, gap_blocks, identity, listed_row, mode_blocks, noted_steps
+from casewright.tui.panes.traces.import_form import begin_import
+from casewright.tui.panes.traces.listings import GAPS, MODES, RANDOM, ListedTraces
+from casewright.tui.panes.traces.promotion_form import PromotionForm
+from casewright.tui.panes.traces.trends import ask_for_trend, mode_trends, trend_blocks
+from casewright.tui.panes.traces.views import (
+    Listed,
+    gap_blocks,
+    identity,
+    listed_row,
+    metadata_blocks,
+    mode_blocks,
+    noted_steps,
+)
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.views.conversation import ConversationKeys, ConversationView
@@ -39,25 +51,10 @@ from casewright.tui.work import BackgroundTask
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class ListedTraces:
-    """What the list holds."""
-
-    title: str = ""
-    operation: OperationFunction = reading.ls
-    random: bool = False
-    names: Sequence[str] = ()
-    """Just these traces, in this order."""
-
-
-MODES, GAPS = ListedTraces("failure modes", modes.modes), ListedTraces("gaps in the dataset", cases.coverage)
-RANDOM = ListedTraces("random order", random=True)
-
-
 class TracesPane(ListPane[Listed], ConversationKeys):
     SCOPED_CSS = False
     DEFAULT_CSS = "TracesPane Panel.home { height: 7; } .-wide TracesPane Panel.home { height: 1fr; }"
-    FILTER_HINT = "words, tool:NAME, error:yes, max-score:0, min-steps:9, meta:KEY=VALUE"
+    FILTER_HINT = "words, since:7d, mode:NAME, tool:NAME, error:yes, meta:KEY=VALUE"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("traces.pass", "p", "Pass the trace, and go to the next", "pass", action="judge('pass')"),
         key("traces.fail", "f", "Fail the trace, and go to the next", "fail", action="judge('fail')"),
@@ -67,24 +64,30 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         key("traces.sample", "d", "Draw a sample to read", "sample"),
         key("traces.random", "Q", "Read in the random order, whose grades correct a judge's count"),
         key("traces.modes", "M", "List the failure modes, or the traces again", "modes"),
+        key("traces.trend", "t", "Plot a failure mode, errors, latency or cost, by day, week or metadata", "trend"),
+        key("traces.metadata", "m", "Show the trace's whole metadata"),
+        key("traces.similar", "S", "List the traces that are like this one"),
+        key("traces.define", "D", "Define a failure mode"),
         key("traces.gaps", "H", "List the traffic that the dataset does not cover, or the traces again"),
         key("traces.open", "enter", "List the traces of the mode or gap, or go into the trace", typing=True),
         key("traces.propose", "I", "Have a model propose modes for the notes"),
         key("traces.accept", "a", "Accept the proposed mode"),
         key("traces.reject", "x", "Reject the proposed mode", action="accept(True)"),
         key("traces.rubric", "L", "Make the mode a rubric line"),
-        key("traces.count", "R", "Have a judge count the mode over the batch"),
+        key("traces.count", "R", "Have its judge or check count the mode over the batch"),
         key("traces.batch", "O", "Choose another batch"),
         key("traces.import", "i", "Import traces"),
     ]
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, RowList(listed_row, identity))
+        self._trends: dict[str, TrafficTrend | str] = {}
+        super().__init__(session, RowList(partial(listed_row, self._trends), identity))
         self.detail = self.view = ConversationView(classes="detail")
         self._batch: StoredRun | None = None
         self._listing, self._wanted, self._job = ListedTraces(), PAGE, BackgroundTask("")
         self._review: ModeSummary | None = None
-        self._counts: dict[str, ModeCount] = {}
+        self._counts: dict[str, list[str]] = {}
+        self._by, self._traffic = "day", 0
         self._stamp = self._shown = ""
 
     def project_changed(self, before: Snapshot) -> None:
@@ -105,13 +108,26 @@ class TracesPane(ListPane[Listed], ConversationKeys):
             run = chosen if chosen and chosen.folder.exists() else next(iter(batches(here.project)), None)
             if run is None:
                 return None, "", []
-            return run, stamp(run.trials_file), _found(here, run, listing, query, self._wanted)
+            stamped, found = stamp(run.trials_file), listing.read(here, run, query, self._wanted)
+            if listing is MODES:  # Counting and correcting read files, which the screen's thread must not wait for.
+                found = found[0], found[0].size, {name: list(one.sentences()) for name, one in found[1].items()}
+            return run, stamped, found
+
+        def show_trends(found: Mapping[str, TrafficTrend | str]) -> None:
+            if self._listing is MODES:
+                self._trends.clear()
+                self._trends.update(found)
+                self.list.show(list(self.list.rows), self._when_empty())
 
         def show(found: tuple[StoredRun | None, str, Any]) -> None:
             self._batch, self._stamp, rows = found
             if self._batch and listing is MODES:
-                self._review, self._counts = review, _ = rows
-                rows = [*review.proposals, *review.modes]
+                review, self._traffic, self._counts = rows
+                self._review, rows = review, [*review.proposals, *review.modes]
+                self.read("trends", partial(mode_trends, here, self._by, query), show_trends)
+            for warning in here.warnings if listing.operation in (cases.coverage, cases.similar) else ():
+                if not (keep_place or query) and isinstance(warning, str):
+                    self.session.warn(warning)
             self.list.show(rows, self._when_empty(), keep_place=keep_place)
 
         if not keep_place:
@@ -122,7 +138,11 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         if not self._batch:
             return [safe("There are no traces yet.\n"), self.offer("traces.import", "import some")]
         if self._listing is MODES:
-            return [safe("No note has a mode yet.\n"), self.offer("traces.propose", "have a model propose some")]
+            offers = (
+                self.offer("traces.propose", "have a model propose some"),
+                self.offer("traces.define", "define one"),
+            )
+            return [safe("There is no failure mode yet.\n"), *offers]
         return [safe("The dataset covers this traffic." if self._listing is GAPS else "Nothing matches.")]
 
     def _list(self, listing: ListedTraces) -> None:
@@ -133,7 +153,8 @@ class TracesPane(ListPane[Listed], ConversationKeys):
     def on_cursor_moved(self) -> None:
         rows, row = self.list.rows, self.list.current
         has_more = isinstance(row, Trace) and self._wanted <= len(rows) != len(self._listing.names)
-        title = dotted(self._batch.name if self._batch else None, self._listing.title)
+        is_of_all = self._listing.mode or self._listing.like
+        title = dotted("all batches" if is_of_all else self._batch.name if self._batch else None, self._listing.title)
         self.list.entitle(title or "Traces", self.position() + "+" * has_more)
         if has_more and self.list.cursor >= len(rows) - PAGE // 4:
             self._wanted *= 2
@@ -148,6 +169,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
     def _show_trace(self, trace: Trace) -> None:
         """It opens at its note, or else at the first answer, since the first step that went wrong is sought."""
         remark = [] if trace.grade.step else [safe(reading.remark_on(trace), WARN)]
+        remark += [safe(said, WARN) for said in reading.findings_on(trace)]
         self.view.entitle(trace.name, reading.facts_of(trace))
         self.view.show_steps(noted_steps(trace), trace.row.attempt, after=remark)
         if self._shown != trace.row.attempt:
@@ -157,13 +179,16 @@ class TracesPane(ListPane[Listed], ConversationKeys):
 
     def _describe(self, row: Mode | Gap | None) -> Iterator[Block]:
         if self._listing is MODES and (review := self._review):
-            yield safe(f"Read {len(review.read):,} of {len(review.order):,}. {review.saturation}", MUTED)
+            if isinstance(row, Mode) and not row.is_proposed and (trend := self._trends.get(row.name)):
+                yield from [safe(trend, MUTED)] if isinstance(trend, str) else trend_blocks(trend)
+                yield BLANK
+            yield safe(f"Read {len(review.read):,} of {self._traffic:,}. {review.saturation}", MUTED)
             if review.ungrouped:
                 waiting = f"have a model group {counted(len(review.ungrouped), 'failure')} without a mode"
                 yield Clipped(self.offer("traces.propose", waiting))
             if isinstance(row, Mode):
                 counts = None if row.is_proposed else self._counts.get(row.name)
-                yield from (BLANK, self._next_step(row), *map(safe, counts.sentences() if counts else ()))
+                yield from (BLANK, self._next_step(row), *map(safe, counts or ()))
                 yield from mode_blocks(row)
         elif isinstance(row, Gap):
             yield from (*gap_blocks(row), BLANK, self.offer("traces.open", "list its traces, to make cases of them"))
@@ -171,8 +196,8 @@ class TracesPane(ListPane[Listed], ConversationKeys):
     def _next_step(self, mode: Mode) -> Block:
         if mode.is_proposed:
             return self.offer("traces.accept", f"accept it; {self.session.key('traces.reject')} rejects it")
-        if mode.line:
-            return self.offer("traces.count", "have a judge count it over the batch")
+        if mode.defined and mode.defined.fingerprint:
+            return self.offer("traces.count", f"have {'a judge' if mode.line else 'its check'} count it over the batch")
         return self.offer("traces.rubric", "make it a rubric line")
 
     @property
@@ -233,13 +258,36 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         )
 
     def action_promote(self) -> None:
-        trace, here = self._require(Trace), WorkbenchContext(self.session, job := BackgroundTask("Promoting"))
-        step = trace.grade.step or self._step
-        promote = partial(cases.promote, here, trace.run.name, trace.name, step=step)
-        self.session.work.write(promote, lambda answer: self.session.revised(answer.value), job=job)
+        trace = self._require(Trace)
+        self.session.ask(PromotionForm(self.session, trace, trace.grade.step or self._step, self._ask_to_run))
+
+    def action_metadata(self) -> None:
+        trace = self._require(Trace)
+        self.session.ask(Notice(f"Trace {trace.name}", list(metadata_blocks(trace))))
+
+    def action_similar(self) -> None:
+        trace = self._require(Trace)
+        self._list(ListedTraces(f"like {trace.name}", cases.similar, like=(trace.run.name, trace.name)))
+
+    def action_trend(self) -> None:
+        def chosen(by: str) -> None:
+            self._by = by
+            if self._listing is MODES:
+                self.refill()
+
+        self._require_batch()
+        name = self.list.current.name if isinstance(self.list.current, Mode) else None
+        ask_for_trend(self.session, name, self._by, self.filter_box.value, chosen)
+
+    def action_define(self) -> None:
+        asked = ["mode", "description", "line", "check"]
+        ask(self.session, definitions.define, "Define a failure mode", asked, lambda _: self._list(MODES))
 
     async def action_run(self) -> None:
         await self.session.work.written()
+        self._ask_to_run()
+
+    def _ask_to_run(self) -> None:
         ask_to_run(self.session, "Run the cases that were made of traces", tag=[TAG])
 
     def action_sample(self) -> None:
@@ -262,7 +310,10 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         self._toggle(GAPS)
 
     def action_clear(self) -> None:
-        if self.filter_box.value or self._listing == ListedTraces():
+        if self.view.has_focus:
+            self.screen.minimize()
+            self.screen.set_focus(self.list)
+        elif self.filter_box.value or self._listing == ListedTraces():
             super().action_clear()
         else:
             self._list(ListedTraces())
@@ -270,6 +321,8 @@ class TracesPane(ListPane[Listed], ConversationKeys):
     def action_open(self) -> None:
         if isinstance(row := self.require_current(), Trace):
             self.screen.set_focus(self.view)
+        elif isinstance(row, Mode) and not row.is_proposed:
+            self._list(ListedTraces(row.name, mode=row.name))
         else:
             names = row.traces if isinstance(row, Gap) else [one.name for one in row.traces]
             self._list(ListedTraces(row.name, names=names))
@@ -305,8 +358,12 @@ class TracesPane(ListPane[Listed], ConversationKeys):
 
     def action_edit(self) -> None:
         run, mode, changed = self._undoable("reworded")
-        given: dict[str, Any] = {"run": run, "mode": mode.name, "line": mode.line}
-        ask(self.session, modes.rubric, f"The rubric line of {mode.name}", ["line"], changed, **given)
+        if mode.defined and mode.defined.check:
+            written = {"mode": mode.name, "description": mode.defined.description}
+            ask(self.session, definitions.define, mode.name, ["description", "check"], changed, **written)
+        else:
+            given: dict[str, Any] = {"run": run, "mode": mode.name, "line": mode.line}
+            ask(self.session, modes.rubric, f"The rubric line of {mode.name}", ["line"], changed, **given)
 
     def action_count(self) -> None:
         mode, settings = self._require(Mode).name, WorkbenchContext(self.session).settings
@@ -327,8 +384,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
             self._open_batch(answer.value)
             self.session.ask(Notice("Import traces", list(drawn(answer.text))))
 
-        asked = ["files", "name", "messages", "input", "output", "case", "trial", "score"]
-        ask(self.session, imports.import_, "Import traces", asked, done)
+        begin_import(self.session, done)
 
     def action_scroll_detail(self, rows: int) -> None:
         self.view.action_move(1 if rows > 0 else -1)
@@ -338,10 +394,3 @@ class TracesPane(ListPane[Listed], ConversationKeys):
 
     def action_copy(self) -> None:
         self.copy(self.require_current().name, "its name")
-
-
-def _found(here: WorkbenchContext, run: StoredRun, listing: ListedTraces, query: str, most: int) -> Any:
-    given = {"run": run.name} | ({} if listing is MODES else filters_in(query))
-    if listing.operation is reading.ls:
-        given |= {"limit": most, "random": listing.random, "traces": listing.names}
-    return operation_of(listing.operation)(here, given).value

@@ -1,39 +1,85 @@
 """How traces, failure modes and gaps are drawn."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from textual.content import Content
 
 from casewright.base.text import counted
+from casewright.files.formats.documents import as_text
 from casewright.operations.traces.cases import describe_gap
+from casewright.results.figures.trend import sparkline
 from casewright.review.steps import Step, steps_of
 from casewright.traces.cases.coverage import Gap
 from casewright.traces.modes.summary import Mode
+from casewright.traces.monitoring.trend import TrafficTrend
 from casewright.traces.reading.trace import Trace
-from casewright.tui.display import BAD, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
+from casewright.tui.display import (
+    ACCENT,
+    BAD,
+    GOOD,
+    MUTED,
+    WARN,
+    Block,
+    HangingIndent,
+    cell,
+    dotted,
+    heading,
+    line,
+    safe,
+    symbol,
+)
 
 Listed = Trace | Mode | Gap
-NAME_WIDTH, ASIDE_WIDTH, SCORE_WIDTH = 14, 26, 12
+NAME_WIDTH, ASIDE_WIDTH, SCORE_WIDTH, FIGURES_WIDTH, SPARKLINE_WIDTH = 14, 30, 12, 40, 28
 
 
 def identity(row: Listed) -> object:
-    return type(row), row.name, isinstance(row, Mode) and row.is_proposed
+    return type(row), row.name, isinstance(row, Trace) and row.run.name, isinstance(row, Mode) and row.is_proposed
 
 
-def listed_row(row: Listed, width: int) -> Content:
+def listed_row(trends: Mapping[str, TrafficTrend | str], row: Listed, width: int) -> Content:
     if isinstance(row, Trace):
-        said = dotted(*row.grade.modes) or row.grade.comment
-        aside = min(ASIDE_WIDTH, width // 3) if said else 0
+        said = dotted(*row.modes) or row.grade.comment
+        aside = min(ASIDE_WIDTH, width * 2 // 5) if said else 0
         if not said and row.row.score is not None:
             said, aside = f" score {row.row.score:.2g}", SCORE_WIDTH
-        tone = MUTED if row.row.score == 1 and not (row.grade.modes or row.grade.comment) else WARN
+        tone = MUTED if row.row.score == 1 and not (row.modes or row.grade.comment) else WARN
         start = line(symbol(row.verdict), ("!" if row.error else " ", BAD), cell(row.name, NAME_WIDTH, MUTED))
         return line(start, cell(row.request, width - start.cell_length - aside), cell(said, aside, tone))
     if isinstance(row, Gap):
-        return line(cell(row.name, width - ASIDE_WIDTH - 4), cell(describe_gap(row), ASIDE_WIDTH + 4, MUTED))
-    figures = f"{len(row.traces):>3}  " + ("model-labelled" if row.is_proposed else str(row.rate))
-    return line(("? " if row.is_proposed else "  ", WARN), cell(row.name, width - ASIDE_WIDTH), figures)
+        return line(cell(row.name, width - ASIDE_WIDTH), cell(describe_gap(row), ASIDE_WIDTH, MUTED))
+    trend = None if row.is_proposed else trends.get(row.name)
+    if isinstance(trend, TrafficTrend) and any(one.value is not None for one in trend.trend.points):
+        return _trend_row(row, trend, width)
+    figures = f"{len(row.traces):>3}  " + (
+        "model-labelled" if row.is_proposed else f"noted, {row.rate}" if row.rate.total else "noted"
+    )
+    return line(("? " if row.is_proposed else "  ", WARN), cell(row.name, width - FIGURES_WIDTH), figures)
+
+
+def _trend_row(mode: Mode, trend: TrafficTrend, width: int) -> Content:
+    """Its last change follows the sparkline, since one period's rate is mostly noise."""
+    spark = cell(sparkline(trend.trend.points, SPARKLINE_WIDTH), SPARKLINE_WIDTH + 1, ACCENT)
+    last = [
+        (f"▲ to {trend.shown(one.after)}", BAD) if one.after > one.before else (f"▼ to {trend.shown(one.after)}", GOOD)
+        for one in trend.trend.changes[-1:]
+    ]
+    return line("  ", cell(mode.name, width - FIGURES_WIDTH - 2), spark, *last)
+
+
+def metadata_blocks(trace: Trace) -> Iterator[Block]:
+    """Nothing is cut short."""
+    row = trace.row
+    facts = {"batch": trace.run.name, "time": trace.time, "latency": row.latency, "cost": row.cost}
+    for name, value in (facts | {"score": row.score, "error": trace.error}).items():
+        if value is not None:
+            yield HangingIndent(cell(name, 9, MUTED), safe(as_text(value)))
+    yield from heading("Metadata", "" if trace.metadata else "none")
+    for name, value in trace.metadata.items():
+        text = json.dumps(value, indent=2, ensure_ascii=False) if isinstance(value, dict | list) else as_text(value)
+        yield line((f"{name}  ", MUTED), text)
 
 
 def noted_steps(trace: Trace) -> list[Step]:
@@ -54,7 +100,12 @@ def mode_blocks(mode: Mode) -> Iterator[Block]:
         yield safe(f"Model-labelled, and accepted: {counted(mode.model_labelled, 'trace')}.", MUTED)
     if mode.line:
         yield line(("Rubric line  ", MUTED), mode.line)
-    yield from heading("Notes")
+    elif mode.defined and mode.defined.check:
+        yield line(("Check  ", MUTED), str(mode.defined.check))
+    if mode.defined and mode.defined.description:
+        yield safe(mode.defined.description)
+    if mode.traces:
+        yield from heading("Notes", f"in {mode.rate} of those read")
     yield from (line((f"{one.name}  ", MUTED), one.grade.text or one.request) for one in mode.traces)
 
 
