@@ -19,7 +19,7 @@ KEYS = {
     "tasks": "j",
     "sample": "N24\n",
     "grade": "/class:Delivery\nga]]]p",
-    "traces": "pp",
+    "traces": "ppM",
 }
 
 

@@ -26,6 +26,7 @@ SECTIONS = {
         "To bring traces in": "import listen",
         "To read them": "ls sample show note",
         "To find failure modes": "group propose accept modes rubric count check",
+        "To follow them over time": "trend watch",
         "To make cases": "promote coverage similar",
     },
     "judge": {

@@ -136,10 +136,6 @@ class ModeSummary:
             defined = {name: mode.in_run(*books) for name, mode in defined.items()}
         return cls(found, read_traces(found), books, defined)
 
-    @property
-    def order(self) -> range:
-        return range(self.size)
-
     @cached_property
     def size(self) -> int:
         return self.found.count()
