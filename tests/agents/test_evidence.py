@@ -195,7 +195,7 @@ def test_a_call_counts_once_whether_the_messages_or_the_list_hold_it(here, liste
 )
 def test_a_logged_answer_is_evidence_if_it_is_a_models_or_lists_its_calls(here, more, outcome):
     here.write("log.jsonl", {"messages": [{"role": "user", "content": "Hi."}], **more})
-    here.run("traces", "import", "log.jsonl", "--name", "batch")
+    here.run("traces", "import", "log.jsonl", "--name", "batch", code=5 if more.get("tool_calls") == ["refund"] else 0)
     here.run("traces", "check", "batch", "not_called=refund", code=5 if outcome == "ungraded" else 0)
     assert here.trials("batch")[0]["outcome"] == outcome
 

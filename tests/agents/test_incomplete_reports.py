@@ -47,7 +47,7 @@ def test_a_targets_messages_hide_no_call(here):
 
 def test_a_traces_messages_hide_no_call(here):
     wanted = {name: one for name, one in REPORTS.items() if name != "only-new"}
-    imported(here, lines({"case": name, "messages": messages} for name, (messages, _) in wanted.items()))
+    imported(here, lines({"case": name, "messages": messages} for name, (messages, _) in wanted.items()), code=5)
     here.run("traces", "check", "batch", json.dumps(NO_REFUND), code=5)
     assert {one["case"]: grades(one) for one in here.trials("batch")} == {k: [one[1]] for k, one in wanted.items()}
 
@@ -146,7 +146,7 @@ def test_a_stream_is_never_guessed_to_be_cumulative(here, server, pieces, settin
 def test_a_span_whose_messages_break_off_is_unread(here):
     whole = genai([ASK], ANSWER)
     cut = whole | {"gen_ai.output.messages": '[{"role": "assistant", "parts": [{"type": "tool_call", "na'}
-    imported(here, lines([export(span("t", "a", 0, cut), span("t", "b", 5, whole))]))
+    imported(here, lines([export(span("t", "a", 0, cut), span("t", "b", 5, whole))]), code=5)
     here.run("traces", "check", "batch", json.dumps(NO_REFUND), code=5)
     assert "not whole JSON" in here.trials("batch")[0]["check_error"]
 

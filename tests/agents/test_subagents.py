@@ -80,7 +80,7 @@ def test_a_transcript_holds_its_subagents_wherever_they_were_written(here, file)
 
 
 def test_a_subagent_whose_file_is_missing_is_unread_and_passes_no_check(here):
-    imported(here, session())
+    imported(here, session(), code=5)
     trial = checked(here, "not_called=issue_refund")
     assert trial["outcome"] != "passed" and "could not be read (work of a sub-agent)" in json.dumps(trial)
     assert {"message": 1, "unread": [{"kind": "work of a sub-agent", "written": {"call": "t"}}]} in trial["steps"]

@@ -41,7 +41,7 @@ def tried(task, number, won, opening=ASK):
 
 def test_the_case_the_trial_and_the_score_carry_over(here):
     imported(here, [tried(7, 1, 0.5, THANKS), tried(7, 0, True), tried("a/b", 0, "false")], *FIELDS)
-    later = imported(here, [tried(7, 2, 1), tried(7, 3, 40)], *FIELDS)
+    later = imported(here, [tried(7, 2, 1), tried(7, 3, 40)], *FIELDS, code=5)
     assert later["omissions"][0]["places"] == ["log.jsonl:2"]
     found = [picked(one, "case", "trial", "outcome") for one in trials(here)]
     assert found[:4] == [["7", 1, "passed"], ["7", 2, "failed"], ["7", 3, "passed"], ["7", 4, "ungraded"]]
@@ -81,7 +81,7 @@ def test_what_is_skipped_is_named_with_its_reason(here, monkeypatch):
         {"messages": [user("x" * 6000)]},
         {"messages": CHAT, "a": deep},
     ]
-    found = imported(here, lines([*bad, {"messages": CHAT}]) + b'"\xff"\n{"messages": [{"ro')
+    found = imported(here, lines([*bad, {"messages": CHAT}]) + b'"\xff"\n{"messages": [{"ro', code=5)
     assert picked(found, "traces", "skipped") == [1, 6]
     reasons = {one["places"][0]: one["why"] for one in found["skips"]}
     for line, words in {
@@ -276,7 +276,7 @@ def test_files_that_number_their_records_alike_keep_their_questions_apart(here):
 
 def test_a_span_that_lost_attributes_is_read_from_its_whole_request(here):
     attributes = openinference(CHAT[4:6], CHAT[6]) | {"input.value": json.dumps({"messages": CHAT[:6]})}
-    found = imported(here, [export(span("t", "root", 0, attributes, "", droppedAttributesCount=9))])
+    found = imported(here, [export(span("t", "root", 0, attributes, "", droppedAttributesCount=9))], code=5)
     assert (conversations(here), "COUNT_LIMIT" in found["omissions"][0]["why"]) == ([STORED], True)
 
 

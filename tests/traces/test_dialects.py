@@ -14,7 +14,7 @@ def as_a_target(here, messages, tool):
 
 
 def as_a_trace(here, messages, tool):
-    imported(here, [{"id": "a", "messages": messages}])
+    imported(here, [{"id": "a", "messages": messages}], code=5 if tool == "teleport" else 0)
 
 
 def as_outputs(here, messages, tool):
