@@ -200,7 +200,8 @@ def test_spans_in_any_order_and_over_several_imports(here, seed):
     random.Random(seed).shuffle(spans)
     imported(here, [{"id": "other", "messages": [ASK, ANSWER]}])
     for one in spans:
-        imported(here, [export(one)])
+        ran = here.run("traces", "import", here.write("log.jsonl", lines([export(one)])), "--name", "batch", code=None)
+        assert ran.code == (5 if "holds no messages" in ran.err else 0)
     assert conversations(here) == [[ASK, ANSWER], STORED]
     assert here.json("runs", "show", "batch")["input_tokens"] == 30
     assert here.json("runs", "show", "batch")["cases"] == 2
@@ -261,7 +262,7 @@ def test_without_model_spans_a_trace_is_its_input_tools_and_output(here):
     tool = {"openinference.span.kind": "TOOL", "tool.name": "find_order", "tool.id": "c1"}
     tool |= {"input.value": '{"number": 7}', "output.value": RESULT["content"]}
     found = imported(
-        here, [export(span("t", "root", 0, agent, ""), span("t", "a", 0.5, tool), span("web", "a", 0, {}))]
+        here, [export(span("t", "root", 0, agent, ""), span("t", "a", 0.5, tool), span("web", "a", 0, {}))], code=5
     )
     assert conversations(here) == [STORED[1:5]]
     assert found["skips"][0]["places"] == ["trace web"]
