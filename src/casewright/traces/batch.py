@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.batches.files import BatchFiles
-from casewright.batches.files import input_from as input_from
 from casewright.batches.records import FORMAT_VERSION, IN_GIT, OUT_OF_GIT, BatchHeader, free_folder
 from casewright.batches.writer import start_files
 from casewright.files.authors import current_author, now

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from casewright.base.errors import UsageError
+from casewright.batches.files import input_from
 from casewright.conversations.conversation import Message, ToolCall, history, main_thread, results_in
 from casewright.conversations.masks import Mask
 from casewright.dataset.case import MAX_ID_LENGTH
 from casewright.files.formats.documents import as_text
 from casewright.runs.modes.definitions import TAG as MODE_TAG
 from casewright.runs.modes.definitions import FailureMode
-from casewright.traces.batch import input_from
 from casewright.traces.modes.summary import avoiding
 from casewright.traces.reading.trace import Trace
 
