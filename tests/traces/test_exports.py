@@ -188,7 +188,7 @@ RUN = {"id": "r", "run_type": "llm", "inputs": json.dumps({"messages": CHAT[:4]}
 RUN |= {"error": None, "prompt_tokens": 8, "completion_tokens": 2}
 TABLES = {
     "langfuse.csv": lambda: as_csv([GENERATION | {"usage_details": COUNTS, "session_id": "\\N"}]),
-    "langsmith.csv": lambda: as_csv([RUN], ";"),
+    "langsmith.csv": lambda: b"sep=;\r\n" + as_csv([RUN], ";"),
     "own.tsv": lambda: as_csv([{"chat": CHAT[:5], "usage": COUNTS}], "\t"),
     "langfuse.parquet": lambda: as_parquet(
         [GENERATION],

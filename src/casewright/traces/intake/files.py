@@ -101,14 +101,15 @@ def _lines(file: TextIO, name: str, skips: Skips) -> Iterator[tuple[str, Any]]:
 def _rows(file: TextIO, name: str, skips: Skips) -> Iterator[tuple[str, Any]]:
     """An empty cell is a null. A table cannot be read past a quote that is not closed."""
     csv.field_size_limit(2**31 - 1)
-    delimiter = max(",;\t|", key=file.read(_CHUNK).lstrip().partition("\n")[0].count)
+    header = file.read(_CHUNK).lstrip().partition("\n")[0]
+    delimiter = max(",;\t|", key=header.count)
     file.seek(0)
-    reader, line = csv.reader(file, delimiter=delimiter, strict=True), 1
+    reader, line = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=f"{delimiter} " in header), 1
     columns: list[str] = []
     try:
         for cells in reader:
             place, line = f"{name}:{line}", reader.line_num + 1
-            if not any(map(str.strip, cells)):
+            if not any(map(str.strip, cells)) or (not columns and cells[0] == "sep="):  # Excel's hint.
                 continue
             is_text = all(map(_is_unicode, cells))
             if not columns:

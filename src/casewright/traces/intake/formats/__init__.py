@@ -120,7 +120,7 @@ class TraceReader:
     def _read(self, place: str, record: Any) -> None:
         if not isinstance(record, dict):
             raise ValueError("it is not an object")
-        self._remember(record)
+        self._remember(name for name, value in record.items() if value is not None)
         path = self._messages_field(record)
         if named := self._fields.messages or self._fields.input:
             if not path:

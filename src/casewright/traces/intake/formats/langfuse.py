@@ -21,7 +21,7 @@ _ABOUT = ("user_id", "tags", "release", "version", "environment", "prompt_name",
 
 def is_langfuse(record: dict[str, Any]) -> bool:
     is_part = bool(record.keys() & {"traceId", "trace_id"}) and (record.get("type") in _TYPES or _is_score(record))
-    is_part |= _is_score(record) and bool(record.keys() & {"subject", "dataType", "data_type"})
+    is_part |= _is_score(record) and bool(record.keys() & {"dataType", "data_type"} or table(record.get("subject")))
     is_trace = {"id", "timestamp"} <= record.keys() and "messages" not in record
     has_marks = bool(record.keys() & _OF_A_TRACE) or {"input", "output", "name"} <= record.keys()
     return is_part or "observations" in record or "id" in table(record.get("trace")) or (is_trace and has_marks)
