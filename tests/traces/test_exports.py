@@ -248,3 +248,9 @@ def test_a_folder_of_transcripts_skips_no_subagent(here, file):
     here.write("logs/s/subagents/agent-a1.meta.json", '{"agentType": "Explore"}')
     found = here.json("traces", "import", "logs", "--name", "batch")
     assert (found["added"], found["skips"], "Found it." in json.dumps(trials(here))) == (1, [], True)
+
+
+def test_a_missing_column_is_the_one_that_is_named(here):
+    here.write("a.csv", b"answer,score\nYes.,1\n")
+    ran = here.run("traces", "import", "a.csv", "--input", "question", "--score", "score", code=2)
+    assert "'question' of --input" in ran.err

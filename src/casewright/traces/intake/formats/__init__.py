@@ -91,8 +91,8 @@ class TraceReader:
                 self._add(name, self._transcript.span(), {})
 
     def require_fields(self) -> None:
-        """A field that no record has is a typing mistake."""
-        for flag, path in vars(self._fields).items():
+        """A field that no record has is a typing mistake. Without the messages no other is looked for."""
+        for flag, path in sorted(vars(self._fields).items(), key=lambda one: one[0] not in ("messages", "input")):
             if path and flag not in self._found and self._names:
                 raise UsageError(f"no trace has the field {path!r} of --{flag}", remedy=choices(path, self._names))
 
