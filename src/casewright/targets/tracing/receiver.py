@@ -79,10 +79,10 @@ class SpanReceiver:
     async def _take(self, request: Any) -> "web.Response":
         from aiohttp import web
 
-        from casewright.targets.tracing.exports import answer_to, export_in
+        from casewright.targets.tracing.exports import answer_to, export_in, refusal_of
 
         if request.method != "POST" or not request.path.endswith(PATH):
-            raise web.HTTPNotFound(text=f"Send spans to {PATH}.")
+            return refusal_of(request, web.HTTPNotFound(text=f"Send spans to {PATH}."))
         named, skips = request.path.removesuffix(PATH).strip("/"), Skips()
         sorted_out: dict[str, list[dict[str, Any]]] = defaultdict(list)
         try:
@@ -90,7 +90,7 @@ class SpanReceiver:
         except web.HTTPException as refusal:
             if "Origin" not in request.headers:
                 self._lose(named, f"an export was refused with the status {refusal.status}")
-            raise
+            return refusal_of(request, refusal)
         with skips.if_unreadable("an export"):
             for span in written_spans(export):
                 sorted_out[named or trace_of(span) or ""].append(span)
