@@ -1,7 +1,7 @@
 """Opening the pane, a filter, a text search and a trend, with 10,000 traces and with 1,000,000.
 
 The batches are written directly, since the import is not what is timed. They are kept, with their indexes, in the
-folder that CASEWRIGHT_BENCH_FOLDER names, or else in the temporary folder. The larger takes about 2 GB.
+folder that CASEWRIGHT_BENCH_FOLDER names, or else in the temporary folder. The larger takes 1.3 GB.
 """
 
 import json
