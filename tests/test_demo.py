@@ -147,5 +147,5 @@ def test_a_run_with_no_flags_takes_every_case(demo):
 
 
 def test_the_log_is_imported_and_masked(demo):
-    assert demo.json("runs", "show", "production")["cases"] == 24
+    assert demo.json("runs", "show", "production")["cases"] == 24 + 270
     assert "invoice for order 9 to [email-" in demo.run("traces", "show", "production", "chat-11").out

@@ -565,8 +565,8 @@ class _Traces:
 
     def count(
         self,
-        run: str,
-        mode: str,
+        run: str | None = None,
+        mode: str | None = None,
         *,
         judge: str | None = None,
         dry_run: bool | None = False,
@@ -574,16 +574,24 @@ class _Traces:
         no_cache: bool | None = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
+        batch: Sequence[str] | str | None = ...,
+        since: str | None = None,
+        until: str | None = None,
+        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
     ) -> Output:
-        """Have a judge look for a failure mode in every trace, and correct its rate by your grades.
+        """Have a failure mode's judge or check look for it, in traces or in any run, and correct its rate by your grades.
 
-        It goes on where it stopped, and a count that stops early is of a random sample."""
+        It goes on where it stopped, and the rate is unbiased however early it stops."""
 
     def coverage(
         self,
-        run: str,
+        run: str | None = None,
         *,
         seed: int | None = 0,
+        batch: Sequence[str] | str | None = ...,
+        since: str | None = None,
+        until: str | None = None,
+        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
         text: str | None = '',
         tool: Sequence[str] | str | None = ...,
         error: bool | None = None,
@@ -593,11 +601,21 @@ class _Traces:
         max_steps: int | None = None,
         min_cost: float | None = None,
         max_cost: float | None = None,
-        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
         verdict: Literal['pass', 'fail', 'none'] | None = None,
         mode: Sequence[str] | str | None = ...,
     ) -> Output:
         """Show the kinds of traffic that the dataset has few or no cases for, and traces that would fill them."""
+
+    def define(
+        self,
+        mode: str,
+        *,
+        description: str | None = None,
+        line: str | None = None,
+        check: str | Mapping[str, object] | None = '',
+        remove: bool | None = False,
+    ) -> Output:
+        """Give the project a failure mode, or change one. It holds for every batch and every run."""
 
     def group(
         self,
@@ -623,10 +641,11 @@ class _Traces:
         no_mask: bool | None = False,
         git: bool | None = False,
     ) -> Output:
-        """Store traces as a run, with secrets and personal details masked.
+        """Store traces as a batch, with secrets and personal details masked.
 
         It reads files or folders of OTLP JSON, Langfuse and LangSmith exports, OpenAI's or Anthropic's messages, and
-        Claude Code's and Codex's transcripts. Importing a trace again adds nothing."""
+        Claude Code's and Codex's transcripts. Importing a trace again adds nothing. It exits with 5 if it skipped
+        anything, or read a trace in part."""
 
     def listen(
         self,
@@ -644,11 +663,16 @@ class _Traces:
 
     def ls(
         self,
-        run: str,
+        run: str | None = None,
         *traces: str,
         limit: int | None = 50,
         skip: int | None = 0,
+        newest: bool | None = False,
         random: bool | None = False,
+        batch: Sequence[str] | str | None = ...,
+        since: str | None = None,
+        until: str | None = None,
+        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
         text: str | None = '',
         tool: Sequence[str] | str | None = ...,
         error: bool | None = None,
@@ -658,17 +682,21 @@ class _Traces:
         max_steps: int | None = None,
         min_cost: float | None = None,
         max_cost: float | None = None,
-        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
         verdict: Literal['pass', 'fail', 'none'] | None = None,
         mode: Sequence[str] | str | None = ...,
     ) -> Output:
-        """List a page of a batch's traces, or of the named ones."""
+        """List a page of the traces of one batch or of all, or of the named ones."""
 
     def modes(
         self,
-        run: str,
+        run: str | None = None,
+        *,
+        batch: Sequence[str] | str | None = ...,
+        since: str | None = None,
+        until: str | None = None,
+        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
     ) -> Output:
-        """Count the failure modes among the traces that were read, and say whether new ones still appear."""
+        """List the failure modes, with how often people and detectors found each, and whether new ones still appear."""
 
     def note(
         self,
@@ -687,16 +715,20 @@ class _Traces:
         self,
         run: str,
         trace: str,
-        *,
+        *more: str,
         step: int | None = None,
         id_: str | None = None,
         rubric: Sequence[str] | str | None = ...,
         scripted: bool | None = False,
         no_system: bool | None = False,
+        no_mask: bool | None = False,
+        yes: bool | None = False,
         why: str | None = None,
         dry_run: bool | None = False,
     ) -> Output:
-        """Add a case: the conversation up to a step, its tool results to replay, and your note as a rubric line."""
+        """Add a case for each trace: the conversation up to a step, its tool results to replay, and your note as a rubric.
+
+        All that goes into the dataset is printed first."""
 
     def propose(
         self,
@@ -708,8 +740,19 @@ class _Traces:
         no_cache: bool | None = False,
         max_calls: int | None = None,
         max_cost: float | None = None,
+        batch: Sequence[str] | str | None = ...,
+        since: str | None = None,
+        until: str | None = None,
+        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
     ) -> Output:
         """Have a model propose modes for the notes that have none. Nothing counts until you accept it."""
+
+    def rename(
+        self,
+        mode: str,
+        new: str,
+    ) -> Output:
+        """Rename a failure mode in every batch, run and promoted case. A name that is taken merges the two."""
 
     def rubric(
         self,
@@ -718,14 +761,18 @@ class _Traces:
         *,
         line: str | None = '',
     ) -> Output:
-        """Make a failure mode a rubric line, which a judge can count and promoted cases get."""
+        """Make a failure mode a rubric line, which holds for every batch. A judge counts it, and promoted cases get it."""
 
     def sample(
         self,
-        run: str,
+        run: str | None = None,
         *,
         size: int | None = 100,
         seed: int | None = 0,
+        batch: Sequence[str] | str | None = ...,
+        since: str | None = None,
+        until: str | None = None,
+        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
         text: str | None = '',
         tool: Sequence[str] | str | None = ...,
         error: bool | None = None,
@@ -735,7 +782,6 @@ class _Traces:
         max_steps: int | None = None,
         min_cost: float | None = None,
         max_cost: float | None = None,
-        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
         verdict: Literal['pass', 'fail', 'none'] | None = None,
         mode: Sequence[str] | str | None = ...,
     ) -> Output:
@@ -747,6 +793,46 @@ class _Traces:
         trace: str,
     ) -> Output:
         """Print a trace with its steps numbered. TRACE is a case's id, with :N for any trial but the first."""
+
+    def similar(
+        self,
+        run: str,
+        trace: str,
+        *,
+        limit: int | None = 10,
+        among: int | None = 5000,
+        batch: Sequence[str] | str | None = ...,
+        since: str | None = None,
+        until: str | None = None,
+        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
+        text: str | None = '',
+        tool: Sequence[str] | str | None = ...,
+        error: bool | None = None,
+        min_score: float | None = None,
+        max_score: float | None = None,
+        min_steps: int | None = None,
+        max_steps: int | None = None,
+        min_cost: float | None = None,
+        max_cost: float | None = None,
+        verdict: Literal['pass', 'fail', 'none'] | None = None,
+        mode: Sequence[str] | str | None = ...,
+    ) -> Output:
+        """List the traces, of every batch, in which the user asks most nearly what they ask in this one."""
+
+    def trend(
+        self,
+        run: str | None = None,
+        mode: str | None = None,
+        *,
+        by: str | None = 'day',
+        batch: Sequence[str] | str | None = ...,
+        since: str | None = None,
+        until: str | None = None,
+        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
+    ) -> Output:
+        """Plot a failure mode's rate, or errors, latency or cost, over time or by release, and say where it changed.
+
+        A mode's rate comes from what `traces count` and `traces watch` have found. This calls no judge."""
 
 class _Judge:
     def add(
