@@ -64,3 +64,15 @@ async def test_a_case_is_shown_before_it_is_added(demo):
         assert not demo.dataset.find("production-chat-01")
         await user.press("n", "enter")
     assert demo.dataset.find("production-chat-01")
+
+
+@piloted
+async def test_the_import_form_names_the_fields_of_an_unknown_log(demo):
+    demo.write("own.jsonl", json.dumps({"asked": "Write to ann@example.com", "told": "Sent."}))
+    async with workbench(demo, "traces") as user:
+        await user.press("i")
+        await user.type("own.jsonl")
+        await user.sees("Fields: asked, told")
+        await user.press("tab", "tab", "tab")
+        await user.type("asked")
+        await user.sees("Write to [email-")

@@ -101,3 +101,13 @@ def test_a_real_change_is_found_where_it_is(name):
 def test_the_exact_test_agrees_with_scipy(a, b, c, d):
     wanted = min(1, 2 * fisher_exact([[a, b], [c, d]], alternative="greater").pvalue)
     assert fisher(Moments(c + d, c, c), Moments(a + b, a, a)) == pytest.approx(wanted)
+
+
+def test_a_change_of_judge_is_pointed_out(counted, server):
+    server.answer = lambda call: "r1: pass - fine"
+    counted.run("traces", "define", "rude", "--line", "Is polite.")
+    for judge, batch in (("one", "early"), ("other", "late")):
+        assert "different judges" not in counted.run("traces", "trend", "rude").err
+        counted.model(judge, server, model=judge)
+        counted.run("traces", "count", batch, "rude", "--judge", judge, "--max-calls", 3, code=5)
+    assert "different judges" in counted.run("traces", "trend", "rude").err

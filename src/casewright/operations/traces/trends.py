@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated
 
 from casewright.base.errors import UsageError, choices
@@ -43,16 +44,19 @@ def trend(
     totals, size = periods_of(found, by), found.count()
     if size and not totals:
         raise _no_periods(found, by)
-    if (left_out := max(0, size - sum(one.traces for one in totals))) > 0:
+    warnings = []
+    if left_out := max(0, size - sum(one.traces for one in totals)):
         lack = "a recorded time" if by in CALENDAR else f"the key {by!r}"
-        here.warn(f"This leaves out {counted(left_out, 'trace')} without {lack}.")
+        warnings.append(f"This leaves out {counted(left_out, 'trace')} without {lack}.")
     if defined:
         result = TrafficTrend.of_mode(defined, found, by, totals)
         if len(judges_of(defined, found)) > 1 or len({defined.in_run(one.name).line for one in found.batches}) > 1:
-            here.warn("The batches were counted by different judges or lines, which can itself look like a change.")
+            warnings.append("The batches were counted by different judges or lines, which can look like a change.")
     else:
         result = TrafficTrend.of_measure(mode, by, totals)
-    return Answer(result, result.to_json() | {"left_out": left_out}, _describe(result))
+    for warning in warnings:
+        here.warn(warning)
+    return Answer(replace(result, warnings=warnings), result.to_json() | {"left_out": left_out}, _describe(result))
 
 
 def _mode(here: Context, name: str) -> FailureMode | None:
@@ -127,7 +131,9 @@ def _describe(result: TrafficTrend) -> Iterator[Passage]:
     if not result.totals:
         yield "No trace matches."
         return
-    yield from (strong(title_of(result)), *remarks_on(result), "")
+    yield strong(title_of(result))
+    yield from remarks_on(result)
+    yield ""
     if rows := plot(result.trend, result.shown):
         yield from (*rows, "")
     yield periods_table(result)

@@ -32,6 +32,7 @@ class TrafficTrend:
     mode: FailureMode | None = None
     rates: Mapping[str, StratifiedRate] = field(default_factory=dict)
     """A mode's, by period."""
+    warnings: Sequence[str] = ()
 
     @classmethod
     def of_mode(cls, mode: FailureMode, found: TraceSet, by: str, totals: Sequence[Totals]) -> Self:

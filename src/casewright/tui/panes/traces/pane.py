@@ -359,7 +359,7 @@ class TracesPane(ListPane[Listed], ConversationKeys):
     def action_edit(self) -> None:
         run, mode, changed = self._undoable("reworded")
         if mode.defined and mode.defined.check:
-            written = {"mode": mode.name, "description": mode.defined.description}
+            written: dict[str, Any] = {"mode": mode.name, "description": mode.defined.description}
             ask(self.session, definitions.define, mode.name, ["description", "check"], changed, **written)
         else:
             given: dict[str, Any] = {"run": run, "mode": mode.name, "line": mode.line}

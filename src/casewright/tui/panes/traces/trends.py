@@ -36,6 +36,7 @@ def trend_of(here: WorkbenchContext, name: str, by: str, query: str) -> TrafficT
 def trend_blocks(trend: TrafficTrend) -> Iterator[Block]:
     """The plot is the widest that fits."""
     yield from drawn(trends.remarks_on(trend))
+    yield from (safe(f"! {one}", WARN) for one in trend.warnings)
     fitted: list[Block] = []
     for width in WIDTHS:
         fitted = [Fitted([_dimmed(row) for row in plot(trend.trend, trend.shown, width=width, height=HEIGHT)], fitted)]
@@ -62,9 +63,8 @@ def ask_for_trend(session: Session, name: str | None, by: str, query: str, done:
     """`done` is given the grouping that was chosen."""
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        trend = trend_of(here := WorkbenchContext.quiet(session), answers["of"], answers["by"], query)
-        warnings = (safe(f"! {one}", WARN) for one in here.warnings)
-        yield [*trend_blocks(trend), *warnings, BLANK, *drawn([trends.periods_table(trend)])]
+        trend = trend_of(WorkbenchContext.quiet(session), answers["of"], answers["by"], query)
+        yield [*trend_blocks(trend), BLANK, *drawn([trends.periods_table(trend)])]
 
     def look() -> list[Question]:
         names = [*(name for name, mode in read_modes(session.project).items() if mode.fingerprint), *MEASURES]

@@ -32,7 +32,8 @@ from casewright.tui.display import (
 )
 
 Listed = Trace | Mode | Gap
-NAME_WIDTH, ASIDE_WIDTH, SCORE_WIDTH, FIGURES_WIDTH, SPARKLINE_WIDTH = 14, 30, 12, 40, 28
+NAME_WIDTH, ASIDE_WIDTH, SCORE_WIDTH = 14, 30, 12
+FIGURES_WIDTH, SPARKLINE_WIDTH, CHANGE_WIDTH = 34, 28, 13
 
 
 def identity(row: Listed) -> object:
@@ -61,12 +62,13 @@ def listed_row(trends: Mapping[str, TrafficTrend | str], row: Listed, width: int
 
 def _trend_row(mode: Mode, trend: TrafficTrend, width: int) -> Content:
     """Its last change follows the sparkline, since one period's rate is mostly noise."""
-    spark = cell(sparkline(trend.trend.points, SPARKLINE_WIDTH), SPARKLINE_WIDTH + 1, ACCENT)
+    cells = SPARKLINE_WIDTH if width >= 2 * SPARKLINE_WIDTH + CHANGE_WIDTH else SPARKLINE_WIDTH // 2
+    spark = cell(sparkline(trend.trend.points, cells), cells + 1, ACCENT)
     last = [
         (f"▲ to {trend.shown(one.after)}", BAD) if one.after > one.before else (f"▼ to {trend.shown(one.after)}", GOOD)
         for one in trend.trend.changes[-1:]
     ]
-    return line("  ", cell(mode.name, width - FIGURES_WIDTH - 2), spark, *last)
+    return line("  ", cell(mode.name, width - cells - CHANGE_WIDTH), spark, *last)
 
 
 def metadata_blocks(trace: Trace) -> Iterator[Block]:
