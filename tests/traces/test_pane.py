@@ -2,6 +2,7 @@
 
 import json
 
+from casewright.files.project import cache_folder
 from tests.tui.driving import piloted, workbench
 
 
@@ -76,3 +77,4 @@ async def test_the_import_form_names_the_fields_of_an_unknown_log(demo):
         await user.press("tab", "tab", "tab")
         await user.type("asked")
         await user.sees("Write to [email-")
+    assert [path for path in cache_folder().rglob("preview*") if path.is_file()] == []

@@ -1,6 +1,7 @@
 """What an import would make of the start of its files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ from casewright.traces.intake.files import files_in, records_in
 from casewright.traces.intake.formats import TraceReader
 from casewright.traces.intake.formats.logs import LogFields
 from casewright.traces.intake.importer import TraceImporter
+from casewright.traces.reading.index.upkeep import drop_stale_indexes
 from casewright.traces.reading.search import find_traces
 from casewright.traces.reading.trace import Trace
 
@@ -38,8 +40,8 @@ class ImportPreview:
 def preview_import(here: Context, files: Sequence[Path], fields: LogFields) -> ImportPreview:
     """The first records are really imported, but into a scratch project."""
     mask, paths = Mask(here.project, here.settings.traces.mask, dry_run=True), files_in(files)
-    with TemporaryDirectory(prefix="casewright-") as scratch:
-        project, read = ProjectFolder(Path(scratch).resolve()), list[tuple[str, Any]]()
+    read: list[tuple[str, Any]] = []
+    with _scratch_project() as project:
         with TraceImporter(project, "preview", mask) as importer:
             reader = TraceReader(importer, fields)
             for path in paths:
@@ -60,6 +62,18 @@ def preview_import(here: Context, files: Sequence[Path], fields: LogFields) -> I
         names = [mask.value(key) for _, record in read[:1] if isinstance(record, dict) for key in record]
         counts = found.count(), found.undated()
         return ImportPreview(len(read[:RECORDS]), is_partial, names, list(importer.formats), faults, *counts, first)
+
+
+@contextmanager
+def _scratch_project() -> Iterator[ProjectFolder]:
+    """Its index is in the user's cache, and must go with it."""
+    scratch = TemporaryDirectory(prefix="casewright-")
+    project = ProjectFolder(Path(scratch.name).resolve())
+    try:
+        yield project
+    finally:
+        scratch.cleanup()
+        drop_stale_indexes(project)
 
 
 def _shown(trace: Trace) -> Iterator[tuple[str, str]]:
