@@ -104,8 +104,8 @@ def test_every_refusal_is_a_status_in_the_requests_encoding(listening):
         [field] = UnknownFieldSet(Empty.FromString(body))
         assert (status, field.field_number) == (expected, 2)
         assert json.loads(listening.post(b"{", path=path)[1]) == {"message": field.data.decode()}
-    assert listening.post({"aFieldOfTomorrow": 1}) == listening.post({}, path="/v1/logs") == (200, b"{}")
-    assert listening.post({"resourceLogs": []})[0] == 400
+    assert listening.post(export() | {"aFieldOfTomorrow": 1}) == listening.post({}, path="/v1/logs") == (200, b"{}")
+    assert listening.post({"resourceLogs": []})[0] == listening.post(exchange("t1"))[0] == 400
 
 
 def test_a_packed_request_is_taken_whole_or_not_at_all(listening):

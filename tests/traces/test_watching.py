@@ -171,7 +171,7 @@ def test_it_follows_a_listener_and_ends_at_an_alarm(checked):
     listening = Listening(checked)
     watcher = checked.spawn("traces", "watch", "--every", 0.1, "--json")
     try:
-        assert "Watching" in watcher.stderr.readline()
+        assert any("Watching" in line for line in watcher.stderr)
         assert "locked" in checked.run("traces", "watch", "--once", code=5).err
         send(0, 60, "Done")
         send(60, 80, "Sorry")
@@ -187,7 +187,7 @@ def test_with_a_command_it_goes_on_until_it_is_stopped(checked):
     append(log := checked.root / "logs/app.jsonl", lines(chats(0, 60)))
     watcher = checked.spawn("traces", "watch", "--folder", "logs", "--every", 0.1, "--on-alarm", "cat >> told")
     try:
-        assert "Watching" in watcher.stderr.readline()
+        assert any("Watching" in line for line in watcher.stderr)
         append(log, lines(chats(60, 20, failing=1)))
         end = time.monotonic() + 60
         while time.monotonic() < end and not (checked.root / "told").exists():

@@ -23,7 +23,7 @@ _TOO_LARGE = (
     f"The request is larger than the limit of {MAX_REQUEST_BYTES // 2**20} MB. "
     "Send fewer spans at once, with OTEL_BSP_MAX_EXPORT_BATCH_SIZE."
 )
-_SIGNALS = {"resourceSpans", "resource_spans", "batches"}, {"resourceLogs", "resource_logs"}, {"resourceMetrics"}
+_SIGNALS = {"resourceSpans", "resource_spans", "batches"}, {"resourceLogs", "resource_logs"}
 _MESSAGE_FIELD = b"\x12"
 
 
@@ -66,7 +66,7 @@ async def export_in(request: web.Request) -> Any:
         if isinstance(export := json.loads(body), dict):
             if known := {key: export[key] for key in export.keys() & _SIGNALS[is_logs]}:
                 return known
-            if not any(export.keys() & keys for keys in _SIGNALS):  # Unknown fields must be ignored.
+            if not export:  # Unknown fields alone, as of a bare span, would be lost with a 200.
                 return empty
     except (ValueError, RecursionError, DecodeError, zlib.error, EOFError, gzip.BadGzipFile):
         pass
