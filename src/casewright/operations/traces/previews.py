@@ -12,6 +12,7 @@ from casewright.conversations.masks import Mask
 from casewright.files.project import ProjectFolder
 from casewright.operations.context import Context
 from casewright.operations.traces.reading import facts_of
+from casewright.traces.batch import batches, files_of
 from casewright.traces.intake.files import files_in, records_in
 from casewright.traces.intake.formats import TraceReader
 from casewright.traces.intake.formats.logs import LogFields
@@ -66,12 +67,14 @@ def preview_import(here: Context, files: Sequence[Path], fields: LogFields) -> I
 
 @contextmanager
 def _scratch_project() -> Iterator[ProjectFolder]:
-    """Its index is in the user's cache, and must go with it."""
+    """Its indexes are in the user's cache, and must go with it."""
     scratch = TemporaryDirectory(prefix="casewright-")
     project = ProjectFolder(Path(scratch.name).resolve())
     try:
         yield project
     finally:
+        for batch in batches(project):
+            files_of(batch).drop_index()
         scratch.cleanup()
         drop_stale_indexes(project)
 
