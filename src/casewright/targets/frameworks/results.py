@@ -13,8 +13,8 @@ from casewright.conversations.values import parsed
 from casewright.files.formats.documents import as_text
 from casewright.targets.frameworks import langchain
 from casewright.targets.frameworks.langchain import Step
-from casewright.targets.frameworks.recorder import FRAMEWORK
-from casewright.targets.protocol import CrashError, Request
+from casewright.targets.protocol import CrashError, Request, VoidError
+from casewright.targets.recorder import FRAMEWORK
 from casewright.targets.replies import read_result, reply_from
 
 _SDK_ERROR = "An error occurred while running the tool"
@@ -22,6 +22,7 @@ _SDK_ERROR = "An error occurred while running the tool"
 _OUT_OF_SIGHT = "an agent ran outside the contextvars of any call under way, so await it or use asyncio.to_thread"
 _TASK_LEFT = "a task that the function started was still running when it returned, so await it"
 _DIRECT = "a model was offered tools outside the framework, so instrument its client with OpenTelemetry"
+_MISFIT = "Casewright's hooks do not fit this release of {}, so upgrade Casewright or install another release"
 _BROKE_OFF = "an agent's run broke off or had not ended, and left no record of what it did"
 
 
@@ -29,10 +30,24 @@ def read_returned(value: Any, request: Request) -> Conversation:
     """What a function returned, after the recorder."""
     if not (isinstance(value, dict) and FRAMEWORK in value):
         return read_result(value, request.messages)
+    if value["is_void"]:
+        raise VoidError(_MISFIT.format(", ".join(value["misfits"])))
     try:
-        return _conversation(value, request) if value[FRAMEWORK] else _completed(value, request)
+        reply = _conversation(value, request) if value[FRAMEWORK] else _completed(value, request)
     except ValueError as error:
         raise CrashError(f"its steps are not valid: {error}") from None
+    return with_misfits(reply, value["misfits"])
+
+
+def with_misfits(reply: Conversation, misfits: Sequence[str]) -> Conversation:
+    """Where a hook did not fit its library, calls may be missing from whatever the reply shows."""
+    return _with_unread(reply, _unseen({_MISFIT.format(", ".join(misfits)): True})) if misfits else reply
+
+
+def _with_unread(reply: Conversation, unread: tuple[UnknownPart, ...]) -> Conversation:
+    *before, last = reply.replies
+    steps = (*before, last.replace(unread=unread + last.unread))
+    return reply.replace(steps=steps, passages=reply.passages if reply.steps else ())
 
 
 def facts_for(request: Request) -> dict[str, Any]:
@@ -59,7 +74,7 @@ def _conversation(value: dict[str, Any], request: Request) -> Conversation:
     output, runs = value["output"], value["runs"]
     earlier = [one for message in request.messages for one in _history_in(message) or ()]
     if value[FRAMEWORK] == "langchain":
-        turn = langchain.latest_turn(value["state"], request.messages[-1].text)
+        turn = langchain.latest_turn(value["history"], request.messages[-1].text)
         turn = langchain.without_earlier(turn, earlier, value["events"])
         written = langchain.steps_of(turn, value["events"])
         asked = next((step["agent"] for step in written if not step.get("is_hidden")), None)
@@ -68,13 +83,13 @@ def _conversation(value: dict[str, Any], request: Request) -> Conversation:
         is_unseen = not value["events"]
     else:
         [main] = [run for run in runs if run["is_main"]]
-        written, history = main["steps"], value["history"]
+        written, history = main["steps"] or [], value["history"]
         if main["resumes"]:  # It repeats the turn in which it stopped.
             written = list(dropwhile(lambda step: all(one in earlier for one in step["messages"]), written))
             history = list(dropwhile(earlier.__contains__, history))
         steps = _read(written, main["agent"], main["agent"])
         steps[-1:-1] = _read(langchain.steps_of([], value["events"]), "agent", None)
-        is_unseen = main["unseen"]
+        is_unseen = main["is_unseen"]
     steps = _with_requests(_with_other_runs(steps, runs), value["requests"])
     given = (
         reply_from(value["reply"], request.messages) if (value.get("reply") or {}).get("output") is not None else None
@@ -132,11 +147,8 @@ def _completed(value: dict[str, Any], request: Request) -> Conversation:
     known, seen = set(map(id, seen)), _with_requests(seen, value["requests"])
     if "calls" not in given.reported:  # Its spans may yet tell them, but would not show these.
         is_direct = any(one.tool_calls or one.unread for one in seen if id(one) not in known)
-        if not (unseen := _unseen({_DIRECT: is_direct, _TASK_LEFT: value["has_task_left"]})):
-            return given
-        *before, last = given.replies
-        steps = (*before, last.replace(unread=last.unread + unseen))
-        return given.replace(steps=steps, passages=given.passages if given.steps else ())
+        unseen = _unseen({_DIRECT: is_direct, _TASK_LEFT: value["has_task_left"]})
+        return _with_unread(given, unseen) if unseen else given
     told = {call.name for call in given.tool_calls}
     missed: list[Message] = []
     for step in seen:

@@ -26,12 +26,10 @@ from casewright.programs.functions import (
     run_function,
 )
 from casewright.programs.processes import find_program
-from casewright.targets.frameworks.recorder import recorded as with_frameworks
-from casewright.targets.frameworks.results import facts_for, read_returned
+from casewright.targets.frameworks.results import facts_for, read_returned, with_misfits
 from casewright.targets.outages import failure_of_exception
 from casewright.targets.protocol import CrashError, Request, Target, ToolUserSettings, VoidError
 from casewright.targets.python.interpreter import Interpreter, SharedCrashError
-from casewright.targets.python.span_recorder import recording
 from casewright.targets.python.worker_script import chain_of
 
 
@@ -91,14 +89,16 @@ class FunctionTarget(Target):
             self._unfit = error
 
     async def call(self, request: Request) -> Conversation:
+        from casewright.targets.recorder import calls, spans  # Only a run of a function pays for these.
+
         if self._unfit:
             raise self._unfit
         self._function = self._function or load_function(self._settings.function, self._folder)
         facts, timeout, started = facts_for(request), self._settings.timeout, time.perf_counter()
         try:
-            with recording(is_in_users_code) as recorded:
+            with spans.recording(is_in_users_code) as recorded:
                 returned = await call_function(
-                    with_frameworks(self._function), facts, first="prompt", optional=_optional(request), timeout=timeout
+                    calls.recorded(self._function), facts, first="prompt", optional=_optional(request), timeout=timeout
                 )
                 if isinstance(returned, Iterator):  # A generator's code has yet to run.
                     returned = await run_function(partial(json_of, returned), timeout)
@@ -150,7 +150,7 @@ def _traced(reply: Conversation, seconds: float, recorded: Mapping[str, Any] | N
         from casewright.targets.tracing.trace import CallTrace
 
         reply = with_trace(reply, CallTrace.recorded(recorded), request.messages)
-    return reply.replace(latency=seconds)
+    return with_misfits(reply, recorded["misfits"] if recorded else ()).replace(latency=seconds)
 
 
 def _shown(returned: Any) -> str:

@@ -20,8 +20,7 @@ from casewright.targets.outages import failure_of_exception
 from casewright.targets.protocol import CrashError, VoidError
 
 WORKER_SCRIPT = Path(__file__).with_name("worker_script.py")
-SPAN_RECORDER = Path(__file__).with_name("span_recorder.py")
-FRAMEWORK_RECORDER = Path(__file__).parents[1] / "frameworks" / "recorder.py"
+RECORDER = Path(__file__).parents[1] / "recorder"
 
 
 class SharedCrashError(CrashError):
@@ -35,7 +34,8 @@ class Interpreter:
         self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
         self._calls: asyncio.Queue[bytes] = asyncio.Queue()
         # It goes before the calls, since Windows has no room for it on the command line.
-        self._calls.put_nowait(json_line(FRAMEWORK_RECORDER.read_text(encoding="utf-8")))
+        modules = {path.stem: path.read_text(encoding="utf-8") for path in RECORDER.glob("*.py")}
+        self._calls.put_nowait(json_line(modules))
         self._life = asyncio.create_task(self._live())
         self.sessions: set[str] = set()
         """Those whose state it may hold."""
@@ -80,7 +80,6 @@ class Interpreter:
             try:
                 process = await asyncio.create_subprocess_exec(
                     *(*self._command, "-B", "-c", WORKER_SCRIPT.read_text(encoding="utf-8"), self._function),
-                    SPAN_RECORDER.read_text(encoding="utf-8"),
                     stdin=asyncio.subprocess.PIPE,
                     stdout=asyncio.subprocess.PIPE,
                     stderr=log,

@@ -22,8 +22,13 @@ import traceback
 import uuid
 from collections.abc import Iterator
 from decimal import Decimal
+from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePath
+from types import ModuleType
 from typing import Any
+
+RECORDER = "_casewright_recorder"
+"""What `targets.recorder` is called in that interpreter. Its modules are the first line that is sent."""
 
 
 def message_of(error: BaseException) -> str:
@@ -135,29 +140,47 @@ def outcome(
         return json.dumps(failure(error))
 
 
-def serve(name: str, recorder_text: str) -> None:
-    recorder: dict[str, Any] = {"__name__": "span_recorder"}
-    exec(recorder_text, recorder)
+class SentPackage:
+    """Imports a package from the texts of its modules, since this interpreter may not see Casewright's files."""
+
+    def __init__(self, name: str, texts: dict[str, str]) -> None:
+        self._name = name
+        self._texts = {name if stem == "__init__" else f"{name}.{stem}": text for stem, text in texts.items()}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        loader: Any = self
+        return ModuleSpec(name, loader, is_package=name == self._name) if name in self._texts else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__file__ = f"<{self._name}>/{module.__name__.rpartition('.')[2]}.py"
+        exec(compile(self._texts[module.__name__], module.__file__, "exec"), vars(module))
+
+
+def serve(name: str) -> None:
     # The application may print and read as it likes, so the two pipes are taken out of its reach.
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    frameworks: dict[str, Any] = {"__name__": "framework_recorder"}
-    exec(json.loads(calls.readline()), frameworks)
+    sys.meta_path.insert(0, SentPackage(RECORDER, json.loads(calls.readline())))
+    recorded = importlib.import_module(f"{RECORDER}.calls").recorded
+    recording = importlib.import_module(f"{RECORDER}.spans").recording
     sys.path[:0] = [str(Path.cwd()), str(Path.cwd() / "src")]
     del sys.argv[1:]
     module, _, path = name.partition(":")
     function, unfit = None, None
     try:
         function = functools.reduce(getattr, path.split("."), importlib.import_module(module))
-        function = frameworks["recorded"](function) if callable(function) else function
+        function = recorded(function) if callable(function) else function
     except BaseException as error:  # noqa: BLE001 (it is the user's code)
         unfit = json.dumps({"unfit": f"cannot be imported: {described(error)}"})
     loop, lock = asyncio.new_event_loop(), threading.Lock()
     threading.Thread(target=turn, args=[loop], daemon=True).start()
 
     def answer(number: int, facts: dict[str, Any], optional: list[str]) -> None:
-        line = f"\n[{number}, {unfit or outcome(function, facts, optional, loop, recorder['recording'])}]\n"
+        line = f"\n[{number}, {unfit or outcome(function, facts, optional, loop, recording)}]\n"
         with lock:
             answers.write(line.encode())
             answers.flush()

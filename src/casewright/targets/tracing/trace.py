@@ -58,7 +58,7 @@ class CallTrace:
 
     @classmethod
     def recorded(cls, recording: Mapping[str, Any]) -> Self:
-        """From what `span_recorder` gives."""
+        """From what `recorder.spans` gives."""
         trace = cls(parent=recording["parent"])
         trace.add(recording["spans"])
         if recording["open"] and trace.shows_work:

@@ -1,13 +1,11 @@
 """Copies the spans that a function makes, in its own process, as OTLP's JSON has them.
 
-Its text is also handed to an application's own interpreter, so it uses only the standard library of Python 3.8.
 It never imports OpenTelemetry: it works with what the application has imported.
 """
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import sys
 import threading
@@ -15,10 +13,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any
 
+from .hooks import Guard, function_of
+
+_SDK = "opentelemetry.sdk"
 _AI_KEYS = ("gen_ai.", "llm.", "openinference.")
 _lock = threading.RLock()
 _current: ContextVar[CallSpans | None] = ContextVar("recording", default=None)
 _under_way: list[CallSpans] = []
+_watched: set[type] = set()
 
 
 class CallSpans:
@@ -32,10 +34,27 @@ class CallSpans:
         self.strays: set[int] = set()
         """Spans that began meanwhile in no call's context, and so may be this call's."""
         self.has_stray_work = False
+        self.misfits: set[str] = set()
+        self.guard = Guard(_SDK, self.misfits.add)
 
     def to_json(self) -> dict[str, Any]:
-        spans = [_written(span) for span in self.ended]
-        return {"parent": self.parent, "spans": spans, "open": len(self.open), "strays": self.has_stray_work}
+        spans = []
+        with self.guard():
+            spans = [_written(span) for span in self.ended]
+        return {
+            "parent": self.parent,
+            "spans": spans,
+            "open": len(self.open),
+            "strays": self.has_stray_work,
+            "misfits": sorted(self.misfits),
+        }
+
+
+def _note_misfit(misfit: str) -> None:
+    """Nothing tells whose span it was."""
+    with _lock:
+        for one in _under_way:
+            one.misfits.add(misfit)
 
 
 @contextlib.contextmanager
@@ -45,41 +64,35 @@ def recording(is_other_work: Callable[[], bool] = bool) -> Iterator[CallSpans | 
     if not hasattr(sdk, "TracerProvider"):
         yield None
         return
-    api, context = sys.modules["opentelemetry.trace"], sys.modules["opentelemetry.context"]
     made = CallSpans()
-    with _lock:
-        if not hasattr(sdk.Span.end, "records_calls"):
-            _watch(sdk.Span, is_other_work)
-        _under_way.append(made)
-    parent = api.SpanContext(int(made.trace, 16), int(made.parent, 16), True, api.TraceFlags(1))
-    attached, token = context.attach(api.set_span_in_context(api.NonRecordingSpan(parent))), _current.set(made)
-    try:
-        yield made
-    finally:
-        _current.reset(token)
-        context.detach(attached)
+    with contextlib.ExitStack() as stack:
         with _lock:
-            _under_way.remove(made)
+            _under_way.append(made)
+        stack.callback(_forget, made)
+        stack.callback(_current.reset, _current.set(made))
+        with made.guard():
+            _watch(sdk.Span, is_other_work)
+            api, context = sys.modules["opentelemetry.trace"], sys.modules["opentelemetry.context"]
+            parent = api.SpanContext(int(made.trace, 16), int(made.parent, 16), True, api.TraceFlags(1))
+            stack.callback(context.detach, context.attach(api.set_span_in_context(api.NonRecordingSpan(parent))))
+        yield made
+
+
+def _forget(made: CallSpans) -> None:
+    with _lock:
+        _under_way.remove(made)
 
 
 def _watch(kind: Any, is_other_work: Callable[[], bool]) -> None:
     """On the class, since a provider need not be the global one, and some drop their exporter for a new processor."""
-    start, end = kind.start, kind.end
-
-    @functools.wraps(start)
-    def starting(span: Any, *arguments: Any, **options: Any) -> None:
-        start(span, *arguments, **options)
-        _started(span, is_other_work())
-
-    @functools.wraps(end)
-    def ending(span: Any, *arguments: Any, **options: Any) -> None:
-        try:
-            end(span, *arguments, **options)
-        finally:
-            _ended(span)
-
-    vars(ending)["records_calls"] = True
-    kind.start, kind.end = starting, ending
+    with _lock:
+        if kind not in _watched:
+            for name in ("start", "end"):  # Both or neither.
+                function_of(kind, name)
+            guard = Guard(_SDK, _note_misfit)
+            guard.watch(kind, "start", lambda span, *_, **__: lambda _: _started(span, is_other_work()))
+            guard.watch(kind, "end", lambda span, *_, **__: lambda _: _ended(span))
+            _watched.add(kind)
 
 
 def _started(span: Any, is_other_work: bool) -> None:
