@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from casewright.checks.check import CaseView, GradingError, LineGrade
+from casewright.checks.check import EMPTY, CaseView, GradingError, LineGrade
 from casewright.checks.evidence import MissingEvidenceError
 from casewright.checks.programs import Score, SuiteJudgeCheck
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
+
+
+def why_unanswered(conversation: Conversation) -> str:
+    """The reason of a check that failed for want of an answer."""
+    return f"it crashed: {conversation.stopped or 'no cause was recorded'}" if conversation.crashed else EMPTY
 
 
 async def run_checks(
@@ -19,11 +24,17 @@ async def run_checks(
     for line_id, check in case.numbered_checks.items():
         if isinstance(check, Score) and check.command == tuple(suite_judge):
             check = SuiteJudgeCheck.model_validate(check.to_json())
-        subject = conversation.turn(case.turn_of[line_id]) if line_id in case.turn_of else conversation
+        turn = case.turn_of.get(line_id)
+        subject = conversation if turn is None else conversation.turn(turn)
         try:
-            grades[line_id] = await check.grade(subject, view) if subject else LineGrade.of("it ended before this turn")
+            grade = await check.grade(subject, view) if subject else LineGrade.of("it ended before this turn")
         except GradingError as error:
             if conversation.crashed and isinstance(error, MissingEvidenceError):  # It has failed, and is finished.
                 continue
             errors.append(f"{line_id}: {error}")
+            continue
+        if conversation.crashed and (not subject or grade.reason == EMPTY):
+            is_earlier = turn is not None and conversation.turn(turn + 1) is not None
+            grade = grade if is_earlier else grade.replace(reason=why_unanswered(conversation))
+        grades[line_id] = grade
     return grades, "; ".join(errors) or None

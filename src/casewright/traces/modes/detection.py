@@ -9,13 +9,12 @@ from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.calls.options import CallOptions
 from casewright.calls.parallel import call_each
-from casewright.checks.check import EMPTY
 from casewright.checks.evidence import NOT_SEEN
 from casewright.dataset.case import Case, RubricLine
 from casewright.files import authors
 from casewright.files.formats.jsonl import Appender
 from casewright.grading.asking import OpenJudge
-from casewright.grading.checks import run_checks
+from casewright.grading.checks import run_checks, why_unanswered
 from casewright.grading.identity import pinned_judge
 from casewright.runs.arms import Arm
 from casewright.runs.modes.definitions import FailureMode
@@ -161,8 +160,9 @@ class _Search:
         else:
             spent = trace.conversation.replace(latency=row.latency, cost=row.cost)
             lines, error = await run_checks(case, spent, trace.run.project.root)
-            if any(one.reason == EMPTY for one in lines.values()):  # No answer is no evidence of this mode.
-                lines, error = {}, f"{NOT_SEEN}: {EMPTY}"
+            unanswered = why_unanswered(spent)
+            if any(one.reason == unanswered for one in lines.values()):  # No answer is no evidence of this mode.
+                lines, error = {}, f"{NOT_SEEN}: {unanswered}"
             grading = as_far_as_seen(Grading.of_checks(case, row, lines, error), trace.run, case, spent)
         return Finding.of(grading, fingerprint=self._detector(trace.run.name), at=authors.now() if opened else None)
 
