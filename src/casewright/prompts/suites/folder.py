@@ -12,6 +12,7 @@ from pathlib import Path
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.omissions import refuse_slips
 from casewright.checks.text import Contains
+from casewright.conversations.inputs import messages_of
 from casewright.dataset.case import Case
 from casewright.engine.plans.preflight import choose_judge, choose_user
 from casewright.files.formats.documents import digest, texts_in
@@ -125,14 +126,11 @@ class SuiteFolder:
         return _label_names(self.cases_in(*SPLITS))
 
     def _wordings(self) -> Iterator[Wording]:
-        texts = {
-            case.name: set(texts_in([case.vars, case.input, case.expected, case.said_later]))
-            for case in self.suite.cases
-        }
+        texts = {case.name: set(texts_in([_asked(case), case.expected, case.said_later])) for case in self.suite.cases}
         sharers = Counter(text for own in texts.values() for text in own)
         for case in self.suite.cases:
             distinctive = [text for text in sorted(texts[case.name]) if sharers[text] < SHARED_BY]
-            yield from (Wording(case.name, case.split, text) for text in distinctive or texts_in(case.vars))
+            yield from (Wording(case.name, case.split, text) for text in distinctive or texts_in(_asked(case)))
 
     def best(self) -> RegistryRow:
         if best := self.registry.best:
@@ -264,3 +262,12 @@ def _label_names(cases: list[Case]) -> set[str]:
     counts = Counter(answers)
     short = {answer for answer in counts if counts[answer] > 1 or len(answer.split()) <= 4}
     return short | {case.class_ for case in cases if case.class_}
+
+
+def _asked(case: SuiteCase) -> list[object]:
+    """Without its system prompt, which a prompt may well repeat. A conversation's `input` variable holds that too."""
+    if not case.input:
+        return [case.vars]
+    spoken = (one for one in messages_of(case.input) if one.role in ("user", "assistant"))
+    said = (part for one in spoken for part in one.parts if isinstance(part, str))
+    return [*said, {name: value for name, value in case.vars.items() if name != "input"}]

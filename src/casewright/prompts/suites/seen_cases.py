@@ -5,16 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from casewright.base.text import counted
+from casewright.conversations.inputs import asked_in
 from casewright.dataset.case import Case
+from casewright.dataset.dialogue import described
 from casewright.dataset.store.history import trial_notes
 from casewright.files.formats.documents import read_document
 from casewright.files.formats.models import validated
 from casewright.files.project import ProjectFolder
 from casewright.prompts.suites.suite import PromptSuite, from_suite, suite_file
 from casewright.runs.records import StoredRun, list_runs
-from casewright.runs.seen_cases import answered_in, answered_in_removed, mark_of, wording_of
+from casewright.runs.seen_cases import answered_in, answered_in_removed, mark_of
 
-__all__ = ["SeenCases", "seen_note", "wording_of"]
+
+def wording_of(case: Case) -> str:
+    """What tells a case from its near-duplicates. Many cases may share a system prompt, so that is left out."""
+    values = (str(value) for value in case.vars.values() if value != case.input)
+    return "\n".join([asked_in(case.input), *values, *described(case.dialogue).values()])
 
 
 @dataclass(frozen=True)
