@@ -30,15 +30,13 @@ class Answered(Record):
     """Of the dataset's cases, which stay seen when they are reworded."""
 
 
-def wording_of(case: Case) -> str:
-    """What tells a case from its near-duplicates."""
-    values = (str(value) for value in case.vars.values() if value != case.input)
-    return "\n".join([text_of(case.input), *values, *described(case.dialogue).values()])
-
-
 def mark_of(case: Case) -> str:
-    """The same for a case wherever it was copied to, whatever its id and its checks are there."""
-    text = wording_of(case)
+    """The same for a case wherever it was copied to, whatever its id and its checks are there.
+
+    Marks are stored, so what goes into one must not change.
+    """
+    values = (str(value) for value in case.vars.values() if value != case.input)
+    text = "\n".join([text_of(case.input), *values, *described(case.dialogue).values()])
     return digest([tokens(text) or text.strip(), sorted(case.media.values())])
 
 
