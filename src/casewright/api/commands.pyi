@@ -834,6 +834,37 @@ class _Traces:
 
         A mode's rate comes from what `traces count` and `traces watch` have found. This calls no judge."""
 
+    def watch(
+        self,
+        run: str | None = None,
+        *,
+        folder: str | PathLike[str] | None = None,
+        judge: str | None = None,
+        mode: Sequence[str] | str | None = ...,
+        once: bool | None = False,
+        every: float | None = 5,
+        on_alarm: str | None = None,
+        daily_calls: int | None = None,
+        daily_cost: float | None = None,
+        batch: Sequence[str] | str | None = ...,
+        since: str | None = None,
+        until: str | None = None,
+        meta: Mapping[str, str] | Sequence[str] | str | None = ...,
+        case: str | None = None,
+        trial: str | None = None,
+        score: str | None = None,
+        session: str | None = None,
+        messages: str | None = None,
+        input: str | None = None,
+        output: str | None = None,
+        no_mask: bool | None = False,
+        git: bool | None = False,
+    ) -> Output:
+        """Grade new traffic until interrupted, and raise an alarm when a failure mode rises.
+
+        Checks see every trace, and a judge a random share within a daily budget. It exits with 1 at an alarm, and with 5
+        if something could not be graded or read."""
+
 class _Judge:
     def add(
         self,

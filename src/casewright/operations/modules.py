@@ -70,6 +70,7 @@ MODULES = {
     "traces show": "traces.reading",
     "traces similar": "traces.cases",
     "traces trend": "traces.trends",
+    "traces watch": "traces.watching",
     "judge add": "judges.manage",
     "judge audit": "judges.audit",
     "judge disputes": "judges.alignment",
