@@ -2,6 +2,7 @@
 
 import string
 import sys
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 
@@ -25,12 +26,13 @@ def _spelt(keys):
 
 
 def keys():
+    import_module("casewright.tui.dialogs.drafts")
     for pane in PANES:
         pane.load()
     titles = (
         SCOPES
         | {pane.name: pane.name.title() for pane in PANES}
-        | {"pair": "Choosing between two replies", "dispute": "Disagreements"}
+        | {"pair": "Choosing between two replies", "dispute": "Disagreements", "drafts": "Reviewing drafts"}
         | {"conversation": "Conversations", "form": "Forms", "picker": "Lists to pick from", "merge": "Merge conflicts"}
     )
     order = list(titles)

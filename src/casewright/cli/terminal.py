@@ -4,14 +4,14 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import click
 
-from casewright.base.errors import CasewrightError, DataError, UnfinishedError
+from casewright.base.errors import CasewrightError, DataError, UnfinishedError, UsageError
 from casewright.base.omissions import Omission, listening
 from casewright.base.secrets import may_hold_secret, scrubbed, scrubbed_data
 from casewright.base.text import one_line, printable
@@ -138,6 +138,24 @@ class Terminal(Context):
     def confirm(self, question: str, *, default: bool = False) -> bool | None:
         self._hide_bar()
         return click.confirm(printable(question), default=default, err=True) if self.is_interactive else None
+
+    def choose(self, keys: Mapping[str, str]) -> str | None:
+        if not self.is_interactive:
+            return None
+        self._hide_bar()
+        click.echo("  ".join(f"[{key}] {word}" for key, word in keys.items()), err=True)
+        with suppress(EOFError, KeyboardInterrupt):
+            while (pressed := click.getchar()) not in keys:
+                if not pressed:
+                    return None
+            return keys[pressed]
+        return None
+
+    def edit(self, text: str, suffix: str) -> str | None:
+        try:
+            return click.edit(text, extension=suffix)
+        except click.ClickException as error:
+            raise UsageError(error.message, remedy="Check $VISUAL and $EDITOR.") from None
 
     def piped(self) -> bytes:
         return sys.stdin.buffer.read()

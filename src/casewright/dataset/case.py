@@ -40,6 +40,9 @@ PLAIN_FIELDS = ("class", "complexity", "tags", "input", "vars", "rubric", "check
 CONTENT_FIELDS = (*PLAIN_FIELDS, *DIALOGUE_FIELDS)
 """What a source or a person says about a case. Each can be overridden."""
 
+MODEL_WRITTEN = "model-written"
+"""The tag of a case that a model drafted. No revision takes it away."""
+
 NO_DIALOGUE = Dialogue.model_construct()  # Validating it would build its schema at every start.
 
 MAX_ID_LENGTH = 200

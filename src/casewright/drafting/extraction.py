@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,7 @@ from typing import Any
 from casewright.base.errors import CasewrightError, DataError, UsageError
 from casewright.base.omissions import name_omissions, unread_keys
 from casewright.base.text import one_line
-from casewright.calls.caller import Caller, caller_for
 from casewright.calls.options import CallOptions
-from casewright.calls.parallel import call_each
-from casewright.conversations.conversation import Conversation
 from casewright.conversations.inputs import text_of, with_paths
 from casewright.dataset.case import is_valid_id
 from casewright.dataset.content import Content, adopt_paths
@@ -23,16 +19,15 @@ from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.outputs import require_replaceable, write_output
 from casewright.dataset.store.sources import sources_of
-from casewright.files.formats.documents import as_text, embedded_json, pretty, texts_in
+from casewright.drafting.asking import CUT_SHORT, Question, ask_for_cases
+from casewright.files.formats.documents import as_text, pretty, texts_in
 from casewright.files.formats.models import validated
 from casewright.settings import load_settings
 from casewright.sources.anchors import Anchor, child_pointer
 from casewright.sources.encodings import not_unicode
 from casewright.sources.source import MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Source
-from casewright.targets.prompts import delimited, instructed
-from casewright.targets.protocol import VoidError
+from casewright.targets.prompts import delimited
 
-TIMES_ASKED = 2
 # Checks can start programs, so a model never writes them.
 DRAFTED_FIELDS = ("class", "complexity", "tags", "input", "rubric", "expected", "notes")
 
@@ -98,7 +93,14 @@ class Extraction:
 
     def run(self, call_options: CallOptions) -> dict[str, Any]:
         """Write the proposal, and report on it."""
-        drafts, unread = self._read_parts(call_options)
+        questions = [_question(number, part) for number, part in enumerate(self.parts, 1)]
+        said = dict(enumerate(ask_for_cases(self.project, self.target, questions, call_options, "Reading"), 1))
+        drafts = {number: one for number, one in said.items() if isinstance(one, list)}
+        unread = {
+            number: f"{one}; try a smaller --part-size" if one == CUT_SHORT else one
+            for number, one in said.items()
+            if isinstance(one, str)
+        }
         for draft in (draft for number in sorted(drafts) for draft in drafts[number]):
             asked = one_line(str(draft.get("input") if isinstance(draft, dict) else draft), 80)
             try:
@@ -106,7 +108,8 @@ class Extraction:
             except CasewrightError as error:
                 self.rejected.append(Rejection(asked, one_line(error.cause)))
         if drafts:
-            write_output(self._dataset, self.out, pretty({"cases": list(self.cases.values())}, indent=2))
+            document = {"partial": True, "cases": list(self.cases.values())}
+            write_output(self._dataset, self.out, pretty(document, indent=2))
         return {
             "proposal": str(self.out) if drafts else None,
             "parts": len(self.parts),
@@ -114,22 +117,6 @@ class Extraction:
             "rejected": [asdict(one) for one in self.rejected],
             "unread": [{"part": number, "why": why} for number, why in sorted(unread.items())],
         }
-
-    def _read_parts(self, call_options: CallOptions) -> tuple[dict[int, list[Any]], dict[int, str]]:
-        """By the number of the part: its drafts, or why it gave none."""
-        caller = partial(caller_for, self.project, self.target, call_options.budget, use_cache=call_options.use_cache)
-        results = call_each(
-            self.project,
-            lambda stack: stack.enter_async_context(caller()),
-            _ask,
-            enumerate(self.parts, 1),
-            call_options,
-            total=len(self.parts),
-            label="Reading",
-        )
-        said = {at + 1: results.finished.get(at, results.why_unfinished) for at in range(results.total)}
-        drafts = {number: one for number, one in said.items() if isinstance(one, list)}
-        return drafts, {number: one for number, one in said.items() if isinstance(one, str)}
 
     def _add(self, draft: Any, asked: str) -> None:
         if not isinstance(draft, dict):
@@ -177,31 +164,10 @@ def _anchor(draft: dict[str, Any]) -> Anchor | None:
     return validated(Anchor.model_validate, given, "anchor") if given else None
 
 
-async def _ask(caller: Caller, numbered: tuple[int, Excerpt]) -> list[Any] | str:
-    """A part's drafts, or why it gave none."""
-    number, part = numbered
+def _question(number: int, part: Excerpt) -> Question:
     document, mark = delimited([("document", part.text)])
     sections = "\n".join(["", "", "Sections:", *part.anchors]) if part.anchors else ""
-    for attempt in range(1, TIMES_ASKED + 1):
-        request = instructed(INSTRUCTIONS.format(mark=mark), document + sections, f"part-{number}", attempt)
-        try:
-            reply = (await caller.ask(request, keep=lambda reply: _drafts(reply) is not None)).reply
-        except VoidError as error:
-            return str(error)
-        if (drafts := _drafts(reply)) is not None:
-            return drafts
-    if reply.truncated:
-        return "the answer was cut short; try a smaller --part-size"
-    return "the answer held no list of cases"
-
-
-def _drafts(reply: Conversation) -> list[Any] | None:
-    for _, value in () if reply.truncated else embedded_json(reply.output):
-        if isinstance(value, dict) and isinstance(cases := value.get("cases"), list):
-            return cases
-        if isinstance(value, list) and value and all(isinstance(item, dict) and "input" in item for item in value):
-            return value
-    return None
+    return Question(f"part-{number}", INSTRUCTIONS.format(mark=mark), document + sections)
 
 
 def excerpts(source: Source, size: int) -> list[Excerpt]:

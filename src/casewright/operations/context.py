@@ -1,7 +1,7 @@
 """Where an operation works, and how it reaches the user while it does."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,6 +41,10 @@ class Context:
 
         return load_settings(self.project)
 
+    @property
+    def is_interactive(self) -> bool:
+        return False
+
     def path(self, given: str | Path) -> Path:
         return self.directory / Path(given).expanduser()
 
@@ -53,6 +57,14 @@ class Context:
 
     def confirm(self, question: str, *, default: bool = False) -> bool | None:
         """None when there is nobody to ask."""
+        return None
+
+    def choose(self, keys: Mapping[str, str]) -> str | None:
+        """What the key that a person presses stands for. None when there is nobody to ask, or they have left."""
+        return None
+
+    def edit(self, text: str, suffix: str) -> str | None:
+        """The text as a person saved it in their editor. None if they did not."""
         return None
 
     def piped(self) -> bytes:

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import PositiveInt, field_validator, model_validator
 
+from casewright.base.text import one_line
 from casewright.files.formats.models import Model
 
 SEPARATOR = " > "
@@ -15,6 +16,8 @@ class Anchor(Model):
     pointer: str | None = None
     nth: PositiveInt | None = None
     """Which match is meant, from 1, where even the full heading path has several."""
+    instruction: str | None = None
+    """The words of one instruction of a prompt, wherever in the file it stands."""
 
     @field_validator("heading", mode="before", json_schema_input_type=list[str] | str | None)
     @classmethod
@@ -25,8 +28,8 @@ class Anchor(Model):
 
     @model_validator(mode="after")
     def _is_one_address(self) -> Self:
-        if bool(self.heading) == (self.pointer is not None):
-            raise ValueError("needs either a heading or a pointer")
+        if bool(self.heading) + (self.pointer is not None) + bool(self.instruction) != 1:
+            raise ValueError("needs either a heading or a pointer, or else an instruction")
         if self.pointer and not self.pointer.startswith("/"):
             raise ValueError("a pointer starts with a slash, as in /cases/3")
         return self
@@ -39,7 +42,7 @@ class Anchor(Model):
     def __str__(self) -> str:
         if self.heading:
             return SEPARATOR.join(self.heading) + (f" ({self.nth})" if self.nth else "")
-        return self.pointer or ""
+        return f"“{one_line(self.instruction, 60)}”" if self.instruction else self.pointer or ""
 
 
 def label(anchor: Anchor | None) -> str:

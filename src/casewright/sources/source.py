@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from casewright.base.errors import DataError
+from casewright.base.text import one_line
 from casewright.conversations.inputs import is_conversation
 from casewright.files.formats.documents import YAML_SUFFIXES, as_text, parse_json, parse_yaml
 from casewright.files.project import ProjectFolder
@@ -166,10 +167,20 @@ class Source:
     def whole(self) -> Section:
         return Section(self.file, None, normalise(self.text))
 
+    @cached_property
+    def instructions(self) -> dict[str, Section]:
+        """The file as a prompt, by each instruction's words. Wrapping one anew does not change it."""
+        from casewright.sources.instructions import split  # Its patterns take long to compile.
+
+        words = (one_line(one.text) for one in split(self.text))
+        return {text: Section(self.file, Anchor(instruction=text), text) for text in words}
+
     def find(self, anchor: Anchor | None) -> list[Section]:
         """Every section that the anchor matches. Raises when the file cannot be parsed."""
         if anchor is None:
             return [self.whole]
+        if anchor.instruction:
+            return [section] if (section := self.instructions.get(one_line(anchor.instruction))) else []
         if anchor.heading:
             matches = self.outline.find(anchor.heading)
             chosen = matches[anchor.nth - 1 : anchor.nth] if anchor.nth else matches
@@ -234,6 +245,8 @@ class Source:
         """The sections to which one with this anchor may have moved."""
         if anchor is None:
             return [self.whole]
+        if anchor.instruction:
+            return list(self.instructions.values())
         if anchor.heading:
             return [self.section_under(heading) for heading in self.outline.headings]
         try:
@@ -326,6 +339,8 @@ class Sources:
             paths = "; ".join(label(section.anchor) for section in found[:5])
             cause = f"{label(anchor)!r} is ambiguous: it matches {len(found)} sections ({paths})"
             raise DataError(cause, place=file, remedy="Add a parent heading, or rename one of them.")
+        if anchor and anchor.instruction:
+            raise DataError(f"has no instruction {anchor}", place=file, remedy="Give the whole sentence or list item.")
         nearest = source.outline.nearest(anchor.heading[-1]) if anchor and anchor.heading else []
         remedy = f"Did you mean {' or '.join(map(repr, nearest))}? " if nearest else ""
         remedy += f"`casewright dataset sections {shlex.quote(file)}` lists the sections."

@@ -142,7 +142,7 @@ def relocations_within(dataset: Dataset, review: SourceCoverage, reader: Reader 
 def candidates(source: Source, relocations: list[Relocation]) -> list[Section]:
     """The sections of a source that are of the same kind as those that were lost."""
     kinds = {
-        parent_pointer(entry.pointer) if entry.pointer else bool(entry.heading): entry
+        parent_pointer(entry.pointer) if entry.pointer else (bool(entry.heading), bool(entry.instruction)): entry
         for entry in (relocation.entry for relocation in relocations)
     }
     return [section for entry in kinds.values() for section in source.peers(entry.anchor)]
@@ -241,7 +241,9 @@ class _Wording:
         if anchor and anchor.heading:
             words, heading_id = words_and_id(anchor.heading[-1])
             return cls(tokens(words), tokens(_body(anchor, text) or ""), level_of(text or ""), heading_id)
-        if anchor and text:
+        if anchor and anchor.instruction:
+            text = anchor.instruction
+        elif anchor and text:
             text = " ".join(map(str, leaves(json.loads(text))))  # Without the keys, which every record shares.
         return cls([], tokens(text or ""), 0)
 

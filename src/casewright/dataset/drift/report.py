@@ -219,7 +219,9 @@ class DriftReport:
 
     def _new_files(self) -> list[str]:
         project = self._dataset.project
-        kinds = {(path.parent, path.suffix) for path in map(PurePosixPath, self._by_file) if not path.is_absolute()}
+        # What lies beside a prompt is no likely source of cases.
+        files = (file for file, entries in self._by_file.items() if not all(one.instruction for one in entries))
+        kinds = {(path.parent, path.suffix) for path in map(PurePosixPath, files) if not path.is_absolute()}
         beside = (path for folder, suffix in kinds if suffix for path in (project.root / folder).glob(f"[!.]*{suffix}"))
         found = {project.relative(path) for path in beside if path.stem.lower() not in NEVER_SOURCES}
         return sorted(found - self._tracked - set(self._manifest.imports))

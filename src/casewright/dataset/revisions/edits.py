@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.omissions import name_omissions
-from casewright.dataset.case import CONTENT_FIELDS, Case, CaseStatus
+from casewright.dataset.case import CONTENT_FIELDS, MODEL_WRITTEN, Case, CaseStatus
 from casewright.dataset.content import adopt_paths, content_of, unread_in_rubric
 from casewright.dataset.revisions.from_sections import last_imported
 from casewright.dataset.revisions.proposals import ProposedCase, apply_cases
@@ -74,6 +74,9 @@ class CaseEdit:
         if self.var:
             merged = case.vars | dict(self.var)
             fields["vars"] = {name: value for name, value in merged.items() if self.var.get(name) != ""}
+        if MODEL_WRITTEN in case.tags and MODEL_WRITTEN in map(str.strip, self.tag_drop):
+            remedy = "To replace it with a case of your own, add that and retire this one."
+            raise UsageError(f"keeps the tag {MODEL_WRITTEN} for good", place=case.id, remedy=remedy)
         if self.tag_drop or self.tag_add:
             tags = {*case.tags, *map(str.strip, self.tag_add)} - set(map(str.strip, self.tag_drop))
             fields["tags"] = list(case.tags) if tags == set(case.tags) else sorted(tags)

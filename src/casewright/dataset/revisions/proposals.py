@@ -59,6 +59,8 @@ class ProposedCase(Content):
 
 class _Cases(Record):
     cases: list[ProposedCase]
+    partial: bool = False
+    """It only adds and changes, as if --partial were given."""
 
 
 class _Samples(Record):
@@ -83,7 +85,12 @@ def apply_proposal(
     if isinstance(document, dict) and "history" in document and not dataset.exists:
         return adopt_history(dataset, document, path, dry_run=dry_run)
     cases = parse_proposal(document, path, dataset)
+    partial = partial or is_partial(document)
     return apply_cases(dataset, cases, path, why=why, partial=partial, whole=whole, dry_run=dry_run, progress=progress)
+
+
+def is_partial(document: Any) -> bool:
+    return isinstance(document, dict) and document.get("partial") is True
 
 
 def parse_proposal(document: Any, place: str | Path, dataset: Dataset | None = None) -> list[ProposedCase]:
@@ -107,7 +114,8 @@ def parse_proposal(document: Any, place: str | Path, dataset: Dataset | None = N
     if faults:
         raise refuse_all(faults, place=place, remedy=NOTHING_WRITTEN)
     refuse_slips(place, left_out, NOTHING_WRITTEN)
-    name_omissions(place, unread_keys(document, (key, "version", "revision", "$schema")), left_out)
+    known = key, "version", "revision", "$schema", *(("partial", "rejected") if is_partial(document) else ())
+    name_omissions(place, unread_keys(document, known), left_out)
     return list(cases.values())
 
 

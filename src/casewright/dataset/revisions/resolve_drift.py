@@ -155,7 +155,7 @@ def _says_the_same(relocation: Relocation, section: Section) -> bool:
 
 def _read_by_convention(case: Case, relocation: Relocation, section: Section, source: Source) -> Reading | None:
     """Read again a case that came from a proposal, in just the fields that the old text provably gave."""
-    if relocation.old_text is None or section.anchor is None:
+    if relocation.old_text is None or section.anchor is None or section.anchor.instruction:
         return None
     try:
         if section.heading:
@@ -186,6 +186,8 @@ def cover_sections(
         taken: set[str | None] = set(dataset.ids())
         for file, anchor in sections:
             _require_inside(draft, file)
+            if anchor and anchor.instruction:
+                raise UsageError("an instruction is no case", place=file, remedy="`dataset draft` writes cases for it.")
             section, source = draft.sources.section(file, anchor), draft.sources.require(file)
             remembered = draft.manifest.imports.get(file)
             reader = Reader(source, remembered or ColumnMapping())

@@ -10,7 +10,7 @@ from typing import Any
 from casewright.base.errors import DataError, UsageError
 from casewright.base.progress import Progress, unwatched
 from casewright.base.text import counted
-from casewright.dataset.case import CONTENT_FIELDS, Case, Provenance, RubricLine
+from casewright.dataset.case import CONTENT_FIELDS, MODEL_WRITTEN, Case, Provenance, RubricLine
 from casewright.dataset.content import Content, content_of, media_hashes, number_rubric
 from casewright.dataset.drift.coverage import SourceCoverage, first_outline, review_file
 from casewright.dataset.revisions.answers import copies_of_answer, following
@@ -179,6 +179,8 @@ class Draft:
     def put(self, before: Case | None, after: Case) -> None:
         if before and before.expected != after.expected and after.checks:
             after = self._following_its_answer(before, after)
+        if before and MODEL_WRITTEN in before.tags and MODEL_WRITTEN not in after.tags:
+            after = after.replace(tags=(*after.tags, MODEL_WRITTEN))
         self.edits[after.id] = before, after
         if before is None or (before.status, before.source) != (after.status, after.source):
             self.files_to_settle |= {case.source.file for case in (before, after) if case and case.source}

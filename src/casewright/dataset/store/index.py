@@ -53,6 +53,7 @@ class Entry(NamedTuple):
     modes: Sequence[str]
     users_words: str | None = None
     """Where the input is a conversation."""
+    instruction: str | None = None
 
     @property
     def asked(self) -> str:
@@ -60,6 +61,8 @@ class Entry(NamedTuple):
 
     @property
     def anchor(self) -> Anchor | None:
+        if self.instruction:
+            return Anchor(instruction=self.instruction)
         if self.heading is None and self.pointer is None:
             return None
         return Anchor(heading=tuple(self.heading) if self.heading else None, pointer=self.pointer, nth=self.nth)
@@ -96,6 +99,7 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
         runs=tuple(sorted({note.run for note in notes if note.run})),
         modes=tuple(sorted({mode for note in notes for mode in note.modes})),
         users_words=asked_in(case.input) if is_conversation(case.input) else None,
+        instruction=anchor.instruction if anchor else None,
     )
 
 

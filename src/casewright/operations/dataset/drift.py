@@ -40,12 +40,14 @@ class Address:
     ] = None
     nth: Annotated[int | None, Flag("Which one, where the heading repeats.", least=1)] = None
     pointer: Annotated[str | None, Flag("A JSON pointer or a row: /cases/3.", "POINTER")] = None
+    instruction: Annotated[str | None, Flag("A whole sentence or list item of a prompt.", "TEXT")] = None
 
     def anchor(self) -> Anchor | None:
-        if self.heading is None and self.pointer is None:
+        given = [f"--{name}" for name in ("heading", "pointer", "instruction") if getattr(self, name) is not None]
+        if not given:
             return None
-        if self.heading is not None and self.pointer is not None:
-            raise UsageError("a section has one address", remedy="Give --heading or --pointer, not both.")
+        if given[1:]:
+            raise UsageError("a section has one address", remedy=f"Give {given[0]} or {given[1]}, not both.")
         return validated(Anchor.model_validate, vars(self), "anchor")
 
 

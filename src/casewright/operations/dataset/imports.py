@@ -129,7 +129,7 @@ def apply(
     why: Why = None,
     dry_run: DryRun = False,
 ) -> Answer[RevisionReport]:
-    """Apply a proposal. Unless --partial, every active case that it does not name is retired."""
+    """Apply a proposal. Unless it is partial, every active case that it does not name is retired."""
     steps = here.steps("Writing cases")
     try:
         return revised(
@@ -169,7 +169,7 @@ def extract(
     limits: Limits = Limits(),
     dry_run: DryRun = False,
 ) -> Answer[None]:
-    """Have a model draft a proposal from a source of any shape, for you to review and apply."""
+    """Have a model copy out the cases that a source of any shape already holds, for you to review."""
     from casewright.drafting.extraction import Extraction  # No other verb of the dataset needs the engine.
 
     extraction = Extraction(here.dataset, file, with_, out, part_size)
@@ -180,6 +180,6 @@ def extract(
     text: list[Passage] = [Line(str(one), "caution") for one in extraction.rejected]
     text += [Line(f"Part {one['part']} of {parts} was not read: {one['why']}", "bad") for one in found["unread"]]
     if found["proposal"]:
-        text.append(f"Drafted {counted(found['cases'], 'case')} from {counted(parts, 'part')}. Read them, then:")
-        text.append(f"casewright dataset apply {found['proposal']} --partial --dry-run")
+        text.append(f"Drafted {counted(found['cases'], 'case')} from {counted(parts, 'part')}. Next:")
+        text.append(f"casewright dataset review {shlex.quote(here.project.relative(extraction.out))}")
     return Answer(None, found, text, Status.UNFINISHED if found["unread"] else Status.DONE)

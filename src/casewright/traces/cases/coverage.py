@@ -27,6 +27,8 @@ class Gap:
     cases: int
     expected: float
     """How many cases it would have if the dataset mirrored the traffic."""
+    requests: Sequence[str]
+    """Of its traces."""
 
     @property
     def name(self) -> str:
@@ -34,7 +36,10 @@ class Gap:
 
     def to_json(self) -> dict[str, Any]:
         cases = list(dict.fromkeys(name.partition(":")[0] for name in self.traces))
-        return vars(self) | {"traces": cases, "names": self.traces}
+        return {key: value for key, value in vars(self).items() if key != "requests"} | {
+            "traces": cases,
+            "names": self.traces,
+        }
 
 
 def find_gaps_by_meaning(
@@ -50,7 +55,9 @@ def find_gaps_by_meaning(
     for members, near in uncovered(vectors[: len(texts)], vectors[len(texts) :]):
         own, share = [texts[one] for one in members], len(members) / len(texts)
         gaps.append(
-            Gap(topics.telling_words(own), [names[one] for one in members], own[0], share, near, share * len(cases))
+            Gap(
+                topics.telling_words(own), [names[one] for one in members], own[0], share, near, share * len(cases), own
+            )
         )
     return gaps
 
@@ -68,5 +75,6 @@ def find_gaps(requests: Mapping[str, str], cases: Sequence[str], seed: int = 0) 
         names, share = sorted(kind, key=kind.__getitem__, reverse=True), len(kind) / len(requests)
         expected = share * covering.total()
         if not covering[topic] or covering[topic] < FEW * expected:
-            gaps.append(Gap(topics.words(topic), names, requests[names[0]], share, covering[topic], expected))
+            own = [requests[name] for name in names]
+            gaps.append(Gap(topics.words(topic), names, own[0], share, covering[topic], expected, own))
     return sorted(gaps, key=lambda gap: ((gap.cases + 1) / (gap.expected + 1), -gap.share))

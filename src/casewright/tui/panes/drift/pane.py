@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from operator import attrgetter
+from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -19,7 +20,9 @@ from casewright.dataset.revisions.revision import RevisionReport
 from casewright.files.formats.diffs import diff_text
 from casewright.operations.dataset.drift import Address, accept, cover_places, describe_kept, ignore_places, reanchor
 from casewright.operations.dataset.edits import retire
+from casewright.sources.anchors import SEPARATOR
 from casewright.sources.source import Section, readable
+from casewright.tui.dialogs.drafts import draft_cases
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, HangingIndent, dotted, line, safe
 from casewright.tui.forms.case import edit_in_form
@@ -58,6 +61,7 @@ class DriftPane(ListPane[DriftItem]):
         key("drift.retire", "x", "Retire the case", "retire"),
         key("drift.ignore", "minus", "Ignore the uncovered section", "ignore"),
         key("drift.cover", "n", "Make a case of the uncovered section", "new case"),
+        key("drift.draft", "D", "Have a model draft cases for the uncovered section"),
         key("drift.unfold", "z", "List the uncovered sections that are not new, or fold them"),
         key("drift.split", "s", "Show the diff unified or side by side", "split"),
         key("drift.accept-all", "A", "Accept all that needs no judgement", "accept all"),
@@ -219,6 +223,11 @@ class DriftPane(ListPane[DriftItem]):
             raise UsageError("Only the row of one uncovered section can become a case.")
         here = WorkbenchContext(self.session)
         self.session.revise(lambda: cover_places(here, places, why="Covered in the workbench").value)
+
+    def action_draft(self) -> None:
+        if not ((section := self.require_current().section) and section.heading):
+            raise UsageError("Cases are drafted for the row of one uncovered heading.")
+        draft_cases(self.session, Path(section.file), heading=[SEPARATOR.join(section.heading.path)])
 
     def action_ignore(self) -> None:
         items = [item for item in self.take_chosen() if item.section or item.folded or item.ignored]
