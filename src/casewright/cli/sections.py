@@ -13,6 +13,7 @@ SECTIONS = {
     "dataset": {
         "Every day": "import status ls show update",
         "To choose and share cases": "sample export",
+        "To find wrong answers": "suspects correct dismiss",
         "To curate": "health note retire restore extract apply",
         "When a source changes": "drift accept cover ignore reanchor sections overrides",
         "History and git": "log undo diff merge",

@@ -81,6 +81,8 @@ class Note(Record):
     """Its writer takes back all that they said. What it holds is other people's."""
     settles: bool = False
     """It decides between people's grades, and replaces none of them as theirs."""
+    confirms: str | None = None
+    """Its writer vouches for an expected answer. This is the hash of that answer and of what the case asks."""
     automatic: bool = False
     """Recorded from checks or a judge, not given by a person."""
     pinned_as: dict[str, str] = Field({}, alias="pinnedAs")

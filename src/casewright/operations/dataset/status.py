@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from casewright.base.errors import UsageError, choices
+from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.dataset.drift.report import find_drift
 from casewright.dataset.store.dataset import START_ONE
@@ -13,7 +14,8 @@ from casewright.operations.answers import Answer, Line, Passage, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.embeddings import find_embedder, how_to_embed, warn_without
-from casewright.results.figures.health import FINDINGS, HealthFinding, count_modes, examine
+from casewright.results.figures.health import FINDINGS, WRONG_ANSWERS, HealthFinding, count_modes, examine
+from casewright.results.figures.sensitivity import SENSITIVITY, USUAL_CHANGE, sensitivity_of
 
 MAX_LISTED = 12
 SAME_MEANING = "same-meaning"
@@ -77,10 +79,23 @@ def _describe_counts(found: dict[str, Any]) -> Iterator[Passage]:
 
 
 @operation("dataset health")
-def health(here: Context, finding: str | None = None) -> Answer[None]:
-    """List the cases that a curator should look at. The JSON of one finding can be given to --ids-from."""
-    if finding and finding not in (known := (*FINDINGS, SAME_MEANING)):
+def health(
+    here: Context,
+    finding: str | None = None,
+    *,
+    change: Annotated[float, Flag("Say how many more cases a change of this size would need.", "POINTS")] = USUAL_CHANGE
+    * 100,
+) -> Answer[None]:
+    """List the cases that a curator should look at, and say how small a change the cases can detect.
+
+    The JSON of one finding can be given to --ids-from. The finding `sensitivity` has the figures on changes.
+    """
+    if not 0.1 <= change <= 100:
+        raise UsageError(f"a change of {change:g} points is out of range", remedy="Give --change from 0.1 to 100.")
+    if finding and finding not in (known := (*FINDINGS, SAME_MEANING, SENSITIVITY)):
         raise UsageError(f"there is no finding {finding!r}", remedy=choices(finding, known))
+    if finding == SENSITIVITY:
+        return _sensitivity(here, change)
     found = here.dataset.read(lambda: _counts(here))["health"]
     if finding in (None, SAME_MEANING) and (alike := _same_meaning(here, is_asked=bool(finding))):
         listed = {key for one in found if one["finding"] in ("conflicts", "near-duplicates") for key in one["ids"]}
@@ -91,9 +106,21 @@ def health(here: Context, finding: str | None = None) -> Answer[None]:
     text: list[Passage] = []
     for one in found:
         rows = list(one["details"].items())[: None if finding else MAX_LISTED]
-        text += [strong(f"{one['finding']}: {one['summary']}"), Table(["where", "why"], rows), ""]
+        text += [strong(f"{one['finding']}: {one['summary']}"), Table(["where", "why"], rows)]
+        text += ["`casewright dataset suspects` ranks them, and says how to settle each."] * (
+            one["finding"] == WRONG_ANSWERS
+        ) + [""]
     data = next(iter(found), HealthFinding(finding, "0 cases", {}).to_json()) if finding else found
-    return Answer(None, data, text or ["There is nothing to fix."])
+    text = text or ["There is nothing to fix."]
+    return Answer(None, data, text if finding else [*text, *_sensitivity(here, change).text])
+
+
+def _sensitivity(here: Context, points: float) -> Answer[None]:
+    dataset = here.dataset
+    dataset.read(dataset.manifest)
+    active = [one for one in dataset.read(dataset.entries) if one.status == "active"]
+    found = sensitivity_of(dataset, active, points / 100)
+    return Answer(None, found.to_json(), [strong(f"{SENSITIVITY}: {found.summary}"), found.basis])
 
 
 def _same_meaning(here: Context, *, is_asked: bool) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from statistics import median
 from typing import Any
@@ -14,16 +14,18 @@ from casewright.dataset.similarity import near_duplicates
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.files.cache import remembered
+from casewright.results.suspects.ranking import Suspect, dataset_runs, find_suspects
 from casewright.runs.notes import results_basis
-from casewright.runs.records import StoredRun, list_runs
+from casewright.runs.records import StoredRun
 from casewright.runs.results import load_results
 
 THIN_BELOW, THIN_SHARE = 3, 0.2
 """A class is thin with fewer cases than this, or with less than this share of the median class."""
-UNCOVERED = "uncovered"
+UNCOVERED, WRONG_ANSWERS = "uncovered", "wrong-answers"
 RUNS_CONSULTED = 20
 ABOUT = {
     "conflicts": "with the same input and different answers",
+    WRONG_ANSWERS: "whose expected answer is suspect",
     "suspect": "with a line marked suspect",
     "nothing-to-judge": "with no rubric and no check",
     "near-duplicates": "worded almost as another is",
@@ -42,6 +44,7 @@ class HealthFinding:
     summary: str
     details: dict[str, str]
     """Why, for each case by its id; for uncovered sections, for each file."""
+    suspects: dict[str, Suspect] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         ids = [] if self.name == UNCOVERED else list(self.details)
@@ -51,8 +54,11 @@ class HealthFinding:
 def examine(dataset: Dataset, active: list[Entry], drift: Drift | None) -> list[HealthFinding]:
     files = Counter(section.file for section in drift.uncovered) if drift else Counter()
     conflicts, unjudged = dict(_conflicts(active)), [one for one in active if not (one.checks or one.rubric)]
+    runs = dataset_runs(dataset)
+    doubted = {one.case: one for one in find_suspects(dataset, active, runs).suspects}
     found = {
         "conflicts": conflicts,
+        WRONG_ANSWERS: {key: one.evidence for key, one in doubted.items()},
         "suspect": dict(_suspects(dataset, active)),
         "nothing-to-judge": {
             one.id: "has only an expected answer" if one.expected else "has only an input" for one in unjudged
@@ -61,7 +67,7 @@ def examine(dataset: Dataset, active: list[Entry], drift: Drift | None) -> list[
         "thin-classes": dict(_in_thin_classes(active)),
         "lone-tags": dict(_with_lone_tags(active)),
         UNCOVERED: {file: counted(count, "section") for file, count in files.items()},
-        **_shown_by_runs(dataset, active),
+        **_shown_by_runs(runs, active),
     }
 
     def summary(name: str) -> str:
@@ -69,7 +75,11 @@ def examine(dataset: Dataset, active: list[Entry], drift: Drift | None) -> list[
             return f"{counted(files.total(), 'section')} with no case, in {counted(len(files), 'source')}"
         return f"{counted(len(found[name]), 'case')} {ABOUT[name]}"
 
-    return [HealthFinding(name, summary(name), details) for name, details in found.items() if details]
+    return [
+        HealthFinding(name, summary(name), details, doubted if name == WRONG_ANSWERS else {})
+        for name, details in found.items()
+        if details
+    ]
 
 
 def count_modes(entries: list[Entry]) -> dict[str, int]:
@@ -123,20 +133,29 @@ def _with_lone_tags(active: list[Entry]) -> Iterator[tuple[str, str]]:
             yield entry.id, " ".join(lone)
 
 
-def _shown_by_runs(dataset: Dataset, active: list[Entry]) -> dict[str, dict[str, str]]:
-    """Only trials of a case's present question count. A case is flaky when one arm both passes and fails it."""
-    runs = [run for run in list_runs(dataset.project) if not run.header.origin.has_own_cases][:RUNS_CONSULTED]
+def outcomes_by_arm(
+    runs: Sequence[StoredRun], active: Sequence[Entry], *, fresh: bool = False
+) -> tuple[dict[str, dict[str, Counter[str]]], Counter[str]]:
+    """For each case's present question: each arm's outcomes, and how many runs had any. `fresh` omits reused ones."""
     questions = {entry.id: entry.fingerprint for entry in active} if runs else {}
     seen_in: Counter[str] = Counter()
     by_arm: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-    for run in runs:
+    for run in runs[:RUNS_CONSULTED]:
+        if fresh and run.header.arm.is_imported and run.header.trials == 1:
+            continue  # The same file imported twice is no second trial.
         arm = run.header.arm.fingerprint
         for key, fingerprint, outcomes in remembered(
-            ["outcomes", str(run.folder)], results_basis(run), partial(_outcomes, run)
+            ["outcomes", str(run.folder), fresh], results_basis(run), partial(_outcomes, run, fresh)
         ):
             if outcomes and questions.get(key) == fingerprint:
                 seen_in[key] += 1
                 by_arm[key][arm].update(outcomes)
+    return by_arm, seen_in
+
+
+def _shown_by_runs(runs: Sequence[StoredRun], active: list[Entry]) -> dict[str, dict[str, str]]:
+    """A case is flaky when one arm both passes and fails it."""
+    by_arm, seen_in = outcomes_by_arm(runs, active)
     flaky = {
         key: f"one arm passed it in {arm['passed']} of {arm.total()} trials"
         for key, arms in by_arm.items()
@@ -151,9 +170,13 @@ def _shown_by_runs(dataset: Dataset, active: list[Entry]) -> dict[str, dict[str,
     return {"flaky": flaky, "always-fails": always("failed"), "always-passes": always("passed")}
 
 
-def _outcomes(run: StoredRun) -> list[tuple[str, str, list[str]]]:
+def _outcomes(run: StoredRun, fresh: bool) -> list[tuple[str, str, list[str]]]:
     results = load_results(run)
     return [
-        (key, results.cases[key].fingerprint, [one.outcome for one in trials if one.is_decided])
+        (
+            key,
+            results.cases[key].fingerprint,
+            [one.outcome for one in trials if one.is_decided and not (fresh and one.cached)],
+        )
         for key, trials in results.by_case().items()
     ]

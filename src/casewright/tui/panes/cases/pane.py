@@ -1,12 +1,13 @@
 """The Cases pane."""
 
+from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
 from casewright.base.errors import UsageError
-from casewright.base.text import counted
+from casewright.base.text import counted, percent
 from casewright.dataset.case import CaseStatus
 from casewright.dataset.samples.filters import parse_query, select
 from casewright.dataset.store.index import Entry
@@ -15,11 +16,11 @@ from casewright.files.formats.documents import pretty
 from casewright.operations.dataset import edits
 from casewright.sources.source import Sources
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.display import WARN, Block, dotted, safe
+from casewright.tui.display import MUTED, WARN, Block, dotted, safe
 from casewright.tui.forms.case import ExternalEditor, add_in_form, edit_in_form
 from casewright.tui.forms.guide import open_guide
 from casewright.tui.keys import key
-from casewright.tui.operations import WorkbenchContext
+from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.panes.cases import forms
 from casewright.tui.panes.cases.detail import Description, describe
 from casewright.tui.panes.cases.import_form import begin_import
@@ -32,6 +33,7 @@ from casewright.tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
     from casewright.results.figures.health import HealthFinding
+    from casewright.results.suspects.ranking import Suspect
 
 
 class CasesPane(ListPane[Entry]):
@@ -40,6 +42,8 @@ class CasesPane(ListPane[Entry]):
         key("cases.import", "i", "Import a file, with a preview", "import"),
         key("cases.guide", "W", "Walk through a first run"),
         key("cases.health", "h", "What a curator should fix; each finding opens its cases", "health"),
+        key("cases.correct", "a", "Accept the likely answer of a case whose expected one is suspect", "accept"),
+        key("cases.dismiss", "X", "Keep a suspect expected answer, and stop listing it", "dismiss"),
         key("cases.editor", "E", "Edit the whole case in $EDITOR"),
         key("cases.tag", "number_sign", "Add or remove tags", "tag", action="form('tag')"),
         key("cases.note", "c", "Leave a note", "note", action="form('note')"),
@@ -94,6 +98,7 @@ class CasesPane(ListPane[Entry]):
             self.go_to("drift", ShowFilter("uncovered"))
         else:
             self._finding = finding
+            self.refresh_bindings()
             self.refill()
 
     def refill(self, *, keep_place: bool = True) -> None:
@@ -145,13 +150,47 @@ class CasesPane(ListPane[Entry]):
             return
         self.detail.entitle(found.title, dotted(f"rev {found.case.rev}", found.case.status))
         why = self._finding and self._finding.details.get(found.case.id)
-        self.detail.show([safe(f"● {why}", WARN), *found.blocks] if why else found.blocks, found.case.id)
+        above: list[Block] = [safe(f"● {why}", WARN)] if why else []
+        if suspect := self._suspects.get(found.case.id):
+            votes = [f"  {one.arm} ({percent(one.accuracy)} right): {one.answer}" for one in suspect.votes]
+            accept = self.offer("cases.correct", f"accept “{suspect.answer}”")
+            above += [accept, self.offer("cases.dismiss", f"keep “{suspect.expected}” for good"), safe("")]
+            self.detail.show([*above, *found.blocks, safe("\n".join(["", *votes]), MUTED)], found.case.id)
+        else:
+            self.detail.show([*above, *found.blocks], found.case.id)
+
+    @property
+    def _suspects(self) -> "dict[str, Suspect]":
+        return self._finding.suspects if self._finding else {}
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return bool(self._suspects) if action in ("correct", "dismiss") else super().check_action(action, parameters)
+
+    def action_correct(self) -> None:
+        """It accepts the answer that is shown, and only for the case as it is shown."""
+        from casewright.operations.dataset.suspects import correct
+
+        if one := self._suspects.get(self.require_current().id):
+            here, why = WorkbenchContext(self.session), f"Correct the expected answer: {one.evidence}"
+            self.session.revise(lambda: correct(here, one.case, answer=one.answer, if_rev=one.rev, why=why).value)
+
+    def action_dismiss(self) -> None:
+        from casewright.operations.dataset.suspects import dismiss
+
+        case_id = self.require_current().id
+        change = partial(dismiss, WorkbenchContext(self.session), case_id)
+        self.session.work.write(
+            change, lambda _: self.session.changed(f"Dismissed {case_id}", partial(change, undo=True))
+        )
 
     def action_health(self) -> None:
-        if not self._findings:
-            raise UsageError("Nothing has been found to fix.")
-        options = [(f"{one.name:18}{one.summary}", one) for one in self._findings]
-        self.session.ask(Picker(self.session, "What to look at", options, self._open))
+        from casewright.operations.dataset.status import health
+
+        options = [(f"{one.name:18}{one.summary}", partial(self._open, one)) for one in self._findings]
+        measure = partial(ask, self.session, health, "Sensitivity", ["change"], finding="sensitivity")
+        options.append((f"{'sensitivity':18}how small a change the cases can detect", measure))
+        heading = "What to look at" if self._findings else "Nothing has been found to fix"
+        self.session.ask(Picker(self.session, heading, options, lambda chosen: chosen()))
 
     def action_clear(self) -> None:
         if self._finding and not (self.list.marks or self.filter_box.value):

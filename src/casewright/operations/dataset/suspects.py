@@ -1,0 +1,122 @@
+"""Expected answers that are probably wrong: listing them, correcting them and dismissing them."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.text import counted, one_line, percent
+from casewright.dataset.case import Case
+from casewright.dataset.revisions.edits import CaseEdit, update_cases
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.store.notes import add_notes
+from casewright.operations.answers import Answer, Passage, Table, some, strong
+from casewright.operations.arguments import DryRun, Why
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.dataset.edits import Named
+from casewright.operations.dataset.revisions import revised
+from casewright.results.suspects.keys import AnswerKey, key_of, lines_naming, normal, with_answer
+from casewright.results.suspects.ranking import Suspects, confirmation, find_suspects
+from casewright.review.grades import Grade, note_on
+
+MAX_LISTED = 20
+
+
+@operation("dataset suspects")
+def suspects(
+    here: Context,
+    *,
+    limit: Annotated[
+        int | None, Flag(f"How many to list. [default: {MAX_LISTED}; all with --json]", "N", least=1)
+    ] = None,
+) -> Answer[Suspects]:
+    """Rank the cases whose expected answer is probably wrong, from the stored runs of several arms.
+
+    No model is called. `dataset correct ID` accepts the likely answer, and `dataset dismiss ID` keeps the present one.
+    """
+    found = _find(here)
+    data = found.to_json()
+    return Answer(found, data | {"suspects": data["suspects"][:limit]}, _describe(found, limit or MAX_LISTED))
+
+
+def _find(here: Context) -> Suspects:
+    dataset = here.dataset
+    dataset.read(dataset.manifest)
+    return dataset.read(lambda: find_suspects(dataset, [one for one in dataset.entries() if one.status == "active"]))
+
+
+def _describe(found: Suspects, limit: int) -> Iterator[Passage]:
+    if not found.compared:
+        yield "Nothing was compared: no case with a short expected answer has been answered by two arms as it now is."
+        yield "Run the cases on other models or prompts, or bring their outputs in with `casewright runs import`."
+        return
+    among = f"among {counted(found.compared, 'case')} answered by {counted(found.arms, 'arm')}"
+    dismissed = f" ({len(found.dismissed):,} dismissed)" if found.dismissed else ""
+    yield strong(f"{counted(len(found.suspects), 'suspect')} {among}{dismissed}")
+    if found.suspects:
+        rows = [
+            [one.case, one_line(one.expected, 24), one_line(one.answer, 24), percent(one.chance), one.evidence]
+            for one in found.suspects[:limit]
+        ]
+        yield Table(["case", "expected", "likely", "chance", "evidence"], rows)
+        if (rest := len(found.suspects) - limit) > 0:
+            yield f"and {rest:,} more; see --limit"
+        yield "\nArms can share a mistake, so read the case first. Then `casewright dataset correct ID` accepts the"
+        yield "likely answer, and `casewright dataset dismiss ID` keeps the expected one."
+
+
+@operation("dataset correct")
+def correct(
+    here: Context,
+    *ids: Named,
+    answer: Annotated[str | None, Flag("[default: the likely one, from `dataset suspects`]", "TEXT")] = None,
+    if_rev: Annotated[int | None, Flag("Refuse if the case is no longer at this revision.", "REV")] = None,
+    why: Why = None,
+    dry_run: DryRun = False,
+) -> Answer[RevisionReport]:
+    """Accept a suspect's likely answer. The checks that hold the old answer follow it."""
+    keyed = _keyed(here, ids)
+    if answer is not None and not answer.strip():
+        raise UsageError("the answer is empty", remedy="Leave --answer out to accept the likely one.")
+    likely = {} if answer else {one.case: one for one in _find(here).suspects}
+    if not answer and (others := [case.id for case, _ in keyed if case.id not in likely]):
+        raise UsageError(f"not among the suspects: {some(others)}", remedy="Give the right answer with --answer.")
+    answers = {case.id: answer.strip() if answer else likely[case.id].answer for case, _ in keyed}
+    edits = {case.id: CaseEdit(set=with_answer(case, key, answers[case.id])) for case, key in keyed}
+    seen = [case if if_rev is None else case.replace(rev=if_rev) for case, _ in keyed]
+    why = why or "Correct the expected answer" + (f": {likely[ids[0]].evidence}" if likely and len(ids) == 1 else "")
+    report = update_cases(here.dataset, list(edits), edits, why=why, dry_run=dry_run, seen=seen)
+    for case, key in keyed:
+        after = Case.model_validate(case.to_json() | dict(edits[case.id].set))
+        if normal(answers[case.id]) != normal(key.text) and (left := lines_naming(after, key.text)):
+            here.warn(f"{case.id} still names “{key.text}” in {some(left)}. Reword that if it means the old answer.")
+    return revised(report)
+
+
+@operation("dataset dismiss")
+def dismiss(
+    here: Context,
+    *ids: Named,
+    undo: Annotated[bool, Flag("Take a dismissal back.")] = False,
+    why: Why = None,
+    dry_run: DryRun = False,
+) -> Answer[None]:
+    """Say that a suspect's expected answer is right. It is not listed again until its input or its answer changes."""
+    notes = []
+    for case, key in _keyed(here, ids):
+        said = f"The expected answer “{key.text}” is {'open to doubt again' if undo else 'right'}. {why or ''}"
+        notes.append((case, note_on(case, Grade(comment=said.strip()), confirms=confirmation(case), withdraws=undo)))
+    add_notes(here.dataset, notes, dry_run=dry_run)
+    verbs = ("Would reopen", "Reopened") if undo else ("Would dismiss", "Dismissed")
+    data = {"reopened" if undo else "dismissed": [case.id for case, _ in notes]}
+    return Answer(None, data, [f"{verbs[not dry_run]} {counted(len(notes), 'case')}."])
+
+
+def _keyed(here: Context, ids: tuple[str, ...]) -> list[tuple[Case, AnswerKey]]:
+    dataset, keyed = here.dataset, []
+    for case in dataset.read(lambda: list(map(dataset.case, dict.fromkeys(ids)))):
+        if not (key := key_of(case)):
+            raise UsageError("has no short expected answer", place=case.id, remedy="Use `casewright dataset update`.")
+        keyed.append((case, key))
+    return keyed

@@ -1,0 +1,1 @@
+"""Expected answers that are probably wrong, as the stored runs show it."""
