@@ -58,7 +58,8 @@ def draft(
     # No other verb of the dataset needs the engine.
     from casewright.drafting.novelty import Novelty
     from casewright.operations.dataset.drafting_plan import forecast, plan_drafting
-    from casewright.operations.dataset.review import ask_about, how_to_review
+    from casewright.operations.dataset.review import decisions, how_to_review
+    from casewright.operations.decisions import ask_about
     from casewright.operations.embeddings import find_embedder
 
     call_options, model = limits.call_options(here), here.settings.target_name(with_)
@@ -82,7 +83,7 @@ def draft(
         text.append("Repeat the command to go on from here.")
     elif drafts and here.is_interactive and not here.as_json:
         here.show(text)
-        ask_about(here, [job.proposal])
+        ask_about(here, decisions(here, [job.proposal]))
         text, drafts = [], job.proposal.waiting()
     text += [how_to_review(here, path, len(drafts))] if drafts else []
     status = Status.UNFINISHED if is_unfinished else Status.NO if job.briefs and not data["drafts"] else Status.DONE

@@ -2,24 +2,25 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from casewright.base.errors import CasewrightError, UsageError, explain
+from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.conversations.inputs import asked_in, text_of
 from casewright.dataset.revisions.proposals import ProposedCase
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.drafting.proposal import Proposal, editable, find_proposals
-from casewright.files.formats.documents import as_text, parse_yaml
+from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
 from casewright.operations.arguments import Why
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.operations.decisions import Decision, ask_about
 
 ACCEPTED = "Accepted in a review of drafts"
-KEYS = {"a": "accept", "e": "edit", "x": "reject", "s": "skip", "q": "quit"}
 
 
 @operation("dataset review")
@@ -48,8 +49,8 @@ def review(
         report = proposal.accept(accept, _typed(set_ or {}), why or ACCEPTED) if accept else None
         proposal.reject(reject)
         here.warn(f"Accepted {len(accept):,} and rejected {len(reject):,}.")
-    elif here.is_interactive and not here.as_json:
-        ask_about(here, proposals, why)
+    else:
+        ask_about(here, decisions(here, proposals, why))
     left = [(one, draft) for one in proposals for draft in one.waiting()]
     data = {"drafts": [draft.to_json() | {"proposal": str(one.path)} for one, draft in left]}
     table = Table(["id", "input"], ([draft.id, one_line(asked_in(draft.input), 80)] for _, draft in left))
@@ -69,38 +70,14 @@ def _typed(edits: Mapping[str, Any]) -> dict[str, Any]:
     return {**edits, **{name: list(filter(str.strip, own)) for name, own in lines.items()}}
 
 
-def ask_about(here: Context, proposals: Sequence[Proposal], why: str | None = None) -> None:
-    """Each decision is saved as it is made."""
-    drafts = [(one, draft) for one in proposals for draft in one.waiting()]
-    for number, (proposal, draft) in enumerate(drafts, 1):
-        here.show(["", strong(f"Draft {number:,} of {len(drafts):,}"), *describe(here, draft), ""])
-        if not _decide(here, proposal, draft, why or ACCEPTED):
-            return
+def decisions(here: Context, proposals: Sequence[Proposal], why: str | None = None) -> list[Decision]:
+    def about(proposal: Proposal, draft: ProposedCase) -> Decision:
+        def accept(edits: Mapping[str, Any]) -> RevisionReport:
+            return proposal.accept([draft.id], _typed(edits), why or ACCEPTED)
 
+        return Decision(describe(here, draft), editable(draft), accept, partial(proposal.reject, [draft.id]))
 
-def _decide(here: Context, proposal: Proposal, draft: ProposedCase, why: str) -> bool:
-    """Whether to go on. An edit that is refused opens again as it was typed."""
-    from casewright.files.formats.yaml import dump
-
-    text = dump(editable(draft))
-    while (choice := here.choose(KEYS)) not in (None, "quit"):
-        try:
-            if choice == "edit":
-                if (saved := here.edit(text, ".yaml")) is None:
-                    continue
-                if not isinstance(edits := parse_yaml(text := saved, draft.id), dict):
-                    raise UsageError("holds no fields", place=draft.id, remedy="Edit it again.")
-                proposal.accept([draft.id], _typed(edits), why)
-            elif choice == "accept":
-                proposal.accept([draft.id], {}, why)
-            elif choice == "reject":
-                proposal.reject([draft.id])
-        except CasewrightError as error:
-            here.warn(explain(error))
-        else:
-            here.show([{"reject": "Rejected.", "skip": "Left for later."}.get(choice or "", f"Accepted {draft.id}.")])
-            return True
-    return False
+    return [about(one, draft) for one in proposals for draft in one.waiting()]
 
 
 def describe(here: Context, draft: ProposedCase) -> Iterator[Passage]:

@@ -11,9 +11,11 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.conversations.masks import Mask
+from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, Tone, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.operations.decisions import Decision, ask_about
 from casewright.skills import case_sets, drafts
 from casewright.skills.lint.findings import LintConfig, LintFinding, lint, load_config
 from casewright.skills.skill import find_skills, open_skill, require_skills
@@ -142,13 +144,16 @@ def review(
     skill: Path,
     *,
     accept: Annotated[Sequence[str], Flag("Add it to the skill's case set.", "KEY")] = (),
-    drop: Annotated[Sequence[str], Flag("Never offer it again.", "KEY")] = (),
+    drop: Annotated[Sequence[str], Flag("Never offer it again.", "KEY", names="--reject --drop")] = (),
     set_: Annotated[Mapping[str, str] | None, Flag("Edit what is accepted; lists take lines.", "FIELD=TEXT")] = None,
     history: Annotated[bool, Flag("Offer queries from your transcripts too.")] = False,
     history_dir: HistoryFolders = (),
     since: Since = None,
 ) -> Answer[None]:
-    """Take drafts and mined queries one by one. Cases that are already there stay as they are."""
+    """Accept, edit or reject each draft and mined query, with one key at a terminal.
+
+    Cases that are already there stay as they are.
+    """
     mined, since = MinedQueries(found := open_skill(skill), query_mask(here)), _earlier_copy(here, since)
     if history or history_dir:
         read_sessions(here, history_dir, load_config(found.folder), mined)
@@ -161,10 +166,20 @@ def review(
     review_suggestions(here, accepted, [offered[key] for key in drop])
     if accept or drop:
         here.warn(f"Accepted {len(accept)} and dropped {len(drop)}.")
+    else:
+        ask_about(here, [_decision(here, one) for one in offered.values()])
     left = drafts.suggestions(found, mined.queries(), since)
     table = Table(["key", "", "text"], ([one.key, one.label, one_line(one.text, 80)] for one in left))
     data = [{"key": one.key, "kind": one.kind, "case": one.row} for one in left]
     return Answer(None, data, [table if left else "Nothing is left to review."])
+
+
+def _decision(here: Context, one: drafts.Suggestion) -> Decision:
+    def accept(edits: Mapping[str, Any]) -> None:
+        review_suggestions(here, [one.edited({name: as_text(value or "") for name, value in edits.items()})])
+
+    shown = [one.label, *(f"{name}: {text}" for name, text in one.fields.items() if text)]
+    return Decision(shown, one.fields, accept, lambda: review_suggestions(here, [], [one]))
 
 
 def review_suggestions(
