@@ -7,12 +7,16 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator
 
+from casewright.base.errors import UsageError
+from casewright.base.secrets import scrubbed_data
 from casewright.dataset.case import Case
-from casewright.files.formats.documents import pretty
+from casewright.files import git
+from casewright.files.formats.documents import digest, pretty
 from casewright.files.formats.models import Record, read_versioned
 from casewright.files.project import ProjectFolder, checked_name
-from casewright.files.storage.files import write_atomic
-from casewright.runs.records import Header
+from casewright.files.storage.files import decode, unify_newlines, write_atomic
+from casewright.runs.provenance.code_hashes import code_held
+from casewright.runs.records import Header, StoredRun
 from casewright.statistics.regression import PassCount
 
 FORMAT_VERSION = 1
@@ -34,9 +38,17 @@ def _judge_of(header: Header, cases: Sequence[Case]) -> str | None:
     return _short(header.judge.fingerprint) if header.judge and any(case.rubric for case in cases) else None
 
 
+def setup_of(run: StoredRun) -> str:
+    """The hash of all about its target but the prompt."""
+    return _short(digest([run.header.arm.as_stored().replace(prompt=None).fingerprint, code_held(run).arm or {}]))
+
+
 class AcceptedArm(Record):
     target: str
     prompt: str | None = None
+    prompt_lines: tuple[str, ...] | None = None
+    """What a later build's prompt is blamed against. Earlier baselines lack it. One with a key is left out."""
+    setup: str | None = None
     judge: str | None = None
     cases: dict[str, Annotated[str, AfterValidator(_entry)]]
     crashed: tuple[str, ...] = ()
@@ -45,11 +57,14 @@ class AcceptedArm(Record):
     """The eval's `count` was drawn in proportion. Earlier baselines hold a balanced draw."""
 
     @classmethod
-    def of(cls, header: Header, cases: Sequence[Case], shown: Mapping[str, PassCount], crashed: Sequence[str]) -> Self:
+    def of(cls, run: StoredRun, cases: Sequence[Case], shown: Mapping[str, PassCount], crashed: Sequence[str]) -> Self:
+        header, text = run.header, run.header.arm.prompt
         entries = sorted((case.id, f"{shown[case.id]} {_short(case.fingerprint)}") for case in cases)
         return cls(
             target=header.arm.target,
             prompt=header.arm.prompt_file,
+            prompt_lines=tuple(text.split("\n")) if text and scrubbed_data(text) == text else None,
+            setup=setup_of(run),
             judge=_judge_of(header, cases),
             cases=dict(entries),
             crashed=tuple(sorted(crashed)),
@@ -92,6 +107,32 @@ def baseline_file(project: ProjectFolder, name: str) -> Path:
 def read_baseline(project: ProjectFolder, name: str) -> dict[str, AcceptedArm]:
     path = baseline_file(project, name)
     return read_versioned(path, AcceptedEval, FORMAT_VERSION).arms if path.exists() else {}
+
+
+def accepted_prompt(project: ProjectFolder, file: Path, arm: AcceptedArm) -> str:
+    """Where the baseline holds only the prompt's name, it is read from the commit that brought the baseline."""
+    if arm.prompt_lines is not None or not arm.prompt:
+        return "\n".join(arm.prompt_lines or ())
+    if (text := _committed_with(file, project.root / arm.prompt)) is None:
+        remedy = "Run the eval with the earlier prompt, and name that run as A."
+        raise UsageError(f"does not hold the text of {arm.prompt}, and git does not show it", place=file, remedy=remedy)
+    return text
+
+
+def _committed_with(baseline: Path, prompt: Path) -> str | None:
+    with git.reading(baseline):
+        ours, theirs, found = git.located(baseline), git.located(prompt), b""
+        if not (ours and theirs):
+            return None
+        held, commit = baseline.read_bytes().split(), git.commit_named(ours[0], "HEAD")
+        while git.content(commit.tree, ours[1]).split() == held:
+            found = git.content(commit.tree, theirs[1])
+            if not commit.parents:
+                found = b"" if ours[0].is_shallow else found
+                break
+            same = (one for one in commit.parents if git.content(one.tree, ours[1]).split() == held)
+            commit = next(same, commit.parents[0])
+        return unify_newlines(decode(found, prompt)) or None
 
 
 def write_baseline(project: ProjectFolder, name: str, arms: dict[str, AcceptedArm]) -> None:

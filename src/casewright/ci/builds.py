@@ -1,5 +1,6 @@
 """Checking one arm of an eval against its baseline, or measuring a new one."""
 
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 from casewright.base.errors import UnfinishedError
 from casewright.base.text import counted, percent
 from casewright.calls.options import CallOptions
-from casewright.ci.baselines import AcceptedArm
+from casewright.ci.baselines import AcceptedArm, baseline_file
 from casewright.ci.measurements import BuildRun
 from casewright.engine.plans.plan import Plan
 from casewright.grading.identity import load_judge
@@ -36,6 +37,8 @@ class ArmCheck:
     """The cases that crashed, and did not in the baseline. No rerun makes up for that."""
     still_crashing: Sequence[str] = ()
     weighted: WeightedChange | None = None
+    blame: str | None = None
+    """The command that finds what in the prompt's edit caused a regression."""
 
     @property
     def title(self) -> str:
@@ -53,7 +56,7 @@ class ArmCheck:
         before, after = self.comparison.rates if self.comparison else (None, None)
         facts = {"eval": self.eval, "arm": self.arm, "outcome": self.outcome, "reason": self.reason, "run": self.run}
         rates = {"baseline_rate": before, "pass_rate": after, "weighted": self.weighted and self.weighted.to_json()}
-        return facts | rates | self.groups
+        return facts | rates | self.groups | {"blame": self.blame}
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class ArmBuild:
             reason += f" The application crashed on {counted(len(crashed), 'case')}, which builds will then allow."
         if failing := [case for case in self.required if not shown[case].is_perfect]:
             self.call_options.warn(f"These are required, and failed, so builds may fail too: {', '.join(failing)}.")
-        accepted = AcceptedArm.of(plan.header, plan.cases, shown, crashed).replace(proportional=self.proportional)
+        accepted = AcceptedArm.of(build_run.run, plan.cases, shown, crashed).replace(proportional=self.proportional)
         return ArmCheck(self.eval, self.arm, "accepted", reason, build_run.run.name, accepted=accepted)
 
     def check(self, accepted: AcceptedArm | None) -> ArmCheck:
@@ -130,12 +133,20 @@ class ArmBuild:
             weighted=weighted,
         )
         if faults := self._faults(comparison, found.crashed, weighted):
-            return replace(found, outcome="regressed", reason=" ".join([*faults, rates]))
+            blame = self._blame(accepted, build_run.run.name)
+            return replace(found, outcome="regressed", reason=" ".join([*faults, rates]), blame=blame)
         return (
             replace(found, outcome=outdated.outcome, reason=f"{outdated.reason} The rest: {rates}")
             if case_changes
             else found
         )
+
+    def _blame(self, accepted: AcceptedArm, run: str) -> str | None:
+        project, prompt = self.plan.project, self.plan.header.arm.prompt
+        is_unknown = accepted.prompt and accepted.prompt_lines is None
+        if not is_unknown and "\n".join(accepted.prompt_lines or ()) == (prompt or ""):
+            return None
+        return shlex.join(["casewright", "runs", "blame", project.relative(baseline_file(project, self.eval)), run])
 
     def _faults(
         self, comparison: BaselineComparison, crashed: Sequence[str], weighted: WeightedChange | None

@@ -79,6 +79,9 @@ def _count(listed: Sequence[str]) -> str:
 def _blocks(check: ArmCheck) -> Iterator[str]:
     yield f"## {escaped(check.title)}: {HEADLINES[check.outcome].lower()}"
     yield escaped(check.reason)
+    if check.blame:
+        elsewhere = f"Where that run is not at hand, `casewright ci {check.eval}` makes one and prints its command."
+        yield f"To find which part of the prompt did it: `{check.blame}`. {elsewhere}"
     for key, ids in check.groups.items():
         if ids and check.comparison and key in ("crashed", "broken", "unmet", "flaky"):
             yield f"### {GROUPS[key]}{_count(ids)}"

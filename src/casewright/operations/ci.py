@@ -163,3 +163,5 @@ def _describe(report: BuildReport) -> Iterator[Passage]:
         tone: Tone = "good" if check.outcome not in STATUSES else "bad" if check.outcome == "regressed" else "caution"
         yield Line(f"{check.title}: {HEADLINES[check.outcome].lower()}. {check.reason}", tone)
         yield from (f"  {GROUPS[key]} ({len(ids):,}): {some(ids)}" for key, ids in check.groups.items() if ids)
+        if check.blame:
+            yield f"  To find which part of the prompt did it: `{check.blame}`"

@@ -138,6 +138,8 @@ def compare_runs(
         verdict = gate_runs(train, holdout, rule=rule or "evidence", must_pass=must_pass)
     comparison = compare(*train)
     data, text = comparison.to_json(), list(describe_comparison(comparison))
+    if comparison.flips and comparison.prompt_diff:
+        text.append(f"\nTo find which part of the edit moved each case: `casewright runs blame {base} {candidate}`")
     if verdict is None:
         return Answer(None, data, text)
     text.append(describe_harm(verdict, base) if no_worse else decided(verdict.decision, verdict.reason))

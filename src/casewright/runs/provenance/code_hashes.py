@@ -39,14 +39,15 @@ class CodeHashes(Record):
     judge: dict[str, str] | None = None
 
 
+def code_held(run: StoredRun) -> CodeHashes:
+    if not (path := run.folder / CODE).exists():
+        return CodeHashes()
+    return validated(CodeHashes.model_validate, read_document(path), str(path), RESTORE_IT)
+
+
 def hold_code(run: StoredRun, role: str, arm: Arm, *, afresh: bool = False) -> None:
     """Record it the first time, and from then on refuse to go on with other code. The caller is `writing`."""
-    path, current = run.folder / CODE, code_of(run.project, arm)
-    stored = (
-        validated(CodeHashes.model_validate, read_document(path), str(path), RESTORE_IT)
-        if path.exists()
-        else CodeHashes()
-    )
+    path, current, stored = run.folder / CODE, code_of(run.project, arm), code_held(run)
     if (pinned := getattr(stored, role)) is None or afresh:
         if current or pinned:
             write_atomic(path, pretty(stored.replace(**{role: current}).to_json()))

@@ -1,0 +1,1 @@
+"""Which hunks of an edit to a prompt broke or fixed each case."""
