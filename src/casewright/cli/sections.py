@@ -13,14 +13,15 @@ SECTIONS = {
     "dataset": {
         "Every day": "import status ls show update",
         "To choose and share cases": "sample export",
+        "To curate": "health note retire restore",
         "To find wrong answers": "suspects correct dismiss",
-        "To curate": "health note retire restore extract apply",
+        "To write cases with a model": "draft extract review apply",
         "When a source changes": "drift accept cover ignore reanchor sections overrides",
         "History and git": "log undo diff merge",
     },
     "runs": {
         "Every day": "ls show grade compare report",
-        "To compare further": "arms prefer choose",
+        "To compare further": "blame arms prefer choose",
         "To grade again, or from elsewhere": "regrade agreement record import",
     },
     "traces": {

@@ -15,6 +15,7 @@ from casewright.dataset.store.sources import sources_of
 from casewright.files.formats.documents import pretty
 from casewright.operations.dataset import edits
 from casewright.sources.source import Sources
+from casewright.tui.dialogs.drafts import review_drafts
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import MUTED, WARN, Block, dotted, safe
 from casewright.tui.forms.case import ExternalEditor, add_in_form, edit_in_form
@@ -40,6 +41,7 @@ class CasesPane(ListPane[Entry]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("cases.add", "n", "Add a case", "new"),
         key("cases.import", "i", "Import a file, with a preview", "import"),
+        key("cases.drafts", "D", "Review the drafts that wait, or have a model write some"),
         key("cases.guide", "W", "Walk through a first run"),
         key("cases.health", "h", "What a curator should fix; each finding opens its cases", "health"),
         key("cases.correct", "a", "Accept the likely answer of a case whose expected one is suspect", "accept"),
@@ -182,6 +184,9 @@ class CasesPane(ListPane[Entry]):
         self.session.work.write(
             change, lambda _: self.session.changed(f"Dismissed {case_id}", partial(change, undo=True))
         )
+
+    def action_drafts(self) -> None:
+        review_drafts(self.session)
 
     def action_health(self) -> None:
         from casewright.operations.dataset.status import health
