@@ -1,6 +1,6 @@
 """How many of the top suspects experts call flawed, in MMLU-Redux.
 
-CASEWRIGHT_BENCH_MMLU names a CSV file with `id`, `key`, `error_type` and a column of answers for each model. An id is
+CASEWRIGHT_TEST_MMLU names a CSV file with `id`, `key`, `error_type` and a column of answers for each model. An id is
 `q` and the question's position, and each hundred positions are one subject. The commands never see `error_type`.
 """
 
@@ -30,7 +30,14 @@ def ranked(rows, models, folder):
     for number, model in enumerate(models):
         outputs = [{"id": row["id"], "output": row[model]} for row in rows if row[model]]
         run("runs", "import", written("outputs.json", outputs), "--name", f"model-{number}", "--no-mask")
-    return [one["case"] for one in json.loads(run("dataset", "suspects", "--json"))["suspects"]]
+    plain = json.loads(run("dataset", "suspects", "--json"))["suspects"]
+    classed = [case | {"class": f"subject-{subject(case)}"} for case in cases]
+    run("dataset", "apply", written("cases.json", {"cases": classed}), "--why", "Subjects")
+    return plain, json.loads(run("dataset", "suspects", "--json"))["suspects"]
+
+
+def subject(row):
+    return int(row["id"][1:]) // 100
 
 
 def expected_hits(rows, score, top):
@@ -45,8 +52,8 @@ def is_flawed(row):
 
 
 def main():
-    if not (path := os.environ.get("CASEWRIGHT_BENCH_MMLU")):
-        print("Set CASEWRIGHT_BENCH_MMLU to the file of answers.")
+    if not (path := os.environ.get("CASEWRIGHT_TEST_MMLU")):
+        print("Set CASEWRIGHT_TEST_MMLU to the file of answers.")
         return
     rows = list(csv.DictReader(Path(path).read_text().splitlines()))
     models = list(rows[0])[3:]
@@ -55,12 +62,22 @@ def main():
         return Counter(row[model] for model in models if row[model] != row["key"])
 
     with tempfile.TemporaryDirectory() as folder:
-        order = ranked(rows, models, folder)
-    halves = [[row for row in rows if int(row["id"][1:]) // 100 % 2 == half] for half in (0, 1)]
-    for name, own, top in (("even subjects", halves[0], 25), ("odd subjects", halves[1], 25), ("all", rows, 50)):
-        by_id = {row["id"]: row for row in own}
-        share = sum(is_flawed(by_id[key]) for key in [key for key in order if key in by_id][:top]) / top
-        fail = expected_hits(own, lambda row: others(row).total(), top) / top
-        same = expected_hits(own, lambda row: max(others(row).values(), default=0), top) / top
-        print(f"{name}, top {top}: {share:.0%}; by most arms failing {fail:.0%}; by the same other answer {same:.0%}")
-    print(f"{len(order)} are listed. At least 51% of the top 50: {verdict(share >= 0.51)}")
+        plain, classed = ranked(rows, models, folder)
+    scores = {
+        "most arms fail": lambda row: others(row).total(),
+        "the same other answer": lambda row: max(others(row).values(), default=0),
+        "suspects, ties at random": by(plain, lambda _, one: one["chance"]),
+        "suspects": by(plain, lambda place, _: 1 / place),
+        "suspects, with subjects as classes": by(classed, lambda place, _: 1 / place),
+    }
+    even, odd = ([row for row in rows if subject(row) % 2 == half] for half in (0, 1))
+    print("Top 25 of the even subjects, top 25 of the odd ones, top 50 of all")
+    for name, score in scores.items():
+        shares = (expected_hits(own, score, top) / top for own, top in ((even, 25), (odd, 25), (rows, 50)))
+        print(f"{name}: {', '.join(f'{one:.0%}' for one in shares)}")
+    print(f"{len(plain)} are listed. At least 51%: {verdict(expected_hits(rows, scores['suspects'], 50) >= 25.5)}")
+
+
+def by(suspects, score):
+    scores = {one["case"]: score(place, one) for place, one in enumerate(suspects, 1)}
+    return lambda row: scores.get(row["id"], 0)

@@ -177,3 +177,14 @@ async def test_one_key_accepts_or_dismisses_in_the_workbench(here):
         await user.type("hsensit")
         await user.press("enter", "enter")
         await user.sees("20 cases can detect")
+
+
+def test_a_class_with_many_wrong_keys_raises_the_doubt_of_each(here):
+    keys = quiz(here, arms=0)
+    here.run("dataset", "update", "q10", "q12", "q14", "--set", "class=sloppy", "--why", "x")
+    here.run("dataset", "update", "q00", "q01", "q02", "--set", "class=careful", "--why", "x")
+    for arm in range(3):
+        answered(here, f"arm{arm}", keys | dict.fromkeys(["q00", "q10", "q12", "q14"], "B") | {f"q0{5 + arm}": "A"})
+    found = here.json("dataset", "suspects")["suspects"]
+    assert [one["case"] for one in found] == ["q10", "q12", "q14", "q00"]
+    assert found[2]["chance"] > found[3]["chance"]

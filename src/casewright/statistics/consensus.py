@@ -13,6 +13,8 @@ from itertools import combinations
 
 WRONG_KEYS = 0.05
 """The share of keys that are taken to be wrong before any answer is seen."""
+GROUP_PRIOR, ROUNDS = 20, 5
+"""Wrong keys come in clusters, so each group's share is estimated too. The usual share weighs this many cases."""
 SCATTER = 2
 """How readily wrong answers differ, as a multiple of how readily an arm errs where the others are right."""
 LEAST_LEAD = 0.25
@@ -25,6 +27,7 @@ class Ballot:
     key: str
     votes: Mapping[str, Mapping[str, float]]
     """For each arm, the share of its trials that gave each answer."""
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,10 @@ class Panel:
         self._likeness = _likeness(ballots)
         self._shares: dict[tuple[str, ...], dict[str, float]] = {}
         self._right, self._wrong = _difficulty([(self._tally(one), one.key) for one in ballots])
+        groups = defaultdict[str | None, list[float]](list)
+        for ballot in (one for one in ballots if one.group and one.votes):
+            groups[ballot.group].append(self._against_key(ballot))
+        self._wrong_keys = {group: _share_wrong(ratios) for group, ratios in groups.items()}
 
     def doubt(self, ballot: Ballot) -> Doubt | None:
         """None unless two arms or more give another answer, and outweigh those that give the key."""
@@ -63,11 +70,16 @@ class Panel:
         backers = [arm for arm, shares in ballot.votes.items() if shares.get(rival, 0) >= 0.5]
         if len(backers) < 2 or tally[rival] < tally.get(ballot.key, 0) + LEAST_LEAD:
             return None
+        chance = _posterior(self._wrong_keys.get(ballot.group, WRONG_KEYS), self._against_key(ballot))
+        return Doubt(rival, chance, sum(self._independence(backers).values()))
+
+    def _against_key(self, ballot: Ballot) -> float:
+        """How much likelier the votes are if the key is wrong."""
+        tally = self._tally(ballot)
         others = max(self._options, len({*tally, ballot.key})) - 1
         kept = self._log_likelihood(tally, ballot.key, others)
         ratios = (math.exp(self._log_likelihood(tally, one, others) - kept) for one in tally if one != ballot.key)
-        odds = WRONG_KEYS / (1 - WRONG_KEYS) * math.fsum(ratios) / others
-        return Doubt(rival, odds / (1 + odds), sum(self._independence(backers).values()))
+        return math.fsum(ratios) / others
 
     def _independence(self, arms: Iterable[str]) -> dict[str, float]:
         """Arms that are copies of each other share one voice."""
@@ -90,6 +102,19 @@ class Panel:
         how_many = _rising(self._right, tally.get(truth, 0)) + _rising(self._wrong, sum(errors))
         scatter = SCATTER * self._wrong
         return how_many + sum(_rising(scatter / others, one) for one in errors) - _rising(scatter, sum(errors))
+
+
+def _posterior(prior: float, ratio: float) -> float:
+    return prior * ratio / (prior * ratio + 1 - prior)
+
+
+def _share_wrong(ratios: Sequence[float]) -> float:
+    """By expectation maximisation."""
+    share = WRONG_KEYS
+    for _ in range(ROUNDS):
+        wrong = math.fsum(_posterior(share, one) for one in ratios)
+        share = (wrong + GROUP_PRIOR * WRONG_KEYS) / (len(ratios) + GROUP_PRIOR)
+    return share
 
 
 def _rising(start: float, draws: float) -> float:

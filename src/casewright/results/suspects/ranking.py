@@ -23,6 +23,7 @@ from casewright.runs.results import PREVIEW_LENGTH, Result, conversation_of, loa
 from casewright.statistics.consensus import Ballot, Doubt, Panel
 
 MOST_ARMS, RUNS_OF_AN_ARM = 30, 10
+NEIGHBOURS = 20
 MOST_LABELS, SPARE_WORDS = 300, 4
 _DECLINES = re.compile(r"\b(?:sorry|unable to|not sure|i (?:can ?not|can['’]t|do not|don['’]t|won['’]t))\b")
 
@@ -91,7 +92,8 @@ def find_suspects(dataset: Dataset, active: Sequence[Entry], runs: Sequence[Stor
     answered = _gather(arms, {entry.id: entry.fingerprint for entry in active})
     labels = _labels([answered[one.id].key if one.id in answered else one.expected or "" for one in active])
     spelt = {case_id: _spellings(answered[case_id], labels) for case_id in sorted(answered)}
-    ballots = {case_id: _ballot(answered[case_id], names) for case_id, names in spelt.items()}
+    classes = {entry.id: entry.class_ for entry in active}
+    ballots = {case_id: _ballot(answered[case_id], names, classes[case_id]) for case_id, names in spelt.items()}
     panel = Panel(list(ballots.values()))
     found, dismissed = [], []
     for case_id, ballot in ballots.items():
@@ -101,9 +103,19 @@ def find_suspects(dataset: Dataset, active: Sequence[Entry], runs: Sequence[Stor
                 dismissed.append(case_id)
             else:
                 found.append(_suspect(case, ballot, doubt, panel.accuracy, spelt[case_id], answered[case_id].key))
-    found.sort(key=lambda one: -one.chance)
     compared = sum(len(one.votes) > 1 for one in ballots.values())
-    return Suspects(tuple(found), compared, len(panel.accuracy), tuple(dismissed))
+    return Suspects(_ranked(found, list(ballots)), compared, len(panel.accuracy), tuple(dismissed))
+
+
+def _ranked(found: Sequence[Suspect], ids: Sequence[str]) -> tuple[Suspect, ...]:
+    """Cases that were written together err together, so of two with equal evidence, the one amid suspects is first."""
+    in_order = sorted(ids, key=lambda one: re.sub(r"\d+", lambda digits: digits[0].zfill(20), one))
+    place, chances = {key: n for n, key in enumerate(in_order)}, {one.case: one.chance for one in found}
+
+    def nearby(at: int) -> float:
+        return sum(chances.get(key, 0) for key in in_order[max(0, at - NEIGHBOURS) : at + NEIGHBOURS + 1])
+
+    return tuple(sorted(found, key=lambda one: (-round(one.chance, 9), -nearby(place[one.case]))))
 
 
 def dataset_runs(dataset: Dataset) -> list[StoredRun]:
@@ -216,13 +228,13 @@ def _named_in(reply: str, answers: Mapping[str, str]) -> Iterator[str]:
         yield from (answers[one] for one in found if not any(one != other and one in other for other in found))
 
 
-def _ballot(answered: _Answered, names: Mapping[str, str]) -> Ballot:
+def _ballot(answered: _Answered, names: Mapping[str, str], group: str | None) -> Ballot:
     """However often an arm was run, its shares add up to one."""
     votes = {}
     for arm, replies in answered.replies.items():
         if answers := Counter(normal(names[reply]) for reply in replies if reply in names):
             votes[arm] = {answer: count / answers.total() for answer, count in answers.items()}
-    return Ballot(normal(answered.key), votes)
+    return Ballot(normal(answered.key), votes, group)
 
 
 def _suspect(
