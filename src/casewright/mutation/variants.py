@@ -60,6 +60,8 @@ class Subject:
     cases: Sequence[Case]
     install: Callable[[str], TargetSetup] | None = None
     """For a text that reaches the target as a file, as a skill does, and not as its prompt."""
+    are_drafts: bool = False
+    """The cases are in no dataset, so tuning need not know that they were seen."""
 
     @classmethod
     def of(cls, project: ProjectFolder, header: Header, cases: Sequence[Case]) -> "Subject":
@@ -164,7 +166,8 @@ class Variants:
 
     def _run(self, text: str, number: int) -> StoredRun:
         # As a suite's, it keeps its own cases and grades, and is given its target.
-        origin = FromPromptSuite(folder=FOLDER, split="variants")
+        own = self.subject.header.origin
+        origin = own if own.kind == "skill" else FromPromptSuite(folder=FOLDER, split="variants")
         fields = {"arm": self.subject.arm_for(text), "origin": origin, "trials": 1, "holdout": False}
         header = self.subject.header.replace(**fields, no_cache=False)
         folder = self._opened() / f"{digest(text)[:16]}-{number}"
@@ -185,7 +188,7 @@ class Variants:
                     shutil.rmtree(begun.parent)
             if not (self._folder / "begun").exists():
                 write_atomic(self._folder / "begun", "")
-            if not self.subject.install:
+            if not (self.subject.install or self.subject.are_drafts):
                 note_as_seen(self.subject.project, self.subject.cases, self._call_options.warn)
         return self._folder
 

@@ -1,0 +1,49 @@
+"""A skill as the subject: each text is installed in the agent's folder, and the cases are the skill's own."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+from casewright.calls.options import CallOptions
+from casewright.calls.setup import TargetSetup
+from casewright.calls.workspaces.workspace import START, Workspace
+from casewright.engine.plans.plan import new_header
+from casewright.files.formats.documents import digest
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import checksum, write_file
+from casewright.mutation.variants import Subject
+from casewright.runs.origins import Membership
+from casewright.skills.measuring.runtime import RuntimeOptions, plan_runtime, preflight
+from casewright.skills.skill import FILE, Skill
+
+
+@contextmanager
+def skill_subject(project: ProjectFolder, skill: Skill, options: RuntimeOptions) -> Iterator[Subject]:
+    with (
+        plan_runtime(project, skill, preflight(skill), options) as experiment,
+        TemporaryDirectory(prefix="casewright-") as scratch,
+    ):
+        experiment.admit(CallOptions())
+        own = experiment.arms[-1]
+
+        @cache
+        def workspace(text: str, case: str) -> Workspace:
+            assert own.setup.workspace
+            whole, bundle = own.setup.workspace(case), Path(mkdtemp(dir=scratch))
+            shutil.copytree(whole.bundle, bundle, symlinks=True, dirs_exist_ok=True)
+            for installed in (bundle / START).glob(f".*/skills/{skill.name}/{FILE}"):
+                installed.unlink()  # The copy may be read-only.
+                write_file(installed, text.encode(), sync=False)
+            return replace(whole, bundle=bundle)
+
+        others = {one.relative_to(skill.folder).as_posix(): checksum(one) for one in skill.files() if one != skill.file}
+        header = new_header(project, own.arm.with_skills(digest(others)), experiment.judge, skill.suite)
+        # As in `skill runtime`, a trial in which the skill never loaded does not pass.
+        header = header.replace(experiment=Membership(id="coverage", arm=own.label))
+        yield Subject(
+            project, header, own.target, experiment.cases, lambda text: TargetSetup(lambda case: workspace(text, case))
+        )
