@@ -26,13 +26,14 @@ def _spelt(keys):
 
 
 def keys():
-    import_module("casewright.tui.dialogs.drafts")
+    import_module("casewright.tui.forms.drafts")
     for pane in PANES:
         pane.load()
     titles = (
         SCOPES
         | {pane.name: pane.name.title() for pane in PANES}
         | {"pair": "Choosing between two replies", "dispute": "Disagreements", "drafts": "Reviewing drafts"}
+        | {"coverage": "A prompt's coverage", "blame": "Blame"}
         | {"conversation": "Conversations", "form": "Forms", "picker": "Lists to pick from", "merge": "Merge conflicts"}
     )
     order = list(titles)

@@ -77,6 +77,41 @@ def test_only_new_drafts_that_pass_with_the_instruction_and_fail_without_it_are_
     assert drafts(here) == []
 
 
+def test_accepted_drafts_guard_what_coverage_found_unguarded(here, writer):
+    here.write("prompt.md", f"{VOUCHER}\n")
+    here.apply([{"id": "old", "class": "post", "input": "A coupon?", "rubric": ["Makes amends."]}])
+    measure = "prompt", "coverage", "prompt.md", "--target", "shop", "--judge", "writer", "--class", "post"
+    assert here.json(*measure)["instructions"][0]["state"] == "unguarded"
+    [name] = here.json(*DRAFT[:5], "--count", 1)["drafts"]
+    here.run("dataset", "review", "--accept", name)
+    assert picked(here.json(*measure)["instructions"][0], "state", "cases") == ["guarded", [name]]
+    assert here.json(*DRAFT[:5])["subjects"] == []
+
+
+def test_a_skill_is_installed_for_the_proof_and_its_coverage_counts_what_is_accepted(here, writer):
+    here.write("skills/post/SKILL.md", f"---\nname: post\ndescription: Use for parcels.\n---\n{VOUCHER}\n")
+    here.write("skills/post/evals/evals.json", {"evals": [{"id": 1, "prompt": LATE[0], "assertions": ["re:."]}]})
+    agent = """
+        offers = "a voucher" in open(".claude/skills/post/SKILL.md").read()
+        calls = [{"name": "Skill", "input": {"skill": "post"}}]
+        print(json.dumps({"output": "HERE IS A VOUCHER" if offers else "Sorry.", "tool_calls": calls}))
+    """
+    here.program("agent", agent, output="json")
+    flags = "skills/post", "--target", "agent", "--judge", "writer"
+    [name] = here.json("dataset", "draft", *flags, "--with", "writer", "--count", 1)["drafts"]
+    here.run("dataset", "review", "--accept", name)
+    assert here.dataset.case(name).input == LATE[1]
+    assert here.json("prompt", "coverage", *flags)["instructions"][0]["cases"] == [name]
+
+
+def test_variables_are_asked_for_and_later_turns_are_kept(here, writer):
+    here.write("prompt.md", f"You work for {{{{shop}}}}.\n{VOUCHER}\n")
+    assert here.json(*DRAFT, "--no-cache", code=1)["subjects"][0]["dropped"] == {"lacks the variable shop": 6}
+    writer.more |= {"vars": {"shop": "Boots"}, "turns": ["It is still late"]}
+    here.run(*DRAFT, "--count", 1)
+    assert picked(drafts(here)[0], "vars", "turns") == [{"shop": "Boots"}, [{"user": "It is still late"}]]
+
+
 def test_luck_proves_a_draft_less_than_once_in_a_hundred_and_noise_seldom_loses_one():
     def chance(with_it, without, proof=Proof()):
         if proof.is_proven or proof.is_refuted:

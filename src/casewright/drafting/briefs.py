@@ -53,7 +53,8 @@ class Brief:
     variables: Sequence[str] = ()
 
     @classmethod
-    def for_instruction(cls, source: Source, prompt: str, instruction: Instruction, *, is_template: bool) -> "Brief":
+    def for_instruction(cls, source: Source, instruction: Instruction, *, is_template: bool) -> "Brief":
+        prompt = source.require_text()
         section = source.find(Anchor(instruction=instruction.text))[0]
         blocks = {"prompt": prompt, "instruction": instruction.text}
         variables = [name for name in dict.fromkeys(placeholders(prompt)) if is_template and name != "input"]

@@ -1,14 +1,37 @@
 """The parts of a prompt or a policy that lack cases."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
 
 from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
 from casewright.base.text import one_line
 from casewright.dataset.drift.coverage import matches
 from casewright.dataset.store.dataset import Dataset
 from casewright.sources.instructions import Instruction, split
 from casewright.sources.markdown import body_of
 from casewright.sources.source import Section, Source
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to draft for
+
+    For example: --line 12 --target small --judge large
+    """
+
+    line: Annotated[Sequence[int], Flag("The instructions on this line of a prompt.", "N", least=1)] = ()
+    instruction: Annotated[Sequence[str], Flag("The instruction that has these words.", "TEXT")] = ()
+    heading: Annotated[Sequence[str], Flag("This section of a policy.", "PATH")] = ()
+    traffic: Annotated[bool, Flag("The gaps that `traces coverage` finds. FILE is then only background.")] = False
+    target: Annotated[
+        str | None, Flag("FILE is its prompt. [default: that of the last coverage]", "NAME", offers="targets")
+    ] = None
+    judge: Annotated[
+        str | None, Flag("Grades the proof. [default: the usual one, or the model]", "NAME", offers="judges")
+    ] = None
+    trust: Annotated[bool, Flag("Allow a skill's own programs to be run.")] = False
 
 
 def named_instructions(source: Source, lines: Sequence[int], words: Sequence[str]) -> list[Instruction]:

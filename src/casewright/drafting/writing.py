@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -54,8 +55,9 @@ class Drafting:
     count: int
     labels: Mapping[str, Any]
     """The class and the tags of every draft."""
-    subject_of: Callable[[Sequence[Case]], Subject] | None = None
+    subject_of: Callable[[Sequence[Case]], AbstractContextManager[Subject]] | None = None
     """What tries drafts of instructions."""
+    calls_in_a_trial: int = 0
     mask: Callable[[Any], Any] = lambda value: value
 
     def __post_init__(self) -> None:
@@ -80,9 +82,8 @@ class Drafting:
             for round_ in range(1, ROUNDS + 1):
                 candidates = self._write(round_, novelty, call_options)
                 if candidates and self.subject_of:
-                    self._prove(
-                        candidates, Variants(self.subject_of([one.case for one in candidates]), call_options, "Proving")
-                    )
+                    with self.subject_of([one.case for one in candidates]) as subject:
+                        self._prove(candidates, Variants(subject, call_options, "Proving"))
         except UnfinishedError as error:
             for brief in filter(self.wanted, self.briefs):
                 self.tallies[brief].unfinished = error.cause

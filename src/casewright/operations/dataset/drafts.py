@@ -1,12 +1,12 @@
 """Having a model write cases for what the dataset does not test."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from casewright.base.flags import Flag
 from casewright.base.text import counted
+from casewright.drafting.lacking import Wanted
 from casewright.operations.answers import Answer, Line, Passage, Status
 from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
@@ -15,25 +15,6 @@ from casewright.operations.spending import Limits
 
 if TYPE_CHECKING:
     from casewright.drafting.writing import Drafting
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """What to draft for
-
-    For example: --line 12 --target small --judge large
-    """
-
-    line: Annotated[Sequence[int], Flag("The instructions on this line of a prompt.", "N", least=1)] = ()
-    instruction: Annotated[Sequence[str], Flag("The instruction that has these words.", "TEXT")] = ()
-    heading: Annotated[Sequence[str], Flag("This section of a policy.", "PATH")] = ()
-    traffic: Annotated[bool, Flag("The gaps that `traces coverage` finds. FILE is then only background.")] = False
-    target: Annotated[
-        str | None, Flag("FILE is its prompt. [default: that of the last coverage]", "NAME", offers="targets")
-    ] = None
-    judge: Annotated[
-        str | None, Flag("Grades the proof. [default: the usual one, or the model]", "NAME", offers="judges")
-    ] = None
 
 
 @operation("dataset draft")
@@ -57,14 +38,14 @@ def draft(
     """
     # No other verb of the dataset needs the engine.
     from casewright.drafting.novelty import Novelty
-    from casewright.operations.dataset.drafting_plan import forecast, plan_drafting
     from casewright.operations.dataset.review import decisions, how_to_review
     from casewright.operations.decisions import ask_about
+    from casewright.operations.drafting import forecast, plan_drafting
     from casewright.operations.embeddings import find_embedder
 
     call_options, model = limits.call_options(here), here.settings.target_name(with_)
     labels = {"tags": list(tag)} | ({"class": class_} if class_ else {})
-    job = plan_drafting(here, file, wanted, model, count, labels, out, call_options, dry_run=dry_run)
+    job = plan_drafting(here, file, wanted, model, count, labels, out, dry_run=dry_run)
     if dry_run:
         return forecast(job)
     if job.briefs:

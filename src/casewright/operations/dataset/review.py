@@ -82,10 +82,14 @@ def decisions(here: Context, proposals: Sequence[Proposal], why: str | None = No
 
 def describe(here: Context, draft: ProposedCase) -> Iterator[Passage]:
     """All that accepting it puts in the dataset."""
-    yield from ("", strong("Input"), text_of(draft.input))
+    yield ""
+    yield strong("Input")
+    yield text_of(draft.input)
     yield from (f"{name}: {as_text(value)}" for name, value in draft.vars.items())
     yield from (f"Then: {turn.user}" for turn in draft.turns)
-    yield from ("", strong("Rubric"), *(f"- {line.text}" for line in draft.rubric), "")
+    yield ""
+    yield strong("Rubric")
+    yield from [*(f"- {line.text}" for line in draft.rubric), ""]
     shown = ("id", "input", "vars", "turns", "rubric", "notes", "source")
     yield from (f"{name}: {as_text(value)}" for name, value in draft.to_json().items() if value and name not in shown)
     if draft.notes or draft.source:

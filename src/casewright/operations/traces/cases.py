@@ -11,7 +11,7 @@ from casewright.conversations.inputs import messages_of
 from casewright.conversations.masks import Mask
 from casewright.dataset.revisions.edits import add_cases
 from casewright.dataset.revisions.revision import RevisionReport
-from casewright.embeddings.embedder import MAX_LENGTH, Embedder
+from casewright.embeddings.embedder import Embedder
 from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
 from casewright.operations.arguments import DryRun, Why
@@ -25,20 +25,19 @@ from casewright.operations.traces.reading import (
     Seed,
     TraceName,
     open_batch,
-    read_with_progress,
     traces_in,
 )
 from casewright.runs.modes.definitions import read_modes
-from casewright.traces.cases.coverage import Gap, find_gaps, find_gaps_by_meaning
+from casewright.traces.cases.coverage import Gap
 from casewright.traces.cases.promotion import Promotion, modes_of
+from casewright.traces.cases.requests import COMPARED, asked_by_cases, gaps_between, requests_of
 from casewright.traces.cases.similar import most_alike
 from casewright.traces.reading.filters import TraceFilters
 from casewright.traces.reading.rows import Row
 from casewright.traces.reading.search import Order, TraceSet
-from casewright.traces.reading.trace import Trace, find_trace, named_traces, request_in
+from casewright.traces.reading.trace import Trace, find_trace, named_traces
 
 GAPS_SHOWN, TRACES_OFFERED = 10, 3
-COMPARED = 5000
 
 
 @operation("traces promote")
@@ -149,15 +148,11 @@ def coverage(
         row.name if is_one else f"{row.batch}/{row.name}": request
         for row, request in _requests(here, found, "random", COMPARED)
     }
-    dataset = here.dataset
-    stored = dataset.read(lambda: list(map(dataset.case, dataset.ids()))) if dataset.exists else []
-    cases = [request_in(messages_of(case.input)) for case in stored if case.status == "active"]
+    cases = asked_by_cases(here.dataset)
     if not requests:
         here.warn("No trace matches, so this says nothing of the dataset.")
-    if embedder:
-        gaps = find_gaps_by_meaning(requests, cases, embedder, here.steps("Embedding"))
-    else:
-        gaps = find_gaps(requests, cases, seed)
+    gaps = gaps_between(requests, cases, embedder, here.steps("Embedding"), seed)
+    if not embedder:
         warn_without(here, "words were compared, and about half of such gaps are false alarms")
     data = {"run": run, "traces": len(requests), "cases": len(cases), "embeddings": embedder and embedder.name}
     compared = f"{counted(len(requests), 'trace')} and {counted(len(cases), 'case')}: {counted(len(gaps), 'gap')}."
@@ -193,20 +188,7 @@ def similar(
 
 
 def _requests(here: Context, found: TraceSet, order: Order, most: int) -> list[tuple[Row, str]]:
-    """Of the first `most` traces in that order. It says what it leaves out."""
-    if not found.batches:
-        raise UsageError("there are no traces", remedy="`casewright traces import FILE` makes a batch.")
-    rows = list(found.rows(order, limit=most + 1))
-    if rows[most:]:
-        here.warn(f"Only {most:,} {order} traces of {found.count():,} are compared.")
-    rows = sorted(rows[:most], key=lambda row: (row.batch, row.position))
-    requests = []
-    for row, trace in zip(rows, read_with_progress(here, found, rows), strict=True):
-        if request := trace.request.strip():
-            requests.append((row, request[:MAX_LENGTH]))
-    if wordless := len(rows) - len(requests):
-        here.warn(f"Left out, having no request in words: {counted(wordless, 'trace')}.")
-    return requests
+    return requests_of(found, order, most, here.steps("Reading traces"), here.warn)
 
 
 def _method(embedder: Embedder | None) -> str:
@@ -224,3 +206,4 @@ def _describe(gaps: Sequence[Gap], run: str) -> Iterator[Passage]:
     if gaps:
         rest = f"--json lists {len(gaps) - GAPS_SHOWN:,} more. " if gaps[GAPS_SHOWN:] else ""
         yield f"\n{rest}`casewright traces promote {run} TRACE` makes a case of a trace."
+        yield "`casewright dataset draft --traffic --with MODEL` drafts new ones."

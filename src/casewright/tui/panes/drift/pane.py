@@ -22,10 +22,10 @@ from casewright.operations.dataset.drift import Address, accept, cover_places, d
 from casewright.operations.dataset.edits import retire
 from casewright.sources.anchors import SEPARATOR
 from casewright.sources.source import Section, readable
-from casewright.tui.dialogs.drafts import draft_cases
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, HangingIndent, dotted, line, safe
 from casewright.tui.forms.case import edit_in_form
+from casewright.tui.forms.drafts import draft_cases
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matching, title_of

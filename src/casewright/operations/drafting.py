@@ -1,9 +1,11 @@
 """Finding what lacks cases, and what drafting them will cost."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted, one_line
@@ -16,37 +18,42 @@ from casewright.dataset.store.sources import sources_of
 from casewright.drafting.asking import TIMES_ASKED
 from casewright.drafting.briefs import Brief
 from casewright.drafting.common_words import in_common_words
-from casewright.drafting.lacking import named_instructions, uncovered_sections, untested_instructions
+from casewright.drafting.lacking import Wanted, named_instructions, uncovered_sections, untested_instructions
 from casewright.drafting.proof import PAIRS_NEEDED
 from casewright.drafting.proposal import FOLDER, Proposal
 from casewright.drafting.writing import ASKED_FOR_EACH, ROUNDS, Drafting
 from casewright.engine.plans.plan import RunOptions, plan_cases
 from casewright.files.storage.files import write_atomic
+from casewright.mutation.coverage.report import Coverage
+from casewright.mutation.coverage.skills import skill_subject
+from casewright.mutation.coverage.stored import stored_coverage
 from casewright.mutation.variants import Subject
 from casewright.operations.answers import Answer
 from casewright.operations.context import Context
+from casewright.operations.embeddings import find_embedder, warn_without
 from casewright.runs.origins import FromFile
+from casewright.settings import NO_JUDGE
+from casewright.skills.case_sets import evals_file, evals_of
+from casewright.skills.measuring.runtime import RuntimeOptions
+from casewright.skills.skill import FILE, Skill
 from casewright.sources.anchors import Anchor
+from casewright.sources.instructions import Instruction
 from casewright.sources.source import Source
-
-if TYPE_CHECKING:
-    from casewright.operations.dataset.drafts import Wanted
+from casewright.targets.command import CommandSettings
 
 MOST_GAPS, MOST_REQUESTS = 10, 200
 UNSHARED = "traffic"
 """A folder of proposals that git ignores, so that only what a person has accepted is ever committed."""
-SubjectOf = Callable[[Sequence[Case]], Subject]
 
 
 def plan_drafting(
     here: Context,
     file: Path | None,
-    wanted: "Wanted",
+    wanted: Wanted,
     model: str,
     count: int,
     labels: Mapping[str, Any],
     out: Path | None,
-    call_options: CallOptions,
     *,
     dry_run: bool,
 ) -> Drafting:
@@ -57,6 +64,7 @@ def plan_drafting(
         raise UsageError("drafts are for a prompt, a policy or the traffic, and not for several", remedy=remedy)
     if not (file or wanted.traffic):
         raise UsageError("there is nothing to draft from", remedy="Name a prompt or a policy, or add --traffic.")
+    file = file / FILE if file and (file / FILE).is_file() else file
     source = sources_of(here.dataset).require(here.project.relative(file)) if file else None
     if source and (not source.require_text().strip() or "\0" in source.text):
         raise UsageError("holds no text", place=source.file, remedy="Name a prompt or a policy in text or Markdown.")
@@ -71,11 +79,12 @@ def plan_drafting(
             write_atomic(usual.parent / ".gitignore", "*\n")
         return job(briefs, mask=mask.whole)
     if wanted.heading:
-        sections = (sources_of(here.dataset).section(source.file, Anchor(heading=one)) for one in wanted.heading)  # type: ignore[arg-type]
+        sections = (sources_of(here.dataset).section(source.file, Anchor(heading=one)) for one in wanted.heading)
         return job(list(map(Brief.for_section, {one.sha256: one for one in sections}.values())))
-    if is_prompt:
-        briefs, subject_of = _instructions(here, source, wanted, model, call_options)
-        return job(briefs, subject_of=subject_of)
+    measured = stored_coverage(here.project, here.project.root / source.file)
+    if is_prompt or measured or Path(source.file).name == FILE:
+        job = partial(job, labels=_within_filters(labels, measured.flags if measured else {}))
+        return _for_prompt(here, job, source, wanted, measured, model)
     here.warn(f"{source.file} is read as a policy. If it is a prompt, add --target, and each draft is proven.")
     return job(list(map(Brief.for_section, uncovered_sections(here.dataset, source))))
 
@@ -86,23 +95,58 @@ def _proposal(here: Context, path: Path) -> Proposal:
     return Proposal(here.dataset, path)
 
 
-def _instructions(
-    here: Context, source: Source, wanted: "Wanted", model: str, call_options: CallOptions
-) -> tuple[list[Brief], SubjectOf]:
-    def subject_of(cases: Sequence[Case]) -> Subject:
-        judge = wanted.judge or here.settings.defaults.judge or model
-        options = RunOptions(prompt=here.project.root / source.file, judge=judge)
-        plan = plan_cases(here.project, cases, wanted.target, options, FromFile(file=source.file), call_options)
-        if not plan.header.judge:
-            raise UsageError("a draft's rubric needs a judge", remedy="Name one with --judge.")
-        return Subject.of_plan(plan)
+def _instructions(here: Context, source: Source, wanted: Wanted, measured: Coverage | None) -> list[Instruction]:
+    if named := named_instructions(source, wanted.line, wanted.instruction):
+        return named
+    untested = untested_instructions(here.dataset, source)
+    if not measured:
+        return untested
+    unguarded = measured.that_are("unguarded")
+    if undecided := len(measured.that_are("undecided")):
+        here.warn(f"Leaving out {counted(undecided, 'instruction')} that `prompt coverage` has yet to decide.")
+    if repeated := sum(one.is_backed_up for one in unguarded):
+        here.warn(f"Leaving out {counted(repeated, 'instruction')} that another repeats: no case can need it alone.")
+    words = {one_line(one.instruction.text) for one in unguarded if not one.is_backed_up}
+    return [one for one in untested if one_line(one.text) in words]
 
-    prompt = source.require_text()
-    chosen = named_instructions(source, wanted.line, wanted.instruction) or untested_instructions(here.dataset, source)
-    briefs = [Brief.for_instruction(source, prompt, one, is_template=True) for one in chosen]
+
+def _for_prompt(
+    here: Context, job: Callable[..., Drafting], source: Source, wanted: Wanted, measured: Coverage | None, model: str
+) -> Drafting:
+    """The drafts are tried as `prompt coverage` would try them, with its last target and judge."""
+    flags, path, settings = measured.flags if measured else {}, here.project.root / source.file, here.settings
+    target = settings.target_name(wanted.target or flags.get("target"))
+    judge = wanted.judge or flags.get("judge") or settings.defaults.judge or model
+    if judge == NO_JUDGE and judge not in settings.targets:
+        raise UsageError("a draft's rubric needs a judge", remedy="Name one with --judge.")
+    is_installed = (
+        path.name == FILE and evals_file(Skill(path)) and isinstance(settings.targets[target], CommandSettings)
+    )
+
+    def subject_of(cases: Sequence[Case]) -> AbstractContextManager[Subject]:
+        if is_installed:
+            return skill_subject(here.project, Skill(path), RuntimeOptions(target, wanted.trust, judge), cases)
+        options = RunOptions(prompt=path, judge=judge)
+        plan = plan_cases(here.project, cases, target, options, FromFile(file=source.file), CallOptions())
+        return nullcontext(replace(Subject.of_plan(plan), are_drafts=True))
+
+    chosen = _instructions(here, source, wanted, measured)
+    briefs = [Brief.for_instruction(source, one, is_template=not is_installed) for one in chosen]
+    drafting = job(briefs, subject_of=subject_of)
+    if is_installed:
+        drafting.known += [one.case.asked for one in evals_of(Skill(path)) if one.case]
     if briefs:
-        subject_of([_example(briefs[0])])
-    return briefs, subject_of
+        with subject_of([_example(briefs[0])]) as subject:
+            drafting.calls_in_a_trial = subject.estimate().calls
+    return drafting
+
+
+def _within_filters(labels: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """So that the next coverage, with the same filters, counts what is accepted."""
+    classes = [one for one in flags.get("class_", ()) if one != "unclassified"]
+    tags = [one for one in flags.get("tag", ()) if one != "untagged"]
+    given = {**labels, "tags": list(dict.fromkeys([*labels["tags"], *tags[:1]]))}
+    return {"class": classes[0]} | given if classes else given
 
 
 def _example(brief: Brief) -> Case:
@@ -112,9 +156,15 @@ def _example(brief: Brief) -> Case:
 
 
 def _gaps(here: Context, mask: Mask, background: str) -> Iterator[Brief]:
-    from casewright.operations.traces.cases import coverage
+    from casewright.traces.cases.requests import COMPARED, asked_by_cases, gaps_between, requests_of
+    from casewright.traces.reading.search import find_traces
 
-    gaps, too_small = coverage(here).value, 0
+    found, embedder = find_traces(here.project, progress=here.steps("Indexing traces")), find_embedder(here)
+    rows = requests_of(found, "random", COMPARED, here.steps("Reading traces"), here.warn)
+    asked = {f"{row.batch}/{row.name}": request for row, request in rows}
+    gaps, too_small = gaps_between(asked, asked_by_cases(here.dataset), embedder, here.steps("Embedding")), 0
+    if not embedder:
+        warn_without(here, "words were compared, and about half of such gaps are false alarms")
     if gaps[MOST_GAPS:]:
         here.warn(f"Drafting for the worst {MOST_GAPS} of {len(gaps):,} gaps.")
     for gap in gaps[:MOST_GAPS]:
@@ -130,7 +180,7 @@ def forecast(job: Drafting) -> Answer[Path | None]:
     briefs = list(filter(job.wanted, job.briefs))
     least, most, more = len(briefs), len(briefs) * ROUNDS * TIMES_ASKED, ""
     if job.subject_of and briefs:
-        pair = 2 * job.subject_of([_example(briefs[0])]).estimate().calls
+        pair = 2 * job.calls_in_a_trial
         least += sum(map(job.wanted, briefs)) * PAIRS_NEEDED[0] * pair
         most += len(briefs) * ROUNDS * job.count * ASKED_FOR_EACH * PAIRS_NEEDED[-1] * pair
         more = " Tools and later turns add more; --max-calls limits them."
