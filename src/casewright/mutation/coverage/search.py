@@ -29,9 +29,9 @@ Rounds = Generator[list[Probe], Mapping[Probe, bool | None], None]
 MIN_ALLOWANCE = 1000
 MARGIN = 70
 """Of the allowance, for cases under way that turn out to need more than most."""
-MIN_AT_ONCE = 8
+MIN_AT_ONCE = 4
 """Cases that are searched side by side cannot learn from each other, so only a few are."""
-MAX_FALSE_LEADS = 2
+MAX_FALSE_LEADS = 3
 MAX_OVERLAP = 3
 THOROUGH_PASSES = 3
 
@@ -105,7 +105,7 @@ class Search:
         yield from self._each(self._carry_over, [case for case in self._new if case in self._outdated], len(everyone))
         yield from self._each(self._try_bare, self._new, len(everyone))
         needy = [case for case in self._new if self.findings[case].needs_prompt]
-        at_once = max(MIN_AT_ONCE, len(everyone) // 16)
+        at_once = max(MIN_AT_ONCE, len(everyone) // 25)
         yield from self._each(self._look_for_unguarded, needy, at_once)
         others = [case for case in everyone if case not in needy]
         yield from self._each(self._look_for_unguarded, others, len(others))
@@ -235,10 +235,11 @@ class Search:
                 group.remove(key)
             else:
                 evidence.false_leads += 1
-                for _ in range(3):
+                standard = FIRST_GUARD
+                for _ in range(2):
                     yield from evidence.passes(group)
         if len(group) > 1:
-            if (yield from evidence.is_worse(group, LEAD)) is False:
+            if (yield from evidence.is_worse(group, FIRST_GUARD)) is False:
                 return group
             passes = evidence.passes_to_clear(group)
         harmless = []
