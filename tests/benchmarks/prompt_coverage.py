@@ -98,7 +98,7 @@ def simulated(repeats, thorough=False, **shape):
     }
 
 
-def main(repeats=200):
+def main(repeats=100):
     for name, shape in SUITES.items():
-        figures = simulated(repeats, **shape).items()
+        figures = simulated(repeats // 10 if "weak" in shape else repeats, **shape).items()
         print(f"{name}:", ", ".join(f"{key} {one:{'.1%' if isinstance(one, float) else ','}}" for key, one in figures))

@@ -77,10 +77,25 @@ class Subject:
     @property
     def identity(self) -> str:
         """The hash of the target, the judge and the simulated user, with their code."""
-        header = self.header
-        arms = [header.arm.as_stored().replace(prompt=None), header.judge, header.user]
-        hashes = [arm and [arm.fingerprint, code_of(self.project, arm)] for arm in arms]
-        return digest([hashes, header.arm.is_template, header.arm.replaces_system])[:16]
+        return digest([self.target_hash, self._hash(self.header.judge), self._hash(self.header.user)])[:16]
+
+    @property
+    def target_hash(self) -> str:
+        arm = self.header.arm.as_stored().replace(prompt=None)
+        return digest([self._hash(arm), arm.is_template, arm.replaces_system])[:16]
+
+    def case_hashes(self) -> dict[str, str]:
+        """By id. The judge and the simulated user count only for the cases that have them."""
+        judge, user = self._hash(self.header.judge), self._hash(self.header.user)
+        return {
+            case.id: digest(
+                [case.id, case.fingerprint, bool(case.rubric) and judge, bool(case.dialogue.user) and user]
+            )[:16]
+            for case in self.cases
+        }
+
+    def _hash(self, arm: Arm | None) -> str | None:
+        return digest([arm.fingerprint, code_of(self.project, arm)]) if arm else None
 
     def arm_for(self, text: str) -> Arm:
         return self.header.arm if self.install else self.header.arm.replace(prompt=text)
@@ -143,6 +158,8 @@ class Variants:
         before = budget.calls
         options = replace(self._call_options, progress=lambda label, done, n: shown(label, before + done, before + n))
         arms = GrowingRuns(options).grow([job for _, job in jobs], self._label)
+        if any(one.stopped and not is_down(one) for one in arms):  # Crashing may be just what this text does to it.
+            arms = GrowingRuns(options).grow([job for _, job in jobs], self._label)
         for (text, job), results in zip(jobs, arms, strict=True):
             asked = [one for one in results.trials if one.key in (job.only or ())]
             self._made |= {Trial(text, *one.key): (results.run, one) for one in asked}

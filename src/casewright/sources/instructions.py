@@ -25,9 +25,9 @@ _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _EXAMPLE_TAG = re.compile(r"\s*<((?:\w+[_-])?example(?:[_-]?\d+)?)(?:\s[^<>]*)?>", re.IGNORECASE)
 _EXAMPLE = re.compile(r"\W*(?:example(?: \d+)?|q|question|user|customer|human|input)\**\s*:", re.IGNORECASE)
 _ANSWER = re.compile(r"\W*(?:a|answer|assistant|agent|output|reply|response)\**\s*:", re.IGNORECASE)
-_TAGS_AROUND = re.compile(r"\s*(?:<[\w-]+>\s*)?(.*?)(?:</[\w-]+>)?\s*", re.DOTALL)
-_LAYOUT = re.compile(r"\s*(?:#{1,6}(?:\s.*)?|</?[\w-]+(?:\s[^<>]*)?>|<!--.*-->|\*\*[^*.!?]{1,30}\*\*:?|[\W_]*)\s*")
-_UNDERLINE = re.compile(r"\s*(?:={3,}|[|:\s]*-{3,}[-|:\s]*)\s*")
+_TAGS_AROUND = re.compile(r"(?:\s*<[\w-]+>)?(.*?)(?:</[\w-]+>\s*)?", re.DOTALL)
+_LAYOUT = re.compile(r"(?:#{1,6}(?:\s.*)?|</?[\w-]+(?:\s[^<>]*)?>|<!--.*-->|\*\*[^*.!?]{1,30}\*\*:?|[\W_]*)")
+_UNDERLINE = re.compile(r"={3,}|[|:\s]*---[-|:\s]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +98,7 @@ class _Lines:
     def _is_layout(self, at: int) -> bool:
         line = self._line(at)
         is_title = len(line) < 200 and not (MARKER.match(line) or line.rstrip().endswith((".", "!", "。")))
-        return bool(_LAYOUT.fullmatch(line) or (is_title and _UNDERLINE.fullmatch(self._line(at + 1))))
+        return bool(_LAYOUT.fullmatch(line.strip()) or (is_title and _UNDERLINE.fullmatch(self._line(at + 1).strip())))
 
     def _end_of_example(self, at: int) -> int | None:
         line, rest = self._line(at), range(at + 1, len(self._lines))

@@ -45,4 +45,6 @@ def _ends_here(text: str, stop: re.Match[str]) -> bool:
     if _ABBREVIATION.search(before[-30:]) or _BEFORE_A_NUMBER.search(before[-6:] + after[:2]):
         return False
     is_cased = not before.islower() or before.endswith(("etc.", "...", "…"))
-    return stop[0][0] in "。！？" or not (is_cased and after.lstrip()[:1].islower())
+    if stop[0][0] in "。！？":
+        return not stop[0].endswith(("」", "』"))
+    return not (is_cased and after.lstrip()[:1].islower())

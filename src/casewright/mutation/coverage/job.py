@@ -47,10 +47,10 @@ class CoverageJob:
         project, known = subject.project, load_settings(subject.project)
         name = opposer and known.target_name(opposer)
         self._opposer = arm_of(project, name, known.targets[name]) if name else None
-        self._case_hashes = {case.id: digest([case.id, case.fingerprint])[:16] for case in subject.cases}
-        empty = StoredCoverage(version=stored.VERSION, file=file, subject=subject.identity)
+        self._case_hashes = subject.case_hashes()
+        empty = StoredCoverage(version=stored.VERSION, file=file, target=subject.target_hash)
         earlier = None if afresh else stored.load(project, file)
-        self._stored = earlier if earlier and earlier.subject == empty.subject else empty
+        self._stored = earlier if earlier and earlier.target == empty.target else empty
 
     def forecast(self) -> tuple[int, int]:
         """About the fewest and the most calls."""
@@ -85,7 +85,14 @@ class CoverageJob:
         verdicts = {key: one.replace(opposite=opposites.get(key)) for key, one in verdicts.items()}
         last = self._stored.last
         at = last.at if last and not call_options.budget.calls else now()
-        fields = {"at": at, "prompt": self._hash, "flags": self._flags, "cases": len(search.findings), **kinds}
+        fields: dict[str, Any] = {
+            "at": at,
+            "prompt": self._hash,
+            "flags": self._flags,
+            "cases": len(search.findings),
+            **kinds,
+        }
+        fields["fingerprints"] = {case.id: case.fingerprint for case in self._subject.cases}
         last = Measurement.model_validate(fields | {"verdicts": verdicts, "stopped": stopped})
         stored.save(self._subject.project, self._stored.replace(last=last))
         return Coverage.of(self._file, self._text, last)

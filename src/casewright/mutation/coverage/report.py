@@ -45,6 +45,8 @@ class Measurement(Record):
     """Those that measure it again."""
     verdicts: dict[str, Verdict]
     cases: int
+    fingerprints: dict[str, str] = Field(default_factory=dict)
+    """Of the cases, by id."""
     idle: tuple[str, ...] = ()
     """Cases that pass, and guard nothing."""
     failing: tuple[str, ...] = ()

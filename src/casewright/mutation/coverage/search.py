@@ -7,7 +7,7 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -58,9 +58,9 @@ class Finding:
         return [] if self.fails else [key for key in keys if key not in settled]
 
 
-def states(keys: Sequence[str], findings: Iterable[Finding]) -> dict[str, State]:
-    """Unguarded takes the word of every case."""
-    guarded, unsettled = set[str](), set[str]()
+def states(keys: Sequence[str], findings: Collection[Finding]) -> dict[str, State]:
+    """Unguarded takes the word of every case, and of at least one that passes."""
+    guarded, unsettled = set[str](), set(keys if all(one.fails for one in findings) else ())
     for one in findings:
         guarded.update(one.guards)
         unsettled.update(one.doubtful, one.open_among(keys))
@@ -215,6 +215,7 @@ class Search:
 
     def _try_each_alone(self, case: str) -> Asking[None]:
         finding = self.findings[case]
+        finding.doubtful.clear()
         finding.cleared += yield from self._narrow(case, finding.open_among(self._keys))
         for key in self._thought_unguarded(case):
             if not (yield from self._is_harmless(case, key, passes=THOROUGH_PASSES)):

@@ -1,7 +1,7 @@
 """A skill as the subject: each text is installed in the agent's folder, and the cases are the skill's own."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -11,20 +11,34 @@ from tempfile import TemporaryDirectory, mkdtemp
 from casewright.calls.options import CallOptions
 from casewright.calls.setup import TargetSetup
 from casewright.calls.workspaces.workspace import START, Workspace
+from casewright.dataset.case import Case
+from casewright.dataset.store.dataset import Dataset
 from casewright.engine.plans.plan import new_header
 from casewright.files.formats.documents import digest
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import checksum, write_file
 from casewright.mutation.variants import Subject
 from casewright.runs.origins import Membership
+from casewright.skills.case_sets import Eval
 from casewright.skills.measuring.runtime import RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import FILE, Skill
 
 
+def _anchored_to(project: ProjectFolder, skill: Skill) -> list[Case]:
+    dataset, file = Dataset(project), project.relative(skill.file)
+    entries = dataset.read(dataset.entries) if dataset.exists else []
+    return [dataset.case(one.id) for one in entries if one.file == file and one.instruction and one.status == "active"]
+
+
 @contextmanager
-def skill_subject(project: ProjectFolder, skill: Skill, options: RuntimeOptions) -> Iterator[Subject]:
+def skill_subject(
+    project: ProjectFolder, skill: Skill, options: RuntimeOptions, drafts: Sequence[Case] = ()
+) -> Iterator[Subject]:
+    """With `drafts` alone, or else with the skill's own cases and those of the dataset that are anchored to it."""
+    evals = [] if drafts else preflight(skill)
+    evals += [Eval({}, case.id, 1, case) for case in drafts or _anchored_to(project, skill)]
     with (
-        plan_runtime(project, skill, preflight(skill), options) as experiment,
+        plan_runtime(project, skill, evals, options) as experiment,
         TemporaryDirectory(prefix="casewright-") as scratch,
     ):
         experiment.admit(CallOptions())

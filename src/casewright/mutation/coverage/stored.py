@@ -23,8 +23,8 @@ class KeptFinding(Record):
 class StoredCoverage(Record):
     version: int
     file: str
-    subject: str
-    """The hash of the target and the judge."""
+    target: str
+    """Its hash."""
     removals: dict[str, KeptFinding] = Field(default_factory=dict)
     """By the hash of the case. Only finished searches leave them, so that an interrupted one is repeated exactly."""
     reversals: dict[str, KeptFinding] = Field(default_factory=dict)

@@ -162,8 +162,10 @@ def describe(found: Coverage, calls: int) -> Iterator[Passage]:
         yield Line(
             "Every case passes without any instruction. Does the target use the prompt that it is sent?", "caution"
         )
+    if len(measured.failing) == measured.cases:
+        yield Line(f"No case passes. See why with `casewright run --prompt {found.file}`.", "caution")
     if measured.stopped:
-        yield Line(f"Unfinished: {measured.stopped}. The same command goes on from here.", "caution")
+        yield Line(f"Unfinished: {measured.stopped}. To go on, repeat the command, without --no-cache.", "caution")
     elif found.that_are("unguarded"):
         yield f"Draft cases for the unguarded ones with `casewright dataset draft {found.file} --with MODEL`."
 
