@@ -251,3 +251,21 @@ async def test_the_workbench_takes_one_key_for_each_draft(here, writer):
     active = sorted(one.input for one in here.dataset.entries() if one.status == "active")
     assert active == ["Hello", LATE[0], f"{LATE[2]} post"]
     assert drafts(here) == []
+
+
+@piloted
+async def test_an_uncovered_section_is_drafted_for_from_the_drift_pane(here, writer):
+    here.write("policy.md", POLICY.removesuffix("## Empty\n"))
+    here.apply([{"id": "old", "input": "Refund?", "source": {"file": "policy.md", "anchor": {"heading": "Refunds"}}}])
+    here.write("casewright.toml", here.read("casewright.toml") + '\n[defaults]\ntarget = "writer"\n')
+    async with workbench(here, "drift") as user:
+        await user.press("D", "ctrl+s")
+        await user.press("a", "s")
+    assert [one.heading[-1] for one in here.dataset.entries() if one.input == LATE[0]] == ["Gifts"]
+    assert here.json("dataset", "drift")["clean"]
+
+
+def test_the_api_drafts_and_reviews(here, writer):
+    found = here.api.commands.dataset.draft("prompt.md", with_="writer", target="shop", line=[2], count=1).data
+    assert here.api.commands.dataset.review(accept=found["drafts"]).data == {"drafts": []}
+    assert here.dataset.case(found["drafts"][0]).source.anchor.instruction == VOUCHER
