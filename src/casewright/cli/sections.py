@@ -39,6 +39,7 @@ SECTIONS = {
     "prompt": {
         "The loop, in order": "init baseline diagnose try improve deliver",
         "To look back": "log diff best reveal",
+        "To test its cases": "coverage",
         "For Prompt Rail's scripts": "gate call",
     },
     "skill": {
