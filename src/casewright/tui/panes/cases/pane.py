@@ -15,10 +15,10 @@ from casewright.dataset.store.sources import sources_of
 from casewright.files.formats.documents import pretty
 from casewright.operations.dataset import edits
 from casewright.sources.source import Sources
-from casewright.tui.dialogs.drafts import review_drafts
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import MUTED, WARN, Block, dotted, safe
 from casewright.tui.forms.case import ExternalEditor, add_in_form, edit_in_form
+from casewright.tui.forms.drafts import review_drafts
 from casewright.tui.forms.guide import open_guide
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, ask
