@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+import casewright
 from tests.tui.driving import piloted, workbench
 
 EQUALS = [{"type": "equals"}]
@@ -188,3 +189,10 @@ def test_a_class_with_many_wrong_keys_raises_the_doubt_of_each(here):
     found = here.json("dataset", "suspects")["suspects"]
     assert [one["case"] for one in found] == ["q10", "q12", "q14", "q00"]
     assert found[2]["chance"] > found[3]["chance"]
+
+
+def test_a_program_lists_and_corrects_suspects(here):
+    quiz(here)
+    commands = casewright.open_project(here.root).commands
+    assert [one["answer"] for one in commands.dataset.suspects()["suspects"]] == ["C"]
+    assert commands.dataset.correct("q00")["updated"] == ["q00"]
