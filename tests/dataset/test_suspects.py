@@ -194,5 +194,5 @@ def test_a_class_with_many_wrong_keys_raises_the_doubt_of_each(here):
 def test_a_program_lists_and_corrects_suspects(here):
     quiz(here)
     commands = casewright.open_project(here.root).commands
-    assert [one["answer"] for one in commands.dataset.suspects()["suspects"]] == ["C"]
-    assert commands.dataset.correct("q00")["updated"] == ["q00"]
+    assert [one["answer"] for one in commands.dataset.suspects().data["suspects"]] == ["C"]
+    assert commands.dataset.correct("q00").data["updated"] == ["q00"]
