@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -26,7 +27,7 @@ from casewright.files.storage.files import new_folder, write_atomic, write_file
 from casewright.mutation.seen_cases import note_as_seen
 from casewright.runs.arms import Arm, settings_of
 from casewright.runs.origins import FromPromptSuite
-from casewright.runs.provenance.code_hashes import code_of
+from casewright.runs.provenance.code_hashes import CODE, CodeHashes, code_of
 from casewright.runs.records import CASES, HEADER, TRIALS, Header, StoredRun
 from casewright.runs.results import Result, Results
 from casewright.targets.protocol import TargetSettings
@@ -190,9 +191,16 @@ class Variants:
         folder = self._opened() / f"{digest(text)[:16]}-{number}"
         if not folder.exists():
             with new_folder(folder) as staging:
-                for name, data in {HEADER: pretty(header.to_json()), CASES: b"", TRIALS: b""}.items():
+                files = {HEADER: pretty(header.to_json()), CODE: pretty(self._code.to_json()), CASES: b"", TRIALS: b""}
+                for name, data in files.items():
                     write_file(staging / name, data, sync=False)
         return StoredRun(self.subject.project, folder, header)
+
+    @cached_property
+    def _code(self) -> CodeHashes:
+        """Found once, and every text is held to it."""
+        arms = {role: getattr(self.subject.header, role) for role in CodeHashes.model_fields}
+        return CodeHashes(**{role: code_of(self.subject.project, arm) for role, arm in arms.items() if arm})
 
     def _opened(self) -> Path:
         if not self._folder:

@@ -114,6 +114,8 @@ class _Lines:
         if _EXAMPLE.match(line) and not MARKER.match(line) and not _PLACEHOLDER.search(line):
             answered = False
             for n in rest:
+                if not answered and _EXAMPLE.match(self._lines[n]) and "example" not in line.lower():
+                    return None
                 if self._is_layout(n) or self._opens_block(n) or (answered and not self._goes_on(n)):
                     return n if answered or "example" in line.lower() else None
                 answered = answered or bool(_ANSWER.match(self._lines[n]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 SHORT_LINE, WRAPPED_LINE = 40, 70
 _CLOSERS = "\"'”’»)\\]*_」』）"
-_STOP = re.compile(rf"[.!?…؟۔।։።]+[{_CLOSERS}]*(?=\s)|[。！？]+[{_CLOSERS}]*|\n")
+_STOP = re.compile(rf"[.!?…؟۔।։።][{_CLOSERS}]*(?=\s)|[。！？]+[{_CLOSERS}]*|\n")
 _ENDED = re.compile(rf"[.!?…؟۔।։።。！？][{_CLOSERS}]*$")
 _ENCLOSED = re.compile(
     r"`[^`\n]*`|\{\{[^{}]*\}\}|\([^()]{0,300}\)|(?<!\w)\"[^\"]{0,300}\"|(?<!\w)'[^'\n]{0,300}'(?!\w)"
