@@ -48,13 +48,19 @@ class Point:
 
     @classmethod
     def of_mean(cls, period: str, moments: Moments) -> Self:
-        """Of amounts such as seconds. They have a long upper tail, so Student's interval is on the log scale."""
+        """Of amounts such as seconds. They have a long upper tail, so Student's interval is on the log scale.
+
+        A sample that missed the tail has a low mean and a low variance. So the upper end adds the Cornish-Fisher term
+        for the skewness of a log-normal with this spread, bounded so that one outlier does not make it useless.
+        """
         if moments.size < 2 or moments.mean <= 0:
             return cls(period, moments.mean, None, moments) if moments.size else cls(period)
         freedom, mean = moments.size - 1, moments.mean
         student = math.sqrt(freedom * math.expm1((Z95 / _wallace(freedom)) ** 2 / freedom))
-        factor = math.exp(min(20, student * math.sqrt(moments.variance / moments.size) / mean))
-        return cls(period, mean, (mean / factor, mean * factor), moments)
+        spread, root = math.sqrt(moments.variance) / mean, math.sqrt(moments.size)
+        skew = min(2, (spread**3 + 3 * spread) / root) * (2 * Z95**2 + 1) / 6
+        down, up = (math.exp(min(20, errors * spread / root)) for errors in (student, student + skew))
+        return cls(period, mean, (mean / down, mean * up), moments)
 
 
 @dataclass(frozen=True)
