@@ -83,6 +83,11 @@ class Check(Model):
         return False
 
     @property
+    def forbids(self) -> bool:
+        """It says what no answer may be, so it has a meaning for each answer of a conversation."""
+        return False
+
+    @property
     def tools_named(self) -> Mapping[str, Mapping[str, Any]]:
         """The tools whose calls it looks for, each with the arguments that it names."""
         return {}

@@ -105,6 +105,10 @@ class Contains(TextCheck):
     def vet(self, expected: str | None) -> None:
         _require_answer(self.type, self.value, (expected or "").strip() or None)
 
+    @property
+    def forbids(self) -> bool:
+        return self.type == "not_contains" and not self.extract
+
     def fault(self, text: str, case: CaseView) -> str | None:
         if not (sought := self.value or case.expected):
             raise GradingError("the case has no expected answer to look for")
@@ -126,6 +130,10 @@ class Matches(TextCheck):
             return False
         return _search(self.value, "", self.case_sensitive)
 
+    @property
+    def forbids(self) -> bool:
+        return self.type == "not_regex" and not self.extract
+
     def fault(self, text: str, case: CaseView) -> str | None:
         return _presence_fault(_search(self.value, text, self.case_sensitive), wanted=self.type == "regex")
 
@@ -137,6 +145,10 @@ class Length(TextCheck):
     @property
     def cannot_fail(self) -> bool:
         return self.type == "min_words" and not self.value and not self.extract
+
+    @property
+    def forbids(self) -> bool:
+        return self.type != "min_words" and not self.extract
 
     def fault(self, text: str, case: CaseView) -> str | None:
         if self.type == "max_chars":

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from operator import attrgetter
+from pathlib import Path
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.calls.options import CallOptions
 from casewright.calls.parallel import call_each
+from casewright.checks.check import LineGrade
 from casewright.checks.evidence import NOT_SEEN
+from casewright.conversations.conversation import Conversation, main_thread
 from casewright.dataset.case import Case, RubricLine
 from casewright.files import authors
 from casewright.files.formats.jsonl import Appender
@@ -101,6 +104,19 @@ def draw_made(
     return chance, raised
 
 
+async def _first_failing_answer(
+    case: Case, conversation: Conversation, folder: Path
+) -> tuple[dict[str, LineGrade], str | None] | None:
+    """Of those before the last, which is all that a case's text check reads."""
+    own = {id(one) for one in main_thread(conversation.steps) if one.role == "assistant" and not one.is_hosted}
+    for step, message in enumerate(conversation.steps, len(conversation.opening) + 1):
+        if id(message) in own and message.text.strip() and message.text != conversation.output:
+            lines, error = await run_checks(case, conversation.replace(output=message.text), folder)
+            if error or not all(one.passed for one in lines.values()):
+                return {line: one.replace(step=step) for line, one in lines.items()}, error
+    return None
+
+
 @dataclass
 class _Search:
     mode: FailureMode
@@ -163,6 +179,9 @@ class _Search:
             unanswered = why_unanswered(spent)
             if any(one.reason == unanswered for one in lines.values()):  # No answer is no evidence of this mode.
                 lines, error = {}, f"{NOT_SEEN}: {unanswered}"
+            if self.mode.check and self.mode.check.forbids:
+                earlier = await _first_failing_answer(case, spent, trace.run.project.root)
+                lines, error = earlier or (lines, error)
             grading = as_far_as_seen(Grading.of_checks(case, row, lines, error), trace.run, case, spent)
         return Finding.of(grading, fingerprint=self._detector(trace.run.name), at=authors.now() if opened else None)
 
