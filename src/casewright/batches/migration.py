@@ -219,7 +219,9 @@ def _row_of(trial: _Trial, case: Case, packer: Packer, began: str) -> TraceRow:
 def _is_timed(trial: _Trial, metadata: Mapping[str, Any], began: str) -> bool:
     """A trace without a time was given that of its import, and nothing marked it."""
     names = ("timestamp", "created_at", "time", "created")
-    return trial.latency is not None or trial.at < began or any(seconds(metadata.get(name)) for name in names)
+    # A form that was not read then left the time of the import in its place.
+    is_recorded = any(abs(seconds(metadata.get(name)) - seconds(trial.at)) < 1 for name in names)
+    return trial.latency is not None or trial.at < began or is_recorded
 
 
 def _pinned_lines(old: Path, batch: BatchFiles) -> Iterator[bytes]:

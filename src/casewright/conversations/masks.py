@@ -13,7 +13,7 @@ from casewright.base.errors import DataError
 from casewright.base.secrets import without_values
 from casewright.conversations.conversation import Message
 from casewright.conversations.personal.configured import compiled, key_of, name_model_of, new_key
-from casewright.conversations.personal.fields import fits, kind_named, kind_within
+from casewright.conversations.personal.fields import fits, kind_named, kind_within, names_a_release
 from casewright.conversations.personal.mentions import BY_TEXT, Mentions
 from casewright.conversations.personal.names import NameRecogniser
 from casewright.conversations.personal.patterns import PERSONAL, SECRETS, Rule
@@ -36,6 +36,7 @@ _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # A field in text that is not JSON as a whole: a repr, a line of code, or JSON within a sentence.
 _QUOTED_FIELD = re.compile(r"""(?<!\w)(\w{2,40})(\\?["']? ?[:=] ?\\?(["']))((?:(?!\3)[^\\\n]){1,200})(?=\\?\3)""")
 _MAY_HOLD_A_FIELD = re.compile(r"""[:=] ?\\?["']""")
+_VERSION = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}(?:[-+][a-z]{1,10}\.?\d{0,4})?")
 _STRUCTURE = ("role", "type", "kind")
 
 MaskRule = Callable[[str], str]
@@ -132,6 +133,8 @@ class Mask:
         if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
             return value
         text = str(value)
+        if not kind and names_a_release(name) and _VERSION.fullmatch(text):  # Four parts look like an IP address.
+            return self._by_own_patterns(text)
         is_a_count = kind in ("secret", "credentials") and value != text and len(text) <= 5
         masked = (kind and not is_a_count and self._named(kind, text)) or self._text(text)
         return value if masked == text else masked
@@ -176,6 +179,14 @@ class Mask:
         for rule in self._rules:
             if rule.has_sign(outline):
                 text = outside_placeholders(text, partial(rule.pattern.sub, partial(self._by_rule, rule)))
+        text = self._by_own_patterns(text)
+        if _MAY_HOLD_A_FIELD.search(text):
+            text = _QUOTED_FIELD.sub(self._by_field, text)
+        if self._names and " " in text:
+            text = outside_placeholders(text, partial(self._names.replaced, rule=partial(self._hidden, "name")))
+        return text
+
+    def _by_own_patterns(self, text: str) -> str:
         for kind, own in self._own:
             try:
                 text = outside_placeholders(
@@ -184,10 +195,6 @@ class Mask:
             except TimeoutError:
                 cause = f"the pattern {kind} took more than {PATTERN_SECONDS} second on one text"
                 raise DataError(cause, place=SETTINGS_FILE, remedy="Simplify it.") from None
-        if _MAY_HOLD_A_FIELD.search(text):
-            text = _QUOTED_FIELD.sub(self._by_field, text)
-        if self._names and " " in text:
-            text = outside_placeholders(text, partial(self._names.replaced, rule=partial(self._hidden, "name")))
         return text
 
     def _by_rule(self, rule: Rule, match: re.Match[str]) -> str:

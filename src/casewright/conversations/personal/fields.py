@@ -63,6 +63,11 @@ def _snake(name: str) -> str:
 
 
 @lru_cache(4096)
+def names_a_release(name: str) -> bool:
+    return bool(re.search(r"(?:^|_)(?:release|version|build|commit|revision|variant)(?:_id|_name)?$", _snake(name)))
+
+
+@lru_cache(4096)
 def kind_named(name: str) -> str | None:
     if _SECRET.search(name[-100:]):
         return "secret"

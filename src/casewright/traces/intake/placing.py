@@ -12,11 +12,12 @@ from casewright.batches.records import TraceRow
 from casewright.batches.writer import Writer
 from casewright.conversations.conversation import Message, Usage
 from casewright.conversations.inputs import messages_of
+from casewright.conversations.personal.fields import names_a_release
 from casewright.conversations.spans.assemble import model_calls
 from casewright.conversations.spans.span import Span
 from casewright.dataset.exchange.rows import id_from_cell
 from casewright.files.authors import now
-from casewright.files.formats.documents import digest
+from casewright.files.formats.documents import as_text, digest
 from casewright.runs.records import StoredRun
 from casewright.targets.prices import cost_of_spans
 from casewright.traces.batch import CHOSEN
@@ -111,6 +112,7 @@ def _first(spans: Sequence[Span], field: str) -> Any:
 def _recorded(spans: Sequence[Span], packer: Packer) -> dict[str, Any]:
     outer_last = sorted(spans, key=lambda span: (span.parent is None, -span.start))
     metadata = {name: value for span in outer_last for name, value in span.metadata.items()}
+    metadata |= _changed_releases(outer_last)
     metadata |= {f"score.{name}": value for span in spans for name, value in span.scores.items()}
     ids = dict.fromkeys(span.trace for span in spans if span.trace and span.trace != span.hash)
     return {
@@ -125,6 +127,16 @@ def _recorded(spans: Sequence[Span], packer: Packer) -> dict[str, Any]:
         "reported": reported_by(spans),
         "ends": ends_of(spans),
     }
+
+
+def _changed_releases(outer_last: Sequence[Span]) -> dict[str, str]:
+    """A conversation whose turns ran under several releases is evidence on none of them alone."""
+    turns: dict[str, dict[str, tuple[float, str]]] = {}
+    for span in outer_last:
+        for name in filter(names_a_release, span.metadata):
+            turns.setdefault(name, {})[span.trace] = span.start, as_text(span.metadata[name])
+    values = {name: dict.fromkeys(value for _, value in sorted(each.values())) for name, each in turns.items()}
+    return {name: " → ".join(each) for name, each in values.items() if len(each) > 1}
 
 
 def _figures(spans: Sequence[Span], replies: Sequence[Message]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from casewright.base.errors import UsageError, choices
+from casewright.base.text import one_line
 from casewright.conversations.dialects import is_message
 from casewright.conversations.payloads import breaks_off
 from casewright.conversations.spans import otlp, otlp_logs
@@ -23,6 +24,7 @@ from casewright.traces.intake.formats.logs import (
     read_label,
     read_log,
     with_exchange,
+    written_time,
 )
 from casewright.traces.intake.formats.transcripts import Transcript, transcript_format
 from casewright.traces.intake.importer import TraceImporter
@@ -63,6 +65,7 @@ class TraceReader:
         self._names: set[str] = set()
         self._read_beside: set[Path] = set()
         self._has_read_in_part = False
+        self._unread_time = ""
 
     @property
     def has_lost_something(self) -> bool:
@@ -134,19 +137,38 @@ class TraceReader:
         if path:
             if self._fields.output and field_at(record, self._fields.output) is not None:
                 self._found.add("output")
-            log = read_log(with_exchange(record, self._fields), "messages" if self._fields.input else path)
+            path = "messages" if self._fields.input else path
+            log = read_log(with_exchange(record, self._fields), path, self._named_time(record))
             self._add(place, log, record)
         elif kind := transcript_format(record):
             self._transcript = self._transcript or Transcript(kind)
             self._transcript.parser.read(record)
         elif is_message(record):  # One of many sessions' messages, a record each.
             about = {key: value for key, value in record.items() if key not in ("role", "content", "tool_calls")}
-            self._add(place, read_log(about | {"messages": [record]}, "messages").replace(kind="turn"), record)
+            log = read_log(about | {"messages": [record]}, "messages", self._named_time(record))
+            self._add(place, log.replace(kind="turn"), record)
         elif not (self._transcript and self._transcript.format == "claude-code"):  # It keeps adding bookkeeping.
             raise ValueError(UNKNOWN)
 
+    def _named_time(self, record: TraceRecord) -> Any:
+        """None without --time, and empty where the record lacks that field."""
+        if not self._fields.time:
+            return None
+        if (written := field_at(record, self._fields.time)) is None:
+            return ""
+        self._found.add("time")
+        return written
+
+    def _note_unread_time(self, place: str, span: Span, record: TraceRecord) -> None:
+        if written := self._named_time(record) if self._fields.time else written_time(span.metadata):
+            self._unread_time = self._unread_time or one_line(str(self._importer.mask.value(written)), 40)
+            what = f"a time that cannot be read, such as {self._unread_time!r}; write it as 2026-03-09T14:30:00Z"
+            self._leave_out(place, what)
+
     def _add(self, place: str, span: Span, record: TraceRecord) -> None:
         self._remember([*span.metadata, *span.scores])
+        if span.format == "messages" and not span.start:
+            self._note_unread_time(place, span, record)
         if span.format == "otlp" and otlp.is_cut(record):
             self._leave_out(place, CUT)
         is_cut = span.kind in ("model", "log") and len(span.asked) == 1 and breaks_off(span.asked[0])

@@ -19,6 +19,8 @@ from casewright.runs.score_parsing import read_score
 
 MAX_TRIAL = 1_000_000
 _USUAL = {"case": ("case", "case_id"), "trial": ("trial",), "score": ("score",)}
+_TIMES = ("timestamp", "created_at", "time", "created", "@timestamp", "ts", "createdAt", "start_time", "datetime")
+_MILLISECONDS = ("latency_ms", "latencyMs", "duration_ms", "durationMs", "elapsed_ms", "response_time_ms")
 _ANSWERS = ("response", "output", "completion", "choices")
 
 FieldName = Annotated[str | None, Flag(metavar="FIELD")]
@@ -41,6 +43,7 @@ class LogFields(LabelFields):
     messages: Annotated[FieldName, Flag("The list of messages, in a home-made log.")] = None
     input: Annotated[FieldName, Flag("The user's message, in a log with one exchange a record.")] = None
     output: Annotated[FieldName, Flag("The answer, in such a log or after the list of messages.")] = None
+    time: Annotated[FieldName, Flag("When it happened, in a home-made log.")] = None
 
 
 def field_at(value: Any, path: str) -> Any:
@@ -125,7 +128,18 @@ def _with_evidence(messages: Sequence[Message], record: Mapping[str, Any], *, is
     return (*earlier, last.replace(reported=tuple(reported)))
 
 
-def read_log(record: dict[str, Any], path: str) -> Span:
+def written_time(metadata: Mapping[str, Any]) -> Any:
+    """Of the usual fields, the first that can be read, or else the first that is there."""
+    written = [metadata[name] for name in _TIMES if metadata.get(name)]
+    return next(filter(seconds, written), written[0] if written else None)
+
+
+def _latency(record: Mapping[str, Any]) -> float | None:
+    milliseconds = number(first(record, *_MILLISECONDS))
+    return number(first(record, "latency", "latency_s")) or (milliseconds and milliseconds / 1000)
+
+
+def read_log(record: dict[str, Any], path: str, time: Any = None) -> Span:
     """A conversation, or a request with its response. What is not read otherwise is its metadata."""
     holder, _, key = path.rpartition(".") if path not in record else ("", "", path)
     request = table(field_at(record, holder)) if holder else record
@@ -160,10 +174,7 @@ def read_log(record: dict[str, Any], path: str) -> Span:
     if "." in holder:
         outer.pop(holder.partition(".")[0], None)
     metadata = table(request.get("metadata")) | table(record.get("metadata")) | others | outer
-    start, latency = (
-        seconds(first(metadata, "timestamp", "created_at", "time", "created")),
-        number(record.get("latency")),
-    )
+    start, latency = seconds(written_time(metadata) if time is None else time), _latency(record)
     return Span(
         kind="whole",
         format="messages",
