@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from casewright.files.cache import with_cache
+from casewright.files.cache import drop_cache, with_cache
 from casewright.files.formats.documents import digest
 from casewright.files.formats.jsonl import read_appended, read_row_at
 from casewright.files.storage.files import stamp
@@ -28,6 +28,14 @@ class _Keys(BaseModel, defer_build=True):
     id: str = ""
     case: str = ""
     attempt: str = ""
+
+
+def _cache_name(path: Path) -> str:
+    return f"offsets/{digest(str(path))}"
+
+
+def drop_offsets(path: Path) -> None:
+    drop_cache(_cache_name(path))
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,7 @@ class Offsets:
                     self._catch_up(index, now)
             return query(index)
 
-        return with_cache(f"offsets/{digest(str(self.path))}", SCHEMA, of_current)
+        return with_cache(_cache_name(self.path), SCHEMA, of_current)
 
     def _catch_up(self, index: Connection, now: str) -> None:
         """Only new rows are read, unless the file is no longer the one that was indexed."""

@@ -12,6 +12,8 @@ from casewright.conversations.masks import Mask
 from casewright.files.project import ProjectFolder
 from casewright.operations.context import Context
 from casewright.operations.traces.reading import facts_of
+from casewright.runs.offsets import drop_offsets
+from casewright.runs.records import CASES, GRADES
 from casewright.traces.batch import batches, files_of
 from casewright.traces.intake.files import files_in, records_in
 from casewright.traces.intake.formats import TraceReader
@@ -75,6 +77,8 @@ def _scratch_project() -> Iterator[ProjectFolder]:
     finally:
         for batch in batches(project):
             files_of(batch).drop_index()
+            for name in (CASES, GRADES):
+                drop_offsets(batch.folder / name)
         scratch.cleanup()
         drop_stale_indexes(project)
 

@@ -72,6 +72,8 @@ def drop_stale_indexes(project: ProjectFolder) -> None:
         for path in (cache_folder() / _folder(project)).glob("*.sqlite"):
             if path.stem not in kept:
                 drop_cache(f"{_folder(project)}/{path.stem}")
+        if not project.root.exists():
+            (cache_folder() / _folder(project)).rmdir()
 
 
 def _folder(project: ProjectFolder) -> str:
