@@ -12,6 +12,9 @@ from casewright.files.storage.files import new_folder, write_atomic
 from casewright.runs.records import StoredRun, as_batch, new_token, open_run, refuse_taken_name, run_names
 from casewright.settings import load_settings
 
+HOW_TO_GET_TRACES = (
+    "`casewright traces import FILE` makes a batch. Git ignores batches, so a clone has only those imported with --git."
+)
 CHOSEN = ""
 """Stands for the name of a span's own `score`."""
 

@@ -16,11 +16,14 @@ from casewright.operations.answers import Answer, Line, Passage, Status, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.runs.records import StoredRun
-from casewright.traces.batch import files_of, let_into_git
+from casewright.traces.batch import batches, files_of, let_into_git
 from casewright.traces.intake.files import files_in, records_in
 from casewright.traces.intake.formats import TraceReader
 from casewright.traces.intake.formats.logs import LabelFields, LogFields
 from casewright.traces.intake.importer import NO_MESSAGES, TraceImporter
+from casewright.traces.reading.search import find_traces
+
+TRACES_COMPARED = 200
 
 BatchName = Annotated[str | None, Flag("The batch to start or add to.", "NAME", offers="runs")]
 
@@ -64,8 +67,24 @@ def import_(
             raise refuse_all(faults, place="" if importer.skips.counts else source, remedy=remedy)
         importer.save(source)
         importer.store(here.steps("Storing traces"))
+        _warn_of_copies(here, importer)
         status = Status.UNFINISHED if reader.has_lost_something else Status.DONE
         return replace(_answer(here, importer, privacy), status=status)
+
+
+def _warn_of_copies(here: Context, importer: TraceImporter) -> None:
+    """Only of a new batch, in those that began with the same file, so that other imports index nothing."""
+    source, name = files_of(importer.open("")).header.source, importer.name
+    others = [one.name for one in batches(here.project) if one.name != name and files_of(one).header.source == source]
+    if not others or importer.counts["added"] != files_of(importer.open("")).count_traces():
+        return
+    own = {row.attempt: row.time for row in find_traces(here.project, run=name).rows(limit=TRACES_COMPARED)}
+    for other in others:
+        if any(own[row.attempt] == row.time for row in find_traces(here.project, run=other).with_attempts(own).rows()):
+            here.warn(
+                f"The batch {other} has some of the same traces, which count twice over all batches. "
+                "Name one batch in each command, or remove one with `casewright runs remove`."
+            )
 
 
 @operation("traces listen")

@@ -20,7 +20,7 @@ from casewright.review.grades import Grade
 from casewright.runs.modes.definitions import FailureMode, read_modes
 from casewright.runs.records import StoredRun, open_run, run_names
 from casewright.runs.results import load_results
-from casewright.traces.batch import is_batch
+from casewright.traces.batch import HOW_TO_GET_TRACES, is_batch
 from casewright.traces.modes.counts import ModeCount
 from casewright.traces.modes.detection import as_judged, detect, is_waiting
 from casewright.traces.modes.grouping import MAX_NOTES, grouping_request, read_grouping
@@ -77,15 +77,18 @@ def _ungrouped(review: ModeSummary) -> list[str]:
 
 def _describe(review: ModeSummary, counts: dict[str, ModeCount]) -> Iterator[Passage]:
     yield strong(f"Read {len(review.read):,} of {counted(review.size, 'trace')}.")
+    if not review.found.batches:
+        yield HOW_TO_GET_TRACES
     if review.modes:
         rows = ([one.name, len(one.traces), str(one.rate), one.model_labelled] for one in review.modes)
-        yield Table(["mode", "traces", "of those read", "model-labelled"], rows)
+        yield Table(["mode", "traces", "of those read", "grouped by a model"], rows)
     if review.ungrouped:
         yield f"Without a mode: {some(_ungrouped(review))}"
     yield review.saturation
     for name, mode in review.defined.items():
         yield strong(f"\n{name}")
-        yield from filter(None, [mode.description, mode.detector])
+        lines = [f"In {batch}: {line}" for batch, line in mode.batch_lines.items()]
+        yield from filter(None, [mode.description, *(lines or [mode.detector])])
         yield from counts[name].sentences() if name in counts else ()
     yield from _describe_proposals(review)
 

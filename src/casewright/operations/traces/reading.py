@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Annotated, Any, Literal
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.dataset.store.history import Comment
@@ -38,7 +38,19 @@ def traces_in(here: Context, scope: Scope, run: str | None = None) -> TraceSet:
     found = find_traces(here.project, scope, run, here.steps("Indexing traces"))
     if (scope.since or scope.until) and (undated := found.undated()):
         here.warn(f"This leaves out {counted(undated, 'trace')} without a recorded time.")
+    warn_of_metadata(here, found)
     return found
+
+
+def warn_of_metadata(here: Context, found: TraceSet) -> None:
+    """A --meta that nothing has is most likely mistyped."""
+    for key, value in found.filters.meta.items():
+        if found.labels(key, value):
+            continue
+        if values := found.labels(key):
+            here.warn(f"No trace has {key}={value}. {choices(value, values)}")
+        elif keys := found.labels():
+            here.warn(f"No trace has the metadata key {key!r}. {choices(key, keys)}")
 
 
 def read_with_progress(here: Context, found: TraceSet, rows: Sequence[Row]) -> Iterator[Trace]:

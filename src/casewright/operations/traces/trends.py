@@ -14,11 +14,16 @@ from casewright.operations.context import Context
 from casewright.operations.traces.reading import AnyBatch, traces_in
 from casewright.results.figures.trend import conclusions, plot
 from casewright.runs.modes.definitions import FailureMode, read_modes
+from casewright.traces.batch import HOW_TO_GET_TRACES
 from casewright.traces.monitoring.trend import CALENDAR, MEASURES, TrafficTrend, judges_of, periods_of
 from casewright.traces.reading.scope import Scope
 from casewright.traces.reading.search import TraceSet
 
 ROWS_FOR_KEYS = 200
+_FIELDS = {
+    "latency": " A log gives it beside its time, as `latency` in seconds or as `latency_ms`.",
+    "cost": " A log gives it as `cost`.",
+}
 
 
 @operation("traces trend")
@@ -40,7 +45,7 @@ def trend(
         raise UsageError("MODE is missing", remedy="Name a failure mode, or errors, latency or cost.")
     defined, found = _mode(here, mode), traces_in(here, scope, run)
     if not found.batches:
-        raise UsageError("there are no traces", remedy="`casewright traces import FILE` makes a batch.")
+        raise UsageError("there are no traces", remedy=HOW_TO_GET_TRACES)
     totals, size = periods_of(found, by), found.count()
     if size and not totals:
         raise _no_periods(found, by)
@@ -86,7 +91,7 @@ def metadata_keys(found: TraceSet) -> list[str]:
 
 def _no_periods(found: TraceSet, by: str) -> UsageError:
     if by in CALENDAR:
-        remedy = "Give your log's records a `timestamp`, or name a metadata key with --by."
+        remedy = "Import with --time FIELD, whose values are such as 2026-03-09T14:30:00Z. Or give --by a metadata key."
         return UsageError("no trace has a recorded time", remedy=remedy)
     remedy = choices(by, [*CALENDAR, *metadata_keys(found)])
     return UsageError(f"no trace has the metadata key {by!r}", place="--by", remedy=remedy)
@@ -105,6 +110,7 @@ def remarks_on(result: TrafficTrend) -> Iterator[Line]:
     if unknown := sum(one.value is None for one in result.trend.points):
         count = f"`casewright traces count {shlex.quote(result.name)}` looks for it."
         why = f"no trace was graded. {count}" if result.mode else f"no trace records its {result.name}."
+        why += "" if result.mode else _FIELDS.get(result.name, "")
         yield Line(f"Unknown in {counted(unknown, 'period')}, where {why}", "caution")
     if partly := sum(one.value is not None and one.known_share < 1 for one in result.rates.values()):
         said = "some traces are unknown or were in no draw. The intervals allow for them, and the changes do not."

@@ -17,7 +17,7 @@ from typing import Annotated, Any
 
 from casewright.base.errors import CasewrightError, UsageError, explain
 from casewright.base.flags import Flag
-from casewright.base.text import percent
+from casewright.base.text import counted, percent
 from casewright.calls.options import CallOptions
 from casewright.dataset.exchange.rows import id_from_cell
 from casewright.engine.plans.preflight import choose_judge
@@ -27,11 +27,13 @@ from casewright.operations.arguments import JudgeName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.traces.imports import Privacy
+from casewright.operations.traces.reading import warn_of_metadata
 from casewright.programs.processes import run_process, shell_command
 from casewright.runs.modes.definitions import FailureMode, find_mode, read_modes
+from casewright.runs.records import run_names
 from casewright.statistics.alarm import Change
 from casewright.statistics.intervals import Rate
-from casewright.traces.intake.following import Follower
+from casewright.traces.intake.following import Follower, batches_following
 from casewright.traces.intake.formats import TraceReader
 from casewright.traces.intake.formats.logs import LogFields
 from casewright.traces.monitoring.watch import DailyBudget, ModeState, Watch, open_watch
@@ -85,11 +87,13 @@ def watch(
     with ExitStack() as stack:
         follower = None
         if folder:
-            run = run or id_from_cell(folder.resolve().name).lstrip("-")
+            run = _batch_for(here, folder, run)
             importer = stack.enter_context(privacy.importer(here, run))
             follower = Follower(folder, importer, TraceReader(importer, fields))
-        find_traces(here.project, scope, run)
-        traffic = [sorted({*scope.batch, *filter(None, [run])}), sorted(scope.meta.items())]
+        found = find_traces(here.project, scope, run)
+        named = sorted(one.header.id for one in found.batches) if run or scope.batch else []
+        traffic = [named, sorted(scope.meta.items())]
+        warn_of_metadata(here, found)
         options = CallOptions(stop=here.stop, progress=here.progress)
         watcher = _Watcher(here, stack.enter_context(open_watch(here.project, traffic, options)), watching)
         if not watching.once:
@@ -99,6 +103,17 @@ def watch(
             watcher.look(follower, judge, scope, run)
             if watching.once or (watcher.alarms and not watching.on_alarm) or here.stop.wait(watching.every):
                 return watcher.answer()
+
+
+def _batch_for(here: Context, folder: Path, run: str | None) -> str:
+    """The one that the folder already goes into, whatever it is called by now. A second would double the traffic."""
+    following, usual = batches_following(here.project, folder), id_from_cell(folder.resolve().name).lstrip("-")
+    if not run:
+        return following[0] if following and usual not in following else usual
+    if following and run not in run_names(here.project):
+        remedy = f"Name {following[0]} in place of {run}, or leave RUN out."
+        raise UsageError(f"is already imported into the batch {following[0]}", place=folder, remedy=remedy)
+    return run
 
 
 def _detectors(here: Context, watching: Watching, name: str | None) -> list[tuple[FailureMode, Judge | None]]:
@@ -139,6 +154,7 @@ class _Watcher:
     problems: list[str] = field(default_factory=list)
     """Of the last look."""
     has_lost: bool = False
+    ignored: set[str] = field(default_factory=set)
     paused: dict[tuple[str, str], float] = field(default_factory=dict)
 
     def look(self, follower: Follower | None, judge: str | None, scope: Scope, run: str | None) -> None:
@@ -146,17 +162,27 @@ class _Watcher:
         try:
             problems += follower.catch_up(is_last=self.watching.once) if follower else []
             self.has_lost |= bool(follower and follower.has_skipped)
+            if follower and (ignored := sorted(follower.ignored - self.ignored)):
+                self.ignored.update(ignored)
+                self.here.warn(f"Not followed: {some(ignored)}. `casewright traces import` reads more formats.")
             detectors = _detectors(self.here, self.watching, judge)
             judged = sum(bool(one) for _, one in detectors)
             daily = DailyBudget(self.watching.daily_calls or CALLS_A_MODE * judged, self.watching.daily_cost, judged)
             found = find_traces(self.here.project, scope, run)
             self.totals = {mode.name: self.totals.get(mode.name, Counter()) for mode, _ in detectors}
             for mode, its_judge in detectors:
+                self.watch.follow_rename(mode)
                 if now >= self.paused.get(("judge", mode.name), 0):
                     look = self.watch.look(mode, found, its_judge, daily, now)
                     self.totals[mode.name].update(
                         traces=look.traces, graded=look.graded, found=look.found, calls=look.calls
                     )
+                    if look.late and now >= self.paused.get(("late", mode.name), 0):
+                        self.paused["late", mode.name] = now + SECONDS_TO_TRY_AGAIN
+                        self.here.warn(
+                            f"{mode.name}: the alarm leaves out {counted(look.late, 'trace')} from over a day before "
+                            "the newest. If a batch always lags so, watch it by itself."
+                        )
                     self.paused["judge", mode.name] = now + SECONDS_TO_TRY_AGAIN * look.state.is_down
                 problems += self._raise_alarms(mode.name, now)
                 if problem := self.watch.state.modes[mode.name].problem:
@@ -205,12 +231,14 @@ class _Watcher:
         data = {"alarms": self.alarms, "modes": modes, "problems": self.problems, "today": today}
         text: list[Passage] = [Line(f"ALARM  {one['message']}", "bad") for one in self.alarms]
         rows = [
-            [one["mode"], one["state"], one["traces"], one["graded"], one["found"], str(_present(state))]
+            [one["mode"], one["state"], one["traces"], one["graded"], one["found"], _counts(_present(state))]
             for one, state in zip(modes, states.values(), strict=True)
         ]
         text.append(Table(["mode", "state", "new", "graded", "found", "rate since it last changed"], rows))
         if not any(one["traces"] for one in modes):
             text.append(Line("No new trace has come.", "caution"))
+        if unseen := [one["mode"] for one in modes if one["traces"] and not one["graded"] and not one["problem"]]:
+            text.append(Line(f"No new trace was graded for {some(unseen)}, so its state is from before.", "caution"))
         if today["calls"]:
             text.append(f"Judge's calls today: {today['calls']:,}. What it finds is model-labelled.")
         is_blind = self.problems or self.has_lost
@@ -220,6 +248,10 @@ class _Watcher:
 def _present(state: ModeState) -> Rate:
     level = state.level
     return level.rise.after if level.rise and not level.total else Rate(level.hits, level.total)
+
+
+def _counts(rate: Rate) -> str:
+    return f"{rate.hits:,} of {rate.total:,}: {rate}" if rate.total else str(rate)
 
 
 def _summary(name: str, state: ModeState, totals: Counter[str]) -> dict[str, Any]:

@@ -19,7 +19,9 @@ from pydantic import Field
 
 from casewright.base.errors import DataError, UnfinishedError, UsageError, explain
 from casewright.files.formats.models import Record, read_versioned
+from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import stamp, write_atomic
+from casewright.traces.batch import batches
 from casewright.traces.intake.files import MAX_RECORD, TOO_LARGE, records_in
 from casewright.traces.intake.formats import TraceReader
 from casewright.traces.intake.formats.transcripts import transcript_format
@@ -29,6 +31,7 @@ from casewright.traces.intake.open_traces import OpenTraces
 VERSION = 1
 SECONDS_TO_FINISH = 60
 """A file that is cut short and has not changed for this long is damaged, not half written."""
+PLACES = ".followed.json"
 _NAME = re.compile(r"\.(json|jsonl|ndjson)([._-]\d[\d._T-]*)?(\.gz)?$", re.IGNORECASE)
 
 
@@ -41,7 +44,14 @@ class Place(Record):
 
 class Places(Record):
     version: int
+    folder: str = ""
     files: dict[str, Place] = Field(default_factory=dict)
+
+
+def batches_following(project: ProjectFolder, folder: Path) -> list[str]:
+    paths = {run.name: path for run in batches(project) if (path := run.folder / PLACES).exists()}
+    source = project.relative(folder)
+    return [name for name, path in paths.items() if read_versioned(path, Places, VERSION).folder == source]
 
 
 class Follower:
@@ -51,11 +61,12 @@ class Follower:
         if (importer.project.root / "traces" / importer.name).resolve().is_relative_to(folder.resolve()):
             raise UsageError("holds the batch that it would be imported into", place=folder, remedy="Name another.")
         self._source = importer.project.relative(folder)
-        self._path = importer.open(self._source).folder / ".followed.json"
+        self._path = importer.open(self._source).folder / PLACES
         self._places = read_versioned(self._path, Places, VERSION).files if self._path.exists() else {}
         importer.recover()
         importer.store()
         self.has_skipped = False
+        self.ignored: set[str] = set()
 
     def catch_up(self, *, is_last: bool) -> list[str]:
         """Stores what is new, and says what could not be read."""
@@ -63,9 +74,11 @@ class Follower:
         skipped = importer.skips.counts.copy()
         if not self._folder.is_dir():
             problems.append(f"{self._source} is gone.")
-        for path in sorted(one for one in self._folder.rglob("*") if _NAME.search(one.name) and one.is_file()):
+        for path in sorted(one for one in self._folder.rglob("*") if one.is_file()):
             name = importer.project.relative(path)
             try:
+                if not (_NAME.search(path.name) or name in self._places or self._holds_records(path, name)):
+                    continue
                 if place := self._read(path, name):
                     places[name] = place
             except (DataError, OSError, EOFError, zlib.error) as error:
@@ -81,12 +94,21 @@ class Follower:
             problems.append(error.message)
             places = self._places
         if places != self._places:
-            write_atomic(self._path, Places(version=VERSION, files=places).to_line())
+            write_atomic(self._path, Places(version=VERSION, folder=self._source, files=places).to_line())
             self._places = places
         for why, count in (importer.skips.counts - skipped).items():
             self.has_skipped = True
             problems.append(f"Skipped {count:,}, such as {importer.skips.places[why][-1]}: {why}.")
         return problems
+
+    def _holds_records(self, path: Path, name: str) -> bool:
+        """Of a file whose name does not say so, such as app.log."""
+        if any(part.startswith(".") for part in path.relative_to(self._folder).parts):
+            return False
+        opening = next((line for line in _lines(path) if line.strip()), b"")
+        if not (holds := isinstance(_record(opening), dict)) and opening:
+            self.ignored.add(name)
+        return holds
 
     def _read(self, path: Path, name: str) -> Place | None:
         now, known = stamp(path), self._places.get(name)

@@ -1,14 +1,14 @@
 """One look at new traffic: applying each mode's detector, and passing what it says to the alarm."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from casewright.base.errors import CasewrightError
+from casewright.base.errors import CasewrightError, UnfinishedError
 from casewright.base.secrets import scrubbed
 from casewright.base.text import counted
 from casewright.calls.budget import Budget
@@ -24,7 +24,7 @@ from casewright.runs.modes.findings import Finding, read_findings
 from casewright.statistics.alarm import Change, Level, observe
 from casewright.traces.modes.detection import detect
 from casewright.traces.monitoring.ledger import Ledger
-from casewright.traces.monitoring.pacing import Pace, with_arrivals
+from casewright.traces.monitoring.pacing import DAY, Pace, with_arrivals
 from casewright.traces.reading.rows import Row
 from casewright.traces.reading.search import TraceSet
 
@@ -41,6 +41,8 @@ class ModeState(Record):
     marks: dict[str, int] = Field(default_factory=dict)
     """How far each batch has been read, by its id, which a new name leaves alone."""
     hours: dict[int, int] = Field(default_factory=dict)
+    newest: float = 0
+    """The latest recorded time that the alarm has been given."""
     level: Level = Level()
     counted: dict[str, bool] = Field(default_factory=dict)
     """The last traces, since a conversation that grows comes again."""
@@ -75,6 +77,8 @@ class Look:
     graded: int = 0
     found: int = 0
     calls: int = 0
+    late: int = 0
+    """Those that came too long after their time to say anything of the present."""
 
 
 @contextmanager
@@ -84,7 +88,12 @@ def open_watch(project: ProjectFolder, traffic: Any, call_options: CallOptions) 
     if not (folder / ".gitignore").exists():
         write_atomic(folder / ".gitignore", "*\n")
     path = folder / f"{digest(traffic)}.json"
-    with locked(path.with_suffix(".lock"), wait=0.5):
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(path.with_suffix(".lock"), wait=0.5))
+        except UnfinishedError:
+            remedy = "Stop that one first. `casewright traces trend MODE` shows what it has found."
+            raise UnfinishedError("this traffic is locked by another watcher", remedy=remedy) from None
         yield Watch(path, call_options)
 
 
@@ -106,6 +115,13 @@ class Watch:
         write_atomic(self.path, state.to_line())
         self.state = state
 
+    def follow_rename(self, mode: FailureMode) -> None:
+        """A mode's baseline and alarms go with it to its new name."""
+        modes = dict(self.state.modes)
+        if mode.name not in modes and (former := next((one for one in mode.formerly if one in modes), None)):
+            modes[mode.name] = modes.pop(former)
+            self._write(self.state.replace(modes=modes))
+
     def look(self, mode: FailureMode, found: TraceSet, judge: Judge | None, daily: DailyBudget, now: float) -> Look:
         """A check needs no judge. What a judge that is down leaves ungraded waits for the next look."""
         detector = digest([mode.fingerprint, judge and judge.arm.fingerprint])
@@ -113,9 +129,12 @@ class Watch:
         if state.detector != detector:
             state = ModeState(detector=detector, alarms=state.alarms)
         rows, marks = _arrived(found, state.marks)
+        arrived, late = len(rows), {_key(row) for row in rows if _is_late(row, state)}
+        if judge:  # The budget is for the present.
+            rows = [row for row in rows if _key(row) not in late]
         if not rows:
             self.save(mode.name, state := state.replace(marks=marks))
-            return Look(state)
+            return Look(state, arrived, late=len(late))
         rows.sort(key=lambda row: row.time or now)
         hours = with_arrivals(state.hours, (min(row.time or now, now) for row in rows))
         grading = _Grading(mode, found, rows, judge, self._options)
@@ -127,15 +146,17 @@ class Watch:
                 grading.ask(1, Budget())
         except CasewrightError as error:
             grading.failure = error.message
+        if judge and not state.counted:
+            grading.include_earlier_counts()
         answers = grading.answers()
         is_down = bool(grading.failure or (judge and grading.unknown and not grading.has_decided))
-        state = _observed(state, answers, per_day, now)
+        state = _observed(state, [one for one in answers if _key(one[0]) not in late], per_day, now)
         if grading.said or grading.failure or grading.lack:
             state = state.replace(problem=grading.problem, is_down=is_down)
         if not (is_down or self._options.stop.is_set() or (state.is_down and not grading.said)):
             state = state.replace(marks=marks, hours=hours)
         self.save(mode.name, state)
-        return Look(state, len(rows), len(answers), sum(hit for _, hit in answers), grading.calls)
+        return Look(state, arrived, len(answers), sum(hit for _, hit in answers), grading.calls, len(late))
 
     def _judge(
         self, grading: "_Grading", judge: Judge, was_down: bool, per_day: int, daily: DailyBudget, now: float
@@ -193,6 +214,12 @@ class _Grading:
         finally:
             self.calls += budget.calls
 
+    def include_earlier_counts(self) -> None:
+        """As far as every trace had the chance, so that the share stays a random one."""
+        judge = self._arm.fingerprint if self._arm else None
+        chances = {run.name: read_findings(run, self.mode, judge).chances for run in self._batches}
+        self._share = max(self._share, min(chances[row.batch].get(row.attempt, 0) for row in self.rows))
+
     @property
     def unknown(self) -> list[Finding]:
         return [one for one in self.said if one.found is None]
@@ -219,19 +246,29 @@ class _Grading:
         return [(row, hit) for row in picked if (hit := said.get(row.attempt)) is not None]
 
 
+def _key(row: Row) -> str:
+    """It outlives a batch's name, and a dated trace that two batches hold has one."""
+    return digest([row.time or row.chance, row.name])[:10]
+
+
+def _is_late(row: Row, state: ModeState) -> bool:
+    """A conversation that has grown is news, however long ago it began."""
+    return row.time is not None and row.time < state.newest - DAY and _key(row) not in state.counted
+
+
 def _observed(state: ModeState, answers: Sequence[tuple[Row, bool]], per_day: int, now: float) -> ModeState:
     """A conversation counts once, and once more if it fails only after it has grown."""
     known, seen = dict(state.counted), []
     for row, is_hit in answers:
-        key = digest([row.chance, row.name])[:10]  # Its batch may be renamed.
-        if key not in known or is_hit > known[key]:
+        if (key := _key(row)) not in known or is_hit > known[key]:
             known[key] = is_hit
             seen.append((row.time or now, is_hit))
     level, rises = observe(state.level, seen, per_day)
     if not state.counted:  # The past is only a baseline, unless its last rise still lasts.
         rises = rises[-1:] if level.rise else []
     remembered = dict(list(known.items())[-_TRACES_REMEMBERED:])
-    return state.replace(level=level, counted=remembered, alarms=(*state.alarms, *rises))
+    newest = max([state.newest, *(row.time for row, _ in answers if row.time and row.time <= now)])
+    return state.replace(level=level, newest=newest, counted=remembered, alarms=(*state.alarms, *rises))
 
 
 def _arrived(found: TraceSet, marks: dict[str, int]) -> tuple[list[Row], dict[str, int]]:

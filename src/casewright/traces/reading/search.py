@@ -110,6 +110,18 @@ class TraceSet:
     def count(self) -> int:
         return sum(self._select(run, "count(*) FROM traces")[0][0] for run in self.batches)
 
+    def labels(self, key: str | None = None, value: str | None = None) -> list[str]:
+        """Of the whole batches, whatever the filters: some metadata keys, or a key's values, or just this one."""
+        given = [storable(one) for one in (key, value) if one is not None]
+        where = " AND ".join(["1", *("key = ?", "value = ?")[: len(given)]])
+        column, most = "value" if given else "key", 100 if value is None else 1
+        query = f"SELECT DISTINCT {column} FROM labels WHERE {where} LIMIT {most}"
+
+        def read(index: Connection) -> list[str]:
+            return [one for (one,) in index.execute(query, given)]
+
+        return sorted({one for run in self.batches for one in with_index(run, self.progress, read)})
+
     def undated(self) -> int:
         """How many match but for having no time, which leaves them out of a span of time, a day and a week."""
         return replace(self, start=None, end=None)._narrowed(("day IS NULL", [])).count()

@@ -27,6 +27,8 @@ FIELDS = {
     "case": "the field with a case's id",
     "trial": "the field with a trial's number",
     "score": "the field with a score from 0 to 1",
+    "session": "the field that joins records into a conversation",
+    "time": "the field with the time, if it is not found",
 }
 FILES_SUGGESTED = 500
 SUFFIXES = (".jsonl", ".json", ".csv", ".parquet", ".gz")

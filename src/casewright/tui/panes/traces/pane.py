@@ -163,7 +163,8 @@ class TracesPane(ListPane[Listed], ConversationKeys):
             self._show_trace(row)
         else:
             self._shown = ""
-            self.view.entitle(row.name if row else "")
+            has_trend = isinstance(row, Mode) and isinstance(self._trends.get(row.name), TrafficTrend)
+            self.view.entitle(row.name if row else "", "trend over all batches" if has_trend else "")
             self.view.show_message(list(self._describe(row)))
 
     def _show_trace(self, trace: Trace) -> None:

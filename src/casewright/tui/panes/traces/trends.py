@@ -36,11 +36,11 @@ def trend_of(here: WorkbenchContext, name: str, by: str, query: str) -> TrafficT
 def trend_blocks(trend: TrafficTrend) -> Iterator[Block]:
     """The plot is the widest that fits."""
     yield from drawn(trends.remarks_on(trend))
-    yield from (safe(f"! {one}", WARN) for one in trend.warnings)
     fitted: list[Block] = []
     for width in WIDTHS:
         fitted = [Fitted([_dimmed(row) for row in plot(trend.trend, trend.shown, width=width, height=HEIGHT)], fitted)]
     yield from (*fitted, safe(trends.title_of(trend), MUTED))
+    yield from (safe(f"! {one}", WARN) for one in trend.warnings)
 
 
 def _dimmed(row: str) -> Content:
