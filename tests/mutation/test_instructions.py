@@ -78,7 +78,7 @@ def test_headings_tags_and_placeholders_always_stay():
     [
         ["Name a fruit, e.g. Apples or pears.", "Ask Dr. Lee, i.e. The vet.", "See No. 5 of v2.1 at example.com."],
         ['Say "Sorry. I cannot." and stop.', "Run `a. B` (Once. Only.) now!", "Why?"],
-        ['Say "No."', "Answer A or B.", "Stop."],
+        ['Say "No."', "Answer A or B.", "Use Plan C.", "Quote John F. Kennedy."],
         ["Nenne z. B. Rechnungen bzw. Belege.", "Schließe am 3. Oktober."],
         ["Saluda a la Sra. Ruiz.", "¿Dudas?", "Pregunta."],
         ["Отвечай кратко, т. е. Одной фразой.", "Не гадай."],

@@ -12,7 +12,8 @@ _ENCLOSED = re.compile(
     r"|„[^„“]{0,300}“|“[^“”]{0,300}”|«[^«»]{0,300}»|「[^「」]{0,300}」"
 )
 _ABBREVIATION = re.compile(
-    r"(?:(?<![\w.'’/])(?:(?:[^\W\d_]\. ?)+[^\W\d_]|[a-zа-я]|(?:am|vom|zum|den) \d\d?|[A-Z]\w+\.? [A-Z]"
+    r"(?:(?<![\w.'’/])(?:(?:[^\W\d_]\. ?)+[^\W\d_]|[a-zа-я]|(?:am|vom|zum|den) \d\d?"
+    r"|(?!Answer|Class|Option|Plan|Rule|Say|Step|Tier|Type)[A-Z]\w+\.? [A-Z]"
     r"|(?i:mrs?|dr|prof|st|vs|cf|approx|incl|excl|fig|dept|bzw|ggf|vgl|ca|nr|inkl|evtl|sra?|ej|ex|mme|напр|см)|Ms))\.$"
 )
 _BEFORE_A_NUMBER = re.compile(r"\b(?:no|max|min|art|sec|vol|pp|jan|feb|aug|sept?|oct|nov|dec)\.\s+\d", re.IGNORECASE)
