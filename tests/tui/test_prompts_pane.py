@@ -64,7 +64,7 @@ async def test_no_pane_shows_the_holdouts_outputs(loop, here):
             await user.press(key)
             assert "is a holdout" in user.told
         await user.press("6")
-        shown.append(user.pane.detail.text)
+        shown.append(user.pane.view.detail.text)
         user.app.clear_notifications()
         await user.press("5", "O")
         shown.append(user.screen)

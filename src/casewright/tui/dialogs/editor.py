@@ -17,18 +17,22 @@ from casewright.files.storage.files import read_text
 
 
 def edit_text(app: App[Any], text: str, file_name: str) -> str:
-    editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
-    if not editor:
-        raise UsageError("No editor is set.", remedy="Set $EDITOR, for example to nano, and open the workbench again.")
     with tempfile.TemporaryDirectory(prefix="casewright-") as folder:
         path = Path(folder, file_name)
         path.write_text(text, encoding="utf-8")
-        # An error must not cross `suspend`, which would leave the terminal unrestored.
-        with nullcontext() if app.is_headless else app.suspend(), _deaf_to_ctrl_c():
-            fault = _run(editor, path)
-        if fault:
-            raise fault
+        edit_file(app, path)
         return read_text(path)
+
+
+def edit_file(app: App[Any], path: Path) -> None:
+    editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
+    if not editor:
+        raise UsageError("No editor is set.", remedy="Set $EDITOR, for example to nano, and open the workbench again.")
+    # An error must not cross `suspend`, which would leave the terminal unrestored.
+    with nullcontext() if app.is_headless else app.suspend(), _deaf_to_ctrl_c():
+        fault = _run(editor, path)
+    if fault:
+        raise fault
 
 
 def _run(editor: str, path: Path) -> UsageError | None:

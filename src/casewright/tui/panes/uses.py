@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable
 
 from casewright.base.errors import CasewrightError
 from casewright.files.project import ProjectFolder
+from casewright.mutation.coverage.stored import measured_files
 from casewright.prompts.suites.folder import workdir_folders
 from casewright.skills.skill import find_skills
 from casewright.tasks.suites import SuiteStore
 from casewright.traces.batch import batches
 
 _CONTENTS: dict[str, Callable[[ProjectFolder], object]] = {
-    "prompts": workdir_folders,
+    "prompts": lambda project: workdir_folders(project) or measured_files(project),
     "skills": lambda project: find_skills(project.root, misnamed_too=True),
     "tasks": lambda project: SuiteStore.of(project).suites(),
     "traces": batches,

@@ -25,6 +25,7 @@ from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs import forms, judging
+from casewright.tui.panes.runs.blame import ask_to_blame
 from casewright.tui.panes.runs.folds import ListedRun, folded
 from casewright.tui.panes.runs.grid_dialog import GridDialog
 from casewright.tui.panes.runs.views import comparison_blocks, fold_blocks, run_blocks, run_header, run_row
@@ -41,6 +42,7 @@ class RunsPane(ListPane[ListedRun]):
         key("runs.start-grid", "C", "Start several arms on the same cases"),
         key("runs.arms", "s", "Set the arms' replies side by side, case by case", "arms"),
         key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "baseline"),
+        key("runs.blame", "W", "Blame: which hunks of the prompt broke or fixed the compared cases"),
         key("runs.choose", "B", "Choose blind between this run's replies and the compared run's"),
         key("runs.prefer", "F", "Have a judge choose between this run's replies and the compared run's"),
         key("runs.disputes", "Q", "Go through the lines on which the judge and people disagree"),
@@ -126,7 +128,8 @@ class RunsPane(ListPane[ListedRun]):
             self.show_detail(row.run.name, lambda: run_blocks(row.run))
         else:
             both = (verdicts.results_of(here, name) for name in (base, row.run.name))
-            self.show_detail(f"{base} → {row.run.name}", lambda: comparison_blocks(*both))
+            blame = self.offer("runs.blame", "blame: find which hunk moved each case")
+            self.show_detail(f"{base} → {row.run.name}", lambda: comparison_blocks(*both, blame=blame))
 
     def _run(self) -> StoredRun:
         """The current run, unless it is a holdout."""
@@ -217,6 +220,9 @@ class RunsPane(ListPane[ListedRun]):
             remedy = f"Press {self.session.key('runs.compare')} on one, and move to the other."
             raise UsageError("This takes two runs.", remedy=remedy)
         return self._base, self._run().name
+
+    def action_blame(self) -> None:
+        ask_to_blame(self.session, *self._compared())
 
     def action_choose(self) -> None:
         judging.choose_blind(self, *self._compared())

@@ -108,7 +108,8 @@ def run_blocks(run: StoredRun) -> Iterator[Block]:
     yield from drawn(describe_faults(report, WIDEST_LABEL))
 
 
-def comparison_blocks(base: Results, candidate: Results) -> Iterator[Block]:
+def comparison_blocks(base: Results, candidate: Results, *, blame: Block) -> Iterator[Block]:
+    """`blame` is shown where an edit to the prompt may have moved cases."""
     comparison = compare(base, candidate)
     yield from drawn(describe_difference(comparison))
     try:
@@ -117,6 +118,7 @@ def comparison_blocks(base: Results, candidate: Results) -> Iterator[Block]:
     except CasewrightError as error:
         yield safe(f"The gate gives no verdict: {error.cause}", MUTED)
     if comparison.prompt_diff:
+        yield from [blame] if any(comparison.flips.values()) else []
         yield from [*heading("The prompt"), *diff_blocks(*comparison.prompts, side_by_side=False)]
     if rows := comparison.class_rows:
         yield from [*heading("Classes that moved", "greatest fall first"), *table(CLASS_HEADER, rows)]

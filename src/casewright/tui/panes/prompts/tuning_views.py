@@ -1,4 +1,4 @@
-"""What the Prompts pane draws. Of the test split, it is given only totals."""
+"""What is drawn of a tuning suite. Of the test split, it is given only totals."""
 
 import math
 from collections.abc import Iterator, Sequence

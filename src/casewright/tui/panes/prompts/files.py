@@ -1,0 +1,96 @@
+"""The project's prompts and skills, and what is known of each one's coverage."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from casewright.base.errors import CasewrightError
+from casewright.base.text import counted, one_line
+from casewright.dataset.store.index import Entry
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import read_text
+from casewright.mutation.coverage.report import Coverage, Covered
+from casewright.mutation.coverage.stored import measured_files, stored_coverage
+from casewright.prompts.suites.folder import SuiteFolder, workdir_folders
+from casewright.runs.records import list_runs
+from casewright.settings import load_settings
+from casewright.skills.skill import find_skills
+from casewright.sources.instructions import split
+from casewright.tui.panes.prompts.gutter import Marked
+
+
+@dataclass(frozen=True)
+class PromptFile:
+    name: str
+    text: str
+    marked: Sequence[Marked]
+    coverage: Coverage | None
+    flags: Mapping[str, Any]
+    """Those to measure it with."""
+    inputs: Mapping[str, str]
+    """Of the dataset's active cases, by id."""
+
+    @classmethod
+    def read(cls, project: ProjectFolder, name: str, entries: Sequence[Entry]) -> "PromptFile":
+        active = {one.id: one for one in entries if one.status == "active"}
+        inputs = {one.id: one.asked for one in active.values()}
+        if not (found := stored_coverage(project, project.root / name)):
+            text = read_text(project.root / name)
+            flags = next((flags for file, flags in _in_use(project) if file == name), {})
+            return cls(name, text, [Marked(one, "not measured") for one in split(text)], None, flags, inputs)
+        measured = found.measurement.fingerprints
+        now = {one.id: one.fingerprint if one.id in active else None for one in entries}
+        changed = {case for case, fingerprint in measured.items() if now.get(case, fingerprint) != fingerprint}
+        new = [
+            one_line(one.instruction or "") for one in active.values() if one.file == name and one.id not in measured
+        ]
+        return cls(
+            name, found.text, [_marked(one, changed, new) for one in found.instructions], found, found.flags, inputs
+        )
+
+
+def _marked(one: Covered, changed: set[str], new: Sequence[str]) -> Marked:
+    """`new` has the instruction of each case that was written for one since the measurement."""
+    if one.is_outdated:
+        return Marked(one.instruction, "outdated", remark="It was written or reworded after the measurement.")
+    if one.state == "guarded" and changed.issuperset(one.cases):
+        return Marked(one.instruction, "outdated", remark="The cases that guarded it have been changed or retired.")
+    if one.state != "guarded" and (count := new.count(one_line(one.instruction.text))):
+        return Marked(one.instruction, "outdated", remark=f"It has {counted(count, 'new case')} since the measurement.")
+    remark = f"{one.remark[:1].upper()}{one.remark[1:]}." if one.remark else ""
+    if one.opposite:
+        remark += f" The opposite that was tried: {one.opposite.text}"
+    cases = [case for case in one.cases if case not in changed]
+    return Marked(one.instruction, one.state, cases, remark, one.is_backed_up)
+
+
+def prompt_files(project: ProjectFolder) -> Iterator[str]:
+    """The measured ones first."""
+    seen = set(measured := measured_files(project))
+    yield from measured
+    for name, _ in _in_use(project):
+        if name not in seen and (project.root / name).is_file():
+            seen.add(name)
+            yield name
+
+
+def _in_use(project: ProjectFolder) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each with the flags that go with it. What is damaged is reported in its own pane, and hides no other file."""
+    with suppress(CasewrightError):
+        for flags in load_settings(project).evals.values():
+            if isinstance(prompt := flags.get("prompt"), str):
+                kept = {name: flags[name] for name in ("target", "judge", "user", "tag", "sample") if name in flags}
+                yield prompt, kept | ({"class_": flags["class"]} if "class" in flags else {})
+    with suppress(CasewrightError):
+        for header in (run.header for run in list_runs(project)):
+            if header.arm.prompt_file and not header.origin.has_own_cases:
+                yield (
+                    header.arm.prompt_file,
+                    {"target": header.arm.target, "judge": header.judge and header.judge.target},
+                )
+    for folder in workdir_folders(project):
+        with suppress(CasewrightError):
+            if live := SuiteFolder(folder, project).live_prompt:
+                yield project.relative(live), {}
+    yield from ((project.relative(skill.file), {}) for skill in find_skills(project.root))
