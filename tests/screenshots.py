@@ -15,6 +15,7 @@ from tests.tui.driving import workbench
 KEYS = {
     "cases": "/class:Delivery\njjj",
     "drift": "j",
+    "prompts": "v",
     "skills": "ijjj",
     "tasks": "j",
     "sample": "N24\n",
@@ -23,11 +24,11 @@ KEYS = {
 }
 
 
-async def draw(here, pane, size, theme, path):
+async def draw(here, pane, keys, size, theme, path):
     async with workbench(here, pane, size) as user:
         user.app.theme = theme
         await user.settle()
-        await user.press(*("enter" if key == "\n" else key for key in KEYS.get(pane, "")))
+        await user.press(*("enter" if key == "\n" else key for key in keys))
         user.app.clear_notifications()
         await user.settle()
         # A picture in a README may load no font, and some viewers would close up its spaces.
@@ -45,9 +46,10 @@ def main(elsewhere=None):
         os.environ.update(HOME=home, XDG_CACHE_HOME=f"{home}/cache", XDG_CONFIG_HOME=f"{home}/config")
         os.environ.pop("NO_COLOR", None)
         here = Workspace(create_demo(Path(home, "support-bot")).root)
-        for pane in PANES:
+        pictures = {pane.name: (pane.name, KEYS.get(pane.name, "")) for pane in PANES} | {"coverage": ("prompts", "")}
+        for name, (pane, keys) in pictures.items():
             for suffix, (size, theme) in looks.items():
-                asyncio.run(draw(here, pane.name, size, theme, folder / f"{pane.name}{suffix}.svg"))
+                asyncio.run(draw(here, pane, keys, size, theme, folder / f"{name}{suffix}.svg"))
 
 
 if __name__ == "__main__":

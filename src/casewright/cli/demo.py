@@ -9,13 +9,15 @@ import click
 from casewright.cli.commands import Verb
 from casewright.cli.terminal import Terminal
 from casewright.cli.workbench import show_workbench
-from casewright.demo.build import DEMO_RUN
+from casewright.demo.build import DEMO_RUN, DEMO_TARGET
 from casewright.demo.helpdesk import HELPDESK
+from casewright.demo.returns import DESK_CLASS, DESK_PROMPT, DESK_RUNS, DRAFTER
 from casewright.operations.answers import strong
 from casewright.operations.catalog import operation_of
 from casewright.operations.project import DEMO_FOLDER, demo
 
-# Each step only reads, so the project is left as the workbench should first see it.
+DESK_FLAGS = ["--class", DESK_CLASS, "--target", DEMO_TARGET, "--judge", DRAFTER]
+# No step changes a case, a prompt or a run, so the project is left as the workbench should first see it.
 TOUR = {
     "The dataset, read from a specification and a CSV": ["dataset", "status"],
     "The specification has been edited since": ["dataset", "drift", "--diff"],
@@ -24,6 +26,9 @@ TOUR = {
     "A finished run; its target is a small program, not a language model": ["runs", "show", DEMO_RUN],
     "Three trials of an agent with tools, also a stand-in": ["runs", "show", HELPDESK, "helpdesk-cancel-too-late"],
     "Three edits to a prompt, and what the gate made of each": ["prompt", "log", "routing"],
+    "Which rules of a prompt the cases guard": ["prompt", "coverage", DESK_PROMPT, *DESK_FLAGS],
+    "Which hunk of an edit broke a case": ["runs", "blame", *DESK_RUNS],
+    "An expected answer that is probably wrong": ["dataset", "suspects"],
     "What its skills promise and do not do": ["skill", "lint", "skills"],
     "Its repository tasks": ["task", "ls"],
 }

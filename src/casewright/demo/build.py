@@ -15,6 +15,7 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.demo.cases import ROUTING_TAG, edit_specification, make_history
 from casewright.demo.experiments import iterate_routing_prompt, make_suite, measure_skill, write_history
 from casewright.demo.helpdesk import HELPDESK_CLASS, run_helpdesk
+from casewright.demo.returns import DESK_CLASS, examine_desk
 from casewright.demo.traffic import make_traffic
 from casewright.engine.plans.plan import RunOptions, plan_sample
 from casewright.engine.scheduler import execute
@@ -63,6 +64,7 @@ def _build(project: ProjectFolder, call_options: CallOptions) -> None:
     add_target(project, DEMO_TARGET, assistant)
     dataset = Dataset(project)
     make_history(dataset)
+    examine_desk(dataset, DEMO_TARGET, call_options)
     iterate_routing_prompt(dataset, DEMO_TARGET, call_options)
     agent = {"kind": "command", "command": [PYTHON, "-S", "agent.py"], "output": "claude-stream"}
     # Our own script, and not confined, so that the demo is the same on every machine.
@@ -87,7 +89,7 @@ def _copy_files(root: Path) -> None:
 def _run_support_cases(dataset: Dataset, call_options: CallOptions) -> None:
     project = dataset.project
     classes = {one.class_ or "" for one in dataset.entries() if ROUTING_TAG not in one.tags}
-    support = Filters(class_=sorted(classes - {HELPDESK_CLASS}))
+    support = Filters(class_=sorted(classes - {HELPDESK_CLASS, DESK_CLASS}))
     save_sample(project, DEMO_SAMPLE, draw_sample(dataset, support, Design(count=16)))
     options = RunOptions(target=DEMO_TARGET, prompt=project.root / SUPPORT_PROMPT, name=DEMO_RUN)
     run = plan_sample(dataset, draw_sample(dataset, support, Design()), options).start()
