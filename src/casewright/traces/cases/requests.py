@@ -8,6 +8,7 @@ from casewright.base.text import counted
 from casewright.conversations.inputs import messages_of
 from casewright.dataset.store.dataset import Dataset
 from casewright.embeddings.embedder import MAX_LENGTH, Embedder
+from casewright.traces.batch import HOW_TO_GET_TRACES
 from casewright.traces.cases.coverage import Gap, find_gaps, find_gaps_by_meaning
 from casewright.traces.reading.rows import Row
 from casewright.traces.reading.search import Order, TraceSet
@@ -22,7 +23,7 @@ def requests_of(
 ) -> list[tuple[Row, str]]:
     """Of the first `most` traces in that order. It says what it leaves out."""
     if not found.batches:
-        raise UsageError("there are no traces", remedy="`casewright traces import FILE` makes a batch.")
+        raise UsageError("there are no traces", remedy=HOW_TO_GET_TRACES)
     rows = list(found.rows(order, limit=most + 1))
     if rows[most:]:
         warn(f"Only {most:,} {order} traces of {found.count():,} are compared.")
