@@ -65,7 +65,17 @@ class _Dataset:
         why: str | None = None,
         dry_run: bool | None = False,
     ) -> Output:
-        """Apply a proposal. Unless --partial, every active case that it does not name is retired."""
+        """Apply a proposal. Unless it is partial, every active case that it does not name is retired."""
+
+    def correct(
+        self,
+        *ids: str,
+        answer: str | None = None,
+        if_rev: int | None = None,
+        why: str | None = None,
+        dry_run: bool | None = False,
+    ) -> Output:
+        """Accept a suspect's likely answer. The checks that hold the old answer follow it."""
 
     def cover(
         self,
@@ -76,6 +86,7 @@ class _Dataset:
         heading: str | None = None,
         nth: int | None = None,
         pointer: str | None = None,
+        instruction: str | None = None,
     ) -> Output:
         """Make a case of an uncovered section; with no address, of each one in the file."""
 
@@ -84,6 +95,42 @@ class _Dataset:
         reference: str,
     ) -> Output:
         """Describe, in Markdown, what has changed since this branch left REF."""
+
+    def dismiss(
+        self,
+        *ids: str,
+        undo: bool | None = False,
+        why: str | None = None,
+        dry_run: bool | None = False,
+    ) -> Output:
+        """Say that a suspect's expected answer is right. It is not listed again until its input or its answer changes."""
+
+    def draft(
+        self,
+        file: str | PathLike[str] | None = None,
+        *,
+        with_: str | None = None,
+        count: int | None = 2,
+        class_: str | None = None,
+        tag: Sequence[str] | str | None = ...,
+        out: str | PathLike[str] | None = None,
+        dry_run: bool | None = False,
+        line: Sequence[int] | int | None = ...,
+        instruction: Sequence[str] | str | None = ...,
+        heading: Sequence[str] | str | None = ...,
+        traffic: bool | None = False,
+        target: str | None = None,
+        judge: str | None = None,
+        trust: bool | None = False,
+        concurrency: int | None = None,
+        no_cache: bool | None = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+    ) -> Output:
+        """Have a model draft cases for a prompt's unguarded instructions, a policy's uncovered sections or the traffic.
+
+        A draft for an instruction is kept only if it passes with the instruction and fails without it. Nothing joins the
+        dataset until you accept it. Repeat the command to resume it."""
 
     def drift(
         self,
@@ -148,13 +195,17 @@ class _Dataset:
         max_calls: int | None = None,
         max_cost: float | None = None,
     ) -> Output:
-        """Have a model draft a proposal from a source of any shape, for you to review and apply."""
+        """Have a model copy out the cases that a source of any shape already holds, for you to review."""
 
     def health(
         self,
         finding: str | None = None,
+        *,
+        change: float | None = 5.0,
     ) -> Output:
-        """List the cases that a curator should look at. The JSON of one finding can be given to --ids-from."""
+        """List the cases that a curator should look at, and say how small a change the cases can detect.
+
+        The JSON of one finding can be given to --ids-from. The finding `sensitivity` has the figures on changes."""
 
     def ignore(
         self,
@@ -166,6 +217,7 @@ class _Dataset:
         heading: str | None = None,
         nth: int | None = None,
         pointer: str | None = None,
+        instruction: str | None = None,
     ) -> Output:
         """Record that no case should come from a section, or from a whole file."""
 
@@ -280,6 +332,7 @@ class _Dataset:
         heading: str | None = None,
         nth: int | None = None,
         pointer: str | None = None,
+        instruction: str | None = None,
     ) -> Output:
         """Tie a case, as it is, to another section; with no address, to the whole file.
 
@@ -300,6 +353,19 @@ class _Dataset:
         dry_run: bool | None = False,
     ) -> Output:
         """Take cases out of every sample. They stay readable."""
+
+    def review(
+        self,
+        file: str | PathLike[str] | None = None,
+        *,
+        accept: Sequence[str] | str | None = ...,
+        reject: Sequence[str] | str | None = ...,
+        set_: Mapping[str, Any] | Sequence[str] | str | None = None,
+        why: str | None = None,
+    ) -> Output:
+        """Accept, edit or reject each draft, with one key at a terminal.
+
+        Without a file, it takes all that wait in proposals/. With nobody to ask, it lists them."""
 
     def sample(
         self,
@@ -358,6 +424,15 @@ class _Dataset:
     ) -> Output:
         """Count the cases, and say whether their sources have moved."""
 
+    def suspects(
+        self,
+        *,
+        limit: int | None = None,
+    ) -> Output:
+        """Rank the cases whose expected answer is probably wrong, from the stored runs of several arms.
+
+        No model is called. `dataset correct ID` accepts the likely answer, and `dataset dismiss ID` keeps the present one."""
+
     def undo(
         self,
         revision: int,
@@ -403,6 +478,24 @@ class _Runs:
         cases: bool | None = False,
     ) -> Output:
         """Compare the arms of a grid, or their replies to one case. The run of one arm also names its grid."""
+
+    def blame(
+        self,
+        base: str,
+        candidate: str,
+        *,
+        out: str | PathLike[str] | None = None,
+        dry_run: bool | None = False,
+        concurrency: int | None = None,
+        no_cache: bool | None = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+    ) -> Output:
+        """Find which hunks of the prompt's edit broke or fixed each case between run A and run B.
+
+        For example: casewright runs blame before after
+
+        A may also be a baseline of `ci`, as baselines/EVAL.json. Run the same command again to resume it."""
 
     def choose(
         self,
@@ -638,6 +731,7 @@ class _Traces:
         messages: str | None = None,
         input: str | None = None,
         output: str | None = None,
+        time: str | None = None,
         no_mask: bool | None = False,
         git: bool | None = False,
     ) -> Output:
@@ -857,6 +951,7 @@ class _Traces:
         messages: str | None = None,
         input: str | None = None,
         output: str | None = None,
+        time: str | None = None,
         no_mask: bool | None = False,
         git: bool | None = False,
     ) -> Output:
@@ -997,6 +1092,60 @@ class _Prompt:
         target: str,
     ) -> Output:
         """Act as a runner for Prompt Rail's scripts: read {prompt, case, vars}, and print a target's answer."""
+
+    def coverage(
+        self,
+        file: str | PathLike[str],
+        *,
+        min: float | None = None,
+        thorough: bool | None = False,
+        trust: bool | None = False,
+        dry_run: bool | None = False,
+        target: str | None = None,
+        judge: str | None = None,
+        user: str | None = None,
+        with_: str | None = None,
+        sample: str | None = None,
+        concurrency: int | None = None,
+        no_cache: bool | None = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        class_: Sequence[str] | str | None = ...,
+        complexity: Sequence[Literal['simple', 'medium', 'complex', 'unrated']] | Literal['simple', 'medium', 'complex', 'unrated'] | None = ...,
+        tag: Sequence[str] | str | None = ...,
+        status: Literal['active', 'retired', 'all'] | None = None,
+        rubric: Literal['yes', 'no'] | None = None,
+        expected: Literal['yes', 'no'] | None = None,
+        id: Sequence[str] | str | None = ...,
+        exclude: Sequence[str] | str | None = ...,
+        ids_from: str | PathLike[str] | None = None,
+        changed_since: int | None = None,
+        restarted: bool | None = False,
+        at: int | None = None,
+        verdict: Sequence[Literal['right', 'wrong', 'void']] | Literal['right', 'wrong', 'void'] | None = ...,
+        never_graded: bool | None = False,
+        note: Sequence[Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation']] | Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation'] | None = ...,
+        graded_in: Sequence[str] | str | None = ...,
+        mode: Sequence[str] | str | None = ...,
+        overridden: bool | None = False,
+        source: Sequence[str] | str | None = ...,
+        anchor: Sequence[str] | str | None = ...,
+        grep: Sequence[str] | str | None = ...,
+        regex: bool | None = False,
+        case_sensitive: bool | None = False,
+        word: Sequence[str] | str | None = ...,
+        count: int | None = None,
+        seed: int | None = 1,
+        by: str | None = None,
+        weight: Sequence[str] | str | None = ...,
+        order: str | None = None,
+        stable: bool | None = False,
+    ) -> Output:
+        """Take away each instruction of a prompt or a skill, and see whether any case gets worse.
+
+        For example: casewright prompt coverage system.md --target small --min 0.8
+
+        After an edit, only what changed is tried again. --no-cache starts afresh."""
 
     def deliver(
         self,
@@ -1246,7 +1395,9 @@ class _Skill:
         history_dir: Sequence[str | PathLike[str]] | str | PathLike[str] | None = ...,
         since: str | None = None,
     ) -> Output:
-        """Take drafts and mined queries one by one. Cases that are already there stay as they are."""
+        """Accept, edit or reject each draft and mined query, with one key at a terminal.
+
+        Cases that are already there stay as they are."""
 
     def runtime(
         self,
