@@ -47,9 +47,9 @@ def code_held(run: StoredRun) -> CodeHashes:
 
 def hold_code(run: StoredRun, role: str, arm: Arm, *, afresh: bool = False) -> None:
     """Record it the first time, and from then on refuse to go on with other code. The caller is `writing`."""
-    path, current, stored = run.folder / CODE, code_of(run.project, arm), code_held(run)
+    path, stored = run.folder / CODE, code_held(run)
     if (pinned := getattr(stored, role)) is None or afresh:
-        if current or pinned:
+        if (current := code_of(run.project, arm)) or pinned:
             write_atomic(path, pretty(stored.replace(**{role: current}).to_json()))
     elif changed := [file for file in pinned if checksum(run.project.root / file) != pinned[file]]:
         files = ", ".join(f"the file {file}" for file in changed)
