@@ -10,10 +10,18 @@ import pytest
 
 from casewright.mutation.blame.hunks import Edit
 from tests.benchmarks import blame as simulation
+from tests.judges.projects import verdicts
+from tests.prompts.conftest import Loop
 from tests.support import picked
 
 OLD = "You sort mail. Be brief. Use English.\n\n- Refunds go to billing.\n- Outages go to support.\n- Greet nobody.\n"
-NEW = "You sort mail. Be terse. Use French.\n\n- Refunds go to sales.\n- Outages go to ops.\n- Greet nobody.\n- Spam is junk.\n"
+NEW = """You sort mail. Be terse. Use French.
+
+- Refunds go to sales.
+- Outages go to ops.
+- Greet nobody.
+- Spam is junk.
+"""
 RULES = """
 is_there = lambda name: os.path.exists(os.path.join(os.path.dirname(__file__), name))
 broken = {
@@ -219,3 +227,30 @@ def test_a_rewrite_past_the_limit_is_refused(edited):
 def test_simulated_edits_are_blamed_rightly_within_two_runs(harm):
     edits = [simulation.simulated(harm, seed) for seed in range(3)]
     assert all(one.is_exact and one.trials <= 2 * simulation.CASES for one in edits)
+
+
+def test_a_judge_grades_the_mixes_and_its_calls_count(here, server):
+    server.answer = lambda call: verdicts(call, "Bonjour" not in call.text)
+    here.function("greeter", 'return "Bonjour" if "French" in prompt else "Hello"')
+    here.model("grader", server)
+    here.apply([{"id": "greeting", "input": "Hi", "rubric": ["It is in English."]}])
+    for name, prompt in (("a", OLD), ("b", NEW)):
+        run(here, name, prompt, "--target", "greeter", "--judge", "grader")
+    assert here.json("runs", "blame", "a", "b", "--dry-run")["most_calls"] == 80
+    found = here.json("runs", "blame", "a", "b")
+    assert causes(found) == {"greeting": ("alone", [2])} and "--judge grader" in found["commands"][0]
+
+
+def test_a_suites_train_runs_are_blamed_and_its_holdout_stays_hidden(here, server):
+    loop = Loop(here, server)
+    here.run("prompt", "baseline", "s")
+    [old] = (path.name for path in here.root.glob("runs/*-train-*"))
+    loop.attempt("You know no red.\nYou know green.\nYou know blue.\n", code=None)
+    [new] = {path.name for path in here.root.glob("runs/*-train-*")} - {old}
+    server.calls.clear()
+    found = here.json("runs", "blame", old, new)
+    assert found["unexplained"] == [] and not loop.test & {call.text for call in server.calls}
+    assert all(f"know {label}" in found["repaired"] for label in ("red", "green", "blue"))
+    assert follow(here, found["commands"][0])["decision"] == "KEEP"
+    hidden = next(here.root.glob("runs/*-test-*")).name
+    assert "holdout" in here.run("runs", "blame", old, hidden, code=2).err

@@ -1,5 +1,6 @@
 """Making the trials that the search asks for, and what they show of each hunk and each case."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -102,9 +103,12 @@ def find_blame(sides: Sides, call_options: CallOptions) -> Blame:
         moved = [Finding(case, _change(passes), "elsewhere", (), reason) for case, passes in sides.passes_now.items()]
         return Blame(sides, edit, [*moved, *edited], frozenset())
     search, variants, stopped = _search(sides, edit), Variants(_subject(sides), call_options, "Blame"), None
+    made = Counter[tuple[str, str]]()  # By text, since two mixes may read the same and one trial must not count twice.
     try:
         while wanted := search.next_trials():
-            trials = {one: Trial(edit.with_only(one.mix), one.case, one.number) for one in wanted}
+            asked = {one: (edit.with_only(one.mix), one.case) for one in wanted}
+            made.update(asked.values())
+            trials = {one: Trial(*key, made[key]) for one, key in asked.items()}
             outcomes = variants.ask(trials.values())
             search.record({one: outcomes[trial] for one, trial in trials.items()})
     except UnfinishedError as error:

@@ -5,7 +5,7 @@ most. A cause that was found for one case is tried first on the others, which is
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import combinations
@@ -42,14 +42,13 @@ FLAKY = Cause("flaky")
 """It goes either way under any mix. A `FLUKE` moves under none, and is reported as flaky too."""
 PRIORS = {FLUKE: 0.2, ELSEWHERE: 0.2, FLAKY: 0.08, TANGLED: 0.02}
 PRIOR_BY_SIZE = {1: 0.34, 2: 0.16, 3: 0.02}
-PEERS_WEIGHT = 1
+PEERS_WEIGHT = 2
 """The most that other cases' causes weigh, where the priors weigh 1."""
 
 
 class Trial(NamedTuple):
     case: str
     mix: Mix
-    number: int
 
 
 @dataclass
@@ -58,6 +57,8 @@ class _Case:
     seen: list[tuple[Mix, bool]] = field(default_factory=list)
     """Each mix that was tried, and whether the case moved."""
     asked: Counter[Mix] = field(default_factory=Counter)
+    foretold: dict[Cause, tuple[int, int]] = field(default_factory=dict)
+    """How many trials each cause got right, of how many. Counting them afresh would take most of the time."""
     cause: Cause = UNDECIDED
     certainty: float = 0
     most_hunks: int = 2
@@ -102,8 +103,7 @@ class Search:
             names = sorted(waiting, key=lambda name: waiting[name].certainty)
             left = self._allowance - sum(one.asked.total() for one in self._cases.values())
             room = max(0, (left - MAX_TRIALS // 2) // 4)  # A doubt that a trial raises takes several more to settle.
-        mixes = {name: self._next_mix(waiting[name]) for name in names[:room]}
-        return [Trial(name, mix, waiting[name].asked[mix] + 1) for name, mix in mixes.items()]
+        return [Trial(name, self._next_mix(waiting[name])) for name in names[:room]]
 
     def record(self, outcomes: Mapping[Trial, bool | None]) -> None:
         """None is a trial that neither passed nor failed."""
@@ -129,11 +129,12 @@ class Search:
         found = Counter(cause for cause in peers if cause != UNDECIDED)
         for cause, count in found.items():
             priors[cause] = priors.get(cause, 0) + PEERS_WEIGHT * count / (found.total() + PEERS_WEIGHT)
-        weights = {cause: prior * self._likelihood(cause, case.seen) for cause, prior in priors.items()}
+        weights = {cause: prior * self._likelihood(cause, case) for cause, prior in priors.items()}
         total = sum(weights.values())
         return {cause: weight / total for cause, weight in weights.items()}
 
-    def _likelihood(self, cause: Cause, seen: Sequence[tuple[Mix, bool]]) -> float:
+    def _likelihood(self, cause: Cause, case: _Case) -> float:
+        seen = case.seen
         if cause.kind == "flaky":
             return 0.5 ** len(seen)
         if cause.kind == "tangled":
@@ -144,7 +145,10 @@ class Search:
             for mix in dict.fromkeys(mix for mix, _ in seen if mix and mix != self._all):
                 chance *= (_chance(moves[mix], stays[mix]) + _chance(stays[mix], moves[mix])) / 2
             return chance
-        right = sum(cause.moves(mix) == moved for mix, moved in seen)
+        right, counted = case.foretold.get(cause, (0, 0))
+        for mix, moved in seen[counted:]:
+            right += cause.moves(mix) == moved
+        case.foretold[cause] = right, len(seen)
         return _chance(right, len(seen) - right)
 
     def _proofs(self, cause: Cause) -> Iterator[tuple[Mix, bool]]:
