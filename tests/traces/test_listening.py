@@ -103,7 +103,10 @@ def test_every_refusal_is_a_status_in_the_requests_encoding(listening):
         status, body = listening.post(b"\xff\xff", "application/x-protobuf", path)
         [field] = UnknownFieldSet(Empty.FromString(body))
         assert (status, field.field_number) == (expected, 2)
-        assert json.loads(listening.post(b"{", path=path)[1]) == {"message": field.data.decode()}
+        refusal, _, why = field.data.decode().partition(": ")
+        assert why.startswith("its protobuf cannot be read") == (expected == 400)
+        message = f"{refusal}: it is not one valid JSON document." if why else refusal
+        assert json.loads(listening.post(b"{", path=path)[1]) == {"message": message}
     assert listening.post(export() | {"aFieldOfTomorrow": 1}) == listening.post({}, path="/v1/logs") == (200, b"{}")
     assert listening.post({"resourceLogs": []})[0] == listening.post(exchange("t1"))[0] == 400
 

@@ -61,7 +61,8 @@ _WIDE_NAME = r"password|passwd|pwd|secret|(?<!page_)(?<!page)token|api[ _-]?key|
 WIDE_FIELD_NAME = rf"(?:{_WIDE_NAME}|authorization|cookie|passphrase|(?:password|secret|api[_-]?key)s)$"
 # Each rule has a cheap test of the text in lower case, and a pattern whose last group, if any, is the value.
 WIDE_RULES = [
-    (r"[\w-]{16}|private key", rf"(?a){_KNOWN_KEYS}"),
+    ("private key", rf"(?a){_KNOWN_KEYS}"),
+    (r"[\w-]{16}", rf"(?a){_KNOWN_KEYS}"),
     ("private key", r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
     (
         r"[\w-]{16}",

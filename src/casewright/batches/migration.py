@@ -185,7 +185,7 @@ def _convert_trials(old: Path, writer: Writer) -> None:
     for _, trial in read_appended(old / _OLD_TRIALS, _Trial.model_validate_json):
         if trial.case not in latest:
             raise DataError(f"lacks the case {trial.case}", place=old / CASES, remedy=RESTORE_IT)
-        case, packer = read_row_at(old / CASES, latest[trial.case], Case.model_validate_json), Packer()
+        case, packer = read_row_at(old / CASES, latest[trial.case], Case.model_validate_json), Packer(writer.key)
         query = 'SELECT attempt FROM current WHERE key = ? OR ("case" = ? AND trial = ?)'
         replaces = writer.places.all(query, trial.trace.key, trial.case, trial.trial)
         row = _row_of(trial, case, packer, writer.batch.header.at)

@@ -3,7 +3,7 @@
 A piece is some fields of a message or a span, a stretch of a list, or the id of the piece that took its place.
 """
 
-import hashlib
+import hmac
 import zlib
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -24,8 +24,9 @@ _IN_ROW = {"hash", "trace", "id", "parent", "session", "start", "end", "usage", 
 _SHORT_LIST, _LONGEST_STRETCH = 6, 12
 
 
-def id_of(data: bytes) -> str:
-    return urlsafe_b64encode(hashlib.sha256(data).digest()[:9]).decode()
+def id_of(data: bytes, key: bytes = b"") -> str:
+    """An id outlives text that is masked later. Without the key, no guess at that text can be tried against it."""
+    return urlsafe_b64encode(hmac.digest(key, data, "sha256")[:9]).decode()
 
 
 def line_of(piece_id: str, data: bytes) -> bytes:
@@ -49,12 +50,13 @@ def parts_of(whole: Message | Span) -> list[bytes]:
 class Packer:
     """Gathers the pieces of one conversation."""
 
-    def __init__(self) -> None:
+    def __init__(self, key: bytes) -> None:
+        self._key = key
         self.pieces: dict[str, bytes] = {}
         self._packed: dict[int, tuple[Message | Span, str]] = {}
 
     def put(self, data: bytes) -> str:
-        self.pieces[piece_id := id_of(data)] = data
+        self.pieces[piece_id := id_of(data, self._key)] = data
         return piece_id
 
     def whole(self, whole: Message | Span) -> str:

@@ -1,5 +1,6 @@
 """Adding to a batch, at a cost that does not depend on what it holds already."""
 
+import hmac
 import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -36,8 +37,8 @@ def start_files(folder: Path, header: BatchHeader, ignored: bytes) -> None:
 
 
 class Writer:
-    def __init__(self, batch: BatchFiles, places: Places) -> None:
-        self.batch, self.places = batch, places
+    def __init__(self, batch: BatchFiles, places: Places, key: bytes) -> None:
+        self.batch, self.places, self.key = batch, places, key
         self._held: dict[str, list[bytes]] = {file: [] for file in FILES}
         self._bytes_held = 0
         self._ends: dict[str, int] = {}
@@ -47,6 +48,10 @@ class Writer:
         self.places.begin()
         self.places.read_new(*FILES)
         self._ends = dict(self.places.tables.execute("SELECT file, size FROM seen"))
+
+    def keyed(self, plain: str, stored: Collection[str | None] = ()) -> str:
+        """For a digest of text that may yet be masked. One that an earlier release has stored stays as it is."""
+        return plain if plain in stored else hmac.digest(self.key, plain.encode(), "sha256").hex()[: len(plain)]
 
     def _hold(self, file: str, line: bytes) -> int:
         self._held[file].append(line)
@@ -60,7 +65,7 @@ class Writer:
         self.places.note_pieces([(self._hold(MESSAGES, line_of(one, data)), one) for one, data in new])
 
     def add_spans(self, spans: Iterable[Span]) -> None:
-        packer = Packer()
+        packer = Packer(self.key)
         rows = packer.spans(spans)
         self.add_pieces(packer)
         for row in rows:
@@ -125,7 +130,7 @@ class Writer:
 
     def replace_text(self, pieces: Unpacker, wholes: Iterable[tuple[str, W]], changed: Callable[[W], W]) -> bool:
         """Of stored messages or spans, each with its reference. A piece that changes is overwritten with a pointer."""
-        packer, successors = Packer(), {}
+        packer, successors = Packer(self.key), {}
         for ref, old in wholes:
             if (new := changed(old)) != old:
                 for piece_id, before, after in zip(ref.split(), parts_of(old), parts_of(new), strict=True):
@@ -156,14 +161,13 @@ class Writer:
 
 
 @contextmanager
-def writing(batch: BatchFiles) -> Iterator[Writer]:
+def writing(batch: BatchFiles, key: bytes = b"") -> Iterator[Writer]:
     """The caller holds the intake's lock. After a failure, the files hold whole rows, and the index follows them."""
     with ExitStack() as stack:
 
         def opened() -> Writer:
-            return Writer(
-                batch, Places(batch.folder, stack.enter_context(closing(open_cache(batch.cache_name, SCHEMA))))
-            )
+            tables = stack.enter_context(closing(open_cache(batch.cache_name, SCHEMA)))
+            return Writer(batch, Places(batch.folder, tables), key)
 
         try:
             writer = opened()

@@ -13,10 +13,10 @@ from casewright.base.errors import DataError
 from casewright.base.secrets import without_values
 from casewright.conversations.conversation import Message
 from casewright.conversations.personal.configured import compiled, key_of, name_model_of, new_key
-from casewright.conversations.personal.fields import fits, kind_named, kind_within, names_a_release
+from casewright.conversations.personal.fields import Kind, fits, kind_named, kind_within, kinds_in_list, names_a_release
 from casewright.conversations.personal.mentions import BY_TEXT, Mentions
 from casewright.conversations.personal.names import NameRecogniser
-from casewright.conversations.personal.patterns import PERSONAL, SECRETS, Rule
+from casewright.conversations.personal.patterns import PERSONAL, SECRETS, Rule, outline_of
 from casewright.conversations.personal.placeholders import (
     ADDRESS_PART,
     KIND_ONLY,
@@ -24,19 +24,21 @@ from casewright.conversations.personal.placeholders import (
     WORD,
     normal_form,
     outside_placeholders,
+    through_escapes,
     without_hashes,
 )
+from casewright.conversations.personal.written_fields import values_in
 from casewright.files.project import SETTINGS_FILE, ProjectFolder
 
 PATTERN_SECONDS = 1
 _LONGEST_REMEMBERED = 20_000
 _VALUES_REMEMBERED = 100_000
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # A field in text that is not JSON as a whole: a repr, a line of code, or JSON within a sentence.
 _QUOTED_FIELD = re.compile(r"""(?<!\w)(\w{2,40})(\\?["']? ?[:=] ?\\?(["']))((?:(?!\3)[^\\\n]){1,200})(?=\\?\3)""")
 _MAY_HOLD_A_FIELD = re.compile(r"""[:=] ?\\?["']""")
 _VERSION = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}(?:[-+][a-z]{1,10}\.?\d{0,4})?")
+_MAY_HOLD_FIELDS = re.compile(r"[:=<\n]|\[[\[(]")
 _STRUCTURE = ("role", "type", "kind")
 
 MaskRule = Callable[[str], str]
@@ -64,6 +66,7 @@ class Mask:
         self._names = NameRecogniser(model, project.root) if project and model else None
         self._short, self._long = lru_cache(16384)(self._masked), lru_cache(1024)(self._masked)
         self._placeholder = lru_cache(16384)(self._placeholder_for)
+        self._short_rules = lru_cache(4096)(self._rules_for)  # Ids and dates differ only in their digits.
         self._seen: set[str] = set()
         self._values: dict[str, str] = {}
 
@@ -119,24 +122,30 @@ class Mask:
         mentions = Mentions(set(PLACEHOLDER.findall(masked)), self._values, self._placeholder)
         return partial(_each_text, rule=lru_cache(1024)(mentions.replaced)) if mentions else None
 
+    def is_named_in(self, value: Any, masked: str) -> bool:
+        """Whether this JSON spells out a value whose placeholder is in that text."""
+        rule, own = self.bare_values(masked), self.value(value)
+        found = set(PLACEHOLDER.findall(str(rule(own) if rule else own))).difference(PLACEHOLDER.findall(str(value)))
+        return any(one in masked for one in found)
+
     def _shown(self, masked: Any) -> Any:
         return masked if self._project else _each_text(masked, without_hashes)
 
-    def _value(self, value: Any, name: str, kind: str | None) -> Any:
+    def _value(self, value: Any, name: str, kind: Kind) -> Any:
         if isinstance(value, dict):
             return {
                 self._text(key): self._value(item, key, kind_within(value, key, name, kind))
                 for key, item in value.items()
             }
         if isinstance(value, list | tuple):
-            return [self._value(item, name, kind) for item in value]
+            return [self._value(item, name, own) for item, own in zip(value, kinds_in_list(value, kind), strict=False)]
         if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
             return value
         text = str(value)
         if not kind and names_a_release(name) and _VERSION.fullmatch(text):  # Four parts look like an IP address.
             return self._by_own_patterns(text)
         is_a_count = kind in ("secret", "credentials") and value != text and len(text) <= 5
-        masked = (kind and not is_a_count and self._named(kind, text)) or self._text(text)
+        masked = (isinstance(kind, str) and not is_a_count and self._named(kind, text)) or self._text(text)
         return value if masked == text else masked
 
     def _named(self, kind: str, text: str) -> str | None:
@@ -151,6 +160,7 @@ class Mask:
                 return text if masked == written else json.dumps(masked, ensure_ascii=False)
         if not fits(kind, text):
             return None
+        kind = "name" if kind == "person" else kind
         if is_secret:
             if kind == "credentials" and (found := self._text(text)) != text and PLACEHOLDER.fullmatch(found):
                 return found
@@ -174,11 +184,25 @@ class Mask:
         if text.startswith("data:") and re.match(r"data:[\w/.+-]+;base64,[\w+/=]*\Z", text):
             return text
         text = text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
-        text = without_values(text, partial(self._hidden, "secret"))
-        outline = text.lower().encode(errors="replace").translate(_ZEROS).decode()
-        for rule in self._rules:
-            if rule.has_sign(outline):
-                text = outside_placeholders(text, partial(rule.pattern.sub, partial(self._by_rule, rule)))
+        return through_escapes(without_values(text, partial(self._hidden, "secret")), self._free_text)
+
+    def _written_fields(self, text: str) -> str:
+        parts, done = [], 0
+        for value, kind in values_in(text):
+            if value.start >= done:
+                masked = self._named(kind, str(value)) if kind else None
+                masked = masked or (self._text(str(value)) if value.form == "quoted" else value)
+                if masked != value:
+                    parts += [text[done : value.start], value.spelt(masked, text)]
+                    done = value.end
+        return "".join([*parts, text[done:]])
+
+    def _free_text(self, text: str) -> str:
+        if _MAY_HOLD_FIELDS.search(text):
+            text = self._written_fields(text)
+        outline = outline_of(text)
+        for rule in self._short_rules(outline) if len(outline) < 100 else self._rules_for(outline):
+            text = outside_placeholders(text, partial(rule.replaced, partial(self._by_rule, rule)))
         text = self._by_own_patterns(text)
         if _MAY_HOLD_A_FIELD.search(text):
             text = _QUOTED_FIELD.sub(self._by_field, text)
@@ -196,6 +220,9 @@ class Mask:
                 cause = f"the pattern {kind} took more than {PATTERN_SECONDS} second on one text"
                 raise DataError(cause, place=SETTINGS_FILE, remedy="Simplify it.") from None
         return text
+
+    def _rules_for(self, outline: str) -> list[Rule]:
+        return [rule for rule in self._rules if rule.has_sign(outline)]
 
     def _by_rule(self, rule: Rule, match: re.Match[str]) -> str:
         group = match.lastindex or 0
@@ -225,7 +252,7 @@ class Mask:
 
     def _noted(self, kind: str, value: str) -> str:
         self._seen.add(placeholder := self._placeholder(kind, value))
-        if kind in BY_TEXT:
+        if kind in BY_TEXT or kind == "birth_date":
             self._values[placeholder] = normal_form(kind, value)
             if len(self._values) > _VALUES_REMEMBERED:
                 self._values = dict(list(self._values.items())[_VALUES_REMEMBERED // 2 :])
@@ -238,6 +265,8 @@ class Mask:
 
 
 def masked_by(rule: Callable[[Any], Any], message: Message) -> Message:
+    if not (message.reasoning or message.passages or message.tool_calls or message.unread):
+        return message if (content := rule(message.content)) == message.content else message.replace(content=content)
     changes = {
         "content": rule(message.content),
         "reasoning": rule(message.reasoning),
@@ -252,6 +281,8 @@ def masked_by(rule: Callable[[Any], Any], message: Message) -> Message:
 
 def _each_text(value: Any, rule: MaskRule) -> Any:
     """JSON inside text stays JSON, so a number that the rule changes becomes a string."""
+    if isinstance(value, str) and not value.startswith(("{", "[")):
+        return rule(value)
     if isinstance(value, dict):
         is_a_call = "input" in value or "arguments" in value
         return {
@@ -266,6 +297,8 @@ def _each_text(value: Any, rule: MaskRule) -> Any:
         return value
     text = str(value)
     changed = rule(text)
+    if isinstance(value, int) and changed.startswith("[address-"):  # Under another key, it is no ZIP code.
+        return value
     if (changed != text or "\\" in text) and text.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             written = json.loads(text)

@@ -20,6 +20,10 @@ def new_key() -> bytes:
     return secrets.token_hex(32).encode()
 
 
+def has_key(project: ProjectFolder) -> bool:
+    return (project.root / "runs" / ".masking" / "key").is_file()
+
+
 def key_of(project: ProjectFolder, *, dry_run: bool) -> bytes:
     """Of processes that start together, the first makes it and the others read it."""
     folder = project.root / "runs" / ".masking"

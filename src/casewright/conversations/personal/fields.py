@@ -1,12 +1,18 @@
 """What a field's name says of its value."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any
 
 from casewright.base.secrets import WIDE_FIELD_NAME
 
+Kind = str | tuple[str | None, ...] | None
+"""That of a table's rows has one for each column."""
+
+CAPITALISED = r"[A-ZÀ-ÞĀ-ſΑ-ΩА-Я](?:[^\W\d_]|['’-](?=\w\w)){0,30}"
+FULL_NAME = rf"{CAPITALISED}(?: (?:[A-Z]\. |(?:van|von|de|der|da|bin|al) )*(?!I\b){CAPITALISED}){{0,3}}"
 PHONE_NAME = r"phone(?:[ _-]?number)?|mobile|(?<![a-z])(?:tel|fax|cell)|whatsapp"
 _PERSON = (
     r"customer|user|person|passenger|patient|guest|employee|recipient|sender|contact|holder|cardholder|member|owner"
@@ -25,9 +31,11 @@ _NAMES = {
     "card": r"(?:card|cc)_?(?:no|num|number)|credit_?card",
     "ip": r"ip(?:v[46])?(?:_?addr(?:ess)?)?|remote_addr|forwarded_for",
     "name": rf"(?:full|first|last|middle|given|family|sur|fore|maiden|legal|real|nick)_?names?|[fl]name|name_on_card"
-    rf"|(?:{_PERSON})(?<!user)_?name|card_?holder|account_holder",
+    rf"|(?:{_PERSON})_?name|card_?holder|account_holder",
     "address": r"(?:address(?:es)?|addr|street)(?:_?(?:line|name))?s?(?:_?\d)?|zip_?code|^zip|post(?:al)?_?code"
     r"|address_(?:city|town|zip)",
+    # It may as well hold an id or an object, so only a full name counts.
+    "person": rf"(?:{_PERSON})s?(?<!billing)(?<!shipping)(?<!driver)",
 }
 _KINDS = [(kind, re.compile(rf"(?<![a-z])(?:{names})$")) for kind, names in _NAMES.items()]
 _SECRET = re.compile(WIDE_FIELD_NAME, re.IGNORECASE)
@@ -37,6 +45,8 @@ _A_PERSON = re.compile(rf"(?:^|_)(?:{_PERSON})s?(?:_(?:info|details|profile|data
 _ABOUT_A_VALUE = re.compile(
     r"(?:^|_)(?:type|kind|scheme|method|provider|status|scopes?|country|country_code|state|province)$"
 )
+_COLUMNS = ("columns", "headers", "header", "fields", "cols")
+_ROWS = ("rows", "row", "data", "values", "records", "results")
 _JSON_TYPES = ("string", "object", "array", "integer", "number", "boolean", "null")
 NO_VALUES = {
     *("none", "null", "nil", "n/a", "na", "unknown", "undefined", "true", "false", "yes", "no", "ok", "required"),
@@ -53,7 +63,8 @@ _SHAPES = {
     "birth_date": r"\D*\d",
     "ip": r"(?!127\.|0\.0\.0\.0|::1?$)[\da-fA-F]*[.:][\da-fA-F.:]+$",
     "name": r"[^@]*$",
-    "address": r"(?!\w+://|localhost\b|0x|[\d.]+:\d+$|\S+@\S+$|\d+(?:\.\d+){3}$).*\w",
+    "person": rf"(?=\S+ )(?=.*[^\W\dA-Z]){FULL_NAME}$",
+    "address": r"(?!\w+://|localhost\b|0x|[\d.]+:\d+$|\S+@\S+$|\d+(?:\.\d+){3}$|\S+\.[a-z]{2,4}$).*\w",
 }
 
 
@@ -78,17 +89,41 @@ def kind_named(name: str) -> str | None:
     return None if kind == "address" and _NO_STREET.search(words) else kind
 
 
-def kind_within(fields: Mapping[str, Any], key: str, name: str, outer: str | None) -> str | None:
+def kind_within(fields: Mapping[str, Any], key: str, name: str, outer: Kind) -> Kind:
     """Of one field of an object, which has this name and is of the kind `outer`."""
     if name == "properties" and isinstance(item := fields[key], dict) and ("description" in item or "title" in item):
         return None
-    if own := kind_named(key):
-        return own
+    if (own := kind_named(key)) and not (own == "person" and outer in ("secret", "credentials")):
+        is_a_ticker = key == "token" and isinstance(item := fields[key], str) and re.fullmatch("[A-Z]{2,5}", item)
+        return None if is_a_ticker else own
+    if key in ("value", "Value", "values") and (labelled := kind_named(_label_of(fields))):
+        return labelled
+    if key in _ROWS and (columns := next(filter(None, (_columns(fields.get(one)) for one in _COLUMNS)), None)):
+        return columns
     if key in ("name", "Name", "display_name", "displayName") and _is_a_person(fields, name):
         return None if re.fullmatch(r"[a-z]+(?:_[a-z]+)+", str(fields[key])) else "name"
-    if outer is None or _ABOUT_A_VALUE.search(_snake(key)) or _is_a_schema(fields):
+    if not isinstance(outer, str) or outer == "person" or _ABOUT_A_VALUE.search(_snake(key)) or _is_a_schema(fields):
         return None
     return "credentials" if outer == "secret" else outer
+
+
+def kinds_in_list(items: Sequence[Any], kind: Kind) -> Iterable[Kind]:
+    """Of each item, without end. A table's first row may name its columns."""
+    if items and isinstance(items[0], list | tuple):
+        is_header = not kind and all(isinstance(one, str) and re.fullmatch(r"[A-Za-z][\w .]*", one) for one in items[0])
+        return chain([None], repeat(columns)) if is_header and (columns := _columns(items[0])) else repeat(kind)
+    return chain(kind, repeat(None)) if isinstance(kind, tuple) else repeat(kind)
+
+
+def _label_of(fields: Any) -> str:
+    labels = map(fields.get, ("name", "Name", "key", "Key", "field", "label")) if isinstance(fields, dict) else [fields]
+    return next((one for one in labels if isinstance(one, str)), "")
+
+
+def _columns(header: Any) -> tuple[str | None, ...] | None:
+    """None unless one of them has a kind."""
+    kinds = tuple(kind_named(_label_of(one)) for one in header) if isinstance(header, list | tuple) else ()
+    return kinds if any(kinds) else None
 
 
 def _is_a_person(fields: Mapping[str, Any], name: str) -> bool:

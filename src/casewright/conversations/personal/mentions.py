@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from casewright.conversations.personal.fields import NO_VALUES
-from casewright.conversations.personal.patterns import STREETS
-from casewright.conversations.personal.placeholders import DATE, PLACEHOLDER, WORD, folded, readings
+from casewright.conversations.personal.patterns import OTHER_NUMBER, STREETS
+from casewright.conversations.personal.placeholders import DATE, PLACEHOLDER, WORD, folded, readings, through_escapes
 
 BY_TEXT = ("name", "address", "secret")
 _BY_DIGITS = ("phone", "card", "iban", "national_id")
@@ -23,6 +23,7 @@ _WORDS = {
     *("will", "may", "mark", "bill", "grant", "rose", "hope", "long", "young", "white", "black", "brown", "green"),
     *("price", "page", "day", "book", "case", "chase", "best", "good", "love", "can", "van", "von", "der", "the"),
     *("and", "new", "user", "test", "customer", "guest", "assistant", "system", "tool", "support", "agent", "name"),
+    *("admin", "root", "anonymous", "default"),
 }
 _MONTHS = ("april", "may", "june", "august")
 
@@ -35,15 +36,22 @@ class Mentions:
         self._known, self._placeholder = known, placeholder
         kinds = {one: one[1:].partition("-")[0] for one in known}
         self._numbers = [kind for kind in _BY_DIGITS if kind in kinds.values()]
-        self._has_dates = "birth_date" in kinds.values()
+        born = [values.get(one, "") for one, kind in kinds.items() if kind == "birth_date"]
+        self._years = {day[:4].lstrip("0") if re.fullmatch(r"\d{4}-\d\d-\d\d", day) else "" for day in born}
+        """Only a text with one of these can hold a date of birth. One that is not remembered is empty."""
         self._forgotten = {kind for one, kind in kinds.items() if kind in BY_TEXT and one not in values}
-        self._texts = [(kinds[one], values[one], one) for one in sorted(known) if one in values]
+        self._texts = [
+            (kinds[one], values[one], one) for one in sorted(known) if one in values and kinds[one] in BY_TEXT
+        ]
         self._texts = [(kind, value, one) for kind, value, one in self._texts if _is_telling(kind, value)]
 
     def __bool__(self) -> bool:
-        return bool(self._numbers or self._has_dates or self._forgotten or self._texts)
+        return bool(self._numbers or self._years or self._forgotten or self._texts)
 
     def replaced(self, text: str) -> str:
+        return through_escapes(text, self._replaced)
+
+    def _replaced(self, text: str) -> str:
         lower = folded(text)
         texts = [one for one in self._texts if one[1] in (text if one[0] == "secret" else lower)]
         texts += self._recovered(text) if self._forgotten else ()
@@ -81,7 +89,7 @@ class Mentions:
                     is_shaped = kind in ("iban", "national_id") or re.fullmatch(r"[\d ().-]{7,23}", written)
                     if is_shaped and (placeholder := self._placeholder(kind, written)) in self._known:
                         yield match.start() + start, match.start() + end, placeholder
-        for sign in _DATE_SIGN.finditer(text) if self._has_dates else ():
+        for sign in _DATE_SIGN.finditer(text) if any(map(text.__contains__, self._years)) else ():
             for match in _DATE.finditer(text, max(0, sign.start() - 20), sign.end() + 8):
                 for day in readings(match[0]) if match.start() <= sign.start() < match.end() else ():
                     if (placeholder := self._placeholder("birth_date", day)) in self._known:
@@ -96,7 +104,9 @@ def _by_text(text: str, lower: str, values: list[tuple[str, str, str]]) -> Itera
         end = 0
         while (start := within.find(wanted, end)) >= 0:
             end = start + len(wanted)
-            if not _stands_alone(kind, text, start, end):
+            if not _stands_alone(kind, text, start, end) or (
+                kind == "address" and _is_another_number(lower, start, end)
+            ):
                 continue
             is_sure = _reads_as_a_name(text, start, end) if kind == "name" else not _is_a_town(kind, value)
             (sure if is_sure else doubtful).append((start, end, placeholder))
@@ -136,6 +146,14 @@ def _stands_alone(kind: str, text: str, start: int, end: int) -> bool:
     joins = str.isalpha if kind == "name" else str.isalnum
     edges = "" if before in ("\\n", "\\t", "\\r") else before[-1:], after[:1]
     return not any(joins(one) and one < "\u0e00" for one in edges)
+
+
+def _is_another_number(lower: str, start: int, end: int) -> bool:
+    """An order or an amount may have the digits of a ZIP code."""
+    return lower[start:end].isdigit() and bool(
+        re.search(rf"(?:{OTHER_NUMBER}(?<!code)|\btotal)\W{{1,4}}$|[$€£]$", lower[max(0, start - 20) : start])
+        or re.match(r" ?(?:dollars|euros|pounds|usd|eur|gbp)\b", lower[end : end + 10])
+    )
 
 
 def _is_a_town(kind: str, value: str) -> bool:

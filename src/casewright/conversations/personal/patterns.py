@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from casewright.base.secrets import WIDE_RULES
-from casewright.conversations.personal.fields import PHONE_NAME
+from casewright.conversations.personal.fields import CAPITALISED, FULL_NAME, PHONE_NAME
 from casewright.conversations.personal.numbers import (
     NATIONAL_IDS,
     iban_at_start,
@@ -15,7 +15,10 @@ from casewright.conversations.personal.numbers import (
     is_national_id,
     is_phone,
 )
-from casewright.conversations.personal.placeholders import DATE
+from casewright.conversations.personal.placeholders import DATE, folded
+
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_WORD_CHARACTERS = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz0_-", b"w" * 29)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,30 @@ class Rule:
         if re.fullmatch(r"[\w @%:'’|]+", self.sign):  # Looking for each word is many times as quick as a pattern.
             words = self.sign.split("|")
             return lambda outline: any(map(outline.__contains__, words))
+        if run := re.fullmatch(r"(?:\\w|\[\\w-\])\{(\d+)\}", self.sign):  # And so is looking for a long word.
+            wanted = b"w" * int(run[1])
+            return lambda outline: wanted in outline.encode().translate(_WORD_CHARACTERS)
         return re.compile(self.sign).search
+
+    def replaced(self, change: Callable[[re.Match[str]], str], text: str) -> str:
+        """In a long text, a number is looked for only around its signs."""
+        if len(text) < 1000 or not self.sign.startswith("0"):
+            return self.pattern.sub(change, text)
+        outline, sign, parts = outline_of(text), re.compile(self.sign), []
+        done, searched, reach = 0, 0, 200 if self.kind == "address" else 60
+        while hit := sign.search(outline, searched):
+            found = self.pattern.search(text, max(done, hit.start() - 40), hit.end() + reach)
+            if found and found.start() < hit.end():
+                parts += [text[done : found.start()], change(found)]
+                done, searched = found.end(), max(found.end(), hit.start())
+            else:
+                searched = hit.end()
+        return "".join([*parts, text[done:]])
+
+
+def outline_of(text: str) -> str:
+    """What signs are looked for in. Each character keeps its position."""
+    return folded(text).encode(errors="replace").translate(_ZEROS).decode()
 
 
 # Scripts that are written without spaces would make a whole sentence part of an address.
@@ -46,8 +72,6 @@ _GAP = r" .\xa0\u202f\u2010-\u2013-"
 _START = r"(?:\\[nrt]|(?<!\w)(?<!\w[.-]))"
 _END = r"(?!\w|[.-]\d)"
 _IS = r"(?i:['’]s| is| was)?[\s:=#*?]{1,6}"
-_CAPITALISED = r"[A-ZÀ-ÞĀ-ſΑ-ΩА-Я](?:[^\W\d_]|['’-](?=\w\w)){0,30}"
-_FULL_NAME = rf"{_CAPITALISED}(?: (?:[A-Z]\. |(?:van|von|de|der|da|bin|al) )*(?!I\b){_CAPITALISED}){{0,3}}"
 _EXTENSION = r"(?: ?(?:x|ext\.? ?)\d{1,6})?"
 _USUAL_PHONE = (
     rf"(?:1[{_GAP}])?(?:\(\d{{3}}\)[ \xa0]?|\d{{3}}[{_GAP}])\d{{3}}[{_GAP}]\d{{4}}"
@@ -55,7 +79,7 @@ _USUAL_PHONE = (
 )
 _PHONE_WORDS = rf"{PHONE_NAME}|\b(?:call(?:ed|ing|back)?|ring|dial|text|sms|messages?|reach|contact|answer(?:ing)?)\b"
 _PHONE_LABELS = r"phone|mobile|cell|tel|fax|office|desk|home|work"
-_OTHER_NUMBER = r"\b(?:order|invoice|tracking|parcel|ticket|ref|reference|booking|serial|sku|isbn|id|version|code)\b"
+OTHER_NUMBER = r"\b(?:order|invoice|tracking|parcel|ticket|ref|reference|booking|serial|sku|isbn|id|version|code)\b"
 _ID_WORDS = (
     r"ssn|social security|social insurance|national (?:id|identity|insurance)|passport|driv(?:er['’]?s?|ing) licen[cs]e"
     r"|tax(?:payer)? (?:id|identification|file)|id card|identity (?:card|number)|nhs|nino|aadhaa?r|pesel|bsn|cpf|dni"
@@ -66,7 +90,7 @@ STREETS = (
 )
 _STREET_ENDINGS = "straße|strasse|gasse|platz|weg|straat|laan|gatan|vägen|gade|vej|veien|katu"
 _FLAT = r"(?:,?\s{1,3}(?:Apt|Apartment|Suite|Unit|Flat)\.? #?\d\w{0,5})?"
-_TOWN = rf"(?:,\s(?:{_CAPITALISED},? ){{1,4}}(?:\d{{5}}(?:-\d{{4}})?|[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}})\b)?"
+_TOWN = rf"(?:,\s(?:{CAPITALISED},? ){{1,4}}(?:\d{{5}}(?:-\d{{4}})?|[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}})\b)?"
 
 
 def _before(match: re.Match[str]) -> str:
@@ -80,6 +104,8 @@ def _is_a_card(value: str, match: re.Match[str]) -> bool:
 
 
 def _is_a_phone(value: str, match: re.Match[str]) -> bool:
+    if len(value) < 7:
+        return False
     number, before = re.split(" ?[ex]", value)[0], _before(match)
     digits = re.sub(r"\D", "", number)
     if not 7 <= len(digits) <= 15 or re.search(r"\d{4}([-.])\d\d?\1\d\d?\b|\b\d\d?([-.])\d\d?\2\d{4}\b", number):
@@ -88,7 +114,7 @@ def _is_a_phone(value: str, match: re.Match[str]) -> bool:
         return False
     if any(usual.end() < len(number) for usual in re.finditer(rf"\b(?:{_USUAL_PHONE})\b", number)):
         return False  # Another number follows it. The next rule takes the phone's alone.
-    if re.search(rf"(?:{_OTHER_NUMBER})\D{{0,12}}$|[$€£#] ?$", before):
+    if re.search(rf"(?:{OTHER_NUMBER})\D{{0,12}}$|[$€£#] ?$", before):
         return False
     if re.search(rf"\b(?:{_PHONE_LABELS})\W{{1,4}}$", before):
         return True
@@ -182,10 +208,11 @@ PERSONAL = [
     Rule(
         "address",
         rf"0[a-z]? (?:\S+ ){{1,4}}(?:{STREETS.lower()})\b",
-        rf"\b\d{{1,6}}[A-Za-z]? (?:(?:{_CAPITALISED}\.?|\d{{1,3}}(?:st|nd|rd|th)) ){{1,4}}(?:{STREETS})\b"
+        rf"\b\d{{1,6}}[A-Za-z]? (?:(?:{CAPITALISED}\.?|\d{{1,3}}(?:st|nd|rd|th)) ){{1,4}}(?:{STREETS})\b"
         rf"{_FLAT}{_TOWN}",
+        lambda value, _: not re.search(r"(?i)\b(?:hard|flash|disk|usb|thumb|ssd|state|wheel) drive$", value),
     ),
-    Rule("address", _STREET_ENDINGS, rf"\b{_CAPITALISED}(?:{_STREET_ENDINGS}) \d{{1,4}}[a-z]?\b{_FLAT}"),
+    Rule("address", _STREET_ENDINGS, rf"\b{CAPITALISED}(?:{_STREET_ENDINGS}) \d{{1,4}}[a-z]?\b{_FLAT}"),
     Rule(
         "address",
         "address|live",
@@ -202,6 +229,6 @@ PERSONAL = [
         "name",
         "name(?: is|['’:*])",
         r"(?i:\b(?:my|his|her) (?:(?:full|first|last|maiden) |sur)?name(?: is|['’]s)"
-        rf"|\b(?:(?:full|first|last|customer|passenger|patient) |sur)name\**:\**) ({_FULL_NAME})",
+        rf"|\b(?:(?:full|first|last|customer|passenger|patient) |sur)name\**:\**) ({FULL_NAME})",
     ),
 ]

@@ -14,6 +14,7 @@ WORD = re.compile(r"[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])*")
 ADDRESS_PART = re.compile(r"(?![A-Z]{2}(?: \d{5}\b|,|$))\b\w(?:(?! \d{5}(?:-\d{4})?(?:,|$))[^,\n])*(?<=\w)")
 """Likewise an address is masked by its lines, its town and its ZIP code. A state's two letters stay."""
 
+_ESCAPED_LETTER = re.compile(r"(?<!\\)\\++u(?!00[0-7])([0-9a-fA-F]{4})")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH, _DAY = rf"(?i:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?", r"\d\d?(?:st|nd|rd|th)?"
 DATE = (
@@ -26,6 +27,14 @@ def outside_placeholders(text: str, rule: Callable[[str], str]) -> str:
     if "[" not in text:
         return rule(text)
     return "".join(part if position % 2 else rule(part) for position, part in enumerate(PLACEHOLDER.split(text)))
+
+
+def through_escapes(text: str, rule: Callable[[str], str]) -> str:
+    """JSON spells an accented letter as an escape. Text that the rule leaves alone keeps that spelling."""
+    if "\\u" not in text:
+        return rule(text)
+    plain = _ESCAPED_LETTER.sub(lambda one: letter if (letter := chr(int(one[1], 16))).isprintable() else one[0], text)
+    return text if (changed := rule(plain)) == plain else changed
 
 
 def without_hashes(text: str) -> str:

@@ -72,7 +72,7 @@ def promote(
         fields |= {"id": id_ or fields["id"], "rubric": [*fields.get("rubric", ()), *rubric]}
         if here.dataset.exists and here.dataset.find(fields["id"]):
             raise UsageError(f"there already is a case {fields['id']!r}", remedy="To add another, give it an --id.")
-    why = why or f"Promote {', '.join(one.name for one in traces)} of {run}"
+    why = mask.whole(why, beside=cases) if why else f"Promote {', '.join(one.name for one in traces)} of {run}"
     report = add_cases(here.dataset, cases, why=why, dry_run=True)
     preview = [*(passage for fields in cases for passage in _whole(fields)), *_masking(mask)]
     links = [_link(one, fields) for one, fields in zip(promotions, cases, strict=True)]

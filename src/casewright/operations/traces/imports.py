@@ -21,6 +21,7 @@ from casewright.traces.intake.files import files_in, records_in
 from casewright.traces.intake.formats import TraceReader
 from casewright.traces.intake.formats.logs import LabelFields, LogFields
 from casewright.traces.intake.importer import NO_MESSAGES, TraceImporter
+from casewright.traces.reading.index.upkeep import update_index
 from casewright.traces.reading.search import find_traces
 
 TRACES_COMPARED = 200
@@ -115,6 +116,8 @@ def listen(
 
 def _answer(here: Context, importer: TraceImporter, privacy: Privacy) -> Answer[StoredRun]:
     batch = importer.open("")
+    if importer.has_remasked:
+        update_index(batch, here.steps("Indexing traces"))
     if privacy.git:
         let_into_git(batch)
     data: dict[str, Any] = {

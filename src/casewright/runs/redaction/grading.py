@@ -11,6 +11,7 @@ from casewright.dataset.case import Case
 from casewright.files.formats.documents import json_line
 from casewright.runs.offsets import Offsets
 from casewright.runs.records import CASES, GRADES, Grading, StoredRun
+from casewright.runs.redaction.placeholders import turns_on_placeholder
 
 _MASKED = re.compile(r"\[secret-[0-9a-f]{10}\]")
 _STAND_IN = re.compile(rb"\[[a-z_]+-[0-9a-f]{10}\]")
@@ -49,7 +50,10 @@ def as_far_as_seen(grading: Grading, run: StoredRun, case: Case, reply: Conversa
         line
         for line, check in case.numbered_checks.items()
         if (subject := reply.turn(case.turn_of[line]) if line in case.turn_of else reply)
-        and _is_blind(check, subject, hides, is_masked=is_masked)
+        and (
+            _is_blind(check, subject, hides, is_masked=is_masked)
+            or (is_masked and turns_on_placeholder(check, case, subject, run.project))
+        )
     ]
     if not blind:
         return grading

@@ -68,9 +68,14 @@ async def export_in(request: web.Request) -> Any:
                 return known
             if not export:  # Unknown fields alone, as of a bare span, would be lost with a 200.
                 return empty
-    except (ValueError, RecursionError, DecodeError, zlib.error, EOFError, gzip.BadGzipFile):
-        pass
-    raise web.HTTPBadRequest(text=f"The request is not an OTLP export of {'logs' if is_logs else 'traces'}.")
+        why = f"its JSON is not an object with {next(iter(empty))}"
+    except (zlib.error, EOFError, gzip.BadGzipFile):
+        why = f"its {encoding} is damaged or cut short"
+    except DecodeError:
+        why = "its protobuf cannot be read; check its Content-Type and Content-Encoding"
+    except (ValueError, RecursionError):
+        why = "it is not one valid JSON document"
+    raise web.HTTPBadRequest(text=f"The request is not an OTLP export of {'logs' if is_logs else 'traces'}: {why}.")
 
 
 def _unpacked(body: bytes, encoding: str) -> bytes:

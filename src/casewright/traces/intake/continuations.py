@@ -1,7 +1,7 @@
 """Finding the traces that go on where another stopped, where no session says so. Such a chain is one conversation."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -20,6 +20,8 @@ _USERS = ("user_id", "userId", "user.id", "user", "enduser.id")
 _IDS = ("id", "trace_id", "traceId", "custom_id")
 _MOST_TRIED = 50
 
+KeyedHash = Callable[[bytes], str]
+
 
 @dataclass(frozen=True)
 class Link:
@@ -35,7 +37,7 @@ class Link:
         return self.key != later.key and is_in_order and len(users) < 2
 
 
-def ends_of(spans: Sequence[Span]) -> Ends | None:
+def ends_of(spans: Sequence[Span], keyed: KeyedHash) -> Ends | None:
     """None for a trace that is known to be a conversation of its own."""
     if any(span.session or span.case or span.trial is not None for span in spans):
         return None
@@ -50,9 +52,9 @@ def ends_of(spans: Sequence[Span]) -> Ends | None:
     # Nothing shows that such a record was sent its history, so one with another id is another conversation.
     source = [first.format, is_record, is_record and next(filter(None, map(first.metadata.get, _IDS)), None)]
     return Ends(
-        sent=_hash_of(source, history),
-        said=_hash_of(source, longest.messages) if longest.messages[-1].role == "assistant" else None,
-        user=None if user is None else digest(user)[:8],
+        sent=_hash_of(source, history, keyed),
+        said=_hash_of(source, longest.messages, keyed) if longest.messages[-1].role == "assistant" else None,
+        user=None if user is None else keyed(digest(user).encode())[:8],
     )
 
 
@@ -60,17 +62,17 @@ def _request(span: Span) -> str:
     return next((one.text for one in span.asked if one.role == "user"), "")
 
 
-def _hash_of(source: object, messages: Sequence[Message]) -> str | None:
+def _hash_of(source: object, messages: Sequence[Message], keyed: KeyedHash) -> str | None:
     """Up to the last answer. The instructions and the tools' work are left out, as they often are from a history."""
     last = max((n for n, one in enumerate(messages) if one.role == "assistant"), default=None)
     if last is None:
         return None
     said = (one for one in messages[:last] if one.role in ("user", "assistant") and not one.tool_calls)
-    return digest([source, *map(gist, said), gist(messages[last])])
+    return keyed(digest([source, *map(gist, said), gist(messages[last])]).encode())[:16]
 
 
-def note(tables: sqlite3.Connection, key: str, spans: Sequence[Span]) -> None:
-    if ends := ends_of(spans):
+def note(tables: sqlite3.Connection, key: str, spans: Sequence[Span], keyed: KeyedHash) -> None:
+    if ends := ends_of(spans, keyed):
         row = [key, min((one.start for one in spans if one.start), default=0), ends.sent, ends.said, ends.to_line()]
         tables.execute("REPLACE INTO ends VALUES (?, ?, ?, ?, ?, 0)", row)
 

@@ -21,7 +21,7 @@ def with_failures(messages: Sequence[Message]) -> list[Message]:
 
 
 def _is_failure(text: str) -> bool:
-    if text.lstrip().startswith("{"):
+    if text.lstrip().startswith("{") and any(map(text.__contains__, ("rror", "false"))):
         with suppress(ValueError, RecursionError):
             return _reports_failure(json.loads(text))
     return bool(_OPENING.match(text))

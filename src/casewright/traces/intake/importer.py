@@ -70,7 +70,7 @@ class TraceImporter:
         """Whole records and traces; and parts of those that were stored."""
         self.counts = Counter(added=0, updated=0, unchanged=0)
         self.formats: dict[str, None] = {}
-        self.has_messages = False
+        self.has_messages = self.has_remasked = False
         self.ratings: set[str] = set()
         """The names of scores that were seen to go above 1."""
         self.batch: StoredRun | None = None
@@ -102,6 +102,10 @@ class TraceImporter:
             self.batch = run
         return self.batch
 
+    @property
+    def _key(self) -> bytes:
+        return self.mask.hash(b"pieces").encode()
+
     def begin_file(self) -> None:
         self._tables.execute("DELETE FROM repeats")
 
@@ -114,7 +118,7 @@ class TraceImporter:
         except DataError:
             raise ValueError(f"it is nested more than {MAX_NESTING} levels deep") from None
         fields |= {name: self.mask.value(fields[name]) for name in _MASKED if name in fields}
-        fields |= {name: [self._masked(one) for one in getattr(span, name)] for name in ("asked", "answered")}
+        fields |= {name: list(map(self._masked, fields.get(name, ()))) for name in ("asked", "answered")}
         if span.kind != "whole" and not span.trace:
             fields["trace"] = fields["hash"]
         if len(data := json_line(fields)) > MAX_RECORD:
@@ -126,7 +130,7 @@ class TraceImporter:
         if span.kind == "whole":
             key = f"session {stored.session}" if span.session else f"record {stored.hash}"
             self._tables.execute("INSERT INTO wholes VALUES (?, ?, ?)", [key, len(span.messages), data])
-            continuations.note(self._tables, key, [stored])
+            continuations.note(self._tables, key, [stored], self.mask.hash)
         else:
             self._hold(stored)
             self._tables.execute("INSERT OR IGNORE INTO touched VALUES (?)", [stored.trace])
@@ -140,12 +144,11 @@ class TraceImporter:
         query = "INSERT INTO repeats VALUES (?, 1) ON CONFLICT (hash) DO UPDATE SET count = count + 1 RETURNING count"
         return f"{found}-{self._tables.execute(query, [found]).fetchall()[0][0]}"
 
-    def _masked(self, message: Message) -> Any:
-        fields = message.model_dump(exclude_defaults=True)
-        return {name: value if name in ("role", "usage") else self.mask.value(value) for name, value in fields.items()}
+    def _masked(self, message: dict[str, Any]) -> Any:
+        return {name: value if name in ("role", "usage") else self.mask.value(value) for name, value in message.items()}
 
     def _hold(self, span: Span) -> None:
-        [row] = (packer := Packer()).spans([span])
+        [row] = (packer := Packer(b"")).spans([span])
         self._tables.executemany("INSERT OR IGNORE INTO pieces VALUES (?, ?)", packer.pieces.items())
         held = [span.hash, span.trace, span.session, row.to_line()]
         self._tables.execute("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)", held)
@@ -160,7 +163,7 @@ class TraceImporter:
 
     def recover(self) -> None:
         """Takes up the spans that a listener had saved, but not yet stored, when it was killed."""
-        with writing(files_of(self.open(""))) as writer:
+        with writing(files_of(self.open("")), self._key) as writer:
             self._touch(writer.places.all(_BEHIND))
 
     def _touch(self, traces: Iterable[str]) -> None:
@@ -170,7 +173,7 @@ class TraceImporter:
         """Spans are kept, since the rest of their conversation may come later."""
         batch = files_of(self.open(source))
         if self._tables.execute("SELECT 1 FROM spans").fetchone():
-            with writing(batch) as writer:
+            with writing(batch, self._key) as writer:
                 for session, traces in self._tables.execute(_UNSAVED):
                     self._save(writer, session, json.loads(traces))
                     writer.flush_if_due()
@@ -202,9 +205,9 @@ class TraceImporter:
         if not total:
             return
         counts = Counter[str]()
-        with self.open("").writing(wait), writing(files_of(self.open(""))) as writer:
+        with self.open("").writing(wait), writing(files_of(self.open("")), self._key) as writer:
             run = open_run(self.project, self.name)  # A regrade may have named a judge.
-            placer = Placer(run, writer, self.ratings, counts_from_zero=self._counts_from_zero)
+            placer = Placer(run, writer, self.ratings, self.mask.hash, counts_from_zero=self._counts_from_zero)
             self._join_continuations(writer, placer, unfinished)
             due = self._due(writer, unfinished)
             for done, outcome in enumerate(self._stored(writer, placer, due), 1):
@@ -228,7 +231,7 @@ class TraceImporter:
         """Each chain of traces is given a name that joins them, as a session does."""
         for trace, key in self._due(writer, unfinished).items():
             if key.startswith("trace ") and writer.count_spans(key) > placer.size_of(key):
-                continuations.note(self._tables, key, with_logs(_latest(writer.spans([trace]))))
+                continuations.note(self._tables, key, with_logs(_latest(writer.spans([trace]))), self.mask.hash)
         for (key,) in self._tables.execute("SELECT key FROM ends WHERE key LIKE 'record %'").fetchall():
             if placer.size_of(key) or self._joined_as(writer, key):
                 self._tables.execute("DELETE FROM ends WHERE key = ?", [key])
@@ -311,6 +314,7 @@ class TraceImporter:
         """With a rule, the conversation's earlier rows may hold what is only now recognised."""
         is_stored = any(map(placer.size_of, keys))
         is_known = is_stored and (keys[0].startswith("turns ") or placer.size_of(keys[0]))
+        self.has_remasked |= is_stored and rule is not None
         earlier = mask_stored_rows(writer, keys, rule) if rule and is_stored else []
         if spans[0].format not in MARKING_FORMATS:
             messages = with_failures(messages)

@@ -20,6 +20,7 @@ from casewright.traces.intake.importer import TraceImporter
 from casewright.traces.intake.open_traces import OpenTraces
 
 _TICK = 0.1
+_LARGE = 4 * 2**20
 _SECONDS_TO_RETRY = 1
 
 
@@ -112,5 +113,6 @@ class Listener:
         self._open.note(export, time.monotonic())
         self._is_behind = True
         self._importer.save("")
-        self._store()
+        if request.content.total_bytes < _LARGE:  # The sender of a large one should not wait for this too.
+            self._store()
         return answer_to(request, rejected.total(), f"Some could not be read: {'; '.join(rejected)}.")

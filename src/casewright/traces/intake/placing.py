@@ -22,7 +22,7 @@ from casewright.runs.records import StoredRun
 from casewright.targets.prices import cost_of_spans
 from casewright.traces.batch import CHOSEN
 from casewright.traces.evidence import reported_by
-from casewright.traces.intake.continuations import ends_of
+from casewright.traces.intake.continuations import KeyedHash, ends_of
 
 _OTHERS = 'FROM current WHERE "case" = ? AND attempt NOT IN (SELECT value FROM json_each(?))'
 
@@ -37,8 +37,11 @@ def name_for(key: str, spans: Sequence[Span]) -> str:
 class Placer:
     """Adds conversations to a batch, while the caller is `writing` its run."""
 
-    def __init__(self, run: StoredRun, writer: Writer, ratings: Collection[str], *, counts_from_zero: bool) -> None:
+    def __init__(
+        self, run: StoredRun, writer: Writer, ratings: Collection[str], keyed: KeyedHash, *, counts_from_zero: bool
+    ) -> None:
         self.run, self._writer, self._places = run, writer, writer.places
+        self._keyed = keyed
         self._ratings = ratings
         """The scores that are on another scale, and so are only metadata."""
         query = "SELECT 1 FROM current WHERE shift = 1 AND trial = 1"
@@ -55,7 +58,7 @@ class Placer:
         replaces = [one for (one,) in self._places.among("SELECT attempt FROM current WHERE key IN", keys)]
         opening = tuple(takewhile(lambda one: one.role != "assistant" and not one.agent, messages))
         case, asked, gone = name_for(key, spans), input_from(opening), json.dumps(replaces)
-        opens = digest(asked)
+        opens = self._writer.keyed(digest(asked), self._places.all("SELECT input FROM cases WHERE id = ?", case))
         if not recorded and trial is None and self._is_anothers(case, key, opens, gone):
             case = f"{case[:60]}-{digest(key)[:6]}"
         number = self._places.one('SELECT trial FROM current WHERE key = ? AND "case" = ?', key, case)
@@ -66,14 +69,14 @@ class Placer:
         if number > self.run.header.trials:
             self.run = self.run.amended(trials=number)
         is_as_case = (is_first or opened == opens) and list(map(_gist, messages_of(asked))) == list(map(_gist, opening))
-        packer = Packer()
+        packer = Packer(self._writer.key)
         listed = list(map(packer.whole, messages))
         row = TraceRow(
             key=key,
             size=size,
             case=case,
             trial=number,
-            attempt=digest([case, number, [one.as_chat() for one in messages]]),
+            attempt=self._writer.keyed(digest([case, number, [one.as_chat() for one in messages]]), replaces),
             replaces=tuple(replaces),
             remasked=remasked,
             stored=now(),
@@ -82,6 +85,7 @@ class Placer:
             opens=opens if is_first else None,
             own_opening=len(opening) == len(messages) or not is_as_case,
             score=_score(spans, self._ratings),
+            ends=ends_of(spans, self._keyed),
             **_recorded(spans, packer),
             **_figures(spans, messages[len(opening) :]),
         )
@@ -125,7 +129,6 @@ def _recorded(spans: Sequence[Span], packer: Packer) -> dict[str, Any]:
         "tools": packer.tools(list({tool["name"]: tool for span in spans for tool in span.tools}.values())),
         "error": _first(spans, "error"),
         "reported": reported_by(spans),
-        "ends": ends_of(spans),
     }
 
 

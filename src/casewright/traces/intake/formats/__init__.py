@@ -33,6 +33,11 @@ TraceRecord = dict[str, Any]
 UNKNOWN = (
     "it is in no known format; if it is a log of your own, name its fields with --messages, or --input and --output"
 )
+OTHER_SPANS = (
+    "it holds spans as Jaeger, Zipkin or the console exporter writes them; "
+    "export OTLP JSON, or send them to `casewright traces listen`"
+)
+_OTHER_SPANS = ({"traceID", "spans"}, {"context", "parent_id", "attributes"}, {"traceId", "localEndpoint"})
 CUT = "attributes that the application dropped from long spans; raise its OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
 UNREAD = "parts of messages that break off, or are in no dialect that we read"
 _MAX_NAMES_KEPT = 200
@@ -148,7 +153,7 @@ class TraceReader:
             log = read_log(about | {"messages": [record]}, "messages", self._named_time(record))
             self._add(place, log.replace(kind="turn"), record)
         elif not (self._transcript and self._transcript.format == "claude-code"):  # It keeps adding bookkeeping.
-            raise ValueError(UNKNOWN)
+            raise ValueError(OTHER_SPANS if any(record.keys() >= keys for keys in _OTHER_SPANS) else UNKNOWN)
 
     def _named_time(self, record: TraceRecord) -> Any:
         """None without --time, and empty where the record lacks that field."""

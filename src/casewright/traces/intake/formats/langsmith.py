@@ -33,6 +33,9 @@ def _trace_of(run: dict[str, Any]) -> str:
 
 def read_run(run: dict[str, Any]) -> Span:
     """A run's own `session_id` is its project. The conversation's is in the metadata."""
+    for name in ("inputs", "outputs"):
+        if isinstance(cell := run.get(name), str) and cell.startswith("{'"):
+            raise ValueError(f"its {name} are a Python dict, not JSON; save such cells with json.dumps, or as JSONL")
     kind, extra, error = str(run["run_type"]).lower(), table(run.get("extra")), label(run.get("error"))
     given, outputs, parent = table(run.get("inputs")), table(run.get("outputs")), label(run.get("parent_run_id"))
     metadata = table(extra.get("metadata") or first(run, "metadata", "custom_metadata"))

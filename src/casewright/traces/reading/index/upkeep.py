@@ -65,6 +65,12 @@ def with_index(
     return with_cache(f"{_folder(run.project)}/{run.name}", _SCHEMA, of_current)
 
 
+def update_index(run: StoredRun, progress: Progress) -> None:
+    """If it has one. That may hold words which have been masked since."""
+    if (cache_folder() / _folder(run.project) / f"{run.name}.sqlite").exists():
+        with_index(run, progress, lambda _: None)
+
+
 def drop_stale_indexes(project: ProjectFolder) -> None:
     """An index holds its batch's words, and should not outlive it."""
     kept = run_names(project)
