@@ -20,7 +20,7 @@ def ask(demo, message, prompt=""):
 
 def test_cases(demo):
     files = [(case.source and case.source.file, case) for case in demo.api.cases()]
-    assert Counter(file for file, _ in files) == {"SPECIFICATION.md": 65, "routing.csv": 102, None: 11}
+    assert Counter(file for file, _ in files) == {"SPECIFICATION.md": 65, "routing.csv": 102, None: 28}
     cases = [case for file, case in files if file == "SPECIFICATION.md"]
     assert len({case.class_ for case in cases}) == 8
     assert all(2 <= len(case.rubric) <= 4 and case.complexity for case in cases)
@@ -143,7 +143,7 @@ def test_a_kill_leaves_nothing_behind(here, tmp_path_factory, monkeypatch):
 
 def test_a_run_with_no_flags_takes_every_case(demo):
     ran = demo.json("run", code=5)  # The default target answers in text, and the agent's cases check its calls.
-    assert (ran["cases"], ran["check_errors"]) == (178, 4)
+    assert (ran["cases"], ran["check_errors"]) == (195, 4)
 
 
 def test_the_log_is_imported_and_masked(demo):
