@@ -45,9 +45,8 @@ class PromptFile:
         new = [
             one_line(one.instruction or "") for one in active.values() if one.file == name and one.id not in measured
         ]
-        return cls(
-            name, found.text, [_marked(one, changed, new) for one in found.instructions], found, found.flags, inputs
-        )
+        marked = [_marked(one, changed, new) for one in found.instructions]
+        return cls(name, found.text, marked, found, found.flags, inputs)
 
 
 def _marked(one: Covered, changed: set[str], new: Sequence[str]) -> Marked:
@@ -82,15 +81,16 @@ def _in_use(project: ProjectFolder) -> Iterator[tuple[str, dict[str, Any]]]:
             if isinstance(prompt := flags.get("prompt"), str):
                 kept = {name: flags[name] for name in ("target", "judge", "user", "tag", "sample") if name in flags}
                 yield prompt, kept | ({"class_": flags["class"]} if "class" in flags else {})
+    for_skills: dict[str, Any] = {}
     with suppress(CasewrightError):
         for header in (run.header for run in list_runs(project)):
-            if header.arm.prompt_file and not header.origin.has_own_cases:
-                yield (
-                    header.arm.prompt_file,
-                    {"target": header.arm.target, "judge": header.judge and header.judge.target},
-                )
+            used = {"target": header.arm.target, "judge": header.judge and header.judge.target}
+            if header.origin.kind == "skill":
+                for_skills = for_skills or used
+            elif header.arm.prompt_file and not header.origin.has_own_cases:
+                yield header.arm.prompt_file, used
     for folder in workdir_folders(project):
         with suppress(CasewrightError):
             if live := SuiteFolder(folder, project).live_prompt:
                 yield project.relative(live), {}
-    yield from ((project.relative(skill.file), {}) for skill in find_skills(project.root))
+    yield from ((project.relative(skill.file), for_skills) for skill in find_skills(project.root))
