@@ -16,6 +16,8 @@ class Translation:
     fields: dict[str, Any]
     left_behind: list[Unread] = field(default_factory=list)
     """What the record says that a case cannot."""
+    input_from: str | None = None
+    """The variable that was taken for the input, in a format that does not say which it is."""
 
     def leave(self, what: str, value: Any = None) -> None:
         self.left_behind.append(Unread(what if value is None else f"{what} {one_line(as_text(value), 60)}"))
@@ -33,6 +35,8 @@ class Dialect:
     """Given a table's columns. Most formats have no such form."""
     beside: tuple[str, ...] = ()
     """The keys beside the list of records that it reads, or that only name the file."""
+    with_input: Callable[[Row, Any, str], Translation] | None = None
+    """As `translate`, given also the variable that `--input` names."""
 
 
 def as_list(value: Any) -> list[Any]:
