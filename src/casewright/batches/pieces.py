@@ -147,6 +147,8 @@ class Unpacker:
 
     def spans(self, lines: Iterable[SpanLine]) -> list[tuple[str, Span]]:
         """Each with the reference of its own text. One that a merge has doubled comes once."""
+        lines = list(lines)
+        self.load(refs for line in lines for row in line.spans for refs in ((row.rest,), row.asked, row.answered))
         return list({row.hash: (row.rest, self._span(line, row)) for line in lines for row in line.spans}.values())
 
     def _span(self, line: SpanLine, row: SpanRow) -> Span:

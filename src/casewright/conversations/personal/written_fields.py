@@ -128,7 +128,7 @@ def _literals(text: str) -> Iterator[list[Any]]:
                 inner: Any = {} if is_object else []
                 _put(groups[-1], key or (token[0][:-1] if is_object else ""), inner)
                 groups.append(inner)
-            elif part == "closes" and groups[1:]:
+            elif part == "closes" and len(groups) > 1:
                 groups.pop()
             elif part == "quoted":
                 _put(groups[-1], key, _unquoted(token[0], token.start()))
@@ -139,7 +139,7 @@ def _literals(text: str) -> Iterator[list[Any]]:
             elif token[0] != "," and isinstance(groups[-1], list):
                 groups[-1].append(None)  # A null keeps its column.
             key = ""
-            if part == "ends" or not groups[1:]:
+            if part == "ends" or len(groups) == 1:
                 break
         yield groups[0]
 
