@@ -20,7 +20,7 @@ async def go_to(user, words):
 
 
 async def measure(user):
-    await user.press("m")
+    await user.press("r")
     await user.sees("this would make")
     await user.press("ctrl+s")
 
@@ -33,7 +33,7 @@ async def test_stored_results_show_at_once_with_the_guards_of_the_line(demo):
         assert [mark(user, one) for one in ("Apologise", "Engraved", "Recall")] == ["✓ 3", "✓ 1", "✗"]
         assert "✓ 10 guarded  ✗ 3 unguarded" in user.screen
         assert "The vase was smashed" in user.screen
-        await user.press("n")
+        await user.press("!")
         assert "Line 12" in user.screen and "no case would notice" in user.screen
         await user.press("j", "enter")
         assert {one.id for one in user.pane.list.rows} == {"desk-broken-mug", "desk-smashed-vase"}
@@ -86,7 +86,7 @@ async def test_any_file_can_be_opened_and_keeps_all_its_text(demo):
         assert re.search(r"3 +</rules>.*\n.*4.*\n.*5 +Answer: {{input}}", user.screen)
         (demo.root / "mine.md").unlink()
         await user.sees("open a prompt")
-        await user.press("m")
+        await user.press("r")
         assert "No prompt is open" in user.told
         await user.press("v")
         await user.sees("OVERFIT")
@@ -95,13 +95,13 @@ async def test_any_file_can_be_opened_and_keeps_all_its_text(demo):
 @piloted
 async def test_blame_is_one_key_from_a_comparison(demo):
     async with workbench(demo, "runs", WIDE) as user:
-        await user.press("W")
+        await user.press("Y")
         assert "This takes two runs" in user.told
         await go_to(user, "desk-")
         await user.press("G", "b", "g")
         await user.sees("desk-before → desk-after")
-        await user.sees("W  blame")
-        await user.press("W")
+        await user.sees("Y  blame")
+        await user.press("Y")
         await user.sees("4 cases that moved")
         await user.press("ctrl+s")
         await user.sees("3 cases broken and 1 fixed")

@@ -36,7 +36,7 @@ def draft(asked: str) -> dict[str, object]:
 
 
 def judge(asked: str) -> dict[str, object]:
-    grades = {}
+    grades: dict[str, object] = {}
     for line, text in re.findall(r"^(r\d+): (.*)$", asked.rpartition("Rubric:")[2], re.MULTILINE):
         if quoted := re.search("“(.+)”", text):  # Any other line is beyond it, and is left without a verdict.
             is_there = quoted[1] in block("output", asked)

@@ -51,9 +51,9 @@ class CoverageView(Pane):
     .-wide CoverageView .detail { width: 7fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("coverage.measure", "m", "Measure which instructions the cases guard", "measure"),
+        key("coverage.measure", "r", "Measure which instructions the cases guard", "measure"),
         key("coverage.choose", "enter", "Draft cases for this line, or list its guards", "draft", typing=True),
-        key("coverage.next", "n", "Go to the next instruction that is not guarded", "next gap"),
+        key("coverage.next", "exclamation_mark", "Go to the next instruction that is not guarded", "next gap"),
         key("coverage.switch", "O", "Open another prompt or skill", "file"),
     ]
 

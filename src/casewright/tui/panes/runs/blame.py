@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted, one_line
-from casewright.mutation.blame.findings import Blame, Finding
+from casewright.mutation.blame.findings import Blame, Change, Finding
 from casewright.mutation.blame.hunks import Hunk
 from casewright.operations.answers import Answer, some
 from casewright.operations.runs.blame import blame
@@ -21,7 +21,7 @@ from casewright.tui.session import Session
 from casewright.tui.views.diff import diff_blocks
 from casewright.tui.widgets.text_view import TextView
 
-CHANGES = {"broken": ("✗ broke ", BAD), "fixed": ("✓ fixed ", GOOD)}
+CHANGES: dict[Change, tuple[str, str]] = {"broken": ("✗ broke ", BAD), "fixed": ("✓ fixed ", GOOD)}
 
 
 def ask_to_blame(session: Session, base: str, candidate: str) -> None:

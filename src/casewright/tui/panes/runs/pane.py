@@ -42,7 +42,7 @@ class RunsPane(ListPane[ListedRun]):
         key("runs.start-grid", "C", "Start several arms on the same cases"),
         key("runs.arms", "s", "Set the arms' replies side by side, case by case", "arms"),
         key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "baseline"),
-        key("runs.blame", "W", "Blame: which hunks of the prompt broke or fixed the compared cases"),
+        key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed the compared cases"),
         key("runs.choose", "B", "Choose blind between this run's replies and the compared run's"),
         key("runs.prefer", "F", "Have a judge choose between this run's replies and the compared run's"),
         key("runs.disputes", "Q", "Go through the lines on which the judge and people disagree"),
