@@ -33,8 +33,11 @@ CACHE_PRICES = {"cached_input": 10, "cache_write": 125}
 def test_cached_input_is_counted_once_and_has_its_own_prices(here, server, usage, prices, cost):
     here.apply([{"id": "a", "input": "q"}])
     here.model("m", server, prices={"input": 100, "output": 1, **prices})
-    server.answer = lambda call: Raw(completion("yes").body | {"usage": usage})
+    output = {"completion_tokens" if "prompt_tokens" in usage else "output_tokens": 0}
+    server.answer = lambda call: Raw(completion("yes").body | {"usage": usage | output})
     assert picked(here.json("run"), "input_tokens", "cost") == [10_010, pytest.approx(cost)]
+    server.answer = lambda call: Raw(completion("yes").body | {"usage": usage})
+    assert picked(here.json("run"), "input_tokens", "cost") == [10_010, None], "Half a usage has no price."
 
 
 def test_new_prices_and_timeouts_leave_the_arm_and_its_cache_alone(ten, server):
