@@ -104,7 +104,7 @@ def test_a_json_list_may_be_called_jsonl(here, indent):
     here.run("runs", "import", "a.jsonl", "--name", "theirs")
     assert [row["reply"]["output"] for row in here.rows("runs/theirs/trials.jsonl")] == ["a!", "b!"]
     here.run("traces", "import", "a.jsonl", "--input", "input", "--output", "output", "--name", "seen")
-    assert len(here.rows("runs/seen/trials.jsonl")) == 2
+    assert len(here.json("runs", "show", "seen", "--trials")["results"]) == 2
 
 
 def test_scores_are_read_as_people_write_them(here):

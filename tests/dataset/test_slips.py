@@ -103,7 +103,7 @@ def test_traces_read_scores_as_runs_do_and_keep_both_notes_on_a_step(here):
     chat = [{"role": "user", "content": "h"}, {"role": "assistant", "content": "o"}]
     here.write("t.json", [{"id": f"t{n}", "score": one, "messages": chat} for n, one in enumerate(["75%", "0,25"])])
     here.run("traces", "import", "t.json", "--score", "score", "--name", "t")
-    rows = here.rows("runs/t/trials.jsonl")
+    rows = here.json("runs", "show", "t", "--trials")["results"]
     assert sorted(row["score"] for row in rows) == [0.25, 0.75]
     for word in ("second", "third"):
         said = here.run("traces", "note", "t", rows[0]["case"], "--step", 2, "-m", word, "--mode", f"m{len(word)}").out
