@@ -5,7 +5,9 @@ from functools import cache
 from pathlib import Path
 
 import casewright
+from casewright.files.project import cache_folder
 from casewright.operations.catalog import all_operations
+from tests.traces.test_store_migration import copy_at
 
 PACKAGE = Path(casewright.__file__).parent
 FACES = ("api", "tui", "pytest_plugin")
@@ -15,6 +17,8 @@ PRIMITIVES = {
     "casewright.files.storage.files.write_file",
     "casewright.files.storage.transactions.commit",
 }
+CACHE_ONLY = {"casewright.batches.migration.copy_in_cache"}
+"""It writes to the user's cache, and never to a project. The last test here holds it to that."""
 ALLOWED = {("tui/panes/cases/import_form.py", "import_file")}
 """Only as a dry run, for the preview."""
 WITHOUT_A_COMMAND = {"apply_given", "apply_new", "regrade_case", "save_edited", "undo_for", "use_model"}
@@ -46,7 +50,7 @@ def modules():
 
 def writers_among(functions):
     writers = set(PRIMITIVES)
-    while more := {name for name, used in functions.items() if used & writers} - writers:
+    while more := {name for name, used in functions.items() if used & writers} - writers - CACHE_ONLY:
         writers |= more
     return writers
 
@@ -73,3 +77,12 @@ def test_what_a_face_writes_with_is_an_operation_or_part_of_one():
     called = {name for place, (_, used) in modules().items() if place.parts[0] in FACES for name in used}
     writers = {name for name in called & writers_among(functions) if name.startswith("casewright.operations.")}
     assert {name.rpartition(".")[2] for name in writers - reached} == WITHOUT_A_COMMAND
+
+
+def test_reading_a_batch_that_a_release_stored_writes_to_the_cache_alone(tmp_path):
+    old = copy_at(tmp_path / "old")
+    before = old.files()
+    assert not list(cache_folder().glob("batches/*/*/traces.jsonl"))
+    assert len(old.json("runs", "show", "week", "--trials")["results"]) == 6
+    assert list(cache_folder().glob("batches/*/*/traces.jsonl"))
+    assert old.files() == before
