@@ -8,7 +8,7 @@
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from casewright.mutation.coverage.evidence import (
@@ -169,7 +169,7 @@ class Search:
         new = [key for key in new if key not in traced]
         if new and (yield from evidence.is_worse(new, LEAD)) is not False:
             return
-        self.findings[case] = Finding(**vars(old) | {"cleared": [*filter(present.__contains__, old.cleared), *new]})
+        self.findings[case] = replace(old, cleared=[*filter(present.__contains__, old.cleared), *new])
         self._guards.update(old.guards)
         self._overlapping.update(group[-1] for group in old.overlaps)
         self._new.remove(case)
