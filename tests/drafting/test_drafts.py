@@ -245,7 +245,7 @@ async def test_the_workbench_takes_one_key_for_each_draft(here, writer):
     here.write("policy.md", "Make amends for a late parcel.")
     aside(here.run, "dataset", "draft", "policy.md", "--with", "writer", "--count", 3)
     async with workbench(here, "cases") as user:
-        await user.press("D", "x", "u", "a", "a", "u", "x", "e", "ctrl+e")
+        await user.press("I", "x", "u", "a", "a", "u", "x", "e", "ctrl+e")
         await user.type(" post")
         await user.press("ctrl+s")
     active = sorted(one.input for one in here.dataset.entries() if one.status == "active")
@@ -259,7 +259,7 @@ async def test_an_uncovered_section_is_drafted_for_from_the_drift_pane(here, wri
     here.apply([{"id": "old", "input": "Refund?", "source": {"file": "policy.md", "anchor": {"heading": "Refunds"}}}])
     here.write("casewright.toml", here.read("casewright.toml") + '\n[defaults]\ntarget = "writer"\n')
     async with workbench(here, "drift") as user:
-        await user.press("D", "ctrl+s")
+        await user.press("I", "ctrl+s")
         await user.press("a", "s")
     assert [one.heading[-1] for one in here.dataset.entries() if one.input == LATE[0]] == ["Gifts"]
     assert here.json("dataset", "drift")["clean"]

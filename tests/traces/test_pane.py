@@ -45,7 +45,7 @@ async def test_metadata_like_traces_and_leaving_a_trace(demo):
         await user.sees("Added 1 trace")
         await user.press("escape", "m")
         await user.sees("[b]end")
-        await user.press("escape", "S")
+        await user.press("escape", "~")
         await user.sees("like a")
         await user.sees("1 of 10")
         assert (user.pane.list.current.run.name, user.pane.list.current.request) == ("production", "Where is order 7?")

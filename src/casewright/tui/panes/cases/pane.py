@@ -41,7 +41,7 @@ class CasesPane(ListPane[Entry]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("cases.add", "n", "Add a case", "new"),
         key("cases.import", "i", "Import a file, with a preview", "import"),
-        key("cases.drafts", "D", "Review the drafts that wait, or have a model write some"),
+        key("cases.drafts", "I", "Review the drafts that wait, or have a model write some"),
         key("cases.guide", "W", "Walk through a first run"),
         key("cases.health", "h", "What a curator should fix; each finding opens its cases", "health"),
         key("cases.correct", "a", "Accept the likely answer of a case whose expected one is suspect", "accept"),

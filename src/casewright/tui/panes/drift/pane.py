@@ -61,7 +61,7 @@ class DriftPane(ListPane[DriftItem]):
         key("drift.retire", "x", "Retire the case", "retire"),
         key("drift.ignore", "minus", "Ignore the uncovered section", "ignore"),
         key("drift.cover", "n", "Make a case of the uncovered section", "new case"),
-        key("drift.draft", "D", "Have a model draft cases for the uncovered section"),
+        key("drift.draft", "I", "Have a model draft cases for the uncovered section"),
         key("drift.unfold", "z", "List the uncovered sections that are not new, or fold them"),
         key("drift.split", "s", "Show the diff unified or side by side", "split"),
         key("drift.accept-all", "A", "Accept all that needs no judgement", "accept all"),

@@ -18,7 +18,7 @@ from casewright.tui.session import Session
 
 class PromotionForm(Form[RevisionReport]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("traces.add-and-run", "r", "In a new case's preview: add it, and run", "add and run", action="run"),
+        key("promotion.add-and-run", "r", "Add the case, and run", "add and run", action="run"),
     ]
 
     def __init__(self, session: Session, trace: Trace, step: int | None, run: Callable[[], object]) -> None:
