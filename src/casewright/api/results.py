@@ -10,6 +10,7 @@ from casewright.gate import evidence
 from casewright.gate.evidence import Decision
 from casewright.results.figures import comparison
 from casewright.results.figures.summary import summary_of
+from casewright.results.figures.tally import is_unreadable
 from casewright.runs.results import Result, Results, conversation_of
 from casewright.runs.scores import Outcome
 
@@ -50,6 +51,7 @@ class Trial:
     score: float | None = None
     """From 0 to 1, with partial credit. None unless it passed or failed."""
     crashed: bool = False
+    unreadable: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +68,8 @@ class Run:
     mean_score: float | None = None
     crashed: int = 0
     """How many of the failed trials were the application's own crashes."""
+    unreadable: int = 0
+    """How many of the failed trials had no readable answer."""
     least: float = 0
     most: float = 1
     """What the pass rate can still become, while trials are void, missing or ungraded."""
@@ -121,6 +125,7 @@ def run_from(results: Results) -> Run:
         trials=[_trial_from(results, result) for result in results.trials],
         mean_score=summary.tally.mean_score,
         crashed=summary.tally.crashed,
+        unreadable=summary.tally.unreadable,
         least=summary.tally.bounds[0],
         most=summary.tally.bounds[1],
         balanced=summary.balanced,
@@ -142,6 +147,7 @@ def _trial_from(results: Results, result: Result) -> Trial:
         messages=[message.as_shown() for message in reply.messages] if reply else [],
         score=result.score if result.is_decided else None,
         crashed=result.crashed,
+        unreadable=is_unreadable(result),
     )
 
 

@@ -33,11 +33,17 @@ class LineGrade(Record):
     """From 0 to 1, where the grader gives more than pass or fail."""
     step: int | None = None
     """The message that the grader points to, counted from 1."""
+    unreadable: bool = False
+    """It failed because no one answer could be read from the reply, and not because that was wrong."""
 
     @classmethod
     def of(cls, fault: str | None) -> Self:
         """A pass, unless something is wrong."""
         return cls(passed=fault is None, reason=fault or "")
+
+    @classmethod
+    def unread(cls, why: str) -> Self:
+        return cls(passed=False, reason=why, unreadable=True)
 
     @property
     def explained(self) -> str:
@@ -105,15 +111,19 @@ class TextCheck(Check):
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         if not conversation.output.strip():
-            return LineGrade.of(EMPTY)
+            return LineGrade.unread(EMPTY) if self.reads_answer else LineGrade.of(EMPTY)
         try:
             text = self.subject(conversation.output)
         except LookupError as missing:
-            return LineGrade.of(str(missing))
+            return LineGrade.unread(str(missing))
         except TimeoutError:
             raise GradingError("the pattern of `extract` took too long; simplify it") from None
         fault = self.fault(text, case)
         return LineGrade.of(f"{one_line(text, 60)!r}: {fault}" if fault and self.extract else fault)
+
+    @property
+    def reads_answer(self) -> bool:
+        return bool(self.extract)
 
     def subject(self, output: str) -> str:
         return subject_of(output, self.extract) if self.extract else output

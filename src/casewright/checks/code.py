@@ -12,8 +12,8 @@ from typing import Literal
 from pydantic import PositiveFloat
 
 from casewright.base.text import one_line
+from casewright.checks.answers.blocks import python_in
 from casewright.checks.check import EMPTY, CaseView, Check, GradingError, LineGrade, Text
-from casewright.checks.extractors import unindented
 from casewright.checks.programs import MAX_REASON_LENGTH, launcher_for
 from casewright.conversations.conversation import Conversation
 from casewright.files.formats.documents import json_line
@@ -21,27 +21,7 @@ from casewright.programs.machine_paths import portable
 from casewright.programs.processes import PYTHON
 from casewright.sandbox.settings import Sandbox
 
-_FENCED = re.compile(
-    r"^( *)(`{3,}|~{3,})[ \t]*(\w*)[^\n]*\n(.*?)(?:^(?:\1)? {0,3}\2[ \t]*$|\Z)", re.MULTILINE | re.DOTALL
-)
-_DEFINED = re.compile(r"^(?:async def|def|class) +(\w+)", re.MULTILINE)
-_DEFINES = re.compile(r"^(async def|def|class) |\A\s*(import|from) .*\s*\Z", re.MULTILINE)
-_PYTHON = ("", "py", "python", "python3")
 _ONLY_DEFINE = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
-
-
-def code_in(reply: str) -> str:
-    """The blocks of Python that define something other than tests, else the first one, else the whole reply."""
-    fenced = _FENCED.findall(reply.replace("\r\n", "\n"))
-    blocks = [unindented(code, margin) for margin, _, language, code in fenced if language.lower() in _PYTHON]
-    defining = [block for block in blocks if _DEFINES.search(block)]
-    return "\n".join([block for block in defining if not _is_tests(block)] or defining or blocks[:1]) or reply
-
-
-def _is_tests(block: str) -> bool:
-    """A reply's own tests import its code from a module that does not exist here."""
-    names = _DEFINED.findall(block)
-    return bool(names) and all(re.match(r"test_|Test[A-Z_]", name) for name in names)
 
 
 class Code(Check):
@@ -71,7 +51,7 @@ class Code(Check):
         if not conversation.output.strip():
             return LineGrade.of(EMPTY)
         token, runner = secrets.token_hex(16), files("casewright.checks").joinpath("code_runner.py").read_text("utf-8")
-        given = {"prelude": self.prelude, "code": code_in(conversation.output), "tests": self.tests, "token": token}
+        given = {"prelude": self.prelude, "code": python_in(conversation.output), "tests": self.tests, "token": token}
         launcher = launcher_for(self.sandbox, case.folder)
         command = [launcher.program(self.python), "-I", "-c", runner]
         with TemporaryDirectory(prefix="casewright-", ignore_cleanup_errors=True) as scratch:

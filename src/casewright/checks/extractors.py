@@ -7,24 +7,14 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from casewright.checks.answers.blocks import block_in
+from casewright.checks.answers.letters import letters_in
+from casewright.checks.answers.numbers import number_in
 from casewright.files.formats.documents import as_text, embedded_json
 
 MAX_REGEX_SECONDS = 1.0
 _PATH_STEP = re.compile(r"""(?:^|\.)(?P<key>[^.\[\]]+)|\[(?P<index>-?\d+)\]|\[["'](?P<quoted>[^\]]+)["']\]""")
 _NUMBER = re.compile(r"(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.\d+|\d+)(?:[eE][-+]?\d+)?")
-_CURRENCY = re.compile(r"(?<=[-\u2212])\\?[$€£¥](?=\.?\d)")
-_FENCED = re.compile(
-    r"^([ \t]*)(`{3,}|~{3,})[ \t]*([\w+#.-]*)[^\n`]*\n(.*?)^[ \t]*\2[`~]*[ \t]*$", re.MULTILINE | re.DOTALL
-)
-_LEAD_IN = r"(?i:answer|choice|option)(?i: is| would be)?[\s*_`:=]{1,12}(?i:option )?"
-# From the surest way of giving a letter to the least sure. "A" and "I" are also words, and must not be read as such.
-_CHOICES = (
-    re.compile(r"\\boxed\{(?:\\text\{)?\(?([A-J])\b"),
-    re.compile(_LEAD_IN + r"[(\[]?([A-J])\b(?:(?![ '’]?[a-z])|(?= (?:because|since|as)\b))"),
-    re.compile(r"\A[\s*_`]*\(?([A-Ja-j])(?:[*_`]*\s*\Z|[*_`]*[).:](?:[\s*_`]|\Z))"),
-    re.compile(r"^[ *_`]*\(?([A-J])\)?[.*_` ]*\s*\Z", re.MULTILINE),
-    re.compile(r"\b([A-J])\)?[*_`]* is (?:the )?(?:correct|right|best)\b"),
-)
 
 
 def valid_pattern(pattern: str) -> str:
@@ -62,21 +52,6 @@ def _last(found: Sequence[str]) -> str | None:
     return found[-1] if found else None
 
 
-def _number(text: str, _: str) -> str | None:
-    plain = _CURRENCY.sub("", text.replace("{,}", ","))  # LaTeX writes a thousand as 1{,}000.
-    return _last([number.replace(",", "") for number in numbers_in(plain)])
-
-
-def unindented(block: str, margin: str) -> str:
-    """A fenced block inside a list is indented as its fence is."""
-    return "".join(line.removeprefix(margin) for line in block.splitlines(keepends=True))
-
-
-def _code(text: str, language: str) -> str | None:
-    blocks = (block for block in _FENCED.findall(text) if language.lower() in ("", block[2].lower()))
-    return _last([unindented(body, margin) for margin, _, _, body in blocks])
-
-
 def _json(text: str, path: str) -> str | None:
     for written, value in reversed(list(embedded_json(text))):
         with suppress(LookupError):
@@ -91,17 +66,13 @@ def _pattern(text: str, pattern: str) -> str | None:
     return _last([match[1 if match.re.groups else 0] or "" for match in matches])
 
 
-def _choice(text: str, _: str) -> str | None:
-    return next((found[-1].upper() for form in _CHOICES if (found := form.findall(text))), None)
-
-
-# With what each looks for. Where a text has several, it is the last, since models reason before they answer.
+# With what each looks for. Of several, it is the stated answer or the last, since models reason before they answer.
 EXTRACTORS: dict[str, tuple[Callable[[str, str], str | None], str]] = {
-    "number": (_number, "number"),
-    "code": (_code, "fenced block"),
+    "number": (lambda text, _: number_in(text).digits, "number"),
+    "code": (block_in, "fenced block"),
     "json": (_json, "JSON"),
     "re": (_pattern, "match"),
-    "choice": (_choice, "multiple-choice letter"),
+    "choice": (lambda text, _: letters_in(text), "multiple-choice letter"),
 }
 
 

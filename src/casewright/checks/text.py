@@ -7,8 +7,11 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, FiniteFloat, NonNegativeInt
 
 from casewright.base.text import count_words, fold_case, one_line
+from casewright.checks.answers.letters import only_letters
+from casewright.checks.answers.numbers import Quantity, number_in, only_number
+from casewright.checks.answers.statements import NoAnswerError
 from casewright.checks.check import CaseView, GradingError, Text, TextCheck
-from casewright.checks.extractors import MAX_REGEX_SECONDS, numbers_in, valid_pattern
+from casewright.checks.extractors import MAX_REGEX_SECONDS, valid_pattern
 from casewright.checks.words import has_whole
 
 # Keeps 0.3 within 0.1 of 0.2, which binary fractions would not.
@@ -65,14 +68,13 @@ def _choice_fault(text: str, allowed: Sequence[str], case_sensitive: bool) -> st
     return f"is not {one_line(' or '.join(repr(one.strip()) for one in allowed), 80)}"
 
 
+def as_read(key: str, extract: str | None) -> str:
+    """An answer key, spelt as a reply's letters are once they have been read."""
+    return (only_letters(key) or key) if extract == "choice" else key
+
+
 def _presence_fault(found: bool, *, wanted: bool) -> str | None:
     return None if found == wanted else "found in the output" if found else "not found in the output"
-
-
-def _number_in(text: str) -> float | None:
-    """The number that a text holds, if it holds exactly one. A comma can only group thousands."""
-    found = numbers_in(text)
-    return float(found[0].replace(",", "")) if len(found) == 1 else None
 
 
 class Equals(TextCheck):
@@ -84,7 +86,7 @@ class Equals(TextCheck):
         _require_answer(self.type, self.value, expected)
 
     def fault(self, text: str, case: CaseView) -> str | None:
-        return _choice_fault(text, [self.value or case.expected or ""], self.case_sensitive)
+        return _choice_fault(text, [as_read(self.value or case.expected or "", self.extract)], self.case_sensitive)
 
 
 class OneOf(TextCheck):
@@ -93,7 +95,7 @@ class OneOf(TextCheck):
     case_sensitive: bool = False
 
     def fault(self, text: str, case: CaseView) -> str | None:
-        return _choice_fault(text, self.values, self.case_sensitive)
+        return _choice_fault(text, [as_read(one, self.extract) for one in self.values], self.case_sensitive)
 
 
 class Contains(TextCheck):
@@ -168,8 +170,18 @@ class Number(TextCheck):
     relative: bool = False
     """The tolerance is a share of the value."""
 
-    def _wanted(self, expected: str | None) -> float | None:
-        return _number_in(expected or "") if self.value is None else self.value
+    @property
+    def reads_answer(self) -> bool:
+        return True
+
+    def subject(self, output: str) -> str:
+        found = number_in(output) if self.extract == "number" else only_number(super().subject(output))
+        if found is None:
+            raise NoAnswerError("does not hold exactly one number")
+        return str(found)
+
+    def _wanted(self, expected: str | None) -> Quantity | None:
+        return only_number(expected or "") if self.value is None else Quantity(repr(self.value))
 
     def vet(self, expected: str | None) -> None:
         _require_answer(self.type, self.value, expected)
@@ -179,7 +191,12 @@ class Number(TextCheck):
     def fault(self, text: str, case: CaseView) -> str | None:
         if (wanted := self._wanted(case.expected)) is None:
             raise GradingError("the expected answer is not one number")
-        if (found := _number_in(text)) is None:
-            return "does not hold exactly one number"
-        allowed = self.tolerance * (abs(wanted) if self.relative else 1)
-        return None if abs(found - wanted) <= allowed * (1 + ROUNDING) else f"is {found:g}, not {wanted:g}"
+        found = Quantity(text.removesuffix("%"), text.endswith("%"))
+        # 25% is both 25 and 0.25, where the other side does not say which it is.
+        scale = 100 ** (wanted.is_percent - found.is_percent)
+        allowed = self.tolerance * (abs(wanted.value) if self.relative else 1) * (1 + ROUNDING)
+        if abs(found.value - wanted.value) <= allowed:
+            return None
+        if scale != 1 and abs(found.value * scale - wanted.value) <= allowed + abs(wanted.value) * ROUNDING:
+            return None
+        return f"is {found.value:g}, not {wanted.value:g}"

@@ -187,7 +187,7 @@ class Grid:
             "behind": arm.label in self.behind,
             f"dropped at {tally.trials:,}": arm.is_dropped,
             f"{arm.summary.pending:,} to go": arm.summary.pending and not arm.is_dropped,
-            f"{tally.crashed:,} crashed": tally.crashed,
+            tally.failure_kinds: tally.failure_kinds,
             f"{tally.void:,} void": tally.void,
             f"{tally.ungraded:,} ungraded": tally.ungraded,
             f"weighted {weighted and weighted.rate()} ({weighted and rate_span(weighted.interval)})": weighted,

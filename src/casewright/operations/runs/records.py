@@ -19,7 +19,7 @@ from casewright.operations.runs.descriptions import describe_run, describe_total
 from casewright.operations.runs.grids import arms
 from casewright.results.figures.confusion import expected_of
 from casewright.results.figures.summary import Summary, summary_of
-from casewright.results.figures.tally import TALLY_HEADER, is_crash
+from casewright.results.figures.tally import TALLY_HEADER, is_crash, is_unreadable
 from casewright.results.reports.documents import FORMATS, RunReport, format_of
 from casewright.results.reports.trials import result_json
 from casewright.review.grades import find_result
@@ -100,7 +100,7 @@ def _trial_cells(result: Result) -> list[object]:
     return [
         result.case.id,
         result.trial,
-        "crashed" if is_crash(result) else result.outcome,
+        "crashed" if is_crash(result) else "unreadable" if is_unreadable(result) else result.outcome,
         *(one_line(text, 60) for text in texts),
     ]
 

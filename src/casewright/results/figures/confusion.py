@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from casewright.base.text import fold_case, one_line
 from casewright.checks.extractors import value_at
 from casewright.checks.json_values import JsonFieldEquals, JsonPath
-from casewright.checks.text import Equals
+from casewright.checks.text import Equals, as_read
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import as_text
 from casewright.runs.results import PREVIEW_LENGTH, Result, Results, conversation_of
@@ -62,6 +62,7 @@ def label_of(case: Case) -> tuple[LabelCheck, str] | None:
     for check in case.checks:
         if isinstance(check, LabelCheck):
             label = as_text(check.value or case.expected if isinstance(check, Equals) else check.equals).strip()
+            label = as_read(label, check.extract)
             return (check, label) if len(label) < PREVIEW_LENGTH else None
     return None
 
@@ -85,8 +86,12 @@ def confusion_of(results: Results) -> Confusion | None:
             check, label = labelled[result.case.id]
             wanted, answer = labels[fold_case(label)], _given(results, result, check)
             given = labels.get(fold_case(answer), OTHER)
+            line = f"c{result.case.checks.index(check) + 1}"
+            # The stored grade stands, however the reply would be read today.
+            if not result.truncated and (grade := result.automatic.get(line)) and grade.passed:
+                given = wanted
             # A check that minds case fails the right label in other letters, so the matrix must not call it right.
-            if given == wanted and result.marks.get(f"c{result.case.checks.index(check) + 1}") == "fail":
+            if given == wanted and result.marks.get(line) == "fail":
                 given = OTHER
             confusion.counts[wanted, given] += 1
             if given == OTHER:
@@ -104,4 +109,4 @@ def _given(results: Results, result: Result, check: LabelCheck) -> str:
         subject = check.subject(reply.output if reply else "").strip()
         return subject if isinstance(check, Equals) else as_text(value_at(json.loads(subject), check.steps))
     except (ValueError, LookupError, RecursionError, TimeoutError):
-        return f"{result.preview} (without the field)"
+        return f"{result.preview} ({'no readable answer' if isinstance(check, Equals) else 'without the field'})"

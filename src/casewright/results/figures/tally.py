@@ -34,6 +34,8 @@ class Tally:
     """Planned, and not yet made."""
     half_graded: int = 0
     """Of the ungraded trials: those that have passed some lines, and wait for the rest."""
+    unreadable: int = 0
+    """Of the failed trials: those from whose reply no answer could be read."""
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Tally":
@@ -86,10 +88,15 @@ class Tally:
         return told + rest * bool(self.open)
 
     @property
+    def failure_kinds(self) -> str:
+        """The failures that are not wrong answers."""
+        return _listed({"crashed": self.crashed, "unreadable": self.unreadable})
+
+    @property
     def cells(self) -> list[object]:
         """For a table under `TALLY_HEADER`."""
         rate = self.rate + (f" (mean score {score})" if (score := self.score_beside_rate()) else "")
-        failed = f"{self.failed:,} ({self.crashed:,} crashed)" if self.crashed else self.failed
+        failed = f"{self.failed:,} ({self.failure_kinds})" if self.failure_kinds else self.failed
         return [rate, self.span, self.passed, failed, self.ungraded, self.void]
 
     def __str__(self) -> str:
@@ -97,7 +104,13 @@ class Tally:
         if self.pass_rate is not None and not self.open:
             rate = f"{percent(self.pass_rate, 1)} ({self.span})"
             rate += f" · mean score {score}" if (score := self.score_beside_rate(1)) else ""
-        kinds = _listed({"crashed": self.crashed, "only because the skill never loaded": self.passed_without_skill})
+        kinds = _listed(
+            {
+                "crashed": self.crashed,
+                "with no readable answer": self.unreadable,
+                "only because the skill never loaded": self.passed_without_skill,
+            }
+        )
         others = _listed(
             {
                 "ungraded": self.ungraded,
@@ -128,6 +141,13 @@ def is_crash(result: Result) -> bool:
     return result.crashed and result.outcome == "failed"
 
 
+def is_unreadable(result: Result) -> bool:
+    """A person who has graded the line has read its answer."""
+    if result.outcome != "failed" or result.crashed:
+        return False
+    return any(grade.unreadable and line not in result.personal for line, grade in result.automatic.items())
+
+
 def is_half_graded(result: Result) -> bool:
     return result.outcome == "ungraded" and 0 < len(result.marks) < len(result.case.lines)
 
@@ -156,6 +176,7 @@ class Outcomes:
             for grader in errors_of(result):
                 self._counts[grader] += 1
             self._counts["crashed"] += is_crash(result)
+            self._counts["unreadable"] += is_unreadable(result)
             self._counts["half graded"] += is_half_graded(result)
             self._counts["skill missed"] += result.passed_without_skill
             if outcome in ("passed", "failed"):
@@ -183,6 +204,7 @@ class Outcomes:
             passed_without_skill=self._counts["skill missed"],
             mean_score=round(by_case(self._scores, self._weights), 4) if is_fair else None,
             crashed=self._counts["crashed"],
+            unreadable=self._counts["unreadable"],
             check_errors=self._counts["checks"],
             missing=self._counts["missing"],
             half_graded=self._counts["half graded"],

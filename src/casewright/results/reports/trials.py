@@ -4,7 +4,7 @@ from typing import Any
 
 from casewright.conversations.conversation import Conversation
 from casewright.results.figures.retrieval import failed_in
-from casewright.results.figures.tally import errors_of
+from casewright.results.figures.tally import errors_of, is_unreadable
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result, conversation_of
 
@@ -37,6 +37,7 @@ def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
         "recorded_score": result.recorded,
         "void": result.void,
         "crashed": result.crashed,
+        "unreadable": is_unreadable(result),
         "judge_error": errors_of(result).get("judge"),
         "check_error": errors_of(result).get("checks"),
         "lines": lines,

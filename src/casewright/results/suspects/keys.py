@@ -9,6 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from casewright.base.text import fold_case, one_line
+from casewright.checks.answers.letters import only_letters
+from casewright.checks.answers.numbers import only_number
 from casewright.checks.check import Check
 from casewright.checks.extractors import numbers_in, subject_of, value_at
 from casewright.checks.json_values import JsonFieldEquals, JsonPath
@@ -18,7 +20,7 @@ from casewright.dataset.case import Case
 from casewright.files.formats.documents import as_text
 
 LONGEST_KEY, LONGEST_REPLY = 120, 1000
-_NUMBER = re.compile(r"[-\u2212]?[$€£¥]?[\d.,]*\d(?:[eE][-+]?\d+)?%?")
+_NUMBER = re.compile(r"[-\u2212]?[$€£¥]?(?:[\d.,/]*\d(?:[eE][-+]?\d+)?%?|\\[dt]?frac[\d{}]+\$?)")
 
 KeyCheck = Equals | Contains | Number | JsonFieldEquals | JsonPath
 
@@ -29,8 +31,8 @@ def bare(answer: str) -> str:
 
 
 def number_of(answer: str) -> float | None:
-    is_one = _NUMBER.fullmatch(text := bare(answer)) and len(found := numbers_in(re.sub("[$€£¥]", "", text))) == 1
-    return value if is_one and math.isfinite(value := float(found[0].replace(",", ""))) else None
+    found = only_number(text) if _NUMBER.fullmatch(text := bare(answer)) else None
+    return found.value if found and math.isfinite(found.value) else None
 
 
 @lru_cache(maxsize=4096)
@@ -38,7 +40,9 @@ def normal(answer: str) -> str:
     """The same for two spellings of one answer."""
     number = number_of(answer)
     is_exact = number is not None and abs(number) < 2**53
-    return repr(number) if is_exact else fold_case(bare(answer))
+    if is_exact:
+        return repr(number)
+    return fold_case((answer.isupper() and only_letters(answer)) or bare(answer))
 
 
 @dataclass(frozen=True)
@@ -59,12 +63,14 @@ class AnswerKey:
         """The answer that a reply gives, taken out as the check would."""
         check = self.check
         try:
+            if isinstance(check, Number) and not check.extract:  # A reply that shows its working still has an answer.
+                check = check.replace(extract="number")
             text = check.subject(output) if check else output
             if isinstance(check, JsonFieldEquals | JsonPath):
                 return as_text(value_at(json.loads(text), check.steps))
             if isinstance(check, Number) or number_of(self.text) is not None:
                 return bare(text) if number_of(text) is not None else subject_of(text, "number")
-            if re.fullmatch("[A-J]", self.text):
+            if re.fullmatch("[A-Z](?:, ?[A-Z])*", self.text):
                 with suppress(LookupError):
                     return subject_of(text, "choice")
                 return text.strip() if re.fullmatch("[A-Z]", text.strip()) else None

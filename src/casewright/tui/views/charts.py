@@ -57,7 +57,7 @@ def rate_bars(tallies: Sequence[tuple[str, "Tally"]]) -> Iterator[Block]:
     width = min(WIDEST_CELL, max(safe(name).cell_length for name, _ in tallies) + 1)
     for name, tally in tallies:
         counts = f" {tally.passed}/{tally.trials + tally.missing}"
-        counts += f" · {tally.crashed:,} crashed" if tally.crashed else ""
+        counts += f" · {tally.failure_kinds}" if tally.failure_kinds else ""
         counts += f" · mean score {score}" if (score := tally.score_beside_rate()) else ""
         voids = (f" ∅ {tally.void}" if tally.void else "", WARN)
         rate = bar(tally.bounds[0], 1, BAR_WIDTH)
