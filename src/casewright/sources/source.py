@@ -21,7 +21,8 @@ from casewright.sources.markdown import Heading, Outline, clean_title
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 JSONL_SUFFIXES = (".jsonl", ".ndjson")
-RECORD_SUFFIXES = (".json", *JSONL_SUFFIXES, *YAML_SUFFIXES, *tables.DELIMITED_SUFFIXES, *tables.WORKBOOK_SUFFIXES)
+BINARY_SUFFIXES = (".parquet", *tables.WORKBOOK_SUFFIXES)
+RECORD_SUFFIXES = (".json", *JSONL_SUFFIXES, *YAML_SUFFIXES, *tables.DELIMITED_SUFFIXES, *BINARY_SUFFIXES)
 _OPEN_LIST = re.compile(r"\s*\[(?![^\n]*\][ \t]*\n)")  # It does not end on its first line.
 
 Absence = Literal["no file", "not found", "ambiguous", "unreadable"]
@@ -90,7 +91,7 @@ class Source:
     def needs_encoding(self) -> bool:
         """Whether someone has yet to say how its bytes are to be read."""
         is_read = self._decoded is not None and self._only_for is None
-        return not is_read and self.suffix not in tables.WORKBOOK_SUFFIXES
+        return not is_read and self.suffix not in BINARY_SUFFIXES
 
     def require_text(self) -> str:
         if self._decoded is None:
@@ -131,6 +132,10 @@ class Source:
             return self.tables[""].rows
         if self.suffix in tables.WORKBOOK_SUFFIXES:
             return {pointer_steps(pointer)[0]: table.rows for pointer, table in self.tables.items()}
+        if self.suffix == ".parquet":
+            from casewright.files.formats.parquet import parquet_rows
+
+            return list(parquet_rows(self.data, self.file))
         text = self.require_text()
         if self.suffix in JSONL_SUFFIXES:
             return _json_lines(text, self.file, literal=literal)

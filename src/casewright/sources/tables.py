@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
+from string import ascii_uppercase
 from typing import Literal
 
 from casewright.base.errors import DataError
@@ -37,6 +38,7 @@ class SourceTable:
     rows: list[dict[str, str]]
     """Empty cells are left out, so that a spare column changes no row's hash."""
     lines: list[int]
+    has_header: bool = True
 
 
 def read_delimited(text: str, file: str) -> SourceTable:
@@ -134,7 +136,9 @@ def _table(rows: list[NumberedRow], file: str, delimiter: str = "") -> SourceTab
     rows = [(line, cells) for line, cells in rows if _width(cells)]
     if not rows:
         return SourceTable([], [], [])
-    (_, header), *body = rows[_header_index(rows) :]
+    (_, header), *body = table = rows[_header_index(rows) :]
+    if supplied := _header_of_questions([cells for _, cells in table]):
+        header, body = supplied, table
     widest = max(len(cells) for _, cells in rows)
     names = _column_names(header + [""] * (widest - len(header)))
     for line, cells in body:
@@ -147,7 +151,18 @@ def _table(rows: list[NumberedRow], file: str, delimiter: str = "") -> SourceTab
     records = [{name: cell for name, cell in zip(names, cells, strict=False) if cell.strip()} for _, cells in body]
     used = {name for record in records for name in record}
     named = [name for index, name in enumerate(names) if name in used or "".join(header[index : index + 1]).strip()]
-    return SourceTable(named, records, [line for line, _ in body])
+    return SourceTable(named, records, [line for line, _ in body], has_header=not supplied)
+
+
+def _header_of_questions(rows: list[list[str]]) -> list[str]:
+    """MMLU's files have none: every row, the first too, is a question, its options and the right one's letter."""
+    width = _width(rows[0])
+    letters = list(ascii_uppercase[: max(width - 2, 0)])
+    is_question = not rows[0][0].strip().isidentifier() or not rows[0][0].isascii()
+    has_keys = is_question and sum(row[width - 1].strip() in letters for row in rows if len(row) >= width) * 2 > len(
+        rows
+    )
+    return ["question", *letters, "answer"] if width > 3 and has_keys and rows[0][width - 1].strip() in letters else []
 
 
 def _width(cells: list[str]) -> int:

@@ -9,7 +9,16 @@ from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.omissions import Unread, is_slip, name_omissions, refuse_slips, unread_keys
 from casewright.dataset.content import unread_in_rubric
 from casewright.dataset.dialogue import dialogue_in, unread_dialogue
+from casewright.dataset.exchange.benchmarks import (
+    extractor_for,
+    guess_shape,
+    require_shape,
+    shape_in_words,
+    shaped,
+    with_benchmark_names,
+)
 from casewright.dataset.exchange.dialects import DIALECTS
+from casewright.dataset.exchange.dialects.dialect import Translation
 from casewright.dataset.exchange.rows import (
     USUAL_NAMES,
     guess_mapping,
@@ -21,14 +30,14 @@ from casewright.dataset.exchange.rows import (
 )
 from casewright.dataset.exchange.sections import case_headings, read_section, require_one_case, unread_sections
 from casewright.dataset.store.manifest import ColumnMapping
-from casewright.files.formats.documents import as_text, digest
+from casewright.files.formats.documents import as_text, digest, parse_json
 from casewright.sources.anchors import pointer_steps
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Section, Source
 
 if TYPE_CHECKING:
     from casewright.conversations.masks import Mask
 
-CHECKS_AGAINST_EXPECTED = ("equals", "number", "contains", "not_contains")
+CHECKS_AGAINST_EXPECTED = ("equals", "number", "contains", "not_contains", "math")
 ROWS_RECOGNISED = 100
 FOR_ANY_FILE = {"check", "encoding", "repeats", "masked", "patterns"}
 """The keys of a mapping that say nothing of columns."""
@@ -72,10 +81,14 @@ class Reader:
         rows = self.source.lists.get(pointer, [])
         return list(dict.fromkeys(key for row in rows for key in (row if isinstance(row, dict) else ["input"])))
 
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        return [row for row in self.source.lists.get(self.mapping.records or "", ()) if isinstance(row, dict)]
+
     def guessed(self) -> "Reader":
         """A reader whose mapping is filled in as far as the file makes it obvious."""
         if self.source.suffix not in (*MARKDOWN_SUFFIXES, *RECORD_SUFFIXES):
-            remedy = "Import reads CSV, TSV, xlsx, JSON, JSONL, YAML and Markdown, by the file's extension."
+            remedy = "Import reads CSV, TSV, xlsx, Parquet, JSON, JSONL, YAML and Markdown, by the file's extension."
             raise UsageError("is not a kind of file that can be imported", place=self.source.file, remedy=remedy)
         if self.is_markdown:
             return self
@@ -83,11 +96,19 @@ class Reader:
             return Reader(self.source, self.mapping.replace(dialect=found[0], records=found[1] or None))
         records = self._choose_records()
         mapping = guess_mapping(self.columns(records), self.mapping).replace(records=records or None)
-        return Reader(self.source, mapping)
+        reader = Reader(self.source, mapping).with_shape()
+        return Reader(self.source, with_benchmark_names(reader.rows, reader.columns(), reader.mapping, self.mapping))
+
+    def with_shape(self) -> "Reader":
+        """A reader that has also guessed at options, worked solutions and turns."""
+        if self.is_markdown or self.mapping.dialect:
+            return self
+        return Reader(self.source, guess_shape(self.rows, self.columns(), self.mapping))
 
     def checked(self) -> "Reader":
         """A reader whose mapping is known to fit the file."""
         file, mapping = self.source.file, self.mapping
+        whole_check(mapping.check)
         if self.is_markdown:
             unusable = mapping.to_json().keys() - {"level", "input", *FOR_ANY_FILE}
             if unusable or mapping.input not in (None, "heading", "body"):
@@ -97,17 +118,24 @@ class Reader:
         if mapping.level:
             raise UsageError("has no headings", place=file, remedy="--level is for Markdown; leave it out.")
         if not mapping.dialect:
-            return Reader(self.source, resolve_mapping(mapping, self.columns(), file))._with_the_only_answer()
+            reader = Reader(self.source, resolve_mapping(mapping, self.columns(), file))._with_the_only_answer()
+            require_shape(reader.rows, reader.mapping, file)
+            return reader
         DIALECTS.require(mapping.dialect)
-        if mapping.to_json().keys() - {"dialect", "records", *FOR_ANY_FILE}:
+        if self._names_columns(mapping.dialect):
             remedy = "Leave out the column flags, or read it by columns with --format ''."
             raise UsageError(f"is read in the format {mapping.dialect}, not by columns", place=file, remedy=remedy)
         return self
 
+    def _names_columns(self, dialect: str) -> bool:
+        """Beyond the input, in a format that leaves open which variable that is."""
+        allowed = {"dialect", "records", *FOR_ANY_FILE, *(["input"] if DIALECTS[dialect].with_input else [])}
+        return bool(self.mapping.to_json().keys() - allowed)
+
     def _with_the_only_answer(self) -> "Reader":
         """Where a check needs an answer, and one column is all that can give it. It may give the class as well."""
         mapping = self.mapping
-        if mapping.check in (None, "", "json_valid") or mapping.expected is not None:
+        if not needs_expected(mapping.check) or mapping.expected is not None or mapping.choices:
             return self
         left = [*filter(None, [mapping.class_]), *self.unused_columns()]
         return Reader(self.source, mapping.replace(expected=left[0])) if len(left) == 1 else self
@@ -139,15 +167,16 @@ class Reader:
         tried = [wanted] if wanted else DIALECTS.built_in  # A plug-in's is used only by its name.
         columns = [name for table in self.source.tables.values() for name in table.columns]
         is_plain_table = self.source.tables and not any(DIALECTS[one].recognises_table(columns) for one in tried)
-        if wanted == "" or is_plain_table or self.mapping.to_json().keys() - {"dialect", "records", *FOR_ANY_FILE}:
+        if wanted == "" or is_plain_table:
             return None
+        tried = [name for name in tried if not self._names_columns(name)]
         for name in tried:
             for pointer, rows in self.source.lists.items():
                 records = (row for row in rows[:ROWS_RECOGNISED] if isinstance(row, dict))
                 is_chosen = self.mapping.records in (None, pointer)
                 if is_chosen and any(DIALECTS[name].recognises(row, self.source.as_written) for row in records):
                     return wanted or name, pointer
-        return (wanted, self._choose_records()) if wanted else None
+        return (wanted, self._choose_records()) if wanted and tried else None
 
     def _choose_records(self) -> str:
         file, names = self.source.file, [pointer_steps(pointer)[0] for pointer in self.source.lists if pointer]
@@ -195,8 +224,8 @@ class Reader:
                 raise DataError(error.cause, place=place, remedy=error.remedy) from None
         if self.mapping.masked:
             fields = self._masked(fields, row)
-        if kind := self.mapping.check:
-            fields["checks"] = [*(fields.get("checks") or ()), check_from(kind, fields.get("expected"))]
+        if self.mapping.check:
+            fields["checks"] = _with_check(fields, self.mapping)
         cell = fields.pop("id", None)
         case_id = None if cell in (None, "") else id_from_cell(as_text(cell))
         return Reading(section, place, case_id, fields, left_behind, self.mapping)
@@ -216,7 +245,7 @@ class Reader:
 
     def refuse_slips(self, readings: Sequence[Reading]) -> None:
         """Also of a key that other records spell rightly. A record that has both means two things by them."""
-        rows = [row for row in self.source.lists.get(self.mapping.records or "", ()) if isinstance(row, dict)]
+        rows = self.rows
         used = [column for name in USUAL_NAMES if (column := self.mapping.to_json().get(name))]
         whole = self._unread_of_file() + [
             Unread(column, meant)
@@ -248,12 +277,30 @@ class Reader:
     def _fields_of(self, row: Any) -> tuple[dict[str, Any], list[Unread]]:
         if not self.mapping.dialect:
             fields = read_row(row, self.mapping) | self._dialogue_of(row)
+            fields = shaped(fields, row, self.mapping) if isinstance(row, dict) else fields
             misshapen = (one for one in unread_dialogue(row) if one.what in self._dialogue_keys)
             return fields, [*unread_in_rubric(fields), *misshapen]
         if not isinstance(row, dict):
             return {}, [Unread(f"the entry {as_text(row)[:60]}")]
-        found = DIALECTS[self.mapping.dialect].translate(row, self.source.as_written)
+        found = self._translated(row)
         return found.fields, found.left_behind
+
+    def _translated(self, row: dict[str, Any]) -> Translation:
+        dialect = DIALECTS[self.mapping.dialect or ""]
+        if self.mapping.input and dialect.with_input:
+            return dialect.with_input(row, self.source.as_written, self.mapping.input)
+        return dialect.translate(row, self.source.as_written)
+
+    def guesses(self) -> list[str]:
+        """What the import decided that the names of the columns do not say, each with the flag that corrects it."""
+        mapping, table = self.mapping, self.source.tables.get(self.mapping.records or "")
+        said = list(shape_in_words(mapping))
+        if table and not table.has_header:
+            said.insert(0, f"The file has no header, so its columns are called {', '.join(table.columns)}.")
+        if mapping.dialect and DIALECTS[mapping.dialect].with_input and not mapping.input:
+            names = dict.fromkeys(filter(None, (self._translated(row).input_from for row in self.rows)))
+            said += [f"The input is the variable {' or '.join(names)} (--input names another)."] * bool(names)
+        return said
 
     def _row(self, pointer: str) -> tuple[str, Any]:
         parent, _, index = pointer.rpartition("/")
@@ -265,6 +312,35 @@ class Reader:
         else:
             file += f", record {int(index) + 1}" if self.source.suffix in JSONL_SUFFIXES else f": {pointer}"
         return file, self.source.lists[parent][int(index)]
+
+
+def whole_check(written: str | None) -> dict[str, Any] | None:
+    """The check that `--check` spells out, unless it names only a type."""
+    if not (written and written.lstrip().startswith("{")):
+        return None
+    check: dict[str, Any] = parse_json(written, "--check")
+    if not isinstance(check.get("type"), str):
+        raise UsageError("--check has no type", remedy='Write it as in {"type": "number", "extract": "number"}.')
+    return check
+
+
+def needs_expected(written: str | None) -> bool:
+    if check := whole_check(written):
+        return check["type"] in CHECKS_AGAINST_EXPECTED and "value" not in check
+    return written not in (None, "", "json_valid")
+
+
+def _with_check(fields: dict[str, Any], mapping: ColumnMapping) -> list[Any]:
+    own, expected = list(fields.get("checks") or ()), fields.get("expected")
+    if check := whole_check(mapping.check):
+        return own if check in own else [*own, check]
+    check = check_from(mapping.check or "", expected)
+    if extract := extractor_for(mapping):
+        if mapping.check == "one_of":
+            check = {"type": "one_of", "values": expected.split(", ") if expected else []}
+        check = check | {"extract": extract}
+    is_there = mapping.dialect == "inspect" and check | {"extract": "choice"} in own
+    return own if is_there else [*own, check]
 
 
 def check_from(kind: str, expected: str | None) -> dict[str, Any]:

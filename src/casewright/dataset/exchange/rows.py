@@ -131,13 +131,13 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def find_column(name: str, columns: Sequence[str]) -> str | None:
     """The column with this name, or the only one that has it apart from case and punctuation."""
-    alike = [name] if name in columns else [column for column in columns if _plain(column) == _plain(name)]
+    alike = [name] if name in columns else [column for column in columns if plain_name(column) == plain_name(name)]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -149,10 +149,11 @@ def guess_mapping(columns: Sequence[str], given: ColumnMapping) -> ColumnMapping
     """Fill in what `given` leaves open. An empty name there means that no column gives the field."""
     chosen: dict[str, Any] = given.to_json()
     named = [name for field in USUAL_NAMES if (name := chosen.get(field))] + list(given.vars)
+    named += given.choices or ()
     free = [column for column in columns if column not in {find_column(name, columns) for name in named}]
     for field in USUAL_NAMES:
         candidates = _obvious(field, free)
-        is_toss_up = field == "input" and len(candidates) > 1 and _plain(candidates[0]) != "input"
+        is_toss_up = field == "input" and len(candidates) > 1 and plain_name(candidates[0]) != "input"
         if field not in chosen and candidates and not is_toss_up:
             chosen[field] = candidates[0]
     if not given.vars and "vars" in free:
@@ -172,7 +173,9 @@ def resolve_mapping(mapping: ColumnMapping, columns: Sequence[str], file: str) -
         cause = f"cannot tell which column is the input; its columns are {', '.join(map(repr, columns))}"
         raise UsageError(cause, place=file, remedy="Name it with --input COLUMN.")
     chosen = mapping.to_json()
-    chosen |= {field: spelt(chosen[field]) for field in USUAL_NAMES if chosen.get(field)}
+    chosen |= {field: spelt(chosen[field]) for field in (*USUAL_NAMES, "turns") if chosen.get(field)}
+    if mapping.choices:
+        chosen["choices"] = [spelt(name) for name in mapping.choices]
     return ColumnMapping.model_validate(chosen | {"vars": [spelt(name) for name in mapping.vars]})
 
 
@@ -185,5 +188,5 @@ def unread_column(column: str, mapping: ColumnMapping) -> Unread:
 
 
 def unused_columns(mapping: ColumnMapping, columns: Sequence[str]) -> list[str]:
-    used = [*(mapping.to_json().get(field) for field in USUAL_NAMES), *mapping.vars]
+    used = [*map(mapping.to_json().get, (*USUAL_NAMES, "turns")), *mapping.vars, *(mapping.choices or ())]
     return [column for column in columns if column not in used]

@@ -12,7 +12,7 @@ from casewright.dataset.case import Case
 from casewright.dataset.content import Content
 from casewright.dataset.drift.coverage import SourceCoverage, review_file
 from casewright.dataset.drift.relocation import relocations_within
-from casewright.dataset.exchange.reader import Reader, Reading
+from casewright.dataset.exchange.reader import Reader, Reading, needs_expected
 from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.exchange.sections import plain_title
 from casewright.dataset.revisions.from_sections import case_from_reading, is_set_by_hand, last_imported
@@ -25,7 +25,7 @@ from casewright.dataset.store.manifest import ColumnMapping, Manifest
 from casewright.dataset.store.sources import sources_of
 from casewright.files.formats.documents import digest, same_json
 from casewright.files.formats.models import validated
-from casewright.sources.source import Section, Sources
+from casewright.sources.source import Section, Source, Sources
 
 ANSWER_FIELDS = ("class", "expected", "rubric", "checks")
 NO_INPUT = Unread("a row with no input")
@@ -47,6 +47,7 @@ class Findings:
     """The places of rows with no input."""
     left_behind: dict[str, int] = field(default_factory=dict)
     """What another tool's file says that did not carry over, with the number of its records that say it."""
+    guesses: list[str] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -58,6 +59,7 @@ class Findings:
             "conflicts": [{"ids": list(group), "places": list(group.values())} for group in self.conflicts],
             "skipped": self.skipped,
             "leftBehind": self.left_behind,
+            "guesses": self.guesses,
         }
 
 
@@ -67,7 +69,7 @@ def open_reader(dataset: Dataset, path: Path, given: ColumnMapping, sources: Sou
     source = (sources or sources_of(dataset)).read_as(file, given.encoding)
     imports = dataset.manifest().imports if dataset.exists else {}
     if remembered := imports.get(former_name(dataset, source) or file):
-        reader = Reader(source, ColumnMapping.model_validate(remembered.to_json() | given.to_json()))
+        reader = _as_remembered(source, remembered, given)
     else:
         reader = Reader(source, given).guessed()
         if given.masked is None and reader.holds_conversations:
@@ -77,6 +79,20 @@ def open_reader(dataset: Dataset, path: Path, given: ColumnMapping, sources: Sou
     from casewright.conversations.personal.configured import patterns_of
 
     return Reader(source, reader.mapping.replace(patterns=patterns_of(dataset.project)))
+
+
+def _as_remembered(source: Source, remembered: ColumnMapping, given: ColumnMapping) -> Reader:
+    """What was guessed about a column does not hold for another. A file read plainly stays so, unless asked."""
+    before, now = remembered.to_json(), given.to_json()
+    changed = {name for name, value in now.items() if value != before.get(name)}
+    if changed & {"expected", "choices"}:
+        stale = ["key", "final", "several", "order", *(["check"] if remembered.choices and given.choices == () else [])]
+        before = {name: value for name, value in before.items() if name not in stale}
+    if "input" in changed and remembered.turns == remembered.input:
+        before.pop("turns", None)
+    reader = Reader(source, ColumnMapping.model_validate(before | now))
+    is_asked = changed & {"expected", "choices", "key", "final", "turns"} or ("check" in changed and given.check)
+    return reader.with_shape() if is_asked or remembered.choices else reader
 
 
 def import_file(
@@ -114,8 +130,8 @@ def cases_in_file(dataset: Dataset, path: Path, given: ColumnMapping) -> list[Ca
 
 def _import(draft: Draft, reader: Reader, *, quiet: bool, whole: bool) -> Findings:
     file, mapping = reader.source.file, reader.mapping
-    gives_expected = mapping.expected or mapping.dialect or reader.is_markdown
-    if mapping.check and mapping.check != "json_valid" and not gives_expected:
+    gives_expected = mapping.expected or mapping.key == "marks" or mapping.dialect or reader.is_markdown
+    if needs_expected(mapping.check) and not gives_expected:
         cause = f"--check {mapping.check} compares with the expected answer, and no column gives one"
         raise UsageError(cause, place=file, remedy=f"Add --expected COLUMN, from: {', '.join(reader.columns())}.")
     if former := former_name(draft.dataset, reader.source):
@@ -125,7 +141,7 @@ def _import(draft: Draft, reader: Reader, *, quiet: bool, whole: bool) -> Findin
     review = review_file(reader.source, own, draft.manifest.ignored_in(file), None)
     ignored = set(review.ignored)
     readings = [reader.read(section) for section in reader.sections() if not _is_within(reader, section, ignored)]
-    findings = Findings(file, mapping, len(readings), reader.unused_columns())
+    findings = Findings(file, mapping, len(readings), reader.unused_columns(), guesses=reader.guesses())
     findings.left_behind = dict(Counter(left.what for one in readings for left in dict.fromkeys(one.left_behind)))
     reader.refuse_slips(readings)
     if not quiet:

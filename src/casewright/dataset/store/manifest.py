@@ -46,8 +46,21 @@ class ColumnMapping(Record):
     notes: str | None = None
     media: str | None = None
     vars: tuple[str, ...] = ()
+    choices: tuple[str, ...] | None = None
+    """The column that holds a question's options, or a column for each."""
+    key: str | None = None
+    """How `expected` names the right options."""
+    several: bool | None = None
+    """Some question has more than one right option, so every question allows for that."""
+    order: str | None = None
+    instruction: str | None = None
+    """What follows the options, in place of the usual request for a letter."""
+    final: str | None = None
+    """How the answer is marked, where `expected` holds a worked solution."""
+    turns: str | None = None
+    """The column that lists what the user says in turn."""
     check: str | None = None
-    """A type of check that every case gets, made from its `expected`."""
+    """A check that every case gets: a type, which is made from its `expected`, or a whole check as JSON."""
     encoding: str | None = None
     """How the file is read, unless it is Unicode."""
     dialect: str | None = None

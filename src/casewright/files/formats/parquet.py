@@ -5,16 +5,21 @@ from base64 import b64encode
 from collections.abc import Iterator
 from datetime import date, time
 from decimal import Decimal
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError
+from casewright.files.storage.files import MAX_FILE_BYTES
 
 _ROWS_AT_ONCE = 64
 
 
-def parquet_rows(path: Path, name: str) -> Iterator[dict[str, Any]]:
-    """Every row has every column. Times are in ISO 8601, and bytes that are not text in base64."""
+def parquet_rows(path: Path | bytes, name: str) -> Iterator[dict[str, Any]]:
+    """Every row has every column. Times are in ISO 8601, and bytes that are not text in base64.
+
+    A file that is given as its bytes is to be held whole, so it has the limit of any such file.
+    """
     try:
         import pyarrow as pa
         from pyarrow.parquet import ParquetFile
@@ -22,8 +27,13 @@ def parquet_rows(path: Path, name: str) -> Iterator[dict[str, Any]]:
         remedy = 'Install Casewright with its extra: in its checkout, pip install ".[parquet]".'
         raise UsageError(f"reading {name} needs pyarrow", remedy=remedy) from None
     try:
-        with path.open("rb") as file:
-            for batch in ParquetFile(file).iter_batches(_ROWS_AT_ONCE):
+        with BytesIO(path) if isinstance(path, bytes) else path.open("rb") as file:
+            table = ParquetFile(file)
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            if isinstance(path, bytes) and sum(one.total_byte_size for one in groups) > MAX_FILE_BYTES:
+                cause = f"unpacks to more than the limit of {MAX_FILE_BYTES // 2**20} MB"
+                raise DataError(cause, place=name, remedy="Keep only the rows and columns that you need.")
+            for batch in table.iter_batches(_ROWS_AT_ONCE):
                 # Python's times have no nanoseconds.
                 fields = [
                     one.with_type(pa.timestamp("us", one.type.tz)) if pa.types.is_timestamp(one.type) else one

@@ -27,7 +27,8 @@ from casewright.sources.tables import DELIMITED_SUFFIXES, WORKBOOK_SUFFIXES
 Column = Annotated[str | None, Flag(metavar="COL")]
 Whole = Annotated[bool, Flag("Go on, although more cases would be retired than kept.")]
 FORMAT_HELP = f"{', '.join(DIALECTS)}; '' for columns. [default: recognised]"
-ONLY_IMPORTED = (*DELIMITED_SUFFIXES, *WORKBOOK_SUFFIXES, *JSONL_SUFFIXES, *MARKDOWN_SUFFIXES)
+CHECK_HELP = "Give every case this check: a type, against its expected answer, or a whole check as JSON."
+ONLY_IMPORTED = (".parquet", *DELIMITED_SUFFIXES, *WORKBOOK_SUFFIXES, *JSONL_SUFFIXES, *MARKDOWN_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,13 @@ class Layout:
     notes: Annotated[Column, Flag("Remarks, which no target sees.")] = None
     media: Annotated[Column, Flag("Paths of files to add to the input.")] = None
     vars: Annotated[str, Flag("Columns that fill a prompt's placeholders.", "COL,…")] = ""
-    check: Annotated[str | None, Flag("Give every case this check, against its expected answer.", "TYPE")] = None
+    choices: Annotated[str | None, Flag("The column that lists the options, or one for each.", "COL,…")] = None
+    key: Annotated[str | None, Flag("The answer is a letter, index0, index1, text or marks.", "KIND")] = None
+    order: Annotated[str | None, Flag("The options' order: file or shuffled.", "KIND")] = None
+    instruction: Annotated[str | None, Flag("What follows the options. [default: asks for a letter]", "TEXT")] = None
+    final: Annotated[str | None, Flag("Take the answer out of a worked solution: hashes or boxed.", "KIND")] = None
+    turns: Annotated[Column, Flag("A list of what the user says in turn.")] = None
+    check: Annotated[str | None, Flag(CHECK_HELP, "TYPE|JSON")] = None
     level: Annotated[int | None, Flag("Markdown: a case for each heading at this level.", least=1, most=6)] = None
     sheet: Annotated[str | None, Flag("The sheet, or the key of the list, that holds the rows.", "NAME")] = None
     format: Annotated[str | None, Flag(FORMAT_HELP, "NAME", offers="dialects")] = None
@@ -58,6 +65,8 @@ class Layout:
     def mapping(self) -> ColumnMapping:
         columns = {name: value for name, value in vars(self).items() if name in ColumnMapping.model_fields}
         columns["vars"] = [name for part in self.vars.split(",") if (name := part.strip())]
+        if self.choices is not None:
+            columns["choices"] = [name for part in self.choices.split(",") if (name := part.strip())]
         columns["masked"] = False if self.no_mask else None
         return ColumnMapping(**columns, dialect=self.format, records=self.sheet and child_pointer("", self.sheet))
 
@@ -72,7 +81,7 @@ def import_(
     why: Why = None,
     dry_run: DryRun = False,
 ) -> Answer[RevisionReport]:
-    """Read cases from CSV, TSV, xlsx, JSON, JSONL, YAML or Markdown.
+    """Read cases from CSV, TSV, xlsx, Parquet, JSON, JSONL, YAML or Markdown.
 
     Obvious column names are guessed, and the mapping is remembered for the file. Give an empty name, as in
     --id '', to use no column for a field. Importing again keeps your edits, and exits with 1 if the file has
@@ -100,9 +109,11 @@ def cautions_about(findings: Findings) -> list[Line]:
 
 
 def _warn_of(here: Context, findings: Findings) -> None:
-    mapping = [item for item in findings.to_json()["mapping"].items() if item[0] != "masked"]
+    mapping = [item for item in findings.to_json()["mapping"].items() if item[0] not in ("masked", "several")]
     used = ", ".join(f"{name}={','.join(value) if isinstance(value, list) else value}" for name, value in mapping)
     here.warn(f"Read {counted(findings.rows, 'row or section', 'rows or sections')}" + (f": {used}" if used else ""))
+    for guess in findings.guesses:
+        here.warn(guess)
     if findings.mapping.masked:
         here.warn("Keys and personal details in these conversations are masked. Names and street addresses are not.")
     if findings.skipped:

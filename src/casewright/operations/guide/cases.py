@@ -11,6 +11,8 @@ from typing import Any
 from casewright.base.errors import UsageError
 from casewright.base.text import counted, one_line
 from casewright.checks.extractors import numbers_in
+from casewright.dataset.exchange.benchmarks import final_answer, likely_keys
+from casewright.dataset.exchange.multiple_choice import KEYS
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.exchange.rows import USUAL_NAMES
 from casewright.dataset.exchange.sections import case_headings
@@ -45,6 +47,7 @@ CHECKS = {
     "equals": "it equals the expected answer, in upper or lower case",
     "contains": "it contains the expected answer, as whole words",
     "number": "its one number is the expected one",
+    "math": "its final answer equals the expected one as mathematics",
 }
 NO_FILE = (
     "No file of cases is in this folder. A CSV with the columns input and expected is enough; xlsx, JSON, JSONL, "
@@ -96,10 +99,16 @@ class CaseImport:
     @property
     def checks(self) -> list[str]:
         """Those that can compare with its expected answers, the likeliest first."""
-        if not (answers := self.values("expected")):
+        mapping, answers = self.reader.mapping, self.values("expected")
+        if mapping.choices and mapping.key:
+            return ["equals"]
+        if not answers:
             return []
+        if mapping.final:
+            answers = [final_answer(one, mapping.final) or one for one in answers]
         are_numbers = all(numbers_in(one) == [one.strip()] and not _CODE.match(one.strip()) for one in answers)
-        return ["number"] * are_numbers + ["equals", "contains"]
+        is_math = mapping.final == "boxed" or mapping.check == "math"
+        return ["math"] * is_math + ["number"] * are_numbers + ["equals", "contains"]
 
     @property
     def has_labels(self) -> bool:
@@ -113,14 +122,26 @@ class CaseImport:
         """No model repeats a sentence word for word, so long answers go to a judge."""
         if not self.checks or self.values("rubric") or self.values("checks"):
             return self.graded()
+        mapping = self.reader.mapping
+        if mapping.choices or mapping.check == "math" or (mapping.final and self.checks[0] != "equals"):
+            return self.graded(self.checks[0])
         is_short = all(len(one.split()) <= MAX_WORDS_MATCHED for one in self.values("expected"))
         return self.graded(self.checks[0]) if is_short else self.graded(criterion=AGREES)
+
+    def in_words(self, check: str) -> str | None:
+        if check == "equals" and self.reader.mapping.choices:
+            return "it chooses rightly among the options"
+        if check == "number" and self.reader.mapping.final:
+            return "its final number is the expected one"
+        return CHECKS.get(check)
 
     def describe(self) -> Iterator[Passage]:
         yield f"{self.reader.source.file} has {counted(len(self.reader.sections()), 'case')}."
         if self.has_columns:
             mapping = self.reader.mapping.to_json()
             uses = {one: [name for name in USUAL_NAMES if mapping.get(name) == one] for one in self.reader.columns()}
+            for column in self.reader.mapping.choices or ():
+                uses[column].append("options")
             columns = sorted(uses, key=lambda column: not uses[column])
             rows = [[one_line(one, 18), ", ".join(uses[one]) or "not used", self.example(one)] for one in columns]
             yield Table(["column", "used as", "first value"], rows[:MAX_COLUMNS_SHOWN])
@@ -129,8 +150,9 @@ class CaseImport:
         else:
             fields = [field for field in USUAL_NAMES if self.values(field)]
             yield Table(["field", "first value"], [[field, self.example(field)] for field in fields])
+        yield from (re.sub(r" \(--.*?\)", "", guess) for guess in self.reader.guesses())
         conditions = [
-            CHECKS.get(self.reader.mapping.check or ""),
+            self.in_words(self.reader.mapping.check or ""),
             self.values("checks") and "it passes the file's checks",
             self.values("rubric") and "a judge finds that it meets the rubric",
             self.criterion and f"a judge finds this true of it: “{self.criterion}”",
@@ -209,13 +231,28 @@ class CaseSteps:
 
     def _ask_what_is_open(self, case_import: CaseImport) -> GuideStep:
         """What the names of the columns do not make obvious."""
+        case_import = replace(case_import, reader=case_import.reader.with_shape())
         mapping = case_import.reader.mapping
         if case_import.has_columns and not mapping.input:
             return self._ask_for_column(case_import, "input", self._ask_what_is_open)
-        is_ungraded = mapping.expected is None and not (mapping.rubric or mapping.checks)
+        if mapping.choices and not mapping.key and (keys := likely_keys(case_import.reader.rows, mapping)):
+            return self._ask_for_key(case_import, keys)
+        is_ungraded = mapping.expected is None and not (
+            mapping.rubric or mapping.checks or mapping.key or mapping.turns
+        )
         if case_import.has_columns and is_ungraded and set(case_import.reader.columns()) - {mapping.input, mapping.id}:
             return self._ask_for_column(case_import, "expected", self._ask_what_is_open)
         return self.confirm(case_import.as_usually_graded())
+
+    def _ask_for_key(self, case_import: CaseImport, keys: list[str]) -> GuideStep:
+        # No reading comes first, so that Enter alone never chooses one.
+        options: dict[str, Move] = {"None: choose another file": self.ask_for_file}
+        options |= {
+            KEYS[key].capitalize(): partial(self._ask_what_is_open, case_import.mapped(key=key)) for key in keys
+        }
+        first = case_import.graded().mapped(key=keys[0]).reader
+        shown = [as_text(first.read(first.sections()[0]).fields["input"]), f"Key: {case_import.values('expected')[0]}"]
+        return columns_step("How does the key name the right option?", options, list(shown))
 
     def _ask_for_column(
         self, case_import: CaseImport, field: str, then: Callable[[CaseImport], GuideStep]
@@ -225,7 +262,8 @@ class CaseSteps:
         def choose(column: str) -> GuideStep:
             # A label may well be both the class and the expected answer. No column is the input and more.
             freed = {one: "" for one in USUAL_NAMES if mapping.get(one) == column and "input" in (one, field)}
-            return then(case_import.mapped(**freed | {field: column}))
+            stale = dict.fromkeys(("key", "final", "several", "check") if field == "expected" else ())
+            return then(case_import.mapped(**freed | stale | {field: column}))
 
         def unlikeliness(column: str) -> tuple[int, ...]:
             is_id, is_hinted = column == mapping.get("id"), _hints_at(field, column)
@@ -262,7 +300,7 @@ class CaseSteps:
         def judged(criterion: str) -> GuideStep:
             return then(case_import.graded(criterion=criterion))
 
-        ways = {f"If {CHECKS[check]}": case_import.graded(check) for check in case_import.checks}
+        ways = {f"If {case_import.in_words(check)}": case_import.graded(check) for check in case_import.checks}
         if ways and not case_import.values("rubric"):
             ways["If a judge finds that it agrees with the expected answer"] = case_import.graded(criterion=AGREES)
         has_own = case_import.values("rubric") or case_import.values("checks")

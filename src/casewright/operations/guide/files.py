@@ -13,7 +13,7 @@ from casewright.sources.tables import DELIMITED_SUFFIXES, WORKBOOK_SUFFIXES
 
 MAX_LOOKED_AT, MAX_READ, MAX_OFFERED = 2000, 30, 8
 MAX_BYTES_READ = 200_000
-TABLE_SUFFIXES = (*DELIMITED_SUFFIXES, *WORKBOOK_SUFFIXES, *JSONL_SUFFIXES)
+TABLE_SUFFIXES = (".parquet", *DELIMITED_SUFFIXES, *WORKBOOK_SUFFIXES, *JSONL_SUFFIXES)
 PROMPT_SUFFIXES = (".md", ".txt", ".prompt")
 NOT_THE_USERS = ("dataset/manifest.json", "dataset/revisions.jsonl", "samples/", "runs/", "node_modules/", "venv/")
 

@@ -1,6 +1,5 @@
 """The datasets of Inspect and pydantic-evals, and files of chats."""
 
-from string import ascii_uppercase
 from typing import Any
 
 from casewright.conversations.conversation import Media
@@ -10,6 +9,7 @@ from casewright.conversations.inputs import ROLES
 from casewright.conversations.payloads import system_in
 from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation, as_list
 from casewright.dataset.exchange.exporters import OWN_FIELDS, OWN_KEY
+from casewright.dataset.exchange.multiple_choice import CHOOSE_ALL, Options, posed, right_options
 from casewright.files.formats.documents import as_text, digest
 
 _LISTS = ("messages", "conversations", "contents")
@@ -95,17 +95,32 @@ def _with_metadata(row: Row, found: Translation, **visible: Any) -> Translation:
     return found
 
 
+def _right_choices(row: Row) -> list[int]:
+    options = Options([as_text(one) for one in as_list(row.get("choices"))])
+    return right_options(options, row.get("target") or "", "letter") or []
+
+
+def _add_choices(row: Row, found: Translation) -> None:
+    """With choices, several targets are all required. Without, any one of them passes."""
+    asked, right = found.fields["input"], _right_choices(row)
+    last = asked[-1] if asked and isinstance(asked, list) else None
+    if not isinstance(question := last["content"] if last else asked, str):
+        return found.leave("choices")
+    text, letters = posed(question, [as_text(one) for one in as_list(row["choices"])], right)
+    text += f"\n\n{CHOOSE_ALL}" * bool(right[1:])
+    found.fields["input"] = [*asked[:-1], last | {"content": text}] if last else text
+    if right:
+        found.fields |= {"expected": letters, "checks": [{"type": "equals", "extract": "choice"}]}
+    return None
+
+
 def _inspect(row: Row, _: Any) -> Translation:
     found, targets = Translation({"id": row.get("id")}), [as_text(one) for one in as_list(row.get("target"))]
     asked = _input(row.get("input"), found)
-    if isinstance(asked, str) and (choices := as_list(row.get("choices"))):
-        asked += "\n" + "".join(
-            f"\n{letter}) {as_text(one)}" for letter, one in zip(ascii_uppercase, choices, strict=False)
-        )
-    elif row.get("choices"):
-        found.leave("choices")
     found.fields |= {"input": asked, "expected": targets[0] if targets else None}
     found.fields["checks"] = [{"type": "one_of", "values": targets}] if targets[1:] else []
+    if row.get("choices"):
+        _add_choices(row, found)
     found.leave_all_but(row, "id", "input", "target", "choices", "metadata")
     return _with_metadata(row, found, input=row.get("input"))
 
@@ -155,6 +170,8 @@ def _chat(row: Row, _: Any) -> Translation:
 
 def _is_inspect(row: Row, _: Any) -> bool:
     has_own_keys = row.keys() & {"choices", "metadata", "sandbox"} or isinstance(row.get("target"), list)
+    if row.get("choices") and row.get("target") not in (None, "") and not _right_choices(row):
+        return False  # Its key is an index or a text, which is read by columns.
     return (
         "input" in row
         and bool(has_own_keys)

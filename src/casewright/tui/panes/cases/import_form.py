@@ -7,6 +7,8 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted, one_line
+from casewright.dataset.exchange.benchmarks import FINALS, ORDERS
+from casewright.dataset.exchange.multiple_choice import KEYS
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.revisions.importer import Findings, import_file, open_reader
 from casewright.dataset.revisions.revision import RevisionReport
@@ -26,7 +28,7 @@ from casewright.tui.work import BackgroundTask
 
 COLUMNS = ("input", "expected", "class", "rubric", "tags", "id")
 RARER_COLUMNS = ("complexity", "checks", "notes", "media")
-CHECKS = ("", "equals", "number", "contains", "json_valid")
+CHECKS = ("", "equals", "number", "contains", "math", "json_valid")
 RETIRE_MOST = "yes: retire them, however many"
 ROWS_PREVIEWED = 4
 FILES_SUGGESTED = 500
@@ -38,7 +40,9 @@ def begin_import(session: Session) -> None:
     suffixes = (*RECORD_SUFFIXES, *MARKDOWN_SUFFIXES)
     names = [path.relative_to(root).as_posix() for path in nearby if path.suffix.lower() in suffixes]
     names = [name for name in names if not name.startswith(("dataset/", "samples/"))]
-    likely = next((name for name in names if name.lower().endswith((".csv", ".tsv", ".xlsx", ".jsonl"))), "")
+    likely = next(
+        (name for name in names if name.lower().endswith((".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"))), ""
+    )
 
     def find(answers: Answers) -> Source:
         if not (name := answers["file"].strip()):
@@ -61,7 +65,7 @@ def begin_import(session: Session) -> None:
         title = "The file is not Unicode. Which of these reads rightly?"
         return session.ask(Picker(session, title, [(shown, name) for name, shown in options.items()], chosen))
 
-    question = Question("file", likely, "CSV, TSV, xlsx, JSON, JSONL, YAML or Markdown", suggestions=names)
+    question = Question("file", likely, "CSV, TSV, xlsx, Parquet, JSON, JSONL, YAML or Markdown", suggestions=names)
     session.ask(Form(session, "Import a file", [question], find, found))
 
 
@@ -109,7 +113,9 @@ def _ask(session: Session, path: Path, sheet: str | None, reader: Reader) -> Non
         forecast = import_file(session.dataset, path, mapping, why=None, whole=whole, dry_run=True, quiet=True)
         yield [*_forecast(*forecast), *rows]
 
-    check = Question("check", reader.mapping.check or "", "none", options=CHECKS)
+    check = Question(
+        "check", reader.mapping.check or "", "none", options=list(dict.fromkeys([*CHECKS, reader.mapping.check or ""]))
+    )
     asked = [*_questions(reader), check]
     if encoding := reader.source.encoding:
         asked.append(Question("encoding", encoding, suggestions=list(USUAL_ENCODINGS)))
@@ -134,6 +140,16 @@ def _questions(reader: Reader) -> list[Question]:
     guessed, options = mapping.to_json(), ["", *reader.columns()]
     names = [*COLUMNS, *(name for name in RARER_COLUMNS if guessed.get(name))]
     columns = [Question(name, guessed.get(name, ""), "no column", options=options) for name in names]
+    if mapping.choices:
+        columns += [
+            Question("choices", ", ".join(mapping.choices), "the columns of the options"),
+            Question("key", mapping.key or "", "how the right option is named", options=["", *KEYS]),
+            Question("order", mapping.order or "file", options=ORDERS),
+        ]
+    if mapping.final:
+        columns.append(Question("final", mapping.final, "the whole cell", options=["", *FINALS]))
+    if mapping.turns:
+        columns.append(Question("turns", mapping.turns, "no column", options=options))
     return [*columns, Question("vars", ", ".join(mapping.vars), "columns for a prompt's {{placeholders}}")]
 
 
@@ -148,6 +164,7 @@ def _first_rows(reader: Reader) -> Iterator[Block]:
 def _forecast(report: RevisionReport, findings: Findings) -> Iterator[Block]:
     effects = [f"{len(ids):,} {name}" for name, ids in report.lists.items() if ids]
     yield safe(f"✓ {counted(findings.rows, 'row')}. Cases to be: {', '.join(effects) or 'left as they are'}.", GOOD)
+    yield from (safe(guess, MUTED) for guess in findings.guesses)
     yield from drawn([*cautions_of(report), *cautions_about(findings)])
     warnings = {
         "Cases that nothing will grade, unless Check is equals": report.unchecked,
