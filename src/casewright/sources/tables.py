@@ -94,7 +94,8 @@ def read_workbook(data: bytes, file: str) -> dict[str, SourceTable]:
         _refuse_if_vast(data, file)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in workbook.sheet_names
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in workbook.sheet_names
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         remedy = "Save it again as .xlsx without a password, or export it as CSV."
