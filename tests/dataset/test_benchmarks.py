@@ -133,7 +133,8 @@ def test_an_index_that_reaches_the_last_option_counts_from_one(here):
 
 
 def test_a_key_that_names_no_option_is_refused_at_its_row(here):
-    assert "record 3" in run_import(here, name := saved(here, quiz("A", "B", "F")), code=2)
+    name = saved(here, quiz("A", "B", "F"))
+    assert "record 3" in run_import(here, name, code=3)
     run_import(here, name, "--choices", "")
     assert (cases(here)[2]["input"], cases(here)[2]["expected"]) == ("Q2", "F")
 
@@ -184,7 +185,7 @@ def test_the_answer_after_hashes(here, flags):
 
 def test_a_worked_solution_can_be_kept_whole(here):
     name = saved(here, [PEARS, PEARS | {"question": "Again?"}, {"question": "Plums?", "answer": "4 or 5"}])
-    assert "record 3" in run_import(here, name, code=2)
+    assert "record 3" in run_import(here, name, code=3)
     run_import(here, name, "--final", "")
     assert (cases(here)[0]["expected"], cases(here)[0].get("checks", [])) == (PEARS["answer"], [])
 
@@ -213,6 +214,8 @@ def test_turns_are_an_opening_and_a_script(here, flags):
         "8",
     )
     assert (write["turns"], write.get("expected")) == ([{"user": "Shorten it."}], None)
+    run_import(here, "set.jsonl", "--turns", "")
+    assert not any(case.get("turns") for case in cases(here))
 
 
 def test_sharegpt_in_parquet(here):
@@ -222,22 +225,22 @@ def test_sharegpt_in_parquet(here):
 
 
 @pytest.mark.parametrize(
-    ("flags", "named"),
+    ("flags", "named", "code"),
     [
-        (("--check", '{"type": "number"'), "--check"),
-        (("--check", '{"extract": "number"}'), "no type"),
-        (("--check", '{"type": "number", "extract": "last"}'), "extract"),
-        (("--key", "index0"), "--choices"),
-        (("--final", "box"), "boxed"),
+        (("--check", '{"type": "number"'), "--check", 3),
+        (("--check", '{"extract": "number"}'), "no type", 2),
+        (("--check", '{"type": "number", "extract": "last"}'), "extract", 3),
+        (("--key", "index0"), "--choices", 2),
+        (("--final", "box"), "boxed", 2),
     ],
 )
-def test_a_flag_that_cannot_apply_is_refused(here, flags, named):
-    assert named in run_import(here, saved(here, [PEARS]), *flags, code=2)
+def test_a_flag_that_cannot_apply_is_refused(here, flags, named, code):
+    assert named in run_import(here, saved(here, [PEARS]), *flags, code=code)
     assert not here.dataset.exists
 
 
 def test_a_broken_parquet_file_is_named(here):
-    assert "cannot be read as Parquet" in run_import(here, here.write("set.parquet", b"PAR1\xff"), code=2)
+    assert "cannot be read as Parquet" in run_import(here, here.write("set.parquet", b"PAR1\xff"), code=3)
 
 
 @piloted

@@ -222,6 +222,8 @@ def shaped(fields: Row, row: Row, mapping: ColumnMapping) -> Row:
     """The fields of a row, once its options, its worked solution or its turns have been read."""
     if mapping.turns:
         fields = _as_turns(fields, row, mapping)
+    elif mapping.turns == "":
+        fields = {"turns": None} | fields  # Those of an earlier import go.
     if mapping.choices and fields.get("input"):
         return _as_question(fields, row, mapping)
     if mapping.final and (solution := fields.get("expected")):
