@@ -46,7 +46,7 @@ def run_row(row: ListedRun, width: int) -> Content:
     tally, spent = summary.tally, summary.spending
     tokens = spent.input_tokens + spent.output_tokens
     rest = dotted(
-        f"{tally.crashed:,} crashed" if tally.crashed else None,
+        tally.failure_kinds,
         summary.dataset_rate,
         (score := tally.score_beside_rate()) and f"mean score {score}",
         f"{tally.trials:,} done, {summary.pending:,} to go" if summary.pending else None,
