@@ -1,6 +1,6 @@
 """What every check is given, and what it concludes."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -54,6 +54,10 @@ class GradingError(Exception):
     """The grader broke. That is neither a pass nor a fail."""
 
 
+class UnfitOutputError(Exception):
+    """The output cannot be made into what a check reads. That fails the whole line, whatever is negated or weighed."""
+
+
 @dataclass(frozen=True)
 class CaseView:
     """What a check may know of its case."""
@@ -64,12 +68,20 @@ class CaseView:
     expected: str | None
     folder: Path
     """The project's, where paths and programs start."""
+    judge: Callable[[str, Conversation, dict[str, Any]], Awaitable[LineGrade]] | None = None
+    """Given a criterion, the work, and the variables to show."""
+    cosines: Callable[[str, Sequence[str]], Awaitable[Sequence[float]]] | None = None
+    """Of a text's embedding with those of others."""
+    transformed: Any = None
+    """What a transform made of the output."""
+    untransformed: "tuple[Conversation, CaseView] | None" = None
 
 
 class Check(Model):
     RUNS_CODE: ClassVar[bool] = False
     """Code that is not ours, so it is carried out only in a run that was asked for."""
     READS_CALLS: ClassVar[bool] = False
+    ASKS_JUDGE: ClassVar[bool] = False
 
     type: str
 
@@ -82,6 +94,16 @@ class Check(Model):
 
     def admit(self, folder: Path) -> None:
         """Refuse, before anything is paid for, if this machine cannot carry it out."""
+
+    @property
+    def members(self) -> Sequence["Check"]:
+        """The checks that it is made of."""
+        return ()
+
+    def walk(self) -> Iterator["Check"]:
+        yield self
+        for member in self.members:
+            yield from member.walk()
 
     @property
     def cannot_fail(self) -> bool:

@@ -81,12 +81,18 @@ class Equals(TextCheck):
     type: Literal["equals"]
     value: Text | None = None
     case_sensitive: bool = False
+    trim: bool = True
+    """Space at either end does not count."""
 
     def vet(self, expected: str | None) -> None:
         _require_answer(self.type, self.value, expected)
 
     def fault(self, text: str, case: CaseView) -> str | None:
-        return _choice_fault(text, [as_read(self.value or case.expected or "", self.extract)], self.case_sensitive)
+        wanted = as_read(self.value or case.expected or "", self.extract)
+        if (fault := _choice_fault(text, [wanted], self.case_sensitive)) or self.trim:
+            return fault
+        is_same = cased(text, self.case_sensitive) == cased(wanted, self.case_sensitive)
+        return None if is_same else "differs in the space at its start or end"
 
 
 class OneOf(TextCheck):
