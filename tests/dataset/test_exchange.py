@@ -54,7 +54,6 @@ def test_promptfoo(here):
           - {type: contains-any, value: [a.b, c]}
           - {type: javascript, value: output.length < 9}
           - {type: equals, value: x, transform: output.trim()}
-        threshold: 0.5
     """
     [case], report = imported(here, "promptfooconfig.yaml", config)
     assert (case["input"], case["notes"], case["rubric"][0]["text"]) == (
@@ -66,16 +65,23 @@ def test_promptfoo(here):
         {"type": "not_contains", "value": "sorry"},
         {"type": "contains", "value": "Paris", "case_sensitive": True},
         {"type": "regex", "value": r"a\.b|c", "case_sensitive": True},
+        {"type": "script", "language": "javascript", "code": "output.length < 9"},
+        {
+            "type": "group",
+            "checks": [{"type": "equals", "value": "x", "case_sensitive": True, "trim": False}],
+            "transform": {"language": "javascript", "code": "output.trim()"},
+        },
     ]
-    assert set(report["leftBehind"]) == {"the assertion javascript", "the assertion equals", "threshold"}
+    assert not report["leftBehind"]
 
 
 def test_what_would_change_a_promptfoo_tests_meaning_is_listed(here):
     asserts = [{"type": "contains", "value": "a", "weight": 0}, {"type": "contains", "value": "b", "weight": 2}]
     tests = [{"vars": {"question": "Why?", "tone": ["calm", "curt"]}, "assert": asserts}]
     [case], report = imported(here, "tests.json", tests)
-    assert (list(case["vars"]), [one["value"] for one in case["checks"]]) == (["tone"], ["b"])
-    assert set(report["leftBehind"]) == {"a test for each tone", "the assertion contains", "weights"}
+    assert (list(case["vars"]), [one.get("value") for one in case["checks"]]) == (["tone"], ["b", None])
+    assert case["checks"][1]["type"] == "held_back"
+    assert set(report["leftBehind"]) == {"the variable tone", "an assertion of weight 0"}
 
 
 def test_promptfoos_table(here):
@@ -83,10 +89,13 @@ def test_promptfoos_table(here):
         "text,to,__expected1,__expected2,__description\nHello,French,contains: Bonjour,fn:true,hi\nYes,,Oui,is-json,\n"
     )
     [first, second], report = imported(here, "tests.csv", table)
-    assert (first["input"], first["vars"], first["notes"]) == ("Hello", {"to": "French"}, "hi")
-    assert first["checks"] == [{"type": "contains", "value": "Bonjour", "case_sensitive": True}]
+    assert (first["input"], first["vars"], first["notes"]) == ("Hello", {"text": "Hello", "to": "French"}, "hi")
+    assert first["checks"] == [
+        {"type": "contains", "value": "Bonjour", "case_sensitive": True},
+        {"type": "script", "language": "javascript", "code": "true"},
+    ]
     assert [one["type"] for one in second["checks"]] == ["equals", "json_valid"]
-    assert list(report["leftBehind"]) == ["the assertion fn"]
+    assert not report["leftBehind"]
 
 
 def test_inspect(here):

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from casewright.base.text import one_line
 from casewright.checks.check import CaseView, GradingError, Text, TextCheck
 from casewright.checks.extractors import path_steps, value_at
 from casewright.checks.text import cased
-from casewright.files.formats.documents import as_text
+from casewright.files.formats.documents import as_text, embedded_json
 
 
 def valid_path(path: str) -> str:
@@ -109,16 +109,54 @@ class JsonPath(JsonCheck):
 class JsonSchema(JsonCheck):
     type: Literal["json_schema"]
     schema_: Annotated[dict[str, JsonValue], AfterValidator(_is_schema)] = Field(alias="schema")
+    formats: bool = False
+    """Each `format`, such as email, is checked too."""
+
+    @model_validator(mode="after")
+    def _knows_its_formats(self) -> Self:
+        if self.formats:
+            from jsonschema import FormatChecker
+
+            for name in sorted(set(_formats_in(self.schema_)) - FormatChecker.checkers.keys()):
+                raise ValueError(f"the format {name} cannot be checked without the package jsonschema[format]")
+        return self
 
     def document_fault(self, document: Any) -> str | None:
-        from jsonschema import exceptions, validators
+        from jsonschema import FormatChecker, exceptions, validators
         from referencing import Registry
         from referencing.exceptions import Unresolvable
 
         try:
             # An empty registry, so that a `$ref` can never fetch anything.
-            validator = validators.validator_for(self.schema_)(self.schema_, registry=Registry())
+            formats = FormatChecker() if self.formats else None
+            validator = validators.validator_for(self.schema_)(
+                self.schema_, registry=Registry(), format_checker=formats
+            )
             error = exceptions.best_match(validator.iter_errors(document))
         except (Unresolvable, RecursionError) as fault:
             raise GradingError(f"the schema's $ref cannot be followed: {one_line(str(fault), 100)}") from None
         return None if error is None else f"{error.json_path}: {one_line(error.message, 160)}"
+
+
+class ContainsJson(JsonSchema):
+    """Somewhere in the text is an object of JSON, and it fits the schema if there is one."""
+
+    type: Literal["contains_json"]  # type: ignore[assignment]
+    schema_: Annotated[dict[str, JsonValue], AfterValidator(_is_schema)] = Field(default_factory=dict, alias="schema")
+
+    def fault(self, text: str, case: CaseView) -> str | None:
+        faults = [self.document_fault(one) for _, value in embedded_json(text) for one in _objects_in(value)]
+        return "holds no object of JSON" if not faults else None if None in faults else faults[-1]
+
+
+def _objects_in(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return [one for item in value for one in _objects_in(item)]
+    return [value] if isinstance(value, dict) else []
+
+
+def _formats_in(schema: Any) -> list[str]:
+    if isinstance(schema, dict):
+        own = [schema["format"]] if isinstance(schema.get("format"), str) else []
+        return own + _formats_in(list(schema.values()))
+    return [name for one in schema for name in _formats_in(one)] if isinstance(schema, list) else []

@@ -56,7 +56,7 @@ def launcher_for(asked: Sandbox, project: Path, read: Sequence[Path] = ()) -> La
     return Launcher(granted(asked, project), project, read, is_from_case=True)
 
 
-async def _run(launcher: Launcher, command: Sequence[str], facts: dict[str, Any], timeout: float) -> ProcessResult:
+async def run_check(launcher: Launcher, command: Sequence[str], facts: dict[str, Any], timeout: float) -> ProcessResult:
     try:
         return await launcher.run(command, stdin=json_line(facts), timeout=timeout)
     except ForbiddenFileError as file:
@@ -79,7 +79,7 @@ class CommandCheck(Check):
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         launcher = launcher_for(self.sandbox, case.folder)
-        finished = await _run(launcher, self.command, _facts(conversation, case), self.timeout)
+        finished = await run_check(launcher, self.command, _facts(conversation, case), self.timeout)
         # A shell goes on without a file that it cannot read, and its exit code then says nothing of the output.
         if launcher.sandbox and (denied := _KEPT_FROM.search(finished.stderr)):
             remedy = "The `sandbox` under [checks] in casewright.toml says what it may use."
@@ -115,7 +115,7 @@ class Score(Check):
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         folder, facts = case.folder / self.folder, _facts(conversation, case) | {"rubric": self.rubric}
-        finished = await _run(self._launcher(case.folder), self.command, facts, self.timeout)
+        finished = await run_check(self._launcher(case.folder), self.command, facts, self.timeout)
         if finished.failure:
             raise GradingError(f"the judge {finished.failure}")
         match [value for _, value in embedded_json(finished.stdout)][-1:]:
@@ -182,7 +182,7 @@ class FunctionCheck(Check):
         sources = (one for one in sources_of(self.function.partition(":")[0], project) if is_script(one, project))
         launcher = launcher_for(False, project, with_imports(sources, project))
         runner = files("casewright.checks").joinpath("function_runner.py").read_text("utf-8")
-        finished = await _run(launcher, [PYTHON, "-B", "-c", runner, self.function], facts, self.timeout)
+        finished = await run_check(launcher, [PYTHON, "-B", "-c", runner, self.function], facts, self.timeout)
         try:
             outcome = json.loads(finished.stdout.rpartition("\n")[2])
         except ValueError:

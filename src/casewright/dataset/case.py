@@ -192,6 +192,22 @@ class Case(Record):
         return {f"c{number}": check for number, check in enumerate(checks, 1)}
 
     @property
+    def every_check(self) -> list[Check]:
+        """With those inside groups."""
+        return [one for check in self.numbered_checks.values() for one in check.walk()]
+
+    @property
+    def judge_calls(self) -> int:
+        """For each trial and voter: one for the rubric, and one for each check that asks."""
+        return bool(self.rubric) + sum(check.ASKS_JUDGE for check in self.every_check)
+
+    @property
+    def holds(self) -> dict[str, str]:
+        """Why it is held back from runs, by the id of the check that says so."""
+        checks = self.numbered_checks.items()
+        return {line: check.to_json()["reason"] for line, check in checks if check.type == "held_back"}
+
+    @property
     def turn_of(self) -> dict[str, int]:
         """For each check of a scripted turn, by its line's id: that turn's number, from 1."""
         numbers = (number for number, turn in enumerate(self.turns, 1) for _ in turn.checks)

@@ -23,8 +23,8 @@ def variables_for_target(case: Case, asked_for: Collection[str] = ()) -> dict[st
     if not case.vars:
         return {}
     whole, sought = [case.expected], [case.class_]
-    for check in (one.to_json() for one in case.numbered_checks.values()):
-        if check["type"] in ("equals", "number"):
+    for check in (one.to_json() for one in case.every_check):
+        if check["type"] in ("equals", "number", "similar", "edit_distance"):
             whole.append(check.get("value"))
         elif check["type"] in ("contains", "regex", "one_of"):
             sought += [check.get("value"), *check.get("values", ())]

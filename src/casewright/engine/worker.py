@@ -30,7 +30,7 @@ from casewright.engine.jobs import TrialJob, remaining_jobs
 from casewright.files.authors import now
 from casewright.files.formats.jsonl import Appender
 from casewright.files.formats.storable import storable, valid_text
-from casewright.grading.asking import OpenJudge
+from casewright.grading.asking import JudgeOfChecks, OpenJudge
 from casewright.grading.checks import run_checks
 from casewright.grading.identity import pinned_judge
 from casewright.programs.machine_paths import portable
@@ -135,7 +135,7 @@ class RunWorker:
             self._may_repeat = settings.repeat_calls or has_inert_tools(project, settings)
             resumed = [job.key for job in unmade if not job.is_fresh]
             self._journal = stack.enter_context(Journal(self.run, resumed))
-        if header.judge and any(job.case.rubric for job in self.jobs):
+        if header.judge and any(job.case.judge_calls for job in self.jobs):
             remedy = f"`casewright runs regrade {self.run.name}` has today's judge grade every output."
             judge = pinned_judge(project, header.judge, remedy)
             hold_code(self.run, "judge", header.judge, afresh=self._job.regrade)
@@ -266,12 +266,15 @@ class RunWorker:
             for _ in (check for check in case.numbered_checks.values() if isinstance(check, Score)):
                 await self._call_options.budget.reserve()  # Such a command is a judge, and is paid for like one.
                 self._call_options.budget.settle(None)
+            asks = self.run.header.judge and any(check.ASKS_JUDGE for check in case.every_check)
+            judge = JudgeOfChecks(self._judge, case, trial.trial) if asks else None
             try:
                 with within_the_trial():
-                    lines, error = await run_checks(case, reply, self.run.project.root, self._job.suite_judge)
+                    lines, error = await run_checks(case, reply, self.run.project.root, self._job.suite_judge, judge)
             except VoidError as fault:
                 lines, error = {}, portable(str(fault), self.run.project.root)
-            grading = self._masked(storable(Grading.of_checks(case, trial, lines, error)), trial)
+            grading = Grading.of_checks(case, trial, lines, error)
+            grading = self._masked(storable(judge.charged(grading) if judge else grading), trial)
             self._grades.add((grading if is_whole else as_far_as_seen(grading, self.run, case, reply)).to_line())
         if "judge" in graders and self.run.header.judge:
             grading = storable(await self._judge.grade(case, reply, trial.trial, trial.attempt))

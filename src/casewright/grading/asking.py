@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from casewright.base.errors import UnfinishedError
 from casewright.calls.caller import Caller, Response
@@ -14,7 +14,7 @@ from casewright.calls.parallel import call_each
 from casewright.checks.check import GradingError, LineGrade
 from casewright.checks.evidence import calls_gap, passages_gap
 from casewright.conversations.conversation import Conversation, Usage
-from casewright.dataset.case import Case
+from casewright.dataset.case import Case, RubricLine
 from casewright.files.project import ProjectFolder
 from casewright.grading.guidance import Guidance
 from casewright.grading.identity import Judge
@@ -90,6 +90,28 @@ class OpenJudge:
             usage=Usage.total(usages) if usages else None,
             cost=sum(costs) if costs else None,
         )
+
+
+@dataclass(frozen=True)
+class JudgeOfChecks:
+    """Answers the `judged` checks of one trial, and keeps what that cost."""
+
+    judge: OpenJudge
+    case: Case
+    trial: int
+    gradings: list[Grading] = field(default_factory=list)
+
+    async def __call__(self, criterion: str, reply: Conversation, variables: dict[str, Any]) -> LineGrade:
+        asked = self.case.replace(rubric=(RubricLine(id="r1", text=criterion),), vars=variables, verbatim=True)
+        self.gradings.append(grading := await self.judge.grade(asked, reply, self.trial))
+        if "r1" not in grading.lines:
+            raise GradingError(grading.error or "the judges did not agree")
+        return grading.lines["r1"]
+
+    def charged(self, grading: Grading) -> Grading:
+        usages = [one.usage for one in self.gradings if one.usage]
+        costs = [one.cost for one in self.gradings if one.cost is not None]
+        return grading.replace(usage=Usage.total(usages) if usages else None, cost=sum(costs) if costs else None)
 
 
 def judge_each(

@@ -1,13 +1,16 @@
 """Carrying out a case's checks on a conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from casewright.checks.check import EMPTY, CaseView, GradingError, LineGrade
+from casewright.checks.check import EMPTY, CaseView, GradingError, LineGrade, UnfitOutputError
 from casewright.checks.evidence import MissingEvidenceError
 from casewright.checks.programs import Score, SuiteJudgeCheck
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
+from casewright.grading.embedders import cosines
 
 
 def why_unanswered(conversation: Conversation) -> str:
@@ -16,11 +19,16 @@ def why_unanswered(conversation: Conversation) -> str:
 
 
 async def run_checks(
-    case: Case, conversation: Conversation, folder: Path, suite_judge: Sequence[str] = ()
+    case: Case,
+    conversation: Conversation,
+    folder: Path,
+    suite_judge: Sequence[str] = (),
+    judge: Callable[[str, Conversation, dict[str, Any]], Awaitable[LineGrade]] | None = None,
 ) -> tuple[dict[str, LineGrade], str | None]:
     """The grade of each check that could be carried out, and why one could not. Programs start in `folder`."""
     asked = case.as_opened_in(conversation).input
-    view, grades, errors = CaseView(case.name, asked, case.vars, case.expected, folder), {}, []
+    view = CaseView(case.name, asked, case.vars, case.expected, folder, judge, partial(cosines, folder))
+    grades, errors = {}, []
     for line_id, check in case.numbered_checks.items():
         if isinstance(check, Score) and check.command == tuple(suite_judge):
             check = SuiteJudgeCheck.model_validate(check.to_json())
@@ -28,6 +36,8 @@ async def run_checks(
         subject = conversation if turn is None else conversation.turn(turn)
         try:
             grade = await check.grade(subject, view) if subject else LineGrade.of("it ended before this turn")
+        except UnfitOutputError as error:
+            grade = LineGrade.of(str(error))
         except GradingError as error:
             if conversation.crashed and isinstance(error, MissingEvidenceError):  # It has failed, and is finished.
                 continue

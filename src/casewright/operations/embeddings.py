@@ -4,6 +4,7 @@ from casewright.base.errors import UsageError
 from casewright.embeddings.embedder import INSTALL, Embedder, are_installed
 from casewright.embeddings.local import DEFAULT_MODEL, DEFAULT_SIZE, MODULES, LocalModel
 from casewright.files.project import SETTINGS_FILE
+from casewright.grading.embedders import endpoint_of
 from casewright.operations.context import Context
 from casewright.settings import NO_MODEL
 
@@ -12,7 +13,7 @@ def find_embedder(here: Context, *, offer: bool = True) -> Embedder | None:
     """Nothing is downloaded unless the settings name it, or the user accepts the offer."""
     chosen = here.settings.embeddings
     if chosen.target:
-        return _endpoint(here, chosen.target)
+        return endpoint_of(here.settings, chosen.target, here.project.root)
     if chosen.model == NO_MODEL:
         return None
     if not are_installed(*MODULES):
@@ -43,16 +44,3 @@ def warn_without(here: Context, consequence: str) -> None:
     """Unless the user chose to do without."""
     if here.settings.embeddings.model != NO_MODEL:
         here.warn(f"There is no embedding model, so {consequence}. {how_to_embed(here)}")
-
-
-def _endpoint(here: Context, name: str) -> Embedder:
-    from casewright.targets.models.embeddings import EmbeddingEndpoint
-    from casewright.targets.models.openai import OpenAISettings
-
-    settings = here.settings
-    if not isinstance(target := settings.targets[settings.target_name(name)], OpenAISettings):
-        remedy = "Under [embeddings], name a target of the kind openai, or openai/MODEL or ollama/MODEL."
-        raise UsageError(f"the target {name} gives no embeddings", place=SETTINGS_FILE, remedy=remedy)
-    if not are_installed("numpy"):
-        raise UsageError("comparing embeddings needs numpy", remedy=f"{INSTALL} For an endpoint, numpy alone will do.")
-    return EmbeddingEndpoint(target, here.project.root)

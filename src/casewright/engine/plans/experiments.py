@@ -57,7 +57,7 @@ class Experiment:
 
     @property
     def calls(self) -> int:
-        judged = sum(bool(case.rubric) for case in self.cases) * self.judge.votes if self.judge else 0
+        judged = sum(case.judge_calls for case in self.cases) * self.judge.votes if self.judge else 0
         return (len(self.cases) + judged) * self.trials * len(self.arms)
 
     def carry_out(self, call_options: CallOptions) -> list[Results]:

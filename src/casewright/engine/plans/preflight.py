@@ -22,6 +22,7 @@ from casewright.engine.dialogue.tool_names import refuse_idle_checks
 from casewright.engine.plans.cases import refuse_unsound
 from casewright.engine.plans.prompts import admit_prompt
 from casewright.files.project import ProjectFolder
+from casewright.grading.embedders import require_embedder
 from casewright.grading.identity import load_judge
 from casewright.grading.judge import judge_request
 from casewright.programs.processes import PYTHON
@@ -86,6 +87,8 @@ def admit_cases(
     states = [name for name, source in load_settings(project).tools_of(settings).items() if source.state]
     is_priced = cache(lambda: pricing_of(settings) is not None)  # The list of prices is slow to load.
     refuse_unsound(cases)
+    if any(check.type in ("similar", "not_similar") for case in cases for check in case.every_check):
+        require_embedder(project.root)
     admit_prompt(project.root, settings, arm, cases)
     if isinstance(settings, ModelSettings) and not settings.tools:
         refuse_idle_checks(arm.target, cases, (), settings.own_tool_names)
@@ -98,6 +101,7 @@ def admit_cases(
         target.admit(replace(request_for(case, arm, 1), case=case.name))
         for check in case.numbered_checks.values():
             check.admit(project.root)
+        for check in case.every_check:
             if isinstance(check, Inspect) and not in_folders:
                 remedy = "Run it with `skill runtime` or `task run`, or leave it out with --exclude."
                 raise UsageError("inspects an agent's folder, and this run makes none", place=case.id, remedy=remedy)

@@ -1,0 +1,119 @@
+"""Nunjucks templates, rendered in Jinja's sandbox with JavaScript's way of writing values."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from jinja2 import ChainableUndefined, Template, TemplateError, Undefined, UndefinedError, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+
+from casewright.base.text import one_line
+
+MAX_LENGTH = 10_000_000
+_TAG = re.compile(r"\{%-?\s*(raw|verbatim)\s*-?%\}(.*?)\{%-?\s*end\1\s*-?%\}|\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+_SPELLING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[=!]==|\belseif\b""")
+_IN_JINJA = {"===": "==", "!==": "!=", "elseif": "elif"}
+_METHODS = {"toUpperCase": "upper", "toLowerCase": "lower", "trim": "strip", "startsWith": "startswith"}
+
+
+class NotRenderedError(ValueError):
+    """Says why."""
+
+
+class _Missing(ChainableUndefined):
+    """A template may test it or give it a default, but not write it."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        raise UndefinedError(f"there is no variable {self._undefined_name}")
+
+
+class _Environment:
+    def __getitem__(self, name: str) -> None:
+        raise NotRenderedError(f"it reads the environment's {name}, which is not copied into a file")
+
+
+def written(value: Any) -> str:
+    """As JavaScript makes a text of it."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float() if value.is_integer():
+            return str(int(value))
+        case list() | tuple():
+            return ",".join(map(written, value))
+        case dict():
+            return "[object Object]"
+    return str(value)
+
+
+def _dump(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":"))
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**", "+"})
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, dict | _Environment):
+            return (
+                obj[attribute] if isinstance(obj, _Environment) or attribute in obj else self.undefined(name=attribute)
+            )
+        if attribute == "length" and isinstance(obj, str | list):
+            return len(obj)
+        return super().getattr(obj, _METHODS.get(attribute, attribute))
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        if operator == "+":
+            return written(left) + written(right) if isinstance(left, str) or isinstance(right, str) else left + right
+        if not all(isinstance(one, int | float | str) for one in (left, right)):
+            raise SecurityError(f"{operator} needs numbers")
+        return super().call_binop(context, operator, float(left), float(right))
+
+
+@cache
+def _sandbox(undefined: type[Undefined]) -> _Sandbox:
+    sandbox = _Sandbox(undefined=undefined, finalize=written, keep_trailing_newline=True)
+    sandbox.filters |= {"dump": _dump, "load": json.loads, "string": written}
+    sandbox.globals |= {"null": None, "env": _Environment()}
+    return sandbox
+
+
+def _in_jinja(tag: re.Match[str]) -> str:
+    if tag[1]:
+        return f"{{% raw %}}{tag[2]}{{% endraw %}}"
+    return _SPELLING.sub(lambda word: _IN_JINJA.get(word[0], word[0]), tag[0])
+
+
+@lru_cache(256)
+def _template(text: str, strict: bool) -> Template:
+    return _sandbox(_Missing if strict else ChainableUndefined).from_string(_TAG.sub(_in_jinja, text))
+
+
+def variables_in(text: str) -> set[str]:
+    """The names that it reads."""
+    try:
+        _template(text, False)
+        return meta.find_undeclared_variables(_sandbox(ChainableUndefined).parse(_TAG.sub(_in_jinja, text)))
+    except (TemplateError, RecursionError) as error:
+        raise NotRenderedError(one_line(str(error), 160)) from None
+
+
+def render(text: str, variables: Mapping[str, Any], *, strict: bool = False) -> str:
+    """A variable that is not given is written as nothing, or with `strict` is a fault."""
+    if not re.search(r"\{[{%#]", text):
+        return text
+    pieces, length = [], 0
+    try:
+        for piece in _template(text, strict).generate(variables):
+            pieces.append(piece)
+            if (length := length + len(piece)) > MAX_LENGTH:
+                raise NotRenderedError(f"it makes more than {MAX_LENGTH:,} characters")
+    except Exception as error:  # noqa: BLE001 (a template's expressions can raise anything)
+        raise NotRenderedError(one_line(str(error), 160)) from None
+    return "".join(pieces)
