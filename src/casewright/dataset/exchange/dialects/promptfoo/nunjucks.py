@@ -80,7 +80,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 def _sandbox(undefined: type[Undefined]) -> _Sandbox:
     sandbox = _Sandbox(undefined=undefined, finalize=written, keep_trailing_newline=True)
     sandbox.filters |= {"dump": _dump, "load": json.loads, "string": written}
-    sandbox.globals |= {"null": None, "env": _Environment()}
+    sandbox.globals["null"] = None
     return sandbox
 
 
@@ -110,7 +110,7 @@ def render(text: str, variables: Mapping[str, Any], *, strict: bool = False) -> 
         return text
     pieces, length = [], 0
     try:
-        for piece in _template(text, strict).generate(variables):
+        for piece in _template(text, strict).generate({"env": _Environment(), **variables}):
             pieces.append(piece)
             if (length := length + len(piece)) > MAX_LENGTH:
                 raise NotRenderedError(f"it makes more than {MAX_LENGTH:,} characters")
