@@ -35,7 +35,7 @@ def _short(fingerprint: str) -> str:
 
 
 def _judge_of(header: Header, cases: Sequence[Case]) -> str | None:
-    return _short(header.judge.fingerprint) if header.judge and any(case.rubric for case in cases) else None
+    return _short(header.judge.fingerprint) if header.judge and any(case.judge_calls for case in cases) else None
 
 
 def setup_of(run: StoredRun) -> str:

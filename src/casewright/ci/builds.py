@@ -72,7 +72,7 @@ class ArmBuild:
     @property
     def _is_steady(self) -> bool:
         header, targets = self.plan.header, load_settings(self.plan.project).targets
-        judge = header.judge if any(case.rubric for case in self.plan.cases) else None
+        judge = header.judge if any(case.judge_calls for case in self.plan.cases) else None
         if judge and not load_judge(self.plan.project, judge.target).is_deterministic:
             return False
         return all(targets[arm.target].deterministic for arm in (header.arm, header.user) if arm)

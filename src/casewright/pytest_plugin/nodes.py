@@ -44,6 +44,8 @@ class EvalTests(pytest.Collector):
             for arm in self.named.arms:
                 test = CaseTest.from_parent(self, name=f"{case.id}[{arm}]" if arm else case.id, case=case.id, arm=arm)
                 test.extra_keyword_matches.update(filter(None, [case.class_, *case.tags]))
+                if case.holds:
+                    test.add_marker(pytest.mark.skip(reason=f"Held back: {'; '.join(case.holds.values())}"))
                 yield test
 
     @cached_property

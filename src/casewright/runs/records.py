@@ -60,6 +60,8 @@ class Header(Record):
     """It began without the reply cache, and so is finished without it."""
     holdout: bool = False
     """Only its totals may be shown."""
+    held_back: tuple[str, ...] = ()
+    """The cases that were chosen for it, and left out for being held back."""
 
     @model_validator(mode="before")
     @classmethod

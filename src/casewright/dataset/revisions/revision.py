@@ -68,9 +68,17 @@ class RevisionReport:
         """New cases with an expected answer that nothing compares an output with."""
         return sum(one.op == "add" and bool(one.case.expected) and not one.case.lines for one in self.changes)
 
+    @property
+    def held_back(self) -> dict[str, list[str]]:
+        """Why, for each case that it wrote and that runs will leave out."""
+        cases = (one.case for one in self.changes if one.case.status == "active")
+        return {case.id: list(holds.values()) for case in cases if (holds := case.holds)}
+
     def to_json(self) -> dict[str, Any]:
         report = {"dryRun": self.dry_run, "revision": self.revision, **self.lists}
         report |= {"refreshed": self.refreshed, "unchanged": self.unchanged}
+        if held := self.held_back:
+            report["heldBack"] = held
         if self.overridden:
             report["overridden"] = self.overridden
         if self.edits_kept:

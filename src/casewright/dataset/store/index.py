@@ -54,6 +54,8 @@ class Entry(NamedTuple):
     users_words: str | None = None
     """Where the input is a conversation."""
     instruction: str | None = None
+    held_back: str | None = None
+    """Why runs leave it out."""
 
     @property
     def asked(self) -> str:
@@ -84,6 +86,7 @@ def entry_of(case: Case, history: History | None = None) -> Entry:
         rubric="\n".join(line.text for line in case.rubric),
         expected=case.expected,
         checks=len(case.numbered_checks),
+        held_back="; ".join(case.holds.values()) or None,
         fingerprint=fingerprint,
         request=digest([case.input, case.vars]),
         file=origin.file if origin else None,

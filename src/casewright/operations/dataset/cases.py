@@ -37,7 +37,8 @@ def ls(here: Context, *, filters: Filters = Filters()) -> Answer[list[Entry]]:
 
 
 def _marked_input(entry: Entry) -> str:
-    return ("(retired) " if entry.status == "retired" else "") + one_line(entry.asked[:400], 60)
+    mark = "(retired) " if entry.status == "retired" else "(held back) " if entry.held_back else ""
+    return mark + one_line(entry.asked[:400], 60)
 
 
 @operation("dataset show")

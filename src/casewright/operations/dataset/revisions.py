@@ -9,7 +9,7 @@ from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.revisions.three_way import ImportConflict
 from casewright.dataset.store.changes import SECTION, FieldChange
 from casewright.files.formats.documents import as_text
-from casewright.operations.answers import Answer, Line, Passage, Status, some, strong
+from casewright.operations.answers import MAX_NAMES_LISTED, Answer, Line, Passage, Status, some, strong
 from casewright.sources.anchors import label
 
 MAX_CHANGES_LISTED = 40
@@ -33,6 +33,10 @@ def cautions_of(report: RevisionReport) -> Iterator[Line]:
         yield Line(f"  and {counted(rest, 'more conflict')}; --json lists them all", "bad")
     if any(conflict.field != "status" for conflict in report.conflicts):
         yield Line("Your side stays. To settle a conflict, make the two agree, or override the field.", "caution")
+    if held := report.held_back:
+        yield Line(f"  held back from runs {len(held):,}; `casewright dataset health held-back` lists them", "caution")
+        for case_id, reasons in list(held.items())[:MAX_NAMES_LISTED]:
+            yield Line(f"    {case_id}: {'; '.join(reasons)}", "caution")
     if report.needs_whole:
         yield Line("This retires more cases than it keeps, so it needs --whole.", "bad")
 

@@ -48,6 +48,10 @@ class NamedEval:
                 cause = f"the eval {name} requires {pattern!r}, which is none of its cases"
                 raise UsageError(cause, remedy="Correct `required`, or the eval's filters.")
             required |= matched
+        for case in (case for case in cases if case.holds and case.id in required):
+            line, reason = next(iter(case.holds.items()))
+            remedy = f"Settle that, and then drop the check {line} with `casewright dataset update`."
+            raise UsageError(f"is required by the eval {name}, and held back: {reason}", place=case.id, remedy=remedy)
         # Each build has runs of its own, so a name that the eval keeps for `run` is of no use.
         arms = flags["axes"].arms(here.project, replace(flags["options"], name=None))
         return cls(name, sample, cases, arms, sorted(required), flags["limits"], flags["cluster"], flags["min_pass"])
@@ -57,7 +61,7 @@ class NamedEval:
         call_options = self.limits.call_options(here, self.cluster)
         arms = {label: replace(options, name=name) for label, options in self.arms.items()}
         plans = plan_arms(here.dataset, self.sample, arms, call_options)
-        chosen = [case for case in self.cases if case.id in case_ids]
+        chosen = [case for case in self.cases if case.id in case_ids and not case.holds]
         runs = [replace(plan, cases=chosen).start() for label, plan in plans.items() if label in labels]
         execute([RunJob(one) for one in runs], call_options)
         return runs

@@ -24,6 +24,7 @@ THIN_BELOW, THIN_SHARE = 3, 0.2
 UNCOVERED, WRONG_ANSWERS = "uncovered", "wrong-answers"
 RUNS_CONSULTED = 20
 ABOUT = {
+    "held-back": "held back from runs",
     "conflicts": "with the same input and different answers",
     WRONG_ANSWERS: "whose expected answer is suspect",
     "suspect": "with a line marked suspect",
@@ -57,6 +58,7 @@ def examine(dataset: Dataset, active: list[Entry], drift: Drift | None) -> list[
     runs = dataset_runs(dataset)
     doubted = {one.case: one for one in find_suspects(dataset, active, runs).suspects}
     found = {
+        "held-back": {one.id: one.held_back for one in active if one.held_back},
         "conflicts": conflicts,
         WRONG_ANSWERS: {key: one.evidence for key, one in doubted.items()},
         "suspect": dict(_suspects(dataset, active)),
