@@ -62,6 +62,9 @@ def describe_run(report: RunReport) -> Iterator[Passage]:
         yield f"Grade the rest in the workbench, or with `casewright runs grade {run.name} CASE`."
     if summary.tally.failed and not run.header.holdout:
         yield f"Read the failures with `casewright runs show {run.name} --outcome failed`."
+    if held := len(run.header.held_back):
+        where = "`casewright dataset health held-back` says why"
+        yield Line(f"It left out {counted(held, 'case')} held back; {where}.", "caution")
     if report.results.stopped:
         yield Line(f"The run {report.results.stopped}.", "caution")
     if not (summary.complete or run.header.origin.suite):

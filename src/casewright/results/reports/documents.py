@@ -106,7 +106,8 @@ class RunReport:
             "other_answers": confusion and confusion.other_answers,
         }
         detected = [one.to_json() for one in self.detected]
-        return self.summary.to_json() | labels | {"detected": detected, "stopped": self.results.stopped}
+        held = {"held_back": list(ids)} if (ids := self.results.run.header.held_back) else {}
+        return self.summary.to_json() | labels | held | {"detected": detected, "stopped": self.results.stopped}
 
     @cached_property
     def _by_case(self) -> dict[str, list[Result]]:

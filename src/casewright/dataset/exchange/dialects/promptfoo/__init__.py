@@ -45,10 +45,10 @@ def translate(
     row: Row, document: Any, main: str | None = None, root: Path | None = None, file: str = ""
 ) -> Translation:
     """`main` is the variable that becomes the input, and `file` is the row's, from the project's `root`."""
-    (given, own), root = _layers(row, document), root or Path.cwd()
+    given, own = _layers(row, document)
     default, variables, lost = _table(given), variables_of(row, document), Translation({"checks": []})
     options = _table(default.get("options")) | _table(own.get("options"))
-    values = Values(variables, root, (root / file).parent if file else root)
+    values = Values(variables, root, root and (root / file).parent)
     for name, value in variables.items():
         with holding(lost, f"the variable {name}"):
             variables[name] = _variable(value, values, expands=not options.get("disableVarExpansion"))

@@ -35,7 +35,7 @@ def holding(found: Translation, what: str) -> Iterator[None]:
         found.leave(what)
 
 
-def translate_test(test: Row, root: Path, folder: Path | None = None) -> Translation:
+def translate_test(test: Row, root: Path | None, folder: Path | None = None) -> Translation:
     """Its variables are as the prompt gets them. Paths start at `folder`, or else at the project's `root`."""
     description = test.get("description")
     found = Translation({"rubric": [], "checks": [], "notes": None if description is None else as_text(description)})

@@ -28,9 +28,9 @@ class LostError(ValueError):
 @dataclass(frozen=True)
 class Values:
     variables: Row
-    root: Path
+    root: Path | None
     """The project's. Nothing outside it is read."""
-    folder: Path
+    folder: Path | None
     """Where paths start."""
 
     def of(self, value: Any) -> Any:
@@ -53,6 +53,8 @@ class Values:
             raise LostError(f"its template cannot be rendered: {error}") from None
 
     def path(self, name: str) -> Path:
+        if not (self.root and self.folder):
+            raise LostError(f"there is no project to find {name} in")
         path, root = Path(os.path.normpath(self.folder / name)), self.root.resolve()
         if not ((real := path.resolve()).is_relative_to(root) and path.is_relative_to(self.root)):
             raise LostError(f"{name} is outside the project")
@@ -81,7 +83,7 @@ class Values:
             if not (language := _LANGUAGES.get(Path(name).suffix, "")):
                 raise LostError(f"{name} is neither Python nor JavaScript")
             source = (path := self.path(name)).read_text("utf-8", "replace")
-            program = {"file": path.relative_to(self.root).as_posix()}
+            program = {"file": path.relative_to(self.root or "").as_posix()}
             program |= {"function": named or function} if named or language == "python" else {}
         else:
             program = {"code": (source := (self.of(written) if is_template else written).rstrip())}
