@@ -199,7 +199,9 @@ def test_a_held_case_runs_only_when_it_is_settled(here, server):
 
 def test_files_start_at_the_folder_of_the_tests(here):
     here.write("evals/docs/leave.md", "Twenty days.\n")
-    bring(here, [("a", {"vars": {"doc": "file://docs/leave.md"}, "assert": [one("contains", "a")]})], "evals/tests.json")
+    bring(
+        here, [("a", {"vars": {"doc": "file://docs/leave.md"}, "assert": [one("contains", "a")]})], "evals/tests.json"
+    )
     assert here.json("dataset", "ls")[0]["vars"]["doc"] == "Twenty days."
 
 

@@ -71,7 +71,8 @@ class Group(Compound):
         ]
         passed = not faults if self.threshold is None else score >= self.threshold
         said = faults if self.threshold is None else [f"scored {score:.3g}", *faults]
-        return LineGrade(passed=passed, reason=one_line("; ".join(said), MAX_REASON_LENGTH), score=score)
+        reason, unreadable = one_line("; ".join(said), MAX_REASON_LENGTH), any(one.unreadable for one in grades)
+        return LineGrade(passed=passed, reason=reason, score=score, unreadable=unreadable and not passed)
 
     def __str__(self) -> str:
         weights = [f"{one:g} × " for one in self.weights] or [""] * len(self.checks)
@@ -94,6 +95,8 @@ class Not(Compound):
         if not (conversation.output.strip() or self.check.READS_CALLS):
             return LineGrade.of(EMPTY)
         grade = await self.check.grade(conversation, case)
+        if grade.unreadable:
+            return grade
         return LineGrade.of(f"it passes {one_line(str(self.check), 100)}" if grade.passed else None)
 
     def __str__(self) -> str:

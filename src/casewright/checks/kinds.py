@@ -21,6 +21,7 @@ CHECKS = Registry[type[Check]](
         **dict.fromkeys(("regex", "not_regex"), "casewright.checks.text:Matches"),
         **dict.fromkeys(("max_words", "min_words", "max_chars", "line_count_max"), "casewright.checks.text:Length"),
         "number": "casewright.checks.text:Number",
+        "math": "casewright.checks.mathematics:Math",
         "one_of": "casewright.checks.text:OneOf",
         "json_valid": "casewright.checks.json_values:JsonValid",
         "json_field_eq": "casewright.checks.json_values:JsonFieldEquals",
