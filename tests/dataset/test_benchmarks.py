@@ -254,3 +254,9 @@ async def test_the_guide_asks_how_an_index_counts(here):
         await user.press("enter")
         await user.sees("Imported 2 cases")
     assert [(case["expected"], case["checks"]) for case in cases(here)] == [("A", CHOICE), ("B", CHOICE)]
+
+
+def test_boxes_without_braces_and_side_by_side(here):
+    solutions = [r"So $\boxed 2$.", r"The answer is $\boxed{1}$ and $\boxed{3}$.", r"The final answer is $\fbox{5}$."]
+    run_import(here, saved(here, [{"problem": f"P{n}", "solution": one} for n, one in enumerate(solutions)]))
+    assert [case["expected"] for case in cases(here)] == ["2", "1, 3", "5"]

@@ -38,21 +38,17 @@ _MORE_NAMES = {
 _OPTION_COLUMN = re.compile(r"(|op|opt|option|choice|answer|ending|sol)([a-z]|\d\d?)")
 _WRONG_COLUMN = re.compile(r"(?:incorrectanswer|wronganswer|distractor)\d")
 _AFTER_HASHES = re.compile(r"(?<!#)####(?!#)[ \t]*([^\s#][^\n#]*)\Z")
-_BOX = re.compile(r"\\(?:boxed|fbox)(?:\s*\{|\s+([^\s$]+))")
+_BARE_BOX = re.compile(r"\\boxed\s+(\w+)")
 
 
 def final_answer(solution: str, final: str) -> str | None:
     if final == "hashes":
         return found[1] if (found := _AFTER_HASHES.search(solution.rstrip())) else None
-    if not (boxes := list(_BOX.finditer(solution))):
-        return None
-    box, depth = boxes[-1], 1
-    if box[1]:
-        return box[1]
-    for brace in re.finditer(r"\\.|[{}]", rest := solution[box.end() :]):
-        if not (depth := depth + {"{": 1, "}": -1}.get(brace[0], 0)):
-            return rest[: brace.start()].strip() or None
-    return None
+    from casewright.checks.answers.statements import statements  # Its patterns take long to compile.
+
+    found_in = statements(_BARE_BOX.sub(r"\\boxed{\1}", solution)) if "box" in solution else []
+    boxes = {one.position: one.text.strip() for one in found_in if one.is_boxed}
+    return boxes[max(boxes)] if boxes else None
 
 
 def _cell(row: Row, column: str | None) -> Any:
