@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from casewright.base.errors import DataError
@@ -68,6 +68,8 @@ class Source:
         self.file = file
         self.data = data
         self.encoding = encoding
+        self.root: Path | None = None
+        """The project's folder, for a format that names other files. A past version of a file has none."""
         self._only_for = only_for
         self.suffix = PurePosixPath(file).suffix.lower()
         self._sections: dict[Heading | str, Section] = {}
@@ -319,8 +321,12 @@ class Sources:
     def get(self, file: str) -> Source | None:
         if file not in self._read:
             path = self.project.root / file
-            self._read[file] = self._open(file, read_bytes(path)) if path.is_file() else None
+            self._read[file] = self._placed(self._open(file, read_bytes(path))) if path.is_file() else None
         return self._read[file]
+
+    def _placed(self, source: Source) -> Source:
+        source.root = self.project.root
+        return source
 
     def require(self, file: str) -> Source:
         if source := self.get(file):
@@ -331,7 +337,7 @@ class Sources:
         """The file, in this encoding from now on if one is named."""
         if encoding:
             encodings.require_known(encoding)
-            self._read[file] = Source(file, self.require(file).data, encoding)
+            self._read[file] = self._placed(Source(file, self.require(file).data, encoding))
         return self.require(file)
 
     def section(self, file: str, anchor: Anchor | None) -> Section:

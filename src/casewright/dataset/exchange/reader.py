@@ -287,8 +287,9 @@ class Reader:
 
     def _translated(self, row: dict[str, Any]) -> Translation:
         dialect = DIALECTS[self.mapping.dialect or ""]
-        if self.mapping.input and dialect.with_input:
-            return dialect.with_input(row, self.source.as_written, self.mapping.input)
+        if dialect.with_input:
+            source = self.source
+            return dialect.with_input(row, source.as_written, self.mapping.input or None, source.root, source.file)
         return dialect.translate(row, self.source.as_written)
 
     def guesses(self) -> list[str]:

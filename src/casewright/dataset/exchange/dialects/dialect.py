@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from casewright.base.omissions import Unread, unread_keys
@@ -35,8 +36,8 @@ class Dialect:
     """Given a table's columns. Most formats have no such form."""
     beside: tuple[str, ...] = ()
     """The keys beside the list of records that it reads, or that only name the file."""
-    with_input: Callable[[Row, Any, str], Translation] | None = None
-    """As `translate`, given also the variable that `--input` names."""
+    with_input: Callable[[Row, Any, str | None, Path | None, str], Translation] | None = None
+    """As `translate`, given also the variable that `--input` names, the project's folder and the file's name."""
 
 
 def as_list(value: Any) -> list[Any]:
