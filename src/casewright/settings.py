@@ -51,6 +51,8 @@ TEMPLATE = """\
 
 
 class Defaults(Model):
+    eval: str | None = None
+    """The eval that `run` takes when it is given none."""
     target: str | None = None
     judge: str | None = None
     user: str | None = None
@@ -188,6 +190,19 @@ def add_target(project: ProjectFolder, name: str, settings: dict[str, Any]) -> N
     document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
     document.setdefault("targets", tomlkit.table(is_super_table=True))[name] = settings
     rewrite(path, tomlkit.dumps(document))
+
+
+def settings_with(project: ProjectFolder, tables: dict[str, dict[str, Any]]) -> str:
+    """The file's text with these keys added to its tables. It is checked, and not yet written."""
+    import tomlkit
+
+    path = project.settings_file
+    document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE.partition("\n")[0] + "\n")
+    for name, keys in tables.items():
+        if keys:
+            document.setdefault(name, tomlkit.table(is_super_table=name in ("targets", "evals"))).update(keys)
+    validated(Settings.model_validate, document.unwrap(), "the new settings")
+    return tomlkit.dumps(document)
 
 
 def set_default(project: ProjectFolder, role: str, name: str) -> None:

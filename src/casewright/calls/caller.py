@@ -22,6 +22,7 @@ from casewright.targets.models.settings import ModelSettings
 from casewright.targets.prices import pricing_of
 from casewright.targets.protocol import Request, TargetSettings, VoidError
 from casewright.targets.python.functions import FunctionTarget
+from casewright.targets.transforms import Transform
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Caller:
         self._is_model = isinstance(settings, ModelSettings)
         self._budget = call_options.budget
         self._target = setup.open(arm, settings, folder, call_options) if setup else settings.open(folder)
+        self._transform = Transform(settings.transform, folder) if settings.transform else None
         is_cached = call_options.use_cache and settings.cache and not (setup and setup.workspace)
         self._cache = ReplyCache(arm, settings, root) if is_cached else None
         self._reuses = reuses
@@ -94,7 +96,11 @@ class Caller:
         cost, started = None, time.perf_counter()
         try:
             with within_the_trial():
-                reply = storable_reply(await self._target.call(request))
+                reply = await self._target.call(request)
+                if self._transform:  # Its time is not the target's.
+                    reply = reply.replace(latency=reply.latency or time.perf_counter() - started)
+                    reply = await self._transform.applied(reply, request)
+                reply = storable_reply(reply)
             cost = self._cost_of(reply)
         except VoidError as error:
             cost = error.cost = self._pricing(error.usage) if error.usage and self._pricing else None

@@ -22,16 +22,17 @@ LEFT = "Stopped. `casewright init` goes on from here."
 
 @click.command("init", cls=Verb)
 @click.option("--agent", is_flag=True, help=operation_of(init).parameters["agent"].flag.help)
+@click.option("--from", "from_", metavar="FILE", help=operation_of(init).parameters["from_"].flag.help)
 @click.option("--no-input", is_flag=True, help="Only write the files, and ask nothing.")
 @click.pass_obj
-def init_command(here: Terminal, agent: bool, no_input: bool) -> Status:
+def init_command(here: Terminal, agent: bool, from_: str | None, no_input: bool) -> Status:
     """Start a project in this folder, and lead through a first run on your own file and model.
 
     It writes casewright.toml, unless that is already there. It asks questions only in a terminal, and only until the
     project has a run.
     """
-    if no_input or here.as_json or not here.is_interactive:
-        return here.perform(operation_of(init), {"agent": agent})
+    if from_ is not None or no_input or here.as_json or not here.is_interactive:
+        return here.perform(operation_of(init), {"agent": agent, "from_": from_})
     here.show(line for line in init(here, agent=agent).text if line != NEXT_STEP)
     if not (step := Guide(here).begin()):
         return Status.DONE

@@ -35,6 +35,7 @@ class Axes:
     targets: Annotated[Sequence[str], Flag("Compare these targets.", "A,B", commas=True, offers="targets")] = ()
     prompts: Annotated[Sequence[Path], Flag("Compare these prompts.", "FILE,FILE", commas=True)] = ()
     vary: Annotated[Mapping[str, Any] | None, Flag("Compare these values of a model's parameter.", "NAME=A,B")] = None
+    skip: Annotated[Sequence[str], Flag("Leave out this target with this prompt.", "TARGET:FILE")] = ()
 
     def arms(self, project: ProjectFolder, options: RunOptions) -> dict[str, RunOptions]:
         """By a label that says what sets each apart, and so is empty for an only arm."""
@@ -49,9 +50,13 @@ class Axes:
             if len(arms) == MAX_ARMS:
                 raise UsageError(f"a grid has at most {MAX_ARMS} arms", remedy="Vary fewer things at a time.")
             target, prompt, *values = (axis[label] for axis, label in zip(axes, labels, strict=True))
+            if prompt and f"{target}:{project.relative(prompt)}" in self.skip:
+                continue
             param = {**(options.param or {}), **dict(zip(varied, values, strict=True))}
             label = " ".join(label for axis, label in zip(axes, labels, strict=True) if len(axis) > 1)
             arms[label] = replace(options, target=target, prompt=prompt, param=param)
+        if not arms:
+            raise UsageError("--skip leaves no arm", remedy="Skip fewer, or choose another target or prompt.")
         return arms
 
 
@@ -78,7 +83,7 @@ def plan_arms(
     grid, identity = first.name or _free_name(project, stem or "grid"), new_token()
     plans: dict[str, Plan] = {}
     for position, (label, options) in enumerate(arms.items()):
-        words = "-".join([grid, *re.findall(r"[\w.]+", re.sub(r"\.(md|txt)\b", "", label))])[:LONGEST_NAME]
+        words = "-".join([grid, *re.findall(r"[\w.]+", re.sub(r"\.(md|txt|njk)\b", "", label))])[:LONGEST_NAME]
         name = _numbered(words, {*run_names(project), *(plan.name for plan in plans.values())})
         plan = plan_sample(dataset, sample, replace(options, name=name), call_options)
         membership = Membership(id=identity, arm=label, grid=grid, position=position)

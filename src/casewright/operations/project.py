@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import TypeAdapter
 
@@ -13,12 +13,15 @@ from casewright.doctor.checkup import Checkup, check_up
 from casewright.doctor.problems import KEPT
 from casewright.files.formats.documents import pretty
 from casewright.files.project import ProjectFolder
-from casewright.operations.answers import Answer, Line, Passage, Status, strong
+from casewright.operations.answers import Answer, Line, Passage, Status, some, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.sandbox.systems import obstacle
 from casewright.settings import create_settings
 from casewright.skills.own import install_own_skill
+
+if TYPE_CHECKING:
+    from casewright.promptfoo.importer import Imported
 
 DEMO_FOLDER = "casewright-demo"
 MAX_PROBLEMS_LISTED = 50
@@ -47,18 +50,45 @@ def init(
     here: Context,
     *,
     agent: Annotated[bool, Flag("Also install a skill that teaches Claude Code and Codex these commands.")] = False,
+    from_: Annotated[Path | None, Flag("Import this promptfoo configuration, for `run` to run.", "FILE")] = None,
 ) -> Answer[None]:
-    """Write casewright.toml in this folder. A file that is already there is left as it is."""
+    """Write casewright.toml in this folder. What a file that is already there says is kept."""
     project = ProjectFolder(here.directory.resolve())
-    created, skills = create_settings(project), install_own_skill(project) if agent else {}
-    text = [
+    was_absent, imported = not project.settings_file.exists(), _import(project, from_) if from_ else None
+    created, skills = create_settings(project) or was_absent, install_own_skill(project) if agent else {}
+    text: list[Passage] = [
         f"Wrote {project.relative(path)}." if is_new else f"{project.relative(path)} is already there."
         for path, is_new in ({project.settings_file: created} | skills).items()
     ]
-    if created:
-        text.append(NEXT_STEP)
+    text += _describe_import(imported) if imported else [NEXT_STEP] * created
     installed = [{"file": str(path), "created": is_new} for path, is_new in skills.items()]
-    return Answer(None, {"file": str(project.settings_file), "created": created, "skills": installed}, text)
+    data = {"file": str(project.settings_file), "created": created, "skills": installed}
+    if not imported:
+        return Answer(None, data, text)
+    return Answer(None, data | imported.to_json(), text, Status.NO if imported.not_imported else Status.DONE)
+
+
+def _import(project: ProjectFolder, path: Path) -> "Imported":
+    from casewright.dataset.store.dataset import Dataset
+    from casewright.promptfoo.importer import Importer  # A plain `init` needs neither.
+
+    return Importer(Dataset(project), path).run()
+
+
+def _describe_import(found: "Imported") -> Iterator[Passage]:
+    sizes = counted(len(found.cases), "case"), counted(len(found.prompts), "prompt")
+    yield strong(f"The eval {found.eval} has {', '.join(sizes)} and {counted(len(found.targets), 'target')}.")
+    yield from (Line(f"✗ Not imported: {one}", "bad") for one in found.not_imported)
+    held: dict[str, list[str]] = {}
+    for case_id, reasons in found.held_back.items():
+        held.setdefault("; ".join(reasons), []).append(case_id)
+    for why, ids in list(held.items())[:MAX_PROBLEMS_LISTED]:
+        yield Line(f"! Held back: {some(ids)}: {why}", "caution")
+    if rest := len(list(held)[MAX_PROBLEMS_LISTED:]):
+        yield f"And {rest:,} more, which --json lists."
+    yield from (Line(f"! {note}", "caution") for note in found.notes)
+    if found.cases and found.prompts and found.targets:
+        yield f"Next: `casewright run{'' if found.is_default else ' ' + found.eval}`."
 
 
 @operation("doctor")

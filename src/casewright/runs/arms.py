@@ -24,6 +24,7 @@ from casewright.targets.protocol import TargetSettings
 from casewright.targets.python.functions import GivenFunction
 from casewright.targets.tools.settings import ToolSettings
 
+TEMPLATE_SUFFIX = ".njk"
 _NO_VARIABLES = ("input", "prompt", "messages", "case", "vars", "trial", "session", "tools")
 
 
@@ -41,6 +42,8 @@ class Arm(Record):
     prompt_file: str | None = None
     is_template: bool = False
     """The prompt, filled from the variables, is the whole request."""
+    is_nunjucks: bool = False
+    """The prompt is a Nunjucks template of the whole request."""
     replaces_system: bool = False
     """A system prompt takes the place of a case's own. Earlier releases sent both, and their runs stay as they were."""
     folder: str | None = None
@@ -58,7 +61,8 @@ class Arm(Record):
 
     @property
     def fingerprint(self) -> str:
-        return self.stored_fingerprint or digest([self.settings, self.files, self.prompt, *self.answers])
+        syntax = [TEMPLATE_SUFFIX] * self.is_nunjucks
+        return self.stored_fingerprint or digest([self.settings, self.files, self.prompt, *self.answers, *syntax])
 
     @property
     def variables_asked_for(self) -> tuple[str, ...]:
@@ -94,7 +98,8 @@ class Arm(Record):
     def with_prompt(self, project: ProjectFolder, path: Path | None) -> Self:
         if not path:
             return self
-        return self.replace(prompt=read_text(path), prompt_file=project.relative(path), replaces_system=True)
+        file, is_nunjucks = project.relative(path), path.suffix == TEMPLATE_SUFFIX
+        return self.replace(prompt=read_text(path), prompt_file=file, replaces_system=True, is_nunjucks=is_nunjucks)
 
     def with_skills(self, contents: str) -> Self:
         """Given the hash of the skills that are installed for it."""
@@ -171,7 +176,8 @@ def arm_of(project: ProjectFolder, name: str, settings: TargetSettings) -> Arm:
 
 
 def _variables_in(settings: dict[str, Any]) -> tuple[str, ...]:
-    return tuple(sorted(set(placeholders(as_text(settings))) - set(_NO_VARIABLES)))
+    names = set(placeholders(as_text(settings))) - set(_NO_VARIABLES)
+    return tuple(sorted({name.removeprefix("vars.") for name in names}))
 
 
 def _material(settings: TargetSettings | ToolSettings) -> dict[str, Any]:
@@ -183,6 +189,7 @@ def _files(settings: TargetSettings | ToolSettings, root: Path) -> Iterator[Path
     for path in files_declared(settings.files, root):
         yield from path.rglob("*") if path.is_dir() else [path]
     yield from files_among(settings.named_files(), root)
+    yield from files_among(settings.transform if isinstance(settings, TargetSettings) else (), root)
 
 
 def differences(pinned: Arm, current: Arm) -> list[str]:

@@ -113,6 +113,8 @@ class TargetSettings(Model):
     """Its replies are kept for `run --cache`. Off unless asked for, since a program can change unseen."""
     repeat_calls: bool = False
     """No tool call has an effect outside its trial, so an interrupted trial may make its calls again."""
+    transform: tuple[str, ...] = ()
+    """A confined command that rewrites each output."""
     kind: str
 
     def open(self, folder: Path) -> Target:

@@ -19,6 +19,7 @@ from casewright.calls.cache import ReplyCache, may_reuse
 from casewright.calls.options import CallOptions
 from casewright.dataset.case import Case
 from casewright.dataset.samples.sample import Sample
+from casewright.dataset.scope import ONLY_PROMPT, ONLY_TARGET, is_meant_for
 from casewright.dataset.store.dataset import Dataset
 from casewright.engine.jobs import remaining_jobs, require_room
 from casewright.engine.plans.preflight import admit_cases, cautions, choose_judge, choose_user
@@ -160,7 +161,7 @@ def plan_sample(
 ) -> Plan:
     origin = FromDataset.of(sample)
     plan = plan_cases(dataset.project, sample.cases(dataset), options.target, options, origin, call_options)
-    return replace(plan, left_out=sample.warnings)
+    return replace(plan, left_out=[*sample.warnings, *plan.left_out])
 
 
 def plan_cases(
@@ -181,6 +182,12 @@ def plan_cases(
         remedy = f"Give each model as a target, such as {FORMS}. --targets A,B compares them."
         raise UsageError("the model is part of a target, and is not a parameter", remedy=remedy)
     arm = arm_of(project, name, called).with_prompt(project, options.prompt).replace(params=options.params)
+    given, cases = len(cases), [case for case in cases if is_meant_for(case.tags, name, arm.prompt_file)]
+    which = " with ".join(filter(None, (name, arm.prompt_file)))
+    if not cases:
+        remedy = f"Take away their {ONLY_TARGET} or {ONLY_PROMPT} tags, or leave this arm out with --skip."
+        raise UsageError(f"none of the cases is meant for {which}", remedy=remedy)
+    left_out = [f"{which} leaves out {counted(given - len(cases), 'case')} tagged for others."] * (given > len(cases))
     admit_cases(project, called, arm, cases, outside_media=options.outside_media, elsewhere=bool(call_options.cluster))
     header = new_header(project, arm, choose_judge(project, settings, options.judge, cases), origin).replace(
         trials=options.trials or settings.defaults.trials,
@@ -189,7 +196,8 @@ def plan_cases(
         no_cache=not call_options.use_cache,
         user=choose_user(project, settings, options.user, cases),
     )
-    return Plan(project, free_name(project, options.name, name), header, cases, is_named=bool(options.name))
+    run = free_name(project, options.name, name)
+    return Plan(project, run, header, cases, is_named=bool(options.name), left_out=left_out)
 
 
 def new_header(project: ProjectFolder, arm: Arm, judge: Arm | None, origin: Origin) -> Header:

@@ -28,6 +28,8 @@ def admit_prompt(root: Path, settings: TargetSettings, arm: Arm, cases: Sequence
     place = arm.prompt_file or "the prompt"
     if not arm.prompt.strip():
         raise UsageError("is empty", place=place, remedy="Write the prompt in it, or run without one.")
+    if arm.is_nunjucks:  # It is the whole request, and every case is tried with it before the run.
+        return
     if name := _in_single_braces(arm.prompt, cases):
         remedy = f"Write {{{{{name}}}}} to have it filled."
         raise UsageError(f"has {{{name}}} in single braces, which nothing fills", place=place, remedy=remedy)

@@ -41,8 +41,9 @@ def stored_flags(here: Context, parameters: Mapping[str, Parameter], name: str) 
 
 def with_eval(here: Context, parameters: Mapping[str, Parameter], given: Mapping[str, Any]) -> Mapping[str, Any]:
     """What the named eval holds, with what was given laid over it."""
-    if not given.get("eval") or given.get("resume"):
+    if given.get("resume") or not (name := given.get("eval") or here.settings.defaults.eval):
         return given
+    given = {**given, "eval": name}
     stored = stored_flags(here, parameters, parameters["eval"].read(given["eval"], here))
     typed = {name: value for name, value in given.items() if value not in (None, (), [], {})}
     for name in (REQUIRED.name, *(RIVALS[name] for name in typed if name in RIVALS and typed[name])):

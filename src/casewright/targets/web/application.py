@@ -110,6 +110,7 @@ class HttpTarget(Target):
         facts = request.for_program() | {"session": session}
         latest = next((one.text for one in reversed(request.messages) if one.role == "user"), "")
         values = {"ui_messages": ui_messages(request.messages), **request.vars, **facts, "input": latest}
+        values |= {f"vars.{name}": value for name, value in request.vars.items() if name in facts}
         headers = {name: filled_header(text, values, place) for name, text in self._headers.items()}
         body = facts if settings.body is None else filled_body(settings.body, values, place)
         has_body = settings.body is not None or settings.method != "GET"

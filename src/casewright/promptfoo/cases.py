@@ -1,0 +1,54 @@
+"""One of promptfoo's tests as a case."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from casewright.base.secrets import without_values
+from casewright.dataset.exchange.dialects.dialect import Translation
+from casewright.dataset.exchange.dialects.promptfoo.tests import hold, translate_test
+from casewright.dataset.scope import ONLY_PROMPT, ONLY_TARGET
+from casewright.files.formats.documents import as_text, with_texts
+from casewright.files.project import ProjectFolder
+from casewright.promptfoo.prompts import Prompt, is_among
+from casewright.promptfoo.tests import Test
+
+QUESTIONS = ("query", "question", "input")
+OWN_OPTIONS = ("prefix", "suffix", "disableVarExpansion", "disableDefaultAsserts")
+LONGEST_SHOWN = 2000
+
+
+def case_for(
+    test: Test, prompts: Sequence[Prompt], targets: Mapping[str, list[str]], project: ProjectFolder
+) -> Translation:
+    """`targets` has the labels of each target's provider."""
+    row, lost = dict(test.row), list(test.lost)
+    tags = []
+    scopes = {"prompts": (ONLY_PROMPT, {one.file: one.labels for one in prompts}), "providers": (ONLY_TARGET, targets)}
+    for key, (prefix, known) in scopes.items():
+        wanted = row.pop(key, None)
+        chosen = [name for name, labels in known.items() if is_among(labels, wanted)]
+        if wanted is not None and not chosen:
+            lost.append(f"its {key}, {as_text(wanted)}, match none that was imported")
+        tags += [prefix + name for name in chosen if len(chosen) < len(known)]
+    if row.pop("provider", None):
+        lost.append("it has a provider of its own")
+    if row.pop("providerOutput", None) is not None:
+        lost.append("it gives its own output, which `runs import` can grade")
+    row["options"] = {key: one for key, one in row["options"].items() if key not in OWN_OPTIONS}
+    found = translate_test(row, project.root)
+    found.fields |= {"input": _input(row), "vars": row["vars"], "tags": [*found.fields.get("tags", ()), *tags]}
+    if (hidden := with_texts(found.fields, without_values)) != found.fields:
+        found.fields = hidden
+        lost.append("it holds a key, which was taken out")
+    for reason in lost:
+        hold(found, without_values(reason))
+    return found
+
+
+def _input(row: dict[str, Any]) -> str:
+    """For people and judges to read. A target is sent its prompt."""
+    texts = {name: text for name, value in row["vars"].items() if (text := as_text(value)).strip()}
+    if name := next((name for name in QUESTIONS if name in texts), None) or (len(texts) == 1 and next(iter(texts))):
+        return texts[name]
+    lines = (f"{name}: {text[:LONGEST_SHOWN]}" for name, text in texts.items())
+    return "\n".join(lines) or str(row.get("description") or "").strip() or "(no variables)"

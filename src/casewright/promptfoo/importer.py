@@ -1,0 +1,228 @@
+"""A whole configuration: read and checked first, and only then written."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from casewright.base.errors import DataError, UsageError
+from casewright.base.omissions import Unread, name_omissions, unread_keys
+from casewright.base.secrets import note_settings, scrubbed, without_values
+from casewright.base.text import one_line
+from casewright.dataset.exchange.dialects.promptfoo.nunjucks import NotRenderedError, render
+from casewright.dataset.revisions.proposals import apply_cases, parse_proposal
+from casewright.dataset.scope import is_meant_for
+from casewright.dataset.store.dataset import Dataset
+from casewright.files.formats.documents import digest
+from casewright.files.storage.files import rewrite
+from casewright.promptfoo.cases import case_for
+from casewright.promptfoo.output import NewFiles, slug, unused
+from casewright.promptfoo.prompts import Prompt, is_among, prompt_entries, read_prompts
+from casewright.promptfoo.providers.provider import VARIABLE, Provider
+from casewright.promptfoo.providers.targets import target_for
+from casewright.promptfoo.references import DATA_SUFFIXES, FILE, Files, NotCarriedError, is_file, table
+from casewright.promptfoo.tests import Test, TestReader
+from casewright.runs.arms import TEMPLATE_SUFFIX
+from casewright.runs.templates import filled, names_in
+from casewright.settings import load_settings, settings_with
+
+READ = ("prompts", "providers", "targets", "tests", "defaultTest", "scenarios", "env", "evaluateOptions")
+WITHOUT_EFFECT = ("description", "$schema", "sharing", "outputPath", "writeLatestResults", "assertionTemplates")
+RUN_OPTIONS = {"repeat": "trials", "maxConcurrency": "concurrency"}
+ENDS = ("prefix", "suffix")
+
+
+@dataclass
+class Imported:
+    eval: str
+    prompts: list[Prompt] = field(default_factory=list)
+    targets: dict[str, list[str]] = field(default_factory=dict)
+    """The labels of the provider that each was made from."""
+    cases: list[str] = field(default_factory=list)
+    held_back: dict[str, list[str]] = field(default_factory=dict)
+    not_imported: list[str] = field(default_factory=list)
+    """Prompts, providers and files of tests that the grid lacks."""
+    notes: list[str] = field(default_factory=list)
+    is_default: bool = True
+
+    def to_json(self) -> dict[str, Any]:
+        prompts = [{"file": one.file, "label": one.labels[0]} for one in self.prompts]
+        targets = [{"name": name, "label": scrubbed(labels[0])} for name, labels in self.targets.items()]
+        return vars(self) | {"prompts": prompts, "targets": targets}
+
+
+class Importer:
+    def __init__(self, dataset: Dataset, path: Path) -> None:
+        if path.suffix.lower() not in DATA_SUFFIXES:
+            remedy = "Give promptfoo's configuration as YAML or JSON, since an import runs no program."
+            raise UsageError("is neither YAML nor JSON", place=path, remedy=remedy)
+        self._dataset, self._project, self._path = dataset, dataset.project, path
+        self._files, self._new_files = Files(dataset.project, path.resolve()), NewFiles(dataset.project)
+        self._config = self._files.document(path.resolve())
+        if not (isinstance(self._config, dict) and self._config.keys() & {"prompts", "providers", "targets"}):
+            remedy = "Give promptfoo's configuration. For a file of cases alone, use `casewright dataset import`."
+            raise DataError("has neither prompts nor providers", place=path, remedy=remedy)
+        self._known = load_settings(dataset.project)
+        self._found = Imported(slug(path.stem.replace("promptfooconfig", "promptfoo"), "promptfoo"))
+        if self._found.eval in self._known.evals:
+            remedy = "Import it in another folder, or under another file name."
+            raise UsageError(f"there already is an eval {self._found.eval!r}", place=path, remedy=remedy)
+        self._env = table(self._config.get("env"), "env", path)
+        self._tables: dict[str, dict[str, Any]] = {"defaults": {}, "targets": {}}
+        self._judge: str | None = None
+        self._pairs: list[tuple[str, str]] = []
+        self._unread = unread_keys(self._config, (*READ, *WITHOUT_EFFECT))
+        note_settings(self._env)
+
+    def run(self) -> Imported:
+        found, reader = self._found, TestReader(self._files, self._leave)
+        tests = reader.all_in(self._config)
+        self._read_prompts(tests)
+        self._read_providers(tests)
+        self._read_graders(reader.default_in(self._config).get("options", {}).get("provider"))
+        cases, unread = self._cases(tests)
+        found.is_default = not (self._known.defaults.eval or self._known.defaults.target or self._known.targets)
+        self._tables["defaults"] |= {"eval": found.eval} if found.is_default else {}
+        self._tables["defaults"] |= {"judge": self._judge} if found.is_default and self._judge else {}
+        self._tables["evals"] = {found.eval: self._eval(cases)}
+        settings = settings_with(self._project, self._tables)
+        if proposed := parse_proposal(cases, self._path, self._dataset):
+            apply_cases(self._dataset, proposed, self._files.config, why=f"Import {self._path.name}")
+        self._new_files.write()
+        rewrite(self._project.settings_file, settings)
+        name_omissions(self._project.relative(self._path), self._unread, unread)
+        return found
+
+    def _leave(self, what: str) -> None:
+        self._found.not_imported.append(scrubbed(what))
+
+    def _read_prompts(self, tests: list[Test]) -> None:
+        before, after = (_end_of_prompts(tests, end) for end in ENDS)
+        for entry in prompt_entries(self._config.get("prompts")):
+            try:
+                for prompt in read_prompts(entry, self._files):
+                    self._add_prompt(replace(prompt, text=before + prompt.text + after))
+            except NotCarriedError as error:
+                self._leave(f"the prompt {one_line(str(entry), 60)}: {error}")
+        used = {name for one in self._found.prompts for name in names_in(one.text)}
+        for test in tests:
+            if "input" in used:  # It would otherwise be filled with the case's input.
+                test.row["vars"].setdefault("input", "")
+            if "_conversation" in used:
+                test.lost.append("its prompt reads the replies to earlier tests")
+
+    def _add_prompt(self, prompt: Prompt) -> None:
+        own = {name: str(value) for name, value in self._env.items()}
+        prompt.text = VARIABLE.sub(lambda one: own.get(one[1] or one[2], one[0]), prompt.text)
+        try:
+            if "env" in names_in(prompt.text) or without_values(prompt.text) != prompt.text:
+                raise NotRenderedError("it reads the environment or holds a key, and a run would store that")
+        except NotRenderedError as error:
+            self._leave(f"the prompt {one_line(prompt.labels[0], 60)}: {error}")
+            return
+        name = slug(prompt.name, f"prompt-{len(self._found.prompts) + 1}")
+        prompt.file = self._new_files.add(f"prompts/{name}", TEMPLATE_SUFFIX, prompt.text)
+        self._found.prompts.append(prompt)
+
+    def _read_providers(self, tests: list[Test]) -> None:
+        entries = self._files.entries(self._config.get("providers") or self._config.get("targets"))
+        note_settings(entries)
+        for entry in entries:
+            provider = self._provider(entry)
+            # Parameters belong to a target here, so a prompt with its own gets a target of its own.
+            groups: dict[str, list[Prompt]] = {}
+            for prompt in self._found.prompts:
+                if is_among(prompt.labels, provider.written.get("prompts")):
+                    groups.setdefault(digest(prompt.config), []).append(prompt)
+            if self._found.prompts and not groups:
+                self._leave(f"the provider {provider.labels[0]}: its prompts match none that was imported")
+            for prompts in groups.values() if self._found.prompts else [[]]:
+                provider = self._provider(entry)
+                provider.config |= prompts[0].config if prompts else {}
+                provider.takes_chats = {_is_chat(one, tests) for one in prompts}
+                if name := self._add_target(provider):
+                    self._found.targets[name] = provider.labels
+                    self._pairs += [(name, one.file) for one in prompts]
+
+    def _provider(self, entry: Any) -> Provider:
+        return Provider.read(entry, self._env, self._files, self._new_files)
+
+    def _add_target(self, provider: Provider, name: str = "") -> str | None:
+        label = provider.written.get("label") or ("http" if provider.id.startswith("http") else provider.id)
+        taken = {*self._known.targets, *self._known.judges, *self._tables["targets"]}
+        provider.name = unused(name or slug(str(label).removeprefix("file://"), "target"), taken)
+        before = dict(self._new_files.texts)
+        try:
+            self._tables["targets"][provider.name] = target_for(provider)
+        except NotCarriedError as error:
+            self._new_files.texts = before
+            self._leave(f"the provider {provider.labels[0]}: {error}")
+            return None
+        self._found.notes += provider.notes
+        self._unread += [Unread(f"{key} of the provider {provider.name}") for key in provider.unread]
+        return provider.name
+
+    def _read_graders(self, given: Any) -> None:
+        if is_file(given):
+            given = self._files.entries(FILE + str(self._project.root / given.removeprefix(FILE)))[0]
+        note_settings(given)
+        is_by_kind = isinstance(given, dict) and given.keys() & {"text", "embedding"}
+        kinds = given if is_by_kind else {"embedding" if ":embedding" in str(given) else "text": given}
+        if kinds.get("text") and (name := self._add_target(self._provider(kinds["text"]), "grader")):
+            self._judge = name
+        if kinds.get("embedding") and (name := self._add_target(self._provider(kinds["embedding"]), "embeddings")):
+            is_set = self._known.embeddings.target or self._known.embeddings.model
+            self._tables |= {} if is_set else {"embeddings": {"target": name}}
+
+    def _cases(self, tests: list[Test]) -> tuple[list[dict[str, Any]], list[tuple[str, list[Unread]]]]:
+        found, cases, unread = self._found, [], []
+        taken = {entry.id for entry in self._dataset.entries()} if self._dataset.exists else set()
+        for number, test in enumerate(tests, 1):
+            case = case_for(test, found.prompts, found.targets, self._project)
+            words = slug(str(test.row.get("description") or ""), "test")
+            taken.add(case_id := unused(f"{number:0{max(3, len(str(len(tests))))}}-{words}", taken))
+            cases.append(case.fields | {"id": case_id, "tags": [found.eval, *case.fields["tags"]]})
+            unread.append((case_id, case.left_behind))
+            found.cases.append(case_id)
+            if reasons := [one["reason"] for one in case.fields["checks"] if one["type"] == "held_back"]:
+                found.held_back[case_id] = reasons
+        if not (self._judge or self._known.defaults.judge) and any(one.get("rubric") for one in cases):
+            found.notes.append("No grader is named. Give `run` a --judge, or set `judge` under [defaults].")
+        return cases, unread
+
+    def _eval(self, cases: list[dict[str, Any]]) -> dict[str, Any]:
+        options = table(self._config.get("evaluateOptions"), "evaluateOptions", self._path)
+        self._unread += unread_keys(options, (*RUN_OPTIONS, "showProgressBar", "cache"), "evaluateOptions.")
+        targets, prompts = list(self._found.targets), [one.file for one in self._found.prompts]
+        scopes = {tuple(one["tags"]) for one in cases}
+        wanted = {pair for pair in self._pairs if any(is_meant_for(tags, *pair) for tags in scopes)}
+        flags = {
+            "targets": targets,
+            "prompts": prompts,
+            "skip": [":".join(pair) for pair in product(targets, prompts) if pair not in wanted],
+            "tag": [self._found.eval],
+            "judge": self._judge,
+        }
+        flags |= {ours: options.get(theirs) for theirs, ours in RUN_OPTIONS.items()}
+        return {key: value for key, value in flags.items() if value}
+
+
+def _is_chat(prompt: Prompt, tests: list[Test]) -> bool:
+    with suppress(UsageError):
+        text, messages = filled(prompt.text, tests[0].row["vars"] if tests else {}, prompt.file)
+        return [one.text for one in messages] != [text]
+    return False
+
+
+def _end_of_prompts(tests: list[Test], end: str) -> str:
+    """A prefix or a suffix that differs from test to test becomes a variable."""
+    texts = [str(test.row["options"].get(end) or "") for test in tests]
+    if len(set(texts)) < 2:
+        return "".join(texts[:1])
+    for test, text in zip(tests, texts, strict=True):
+        try:
+            test.row["vars"][f"prompt_{end}"] = render(text, test.row["vars"])
+        except NotRenderedError as error:
+            test.lost.append(f"its {end}: {error}")
+    return f"{{{{ prompt_{end} }}}}"
