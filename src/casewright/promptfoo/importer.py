@@ -177,7 +177,7 @@ class Importer:
 
     def _cases(self, tests: list[Test]) -> tuple[list[dict[str, Any]], list[tuple[str, list[Unread]]]]:
         found, cases, unread = self._found, [], []
-        taken = {entry.id for entry in self._dataset.entries()} if self._dataset.exists else set()
+        taken = set(self._dataset.ids()) if self._dataset.exists else set()
         for number, test in enumerate(tests, 1):
             case = case_for(test, found.prompts, found.targets, self._project)
             words = slug(str(test.row.get("description") or ""), "test")
@@ -194,6 +194,8 @@ class Importer:
     def _eval(self, cases: list[dict[str, Any]]) -> dict[str, Any]:
         options = table(self._config.get("evaluateOptions"), "evaluateOptions", self._path)
         self._unread += unread_keys(options, (*RUN_OPTIONS, "showProgressBar", "cache"), "evaluateOptions.")
+        for key in (key for key in RUN_OPTIONS if not isinstance(options.get(key, 1), int)):
+            raise DataError(f"evaluateOptions.{key} is not a whole number", place=self._path, remedy="Correct it.")
         targets, prompts = list(self._found.targets), [one.file for one in self._found.prompts]
         scopes = {tuple(one["tags"]) for one in cases}
         wanted = {pair for pair in self._pairs if any(is_meant_for(tags, *pair) for tags in scopes)}
