@@ -1,6 +1,6 @@
 """One of promptfoo's tests as a case."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from casewright.base.secrets import without_values
@@ -10,10 +10,12 @@ from casewright.dataset.scope import ONLY_PROMPT, ONLY_TARGET
 from casewright.files.formats.documents import as_text, with_texts
 from casewright.files.project import ProjectFolder
 from casewright.promptfoo.prompts import Prompt, is_among
+from casewright.promptfoo.references import FILE, Files, is_code, is_file, listed
 from casewright.promptfoo.tests import Test
 
 QUESTIONS = ("query", "question", "input")
 OWN_OPTIONS = ("prefix", "suffix", "disableVarExpansion", "disableDefaultAsserts")
+JUDGED = ("rubric", "model-graded", "g-eval", "factuality", "context-", "answer-relevance", "select-best")
 LONGEST_SHOWN = 2000
 
 
@@ -43,6 +45,24 @@ def case_for(
     for reason in lost:
         hold(found, without_values(reason))
     return found
+
+
+def graders_of(row: dict[str, Any], files: Files) -> Iterator[tuple[str, Any]]:
+    """For each assertion that needs a model: `text` or `embedding`, and the provider that the test names, if any."""
+    for assertion in (one for one in listed(row.get("assert")) if isinstance(one, dict)):
+        yield from graders_of(row | {"assert": assertion.get("assert")}, files)
+        name = str(assertion.get("type"))
+        if "similar" not in name and not any(part in name for part in JUDGED):
+            continue
+        kind = "embedding" if "similar" in name else "text"
+        given = assertion.get("provider") or row["options"].get("provider")
+        if is_file(given) and not is_code(given):
+            given = files.loaded(f"{FILE}{files.project.root / given.removeprefix(FILE)}")
+        if isinstance(given, dict) and given.keys() & {"text", "embedding"}:
+            given = given.get(kind)
+        elif (":embedding" in str(given)) != (kind == "embedding"):
+            given = None
+        yield kind, given
 
 
 def _input(row: dict[str, Any]) -> str:

@@ -1,5 +1,7 @@
 """A whole configuration: read and checked first, and only then written."""
 
+import json
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -16,12 +18,12 @@ from casewright.dataset.scope import is_meant_for
 from casewright.dataset.store.dataset import Dataset
 from casewright.files.formats.documents import digest
 from casewright.files.storage.files import rewrite
-from casewright.promptfoo.cases import case_for
+from casewright.promptfoo.cases import case_for, graders_of
 from casewright.promptfoo.output import NewFiles, slug, unused
 from casewright.promptfoo.prompts import Prompt, is_among, prompt_entries, read_prompts
 from casewright.promptfoo.providers.provider import VARIABLE, Provider
 from casewright.promptfoo.providers.targets import target_for
-from casewright.promptfoo.references import DATA_SUFFIXES, FILE, Files, NotCarriedError, is_file, table
+from casewright.promptfoo.references import DATA_SUFFIXES, Files, NotCarriedError, table
 from casewright.promptfoo.tests import Test, TestReader
 from casewright.runs.arms import TEMPLATE_SUFFIX
 from casewright.runs.templates import filled, names_in
@@ -76,11 +78,10 @@ class Importer:
         note_settings(self._env)
 
     def run(self) -> Imported:
-        found, reader = self._found, TestReader(self._files, self._leave)
-        tests = reader.all_in(self._config)
+        found, tests = self._found, TestReader(self._files, self._leave).all_in(self._config)
         self._read_prompts(tests)
         self._read_providers(tests)
-        self._read_graders(reader.default_in(self._config).get("options", {}).get("provider"))
+        self._read_graders(tests)
         cases, unread = self._cases(tests)
         found.is_default = not (self._known.defaults.eval or self._known.defaults.target or self._known.targets)
         self._tables["defaults"] |= {"eval": found.eval} if found.is_default else {}
@@ -163,17 +164,24 @@ class Importer:
         self._unread += [Unread(f"{key} of the provider {provider.name}") for key in provider.unread]
         return provider.name
 
-    def _read_graders(self, given: Any) -> None:
-        if is_file(given):
-            given = self._files.entries(FILE + str(self._project.root / given.removeprefix(FILE)))[0]
-        note_settings(given)
-        is_by_kind = isinstance(given, dict) and given.keys() & {"text", "embedding"}
-        kinds = given if is_by_kind else {"embedding" if ":embedding" in str(given) else "text": given}
-        if kinds.get("text") and (name := self._add_target(self._provider(kinds["text"]), "grader")):
-            self._judge = name
-        if kinds.get("embedding") and (name := self._add_target(self._provider(kinds["embedding"]), "embeddings")):
-            is_set = self._known.embeddings.target or self._known.embeddings.model
-            self._tables |= {} if is_set else {"embeddings": {"target": name}}
+    def _read_graders(self, tests: list[Test]) -> None:
+        """A run has one judge and one model for embeddings: those that most tests name."""
+        named = [list(graders_of(test.row, self._files)) for test in tests]
+        for kind, wanted in (("text", "grader"), ("embedding", "embeddings")):
+            own = [[one for its_kind, one in graders if its_kind == kind] for graders in named]
+            counts = Counter(json.dumps(one, sort_keys=True) for graders in own for one in graders if one)
+            if not counts:
+                continue
+            note_settings(own)
+            chosen = json.loads(counts.most_common(1)[0][0])
+            name = self._add_target(self._provider(chosen), wanted)
+            for test, graders in zip(tests, own, strict=True):
+                if any(one and one != chosen for one in graders):
+                    test.lost.append(f"it names another {wanted} than most tests do, and a run has one")
+            if kind == "text":
+                self._judge = name
+            elif name and not (self._known.embeddings.target or self._known.embeddings.model):
+                self._tables["embeddings"] = {"target": name}
 
     def _cases(self, tests: list[Test]) -> tuple[list[dict[str, Any]], list[tuple[str, list[Unread]]]]:
         found, cases, unread = self._found, [], []
@@ -197,7 +205,8 @@ class Importer:
         for key in (key for key in RUN_OPTIONS if not isinstance(options.get(key, 1), int)):
             raise DataError(f"evaluateOptions.{key} is not a whole number", place=self._path, remedy="Correct it.")
         targets, prompts = list(self._found.targets), [one.file for one in self._found.prompts]
-        scopes = {tuple(one["tags"]) for one in cases}
+        ready = [one for one in cases if one["id"] not in self._found.held_back]
+        scopes = {tuple(one["tags"]) for one in ready or cases}
         wanted = {pair for pair in self._pairs if any(is_meant_for(tags, *pair) for tags in scopes)}
         flags = {
             "targets": targets,

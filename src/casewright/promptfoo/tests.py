@@ -39,7 +39,8 @@ class TestReader:
     leave: Callable[[str], None]
 
     def all_in(self, config: Row) -> list[Test]:
-        default, scenarios = self.default_in(config), self.files.entries(config.get("scenarios"))
+        default = next(self._rows(config.get("defaultTest"), self.files.folder), {})
+        scenarios = self.files.entries(config.get("scenarios"))
         rows = list(self._rows(config.get("tests"), self.files.folder))
         for scenario in (self._table(one, "a scenario") for one in scenarios):
             own = list(self._rows(scenario["tests"], self.files.folder)) if "tests" in scenario else [{}]
@@ -52,9 +53,6 @@ class TestReader:
             inherited = {key: one for key, one in default.items() if key != "description"}
             tests += self._expanded(_laid_over(inherited | ({"assert": []} if is_apart else {}), row), len(tests))
         return tests
-
-    def default_in(self, config: Row) -> Row:
-        return next(self._rows(config.get("defaultTest"), self.files.folder), {})
 
     def _table(self, value: Any, what: str) -> Row:
         return table(value, what, self.files.config)

@@ -22,6 +22,7 @@ from casewright.dataset.samples.sample import Sample
 from casewright.dataset.scope import ONLY_PROMPT, ONLY_TARGET, is_meant_for
 from casewright.dataset.store.dataset import Dataset
 from casewright.engine.jobs import remaining_jobs, require_room
+from casewright.engine.plans.cases import without_held
 from casewright.engine.plans.preflight import admit_cases, cautions, choose_judge, choose_user
 from casewright.files.authors import current_author, now
 from casewright.files.project import ProjectFolder
@@ -71,7 +72,7 @@ def estimate_calls(
         with closing(ReplyCache(header.arm, settings, project.root)) as cache:
             keys = (cache.key(request_for(case, header.arm, number)) for case, number in trials)
             cached = sum(cache.get(key) is not None for key in keys)
-    judged = sum(bool(case.rubric) for case, _ in trials) * header.judge.votes if header.judge else 0
+    judged = sum(case.judge_calls for case, _ in trials) * header.judge.votes if header.judge else 0
     talks = [case.dialogue for case, _ in trials]
     open_ended = sum(bool("tools" in header.arm.settings or one.user or one.tool_results) for one in talks)
     return Estimate(len(trials) - cached + sum(len(one.turns) for one in talks), judged, cached, open_ended)
@@ -135,12 +136,12 @@ class Plan:
     def warnings(self) -> list[str]:
         """For every face to show before the first call. What came with its own cases or scores needs no check."""
         if self.header.origin.has_own_cases or any(trial.score is not None for trial in self.imported):
-            return []
+            return list(self.left_out)
         return [*self.left_out, *cautions(self.project, self.header, self.cases)]
 
     def estimate(self, *, reuse_replies: bool = False) -> Estimate:
         if self.imported:
-            votes = {case.id: self.header.judge.votes for case in self.cases if case.rubric and self.header.judge}
+            votes = {case.id: self.header.judge.votes * case.judge_calls for case in self.cases if self.header.judge}
             return Estimate(0, sum(votes.get(trial.case, 0) for trial in self.imported if trial.reply), 0)
         trials = [(case, number) for case in self.cases for number in range(1, self.header.trials + 1)]
         return estimate_calls(self.project, self.header, trials, reuse_replies=reuse_replies)
@@ -188,6 +189,7 @@ def plan_cases(
         remedy = f"Take away their {ONLY_TARGET} or {ONLY_PROMPT} tags, or leave this arm out with --skip."
         raise UsageError(f"none of the cases is meant for {which}", remedy=remedy)
     left_out = [f"{which} leaves out {counted(given - len(cases), 'case')} tagged for others."] * (given > len(cases))
+    cases, held = without_held(cases)
     admit_cases(project, called, arm, cases, outside_media=options.outside_media, elsewhere=bool(call_options.cluster))
     header = new_header(project, arm, choose_judge(project, settings, options.judge, cases), origin).replace(
         trials=options.trials or settings.defaults.trials,
@@ -197,7 +199,7 @@ def plan_cases(
         user=choose_user(project, settings, options.user, cases),
     )
     run = free_name(project, options.name, name)
-    return Plan(project, run, header, cases, is_named=bool(options.name), left_out=left_out)
+    return Plan(project, run, header, cases, is_named=bool(options.name), left_out=[*left_out, *held])
 
 
 def new_header(project: ProjectFolder, arm: Arm, judge: Arm | None, origin: Origin) -> Header:
