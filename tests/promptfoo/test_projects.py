@@ -143,7 +143,12 @@ def test_no_key_is_copied(here):
 def test_an_endpoint_is_asked_and_read_as_it_was(here, server, transform):
     server.answer = lambda call: Raw({"data": [{"text": f"{call.body['ask']}|{call.body['raw']}"}]})
     config = {"method": "POST", "body": {"ask": "{{prompt}}", "raw": "{{input}}"}, "transformResponse": transform}
-    start(here, prompts=["Say {{input}}"], providers=[{"id": server.url, "config": config}], tests=[{"vars": {"input": "x"}}])
+    start(
+        here,
+        prompts=["Say {{input}}"],
+        providers=[{"id": server.url, "config": config}],
+        tests=[{"vars": {"input": "x"}}],
+    )
     assert output(here) == "Say x|x"
 
 
@@ -176,7 +181,9 @@ def test_a_program_is_called_as_it_was_and_confined(here, provider, expected):
 
 
 def test_what_cannot_be_imported_is_named(here, model):
-    found = start(here, code=1, prompts=["{{q}}", "file://p.py:make", "{{q | mine}}"], providers=["openai:m", "other:x"])
+    found = start(
+        here, code=1, prompts=["{{q}}", "file://p.py:make", "{{q | mine}}"], providers=["openai:m", "other:x"]
+    )
     assert [one.split()[1] for one in found["not_imported"]] == ["prompt", "prompt", "provider"]
     assert sent(here, model) == ["hi"]
 

@@ -34,7 +34,9 @@ def filled(template: str, values: Mapping[str, Any], place: str) -> tuple[str, l
         if (structure := structure_of(template)) is None:
             text = render(template, dict(values))
         else:
-            text = json.dumps(with_texts(structure, lambda one: render(one, dict(values))), indent=2, ensure_ascii=False)
+            text = json.dumps(
+                with_texts(structure, lambda one: render(one, dict(values))), indent=2, ensure_ascii=False
+            )
         return text, _messages_in(text, place) or [Message(role="user", content=text)]
     except (NotRenderedError, ValueError, DataError) as error:
         cause = f"cannot be filled: {getattr(error, 'cause', error)}"

@@ -10,7 +10,9 @@ from casewright.base.secrets import secrets_among
 from casewright.promptfoo.output import NewFiles
 from casewright.promptfoo.references import Files, NotCarriedError, table
 
-VARIABLE = re.compile(r"""\{\{\s*env(?:\.(\w+)|\[["'](\w+)["']\])\s*(?:\|\s*default\(\s*["']([^"']*)["']\s*\)\s*)?\}\}""")
+VARIABLE = re.compile(
+    r"""\{\{\s*env(?:\.(\w+)|\[["'](\w+)["']\])\s*(?:\|\s*default\(\s*["']([^"']*)["']\s*\)\s*)?\}\}"""
+)
 SECRET_NAME = re.compile(r"(?i)auth|key|token(?!s)|secret|passw|cookie|credential")
 
 
