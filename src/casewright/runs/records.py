@@ -118,6 +118,8 @@ class TrialRow(ScrubbedRecord):
     """What the simulated user took, which is no part of `cost`."""
     score: float | None = None
     """From 0 to 1, as it was recorded elsewhere."""
+    scores: dict[str, LineGrade] = Field(default_factory=dict)
+    """What each of another tool's scorers said. They explain `score`, and decide nothing."""
     trace: Recording | None = None
 
     @classmethod
