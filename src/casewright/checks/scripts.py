@@ -62,8 +62,8 @@ class Program(Model):
         return (with_imports if self.language == "python" else _with_modules)([project / self.file], project)
 
     async def call(self, conversation: Conversation, case: CaseView) -> Any:
-        context = {"vars": case.vars, "prompt": transcript(conversation.opening), "test": {"vars": case.vars}}
-        context |= {"expected": case.expected, "config": self.config or {}}
+        context: dict[str, Any] = {"vars": case.vars, "prompt": transcript(conversation.opening)}
+        context |= {"test": {"vars": case.vars}, "expected": case.expected, "config": self.config or {}}
         given = self.to_json() | {"output": _output_of(conversation, case), "context": context}
         command, runner = _RUNNERS[self.language]
         source = files("casewright.checks").joinpath(runner).read_text("utf-8")

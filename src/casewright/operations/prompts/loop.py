@@ -75,7 +75,7 @@ def init(
     if plan.seen:
         here.warn(f"{seen_note(len(plan.seen), len(plan.test))} Add cases that have never been run.")
     if plan.left_out:
-        here.warn(f"Left out, having no check, no expected answer, or a rubric but no judge: {some(plan.left_out)}")
+        here.warn(f"Left out, being held back or having no check, no expected answer, or a rubric but no judge: {some(plan.left_out)}")
     if dry_run or (not yes and here.confirm("Use this split?", default=True) is False):
         status = Status.DONE if dry_run else Status.NO
         return Answer(path, plan.to_json() | {"smoke": None}, ["Nothing was written."], status)

@@ -194,6 +194,8 @@ def _written(filters: Filters) -> Any:
 
 def made_scorable(case: Case, *, has_judge: bool) -> Case | None:
     """A case that has only an expected answer is checked against it."""
+    if case.holds:
+        return None
     if case.numbered_checks or (case.rubric and has_judge):
         return case
     return case.replace(checks=(Equals(type="equals"),)) if case.expected and not case.rubric else None

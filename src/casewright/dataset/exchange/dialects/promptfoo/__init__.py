@@ -67,6 +67,8 @@ def translate(
     found.fields["vars"] = {name: value for name, value in variables.items() if is_read or name != main}
     found.fields["checks"] += lost.fields["checks"]
     found.left_behind += lost.left_behind
+    if re.search(r'"provider": ?["{]', as_text(test["assert"])):
+        found.leave("an assertion's own grader")
     found.leave_all_but(options, *_READ_OPTIONS, "disableVarExpansion", "disableDefaultAsserts", path="options.")
     found.leave_all_but(default, *_READ, path="defaultTest.")
     found.leave_all_but(own, *_READ)

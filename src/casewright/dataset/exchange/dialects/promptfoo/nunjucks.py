@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from jinja2 import ChainableUndefined, Template, TemplateError, Undefined, UndefinedError, meta
-from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from casewright.base.text import one_line
 
@@ -72,7 +72,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if operator == "+":
             return written(left) + written(right) if isinstance(left, str) or isinstance(right, str) else left + right
         if not all(isinstance(one, int | float | str) for one in (left, right)):
-            raise SecurityError(f"{operator} needs numbers")
+            raise TypeError(f"{operator} needs numbers")
         return super().call_binop(context, operator, float(left), float(right))
 
 

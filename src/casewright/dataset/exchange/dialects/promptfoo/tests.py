@@ -16,8 +16,8 @@ from casewright.files.formats.documents import as_text
 from casewright.files.formats.models import validated
 
 _OF_AN_ASSERTION = (
-    *("type", "value", "threshold", "weight", "transform", "contextTransform", "config", "assert", "rubricPrompt"),
-    *("provider", "metric"),
+    *("type", "value", "threshold", "weight", "assert"),
+    *("transform", "contextTransform", "config", "rubricPrompt", "provider"),
 )
 
 
