@@ -189,6 +189,7 @@ def plan_cases(
         remedy = f"Take away their {ONLY_TARGET} or {ONLY_PROMPT} tags, or leave this arm out with --skip."
         raise UsageError(f"none of the cases is meant for {which}", remedy=remedy)
     left_out = [f"{which} leaves out {counted(given - len(cases), 'case')} tagged for others."] * (given > len(cases))
+    held_back = tuple(case.id for case in cases if case.holds)
     cases, held = without_held(cases)
     admit_cases(project, called, arm, cases, outside_media=options.outside_media, elsewhere=bool(call_options.cluster))
     header = new_header(project, arm, choose_judge(project, settings, options.judge, cases), origin).replace(
@@ -197,6 +198,7 @@ def plan_cases(
         outside_media=options.outside_media,
         no_cache=not call_options.use_cache,
         user=choose_user(project, settings, options.user, cases),
+        held_back=held_back,
     )
     run = free_name(project, options.name, name)
     return Plan(project, run, header, cases, is_named=bool(options.name), left_out=[*left_out, *held])
