@@ -58,6 +58,8 @@ def test_a_key_that_the_arms_agree_against_is_listed_with_its_evidence(here):
             {"value": "Refund"},
         ),
         ("12", {"type": "number", "value": 12}, ["1,200", "It is 1200.", "1200.0"], "1200", {"value": 1200}),
+        ("AB", {"type": "equals", "extract": "choice"}, ["Answer: C and A", "答案是A、C", "ANSWER: AC"], "A, C", {}),
+        ("4", {"type": "number", "extract": "number"}, ["\\boxed{\\frac{3}{4}}", "3/4", "Answer: 0,75"], "0.75", {}),
         ("2.7", {"type": "number", "tolerance": 0.01}, ["3.14", "3.141", "3.1416"], "3.14", {}),
         ("Sydney", {"type": "contains"}, ["Canberra", "The capital is Canberra.", "**canberra**"], "Canberra", {}),
         (

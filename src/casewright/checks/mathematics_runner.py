@@ -25,6 +25,7 @@ def main() -> None:
         latex = re.sub(r"\\sqrt\(([^()]*)\)", r"\\sqrt{\1}", latex)
         return parse(f"$${latex}$$", [LatexExtractionConfig()], "no_fallback", "first_match", parsing_timeout=None)
 
+    verify(read("2x"), read("x+1"), timeout_seconds=None)  # What loads on first use is no part of a comparison's time.
     for line in sys.stdin:
         expected, given, timeout = json.loads(line)
         faulthandler.dump_traceback_later(timeout, exit=True)  # It works on every system, and inside C code.

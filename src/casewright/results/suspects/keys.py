@@ -9,12 +9,11 @@ from functools import lru_cache
 from typing import Any
 
 from casewright.base.text import fold_case, one_line
-from casewright.checks.answers.letters import only_letters
 from casewright.checks.answers.numbers import only_number
 from casewright.checks.check import Check
 from casewright.checks.extractors import numbers_in, subject_of, value_at
 from casewright.checks.json_values import JsonFieldEquals, JsonPath
-from casewright.checks.text import Contains, Equals, Matches, Number, OneOf
+from casewright.checks.text import Contains, Equals, Matches, Number, OneOf, as_read
 from casewright.checks.words import has_whole
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import as_text
@@ -40,9 +39,7 @@ def normal(answer: str) -> str:
     """The same for two spellings of one answer."""
     number = number_of(answer)
     is_exact = number is not None and abs(number) < 2**53
-    if is_exact:
-        return repr(number)
-    return fold_case((answer.isupper() and only_letters(answer)) or bare(answer))
+    return repr(number) if is_exact else fold_case(bare(answer))
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ def key_of(case: Case) -> AnswerKey | None:
     expected = (case.expected or "").strip()
     for number, check in enumerate(case.checks, 1):
         if isinstance(check, KeyCheck) and (held := _held_by(check, expected)):
-            return AnswerKey(held, check, f"c{number}") if len(held) <= LONGEST_KEY else None
+            return AnswerKey(as_read(held, check.extract), check, f"c{number}") if len(held) <= LONGEST_KEY else None
     return AnswerKey(expected) if 0 < len(expected) <= LONGEST_KEY else None
 
 
