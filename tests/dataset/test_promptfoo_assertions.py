@@ -218,3 +218,11 @@ def test_a_cell_of_a_table(here, cell, values):
     here.run("dataset", "import", here.write("tests.csv", f"question,__expected\nWhen?,{cell}\n"), "--why", "a test")
     [case] = here.json("dataset", "ls")
     assert [line["text"] for line in case["rubric"]] + [check["value"] for check in case.get("checks", [])] == values
+
+
+def test_an_eval_that_requires_a_held_case_is_refused(here, server):
+    [held] = bring(here, [("a", one("bleu", "a")), ("b", one("contains", "b"))])["heldBack"]
+    here.write("casewright.toml", f'[evals.smoke]\ntarget = "m"\nrequired = ["{held}"]\n')
+    here.model("m", server)
+    assert "held back" in here.run("ci", "--accept", code=2).err
+    assert not server.calls
