@@ -260,3 +260,13 @@ def test_boxes_without_braces_and_side_by_side(here):
     solutions = [r"So $\boxed 2$.", r"The answer is $\boxed{1}$ and $\boxed{3}$.", r"The final answer is $\fbox{5}$."]
     run_import(here, saved(here, [{"problem": f"P{n}", "solution": one} for n, one in enumerate(solutions)]))
     assert [case["expected"] for case in cases(here)] == ["2", "1, 3", "5"]
+
+
+def test_the_variable_that_is_taken_for_the_input_is_named(here):
+    here.write("tests.csv", "body,style,__expected\nHello,plain words and short lines,icontains:hallo\n")
+    assert "The input is the variable style" in run_import(here, "tests.csv")
+    assert "bdoy" in run_import(here, "tests.csv", "--input", "bdoy", code=3)
+    assert cases(here)[0]["input"] == "plain words and short lines"
+    run_import(here, "tests.csv", "--input", "body")
+    [case] = cases(here)
+    assert (case["input"], case["vars"]["style"], len(case["checks"])) == ("Hello", "plain words and short lines", 1)

@@ -148,7 +148,8 @@ def _import(draft: Draft, reader: Reader, *, quiet: bool, whole: bool) -> Findin
         reader.name_omissions(readings)
     findings.skipped = [reading.place for reading in readings if not reading.fields.get("input")]
     if len(findings.skipped) == len(readings) and not ignored:
-        raise DataError("holds no row with an input", place=file, remedy="Check the file, and the --input column.")
+        cause = "holds no row with an input" + (f" in {mapping.input!r}" if mapping.input else "")
+        raise DataError(cause, place=file, remedy="Check the file, and the --input column.")
 
     groups = _fold_identical(readings)
     foreign = {entry.id: entry for entry in draft.entries if not (entry.file == (former or file) and entry.imported)}
