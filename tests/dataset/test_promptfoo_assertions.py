@@ -214,8 +214,9 @@ def test_files_start_at_the_folder_of_the_tests(here):
         ("latency(1500)", [1.5]),
     ],
 )
-def test_a_cell_of_a_table(here, cell, values):
-    here.run("dataset", "import", here.write("tests.csv", f"question,__expected\nWhen?,{cell}\n"), "--why", "a test")
+@pytest.mark.parametrize("column", ["__expected", "__Expected1"])
+def test_a_cell_of_a_table(here, cell, values, column):
+    here.run("dataset", "import", here.write("tests.csv", f"question,{column}\nWhen?,{cell}\n"), "--why", "a test")
     [case] = here.json("dataset", "ls")
     assert [line["text"] for line in case["rubric"]] + [check["value"] for check in case.get("checks", [])] == values
 

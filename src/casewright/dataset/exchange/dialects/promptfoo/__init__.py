@@ -86,7 +86,7 @@ def _variable(value: Any, values: Values, *, expands: bool) -> Any:
 
 
 def _is_table(columns: Iterable[str]) -> bool:
-    return any(name.strip().startswith(ASSERTION_COLUMN) for name in columns)
+    return any(name.strip().lower().startswith(ASSERTION_COLUMN) for name in columns)
 
 
 def _recognises(row: Row, document: Any) -> bool:

@@ -53,7 +53,7 @@ def test_in(row: Row) -> Row:
             test["vars"][name] = cell
         elif not text:
             continue
-        elif name.startswith(ASSERTION_COLUMN):
+        elif name.lower().startswith(ASSERTION_COLUMN):
             test["assert"].append(assertion_in(text))
         elif name in ("__prefix", "__suffix"):
             test.setdefault("options", {})[name[2:]] = cell
