@@ -218,3 +218,30 @@ def test_a_project_keeps_what_it_had(here, model):
     assert [call.text for call in model.calls] == ["hi"]
     assert here.read("prompts/prompt-1.njk") == "kept"
     assert "already is an eval" in here.run("init", "--from", "promptfooconfig.json", code=2).err
+
+
+def test_a_second_import_stays_out_of_the_first(here, model):
+    start(here)
+    here.write("more.json", {"prompts": ["two {{q}}"], "providers": ["openai:m"], "tests": [{"vars": {"q": "b"}}]})
+    here.run("init", "--from", "more.json")
+    assert sent(here, model) == ["hi"]
+    here.run("run", "more")
+    assert [call.text for call in model.calls] == ["hi", "two b"]
+
+
+def test_a_case_that_cannot_fill_a_prompt_is_held_back(here, model):
+    tests = [{"vars": {"q": "{{env.LIST}}"}}, {"vars": {"q": "no JSON"}}]
+    found = start(here, prompts=["{{ (q | load)[0] }}"], tests=tests, env={"LIST": "[7]"})
+    assert list(found["held_back"]) == ["002-test"]
+    assert sent(here, model) == ["7"]
+
+
+def test_the_grader_becomes_the_judge_and_ci_takes_the_eval(here, model):
+    tests = [
+        {"vars": {"q": name}, "assert": [{"type": "llm-rubric", "value": "Kind", "provider": f"openai:{name}"}]}
+        for name in "aab"
+    ]
+    assert list(start(here, tests=tests, prompts=["{{q}}", "x {{q}}"])["held_back"]) == ["003-test"]
+    here.run("ci", "--dry-run")
+    here.run("run", code=None)
+    assert {call.body["model"] for call in model.calls} == {"m", "a"}

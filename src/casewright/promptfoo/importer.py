@@ -1,6 +1,7 @@
 """A whole configuration: read and checked first, and only then written."""
 
 import json
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,14 +15,14 @@ from casewright.base.secrets import note_settings, scrubbed, without_values
 from casewright.base.text import one_line
 from casewright.dataset.exchange.dialects.promptfoo.nunjucks import NotRenderedError, render
 from casewright.dataset.revisions.proposals import apply_cases, parse_proposal
-from casewright.dataset.scope import is_meant_for
+from casewright.dataset.scope import ONLY_PROMPT, is_meant_for
 from casewright.dataset.store.dataset import Dataset
 from casewright.files.formats.documents import digest
 from casewright.files.storage.files import rewrite
 from casewright.promptfoo.cases import case_for, graders_of
 from casewright.promptfoo.output import NewFiles, slug, unused
 from casewright.promptfoo.prompts import Prompt, is_among, prompt_entries, read_prompts
-from casewright.promptfoo.providers.provider import VARIABLE, Provider
+from casewright.promptfoo.providers.provider import SECRET_NAME, VARIABLE, Provider
 from casewright.promptfoo.providers.targets import target_for
 from casewright.promptfoo.references import DATA_SUFFIXES, Files, NotCarriedError, table
 from casewright.promptfoo.tests import Test, TestReader
@@ -72,18 +73,19 @@ class Importer:
             raise UsageError(f"there already is an eval {self._found.eval!r}", place=path, remedy=remedy)
         self._env = table(self._config.get("env"), "env", path)
         self._tables: dict[str, dict[str, Any]] = {"defaults": {}, "targets": {}}
+        self._earlier_cases = dataset.ids() if dataset.exists else []
         self._judge: str | None = None
         self._pairs: list[tuple[str, str]] = []
         self._unread = unread_keys(self._config, (*READ, *WITHOUT_EFFECT))
         note_settings(self._env)
 
     def run(self) -> Imported:
-        found, tests = self._found, TestReader(self._files, self._leave).all_in(self._config)
+        found, tests = self._found, TestReader(self._files, self._leave, self._with_env).all_in(self._config)
         self._read_prompts(tests)
         self._read_providers(tests)
         self._read_graders(tests)
         cases, unread = self._cases(tests)
-        found.is_default = not (self._known.defaults.eval or self._known.defaults.target or self._known.targets)
+        found.is_default = not (self._known.defaults.eval or self._known.target_names or self._earlier_cases)
         self._tables["defaults"] |= {"eval": found.eval} if found.is_default else {}
         self._tables["defaults"] |= {"judge": self._judge} if found.is_default and self._judge else {}
         self._tables["evals"] = {found.eval: self._eval(cases)}
@@ -97,6 +99,15 @@ class Importer:
 
     def _leave(self, what: str) -> None:
         self._found.not_imported.append(scrubbed(what))
+
+    def _with_env(self, text: str) -> str:
+        """Only what the configuration sets itself, and that is no key."""
+
+        def value_of(found: re.Match[str]) -> str:
+            name = found[1] or found[2]
+            return found[0] if SECRET_NAME.search(name) else str(self._env.get(name, found[0]))
+
+        return VARIABLE.sub(value_of, text)
 
     def _read_prompts(self, tests: list[Test]) -> None:
         before, after = (_end_of_prompts(tests, end) for end in ENDS)
@@ -112,10 +123,14 @@ class Importer:
                 test.row["vars"].setdefault("input", "")
             if "_conversation" in used:
                 test.lost.append("its prompt reads the replies to earlier tests")
+            for prompt in (one for one in self._found.prompts if is_among(one.labels, test.row.get("prompts"))):
+                try:
+                    filled(prompt.text, test.row["vars"], prompt.file)
+                except UsageError as error:
+                    test.lost += [] if test.lost else [f"{prompt.file} {error.cause}"]
 
     def _add_prompt(self, prompt: Prompt) -> None:
-        own = {name: str(value) for name, value in self._env.items()}
-        prompt.text = VARIABLE.sub(lambda one: own.get(one[1] or one[2], one[0]), prompt.text)
+        prompt.text = self._with_env(prompt.text)
         try:
             if "env" in names_in(prompt.text) or without_values(prompt.text) != prompt.text:
                 raise NotRenderedError("it reads the environment or holds a key, and a run would store that")
@@ -185,12 +200,16 @@ class Importer:
 
     def _cases(self, tests: list[Test]) -> tuple[list[dict[str, Any]], list[tuple[str, list[Unread]]]]:
         found, cases, unread = self._found, [], []
-        taken = set(self._dataset.ids()) if self._dataset.exists else set()
+        taken = set(self._earlier_cases)
+        # The default eval takes every case, and these would make no sense with its prompts.
+        own_prompts = [ONLY_PROMPT + one.file for one in found.prompts if self._known.defaults.eval]
         for number, test in enumerate(tests, 1):
             case = case_for(test, found.prompts, found.targets, self._project)
             words = slug(str(test.row.get("description") or ""), "test")
             taken.add(case_id := unused(f"{number:0{max(3, len(str(len(tests))))}}-{words}", taken))
-            cases.append(case.fields | {"id": case_id, "tags": [found.eval, *case.fields["tags"]]})
+            tags = [found.eval, *case.fields["tags"]]
+            tags += [] if any(tag.startswith(ONLY_PROMPT) for tag in tags) else own_prompts
+            cases.append(case.fields | {"id": case_id, "tags": tags})
             unread.append((case_id, case.left_behind))
             found.cases.append(case_id)
             if reasons := [one["reason"] for one in case.fields["checks"] if one["type"] == "held_back"]:
@@ -212,7 +231,7 @@ class Importer:
             "targets": targets,
             "prompts": prompts,
             "skip": [":".join(pair) for pair in product(targets, prompts) if pair not in wanted],
-            "tag": [self._found.eval],
+            "tag": self._earlier_cases and [self._found.eval],
             "judge": self._judge,
         }
         flags |= {ours: options.get(theirs) for theirs, ours in RUN_OPTIONS.items()}

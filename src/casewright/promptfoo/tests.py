@@ -37,6 +37,7 @@ class Test:
 class TestReader:
     files: Files
     leave: Callable[[str], None]
+    with_env: Callable[[str], str]
 
     def all_in(self, config: Row) -> list[Test]:
         default = next(self._rows(config.get("defaultTest"), self.files.folder), {})
@@ -79,7 +80,7 @@ class TestReader:
 
     def _rows_in(self, reference: str, start: Path, within: tuple[Path, ...]) -> Iterator[Row]:
         name, _, sheet = reference.partition("#")
-        for path in self.files.matching(name, start):
+        for path in self.files.matching(self.with_env(name), start):
             if path in within:
                 raise DataError("includes itself", place=path, remedy="Take out that reference.")
             if path.suffix.lower() in (*DELIMITED_SUFFIXES, *WORKBOOK_SUFFIXES):
@@ -108,6 +109,7 @@ class TestReader:
         parts = {key: self._table(row.get(key), key) for key in ("options", "metadata")}
         row = {key: one for key, one in row.items() if one is not None} | parts
         row |= {"vars": variables, "assert": self._assertions(row.get("assert"))}
+        row = with_texts(row, self.with_env)
         return {key: one if key == "vars" else with_texts(one, self._from_root) for key, one in row.items()}
 
     def _start_of(self, reference: str, start: Path) -> Path:

@@ -13,12 +13,14 @@ from casewright.promptfoo.providers.provider import Provider
 from casewright.promptfoo.references import CODE_SUFFIXES, FILE, NotCarriedError, is_file, with_function
 from casewright.sandbox.cases import is_script, with_imports
 
+ENVIRONMENTS = (".venv/bin/python", "venv/bin/python", ".venv/Scripts/python.exe")
 _QUOTED_PATH = re.compile(r"""["']([\w./-]+\.\w+)["']""")
 
 
 def program_target(provider: Provider) -> dict[str, Any]:
     files, config = provider.files, provider.config
-    python = str(config.pop("pythonExecutable", PYTHON))
+    own = (files.project.relative(path) for name in ENVIRONMENTS if (path := files.folder / name).is_file())
+    python = str(config.pop("pythonExecutable", None) or provider.setting("PROMPTFOO_PYTHON") or next(own, PYTHON))
     plan: dict[str, Any] = {"folder": files.project.relative(files.folder)}
     scripts: list[Path] = []
     if provider.id.startswith("exec:"):
