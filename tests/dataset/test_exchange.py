@@ -180,7 +180,12 @@ def test_an_edit_to_an_export_wins_over_its_metadata(here, format_):
 def test_an_export_says_what_the_other_tool_will_not_act_on(here):
     here.apply(CASES)
     told = here.run("dataset", "export", "--format", "pydantic-evals", "--quiet")
-    assert told.err == "Kept only as metadata in 1 case: the check max_words\n"
+    assert told.err.splitlines() == [
+        "Kept only as metadata in 1 case: the check max_words",
+        "Kept only as metadata in 1 case: variables",
+        "Changes its meaning in 1 case: the check equals ignores letter case, and Equals does not",
+        "Changes its meaning in 1 case: the check equals ignores space around the answer, and Equals does not",
+    ]
     assert 'expected_output: "NO"' in told.out  # Bare, it is false to a reader of YAML 1.1.
 
 
