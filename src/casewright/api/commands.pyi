@@ -239,6 +239,12 @@ class _Dataset:
         notes: str | None = None,
         media: str | None = None,
         vars: str | None = '',
+        choices: str | None = None,
+        key: str | None = None,
+        order: str | None = None,
+        instruction: str | None = None,
+        final: str | None = None,
+        turns: str | None = None,
         check: str | None = None,
         level: int | None = None,
         sheet: str | None = None,
@@ -246,7 +252,7 @@ class _Dataset:
         encoding: str | None = None,
         no_mask: bool | None = False,
     ) -> Output:
-        """Read cases from CSV, TSV, xlsx, JSON, JSONL, YAML or Markdown.
+        """Read cases from CSV, TSV, xlsx, Parquet, JSON, JSONL, YAML or Markdown.
 
         Obvious column names are guessed, and the mapping is remembered for the file. Give an empty name, as in
         --id '', to use no column for a field. Importing again keeps your edits, and exits with 1 if the file has
@@ -1560,8 +1566,9 @@ class Commands:
         self,
         *,
         agent: bool | None = False,
+        from_: str | PathLike[str] | None = None,
     ) -> Output:
-        """Write casewright.toml in this folder. A file that is already there is left as it is."""
+        """Write casewright.toml in this folder. What a file that is already there says is kept."""
 
     def status(
         self,
@@ -1605,6 +1612,7 @@ class Commands:
         targets: Sequence[str] | str | None = ...,
         prompts: Sequence[str | PathLike[str]] | str | PathLike[str] | None = ...,
         vary: Mapping[str, Any] | Sequence[str] | str | None = None,
+        skip: Sequence[str] | str | None = ...,
         concurrency: int | None = None,
         no_cache: bool | None = False,
         max_calls: int | None = None,
