@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from casewright.base.text import fold_case, one_line
 from casewright.checks.extractors import value_at
@@ -27,6 +27,8 @@ class Confusion:
     """By the expected label and the one given, which is `OTHER` where the output is no label."""
     others: Counter[tuple[str, str]]
     """What `OTHER` stands for: by the expected label and the start of the answer."""
+    wrong: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """By attempt: the pair under which `mistakes` counts it."""
 
     @property
     def columns(self) -> list[str]:
@@ -96,6 +98,11 @@ def confusion_of(results: Results) -> Confusion | None:
             confusion.counts[wanted, given] += 1
             if given == OTHER:
                 confusion.others[wanted, one_line(answer, PREVIEW_LENGTH)] += 1
+            if given != wanted:
+                confusion.wrong[result.attempt] = (
+                    wanted,
+                    f'"{one_line(answer, PREVIEW_LENGTH)}"' if given == OTHER else given,
+                )
     return confusion
 
 

@@ -1,0 +1,1 @@
+"""The table of trials, which the workbench, the terminal, reports and scripts all draw."""

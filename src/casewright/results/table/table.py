@@ -1,0 +1,80 @@
+"""The trials of one run, or of several arms side by side."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from casewright.results.table.groups import Group, grouped
+from casewright.results.table.narrowing import Narrowing
+from casewright.results.table.rows import Cell, Column, Row
+from casewright.runs.results import Results
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class TrialTable:
+    columns: Sequence[Column]
+    rows: list[Row]
+    """In the order of the cases, then of the trials."""
+    total: int
+    """How many rows there were before it was narrowed."""
+
+    @classmethod
+    def of(cls, *arms: Results, names: Sequence[str] = ()) -> "TrialTable":
+        """The base comes first. Beside a holdout there are no rows, since its cases stay hidden."""
+        columns = [Column(one, names[at] if names else one.run.name) for at, one in enumerate(arms)]
+        if any(one.run.header.holdout for one in arms):
+            return cls(columns, [], 0)
+        cells: dict[str, dict[int, list[Cell | None]]] = {}
+        for at, column in enumerate(columns):
+            for result in column.results.trials:
+                trials = cells.setdefault(result.case.id, {})
+                trials.setdefault(result.trial, [None] * len(columns))[at] = Cell(column, result)
+        rows = [
+            Row(next(filter(None, reversed(made))).result.case, trial, made)
+            for trials in cells.values()
+            for trial, made in sorted(trials.items())
+        ]
+        return cls(columns, rows, len(rows))
+
+    @property
+    def arms(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def narrowed(self, narrowing: Narrowing) -> "TrialTable":
+        return replace(self, rows=list(filter(narrowing.keeps, self.rows)))
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """Every row is in exactly one."""
+        return grouped(self.rows)
+
+    @property
+    def pairs(self) -> list[tuple[tuple[str, str], int]]:
+        """This and the next two give what it can be narrowed to, with the number of rows, commonest first."""
+        return self._counted(lambda cell: [cell.pair] if cell.outcome != "passed" and cell.pair else [])
+
+    @property
+    def checks(self) -> list[tuple[str, int]]:
+        return self._counted(lambda cell: cell.checks)
+
+    @property
+    def modes(self) -> list[tuple[str, int]]:
+        return self._counted(lambda cell: cell.modes)
+
+    def _counted(self, of_cell: Callable[[Cell], Iterable[T]]) -> list[tuple[T, int]]:
+        found = (dict.fromkeys(one for cell in row.made for one in of_cell(cell)) for row in self.rows)
+        return Counter(one for each in found for one in each).most_common()
+
+    def to_json(self, limit: int | None = None) -> dict[str, Any]:
+        ordered = [(group.title, row) for group in self.groups for row in group.rows][:limit]
+        return {
+            "arms": self.arms,
+            "total": self.total,
+            "matched": len(self.rows),
+            "groups": [{"title": group.title, "rows": len(group.rows)} for group in self.groups],
+            "rows": [row.to_json() | {"group": title} for title, row in ordered],
+        }
