@@ -194,6 +194,7 @@ def test_what_cannot_be_imported_is_named(here, model):
         ({"tests": "file://gone.csv"}, "matches no file"),
         ({"tests": [{"$ref": "#/tests/0"}]}, "go in a circle"),
         ({"tests": [{"$ref": "#/nothing"}]}, "leads nowhere"),
+        ({"tests": "file://empty.csv"}, "holds no test"),
         ({"tests": [3]}, "is not a mapping"),
         ({"tests": [{"vars": {name: list("abcdefghij") for name in "abcdefgh"}}]}, "more than 100,000 tests"),
         ({"prompts": ["file://../p.txt"]}, "outside the project"),
@@ -202,6 +203,7 @@ def test_what_cannot_be_imported_is_named(here, model):
 )
 def test_a_faulty_configuration_writes_nothing(here, config, said):
     here.write("c.json", {"prompts": ["a"], "providers": ["echo"]} | config)
+    here.write("empty.csv", "q,__expected\n")
     before = here.files()
     ran = here.run("init", "--from", "c.json", code=None)
     assert ran.code > 1

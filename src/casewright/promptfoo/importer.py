@@ -12,7 +12,7 @@ from typing import Any
 from casewright.base.errors import DataError, UsageError
 from casewright.base.omissions import Unread, name_omissions, unread_keys
 from casewright.base.secrets import note_settings, scrubbed, without_values
-from casewright.base.text import one_line
+from casewright.base.text import counted, one_line
 from casewright.dataset.exchange.dialects.promptfoo.nunjucks import NotRenderedError, render
 from casewright.dataset.revisions.proposals import apply_cases, parse_proposal
 from casewright.dataset.scope import ONLY_PROMPT, is_meant_for
@@ -118,6 +118,9 @@ class Importer:
             except NotCarriedError as error:
                 self._leave(f"the prompt {one_line(str(entry), 60)}: {error}")
         used = {name for one in self._found.prompts for name in names_in(one.text)}
+        for name in sorted(used):
+            if lacking := sum(name not in test.row["vars"] and not test.lost for test in tests):
+                self._found.notes.append(f"A prompt reads {name}, which is empty in {counted(lacking, 'case')}.")
         for test in tests:
             if "input" in used:  # It would otherwise be filled with the case's input.
                 test.row["vars"].setdefault("input", "")

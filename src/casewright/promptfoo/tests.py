@@ -84,9 +84,12 @@ class TestReader:
             if path in within:
                 raise DataError("includes itself", place=path, remedy="Take out that reference.")
             if path.suffix.lower() in (*DELIMITED_SUFFIXES, *WORKBOOK_SUFFIXES):
-                yield from (self._whole(test_in(row), start) for row in self._cells(path, sheet))
+                rows, beside = [test_in(row) for row in self._cells(path, sheet)], start
             else:
-                yield from self._rows(self.files.document(path), path.parent, (*within, path))
+                rows, beside = listed(self.files.document(path)), path.parent
+            if not rows:
+                raise DataError("holds no test", place=path, remedy="Fill it, or take it out of the configuration.")
+            yield from self._rows(rows, beside, (*within, path))
 
     def _cells(self, path: Path, sheet: str) -> list[dict[str, str]]:
         if path.suffix.lower() in DELIMITED_SUFFIXES:
