@@ -1,6 +1,7 @@
 """A case's input: text, a list of parts, or a conversation whose messages hold either."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 from casewright.conversations.conversation import Media, Message
@@ -73,3 +74,13 @@ def with_paths(value: Input, rewrite: Callable[[str], str]) -> Input:
         return item | {part.kind: rewrite(part.location)} if isinstance(part, Media) and part.is_local else item
 
     return value if isinstance(value, str) else [rewritten(item) for item in value]
+
+
+def opening_input(messages: Sequence[Message], *, whole: bool = False) -> Input:
+    """All before the first answer, or else the whole, as a case stores it."""
+    opening = [
+        {"role": one.role, "content": [p if isinstance(p, str) else {p.kind: p.location} for p in one.parts]}
+        for one in takewhile(lambda one: whole or one.role != "assistant", messages)
+        if any(one.parts) and not (whole and one.role == "tool")
+    ]
+    return messages[0].text if opening and opening == [{"role": "user", "content": [messages[0].text]}] else opening

@@ -36,6 +36,10 @@ class _Origin(Record):
     def is_balanced(self) -> bool:
         return False
 
+    def scoring_of(self, case_id: str) -> str | None:
+        """What decided a case besides its own lines. Two runs that differ in it saw different questions."""
+        return None
+
 
 class _Sample(Protocol):
     """What a run keeps of a sample. Reading a run must not import the dataset's store."""
@@ -80,6 +84,13 @@ class FromFile(_Origin):
     file: str
     revision: int | None = None
     """Of the dataset whose cases they answer. Without one, they came with their own."""
+    log: str | None = None
+    """The hash of another tool's results, so that they are imported once."""
+    scoring: dict[str, str] = Field(default_factory=dict)
+    """For each case, the hash of what that tool scored it by."""
+
+    def scoring_of(self, case_id: str) -> str | None:
+        return self.scoring.get(case_id)
 
     @property
     def has_own_cases(self) -> bool:

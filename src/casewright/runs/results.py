@@ -66,6 +66,8 @@ class Result:
     """The skill under test never loaded, so the trial cannot pass for it, however it is graded."""
     recorded: float | None = None
     """The score that it came with."""
+    scores: dict[str, LineGrade] | None = None
+    """What each scorer of another tool said."""
     weights: Weights = Weights()
     stopped: str | None = None
     crashed: bool = False
@@ -146,6 +148,8 @@ class Result:
         others = [self.void, self.cut_short, self.grading_error, SKILL_MISSED if self.skill_missed else None]
         if self.recorded is not None and self.recorded < FULL_MARKS:
             others.append(f"its recorded score is {self.recorded:g}")
+            said = ((name, one) for name, one in (self.scores or {}).items() if not one.passed)
+            others += [f"{name} failed it" + (f": {one.reason[:200]}" if one.reason else "") for name, one in said]
         if self.note and self.note.overall:
             others.append(f"a person called it {self.note.verdict}")
         return faults + [str(other) for other in others if other]
@@ -333,6 +337,7 @@ def _joined(
             is_used=trial.attempt in used,
             skill_missed=bool(skill and reply and skill not in skills_loaded(reply)),
             recorded=trial.score,
+            scores=trial.scores or None,
             stopped=reply.stopped if reply else None,
             crashed=bool(reply and reply.crashed),
             user=trial.user,

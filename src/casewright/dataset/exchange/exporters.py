@@ -1,6 +1,6 @@
 """Cases as files for spreadsheets and other tools. No I/O."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
@@ -26,6 +26,8 @@ class Exporter:
     """Given the cases and the ending of the file's name."""
     unused: Callable[[Case], Iterable[str]] = lambda case: ()
     """What the other tool will hold in a case's metadata, and not act on."""
+    changed: Callable[[Case], Iterable[str]] = lambda case: ()
+    """What it will act on, with another meaning."""
 
 
 def _fields(case: Case) -> dict[str, Any]:
@@ -100,7 +102,8 @@ def _pydantic_evals(cases: Sequence[Case], suffix: str) -> bytes:
 
 
 def _pydantic_case(case: Case) -> dict[str, Any]:
-    judged = [{"LLMJudge": {"rubric": line.text, "include_input": True}} for line in case.rubric]
+    shown = {"include_input": True} | ({"include_expected_output": True} if case.expected else {})
+    judged = [{"LLMJudge": {"rubric": line.text, **shown}} for line in case.rubric if not case.holds]
     evaluators = [*filter(None, (_evaluator(check, case) for check in case.checks)), *judged]
     return {
         "name": case.id,
@@ -112,11 +115,40 @@ def _pydantic_case(case: Case) -> dict[str, Any]:
 
 
 def _evaluator(check: Check, case: Case) -> Any:
-    if isinstance(check, Equals) and not check.extract:
-        return "EqualsExpected" if check.value is None else {"Equals": {"value": check.value}}
-    if isinstance(check, Contains) and check.type == "contains" and not check.extract:
+    """A case that is held back gets none, since it must not pass on what is left."""
+    if case.holds or check.to_json().keys() - {"type", "value", "case_sensitive", "trim"}:
+        return None
+    if isinstance(check, Equals):
+        wanted = check.value or case.expected or ""
+        wanted = wanted.strip() if check.trim else wanted
+        return "EqualsExpected" if check.value is None and wanted == case.expected else {"Equals": {"value": wanted}}
+    if isinstance(check, Contains) and check.type == "contains":
         return {"Contains": {"value": check.value or case.expected, "case_sensitive": check.case_sensitive}}
     return None
+
+
+def _pydantic_unused(case: Case) -> list[str]:
+    checks = [f"the check {one.type}" for one in case.checks if not _evaluator(one, case)]
+    rubric = ["rubric lines"] * bool(case.rubric and case.holds)
+    return checks + rubric + ["variables"] * bool(case.vars) + _dialogue(case)
+
+
+def _pydantic_changed(case: Case) -> Iterator[str]:
+    """None of its own evaluators folds letter case in an equality, trims, or looks for whole words."""
+    for check in (one for one in case.checks if isinstance(one, Equals | Contains) and _evaluator(one, case)):
+        text = check.value or case.expected or ""
+        if isinstance(check, Equals):
+            if not check.case_sensitive and text.lower() != text.upper():
+                yield "the check equals ignores letter case, and Equals fails an answer in another case"
+            if check.trim:
+                yield "the check equals ignores space around the answer, and Equals does not"
+            continue
+        if check.value is None:
+            yield "the check contains looks for whole words, and Contains also passes 14 for 4"
+        if not check.case_sensitive and not text.isascii() and text.lower() != text.upper():
+            yield "the check contains takes ß for ss and an accent in either encoding, and Contains does not"
+    if not case.holds and any("{{" in line.text for line in case.rubric):
+        yield "a rubric line's {{variables}} are not filled in for LLMJudge"
 
 
 def _dialogue(case: Case) -> list[str]:
@@ -128,10 +160,7 @@ def _lines(case: Case) -> list[str]:
 
 
 JSONL, CSV, INSPECT = Exporter(_jsonl), Exporter(_csv), Exporter(_inspect, _lines)
-PYDANTIC_EVALS = Exporter(
-    _pydantic_evals,
-    lambda case: [f"the check {one.type}" for one in case.checks if not _evaluator(one, case)] + _dialogue(case),
-)
+PYDANTIC_EVALS = Exporter(_pydantic_evals, _pydantic_unused, _pydantic_changed)
 EXPORTERS = Registry[Exporter](
     "format",
     "casewright.exporters",

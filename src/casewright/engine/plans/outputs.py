@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +12,7 @@ from casewright.base.flags import Flag
 from casewright.base.omissions import Unread, name_omissions
 from casewright.conversations.conversation import Conversation, Message
 from casewright.conversations.dialects import read_messages
-from casewright.conversations.inputs import Input, messages_of
+from casewright.conversations.inputs import messages_of, opening_input
 from casewright.conversations.listed_calls import with_listed_calls
 from casewright.conversations.masks import Mask
 from casewright.conversations.passages import passages_from
@@ -55,7 +54,7 @@ class Columns:
 
     id: Annotated[str | None, Flag("The column of case ids.", "COL")] = None
     output: Annotated[str | None, Flag("The column of outputs.", "COL")] = None
-    score: Annotated[str | None, Flag("A column of scores from 0 to 1, where 1 is a pass.", "COL")] = None
+    score: Annotated[str | None, Flag("A column of scores from 0 to 1, or a log's scorer or metric.", "COL")] = None
     encoding: Annotated[str | None, Flag("For a file that is not Unicode, such as cp1252 or gbk.", "NAME")] = None
 
 
@@ -69,7 +68,7 @@ class _Row:
 
 
 @dataclass(frozen=True)
-class _ImportPlan(Plan):
+class ImportPlan(Plan):
     stored: Sequence[TrialRow] = ()
     """The trials once they are masked. Only their graders see them whole."""
 
@@ -116,7 +115,7 @@ def plan_import(
         trials if own_cases else [masked_trial(one, mask, row.cells) for one, row in zip(trials, rows, strict=True)]
     )
     called = free_name(project, name, path.stem)
-    return _ImportPlan(project, called, header, [*cases.values()], trials, is_named=bool(name), stored=stored)
+    return ImportPlan(project, called, header, [*cases.values()], trials, is_named=bool(name), stored=stored)
 
 
 def _records(source: Source) -> list[dict[str, Any]]:
@@ -186,22 +185,12 @@ def _own_cases(rows: list[_Row]) -> dict[str, Case]:
     cases: dict[str, Case] = {}
     for row in rows:
         fields = {key: as_text(cell) for key in ("class", "expected") if (cell := row.cells.get(key)) not in (None, "")}
-        asked = _opening(row.messages) or row.cells.get("input")
+        asked = opening_input(row.messages) or row.cells.get("input")
         stored = {"id": row.case_id, "rev": 1, "status": "active", "input": asked, "rubric": [], **fields}
         case = validated(Case.model_validate, stored, row.place, "Give it an input, or messages that open with one.")
         if cases.setdefault(case.id, case).input != case.input:
             raise DataError(f"repeats the id {case.id} with another input", place=row.place, remedy="Give it its own.")
     return cases
-
-
-def _opening(messages: list[Message]) -> Input:
-    """All before the first answer, as a case stores it."""
-    opening = [
-        {"role": one.role, "content": [p if isinstance(p, str) else {p.kind: p.location} for p in one.parts]}
-        for one in takewhile(lambda one: one.role != "assistant", messages)
-        if any(one.parts)
-    ]
-    return messages[0].text if opening and opening == [{"role": "user", "content": [messages[0].text]}] else opening
 
 
 def _steps(messages: list[Message], case: Case) -> list[Message]:

@@ -75,11 +75,15 @@ def export(
 
 
 def _export_cautions(here: Context, drawn: Sample, format_: str) -> list[str]:
-    """What another tool will hold of these cases, and not act on."""
+    """What another tool will hold of these cases and not act on, or will take in another sense."""
     if format_ not in EXPORTERS:
         return []
-    unused = Counter(what for case in drawn.cases(here.dataset) for what in set(EXPORTERS[format_].unused(case)))
-    return [f"Kept only as metadata in {counted(cases, 'case')}: {what}" for what, cases in sorted(unused.items())]
+    exporter, cases = EXPORTERS[format_], drawn.cases(here.dataset)
+    return [
+        f"{fate} in {counted(count, 'case')}: {what}"
+        for fate, find in (("Kept only as metadata", exporter.unused), ("Changes its meaning", exporter.changed))
+        for what, count in sorted(Counter(what for case in cases for what in set(find(case))).items())
+    ]
 
 
 def _deliver(here: Context, drawn: Sample, delivery: Delivery, usual: str, *, history: bool = False) -> Answer[Sample]:

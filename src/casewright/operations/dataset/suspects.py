@@ -7,8 +7,9 @@ from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line, percent
 from casewright.dataset.case import Case
+from casewright.dataset.content import content_of
 from casewright.dataset.revisions.edits import CaseEdit, update_cases
-from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.notes import add_notes
 from casewright.operations.answers import Answer, Passage, Table, some, strong
 from casewright.operations.arguments import DryRun, Why
@@ -17,8 +18,10 @@ from casewright.operations.context import Context
 from casewright.operations.dataset.edits import Named
 from casewright.operations.dataset.revisions import revised
 from casewright.results.suspects.keys import AnswerKey, key_of, lines_naming, normal, with_answer
+from casewright.results.suspects.logged import is_logged, logged_cases
 from casewright.results.suspects.ranking import Suspects, confirmation, find_suspects
 from casewright.review.grades import Grade, note_on
+from casewright.runs.records import list_runs
 
 MAX_LISTED = 20
 
@@ -42,6 +45,8 @@ def suspects(
 
 def _find(here: Context) -> Suspects:
     dataset = here.dataset
+    if not dataset.exists and any(map(is_logged, list_runs(here.project))):
+        return find_suspects(dataset, [])
     dataset.read(dataset.manifest)
     return dataset.read(lambda: find_suspects(dataset, [one for one in dataset.entries() if one.status == "active"]))
 
@@ -86,6 +91,10 @@ def correct(
     edits = {case.id: CaseEdit(set=with_answer(case, key, answers[case.id])) for case, key in keyed}
     seen = [case if if_rev is None else case.replace(rev=if_rev) for case, _ in keyed]
     why = why or "Correct the expected answer" + (f": {likely[ids[0]].evidence}" if likely and len(ids) == 1 else "")
+    if (added := _add_logged(here, keyed, dry_run)) and dry_run:
+        return revised(added)
+    if added:
+        seen = [here.dataset.case(case.id) if case.id in added.lists["added"] else case for case in seen]
     report = update_cases(here.dataset, list(edits), edits, why=why, dry_run=dry_run, seen=seen)
     for case, key in keyed:
         after = Case.model_validate(case.to_json() | dict(edits[case.id].set))
@@ -103,19 +112,37 @@ def dismiss(
     dry_run: DryRun = False,
 ) -> Answer[None]:
     """Say that a suspect's expected answer is right. It is not listed again until its input or its answer changes."""
-    notes = []
-    for case, key in _keyed(here, ids):
+    notes, keyed = [], _keyed(here, ids)
+    added = _add_logged(here, keyed, dry_run)
+    for case, key in _keyed(here, ids) if added else keyed:
         said = f"The expected answer “{key.text}” is {'open to doubt again' if undo else 'right'}. {why or ''}"
         notes.append((case, note_on(case, Grade(comment=said.strip()), confirms=confirmation(case), withdraws=undo)))
-    add_notes(here.dataset, notes, dry_run=dry_run)
+    if not (added and dry_run):
+        add_notes(here.dataset, notes, dry_run=dry_run)
     verbs = ("Would reopen", "Reopened") if undo else ("Would dismiss", "Dismissed")
     data = {"reopened" if undo else "dismissed": [case.id for case, _ in notes]}
     return Answer(None, data, [f"{verbs[not dry_run]} {counted(len(notes), 'case')}."])
 
 
+def _add_logged(here: Context, keyed: list[tuple[Case, AnswerKey]], dry_run: bool) -> RevisionReport | None:
+    """Runs are never edited, so what is decided about a case from another tool's results is kept in the dataset."""
+    if not (new := [case for case, _ in keyed if not here.dataset.find(case.id)]):
+        return None
+
+    def build(draft: Draft) -> None:
+        for case in new:
+            before = draft.existing(case.id)
+            draft.put(before, draft.rewritten(case.id, before, content_of(case)))
+
+    report = revise(here.dataset, build, why="Take from imported results", dry_run=dry_run, create=True)
+    here.warn(f"The dataset takes {some([case.id for case in new])} from imported results, which keep their scores.")
+    return report
+
+
 def _keyed(here: Context, ids: tuple[str, ...]) -> list[tuple[Case, AnswerKey]]:
     dataset, keyed = here.dataset, []
-    for case in dataset.read(lambda: list(map(dataset.case, dict.fromkeys(ids)))):
+    logged = {} if all(map(dataset.find, ids)) else logged_cases(dataset, list_runs(here.project)).cases
+    for case in dataset.read(lambda: [logged.get(one) or dataset.case(one) for one in dict.fromkeys(ids)]):
         if not (key := key_of(case)):
             raise UsageError("has no short expected answer", place=case.id, remedy="Use `casewright dataset update`.")
         keyed.append((case, key))

@@ -137,13 +137,26 @@ def import_(
     *,
     name: Annotated[str | None, Flag("[default: the file and the time]", "RUN")] = None,
     own_cases: Annotated[bool, Flag("Take the cases from the file too, and leave the dataset alone.")] = False,
+    match_cases: Annotated[bool, Flag("Grade a log's outputs by the dataset's cases, not by its own scores.")] = False,
     no_mask: Annotated[bool, Flag("Store their personal details as they came. Keys are still masked.")] = False,
     judge: JudgeName | None = None,
     dry_run: DryRun = False,
     columns: Columns = Columns(),
     limits: Limits = Limits(),
 ) -> Ran:
-    """Make a run of outputs from elsewhere: JSONL, JSON or CSV of id and output, or of id and messages."""
+    """Make runs of Inspect's logs, promptfoo's results, a folder of either, or a table of outputs.
+
+    A table is JSONL, JSON or CSV of id and output, or of id and messages.
+    """
+    from casewright.engine.plans.logs import plan_logs
+    from casewright.operations.runs.imports import import_logs
+
+    if own_cases and match_cases:
+        raise UsageError("--own-cases and --match-cases say the opposite", remedy="Leave one out.")
+    if logs := plan_logs(
+        here.dataset, file, columns, name=name, judge=judge, match_cases=match_cases, no_mask=no_mask, dry_run=dry_run
+    ):
+        return import_logs(here, logs, limits.call_options(here), dry_run)
     plan = plan_import(
         here.dataset, file, columns, name=name, judge=judge, own_cases=own_cases, no_mask=no_mask, dry_run=dry_run
     )

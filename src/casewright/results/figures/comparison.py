@@ -280,7 +280,8 @@ def compare(base: Results, candidate: Results) -> RunComparison:
     for case_id in (case_id for case_id in base.cases if case_id in candidate.cases):
         old, new = ([one for one in side[case_id] if one.is_decided] for side in (before, after))
         first, second = base.cases[case_id], candidate.cases[case_id]
-        if first.lines != second.lines if are_traces else first.fingerprint != second.fingerprint:
+        is_rescored = base.run.header.origin.scoring_of(case_id) != candidate.run.header.origin.scoring_of(case_id)
+        if is_rescored or (first.lines != second.lines if are_traces else first.fingerprint != second.fingerprint):
             changed.append(case_id)
         elif old and new:
             pairs.append(Pair(case_id, old, new))
@@ -292,5 +293,7 @@ def compare(base: Results, candidate: Results) -> RunComparison:
         remedy = (
             "Run both on the same sample and grade them; `runs regrade` brings a run's rubrics and checks up to date."
         )
+        if any(one.run.header.origin.scoring_of(key) for one in (base, candidate) for key in one.cases):
+            remedy = "Import both with one --score, or with --match-cases so that the dataset's cases grade them."
         raise UsageError(f"{base.run.name} and {candidate.run.name} share no graded case: {counts}", remedy=remedy)
     return RunComparison(base, candidate, pairs, changed, unmatched, undecided)

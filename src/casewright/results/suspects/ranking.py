@@ -17,6 +17,7 @@ from casewright.dataset.store.index import Entry
 from casewright.files.cache import remembered
 from casewright.files.formats.documents import digest
 from casewright.results.suspects.keys import LONGEST_KEY, AnswerKey, key_of, normal, number_of
+from casewright.results.suspects.logged import is_logged, logged_cases
 from casewright.runs.notes import results_basis
 from casewright.runs.records import StoredRun, list_runs
 from casewright.runs.results import PREVIEW_LENGTH, Result, conversation_of, load_results
@@ -86,20 +87,24 @@ class Suspects:
 
 
 def find_suspects(dataset: Dataset, active: Sequence[Entry], runs: Sequence[StoredRun] | None = None) -> Suspects:
-    arms = _by_arm(dataset_runs(dataset) if runs is None else runs)
+    if runs is None:
+        runs = [run for run in list_runs(dataset.project) if is_logged(run) or not run.header.origin.has_own_cases]
+    arms = _by_arm(runs)
     if len(arms) < 2:
         return Suspects(arms=len(arms))
-    answered = _gather(arms, {entry.id: entry.fingerprint for entry in active})
-    labels = _labels([answered[one.id].key if one.id in answered else one.expected or "" for one in active])
+    logged = logged_cases(dataset, runs)
+    answered = _gather(arms, {(entry.id, entry.fingerprint): entry.id for entry in active}, logged.ids)
+    known: list[Entry | Case] = [*active, *logged.cases.values()]
+    labels = _labels([answered[one.id].key if one.id in answered else one.expected or "" for one in known])
     spelt = {case_id: _spellings(answered[case_id], labels) for case_id in sorted(answered)}
-    classes = {entry.id: entry.class_ for entry in active}
+    classes = {entry.id: entry.class_ for entry in known}
     ballots = {case_id: _ballot(answered[case_id], names, classes[case_id]) for case_id, names in spelt.items()}
     panel = Panel(list(ballots.values()))
     found, dismissed = [], []
     for case_id, ballot in ballots.items():
         if doubt := panel.doubt(ballot):
-            case = dataset.case(case_id)
-            if is_dismissed(dataset, case):
+            case = logged.cases.get(case_id) or dataset.case(case_id)
+            if case_id not in logged.cases and is_dismissed(dataset, case):
                 dismissed.append(case_id)
             else:
                 found.append(_suspect(case, ballot, doubt, panel.accuracy, spelt[case_id], answered[case_id].key))
@@ -142,15 +147,18 @@ def _by_arm(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
     return [own[:RUNS_OF_AN_ARM] for own in list(arms.values())[:MOST_ARMS]]
 
 
-def _gather(arms: list[list[StoredRun]], questions: Mapping[str, str]) -> dict[str, _Answered]:
+def _gather(
+    arms: list[list[StoredRun]], current: Mapping[tuple[str, str], str], logged: Mapping[tuple[str, str], str]
+) -> dict[str, _Answered]:
+    """Both mappings say, by a case's id and fingerprint in a run, for which case its answers count."""
     answered: dict[str, _Answered] = {}
     for runs in arms:
         name = runs[0].name
         for run in runs:
             rows = remembered(["answers", str(run.folder)], results_basis(run), partial(_answers, run))
             for case_id, fingerprint, key, tolerance, answers in rows:
-                if answers and questions.get(case_id) == fingerprint:
-                    own = answered.setdefault(case_id, _Answered(key, tolerance, {}))
+                if answers and (counts_for := (logged if is_logged(run) else current).get((case_id, fingerprint))):
+                    own = answered.setdefault(counts_for, _Answered(key, tolerance, {}))
                     own.replies.setdefault(name, []).extend(answers)
     return answered
 
@@ -177,7 +185,7 @@ def _answer(run: StoredRun, result: Result, key: AnswerKey) -> str | None:
     is_called_right = result.is_overruled and result.outcome == "passed"
     if is_called_right or (key.line and result.marks.get(key.line) == "pass"):
         return key.text
-    if not key.line and result.case.rubric and result.outcome == "passed":
+    if not key.line and (result.case.rubric or is_logged(run)) and result.outcome == "passed":
         return key.text
     if len(result.preview) < PREVIEW_LENGTH // 2 and result.preview:
         return key.read(result.preview)

@@ -20,7 +20,10 @@ def masked_trial(trial: TrialRow, mask: Mask, row: Any) -> TrialRow:
     """The rest of the row that it came in may say whose name a word of the output is."""
     trial = TrialRow.model_validate_json(trial.to_line())  # Keys are hidden as they are in any other run.
     reply = trial.reply and Conversation.model_validate(masked_fields(trial.reply.to_json(), mask, row))
-    return trial.replace(reply=reply, void=trial.void and mask.whole(trial.void, row))
+    beside = [row, trial.reply and trial.reply.to_json()] if trial.scores else None
+    reasons = mask.whole([one.reason for one in trial.scores.values()], beside) if trial.scores else []
+    scores = {name: one.replace(reason=why) for (name, one), why in zip(trial.scores.items(), reasons, strict=True)}
+    return trial.replace(reply=reply, scores=scores, void=trial.void and mask.whole(trial.void, row))
 
 
 def grading_masker(run: StoredRun) -> Callable[[Grading, TrialRow], Grading]:

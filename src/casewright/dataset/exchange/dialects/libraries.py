@@ -14,6 +14,7 @@ from casewright.files.formats.documents import as_text, digest
 
 _LISTS = ("messages", "conversations", "contents")
 _SYSTEM = ("system", "system_instruction", "systemInstruction")
+_SHOWN_TO_JUDGE = ("include_input", "include_expected_output")  # Ours always sees both.
 _SAID = ("role", "content", "parts", "from", "value", "type", "tool_calls")
 
 
@@ -77,7 +78,7 @@ def _restore(own: Row, visible: Row, found: Translation) -> None:
         kept["input"] = own["input"]
     if "evaluators" in edited:
         checks = (one for one in as_list(kept["checks"]) if isinstance(one, dict))
-        unseen = [one for one in checks if one.get("type") not in ("equals", "contains")]
+        unseen = [one for one in checks if one.get("type") not in ("equals", "contains") or one.get("extract")]
         kept |= {"rubric": found.fields["rubric"], "checks": [*found.fields["checks"], *unseen]}
     found.fields |= kept
 
@@ -134,7 +135,7 @@ def _pydantic_evals(row: Row, document: Any) -> Translation:
         name, given = next(iter(evaluator.items())) if isinstance(evaluator, dict) and evaluator else (evaluator, None)
         named = given if isinstance(given, dict) and given.keys() & {"value", "rubric"} else {"value": given}
         value = expected if name == "EqualsExpected" else named.get("rubric", named.get("value"))
-        found.leave_all_but(named, "value", "rubric", "case_sensitive", path=f"{name}.")
+        found.leave_all_but(named, "value", "rubric", "case_sensitive", *_SHOWN_TO_JUDGE, path=f"{name}.")
         if name == "LLMJudge" and value:
             found.fields["rubric"].append(as_text(value))
         elif name in ("Equals", "EqualsExpected") and isinstance(value, dict | list):

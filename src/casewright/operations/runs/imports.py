@@ -1,0 +1,40 @@
+"""The answer to an import of other tools' results, which may make many runs."""
+
+from casewright.base.text import counted
+from casewright.calls.options import CallOptions
+from casewright.engine.plans.logs import LogImport
+from casewright.engine.scheduler import execute
+from casewright.engine.worker import RunJob
+from casewright.operations.answers import Answer, Passage, Status, Table, some
+from casewright.operations.context import Context
+from casewright.operations.runs.descriptions import describe_run
+from casewright.results.figures.summary import summary_of
+from casewright.results.figures.tally import TALLY_HEADER
+from casewright.results.reports.documents import RunReport
+
+
+def import_logs(here: Context, found: LogImport, options: CallOptions, dry_run: bool) -> Answer[RunReport | None]:
+    for warning in dict.fromkeys([*found.remarks, *(one for plan in found.plans for one in plan.warnings)]):
+        here.warn(warning)
+    text: list[Passage] = [f"Already imported: {some(found.known)}."] if found.known else []
+    if dry_run or not found.plans:
+        runs = [{"run": one.name, "cases": len(one.cases), "trials": len(one.imported)} for one in found.plans]
+        calls = sum(one.estimate().calls for one in found.plans)
+        text += [f"Would make {one.name}, of {counted(len(one.cases), 'case')}." for one in found.plans]
+        text += [f"That takes up to {counted(calls, 'call')} to the judge."] if calls else []
+        return Answer(None, {"dry_run": dry_run, "runs": runs, "known": found.known, "calls": calls}, text)
+    jobs = [RunJob(plan.start(), None, cases=plan.cases, imported=plan.imported) for plan in found.plans]
+    # One at a time, since each holds its files open.
+    reports = [RunReport(one, summary_of(one.run, one)) for job in jobs for one in execute([job], options)]
+    status = Status.DONE if all(one.summary.complete for one in reports) else Status.UNFINISHED
+    if reports[1:]:
+        rows = [[one.results.run.name, *one.summary.tally.cells] for one in reports]
+        text += [Table(["run", *TALLY_HEADER], rows), "Compare two of them with `casewright runs compare A B`."]
+    else:
+        text += describe_run(reports[0])
+
+    def data() -> dict[str, object]:
+        runs = [one.to_json() for one in reports]
+        return ({} if runs[1:] else runs[0]) | {"runs": runs, "known": found.known, "calls": options.budget.calls}
+
+    return Answer(reports[0], data, text, status)

@@ -1,0 +1,1 @@
+"""The results that other tools recorded, read into one shape."""
