@@ -23,7 +23,6 @@ CHANGED = [
     ({"type": "contains", "value": "Straße"}, "ß for ss"),
 ]
 OUTPUTS = ["Paris", "paris", "Paris\n", "Parisian", "In PARIS.", "STRASSE", "Rome", ""]
-FUNCTION, SCHEMA = {"function": "checks.py:ok"}, {"schema": {"type": "object"}}
 OTHERS = {
     **{kind: {"value": "a"} for kind in ("not_contains", "regex", "not_regex", "similar", "not_similar", "judged")},
     **{kind: {"value": 9} for kind in ("max_words", "min_words", "max_chars", "line_count_max", "number")},
@@ -31,8 +30,21 @@ OTHERS = {
     "equals": {"extract": "choice"},
     "contains": {"value": "4", "extract": "number"},
     "one_of": {"values": ["a", "b"]},
-    "json_schema": SCHEMA,
-    "python": FUNCTION,
+    **{kind: {"value": "find"} for kind in ("called", "not_called", "handed_off", "not_handed_off", "edit_distance")},
+    **{kind: {"language": "python", "code": "'a' in output"} for kind in ("script", "not_script")},
+    **{kind: {"command": ["check"]} for kind in ("command", "inspect")},
+    "json_schema": {"schema": {"type": "object"}},
+    "json_field_eq": {"field": "a", "equals": 1},
+    "json_path": {"path": "$.a", "equals": 1},
+    "python": {"function": "checks.py:ok"},
+    "group": {"checks": EXACT},
+    "not": {"check": EXACT[0]},
+    "held_back": {"reason": "lost an assertion"},
+    "process": {"order": ["find", "send"]},
+    "state": {"equals": {"a": 1}},
+    "retrieved": {"values": ["a"]},
+    "score": {"command": ["check"], "rubric": "is kind"},
+    "code": {"tests": "assert f()"},
 }
 
 

@@ -125,6 +125,7 @@ def test_a_log_that_was_cancelled_cannot_be_gated(here):
     ("name", "content", "said"),
     [
         ("a.eval", "not packed", "is not a whole Inspect log"),
+        ("a.csv", "q,Named Scores,Grader Reason", "is promptfoo's table"),
         ("a.json", log([]), "holds no samples"),
         ("a.json", log([{"id": 1}]), "is not as Inspect or promptfoo writes it"),
         ("a.json", log([sample(1, 7)]), "the scorer match gave '7'"),
@@ -198,7 +199,7 @@ def test_a_folder_is_imported_once(here):
 
 
 def test_the_datasets_cases_can_grade_a_log(here):
-    here.apply([{"id": "capital", "input": "Question 1?", "expected": "Lyon", "checks": ["equals"]}])
+    here.apply([{"id": "capital", "input": "Question 1?", "expected": "Lyon", "checks": [{"type": "equals"}]}])
     here.run("runs", "import", save(here, "a.json", log([sample(1, "I", "Lyon")])), "--match-cases", "--name", "r")
     assert [(one["case"], one["outcome"]) for one in trials(here)] == [("capital", "passed")]
     told = here.run("runs", "import", save(here, "b.json", log([sample(2)])), "--match-cases", code=2)

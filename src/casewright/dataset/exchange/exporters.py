@@ -139,7 +139,7 @@ def _pydantic_changed(case: Case) -> Iterator[str]:
         text = check.value or case.expected or ""
         if isinstance(check, Equals):
             if not check.case_sensitive and text.lower() != text.upper():
-                yield "the check equals ignores letter case, and Equals fails an answer in another case"
+                yield "the check equals ignores letter case, and Equals does not"
             if check.trim:
                 yield "the check equals ignores space around the answer, and Equals does not"
             continue

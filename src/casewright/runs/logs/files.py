@@ -25,6 +25,9 @@ def logs_in(sources: Sources, path: Path, encoding: str | None, scorer: str | No
     if path.suffix.lower() == ".eval" and path.is_file():
         return [_archive(path, file, scorer)]
     source = sources.read_as(file, encoding)
+    if source.suffix == ".csv" and b"Named Scores" in source.data and b"Grader Reason" in source.data:
+        remedy = "Write them as JSON, with `promptfoo eval -o results.json` or `promptfoo export eval`."
+        raise DataError("is promptfoo's table, which lacks the tests and their assertions", place=file, remedy=remedy)
     # A long table of outputs is not parsed twice.
     if source.suffix not in SUFFIXES or not any(word in source.require_text() for word in ("eval", "success")):
         return []
