@@ -247,3 +247,14 @@ def test_the_grader_becomes_the_judge_and_ci_takes_the_eval(here, model):
     here.run("ci", "--dry-run")
     here.run("run", code=None)
     assert {call.body["model"] for call in model.calls} == {"m", "a"}
+
+
+def test_without_its_prompts_no_case_is_run(here, model):
+    assert list(start(here, code=1, prompts=["file://p.py:make"])["held_back"]) == ["001-test"]
+    assert "held back" in here.run("run", code=2).err
+    assert not model.calls
+
+
+def test_a_whole_number_is_written_as_javascript_does(here, model):
+    start(here, prompts=["n {{q | dump}}"], tests=[{"vars": {"q": {"a": [2.0, 2.5]}}}])
+    assert sent(here, model) == ['n {"a":[2,2.5]}']

@@ -124,6 +124,8 @@ class Importer:
         for test in tests:
             if "input" in used:  # It would otherwise be filled with the case's input.
                 test.row["vars"].setdefault("input", "")
+            if not self._found.prompts:
+                test.lost.append("no prompt was imported, so its bare input would be sent")
             if "_conversation" in used:
                 test.lost.append("its prompt reads the replies to earlier tests")
             for prompt in (one for one in self._found.prompts if is_among(one.labels, test.row.get("prompts"))):
@@ -228,7 +230,7 @@ class Importer:
             raise DataError(f"evaluateOptions.{key} is not a whole number", place=self._path, remedy="Correct it.")
         targets, prompts = list(self._found.targets), [one.file for one in self._found.prompts]
         ready = [one for one in cases if one["id"] not in self._found.held_back]
-        scopes = {tuple(one["tags"]) for one in ready or cases}
+        scopes = {tuple(one["tags"]) for one in ready} or {()}
         wanted = {pair for pair in self._pairs if any(is_meant_for(tags, *pair) for tags in scopes)}
         flags = {
             "targets": targets,

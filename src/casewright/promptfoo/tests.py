@@ -153,7 +153,7 @@ class TestReader:
 
     def _value(self, value: Any) -> Any:
         if not isinstance(value, str):
-            return value
+            return _as_in_javascript(value)
         if value.startswith("package:") or (is_file(value) and is_code(value)):
             raise NotCarriedError(f"the program {value} gives it, and an import runs none")
         if not is_file(value):
@@ -167,6 +167,15 @@ class TestReader:
         if path.suffix.lower() in YAML_SUFFIXES:
             return json.dumps(self.files.document(path), separators=(",", ":"), ensure_ascii=False)
         return self.files.text(path).strip()
+
+
+def _as_in_javascript(value: Any) -> Any:
+    """There, 2.0 is 2."""
+    if isinstance(value, dict):
+        return {key: _as_in_javascript(one) for key, one in value.items()}
+    if isinstance(value, list):
+        return [_as_in_javascript(one) for one in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
 def _laid_over(base: Row, own: Row) -> Row:
