@@ -11,6 +11,7 @@ from casewright.base.text import one_line
 from casewright.checks.extractors import Extractor, subject_of
 from casewright.conversations.conversation import Conversation
 from casewright.conversations.inputs import Input
+from casewright.conversations.metrics import Measured
 from casewright.files.formats.documents import as_text
 from casewright.files.formats.models import Model, Record
 
@@ -35,6 +36,10 @@ class LineGrade(Record):
     """The message that the grader points to, counted from 1."""
     unreadable: bool = False
     """It failed because no one answer could be read from the reply, and not because that was wrong."""
+    metrics: dict[str, float] = Field(default_factory=dict)
+    """The check's own numbers, which decide nothing."""
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """What else it returned, with why that is not kept."""
 
     @classmethod
     def of(cls, fault: str | None) -> Self:
@@ -44,6 +49,10 @@ class LineGrade(Record):
     @classmethod
     def unread(cls, why: str) -> Self:
         return cls(passed=False, reason=why, unreadable=True)
+
+    @property
+    def measured(self) -> Measured:
+        return Measured(metrics=self.metrics, left_out=self.left_out)
 
     @property
     def explained(self) -> str:

@@ -34,10 +34,30 @@ def _outcome(name: str, facts: "dict[str, Any]") -> "dict[str, Any]":
     return {"reads_calls": "tool_calls" in parameters, **_called(function, given)}
 
 
+def plain_verdict(value: Any) -> Any:
+    """With Python's own booleans and numbers in place of NumPy's."""
+    if isinstance(value, dict):
+        return {key: _scalar(one) for key, one in value.items()}
+    return tuple(map(_scalar, value)) if isinstance(value, tuple) else _scalar(value)
+
+
+def _scalar(value: Any) -> Any:
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
+def _number(value: Any) -> "float | None":
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None
+
+
 def _called(function: Any, given: inspect.BoundArguments) -> "dict[str, Any]":
     try:
         if inspect.iscoroutine(value := function(*given.args, **given.kwargs)):
             value = importlib.import_module("asyncio").run(value)
+        if isinstance(value := plain_verdict(value), dict):
+            return {"value": json.loads(json.dumps(value, default=_number))}
         if isinstance(value, (tuple, list)) and len(value) == 2 and isinstance(value[0], bool):
             return {"value": [value[0], str(value[1])]}
         return {"value": value} if isinstance(value, bool) else {"other": repr(value)}

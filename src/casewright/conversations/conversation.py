@@ -114,6 +114,9 @@ class Message(Record):
     """With this message a simulated user ends the talk."""
     state: dict[str, Any] | None = None
     """Of a user's message: the tools' world as the turn before it left it. It is kept where a turn has checks."""
+    metrics: dict[str, float] = Field(default_factory=dict)
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """These two as on a conversation, for the turn that this message ends."""
 
     @property
     def is_users(self) -> bool:
@@ -193,6 +196,10 @@ class Conversation(Record):
     inspections: dict[str, Inspection] = Field(default_factory=dict)
     state: dict[str, Any] = Field(default_factory=dict)
     """The world of its tools at the end, by the name of their source."""
+    metrics: dict[str, float] = Field(default_factory=dict)
+    """The target's own numbers. Of several turns, the last that gives a name holds."""
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """What else it returned, with why that is not kept."""
 
     @classmethod
     def of(cls, steps: Sequence[Message]) -> Self:
@@ -214,6 +221,8 @@ class Conversation(Record):
             first_token=next((step.first_token for step in own if step.first_token is not None), None),
             cost=_total(step.cost for step in own),
             saved=_total(step.saved for step in own),
+            metrics={name: value for step in own for name, value in step.metrics.items()},
+            left_out={name: why for step in own for name, why in step.left_out.items()},
         )
 
     @property

@@ -13,6 +13,7 @@ from casewright.conversations.conversation import Conversation, Message, ToolCal
 from casewright.conversations.dialects import are_messages, read_messages
 from casewright.conversations.dialects.dialect import read_calls
 from casewright.conversations.listed_calls import with_listed_calls
+from casewright.conversations.metrics import measured_in
 from casewright.conversations.passages import passages_from
 from casewright.conversations.turns import since_asked
 from casewright.conversations.usage import reported_usage
@@ -24,6 +25,7 @@ from casewright.targets.outages import failure_of_answer, failure_of_process
 from casewright.targets.protocol import CrashError, VoidError
 
 REPLY_KEYS = ("reasoning", "truncated", "refused")
+_KNOWN_KEYS = (*REPLY_KEYS, "output", "tool_calls", "usage", "steps", "messages", "passages", "session")
 
 # Some servers give no ending at all. Together says `eos`, and Text Generation Inference `eos_token`.
 WHOLE = (
@@ -65,7 +67,7 @@ def read_result(value: Any, sent: Sequence[Message] = ()) -> Conversation:
 
 
 def reply_from(value: dict[str, Any], sent: Sequence[Message]) -> Conversation:
-    """From `{output, tool_calls?, usage?, steps?, passages?}`. Calls and usage may be spelt as OpenAI spells them."""
+    """From `{output, tool_calls?, usage?, steps?, passages?, metrics?}`. Calls and usage may be spelt as OpenAI's."""
     if value.get("output") is None:
         raise failure_of_answer(value)
     fields = {key: value[key] for key in REPLY_KEYS if value.get(key)}
@@ -76,7 +78,7 @@ def reply_from(value: dict[str, Any], sent: Sequence[Message]) -> Conversation:
         reply = Conversation.model_validate(fields | {"usage": reported_usage(value.get("usage"))})
     except ValidationError as error:
         raise CrashError(f"its answer is not valid: {problems(error)[0]}") from None
-    reply = reply.replace(passages=passages_from(value.get("passages")))
+    reply = reply.replace(passages=passages_from(value.get("passages")), **measured_in(value, _KNOWN_KEYS))
     steps = _both(*(_steps_from(value.get(key), sent) for key in ("steps", "messages")))
     told = {
         "calls": steps or isinstance(value.get("tool_calls"), list | tuple),

@@ -14,6 +14,7 @@ from pydantic import Field
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.conversations.conversation import Conversation
+from casewright.conversations.metrics import as_number
 from casewright.files.formats.storable import json_of
 from casewright.programs.functions import (
     Function,
@@ -157,10 +158,17 @@ def _shown(returned: Any) -> str:
     return "None" if returned is None else f"an object of the type {type(returned).__name__}"
 
 
+def _with_plain_metrics(returned: Any) -> Any:
+    """NumPy's numbers are not JSON, and no metric may crash its trial."""
+    if not (isinstance(returned, dict) and "output" in returned and isinstance(returned.get("metrics"), Mapping)):
+        return returned
+    return returned | {"metrics": {name: as_number(value) for name, value in returned["metrics"].items()}}
+
+
 def _reply_of(returned: Any, request: Request) -> Conversation:
     value = None
     with suppress(Exception):  # Turning an object into JSON may run its code.
-        value = json_of(returned)
+        value = json_of(_with_plain_metrics(returned))
     if value is None:
         raise CrashError(f"returned {_shown(returned)}, which is neither text nor JSON")
     return read_returned(value, request)

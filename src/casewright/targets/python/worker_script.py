@@ -103,6 +103,8 @@ def plain(value: Any) -> Any:
         return value.value
     if isinstance(value, (Decimal, PurePath, uuid.UUID)):
         return str(value)
+    if getattr(value, "ndim", None) == 0:  # One of NumPy's numbers.
+        return value.item()
     raise TypeError(f"it returned a {type(value).__name__}, which is neither text nor JSON")
 
 

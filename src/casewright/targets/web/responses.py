@@ -106,6 +106,7 @@ def with_given(known: Conversation, given: Conversation) -> Conversation:
     reported = tuple(dict.fromkeys((*known.reported, *given.reported)))
     usage = given.usage or known.usage
     known = known.replace(output=given.output, usage=usage, passages=given.passages, reported=reported)
+    known = known.replace(metrics=given.metrics, left_out=given.left_out)
     if not (known.steps or given.steps or given.tool_calls):
         return known
     *earlier, last = known.replace(passages=()).replies
