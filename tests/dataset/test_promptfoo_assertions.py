@@ -44,6 +44,8 @@ def test_assertions_on_the_text(here, server):
         ("In Oslo", one("contains", "file://city.txt"), True),
         ('{"a": 1}', one("not-equals", {"a": 1}), False),
         ("no", one("contains-any", "yes,sure,"), False),
+        ("Größe", one("icontains", "GRÖSSE"), False),
+        ("Größe", one("icontains", "GRÖßE"), True),
         ("a only", one("not-contains-all", ["a", "b"]), True),
         ("A B", one("not-icontains-all", ["a", "b"]), False),
         ("٣", one("regex", r"^\d$"), False),
@@ -124,6 +126,15 @@ def test_javascript_and_transforms(here, server):
         ("x", one("javascript", f"require('fs').readFileSync({str(here.root / 'tests.json')!r}).length > 0"), None),
     ]
     assert_verdicts(here, server, rows)
+
+
+@needs_sandbox
+def test_a_script_may_ask_for_the_parsed_output(here, server):
+    check = {"type": "script", "language": "python", "code": "output['ok']", "parse_json": True}
+    here.apply([{"id": "yes", "input": '{"ok": true}', "checks": [check]}])
+    here.model("m", server)
+    here.run("run", "--name", "r")
+    assert [trial["outcome"] for trial in here.trials("r")] == ["passed"]
 
 
 def test_the_judge_and_the_embeddings(here, server):

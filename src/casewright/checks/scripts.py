@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -40,6 +41,8 @@ class Program(Model):
     function: Text | None = None
     """Of the file. In JavaScript, its default export unless given."""
     config: JsonValue = None
+    parse_json: bool = False
+    """An output that is JSON is given as its value."""
     timeout: PositiveFloat = 60
 
     @model_validator(mode="after")
@@ -64,7 +67,7 @@ class Program(Model):
     async def call(self, conversation: Conversation, case: CaseView) -> Any:
         context: dict[str, Any] = {"vars": case.vars, "prompt": transcript(conversation.opening)}
         context |= {"test": {"vars": case.vars}, "expected": case.expected, "config": self.config or {}}
-        given = self.to_json() | {"output": _output_of(conversation, case), "context": context}
+        given = self.to_json() | {"output": _output_of(conversation, case, self.parse_json), "context": context}
         command, runner = _RUNNERS[self.language]
         source = files("casewright.checks").joinpath(runner).read_text("utf-8")
         launcher = launcher_for(False, case.folder, self._sources(case.folder))
@@ -145,10 +148,13 @@ def _said(text: str, case: CaseView) -> str:
     return one_line(portable(text, case.folder), MAX_REASON_LENGTH)
 
 
-def _output_of(conversation: Conversation, case: CaseView) -> Any:
+def _output_of(conversation: Conversation, case: CaseView, parse_json: bool) -> Any:
     """A reply that only calls tools is given as those calls, in OpenAI's form."""
     if case.transformed is not None:
         return case.transformed
+    if parse_json:
+        with suppress(ValueError, RecursionError):
+            return json.loads(conversation.output)
     if conversation.output.strip() or not conversation.tool_calls:
         return conversation.output
     return [

@@ -68,9 +68,9 @@ def _deterministic(kind: str, written: Any, threshold: float | None, values: Val
         case "equals":
             return [{"type": "equals", "value": _text(value), **cased, "trim": False}]
         case "contains":
-            return [{"type": "contains", "value": _text(value), **cased}]
+            return [_contains(_text(value), cased)]
         case "contains-all":
-            return [{"type": "contains", "value": one, **cased} for one in _items(value)]
+            return [_contains(one, cased) for one in _items(value)]
         case "contains-any":
             return [{"type": "regex", "value": "|".join(map(re.escape, _items(value))), **cased}]
         case "regex":
@@ -102,6 +102,13 @@ def _deterministic(kind: str, written: Any, threshold: float | None, values: Val
                 return [{"type": f"{end}_words", "value": ends[end]} for end in given]
             raise LostError("it sets no limit")
     raise LostError("no check has its meaning")
+
+
+def _contains(text: str, cased: Row) -> Row:
+    """Ignoring case, `contains` takes ß for ss. A pattern does not, and nor does promptfoo."""
+    if not cased and "ss" in text.casefold():
+        return {"type": "regex", "value": re.escape(text)}
+    return {"type": "contains", "value": text, **cased}
 
 
 def _items(value: Any) -> list[str]:

@@ -35,12 +35,14 @@ def holding(found: Translation, what: str) -> Iterator[None]:
         found.leave(what)
 
 
-def translate_test(test: Row, root: Path | None, folder: Path | None = None) -> Translation:
+def translate_test(
+    test: Row, root: Path | None, folder: Path | None = None, *, is_structured: bool = False
+) -> Translation:
     """Its variables are as the prompt gets them. Paths start at `folder`, or else at the project's `root`."""
     description = test.get("description")
     found = Translation({"rubric": [], "checks": [], "notes": None if description is None else as_text(description)})
     variables, options = (one if isinstance(one := test.get(key), dict) else {} for key in ("vars", "options"))
-    values = Values(variables, root, folder or root)
+    values = Values(variables, root, folder or root, is_structured)
     checks = list[Row]()
     with holding(found, "the threshold"):
         checks = _Assertions(found, options, values).of_set(test, is_weighed=False)

@@ -32,6 +32,8 @@ class Values:
     """The project's. Nothing outside it is read."""
     folder: Path | None
     """Where paths start."""
+    is_structured: bool = False
+    """The providers are asked for JSON by a schema, so promptfoo would parse it for scripts."""
 
     def of(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -89,7 +91,7 @@ class Values:
             program = {"code": (source := (self.of(written) if is_template else written).rstrip())}
         if lacking := _NOT_IN_CONTEXT.search(source):
             raise LostError(f"it reads {lacking[1] or 'the environment'}, which a script is not given")
-        return {"language": language, **program}
+        return {"language": language, **program, **({"parse_json": True} if self.is_structured else {})}
 
 
 def items_in(text: str) -> list[str]:
