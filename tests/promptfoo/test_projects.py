@@ -258,3 +258,13 @@ def test_without_its_prompts_no_case_is_run(here, model):
 def test_a_whole_number_is_written_as_javascript_does(here, model):
     start(here, prompts=["n {{q | dump}}"], tests=[{"vars": {"q": {"a": [2.0, 2.5]}}}])
     assert sent(here, model) == ['n {"a":[2,2.5]}']
+
+
+@needs_sandbox
+@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+@pytest.mark.parametrize(("more", "code"), [({}, "output.a === 1"), ({"transform": "'' + output.a"}, "output === '1'")])
+def test_code_is_given_a_structured_output_as_an_object(here, model, more, code):
+    provider = {"id": "openai:m", "config": {"response_format": {"type": "json_schema"}}} | more
+    tests = [{"vars": {"q": ['{"a": 1}', '{"a": 2}']}, "assert": [{"type": "javascript", "value": code}]}]
+    start(here, providers=[provider], tests=tests)
+    assert here.json("run")["pass_rate"] == 0.5

@@ -23,7 +23,7 @@ from casewright.promptfoo.cases import case_for, graders_of
 from casewright.promptfoo.output import NewFiles, slug, unused
 from casewright.promptfoo.prompts import Prompt, is_among, prompt_entries, read_prompts
 from casewright.promptfoo.providers.provider import SECRET_NAME, VARIABLE, Provider
-from casewright.promptfoo.providers.targets import target_for
+from casewright.promptfoo.providers.targets import follows_a_schema, target_for
 from casewright.promptfoo.references import DATA_SUFFIXES, Files, NotCarriedError, table
 from casewright.promptfoo.tests import Test, TestReader
 from casewright.runs.arms import TEMPLATE_SUFFIX
@@ -33,6 +33,7 @@ from casewright.settings import load_settings, settings_with
 READ = ("prompts", "providers", "targets", "tests", "defaultTest", "scenarios", "env", "evaluateOptions")
 WITHOUT_EFFECT = ("description", "$schema", "sharing", "outputPath", "writeLatestResults", "assertionTemplates")
 RUN_OPTIONS = {"repeat": "trials", "maxConcurrency": "concurrency"}
+PARSED = "(() => { try { return JSON.parse(output) } catch { return output } })()"
 ENDS = ("prefix", "suffix")
 
 
@@ -209,6 +210,8 @@ class Importer:
         # The default eval takes every case, and these would make no sense with its prompts.
         own_prompts = [ONLY_PROMPT + one.file for one in found.prompts if self._known.defaults.eval]
         for number, test in enumerate(tests, 1):
+            if _has_code(test.row):
+                self._parse_structured_output(test)
             case = case_for(test, found.prompts, found.targets, self._project)
             words = slug(str(test.row.get("description") or ""), "test")
             taken.add(case_id := unused(f"{number:0{max(3, len(str(len(tests))))}}-{words}", taken))
@@ -222,6 +225,16 @@ class Importer:
         if not (self._judge or self._known.defaults.judge) and any(one.get("rubric") for one in cases):
             found.notes.append("No grader is named. Give `run` a --judge, or set `judge` under [defaults].")
         return cases, unread
+
+    def _parse_structured_output(self, test: Test) -> None:
+        """promptfoo gives its scripts an object where a model was asked to follow a schema."""
+        names = (name for name, labels in self._found.targets.items() if is_among(labels, test.row.get("providers")))
+        targets = (self._tables["targets"][name] for name in names)
+        kinds = {follows_a_schema(one) and "transform" not in one for one in targets}
+        if kinds == {True}:
+            test.row["providerTransform"] = PARSED
+        elif True in kinds:
+            test.lost.append("its scripts would be given an object by some providers, and text by others")
 
     def _eval(self, cases: list[dict[str, Any]]) -> dict[str, Any]:
         options = table(self._config.get("evaluateOptions"), "evaluateOptions", self._path)
@@ -241,6 +254,13 @@ class Importer:
         }
         flags |= {ours: options.get(theirs) for theirs, ours in RUN_OPTIONS.items()}
         return {key: value for key, value in flags.items() if value}
+
+
+def _has_code(row: dict[str, Any]) -> bool:
+    own = row.get("options") or row
+    is_code = str(row.get("type")).removeprefix("not-") in ("python", "javascript")
+    within = (one for one in row.get("assert", ()) if isinstance(one, dict))
+    return is_code or bool(own.keys() & {"transform", "contextTransform"}) or any(map(_has_code, within))
 
 
 def _is_chat(prompt: Prompt, tests: list[Test]) -> bool:

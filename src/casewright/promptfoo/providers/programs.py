@@ -46,7 +46,9 @@ def program_target(provider: Provider) -> dict[str, Any]:
     return target | {"files": _needed_by(provider, scripts)}
 
 
-def transform_command(provider: Provider, response: str | None, output: str | None) -> list[str]:
+def transform_command(
+    provider: Provider, response: str | None, output: str | None, *, is_structured: bool
+) -> list[str]:
     """For an endpoint's `transformResponse`, and then the provider's `transform`."""
     steps: list[dict[str, Any]] = []
     scripts = []
@@ -57,6 +59,8 @@ def transform_command(provider: Provider, response: str | None, output: str | No
             steps.append({"takes": takes, "script": provider.files.project.relative(path), "function": function})
         elif code:
             steps.append({"takes": takes, "code": code})
+    if output and is_structured:
+        steps[-1]["parsed"] = True
     if any(path.suffix == ".py" for path in scripts):
         if response:
             raise NotCarriedError("its response would go through both JavaScript and Python")

@@ -27,7 +27,9 @@ def target_for(provider: Provider) -> dict[str, Any]:
     else:
         raise NotCarriedError("no kind of target matches it")
     if (output := provider.written.get("transform")) or response:
-        target["transform"] = transform_command(provider, response, output and str(output))
+        target["transform"] = transform_command(
+            provider, response, output and str(output), is_structured=follows_a_schema(target)
+        )
     provider.unread += [*provider.config, *(key for key in provider.written if key not in READ)]
     target = {key: value for key, value in target.items() if value not in (None, [], {})}
     if None in leaves(target):
@@ -37,3 +39,10 @@ def target_for(provider: Provider) -> dict[str, Any]:
     except DataError as error:
         raise NotCarriedError(error.cause) from None
     return target
+
+
+def follows_a_schema(target: dict[str, Any]) -> bool:
+    match target.get("params"):
+        case {"response_format": {"type": "json_schema"}} | {"text": {"format": {"type": "json_schema"}}}:
+            return True
+    return False

@@ -40,6 +40,8 @@ def answer(plan: dict[str, Any], request: dict[str, Any]) -> dict[str, Any]:
     if Path(plan["folder"]).is_dir():
         os.chdir(plan["folder"])
     if "takes" in plan:
+        with contextlib.suppress(ValueError):
+            request["output"] = json.loads(request["output"]) if plan.get("parsed") else request["output"]
         return {"output": call(script, plan["function"], request["output"], context)}
     if "command" in plan:
         words = [*plan["command"], prompt, json.dumps(plan["options"]), json.dumps(context)]

@@ -21,6 +21,7 @@ function compiled(names, code) {
 }
 
 async function applied(step, output, context) {
+  if (step.parsed) output = parsed(output) ?? output;
   const isResponse = step.takes === "response";
   const given = isResponse ? { json: parsed(output), text: output, context } : { output, context };
   const values = Object.values(given);
