@@ -12,6 +12,7 @@ from casewright.checks.kinds import AnyCheck
 from casewright.checks.programs import MAX_REASON_LENGTH
 from casewright.checks.scripts import Program
 from casewright.conversations.conversation import Conversation
+from casewright.conversations.metrics import joined
 
 
 class Compound(Check):
@@ -72,7 +73,8 @@ class Group(Compound):
         passed = not faults if self.threshold is None else score >= self.threshold
         said = faults if self.threshold is None else [f"scored {score:.3g}", *faults]
         reason, unreadable = one_line("; ".join(said), MAX_REASON_LENGTH), any(one.unreadable for one in grades)
-        return LineGrade(passed=passed, reason=reason, score=score, unreadable=unreadable and not passed)
+        measured = joined({str(number): grade.measured for number, grade in enumerate(grades, 1)})
+        return LineGrade(passed=passed, reason=reason, score=score, unreadable=unreadable and not passed, **measured)
 
     def __str__(self) -> str:
         weights = [f"{one:g} × " for one in self.weights] or [""] * len(self.checks)
@@ -97,7 +99,9 @@ class Not(Compound):
         grade = await self.check.grade(conversation, case)
         if grade.unreadable:
             return grade
-        return LineGrade.of(f"it passes {one_line(str(self.check), 100)}" if grade.passed else None)
+        return LineGrade.of(f"it passes {one_line(str(self.check), 100)}" if grade.passed else None).replace(
+            **grade.measured
+        )
 
     def __str__(self) -> str:
         return f"not ({self.check})"

@@ -16,11 +16,13 @@ from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.checks.check import CaseView, Check, GradingError, LineGrade, Text
 from casewright.checks.evidence import calls_gap, require
+from casewright.checks.function_runner import plain_verdict
 from casewright.checks.text import Assertion, valid_assertion
 from casewright.conversations.conversation import Conversation, Inspection, transcript
+from casewright.conversations.metrics import measured_in
 from casewright.files.formats.documents import as_text, digest, embedded_json, json_line
 from casewright.files.project import stays_inside
-from casewright.programs.functions import FunctionError, FunctionName, call_function, load_function
+from casewright.programs.functions import Function, FunctionError, FunctionName, call_function, load_function
 from casewright.programs.machine_paths import portable
 from casewright.programs.processes import MAX_OUTPUT_BYTES, PYTHON, ProcessResult
 from casewright.sandbox.cases import granted, is_script, sources_of, with_imports
@@ -89,7 +91,9 @@ class CommandCheck(Check):
         if finished.code not in (0, 1) or (finished.code and crashed):
             raise GradingError(finished.failure)
         reason = _reason(finished.stdout, case.folder) or finished.failure or ""
-        return LineGrade(passed=finished.code == 0, reason=reason)
+        printed = [value for _, value in embedded_json(finished.stdout)] if '"metrics"' in finished.stdout else []
+        given = next((one for one in reversed(printed) if isinstance(one, dict) and "metrics" in one), {})
+        return LineGrade(passed=finished.code == 0, reason=reason, **measured_in(given))
 
 
 class Score(Check):
@@ -121,7 +125,9 @@ class Score(Check):
         match [value for _, value in embedded_json(finished.stdout)][-1:]:
             case [{"score": int(score) | float(score), **rest}] if 0 <= score <= 1:
                 reason = _reason(as_text(rest.get("reasons") or ""), folder)
-                return LineGrade(passed=score >= PASSING_SCORE, reason=reason, score=score)
+                return LineGrade(
+                    passed=score >= PASSING_SCORE, reason=reason, score=score, **measured_in(rest, ["reasons"])
+                )
         printed = one_line(portable(finished.stdout, folder), 60)
         raise GradingError(f"the judge printed {printed!r}, not a score from 0 to 1")
 
@@ -139,7 +145,7 @@ class SuiteJudgeCheck(Score):
 def _unless_unseen(verdict: Any, gap: str | None) -> Any:
     """Part of the calls can fail a function that reads them, but cannot pass it."""
     match verdict:
-        case True | (True, _):
+        case True | (True, _) | {"pass": True} | {"passed": True}:
             require(gap)
     return verdict
 
@@ -155,10 +161,9 @@ class FunctionCheck(Check):
         launcher_for(False, folder).admit()
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
-        call = self._call_confined if granted(False, case.folder) else self._call_here
         facts, gap = _facts(conversation, case), calls_gap(conversation)
         try:
-            verdict = await call(facts, case.folder, gap)
+            verdict = await self._verdict(facts, case.folder, gap)
         except FunctionError as error:
             raise GradingError(portable(str(error), case.folder)) from None
         match verdict:
@@ -166,17 +171,26 @@ class FunctionCheck(Check):
                 return LineGrade(passed=passed)
             case (bool(passed), reason):
                 return LineGrade(passed=passed, reason=_reason(str(reason), case.folder))
+            case {"pass": bool(passed), **rest} | {"passed": bool(passed), **rest}:
+                reason = _reason(str(rest.get("reason") or ""), case.folder)
+                return LineGrade(passed=passed, reason=reason, **measured_in(rest, ["reason"]))
         raise self._no_verdict(repr(verdict))
 
     def _no_verdict(self, value: str) -> GradingError:
-        return GradingError(f"{self.function} returned {one_line(value, 60)}, not True, False or (bool, reason)")
+        forms = 'True, False or (bool, reason), nor an object with "pass"'
+        return GradingError(f"{self.function} returned {one_line(value, 60)}, not {forms}")
 
-    async def _call_here(self, facts: dict[str, Any], project: Path, gap: str | None) -> Any:
-        function = load_function(self.function, project)
+    async def _verdict(self, facts: dict[str, Any], project: Path, gap: str | None) -> Any:
+        if granted(False, project):
+            return await self._call_confined(facts, project, gap)
+        return await self._call(load_function(self.function, project), facts, gap)
+
+    async def _call(self, function: Function, facts: dict[str, Any], gap: str | None) -> Any:
         with suppress(TypeError, ValueError):  # Calling it says what is wrong with its signature.
             gap = gap if "tool_calls" in inspect.signature(function).parameters else None
         require(None if facts["tool_calls"] else gap)
-        return _unless_unseen(await call_function(function, facts, first="output", timeout=self.timeout), gap)
+        verdict = await call_function(function, facts, first="output", timeout=self.timeout)
+        return _unless_unseen(plain_verdict(verdict), gap)
 
     async def _call_confined(self, facts: dict[str, Any], project: Path, gap: str | None) -> Any:
         sources = (one for one in sources_of(self.function.partition(":")[0], project) if is_script(one, project))

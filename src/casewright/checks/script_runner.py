@@ -39,6 +39,10 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
+def _none(constant: str) -> None:
+    return None
+
+
 def _outcome(given: "dict[str, Any]") -> str:
     fault = "broken"
     try:
@@ -47,6 +51,8 @@ def _outcome(given: "dict[str, Any]") -> str:
         fault = "raised"
         if inspect.iscoroutine(value := function(given["output"], given["context"])):
             value = importlib.import_module("asyncio").run(value)
+        if isinstance(value, dict) and isinstance(value.get("metrics"), dict):  # One that is NaN fails no trial.
+            value = {**value, "metrics": json.loads(json.dumps(value["metrics"], default=_plain), parse_constant=_none)}
         return json.dumps({"value": value}, default=_plain, allow_nan=False)
     except Exception as error:  # noqa: BLE001 (it is the user's code)
         # What it lacks on this machine says nothing of the output.

@@ -16,6 +16,7 @@ from casewright.base.text import one_line
 from casewright.checks.check import EMPTY, CaseView, Check, GradingError, LineGrade, Text, UnfitOutputError
 from casewright.checks.programs import MAX_REASON_LENGTH, launcher_for, run_check
 from casewright.conversations.conversation import Conversation, transcript
+from casewright.conversations.metrics import measured_in
 from casewright.files.formats.documents import as_text, json_line
 from casewright.files.formats.models import Model
 from casewright.files.project import stays_inside
@@ -24,6 +25,8 @@ from casewright.programs.processes import PYTHON
 from casewright.sandbox.cases import is_script, with_imports
 
 _RUNNERS = {"python": ((PYTHON, "-B", "-c"), "script_runner.py"), "javascript": (("node", "-e"), "script_runner.js")}
+_NAMED_SCORES = ("namedScores", "named_scores")
+"""promptfoo's words for `metrics`."""
 _RELATIVE_IMPORT = re.compile(r"""(?:\bfrom|\bimport|\brequire)\s*\(?\s*['"](\.\.?/[^'"\n]+)['"]""")
 
 
@@ -115,6 +118,7 @@ class Script(Program, Check):
         except ScriptRaisedError as error:
             return LineGrade.of(str(error))
         reason = f"it returned {one_line(as_text(value), 60) if value is not None else 'nothing'}"
+        rest: dict[Any, Any] = {}
         match self._read(value):
             case bool(passed):
                 score = None
@@ -128,7 +132,10 @@ class Script(Program, Check):
             case _:
                 return LineGrade.of(f"{reason}, which is no verdict")
         passed = passed == (self.type == "script")
-        return LineGrade(passed=passed, reason="" if passed else reason, score=None if score is None else float(score))
+        key = next((key for key in ("metrics", *_NAMED_SCORES) if rest.get(key)), "metrics")
+        measured = measured_in(rest | {"metrics": rest.get(key)}, ("score", "reason", key))
+        score = None if score is None else float(score)
+        return LineGrade(passed=passed, reason="" if passed else reason, score=score, **measured)
 
     def _read(self, value: Any) -> Any:
         """Python may give its verdict as JSON."""
