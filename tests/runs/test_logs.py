@@ -126,6 +126,7 @@ def test_a_log_that_was_cancelled_cannot_be_gated(here):
     [
         ("a.eval", "not packed", "is not a whole Inspect log"),
         ("a.csv", "q,Named Scores,Grader Reason", "is promptfoo's table"),
+        ("a.json", results([result(0, 0, False, success="false")]), "success is neither true nor false"),
         ("a.json", log([]), "holds no samples"),
         ("a.json", log([{"id": 1}]), "is not as Inspect or promptfoo writes it"),
         ("a.json", log([sample(1, 7)]), "the scorer match gave '7'"),
@@ -190,6 +191,11 @@ def test_a_wrong_key_is_found_and_settled_without_a_dataset(here, decision):
     here.run("dataset", decision, "7")
     assert json.loads(here.read("dataset/cases/7.json"))["expected"] == ("A" if decision == "correct" else "D")
     assert here.json("dataset", "suspects")["suspects"] == []
+
+
+def test_a_run_is_named_after_its_task_model_and_day(here):
+    here.run("runs", "import", save(here, "a.json", log([sample(1)], task="cafe\u0301")))
+    assert len(trials(here, "café-small-20250304")) == 1
 
 
 def test_a_folder_is_imported_once(here):

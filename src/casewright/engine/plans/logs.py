@@ -1,6 +1,7 @@
 """Inspect's logs and promptfoo's results as runs, one for each arm."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -68,7 +69,7 @@ def plan_logs(
         if not name and plan.header.origin.log in earlier:
             found.known.append(earlier[plan.header.origin.log])
             continue
-        words = re.findall(r"[A-Za-z0-9]+", mask.whole(log.title))
+        words = re.findall(r"\w+", unicodedata.normalize("NFC", mask.whole(log.title)))
         day = plan.header.at[:10].replace("-", "")
         stem = name if name and not logs[1:] else "-".join([name, *words] if name else [*words, day])[:80]
         called, number = stem, 1

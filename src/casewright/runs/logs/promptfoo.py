@@ -141,6 +141,8 @@ def _opening(prompt: str) -> list[Message]:
 
 def _score(result: Row, parts: list[Row], metric: str | None, place: str) -> float | None:
     """promptfoo's verdict holds, whatever weights and thresholds led to it."""
+    if not isinstance(result["success"], bool):
+        raise TypeError("success is neither true nor false")
     counting = [one for one in parts if metric in (None, (one.get("assertion") or {}).get("metric"))]
     if not result["success"] and any((one.get("metadata") or {}).get("graderError") for one in counting):
         return None
