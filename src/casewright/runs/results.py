@@ -11,6 +11,7 @@ from casewright.checks.check import LineGrade
 from casewright.checks.programs import Score
 from casewright.conversations.conversation import Conversation, Usage, transcript
 from casewright.conversations.inputs import messages_of
+from casewright.conversations.metrics import Measured, joined
 from casewright.conversations.skill_loads import skills_loaded
 from casewright.dataset.case import Case
 from casewright.dataset.store.history import Mark, Note, NoteVerdict
@@ -73,6 +74,19 @@ class Result:
     crashed: bool = False
     user: CallCost | None = None
     first_token: float | None = None
+    of_target: Measured | None = None
+
+    @property
+    def measured(self) -> Measured:
+        """The target's own numbers and then each check's, with what they gave that was left out."""
+        parts = {"target": self.of_target} if self.of_target else {}
+        return joined(
+            parts | {line: one.measured for line, one in self.automatic.items() if one.metrics or one.left_out}
+        )
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.measured["metrics"]
 
     @property
     def key(self) -> tuple[str, int]:
@@ -341,6 +355,9 @@ def _joined(
             stopped=reply.stopped if reply else None,
             crashed=bool(reply and reply.crashed),
             user=trial.user,
+            of_target=Measured(metrics=reply.metrics, left_out=reply.left_out)
+            if reply and (reply.metrics or reply.left_out)
+            else None,
             weights=weights.get(trial.case, usual),
         )
     positions = {case_id: position for position, case_id in enumerate(cases)}

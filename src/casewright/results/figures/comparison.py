@@ -9,6 +9,7 @@ from casewright.base.errors import UsageError
 from casewright.base.text import counted, percent
 from casewright.files.formats.diffs import diff_text
 from casewright.results.figures.confusion import expected_of
+from casewright.results.figures.metrics import MeanChange, metric_changes
 from casewright.results.figures.summary import summarise
 from casewright.results.figures.tally import Tally
 from casewright.runs.results import Result, Results
@@ -109,6 +110,10 @@ class RunComparison:
         """The change in the dataset's rate, where the sample was balanced."""
         balance = self.candidate.run.header.origin.balance or self.base.run.header.origin.balance
         return weighted_change(balance, {pair.case_id: pair.rates for pair in self.pairs}) if balance else None
+
+    @cached_property
+    def metrics(self) -> dict[str, MeanChange]:
+        return metric_changes(self.base, self.candidate)
 
     @property
     def cached(self) -> dict[str, int]:
@@ -247,6 +252,7 @@ class RunComparison:
             "interval": self.interval,
             "bounds": self.bounds,
             "cached": self.cached,
+            "metrics": {name: vars(change) for name, change in self.metrics.items()},
             "weighted": self.weighted and self.weighted.to_json(),
             "fixed": [pair.case_id for pair in self.fixed],
             "broken": [pair.case_id for pair in self.broken],

@@ -34,6 +34,7 @@ def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
         "failed_in": failed_in(result),
         **(_conversation_json(reply, result) if reply else {"output": None, "messages": []}),
         "score": result.score if result.is_decided else None,
+        **result.measured,
         "recorded_score": result.recorded,
         **({"recorded_scores": {k: one.to_json() for k, one in result.scores.items()}} if result.scores else {}),
         "void": result.void,
