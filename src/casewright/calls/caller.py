@@ -39,7 +39,8 @@ class Response:
         if last.role != "assistant":  # An agent that stops after a tool's result has had its turn all the same.
             earlier, last = [*earlier, last], Message(role="assistant", content="")
         passages = last.passages + (self.reply.passages if self.reply.steps else ())
-        last = last.replace(reported=self.reply.reported or last.reported)
+        measured = {"metrics": self.reply.metrics, "left_out": self.reply.left_out}
+        last = last.replace(reported=self.reply.reported or last.reported, **measured)
         return [*earlier, last.replace(latency=self.latency, cost=self.cost, saved=self.reply.saved, passages=passages)]
 
 

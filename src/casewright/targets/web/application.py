@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from casewright.targets.web.connection import AppConnection
     from casewright.targets.web.streams.stream import Stream
 
-PATHS = ("reply", "steps", "tool_calls", "passages", "usage", "session")
+PATHS = ("reply", "steps", "tool_calls", "passages", "usage", "metrics", "session")
 ResponsePath = Annotated[str, AfterValidator(valid_path)]
 
 
@@ -55,6 +55,7 @@ class HttpSettings(TargetSettings):
     tool_calls: ResponsePath | None = None
     passages: ResponsePath | None = None
     usage: ResponsePath | None = None
+    metrics: ResponsePath | None = None
     session: ResponsePath | None = None
     """For an application that chooses the session's id itself."""
     event: str | None = None
