@@ -37,7 +37,7 @@ def case_for(
     if row.pop("providerOutput", None) is not None:
         lost.append("it gives its own output, which `runs import` can grade")
     row["options"] = {key: one for key, one in row["options"].items() if key not in OWN_OPTIONS}
-    found = translate_test(row, project.root)
+    found = translate_test(row, project.root, is_structured=test.is_structured)
     found.fields |= {"input": _input(row), "vars": row["vars"], "tags": [*found.fields.get("tags", ()), *tags]}
     if (hidden := with_texts(found.fields, without_values)) != found.fields:
         found.fields = hidden

@@ -33,7 +33,6 @@ from casewright.settings import load_settings, settings_with
 READ = ("prompts", "providers", "targets", "tests", "defaultTest", "scenarios", "env", "evaluateOptions")
 WITHOUT_EFFECT = ("description", "$schema", "sharing", "outputPath", "writeLatestResults", "assertionTemplates")
 RUN_OPTIONS = {"repeat": "trials", "maxConcurrency": "concurrency"}
-PARSED = "(() => { try { return JSON.parse(output) } catch { return output } })()"
 ENDS = ("prefix", "suffix")
 
 
@@ -232,7 +231,7 @@ class Importer:
         targets = (self._tables["targets"][name] for name in names)
         kinds = {follows_a_schema(one) and "transform" not in one for one in targets}
         if kinds == {True}:
-            test.row["providerTransform"] = PARSED
+            test.is_structured = True
         elif True in kinds:
             test.lost.append("its scripts would be given an object by some providers, and text by others")
 

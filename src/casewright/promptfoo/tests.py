@@ -31,6 +31,8 @@ class Test:
     row: Row
     lost: list[str] = field(default_factory=list)
     """Why it cannot be run as it was meant."""
+    is_structured: bool = False
+    """Its models follow a schema."""
 
 
 @dataclass
