@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from casewright.base.text import counted, money, one_line
 from casewright.base.version import VERSION
 from casewright.files.cache import remembered
+from casewright.results.figures.metrics import Mean, Metrics, left_out_lines, metric_rows
 from casewright.results.figures.retrieval import STAGES, failed_in
 from casewright.results.figures.tally import Outcomes, Tally, case_bounds
 from casewright.review.calibration import Corrected, corrected_rate
@@ -81,6 +82,18 @@ class Summary:
     weighted: WeightedRate | None = None
     failed_in: dict[str, int] | None = None
     """Of the failed trials whose cases ask about retrieval: how many failed at each stage."""
+    metrics: dict[str, Mean] = field(default_factory=dict)
+    left_out: dict[str, int] = field(default_factory=dict)
+    """What the target or a check returned and was not kept, with how many trials did so."""
+
+    @property
+    def metric_rows(self) -> list[list[object]]:
+        """For a table under `METRIC_HEADER`."""
+        return metric_rows(self.metrics, self.tally.trials + self.tally.missing)
+
+    @property
+    def left_out_lines(self) -> list[str]:
+        return left_out_lines(self.left_out)
 
     @property
     def stage_rows(self) -> list[tuple[str, int, str]]:
@@ -139,6 +152,8 @@ class Summary:
             "corrected": self.corrected and vars(self.corrected),
             "modes": self.modes,
             "failed_in": self.failed_in,
+            "metrics": {name: vars(mean) for name, mean in self.metrics.items()},
+            "left_out": self.left_out,
             **reliability_json(self.reliability),
             "confined": self.sandbox is not None,
             "sandbox": self.sandbox,
@@ -213,7 +228,9 @@ def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Resul
     outcomes, classes, bill = Outcomes(), defaultdict[str, Outcomes](Outcomes), _Bill()
     counts, modes, stages = Counter[str](), Counter[str](), Counter[str]()
     balance, rates = run.header.origin.balance, dict[str, Interval]()
+    metrics = Metrics()
     for page in pages:
+        metrics.add(page.trials)
         bill.add(page.trials)
         for case, trials in page.by_case().items():
             planned = len(trials) if run.header.arm.is_imported else run.header.trials
@@ -243,6 +260,8 @@ def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Resul
         modes=dict(modes.most_common()),
         failed_in={stage: stages[stage] for stage in STAGES} if stages and not run.header.holdout else None,
         reliability=reliability_of(outcomes.passes) if run.header.trials > 1 and not tally.hides_passes else [],
+        metrics=metrics.means(),
+        left_out={} if run.header.holdout else dict(metrics.left_out.most_common()),
         balanced=run.header.origin.is_balanced,
         weighted=weighted_rate(balance, rates) if balance else None,
         sandbox=sandbox.in_effect if (sandbox := run.header.arm.sandbox) else None,
@@ -262,7 +281,7 @@ def summary_of(run: StoredRun, results: Results | None = None) -> Summary:
     shape = [
         VERSION,
         COUNTING_RULES,
-        *(one.name for part in (Summary, Tally, RunCost, WeightedRate) for one in fields(part)),
+        *(one.name for part in (Summary, Tally, RunCost, WeightedRate, Mean) for one in fields(part)),
     ]
     basis = results_basis(run, may_be_graded=not results or any(one.notes for one in results.trials))
     if results and results.stamps != run.stamps:  # They are older than the basis.

@@ -56,14 +56,21 @@ class GivenFunction(PythonSettings):
     call: Function = Field(exclude=True)
     instance: str
     """Makes each run an arm of its own, since nothing shows whether what the function uses has changed."""
+    code: str
+    """The hash of its code, a dot, and the hash of that with the values that it reads."""
 
     @classmethod
     def of(cls, function: Function) -> Self:
         if not callable(function):
             raise UsageError(f"{one_line(repr(function), 60)} is not a target", remedy="Give a function, or a name.")
-        names = (getattr(function, key, None) or getattr(type(function), key) for key in ("__module__", "__qualname__"))
-        module, name = (re.sub(r"[^\w.]", "", one) for one in names)
-        return cls(kind="python", function=f"{module}:{name}", call=function, instance=secrets.token_hex(6))
+        from casewright.programs.identity import hash_of, name_of  # No command needs it.
+
+        code = ".".join(hash_of(function, with_values=one) for one in (False, True))
+        return cls(kind="python", function=name_of(function), call=function, instance=secrets.token_hex(6), code=code)
+
+    def has_code_of(self, settings: Mapping[str, Any]) -> bool:
+        """Values may differ, as when a key or an address was put right."""
+        return str(settings.get("code", self.code)).partition(".")[0] == self.code.partition(".")[0]
 
     @staticmethod
     def named_in(settings: Mapping[str, Any]) -> str | None:
