@@ -228,10 +228,10 @@ def paths_changed_since(folder: Path, name: str) -> list[str]:
     repository, fork = found[0], commit_named(found[0], fork_point(folder, name))
     with reading(folder):
         committed = fork.tree.diff_to_tree(commit_named(repository, "HEAD").tree)
-        return sorted({*(delta.new_file.path for delta in committed.deltas), *_uncommitted(repository)})
+        return sorted({*(delta.new_file.path for delta in committed.deltas), *uncommitted(repository)})
 
 
-def _uncommitted(repository: "Repository") -> Iterator[str]:
+def uncommitted(repository: "Repository") -> Iterator[str]:
     """libgit2 takes what a sparse checkout leaves out for deleted, and pygit2's entries lack the flag that tells."""
     from pygit2.enums import FileStatus
     from pygit2.ffi import C

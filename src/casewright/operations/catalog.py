@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
@@ -47,6 +47,8 @@ class Operation:
     name: str
     function: OperationFunction
     preset: Preset | None = None
+    renamed: Mapping[tuple[str, str], str] = field(default_factory=dict, hash=False)
+    """By group and field: the name of a parameter whose own name another one has."""
 
     @property
     def about(self) -> str:
@@ -69,6 +71,7 @@ class Operation:
     def parameters(self) -> dict[str, Parameter]:
         found = [one for one in _parameters_of(self.function)[1:] if one.name not in self.groups]
         found += [one for name, group in self.groups.items() for one in _parameters_of(group, name)]
+        found = [replace(one, name=self.renamed.get((one.group, one.name), one.name)) for one in found]
         named = {one.name: replace(one, may_be_stored=bool(self.preset)) for one in found}
         assert len(named) == len(found), f"{self.name} has two parameters of one name"
         return named
@@ -84,12 +87,13 @@ class Operation:
         given = self.preset(here, self.parameters, given) if self.preset else given
         arguments: list[Any] = []
         keywords: dict[str, dict[str, Any]] = {group: {} for group in ("", *self.groups)}
+        own_names = {new: old for (_, old), new in self.renamed.items()}
         for name, parameter in self.parameters.items():
             value = parameter.read(given.get(name), here)
             if parameter.is_positional:
                 arguments += value if parameter.shape == "many" else [value]
             else:
-                keywords[parameter.group][name] = value
+                keywords[parameter.group][own_names.get(name, name)] = value
         groups = {name: group(**keywords[name]) for name, group in self.groups.items()}
         return arguments, keywords[""] | groups
 
@@ -103,11 +107,13 @@ def _parameters_of(declarer: Any, group: str = "") -> list[Parameter]:
     return [Parameter.of(one, hints[name], group) for name, one in declared.items()]
 
 
-def operation(name: str, preset: Preset | None = None) -> Callable[[F], F]:
+def operation(
+    name: str, preset: Preset | None = None, renamed: Mapping[tuple[str, str], str] | None = None
+) -> Callable[[F], F]:
     """Declares `function(here, arguments, *, flags)`. It stays an ordinary function, which a pane may call."""
 
     def declare(function: F) -> F:
-        _declared[function] = Operation(name, function, preset)
+        _declared[function] = Operation(name, function, preset, renamed or {})
         return function
 
     return declare

@@ -21,6 +21,10 @@ class Moments(NamedTuple):
     total: float = 0
     squares: float = 0
 
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Moments":
+        return cls(len(values), math.fsum(values), math.fsum(one * one for one in values))
+
     @property
     def mean(self) -> float:
         return self.total / self.size
@@ -37,7 +41,7 @@ class Moments(NamedTuple):
 class Point:
     period: str
     value: float | None = None
-    """None where nothing was measured, which is not 0."""
+    """None where nothing was measured, which is not 0. An interval is then the least and the most that it can be."""
     interval: Interval | None = None
     moments: Moments = Moments()
 
@@ -70,8 +74,8 @@ class Change:
     before: float
     after: float
     """Each over all the periods up to the next change."""
-    p: float
-    """Multiplied by the number of comparisons that were tried."""
+    p: float | None = None
+    """Multiplied by the number of comparisons that were tried. None where it was not found by searching."""
 
 
 @dataclass(frozen=True)
@@ -161,6 +165,10 @@ def fisher(one: Moments, other: Moments) -> float:
         term *= b * c / ((a + 1) * (d + 1))
         a, b, c, d = a + 1, b - 1, c - 1, d + 1
     return min(1.0, 2 * tail)
+
+
+def means_differ(one: Moments, other: Moments) -> bool:
+    return _deviate(one, other) >= Z95
 
 
 def _deviate(one: Moments, other: Moments) -> float:

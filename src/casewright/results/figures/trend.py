@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from casewright.base.text import one_line
 from casewright.statistics.trend import Change, Point, Trend
 
 Format = Callable[[float], str]
 
-BARS, UNKNOWN = "▁▂▃▄▅▆▇█", "?"
+BARS, UNKNOWN, OPEN = "▁▂▃▄▅▆▇█", "?", "░"
 WIDEST_COLUMN, LONGEST_LABEL = 12, 20
 
 
@@ -22,19 +23,29 @@ def sparkline(points: Sequence[Point], width: int) -> str:
     return "".join(UNKNOWN if one is None else BARS[max(0, math.ceil(one / top * (len(BARS) - 1)))] for one in values)
 
 
-def plot(trend: Trend, shown: Format, *, width: int = 72, height: int = 9) -> list[str]:
+def numbered(trend: Trend) -> Trend:
+    """With numbers for names that are too long to stand under a column."""
+    numbers = {one.period: str(number) for number, one in enumerate(trend.points, 1)}
+    points = [replace(one, period=numbers[one.period]) for one in trend.points]
+    return Trend(points, [replace(one, period=numbers[one.period]) for one in trend.changes], trend.is_rate)
+
+
+def plot(trend: Trend, shown: Format, *, width: int = 72, height: int = 9, unit: str = "periods") -> list[str]:
     """A column for each of the last periods that fit, with a dot for the value and a line for its interval."""
-    if not (values := [one.value for one in trend.points if one.value is not None]):
+    values = [one.value for one in trend.points if one.value is not None]
+    if not (values := values + [one.interval[1] for one in trend.points if one.value is None and one.interval]):
         return []
     # One wide interval must not flatten all the values, so it is cut off, and ends in an arrow.
     highest = max(one.interval[1] if one.interval else one.value or 0 for one in trend.points)
     top = min(highest, 2 * max(values)) or highest or 1
-    ticks = {0: shown(0), (height - 1) // 2: shown(top * ((height - 1) // 2) / (height - 1)), height - 1: shown(top)}
+    bottom = min(0, *values, *(one.interval[0] for one in trend.points if one.interval and min(values) < 0))
+    top = top if top > 0 else max(0, highest)
+    ticks = {row: shown(bottom + (top - bottom) * row / (height - 1)) for row in (0, (height - 1) // 2, height - 1)}
     margin = max(map(len, ticks.values()))
     room = max(1, width - margin - 2)
     points = trend.points[-room:]
     each = min(WIDEST_COLUMN, room // len(points))
-    columns = [_column(one, top, height) for one in points]
+    columns = [_column(one, bottom, top, height) for one in points]
     rows = [
         f"{ticks.get(row, ''):>{margin}} {'┤' if row in ticks else '│'}"
         + "".join(f"{one[row]:^{each}}" for one in columns)
@@ -44,17 +55,22 @@ def plot(trend: Trend, shown: Format, *, width: int = 72, height: int = 9) -> li
     rows.append(f"{'':{margin}} └" + "".join(f"{marks.get(one.period, ''):─^{each}}" for one in points))
     rows.append(" " * (margin + 2) + _labels(points, each))
     if len(points) < len(trend.points):
-        rows.append(f"The plot has the last {len(points):,} of {len(trend.points):,} periods.")
+        rows.append(f"The plot has the last {len(points):,} of {len(trend.points):,} {unit}.")
     return [row.rstrip() for row in rows]
 
 
-def _column(point: Point, top: float, height: int) -> str:
+def _column(point: Point, bottom: float, top: float, height: int) -> str:
     """From the bottom up."""
+
+    def row_of(value: float) -> int:
+        return max(0, round((value - bottom) / (top - bottom) * (height - 1)))
+
+    if point.value is None and point.interval:
+        least, most = map(row_of, point.interval)
+        return "".join(OPEN if least <= row <= most else " " for row in range(height))
     if point.value is None:
         return UNKNOWN.ljust(height)
-    low, at, high = (
-        max(0, round(one / top * (height - 1))) for one in sorted([point.value, *(point.interval or [point.value] * 2)])
-    )
+    low, at, high = map(row_of, sorted([point.value, *(point.interval or [point.value] * 2)]))
     cells = ["●" if row == at else "│" if low <= row <= high else " " for row in range(height)]
     return "".join([*cells[:-1], "↑" if high >= height > at + 1 else cells[-1]])
 

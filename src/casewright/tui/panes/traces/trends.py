@@ -4,23 +4,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from textual.content import Content
-
 from casewright.base.errors import UsageError
 from casewright.operations.catalog import operation_of
 from casewright.operations.traces import trends
-from casewright.results.figures.trend import plot
 from casewright.runs.modes.definitions import read_modes
 from casewright.traces.monitoring.trend import CALENDAR, MEASURES, TrafficTrend
 from casewright.traces.reading.filters import filters_in
 from casewright.traces.reading.scope import Scope
 from casewright.traces.reading.search import find_traces
 from casewright.tui.dialogs.form import Answers, Form, Question
-from casewright.tui.display import ACCENT, BLANK, FAINT, MUTED, WARN, Block, Fitted, safe
+from casewright.tui.display import BLANK, MUTED, WARN, Block, safe
 from casewright.tui.operations import WorkbenchContext, drawn
 from casewright.tui.session import Session
-
-WIDTHS, HEIGHT = (40, 54, 70), 7
+from casewright.tui.views.trends import fitted_plot
 
 
 def scope_in(query: str) -> dict[str, Any]:
@@ -34,18 +30,9 @@ def trend_of(here: WorkbenchContext, name: str, by: str, query: str) -> TrafficT
 
 
 def trend_blocks(trend: TrafficTrend) -> Iterator[Block]:
-    """The plot is the widest that fits."""
     yield from drawn(trends.remarks_on(trend))
-    fitted: list[Block] = []
-    for width in WIDTHS:
-        fitted = [Fitted([_dimmed(row) for row in plot(trend.trend, trend.shown, width=width, height=HEIGHT)], fitted)]
-    yield from (*fitted, safe(trends.title_of(trend), MUTED))
+    yield from (fitted_plot(trend.trend, trend.shown), safe(trends.title_of(trend), MUTED))
     yield from (safe(f"! {one}", WARN) for one in trend.warnings)
-
-
-def _dimmed(row: str) -> Content:
-    """The lines recede, so that the dots stand out."""
-    return safe(row).highlight_regex("[│┤└─↑]+", style=FAINT).highlight_regex("[●▲▼]", style=ACCENT)
 
 
 def mode_trends(here: WorkbenchContext, by: str, query: str) -> Mapping[str, TrafficTrend | str]:

@@ -1,0 +1,1 @@
+"""A series of runs: what changed from each to the next, and how the results moved."""
