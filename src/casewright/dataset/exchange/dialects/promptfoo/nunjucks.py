@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from jinja2 import ChainableUndefined, Template, TemplateError, Undefined, UndefinedError, meta
+from jinja2 import ChainableUndefined, Template, TemplateError, Undefined, UndefinedError, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from casewright.base.text import one_line
@@ -56,6 +56,36 @@ def _dump(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":"))
 
 
+def _truncate(value: Any, length: int = 255, killwords: bool = False, end: str = "...") -> str:
+    """Unlike Jinja's, it allows no leeway, and does not count its ending."""
+    if len(text := written(value)) <= length:
+        return text
+    space = -1 if killwords else text.rfind(" ", 0, length + 1)
+    return text[: length if space < 0 else space] + end
+
+
+def _through(name: str, node: nodes.Expr) -> nodes.Expr:
+    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
+
+
+def _as_condition(node: Any) -> nodes.Expr:
+    if isinstance(node, nodes.And | nodes.Or):
+        node.left, node.right = _as_condition(node.left), _as_condition(node.right)
+    return _through("truthy", node)
+
+
+def _with_javascripts_meaning(tree: nodes.Template) -> nodes.Template:
+    """An empty list or object is true, and a loop with two names goes through an object's keys and values."""
+    for node in list(tree.find_all(nodes.Node)):
+        if isinstance(node, nodes.If | nodes.CondExpr):
+            node.test = _as_condition(node.test)
+        elif isinstance(node, nodes.Not):
+            node.node = _as_condition(node.node)
+        elif isinstance(node, nodes.For) and isinstance(node.iter, nodes.Expr):
+            node.iter = _through("pairs" if isinstance(node.target, nodes.Tuple) else "or_nothing", node.iter)
+    return tree
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**", "+"})
 
@@ -79,7 +109,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 @cache
 def _sandbox(undefined: type[Undefined]) -> _Sandbox:
     sandbox = _Sandbox(undefined=undefined, finalize=written, keep_trailing_newline=True)
-    sandbox.filters |= {"dump": _dump, "load": json.loads, "string": written}
+    sandbox.filters |= {"dump": _dump, "load": json.loads, "string": written, "truncate": _truncate}
+    sandbox.filters["truthy"] = lambda value: isinstance(value, list | dict) or bool(value)
+    sandbox.filters["pairs"] = lambda value: value.items() if isinstance(value, dict) else value or ()
+    sandbox.filters["or_nothing"] = lambda value: value or ()
     sandbox.globals["null"] = None
     return sandbox
 
@@ -92,7 +125,10 @@ def _in_jinja(tag: re.Match[str]) -> str:
 
 @lru_cache(256)
 def _template(text: str, strict: bool) -> Template:
-    return _sandbox(_Missing if strict else ChainableUndefined).from_string(_TAG.sub(_in_jinja, text))
+    sandbox = _sandbox(_Missing if strict else ChainableUndefined)
+    tree = _with_javascripts_meaning(sandbox.parse(_TAG.sub(_in_jinja, text)))
+    tree.set_environment(sandbox)
+    return sandbox.from_string(tree)
 
 
 def variables_in(text: str) -> set[str]:
