@@ -268,3 +268,16 @@ def test_code_is_given_a_structured_output_as_an_object(here, model, more, code)
     tests = [{"vars": {"q": ['{"a": 1}', '{"a": 2}']}, "assert": [{"type": "javascript", "value": code}]}]
     start(here, providers=[provider], tests=tests)
     assert here.json("run")["pass_rate"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("template", "value", "expected"),
+    [
+        ("{% for k, v in q %}{{k}}={{v}};{% endfor %}", {"pens": 2, "ink": 1}, "pens=2;ink=1;"),
+        ("{% if q and not q.x %}yes{% else %}no{% endif %} {{ 'a' if not q else 'b' }}", [], "yes b"),
+        ("{{ q | truncate(9) }}", "a tall cat naps", "a tall..."),
+    ],
+)
+def test_a_template_means_what_it_does_in_nunjucks(here, model, template, value, expected):
+    start(here, prompts=[template], tests=[{"vars": {"q": value}}])
+    assert sent(here, model) == [expected]
