@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue, SerializerFunctionWrapHandler, model_seri
 
 from casewright.base.errors import UsageError
 from casewright.base.secrets import note_settings, scrubbed_data, secrets_among
+from casewright.base.text import one_line
 from casewright.conversations.conversation import Evidence
 from casewright.files.formats.documents import as_text, digest
 from casewright.files.formats.models import RESTORE_IT, Record, validated
@@ -63,6 +64,11 @@ class Arm(Record):
     def fingerprint(self) -> str:
         syntax = [TEMPLATE_SUFFIX] * self.is_nunjucks
         return self.stored_fingerprint or digest([self.settings, self.files, self.prompt, *self.answers, *syntax])
+
+    @property
+    def prompt_name(self) -> str | None:
+        """Its file, or the start of a prompt that was given as text."""
+        return self.prompt_file or (self.prompt and one_line(self.prompt, 30))
 
     @property
     def variables_asked_for(self) -> tuple[str, ...]:

@@ -172,6 +172,7 @@ def plan_cases(
     options: RunOptions,
     origin: Origin,
     call_options: CallOptions,
+    prompt_text: str | None = None,
 ) -> Plan:
     settings = load_settings(project)
     name = target.name if isinstance(target, GivenFunction) else settings.target_name(target)
@@ -183,6 +184,7 @@ def plan_cases(
         remedy = f"Give each model as a target, such as {FORMS}. --targets A,B compares them."
         raise UsageError("the model is part of a target, and is not a parameter", remedy=remedy)
     arm = arm_of(project, name, called).with_prompt(project, options.prompt).replace(params=options.params)
+    arm = arm if prompt_text is None else arm.replace(prompt=prompt_text, replaces_system=True)
     given, cases = len(cases), [case for case in cases if is_meant_for(case.tags, name, arm.prompt_file)]
     which = " with ".join(filter(None, (name, arm.prompt_file)))
     if not cases:
