@@ -77,6 +77,16 @@ class FromDataset(_Origin):
         return self.balanced
 
 
+class FromProgram(FromDataset):
+    """A program gave the cases, or added its own checks to the dataset's."""
+
+    kind: Literal["program"] = "program"  # type: ignore[assignment]
+
+    @property
+    def has_own_cases(self) -> bool:
+        return True
+
+
 class FromFile(_Origin):
     """Conversations that were made elsewhere."""
 
@@ -118,7 +128,7 @@ class FromSuite(_Origin):
         return f"{self.kind} {self.name}"
 
 
-Origin = Annotated[FromDataset | FromFile | FromPromptSuite | FromSuite, Field(discriminator="kind")]
+Origin = Annotated[FromDataset | FromProgram | FromFile | FromPromptSuite | FromSuite, Field(discriminator="kind")]
 
 
 class Membership(Record):
