@@ -39,7 +39,7 @@ Ran = Answer[RunReport | None]
 """A dry run has no report."""
 
 
-@operation("run", preset=with_eval)
+@operation("run", preset=with_eval, renamed={("filters", "note"): "note_kind"})
 def run(
     here: Context,
     eval: Annotated[str | None, Flag("Its flags are kept in casewright.toml.", offers="evals")] = None,
@@ -70,6 +70,7 @@ def run(
     if not resume:
         arms = axes.arms(here.project, options)
         plans = plan_arms(here.dataset, selected(here, filters, drawing, sample), arms, call_options, eval)
+        plans = {label: replace(plan, header=plan.header.replace(eval=eval)) for label, plan in plans.items()}
         _warn_if_not_reused(here, next(iter(plans.values())).header, cache)
         if len(plans) == 1:
             return _start(here, plans[""], call_options, dry_run, min_pass)
@@ -173,6 +174,8 @@ def _warn_if_not_reused(here: Context, header: Header, cache: bool) -> None:
 
 def _refuse_changes(sample: str | None, *groups: RunOptions | Axes | Filters | SamplingFlags) -> None:
     given = [one.name for group in groups for one in fields(group) if getattr(group, one.name) != one.default]
+    for name in {"note", "label"}.intersection(given):
+        raise UsageError(f"--resume takes no --{name}", remedy="Leave it out, and use `casewright runs label`.")
     for name in ["sample"] if sample else given:
         cause = f"--{flag_name(name)} cannot change on --resume: the run's cases and arm are pinned"
         raise UsageError(cause, remedy="Leave it out, or start a new run.")
