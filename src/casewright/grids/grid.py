@@ -36,6 +36,11 @@ def grid_runs(project: ProjectFolder, name: str) -> list[StoredRun]:
     return _fellows(runs, next((run for run in runs if (part := run.header.experiment) and part.grid == name), None))
 
 
+def arms_of(run: StoredRun) -> list[StoredRun]:
+    """Of the experiment that it is part of, if any."""
+    return _fellows(list_runs(run.project), run)
+
+
 def _fellows(runs: Sequence[StoredRun], one: StoredRun | None) -> list[StoredRun]:
     """The newest run of each arm of its experiment."""
     wanted = one and one.header.experiment and one.header.experiment.id

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -38,7 +38,16 @@ class ShowRun:
     """The run to compare it with."""
 
 
-Payload = ShowFilter | ShowRun
+@dataclass(frozen=True)
+class ShowTrials:
+    """Asks Grade to show one of a table's trials, with the others before and after it."""
+
+    run: str
+    attempts: Sequence[str]
+    current: str
+
+
+Payload = ShowFilter | ShowRun | ShowTrials
 
 
 @dataclass

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from casewright.base.text import one_line
 from casewright.results.table.rows import Row
 
-OTHERS, PASSED = "other failures", "passed"
+OTHERS, OTHER_LABELS, PASSED = "other failures", "other wrong labels", "passed"
 _CHANGES = {"broken": "broken: passed before, fails now", "fixed": "fixed: failed before, passes now"}
 
 
@@ -37,7 +37,7 @@ def _same_kind(row: Row) -> str:
     if cell.trouble:
         return "failed: ended early, or with an error"
     if cell.pair:
-        return "other wrong labels"
+        return OTHER_LABELS
     return "failed: " + one_line("; ".join(cell.checks), 120) if cell.checks else OTHERS
 
 
@@ -58,11 +58,15 @@ def _alike(rows: Sequence[Row]) -> list[Group]:
             title = OTHERS
         (shared if title in shared else rest).setdefault(title, []).extend(alike)
     groups = [Group(title, alike) for title, alike in (shared | rest).items()]
-    return sorted(groups, key=lambda group: (group.title in (OTHERS, "other wrong labels"), -len(group.rows)))
+    return sorted(groups, key=_rank)
+
+
+def _rank(group: Group) -> tuple[bool, bool, int]:
+    return group.rows[0].worst.outcome != "failed", group.title in (OTHERS, OTHER_LABELS), -len(group.rows)
 
 
 def grouped(rows: Sequence[Row]) -> list[Group]:
-    """Where the arms differ comes first, and what passed comes last."""
+    """Where the arms differ comes first, then what failed, what is undecided, and what passed."""
     differing = _by(lambda row: _CHANGES.get(row.change or "") or _failing_arms(row), [r for r in rows if r.differs])
     first = sorted(differing.items(), key=lambda one: (one[0] != _CHANGES["broken"], -len(one[1])))
     failures = [row for row in rows if not row.differs and row.worst.outcome != "passed"]

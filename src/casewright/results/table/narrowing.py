@@ -29,7 +29,7 @@ class Narrowing:
             return False
         if not any(map(self._fits, row.made)):
             return False
-        return not self.words or has_words(_text_of(row), self.words)
+        return not self.words or has_words(row.text, self.words)
 
     def _fits(self, cell: Cell) -> bool:
         return (
@@ -49,8 +49,3 @@ class Narrowing:
             self.words and f'"{self.words}"',
         ]
         return " · ".join(part for part in parts if part)
-
-
-def _text_of(row: Row) -> str:
-    replies = (cell.reply or cell.preview for cell in row.made)
-    return "\n".join([row.case.id, row.class_, row.input, row.expected, *replies])

@@ -12,6 +12,7 @@ from casewright.runs.results import SKILL_MISSED, Result, Results
 from casewright.runs.scores import Outcome
 
 Change = Literal["broken", "fixed"]
+MARKS: dict[Outcome, str] = {"passed": "✓", "failed": "✗", "void": "∅", "ungraded": "·"}
 
 
 class Column:
@@ -55,7 +56,7 @@ class Cell:
     @property
     def pair(self) -> tuple[str, str] | None:
         """The expected label and the wrong one that was given."""
-        return self.column.pairs.get(self.result.attempt)
+        return None if self.outcome == "passed" else self.column.pairs.get(self.result.attempt)
 
     @cached_property
     def failed_lines(self) -> dict[str, str]:
@@ -85,7 +86,7 @@ class Cell:
         return result.error or result.cut_short or (SKILL_MISSED if result.passed_without_skill else None)
 
     def to_json(self) -> dict[str, Any]:
-        named = {"arm": self.column.name, "run": self.column.run.name}
+        named = {"arm": self.column.name, "run": self.column.run.name, "trial": self.result.trial}
         return named | {"outcome": self.outcome, "output": self.reply, "faults": self.faults, "modes": self.modes}
 
 
@@ -93,6 +94,7 @@ class Cell:
 class Row:
     case: Case
     trial: int
+    """Its place among the case's rows. With one arm, that is the trial's own number."""
     cells: Sequence[Cell | None]
     """One for each arm. None where the arm has not made this trial."""
 
@@ -112,14 +114,20 @@ class Row:
     def expected(self) -> str:
         return expected_of(self.case)
 
-    @property
+    @cached_property
     def made(self) -> list[Cell]:
         return [cell for cell in self.cells if cell]
 
-    @property
+    @cached_property
     def worst(self) -> Cell:
         """The trial to read first: that of the last arm to fail, or else to be undecided."""
         return min(reversed(self.made), key=lambda cell: (cell.outcome != "failed", cell.outcome == "passed"))
+
+    @cached_property
+    def text(self) -> str:
+        """What a search looks through."""
+        replies = (cell.reply or cell.preview for cell in self.made)
+        return "\n".join([self.case.id, self.class_, self.input, self.expected, *replies])
 
     @cached_property
     def is_same_question(self) -> bool:
@@ -127,7 +135,7 @@ class Row:
         made = self.made
         return len(made) == 1 or len({cell.result.case.fingerprint for cell in made}) == 1
 
-    @property
+    @cached_property
     def differs(self) -> bool:
         """One arm passed where another failed."""
         return {"passed", "failed"} <= {cell.outcome for cell in self.made} and self.is_same_question

@@ -14,6 +14,20 @@ from casewright.runs.results import Results
 T = TypeVar("T")
 
 
+def _aligned(trials: dict[int, list[Cell | None]]) -> list[tuple[int, Sequence[Cell | None]]]:
+    """Two arms' first trials have nothing in common but a number. So failures go beside failures, and a case that
+    fails as often in each arm shows no difference."""
+    numbers = sorted(trials)
+    rows = [trials[number] for number in numbers]
+    if len(rows) == 1 or len(rows[0]) == 1 or not all(map(all, rows)):
+        return list(zip(numbers, rows, strict=True))
+    arms = [
+        sorted(filter(None, arm), key=lambda cell: (cell.outcome != "failed", cell.outcome == "passed"))
+        for arm in zip(*rows, strict=True)
+    ]
+    return list(zip(numbers, zip(*arms, strict=True), strict=True))
+
+
 @dataclass(frozen=True)
 class TrialTable:
     columns: Sequence[Column]
@@ -36,7 +50,7 @@ class TrialTable:
         rows = [
             Row(next(filter(None, reversed(made))).result.case, trial, made)
             for trials in cells.values()
-            for trial, made in sorted(trials.items())
+            for trial, made in _aligned(trials)
         ]
         return cls(columns, rows, len(rows))
 
@@ -53,9 +67,13 @@ class TrialTable:
         return grouped(self.rows)
 
     @property
+    def classes(self) -> list[tuple[str, int]]:
+        """This and the next three give what it can be narrowed to, with the number of rows, commonest first."""
+        return Counter(row.class_ for row in self.rows).most_common()
+
+    @property
     def pairs(self) -> list[tuple[tuple[str, str], int]]:
-        """This and the next two give what it can be narrowed to, with the number of rows, commonest first."""
-        return self._counted(lambda cell: [cell.pair] if cell.outcome != "passed" and cell.pair else [])
+        return self._counted(lambda cell: [cell.pair] if cell.pair else [])
 
     @property
     def checks(self) -> list[tuple[str, int]]:
@@ -70,7 +88,8 @@ class TrialTable:
         return Counter(one for each in found for one in each).most_common()
 
     def to_json(self, limit: int | None = None) -> dict[str, Any]:
-        ordered = [(group.title, row) for group in self.groups for row in group.rows][:limit]
+        """`limit` is for each group."""
+        ordered = [(group.title, row) for group in self.groups for row in group.rows[:limit]]
         return {
             "arms": self.arms,
             "total": self.total,

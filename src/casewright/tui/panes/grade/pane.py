@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
@@ -35,7 +36,7 @@ from casewright.tui.pane import Pane
 from casewright.tui.panes.grade.bookmark import Bookmark, open_cursor, save_bookmark
 from casewright.tui.panes.grade.cursor import GradingCursor, earlier_grade, open_lines
 from casewright.tui.panes.grade.views import RubricView, TrialView, unjudged
-from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
+from casewright.tui.session import Payload, Session, ShowFilter, ShowRun, ShowTrials
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.viewer import open_media
 from casewright.tui.views.case import source_blocks
@@ -76,6 +77,7 @@ class GradePane(Pane, ConversationKeys):
         self._filter_box = FilterBox("words, class:NAME, tag:NAME, verdict:wrong, note:rubric-suspect")
         self._run_name: str | None = None
         self._queue_name: str | None = None
+        self._from_table: ShowTrials | None = None
         self._reload: Timer | None = None
         self._sources = sources_of(session.dataset)
         self._origin: Provenance | None = None
@@ -101,8 +103,36 @@ class GradePane(Pane, ConversationKeys):
             self._open(payload.name)
         elif isinstance(payload, ShowFilter):
             self._filter_box.value = payload.query
+        elif isinstance(payload, ShowTrials):
+            self._open_trials(payload)
+
+    def _open_trials(self, wanted: ShowTrials) -> None:
+        """A run that is open already is shown at once, and read again afterwards."""
+        held = self.grading
+        self._open(wanted.run, "all")
+        self._from_table = wanted
+        if held is None:
+            self.notify(f"{self.session.key('pane.clear')} goes back to the table.")
+        elif (held.run.name, held.source.name) == (wanted.run, "all") and any(
+            one.attempt == wanted.current for one in held.trials
+        ):
+            self._adopt(held)
+
+    def _listed(self, grading: GradingCursor, positions: Iterable[int]) -> Iterable[int]:
+        """Those that the table lists, in its order, if that is where the user came from."""
+        if not self._from_table:
+            return positions
+        places = {grading.trials[position].attempt: position for position in positions}
+        return [places[attempt] for attempt in self._from_table.attempts if attempt in places]
+
+    def action_clear(self) -> None:
+        if self._from_table and not self._filter_box.value:
+            self.go_to("runs")
+        else:
+            super().action_clear()
 
     def _open(self, name: str, queue: str | None = None) -> None:
+        self._from_table = None
         self._run_name, self._queue_name, self.grading, self._view.last_graded = name, queue, None, None
         self._filter_box.clear()
         self._view.show_nothing([safe(f"Reading {name}…", MUTED)])
@@ -140,11 +170,14 @@ class GradePane(Pane, ConversationKeys):
                 [safe("There is no run to grade yet.\n"), self.offer("app.sample", "draw a sample and run it")]
             )
             return
+        if self._from_table:
+            fresh.work_through(self._listed(fresh, range(len(fresh.trials))))
+            fresh.return_to(self._from_table.current, "")
         if old := self.grading:
             fresh.steps = old.steps
             if self._filter_box.value:  # A trial stays in a filtered queue when its new grade no longer matches.
                 kept = {old.trials[position].key for position in old.queue}
-                fresh.work_through(position for position, one in enumerate(fresh.trials) if one.key in kept)
+                fresh.work_through(self._listed(fresh, (at for at, one in enumerate(fresh.trials) if one.key in kept)))
             if old.queue:
                 fresh.return_to(old.current.attempt, old.line)
         self.grading, self._run_name, self._queue_name = fresh, fresh.run.name, fresh.source.name
@@ -165,7 +198,7 @@ class GradePane(Pane, ConversationKeys):
             if grading is not self.grading:
                 self.on_input_changed()
                 return
-            grading.work_through(positions)
+            grading.work_through(self._listed(grading, positions))
             self._draw()
 
         def refused(error: Failure) -> None:

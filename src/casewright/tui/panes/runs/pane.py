@@ -1,21 +1,26 @@
 """The Runs pane."""
 
+import asyncio
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar
 
+from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.containers import Container
+from textual.widget import Widget
 
 from casewright.base.errors import UsageError
 from casewright.base.text import has_words
 from casewright.dataset.samples.sample import saved_samples
-from casewright.grids.grid import Grid, open_grid
+from casewright.grids.grid import arms_of
 from casewright.operations import targets as setup
 from casewright.operations.answers import Answer
 from casewright.operations.judges.audit import audit
 from casewright.operations.judges.tuning import tune
 from casewright.operations.runs import execution, preferences, records, verdicts
 from casewright.results.figures.summary import summary_of
+from casewright.results.table.table import TrialTable
 from casewright.runs.records import StoredRun, list_runs, open_run
 from casewright.settings import load_settings
 from casewright.tui.dialogs.picker import Picker
@@ -27,20 +32,32 @@ from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs import forms, judging
 from casewright.tui.panes.runs.blame import ask_to_blame
 from casewright.tui.panes.runs.folds import ListedRun, folded
-from casewright.tui.panes.runs.grid_dialog import GridDialog
+from casewright.tui.panes.runs.tables import LastTable
+from casewright.tui.panes.runs.trial_list import TrialList
+from casewright.tui.panes.runs.trials import Listing, TrialsView
 from casewright.tui.panes.runs.views import comparison_blocks, fold_blocks, run_blocks, run_header, run_row
 from casewright.tui.session import Payload, Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 
+TALL = 34
+"""From this height on, the current run's trials are shown below the runs."""
+
 
 class RunsPane(ListPane[ListedRun]):
+    DEFAULT_CSS = """
+    RunsPane > #overview > .home { height: 2fr; }
+    RunsPane > #preview { display: none; }
+    .-wide RunsPane > #overview > .home { width: 1fr; height: 1fr; }
+    RunsPane.-tall > #preview { display: block; height: 1fr; }
+    RunsPane.-open > #overview, RunsPane.-open > #preview { display: none; }
+    """
     FILTER_HINT = "words of a run's name or target"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("runs.grade", "enter", "Grade this run, or open or close a fold", "grade", typing=True),
+        key("runs.grade", "enter", "Open this run on its failures, or open or close a fold", "open", typing=True),
         key("runs.start", "n", "Start a run", "new"),
         key("runs.start-grid", "C", "Start several arms on the same cases"),
-        key("runs.arms", "s", "Set the arms' replies side by side, case by case", "arms"),
+        key("runs.arms", "s", "Set the arms' trials side by side", "arms"),
         key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "baseline"),
         key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed the compared cases"),
         key("runs.choose", "B", "Choose blind between this run's replies and the compared run's"),
@@ -66,12 +83,39 @@ class RunsPane(ListPane[ListedRun]):
         self._runs: list[ListedRun] = []
         self._is_wanted: Callable[[StoredRun], bool] = lambda _: False
         """The cursor goes to such a run once it is listed."""
+        self._last = LastTable()
+        self._preview = TrialList()
+        self._preview.id, self._preview.can_focus = "preview", False
+        self.trials = TrialsView(session, self._trials_closed)
+
+    def compose(self) -> ComposeResult:
+        yield Container(self.list, self.detail, id="overview")
+        yield from (self._preview, self.filter_box, self.trials)
+
+    @property
+    def home(self) -> Widget:
+        return self.trials.list if self.trials.display else self.list
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """While the trials are open, the keys are theirs."""
+        return not self.trials.display
+
+    def catch_up(self) -> None:
+        super().catch_up()
+        self.trials.catch_up()
+
+    def on_resize(self) -> None:
+        if (is_tall := self.size.height >= TALL) != self.has_class("-tall"):
+            self.set_class(is_tall, "-tall")
+            self.on_cursor_moved()
 
     def project_changed(self, before: Snapshot) -> None:
         self.refill()
 
     def receive(self, payload: Payload) -> None:
         if isinstance(payload, ShowRun):
+            if self.trials.display:
+                self.trials.close()
             self._base = payload.baseline or self._base
             self._is_wanted = lambda run: run.name == payload.name
             self.filter_box.clear()
@@ -119,17 +163,46 @@ class RunsPane(ListPane[ListedRun]):
 
     def on_cursor_moved(self) -> None:
         self.list.entitle(f"Runs · against {self._base}" if self._base else "Runs", self.position())
-        row, base, here = self.list.current, self._base, WorkbenchContext(self.session)
+        row, base, last = self.list.current, self._base, self._last
         if row is None:
             self.show_detail("", list)
         elif row.inner:
             self.show_detail(row.name, lambda: fold_blocks(row))
         elif base is None or base == row.run.name:
-            self.show_detail(row.run.name, lambda: run_blocks(row.run))
+            self.show_detail(row.run.name, lambda: run_blocks(last.of([row.run]).columns[0].results))
         else:
-            both = (verdicts.results_of(here, name) for name in (base, row.run.name))
             blame = self.offer("runs.blame", "blame: find which hunk moved each case")
-            self.show_detail(f"{base} → {row.run.name}", lambda: comparison_blocks(*both, blame=blame))
+
+            def compared() -> Iterable[Block]:
+                table = last.of([open_run(self.session.project, name) for name in (base, row.run.name)])
+                return comparison_blocks(*(one.results for one in table.columns), blame=blame)
+
+            self.show_detail(f"{base} → {row.run.name}", compared)
+        if self.has_class("-tall"):
+            self._preview_trials(row)
+
+    def _preview_trials(self, row: ListedRun | None) -> None:
+        def show(table: TrialTable | None) -> None:
+            self._preview.entitle("Trials, failures first" if table else "")
+            hidden = [safe("This is a holdout, so its trials stay hidden.")] if row and row.run.header.holdout else []
+            self._preview.show_groups(
+                table.groups if table else [], table.arms if table else [""], hidden, from_top=True
+            )
+
+        def look() -> TrialTable | None:
+            table = self._last.of(runs) if row and (runs := self._tabled(row)) else None
+            return table if table and table.groups else None
+
+        self.read("preview", look, show, lambda _: show(None))
+
+    def _tabled(self, row: ListedRun) -> list[StoredRun]:
+        """The runs whose trials a row stands for. For a suite, those of the newest that is no holdout."""
+        if not row.inner:
+            base = [] if self._base in (None, row.name) else [open_run(self.session.project, str(self._base))]
+            return [*base, row.run]
+        shown = [one.run for one in row.inner if not one.run.header.holdout]
+        newest = max(shown, key=lambda run: run.header.at, default=None)
+        return (arms_of(newest) or [newest]) if newest else []
 
     def _run(self) -> StoredRun:
         """The current run, unless it is a holdout."""
@@ -148,11 +221,11 @@ class RunsPane(ListPane[ListedRun]):
         name = self._run().name
         return name, None if self._base == name else self._base
 
-    def on_row_chosen(self) -> None:
+    async def on_row_chosen(self) -> None:
         with self.session.work.guarded():
-            self.action_grade()
+            await self.action_grade()
 
-    def action_grade(self) -> None:
+    async def action_grade(self) -> None:
         if (row := self.require_current()).inner:
             self._opened ^= {row.fold}
             self._show()
@@ -161,17 +234,29 @@ class RunsPane(ListPane[ListedRun]):
                 self.list.move_to(place + len(row.inner))
                 self.list.move_to(place)
         else:
-            self.go_to("grade", ShowRun(self._run().name))
+            await self._open_trials(partial(self._tabled, ListedRun(self._run())))
 
-    def action_arms(self) -> None:
-        if not (run := self.require_current().run).header.experiment:
+    async def action_arms(self) -> None:
+        row = self.require_current()
+        run = row.run if row.inner else self._run()
+        if not run.header.experiment or run.header.holdout:
             raise UsageError("This run is not one of several arms.")
+        await self._open_trials(partial(arms_of, run))
 
-        def look() -> tuple[Grid, list[str]]:
-            grid = open_grid(self.session.project, run.name)
-            return grid, grid.disputed_first
+    async def _open_trials(self, runs: Callable[[], list[StoredRun]]) -> None:
+        """Awaited, so that the next key meets the table."""
+        listing = await asyncio.to_thread(lambda: Listing.first(self._last.of(runs())))
+        self.screen.minimize()
+        self.add_class("-open")
+        self.filter_box.display = False
+        self.trials.open(listing)
 
-        self.read("arms", look, lambda found: self.session.ask(GridDialog(self.session, *found)))
+    def _trials_closed(self) -> None:
+        self.screen.minimize()
+        self.remove_class("-open")
+        self.filter_box.display = bool(self.filter_box.value)
+        self.screen.set_focus(self.list)
+        self.refill()
 
     def action_start_grid(self) -> None:
         self._choose_cases(lambda sample: forms.ask_to_compare(self.session, sample=sample))

@@ -1,30 +1,27 @@
 """What the Runs pane draws."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from textual.content import Content
 
 from casewright.base.errors import CasewrightError
-from casewright.base.text import counted, cut_short, money, one_line
+from casewright.base.text import counted, money
 from casewright.gate.stored import gate_runs
 from casewright.grids.grid import Grid, open_grid
 from casewright.operations.runs.descriptions import describe_difference, describe_faults, describe_totals
-from casewright.results.figures.comparison import CLASS_HEADER, Pair, RunComparison, compare
-from casewright.results.figures.confusion import expected_of
+from casewright.results.figures.classes import ClassFigures
+from casewright.results.figures.comparison import CLASS_HEADER, compare
+from casewright.results.figures.summary import summary_of
 from casewright.results.reports.documents import RunReport
 from casewright.review.calibration import AGREEMENT_HEADER
-from casewright.runs.records import StoredRun
-from casewright.runs.results import Results, conversation_of, input_of
-from casewright.tui.display import ACCENT, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
+from casewright.runs.results import Results
+from casewright.tui.display import ACCENT, BLANK, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
 from casewright.tui.operations import drawn
 from casewright.tui.panes.runs.folds import ListedRun
 from casewright.tui.views.charts import decision, percent, rate_bars, rate_cells, table
 from casewright.tui.views.diff import diff_blocks
 
 WIDEST_LABEL = 7
-MOST_DIFFS = 40
-LONGEST_DIFFED = 20_000
 
 
 def _name_width(width: int) -> int:
@@ -93,19 +90,22 @@ def _grid_blocks(grid: Grid) -> Iterator[Block]:
         yield safe("  " + dotted(score, price, f"median {seconds} s" if seconds else None, first or None))
 
 
-def run_blocks(run: StoredRun) -> Iterator[Block]:
-    report, header = RunReport.of(run), run.header
+def run_blocks(results: Results) -> Iterator[Block]:
+    run, header = results.run, results.run.header
+    report = RunReport(results, summary_of(run, results))
     summary, judge = report.summary, f"judged by {header.judge.target}" if header.judge else None
     yield from drawn(describe_totals(run, summary))
     yield safe(dotted(header.arm.prompt_file, judge, header.at[:16].replace("T", " ")), MUTED)
     if summary.pending:
         yield safe(f"… {counted(summary.pending, 'trial')} to go", WARN)
-    if len(summary.classes) > 1:
-        yield from [*heading("By class", "worst first"), *rate_bars(summary.worst_classes)]
+    if (classes := ClassFigures.of(summary, header.trials)).rated:
+        yield from [*heading("By class", "worst first"), *rate_bars(classes.rated)]
+    if classes.small:
+        yield from (BLANK, safe(classes.note))
     if report.judge_check.overall.lines and not header.holdout:
         overall = zip(AGREEMENT_HEADER[1:], report.judge_check.rows[0][1:], strict=True)
         yield from [*heading("The judge against you"), safe(", ".join(f"{name} {value}" for name, value in overall))]
-    yield from drawn(describe_faults(report, WIDEST_LABEL))
+    yield from drawn(describe_faults(report, WIDEST_LABEL), whole=True)
 
 
 def comparison_blocks(base: Results, candidate: Results, *, blame: Block) -> Iterator[Block]:
@@ -122,18 +122,3 @@ def comparison_blocks(base: Results, candidate: Results, *, blame: Block) -> Ite
         yield from [*heading("The prompt"), *diff_blocks(*comparison.prompts, side_by_side=False)]
     if rows := comparison.class_rows:
         yield from [*heading("Classes that moved", "greatest fall first"), *table(CLASS_HEADER, rows)]
-    for title, pairs in comparison.flips.items():
-        for pair in islice(pairs, MOST_DIFFS):
-            yield from [*heading(pair.case_id, title), *_flip(comparison, pair)]
-        if rest := pairs[MOST_DIFFS:]:
-            yield from heading(f"And {len(rest):,} more {title}", "`runs compare --json` lists them all")
-
-
-def _flip(comparison: RunComparison, pair: Pair) -> Iterator[Block]:
-    case, texts = pair.after[0].case, []
-    for title, text in (("input", input_of(case)), ("expected", expected_of(case))):
-        yield from [line((f"{title} ", MUTED), one_line(text, 300))] if text else []
-    for results, typical in zip((comparison.base, comparison.candidate), pair.typical, strict=True):
-        reply = conversation_of(results.run, typical)
-        texts.append(cut_short(reply.output.strip(), LONGEST_DIFFED) if reply else "")
-    yield from diff_blocks(*texts, side_by_side=False)
