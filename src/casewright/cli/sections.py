@@ -20,7 +20,7 @@ SECTIONS = {
         "History and git": "log undo diff merge",
     },
     "runs": {
-        "Every day": "ls show trials grade compare report",
+        "Every day": "ls show trials grade compare history report",
         "To compare further": "blame arms prefer choose",
         "To grade again, or from elsewhere": "regrade agreement record import",
     },

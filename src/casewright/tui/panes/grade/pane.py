@@ -109,13 +109,12 @@ class GradePane(Pane, ConversationKeys):
     def _open_trials(self, wanted: ShowTrials) -> None:
         """A run that is open already is shown at once, and read again afterwards."""
         held = self.grading
+        is_open = held and held.source.name == "all" and any(one.attempt == wanted.current for one in held.trials)
         self._open(wanted.run, "all")
         self._from_table = wanted
         if held is None:
             self.notify(f"{self.session.key('pane.clear')} goes back to the table.")
-        elif (held.run.name, held.source.name) == (wanted.run, "all") and any(
-            one.attempt == wanted.current for one in held.trials
-        ):
+        elif is_open and held.run.name == wanted.run:
             self._adopt(held)
 
     def _listed(self, grading: GradingCursor, positions: Iterable[int]) -> Iterable[int]:

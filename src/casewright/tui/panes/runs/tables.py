@@ -18,9 +18,8 @@ class LastTable:
     def of(self, runs: Sequence[StoredRun]) -> TrialTable:
         with self._lock:
             kept = self._kept
-            if not (
-                kept and [one.run.folder for one in kept.columns] == [run.folder for run in runs] and is_current(kept)
-            ):
+            names = [one.run.name for one in kept.columns] if kept else []
+            if not (kept and names == [run.name for run in runs] and is_current(kept)):
                 kept = self._kept = table_of([open_run(run.project, run.name, holdout=True) for run in runs])
             return kept
 

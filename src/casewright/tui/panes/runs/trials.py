@@ -87,9 +87,7 @@ class TrialsView(Pane):
     .-wide TrialsView .choices:focus { border: round $primary; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        key(
-            "trials.open", "enter", "Open the trial to read or grade, or narrow the table to this", "open", typing=True
-        ),
+        key("trials.open", "enter", "Open the trial to read or grade, or narrow to this", "open", typing=True),
         key("trials.back", "escape", "Show the whole table again, then go back to the runs", "back", typing=True),
         key("trials.narrow", "Q", "Choose which trials: a class, confusion pair, check or failure mode", "narrow"),
         key("trials.view", "v", "Switch between the failures, the differences and all trials", "view"),
