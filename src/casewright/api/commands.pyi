@@ -550,6 +550,7 @@ class _Runs:
         *,
         name: str | None = None,
         own_cases: bool | None = False,
+        match_cases: bool | None = False,
         no_mask: bool | None = False,
         judge: str | None = None,
         dry_run: bool | None = False,
@@ -562,7 +563,9 @@ class _Runs:
         max_calls: int | None = None,
         max_cost: float | None = None,
     ) -> Output:
-        """Make a run of outputs from elsewhere: JSONL, JSON or CSV of id and output, or of id and messages."""
+        """Make runs of Inspect's logs, promptfoo's results, a folder of either, or a table of outputs.
+
+        A table is JSONL, JSON or CSV of id and output, or of id and messages."""
 
     def ls(
         self,
@@ -643,6 +646,19 @@ class _Runs:
         limit: int | None = None,
     ) -> Output:
         """Show a run's totals, its trials, or one case's outputs and grades."""
+
+    def trials(
+        self,
+        *runs: str,
+        show: Literal['failures', 'differences', 'all', 'passed', 'failed', 'ungraded', 'void'] | None = 'failures',
+        class_: str | None = None,
+        pair: str | None = None,
+        check: str | None = None,
+        mode: str | None = None,
+        words: str | None = '',
+        limit: int | None = None,
+    ) -> Output:
+        """List a run's failures, with those that are alike together. Several runs, or a grid, get a column each."""
 
 class _Traces:
     def accept(
@@ -1631,7 +1647,7 @@ class Commands:
         at: int | None = None,
         verdict: Sequence[Literal['right', 'wrong', 'void']] | Literal['right', 'wrong', 'void'] | None = ...,
         never_graded: bool | None = False,
-        note: Sequence[Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation']] | Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation'] | None = ...,
+        note_kind: Sequence[Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation']] | Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation'] | None = ...,
         graded_in: Sequence[str] | str | None = ...,
         mode: Sequence[str] | str | None = ...,
         overridden: bool | None = False,

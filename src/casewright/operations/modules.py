@@ -57,6 +57,7 @@ MODULES = {
     "runs rename": "runs.records",
     "runs report": "runs.records",
     "runs show": "runs.records",
+    "runs trials": "runs.trials",
     "traces accept": "traces.modes",
     "traces check": "traces.checks",
     "traces count": "traces.modes",
