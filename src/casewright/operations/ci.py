@@ -100,6 +100,7 @@ def _planned(here: Context, names: list[str], limits: Limits, cache: bool, accep
         if (limits.max_calls, limits.max_cost) != (None, None):
             call_options = replace(call_options, budget=shared)
         plans = plan_arms(here.dataset, named.sample, named.arms, call_options, f"ci-{name}")
+        plans = {label: replace(plan, header=plan.header.replace(eval=name)) for label, plan in plans.items()}
         warn_of(here, list(plans.values()))
         builds[name] = [
             ArmBuild(name, label, plan, call_options, named.required, named.min_pass, named.sample.design.proportional)

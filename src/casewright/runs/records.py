@@ -6,7 +6,7 @@ A batch of traces has files of its own, and is read as a run too.
 """
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from casewright.base.errors import CasewrightError, DataError, UsageError, choices
+from casewright.base.secrets import scrubbed
 from casewright.batches import records as batches
 from casewright.batches.files import BatchFiles, StoredTrace, pinned_in
 from casewright.checks.check import LineGrade
@@ -30,6 +31,7 @@ from casewright.files.storage.locks import locked
 from casewright.runs.arms import Arm
 from casewright.runs.migrations import FORMAT_VERSION, migrated_header
 from casewright.runs.origins import FromFile, Membership, Origin
+from casewright.runs.provenance.commit import GitState, git_state
 from casewright.runs.requests import request_for
 
 HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"
@@ -62,6 +64,10 @@ class Header(Record):
     """Only its totals may be shown."""
     held_back: tuple[str, ...] = ()
     """The cases that were chosen for it, and left out for being held back."""
+    eval: str | None = None
+    git: GitState | None = None
+    note: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -73,6 +79,28 @@ class Header(Record):
         """The skill that each trial must load in order to pass: in `skill runtime`, that of the arm with it."""
         is_with = self.experiment is not None and self.experiment.arm == "with"
         return self.origin.name if is_with and self.origin.kind == "skill" else None
+
+    @property
+    def sample(self) -> str | None:
+        return self.origin.draw.get("sample") if self.origin.kind == "dataset" else None
+
+    @property
+    def labels_in_words(self) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.labels.items())
+
+    def facts(self) -> dict[str, Any]:
+        """What tells it from other runs, for JSON."""
+        own = {name: getattr(self, name) for name in ("at", "eval", "sample", "note", "labels")}
+        git = {name: getattr(self.git, name, None) for name in ("commit", "dirty")}
+        return {"target": self.arm.target, "prompt": self.arm.prompt_name, **own, **git}
+
+
+def annotations(note: str | None, labels: Mapping[str, str] | None) -> dict[str, Any]:
+    """A note and labels, as a header holds them."""
+    if "" in (labels := labels or {}):
+        raise UsageError("--label has no key", remedy="Write it as KEY=VALUE.")
+    kept = {scrubbed(key): scrubbed(value) for key, value in labels.items()}
+    return {"note": scrubbed(note or "").strip() or None, "labels": kept}
 
 
 class CallCost(Record):
@@ -366,6 +394,8 @@ def create_run(
     """The folder appears whole, or not at all."""
     refuse_taken_name(project, name)
     folder = run_folder(project, name)
+    if not (header.git or header.arm.is_imported):  # Today's commit did not make outputs from elsewhere.
+        header = header.replace(git=git_state(project))
     try:
         with new_folder(folder) as staging:
             write_file(staging / HEADER, pretty(header.to_json()))

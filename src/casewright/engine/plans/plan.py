@@ -100,6 +100,8 @@ class RunOptions:
     user: Annotated[str | None, Flag("The target that plays simulated users.", "NAME", offers="targets")] = None
     trials: Annotated[int | None, Flag("Tries at each case.", "K", least=1, most=MAX_TRIES)] = None
     name: Annotated[str | None, Flag("[default: the target and the time]", "RUN")] = None
+    note: Annotated[str | None, Flag("What is new in this run, for its history.", "TEXT")] = None
+    label: Annotated[Mapping[str, str] | None, Flag("To find the run by.", "KEY=VALUE")] = None
     outside_media: Annotated[bool, Flag("Allow media files from outside the project to be sent.")] = False
 
     @property
@@ -201,6 +203,7 @@ def plan_cases(
         no_cache=not call_options.use_cache,
         user=choose_user(project, settings, options.user, cases),
         held_back=held_back,
+        **records.annotations(options.note, options.label),
     )
     run = free_name(project, options.name, name)
     return Plan(project, run, header, cases, is_named=bool(options.name), left_out=[*left_out, *held])

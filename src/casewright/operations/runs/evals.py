@@ -2,20 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.flags import Flag
+from casewright.dataset.store.history import NoteKind
 from casewright.operations.context import Context
 from casewright.operations.parameters import Parameter
 
 REQUIRED = Parameter("required", (), shape="many", flag=Flag(metavar="GLOB"))
 """The one key that is no flag: the cases that must pass in `ci`."""
+NOTE_KIND = "note_kind"
 NOT_KEPT = ("eval", "resume", "dry_run")
 SPELLINGS = {"class": "class_", "params": "param"}
 RIVALS = {"target": "targets", "targets": "target", "prompt": "prompts", "prompts": "prompt"}
 RIVALS |= {"cache": "no_cache", "no_cache": "cache"}
 """A flag also overrides the key that makes the same choice."""
+
+
+def _note_as_filter(flags: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Everywhere else, `note` chooses cases. Taken for the run's own note, a kind would pay for all of the cases."""
+    note = flags.get("note")
+    parts = note.split(",") if isinstance(note, str) else note if isinstance(note, list | tuple) else None
+    if parts is None or flags.get(NOTE_KIND) or not all(str(one).strip() in get_args(NoteKind) for one in parts):
+        return flags
+    return {key: value for key, value in flags.items() if key != "note"} | {NOTE_KIND: parts}
 
 
 def stored_flags(here: Context, parameters: Mapping[str, Parameter], name: str) -> dict[str, Any]:
@@ -28,7 +39,7 @@ def stored_flags(here: Context, parameters: Mapping[str, Parameter], name: str) 
         raise UsageError(f"there is no eval {name!r}", remedy=remedy)
     known = {key: one for key, one in parameters.items() if key not in NOT_KEPT} | {REQUIRED.name: REQUIRED}
     at_root, flags, place = Context(here.project.root), {}, here.project.settings_file
-    for key, value in evals[name].items():
+    for key, value in _note_as_filter(evals[name]).items():
         if (parameter := known.get(SPELLINGS.get(key, key.replace("-", "_")))) is None:
             remedy = choices(key, (one.rstrip("_") for one in known))
             raise DataError(f"evals.{name}.{key} is not a known key", place=place, remedy=remedy)
@@ -41,6 +52,7 @@ def stored_flags(here: Context, parameters: Mapping[str, Parameter], name: str) 
 
 def with_eval(here: Context, parameters: Mapping[str, Parameter], given: Mapping[str, Any]) -> Mapping[str, Any]:
     """What the named eval holds, with what was given laid over it."""
+    given = _note_as_filter(given)
     if given.get("resume") or not (name := given.get("eval") or here.settings.defaults.eval):
         return given
     given = {**given, "eval": name}
@@ -53,4 +65,5 @@ def with_eval(here: Context, parameters: Mapping[str, Parameter], given: Mapping
     overridden = {key for own in pairs.values() for key in own}
     for name, own in pairs.items():
         typed[name] = {key: value for key, value in (stored.get(name) or {}).items() if key not in overridden} | own
+    typed["label"] = {**(stored.get("label") or {}), **(parameters["label"].read(typed.get("label"), here) or {})}
     return stored | typed

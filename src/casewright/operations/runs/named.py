@@ -62,6 +62,7 @@ class NamedEval:
         arms = {label: replace(options, name=name) for label, options in self.arms.items()}
         plans = plan_arms(here.dataset, self.sample, arms, call_options)
         chosen = [case for case in self.cases if case.id in case_ids and not case.holds]
-        runs = [replace(plan, cases=chosen).start() for label, plan in plans.items() if label in labels]
+        wanted = (plan for label, plan in plans.items() if label in labels)
+        runs = [replace(plan, cases=chosen, header=plan.header.replace(eval=self.name)).start() for plan in wanted]
         execute([RunJob(one) for one in runs], call_options)
         return runs

@@ -24,8 +24,9 @@ from casewright.results.reports.documents import FORMATS, RunReport, format_of
 from casewright.results.reports.trials import result_json
 from casewright.review.grades import find_result
 from casewright.review.search import matching
+from casewright.runs.filters import RunFilters
 from casewright.runs.names import REMOVED, plan_removal, remove_runs, rename_grid, rename_run
-from casewright.runs.records import list_runs, open_run
+from casewright.runs.records import Header, list_runs, open_run
 from casewright.runs.results import Result, Results, is_long, load_cases, load_page
 from casewright.runs.scores import Outcome
 
@@ -33,19 +34,22 @@ TRIAL_HEADER = ("case", "trial", "outcome", "input", "expected", "output", "why"
 
 
 @operation("runs ls")
-def ls(here: Context) -> Answer[None]:
+def ls(here: Context, *, filters: RunFilters = RunFilters()) -> Answer[None]:
     """List the runs, newest first."""
-    runs = [(run.header, summary_of(run)) for run in list_runs(here.project, holdout=True)]
+    stored = list_runs(here.project, holdout=True)
+    runs = [(run.header, summary_of(run)) for run in stored if filters.matches(run.header)]
     rows = [
-        [one.run, header.arm.target, header.at[:10], one.cases, *one.tally.cells, _remarks(one)] for header, one in runs
+        [one.run, own.arm.target, own.arm.prompt_name, own.at[:10], one.cases, *one.tally.cells, _remarks(own, one)]
+        for own, one in runs
     ]
-    data = [summary.to_json() | {"target": header.arm.target, "at": header.at} for header, summary in runs]
-    table = Table(["run", "target", "date", "cases", *TALLY_HEADER, ""], rows)
-    return Answer(None, data, [table if rows else "No run yet. Start one with `casewright run`."])
+    table = Table(["run", "target", "prompt", "date", "cases", *TALLY_HEADER, ""], rows)
+    none = "No run matches." if stored else "No run yet. Start one with `casewright run`."
+    return Answer(None, [summary.to_json() | header.facts() for header, summary in runs], [table if rows else none])
 
 
-def _remarks(summary: Summary) -> str:
-    return "; ".join(filter(None, ["" if summary.complete else "incomplete", summary.dataset_rate]))
+def _remarks(header: Header, summary: Summary) -> str:
+    own = (one_line(text, 50) for text in (header.labels_in_words, header.note or ""))
+    return "; ".join(filter(None, ["" if summary.complete else "incomplete", summary.dataset_rate, *own]))
 
 
 @operation("runs show")

@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from casewright.base.errors import CasewrightError
 from casewright.dataset.case import Case, Provenance
 from casewright.dataset.dialogue import described
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Change, History, Note, latest_verdict
+from casewright.operations.runs.history import comparable_runs
+from casewright.results.history.cases import CaseHistory
+from casewright.runs.results import VERDICTS
 from casewright.sources.source import Sources
 from casewright.tui.display import MUTED, WARN, Block, HangingIndent, cell, dotted, heading, line, safe, symbol
 from casewright.tui.views.case import case_title, input_blocks, source_blocks, source_title
+
+MOST_RUNS_LISTED = 12
 
 
 class Description(NamedTuple):
@@ -21,7 +27,7 @@ class Description(NamedTuple):
 def describe(dataset: Dataset, sources: Sources, case_id: str) -> Description:
     case, history = dataset.read(lambda: (dataset.case(case_id), dataset.history(case_id)))
     source = _source(sources, case.source) if case.source else ()
-    blocks = [*_question(case), *_verdicts(case, history), *source, *_history(history)]
+    blocks = [*_question(case), *_verdicts(case, history), *_runs(dataset, case), *source, *_history(history)]
     return Description(case, case_title(case), blocks)
 
 
@@ -53,6 +59,19 @@ def _verdicts(case: Case, history: History) -> Iterator[Block]:
         verdict = latest_verdict(notes)
         grader = "automatic" if all(note.automatic for note in notes) else "by a person"
         yield line(symbol(verdict), f" {verdict:6}", run, (f"  {grader}", MUTED))
+
+
+def _runs(dataset: Dataset, case: Case) -> Iterator[Block]:
+    try:
+        found = CaseHistory.of(case.id, comparable_runs(dataset.project))
+    except CasewrightError as error:  # A damaged run must not hide the case.
+        yield from (*heading("Runs"), safe(str(error), WARN))
+        return
+    if found.entries:
+        yield from (*heading("Runs"), safe(found.conclusion, WARN if found.failing_since else ""))
+    for one in found.entries[::-1][:MOST_RUNS_LISTED]:
+        changed = f"  {', '.join(one.changed)} changed" if one.changed else ""
+        yield line(symbol(VERDICTS.get(one.outcome)), f" {one.outcome:9}", one.run, (changed, MUTED))
 
 
 def _source(sources: Sources, origin: Provenance) -> Iterator[Block]:
