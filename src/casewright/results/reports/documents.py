@@ -25,7 +25,7 @@ from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, Run
 from casewright.results.figures.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
 from casewright.results.figures.modes import MODE_HEADER, ModeFigures, mode_figures
 from casewright.results.figures.retrieval import STAGE_HEADER, failed_in
-from casewright.results.figures.summary import Summary, summarise
+from casewright.results.figures.summary import Summary, summary_of
 from casewright.results.figures.tally import TALLY_HEADER, errors_of
 from casewright.review.calibration import JudgeCheck, check_judge
 from casewright.review.steps import Step, StepPair, aligned, counterparts, describe_parting, steps_of, trial_steps
@@ -81,7 +81,7 @@ class RunReport:
     def of(cls, run: StoredRun, against: str | None = None) -> "RunReport":
         results = load_results(run)
         comparison = compare(load_results(open_run(run.project, against)), results) if against else None
-        return cls(results, summarise(results), comparison)
+        return cls(results, summary_of(run, results), comparison)
 
     @cached_property
     def confusion(self) -> Confusion | None:
