@@ -156,9 +156,17 @@ class FunctionCheck(Check):
     type: Literal["python"]
     function: FunctionName
     timeout: PositiveFloat = 60
+    given: str | None = None
+    """The hash of a function that a program handed over. Nothing is imported under its name."""
 
     def admit(self, folder: Path) -> None:
+        if self.given:
+            cause = f"the check {self.function} was given by a program, and only that program has it as it was"
+            raise UsageError(cause, remedy="There, call `project.resume(run, function, checks=…)`, or start a new run.")
         launcher_for(False, folder).admit()
+
+    def __str__(self) -> str:
+        return f"python {self.function.rpartition(':')[2].rpartition('.')[2]}" if self.given else super().__str__()
 
     async def grade(self, conversation: Conversation, case: CaseView) -> LineGrade:
         facts, gap = _facts(conversation, case), calls_gap(conversation)
@@ -181,6 +189,8 @@ class FunctionCheck(Check):
         return GradingError(f"{self.function} returned {one_line(value, 60)}, not {forms}")
 
     async def _verdict(self, facts: dict[str, Any], project: Path, gap: str | None) -> Any:
+        if self.given:
+            self.admit(project)
         if granted(False, project):
             return await self._call_confined(facts, project, gap)
         return await self._call(load_function(self.function, project), facts, gap)

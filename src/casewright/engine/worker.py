@@ -99,6 +99,9 @@ class RunWorker:
     async def open(self, stack: AsyncExitStack) -> None:
         """Only what its jobs need, so that grading asks for no key of the target's."""
         project, header, call_options = self.run.project, self.run.header, self._call_options
+        if header.origin.kind == "program":  # Before a call is paid for that nothing here could grade.
+            for check in (check for job in self.jobs for check in job.case.checks if check.type == "python"):
+                check.admit(project.root)
         if unmade := [job for job in self.jobs if not job.graders]:
             remedy = "Put it back as it was, or start a new run."
             settings = self._job.target or settings_of(project, header.arm, remedy)

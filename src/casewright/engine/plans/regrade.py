@@ -79,6 +79,9 @@ def plan_regrade(run: StoredRun, judge: str | None = None, *, only: Sequence[str
             revised.append(case_id)
         else:
             outdated.append(case_id)
+    if run.header.origin.kind == "program":
+        for check in (check for case in cases.values() for check in case.checks if check.type == "python"):
+            check.admit(run.project.root)
     if only is not None:
         return Regrade(run, run.header.judge, cases, revised, outdated)
     name = judge or (run.header.judge.target if run.header.judge else None)
