@@ -38,6 +38,12 @@ def test_what_the_cases_show(here):
     assert "near-duplicates" not in findings(here)
 
 
+def test_a_long_finding_says_how_many_it_leaves_out(here):
+    here.apply([{"id": f"c{number}", "input": f"Question {number}"} for number in range(14)])
+    assert "and 2 more; `casewright dataset health nothing-to-judge`" in here.run("dataset", "health").out
+    assert "2 more" not in here.run("dataset", "health", "nothing-to-judge").out
+
+
 def test_what_the_runs_show_of_the_present_questions(here, server):
     here.apply([{"id": key, "input": key, "expected": "yes", "checks": [{"type": "equals"}]} for key in "abc"])
     here.model("m", server, cache=False)

@@ -73,6 +73,17 @@ def foresee(dataset: Dataset, drift: Drift, relocation: Relocation) -> str:
     return f"Accepting does not restart the case: its question stays the same.{overrides}"
 
 
+def needs_judgement(dataset: Dataset, drift: Drift) -> bool:
+    """Whether accepting all would settle no case."""
+    draft, outcome = Draft(dataset, dataset.manifest()), Acceptance()
+    draft.sources, settler = drift.sources, _Settler(draft, outcome)
+    for relocation in drift.cases:
+        settler.settle(relocation, relocation.destination, confirmed=False)
+        if relocation.entry.id not in outcome.left:
+            return False
+    return True
+
+
 def _chosen(relocation: Relocation, take: int | None) -> Section | None:
     if take is None or relocation.state != "gone":
         return relocation.destination
@@ -116,7 +127,9 @@ class _Settler:
             if not confirmed:
                 if relocation.section is section:
                     raise DataError("no mapping can read it again; edit it if need be, then accept it by its id")
-                self._outcome.left[case.id] = "its section moved and also changed; read it, then accept it by its id"
+                self._outcome.left[case.id] = (
+                    "it now points to its section, which reads differently; read that, then accept it by its id"
+                )
                 draft.carry(relocation.old_text, section.file)
                 return case.replace(source=case.source.replace(file=section.file, anchor=anchor))
             self._outcome.kept.append(case.id)

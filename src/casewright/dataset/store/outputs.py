@@ -13,6 +13,7 @@ from casewright.files.storage.files import read_bytes, write_atomic
 OWN_FOLDERS = ("dataset", "runs", "prompts")
 SCHEMA = "CREATE TABLE IF NOT EXISTS outputs (path TEXT PRIMARY KEY, checksum TEXT)"
 _SIGNED = re.compile(rb"\n<!-- casewright ([0-9a-f]{16}) -->\s*\Z")
+ELSEWHERE = "Choose another name. To replace this file, copy the new one over it afterwards."
 
 
 def write_output(dataset: Dataset, path: Path, content: str | bytes, *, signed: bool = False) -> None:
@@ -36,7 +37,7 @@ def require_replaceable(dataset: Dataset, path: Path, data: bytes = b"") -> None
         raise UsageError("is a source of cases", place=path, remedy="Choose another name.")
     if path.is_file() and (held := read_bytes(path)) and not _is_ours(path, held, data):
         cause = "already exists, and is not known to be an unchanged output of Casewright's"
-        raise UsageError(cause, place=path, remedy="Choose another name, or delete it.")
+        raise UsageError(cause, place=path, remedy=ELSEWHERE)
 
 
 def _is_ours(path: Path, held: bytes, data: bytes) -> bool:
@@ -61,5 +62,5 @@ def _row(path: Path, data: bytes) -> tuple[str, str]:
 def require_unused(path: Path) -> Path:
     """For a name that a form offered, which may be taken without the user knowing it."""
     if path.exists():
-        raise UsageError("already exists", place=path, remedy="Choose another name, or delete it.")
+        raise UsageError("already exists", place=path, remedy=ELSEWHERE)
     return path

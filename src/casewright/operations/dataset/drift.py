@@ -89,14 +89,20 @@ def _describe(here: Context, found: Drift, diff: bool, unfolded: bool) -> Iterat
     totals = ", ".join(f"{count:,} {state}" for state, count in found.counts().items() if state != "clean")
     totals += f" ({len(found.new_sections):,} new)" if found.new_sections else ""
     yield strong(f"{'Clean' if found.clean else totals}; {counted(found.unchanged, 'case')} unchanged.")
-    if relocations:
+    if relocations and not resolve_drift.needs_judgement(here.dataset, found):
         yield "`casewright dataset accept --all --why TEXT` settles the cases that need no judgement."
-    if any(relocation.state == "gone" for relocation in relocations):
-        yield (
-            "`casewright dataset reanchor ID --heading TEXT --why TEXT` moves a gone case to a section that you choose."
-        )
+    elif any(relocation.destination for relocation in relocations):
+        yield "Read each with --diff. `casewright dataset accept ID --why TEXT` then says that the case still holds."
+    for flag in dict.fromkeys(_flag_for(one.entry.anchor) for one in relocations if one.state == "gone"):
+        yield f"`casewright dataset reanchor ID {flag} --why TEXT` moves a gone case to a section that you choose."
     if found.uncovered:
         yield "`casewright dataset cover` makes a case of an uncovered section; `ignore` sets it aside."
+
+
+def _flag_for(anchor: Anchor | None) -> str:
+    if anchor is None:
+        return "--file FILE"
+    return "--instruction TEXT" if anchor.instruction else "--heading TEXT" if anchor.heading else "--pointer POINTER"
 
 
 def _describe_relocation(here: Context, relocation: Relocation, diff: bool) -> Iterator[Passage]:

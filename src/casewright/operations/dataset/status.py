@@ -107,6 +107,8 @@ def health(
     for one in found:
         rows = list(one["details"].items())[: None if finding else MAX_LISTED]
         text += [strong(f"{one['finding']}: {one['summary']}"), Table(["where", "why"], rows)]
+        if rest := len(one["details"]) - len(rows):
+            text.append(f"and {rest:,} more; `casewright dataset health {one['finding']}` lists them all")
         text += ["`casewright dataset suspects` ranks them, and says how to settle each."] * (
             one["finding"] == WRONG_ANSWERS
         ) + [""]
