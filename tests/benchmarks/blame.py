@@ -69,6 +69,7 @@ def main():
     for harm in HARMS:
         report(harm, harm)
     two = "two hunks, each with its own cases"
+    report("two hunks that break one case each", two, broken=(1, 1))
     report("two hunks that break 20 cases each", two, broken=(20, 20))
     report("two hunks, and 10 cases that pass half of the time", two, coins=10)
     report("two hunks, and a model that errs 15% of the time", two, error=0.15)

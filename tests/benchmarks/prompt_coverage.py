@@ -89,6 +89,7 @@ def simulated(repeats, thorough=False, **shape):
     return {
         "found": total[True, "guarded"] / total["guarded"],
         "wrongly guarded": total[False, "guarded"] / (len(KEYS) * repeats - total["guarded"]),
+        "wrongly unguarded": total[True, "unguarded"] / total["guarded"],
         "undecided": (total[True, "undecided"] + total[False, "undecided"]) / (len(KEYS) * repeats),
         "guards named": total["right"] / total["true"],
         "named wrongly": 1 - total["right"] / total["named"],

@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 from itertools import product
 from math import prod
 
@@ -88,6 +89,30 @@ def test_accepted_drafts_guard_what_coverage_found_unguarded(here, writer):
     assert here.json(*DRAFT[:5])["subjects"] == []
 
 
+def test_accepted_drafts_that_lack_a_judge_leave_their_instruction_undecided(here, writer):
+    here.write("prompt.md", f"{VOUCHER}\n")
+    here.apply([{"id": "old", "input": "A coupon?", "checks": [{"type": "contains", "value": "VOUCHER"}]}])
+    advice = here.run(*DRAFT[:7], "--count", 1).out.rpartition("casewright ")[2]
+    here.run("dataset", "apply", FILE, "--why", "guard it")
+    out = here.run("prompt", "coverage", "prompt.md", "--target", "shop", "--min", 1, code=4).out
+    assert f"1 ? │ {VOUCHER}  ← has 1 case that only a judge can grade: add --judge" in out
+    assert "dataset draft" not in out
+    assert here.json(*shlex.split(advice))["coverage"] == 1
+
+
+def test_drift_advises_only_what_would_settle_a_drafted_case(here, writer):
+    [name] = here.json(*DRAFT, "--line", 2, "--count", 1)["drafts"]
+    here.run("dataset", "review", "--accept", name)
+    here.edit("prompt.md", VOUCHER, f"{VOUCHER} Not twice.")
+    out = here.run("dataset", "drift").out
+    assert "reanchor ID --instruction TEXT" in out and "accept ID" in out and "accept --all" not in out
+    ran = here.run("dataset", "accept", "--all", "--why", "so")
+    assert "reads differently" in ran.out + ran.err and "moved" not in ran.out + ran.err
+    assert "accept --all" not in here.run("dataset", "drift").out
+    here.run("dataset", "accept", name, "--why", "read")
+    here.run("dataset", "drift", "--check")
+
+
 def test_a_skill_is_installed_for_the_proof_and_its_coverage_counts_what_is_accepted(here, writer):
     here.write("skills/post/SKILL.md", f"---\nname: post\ndescription: Use for parcels.\n---\n{VOUCHER}\n")
     here.write("skills/post/evals/evals.json", {"evals": [{"id": 1, "prompt": LATE[0], "assertions": ["re:."]}]})
@@ -108,7 +133,7 @@ def test_variables_are_asked_for_and_later_turns_are_kept(here, writer):
     here.write("prompt.md", f"You work for {{{{shop}}}}.\n{VOUCHER}\n")
     assert here.json(*DRAFT, "--no-cache", code=1)["subjects"][0]["dropped"] == {"lacks the variable shop": 6}
     writer.more |= {"vars": {"shop": "Boots"}, "turns": ["It is still late"]}
-    here.run(*DRAFT, "--count", 1)
+    here.run(*DRAFT, "--instruction", "voucher", "--count", 1)
     assert picked(drafts(here)[0], "vars", "turns") == [{"shop": "Boots"}, [{"user": "It is still late"}]]
 
 

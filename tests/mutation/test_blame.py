@@ -113,6 +113,34 @@ def test_a_budget_holds_and_the_rest_is_resumed(edited):
     assert edited.json("runs", "blame", "a", "b")["calls"] == 0
 
 
+def test_a_stopped_search_says_why_and_how_to_go_on(edited):
+    out = edited.run("runs", "blame", "a", "b", "--no-cache", "--max-calls", 5, code=5).out
+    assert "Leave out --no-cache" in out and "stopped before it was settled" in out and "did not settle" not in out
+    assert "--no-cache" not in edited.run("runs", "blame", "a", "b", "--max-calls", 5, code=5).out
+    assert "delete" not in edited.run("runs", "blame", "a", "b", "-o", "prompt.md", code=2).err
+
+
+def test_the_api_blames_a_conversation_for_its_last_turn(here):
+    here.function("talker", 'return "no" if "to sales" in str(messages) and "refund" in str(messages[-1]) else "yes"')
+    talk = {"id": "talk", "input": "Hello", "turns": [{"user": "Well"}, {"user": "A refund"}]}
+    here.apply(
+        [one | {"expected": "yes", "checks": [{"type": "equals"}]} for one in (talk, {"id": "hi", "input": "Hi"})]
+    )
+    run(here, "a", OLD)
+    run(here, "b", NEW)
+    forecast = here.api.commands.runs.blame("a", "b", dry_run=True).data
+    found = here.api.commands.runs.blame("a", "b").data
+    assert causes(found) == {"talk": ("alone", [3])}
+    assert found["repaired"] == NEW.replace("to sales", "to billing")
+    assert found["calls"] == 3 * found["cases"][0]["trials"] <= forecast["most_calls"] == 120
+
+
+def test_two_hunks_that_break_one_case_each():
+    harm = "two hunks, each with its own cases"
+    assert all(simulation.simulated(harm, seed, error=0, broken=(1, 1)).is_exact for seed in range(10))
+    assert sum(simulation.simulated(harm, seed, broken=(1, 1)).is_exact for seed in range(30)) >= 21
+
+
 def test_a_fluke_and_a_change_behind_the_target_are_not_laid_on_a_hunk(here):
     run(project(here, "flaky", "drift", "refund"), "a", OLD)
     here.write("drifted", "")

@@ -14,6 +14,13 @@ def test_guards_are_found_for_a_quarter_of_a_run_each(shape):
     assert figures["after an edit"] < figures["calls"] / 3
 
 
+def test_guards_that_fail_half_of_the_time_are_seldom_called_unguarded():
+    figures = simulated(3, weak=True)
+    assert figures["wrongly unguarded"] <= 0.15
+    assert figures["found"] >= 0.5
+    assert figures["wrongly guarded"] <= 0.02
+
+
 @pytest.mark.parametrize("shape", [{"failing": 15}, {"flaky": 10}, {"each": 3}, {"twins": 4}, {"exceptions": 6}])
 def test_harder_suites_do_not_mislead_it(shape):
     figures = simulated(8, **shape)

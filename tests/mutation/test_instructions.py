@@ -54,8 +54,10 @@ def test_items_sentences_and_examples_are_instructions(ending):
     assert [(one.line, one.last_line, one.kind) for one in found] == [
         (6, 6, "sentence"),
         (6, 6, "sentence"),
+        (6, 6, "sentence"),
         (9, 10, "item"),
         (11, 11, "item"),
+        (12, 12, "sentence"),
         (12, 12, "sentence"),
         (14, 19, "example"),
         (22, 22, "sentence"),
@@ -66,11 +68,23 @@ def test_items_sentences_and_examples_are_instructions(ending):
     assert all(prompt[one.start : one.end] == one.text for one in found)
 
 
-def test_headings_tags_and_placeholders_always_stay():
+def test_headings_tags_and_lone_placeholders_always_stay():
     assert list(filter(None, without(PROMPT, split(PROMPT)).split("\n"))) == [
-        *("---", "name: shop", "---", "# Support", "You help customers of {{shop}}.", "Rules:"),
-        *("1. Reply in {{language}}.", "<tone>", "</tone>", "| Plan | Price |", "|---|---|", "Question: {{input}}"),
+        *("---", "name: shop", "---", "# Support", "Rules:"),
+        *("<tone>", "</tone>", "| Plan | Price |", "|---|---|", "Question: {{input}}"),
     ]
+
+
+@pytest.mark.parametrize(
+    "slot", ["{{context}}", 'Text: "{{input}}"', "<doc>{{doc}}</doc>", "```json\n{{data}}\n```", "Notes:\n{{notes}}"]
+)
+def test_a_placeholder_that_only_brings_data_is_no_instruction(slot):
+    assert texts(f"Be brief.\n\n{slot}\n") == ["Be brief."]
+
+
+def test_the_request_stays_when_the_words_around_it_go():
+    prompt = "Greet {{name}}. Translate {{ input }} into French.\n"
+    assert without(prompt, split(prompt)) == "{{ input }}\n"
 
 
 @pytest.mark.parametrize(

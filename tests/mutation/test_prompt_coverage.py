@@ -68,7 +68,8 @@ def test_a_dry_run_forecasts_and_writes_nothing(shop, server):
     before, forecast = shop.files(), shop.json(*COVERAGE, "--dry-run")
     assert not server.calls
     assert {path for path in shop.files().keys() - before.keys() if "runs" in path.parts} == set()
-    assert forecast["least_calls"] <= shop.json(*COVERAGE)["calls"] <= forecast["calls"]
+    assert forecast["calls"] / 2 <= shop.json(*COVERAGE)["calls"] <= forecast["calls"]
+    assert forecast["most_calls"] is None
     assert shop.json(*COVERAGE, "--dry-run")["calls"] == 0
 
 
@@ -173,3 +174,73 @@ def test_a_skill_is_installed_without_each_instruction(here):
     here.write("ledger/evals/evals.json", {"skill_name": "ledger", "evals": evals})
     exact, calm = here.json("prompt", "coverage", "ledger")["instructions"]
     assert (exact["line"], exact["state"], calm["state"]) == (5, "guarded", "unguarded")
+
+
+def test_a_skill_with_its_own_cases_is_never_measured_on_the_datasets(shop, server):
+    shop.write("ledger/SKILL.md", "---\nname: ledger\ndescription: Keeps books.\n---\nBe exact.\n")
+    evals = [{"id": "books", "prompt": "book it", "assertions": ["It is exact."]}]
+    shop.write("ledger/evals/evals.json", {"skill_name": "ledger", "evals": evals})
+    refusal = shop.run("skill", "runtime", "ledger", "--target", "shop", code=2).err
+    assert shop.run("prompt", "coverage", "ledger", "--target", "shop", code=2).err == refusal
+    assert shop.run("dataset", "draft", "ledger", "--target", "shop", "--with", "shop", code=2).err == refusal
+    assert not server.calls
+
+
+@pytest.mark.parametrize("last", ["Say blue to {{name}}.", "Say blue about {{input}}."])
+def test_rules_with_a_placeholder_are_tried_and_count(shop, server, last):
+    shop.write("system.md", f"Say red to {{{{name}}}}.\nSay green.\n{last}\n")
+    shop.apply([one | {"vars": {"name": "Ann"}} for one in (case("one", "red"), case("two", "green"))])
+    answer = shop.json(*COVERAGE, "--min", 1, code=1)
+    assert states(answer) == {"Say red to {{name}}.": ["one"], "Say green.": ["two"], last: "unguarded"}
+    assert answer["idle_cases"] == []
+    assert all("one" in call.text or "two" in call.text for call in server.calls)
+
+
+def test_a_case_that_often_passes_without_its_rule_still_guards_it(here):
+    """Without its rule, `lucky` passes the first trial of every text, and `plain` one trial in three."""
+    body = """
+        if f"Say {input}" in str(messages):
+            return "yes"
+        return "yes" if trial % 3 == (1 if input == "lucky" else 2) else "no"
+    """
+    here.function("shop", body)
+    here.write("system.md", "Say plain. Say clear. Say lucky. Say more.\n")
+    here.apply([case(name, "yes") for name in ("plain", "clear", "lucky")])
+    answer = here.json(*COVERAGE)
+    assert list(states(answer).values()) == [["plain"], ["clear"], ["lucky"], "unguarded"]
+    assert (answer["idle_cases"], sorted(answer["wavering_cases"])) == ([], ["clear", "lucky", "plain"])
+
+
+@pytest.mark.parametrize("refusal", ["I'm sorry, but I can't help with that request.", "NONE", "Sorry, no."])
+def test_a_refusal_is_no_opposite(shop, server, refusal):
+    shop.model("writer", server)
+    server.answer = lambda call: refusal if "opposite" in sent(call) else obedient(call)
+    out = shop.run(*COVERAGE, "--with", "writer").out
+    assert "- Say blue.  ← no opposite could be written\n" in out and "no case tests this" not in out
+
+
+def test_the_answer_says_what_unguarded_means_and_nothing_of_suites(shop):
+    ran = shop.run(*COVERAGE)
+    assert "✗ means: No case got worse without it" in ran.out and "seen" not in ran.err
+
+
+def test_a_forecast_is_not_called_a_limit_and_leaves_out_what_is_paid(shop):
+    assert "an estimate, and only --max-calls is a limit" in shop.run(*COVERAGE, "--dry-run").out
+    whole = shop.json(*COVERAGE, "--dry-run")["calls"]
+    for _ in range(2):
+        shop.run(*COVERAGE, "--max-calls", 9, code=5)
+    assert shop.json(*COVERAGE, "--dry-run")["calls"] == whole - 18
+    assert shop.json(*COVERAGE, "--dry-run", "--no-cache")["calls"] == whole
+
+
+def test_the_api_measures_a_new_conversation_and_forecasts_its_turns(shop, server):
+    def measure(**flags):
+        return shop.api.commands.prompt.coverage("system.md", target="shop", **flags).data
+
+    server.answer = lambda call: obedient(call) if len(call.body["messages"]) in (2, 8) else "go on"
+    measure()
+    shop.write("more.json", [case("talk", "blue") | {"turns": [{"user": "And?"}] * 3}])
+    shop.run("dataset", "apply", "more.json", "--partial", "--why", "a conversation")
+    forecast, found = measure(dry_run=True), measure()
+    assert states(found) == FOUND | {"Say blue.": ["talk"]}
+    assert forecast["calls"] == 4 * 13 and 0.75 < found["calls"] / forecast["calls"] < 1.25

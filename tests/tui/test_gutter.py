@@ -34,7 +34,7 @@ async def test_stored_results_show_at_once_with_the_guards_of_the_line(demo):
         assert "✓ 10 guarded  ✗ 3 unguarded" in user.screen
         assert "The vase was smashed" in user.screen
         await user.press("!")
-        assert "Line 12" in user.screen and "no case would notice" in user.screen
+        assert "Line 12" in user.screen and "No case got worse without it" in user.screen
         await user.press("j", "enter")
         assert {one.id for one in user.pane.list.rows} == {"desk-broken-mug", "desk-smashed-vase"}
     assert demo.files() == before
@@ -46,6 +46,7 @@ async def test_an_unguarded_rule_is_guarded_by_drafting_accepting_and_measuring(
         await go_to(user, "recall")
         await user.press("enter")
         await user.sees("if every draft is kept")
+        assert "“Max" in user.screen and "--max" not in user.screen
         await user.press("ctrl+s")
         await user.sees("Quick question about the recall")
         await user.press("a", "x")

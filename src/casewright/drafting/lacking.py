@@ -39,7 +39,8 @@ def named_instructions(source: Source, lines: Sequence[int], words: Sequence[str
     remedy = "`casewright prompt coverage` shows its instructions."
     for line in lines:
         if not (found := [one for one in every if one.line <= line <= one.last_line]):
-            raise UsageError(f"has no instruction on line {line}", place=source.file, remedy=remedy)
+            why = f"Headings, labels and placeholders that stand alone are not instructions. {remedy}"
+            raise UsageError(f"has no instruction on line {line}", place=source.file, remedy=why)
         chosen += found
     for text in map(one_line, words):
         found = [one for one in every if text == one_line(one.text)] or [

@@ -58,6 +58,8 @@ class Drafting:
     subject_of: Callable[[Sequence[Case]], AbstractContextManager[Subject]] | None = None
     """What tries drafts of instructions."""
     calls_in_a_trial: int = 0
+    measuring: str = ""
+    """The command whose coverage would count those drafts."""
     mask: Callable[[Any], Any] = lambda value: value
 
     def __post_init__(self) -> None:

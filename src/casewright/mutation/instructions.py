@@ -13,7 +13,9 @@ def without(prompt: str, instructions: Iterable[Instruction]) -> str:
         opening = prompt.rfind("\n", 0, one.start) + 1
         before, after = prompt[opening : one.start], prompt[one.end :].lstrip(" \t")
         rest, _, below = after.partition("\n")
-        if rest.strip():
+        if one.request:
+            prompt = reworded(prompt, {one: one.request})
+        elif rest.strip():
             prompt = prompt[: one.start] + after
         elif not before.strip() or MARKER.fullmatch(before):
             prompt = prompt[:opening] + below

@@ -28,7 +28,8 @@ def note_as_seen(project: ProjectFolder, cases: Sequence[Case], warn: Callable[[
         marks, ids = sorted(set(map(mark_of, new))), sorted(case.id for case in new)
         answered = Answered(version=1, marks=tuple(marks), ids=tuple(ids)).to_json()
         write_atomic(project.root / FOLDER / f"{digest(answered)[:16]}.json", pretty(answered))
-        warn(f"As after a run, tuning will count {counted(len(new), 'more case')} as seen.")
+        if any(map(suite_file, workdir_folders(project))):
+            warn(f"As after a run, prompt suites will count {counted(len(new), 'more case')} as seen.")
 
 
 def _unseen(project: ProjectFolder, cases: Sequence[Case]) -> list[Case]:

@@ -6,7 +6,7 @@ Each text has a run, which is made by the engine like any other, but is kept out
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -37,6 +37,7 @@ T = TypeVar("T")
 FOLDER = "runs/.variants"
 FRESH_SECONDS = 24 * 3600
 """A hosted model may change under its name, so trials that are further apart are not compared."""
+WITHOUT_NO_CACHE = "Leave out --no-cache, or it starts afresh."
 TEXTS_AT_ONCE = 16
 """Each has open files, and may have a process."""
 
@@ -101,9 +102,15 @@ class Subject:
     def arm_for(self, text: str) -> Arm:
         return self.header.arm if self.install else self.header.arm.replace(prompt=text)
 
-    def estimate(self) -> Estimate:
-        """Of one trial of every case."""
-        return estimate_calls(self.project, self.header, [(case, 1) for case in self.cases], reuse_replies=False)
+    def estimate(self, ids: Collection[str] | None = None) -> Estimate:
+        """Of one trial of those cases, or of every case."""
+        trials = [(case, 1) for case in self.cases if ids is None or case.id in ids]
+        return estimate_calls(self.project, self.header, trials, reuse_replies=False)
+
+    @property
+    def has_fresh_trials(self) -> bool:
+        begun = self.project.root / FOLDER / self.identity / "begun"
+        return begun.exists() and _is_fresh(begun)
 
 
 class Variants:
@@ -128,8 +135,13 @@ class Variants:
             if trial not in self._made:
                 by_text[trial.text].append(trial)
         texts = list(by_text)
-        for first in range(0, len(texts), TEXTS_AT_ONCE):
-            self._make([(text, job) for text in texts[first:][:TEXTS_AT_ONCE] for job in self._jobs(by_text[text])])
+        try:
+            for first in range(0, len(texts), TEXTS_AT_ONCE):
+                self._make([(text, job) for text in texts[first:][:TEXTS_AT_ONCE] for job in self._jobs(by_text[text])])
+        except UnfinishedError as error:
+            if self._call_options.use_cache:
+                raise
+            raise type(error)(error.cause, remedy=f"{error.remedy} {WITHOUT_NO_CACHE}".strip()) from None
         return {trial: self.outcome(trial) for trial in wanted}
 
     def answer(self, search: Generator[Sequence[Trial], Outcomes, T]) -> T:
@@ -209,13 +221,17 @@ class Variants:
             self._folder = root / self.subject.identity
             for begun in root.glob("*/begun"):
                 is_unwanted = begun.parent == self._folder and not self._call_options.use_cache
-                if is_unwanted or time.time() - begun.stat().st_mtime > FRESH_SECONDS:
+                if is_unwanted or not _is_fresh(begun):
                     shutil.rmtree(begun.parent)
             if not (self._folder / "begun").exists():
                 write_atomic(self._folder / "begun", "")
             if not (self.subject.install or self.subject.are_drafts):
                 note_as_seen(self.subject.project, self.subject.cases, self._call_options.warn)
         return self._folder
+
+
+def _is_fresh(begun: Path) -> bool:
+    return time.time() - begun.stat().st_mtime <= FRESH_SECONDS
 
 
 def _require_answers(results: Results) -> None:

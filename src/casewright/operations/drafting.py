@@ -1,5 +1,6 @@
 """Finding what lacks cases, and what drafting them will cost."""
 
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -25,7 +26,7 @@ from casewright.drafting.writing import ASKED_FOR_EACH, ROUNDS, Drafting
 from casewright.engine.plans.plan import RunOptions, plan_cases
 from casewright.files.storage.files import write_atomic
 from casewright.mutation.coverage.report import Coverage
-from casewright.mutation.coverage.skills import skill_subject
+from casewright.mutation.coverage.skills import has_own_cases, skill_subject
 from casewright.mutation.coverage.stored import stored_coverage
 from casewright.mutation.variants import Subject
 from casewright.operations.answers import Answer
@@ -33,13 +34,12 @@ from casewright.operations.context import Context
 from casewright.operations.embeddings import find_embedder, warn_without
 from casewright.runs.origins import FromFile
 from casewright.settings import NO_JUDGE
-from casewright.skills.case_sets import evals_file, evals_of
+from casewright.skills.case_sets import evals_of
 from casewright.skills.measuring.runtime import RuntimeOptions
 from casewright.skills.skill import FILE, Skill
 from casewright.sources.anchors import Anchor
 from casewright.sources.instructions import Instruction
 from casewright.sources.source import Source
-from casewright.targets.command import CommandSettings
 
 MOST_GAPS, MOST_REQUESTS = 10, 200
 UNSHARED = "traffic"
@@ -119,9 +119,7 @@ def _for_prompt(
     judge = wanted.judge or flags.get("judge") or settings.defaults.judge or model
     if judge == NO_JUDGE and judge not in settings.targets:
         raise UsageError("a draft's rubric needs a judge", remedy="Name one with --judge.")
-    is_installed = (
-        path.name == FILE and evals_file(Skill(path)) and isinstance(settings.targets[target], CommandSettings)
-    )
+    is_installed = has_own_cases(path)
 
     def subject_of(cases: Sequence[Case]) -> AbstractContextManager[Subject]:
         if is_installed:
@@ -132,7 +130,16 @@ def _for_prompt(
 
     chosen = _instructions(here, source, wanted, measured)
     briefs = [Brief.for_instruction(source, one, is_template=not is_installed) for one in chosen]
-    drafting = job(briefs, subject_of=subject_of)
+    words = [
+        "prompt",
+        "coverage",
+        (path.relative_to(here.directory) if path.is_relative_to(here.directory) else path).as_posix(),
+    ]
+    words += ["--target", target, "--judge", judge, *["--trust"] * wanted.trust]
+    words += ["--user", flags["user"]] if "user" in flags else []
+    for name in ("class_", "tag"):
+        words += (word for value in flags.get(name, ()) for word in (f"--{name.rstrip('_')}", value))
+    drafting = job(briefs, subject_of=subject_of, measuring=shlex.join(["casewright", *words]))
     if is_installed:
         drafting.known += [one.case.asked for one in evals_of(Skill(path)) if one.case]
     if briefs:
@@ -183,7 +190,7 @@ def forecast(job: Drafting) -> Answer[Path | None]:
         pair = 2 * job.calls_in_a_trial
         least += sum(map(job.wanted, briefs)) * PAIRS_NEEDED[0] * pair
         most += len(briefs) * ROUNDS * job.count * ASKED_FOR_EACH * PAIRS_NEEDED[-1] * pair
-        more = " Tools and later turns add more; --max-calls limits them."
+        more = f"about {most:,} if every round is needed. Tools and later turns add more; --max-calls limits them"
     data = {"dry_run": True, "calls": most, "least": least, "subjects": [one.about for one in briefs]}
-    said = f"This would make {counted(least, 'call')} if every draft is kept, and at most {most:,}.{more}"
+    said = f"This would make {counted(least, 'call')} if every draft is kept, and {more or f'at most {most:,}'}."
     return Answer(None, data, [said, *(f"  {one.about}" for one in briefs)])

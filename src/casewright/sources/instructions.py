@@ -1,6 +1,6 @@
 """Splitting a prompt or a skill into the instructions that can be taken away one by one.
 
-Front matter, headings, tags, labels and whatever holds a placeholder are no instructions, and so always stay.
+Front matter, headings, tags, labels and placeholders that stand alone are no instructions, and so always stay.
 """
 
 import re
@@ -21,6 +21,8 @@ MAX_LABEL_WORDS, MAX_LABEL_LENGTH = 3, 30
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(?=[\w-]+:).*?^---[ \t\r]*$", re.DOTALL | re.MULTILINE)
 MARKER = re.compile(r"[ \t]*(?:(?:[-*+•–]|\(?(?:\d{1,3}|[a-z])[.)])[ \t]+|・|\d{1,3}[、．])")
 _PLACEHOLDER = re.compile(r"\{\{\s*[^\W\d][\w .-]*\}\}")
+_INPUT = re.compile(r"(?<!\\)\{\{\s*input\s*\}\}")
+_WRAPPING = re.compile(r"</?[\w-]+>|(?:`{3,}|~{3,})\w*|[\"'“”`]")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _EXAMPLE_TAG = re.compile(r"\s*<((?:\w+[_-])?example(?:[_-]?\d+)?)(?:\s[^<>]*)?>", re.IGNORECASE)
 _EXAMPLE = re.compile(r"\W*(?:example(?: \d+)?|q|question|user|customer|human|input)\**\s*:", re.IGNORECASE)
@@ -43,18 +45,33 @@ class Instruction:
     """`text` is `prompt[start:end]`."""
     end: int
 
+    @property
+    def request(self) -> str:
+        """Its `{{input}}`, if it has one. That must stay when its words go, or the case would not be asked."""
+        return found[0] if (found := _INPUT.search(self.text)) else ""
+
 
 def split(prompt: str) -> list[Instruction]:
     lines, found, seen = _Lines(prompt), [], Counter[str]()
     for kind, start, end in lines.pieces():
         text = prompt[start:end].strip()
         start = prompt.index(text, start)
-        if _PLACEHOLDER.search(text) or _is_label(text) or not any(map(str.isalnum, text)):
+        if _says_nothing(text) or _is_slot(text):
             continue
         seen[words := " ".join(text.split())] += 1
         end, key = start + len(text), digest([words, seen[words]])[:16]
         found.append(Instruction(key, text, kind, lines.number_at(start), lines.number_at(end - 1), start, end))
     return found
+
+
+def _says_nothing(text: str) -> bool:
+    return _is_label(text) or not any(map(str.isalnum, text))
+
+
+def _is_slot(text: str) -> bool:
+    """Such as `Context: {{context}}`, which only brings a case's data."""
+    rest, placeholders = _PLACEHOLDER.subn("\n", text)
+    return bool(placeholders) and all(_says_nothing(line.strip()) for line in _WRAPPING.sub("", rest).split("\n"))
 
 
 def _is_label(text: str) -> bool:
@@ -150,7 +167,7 @@ class _Lines:
         return [("sentence", start + a, start + b) for a, b in sentences(self._prompt[start:end])]
 
     def _end_of_introduced(self, after: int) -> int | None:
-        """A block belongs with the sentence that announces it, unless it has a placeholder and so must stay."""
+        """A block belongs with the sentence that announces it, unless it has a placeholder and so may have to stay."""
         if not self._lines[after - 1].rstrip().endswith((":", "：")):
             return None
         at = after if self._line(after).strip() else after + 1

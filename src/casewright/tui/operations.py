@@ -112,7 +112,9 @@ def ask(
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         here = WorkbenchContext.quiet(session)
-        yield here.told(perform(here, answers, dry_run=True))
+        answer = perform(here, answers, dry_run=True)
+        text = [_naming_fields(one, parameters) if isinstance(one, str) else one for one in answer.text]
+        yield here.told(Answer(None, None, text))
 
     def work(answers: Answers) -> tuple[WorkbenchContext, Answer[T]]:
         here = WorkbenchContext(session, job, watch)
@@ -151,6 +153,13 @@ def ask_for_all(session: Session, operation: Operation) -> None:
 
 def _label(parameter: Parameter) -> str:
     return parameter.name.rstrip("_").replace("_", " ")
+
+
+def _naming_fields(text: str, parameters: Sequence[Parameter]) -> str:
+    """A form has its limits as fields, and not as flags."""
+    for label in (_label(one) for one in parameters if one.name in ("max_calls", "max_cost")):
+        text = text.replace(f"--{label.replace(' ', '-')}", f"“{label.capitalize()}”")
+    return text
 
 
 def _takes_lines(parameter: Parameter) -> bool:

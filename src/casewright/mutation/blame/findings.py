@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from casewright.base.errors import UnfinishedError, UsageError
@@ -11,7 +11,7 @@ from casewright.calls.options import CallOptions
 from casewright.mutation.blame.hunks import Edit, Hunk
 from casewright.mutation.blame.search import ELSEWHERE, UNDECIDED, Cause, Kind, Mix, Search, to_undo
 from casewright.mutation.blame.sides import Sides
-from casewright.mutation.variants import Subject, Trial, Variants
+from casewright.mutation.variants import WITHOUT_NO_CACHE, Subject, Trial, Variants
 from casewright.prompts.suites.folder import SuiteFolder
 from casewright.runs.arms import differences
 from casewright.runs.records import StoredRun
@@ -113,10 +113,17 @@ def find_blame(sides: Sides, call_options: CallOptions) -> Blame:
             search.record({one: outcomes[trial] for one, trial in trials.items()})
     except UnfinishedError as error:
         stopped = f"{error.message} {error.remedy}".strip()
-    causes = search.causes
+    except KeyboardInterrupt:
+        stopped = (
+            f"interrupted. Run the same command again to go on. {'' if call_options.use_cache else WITHOUT_NO_CACHE}"
+        )
+    causes, is_cut_short = search.causes, bool(stopped)
     if variants.errors and not stopped and UNDECIDED in causes.values():
         stopped = f"{counted(len(variants.errors), 'trial')} got no grade: {one_line(variants.errors[0], 300)}"
     findings = [_finding(sides, case, cause, search.evidence(case)) for case, cause in causes.items()]
+    if is_cut_short:
+        reason = "The search was stopped before it was settled."
+        findings = [replace(one, reason=reason) if one.cause == "undecided" else one for one in findings]
     broken, fixed = ([one for case, one in causes.items() if sides.passes_now[case] == now] for now in (False, True))
     return Blame(sides, edit, [*findings, *edited], to_undo(broken, fixed), call_options.budget.calls, stopped)
 

@@ -18,6 +18,8 @@ MAX_TRIALS = 12
 """Of one case under one text, in one comparison."""
 FAILURES_AT_BASELINE = 3
 VOIDS_IN_A_ROW = 2
+STEADY_PASSES, PASSES_TO_A_FAILURE, UNSTEADY_FAILURES = 5, 3, 3
+"""A case that passes half of the time looks steady about once in twenty."""
 
 
 class Probe(NamedTuple):
@@ -85,6 +87,21 @@ class Evidence:
     @property
     def is_flaky(self) -> bool:
         return self.base.failed >= FAILURES_AT_BASELINE and self.base.passed > 0
+
+    def without_any(self, keys: Iterable[str]) -> Count:
+        """All its trials in which one of these was changed."""
+        wanted = set(keys)
+        counts = [count for changed, count in self._counts.items() if not wanted.isdisjoint(changed)]
+        return Count(sum(one.passed for one in counts), sum(one.failed for one in counts))
+
+    def is_steady(self, changed: Iterable[str]) -> Asking[bool]:
+        """Whether it passes too often for that to be luck."""
+        count = self.of(keys := frozenset(changed))
+        while count.passed < STEADY_PASSES + PASSES_TO_A_FAILURE * count.failed:
+            if count.failed >= UNSTEADY_FAILURES:
+                return False
+            yield from self.passes(keys)
+        return True
 
     def _luck(self, harmful: Iterable[str]) -> float:
         """How often the case passes all the same."""

@@ -7,12 +7,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from casewright.base.text import counted
 from casewright.files.formats.documents import digest
 from casewright.files.formats.models import Record
 from casewright.mutation.coverage.search import Finding, State, states
 from casewright.mutation.instructions import Instruction, split
 
 CHARACTERS_A_TOKEN = 4
+UNGUARDED = "No case got worse without it, so the cases would not notice its loss. Your users still might."
 Reading = Literal["done anyway", "untested", "undecided"]
 READINGS: dict[State, Reading] = {"guarded": "done anyway", "unguarded": "untested", "undecided": "undecided"}
 
@@ -36,6 +38,10 @@ class Verdict(Record):
     is_backed_up: bool = False
     """A case needs it once others have gone, so it may not be deleted along with them."""
     opposite: Opposite | None = None
+    lacks_opposite: bool = False
+    """One was asked for, and none was written."""
+    untried: tuple[str, ...] = ()
+    """Cases that were written for it, and left out for want of a judge."""
 
 
 class Measurement(Record):
@@ -54,7 +60,11 @@ class Measurement(Record):
     void: tuple[str, ...] = ()
     untraced: tuple[str, ...] = ()
     """They need the prompt, and may guard instructions that do not list them."""
+    wavering: tuple[str, ...] = ()
+    """They fail only some of the time without what they need."""
     stopped: str | None = None
+    paid: int = 0
+    """The calls so far of a job that was stopped."""
 
 
 def verdicts(keys: Sequence[str], findings: Mapping[str, Finding]) -> dict[str, Verdict]:
@@ -81,6 +91,7 @@ def kinds_of_cases(keys: Sequence[str], findings: Mapping[str, Finding]) -> dict
         elif not (is_open or one.guards or one.overlaps):
             kinds["idle"].append(case)
     kinds["flaky"] = [case for case, one in findings.items() if one.is_flaky]
+    kinds["wavering"] = [case for case, one in findings.items() if one.wavers]
     return {kind: tuple(cases) for kind, cases in kinds.items()}
 
 
@@ -93,6 +104,8 @@ class Covered:
     """The lines of those that say the same."""
     is_backed_up: bool = False
     opposite: Opposite | None = None
+    lacks_opposite: bool = False
+    untried: Sequence[str] = ()
     is_outdated: bool = False
     """It was written or reworded after the measurement."""
 
@@ -104,17 +117,19 @@ class Covered:
     @property
     def remark(self) -> str:
         """What to know before deleting an unguarded one, or writing a case for it."""
+        if self.untried:
+            return f"has {counted(len(self.untried), 'case')} that only a judge can grade: add --judge"
         if self.is_backed_up:
             lines = ", ".join(map(str, self.overlaps))
             return f"overlaps with {f'line {lines}' if lines else 'others'}: one must stay"
         if not self.opposite:
-            return ""
+            return "no opposite could be written" if self.lacks_opposite else ""
         meanings = {"done anyway": "the model does it anyway", "untested": "no case tests this"}
         return meanings.get(self.opposite.reading, "its opposite is undecided")
 
     def to_json(self) -> dict[str, Any]:
         place = {name: getattr(self.instruction, name) for name in ("line", "last_line", "text", "kind")}
-        found = {"state": self.state, "cases": list(self.cases), "tokens": self.tokens}
+        found = {"state": self.state, "cases": list(self.cases), "untried": list(self.untried), "tokens": self.tokens}
         overlaps = {"overlaps": list(self.overlaps), "backed_up": self.is_backed_up}
         return place | found | overlaps | {"opposite": self.opposite and self.opposite.model_dump(mode="json")}
 
@@ -132,7 +147,8 @@ class Coverage:
         for one in instructions:
             if found := measurement.verdicts.get(one.key):
                 lines = [other.line for other in instructions if other.key in found.overlaps]
-                covered.append(Covered(one, found.state, found.cases, lines, found.is_backed_up, found.opposite))
+                notes = found.is_backed_up, found.opposite, found.lacks_opposite, found.untried
+                covered.append(Covered(one, found.state, found.cases, lines, *notes))
             else:
                 covered.append(Covered(one, "undecided", is_outdated=True))
         return cls(file, text, covered, measurement)
@@ -158,7 +174,7 @@ class Coverage:
         return sum(one.tokens for one in self.that_are("unguarded"))
 
     def to_json(self) -> dict[str, Any]:
-        kinds = ("idle", "failing", "flaky", "void", "untraced")
+        kinds = ("idle", "failing", "flaky", "void", "untraced", "wavering")
         return {
             "file": self.file,
             "measured_at": self.measurement.at,

@@ -3,6 +3,7 @@
 1. Each case is tried without any instruction. One that fails is searched for instructions that have no guard yet.
 2. One that passes is tried without each half of them, since a pass may be luck.
 3. As far as the allowance goes, the former are tried again, and traced to the guarded instructions that they need too.
+4. If cases often passed without what they need, one pass proves little, so each must pass steadily to clear anything.
 """
 
 import math
@@ -34,6 +35,8 @@ MIN_AT_ONCE = 4
 MAX_FALSE_LEADS = 3
 MAX_OVERLAP = 3
 THOROUGH_PASSES = 3
+LUCKY_PASSES, LUCKY_SHARE = 4, 0.2
+"""So many passes without a needed instruction, and such a share of a case's trials, are more than noise."""
 
 
 @dataclass
@@ -52,6 +55,8 @@ class Finding:
     """Under the whole prompt."""
     is_flaky: bool = False
     is_void: bool = False
+    wavers: bool = False
+    """It passes steadily under the whole prompt, and only some of the time without a part."""
 
     def open_among(self, keys: Iterable[str]) -> list[str]:
         settled = {*self.guards, *self.cleared, *self.doubtful}
@@ -72,11 +77,11 @@ def allowance(instructions: int, cases: int) -> int:
     return max(instructions * cases // 4, MIN_ALLOWANCE)
 
 
-def forecast(instructions: int, new: int, outdated: int) -> tuple[int, int]:
-    """About the fewest and the most trials, if no case guards more than one instruction."""
+def forecast(instructions: int, new: int, outdated: int) -> int:
+    """Roughly the trials, if the cases are steady and none guards more than one instruction. It is no bound."""
     depth = instructions.bit_length()
     needed = 4 * new + min(instructions, new) * (8 + depth)
-    return 4 * new + outdated, min((10 + depth) * new, max(needed, allowance(instructions, new))) + 3 * outdated
+    return min((10 + depth) * new, max(needed, allowance(instructions, new))) + 3 * outdated
 
 
 class Search:
@@ -101,7 +106,7 @@ class Search:
         self._left = math.inf if thorough else allowance(len(keys), len(cases))
 
     def rounds(self) -> Rounds:
-        everyone = list(self.findings)
+        everyone, unknown = list(self.findings), list(self._new)
         yield from self._each(self._carry_over, [case for case in self._new if case in self._outdated], len(everyone))
         yield from self._each(self._try_bare, self._new, len(everyone))
         needy = [case for case in self._new if self.findings[case].needs_prompt]
@@ -116,6 +121,55 @@ class Search:
         yield from self._each(self._look_for_exceptions, needy, at_once, reserve=12)
         if self._thorough:
             yield from self._each(self._try_each_alone, everyone, len(everyone))
+        if self._passes_by_luck():
+            yield from self._clear_steadily(everyone if self._thorough else unknown, at_once)
+
+    def _passes_by_luck(self) -> bool:
+        counts = []
+        for case, one in self.findings.items():
+            evidence = self._evidence[case]
+            count = evidence.without_any([*one.guards, *one.doubtful] or self._keys)
+            is_unexplained = count.failed > 2 and not (one.overlaps or evidence.base.failed)
+            counts += [count] if one.guards or is_unexplained else []
+        rates = [one.rate for one in counts if one.trials]  # By case, so that one long search does not decide.
+        is_lucky = sum(one.passed for one in counts) >= LUCKY_PASSES and sum(rates) >= LUCKY_SHARE * len(rates)
+        return is_lucky or any(one.wavers for one in self.findings.values())
+
+    def _clear_steadily(self, cases: Sequence[str], at_once: int) -> Rounds:
+        earlier = {case: self.findings[case].cleared for case in cases}
+        for case in cases:
+            self.findings[case].cleared = []
+
+        def sort_out(case: str) -> Asking[None]:
+            finding, evidence = self.findings[case], self._evidence[case]
+            if not finding.guards and (yield from evidence.is_steady(self._keys)):
+                finding.cleared = earlier[case]
+            elif not (yield from evidence.is_steady(())):
+                finding.cleared, finding.is_flaky = earlier[case], True
+            else:
+                finding.needs_prompt = True
+                finding.wavers = bool(evidence.without_any(finding.guards or self._keys).passed)
+                finding.cleared = [key for key in earlier[case] if self._overlapping[key]]
+
+        yield from self._each(sort_out, cases, len(cases))
+        for _ in range(2):  # What one case finds may explain another.
+            yield from self._each(self._clear_or_trace, cases, at_once)
+        for finding in map(self.findings.__getitem__, cases):
+            if not finding.is_void:
+                finding.doubtful += [key for key in finding.open_among(self._keys) if not self._guards[key]]
+
+    def _clear_or_trace(self, case: str) -> Asking[None]:
+        finding, evidence = self.findings[case], self._evidence[case]
+        for _ in range(MAX_FALSE_LEADS):
+            keys = [key for key in finding.open_among(self._keys) if not self._guards[key]]
+            if not keys or (yield from evidence.is_steady(keys)):
+                finding.cleared += keys
+                return
+            key = keys[(yield from evidence.first_to_matter(keys, [1] * len(keys), 0.9))]
+            if (yield from evidence.is_steady([key])):
+                finding.cleared.append(key)
+            elif (yield from self._is_harmless(case, key, THOROUGH_PASSES)):
+                finding.doubtful.append(key)
 
     def _each(
         self, step: Callable[[str], Asking[None]], cases: Iterable[str], at_once: int, reserve: int = 0

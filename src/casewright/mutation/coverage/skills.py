@@ -19,9 +19,14 @@ from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import checksum, write_file
 from casewright.mutation.variants import Subject
 from casewright.runs.origins import Membership
-from casewright.skills.case_sets import Eval
+from casewright.skills.case_sets import Eval, evals_file
 from casewright.skills.measuring.runtime import RuntimeOptions, plan_runtime, preflight
 from casewright.skills.skill import FILE, Skill
+
+
+def has_own_cases(file: Path) -> bool:
+    """Such a skill is installed for an agent. Any other file is sent as the prompt."""
+    return file.name == FILE and bool(evals_file(Skill(file)))
 
 
 def _anchored_to(project: ProjectFolder, skill: Skill) -> list[Case]:

@@ -61,12 +61,14 @@ def draft(
         "calls": call_options.budget.calls,
     }
     if is_unfinished:
-        text.append("Repeat the command to go on from here.")
+        text.append(f"Repeat the command{', without --no-cache,' * limits.no_cache} to go on from here.")
     elif drafts and here.is_interactive and not here.as_json:
         here.show(text)
         ask_about(here, decisions(here, [job.proposal]))
         text, drafts = [], job.proposal.waiting()
     text += [how_to_review(here, path, len(drafts))] if drafts else []
+    if data["drafts"] and job.measuring:
+        text.append(f"Accepted drafts need a judge. To measure with them: {job.measuring}")
     status = Status.UNFINISHED if is_unfinished else Status.NO if job.briefs and not data["drafts"] else Status.DONE
     return Answer(path if drafts else None, data, text, status)
 

@@ -14,9 +14,9 @@ from casewright.dataset.samples.filters import Filters
 from casewright.engine.plans.plan import TARGET_HELP, RunOptions, plan_cases
 from casewright.files.storage.files import read_text
 from casewright.mutation.coverage.job import CoverageJob
-from casewright.mutation.coverage.report import Coverage, Covered
+from casewright.mutation.coverage.report import UNGUARDED, Coverage, Covered
 from casewright.mutation.coverage.search import State
-from casewright.mutation.coverage.skills import skill_subject
+from casewright.mutation.coverage.skills import has_own_cases, skill_subject
 from casewright.mutation.seen_cases import without_hidden
 from casewright.mutation.variants import Subject
 from casewright.operations.answers import Answer, Line, Passage, Status, Tone, some, strong
@@ -26,10 +26,8 @@ from casewright.operations.context import Context
 from casewright.operations.selection import SampleName, SamplingFlags, selected
 from casewright.operations.spending import Limits
 from casewright.runs.origins import FromDataset
-from casewright.skills.case_sets import evals_file
 from casewright.skills.measuring.runtime import RuntimeOptions
 from casewright.skills.skill import FILE, Skill
-from casewright.targets.command import CommandSettings
 
 MARKS: dict[State, tuple[str, Tone]] = {
     "guarded": ("✓", "good"),
@@ -77,8 +75,17 @@ def coverage(
     text, name, flags = read_text(file), here.project.relative(file), _given(options, filters, drawing)
     with _subject(here, file, options, filters, drawing, trust=trust) as whole:
         subject = _gradable(here, whole)
+        graded = {case.id for case in subject.cases}
+        left_out = [case for case in whole.cases if case.id not in graded]
         job = CoverageJob(
-            subject, name, text, opposer=options.with_, thorough=thorough, afresh=limits.no_cache, flags=flags
+            subject,
+            name,
+            text,
+            opposer=options.with_,
+            thorough=thorough,
+            afresh=limits.no_cache,
+            flags=flags,
+            left_out=left_out,
         )
         if dry_run:
             return _forecast(job, subject)
@@ -95,9 +102,7 @@ def _given(*groups: CoverageOptions | Filters | SamplingFlags) -> dict[str, Any]
 def _subject(
     here: Context, file: Path, options: CoverageOptions, filters: Filters, drawing: SamplingFlags, *, trust: bool
 ) -> AbstractContextManager[Subject]:
-    """A skill with cases of its own is installed for an agent. Any other file is sent as the prompt."""
-    target = here.settings.targets[here.settings.target_name(options.target)]
-    if file.name == FILE and evals_file(Skill(file)) and isinstance(target, CommandSettings):
+    if has_own_cases(file):
         if options.sample or options.user or _given(filters, drawing):
             raise UsageError(
                 "is measured on its own cases", place=file, remedy="Leave out the flags that choose cases."
@@ -123,12 +128,15 @@ def _gradable(here: Context, subject: Subject) -> Subject:
 
 
 def _forecast(job: CoverageJob, subject: Subject) -> Answer[None]:
-    (least, most), size, cases = job.forecast(), len(job.instructions), len(subject.cases)
-    data = {"dry_run": True, "instructions": size, "cases": cases, "least_calls": least, "calls": most}
-    calls = f"about {least:,} to {most:,} calls" if most else "no call, since nothing has changed"
-    text = [f"For {counted(size, 'instruction')} and {counted(cases, 'case')}, this would make {calls}."]
-    more = "Flaky cases, cases with several guards, tools and simulated users add more; --max-calls limits them."
-    return Answer(None, data, [*text, more] if most else text)
+    calls, size, cases = job.forecast(), len(job.instructions), len(subject.cases)
+    data = {"dry_run": True, "instructions": size, "cases": cases, "calls": calls, "most_calls": None}
+    said = f"roughly {counted(calls, 'call')}" if calls else "no call, since nothing has changed"
+    text = [f"For {counted(size, 'instruction')} and {counted(cases, 'case')}, this would make {said}."]
+    more = (
+        "That is an estimate, and only --max-calls is a limit. Unsteady cases, an edit that changes what the cases "
+        "need, tools and simulated users can multiply it."
+    )
+    return Answer(None, data, [*text, more] if calls else text)
 
 
 def _status(here: Context, found: Coverage, least: float | None) -> Status:
@@ -148,12 +156,14 @@ def describe(found: Coverage, calls: int) -> Iterator[Passage]:
     yield strong(f"\n{percent(found.share)} of {counted(size, 'instruction')} guarded: {counts}")
     spent = counted(calls, "call") if calls or measured.stopped else f"no call: as measured on {measured.at[:10]}"
     yield f"{counted(measured.cases, 'case')}, {spent}."
-    if found.unguarded_tokens:
+    if found.that_are("unguarded"):
+        yield f"✗ means: {UNGUARDED}"
         yield f"Unguarded instructions cost about {counted(found.unguarded_tokens, 'token')} in every call."
     kinds = {
         "Cases that guard nothing": measured.idle,
         "Cases that fail already, and so cannot get worse": measured.failing,
         "Flaky cases, which show only a large change": measured.flaky,
+        "Cases that fail only some of the time without what they need, so more trials were made": measured.wavering,
         "Cases that may guard more than is shown": measured.untraced,
         "Cases without an outcome": measured.void,
     }
@@ -166,6 +176,8 @@ def describe(found: Coverage, calls: int) -> Iterator[Passage]:
         yield Line(f"No case passes. See why with `casewright run --prompt {found.file}`.", "caution")
     if measured.stopped:
         yield Line(f"Unfinished: {measured.stopped}. To go on, repeat the command, without --no-cache.", "caution")
+    elif any(one.untried for one in found.instructions):
+        yield "To try the cases that were left out, repeat the command with --judge NAME."
     elif found.that_are("unguarded"):
         yield f"Draft cases for the unguarded ones with `casewright dataset draft {found.file} --with MODEL`."
 

@@ -67,9 +67,10 @@ def _sides(here: Context, base: str, candidate: StoredRun) -> Sides:
 
 def _forecast(sides: Sides) -> Answer[None]:
     (usual, most, is_open_ended), moved = forecast(sides), len(sides.passes_now)
-    said = f"For {counted(moved, 'case')} that moved, this would make about {counted(usual, 'call')}, at most {most:,}."
-    more = " Tools and simulated users add more; --max-calls limits them." if is_open_ended else ""
-    return Answer(None, {"dry_run": True, "cases": moved, "calls": usual, "most_calls": most}, [said + more])
+    said = f"For {counted(moved, 'case')} that moved, this would make about {counted(usual, 'call')}"
+    more = ". Tools and simulated users add more; --max-calls limits them." if is_open_ended else f", at most {most:,}."
+    data = {"dry_run": True, "cases": moved, "calls": usual, "most_calls": None if is_open_ended else most}
+    return Answer(None, data, [said + more])
 
 
 def _write_repaired(here: Context, found: Blame, out: Path | None) -> Path | None:

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from textual.content import Content
 
 from casewright.base.text import counted, one_line, percent
-from casewright.mutation.coverage.report import Coverage
+from casewright.mutation.coverage.report import UNGUARDED, Coverage
 from casewright.tui.display import BLANK, FAINT, MUTED, WARN, Block, HangingIndent, dotted, heading, line, safe
 from casewright.tui.panes.prompts.files import PromptFile
 from casewright.tui.panes.prompts.gutter import MARKS, Marked
@@ -15,7 +15,7 @@ from casewright.tui.panes.prompts.gutter import MARKS, Marked
 MOST_LISTED = 30
 SHORTEST_BAR, LONGEST_BAR = 8, 32
 MEANINGS = {
-    "unguarded": "You could delete it, and no case would notice.",
+    "unguarded": UNGUARDED,
     "undecided": "The trials did not settle whether a case needs it.",
     "not measured": "Measuring takes each instruction away, and sees whether any case gets worse.",
 }
@@ -67,6 +67,7 @@ def case_blocks(file: PromptFile, found: Coverage) -> Iterator[Block]:
         "Cases that guard nothing": measured.idle,
         "Cases that fail already": measured.failing,
         "Flaky cases": measured.flaky,
+        "Cases that fail only at times": measured.wavering,
         "Cases that may guard more": measured.untraced,
         "Cases without an outcome": measured.void,
     }

@@ -55,7 +55,7 @@ def _marked(one: Covered, changed: set[str], new: Sequence[str]) -> Marked:
         return Marked(one.instruction, "outdated", remark="It was written or reworded after the measurement.")
     if one.state == "guarded" and changed.issuperset(one.cases):
         return Marked(one.instruction, "outdated", remark="The cases that guarded it have been changed or retired.")
-    if one.state != "guarded" and (count := new.count(one_line(one.instruction.text))):
+    if one.state != "guarded" and not one.untried and (count := new.count(one_line(one.instruction.text))):
         return Marked(one.instruction, "outdated", remark=f"It has {counted(count, 'new case')} since the measurement.")
     remark = f"{one.remark[:1].upper()}{one.remark[1:]}." if one.remark else ""
     if one.opposite:
