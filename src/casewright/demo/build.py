@@ -16,6 +16,7 @@ from casewright.demo.cases import ROUTING_TAG, edit_specification, make_history
 from casewright.demo.experiments import iterate_routing_prompt, make_suite, measure_skill, write_history
 from casewright.demo.helpdesk import HELPDESK_CLASS, run_helpdesk
 from casewright.demo.returns import DESK_CLASS, examine_desk
+from casewright.demo.router import SKIMMER, run_router
 from casewright.demo.traffic import make_traffic
 from casewright.engine.plans.plan import RunOptions, plan_sample
 from casewright.engine.scheduler import execute
@@ -65,7 +66,9 @@ def _build(project: ProjectFolder, call_options: CallOptions) -> None:
     dataset = Dataset(project)
     make_history(dataset)
     examine_desk(dataset, DEMO_TARGET, call_options)
-    iterate_routing_prompt(dataset, DEMO_TARGET, call_options)
+    train = iterate_routing_prompt(dataset, DEMO_TARGET, call_options)
+    add_target(project, SKIMMER, {"kind": "python", "function": "assistant:skim", "deterministic": True})
+    run_router(dataset, train, DEMO_TARGET, call_options)
     agent = {"kind": "command", "command": [PYTHON, "-S", "agent.py"], "output": "claude-stream"}
     # Our own script, and not confined, so that the demo is the same on every machine.
     add_target(project, DEMO_AGENT, agent | {"sandbox": False})

@@ -74,7 +74,8 @@ HIDDEN_TESTS = {
 }
 
 
-def iterate_routing_prompt(dataset: Dataset, target: str, call_options: CallOptions) -> None:
+def iterate_routing_prompt(dataset: Dataset, target: str, call_options: CallOptions) -> list[Case]:
+    """Returns the train cases."""
     project = dataset.project
     cases = draw_sample(dataset, Filters(tag=[ROUTING_TAG]), Design()).cases(dataset)
     plan = plan_suite(
@@ -84,21 +85,25 @@ def iterate_routing_prompt(dataset: Dataset, target: str, call_options: CallOpti
     workdir = SuiteFolder(plan.folder, project)
     baseline(workdir, call_options)
 
-    lines = read_text(project.root / LIVE_PROMPT).split("\n")
-    wider = "\n".join(
-        f"{line}, {more}" if (more := EVERYDAY_WORDS.get(line[2:].partition(":")[0])) else line for line in lines
-    )
+    first = read_text(project.root / LIVE_PROMPT)
+    wider = with_keywords(first, EVERYDAY_WORDS)
     edits = {
         "Customers do not use our terms. Add the everyday words for each team.": wider,
         "Guessing `product` hides the misses. Answer `unsure` when nothing matches.": wider.replace(
             "answer: product", "answer: unsure"
         ),
         "Shared keywords collide. Use only the most telling word of each train message.": _memorised(
-            plan.train, lines[0]
+            plan.train, first.partition("\n")[0]
         ),
     }
     for hypothesis, text in edits.items():
         try_prompt(workdir, text, hypothesis, call_options)
+    return plan.train
+
+
+def with_keywords(prompt: str, keywords: dict[str, str]) -> str:
+    lines = prompt.split("\n")
+    return "\n".join(f"{one}, {more}" if (more := keywords.get(one[2:].partition(":")[0])) else one for one in lines)
 
 
 def _memorised(train: list[Case], opening: str) -> str:

@@ -88,3 +88,9 @@ def reply(prompt: str, input: object, vars: dict[str, object]) -> str:
     if not prompt.strip() or prompt.startswith("user: "):
         prompt = OWN_PROMPT.read_text(encoding="utf-8-sig")
     return route(prompt, message) if re.search(r"(?i)\bintents?\b", prompt) else advise(prompt, message, vars)
+
+
+def skim(prompt: str, input: object) -> str:
+    """The target `skimmer`: a router that reads only the first four words of a message."""
+    message = last_message(input)
+    return route("".join(prompt.rsplit(message, 1)), " ".join(message.split()[:4]))
