@@ -149,7 +149,7 @@ def test_a_note_and_labels_are_changed_later(series):
 
 
 def test_a_kind_of_note_still_chooses_cases(series):
-    series.run("dataset", "note", "c1", "--kind", "difficult", "--comment", "hard")
+    series.run("dataset", "note", "c1", "--kind", "difficult", "-m", "hard")
     for flag in ("--note", "--note-kind"):
         assert series.json("run", flag, "difficult", "--dry-run")["cases"] == 1
     assert series.json("run", "--note", "a difficult prompt", "--dry-run")["cases"] == 20
