@@ -10,7 +10,7 @@ from casewright.base.errors import CasewrightError, DataError, UnfinishedError, 
 from casewright.base.version import VERSION
 
 if TYPE_CHECKING:
-    from casewright.api import Case, Comparison, Output, Project, Revision, Run, Trial, Verdict, open_project
+    from casewright.api import Case, Comparison, History, Output, Project, Revision, Run, Trial, Verdict, open_project
 
 __version__ = VERSION
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "CasewrightError",
     "Comparison",
     "DataError",
+    "History",
     "Output",
     "Project",
     "Revision",

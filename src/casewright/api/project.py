@@ -1,16 +1,21 @@
 """A project, as a program works with it."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from casewright.api import results, threads
+from casewright.api.cases import AnyCheck, Checks, cases_from, items_in, with_checks
 from casewright.api.commands import Commands
+from casewright.api.history import History, history_from
 from casewright.api.results import Comparison, Revision, Run, Verdict
 from casewright.base.errors import UsageError
+from casewright.checks.given import GivenCheck
 from casewright.dataset.case import Case
 from casewright.dataset.revisions.edits import CaseEdit
 from casewright.dataset.samples.draw import Design, parse_names
@@ -21,14 +26,28 @@ from casewright.gate.stored import gate_runs
 from casewright.operations.answers import Table
 from casewright.operations.context import Context
 from casewright.operations.dataset import edits, imports
-from casewright.operations.runs import execution, records
+from casewright.operations.runs import execution, given, history, records
 from casewright.results.figures.comparison import compare
-from casewright.runs.origins import FromDataset
-from casewright.runs.records import open_run, run_names
+from casewright.results.history.cases import CaseHistory
+from casewright.runs.filters import RunFilters
+from casewright.runs.origins import FromDataset, FromProgram
+from casewright.runs.records import list_runs, open_run, run_names
 from casewright.runs.results import Results, load_results
 from casewright.targets.python.functions import GivenFunction
 
 TargetOrFunction = str | Callable[..., Any]
+# A slip in a file's name must not be sent to a model as the prompt.
+_FILE_NAME = re.compile(r"[\w.~:/\\-]*(?:[/\\][\w.-]+|\.\w+)|[\w .~:/\\-]+\.(?:md|txt|njk|j2|prompt)")
+
+
+class DataFrame(Protocol):
+    """Of pandas or Polars."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Cases = Iterable[Case | str] | Iterable[Mapping[str, Any]] | DataFrame
 
 
 def open_project(folder: str | PathLike[str] = ".") -> "Project":
@@ -108,7 +127,7 @@ class Project:
     def run(
         self,
         target: TargetOrFunction,
-        cases: Sequence[Case | str] | None = None,
+        cases: Cases | None = None,
         *,
         name: str | None = None,
         prompt: str | PathLike[str] | None = None,
@@ -116,16 +135,20 @@ class Project:
         trials: int | None = None,
         concurrency: int | None = None,
         max_calls: int | None = None,
+        checks: AnyCheck | Sequence[AnyCheck] | None = None,
+        labels: Mapping[str, object] | None = None,
+        note: str | None = None,
     ) -> Run:
         """Run a function, or a target named in casewright.toml, on these cases or on every active one."""
-        here, limits = self._here(), {"concurrency": concurrency, "max_calls": max_calls}
-        work = self._runner(here, _given(target), cases, name=name, prompt=prompt, judge=judge, trials=trials, **limits)
+        flags = {"name": name, "judge": judge, "trials": trials, "concurrency": concurrency, "max_calls": max_calls}
+        here, chosen = self._here(), self._chosen(cases, checks, Checks())
+        work = self._runner(here, _given(target), chosen, prompt, label=_labels(labels), note=note, **flags)
         return _run_from(threads.wait_for(work, here.stop))
 
     async def run_async(
         self,
         target: TargetOrFunction,
-        cases: Sequence[Case | str] | None = None,
+        cases: Cases | None = None,
         *,
         name: str | None = None,
         prompt: str | PathLike[str] | None = None,
@@ -133,30 +156,56 @@ class Project:
         trials: int | None = None,
         concurrency: int | None = None,
         max_calls: int | None = None,
+        checks: AnyCheck | Sequence[AnyCheck] | None = None,
+        labels: Mapping[str, object] | None = None,
+        note: str | None = None,
     ) -> Run:
-        """As `run`, but the caller's event loop goes on, and an async target runs on it."""
-        here, limits, given = self._here(), {"concurrency": concurrency, "max_calls": max_calls}, _given(target)
-        if isinstance(given, GivenFunction):
-            given = given.replace(call=threads.on_this_loop(given.call))
-        work = self._runner(here, given, cases, name=name, prompt=prompt, judge=judge, trials=trials, **limits)
+        """As `run`, but the caller's event loop goes on, and an async target or check runs on it."""
+        flags = {"name": name, "judge": judge, "trials": trials, "concurrency": concurrency, "max_calls": max_calls}
+        here, chosen, called = self._here(), self._chosen(cases, checks, Checks(threads.on_this_loop)), _given(target)
+        if isinstance(called, GivenFunction):
+            called = called.replace(call=threads.on_this_loop(called.call))
+        work = self._runner(here, called, chosen, prompt, label=_labels(labels), note=note, **flags)
         return _run_from(await threads.await_work(work, here.stop))
 
-    def resume(self, run: Run | str, function: Callable[..., Any] | None = None) -> Run:
-        """Make a run's missing and void trials. A run of a function needs that function again."""
-        here, given = self._here(), None if function is None else GivenFunction.of(function)
-        return _run_from(threads.wait_for(partial(execution.resume_run, here, _name(run), given), here.stop))
+    def resume(
+        self,
+        run: Run | str,
+        function: Callable[..., Any] | None = None,
+        *,
+        checks: AnyCheck | Sequence[AnyCheck] | None = None,
+    ) -> Run:
+        """Make a run's missing and void trials. It needs again the functions that it was given."""
+        here, called = self._here(), None if function is None else GivenFunction.of(function)
+        functions = [one for one in Checks().of(checks) if isinstance(one, GivenCheck)]
+        work = partial(given.resume_run, here, self._name(run), called, functions)
+        return _run_from(threads.wait_for(work, here.stop))
 
     def _runner(
-        self, here: Context, target: GivenFunction | str, cases: Sequence[Case | str] | None, **flags: Any
+        self,
+        here: Context,
+        target: GivenFunction | str,
+        chosen: tuple[list[Case], FromDataset],
+        prompt: str | PathLike[str] | None,
+        **flags: Any,
     ) -> Callable[[], execution.Ran]:
-        dataset = self._dataset
-        # The stored versions are run, so that every grade is about a question that the dataset has held.
-        given_cases = (case if isinstance(case, Case) else self.case(_id(case)) for case in cases or ())
-        pinned = {case.id: dataset.at_revision(case.id, case.rev) for case in given_cases}
-        chosen = self.cases() if cases is None else list(pinned.values())
-        origin = FromDataset(revision=dataset.read(dataset.manifest).revision)
+        flags["prompt_text" if isinstance(prompt, str) and not _names_file(prompt, self.root) else "prompt"] = prompt
+        return partial(given.run_cases, here, target, *chosen, **flags)
+
+    def _chosen(self, cases: Cases | None, checks: object, reader: Checks) -> tuple[list[Case], FromDataset]:
+        dataset, shared = self._dataset, reader.of(checks)
+        items: list[Any] = self.cases() if cases is None else items_in(cases)
+        if items and all(isinstance(one, Mapping) for one in items):
+            return cases_from(items, shared, reader, dataset.project), FromProgram()
+        if cases is not None:
+            # The stored versions are run, so that every grade is about a question that the dataset has held.
+            named = (case if isinstance(case, Case) else self.case(_id(case)) for case in items)
+            items = list({case.id: dataset.at_revision(case.id, case.rev) for case in named}.values())
+        origin = FromDataset(revision=dataset.read(dataset.manifest).revision if items else None)
         origin = cases.origin if isinstance(cases, _DrawnCases) else origin
-        return partial(execution.run_cases, here, target, chosen, origin, **flags)
+        if not shared:
+            return items, origin
+        return [with_checks(case, shared) for case in items], FromProgram(**dict(origin) | {"kind": "program"})
 
     def _here(self) -> Context:
         return _LoggingContext(self._dataset)
@@ -170,11 +219,11 @@ class Project:
 
     def rename_run(self, run: Run | str, name: str) -> None:
         """The notes that name it follow."""
-        records.rename(self._here(), _name(run), name)
+        records.rename(self._here(), self._name(run), name)
 
     def remove_runs(self, *runs: Run | str, force: bool = False) -> None:
         """Without `force`, it is refused if people have graded one of them, or a suite rests on it."""
-        records.remove(self._here(), *map(_name, runs), force=force)
+        records.remove(self._here(), *map(self._name, runs), force=force)
 
     def compare(self, base: Run | str, candidate: Run | str) -> Comparison:
         """The paired difference, on the questions that both runs saw."""
@@ -184,12 +233,39 @@ class Project:
         """Whether the stored trials show the candidate to be better."""
         return results.verdict_from(gate_runs((self._results(base), self._results(candidate))))
 
+    def history(
+        self,
+        *runs: Run | str,
+        eval: str | None = None,
+        target: str | None = None,
+        sample: str | None = None,
+        labels: Mapping[str, object] | None = None,
+    ) -> History:
+        """The runs that `casewright runs history` takes, oldest first."""
+        filters = RunFilters(eval, target, sample, _labels(labels))
+        found = history.history(self._here(), *map(self._name, runs), filters=filters).value
+        assert not isinstance(found, CaseHistory), "no case was named"
+        return history_from(found)
+
+    def _name(self, run: Run | str) -> str:
+        """A `Run` stays the run that it was, also when another has taken its name."""
+        if isinstance(run, str):
+            return run
+        project = self._dataset.project
+        if not run.id or (run.name in self.runs() and open_run(project, run.name, holdout=True).header.id == run.id):
+            return run.name
+        for stored in (one for one in list_runs(project) if one.header.id == run.id):
+            return stored.name
+        raise UsageError(f"there is no run {run.name!r} of {run.date:%Y-%m-%d %H:%M}", remedy="Run it again.")
+
     def _results(self, run: Run | str) -> Results:
-        return load_results(open_run(self._dataset.project, _name(run)))
+        return load_results(open_run(self._dataset.project, self._name(run)))
 
 
 def _run_from(answer: execution.Ran) -> Run:
     assert answer.value, "only a dry run has no report"
+    for line in answer.value.summary.left_out_lines:
+        _log.warning(line)
     return results.run_from(answer.value.results)
 
 
@@ -199,9 +275,20 @@ def _given(target: TargetOrFunction) -> GivenFunction | str:
 
 def _id(case: Case | str) -> str:
     if not isinstance(case, Case | str):
-        raise UsageError(f"a {type(case).__name__} is not a case", remedy="Give each as a Case, or by its id.")
+        raise UsageError(
+            f"a {type(case).__name__} is not a case",
+            remedy="Give each as a Case, or by its id. `run` also takes a list of dictionaries alone.",
+        )
     return case if isinstance(case, str) else case.id
 
 
-def _name(run: Run | str) -> str:
-    return run if isinstance(run, str) else run.name
+def _names_file(text: str, root: Path) -> bool:
+    with suppress(OSError):  # It is too long for a name.
+        return (root / text).is_file() or bool(_FILE_NAME.fullmatch(text))
+    return False
+
+
+def _labels(labels: Mapping[str, object] | None) -> dict[str, str] | None:
+    if not isinstance(labels, Mapping | None):
+        raise UsageError("labels should be a dictionary", remedy='Write them as {"model": "small"}.')
+    return None if labels is None else {str(key): str(value) for key, value in labels.items()}

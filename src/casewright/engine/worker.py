@@ -35,6 +35,7 @@ from casewright.grading.checks import run_checks
 from casewright.grading.identity import pinned_judge
 from casewright.programs.machine_paths import portable
 from casewright.runs.arms import settings_of
+from casewright.runs.origins import FromProgram
 from casewright.runs.provenance.code_hashes import hold_code
 from casewright.runs.provenance.file_snapshot import can_read_the_project, holding_files
 from casewright.runs.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
@@ -99,7 +100,7 @@ class RunWorker:
     async def open(self, stack: AsyncExitStack) -> None:
         """Only what its jobs need, so that grading asks for no key of the target's."""
         project, header, call_options = self.run.project, self.run.header, self._call_options
-        if header.origin.kind == "program":  # Before a call is paid for that nothing here could grade.
+        if isinstance(header.origin, FromProgram):  # Before a call is paid for that nothing here could grade.
             for check in (check for job in self.jobs for check in job.case.checks if check.type == "python"):
                 check.admit(project.root)
         if unmade := [job for job in self.jobs if not job.graders]:

@@ -9,8 +9,8 @@ from casewright.sandbox.settings import WORKSPACE
 
 _HARMLESS = {
     *("kind", "model", "effort", "function", "object", "instance", "state", "files", "stdin", "output", "method"),
-    *("reply", "steps", "tool_calls", "passages", "usage", "session"),  # Paths in a response.
-    *("skills", "panel", "traces", "outputs", "instructions", "examples"),  # Hashes of our own.
+    *("reply", "steps", "tool_calls", "passages", "usage", "metrics", "session"),  # Paths in a response.
+    *("skills", "panel", "traces", "outputs", "instructions", "examples", "code"),  # Hashes of our own.
 }
 _HARMLESS_PARAMS = {"reasoning_effort", "effort", "verbosity", "service_tier", "tool_choice", "type"}
 _NAMES_A_MODEL = re.compile(r"(RUNNER|JUDGE)_(PROVIDER|MODEL|TEMPERATURE)")

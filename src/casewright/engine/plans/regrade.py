@@ -13,6 +13,7 @@ from casewright.engine.plans.preflight import choose_judge, require_media
 from casewright.files.formats.jsonl import Appender
 from casewright.grading.checks import run_checks
 from casewright.runs.arms import Arm
+from casewright.runs.origins import FromProgram
 from casewright.runs.records import GRADES, Grading, StoredRun
 from casewright.runs.redaction.grading import as_far_as_seen
 from casewright.runs.results import carried_over, load_results
@@ -79,7 +80,7 @@ def plan_regrade(run: StoredRun, judge: str | None = None, *, only: Sequence[str
             revised.append(case_id)
         else:
             outdated.append(case_id)
-    if run.header.origin.kind == "program":
+    if isinstance(run.header.origin, FromProgram):
         for check in (check for case in cases.values() for check in case.checks if check.type == "python"):
             check.admit(run.project.root)
     if only is not None:

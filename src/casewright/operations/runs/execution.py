@@ -1,19 +1,17 @@
 """The operations that make trials or automatic grades, and may pay for them."""
 
-from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.calls.cache import may_reuse
 from casewright.calls.options import CallOptions
-from casewright.dataset.case import Case
 from casewright.dataset.samples.filters import Filters, flag_name
 from casewright.engine.plans.outputs import Columns, plan_import
-from casewright.engine.plans.plan import Estimate, Plan, RunOptions, estimate_remaining, plan_cases
+from casewright.engine.plans.plan import Estimate, Plan, RunOptions, estimate_remaining
 from casewright.engine.plans.regrade import adopt_revision, plan_regrade
 from casewright.engine.scheduler import execute
 from casewright.engine.worker import RunJob
@@ -21,7 +19,7 @@ from casewright.grids.grid import Grid, grid_runs
 from casewright.grids.plan import Axes, plan_arms
 from casewright.operations.answers import Answer, Status
 from casewright.operations.arguments import DryRun, JudgeName, RunName
-from casewright.operations.catalog import operation, operation_of
+from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run
 from casewright.operations.runs.evals import with_eval
@@ -30,10 +28,8 @@ from casewright.operations.selection import SampleName, SamplingFlags, selected
 from casewright.operations.spending import Cluster, Limits
 from casewright.results.figures.summary import summary_of
 from casewright.results.reports.documents import RunReport
-from casewright.runs.origins import FromDataset
 from casewright.runs.records import Header, StoredRun, open_run
 from casewright.runs.results import load_results
-from casewright.targets.python.functions import GivenFunction
 
 Ran = Answer[RunReport | None]
 """A dry run has no report."""
@@ -91,26 +87,6 @@ def run(
     made = [load_results(one) for one in runs]
     estimates = (estimate_remaining(one, reuse_replies=cache) for one in made)
     return _estimated(len(made[0].cases), sum(estimates, Estimate(0, 0, 0)))
-
-
-def run_cases(
-    here: Context, target: GivenFunction | str, cases: Sequence[Case], origin: FromDataset, **flags: Any
-) -> Ran:
-    """`run`, for a program, which chooses the cases itself and may give a function. `flags` are those of `run`."""
-    _, given = operation_of(run).read(here, flags)
-    call_options = given["limits"].call_options(here)
-    plan = plan_cases(here.project, cases, target, given["options"], origin, call_options)
-    return _start(here, plan, call_options, dry_run=False, function=None if isinstance(target, str) else target)
-
-
-def resume_run(here: Context, name: str, function: GivenFunction | None) -> Ran:
-    """`run --resume`, for a program, which gives a run of a function that function again."""
-    stored = open_run(here.project, name)
-    wanted = GivenFunction.named_in(stored.header.arm.settings)
-    if wanted != (function and function.function):
-        cause = f"{stored.name} is a run of {wanted or stored.header.arm.target}"
-        raise UsageError(cause, remedy="Pass that function." if wanted else "Leave the function out.")
-    return finish(here, RunJob(stored, function), Limits().call_options(here))
 
 
 @operation("runs regrade")
@@ -186,21 +162,12 @@ def _estimated(cases: int, estimate: Estimate) -> Answer[None]:
     return Answer(None, data, [f"For {counted(cases, 'case')}, this would make {estimate}."])
 
 
-def _start(
-    here: Context,
-    plan: Plan,
-    call_options: CallOptions,
-    dry_run: bool,
-    min_pass: float | None = None,
-    function: GivenFunction | None = None,
-) -> Ran:
+def _start(here: Context, plan: Plan, call_options: CallOptions, dry_run: bool, min_pass: float | None = None) -> Ran:
     for warning in plan.warnings:
         here.warn(warning)
     if dry_run:
         return _estimated(len(plan.cases), plan.estimate(reuse_replies=call_options.reuse_replies))
-    return finish(
-        here, RunJob(plan.start(), function, cases=plan.cases, imported=plan.imported), call_options, min_pass
-    )
+    return finish(here, RunJob(plan.start(), cases=plan.cases, imported=plan.imported), call_options, min_pass)
 
 
 def finish(here: Context, run_job: RunJob, call_options: CallOptions, min_pass: float | None = None) -> Ran:

@@ -166,7 +166,7 @@ def _shown(returned: Any) -> str:
 
 
 def _with_plain_metrics(returned: Any) -> Any:
-    """NumPy's numbers are not JSON, and no metric may crash its trial."""
+    """No metric may crash its trial, whatever its type."""
     if not (isinstance(returned, dict) and "output" in returned and isinstance(returned.get("metrics"), Mapping)):
         return returned
     return returned | {"metrics": {name: as_number(value) for name, value in returned["metrics"].items()}}
@@ -175,7 +175,7 @@ def _with_plain_metrics(returned: Any) -> Any:
 def _reply_of(returned: Any, request: Request) -> Conversation:
     value = None
     with suppress(Exception):  # Turning an object into JSON may run its code.
-        value = json_of(_with_plain_metrics(returned))
+        value = json_of(_with_plain_metrics(returned), fallback=lambda one: one.item())
     if value is None:
         raise CrashError(f"returned {_shown(returned)}, which is neither text nor JSON")
     return read_returned(value, request)

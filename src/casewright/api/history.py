@@ -1,0 +1,37 @@
+"""A series of runs, as the API returns it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from casewright.api import display
+from casewright.operations.runs.history import remarks_on
+from casewright.results.figures.trend import numbered, plot
+from casewright.results.history import series
+
+
+@dataclass(frozen=True, kw_only=True)
+class History:
+    runs: list[str]
+    """Their names, oldest first."""
+    conclusion: str
+    _rows: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    _html: str = field(default="", repr=False)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each run, all with the same keys."""
+        columns = dict.fromkeys(key for row in self._rows for key in row)
+        return [columns | row for row in self._rows]
+
+    def _repr_html_(self) -> str:
+        return self._html
+
+
+def history_from(found: series.History) -> History:
+    runs = [one.run for one in found.entries]
+    parts = [display.heading(found.conclusion)]
+    for chart in found.charts if runs else ():
+        lines = plot(numbered(chart.trend), chart.shown, height=9 if chart.trend.is_rate else 5, unit="runs")
+        parts += [display.paragraphs([f"{chart.title}, with 95% intervals"]), display.preformatted("\n".join(lines))]
+    parts.append(display.table("Runs", series.HISTORY_HEADER, found.cells, len(runs)))
+    parts.append(display.paragraphs(line.text for line in remarks_on(found) if runs))
+    return History(runs=runs, conclusion=found.conclusion, _rows=found.rows(), _html=display.page(*parts))
