@@ -10,6 +10,7 @@ from casewright.engine.dialogue.resumption import NOT_REPEATED
 from casewright.engine.jobs import remaining_jobs
 from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Line, Passage, Table, diff_lines, some, strong
+from casewright.results.figures.classes import ClassFigures
 from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
 from casewright.results.figures.confusion import OTHERS_HEADER, Confusion
 from casewright.results.figures.modes import MODE_HEADER
@@ -47,13 +48,16 @@ def describe_totals(run: StoredRun, summary: Summary) -> Iterator[Passage]:
 
 
 def describe_run(report: RunReport) -> Iterator[Passage]:
-    run, summary, worst = report.results.run, report.summary, report.summary.worst_classes
+    run, summary = report.results.run, report.summary
+    classes = ClassFigures.of(summary, run.header.trials)
     yield from describe_totals(run, summary)
-    if len(worst) > 1:
+    if worst := classes.rated:
         yield from ("", Table(["class", *TALLY_HEADER], ([key, *one.cells] for key, one in worst[:MAX_CLASSES_LISTED])))
     if rest := worst[MAX_CLASSES_LISTED:]:
         how = "may yet do as well" if summary.tally.open else "did no worse"
         yield f"and {counted(len(rest), 'class', 'classes')} that {how}; --json lists them all"
+    if classes.small:
+        yield from ("", classes.note)
     yield from describe_faults(report)
     if not run.header.holdout and (split := len(QUEUES["split"].waiting(report.results))):
         first = f"`casewright runs grade {run.name} --queue split`"
@@ -61,7 +65,7 @@ def describe_run(report: RunReport) -> Iterator[Passage]:
     if summary.tally.ungraded and not run.header.holdout:
         yield f"Grade the rest in the workbench, or with `casewright runs grade {run.name} CASE`."
     if summary.tally.failed and not run.header.holdout:
-        yield f"Read the failures with `casewright runs show {run.name} --outcome failed`."
+        yield f"Read the failures with `casewright runs trials {run.name}`."
     if held := len(run.header.held_back):
         where = "`casewright dataset health held-back` says why"
         yield Line(f"It left out {counted(held, 'case')} held back; {where}.", "caution")
