@@ -55,9 +55,11 @@ async def test_two_runs_are_compared_with_their_outputs_then_regraded_and_report
     project.run("dataset", "update", "c0", "--set", "expected=other", "--why", "x")
     async with workbench(project, "runs", (140, 40)) as user:
         await user.type("jbk")
-        for text in ("old → new", "+100.0 points", "KEEP", "- a wrong word", "+ q0"):
+        for text in ("old → new", "+100.0 points", "KEEP", "8 × fixed"):
             await user.sees(text)
-        await user.press("escape", "R", "enter", "w", "enter", "enter")
+        await user.press("enter")
+        assert "- a wrong word" in user.screen and "+ q" in user.screen
+        await user.press("escape", "escape", "R", "enter", "w", "enter", "enter")
         await user.sees("run new")
     assert (project.json("runs", "show", "new")["failed"], "Run new" in project.read("new.html")) == (1, True)
 
@@ -147,9 +149,9 @@ async def test_an_evals_arms_are_folded_and_lead_to_their_replies(project, serve
         await user.press("enter")
         assert len(user.pane.list.rows) == 1
         await user.press("s")
-        await user.sees("✓   ✗   c5")
+        await user.sees("1 × fails only in n")
         assert any("✓ q5" in row and "✗ [b]oops" in row for row in user.screen.splitlines())
-        await user.press("escape", "enter", "j", "enter")
+        await user.press("escape", "enter", "j", "enter", "enter")
         assert type(user.pane).__name__ == "GradePane"
 
 

@@ -17,19 +17,19 @@ from casewright.results.table.narrowing import Narrowing, Show
 from casewright.results.table.rows import MARKS, Row
 from casewright.results.table.table import TrialTable
 from casewright.runs.records import StoredRun, open_run
-from casewright.runs.results import load_results
+from casewright.runs.results import Results, load_results
 
 ROWS_OF_A_GROUP = 5
 MAX_GROUPS_LISTED = 20
 LONGEST_CELL = 48
 
 
-def table_of(runs: Sequence[StoredRun]) -> TrialTable:
+def table_of(runs: Sequence[Results]) -> TrialTable:
     """The arms of one experiment go by their labels, and other runs by their names."""
-    parts = [part for run in runs if (part := run.header.experiment)]
+    parts = [part for one in runs if (part := one.run.header.experiment)]
     is_one = len(parts) == len(runs) > 1 and len({part.id for part in parts}) == 1
     labels = [part.arm for part in parts] if is_one and len({part.arm for part in parts}) == len(parts) else []
-    return TrialTable.of(*map(load_results, runs), names=labels)
+    return TrialTable.of(*runs, names=labels)
 
 
 def _named(project: ProjectFolder, names: Sequence[str]) -> list[StoredRun]:
@@ -51,7 +51,7 @@ def trials(
     ] = None,
 ) -> Answer[TrialTable]:
     """List a run's failures, with those that are alike together. Several runs, or a grid, get a column each."""
-    whole = table_of(_named(here.project, runs))
+    whole = table_of(list(map(load_results, _named(here.project, runs))))
     if show == "differences" and len(whole.arms) < 2:
         raise UsageError("one run has no differences", remedy="Name a second run, or a grid.")
     if class_ is not None and class_ not in (known := dict(whole.classes)):

@@ -71,7 +71,8 @@ def grouped(rows: Sequence[Row]) -> list[Group]:
     first = sorted(differing.items(), key=lambda one: (one[0] != _CHANGES["broken"], -len(one[1])))
     failures = [row for row in rows if not row.differs and row.worst.outcome != "passed"]
     passed = [row for row in rows if row.worst.outcome == "passed"]
-    return [*(Group(*one) for one in first), *_alike(failures), *([Group(PASSED, passed)] if passed else [])]
+    changes = [Group(title, [row for group in _alike(own) for row in group.rows]) for title, own in first]
+    return [*changes, *_alike(failures), *([Group(PASSED, passed)] if passed else [])]
 
 
 def _failing_arms(row: Row) -> str:

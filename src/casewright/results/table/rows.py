@@ -142,8 +142,8 @@ class Row:
 
     @property
     def change(self) -> Change | None:
-        """From the first of two arms to the second."""
-        if len(self.cells) != 2 or not self.differs:
+        """From the first of two runs to the second. A grid's arms have no before and after."""
+        if len(self.cells) != 2 or not self.differs or self.made[0].column.name != self.made[0].column.run.name:
             return None
         return "broken" if self.made[0].outcome == "passed" else "fixed"
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 BAR_WIDTH = 16
 WIDEST_CELL = 24
+WIDEST_NAME = 36
 DECISIONS = {
     **dict.fromkeys(("KEEP", "KEPT"), ("✓", GOOD)),
     **dict.fromkeys(("REVERT", "REVERTED"), ("✗", BAD)),
@@ -54,7 +55,7 @@ def rate_cells(tally: "Tally", width: int) -> Content:
 
 
 def rate_bars(tallies: Sequence[tuple[str, "Tally"]]) -> Iterator[Block]:
-    width = min(WIDEST_CELL, max(safe(name).cell_length for name, _ in tallies) + 1)
+    width = min(WIDEST_NAME, max(safe(name).cell_length for name, _ in tallies) + 1)
     for name, tally in tallies:
         counts = f" {tally.passed}/{tally.trials + tally.missing}"
         counts += f" · {tally.failure_kinds}" if tally.failure_kinds else ""

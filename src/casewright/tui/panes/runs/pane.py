@@ -32,13 +32,14 @@ from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.runs import forms, judging
 from casewright.tui.panes.runs.blame import ask_to_blame
 from casewright.tui.panes.runs.folds import ListedRun, folded
-from casewright.tui.panes.runs.tables import LastTable
-from casewright.tui.panes.runs.trial_list import TrialList
+from casewright.tui.panes.runs.tables import KeptRuns
+from casewright.tui.panes.runs.trial_list import FRAME, TrialPreview
 from casewright.tui.panes.runs.trials import Listing, TrialsView
 from casewright.tui.panes.runs.views import comparison_blocks, fold_blocks, run_blocks, run_header, run_row
 from casewright.tui.session import Payload, Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
+from casewright.tui.work import BackgroundTask
 
 TALL = 34
 """From this height on, the current run's trials are shown below the runs."""
@@ -46,10 +47,9 @@ TALL = 34
 
 class RunsPane(ListPane[ListedRun]):
     DEFAULT_CSS = """
-    RunsPane > #overview > .home { height: 2fr; }
     RunsPane > #preview { display: none; }
-    .-wide RunsPane > #overview > .home { width: 1fr; height: 1fr; }
-    RunsPane.-tall > #preview { display: block; height: 1fr; }
+    RunsPane > #overview { height: 2fr; }
+    RunsPane.-tall > #preview { display: block; height: 3fr; }
     RunsPane.-open > #overview, RunsPane.-open > #preview { display: none; }
     """
     FILTER_HINT = "words of a run's name or target"
@@ -83,10 +83,10 @@ class RunsPane(ListPane[ListedRun]):
         self._runs: list[ListedRun] = []
         self._is_wanted: Callable[[StoredRun], bool] = lambda _: False
         """The cursor goes to such a run once it is listed."""
-        self._last = LastTable()
-        self._preview = TrialList()
-        self._preview.id, self._preview.can_focus = "preview", False
-        self.trials = TrialsView(session, self._trials_closed)
+        self._kept = KeptRuns()
+        self._preview = TrialPreview()
+        self._preview.id = "preview"
+        self.trials = TrialsView(session, self._kept, self._trials_closed)
 
     def compose(self) -> ComposeResult:
         yield Container(self.list, self.detail, id="overview")
@@ -104,7 +104,13 @@ class RunsPane(ListPane[ListedRun]):
         super().catch_up()
         self.trials.catch_up()
 
+    def _fit(self) -> None:
+        """Above its detail, a short list takes no more room than it needs."""
+        is_above = self.list.rows and not self.screen.has_class("-wide")
+        self.list.styles.max_height = len(self.list.rows) + FRAME if is_above else None
+
     def on_resize(self) -> None:
+        self.call_after_refresh(self._fit)
         if (is_tall := self.size.height >= TALL) != self.has_class("-tall"):
             self.set_class(is_tall, "-tall")
             self.on_cursor_moved()
@@ -149,6 +155,7 @@ class RunsPane(ListPane[ListedRun]):
             self._opened.add(wanted[0].fold)
         rows = self._runs if self.filter_box.value else list(folded(self._runs, self._opened))
         self.list.show(rows, self._when_empty(), keep_place=keep_place)
+        self._fit()
         if wanted:
             place = [None if row.inner else row.name for row in rows].index(wanted[0].name)
             # Of a new grid, the answer is its table and not one of its arms.
@@ -163,19 +170,19 @@ class RunsPane(ListPane[ListedRun]):
 
     def on_cursor_moved(self) -> None:
         self.list.entitle(f"Runs · against {self._base}" if self._base else "Runs", self.position())
-        row, base, last = self.list.current, self._base, self._last
+        row, base, kept = self.list.current, self._base, self._kept
         if row is None:
             self.show_detail("", list)
         elif row.inner:
             self.show_detail(row.name, lambda: fold_blocks(row))
         elif base is None or base == row.run.name:
-            self.show_detail(row.run.name, lambda: run_blocks(last.of([row.run]).columns[0].results))
+            self.show_detail(row.run.name, lambda: run_blocks(*kept.results([row.run])))
         else:
             blame = self.offer("runs.blame", "blame: find which hunk moved each case")
 
             def compared() -> Iterable[Block]:
-                table = last.of([open_run(self.session.project, name) for name in (base, row.run.name)])
-                return comparison_blocks(*(one.results for one in table.columns), blame=blame)
+                both = kept.results([open_run(self.session.project, name) for name in (base, row.run.name)])
+                return comparison_blocks(*both, blame=blame)
 
             self.show_detail(f"{base} → {row.run.name}", compared)
         if self.has_class("-tall"):
@@ -190,7 +197,7 @@ class RunsPane(ListPane[ListedRun]):
             )
 
         def look() -> TrialTable | None:
-            table = self._last.of(runs) if row and (runs := self._tabled(row)) else None
+            table = self._kept.table(runs) if row and (runs := self._tabled(row)) else None
             return table if table and table.groups else None
 
         self.read("preview", look, show, lambda _: show(None))
@@ -245,7 +252,8 @@ class RunsPane(ListPane[ListedRun]):
 
     async def _open_trials(self, runs: Callable[[], list[StoredRun]]) -> None:
         """Awaited, so that the next key meets the table."""
-        listing = await asyncio.to_thread(lambda: Listing.first(self._last.of(runs())))
+        with self.session.work.showing(BackgroundTask("Reading the trials")):
+            listing = await asyncio.to_thread(lambda: Listing.first(self._kept.table(runs())))
         self.screen.minimize()
         self.add_class("-open")
         self.filter_box.display = False

@@ -1,4 +1,4 @@
-"""Reading the trials of the runs under the cursor, once for all that shows them."""
+"""Reading the runs under the cursor, once for all that shows them."""
 
 import threading
 from collections.abc import Sequence
@@ -6,22 +6,31 @@ from collections.abc import Sequence
 from casewright.operations.runs.trials import table_of
 from casewright.results.table.table import TrialTable
 from casewright.runs.records import StoredRun, open_run
+from casewright.runs.results import Results, load_results
+
+MOST_KEPT = 2
+"""A run and its baseline."""
 
 
-class LastTable:
+class KeptRuns:
     """The totals, the preview and the opened table ask for the same runs, each from its own thread."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._kept: TrialTable | None = None
+        self._kept: dict[str, Results] = {}
 
-    def of(self, runs: Sequence[StoredRun]) -> TrialTable:
+    def results(self, runs: Sequence[StoredRun]) -> list[Results]:
         with self._lock:
-            kept = self._kept
-            names = [one.run.name for one in kept.columns] if kept else []
-            if not (kept and names == [run.name for run in runs] and is_current(kept)):
-                kept = self._kept = table_of([open_run(run.project, run.name, holdout=True) for run in runs])
-            return kept
+            for run in runs:
+                kept = self._kept.pop(run.name, None)
+                if kept is None or kept.stamps != run.stamps:
+                    kept = load_results(open_run(run.project, run.name, holdout=True))
+                self._kept[run.name] = kept
+            self._kept = dict(list(self._kept.items())[-max(len(runs), MOST_KEPT) :])
+            return [self._kept[run.name] for run in runs]
+
+    def table(self, runs: Sequence[StoredRun]) -> TrialTable:
+        return table_of(self.results(runs))
 
 
 def is_current(table: TrialTable) -> bool:

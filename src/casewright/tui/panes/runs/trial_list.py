@@ -19,6 +19,9 @@ MARGIN, GAP, SYMBOL = 2, 2, 2
 NARROWEST_INPUT = 36
 NARROWEST_REPLY = 12
 LONGEST_LABEL = 48
+FEWEST_LINES = 2
+FRAME = 3
+"""The borders and the header."""
 
 
 class Entry(NamedTuple):
@@ -57,6 +60,8 @@ def widths_for(rows: Sequence[Row], arms: Sequence[str], room: int) -> Widths:
     rows, room = rows[:: len(rows) // ROWS_MEASURED + 1], room - MARGIN
     asked, answers = _need(["input", *(row.input for row in rows)]), [row.expected for row in rows]
     expected = _need(["expected", *answers]) if any(answers) else 0
+    if expected > LONGEST_LABEL and sum(map(bool, answers)) * 2 < len(answers):  # It would be mostly blank.
+        expected = LONGEST_LABEL // 2
     reply = SYMBOL + _need([*(arms if arms[1:] else ["reply"]), *(one.preview for row in rows for one in row.made)])
     across = _shared_out([asked, expected, *[reply] * len(arms)], room)
     least = [min(asked, NARROWEST_INPUT), min(expected, LONGEST_LABEL), min(reply, LONGEST_LABEL)]
@@ -98,13 +103,20 @@ class TrialList(RowList[Entry]):
             self.scroll_to(y=0, animate=False, immediate=True, force=True)
             self.move_to(0 if self.is_folded else 1)
 
+    def fit(self) -> None:
+        """A short table leaves its room to what is below it."""
+        self.styles.max_height = max(len(self.rows), FEWEST_LINES) + FRAME
+
     def on_resize(self) -> None:
         if self.row_width and self.row_width != self._laid_out_at:
             self.show_groups(self.groups, self._arms, self._when_empty)
+            if self.styles.has_rule("max_height"):
+                self.fit()
 
     def toggle_folds(self) -> None:
         current, self.is_folded = self.current, not self.is_folded
         self.show_groups(self.groups, self._arms, self._when_empty)
+        self.fit()
         if current:
             self.move_to(next(at for at, entry in enumerate(self.rows) if entry.group is current.group))
 
@@ -155,6 +167,13 @@ class TrialList(RowList[Entry]):
             return asked
         replies = (_reply(row, row.cells[at], widths.reply) for at in self._in_view(width))
         return line(" " * MARGIN if widths.is_stacked else asked, cell(row.expected, widths.expected, MUTED), *replies)
+
+
+class TrialPreview(TrialList, can_focus=False):
+    """It has no cursor."""
+
+    def move_to(self, index: int) -> None:
+        self.cursor = -FRAME
 
 
 def _mark(row: Row) -> Content:

@@ -14,17 +14,15 @@ from textual.message import Message
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted, one_line
-from casewright.operations.runs.trials import table_of
 from casewright.results.table.groups import Group
 from casewright.results.table.narrowing import Narrowing
 from casewright.results.table.rows import Cell, Row
 from casewright.results.table.table import TrialTable
-from casewright.runs.records import open_run
 from casewright.tui.display import Block, dotted, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.panes.list_pane import SECONDS_BETWEEN_LOOKS
-from casewright.tui.panes.runs.tables import is_current
+from casewright.tui.panes.runs.tables import KeptRuns, is_current
 from casewright.tui.panes.runs.trial_list import TrialList
 from casewright.tui.panes.runs.trial_views import (
     Choice,
@@ -61,9 +59,9 @@ class Listing:
         choices = self.choices if narrowing.show == self.narrowing.show else choices_of(self.table, narrowing.show)
         return Listing(self.table, narrowing, self.table.narrowed(narrowing).groups, choices)
 
-    def reread(self) -> "Listing":
+    def reread(self, kept: KeptRuns) -> "Listing":
         """After a new grade the rows keep their places, so that one does not vanish from under the cursor."""
-        table = table_of([open_run(one.run.project, one.run.name) for one in self.table.columns])
+        table = kept.table([column.run for column in self.table.columns])
         fresh = replace(self, table=table, choices=choices_of(table, self.narrowing.show))
         if _attempts(table) != _attempts(self.table):
             return fresh.narrowed(self.narrowing)
@@ -78,13 +76,14 @@ def _attempts(table: TrialTable) -> set[str]:
 class TrialsView(Pane):
     SCOPED_CSS = False
     DEFAULT_CSS = """
-    TrialsView > TrialList { height: 2fr; }
-    TrialsView > Horizontal { height: 1fr; min-height: 8; }
-    TrialsView .detail { width: 1fr; }
-    TrialsView .choices { width: 0; border: none; }
-    TrialsView .choices:focus { width: 100%; border: round $primary; }
-    .-wide TrialsView .choices { width: 40%; border: round $foreground 25%; }
-    .-wide TrialsView .choices:focus { border: round $primary; }
+    #trials > .home { height: 2fr; }
+    #trials > Horizontal { height: 1fr; min-height: 8; }
+    #trials .detail { width: 1fr; height: 1fr; }
+    #trials .choices { width: 0; border: none; }
+    #trials .choices:focus { width: 100%; border: round $primary; }
+    .-narrow #trials > Horizontal:focus-within { height: 3fr; }
+    .-wide #trials .choices { width: 45%; border: round $foreground 25%; }
+    .-wide #trials .choices:focus { border: round $primary; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("trials.open", "enter", "Open the trial to read or grade, or narrow to this", "open", typing=True),
@@ -96,9 +95,10 @@ class TrialsView(Pane):
         key("grid.previous-arm", "h,left", "Move to the previous arm's column", action="turn(-1)"),
     ]
 
-    def __init__(self, session: Session, closed: Callable[[], None]) -> None:
+    def __init__(self, session: Session, kept: KeptRuns, closed: Callable[[], None]) -> None:
         super().__init__(session)
-        self.display, self._closed = False, closed
+        self.id, self._kept = "trials", kept
+        self.display, self._when_closed = False, closed
         self.list, self.detail = TrialList(classes="home"), TextView(classes="detail")
         self._choices = RowList[Choice](self._choice_row, lambda one: (one.kind, one.name), classes="choices")
         self._filter_box = FilterBox("words of an input, an expected answer or a reply")
@@ -129,7 +129,7 @@ class TrialsView(Pane):
     def close(self) -> None:
         self._listing, self.display = None, False
         self._filter_box.clear()
-        self._closed()
+        self._when_closed()
 
     def catch_up(self) -> None:
         if self._listing and self.parent and self.parent.display and not self._is_rereading:
@@ -149,7 +149,9 @@ class TrialsView(Pane):
 
         await self.session.work.written()
         if old := self._listing:
-            self.read("again", lambda: None if is_current(old.table) else old.reread(), partial(done, old), gone)
+            self.read(
+                "again", lambda: None if is_current(old.table) else old.reread(self._kept), partial(done, old), gone
+            )
         else:
             self._is_rereading = False
 
@@ -161,6 +163,7 @@ class TrialsView(Pane):
         self.list.show_groups(groups, table.arms, [safe(nothing)], from_top=from_top)
         title = dotted(" → ".join(table.arms) if len(table.arms) < 3 else counted(len(table.arms), "arm"))
         self.list.entitle(dotted(title, str(listing.narrowing), group), f"{count:,} of {counted(table.total, 'row')}")
+        self.list.fit()
         self._list_choices()
 
     def _list_choices(self) -> None:
