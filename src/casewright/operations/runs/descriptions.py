@@ -13,6 +13,7 @@ from casewright.operations.answers import Line, Passage, Table, diff_lines, some
 from casewright.results.figures.classes import ClassFigures
 from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison
 from casewright.results.figures.confusion import OTHERS_HEADER, Confusion
+from casewright.results.figures.metrics import CHANGE_HEADER, METRIC_HEADER, change_rows, number
 from casewright.results.figures.modes import MODE_HEADER
 from casewright.results.figures.retrieval import STAGE_HEADER, failed_in
 from casewright.results.figures.summary import Summary, commonest_errors
@@ -41,6 +42,9 @@ def describe_totals(run: StoredRun, summary: Summary) -> Iterator[Passage]:
     yield from (str(one) for one in facts if one and str(one))
     if run.header.holdout:
         yield "This is a holdout: only its totals are shown."
+    if summary.metrics:
+        yield from ("", Table(METRIC_HEADER, summary.metric_rows))
+    yield from (Line(line, "caution") for line in summary.left_out_lines)
     if summary.reliability[1:]:
         yield from ("", Table(RELIABILITY_HEADER, (row.cells for row in summary.reliability[:MAX_CLASSES_LISTED])))
     if summary.reliability[MAX_CLASSES_LISTED:]:
@@ -155,6 +159,7 @@ def describe_trial(run: StoredRun, result: Result) -> str:
         lines += (indent(text, "  ") for step in steps_of(reply, result) for text in _describe_step(step))
         texts = {"vars": "\n".join(f"{name}: {as_text(value)}" for name, value in case.vars.items())}
     texts |= {"diff": reply.diff if reply else None, "expected": case.expected}
+    texts["metrics"] = " · ".join(f"{name} {number(value)}" for name, value in result.metrics.items())
     lines += [f"  {title:<10}{indent(text, ' ' * 12).lstrip()}" for title, text in texts.items() if text]
     for line_id, text in case.lines.items():
         reason = result.reason(line_id)
@@ -169,6 +174,8 @@ def describe_difference(comparison: RunComparison) -> Iterator[Passage]:
     yield strong(str(comparison))
     yield from (Line(caveat, "caution") for caveat in comparison.caveats)
     yield from (f"{len(ids):,} {title}: {some(ids)}" for title, ids in comparison.groups.items() if ids)
+    if comparison.metrics:
+        yield from ("", Table(CHANGE_HEADER, change_rows(comparison.metrics)))
 
 
 def describe_comparison(comparison: RunComparison) -> Iterator[Passage]:
