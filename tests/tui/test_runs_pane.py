@@ -60,7 +60,7 @@ async def test_two_runs_are_compared_with_their_outputs_then_regraded_and_report
         await user.press("enter")
         assert "- a wrong word" in user.screen and "+ q" in user.screen
         await user.press("escape", "escape", "R", "enter", "w", "enter", "enter")
-        await user.sees("run new")
+        await user.sees("new · failures")
     assert (project.json("runs", "show", "new")["failed"], "Run new" in project.read("new.html")) == (1, True)
 
 

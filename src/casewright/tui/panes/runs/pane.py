@@ -18,7 +18,7 @@ from casewright.operations import targets as setup
 from casewright.operations.answers import Answer
 from casewright.operations.judges.audit import audit
 from casewright.operations.judges.tuning import tune
-from casewright.operations.runs import execution, preferences, records, verdicts
+from casewright.operations.runs import execution, history, preferences, records, verdicts
 from casewright.results.figures.summary import summary_of
 from casewright.results.table.table import TrialTable
 from casewright.runs.records import StoredRun, list_runs, open_run
@@ -59,6 +59,8 @@ class RunsPane(ListPane[ListedRun]):
         key("runs.start-grid", "C", "Start several arms on the same cases"),
         key("runs.arms", "s", "Set the arms' trials side by side", "arms"),
         key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "baseline"),
+        key("runs.history", "H", "Plot the history of runs like this one", "history"),
+        key("runs.label", "c", "Give this run a note and labels"),
         key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed the compared cases"),
         key("runs.choose", "B", "Choose blind between this run's replies and the compared run's"),
         key("runs.prefer", "F", "Have a judge choose between this run's replies and the compared run's"),
@@ -313,6 +315,17 @@ class RunsPane(ListPane[ListedRun]):
             remedy = f"Press {self.session.key('runs.compare')} on one, and move to the other."
             raise UsageError("This takes two runs.", remedy=remedy)
         return self._base, self._run().name
+
+    def action_history(self) -> None:
+        from casewright.tui.dialogs.history import show_history
+
+        row = self.require_current()
+        show_history(self.session, row.name if row.grid and row.inner else row.run.name)
+
+    def action_label(self) -> None:
+        name = self._listed_name()
+        asked = ["note", "label", "remove"]
+        ask(self.session, history.label, f"Note and labels of {name}", asked, lambda _: self.refill(), run=name)
 
     def action_blame(self) -> None:
         ask_to_blame(self.session, *self._compared())
