@@ -1,28 +1,16 @@
 """A grid as a document, in the formats that a run has."""
 
 from collections.abc import Callable
-from functools import partial
 
-from casewright.conversations.conversation import Conversation
+from casewright.base.text import counted
 from casewright.files.formats.markdown import escaped, table
 from casewright.files.formats.pull_requests import fitted
 from casewright.files.formats.spreadsheets import csv_text
-from casewright.grids.grid import ARM_HEADER, SYMBOLS, Grid, GridArm
-from casewright.results.figures.confusion import expected_of
+from casewright.grids.grid import ARM_HEADER, Grid, GridArm
+from casewright.results.figures.metrics import METRIC_HEADER
 from casewright.results.reports import documents
-from casewright.results.reports.documents import CSV_COLUMNS, MAX_ROWS, ReportRow, RunReport
-from casewright.runs.results import conversation_of, input_of
-
-
-def replies_to(grid: Grid, case_id: str) -> list[list[ReportRow]]:
-    """Each arm's trials of a case."""
-    return [
-        [
-            ReportRow(one, conversation_of(arm.results.run, one) or Conversation(output=""), found={})
-            for one in arm.cases.get(case_id, ())
-        ]
-        for arm in grid.arms
-    ]
+from casewright.results.reports.documents import CSV_COLUMNS, MAX_ROWS, RunReport
+from casewright.results.table.table import TrialTable
 
 
 def _markdown(grid: Grid) -> str:
@@ -54,8 +42,34 @@ def _csv(grid: Grid) -> str:
 
 
 def _html(grid: Grid) -> str:
-    readers = {"replies": partial(replies_to, grid), "input_of": input_of, "expected_of": expected_of}
-    return documents.html_page("grid.html", grid=grid, header=ARM_HEADER, symbols=SYMBOLS, **readers)
+    from casewright.results.reports.pages.charts import Figure, rate_point
+    from casewright.results.reports.pages.frame import Opening, html_page
+
+    rates = [rate_point(arm.label, arm.summary.tally) for arm in grid.ranked]
+    tones = {at: "quiet" for at, arm in enumerate(grid.ranked) if arm.label in grid.behind}
+    figure = Figure(
+        "Pass rate, in percent of trials", rates, tones=tones, note="Grey is shown to be worse." * bool(tones)
+    )
+    conclusions = grid.conclusions
+    opening = Opening(
+        *(f"Grid {grid.name}", " ".join(conclusions[:2]), [figure]),
+        details=[f"{counted(len(grid.arms), 'arm')} on {counted(len(grid.cases), 'case')}.", *conclusions[2:]],
+        cautions=[] if grid.is_complete else ["Incomplete: some trials are void, or not yet made or graded."],
+    )
+    units = {
+        "rate": "pass rate",
+        "cost/1k": "cost of 1,000 trials, at its prices",
+        "median s": "median latency, seconds",
+    }
+    return html_page(
+        "grid.html",
+        opening,
+        TrialTable.of(*(arm.results for arm in grid.arms), names=[arm.label for arm in grid.arms]),
+        header=[units.get(title, title) for title in ARM_HEADER],
+        rows=grid.rows,
+        metric_header=("arm", *METRIC_HEADER),
+        metrics=[[arm.label, *row] for arm in grid.ranked for row in arm.summary.metric_rows],
+    )
 
 
 GRID_FORMATS: dict[str, Callable[[Grid], str]] = {"markdown": _markdown, "junit": _junit, "csv": _csv, "html": _html}

@@ -17,6 +17,7 @@ from casewright.operations.answers import Answer, Line, Passage, Status, Table, 
 from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.operations.pages import Page, write_page
 from casewright.operations.prompts.files import ColumnMap, cases_in
 from casewright.operations.spending import Limits, at_most
 from casewright.prompts.leaks import Leak
@@ -88,7 +89,7 @@ def diagnose(
 
 
 @operation("prompt log")
-def log(here: Context, folder: Folder) -> Answer[None]:
+def log(here: Context, folder: Folder, *, out: Page = None) -> Answer[None]:
     """List the versions with their scores and decisions, and say where the loop stands."""
     workdir = workdir_at(here, folder, cautioned=True)
     registry, standing = workdir.registry, workdir.standing()
@@ -101,6 +102,10 @@ def log(here: Context, folder: Folder) -> Answer[None]:
     looks = f"The holdout has been consulted {counted(registry.holdout_looks, 'time')}."
     budget = f"This tuning has spent {registry.error_budget.spent:.1%} of its error budget of {ERROR_BUDGET:.0%}."
     data = {"versions": [row.to_json() for row in registry.rows]} | standing.to_json()
+    if out:
+        from casewright.prompts.tuning.report import tuning_page
+
+        return Answer(None, data | {"file": str(out)}, [write_page(here, out, lambda: tuning_page(workdir))])
     return Answer(None, data, [table, looks, budget, *standing.advice()])
 
 
