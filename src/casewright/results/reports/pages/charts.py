@@ -35,7 +35,7 @@ class Figure:
     @property
     def legend(self) -> str:
         said = {
-            "Whiskers are 95% intervals.": any(one.interval and one.value is not None for one in self.points),
+            "A thin line through a dot is its 95% interval.": any(one.interval and one.value is not None for one in self.points),
             "A pale band runs from the least to the most it can be, since some trials have no grade.": any(
                 one.interval and one.value is None for one in self.points
             ),
@@ -71,11 +71,11 @@ def chart(figure: Figure) -> str:
 
 
 def _ticks(figure: Figure) -> list[float]:
-    """Round numbers that take in zero and every value. One wide interval is cut off, lest it flatten the rest."""
+    """Round numbers that take in zero and every value. One wide interval must not flatten a series."""
     if figure.shown is percent:
         return [0, 0.25, 0.5, 0.75, 1]
     values = [one.value for one in figure.points if one.value is not None]
-    reach = 2 * max(map(abs, values), default=0) or math.inf
+    reach = (figure.is_series and 2 * max(map(abs, values), default=0)) or math.inf
     ends = [0, *values, *(max(-reach, min(reach, end)) for one in figure.points for end in one.interval or ())]
     rough = max(ends) / 4 - min(ends) / 4 or 0.25
     power = 10.0 ** math.floor(math.log10(max(rough, 1e-300)))
@@ -119,7 +119,7 @@ def _rows(figure: Figure, ticks: Sequence[float]) -> Iterator[str]:
         yield _text("100%", top + 14, figure.in_words(point), "end", 'font-weight="600"')
         yield _line(("0", y), ("100%", y), "currentColor", 12, 0.07)
         if point.value is not None:
-            yield _line((x(0), y), (x(point.value), y), colour, 12, 0.16)
+            yield _line((x(0), y), (x(point.value), y), colour, 12, 0.22)
         at = None if point.value is None else (x(point.value), y)
         yield _mark(at, [(x(end), y) for end in point.interval or ()], colour) + "</g>"
     for tick in ticks:
@@ -146,6 +146,8 @@ def _series(figure: Figure, ticks: Sequence[float]) -> Iterator[str]:
         x, ends = at(place, 0)[0], [at(place, end) for end in point.interval or ()]
         yield f"<g><title>{_safe(f'{point.period}: {figure.in_words(point)}')}</title>"
         yield _mark(None if point.value is None else at(place, point.value), ends, COLOURS[figure.tones.get(place, "")])
+        for end in (end for end in point.interval or () if not ticks[0] - 1e-9 <= end <= ticks[-1] + 1e-9):
+            yield _text(x, level(end) + (0 if end > 0 else 8), "▲" if end > 0 else "▼", "middle")  # It goes on.
         if point.value is not None and every == 1 and figure.shown is percent:
             above = level(max([point.value, *(point.interval or ())])) - 9
             yield _text(x, above, figure.value_of(point), "middle", 'font-weight="600" font-size="11"')

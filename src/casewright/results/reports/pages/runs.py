@@ -63,11 +63,11 @@ def run_page(
 
 def run_conclusion(summary: Summary) -> str:
     tally = summary.tally
-    passed = f"{summary.run} passed {tally.passed:,} of {counted(tally.trials + tally.missing, 'trial')}"
+    passed = f"The run passed {tally.passed:,} of {counted(tally.trials + tally.missing, 'trial')}"
     if tally.open:
-        return f"{passed}, but {tally.open:,} went without a grade, so its pass rate may be anything from {tally.rate}."
+        return f"{passed}, and {tally.open:,} had no grade, so its pass rate may be anything from {tally.rate}."
     if tally.pass_rate is None:
-        return f"{summary.run} has no trials."
+        return "The run has no trials."
     whose = " on a balanced sample" * summary.balanced
     return f"{passed}{whose}: {tally.rate}" + (f", with a 95% interval of {tally.span}." if tally.span else ".")
 
@@ -122,7 +122,7 @@ def run_opening(header: Header, summary: Summary) -> Opening:
     figure = Figure(
         RATE + ", overall and by class" * bool(rated),
         [rate_point("All cases", summary.tally), *rated],
-        tones=dict.fromkeys(range(1, len(rated) + 1), "quiet"),
+        tones={0: "quiet"} if rated else {},
         note=note + classes.note,
     )
     details = [str(summary.tally), header.arm.confinement, summary.corrected and f"Pass rate {summary.corrected}."]
