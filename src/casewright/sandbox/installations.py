@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-PARTS = ("bin", "lib", "lib64", "libexec", "pyvenv.cfg")
-"""Of a prefix such as a virtual environment or `~/.local`. Its `share` is left out, since users' data is there."""
+PARTS = ("bin", "lib", "lib64", "libexec", "pyvenv.cfg", "ssl/openssl.cnf")
+"""Of a prefix such as a virtual environment or `~/.local`. Its `share` is left out, since users' data is there.
+conda's node does not start without OpenSSL's settings. The rest of `ssl` may hold private keys."""
 
 
 def installation_of(program: Path, project: Path) -> Iterator[Path]:
