@@ -1,6 +1,6 @@
 """The history of runs, and of a case, in the workbench."""
 
-from casewright.tui.dialogs.history import show_history
+from casewright.tui.forms.history import show_history
 from tests.tui.driving import piloted, workbench
 
 WIDE = (160, 60)
@@ -8,10 +8,12 @@ WIDE = (160, 60)
 
 @piloted
 async def test_a_runs_series_is_plotted_and_can_be_narrowed(demo):
-    async with workbench(demo, "runs", WIDE) as user:
+    async with workbench(demo, "cases", WIDE) as user:
         show_history(user.pane.session, "router-04")
         await user.sees("Over 10 runs")
-        assert "router-04: worse" in user.screen and "●" in user.screen
+        assert "worse -23.3" in user.screen and "●" in user.screen
+        await user.press("pagedown")
+        await user.sees("Mean latency")
         await user.press("tab", "left")
         await user.sees("There is only one run")
 

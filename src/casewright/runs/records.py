@@ -29,9 +29,9 @@ from casewright.files.project import ProjectFolder, checked_name
 from casewright.files.storage.files import new_folder, stamp, write_atomic, write_file
 from casewright.files.storage.locks import locked
 from casewright.runs.arms import Arm
+from casewright.runs.commit import GitState, git_state
 from casewright.runs.migrations import FORMAT_VERSION, migrated_header
 from casewright.runs.origins import FromFile, Membership, Origin
-from casewright.runs.provenance.commit import GitState, git_state
 from casewright.runs.requests import request_for
 
 HEADER, CASES, TRIALS, GRADES, NOTES = "run.json", "cases.jsonl", "trials.jsonl", "grades.jsonl", "notes.jsonl"

@@ -92,7 +92,8 @@ def _describe(found: History) -> Iterator[Passage]:
     for chart in found.charts:
         rows = plot(numbered(chart.trend), chart.shown, height=9 if chart.trend.is_rate else 5, unit="runs")
         yield from ("", f"{chart.title}, with 95% intervals", *rows)
-    yield from ("", history_table(found), "", *remarks_on(found))
+    yield from ("", history_table(found), "")
+    yield from remarks_on(found)
 
 
 def describe_case_history(found: CaseHistory) -> Iterator[Passage]:
