@@ -85,7 +85,7 @@ def test_the_case_sets_rules(here, add_skill):
 )
 def test_frontmatter_that_a_harness_would_reject_or_cut(here, text, code, fix):
     here.write("ledger/SKILL.md", text.encode())
-    [finding] = here.json("skill", "lint", code=1)["findings"]
+    [finding] = here.json("skill", "lint", "--profile", "dsh", code=1)["findings"]
     assert finding["code"] == code and fix in finding["fix"]
 
 

@@ -16,6 +16,7 @@ from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, find_skills
 
 OPENING, CLOSING = "<available_skills>", "</available_skills>"
 PACKAGE = "@deepseek-ai/dsh-tool-skill"
+WHOSE_RULES = "The harness whose rules apply. [default: dsh beside a .dsh folder, else claude-code]"
 # What JavaScript calls space, which is not quite what Python does.
 _SPACE = re.compile("[\t\n\v\f\r \u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]+")
 _SWITCHES = ("disable-model-invocation", "user-invocable")
@@ -41,6 +42,19 @@ PROFILES = {
     # 1% of a context of 200,000 tokens, at four characters each.
     "claude-code": Profile("Claude Code", 1536, (".claude/skills",), is_strict=False, budget=8000),
 }
+
+
+def profiles_in_use(folder: Path) -> list[str]:
+    """The harness whose own folder, such as `.dsh`, holds it; or those with one nearest to it in the repository."""
+    homes = {Path(one.folders[0]).parts[0]: name for name, one in PROFILES.items()}
+    for place in (start := folder.absolute(), *start.parents):
+        if place.name in homes:
+            return [homes[place.name]]
+        if found := [name for home, name in homes.items() if (place / home).is_dir()]:
+            return found
+        if (place / ".git").exists():
+            break
+    return ["claude-code"]
 
 
 @dataclass(frozen=True)
@@ -93,7 +107,7 @@ def cut_warning(skill: Skill, profile: Profile) -> str | None:
     if (kept := _cut(whole, profile.limit)) == whole or wording.trigger_start(whole) is None:
         return None
     lost = whole[max(len(kept) - 3, wording.trigger_start(whole) or 0) :]
-    return f"{profile.title} cuts its description at {profile.limit:,}, and loses `{one_line(lost, 70)}`"
+    return f"{profile.title} cuts its description at {profile.limit:,} characters, and loses `{one_line(lost, 70)}`"
 
 
 def _switch(skill: Skill, key: str) -> str:
@@ -173,14 +187,23 @@ class CatalogOptions:
     For example: --with-user
     """
 
-    profile: Annotated[str, Flag("Whose rules.", choices=tuple(PROFILES))] = "dsh"
+    profile: Annotated[str | None, Flag(WHOSE_RULES, choices=tuple(PROFILES))] = None
     catalog_from: Annotated[Path | None, Flag(f"{PACKAGE}, or a captured message: its wording.", "PATH")] = None
     with_user: Annotated[bool, Flag("Add the skills in your home folder.")] = False
 
 
+def _usual_profile(root: Path, options: CatalogOptions) -> str:
+    """The first whose folders the project has, or else the one in use around it."""
+    if options.catalog_from and options.catalog_from.is_dir():
+        return "dsh"
+    in_use = profiles_in_use(root)
+    held = (name for name in (*in_use, *PROFILES) if any((root / one).is_dir() for one in PROFILES[name].folders))
+    return next(held, in_use[0])
+
+
 def build_catalog(root: Path, options: CatalogOptions) -> Catalog:
     """`root` is a project with skill folders, or itself a folder of skills."""
-    profile = PROFILES[options.profile]
+    profile = PROFILES[options.profile or _usual_profile(root, options)]
     framing = _read_framing(options.catalog_from) if options.catalog_from else Framing()
     if not root.is_dir():
         raise UsageError("is not a folder", place=root, remedy="Name a project, or a folder of skills.")

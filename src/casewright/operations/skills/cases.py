@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -17,6 +18,7 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.decisions import Decision, ask_about
 from casewright.skills import case_sets, drafts
+from casewright.skills.catalog import PROFILES, WHOSE_RULES, profiles_in_use
 from casewright.skills.lint.findings import LintConfig, LintFinding, lint, load_config
 from casewright.skills.skill import find_skills, open_skill, require_skills
 from casewright.skills.transcripts import Transcripts, usual_folders
@@ -43,6 +45,7 @@ def lint_(
     skill: Annotated[Path | None, Flag(metavar="SKILL|ROOT")] = None,
     *,
     config: Config = None,
+    profile: Annotated[Sequence[str], Flag(WHOSE_RULES, choices=tuple(PROFILES))] = (),
     strict: Annotated[bool, Flag("Exit with 1 on info too.")] = False,
 ) -> Answer[None]:
     """Find what a harness would reject, and where a skill's promises, behaviour and cases disagree.
@@ -50,9 +53,13 @@ def lint_(
     Runs none of the skill's code. Exits with 1 on a warning or an error.
     """
     skills = require_skills(root := skill or here.directory, misnamed_too=True)
-    findings = lint(skills, load_config(root, config))
-    data = {"skills": len(skills), "findings": [one.to_json() for one in findings]}
-    text = [*_findings(here, findings), f"{counted(len(findings), 'finding')} in {counted(len(skills), 'skill')}."]
+    findings = lint(skills, load_config(root, config), profile)
+    profiles = sorted({name for one in skills for name in profile or profiles_in_use(one.folder)})
+    data = {"skills": len(skills), "profiles": profiles, "findings": [one.to_json() for one in findings]}
+    counts = Counter(one.severity for one in findings)
+    found = f"{counted(counts['error'], 'error')}, {counted(counts['warning'], 'warning')} and {counts['info']} info"
+    harnesses = " and ".join(PROFILES[name].title for name in profiles)
+    text = [*_findings(here, findings), f"{found} in {counted(len(skills), 'skill')}, checked for {harnesses}."]
     failed = any(strict or one.severity != "info" for one in findings)
     return Answer(None, data, text, Status.NO if failed else Status.DONE)
 
@@ -264,18 +271,18 @@ def advise(
         "paid": PAID,
     }
     sections = {
-        "Prompts routed here": advice["routed"],
-        "Prompts that a neighbour won": (f"{taker}: {prompt}" for prompt, taker in mined.negatives[:SHOWN]),
+        "Prompts that loaded it": advice["routed"],
+        "Prompts that loaded another skill": (f"{taker}: {prompt}" for prompt, taker in mined.negatives[:SHOWN]),
         "Prompts that ran its scripts without loading it": advice["ran_unloaded"],
-        "Work after it loads": _work(advice["work"]) if work.tokens else (),
+        "What the agent did after loading it": _work(advice["work"]) if work.tokens else (),
         "Patterns in the mistakes journal": (f"{one.name}: {one.pattern}" for one in mistakes),
-        "What calls to a model would add": (f"{command}: {what}" for command, what in PAID.items()),
+        "To learn more, with calls to a model": (f"{command}: {what}" for command, what in PAID.items()),
     }
     return Answer(None, advice | counts, [*_findings(here, findings), *_sections(sections)])
 
 
 def _work(work: dict[str, Any]) -> Iterator[str]:
-    totals = "{loads} loads, a median of {median_tokens} tokens, {rereads} rereads, {interruptions} interruptions"
+    totals = "{loads} loads, a median of {median_tokens:,.0f} tokens, {rereads} rereads, {interruptions} interruptions"
     yield totals.format(**work)
     for kind in ("lookups", "heavy_reads", "failed_calls"):
         yield from (f"{kind.replace('_', ' ')}, in {times} sessions: {what}" for what, times in work[kind].items())

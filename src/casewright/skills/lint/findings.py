@@ -16,7 +16,7 @@ from casewright.conversations.inputs import text_of
 from casewright.files.formats.documents import read_document
 from casewright.files.formats.models import Record, unread, validated
 from casewright.skills import case_sets, wording
-from casewright.skills.catalog import PROFILES, cut_warning, invocation_fault
+from casewright.skills.catalog import PROFILES, cut_warning, invocation_fault, profiles_in_use
 from casewright.skills.lint import capabilities
 from casewright.skills.skill import FILE, MISNAMED, NAME, Skill, siblings
 
@@ -80,12 +80,13 @@ class LintFinding:
         return vars(self) | {"file": str(self.file)}
 
 
-def lint(skills: Sequence[Skill], config: LintConfig) -> list[LintFinding]:
-    """Each skill's findings, worst first."""
+def lint(skills: Sequence[Skill], config: LintConfig, profiles: Sequence[str] = ()) -> list[LintFinding]:
+    """Each skill's findings, worst first. Only the limits of `profiles` apply, or of the harnesses in use."""
     findings = []
     for skill in skills:
         if not any(fnmatch(skill.folder.name, pattern) for pattern in config.ignore):
-            own = [kept for found in _examine(skill, skills) if (kept := _weighed(found, skill, config))]
+            examined = _examine(skill, skills, profiles or profiles_in_use(skill.folder))
+            own = [kept for found in examined if (kept := _weighed(found, skill, config))]
             findings += sorted(own, key=lambda one: ("error", "warning", "info").index(one.severity))
     return findings
 
@@ -101,8 +102,9 @@ def _weighed(found: LintFinding, skill: Skill, config: LintConfig) -> LintFindin
     return replace(found, severity=severity, skill=skill.folder.name)
 
 
-def _examine(skill: Skill, tree: Sequence[Skill]) -> Iterator[LintFinding]:
-    yield from (LintFinding(code, skill.file, line, fault, fix) for code, line, fault, fix in _own_faults(skill))
+def _examine(skill: Skill, tree: Sequence[Skill], profiles: Sequence[str]) -> Iterator[LintFinding]:
+    for code, line, fault, fix in _own_faults(skill, profiles):
+        yield LintFinding(code, skill.file, line, fault, fix)
     if skill.file.name != FILE or not _is_readable(skill):
         return
     yield from _capabilities(skill)
@@ -130,7 +132,7 @@ def _expectations(skill: Skill, tree: Sequence[Skill]) -> Iterator[LintFinding]:
             score, name = max((wording.overlap(one.description, claim)[0], one.name) for one in others)
             closer = f"; {name} is closer" if score else ""
             message = f"its description shares no wording with `{one_line(claim, 80)}`{closer}"
-            fix = "This is not a defect: unless it says so in other words, it is the wrong skill for that."
+            fix = "This is not a defect. If the skill is meant to do that, say so in its description."
             yield LintFinding("CS002", skill.folder / case_sets.EXPECTATIONS, line, message, fix)
 
 
@@ -172,23 +174,29 @@ def _trigger_set(skill: Skill) -> Iterator[LintFinding]:
         yield LintFinding("EV005", paths[0], 1, message, f"Write at least {FEWEST_QUERIES} of each.")
     phrases = wording.quoted_phrases(skill.description)
     if echoes := sum(any(wording.contains_phrase(text_of(one.input), each) for each in phrases) for one in wanted):
-        message = f"{echoes} of {len(wanted)} positive queries repeat a phrase that the description quotes"
-        yield LintFinding("EV010", paths[0], 1, message, "`skill history` finds the words that people really typed.")
+        message = f"{echoes} of {len(wanted)} queries meant to trigger it repeat a phrase quoted in its description"
+        yield LintFinding(
+            "EV010",
+            paths[0],
+            1,
+            message,
+            "Those are too easy. `skill history` finds the words that people really typed.",
+        )
 
 
-def _own_faults(skill: Skill) -> Iterator[RawFinding]:
+def _own_faults(skill: Skill, profiles: Sequence[str]) -> Iterator[RawFinding]:
     if skill.file.name != FILE:
         yield "FM009", 1, MISNAMED, f"Rename it to {FILE}."
     elif not _is_readable(skill):
         yield "FM002", 1, "is not UTF-8 text", "Save it as UTF-8."
     else:
-        yield from _frontmatter_faults(skill)
+        yield from _frontmatter_faults(skill, profiles)
         for promise in [one for one in wording.promises(skill.description) if not wording.keeps(skill.body, one)][:1]:
             message = f"its description promises `{promise.text}`, and no step in its body makes that"
             yield "CS001", skill.line_of("description"), message, "Add the step, or drop the promise."
 
 
-def _frontmatter_faults(skill: Skill) -> Iterator[RawFinding]:
+def _frontmatter_faults(skill: Skill, profiles: Sequence[str]) -> Iterator[RawFinding]:
     """What a harness would reject or cut."""
     if skill.has_bom:
         fix = "Save it as UTF-8 without a BOM."
@@ -205,8 +213,8 @@ def _frontmatter_faults(skill: Skill) -> Iterator[RawFinding]:
         yield "FM005", line, f"its description has {len(description):,} characters", f"Keep to {MAX_DESCRIPTION:,}."
     if len(skill.text_field("compatibility")) > MAX_COMPATIBILITY:
         yield "FM005", skill.line_of("compatibility"), "its compatibility is too long", f"Keep to {MAX_COMPATIBILITY}."
-    for profile in PROFILES.values():
-        if warning := cut_warning(skill, profile):
+    for name in dict.fromkeys(profiles):
+        if warning := cut_warning(skill, PROFILES[name]):
             yield "FM006", line, warning, "Put the words that should trigger it first."
     if fault := invocation_fault(skill):
         fix = "Write disable-model-invocation or user-invocable, as true or false."
@@ -233,4 +241,4 @@ def _name_faults(skill: Skill) -> Iterator[RawFinding]:
         yield "FM004", line, f"{name!r} is not a valid name" if name else "has no name", fix
     elif skill.file.name == FILE and name != skill.folder.name:
         fix = "Install it in a folder of its name."
-        yield "FM008", line, f"is named {name}, and its folder {skill.folder.name}", fix
+        yield "FM008", line, f"is named {name}, but its folder is {skill.folder.name}", fix

@@ -22,7 +22,7 @@ from casewright.prompts.suites.suite import suite_file
 from casewright.prompts.tuning.rewriter import Refused, improve
 from casewright.prompts.tuning.rounds import Round, baseline, try_prompt
 from casewright.skills import case_sets
-from casewright.skills.catalog import Catalog, shown
+from casewright.skills.catalog import PROFILES, Catalog, shown
 from casewright.skills.measuring.triggers import yes_or_no_prompt
 from casewright.skills.skill import Skill
 
@@ -103,12 +103,15 @@ class DescriptionTuning:
         """The best, if the gate has kept any edit."""
         workdir = self.workdir()
         text = workdir.text_of(best := workdir.best()).strip()
-        return (html.unescape(text) if self.catalog.profile.is_strict else text) if best.parent else None
+        # The suite may have been made under another profile, one that escapes markup.
+        is_escaped = self.catalog.profile.is_strict or html.escape(html.unescape(text), quote=False) == text
+        return (html.unescape(text) if is_escaped else text) if best.parent else None
 
     def apply(self, description: str) -> None:
         """The file as it was is kept in the workdir, since the catalog's entry may be only part of its description."""
-        present = shown(self.skill.description, self.catalog.profile)
-        if not any(present in read_text(version) for version in (self.folder / "prompts").glob("*.md")):
+        entries = {shown(self.skill.description, profile) for profile in PROFILES.values()}
+        versions = [read_text(version) for version in (self.folder / "prompts").glob("*.md")]
+        if not any(entry in version for entry in entries for version in versions):
             remedy = "Gate it with --description FILE, or leave out --apply."
             raise UsageError("has a description that was never measured", place=self.skill.file, remedy=remedy)
         if description != self.skill.description:

@@ -9,6 +9,7 @@ import pydantic_core
 
 from casewright.base.errors import UsageError
 from casewright.base.progress import Progress, unwatched
+from casewright.base.text import counted
 from casewright.conversations.transcripts.claude_code import ClaudeCodeParser
 from casewright.conversations.transcripts.codex import CodexParser
 from casewright.skills.transcripts.turns import AgentSession, TurnListener
@@ -62,5 +63,6 @@ class Transcripts:
         return session
 
     def __str__(self) -> str:
-        told = "Read {sessions:,} sessions; passed over {torn:,} torn lines and {unknown:,} unknown records."
-        return told.format(**self.counts)
+        torn, unknown = counted(self.counts["torn"], "damaged line"), counted(self.counts["unknown"], "unknown record")
+        skipped = f", skipping {torn} and {unknown}" if self.counts["torn"] or self.counts["unknown"] else ""
+        return f"Read {counted(self.counts['sessions'], 'session')}{skipped}."
