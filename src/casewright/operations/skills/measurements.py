@@ -1,14 +1,12 @@
 """Whether a skill's description triggers it, and whether its body helps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.text import counted, one_line
-from casewright.conversations.inputs import text_of
-from casewright.dataset.exchange.dialects.skills import YES
+from casewright.base.text import counted
 from casewright.files.formats import markdown
 from casewright.files.storage.files import read_text
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided
@@ -16,6 +14,7 @@ from casewright.operations.arguments import DryRun, RunName, TargetName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.verdicts import describe_harm
+from casewright.operations.skills import reports
 from casewright.operations.spending import Cluster, Limits, at_most
 from casewright.results.figures.summary import summarise
 from casewright.runs.records import open_run
@@ -23,16 +22,21 @@ from casewright.runs.results import load_results
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import CatalogOptions, build_catalog
 from casewright.skills.measuring.runtime import Runtime, RuntimeOptions, plan_runtime, preflight
-from casewright.skills.measuring.triggers import Routing, TriggerOptions, plan_matrix, plan_trigger, takers
+from casewright.skills.measuring.triggers import (
+    FolderRouting,
+    Routing,
+    TriggerOptions,
+    plan_matrix,
+    plan_trigger,
+    takers,
+)
 from casewright.skills.measuring.tuning import DescriptionTuning
 from casewright.skills.skill import FILE, open_skill
 
 SkillsFolder = Annotated[Path | None, Flag("The skills that it competes with. [default: those beside it]", "DIR")]
 Against = Annotated[RunName | None, Flag("An earlier run with the skill. Exits as `runs compare --no-worse` does.")]
 
-MARKS = {True: "✓", False: "✗", None: "–"}
-EVIDENCE = ("expectation", "promise", "behaviour")
-NO_VERDICT = "No verdict yet. Grade any prose in the workbench, then repeat this command; it also retries void trials."
+NO_VERDICT = "No verdict yet. Grade the trials in the workbench or with --judge. Running this again retries void ones."
 
 
 @operation("skill catalog")
@@ -69,7 +73,9 @@ def trigger(
     elif queries:
         raise UsageError(f"holds no {FILE}", place=skill, remedy="A file of queries goes with one skill.")
     else:
-        plan = plan_matrix(here.project, build_catalog(root or skill, listing), options)
+        plan = plan_matrix(here.project, listed := build_catalog(root or skill, listing), options)
+        for file, why in listed.excluded.items():
+            here.warn(f"Left out: {here.project.relative(file)}: {why}")
     with plan as experiment:
         if dry_run:
             return at_most(experiment.calls)
@@ -79,41 +85,26 @@ def trigger(
     if is_one:
         routing = Routing.of(results)
         data, misrouted = routing.to_json(), bool(routing.misrouted)
-        text = _report(f"Run {routing.run}: {routing}", routing_tables(routing), markdown)
+        text = _report(f"Run {routing.run}: {routing}", reports.describe_routing(routing), markdown)
     else:
-        matrix, misrouted = takers(results), any(one.outcome == "failed" for one in results.trials)
-        data = {"run": results.run.name, "matrix": matrix}
-        text = _report(f"Run {results.run.name}", [_matrix_table(matrix)], markdown)
+        folder = FolderRouting.of(results)
+        data, misrouted = folder.to_json() | {"matrix": takers(results)}, bool(folder.misrouted)
+        passages = reports.describe_folder(folder, [one.name for one in listed.skills])
+        text = _report(f"Run {folder.run}: {reports.folder_headline(folder)}", passages, markdown)
     status = Status.NO if misrouted else Status.DONE
     return Answer(None, data, text, status if summarise(results).complete else Status.UNFINISHED)
 
 
-def routing_tables(routing: Routing) -> list[Table]:
-    """The rates and the confusion matrix; then, where there are any, the categories and the misrouted queries."""
-    counts = routing.overall
-    rates = [(name.replace("_", " "), rate) for name, rate in routing.rates.items()]
-    matrix = [("should", counts.both_pass, counts.false_fail), ("should not", counts.false_pass, counts.both_fail)]
-    categories = [(name, one.lines, one.agreement) for name, one in routing.categories.items()]
-    missed = [("missed" if one.expected == YES else "wrongly fired", text_of(one.input)) for one in routing.misrouted]
-    tables = [
-        Table(["rate", "value (95% interval, for queries like these)"], rates),
-        Table(["", "fired", "did not"], matrix),
-        Table(["category", "queries", "accuracy"], categories),
-        Table(["misrouted", "query"], missed + [("void", text_of(one.input)) for one in routing.unusable]),
-    ]
-    return [table for table in tables if table.rows]
-
-
-def _matrix_table(matrix: dict[str, dict[str, int]]) -> Table:
-    columns = list(dict.fromkeys([*matrix, *(taker for row in matrix.values() for taker in row)]))
-    rows = [[owner, *(row.get(taker, 0) for taker in columns)] for owner, row in matrix.items()]
-    return Table(["queries of \\ taken by", *columns], rows)
-
-
-def _report(title: str, tables: Sequence[Table], as_markdown: bool) -> Iterator[Passage]:
-    yield f"# {markdown.escaped(title)}" if as_markdown else title
-    for table in tables:
-        yield from ("", f"{markdown.table(table.header, table.rows)}\n".encode() if as_markdown else table)
+def _report(title: str, passages: Iterable[Passage], as_markdown: bool) -> Iterator[Passage]:
+    if not as_markdown:
+        yield from (title, "", *passages)
+        return
+    yield f"# {markdown.escaped(title)}"
+    for one in filter(None, passages):
+        if isinstance(one, Table):
+            yield from ("", f"{markdown.table(one.header, one.rows)}\n".encode())
+        else:
+            yield from ("", markdown.escaped(one.text if isinstance(one, Line) else str(one)))
 
 
 @operation("skill tune")
@@ -188,31 +179,13 @@ def runtime(
         end, status = describe_harm(verdict, earlier.run.name), Status.of_decision(verdict.decision)
     else:
         end, status = decided(verdict.decision, verdict.reason), Status.of_decision(verdict.decision)
-    tallies = (
-        f"{one.run}: {one.tally}" + (f" · {one.spending}" if str(one.spending) else "") for one in found.summaries
-    )
-    readings = Table(["", *EVIDENCE, "reading"], reading_rows(found))
-    return Answer(
-        None,
-        data,
-        [*tallies, found.with_.run.header.arm.confinement, "", *describe_rates(found), "", readings, "", end],
-        status,
-    )
+    return Answer(None, data, [*_describe_runtime(found), "", end], status)
 
 
-def describe_rates(found: Runtime) -> Iterator[Passage]:
-    without, with_ = found.rates.values()
-    yield Table(["", "without", "with"], [[name.replace("_", " "), without[name], with_[name]] for name in with_])
-    yield "In brackets is each arm's own 95% interval, for cases like these."
-    if found.passed_without_skill:
-        passes = counted(found.passed_without_skill, "pass", "passes")
-        yield f"{passes} came without the skill having loaded, and do not count."
-    if with_["loaded"].value == 0:
-        yield Line("The skill never loaded, so this says nothing of its body. Try `skill trigger` first.", "caution")
-    if excesses := [f"{count} {name.replace('_', ' ')}" for name, count in found.excesses().items() if count]:
-        yield ", ".join(excesses)
-
-
-def reading_rows(found: Runtime) -> Iterator[list[str]]:
-    for one in found.readings():
-        yield [one_line(one["about"], 50), *(MARKS[one[key]] for key in EVIDENCE), one["reading"]]
+def _describe_runtime(found: Runtime) -> Iterator[Passage]:
+    for arm, one in zip(("Without the skill", "With the skill"), found.summaries, strict=True):
+        yield f"{arm}, run {one.run}: {one.tally}" + (f" · {one.spending}" if str(one.spending) else "")
+    sandbox = found.with_.run.header.arm.sandbox
+    yield f"The agent ran in a sandbox, {sandbox}." if sandbox else "The agent ran without a sandbox."
+    yield from ("", *reports.describe_rates(found), *reports.describe_failures(found))
+    yield from reports.describe_readings(found)

@@ -219,15 +219,16 @@ class Runtime:
         for claim in claims:
             own = [one for one in self.evals if claim in (one.row.get("claim"), one.row.get("prompt"))]
             rest = [one for one in rest if one not in own]
-            yield _reading(claim, True, wording.overlap(self.skill.description, claim)[0] > 0, self._behaviour(own))
+            promised = wording.overlap(self.skill.description, claim)[0] > 0
+            yield _reading("expectation", claim, True, promised, self._behaviour(own), has_cases=bool(own))
         for one in rest:
             prompt, lines = as_text(one.row.get("prompt")), one.case.lines.values() if one.case else ()
             asked = "\n".join([prompt, as_text(one.row.get("expected_output", "")), *lines])
             promised = one.row.get("source") == "promise" or wording.overlap(self.skill.description, asked)[0] > 0
             expected = any(wording.overlap(claim, asked)[0] for claim in claims) if claims else None
-            yield _reading(f"{one.label}: {prompt}", expected, promised, self._behaviour([one]))
+            yield _reading("case", f"{one.label}: {prompt}", expected, promised, self._behaviour([one]))
         for capability in undeclared(texts_of(self.skill)):
-            yield _reading(capability.message, None, False, True)
+            yield _reading("script", capability.message, None, False, True)
 
     def to_json(self) -> dict[str, Any]:
         arms = {
@@ -245,13 +246,14 @@ def _passes(marks: Sequence[str]) -> list[bool]:
     return [] if outcome == "ungraded" else [outcome == "passed"]
 
 
-def _reading(about: str, expected: bool | None, promised: bool, behaves: bool | None) -> dict[str, Any]:
-    if not promised:
-        reading = (
-            "undeclared capability" if behaves else "wrong skill: it never claimed this" if expected else "not promised"
-        )
-    elif behaves:
-        reading = "fine skill, not for you" if expected is False else "it does what it promises"
+def _reading(
+    kind: str, about: str, expected: bool | None, promised: bool, behaves: bool | None, *, has_cases: bool = True
+) -> dict[str, Any]:
+    if kind == "script":
+        reading = "The skill's text does not say so."
     else:
-        reading = "untested" if behaves is None else "broken skill, or a description that oversold"
-    return {"about": about, "expectation": expected, "promise": promised, "behaviour": behaves, "reading": reading}
+        results = {True: "Most of its trials pass.", False: "Half or more of its trials fail.", None: "Not decided."}
+        reading = results[behaves] if has_cases else "No case has this as its claim."
+        reading += "" if promised else " The description does not seem to promise it."
+    evidence = {"expectation": expected, "promise": promised, "behaviour": behaves}
+    return {"kind": kind, "about": about, **evidence, "reading": reading}

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.text import percent
+from casewright.base.text import counted, percent
 from casewright.calls.setup import TargetSetup
 from casewright.calls.workspaces.workspace import START, Workspace
 from casewright.conversations.conversation import Conversation
@@ -127,6 +127,73 @@ def takers(results: Results) -> dict[str, dict[str, int]]:
 
 
 @dataclass(frozen=True)
+class Route:
+    query: str
+    owner: str
+    taker: str | None
+    """A skill, or NONE. None while void trials leave it open."""
+
+    @property
+    def is_right(self) -> bool:
+        return self.taker == self.owner
+
+
+@dataclass(frozen=True)
+class FolderRouting:
+    """Where each skill's queries went. One reaches its skill when most of its trials do."""
+
+    run: str
+    routes: list[Route]
+
+    @classmethod
+    def of(cls, results: Results) -> "FolderRouting":
+        routes = []
+        for key, trials in results.by_case().items():
+            case, passed = results.cases[key], sum(one.outcome == "passed" for one in trials)
+            others = Counter(one.preview for one in trials if one.outcome == "failed")
+            is_right = settled_majority(passed, others.total(), results.run.header.trials)
+            taker = None if is_right is None else case.class_ if is_right else others.most_common(1)[0][0]
+            routes.append(Route(case.asked, case.class_ or "", taker))
+        return cls(results.run.name, routes)
+
+    @property
+    def misrouted(self) -> list[Route]:
+        return [one for one in self.routes if one.taker is not None and not one.is_right]
+
+    @property
+    def undecided(self) -> list[Route]:
+        return [one for one in self.routes if one.taker is None]
+
+    def of_skill(self, name: str) -> list[Route]:
+        return [one for one in self.routes if one.owner == name]
+
+    def precision(self, name: str) -> Rate:
+        taken = [one.is_right for one in self.routes if one.taker == name]
+        return Rate(sum(taken), len(taken))
+
+    def to_json(self) -> dict[str, Any]:
+        def decided(routes: Sequence[Route]) -> float | None:
+            return Rate(sum(one.is_right for one in routes), sum(one.taker is not None for one in routes)).value
+
+        right, queries = sum(one.is_right for one in self.routes), len(self.routes)
+        return {
+            "run": self.run,
+            "accuracy": decided(self.routes),
+            "accuracy_bounds": (right / queries, (right + len(self.undecided)) / queries),
+            "skills": {
+                name: {
+                    "queries": count,
+                    "recall": decided(self.of_skill(name)),
+                    "precision": self.precision(name).value,
+                }
+                for name, count in Counter(one.owner for one in self.routes).items()
+            },
+            "misrouted": [{"query": one.query, "skill": one.owner, "taken_by": one.taker} for one in self.misrouted],
+            "unusable": [one.query for one in self.undecided],
+        }
+
+
+@dataclass(frozen=True)
 class Routing:
     """What one skill's trigger run shows. A query fires when most trials do, however the void ones might go."""
 
@@ -176,9 +243,12 @@ class Routing:
         return right / queries, (right + len(self.unusable)) / queries
 
     def __str__(self) -> str:
-        said = f"{self.overall.lines} queries decided, {len(self.unusable)} unusable; {self.void} void trials"
+        queries = counted(self.overall.lines + len(self.unusable), "query", "queries")
+        said = f"{self.overall.agreement.hits} of {queries} went the right way"
+        if not self.unusable:
+            return said
         least, most = map(percent, self.bounds)
-        return f"{said}. Over all the queries, the accuracy is {least} to {most}" if self.unusable else said
+        return f"{said}. The rates leave out {len(self.unusable)} undecided; with them, accuracy is {least} to {most}"
 
     def to_json(self) -> dict[str, Any]:
         counts = self.overall

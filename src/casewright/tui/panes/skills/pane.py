@@ -48,6 +48,10 @@ HINTS = {
 
 class SkillsPane(ListPane[SkillItem]):
     SCOPED_CSS = False
+    DEFAULT_CSS = """
+    .-wide SkillsPane > Container { layout: vertical; }
+    SkillsPane Panel.home { max-height: 40%; }
+    """
     FILTER_HINT = "words of a skill's name, a finding, a draft or a query"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("skills.accept", "a", "Accept the draft or query into the skill's case set", "accept"),
@@ -79,6 +83,7 @@ class SkillsPane(ListPane[SkillItem]):
     def refill(self, *, keep_place: bool = True) -> None:
         def show(items: list[SkillItem]) -> None:
             self._items = items
+            self.list.styles.height = max(len(items), 3) + 2  # The detail gets the room that the list does not need.
             self._narrow(keep_place=keep_place)
 
         self.read("list", lambda: list(items_in(self.session.project.root, self._mined)), show, self.refused)
@@ -105,17 +110,21 @@ class SkillsPane(ListPane[SkillItem]):
         project, skill = self.session.project, item.skill
         if item.finding:
             yield from views.finding_blocks(project, item.finding)
+            yield from views.file_blocks(project, skill.file) if item.finding.file != skill.file else ()
         elif item.suggestion:
             yield from [*views.suggestion_blocks(item.suggestion), BLANK]
             yield self.offer("skills.accept", "accept it")
             yield self.offer("pane.edit", "edit it first")
             yield self.offer("skills.drop", "drop it")
+            yield from views.file_blocks(project, skill.file)
         else:
             routing, runtime = Routing.latest(project, skill), Runtime.latest(project, skill)
             triggers = views.routing_blocks(routing) if routing else self._invite("skills.trigger", "triggers")
             helps = views.runtime_blocks(runtime) if runtime else self._invite("skills.runtime", "helps")
             yield safe(skill.description)
             yield from chain(helps, triggers) if self._measured == "help" else chain(triggers, helps)
+            yield from views.case_blocks(skill)
+            yield from views.file_blocks(project, skill.file)
 
     def _invite(self, binding: str, verb: str) -> list[Block]:
         return [BLANK, self.offer(binding, f"see if it {verb}")]

@@ -22,7 +22,15 @@ from casewright.tui.display import BAD, BLANK, Block, safe
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
-from casewright.tui.panes.tasks.views import ListedTask, listed_row, result_blocks, suite_blocks, task_blocks
+from casewright.tui.panes.tasks.views import (
+    ListedTask,
+    listed_row,
+    overview_blocks,
+    result_blocks,
+    suite_blocks,
+    task_blocks,
+    trial_blocks,
+)
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
@@ -32,7 +40,10 @@ MAX_LINES_OF_NEWS = 50
 
 class TasksPane(ListPane[ListedTask]):
     SCOPED_CSS = False
-    DEFAULT_CSS = ".-wide TasksPane Panel.home { width: 4fr; } .-wide TasksPane Panel.detail { width: 5fr; }"
+    DEFAULT_CSS = """
+    .-wide TasksPane > Container { layout: vertical; }
+    TasksPane Panel.home { max-height: 40%; }
+    """
     FILTER_HINT = "words of a suite, task, state or session"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("tasks.approve", "a", "Approve the task, or make it a proposal again", "approve"),
@@ -76,7 +87,12 @@ class TasksPane(ListPane[ListedTask]):
         def look() -> list[ListedTask]:
             return [row for row in self._listed() if has_words(row.words, query)]
 
-        self.read("list", look, lambda rows: self.list.show(rows, empty, keep_place=keep_place), self.refused)
+        def show(rows: list[ListedTask]) -> None:
+            if not query:  # The detail gets the room that the list does not need.
+                self.list.styles.height = max(len(rows), 3) + 2
+            self.list.show(rows, empty, keep_place=keep_place)
+
+        self.read("list", look, show, self.refused)
 
     def on_cursor_moved(self) -> None:
         self.list.entitle("Suites and tasks", self.position())
@@ -95,8 +111,10 @@ class TasksPane(ListPane[ListedTask]):
             yield from [BLANK, self.offer("tasks.approve", "approve it, so that it can be prepared and run")]
         elif task_results := TaskResults.latest(self.session.project, row.suite):
             yield from [*result_blocks(task_results, row.task), BLANK, self.offer("tasks.grade", "grade the trials")]
+            yield from trial_blocks(task_results, row.task)
         else:
             yield from [BLANK, self.offer("tasks.run", "run two agents on the suite")]
+        yield from () if row.task else overview_blocks(row.suite)
 
     def _require_task(self) -> Task:
         if task := self.require_current().task:

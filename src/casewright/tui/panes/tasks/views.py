@@ -1,18 +1,36 @@
 """What the Tasks pane draws."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from textual.content import Content
 
 from casewright.base.errors import CasewrightError
-from casewright.base.text import counted
+from casewright.base.text import counted, one_line
+from casewright.results.table.rows import MARKS
+from casewright.results.table.table import TrialTable
 from casewright.tasks.results import TaskResults
 from casewright.tasks.suites import Task, TaskSuite
 from casewright.tasks.trials import ARMS
-from casewright.tui.display import ACCENT, BLANK, GOOD, MUTED, WARN, Block, HangingIndent, cell, heading, line, safe
-from casewright.tui.views.charts import decision, rate_bars, table
+from casewright.tui.display import (
+    ACCENT,
+    BAD,
+    BLANK,
+    GOOD,
+    MUTED,
+    WARN,
+    Block,
+    HangingIndent,
+    cell,
+    heading,
+    line,
+    safe,
+)
+from casewright.tui.views.charts import decision, rate_bars, whole_table
+
+NAME_WIDTH = 48
 
 
 @dataclass(frozen=True)
@@ -35,9 +53,12 @@ class ListedTask:
 def listed_row(listed: ListedTask, width: int) -> Content:
     if (task := listed.task) is None:
         size = "✗ cannot be read" if listed.problem else counted(len(listed.suite.tasks), "task")
-        return line(cell(listed.suite.name, width - 17, f"bold {ACCENT}"), cell(size, 17, MUTED))
+        row = line((listed.suite.name, f"bold {ACCENT}"), (f"  {size}", MUTED))
+        return row.truncate(width, ellipsis=True, pad=True)
     state = cell("✓ approved", 12, GOOD) if task.is_approved else cell("? proposed", 12, WARN)
-    return line("  ", state, cell(task.name, width - 31), cell(task.manifest.session, 17, MUTED))
+    named = min(NAME_WIDTH, width - 31)
+    row = line("  ", state, cell(task.name, named), cell(task.manifest.session, 17, MUTED))
+    return line(row, cell(one_line(task.manifest.criteria), width - 31 - named, MUTED)) if width > 100 else row
 
 
 def _facts(facts: dict[str, str]) -> Iterator[Block]:
@@ -59,9 +80,32 @@ def task_blocks(task: Task) -> Iterator[Block]:
     yield from _facts({name: "\n".join(map(shlex.join, group)) for name, group in commands.items()})
 
 
+def overview_blocks(suite: TaskSuite) -> Iterator[Block]:
+    for task in suite.tasks:
+        yield from heading(task.name, f"{task.manifest.state} · its criteria")
+        yield safe(task.manifest.criteria.strip())
+
+
+def trial_blocks(task_results: TaskResults, task: Task | None) -> Iterator[Block]:
+    """Those that did not pass, with why. Trials that went the same way share a line."""
+    table = TrialTable.of(task_results.baseline, task_results.candidate, names=ARMS)
+    alike = Counter(
+        (row.case.id, one.column.name, one.outcome, "\n".join(one.faults))
+        for row in table.rows
+        for one in row.made
+        if one.outcome != "passed" and (not task or row.case.id == task.name)
+    )
+    yield from heading("What did not pass") if alike else ()
+    for (name, arm, outcome, why), count in alike.items():
+        said = f"{MARKS[outcome]} {name}, {arm}: {counted(count, 'trial')} {outcome}"
+        yield safe(said, BAD if outcome == "failed" else WARN)
+        yield from [HangingIndent(safe("  "), safe(why))] if why else ()
+
+
 def result_blocks(task_results: TaskResults, task: Task | None) -> Iterator[Block]:
     yield from heading("Results", " against ".join(summary.run for summary in reversed(task_results.summaries)))
-    yield from table(TaskResults.HEADER, [one.cells for one in task_results.tasks if not task or one.task == task.name])
+    header = ["task", *(f"{arm} passed" for arm in ARMS), "can tell agents apart"]
+    yield from whole_table(header, [one.cells for one in task_results.tasks if not task or one.task == task.name])
     if task:
         return
     tallies = [(arm, one.tally) for arm, one in zip(ARMS, task_results.summaries, strict=True)]
