@@ -131,3 +131,14 @@ async def test_a_comparison_has_a_column_for_each_run_and_either_is_graded(route
         assert user.pane.grading.run.name == "new"
         await user.press("escape", "l", "enter")
         assert user.pane.grading.run.name == "old"
+
+
+@piloted
+async def test_a_run_is_given_a_note_that_the_form_keeps_and_its_history_is_plotted(routed):
+    async with workbench(routed, "runs") as user:
+        await user.press("c", *"shorter", "enter")
+        await user.press("c")
+        await user.sees("shorter")
+        await user.press("escape", "t")
+        await user.sees("History")
+    assert routed.json("runs", "ls")[0]["note"] == "shorter"

@@ -59,7 +59,7 @@ class RunsPane(ListPane[ListedRun]):
         key("runs.start-grid", "C", "Start several arms on the same cases"),
         key("runs.arms", "s", "Set the arms' trials side by side", "arms"),
         key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "baseline"),
-        key("runs.history", "H", "Plot the history of runs like this one", "history"),
+        key("runs.history", "t", "Plot the history of runs like this one", "history"),
         key("runs.label", "c", "Give this run a note and labels"),
         key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed the compared cases"),
         key("runs.choose", "B", "Choose blind between this run's replies and the compared run's"),
@@ -323,9 +323,17 @@ class RunsPane(ListPane[ListedRun]):
         show_history(self.session, row.name if row.grid and row.inner else row.run.name)
 
     def action_label(self) -> None:
-        name = self._listed_name()
+        name, note = self._listed_name(or_grid=True), self.require_current().run.header.note
         asked = ["note", "label", "remove"]
-        ask(self.session, history.label, f"Note and labels of {name}", asked, lambda _: self.refill(), run=name)
+        ask(
+            self.session,
+            history.label,
+            f"Note and labels of {name}",
+            asked,
+            lambda _: self.refill(),
+            run=name,
+            note=note,
+        )
 
     def action_blame(self) -> None:
         ask_to_blame(self.session, *self._compared())
