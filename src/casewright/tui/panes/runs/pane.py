@@ -59,7 +59,7 @@ class RunsPane(ListPane[ListedRun]):
         key("runs.start-grid", "C", "Start several arms on the same cases"),
         key("runs.arms", "s", "Set the arms' trials side by side", "arms"),
         key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "baseline"),
-        key("runs.history", "t", "Plot the history of runs like this one", "history"),
+        key("runs.plot", "t", "Plot the history of runs like this one", "history"),
         key("runs.label", "c", "Give this run a note and labels"),
         key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed the compared cases"),
         key("runs.choose", "B", "Choose blind between this run's replies and the compared run's"),
@@ -316,7 +316,7 @@ class RunsPane(ListPane[ListedRun]):
             raise UsageError("This takes two runs.", remedy=remedy)
         return self._base, self._run().name
 
-    def action_history(self) -> None:
+    def action_plot(self) -> None:
         from casewright.tui.dialogs.history import show_history
 
         row = self.require_current()

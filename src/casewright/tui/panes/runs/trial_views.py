@@ -57,7 +57,7 @@ def _faults(one: Cell | None) -> Content:
 
 def row_blocks(row: Row, arms: list[str], first: int) -> Iterator[Block]:
     """`first` is the arm to begin with."""
-    yield from _titled("input", input_of(row.case))
+    yield from _titled("input", row.input if isinstance(row.case.input, str) else input_of(row.case))
     yield from _titled("expected", row.expected)
     if not row.is_same_question:
         yield safe("~ The case was edited between these runs, so their outcomes are not compared.", WARN)
@@ -66,6 +66,8 @@ def row_blocks(row: Row, arms: list[str], first: int) -> Iterator[Block]:
         yield from _titled("why", "\n".join(row.worst.faults), BAD)
         yield from _titled("modes", ", ".join(row.worst.modes))
         yield from _titled("comment", note.text if (note := row.worst.result.note) else "")
+        if prompt := row.worst.column.run.header.arm.prompt:
+            yield from (BLANK, *_titled("prompt", prompt, MUTED))
     elif len(arms) == len(row.made) == 2 and len(set(texts := list(map(_work, row.made)))) == 2:
         yield SideBySide(*map(_arm_title, arms, row.made))
         yield from diff_blocks(*texts, side_by_side=True)
