@@ -13,6 +13,7 @@ from casewright.operations.answers import Answer, Line, Passage, Table, Tone, st
 from casewright.operations.arguments import RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.operations.pages import Page, write_page
 from casewright.results.figures.trend import numbered, plot
 from casewright.results.history.amounts import TITLES
 from casewright.results.history.cases import CASE_HEADER, CaseHistory
@@ -28,6 +29,7 @@ def history(
     here: Context,
     *runs: RunName,
     case: Annotated[str | None, Flag("Follow this case, and say when it began to fail.", "ID", offers="cases")] = None,
+    out: Page = None,
     filters: RunFilters = RunFilters(),
 ) -> Answer[History | CaseHistory]:
     """Plot the pass rate, cost and latency of a series of runs, and say at each step what changed and what moved.
@@ -37,14 +39,18 @@ def history(
     One RUN stands for its series: the runs of its eval, or else those that share cases with it. With no RUN and no
     filter, this is the latest series.
     """
+    from casewright.results.reports.pages.history import case_history_page, history_page
+
     chosen = _chosen(here, runs, filters, is_for_case=bool(case))
     if case:
         followed = CaseHistory.of(case, chosen)
         if not followed.entries:
             here.dataset.case(case)  # A slip in the id is an error, and not an empty history.
-        return Answer(followed, followed.to_json, describe_case_history(followed))
+        wrote = [write_page(here, out, lambda: case_history_page(followed))] if out else []
+        return Answer(followed, followed.to_json, wrote or describe_case_history(followed))
     found = History.of(chosen)
-    return Answer(found, found.to_json, _describe(found))
+    wrote = [write_page(here, out, lambda: history_page(found, here.project))] if out else []
+    return Answer(found, found.to_json, wrote or _describe(found))
 
 
 def comparable_runs(project: ProjectFolder, suite: str | None = None) -> list[StoredRun]:

@@ -1,34 +1,29 @@
 """A run as a document: Markdown, JUnit XML, CSV or one HTML page."""
 
-import base64
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.text import counted, cut_short, one_line, printable
+from casewright.base.text import counted, cut_short, printable
 from casewright.conversations.conversation import Conversation, transcript
 from casewright.conversations.inputs import messages_of
-from casewright.files.formats.documents import as_text
 from casewright.files.formats.markdown import escaped, fenced, table
 from casewright.files.formats.pull_requests import fitted
 from casewright.files.formats.spreadsheets import csv_text
 from casewright.results.figures.comparison import CLASS_HEADER, FLIP_HEADER, RunComparison, compare
 from casewright.results.figures.confusion import OTHERS_HEADER, Confusion, confusion_of, expected_of
 from casewright.results.figures.modes import MODE_HEADER, ModeFigures, mode_figures
-from casewright.results.figures.retrieval import STAGE_HEADER, failed_in
+from casewright.results.figures.retrieval import STAGE_HEADER
 from casewright.results.figures.summary import Summary, summary_of
-from casewright.results.figures.tally import TALLY_HEADER, errors_of
+from casewright.results.figures.tally import TALLY_HEADER
 from casewright.review.calibration import JudgeCheck, check_judge
-from casewright.review.steps import Step, StepPair, aligned, counterparts, describe_parting, steps_of, trial_steps
 from casewright.runs.modes.findings import Finding
 from casewright.runs.modes.trials import RunModes
 from casewright.runs.records import StoredRun, open_run
@@ -41,7 +36,6 @@ MAX_CELL_LENGTH = 200
 MAX_DIFF_LENGTH = 6000
 JUNIT_TAGS = {"failed": "failure", "void": "error", "ungraded": "skipped"}
 MAX_TEXT_LENGTH = 20_000
-MAX_LABELS_IN_MATRIX = 25
 
 
 @dataclass(frozen=True)
@@ -55,10 +49,6 @@ class ReportRow:
     def modes(self) -> str:
         noted = self.result.note.modes if self.result.note else ()
         return ", ".join([*noted, *(f"{name} ({one.by})" for name, one in self.found.items())])
-
-    @property
-    def steps(self) -> list[Step]:
-        return steps_of(self.reply, self.result)
 
     @property
     def input(self) -> str:
@@ -108,15 +98,6 @@ class RunReport:
         detected = [one.to_json() for one in self.detected]
         held = {"held_back": list(ids)} if (ids := self.results.run.header.held_back) else {}
         return self.summary.to_json() | labels | held | {"detected": detected, "stopped": self.results.stopped}
-
-    @cached_property
-    def _by_case(self) -> dict[str, list[Result]]:
-        return self.results.by_case()
-
-    def beside(self, row: ReportRow) -> tuple[Result, list[StepPair]] | None:
-        """A trial that failed, beside the most telling other trial of its case."""
-        others = counterparts(self._by_case[row.result.case.id], row.result) if row.result.outcome == "failed" else []
-        return (others[0], aligned(row.steps, trial_steps(self.results.run, others[0]))) if others else None
 
     def rows(self, *outcomes: str) -> Iterator[ReportRow]:
         """Outputs are read one at a time, as they are needed."""
@@ -298,48 +279,10 @@ def as_csv(report: RunReport) -> str:
 
 def as_html(report: RunReport) -> str:
     """For a browser: one page that loads nothing else."""
-    return html_page(
-        "page.html",
-        report=report,
-        summary=report.summary,
-        header=report.results.run.header,
-        max_labels=MAX_LABELS_IN_MATRIX,
-        headers={
-            "classes": CLASS_HEADER,
-            "reliability": RELIABILITY_HEADER,
-            "flips": FLIP_HEADER,
-            "modes": MODE_HEADER,
-            "others": OTHERS_HEADER,
-            "stages": STAGE_HEADER,
-        },
-    )
+    from casewright.results.reports.pages.runs import run_page
 
-
-def html_page(name: str, **values: Any) -> str:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    style, script = (files(__package__).joinpath(f"page.{kind}").read_text(encoding="utf-8") for kind in ("css", "js"))
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.loader = PackageLoader(__package__, "")
-    environment.filters |= {"gist": _gist, "parting": describe_parting}
-    environment.filters |= {"shown": _shown, "errors": errors_of, "failed_in": failed_in}
-    return environment.get_template(name).render(
-        **values,
-        style=style,
-        script=script,
-        # The page's policy lets this one script run, and no other.
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-
-
-def _gist(text: str) -> str:
-    return printable(one_line(text, MAX_CELL_LENGTH))
-
-
-def _shown(value: object) -> str:
-    text = printable(as_text(value)).rstrip()
-    rest = len(text) - MAX_TEXT_LENGTH
-    return text if rest <= 0 else f"{text[:MAX_TEXT_LENGTH]}\n… and {rest:,} more characters, which the run holds"
+    own = report.confusion, report.judge_check, report.detected
+    return run_page(report.results, report.summary, report.comparison, *own)
 
 
 FORMATS: dict[str, Callable[[RunReport], str]] = {
