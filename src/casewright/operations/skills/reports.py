@@ -101,7 +101,9 @@ def describe_rates(found: Runtime) -> Iterator[Passage]:
     if "process" not in names and not found.passed_without_skill:  # A right result is then the same as a pass.
         names = [name for name in names if name != "completion"]
     rows = [[RUNTIME_RATES[name], without[name], with_[name]] for name in names]
-    yield from [Table(["", "without the skill", "with it"], rows), INTERVALS.format("cases")] if rows else ()
+    if rows:
+        yield Table(["", "without the skill", "with it"], rows)
+        yield INTERVALS.format("cases")
     yield "A trial passes if it meets every check, and loads the skill when it has it."
     if "process" in names:
         yield "A right result meets every check except those on tool calls."
