@@ -99,6 +99,7 @@ def test_a_redefined_target_resumes_nothing_and_shows_in_the_history(project):
     history = project.history(labels={"series": "a"})
     assert [(row["changed"], row["label_series"]) for row in history.rows()] == [("", "a"), ("", "a"), ("code", "a")]
     assert history.conclusion.split(":")[0] in history._repr_html_()
+    assert "<svg" in history._repr_html_()
 
 
 def test_only_the_program_can_grade_with_its_check(project, here):

@@ -94,3 +94,14 @@ def test_other_programs_give_numbers_also_in_a_group(project, check):
     apply(project, {"type": "group", "checks": [check]})
     summary = shown(project, project.run(lambda input: "yes"))
     assert (summary["passed"], summary["metrics"]["f1"]["mean"]) == (4, 0.5)
+
+
+def test_the_terminal_shows_means_changes_and_what_was_left_out(here):
+    project = casewright.open_project(here.root)
+    apply(project, {"type": "equals"})
+    before, after = (project.run(giving(lambda n, k=k: {"size": n + k}, extra=1)).name for k in (0, 2))
+    said = here.run("runs", "show", before).out
+    assert "-0.5543 to 3.554" in said
+    assert 'Left out of 4 trials: "extra"' in said
+    assert "+2 to +2" in here.run("runs", "compare", before, after).out
+    assert "Mean of size" in here.run("runs", "history").out

@@ -27,6 +27,10 @@ def preformatted(text: str) -> str:
     return f'<pre style="line-height:1.2">{escape(text)}</pre>' if text else ""
 
 
+def drawing(svg: str) -> str:
+    return f'<div style="max-width:720px">{svg}</div>'
+
+
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], most: int = MAX_ROWS) -> str:
     """Nothing without rows, and without the columns that no row fills."""
     cells = [["" if one is None else one_line(str(one), MAX_CELL_LENGTH) for one in row] for row in rows[:most]]

@@ -5,7 +5,6 @@ from typing import Any
 
 from casewright.api import display
 from casewright.operations.runs.history import remarks_on
-from casewright.results.figures.trend import numbered, plot
 from casewright.results.history import series
 
 
@@ -27,11 +26,13 @@ class History:
 
 
 def history_from(found: series.History) -> History:
+    from casewright.results.reports.pages.charts import chart  # Only a history draws.
+    from casewright.results.reports.pages.history import history_figure
+
     runs = [one.run for one in found.entries]
     parts = [display.heading(found.conclusion)]
-    for chart in found.charts if runs else ():
-        lines = plot(numbered(chart.trend), chart.shown, height=9 if chart.trend.is_rate else 5, unit="runs")
-        parts += [display.paragraphs([f"{chart.title}, with 95% intervals"]), display.preformatted("\n".join(lines))]
+    for figure in map(history_figure, found.charts if runs else ()):
+        parts += [display.heading(figure.title), display.drawing(chart(figure)), display.paragraphs([figure.legend])]
     parts.append(display.table("Runs", series.HISTORY_HEADER, found.cells, len(runs)))
     parts.append(display.paragraphs(line.text for line in remarks_on(found) if runs))
     return History(runs=runs, conclusion=found.conclusion, _rows=found.rows(), _html=display.page(*parts))

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from casewright.statistics.intervals import Z95, Interval, clustered_interval, gain_interval
 
-_EXACT_T = (12.7062, 4.3027, 3.1824, 2.7764)
+_EXACT_T = (12.706205, 4.302653, 3.182446, 2.776445)
 
 
 def t95(freedom: int) -> float:
