@@ -317,7 +317,7 @@ class RunsPane(ListPane[ListedRun]):
         return self._base, self._run().name
 
     def action_plot(self) -> None:
-        from casewright.tui.dialogs.history import show_history
+        from casewright.tui.forms.history import show_history
 
         row = self.require_current()
         show_history(self.session, row.name if row.grid and row.inner else row.run.name)

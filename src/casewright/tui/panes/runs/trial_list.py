@@ -77,7 +77,7 @@ def _identity(entry: Entry) -> Hashable:
 
 class TrialList(RowList[Entry]):
     def __init__(self, *, classes: str | None = None) -> None:
-        super().__init__(self._entry, _identity, header=self._titles, classes=classes)
+        super().__init__(self._entry, _identity, header=self._column_names, classes=classes)
         self.groups: Sequence[Group] = ()
         self.arm: int | None = None
         """The column that the user has moved to."""
@@ -148,7 +148,7 @@ class TrialList(RowList[Entry]):
         start = max(0, (self.arm or 0) - count + 1)
         return range(start, start + count)
 
-    def _titles(self, width: int) -> Content:
+    def _column_names(self, width: int) -> Content:
         widths, names = self._widths, self._arms if self._arms[1:] else ["reply"]
         arms = (
             cell(names[at], widths.reply, f"bold underline {ACCENT}" if at == self.arm else MUTED)
