@@ -1,6 +1,7 @@
 """The one way in which targets, checks, importers and exporters are found: ours and plug-ins' alike, by name."""
 
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 from operator import or_
@@ -14,6 +15,7 @@ from casewright.base.errors import UsageError, choices
 from casewright.files.formats.models import under
 
 T = TypeVar("T")
+_being_described: ContextVar[tuple[object, ...]] = ContextVar("being_described", default=())
 
 
 @cache
@@ -102,6 +104,12 @@ class ByKind:
         return core_schema.no_info_plain_validator_function(self._read)
 
     def __get_pydantic_json_schema__(self, _: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        models = reduce(or_, (self.registry[kind] for kind in self.registry.built_in))
-        tagged: Any = Annotated[models, Field(discriminator=self.key)]
-        return handler(TypeAdapter(tagged).core_schema)
+        kinds = list(self.registry.built_in)
+        if self.registry in _being_described.get():  # One within another, such as a check of a group.
+            return {"type": "object", "required": [self.key], "properties": {self.key: {"enum": kinds}}}
+        tagged: Any = Annotated[reduce(or_, (self.registry[kind] for kind in kinds)), Field(discriminator=self.key)]
+        outer = _being_described.set((*_being_described.get(), self.registry))
+        try:
+            return handler(TypeAdapter(tagged).core_schema)
+        finally:
+            _being_described.reset(outer)
