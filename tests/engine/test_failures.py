@@ -98,7 +98,9 @@ async def test_the_workbench_shows_and_reports_the_same(routed):
         await user.press("j")
         await user.sees('"Payments"')
         await user.type("bk")
-        for text in ("The new rule.", "Classes that moved", "-50.0", "input lost box"):
+        for text in ("The new rule.", "Classes that moved", "-50.0"):
             await user.sees(text)
-        await user.press("w", "enter")
+        await user.press("enter")
+        assert "broken: passed before" in user.screen and "≠ lost box" in user.screen
+        await user.press("escape", "w", "enter")
     assert "Against old" in routed.read("new.html")

@@ -39,9 +39,9 @@ def test_a_finished_run_is_listed_and_paged_without_being_read(ten, read_whole):
 
 @pytest.fixture
 def partly(here):
-    """Each case passes one of its two checks."""
-    checks = [{"type": "contains", "value": text} for text in "qz"]
-    here.apply([{"id": name, "class": name, "input": "q", "checks": checks} for name in "ab"])
+    """Each case passes one of its two checks, and each class has cases enough for a rate."""
+    checks, names = [{"type": "contains", "value": text} for text in "qz"], "abcdefghij"
+    here.apply([{"id": name, "class": "ab"[n % 2], "input": "q", "checks": checks} for n, name in enumerate(names)])
     assert casewright.open_project(here.root).run(str.lower, name="r").mean_score == 0.5
     return here
 
@@ -62,7 +62,7 @@ async def test_the_runs_pane_gives_the_mean_score_and_lists_from_the_cache(partl
         await user.sees("50%")
         assert "r" not in read_whole and "rate interval" in user.screen
         await user.press("j")
-        await user.sees("0/1 · mean score 50%")
+        await user.sees("0/5 · mean score 50%")
 
 
 def test_parameters_reach_the_model_and_are_kept_on_resume(ten, server):
