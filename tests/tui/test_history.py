@@ -1,6 +1,5 @@
 """The history of runs, and of a case, in the workbench."""
 
-from casewright.tui.forms.history import show_history
 from tests.tui.driving import piloted, workbench
 
 WIDE = (160, 60)
@@ -8,8 +7,10 @@ WIDE = (160, 60)
 
 @piloted
 async def test_a_runs_series_is_plotted_and_can_be_narrowed(demo):
-    async with workbench(demo, "cases", WIDE) as user:
-        show_history(user.pane.session, "router-04")
+    async with workbench(demo, "runs", WIDE) as user:
+        await user.press("escape")
+        await user.type("/router-04")
+        await user.press("enter", "t")
         await user.sees("Over 10 runs")
         assert "worse -23.3" in user.screen and "●" in user.screen
         await user.press("pagedown")
