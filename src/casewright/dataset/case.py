@@ -130,8 +130,10 @@ class Case(Record):
     @property
     def asked(self) -> str:
         """For a row of a list: what the user says, and the variables."""
-        variables = (f"{name}: {as_text(value)}" for name, value in self.vars.items())
-        return "\n".join([asked_in(self.input), *variables]).strip()
+        said = asked_in(self.input)
+        # A prompt suite's case has its input as a variable too.
+        variables = (f"{name}: {as_text(one)}" for name, one in self.vars.items() if (name, one) != ("input", said))
+        return "\n".join([said, *variables]).strip()
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy may ask another question, so it does not inherit the cached fingerprint."""

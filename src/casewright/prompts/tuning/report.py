@@ -13,7 +13,7 @@ from casewright.statistics.trend import Point
 VERSION_HEADER = ("version", "decision", "train score", "holdout score", "what was tried")
 TONES = {"BASELINE": "", "KEPT": "good", "OVERFIT": "bad"}
 OPTIMISTIC = (
-    "The best version was chosen by these same scores, so they overstate its gain. "
+    "The best version was chosen by these same scores, so they tend to overstate its gain. "
     "`casewright prompt deliver` measures that on fresh cases."
 )
 

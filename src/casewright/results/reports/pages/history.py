@@ -30,7 +30,7 @@ def _conclusion(history: History) -> str:
     moved = {"better": "rose", "worse": "fell", "noise": "moved by no more than noise"}[step.verdict]
     shown = history.charts[0].shown
     rates = f"from {shown(step.rates[0])} to {shown(step.rates[1])}"
-    return f"Over {len(history.entries):,} runs the pass rate {moved}, {rates} on the cases that both ends share."
+    return f"Over {len(history.entries):,} runs the pass rate {moved}, {rates} on the cases shared by the first and last."
 
 
 def history_page(history: History, project: ProjectFolder) -> str:

@@ -86,7 +86,8 @@ addEventListener("beforeprint", () => (openedToPrint = all("section > details:no
 addEventListener("afterprint", () => openedToPrint.forEach((fold) => (fold.open = false)));
 
 if (form) {
-  form.addEventListener("input", filter);
+  form.words.addEventListener("input", filter);
+  for (const select of all("select", form)) select.addEventListener("change", filter);
   form.addEventListener("submit", (event) => event.preventDefault());
   byId("next-failure").addEventListener("click", nextFailure);
   byId("widen").addEventListener("click", () => {
