@@ -544,6 +544,23 @@ class _Runs:
 
         Without a CASE it takes the next trial of a queue, and without a grade it only shows that trial."""
 
+    def history(
+        self,
+        *runs: str,
+        case: str | None = None,
+        out: str | PathLike[str] | None = None,
+        eval: str | None = None,
+        target: str | None = None,
+        sample: str | None = None,
+        label: Mapping[str, str] | Sequence[str] | str | None = None,
+    ) -> Output:
+        """Plot the pass rate, cost and latency of a series of runs, and say at each step what changed and what moved.
+
+        For example: casewright runs history --eval nightly
+
+        One RUN stands for its series: the runs of its eval, or else those that share cases with it. With no RUN and no
+        filter, this is the latest series."""
+
     def import_(
         self,
         file: str | PathLike[str],
@@ -567,8 +584,23 @@ class _Runs:
 
         A table is JSONL, JSON or CSV of id and output, or of id and messages."""
 
+    def label(
+        self,
+        run: str,
+        *,
+        note: str | None = None,
+        label: Mapping[str, str] | Sequence[str] | str | None = None,
+        remove: Sequence[str] | str | None = ...,
+    ) -> Output:
+        """Change the note and the labels of a run, or of every arm of a grid."""
+
     def ls(
         self,
+        *,
+        eval: str | None = None,
+        target: str | None = None,
+        sample: str | None = None,
+        label: Mapping[str, str] | Sequence[str] | str | None = None,
     ) -> Output:
         """List the runs, newest first."""
 
@@ -1314,6 +1346,8 @@ class _Prompt:
     def log(
         self,
         folder: str,
+        *,
+        out: str | PathLike[str] | None = None,
     ) -> Output:
         """List the versions with their scores and decisions, and say where the loop stands."""
 
@@ -1359,7 +1393,7 @@ class _Skill:
         self,
         root: str | PathLike[str],
         *,
-        profile: Literal['dsh', 'claude-code'] | None = 'dsh',
+        profile: Literal['dsh', 'claude-code'] | None = None,
         catalog_from: str | PathLike[str] | None = None,
         with_user: bool | None = False,
     ) -> Output:
@@ -1400,6 +1434,7 @@ class _Skill:
         skill: str | PathLike[str] | None = None,
         *,
         config: str | PathLike[str] | None = None,
+        profile: Sequence[Literal['dsh', 'claude-code']] | Literal['dsh', 'claude-code'] | None = ...,
         strict: bool | None = False,
     ) -> Output:
         """Find what a harness would reject, and where a skill's promises, behaviour and cases disagree.
@@ -1456,7 +1491,7 @@ class _Skill:
         agent: bool | None = None,
         trials: int | None = 1,
         name: str | None = None,
-        profile: Literal['dsh', 'claude-code'] | None = 'dsh',
+        profile: Literal['dsh', 'claude-code'] | None = None,
         catalog_from: str | PathLike[str] | None = None,
         with_user: bool | None = False,
         concurrency: int | None = None,
@@ -1481,7 +1516,7 @@ class _Skill:
         apply: bool | None = False,
         root: str | PathLike[str] | None = None,
         dry_run: bool | None = False,
-        profile: Literal['dsh', 'claude-code'] | None = 'dsh',
+        profile: Literal['dsh', 'claude-code'] | None = None,
         catalog_from: str | PathLike[str] | None = None,
         with_user: bool | None = False,
         concurrency: int | None = None,
@@ -1624,6 +1659,8 @@ class Commands:
         user: str | None = None,
         trials: int | None = None,
         name: str | None = None,
+        note: str | None = None,
+        label: Mapping[str, str] | Sequence[str] | str | None = None,
         outside_media: bool | None = False,
         targets: Sequence[str] | str | None = ...,
         prompts: Sequence[str | PathLike[str]] | str | PathLike[str] | None = ...,
