@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from casewright.base.secrets import without_values
 from casewright.dataset.exchange.dialects.dialect import Translation
-from casewright.dataset.exchange.dialects.promptfoo.tests import hold, translate_test
+from casewright.dataset.exchange.dialects.promptfoo.tests import hold, take_out_keys, translate_test
 from casewright.dataset.scope import ONLY_PROMPT, ONLY_TARGET
-from casewright.files.formats.documents import as_text, with_texts
+from casewright.files.formats.documents import as_text
 from casewright.files.project import ProjectFolder
 from casewright.promptfoo.prompts import Prompt, is_among
 from casewright.promptfoo.references import FILE, Files, is_code, is_file, listed
@@ -39,11 +38,9 @@ def case_for(
     row["options"] = {key: one for key, one in row["options"].items() if key not in OWN_OPTIONS}
     found = translate_test(row, project.root, is_structured=test.is_structured)
     found.fields |= {"input": _input(row), "vars": row["vars"], "tags": [*found.fields.get("tags", ()), *tags]}
-    if (hidden := with_texts(found.fields, without_values)) != found.fields:
-        found.fields = hidden
-        lost.append("it holds a key, which was taken out")
+    take_out_keys(found)
     for reason in lost:
-        hold(found, without_values(reason))
+        hold(found, reason)
     return found
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -10,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError, UsageError
-from casewright.base.omissions import Unread, name_omissions, unread_keys
-from casewright.base.secrets import note_settings, scrubbed, without_values
+from casewright.base.omissions import Unread, name_omissions
+from casewright.base.secrets import note_settings, scrubbed
 from casewright.base.text import counted, one_line
 from casewright.dataset.exchange.dialects.promptfoo.nunjucks import NotRenderedError, render
+from casewright.dataset.exchange.dialects.promptfoo.secrets import note_keys
+from casewright.dataset.exchange.dialects.promptfoo.tests import not_carried
 from casewright.dataset.revisions.proposals import apply_cases, parse_proposal
 from casewright.dataset.scope import ONLY_PROMPT, is_meant_for
 from casewright.dataset.store.dataset import Dataset
@@ -21,18 +24,16 @@ from casewright.files.formats.documents import digest
 from casewright.files.storage.files import rewrite
 from casewright.promptfoo.cases import case_for, graders_of
 from casewright.promptfoo.output import NewFiles, slug, unused
-from casewright.promptfoo.prompts import Prompt, is_among, prompt_entries, read_prompts
+from casewright.promptfoo.prompts import Prompt, is_among, prompt_entries, read_prompts, unread_of_prompt
 from casewright.promptfoo.providers.provider import SECRET_NAME, VARIABLE, Provider
 from casewright.promptfoo.providers.targets import follows_a_schema, target_for
 from casewright.promptfoo.references import DATA_SUFFIXES, Files, NotCarriedError, table
 from casewright.promptfoo.tests import Test, TestReader
+from casewright.promptfoo.unknown import HARMLESS_IN_A_PROVIDER, RUN_OPTIONS, is_harmless, unread_in
 from casewright.runs.arms import TEMPLATE_SUFFIX
 from casewright.runs.templates import filled, names_in
 from casewright.settings import load_settings, settings_with
 
-READ = ("prompts", "providers", "targets", "tests", "defaultTest", "scenarios", "env", "evaluateOptions")
-WITHOUT_EFFECT = ("description", "$schema", "sharing", "outputPath", "writeLatestResults", "assertionTemplates")
-RUN_OPTIONS = {"repeat": "trials", "maxConcurrency": "concurrency"}
 ENDS = ("prefix", "suffix")
 
 
@@ -76,11 +77,15 @@ class Importer:
         self._earlier_cases = dataset.ids() if dataset.exists else []
         self._judge: str | None = None
         self._pairs: list[tuple[str, str]] = []
-        self._unread = unread_keys(self._config, (*READ, *WITHOUT_EFFECT))
+        self._options = table(self._config.get("evaluateOptions"), "evaluateOptions", path)
+        self._unread = unread_in(self._config, self._env, self._options)
         note_settings(self._env)
 
     def run(self) -> Imported:
         found, tests = self._found, TestReader(self._files, self._leave, self._with_env).all_in(self._config)
+        note_keys([self._config, *(test.row for test in tests)])
+        written = self._files.text(self._files.config)
+        _hold(tests, [one for one in self._unread if not is_harmless(one, written)])
         self._read_prompts(tests)
         self._read_providers(tests)
         self._read_graders(tests)
@@ -115,8 +120,10 @@ class Importer:
             try:
                 for prompt in read_prompts(entry, self._files):
                     self._add_prompt(replace(prompt, text=before + prompt.text + after))
+                    self._unread += (unknown := unread_of_prompt(entry))
+                    _hold((one for one in tests if is_among(prompt.labels, one.row.get("prompts"))), unknown)
             except NotCarriedError as error:
-                self._leave(f"the prompt {one_line(str(entry), 60)}: {error}")
+                self._leave(f"the prompt {one_line(scrubbed(str(entry)), 60)}: {error}")
         used = {name for one in self._found.prompts for name in names_in(one.text)}
         for name in sorted(used):
             if lacking := sum(name not in test.row["vars"] and not test.lost for test in tests):
@@ -136,19 +143,21 @@ class Importer:
 
     def _add_prompt(self, prompt: Prompt) -> None:
         prompt.text = self._with_env(prompt.text)
+        note_keys(vars(prompt))
         try:
-            if "env" in names_in(prompt.text) or without_values(prompt.text) != prompt.text:
+            if "env" in names_in(prompt.text) or scrubbed(prompt.text) != prompt.text:
                 raise NotRenderedError("it reads the environment or holds a key, and a run would store that")
         except NotRenderedError as error:
-            self._leave(f"the prompt {one_line(prompt.labels[0], 60)}: {error}")
+            self._leave(f"the prompt {one_line(scrubbed(prompt.labels[0]), 60)}: {error}")
             return
-        name = slug(prompt.name, f"prompt-{len(self._found.prompts) + 1}")
+        name = slug(scrubbed(prompt.name), f"prompt-{len(self._found.prompts) + 1}")
         prompt.file = self._new_files.add(f"prompts/{name}", TEMPLATE_SUFFIX, prompt.text)
         self._found.prompts.append(prompt)
 
     def _read_providers(self, tests: list[Test]) -> None:
         entries = self._files.entries(self._config.get("providers") or self._config.get("targets"))
         note_settings(entries)
+        note_keys(entries)
         for entry in entries:
             provider = self._provider(entry)
             # Parameters belong to a target here, so a prompt with its own gets a target of its own.
@@ -162,17 +171,19 @@ class Importer:
                 provider = self._provider(entry)
                 provider.config |= prompts[0].config if prompts else {}
                 provider.takes_chats = {_is_chat(one, tests) for one in prompts}
-                if name := self._add_target(provider):
+                asked = (one for one in tests if is_among(provider.labels, one.row.get("providers")))
+                if name := self._add_target(provider, asked):
                     self._found.targets[name] = provider.labels
                     self._pairs += [(name, one.file) for one in prompts]
 
     def _provider(self, entry: Any) -> Provider:
         return Provider.read(entry, self._env, self._files, self._new_files)
 
-    def _add_target(self, provider: Provider, name: str = "") -> str | None:
+    def _add_target(self, provider: Provider, tests: Iterable[Test], name: str = "") -> str | None:
+        """`tests` are those that it answers or grades."""
         label = provider.written.get("label") or ("http" if provider.id.startswith("http") else provider.id)
         taken = {*self._known.targets, *self._known.judges, *self._tables["targets"]}
-        provider.name = unused(name or slug(str(label).removeprefix("file://"), "target"), taken)
+        provider.name = unused(name or slug(scrubbed(str(label)).removeprefix("file://"), "target"), taken)
         before = dict(self._new_files.texts)
         try:
             self._tables["targets"][provider.name] = target_for(provider)
@@ -181,7 +192,9 @@ class Importer:
             self._leave(f"the provider {provider.labels[0]}: {error}")
             return None
         self._found.notes += provider.notes
-        self._unread += [Unread(f"{key} of the provider {provider.name}") for key in provider.unread]
+        unread = {key: Unread(f"{key} of the provider {provider.name}") for key in provider.unread}
+        self._unread += unread.values()
+        _hold(tests, [one for key, one in unread.items() if key not in HARMLESS_IN_A_PROVIDER])
         return provider.name
 
     def _read_graders(self, tests: list[Test]) -> None:
@@ -194,7 +207,8 @@ class Importer:
                 continue
             note_settings(own)
             chosen = json.loads(counts.most_common(1)[0][0])
-            name = self._add_target(self._provider(chosen), wanted)
+            graded = (test for test, graders in zip(tests, own, strict=True) if graders)
+            name = self._add_target(self._provider(chosen), graded, wanted)
             for test, graders in zip(tests, own, strict=True):
                 if any(one and one != chosen for one in graders):
                     test.lost.append(f"it names another {wanted} than most tests do, and a run has one")
@@ -212,7 +226,7 @@ class Importer:
             if _has_code(test.row):
                 self._parse_structured_output(test)
             case = case_for(test, found.prompts, found.targets, self._project)
-            words = slug(str(test.row.get("description") or ""), "test")
+            words = slug(scrubbed(str(test.row.get("description") or "")), "test")
             taken.add(case_id := unused(f"{number:0{max(3, len(str(len(tests))))}}-{words}", taken))
             tags = [found.eval, *case.fields["tags"]]
             tags += [] if any(tag.startswith(ONLY_PROMPT) for tag in tags) else own_prompts
@@ -236,8 +250,7 @@ class Importer:
             test.lost.append("its scripts would be given an object by some providers, and text by others")
 
     def _eval(self, cases: list[dict[str, Any]]) -> dict[str, Any]:
-        options = table(self._config.get("evaluateOptions"), "evaluateOptions", self._path)
-        self._unread += unread_keys(options, (*RUN_OPTIONS, "showProgressBar", "cache"), "evaluateOptions.")
+        options = self._options
         for key in (key for key in RUN_OPTIONS if not isinstance(options.get(key, 1), int)):
             raise DataError(f"evaluateOptions.{key} is not a whole number", place=self._path, remedy="Correct it.")
         targets, prompts = list(self._found.targets), [one.file for one in self._found.prompts]
@@ -267,6 +280,11 @@ def _is_chat(prompt: Prompt, tests: list[Test]) -> bool:
         text, messages = filled(prompt.text, tests[0].row["vars"] if tests else {}, prompt.file)
         return [one.text for one in messages] != [text]
     return False
+
+
+def _hold(tests: Iterable[Test], unknown: list[Unread]) -> None:
+    for test in tests if unknown else ():
+        test.lost += map(not_carried, unknown)
 
 
 def _end_of_prompts(tests: list[Test], end: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError
+from casewright.base.omissions import Unread, unread_keys
 from casewright.files.formats.documents import YAML_SUFFIXES
 from casewright.promptfoo.references import FILE, Files, NotCarriedError, is_code, is_file, listed, table
 from casewright.sources.tables import read_delimited
@@ -38,6 +39,10 @@ def prompt_entries(given: Any) -> list[Any]:
     if isinstance(given, dict):
         return [{"raw": raw, "label": label} for raw, label in given.items()]
     return listed(given) or ["{{prompt}}"]
+
+
+def unread_of_prompt(entry: Any) -> list[Unread]:
+    return unread_keys(entry, ("raw", "id", "label", "config"), "prompts.")
 
 
 def read_prompts(entry: Any, files: Files) -> Iterator[Prompt]:

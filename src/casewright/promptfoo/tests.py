@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import DataError
+from casewright.base.omissions import unread_keys
 from casewright.dataset.exchange.dialects.promptfoo.nunjucks import NotRenderedError, render, variables_in
 from casewright.dataset.exchange.dialects.promptfoo.table import test_in
-from casewright.files.formats.documents import YAML_SUFFIXES, with_texts
+from casewright.files.formats.documents import YAML_SUFFIXES, texts_in, with_texts
 from casewright.files.storage.files import read_bytes
 from casewright.promptfoo.references import FILE, Files, NotCarriedError, is_code, is_file, listed, table
 from casewright.sources.tables import DELIMITED_SUFFIXES, WORKBOOK_SUFFIXES, read_delimited, read_workbook
@@ -49,12 +50,18 @@ class TestReader:
             own = list(self._rows(scenario["tests"], self.files.folder)) if "tests" in scenario else [{}]
             shared = list(self._rows(scenario.get("config"), self.files.folder))
             self._require_room(len(rows) + len(own) * len(shared))
-            rows += [_laid_over(*pair) for pair in product(shared, own)]
+            # As keys of its tests, these are named and hold them back.
+            unknown = {one.what: True for one in unread_keys(scenario, ("description", "config", "tests"), "scenario.")}
+            rows += [_laid_over(*pair) | unknown for pair in product(shared, own)]
         tests: list[Test] = []
         for row in rows if rows or config.get("tests") or scenarios else [{}]:
             is_apart = (default.get("options", {}) | row.get("options", {})).get("disableDefaultAsserts")
             inherited = {key: one for key, one in default.items() if key != "description"}
             tests += self._expanded(_laid_over(inherited | ({"assert": []} if is_apart else {}), row), len(tests))
+        stored = None
+        for test in tests:
+            test.lost += [f"an earlier test's output would be its variable {stored}"] if stored else []
+            stored = stored or test.row["options"].get("storeOutputAs")
         return tests
 
     def _table(self, value: Any, what: str) -> Row:
@@ -155,6 +162,8 @@ class TestReader:
 
     def _value(self, value: Any) -> Any:
         if not isinstance(value, str):
+            for text in filter(is_file, texts_in(value)):
+                raise NotCarriedError(f"{text} is within it, and a file is read only as a whole variable")
             return _as_in_javascript(value)
         if value.startswith("package:") or (is_file(value) and is_code(value)):
             raise NotCarriedError(f"the program {value} gives it, and an import runs none")

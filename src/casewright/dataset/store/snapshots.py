@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from casewright.base.secrets import without_values
 from casewright.base.text import slug
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
@@ -41,7 +42,7 @@ def snapshot_writes(
     by_file: dict[str, dict[str, str]] = {file: {} for file in outlines}
     for section in sections:
         if len(section.text) <= MAX_KEPT_CHARACTERS and "\0" not in section.text:
-            by_file.setdefault(section.file, {})[section.sha256] = section.text
+            by_file.setdefault(section.file, {})[section.sha256] = without_values(section.text)
     for file, texts in by_file.items():
         kept = kept_texts(dataset, file)
         rows: list[dict[str, Any]] = [{"sha256": key, "text": text} for key, text in texts.items() if key not in kept]

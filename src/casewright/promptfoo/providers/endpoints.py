@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
@@ -37,8 +39,11 @@ def http_target(provider: Provider) -> tuple[dict[str, Any], str | None]:
     body = _body(provider, provider.files.loaded(config.pop("body", None)))
     if body is not None and "json" not in kind:
         raise NotCarriedError(f"its body is {kind}, and an http target sends JSON")
-    if any(secrets_among({"url": url, "body": body})):
-        raise NotCarriedError("its address or its body holds a key, which belongs in a header")
+    if place := next(chain(_keys_in_address(url), _keys_in(body, "body")), None):
+        raise NotCarriedError(
+            f"there is a key in its {place}. Move it to a header, as {{{{env.NAME}}}}. If the API takes it nowhere "
+            "else, call the API from a `command` target that reads the key from a variable"
+        )
     request = with_texts({"url": url, "headers": headers, "body": body}, _placeholders)
     if True in provider.takes_chats:
         if False in provider.takes_chats or "{{prompt}}" not in texts_in(request["body"]):
@@ -50,6 +55,20 @@ def http_target(provider: Provider) -> tuple[dict[str, Any], str | None]:
     if transform and (path := _PATH.fullmatch(str(transform))):
         return target | {"reply": path[1].replace("?.", ".").replace("'", '"').removeprefix(".") or "$"}, None
     return target, None if transform in (None, "text") else str(transform)
+
+
+def _keys_in_address(url: str) -> Iterator[str]:
+    for key in secrets_among({"url": url}):
+        named = re.search(rf"[?&]([^=&]+)={re.escape(key)}", url)
+        yield f"address's `{named[1]}`" if named else "address"
+
+
+def _keys_in(value: Any, path: str) -> Iterator[str]:
+    """The fields that hold one, innermost first."""
+    for name, one in value.items() if isinstance(value, dict) else ():
+        yield from _keys_in(one, f"{path}.{name}")
+    if any(secrets_among(value, path.rpartition(".")[2])):
+        yield path
 
 
 def _body(provider: Provider, body: Any) -> Any:

@@ -125,7 +125,10 @@ def _key(provider: Provider, service: Service, address: str, is_chosen_by_file: 
     usual = other if os.environ.get(other := OTHER_KEYS.get(usual, usual)) and not os.environ.get(usual) else usual
     is_its_own = address == service.address or (service is AZURE and address.endswith(".azure.com"))
     if written and _is_local(address):
-        provider.notes.append(f"The key of {provider.name} was not copied. If its server needs one, set api_key_env.")
+        provider.notes.append(
+            f"The key of {provider.name} was not copied. If its server needs one, put it in the variable {usual}, "
+            f'and add api_key_env = "{usual}" under [targets.{provider.name}] in casewright.toml.'
+        )
         return None
     if written and not is_its_own:
         return provider.variable_for("key")

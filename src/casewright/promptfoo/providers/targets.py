@@ -1,8 +1,10 @@
 """Choosing the kind of target for a provider."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
 from casewright.base.errors import DataError
+from casewright.base.secrets import scrubbed_data
 from casewright.files.formats.documents import leaves
 from casewright.files.formats.models import validated
 from casewright.promptfoo.providers.endpoints import http_target
@@ -18,6 +20,7 @@ READ = ("id", "label", "config", "prompts", "env", "transform")
 def target_for(provider: Provider) -> dict[str, Any]:
     """Its table of casewright.toml. Raises `NotCarriedError` where it would not be asked or read as it was meant."""
     family, response = provider.id.partition(":")[0], None
+    earlier = set(provider.new_files.texts)
     if family in ("echo", "exec", "python") or (is_file(provider.id) and with_function(provider.id)[0].endswith(".py")):
         target = program_target(provider)
     elif family in ("http", "https") or provider.id.startswith("{{"):
@@ -38,6 +41,11 @@ def target_for(provider: Provider) -> dict[str, Any]:
         validated(TARGETS[target["kind"]].model_validate, target, provider.name)
     except DataError as error:
         raise NotCarriedError(error.cause) from None
+    plans = [text for name, text in provider.new_files.texts.items() if name not in earlier and name.endswith(".json")]
+    address = urlsplit(target.get("base_url", ""))  # A gateway's path has ids that look like keys.
+    for field, value in (target | {"base_url": [address.netloc, address.query], "code": plans}).items():
+        if scrubbed_data(value) != value:
+            raise NotCarriedError(f"there is a key in its {field}. Take it out, or move it to a header")
     return target
 
 

@@ -12,6 +12,7 @@ import json
 import os
 import subprocess
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -60,9 +61,20 @@ def answer(plan: dict[str, Any], request: dict[str, Any]) -> dict[str, Any]:
     return {"output": result["output"], "usage": None if None in usage.values() else usage}
 
 
+def in_short(error: Exception) -> str:
+    """A run shows one line of what a program said, and a traceback would crowd out the cause."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    said = traceback.format_exception_only(type(error), error)[-1].strip()
+    remedy = " The target's `sandbox` in casewright.toml says what it may use." * isinstance(error, OSError)
+    return f"{said} ({Path(frame.filename).name}, line {frame.lineno}).{remedy}"
+
+
 if __name__ == "__main__":
     with contextlib.redirect_stdout(sys.stderr):
-        reply = answer(json.loads(Path(sys.argv[1]).read_bytes()), json.load(sys.stdin.buffer))
+        try:
+            reply = answer(json.loads(Path(sys.argv[1]).read_bytes()), json.load(sys.stdin.buffer))
+        except Exception as error:  # noqa: BLE001 (the user's code can raise anything)
+            sys.exit(in_short(error))
     if not isinstance(reply["output"], (str, type(None))):  # As JavaScript writes it, which the checks expect.
         reply["output"] = json.dumps(reply["output"], separators=(",", ":"), ensure_ascii=False)
     sys.stdout.write("\n" + json.dumps(reply))

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from casewright.dataset.exchange.dialects.dialect import Dialect, Row, Translation, as_list
+from casewright.dataset.exchange.dialects.promptfoo.secrets import note_keys
 from casewright.dataset.exchange.dialects.promptfoo.table import ASSERTION_COLUMN, test_in
-from casewright.dataset.exchange.dialects.promptfoo.tests import hold, holding, translate_test
+from casewright.dataset.exchange.dialects.promptfoo.tests import hold, holding, take_out_keys, translate_test
 from casewright.dataset.exchange.dialects.promptfoo.values import FILE, LostError, Values
 from casewright.dataset.exchange.rows import USUAL_NAMES, find_column
 from casewright.files.formats.documents import as_text
@@ -59,6 +60,7 @@ def translate(
         hold(lost, f"its {key} was not carried over")
     inherited = [] if options.get("disableDefaultAsserts") else as_list(default.get("assert"))
     test = default | own | {"vars": variables, "options": options, "assert": [*inherited, *as_list(own.get("assert"))]}
+    note_keys(test)
     found = translate_test(test, root, values.folder)
     main = main or likely_input(variables)
     is_read = _READS_VARIABLES.search(as_text([found.fields["checks"], found.fields["rubric"]]))
@@ -72,6 +74,7 @@ def translate(
     found.leave_all_but(options, *_READ_OPTIONS, "disableVarExpansion", "disableDefaultAsserts", path="options.")
     found.leave_all_but(default, *_READ, path="defaultTest.")
     found.leave_all_but(own, *_READ)
+    take_out_keys(found)
     return found
 
 

@@ -1,10 +1,12 @@
 """Nunjucks templates, rendered in Jinja's sandbox with JavaScript's way of writing values."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import ChainableUndefined, Template, TemplateError, Undefined, UndefinedError, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -12,6 +14,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from casewright.base.text import one_line
 
 MAX_LENGTH = 10_000_000
+MAX_INDENT = 1000
 _TAG = re.compile(r"\{%-?\s*(raw|verbatim)\s*-?%\}(.*?)\{%-?\s*end\1\s*-?%\}|\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 _SPELLING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[=!]==|\belseif\b""")
 _IN_JINJA = {"===": "==", "!==": "!=", "elseif": "elif"}
@@ -64,6 +67,52 @@ def _truncate(value: Any, length: int = 255, killwords: bool = False, end: str =
     return text[: length if space < 0 else space] + end
 
 
+def _round(value: Any, precision: int = 0, method: str = "") -> float:
+    """A half goes up, where Python's goes to the even number."""
+    scaled = float(value) * (factor := 10.0**precision)
+    return (math.ceil(scaled) if method == "ceil" else math.floor(scaled + 0.5 * (method != "floor"))) / factor
+
+
+def _join(items: Any, between: str = "", attribute: str | None = None) -> str:
+    return between.join(written(one.get(attribute) if attribute else one) for one in items)
+
+
+def _indent(value: Any, width: int = 4, first: bool = False) -> str:
+    """Blank lines too."""
+    space, text = " " * min(width, MAX_INDENT), written(value)
+    return text and space * first + text.replace("\n", "\n" + space)
+
+
+def _int(value: Any, default: Any = None) -> Any:
+    return int(found[0]) if (found := re.match(r"\s*[-+]?[0-9]+", written(value))) else default
+
+
+def _urlencode(value: Any) -> str:
+    if isinstance(value, dict | list):
+        pairs = value.items() if isinstance(value, dict) else value
+        return "&".join(f"{_urlencode(written(key))}={_urlencode(written(one))}" for key, one in pairs)
+    return quote(written(value), safe="!*'()")
+
+
+def _escape(value: Any) -> str:
+    entities = {"&": "amp", '"': "quot", "'": "#39", "<": "lt", ">": "gt", "`": "#96", "\\": "#92"}
+    return written(value).translate({ord(sign): f"&{name};" for sign, name in entities.items()})
+
+
+_FILTERS: dict[str, Any] = {
+    "round": _round,
+    "join": _join,
+    "indent": _indent,
+    "int": _int,
+    "urlencode": _urlencode,
+    "escape": _escape,
+    "e": _escape,
+    "title": lambda value: " ".join(word.capitalize() for word in written(value).split(" ")),
+    "reverse": lambda value: (value or "")[::-1],
+}
+"""Those that Jinja has under the same name, with another meaning."""
+
+
 def _through(name: str, node: nodes.Expr) -> nodes.Expr:
     return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
 
@@ -87,7 +136,7 @@ def _with_javascripts_meaning(tree: nodes.Template) -> nodes.Template:
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**", "+"})
+    intercepted_binops = frozenset({"*", "**", "+", "%"})
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, dict | _Environment):
@@ -103,6 +152,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             return written(left) + written(right) if isinstance(left, str) or isinstance(right, str) else left + right
         if not all(isinstance(one, int | float | str) for one in (left, right)):
             raise TypeError(f"{operator} needs numbers")
+        if operator == "%":
+            return math.fmod(float(left), float(right))
         return super().call_binop(context, operator, float(left), float(right))
 
 
@@ -110,6 +161,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 def _sandbox(undefined: type[Undefined]) -> _Sandbox:
     sandbox = _Sandbox(undefined=undefined, finalize=written, keep_trailing_newline=True)
     sandbox.filters |= {"dump": _dump, "load": json.loads, "string": written, "truncate": _truncate}
+    sandbox.filters |= _FILTERS
     sandbox.filters["truthy"] = lambda value: isinstance(value, list | dict) or bool(value)
     sandbox.filters["pairs"] = lambda value: value.items() if isinstance(value, dict) else value or ()
     sandbox.filters["or_nothing"] = lambda value: value or ()

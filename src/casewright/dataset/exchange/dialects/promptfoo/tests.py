@@ -1,12 +1,14 @@
 """One of promptfoo's tests as a case's checks and rubric. What cannot be carried over holds the case back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from casewright.base.errors import CasewrightError
+from casewright.base.omissions import Unread, unread_keys
+from casewright.base.secrets import scrubbed, scrubbed_data
 from casewright.base.text import one_line
 from casewright.checks.kinds import CHECKS
 from casewright.dataset.exchange.dialects.dialect import Row, Translation, as_list
@@ -15,15 +17,40 @@ from casewright.dataset.exchange.dialects.promptfoo.values import LostError, Val
 from casewright.files.formats.documents import as_text
 from casewright.files.formats.models import validated
 
-_OF_AN_ASSERTION = (
-    *("type", "value", "threshold", "weight", "assert"),
-    *("transform", "contextTransform", "config", "rubricPrompt", "provider"),
+# What is carried over, is harmless, or has a reason of its own to hold a case back. Any other key holds it back.
+_OF_A_TEST = (
+    *("description", "metadata", "metric", "vars", "assert", "threshold", "options", "assertScoringFunction"),
+    *("prompts", "providers", "provider", "providerOutput", "$ref"),
 )
+_OF_OPTIONS = (
+    *("transform", "postprocess", "rubricPrompt", "factuality", "provider", "prefix", "suffix"),
+    *("disableVarExpansion", "disableDefaultAsserts", "disableConversationVar"),
+)
+_OF_A_SET = ("type", "threshold", "weight", "assert")
+_OF_AN_ASSERTION = ("type", "threshold", "weight", "value", "transform", "contextTransform", "rubricPrompt", "provider")
 
 
 def hold(found: Translation, reason: str) -> None:
+    reason = scrubbed(reason)
     if (check := {"type": "held_back", "reason": one_line(reason, 400)}) not in found.fields.setdefault("checks", []):
         found.fields["checks"].append(check)
+
+
+def not_carried(key: Unread) -> str:
+    guess = f' (did you mean "{key.nearest}"?)' if key.is_slip else ""
+    return f'"{key.what}"{guess} was not carried over, and could change the verdict'
+
+
+def hold_for(found: Translation, unknown: Iterable[Unread]) -> None:
+    for key in unknown:
+        hold(found, not_carried(key))
+        found.left_behind.append(key)
+
+
+def take_out_keys(found: Translation) -> None:
+    if (hidden := scrubbed_data(found.fields)) != found.fields:
+        found.fields = hidden
+        hold(found, "it holds a key, which was taken out")
 
 
 @contextmanager
@@ -51,6 +78,7 @@ def translate_test(
             checks = [transformed(all_of(checks), transform, values)]
     if test.get("assertScoringFunction"):
         hold(found, "its assertScoringFunction was not carried over")
+    hold_for(found, [*unread_keys(test, _OF_A_TEST), *unread_keys(options, _OF_OPTIONS, "options.")])
     is_line = [one["type"] == "judged" and "context" not in one and "{{" not in one["value"] for one in checks]
     found.fields["rubric"] = [one["value"] for one, line in zip(checks, is_line, strict=True) if line]
     found.fields["checks"][:0] = [one for one, line in zip(checks, is_line, strict=True) if not line]
@@ -83,11 +111,15 @@ class _Assertions:
     def _member(self, assertion: Any, *, is_weighed: bool) -> list[tuple[list[Row], float]]:
         if not (isinstance(assertion, dict) and isinstance(assertion.get("type"), str)):
             raise LostError("it has no type")
-        self.found.leave_all_but(assertion, *_OF_AN_ASSERTION, path="assert.")
         weight, is_set = number_in(assertion, "weight"), assertion["type"] == "assert-set"
         if weight == 0 and (is_weighed or not is_set):  # It cannot fail its test.
             self.found.leave("an assertion of weight 0")
             return []
+        is_script = assertion["type"].removeprefix("not-") in ("javascript", "python")
+        known = _OF_A_SET if is_set else (*_OF_AN_ASSERTION, *["config"] * is_script)
+        hold_for(self.found, unread_keys(assertion, (*known, "metric"), "assert."))
+        if assertion.get("metric"):
+            self.found.leave("assert.metric")
         if is_set:
             checks = self.of_set(assertion, is_weighed=is_weighed)
         else:

@@ -90,7 +90,8 @@ class Values:
         else:
             program = {"code": (source := (self.of(written) if is_template else written).rstrip())}
         if lacking := _NOT_IN_CONTEXT.search(source):
-            raise LostError(f"it reads {lacking[1] or 'the environment'}, which a script is not given")
+            what = re.sub(r"\W+(?:get\W+)?", ".", lacking[1]) if lacking[1] else "the environment"
+            raise LostError(f"it reads {what}, which a script is not given")
         return {"language": language, **program, **({"parse_json": True} if self.is_structured else {})}
 
 
