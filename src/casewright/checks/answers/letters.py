@@ -2,7 +2,7 @@
 
 import re
 
-from casewright.checks.answers.statements import AND, OR, NoAnswerError, ambiguous, plain, spoken, stated
+from casewright.checks.answers.statements import AND, OR, NoAnswerError, ambiguous, plain, spoken, stated, unopposed
 
 SOUGHT = "multiple-choice letter"
 _OPTION = r"(?i:options?|choices?|letters?|letra|opción|alternativa|вариант|选项)"
@@ -85,7 +85,7 @@ def letters_in(reply: str) -> str:
     """Such as "B" or "A, C". With no stated answer, all that points to a letter must agree."""
     text = spoken(reply).strip()
     if answer := stated(text, lambda one: _in_statement(one.text), SOUGHT):
-        return answer
+        return unopposed(text, answer, letters_in)
     bare = _bare(text).strip()
     first, last = bare.partition("\n")[0], bare.rpartition("\n")[2]
     found = {only_letters(first), only_letters(last)} - {None}

@@ -10,12 +10,14 @@ from casewright.checks.answers.statements import (
     AND,
     LONGEST_STATEMENT,
     OR,
+    TAKEN_BACK,
     NoAnswerError,
     Statement,
     ambiguous,
     plain,
     spoken,
     stated,
+    unopposed,
 )
 
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "萬": 4, "亿": 8, "億": 8}
@@ -53,6 +55,14 @@ _PART_AFTER = re.compile(r" ?(?:[\^√π+×]|\\[a-z]|[*/:-] ?\d)|[xyzi]\b|\.\\|\
 _ALTERNATIVE = re.compile(rf"(?: ?[^\W\d]+)?,? ?\(?{OR} ?(?:[a-z] ?= ?)?| to ")
 _ASIDE = re.compile(r"(?<=\S) \((?!or )[^()\n]*\)(?! ?[=+×*/-])")
 _CLAUSE_END = re.compile(r"[.!?](?:\s|\Z)|[。\n]|,? (?:because|since|which)\b")
+_OFFER = re.compile(
+    r"(?i)\b(?:let me know|feel free|would you like|do you want|want me to|shall I|if you(?:'d| would)? (?:like|want)"
+    r"|hope th(?:is|at) helps)\b(?:[^.!?\n]|\.(?=\d))*"
+)
+_CONCLUSION = re.compile(
+    r"(?i)=|[.!?]\s|。|\b(?:so|therefore|thus|hence|which (?:is|makes|gives|leaves))\b(?! far)"
+    r"|(?<=\d) (?:is|makes?|gives?|equals?|leaves?) (?=-?\d)"
+)
 
 
 class Quantity(NamedTuple):
@@ -165,13 +175,13 @@ def _in_statement(statement: Statement) -> Quantity | None:
 
 
 def number_in(reply: str) -> Quantity:
-    """With no stated answer: a first line that is only a number, or else the last line's bold or last number."""
+    """With no stated answer: a first line that is only a number, or else the last line's bold or only result."""
     text = spoken(reply).strip()
     if re.search(r"\d{400}", text):
         raise NoAnswerError("the output has a number of 400 digits or more")
     if answer := stated(text, _in_statement, "number"):
-        return answer
-    lines = [line for line in _normal(text).splitlines() if _NUMBER.search(line)]
+        return unopposed(text, answer, number_in)
+    lines = [line for line in _OFFER.sub("", _normal(text)).splitlines() if _NUMBER.search(line)]
     if not lines:
         raise NoAnswerError("the output has no number")
     alone = [one for line in (lines[-1], lines[0]) if (one := _NUMBER.fullmatch(line.strip("*. ")))]
@@ -180,4 +190,14 @@ def number_in(reply: str) -> Quantity:
     line = lines[-1][-LONGEST_STATEMENT:] if _NUMBER.search(lines[-1][-LONGEST_STATEMENT:]) else lines[-1]
     shorter = _ASIDE.sub("", line)
     line = shorter if _NUMBER.search(shorter) else line
-    return _emphasised(line) or _chosen(line.replace("**", " ").replace("  ", " "), -1)
+    return _emphasised(line) or _concluded(line.replace("**", " ").replace("  ", " "))
+
+
+def _concluded(line: str) -> Quantity:
+    """The last number, if no other stands beside it since the last full stop, equals sign or "so"."""
+    quantity, (*others, last) = _chosen(line, -1), _NUMBER.finditer(line)
+    start = max((one.end() for one in _CONCLUSION.finditer(line) if one.end() <= last.start()), default=0)
+    rivals = (one for one in others if one.start() >= start and _quantity(one) and not _are_alike(one, last))
+    if any(rivals) or TAKEN_BACK.search(line, last.end()):
+        raise ambiguous(line[start:])
+    return quantity

@@ -37,6 +37,11 @@ _FINAL = re.compile(
 )
 _SUPPOSED = re.compile(r"(?i)\b(?:if|unless|whether|suppose|otherwise|might|some(?: \w+)? (?:say|think))\b|如果")
 _REJECTED = re.compile(r"(?i)\b(?:wrong|incorrect|tempting|common|other|previous|naive) answer")
+_ONCE_THOUGHT = re.compile(r"(?i)\b(?:thought|assumed|guessed|believed)(?: at first)?(?: that)? (?:the )?$")
+TAKEN_BACK = re.compile(
+    r"(?i)\b(?:but|however|no|wait),? (?:that|this)(?:['’]s| is| was) "
+    r"(?:wrong|incorrect|a mistake|not (?:right|correct))"
+)
 _SECOND_THOUGHTS = re.compile(r"(?i)\b(?:wait|actually|but|however|mistake|correction)\b")
 _SENTENCE_END = re.compile(r"[.!?]\s|[。\n]")
 _THOUGHTS = re.compile(r"(?s)\A.*</think(?:ing)?>|<think(?:ing)?>.*")
@@ -112,6 +117,9 @@ def statements(text: str) -> list[Statement]:
         if _REJECTED.search(before + lead[0]) or (re.search(r"(?i)answers?[* ]*$", lead[0]) and not is_heading):
             continue
         after = text[lead.end() : lead.end() + LONGEST_STATEMENT].partition("</answer>")[0]
+        back = TAKEN_BACK.search(after[:100])
+        if _ONCE_THOUGHT.search(before) or (back and len(after[: back.start()].split()) <= 2):
+            continue
         is_final = bool(_FINAL.search(before[-20:] + lead[0]))
         box = _BOX.search(after)
         if box and not re.search(r"\w.*\n", after[: box.start()]) and (at := lead.end() + box.start()) in found:
@@ -128,6 +136,22 @@ def statements(text: str) -> list[Statement]:
             one = one._replace(is_aside=True)
         said.append(one)
     return sorted(said, key=lambda one: (one.is_final, not one.is_aside, one.position), reverse=True)
+
+
+def unopposed(text: str, answer: T, read: Callable[[str], T]) -> T:
+    """An answer that is only supposed ("If …, the answer is 9") does not outrank what the reply said before it."""
+    said = statements(text) if _SUPPOSED.search(text) else []
+    if not said or not all(one.is_aside for one in said):
+        return answer
+    start = min(one.position for one in said)
+    ends = [end.end() for end in _SENTENCE_END.finditer(text, 0, start)]
+    try:
+        earlier = read(text[: ends[-1]]) if ends else answer
+    except NoAnswerError:
+        return answer
+    if earlier != answer:
+        raise ambiguous(f"{earlier} or {answer}")
+    return answer
 
 
 def stated(text: str, read: Callable[[Statement], T | None], sought: str) -> T | None:
