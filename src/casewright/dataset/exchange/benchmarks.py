@@ -27,6 +27,8 @@ Row = dict[str, Any]
 
 FINALS = {"hashes": "what follows ####", "boxed": "what is in the last \\boxed{}"}
 ORDERS = ("file", "shuffled")
+SHORT_PASSAGE = 40
+"""A longer one that the question already quotes is not repeated."""
 # These mean a field only where no usual name does.
 _MORE_NAMES = {
     "input": "problem ctx stem goal sentence",
@@ -34,6 +36,7 @@ _MORE_NAMES = {
     "choices": "choices options endings mc1targets mc2targets targetscores",
     "class": "subject activitylabel type",
     "id": "questionid",
+    "passage": "passage article context paragraph story",
 }
 _OPTION_COLUMN = re.compile(r"(|op|opt|option|choice|answer|ending|sol)([a-z]|\d\d?)")
 _WRONG_COLUMN = re.compile(r"(?:incorrectanswer|wronganswer|distractor)\d")
@@ -75,6 +78,12 @@ def _turns(cell: Any) -> list[str]:
     return turns if isinstance(turns, list) and all(isinstance(one, str) for one in turns) else []
 
 
+def _passage(row: Row, column: str) -> str:
+    """A text, or a list of its paragraphs."""
+    cell = _cell(row, column)
+    return "" if cell is None else "\n\n".join(_turns(cell) or [as_text(cell)]).strip()
+
+
 def _named(names: str, columns: Sequence[str]) -> str | None:
     return next(filter(None, (find_column(name, columns) for name in names.split())), None)
 
@@ -107,9 +116,13 @@ def with_benchmark_names(
     rows: Sequence[Row], columns: Sequence[str], mapping: ColumnMapping, given: ColumnMapping
 ) -> ColumnMapping:
     """In a benchmark, `subject` is a class, and a `label` that is the key is none."""
-    if not (mapping.choices or mapping.turns or mapping.final or (mapping.check == "math" and not given.check)):
-        return mapping
+    is_benchmark = mapping.choices or mapping.turns or mapping.final or (mapping.check == "math" and not given.check)
     free = unused_columns(mapping, columns)
+    passage = _named(_MORE_NAMES["passage"], free) if mapping.passage is None else None
+    if passage and (is_benchmark or plain_name(mapping.input or "") == "question"):
+        mapping = mapping.replace(passage=passage if any(_passage(row, passage) for row in rows) else None)
+    if not is_benchmark:
+        return mapping
     if given.class_ is None and mapping.class_ in (None, mapping.expected):
         mapping = mapping.replace(class_=_named(_MORE_NAMES["class"], free))
     column = _named(_MORE_NAMES["id"], free)
@@ -215,7 +228,18 @@ def require_shape(rows: Sequence[Row], mapping: ColumnMapping, file: str) -> Non
 
 
 def shaped(fields: Row, row: Row, mapping: ColumnMapping) -> Row:
-    """The fields of a row, once its options, its worked solution or its turns have been read."""
+    """The fields of a row, once its passage, its options, its worked solution or its turns have been read."""
+    fields = _with_answer(fields, row, mapping)
+    if not (mapping.passage and (passage := _passage(row, mapping.passage)) and (asked := fields.get("input"))):
+        return fields
+    question, *media = asked if isinstance(asked, list) else [asked]
+    if not isinstance(question, str):
+        raise DataError("has a passage, but its input is not text", remedy="Leave the passage out with --passage ''.")
+    text = question if passage in question and len(passage) > SHORT_PASSAGE else f"{passage}\n\n{question}"
+    return fields | {"input": [text, *media] if media else text}
+
+
+def _with_answer(fields: Row, row: Row, mapping: ColumnMapping) -> Row:
     if mapping.turns:
         fields = _as_turns(fields, row, mapping)
     elif mapping.turns == "":
@@ -270,6 +294,8 @@ def extractor_for(mapping: ColumnMapping) -> str | None:
 
 def shape_in_words(mapping: ColumnMapping) -> Iterator[str]:
     """How the rows are read, each with the flag that changes it."""
+    if mapping.passage:
+        yield f"The text in {mapping.passage} goes before each question (--passage '' leaves it out)."
     if mapping.choices:
         yield f"The options are in {', '.join(mapping.choices)} (--choices), and are added to each question."
         if mapping.key:

@@ -173,7 +173,7 @@ def resolve_mapping(mapping: ColumnMapping, columns: Sequence[str], file: str) -
         cause = f"cannot tell which column is the input; its columns are {', '.join(map(repr, columns))}"
         raise UsageError(cause, place=file, remedy="Name it with --input COLUMN.")
     chosen = mapping.to_json()
-    chosen |= {field: spelt(chosen[field]) for field in (*USUAL_NAMES, "turns") if chosen.get(field)}
+    chosen |= {field: spelt(chosen[field]) for field in (*USUAL_NAMES, "turns", "passage") if chosen.get(field)}
     if mapping.choices:
         chosen["choices"] = [spelt(name) for name in mapping.choices]
     return ColumnMapping.model_validate(chosen | {"vars": [spelt(name) for name in mapping.vars]})
@@ -188,5 +188,5 @@ def unread_column(column: str, mapping: ColumnMapping) -> Unread:
 
 
 def unused_columns(mapping: ColumnMapping, columns: Sequence[str]) -> list[str]:
-    used = [*map(mapping.to_json().get, (*USUAL_NAMES, "turns")), *mapping.vars, *(mapping.choices or ())]
+    used = [*map(mapping.to_json().get, (*USUAL_NAMES, "turns", "passage")), *mapping.vars, *(mapping.choices or ())]
     return [column for column in columns if column not in used]

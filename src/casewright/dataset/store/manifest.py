@@ -59,6 +59,8 @@ class ColumnMapping(Record):
     """How the answer is marked, where `expected` holds a worked solution."""
     turns: str | None = None
     """The column that lists what the user says in turn."""
+    passage: str | None = None
+    """The column with the text that the question is about, which goes before it."""
     check: str | None = None
     """A check that every case gets: a type, which is made from its `expected`, or a whole check as JSON."""
     encoding: str | None = None

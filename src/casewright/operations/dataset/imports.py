@@ -55,6 +55,7 @@ class Layout:
     instruction: Annotated[str | None, Flag("What follows the options. [default: asks for a letter]", "TEXT")] = None
     final: Annotated[str | None, Flag("Take the answer out of a worked solution: hashes or boxed.", "KIND")] = None
     turns: Annotated[Column, Flag("A list of what the user says in turn.")] = None
+    passage: Annotated[Column, Flag("The text that the question is about, which goes before it.")] = None
     check: Annotated[str | None, Flag(CHECK_HELP, "TYPE|JSON")] = None
     level: Annotated[int | None, Flag("Markdown: a case for each heading at this level.", least=1, most=6)] = None
     sheet: Annotated[str | None, Flag("The sheet, or the key of the list, that holds the rows.", "NAME")] = None

@@ -148,6 +148,8 @@ def _questions(reader: Reader) -> list[Question]:
         ]
     if mapping.final:
         columns.append(Question("final", mapping.final, "the whole cell", options=["", *FINALS]))
+    if mapping.passage:
+        columns.append(Question("passage", mapping.passage, "no column", options=options))
     if mapping.turns:
         columns.append(Question("turns", mapping.turns, "no column", options=options))
     return [*columns, Question("vars", ", ".join(mapping.vars), "columns for a prompt's {{placeholders}}")]
