@@ -324,7 +324,7 @@ def test_a_judge_sees_an_agents_steps_and_takes_no_verdict_from_them(here, serve
     here.apply([{"id": "a", "input": "q", "rubric": ["reads the file"]}])
     here.run("run", "--name", "r", "--target", "p", "--judge", "judge", code=None)
     assert f"[2] assistant: Looking.\n    calls Read null\n[3] tool result: {planted}\n" in server.calls[0].text
-    assert "no verdict for r1" in here.json("runs", "show", "r", "a")[0]["judge_error"]
+    assert "no verdict for r1; it said " in here.json("runs", "show", "r", "a")[0]["judge_error"]
 
 
 def test_targets_are_added_listed_and_removed_and_comments_stay(here):

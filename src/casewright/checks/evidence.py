@@ -9,6 +9,7 @@ from casewright.base.text import one_line
 from casewright.checks.check import GradingError
 from casewright.conversations.conversation import Conversation, Evidence, Message
 
+CANNOT_RUN = "the script cannot run"
 NOT_SEEN = "no evidence"
 INCOMPLETE_TRACE = "incomplete trace"
 """Begins the kind of an unread part that stands for missing spans. The rest is the cause and the remedy."""

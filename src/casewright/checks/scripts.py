@@ -14,6 +14,7 @@ from pydantic import AfterValidator, FiniteFloat, JsonValue, PositiveFloat, mode
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.checks.check import EMPTY, CaseView, Check, GradingError, LineGrade, Text, UnfitOutputError
+from casewright.checks.evidence import CANNOT_RUN
 from casewright.checks.programs import MAX_REASON_LENGTH, launcher_for, run_check
 from casewright.conversations.conversation import Conversation, transcript
 from casewright.conversations.metrics import measured_in
@@ -86,7 +87,7 @@ class Program(Model):
                 raise ScriptRaisedError(f"{one_line(str(self), 60)} raised {_said(cause, case)}")
             case {"broken": str(cause)}:
                 remedy = "The `sandbox` under [checks] in casewright.toml says what it may use."
-                raise GradingError(f"the script cannot run ({_said(cause, case)}). {remedy}")
+                raise GradingError(f"{CANNOT_RUN} ({_said(cause, case)}). {remedy}")
         raise GradingError(f"the script {finished.failure or 'exited before it had returned'}")
 
     async def transformed(self, conversation: Conversation, case: CaseView) -> tuple[Conversation, CaseView]:

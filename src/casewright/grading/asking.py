@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 from casewright.base.errors import UnfinishedError
+from casewright.base.secrets import scrubbed
+from casewright.base.text import one_line
 from casewright.calls.caller import Caller, Response
 from casewright.calls.options import CallOptions
 from casewright.calls.parallel import call_each
@@ -18,7 +20,7 @@ from casewright.dataset.case import Case, RubricLine
 from casewright.files.project import ProjectFolder
 from casewright.grading.guidance import Guidance
 from casewright.grading.identity import Judge
-from casewright.grading.judge import judge_request, read_verdicts
+from casewright.grading.judge import NO_VERDICT, judge_request, read_verdicts
 from casewright.grading.panel import vote
 from casewright.grading.unseen import lines_without_passages
 from casewright.programs.machine_paths import portable
@@ -146,4 +148,6 @@ async def ballot_of(caller: Caller, request: Callable[..., Request], read: Calla
             fault, is_void = str(error), False
         except VoidError as error:
             fault, is_void = f"{NO_ANSWER}: {error}", True
+    if fault and fault.startswith(NO_VERDICT):  # Only now, so that the judge is not reminded of its own words.
+        fault += f"; it said {one_line(scrubbed(responses[-1].reply.output), 80)!r}"
     return Ballot(None, fault and portable(fault, caller.folder), responses, is_void)

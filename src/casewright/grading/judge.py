@@ -49,6 +49,7 @@ A step that names an agent is from that agent's own conversation, and what the a
 assistant. The user heard an agent only if the conversation was handed to it, or its words are the output."""
 
 MAX_DIFF_SHOWN, MAX_RESULT_SHOWN = 100_000, 10_000
+NO_VERDICT = "the judge gave no verdict"
 REMINDER = "Your last answer could not be used: {fault}. Answer again, with the JSON object alone."
 
 WORDS = {"pass": True, "passed": True, "passes": True, "fail": False, "failed": False, "fails": False}
@@ -179,7 +180,7 @@ def read_verdicts(
         cited = next((number for number in range(1, len(judged.messages) + 1) if str(number) == str(step)), None)
         grades[line_id] = LineGrade(passed=passed, reason=one_line(reason, MAX_REASON_LENGTH), step=cited)
     if missing := [line_id for line_id in line_ids if line_id not in grades and line_id not in unknown]:
-        raise GradingError(f"the judge gave no verdict for {', '.join(missing)}")
+        raise GradingError(f"{NO_VERDICT} for {', '.join(missing)}")
     return {line_id: grades[line_id] for line_id in line_ids if line_id not in unknown}
 
 

@@ -17,7 +17,8 @@ def without_held(cases: Sequence[Case]) -> tuple[list[Case], list[str]]:
     line, reason = next(iter(held[0].holds.items()))
     cause = f"{counted(len(held), 'case')} of {len(cases):,} {'is' if len(held) == 1 else 'are'} held back"
     remedy = (
-        f"In {held[0].id}, {reason}. Supply what is lacking, or do without it, and release the case: "
+        f"In {held[0].id}, {reason}. Supply what is lacking with --var NAME=VALUE or --check-add, "
+        "or do without it, and release the case: "
         f"casewright dataset update {held[0].id} --check-drop {line} --why Settled"
     )
     if len(held) == len(cases):
