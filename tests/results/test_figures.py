@@ -55,7 +55,7 @@ async def test_the_workbench_gives_the_same_figures(skilled):
         if user.pane.list.current.run.name != "a-with":
             await user.press("j")
         await user.sees(TALLY)
-        await user.press("enter", "G")
+        await user.press("enter", "enter")
         await user.sees("The skill under test never loaded")
 
 

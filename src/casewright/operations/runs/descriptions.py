@@ -5,7 +5,7 @@ from itertools import product
 from textwrap import indent
 
 from casewright.base.text import counted, one_line, percent
-from casewright.checks.evidence import NOT_SEEN
+from casewright.checks.evidence import CANNOT_RUN, NOT_SEEN
 from casewright.engine.dialogue.resumption import NOT_REPEATED
 from casewright.engine.jobs import remaining_jobs
 from casewright.files.formats.documents import as_text
@@ -82,7 +82,8 @@ def describe_run(report: RunReport) -> Iterator[Passage]:
 
 def _how_to_finish(results: Results) -> str:
     errors = [job.earlier and job.earlier.error for job in remaining_jobs(results)]
-    stuck = sum(any(mark in error for mark in (NOT_REPEATED, UNSEEN, NOT_SEEN)) for error in errors if error)
+    marks = (NOT_REPEATED, UNSEEN, NOT_SEEN, CANNOT_RUN)
+    stuck = sum(any(mark in error for mark in marks) for error in errors if error)
     resume = f"`casewright run --resume {results.run.name}`"
     if results.run.header.arm.is_imported and any(one.outcome == "void" for one in results.trials):
         rest = f" Grade the others with {resume}." if errors else ""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from casewright.conversations.inputs import asked_in
 from casewright.dataset.case import Case
 from casewright.results.figures.confusion import confusion_of, expected_of
 from casewright.runs.modes.trials import RunModes
@@ -109,8 +108,7 @@ class Row:
 
     @property
     def input(self) -> str:
-        """A prompt suite repeats the input as a variable, which would only take up room."""
-        return asked if list(self.case.vars.values()) == [asked := asked_in(self.case.input)] else self.case.asked
+        return self.case.asked
 
     @property
     def expected(self) -> str:
