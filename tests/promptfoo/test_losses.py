@@ -128,3 +128,10 @@ def test_a_provider_that_is_refused_a_file_says_so(here):
     here.write("p.py", "def call_api(prompt, options, context):\n    raise PermissionError('no entry')\n")
     start(here, providers=["file://p.py"], tests=[TEST])
     assert "PermissionError: no entry (p.py, line 2). The target's `sandbox`" in here.run("run", code=None).out
+
+
+@needs_sandbox
+def test_a_script_that_cannot_run_is_not_left_to_a_resume(here):
+    here.write("check.py", "def get_assert(output, context):\n    raise PermissionError('no entry')\n")
+    start(here, providers=["echo"], tests=[TEST | {"assert": [{"type": "python", "value": "file://check.py"}]}])
+    assert "Resuming alone cannot finish 1 trial" in here.run("run", code=None).out
