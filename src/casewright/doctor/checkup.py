@@ -13,7 +13,7 @@ from casewright.checks.kinds import CHECKS
 from casewright.ci.baselines import read_baseline
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects import DIALECTS
-from casewright.dataset.samples.sample import saved_ids, saved_samples
+from casewright.dataset.samples.saved import saved_ids, saved_samples
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note
 from casewright.doctor.dataset import examine_dataset

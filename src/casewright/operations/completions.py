@@ -9,7 +9,7 @@ from casewright.operations.context import Context
 def _offers() -> dict[str, Callable[[Context], Iterable[str]]]:
     """Imported when one is asked for, so that the workbench starts without the engine."""
     from casewright.dataset.exchange.dialects import DIALECTS
-    from casewright.dataset.samples.sample import saved_samples
+    from casewright.dataset.samples.saved import saved_samples
     from casewright.grids.grid import grid_names
     from casewright.runs.records import run_names
     from casewright.settings import NO_JUDGE

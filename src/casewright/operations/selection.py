@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
+from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.dataset.samples.draw import ORDERS, STRATA, Design, parse_names, parse_weights
 from casewright.dataset.samples.filters import Filters
-from casewright.dataset.samples.sample import Sample, draw_from_saved
+from casewright.dataset.samples.sample import Sample, draw_sample
+from casewright.dataset.samples.saved import saved_ids
 from casewright.operations.context import Context
 
-SampleName = Annotated[str | None, Flag("The cases of a saved sample.", "NAME", offers="samples")]
+SampleName = Annotated[str | None, Flag("Also the cases of this saved sample.", "NAME", offers="samples")]
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,13 @@ class SamplingFlags:
         return replace(design, proportional=True, order=() if self.order is None else design.order)
 
 
-def selected(here: Context, filters: Filters, drawing: SamplingFlags, saved: str | None = None) -> Sample:
+def named(here: Context, ids: Sequence[str], sample: str | None) -> list[str]:
+    """For an operation that acts only on cases that were asked for by name."""
+    if not (found := [*ids, *(saved_ids(here.project, sample) if sample else ())]):
+        raise UsageError("ID is missing", remedy="Name a case, or give --sample NAME.")
+    return list(dict.fromkeys(found)) if sample else found
+
+
+def selected(here: Context, filters: Filters, drawing: SamplingFlags) -> Sample:
     """Cases to measure, from the dataset or a saved sample. The caller passes on the sample's `warnings`."""
-    return draw_from_saved(here.dataset, saved, filters, drawing.design_for_a_rate())
+    return draw_sample(here.dataset, filters, drawing.design_for_a_rate())

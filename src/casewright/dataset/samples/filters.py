@@ -9,15 +9,15 @@ from operator import contains
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
-from casewright.base.errors import DataError, UsageError, choices
+from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import fold_case
 from casewright.dataset.aliases import alias_of
+from casewright.dataset.samples.saved import read_ids, saved_ids
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import NoteKind, NoteVerdict
 from casewright.dataset.store.index import Entries, Entry, entry_of
-from casewright.files.formats.documents import parse_json
-from casewright.files.storage.files import read_text
+from casewright.files.project import ProjectFolder
 from casewright.sources.anchors import label
 
 MAX_PATTERN_LENGTH = 200
@@ -53,6 +53,7 @@ class Filters:
     expected: Annotated[str | None, _one_of("expected", "With or without an expected answer.")] = None
     id: Annotated[Sequence[str], Flag("With this whole id, or one that matches * and ?.", "GLOB", offers="cases")] = ()
     exclude: Annotated[Sequence[str], Flag("Without such an id.", "GLOB", offers="cases")] = ()
+    sample: Annotated[str | None, Flag("In this saved sample.", "NAME", offers="samples")] = None
     ids_from: Annotated[Path | None, Flag("Listed in this file.")] = None
     changed_since: Annotated[int | None, Flag("Revised after that revision.", "REV", least=0)] = None
     restarted: Annotated[bool, Flag("Restarted by the latest revision, or the --at one.")] = False
@@ -97,18 +98,15 @@ def select(dataset: Dataset, filters: Filters, entries: list[Entry] | None = Non
         entries = [entry_of(case, history) for history in histories if (case := history.at(revision))]
     elif entries is None:
         entries = dataset.entries()
-    entries = narrow(entries, filters)
+    entries = narrow(entries, filters, dataset.project)
     if filters.restarted:
         restarted = {key for one in dataset.revisions() if one.rev == revision for key in one.restarted}
         entries = [entry for entry in entries if entry.id in restarted]
-    if filters.ids_from:
-        listed = set(read_ids(filters.ids_from))
-        entries = [entry for entry in entries if entry.id in listed or alias_of(entry.id) in listed]
     return Selection(revision, entries)
 
 
-def narrow(entries: list[Entry], filters: Filters) -> list[Entry]:
-    """Apply the filters that need nothing but the entries."""
+def narrow(entries: list[Entry], filters: Filters, project: ProjectFolder | None = None) -> list[Entry]:
+    """Apply the filters that need nothing of the dataset but its entries. A saved sample is found in `project`."""
     _refuse_unknown_values(entries, filters)
     if filters.word:  # These two run at each key, so they are spared a Python call for each case.
         entries = _with_words(entries if isinstance(entries, Entries) else Entries(entries), filters.word)
@@ -116,7 +114,18 @@ def narrow(entries: list[Entry], filters: Filters) -> list[Entry]:
         entries = [entry for entry in entries if entry.status == status]
     for test in (*_field_tests(filters), *_note_tests(filters), *_text_tests(filters)):
         entries = list(filter(test, entries))
+    for listed in map(set, _listed_ids(filters, project)):
+        entries = [entry for entry in entries if entry.id in listed or alias_of(entry.id) in listed]
     return entries
+
+
+def _listed_ids(filters: Filters, project: ProjectFolder | None) -> Iterator[list[str]]:
+    if filters.ids_from:
+        yield read_ids(filters.ids_from)
+    if filters.sample:
+        if project is None:
+            raise UsageError("a saved sample cannot be a filter here", remedy="Leave it out.")
+        yield saved_ids(project, filters.sample)
 
 
 def _with_words(entries: Entries, words: Sequence[str]) -> list[Entry]:
@@ -207,20 +216,6 @@ def _search(text: str, filters: Filters) -> Callable[[str], object]:
     except re.error as error:
         cause = f"{text!r} is not a valid regular expression ({error})"
         raise UsageError(cause, remedy="Correct it, or leave out --regex.") from None
-
-
-def read_ids(path: Path) -> list[str]:
-    text = read_text(path)
-    if not text.lstrip().startswith(("[", "{")):
-        return text.split()
-    items = parse_json(text, path)
-    if isinstance(items, dict):
-        items = next((items[key] for key in ("ids", "batch", "cases") if key in items), None)
-    ids = [item.get("id") if isinstance(item, dict) else item for item in items] if isinstance(items, list) else [None]
-    if not all(isinstance(one, str) for one in ids):
-        remedy = "Give ids separated by spaces, a JSON array, or an object with ids, batch or cases."
-        raise DataError("holds no list of ids", place=path, remedy=remedy)
-    return [str(one) for one in ids]
 
 
 _TERM = re.compile(r'(?:([a-z-]+):)?(?:"([^"]*)"?|(\S+))?')

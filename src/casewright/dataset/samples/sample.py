@@ -3,26 +3,27 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from casewright.base.errors import UsageError, choices
+from casewright.base.errors import UsageError
 from casewright.base.text import counted
 from casewright.conversations.inputs import Input, with_paths
 from casewright.dataset.aliases import name_for_target
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.exporters import EXPORTERS
 from casewright.dataset.samples.draw import Design, Draw, Stratum, draw, turns_of
-from casewright.dataset.samples.filters import Filters, read_ids, select
+from casewright.dataset.samples.filters import Filters, select
+from casewright.dataset.samples.saved import sample_path, saved_ids
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.dataset.variables import variables_for_target
 from casewright.files.formats.documents import parse_json, pretty, read_document
 from casewright.files.formats.models import Record, validated
-from casewright.files.project import ProjectFolder, checked_name
+from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import read_text, write_atomic
 from casewright.statistics.balance import Balance, balance_of
 
@@ -35,13 +36,16 @@ class Sample:
     filters: Filters
     design: Design
     draw: Draw
-    saved: str | None = None
-    """The saved sample that it was drawn from."""
     warnings: tuple[str, ...] = ()
     candidates: Sequence[Entry] = field(default=(), repr=False)
     """The cases that it was drawn from."""
     earlier: Balance | None = None
     """That of the saved sample."""
+
+    @property
+    def saved(self) -> str | None:
+        """The saved sample that it was drawn from."""
+        return self.filters.sample
 
     @property
     def ids(self) -> list[str]:
@@ -94,29 +98,21 @@ def draw_sample(
     dataset: Dataset, filters: Filters, design: Design, *, only: Sequence[str] = (), entries: list[Entry] | None = None
 ) -> Sample:
     """`only` names cases that must exist. `entries` spares a caller that holds them another look at the files."""
+    name = filters.sample
+    saved = saved_ids(dataset.project, name) if name else []
+    if name and not saved:
+        raise UsageError(f"the sample {name!r} holds no case", remedy="Draw it again with looser filters.")
+    earlier = _saved_balance(sample_path(dataset.project, name), saved) if name else None
 
     def look() -> Sample:
-        named = {dataset.case(case_id).id for case_id in only}
+        named, kept = ({dataset.case(case_id).id for case_id in ids} for ids in (only, saved))
         selection = select(dataset, filters, entries)
         matched = [entry for entry in selection.entries if entry.id in named] if only else selection.entries
-        return Sample(selection.revision, filters, design, draw(matched, design), candidates=matched)
+        retired = len(kept) - len(matched) if list(filters.given()) == ["sample"] and not only else 0
+        warnings = (f"Leaving out {counted(retired, 'case')} retired since the sample was drawn.",) if retired else ()
+        return Sample(selection.revision, filters, design, draw(matched, design), warnings, matched, earlier)
 
     return dataset.read(look)
-
-
-def draw_from_saved(
-    dataset: Dataset, name: str | None, filters: Filters, design: Design, *, entries: list[Entry] | None = None
-) -> Sample:
-    """From the cases of a saved sample, or with no name from all of them."""
-    only = saved_ids(dataset.project, name) if name else []
-    if name and not only:
-        raise UsageError(f"the sample {name!r} holds no case", remedy="Draw it again with looser filters.")
-    earlier = _saved_balance(_sample_path(dataset.project, name), only) if name else None
-    sample = replace(draw_sample(dataset, filters, design, only=only, entries=entries), saved=name, earlier=earlier)
-    if name and not filters.given() and (retired := len(only) - sample.draw.matched):
-        warning = f"Leaving out {counted(retired, 'case')} retired since the sample was drawn."
-        return replace(sample, warnings=(warning,))
-    return sample
 
 
 def render_sample(dataset: Dataset, sample: Sample, format_: str, out: Path | None, *, history: bool = False) -> bytes:
@@ -159,16 +155,8 @@ def _path_from(out: Path | None, path: Path) -> str:
     return relative if relative.startswith(".") else f"./{relative}"
 
 
-def _sample_path(project: ProjectFolder, name: str) -> Path:
-    return project.root / "samples" / f"{checked_name(name, 'sample')}.json"
-
-
-def saved_samples(project: ProjectFolder) -> list[str]:
-    return sorted(path.stem for path in (project.root / "samples").glob("*.json"))
-
-
 def save_sample(project: ProjectFolder, name: str, sample: Sample) -> Path:
-    path = _sample_path(project, name)
+    path = sample_path(project, name)
     if path.exists() and read_document(path).get("ids") != sample.ids:
         raise UsageError("already holds another sample", place=path, remedy="Choose another name, or delete it.")
     balance = {"balance": found.to_json()} if (found := sample.balance) else {}
@@ -191,10 +179,3 @@ def _saved_balance(path: Path, ids: Sequence[str]) -> Balance | None:
     drawn = zip(ids, turns_of(saved.strata), strict=False)
     weights = {case: strata[key].available / max(1, strata[key].chosen) for case, key in drawn}
     return Balance(weights=weights, undrawn=sum(one.available for one in saved.strata if not one.chosen))
-
-
-def saved_ids(project: ProjectFolder, name: str) -> list[str]:
-    path = _sample_path(project, name)
-    if not path.exists():
-        raise UsageError(f"there is no saved sample {name!r}", remedy=choices(name, saved_samples(project)))
-    return read_ids(path)

@@ -19,9 +19,10 @@ from casewright.operations.answers import Answer, Passage, Table
 from casewright.operations.arguments import CaseId
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.operations.selection import SampleName, named
 from casewright.sources.anchors import label
 
-CaseReference = Annotated[CaseId, Flag(metavar="ID[@REV]", least=1)]
+CaseReference = Annotated[CaseId, Flag(metavar="ID[@REV]")]
 
 MAX_RESUME_HINTS = 5
 
@@ -42,11 +43,11 @@ def _marked_input(entry: Entry) -> str:
 
 
 @operation("dataset show")
-def show(here: Context, *references: CaseReference) -> Answer[list[Case]]:
+def show(here: Context, *references: CaseReference, sample: SampleName = None) -> Answer[list[Case]]:
     """Show whole cases, as they are or as they were at a revision."""
     dataset = here.dataset
     dataset.read(dataset.manifest)
-    cases = dataset.read(lambda: list(map(dataset.version, references)))
+    cases = dataset.read(lambda: list(map(dataset.version, named(here, references, sample))))
     return Answer(cases, [case.to_json() for case in cases], ["\n\n".join(map(describe_case, cases))])
 
 

@@ -19,20 +19,21 @@ from casewright.operations.context import Context
 from casewright.operations.dataset.cases import CaseReference
 from casewright.operations.dataset.revisions import revised
 from casewright.operations.marks import LineMarks, Message, Modes, OverallVerdict, TrialNumber, parse_marks
-
-Named = Annotated[CaseId, Flag(least=1)]
+from casewright.operations.selection import SampleName, named
 
 
 @operation("dataset update")
 def update(
     here: Context,
-    *ids: Named,
+    *ids: CaseId,
     edit: CaseEdit,
+    sample: SampleName = None,
     if_rev: Annotated[int | None, Flag("Refuse if the case is no longer at this revision.", "REV")] = None,
     why: Why = None,
     dry_run: DryRun = False,
 ) -> Answer[RevisionReport]:
     """Change the fields, rubric lines, checks or tags of cases."""
+    chosen = named(here, ids, sample)
     for name in (name for name in edit.set if name not in SETTABLE):
         raise UsageError(f"--set does not take {name!r}", remedy=choices(name, SETTABLE))
     if (level := edit.set.get("complexity")) and level not in get_args(Complexity):
@@ -40,8 +41,8 @@ def update(
     if not any(value for name, value in vars(edit).items() if name != "override"):
         raise UsageError("nothing to change", remedy="`casewright dataset update --help` lists what can be.")
     edit = replace(edit, check_add=[written_check(one) if isinstance(one, str) else one for one in edit.check_add])
-    seen = [] if if_rev is None else [here.dataset.case(case_id).replace(rev=if_rev) for case_id in ids]
-    return update_fields(here, ids, edit, why=why, seen=seen, dry_run=dry_run)
+    seen = [] if if_rev is None else [here.dataset.case(case_id).replace(rev=if_rev) for case_id in chosen]
+    return update_fields(here, chosen, edit, why=why, seen=seen, dry_run=dry_run)
 
 
 def update_fields(
@@ -59,15 +60,19 @@ def written_check(text: str, place: str = "--check-add") -> Any:
 
 
 @operation("dataset retire")
-def retire(here: Context, *ids: Named, why: Why = None, dry_run: DryRun = False) -> Answer[RevisionReport]:
+def retire(
+    here: Context, *ids: CaseId, sample: SampleName = None, why: Why = None, dry_run: DryRun = False
+) -> Answer[RevisionReport]:
     """Take cases out of every sample. They stay readable."""
-    return revised(set_status(here.dataset, ids, "retired", why=why, dry_run=dry_run))
+    return revised(set_status(here.dataset, named(here, ids, sample), "retired", why=why, dry_run=dry_run))
 
 
 @operation("dataset restore")
-def restore(here: Context, *ids: Named, why: Why = None, dry_run: DryRun = False) -> Answer[RevisionReport]:
+def restore(
+    here: Context, *ids: CaseId, sample: SampleName = None, why: Why = None, dry_run: DryRun = False
+) -> Answer[RevisionReport]:
     """Make retired cases active again."""
-    return revised(set_status(here.dataset, ids, "active", why=why, dry_run=dry_run))
+    return revised(set_status(here.dataset, named(here, ids, sample), "active", why=why, dry_run=dry_run))
 
 
 @operation("dataset undo")
@@ -82,6 +87,7 @@ def undo(
 def note(
     here: Context,
     *ids: CaseReference,
+    sample: SampleName = None,
     kind: Annotated[NoteKind | None, Flag("[default: observation; graded with a verdict]")] = None,
     run: Annotated[RunName | None, Flag("The run that it is about.")] = None,
     message: Message = "",
@@ -99,10 +105,10 @@ def note(
     """
     from casewright.review.grades import Grade, note_cases  # The workbench lists cases without the runs' code.
 
-    grade = Grade(parse_marks(rubric), verdict, message, mode)
+    chosen, grade = named(here, ids, sample), Grade(parse_marks(rubric), verdict, message, mode)
     if trial and not run:
         raise UsageError("--trial names a trial of a run", remedy="Add --run RUN.")
-    first, *_ = note_cases(here.dataset, ids, grade, kind=kind, run=run or None, trial=trial, dry_run=dry_run)
-    noted = list(dict.fromkeys(reference.partition("@")[0] for reference in ids))
+    first, *_ = note_cases(here.dataset, chosen, grade, kind=kind, run=run or None, trial=trial, dry_run=dry_run)
+    noted = list(dict.fromkeys(reference.partition("@")[0] for reference in chosen))
     told = f"{'Would note' if dry_run else 'Noted'} {counted(len(noted), 'case')} ({first.kind})."
     return Answer(None, {"noted": noted, "kind": first.kind}, [told])

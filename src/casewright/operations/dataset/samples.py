@@ -89,6 +89,8 @@ def _export_cautions(here: Context, drawn: Sample, format_: str) -> list[str]:
 def _deliver(here: Context, drawn: Sample, delivery: Delivery, usual: str, *, history: bool = False) -> Answer[Sample]:
     format_, out, strata = delivery.format or usual, delivery.out, drawn.draw.strata
     content = render_sample(here.dataset, drawn, format_, out, history=history)
+    for warning in drawn.warnings:
+        here.warn(warning)
     if out:
         write_output(here.dataset, out, content)
     for caution in _export_cautions(here, drawn, format_):

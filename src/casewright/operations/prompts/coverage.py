@@ -23,7 +23,7 @@ from casewright.operations.answers import Answer, Line, Passage, Status, Tone, s
 from casewright.operations.arguments import DryRun, JudgeName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.selection import SampleName, SamplingFlags, selected
+from casewright.operations.selection import SamplingFlags, selected
 from casewright.operations.spending import Limits
 from casewright.runs.origins import FromDataset
 from casewright.skills.measuring.runtime import RuntimeOptions
@@ -48,7 +48,6 @@ class CoverageOptions:
     judge: JudgeName | None = None
     user: Annotated[str | None, Flag("The target that plays simulated users.", "NAME", offers="targets")] = None
     with_: Annotated[str | None, Flag("Writes unguarded instructions' opposites.", "MODEL", offers="targets")] = None
-    sample: SampleName = None
 
 
 @operation("prompt coverage")
@@ -103,12 +102,12 @@ def _subject(
     here: Context, file: Path, options: CoverageOptions, filters: Filters, drawing: SamplingFlags, *, trust: bool
 ) -> AbstractContextManager[Subject]:
     if has_own_cases(file):
-        if options.sample or options.user or _given(filters, drawing):
+        if options.user or _given(filters, drawing):
             raise UsageError(
                 "is measured on its own cases", place=file, remedy="Leave out the flags that choose cases."
             )
         return skill_subject(here.project, Skill(file), RuntimeOptions(options.target, trust, options.judge))
-    sample = selected(here, filters, drawing, options.sample)
+    sample = selected(here, filters, drawing)
     cases = without_hidden(here.project, sample.cases(here.dataset), here.warn)
     run = RunOptions(options.target, file, judge=options.judge, user=options.user)
     plan = plan_cases(here.project, cases, options.target, run, FromDataset.of(sample), Limits().call_options(here))

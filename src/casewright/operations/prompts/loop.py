@@ -22,7 +22,7 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.prompts.files import ColumnMap, cases_in
 from casewright.operations.prompts.history import Folder, estimate, percent, workdir_at
-from casewright.operations.selection import SampleName, SamplingFlags, selected
+from casewright.operations.selection import SamplingFlags, selected
 from casewright.operations.spending import Cluster, Limits
 from casewright.prompts.suites.folder import workdir_folder
 from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
@@ -42,7 +42,6 @@ def init(
     *,
     from_: Annotated[Path | None, Flag("Take the cases from this file instead of the dataset.")] = None,
     column: ColumnMap = None,
-    sample: SampleName = None,
     no_smoke: Annotated[bool, Flag("Do not try one case first.")] = False,
     yes: Annotated[bool, Flag("Approve the split without being asked.")] = False,
     dry_run: DryRun = False,
@@ -51,7 +50,7 @@ def init(
     drawing: SamplingFlags = SamplingFlags(),
 ) -> Answer[Path]:
     """Make a workdir: a suite split into train and test, and the first prompt."""
-    if from_ and (filters.given() or sample or drawing.count is not None):
+    if from_ and (filters.given() or drawing.count is not None):
         remedy = "Import the file first, or leave them out."
         raise UsageError("filters choose from the dataset, not from a file", remedy=remedy)
     if from_:
@@ -59,11 +58,11 @@ def init(
     elif column:
         raise UsageError("--column maps a file", remedy="Add --from FILE.")
     else:
-        cases = (drawn := selected(here, filters, drawing, sample)).cases(here.dataset)
+        cases = (drawn := selected(here, filters, drawing)).cases(here.dataset)
         for warning in drawn.warnings:
             here.warn(warning)
     path = workdir_folder(here.project, folder, here.directory)
-    kind = None if from_ or sample or filters.ids_from else filters
+    kind = None if from_ or filters.sample or filters.ids_from else filters
 
     def spare() -> list[Case]:
         return [] if kind is None else draw_sample(here.dataset, kind, Design(by=(), order=())).cases(here.dataset)
@@ -75,7 +74,9 @@ def init(
     if plan.seen:
         here.warn(f"{seen_note(len(plan.seen), len(plan.test))} Add cases that have never been run.")
     if plan.left_out:
-        here.warn(f"Left out, being held back or having no check, no expected answer, or a rubric but no judge: {some(plan.left_out)}")
+        here.warn(
+            f"Left out, being held back or having no check, no expected answer, or a rubric but no judge: {some(plan.left_out)}"
+        )
     if dry_run or (not yes and here.confirm("Use this split?", default=True) is False):
         status = Status.DONE if dry_run else Status.NO
         return Answer(path, plan.to_json() | {"smoke": None}, ["Nothing was written."], status)

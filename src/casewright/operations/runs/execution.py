@@ -24,7 +24,7 @@ from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run
 from casewright.operations.runs.evals import with_eval
 from casewright.operations.runs.grids import finish_grid, forecast_grid, start_runs
-from casewright.operations.selection import SampleName, SamplingFlags, selected
+from casewright.operations.selection import SamplingFlags, selected
 from casewright.operations.spending import Cluster, Limits
 from casewright.results.figures.summary import summary_of
 from casewright.results.reports.documents import RunReport
@@ -40,7 +40,6 @@ def run(
     here: Context,
     eval: Annotated[str | None, Flag("Its flags are kept in casewright.toml.", offers="evals")] = None,
     *,
-    sample: SampleName = None,
     min_pass: Annotated[float | None, Flag("Exit with 1 below this pass rate.", "RATE", least=0, most=1)] = None,
     resume: Annotated[RunName | None, Flag("Finish a run or a grid: its missing trials and grades.")] = None,
     race: Annotated[bool, Flag("Drop arms that are clearly behind.")] = False,
@@ -65,7 +64,7 @@ def run(
     call_options = replace(limits.call_options(here, cluster), reuse_replies=cache)
     if not resume:
         arms = axes.arms(here.project, options)
-        plans = plan_arms(here.dataset, selected(here, filters, drawing, sample), arms, call_options, eval)
+        plans = plan_arms(here.dataset, selected(here, filters, drawing), arms, call_options, eval)
         plans = {label: replace(plan, header=plan.header.replace(eval=eval)) for label, plan in plans.items()}
         _warn_if_not_reused(here, next(iter(plans.values())).header, cache)
         if len(plans) == 1:
@@ -76,7 +75,7 @@ def run(
         return finish_grid(here, runs, call_options, race=race, min_pass=min_pass)
     if eval:
         raise UsageError("--resume takes no eval: the run's cases and arm are pinned", remedy=f"Leave out {eval}.")
-    _refuse_changes(sample, options, axes, filters, drawing)
+    _refuse_changes(options, axes, filters, drawing)
     grid = grid_runs(here.project, resume)
     runs = grid or [open_run(here.project, resume)]
     _warn_if_not_reused(here, runs[0].header, cache)
@@ -148,11 +147,11 @@ def _warn_if_not_reused(here: Context, header: Header, cache: bool) -> None:
         here.warn(f"--cache is not used, since the target {header.arm.target} does not have `cache = true`.")
 
 
-def _refuse_changes(sample: str | None, *groups: RunOptions | Axes | Filters | SamplingFlags) -> None:
+def _refuse_changes(*groups: RunOptions | Axes | Filters | SamplingFlags) -> None:
     given = [one.name for group in groups for one in fields(group) if getattr(group, one.name) != one.default]
     for name in {"note", "label"}.intersection(given):
         raise UsageError(f"--resume takes no --{name}", remedy="Leave it out, and use `casewright runs label`.")
-    for name in ["sample"] if sample else given:
+    for name in given:
         cause = f"--{flag_name(name)} cannot change on --resume: the run's cases and arm are pinned"
         raise UsageError(cause, remedy="Leave it out, or start a new run.")
 

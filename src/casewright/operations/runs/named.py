@@ -39,7 +39,7 @@ class NamedEval:
         """`overrides` are flags of `run`. No target is opened yet."""
         operation = operation_of(run)
         _, flags = operation.read(here, {"eval": name} | overrides)
-        sample = selected(here, flags["filters"], flags["drawing"], flags["sample"])
+        sample = selected(here, flags["filters"], flags["drawing"])
         if not (cases := sample.cases(here.dataset)):
             raise UsageError(f"no case matches the eval {name}", remedy="Loosen its filters.")
         required = {case.id for case in cases if REQUIRED_TAG in case.tags}

@@ -75,7 +75,8 @@ def show(
     start, count = offset or 0, sys.maxsize if limit is None else limit
 
     def found(among: list[Result]) -> list[Result]:
-        return [among[at] for at in matching(among, where) if not outcome or among[at].outcome in outcome]
+        found = matching(among, where, here.project)
+        return [among[at] for at in found if not outcome or among[at].outcome in outcome]
 
     if case:
         find_result(results := load_cases(stored, [case]), case, 1)

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from casewright.base.errors import UsageError
 from casewright.base.text import has_words
-from casewright.dataset.samples.sample import saved_samples
+from casewright.dataset.samples.saved import saved_samples
 from casewright.grids.grid import arms_of
 from casewright.operations import targets as setup
 from casewright.operations.answers import Answer
@@ -55,10 +55,10 @@ class RunsPane(ListPane[ListedRun]):
     FILTER_HINT = "words of a run's name or target"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("runs.grade", "enter", "Open this run on its failures, or open or close a fold", "open", typing=True),
-        key("runs.start", "n", "Start a run", "new"),
+        key("runs.start", "n", "Start a run", "new run"),
         key("runs.start-grid", "C", "Start several arms on the same cases"),
-        key("runs.arms", "s", "Set the arms' trials side by side", "arms"),
-        key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "baseline"),
+        key("runs.arms", "s", "Set the arms' trials side by side", "compare arms"),
+        key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "set baseline"),
         key("runs.plot", "t", "Plot the history of runs like this one", "history"),
         key("runs.label", "c", "Give this run a note and labels"),
         key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed the compared cases"),

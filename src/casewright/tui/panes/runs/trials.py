@@ -89,7 +89,7 @@ class TrialsView(Pane):
         key("trials.open", "enter", "Open the trial to read or grade, or narrow to this", "open", typing=True),
         key("trials.back", "escape", "Show the whole table again, then go back to the runs", "back", typing=True),
         key("trials.narrow", "Q", "Choose which trials: a class, confusion pair, check or failure mode", "narrow"),
-        key("trials.view", "v", "Switch between the failures, the differences and all trials", "view"),
+        key("trials.view", "v", "Switch between the failures, the differences and all trials", "switch view"),
         key("trials.fold", "z", "Fold or unfold the groups", "fold"),
         key("grid.next-arm", "l,right", "Move to the next arm's column", "next arm", action="turn(1)"),
         key("grid.previous-arm", "h,left", "Move to the previous arm's column", action="turn(-1)"),

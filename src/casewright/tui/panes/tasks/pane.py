@@ -50,7 +50,7 @@ class TasksPane(ListPane[ListedTask]):
         key("tasks.prepare", "P", "Prepare its time-safe repository", "prepare"),
         key("tasks.verify", "V", "Verify a repository against its base", "verify"),
         key("tasks.run", "r", "Run two agents on the suite, or on the marked tasks", "run"),
-        key("tasks.propose", "n", "Propose a task from a commit", "new"),
+        key("tasks.propose", "n", "Propose a task from a commit", "new task"),
         key("tasks.grade", "enter", "Grade the latest run's trials", typing=True),
     ]
 
