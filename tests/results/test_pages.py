@@ -49,6 +49,14 @@ def test_trials_without_a_grade_give_no_one_rate(demo):
     assert "<circle" not in page
 
 
+def test_no_line_joins_runs_whose_cases_differ(two):
+    two.apply([{"id": "more", "input": "word00", "expected": "yes", "checks": [{"type": "equals"}]}])
+    two.run("run", "--target", "new_app", "--name", "harder")
+    two.run("runs", "history", "old", "new", "harder", "-o", "page.html")
+    chart = two.read("page.html").partition("</figure>")[0]
+    assert (chart.count("<circle"), chart.count('stroke-width="2" ')) == (3, 1)
+
+
 def test_a_tuning_shows_the_train_cases_and_only_totals_of_the_holdout(demo):
     demo.run("prompt", "log", "routing", "-o", "hidden.html")
     held = demo.json("prompt", "reveal", "routing")["failures"]["test"]
@@ -106,3 +114,18 @@ def test_a_sub_agents_work_is_folded(here, browser):
     assert "agent billing" in browser.seen(".agent")[0] and not browser.seen(".agent .step")
     browser.click("//details[@class='agent']/summary")
     assert "issue_refund" in "".join(browser.seen(".agent .step"))
+
+
+def test_users_own_numbers_are_on_every_page(two):
+    for name, value in (("low", -0.25), ("high", 0.5)):
+        two.function(name, f"return {{'output': 'yes', 'metrics': {{'margin': {value}}}}}")
+    two.run("run", "--targets", "low,high", "--name", "g")
+    low, high = (arm["run"] for arm in two.json("runs", "arms", "g")["arms"])
+    pages = {
+        "<td>low<td>margin<td>-0.25": ["report", "g"],
+        "<td>margin<td>-0.25<td>0.5<td>+0.75": ["report", high, "--against", low],
+        "Mean of margin": ["history", low, high],
+    }
+    for text, words in pages.items():
+        two.run("runs", *words, "-o", "page.html")
+        assert text in two.read("page.html")

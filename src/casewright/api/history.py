@@ -31,7 +31,7 @@ def history_from(found: series.History) -> History:
 
     runs = [one.run for one in found.entries]
     parts = [display.heading(found.conclusion)]
-    for figure in map(history_figure, found.charts if runs else ()):
+    for figure in (history_figure(one, found) for one in found.charts if runs):
         parts += [display.heading(figure.title), display.drawing(chart(figure)), display.paragraphs([figure.legend])]
     parts.append(display.table("Runs", series.HISTORY_HEADER, found.cells, len(runs)))
     parts.append(display.paragraphs(line.text for line in remarks_on(found) if runs))

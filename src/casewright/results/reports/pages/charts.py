@@ -4,7 +4,7 @@ Widths are in percent, so its text keeps its size on a phone. It needs no style 
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from itertools import pairwise
@@ -31,12 +31,16 @@ class Figure:
     tones: Mapping[int, str] = field(default_factory=dict)
     """A key of `COLOURS`, by a point's position."""
     note: str = ""
+    breaks: Collection[int] = ()
+    """The points of a series that no line joins to the one before."""
 
     @property
     def legend(self) -> str:
         said = {
-            "A thin line through a dot is its 95% interval.": any(one.interval and one.value is not None for one in self.points),
-            "A pale band runs from the least to the most it can be, since some trials have no grade.": any(
+            "A thin line through a dot is its 95% interval.": any(
+                one.interval and one.value is not None for one in self.points
+            ),
+            "A striped band runs from the least to the most it can be, since some trials have no grade.": any(
                 one.interval and one.value is None for one in self.points
             ),
             self.note: bool(self.note),
@@ -101,8 +105,10 @@ def _text(x: str, y: float, text: str, anchor: str = "start", more: str = 'opaci
 
 
 def _mark(at: tuple[str, str] | None, ends: Sequence[tuple[str, str]], colour: str) -> str:
+    if ends and not at:  # A solid band would look like a bar of passes.
+        return f'<g stroke-dasharray="2 3">{_line(ends[0], ends[1], colour, 12, 0.6)}</g>'
     dot = f'<circle cx="{at[0]}" cy="{at[1]}" r="5" style="fill:{colour}"/>' if at else ""
-    return (_line(ends[0], ends[1], colour, *((2.5, 0.7) if at else (12, 0.35))) if ends else "") + dot
+    return (_line(ends[0], ends[1], colour, 2.5, 0.7) if ends else "") + dot
 
 
 def _rows(figure: Figure, ticks: Sequence[float]) -> Iterator[str]:
@@ -140,7 +146,7 @@ def _series(figure: Figure, ticks: Sequence[float]) -> Iterator[str]:
         yield _line(("0", y), ("100%", y), "currentColor", 1, 0.12 if tick else 0.4)
         yield _text("0", level(tick) - 4, figure.shown(tick))
     for place, (old, new) in enumerate(pairwise(points)):
-        if old.value is not None and new.value is not None:
+        if old.value is not None and new.value is not None and place + 1 not in figure.breaks:
             yield _line(at(place, old.value), at(place + 1, new.value), COLOURS[""], 2, 0.45)
     for place, point in enumerate(points):
         x, ends = at(place, 0)[0], [at(place, end) for end in point.interval or ()]
@@ -150,7 +156,8 @@ def _series(figure: Figure, ticks: Sequence[float]) -> Iterator[str]:
             yield _text(x, level(end) + (0 if end > 0 else 8), "▲" if end > 0 else "▼", "middle")  # It goes on.
         if point.value is not None and every == 1 and figure.shown is percent:
             above = level(max([point.value, *(point.interval or ())])) - 9
-            yield _text(x, above, figure.value_of(point), "middle", 'font-weight="600" font-size="11"')
+            crowded = ' class="crowded"' * (len(points) > 7)
+            yield _text(x, above, figure.value_of(point), "middle", f'font-weight="600" font-size="11"{crowded}')
         if place % every == 0:
             yield _text(x, PLOT_TOP + PLOT_HEIGHT + 18, one_line(point.period, 8), "middle")
         yield "</g>"

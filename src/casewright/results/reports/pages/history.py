@@ -12,7 +12,7 @@ from casewright.runs.records import open_run
 from casewright.runs.results import load_results
 
 
-def history_figure(chart: Chart) -> Figure:
+def history_figure(chart: Chart, history: History) -> Figure:
     """Only a rate is known to be better when it is higher."""
     trend = numbered(chart.trend)
     changes = trend.changes if trend.is_rate else []
@@ -20,7 +20,10 @@ def history_figure(chart: Chart) -> Figure:
     note = "Runs are numbered from the oldest."
     if tones:
         note += " Green is better than the run before on the cases they share, and red is worse."
-    return Figure(chart.title, trend.points, chart.shown, is_series=True, tones=tones, note=note)
+    # A harder dataset must not look like a fall.
+    breaks = {at for at, one in enumerate(history.entries) if "cases" in one.changed}
+    note += " The line breaks where the cases changed." * bool(breaks)
+    return Figure(chart.title, trend.points, chart.shown, is_series=True, tones=tones, note=note, breaks=breaks)
 
 
 def _conclusion(history: History) -> str:
@@ -30,7 +33,9 @@ def _conclusion(history: History) -> str:
     moved = {"better": "rose", "worse": "fell", "noise": "moved by no more than noise"}[step.verdict]
     shown = history.charts[0].shown
     rates = f"from {shown(step.rates[0])} to {shown(step.rates[1])}"
-    return f"Over {len(history.entries):,} runs the pass rate {moved}, {rates} on the cases shared by the first and last."
+    return (
+        f"Over {len(history.entries):,} runs the pass rate {moved}, {rates} on the cases shared by the first and last."
+    )
 
 
 def history_page(history: History, project: ProjectFolder) -> str:
@@ -38,7 +43,7 @@ def history_page(history: History, project: ProjectFolder) -> str:
     ends = dict.fromkeys(one.run for one in [*history.entries[:1], *history.entries[-1:]])
     conclusion = _conclusion(history)
     opening = Opening(
-        *("History of runs", conclusion, list(map(history_figure, history.charts)) if ends else []),
+        *("History of runs", conclusion, [history_figure(one, history) for one in history.charts if ends]),
         details=[history.conclusion] * (conclusion != history.conclusion),
         cautions=history.caveats,
         tone=TONES.get(history.overall.verdict, "") if history.overall else "",

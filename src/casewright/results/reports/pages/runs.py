@@ -156,4 +156,4 @@ def comparison_opening(comparison: RunComparison, summary: Summary) -> Opening:
 
 
 def _points(difference: float) -> str:
-    return points(difference) if difference else "0"
+    return points(difference).removesuffix(".0") if difference else "0"

@@ -66,8 +66,8 @@ class Listing:
     def opened(row: Row) -> list[OpenedCell | None]:
         """Outputs are read a row at a time."""
         return [
-            cell and OpenedCell(cell, conversation_of(cell.column.run, cell.result) or Conversation(output=""))
-            for cell in row.cells
+            OpenedCell(one, conversation_of(one.column.run, one.result) or Conversation(output="")) if one else None
+            for one in row.cells
         ]
 
     def beside(self, opened: OpenedCell) -> tuple[Result, list[StepPair]] | None:
