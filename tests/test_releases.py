@@ -51,6 +51,10 @@ def assert_answers(here, release):
         if "a gain of 5 points is unlikely" in json.dumps(then):  # It stood beside an interval of 49 points each way.
             assert "the 95% interval is -49.0 to +49.0" in now["reason"]
             del then["json"]["reason"]
+        if command.startswith("skill runtime"):  # Its sentences may be reworded, but not their evidence.
+            assert all(one["reading"] for one in now["readings"])
+            for one in then["json"]["readings"]:
+                del one["reading"]
         assert less_new_keys(now, then["json"]) == then["json"], command
 
 
