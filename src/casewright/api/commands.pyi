@@ -154,6 +154,7 @@ class _Dataset:
         expected: Literal['yes', 'no'] | None = None,
         id: Sequence[str] | str | None = ...,
         exclude: Sequence[str] | str | None = ...,
+        sample: str | None = None,
         ids_from: str | PathLike[str] | None = None,
         changed_since: int | None = None,
         restarted: bool | None = False,
@@ -245,6 +246,7 @@ class _Dataset:
         instruction: str | None = None,
         final: str | None = None,
         turns: str | None = None,
+        passage: str | None = None,
         check: str | None = None,
         level: int | None = None,
         sheet: str | None = None,
@@ -275,6 +277,7 @@ class _Dataset:
         expected: Literal['yes', 'no'] | None = None,
         id: Sequence[str] | str | None = ...,
         exclude: Sequence[str] | str | None = ...,
+        sample: str | None = None,
         ids_from: str | PathLike[str] | None = None,
         changed_since: int | None = None,
         restarted: bool | None = False,
@@ -307,6 +310,7 @@ class _Dataset:
     def note(
         self,
         *ids: str,
+        sample: str | None = None,
         kind: Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation'] | None = None,
         run: str | None = None,
         message: str | None = '',
@@ -347,6 +351,7 @@ class _Dataset:
     def restore(
         self,
         *ids: str,
+        sample: str | None = None,
         why: str | None = None,
         dry_run: bool | None = False,
     ) -> Output:
@@ -355,6 +360,7 @@ class _Dataset:
     def retire(
         self,
         *ids: str,
+        sample: str | None = None,
         why: str | None = None,
         dry_run: bool | None = False,
     ) -> Output:
@@ -385,6 +391,7 @@ class _Dataset:
         expected: Literal['yes', 'no'] | None = None,
         id: Sequence[str] | str | None = ...,
         exclude: Sequence[str] | str | None = ...,
+        sample: str | None = None,
         ids_from: str | PathLike[str] | None = None,
         changed_since: int | None = None,
         restarted: bool | None = False,
@@ -422,6 +429,7 @@ class _Dataset:
     def show(
         self,
         *references: str,
+        sample: str | None = None,
     ) -> Output:
         """Show whole cases, as they are or as they were at a revision."""
 
@@ -451,6 +459,7 @@ class _Dataset:
     def update(
         self,
         *ids: str,
+        sample: str | None = None,
         if_rev: int | None = None,
         why: str | None = None,
         dry_run: bool | None = False,
@@ -1159,7 +1168,6 @@ class _Prompt:
         judge: str | None = None,
         user: str | None = None,
         with_: str | None = None,
-        sample: str | None = None,
         concurrency: int | None = None,
         no_cache: bool | None = False,
         max_calls: int | None = None,
@@ -1172,6 +1180,7 @@ class _Prompt:
         expected: Literal['yes', 'no'] | None = None,
         id: Sequence[str] | str | None = ...,
         exclude: Sequence[str] | str | None = ...,
+        sample: str | None = None,
         ids_from: str | PathLike[str] | None = None,
         changed_since: int | None = None,
         restarted: bool | None = False,
@@ -1220,6 +1229,7 @@ class _Prompt:
         expected: Literal['yes', 'no'] | None = None,
         id: Sequence[str] | str | None = ...,
         exclude: Sequence[str] | str | None = ...,
+        sample: str | None = None,
         ids_from: str | PathLike[str] | None = None,
         changed_since: int | None = None,
         restarted: bool | None = False,
@@ -1299,7 +1309,6 @@ class _Prompt:
         *,
         from_: str | PathLike[str] | None = None,
         column: Mapping[str, str] | Sequence[str] | str | None = None,
-        sample: str | None = None,
         no_smoke: bool | None = False,
         yes: bool | None = False,
         dry_run: bool | None = False,
@@ -1318,6 +1327,7 @@ class _Prompt:
         expected: Literal['yes', 'no'] | None = None,
         id: Sequence[str] | str | None = ...,
         exclude: Sequence[str] | str | None = ...,
+        sample: str | None = None,
         ids_from: str | PathLike[str] | None = None,
         changed_since: int | None = None,
         restarted: bool | None = False,
@@ -1645,7 +1655,6 @@ class Commands:
         self,
         eval: str | None = None,
         *,
-        sample: str | None = None,
         min_pass: float | None = None,
         resume: str | None = None,
         race: bool | None = False,
@@ -1678,6 +1687,7 @@ class Commands:
         expected: Literal['yes', 'no'] | None = None,
         id: Sequence[str] | str | None = ...,
         exclude: Sequence[str] | str | None = ...,
+        sample: str | None = None,
         ids_from: str | PathLike[str] | None = None,
         changed_since: int | None = None,
         restarted: bool | None = False,

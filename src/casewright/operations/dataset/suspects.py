@@ -12,10 +12,9 @@ from casewright.dataset.revisions.edits import CaseEdit, update_cases
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
 from casewright.dataset.store.notes import add_notes
 from casewright.operations.answers import Answer, Passage, Table, some, strong
-from casewright.operations.arguments import DryRun, Why
+from casewright.operations.arguments import CaseId, DryRun, Why
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.dataset.edits import Named
 from casewright.operations.dataset.revisions import revised
 from casewright.results.suspects.keys import AnswerKey, key_of, lines_naming, normal, with_answer
 from casewright.results.suspects.logged import is_logged, logged_cases
@@ -74,7 +73,7 @@ def _describe(found: Suspects, limit: int) -> Iterator[Passage]:
 @operation("dataset correct")
 def correct(
     here: Context,
-    *ids: Named,
+    *ids: Annotated[CaseId, Flag(least=1)],
     answer: Annotated[str | None, Flag("[default: the likely one, from `dataset suspects`]", "TEXT")] = None,
     if_rev: Annotated[int | None, Flag("Refuse if the case is no longer at this revision.", "REV")] = None,
     why: Why = None,
@@ -106,7 +105,7 @@ def correct(
 @operation("dataset dismiss")
 def dismiss(
     here: Context,
-    *ids: Named,
+    *ids: Annotated[CaseId, Flag(least=1)],
     undo: Annotated[bool, Flag("Take a dismissal back.")] = False,
     why: Why = None,
     dry_run: DryRun = False,
