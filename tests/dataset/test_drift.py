@@ -274,9 +274,11 @@ def test_drift_of_a_real_specification_agrees_with_an_independent_count(here):
     def headings(rows, state=None):
         return {tuple(row["anchor"]["heading"]) for row in rows if row.get("state") == state}
 
-    assert headings(found["cases"], "changed") == {key for key in old.keys() & new.keys() if old[key] != new[key]}
-    assert headings(found["cases"], "gone") == old.keys() - new.keys()
-    assert headings(found["uncovered"]) == new.keys() - old.keys()
+    was, now = ({re.search(r"\{(#\w+)", key[1])[1]: key for key in one} for one in (old, new))
+    changed = {was[name] for name in was.keys() & now.keys() if old[was[name]] != new[now[name]]}
+    assert headings(found["cases"], "changed") == changed
+    assert headings(found["cases"], "gone") == {was[name] for name in was.keys() - now.keys()}
+    assert headings(found["uncovered"]) == {now[name] for name in now.keys() - was.keys()}
 
 
 def test_a_source_that_cannot_be_parsed_is_named_once_with_its_fault(here):

@@ -63,15 +63,27 @@ class Outline:
         """Headings with the last name, under the earlier names in that order, with any between.
 
         Whole titles come first, so that a heading's words never take an anchor from the heading that it spells.
+        A title with an `{#id}` still finds the one heading that has that id, however it was renamed or moved.
         """
         if names not in self._found:
             *parents, title = map(clean_title, names)
             titled = self._by_title.get(title, [])
             exact = [one for one in titled if _in_order(parents, ({name} for name in one.path[:-1]))]
-            self._found[names] = exact or [
+            named = exact or [
                 one for one in self._by_name.get(title, []) if _in_order(parents, (up.names for up in one.ancestors))
             ]
+            self._found[names] = named or self._with_id_of(title)
         return self._found[names]
+
+    def _with_id_of(self, title: str) -> list[Heading]:
+        holders = self._by_name.get(heading_id, []) if (heading_id := words_and_id(title)[1]) else []
+        return holders if len(holders) == 1 else []
+
+    def own_text(self, heading: Heading) -> str:
+        """What stands between a heading and the next one, of any level."""
+        after = bisect_left(self.headings, heading.body_start, key=lambda other: other.start)
+        end = self.headings[after].start if after < len(self.headings) else len(self.lines)
+        return self.text(heading.body_start, end).strip("\n")
 
     @cached_property
     def _by_name(self) -> dict[str, list[Heading]]:

@@ -14,7 +14,7 @@ from casewright.dataset.store.snapshots import MAX_VERSIONS_SEARCHED, kept_outli
 from casewright.files import git
 from casewright.sources.anchors import Anchor, parent_pointer
 from casewright.sources.hashes import is_same_file, sha256
-from casewright.sources.markdown import body_of, words_and_id
+from casewright.sources.markdown import Heading, body_of, words_and_id
 from casewright.sources.source import Absence, Section, Source
 
 HASH_LENGTH = 12
@@ -31,15 +31,50 @@ class SourceCoverage:
     stale_ignores: list[tuple[Ignored, Section | Absence]] = field(default_factory=list)
     parents: set[str] = field(default_factory=set)
     """The arrays and objects whose elements are cases."""
+    gained: list[Section] = field(default_factory=list)
+    """New sections without a case, at any level. `note_gains` fills it."""
 
     def uncovered(self, also_covered: Iterable[Section] = (), also_levels: Iterable[int] = ()) -> list[Section]:
         mapping = self.mapping or ColumnMapping()
-        covered = [*self.intact.values(), *self.ignored, *also_covered]
-        left = self.source.uncovered(covered, {level for level in (mapping.level, *also_levels) if level}, self.parents)
+        with_cases = [*self.intact.values(), *also_covered]
+        levels = {level for level in (mapping.level, *also_levels) if level}
+        levels |= {section.heading.level for section in with_cases if section.heading}
+        left = self.source.uncovered([*with_cases, *self.ignored], levels, self.parents)
+        if levels:  # Ignoring one section asks for no cases at its level.
+            left = [section for section in left if not section.heading or section.heading.level in levels]
+        if self.gained:
+            headed = sorted({*left, *self.gained}, key=lambda section: section.heading.start if section.heading else -1)
+            left = [one for one in headed if one.heading] + [one for one in left if not one.heading]
         if not self.mapping:
             return left
         repeats = {*mapping.repeats, *(section.sha256 for section in self.intact.values())}
         return [section for section in left if section.sha256 not in repeats]
+
+    @cached_property
+    def headed(self) -> list[Section]:
+        """The sections under a heading that cases come from, changed or not."""
+        found = (*self.intact.values(), *(found for _, found in self.mismatched))
+        return [one for one in found if isinstance(one, Section) and one.heading]
+
+    @property
+    def is_of_queries(self) -> bool:
+        return bool(self.mapping and not self.mapping.level)
+
+    def outside_cases(self) -> list[Section]:
+        """The headings, at any level, with words of their own that no case comes from and that are not ignored."""
+        if not (self.headed or any(entry.heading for entry, _ in self.mismatched)):
+            return []
+        covered = [*self.intact.values(), *self.headed, *self.ignored]
+        if any(section.anchor is None for section in covered):
+            return []
+        outline, taken = self.source.outline, {section.heading for section in covered}
+        # In a file of queries, a heading above them only groups them.
+        groups = {up for one in self.headed if one.heading and self.is_of_queries for up in one.heading.ancestors}
+        return [
+            self.source.section_under(one)
+            for one in outline.headings
+            if one not in groups and taken.isdisjoint([one, *one.ancestors]) and outline.own_text(one).strip()
+        ]
 
     @cached_property
     def is_settled(self) -> bool:
@@ -81,6 +116,21 @@ def _follow(source: Source, ignore: Ignored) -> Section | Absence:
     candidates = [found] if isinstance(found, Section) else []
     same = (one for one in candidates + source.peers(ignore.anchor) if one.sha256 == ignore.sha256)
     return next(same, "not found")
+
+
+def note_gains(dataset: Dataset, manifest: Manifest, review: SourceCoverage, entries: list[Entry]) -> None:
+    """An old section at another level than the cases' needs none. A new one is news wherever it stands."""
+    source = review.source
+    if outside := review.outside_cases():
+        known = kept_outline(dataset, source.file) or first_outline(dataset, manifest, source, entries, outside)
+        new = {one.heading for one, marks in _marks(source, outside).items() if known and known.isdisjoint(marks)}
+        levels = {one.heading.level for one in review.headed if one.heading}
+
+        def is_part(heading: Heading) -> bool:
+            """Of a section that is listed whole, as a rubric is of its query."""
+            return any(up.level in levels and (up in new or review.is_of_queries) for up in heading.ancestors)
+
+        review.gained = [one for one in outside if one.heading and one.heading in new and not is_part(one.heading)]
 
 
 def new_sections(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from casewright.base.errors import CasewrightError
@@ -18,7 +19,8 @@ from casewright.files.formats.diffs import diff_text
 from casewright.files.formats.documents import leaves
 from casewright.sources.anchors import Anchor, parent_pointer
 from casewright.sources.markdown import body_of, level_of, words_and_id
-from casewright.sources.source import Absence, Section, Source, readable
+from casewright.sources.source import MARKDOWN_SUFFIXES, Absence, Section, Source, readable
+from casewright.sources.typography import differs_only_in_typography
 
 WORTH_SUGGESTING = 0.45
 SURE = 0.7
@@ -71,6 +73,18 @@ class Relocation:
         return "changed" if self.section or self.why == "media" else "gone"
 
     @property
+    def is_prose(self) -> bool:
+        """In a record or a program, a quotation mark is no matter of typography."""
+        return (self.entry.file or "").lower().endswith(MARKDOWN_SUFFIXES)
+
+    @cached_property
+    def is_typography(self) -> bool:
+        """Whether nothing else changed."""
+        if not (self.section and self.old_text and self.is_prose) or self.media:
+            return False
+        return differs_only_in_typography(self.old_text, self.section.text)
+
+    @property
     def candidates(self) -> list[MoveCandidate]:
         """Where a gone case's section may be now."""
         return self.suggestions if self.state == "gone" else []
@@ -103,6 +117,7 @@ class Relocation:
             "anchor": anchor and anchor.to_json(),
             "state": self.state,
             "why": self.why,
+            "typography": self.is_typography,
             "overrides": list(entry.overrides),
             "media": self.media,
             "suggestion": suggestions[0] if suggestions else None,

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from casewright.dataset.drift.coverage import SourceCoverage, matches, new_sections, review_file
+from casewright.dataset.drift.coverage import SourceCoverage, matches, new_sections, note_gains, review_file
 from casewright.dataset.drift.relocation import Relocation, candidates, relocations_within, suggest
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.store.collation import collation_key
@@ -169,7 +169,9 @@ class DriftReport:
             for relocation in relocations
             if relocation.entry.heading and not relocation.section
         ]
-        uncovered, entries = review.uncovered(covered, levels), self._by_file.get(file, [])
+        note_gains(self._dataset, self._manifest, review, entries := self._by_file.get(file, []))
+        review.gained = [section for section in review.gained if section not in covered]
+        uncovered = review.uncovered(covered, levels)
         drift.uncovered += uncovered
         drift.new_sections += new_sections(self._dataset, self._manifest, review.source, entries, uncovered)
         for ignored, found in review.stale_ignores:

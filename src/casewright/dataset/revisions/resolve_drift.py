@@ -163,7 +163,7 @@ def _why_gone(relocation: Relocation, sources: Sources) -> str:
 def _says_the_same(relocation: Relocation, section: Section) -> bool:
     if section.heading and relocation.old_text is not None and relocation.section is None:
         return relocation.old_text.partition("\n")[2] == section.text.partition("\n")[2]
-    return section.sha256 == relocation.entry.sha256
+    return section.sha256 == relocation.entry.sha256 or (section is relocation.section and relocation.is_typography)
 
 
 def _read_by_convention(case: Case, relocation: Relocation, section: Section, source: Source) -> Reading | None:

@@ -12,7 +12,7 @@ from casewright.base.progress import Progress, unwatched
 from casewright.base.text import counted
 from casewright.dataset.case import CONTENT_FIELDS, MODEL_WRITTEN, Case, Provenance, RubricLine
 from casewright.dataset.content import Content, content_of, media_hashes, number_rubric
-from casewright.dataset.drift.coverage import SourceCoverage, first_outline, review_file
+from casewright.dataset.drift.coverage import SourceCoverage, first_outline, note_gains, review_file
 from casewright.dataset.revisions.answers import copies_of_answer, following
 from casewright.dataset.revisions.three_way import ContentFields, ImportConflict
 from casewright.dataset.store.changes import (
@@ -305,7 +305,13 @@ def _reviews(draft: Draft) -> dict[str, SourceCoverage]:
         entries, ignores = by_file[file], draft.manifest.ignored_in(file)
         if (entries or ignores) and (source := draft.sources.get(file)):
             reviews[file] = review_file(source, entries, ignores, draft.manifest.imports.get(file))
+            if reviews[file].headed or reviews[file].mismatched:
+                note_gains(draft.dataset, draft.manifest, reviews[file], _earlier_cases(draft, file))
     return reviews
+
+
+def _earlier_cases(draft: Draft, file: str) -> list[Entry]:
+    return [entry for entry in draft.entries if entry.file == file and entry.status == "active"]
 
 
 def _settled_sources(draft: Draft, reviews: dict[str, SourceCoverage]) -> dict[str, SourceState]:
@@ -321,8 +327,8 @@ def _settled_sources(draft: Draft, reviews: dict[str, SourceCoverage]) -> dict[s
 
 
 def _first_outlines(draft: Draft, reviews: dict[str, SourceCoverage]) -> Iterator[tuple[str, set[str]]]:
-    """Kept once for each file that has uncovered sections, so that no acceptance makes a new section look old."""
+    """Kept once for each file with headings or uncovered rows, so that no acceptance makes a new section look old."""
     for file, review in reviews.items():
-        if not review.is_settled and (uncovered := review.uncovered()) and not kept_outline(draft.dataset, file):
-            before = [entry for entry in draft.entries if entry.file == file and entry.status == "active"]
-            yield file, first_outline(draft.dataset, draft.manifest, review.source, before, uncovered)
+        like = [*review.headed[:1], *([] if review.is_settled else review.uncovered())]
+        if like and not kept_outline(draft.dataset, file):
+            yield file, first_outline(draft.dataset, draft.manifest, review.source, _earlier_cases(draft, file), like)

@@ -75,7 +75,10 @@ def _describe(here: Context, found: Drift, diff: bool, unfolded: bool) -> Iterat
     yield from (strong(f"{file} is {state}") for file, state in found.files.items())
     yield from (Line(error, "bad") for error in found.unreadable.values())
     for relocation in (relocations := [relocation for relocation in found.cases if relocation.why != "unreadable"]):
-        yield from _describe_relocation(here, relocation, diff)
+        if diff or not relocation.is_typography:
+            yield from _describe_relocation(here, relocation, diff)
+    if not diff and (restyled := [one.entry.id for one in relocations if one.is_typography]):
+        yield f"changed    only in typography: {some(restyled)}"
     yield from (Line(f"new        {section}", "good") for section in found.new_sections)
     listed, folded = found.old_sections(unfolded=unfolded)
     yield from (Line(f"uncovered  {section}", "new") for section in listed)
@@ -108,7 +111,7 @@ def _flag_for(anchor: Anchor | None) -> str:
 def _describe_relocation(here: Context, relocation: Relocation, diff: bool) -> Iterator[Passage]:
     entry = relocation.entry
     place = f"{entry.file}: {label(entry.anchor)}" if entry.file else ""
-    why = f" ({relocation.why})" if relocation.why else ""
+    why = f" ({relocation.why})" if relocation.why else " (only typography)" * relocation.is_typography
     yield Line(
         f"{relocation.state:<10} {entry.id}  {place}{why}", "caution" if relocation.state == "changed" else "bad"
     )
