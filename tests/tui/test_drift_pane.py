@@ -60,10 +60,14 @@ async def test_uncovered_sections_become_cases_or_are_ignored(spec):
     async with workbench(spec, "drift") as user:
         await user.press("x")
         assert "not a case" in user.told
-        await user.press("n", "-")
+        await user.press("n")
+        assert "spec.md: Gifts" in user.screen
+        await user.type("Are gifts wrapped?")
+        await user.press("ctrl+s", "-")
         assert [str(one.anchor) for one in spec.dataset.manifest().ignored] == ["Contents"]
         await user.press("u")
-    assert "wrapped" in case_of(spec, "gifts").input
+    gifts = case_of(spec, "gifts")
+    assert (gifts.input, str(gifts.source.anchor)) == ("Are gifts wrapped?", "Gifts")
     assert spec.dataset.manifest().ignored == ()
 
 

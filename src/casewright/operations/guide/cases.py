@@ -24,7 +24,7 @@ from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Line, Passage, Table
 from casewright.operations.context import Context
 from casewright.operations.dataset.imports import cautions_about
-from casewright.operations.guide.files import likely_cases
+from casewright.operations.guide.files import likely_cases, likely_specifications
 from casewright.operations.guide.progress import WHY, is_from_guide
 from casewright.operations.guide.step import BACK, GuideStage, GuideStep, Move
 from casewright.sources.anchors import pointer_steps
@@ -53,6 +53,7 @@ NO_FILE = (
     "No file of cases is in this folder. A CSV with the columns input and expected is enough; xlsx, JSON, JSONL, "
     "YAML and Markdown work too. To look at an example first, run `casewright demo`."
 )
+ONLY_DOCUMENTS = "No file of cases is in this folder. You can write them beside a specification, or have them drafted."
 
 _CODE = re.compile(r"0\d|\d{16}")  # Digits that must match as they are written.
 _LABEL = re.compile(r"yes|no|true|false|none|[a-z]|\w+_\w+")
@@ -177,8 +178,20 @@ class CaseSteps:
     def ask_for_file(self) -> GuideStep:
         project = self.here.project
         files: dict[str, Move] = {project.relative(path): partial(self._open, path) for path in likely_cases(project)}
+        documents = [name for name in map(project.relative, likely_specifications(project)) if name not in files]
         question, text = "Which file holds your cases?", [] if files else [NO_FILE]
-        return GuideStep(GuideStage.CHOOSE_A_FILE, question, files, text, self._open_typed, "a file's path")
+        if documents and not files:
+            question, text = "Where do your cases come from?", [ONLY_DOCUMENTS]
+        options = files | {label: move for name in documents for label, move in self._beside(name).items()}
+        return GuideStep(GuideStage.CHOOSE_A_FILE, question, options, text, self._open_typed, "a file's path")
+
+    def _beside(self, file: str) -> dict[str, Move]:
+        text = [
+            f"`casewright` opens the workbench, where this same choice shows {file} with its cases in the margin.",
+            f"`casewright dataset draft {shlex.quote(file)} --with MODEL` has a model draft cases for each section.",
+        ]
+        step = GuideStep(GuideStage.CHOOSE_A_FILE, "What next?", {BACK: self.ask_for_file}, text, document=file)
+        return {f"Open {file}, and write cases beside it": lambda: step}
 
     def _open_typed(self, name: str) -> GuideStep:
         """A file that is dropped on a terminal arrives quoted as for a shell."""
@@ -224,6 +237,7 @@ class CaseSteps:
 
     def _ask_for_part(self, question: str, source: Source, parts: dict[str, ColumnMapping]) -> GuideStep:
         options: dict[str, Move] = {label: partial(self._read, Reader(source, one)) for label, one in parts.items()}
+        options |= self._beside(source.file) if source.suffix in MARKDOWN_SUFFIXES else {}
         return GuideStep(GuideStage.CHOOSE_A_FILE, question, options | {BACK: self.ask_for_file})
 
     def _read(self, reader: Reader) -> GuideStep:

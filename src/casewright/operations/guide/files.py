@@ -5,6 +5,7 @@ from itertools import chain, count, islice
 from pathlib import Path
 
 from casewright.base.errors import CasewrightError
+from casewright.dataset.drift.report import NEVER_SOURCES
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.store.manifest import ColumnMapping
 from casewright.files.project import ProjectFolder
@@ -40,6 +41,21 @@ def _reads_as_cases(project: ProjectFolder, path: Path) -> bool:
         reader = Reader(Sources(project).require(project.relative(path)), ColumnMapping()).guessed().checked()
         is_a_setting = reader.mapping.records and reader.columns() == ["input"]  # Such as a package's keywords.
         return bool(reader.sections()) and not is_a_setting
+    except (CasewrightError, OSError):
+        return False
+
+
+def likely_specifications(project: ProjectFolder) -> list[Path]:
+    """Markdown with headings that is no prompt, and none of the files that every repository has."""
+    prompts = likely_prompts(project)
+    paths = (path for path in _nearby(project, MARKDOWN_SUFFIXES) if path.stem.lower() not in NEVER_SOURCES)
+    documents = (path for path in islice(paths, MAX_READ) if path not in prompts and _has_headings(project, path))
+    return list(islice(documents, MAX_OFFERED // 2))
+
+
+def _has_headings(project: ProjectFolder, path: Path) -> bool:
+    try:
+        return bool(Sources(project).require(project.relative(path)).outline.headings)
     except (CasewrightError, OSError):
         return False
 

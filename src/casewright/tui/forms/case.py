@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, get_args
 
 from casewright.base.errors import UsageError, explain
@@ -13,6 +14,10 @@ from casewright.dataset.revisions.revision import RevisionReport
 from casewright.files.formats.documents import as_text, parse_yaml
 from casewright.files.formats.yaml import dump
 from casewright.operations.dataset import edits, imports
+from casewright.operations.dataset.drift import Address, reanchor
+from casewright.sources.anchors import SEPARATOR, Anchor
+from casewright.sources.markdown import words_and_id
+from casewright.sources.source import Section
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.operations import WorkbenchContext
@@ -21,25 +26,35 @@ from casewright.tui.work import Failure
 
 ADDED, EDITED = "Added in the workbench", "Edited in the workbench"
 KEEP = "keep my changes, whatever the source says later"
+SOURCE = "FILE, FILE: HEADING or FILE: /POINTER"
+Place = tuple[str, Anchor | None]
 _NUMBERED = re.compile(r"(?:(r\d+): )?(.*)", re.DOTALL)
 
 
-def add_in_form(session: Session) -> None:
+def add_in_form(session: Session, section: Section | None = None) -> None:
+    known = (section.file, section.anchor) if section else None
+    source = _source_question(session, known)
+
     def submit(answers: Answers) -> RevisionReport:
         fields = {name: _parsed(name, answers[name]) for name in CONTENT_FIELDS if name in answers}
         if not answers["input"].strip():
             raise UsageError("A case needs an input.")
+        if place := known if answers["source"] == source.value else _place(answers["source"]):
+            fields["source"] = {"file": place[0], "anchor": place[1] and place[1].to_json()}
         case_id = answers["id"].strip() or derive_id(fields)
         why = answers["why"].strip() or ADDED
         return imports.apply_new(WorkbenchContext(session), fields | {"id": case_id}, why=why).value
 
-    questions = [*_questions(session, {}), Question("id", hint="made from the input"), Question("why", hint=ADDED)]
-    session.ask(Form(session, "Add a case", questions, submit, session.revised, precious=True))
+    questions = [*_questions(session, {}), source, Question("id", hint="made from the input")]
+    questions.append(Question("why", hint=ADDED))
+    title = f"Add a case to {words_and_id(section.heading.title)[0]}" if section and section.heading else "Add a case"
+    session.ask(Form(session, title, questions, submit, session.revised, precious=True))
 
 
 def edit_in_form(session: Session, case_id: str, done: Callable[[RevisionReport], object] | None = None) -> None:
     case = session.dataset.case(case_id)
     questions = _questions(session, content_of(case))
+    source = _source_question(session, (case.source.file, case.source.anchor) if case.source else None)
 
     def submit(answers: Answers) -> RevisionReport:
         changed = {
@@ -47,11 +62,37 @@ def edit_in_form(session: Session, case_id: str, done: Callable[[RevisionReport]
         }
         edit = CaseEdit(set=changed, override=bool(answers.get("override")))
         why = answers["why"].strip() or EDITED
-        return edits.update_fields(WorkbenchContext(session), [case.id], edit, why=why, seen=[case]).value
+        here = WorkbenchContext(session)
+        if answers["source"] == source.value:
+            return edits.update_fields(here, [case.id], edit, why=why, seen=[case]).value
+        if not (place := _place(answers["source"])):
+            raise UsageError("A case that has a source keeps one.", remedy=f"Write it as {SOURCE}.")
+        address = Address(**dict(place[1] or ()))
+        move = partial(reanchor, here, case.id, file=place[0], address=address, why=why)
+        move(dry_run=True)  # A source that is not found must leave the other fields unsaved too.
+        if changed:
+            session.soon(session.revised, edits.update_fields(here, [case.id], edit, why=why, seen=[case]).value)
+        return move().value
 
     override = Question("override", KEEP, "no: tell me if the source changes them too", options=[KEEP, ""])
-    asked = [*questions, *([override] if case.source else []), Question("why", hint=EDITED)]
+    asked = [*questions, source, *([override] if case.source else []), Question("why", hint=EDITED)]
     session.ask(Form(session, f"Edit {case.id}", asked, submit, done or session.revised, precious=True))
+
+
+def _source_question(session: Session, place: Place | None) -> Question:
+    file, anchor = place or ("", None)
+    if anchor and anchor.heading:
+        written = f"{file}: {SEPARATOR.join(words_and_id(title)[0] for title in anchor.heading)}"
+    else:
+        written = f"{file}: {anchor}" if anchor else file
+    return Question("source", written, SOURCE, suggestions=sorted(session.snapshot.watched))
+
+
+def _place(answer: str) -> Place | None:
+    file, _, address = (part.strip() for part in answer.partition(": "))
+    if not file:
+        return None
+    return file, (Address(pointer=address) if address.startswith("/") else Address(heading=address or None)).anchor()
 
 
 def _questions(session: Session, content: dict[str, Any]) -> list[Question]:

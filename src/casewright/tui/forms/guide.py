@@ -15,6 +15,7 @@ from casewright.operations.guide.progress import is_due
 from casewright.operations.guide.step import Ending, GuideStep
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BAD, KEY, MUTED, line, safe
+from casewright.tui.forms.document import open_document
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, drawn
 from casewright.tui.session import GoTo, Session, ShowRun
@@ -112,7 +113,10 @@ class GuideDialog(Dialog):
         self._session.look()
         if not self.is_active:
             return
-        if isinstance(reached, GuideStep):
+        if isinstance(reached, GuideStep) and reached.document:
+            self.action_close()
+            open_document(self._session, reached.document)
+        elif isinstance(reached, GuideStep):
             self._ask(reached)
         else:
             self.action_close()

@@ -1,5 +1,6 @@
 """Drift as rows: cases that changed or are gone, uncovered sections, and files that are unsettled."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from textual.content import Content
@@ -15,8 +16,10 @@ from casewright.sources.markdown import words_and_id
 from casewright.sources.source import Section
 from casewright.tui.display import ACCENT, BAD, GOOD, MUTED, WARN, cell, line
 
+STATE_WIDTH, USUAL_NAME_WIDTH, NARROWEST_ASIDE = 13, 36, 8
 STATES = {
     "changed": ("~", WARN),
+    "typography": ("≈", MUTED),
     "gone": ("✗", BAD),
     "new": ("+", GOOD),
     "uncovered": ("○", MUTED),
@@ -35,12 +38,18 @@ class DriftItem:
     """One that no case comes from."""
     folded: tuple[Section, ...] = ()
     """The many uncovered sections of a file that are not new."""
+    restyled: tuple[Relocation, ...] = ()
+    """The cases of a file whose sections changed only in typography."""
     ignored: Ignored | None = None
     """An ignored section that has since changed or gone."""
 
     @property
     def identity(self) -> str:
         return self.name if self.relocation else f"{self.state} {self.place}"
+
+    @property
+    def case_ids(self) -> list[str]:
+        return [one.entry.id for one in (self.relocation, *self.restyled) if one]
 
     @property
     def place(self) -> str:
@@ -63,11 +72,19 @@ def items_of(drift: Drift, *, unfolded: bool) -> list[DriftItem]:
     cases = [
         DriftItem(one.state, one.entry.id, one.entry.file or "", one.entry.anchor, relocation=one)
         for one in drift.cases
+        if unfolded or not one.is_typography
     ]
     items = sorted(cases, key=lambda item: item.state)
+    restyled = defaultdict(list)
+    for one in () if unfolded else drift.cases:
+        if one.is_typography:
+            restyled[one.entry.file or ""].append(one)
     listed, folded = drift.old_sections(unfolded=unfolded)
     for state, sections in (("new", drift.new_sections), ("uncovered", listed)):
         items += [DriftItem(state, title_of(one.anchor), one.file, one.anchor, section=one) for one in sections]
+    items += [
+        DriftItem("typography", counted(len(own), "case"), file, restyled=tuple(own)) for file, own in restyled.items()
+    ]
     items += [
         DriftItem("uncovered", counted(len(old), "section"), file, folded=tuple(old)) for file, old in folded.items()
     ]
@@ -100,10 +117,14 @@ def matching(items: list[DriftItem], query: str, entries: list[Entry]) -> list[D
 
 
 def item_row(item: DriftItem, width: int) -> Content:
+    """A case's section comes before its id, which is often made of the same words and a hash."""
     mark, style = STATES[item.state]
-    name_width = min(36, (width - 12) * 3 // 5)
+    title = title_of(item.anchor) if item.relocation and item.anchor and item.anchor.heading else None
+    aside = item.name if title else item.short_place
+    name, room = title or item.name, width - STATE_WIDTH
+    name_width = max(min(room, USUAL_NAME_WIDTH), room * 3 // 5)
     return line(
-        cell(f"{mark} {item.state}", 12, style),
-        cell(item.name, name_width, ACCENT if item.relocation else ""),
-        cell(item.short_place, width - 12 - name_width, MUTED),
+        cell(f"{mark} {item.state}", STATE_WIDTH, style),
+        cell(name, name_width, ACCENT if item.relocation else ""),
+        cell(aside if room - name_width >= NARROWEST_ASIDE else "", room - name_width, MUTED),
     )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from operator import attrgetter
-from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -20,49 +19,53 @@ from casewright.dataset.revisions.revision import RevisionReport
 from casewright.files.formats.diffs import diff_text
 from casewright.operations.dataset.drift import Address, accept, cover_places, describe_kept, ignore_places, reanchor
 from casewright.operations.dataset.edits import retire
-from casewright.sources.anchors import SEPARATOR
 from casewright.sources.source import Section, readable
+from casewright.sources.typography import fold_typography, unwrapped
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, HangingIndent, dotted, line, safe
-from casewright.tui.forms.case import edit_in_form
-from casewright.tui.forms.drafts import draft_cases
+from casewright.tui.forms.case import add_in_form, edit_in_form
+from casewright.tui.forms.document import choose_document, draft_for
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
+from casewright.tui.panes.drift.hunks import Changes, HunkView
 from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matching, title_of
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.views.case import input_blocks
-from casewright.tui.views.diff import diff_blocks
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.widgets.text_view import TextView
 
 ACCEPTED = "Drift accepted in the workbench"
+WIDE = 110
 
 
 class DriftPane(ListPane[DriftItem]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
-    DriftPane > Container#regions { layout: grid; grid-size: 2 2; grid-columns: 2fr 1fr; grid-rows: 1fr 2fr; }
+    DriftPane > Container#regions { layout: grid; grid-size: 2 2; grid-columns: 4fr 3fr; grid-rows: 8 1fr; }
     DriftPane #regions Panel { width: 1fr; height: 1fr; }
-    DriftPane #regions .home { column-span: 2; }
-    .-wide DriftPane > Container#regions { grid-columns: 2fr 3fr; grid-rows: 1fr 1fr; }
-    .-wide DriftPane #regions .home { column-span: 1; }
-    .-wide DriftPane #regions .detail { row-span: 2; }
-    DriftPane.-no-case #regions .detail, DriftPane.-split #regions .detail { column-span: 2; }
-    DriftPane.-no-case #case, DriftPane.-split #case { display: none; }
-    .-wide DriftPane.-no-case #regions .detail, .-wide DriftPane.-split #regions .detail { column-span: 1; }
-    .-wide DriftPane.-no-case #regions .home { row-span: 2; }
-    .-wide DriftPane.-split #case { display: block; }
+    DriftPane #regions .detail { column-span: 2; }
+    DriftPane.-no-case #regions .home { column-span: 2; }
+    DriftPane.-no-case #case, DriftPane.-empty #regions .detail { display: none; }
+    .-wide DriftPane > Container#regions { grid-columns: 2fr 3fr; grid-rows: 3fr 2fr; }
+    .-wide DriftPane #regions .detail { column-span: 1; row-span: 2; }
+    .-wide DriftPane.-no-case #regions .home { column-span: 1; row-span: 2; }
+    DriftPane.-empty #regions .home, .-wide DriftPane.-no-case.-empty #regions .home { column-span: 2; row-span: 2; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("drift.accept", "a", "Accept: read the case again from its section", "accept"),
+        key(
+            "drift.next-hunk", "right_square_bracket", "The next change in the section", "next change", action="hunk(1)"
+        ),
+        key("drift.previous-hunk", "left_square_bracket", "The previous change in the section", action="hunk(-1)"),
         key("drift.reanchor", "l", "Re-anchor: choose the case's section, without accepting its text", "re-anchor"),
         key("drift.retire", "x", "Retire the case", "retire"),
         key("drift.ignore", "minus", "Ignore the uncovered section", "ignore"),
-        key("drift.cover", "n", "Make a case of the uncovered section", "new case"),
+        key("drift.cover", "n", "Write a case for the uncovered section", "new case"),
         key("drift.draft", "I", "Have a model draft cases for the uncovered section"),
-        key("drift.unfold", "z", "List the uncovered sections that are not new, or fold them"),
+        key("drift.document", "v", "Open the document, with its cases in the margin", "document"),
+        key("drift.unfold", "z", "Unfold or fold typography, and the uncovered sections that are not new"),
         key("drift.split", "s", "Show the diff unified or side by side", "split"),
         key("drift.accept-all", "A", "Accept all that needs no judgement", "accept all"),
         key("drift.mark-all", "asterisk", "Mark every listed row, or none"),
@@ -72,6 +75,7 @@ class DriftPane(ListPane[DriftItem]):
         super().__init__(session, RowList(item_row, attrgetter("identity")))
         self._side_by_side = False
         self._unfolded = False
+        self.detail = self._diff = HunkView()
         self._case = TextView(id="case")
 
     def compose(self) -> ComposeResult:
@@ -101,32 +105,66 @@ class DriftPane(ListPane[DriftItem]):
         return [
             safe(f"✓ No drift in {counted(drift.unchanged, 'case')} with a source.", GOOD),
             safe("Edit a source, and what it affects appears here.\n", MUTED),
+            self.offer("drift.document", "write cases beside a document"),
             self.offer("app.sample", "draw a sample and run it"),
         ]
+
+    def on_resize(self) -> None:
+        """The case is beside the list in a narrow terminal, and below it in a wide one."""
+        regions = self.query_one("#regions")
+        if self.size.width >= WIDE:
+            regions.move_child(self._case, after=self.detail)
+        else:
+            regions.move_child(self._case, before=self.detail)
 
     def on_cursor_moved(self) -> None:
         item, drift = self.list.current, self.snapshot.drift
         news = drift and drift.needing_attention
         self.list.entitle(f"Drift · {counted(news, 'change')} to review" if news else "Drift", self.position())
-        title = dotted(item.name, item.state) if item else ""
-        self.show_detail(title, lambda: self._describe(item, drift) if item and drift else [])
-        case_id = item.name if item and item.relocation else None
-        self.set_class(not case_id, "-no-case")
-        self.set_class(bool(case_id) and self._side_by_side, "-split")
+        title, subject = dotted(item.name, item.state) if item else "", (item and item.identity, self._side_by_side)
+        self.read(
+            "detail",
+            lambda: self._changes(item, drift) if item and drift else Changes(),
+            lambda changes: self._diff.show_changes(title, changes, subject),
+            self.undescribed,
+        )
+        relocation = item.relocation if item else None
+        self.set_class(not relocation, "-no-case")
+        self.set_class(not item, "-empty")
+
+        def look() -> list[Block]:
+            if not (relocation and drift):
+                return []
+            effect = [] if relocation.why == "unreadable" else [safe(foresee(self.dataset, drift, relocation), "bold")]
+            return [*effect, *_case_blocks(self.dataset.case(relocation.entry.id))]
 
         def show(blocks: list[Block]) -> None:
             self._case.entitle("The case")
-            self._case.show(blocks, case_id)
+            self._case.show(blocks, title)
 
-        self.read("case", lambda: _case_blocks(self.dataset.case(case_id)) if case_id else [], show, self.undescribed)
+        self.read("case", look, show, self.undescribed)
 
-    def _describe(self, item: DriftItem, drift: Drift) -> Iterator[Block]:
-        yield safe(item.plain_place, MUTED)
+    def _changes(self, item: DriftItem, drift: Drift) -> Changes:
+        changes = Changes([safe(item.plain_place, MUTED)], opens_at_top=item.state == "gone")
         if item.relocation:
-            yield from self._describe_case(item.relocation, drift)
-        elif item.section:
+            self._describe_case(item.relocation, drift, changes)
+        else:
+            changes.blocks += self._describe(item)
+        for relocation in {one.entry.sha256: one for one in item.restyled}.values():
+            changes.blocks.append(BLANK)
+            changes.add_diff(relocation.old_text or "", relocation.texts()[1], side_by_side=self._side_by_side)
+        changes.opens_at_top |= bool(item.restyled)
+        return changes
+
+    def _describe(self, item: DriftItem) -> Iterator[Block]:
+        if item.section:
             yield safe("This section is new, and has no case." if item.state == "new" else "No case comes from it.")
+            yield self.offer("drift.cover", "add a case")
+            yield from [self.offer("drift.draft", "have cases drafted")] if item.section.heading else []
             yield from [BLANK, safe(readable(item.section.text, item.anchor))]
+        elif item.restyled:
+            yield safe("Only quotation marks, dashes, spaces or line breaks changed: no word, number or sign.")
+            yield from [self.offer("drift.accept", "accept them all"), self.offer("drift.unfold", "list them")]
         elif item.folded:
             yield safe("No case comes from these sections, and none is known to be new.")
             yield from [self.offer("drift.unfold", "list them"), self.offer("drift.ignore", "ignore them all"), BLANK]
@@ -137,22 +175,37 @@ class DriftPane(ListPane[DriftItem]):
         else:
             yield safe("Every case matches this file. Its hash is recorded when one of its cases is next read from it.")
 
-    def _describe_case(self, relocation: Relocation, drift: Drift) -> Iterator[Block]:
+    def _describe_case(self, relocation: Relocation, drift: Drift, changes: Changes) -> None:
+        blocks = changes.blocks
         if relocation.why == "unreadable":
-            yield safe(f"✗ {drift.unreadable[relocation.entry.file or '']}", BAD)
+            blocks.append(safe(f"✗ {drift.unreadable[relocation.entry.file or '']}", BAD))
             return
         for suggestion in relocation.candidates:
             to = suggestion.section
             place = title_of(to.anchor) if to.file == relocation.entry.file else f"{to.file}: {title_of(to.anchor)}"
-            yield HangingIndent(safe("→ ", GOOD), line(place, (f"  {_evidence(suggestion)}", MUTED)))
-        yield from (safe(f"▣ {path} has changed or is missing.", WARN) for path in relocation.media)
-        yield safe(foresee(self.dataset, drift, relocation), "bold")
-        yield BLANK
+            blocks.append(HangingIndent(safe("→ ", GOOD), line(place, (f"  {_evidence(suggestion)}", MUTED))))
+        blocks += [safe(f"▣ {path} has changed or is missing.", WARN) for path in relocation.media]
+        changes.opens_at_top |= bool(relocation.media)
         old, new = relocation.texts()
-        if old is not None:
-            yield from diff_blocks(old, new, side_by_side=self._side_by_side)
-        elif new:
-            yield from [safe("The earlier text is not known. It now reads:", MUTED), safe(new)]
+        if old is None:
+            blocks += [safe("The earlier text is not known. It now reads:", MUTED), safe(new)] if new else []
+        elif old == new:
+            blocks.append(safe("The text is the same.", MUTED))
+        else:
+            if relocation.is_prose and not (self._unfolded or relocation.is_typography):
+                old, changes.folded = fold_typography(old, new)
+                old, new = unwrapped(old), unwrapped(new)
+            changes.add_diff(old, new, side_by_side=self._side_by_side)
+
+    def action_hunk(self, step: int) -> None:
+        self.require_current()
+        self._diff.step(step)
+
+    def action_document(self) -> None:
+        if item := self.list.current:
+            choose_document(self.session, item.file, item.section, next(iter(item.case_ids), None))
+        else:
+            choose_document(self.session, None)
 
     def _require_relocation(self) -> Relocation:
         if relocation := self.require_current().relocation:
@@ -165,7 +218,7 @@ class DriftPane(ListPane[DriftItem]):
         return UsageError("This row is not a case.", remedy=remedy)
 
     def _take_case_ids(self) -> list[str]:
-        if ids := [item.name for item in self.take_chosen() if item.relocation]:
+        if ids := [case_id for item in self.take_chosen() for case_id in item.case_ids]:
             return ids
         raise self._not_a_case()
 
@@ -214,20 +267,31 @@ class DriftPane(ListPane[DriftItem]):
         )
 
     def action_retire(self) -> None:
+        if any(item.restyled for item in self.list.chosen):
+            raise UsageError("This row holds several cases.", remedy=f"{self.session.key('drift.unfold')} lists them.")
         ids = self._take_case_ids()
         here = WorkbenchContext(self.session)
         self.session.revise(lambda: retire(here, *ids, why="Retired after its source drifted").value)
 
     def action_cover(self) -> None:
-        if not (places := [(item.file, item.anchor) for item in self.take_chosen() if item.section]):
+        """A row, or a section that was written as a query, is a case as it stands. Any other needs one written."""
+        self.require_current()
+        if not (sections := [item.section for item in self.list.chosen if item.section]):
             raise UsageError("Only the row of one uncovered section can become a case.")
-        here = WorkbenchContext(self.session)
+        imports = self.dataset.manifest().imports
+        if prose := [one for one in sections if one.heading and (one.file not in imports or imports[one.file].level)]:
+            if sections[1:]:
+                raise UsageError("A case is written for one section at a time.", remedy="Clear the marks first.")
+            add_in_form(self.session, prose[0])
+            return
+        self.list.clear_marks()
+        here, places = WorkbenchContext(self.session), [(one.file, one.anchor) for one in sections]
         self.session.revise(lambda: cover_places(here, places, why="Covered in the workbench").value)
 
     def action_draft(self) -> None:
         if not ((section := self.require_current().section) and section.heading):
             raise UsageError("Cases are drafted for the row of one uncovered heading.")
-        draft_cases(self.session, Path(section.file), heading=[SEPARATOR.join(section.heading.path)])
+        draft_for(self.session, section)
 
     def action_ignore(self) -> None:
         items = [item for item in self.take_chosen() if item.section or item.folded or item.ignored]
