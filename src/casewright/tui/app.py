@@ -1,10 +1,9 @@
 """The workbench, assembled."""
 
-import asyncio
 import os
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -20,11 +19,12 @@ from casewright.base.omissions import listening
 from casewright.base.text import printable
 from casewright.files.project import ProjectFolder, config_file
 from casewright.operations.catalog import all_operations
-from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.escapes import keep_escapes
 from casewright.tui.forms.guide import open_guide
 from casewright.tui.frame.config import keymap_of, load_preferences
 from casewright.tui.frame.shell import Shell
 from casewright.tui.frame.themes import THEMES
+from casewright.tui.keyboard import Keyboard
 from casewright.tui.keys import available, scope, spelt
 from casewright.tui.operations import ask_for_all
 from casewright.tui.panes import PANES
@@ -33,7 +33,6 @@ from casewright.tui.session import Session
 LONGEST_MESSAGE = 600
 WARNINGS_SHOWN = 4
 SECONDS_A_WARNING_SHOWS = 12
-SECONDS_A_KEY_WAITS = 1
 NOT_IN_THE_PALETTE = ("demo", "prompt call")
 """One opens another workbench, and the other reads stdin."""
 
@@ -64,6 +63,7 @@ class Workbench(App[None]):
         self._key_problems: list[str] = []
         preferences = load_preferences(config_file())
         self.session = Session(self, project, keymap_of(preferences, self._key_problems.append), self.warn)
+        self._keyboard = Keyboard(self, self.session.work, super().on_event)
         self.shell = Shell(self.session, pane)
         for own in THEMES:
             self.register_theme(own)
@@ -76,6 +76,7 @@ class Workbench(App[None]):
 
     def on_mount(self) -> None:
         self.set_keymap(self.session.keymap)
+        self._keyboard.start()
         self._until_unmounted.enter_context(listening(lambda omission: self.warn(str(omission))))
         for problem in self._key_problems:
             self.warn(f"{config_file().name}: {problem}")
@@ -87,10 +88,10 @@ class Workbench(App[None]):
         self._until_unmounted.close()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and isinstance(self.screen, Dialog):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.screen.ready.wait(), SECONDS_A_KEY_WAITS)
-        await super().on_event(event)
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self._keyboard.add(event)
+        else:
+            await super().on_event(event)
 
     async def run_action(
         self,
@@ -163,6 +164,7 @@ class Workbench(App[None]):
 
 def open_workbench(project: ProjectFolder, pane: str | None = None) -> None:
     app = Workbench(project, pane, guided=pane is None)
+    keep_escapes()
     app.run()
     if app.return_code:
         raise RuntimeError("the workbench stopped on the error above")

@@ -9,6 +9,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar, cast
+from weakref import WeakSet
 
 from textual.app import App
 from textual.dom import DOMNode
@@ -18,6 +19,9 @@ from casewright.base.errors import CasewrightError, UsageError, explain
 
 T = TypeVar("T")
 Failure = CasewrightError | OSError
+
+BACKGROUND = "background"
+"""The topic of work that no key waits for. Unlike on other topics, later work replaces none of it."""
 
 
 @dataclass(eq=False)
@@ -39,7 +43,9 @@ def spawn(owner: DOMNode, work: Callable[[], Awaitable[None]], topic: str = "") 
     async def run() -> None:
         await work()
 
-    return owner.run_worker(cast("WorkType[None]", run), group=topic or "default", exclusive=bool(topic))
+    return owner.run_worker(
+        cast("WorkType[None]", run), group=topic or "default", exclusive=topic not in ("", BACKGROUND)
+    )
 
 
 class Work:
@@ -48,6 +54,12 @@ class Work:
         self._writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="writer")
         self._readers = defaultdict[object, ThreadPoolExecutor](lambda: ThreadPoolExecutor(max_workers=1))
         self.jobs: list[BackgroundTask] = []
+        self._in_background: WeakSet[BackgroundTask] = WeakSet()
+
+    @property
+    def is_in_long_job(self) -> bool:
+        """Whether work that keys would wait for is showing its progress."""
+        return any(job.total and job not in self._in_background for job in self.jobs)
 
     def complain(self, error: Failure) -> None:
         self._app.notify(explain(error), severity="warning" if isinstance(error, UsageError) else "error", timeout=8)
@@ -84,8 +96,9 @@ class Work:
         spawn(self._app, partial(self._deliver, partial(asyncio.shield, queued), done, failed, job))
 
     def background(self, job: BackgroundTask, work: Callable[[], T], done: Callable[[T], object]) -> None:
-        """Long work that holds up neither reads nor writes."""
-        spawn(self._app, partial(self._deliver, partial(asyncio.to_thread, work), done, None, job))
+        """Long work that holds up no read, no write and no key."""
+        self._in_background.add(job)
+        spawn(self._app, partial(self._deliver, partial(asyncio.to_thread, work), done, None, job), BACKGROUND)
 
     @contextmanager
     def showing(self, job: BackgroundTask) -> Iterator[None]:

@@ -83,6 +83,8 @@ class GradePane(Pane, ConversationKeys):
         self._origin: Provenance | None = None
         self._grades_given = 0
         self._unsaved = 0
+        self._just_finished: str | None = None
+        """The attempt that the last grade moved on from, until the user moves or grades again."""
         self._fix: tuple[str, int] | None = None
         """The case last fixed here, and how many grades had been given by then."""
 
@@ -131,7 +133,7 @@ class GradePane(Pane, ConversationKeys):
             super().action_clear()
 
     def _open(self, name: str, queue: str | None = None) -> None:
-        self._from_table = None
+        self._from_table = self._just_finished = None
         self._run_name, self._queue_name, self.grading, self._view.last_graded = name, queue, None, None
         self._filter_box.clear()
         self._view.show_nothing([safe(f"Reading {name}…", MUTED)])
@@ -191,7 +193,7 @@ class GradePane(Pane, ConversationKeys):
     def on_input_changed(self) -> None:
         if not (grading := self.grading):
             return
-        query = self._filter_box.value
+        query, self._just_finished = self._filter_box.value, None
 
         def narrowed(positions: list[int]) -> None:
             if grading is not self.grading:
@@ -224,8 +226,9 @@ class GradePane(Pane, ConversationKeys):
             raise UsageError("There is no run to grade.", remedy=f"{self.session.key('app.sample')} goes to Sample.")
         return self.grading
 
-    def _moved(self) -> None:
+    def _moved(self, graded: str | None = None) -> None:
         grading = self._grading
+        self._just_finished = None if graded == grading.current.attempt else graded
         bookmark = Bookmark(grading.run.name, grading.current.attempt, grading.line, grading.source.name)
         self.session.work.write(lambda: save_bookmark(self.session.project, bookmark))
         self._draw()
@@ -273,9 +276,10 @@ class GradePane(Pane, ConversationKeys):
         self._require_lines_in_view()
         grading = self._grading
         correcting = not open_lines(grading.current) and grading.current.outcome != "void"
+        attempt = grading.current.attempt
         self._give(grading.marking(mark))
         grading.move_on(correcting=correcting)
-        self._moved()
+        self._moved(attempt)
 
     def action_pass_rest(self) -> None:
         self._finish(self._grading.passing_the_rest())
@@ -285,9 +289,10 @@ class GradePane(Pane, ConversationKeys):
 
     def _finish(self, grade: Grade) -> None:
         self._require_lines_in_view()
+        attempt = self._grading.current.attempt
         self._give(grade)
         self._grading.advance()
-        self._moved()
+        self._moved(attempt)
 
     def action_step(self, step: int) -> None:
         grading = self._grading
@@ -323,7 +328,9 @@ class GradePane(Pane, ConversationKeys):
         self._moved()
 
     def action_comment(self) -> None:
-        result = self._grading.current
+        """Straight after a trial's last grade, the comment is on that trial, though the next is showing."""
+        finished = next((one for one in self._grading.trials if one.attempt == self._just_finished), None)
+        result = finished or self._grading.current
         so_far = Grade.of(result)
         named = Counter(mode for one in self._grading.trials if one.note for mode in one.note.modes)
         known = list(dict(named.most_common()) | count_modes(self.snapshot.entries))
@@ -332,14 +339,19 @@ class GradePane(Pane, ConversationKeys):
 
         def done(answers: Answers) -> None:
             comment, modes = answers["comment"].strip(), tuple(listed(answers["modes"]))
-            self._give(replace(Grade.of(self._grading.current), comment=comment, modes=modes))
+            grading = self._grading
+            place = grading.current.attempt, grading.line
+            if not grading.return_to(result.attempt, grading.line):
+                raise UsageError(f"The comment was not saved, since {result.case.id} has left the queue.")
+            self._give(replace(Grade.of(grading.current), comment=comment, modes=modes))
+            grading.return_to(*place)
             self._draw()
 
         modes = Question("modes", ", ".join(so_far.modes), hint, suggestions=known)
         questions = [Question("comment", so_far.comment), modes]
-        self.session.ask(Form(self.session, f"Comment on {result.case.id}", questions, dict, done))
+        title = f"Comment on {result.case.id}" + (", which you just graded" if finished else "")
+        self.session.ask(Form(self.session, title, questions, dict, done))
 
-    # The pickers are awaited, so that a name typed ahead reaches them and grades nothing.
     async def action_modes(self) -> None:
         await self.session.work.written()
         if not (modes := (await asyncio.to_thread(summary_of, self._grading.run)).modes):

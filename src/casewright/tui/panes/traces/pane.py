@@ -226,6 +226,9 @@ class TracesPane(ListPane[Listed], ConversationKeys):
             self.list.show(list(map(swapped, self.list.rows)))
 
     def _noted(self, before: Trace, answer: Answer[Trace]) -> None:
+        # An earlier key may have graded it since this one was pressed.
+        rows = (row for row in self.list.rows if isinstance(row, Trace) and row.row.attempt == before.row.attempt)
+        before = next(rows, before)
         self._replace(answer.value)
         undo = partial(before.graded, before.grade)
         self.session.changed(f"{before.name}: {answer.value.verdict}", lambda: self.session.soon(self._replace, undo()))

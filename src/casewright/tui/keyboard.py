@@ -1,0 +1,168 @@
+"""Keys take turns: each is handled once the one before it has had its whole effect."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from weakref import WeakSet
+
+from textual import events
+from textual.app import App
+from textual.message_pump import MessagePump
+from textual.widgets import Input, TextArea
+from textual.worker import Worker
+
+from casewright.tui.keys import scope
+from casewright.tui.work import BACKGROUND, Work, spawn
+
+Typed = events.Key | events.Paste
+
+SECONDS_UNTIL_SLOW = 2.0
+SECONDS_BETWEEN_CHECKS = 0.002
+
+KEYBOARD = "keyboard"
+NEVER_AWAITED = (KEYBOARD, BACKGROUND, "preview", "source", "uses", "files", "health", "trends", "concerns")
+"""Topics of work whose result no key depends on. A preview is one, so that a cost is never agreed to unseen."""
+ROWS = "list"
+"""The topic of the read that fills a pane's list."""
+
+TEXT = "text"
+REPEATABLE = (
+    *("grade.pass", "grade.fail", "grade.pass-rest", "grade.suspect", "grade.void", "grade.skip", "grade.back"),
+    *("traces.pass", "traces.fail", "drafts.accept", "drafts.reject", "drafts.skip"),
+)
+"""These take effect on the screen at once, as moving and typing do, so a series of them need not wait for the disk."""
+
+
+class Keyboard:
+    """A key's effect is its action, the messages that follow, the work that these start, and so on to the end."""
+
+    def __init__(self, app: App[None], work: Work, handle: Callable[[Typed], Awaitable[None]]) -> None:
+        self._app, self._work, self._handle = app, work, handle
+        self._waiting: deque[Typed] = deque()
+        self._unrelated: WeakSet[Worker[object]] = WeakSet()
+        """Work that no key started, or that the user has stopped waiting for."""
+        self._arrived = asyncio.Event()
+        self._is_busy = self._is_held = self._has_told = False
+        self._since = 0.0
+        self._series: object = None
+        self._drawn: object = None
+
+    def start(self) -> None:
+        """Keys that are typed while the workbench opens wait for its first pane."""
+        self._is_busy, self._since = True, time.monotonic()
+        spawn(self._app, self._take_turns, KEYBOARD)
+
+    def add(self, event: Typed) -> None:
+        if self._is_held and _key(event) == "ctrl+c":
+            dropped = len(self._waiting)
+            self._waiting.clear()
+            self._stop_waiting()
+            if dropped:
+                self._app.notify(f"Dropped the keys that were waiting: {dropped:,}.")
+                return
+        self._waiting.append(event)
+        self._arrived.set()
+        if not self._is_busy:
+            self._stop_waiting()
+            self.start()
+
+    def _stop_waiting(self) -> None:
+        self._unrelated.update(self._app.workers)
+
+    async def _take_turns(self) -> None:
+        """Outside the app's own queue, which must stay free for what the keys are waiting for."""
+        while True:
+            await self._messages_handled()
+            if self._is_held_by(self._awaited()):
+                self._arrived.clear()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._arrived.wait(), SECONDS_BETWEEN_CHECKS)
+            elif self._waiting:
+                event = self._waiting.popleft()
+                self._series = self._series_of(event)
+                await self._handle(self._fitted(event))
+                self._since, self._has_told = time.monotonic(), False
+            else:
+                self._is_busy = False
+                return
+
+    async def _messages_handled(self) -> None:
+        app = self._app
+        while app.is_running:
+            screen, focused = app.screen, app.focused
+            await self._reached(*(focused or screen).ancestors_with_self)
+            if self._drawn != (screen, focused):  # Paging and the order of Tab depend on the layout.
+                self._drawn = screen, focused
+                await self._reached(screen, after_refresh=True)
+            elif busy := [node for node in (app, *screen.walk_children(with_self=True)) if node.message_queue_size]:
+                if not any(node.is_running for node in busy):
+                    return
+            elif self._drawn == (app.screen, app.focused):
+                return
+        raise asyncio.CancelledError
+
+    async def _reached(self, *nodes: MessagePump, after_refresh: bool = False) -> None:
+        """Until each has handled all that it was sent so far, or has closed."""
+        calls = {}
+        for node in nodes:
+            called = asyncio.get_running_loop().create_future()
+            if (node.call_after_refresh if after_refresh else node.call_later)(called.set_result, None):
+                calls[called] = node
+        while calls:
+            _, left = await asyncio.wait(calls, timeout=0.05)
+            calls = {one: calls[one] for one in left if calls[one].is_attached and not after_refresh}
+
+    def _awaited(self) -> list[Worker[object]]:
+        """The work that the next key must wait for."""
+        workers = [
+            one
+            for one in self._app.workers
+            if not (one.is_finished or one in self._unrelated or one.group in NEVER_AWAITED)
+        ]
+        if workers and self._waiting and self._series and self._series == self._series_of(self._waiting[0]):
+            return [] if self._is_text(self._waiting[0]) else [one for one in workers if one.group == ROWS]
+        return workers
+
+    def _is_held_by(self, workers: list[Worker[object]]) -> bool:
+        """Work that turns out to be slow does not keep the user from leaving, cancelling or quitting."""
+        self._is_held = bool(workers)
+        if not (workers and self._waiting) or time.monotonic() - self._since < SECONDS_UNTIL_SLOW:
+            return self._is_held
+        first = self._waiting[0]
+        if quitting := next((one for one in self._waiting if _key(one) == "ctrl+q"), None):
+            self._waiting = deque([quitting])
+        elif not (self._work.is_in_long_job or _key(first) == "escape" or scope(self._binding(first)) == "app"):
+            if not self._has_told:
+                self._has_told = True
+                self._app.notify("Still working. Your keys are waiting, and Ctrl-C drops them.")
+            return True
+        self._stop_waiting()
+        self._is_held = False
+        return False
+
+    def _binding(self, event: Typed) -> str | None:
+        active = self._app.screen.active_bindings.get(_key(event))
+        return active.binding.id if active else None
+
+    def _is_text(self, event: Typed) -> bool:
+        is_editing = isinstance(event, events.Paste) or event.is_printable or event.key == "backspace"
+        return is_editing and isinstance(self._app.focused, Input | TextArea)
+
+    def _series_of(self, event: Typed) -> object:
+        """Equal for keys that may follow each other without waiting, and None for the others."""
+        if self._is_text(event):
+            return self._app.focused, TEXT
+        name = self._binding(event)
+        return (self._app.focused, "step") if name in REPEATABLE or scope(name) == "move" else None
+
+    def _fitted(self, event: Typed) -> Typed:
+        """A field of one line would keep only the first line of what is pasted."""
+        if isinstance(event, events.Paste) and isinstance(self._app.focused, Input):
+            return events.Paste(" ".join(line for line in event.text.splitlines() if line))
+        return event
+
+
+def _key(event: Typed) -> str:
+    return event.key if isinstance(event, events.Key) else ""
