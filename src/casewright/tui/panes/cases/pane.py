@@ -18,6 +18,7 @@ from casewright.sources.source import Sources
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import MUTED, WARN, Block, dotted, safe
 from casewright.tui.forms.case import ExternalEditor, add_in_form, edit_in_form
+from casewright.tui.forms.document import choose_document
 from casewright.tui.forms.drafts import review_drafts
 from casewright.tui.forms.guide import open_guide
 from casewright.tui.keys import key
@@ -39,12 +40,13 @@ if TYPE_CHECKING:
 
 class CasesPane(ListPane[Entry]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("cases.add", "n", "Add a case", "new"),
+        key("cases.add", "n", "Add a case", "add case"),
         key("cases.import", "i", "Import a file, with a preview", "import"),
         key("cases.drafts", "I", "Review the drafts that wait, or have a model write some"),
+        key("cases.document", "v", "Open the document, with its cases in the margin", "document"),
         key("cases.guide", "W", "Walk through a first run"),
-        key("cases.health", "h", "What a curator should fix; each finding opens its cases", "health"),
-        key("cases.correct", "a", "Accept the likely answer of a case whose expected one is suspect", "accept"),
+        key("cases.health", "h", "What a curator should fix; each finding opens its cases", "find faults"),
+        key("cases.correct", "a", "Accept the likely answer of a case whose expected one is suspect", "accept answer"),
         key("cases.dismiss", "X", "Keep a suspect expected answer, and stop listing it", "dismiss"),
         key("cases.editor", "E", "Edit the whole case in $EDITOR"),
         key("cases.tag", "number_sign", "Add or remove tags", "tag", action="form('tag')"),
@@ -127,6 +129,7 @@ class CasesPane(ListPane[Entry]):
                 self.offer("cases.guide", "walk through a first run, from your file to its grades"),
                 self.offer("cases.import", "import a table or a Markdown specification"),
                 self.offer("cases.add", "write one"),
+                self.offer("cases.document", "write them beside a specification"),
             ]
         return self.without_cases() or []
 
@@ -208,6 +211,10 @@ class CasesPane(ListPane[Entry]):
 
     def action_add(self) -> None:
         add_in_form(self.session)
+
+    def action_document(self) -> None:
+        entry = self.list.current
+        choose_document(self.session, entry.file if entry else None, case_id=entry.id if entry else None)
 
     def action_guide(self) -> None:
         open_guide(self.session)

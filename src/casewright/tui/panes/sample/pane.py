@@ -66,14 +66,14 @@ class SamplePane(Pane):
     SamplePane #command { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("sample.size", "N", "Set the size", "size", action="control('size')"),
+        key("sample.size", "N", "Set the size", "set size", action="control('size')"),
         key("sample.run", "r", "Run the sample", "run"),
         key("sample.save", "ctrl+s", "Save the sample under a name", "save"),
         key("sample.export", "w", "Export the sample to a file", "export"),
-        key("sample.strata", "vertical_line", "Choose the strata", "strata", action="control('strata')"),
+        key("sample.strata", "vertical_line", "Choose the strata", "group by", action="control('strata')"),
         key("sample.weights", "percent_sign", "Weight the strata", action="control('weights')"),
         key("sample.order", "circumflex_accent", "Order the cases within a stratum", action="control('order')"),
-        key("sample.redraw", "d", "Draw again with the next seed", "redraw"),
+        key("sample.redraw", "d", "Draw again with the next seed", "draw again"),
     ]
 
     def __init__(self, session: Session) -> None:
