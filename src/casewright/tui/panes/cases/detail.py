@@ -8,9 +8,6 @@ from casewright.dataset.case import Case, Provenance
 from casewright.dataset.dialogue import described
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Change, History, Note, latest_verdict
-from casewright.operations.runs.history import comparable_runs
-from casewright.results.history.cases import CaseHistory
-from casewright.runs.results import VERDICTS
 from casewright.sources.source import Sources
 from casewright.tui.display import MUTED, WARN, Block, HangingIndent, cell, dotted, heading, line, safe, symbol
 from casewright.tui.views.case import case_title, input_blocks, source_blocks, source_title
@@ -62,6 +59,11 @@ def _verdicts(case: Case, history: History) -> Iterator[Block]:
 
 
 def _runs(dataset: Dataset, case: Case) -> Iterator[Block]:
+    # Here, so that the first screen need not wait for them.
+    from casewright.operations.runs.history import comparable_runs
+    from casewright.results.history.cases import CaseHistory
+    from casewright.runs.results import VERDICTS
+
     try:
         found = CaseHistory.of(case.id, comparable_runs(dataset.project))
     except CasewrightError as error:  # A damaged run must not hide the case.
