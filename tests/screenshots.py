@@ -23,6 +23,11 @@ KEYS = {
     "traces": "ppM",
 }
 
+PLAYGROUND = [
+    *("p", *["down"] * 8, "end", "left", *" from the Orders page", "ctrl+r"),
+    *("ctrl+t", *"My mug arrived smashed\n"),
+]
+
 
 async def draw(here, pane, keys, size, theme, path):
     async with workbench(here, pane, size) as user:
@@ -47,6 +52,7 @@ def main(elsewhere=None):
         os.environ.pop("NO_COLOR", None)
         here = Workspace(create_demo(Path(home, "support-bot")).root)
         pictures = {pane.name: (pane.name, KEYS.get(pane.name, "")) for pane in PANES} | {"coverage": ("prompts", "")}
+        pictures["playground"] = "prompts", PLAYGROUND
         for name, (pane, keys) in pictures.items():
             for suffix, (size, theme) in looks.items():
                 asyncio.run(draw(here, pane, keys, size, theme, folder / f"{name}{suffix}.svg"))

@@ -24,6 +24,7 @@ OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # What only a terminal can do, with the module that holds it.
 OWN = {
     "open": ("workbench", "Open the workbench."),
+    "playground": ("workbench", "Edit a prompt beside its replies, and send the edit to the gate."),
     "completion": ("completion", "Print the script that completes commands in your shell."),
     "demo": ("demo", TOPICS["demo"][1]),
     "init": ("init", "Start a project, and go from your own file to a graded run."),

@@ -15,7 +15,7 @@ from casewright.calls.setup import TargetSetup
 from casewright.checks.programs import Score
 from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
-from casewright.engine.dialogue.exchange import Journal, Responder, TrialProgress, converse
+from casewright.engine.dialogue.exchange import Ask, Journal, Responder, TrialProgress, converse
 from casewright.engine.dialogue.resumption import (
     Checkpointed,
     checkpoint_file,
@@ -27,6 +27,7 @@ from casewright.engine.dialogue.tool_names import near_misses, only_forbids, ref
 from casewright.engine.dialogue.toolbox import ToolSources, WithState
 from casewright.engine.dialogue.users import Script, UserSimulator
 from casewright.engine.jobs import TrialJob, remaining_jobs
+from casewright.engine.watching import Watch, watched
 from casewright.files.authors import now
 from casewright.files.formats.jsonl import Appender
 from casewright.files.formats.storable import storable, valid_text
@@ -69,6 +70,9 @@ class RunJob:
     """Those of a run that has just been imported, which were stored without their secrets."""
     suite_judge: Sequence[str] = ()
     """The command that a prompt suite names as its judge. Any other came in a case, and is confined."""
+    watch: Watch | None = None
+    user: Responder | None = None
+    """A person, who speaks once the case's own turns are over."""
 
 
 def _crashed(steps: TrialProgress, cause: str) -> Response:
@@ -207,7 +211,9 @@ class RunWorker:
         users: list[Responder] = [Script(dialogue.turns)] if dialogue.turns else []
         if dialogue.user:
             users.append(UserSimulator(dialogue.user, self._user.in_conversation(fresh=job.is_fresh), request))
-        ask = partial(steps.paying, self._target.in_conversation(fresh=job.is_fresh))
+        if self._job.user:
+            users.append(self._job.user)
+        ask = self._asking(steps, self._target.in_conversation(fresh=job.is_fresh))
         if self._tools and (self._tools.has_any or dialogue.tool_results):
             async with self._tools.toolbox(dialogue.tool_results) as toolbox:
                 self._warn_of_unknown_tools(self._tools, toolbox.provided)
@@ -223,8 +229,11 @@ class RunWorker:
             return await self._converse(job, steps)
         if users:
             return await converse(ask, request, users, steps)
-        response = await steps.paying(partial(self._target.ask, fresh=job.is_fresh), request)
+        response = await self._asking(steps, partial(self._target.ask, fresh=job.is_fresh))(request)
         return replace(response, reply=response.reply.without_native())
+
+    def _asking(self, steps: TrialProgress, ask: Ask) -> Ask:
+        return partial(steps.paying, watched(ask, steps, self._job.watch) if self._job.watch else ask)
 
     def _count_fault(self, fault: str) -> None:
         if (faults := self._opening_faults) is not None:

@@ -1,6 +1,6 @@
 """What every target is set up with, takes and gives."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -35,6 +35,8 @@ class Request:
     session: str = ""
     """The same for every call of one trial, also after a resume, and for no other."""
     has_dialogue: bool = False
+    hear: Callable[[str], None] | None = field(default=None, compare=False)
+    """Someone is watching. A target that can stream gives this the reply's text so far."""
 
     def to_json(self) -> dict[str, Any]:
         """What decides a program's answer, besides the messages."""

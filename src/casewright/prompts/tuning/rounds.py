@@ -110,10 +110,7 @@ def prepare_candidate(
         if (row.prompt_hash, row.parent) == (prompt_hash(text), parent.name):
             cause = f"this prompt was tried as {row.version}, and was {row.decision}"
             raise UsageError(cause, remedy="Trying until it wins would be choosing noise. Change it, or add cases.")
-    if leaks := workdir.leaks(text, parent.text):
-        lines = [f"the prompt leaks the wording of {counted(len(leaks), 'case')}", *_first(list(map(str, leaks)))]
-        remedy = "Nothing was called. State the rule behind them, with placeholders in any example."
-        raise LeakError("\n  ".join(lines), remedy=remedy)
+    refuse_leaks(workdir, text, parent.text)
     close = (f"{near.split} case {near.case}" for near in workdir.leaks(text, parent.text, doubtful=True))
     for line in _first([f"The prompt is close to {one}. That may be chance, so it is measured." for one in close]):
         call_options.warn(line)
@@ -122,6 +119,13 @@ def prepare_candidate(
         why = "The verdict cannot say which of several changes mattered."
         call_options.warn(f"This edit touches {places} separate places. {why}")
     return parent, candidate
+
+
+def refuse_leaks(workdir: SuiteFolder, text: str, parent: str) -> None:
+    if leaks := workdir.leaks(text, parent):
+        lines = [f"the prompt leaks the wording of {counted(len(leaks), 'case')}", *_first(list(map(str, leaks)))]
+        remedy = "Nothing was called. State the rule behind them, with placeholders in any example."
+        raise LeakError("\n  ".join(lines), remedy=remedy)
 
 
 def try_prompt(

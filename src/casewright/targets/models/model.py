@@ -1,6 +1,6 @@
 """What the chat APIs have in common. A subclass writes one API's requests, and names the dialect of its responses."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -24,6 +24,7 @@ from casewright.targets.replies import ended, with_thoughts_apart
 
 if TYPE_CHECKING:
     from casewright.targets.models.endpoint import Endpoint
+    from casewright.targets.models.streaming import StreamingEndpoint
 
 
 class ModelTarget(Target):
@@ -36,10 +37,13 @@ class ModelTarget(Target):
     ID_KEY: ClassVar[str] = "id"
     IDS_MAY_RECUR: ClassVar[bool] = False
     """Whether a call may have the id of one in an earlier message."""
+    ASKS_FOR_A_STREAM: ClassVar[Mapping[str, Any]] = {"stream": True}
 
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
         self._folder = folder
         self._endpoint: Endpoint | None = None
+        self._streaming: StreamingEndpoint | None = None
+        self._can_stream = True
         self._keys = Keys()
         address = urlsplit(settings.base_url or self.OWN_URL)
         self._url = address._replace(path=self.path(address.path.rstrip("/"))).geturl()
@@ -121,10 +125,11 @@ class ModelTarget(Target):
             from casewright.targets.models.endpoint import Endpoint  # aiohttp is slow to import.
 
             self._endpoint = Endpoint(self.settings, self._url, self._headers, self._keys)
-        aliases = ToolAliases(request, self.settings.own_tool_names)
+        aliases, hear = ToolAliases(request, self.settings.own_tool_names), request.hear
         request = aliases.request(request)
         body = aliases.body(self.body(request))
-        answer, latency = await self.post(self._endpoint, body, sent := json_line(body))
+        sent, streamed = json_line(body), await self._streamed(body, hear) if hear else None
+        answer, latency = streamed or await self.post(self._endpoint, body, sent)
         if not isinstance(answer, dict):
             return Conversation(output="", refused=True, latency=latency, reported=("calls", "steps"))
         if len(sent) > ollama.SURELY_FITS and ollama.may_cut_prompts(self._url, answer):
@@ -140,6 +145,19 @@ class ModelTarget(Target):
             shown = one_line(as_text(answer), 120)
             raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None
 
+    async def _streamed(self, body: dict[str, Any], hear: Callable[[str], None]) -> tuple[Any, float] | None:
+        """Not with tools: a provider wants its signed thoughts back with their results, and these are not rebuilt."""
+        from casewright.targets.models.streaming import NoStreamError, StreamingEndpoint
+
+        if not self._can_stream or body.keys() & {"tools", "functions", "mcp_servers"}:
+            return None
+        self._streaming = self._streaming or StreamingEndpoint(self.settings, self._url, self._headers, self._keys)
+        try:
+            return await self._streaming.follow(json_line({**body, **self.ASKS_FOR_A_STREAM}), hear)
+        except NoStreamError:
+            self._can_stream = False
+            return None
+
     async def close(self) -> None:
-        if self._endpoint:
-            await self._endpoint.close()
+        for endpoint in filter(None, (self._endpoint, self._streaming)):
+            await endpoint.close()

@@ -1,7 +1,8 @@
 """OpenAI's Chat Completions, as OpenAI, Azure, Ollama, vLLM, llama.cpp, OpenRouter and LiteLLM speak it."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from casewright.conversations.conversation import Message, ToolCall
 from casewright.conversations.dialects import RESPONSES
@@ -28,6 +29,7 @@ class OpenAITarget(ModelTarget):
     OWN_KEY_VARIABLE = "OPENAI_API_KEY"
     TAKES = "JPEG, PNG, GIF and WebP images; and, from a file, WAV and MP3 audio, PDF and text"
     IDS_MAY_RECUR = True
+    ASKS_FOR_A_STREAM: ClassVar[Mapping[str, Any]] = {"stream": True, "stream_options": {"include_usage": True}}
 
     def path(self, base: str) -> str:
         return f"{base.removesuffix('/chat/completions')}/chat/completions"

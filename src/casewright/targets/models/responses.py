@@ -28,6 +28,7 @@ class ResponsesTarget(OpenAITarget):
     TEXT_TYPE = "input_text"
     ID_KEY = "call_id"
     IDS_MAY_RECUR = False
+    ASKS_FOR_A_STREAM = ModelTarget.ASKS_FOR_A_STREAM
 
     def path(self, base: str) -> str:
         return f"{base.removesuffix('/responses')}/responses"

@@ -3,8 +3,8 @@
 from typing import Any
 
 from casewright.conversations.values import first, table
-from casewright.targets.web.streams.builder import Builder, UnknownEventError, extend
-from casewright.targets.web.streams.events import Event
+from casewright.targets.streams.builder import Builder, UnknownEventError, extend
+from casewright.targets.streams.events import Event
 
 _SILENT = (
     "text-start",

@@ -8,7 +8,7 @@ from typing import Any
 from casewright.checks.extractors import path_steps, value_at
 from casewright.files.formats.documents import as_text
 from casewright.targets.protocol import VoidError
-from casewright.targets.web.streams.events import Event
+from casewright.targets.streams.events import Event
 
 
 class UnknownStreamError(Exception):

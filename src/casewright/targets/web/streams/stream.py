@@ -13,11 +13,11 @@ from casewright.targets.error_replies import error_in
 from casewright.targets.models.endpoint import parsed
 from casewright.targets.outages import failure_of_text, raise_if_void
 from casewright.targets.protocol import CrashError, VoidError
+from casewright.targets.streams.anthropic import AnthropicBuilder
+from casewright.targets.streams.builder import Builder, UnknownEventError
+from casewright.targets.streams.events import DONE, Event, EventReader, Framing
+from casewright.targets.streams.openai import ChatBuilder, ResponsesBuilder
 from casewright.targets.web.streams.ai_sdk import AiSdkBuilder, DataStreamBuilder
-from casewright.targets.web.streams.anthropic import AnthropicBuilder
-from casewright.targets.web.streams.builder import Builder, UnknownEventError
-from casewright.targets.web.streams.events import DONE, Event, EventReader, Framing
-from casewright.targets.web.streams.openai import ChatBuilder, ResponsesBuilder
 from casewright.targets.web.streams.pieces import Pieces, UnknownStreamError, at
 
 BUILDERS = (ChatBuilder, ResponsesBuilder, AnthropicBuilder, AiSdkBuilder)

@@ -1,6 +1,6 @@
 """The Prompts pane's view of a prompt or a skill, with which of its instructions the cases guard."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import ClassVar
 
@@ -97,7 +97,8 @@ class CoverageView(Pane):
 
     def _show(self, file: PromptFile | None, otherwise: str = "No prompt is in use yet.", style: str = "") -> None:
         self._file, self._chosen = file, file.name if file else self._chosen
-        offers = [self.offer("coverage.switch", "open a prompt"), self.offer("prompts.view", "tune one in a suite")]
+        offers = [self.offer("prompts.playground", "try a prompt in the playground")]
+        offers += [self.offer("coverage.switch", "open a prompt"), self.offer("prompts.view", "tune one in a suite")]
         empty = [safe("The file is empty." if file else otherwise, style), BLANK, *offers]
         self.prompt.entitle(self._chosen or "Prompts", provenance(file.coverage) if file and file.coverage else "")
         self.prompt.show(file.text if file else "", file.marked if file else (), empty)
@@ -180,26 +181,36 @@ class CoverageView(Pane):
             found = (at for at, one in enumerate(self.prompt.marked) if has_words(one.instruction.text, words))
             self.prompt.move_to(next(found, self.prompt.cursor))
 
+    @property
+    def path(self) -> str | None:
+        return str(self.session.project.root / self._chosen) if self._chosen else None
+
     def action_switch(self) -> None:
-        def pick(names: list[str]) -> None:
-            options: list[tuple[str, str | None]] = [*((name, name) for name in names), ("Another file…", None)]
-            self.session.ask(Picker(self.session, "Which prompt or skill?", options, self._open))
+        self.pick(self._open)
 
-        self.read("files", lambda: list(prompt_files(self.session.project)), pick)
-
-    def _open(self, name: str | None) -> None:
+    def pick(self, chosen: Callable[[str], object]) -> None:
         def check(answers: Answers) -> str:
             read_text(path := WorkbenchContext(self.session).path(answers["file"].strip()))
             return self.session.project.relative(path)
 
-        if name is None:
-            self.session.ask(
-                Form(self.session, "Open a prompt", [Question("file", hint="required")], check, self._open)
-            )
-        else:
-            self._chosen = name
-            self.prompt.show("", ())
-            self.refill()
+        def take(name: str | None) -> None:
+            if name is None:
+                self.session.ask(
+                    Form(self.session, "Open a prompt", [Question("file", hint="required")], check, chosen)
+                )
+            else:
+                chosen(name)
+
+        def offer(names: list[str]) -> None:
+            options: list[tuple[str, str | None]] = [*((name, name) for name in names), ("Another file…", None)]
+            self.session.ask(Picker(self.session, "Which prompt or skill?", options, take))
+
+        self.read("prompts", lambda: list(prompt_files(self.session.project)), offer)
+
+    def _open(self, name: str) -> None:
+        self._chosen = name
+        self.prompt.show("", ())
+        self.refill()
 
     def action_edit(self) -> None:
         edit_file(self.app, self.session.project.root / self._require_file().name)

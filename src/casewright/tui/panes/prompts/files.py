@@ -37,7 +37,7 @@ class PromptFile:
         inputs = {one.id: one.asked for one in active.values()}
         if not (found := stored_coverage(project, project.root / name)):
             text = read_text(project.root / name)
-            flags = next((flags for file, flags in _in_use(project) if file == name), {})
+            flags = flags_for(project, name)
             return cls(name, text, [Marked(one, "not measured") for one in split(text)], None, flags, inputs)
         measured = found.measurement.fingerprints
         now = {one.id: one.fingerprint if one.id in active else None for one in entries}
@@ -47,6 +47,13 @@ class PromptFile:
         ]
         marked = [_marked(one, changed, new) for one in found.instructions]
         return cls(name, found.text, marked, found, found.flags, inputs)
+
+
+def flags_for(project: ProjectFolder, name: str) -> Mapping[str, Any]:
+    """Those that a prompt was last measured with, or else run with."""
+    if (project.root / name).is_file() and (found := stored_coverage(project, project.root / name)):
+        return found.flags
+    return next((flags for file, flags in _in_use(project) if file == name), {})
 
 
 def _marked(one: Covered, changed: set[str], new: Sequence[str]) -> Marked:

@@ -1,18 +1,26 @@
 """The Prompts pane, which shows either a prompt's coverage or a tuning suite."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.message import Message
 from textual.widget import Widget
 
 from casewright.base.errors import CasewrightError
+from casewright.dataset.case import Case
 from casewright.mutation.coverage.stored import measured_files
+from casewright.mutation.playground.playground import Playground
 from casewright.prompts.suites.folder import workdir_folders
 from casewright.tui.keys import key
+from casewright.tui.operations import WorkbenchContext
 from casewright.tui.pane import Pane
 from casewright.tui.panes.prompts.coverage import CoverageView
+from casewright.tui.panes.prompts.playground import PlaygroundScreen
+from casewright.tui.panes.prompts.playground_forms import Gating
+from casewright.tui.panes.prompts.playground_prompt import OpenPrompt
 from casewright.tui.panes.prompts.tuning import TuningView
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
@@ -22,8 +30,13 @@ class PromptsPane(Pane, inherit_bindings=False):
     """Each view is a pane in its own right, and takes the keys that every pane has."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
+        key("prompts.playground", "p", "Edit the prompt in the playground, and try it", "playground"),
         key("prompts.view", "v", "Switch between coverage and tuning", "coverage/tuning"),
     ]
+
+    @dataclass
+    class Mounted(Message):
+        pane: "PromptsPane"
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -38,12 +51,37 @@ class PromptsPane(Pane, inherit_bindings=False):
             view.display = view is self.view
             yield view
 
+    def on_mount(self) -> None:
+        self.app.post_message(self.Mounted(self))
+
     @property
     def home(self) -> Widget:
         return self.view.home
 
     def project_changed(self, before: Snapshot) -> None:
         self.view.catch_up()
+
+    def action_playground(self) -> None:
+        self.open_playground(self._tuning.path if self.view is self._tuning else self._coverage.path)
+
+    def open_playground(self, path: str | None) -> None:
+        """Of a prompt's file or a suite's folder. Without one, the user is asked."""
+        if path is None:
+            self._coverage.pick(lambda name: self.open_playground(str(self.session.project.root / name)))
+            return
+
+        def look() -> tuple[OpenPrompt, tuple[Playground, list[Case]]]:
+            opened = OpenPrompt.of(here := WorkbenchContext(self.session), path)
+            return opened, opened.read(here)
+
+        self.read(
+            "playground", look, lambda found: self.session.ask(PlaygroundScreen(self.session, *found, self._gate))
+        )
+
+    def _gate(self, gating: Gating) -> None:
+        if self.view is not self._tuning:
+            self.action_view()
+        self._tuning.gate(gating)
 
     def action_view(self) -> None:
         self.screen.minimize()

@@ -1,6 +1,6 @@
 """The Prompts pane's view of a tuning suite."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar
@@ -31,6 +31,7 @@ from casewright.tui.operations import WorkbenchContext, ask, drawn
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.prompts.tuning_views import (
     ListedVersion,
+    delivery_blocks,
     failure_blocks,
     listed_versions,
     version_blocks,
@@ -47,7 +48,7 @@ class TuningView(ListPane[ListedVersion]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     TuningView > Container#regions { layout: vertical; }
-    TuningView #regions .home { height: auto; min-height: 7; max-height: 55%; }
+    TuningView #regions .home { height: auto; min-height: 5; max-height: 55%; }
     """
     FILTER_HINT = "words of a version, decision or hypothesis"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -65,6 +66,7 @@ class TuningView(ListPane[ListedVersion]):
         super().__init__(session, RowList(version_row, attrgetter("number"), header=self._header))
         self._folder: Path | None = None
         self._workdir: SuiteFolder | None = None
+        self._shows_last = False
         self._drafts: dict[Path, Answers] = {}
         self._news: list[Block] = []
         """What the work in hand, or the last, has reported."""
@@ -93,7 +95,10 @@ class TuningView(ListPane[ListedVersion]):
             before = self._workdir and self._workdir.folder, len(self.list.rows)
             self._workdir, rows = found
             self.list.show(rows, self._when_empty(), keep_place=keep_place)
-            if self._workdir and before[0] != self._workdir.folder:
+            if self._shows_last:
+                self._shows_last = False
+                self.list.action_last()
+            elif self._workdir and before[0] != self._workdir.folder:
                 self.list.move_to(next((place for place, row in enumerate(rows) if row.is_best), 0))
             elif len(rows) > before[1] and not query:
                 self.list.action_last()
@@ -129,6 +134,20 @@ class TuningView(ListPane[ListedVersion]):
             raise UsageError("There is no suite yet.", remedy=f"{self.session.key('prompts.start')} starts one.")
         return SuiteFolder(self._workdir.folder, self.session.project)
 
+    @property
+    def path(self) -> str | None:
+        return str(self._workdir.folder) if self._workdir else None
+
+    def gate(self, gating: Callable[[WorkbenchContext], Answer[Path]]) -> None:
+        """Of the playground's edit."""
+
+        def done(answer: Answer[Path]) -> None:
+            self._folder, self._shows_last = answer.value, True
+            self._measured(answer)
+
+        self._news, job = [], BackgroundTask("Gating")
+        self.session.work.background(job, lambda: gating(WorkbenchContext(self.session, job, self._watch)), done)
+
     def _tell(self, blocks: list[Block]) -> None:
         self._news += blocks
         self.on_cursor_moved()
@@ -138,7 +157,7 @@ class TuningView(ListPane[ListedVersion]):
         told = safe(warning.strip(), MUTED) if warning.startswith(" ") else safe(f"! {warning}", WARN)
         self.session.soon(self._tell, [told])
 
-    def _measured(self, answer: Answer[None]) -> None:
+    def _measured(self, answer: Answer[Any]) -> None:
         self.notify(str(next(drawn(answer.text))), timeout=8)
         self.refill()
 
@@ -230,7 +249,9 @@ class TuningView(ListPane[ListedVersion]):
             return [*here.told(answer), *([] if dry_run else failure_blocks(answer.value, "test"))]
 
         def preview(answers: Answers) -> Iterator[list[Block]]:
-            yield deliver(WorkbenchContext.quiet(session), answers, dry_run=True)
+            here = WorkbenchContext.quiet(session)
+            to = here.path(name) if (name := answers["replace"].strip()) else None
+            yield [*deliver(here, answers, dry_run=True), *delivery_blocks(workdir, to)]
 
         def start(answers: Answers) -> None:
             self._news, job = [], BackgroundTask("Delivering")
@@ -238,7 +259,9 @@ class TuningView(ListPane[ListedVersion]):
 
         live = session.project.relative(workdir.live_prompt) if workdir.live_prompt else ""
         title = f"Deliver {workdir.best().version}, and open the holdout for good"
-        session.ask(Form(session, title, [Question("replace", live, "no file")], dict, start, cost=preview))
+        session.ask(
+            Form(session, title, [Question("replace", live, "no file")], dict, start, cost=preview, long_preview=True)
+        )
 
     def action_grade(self) -> None:
         version = self.require_current().row.version

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from textual.content import Content
 
@@ -102,6 +103,18 @@ def version_blocks(workdir: SuiteFolder, row: RegistryRow) -> Iterator[Block]:
     advice = [*cautions(workdir), *(workdir.standing().advice() if workdir.registry.best else ())]
     yield from [*heading("Advice"), *(safe(one, WARN) for one in advice)] if advice else ()
     yield from failure_blocks(failed_cases(workdir, row))
+
+
+def delivery_blocks(workdir: SuiteFolder, to: Path | None) -> Iterator[Block]:
+    """What the file would gain and lose. Without one, what tuning has changed."""
+    best = workdir.best()
+    if to:
+        name, old = workdir.project.relative(to), read_text(to) if to.is_file() else ""
+    else:
+        name = workdir.registry.versions[0].version
+        old = read_text(workdir.path_of(name))
+    yield from heading("The change", f"from {name} to {best.version}")
+    yield from diff_blocks(old.rstrip("\n"), workdir.text_of(best).rstrip("\n"), side_by_side=False)
 
 
 def failure_blocks(failures: list[FailedCase], split: str = "train") -> Iterator[Block]:

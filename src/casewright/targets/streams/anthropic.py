@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from casewright.targets.web.streams.builder import Builder, UnknownEventError, extend
-from casewright.targets.web.streams.events import Event
+from casewright.targets.streams.builder import Builder, UnknownEventError, extend
+from casewright.targets.streams.events import Event
 
 _FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 

@@ -3,7 +3,7 @@
 from io import StringIO
 from typing import Any
 
-from casewright.targets.web.streams.events import Event
+from casewright.targets.streams.events import Event
 
 
 class UnknownEventError(Exception):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from casewright.targets.web.streams.builder import Builder, UnknownEventError, extend
-from casewright.targets.web.streams.events import DONE, Event
+from casewright.targets.streams.builder import Builder, UnknownEventError, extend
+from casewright.targets.streams.events import DONE, Event
 
 _TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
 

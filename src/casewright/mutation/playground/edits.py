@@ -1,0 +1,55 @@
+"""The edit in hand, with its pinned cases, kept from one day to the next and out of git."""
+
+import threading
+from pathlib import Path
+
+from pydantic import Field
+
+from casewright.base.text import slug
+from casewright.files.formats.documents import digest, pretty
+from casewright.files.formats.models import Record, read_versioned
+from casewright.files.project import ProjectFolder
+from casewright.files.storage.files import write_atomic
+from casewright.prompts.suites.folder import keep_aside
+
+FOLDER = "runs/.playground"
+FORMAT_VERSION = 1
+
+
+class Edit(Record):
+    version: int
+    text: str | None = None
+    """None while nothing is edited."""
+    pins: tuple[str, ...] | None = None
+    settings: dict[str, str] = Field(default_factory=dict)
+
+
+class StoredEdit:
+    def __init__(self, project: ProjectFolder, name: str) -> None:
+        self.folder = project.root / FOLDER
+        self._path = self.folder / f"{slug(name, 40)}-{digest(name)[:8]}.json"
+        self._lock = threading.Lock()
+        self.edit = self._saved = self._read()
+
+    def _read(self) -> Edit:
+        return read_versioned(self._path, Edit, FORMAT_VERSION) if self._path.exists() else Edit(version=FORMAT_VERSION)
+
+    def save(self) -> Path | None:
+        """An edit that another window has stored meanwhile is kept aside, in the file that is returned."""
+        with self._lock:
+            if (edit := self.edit) == self._saved:
+                return None
+            theirs = self._read().text
+            aside = self.keep_aside(theirs) if theirs and theirs not in (self._saved.text, edit.text) else None
+            self._ignore()
+            write_atomic(self._path, pretty(edit.to_json()))
+            self._saved = edit
+            return aside
+
+    def keep_aside(self, text: str) -> Path:
+        self._ignore()
+        return keep_aside(self.folder, text)
+
+    def _ignore(self) -> None:
+        if not (path := self.folder / ".gitignore").exists():
+            write_atomic(path, "*\n")

@@ -1,0 +1,277 @@
+"""Trying an edit on a few cases or in a conversation, and sending it to the gate."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
+from casewright.base.text import counted, one_line, slug
+from casewright.conversations.conversation import transcript
+from casewright.dataset.case import Case
+from casewright.dataset.exchange.rows import derive_id
+from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.samples.filters import Filters
+from casewright.files.storage.files import read_text, rewrite
+from casewright.mutation.playground.edits import StoredEdit
+from casewright.mutation.playground.playground import MOST_PINNED, NO_EVIDENCE, Playground, PlaygroundOptions
+from casewright.mutation.playground.talk import Talk
+from casewright.mutation.playground.trials import Comparison, Reply
+from casewright.mutation.seen_cases import note_as_seen
+from casewright.operations.answers import Answer, Line, Passage, Status, Tone, strong
+from casewright.operations.arguments import DryRun
+from casewright.operations.catalog import operation
+from casewright.operations.context import Context
+from casewright.operations.dataset.imports import apply_new
+from casewright.operations.prompts.history import estimate
+from casewright.operations.prompts.loop import try_
+from casewright.operations.spending import Limits
+from casewright.prompts.suites.folder import SuiteFolder, prompt_hash, workdir_folder
+from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.suites.registry import BASELINE_TRIALS
+from casewright.prompts.suites.seen_cases import seen_note
+from casewright.prompts.tuning import rounds
+from casewright.runs.arms import TEMPLATE_SUFFIX
+from casewright.targets.prompts import placeholders
+
+TAG = "playground"
+TONES: dict[str | None, Tone] = {"passed": "good", "failed": "bad"}
+
+Prompt = Annotated[str, Flag("A prompt's file, or a suite.", "PROMPT")]
+EditFile = Annotated[Path | None, Flag("The edited prompt. [default: the playground's edit]", "FILE")]
+EditText = Annotated[str | None, Flag("The edited prompt itself, in place of --edit.")]
+
+
+def playground_at(here: Context, prompt: str, options: PlaygroundOptions, filters: Filters) -> Playground:
+    suite = workdir_folder(here.project, prompt, here.directory)
+    return Playground(here.dataset, suite if suite.is_dir() else here.path(prompt), options, filters, here.warn)
+
+
+def _opened(
+    here: Context, prompt: str, edit: Path | None, text: str | None, options: PlaygroundOptions, filters: Filters
+) -> tuple[Playground, str]:
+    if edit and text is not None:
+        raise UsageError("there are two edits", remedy="Give either --edit or --text.")
+    playground = playground_at(here, prompt, options, filters)
+    if (workdir := playground.workdir) and (options != PlaygroundOptions() or filters.given()):
+        if options.target not in (None, playground.target_name):
+            cause = f"has the suite {workdir.label}, whose target is {playground.target_name}"
+            raise UsageError(cause, place=playground.path, remedy="Leave out --target.")
+        here.warn(f"The suite {workdir.label} has its own target, judge and cases, and these are used.")
+    if text is None:
+        text = read_text(edit) if edit else StoredEdit(here.project, playground.name).edit.text
+    return playground, playground.start if text is None else text
+
+
+@operation("prompt preview")
+def preview(
+    here: Context,
+    prompt: Prompt,
+    *,
+    edit: EditFile = None,
+    text: EditText = None,
+    pin: Annotated[Sequence[str], Flag("A case to try. [default: the playground's, or three]", "ID")] = (),
+    dry_run: DryRun = False,
+    options: PlaygroundOptions = PlaygroundOptions(),
+    limits: Limits = Limits(),
+    filters: Filters = Filters(),
+) -> Answer[None]:
+    """Show a few cases' replies and grades under an edit, beside the previous version's. This is no evidence.
+
+    For example: casewright prompt preview system.md --edit shorter.md --pin late-order
+    """
+    playground, text = _opened(here, prompt, edit, text, options, filters)
+    cases = playground.pinned(pin or StoredEdit(here.project, playground.name).edit.pins)
+    for name in sorted(set(pin) - {case.id for case in cases}):
+        raise UsageError(f"{name!r} is no active case, or a suite keeps it hidden", remedy="Pin another.")
+    if not 0 < len(cases) <= MOST_PINNED:
+        remedy = "Name them with --pin. `casewright run` takes any number."
+        raise UsageError(f"a preview takes 1 to {MOST_PINNED} cases, and has {len(cases):,}", remedy=remedy)
+    comparison = Comparison(playground, text, cases, {})
+    if dry_run:
+        calls = comparison.estimate()
+        return Answer(None, {"dry_run": True, "calls": calls.calls}, [f"This would make {calls}."])
+    comparison.make(call_options := limits.call_options(here))
+    pairs = comparison.pairs.values()
+    rows = [
+        {"case": one.case.id, "previous": one.previous.to_json(), "edit": one.edit and one.edit.to_json()}
+        for one in pairs
+    ]
+    replies = [reply for one in pairs for reply in (one.previous, one.edit) if reply]
+    is_whole = not any(one.outcome is None or one.has_error for one in replies)
+    data = {"previous": playground.previous.name, "cases": rows, "calls": call_options.budget.calls}
+    told = _describe(comparison, playground.previous.name)
+    return Answer(None, data | {"stopped": comparison.stopped}, told, Status.DONE if is_whole else Status.UNFINISHED)
+
+
+def _describe(comparison: Comparison, previous: str) -> Iterator[Passage]:
+    def side(name: str, reply: Reply) -> Iterator[Passage]:
+        said = one_line(reply.to_json()["output"] or "", 300)
+        yield Line(f"  {name:<10}{reply.outcome or 'not done':<10}{said}", TONES.get(reply.outcome, "plain"))
+        yield from (f"  {'':20}{one_line(fault, 300)}" for fault in reply.faults)
+
+    for pair in comparison.pairs.values():
+        yield strong(f"{pair.case.id}  {one_line(pair.case.asked, 200)}")
+        yield from side(previous, pair.previous)
+        yield from side("the edit", pair.edit) if pair.edit else ()
+    yield from [Line(f"Unfinished: {comparison.stopped}.", "caution")] if comparison.stopped else ()
+    yield f"\n{NO_EVIDENCE} `casewright prompt submit` sends it there."
+
+
+def variables_for(text: str, cases: Sequence[Case]) -> dict[str, Any]:
+    """A typed input has no variables, so it borrows those that the prompt asks for."""
+    asked = set(placeholders(text)) - {"input"}
+    return {name: value for case in reversed(cases) for name, value in case.vars.items() if name in asked}
+
+
+@operation("prompt talk")
+def talk(
+    here: Context,
+    prompt: Prompt,
+    *,
+    say: Annotated[Sequence[str], Flag("What the user says, once for each turn.", "TEXT")] = (),
+    keep: Annotated[bool, Flag("Keep the user's turns as a case.")] = False,
+    edit: EditFile = None,
+    text: EditText = None,
+    var: Annotated[Mapping[str, str] | None, Flag("Fills a placeholder.", "NAME=VALUE")] = None,
+    target: Annotated[str | None, Flag("[default: the suite's, or the default]", "NAME", offers="targets")] = None,
+    dry_run: DryRun = False,
+    limits: Limits = Limits(),
+) -> Answer[None]:
+    """Talk to the target, with its tools, under an edit of its prompt.
+
+    For example: casewright prompt talk system.md --say "Cancel my order" --say "Number 7" --keep
+    """
+    if not (say and all(one.strip() for one in say)):
+        raise UsageError("there is nothing to say", remedy="Give each turn as --say TEXT.")
+    playground, text = _opened(here, prompt, edit, text, PlaygroundOptions(target), Filters())
+    if dry_run:
+        told = f"This would make {counted(len(say), 'call')}, and more for tools."
+        return Answer(None, {"dry_run": True, "calls": len(say)}, [told])
+    call_options = replace(limits.call_options(here), stop=threading.Event(), progress=lambda *_: None)
+    held = Talk(playground, text, var or {}, call_options)
+    try:
+        for words in say:
+            here.steps("Talking")(len(held.said), len(say))
+            held.say(words)
+    finally:
+        held.close()
+    case = keep_talk(here, playground, held)[0] if keep else None
+    data = {"messages": [one.as_shown() for one in held.messages], "case": case, "calls": call_options.budget.calls}
+    return Answer(None, data, [transcript(held.messages), *([f"\nKept as {case}."] if case else [])])
+
+
+def keep_talk(here: Context, playground: Playground, held: Talk) -> tuple[str, RevisionReport]:
+    """The replies go in its notes. Nobody has said that they are right, so they are not its expected answer."""
+    (opening, *later), classes = held.said, playground.filters.class_
+    fields: dict[str, Any] = {
+        "input": opening,
+        "vars": dict(held.variables),
+        "turns": [{"user": words} for words in later],
+        "class": classes[0] if len(classes) == 1 and "*" not in classes[0] else None,
+        "tags": [TAG],
+        "notes": f"As it went in the playground of {playground.name}:\n\n{transcript(held.messages)}",
+    }
+    fields = {name: value for name, value in fields.items() if value}
+    name = derive_id(fields, "", *later)
+    report = apply_new(here, fields | {"id": name}, why="Kept from the playground").value
+    note_as_seen(here.project, [here.dataset.case(name)], lambda _: None)
+    return name, report
+
+
+def write_edit(stored: StoredEdit, file: Path, text: str) -> Path | None:
+    """For a person who has seen the difference. What the file held is kept aside, in the file that is returned."""
+    aside = stored.keep_aside(read_text(file)) if file.exists() else None
+    rewrite(file, text)
+    return aside
+
+
+@operation("prompt submit")
+def submit(
+    here: Context,
+    prompt: Prompt,
+    *,
+    hypothesis: Annotated[str, Flag("The cause, the one edit, and what should move.")],
+    edit: EditFile = None,
+    text: EditText = None,
+    dry_run: DryRun = False,
+    options: PlaygroundOptions = PlaygroundOptions(),
+    limits: Limits = Limits(),
+    filters: Filters = Filters(),
+) -> Answer[Path]:
+    """Send an edit to the gate, first making a suite and its baseline if there is none. The file is not changed.
+
+    Exits as `prompt try` does.
+    """
+    playground, text = _opened(here, prompt, edit, text, options, filters)
+    if not text.strip() or prompt_hash(text) == prompt_hash(playground.previous.text):
+        raise UsageError(
+            f"the prompt is empty, or the same as {playground.previous.name}", remedy="Make the edit first."
+        )
+    if not hypothesis.strip():
+        raise UsageError("an edit needs a hypothesis", remedy="Write the cause, your one edit, and what should move.")
+    call_options, workdir = limits.call_options(here), playground.workdir
+    if workdir:
+        forecast = _forecast(here, workdir, playground, text, hypothesis)
+    else:
+        plan = _plan(here, playground)
+        with TemporaryDirectory() as scratch:
+            replace(plan, folder=(folder := Path(scratch, plan.folder.name))).create()
+            forecast = _forecast(here, SuiteFolder(folder, here.project), playground, text, hypothesis)
+        sizes = {"train": len(plan.train), "test": len(plan.test)}
+        split = " and ".join(f"{size:,} {name}" for name, size in sizes.items())
+        made = f"The suite {plan.folder.name} is made first, of {split} cases."
+        forecast = Answer(plan.folder, forecast.data | {"new_suite": sizes}, [*forecast.text, made])
+        if not dry_run:
+            plan.create()
+    if dry_run:
+        return forecast
+    workdir = SuiteFolder(forecast.value, here.project)
+    if not workdir.registry.best:
+        rounds.baseline(workdir, call_options)
+    spent = call_options.budget
+    calls = None if limits.max_calls is None else limits.max_calls - spent.calls
+    cost = None if limits.max_cost is None else max(0, limits.max_cost - spent.cost)
+    left = replace(limits, max_calls=calls, max_cost=cost)
+    answer = try_(here, str(workdir.folder), hypothesis=hypothesis, text=text, limits=left)
+    more = {"suite": here.project.relative(workdir.folder), "calls": spent.calls + answer.data["calls"]}
+    return Answer(workdir.folder, answer.data | more, answer.text, answer.status)
+
+
+def _plan(here: Context, playground: Playground) -> SuitePlan:
+    path, given = playground.path, playground.options
+    if path.suffix == TEMPLATE_SUFFIX:
+        remedy = "Compare the two files with `casewright run --prompt`, and then `casewright runs compare`."
+        raise UsageError("is a template, which a suite would send unfilled", place=path, remedy=remedy)
+    stem = slug(path.parent.name if path.stem == "prompt" else path.stem, 40) or "main"
+    folders = (here.project.root / "prompts" / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
+    plan = plan_suite(
+        here.project,
+        next(folder for folder in folders if not folder.exists()),
+        playground.chosen,
+        SuiteOptions(given.target, given.judge, path, user=given.user),
+        filters=None if playground.filters.sample or playground.filters.ids_from else playground.filters,
+    )
+    if plan.seen:
+        here.warn(f"{seen_note(len(plan.seen), len(plan.test))} Add cases that have never been run.")
+    if plan.left_out:
+        here.warn(f"Leaving out {counted(len(plan.left_out), 'case')} that nothing here can grade.")
+    return plan
+
+
+def _forecast(here: Context, workdir: SuiteFolder, playground: Playground, text: str, hypothesis: str) -> Answer[Path]:
+    """Also refuses, before a baseline is paid for, an edit that the gate would not take."""
+    calls, first = rounds.most_calls(workdir), []
+    if workdir.registry.best:
+        rounds.prepare_candidate(workdir, text, hypothesis, replace(Limits().call_options(here), warn=lambda _: None))
+    else:
+        rounds.refuse_leaks(workdir, text, playground.previous.text)
+        playground.subject(text, workdir.cases_in("train"))
+        calls += rounds.most_calls(workdir, BASELINE_TRIALS, arms=1)
+        first = ["That includes measuring the baseline."]
+    most = estimate(workdir, calls)
+    return Answer(workdir.folder, most.data, [*most.text, *first])

@@ -1,0 +1,1 @@
+"""Reading the events of a stream, and building whole responses from those of the model makers."""

@@ -1,0 +1,299 @@
+"""The playground: a prompt's edit on the left, and what it does on the right."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widgets import TextArea
+
+from casewright.base.errors import CasewrightError, UsageError
+from casewright.base.text import counted, one_line, without_controls
+from casewright.dataset.case import Case
+from casewright.mutation.playground.playground import MOST_PINNED, NO_EVIDENCE, Playground
+from casewright.mutation.playground.trials import Comparison, Pair, Remembered
+from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.dialogs.editor import edit_text
+from casewright.tui.dialogs.help import key_help
+from casewright.tui.dialogs.picker import Picker
+from casewright.tui.display import BAD, BLANK, KEY, MUTED, WARN, Block, dotted, line, safe
+from casewright.tui.keys import available, key
+from casewright.tui.operations import WorkbenchContext
+from casewright.tui.panes.prompts.playground_forms import Gating, ask_for_settings, ask_to_gate, ask_to_write
+from casewright.tui.panes.prompts.playground_prompt import OpenPrompt
+from casewright.tui.panes.prompts.playground_talk import TalkView
+from casewright.tui.panes.prompts.playground_views import pair_blocks
+from casewright.tui.session import Session
+from casewright.tui.widgets.key_bar import KeyBar
+from casewright.tui.widgets.text_view import TextView
+from casewright.tui.work import BackgroundTask, Failure
+
+
+class PlaygroundScreen(Dialog):
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    PlaygroundScreen { background: $background; }
+    PlaygroundScreen > Horizontal > TextArea {
+        width: 5fr; height: 1fr; padding: 0; background: $background; scrollbar-size-vertical: 1;
+        border: round $foreground 25%; border-title-color: $foreground 80%; border-subtitle-color: $foreground 62%;
+    }
+    PlaygroundScreen > Horizontal > TextArea:focus {
+        border: round $primary; border-title-color: $text-primary; border-title-style: bold;
+    }
+    PlaygroundScreen > Horizontal > Vertical { width: 6fr; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("playground.run", "ctrl+r", "Run the pinned cases again", "run", typing=True),
+        key("playground.talk", "ctrl+t", "Type a new input, or start another conversation", "talk", typing=True),
+        key("playground.gate", "ctrl+l", "Send the edit to the gate, after a forecast", "gate", typing=True),
+        key("playground.back", "escape", "Stop the calls, or go back; the edit is kept", "back", typing=True),
+        key("playground.help", "f1", "Keys of the playground", "help", typing=True),
+        key("playground.pin", "ctrl+o", "Pin or unpin a case", "pin a case", typing=True),
+        key("playground.write", "ctrl+s", "Write the edit to the prompt's file", "save to file", typing=True),
+        key("playground.settings", "f3", "Choose the target, the judge and the cases", "settings", typing=True),
+        key("playground.editor", "f4", "Make the edit in $EDITOR", "$EDITOR", typing=True),
+        key("playground.reset", "f8", "Start again from the previous version", "reset", typing=True),
+    ]
+
+    def __init__(
+        self,
+        session: Session,
+        opened: OpenPrompt,
+        found: tuple[Playground, list[Case]],
+        gate: Callable[[Gating], object],
+    ) -> None:
+        super().__init__("Playground")
+        self._session, self._opened, self._stored, self._gate = session, opened, opened.stored, gate
+        self._playground, self._cases = found
+        self._given = self._playground.start if self._stored.edit.text is None else self._stored.edit.text
+        self.editor = TextArea(without_controls(self._given), show_line_numbers=True, highlight_cursor_line=False)
+        self.editor.cursor_blink = False
+        self._shown = self.editor.text
+        self._results, self._talk = TextView(), TalkView(session, opened, self._pin_kept)
+        self._remembered: Remembered = {}
+        self._pairs: dict[str, Pair] = {}
+        self._tried: str | None = None
+        self._job: BackgroundTask | None = None
+        self._problem = self._spent = ""
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self.editor, Vertical(self._results, self._talk))
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._draw()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._draw)
+
+    def on_unmount(self) -> None:
+        self._stop()
+        self._note()
+        with self._session.work.guarded():
+            self._stored.save()
+
+    @property
+    def text(self) -> str:
+        """Control characters are edited as their symbols, and stored as themselves."""
+        if (typed := self.editor.text) == self._shown:
+            return self._given
+        symbols = {one: without_controls(one) for one in set(self._given)}
+        return typed.translate({ord(shown): one for one, shown in symbols.items() if shown not in self._given})
+
+    def on_text_area_changed(self) -> None:
+        self._store()
+        self._draw()
+        self._talk.draw(self.text)
+
+    def _note(self, **changes: Any) -> None:
+        text = None if self.text == self._playground.start else self.text
+        self._stored.edit = self._stored.edit.replace(text=text, **changes)
+
+    def _store(self, **changes: Any) -> None:
+        def saved(aside: Path | None) -> None:
+            if aside:
+                self._session.warn(f"Another window's edit is kept in {self._session.project.relative(aside)}.")
+
+        self._note(**changes)
+        self._session.work.write(self._stored.save, saved)
+
+    def _reread(self, then: Callable[[], object] = lambda: None) -> None:
+        def show(found: tuple[Playground, list[Case]]) -> None:
+            (self._playground, self._cases), self._problem = found, ""
+            self._store()
+            self._draw()
+            then()
+
+        self._session.work.read(self, "playground", lambda: self._opened.read(WorkbenchContext(self._session)), show)
+
+    def _draw(self) -> None:
+        if not self.is_attached:
+            return
+        playground, previous = self._playground, self._playground.previous
+        self.editor.border_title = safe(playground.name)
+        self.editor.border_subtitle = safe(
+            f"as {previous.name}" if self.text == previous.text else "edited · kept as you type"
+        )
+        target = ""
+        with suppress(CasewrightError):  # A run says what is wrong.
+            target = playground.target_name
+        is_outdated = self._tried not in (None, self.text)
+        state = "running" if self._job else "edited since" if is_outdated else self._spent
+        self._results.entitle(
+            dotted(counted(len(self._cases), "pinned case"), target, state), "a few cases are no evidence"
+        )
+        self._results.show(list(self._blocks()), "pinned")
+
+    def _blocks(self) -> Iterator[Block]:
+        def offer(name: str, what: str) -> Block:
+            return line((f"{self._session.key(f'playground.{name}')}  ", KEY), what)
+
+        yield from [safe(f"✗ {self._problem}", BAD), BLANK] if self._problem else ()
+        if self._tried not in (None, self.text) and not self._job:
+            yield from [safe("~ These replies are from before your last edit.", WARN), BLANK]
+        previous, width = self._playground.previous.name, self._results.row_width
+        for case in self._cases:
+            if pair := self._pairs.get(case.id):
+                yield from pair_blocks(pair, previous, width, is_running=bool(self._job))
+            else:
+                yield from [safe(one_line(case.asked, 300), "bold"), safe("· not run", MUTED), BLANK]
+        if not self._pairs:
+            yield offer("run", "run these cases") if self._cases else safe("No case is pinned.")
+            yield from [offer("pin", "pin or unpin a case"), offer("talk", "type a new input")]
+        elif not self._job:
+            yield safe(f"{NO_EVIDENCE} {self._session.key('playground.gate')} sends the edit there.", MUTED)
+
+    def _stop(self) -> None:
+        if self._job:
+            self._job.stop.set()
+
+    def action_run(self) -> None:
+        self._stop()
+        session, text, job = self._session, self.text, BackgroundTask("Trying")
+        self._job, self._problem = job, ""
+
+        def begun(found: tuple[Playground, list[Case]], comparison: Comparison) -> None:
+            if job is self._job:
+                self._playground, self._pairs, self._tried = found[0], comparison.pairs, text
+                self._cases = found[1]
+                self._draw()
+
+        def work() -> tuple[str, str]:
+            here = WorkbenchContext(session, job)
+            try:
+                playground, cases = found = self._opened.read(here)
+                if not cases:
+                    raise UsageError("No case is pinned.", remedy="Pin one, or type a new input.")
+                comparison, options = (
+                    Comparison(playground, text, cases, self._remembered),
+                    self._opened.limits.call_options(here),
+                )
+                session.soon(begun, found, comparison)
+                comparison.make(options, lambda: session.soon(self._draw))
+            except (CasewrightError, OSError) as error:
+                return session.explain(error), ""
+            return f"Unfinished: {comparison.stopped}." if comparison.stopped else "", counted(
+                options.budget.calls, "call"
+            )
+
+        def finish(outcome: tuple[str, str]) -> None:
+            if job is self._job:
+                self._job, (self._problem, self._spent) = None, outcome
+                self._draw()
+
+        session.work.background(job, work, lambda outcome: session.soon(finish, outcome))
+        self._draw()
+
+    def action_talk(self) -> None:
+        if self.focused is self._talk.line:
+            self._talk.start_over()
+        self.set_focus(self._talk.line)
+
+    def action_say(self) -> None:
+        self._talk.say(self.text)
+
+    def action_keep(self) -> None:
+        self._talk.keep()
+
+    def _pin_kept(self, case: str) -> None:
+        if len(self._cases) < MOST_PINNED and self.is_attached:
+            self._toggle(case)
+
+    def action_pin(self) -> None:
+        def pick(offered: list[Case]) -> None:
+            pinned = {case.id for case in self._cases}
+            cases = [*self._cases, *(case for case in offered if case.id not in pinned)]
+            options = [
+                (f"{'●' if one.id in pinned else ' '} {one_line(one.asked, 200)}  {one.id}", one.id) for one in cases
+            ]
+            self._session.ask(Picker(self._session, "Pin or unpin which case?", options, self._toggle))
+
+        self._session.work.read(self, "offered", lambda: self._playground.offered, pick)
+
+    def _toggle(self, case: str) -> None:
+        pins = [one.id for one in self._cases]
+        if case not in pins and len(pins) >= MOST_PINNED:
+            raise UsageError(f"At most {MOST_PINNED} cases can be pinned.", remedy="Unpin one first.")
+        self._store(pins=tuple(one for one in pins if one != case) if case in pins else (*pins, case))
+        self._reread()
+
+    def action_settings(self) -> None:
+        before = self._stored.edit
+
+        def chosen(settings: dict[str, str]) -> None:
+            is_same = settings.get("filter", "") == before.settings.get("filter", "")
+            self._stored.edit = self._stored.edit.replace(settings=settings, pins=before.pins if is_same else None)
+            self._session.work.read(
+                self, "settings", lambda: self._opened.read(WorkbenchContext(self._session)), take, undo
+            )
+
+        def take(_: object) -> None:
+            self._stop()
+            self._job, self._pairs, self._tried, self._spent = None, {}, None, ""
+            self._reread()
+
+        def undo(error: Failure) -> None:
+            self._store(settings=before.settings, pins=before.pins)
+            self._session.work.complain(error)
+
+        ask_for_settings(self._session, self._opened, chosen, has_suite=bool(self._playground.workdir))
+
+    def action_gate(self) -> None:
+        def start(gating: Gating) -> None:
+            self.action_close()
+            self._gate(gating)
+
+        self._reread(lambda: ask_to_gate(self._session, self._opened, self._playground, self.text, start))
+
+    def action_write(self) -> None:
+        ask_to_write(self._session, self._opened, self._playground.file, self.text, self._reread)
+
+    def _become(self, text: str) -> None:
+        """As one step of the editor's own history."""
+        self.editor.history.checkpoint()
+        self.editor.replace(without_controls(text), (0, 0), self.editor.document.end)
+        self._given, self._shown = text, self.editor.text
+        self.set_focus(self.editor)
+
+    def action_editor(self) -> None:
+        self._become(edit_text(self.app, self.text, "prompt.md"))
+
+    def action_reset(self) -> None:
+        if self.text != self._playground.previous.text:
+            aside = self._session.project.relative(self._stored.keep_aside(self.text))
+            self._become(self._playground.previous.text)
+            self.notify(f"Your edit is kept in {aside}, and ctrl+z brings it back.", timeout=8)
+
+    def action_help(self) -> None:
+        self.app.push_screen(key_help(self._session, [active.binding for active in available(self)]))
+
+    def action_back(self) -> None:
+        if (self._job and not self._job.stop.is_set()) or self._talk.is_busy:
+            self._stop()
+            if self._talk.is_busy:
+                self._talk.stop()
+        else:
+            self.action_close()

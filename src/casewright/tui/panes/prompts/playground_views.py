@@ -1,0 +1,53 @@
+"""What the playground draws: each pinned case's two replies, and a conversation."""
+
+from collections.abc import Iterator, Sequence
+
+from casewright.base.text import one_line
+from casewright.conversations.conversation import Message
+from casewright.files.formats.documents import as_text
+from casewright.mutation.playground.trials import Pair, Reply
+from casewright.tui.display import (
+    ACCENT,
+    BAD,
+    BLANK,
+    MUTED,
+    Block,
+    Clipped,
+    HangingIndent,
+    Indented,
+    SideBySide,
+    line,
+    safe,
+    symbol,
+)
+
+LONGEST_INPUT = 300
+NARROWEST_FOR_TWO = 56
+
+
+def pair_blocks(pair: Pair, previous: str, width: int, *, is_running: bool) -> Iterator[Block]:
+    yield safe(one_line(pair.case.asked, LONGEST_INPUT), "bold")
+    replies = [(previous, pair.previous), *([("the edit", pair.edit)] if pair.edit else [])]
+    sides = [Indented(BLANK, list(_reply(name, reply, is_running=is_running))) for name, reply in replies]
+    yield from [SideBySide(*sides)] if sides[1:] and width >= NARROWEST_FOR_TWO else sides
+    yield BLANK
+
+
+def _reply(name: str, reply: Reply, *, is_running: bool) -> Iterator[Block]:
+    unknown = "…" if is_running else "stopped" if reply.steps else "not run"
+    state = reply.outcome if reply.outcome in ("passed", "failed", "void") else reply.outcome and "not graded"
+    yield line(symbol(reply.outcome), (f" {name}", ACCENT), (f"  {state or unknown}", MUTED))
+    faults = (safe(one_line(fault, LONGEST_INPUT), BAD) for fault in reply.faults)
+    yield Indented(safe("  "), [*message_blocks(reply.steps), *faults])
+
+
+def message_blocks(messages: Sequence[Message]) -> Iterator[Block]:
+    for message in messages:
+        if message.role == "tool":
+            yield Clipped(safe(f"  → {one_line(message.text, LONGEST_INPUT)}", BAD if message.failed else MUTED))
+        elif message.role == "user":
+            yield HangingIndent(safe("› ", ACCENT), safe(message.text, "bold"))
+        elif message.text.strip() or not message.tool_calls:
+            yield safe(message.text.strip()) if message.text.strip() else safe("The reply is empty.", MUTED)
+        for call in message.tool_calls:
+            yield Clipped(line((f"▸ {call.name} ", ACCENT), (one_line(as_text(call.input), LONGEST_INPUT), MUTED)))
