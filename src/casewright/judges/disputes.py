@@ -7,7 +7,7 @@ from typing import Any
 from casewright.base.text import one_line
 from casewright.dataset.store.history import Mark
 from casewright.review.opinions import UNNAMED, Opinions
-from casewright.runs.results import Result, Results
+from casewright.runs.results import Result, Results, distinct
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def mark_that_counts(result: Result, line: str) -> GraderMark:
 def disputes_in(results: Results) -> list[Dispute]:
     """By rubric line, the most disputed first. Until people have settled a line, the judge is not held to it."""
     found = []
-    for result in results.trials:
+    for result in distinct(one for one in results.trials if one.personal):
         contested = Opinions.of(result).contested
         found += [between_people(result, line) for line in contested]
         for line in (line for line, differs in result.disputes.items() if differs and line not in contested):

@@ -17,7 +17,7 @@ from casewright.judges.disputes import mark_that_counts
 from casewright.review.opinions import Opinions
 from casewright.review.queues import is_drawn
 from casewright.runs.records import USED, StoredRun, UsedGrade
-from casewright.runs.results import Result, Results, conversation_of, input_of
+from casewright.runs.results import Result, Results, conversation_of, distinct, input_of
 from casewright.settings import JudgeSettings, load_settings, set_judge
 
 MAX_EXAMPLE_TEXT = 4000
@@ -48,7 +48,7 @@ class Label:
 
 def labels_in(run: StoredRun, trials: Iterable[Result]) -> Iterator[Label]:
     """A line that is suspect, or that people have yet to settle, teaches nothing."""
-    for result in (one for one in trials if one.note and one.outcome != "void" and not one.truncated):
+    for result in distinct(one for one in trials if one.personal and one.outcome != "void" and not one.truncated):
         lines = {line.id for line in result.case.rubric} - set(Opinions.of(result).contested)
         marks = {line: mark == "pass" for line, mark in result.personal.items() if line in lines and mark != "invalid"}
         if marks and (reply := conversation_of(run, result)):

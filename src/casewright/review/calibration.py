@@ -7,8 +7,8 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.text import percent
-from casewright.review.queues import DECIDED, is_drawn, strata_of
-from casewright.runs.results import Result, Results
+from casewright.review.queues import DECIDED, NARROWING, QUEUES, is_drawn, strata_of
+from casewright.runs.results import Result, Results, distinct
 from casewright.statistics.agreement import Agreement
 from casewright.statistics.allocation import draws
 from casewright.statistics.intervals import ClusteredRate, Interval, corrected_estimate
@@ -38,9 +38,9 @@ def corrected_rate(results: Results) -> Corrected | None:
     if not any(map(is_drawn, results.trials)):
         return None
     judged, (passed, failed) = _judged_rate(results), strata_of(results)
-    if not (graded := len(passed.verdicts) + len(failed.verdicts)) or judged is None:
+    if not (graded := len(passed.repeats) + len(failed.repeats)) or judged is None:
         return None
-    estimate = corrected_estimate(*judged, passed.verdicts, failed.verdicts)
+    estimate = corrected_estimate(*judged, passed.verdicts, failed.verdicts, (passed.worth, failed.worth))
     return Corrected(*estimate, judged[0], graded, passed.stranded + failed.stranded)
 
 
@@ -53,11 +53,12 @@ def grades_needed(results: Results, margin: float) -> tuple[int, float]:
 
     def margin_after(more: int) -> float:
         passed, failed = (one.projected(order[:more].count(at)) for at, one in enumerate(strata))
-        _, (low, high) = corrected_estimate(*judged, passed, failed)
+        _, (low, high) = corrected_estimate(*judged, passed, failed, (strata[0].worth, strata[1].worth))
         return (high - low) / 2
 
     more = bisect_left(range(len(order)), True, key=lambda more: margin_after(more) <= margin)
-    return more and max(1, more - sum(one.stranded for one in strata)), margin_after(more)
+    needed = min(more - sum(one.stranded for one in strata), len(QUEUES[NARROWING].waiting(results)))
+    return more and max(1, needed), margin_after(more)
 
 
 def _judged_rate(results: Results) -> tuple[float, Interval] | None:
@@ -108,7 +109,7 @@ class JudgeCheck:
 
 def check_judge(results: Results) -> JudgeCheck:
     pairs, disputes = defaultdict(list), []
-    for result in results.trials:
+    for result in distinct(one for one in results.trials if one.disputes):
         for line, disputed in result.disputes.items():
             pair = result.personal[line] == "pass", result.automatic[line].passed
             pairs[result.case.class_ or "unclassified"].append(pair)

@@ -132,9 +132,18 @@ def graders_of(result: Result) -> set[str]:
     return {person for person, one in _contributions(result.notes) if one.marks or one.verdict}
 
 
+def given_by(result: Result, person: str) -> Grade:
+    """What this person has said, even if another has since overruled it."""
+    return _together(one for who, one in _contributions(result.notes) if who == person)
+
+
 def _of_others(result: Result, person: str) -> Grade:
+    return _together(one for who, one in _contributions(result.notes) if who != person)
+
+
+def _together(grades: Iterable[Grade]) -> Grade:
     whole = Grade()
-    for one in (one for who, one in _contributions(result.notes) if who != person):
+    for one in grades:
         whole = whole.plus(one).with_comments([*whole.comments, *one.comments])
     return replace(whole, given=())
 
@@ -186,15 +195,26 @@ def save_grade(
     return _stored(run, result, note.replace(kind=kind or note.kind))
 
 
+def shares_grade(other: Result, result: Result) -> bool:
+    """Whether a grade of `result` goes to `other` too: an identical reply, which nobody has graded differently."""
+    is_repeat = other.case.id == result.case.id and other.trial != result.trial and other.reply_key == result.reply_key
+    return is_repeat and Grade.of(other) == Grade.of(result)
+
+
 def _stored(run: StoredRun, result: Result, note: Note) -> Result:
-    """The one place that writes a trial's grade: to the run if its cases are its own, or else to the case's log."""
-    if run.header.origin.has_own_cases:
-        note = note.replace(by=current_author(run.project.root))
-        with locked(run.folder / ".notes.lock", wait=SECONDS_TO_WAIT), Appender(run.folder / NOTES) as notes:
-            notes.add(note.to_line())
-    else:
-        [note] = add_notes(Dataset(run.project), [(result.case, note)])
+    [note] = store_notes(run, [(result.case, note)])
     return replace(result, note=note, notes=(*result.notes, note))
+
+
+def store_notes(run: StoredRun, notes: Sequence[tuple[Case, Note]], by: Author | None = None) -> list[Note]:
+    """The one place that writes trials' grades: to the run if its cases are its own, or else to the cases' logs."""
+    if not run.header.origin.has_own_cases:
+        return add_notes(Dataset(run.project), notes, by=by)
+    by = by or current_author(run.project.root)
+    signed = [note.replace(by=by) for _, note in notes]
+    with locked(run.folder / ".notes.lock", wait=SECONDS_TO_WAIT), Appender(run.folder / NOTES) as file:
+        file.add(b"".join(note.to_line() for note in signed))
+    return signed
 
 
 def note_cases(

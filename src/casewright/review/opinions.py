@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from casewright.runs.results import Result, Results
+from casewright.runs.results import Result, Results, distinct
 from casewright.statistics.agreement import Agreement
 
 UNNAMED = "a person"
@@ -58,7 +58,7 @@ class Opinions:
 def agreement_by_line(results: Results) -> tuple[Agreement, dict[str, Agreement]]:
     """Over every two people who graded a line: of all lines, and of each by its text, the least agreed first."""
     pairs: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
-    for result in results.trials:
+    for result in distinct(one for one in results.trials if len(Opinions.of(one).marks) > 1):
         opinions = Opinions.of(result)
         for line in result.case.rubric:
             pairs[line.text] += combinations(opinions.on(line.id).values(), 2)

@@ -1,13 +1,14 @@
 """Which trials a person grades next. A queue is worked out from the run, so nothing is ever queued twice."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
 
 from casewright.files.authors import current_author
 from casewright.review.opinions import UNNAMED, Opinions
-from casewright.runs.results import Result, Results
+from casewright.runs.results import Result, Results, distinct
 from casewright.statistics.allocation import JudgedStratum
 
 RANDOM, NARROWING, SECOND, CONTESTED = "random", "narrowing", "second", "contested"
@@ -18,6 +19,11 @@ DECIDED = ("passed", "failed")
 
 def is_drawn(result: Result) -> bool:
     return result.note is not None and result.note.queue in DRAWN
+
+
+def shuffled(results: Results, trials: list[Result]) -> list[Result]:
+    """In an order that is random, and always the same for one run."""
+    return sorted(trials, key=lambda result: hashlib.sha256(f"{results.run.header.id}{result.key}".encode()).digest())
 
 
 @dataclass(frozen=True)
@@ -31,15 +37,17 @@ class Queue:
         """Other grades stay hidden, so that they cannot sway the grades that will measure them."""
         return self.name in (*DRAWN, SECOND)
 
-    def trials(self, results: Results) -> list[Result]:
-        """Its trials in order, done or not."""
+    def trials(self, results: Results, person: str | None = None) -> list[Result]:
+        """Its trials in order, done or not. `person` is who will grade them, if not the one at this machine."""
         admitted = [result for result in results.trials if not result.void and self.admits(result)]
         if not self.is_blind:
             return sorted(admitted, key=lambda result: not result.split)
-        admitted.sort(key=lambda result: hashlib.sha256(f"{results.run.header.id}{result.key}".encode()).digest())
+        admitted = shuffled(results, admitted)
         if self.name == SECOND:
-            me = current_author(results.run.project.root).user or UNNAMED
+            me = (current_author(results.run.project.root).user or UNNAMED) if person is None else person
             return [result for result in admitted if next(iter(Opinions.of(result).marks)) != me]
+        if used := {one.reply_key for one in results.trials if one.is_used}:  # A judge has learnt its repeats too.
+            admitted = [one for one in admitted if one.reply_key not in used]
         return _narrowing_first(results, admitted) if self.name == NARROWING else admitted
 
     def is_done(self, result: Result) -> bool:
@@ -62,8 +70,9 @@ class Queue:
             return result if len(Opinions.of(result).marks) > 1 else replace(result, note=unmarked.replace(text=""))
         return result if is_drawn(result) else replace(result, note=unmarked)
 
-    def waiting(self, results: Results) -> list[Result]:
-        return [result for result in self.trials(results) if not self.is_done(result)]
+    def waiting(self, results: Results, person: str | None = None) -> list[Result]:
+        """Identical replies wait as one, since a grade of the first is a grade of them all."""
+        return distinct(result for result in self.trials(results, person) if not self.is_done(result))
 
 
 QUEUES = {
@@ -105,13 +114,15 @@ def strata_of(results: Results) -> list[JudgedStratum]:
             else [one for one in start if one.automatic_outcome == said]
         )
         verdicts = [one.outcome == "passed" for one in drawn if one.is_decided]
-        size, done = sum(one.automatic_outcome == said for one in results.trials), sum(map(queue.is_done, own))
-        strata.append(JudgedStratum(size, verdicts, len(own) - len(drawn), done - len(drawn)))
+        repeats = tuple(Counter(one.reply_key for one in drawn if one.is_decided).values())
+        size = sum(one.automatic_outcome == said for one in results.trials)
+        stranded = len(distinct(filter(queue.is_done, own))) - len(distinct(drawn))
+        strata.append(JudgedStratum(size, verdicts, len(own) - len(drawn), stranded, repeats))
     return strata
 
 
-def _narrowing_first(results: Results, shuffled: list[Result]) -> list[Result]:
+def _narrowing_first(results: Results, trials: list[Result]) -> list[Result]:
     """Each stratum keeps its random order, so that favouring one of them biases nothing."""
     strata, due = dict(zip(DECIDED, strata_of(results), strict=True)), {said: count() for said in DECIDED}
-    turns = {one.attempt: strata[one.automatic_outcome].turn_of(next(due[one.automatic_outcome])) for one in shuffled}
-    return sorted(shuffled, key=lambda one: (not QUEUES[NARROWING].is_done(one), turns[one.attempt]))
+    turns = {one.attempt: strata[one.automatic_outcome].turn_of(next(due[one.automatic_outcome])) for one in trials}
+    return sorted(trials, key=lambda one: (not QUEUES[NARROWING].is_done(one), turns[one.attempt]))

@@ -15,7 +15,7 @@ from casewright.conversations.metrics import Measured, joined
 from casewright.conversations.skill_loads import skills_loaded
 from casewright.dataset.case import Case
 from casewright.dataset.store.history import Mark, Note, NoteVerdict
-from casewright.files.formats.documents import as_text
+from casewright.files.formats.documents import as_text, digest
 from casewright.files.formats.jsonl import read_appended
 from casewright.runs.notes import read_notes
 from casewright.runs.offsets import Offsets
@@ -75,6 +75,16 @@ class Result:
     user: CallCost | None = None
     first_token: float | None = None
     of_target: Measured | None = None
+    reply_hash: str = ""
+    """Of all that the target said and did. Only a run with several trials of each case has it."""
+
+    @property
+    def reply_key(self) -> tuple[object, ...]:
+        """The same for identical replies to one case. A check that tells two apart, as on time, keeps them apart."""
+        if not self.reply_hash:
+            return self.key
+        checked = self.gradings["checks"].lines if "checks" in self.gradings else {}
+        return self.case.id, self.reply_hash, *sorted(line for line, grade in checked.items() if grade.passed)
 
     @property
     def measured(self) -> Measured:
@@ -359,10 +369,30 @@ def _joined(
             if reply and (reply.metrics or reply.left_out)
             else None,
             weights=weights.get(trial.case, usual),
+            reply_hash=_hash_of(reply) if reply and run.header.trials > 1 else "",
         )
     positions = {case_id: position for position, case_id in enumerate(cases)}
     planned = (one for one in latest.values() if 1 <= one.trial <= run.header.trials)
     return Results(run, cases, sorted(planned, key=lambda one: (positions[one.case.id], one.trial)))
+
+
+def _hash_of(reply: Conversation) -> str:
+    """Without what differs between any two calls and is not graded: ids, times, tokens and reasoning."""
+    said: list[object] = [reply.output, reply.truncated, reply.refused, reply.diff, reply.state]
+    if reply.steps or reply.tool_calls or reply.passages or reply.own_opening:
+        said += [one.text for one in reply.retrieved]
+        for one in (*(reply.own_opening or ()), *reply.replies):
+            calls = [[call.name, call.input, call.failed, call.denied] for call in one.tool_calls]
+            said.append([one.role, one.agent, one.handoff, one.failed, repr((one.parts, one.unread)), calls])
+    return digest(said)
+
+
+def distinct(trials: Iterable[Result]) -> list[Result]:
+    """The first of each set of identical replies."""
+    first: dict[object, Result] = {}
+    for one in trials:
+        first.setdefault(one.reply_key, one)
+    return list(first.values())
 
 
 def _standing(run: StoredRun, note: Note, case: Case, pinned: Callable[[], dict[str, Case]]) -> Note | None:

@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
+from pathlib import Path
 from string import ascii_uppercase
 from typing import Literal
 
 from casewright.base.errors import DataError
-from casewright.files.storage.files import MAX_FILE_BYTES, unify_newlines
+from casewright.files.storage.files import MAX_FILE_BYTES, read_bytes, read_text, unify_newlines
 
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -41,7 +42,20 @@ class SourceTable:
     has_header: bool = True
 
 
+def read_cells(path: Path) -> dict[str, list[list[str]]]:
+    """Each sheet's cells where a spreadsheet shows them, with no row taken for a header. A CSV's sheet has no name."""
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return _workbook_cells(read_bytes(path), str(path))
+    rows, _ = _delimited_rows(read_text(path), str(path))
+    return {"": [cells for _, cells in rows]}
+
+
 def read_delimited(text: str, file: str) -> SourceTable:
+    rows, delimiter = _delimited_rows(text, file)
+    return _table(rows, file, delimiter)
+
+
+def _delimited_rows(text: str, file: str) -> tuple[list[NumberedRow], str]:
     text = _CODE_FENCE.sub(r"\n\1", text)
     if declared := _SEPARATOR_LINE.match(text):
         text, delimiter = text[declared.end() - 1 :], declared[1]
@@ -50,7 +64,7 @@ def read_delimited(text: str, file: str) -> SourceTable:
         delimiter = max(usual_first, key=lambda candidate: _fit(text, candidate))
     # Tab-separated text comes both with Excel's quoting and with none at all.
     quoted = delimiter != "\t" or _quotes_are_sound(text)
-    return _table(list(_split(text, delimiter, file, quoted=quoted)), file, delimiter)
+    return list(_split(text, delimiter, file, quoted=quoted)), delimiter
 
 
 def _fit(text: str, delimiter: str) -> tuple[bool, int]:
@@ -88,6 +102,10 @@ def _split(text: str, delimiter: str, file: str, *, quoted: bool) -> Iterator[Nu
 
 
 def read_workbook(data: bytes, file: str) -> dict[str, SourceTable]:
+    return {name: _table(list(enumerate(rows, 1)), file) for name, rows in _workbook_cells(data, file).items()}
+
+
+def _workbook_cells(data: bytes, file: str) -> dict[str, list[list[str]]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -100,10 +118,7 @@ def read_workbook(data: bytes, file: str) -> dict[str, SourceTable]:
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         remedy = "Save it again as .xlsx without a password, or export it as CSV."
         raise DataError(f"is not a readable spreadsheet ({error})", place=file, remedy=remedy) from None
-    return {
-        name: _table([(line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)], file)
-        for name, rows in sheets.items()
-    }
+    return {name: [[_cell_text(cell) for cell in row] for row in rows] for name, rows in sheets.items()}
 
 
 def _refuse_if_vast(data: bytes, file: str) -> None:

@@ -16,6 +16,13 @@ class JudgedStratum:
     """How many could still be drawn."""
     stranded: int = 0
     """Of those, how many are graded already. They wait on an earlier trial that was skipped, or whose grade lapsed."""
+    repeats: Sequence[int] = ()
+    """For each different reply among the verdicts, how many of them are of it."""
+
+    @property
+    def worth(self) -> float:
+        """Of one verdict as evidence, by Kish's effective size: repeats weigh in the rate, but make it no surer."""
+        return sum(self.repeats) / sum(times**2 for times in self.repeats) if self.repeats else 1.0
 
     def turn_of(self, draw: int) -> float:
         """When its draw of that number, from 0, is due. Lower is sooner.

@@ -80,20 +80,26 @@ def span(interval: Interval) -> str:
 
 
 def corrected_estimate(
-    judged_rate: float, judged_interval: Interval, among_passed: Sequence[bool], among_failed: Sequence[bool]
+    judged_rate: float,
+    judged_interval: Interval,
+    among_passed: Sequence[bool],
+    among_failed: Sequence[bool],
+    worth: tuple[float, float] = (1.0, 1.0),
 ) -> tuple[float, Interval]:
     """The rate that a person would give, from their verdicts on random trials that a judge passed and failed.
 
     This is prediction-powered inference in its post-stratified form: the person's rate within each of the
     judge's two groups, weighted by the group's share of all trials. The three Wilson intervals are combined
-    by recovering their variances (MOVER), which holds its coverage at a few dozen grades.
+    by recovering their variances (MOVER), which holds its coverage at a few dozen grades. `worth` is what one
+    verdict of each group counts for, where some are repeats.
     """
 
-    def group(verdicts: Sequence[bool], otherwise: float) -> tuple[float, Interval]:
+    def group(verdicts: Sequence[bool], otherwise: float, each: float) -> tuple[float, Interval]:
         rate = sum(verdicts) / len(verdicts) if verdicts else otherwise
-        return rate, wilson(rate, len(verdicts)) if verdicts else (0.0, 1.0)
+        return rate, wilson(rate, len(verdicts) * each) if verdicts else (0.0, 1.0)
 
-    (kept, kept_interval), (rescued, rescued_interval) = group(among_passed, 1), group(among_failed, 0)
+    kept, kept_interval = group(among_passed, 1, worth[0])
+    rescued, rescued_interval = group(among_failed, 0, worth[1])
     estimate = judged_rate * kept + (1 - judged_rate) * rescued
     by_share = sorted((bound - judged_rate) * (kept - rescued) for bound in judged_interval)
     below, above = (

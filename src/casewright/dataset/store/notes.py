@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from casewright.dataset.case import Case
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Note, log_file, read_history
-from casewright.files.authors import current_author
+from casewright.files.authors import Author, current_author
 from casewright.files.storage import transactions
 
 
-def add_notes(dataset: Dataset, notes: Sequence[tuple[Case, Note]], *, dry_run: bool = False) -> list[Note]:
+def add_notes(
+    dataset: Dataset, notes: Sequence[tuple[Case, Note]], *, dry_run: bool = False, by: Author | None = None
+) -> list[Note]:
     """Each is signed, and is about its case as given, which need not be the current version."""
-    by = current_author(dataset.project.root)
+    by = by or current_author(dataset.project.root)
     signed = [note.replace(by=by) for _, note in notes]
     rows = defaultdict(list)
     dataset.read(dataset.manifest)

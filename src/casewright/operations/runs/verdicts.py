@@ -20,7 +20,7 @@ from casewright.operations.runs.descriptions import describe_comparison, describ
 from casewright.results.figures.comparison import compare
 from casewright.results.reports.trials import result_json
 from casewright.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_judge, corrected_rate
-from casewright.review.grades import Grade, clear_grade, find_result, graded, record_verdicts, save_grade
+from casewright.review.grades import Grade, clear_grade, find_result, graded, record_verdicts, save_grade, shares_grade
 from casewright.review.opinions import Opinions
 from casewright.review.queues import QUEUES
 from casewright.runs.records import StoredRun, open_run
@@ -54,6 +54,7 @@ def grade(
     For example: casewright runs grade first late-order --rubric r1=pass,r2=fail -m "No refund is offered."
 
     Without a CASE it takes the next trial of a queue, and without a grade it only shows that trial.
+    In a queue, identical replies to one case are graded together.
     """
     given = Grade(parse_marks(rubric), verdict, message, mode)
     stored, chosen = open_run(here.project, run), QUEUES[queue or "all"]
@@ -72,7 +73,8 @@ def grade(
         graded(stored, result, given)  # A grade that is refused clears nothing.
         result = chosen.presented(clear_grade(stored, result))
     if given != Grade():
-        result = replace_grade(stored, result, Grade.of(result).plus(given), queue)
+        whole = Grade.of(result).plus(given)
+        result = save_grade(stored, result, whole) if case else replace_grade(stored, result, whole, queue)
     shown = replace(result, gradings={}) if chosen.is_blind else result
     contested = () if chosen.is_blind else Opinions.of(shown).contested
     sides = (f"  {line}: {said}" for line in contested for said in between_people(shown, line).grader_marks)
@@ -80,7 +82,11 @@ def grade(
 
 
 def replace_grade(run: StoredRun, result: Result, whole: Grade, queue: str | None) -> Result:
-    """`runs grade`, for a trial that is already read, and with all that is now said of it."""
+    """`runs grade`, for a trial that is already read, and with all that is now said of it and its repeats."""
+    if result.reply_hash:
+        for other in map(QUEUES[queue or "all"].presented, load_cases(run, [result.case.id]).trials):
+            if shares_grade(other, result):
+                save_grade(run, other, whole, queue=queue)
     return save_grade(run, result, whole, queue=queue)
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from casewright.base.errors import UsageError
 from casewright.dataset.store.history import Mark, Note
-from casewright.review.grades import VERDICT, Grade, graded, graders_of
+from casewright.review.grades import VERDICT, Grade, graded, graders_of, shares_grade
 from casewright.review.opinions import UNNAMED, Opinions
 from casewright.review.queues import CONTESTED, NARROWING, Queue
 from casewright.runs.modes.trials import RunModes
-from casewright.runs.results import Result, Results
+from casewright.runs.results import Result, Results, distinct
 
 REVIEWS = ("disputed", "suspect", CONTESTED)
 """Queues of trials that have been graded once already."""
@@ -57,7 +57,8 @@ class GradingCursor:
         graders = {one.attempt: graders_of(one) for one in admitted if one.notes}
         self._of_others = {attempt for attempt, names in graders.items() if names and (user or UNNAMED) not in names}
         """The attempts that only other people have graded."""
-        self.disputes = Counter(disputed for one in self.trials for disputed in one.disputes.values())
+        compared = distinct(one for one in self.trials if one.disputes)
+        self.disputes = Counter(disputed for one in compared for disputed in one.disputes.values())
         """The lines on which the person and the judge differ (True) and agree (False)."""
         self.queue: list[int] = []
         """The positions of the trials being worked through."""
@@ -148,15 +149,20 @@ class GradingCursor:
         return Grade.of(result).plus(Grade(dict.fromkeys(waiting, "pass")))
 
     def give(self, grade: Grade, *, undoable: bool = True) -> None:
+        """Identical replies get it too, and so no longer wait."""
         before = self.current
-        after, _ = graded(self.run, before, grade, self.queue_name)
-        self.trials[self.queue[self.place]] = after
-        self.counts[self._standing(before)] -= 1
-        if grade.given:
-            self._of_others.discard(after.attempt)
-        self.counts[self._standing(after)] += 1
+        alike = [self.queue[self.place]]
+        if before.reply_hash:
+            alike += [position for position, other in enumerate(self.trials) if shares_grade(other, before)]
+        listed = [position for position in alike if position in self.queue]
+        self.counts.subtract(self._standing(self.trials[position]) for position in listed)
+        for position in alike:
+            self.trials[position], _ = graded(self.run, self.trials[position], grade, self.queue_name)
+            if grade.given:
+                self._of_others.discard(self.trials[position].attempt)
+        self.counts.update(self._standing(self.trials[position]) for position in listed)
         self.disputes.subtract(before.disputes.values())
-        self.disputes.update(after.disputes.values())
+        self.disputes.update(self.current.disputes.values())
         if undoable:
             self.steps.append((before.attempt, self.line, Grade.of(before)))
 
