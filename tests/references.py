@@ -33,7 +33,13 @@ def keys():
         SCOPES
         | {pane.name: pane.name.title() for pane in PANES}
         | {"pair": "Choosing between two replies", "dispute": "Disagreements", "drafts": "Reviewing drafts"}
-        | {"coverage": "A prompt's coverage", "blame": "Blame", "promotion": "A new case's preview"}
+        | {
+            "coverage": "A prompt's coverage",
+            "playground": "The playground",
+            "blame": "Blame",
+            "document": "A document and its cases",
+            "promotion": "A new case's preview",
+        }
         | {"conversation": "Conversations", "form": "Forms", "picker": "Lists to pick from", "merge": "Merge conflicts"}
     )
     order = list(titles)
