@@ -44,4 +44,7 @@ def keys_of(name: str, keymap: dict[str, str]) -> list[str]:
 
 def spelt(app: App[object] | App[None], keys: str) -> str:
     """A key as it is shown to people."""
-    return "(no key)" if keys.startswith(NO_KEY) else app.get_key_display(Binding(keys, ""))
+    if keys.startswith(NO_KEY):
+        return "(no key)"
+    *held, last = keys.split("+")
+    return "+".join([*held, last if last in ("enter", "backspace") else app.get_key_display(Binding(last, ""))])

@@ -19,7 +19,7 @@ from casewright.operations.context import Context
 from casewright.operations.dataset import edits
 from casewright.tui.keys import keys_of, spelt
 from casewright.tui.snapshot import Snapshot, Watcher
-from casewright.tui.work import BackgroundTask, Failure, Work, spawn
+from casewright.tui.work import BACKGROUND, BackgroundTask, Failure, Work, spawn
 
 FEWEST_INDEXED_SHOWN = 200
 
@@ -56,8 +56,10 @@ class GoTo(Message):
     payload: Payload | None = None
 
 
+@dataclass
 class PaneLeft(Message):
-    pass
+    is_led: bool = False
+    """An action led to the next pane, so what it said belongs there."""
 
 
 def _show_if_long(job: BackgroundTask, done: int, total: int) -> None:
@@ -109,10 +111,17 @@ class Session:
         if not self._looking:
             self._looking = True
             spawn(self.app, self._look)
+        else:
+            spawn(self.app, self._looked)  # Keys wait for this, though they did not start the look in hand.
 
     def poll(self) -> None:
         if not self._looking:
-            self.look()
+            self._look_again = self._looking = True
+            spawn(self.app, self._look, BACKGROUND)
+
+    async def _looked(self) -> None:
+        while self._looking:
+            await asyncio.sleep(0.002)
 
     async def _look(self) -> None:
         while self._look_again:

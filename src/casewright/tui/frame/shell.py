@@ -37,7 +37,7 @@ class Shell(Screen[None]):
         key("app.cancel", "ctrl+x", "Cancel the work in progress"),
         key("app.merge", "ctrl+g", "Finish a git merge of the dataset"),
         key("app.theme", "T", "Switch between light and dark"),
-        key("app.palette", "ctrl+p", "Command palette", action="app.command_palette"),
+        key("app.palette", "ctrl+p", "Command palette", "commands", action="app.command_palette"),
         key("app.help", "question_mark", "Keys of this pane", "help"),
         key("app.quit", "q", "Quit", "quit", action="app.quit"),
     ]
@@ -76,13 +76,13 @@ class Shell(Screen[None]):
         self.pane.catch_up()
 
     async def on_go_to(self, message: GoTo) -> None:
-        await self.action_show(message.pane, message.payload)
+        await self.action_show(message.pane, message.payload, is_led=True)
 
-    async def action_show(self, name: str, payload: Payload | None = None) -> None:
+    async def action_show(self, name: str, payload: Payload | None = None, *, is_led: bool = False) -> None:
         payload = payload or self._attention.lead_to(name)
         self._attention.close()
         if name != self._top.current:
-            self.app.post_message(PaneLeft())
+            self.app.post_message(PaneLeft(is_led))
         await self._show(name, payload)
 
     async def _show(self, name: str, payload: Payload | None = None) -> None:

@@ -6,11 +6,15 @@ from textual.content import Content
 from textual.widget import Widget
 
 from casewright.tui.display import KEY, MUTED, line
-from casewright.tui.keys import NO_KEY, available, spelt
+from casewright.tui.keys import NO_KEY, SHARED_SCOPES, available, scope, spelt
+
+LEADING = 3
+"""This many of a pane's own keys, which it declares in order of use, come before those of every pane."""
+EVERYDAY = ("pane.filter", "pane.edit")
 
 
 class KeyBar(Widget):
-    """As many of the keys that work now as fit. Undo and help always do. Each is also a button."""
+    """The keys that work now and fit, the most useful first. Undo and help always do. Each is also a button."""
 
     DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; padding-left: 1; background: $background; }"
     ALLOW_SELECT = False
@@ -25,7 +29,10 @@ class KeyBar(Widget):
             if (binding := active.binding).show and not binding.key.startswith(NO_KEY)
         }
         last = [hints.pop(name) for name in ("pane.undo", "app.help") if name in hints]
-        shown = list(hints.values())
+        everyday = [hints.pop(name) for name in EVERYDAY if name in hints]
+        own = list(hints.values())
+        leading = sum(scope(name) not in SHARED_SCOPES for name in list(hints)[:LEADING])
+        shown = own[:leading] + everyday + own[leading:]
         while shown and sum(hint.cell_length for _, hint in (*shown, *last)) - 2 > self.size.width:
             shown.pop()
         return shown + last
