@@ -54,10 +54,10 @@ class Version:
 class Tuning:
     """As `prompt try` has it: a baseline, and then rounds that measure the best afresh."""
 
-    def __init__(self, chance, model, decide, test_cases=30):
+    def __init__(self, chance, model, decide, test_cases=30, train_cases=TRAIN):
         self.chance, self.model, self.decide, self.calls = chance, model, decide, 0
         self.has_won = False
-        sizes = {"train": TRAIN, "test": test_cases}
+        sizes = {"train": train_cases, "test": test_cases}
         self.best = Version({key: [chance.betavariate(*model.shape) for _ in range(n)] for key, n in sizes.items()})
         self.error_budget = ErrorBudget()
         for split in sizes:

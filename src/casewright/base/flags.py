@@ -21,5 +21,7 @@ class Flag:
     choices: Sequence[str] = ()
     commas: bool = False
     """A list that may also be typed as `A,B`."""
+    is_long: bool = False
+    """A text of many lines, for which a form has an editor."""
     offers: str = ""
     """Which of the project's names complete it: a kind that `operations.offers` knows."""

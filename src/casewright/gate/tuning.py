@@ -106,6 +106,14 @@ class TuningGate:
             yield Look(scores, evidence, is_last=trials == MOST_TRIALS)
 
 
+def likely_trials(train_cases: int) -> float:
+    """Of each train case and arm in the mean round, with test's counted in. More cases decide sooner.
+
+    Fitted to the simulation of tunings, over edits from a loss of 10 points to a gain of 10.
+    """
+    return min(TRIALS_TO_GIVE_UP, max(2, 45 / math.sqrt(max(train_cases, 1))))
+
+
 def _is_out_of_reach(look: Evidence, bound: float) -> bool:
     """Whether the trials that remain have under one chance in ten of bringing p down to the bound."""
     done = look.trials / MOST_TRIALS

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.text import counted, one_line
+from casewright.base.text import counted, money, one_line
 from casewright.base.text import percent as as_percent
 from casewright.dataset.samples.filters import Filters
 from casewright.files.formats.diffs import diff_text
@@ -19,6 +19,7 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.pages import Page, write_page
 from casewright.operations.prompts.files import ColumnMap, cases_in
+from casewright.operations.prompts.forecast import cost_of_a_call, likely_calls
 from casewright.operations.spending import Limits, at_most
 from casewright.prompts.leaks import Leak
 from casewright.prompts.suites.folder import SuiteFolder, keep_aside, workdir_folder
@@ -28,6 +29,7 @@ from casewright.prompts.suites.suite import SPLITS
 from casewright.prompts.tuning.final_gain import UNSEEN_CASES, Audit, Gain
 from casewright.prompts.tuning.journal import open_holdout
 from casewright.prompts.tuning.measurements import FailedCase, SuiteRuns, failed_cases
+from casewright.prompts.tuning.rounds import most_calls
 
 Folder = Annotated[str, Flag(metavar="DIR")]
 
@@ -39,12 +41,31 @@ def workdir_at(here: Context, folder: str, *, cautioned: bool = False) -> SuiteF
     return workdir
 
 
-def estimate(workdir: SuiteFolder, calls: int) -> Answer[None]:
-    """The answer to a dry run. `calls` counts one for each trial, and its judge's."""
-    if not (calls and workdir.is_open_ended):
-        return at_most(calls)
-    told = f"This would make up to {counted(calls, 'call')}, and more for tools and further turns."
-    return Answer(None, at_most(calls).data | {"open_ended": True}, [told, "--max-calls limits them all."])
+def estimate(workdir: SuiteFolder, calls: int, likely: int | None = None, *, is_priced: bool = True) -> Answer[None]:
+    """The answer to a dry run. `calls` is the most: one for each trial, and its judge's. A gate needs fewer."""
+    most, likely = at_most(calls), calls if likely is None else min(likely, calls)
+    data, told = most.data | {"likely_calls": likely}, f"at most {counted(calls, 'call')}"
+    if is_open_ended := bool(calls and workdir.is_open_ended):
+        data, told = (
+            data | {"open_ended": True},
+            f"up to {counted(calls, 'call')}, and more for tools and further turns",
+        )
+    told = (
+        f"This would make {told}." if likely == calls else f"This would likely make about {likely:,} calls, and {told}."
+    )
+    if likely and is_priced and (each := cost_of_a_call(workdir)) is not None:
+        data |= {"likely_cost": round(each * likely, 8)}
+        told += (
+            f" The likely cost is {money(each * likely)}"
+            + f", or {money(each * calls)} for all {calls:,}" * (likely < calls)
+            + "."
+        )
+    return Answer(None, data, [told, *["--max-calls limits them all."] * is_open_ended])
+
+
+def estimate_round(workdir: SuiteFolder) -> Answer[None]:
+    """Of one edit sent to the gate."""
+    return estimate(workdir, most_calls(workdir), likely_calls(workdir))
 
 
 def percent(score: float | None) -> str:

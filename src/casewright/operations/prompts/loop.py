@@ -21,7 +21,8 @@ from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.prompts.files import ColumnMap, cases_in
-from casewright.operations.prompts.history import Folder, estimate, percent, workdir_at
+from casewright.operations.prompts.forecast import likely_calls
+from casewright.operations.prompts.history import Folder, estimate, estimate_round, percent, workdir_at
 from casewright.operations.selection import SamplingFlags, selected
 from casewright.operations.spending import Cluster, Limits
 from casewright.prompts.suites.folder import workdir_folder
@@ -75,7 +76,8 @@ def init(
         here.warn(f"{seen_note(len(plan.seen), len(plan.test))} Add cases that have never been run.")
     if plan.left_out:
         here.warn(
-            f"Left out, being held back or having no check, no expected answer, or a rubric but no judge: {some(plan.left_out)}"
+            "Left out, being held back or having no check, no expected answer, or a rubric but no judge: "
+            + some(plan.left_out)
         )
     if dry_run or (not yes and here.confirm("Use this split?", default=True) is False):
         status = Status.DONE if dry_run else Status.NO
@@ -131,7 +133,7 @@ def try_(
     file: Path | None = None,
     *,
     hypothesis: Annotated[str, Flag("The cause, the one edit, and what should move.")],
-    text: Annotated[str | None, Flag("The new prompt itself, in place of FILE.")] = None,
+    text: Annotated[str | None, Flag("The new prompt itself, in place of FILE.", is_long=True)] = None,
     rule: Annotated[GateRule, Flag("`classic` is Prompt Rail's.")] = "evidence",
     cluster: Cluster = None,
     dry_run: DryRun = False,
@@ -149,7 +151,7 @@ def try_(
     text = read_text(file) if file else text or ""
     if dry_run:
         rounds.prepare_candidate(workdir, text, hypothesis, call_options, file)
-        return estimate(workdir, most_calls(workdir))
+        return estimate(workdir, most_calls(workdir, trials=1)) if rule == "classic" else estimate_round(workdir)
     return _answer(rounds.try_prompt(workdir, text, hypothesis, call_options, path=file, rule=rule))
 
 
@@ -172,8 +174,10 @@ def improve(
         raise UsageError("--search-trials limits a search by GEPA", remedy="Add --rewriter gepa.")
     search = Evolution.within(workdir, search_trials) if rewriter == "gepa" else None
     if dry_run:
-        most = rounds * (most_calls(workdir) + (search.most_calls(workdir) if search else 1))
-        return estimate(workdir, most if limits.max_calls is None else min(most, limits.max_calls))
+        proposing, gating = search.most_calls(workdir) if search else 1, most_calls(workdir)
+        most, likely = rounds * (gating + proposing), rounds * ((likely_calls(workdir) or gating) + proposing)
+        most = most if limits.max_calls is None else min(most, limits.max_calls)
+        return estimate(workdir, most, likely, is_priced=False)  # The rewriter's calls have a price of their own.
     done, stopped = list[dict[str, Any]](), None
 
     def report(result: Round | Refused) -> None:
