@@ -43,6 +43,10 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        self.server.listings.append(Call(self.path, {name.lower(): value for name, value in self.headers.items()}, {}))
+        self._send(self.server.models)
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
@@ -50,6 +54,9 @@ class _Handler(BaseHTTPRequestHandler):
         response = self.server.answer(call)
         if isinstance(response, str):
             response = message({"type": "text", "text": response}) if "/messages" in self.path else completion(response)
+        self._send(response)
+
+    def _send(self, response):
         content = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         self.send_response(response.status)
         for name, value in {
@@ -77,7 +84,8 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.calls = []
+        self.calls, self.listings = [], []
+        self.models = Raw({"error": "not found"}, 404)
         self.answer = lambda call: call.text
 
     def __enter__(self):

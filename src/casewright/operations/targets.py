@@ -1,20 +1,23 @@
 """The targets in casewright.toml."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.secrets import scrubbed, scrubbed_data
+from casewright.files.formats.models import validated
 from casewright.operations.answers import Answer, Table
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.settings import add_target, remove_target, set_default
 from casewright.targets.command import OutputForm
 from casewright.targets.kinds import TARGETS
-from casewright.targets.models.shorthands import FORMS, shorthand
+from casewright.targets.models.settings import ModelSettings
+from casewright.targets.models.shorthands import FORMS, VARIABLES, shorthand
 
 NONE_YET = f"No target is set up. Add one with `casewright targets add`, or give `run` --target {FORMS}."
 SHARING = "To share the project, write a path from its folder, a program's bare name, or {python}."
@@ -107,6 +110,38 @@ def add(
         if Path(path).is_absolute():
             here.warn(f"{path} is a path of this machine. {SHARING}")
     return Answer(None, {"name": name} | settings, [f"Added. Try `casewright run --target {name} -n 5`."])
+
+
+@operation("targets models")
+def models(
+    here: Context,
+    server: Annotated[str, Flag("openai, anthropic, ollama, a target's name, or a URL.", "SERVER")],
+    *,
+    kind: Annotated[Literal["openai", "anthropic"], Flag("The API that a URL has.")] = "openai",
+    api_key_env: Annotated[str | None, Flag("The variable that holds the key, never the key.", "VARIABLE")] = None,
+) -> Answer[list[str]]:
+    """List the models that a server offers.
+
+    For example: casewright targets models ollama
+    """
+    if server in here.settings.target_names:
+        table = here.settings.targets[server].to_json()
+    elif "://" in server:
+        table = {"kind": kind, "base_url": server}
+    elif not (table := shorthand(f"{server}/any") or {}):
+        raise UsageError(f"there is no server {server!r}", remedy=choices(server, [*VARIABLES, *here.settings.targets]))
+    names = models_at(here, table | ({"api_key_env": api_key_env} if api_key_env else {}))
+    return Answer(names, names, [*names] or ["The server lists no model."])
+
+
+def models_at(here: Context, table: Mapping[str, Any]) -> list[str]:
+    """`targets models`, for a target's table that may still lack its model."""
+    from casewright.targets.models.served import served_models  # aiohttp is slow to import.
+
+    if not issubclass(kind := TARGETS[table["kind"]], ModelSettings):
+        raise UsageError(f"a target of the kind {table['kind']} lists no models", remedy="Name a model's server.")
+    given = {"model": "any"} | {name: value for name, value in table.items() if value}
+    return served_models(validated(kind.model_validate, given, "the server"), here.project.root)
 
 
 def template(body: str) -> Any:

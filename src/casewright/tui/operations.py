@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from casewright.base.errors import UsageError
@@ -16,9 +17,10 @@ from casewright.operations.completions import offered
 from casewright.operations.context import Context
 from casewright.operations.parameters import Parameter
 from casewright.programs.processes import find_program
-from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
+from casewright.tui.dialogs.form import EDITOR_ROWS, Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import ACCENT, BAD, GOOD, WARN, Block, safe
+from casewright.tui.forms.models import ProviderModels, ServerModels
 from casewright.tui.session import Session
 from casewright.tui.views.charts import table, whole_table
 from casewright.tui.work import BackgroundTask
@@ -31,7 +33,7 @@ CHOSEN_FROM = ("targets", "judges")
 """Offers that are few enough to turn through. A model that needs no settings can be typed in their place."""
 BY_LINES = "Write one on each line."
 BY_COMMAS = "Put commas between them, and double quotes around one that holds a comma."
-FILTER = Question("filter", hint="all active cases; or class:NAME, tag:NAME and the other filters")
+FILTER = Question("filter", hint="all active cases; or class:NAME, tag:NAME, sample:NAME and other filters")
 
 
 class WorkbenchContext(Context):
@@ -100,6 +102,12 @@ def ask(
     operation = operation_of(function)
     parameters = [operation.parameters[name] for name in asked if name != FILTER.name]
     questions = {one.name: _question(WorkbenchContext(session), one, given.get(one.name)) for one in parameters}
+    for one in parameters:
+        if questions[one.name].is_open:
+            lookup = partial(ProviderModels.chosen, session, _label(one))
+            questions[one.name] = replace(questions[one.name], lookup=lookup)
+    if {"model", "base_url", "api_key_env"} <= questions.keys() and "kind" in given:
+        questions["model"] = replace(questions["model"], lookup=partial(ServerModels.chosen, session, given["kind"]))
     form = partial(Form, session, title, [questions.get(name, FILTER) for name in asked], long_preview=long_preview)
     job, pays = BackgroundTask(title), "max_calls" in operation.parameters
 
@@ -144,11 +152,14 @@ def ask(
 
 
 def ask_for_all(session: Session, operation: Operation) -> None:
-    """The form of any operation, with every parameter and the required ones first."""
+    """The form of any operation, with every parameter and the required ones first. It starts from the selection."""
+    from casewright.tui.forms.selected import from_selection  # It knows the rows of every pane.
+
     filters = [name for name, group in operation.groups.items() if group is Filters]
     ordered = sorted(operation.parameters.values(), key=lambda one: not (one.is_required or one.is_positional))
-    names = (FILTER.name if one.group in filters else one.name for one in ordered)
-    ask(session, operation.function, operation.name, [name for name in dict.fromkeys(names) if name != "dry_run"])
+    names = (FILTER.name if one.group in filters and one.name != "sample" else one.name for one in ordered)
+    asked = [name for name in dict.fromkeys(names) if name != "dry_run"]
+    ask(session, operation.function, operation.name, asked, **from_selection(session, operation))
 
 
 def _label(parameter: Parameter) -> str:
@@ -182,22 +193,29 @@ def _question(here: Context, parameter: Parameter, start: Any) -> Question:
     names = flag.choices or (offered(here, flag.offers) if flag.offers else [])
     if parameter.name == "command":
         return Question(label, shlex.join(start), about=about)
+    is_path = parameter.kind is Path or flag.metavar.startswith("FILE")
     if parameter.shape != "one":
         items = [f"{k}={v}" for k, v in start.items()] if isinstance(start, Mapping) else list(map(str, start or ()))
         if _takes_lines(parameter):
             return Question(label, "\n".join(items), hint or flag.metavar, rows=2, about=f"{about} {BY_LINES}".strip())
-        return Question(label, unlisted(items), hint, suggestions=names, about=f"{about} {BY_COMMAS}".strip())
+        about = f"{about} {BY_COMMAS}".strip()
+        return Question(label, unlisted(items), hint, suggestions=names, about=about, is_path=is_path, is_list=True)
     value = "" if start is None else str(start)
     if flag.choices or flag.offers in CHOSEN_FROM:
         options = [""] * (parameter.default is None or not names) + [*names]
         return Question(label, value or options[0], hint, options=options, is_open=not flag.choices, about=about)
-    return Question(label, value, hint, suggestions=names, about=about)
+    if flag.offers == "samples" and names:
+        return Question(label, value, hint, options=["", *names], about=about)
+    rows = EDITOR_ROWS if flag.is_long else 1
+    return Question(label, value, hint, rows, suggestions=names, about=about, is_path=is_path)
 
 
 def _typed(here: Context, parameter: Parameter, answer: str) -> Any:
     """The value of an answer. It is checked here too, so that a refusal names the question and not the flag."""
     value: Any = answer.strip() or None
-    if parameter.kind is bool:
+    if parameter.flag.is_long:
+        value = value and answer
+    elif parameter.kind is bool:
         value = SWITCH[answer]
     elif parameter.name == "command":
         value = _command(here, answer)

@@ -21,7 +21,7 @@ from casewright.programs.processes import find_program
 from casewright.settings import NO_JUDGE, set_default
 from casewright.targets.keys import web_address
 from casewright.targets.models.settings import ModelSettings
-from casewright.targets.models.shorthands import FORMS, providers_set_up
+from casewright.targets.models.shorthands import FORMS, providers_set_up, shorthand
 
 MAX_LABELS, LABEL_WIDTH = 20, 70
 PROVIDERS = {"openai": "An OpenAI model", "anthropic": "An Anthropic model", "ollama": "A model in Ollama"}
@@ -76,11 +76,21 @@ class ArmSteps:
         def take(model: str) -> GuideStep:
             return self._take(f"{provider}/{model.removeprefix(f'{provider}/')}")
 
-        return self._ask("Which model?", f"its name, such as {EXAMPLES[provider]}", take)
+        return self._ask_which(shorthand(f"{provider}/any") or {}, f"its name, such as {EXAMPLES[provider]}", take)
+
+    def _ask_which(self, server: dict[str, Any], hint: str, take: Callable[[str], GuideStep]) -> GuideStep:
+        """A server that will not list its models may still answer, so a name can always be typed."""
+        step = self._ask("Which model?", hint, take)
+        try:
+            names = targets.models_at(self.here, server)
+        except UsageError:
+            return step
+        return replace(step, options={name: partial(take, name) for name in names} | dict(step.options))
 
     def _ask_for_server(self) -> GuideStep:
         def ask_for_model(url: str) -> GuideStep:
-            return self._ask("Which model?", "its name", partial(ask_for_key, _address(url)))
+            server = {"kind": "openai", "base_url": _address(url)}
+            return self._ask_which(server, "its name", partial(ask_for_key, server["base_url"]))
 
         def ask_for_key(url: str, model: str) -> GuideStep:
             def add(variable: str) -> GuideStep:

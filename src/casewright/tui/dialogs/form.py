@@ -4,6 +4,8 @@ import asyncio
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
 from textual import events, on
@@ -17,7 +19,9 @@ from textual.widgets import Input, Static, TextArea
 
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.text import one_line, without_controls
+from casewright.tui.dialogs.completion import Lookup, Offers, PathInput
 from casewright.tui.dialogs.dialog import Dialog
+from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.display import BAD, MUTED, WARN, Block, line, safe
 from casewright.tui.keys import key
 from casewright.tui.session import Session
@@ -31,6 +35,9 @@ Preview = Callable[[Answers], Iterator[Sequence[Block]]]
 
 SECONDS_BEFORE_PREVIEW = 0.1
 MOST_ROWS_UNSCROLLED = 8
+EDITOR_ROWS = 8
+"""A question of this many rows is a text to work on: its lines are numbered, and it grows with the screen."""
+PATH_QUESTIONS = ("file", "files")
 _ITEM = re.compile(r'\s*"((?:[^"]|"")+)"\s*(?=,|$)|([^,]+)')
 
 
@@ -47,6 +54,11 @@ class Question:
     suggestions: Sequence[str] = ()
     about: str = ""
     """Shown below the questions while this one has the focus."""
+    is_path: bool = False
+    """Tab completes it. So it does for the `PATH_QUESTIONS`."""
+    is_list: bool = False
+    lookup: Callable[[Answers], Lookup | None] | None = None
+    """Where the answers so far say that its names are to be had. They are asked for while it has the focus."""
 
 
 def listed(answer: str) -> list[str]:
@@ -93,37 +105,41 @@ class Choice(Widget, can_focus=True):
         super().__init__()
         self._options, self._blank = list(dict.fromkeys([*question.options, question.value])), question.hint
         self.value, self._is_open = question.value, question.is_open
-        self._typed = ""
+        self.typed = ""
 
     def render(self) -> Content:
         shown = safe(one_line(self.value)) if self.value else safe(self._blank or "none", MUTED)
-        offer = "  or type PROVIDER/MODEL" if self._is_open and self.has_focus and not self._typed else ""
+        offer = "  or type PROVIDER/MODEL" if self._is_open and self.has_focus and not self.typed else ""
         return line(("‹ ", MUTED), shown, (" ›" + offer, MUTED))
 
     def on_key(self, event: events.Key) -> None:
         if self._is_open and (event.key == "backspace" or (event.is_printable and event.key != "space")):
             event.stop()
-            self._type(self.value[:-1] if event.key == "backspace" else f"{self._typed}{event.character}")
+            self.type(self.value[:-1] if event.key == "backspace" else f"{self.typed}{event.character}")
 
     def on_paste(self, event: events.Paste) -> None:
         if self._is_open:
-            self._type(self._typed + one_line(event.text))
+            self.type(self.typed + one_line(event.text))
 
-    def _type(self, text: str) -> None:
-        self._typed = text
+    def type(self, text: str) -> None:
+        self.typed = text
         self._become(text)
 
     def on_click(self) -> None:
         self.action_turn(1)
 
     def action_turn(self, step: int) -> None:
-        self._options, self._typed = list(dict.fromkeys([*self._options, self.value])), ""
+        self._options, self.typed = list(dict.fromkeys([*self._options, self.value])), ""
         self._become(self._options[(self._options.index(self.value) + step) % len(self._options)])
 
     def _become(self, value: str) -> None:
         self.value = value
         self.refresh()
         self.post_message(self.Changed())
+
+
+class _Questions(VerticalScroll, inherit_bindings=False):
+    """It follows the focus, so the arrows stay the form's."""
 
 
 class Form(Dialog, Generic[T]):
@@ -145,10 +161,11 @@ class Form(Dialog, Generic[T]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("form.submit", "ctrl+s,enter", "Go ahead", "go ahead", typing=True),
-        key("form.next", "tab", "Next field", "next field", action="app.focus_next"),
+        key("form.next", "tab", "Next field", "next field"),
         key("form.previous", "shift+tab", "Previous field", action="app.focus_previous"),
-        key("form.down", "down", "The field below", action="app.focus_next", typing=True),
-        key("form.up", "up", "The field above", action="app.focus_previous", typing=True),
+        key("form.down", "down", "The field below", action="step(1)", typing=True),
+        key("form.up", "up", "The field above", action="step(-1)", typing=True),
+        key("form.editor", "ctrl+o", "Edit this text in your own editor", "open in $EDITOR"),
         key("form.page-down", "pagedown", "Scroll the preview down", action="page(1)"),
         key("form.page-up", "pageup", "Scroll the preview up", action="page(-1)"),
     ]
@@ -177,7 +194,10 @@ class Form(Dialog, Generic[T]):
         self._preview, self._cost = preview or cost, cost
         self._stated: Block | None = None
         self.set_class(long_preview, "-long")
-        self._editors = [(question, _editor(question)) for question in questions]
+        self._editors = [(question, _editor(question, session.project.root)) for question in questions]
+        self._offers = Offers()
+        self._looked_up: dict[Lookup, Sequence[str] | str] = {}
+        """The names, or what to say in their place."""
         self._submitting = False
         self._expendable = {one.name: one.value for one in questions} if precious else None
 
@@ -188,7 +208,8 @@ class Form(Dialog, Generic[T]):
             Horizontal(Static(safe(one.name.capitalize().ljust(width)), classes="label"), editor, classes="question")
             for one, editor in self._editors
         )
-        yield VerticalScroll(*rows, id="questions", can_focus=False)
+        yield _Questions(*rows, id="questions", can_focus=False)
+        yield self._offers
         if any(one.about for one in questions):
             yield Static(id="about")
         if self._preview:
@@ -203,6 +224,10 @@ class Form(Dialog, Generic[T]):
 
     def on_mount(self) -> None:
         rows = sum(question.rows for question, _ in self._editors)
+        for question, editor in self._editors:
+            if question.rows >= EDITOR_ROWS:
+                editor.styles.height = height = max(question.rows, self.app.size.height * 2 // 5)
+                rows += height - question.rows
         if rows > MOST_ROWS_UNSCROLLED and self.query("#about"):
             self.add_class("-scrolled")
             self.query_one("#box").styles.max_height = rows + (11 if self._preview else 6)
@@ -211,6 +236,59 @@ class Form(Dialog, Generic[T]):
     def on_descendant_focus(self) -> None:
         for about in self.query("#about").results(Static):
             about.update(safe(next((one.about for one, editor in self._editors if editor is self.focused), "")))
+        self._offer()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "editor":
+            return isinstance(self.focused, TextArea)
+        return action != "next" or not isinstance(self.focused, PathInput)
+
+    def action_next(self) -> None:
+        self.focus_next()
+
+    def action_step(self, by: int) -> None:
+        if self._offers.matches and isinstance(self.focused, Choice):
+            self.focused.type(self._offers.step(by))
+        elif self._offers.matches and isinstance(self.focused, Input):
+            self.focused.value = self._offers.step(by)
+            self.focused.action_end()
+        elif by > 0:
+            self.focus_next()
+        else:
+            self.focus_previous()
+
+    def action_editor(self) -> None:
+        if isinstance(area := self.focused, TextArea):
+            edited = without_controls(edit_text(self.app, area.text, "text.md"))
+            area.replace(edited, (0, 0), area.document.end)  # As one edit, which can be undone.
+
+    def on_path_input_ambiguous(self, message: PathInput.Ambiguous) -> None:
+        self._say(safe(one_line(" · ".join(message.names), 300), MUTED))
+
+    def _offer(self) -> None:
+        """A name that was there before the user typed has chosen no server."""
+        asked, editor = next((pair for pair in self._editors if pair[1] is self.focused), (None, None))
+        is_untouched = isinstance(editor, Choice) and not editor.typed
+        if not (asked and asked.lookup and not is_untouched and (lookup := asked.lookup(self.answers))):
+            self._offers.say("")
+            return
+        if lookup not in self._looked_up:
+            self._looked_up[lookup] = "Asking the server for its models…"
+            spawn(self._offers, partial(self._look_up, lookup), "preview")
+        if isinstance(found := self._looked_up[lookup], str):
+            self._offers.say(found)
+        else:
+            self._offers.offer(found, self.answers[asked.name].strip())
+
+    async def _look_up(self, lookup: Lookup) -> None:
+        try:
+            self._looked_up[lookup] = await asyncio.to_thread(lookup)
+        except asyncio.CancelledError:  # Another server was chosen meanwhile.
+            del self._looked_up[lookup]
+            raise
+        except (CasewrightError, OSError) as error:
+            self._looked_up[lookup] = f"No list of models: {getattr(error, 'cause', error)}"
+        self._offer()
 
     def on_input_submitted(self) -> None:
         self.action_submit()
@@ -220,6 +298,7 @@ class Form(Dialog, Generic[T]):
     @on(Choice.Changed)
     def _answers_changed(self) -> None:
         self.query_one("#problem").display = self._submitting
+        self._offer()
         if self._preview:
             spawn(self, self._show_preview, "preview")
 
@@ -239,7 +318,6 @@ class Form(Dialog, Generic[T]):
             return
         self._submitting, answers, stated = True, self.answers, self._stated
         self._say(safe("Working…", MUTED))
-        self.ready.clear()
 
         def submit() -> T:
             if self._cost and next(self._cost(answers))[0] != stated:
@@ -261,12 +339,10 @@ class Form(Dialog, Generic[T]):
 
     def _succeeded(self, result: T) -> None:
         self.action_close()
-        self.ready.set()
         self._done(result)
 
     def _failed(self, error: Failure) -> None:
         self._submitting = False
-        self.ready.set()
         if self.is_active:
             self._say(safe(f"✗ {self._session.explain(error)}", BAD))
         else:
@@ -280,14 +356,17 @@ class Form(Dialog, Generic[T]):
             self.call_after_refresh(self.focused.scroll_visible, animate=False)
 
 
-def _editor(question: Question) -> Choice | Input | TextArea:
+def _editor(question: Question, root: Path) -> Choice | Input | TextArea:
     editor: Choice | Input | TextArea
     value, hint = without_controls(question.value), without_controls(question.hint)
     if question.options or question.is_open:
         editor = Choice(question)
     elif question.rows > 1 or "\n" in value:
         editor = TextArea(value, compact=True, placeholder=safe(hint), highlight_cursor_line=False)
-        editor.styles.height = question.rows
+        editor.styles.height, editor.show_line_numbers = question.rows, question.rows >= EDITOR_ROWS
+    elif question.is_path or question.name in PATH_QUESTIONS:
+        is_list = question.is_list or question.name == "files"
+        editor = PathInput(value, hint, root, _LastItem(question.suggestions), is_list=is_list)
     else:
         editor = Input(value, hint, compact=True, suggester=_LastItem(question.suggestions))
     return editor.add_class("answer")

@@ -1,16 +1,18 @@
 """Adding a target to casewright.toml."""
 
 from collections.abc import Callable
+from functools import partial
 
 from casewright.operations import targets
 from casewright.targets.models.shorthands import FORMS
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.dialogs.picker import Picker
+from casewright.tui.forms.models import ProviderModels
 from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.session import Session
 
 BY_NAME = "A model of OpenAI, Anthropic or Ollama, by its name alone"
-_MODEL = ["model", "base_url", "api_key_env"]
+_MODEL = ["base_url", "api_key_env", "model"]
 KINDS = {
     "command": ("A command: any program that prints an answer", ["command", "stdin", "output"], "bot"),
     "openai": ("A model behind an OpenAI-compatible API", _MODEL, "model"),
@@ -37,5 +39,6 @@ def _ask_for_model(session: Session, then: Callable[[], object]) -> None:
     def take(answers: Answers) -> None:
         targets.use_model(WorkbenchContext(session), answers["model"].strip())
 
-    question = Question("model", hint=FORMS, about="It becomes the default target.")
+    about = "It becomes the default target. Type the provider and a slash to see its models."
+    question = Question("model", hint=FORMS, about=about, lookup=partial(ProviderModels.chosen, session, "model"))
     session.ask(Form(session, BY_NAME, [question], take, lambda _: then()))

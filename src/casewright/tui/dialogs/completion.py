@@ -1,0 +1,107 @@
+"""Help with an answer: paths that complete, and the names that a server offers."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.message import Message
+from textual.suggester import Suggester
+from textual.widgets import Input, Static
+
+from casewright.base.text import one_line
+from casewright.tui.display import KEY, MUTED, line, safe
+from casewright.tui.keys import key
+
+Lookup = Callable[[], Sequence[str]]
+"""Asks for the names, off the screen's thread. Of lookups that are equal, only the first is made."""
+
+ROWS_OFFERED = 5
+
+
+def _last_part(begun: str) -> str:
+    return begun.replace(os.sep, "/").rpartition("/")[2]
+
+
+def paths_like(begun: str, root: Path) -> list[str]:
+    """As a shell completes them: a folder ends in a slash, and hidden files are left out until a dot is typed."""
+    name = _last_part(begun)
+    folder = begun.removesuffix(name)
+    try:
+        with os.scandir(root / Path(folder).expanduser()) as entries:
+            found = [one for one in entries if one.name.startswith(name) and (name or not one.name.startswith("."))]
+            return sorted(folder + one.name + "/" * one.is_dir() for one in found if one.name.isprintable())
+    except (OSError, ValueError, RuntimeError):
+        return []
+
+
+class PathInput(Input):
+    """Tab completes what was typed as far as it is certain, then lists the choices, and then moves on."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("path.complete", "tab", "Complete the path, or go to the next field", "complete"),
+    ]
+
+    @dataclass
+    class Ambiguous(Message):
+        names: Sequence[str]
+
+    def __init__(self, value: str, hint: str, root: Path, suggester: Suggester, *, is_list: bool) -> None:
+        super().__init__(value, hint, compact=True, suggester=suggester)
+        self._root, self._is_list, self._settled = root, is_list, value
+
+    def action_complete(self) -> None:
+        begun = self.value.rpartition(",")[2].lstrip() if self._is_list else self.value
+        found = paths_like(begun, self._root) if begun and self.value != self._settled else []
+        if not found or begun in found:
+            self.screen.focus_next()
+        elif more := os.path.commonprefix(found).removeprefix(begun):  # noqa: RUF071 (by characters)
+            self.value += more
+            self.cursor_position = len(self.value)
+        else:
+            self._settled = self.value
+            self.post_message(self.Ambiguous([one[len(begun) - len(_last_part(begun)) :] for one in found]))
+
+
+class Offers(Static):
+    """Those of the names that hold what was typed. The arrows step through them."""
+
+    DEFAULT_CSS = "Offers { height: auto; display: none; text-wrap: nowrap; text-overflow: ellipsis; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.matches: list[str] = []
+        self._at = -1
+
+    def say(self, text: str) -> None:
+        self.matches, self._at, self.display = [], -1, bool(text)
+        self.update(safe(one_line(text), MUTED))
+
+    def offer(self, names: Sequence[str], typed: str) -> None:
+        if self.matches and self._at >= 0 and self.matches[self._at] == typed:
+            return
+        provider, _, words = typed.lower().rpartition("/")
+        self.matches = [
+            one for one in names if one.lower().startswith(provider) and words in one.lower()[len(provider) :]
+        ]
+        self._at = -1
+        if self.matches:
+            self._draw()
+        else:
+            self.say("The server lists no such model." if names else "The server lists no model.")
+
+    def step(self, by: int) -> str:
+        self._at = (max(self._at, 0) + by if by < 0 else self._at + by) % len(self.matches)
+        self._draw()
+        return self.matches[self._at]
+
+    def _draw(self) -> None:
+        first = max(0, self._at - ROWS_OFFERED + 1)
+        rows = [
+            safe(f"\n{'›' if at == self._at else ' '} {one_line(name)}", KEY if at == self._at else "")
+            for at, name in enumerate(self.matches[first : first + ROWS_OFFERED], first)
+        ]
+        self.update(line((f"{len(self.matches):,} on the server. ↓ and ↑ choose, and typing narrows.", MUTED), *rows))
+        self.display = True
