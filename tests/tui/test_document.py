@@ -14,7 +14,7 @@ async def test_the_guide_opens_a_specification_and_a_key_adds_a_case_to_a_sectio
     here.write("README.md", "# About\nWords.\n")
     async with workbench(here, guided=True) as user:
         await user.sees("Open spec.md, and write cases beside it")
-        assert "README" not in user.screen
+        assert ("README" in user.screen, "─ Step 1 of 5" in user.screen) == (False, True)
         await user.press("enter")
         await user.sees("2 sections without")
         await user.press("j", "n")
@@ -71,3 +71,12 @@ async def test_cases_that_changed_only_in_typography_share_a_row_and_one_key(her
         await user.sees("≈ typography 2 cases")
         await user.press("j", "a")
     assert [one["anchor"]["heading"] for one in here.json("dataset", "drift")["cases"]] == [["Three"]]
+
+
+@piloted
+async def test_a_case_can_be_edited_as_soon_as_it_is_added(here):
+    here.write("spec.md", SPEC)
+    async with workbench(here, "cases") as user:
+        user.hammer("v", "G", "n", *"Late?", "ctrl+s", "e")
+        await user.sees("Edit late")
+        assert "spec.md: Shop > Parcels" in user.screen

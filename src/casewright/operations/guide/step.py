@@ -27,7 +27,7 @@ class GuideStage(IntEnum):
 
     @property
     def heading(self) -> str:
-        return f"GuideStep {self.value} of {len(GuideStage)}: {self.name.lower().replace('_', ' ')}"
+        return f"Step {self.value} of {len(GuideStage)}: {self.name.lower().replace('_', ' ')}"
 
 
 @dataclass(frozen=True)

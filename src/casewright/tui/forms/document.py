@@ -92,6 +92,10 @@ class DocumentDialog(Dialog):
             self._basis = basis
             self._session.work.read(self, "document", partial(_read, self._session, self._file), self._view.show)
 
+    def on_screen_resume(self) -> None:
+        """Behind the writes so far, so that the next key meets the case that was just added."""
+        self._session.work.write(partial(_read, self._session, self._file), self._view.show)
+
     def on_cursor_moved(self) -> None:
         parts, box = self._view.parts, self.query_one("#box")
         cases, bare = sum(len(one.cases) for one in parts), sum(bool(one.text and not one.cases) for one in parts)
@@ -132,6 +136,7 @@ class DocumentDialog(Dialog):
 
     async def action_undo(self) -> None:
         await self._session.undo()
+        self.on_screen_resume()
 
 
 def _read(session: Session, file: str) -> list[SectionCases]:
