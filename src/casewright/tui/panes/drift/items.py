@@ -11,6 +11,7 @@ from casewright.dataset.drift.report import Drift
 from casewright.dataset.samples.filters import narrow, parse_query
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import Ignored
+from casewright.files.project import ProjectFolder
 from casewright.sources.anchors import Anchor, label
 from casewright.sources.markdown import words_and_id
 from casewright.sources.source import Section
@@ -101,12 +102,12 @@ def title_of(anchor: Anchor | None) -> str:
     return words_and_id(anchor.heading[-1])[0] if anchor and anchor.heading else label(anchor)
 
 
-def matching(items: list[DriftItem], query: str, entries: list[Entry]) -> list[DriftItem]:
+def matching(items: list[DriftItem], query: str, entries: list[Entry], project: ProjectFolder) -> list[DriftItem]:
     """Cases answer to the usual filters, and any row to words of its state, name or place."""
     filters = parse_query(query)
     if not filters.given():
         return items
-    found = {entry.id for entry in narrow(entries, filters)}
+    found = {entry.id for entry in narrow(entries, filters, project)}
     words = [fold_case(word) for word in filters.word] if set(filters.given()) == {"word"} else None
     return [
         item

@@ -93,7 +93,8 @@ class DriftPane(ListPane[DriftItem]):
             self.list.show(items, self.without_cases() or self._when_empty(), keep_place=keep_place)
 
         def listed() -> list[DriftItem]:
-            return matching(items_of(drift, unfolded=self._unfolded or bool(query)), query, entries) if drift else []
+            items = items_of(drift, unfolded=self._unfolded or bool(query)) if drift else []
+            return matching(items, query, entries, self.session.project) if drift else []
 
         self.read("list", listed, show, self.refused)
 
