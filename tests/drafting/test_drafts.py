@@ -290,6 +290,18 @@ async def test_an_uncovered_section_is_drafted_for_from_the_drift_pane(here, wri
     assert here.json("dataset", "drift")["clean"]
 
 
+@piloted
+async def test_a_section_is_drafted_for_beside_its_document_before_there_is_any_case(here, writer):
+    here.write("policy.md", POLICY)
+    here.write("casewright.toml", here.read("casewright.toml") + '\n[defaults]\ntarget = "writer"\n')
+    async with workbench(here, "cases") as user:
+        await user.press("v", "j", "I", "ctrl+s")
+        await user.sees("Draft 1 of")
+        await user.press("a", "s")
+        await user.sees(f"● {LATE[0]}")
+    assert [one.heading[-1] for one in here.dataset.entries()] == ["Refunds"]
+
+
 def test_the_api_drafts_and_reviews(here, writer):
     found = here.api.commands.dataset.draft("prompt.md", with_="writer", target="shop", line=[2], count=1).data
     assert here.api.commands.dataset.review(accept=found["drafts"]).data == {"drafts": []}
