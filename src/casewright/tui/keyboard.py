@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from weakref import WeakSet
 
 from textual import events
 from textual.app import App
+from textual.binding import ActiveBinding
 from textual.message_pump import MessagePump
 from textual.widgets import Input, TextArea
 from textual.worker import Worker
@@ -20,6 +20,8 @@ Typed = events.Key | events.Paste
 
 SECONDS_UNTIL_SLOW = 2.0
 SECONDS_BETWEEN_CHECKS = 0.002
+MOST_AT_ONCE = 25
+"""Few enough for a list that is read a page at a time to stay ahead of the cursor."""
 
 KEYBOARD = "keyboard"
 NEVER_AWAITED = (KEYBOARD, BACKGROUND, "preview", "source", "uses", "files", "health", "trends", "concerns")
@@ -43,11 +45,11 @@ class Keyboard:
         self._waiting: deque[Typed] = deque()
         self._unrelated: WeakSet[Worker[object]] = WeakSet()
         """Work that no key started, or that the user has stopped waiting for."""
-        self._arrived = asyncio.Event()
         self._is_busy = self._is_held = self._has_told = False
         self._since = 0.0
         self._series: object = None
         self._drawn: object = None
+        self._bindings: tuple[object, dict[str, ActiveBinding]] = None, {}
 
     def start(self) -> None:
         """Keys that are typed while the workbench opens wait for its first pane."""
@@ -58,12 +60,12 @@ class Keyboard:
         if self._is_held and _key(event) == "ctrl+c":
             dropped = len(self._waiting)
             self._waiting.clear()
+            self._is_held = False
             self._stop_waiting()
             if dropped:
                 self._app.notify(f"Dropped the keys that were waiting: {dropped:,}.")
                 return
         self._waiting.append(event)
-        self._arrived.set()
         if not self._is_busy:
             self._stop_waiting()
             self.start()
@@ -73,19 +75,44 @@ class Keyboard:
 
     async def _take_turns(self) -> None:
         """Outside the app's own queue, which must stay free for what the keys are waiting for."""
+        if self._waiting and self._drawn == (self._app.screen, self._app.focused):
+            await self._handle_next()  # Nothing is left of the key before it.
         while True:
             await self._messages_handled()
-            if self._is_held_by(self._awaited()):
-                self._arrived.clear()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._arrived.wait(), SECONDS_BETWEEN_CHECKS)
+            if self._is_held_by(workers := self._awaited()):
+                await self._change_in(workers)
             elif self._waiting:
-                event = self._waiting.popleft()
-                self._series = self._series_of(event)
-                await self._handle(self._fitted(event))
-                self._since, self._has_told = time.monotonic(), False
+                await self._handle_next()
             else:
                 self._is_busy = False
+                return
+
+    async def _handle_next(self) -> None:
+        """And those that continue its series, so that the screen is not drawn again for each."""
+        self._series = self._series_of(self._waiting[0])
+        for _ in range(MOST_AT_ONCE):
+            event = self._waiting.popleft()
+            is_immediate = self._is_immediate(event)
+            await self._handle(self._fitted(event))
+            if not (is_immediate and self._continues_series()):
+                break
+        self._since, self._has_told = time.monotonic(), False
+
+    def _is_immediate(self, event: Typed) -> bool:
+        """Backspace reaches its field by way of messages, and a jump may need more rows to be read."""
+        if self._is_text(event):
+            return _key(event) != "backspace"
+        return self._binding(event) in (*REPEATABLE, "move.down", "move.up")
+
+    def _continues_series(self) -> bool:
+        return bool(self._waiting and self._series and self._series == self._series_of(self._waiting[0]))
+
+    async def _change_in(self, workers: list[Worker[object]]) -> None:
+        """Until one of them ends, a key arrives, or it is time to see whether they are slow."""
+        count, until = len(self._waiting), time.monotonic() + SECONDS_UNTIL_SLOW / 10
+        while True:
+            await asyncio.sleep(SECONDS_BETWEEN_CHECKS)
+            if count != len(self._waiting) or time.monotonic() > until or any(one.is_finished for one in workers):
                 return
 
     async def _messages_handled(self) -> None:
@@ -121,7 +148,7 @@ class Keyboard:
             for one in self._app.workers
             if not (one.is_finished or one in self._unrelated or one.group in NEVER_AWAITED)
         ]
-        if workers and self._waiting and self._series and self._series == self._series_of(self._waiting[0]):
+        if workers and self._continues_series():
             return [] if self._is_text(self._waiting[0]) else [one for one in workers if one.group == ROWS]
         return workers
 
@@ -143,7 +170,10 @@ class Keyboard:
         return False
 
     def _binding(self, event: Typed) -> str | None:
-        active = self._app.screen.active_bindings.get(_key(event))
+        place = self._app.screen, self._app.focused
+        if self._bindings[0] != place:
+            self._bindings = place, self._app.screen.active_bindings
+        active = self._bindings[1].get(_key(event))
         return active.binding.id if active else None
 
     def _is_text(self, event: Typed) -> bool:
