@@ -28,7 +28,7 @@ from casewright.tui.keyboard import Keyboard
 from casewright.tui.keys import available, scope, spelt
 from casewright.tui.operations import ask_for_all
 from casewright.tui.panes import PANES
-from casewright.tui.session import Session
+from casewright.tui.session import PaneLeft, Session
 
 LONGEST_MESSAGE = 600
 WARNINGS_SHOWN = 4
@@ -58,7 +58,7 @@ class Workbench(App[None]):
         super().__init__()
         self._warnings: dict[str, float] = {}
         """Each with the time until which it shows."""
-        self._is_refusing = False
+        self._severity: SeverityLevel = "information"
         self._guided = guided
         self._key_problems: list[str] = []
         preferences = load_preferences(config_file())
@@ -118,13 +118,12 @@ class Workbench(App[None]):
         Recent warnings stay above it, or the message that ends the work would hide them.
         """
         self._show_only_warnings()
-        self._is_refusing = severity == "warning"
+        self._severity = severity
         super().notify(_shortened(message), severity=severity, timeout=timeout, markup=False)
 
-    def on_pane_left(self) -> None:
-        """A refusal is about the pane that gave it, and would only cover the next one."""
-        if self._is_refusing:
-            self._is_refusing = False
+    def on_pane_left(self, left: PaneLeft) -> None:
+        """A message is about the pane that gave it, and would only cover the next one. An error must still be read."""
+        if self._severity == "warning" or (self._severity == "information" and not left.is_led):
             self._show_only_warnings()
 
     def warn(self, message: str) -> None:

@@ -60,12 +60,12 @@ class GradePane(Pane, ConversationKeys):
         key("grade.skip", "right_square_bracket,right", "Skip to the next trial", "skip", action="step(1)"),
         key("grade.back", "left_square_bracket,left", "Back to the previous trial", action="step(-1)"),
         key("grade.next-open", "right_curly_bracket", "Next trial that is not graded"),
-        key("grade.choose-run", "O", "Choose the run", "run"),
+        key("grade.choose-run", "O", "Choose the run", "choose run"),
         key("grade.choose-queue", "Q", "Choose which trials: ungraded, judge-failed, disputed, random", "queue"),
         key("grade.blind", "B", "Hide or show the judge's grades", "blind"),
-        key("grade.raw", "v", "Show the output as raw text, or rendered", "raw"),
+        key("grade.raw", "v", "Show the output as raw text, or rendered", "raw text"),
         key("grade.unfold", "z", "Unfold or fold the tool calls and the reasoning", "unfold all"),
-        key("grade.side-by-side", "s", "Set another trial of this case beside it", "beside"),
+        key("grade.side-by-side", "s", "Set another trial of this case beside it", "side by side"),
         key("grade.media", "m", "Open a media part in the system's viewer"),
         key("grade.modes", "M", "Count the failure modes, and sample the cases of one"),
     ]
@@ -206,7 +206,7 @@ class GradePane(Pane, ConversationKeys):
             narrowed([])
             self._view.show_nothing([safe(explain(error))])
 
-        self.read("filter", lambda: matching(grading.trials, query), narrowed, refused)
+        self.read("filter", lambda: matching(grading.trials, query, self.session.project), narrowed, refused)
 
     def _draw(self) -> None:
         grading = self._grading
