@@ -8,6 +8,8 @@ from textual.content import Content
 from textual.widget import Widget
 
 from casewright.base.errors import UsageError
+from casewright.base.queries import Vocabulary
+from casewright.dataset.samples.filters import vocabulary_of
 from casewright.tui.display import BAD, KEY, MUTED, Block, line, safe
 from casewright.tui.keys import key
 from casewright.tui.session import GoTo, Payload, Session
@@ -46,6 +48,10 @@ class Pane(Widget):
     @property
     def home(self) -> Widget:
         return self.query_one(".home")
+
+    def vocabulary(self) -> Vocabulary:
+        """What the filter completes. Unless a pane says otherwise, it is about cases."""
+        return vocabulary_of(self.snapshot.entries, self.session.project)
 
     def catch_up(self) -> None:
         """Called while the pane is showing; a hidden one does no work."""

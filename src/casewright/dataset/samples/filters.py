@@ -2,8 +2,9 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import compress, repeat
 from operator import contains
 from pathlib import Path
@@ -11,9 +12,10 @@ from typing import Annotated, Any, get_args
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
+from casewright.base.queries import Vocabulary, named_by, terms
 from casewright.base.text import fold_case
 from casewright.dataset.aliases import alias_of
-from casewright.dataset.samples.saved import read_ids, saved_ids
+from casewright.dataset.samples.saved import read_ids, saved_ids, saved_samples
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import NoteKind, NoteVerdict
 from casewright.dataset.store.index import Entries, Entry, entry_of
@@ -45,9 +47,9 @@ class Filters:
     For example: --class billing --verdict wrong
     """
 
-    class_: Annotated[Sequence[str], Flag("In this class, or `unclassified`.", "NAME")] = ()
+    class_: Annotated[Sequence[str], Flag("In this class, or `unclassified`. Takes * and ?.", "NAME")] = ()
     complexity: Annotated[Sequence[str], _one_of("complexity")] = ()
-    tag: Annotated[Sequence[str], Flag("With this tag, or `untagged`.", "NAME")] = ()
+    tag: Annotated[Sequence[str], Flag("With this tag, or `untagged`. Takes * and ?.", "NAME")] = ()
     status: Annotated[str | None, _one_of("status", "[default: active]")] = None
     rubric: Annotated[str | None, _one_of("rubric", "With or without a rubric.")] = None
     expected: Annotated[str | None, _one_of("expected", "With or without an expected answer.")] = None
@@ -107,7 +109,7 @@ def select(dataset: Dataset, filters: Filters, entries: list[Entry] | None = Non
 
 def narrow(entries: list[Entry], filters: Filters, project: ProjectFolder | None = None) -> list[Entry]:
     """Apply the filters that need nothing of the dataset but its entries. A saved sample is found in `project`."""
-    _refuse_unknown_values(entries, filters)
+    filters = _spelt_out(entries, filters)
     if filters.word:  # These two run at each key, so they are spared a Python call for each case.
         entries = _with_words(entries if isinstance(entries, Entries) else Entries(entries), filters.word)
     if (status := filters.status or "active") != "all":
@@ -136,18 +138,28 @@ def _with_words(entries: Entries, words: Sequence[str]) -> list[Entry]:
     return found
 
 
-def _refuse_unknown_values(entries: list[Entry], filters: Filters) -> None:
-    known: dict[str, Sequence[str] | set[str]] = dict(ALLOWED)
-    if filters.class_:
-        known["class"] = {"unclassified", *(entry.class_ for entry in entries if entry.class_)}
-    if filters.tag:
-        known["tag"] = {"untagged", *(tag for entry in entries for tag in entry.tags)}
-    if filters.mode:
-        known["mode"] = {mode for entry in entries for mode in entry.modes}
+_NAMES_IN: dict[str, Callable[[Iterable[Entry]], set[str]]] = {
+    "class": lambda entries: {"unclassified", *(entry.class_ for entry in entries if entry.class_)},
+    "tag": lambda entries: {"untagged", *(tag for entry in entries for tag in entry.tags)},
+    "mode": lambda entries: {mode for entry in entries for mode in entry.modes},
+}
+
+
+def _spelt_out(entries: list[Entry], filters: Filters) -> Filters:
+    """With the names that each wildcard stands for. A value that names nothing is refused."""
+    names: dict[str, Any] = {}
     for name, given in filters.given().items():
-        for value in given if isinstance(given, list | tuple) else [given]:
-            if name in known and value not in known[name]:
-                raise UsageError(f"there is no {name} {value!r}", remedy=choices(str(value), known[name]))
+        values = given if isinstance(given, list | tuple) else [given]
+        if name in _NAMES_IN:
+            known = _NAMES_IN[name](entries)
+            unknown = [value for value in values if not named_by([value], known)]
+            names[_FIELDS[name].name] = named_by(values, known)
+        else:
+            known = set(ALLOWED.get(name, ()))
+            unknown = [value for value in values if known and value not in known]
+        if unknown:
+            raise UsageError(f"there is no {name} {unknown[0]!r}", remedy=choices(str(unknown[0]), known))
+    return replace(filters, **names)
 
 
 def _field_tests(wanted: Filters) -> Iterator[Test]:
@@ -218,18 +230,14 @@ def _search(text: str, filters: Filters) -> Callable[[str], object]:
         raise UsageError(cause, remedy="Correct it, or leave out --regex.") from None
 
 
-_TERM = re.compile(r'(?:([a-z-]+):)?(?:"([^"]*)"?|(\S+))?')
 _FIELDS = {flag_name(one.name): one for one in fields(Filters)}
 SWITCHES = [name for name, one in _FIELDS.items() if one.default is False]
 
 
 def parse_query(query: str) -> Filters:
-    """A term that names no filter is a word to search for. Quotes keep spaces together."""
     values: dict[str, Any] = {}
-    for term in _TERM.finditer(query):
-        name, value = term[1], term[2] or term[3]
-        if name != "is" and name not in _FIELDS:
-            name, value = "word", term[0].replace('"', "")
+    for named, value in terms(query, ["is", *_FIELDS]):
+        name = named or "word"
         if not value:
             continue
         if name == "is" or name in SWITCHES:
@@ -245,3 +253,17 @@ def parse_query(query: str) -> Filters:
         else:
             values[_FIELDS[name].name] = Path(value) if name == "ids-from" else value
     return Filters(**values)
+
+
+def vocabulary_of(entries: Sequence[Entry], project: ProjectFolder) -> Vocabulary:
+    """What a query about these cases can be completed with."""
+    return {
+        **{name: partial(names_in, entries) for name, names_in in _NAMES_IN.items()},
+        **{name: partial(list, values) for name, values in ALLOWED.items()},
+        "is": lambda: SWITCHES,
+        "sample": lambda: saved_samples(project),
+        "id": lambda: (entry.id for entry in entries),
+        "source": lambda: (entry.file for entry in entries if entry.file),
+        "graded-in": lambda: (run for entry in entries for run in entry.runs),
+        **dict.fromkeys(("exclude", "anchor", "grep", "changed-since", "at", "ids-from"), list),
+    }

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
+from casewright.base.queries import named_by
 from casewright.base.text import counted, one_line
 from casewright.files.project import ProjectFolder
 from casewright.grids.grid import grid_runs
@@ -41,11 +42,11 @@ def trials(
     here: Context,
     *runs: Annotated[RunName, Flag(least=1)],
     show: Annotated[Show, Flag("`failures` is every trial that did not pass.")] = "failures",
-    class_: Annotated[str | None, Flag("Only the cases of this class.", "NAME")] = None,
+    class_: Annotated[str | None, Flag("Only the cases of this class. Takes * and ?.", "NAME")] = None,
     pair: Annotated[str | None, Flag("Only where this label was taken for that.", "EXPECTED=GIVEN")] = None,
     check: Annotated[str | None, Flag("Only where this failed: a check's type, or a line's id or text.")] = None,
     mode: Annotated[str | None, Flag("Only the trials with this failure mode.", "NAME")] = None,
-    words: Annotated[str, Flag("Only the rows that hold these words.")] = "",
+    words: Annotated[str, Flag("Only the rows that this finds: 'late class:card*'.")] = "",
     limit: Annotated[
         int | None, Flag(f"Rows of each group. [default: {ROWS_OF_A_GROUP}; all under --json]", least=0, most=10**15)
     ] = None,
@@ -54,7 +55,7 @@ def trials(
     whole = table_of(list(map(load_results, _named(here.project, runs))))
     if show == "differences" and len(whole.arms) < 2:
         raise UsageError("one run has no differences", remedy="Name a second run, or a grid.")
-    if class_ is not None and class_ not in (known := dict(whole.classes)):
+    if class_ is not None and not named_by([class_], known := dict(whole.classes)):
         raise UsageError(f"no trial is of the class {class_!r}", remedy=choices(class_, known, most=20))
     if mode is not None and mode not in (known := dict(whole.modes)):
         raise UsageError(f"no trial has the failure mode {mode!r}", remedy=choices(mode, known, most=20))

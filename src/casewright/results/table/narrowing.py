@@ -1,13 +1,25 @@
 """Which rows of the table to show."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
-from casewright.base.text import has_words
+from casewright.base.queries import named_by, terms
+from casewright.base.text import fold_case
 from casewright.results.table.rows import Cell, Row
 
 Show = Literal["failures", "differences", "all", "passed", "failed", "ungraded", "void"]
 """`failures` is every trial that did not pass, so that an outage or a missing grade is not overlooked."""
+
+FILTERS: dict[str, Callable[[Row], Collection[str]]] = {
+    "class": lambda row: [row.class_],
+    "tag": lambda row: row.case.tags or ["untagged"],
+    "id": lambda row: [row.case.id],
+    "check": lambda row: [check for cell in row.made for check in cell.checks],
+    "mode": lambda row: [mode for cell in row.made for mode in cell.modes],
+}
+"""What may be typed as `name:value` among the words, with a row's own values."""
 
 
 @dataclass(frozen=True)
@@ -22,14 +34,28 @@ class Narrowing:
     """One that failed: its type, its id, or its text."""
     mode: str | None = None
     words: str = ""
-    """Each is in the case's id, its class, the input, the expected answer or a reply."""
+    """Each is in the case's id, its class, the input, the expected answer or a reply. Some may be `FILTERS`."""
+
+    @cached_property
+    def _typed(self) -> dict[str | None, list[str]]:
+        typed: dict[str | None, list[str]] = {}
+        for name, value in terms(self.words, FILTERS):
+            if value:
+                typed.setdefault(name, []).append(value)
+        return typed
 
     def keeps(self, row: Row) -> bool:
-        if self.class_ not in (None, row.class_) or (self.show == "differences" and not row.differs):
+        typed = self._typed  # First, so that a word that is no filter is refused whichever rows are left.
+        if self.class_ is not None and not named_by([self.class_], [row.class_]):
+            return False
+        if self.show == "differences" and not row.differs:
             return False
         if not any(map(self._fits, row.made)):
             return False
-        return not self.words or has_words(row.text, self.words)
+        if not all(named_by(values, FILTERS[name](row)) for name, values in typed.items() if name):
+            return False
+        text = fold_case(row.text) if None in typed else ""
+        return all(fold_case(word) in text for word in typed.get(None, ()))
 
     def _fits(self, cell: Cell) -> bool:
         return (

@@ -1,14 +1,12 @@
 """Which traces are meant."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
 from casewright.base.flags import Flag
+from casewright.base.queries import Vocabulary, terms
 from casewright.traces.reading.scope import Scope
-
-_TERM = re.compile(r'(?:[^\s"]|"[^"]*"?)+')
 
 
 @dataclass(frozen=True)
@@ -28,16 +26,21 @@ class TraceFilters(Scope):
     mode: Annotated[Sequence[str], Flag("Has this failure mode, by your note or by its detector.", "NAME")] = ()
 
 
+_FLAGS = [one.name.replace("_", "-") for one in fields(TraceFilters) if one.name != "text"]
+VOCABULARY: Vocabulary = dict.fromkeys(_FLAGS, list) | {
+    "error": lambda: ["yes", "no"],
+    "verdict": lambda: ["pass", "fail", "none"],
+}
+
+
 def filters_in(query: str) -> dict[str, Any]:
     """The parameters that a filter box gives: `flag:value` for each flag, and any other word as text."""
-    names = {one.name for one in fields(TraceFilters)} - {"text"}
     given: dict[str, Any] = {}
     words = []
-    for term in (term.replace('"', "") for term in _TERM.findall(query)):
-        flag, is_filter, value = term.partition(":")
-        if not is_filter or (name := flag.replace("-", "_")) not in names:
-            words.append(term)
-        elif name in ("tool", "meta", "mode", "batch"):
+    for flag, value in terms(query, _FLAGS):
+        if flag is None:
+            words.append(value)
+        elif (name := flag.replace("-", "_")) in ("tool", "meta", "mode", "batch"):
             given.setdefault(name, []).append(value)
         else:
             given[name] = value.lower() not in ("no", "false", "0") if name == "error" else value or None
