@@ -25,8 +25,8 @@ class FilledRow:
     reference: Reference | None
     written: str
     comment: str
-    text: str | None
-    """What stands beside it, unless that column has been deleted."""
+    text: str
+    """What stands beside it, unless that has been deleted."""
 
     @property
     def mark(self) -> Mark | None:
@@ -71,7 +71,7 @@ def _filled(path: Path, sheet: str, rows: list[list[str]], found: list[set[Refer
                 next(iter(found[at])) if len(found[at]) == 1 else None,
                 written,
                 " ".join(cells[column] for column in said),
-                cells.get(texts[0], "") if texts else None,
+                cells.get(texts[0], "") if texts else "",
             )
 
 

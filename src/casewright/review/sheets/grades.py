@@ -96,7 +96,7 @@ def _fault(row: FilledRow, reference: Reference, result: Result | None) -> str |
         return f"says {one_line(row.written, 40)!r}, which is neither pass nor fail"
     # Sorting only some of the columns parts a grade from its reference.
     line, _ = next(pieces(printable(lines[reference.line - 1])))
-    if row.text is not None and tokens(row.text) != tokens(line):
+    if row.text and tokens(row.text) != tokens(line):
         return f"is beside another text than the line that its reference names, {one_line(line, 60)!r}"
     return None
 
