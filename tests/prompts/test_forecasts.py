@@ -34,7 +34,8 @@ def test_a_price_list_prices_a_run_and_a_round(ten):
 
 
 def test_earlier_trials_price_those_with_tools(here, server):
-    here.apply([{"id": f"c{n}", "input": "hello", "tool_results": {"look": "nothing"}} for n in range(4)])
+    results = [{"name": "look", "result": "nothing"}]
+    here.apply([{"id": f"c{n}", "input": "hello", "tool_results": results} for n in range(4)])
     here.model("m", server, prices={"input": 1000, "output": 2000})
     here.run("run", "-n", "2")
     assert here.json("run", "--dry-run", "--trials", "3")["likely_cost"] == pytest.approx(12 * 0.02)

@@ -98,7 +98,7 @@ def _last_summary(project: ProjectFolder, arm: Arm) -> Summary | None:
     """A name that has since been given to another model says nothing of this one."""
     own = (run for run in list_runs(project) if run.header.arm.target == arm.target)
     last = next((run for run in own if run.header.arm.settings.get("model") == arm.settings.get("model")), None)
-    return last and summary_of(last)
+    return summary_of(last) if last else None
 
 
 def _paid_for_a_trial(last: Summary | None) -> float | None:

@@ -18,9 +18,9 @@ from casewright.operations.context import Context
 from casewright.operations.parameters import Parameter
 from casewright.programs.processes import find_program
 from casewright.tui.dialogs.form import EDITOR_ROWS, Answers, Form, Question, listed, unlisted
+from casewright.tui.dialogs.models import ServerModels
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import ACCENT, BAD, GOOD, WARN, Block, safe
-from casewright.tui.forms.models import ProviderModels, ServerModels
 from casewright.tui.session import Session
 from casewright.tui.views.charts import table, whole_table
 from casewright.tui.work import BackgroundTask
@@ -102,10 +102,6 @@ def ask(
     operation = operation_of(function)
     parameters = [operation.parameters[name] for name in asked if name != FILTER.name]
     questions = {one.name: _question(WorkbenchContext(session), one, given.get(one.name)) for one in parameters}
-    for one in parameters:
-        if questions[one.name].is_open:
-            lookup = partial(ProviderModels.chosen, session, _label(one))
-            questions[one.name] = replace(questions[one.name], lookup=lookup)
     if {"model", "base_url", "api_key_env"} <= questions.keys() and "kind" in given:
         questions["model"] = replace(questions["model"], lookup=partial(ServerModels.chosen, session, given["kind"]))
     form = partial(Form, session, title, [questions.get(name, FILTER) for name in asked], long_preview=long_preview)
@@ -153,13 +149,11 @@ def ask(
 
 def ask_for_all(session: Session, operation: Operation) -> None:
     """The form of any operation, with every parameter and the required ones first. It starts from the selection."""
-    from casewright.tui.forms.selected import from_selection  # It knows the rows of every pane.
-
     filters = [name for name, group in operation.groups.items() if group is Filters]
     ordered = sorted(operation.parameters.values(), key=lambda one: not (one.is_required or one.is_positional))
     names = (FILTER.name if one.group in filters and one.name != "sample" else one.name for one in ordered)
     asked = [name for name in dict.fromkeys(names) if name != "dry_run"]
-    ask(session, operation.function, operation.name, asked, **from_selection(session, operation))
+    ask(session, operation.function, operation.name, asked, **session.selection_for(operation))
 
 
 def _label(parameter: Parameter) -> str:

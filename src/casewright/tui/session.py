@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from textual.app import App
 from textual.message import Message
@@ -15,6 +16,7 @@ from casewright.base.errors import UnfinishedError, UsageError, explain
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.dataset import Dataset
 from casewright.files.project import ProjectFolder
+from casewright.operations.catalog import Operation
 from casewright.operations.context import Context
 from casewright.operations.dataset import edits
 from casewright.tui.keys import keys_of, spelt
@@ -82,6 +84,8 @@ class Session:
         self.work = Work(app)
         self.snapshot = Snapshot()
         self.on_snapshot: Callable[[], None] = lambda: None
+        self.selection_for: Callable[[Operation], dict[str, Any]] = lambda _: {}
+        """What the selected rows give an operation, by parameter."""
         self._watcher = Watcher(self.dataset)
         self._looking = False
         self._look_again = False

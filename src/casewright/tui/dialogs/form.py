@@ -22,6 +22,7 @@ from casewright.base.text import one_line, without_controls
 from casewright.tui.dialogs.completion import Lookup, Offers, PathInput
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.dialogs.editor import edit_text
+from casewright.tui.dialogs.models import ProviderModels
 from casewright.tui.display import BAD, MUTED, WARN, Block, line, safe
 from casewright.tui.keys import key
 from casewright.tui.session import Session
@@ -268,8 +269,10 @@ class Form(Dialog, Generic[T]):
     def _offer(self) -> None:
         """A name that was there before the user typed has chosen no server."""
         asked, editor = next((pair for pair in self._editors if pair[1] is self.focused), (None, None))
-        is_untouched = isinstance(editor, Choice) and not editor.typed
-        if not (asked and asked.lookup and not is_untouched and (lookup := asked.lookup(self.answers))):
+        lookup = asked.lookup(self.answers) if asked and asked.lookup else None
+        if asked and isinstance(editor, Choice) and editor.typed:
+            lookup = ProviderModels.chosen(self._session, asked.name, self.answers)
+        if not (asked and lookup):
             self._offers.say("")
             return
         if lookup not in self._looked_up:

@@ -6,8 +6,8 @@ from functools import partial
 from casewright.operations import targets
 from casewright.targets.models.shorthands import FORMS
 from casewright.tui.dialogs.form import Answers, Form, Question
+from casewright.tui.dialogs.models import ProviderModels
 from casewright.tui.dialogs.picker import Picker
-from casewright.tui.forms.models import ProviderModels
 from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.session import Session
 

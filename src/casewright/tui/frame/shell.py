@@ -1,12 +1,13 @@
 """The main screen: one pane at a time, between the two bars."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.screen import Screen
 
 from casewright.base.errors import UsageError
+from casewright.operations.catalog import Operation
 from casewright.tui.conflicts import finish_merge
 from casewright.tui.dialogs.help import key_help
 from casewright.tui.frame.attention import Attention
@@ -62,8 +63,14 @@ class Shell(Screen[None]):
     async def on_mount(self) -> None:
         await self._show(self._first)
         self._session.on_snapshot = self._project_changed
+        self._session.selection_for = self._selection_for
         self._session.look()
         self.set_interval(SECONDS_BETWEEN_LOOKS, self._session.poll)
+
+    def _selection_for(self, operation: Operation) -> dict[str, Any]:
+        from casewright.tui.frame.selected import from_selection  # It imports every pane.
+
+        return from_selection(self._session, operation)
 
     def _project_changed(self) -> None:
         if not self.pane.snapshot.loaded:

@@ -1,13 +1,34 @@
 """Text typed into a pane itself, which takes effect at each key."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual.binding import BindingType
 from textual.keys import KEY_NAME_REPLACEMENTS
 from textual.message import Message
+from textual.suggester import Suggester
 from textual.widgets import Input
 
+from casewright.base.errors import CasewrightError
+from casewright.base.queries import Vocabulary, completed
 from casewright.tui.keys import key
+
+
+class _LastTerm(Suggester):
+    def __init__(self, vocabulary: Callable[[], Vocabulary]) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+        self._vocabulary = vocabulary
+
+    def completed(self, value: str) -> str | None:
+        try:
+            return completed(value, self._vocabulary())
+        except (CasewrightError, OSError):  # The pane says what it cannot read.
+            return None
+
+    async def get_suggestion(self, value: str) -> str | None:
+        """Only what continues the text can be shown behind it."""
+        found = self.completed(value)
+        return found if found and found.casefold().startswith(value.casefold()) else None
 
 
 class Field(Input):
@@ -17,6 +38,7 @@ class Field(Input):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("field.done", "enter", "Keep this and go back", "done", typing=True),
         key("field.leave", "escape", "Go back", "back", typing=True),
+        key("field.complete", "tab", "Complete the filter's name or value", "complete", typing=True),
     ]
 
     class Left(Message):
@@ -29,8 +51,23 @@ class Field(Input):
     def begin(self) -> None:
         self.screen.set_focus(self)
 
+    def complete_from(self, vocabulary: Callable[[], Vocabulary]) -> None:
+        self.suggester = _LastTerm(vocabulary)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "complete" or self.suggester is not None
+
+    def action_complete(self) -> None:
+        """With nothing to complete, the key does what it does elsewhere."""
+        if isinstance(self.suggester, _LastTerm) and (found := self.suggester.completed(self.value)):
+            self.value, self.cursor_position = found, len(found)
+        else:
+            self.screen.focus_next()
+
     def check_consume_key(self, key: str, character: str | None) -> bool:
         """Textual finds no character for the keys that it renames, so a pane's binding would take them."""
+        if key == "tab":
+            return self.suggester is not None
         return key in KEY_NAME_REPLACEMENTS.values() or super().check_consume_key(key, character)
 
     def action_done(self) -> None:

@@ -29,6 +29,8 @@ class KeyBar(Widget):
             if (binding := active.binding).show and not binding.key.startswith(NO_KEY)
         }
         last = [hints.pop(name) for name in ("pane.undo", "app.help") if name in hints]
+        if "pane.edit" in hints and "action_edit" not in vars(type(hints["pane.edit"][0].node)):
+            del hints["pane.edit"]  # In this pane it only says that nothing is edited.
         everyday = [hints.pop(name) for name in EVERYDAY if name in hints]
         own = list(hints.values())
         leading = sum(scope(name) not in SHARED_SCOPES for name in list(hints)[:LEADING])

@@ -1,10 +1,10 @@
 """Which server a form's answers have chosen, so that it can be asked for its models."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from casewright.operations.context import Context
 from casewright.targets.models.shorthands import shorthand
-from casewright.tui.dialogs.form import Answers
 from casewright.tui.session import Session
 
 
@@ -14,7 +14,7 @@ class ProviderModels:
     provider: str
 
     @classmethod
-    def chosen(cls, session: Session, question: str, answers: Answers) -> "ProviderModels | None":
+    def chosen(cls, session: Session, question: str, answers: Mapping[str, str]) -> "ProviderModels | None":
         """A provider is chosen by typing its name and a slash."""
         provider, slash, _ = answers[question].strip().partition("/")
         return cls(session, provider) if slash and shorthand(f"{provider}/any") else None
@@ -34,7 +34,7 @@ class ServerModels:
     api_key_env: str
 
     @classmethod
-    def chosen(cls, session: Session, kind: str, answers: Answers) -> "ServerModels":
+    def chosen(cls, session: Session, kind: str, answers: Mapping[str, str]) -> "ServerModels":
         return cls(session, kind, answers["base url"].strip(), answers["api key env"].strip())
 
     def __call__(self) -> list[str]:
