@@ -9,7 +9,7 @@ from casewright.base.progress import Progress
 from casewright.dataset.drift.report import Drift, find_drift
 from casewright.dataset.store.consistency import UnmergedError
 from casewright.dataset.store.dataset import Dataset
-from casewright.dataset.store.index import Entry
+from casewright.dataset.store.index import Entries, Entry
 from casewright.files.storage.files import stamp
 
 # A case file edited in place leaves its folder's stamp alone, so now and then every file is looked at.
@@ -61,6 +61,8 @@ class Watcher:
         with self._mutex:
             last, root, folder = self._latest, self._dataset.project.root, self._dataset.folder
             paths = [folder / "manifest.json", folder / "cases", *(root / file for file in sorted(last.watched))]
+            if isinstance(last.entries, Entries):
+                _ = last.entries.words  # After the cases are listed, and before the filter's first key.
             basis = last.revision, [stamp(path) for path in paths]
             if last.revision and basis != self._drift_basis:
                 self._drift_basis = basis
@@ -86,7 +88,6 @@ class Watcher:
             return replace(nothing, problem=explain(error), is_unmerged=isinstance(error, UnmergedError))
         if entries is last.entries and manifest.revision == last.revision and not manifest.ignored:
             return replace(last)
-        _ = entries.words  # Worked out here, so that the filter's first key need not wait for it.
         watched = {entry.file for entry in entries if entry.file} | {ignored.file for ignored in manifest.ignored}
         watched |= {path for entry in entries for path, _ in entry.media}
         return Snapshot(manifest.revision, entries, frozenset(watched), last.drift, loaded=True)

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from casewright.base.errors import UsageError, explain
+from casewright.base.queries import Vocabulary
 from casewright.files.storage.files import stamp
 from casewright.tui.display import BAD, Block, safe
 from casewright.tui.pane import Pane
@@ -40,10 +41,21 @@ class ListPane(Pane, Generic[T]):
         self.list = rows.add_class("home")
         self.detail = TextView(classes="detail")
         self.filter_box = FilterBox(self.FILTER_HINT)
+        self.filter_box.complete_from(self.vocabulary)
 
     def compose(self) -> ComposeResult:
         yield Container(self.list, self.detail)
         yield self.filter_box
+
+    def vocabulary(self) -> Vocabulary:
+        """A pane with a hint of its own lists something other than cases."""
+        return super().vocabulary() if self.FILTER_HINT == CASE_FILTERS else {}
+
+    def no_match(self, what: str) -> list[Block]:
+        """For a pane that is searched by words alone, where a name such as `openai:gpt` is a word too."""
+        named = [word.partition(":")[0] for word in self.filter_box.value.split() if ":" in word[1:]]
+        why = f" {named[0]}: is not a filter here. This list is searched by {self.FILTER_HINT}." if named else ""
+        return [safe(f"{what} matches.{why}\n"), self.offer("pane.clear", "clear the filter")]
 
     def refill(self, *, keep_place: bool = True) -> None:
         """List the rows that the filter lets through."""

@@ -1,4 +1,4 @@
-"""A case as every pane shows it: its title, its input, its source, and its row in a list."""
+"""A case as every pane shows it: its title, its input and its source."""
 
 from collections.abc import Iterator
 
@@ -8,11 +8,10 @@ from casewright.base.errors import CasewrightError, explain
 from casewright.conversations.conversation import Media
 from casewright.conversations.inputs import is_conversation, messages_of
 from casewright.dataset.case import Case, Provenance
-from casewright.dataset.store.index import Entry
 from casewright.files.formats.documents import as_text
 from casewright.sources.anchors import label
 from casewright.sources.source import Sources, readable
-from casewright.tui.display import ACCENT, MUTED, WARN, Block, HangingIndent, cell, dotted, line, safe, symbol
+from casewright.tui.display import ACCENT, MUTED, WARN, Block, HangingIndent, cell, dotted, line, safe
 
 
 def case_title(case: Case) -> str:
@@ -44,16 +43,3 @@ def source_blocks(sources: Sources, origin: Provenance) -> Iterator[Block]:
     if not sources.require(origin.file).has_hash(section, origin.sha256):
         yield safe("● This section has changed since the case was read from it.", WARN)
     yield safe(readable(section.text, origin.anchor), MUTED)
-
-
-def entry_row(entry: Entry, width: int) -> Content:
-    """A verdict, an id, a class where there is room, and the input."""
-    id_width, class_width = min(30, width // 3), min(20, width // 6) if width > 60 else 0
-    retired = entry.status == "retired"
-    return line(
-        safe("–", MUTED) if retired else symbol(entry.verdict),
-        ("*" if entry.overrides else " ", WARN),
-        cell(entry.id, id_width, f"strike {MUTED}" if retired else ACCENT),
-        cell(entry.class_ or "", class_width, MUTED),
-        cell(entry.asked, width - id_width - class_width - 2, MUTED if retired else ""),
-    )

@@ -1,7 +1,6 @@
 """The Cases pane."""
 
 from functools import partial
-from operator import attrgetter
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
@@ -30,8 +29,7 @@ from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session, ShowFilter
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.viewer import open_media
-from casewright.tui.views.case import entry_row
-from casewright.tui.widgets.row_list import RowList
+from casewright.tui.widgets.case_list import CaseList
 
 if TYPE_CHECKING:
     from casewright.results.figures.health import HealthFinding
@@ -39,6 +37,12 @@ if TYPE_CHECKING:
 
 
 class CasesPane(ListPane[Entry]):
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    CasesPane Panel.home, CasesPane Panel.detail { height: 1fr; }
+    .-wide CasesPane Panel.home { width: 3fr; }
+    .-wide CasesPane Panel.detail { width: 2fr; }
+    """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("cases.add", "n", "Add a case", "add case"),
         key("cases.import", "i", "Import a file, with a preview", "import"),
@@ -65,7 +69,7 @@ class CasesPane(ListPane[Entry]):
     ]
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, RowList(entry_row, attrgetter("id")))
+        super().__init__(session, CaseList())
         self._sources: Sources | None = None
         self._editor = ExternalEditor(session)
         self._findings: list[HealthFinding] = []
@@ -75,6 +79,7 @@ class CasesPane(ListPane[Entry]):
     def project_changed(self, before: Snapshot) -> None:
         if self.snapshot.drift is not before.drift:
             self._sources = None
+        self.detail.display = bool(self.snapshot.entries) or not self.snapshot.loaded
         self.refill()
         if self.snapshot.drift:
             self._examine()

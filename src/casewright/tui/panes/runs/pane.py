@@ -166,7 +166,7 @@ class RunsPane(ListPane[ListedRun]):
 
     def _when_empty(self) -> list[Block]:
         if self.filter_box.value:
-            return [safe("No run matches.\n"), self.offer("pane.clear", "clear the filter")]
+            return self.no_match("No run")
         offers = [self.offer("runs.start", "run every case"), self.offer("app.sample", "draw a sample and run that")]
         return self.without_cases() or [safe("There are no runs yet.\n"), *offers]
 

@@ -1,7 +1,7 @@
 """A run's trials, or several arms', which take the Runs pane's place while they are open."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
@@ -12,10 +12,11 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.message import Message
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import UsageError, explain
+from casewright.base.queries import Vocabulary
 from casewright.base.text import counted, one_line
 from casewright.results.table.groups import Group
-from casewright.results.table.narrowing import Narrowing
+from casewright.results.table.narrowing import FILTERS, Narrowing
 from casewright.results.table.rows import Cell, Row
 from casewright.results.table.table import TrialTable
 from casewright.tui.display import Block, dotted, safe
@@ -101,7 +102,8 @@ class TrialsView(Pane):
         self.display, self._when_closed = False, closed
         self.list, self.detail = TrialList(classes="home"), TextView(classes="detail")
         self._choices = RowList[Choice](self._choice_row, lambda one: (one.kind, one.name), classes="choices")
-        self._filter_box = FilterBox("words of an input, an expected answer or a reply")
+        self._filter_box = FilterBox("words of an input, an answer or a reply, class:NAME, tag:NAME, check:NAME")
+        self._filter_box.complete_from(self._vocabulary)
         self._listing: Listing | None = None
         self._group: str | None = None
         """The title of the group that is shown alone."""
@@ -189,7 +191,21 @@ class TrialsView(Pane):
         message.stop()
         if (listing := self._listing) and listing.narrowing.words != self._filter_box.value:
             narrowing = replace(listing.narrowing, words=self._filter_box.value)
-            self.read("words", lambda: listing.narrowed(narrowing), self._show_found)
+            self.read("words", lambda: listing.narrowed(narrowing), self._show_found, self._refused)
+        elif listing:  # The filter in between may have been refused.
+            self.read("words", lambda: listing, self._show_found)
+
+    def _refused(self, error: Failure) -> None:
+        if self._listing:
+            self.list.show_groups([], self._listing.table.arms, [safe(explain(error))])
+            self.list.entitle("Trials")
+            self.list.styles.max_height = None
+
+    def _vocabulary(self) -> Vocabulary:
+        def values(name: str) -> Iterator[str]:
+            return (one for row in (self._listing.table.rows if self._listing else ()) for one in FILTERS[name](row))
+
+        return {name: partial(values, name) for name in FILTERS}
 
     def _show_found(self, found: Listing) -> None:
         if self._listing and found.narrowing == replace(self._listing.narrowing, words=self._filter_box.value):

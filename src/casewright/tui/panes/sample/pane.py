@@ -5,9 +5,10 @@ from operator import attrgetter
 from pathlib import Path
 from typing import ClassVar
 
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Container, Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
@@ -16,8 +17,8 @@ from casewright.base.text import counted
 from casewright.dataset.samples.draw import ORDERS, STRATA, Design, Stratum
 from casewright.dataset.samples.filters import parse_query
 from casewright.dataset.samples.sample import FORMATS, Sample, draw_sample
-from casewright.dataset.store.index import Entry
 from casewright.dataset.store.outputs import require_unused
+from casewright.dataset.store.sources import sources_of
 from casewright.operations.dataset import samples
 from casewright.operations.selection import SamplingFlags
 from casewright.runs.records import StoredRun
@@ -27,12 +28,14 @@ from casewright.tui.forms.case import edit_in_form
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.pane import Pane
+from casewright.tui.panes.cases.detail import Description, describe
 from casewright.tui.panes.runs.forms import ask_to_run
 from casewright.tui.session import Payload, Session, ShowFilter, ShowRun
 from casewright.tui.snapshot import Snapshot
-from casewright.tui.views.case import entry_row
+from casewright.tui.widgets.case_list import CaseList
 from casewright.tui.widgets.field import Field
 from casewright.tui.widgets.row_list import RowList
+from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
 
 CONTROLS = {
@@ -53,8 +56,9 @@ def drawing_of(typed: Answers) -> SamplingFlags:
 
 
 class SamplePane(Pane):
+    SCOPED_CSS = False
     DEFAULT_CSS = """
-    SamplePane #top { height: 2fr; min-height: 8; }
+    SamplePane #top { height: 8; layout: horizontal; }
     SamplePane #design {
         width: 2fr; padding: 0 1; border: round $foreground 25%; border-title-color: $foreground 80%;
         &:focus-within { border: round $primary; border-title-color: $text-primary; border-title-style: bold; }
@@ -62,7 +66,13 @@ class SamplePane(Pane):
         Horizontal Static { width: 8; color: $foreground 62%; }
     }
     SamplePane #top RowList { width: 3fr; }
-    SamplePane .home { height: 3fr; }
+    SamplePane .detail { display: none; }
+    .-wide SamplePane #regions { layout: horizontal; }
+    .-wide SamplePane #top { width: 2fr; height: 1fr; layout: vertical; }
+    .-wide SamplePane #design { width: 1fr; height: 8; }
+    .-wide SamplePane #top RowList { width: 1fr; height: auto; min-height: 3; max-height: 45%; }
+    .-wide SamplePane .detail { display: block; }
+    .-wide SamplePane .home { width: 3fr; }
     SamplePane #command { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -79,20 +89,19 @@ class SamplePane(Pane):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._fields = {name: Field(value, blank, id=name) for name, (value, blank, _) in CONTROLS.items()}
+        self._fields["filter"].complete_from(self.vocabulary)
         self._strata = RowList[Stratum](self._stratum_row, attrgetter("key"))
-        self.list = RowList[Entry](entry_row, attrgetter("id"), classes="home")
+        self.list = CaseList(classes="home")
+        self._detail = TextView(classes="detail")
         self._command = Static(id="command")
-        self._largest = 1
+        self._largest = self._longest = 1
         self.sample: Sample | None = None
 
     def compose(self) -> ComposeResult:
-        with Horizontal(id="top"):
-            with Vertical(id="design") as design:
-                design.border_title = "Design"
-                for name, field in self._fields.items():
-                    yield Horizontal(Static(name.title()), field)
-            yield self._strata
-        yield self.list
+        rows = (Horizontal(Static(name.title()), field) for name, field in self._fields.items())
+        design = Vertical(*rows, id="design")
+        design.border_title = "Design"
+        yield Container(Container(design, self._strata, self._detail, id="top"), self.list, id="regions")
         yield self._command
 
     def project_changed(self, before: Snapshot) -> None:
@@ -123,8 +132,10 @@ class SamplePane(Pane):
     def _show(self, sample: Sample) -> None:
         self.sample, strata = sample, sample.draw.strata
         self._largest = max((stratum.available for stratum in strata), default=1)
+        self._longest = max((cell_len(stratum.key) for stratum in strata), default=1)
         self._strata.entitle("Strata", f"{sum(bool(one.chosen) for one in strata):,} of {len(strata):,} drawn from")
         self._strata.show(strata)
+        self._strata.refresh(layout=True)
         self.list.entitle("Chosen", f"{len(sample.draw.entries):,} of {sample.draw.matched:,}")
         nothing = [safe("No case is drawn.\n"), self.offer("pane.filter", "change the filter")]
         self.list.show(sample.draw.entries, nothing, keep_place=False)
@@ -140,6 +151,18 @@ class SamplePane(Pane):
         self.list.show([], why)
         self._explain()
 
+    def on_cursor_moved(self) -> None:
+        entry = self.list.current
+
+        def show(found: Description | None) -> None:
+            self._detail.entitle(found.title if found else "")
+            self._detail.show(found.blocks if found else [], found and found.case.id)
+
+        def look() -> Description | None:
+            return entry and describe(self.dataset, sources_of(self.dataset), entry.id)
+
+        self.read("detail", look, show, lambda error: self._detail.show([safe(explain(error))]))
+
     def on_descendant_focus(self) -> None:
         self._explain()
 
@@ -152,7 +175,7 @@ class SamplePane(Pane):
     def _stratum_row(self, stratum: Stratum, width: int) -> Content:
         digits = len(f"{self._largest:,}")
         counts = f" {stratum.chosen:>{digits},}/{stratum.available:<{digits},} "
-        name_width = min(30, width * 2 // 5)
+        name_width = min(self._longest + 1, width * 3 // 5)
         room = max(1, width - name_width - len(counts) - 5)
         length = max(1, round(room * stratum.available / self._largest))
         return line(

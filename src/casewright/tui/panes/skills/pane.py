@@ -96,7 +96,7 @@ class SkillsPane(ListPane[SkillItem]):
         def matches(item: SkillItem) -> bool:
             return has_words(f"{item.skill.folder.name} {item.cells[0]} {item.cells[2]}", self.filter_box.value)
 
-        empty: list[Block] = [safe("Nothing matches.\n"), self.offer("pane.clear", "clear the filter")]
+        empty = self.no_match("Nothing")
         if not self._items:
             empty = [safe("There is no skill in this project."), safe(f"Add a folder with a {FILE}.", MUTED)]
         self.list.show(list(filter(matches, self._items)), empty, keep_place=keep_place)

@@ -80,9 +80,9 @@ class TasksPane(ListPane[ListedTask]):
 
     def refill(self, *, keep_place: bool = True) -> None:
         query = self.filter_box.value
-        empty = [safe("There is no task yet.\n"), self.offer("tasks.propose", "propose one from a commit")]
+        empty: list[Block] = [safe("There is no task yet.\n"), self.offer("tasks.propose", "propose one from a commit")]
         if query:
-            empty = [safe("Nothing matches.\n"), self.offer("pane.clear", "clear the filter")]
+            empty = self.no_match("Nothing")
 
         def look() -> list[ListedTask]:
             return [row for row in self._listed() if has_words(row.words, query)]
