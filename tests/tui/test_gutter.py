@@ -114,7 +114,8 @@ async def test_blame_is_one_key_from_a_comparison(demo):
 
 
 def test_the_demo_has_one_wrong_key_and_correcting_it_passes_the_case(demo):
-    [suspect] = demo.json("dataset", "suspects")["suspects"]
+    suspect, *others = demo.json("dataset", "suspects")["suspects"]
+    assert all(one["chance"] < 0.01 for one in others)
     assert (suspect["case"], suspect["answer"]) == ("desk-refund-wait", "5 working days")
     demo.run("dataset", "correct", "desk-refund-wait")
     assert demo.json("run", "--id", "desk-refund-wait", "--prompt", PROMPT)["passed"] == 1

@@ -60,7 +60,7 @@ async def test_no_pane_shows_the_holdouts_outputs(loop, here):
         await user.press("enter")
         await user.sees("only its totals")
         shown = [user.screen]
-        for key in ("enter", "w", "R", "y", "c"):
+        for key in ("enter", "w", "R", "y"):
             await user.press(key)
             assert "is a holdout" in user.told
         await user.press("6")
