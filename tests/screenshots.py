@@ -24,7 +24,7 @@ KEYS = {
 }
 
 PLAYGROUND = [
-    *("p", *["down"] * 8, "end", "left", *" from the Orders page", "ctrl+r"),
+    *("p", *["down"] * 10, "end", "left", *" from the Orders page", "ctrl+r"),
     *("ctrl+t", *"My mug arrived smashed\n"),
 ]
 

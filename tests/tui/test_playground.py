@@ -112,6 +112,36 @@ async def test_delivering_shows_what_the_file_gains(demo):
         assert "An older prompt." in user.screen
 
 
+@piloted
+async def test_an_edit_is_kept_without_a_target_and_beside_another_windows(here):
+    here.write("system.md", "Be \x1b kind.")
+    async with workbench(here, "prompts") as user:
+        await user.press("p", "enter")
+        await user.type("system.md")
+        await user.press("enter")
+        await user.type("Do ")
+        [path] = (here.root / "runs/.playground").glob("*.json")
+        here.write(path, {"version": 1, "text": "From elsewhere"})
+        await user.type("it. ")
+        await user.press("escape")
+    assert stored_edit(here)["text"] == "Do it. Be \x1b kind."
+    assert [one.read_text() for one in path.parent.glob("replaced-*")] == ["From elsewhere"]
+
+
+@piloted
+async def test_an_editor_without_an_edit_follows_the_file_and_a_reset_can_be_undone(demo):
+    async with workbench(demo, "prompts") as user:
+        await user.press("p")
+        demo.edit(PROMPT, "Returns desk", "Returns counter")
+        await user.press("ctrl+r")
+        assert (user.app.screen.text, stored_edit(demo).get("text")) == (demo.read(PROMPT), None)
+        await user.type("Mine")
+        await user.press("f8")
+        assert user.app.screen.text == demo.read(PROMPT)
+        await user.press("ctrl+z")
+        assert stored_edit(demo)["text"].count("Mine") == 1
+
+
 @pytest.mark.parametrize("ending", ["whole", "stopped"])
 @piloted
 async def test_a_reply_shows_before_it_has_ended(here, ending):

@@ -89,7 +89,7 @@ class Playground:
                 return text
         return self.previous.text
 
-    @property
+    @cached_property
     def target_name(self) -> str:
         return (
             self.workdir.arm().target if self.workdir else load_settings(self.project).target_name(self.options.target)
@@ -98,7 +98,10 @@ class Playground:
     @cached_property
     def chosen(self) -> list[Case]:
         """The dataset's cases for this prompt, hidden or not."""
-        sample = draw_sample(self.dataset, self.filters, Design())
+        return self._drawn(None)
+
+    def _drawn(self, count: int | None) -> list[Case]:
+        sample = draw_sample(self.dataset, self.filters, Design(count))
         for warning in sample.warnings:
             self._warn(warning)
         target = self.target_name
@@ -118,7 +121,8 @@ class Playground:
     def pinned(self, ids: Sequence[str] | None) -> list[Case]:
         """Those of the ids that may be shown, in their order. Without ids, the first that are offered."""
         if ids is None:
-            return self.offered[:FIRST_PINNED]
+            some = [] if self.workdir else self._visible(self._drawn(10 * FIRST_PINNED))  # All may be slow to read.
+            return (some if len(some) >= FIRST_PINNED else self.offered)[:FIRST_PINNED]
         train = {case.id: case for case in self.workdir.cases_in("train")} if self.workdir else {}
         others = (self.dataset.find(one) for one in ids if one not in train)
         found = train | {

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Container
+from textual.containers import Container, Vertical
 from textual.widgets import Static
 
 from casewright.base.errors import UsageError, explain
@@ -28,7 +28,14 @@ from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.pane import Pane
 from casewright.tui.panes.list_pane import SECONDS_BETWEEN_LOOKS
-from casewright.tui.panes.prompts.coverage_views import case_blocks, cautions, instruction_blocks, provenance, totals
+from casewright.tui.panes.prompts.coverage_views import (
+    case_blocks,
+    cautions,
+    guard_blocks,
+    instruction_blocks,
+    provenance,
+    totals,
+)
 from casewright.tui.panes.prompts.files import PromptFile, prompt_files
 from casewright.tui.panes.prompts.gutter import Gutter, Marked
 from casewright.tui.session import Session, ShowFilter
@@ -37,17 +44,20 @@ from casewright.tui.widgets.field import FilterBox
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
 
+FEWEST_SPARE_ROWS = 8
+
 
 class CoverageView(Pane):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     CoverageView > #totals { height: 1; padding: 0 2; text-wrap: nowrap; }
     CoverageView > Container { layout: vertical; }
-    CoverageView .home { height: 2fr; }
+    CoverageView #prompt { height: 2fr; }
+    CoverageView #guards { display: none; }
     CoverageView .detail { height: 1fr; min-height: 7; }
     .-wide CoverageView > #totals { margin-top: 1; height: 2; }
     .-wide CoverageView > Container { layout: horizontal; }
-    .-wide CoverageView .home { width: 13fr; height: 1fr; }
+    .-wide CoverageView #prompt { width: 13fr; height: 1fr; }
     .-wide CoverageView .detail { width: 7fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -61,13 +71,14 @@ class CoverageView(Pane):
         super().__init__(session)
         self.prompt, self.detail = Gutter(), TextView(classes="detail")
         self._totals, self._search = Static(id="totals"), FilterBox("words of an instruction")
+        self._guards = TextView(id="guards")
         self._chosen: str | None = None
         self._file: PromptFile | None = None
         self._stamps: list[str] = []
 
     def compose(self) -> ComposeResult:
         yield self._totals
-        yield Container(self.prompt, self.detail)
+        yield Container(Vertical(self.prompt, self._guards, id="prompt"), self.detail)
         yield self._search
 
     def on_mount(self) -> None:
@@ -106,6 +117,16 @@ class CoverageView(Pane):
 
     def on_resize(self) -> None:
         self._totals.update(totals(self._file, self.size.width - 4) if self._file else BLANK)
+        self.call_after_refresh(self._fill_spare_rows)
+
+    def _fill_spare_rows(self) -> None:
+        spare = self.query_one("#prompt").size.height - self.prompt.row_count - self.prompt.gutter.height
+        rows = list(guard_blocks(self._file)) if self._file and spare >= FEWEST_SPARE_ROWS else []
+        self._guards.display = bool(rows)
+        if rows:
+            self._guards.styles.height = spare
+            self._guards.entitle("The lines that each case guards")
+            self._guards.show(rows, self._chosen)
 
     def on_cursor_moved(self) -> None:
         one = self.prompt.current

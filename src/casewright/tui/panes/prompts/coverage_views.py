@@ -1,6 +1,6 @@
 """What is drawn around the gutter: the totals, and what is known of one instruction."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
@@ -8,7 +8,20 @@ from textual.content import Content
 
 from casewright.base.text import counted, one_line, percent
 from casewright.mutation.coverage.report import UNGUARDED, Coverage
-from casewright.tui.display import BLANK, FAINT, MUTED, WARN, Block, HangingIndent, dotted, heading, line, safe
+from casewright.tui.display import (
+    BLANK,
+    FAINT,
+    MUTED,
+    WARN,
+    Block,
+    Clipped,
+    HangingIndent,
+    cell,
+    dotted,
+    heading,
+    line,
+    safe,
+)
 from casewright.tui.panes.prompts.files import PromptFile
 from casewright.tui.panes.prompts.gutter import MARKS, Marked
 
@@ -75,6 +88,17 @@ def case_blocks(file: PromptFile, found: Coverage) -> Iterator[Block]:
         yield from (BLANK, line(("── ", FAINT), ("In the whole prompt", MUTED), (" ──", FAINT)))
     for title, cases in kinds.items():
         yield from [*heading(title, f"{len(cases):,}"), *_cases(file, cases)] if cases else ()
+
+
+def guard_blocks(file: PromptFile) -> Iterator[Block]:
+    """Those that guard most come first."""
+    lines = defaultdict[str, list[int]](list)
+    for one in file.marked:
+        for case in one.cases:
+            lines[case].append(one.instruction.line)
+    for case in sorted(lines, key=lambda case: -len(lines[case])):
+        guarded = cell(", ".join(map(str, dict.fromkeys(lines[case]))), 14)
+        yield Clipped(line(guarded, one_line(file.inputs.get(case, ""), 160), (f"  {case}", MUTED)))
 
 
 def _cases(file: PromptFile, cases: Sequence[str]) -> Iterator[Block]:

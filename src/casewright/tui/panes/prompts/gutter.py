@@ -99,6 +99,10 @@ class Gutter(Panel):
     def current(self) -> Marked | None:
         return self.marked[self.cursor] if self.marked else None
 
+    @property
+    def row_count(self) -> int:
+        return len(self._rows)
+
     def show(self, text: str, marked: Sequence[Marked], when_empty: Sequence[Block] = ()) -> None:
         """The cursor follows its instruction through an edit."""
         key = self.current and self.current.instruction.key

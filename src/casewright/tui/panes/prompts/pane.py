@@ -10,13 +10,12 @@ from textual.message import Message
 from textual.widget import Widget
 
 from casewright.base.errors import CasewrightError
-from casewright.dataset.case import Case
 from casewright.mutation.coverage.stored import measured_files
 from casewright.mutation.playground.playground import Playground
 from casewright.prompts.suites.folder import workdir_folders
-from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.pane import Pane
+from casewright.tui.panes.prompts.bindings import PLAYGROUND, VIEW
 from casewright.tui.panes.prompts.coverage import CoverageView
 from casewright.tui.panes.prompts.playground import PlaygroundScreen
 from casewright.tui.panes.prompts.playground_forms import Gating
@@ -29,10 +28,7 @@ from casewright.tui.snapshot import Snapshot
 class PromptsPane(Pane, inherit_bindings=False):
     """Each view is a pane in its own right, and takes the keys that every pane has."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("prompts.playground", "p", "Edit the prompt in the playground, and try it", "playground"),
-        key("prompts.view", "v", "Switch between coverage and tuning", "coverage/tuning"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [PLAYGROUND, VIEW]
 
     @dataclass
     class Mounted(Message):
@@ -70,18 +66,19 @@ class PromptsPane(Pane, inherit_bindings=False):
             self._coverage.pick(lambda name: self.open_playground(str(self.session.project.root / name)))
             return
 
-        def look() -> tuple[OpenPrompt, tuple[Playground, list[Case]]]:
+        def look() -> tuple[OpenPrompt, Playground]:
             opened = OpenPrompt.of(here := WorkbenchContext(self.session), path)
-            return opened, opened.read(here)
+            return opened, opened.playground(here)
 
-        self.read(
-            "playground", look, lambda found: self.session.ask(PlaygroundScreen(self.session, *found, self._gate))
-        )
+        def show(found: tuple[OpenPrompt, Playground]) -> None:
+            self.session.ask(PlaygroundScreen(self.session, *found, self._gate))
+
+        self.read("playground", look, show)
 
     def _gate(self, gating: Gating) -> None:
         if self.view is not self._tuning:
             self.action_view()
-        self._tuning.gate(gating)
+        self._tuning.gate(gating.folder, gating.work)
 
     def action_view(self) -> None:
         self.screen.minimize()

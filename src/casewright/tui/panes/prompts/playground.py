@@ -15,16 +15,18 @@ from casewright.base.text import counted, one_line, without_controls
 from casewright.dataset.case import Case
 from casewright.mutation.playground.playground import MOST_PINNED, NO_EVIDENCE, Playground
 from casewright.mutation.playground.trials import Comparison, Pair, Remembered
+from casewright.settings import load_settings
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.help import key_help
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, BLANK, KEY, MUTED, WARN, Block, dotted, line, safe
+from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import available, key
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.prompts.playground_forms import Gating, ask_for_settings, ask_to_gate, ask_to_write
 from casewright.tui.panes.prompts.playground_prompt import OpenPrompt
-from casewright.tui.panes.prompts.playground_talk import TalkView
+from casewright.tui.panes.prompts.playground_talk import Redraw, TalkView
 from casewright.tui.panes.prompts.playground_views import pair_blocks
 from casewright.tui.session import Session
 from casewright.tui.widgets.key_bar import KeyBar
@@ -40,6 +42,7 @@ class PlaygroundScreen(Dialog):
         width: 5fr; height: 1fr; padding: 0; background: $background; scrollbar-size-vertical: 1;
         border: round $foreground 25%; border-title-color: $foreground 80%; border-subtitle-color: $foreground 62%;
     }
+    PlaygroundScreen TextArea { scrollbar-color: $foreground 30%; scrollbar-background: $background; }
     PlaygroundScreen > Horizontal > TextArea:focus {
         border: round $primary; border-title-color: $text-primary; border-title-style: bold;
     }
@@ -59,15 +62,11 @@ class PlaygroundScreen(Dialog):
     ]
 
     def __init__(
-        self,
-        session: Session,
-        opened: OpenPrompt,
-        found: tuple[Playground, list[Case]],
-        gate: Callable[[Gating], object],
+        self, session: Session, opened: OpenPrompt, playground: Playground, gate: Callable[[Gating], object]
     ) -> None:
         super().__init__("Playground")
         self._session, self._opened, self._stored, self._gate = session, opened, opened.stored, gate
-        self._playground, self._cases = found
+        self._playground, self._cases = playground, list[Case]()
         self._given = self._playground.start if self._stored.edit.text is None else self._stored.edit.text
         self.editor = TextArea(without_controls(self._given), show_line_numbers=True, highlight_cursor_line=False)
         self.editor.cursor_blink = False
@@ -78,13 +77,14 @@ class PlaygroundScreen(Dialog):
         self._tried: str | None = None
         self._job: BackgroundTask | None = None
         self._problem = self._spent = ""
+        self._redraw = Redraw(session, self._draw)
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self.editor, Vertical(self._results, self._talk))
         yield KeyBar()
 
     def on_mount(self) -> None:
-        self._draw()
+        self._reread()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._draw)
@@ -122,12 +122,26 @@ class PlaygroundScreen(Dialog):
 
     def _reread(self, then: Callable[[], object] = lambda: None) -> None:
         def show(found: tuple[Playground, list[Case]]) -> None:
-            (self._playground, self._cases), self._problem = found, ""
-            self._store()
+            self._problem = ""
+            self._take(*found)
             self._draw()
             then()
 
-        self._session.work.read(self, "playground", lambda: self._opened.read(WorkbenchContext(self._session)), show)
+        def refused(error: Failure) -> None:
+            """The edit can still be reached, and the settings mended."""
+            self._problem = self._session.explain(error)
+            self._draw()
+
+        self._session.work.read(
+            self, "playground", lambda: self._opened.read(WorkbenchContext(self._session)), show, refused
+        )
+
+    def _take(self, playground: Playground, cases: list[Case]) -> None:
+        """While nothing is edited, the editor follows the file."""
+        if self.text == self._playground.start != playground.start:
+            self._become(playground.start)
+        self._playground, self._cases = playground, cases
+        self._store()
 
     def _draw(self) -> None:
         if not self.is_attached:
@@ -171,14 +185,23 @@ class PlaygroundScreen(Dialog):
             self._job.stop.set()
 
     def action_run(self) -> None:
+        if not (
+            self._playground.workdir
+            or self._opened.flags.get("target")
+            or load_settings(self._session.project).target_names
+        ):
+            ask_for_target(self._session, lambda: self._reread(self.action_run))
+            return
         self._stop()
         session, text, job = self._session, self.text, BackgroundTask("Trying")
+        is_edited = text != self._playground.start
         self._job, self._problem = job, ""
 
         def begun(found: tuple[Playground, list[Case]], comparison: Comparison) -> None:
             if job is self._job:
-                self._playground, self._pairs, self._tried = found[0], comparison.pairs, text
-                self._cases = found[1]
+                self._pairs, self._tried = comparison.pairs, text if is_edited else found[0].start
+                self._take(*found)
+                self._store(pins=tuple(comparison.pairs))
                 self._draw()
 
         def work() -> tuple[str, str]:
@@ -188,11 +211,11 @@ class PlaygroundScreen(Dialog):
                 if not cases:
                     raise UsageError("No case is pinned.", remedy="Pin one, or type a new input.")
                 comparison, options = (
-                    Comparison(playground, text, cases, self._remembered),
+                    Comparison(playground, text if is_edited else playground.start, cases, self._remembered),
                     self._opened.limits.call_options(here),
                 )
                 session.soon(begun, found, comparison)
-                comparison.make(options, lambda: session.soon(self._draw))
+                comparison.make(options, self._redraw)
             except (CasewrightError, OSError) as error:
                 return session.explain(error), ""
             return f"Unfinished: {comparison.stopped}." if comparison.stopped else "", counted(

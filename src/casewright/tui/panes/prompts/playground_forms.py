@@ -1,6 +1,7 @@
 """What the playground asks before it gates an edit, writes it to its file, or is set up otherwise."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from casewright.base.errors import UsageError
@@ -19,7 +20,12 @@ from casewright.tui.panes.prompts.playground_prompt import USUAL_MAX_CALLS, Open
 from casewright.tui.session import Session
 from casewright.tui.views.diff import diff_blocks
 
-Gating = Callable[[Context], Answer[Path]]
+
+@dataclass(frozen=True)
+class Gating:
+    folder: Path
+    """The suite's, which `work` may have to make."""
+    work: Callable[[Context], Answer[Path]]
 
 
 def ask_to_gate(
@@ -43,8 +49,8 @@ def ask_to_gate(
         yield [*forecast, BLANK, *diff_blocks(playground.previous.text, text, side_by_side=False)]
 
     def check(answers: Answers) -> Gating:
-        gate(WorkbenchContext.quiet(session), answers, dry_run=True)
-        return lambda here: gate(here, answers)
+        folder = gate(WorkbenchContext.quiet(session), answers, dry_run=True).value
+        return Gating(folder, lambda here: gate(here, answers))
 
     questions = [
         Question("hypothesis", hint="the cause, your one edit, and what should move"),

@@ -46,9 +46,12 @@ class OpenPrompt:
         most = whole_number(self.stored.edit.settings.get("max calls", ""), "most calls", 1)
         return Limits(max_calls=most or USUAL_MAX_CALLS)
 
+    def playground(self, here: Context) -> Playground:
+        return self._playground(here, self.path, self.flags)
+
     def read(self, here: Context) -> tuple[Playground, list[Case]]:
         """Afresh, with the pinned cases, since the files may have changed."""
-        playground = self._playground(here, self.path, self.flags)
+        playground = self.playground(here)
         return playground, playground.pinned(self.stored.edit.pins)
 
     @staticmethod

@@ -24,6 +24,22 @@ from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import BackgroundTask
 
 
+class Redraw:
+    """To be called from any thread. However fast a reply streams in, only one drawing is ever waiting."""
+
+    def __init__(self, session: Session, draw: Callable[[], object]) -> None:
+        self._session, self._draw, self._is_due = session, draw, False
+
+    def __call__(self) -> None:
+        if not self._is_due:
+            self._is_due = True
+            self._session.soon(self._now)
+
+    def _now(self) -> None:
+        self._is_due = False
+        self._draw()
+
+
 class _Line(Input):
     # Here, since an input has its own use for both keys.
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -34,9 +50,8 @@ class _Line(Input):
 
 class TalkView(Vertical):
     DEFAULT_CSS = """
-    TalkView { height: 1; }
-    TalkView.-begun { height: 1fr; }
-    TalkView > TextView { display: none; }
+    TalkView { height: auto; }
+    TalkView > TextView { display: none; height: auto; min-height: 5; max-height: 50vh; }
     TalkView.-begun > TextView { display: block; }
     TalkView > Input.-textual-compact { padding: 0 1; background: $foreground 6%; }
     TalkView > Input.-textual-compact:focus { background: $primary 20%; }
@@ -45,9 +60,10 @@ class TalkView(Vertical):
     def __init__(self, session: Session, opened: OpenPrompt, kept: Callable[[str], object]) -> None:
         super().__init__()
         self._session, self._opened, self._on_kept = session, opened, kept
-        self.line = _Line(placeholder=f"{session.key('playground.talk')} Type a new input", compact=True)
+        self.line = _Line(placeholder="Type a new input", compact=True)
         self.line.cursor_blink = self.line.select_on_focus = False
         self._view = TextView()
+        self._blocks: list[Block] = []
         self._talk: Talk | None = None
         self._job = BackgroundTask("Talking")
         self._waiting: list[str] = []
@@ -116,7 +132,7 @@ class TalkView(Vertical):
         here = WorkbenchContext(self._session, job)
         playground, cases = self._opened.read(here)
         call_options = replace(self._opened.limits.call_options(here), progress=lambda *_: None)
-        talk = Talk(playground, text, variables_for(text, cases), call_options, lambda: self._session.soon(self.draw))
+        talk = Talk(playground, text, variables_for(text, cases), call_options, Redraw(self._session, self.draw))
         if job is self._job:
             self._talk = talk
         return talk
@@ -131,8 +147,11 @@ class TalkView(Vertical):
         blocks += [safe(f"✗ {self._problem}", BAD)] if self._problem else [safe("…", MUTED)] * self.is_busy
         older = "with the prompt as it was" if talk and talk.text != self._text else ""
         self._view.entitle(dotted("Conversation", older), f"{self._session.key('playground.talk')} starts another")
-        self._view.show(blocks, talk)
-        self._view.call_after_refresh(self._view.action_last)
+        if blocks != self._blocks:
+            self._blocks = blocks
+            self._view.show(blocks, talk)
+            self._view.refresh(layout=True)
+            self._view.call_after_refresh(self._view.action_last)
 
     def keep(self) -> None:
         """Once it is kept, the same key opens the case, to say what a good answer is."""

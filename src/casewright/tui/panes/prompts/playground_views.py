@@ -29,8 +29,18 @@ def pair_blocks(pair: Pair, previous: str, width: int, *, is_running: bool) -> I
     yield safe(one_line(pair.case.asked, LONGEST_INPUT), "bold")
     replies = [(previous, pair.previous), *([("the edit", pair.edit)] if pair.edit else [])]
     sides = [Indented(BLANK, list(_reply(name, reply, is_running=is_running))) for name, reply in replies]
-    yield from [SideBySide(*sides)] if sides[1:] and width >= NARROWEST_FOR_TWO else sides
+    if pair.edit and width >= NARROWEST_FOR_TWO:
+        yield SideBySide(*sides)
+    elif pair.edit and pair.edit.outcome and _shown(pair.edit) == _shown(pair.previous):
+        yield from _reply("both", pair.edit, is_running=is_running)
+    else:
+        yield from sides
     yield BLANK
+
+
+def _shown(reply: Reply) -> object:
+    said = [(one.text, [(call.name, call.input) for call in one.tool_calls]) for one in reply.steps]
+    return said, reply.outcome, reply.faults
 
 
 def _reply(name: str, reply: Reply, *, is_running: bool) -> Iterator[Block]:

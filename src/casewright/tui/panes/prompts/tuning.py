@@ -43,6 +43,8 @@ from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import BackgroundTask
 
+WIDE_ENOUGH_FOR_TWO = 120
+
 
 class TuningView(ListPane[ListedVersion]):
     SCOPED_CSS = False
@@ -66,7 +68,7 @@ class TuningView(ListPane[ListedVersion]):
         super().__init__(session, RowList(version_row, attrgetter("number"), header=self._header))
         self._folder: Path | None = None
         self._workdir: SuiteFolder | None = None
-        self._shows_last = False
+        self._shows_last = self._is_wide = False
         self._drafts: dict[Path, Answers] = {}
         self._news: list[Block] = []
         """What the work in hand, or the last, has reported."""
@@ -74,6 +76,10 @@ class TuningView(ListPane[ListedVersion]):
     def compose(self) -> ComposeResult:
         yield Container(self.list, self.detail, id="regions")
         yield self.filter_box
+
+    def on_resize(self) -> None:
+        if self._is_wide != (self.app.size.width >= WIDE_ENOUGH_FOR_TWO):
+            self.on_cursor_moved()
 
     def _header(self, width: int) -> Content:
         return version_header(self._workdir, width)
@@ -121,9 +127,11 @@ class TuningView(ListPane[ListedVersion]):
         else:
             self.list.entitle(workdir.name if workdir else "Prompts")
 
+        is_wide = self._is_wide = self.app.size.width >= WIDE_ENOUGH_FOR_TWO
+
         def blocks() -> Iterator[Block]:
             yield from [*news, safe("")] if news else []
-            yield from version_blocks(workdir, listed.row) if workdir and listed else ()
+            yield from version_blocks(workdir, listed.row, is_wide=is_wide) if workdir and listed else ()
 
         self.show_detail(listed.row.version if listed else "", blocks)
 
@@ -138,15 +146,20 @@ class TuningView(ListPane[ListedVersion]):
     def path(self) -> str | None:
         return str(self._workdir.folder) if self._workdir else None
 
-    def gate(self, gating: Callable[[WorkbenchContext], Answer[Path]]) -> None:
+    def gate(self, folder: Path, gating: Callable[[WorkbenchContext], Answer[Path]]) -> None:
         """Of the playground's edit."""
 
         def done(answer: Answer[Path]) -> None:
-            self._folder, self._shows_last = answer.value, True
+            self._shows_last = True
             self._measured(answer)
 
-        self._news, job = [], BackgroundTask("Gating")
-        self.session.work.background(job, lambda: gating(WorkbenchContext(self.session, job, self._watch)), done)
+        def watch(warning: str) -> None:
+            self._watch(warning)
+            self.session.soon(self.refill)  # The suite, or its baseline, may be new.
+
+        job = BackgroundTask("Gating")
+        self._open(folder)
+        self.session.work.background(job, lambda: gating(WorkbenchContext(self.session, job, watch)), done)
 
     def _tell(self, blocks: list[Block]) -> None:
         self._news += blocks

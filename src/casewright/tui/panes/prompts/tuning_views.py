@@ -25,6 +25,8 @@ from casewright.tui.display import (
     WARN,
     Block,
     HangingIndent,
+    Indented,
+    SideBySide,
     cell,
     heading,
     line,
@@ -33,7 +35,7 @@ from casewright.tui.display import (
 from casewright.tui.views.charts import decision, percent
 from casewright.tui.views.diff import diff_blocks
 
-LOWEST_SHOWN = 30
+LOWEST_SHOWN, MODEST_AXIS = 30, 20
 LABEL_WIDTH, FIGURES_WIDTH, WIDEST_AXIS = 22, 13, 41
 
 
@@ -57,7 +59,9 @@ def listed_versions(workdir: SuiteFolder) -> Iterator[ListedVersion]:
 
 
 def _axis_width(width: int) -> int:
-    return min(WIDEST_AXIS, (width - LABEL_WIDTH) // 2 - FIGURES_WIDTH)
+    """Beyond a modest length, the axes share what is left with the hypothesis."""
+    room = (width - LABEL_WIDTH) // 2 - FIGURES_WIDTH
+    return min(WIDEST_AXIS, room, max(MODEST_AXIS, room // 2))
 
 
 def version_header(workdir: SuiteFolder | None, width: int) -> Content:
@@ -90,7 +94,12 @@ def _plotted(score: float | None, cases: int | None, axis: int) -> Content:
     return line(*drawn, (interval, MUTED)).truncate(axis + FIGURES_WIDTH, pad=True)
 
 
-def version_blocks(workdir: SuiteFolder, row: RegistryRow) -> Iterator[Block]:
+def version_blocks(workdir: SuiteFolder, row: RegistryRow, *, is_wide: bool) -> list[Block]:
+    edit, failures = list(_edit_blocks(workdir, row)), list(failure_blocks(failed_cases(workdir, row)))
+    return [SideBySide(Indented(BLANK, edit), Indented(BLANK, failures[1:]))] if is_wide else [*edit, *failures]
+
+
+def _edit_blocks(workdir: SuiteFolder, row: RegistryRow) -> Iterator[Block]:
     text = read_text(workdir.path_of(row.version)).rstrip("\n")
     yield line(decision(row.decision), f"  {row.decision_reason or ''}")
     if row.hypothesis:
@@ -102,7 +111,6 @@ def version_blocks(workdir: SuiteFolder, row: RegistryRow) -> Iterator[Block]:
         yield from [*heading("The prompt"), safe(text)]
     advice = [*cautions(workdir), *(workdir.standing().advice() if workdir.registry.best else ())]
     yield from [*heading("Advice"), *(safe(one, WARN) for one in advice)] if advice else ()
-    yield from failure_blocks(failed_cases(workdir, row))
 
 
 def delivery_blocks(workdir: SuiteFolder, to: Path | None) -> Iterator[Block]:
