@@ -16,6 +16,7 @@ from casewright.base.errors import CasewrightError, DataError, UnfinishedError, 
 from casewright.base.version import VERSION
 from casewright.cli.child_output import real_descriptors
 from casewright.cli.commands import Topic, command_for
+from casewright.cli.sections import FIRST_COMMANDS
 from casewright.cli.terminal import Terminal, scrubbed_stderr
 from casewright.operations.answers import Status
 from casewright.operations.catalog import TOPICS, all_operations
@@ -55,6 +56,11 @@ class Root(Topic):
     def summary_of(self, name: str) -> str:
         return (TOPICS | OWN)[name][1]
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("What most people need"):
+            formatter.write_dl(list(FIRST_COMMANDS.items()))
+        super().format_commands(ctx, formatter)
+
 
 @click.group(
     "casewright", cls=Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
@@ -62,7 +68,7 @@ class Root(Topic):
 @click.version_option(VERSION, prog_name="casewright")
 @click.pass_context
 def root(ctx: click.Context) -> None:
-    """Keep evaluation cases true to their sources, run them, and grade them line by line.
+    """Test LLM prompts, agents and skills, and test the tests.
 
     With no command, opens the workbench; without a terminal, prints the status.
     """

@@ -3,12 +3,22 @@
 from collections.abc import Iterable
 
 REST = "Upkeep"
+# Said here in a line each, so that the first help imports no operation.
+FIRST_COMMANDS = {
+    "demo": "Explore an example project, with no API key.",
+    "init": "Go from your own file of cases to a graded run.",
+    "open": "Open the workbench, to read and grade replies.",
+    "dataset import": "Read cases from a spreadsheet or a document.",
+    "run": "Run cases against a model or your application.",
+    "runs compare": "See what changed between two runs, and if it is noise.",
+    "playground": "Edit a prompt beside its replies.",
+    "prompt coverage": "Find the rules of a prompt that no case guards.",
+    "runs blame": "Find the part of an edit that broke a case.",
+    "ci": "Fail a build on a regression.",
+}
 SECTIONS = {
     "casewright": {
-        "To begin": "init demo open",
-        "Every day": "status dataset targets run runs",
-        "With an agent in production": "traces judge ci",
-        "To improve something": "prompt skill task",
+        "Groups of commands, each with its own --help": "dataset targets runs traces prompt judge skill task"
     },
     "dataset": {
         "Every day": "import status ls show update",
@@ -37,9 +47,10 @@ SECTIONS = {
         "To improve it": "example reword settle tune",
     },
     "prompt": {
+        "To try an edit": "preview talk submit",
+        "To test its cases": "coverage",
         "The loop, in order": "init baseline diagnose try improve deliver",
         "To look back": "log diff best reveal",
-        "To test its cases": "coverage",
         "For Prompt Rail's scripts": "gate call",
     },
     "skill": {
@@ -52,7 +63,7 @@ SECTIONS = {
 
 
 def sections_of(topic: str, commands: Iterable[str]) -> dict[str, list[str]]:
-    known = list(commands)
+    known = [name for name in commands if topic != "casewright" or name not in FIRST_COMMANDS]
     sections = {
         title: [name for name in names.split() if name in known] for title, names in SECTIONS.get(topic, {}).items()
     }

@@ -19,7 +19,6 @@ from casewright.operations.prompts import history, loop
 from casewright.prompts.suites.folder import SuiteFolder, workdir_folders
 from casewright.prompts.suites.suite import suite_file
 from casewright.prompts.tuning.measurements import failed_cases
-from casewright.prompts.tuning.rounds import most_calls
 from casewright.settings import load_settings
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.form import Answers, Form, Question
@@ -215,7 +214,7 @@ class TuningView(ListPane[ListedVersion]):
             draft.update(answers)
             leaks = [safe(f"✗ It leaks the {leak}", BAD) for leak in workdir.leaks(answers["prompt"], parent)]
             yield [
-                *drawn(history.estimate(workdir, most_calls(workdir)).text),
+                *drawn(history.estimate_round(workdir).text),
                 *leaks,
                 *failure_blocks(failed_cases(workdir, best)),
             ]
@@ -273,7 +272,15 @@ class TuningView(ListPane[ListedVersion]):
         live = session.project.relative(workdir.live_prompt) if workdir.live_prompt else ""
         title = f"Deliver {workdir.best().version}, and open the holdout for good"
         session.ask(
-            Form(session, title, [Question("replace", live, "no file")], dict, start, cost=preview, long_preview=True)
+            Form(
+                session,
+                title,
+                [Question("replace", live, "no file", is_path=True)],
+                dict,
+                start,
+                cost=preview,
+                long_preview=True,
+            )
         )
 
     def action_grade(self) -> None:
