@@ -72,7 +72,7 @@ async def test_a_conversation_with_tools_is_kept_as_a_case_and_pinned(demo):
         assert "▸ cancel_order" in user.screen
         await user.press("ctrl+k")
         assert "4 pinned cases" in user.screen
-        case = demo.dataset.case(stored_edit(demo)["pins"][-1])
+        case = demo.dataset.case(stored_edit(demo)["pins"][0])
         assert (case.input, [one.user for one in case.turns]) == ("Cancel my order", ["It is order 7"])
         await user.press("ctrl+k")
         assert f"Edit {case.id}" in user.screen
@@ -99,7 +99,7 @@ async def test_the_gate_makes_a_suite_after_a_forecast(demo):
 async def test_a_suite_offers_only_its_train_cases(demo):
     train = {one["name"] for one in demo.yaml("prompts/routing/suite.yaml")["cases"] if one["split"] == "train"}
     async with workbench(demo, "prompts", WIDE) as user:
-        await user.press("v", "p", "ctrl+o")
+        await user.press("v", "p", "f4")
         assert {case for _, case in user.app.screen._options} == train
 
 

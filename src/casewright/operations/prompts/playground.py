@@ -27,6 +27,7 @@ from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.imports import apply_new
+from casewright.operations.prompts.forecast import likely_calls
 from casewright.operations.prompts.history import estimate
 from casewright.operations.prompts.loop import try_
 from casewright.operations.spending import Limits
@@ -265,13 +266,13 @@ def _plan(here: Context, playground: Playground) -> SuitePlan:
 
 def _forecast(here: Context, workdir: SuiteFolder, playground: Playground, text: str, hypothesis: str) -> Answer[Path]:
     """Also refuses, before a baseline is paid for, an edit that the gate would not take."""
-    calls, first = rounds.most_calls(workdir), []
+    calls, baseline, first = rounds.most_calls(workdir), 0, []
     if workdir.registry.best:
         rounds.prepare_candidate(workdir, text, hypothesis, replace(Limits().call_options(here), warn=lambda _: None))
     else:
         rounds.refuse_leaks(workdir, text, playground.previous.text)
         playground.subject(text, workdir.cases_in("train"))
-        calls += rounds.most_calls(workdir, BASELINE_TRIALS, arms=1)
+        baseline = rounds.most_calls(workdir, BASELINE_TRIALS, arms=1)
         first = ["That includes measuring the baseline."]
-    most = estimate(workdir, calls)
+    most = estimate(workdir, calls + baseline, (likely_calls(workdir) or calls) + baseline)
     return Answer(workdir.folder, most.data, [*most.text, *first])

@@ -13,7 +13,7 @@ from textual.widgets import TextArea
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.text import counted, one_line, without_controls
 from casewright.dataset.case import Case
-from casewright.mutation.playground.playground import MOST_PINNED, NO_EVIDENCE, Playground
+from casewright.mutation.playground.playground import MOST_PINNED, Playground
 from casewright.mutation.playground.trials import Comparison, Pair, Remembered
 from casewright.settings import load_settings
 from casewright.tui.dialogs.dialog import Dialog
@@ -54,10 +54,10 @@ class PlaygroundScreen(Dialog):
         key("playground.gate", "ctrl+l", "Send the edit to the gate, after a forecast", "gate", typing=True),
         key("playground.back", "escape", "Stop the calls, or go back; the edit is kept", "back", typing=True),
         key("playground.help", "f1", "Keys of the playground", "help", typing=True),
-        key("playground.pin", "ctrl+o", "Pin or unpin a case", "pin a case", typing=True),
+        key("playground.pin", "f4", "Pin or unpin a case", "pin a case", typing=True),
         key("playground.write", "ctrl+s", "Write the edit to the prompt's file", "save to file", typing=True),
         key("playground.settings", "f3", "Choose the target, the judge and the cases", "settings", typing=True),
-        key("playground.editor", "f4", "Make the edit in $EDITOR", "$EDITOR", typing=True),
+        key("playground.editor", "ctrl+o", "Make the edit in $EDITOR", "$EDITOR", typing=True),
         key("playground.reset", "f8", "Start again from the previous version", "reset", typing=True),
     ]
 
@@ -159,7 +159,7 @@ class PlaygroundScreen(Dialog):
         self._results.entitle(
             dotted(counted(len(self._cases), "pinned case"), target, state), "a few cases are no evidence"
         )
-        self._results.show(list(self._blocks()), "pinned")
+        self._results.show(list(self._blocks()), [case.id for case in self._cases])
 
     def _blocks(self) -> Iterator[Block]:
         def offer(name: str, what: str) -> Block:
@@ -178,7 +178,7 @@ class PlaygroundScreen(Dialog):
             yield offer("run", "run these cases") if self._cases else safe("No case is pinned.")
             yield from [offer("pin", "pin or unpin a case"), offer("talk", "type a new input")]
         elif not self._job:
-            yield safe(f"{NO_EVIDENCE} {self._session.key('playground.gate')} sends the edit there.", MUTED)
+            yield safe(f"{self._session.key('playground.gate')} sends the edit to the gate, which decides.", MUTED)
 
     def _stop(self) -> None:
         if self._job:
@@ -260,7 +260,7 @@ class PlaygroundScreen(Dialog):
         pins = [one.id for one in self._cases]
         if case not in pins and len(pins) >= MOST_PINNED:
             raise UsageError(f"At most {MOST_PINNED} cases can be pinned.", remedy="Unpin one first.")
-        self._store(pins=tuple(one for one in pins if one != case) if case in pins else (*pins, case))
+        self._store(pins=tuple(one for one in pins if one != case) if case in pins else (case, *pins))
         self._reread()
 
     def action_settings(self) -> None:

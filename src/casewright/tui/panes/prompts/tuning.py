@@ -112,7 +112,7 @@ class TuningView(ListPane[ListedVersion]):
 
     def _when_empty(self) -> list[Block]:
         if self.filter_box.value:
-            return [safe("No version matches.\n"), self.offer("pane.clear", "clear the filter")]
+            return self.no_match("No version")
         if self._workdir:
             return [safe("Nothing has been measured yet.\n"), self.offer("prompts.baseline", "measure the baseline")]
         start = self.offer("prompts.start", "split cases into train and test, to iterate a prompt")
