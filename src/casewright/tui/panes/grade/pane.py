@@ -75,6 +75,7 @@ class GradePane(Pane, ConversationKeys):
         self.grading: GradingCursor | None = None
         self._view = TrialView(self._move_line, self._visit)
         self._filter_box = FilterBox("words, class:NAME, tag:NAME, verdict:wrong, note:rubric-suspect")
+        self._filter_box.complete_from(self.vocabulary)
         self._run_name: str | None = None
         self._queue_name: str | None = None
         self._from_table: ShowTrials | None = None

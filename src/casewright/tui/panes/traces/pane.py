@@ -8,18 +8,20 @@ from typing import Any, ClassVar, TypeVar
 from textual.binding import BindingType
 
 from casewright.base.errors import UsageError
+from casewright.base.queries import Vocabulary
 from casewright.base.text import counted
 from casewright.files.storage.files import stamp
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import operation_of
 from casewright.operations.traces import cases, definitions, modes, reading
+from casewright.runs.modes.definitions import read_modes
 from casewright.runs.records import StoredRun
 from casewright.traces.batch import batches
 from casewright.traces.cases.coverage import Gap
 from casewright.traces.cases.promotion import TAG
 from casewright.traces.modes.summary import Mode, ModeSummary, known_modes
 from casewright.traces.monitoring.trend import TrafficTrend
-from casewright.traces.reading.filters import filters_in
+from casewright.traces.reading.filters import VOCABULARY, filters_in
 from casewright.traces.reading.trace import PAGE, Trace
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.notice import Notice
@@ -94,6 +96,9 @@ class TracesPane(ListPane[Listed], ConversationKeys):
         """Notes change the project too, and a filtered row must not vanish while it is being read."""
         if not self._batch or self._stamp != stamp(self._batch.trials_file):
             self.refill()
+
+    def vocabulary(self) -> Vocabulary:
+        return {**VOCABULARY, "mode": lambda: read_modes(self.session.project)}
 
     def on_unmount(self) -> None:
         self._job.stop.set()
