@@ -99,3 +99,17 @@ async def test_the_narrow_footer_spells_its_keys_and_keeps_the_filter(here):
         assert "/ filter" in user.screen.splitlines()[-1]
         await user.press("e")
         assert "ctrl+s go ahead" in user.screen.splitlines()[-1]
+
+
+@piloted
+async def test_a_notice_replaces_the_last_and_stays_in_its_pane_unless_it_is_an_error(here):
+    async with workbench(here, "cases") as user:
+        user.app.notify("first")
+        user.app.notify("second")
+        await user.settle()
+        assert user.told == "second"
+        await user.press("4")
+        assert not user.told
+        user.app.notify("not saved", severity="error", timeout=60)
+        await user.press("1")
+        assert user.told == "not saved"
