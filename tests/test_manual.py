@@ -77,11 +77,12 @@ def model(call):
 
 
 EXAMPLES = sorted(DOCS.glob("examples/*/README.md"))
+START = DOCS / "guides/start.md"
 FRAMEWORKS = DOCS / "guides/frameworks.md"  # It is run in tests/frameworks.
 IN_THE_DEMO = [
     page
     for page in PAGES
-    if page not in (README, TUTORIAL, FRAMEWORKS, *EXAMPLES)
+    if page not in (README, TUTORIAL, START, FRAMEWORKS, *EXAMPLES)
     and any(language in ("sh", "python") for language, *_ in blocks(page))
 ]
 
@@ -103,8 +104,12 @@ def test_the_readmes_path_works_in_an_empty_folder(here, providers):
     assert picked(here.json("runs", "show", "first"), "passed", "failed") == [1, 1]
 
 
-def test_the_tutorial_works_in_an_empty_folder_with_no_model(here, server):
-    follow(TUTORIAL, here, server)
+def test_the_tutorial_works_in_the_demo_with_no_model(demo, server):
+    follow(TUTORIAL, demo, server)
+
+
+def test_a_project_can_be_started_in_an_empty_folder_with_no_model(here, server):
+    follow(START, here, server)
     assert [here.json("runs", "show", run)["passed"] for run in ("first", "second")] == [2, 4]
 
 

@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import click
@@ -15,6 +16,16 @@ def test_every_verb_is_listed_once_under_a_heading_with_its_whole_sentence(here,
     listed = here.run(topic, "--help").out.partition("\n\n")[2]
     assert "..." not in listed
     assert [verb for verb in operations_in(topic) if listed.count(f"\n  {verb} ") != 1] == []
+
+
+def test_the_help_leads_with_ten_commands_that_exist_and_leaves_none_out(here):
+    first, rest = here.run("--help").out.partition("What most people need:")[2].split("\n\n", 1)
+    leading, others = (re.findall(r"(?m)^  (\w+(?: \w+)?)  ", part) for part in (first, rest))
+    assert len(leading) == 10
+    for command in leading:
+        assert f"Usage: casewright {command} " in here.run(*command.split(), "--help").out
+    words = [name for name in leading + others if " " not in name]
+    assert sorted(words) == sorted(root.list_commands(click.Context(root)))
 
 
 def test_each_example_in_the_help_uses_flags_and_choices_that_its_command_takes():
