@@ -67,7 +67,7 @@ class TuningView(ListPane[ListedVersion]):
         super().__init__(session, RowList(version_row, attrgetter("number"), header=self._header))
         self._folder: Path | None = None
         self._workdir: SuiteFolder | None = None
-        self._shows_last = self._is_wide = False
+        self._shows_last = self._is_wide = self._is_gating = False
         self._drafts: dict[Path, Answers] = {}
         self._news: list[Block] = []
         """What the work in hand, or the last, has reported."""
@@ -91,7 +91,7 @@ class TuningView(ListPane[ListedVersion]):
 
         def look() -> tuple[SuiteFolder | None, list[ListedVersion]]:
             folders = [self._folder] if self._folder and suite_file(self._folder) else workdir_folders(project)
-            if not folders:
+            if not folders or (self._is_gating and folders != [self._folder]):
                 return None, []
             workdir = SuiteFolder(folders[0], project)
             return workdir, [one for one in listed_versions(workdir) if has_words(one.words, query)]
@@ -113,6 +113,8 @@ class TuningView(ListPane[ListedVersion]):
     def _when_empty(self) -> list[Block]:
         if self.filter_box.value:
             return self.no_match("No version")
+        if self._is_gating:
+            return [safe("Measuring the baseline…", MUTED)]
         if self._workdir:
             return [safe("Nothing has been measured yet.\n"), self.offer("prompts.baseline", "measure the baseline")]
         start = self.offer("prompts.start", "split cases into train and test, to iterate a prompt")
@@ -156,9 +158,16 @@ class TuningView(ListPane[ListedVersion]):
             self._watch(warning)
             self.session.soon(self.refill)  # The suite, or its baseline, may be new.
 
-        job = BackgroundTask("Gating")
+        def work() -> Answer[Path]:
+            try:
+                return gating(WorkbenchContext(self.session, job, watch))
+            finally:
+                self._is_gating = False
+                self.session.soon(self.refill)
+
+        job, self._is_gating = BackgroundTask("Gating"), True
         self._open(folder)
-        self.session.work.background(job, lambda: gating(WorkbenchContext(self.session, job, watch)), done)
+        self.session.work.background(job, work, done)
 
     def _tell(self, blocks: list[Block]) -> None:
         self._news += blocks
