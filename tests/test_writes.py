@@ -21,7 +21,16 @@ CACHE_ONLY = {"casewright.batches.migration.copy_in_cache"}
 """It writes to the user's cache, and never to a project. The last test here holds it to that."""
 ALLOWED = {("tui/panes/cases/import_form.py", "import_file")}
 """Only as a dry run, for the preview."""
-WITHOUT_A_COMMAND = {"apply_given", "apply_new", "regrade_case", "run_cases", "save_edited", "undo_for", "use_model"}
+WITHOUT_A_COMMAND = {
+    "apply_given",
+    "apply_new",
+    "regrade_case",
+    "run_cases",
+    "save_edited",
+    "undo_for",
+    "use_model",
+    "write_edit",
+}
 """Each takes what only a program or a form holds, or is one step of a pane. A new way to write needs a command."""
 
 
