@@ -80,7 +80,7 @@ async def test_a_cancelled_run_keeps_its_finished_trials(dozen):
 async def test_a_model_can_be_the_first_target_and_nothing_runs_unconfirmed(dozen):
     async with workbench(dozen, "sample") as user:
         await user.type("ropenai")
-        await user.press("enter")
+        await user.press("enter", "tab", "tab")
         await user.type("small")
         await user.press("enter")
         await user.sees("Run 12 cases")
