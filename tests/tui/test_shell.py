@@ -84,7 +84,7 @@ def test_a_key_that_panes_share_has_one_meaning_in_the_manual():
 async def test_a_remapped_key_acts_and_shows_in_the_footer_and_the_help(here):
     here.apply([{"id": "one", "input": "hello"}])
     configure('[keys]\ncases.retire = "D"')
-    async with workbench(here) as user:
+    async with workbench(here, size=(140, 24)) as user:
         assert "D retire" in user.screen
         await user.press("x", "?")
         assert "D         Retire" in user.screen
