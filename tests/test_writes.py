@@ -23,7 +23,6 @@ ALLOWED = {("tui/panes/cases/import_form.py", "import_file")}
 """Only as a dry run, for the preview."""
 WITHOUT_A_COMMAND = {
     "apply_given",
-    "apply_new",
     "regrade_case",
     "run_cases",
     "save_edited",
