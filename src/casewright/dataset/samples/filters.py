@@ -149,7 +149,7 @@ def _spelt_out(entries: list[Entry], filters: Filters) -> Filters:
     """With the names that each wildcard stands for. A value that names nothing is refused."""
     names: dict[str, Any] = {}
     for name, given in filters.given().items():
-        values = given if isinstance(given, list | tuple) else [given]
+        values = list(map(str, given if isinstance(given, list | tuple) else [given]))
         if name in _NAMES_IN:
             known = _NAMES_IN[name](entries)
             unknown = [value for value in values if not named_by([value], known)]
@@ -158,7 +158,7 @@ def _spelt_out(entries: list[Entry], filters: Filters) -> Filters:
             known = set(ALLOWED.get(name, ()))
             unknown = [value for value in values if known and value not in known]
         if unknown:
-            raise UsageError(f"there is no {name} {unknown[0]!r}", remedy=choices(str(unknown[0]), known))
+            raise UsageError(f"there is no {name} {unknown[0]!r}", remedy=choices(unknown[0], known))
     return replace(filters, **names)
 
 
