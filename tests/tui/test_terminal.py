@@ -36,7 +36,7 @@ def test_the_mouse_scrolls_chooses_a_row_presses_the_footer_and_changes_pane(sho
         terminal.until("c59")
         click(terminal, 10, FOOTER - 2)
         terminal.until("60 of 60")
-        click(terminal, 47, FOOTER)
+        click(terminal, 87, FOOTER)
         terminal.until("1 retired")
         click(terminal, 13, 1)
         terminal.until("Strata")
