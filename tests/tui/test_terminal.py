@@ -44,11 +44,11 @@ def test_the_mouse_scrolls_chooses_a_row_presses_the_footer_and_changes_pane(sho
 
 
 def test_ctrl_c_ends_an_editor_that_waits_and_not_the_workbench(shop, monkeypatch):
-    monkeypatch.setenv("VISUAL", str(script(shop, "editor", "echo waiting; exec sleep 30")))
+    monkeypatch.setenv("VISUAL", str(script(shop, "editor", "echo editor-open; exec sleep 30")))
     with Terminal(WORKBENCH, shop.root) as terminal:
         terminal.until("1 of 60")
         terminal.type("E")
-        terminal.until("waiting")
+        terminal.until("editor-open")
         terminal.interrupt()
         terminal.until("changed")
         terminal.type("q")
