@@ -37,6 +37,17 @@ class _Targets:
     ) -> Output:
         """List the targets in casewright.toml."""
 
+    def models(
+        self,
+        server: str,
+        *,
+        kind: Literal['openai', 'anthropic'] | None = 'openai',
+        api_key_env: str | None = None,
+    ) -> Output:
+        """List the models that a server offers.
+
+        For example: casewright targets models ollama"""
+
     def remove(
         self,
         name: str,
@@ -551,7 +562,8 @@ class _Runs:
 
         For example: casewright runs grade first late-order --rubric r1=pass,r2=fail -m \"No refund is offered.\"
 
-        Without a CASE it takes the next trial of a queue, and without a grade it only shows that trial."""
+        Without a CASE it takes the next trial of a queue, and without a grade it only shows that trial.
+        In a queue, identical replies to one case are graded together."""
 
     def history(
         self,
@@ -674,6 +686,25 @@ class _Runs:
         against: str | None = None,
     ) -> Output:
         """Write a run or a grid as Markdown, JUnit XML, CSV, or one HTML page with charts and a filter."""
+
+    def sheet(
+        self,
+        run: str,
+        *,
+        out: str | PathLike[str] | None = None,
+        queue: Literal['all', 'ungraded', 'judge-failed', 'split', 'disputed', 'suspect', 'random', 'narrowing', 'second', 'contested'] | None = None,
+        limit: int | None = None,
+        read: str | PathLike[str] | None = None,
+        by: str | None = None,
+        dry_run: bool | None = False,
+    ) -> Output:
+        """Write a queue as a workbook for an expert to grade, or read their grades back.
+
+        For example: casewright runs sheet first -o grading.xlsx --limit 50
+
+        And once it is filled in: casewright runs sheet first --read grading.xlsx --by NAME
+
+        The workbook shows neither the arm nor the judge's grades, and holds identical replies to one case once."""
 
     def show(
         self,
@@ -1361,11 +1392,121 @@ class _Prompt:
     ) -> Output:
         """List the versions with their scores and decisions, and say where the loop stands."""
 
+    def preview(
+        self,
+        prompt: str,
+        *,
+        edit: str | PathLike[str] | None = None,
+        text: str | None = None,
+        pin: Sequence[str] | str | None = ...,
+        dry_run: bool | None = False,
+        target: str | None = None,
+        judge: str | None = None,
+        user: str | None = None,
+        concurrency: int | None = None,
+        no_cache: bool | None = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        class_: Sequence[str] | str | None = ...,
+        complexity: Sequence[Literal['simple', 'medium', 'complex', 'unrated']] | Literal['simple', 'medium', 'complex', 'unrated'] | None = ...,
+        tag: Sequence[str] | str | None = ...,
+        status: Literal['active', 'retired', 'all'] | None = None,
+        rubric: Literal['yes', 'no'] | None = None,
+        expected: Literal['yes', 'no'] | None = None,
+        id: Sequence[str] | str | None = ...,
+        exclude: Sequence[str] | str | None = ...,
+        sample: str | None = None,
+        ids_from: str | PathLike[str] | None = None,
+        changed_since: int | None = None,
+        restarted: bool | None = False,
+        at: int | None = None,
+        verdict: Sequence[Literal['right', 'wrong', 'void']] | Literal['right', 'wrong', 'void'] | None = ...,
+        never_graded: bool | None = False,
+        note: Sequence[Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation']] | Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation'] | None = ...,
+        graded_in: Sequence[str] | str | None = ...,
+        mode: Sequence[str] | str | None = ...,
+        overridden: bool | None = False,
+        source: Sequence[str] | str | None = ...,
+        anchor: Sequence[str] | str | None = ...,
+        grep: Sequence[str] | str | None = ...,
+        regex: bool | None = False,
+        case_sensitive: bool | None = False,
+        word: Sequence[str] | str | None = ...,
+    ) -> Output:
+        """Show a few cases' replies and grades under an edit, beside the previous version's. This is no evidence.
+
+        For example: casewright prompt preview system.md --edit shorter.md --pin late-order"""
+
     def reveal(
         self,
         folder: str,
     ) -> Output:
         """Open the holdout's outputs and results. The registry records it, and the holdout is then spent."""
+
+    def submit(
+        self,
+        prompt: str,
+        *,
+        hypothesis: str,
+        edit: str | PathLike[str] | None = None,
+        text: str | None = None,
+        dry_run: bool | None = False,
+        target: str | None = None,
+        judge: str | None = None,
+        user: str | None = None,
+        concurrency: int | None = None,
+        no_cache: bool | None = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        class_: Sequence[str] | str | None = ...,
+        complexity: Sequence[Literal['simple', 'medium', 'complex', 'unrated']] | Literal['simple', 'medium', 'complex', 'unrated'] | None = ...,
+        tag: Sequence[str] | str | None = ...,
+        status: Literal['active', 'retired', 'all'] | None = None,
+        rubric: Literal['yes', 'no'] | None = None,
+        expected: Literal['yes', 'no'] | None = None,
+        id: Sequence[str] | str | None = ...,
+        exclude: Sequence[str] | str | None = ...,
+        sample: str | None = None,
+        ids_from: str | PathLike[str] | None = None,
+        changed_since: int | None = None,
+        restarted: bool | None = False,
+        at: int | None = None,
+        verdict: Sequence[Literal['right', 'wrong', 'void']] | Literal['right', 'wrong', 'void'] | None = ...,
+        never_graded: bool | None = False,
+        note: Sequence[Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation']] | Literal['graded', 'analyze', 'difficult', 'rubric-suspect', 'observation'] | None = ...,
+        graded_in: Sequence[str] | str | None = ...,
+        mode: Sequence[str] | str | None = ...,
+        overridden: bool | None = False,
+        source: Sequence[str] | str | None = ...,
+        anchor: Sequence[str] | str | None = ...,
+        grep: Sequence[str] | str | None = ...,
+        regex: bool | None = False,
+        case_sensitive: bool | None = False,
+        word: Sequence[str] | str | None = ...,
+    ) -> Output:
+        """Send an edit to the gate, first making a suite and its baseline if there is none. The file is not changed.
+
+        Exits as `prompt try` does."""
+
+    def talk(
+        self,
+        prompt: str,
+        *,
+        say: Sequence[str] | str | None = ...,
+        keep: bool | None = False,
+        edit: str | PathLike[str] | None = None,
+        text: str | None = None,
+        var: Mapping[str, str] | Sequence[str] | str | None = None,
+        target: str | None = None,
+        dry_run: bool | None = False,
+        concurrency: int | None = None,
+        no_cache: bool | None = False,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+    ) -> Output:
+        """Talk to the target, with its tools, under an edit of its prompt.
+
+        For example: casewright prompt talk system.md --say \"Cancel my order\" --say \"Number 7\" --keep"""
 
     def try_(
         self,

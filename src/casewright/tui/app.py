@@ -47,7 +47,7 @@ class Workbench(App[None]):
     NOTIFICATION_TIMEOUT = 3
     CSS = """
     ToastRack { margin-bottom: 2; }
-    Toast { width: auto; max-width: 70%; padding: 0 1; margin-top: 0; }
+    Toast { width: auto; max-width: 70vw; padding: 0 1; margin-top: 0; }
     Screen.-maximized-view { hatch: none; }
     """
 
