@@ -33,7 +33,7 @@ def named_by(patterns: Iterable[str], known: Collection[str]) -> set[str]:
         if pattern in known:
             found.add(pattern)
         elif "*" in pattern or "?" in pattern:
-            found.update(filter(re.compile(fnmatch.translate(pattern.replace("[", "[[]")), re.I).match, known))
+            found.update(filter(re.compile(fnmatch.translate(pattern.replace("[", "[[]")), re.IGNORECASE).match, known))
     return found
 
 
