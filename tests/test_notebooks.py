@@ -64,6 +64,20 @@ def test_running_a_cell_again_keeps_the_earlier_run(project):
     new = project.run(lambda text: "?", ROWS, name="base")
     assert (project.runs(), project.load_run("base").passed) == (["base", "base.1"], 0)
     assert (project.compare(old, new).base, project.compare(old, new).difference) == ("base.1", pytest.approx(-1 / 3))
+    assert [row["run"] for row in old.rows() + new.rows()] == ["base.1"] * 3 + ["base"] * 3
+    casewright.open_project(project.root).rename_run("base.1", "first")
+    assert (old.name, new.name) == ("first", "base")
+
+
+@pytest.mark.parametrize("returned", [None, 0.2, {"metrics": {"size": 1}}])
+def test_a_check_that_gives_no_verdict_is_warned_of(project, caplog, returned):
+    assert project.run(str.upper, ROWS, checks=lambda output: returned).ungraded == 3
+    assert "3 trials could not be graded: c1" in caplog.text
+
+
+def test_an_empty_list_of_cases_is_called_that(project):
+    with pytest.raises(casewright.UsageError, match="`cases` is empty"):
+        project.run(str.upper, [])
 
 
 @pytest.mark.parametrize(
@@ -78,8 +92,9 @@ def test_running_a_cell_again_keeps_the_earlier_run(project):
 def test_a_redefined_check_asks_another_question(project, first, second):
     runs = [project.run(str.upper, ROWS, checks=cell(source)) for source in (first, "\n\n" + first, second)]
     assert project.compare(runs[0], runs[1]).cases == 3
-    with pytest.raises(casewright.UsageError, match="3 changed"):
+    with pytest.raises(casewright.UsageError, match="3 changed") as refused:
         project.compare(runs[0], runs[2])
+    assert refused.value.remedy.startswith("Run the base again")
 
 
 def test_a_check_that_keeps_a_log_or_a_cache_stays_the_same(project):

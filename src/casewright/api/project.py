@@ -2,12 +2,14 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
+from weakref import WeakValueDictionary
 
 from casewright.api import results, threads
 from casewright.api.cases import AnyCheck, Checks, cases_from, items_in, with_checks
@@ -15,6 +17,7 @@ from casewright.api.commands import Commands
 from casewright.api.history import History, history_from
 from casewright.api.results import Comparison, Revision, Run, Verdict
 from casewright.base.errors import UsageError
+from casewright.base.text import counted, one_line
 from casewright.checks.given import GivenCheck
 from casewright.dataset.case import Case
 from casewright.dataset.revisions.edits import CaseEdit
@@ -38,6 +41,9 @@ from casewright.targets.python.functions import GivenFunction
 TargetOrFunction = str | Callable[..., Any]
 # A slip in a file's name must not be sent to a model as the prompt.
 _FILE_NAME = re.compile(r"[\w.~:/\\-]*(?:[/\\][\w.-]+|\.\w+)|[\w .~:/\\-]+\.(?:md|txt|njk|j2|prompt)")
+_HELD: WeakValueDictionary[tuple[Path, int], Run] = WeakValueDictionary()
+"""The runs that the program still holds, by project. A cell that is run again may also open its project again."""
+MAX_CAUSES_SAID = 3
 
 
 class DataFrame(Protocol):
@@ -143,7 +149,7 @@ class Project:
         flags = {"name": name, "judge": judge, "trials": trials, "concurrency": concurrency, "max_calls": max_calls}
         here, chosen = self._here(), self._chosen(cases, checks, Checks())
         work = self._runner(here, _given(target), chosen, prompt, label=_labels(labels), note=note, **flags)
-        return _run_from(threads.wait_for(work, here.stop))
+        return self._ran(threads.wait_for(work, here.stop))
 
     async def run_async(
         self,
@@ -166,7 +172,7 @@ class Project:
         if isinstance(called, GivenFunction):
             called = called.replace(call=threads.on_this_loop(called.call))
         work = self._runner(here, called, chosen, prompt, label=_labels(labels), note=note, **flags)
-        return _run_from(await threads.await_work(work, here.stop))
+        return self._ran(await threads.await_work(work, here.stop))
 
     def resume(
         self,
@@ -179,7 +185,7 @@ class Project:
         here, called = self._here(), None if function is None else GivenFunction.of(function)
         functions = [one for one in Checks().of(checks) if isinstance(one, GivenCheck)]
         work = partial(given.resume_run, here, self._name(run), called, functions)
-        return _run_from(threads.wait_for(work, here.stop))
+        return self._ran(threads.wait_for(work, here.stop))
 
     def _runner(
         self,
@@ -190,11 +196,39 @@ class Project:
         **flags: Any,
     ) -> Callable[[], execution.Ran]:
         flags["prompt_text" if isinstance(prompt, str) and not _names_file(prompt, self.root) else "prompt"] = prompt
-        return partial(given.run_cases, here, target, *chosen, **flags)
+
+        def work() -> execution.Ran:
+            try:
+                return given.run_cases(here, target, *chosen, **flags)
+            finally:  # An interrupted run has taken the name too.
+                self._follow_rename(flags["name"])
+
+        return work
+
+    def _ran(self, answer: execution.Ran) -> Run:
+        assert answer.value, "only a dry run has no report"
+        run = self._held(answer.value.results)
+        for line in [*answer.value.summary.left_out_lines, *_why_ungraded(run)]:
+            _log.warning(line)
+        return run
+
+    def _held(self, found: Results) -> Run:
+        run = results.run_from(found)
+        _HELD[self.root, id(run)] = run
+        return run
+
+    def _follow_rename(self, old: str | None) -> None:
+        """Otherwise the rows of two runs would carry one name, and a data frame would pool them."""
+        for (root, _), run in list(_HELD.items()):
+            if (root, run.name) == (self.root, old):
+                with suppress(UsageError):  # It was removed.
+                    object.__setattr__(run, "name", self._name(run))
 
     def _chosen(self, cases: Cases | None, checks: object, reader: Checks) -> tuple[list[Case], FromDataset]:
         dataset, shared = self._dataset, reader.of(checks)
         items: list[Any] = self.cases() if cases is None else items_in(cases)
+        if cases is not None and not items:
+            raise UsageError("`cases` is empty, so there is nothing to run", remedy="Give at least one case.")
         if items and all(isinstance(one, Mapping) for one in items):
             return cases_from(items, shared, reader, dataset.project), FromProgram()
         if cases is not None:
@@ -215,11 +249,12 @@ class Project:
 
     def load_run(self, name: str) -> Run:
         """With every grade that it has now."""
-        return results.run_from(self._results(name))
+        return self._held(self._results(name))
 
     def rename_run(self, run: Run | str, name: str) -> None:
         """The notes that name it follow."""
-        records.rename(self._here(), self._name(run), name)
+        records.rename(self._here(), old := self._name(run), name)
+        self._follow_rename(old)
 
     def remove_runs(self, *runs: Run | str, force: bool = False) -> None:
         """Without `force`, it is refused if people have graded one of them, or a suite rests on it."""
@@ -262,11 +297,12 @@ class Project:
         return load_results(open_run(self._dataset.project, self._name(run)))
 
 
-def _run_from(answer: execution.Ran) -> Run:
-    assert answer.value, "only a dry run has no report"
-    for line in answer.value.summary.left_out_lines:
-        _log.warning(line)
-    return results.run_from(answer.value.results)
+def _why_ungraded(run: Run) -> list[str]:
+    """The commonest causes. A trial that only waits for a person's grade has none."""
+    causes = Counter(one_line(one.error, 300) for one in run.trials if one.outcome == "ungraded" and one.error)
+    return [
+        f"{counted(count, 'trial')} could not be graded: {why}" for why, count in causes.most_common(MAX_CAUSES_SAID)
+    ]
 
 
 def _given(target: TargetOrFunction) -> GivenFunction | str:

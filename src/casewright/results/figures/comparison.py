@@ -12,6 +12,7 @@ from casewright.results.figures.confusion import expected_of
 from casewright.results.figures.metrics import MeanChange, metric_changes
 from casewright.results.figures.summary import summarise
 from casewright.results.figures.tally import Tally
+from casewright.runs.origins import FromProgram
 from casewright.runs.results import Result, Results
 from casewright.runs.scores import by_case
 from casewright.statistics.intervals import Interval, gain_interval, points, span
@@ -299,6 +300,8 @@ def compare(base: Results, candidate: Results) -> RunComparison:
         remedy = (
             "Run both on the same sample and grade them; `runs regrade` brings a run's rubrics and checks up to date."
         )
+        if changed and any(isinstance(one.run.header.origin, FromProgram) for one in (base, candidate)):
+            remedy = "Run the base again, with the same cases and checks."
         if any(one.run.header.origin.scoring_of(key) for one in (base, candidate) for key in one.cases):
             remedy = "Import both with one --score, or with --match-cases so that the dataset's cases grade them."
         raise UsageError(f"{base.run.name} and {candidate.run.name} share no graded case: {counts}", remedy=remedy)
