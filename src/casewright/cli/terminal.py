@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from functools import cached_property
@@ -123,7 +125,7 @@ class Terminal(Context):
 
     def _written(self, passage: str | Line | Table) -> str:
         if isinstance(passage, Table):
-            return "\n".join(_rows(passage))
+            return "\n".join(_rows(passage, shutil.get_terminal_size().columns if self._stdout.isatty() else None))
         line = Line(passage) if isinstance(passage, str) else passage
         if line.tone == "plain" or not self._stdout.isatty() or os.environ.get("NO_COLOR"):
             return printable(line.text)
@@ -187,8 +189,11 @@ def _started_bar() -> "Progress":
     return bar
 
 
-def _rows(table: Table) -> Iterator[str]:
-    """A line for each row, so that it can be piped; columns of numbers are aligned right."""
+def _rows(table: Table, room: int | None) -> Iterator[str]:
+    """A line for each row, so that it can be piped; columns of numbers are aligned right.
+
+    On a screen, the columns for which there is no `room` go below their row, each after its heading.
+    """
     from rich.cells import cell_len
 
     body = list(table.rows)
@@ -200,4 +205,18 @@ def _rows(table: Table) -> Iterator[str]:
         space = " " * (width - cell_len(cell))
         return space + cell if right else cell + space
 
-    return ("  ".join(map(padded, row, widths, numeric)).rstrip() for row in cells)
+    def line(row: list[str]) -> str:
+        return "  ".join(map(padded, row, widths, numeric)).rstrip()
+
+    kept = len(widths)
+    while room and body and kept > 1 and any(cell_len(line(row[:kept])) > room for row in cells):
+        kept -= 1
+    yield line(cells[0][:kept])
+    for row in cells[1:]:
+        yield line(row[:kept])
+        rest = [
+            f"{name}: {cell}" if name else cell for name, cell in zip(cells[0][kept:], row[kept:], strict=True) if cell
+        ]
+        if room and rest:
+            below = textwrap.wrap(" · ".join(rest), max(1, room - 4), break_long_words=False, break_on_hyphens=False)
+            yield from (f"    {part}" for part in below)

@@ -42,7 +42,7 @@ def ls(here: Context, *, filters: RunFilters = RunFilters()) -> Answer[None]:
         [one.run, own.arm.target, own.arm.prompt_name, own.at[:10], one.cases, *one.tally.cells, _remarks(own, one)]
         for own, one in runs
     ]
-    table = Table(["run", "target", "prompt", "date", "cases", *TALLY_HEADER, ""], rows)
+    table = Table(["run", "target", "prompt", "date", "cases", *TALLY_HEADER, "notes"], rows)
     none = "No run matches." if stored else "No run yet. Start one with `casewright run`."
     return Answer(None, [summary.to_json() | header.facts() for header, summary in runs], [table if rows else none])
 
