@@ -1,6 +1,8 @@
 """A series of runs: what each recorded, what changed at each step, and whether the move is more than noise."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,48 @@ def test_harder_cases_do_not_look_like_a_worse_target(series):
     assert picked(hard["step"], "verdict", "shared", "difference") == ["noise", 20, 0]
 
 
+def test_charts_show_the_rates_that_their_conclusion_names(series):
+    run(series, "easy", 10)
+    series.apply(cases(range(60)))
+    run(series, "hard", 18)
+    series.run("runs", "history", "-o", series.root / "h.html")
+    series.run("runs", "report", "hard", "--against", "easy", "-o", series.root / "c.html")
+    for page in ("h.html", "c.html"):
+        first = series.read(page).partition('<svg role="img" aria-label="')[2]
+        assert first.startswith("Pass rate on the 20 shared cases, in percent. easy: 50%; hard: 90%")
+    text = series.run("runs", "history").out
+    assert "The cases changed at ┊" in text and "50% → 90% on 20 shared cases" in text.splitlines()[-1]
+
+
+def test_a_new_crash_is_named_though_the_rate_moved_within_noise(here):
+    here.apply(cases(range(20)))
+    here.function("t", 'return 1 / (int(input) < int(prompt.split()[0])) and "yes"')
+    for name, passing in {"a": 20, "b": 18, "c": 18}.items():
+        run(here, name, passing)
+    runs = history(here)
+    assert picked(runs["b"]["step"], "verdict", "crashed") == ["noise", ["c18", "c19"]]
+    assert runs["c"]["step"]["crashed"] == []
+    text = here.run("runs", "history").out
+    assert "2 new crashes" in text and text.count("It began to crash on 2 cases.") == 2
+    here.run("runs", "report", "b", "--against", "a", "-o", here.root / "c.html")
+    assert "within noise. It began to crash on 2 cases." in here.read("c.html")
+    assert "✗ (crashed: ZeroDivisionError" in here.run("runs", "trials", "a", "b").out
+    assert here.run("runs", "history", "--case", "c19").out.count("it crashed: ZeroDivisionError") == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
+def test_tables_fit_a_screen_and_keep_a_line_to_a_row_in_a_pipe(series, monkeypatch):
+    note = "a long note on what was tried"
+    run(series, "a", 5, "--note", note)
+    assert len(series.run("runs", "ls").out.splitlines()) == 2
+    monkeypatch.setenv("COLUMNS", "80")
+    own, screen = os.openpty()
+    with os.fdopen(own, "rb", buffering=0) as shown, os.fdopen(screen, "wb"):
+        series.spawn("runs", "ls", stdout=screen).communicate()
+        lines = shown.read(1 << 16).decode().splitlines()
+    assert max(map(len, lines)) <= 80 and f"notes: {note}" in lines[-1]
+
+
 def test_a_model_its_settings_and_its_cost_are_followed(ten, server):
     ten.model("dear", server, prices={"input": 5000, "output": 10000})
     ten.run("run", "--name", "a", "--target", "m")
@@ -92,9 +136,11 @@ def test_numbers_of_ones_own_are_plotted_also_below_zero(here):
     run(here, "a", 9)
     run(here, "b", 3)
     assert history(here)["b"]["step"]["moved_metrics"] == {"margin": [-8.5, -2.5]}
-    rows = here.run("runs", "history").out.partition("Mean of margin")[2].splitlines()
+    rows = here.run("runs", "history").out.partition("Mean of margin")[2].partition("\n\n")[0].splitlines()
     later, earlier = (row.index("●") for row in rows if "●" in row)
     assert later > earlier
+    here.run("runs", "history", "-o", here.root / "h.html")
+    assert here.read("h.html").partition('aria-label="Mean of margin')[2].count("fill:var(--moved") == 1
 
 
 def test_a_case_says_when_it_began_to_fail(series):

@@ -17,7 +17,7 @@ from casewright.operations.pages import Page, write_page
 from casewright.results.figures.trend import numbered, plot
 from casewright.results.history.amounts import TITLES
 from casewright.results.history.cases import CASE_HEADER, CaseHistory
-from casewright.results.history.series import HISTORY_HEADER, History
+from casewright.results.history.series import HISTORY_HEADER, Chart, History
 from casewright.runs.filters import RunFilters, series_among
 from casewright.runs.records import StoredRun, annotations, list_runs, open_run
 
@@ -81,7 +81,7 @@ def remarks_on(found: History) -> Iterator[Line]:
     yield from (Line(one_line(text), TONES.get(step.verdict, "plain")) for step, text in found.findings())
     yield from (Line(text, "caution") for text in found.caveats)
     if unknown := [name for name in TITLES if name not in {chart.name for chart in found.charts}]:
-        yield Line(f"No run recorded a {' or a '.join(unknown)}.")
+        yield Line(f"No run recorded a {' or a '.join(unknown)} of its target's calls.")
 
 
 def history_table(found: History) -> Table:
@@ -92,14 +92,20 @@ def history_table(found: History) -> Table:
 
 
 def _describe(found: History) -> Iterator[Passage]:
+    """What matters most comes last, where it stays on the screen."""
+
+    def drawn(chart: Chart) -> list[str]:
+        height = 9 if chart.trend.is_rate else 5
+        rows = plot(numbered(chart.trend), chart.shown, height=height, unit="runs", breaks=found.breaks)
+        return [f"{chart.title}, with 95% intervals", *rows, ""]
+
+    if found.entries:
+        rate, *others = found.charts
+        yield from (row for chart in others for row in drawn(chart))
+        yield from (history_table(found), "")
+        yield from remarks_on(found)
+        yield from ("", *drawn(rate))
     yield strong(found.conclusion)
-    if not found.entries:
-        return
-    for chart in found.charts:
-        rows = plot(numbered(chart.trend), chart.shown, height=9 if chart.trend.is_rate else 5, unit="runs")
-        yield from ("", f"{chart.title}, with 95% intervals", *rows)
-    yield from ("", history_table(found), "")
-    yield from remarks_on(found)
 
 
 def describe_case_history(found: CaseHistory) -> Iterator[Passage]:

@@ -17,7 +17,9 @@ MAX_LEFT_OUT_LISTED = 10
 
 
 def number(value: float, sign: str = "") -> str:
-    """To four figures, or whole if it has more."""
+    """To four figures, or whole if it has more. Zero has no sign."""
+    if not value:
+        return "0"
     return format(value, f"{sign},.0f" if 1000 <= abs(value) < 1e15 else f"{sign}.4g")
 
 

@@ -1,7 +1,7 @@
 """A trend as text: its plot, its sparkline, and a sentence for each change."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from casewright.base.text import one_line
@@ -9,7 +9,7 @@ from casewright.statistics.trend import Change, Point, Trend
 
 Format = Callable[[float], str]
 
-BARS, UNKNOWN, OPEN = "▁▂▃▄▅▆▇█", "?", "░"
+BARS, UNKNOWN, OPEN, BREAK = "▁▂▃▄▅▆▇█", "?", "░", "┊"
 WIDEST_COLUMN, LONGEST_LABEL = 12, 20
 
 
@@ -30,7 +30,15 @@ def numbered(trend: Trend) -> Trend:
     return Trend(points, [replace(one, period=numbers[one.period]) for one in trend.changes], trend.is_rate)
 
 
-def plot(trend: Trend, shown: Format, *, width: int = 72, height: int = 9, unit: str = "periods") -> list[str]:
+def plot(
+    trend: Trend,
+    shown: Format,
+    *,
+    width: int = 72,
+    height: int = 9,
+    unit: str = "periods",
+    breaks: Collection[int] = (),
+) -> list[str]:
     """A column for each of the last periods that fit, with a dot for the value and a line for its interval."""
     values = [one.value for one in trend.points if one.value is not None]
     if not (values := values + [one.interval[1] for one in trend.points if one.value is None and one.interval]):
@@ -46,14 +54,18 @@ def plot(trend: Trend, shown: Format, *, width: int = 72, height: int = 9, unit:
     points = trend.points[-room:]
     each = min(WIDEST_COLUMN, room // len(points))
     columns = [_column(one, bottom, top, height) for one in points]
+    # A column of one cell has no room for a break beside its dot.
+    edges = [BREAK * (each > 1 and at in breaks) for at in range(len(trend.points))][-room:]
     rows = [
         f"{ticks.get(row, ''):>{margin}} {'┤' if row in ticks else '│'}"
-        + "".join(f"{one[row]:^{each}}" for one in columns)
+        + "".join(edge + f"{one[row]:^{each - len(edge)}}" for one, edge in zip(columns, edges, strict=True))
         for row in reversed(range(height))
     ]
     marks = {one.period: "▲" if one.after > one.before else "▼" for one in trend.changes}
     rows.append(f"{'':{margin}} └" + "".join(f"{marks.get(one.period, ''):─^{each}}" for one in points))
     rows.append(" " * (margin + 2) + _labels(points, each))
+    if any(edges):
+        rows.append(f"The cases changed at {BREAK}.")
     if len(points) < len(trend.points):
         rows.append(f"The plot has the last {len(points):,} of {len(trend.points):,} {unit}.")
     return [row.rstrip() for row in rows]

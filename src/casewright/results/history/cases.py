@@ -32,7 +32,8 @@ class CaseInRun:
         passed, failed = outcomes.count("passed"), outcomes.count("failed")
         undecided: Outcome = "void" if set(outcomes) == {"void"} else "ungraded"
         outcome = "passed" if passed * 2 > planned else "failed" if failed * 2 >= planned else undecided
-        why = next(("; ".join(one.faults) for one in results.trials if one.faults), "")
+        faulty = (one for one in results.trials if one.faults)
+        why = next((f"it crashed: {one.stopped}" if one.crashed else "; ".join(one.faults) for one in faulty), "")
         changed = changes_between(before, results) if before else {}
         return cls(results.run.name, results.run.header.at, outcome, passed, planned, changed, why)
 

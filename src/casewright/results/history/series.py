@@ -122,6 +122,11 @@ class History:
         return [(one.run, one.step) for one in self.entries if one.step]
 
     @property
+    def breaks(self) -> set[int]:
+        """The places of the runs whose cases changed. A harder dataset must not look like a fall."""
+        return {at for at, one in enumerate(self.entries) if "cases" in one.changed}
+
+    @property
     def charts(self) -> list[Chart]:
         """The pass rate, and then each amount that some run recorded."""
         sure = [(run, step.rates) for run, step in self.steps if step.verdict in ("better", "worse")]
@@ -137,19 +142,20 @@ class History:
     def _metric(self, name: str) -> Chart:
         points = [one.metrics.get(name, Point(one.run)) for one in self.entries]
         changes = [Change(run, *step.moved_metrics[name]) for run, step in self.steps if name in step.moved_metrics]
-        return Chart(f"metric_{name}", f"Mean of {one_line(name)}", Trend(points, changes, False), number)
+        title = f"Mean of {'your metric ' * (name in amounts.TITLES)}{one_line(name)}"
+        return Chart(f"metric_{name}", title, Trend(points, changes, False), number)
 
     @property
     def conclusion(self) -> str:
         if not self.overall:
             return "There is only one run, so there is nothing to compare." if self.entries else "No run matches."
         ends = f"from {self.entries[0].run} to {self.entries[-1].run}"
-        return f"Over {counted(len(self.entries), 'run')}, {ends}: {self.overall}."
+        return f"Over {counted(len(self.entries), 'run')}, {ends}: {self.overall}.{self.overall.crashes_in_words}"
 
     def findings(self) -> Iterator[tuple[Step, str]]:
-        """A sentence for each step that moved, that could not be judged, or whose cases changed."""
+        """A sentence for each step that moved, began to crash, could not be judged, or whose cases changed."""
         for run, step in self.steps:
-            if step.verdict != "noise" or step.moved or step.moved_metrics or "cases" in step.changed:
+            if step.verdict != "noise" or step.moved or step.moved_metrics or step.crashed or "cases" in step.changed:
                 spent = "".join(
                     f" Its {name} went from {' to '.join(map(amounts.format_of(name), both))}."
                     for name, both in step.moved.items()
@@ -158,7 +164,7 @@ class History:
                     f" Its {name} went from {' to '.join(map(number, both))}."
                     for name, both in step.moved_metrics.items()
                 )
-                yield step, f"{run}: {step}.{spent} Changed: {step.changed_in_words}."
+                yield step, f"{run}: {step}.{step.crashes_in_words}{spent} Changed: {step.changed_in_words}."
 
     @property
     def caveats(self) -> list[str]:

@@ -35,10 +35,14 @@ class Step:
     """The amounts that moved by more than noise, before and after."""
     moved_metrics: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The same of users' own numbers."""
+    crashed: list[str] = field(default_factory=list)
+    """The cases that crashed in the later run and not in the earlier, shared or not."""
 
     @classmethod
     def between(cls, before: Results, after: Results) -> "Step":
         since, changed = before.run.name, changes_between(before, after)
+        old, new = ({one.case.id for one in side.trials if one.crashed} for side in (before, after))
+        crashed = sorted(new - old)
         metrics = {
             name: (one.base, one.candidate)
             for name, one in metric_changes(before, after).items()
@@ -47,7 +51,8 @@ class Step:
         try:
             both = compare(before, after)
         except UsageError:
-            return cls(since, changed, why_unknown="the two runs share no graded case", moved_metrics=metrics)
+            why = "the two runs share no graded case"
+            return cls(since, changed, why_unknown=why, moved_metrics=metrics, crashed=crashed)
         verdict, why = _verdict(both)
         return cls(
             *(since, changed, verdict, why, len(both.pairs), both.rates),
@@ -56,6 +61,7 @@ class Step:
             broken=[pair.case_id for pair in both.broken],
             moved=amounts.moved(both.pairs),
             moved_metrics=metrics,
+            crashed=crashed,
         )
 
     @property
@@ -67,9 +73,16 @@ class Step:
         return "; ".join(f"{what}: {how}" for what, how in self.changed.items()) or "nothing recorded"
 
     @property
+    def crashes_in_words(self) -> str:
+        """A sentence to follow the verdict, since no crash is noise."""
+        return f" It began to crash on {counted(len(self.crashed), 'case')}." if self.crashed else ""
+
+    @property
     def move(self) -> str:
         """For a cell."""
-        return WORDS[self.verdict] + (f" {points(self.difference or 0)}" if self.interval else "")
+        size = f" {points(self.difference or 0)}" if self.interval else ""
+        crashes = f", {counted(len(self.crashed), 'new crash', 'new crashes')}" if self.crashed else ""
+        return WORDS[self.verdict] + size + crashes
 
     def __str__(self) -> str:
         if not (self.rates and self.interval):

@@ -40,7 +40,8 @@ class Cell:
     @property
     def preview(self) -> str:
         """The start of the reply, or why there is none. It reads no file."""
-        return self.result.shown
+        result = self.result
+        return f"(crashed: {result.stopped}) {result.shown}".strip() if result.crashed else result.shown
 
     @cached_property
     def reply(self) -> str | None:

@@ -19,7 +19,8 @@ def history_blocks(found: History) -> Iterator[Block]:
         return
     for chart in found.charts:
         yield from (BLANK, safe(f"{chart.title}, with 95% intervals", MUTED))
-        yield fitted_plot(numbered(chart.trend), chart.shown, height=7 if chart.trend.is_rate else 5, unit="runs")
+        height = 7 if chart.trend.is_rate else 5
+        yield fitted_plot(numbered(chart.trend), chart.shown, height=height, unit="runs", breaks=found.breaks)
         if chart.trend.is_rate:
             yield from drawn([operations.history_table(found), "", *operations.remarks_on(found)])
 

@@ -1,5 +1,7 @@
 """A trend's plot, of runs or of traces."""
 
+from collections.abc import Collection
+
 from textual.content import Content
 
 from casewright.results.figures.trend import Format, plot
@@ -9,11 +11,14 @@ from casewright.tui.display import ACCENT, FAINT, Block, Fitted, safe
 WIDTHS = (40, 54, 70)
 
 
-def fitted_plot(trend: Trend, shown: Format, *, height: int = 7, unit: str = "periods") -> Block:
+def fitted_plot(
+    trend: Trend, shown: Format, *, height: int = 7, unit: str = "periods", breaks: Collection[int] = ()
+) -> Block:
     """The widest that fits."""
     fitted: list[Block] = []
     for width in WIDTHS:
-        fitted = [Fitted([_dimmed(row) for row in plot(trend, shown, width=width, height=height, unit=unit)], fitted)]
+        rows = plot(trend, shown, width=width, height=height, unit=unit, breaks=breaks)
+        fitted = [Fitted([_dimmed(row) for row in rows], fitted)]
     return fitted[0]
 
 

@@ -15,7 +15,7 @@ from casewright.results.figures.trend import Format
 from casewright.statistics.trend import Point
 
 COLOURS = {"": "var(--accent, #4a6fe0)", "good": "var(--good, #1f9460)", "bad": "var(--bad, #d9484a)"}
-COLOURS["quiet"] = "var(--quiet, #808896)"
+COLOURS |= {"quiet": "var(--quiet, #808896)", "moved": "var(--moved, #c47f0a)"}
 ROW_HEIGHT, PLOT_TOP, PLOT_HEIGHT = 44, 24, 170
 LONGEST_LABEL, MAX_LABELS = 40, 12
 

@@ -6,7 +6,7 @@ from casewright.results.history.cases import CASE_HEADER, CaseHistory
 from casewright.results.history.series import HISTORY_HEADER, Chart, History
 from casewright.results.reports.pages.charts import Figure
 from casewright.results.reports.pages.frame import Opening, html_page
-from casewright.results.reports.pages.runs import TONES
+from casewright.results.reports.pages.runs import TONES, shared_figures
 from casewright.results.table.table import TrialTable
 from casewright.runs.records import open_run
 from casewright.runs.results import load_results
@@ -15,13 +15,14 @@ from casewright.runs.results import load_results
 def history_figure(chart: Chart, history: History) -> Figure:
     """Only a rate is known to be better when it is higher."""
     trend = numbered(chart.trend)
-    changes = trend.changes if trend.is_rate else []
-    tones = {int(one.period) - 1: "good" if one.after > one.before else "bad" for one in changes}
+    tones = {int(one.period) - 1: "good" if one.after > one.before else "bad" for one in trend.changes}
     note = "Runs are numbered from the oldest."
-    if tones:
+    if tones and not trend.is_rate:
+        tones = dict.fromkeys(tones, "moved")
+        note += " Amber moved by more than noise since the run before, on the cases they share."
+    elif tones:
         note += " Green is better than the run before on the cases they share, and red is worse."
-    # A harder dataset must not look like a fall.
-    breaks = {at for at, one in enumerate(history.entries) if "cases" in one.changed}
+    breaks = history.breaks
     note += " The line breaks where the cases changed." * bool(breaks)
     return Figure(chart.title, trend.points, chart.shown, is_series=True, tones=tones, note=note, breaks=breaks)
 
@@ -35,6 +36,7 @@ def _conclusion(history: History) -> str:
     rates = f"from {shown(step.rates[0])} to {shown(step.rates[1])}"
     return (
         f"Over {len(history.entries):,} runs the pass rate {moved}, {rates} on the cases shared by the first and last."
+        + step.crashes_in_words
     )
 
 
@@ -42,8 +44,9 @@ def history_page(history: History, project: ProjectFolder) -> str:
     """Its trials are those of the first run and the last, which its conclusion compares."""
     ends = dict.fromkeys(one.run for one in [*history.entries[:1], *history.entries[-1:]])
     conclusion = _conclusion(history)
+    shared = shared_figures(history.overall, history.entries[-1].run) if history.overall else []
     opening = Opening(
-        *("History of runs", conclusion, [history_figure(one, history) for one in history.charts if ends]),
+        *("History of runs", conclusion, shared + [history_figure(one, history) for one in history.charts if ends]),
         details=[history.conclusion] * (conclusion != history.conclusion),
         cautions=history.caveats,
         tone=TONES.get(history.overall.verdict, "") if history.overall else "",

@@ -78,6 +78,8 @@ def comparison_conclusion(comparison: RunComparison, step: Step) -> str:
     rates = f"the pass rate went from {before} to {after} on {counted(len(comparison.pairs), 'shared case')}"
     if step.verdict == "unknown":
         return f"Whether {candidate} is better than {base} is not known, since {step.why_unknown}."
+    if step.verdict == "noise" and step.crashed:
+        return f"From {base} to {candidate}, {rates}, which is within noise."
     if step.verdict == "noise":
         return f"{candidate} cannot be told from {base}: {rates}, which is within noise."
     return f"{candidate} is {step.verdict} than {base}: {rates}."
@@ -134,6 +136,15 @@ def run_opening(header: Header, summary: Summary) -> Opening:
     )
 
 
+def shared_figures(step: Step, run: str) -> list[Figure]:
+    """The rates that a conclusion names, where the whole runs have other cases and so other rates."""
+    if "cases" not in step.changed or step.verdict == "unknown" or not step.rates:
+        return []
+    rates = [Point(name, rate) for name, rate in zip((step.since, run), step.rates, strict=True)]
+    title = f"Pass rate on the {counted(step.shared, 'shared case')}, in percent"
+    return [Figure(title, rates, tones={0: "quiet", 1: TONES.get(step.verdict, "")})]
+
+
 def comparison_opening(comparison: RunComparison, summary: Summary) -> Opening:
     step = Step.between(comparison.base, comparison.candidate)
     tone = TONES.get(step.verdict, "")
@@ -142,12 +153,14 @@ def comparison_opening(comparison: RunComparison, summary: Summary) -> Opening:
     if comparison.bounds:
         change = Point(change.period, None, comparison.bounds)
     figures = [
+        *shared_figures(step, summary.run),
         Figure(f"{RATE} of each whole run", rates, tones={0: "quiet"}),
         Figure("Change in the pass rate, in percentage points", [change], _points, tones={0: tone}),
     ]
     moved = f"{counted(len(comparison.fixed), 'case')} fixed, {len(comparison.broken):,} broken"
+    conclusion = comparison_conclusion(comparison, step) + step.crashes_in_words
     return Opening(
-        *(f"Run {summary.run} against {comparison.base.run.name}", comparison_conclusion(comparison, step), figures),
+        *(f"Run {summary.run} against {comparison.base.run.name}", conclusion, figures),
         details=[f"{comparison}.", f"{moved}. Changed: {step.changed_in_words}."],
         cautions=[*comparison.caveats, *_cautions(summary)],
         facts=run_facts(comparison.candidate.run.header, summary),

@@ -171,8 +171,9 @@ class RunsPane(ListPane[ListedRun]):
         return self.without_cases() or [safe("There are no runs yet.\n"), *offers]
 
     def on_cursor_moved(self) -> None:
-        self.list.entitle(f"Runs · against {self._base}" if self._base else "Runs", self.position())
         row, base, kept = self.list.current, self._base, self._kept
+        hint = " · move to another run" if row and row.name == base else ""
+        self.list.entitle(f"Runs · against {base}{hint}" if base else "Runs", self.position())
         if row is None:
             self.show_detail("", list)
         elif row.inner:
@@ -296,8 +297,6 @@ class RunsPane(ListPane[ListedRun]):
 
     def action_compare(self) -> None:
         self._base = None if self._base == self.require_current().run.name else self._run().name
-        if self._base:
-            self.notify(f"Move to another run to compare it with {self._base}.")
         self.on_cursor_moved()
 
     def action_mark(self) -> None:
