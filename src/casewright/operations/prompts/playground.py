@@ -32,11 +32,10 @@ from casewright.operations.prompts.history import estimate
 from casewright.operations.prompts.loop import try_
 from casewright.operations.spending import Limits
 from casewright.prompts.suites.folder import SuiteFolder, prompt_hash, workdir_folder
-from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
+from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite, refuse_template
 from casewright.prompts.suites.registry import BASELINE_TRIALS
 from casewright.prompts.suites.seen_cases import seen_note
 from casewright.prompts.tuning import rounds
-from casewright.runs.arms import TEMPLATE_SUFFIX
 from casewright.targets.prompts import placeholders
 
 TAG = "playground"
@@ -245,9 +244,7 @@ def submit(
 
 def _plan(here: Context, playground: Playground) -> SuitePlan:
     path, given = playground.path, playground.options
-    if path.suffix == TEMPLATE_SUFFIX:
-        remedy = "Compare the two files with `casewright run --prompt`, and then `casewright runs compare`."
-        raise UsageError("is a template, which a suite would send unfilled", place=path, remedy=remedy)
+    refuse_template(path)
     stem = slug(path.parent.name if path.stem == "prompt" else path.stem, 40) or "main"
     folders = (here.project.root / "prompts" / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
     plan = plan_suite(

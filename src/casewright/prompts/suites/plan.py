@@ -30,7 +30,7 @@ from casewright.prompts.suites.partition import Partition, Splittable, split_cas
 from casewright.prompts.suites.seen_cases import wording_of
 from casewright.prompts.suites.suite import SPLITS, to_suite
 from casewright.results.figures.confusion import label_of
-from casewright.runs.arms import Arm, arm_of
+from casewright.runs.arms import TEMPLATE_SUFFIX, Arm, arm_of
 from casewright.runs.origins import FromDataset
 from casewright.runs.records import create_run
 from casewright.runs.results import conversation_of
@@ -152,6 +152,8 @@ def plan_suite(
             scorable = [_stand_in(case, waiting) if case.id in going else case for case in scorable]
             partition = split(scorable)
     train, test = ([case for case in scorable if (case.id in partition.test) == held] for held in (False, True))
+    if options.prompt:
+        refuse_template(options.prompt)
     prompt = read_text(options.prompt) if options.prompt else _first_prompt(train)
     arm = arm_of(project, target, settings.targets[target]).replace(prompt=prompt)
     replaces_system = any(opens_with_system(messages_of(case.input)) for case in scorable)
@@ -203,6 +205,12 @@ def made_scorable(case: Case, *, has_judge: bool) -> Case | None:
 
 def _label(case: Case) -> str:
     return case.class_ or (found[1] if (found := label_of(case)) else "")
+
+
+def refuse_template(prompt: Path) -> None:
+    if prompt.suffix == TEMPLATE_SUFFIX:
+        remedy = "Compare two templates with `casewright run --prompt`, and then `casewright runs compare`."
+        raise UsageError("is a template, which a suite would send unfilled", place=prompt, remedy=remedy)
 
 
 def _first_prompt(train: Sequence[Case]) -> str:
