@@ -209,7 +209,8 @@ def leaves(command, words=()):
 
 
 def test_every_command_is_a_function_that_takes_all_of_its_flags(project):
-    found = {words: command for words, command in leaves(root) if words[0] not in ("open", "demo", "completion")}
+    interactive = ("open", "playground", "demo", "completion")
+    found = {words: command for words, command in leaves(root) if words[0] not in interactive}
     assert len(found) > 60
     for words, command in found.items():
         function = functools.reduce(getattr, (word + "_" * keyword.iskeyword(word) for word in words), project.commands)
