@@ -73,7 +73,7 @@ def test_a_program_hears_through_logging(here, caplog):
          {"tags": None, "rubric.weight": None}),
         ("t.json", {"tests": [{"vars": {"q": "q"}, "assert": [CHECKS[0] | {"weighted": 0}], "asserted": CHECKS}],
                     "defaultTest": {"options": {"prefix": "p"}}, "defaultTesting": {"assert": CHECKS}},
-         {"assert.weighted": "weight", "asserted": "assert", "defaultTest.options": None,
+         {"assert.weighted": "weight", "asserted": "assert", "options.prefix": None,
           "defaultTesting": "defaultTest"}),
         ("t.json", {"cases": [{"inputs": "q", "evaluators": [{"LLMJudge": {"rubric": "r", "model": "m"}}]}]},
          {"LLMJudge.model": None}),

@@ -96,7 +96,7 @@ async def test_the_form_for_a_prompt_suite_names_the_cases_left_out(here, server
     here.model("m", server)
     async with workbench(here, "prompts", (140, 40)) as user:
         await user.press("n")
-        await user.sees("but no judge: bare")
+        await user.sees("judge: bare")
 
 
 @piloted

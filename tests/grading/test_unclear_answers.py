@@ -13,6 +13,9 @@ NUMBERS = [
     ("It takes 7 reels. Would you like 2 more?", "7", "passed"),
     ("She sells 6 jars at $4, so she earns $24.", "24", "passed"),
     ("If she sells 6 jars at $4, the answer is 24.", "24", "passed"),
+    ("Mia sells 6 jars and makes $24.", "24", "passed"),
+    ("The 3 farms have a total of 260 sheep.", "260", "passed"),
+    ("There are 3 cats and 5 dogs.", "5", "unreadable"),
     ("I thought the answer is 6. It is 7.", "7", "passed"),
 ]
 LETTERS = [

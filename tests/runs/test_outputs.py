@@ -28,7 +28,7 @@ def project(here):
 @pytest.mark.parametrize("words", WAYS)
 def test_only_an_unchanged_output_is_replaced(project, words):
     prompt = project.write("system.md", "Be kind.")
-    assert "delete it" in project.run(*words, prompt, code=2).err and project.read("system.md") == "Be kind."
+    assert "Choose another name" in project.run(*words, prompt, code=2).err and project.read("system.md") == "Be kind."
     out = project.write("out.md", "")
     project.run(*words, out)
     project.apply([{"id": "b", "input": "q", "checks": [{"type": "contains", "value": "q"}]}])
@@ -65,5 +65,5 @@ def test_a_build_leaves_a_folder_of_reports_that_is_not_its_own(project):
 def test_an_extraction_leaves_another_file_alone_and_calls_nothing(project, server):
     project.model("m", server)
     source, prompt = project.write("spec.md", "# One\nText."), project.write("system.md", "Be kind.")
-    assert "delete it" in project.run("dataset", "extract", source, "--with", "m", "-o", prompt, code=2).err
+    assert "Choose another name" in project.run("dataset", "extract", source, "--with", "m", "-o", prompt, code=2).err
     assert project.read("system.md") == "Be kind." and not server.calls

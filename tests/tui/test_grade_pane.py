@@ -138,7 +138,7 @@ async def test_outputs_cost_one_key_each_or_one_for_each_line(here):
 @piloted
 async def test_a_wrong_expected_answer_is_fixed_while_grading(here, labelled):
     async with workbench(here, "grade") as user:
-        await user.press("]", "e", "tab", "tab", "delete", "b", *["tab"] * 6)
+        await user.press("]", "e", "tab", "tab", "delete", "b", *["tab"] * 7)
         await user.type("The label was wrong")
         await user.press("enter")
         await user.sees("check\xa0✓")

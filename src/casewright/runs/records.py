@@ -229,7 +229,7 @@ class StoredRun:
     @property
     def stamps(self) -> list[str]:
         """Changes whenever its results may have. People's grades are in the dataset's log."""
-        own = (self.folder / name for name in (HEADER, batches.HEADER, CASES, GRADES, NOTES, USED))
+        own = (self.folder / name for name in (HEADER, batches.HEADER, batches.MESSAGES, CASES, GRADES, NOTES, USED))
         return [stamp(path) for path in (*own, self.trials_file, self.project.root / "dataset" / "log")]
 
     @property

@@ -63,6 +63,11 @@ _CONCLUSION = re.compile(
     r"(?i)=|[.!?]\s|。|\b(?:so|therefore|thus|hence|which (?:is|makes|gives|leaves))\b(?! far)"
     r"|(?<=\d) (?:is|makes?|gives?|equals?|leaves?) (?=-?\d)"
 )
+_BEFORE_A_DETAIL = re.compile(
+    r"(?i)(?:\b(?:\w+ing|and|not|than|from|for|by|at|per|with|(?<!total )of|after|in|on|over|across|every|each)|[,;(])"
+    r"(?: (?:the|her|his|their|its|all|those|these|only))* ?[$€£¥]?$"
+)
+"""What follows may only qualify an earlier number, as in "$18 from 9 eggs"."""
 
 
 class Quantity(NamedTuple):
@@ -194,10 +199,11 @@ def number_in(reply: str) -> Quantity:
 
 
 def _concluded(line: str) -> Quantity:
-    """The last number, if no other stands beside it since the last full stop, equals sign or "so"."""
+    """The last number, unless it may be a detail of another since the last full stop, equals sign or "so"."""
     quantity, (*others, last) = _chosen(line, -1), _NUMBER.finditer(line)
     start = max((one.end() for one in _CONCLUSION.finditer(line) if one.end() <= last.start()), default=0)
     rivals = (one for one in others if one.start() >= start and _quantity(one) and not _are_alike(one, last))
-    if any(rivals) or TAKEN_BACK.search(line, last.end()):
+    is_detail = _BEFORE_A_DETAIL.search(line, max(start, last.start() - 60), last.start())
+    if (is_detail and any(rivals)) or TAKEN_BACK.search(line, last.end()):
         raise ambiguous(line[start:])
     return quantity

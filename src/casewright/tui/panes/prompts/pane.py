@@ -15,7 +15,7 @@ from casewright.mutation.playground.playground import Playground
 from casewright.prompts.suites.folder import workdir_folders
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.pane import Pane
-from casewright.tui.panes.prompts.bindings import PLAYGROUND, VIEW
+from casewright.tui.panes.prompts.bindings import PLAYGROUND, START, VIEW
 from casewright.tui.panes.prompts.coverage import CoverageView
 from casewright.tui.panes.prompts.playground import PlaygroundScreen
 from casewright.tui.panes.prompts.playground_forms import Gating
@@ -28,7 +28,7 @@ from casewright.tui.snapshot import Snapshot
 class PromptsPane(Pane, inherit_bindings=False):
     """Each view is a pane in its own right, and takes the keys that every pane has."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [PLAYGROUND, VIEW]
+    BINDINGS: ClassVar[list[BindingType]] = [PLAYGROUND, VIEW, START]
 
     @dataclass
     class Mounted(Message):
@@ -75,10 +75,16 @@ class PromptsPane(Pane, inherit_bindings=False):
 
         self.read("playground", look, show)
 
+    def action_start(self) -> None:
+        self._shown_tuning().action_start()
+
     def _gate(self, gating: Gating) -> None:
+        self._shown_tuning().gate(gating.folder, gating.work)
+
+    def _shown_tuning(self) -> TuningView:
         if self.view is not self._tuning:
             self.action_view()
-        self._tuning.gate(gating.folder, gating.work)
+        return self._tuning
 
     def action_view(self) -> None:
         self.screen.minimize()

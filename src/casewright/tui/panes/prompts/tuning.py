@@ -58,7 +58,6 @@ class TuningView(ListPane[ListedVersion]):
         key("prompts.baseline", "b", "Freeze the suite and measure the prompt", "baseline"),
         key("prompts.improve", "I", "Let a model propose the edits", "improve"),
         key("prompts.deliver", "D", "Deliver the best version; this opens the holdout", "deliver"),
-        key("prompts.start", "n", "Start a suite", "new"),
         key("prompts.switch", "O", "Switch to another suite", "suite"),
         key("prompts.grade", "enter", "Read this version's train outputs in Grade", typing=True),
     ]
