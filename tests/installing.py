@@ -10,8 +10,8 @@ from pathlib import Path
 from tests.terminal import Terminal
 
 # Something that each pane draws only once it has read the demo.
-PANES = {"1": "History", "2": "uncovered", "3": "Strata", "4": "passed", "5": "Rubric", "6": "OVERFIT"}
-PANES |= {"7": "refund-letter", "8": "free-at-fifty", "9": "chat-01"}
+PANES = {"1": "History", "2": "uncovered", "3": "Strata", "4": "passed", "5": "Rubric", "6": "unguarded"}
+PANES |= {"v": "OVERFIT", "7": "refund-letter", "8": "free-at-fifty", "9": "chat-01"}
 
 
 def try_out(requirement, folder):
