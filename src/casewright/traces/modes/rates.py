@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from casewright.runs.modes.definitions import FailureMode
-from casewright.runs.modes.findings import Findings, read_findings, strata_in
+from casewright.runs.modes.findings import Findings, strata_in
 from casewright.statistics.strata import StratifiedRate, Stratum, stratified_rate
 from casewright.traces.reading.rows import Row
 from casewright.traces.reading.search import TraceSet
@@ -18,10 +18,6 @@ def mode_rates(mode: FailureMode, found: TraceSet, by: str) -> dict[str, Stratif
     """For each period of `found.totals(by)`, in that order."""
     strata = found.strata(mode, by)
     return {one.period: stratified_rate(strata.get(one.period, [])) for one in found.totals(by)}
-
-
-def findings_in(mode: FailureMode, found: TraceSet) -> dict[str, Findings]:
-    return {run.name: read_findings(run, mode) for run in found.batches}
 
 
 def strata_of(rows: Iterable[Row], findings: Mapping[str, Findings]) -> list[Stratum]:

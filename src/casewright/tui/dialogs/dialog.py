@@ -1,6 +1,5 @@
 """A box over the pane."""
 
-import asyncio
 from collections.abc import Iterable
 from typing import ClassVar
 
@@ -29,8 +28,6 @@ class Dialog(ModalScreen[None]):
     def __init__(self, heading: str) -> None:
         super().__init__()
         self._heading = heading
-        self.ready = asyncio.Event()
-        """Clear while it opens or goes ahead, so that keys typed meanwhile wait for whatever will take them."""
 
     def contents(self) -> Iterable[Widget]:
         raise NotImplementedError
@@ -43,7 +40,6 @@ class Dialog(ModalScreen[None]):
 
     def on_mount(self) -> None:
         self.set_focus(next((widget for widget in self.query("*") if widget.focusable), None))
-        self.ready.set()
 
     def action_close(self) -> None:
         if self.is_active:

@@ -98,7 +98,6 @@ class GuideDialog(Dialog):
             return
         given = self._answer.value.strip() or (str(self._options.cursor + 1) if self._step.options else "")
         self._is_working = True
-        self.ready.clear()
         self._job.report(0, 0)
         self._state.update(safe("Working…", MUTED))
         self._session.work.write(partial(self._step.answer, given), self._answered, self._failed, self._job)
@@ -109,7 +108,6 @@ class GuideDialog(Dialog):
 
     def _answered(self, reached: "GuideStep | Ending") -> None:
         self._is_working = False
-        self.ready.set()
         self._session.look()
         if not self.is_active:
             return
@@ -124,7 +122,6 @@ class GuideDialog(Dialog):
 
     def _failed(self, error: Failure) -> None:
         self._is_working = False
-        self.ready.set()
         if self.is_active:
             self._state.update(safe(f"✗ {self._session.explain(error)}", BAD))
 
