@@ -9,7 +9,7 @@ from casewright.calls.setup import TargetSetup
 from casewright.dataset.case import Case
 from casewright.engine.growth import GrowingRuns
 from casewright.engine.jobs import remaining_jobs
-from casewright.engine.plans.plan import Plan, free_name, new_header
+from casewright.engine.plans.plan import Estimate, Plan, estimate_remaining, free_name, new_header
 from casewright.engine.plans.preflight import admit_cases
 from casewright.engine.worker import RunJob
 from casewright.files.formats.documents import digest
@@ -18,7 +18,7 @@ from casewright.files.storage.files import write_atomic
 from casewright.results.figures.summary import summarise
 from casewright.runs.arms import Arm
 from casewright.runs.origins import FromSuite, Membership
-from casewright.runs.records import StoredRun, list_runs, run_names
+from casewright.runs.records import Header, StoredRun, list_runs, run_names
 from casewright.runs.results import Results, load_results
 from casewright.sandbox.settings import SandboxSettings, for_agent
 from casewright.targets.command import CommandSettings
@@ -59,6 +59,12 @@ class Experiment:
     def calls(self) -> int:
         judged = sum(case.judge_calls for case in self.cases) * self.judge.votes if self.judge else 0
         return (len(self.cases) + judged) * self.trials * len(self.arms)
+
+    def estimates(self) -> list[tuple[Header, Estimate]]:
+        """What each arm has left to do."""
+        if runs := self._earlier() or self._made_in_another_sandbox():
+            return [(run.header, estimate_remaining(load_results(run))) for run in runs]
+        return [(plan.header, plan.estimate()) for plan in self._plans()]
 
     def carry_out(self, call_options: CallOptions) -> list[Results]:
         self.admit(call_options)
