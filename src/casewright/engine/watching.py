@@ -13,6 +13,8 @@ Watch = Callable[[str, Sequence[Message]], None]
 
 
 def watched(ask: Ask, steps: TrialProgress, watch: Watch) -> Ask:
+    steps.on_step = lambda: watch(steps.key[0], list(steps.messages))
+
     async def asking(request: Request) -> Response:
         def hear(text: str) -> None:
             watch(steps.key[0], [*steps.messages, Message(role="assistant", content=text)])

@@ -49,10 +49,13 @@ class TrialProgress:
     messages: list[Message] = field(default_factory=list)
     broken: CallCost | None = None
     """What the target's last call took, if that was paid for and gave no answer."""
+    on_step: Callable[[], object] | None = None
 
     def add(self, messages: Sequence[Message]) -> None:
         self.store(StepRow(case=self.key[0], trial=self.key[1], session=self.session, messages=tuple(messages)))
         self.messages += messages
+        if self.on_step:
+            self.on_step()
 
     async def paying(self, ask: "Ask", request: Request) -> Response:
         """A call of the target."""
