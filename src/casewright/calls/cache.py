@@ -43,7 +43,7 @@ class ReplyCache:
             own = {key: value for key, value in arm.settings.items() if key not in ("tools", "max_steps")}
             arm = arm.replace(settings=own, files={})
         # So is the prompt.
-        self._target = [arm.replace(prompt=None).fingerprint, arm.folder, code_of(ProjectFolder(root), arm)]
+        self._target = digest([arm.replace(prompt=None).fingerprint, arm.folder, code_of(ProjectFolder(root), arm)])
         self._name = f"replies/{digest(str(root))}"
         self._database = open_cache(self._name, SCHEMA)
         self._waiting: dict[bytes, tuple[bytes, float]] = {}

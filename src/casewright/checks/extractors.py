@@ -7,9 +7,6 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from casewright.checks.answers.blocks import block_in
-from casewright.checks.answers.letters import letters_in
-from casewright.checks.answers.numbers import number_in
 from casewright.files.formats.documents import as_text, embedded_json
 
 MAX_REGEX_SECONDS = 1.0
@@ -52,6 +49,25 @@ def _last(found: Sequence[str]) -> str | None:
     return found[-1] if found else None
 
 
+# The readers of answers are imported when used: their patterns would slow every command that loads a case.
+def _number(text: str, _: str) -> str | None:
+    from casewright.checks.answers.numbers import number_in
+
+    return number_in(text).digits
+
+
+def _code(text: str, language: str) -> str | None:
+    from casewright.checks.answers.blocks import block_in
+
+    return block_in(text, language)
+
+
+def _choice(text: str, _: str) -> str | None:
+    from casewright.checks.answers.letters import letters_in
+
+    return letters_in(text)
+
+
 def _json(text: str, path: str) -> str | None:
     for written, value in reversed(list(embedded_json(text))):
         with suppress(LookupError):
@@ -68,11 +84,11 @@ def _pattern(text: str, pattern: str) -> str | None:
 
 # With what each looks for. Of several, it is the stated answer or the last, since models reason before they answer.
 EXTRACTORS: dict[str, tuple[Callable[[str, str], str | None], str]] = {
-    "number": (lambda text, _: number_in(text).digits, "number"),
-    "code": (block_in, "fenced block"),
+    "number": (_number, "number"),
+    "code": (_code, "fenced block"),
     "json": (_json, "JSON"),
     "re": (_pattern, "match"),
-    "choice": (lambda text, _: letters_in(text), "multiple-choice letter"),
+    "choice": (_choice, "multiple-choice letter"),
 }
 
 
@@ -97,3 +113,12 @@ def subject_of(text: str, extractor: str) -> str:
     if (found := find(text, detail)) is None:
         raise LookupError(f"the output has no {sought}" + (f" for {detail}" if detail else ""))
     return found
+
+
+def as_read(key: str, extractor: str | None) -> str:
+    """An answer key, spelt as a reply's letters are once they have been read."""
+    if extractor != "choice":
+        return key
+    from casewright.checks.answers.letters import only_letters
+
+    return only_letters(key) or key

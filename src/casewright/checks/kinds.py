@@ -20,7 +20,7 @@ CHECKS = Registry[type[Check]](
         **dict.fromkeys(("contains", "not_contains"), "casewright.checks.text:Contains"),
         **dict.fromkeys(("regex", "not_regex"), "casewright.checks.text:Matches"),
         **dict.fromkeys(("max_words", "min_words", "max_chars", "line_count_max"), "casewright.checks.text:Length"),
-        "number": "casewright.checks.text:Number",
+        "number": "casewright.checks.numbers:Number",
         "math": "casewright.checks.mathematics:Math",
         "one_of": "casewright.checks.text:OneOf",
         "json_valid": "casewright.checks.json_values:JsonValid",

@@ -4,18 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, FiniteFloat, NonNegativeInt
+from pydantic import AfterValidator, Field, NonNegativeInt
 
 from casewright.base.text import count_words, fold_case, one_line
-from casewright.checks.answers.letters import only_letters
-from casewright.checks.answers.numbers import Quantity, number_in, only_number
-from casewright.checks.answers.statements import NoAnswerError
 from casewright.checks.check import CaseView, GradingError, Text, TextCheck
-from casewright.checks.extractors import MAX_REGEX_SECONDS, valid_pattern
+from casewright.checks.extractors import MAX_REGEX_SECONDS, as_read, valid_pattern
 from casewright.checks.words import has_whole
 
-# Keeps 0.3 within 0.1 of 0.2, which binary fractions would not.
-ROUNDING = 1e-12
 _LOOKS_AROUND = re.compile(r"(?<!\[)\^|\$|\\[AbBGmMzZ]|\((?:\*|\?(?!:))|[*+?}]\+")
 
 
@@ -57,7 +52,7 @@ def valid_assertion(written: str) -> str:
     return written
 
 
-def _require_answer(kind: str, value: object, expected: str | None) -> None:
+def require_answer(kind: str, value: object, expected: str | None) -> None:
     if value is None and expected is None:
         raise ValueError(f"the check {kind} needs a value, or the case needs an expected answer")
 
@@ -66,11 +61,6 @@ def _choice_fault(text: str, allowed: Sequence[str], case_sensitive: bool) -> st
     if cased(text.strip(), case_sensitive) in (cased(one.strip(), case_sensitive) for one in allowed):
         return None
     return f"is not {one_line(' or '.join(repr(one.strip()) for one in allowed), 80)}"
-
-
-def as_read(key: str, extract: str | None) -> str:
-    """An answer key, spelt as a reply's letters are once they have been read."""
-    return (only_letters(key) or key) if extract == "choice" else key
 
 
 def _presence_fault(found: bool, *, wanted: bool) -> str | None:
@@ -85,7 +75,7 @@ class Equals(TextCheck):
     """Space at either end does not count."""
 
     def vet(self, expected: str | None) -> None:
-        _require_answer(self.type, self.value, expected)
+        require_answer(self.type, self.value, expected)
 
     def fault(self, text: str, case: CaseView) -> str | None:
         wanted = as_read(self.value or case.expected or "", self.extract)
@@ -111,7 +101,7 @@ class Contains(TextCheck):
     case_sensitive: bool = False
 
     def vet(self, expected: str | None) -> None:
-        _require_answer(self.type, self.value, (expected or "").strip() or None)
+        require_answer(self.type, self.value, (expected or "").strip() or None)
 
     @property
     def forbids(self) -> bool:
@@ -167,42 +157,3 @@ class Length(TextCheck):
             size, unit = count_words(text), "words"
         fits = size >= self.value if self.type == "min_words" else size <= self.value
         return None if fits else f"{size} {unit}"
-
-
-class Number(TextCheck):
-    type: Literal["number"]
-    value: FiniteFloat | None = None
-    tolerance: Annotated[FiniteFloat, Field(ge=0)] = 0
-    relative: bool = False
-    """The tolerance is a share of the value."""
-
-    @property
-    def reads_answer(self) -> bool:
-        return True
-
-    def subject(self, output: str) -> str:
-        found = number_in(output) if self.extract == "number" else only_number(super().subject(output))
-        if found is None:
-            raise NoAnswerError("does not hold exactly one number")
-        return str(found)
-
-    def _wanted(self, expected: str | None) -> Quantity | None:
-        return only_number(expected or "") if self.value is None else Quantity(repr(self.value))
-
-    def vet(self, expected: str | None) -> None:
-        _require_answer(self.type, self.value, expected)
-        if self._wanted(expected) is None:
-            raise ValueError(f"the check number cannot compare with {expected!r}, which is not one number")
-
-    def fault(self, text: str, case: CaseView) -> str | None:
-        if (wanted := self._wanted(case.expected)) is None:
-            raise GradingError("the expected answer is not one number")
-        found = Quantity(text.removesuffix("%"), text.endswith("%"))
-        # 25% is both 25 and 0.25, where the other side does not say which it is.
-        scale = 100 ** (wanted.is_percent - found.is_percent)
-        allowed = self.tolerance * (abs(wanted.value) if self.relative else 1) * (1 + ROUNDING)
-        if abs(found.value - wanted.value) <= allowed:
-            return None
-        if scale != 1 and abs(found.value * scale - wanted.value) <= allowed + abs(wanted.value) * ROUNDING:
-            return None
-        return f"is {found.value:g}, not {wanted.value:g}"

@@ -45,10 +45,11 @@ def read_usage(counts: Any) -> Usage | None:
         del counts["cache_creation"]
 
     def count(*spellings: str) -> int:
-        name = next((name for name in spellings if counts.get(name)), None)
-        if (found := number(counts[name]) if name else 0) is None:
-            raise ValueError(f"usage.{name} should be a number of tokens")
-        return int(found)
+        for name in filter(counts.get, spellings):
+            if (found := number(counts[name])) is None:
+                raise ValueError(f"usage.{name} should be a number of tokens")
+            return int(found)
+        return 0
 
     apart = count(*_READ_APART) + count(*_WRITTEN_APART)
     asked = count(*_INPUT[:2]) or count(*_INPUT[2:]) + apart
@@ -57,7 +58,7 @@ def read_usage(counts: Any) -> Usage | None:
     # Some servers leave reasoning out of the output. It then shows in the total, or is too much to be a part.
     answered += thought if (thought := count("reasoning_tokens")) > answered else 0
     total = count("total_tokens", "totalTokens")
-    has_input, has_output = (first(counts, *names) is not None for names in (_INPUT, _OUTPUT))
+    has_input, has_output = first(counts, *_INPUT) is not None, first(counts, *_OUTPUT) is not None
     if has_output and not has_input and total > answered:
         asked, has_input = max(asked, total - answered), True
     answered = max(answered, total - asked) if asked and has_input else answered

@@ -29,7 +29,10 @@ def table(value: Any) -> dict[str, Any]:
 
 
 def first(record: Mapping[str, Any], *names: str) -> Any:
-    return next((record[name] for name in names if record.get(name) not in (None, "")), None)
+    for name in names:
+        if name in record and record[name] not in (None, ""):
+            return record[name]
+    return None
 
 
 def label(value: Any) -> str | None:
@@ -63,6 +66,7 @@ def _moment(text: str) -> datetime:
 
 
 def number(value: Any) -> float | None:
-    with suppress(ValueError, TypeError):
+    try:
         return found if 0 <= (found := float(value)) < 1e15 else None
-    return None
+    except (ValueError, TypeError, OverflowError):
+        return None

@@ -14,6 +14,7 @@ from casewright.files.formats.documents import MAX_NESTING
 MAX_YIELDED = 1_000_000
 MAX_INTEGER_BITS = 14_000
 """Python neither writes nor reads a number of more than 4,300 digits."""
+_CONTAINERS = (dict, list, tuple, BaseModel)
 T = TypeVar("T")
 
 
@@ -35,22 +36,22 @@ def storable(value: T, room: int = MAX_NESTING) -> T:
     """With valid text throughout. Raises `ValueError` if it is nested too deeply, as what holds itself is."""
     if isinstance(value, str):
         return value if value.isascii() or (valid := valid_text(value)) == value else cast(T, valid)
-    if isinstance(value, int) and value.bit_length() > MAX_INTEGER_BITS:
-        raise ValueError("it holds a number of more than 4,200 digits")
-    parts: Any = vars(value) if isinstance(value, BaseModel) else value
-    if not (isinstance(parts, dict | list | tuple) and parts):
+    if isinstance(value, int):
+        if value.bit_length() > MAX_INTEGER_BITS:
+            raise ValueError("it holds a number of more than 4,200 digits")
+        return value
+    if not (isinstance(value, _CONTAINERS) and value):
         return value
     if not room:
         raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
-    if isinstance(value, BaseModel):  # Its keys are ours, and most of its fields are empty.
-        filled = ((key, one) for key, one in vars(value).items() if one)
-        mended = {key: new for key, one in filled if (new := storable(one, room - 1)) is not one}
+    if isinstance(value, dict):
+        made: Any = {storable(key): storable(one, room - 1) for key, one in value.items()}
+    elif isinstance(value, BaseModel):  # Its keys are ours, and most of its fields are empty.
+        mended = {key: new for key, one in vars(value).items() if one and (new := storable(one, room - 1)) is not one}
         return cast(T, value.model_copy(update=mended)) if mended else value
-    if isinstance(parts, dict):
-        made: Any = {storable(key): storable(one, room - 1) for key, one in parts.items()}
     else:
-        made = (tuple if isinstance(parts, tuple) else list)([storable(one, room - 1) for one in parts])
-    return value if made == parts else made
+        made = (tuple if isinstance(value, tuple) else list)([storable(one, room - 1) for one in value])
+    return value if made == value else made
 
 
 def json_of(value: Any, fallback: Callable[[Any], Any] | None = None) -> JsonValue:

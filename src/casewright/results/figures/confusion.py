@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from casewright.base.text import fold_case, one_line
-from casewright.checks.extractors import value_at
+from casewright.checks.extractors import as_read, value_at
 from casewright.checks.json_values import JsonFieldEquals, JsonPath
-from casewright.checks.text import Equals, as_read
+from casewright.checks.text import Equals
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import as_text
 from casewright.runs.results import PREVIEW_LENGTH, Result, Results, conversation_of

@@ -63,8 +63,9 @@ class Metrics:
     def add(self, results: Iterable[Result]) -> Self:
         for result in results:
             measured = result.measured
-            for name, value in measured["metrics"].items() if result.outcome != "void" else ():
-                self.values[name][result.case.id].append(value)
+            if measured["metrics"] and result.outcome != "void":
+                for name, value in measured["metrics"].items():
+                    self.values[name][result.case.id].append(value)
             for name, why in measured["left_out"].items():
                 self.left_out[f'"{name}" {why}'] += 1
         return self

@@ -175,10 +175,11 @@ class Outcomes:
             self._counts[outcome := result.outcome] += 1
             for grader in errors_of(result):
                 self._counts[grader] += 1
-            self._counts["crashed"] += is_crash(result)
-            self._counts["unreadable"] += is_unreadable(result)
-            self._counts["half graded"] += is_half_graded(result)
-            self._counts["skill missed"] += result.passed_without_skill
+            if outcome != "passed":
+                self._counts["crashed"] += is_crash(result)
+                self._counts["unreadable"] += is_unreadable(result)
+                self._counts["half graded"] += is_half_graded(result)
+                self._counts["skill missed"] += result.passed_without_skill
             if outcome in ("passed", "failed"):
                 cases[result.case.id, result.weights.case].append((outcome == "passed", result.score))
         for (_, weight), decided in cases.items():

@@ -11,9 +11,10 @@ from typing import Any
 from casewright.base.text import fold_case, one_line
 from casewright.checks.answers.numbers import only_number
 from casewright.checks.check import Check
-from casewright.checks.extractors import numbers_in, subject_of, value_at
+from casewright.checks.extractors import as_read, numbers_in, subject_of, value_at
 from casewright.checks.json_values import JsonFieldEquals, JsonPath
-from casewright.checks.text import Contains, Equals, Matches, Number, OneOf, as_read
+from casewright.checks.numbers import Number
+from casewright.checks.text import Contains, Equals, Matches, OneOf
 from casewright.checks.words import has_whole
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import as_text
