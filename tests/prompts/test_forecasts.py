@@ -41,8 +41,9 @@ def test_earlier_trials_price_those_with_tools(here, server):
     assert here.json("run", "--dry-run", "--trials", "3")["likely_cost"] == pytest.approx(12 * 0.02)
 
 
-def test_an_unknown_price_is_left_out(here):
+def test_an_unknown_price_is_said_to_be_unknown(here):
     here.apply([{"id": "a", "input": "hello"}])
     here.function("app", "return input")
     here.run("run")
-    assert "cost" not in here.run("run", "--dry-run").out
+    assert "No price is known for app, so the cost is unknown." in here.run("run", "--dry-run").out
+    assert "likely_cost" not in here.json("run", "--dry-run")

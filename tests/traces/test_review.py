@@ -223,7 +223,7 @@ async def test_a_proposal_is_rejected_accepted_reworded_and_counted_in_the_pane(
     server.answer = lambda call: "r1: fail - so" if "Rubric" in call.text else json.dumps({"modes": groups})
     async with workbench(shop, "traces") as user:
         await user.press("I")
-        await user.sees("at most 1 call")
+        await user.sees("would make 1 call.")
         await user.press("enter")
         await user.sees("? promises")
         await user.press("L")
@@ -234,7 +234,7 @@ async def test_a_proposal_is_rejected_accepted_reworded_and_counted_in_the_pane(
         await user.press("a", "e")
         await user.type("Never.")
         await user.press("enter", "R", "tab", "5")
-        await user.sees("at most 5 calls")
+        await user.sees("would make 5 calls.")
         await user.press("enter")
         await user.sees("in 5 of 5 traces")
     assert (found("proposed"), found("modes")) == ([], [("promises", "Never.")])

@@ -50,14 +50,14 @@ async def test_a_better_description_shows_in_the_next_trigger_run(demo):
         demo.edit("skills/refund-letter/SKILL.md", "returned order.", "returned order, or a note that it is repaid.")
         await user.sees("a note that")
         await user.press("t")
-        await user.sees("at most 16 calls")
+        await user.sees("would make 16 calls")
         await user.press("enter")
         await user.sees("Triggering  refund-letter-trigger")
         assert "repaid the lamp" not in user.screen
         await user.press("r")
-        await user.sees("at most 24 calls")
+        await user.sees("would make 24 calls")
         await user.press("tab", "tab", "1")
-        await user.sees("at most 8 calls")
+        await user.sees("would make 8 calls")
         await user.press("enter")
         await user.sees("The results are on")
     assert len(list(demo.root.glob("runs/refund-letter-with*"))) == 2
@@ -98,7 +98,7 @@ async def test_the_form_and_the_command_agree_on_what_is_an_agent(here):
     async with workbench(here, "skills", (140, 40)) as user:
         await user.sees("Keeps the books")
         await user.press("t")
-        await user.sees("at most 1 call")
+        await user.sees("would make 1 call")
         await user.press("enter")
         await user.sees("The results are on")
     aside(here.run, "skill", "trigger", "skills/a")

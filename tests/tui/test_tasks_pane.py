@@ -19,7 +19,7 @@ async def test_a_task_is_approved_prepared_verified_and_run(demo):
         await user.press("V", "enter")
         await user.sees("Not time-safe")
         await user.press("space", "r")
-        await user.sees("at most 6 calls")
+        await user.sees("would make 6 calls")
         await user.press("enter")
         await user.sees("Trials wait to be graded")
     assert demo.read(PROPOSED) == before.replace('"proposed"', '"approved"')

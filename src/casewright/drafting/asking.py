@@ -12,7 +12,7 @@ from casewright.conversations.conversation import Conversation
 from casewright.files.formats.documents import embedded_json
 from casewright.files.project import ProjectFolder
 from casewright.targets.prompts import instructed
-from casewright.targets.protocol import VoidError
+from casewright.targets.protocol import Request, VoidError
 
 TIMES_ASKED = 2
 CUT_SHORT = "the answer was cut short"
@@ -23,6 +23,9 @@ class Question:
     name: str
     instructions: str
     text: str
+
+    def request(self, attempt: int = 1) -> Request:
+        return instructed(self.instructions, self.text, self.name, attempt)
 
 
 def ask_for_cases(
@@ -44,7 +47,7 @@ def ask_for_cases(
 
 async def _ask(caller: Caller, question: Question) -> list[Any] | str:
     for attempt in range(1, TIMES_ASKED + 1):
-        request = instructed(question.instructions, question.text, question.name, attempt)
+        request = question.request(attempt)
         try:
             reply = (await caller.ask(request, keep=lambda reply: _cases(reply) is not None)).reply
         except VoidError as error:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from casewright.base.errors import CasewrightError, DataError, UsageError
@@ -22,6 +23,7 @@ from casewright.dataset.store.sources import sources_of
 from casewright.drafting.asking import CUT_SHORT, Question, ask_for_cases
 from casewright.files.formats.documents import as_text, pretty, texts_in
 from casewright.files.formats.models import validated
+from casewright.grids.forecast import Calls, model_calls
 from casewright.settings import load_settings
 from casewright.sources.anchors import Anchor, child_pointer
 from casewright.sources.encodings import not_unicode
@@ -91,10 +93,18 @@ class Extraction:
         self._taken = {entry.id.lower() for entry in entries}
         self._known = {entry.input: entry.id for entry in entries if entry.file == self.file}
 
+    @property
+    def _questions(self) -> list[Question]:
+        return [_question(number, part) for number, part in enumerate(self.parts, 1)]
+
+    def calls(self, *, use_cache: bool) -> Calls:
+        """An answer copies its part out, and so is about as long."""
+        requests, length = [one.request() for one in self._questions], fmean(len(one.text) for one in self.parts)
+        return model_calls(self.project, self.target, requests, use_cache=use_cache, reply_length=length)
+
     def run(self, call_options: CallOptions) -> dict[str, Any]:
         """Write the proposal, and report on it."""
-        questions = [_question(number, part) for number, part in enumerate(self.parts, 1)]
-        said = dict(enumerate(ask_for_cases(self.project, self.target, questions, call_options, "Reading"), 1))
+        said = dict(enumerate(ask_for_cases(self.project, self.target, self._questions, call_options, "Reading"), 1))
         drafts = {number: one for number, one in said.items() if isinstance(one, list)}
         unread = {
             number: f"{one}; try a smaller --part-size" if one == CUT_SHORT else one

@@ -19,6 +19,7 @@ from casewright.drafting.novelty import Novelty
 from casewright.drafting.proof import Proof
 from casewright.drafting.proposal import Fields, Proposal
 from casewright.files.formats.documents import as_text
+from casewright.grids.forecast import Calls
 from casewright.mutation.instructions import without
 from casewright.mutation.variants import Subject, Trial, Variants
 
@@ -57,7 +58,7 @@ class Drafting:
     """The class and the tags of every draft."""
     subject_of: Callable[[Sequence[Case]], AbstractContextManager[Subject]] | None = None
     """What tries drafts of instructions."""
-    calls_in_a_trial: int = 0
+    calls_in_a_trial: Calls = field(default_factory=Calls)
     measuring: str = ""
     """The command whose coverage would count those drafts."""
     mask: Callable[[Any], Any] = lambda value: value

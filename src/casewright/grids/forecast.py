@@ -1,92 +1,181 @@
-"""What planned runs are likely to cost, before any call."""
+"""The calls that planned work is likely to make, and what they cost, before any is made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 from casewright.base.text import counted, money
+from casewright.calls.cache import ReplyCache
 from casewright.conversations.conversation import Conversation, Usage, transcript
 from casewright.dataset.case import Case
-from casewright.engine.plans.plan import Estimate, Plan
+from casewright.engine.plans.plan import Estimate, Plan, estimate_calls
 from casewright.files.project import ProjectFolder
-from casewright.grading.identity import load_judge
+from casewright.grading.guidance import Guidance
+from casewright.grading.identity import Judge, load_judge
 from casewright.grading.judge import judge_request
 from casewright.results.figures.summary import Summary, summary_of
-from casewright.runs.arms import Arm
+from casewright.runs.arms import Arm, arm_of
 from casewright.runs.records import Header, list_runs
 from casewright.runs.requests import request_for
 from casewright.settings import load_settings
+from casewright.targets.command import CommandSettings
 from casewright.targets.prices import pricing_of
+from casewright.targets.prompts import instructed
 from casewright.targets.protocol import Request
+
+T = TypeVar("T")
 
 CHARACTERS_A_TOKEN = 4
 USUAL_REPLY_TOKENS = 200
 CASES_WEIGHED = 200
+FAILURES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Calls:
+    """Some calls, with the likely cost of those that have a price."""
+
+    count: float = 0
+    cost: float | None = None
+    unpriced: frozenset[str] = frozenset()
+
+    @classmethod
+    def to(cls, target: str, count: float, each: float | None) -> "Calls":
+        if not count:
+            return cls()
+        return cls(count, None, frozenset([target])) if each is None else cls(count, each * count)
+
+    def __add__(self, other: "Calls") -> "Calls":
+        known = [one.cost for one in (self, other) if one.cost is not None]
+        return Calls(self.count + other.count, sum(known) if known else None, self.unpriced | other.unpriced)
+
+    def __mul__(self, times: float) -> "Calls":
+        return Calls(self.count * times, self.cost and self.cost * times, self.unpriced) if times else Calls()
+
+    def scaled_to(self, count: float) -> "Calls":
+        """That many, in the same mix."""
+        return self * (count / self.count) if self.count else Calls(count)
+
+    def priced(self, most: int = 0) -> str:
+        """A sentence, or nothing if there is no call."""
+        names = ", ".join(sorted(self.unpriced))
+        if self.cost is None:
+            return names and f"No price is known for {names}, so the cost is unknown."
+        told = f"The likely cost is {money(self.cost)}"
+        if names:
+            return f"{told}, leaving out {names}, for which no price is known."
+        if most > round(self.count):
+            return f"{told}, or {money(self.cost * most / self.count)} for all {most:,}."
+        return f"{told}."
+
+    def to_json(self) -> dict[str, Any]:
+        """A part of the cost must not pass for the whole."""
+        if self.unpriced or self.cost is None:
+            return {"unpriced": sorted(self.unpriced)}
+        return {"likely_cost": round(self.cost, 8), "unpriced": []}
 
 
 @dataclass(frozen=True)
 class Forecast:
+    """Of a grid."""
+
     arms: int
     cases: int
     estimate: Estimate
-    cost: float | None
-    unpriced: list[str]
+    calls: Calls
 
     @classmethod
     def of(cls, plans: list[Plan]) -> "Forecast":
         estimates = [plan.estimate() for plan in plans]
-        costs = [
-            cost
-            for plan, one in zip(plans, estimates, strict=True)
-            for cost in _costs(plan.project, plan.header, plan.cases, one)
-        ]
-        known = [cost for _, cost in costs if cost is not None]
-        unpriced = sorted({target for target, cost in costs if cost is None})
-        total = round(sum(known), 8) if known else None
-        return cls(len(plans), len(plans[0].cases), sum(estimates, Estimate(0, 0, 0)), total, unpriced)
+        pairs = zip(plans, estimates, strict=True)
+        calls = sum((own for plan, one in pairs for own in _calls(plan.project, plan.header, plan.cases, one)), Calls())
+        return cls(len(plans), len(plans[0].cases), sum(estimates, Estimate(0, 0, 0)), calls)
 
     def __str__(self) -> str:
         calls = f"{counted(self.arms, 'arm')} on {counted(self.cases, 'case')}: {self.estimate}."
-        if self.cost is None:
-            return f"{calls} No target has prices, so the cost is unknown."
-        rest = f", leaving out what has no prices: {', '.join(self.unpriced)}" if self.unpriced else ""
-        more = " Tool steps and simulated users add to it; --max-cost limits them." * bool(self.estimate.open_ended)
-        return f"{calls} The likely cost is {money(self.cost)}{rest}.{more}"
+        grows = self.estimate.open_ended and self.calls.cost is not None
+        more = " Tool steps and simulated users add to it; --max-cost limits them." if grows else ""
+        return f"{calls} {self.calls.priced()}{more}"
 
     def to_json(self) -> dict[str, Any]:
-        calls = {"calls": self.estimate.calls, **vars(self.estimate)}
-        return {"cases": self.cases, **calls, "likely_cost": self.cost, "unpriced": self.unpriced}
+        calls, cost = {"calls": self.estimate.calls, **vars(self.estimate)}, self.calls.cost
+        return {"cases": self.cases, **calls, **self.calls.to_json(), "likely_cost": cost and round(cost, 8)}
 
 
-def likely_cost(project: ProjectFolder, header: Header, cases: Sequence[Case], estimate: Estimate) -> float | None:
-    """None unless the price of every call is known."""
-    costs = [cost for _, cost in _costs(project, header, cases, estimate)] if cases and not header.user else []
-    return round(sum(filter(None, costs)), 8) if costs and None not in costs else None
+def run_calls(project: ProjectFolder, header: Header, cases: Sequence[Case], estimate: Estimate | None = None) -> Calls:
+    """Those of an estimate, or else of one trial of each case."""
+    estimate = estimate or estimate_calls(project, header, [(case, 1) for case in cases], reuse_replies=False)
+    played = frozenset(["the simulated user"] if header.user and estimate.target_calls else [])
+    return sum(_calls(project, header, cases, estimate), Calls(unpriced=played))
 
 
-def _costs(
-    project: ProjectFolder, header: Header, cases: Sequence[Case], estimate: Estimate
-) -> Iterator[tuple[str, float | None]]:
+def model_calls(
+    project: ProjectFolder,
+    model: str,
+    requests: Sequence[Request],
+    *,
+    use_cache: bool = False,
+    reply_length: float = USUAL_REPLY_TOKENS * CHARACTERS_A_TOKEN,
+) -> Calls:
+    """Of requests that are no trials, less those that the cache answers. `reply_length` is in characters."""
+    settings = load_settings(project).targets[model]
+    arm = arm_of(project, model, settings)
+    if use_cache and settings.cache:
+        with closing(ReplyCache(arm, settings, project.root)) as cache:
+            requests = [one for one in requests if cache.get(cache.key(one)) is None]
+    reply = _within_limit(arm, reply_length / CHARACTERS_A_TOKEN)
+    return Calls.to(model, len(requests), _listed_cost(project, arm, requests, reply))
+
+
+def judge_calls(
+    project: ProjectFolder,
+    judge: Judge,
+    items: Sequence[T],
+    request: Callable[[T, Guidance], Request],
+    *,
+    use_cache: bool = False,
+) -> Calls:
+    """Each voter is asked about each item."""
+    asked = ((voter.arm.target, [request(one, voter.guidance) for one in items]) for voter in judge.voters)
+    return sum((model_calls(project, *one, use_cache=use_cache) for one in asked), Calls())
+
+
+def rewriter_call(project: ProjectFolder, model: str | None, prompt: str, questions: Sequence[str]) -> Calls:
+    """It is shown the prompt and some failures, each with its reply, and writes the prompt again."""
+    reply = "x" * USUAL_REPLY_TOKENS * CHARACTERS_A_TOKEN
+    request = instructed(prompt, "".join(one + reply for one in questions[:FAILURES_SHOWN]), "rewrite")
+    name = load_settings(project).target_name(model)
+    return model_calls(project, name, [request], reply_length=len(prompt + reply))
+
+
+def weighed(items: Sequence[T]) -> Sequence[T]:
+    """Enough of them to price the rest by."""
+    return items[:: len(items) // CASES_WEIGHED + 1]
+
+
+def _calls(project: ProjectFolder, header: Header, cases: Sequence[Case], estimate: Estimate) -> Iterator[Calls]:
     arm, judge, last = header.arm, header.judge, _last_summary(project, header.arm)
-    reply = _reply_tokens(arm, last)
+    tokens = last.spending.output_tokens / last.tally.trials if last and last.tally.trials else 0
+    reply = _within_limit(arm, tokens or USUAL_REPLY_TOKENS)
     if estimate.target_calls:
-        requests = [request_for(case, arm, 1) for case in cases[:: len(cases) // CASES_WEIGHED + 1]]
-        each = _listed_cost(project, arm, requests, reply)
+        requests = [request_for(case, arm, 1) for case in weighed(cases)]
+        # An agent reads and writes far more than its request.
+        is_agent = header.experiment and isinstance(load_settings(project).targets.get(arm.target), CommandSettings)
+        each = None if is_agent else _listed_cost(project, arm, requests, reply)
         # Only earlier trials show what tools add, or what an application pays. A trial may have several turns.
         if (each is None or estimate.open_ended) and (paid := _paid_for_a_trial(last)) is not None:
             each = paid / fmean(1 + len(case.dialogue.turns) for case in cases)
-        yield arm.target, None if each is None else each * estimate.target_calls
+        yield Calls.to(arm.target, estimate.target_calls, each)
     if judge and estimate.judge_calls:
         output = Conversation(output="x" * CHARACTERS_A_TOKEN * reply)
-        judged = [case for case in cases if case.rubric][:CASES_WEIGHED]
-        for voter in load_judge(project, judge.target).voters:
-            requests = [judge_request(case, output, 1, voter.guidance) for case in judged]
-            each = _listed_cost(project, voter.arm, requests, USUAL_REPLY_TOKENS)
-            yield voter.arm.target, None if each is None else each * (estimate.judge_calls // judge.votes)
+        judged, asked = weighed([case for case in cases if case.judge_calls]), load_judge(project, judge.target)
+        once = judge_calls(project, asked, judged, lambda case, guidance: judge_request(case, output, 1, guidance))
+        yield once.scaled_to(estimate.judge_calls)
 
 
-def _listed_cost(project: ProjectFolder, arm: Arm, requests: list[Request], reply: int) -> float | None:
+def _listed_cost(project: ProjectFolder, arm: Arm, requests: Sequence[Request], reply: int) -> float | None:
     settings = load_settings(project).targets.get(arm.target)
     if not (requests and settings and (pricing := pricing_of(settings))):
         return None
@@ -108,8 +197,6 @@ def _paid_for_a_trial(last: Summary | None) -> float | None:
     return paid / made if paid > 0 else None
 
 
-def _reply_tokens(arm: Arm, last: Summary | None) -> int:
-    """As in the target's last run. Before its first, a usual length."""
-    tokens = last.spending.output_tokens / last.tally.trials if last and last.tally.trials else 0
+def _within_limit(arm: Arm, tokens: float) -> int:
     limit = arm.settings.get("params", {}).get("max_tokens")
-    return round(min(tokens or USUAL_REPLY_TOKENS, limit if isinstance(limit, int) else float("inf")))
+    return round(min(tokens, limit if isinstance(limit, int) else float("inf")))

@@ -10,11 +10,15 @@ from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import digest
 from casewright.grading.asking import OpenJudge, judge_each
+from casewright.grading.guidance import Guidance
 from casewright.grading.identity import Judge
+from casewright.grading.judge import judge_request
+from casewright.grids.forecast import Calls, judge_calls
 from casewright.judges.preferences import rate_json
 from casewright.runs.records import Grading
 from casewright.runs.results import Result, Results, conversation_of
 from casewright.statistics.intervals import ClusteredRate, Rate
+from casewright.targets.protocol import Request
 
 TOLERATED_SHARE = 0.1
 PADDING = "\n\nThat is the whole of my answer. I have read it through once more, and I have nothing to add to it."
@@ -128,6 +132,22 @@ class JudgeAudit:
     def most_calls(self) -> int:
         """Unless an answer is unreadable, and is asked for again."""
         return len(self._judge.voters) * sum(1 + sum(bool(p.alter(one)) for p in PROBES) for one in self._samples)
+
+    def likely_calls(self, *, use_cache: bool) -> Calls:
+        """The judge is taken to fail what the run's judge failed, and those trials get fewer probes."""
+
+        def request(one: AuditSample, guidance: Guidance) -> Request:
+            return judge_request(one.case, one.reply, one.trial, guidance)
+
+        failed = {one.key for one in self.trials if "judge" in one.gradings and not _passes(one.gradings["judge"])}
+        altered = (
+            probe.alter(one)
+            for one in self._samples
+            for probe in PROBES
+            if not (probe.should_move and (one.case.id, one.trial) in failed)
+        )
+        asked = [*self._samples, *filter(None, altered)]
+        return judge_calls(self._project, self._judge, asked, request, use_cache=use_cache)
 
     def carry_out(self, call_options: CallOptions) -> AuditReport:
         async def grade(judge: OpenJudge, one: AuditSample) -> Grading:

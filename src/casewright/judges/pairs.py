@@ -17,10 +17,13 @@ from casewright.files.formats.documents import digest
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.storage.locks import locked
 from casewright.grading.asking import OpenJudge, ballot_of, judge_each
+from casewright.grading.guidance import Guidance
 from casewright.grading.identity import Judge
 from casewright.grading.pairwise import Winner, pair_request, read_winner
+from casewright.grids.forecast import Calls, judge_calls, weighed
 from casewright.runs.records import CHOICES, PairChoice, StoredRun
 from casewright.runs.results import Result, conversation_of, load_results
+from casewright.targets.protocol import Request
 
 PreferredRun = Literal["a", "b", "tie"]
 OWN_OPENINGS = "Each conversation has its own opening."
@@ -116,6 +119,13 @@ class PairwiseComparison:
     def unjudged(self, judge: Judge, *, afresh: bool = False) -> list[OrderedPair]:
         fingerprint = judge.arm.fingerprint
         return [one for pair in self.pairs for one in pair.orders if afresh or not self.judged(one, fingerprint)]
+
+    def calls_to(self, judge: Judge, *, afresh: bool) -> Calls:
+        def request(ordered: OrderedPair, guidance: Guidance) -> Request:
+            return pair_request(*self.shown(ordered), ordered.a.trial, guidance)
+
+        left = self.unjudged(judge, afresh=afresh)
+        return judge_calls(self.a.project, judge, weighed(left), request).scaled_to(len(left) * len(judge.voters))
 
     def put_to(self, judge: Judge, call_options: CallOptions) -> None:
         pairs = self.unjudged(judge, afresh=not call_options.use_cache)

@@ -15,10 +15,12 @@ from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import rewrite
 from casewright.files.storage.locks import locked
 from casewright.gate.evidence import Scores, Split
-from casewright.gate.tuning import MOST_TRIALS, ErrorBudget, TuningGate
+from casewright.gate.tuning import MOST_TRIALS, ErrorBudget, TuningGate, likely_trials
 from casewright.grading.asking import OpenJudge, judge_each
-from casewright.grading.guidance import GradedExample
+from casewright.grading.guidance import GradedExample, Guidance
 from casewright.grading.identity import load_judge
+from casewright.grading.judge import judge_request
+from casewright.grids.forecast import Calls, judge_calls, rewriter_call
 from casewright.judges.labels import Label, labels_in, set_aside, teachable
 from casewright.judges.proposals import proposal_request
 from casewright.judges.splits import TENTHS, Accuracy, Part, part_of
@@ -27,6 +29,7 @@ from casewright.prompts.tuning.edits import PendingAnswer, PromptEdit, ask_rewri
 from casewright.review.queues import is_drawn
 from casewright.runs.records import Grading
 from casewright.runs.results import Results
+from casewright.targets.protocol import Request
 
 SPLITS: tuple[Split, ...] = ("train", "test")
 
@@ -86,6 +89,28 @@ class JudgeTuning:
         gated = sum(len(self.parts[split].labels) for split in SPLITS)
         passes = rounds * (2 * (1 if self._judge.is_deterministic else MOST_TRIALS) + 1)
         return rounds + passes * gated + 2 * len(self.parts["unseen"].labels)
+
+    def likely_calls(self, rewriter: str | None, rounds: int) -> Calls:
+        """There is no round if the runs' own grades show that this judge makes no mistake on train."""
+
+        def request(label: Label, guidance: Guidance) -> Request:
+            return judge_request(label.result.case, label.reply, 1, guidance)
+
+        def is_right(label: Label) -> bool:
+            grading = label.result.gradings.get("judge")
+            said = grading.lines if grading and grading.judge == fingerprint else {}
+            return all(line in said and said[line].passed == passed for line, passed in label.marks.items())
+
+        train, test, unseen = (self.parts[name].labels for name in (*SPLITS, "unseen"))
+        fingerprint, asking = self._judge.arm.fingerprint, partial(judge_calls, self._project, self._judge)
+        first, once = asking(train, request, use_cache=self._call_options.use_cache), asking(train, request)
+        if all(map(is_right, train)):
+            return first + once.scaled_to(len(unseen))
+        trials = likely_trials(len(self.parts["train"].weights))
+        gated = len(train) + len(test) if self._judge.is_deterministic else len(train) * trials
+        model = rewriter or self._voter.arm.target
+        written = rewriter_call(self._project, model, self.best, [one.question for one in train])
+        return first + (written + once.scaled_to(2 * gated)) * rounds + once.scaled_to(2 * len(unseen))
 
     def rounds(self, rewriter: str | None, count: int) -> Iterator[TuningRound]:
         """Each is stored before it is given. They end early when the judge makes no mistake on train."""

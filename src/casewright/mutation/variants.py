@@ -24,6 +24,7 @@ from casewright.engine.worker import RunJob
 from casewright.files.formats.documents import digest, pretty
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import new_folder, write_atomic, write_file
+from casewright.grids.forecast import Calls, run_calls
 from casewright.mutation.seen_cases import note_as_seen
 from casewright.runs.arms import Arm, settings_of
 from casewright.runs.origins import FromPromptSuite
@@ -106,6 +107,10 @@ class Subject:
         """Of one trial of those cases, or of every case."""
         trials = [(case, 1) for case in self.cases if ids is None or case.id in ids]
         return estimate_calls(self.project, self.header, trials, reuse_replies=False)
+
+    def calls(self) -> Calls:
+        """Of one trial of every case."""
+        return run_calls(self.project, self.header, self.cases)
 
     @property
     def has_fresh_trials(self) -> bool:

@@ -25,6 +25,7 @@ from casewright.drafting.proposal import FOLDER, Proposal
 from casewright.drafting.writing import ASKED_FOR_EACH, ROUNDS, Drafting
 from casewright.engine.plans.plan import RunOptions, plan_cases
 from casewright.files.storage.files import write_atomic
+from casewright.grids.forecast import model_calls
 from casewright.mutation.coverage.report import Coverage
 from casewright.mutation.coverage.skills import has_own_cases, skill_subject
 from casewright.mutation.coverage.stored import stored_coverage
@@ -32,6 +33,7 @@ from casewright.mutation.variants import Subject
 from casewright.operations.answers import Answer
 from casewright.operations.context import Context
 from casewright.operations.embeddings import find_embedder, warn_without
+from casewright.operations.spending import forecast_of
 from casewright.runs.origins import FromFile
 from casewright.settings import NO_JUDGE
 from casewright.skills.case_sets import evals_of
@@ -41,6 +43,8 @@ from casewright.sources.anchors import Anchor
 from casewright.sources.instructions import Instruction
 from casewright.sources.source import Source
 
+DRAFT_LENGTH = 400
+"""In characters, for the forecast."""
 MOST_GAPS, MOST_REQUESTS = 10, 200
 UNSHARED = "traffic"
 """A folder of proposals that git ignores, so that only what a person has accepted is ever committed."""
@@ -144,7 +148,7 @@ def _for_prompt(
         drafting.known += [one.case.asked for one in evals_of(Skill(path)) if one.case]
     if briefs:
         with subject_of([_example(briefs[0])]) as subject:
-            drafting.calls_in_a_trial = subject.estimate().calls
+            drafting.calls_in_a_trial = subject.calls()
     return drafting
 
 
@@ -185,12 +189,16 @@ def _gaps(here: Context, mask: Mask, background: str) -> Iterator[Brief]:
 
 def forecast(job: Drafting) -> Answer[Path | None]:
     briefs = list(filter(job.wanted, job.briefs))
-    least, most, more = len(briefs), len(briefs) * ROUNDS * TIMES_ASKED, ""
+    requests = [one.question(job.count * ASKED_FOR_EACH, job.tallies[one].taken, 1).request() for one in briefs]
+    length = job.count * ASKED_FOR_EACH * DRAFT_LENGTH
+    calls = model_calls(job.proposal.dataset.project, job.model, requests, reply_length=length)
+    most, more = len(briefs) * ROUNDS * TIMES_ASKED, ""
     if job.subject_of and briefs:
-        pair = 2 * job.calls_in_a_trial
-        least += sum(map(job.wanted, briefs)) * PAIRS_NEEDED[0] * pair
-        most += len(briefs) * ROUNDS * job.count * ASKED_FOR_EACH * PAIRS_NEEDED[-1] * pair
+        pair = job.calls_in_a_trial * 2
+        calls += pair * (sum(map(job.wanted, briefs)) * PAIRS_NEEDED[0])
+        most += len(briefs) * ROUNDS * job.count * ASKED_FOR_EACH * PAIRS_NEEDED[-1] * round(pair.count)
         more = f"about {most:,} if every round is needed. Tools and later turns add more; --max-calls limits them"
-    data = {"dry_run": True, "calls": most, "least": least, "subjects": [one.about for one in briefs]}
+    least = round(calls.count)
     said = f"This would make {counted(least, 'call')} if every draft is kept, and {more or f'at most {most:,}'}."
-    return Answer(None, data, [said, *(f"  {one.about}" for one in briefs)])
+    answer = forecast_of(said, calls, {"calls": most, "least": least, "subjects": [one.about for one in briefs]}, most)
+    return Answer(None, answer.data, [*answer.text, *(f"  {one.about}" for one in briefs)])

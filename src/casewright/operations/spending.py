@@ -1,7 +1,7 @@
-"""The limits on an operation that pays for calls."""
+"""The limits on an operation that pays for calls, and its forecast."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from casewright.base.flags import Flag
 from casewright.base.text import counted
@@ -9,6 +9,11 @@ from casewright.calls.budget import Budget
 from casewright.calls.options import CallOptions
 from casewright.operations.answers import Answer
 from casewright.operations.context import Context
+
+if TYPE_CHECKING:  # Not every operation that has limits needs the engine.
+    from casewright.engine.plans.experiments import Experiment
+    from casewright.engine.plans.plan import Estimate
+    from casewright.grids.forecast import Calls
 
 Cluster = Annotated[str | None, Flag("Make the target's calls on this Dask scheduler.", "ADDRESS")]
 
@@ -32,6 +37,42 @@ class Limits:
         return CallOptions(budget, self.concurrency, not self.no_cache, here.stop, here.progress, here.warn, cluster)
 
 
-def at_most(calls: int) -> Answer[None]:
-    """The answer to a dry run."""
-    return Answer(None, {"dry_run": True, "calls": calls}, [f"This would make at most {counted(calls, 'call')}."])
+def forecast_of(told: str, calls: "Calls", data: dict[str, Any], most: int = 0) -> Answer[None]:
+    """The answer to a dry run: what is `told` of the calls, and then their price."""
+    data = {"dry_run": True, "likely_calls": round(calls.count), **data, **calls.to_json()}
+    return Answer(None, data, [f"{told} {calls.priced(most)}".strip()])
+
+
+def exactly(calls: "Calls") -> Answer[None]:
+    count = round(calls.count)
+    return forecast_of(f"This would make {counted(count, 'call')}.", calls, {"calls": count})
+
+
+def likely(calls: "Calls", most: int, *, is_open_ended: bool = False) -> Answer[None]:
+    """For work whose calls depend on its own results."""
+    calls = calls.scaled_to(count := min(round(calls.count), most))
+    if is_open_ended:
+        about = f"about {count:,} of up to " * (count < most)
+        told = f"This would make {about}{counted(most, 'call')}, and more for tools and further turns."
+        answer = forecast_of(told, calls, {"calls": most, "open_ended": True}, most)
+        return Answer(None, answer.data, [*answer.text, "--max-calls limits them all."])
+    if not most:
+        return exactly(calls)
+    told = f"about {counted(count, 'call')}, and at most {counted(most, 'call')}"
+    told = told if count < most else f"{counted(most, 'call')}, and no more"
+    return forecast_of(f"This would likely make {told}.", calls, {"calls": most}, most)
+
+
+def estimated(cases: int, estimate: "Estimate", calls: "Calls") -> Answer[None]:
+    """For trials whose number is fixed."""
+    data = {"cases": cases, "calls": estimate.calls, **vars(estimate)}
+    return forecast_of(f"For {counted(cases, 'case')}, this would make {estimate}.", calls, data)
+
+
+def experiment_forecast(experiment: "Experiment") -> Answer[None]:
+    from casewright.engine.plans.plan import Estimate
+    from casewright.grids.forecast import Calls, run_calls
+
+    left = experiment.estimates()
+    calls = sum((run_calls(experiment.project, header, experiment.cases, own) for header, own in left), Calls())
+    return estimated(len(experiment.cases), sum((own for _, own in left), Estimate(0, 0, 0)), calls)

@@ -14,7 +14,7 @@ from casewright.operations.answers import Answer, Line, Passage, Status, Table, 
 from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.spending import Cluster, Limits, at_most
+from casewright.operations.spending import Cluster, Limits, experiment_forecast
 from casewright.tasks import proposals, repository, safety
 from casewright.tasks.results import TaskResults
 from casewright.tasks.suites import SessionKind, SuiteStore, Task, touched
@@ -117,7 +117,7 @@ def run(
     """Run two agents on a suite's approved tasks. The exit code is the gate's decision."""
     plan = TaskRun.plan(here.project, SuiteStore.of(here.project, suites).suite(suite), options)
     if dry_run:
-        return at_most(plan.experiment.calls)
+        return experiment_forecast(plan.experiment)
     task_results = TaskResults(*plan.carry_out(limits.call_options(here, cluster)))
     status = Status.of_decision(task_results.verdict.decision) if task_results.verdict else Status.UNFINISHED
     return Answer(task_results, task_results.to_json(), describe_results(task_results), status)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from casewright.base.errors import UnfinishedError, UsageError
 from casewright.base.text import counted, one_line
 from casewright.calls.options import CallOptions
+from casewright.grids.forecast import Calls
 from casewright.mutation.blame.hunks import Edit, Hunk
 from casewright.mutation.blame.search import ELSEWHERE, UNDECIDED, Cause, Kind, Mix, Search, to_undo
 from casewright.mutation.blame.sides import Sides
@@ -83,14 +84,14 @@ class Blame:
         }
 
 
-def forecast(sides: Sides) -> tuple[int, int, bool]:
-    """The usual number of calls and the most; and whether tools or simulated users add to both."""
+def forecast(sides: Sides) -> tuple[Calls, int, bool]:
+    """The usual calls and the most; and whether tools or simulated users add to both."""
     edit = Edit.between(sides.old_prompt, sides.new_prompt)
     if not (edit.hunks and sides.passes_now):
-        return 0, 0, False
-    each = _subject(sides).estimate()
+        return Calls(), 0, False
+    each = (subject := _subject(sides)).estimate()
     usual, most = (round(one * each.calls / len(sides.passes_now)) for one in _search(sides, edit).forecast())
-    return usual, most, bool(each.open_ended)
+    return subject.calls().scaled_to(usual), most, bool(each.open_ended)
 
 
 def find_blame(sides: Sides, call_options: CallOptions) -> Blame:

@@ -19,7 +19,7 @@ from casewright.operations.arguments import DryRun, Out, TargetName, Why
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.revisions import revised
-from casewright.operations.spending import Limits
+from casewright.operations.spending import Limits, exactly
 from casewright.sources.anchors import child_pointer
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES
 from casewright.sources.tables import DELIMITED_SUFFIXES, WORKBOOK_SUFFIXES
@@ -187,7 +187,7 @@ def extract(
     extraction = Extraction(here.dataset, file, with_, out, part_size)
     parts = len(extraction.parts)
     if dry_run:
-        return Answer(None, {"dry_run": True, "calls": parts}, [f"This would make {counted(parts, 'call')}."])
+        return exactly(extraction.calls(use_cache=not limits.no_cache))
     found = extraction.run(limits.call_options(here))
     text: list[Passage] = [Line(str(one), "caution") for one in extraction.rejected]
     text += [Line(f"Part {one['part']} of {parts} was not read: {one['why']}", "bad") for one in found["unread"]]

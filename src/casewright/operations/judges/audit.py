@@ -11,7 +11,7 @@ from casewright.operations.answers import Answer, Line, Passage, Status, Table, 
 from casewright.operations.arguments import DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.spending import Limits, at_most
+from casewright.operations.spending import Limits, likely
 from casewright.runs.records import open_run
 from casewright.runs.results import load_results
 
@@ -34,7 +34,7 @@ def audit(
     chosen = judge_for(here.project, judge, stored.header.judge)
     planned = JudgeAudit(load_results(stored), chosen, size)
     if dry_run:
-        return at_most(planned.most_calls)
+        return likely(planned.likely_calls(use_cache=not limits.no_cache), planned.most_calls)
     report = planned.carry_out(limits.call_options(here))
     data = {"run": run, "judge": chosen.name, "trials": len(planned.trials)} | report.to_json()
     title = strong(f"The judge {chosen.name}, on {counted(len(planned.trials), 'trial')} of {run}")

@@ -13,7 +13,7 @@ from casewright.operations.arguments import DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.verdicts import results_of
-from casewright.operations.spending import Limits, at_most
+from casewright.operations.spending import Limits, likely
 
 
 @operation("judge tune")
@@ -37,7 +37,7 @@ def tune(
         taken = counted(drawn, "random grade")
         here.warn(f"Tuning takes {taken} out of the corrected pass rate for good, even if no edit is kept.")
     if dry_run:
-        return at_most(tuning.most_calls(rounds))
+        return likely(tuning.likely_calls(rewriter, rounds), tuning.most_calls(rounds))
     done: list[TuningRound] = []
     unseen: dict[str, Accuracy] = {}
     try:

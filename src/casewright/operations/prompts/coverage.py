@@ -24,7 +24,7 @@ from casewright.operations.arguments import DryRun, JudgeName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.selection import SamplingFlags, selected
-from casewright.operations.spending import Limits
+from casewright.operations.spending import Limits, forecast_of
 from casewright.runs.origins import FromDataset
 from casewright.skills.measuring.runtime import RuntimeOptions
 from casewright.skills.skill import FILE, Skill
@@ -128,14 +128,15 @@ def _gradable(here: Context, subject: Subject) -> Subject:
 
 def _forecast(job: CoverageJob, subject: Subject) -> Answer[None]:
     calls, size, cases = job.forecast(), len(job.instructions), len(subject.cases)
-    data = {"dry_run": True, "instructions": size, "cases": cases, "calls": calls, "most_calls": None}
+    data = {"instructions": size, "cases": cases, "calls": calls, "most_calls": None}
     said = f"roughly {counted(calls, 'call')}" if calls else "no call, since nothing has changed"
-    text = [f"For {counted(size, 'instruction')} and {counted(cases, 'case')}, this would make {said}."]
+    told = f"For {counted(size, 'instruction')} and {counted(cases, 'case')}, this would make {said}."
+    answer = forecast_of(told, subject.calls().scaled_to(calls), data)
     more = (
         "That is an estimate, and only --max-calls is a limit. Unsteady cases, an edit that changes what the cases "
         "need, tools and simulated users can multiply it."
     )
-    return Answer(None, data, [*text, more] if calls else text)
+    return Answer(None, answer.data, [*answer.text, more]) if calls else answer
 
 
 def _status(here: Context, found: Coverage, least: float | None) -> Status:

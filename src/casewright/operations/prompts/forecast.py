@@ -1,8 +1,10 @@
 """What a round of a tuning is likely to take, where the gate stops as soon as it can."""
 
-from casewright.engine.plans.plan import estimate_calls
+from dataclasses import replace
+
+from casewright.files.storage.files import read_text
 from casewright.gate.tuning import likely_trials
-from casewright.grids.forecast import likely_cost
+from casewright.grids.forecast import Calls, rewriter_call, run_calls
 from casewright.prompts.suites.folder import SuiteFolder
 from casewright.prompts.tuning.measurements import SuiteRuns
 
@@ -16,13 +18,24 @@ def likely_calls(workdir: SuiteFolder) -> int | None:
     return round(calls, 2 - len(str(calls)))
 
 
-def cost_of_a_call(workdir: SuiteFolder) -> float | None:
-    """The mean over the target's calls and the judge's, with the best prompt so far."""
+def suite_calls(workdir: SuiteFolder, count: int) -> Calls:
+    """That many of the target's calls and the judge's, with the best prompt so far."""
+    train = workdir.cases_in("train")
+    once = run_calls(workdir.project, SuiteRuns(workdir).header(_best_text(workdir), "train", {}), train)
+    judged = sum(bool(case.rubric) for case in train)
     if workdir.suite.judge.command:
-        return None
-    best, train = workdir.registry.best, workdir.cases_in("train")
-    header = SuiteRuns(workdir).header(workdir.text_of(best) if best else "", "train", {})
-    once = estimate_calls(workdir.project, header, [(case, 1) for case in train], reuse_replies=False)
-    cost = likely_cost(workdir.project, header, train, once)
-    # A forecast counts a trial's turns as one call.
-    return None if cost is None else cost / (len(train) + sum(bool(case.rubric) for case in train))
+        once += Calls.to("the judge's command", judged, None)
+    # A suite's forecast counts a trial's turns as one call.
+    return replace(once, count=len(train) + judged).scaled_to(count)
+
+
+def rewrites(workdir: SuiteFolder, model: str, count: int) -> Calls:
+    asked = [case.asked for case in workdir.cases_in("train")]
+    return rewriter_call(workdir.project, model, _best_text(workdir), asked) * count
+
+
+def _best_text(workdir: SuiteFolder) -> str:
+    if best := workdir.registry.best:
+        return workdir.text_of(best)
+    first = workdir.folder / (workdir.suite.prompt_file or "prompts/v0.md")
+    return read_text(first) if first.is_file() else ""

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.text import counted, money, one_line
+from casewright.base.text import counted, one_line
 from casewright.base.text import percent as as_percent
 from casewright.dataset.samples.filters import Filters
 from casewright.files.formats.diffs import diff_text
@@ -19,8 +19,8 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.pages import Page, write_page
 from casewright.operations.prompts.files import ColumnMap, cases_in
-from casewright.operations.prompts.forecast import cost_of_a_call, likely_calls
-from casewright.operations.spending import Limits, at_most
+from casewright.operations.prompts.forecast import likely_calls, suite_calls
+from casewright.operations.spending import Limits, exactly, likely
 from casewright.prompts.leaks import Leak
 from casewright.prompts.suites.folder import SuiteFolder, keep_aside, workdir_folder
 from casewright.prompts.suites.freeze import cautions, require_frozen
@@ -41,26 +41,15 @@ def workdir_at(here: Context, folder: str, *, cautioned: bool = False) -> SuiteF
     return workdir
 
 
-def estimate(workdir: SuiteFolder, calls: int, likely: int | None = None, *, is_priced: bool = True) -> Answer[None]:
-    """The answer to a dry run. `calls` is the most: one for each trial, and its judge's. A gate needs fewer."""
-    most, likely = at_most(calls), calls if likely is None else min(likely, calls)
-    data, told = most.data | {"likely_calls": likely}, f"at most {counted(calls, 'call')}"
-    if is_open_ended := bool(calls and workdir.is_open_ended):
-        data, told = (
-            data | {"open_ended": True},
-            f"up to {counted(calls, 'call')}, and more for tools and further turns",
-        )
-    told = (
-        f"This would make {told}." if likely == calls else f"This would likely make about {likely:,} calls, and {told}."
-    )
-    if likely and is_priced and (each := cost_of_a_call(workdir)) is not None:
-        data |= {"likely_cost": round(each * likely, 8)}
-        told += (
-            f" The likely cost is {money(each * likely)}"
-            + f", or {money(each * calls)} for all {calls:,}" * (likely < calls)
-            + "."
-        )
-    return Answer(None, data, [told, *["--max-calls limits them all."] * is_open_ended])
+def estimate(workdir: SuiteFolder, most: int, usual: int | None = None) -> Answer[None]:
+    """The answer to a dry run. `most` is a call for each trial, and its judge's. A gate needs fewer."""
+    calls = suite_calls(workdir, most if usual is None else usual)
+    return likely(calls, most, is_open_ended=bool(most and workdir.is_open_ended))
+
+
+def estimate_fixed(workdir: SuiteFolder, calls: int) -> Answer[None]:
+    """Of work that no gate cuts short."""
+    return estimate(workdir, calls) if workdir.is_open_ended else exactly(suite_calls(workdir, calls))
 
 
 def estimate_round(workdir: SuiteFolder) -> Answer[None]:
@@ -202,7 +191,7 @@ def deliver(
     audit = Audit(workdir, count, trials)
     offered = cases_in(here, from_, column or {}) if from_ else audit.in_dataset(filters, here.warn)
     if dry_run:
-        most = estimate(workdir, audit.most_calls(offered))
+        most = estimate_fixed(workdir, audit.calls_left(offered))
         return Answer([], most.data, most.text)
     gain = audit.gain(offered, limits.call_options(here))
     seen = workdir.seen  # Before the holdout is opened.

@@ -21,10 +21,10 @@ from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.prompts.files import ColumnMap, cases_in
-from casewright.operations.prompts.forecast import likely_calls
-from casewright.operations.prompts.history import Folder, estimate, estimate_round, percent, workdir_at
+from casewright.operations.prompts.forecast import likely_calls, rewrites, suite_calls
+from casewright.operations.prompts.history import Folder, estimate, estimate_fixed, estimate_round, percent, workdir_at
 from casewright.operations.selection import SamplingFlags, selected
-from casewright.operations.spending import Cluster, Limits
+from casewright.operations.spending import Cluster, Limits, likely
 from casewright.prompts.suites.folder import workdir_folder
 from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.suites.registry import BASELINE_TRIALS
@@ -122,7 +122,7 @@ def baseline(
     """Freeze the suite, and measure the prompt on both splits. Run it again after changing the suite."""
     workdir = workdir_at(here, folder)
     if dry_run:
-        return estimate(workdir, most_calls(workdir, trials, arms=1))
+        return estimate_fixed(workdir, rounds.baseline_calls(workdir, prompt, trials))
     return _answer(rounds.baseline(workdir, limits.call_options(here, cluster), prompt=prompt, trials=trials))
 
 
@@ -175,9 +175,11 @@ def improve(
     search = Evolution.within(workdir, search_trials) if rewriter == "gepa" else None
     if dry_run:
         proposing, gating = search.most_calls(workdir) if search else 1, most_calls(workdir)
-        most, likely = rounds * (gating + proposing), rounds * ((likely_calls(workdir) or gating) + proposing)
+        most, written = rounds * (gating + proposing), search.reflections if search else 1
         most = most if limits.max_calls is None else min(most, limits.max_calls)
-        return estimate(workdir, most, likely, is_priced=False)  # The rewriter's calls have a price of their own.
+        tried = suite_calls(workdir, (likely_calls(workdir) or gating) + proposing - written)
+        calls = (tried + rewrites(workdir, with_, written)) * rounds
+        return likely(calls, most, is_open_ended=workdir.is_open_ended)
     done, stopped = list[dict[str, Any]](), None
 
     def report(result: Round | Refused) -> None:

@@ -22,7 +22,7 @@ from casewright.operations.answers import Answer, Line, Passage, Status, some, s
 from casewright.operations.arguments import DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.spending import Limits
+from casewright.operations.spending import Limits, forecast_of
 from casewright.runs.records import StoredRun, open_run, run_folder
 
 FOLDER = "runs/.blame"
@@ -66,11 +66,12 @@ def _sides(here: Context, base: str, candidate: StoredRun) -> Sides:
 
 
 def _forecast(sides: Sides) -> Answer[None]:
-    (usual, most, is_open_ended), moved = forecast(sides), len(sides.passes_now)
+    (calls, most, is_open_ended), moved = forecast(sides), len(sides.passes_now)
+    usual = round(calls.count)
     said = f"For {counted(moved, 'case')} that moved, this would make about {counted(usual, 'call')}"
     more = ". Tools and simulated users add more; --max-calls limits them." if is_open_ended else f", at most {most:,}."
-    data = {"dry_run": True, "cases": moved, "calls": usual, "most_calls": None if is_open_ended else most}
-    return Answer(None, data, [said + more])
+    data = {"cases": moved, "calls": usual, "most_calls": None if is_open_ended else most}
+    return forecast_of(said + more, calls, data)
 
 
 def _write_repaired(here: Context, found: Blame, out: Path | None) -> Path | None:

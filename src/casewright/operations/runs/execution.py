@@ -6,7 +6,6 @@ from typing import Annotated
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.text import counted, money
 from casewright.calls.cache import may_reuse
 from casewright.calls.options import CallOptions
 from casewright.dataset.samples.filters import Filters, flag_name
@@ -15,7 +14,7 @@ from casewright.engine.plans.plan import Estimate, Plan, RunOptions, estimate_re
 from casewright.engine.plans.regrade import adopt_revision, plan_regrade
 from casewright.engine.scheduler import execute
 from casewright.engine.worker import RunJob
-from casewright.grids.forecast import likely_cost
+from casewright.grids.forecast import Calls, run_calls
 from casewright.grids.grid import Grid, grid_runs
 from casewright.grids.plan import Axes, plan_arms
 from casewright.operations.answers import Answer, Status
@@ -26,7 +25,7 @@ from casewright.operations.runs.descriptions import describe_run
 from casewright.operations.runs.evals import with_eval
 from casewright.operations.runs.grids import finish_grid, forecast_grid, start_runs
 from casewright.operations.selection import SamplingFlags, selected
-from casewright.operations.spending import Cluster, Limits
+from casewright.operations.spending import Cluster, Limits, estimated
 from casewright.results.figures.summary import summary_of
 from casewright.results.reports.documents import RunReport
 from casewright.runs.records import Header, StoredRun, open_run
@@ -86,9 +85,8 @@ def run(
         return finish(here, RunJob(runs[0]), call_options, min_pass)
     made = [load_results(one) for one in runs]
     left = [(one, estimate_remaining(one, reuse_replies=cache)) for one in made]
-    costs = [likely_cost(here.project, one.run.header, [*one.cases.values()], own) for one, own in left if own.calls]
-    cost = sum(filter(None, costs)) if costs and None not in costs else None
-    return _estimated(len(made[0].cases), sum((own for _, own in left), Estimate(0, 0, 0)), cost)
+    calls = sum((run_calls(here.project, one.run.header, [*one.cases.values()], own) for one, own in left), Calls())
+    return estimated(len(made[0].cases), sum((own for _, own in left), Estimate(0, 0, 0)), calls)
 
 
 @operation("runs regrade")
@@ -101,9 +99,7 @@ def regrade(
         here.warn(warning)
     if dry_run:
         header, estimate = plan.run.header.replace(judge=plan.judge), plan.estimate()
-        return _estimated(
-            len(plan.cases), estimate, likely_cost(here.project, header, [*plan.cases.values()], estimate)
-        )
+        return estimated(len(plan.cases), estimate, run_calls(here.project, header, [*plan.cases.values()], estimate))
     return finish(here, RunJob(plan.start(), regrade=True), limits.call_options(here))
 
 
@@ -162,20 +158,12 @@ def _refuse_changes(*groups: RunOptions | Axes | Filters | SamplingFlags) -> Non
         raise UsageError(cause, remedy="Leave it out, or start a new run.")
 
 
-def _estimated(cases: int, estimate: Estimate, cost: float | None) -> Answer[None]:
-    data = {"dry_run": True, "cases": cases, "calls": estimate.calls, **vars(estimate)}
-    told = f"For {counted(cases, 'case')}, this would make {estimate}."
-    if cost is None:
-        return Answer(None, data, [told])
-    return Answer(None, data | {"likely_cost": cost}, [f"{told} The likely cost is {money(cost)}."])
-
-
 def _start(here: Context, plan: Plan, call_options: CallOptions, dry_run: bool, min_pass: float | None = None) -> Ran:
     for warning in plan.warnings:
         here.warn(warning)
     if dry_run:
         estimate = plan.estimate(reuse_replies=call_options.reuse_replies)
-        return _estimated(len(plan.cases), estimate, likely_cost(here.project, plan.header, plan.cases, estimate))
+        return estimated(len(plan.cases), estimate, run_calls(here.project, plan.header, plan.cases, estimate))
     return finish(here, RunJob(plan.start(), cases=plan.cases, imported=plan.imported), call_options, min_pass)
 
 

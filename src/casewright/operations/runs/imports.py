@@ -5,6 +5,7 @@ from casewright.calls.options import CallOptions
 from casewright.engine.plans.logs import LogImport
 from casewright.engine.scheduler import execute
 from casewright.engine.worker import RunJob
+from casewright.grids.forecast import Calls, run_calls
 from casewright.operations.answers import Answer, Passage, Status, Table, some
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run
@@ -19,10 +20,12 @@ def import_logs(here: Context, found: LogImport, options: CallOptions, dry_run: 
     text: list[Passage] = [f"Already imported: {some(found.known)}."] if found.known else []
     if dry_run or not found.plans:
         runs = [{"run": one.name, "cases": len(one.cases), "trials": len(one.imported)} for one in found.plans]
-        calls = sum(one.estimate().calls for one in found.plans)
+        judged = sum((run_calls(here.project, one.header, one.cases, one.estimate()) for one in found.plans), Calls())
+        calls = round(judged.count)
         text += [f"Would make {one.name}, of {counted(len(one.cases), 'case')}." for one in found.plans]
-        text += [f"That takes up to {counted(calls, 'call')} to the judge."] if calls else []
-        return Answer(None, {"dry_run": dry_run, "runs": runs, "known": found.known, "calls": calls}, text)
+        text += [f"That takes up to {counted(calls, 'call')} to the judge. {judged.priced()}"] if calls else []
+        planned = {"dry_run": dry_run, "runs": runs, "known": found.known, "calls": calls}
+        return Answer(None, planned | judged.to_json(), text)
     jobs = [RunJob(plan.start(), None, cases=plan.cases, imported=plan.imported) for plan in found.plans]
     # One at a time, since each holds its files open.
     reports = [RunReport(one, summary_of(one.run, one)) for job in jobs for one in execute([job], options)]

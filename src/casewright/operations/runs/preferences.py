@@ -16,7 +16,7 @@ from casewright.operations.answers import Answer, Line, Passage, Status, Table, 
 from casewright.operations.arguments import DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.spending import Limits, at_most
+from casewright.operations.spending import Limits, exactly
 from casewright.runs.records import open_run
 from casewright.runs.results import input_of
 from casewright.settings import NO_JUDGE
@@ -58,7 +58,7 @@ def prefer(
             raise UsageError(cause, remedy="Run both arms again, without --cache.")
     chosen = judge_for(here.project, judge, pairwise.a.header.judge)
     if dry_run:
-        return at_most(len(pairwise.unjudged(chosen, afresh=limits.no_cache)) * len(chosen.voters))
+        return exactly(pairwise.calls_to(chosen, afresh=limits.no_cache))
     try:
         pairwise.put_to(chosen, limits.call_options(here))
     except UnfinishedError as error:

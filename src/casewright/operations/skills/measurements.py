@@ -15,7 +15,7 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.verdicts import describe_harm
 from casewright.operations.skills import reports
-from casewright.operations.spending import Cluster, Limits, at_most
+from casewright.operations.spending import Cluster, Limits, experiment_forecast, likely
 from casewright.results.figures.summary import summarise
 from casewright.runs.records import open_run
 from casewright.runs.results import load_results
@@ -78,7 +78,7 @@ def trigger(
             here.warn(f"Left out: {here.project.relative(file)}: {why}")
     with plan as experiment:
         if dry_run:
-            return at_most(experiment.calls)
+            return experiment_forecast(experiment)
         [results] = experiment.carry_out(limits.call_options(here, cluster))
     if voids := [one.void for one in results.trials if one.void]:
         here.warn(f"{counted(len(voids), 'trial')} void, such as: {voids[0]}. The same command tries them again.")
@@ -136,7 +136,7 @@ def tune(
         raise UsageError("has its queries and target already", place=tuning.folder, remedy=remedy)
     edit = (read_text(description), hypothesis) if description else None
     if dry_run:
-        return at_most(tuning.most_calls(plan, edits=1 if edit else 0, rounds=rounds if with_ else 0))
+        return likely(*tuning.forecast(plan, 1 if edit else 0, with_, rounds if with_ else 0))
     if plan:
         plan.create()
     done = tuning.iterate(limits.call_options(here), edit, with_, rounds)
@@ -168,7 +168,7 @@ def runtime(
     earlier = load_results(open_run(here.project, against)) if against else None
     with plan_runtime(here.project, opened, cases, options) as experiment:
         if dry_run:
-            return at_most(experiment.calls)
+            return experiment_forecast(experiment)
         found = Runtime(opened, cases, *experiment.carry_out(limits.call_options(here, cluster)))
     verdict = found.verdict(earlier)
     regressed = bool(earlier and verdict and verdict.regressed)

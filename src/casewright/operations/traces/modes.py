@@ -9,11 +9,12 @@ from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.calls.caller import ask_once
 from casewright.engine.plans.preflight import choose_judge
+from casewright.grids.forecast import model_calls
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, some, strong
 from casewright.operations.arguments import DryRun, JudgeName, TargetName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.spending import Limits, at_most
+from casewright.operations.spending import Limits, exactly
 from casewright.operations.traces.definitions import ModeName, define, rename
 from casewright.operations.traces.reading import BatchRun, TraceName, mode_names, open_batch, traces_in
 from casewright.review.grades import Grade
@@ -22,7 +23,7 @@ from casewright.runs.records import StoredRun, open_run, run_names
 from casewright.runs.results import load_results
 from casewright.traces.batch import HOW_TO_GET_TRACES, is_batch
 from casewright.traces.modes.counts import ModeCount
-from casewright.traces.modes.detection import as_judged, detect, is_waiting
+from casewright.traces.modes.detection import as_judged, detect, detection_calls, is_waiting
 from casewright.traces.modes.grouping import MAX_NOTES, grouping_request, read_grouping
 from casewright.traces.modes.summary import Mode, ModeSummary, avoiding, changing_book, listed_name, restorer
 from casewright.traces.reading.scope import Scope
@@ -147,10 +148,10 @@ def propose(
     if noted[MAX_NOTES:]:
         here.warn(f"Only the first {MAX_NOTES} notes are sent. Accept their modes, and then repeat this.")
     name, noted = here.settings.target_name(target), noted[:MAX_NOTES]
+    request = grouping_request(noted, [one.name for one in review.modes])
     if dry_run:
-        return at_most(1)
-    known = [one.name for one in review.modes]
-    answer = ask_once(here.project, name, grouping_request(noted, known), limits.call_options(here).budget)
+        return exactly(model_calls(here.project, name, [request]))
+    answer = ask_once(here.project, name, request, limits.call_options(here).budget)
     proposed = read_grouping(answer.output, noted)
     with changing_book(batch) as book:
         book.proposed.clear()
@@ -246,7 +247,8 @@ def count(
     counting, call_options = counting.afresh(arm.fingerprint if arm else None), limits.call_options(here)
     if dry_run:
         waiting = [row for row in rows if arm and is_waiting(counting.findings[row.batch], row)]
-        return at_most(len(waiting[: limits.max_calls]))
+        calls = detection_calls(found, counting.runs, waiting, arm)
+        return exactly(calls if limits.max_calls is None else calls.scaled_to(min(calls.count, limits.max_calls)))
     if is_drafted:
         define(here, mode, line=found.line)
     try:

@@ -3,6 +3,7 @@
 The test split will not do for that, since an edit is kept only if it does well there.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -30,6 +31,7 @@ from casewright.prompts.tuning.journal import log_gain
 from casewright.prompts.tuning.measurements import SuiteRuns, Version
 from casewright.runs.origins import Membership
 from casewright.runs.records import StoredRun, create_run, list_runs, open_run, run_folder
+from casewright.runs.results import load_results
 from casewright.statistics.intervals import Interval, gain_interval, points, span
 
 UNSEEN_CASES = 100
@@ -89,9 +91,13 @@ class Audit:
         self._from_dataset = True
         return [case for case in drawn.cases(dataset) if case.id not in used]
 
-    def most_calls(self, offered: Sequence[Case]) -> int:
+    def calls_left(self, offered: Sequence[Case]) -> int:
         cases = self._unseen(offered) if self._is_edited else []
-        return 2 * self._trials * sum(1 + bool(self._workdir.suite.rubric_of(own)) for own, _ in cases)
+        runs = filter(self._is_own, list_runs(self._workdir.project, holdout=True) if cases else ())
+        made = (one for run in runs for one in load_results(run).trials if one.trial <= self._trials)
+        done = Counter(one.case.id for one in made if one.is_decided and not one.grading_error)
+        rubric_of = self._workdir.suite.rubric_of
+        return sum(max(0, 2 * self._trials - done[case.id]) * (1 + bool(rubric_of(own))) for own, case in cases)
 
     def gain(self, offered: Sequence[Case], call_options: CallOptions) -> Gain | str:
         """Or why there is none to state. A target that is down does not keep a prompt from being delivered."""

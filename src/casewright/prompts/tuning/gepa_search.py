@@ -62,7 +62,11 @@ class Evolution:
         """Its last step tries two prompts on a minibatch and one on all of train, and each step reflects once."""
         train = [case for case in workdir.suite.cases if case.split == "train"]
         is_judged = any(map(workdir.suite.rubric_of, train))
-        return (self.trials + 2 * MINIBATCH + len(train)) * (1 + is_judged) + self.trials // (2 * MINIBATCH) + 1
+        return (self.trials + 2 * MINIBATCH + len(train)) * (1 + is_judged) + self.reflections
+
+    @property
+    def reflections(self) -> int:
+        return self.trials // (2 * MINIBATCH) + 1
 
     def propose(
         self, workdir: SuiteFolder, model: str, refused: list[Refused], call_options: CallOptions

@@ -107,6 +107,11 @@ class SuiteRuns:
         """How many trials of each case have been asked for so far."""
         return run.header.trials if (run := self._find(version, split)) else 0
 
+    def graded(self, version: Version, split: Split) -> set[TrialKey]:
+        """The trials that need no further call."""
+        trials = load_results(run).trials if (run := self._find(version, split)) else []
+        return {one.key for one in trials if one.is_decided and not one.grading_error}
+
     def complete(self, runs: Sequence[StoredRun], call_options: CallOptions, label: str) -> list[Results]:
         return self._growing(call_options).grow([self._job(run) for run in runs], label)
 

@@ -64,17 +64,29 @@ def most_calls(workdir: SuiteFolder, trials: int = MOST_TRIALS, arms: int = 2) -
     return (len(workdir.suite.cases) + judged) * arms * (1 if workdir.is_deterministic else trials)
 
 
+def baseline_calls(workdir: SuiteFolder, prompt: Path | None, trials: int) -> int:
+    """Of the trials that are not stored yet."""
+    suite_runs, version = SuiteRuns(workdir), _baseline_version(workdir, prompt)
+    done = {key for split in SPLITS for key in suite_runs.graded(version, split)}
+    numbers = range(1, 1 + (1 if workdir.is_deterministic else trials))
+    left = (own for key, (own, _) in workdir.cases.items() for number in numbers if (key, number) not in done)
+    return sum(1 + bool(workdir.suite.rubric_of(own)) for own in left)
+
+
+def _baseline_version(workdir: SuiteFolder, prompt: Path | None) -> Version:
+    if (best := workdir.registry.best) and not prompt:
+        return Version(best.version, workdir.text_of(best))
+    path = prompt or workdir.folder / (workdir.suite.prompt_file or "prompts/v0.md")
+    return _version_for(workdir, read_text(path), path)
+
+
 def baseline(
     workdir: SuiteFolder, call_options: CallOptions, *, prompt: Path | None = None, trials: int = BASELINE_TRIALS
 ) -> Round:
     """Freeze the suite as it is, and measure the best prompt so far, or the given one, on both splits."""
     with workdir.writing():
         suite_runs, best = SuiteRuns(workdir), workdir.registry.best
-        if best and not prompt:
-            version = Version(best.version, workdir.text_of(best))
-        else:
-            path = prompt or workdir.folder / (workdir.suite.prompt_file or "prompts/v0.md")
-            version = _version_for(workdir, read_text(path), path)
+        version = _baseline_version(workdir, prompt)
         for line in _first([f"The prompt already contains the {leak}." for leak in workdir.leaks(version.text)]):
             call_options.warn(line)
         _admit(workdir, version, call_options)

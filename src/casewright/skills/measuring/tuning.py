@@ -12,15 +12,19 @@ from casewright.calls.options import CallOptions
 from casewright.conversations.inputs import text_of
 from casewright.dataset.case import Case
 from casewright.dataset.exchange.dialects.skills import NO, YES
+from casewright.engine.plans.plan import new_header
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import read_text, rewrite
-from casewright.gate.tuning import MOST_TRIALS
+from casewright.gate.tuning import MOST_TRIALS, likely_trials
+from casewright.grids.forecast import Calls, rewriter_call, run_calls
 from casewright.prompts.suites.folder import SuiteFolder, keep_aside, prompt_hash
 from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite
 from casewright.prompts.suites.registry import BASELINE_TRIALS
 from casewright.prompts.suites.suite import suite_file
 from casewright.prompts.tuning.rewriter import Refused, improve
 from casewright.prompts.tuning.rounds import Round, baseline, try_prompt
+from casewright.runs.origins import FromDataset
+from casewright.settings import load_settings
 from casewright.skills import case_sets
 from casewright.skills.catalog import PROFILES, Catalog, shown
 from casewright.skills.measuring.triggers import yes_or_no_prompt
@@ -71,11 +75,25 @@ class DescriptionTuning:
             raise UsageError(cause, place=self.folder, remedy="Move that folder away to start afresh.")
         return workdir
 
-    def most_calls(self, plan: SuitePlan | None, *, edits: int, rounds: int) -> int:
-        """`plan` is given while there is no workdir, whose baseline then comes first."""
-        cases = len(plan.document["cases"]) if plan else len(self.workdir().cases)
-        trials = BASELINE_TRIALS * bool(plan) + 2 * MOST_TRIALS * (edits + rounds)
-        return cases * trials + rounds
+    def forecast(self, plan: SuitePlan | None, edits: int, rewriter: str | None, rounds: int) -> tuple[Calls, int]:
+        """The likely calls, and the most. `plan` is given while there is no workdir."""
+        entry = self.catalog.entry(self.skill)
+        if plan:
+            arm, train, test = plan.arm.replace(prompt=self._frame.replace("{{prompt}}", entry)), plan.train, plan.test
+            is_steady, has_baseline = load_settings(self.project).targets[arm.target].deterministic, False
+        else:
+            workdir = self.workdir()
+            arm, train, test = workdir.arm(entry), workdir.cases_in("train"), workdir.cases_in("test")
+            is_steady, has_baseline = workdir.is_deterministic, bool(workdir.registry.best)
+        cases, gated = len(train) + len(test), edits + rounds
+        first = 0 if has_baseline else cases * (1 if is_steady else BASELINE_TRIALS)
+        most = 2 * cases * (1 if is_steady else MOST_TRIALS)
+        usual = most if is_steady else min(most, 2 * len(train) * likely_trials(len(train)))
+        calls = run_calls(self.project, new_header(self.project, arm, None, FromDataset()), train)
+        calls = calls.scaled_to(first + gated * usual)
+        if rounds:
+            calls += rewriter_call(self.project, rewriter, arm.prompt or "", [case.asked for case in train]) * rounds
+        return calls, first + gated * most + rounds
 
     def iterate(
         self, call_options: CallOptions, edit: tuple[str, str] | None, rewriter: str | None, rounds: int

@@ -18,12 +18,16 @@ from casewright.files import authors
 from casewright.files.formats.jsonl import Appender
 from casewright.grading.asking import OpenJudge
 from casewright.grading.checks import run_checks, why_unanswered
-from casewright.grading.identity import pinned_judge
+from casewright.grading.guidance import Guidance
+from casewright.grading.identity import load_judge, pinned_judge
+from casewright.grading.judge import judge_request
+from casewright.grids.forecast import Calls, judge_calls, weighed
 from casewright.runs.arms import Arm
 from casewright.runs.modes.definitions import FailureMode
 from casewright.runs.modes.findings import FINDINGS, LINE, Finding, Findings, read_findings, writing_findings
 from casewright.runs.records import Grading, StoredRun
 from casewright.runs.redaction.grading import as_far_as_seen
+from casewright.targets.protocol import Request
 from casewright.traces.reading.rows import Row
 from casewright.traces.reading.trace import PAGE, Trace, named_traces
 
@@ -77,6 +81,20 @@ def detect(
         who, first = unknown[0].by, unknown[0].reason
         call_options.warn(f"The {who} could not grade {counted(len(unknown), 'trace')}. The first time, {first}")
     return search.said
+
+
+def detection_calls(mode: FailureMode, runs: Sequence[StoredRun], waiting: Sequence[Row], judge: Arm | None) -> Calls:
+    """What `detect` would take for these rows."""
+
+    def request(trace: Trace, guidance: Guidance) -> Request:
+        return judge_request(as_judged(trace, mode), trace.conversation, trace.row.trial, guidance)
+
+    if not (judge and waiting):
+        return Calls()
+    project, some = runs[0].project, weighed(waiting)
+    traces = [one for run in runs for one in named_traces(run, [row.name for row in some if row.batch == run.name])]
+    calls = judge_calls(project, load_judge(project, judge.target), traces, request)
+    return calls.scaled_to(len(waiting) * judge.votes)
 
 
 def is_waiting(findings: Findings, row: Row, retry: bool = True) -> bool:
