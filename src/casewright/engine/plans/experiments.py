@@ -55,11 +55,6 @@ class Experiment:
             where = {"in_folders": one.setup.workspace is not None, "elsewhere": bool(call_options.cluster)}
             admit_cases(self.project, one.target, one.arm, self.cases, outside_media=False, **where)
 
-    @property
-    def calls(self) -> int:
-        judged = sum(case.judge_calls for case in self.cases) * self.judge.votes if self.judge else 0
-        return (len(self.cases) + judged) * self.trials * len(self.arms)
-
     def estimates(self) -> list[tuple[Header, Estimate]]:
         """What each arm has left to do."""
         if runs := self._earlier() or self._made_in_another_sandbox():
