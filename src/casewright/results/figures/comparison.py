@@ -28,7 +28,7 @@ class Pair:
     before: list[Result]
     after: list[Result]
 
-    @property
+    @cached_property
     def rates(self) -> tuple[float, float]:
         return _rate(self.before), _rate(self.after)
 
@@ -84,7 +84,7 @@ class RunComparison:
     undecided: list[str]
     """Left out, because one run has no trial of them that passed or failed."""
 
-    @property
+    @cached_property
     def rates(self) -> tuple[float, float]:
         return by_case(_passes(pair.before) for pair in self.pairs), by_case(_passes(pair.after) for pair in self.pairs)
 
@@ -168,7 +168,7 @@ class RunComparison:
         """Each whole run, as `runs show` gives it."""
         return {results.run.name: summarise(results).tally for results in (self.base, self.candidate)}
 
-    @property
+    @cached_property
     def lopsided(self) -> list[str]:
         return [pair.case_id for pair in self.pairs if pair.is_lopsided]
 

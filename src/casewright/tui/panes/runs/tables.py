@@ -18,6 +18,7 @@ class KeptRuns:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._kept: dict[str, Results] = {}
+        self._table: TrialTable | None = None
 
     def results(self, runs: Sequence[StoredRun]) -> list[Results]:
         with self._lock:
@@ -30,7 +31,10 @@ class KeptRuns:
             return [self._kept[run.name] for run in runs]
 
     def table(self, runs: Sequence[StoredRun]) -> TrialTable:
-        return table_of(self.results(runs))
+        results, table = self.results(runs), self._table
+        if table is None or [id(column.results) for column in table.columns] != list(map(id, results)):
+            table = self._table = table_of(results)
+        return table
 
 
 def is_current(table: TrialTable) -> bool:
