@@ -1,9 +1,12 @@
 """The shape that most panes have: a filtered list, with the current row in detail."""
 
+import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container
 
@@ -14,13 +17,14 @@ from casewright.tui.display import BAD, Block, safe
 from casewright.tui.pane import Pane
 from casewright.tui.session import Payload, Session, ShowFilter
 from casewright.tui.widgets.field import FilterBox
-from casewright.tui.widgets.row_list import RowList
+from casewright.tui.widgets.row_list import CursorMoved, RowList
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
 
 T = TypeVar("T")
 
 SECONDS_BETWEEN_LOOKS = 1.5
+SECONDS_A_FRAME_WAITS = 0.033
 CASE_FILTERS = "words, class:NAME, tag:NAME, verdict:wrong, status:retired"
 
 
@@ -42,6 +46,7 @@ class ListPane(Pane, Generic[T]):
         self.detail = TextView(classes="detail")
         self.filter_box = FilterBox(self.FILTER_HINT)
         self.filter_box.complete_from(self.vocabulary)
+        self._held_frame = ExitStack()
 
     def compose(self) -> ComposeResult:
         yield Container(self.list, self.detail)
@@ -65,7 +70,17 @@ class ListPane(Pane, Generic[T]):
         self.refill()
 
     def on_input_changed(self) -> None:
+        """A letter is drawn with the rows that it leaves, since Textual skips a frame after the first that it draws."""
+        if self.filter_box.has_focus and self.filter_box.value:  # Else the layout changes, and keys depend on that.
+            self._held_frame.enter_context(self.app.batch_update())
+            asyncio.get_running_loop().call_later(SECONDS_A_FRAME_WAITS, self._release_frame)
         self.refill(keep_place=False)
+
+    @on(CursorMoved)
+    def _release_frame(self) -> None:
+        self._held_frame.close()
+        if self.is_attached:
+            self.app.screen.check_idle()
 
     def receive(self, payload: Payload) -> None:
         if isinstance(payload, ShowFilter):
