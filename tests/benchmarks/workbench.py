@@ -19,14 +19,19 @@ Empty().run()
 """
 
 
-def starts(here):
-    """Median seconds until the empty app's frame, and until ours lists the cases."""
+def starts(here, size):
+    """Median seconds until the empty app's frame, until ours has the first rows, and until it answers a key.
+
+    The key is typed as soon as the rows appear.
+    """
     rounds = []
     for _ in range(11):  # In turn, so that a busy moment slows both.
         with Terminal([sys.executable, "-c", EMPTY_APP], here.root) as terminal:
             empty = terminal.until("first frame") - terminal.started
         with Terminal(CASEWRIGHT, here.root) as terminal:
-            rounds.append((empty, terminal.until("case-000001") - terminal.started))
+            listed = terminal.until("case-000001") - terminal.started
+            terminal.type("j")
+            rounds.append((empty, listed, terminal.until(f" 2 of {size:,}") - terminal.started))
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
@@ -52,8 +57,10 @@ def main():
         for size in (10_000, 100_000):
             here = generated(Path(folder, str(size)), size)
             here.run("dataset", "status")
-            empty, own = starts(here)
-            print(f"{size:,} cases: listed after {own:.2f} s, {own / empty:.2f} times the empty app's first frame")
+            empty, *own = starts(here, size)
+            print(f"{size:,} cases, beside the empty app's first frame after {empty:.2f} s")
+            for what, seconds in zip(("the first rows", "the first key answered"), own, strict=True):
+                print(f"  {what}: {seconds:.2f} s, {seconds / empty:.2f} times", flush=True)
             with Terminal(CASEWRIGHT, here.root) as terminal:
                 terminal.until(f"1 of {size:,}")
                 terminal.settle(3)

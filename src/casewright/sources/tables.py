@@ -182,7 +182,10 @@ def _header_of_questions(rows: list[list[str]]) -> list[str]:
 
 
 def _width(cells: list[str]) -> int:
-    return next((len(cells) - index for index, cell in enumerate(reversed(cells)) if cell.strip()), 0)
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return width
 
 
 def _header_index(rows: list[NumberedRow]) -> int:

@@ -166,6 +166,10 @@ class Dataset:
         """A summary of every case, in id order, as the files are now."""
         return self._index.refresh(self.ids(), self._summarise, progress)
 
+    def entries_of(self, ids: list[str]) -> list[Entry]:
+        """From their files, without the index."""
+        return list(map(self._summarise, ids))
+
     def _summarise(self, case_id: str) -> Entry:
         """An entry needs only the notes of a log, and most logs have none."""
         case = self._load(case_id)

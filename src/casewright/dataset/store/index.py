@@ -21,6 +21,7 @@ from casewright.files.storage.files import stamp
 from casewright.sources.anchors import Anchor
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS entries (id TEXT PRIMARY KEY, stamp TEXT, entry BLOB)"
+UNKNOWN = None, None
 
 
 class Entry(NamedTuple):
@@ -129,18 +130,16 @@ class Index:
         While nothing changes, this returns the same list.
         """
         with self._mutex:
-            known = self._known
-            stamps = {
-                key: stamp(f"{self._folder}/{case_file(key)}") + stamp(f"{self._folder}/{log_file(key)}") for key in ids
-            }
-            stale = [key for key in ids if key not in known or known[key][0] != stamps[key]]
+            known, folder = self._known, str(self._folder)
+            stamps = (stamp(f"{folder}/{case_file(key)}") + stamp(f"{folder}/{log_file(key)}") for key in ids)
+            stale = [(key, now) for key, now in zip(ids, stamps, strict=True) if known.get(key, UNKNOWN)[0] != now]
             read: dict[str, tuple[str, Entry]] = {}
             try:
-                for done, key in enumerate(stale, 1):
-                    read[key] = stamps[key], summarise(key)
+                for done, (key, now) in enumerate(stale, 1):
+                    read[key] = now, summarise(key)
                     progress(done, len(stale))
             finally:  # What was read before a damaged file or a cancellation is kept.
-                self._save(read, gone=known.keys() - stamps.keys())
+                self._save(read, gone=known.keys() - ids)
             if self._entries is None:
                 self._entries = Entries(known[key][1] for key in ids)
             return self._entries

@@ -5,10 +5,11 @@ from operator import attrgetter
 
 from rich.cells import cell_len
 from textual.content import Content
+from textual.strip import Strip
 
 from casewright.dataset.store.index import Entry
 from casewright.tui.display import ACCENT, LONGEST_CELL, MUTED, WARN, Block, cell, line, safe, symbol
-from casewright.tui.widgets.row_list import RowList
+from casewright.tui.widgets.row_list import GUTTER, RowList
 
 ROWS_MEASURED = 200
 MARKS, GAP = 2, 2
@@ -23,11 +24,27 @@ class CaseList(RowList[Entry]):
     def __init__(self, *, classes: str | None = None) -> None:
         super().__init__(self._row, attrgetter("id"), classes=classes)
         self._needs = [0, 0, 0, 0]
+        self._previewed: Sequence[Entry] = ()
 
     def show(self, rows: Sequence[Entry], when_empty: Sequence[Block] = (), *, keep_place: bool = True) -> None:
+        self._previewed = ()
+        self._measure(rows)
+        super().show(rows, when_empty, keep_place=keep_place)
+
+    def preview(self, rows: Sequence[Entry]) -> None:
+        """Draw these until the list is shown. They are not its rows, so no key takes them for the whole."""
+        self._previewed = rows
+        self._measure(rows)
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        if y < len(self._previewed):
+            return self.strip([self._row(self._previewed[y], self.row_width - GUTTER).pad_left(GUTTER)], 0)
+        return super().render_line(y)
+
+    def _measure(self, rows: Sequence[Entry]) -> None:
         measured = rows[:: len(rows) // ROWS_MEASURED + 1]
         self._needs = [_need(map(attrgetter(name), measured)) for name in ("id", "class_", "asked", "expected")]
-        super().show(rows, when_empty, keep_place=keep_place)
 
     def _row(self, entry: Entry, width: int) -> Content:
         """The input keeps nearly half of the row, and the expected answer gets only what the input leaves."""

@@ -21,7 +21,8 @@ class Description(NamedTuple):
     blocks: list[Block]
 
 
-def describe(dataset: Dataset, sources: Sources, case_id: str) -> Description:
+def describe(dataset: Dataset, sources: Sources | None, case_id: str) -> Description:
+    """Without `sources`, it says that the source is being read."""
     case, history = dataset.read(lambda: (dataset.case(case_id), dataset.history(case_id)))
     source = _source(sources, case.source) if case.source else ()
     blocks = [*_question(case), *_verdicts(case, history), *_runs(dataset, case), *source, *_history(history)]
@@ -76,9 +77,9 @@ def _runs(dataset: Dataset, case: Case) -> Iterator[Block]:
         yield line(symbol(VERDICTS.get(one.outcome)), f" {one.outcome:9}", one.run, (changed, MUTED))
 
 
-def _source(sources: Sources, origin: Provenance) -> Iterator[Block]:
+def _source(sources: Sources | None, origin: Provenance) -> Iterator[Block]:
     yield from heading("Source", source_title(origin))
-    yield from source_blocks(sources, origin)
+    yield from source_blocks(sources, origin) if sources else [safe("Reading the source…", MUTED)]
 
 
 def _history(history: History) -> Iterator[Block]:

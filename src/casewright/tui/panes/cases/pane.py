@@ -1,19 +1,18 @@
 """The Cases pane."""
 
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.text import counted, percent
 from casewright.dataset.case import CaseStatus
 from casewright.dataset.samples.filters import parse_query, select
 from casewright.dataset.store.index import Entry
-from casewright.dataset.store.sources import sources_of
 from casewright.files.formats.documents import pretty
 from casewright.operations.dataset import edits
-from casewright.sources.source import Sources
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import MUTED, WARN, Block, dotted, safe
 from casewright.tui.forms.case import ExternalEditor, add_in_form, edit_in_form
@@ -25,6 +24,7 @@ from casewright.tui.operations import WorkbenchContext, ask
 from casewright.tui.panes.cases import forms
 from casewright.tui.panes.cases.detail import Description, describe
 from casewright.tui.panes.cases.import_form import begin_import
+from casewright.tui.panes.cases.sources import ParsedSources
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session, ShowFilter
 from casewright.tui.snapshot import Snapshot
@@ -34,6 +34,9 @@ from casewright.tui.widgets.case_list import CaseList
 if TYPE_CHECKING:
     from casewright.results.figures.health import HealthFinding
     from casewright.results.suspects.ranking import Suspect
+
+FEWEST_PREVIEWED = 2_000
+"""A smaller dataset is listed whole almost as soon."""
 
 
 class CasesPane(ListPane[Entry]):
@@ -69,16 +72,24 @@ class CasesPane(ListPane[Entry]):
     ]
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, CaseList())
-        self._sources: Sources | None = None
+        self._cases = CaseList()
+        super().__init__(session, self._cases)
+        self._first: list[Entry] = []
+        self._sources = ParsedSources(session.dataset)
         self._editor = ExternalEditor(session)
         self._findings: list[HealthFinding] = []
         self._finding: HealthFinding | None = None
         """The one whose cases are listed."""
 
+    def on_mount(self) -> None:
+        """As the workbench opens, a screenful is read from the files, to be shown until all of them are checked."""
+        if not (self.session.snapshot.loaded or self.session.work.jobs):
+            with suppress(CasewrightError, OSError):  # Reading the whole dataset reports it.
+                if len(ids := self.dataset.ids()) >= FEWEST_PREVIEWED:
+                    first = self.dataset.entries_of(ids[: self.app.size.height])
+                    self._first = [entry for entry in first if entry.status == "active"]
+
     def project_changed(self, before: Snapshot) -> None:
-        if self.snapshot.drift is not before.drift:
-            self._sources = None
         self.detail.display = bool(self.snapshot.entries) or not self.snapshot.loaded
         self.refill()
         if self.snapshot.drift:
@@ -122,7 +133,11 @@ class CasesPane(ListPane[Entry]):
         def show(found: list[Entry]) -> None:
             self.list.show(found, self._when_empty(), keep_place=keep_place)
 
-        self.read("list", look, show, self.refused)
+        if self.snapshot.loaded:
+            self.read("list", look, show, self.refused)
+        else:
+            show([])
+            self._cases.preview([] if query else self._first)
 
     def _when_empty(self) -> list[Block]:
         if self.snapshot.entries:
@@ -141,17 +156,24 @@ class CasesPane(ListPane[Entry]):
     def _entitle(self) -> None:
         hint = f"{counted(len(self._findings), 'finding')} ({self.session.key('cases.health')})"
         about = self._finding.summary if self._finding else hint if self._findings else None
-        self.list.entitle(dotted("Cases", about), self.position())
+        self.list.entitle(dotted("Cases", about), self.position() if self.snapshot.loaded else "reading…")
 
     def on_cursor_moved(self) -> None:
         self._entitle()
         entry = self.list.current
 
-        def look() -> Description | None:
-            sources = self._sources = self._sources or sources_of(self.session.dataset)
-            return entry and describe(self.dataset, sources, entry.id)
+        def look() -> tuple[Description | None, bool]:
+            sources = entry and self._sources.at_once(entry)
+            return entry and describe(self.dataset, sources, entry.id), sources is None
 
-        self.read("detail", look, self._show, self.undescribed)
+        def show(found: tuple[Description | None, bool]) -> None:
+            description, lacks_source = found
+            self._show(description)
+            if lacks_source and entry and entry.file:
+                parse = partial(self._sources.parse, entry.file, entry.anchor)
+                self.read("source", parse, lambda _: self.on_cursor_moved(), self.undescribed)
+
+        self.read("detail", look, show, self.undescribed)
 
     def _show(self, found: Description | None) -> None:
         if found is None:
