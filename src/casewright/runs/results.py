@@ -77,6 +77,7 @@ class Result:
     of_target: Measured | None = None
     reply_hash: str = ""
     """Of all that the target said and did. Only a run with several trials of each case has it."""
+    _outcome: Outcome | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def reply_key(self) -> tuple[object, ...]:
@@ -196,7 +197,11 @@ class Result:
 
     @property
     def outcome(self) -> Outcome:
-        return skill_rule(self.graded_outcome, skill_missed=self.skill_missed)
+        """Kept, since every figure asks for it. `cached_property` does not work with slots."""
+        if (outcome := self._outcome) is None:
+            outcome = skill_rule(self.graded_outcome, skill_missed=self.skill_missed)
+            object.__setattr__(self, "_outcome", outcome)
+        return outcome
 
     @property
     def passed_without_skill(self) -> bool:
