@@ -48,7 +48,7 @@ ON_THE_DEMO = {
     "prompt init": "prompts/other --class account --class billing --prompt system/routing.md --yes",
     "prompt preview": "returns/prompt.md --edit returns/edited.md --class Desk",
     "prompt submit": "returns/prompt.md --edit returns/edited.md --class Desk --hypothesis h",
-    "prompt talk": "returns/prompt.md --say hello --keep",
+    "prompt talk": "returns/prompt.md --say hello --keep --contains hi",
     "prompt try": "prompts/routing edited.md --hypothesis h",
     "skill runtime": "skills/refund-letter --target agent",
     "skill trigger": "skills/refund-letter --target agent",

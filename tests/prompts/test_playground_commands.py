@@ -1,5 +1,7 @@
 """`prompt preview`, `prompt talk` and `prompt submit`."""
 
+import shutil
+
 import pytest
 
 from tests.held_stream import chunk, events
@@ -81,11 +83,13 @@ def test_the_budget_holds_for_a_preview_and_a_conversation(one, server):
 
 def test_a_conversation_is_sent_the_edit_and_makes_no_call_twice(one, server):
     one.model("m", server)
-    told = one.json("prompt", "talk", "system.md", "--text", "Be brief.", "--say", "a", "--say", "b", "--keep")
+    keep = ("--keep", "--rubric", "Is brief")
+    told = one.json("prompt", "talk", "system.md", "--text", "Be brief.", "--say", "a", "--say", "b", *keep)
     sent = [[message["content"] for message in call.body["messages"]] for call in server.calls]
     assert sent == [["Be brief.", "a"], ["Be brief.", "a", "a", "b"]]
     case = one.dataset.case(told["case"])
     assert (case.input, case.turns[0].user, case.expected) == ("a", "b", None)
+    assert [line.text for line in case.rubric] == ["Is brief"]
 
 
 @pytest.fixture
@@ -140,3 +144,72 @@ def test_one_budget_covers_the_baseline_and_the_gate_and_the_work_goes_on(twenty
     twenty.run(*submit, "--target", "m", "--max-calls", 25, code=5)
     assert len(server.calls) == 25
     assert twenty.json(*submit, "--target", "m", code=None)["version"] == "v1"
+
+
+def test_a_case_is_kept_only_with_something_that_can_fail_it(here, server):
+    here.model("m", server)
+    here.write("system.md", "Be kind.")
+    talk = ("prompt", "talk", "system.md", "--say", "Paris", "--keep")
+    assert "nothing to grade it by" in here.run(*talk, code=2).err
+    assert not server.calls
+    here.run(*talk, "--equals", "Paris")
+    assert "kept already" in here.run(*talk, "--equals", "Paris", code=2).err
+    assert previous(here)["outcome"] == "passed"
+    server.answer = lambda call: "Rome"
+    assert previous(here)["outcome"] == "failed"
+
+
+def test_a_reply_is_graded_as_the_gate_would_or_says_what_it_lacks(here):
+    here.apply(
+        [
+            {"id": "a", "input": "one", "expected": "No"},
+            {"id": "b", "input": "two", "rubric": ["Is kind"]},
+            {"id": "c", "input": "three"},
+        ]
+    )
+    here.function("f", "return 'Yes'")
+    here.write("system.md", "Be kind.")
+    told = here.run("prompt", "preview", "system.md").out
+    assert [state in told for state in ("failed", "no judge", "no check", "passed")] == [True, True, True, False]
+
+
+SUBMIT = ("prompt", "submit", "system.md", "--text", "Be kind. Agree.", "--hypothesis", "It disagrees")
+
+
+def hidden_in(here):
+    return sorted(one["name"] for one in here.yaml("prompts/system/suite.yaml")["cases"] if one["split"] == "test")
+
+
+def test_a_test_case_that_is_typed_counts_as_seen_in_the_verdict(twenty):
+    twenty.run("prompt", "init", "system", "--prompt", "system.md")
+    hidden = hidden_in(twenty)
+    assert "seen" not in twenty.run("prompt", "talk", "system.md", "--say", "something new").err
+    assert "1 hidden test case" in twenty.run("prompt", "talk", "system.md", "--say", f"{hidden[0].title()}?").err
+    assert f"1 of the {len(hidden)} test cases" in twenty.json(*SUBMIT)["reason"]
+
+
+def test_a_case_that_was_typed_stays_out_of_a_later_suites_test(twenty):
+    twenty.run("prompt", "init", "system", "--prompt", "system.md")
+    typed = hidden_in(twenty)[0]
+    shutil.rmtree(twenty.root / "prompts")
+    twenty.run("prompt", "talk", "system.md", "--say", typed)
+    twenty.run("prompt", "init", "system", "--prompt", "system.md")
+    assert typed not in hidden_in(twenty)
+
+
+SKILL = "skills/refund-letter/SKILL.md"
+
+
+def test_a_skills_edit_is_installed_for_its_agent_and_tried_on_its_own_cases(demo):
+    before = demo.read(SKILL)
+    rows = demo.json("prompt", "preview", SKILL, "--text", before.replace("five working", "ninety"))["cases"]
+    assert [one["previous"]["outcome"] for one in rows] == ["passed"] * 3
+    assert all("ninety days" in one["edit"]["output"] for one in rows)
+    assert demo.read(SKILL) == before
+    assert "skill runtime" in demo.run("prompt", "submit", SKILL, "--text", "x", "--hypothesis", "y", code=2).err
+
+
+def test_an_edit_that_runs_a_command_as_the_skill_loads_needs_trust(demo):
+    preview = ("prompt", "preview", SKILL, "--text", demo.read(SKILL) + "\n!`date`\n", "--dry-run")
+    assert "--trust" in demo.run(*preview, code=2).err
+    assert demo.json(*preview, "--trust")["calls"] == 6

@@ -2,16 +2,30 @@
 
 import json
 import re
+import shlex
+import sys
 import threading
 
 import pytest
 
 from casewright.tui.playground import PlaygroundWorkbench
 from tests.held_stream import held_stream
+from tests.model_server import completion
 from tests.tui.driving import User, aside, piloted, workbench
 
 WIDE = (160, 50)
 PROMPT = "returns/prompt.md"
+SHOP = """
+import os, time
+
+class Shop:
+    def quick(self):
+        return "the first result"
+
+    def slow(self):
+        while not os.path.exists({go!r}):
+            time.sleep(0.01)
+"""
 
 
 def stored_edit(here):
@@ -70,10 +84,11 @@ async def test_a_conversation_with_tools_is_kept_as_a_case_and_pinned(demo):
             await user.press("enter")
         assert "Order 7 is cancelled." in user.screen
         assert "▸ cancel_order" in user.screen
-        await user.press("ctrl+k")
+        await user.press("ctrl+k", "enter")
         assert "4 pinned cases" in user.screen
         case = demo.dataset.case(stored_edit(demo)["pins"][0])
         assert (case.input, [one.user for one in case.turns]) == ("Cancel my order", ["It is order 7"])
+        assert ("called", "cancel_order") in [(one.type, one.value) for one in case.checks]
         await user.press("ctrl+k")
         assert f"Edit {case.id}" in user.screen
 
@@ -164,3 +179,78 @@ async def test_a_reply_shows_before_it_has_ended(here, ending):
                 await user.press("escape")
                 assert "Unfinished: stopped" in user.screen
                 assert "passed" not in user.screen
+
+
+@piloted
+async def test_the_first_case_of_a_project_comes_from_a_conversation(here):
+    here.function("f", "return 'Paris' if 'short' in prompt else 'It is a city called Lyon, I think.'")
+    here.write("system.md", "Be kind.")
+    async with PlaygroundWorkbench(here.project, str(here.root / "system.md")).run_test(size=WIDE) as pilot:
+        user = User(pilot.app, pilot)
+        await user.sees("No case is pinned")
+        await user.press("ctrl+t")
+        await user.type("Capital of France?")
+        await user.press("enter", "ctrl+k", "enter")
+        assert "A case needs something to grade it by" in user.screen
+        await user.type("Paris")
+        await user.press("enter", "escape")
+        await user.type("Be short. ")
+        await user.press("ctrl+r")
+        assert re.search("✗ the file  failed .*✓ the edit  passed", user.screen)
+        await user.press("ctrl+t", "ctrl+t")
+        assert user.app.focused.value == "Capital of France?"
+        await user.type("And its largest city?")
+        await user.press("enter", "ctrl+k", "enter")
+    kept = here.dataset.case(stored_edit(here)["pins"][0])
+    assert (kept.expected, [one.type for one in kept.checks]) == ("Paris", ["equals"])
+    assert kept.input == "And its largest city?"
+
+
+@piloted
+async def test_an_edit_says_that_its_file_has_changed_and_outlives_the_file(demo):
+    async with workbench(demo, "prompts", WIDE) as user:
+        await user.press("p")
+        await user.type("Mine. ")
+        assert "has changed since" not in user.screen
+    demo.edit(PROMPT, "Returns desk", "Returns counter")
+    assert "has changed since this edit" in aside(demo.run, "prompt", "preview", PROMPT, "--dry-run").err
+    async with workbench(demo, "prompts", WIDE) as user:
+        await user.press("p")
+        assert "has changed since this edit" in user.screen
+        (demo.root / PROMPT).unlink()
+        await user.type("Still. ")
+        await user.press("ctrl+r")
+        assert "its edit is kept" in user.screen
+    assert stored_edit(demo)["text"].startswith("Still. Mine. # Returns desk")
+
+
+@piloted
+async def test_what_an_editor_saved_before_it_failed_is_kept(demo, monkeypatch):
+    demo.write("editor.py", "import sys\nopen(sys.argv[1], 'w').write('Saved')\nsys.exit(1)")
+    monkeypatch.setenv("VISUAL", shlex.join([sys.executable, str(demo.root / "editor.py")]))
+    async with workbench(demo, "prompts", WIDE) as user:
+        await user.press("p", "ctrl+o")
+        assert user.app.screen.text == demo.read(PROMPT)
+        demo.edit("editor.py", "'Saved')\nsys.exit(1)", "'Done')")
+        await user.press("ctrl+o")
+    assert stored_edit(demo)["text"] == "Done"
+    assert [one.read_text() for one in (demo.root / "runs/.playground").glob("editing-*")] == ["Saved"]
+
+
+@piloted
+async def test_a_tools_result_shows_while_the_next_tool_is_at_work(here, server):
+    here.write("system.md", "Be kind.")
+    here.write("shop.py", SHOP.format(go=str(here.root / "go")))
+    here.write("casewright.toml", '[tools.shop]\nkind = "python"\nobject = "shop:Shop"\n')
+    here.model("m", server, tools=["shop"])
+    calls = [{"id": name, "function": {"name": name, "arguments": "{}"}} for name in ("quick", "slow")]
+    server.answer = lambda call: "Both done" if server.calls[1:] else completion(None, tool_calls=calls)
+    async with PlaygroundWorkbench(here.project, str(here.root / "system.md")).run_test(size=WIDE) as pilot:
+        user = User(pilot.app, pilot)
+        await user.sees("No case is pinned")
+        user.hammer("ctrl+t", "a", "enter")
+        try:
+            await user.sees("→ the first result")
+        finally:
+            here.write("go", "")
+        await user.sees("Both done")

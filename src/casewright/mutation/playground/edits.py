@@ -1,6 +1,8 @@
 """The edit in hand, with its pinned cases, kept from one day to the next and out of git."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import Field
@@ -11,17 +13,30 @@ from casewright.files.formats.models import Record, read_versioned
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import write_atomic
 from casewright.prompts.suites.folder import keep_aside
+from casewright.runs.records import new_token
 
 FOLDER = "runs/.playground"
 FORMAT_VERSION = 1
+BEHIND = "The prompt has changed since this edit began, and the edit does not have that change."
 
 
 class Edit(Record):
     version: int
     text: str | None = None
     """None while nothing is edited."""
+    base: str | None = None
+    """The hash of the text that the edit began from."""
     pins: tuple[str, ...] | None = None
     settings: dict[str, str] = Field(default_factory=dict)
+
+    def with_text(self, text: str, start: str) -> "Edit":
+        if text == start:
+            return self.replace(text=None, base=None)
+        return self.replace(text=text, base=self.base or digest(start))
+
+    def is_behind(self, start: str) -> bool:
+        """The prompt has changed since the edit began, so the edit would undo that."""
+        return self.text != start and self.base not in (None, digest(start))
 
 
 class StoredEdit:
@@ -49,6 +64,19 @@ class StoredEdit:
     def keep_aside(self, text: str) -> Path:
         self._ignore()
         return keep_aside(self.folder, text)
+
+    @contextmanager
+    def as_file(self, text: str) -> Iterator[Path]:
+        """For another editor. If that ends badly, what it had saved stays."""
+        self._ignore()
+        write_atomic(path := self.folder / f"editing-{new_token()[:8]}.md", text)
+        try:
+            yield path
+        except BaseException:
+            if path.exists() and path.read_bytes() == text.encode():
+                path.unlink()
+            raise
+        path.unlink()
 
     def _ignore(self) -> None:
         if not (path := self.folder / ".gitignore").exists():

@@ -1,14 +1,15 @@
 """What an edit is tried with: the version before it, the target and the judge, and the cases that may be shown."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
-from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
 from casewright.calls.options import CallOptions
+from casewright.calls.setup import TargetSetup
 from casewright.dataset.case import Case
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
@@ -16,21 +17,20 @@ from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.scope import is_meant_for
 from casewright.dataset.store.dataset import Dataset
 from casewright.engine.plans.plan import TARGET_HELP, RunOptions, plan_cases
-from casewright.engine.plans.preflight import admit_cases
+from casewright.engine.plans.preflight import NO_JUDGE, admit_cases
 from casewright.files.storage.files import read_text
-from casewright.mutation.seen_cases import without_hidden
+from casewright.mutation.seen_cases import note_as_seen, without_hidden
 from casewright.mutation.variants import Subject
 from casewright.programs.processes import shell_command
 from casewright.prompts.suites.folder import SuiteFolder, workdir_folders
+from casewright.prompts.suites.plan import made_scorable
 from casewright.prompts.suites.suite import suite_file
 from casewright.prompts.tuning.measurements import SuiteRuns, Version, failed_cases
 from casewright.runs.origins import FromDataset
 from casewright.runs.seen_cases import mark_of
 from casewright.settings import load_settings
-from casewright.skills.skill import FILE as SKILL_FILE
 
 FIRST_PINNED, MOST_PINNED = 3, 8
-NO_EVIDENCE = "A few cases are no evidence. The gate decides."
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class PlaygroundOptions:
     target: Annotated[str | None, Flag(TARGET_HELP, "NAME", offers="targets")] = None
     judge: Annotated[str | None, Flag("Grades rubric lines.", "NAME", offers="judges")] = None
     user: Annotated[str | None, Flag("The target that plays simulated users.", "NAME", offers="targets")] = None
+    trust: Annotated[bool, Flag("Allow a skill's own programs to be run.")] = False
 
 
 class Playground:
@@ -53,15 +54,13 @@ class Playground:
     ) -> None:
         self.dataset, self.project, self.options, self.filters = dataset, dataset.project, options, filters
         self._warn = warn
-        if path.name == SKILL_FILE:
-            raise UsageError("is a skill, and not a prompt", place=path, remedy="The Skills pane measures its edits.")
         self.workdir: SuiteFolder | None
         self.file: Path | None
         if path.is_dir() and suite_file(path):
             self.workdir = SuiteFolder(path, self.project)
             self.file = self.workdir.live_prompt
         else:
-            read_text(path)
+            self._text = read_text(path)
             suites = (SuiteFolder(folder, self.project) for folder in workdir_folders(self.project))
             own = (one for one in suites if one.live_prompt and one.live_prompt.resolve() == path.resolve())
             self.file, self.workdir = path, next(own, None)
@@ -75,7 +74,7 @@ class Playground:
     def previous(self) -> Version:
         """What the gate would compare an edit with."""
         if not (workdir := self.workdir):
-            return Version("the file", read_text(self.path))
+            return Version("the file", self._text)
         if best := workdir.registry.best:
             return Version(best.version, workdir.text_of(best))
         return Version("v0", read_text(workdir.folder / (workdir.suite.prompt_file or "prompts/v0.md")))
@@ -95,12 +94,20 @@ class Playground:
             self.workdir.arm().target if self.workdir else load_settings(self.project).target_name(self.options.target)
         )
 
+    @property
+    def has_judge(self) -> bool:
+        if self.workdir:
+            return bool(self.workdir.judge or self.suite_judge)
+        return (self.options.judge or load_settings(self.project).defaults.judge) not in (None, NO_JUDGE)
+
     @cached_property
     def chosen(self) -> list[Case]:
         """The dataset's cases for this prompt, hidden or not."""
         return self._drawn(None)
 
     def _drawn(self, count: int | None) -> list[Case]:
+        if not self.dataset.exists:  # The first case may come from a conversation.
+            return []
         sample = draw_sample(self.dataset, self.filters, Design(count))
         for warning in sample.warnings:
             self._warn(warning)
@@ -144,10 +151,28 @@ class Playground:
             header = runs.header(text, "train", runs.weights).replace(user=workdir.user_for(cases))
             admit_cases(self.project, workdir.target, header.arm, cases, outside_media=False)
             return Subject(self.project, header, workdir.target, cases)
+        cases = [made_scorable(case, has_judge=True) or case for case in cases]  # As the gate will grade them.
         run = RunOptions(prompt=self.path, judge=self.options.judge, user=self.options.user)
         return Subject.of_plan(
             plan_cases(self.project, cases, self.options.target, run, FromDataset(), CallOptions(), text)
         )
+
+    def setup(self, text: str, cases: Sequence[Case]) -> AbstractContextManager[TargetSetup]:
+        """What the target needs beside its subject, for as long as its trials last."""
+        return nullcontext(TargetSetup())
+
+    def note_as_seen(self, cases: Sequence[Case], warn: Callable[[str], None]) -> None:
+        note_as_seen(self.project, cases, warn)
+
+    @property
+    def what_decides(self) -> str:
+        return "`casewright prompt submit` sends the edit to the gate, which decides."
+
+    def require_gate(self) -> None:
+        """Refuses what cannot be gated."""
+
+    def require_keeping(self) -> None:
+        """Refuses if a conversation cannot become one of its cases."""
 
     @property
     def suite_judge(self) -> Sequence[str]:

@@ -9,11 +9,14 @@ from typing import Any
 from casewright.base.errors import UnfinishedError
 from casewright.calls.options import CallOptions
 from casewright.conversations.conversation import Message
+from casewright.dataset.case import Case
 from casewright.dataset.content import standalone_case
 from casewright.engine.scheduler import execute
 from casewright.engine.worker import RunJob
 from casewright.mutation.playground.playground import Playground
 from casewright.mutation.playground.trials import scratch_run
+from casewright.mutation.seen_cases import note_as_typed
+from casewright.mutation.variants import Subject
 from casewright.runs.results import load_results
 
 
@@ -45,6 +48,8 @@ class Talk:
 
     def say(self, words: str) -> None:
         """Returns once the target has answered. Raises if the conversation ended instead."""
+        opening, *later = [*self.said, words]
+        note_as_typed(self._playground.project, self._case(opening, later), self._call_options.warn)
         self._answered = Future()
         self.messages = [*self.messages, Message(role="user", content=words)]
         self._changed()
@@ -87,12 +92,18 @@ class Talk:
         except Exception as error:  # noqa: BLE001 (`say` raises it)
             self._ended.set_exception(error)
 
+    def _case(self, opening: str, later: Sequence[str] = ()) -> Case:
+        fields = {"input": opening, "vars": dict(self.variables), "turns": [{"user": words} for words in later]}
+        return standalone_case("playground", fields, "the conversation").replace(dialogue_format=2)
+
+    def subject(self, opening: str) -> Subject:
+        return self._playground.subject(self.text, [self._case(opening)])
+
     def _converse(self, opening: str) -> str:
         """Why it ended."""
-        case = standalone_case("playground", {"input": opening, "vars": dict(self.variables)}, "the conversation")
-        subject = self._playground.subject(self.text, [case.replace(dialogue_format=2)])
-        with scratch_run(subject) as run:
-            [results] = execute([RunJob(run, subject.target, watch=self._watch, user=self)], self._call_options)
+        subject = self.subject(opening)
+        with scratch_run(subject) as run, self._playground.setup(self.text, subject.cases) as setup:
+            [results] = execute([RunJob(run, subject.target, setup, watch=self._watch, user=self)], self._call_options)
             for trial in load_results(run).trials:
                 return trial.void or trial.cut_short or "the model refused"
         return results.stopped or "it was stopped"

@@ -17,11 +17,13 @@ from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.samples.filters import Filters
 from casewright.files.storage.files import read_text, rewrite
-from casewright.mutation.playground.edits import StoredEdit
-from casewright.mutation.playground.playground import MOST_PINNED, NO_EVIDENCE, Playground, PlaygroundOptions
+from casewright.mutation.playground.edits import BEHIND, StoredEdit
+from casewright.mutation.playground.keeping import Criteria
+from casewright.mutation.playground.playground import MOST_PINNED, Playground, PlaygroundOptions
+from casewright.mutation.playground.skills import SkillPlayground
 from casewright.mutation.playground.talk import Talk
 from casewright.mutation.playground.trials import Comparison, Reply
-from casewright.mutation.seen_cases import note_as_seen
+from casewright.mutation.seen_cases import record_as_seen
 from casewright.operations.answers import Answer, Line, Passage, Status, Tone, strong
 from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
@@ -30,25 +32,32 @@ from casewright.operations.dataset.imports import apply_new
 from casewright.operations.prompts.forecast import likely_calls
 from casewright.operations.prompts.history import estimate
 from casewright.operations.prompts.loop import try_
-from casewright.operations.spending import Limits
+from casewright.operations.spending import Limits, forecast_of
 from casewright.prompts.suites.folder import SuiteFolder, prompt_hash, workdir_folder
 from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite, refuse_template
 from casewright.prompts.suites.registry import BASELINE_TRIALS
 from casewright.prompts.suites.seen_cases import seen_note
 from casewright.prompts.tuning import rounds
+from casewright.skills.skill import FILE as SKILL_FILE
 from casewright.targets.prompts import placeholders
 
 TAG = "playground"
 TONES: dict[str | None, Tone] = {"passed": "good", "failed": "bad"}
 
-Prompt = Annotated[str, Flag("A prompt's file, or a suite.", "PROMPT")]
+Prompt = Annotated[str, Flag("A prompt's file, a SKILL.md or a suite.", "PROMPT")]
 EditFile = Annotated[Path | None, Flag("The edited prompt. [default: the playground's edit]", "FILE")]
 EditText = Annotated[str | None, Flag("The edited prompt itself, in place of --edit.")]
 
 
 def playground_at(here: Context, prompt: str, options: PlaygroundOptions, filters: Filters) -> Playground:
     suite = workdir_folder(here.project, prompt, here.directory)
-    return Playground(here.dataset, suite if suite.is_dir() else here.path(prompt), options, filters, here.warn)
+    path = suite if suite.is_dir() else here.path(prompt)
+    path = path / SKILL_FILE if (path / SKILL_FILE).is_file() else path
+    if not path.exists() and StoredEdit(here.project, here.project.relative(path)).edit.text is not None:
+        raise UsageError("is gone, but its edit is kept", place=path, remedy="Make the file again, even empty.")
+    opened = Playground(here.dataset, path, options, filters, here.warn)
+    is_skill = path.name == SKILL_FILE and not opened.workdir
+    return SkillPlayground(here.dataset, path, options, filters, here.warn) if is_skill else opened
 
 
 def _opened(
@@ -62,8 +71,12 @@ def _opened(
             cause = f"has the suite {workdir.label}, whose target is {playground.target_name}"
             raise UsageError(cause, place=playground.path, remedy="Leave out --target.")
         here.warn(f"The suite {workdir.label} has its own target, judge and cases, and these are used.")
-    if text is None:
-        text = read_text(edit) if edit else StoredEdit(here.project, playground.name).edit.text
+    if edit:
+        text = read_text(edit)
+    elif text is None:
+        text = (stored := StoredEdit(here.project, playground.name).edit).text
+        if stored.is_behind(playground.start):
+            here.warn(BEHIND)
     return playground, playground.start if text is None else text
 
 
@@ -94,7 +107,7 @@ def preview(
     comparison = Comparison(playground, text, cases, {})
     if dry_run:
         calls = comparison.estimate()
-        return Answer(None, {"dry_run": True, "calls": calls.calls}, [f"This would make {calls}."])
+        return forecast_of(f"This would make {calls}.", comparison.calls(), {"calls": calls.calls})
     comparison.make(call_options := limits.call_options(here))
     pairs = comparison.pairs.values()
     rows = [
@@ -104,22 +117,22 @@ def preview(
     replies = [reply for one in pairs for reply in (one.previous, one.edit) if reply]
     is_whole = not any(one.outcome is None or one.has_error for one in replies)
     data = {"previous": playground.previous.name, "cases": rows, "calls": call_options.budget.calls}
-    told = _describe(comparison, playground.previous.name)
+    told = _describe(comparison, playground)
     return Answer(None, data | {"stopped": comparison.stopped}, told, Status.DONE if is_whole else Status.UNFINISHED)
 
 
-def _describe(comparison: Comparison, previous: str) -> Iterator[Passage]:
+def _describe(comparison: Comparison, playground: Playground) -> Iterator[Passage]:
     def side(name: str, reply: Reply) -> Iterator[Passage]:
         said = one_line(reply.to_json()["output"] or "", 300)
-        yield Line(f"  {name:<10}{reply.outcome or 'not done':<10}{said}", TONES.get(reply.outcome, "plain"))
-        yield from (f"  {'':20}{one_line(fault, 300)}" for fault in reply.faults)
+        yield Line(f"  {name:<10}{reply.state or 'not done':<11}{said}", TONES.get(reply.outcome, "plain"))
+        yield from (f"  {'':21}{one_line(fault, 300)}" for fault in reply.faults)
 
     for pair in comparison.pairs.values():
         yield strong(f"{pair.case.id}  {one_line(pair.case.asked, 200)}")
-        yield from side(previous, pair.previous)
+        yield from side(playground.previous.name, pair.previous)
         yield from side("the edit", pair.edit) if pair.edit else ()
     yield from [Line(f"Unfinished: {comparison.stopped}.", "caution")] if comparison.stopped else ()
-    yield f"\n{NO_EVIDENCE} `casewright prompt submit` sends it there."
+    yield f"\nA few cases are no evidence. {playground.what_decides}"
 
 
 def variables_for(text: str, cases: Sequence[Case]) -> dict[str, Any]:
@@ -134,52 +147,73 @@ def talk(
     prompt: Prompt,
     *,
     say: Annotated[Sequence[str], Flag("What the user says, once for each turn.", "TEXT")] = (),
-    keep: Annotated[bool, Flag("Keep the user's turns as a case.")] = False,
+    keep: Annotated[bool, Flag("Keep the user's turns as a case, graded as you say.")] = False,
     edit: EditFile = None,
     text: EditText = None,
     var: Annotated[Mapping[str, str] | None, Flag("Fills a placeholder.", "NAME=VALUE")] = None,
     target: Annotated[str | None, Flag("[default: the suite's, or the default]", "NAME", offers="targets")] = None,
+    trust: Annotated[bool, Flag("Allow a skill's own programs to be run.")] = False,
     dry_run: DryRun = False,
+    criteria: Criteria = Criteria(),
     limits: Limits = Limits(),
 ) -> Answer[None]:
     """Talk to the target, with its tools, under an edit of its prompt.
 
-    For example: casewright prompt talk system.md --say "Cancel my order" --say "Number 7" --keep
+    For example: casewright prompt talk system.md --say "Cancel my order" --say "Number 7" --keep --called cancel_order
     """
     if not (say and all(one.strip() for one in say)):
         raise UsageError("there is nothing to say", remedy="Give each turn as --say TEXT.")
-    playground, text = _opened(here, prompt, edit, text, PlaygroundOptions(target), Filters())
-    if dry_run:
-        told = f"This would make {counted(len(say), 'call')}, and more for tools."
-        return Answer(None, {"dry_run": True, "calls": len(say)}, [told])
+    playground, text = _opened(here, prompt, edit, text, PlaygroundOptions(target, trust=trust), Filters())
+    if keep := keep or bool(criteria.fields):
+        playground.require_keeping()
+        if not criteria.fields:
+            remedy = "Say what a good reply is, with --rubric, --contains, --equals or --called."
+            raise UsageError("the case would have nothing to grade it by", remedy=remedy)
+        _require_new(here, _kept_id(playground, say, var or {}))
     call_options = replace(limits.call_options(here), stop=threading.Event(), progress=lambda *_: None)
     held = Talk(playground, text, var or {}, call_options)
+    if dry_run:
+        told = f"This would make {counted(len(say), 'call')}, and more for tools."
+        return forecast_of(told, held.subject(" ".join(say)).calls().scaled_to(len(say)), {"calls": len(say)})
     try:
         for words in say:
             here.steps("Talking")(len(held.said), len(say))
             held.say(words)
     finally:
         held.close()
-    case = keep_talk(here, playground, held)[0] if keep else None
+    case = keep_talk(here, playground, held, criteria)[0] if keep else None
     data = {"messages": [one.as_shown() for one in held.messages], "case": case, "calls": call_options.budget.calls}
     return Answer(None, data, [transcript(held.messages), *([f"\nKept as {case}."] if case else [])])
 
 
-def keep_talk(here: Context, playground: Playground, held: Talk) -> tuple[str, RevisionReport]:
-    """The replies go in its notes. Nobody has said that they are right, so they are not its expected answer."""
-    (opening, *later), classes = held.said, playground.filters.class_
+def _class_of(playground: Playground) -> str | None:
+    classes = playground.filters.class_
+    return classes[0] if len(classes) == 1 and "*" not in classes[0] else None
+
+
+def _kept_id(playground: Playground, said: Sequence[str], variables: Mapping[str, Any]) -> str:
+    return derive_id({"input": said[0], "vars": dict(variables), "class": _class_of(playground)}, "", *said[1:])
+
+
+def _require_new(here: Context, name: str) -> None:
+    if here.dataset.find(name):
+        raise UsageError(f"these turns are kept already, as {name}", remedy="Edit that case to change its grading.")
+
+
+def keep_talk(here: Context, playground: Playground, held: Talk, criteria: Criteria) -> tuple[str, RevisionReport]:
+    opening, *later = held.said
+    _require_new(here, name := _kept_id(playground, held.said, held.variables))
     fields: dict[str, Any] = {
         "input": opening,
         "vars": dict(held.variables),
         "turns": [{"user": words} for words in later],
-        "class": classes[0] if len(classes) == 1 and "*" not in classes[0] else None,
+        "class": _class_of(playground),
         "tags": [TAG],
         "notes": f"As it went in the playground of {playground.name}:\n\n{transcript(held.messages)}",
     }
-    fields = {name: value for name, value in fields.items() if value}
-    name = derive_id(fields, "", *later)
+    fields = {name: value for name, value in fields.items() if value} | criteria.fields
     report = apply_new(here, fields | {"id": name}, why="Kept from the playground").value
-    note_as_seen(here.project, [here.dataset.case(name)], lambda _: None)
+    record_as_seen(here.project, [here.dataset.case(name)])
     return name, report
 
 
@@ -208,6 +242,7 @@ def submit(
     Exits as `prompt try` does.
     """
     playground, text = _opened(here, prompt, edit, text, options, filters)
+    playground.require_gate()
     if not text.strip() or prompt_hash(text) == prompt_hash(playground.previous.text):
         raise UsageError(
             f"the prompt is empty, or the same as {playground.previous.name}", remedy="Make the edit first."

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeGuard
+from typing import Any, Literal, TypeGuard
 
 from casewright.conversations.conversation import Message, ToolCall
 from casewright.conversations.dialects import RESPONSES
@@ -10,13 +10,10 @@ from casewright.conversations.usage import recorded_usage
 from casewright.conversations.values import table
 from casewright.files.formats.documents import json_line
 from casewright.targets.models.attachments import PDF, Attachment
-from casewright.targets.models.model import ModelTarget
+from casewright.targets.models.model import ModelTarget, Send
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.models.tool_calls import answered, arguments_of
 from casewright.targets.protocol import Request, VoidError
-
-if TYPE_CHECKING:
-    from casewright.targets.models.endpoint import Endpoint
 
 API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 4096  # The API has no default of its own.
@@ -70,14 +67,14 @@ class AnthropicTarget(ModelTarget):
         body = {"max_tokens": DEFAULT_MAX_TOKENS, **self.with_tools(tools), "model": self.settings.model}
         return body | {"messages": turns} | ({"system": self._after_own(system)} if system else {})
 
-    async def post(self, endpoint: "Endpoint", body: dict[str, Any], sent: bytes) -> tuple[Any, float]:
+    async def post(self, send: Send, body: dict[str, Any], sent: bytes) -> tuple[Any, float]:
         """The server pauses a long run of its own tools, and goes on when it is sent what it has said so far."""
-        answer, latency = await endpoint.post(sent)
+        answer, latency = await send(sent)
         for _ in range(MAX_PAUSES):
             if not (_has_blocks(answer) and answer.get("stop_reason") == "pause_turn"):
                 break
             try:
-                rest, seconds = await endpoint.post(json_line(_continuation(body, answer)))
+                rest, seconds = await send(json_line(_continuation(body, answer)))
             except VoidError as error:
                 error.usage = recorded_usage(answer.get("usage"))
                 raise

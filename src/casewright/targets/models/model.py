@@ -1,7 +1,7 @@
 """What the chat APIs have in common. A subclass writes one API's requests, and names the dialect of its responses."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Mapping
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
@@ -25,6 +25,8 @@ from casewright.targets.replies import ended, with_thoughts_apart
 if TYPE_CHECKING:
     from casewright.targets.models.endpoint import Endpoint
     from casewright.targets.models.streaming import StreamingEndpoint
+
+Send = Callable[[bytes], Awaitable[tuple[Any, float]]]
 
 
 class ModelTarget(Target):
@@ -72,9 +74,9 @@ class ModelTarget(Target):
     def body(self, request: Request) -> dict[str, Any]:
         raise NotImplementedError
 
-    async def post(self, endpoint: "Endpoint", body: dict[str, Any], sent: bytes) -> tuple[Any, float]:
+    async def post(self, send: Send, body: dict[str, Any], sent: bytes) -> tuple[Any, float]:
         """The whole answer to a body, which `sent` encodes, and the seconds that it took."""
-        return await endpoint.post(sent)
+        return await send(sent)
 
     @cached_property
     def _listing(self) -> PriceListing | None:
@@ -129,7 +131,7 @@ class ModelTarget(Target):
         request = aliases.request(request)
         body = aliases.body(self.body(request))
         sent, streamed = json_line(body), await self._streamed(body, hear) if hear else None
-        answer, latency = streamed or await self.post(self._endpoint, body, sent)
+        answer, latency = streamed or await self.post(self._endpoint.post, body, sent)
         if not isinstance(answer, dict):
             return Conversation(output="", refused=True, latency=latency, reported=("calls", "steps"))
         if len(sent) > ollama.SURELY_FITS and ollama.may_cut_prompts(self._url, answer):
@@ -146,14 +148,15 @@ class ModelTarget(Target):
             raise VoidError(f"the answer is not in the {self.settings.kind} format: {shown}") from None
 
     async def _streamed(self, body: dict[str, Any], hear: Callable[[str], None]) -> tuple[Any, float] | None:
-        """Not with tools: a provider wants its signed thoughts back with their results, and these are not rebuilt."""
+        """None if the server does not stream."""
         from casewright.targets.models.streaming import NoStreamError, StreamingEndpoint
 
-        if not self._can_stream or body.keys() & {"tools", "functions", "mcp_servers"}:
+        if not self._can_stream:
             return None
         self._streaming = self._streaming or StreamingEndpoint(self.settings, self._url, self._headers, self._keys)
+        body = {**body, **self.ASKS_FOR_A_STREAM}
         try:
-            return await self._streaming.follow(json_line({**body, **self.ASKS_FOR_A_STREAM}), hear)
+            return await self.post(partial(self._streaming.follow, hear=hear), body, json_line(body))
         except NoStreamError:
             self._can_stream = False
             return None

@@ -6,7 +6,7 @@ from contextlib import suppress
 from io import StringIO
 from typing import Any
 
-from casewright.targets.models.endpoint import Endpoint, Outgoing
+from casewright.targets.models.endpoint import Endpoint, Outgoing, parsed
 from casewright.targets.models.faults import TransientError
 from casewright.targets.protocol import VoidError
 from casewright.targets.streams.anthropic import AnthropicBuilder
@@ -14,13 +14,44 @@ from casewright.targets.streams.builder import Builder, UnknownEventError
 from casewright.targets.streams.events import Event, EventReader
 from casewright.targets.streams.openai import ChatBuilder, ResponsesBuilder
 
-BUILDERS = (ChatBuilder, ResponsesBuilder, AnthropicBuilder)
 OF_THE_WHOLE = ("model", "system_fingerprint", "service_tier")
 """Each chunk of a chat completion repeats these. They choose the prices, and tell which server it is."""
 
 
 class NoStreamError(Exception):
     """The server refused the request, which may be only because it asked for a stream."""
+
+
+class _ChatReply(ChatBuilder):
+    """One reply, with the thoughts that its server wants back beside the results of its calls."""
+
+    MAY_HOLD_SEVERAL = False  # Some servers give a finish reason with each call.
+
+    def _merge(self, message: dict[str, Any], delta: dict[str, Any]) -> None:
+        super()._merge(message, delta)
+        for key in ("content", "reasoning_content"):  # Empty is not the same as missing.
+            if delta.get(key) == "":
+                message.setdefault(key, "")
+        if delta.get("extra_content"):
+            message["extra_content"] = delta["extra_content"]
+        for key in ("reasoning_details", "thinking_blocks"):
+            for piece in delta.get(key) or ():
+                _add_thought(message.setdefault(key, []), piece)
+
+
+def _add_thought(thoughts: list[dict[str, Any]], piece: dict[str, Any]) -> None:
+    """A thought comes in pieces, and its signature ends it. One that is encrypted comes whole."""
+    last = thoughts[-1] if thoughts else {}
+    key = next((one for one in ("text", "summary", "thinking") if one in last), None)
+    if not key or last.get("signature") or any(last.get(one) != piece.get(one) for one in ("type", "index")):
+        thoughts.append(dict(piece))
+        return
+    before, more = last[key] or "", piece.get(key) or ""
+    is_repeated = piece.get("signature") and more == before
+    last |= {name: one for name, one in piece.items() if one} | {key: before if is_repeated else before + more}
+
+
+BUILDERS = (_ChatReply, ResponsesBuilder, AnthropicBuilder)
 
 
 class _Reader:
@@ -70,7 +101,11 @@ class _Reader:
             return json.dumps({"error": self._error}).encode()
         if not (self._builder and self._builder.is_whole and self._builder.responses):
             raise TransientError("the answer's stream broke off before its last event")
-        return json.dumps(self._whole | self._builder.responses[-1], default=StringIO.getvalue).encode()
+        whole = self._whole | self._builder.responses[-1]
+        for block in whole["content"] if isinstance(self._builder, AnthropicBuilder) else ():
+            if isinstance(block.get("arguments"), StringIO):  # The block is sent back, and the API has no such key.
+                block["input"] = parsed(block.pop("arguments").getvalue())
+        return json.dumps(whole, default=StringIO.getvalue).encode()
 
 
 def _text_in(event: Event) -> str:

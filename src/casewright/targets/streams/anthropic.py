@@ -41,9 +41,15 @@ class AnthropicBuilder(Builder):
                 counts = {name: one for name, one in (event.value.get("usage") or {}).items() if one is not None}
                 response = self.responses[-1]
                 response["usage"] = (response.get("usage") or {}) | counts  # They are totals so far.
-                response["stop_reason"] = delta.get("stop_reason") or response["stop_reason"]
+                response |= {name: one for name, one in delta.items() if one}
             case {"type": "message_stop"}:
                 self.is_whole = True
+            case {"index": index, "delta": {"type": "signature_delta", "signature": str(signature)}}:
+                extend(self._blocks[index], "signature", signature)
+            case {"index": index, "delta": {"type": "citations_delta", "citation": citation}}:
+                self._blocks[index]["citations"] = [*(self._blocks[index].get("citations") or ()), citation]
+            case {"index": index, "delta": {"type": "compaction_delta"} as delta}:
+                self._blocks[index] |= {name: one for name, one in delta.items() if name != "type"}
             case {"type": "content_block_stop"} | {
                 "delta": {"type": "signature_delta" | "citations_delta" | "compaction_delta"}
             }:

@@ -9,6 +9,9 @@ _TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
 
 
 class ChatBuilder(Builder):
+    MAY_HOLD_SEVERAL = True
+    """An application may pass on several replies in one stream."""
+
     def __init__(self) -> None:
         super().__init__()
         self._calls: dict[Any, dict[str, Any]] = {}
@@ -32,7 +35,7 @@ class ChatBuilder(Builder):
         role = delta.get("role")
         last = self.responses[-1]["choices"][0] if self.responses else None
         is_next = last and (last["finish_reason"] or last["message"]["role"] == "tool") and said
-        if not last or is_next or role == "tool":
+        if not last or (is_next and self.MAY_HOLD_SEVERAL) or role == "tool":
             message = {"role": "tool" if role == "tool" else "assistant", "tool_call_id": delta.get("tool_call_id")}
             last = {"message": message, "finish_reason": None}
             self.responses.append({"choices": [last]})
@@ -67,6 +70,8 @@ class ChatBuilder(Builder):
             if given.get("name") and given["name"] != function["name"]:
                 function["name"] += given["name"]
             extend(function, "arguments", given.get("arguments") or given.get("input"))
+            if piece.get("extra_content"):  # Gemini's signature, which goes back with the call.
+                call["extra_content"] = piece["extra_content"]
 
 
 class ResponsesBuilder(Builder):

@@ -13,11 +13,14 @@ from textual.widgets import TextArea
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.text import counted, one_line, without_controls
 from casewright.dataset.case import Case
+from casewright.files.storage.files import read_text
+from casewright.mutation.playground.edits import BEHIND
 from casewright.mutation.playground.playground import MOST_PINNED, Playground
+from casewright.mutation.playground.skills import SkillPlayground
 from casewright.mutation.playground.trials import Comparison, Pair, Remembered
 from casewright.settings import load_settings
 from casewright.tui.dialogs.dialog import Dialog
-from casewright.tui.dialogs.editor import edit_text
+from casewright.tui.dialogs.editor import edit_file
 from casewright.tui.dialogs.help import key_help
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, BLANK, KEY, MUTED, WARN, Block, dotted, line, safe
@@ -109,8 +112,7 @@ class PlaygroundScreen(Dialog):
         self._talk.draw(self.text)
 
     def _note(self, **changes: Any) -> None:
-        text = None if self.text == self._playground.start else self.text
-        self._stored.edit = self._stored.edit.replace(text=text, **changes)
+        self._stored.edit = self._stored.edit.with_text(self.text, self._playground.start).replace(**changes)
 
     def _store(self, **changes: Any) -> None:
         def saved(aside: Path | None) -> None:
@@ -166,6 +168,8 @@ class PlaygroundScreen(Dialog):
             return line((f"{self._session.key(f'playground.{name}')}  ", KEY), what)
 
         yield from [safe(f"✗ {self._problem}", BAD), BLANK] if self._problem else ()
+        if self._stored.edit.is_behind(self._playground.start):
+            yield from [safe(f"! {BEHIND} {self._session.key('playground.write')} shows the difference.", WARN), BLANK]
         if self._tried not in (None, self.text) and not self._job:
             yield from [safe("~ These replies are from before your last edit.", WARN), BLANK]
         previous, width = self._playground.previous.name, self._results.row_width
@@ -177,6 +181,8 @@ class PlaygroundScreen(Dialog):
         if not self._pairs:
             yield offer("run", "run these cases") if self._cases else safe("No case is pinned.")
             yield from [offer("pin", "pin or unpin a case"), offer("talk", "type a new input")]
+        elif not self._job and isinstance(self._playground, SkillPlayground):
+            yield safe(self._playground.what_decides, MUTED)
         elif not self._job:
             yield safe(f"{self._session.key('playground.gate')} sends the edit to the gate, which decides.", MUTED)
 
@@ -196,6 +202,7 @@ class PlaygroundScreen(Dialog):
         session, text, job = self._session, self.text, BackgroundTask("Trying")
         is_edited = text != self._playground.start
         self._job, self._problem = job, ""
+        self._talk.make_room()
 
         def begun(found: tuple[Playground, list[Case]], comparison: Comparison) -> None:
             if job is self._job:
@@ -239,7 +246,7 @@ class PlaygroundScreen(Dialog):
         self._talk.say(self.text)
 
     def action_keep(self) -> None:
-        self._talk.keep()
+        self._talk.keep(self._playground)
 
     def _pin_kept(self, case: str) -> None:
         if len(self._cases) < MOST_PINNED and self.is_attached:
@@ -267,6 +274,7 @@ class PlaygroundScreen(Dialog):
         before = self._stored.edit
 
         def chosen(settings: dict[str, str]) -> None:
+            self._opened.is_trusted = bool(settings.pop("trust", ""))
             is_same = settings.get("filter", "") == before.settings.get("filter", "")
             self._stored.edit = self._stored.edit.replace(settings=settings, pins=before.pins if is_same else None)
             self._session.work.read(
@@ -282,7 +290,7 @@ class PlaygroundScreen(Dialog):
             self._store(settings=before.settings, pins=before.pins)
             self._session.work.complain(error)
 
-        ask_for_settings(self._session, self._opened, chosen, has_suite=bool(self._playground.workdir))
+        ask_for_settings(self._session, self._opened, self._playground, chosen)
 
     def action_gate(self) -> None:
         def start(gating: Gating) -> None:
@@ -302,7 +310,11 @@ class PlaygroundScreen(Dialog):
         self.set_focus(self.editor)
 
     def action_editor(self) -> None:
-        self._become(edit_text(self.app, self.text, "prompt.md"))
+        with self._stored.as_file(self.text) as path:
+            edit_file(self.app, path)
+            self._become(read_text(path))
+            self._note()
+            self._stored.save()
 
     def action_reset(self) -> None:
         if self.text != self._playground.previous.text:
@@ -318,5 +330,7 @@ class PlaygroundScreen(Dialog):
             self._stop()
             if self._talk.is_busy:
                 self._talk.stop()
+        elif self.focused is self._talk.line:  # Leaving would end the conversation.
+            self.set_focus(self.editor)
         else:
             self.action_close()

@@ -1,24 +1,31 @@
-"""What the playground asks before it gates an edit, writes it to its file, or is set up otherwise."""
+"""What the playground asks before it gates an edit, writes it to its file, keeps a case or is set up otherwise."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from casewright.base.errors import UsageError
+from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.samples.filters import parse_query
 from casewright.files.storage.files import read_text
+from casewright.mutation.playground.keeping import Criteria
 from casewright.mutation.playground.playground import Playground
+from casewright.mutation.playground.skills import SkillPlayground
+from casewright.mutation.playground.talk import Talk
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import operation_of
 from casewright.operations.completions import offered
 from casewright.operations.context import Context
-from casewright.operations.prompts.playground import submit, write_edit
+from casewright.operations.prompts.playground import keep_talk, submit, write_edit
 from casewright.tui.dialogs.form import Answers, Form, Question, whole_number
-from casewright.tui.display import BLANK, Block, safe
+from casewright.tui.display import BLANK, WARN, Block, safe
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.prompts.playground_prompt import USUAL_MAX_CALLS, OpenPrompt
 from casewright.tui.session import Session
 from casewright.tui.views.diff import diff_blocks
+
+TRUSTED = "run the skill's own programs, until I leave"
+NOTHING_TO_GRADE = "Fill in either. The reply is too long to be the expected answer."
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,7 @@ class Gating:
 def ask_to_gate(
     session: Session, opened: OpenPrompt, playground: Playground, text: str, start: Callable[[Gating], object]
 ) -> None:
+    playground.require_gate()
     if text.strip() == playground.previous.text.strip():
         raise UsageError(f"The prompt is the same as {playground.previous.name}.", remedy="Make the edit first.")
 
@@ -86,7 +94,7 @@ def ask_to_write(
 
 
 def ask_for_settings(
-    session: Session, opened: OpenPrompt, done: Callable[[Answers], object], *, has_suite: bool
+    session: Session, opened: OpenPrompt, playground: Playground, done: Callable[[Answers], object]
 ) -> None:
     here, chosen = WorkbenchContext(session), opened.stored.edit.settings
 
@@ -101,7 +109,45 @@ def ask_for_settings(
 
     cases = Question("filter", chosen.get("filter", ""), "its usual cases; or class:NAME, tag:NAME and the others")
     most = Question("max calls", chosen.get("max calls", ""), f"{USUAL_MAX_CALLS}, for each run or conversation")
-    title = "Its suite fixes the target, the judge and the cases" if has_suite else "Try it with"
-    session.ask(
-        Form(session, title, [most] if has_suite else [model("target"), model("judge"), cases, most], check, done)
-    )
+    if isinstance(playground, SkillPlayground):
+        cases = Question("trust", TRUSTED * opened.is_trusted, "run none of its programs", options=["", TRUSTED])
+    title = "Its suite fixes the target, the judge and the cases" if playground.workdir else "Try it with"
+    questions = [most] if playground.workdir else [model("target"), model("judge"), cases, most]
+    session.ask(Form(session, title, questions, check, done))
+
+
+def ask_to_keep(
+    session: Session,
+    playground: Playground,
+    talk: Talk,
+    done: Callable[[tuple[str, RevisionReport]], object],
+) -> None:
+    """Enter alone says that it went well. Whatever is typed takes the place of that, since it may not have."""
+    playground.require_keeping()
+    as_it_went, judge = Criteria.met_by(talk.messages), playground.has_judge
+
+    def criteria_in(answers: Answers) -> Criteria:
+        typed = Criteria(rubric=[answers["must do"]], contains=answers["must say"])
+        return typed if typed.fields else as_it_went
+
+    def preview(answers: Answers) -> Iterator[list[Block]]:
+        criteria = criteria_in(answers)
+        told = [f"the last reply is {criteria.equals!r}"] if criteria.equals else []
+        told += [f"{name} is called" for name in criteria.called]
+        told += [f"the last reply has {words!r}"] if (words := (criteria.contains or "").strip()) else []
+        told += [f"{'the judge' if judge else 'a person'} finds it so"] if "rubric" in criteria.fields else []
+        how = "If this went well, Enter keeps it. " if criteria is as_it_went else ""
+        blocks: list[Block] = [safe(f"{how}It will pass if {' and '.join(told)}." if told else NOTHING_TO_GRADE)]
+        if "rubric" in criteria.fields and not judge:
+            blocks.append(safe(f"No judge is chosen yet. {session.key('playground.settings')} chooses one.", WARN))
+        yield blocks
+
+    def keep(answers: Answers) -> tuple[str, RevisionReport]:
+        if not (criteria := criteria_in(answers)).fields:
+            raise UsageError("A case needs something to grade it by.")
+        return keep_talk(WorkbenchContext(session), playground, talk, criteria)
+
+    rubric = Question("must do", hint="what a good reply does, in one line")
+    words = Question("must say", hint="words that the last reply must have")
+    questions = [rubric, words] if judge else [words, rubric]
+    session.ask(Form(session, "Keep as a case: a good reply…", questions, keep, done, preview=preview))

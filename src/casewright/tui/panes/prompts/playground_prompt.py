@@ -17,23 +17,25 @@ from casewright.tui.panes.prompts.files import flags_for
 USUAL_MAX_CALLS = 200
 
 
-@dataclass(frozen=True)
+@dataclass
 class OpenPrompt:
     path: str
     stored: StoredEdit
     usual: dict[str, Any]
     """The flags that the prompt was last measured or run with."""
+    is_trusted: bool = False
+    """A skill's programs may run. That is never stored, since a project's files could then grant it."""
 
     @classmethod
     def of(cls, here: Context, path: str) -> "OpenPrompt":
         name = cls._playground(here, path, {}).name
-        known = operation_of(preview).parameters
+        known = set(operation_of(preview).parameters) - {"trust"}
         usual = {flag: value for flag, value in flags_for(here.project, name).items() if flag in known and value}
         return cls(path, StoredEdit(here.project, name), usual)
 
     @property
     def flags(self) -> dict[str, Any]:
-        chosen, flags = self.stored.edit.settings, dict(self.usual)
+        chosen, flags = self.stored.edit.settings, self.usual | ({"trust": True} if self.is_trusted else {})
         if query := chosen.get("filter", "").strip():
             unnamed = vars(Filters())
             flags = {name: value for name, value in flags.items() if name not in unnamed}

@@ -10,15 +10,18 @@ from textual.containers import Vertical
 from textual.widgets import Input
 
 from casewright.base.errors import CasewrightError, UsageError
+from casewright.conversations.conversation import Conversation
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.mutation.playground.playground import Playground
 from casewright.mutation.playground.talk import Talk
-from casewright.operations.prompts.playground import keep_talk, variables_for
+from casewright.operations.prompts.playground import variables_for
 from casewright.tui.display import BAD, MUTED, Block, dotted, safe
 from casewright.tui.forms.case import edit_in_form
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
+from casewright.tui.panes.prompts.playground_forms import ask_to_keep
 from casewright.tui.panes.prompts.playground_prompt import OpenPrompt
-from casewright.tui.panes.prompts.playground_views import message_blocks
+from casewright.tui.panes.prompts.playground_views import message_blocks, spent_blocks
 from casewright.tui.session import Session
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import BackgroundTask
@@ -51,7 +54,9 @@ class _Line(Input):
 class TalkView(Vertical):
     DEFAULT_CSS = """
     TalkView { height: auto; }
-    TalkView > TextView { display: none; height: auto; min-height: 5; max-height: 50vh; }
+    TalkView > TextView { display: none; height: auto; min-height: 5; max-height: 65vh; }
+    TalkView.-small > TextView { max-height: 5; }
+    TalkView.-small > TextView:focus { max-height: 65vh; }
     TalkView.-begun > TextView { display: block; }
     TalkView > Input.-textual-compact { padding: 0 1; background: $foreground 6%; }
     TalkView > Input.-textual-compact:focus { background: $primary 20%; }
@@ -87,10 +92,19 @@ class TalkView(Vertical):
         self._job.stop.set()
 
     def start_over(self) -> None:
+        """The opening is offered again, since the usual next step is to try it under an edit."""
+        if self._talk and self._talk.said and not self.line.value:
+            self.line.value = self._talk.said[0]
+            self.line.select_all()
         self.stop()
         self._talk, self._job, self._waiting = None, BackgroundTask("Talking"), []
         self._problem, self._kept = "", None
         self.remove_class("-begun")
+
+    def make_room(self) -> None:
+        """For the pinned cases, until more is said."""
+        self.add_class("-small")
+        self._view.call_after_refresh(self._view.action_last)
 
     def say(self, text: str) -> None:
         """What is said during an answer waits for its turn."""
@@ -100,7 +114,7 @@ class TalkView(Vertical):
             self.start_over()
         self.line.clear()
         self._waiting.append(words)
-        self.add_class("-begun")
+        self.add_class("-begun").remove_class("-small")
         if len(self._waiting) == 1:
             self._send(text)
         self.draw(text)
@@ -145,6 +159,9 @@ class TalkView(Vertical):
         blocks: list[Block] = list(message_blocks(talk.messages if talk else ()))
         blocks += [safe(f"› {words}", MUTED) for words in self._waiting[1 if talk else 0 :]]
         blocks += [safe(f"✗ {self._problem}", BAD)] if self._problem else [safe("…", MUTED)] * self.is_busy
+        if talk and talk.messages and not self.is_busy:
+            whole = Conversation.of(talk.messages[1:])
+            blocks += spent_blocks(whole.latency, whole.usage, whole.cost)
         older = "with the prompt as it was" if talk and talk.text != self._text else ""
         self._view.entitle(dotted("Conversation", older), f"{self._session.key('playground.talk')} starts another")
         if blocks != self._blocks:
@@ -153,8 +170,8 @@ class TalkView(Vertical):
             self._view.refresh(layout=True)
             self._view.call_after_refresh(self._view.action_last)
 
-    def keep(self) -> None:
-        """Once it is kept, the same key opens the case, to say what a good answer is."""
+    def keep(self, playground: Playground) -> None:
+        """Once it is kept, the same key opens the case, to say more."""
         session, talk = self._session, self._talk
         if self.is_busy or not (talk and talk.said):
             raise UsageError("Wait for the answer first." if self.is_busy else "Nothing has been said yet.")
@@ -162,14 +179,10 @@ class TalkView(Vertical):
             edit_in_form(session, self._kept[1])
             return
 
-        def write() -> tuple[str, RevisionReport]:
-            here = WorkbenchContext(session)
-            return keep_talk(here, self._opened.read(here)[0], talk)
-
         def done(kept: tuple[str, RevisionReport]) -> None:
             self._kept = len(talk.messages), kept[0]
             session.revised(kept[1])
             self._on_kept(kept[0])
-            self.notify(f"Kept as {kept[0]}. {session.key('playground.keep')} again adds its rubric.", timeout=8)
+            self.notify(f"Kept as {kept[0]}. {session.key('playground.keep')} again opens it.", timeout=8)
 
-        session.work.write(write, done)
+        ask_to_keep(session, playground, talk, done)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from casewright.base.text import one_line
-from casewright.conversations.conversation import Message
+from casewright.base.text import counted, money, one_line
+from casewright.conversations.conversation import Message, Usage
 from casewright.files.formats.documents import as_text
 from casewright.mutation.playground.trials import Pair, Reply
 from casewright.tui.display import (
@@ -16,6 +16,7 @@ from casewright.tui.display import (
     HangingIndent,
     Indented,
     SideBySide,
+    dotted,
     line,
     safe,
     symbol,
@@ -45,10 +46,18 @@ def _shown(reply: Reply) -> object:
 
 def _reply(name: str, reply: Reply, *, is_running: bool) -> Iterator[Block]:
     unknown = "…" if is_running else "stopped" if reply.steps else "not run"
-    state = reply.outcome if reply.outcome in ("passed", "failed", "void") else reply.outcome and "not graded"
-    yield line(symbol(reply.outcome), (f" {name}", ACCENT), (f"  {state or unknown}", MUTED))
+    yield line(symbol(reply.outcome), (f" {name}", ACCENT), (f"  {reply.state or unknown}", MUTED))
     faults = (safe(one_line(fault, LONGEST_INPUT), BAD) for fault in reply.faults)
-    yield Indented(safe("  "), [*message_blocks(reply.steps), *faults])
+    spent = spent_blocks(reply.latency, reply.usage, reply.cost)
+    yield Indented(safe("  "), [*message_blocks(reply.steps), *faults, *spent])
+
+
+def spent_blocks(latency: float | None, usage: Usage | None, cost: float | None) -> list[Block]:
+    """Only for what counts its tokens, as a model does."""
+    if not usage:
+        return []
+    paid = f"cost {money(cost)}" if cost else ""
+    return [safe(dotted(f"{latency or 0:.1f} s", counted(usage.tokens, "token"), paid), MUTED)]
 
 
 def message_blocks(messages: Sequence[Message]) -> Iterator[Block]:
