@@ -43,6 +43,7 @@ async def test_an_edit_is_run_beside_the_file_and_outlives_the_workbench(demo):
         reply = user.app.screen.query_one("TextView").text
         assert re.search(r"with a prepaid label\. +│ +Returns are free, with a prepaid label by drone\.", reply)
         assert "✓ the file  passed" in user.screen
+        assert "the file ✓ ✓ ✓  the edit ✓ ✓ ✓" in user.screen
         assert "6 calls" in user.screen
         assert "no evidence" in user.screen
         await user.type("s")
@@ -254,3 +255,17 @@ async def test_a_tools_result_shows_while_the_next_tool_is_at_work(here, server)
         finally:
             here.write("go", "")
         await user.sees("Both done")
+
+
+@piloted
+async def test_a_skills_programs_run_only_while_they_are_trusted(demo):
+    demo.write("skills/refund-letter/scripts/total.py", "print(1)")
+    skill = demo.root / "skills/refund-letter/SKILL.md"
+    async with PlaygroundWorkbench(demo.project, str(skill)).run_test(size=WIDE) as pilot:
+        user = User(pilot.app, pilot)
+        await user.sees("3 pinned cases")
+        await user.press("ctrl+r")
+        assert "would run a skill's own programs" in user.screen
+        await user.press("f3", "down", "down", "right", "enter", "ctrl+r")
+        assert "✓ the file  passed" in user.screen
+    assert "trust" not in stored_edit(demo)["settings"]

@@ -17,7 +17,7 @@ from casewright.dataset.samples.sample import draw_sample
 from casewright.dataset.scope import is_meant_for
 from casewright.dataset.store.dataset import Dataset
 from casewright.engine.plans.plan import TARGET_HELP, RunOptions, plan_cases
-from casewright.engine.plans.preflight import NO_JUDGE, admit_cases
+from casewright.engine.plans.preflight import admit_cases
 from casewright.files.storage.files import read_text
 from casewright.mutation.seen_cases import note_as_seen, without_hidden
 from casewright.mutation.variants import Subject
@@ -28,7 +28,7 @@ from casewright.prompts.suites.suite import suite_file
 from casewright.prompts.tuning.measurements import SuiteRuns, Version, failed_cases
 from casewright.runs.origins import FromDataset
 from casewright.runs.seen_cases import mark_of
-from casewright.settings import load_settings
+from casewright.settings import NO_JUDGE, load_settings
 
 FIRST_PINNED, MOST_PINNED = 3, 8
 

@@ -30,7 +30,7 @@ from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.prompts.playground_forms import Gating, ask_for_settings, ask_to_gate, ask_to_write
 from casewright.tui.panes.prompts.playground_prompt import OpenPrompt
 from casewright.tui.panes.prompts.playground_talk import Redraw, TalkView
-from casewright.tui.panes.prompts.playground_views import pair_blocks
+from casewright.tui.panes.prompts.playground_views import grades_line, pair_blocks
 from casewright.tui.session import Session
 from casewright.tui.widgets.key_bar import KeyBar
 from casewright.tui.widgets.text_view import TextView
@@ -173,13 +173,16 @@ class PlaygroundScreen(Dialog):
         if self._tried not in (None, self.text) and not self._job:
             yield from [safe("~ These replies are from before your last edit.", WARN), BLANK]
         previous, width = self._playground.previous.name, self._results.row_width
+        if len(pairs := [self._pairs[case.id] for case in self._cases if case.id in self._pairs]) > 1:
+            yield from [grades_line(pairs, previous), BLANK]
         for case in self._cases:
             if pair := self._pairs.get(case.id):
                 yield from pair_blocks(pair, previous, width, is_running=bool(self._job))
             else:
                 yield from [safe(one_line(case.asked, 300), "bold"), safe("· not run", MUTED), BLANK]
         if not self._pairs:
-            yield offer("run", "run these cases") if self._cases else safe("No case is pinned.")
+            if self._cases or not self._problem:
+                yield offer("run", "run these cases") if self._cases else safe("No case is pinned.")
             yield from [offer("pin", "pin or unpin a case"), offer("talk", "type a new input")]
         elif not self._job and isinstance(self._playground, SkillPlayground):
             yield safe(self._playground.what_decides, MUTED)

@@ -26,6 +26,17 @@ LONGEST_INPUT = 300
 NARROWEST_FOR_TWO = 56
 
 
+def grades_line(pairs: Sequence[Pair], previous: str) -> Block:
+    """Every case's grade in its order, since one long reply may fill the screen."""
+    sides = [(previous, [one.previous for one in pairs]), ("the edit", [one.edit for one in pairs if one.edit])]
+    marks = (
+        line((f"{name} ", ACCENT), *(line(symbol(one.outcome), " ") for one in replies), " ")
+        for name, replies in sides
+        if replies
+    )
+    return line(*marks)
+
+
 def pair_blocks(pair: Pair, previous: str, width: int, *, is_running: bool) -> Iterator[Block]:
     yield safe(one_line(pair.case.asked, LONGEST_INPUT), "bold")
     replies = [(previous, pair.previous), *([("the edit", pair.edit)] if pair.edit else [])]
