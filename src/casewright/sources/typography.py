@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from casewright.files.formats.diffs import pieces_of
 from casewright.sources.markdown import unfenced
 
 _PLAIN = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "…": "...", "\xa0": " ", "\u202f": " ", "\u2011": "-"})
@@ -39,6 +40,18 @@ class _Paragraph:
         pieces[::2] = map(_plain, pieces[::2])
         return first[: len(first) - len(first.lstrip())] + _BULLET.sub("- ", "".join(pieces))
 
+    @property
+    def unwrapped(self) -> str:
+        return " ".join([self.lines[0], *filter(None, map(str.strip, self.lines[1:]))]) + self._blanks
+
+    @property
+    def plain(self) -> str:
+        return self.wording.rstrip("\n") + self._blanks
+
+    @property
+    def _blanks(self) -> str:
+        return "\n" * self.lines[1:].count("")
+
 
 def _plain(prose: str) -> str:
     return _EMPHASIS.sub(r"*\1*", _DASH.sub("—", re.sub(" +", " ", prose.translate(_PLAIN))))
@@ -65,23 +78,58 @@ def _continues(paragraph: _Paragraph, line: str) -> bool:
 
 
 def fold_typography(old: str, new: str) -> tuple[str, int]:
-    """The old text with the new one's typography wherever nothing else changed, and in how many paragraphs."""
+    """The old text with the new one's typography, `unwrapped`, and in how many paragraphs that differed."""
     before, after = list(_paragraphs(old)), list(_paragraphs(new))
     matcher = SequenceMatcher(None, [one.wording for one in before], [one.wording for one in after])
-    folded = 0
-    for start, other, size in matcher.get_matching_blocks():
-        for was, now in zip(before[start : start + size], after[other : other + size], strict=True):
-            folded += list(filter(None, was.lines)) != list(filter(None, now.lines))
-            was.lines = now.lines
-    return "\n".join(line for one in before for line in one.lines), folded
+    texts, folded = list[str](), 0
+    for tag, start, end, other, other_end in matcher.get_opcodes():
+        was, now = before[start:end], after[other:other_end]
+        if tag == "equal":
+            texts += [one.unwrapped for one in now]
+            folded += sum([*filter(None, a.lines)] != [*filter(None, b.lines)] for a, b in zip(was, now, strict=True))
+        elif was:
+            texts.append(restyled := _restyled(was, now))
+            own = "\n".join(one.unwrapped for one in was)
+            folded += sum(a != b for a, b in zip(own.split("\n"), restyled.split("\n"), strict=False))
+    return "\n".join(texts), folded
+
+
+def _restyled(was: list[_Paragraph], now: list[_Paragraph]) -> str:
+    """Paragraphs with a real change: the new text wherever the plain forms agree, and the old words elsewhere."""
+    from rapidfuzz.distance import Indel
+
+    old, new = (pieces_of("\n".join(one.unwrapped for one in side)) for side in (was, now))
+    plain_old, plain_new = (pieces_of("\n".join(one.plain for one in side)) for side in (was, now))
+    # Each piece of a plain form, as its own text has it.
+    as_old, as_new = _as_written(plain_old, old), _as_written(plain_new, new)
+    merged = [
+        piece
+        for step in Indel.opcodes(plain_old, plain_new)
+        for piece in (
+            as_new[step.dest_start : step.dest_end] if step.tag == "equal" else as_old[step.src_start : step.src_end]
+        )
+    ]
+    # A dash is plain only between words, so the plain forms can differ where the texts do not.
+    text = "".join(merged)
+    return text if 0 < Indel.distance(pieces_of(text), new) < Indel.distance(old, new) else "".join(old)
+
+
+def _as_written(plain: list[str], written: list[str]) -> list[str]:
+    """For each plain piece, the text that it stands for. Together they are the whole of `written`."""
+    from rapidfuzz.distance import Levenshtein
+
+    text, owners = "".join(written), [at for at, piece in enumerate(plain) for _ in piece]
+    found = [""] * len(plain)
+    for step in Levenshtein.opcodes("".join(plain), text) if plain else ():
+        for offset, character in enumerate(text[step.dest_start : step.dest_end]):
+            at = step.src_start + offset * (step.tag != "insert")
+            found[owners[min(at, len(owners) - 1)]] += character
+    return found
 
 
 def unwrapped(text: str) -> str:
     """Each paragraph on one line, so that wrapping it anew does not hide the one word that changed."""
-    return "\n".join(
-        " ".join([one.lines[0], *filter(None, map(str.strip, one.lines[1:]))]) + "\n" * one.lines[1:].count("")
-        for one in _paragraphs(text)
-    )
+    return "\n".join(one.unwrapped for one in _paragraphs(text))
 
 
 def differs_only_in_typography(old: str, new: str) -> bool:

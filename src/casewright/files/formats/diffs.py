@@ -34,13 +34,18 @@ def diff_hunks(old: str, new: str, context: int = 3) -> list[list[DiffRow]]:
     ]
 
 
+def pieces_of(text: str) -> list[str]:
+    """Its words, spaces and signs, by which texts are compared."""
+    return re.findall(_PIECE, text)
+
+
 def _row(old: str | None, new: str | None) -> DiffRow:
     if old is None or new is None or old == new:
         changed = old != new
         return DiffRow(None if old is None else ((old, changed),), None if new is None else ((new, changed),), changed)
     from rapidfuzz.distance import Indel
 
-    before, after = re.findall(_PIECE, old), re.findall(_PIECE, new)
+    before, after = pieces_of(old), pieces_of(new)
     steps = Indel.opcodes(before, after)
     return DiffRow(
         tuple(("".join(before[step.src_start : step.src_end]), step.tag != "equal") for step in steps),

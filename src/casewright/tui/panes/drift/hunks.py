@@ -22,7 +22,7 @@ class Changes:
     hunks: list[int] = field(default_factory=list)
     """Which of the blocks are changes."""
     folded: int = 0
-    """How many paragraphs are shown as unchanged, since only their typography changed."""
+    """In how many paragraphs changes of typography are not shown."""
     opens_at_top: bool = False
 
     def add_diff(self, old: str, new: str, *, side_by_side: bool) -> None:
