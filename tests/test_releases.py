@@ -55,6 +55,8 @@ def assert_answers(here, release):
             assert all(one["reading"] for one in now["readings"])
             for one in then["json"]["readings"]:
                 del one["reading"]
+        if command.startswith("dataset drift") and then["json"]["newFiles"] == ["system.md"]:  # Its runs' prompt.
+            then["json"]["newFiles"] = []
         assert less_new_keys(now, then["json"]) == then["json"], command
 
 

@@ -54,7 +54,7 @@ def test_a_file_becomes_a_graded_run_and_leaving_half_way_loses_nothing(here, se
     with init(here) as terminal:
         answer(terminal, ("tickets.csv", "7"), ("not one of the answers", ""), ("holds the input", ""))
         answer(terminal, ("holds the expected", ""), ("Is that right?", ""))
-        terminal.until("What should answer")
+        terminal.until("PROVIDER/MODEL: ")
         terminal.type("\x04")
         assert terminal.exit_code() == 0
     assert not server.calls

@@ -104,3 +104,19 @@ def test_a_real_release_shows_its_new_chapters_to_cases_one_level_down(here):
     assert len(added) == 11
     assert added <= set(new_titles(here))
     assert {one["state"] for one in drift(here)["cases"]} == {"changed"}
+
+
+def test_a_file_that_serves_as_a_prompt_is_no_new_source(here):
+    written(here)
+    for name in ("ran", "evaluated", "compared", "judging", "other"):
+        here.write(f"{name}.md", "# Rules\nBe kind.\n")
+    assert len(drift(here)["newFiles"]) == 5
+    here.function("echo", "return input")
+    here.run("run", "--prompt", "ran.md")
+    more = '[evals.a]\nprompt = "./evaluated.md"\n[evals.b]\nprompts = ["compared.md"]\n'
+    more += '[judges.j]\ntarget = "echo"\ninstructions = "judging.md"\n'
+    here.write("casewright.toml", here.read("casewright.toml") + more)
+    assert drift(here)["newFiles"] == ["other.md"]
+    here.run("dataset", "cover", "ran.md", "--heading", "Rules", "--why", "a test")
+    here.edit("ran.md", "kind", "brief")
+    assert [one["file"] for one in drift(here)["cases"]] == ["ran.md"]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.dataset.test_suspects import quiz
+
 
 @pytest.fixture
 def saved(here):
@@ -37,3 +39,33 @@ def test_it_finds_the_trials_of_a_run(here, saved):
     here.run("run", "--name", "all")
     shown = str(here.json("runs", "show", "all", "--where", "sample:few"))
     assert [one for one in listed(here) if f"'{one}'" in shown] == saved
+
+
+def test_its_cases_are_logged_and_their_drift_is_accepted(here, saved):
+    assert sorted(row["id"] for row in here.json("dataset", "log", "--sample", "few")) == saved
+    here.edit("cases.csv", ",answer,", ",reply,")
+    here.run("dataset", "accept", "--sample", "few", "--all", "--why", "a test", code=2)
+    here.run("dataset", "accept", "--sample", "few", "--why", "a test")
+    assert {one["id"] for one in here.json("dataset", "drift")["cases"]} == set(listed(here)) - set(saved)
+
+
+@pytest.mark.parametrize("verb", ["log", "accept", "correct", "dismiss"])
+def test_an_empty_one_never_stands_for_every_case(here, saved, verb):
+    here.write("samples/none.json", [])
+    assert "the sample none has no" in here.run("dataset", verb, "--sample", "none", code=2).err
+
+
+def test_only_its_suspects_are_listed_dismissed_and_corrected(here):
+    quiz(here)
+    here.write("samples/few.json", ["q00", "q02"])
+    here.write("samples/sound.json", ["q02"])
+    found = [here.json("dataset", "suspects", "--sample", name)["suspects"] for name in ("few", "sound")]
+    assert list(map(len, found)) == [1, 0]
+    assert here.json("dataset", "dismiss", "--sample", "few") == {"dismissed": ["q00"]}
+    assert here.json("dataset", "dismiss", "--sample", "few", "--undo") == {"reopened": ["q00"]}
+    here.run("dataset", "correct", "--sample", "few")
+    assert [(case["expected"], case["rev"]) for case in here.json("dataset", "show", "q00", "q02")] == [
+        ("C", 2),
+        ("C", 1),
+    ]
+    assert "ID is missing" in here.run("dataset", "correct", code=2).err

@@ -56,6 +56,11 @@ def names(here, verb, *words):
     return [one["trace"] for one in here.json("traces", verb, "prod", *words)]
 
 
+@pytest.mark.parametrize("verb", ["ls", "sample"])
+def test_a_listing_takes_n(shop, verb):
+    assert len(names(shop, verb, "-n", 3)) == 3
+
+
 @pytest.mark.parametrize(
     "words", ["--text goodbye", "--tool cancel", "--max-score 0", "--min-steps 3", "--meta plan=pro"]
 )

@@ -23,5 +23,7 @@ class Flag:
     """A list that may also be typed as `A,B`."""
     is_long: bool = False
     """A text of many lines, for which a form has an editor."""
+    is_path: bool = False
+    """A text that a form completes as a path, though its metavar is no FILE or DIR."""
     offers: str = ""
     """Which of the project's names complete it: a kind that `operations.offers` knows."""

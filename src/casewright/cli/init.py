@@ -1,8 +1,10 @@
 """What a terminal adds to `init`: the guide's questions, up to a first run."""
 
 import shutil
+import sys
 import textwrap
 from dataclasses import replace
+from importlib.util import find_spec
 
 import click
 
@@ -12,6 +14,7 @@ from casewright.cli.commands import Verb
 from casewright.cli.terminal import Terminal
 from casewright.operations.answers import Line, Passage, Status, strong
 from casewright.operations.catalog import operation_of
+from casewright.operations.completions import paths_like
 from casewright.operations.guide.step import Ending, GuideStage, GuideStep
 from casewright.operations.guide.wizard import Guide
 from casewright.operations.project import NEXT_STEP, init
@@ -59,6 +62,7 @@ def _lead(here: Terminal, step: "GuideStep | Ending") -> Ending:
 
 def _answered(here: Terminal, step: GuideStep) -> "GuideStep | Ending":
     while True:
+        _complete_paths(here, step)
         given = input(f"Type {step.ways}: ")
         try:
             return step.answer(given)
@@ -66,6 +70,19 @@ def _answered(here: Terminal, step: GuideStep) -> "GuideStep | Ending":
             if here.stop.is_set():
                 raise KeyboardInterrupt from None
             here.show([_wrapped(Line(f"✗ {explain(error)}", "bad"))])
+
+
+def _complete_paths(here: Terminal, step: GuideStep) -> None:
+    """Not on Windows, whose Python has no readline."""
+    if sys.platform != "win32" and find_spec("readline"):
+        import readline
+
+        def complete(begun: str, nth: int) -> str | None:
+            return [*(paths_like(begun, here.directory) if step.takes_path else ()), None][nth]
+
+        readline.set_completer_delims("")
+        readline.set_completer(complete)
+        readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")
 
 
 def _wrapped(passage: Passage) -> Passage:

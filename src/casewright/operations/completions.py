@@ -1,6 +1,8 @@
-"""The project's own names, for a shell's completion and a form's choices."""
+"""The project's own names and paths, for a shell's completion and a form's choices."""
 
+import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from casewright.base.errors import CasewrightError
 from casewright.operations.context import Context
@@ -36,4 +38,20 @@ def offered(here: Context, kind: str) -> list[str]:
     try:
         return list(_offers()[kind](here))
     except (CasewrightError, OSError):
+        return []
+
+
+def last_part(begun: str) -> str:
+    return begun.replace(os.sep, "/").rpartition("/")[2]
+
+
+def paths_like(begun: str, root: Path) -> list[str]:
+    """As a shell completes them: a folder ends in a slash, and hidden files are left out until a dot is typed."""
+    name = last_part(begun)
+    folder = begun.removesuffix(name)
+    try:
+        with os.scandir(root / Path(folder).expanduser()) as entries:
+            found = [one for one in entries if one.name.startswith(name) and (name or not one.name.startswith("."))]
+            return sorted(folder + one.name + "/" * one.is_dir() for one in found if one.name.isprintable())
+    except (OSError, ValueError, RuntimeError):
         return []

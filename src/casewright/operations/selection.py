@@ -48,7 +48,8 @@ class SamplingFlags:
 def named(here: Context, ids: Sequence[str], sample: str | None) -> list[str]:
     """For an operation that acts only on cases that were asked for by name."""
     if not (found := [*ids, *(saved_ids(here.project, sample) if sample else ())]):
-        raise UsageError("ID is missing", remedy="Name a case, or give --sample NAME.")
+        cause = f"the sample {sample} has no case" if sample else "ID is missing"
+        raise UsageError(cause, remedy=f"Name a case, or give {'another sample' if sample else '--sample NAME'}.")
     return list(dict.fromkeys(found)) if sample else found
 
 

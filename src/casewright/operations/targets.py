@@ -52,7 +52,7 @@ class FunctionFlags:
     """
 
     function: Annotated[str | None, Flag("It is given the input, and returns the answer.", "MODULE:NAME")] = None
-    python: Annotated[str | None, Flag("The function's own interpreter.", "PATH")] = None
+    python: Annotated[str | None, Flag("The function's own interpreter.", "PATH", is_path=True)] = None
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def approve(
 @operation("task touched")
 def touched_by(
     here: Context,
-    *paths: Annotated[str, Flag(metavar="PATH")],
+    *paths: Annotated[str, Flag(metavar="PATH", is_path=True)],
     since: Annotated[str | None, Flag("Add what has changed since this branch left that commit.", "REF")] = None,
     suites: Suites = None,
 ) -> Answer[None]:

@@ -187,7 +187,7 @@ def _question(here: Context, parameter: Parameter, start: Any) -> Question:
     names = flag.choices or (offered(here, flag.offers) if flag.offers else [])
     if parameter.name == "command":
         return Question(label, shlex.join(start), about=about)
-    is_path = parameter.kind is Path or flag.metavar.startswith("FILE")
+    is_path = parameter.kind is Path or flag.is_path or any(word in flag.metavar for word in ("FILE", "DIR", "PROMPT"))
     if parameter.shape != "one":
         items = [f"{k}={v}" for k, v in start.items()] if isinstance(start, Mapping) else list(map(str, start or ()))
         if _takes_lines(parameter):

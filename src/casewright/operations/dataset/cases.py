@@ -70,13 +70,14 @@ def describe_case(case: Case) -> str:
 
 
 @operation("dataset log")
-def log(here: Context, *ids: CaseId) -> Answer[None]:
+def log(here: Context, *ids: CaseId, sample: SampleName = None) -> Answer[None]:
     """Every change and note, with who made it."""
     dataset = here.dataset
 
     def look() -> list[tuple[str, LogRow]]:
         dataset.manifest()
-        chosen = [dataset.case(case_id).id for case_id in dict.fromkeys(ids)] or dataset.ids()
+        asked = dict.fromkeys(named(here, ids, sample) if sample else ids)
+        chosen = [dataset.case(case_id).id for case_id in asked] or dataset.ids()
         return [(case_id, row) for case_id in chosen for row in dataset.history(case_id).rows]
 
     def text() -> Iterator[Passage]:

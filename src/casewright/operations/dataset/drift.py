@@ -21,6 +21,7 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.cases import describe_case
 from casewright.operations.dataset.revisions import revised
+from casewright.operations.selection import SampleName, named
 from casewright.sources.anchors import Anchor, label
 from casewright.sources.source import Section
 
@@ -67,6 +68,10 @@ def drift(
 ) -> Answer[Drift]:
     """Find the cases that their sources moved under."""
     found = find_drift(here.dataset, every_file=all_)
+    if found.new_files:
+        from casewright.mutation.prompt_files import without_prompts  # It reads the runs and the suites.
+
+        found.new_files = without_prompts(here.project, found.new_files)
     status = Status.NO if check and not found.clean else Status.DONE
     return Answer(found, lambda: found.to_json(diff=diff), _describe(here, found, diff, uncovered), status)
 
@@ -155,6 +160,7 @@ def sections(here: Context, file: str) -> Answer[None]:
 def accept(
     here: Context,
     *ids: CaseId,
+    sample: SampleName = None,
     all_: Annotated[bool, Flag("Every case that needs no judgement.")] = False,
     take: Annotated[int | None, Flag("Move a gone case to its Nth suggestion, and accept that.", least=1)] = None,
     why: Why = None,
@@ -164,15 +170,16 @@ def accept(
 
     A named case that no mapping can read again is kept as it is. Exits with 1 if a named case is left.
     """
-    if bool(ids) == all_ or (take and all_):
-        raise UsageError("which cases?", remedy="Give their ids, or --all by itself.")
-    report, outcome = resolve_drift.accept_drift(here.dataset, ids, why=why, take=take, dry_run=dry_run)
+    if bool(ids or sample) == all_ or (take and all_):
+        raise UsageError("which cases?", remedy="Give their ids or --sample NAME, or --all by itself.")
+    chosen = [] if all_ else named(here, ids, sample)
+    report, outcome = resolve_drift.accept_drift(here.dataset, chosen, why=why, take=take, dry_run=dry_run)
     if outcome.kept:
         here.warn(describe_kept(outcome.kept))
     for case_id, reason in outcome.left.items():
         here.warn(f"Left {case_id}: {reason}.")
     told = revised(report, outcome.to_json())
-    return Answer((report, outcome), told.data, told.text, Status.NO if ids and outcome.left else told.status)
+    return Answer((report, outcome), told.data, told.text, Status.NO if chosen and outcome.left else told.status)
 
 
 def describe_kept(ids: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """Expected answers that are probably wrong: listing them, correcting them and dismissing them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from casewright.base.errors import UsageError
@@ -10,12 +11,14 @@ from casewright.dataset.case import Case
 from casewright.dataset.content import content_of
 from casewright.dataset.revisions.edits import CaseEdit, update_cases
 from casewright.dataset.revisions.revision import Draft, RevisionReport, revise
+from casewright.dataset.samples.saved import saved_ids
 from casewright.dataset.store.notes import add_notes
 from casewright.operations.answers import Answer, Passage, Table, some, strong
 from casewright.operations.arguments import CaseId, DryRun, Why
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.dataset.revisions import revised
+from casewright.operations.selection import named
 from casewright.results.suspects.keys import AnswerKey, key_of, lines_naming, normal, with_answer
 from casewright.results.suspects.logged import is_logged, logged_cases
 from casewright.results.suspects.ranking import Suspects, confirmation, find_suspects
@@ -23,14 +26,17 @@ from casewright.review.grades import Grade, note_on
 from casewright.runs.records import list_runs
 
 MAX_LISTED = 20
+SampledSuspects = Annotated[str | None, Flag("Also the suspects in this saved sample.", "NAME", offers="samples")]
 
 
 @operation("dataset suspects")
 def suspects(
     here: Context,
     *,
+    sample: Annotated[str | None, Flag("Only those in this saved sample.", "NAME", offers="samples")] = None,
     limit: Annotated[
-        int | None, Flag(f"How many to list. [default: {MAX_LISTED}; all with --json]", "N", least=1)
+        int | None,
+        Flag(f"How many to list. [default: {MAX_LISTED}; all with --json]", "N", names="-n --limit", least=1),
     ] = None,
 ) -> Answer[Suspects]:
     """Rank the cases whose expected answer is probably wrong, from the stored runs of several arms.
@@ -38,6 +44,10 @@ def suspects(
     No model is called. `dataset correct ID` accepts the likely answer, and `dataset dismiss ID` keeps the present one.
     """
     found = _find(here)
+    if sample:
+        own = set(saved_ids(here.project, sample))
+        found = replace(found, suspects=tuple(one for one in found.suspects if one.case in own))
+        found = replace(found, dismissed=tuple(one for one in found.dismissed if one in own))
     data = found.to_json()
     return Answer(found, data | {"suspects": data["suspects"][:limit]}, _describe(found, limit or MAX_LISTED))
 
@@ -73,13 +83,15 @@ def _describe(found: Suspects, limit: int) -> Iterator[Passage]:
 @operation("dataset correct")
 def correct(
     here: Context,
-    *ids: Annotated[CaseId, Flag(least=1)],
+    *ids: CaseId,
+    sample: SampledSuspects = None,
     answer: Annotated[str | None, Flag("[default: the likely one, from `dataset suspects`]", "TEXT")] = None,
     if_rev: Annotated[int | None, Flag("Refuse if the case is no longer at this revision.", "REV")] = None,
     why: Why = None,
     dry_run: DryRun = False,
 ) -> Answer[RevisionReport]:
     """Accept a suspect's likely answer. The checks that hold the old answer follow it."""
+    ids = _chosen(here, ids, sample)
     keyed = _keyed(here, ids)
     if answer is not None and not answer.strip():
         raise UsageError("the answer is empty", remedy="Leave --answer out to accept the likely one.")
@@ -105,12 +117,14 @@ def correct(
 @operation("dataset dismiss")
 def dismiss(
     here: Context,
-    *ids: Annotated[CaseId, Flag(least=1)],
+    *ids: CaseId,
+    sample: SampledSuspects = None,
     undo: Annotated[bool, Flag("Take a dismissal back.")] = False,
     why: Why = None,
     dry_run: DryRun = False,
 ) -> Answer[None]:
     """Say that a suspect's expected answer is right. It is not listed again until its input or its answer changes."""
+    ids = _chosen(here, ids, sample, dismissed=undo)
     notes, keyed = [], _keyed(here, ids)
     added = _add_logged(here, keyed, dry_run)
     for case, key in _keyed(here, ids) if added else keyed:
@@ -121,6 +135,18 @@ def dismiss(
     verbs = ("Would reopen", "Reopened") if undo else ("Would dismiss", "Dismissed")
     data = {"reopened" if undo else "dismissed": [case.id for case, _ in notes]}
     return Answer(None, data, [f"{verbs[not dry_run]} {counted(len(notes), 'case')}."])
+
+
+def _chosen(here: Context, ids: Sequence[str], sample: str | None, *, dismissed: bool = False) -> tuple[str, ...]:
+    """The rest of a sample is left alone, since nobody has doubted its answers."""
+    if not sample:
+        return tuple(named(here, ids, None))
+    own, found = saved_ids(here.project, sample), _find(here)
+    listed = set(found.dismissed if dismissed else (one.case for one in found.suspects))
+    if not (chosen := (*ids, *(one for one in own if one in listed))):
+        cause = f"the sample {sample} has no {'dismissed ' * dismissed}suspect"
+        raise UsageError(cause, remedy="`casewright dataset suspects` lists them.")
+    return chosen
 
 
 def _add_logged(here: Context, keyed: list[tuple[Case, AnswerKey]], dry_run: bool) -> RevisionReport | None:

@@ -175,7 +175,8 @@ class ArmSteps:
             text = f"Answer with one of these, and nothing else: {', '.join(labels)}"
             options[one_line(text, LABEL_WIDTH)] = partial(write, text)
         options["Nothing: send each input as it is"] = partial(use, None)
-        return target_step("What should the model be told?", options, (), write, "your own instructions or their file")
+        hint = "your own instructions or their file"
+        return target_step("What should the model be told?", options, (), write, hint, takes_path=True)
 
     def _labels(self) -> list[str]:
         """The answers, if they are a few that recur, so that listing them gives away no case's own."""

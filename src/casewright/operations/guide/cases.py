@@ -183,7 +183,9 @@ class CaseSteps:
         if documents and not files:
             question, text = "Where do your cases come from?", [ONLY_DOCUMENTS]
         options = files | {label: move for name in documents for label, move in self._beside(name).items()}
-        return GuideStep(GuideStage.CHOOSE_A_FILE, question, options, text, self._open_typed, "a file's path")
+        return GuideStep(
+            GuideStage.CHOOSE_A_FILE, question, options, text, self._open_typed, "a file's path", takes_path=True
+        )
 
     def _beside(self, file: str) -> dict[str, Move]:
         text = [

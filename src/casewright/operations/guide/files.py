@@ -9,6 +9,7 @@ from casewright.dataset.drift.report import NEVER_SOURCES
 from casewright.dataset.exchange.reader import Reader
 from casewright.dataset.store.manifest import ColumnMapping
 from casewright.files.project import ProjectFolder
+from casewright.mutation.prompt_files import without_prompts
 from casewright.sources.source import JSONL_SUFFIXES, MARKDOWN_SUFFIXES, RECORD_SUFFIXES, Sources
 from casewright.sources.tables import DELIMITED_SUFFIXES, WORKBOOK_SUFFIXES
 
@@ -50,7 +51,8 @@ def likely_specifications(project: ProjectFolder) -> list[Path]:
     prompts = likely_prompts(project)
     paths = (path for path in _nearby(project, MARKDOWN_SUFFIXES) if path.stem.lower() not in NEVER_SOURCES)
     documents = (path for path in islice(paths, MAX_READ) if path not in prompts and _has_headings(project, path))
-    return list(islice(documents, MAX_OFFERED // 2))
+    found = {project.relative(path): path for path in documents}
+    return [found[name] for name in without_prompts(project, [*found])[: MAX_OFFERED // 2]]
 
 
 def _has_headings(project: ProjectFolder, path: Path) -> bool:

@@ -42,6 +42,8 @@ class GuideStep:
     """Takes an answer that is none of the options."""
     hint: str = ""
     """What that may be."""
+    takes_path: bool = False
+    """Tab completes it as a path."""
     document: str | None = None
     """A file that the workbench opens in place of asking, with its cases in the margin."""
 

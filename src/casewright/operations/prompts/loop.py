@@ -178,8 +178,8 @@ def improve(
         most, written = rounds * (gating + proposing), search.reflections if search else 1
         most = most if limits.max_calls is None else min(most, limits.max_calls)
         tried = suite_calls(workdir, (likely_calls(workdir) or gating) + proposing - written)
-        calls = (tried + rewrites(workdir, with_, written)) * rounds
-        return likely(calls, most, is_open_ended=workdir.is_open_ended)
+        usual = (tried + rewrites(workdir, with_, written)) * rounds
+        return likely(usual, most, is_open_ended=workdir.is_open_ended)
     done, stopped = list[dict[str, Any]](), None
 
     def report(result: Round | Refused) -> None:

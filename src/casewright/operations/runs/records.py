@@ -62,7 +62,9 @@ def show(
     outcome: Annotated[Sequence[Outcome], Flag("List the trials that ended so.")] = (),
     where: Annotated[str, Flag("List the trials that this finds: 'late class:billing'.", "FILTER")] = "",
     offset: Annotated[int | None, Flag("Skip this many of the listed cases.", least=0, most=10**15)] = None,
-    limit: Annotated[int | None, Flag("List the trials of this many cases.", least=0, most=10**15)] = None,
+    limit: Annotated[
+        int | None, Flag("List the trials of this many cases.", names="-n --limit", least=0, most=10**15)
+    ] = None,
 ) -> Answer[None]:
     """Show a run's totals, its trials, or one case's outputs and grades."""
     is_paged, is_filtered = (offset, limit) != (None, None), bool(outcome or where)

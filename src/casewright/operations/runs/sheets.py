@@ -30,7 +30,9 @@ def sheet(
     *,
     out: Annotated[Path | None, Flag("Write the workbook here.", "FILE.xlsx", names="-o --out")] = None,
     queue: Annotated[str | None, Flag("Which trials it holds. [default: random]", choices=tuple(QUEUES))] = None,
-    limit: Annotated[int | None, Flag("Only the queue's first N replies.", "N", least=1, most=10**15)] = None,
+    limit: Annotated[
+        int | None, Flag("Only the queue's first N replies.", "N", names="-n --limit", least=1, most=10**15)
+    ] = None,
     read: Annotated[Path | None, Flag("Record the grades in this sheet: xlsx, ods or CSV.", "FILE")] = None,
     by: Annotated[str | None, Flag("Who grades it.", "NAME")] = None,
     dry_run: DryRun = False,

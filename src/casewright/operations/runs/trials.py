@@ -48,7 +48,13 @@ def trials(
     mode: Annotated[str | None, Flag("Only the trials with this failure mode.", "NAME")] = None,
     words: Annotated[str, Flag("Only the rows that this finds: 'late class:card*'.")] = "",
     limit: Annotated[
-        int | None, Flag(f"Rows of each group. [default: {ROWS_OF_A_GROUP}; all under --json]", least=0, most=10**15)
+        int | None,
+        Flag(
+            f"Rows of each group. [default: {ROWS_OF_A_GROUP}; all under --json]",
+            names="-n --limit",
+            least=0,
+            most=10**15,
+        ),
     ] = None,
 ) -> Answer[TrialTable]:
     """List a run's failures, with those that are alike together. Several runs, or a grid, get a column each."""

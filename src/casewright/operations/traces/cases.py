@@ -166,7 +166,7 @@ def similar(
     run: BatchRun,
     trace: TraceName,
     *,
-    limit: Annotated[int, Flag("List at most this many.", "N", least=1)] = 10,
+    limit: Annotated[int, Flag("List at most this many.", "N", names="-n --limit", least=1)] = 10,
     among: Annotated[int, Flag("Compare with this many of the newest traces.", "N", least=1)] = COMPARED,
     filters: TraceFilters = TraceFilters(),
 ) -> Answer[list[Trace]]:

@@ -66,7 +66,7 @@ def ls(
     here: Context,
     run: AnyBatch = None,
     *traces: TraceName,
-    limit: Annotated[int, Flag("List at most this many.", "N", least=1)] = 50,
+    limit: Annotated[int, Flag("List at most this many.", "N", names="-n --limit", least=1)] = 50,
     skip: Annotated[int, Flag("Pass over this many first.", "N", least=0)] = 0,
     newest: Annotated[bool, Flag("The latest first.")] = False,
     random: Annotated[bool, Flag("In the traces' random order, whose grades correct a judge's count.")] = False,
@@ -98,7 +98,7 @@ def sample(
     here: Context,
     run: AnyBatch = None,
     *,
-    size: Annotated[int, Flag("How many to draw.", "N", least=1)] = 100,
+    size: Annotated[int, Flag("How many to draw.", "N", names="-n --size", least=1)] = 100,
     seed: Seed = 0,
     filters: TraceFilters = TraceFilters(),
 ) -> Answer[list[Trace]]:

@@ -12,6 +12,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from casewright.base.text import one_line
+from casewright.operations.completions import last_part, paths_like
 from casewright.tui.display import KEY, MUTED, line, safe
 from casewright.tui.keys import key
 
@@ -19,22 +20,6 @@ Lookup = Callable[[], Sequence[str]]
 """Asks for the names, off the screen's thread. Of lookups that are equal, only the first is made."""
 
 ROWS_OFFERED = 5
-
-
-def _last_part(begun: str) -> str:
-    return begun.replace(os.sep, "/").rpartition("/")[2]
-
-
-def paths_like(begun: str, root: Path) -> list[str]:
-    """As a shell completes them: a folder ends in a slash, and hidden files are left out until a dot is typed."""
-    name = _last_part(begun)
-    folder = begun.removesuffix(name)
-    try:
-        with os.scandir(root / Path(folder).expanduser()) as entries:
-            found = [one for one in entries if one.name.startswith(name) and (name or not one.name.startswith("."))]
-            return sorted(folder + one.name + "/" * one.is_dir() for one in found if one.name.isprintable())
-    except (OSError, ValueError, RuntimeError):
-        return []
 
 
 class PathInput(Input):
@@ -48,7 +33,9 @@ class PathInput(Input):
     class Ambiguous(Message):
         names: Sequence[str]
 
-    def __init__(self, value: str, hint: str, root: Path, suggester: Suggester, *, is_list: bool) -> None:
+    def __init__(
+        self, value: str, hint: str, root: Path, suggester: Suggester | None = None, *, is_list: bool = False
+    ) -> None:
         super().__init__(value, hint, compact=True, suggester=suggester)
         self._root, self._is_list, self._settled = root, is_list, value
 
@@ -62,7 +49,7 @@ class PathInput(Input):
             self.cursor_position = len(self.value)
         else:
             self._settled = self.value
-            self.post_message(self.Ambiguous([one[len(begun) - len(_last_part(begun)) :] for one in found]))
+            self.post_message(self.Ambiguous([one[len(begun) - len(last_part(begun)) :] for one in found]))
 
 
 class Offers(Static):

@@ -85,7 +85,7 @@ def _source_question(session: Session, place: Place | None) -> Question:
         written = f"{file}: {SEPARATOR.join(words_and_id(title)[0] for title in anchor.heading)}"
     else:
         written = f"{file}: {anchor}" if anchor else file
-    return Question("source", written, SOURCE, suggestions=sorted(session.snapshot.watched))
+    return Question("source", written, SOURCE, suggestions=sorted(session.snapshot.watched), is_path=True)
 
 
 def _place(answer: str) -> Place | None:

@@ -7,12 +7,13 @@ from typing import ClassVar
 from textual.binding import BindingType
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from casewright.base.errors import UsageError
 from casewright.base.text import one_line
 from casewright.operations.guide.progress import is_due
 from casewright.operations.guide.step import Ending, GuideStep
+from casewright.tui.dialogs.completion import PathInput
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BAD, KEY, MUTED, line, safe
 from casewright.tui.forms.document import open_document
@@ -30,6 +31,13 @@ SECONDS_THE_RESULT_SHOWS = 15
 
 def _row(option: tuple[int, str], width: int) -> Content:
     return line((f"{option[0]}  ", KEY), safe(one_line(option[1]))).truncate(width, ellipsis=True)
+
+
+class _Answer(PathInput):
+    takes_path = False
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "complete" or self.takes_path
 
 
 class GuideDialog(Dialog):
@@ -52,7 +60,7 @@ class GuideDialog(Dialog):
         self._session, self._job, self._step = session, job, step
         self._text, self._question, self._state = TextView(), Static(id="question"), Static(id="state")
         self._options = RowList[tuple[int, str]](_row, id)
-        self._answer = Input(compact=True)
+        self._answer = _Answer("", "", session.project.root)
         self._text.can_focus = self._options.can_focus = False
         self._is_working = False
 
@@ -73,6 +81,8 @@ class GuideDialog(Dialog):
         self._options.styles.height = min(len(step.options), MOST_OPTIONS_UNSCROLLED)
         self._options.show(list(enumerate(step.options, 1)), keep_place=False)
         self._answer.value, self._answer.placeholder = "", f"Type {step.ways}"
+        self._answer.takes_path = step.takes_path
+        self.refresh_bindings()
         self._state.update("")
 
     def _count(self) -> None:
@@ -81,6 +91,9 @@ class GuideDialog(Dialog):
 
     def on_input_submitted(self) -> None:
         self.action_choose()
+
+    def on_path_input_ambiguous(self, message: PathInput.Ambiguous) -> None:
+        self._state.update(safe(one_line(" · ".join(message.names), 300), MUTED))
 
     def on_row_chosen(self) -> None:
         self._answer.value = ""

@@ -1,21 +1,17 @@
 """The project's prompts and skills, and what is known of each one's coverage."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.base.errors import CasewrightError
 from casewright.base.text import counted, one_line
 from casewright.dataset.store.index import Entry
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import read_text
 from casewright.mutation.coverage.report import Coverage, Covered
-from casewright.mutation.coverage.stored import measured_files, stored_coverage
-from casewright.prompts.suites.folder import SuiteFolder, workdir_folders
-from casewright.runs.records import list_runs
-from casewright.settings import load_settings
-from casewright.skills.skill import find_skills
+from casewright.mutation.coverage.stored import stored_coverage
+from casewright.mutation.prompt_files import prompt_files as prompt_files
+from casewright.mutation.prompt_files import prompts_in_use
 from casewright.sources.instructions import split
 from casewright.tui.panes.prompts.gutter import Marked
 
@@ -53,7 +49,7 @@ def flags_for(project: ProjectFolder, name: str) -> Mapping[str, Any]:
     """Those that a prompt was last measured with, or else run with."""
     if (project.root / name).is_file() and (found := stored_coverage(project, project.root / name)):
         return found.flags
-    return next((flags for file, flags in _in_use(project) if file == name), {})
+    return next((flags for file, flags in prompts_in_use(project) if file == name), {})
 
 
 def _marked(one: Covered, changed: set[str], new: Sequence[str]) -> Marked:
@@ -69,35 +65,3 @@ def _marked(one: Covered, changed: set[str], new: Sequence[str]) -> Marked:
         remark += f" The opposite that was tried: {one.opposite.text}"
     cases = [case for case in one.cases if case not in changed]
     return Marked(one.instruction, one.state, cases, remark, one.is_backed_up)
-
-
-def prompt_files(project: ProjectFolder) -> Iterator[str]:
-    """The measured ones first."""
-    seen = set(measured := measured_files(project))
-    yield from measured
-    for name, _ in _in_use(project):
-        if name not in seen and (project.root / name).is_file():
-            seen.add(name)
-            yield name
-
-
-def _in_use(project: ProjectFolder) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each with the flags that go with it. What is damaged is reported in its own pane, and hides no other file."""
-    with suppress(CasewrightError):
-        for flags in load_settings(project).evals.values():
-            if isinstance(prompt := flags.get("prompt"), str):
-                kept = {name: flags[name] for name in ("target", "judge", "user", "tag", "sample") if name in flags}
-                yield prompt, kept | ({"class_": flags["class"]} if "class" in flags else {})
-    for_skills: dict[str, Any] = {}
-    with suppress(CasewrightError):
-        for header in (run.header for run in list_runs(project)):
-            used = {"target": header.arm.target, "judge": header.judge and header.judge.target}
-            if header.origin.kind == "skill":
-                for_skills = for_skills or used
-            elif header.arm.prompt_file and not header.origin.has_own_cases:
-                yield header.arm.prompt_file, used
-    for folder in workdir_folders(project):
-        with suppress(CasewrightError):
-            if live := SuiteFolder(folder, project).live_prompt:
-                yield project.relative(live), {}
-    yield from ((project.relative(skill.file), for_skills) for skill in find_skills(project.root))
