@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import dropwhile, zip_longest
 
 from rich.cells import cell_len, set_cell_size
 from textual.content import Content, Span
@@ -87,6 +87,15 @@ class SideBySide:
 
 
 @dataclass(frozen=True)
+class Columns:
+    """Side by side where there is room for both, and otherwise the second below the first."""
+
+    first: Sequence["Block"]
+    second: Sequence["Block"]
+    narrowest: int = 68
+
+
+@dataclass(frozen=True)
 class Clipped:
     """One row, cut where it does not fit."""
 
@@ -101,7 +110,7 @@ class Fitted:
     otherwise: Sequence["Block"]
 
 
-Block = Content | HangingIndent | Indented | SideBySide | Clipped | Fitted
+Block = Content | HangingIndent | Indented | SideBySide | Columns | Clipped | Fitted
 BLANK = Content("")
 
 
@@ -116,6 +125,12 @@ def wrapped(block: Block, width: int) -> Iterator[Content]:
         half = (width - 3) // 2
         for left, right in zip_longest(wrapped(block.left, half), wrapped(block.right, half), fillvalue=BLANK):
             yield line(left.truncate(half, pad=True), (" │ ", FAINT), right)
+    elif isinstance(block, Columns):
+        second = list(dropwhile(lambda inner: inner is BLANK, block.second))
+        if second and width >= 2 * block.narrowest:
+            yield from wrapped(SideBySide(Indented(BLANK, block.first), Indented(BLANK, second)), width)
+        else:
+            yield from wrapped(Indented(BLANK, [*block.first, *block.second]), width)
     elif isinstance(block, Clipped):
         yield block.row.rstrip().truncate(width, ellipsis=True)
     elif isinstance(block, Fitted):

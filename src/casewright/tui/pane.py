@@ -1,6 +1,6 @@
 """What every pane is, and the keys that mean the same in all of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import ClassVar, TypeVar
 
 from textual.binding import BindingType
@@ -28,6 +28,7 @@ class Pane(Widget):
 
     BLANK = True  # Its regions cover it, so it need not be painted.
     DEFAULT_CSS = "Pane { height: 1fr; layout: vertical; }"
+    left_out: Collection[str] = ()
     BINDINGS: ClassVar[list[BindingType]] = [
         key("pane.undo", "u", "Undo, by a new revision or grade", "undo"),
         key("pane.filter", "slash", "Filter as you type", "filter"),
@@ -80,6 +81,12 @@ class Pane(Widget):
     def offer(self, binding: str, what: str) -> Content:
         """A line that offers a key."""
         return line((f"{self.session.key(binding):>3}  ", KEY), what)
+
+    def leave_out(self, *bindings: str) -> None:
+        """Keep from the footer the keys that do not apply now. Pressing one still says why."""
+        if bindings != self.left_out:
+            self.left_out = bindings
+            self.refresh_bindings()
 
     def without_cases(self) -> list[Block] | None:
         """What to say while there is no dataset to show."""

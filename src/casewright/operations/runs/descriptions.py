@@ -1,6 +1,6 @@
 """Runs, trials and comparisons in words, as commands print them and panes draw them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from textwrap import indent
 
@@ -170,17 +170,22 @@ def describe_trial(run: StoredRun, result: Result) -> str:
     return "\n".join([*lines, *(f"  {title:<10}{text}" for title, text in remarks.items() if text)])
 
 
-def describe_difference(comparison: RunComparison) -> Iterator[Passage]:
+def describe_rates(comparison: RunComparison) -> Iterator[Passage]:
     yield from (f"{name}: {tally}" for name, tally in comparison.tallies.items())
     yield strong(str(comparison))
     yield from (Line(caveat, "caution") for caveat in comparison.caveats)
-    yield from (f"{len(ids):,} {title}: {some(ids)}" for title, ids in comparison.groups.items() if ids)
+
+
+def describe_changes(comparison: RunComparison, unlisted: Collection[str] = ()) -> Iterator[Passage]:
+    """The cases that moved or were left out, but for the `unlisted` groups, and then the metrics."""
+    groups = {title: ids for title, ids in comparison.groups.items() if ids and title not in unlisted}
+    yield from (f"{len(ids):,} {title}: {some(ids)}" for title, ids in groups.items())
     if comparison.metrics:
         yield from ("", Table(CHANGE_HEADER, change_rows(comparison.metrics)))
 
 
 def describe_comparison(comparison: RunComparison) -> Iterator[Passage]:
-    yield from describe_difference(comparison)
+    yield from (*describe_rates(comparison), *describe_changes(comparison))
     if diff := comparison.prompt_diff:
         yield from (strong("\nThe prompt:"), *diff_lines(diff, "  "))
     if rows := comparison.class_rows:

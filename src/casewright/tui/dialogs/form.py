@@ -157,7 +157,7 @@ class Form(Dialog, Generic[T]):
     Form.-scrolled > #box { height: 100%; }
     Form.-scrolled #questions { height: 1fr; }
     Form.-scrolled #box TextView { height: 5; margin-top: 0; }
-    Form.-long > #box { height: 100%; max-height: 34; }
+    Form.-long > #box { width: 80%; min-width: 96; height: 100%; max-height: 42; }
     Form.-long #box TextView { height: 1fr; min-height: 0; max-height: 100%; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [

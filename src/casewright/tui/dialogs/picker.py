@@ -30,7 +30,7 @@ class _Search(Input):
 
 
 class Picker(Dialog, Generic[T]):
-    DEFAULT_CSS = "Picker #box RowList { height: 10; margin-top: 1; }"
+    DEFAULT_CSS = "Picker #box RowList { max-height: 70vh; margin-top: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         CHOOSE,
         key("picker.next", "down", "Next", "next", action="move(1)", typing=True),
@@ -44,6 +44,7 @@ class Picker(Dialog, Generic[T]):
         self._session, self._options, self._chosen = session, options, chosen
         self._search = _Search(placeholder="Type to narrow the list", compact=True)
         self._list = RowList[tuple[str, T]](_row, id)
+        self._list.styles.height = max(len(options), 1)
 
     def contents(self) -> Iterable[Widget]:
         return self._search, self._list

@@ -1,6 +1,8 @@
 """Rates, tables and verdicts, drawn in text."""
 
+import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.content import Content
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 BAR_WIDTH = 16
 WIDEST_CELL = 24
 WIDEST_NAME = 36
+_NUMBER = re.compile(r"([-+−]?[\d,.]+%?|–)?")
 DECISIONS = {
     **dict.fromkeys(("KEEP", "KEPT"), ("✓", GOOD)),
     **dict.fromkeys(("REVERT", "REVERTED"), ("✗", BAD)),
@@ -50,30 +53,55 @@ def percent(share: float | None) -> str:
 def rate_cells(tally: "Tally", width: int) -> Content:
     """The rate and its interval, or in their place the least and the most that it can become."""
     if tally.open:
-        return safe(f"{tally.rate:{width + 5}}")
+        low, _, rest = tally.rate.partition(" ")
+        return safe(f"{f'{low:>4} {rest}':{width + 5}}")
     return line(f"{percent(tally.pass_rate)} ", (f"{tally.span:{width}}", MUTED))
 
 
 def rate_bars(tallies: Sequence[tuple[str, "Tally"]]) -> Iterator[Block]:
     width = min(WIDEST_NAME, max(safe(name).cell_length for name, _ in tallies) + 1)
-    for name, tally in tallies:
-        counts = f" {tally.passed}/{tally.trials + tally.missing}"
-        counts += f" · {tally.failure_kinds}" if tally.failure_kinds else ""
-        counts += f" · mean score {score}" if (score := tally.score_beside_rate()) else ""
-        voids = (f" ∅ {tally.void}" if tally.void else "", WARN)
-        rate = bar(tally.bounds[0], 1, BAR_WIDTH)
-        yield Clipped(line(cell(name, width), rate, " ", rate_cells(tally, 8), (counts, MUTED), voids))
+    digits = max(len(f"{tally.passed:,}") for _, tally in tallies)
+    rows = [partial(_rate_bar, cell(name, width), tally, digits) for name, tally in tallies]
+    yield Fitted([row(BAR_WIDTH) for row in rows], [Clipped(row(BAR_WIDTH // 2)) for row in rows])
+
+
+def _rate_bar(name: Content, tally: "Tally", digits: int, width: int) -> Content:
+    counts = f" {tally.passed:{digits},}/{tally.trials + tally.missing:,}"
+    counts += f" · {tally.failure_kinds}" if tally.failure_kinds else ""
+    counts += f" · mean score {score}" if (score := tally.score_beside_rate()) else ""
+    voids = (f" ∅ {tally.void}" if tally.void else "", WARN)
+    return line(name, bar(tally.bounds[0], 1, width), " ", rate_cells(tally, 8), (counts, MUTED), voids)
+
+
+def _aligned(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[list[Content]]:
+    """The header and the rows. A column of numbers is set to the right, so that their digits line up."""
+    columns = []
+    for name, *values in zip(header, *rows, strict=True):
+        cells = [safe(one_line(name), MUTED), *(safe(one_line(str(value))) for value in values)]
+        if all(_NUMBER.fullmatch(one.plain) for one in cells[1:]):
+            width = max(one.cell_length for one in cells)
+            cells = [one.pad_left(width - one.cell_length) for one in cells]
+        columns.append(cells)
+    return list(map(list, zip(*columns, strict=True)))
+
+
+def _across(rows: list[list[Content]], widest: int | None = None) -> list[Content]:
+    """The last column is never cut here."""
+    *needs, _ = (max(one.cell_length for one in column) for column in zip(*rows, strict=True))
+    widths = [min(need, widest or need) for need in needs]
+
+    def joined(*cells: Content) -> Content:
+        cut = (one.truncate(width, ellipsis=True, pad=True) for one, width in zip(cells, widths, strict=False))
+        return safe("  ").join([*cut, cells[-1]]).rstrip()
+
+    return [joined(*row) for row in rows]
 
 
 def whole_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Block]:
     """Nothing is cut. Where the columns do not fit, each row's values go one under another."""
     texts = [[safe(one_line(str(value))) for value in row] for row in rows]
     names = [safe(name, MUTED) for name in header]
-    widths = [max(text.cell_length for text in column) + 2 for column in zip(names, *texts, strict=True)]
-    across = [
-        line(*(text.truncate(width, pad=True) for text, width in zip(row, widths, strict=True))).rstrip()
-        for row in (names, *texts)
-    ]
+    across = _across(_aligned(header, rows))
     margin = max(name.cell_length for name in names) + 2
     down: list[Block] = []
     for row in texts:
@@ -85,9 +113,7 @@ def whole_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iter
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Block]:
-    texts = [[str(value) for value in row] for row in (header, *rows)]
-    *widths, last = (max(safe(text).cell_length for text in column) for column in zip(*texts, strict=True))
-    widths = [min(WIDEST_CELL, width) + 2 for width in widths] + [last + 2]  # The panel's edge clips the last.
-    for number, row in enumerate(texts):
-        style = "" if number else MUTED
-        yield Clipped(line(*(cell(text, width, style) for text, width in zip(row, widths, strict=True))))
+    """Where the columns do not fit, long values are cut, and then the panel's edge clips the rest."""
+    cells = _aligned(header, rows)
+    clipped = list(map(Clipped, _across(cells, WIDEST_CELL)))
+    yield Fitted(_across(cells), [Fitted(_across(cells, WIDEST_NAME), clipped)])

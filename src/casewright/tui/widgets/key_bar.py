@@ -27,6 +27,7 @@ class KeyBar(Widget):
             binding.id: (active, line((spelt(self.app, binding.key), KEY), (f" {binding.description}  ", MUTED)))
             for active in available(self.screen)
             if (binding := active.binding).show and not binding.key.startswith(NO_KEY)
+            if binding.id not in getattr(active.node, "left_out", ())
         }
         last = [hints.pop(name) for name in ("pane.undo", "app.help") if name in hints]
         if "pane.edit" in hints and "action_edit" not in vars(type(hints["pane.edit"][0].node)):

@@ -17,7 +17,7 @@ from casewright.sources.markdown import words_and_id
 from casewright.sources.source import Section
 from casewright.tui.display import ACCENT, BAD, GOOD, MUTED, WARN, cell, line
 
-STATE_WIDTH, USUAL_NAME_WIDTH, NARROWEST_ASIDE = 13, 36, 8
+STATE_WIDTH, USUAL_NAME_WIDTH, NARROWEST_ASIDE = 13, 36, 14
 STATES = {
     "changed": ("~", WARN),
     "typography": ("≈", MUTED),

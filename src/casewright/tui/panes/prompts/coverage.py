@@ -14,6 +14,7 @@ from casewright.base.text import has_words
 from casewright.files.storage.files import read_text, stamp
 from casewright.mutation.coverage.report import Coverage
 from casewright.mutation.coverage.stored import FOLDER
+from casewright.mutation.prompt_files import prompt_files
 from casewright.operations.answers import Answer
 from casewright.operations.prompts.coverage import coverage
 from casewright.settings import load_settings
@@ -36,7 +37,7 @@ from casewright.tui.panes.prompts.coverage_views import (
     provenance,
     totals,
 )
-from casewright.tui.panes.prompts.files import PromptFile, prompt_files
+from casewright.tui.panes.prompts.files import PromptFile
 from casewright.tui.panes.prompts.gutter import Gutter, Marked
 from casewright.tui.session import Session, ShowFilter
 from casewright.tui.snapshot import Snapshot
@@ -111,6 +112,7 @@ class CoverageView(Pane):
         offers = [self.offer("prompts.playground", "try a prompt in the playground")]
         offers += [self.offer("coverage.switch", "open a prompt"), self.offer("prompts.view", "tune one in a suite")]
         empty = [safe("The file is empty." if file else otherwise, style), BLANK, *offers]
+        self.detail.display = self._totals.display = bool(file)
         self.prompt.entitle(self._chosen or "Prompts", provenance(file.coverage) if file and file.coverage else "")
         self.prompt.show(file.text if file else "", file.marked if file else (), empty)
         self.on_resize()

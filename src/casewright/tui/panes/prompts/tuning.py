@@ -42,14 +42,14 @@ from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import BackgroundTask
 
-WIDE_ENOUGH_FOR_TWO = 120
-
 
 class TuningView(ListPane[ListedVersion]):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     TuningView > Container#regions { layout: vertical; }
     TuningView #regions .home { height: auto; min-height: 5; max-height: 55%; }
+    TuningView.-empty #regions .home { height: 1fr; max-height: 100%; }
+    TuningView.-empty #regions .detail { display: none; }
     """
     FILTER_HINT = "words of a version, decision or hypothesis"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -66,7 +66,7 @@ class TuningView(ListPane[ListedVersion]):
         super().__init__(session, RowList(version_row, attrgetter("number"), header=self._header))
         self._folder: Path | None = None
         self._workdir: SuiteFolder | None = None
-        self._shows_last = self._is_wide = self._is_gating = False
+        self._shows_last = self._is_gating = False
         self._drafts: dict[Path, Answers] = {}
         self._news: list[Block] = []
         """What the work in hand, or the last, has reported."""
@@ -74,10 +74,6 @@ class TuningView(ListPane[ListedVersion]):
     def compose(self) -> ComposeResult:
         yield Container(self.list, self.detail, id="regions")
         yield self.filter_box
-
-    def on_resize(self) -> None:
-        if self._is_wide != (self.app.size.width >= WIDE_ENOUGH_FOR_TWO):
-            self.on_cursor_moved()
 
     def _header(self, width: int) -> Content:
         return version_header(self._workdir, width)
@@ -121,17 +117,16 @@ class TuningView(ListPane[ListedVersion]):
 
     def on_cursor_moved(self) -> None:
         workdir, listed, news = self._workdir, self.list.current, list(self._news)
+        self.set_class(not (listed or news or self.filter_box.value), "-empty")
         if workdir and listed:
             looks = f"the holdout was consulted {counted(workdir.registry.holdout_looks, 'time')}"
             self.list.entitle(f"{workdir.name} · scores by round, with 95% intervals", dotted(looks, self.position()))
         else:
             self.list.entitle(workdir.name if workdir else "Prompts")
 
-        is_wide = self._is_wide = self.app.size.width >= WIDE_ENOUGH_FOR_TWO
-
         def blocks() -> Iterator[Block]:
             yield from [*news, safe("")] if news else []
-            yield from version_blocks(workdir, listed.row, is_wide=is_wide) if workdir and listed else ()
+            yield from version_blocks(workdir, listed.row) if workdir and listed else ()
 
         self.show_detail(listed.row.version if listed else "", blocks)
 

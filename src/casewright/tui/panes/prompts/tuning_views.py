@@ -24,9 +24,8 @@ from casewright.tui.display import (
     MUTED,
     WARN,
     Block,
+    Columns,
     HangingIndent,
-    Indented,
-    SideBySide,
     cell,
     heading,
     line,
@@ -94,9 +93,8 @@ def _plotted(score: float | None, cases: int | None, axis: int) -> Content:
     return line(*drawn, (interval, MUTED)).truncate(axis + FIGURES_WIDTH, pad=True)
 
 
-def version_blocks(workdir: SuiteFolder, row: RegistryRow, *, is_wide: bool) -> list[Block]:
-    edit, failures = list(_edit_blocks(workdir, row)), list(failure_blocks(failed_cases(workdir, row)))
-    return [SideBySide(Indented(BLANK, edit), Indented(BLANK, failures[1:]))] if is_wide else [*edit, *failures]
+def version_blocks(workdir: SuiteFolder, row: RegistryRow) -> list[Block]:
+    return [Columns(list(_edit_blocks(workdir, row)), list(failure_blocks(failed_cases(workdir, row))), narrowest=58)]
 
 
 def _edit_blocks(workdir: SuiteFolder, row: RegistryRow) -> Iterator[Block]:

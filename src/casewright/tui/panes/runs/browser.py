@@ -1,7 +1,7 @@
 """What the Runs pane shows: the runs, the current one's figures, and its trials."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -13,10 +13,10 @@ from casewright.results.figures.summary import summary_of
 from casewright.results.table.table import TrialTable
 from casewright.runs.records import StoredRun, list_runs, open_run
 from casewright.tui.display import Block, safe
-from casewright.tui.panes.list_pane import ListPane
+from casewright.tui.panes.overview_pane import OverviewPane
 from casewright.tui.panes.runs.folds import ListedRun, folded
 from casewright.tui.panes.runs.tables import KeptRuns
-from casewright.tui.panes.runs.trial_list import FRAME, TrialPreview
+from casewright.tui.panes.runs.trial_list import TrialPreview
 from casewright.tui.panes.runs.trials import Listing, TrialsView
 from casewright.tui.panes.runs.views import comparison_blocks, fold_blocks, run_blocks, run_header, run_row
 from casewright.tui.session import Payload, Session, ShowRun
@@ -24,16 +24,20 @@ from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import BackgroundTask
 
-TALL = 34
-"""From this height on, the current run's trials are shown below the runs."""
+TALL, WIDE = 34, 120
+"""From either on, there is room for the current run's trials."""
 
 
-class RunBrowser(ListPane[ListedRun]):
+class RunBrowser(OverviewPane[ListedRun]):
+    SCOPED_CSS = False
     DEFAULT_CSS = """
-    RunBrowser > #preview { display: none; }
-    RunBrowser > #overview { height: 2fr; }
-    RunBrowser.-tall > #preview { display: block; height: 3fr; }
-    RunBrowser.-open > #overview, RunBrowser.-open > #preview { display: none; }
+    RunBrowser #below { height: 1fr; layout: vertical; }
+    RunBrowser #below Panel { height: 1fr; }
+    RunBrowser #preview, RunBrowser.-open > #overview { display: none; }
+    RunBrowser.-roomy #preview { display: block; }
+    .-wide RunBrowser #below { layout: horizontal; }
+    .-wide RunBrowser #below .detail { width: 9fr; }
+    .-wide RunBrowser #preview { width: 10fr; }
     """
     FILTER_HINT = "words of a run's name or target"
 
@@ -50,8 +54,8 @@ class RunBrowser(ListPane[ListedRun]):
         self.trials = TrialsView(session, self._kept, self._trials_closed)
 
     def compose(self) -> ComposeResult:
-        yield Container(self.list, self.detail, id="overview")
-        yield from (self._preview, self.filter_box, self.trials)
+        yield Container(self.list, Container(self.detail, self._preview, id="below"), id="overview")
+        yield from (self.filter_box, self.trials)
 
     @property
     def home(self) -> Widget:
@@ -65,15 +69,9 @@ class RunBrowser(ListPane[ListedRun]):
         super().catch_up()
         self.trials.catch_up()
 
-    def _fit(self) -> None:
-        """Above its detail, a short list takes no more room than it needs."""
-        is_above = self.list.rows and not self.screen.has_class("-wide")
-        self.list.styles.max_height = len(self.list.rows) + FRAME if is_above else None
-
     def on_resize(self) -> None:
-        self.call_after_refresh(self._fit)
-        if (is_tall := self.size.height >= TALL) != self.has_class("-tall"):
-            self.set_class(is_tall, "-tall")
+        if (is_roomy := self.size.height >= TALL or self.size.width >= WIDE) != self.has_class("-roomy"):
+            self.set_class(is_roomy, "-roomy")
             self.on_cursor_moved()
 
     def project_changed(self, before: Snapshot) -> None:
@@ -116,7 +114,8 @@ class RunBrowser(ListPane[ListedRun]):
             self._opened.add(wanted[0].fold)
         rows = self._runs if self.filter_box.value else list(folded(self._runs, self._opened))
         self.list.show(rows, self._when_empty(), keep_place=keep_place)
-        self._fit()
+        if rows or not self.filter_box.value:
+            self.fit_list(len(rows) + 1 if rows else 0)  # With its header.
         if wanted:
             place = [None if row.inner else row.name for row in rows].index(wanted[0].name)
             # Of a new grid, the answer is its table and not one of its arms.
@@ -147,8 +146,21 @@ class RunBrowser(ListPane[ListedRun]):
                 return comparison_blocks(*both, blame=blame)
 
             self.show_detail(f"{base} → {row.run.name}", compared)
-        if self.has_class("-tall"):
+        if self.has_class("-roomy"):
             self._preview_trials(row)
+        self.leave_out(*self._needless_keys(row))
+
+    def _needless_keys(self, row: ListedRun | None) -> Iterator[str]:
+        if row is None:
+            yield from ("runs.grade", "runs.plot", "runs.report", "pane.edit")
+        if row is None or row.inner:
+            yield from ("runs.compare", "runs.regrade")
+        if row is None or not row.run.header.experiment:
+            yield "runs.arms"
+        if row is None or row.inner or self._base in (None, row.name):
+            yield "runs.blame"
+        if row is None or all(one.summary and one.summary.complete for one in row.inner or [row]):
+            yield "runs.resume"
 
     def _preview_trials(self, row: ListedRun | None) -> None:
         def show(table: TrialTable | None) -> None:

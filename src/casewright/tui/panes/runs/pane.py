@@ -36,7 +36,7 @@ class RunsPane(RunBrowser):
         key("runs.compare", "b", "Take this run as the baseline to compare others with, or stop", "set baseline"),
         key("runs.plot", "t", "Plot the history of runs like this one", "history"),
         key("runs.label", "c", "Give this run a note and labels"),
-        key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed the compared cases"),
+        key("runs.blame", "Y", "Blame: which hunks of the prompt broke or fixed the compared cases", "blame"),
         key("runs.choose", "B", "Choose blind between this run's replies and the compared run's"),
         key("runs.prefer", "F", "Have a judge choose between this run's replies and the compared run's"),
         key("runs.disputes", "Q", "Go through the lines on which the judge and people disagree"),

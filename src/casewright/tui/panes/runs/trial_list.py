@@ -61,7 +61,9 @@ def widths_for(rows: Sequence[Row], arms: Sequence[str], room: int) -> Widths:
     asked, answers = _need(["input", *(row.input for row in rows)]), [row.expected for row in rows]
     expected = _need(["expected", *answers]) if any(answers) else 0
     if expected > LONGEST_LABEL and sum(map(bool, answers)) * 2 < len(answers):  # It would be mostly blank.
-        expected = LONGEST_LABEL // 2
+        expected = min(LONGEST_LABEL // 2, room // 5)
+    elif expected > LONGEST_LABEL and any(" " in one for one in answers):  # Prose is cut anyway; the reply comes first.
+        expected = min(expected, room // 4)
     reply = SYMBOL + _need([*(arms if arms[1:] else ["reply"]), *(one.preview for row in rows for one in row.made)])
     across = _shared_out([asked, expected, *[reply] * len(arms)], room)
     least = [min(asked, NARROWEST_INPUT), min(expected, LONGEST_LABEL), min(reply, LONGEST_LABEL)]

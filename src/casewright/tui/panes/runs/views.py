@@ -8,12 +8,13 @@ from casewright.base.errors import CasewrightError
 from casewright.base.text import counted, money
 from casewright.gate.stored import gate_runs
 from casewright.grids.grid import Grid, open_grid
-from casewright.operations.runs.descriptions import describe_difference, describe_faults, describe_totals
+from casewright.operations.runs.descriptions import describe_changes, describe_faults, describe_rates, describe_totals
 from casewright.results.figures.classes import ClassFigures
 from casewright.results.figures.comparison import CLASS_HEADER, compare
 from casewright.results.figures.summary import summary_of
 from casewright.results.reports.documents import RunReport
 from casewright.review.calibration import AGREEMENT_HEADER
+from casewright.runs.records import StoredRun
 from casewright.runs.results import Results
 from casewright.tui.display import ACCENT, BLANK, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
 from casewright.tui.operations import drawn
@@ -22,14 +23,25 @@ from casewright.tui.views.charts import decision, percent, rate_bars, rate_cells
 from casewright.tui.views.diff import diff_blocks
 
 WIDEST_LABEL = 7
+TIME_WIDTH, ROOM_FOR_TIME = 18, 130
 
 
 def _name_width(width: int) -> int:
-    return max(12, min(28, width - 36))
+    return max(12, min(28, width - 36), min(40, width // 4))
 
 
 def run_header(width: int) -> Content:
-    return safe(f"  {'run':{_name_width(width)}}rate interval  details", MUTED)
+    when = f"{'started':{TIME_WIDTH}}" if width >= ROOM_FOR_TIME else ""
+    return safe(f"  {'run':{_name_width(width)}}{when}rate interval  details", MUTED)
+
+
+def _started(run: StoredRun) -> str:
+    return run.header.at[:16].replace("T", " ")
+
+
+def _named(row: ListedRun, title: str, width: int, style: str) -> Content:
+    when = cell(_started(row.run), TIME_WIDTH if width >= ROOM_FOR_TIME else 0, MUTED)
+    return cell(title, _name_width(width), style) + when
 
 
 def run_row(row: ListedRun, width: int) -> Content:
@@ -37,7 +49,7 @@ def run_row(row: ListedRun, width: int) -> Content:
         return _fold_row(row, width)
     part = row.run.header.experiment
     title = f"  {part.arm if part and part.grid else row.name}" if row.is_inner else row.name
-    summary, name = row.summary, cell(title, _name_width(width), ACCENT)
+    summary, name = row.summary, _named(row, title, width, ACCENT)
     if summary is None:
         return line(("· ", MUTED), name)
     tally, spent = summary.tally, summary.spending
@@ -53,6 +65,7 @@ def run_row(row: ListedRun, width: int) -> Content:
         None if spent.cost is None else f"cost {money(spent.cost, 2)}",
         "holdout" if row.run.header.holdout else None,
         row.run.header.arm.target,
+        row.run.header.note,
     )
     state = safe("… ", WARN) if not summary.complete else safe("· ", MUTED) if tally.ungraded else symbol("pass") + " "
     voids = safe(f"∅{tally.void} " if tally.void else "", WARN)
@@ -64,7 +77,7 @@ def _fold_row(row: ListedRun, width: int) -> Content:
     low, high = min(rates, default=None), max(rates, default=None)
     span = cell("" if low == high else f"to {percent(high).strip()}", 10, MUTED)
     name, size = (
-        cell(row.name, _name_width(width), f"bold {ACCENT}"),
+        _named(row, row.name, width, f"bold {ACCENT}"),
         counted(len(row.inner), "arm" if row.grid else "run"),
     )
     return line("▾ " if row.is_open else "▸ ", name, f"{percent(low)} ", span, (size, MUTED))
@@ -95,7 +108,7 @@ def run_blocks(results: Results) -> Iterator[Block]:
     report = RunReport(results, summary_of(run, results))
     summary, judge = report.summary, f"judged by {header.judge.target}" if header.judge else None
     yield from drawn(describe_totals(run, summary))
-    yield safe(dotted(header.arm.prompt_file, judge, header.at[:16].replace("T", " ")), MUTED)
+    yield safe(dotted(header.arm.prompt_file, judge, _started(run)), MUTED)
     if summary.pending:
         yield safe(f"… {counted(summary.pending, 'trial')} to go", WARN)
     if (classes := ClassFigures.of(summary, header.trials)).rated:
@@ -111,14 +124,18 @@ def run_blocks(results: Results) -> Iterator[Block]:
 def comparison_blocks(base: Results, candidate: Results, *, blame: Block) -> Iterator[Block]:
     """`blame` is shown where an edit to the prompt may have moved cases."""
     comparison = compare(base, candidate)
-    yield from drawn(describe_difference(comparison))
+    yield from drawn(describe_rates(comparison))
     try:
         verdict = gate_runs((base, candidate))
         yield line(decision(verdict.decision), f"  {verdict.reason}")
     except CasewrightError as error:
         yield safe(f"The gate gives no verdict: {error.cause}", MUTED)
+    # The table of trials lists the cases that moved, by their inputs.
+    flips = comparison.flips
+    yield from [safe(dotted(*(f"{len(pairs):,} {title}" for title, pairs in flips.items())))] if flips else []
+    yield from drawn(describe_changes(comparison, unlisted=flips))
     if comparison.prompt_diff:
-        yield from [blame] if any(comparison.flips.values()) else []
+        yield from [blame] if flips else []
         yield from [*heading("The prompt"), *diff_blocks(*comparison.prompts, side_by_side=False)]
     if rows := comparison.class_rows:
         yield from [*heading("Classes that moved", "greatest fall first"), *table(CLASS_HEADER, rows)]

@@ -133,7 +133,7 @@ class SamplePane(Pane):
         self.sample, strata = sample, sample.draw.strata
         self._largest = max((stratum.available for stratum in strata), default=1)
         self._longest = max((cell_len(stratum.key) for stratum in strata), default=1)
-        self._strata.entitle("Strata", f"{sum(bool(one.chosen) for one in strata):,} of {len(strata):,} drawn from")
+        self._strata.entitle("Strata", f"drawn from {sum(bool(one.chosen) for one in strata):,} of {len(strata):,}")
         self._strata.show(strata)
         self._strata.refresh(layout=True)
         self.list.entitle("Chosen", f"{len(sample.draw.entries):,} of {sample.draw.matched:,}")

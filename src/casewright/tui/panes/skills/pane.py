@@ -27,11 +27,11 @@ from casewright.skills.measuring.triggers import Routing
 from casewright.skills.skill import FILE, find_skills
 from casewright.skills.usage import MinedQueries
 from casewright.tui.dialogs.form import Answers, Form, Question
-from casewright.tui.display import BLANK, MUTED, Block, safe
+from casewright.tui.display import BLANK, MUTED, Block, Columns, safe
 from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, ask
-from casewright.tui.panes.list_pane import ListPane
+from casewright.tui.panes.overview_pane import OverviewPane
 from casewright.tui.panes.skills import views
 from casewright.tui.panes.skills.views import SkillItem, item_row, items_in
 from casewright.tui.session import Session, ShowRun
@@ -46,12 +46,7 @@ HINTS = {
 }
 
 
-class SkillsPane(ListPane[SkillItem]):
-    SCOPED_CSS = False
-    DEFAULT_CSS = """
-    .-wide SkillsPane > Container { layout: vertical; }
-    SkillsPane Panel.home { max-height: 40%; }
-    """
+class SkillsPane(OverviewPane[SkillItem]):
     FILTER_HINT = "words of a skill's name, a finding, a draft or a query"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("skills.accept", "a", "Accept the draft or query into the skill's case set", "accept"),
@@ -83,7 +78,7 @@ class SkillsPane(ListPane[SkillItem]):
     def refill(self, *, keep_place: bool = True) -> None:
         def show(items: list[SkillItem]) -> None:
             self._items = items
-            self.list.styles.height = max(len(items), 3) + 2  # The detail gets the room that the list does not need.
+            self.fit_list(len(items))
             self._narrow(keep_place=keep_place)
 
         self.read("list", lambda: list(items_in(self.session.project.root, self._mined)), show, self.refused)
@@ -104,19 +99,32 @@ class SkillsPane(ListPane[SkillItem]):
     def on_cursor_moved(self) -> None:
         self.list.entitle("Skills", self.position())
         item = self.list.current
-        self.show_detail(item.skill.folder.name if item else "", lambda: self._describe(item) if item else [])
+        self.show_detail(item.skill.folder.name if item else "", lambda: [self._columns(item)] if item else [])
+        self.leave_out(*self._needless_keys(item))
+
+    def _needless_keys(self, item: SkillItem | None) -> Iterator[str]:
+        if not item:
+            yield from ("skills.history", "skills.trigger", "skills.runtime")
+        if not (item and item.suggestion):
+            yield from ("skills.accept", "skills.drop", "pane.edit")
+
+    def _columns(self, item: SkillItem) -> Columns:
+        """What there is to say of the row, and the file that it is about."""
+        project, finding = self.session.project, item.finding
+        files = list(views.file_blocks(project, finding.file, finding.line)) if finding else []
+        if not finding or finding.file != item.skill.file:
+            files += views.file_blocks(project, item.skill.file)
+        return Columns(list(self._describe(item)), files)
 
     def _describe(self, item: SkillItem) -> Iterator[Block]:
         project, skill = self.session.project, item.skill
         if item.finding:
             yield from views.finding_blocks(project, item.finding)
-            yield from views.file_blocks(project, skill.file) if item.finding.file != skill.file else ()
         elif item.suggestion:
             yield from [*views.suggestion_blocks(item.suggestion), BLANK]
             yield self.offer("skills.accept", "accept it")
             yield self.offer("pane.edit", "edit it first")
             yield self.offer("skills.drop", "drop it")
-            yield from views.file_blocks(project, skill.file)
         else:
             routing, runtime = Routing.latest(project, skill), Runtime.latest(project, skill)
             triggers = views.routing_blocks(routing) if routing else self._invite("skills.trigger", "triggers")
@@ -124,7 +132,6 @@ class SkillsPane(ListPane[SkillItem]):
             yield safe(skill.description)
             yield from chain(helps, triggers) if self._measured == "help" else chain(triggers, helps)
             yield from views.case_blocks(skill)
-            yield from views.file_blocks(project, skill.file)
 
     def _invite(self, binding: str, verb: str) -> list[Block]:
         return [BLANK, self.offer(binding, f"see if it {verb}")]

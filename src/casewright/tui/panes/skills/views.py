@@ -90,7 +90,6 @@ def finding_blocks(project: ProjectFolder, finding: LintFinding) -> Iterator[Blo
     yield safe(f"{finding.severity} · {project.relative(finding.file)}:{finding.line}", MUTED)
     yield from [BLANK, safe(finding.message)]
     yield from [*heading("The fix"), safe(finding.fix)] if finding.fix else ()
-    yield from file_blocks(project, finding.file, finding.line)
 
 
 def file_blocks(project: ProjectFolder, file: Path, marked: int = 0) -> Iterator[Block]:

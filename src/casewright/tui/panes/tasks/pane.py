@@ -18,18 +18,20 @@ from casewright.operations.completions import offered
 from casewright.tasks.results import TaskResults
 from casewright.tasks.suites import SuiteStore, Task
 from casewright.tui.dialogs.editor import edit_text
-from casewright.tui.display import BAD, BLANK, Block, safe
+from casewright.tui.display import BAD, BLANK, Block, Columns, safe
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, ask, drawn
-from casewright.tui.panes.list_pane import ListPane
+from casewright.tui.panes.overview_pane import OverviewPane
 from casewright.tui.panes.tasks.views import (
     ListedTask,
+    input_blocks,
     listed_row,
     overview_blocks,
     result_blocks,
     suite_blocks,
     task_blocks,
     trial_blocks,
+    work_blocks,
 )
 from casewright.tui.session import Session, ShowRun
 from casewright.tui.snapshot import Snapshot
@@ -38,12 +40,7 @@ from casewright.tui.widgets.row_list import RowList
 MAX_LINES_OF_NEWS = 50
 
 
-class TasksPane(ListPane[ListedTask]):
-    SCOPED_CSS = False
-    DEFAULT_CSS = """
-    .-wide TasksPane > Container { layout: vertical; }
-    TasksPane Panel.home { max-height: 40%; }
-    """
+class TasksPane(OverviewPane[ListedTask]):
     FILTER_HINT = "words of a suite, task, state or session"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("tasks.approve", "a", "Approve the task, or make it a proposal again", "approve"),
@@ -51,7 +48,7 @@ class TasksPane(ListPane[ListedTask]):
         key("tasks.verify", "V", "Verify a repository against its base", "verify"),
         key("tasks.run", "r", "Run two agents on the suite, or on the marked tasks", "run"),
         key("tasks.propose", "n", "Propose a task from a commit", "new task"),
-        key("tasks.grade", "enter", "Grade the latest run's trials", typing=True),
+        key("tasks.grade", "enter", "Grade the latest run's trials", "grade", typing=True),
     ]
 
     def __init__(self, session: Session) -> None:
@@ -88,8 +85,8 @@ class TasksPane(ListPane[ListedTask]):
             return [row for row in self._listed() if has_words(row.words, query)]
 
         def show(rows: list[ListedTask]) -> None:
-            if not query:  # The detail gets the room that the list does not need.
-                self.list.styles.height = max(len(rows), 3) + 2
+            if not query:
+                self.fit_list(len(rows))
             self.list.show(rows, empty, keep_place=keep_place)
 
         self.read("list", look, show, self.refused)
@@ -97,19 +94,34 @@ class TasksPane(ListPane[ListedTask]):
     def on_cursor_moved(self) -> None:
         self.list.entitle("Suites and tasks", self.position())
         row = self.list.current
-        self.show_detail(row.identity if row else "", lambda: self._describe(row) if row else [])
+        self.show_detail(row.identity if row else "", lambda: self._columns(row) if row else [])
+        self.leave_out(*self._needless_keys(row))
 
-    def _describe(self, row: ListedTask) -> Iterator[Block]:
+    def _needless_keys(self, row: ListedTask | None) -> Iterator[str]:
+        if not row:
+            yield from ("tasks.run", "tasks.grade")
+        if not (row and row.task):
+            yield from ("tasks.approve", "tasks.prepare", "tasks.verify")
+        if not (row and (row.task or row.problem)):
+            yield "pane.edit"
+
+    def _columns(self, row: ListedTask) -> list[Block]:
+        """The results, and beside them what the agents were given and what they did."""
         if row.problem:
-            yield from [safe(f"✗ {row.problem}", BAD), BLANK, self.offer("pane.edit", "edit that file")]
-            return
+            return [safe(f"✗ {row.problem}", BAD), BLANK, self.offer("pane.edit", "edit that file")]
+        is_proposed = row.task and not row.task.is_approved
+        results = None if is_proposed else TaskResults.latest(self.session.project, row.suite)
+        work = [*(input_blocks(row.task) if row.task else ()), *(work_blocks(results, row.task) if results else ())]
+        return [Columns(list(self._describe(row, results)), work)]
+
+    def _describe(self, row: ListedTask, task_results: TaskResults | None) -> Iterator[Block]:
         if row.task:
             yield from [*self._news.get(row.task.folder, ()), *task_blocks(row.task)]
         else:
             yield from suite_blocks(row.suite)
         if row.task and not row.task.is_approved:
             yield from [BLANK, self.offer("tasks.approve", "approve it, so that it can be prepared and run")]
-        elif task_results := TaskResults.latest(self.session.project, row.suite):
+        elif task_results:
             yield from [*result_blocks(task_results, row.task), BLANK, self.offer("tasks.grade", "grade the trials")]
             yield from trial_blocks(task_results, row.task)
         else:

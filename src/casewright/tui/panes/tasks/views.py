@@ -3,14 +3,17 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from textual.content import Content
 
 from casewright.base.errors import CasewrightError
-from casewright.base.text import counted, one_line
+from casewright.base.text import counted, cut_short, one_line
+from casewright.files.storage.files import read_text
 from casewright.results.table.rows import MARKS
 from casewright.results.table.table import TrialTable
+from casewright.review.steps import trial_steps
 from casewright.tasks.results import TaskResults
 from casewright.tasks.suites import Task, TaskSuite
 from casewright.tasks.trials import ARMS
@@ -29,8 +32,12 @@ from casewright.tui.display import (
     safe,
 )
 from casewright.tui.views.charts import decision, rate_bars, whole_table
+from casewright.tui.views.conversation import step_block
 
 NAME_WIDTH = 48
+LONGEST_INPUT = 4_000
+MOST_UNFOLDED = 6
+"""A trial with more steps shows a line for each call."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,25 @@ def trial_blocks(task_results: TaskResults, task: Task | None) -> Iterator[Block
         said = f"{MARKS[outcome]} {name}, {arm}: {counted(count, 'trial')} {outcome}"
         yield safe(said, BAD if outcome == "failed" else WARN)
         yield from [HangingIndent(safe("  "), safe(why))] if why else ()
+
+
+def input_blocks(task: Task) -> Iterator[Block]:
+    with suppress(CasewrightError):  # Preparing the task names a file that is missing, and one may not be text.
+        for name, path in task.input_files().items():
+            text = cut_short(read_text(path).strip(), LONGEST_INPUT)
+            yield from [*heading(name, "given to the agent"), safe(text)]
+
+
+def work_blocks(task_results: TaskResults, task: Task | None) -> Iterator[Block]:
+    """What each arm did in one trial: the first that did not pass, if there is one."""
+    table = TrialTable.of(task_results.baseline, task_results.candidate, names=ARMS)
+    rows = (row for group in table.groups for row in group.rows if not task or row.case.id == task.name)
+    for one in row.made if (row := next(rows, None)) else ():
+        steps = trial_steps(one.column.run, one.result)
+        yield from heading(one.column.name, f"{one.result.case.id} · trial {one.result.trial} · {one.outcome}")
+        yield from (
+            step_block(step, len(str(len(steps))), unfolded=len(steps) <= MOST_UNFOLDED, raw=False) for step in steps
+        )
 
 
 def result_blocks(task_results: TaskResults, task: Task | None) -> Iterator[Block]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from casewright.base.errors import explain
 from casewright.base.queries import Vocabulary
 from casewright.base.text import counted
 from casewright.files.storage.files import stamp
@@ -16,13 +17,15 @@ from casewright.traces.modes.summary import Mode, ModeSummary
 from casewright.traces.monitoring.trend import TrafficTrend
 from casewright.traces.reading.filters import VOCABULARY
 from casewright.traces.reading.trace import PAGE, Trace
-from casewright.tui.display import BLANK, MUTED, WARN, Block, Clipped, dotted, safe
+from casewright.tui.display import BLANK, MUTED, WARN, Block, Clipped, Columns, dotted, heading, safe
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.traces.listings import GAPS, MODES, ListedTraces
 from casewright.tui.panes.traces.trends import mode_trends, trend_blocks
 from casewright.tui.panes.traces.views import (
     Listed,
+    example_blocks,
+    fact_blocks,
     gap_blocks,
     identity,
     listed_row,
@@ -35,10 +38,18 @@ from casewright.tui.views.conversation import ConversationKeys, ConversationView
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import BackgroundTask
 
+EXAMPLES = 20
+
 
 class TraceBrowser(ListPane[Listed], ConversationKeys):
     SCOPED_CSS = False
-    DEFAULT_CSS = "TraceBrowser Panel.home { height: 7; } .-wide TraceBrowser Panel.home { height: 1fr; }"
+    DEFAULT_CSS = """
+    TraceBrowser Panel.home { height: 7; }
+    .-wide TraceBrowser Panel.home, TraceBrowser.-empty Panel.home { height: 1fr; }
+    .-wide TraceBrowser.-modes > Container { layout: vertical; }
+    TraceBrowser.-modes Panel.home { max-height: 30%; }
+    TraceBrowser.-empty .detail { display: none; }
+    """
     FILTER_HINT = "words, since:7d, mode:NAME, tool:NAME, error:yes, meta:KEY=VALUE"
 
     def __init__(self, session: Session) -> None:
@@ -93,11 +104,18 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
             for warning in here.warnings if listing.operation in (cases.coverage, cases.similar) else ():
                 if not (keep_place or query) and isinstance(warning, str):
                     self.session.warn(warning)
+            self._arrange(len(rows) if listing is MODES else 0)
             self.list.show(rows, self._when_empty(), keep_place=keep_place)
 
         if not keep_place:
             self.list.show([], [safe("Reading…", MUTED)])
         self.read("list", look, show, self.refused)
+
+    def _arrange(self, modes: int) -> None:
+        """Modes are few, so their list stands above the detail, which has a trend and traces to show."""
+        self.set_class(not self._batch, "-empty")
+        self.set_class(bool(modes), "-modes")
+        self.list.styles.height = modes + self.list.gutter.height if modes else None
 
     def _when_empty(self) -> list[Block]:
         if not self._batch:
@@ -130,14 +148,45 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
             self._shown = ""
             has_trend = isinstance(row, Mode) and isinstance(self._trends.get(row.name), TrafficTrend)
             self.view.entitle(row.name if row else "", "trend over all batches" if has_trend else "")
-            self.view.show_message(list(self._describe(row)))
+            self._show_described(row)
+        self.leave_out(*self._needless_keys(row))
+
+    def _needless_keys(self, row: Listed | None) -> Iterator[str]:
+        if not isinstance(row, Trace):
+            yield from ("traces.pass", "traces.fail", "traces.note", "traces.promote", "traces.run", "traces.sample")
+            yield from ("conversation.next-failure", "conversation.unfold", "conversation.find")
+        if not isinstance(row, Mode | Gap):
+            yield "traces.open"
+        if not isinstance(row, Mode):
+            yield "pane.edit"
+        if not (isinstance(row, Mode) and row.is_proposed):
+            yield from ("traces.accept", "traces.reject")
+        yield from ["traces.import"] if self._batch else ["traces.modes", "traces.trend"]
+
+    def _show_described(self, row: Mode | Gap | None) -> None:
+        """A mode's newest traces follow, since finding them reads the batches."""
+        blocks, batch, query = list(self._describe(row)), self._batch, self.filter_box.value
+        if not (batch and isinstance(row, Mode) and not row.is_proposed):
+            self.view.show_message(blocks)
+            return
+        here, listing = WorkbenchContext.quiet(self.session, self._job), ListedTraces(mode=row.name)
+
+        def show(examples: list[Block]) -> None:
+            if self.list.current is row:
+                self.view.show_message([Columns(blocks, [*heading("Its newest traces"), *examples])])
+
+        def look() -> list[Block]:
+            return list(example_blocks(listing.read(here, batch, query, EXAMPLES))) or [safe("None.", MUTED)]
+
+        show([])
+        self.read("preview", look, show, lambda error: show([safe(explain(error), MUTED)]))
 
     def _show_trace(self, trace: Trace) -> None:
         """It opens at its note, or else at the first answer, since the first step that went wrong is sought."""
-        remark = [] if trace.grade.step else [safe(reading.remark_on(trace), WARN)]
-        remark += [safe(said, WARN) for said in reading.findings_on(trace)]
+        remark = [safe(said, WARN)] if not trace.grade.step and (said := reading.remark_on(trace)) else []
+        remark += [safe(found, WARN) for found in reading.findings_on(trace)]
         self.view.entitle(trace.name, reading.facts_of(trace))
-        self.view.show_steps(noted_steps(trace), trace.row.attempt, after=remark)
+        self.view.show_steps(noted_steps(trace), trace.row.attempt, after=[*remark, *fact_blocks(trace)])
         if self._shown != trace.row.attempt:
             self._shown = trace.row.attempt
             self.view.action_first()

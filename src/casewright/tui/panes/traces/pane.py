@@ -52,14 +52,20 @@ class TracesPane(TraceBrowser):
         key("traces.similar", "tilde", "List the traces that are like this one"),
         key("traces.define", "equals_sign", "Define a failure mode"),
         key("traces.gaps", "H", "List the traffic that the dataset does not cover, or the traces again"),
-        key("traces.open", "enter", "List the traces of the mode or gap, or go into the trace", typing=True),
+        key(
+            "traces.open",
+            "enter",
+            "List the traces of the mode or gap, or go into the trace",
+            "open",
+            typing=True,
+        ),
         key("traces.propose", "I", "Have a model propose modes for the notes"),
-        key("traces.accept", "a", "Accept the proposed mode"),
-        key("traces.reject", "x", "Reject the proposed mode", action="accept(True)"),
+        key("traces.accept", "a", "Accept the proposed mode", "accept"),
+        key("traces.reject", "x", "Reject the proposed mode", "reject", action="accept(True)"),
         key("traces.rubric", "L", "Make the mode a rubric line"),
         key("traces.count", "R", "Have its judge or check count the mode over the batch"),
         key("traces.batch", "O", "Choose another batch"),
-        key("traces.import", "i", "Import traces"),
+        key("traces.import", "i", "Import traces", "import"),
     ]
 
     @property

@@ -1,12 +1,12 @@
 """How traces, failure modes and gaps are drawn."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from textual.content import Content
 
-from casewright.base.text import counted
+from casewright.base.text import counted, one_line
 from casewright.files.formats.documents import as_text
 from casewright.operations.traces.cases import describe_gap
 from casewright.results.figures.trend import sparkline
@@ -19,10 +19,13 @@ from casewright.tui.display import (
     ACCENT,
     BAD,
     GOOD,
+    LONGEST_CELL,
     MUTED,
     WARN,
     Block,
+    Clipped,
     HangingIndent,
+    Indented,
     cell,
     dotted,
     heading,
@@ -34,6 +37,8 @@ from casewright.tui.display import (
 Listed = Trace | Mode | Gap
 NAME_WIDTH, ASIDE_WIDTH, SCORE_WIDTH = 14, 30, 12
 FIGURES_WIDTH, SPARKLINE_WIDTH, CHANGE_WIDTH = 34, 28, 13
+WIDEST_MODE_ROW = 100
+"""So that its figures stay near its name."""
 
 
 def identity(row: Listed) -> object:
@@ -51,7 +56,7 @@ def listed_row(trends: Mapping[str, TrafficTrend | str], row: Listed, width: int
         return line(start, cell(row.request, width - start.cell_length - aside), cell(said, aside, tone))
     if isinstance(row, Gap):
         return line(cell(row.name, width - ASIDE_WIDTH), cell(describe_gap(row), ASIDE_WIDTH, MUTED))
-    trend = None if row.is_proposed else trends.get(row.name)
+    trend, width = None if row.is_proposed else trends.get(row.name), min(width, WIDEST_MODE_ROW)
     if isinstance(trend, TrafficTrend) and any(one.value is not None for one in trend.trend.points):
         return _trend_row(row, trend, width)
     figures = f"{len(row.traces):>3}  " + (
@@ -82,6 +87,21 @@ def metadata_blocks(trace: Trace) -> Iterator[Block]:
     for name, value in trace.metadata.items():
         text = json.dumps(value, indent=2, ensure_ascii=False) if isinstance(value, dict | list) else as_text(value)
         yield line((f"{name}  ", MUTED), text)
+
+
+def fact_blocks(trace: Trace) -> Iterator[Block]:
+    """Its metadata, a line for each key."""
+    width = min(ASIDE_WIDTH, max(map(len, trace.metadata), default=0) + 2)
+    yield from heading("Metadata") if trace.metadata else ()
+    for name, value in trace.metadata.items():
+        yield Clipped(line(cell(name, width, MUTED), one_line(as_text(value)[:LONGEST_CELL])))
+
+
+def example_blocks(traces: Sequence[Trace]) -> Iterator[Block]:
+    """What each was asked, and its last answer."""
+    for trace in traces:
+        asked, answer = (one_line(text[:LONGEST_CELL]) for text in (trace.request, trace.conversation.output))
+        yield Indented(cell(trace.name, NAME_WIDTH, MUTED), [Clipped(safe(asked)), Clipped(safe(answer, MUTED))])
 
 
 def noted_steps(trace: Trace) -> list[Step]:
