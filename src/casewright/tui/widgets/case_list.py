@@ -47,10 +47,10 @@ class CaseList(RowList[Entry]):
         self._needs = [_need(map(attrgetter(name), measured)) for name in ("id", "class_", "asked", "expected")]
 
     def _row(self, entry: Entry, width: int) -> Content:
-        """The input keeps nearly half of the row, and the expected answer gets only what the input leaves."""
+        """The input keeps three fifths of the row, and the expected answer gets only what the input leaves."""
         id_need, class_need, input_need, answer_need = self._needs
         room = width - MARKS
-        names = room - min(input_need, room * 9 // 20)
+        names = room - min(input_need, room * 3 // 5)
         class_width = min(class_need, max(names // 2, names - id_need)) if names > 3 * NARROWEST_CLASS else 0
         id_width = min(id_need, names - class_width)
         rest = room - id_width - class_width
