@@ -66,12 +66,16 @@ async def test_the_file_is_written_only_after_its_diff_and_what_it_held_is_kept(
         demo.edit(PROMPT, "Returns desk", "Returns counter")
         theirs = demo.read(PROMPT)
         await user.press("ctrl+s")
+        assert "in the same lines" in user.told
+        assert "in the same lines" in aside(lambda: demo.run("prompt", "preview", PROMPT, code=2)).err
+        await user.press("f8", "ctrl+z", "ctrl+s")
         assert "- # Returns counter" in user.screen
         await user.press("escape")
         assert demo.read(PROMPT) == theirs
         await user.press("ctrl+s", "enter")
     assert demo.read(PROMPT).startswith("Mine. # Returns desk")
-    assert [one.read_text() for one in (demo.root / "runs/.playground").glob("replaced-*")] == [theirs]
+    aside_texts = {one.read_text() for one in (demo.root / "runs/.playground").glob("replaced-*")}
+    assert aside_texts == {theirs, demo.read(PROMPT)}
 
 
 @piloted
@@ -121,11 +125,12 @@ async def test_a_suite_offers_only_its_train_cases(demo):
 
 @piloted
 async def test_delivering_shows_what_the_file_gains(demo):
-    demo.write("system/routing.md", "An older prompt.\n")
+    demo.write("system/routing.md", before := demo.read("prompts/routing/prompts/v0.md"))
     async with workbench(demo, "prompts", WIDE) as user:
         await user.press("v", "D")
         assert "from system/routing.md to v" in user.screen
-        assert "An older prompt." in user.screen
+        gained = set(demo.read("prompts/routing/prompts/v1.md").split("\n")) - set(before.split("\n"))
+        assert f"+ {min(gained)[:40]}" in user.screen
 
 
 @piloted
@@ -208,21 +213,27 @@ async def test_the_first_case_of_a_project_comes_from_a_conversation(here):
 
 
 @piloted
-async def test_an_edit_says_that_its_file_has_changed_and_outlives_the_file(demo):
+async def test_an_edit_is_carried_onto_a_changed_file_and_outlives_the_file(demo):
     async with workbench(demo, "prompts", WIDE) as user:
         await user.press("p")
         await user.type("Mine. ")
         assert "has changed since" not in user.screen
-    demo.edit(PROMPT, "Returns desk", "Returns counter")
+    demo.edit(PROMPT, "30 days", "60 days")
     assert "has changed since this edit" in aside(demo.run, "prompt", "preview", PROMPT, "--dry-run").err
     async with workbench(demo, "prompts", WIDE) as user:
         await user.press("p")
-        assert "has changed since this edit" in user.screen
+        assert "has changed since this edit" in user.told
+        assert user.app.screen.text == "Mine. " + demo.read(PROMPT)
+        demo.edit(PROMPT, "prepaid label", "drone")
+        await user.press("ctrl+r")
+        assert user.app.screen.text == "Mine. " + demo.read(PROMPT)
+        assert "the file ✗ ✓ ✓  the edit ✗ ✓ ✓" in user.screen
+        assert "from before your last edit" not in user.screen
         (demo.root / PROMPT).unlink()
         await user.type("Still. ")
         await user.press("ctrl+r")
         assert "its edit is kept" in user.screen
-    assert stored_edit(demo)["text"].startswith("Still. Mine. # Returns desk")
+    assert stored_edit(demo)["text"].count("Still. ") == stored_edit(demo)["text"].count("Mine. ") == 1
 
 
 @piloted

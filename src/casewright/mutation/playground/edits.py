@@ -10,6 +10,7 @@ from pydantic import Field
 from casewright.base.text import slug
 from casewright.files.formats.documents import digest, pretty
 from casewright.files.formats.models import Record, read_versioned
+from casewright.files.formats.text_merge import merged
 from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import write_atomic
 from casewright.prompts.suites.folder import keep_aside
@@ -17,7 +18,8 @@ from casewright.runs.records import new_token
 
 FOLDER = "runs/.playground"
 FORMAT_VERSION = 1
-BEHIND = "The prompt has changed since this edit began, and the edit does not have that change."
+CARRIED = "The prompt has changed since this edit began, and the edit now has that change too."
+CLASH = "The prompt has changed since this edit began, in the same lines, so the edit would undo that."
 
 
 class Edit(Record):
@@ -25,18 +27,24 @@ class Edit(Record):
     text: str | None = None
     """None while nothing is edited."""
     base: str | None = None
-    """The hash of the text that the edit began from."""
+    """The text that the edit began from."""
     pins: tuple[str, ...] | None = None
     settings: dict[str, str] = Field(default_factory=dict)
 
     def with_text(self, text: str, start: str) -> "Edit":
         if text == start:
             return self.replace(text=None, base=None)
-        return self.replace(text=text, base=self.base or digest(start))
+        return self.replace(text=text, base=start if self.base is None else self.base)
 
     def is_behind(self, start: str) -> bool:
         """The prompt has changed since the edit began, so the edit would undo that."""
-        return self.text != start and self.base not in (None, digest(start))
+        return self.text not in (None, start) and self.base not in (None, start)
+
+    def carried_onto(self, start: str) -> "Edit":
+        """With the prompt's own changes. Where they are in the same lines it stays as it is, and so behind."""
+        if not self.is_behind(start) or (text := merged(self.base or "", self.text or "", start)) is None:
+            return self
+        return self.replace(base=start).with_text(text, start)
 
 
 class StoredEdit:

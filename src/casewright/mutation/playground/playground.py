@@ -23,6 +23,7 @@ from casewright.mutation.seen_cases import note_as_seen, without_hidden
 from casewright.mutation.variants import Subject
 from casewright.programs.processes import shell_command
 from casewright.prompts.suites.folder import SuiteFolder, workdir_folders
+from casewright.prompts.suites.live_prompt import best_with, unmeasured_text
 from casewright.prompts.suites.plan import made_scorable
 from casewright.prompts.suites.suite import suite_file
 from casewright.prompts.tuning.measurements import SuiteRuns, Version, failed_cases
@@ -81,11 +82,9 @@ class Playground:
 
     @cached_property
     def start(self) -> str:
-        """The best version, unless the file has edits that no version holds."""
-        if self.workdir and self.file and self.file.is_file():
-            versions = {read_text(one) for one in (self.workdir.folder / "prompts").glob("*.md")}
-            if (text := read_text(self.file)) not in versions:
-                return text
+        """The best version, with any edits of the file that no version holds. Where they clash, the file."""
+        if self.workdir and self.file and (present := unmeasured_text(self.workdir, self.file)):
+            return (best_with(self.workdir, present) if self.workdir.registry.best else None) or present
         return self.previous.text
 
     @cached_property

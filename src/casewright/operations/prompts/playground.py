@@ -17,7 +17,7 @@ from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.samples.filters import Filters
 from casewright.files.storage.files import read_text, rewrite
-from casewright.mutation.playground.edits import BEHIND, StoredEdit
+from casewright.mutation.playground.edits import CARRIED, CLASH, StoredEdit
 from casewright.mutation.playground.keeping import Criteria
 from casewright.mutation.playground.playground import MOST_PINNED, Playground, PlaygroundOptions
 from casewright.mutation.playground.skills import SkillPlayground
@@ -74,9 +74,12 @@ def _opened(
     if edit:
         text = read_text(edit)
     elif text is None:
-        text = (stored := StoredEdit(here.project, playground.name).edit).text
-        if stored.is_behind(playground.start):
-            here.warn(BEHIND)
+        stored = StoredEdit(here.project, playground.name).edit
+        if (carried := stored.carried_onto(playground.start)).is_behind(playground.start):
+            raise UsageError(CLASH, remedy="Settle that in `casewright playground`, or give --edit.")
+        if carried != stored:
+            here.warn(CARRIED)
+        text = carried.text
     return playground, playground.start if text is None else text
 
 

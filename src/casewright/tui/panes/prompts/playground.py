@@ -14,7 +14,7 @@ from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.text import counted, one_line, without_controls
 from casewright.dataset.case import Case
 from casewright.files.storage.files import read_text
-from casewright.mutation.playground.edits import BEHIND
+from casewright.mutation.playground.edits import CARRIED, CLASH
 from casewright.mutation.playground.playground import MOST_PINNED, Playground
 from casewright.mutation.playground.skills import SkillPlayground
 from casewright.mutation.playground.trials import Comparison, Pair, Remembered
@@ -32,6 +32,7 @@ from casewright.tui.panes.prompts.playground_prompt import OpenPrompt
 from casewright.tui.panes.prompts.playground_talk import Redraw, TalkView
 from casewright.tui.panes.prompts.playground_views import grades_line, pair_blocks
 from casewright.tui.session import Session
+from casewright.tui.views.diff import diff_blocks
 from casewright.tui.widgets.key_bar import KeyBar
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import BackgroundTask, Failure
@@ -139,9 +140,16 @@ class PlaygroundScreen(Dialog):
         )
 
     def _take(self, playground: Playground, cases: list[Case]) -> None:
-        """While nothing is edited, the editor follows the file."""
+        """The editor follows the file, and an edit is carried over onto it."""
         if self.text == self._playground.start != playground.start:
             self._become(playground.start)
+        else:
+            self._note()
+            if (carried := self._stored.edit.carried_onto(playground.start)) != self._stored.edit:
+                self._stored.keep_aside(self.text)
+                self._stored.edit = carried
+                self._become(playground.start if carried.text is None else carried.text)
+                self.notify(CARRIED, timeout=8)
         self._playground, self._cases = playground, cases
         self._store()
 
@@ -168,8 +176,9 @@ class PlaygroundScreen(Dialog):
             return line((f"{self._session.key(f'playground.{name}')}  ", KEY), what)
 
         yield from [safe(f"✗ {self._problem}", BAD), BLANK] if self._problem else ()
-        if self._stored.edit.is_behind(self._playground.start):
-            yield from [safe(f"! {BEHIND} {self._session.key('playground.write')} shows the difference.", WARN), BLANK]
+        if self._is_behind:
+            yield safe(f"! {CLASH} {self._way_out}", WARN)
+            yield from [*diff_blocks(self._stored.edit.base or "", self._playground.start, side_by_side=False), BLANK]
         if self._tried not in (None, self.text) and not self._job:
             yield from [safe("~ These replies are from before your last edit.", WARN), BLANK]
         previous, width = self._playground.previous.name, self._results.row_width
@@ -189,6 +198,22 @@ class PlaygroundScreen(Dialog):
         elif not self._job:
             yield safe(f"{self._session.key('playground.gate')} sends the edit to the gate, which decides.", MUTED)
 
+    @property
+    def _is_behind(self) -> bool:
+        return self._stored.edit.is_behind(self._playground.start)
+
+    @property
+    def _way_out(self) -> str:
+        return f"{self._session.key('playground.reset')} takes the new text; ctrl+z then puts yours in its place."
+
+    def _when_current(self, then: Callable[[], object]) -> None:
+        def check() -> None:
+            if self._is_behind:
+                raise UsageError(CLASH, remedy=self._way_out)
+            then()
+
+        self._reread(check)
+
     def _stop(self) -> None:
         if self._job:
             self._job.stop.set()
@@ -203,13 +228,17 @@ class PlaygroundScreen(Dialog):
             return
         self._stop()
         session, text, job = self._session, self.text, BackgroundTask("Trying")
-        is_edited = text != self._playground.start
+        edit = self._stored.edit.with_text(text, self._playground.start)
         self._job, self._problem = job, ""
         self._talk.make_room()
 
+        def tried(playground: Playground) -> str:
+            carried = edit.carried_onto(playground.start).text
+            return playground.start if carried is None else carried
+
         def begun(found: tuple[Playground, list[Case]], comparison: Comparison) -> None:
             if job is self._job:
-                self._pairs, self._tried = comparison.pairs, text if is_edited else found[0].start
+                self._pairs, self._tried = comparison.pairs, tried(found[0])
                 self._take(*found)
                 self._store(pins=tuple(comparison.pairs))
                 self._draw()
@@ -221,7 +250,7 @@ class PlaygroundScreen(Dialog):
                 if not cases:
                     raise UsageError("No case is pinned.", remedy="Pin one, or type a new input.")
                 comparison, options = (
-                    Comparison(playground, text if is_edited else playground.start, cases, self._remembered),
+                    Comparison(playground, tried(playground), cases, self._remembered),
                     self._opened.limits.call_options(here),
                 )
                 session.soon(begun, found, comparison)
@@ -300,10 +329,16 @@ class PlaygroundScreen(Dialog):
             self.action_close()
             self._gate(gating)
 
-        self._reread(lambda: ask_to_gate(self._session, self._opened, self._playground, self.text, start))
+        self._when_current(lambda: ask_to_gate(self._session, self._opened, self._playground, self.text, start))
 
     def action_write(self) -> None:
-        ask_to_write(self._session, self._opened, self._playground.file, self.text, self._reread)
+        def ask() -> None:
+            ask_to_write(self._session, self._opened, self._playground.file, self.text, self._reread)
+
+        if (file := self._playground.file) and file.exists():
+            self._when_current(ask)
+        else:
+            ask()
 
     def _become(self, text: str) -> None:
         """As one step of the editor's own history."""
@@ -320,9 +355,10 @@ class PlaygroundScreen(Dialog):
             self._stored.save()
 
     def action_reset(self) -> None:
-        if self.text != self._playground.previous.text:
+        if self.text != (text := self._playground.start if self._is_behind else self._playground.previous.text):
             aside = self._session.project.relative(self._stored.keep_aside(self.text))
-            self._become(self._playground.previous.text)
+            self._become(text)
+            self._store()
             self.notify(f"Your edit is kept in {aside}, and ctrl+z brings it back.", timeout=8)
 
     def action_help(self) -> None:

@@ -50,10 +50,10 @@ def ask_to_gate(
     forecast: list[Block] = []
 
     def preview(answers: Answers) -> Iterator[list[Block]]:
-        """The answers do not change it, so it is worked out once."""
+        """The answers do not change it, so it is kept. Two threads may be asking for it at once."""
         if not forecast:
             here = WorkbenchContext.quiet(session)
-            forecast.extend(here.told(gate(here, {"hypothesis": "not written yet", "max calls": ""}, dry_run=True)))
+            forecast[:] = here.told(gate(here, {"hypothesis": "not written yet", "max calls": ""}, dry_run=True))
         yield [*forecast, BLANK, *diff_blocks(playground.previous.text, text, side_by_side=False)]
 
     def check(answers: Answers) -> Gating:
@@ -75,8 +75,12 @@ def ask_to_write(
         raise UsageError("This suite was started from no file.", remedy="Gate the edit, and deliver it to one.")
     name = session.project.relative(file)
 
+    def read() -> str:
+        return read_text(file) if file.exists() else ""
+
+    present = read()
+
     def preview(_: Answers) -> Iterator[list[Block]]:
-        present = read_text(file) if file.exists() else ""
         yield [
             safe(f"This replaces {name}, without the gate's verdict."),
             *diff_blocks(present, text, side_by_side=False),
@@ -88,6 +92,8 @@ def ask_to_write(
         done()
 
     def write(_: Answers) -> Path | None:
+        if read() != present:
+            raise UsageError(f"{name} has just changed.", remedy="Close this, and write the edit again.")
         return write_edit(opened.stored, file, text)
 
     session.ask(Form(session, f"Write the edit to {name}", [], write, written, cost=preview, long_preview=True))
