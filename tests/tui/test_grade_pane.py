@@ -194,3 +194,18 @@ def test_a_regrade_says_how_many_grades_will_lapse(here, run):
     here.run("runs", "grade", "first", "case0", "--rubric", "r1=pass,r2=fail")
     here.run("dataset", "update", "case0", "--rubric-edit", "r2=is short", "--why", "clearer")
     assert "1 grade by people will lapse" in here.run("runs", "regrade", "first", "--dry-run").err
+
+
+@piloted
+async def test_progress_counts_identical_replies_to_a_case_once(here):
+    here.apply([{"id": name, "input": "Hello"} for name in "ab"])
+    here.function("echo", "return input")
+    aside(here.run, "run", "--trials", 3)
+    async with workbench(here, "grade", (120, 30)) as user:
+        assert "you graded 0 of 2 distinct" in user.screen
+        await user.press("f")
+        assert "you graded 1 of 2 distinct · 1 wrong" in user.screen
+        await user.press("u")
+        assert "you graded 0 of 2 distinct" in user.screen
+        await user.press("p", "p")
+        assert "you graded 2 of 2 distinct · 2 right  ✓ all graded" in user.screen

@@ -63,6 +63,7 @@ class GradingCursor:
         self.queue: list[int] = []
         """The positions of the trials being worked through."""
         self.counts: Counter[str] = Counter()
+        """The queue's replies by their standing. Identical ones count once, as they are graded once."""
         self.place = 0
         self.line = ""
         self.steps: list[tuple[str, str, Grade]] = []
@@ -78,7 +79,7 @@ class GradingCursor:
     def work_through(self, positions: Iterable[int]) -> None:
         attempt, line = (self.current.attempt, self.line) if self.queue else ("", "")
         self.queue = list(positions)
-        self.counts = Counter(self._standing(self.trials[position]) for position in self.queue)
+        self.counts = self._standings(self.queue)
         if not self.return_to(attempt, line):
             self.visit(0)
             if self.queue and not self.waits(self.current):
@@ -115,6 +116,10 @@ class GradingCursor:
         if self.waits(result):
             return "waiting"
         return "others" if result.attempt in self._of_others else result.outcome
+
+    def _standings(self, positions: Iterable[int]) -> Counter[str]:
+        replies = {(self.trials[at].reply_key, self._standing(self.trials[at])) for at in positions}
+        return Counter(standing for _, standing in replies)
 
     def advance(self) -> bool:
         """Go to the next trial that waits, coming round to those that were skipped."""
@@ -154,13 +159,13 @@ class GradingCursor:
         alike = [self.queue[self.place]]
         if before.reply_hash:
             alike += [position for position, other in enumerate(self.trials) if shares_grade(other, before)]
-        listed = [position for position in alike if position in self.queue]
-        self.counts.subtract(self._standing(self.trials[position]) for position in listed)
+        listed = [position for position in self.queue if self.trials[position].case.id == before.case.id]
+        self.counts.subtract(self._standings(listed))
         for position in alike:
             self.trials[position], _ = graded(self.run, self.trials[position], grade, self.queue_name)
             if grade.given:
                 self._of_others.discard(self.trials[position].attempt)
-        self.counts.update(self._standing(self.trials[position]) for position in listed)
+        self.counts.update(self._standings(listed))
         self.disputes.subtract(before.disputes.values())
         self.disputes.update(self.current.disputes.values())
         if undoable:

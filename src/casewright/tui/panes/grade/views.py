@@ -70,13 +70,13 @@ def _ending(result: Result, reply: Conversation | None, *, raw: bool) -> Iterato
 
 
 def progress_line(grading: GradingCursor, width: int, *, blind: bool) -> Content:
-    counts, total = grading.counts, len(grading.queue)
+    counts, total = grading.counts, grading.counts.total()
     done = total - counts["waiting"]
     names = {"passed": "right", "failed": "wrong", "void": "void", "ungraded": "suspect"}
     tally = ", ".join(f"{counts[outcome]:,} {name}" for outcome, name in names.items() if counts[outcome])
     compared = 0 if blind else grading.disputes.total()
     words = dotted(
-        f"you graded {done - counts['others']:,} of {total:,}",
+        f"you graded {done - counts['others']:,} of {total:,}" + (" distinct" if total < len(grading.queue) else ""),
         tally,
         f"others graded {counts['others']:,}" if counts["others"] else None,
         f"agrees with judge {percent(grading.disputes[False] / compared)}" if compared else None,
