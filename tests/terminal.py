@@ -11,6 +11,7 @@ import subprocess
 import termios
 import time
 from contextlib import suppress
+from pathlib import Path
 
 STYLES_AND_MOVES = re.compile(rb"\x1b\[[\d;]*[mH]")
 
@@ -45,6 +46,12 @@ class Terminal:
     def interrupt(self):
         """Ctrl-C, as a terminal sends it to the program and its children."""
         os.killpg(self._process.pid, signal.SIGINT)
+
+    def close(self):
+        """No SIGHUP follows, since the pty does not control the program. Returns its exit code."""
+        with Path(os.devnull).open("rb") as nothing:
+            os.dup2(nothing.fileno(), self._own)
+        return self._process.wait(30)
 
     def press(self, key, drawn):
         self.settle()

@@ -3,22 +3,26 @@
 import asyncio
 import json
 import random
+import re
 import shutil
+import string
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import pytest
 from textual import events
 
 from casewright.tui import keyboard
 from casewright.tui.work import BackgroundTask
+from tests.prompts.conftest import sentence
 from tests.support import Workspace, picked
 from tests.terminal import Terminal
 from tests.tui.driving import aside, imported, piloted, ran, workbench
 
 SEEDS = range(2)
-PHRASES = 9
 
 
 def to_grade(here):
@@ -57,24 +61,87 @@ def drafted(here, server):
     aside(here.run, "dataset", "draft", "policy.md", "--with", "writer", "--count", len(inputs))
 
 
+def listed(here):
+    here.apply([{"id": f"{name}{n}", "class": name, "input": f"{name} {n}"} for name in "abc" for n in range(4)])
+
+
+def curated(here):
+    kept = (here.dataset.case(one.id) for one in here.dataset.entries())
+    return sorted((one.input, one.status, one.tags, str(one.source and one.source.anchor)) for one in kept), cases(here)
+
+
+def samples(here):
+    return {path.name: json.loads(path.read_text())["ids"] for path in here.root.glob("samples/*.json")}
+
+
+def two_runs(here):
+    to_grade(here)
+    ran(here, "second")
+
+
+def runs(here):
+    return [picked(one, "run", "note", "labels") for one in here.json("runs", "ls")], here.read("casewright.toml")
+
+
+def prompted(here):
+    here.apply([{"id": f"c{n}", "input": sentence(n), "expected": "yes"} for n in range(12)])
+    here.function("echo", "return input")
+    here.write("system.md", "Be kind.\n")
+
+
+def edits(here):
+    kept = [json.loads(path.read_text()) for path in here.root.glob("runs/.playground/*.json")]
+    return here.read("system.md"), [(one.get("text"), one.get("pins")) for one in kept]
+
+
+def suites(here):
+    return {path.parent.name: here.yaml(path)["cases"] for path in here.root.glob("prompts/*/suite.yaml")}
+
+
+def spelt(text):
+    return " ".join(text)
+
+
+class Scene(NamedTuple):
+    pane: str
+    prepare: Callable
+    stored: Callable
+    first: str
+    phrases: list[str]
+    """What the rest is drawn from. NAME stands for a word that no other phrase has."""
+    count: int = 9
+
+
 NOTE = "c a p t tab f x enter"
+GRADING = [*"pfaxujk]", NOTE, "c p escape", "/ 3 enter", "escape", "Q a l l enter"]
+CURATING = [*"xujG", "space", "# NAME enter", "e ctrl+e x ctrl+s", "n NAME ctrl+s", "c x enter", "/ b enter x escape"]
+SAMPLING = ["d ctrl+s NAME enter", "N ctrl+u 5 enter", "% ctrl+u a = 3 enter", "/ b enter ctrl+s NAME enter escape"]
+WRITING = [*"jku", "n NAME ctrl+s", "/ 3 enter n NAME ctrl+s e ctrl+e x ctrl+s", "escape v"]
+PLAYING = ["NAME", "enter", "backspace", "up", "x ctrl+s enter", "f4 down enter", "f8", "escape p"]
+SUITE = f"n ctrl+u NAME tab tab tab ctrl+u {spelt('system.md')} enter"
 SCENES = {
-    "grade": ("grade", grades, [NOTE], [*"pfaxujk]", NOTE, "c p escape", "/ 3 enter", "escape", "Q a l l enter"]),
-    "drift": ("drift", cases, ["a a"], [*"aaxujk", "space", "/ 5 enter a escape", "1 2"]),
-    "traces": ("traces", grades, [NOTE], [*"pfujk", NOTE, "p k f u", "c f escape", "M M"]),
-    "drafts": ("cases", cases, ["I a"], [*"axsu", "e ctrl+e a x ctrl+s", "escape I"]),
+    "grade": Scene("grade", to_grade, grades, NOTE, GRADING),
+    "drift": Scene("drift", drifted, cases, "a a", [*"aaxujk", "space", "/ 5 enter a escape", "1 2"]),
+    "traces": Scene("traces", traced, grades, NOTE, [*"pfujk", NOTE, "p k f u", "c f escape", "M M"]),
+    "drafts": Scene("cases", drafted, cases, "I a", [*"axsu", "e ctrl+e a x ctrl+s", "escape I"]),
+    "cases": Scene("cases", listed, curated, "x # NAME enter", CURATING, 6),
+    "document": Scene("cases", drifted, curated, "v j n NAME ctrl+s", WRITING, 4),
+    "sample": Scene("sample", listed, samples, "N 4 enter ctrl+s NAME enter", SAMPLING, 3),
+    "runs": Scene("runs", two_runs, runs, "f2 NAME enter", [*"jk", "c NAME enter", "f2 NAME enter", "1 4"], 5),
+    "prompts": Scene("prompts", prompted, suites, SUITE, ["v v", "1 6", "t x escape", "O enter"], 3),
+    "playground": Scene("prompts", prompted, edits, f"p enter {spelt('system.md')} enter NAME", PLAYING, 6),
 }
-"""The pane, what is stored, the first keys, and the phrases that the rest is drawn from."""
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.parametrize("name", SCENES)
 @piloted
-async def test_keys_typed_at_once_store_what_they_store_when_typed_slowly(here, server, tmp_path_factory, scene, seed):
-    {"grade": to_grade, "drift": drifted, "traces": traced, "drafts": lambda here: drafted(here, server)}[scene](here)
-    pane, stored, first, phrases = SCENES[scene]
-    keys = " ".join([*first, *random.Random(f"{scene} {seed}").choices(phrases, k=PHRASES)]).split()
-    keys = [" " if key == "space" else key for key in keys]
+async def test_keys_typed_at_once_store_what_they_store_when_typed_slowly(here, server, tmp_path_factory, name, seed):
+    pane, prepare, stored, first, phrases, count = SCENES[name]
+    prepare(here, *[server] if prepare is drafted else [])
+    words = iter(string.ascii_lowercase)
+    keys = " ".join([first, *random.Random(f"{name} {seed}").choices(phrases, k=count)])
+    keys = [" " if key == "space" else key for key in re.sub("NAME", lambda _: f"z {next(words)}", keys).split()]
     before = stored(here)
     twin = Workspace(shutil.copytree(here.root, tmp_path_factory.mktemp("twin").resolve() / "project"))
     async with workbench(here, pane) as user:
@@ -117,6 +184,18 @@ async def test_pasted_text_takes_its_turn_keeps_its_lines_and_is_never_read_as_k
         user.app.post_message(events.Paste("two\nlines"))
         await user.type(["enter", "f"])
     assert grades(here)[0] == ("failed", "two lines", [], ["fail", None])
+
+
+@piloted
+async def test_a_burst_of_steps_paints_only_where_it_ends(here, monkeypatch):
+    here.apply([{"id": f"c{n:03}", "input": f"question {n}"} for n in range(200)])
+    async with workbench(here, "cases") as user:
+        rows, painted = user.pane.list, set()
+        draw = rows.render_line
+        monkeypatch.setattr(rows, "render_line", lambda y: painted.add(rows.cursor) or draw(y))
+        await user.type("j" * 100)
+        assert "101 of 200" in user.screen
+    assert {place for place in painted if place > keyboard.MOST_AT_ONCE} == {100}
 
 
 def test_a_burst_in_a_terminal_with_an_escape_in_it_is_stored_before_quitting(here):

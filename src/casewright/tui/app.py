@@ -1,6 +1,7 @@
 """The workbench, assembled."""
 
 import os
+import sys
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from textual import events
 from textual.actions import ActionParseResult
 from textual.app import App, SystemCommand
 from textual.dom import DOMNode
+from textual.driver import Driver
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
@@ -19,12 +21,11 @@ from casewright.base.omissions import listening
 from casewright.base.text import printable
 from casewright.files.project import ProjectFolder, config_file
 from casewright.operations.catalog import all_operations
-from casewright.tui.escapes import keep_escapes
 from casewright.tui.forms.guide import open_guide
 from casewright.tui.frame.config import keymap_of, load_preferences
 from casewright.tui.frame.shell import Shell
 from casewright.tui.frame.themes import THEMES
-from casewright.tui.keyboard import Keyboard
+from casewright.tui.keyboard import Keyboard, takes_a_turn
 from casewright.tui.keys import available, scope, spelt
 from casewright.tui.operations import ask_for_all
 from casewright.tui.panes import PANES
@@ -71,6 +72,13 @@ class Workbench(App[None]):
         self.animation_level = "none"
         self._until_unmounted = ExitStack()
 
+    def get_driver_class(self) -> type[Driver]:
+        if sys.platform != "win32":
+            from casewright.tui.driver import TerminalDriver
+
+            return TerminalDriver
+        return super().get_driver_class()
+
     def get_default_screen(self) -> Screen[None]:
         return self.shell
 
@@ -88,7 +96,7 @@ class Workbench(App[None]):
         self._until_unmounted.close()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+        if takes_a_turn(event):
             self._keyboard.add(event)
         else:
             await super().on_event(event)
@@ -163,7 +171,6 @@ class Workbench(App[None]):
 
 def open_workbench(project: ProjectFolder, pane: str | None = None) -> None:
     app = Workbench(project, pane, guided=pane is None)
-    keep_escapes()
     app.run()
     if app.return_code:
         raise RuntimeError("the workbench stopped on the error above")

@@ -1,22 +1,25 @@
-"""Keys take turns: each is handled once the one before it has had its whole effect."""
+"""Keys, pastes and clicks take turns: each is handled once the one before it has had its whole effect."""
 
 import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext, suppress
 from weakref import WeakSet
 
 from textual import events
 from textual.app import App
 from textual.binding import ActiveBinding
+from textual.errors import NoWidget
 from textual.message_pump import MessagePump
 from textual.widgets import Input, TextArea
 from textual.worker import Worker
 
+from casewright.tui.escapes import EscapeOrAlt
 from casewright.tui.keys import scope
 from casewright.tui.work import BACKGROUND, Work, spawn
 
-Typed = events.Key | events.Paste
+WHEEL = (events.MouseScrollDown, events.MouseScrollUp)
 
 SECONDS_UNTIL_SLOW = 2.0
 SECONDS_BETWEEN_CHECKS = 0.002
@@ -30,6 +33,7 @@ ROWS = "list"
 """The topic of the read that fills a pane's list."""
 
 TEXT = "text"
+STEPS = ("move.down", "move.up")
 REPEATABLE = (
     *("grade.pass", "grade.fail", "grade.pass-rest", "grade.suspect", "grade.void", "grade.skip", "grade.back"),
     *("traces.pass", "traces.fail", "drafts.accept", "drafts.reject", "drafts.skip"),
@@ -37,12 +41,18 @@ REPEATABLE = (
 """These take effect on the screen at once, as moving and typing do, so a series of them need not wait for the disk."""
 
 
+def takes_a_turn(event: events.Event) -> bool:
+    """All that the user does, but for moving the pointer with no button down."""
+    is_hovering = isinstance(event, events.MouseMove) and not event.button
+    return isinstance(event, events.InputEvent | events.Paste) and not (event.is_forwarded or is_hovering)
+
+
 class Keyboard:
     """A key's effect is its action, the messages that follow, the work that these start, and so on to the end."""
 
-    def __init__(self, app: App[None], work: Work, handle: Callable[[Typed], Awaitable[None]]) -> None:
+    def __init__(self, app: App[None], work: Work, handle: Callable[[events.Event], Awaitable[None]]) -> None:
         self._app, self._work, self._handle = app, work, handle
-        self._waiting: deque[Typed] = deque()
+        self._waiting: deque[events.Event] = deque()
         self._unrelated: WeakSet[Worker[object]] = WeakSet()
         """Work that no key started, or that the user has stopped waiting for."""
         self._is_busy = self._is_held = self._has_told = False
@@ -56,7 +66,7 @@ class Keyboard:
         self._is_busy, self._since = True, time.monotonic()
         spawn(self._app, self._take_turns, KEYBOARD)
 
-    def add(self, event: Typed) -> None:
+    def add(self, event: events.Event) -> None:
         if self._is_held and _key(event) == "ctrl+c":
             dropped = len(self._waiting)
             self._waiting.clear()
@@ -78,7 +88,9 @@ class Keyboard:
         if self._waiting and self._drawn == (self._app.screen, self._app.focused):
             await self._handle_next()  # Nothing is left of the key before it.
         while True:
-            await self._messages_handled()
+            # Painting is most of a step's cost, and the rows on the way need not be seen.
+            with self._app.batch_update() if self._is_moving() else nullcontext():
+                await self._messages_handled()
             if self._is_held_by(workers := self._awaited()):
                 await self._change_in(workers)
             elif self._waiting:
@@ -89,20 +101,42 @@ class Keyboard:
 
     async def _handle_next(self) -> None:
         """And those that continue its series, so that the screen is not drawn again for each."""
+        if isinstance(first := self._waiting[0], EscapeOrAlt):
+            self._waiting.popleft()
+            self._waiting.extendleft(reversed(first.keys(self._app.screen.active_bindings)))
         self._series = self._series_of(self._waiting[0])
         for _ in range(MOST_AT_ONCE):
             event = self._waiting.popleft()
+            if isinstance(event, events.MouseEvent):
+                await self._point(event)
+                if self._continues_series():
+                    continue
+                return
             is_immediate = self._is_immediate(event)
             await self._handle(self._fitted(event))
             if not (is_immediate and self._continues_series()):
                 break
         self._since, self._has_told = time.monotonic(), False
 
-    def _is_immediate(self, event: Typed) -> bool:
+    async def _point(self, event: events.MouseEvent) -> None:
+        """It acts on what is drawn under the pointer, which need not have the focus."""
+        screen, under = self._app.screen, []
+        if isinstance(event, events.MouseDown):
+            await self._reached(screen, after_refresh=True)
+        with suppress(NoWidget):
+            under = screen.get_widget_at(event.x, event.y)[0].ancestors_with_self
+        await self._handle(event)
+        for node in under:
+            await self._reached(node)
+
+    def _is_immediate(self, event: events.Event) -> bool:
         """Backspace reaches its field by way of messages, and a jump may need more rows to be read."""
         if self._is_text(event):
             return _key(event) != "backspace"
-        return self._binding(event) in (*REPEATABLE, "move.down", "move.up")
+        return self._binding(event) in (*REPEATABLE, *STEPS)
+
+    def _is_moving(self) -> bool:
+        return self._continues_series() and self._binding(self._waiting[0]) in STEPS
 
     def _continues_series(self) -> bool:
         return bool(self._waiting and self._series and self._series == self._series_of(self._waiting[0]))
@@ -160,6 +194,8 @@ class Keyboard:
         first = self._waiting[0]
         if quitting := next((one for one in self._waiting if _key(one) == "ctrl+q"), None):
             self._waiting = deque([quitting])
+        elif isinstance(first, events.MouseEvent):
+            return False  # It is aimed at what is showing. The keys after it go on waiting.
         elif not (self._work.is_in_long_job or _key(first) == "escape" or scope(self._binding(first)) == "app"):
             if not self._has_told:
                 self._has_told = True
@@ -169,30 +205,34 @@ class Keyboard:
         self._is_held = False
         return False
 
-    def _binding(self, event: Typed) -> str | None:
+    def _binding(self, event: events.Event) -> str | None:
         place = self._app.screen, self._app.focused
         if self._bindings[0] != place:
             self._bindings = place, self._app.screen.active_bindings
         active = self._bindings[1].get(_key(event))
         return active.binding.id if active else None
 
-    def _is_text(self, event: Typed) -> bool:
-        is_editing = isinstance(event, events.Paste) or event.is_printable or event.key == "backspace"
-        return is_editing and isinstance(self._app.focused, Input | TextArea)
+    def _is_text(self, event: events.Event) -> bool:
+        is_typed = isinstance(event, events.Key) and (event.is_printable or event.key == "backspace")
+        return (is_typed or isinstance(event, events.Paste)) and isinstance(self._app.focused, Input | TextArea)
 
-    def _series_of(self, event: Typed) -> object:
+    def _series_of(self, event: events.Event) -> object:
         """Equal for keys that may follow each other without waiting, and None for the others."""
         if self._is_text(event):
             return self._app.focused, TEXT
+        if isinstance(event, (*WHEEL, events.MouseMove)):
+            return type(event)
         name = self._binding(event)
         return (self._app.focused, "step") if name in REPEATABLE or scope(name) == "move" else None
 
-    def _fitted(self, event: Typed) -> Typed:
+    def _fitted(self, event: events.Event) -> events.Event:
         """A field of one line would keep only the first line of what is pasted."""
         if isinstance(event, events.Paste) and isinstance(self._app.focused, Input):
             return events.Paste(" ".join(line for line in event.text.splitlines() if line))
         return event
 
 
-def _key(event: Typed) -> str:
+def _key(event: events.Event) -> str:
+    if isinstance(event, EscapeOrAlt):
+        return "escape"
     return event.key if isinstance(event, events.Key) else ""
