@@ -45,5 +45,5 @@ def test_an_unknown_price_is_said_to_be_unknown(here):
     here.apply([{"id": "a", "input": "hello"}])
     here.function("app", "return input")
     here.run("run")
-    assert "No price is known for app, so the cost is unknown." in here.run("run", "--dry-run").out
+    assert "No price is known for app." in here.run("run", "--dry-run").out
     assert "likely_cost" not in here.json("run", "--dry-run")

@@ -64,6 +64,7 @@ def test_the_gain_is_measured_on_cases_that_never_steered(loop, here):
 
     gain = here.json("prompt", "deliver", "s")["gain"]
     assert picked(gain, "first", "best", "cases", "trials", "gain") == ["v0", "v1", 12, 2, pytest.approx(1 / 3)]
+    assert here.json("prompt", "deliver", "s", "--dry-run")["calls"] == 0
     assert gain["interval"] == pytest.approx([0.02, 0.55], abs=0.03)
     assert "v1 gains +33.3 points over v0 (95% interval" in here.run("prompt", "deliver", "s").out
     assert sorted(call.text for call in loop.server.calls[calls:]) == sorted([*new] * 4)

@@ -37,6 +37,7 @@ def test_checks_hidden_tests_the_judge_and_the_gate(here, agents, server):
     assert here.json(*RUN, "--judge", "judge", "--dry-run")["calls"] == 24
     found = here.json(*RUN, "--judge", "judge", code=4)
     assert (found["decision"], found["discriminating"]) == ("INCONCLUSIVE", ["a", "b"])
+    assert here.json(*RUN, "--judge", "judge", "--dry-run")["calls"] == 0
     assert found["evidence"]["train"]["p_better"] < 0.01 and found["interval"][0] < 0
     assert [picked(found[arm], "passed", "failed") for arm in ("baseline", "candidate")] == [[0, 6], [6, 0]]
     trial = here.json("runs", "show", "r-candidate", "a")[0]

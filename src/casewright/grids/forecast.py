@@ -62,7 +62,7 @@ class Calls:
         """A sentence, or nothing if there is no call."""
         names = ", ".join(sorted(self.unpriced))
         if self.cost is None:
-            return names and f"No price is known for {names}, so the cost is unknown."
+            return names and f"No price is known for {names}."
         told = f"The likely cost is {money(self.cost)}"
         if names:
             return f"{told}, leaving out {names}, for which no price is known."
