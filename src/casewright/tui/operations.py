@@ -197,6 +197,7 @@ def _question(here: Context, parameter: Parameter, start: Any) -> Question:
     value = "" if start is None else str(start)
     if flag.choices or flag.offers in CHOSEN_FROM:
         options = [""] * (parameter.default is None or not names) + [*names]
+        hint = hint or ("the default" if flag.offers == "judges" else "")  # One of the judges is "none".
         return Question(label, value or options[0], hint, options=options, is_open=not flag.choices, about=about)
     if flag.offers == "samples" and names:
         return Question(label, value, hint, options=["", *names], about=about)

@@ -24,6 +24,7 @@ from casewright.operations.spending import Limits, exactly, likely
 from casewright.prompts.leaks import Leak
 from casewright.prompts.suites.folder import SuiteFolder, keep_aside, workdir_folder
 from casewright.prompts.suites.freeze import cautions, require_frozen
+from casewright.prompts.suites.live_prompt import text_to_deliver, unmeasured_text
 from casewright.prompts.suites.registry import BASELINE_TRIALS, RegistryRow
 from casewright.prompts.suites.suite import SPLITS
 from casewright.prompts.tuning.final_gain import UNSEEN_CASES, Audit, Gain
@@ -188,6 +189,8 @@ def deliver(
     if (from_ and filters.given()) or (column and not from_):
         raise UsageError("filters choose from the dataset, and --column maps a file", remedy="Use one or the other.")
     require_frozen(workdir := workdir_at(here, folder))
+    if (live := to or workdir.live_prompt) and yes:
+        text_to_deliver(workdir, live)  # A clash is refused before the holdout is opened.
     audit = Audit(workdir, count, trials)
     offered = cases_in(here, from_, column or {}) if from_ else audit.in_dataset(filters, here.warn)
     if dry_run:
@@ -213,7 +216,6 @@ def deliver(
         strong(f"4. The record: {facts['log']} and {facts['registry']}"),
     ]
     here.show(text)
-    live = to or workdir.live_prompt
     updated = live and (yes or here.confirm(f"Replace {live}?"))
     if live:
         here.warn(_update(workdir, live) if updated else f"{live} is as it was; --yes replaces it.")
@@ -223,10 +225,10 @@ def deliver(
 
 def _update(workdir: SuiteFolder, path: Path) -> str:
     """Text that no version holds is kept aside. Returns what to tell the user."""
-    told = f"Updated {workdir.project.relative(path)}."
-    versions = {read_text(one) for one in (workdir.folder / "prompts").glob("*.md")}
-    if path.is_file() and (present := read_text(path)) not in versions:
-        kept = keep_aside(workdir.folder, present)
-        told += f" It had edits that were never measured; they are kept in {workdir.project.relative(kept)}."
-    rewrite(path, workdir.text_of(workdir.best()))
+    told, text = f"Updated {workdir.project.relative(path)}.", text_to_deliver(workdir, path)
+    if present := unmeasured_text(workdir, path):
+        told += f" What it held is kept in {workdir.project.relative(keep_aside(workdir.folder, present))}."
+    if text != workdir.text_of(best := workdir.best()):
+        told += f" It is {best.version} with the file's own later edits, and the two were never measured together."
+    rewrite(path, text)
     return told
