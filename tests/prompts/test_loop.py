@@ -198,7 +198,7 @@ def test_delivering_keeps_edits_that_were_never_measured(loop, here):
     here.write("live.md", "A colleague's edit\n")
     here.run("prompt", "deliver", "s", "--yes")
     assert [path.read_text() for path in here.root.glob("prompts/s/replaced-*")] == ["A colleague's edit\n"]
-    assert here.read("live.md") == "You know red.\n"
+    assert here.read("live.md") == "A colleague's edit\n"
 
 
 def test_a_baseline_names_the_targets_crashes(here):
