@@ -10,7 +10,6 @@ from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import read_text
 from casewright.mutation.coverage.report import Coverage, Covered
 from casewright.mutation.coverage.stored import stored_coverage
-from casewright.mutation.prompt_files import prompt_files as prompt_files
 from casewright.mutation.prompt_files import prompts_in_use
 from casewright.sources.instructions import split
 from casewright.tui.panes.prompts.gutter import Marked
