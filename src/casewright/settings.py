@@ -147,17 +147,17 @@ class Settings(Model):
             raise UsageError(f"there is no source of tools {name!r}", remedy=remedy)
         return {name: self.tools[name] for name in names}
 
-    def target_name(self, name: str | None) -> str:
-        """The named target, else the default, else the only one."""
+    def target_name(self, name: str | None, flag: str = "--target") -> str:
+        """The named target, else the default, else the only one. `flag` is what names it."""
         name = name or self.defaults.target or (next(iter(self.targets)) if len(self.targets) == 1 else None)
         if self.targets.get(name or ""):
             return str(name)
         if name and "," in name:
             raise UsageError(f"there is no target {name!r}", remedy="To compare several, use `run --targets A,B`.")
         if not self.targets:
-            remedy = f"Add a [targets.NAME] table to casewright.toml, or give --target {FORMS}."
+            remedy = f"Add a [targets.NAME] table to casewright.toml, or give {flag} {FORMS}."
             raise UsageError(f"there is no target {name!r}" if name else "no target is set up", remedy=remedy)
-        cause = f"there is no target {name!r}" if name else "--target is needed"
+        cause = f"there is no target {name!r}" if name else f"{flag} is needed"
         raise UsageError(cause, remedy=choices(name or "", self.targets))
 
 
@@ -178,6 +178,26 @@ def create_settings(project: ProjectFolder) -> bool:
     return True
 
 
+def _add_table(document: Any, group: str, name: str, keys: dict[str, Any]) -> None:
+    """tomlkit counts the blank lines and comments above a table as the end of the one before. They stay above it."""
+    import tomlkit
+    from tomlkit.items import Table, Whitespace
+
+    tables = last = document.setdefault(group, tomlkit.table(is_super_table=True))
+    while isinstance(last, Table) and last.value.body and isinstance(last.value.body[-1][1], Table):
+        last = last.value.body[-1][1]
+    body = last.value.body if isinstance(last, Table) and last is not tables else []
+    after = max((place + 1 for place, (key, _) in enumerate(body) if key), default=0)
+    gap = next((place for place in range(after, len(body)) if isinstance(body[place][1], Whitespace)), len(body))
+    moved, body[gap:] = body[gap:], []
+    tables[name] = keys
+    if moved:
+        end = tables[name]
+        while end.value.body and isinstance(end.value.body[-1][1], Table):
+            end = end.value.body[-1][1]
+        end.value.body.extend(moved)
+
+
 def add_target(project: ProjectFolder, name: str, settings: dict[str, Any]) -> None:
     import tomlkit
 
@@ -188,7 +208,7 @@ def add_target(project: ProjectFolder, name: str, settings: dict[str, Any]) -> N
         raise UsageError(f"there already is a judge {name!r}", place=path, remedy="Choose another name.")
     validated(TARGETS[settings["kind"]].model_validate, settings, "the new target")
     document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
-    document.setdefault("targets", tomlkit.table(is_super_table=True))[name] = settings
+    _add_table(document, "targets", name, settings)
     rewrite(path, tomlkit.dumps(document))
 
 
@@ -199,8 +219,11 @@ def settings_with(project: ProjectFolder, tables: dict[str, dict[str, Any]]) -> 
     path = project.settings_file
     document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE.partition("\n")[0] + "\n")
     for name, keys in tables.items():
-        if keys:
-            document.setdefault(name, tomlkit.table(is_super_table=name in ("targets", "evals"))).update(keys)
+        for key, value in keys.items():
+            if name in ("targets", "evals") and key not in document.get(name, ()):
+                _add_table(document, name, key, value)
+            else:
+                document.setdefault(name, tomlkit.table())[key] = value
     validated(Settings.model_validate, document.unwrap(), "the new settings")
     return tomlkit.dumps(document)
 
@@ -220,7 +243,10 @@ def set_judge(project: ProjectFolder, name: str, **settings: Any) -> None:
 
     path = project.settings_file
     document = tomlkit.parse(read_text(path) if path.exists() else TEMPLATE)
-    document.setdefault("judges", tomlkit.table(is_super_table=True)).setdefault(name, tomlkit.table()).update(settings)
+    if known := document.get("judges", {}).get(name):
+        known.update(settings)
+    else:
+        _add_table(document, "judges", name, settings)
     validated(Settings.model_validate, document.unwrap(), f"the judge {name}")
     rewrite(path, tomlkit.dumps(document))
 
