@@ -9,7 +9,6 @@ from casewright.ci.builds import ArmCheck
 from casewright.files.formats.markdown import escaped, table
 from casewright.files.formats.pull_requests import LONGEST_COMMENT, LONGEST_DIFF, fitted
 from casewright.results.reports.documents import MAX_CELL_LENGTH, MAX_FLIPS, junit_document, xml_text
-from casewright.runs.results import input_of
 from casewright.statistics.regression import BaselineComparison
 
 HEADLINES = {
@@ -93,7 +92,7 @@ def _blocks(check: ArmCheck) -> Iterator[str]:
 def _cells(check: ArmCheck, comparison: BaselineComparison, case: str) -> list[object]:
     worst = min(check.trials[case], key=lambda one: (one.outcome == "passed", not one.crashed))
     counts = comparison.before.get(case, "new"), comparison.after[case]
-    return [case, *counts, input_of(worst.case), worst.shown, "; ".join(worst.faults)]
+    return [case, *counts, worst.case.asked, worst.shown, "; ".join(worst.faults)]
 
 
 def _suite(check: ArmCheck) -> Element:

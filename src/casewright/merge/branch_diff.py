@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from casewright.conversations.inputs import text_of
 from casewright.dataset.case import Case
 from casewright.dataset.store.changes import PlannedChange, ids_by_effect, plan_change
 from casewright.dataset.store.dataset import Dataset
@@ -39,7 +38,7 @@ class BranchDiff:
         yield "Revisions", ["rev", "by", "why"], [[one.rev, one.by.user, one.why] for one in self.revisions]
         for title, op in (("Added", "add"), ("Retired", "retire"), ("Restored", "restore")):
             cases = (one.case for one in self.changes if one.op == op)
-            rows: list[list[object]] = [[one.id, text_of(one.input), "; ".join(one.lines.values())] for one in cases]
+            rows: list[list[object]] = [[one.id, one.asked, "; ".join(one.lines.values())] for one in cases]
             yield title, ["case", "input", "judged by"], rows
         yield "Deleted by hand", ["case"], [[case_id] for case_id in self.removed]
         restarted = (one for one in self.changes if one.restarts)

@@ -20,7 +20,7 @@ from casewright.operations.runs.descriptions import SYMBOLS
 from casewright.results.figures.summary import summary_of
 from casewright.results.reports.documents import RunReport
 from casewright.runs.records import open_run, run_names
-from casewright.runs.results import Result, conversation_of, input_of
+from casewright.runs.results import Result, conversation_of
 from casewright.targets.models.settings import ModelSettings
 
 TRY = "init-one-case"
@@ -160,7 +160,7 @@ def _costing(count: int, cost_of_one: float) -> str:
 
 def _describe(trial: Result, reply: str | None) -> list[Passage]:
     texts = {
-        "Input": input_of(trial.case),
+        "Input": trial.case.asked,
         "Reply": "(empty)" if reply == "" else reply,
         "Expected": trial.case.expected,
     }

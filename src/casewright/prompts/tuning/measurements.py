@@ -168,6 +168,8 @@ class FailedCase:
     score: float
     trials: list[float]
     input: str
+    asked: str
+    """For a row. `input` has the whole conversation."""
     expected: str | None
     output: str
     faults: list[str]
@@ -178,9 +180,9 @@ class FailedCase:
     def of(cls, case: Case, result: dict[str, Any]) -> "FailedCase":
         """From a case's entry in a run file."""
         said = *result.get("failed_asserts", ()), result.get("judge_reasons"), result.get("error")
-        asked, output, score = transcript(messages_of(case.input)), result.get("output") or "", result["score"]
+        whole, output, score = transcript(messages_of(case.input)), result.get("output") or "", result["score"]
         trials, faults = result.get("trials", [score]), [str(one) for one in said if one]
-        return cls(case.name, score, trials, asked, case.expected, output, faults, result.get("steps", []))
+        return cls(case.name, score, trials, whole, case.asked, case.expected, output, faults, result.get("steps", []))
 
     @property
     def flips(self) -> bool:
