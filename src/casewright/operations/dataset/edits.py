@@ -56,6 +56,12 @@ def written_check(text: str, place: str = "--check-add") -> Any:
     if text.lstrip().startswith("{"):
         return parse_json(text, place)
     kind, has_value, value = text.partition("=")
+    if len(kind.split()) > 1:  # As a check is printed.
+        if has_value:
+            remedy = 'Write it as TYPE=VALUE, or with settings as JSON, such as {"type": "contains", "value": "a"}.'
+            raise UsageError("it is unclear where the check's value ends", place=place, remedy=remedy)
+        kind, value = text.split(maxsplit=1)
+        return {"type": kind, "value": value}
     return {"type": kind.strip()} | ({"value": value} if has_value else {})
 
 
