@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Annotated, Any
 
 from casewright.base.errors import UsageError
@@ -13,7 +14,7 @@ from casewright.dataset.revisions.edits import add_cases
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.embeddings.embedder import Embedder
 from casewright.files.formats.documents import as_text
-from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
+from casewright.operations.answers import Answer, Line, Passage, Status, Table, some, strong
 from casewright.operations.arguments import DryRun, Why
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
@@ -29,7 +30,7 @@ from casewright.operations.traces.reading import (
 )
 from casewright.runs.modes.definitions import read_modes
 from casewright.traces.cases.coverage import Gap
-from casewright.traces.cases.promotion import Promotion, modes_of
+from casewright.traces.cases.promotion import Promotion, case_id_of, modes_of
 from casewright.traces.cases.requests import COMPARED, asked_by_cases, gaps_between, requests_of
 from casewright.traces.cases.similar import most_alike
 from casewright.traces.reading.filters import TraceFilters
@@ -43,9 +44,11 @@ GAPS_SHOWN, TRACES_OFFERED = 10, 3
 @operation("traces promote")
 def promote(
     here: Context,
-    run: BatchRun,
-    trace: TraceName,
+    run: AnyBatch = None,
+    trace: Annotated[str | None, Flag(metavar="TRACE")] = None,
     *more: TraceName,
+    mode: Annotated[str | None, Flag("The traces with this failure mode that are not yet cases.", "NAME")] = None,
+    limit: Annotated[int | None, Flag("Of those, the newest. [default: all]", "N", least=1)] = None,
     step: Annotated[int | None, Flag("[default: the note's, or the last answer]", "N", least=1)] = None,
     id_: Annotated[str | None, Flag("[default: the batch's name and the trace's]", "ID")] = None,
     rubric: Annotated[Sequence[str], Flag("A further rubric line.", "TEXT")] = (),
@@ -58,21 +61,21 @@ def promote(
 ) -> Answer[RevisionReport]:
     """Add a case for each trace: the conversation up to a step, its tool results to replay, and your note as a rubric.
 
-    All that goes into the dataset is printed first.
+    Name a batch and its traces, or give --mode. All that goes into the dataset is printed first.
     """
-    batch = open_batch(here, run)
-    traces = list({one.name: one for one in named_traces(batch, [trace, *more])}.values())
+    traces = _to_promote(here, run, [*filter(None, [trace]), *more], mode, limit)
     if traces[1:] and (id_ or step):
         raise UsageError(f"{'--id' if id_ else '--step'} is for one trace", remedy="Promote that trace by itself.")
     promotions = [Promotion(one, step or one.grade.step or one.last_step, scripted, not no_system) for one in traces]
     modes = read_modes(here.project)
     mask = Mask(here.project, {} if no_mask else here.settings.traces.mask, personal=not no_mask, dry_run=dry_run)
-    cases = [one.fields(modes_of(one.trace, modes), mask) for one in promotions]
+    cases = [one.fields(modes_of(one.trace, modes, mode), mask) for one in promotions]
     for fields in cases:
         fields |= {"id": id_ or fields["id"], "rubric": [*fields.get("rubric", ()), *rubric]}
         if here.dataset.exists and here.dataset.find(fields["id"]):
             raise UsageError(f"there already is a case {fields['id']!r}", remedy="To add another, give it an --id.")
-    why = mask.whole(why, beside=cases) if why else f"Promote {', '.join(one.name for one in traces)} of {run}"
+    batches = ", ".join(dict.fromkeys(one.run.name for one in traces))
+    why = mask.whole(why, beside=cases) if why else f"Promote {some([one.name for one in traces])} of {batches}"
     report = add_cases(here.dataset, cases, why=why, dry_run=True)
     preview = [*(passage for fields in cases for passage in _whole(fields)), *_masking(mask)]
     links = [_link(one, fields) for one, fields in zip(promotions, cases, strict=True)]
@@ -90,6 +93,34 @@ def promote(
     if not (yes or here.as_json) and here.confirm(question, default=True) is False:
         return replace(revised(report, data), text=["Nothing was written."], status=Status.NO)
     return revised(add_cases(here.dataset, cases, why=why), data)
+
+
+def _to_promote(
+    here: Context, run: str | None, names: Sequence[str], mode: str | None, limit: int | None
+) -> list[Trace]:
+    """A name is a trace of `run`, or as in lists of several batches, BATCH/TRACE."""
+    if mode and names:
+        raise UsageError("--mode chooses its own traces", remedy="Leave out the traces, or --mode.")
+    if not mode:
+        if not (run and names) or limit:
+            cause = "--limit is for --mode" if limit else "no trace is named"
+            raise UsageError(cause, remedy="Name a batch and its traces, or give --mode NAME.")
+        places = ((batch or run, name) for batch, _, name in (one.rpartition("/") for one in names))
+        named = (
+            trace
+            for batch, own in groupby(places, key=lambda place: place[0])
+            for trace in named_traces(open_batch(here, batch), [name for _, name in own])
+        )
+        return list({(one.run.name, one.name): one for one in named}.values())
+    found = traces_in(here, TraceFilters(mode=[mode]), run)
+    if not (rows := list(found.rows("newest"))):
+        raise UsageError(f"no trace has the failure mode {mode!r}", remedy="`casewright traces modes` lists them.")
+    new = [row for row in rows if not (here.dataset.exists and here.dataset.find(case_id_of(row.batch, row.name)))]
+    if not new:
+        raise UsageError(f"every trace with the mode {mode!r} is a case already", remedy="Import newer traces first.")
+    if known := len(rows) - len(new):
+        here.warn(f"Leaving out {counted(known, 'trace')} that the dataset has already.")
+    return list(found.traces(new[:limit]))
 
 
 def _link(promotion: Promotion, fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -73,7 +73,7 @@ class Promotion:
             one |= {"input": given, "result": result}
         rubric = dict.fromkeys(filter(None, [note, *(mode.line for mode in modes)]))
         fields = {
-            "id": f"{trace.run.name}-{trace.name.replace(':', '-')}"[-MAX_ID_LENGTH:],
+            "id": case_id_of(trace.run.name, trace.name),
             "input": opening,
             "turns": [{"user": text} for text in later],
             "tool_results": results,
@@ -98,9 +98,14 @@ class Promotion:
             yield {"name": call.name, "input": call.input or {}, "result": result.text, "failed": result.failed, **told}
 
 
-def modes_of(trace: Trace, modes: Mapping[str, FailureMode]) -> list[FailureMode]:
+def case_id_of(batch: str, trace: str) -> str:
+    return f"{batch}-{trace.replace(':', '-')}"[-MAX_ID_LENGTH:]
+
+
+def modes_of(trace: Trace, modes: Mapping[str, FailureMode], chosen_for: str | None = None) -> list[FailureMode]:
     """Those that a person gave it, or where nobody has judged it, those that detectors found."""
-    names = dict.fromkeys([*trace.grade.modes, *(() if trace.verdict else trace.findings)])
+    found = (name for name in trace.findings if not trace.verdict or name == chosen_for)
+    names = dict.fromkeys([*trace.grade.modes, *found])
     return [modes.get(name, FailureMode(name)).in_run(trace.run.name) for name in names]
 
 
