@@ -42,6 +42,7 @@ class BuildRun:
         if stopped:
             raise UnfinishedError(f"it {stopped}", remedy="Run it again, and let it finish.")
         if undecided:
-            remedy = "Give every case a check, or rubric lines and a judge, or leave it out with `exclude`."
-            raise UnfinishedError(f"nothing grades the case {undecided[0].case.id}", remedy=remedy)
+            case = undecided[0].case.id
+            remedy = f"`casewright runs show {self.run.name} {case}` shows which."
+            raise UnfinishedError(f"a line of the case {case} got no grade", remedy=remedy)
         return {case: [one.outcome == "passed" for one in own] for case, own in cases.items()}

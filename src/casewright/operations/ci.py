@@ -23,8 +23,9 @@ from casewright.operations.answers import Answer, Line, Passage, Status, Tone, s
 from casewright.operations.arguments import DryRun
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
+from casewright.operations.runs.evals import how_to_save
 from casewright.operations.runs.grids import warn_of
-from casewright.operations.runs.named import NamedEval
+from casewright.operations.runs.named import NamedEval, require_graders
 from casewright.operations.spending import Limits
 from casewright.statistics.regression import BASELINE_TRIALS, RERUNS
 
@@ -54,7 +55,7 @@ def ci(
     if not dry_run:
         _clear_reports(here, markdown, junit)
     if not (names := list(dict.fromkeys(evals or here.settings.evals))):
-        raise UsageError("there is no eval to check", remedy="Add an [evals.NAME] table to casewright.toml.")
+        raise UsageError("there is no eval to check", remedy=how_to_save("NAME"))
     problems = examine_dataset(Dataset(here.project, mending=True))
     damage = [f"{here.project.relative(Path(one.place))}: {one.cause}. {one.remedy}" for one in problems]
     if dry_run:
@@ -101,6 +102,8 @@ def _planned(here: Context, names: list[str], limits: Limits, cache: bool, accep
             call_options = replace(call_options, budget=shared)
         plans = plan_arms(here.dataset, named.sample, named.arms, call_options, f"ci-{name}")
         plans = {label: replace(plan, header=plan.header.replace(eval=name)) for label, plan in plans.items()}
+        for plan in plans.values():
+            require_graders(name, plan)
         warn_of(here, list(plans.values()))
         builds[name] = [
             ArmBuild(name, label, plan, call_options, named.required, named.min_pass, named.sample.design.proportional)

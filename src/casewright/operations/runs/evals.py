@@ -20,6 +20,10 @@ RIVALS |= {"cache": "no_cache", "no_cache": "cache"}
 """A flag also overrides the key that makes the same choice."""
 
 
+def how_to_save(name: str) -> str:
+    return f"`casewright runs save RUN {name}` keeps a run's flags as an [evals.{name}] table of casewright.toml."
+
+
 def _note_as_filter(flags: Mapping[str, Any]) -> Mapping[str, Any]:
     """Everywhere else, `note` chooses cases. Taken for the run's own note, a kind would pay for all of the cases."""
     note = flags.get("note")
@@ -33,7 +37,7 @@ def stored_flags(here: Context, parameters: Mapping[str, Parameter], name: str) 
     """Checked as flags are. Paths start at the project's folder, wherever the command is run."""
     evals = here.settings.evals
     if name not in evals:
-        remedy = choices(name, evals) if evals else f"Add an [evals.{name}] table to casewright.toml."
+        remedy = choices(name, evals) if evals else how_to_save(name)
         if (here.project.root / name).is_file():
             remedy = f"To run the cases in that file, first read them in with `casewright dataset import {name}`."
         raise UsageError(f"there is no eval {name!r}", remedy=remedy)

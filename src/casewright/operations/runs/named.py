@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from casewright.base.errors import UsageError
+from casewright.base.text import first_of
 from casewright.dataset.case import Case
 from casewright.dataset.samples.sample import Sample
-from casewright.engine.plans.plan import RunOptions
+from casewright.engine.plans.plan import Plan, RunOptions
 from casewright.engine.scheduler import execute
 from casewright.engine.worker import RunJob
 from casewright.grids.plan import plan_arms
@@ -66,3 +67,13 @@ class NamedEval:
         runs = [replace(plan, cases=chosen, header=plan.header.replace(eval=self.name)).start() for plan in wanted]
         execute([RunJob(one) for one in runs], call_options)
         return runs
+
+
+def require_graders(name: str, plan: Plan) -> None:
+    """A build has nobody to grade what its checks and its judge leave open."""
+    if bare := [case.id for case in plan.cases if not case.lines]:
+        cause = f"the eval {name} has no check and no rubric line for {first_of(bare, 'case')}"
+        raise UsageError(cause, remedy="Give each case one, or leave it out with the eval's `exclude`.")
+    if not plan.header.judge and (judged := [case.id for case in plan.cases if case.judge_calls]):
+        cause = f"the eval {name} has no judge, and one is needed for the lines of {first_of(judged, 'case')}"
+        raise UsageError(cause, remedy=f'Add judge = "NAME" under [evals.{name}] in casewright.toml.')

@@ -1,19 +1,20 @@
 """The forms that start a run or act on one."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import DataError, UsageError
 from casewright.base.text import counted
 from casewright.dataset.store.outputs import require_unused
 from casewright.grids.grid import Grid
 from casewright.operations.answers import Answer
-from casewright.operations.runs import execution, records
+from casewright.operations.runs import execution, records, saving
 from casewright.results.figures.summary import commonest_errors
 from casewright.results.reports.documents import RunReport
-from casewright.runs.records import StoredRun
+from casewright.runs.records import StoredRun, list_runs
 from casewright.tui.dialogs.form import Answers, Form, Question
 from casewright.tui.display import WARN, Block, safe
 from casewright.tui.forms.target import ask_for_target
@@ -23,16 +24,28 @@ from casewright.tui.session import Session
 OnRun = Callable[[StoredRun], object]
 
 
+def last_choices(session: Session) -> dict[str, Any]:
+    """The target, judge and prompt that a form starts with: the project's defaults, or else those last used."""
+    settings, headers = WorkbenchContext(session).settings, []
+    with suppress(DataError):  # A damaged run must not keep a new one from starting.
+        headers = [] if settings.defaults.eval else [run.header for run in list_runs(session.project)]
+    own = [one for one in headers if one.origin.kind == "dataset" and settings.targets.get(one.arm.target)]
+    targets = [settings.defaults.target, *(one.arm.target for one in own), *settings.target_names]
+    target = next(filter(None, targets), None)
+    judges = (one.judge.target for one in headers if one.judge)
+    judge = next((name for name in judges if name in settings.judges or settings.targets.get(name)), None)
+    file = next((one.arm.prompt_file for one in own if one.arm.target == target), None)
+    prompt = file if file and (session.project.root / file).is_file() else None
+    return {"target": target, "judge": settings.defaults.judge or judge, "prompt": prompt}
+
+
 def ask_to_run(session: Session, title: str, finished: OnRun | None = None, **selection: Any) -> None:
     """`selection` chooses the cases, by the parameters of `run`."""
     settings = WorkbenchContext(session).settings
     if not settings.target_names:
         ask_for_target(session, lambda: ask_to_run(session, title, finished, **selection))
         return
-    usual: dict[str, Any] = {
-        "target": settings.defaults.target or settings.target_names[0],
-        "judge": settings.defaults.judge,
-    }
+    usual = last_choices(session)
     asked = ["target", "judge", "trials", "prompt", "name", "max_calls"]
     ask(session, execution.run, title, asked, partial(announce, session, finished=finished), **usual | selection)
 
@@ -44,6 +57,10 @@ def ask_to_compare(session: Session, **selection: Any) -> None:
 
 def ask_to_repeat(session: Session, name: str) -> None:
     ask(session, execution.run, f"Run the eval {name}", ["name", "max_calls"], partial(announce, session), eval=name)
+
+
+def ask_to_save(session: Session, run: str) -> None:
+    ask(session, saving.save, f"Save {run} as a named eval", ["eval", "judge", "required", "min_pass"], run=run)
 
 
 def announce(session: Session, answer: Answer[RunReport | Grid | None], finished: OnRun | None = None) -> None:
