@@ -11,6 +11,7 @@ from casewright.base.text import counted, one_line
 from casewright.files.storage.files import read_text
 from casewright.prompts.suites.folder import SuiteFolder
 from casewright.prompts.suites.freeze import cautions
+from casewright.prompts.suites.live_prompt import text_to_deliver
 from casewright.prompts.suites.registry import RegistryRow
 from casewright.prompts.suites.suite import SPLITS
 from casewright.prompts.tuning.measurements import FailedCase, failed_cases
@@ -119,8 +120,10 @@ def delivery_blocks(workdir: SuiteFolder, to: Path | None) -> Iterator[Block]:
     else:
         name = workdir.registry.versions[0].version
         old = read_text(workdir.path_of(name))
-    yield from heading("The change", f"from {name} to {best.version}")
-    yield from diff_blocks(old.rstrip("\n"), workdir.text_of(best).rstrip("\n"), side_by_side=False)
+    new = text_to_deliver(workdir, to) if to else workdir.text_of(best)
+    also = ", with the file's later edits" if new != workdir.text_of(best) else ""
+    yield from heading("The change", f"from {name} to {best.version}{also}")
+    yield from diff_blocks(old.rstrip("\n"), new.rstrip("\n"), side_by_side=False)
 
 
 def failure_blocks(failures: list[FailedCase], split: str = "train") -> Iterator[Block]:
