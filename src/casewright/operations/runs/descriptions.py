@@ -62,6 +62,9 @@ def describe_run(report: RunReport) -> Iterator[Passage]:
         yield f"and {counted(len(rest), 'class', 'classes')} that {how}; --json lists them all"
     if classes.small:
         yield from ("", classes.note)
+    if report.confusion:
+        matrix = confusion_matrix(report.confusion)
+        yield from ("", matrix) if matrix else describe_mistakes(report.confusion)
     yield from describe_faults(report)
     if not run.header.holdout and (split := len(QUEUES["split"].waiting(report.results))):
         first = f"`casewright runs grade {run.name} --queue split`"
@@ -94,9 +97,10 @@ def _how_to_finish(results: Results) -> str:
     return f"Finish it with {resume}."
 
 
-def describe_faults(report: RunReport, widest_label: int = 120) -> Iterator[Passage]:
-    if report.confusion:
-        yield from _describe_confusion(report.confusion, widest_label)
+def describe_faults(report: RunReport) -> Iterator[Passage]:
+    """Those that the confusion between labels does not show."""
+    if report.confusion and report.confusion.others:
+        yield from ("", Table(OTHERS_HEADER, report.confusion.commonest_others))
     if report.summary.failed_in:
         yield from ("", Table(STAGE_HEADER, report.summary.stage_rows))
     if report.summary.modes:
@@ -106,16 +110,19 @@ def describe_faults(report: RunReport, widest_label: int = 120) -> Iterator[Pass
     yield from (Line(f"{count:,} × {reason}", "bad") for reason, count in commonest_errors(report.results))
 
 
-def _describe_confusion(confusion: Confusion, widest_label: int) -> Iterator[Passage]:
-    if len(confusion.labels) <= MAX_LABELS_IN_MATRIX:
-        rows = ([label, *(confusion.counts[label, given] for given in confusion.columns)] for label in confusion.labels)
-        yield from ("", Table(["expected \\ given", *(one_line(one, widest_label) for one in confusion.columns)], rows))
-    elif mistakes := confusion.mistakes[:MAX_MISTAKES_LISTED]:
+def confusion_matrix(confusion: Confusion) -> Table | None:
+    """None where there are too many labels, so that the mistakes are listed instead."""
+    if len(confusion.labels) > MAX_LABELS_IN_MATRIX:
+        return None
+    rows = [[label, *(confusion.counts[label, given] for given in confusion.columns)] for label in confusion.labels]
+    return Table(["expected \\ given", *map(one_line, confusion.columns)], rows)
+
+
+def describe_mistakes(confusion: Confusion) -> Iterator[Passage]:
+    if mistakes := confusion.mistakes[:MAX_MISTAKES_LISTED]:
         yield from ("", Table(["expected", "given", "trials"], mistakes))
         if rest := confusion.mistakes[MAX_MISTAKES_LISTED:]:
             yield f"and {counted(len(rest), 'confusion')} that are no commoner; --json has them all"
-    if confusion.others:
-        yield from ("", Table(OTHERS_HEADER, confusion.commonest_others))
 
 
 def _describe_step(step: Step) -> Iterator[str]:

@@ -159,6 +159,8 @@ class Form(Dialog, Generic[T]):
     Form.-scrolled #box TextView { height: 5; margin-top: 0; }
     Form.-long > #box { width: 80%; min-width: 96; height: 100%; max-height: 42; }
     Form.-long #box TextView { height: 1fr; min-height: 0; max-height: 100%; }
+    Form.-long.-bare > #box { height: auto; max-height: 100%; }
+    Form.-long.-bare #box TextView { height: auto; max-height: 75vh; margin-top: 0; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("form.submit", "ctrl+s,enter", "Go ahead", "go ahead", typing=True),
@@ -195,6 +197,7 @@ class Form(Dialog, Generic[T]):
         self._preview, self._cost = preview or cost, cost
         self._stated: Block | None = None
         self.set_class(long_preview, "-long")
+        self.set_class(not questions, "-bare")
         self._editors = [(question, _editor(question, session.project.root)) for question in questions]
         self._offers = Offers()
         self._looked_up: dict[Lookup, Sequence[str] | str] = {}

@@ -97,11 +97,15 @@ def _across(rows: list[list[Content]], widest: int | None = None) -> list[Conten
     return [joined(*row) for row in rows]
 
 
+def table_rows(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[Content]:
+    return _across(_aligned(header, rows))
+
+
 def whole_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Block]:
     """Nothing is cut. Where the columns do not fit, each row's values go one under another."""
     texts = [[safe(one_line(str(value))) for value in row] for row in rows]
     names = [safe(name, MUTED) for name in header]
-    across = _across(_aligned(header, rows))
+    across = table_rows(header, rows)
     margin = max(name.cell_length for name in names) + 2
     down: list[Block] = []
     for row in texts:

@@ -33,6 +33,7 @@ from casewright.tui.views.rendering import rendered
 from casewright.tui.widgets.text_view import TextView
 
 LONGEST_FOLDED_ARGUMENTS = 60
+FEW_STEPS = 8
 SPEAKERS = {"user": "bold $text-accent", "assistant": f"bold {ACCENT}"}
 
 StepCells = Sequence[Step | None]
@@ -44,6 +45,11 @@ def step_block(step: Step, digits: int, *, unfolded: bool, raw: bool) -> Block:
     faults = [safe(f"✗ {one_line(fault, LONGEST_CELL)}", BAD) for fault in step.faults]
     body = [*_body(step, unfolded=unfolded or raw, raw=raw), *faults]
     return Indented(label, [Indented(safe("│ ", MUTED), body, repeats=True)] if step.work else body)
+
+
+def step_blocks(steps: Sequence[Step]) -> Iterator[Block]:
+    """For a view that has no cursor to unfold them with: a few steps are shown whole."""
+    return (step_block(one, len(str(2 * len(steps))), unfolded=len(steps) <= FEW_STEPS, raw=False) for one in steps)
 
 
 def _body(step: Step, *, unfolded: bool, raw: bool) -> Iterator[Block]:

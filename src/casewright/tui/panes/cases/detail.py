@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from casewright.base.errors import CasewrightError
 from casewright.dataset.case import Case, Provenance
 from casewright.dataset.dialogue import described
 from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.history import Change, History, Note, latest_verdict
 from casewright.sources.source import Sources
 from casewright.tui.display import MUTED, WARN, Block, HangingIndent, cell, dotted, heading, line, safe, symbol
-from casewright.tui.views.case import case_title, input_blocks, source_blocks, source_title
-
-MOST_RUNS_LISTED = 12
+from casewright.tui.views.case import case_title, input_blocks, line_blocks, outcome_blocks, source_blocks, source_title
 
 
 class Description(NamedTuple):
@@ -25,7 +22,13 @@ def describe(dataset: Dataset, sources: Sources | None, case_id: str) -> Descrip
     """Without `sources`, it says that the source is being read."""
     case, history = dataset.read(lambda: (dataset.case(case_id), dataset.history(case_id)))
     source = _source(sources, case.source) if case.source else ()
-    blocks = [*_question(case), *_verdicts(case, history), *_runs(dataset, case), *source, *_history(history)]
+    blocks = [
+        *_question(case),
+        *_verdicts(case, history),
+        *outcome_blocks(dataset.project, case),
+        *source,
+        *_history(history),
+    ]
     return Description(case, case_title(case), blocks)
 
 
@@ -38,9 +41,7 @@ def _question(case: Case) -> Iterator[Block]:
         yield safe(" ".join(f"#{tag}" for tag in case.tags), MUTED)
     if case.overrides:
         yield safe(f"* Overridden, so the source cannot replace: {', '.join(case.overrides)}", WARN)
-    if case.lines:
-        yield from heading(dotted("Rubric" if case.rubric else None, "Checks" if case.numbered_checks else None))
-        yield from (HangingIndent(safe(f"{line_id:3} ", MUTED), safe(text)) for line_id, text in case.lines.items())
+    yield from line_blocks(case)
     for title, text in (("Expected", case.expected), ("Notes", case.notes)):
         if text:
             yield from [*heading(title), safe(text)]
@@ -57,24 +58,6 @@ def _verdicts(case: Case, history: History) -> Iterator[Block]:
         verdict = latest_verdict(notes)
         grader = "automatic" if all(note.automatic for note in notes) else "by a person"
         yield line(symbol(verdict), f" {verdict:6}", run, (f"  {grader}", MUTED))
-
-
-def _runs(dataset: Dataset, case: Case) -> Iterator[Block]:
-    # Here, so that the first screen need not wait for them.
-    from casewright.operations.runs.history import comparable_runs
-    from casewright.results.history.cases import CaseHistory
-    from casewright.runs.results import VERDICTS
-
-    try:
-        found = CaseHistory.of(case.id, comparable_runs(dataset.project))
-    except CasewrightError as error:  # A damaged run must not hide the case.
-        yield from (*heading("Runs"), safe(str(error), WARN))
-        return
-    if found.entries:
-        yield from (*heading("Runs"), safe(found.conclusion, WARN if found.failing_since else ""))
-    for one in found.entries[::-1][:MOST_RUNS_LISTED]:
-        changed = f"  {', '.join(one.changed)} changed" if one.changed else ""
-        yield line(symbol(VERDICTS.get(one.outcome)), f" {one.outcome:9}", one.run, (changed, MUTED))
 
 
 def _source(sources: Sources | None, origin: Provenance) -> Iterator[Block]:

@@ -100,6 +100,6 @@ def _hunk(hunk: Hunk, *, is_blamed: bool) -> Iterator[Block]:
 
 
 def _finding(finding: Finding, asked: str) -> Iterator[Block]:
-    yield Clipped(line("  ", CHANGES[finding.change], finding.case, (f"  {asked}", MUTED)))
+    yield Clipped(line("  ", CHANGES[finding.change], one_line(asked, 60), (f"  {finding.case}", MUTED)))
     if finding.cause != "alone":
         yield safe(finding.reason, WARN).pad_left(4)

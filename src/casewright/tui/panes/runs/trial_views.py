@@ -12,6 +12,7 @@ from casewright.results.table.groups import Group
 from casewright.results.table.narrowing import Narrowing, Show
 from casewright.results.table.rows import Cell, Row
 from casewright.results.table.table import TrialTable
+from casewright.review.steps import trial_steps
 from casewright.runs.results import conversation_of, input_of
 from casewright.tui.display import (
     ACCENT,
@@ -23,10 +24,13 @@ from casewright.tui.display import (
     HangingIndent,
     SideBySide,
     cell,
+    heading,
     line,
     safe,
     symbol,
 )
+from casewright.tui.views.case import outcome_blocks
+from casewright.tui.views.conversation import step_blocks
 from casewright.tui.views.diff import diff_blocks
 
 LONGEST_TEXT = 20_000
@@ -55,6 +59,21 @@ def _faults(one: Cell | None) -> Content:
     return safe("\n".join(one.faults if one else ()), BAD)
 
 
+def _context(one: Cell) -> Iterator[Block]:
+    """The whole conversation, or only the prompt where the input and the reply are all the rest of it."""
+    steps = trial_steps(one.column.run, one.result)
+    if sum(step.title != "system" for step in steps) > 2:
+        yield from [*heading("The conversation"), *step_blocks(steps)]
+    elif prompt := one.column.run.header.arm.prompt:
+        yield from (BLANK, *_titled("prompt", prompt, MUTED))
+
+
+def history_blocks(row: Row) -> list[Block]:
+    """How a case of the dataset went in each run."""
+    run = row.worst.column.run
+    return [] if run.header.origin.has_own_cases else list(outcome_blocks(run.project, row.case))
+
+
 def row_blocks(row: Row, arms: list[str], first: int) -> Iterator[Block]:
     """`first` is the arm to begin with."""
     yield from _titled("input", row.input if isinstance(row.case.input, str) else input_of(row.case))
@@ -66,8 +85,7 @@ def row_blocks(row: Row, arms: list[str], first: int) -> Iterator[Block]:
         yield from _titled("why", "\n".join(row.worst.faults), BAD)
         yield from _titled("modes", ", ".join(row.worst.modes))
         yield from _titled("comment", note.text if (note := row.worst.result.note) else "")
-        if prompt := row.worst.column.run.header.arm.prompt:
-            yield from (BLANK, *_titled("prompt", prompt, MUTED))
+        yield from _context(row.worst)
     elif len(arms) == len(row.made) == 2 and len(set(texts := list(map(_work, row.made)))) == 2:
         yield SideBySide(*map(_arm_title, arms, row.made))
         yield from diff_blocks(*texts, side_by_side=True)

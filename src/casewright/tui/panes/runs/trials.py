@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
@@ -19,7 +20,7 @@ from casewright.results.table.groups import Group
 from casewright.results.table.narrowing import FILTERS, Narrowing
 from casewright.results.table.rows import Cell, Row
 from casewright.results.table.table import TrialTable
-from casewright.tui.display import Block, dotted, safe
+from casewright.tui.display import Block, Columns, dotted, safe
 from casewright.tui.keys import key
 from casewright.tui.pane import Pane
 from casewright.tui.panes.list_pane import SECONDS_BETWEEN_LOOKS
@@ -31,14 +32,18 @@ from casewright.tui.panes.runs.trial_views import (
     choice_row,
     choices_of,
     group_blocks,
+    history_blocks,
     row_blocks,
     views_of,
 )
 from casewright.tui.session import Session, ShowTrials
+from casewright.tui.views.case import line_blocks
 from casewright.tui.widgets.field import FilterBox
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure, spawn
+
+WIDE, NARROWEST_CHOICES, CHOICE_MARGINS, NARROWEST_COLUMN = 110, 32, 21, 56
 
 
 @dataclass(frozen=True)
@@ -171,6 +176,12 @@ class TrialsView(Pane):
     def _list_choices(self) -> None:
         self._choices.entitle("Narrow to")
         self._choices.show(list(abridged(self._shown.choices, self._whole)))
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        """Beside the detail, the choices take no more room than their names need."""
+        need = max((cell_len(one.name) for one in self._choices.rows), default=0) + CHOICE_MARGINS
+        self._choices.styles.max_width = max(need, NARROWEST_CHOICES) if self.size.width >= WIDE else None
 
     def _choice_row(self, choice: Choice, width: int) -> Content:
         active = self._listing and replace(self._listing.narrowing, words="")
@@ -220,9 +231,17 @@ class TrialsView(Pane):
         def look() -> list[Block]:
             return list(row_blocks(row, arms, first) if row else group_blocks(entry.group)) if entry and arms else []
 
-        def show(blocks: list[Block]) -> None:
-            self.detail.entitle(one_line(title))
-            self.detail.show(blocks, row and row.key)
+        def draw(trial: list[Block], history: Sequence[Block] = ()) -> None:
+            if self.list.current is entry:
+                case = [*line_blocks(row.case), *history] if row else []
+                self.detail.entitle(one_line(title))
+                both = [*trial, *case] if arms[1:] else [Columns(trial, case, NARROWEST_COLUMN)]
+                self.detail.show(both, row and row.key)
+
+        def show(trial: list[Block]) -> None:
+            draw(trial)
+            if row:  # It reads every run, so no key waits for it.
+                self.read("preview", partial(history_blocks, row), partial(draw, trial))
 
         self.read("detail", look, show)
 

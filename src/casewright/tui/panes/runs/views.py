@@ -8,7 +8,14 @@ from casewright.base.errors import CasewrightError
 from casewright.base.text import counted, money
 from casewright.gate.stored import gate_runs
 from casewright.grids.grid import Grid, open_grid
-from casewright.operations.runs.descriptions import describe_changes, describe_faults, describe_rates, describe_totals
+from casewright.operations.runs.descriptions import (
+    confusion_matrix,
+    describe_changes,
+    describe_faults,
+    describe_mistakes,
+    describe_rates,
+    describe_totals,
+)
 from casewright.results.figures.classes import ClassFigures
 from casewright.results.figures.comparison import CLASS_HEADER, compare
 from casewright.results.figures.summary import summary_of
@@ -16,13 +23,12 @@ from casewright.results.reports.documents import RunReport
 from casewright.review.calibration import AGREEMENT_HEADER
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Results
-from casewright.tui.display import ACCENT, BLANK, MUTED, WARN, Block, cell, dotted, heading, line, safe, symbol
+from casewright.tui.display import ACCENT, BLANK, MUTED, WARN, Block, Fitted, cell, dotted, heading, line, safe, symbol
 from casewright.tui.operations import drawn
 from casewright.tui.panes.runs.folds import ListedRun
-from casewright.tui.views.charts import decision, percent, rate_bars, rate_cells, table
+from casewright.tui.views.charts import decision, percent, rate_bars, rate_cells, table, table_rows
 from casewright.tui.views.diff import diff_blocks
 
-WIDEST_LABEL = 7
 TIME_WIDTH, ROOM_FOR_TIME = 18, 130
 
 
@@ -86,10 +92,8 @@ def _fold_row(row: ListedRun, width: int) -> Content:
 def fold_blocks(row: ListedRun) -> Iterator[Block]:
     if row.grid:
         yield from _grid_blocks(open_grid(row.run.project, row.grid))
-    else:
-        totals = [(one.name, one.summary.tally) for one in row.inner if one.summary]
-        width = max((len(name) for name, _ in totals), default=0)
-        yield from (line((f"{name:{width}}  ", ACCENT), str(tally)) for name, tally in totals)
+    elif totals := [(one.name, one.summary.tally) for one in row.inner if one.summary]:
+        yield from rate_bars(totals)
 
 
 def _grid_blocks(grid: Grid) -> Iterator[Block]:
@@ -118,7 +122,10 @@ def run_blocks(results: Results) -> Iterator[Block]:
     if report.judge_check.overall.lines and not header.holdout:
         overall = zip(AGREEMENT_HEADER[1:], report.judge_check.rows[0][1:], strict=True)
         yield from [*heading("The judge against you"), safe(", ".join(f"{name} {value}" for name, value in overall))]
-    yield from drawn(describe_faults(report, WIDEST_LABEL), whole=True)
+    if report.confusion:  # A label that is cut says nothing, so a matrix that does not fit gives way to a list.
+        matrix, listed = confusion_matrix(report.confusion), list(drawn(describe_mistakes(report.confusion)))
+        yield from [Fitted([BLANK, *table_rows(matrix.header, list(matrix.rows))], listed)] if matrix else listed
+    yield from drawn(describe_faults(report), whole=True)
 
 
 def comparison_blocks(base: Results, candidate: Results, *, blame: Block) -> Iterator[Block]:

@@ -32,12 +32,10 @@ from casewright.tui.display import (
     safe,
 )
 from casewright.tui.views.charts import decision, rate_bars, whole_table
-from casewright.tui.views.conversation import step_block
+from casewright.tui.views.conversation import step_blocks
 
 NAME_WIDTH = 48
 LONGEST_INPUT = 4_000
-MOST_UNFOLDED = 6
-"""A trial with more steps shows a line for each call."""
 
 
 @dataclass(frozen=True)
@@ -121,11 +119,8 @@ def work_blocks(task_results: TaskResults, task: Task | None) -> Iterator[Block]
     table = TrialTable.of(task_results.baseline, task_results.candidate, names=ARMS)
     rows = (row for group in table.groups for row in group.rows if not task or row.case.id == task.name)
     for one in row.made if (row := next(rows, None)) else ():
-        steps = trial_steps(one.column.run, one.result)
         yield from heading(one.column.name, f"{one.result.case.id} · trial {one.result.trial} · {one.outcome}")
-        yield from (
-            step_block(step, len(str(len(steps))), unfolded=len(steps) <= MOST_UNFOLDED, raw=False) for step in steps
-        )
+        yield from step_blocks(trial_steps(one.column.run, one.result))
 
 
 def result_blocks(task_results: TaskResults, task: Task | None) -> Iterator[Block]:
