@@ -107,7 +107,9 @@ async def test_blame_is_one_key_from_a_comparison(demo):
         await user.press("ctrl+s")
         await user.sees("3 cases broken and 1 fixed")
         assert re.search(
-            r"(?s)Be kind.*broke desk-broken-mug.*chipped.*fixed desk-chipped.*no case traced", user.screen
+            r"(?s)Be kind.*broke Two of the mugs arrived broken.  desk-broken-mug"
+            r".*chipped.*fixed One of the plates is chipped.  desk-chipped.*no case traced",
+            user.screen,
         )
         await user.press("y")
         assert user.app.clipboard == demo.read("returns/edited.md").replace("Be kind", "Apologise")

@@ -21,7 +21,7 @@ def has_row(user, pattern):
 @pytest.fixture
 def routed(here):
     """48 cases with made ids. The run `old` gives each the first label, and `new` gives each its own."""
-    rows = [f"Question {n} is about what became of a payment,{LABELS[n % 4]}" for n in range(48)]
+    rows = [f"Question {n} is about a payment of mine,{LABELS[n % 4]}" for n in range(48)]
     table = "\n".join(["text,label", *rows])
     imported(here, "cases.csv", table, input="text", expected="label", check="equals", **{"class": "label"})
     here.function("first", f"return {LABELS[0]!r}")
@@ -43,7 +43,7 @@ async def test_a_small_screen_keeps_the_verdict_and_whole_labels(routed):
         assert "KEEP" in user.screen
         assert "36 fixed" in user.screen
         await user.press("1")
-        assert has_row(user, r"…[0-9a-f]{6} card_payment_is_pen.* Question \d+ is about what became of a payment ")
+        assert has_row(user, r"…[0-9a-f]{6} card_payment_is_pending +Question \d+ is about a payment of mine ")
 
 
 @piloted
