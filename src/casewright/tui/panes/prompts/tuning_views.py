@@ -130,7 +130,7 @@ def failure_blocks(failures: list[FailedCase], split: str = "train") -> Iterator
     yield from heading(f"Lowest on {split}", f"{counted(len(failures), 'case')} short of full marks")
     for failed_case in failures[:LOWEST_SHOWN]:
         flips = ("  flips between trials" if failed_case.flips else "", WARN)
-        yield HangingIndent(safe(f"✗ {failed_case.score:.2f} ", BAD), line(one_line(failed_case.input, 300), flips))
+        yield HangingIndent(safe(f"✗ {failed_case.score:.2f} ", BAD), line(one_line(failed_case.asked, 300), flips))
         wanted = ("wanted", failed_case.expected) if failed_case.expected else ("failed", "; ".join(failed_case.faults))
         for name, text in (("gave", failed_case.output), wanted):
             yield HangingIndent(safe(f"{'':7}{name:7}", MUTED), safe(one_line(text, 300), MUTED))

@@ -12,7 +12,6 @@ from casewright.mutation.blame.findings import Blame, Change, Finding
 from casewright.mutation.blame.hunks import Hunk
 from casewright.operations.answers import Answer, some
 from casewright.operations.runs.blame import blame
-from casewright.runs.results import input_of
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Clipped, dotted, heading, line, safe
 from casewright.tui.keys import key
@@ -72,7 +71,7 @@ class BlameDialog(Dialog):
 
 def _blocks(found: Blame) -> Iterator[Block]:
     """The most harmful hunk comes first."""
-    inputs = {name: one_line(input_of(case), 200) for name, case in found.sides.candidate.cases().items()}
+    inputs = {name: one_line(case.asked, 200) for name, case in found.sides.candidate.cases().items()}
     broken = sum(one.change == "broken" for one in found.findings)
     moved = f"{counted(broken, 'case')} broken and {len(found.findings) - broken:,} fixed"
     yield line((moved, "bold"), (f"  {counted(len(found.edit.hunks), 'hunk')}, {counted(found.calls, 'call')}", MUTED))

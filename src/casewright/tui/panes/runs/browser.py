@@ -152,7 +152,7 @@ class RunBrowser(OverviewPane[ListedRun]):
 
     def _needless_keys(self, row: ListedRun | None) -> Iterator[str]:
         if row is None:
-            yield from ("runs.grade", "runs.plot", "runs.report", "pane.edit")
+            yield from ("runs.grade", "runs.plot", "runs.report", "runs.save", "pane.edit")
         if row is None or row.inner:
             yield from ("runs.compare", "runs.regrade")
         if row is None or not row.run.header.experiment:

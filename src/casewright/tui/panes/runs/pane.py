@@ -45,6 +45,7 @@ class RunsPane(RunBrowser):
         key("runs.resume", "r", "Resume: make the missing and void trials", "resume"),
         key("runs.regrade", "R", "Grade the stored outputs again", "regrade"),
         key("runs.report", "w", "Write a report", "report"),
+        key("runs.save", "N", "Save this run's settings as a named eval, which CI checks", "save as eval"),
         key("runs.record", "A", "Record the automatic verdicts on the cases"),
         key("runs.import", "i", "Import outputs made elsewhere"),
         key("runs.rename", "f2", "Rename this run"),
@@ -117,6 +118,9 @@ class RunsPane(RunBrowser):
             )
         else:
             go(partial(start, None))
+
+    def action_save(self) -> None:
+        forms.ask_to_save(self.session, self._listed_name(or_grid=True))
 
     def action_compare(self) -> None:
         self._base = None if self._base == self.require_current().run.name else self._run().name
