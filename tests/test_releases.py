@@ -44,6 +44,13 @@ def less_new_keys(now, then):
     return pytest.approx(now) if isinstance(now, float) else now
 
 
+def without_early_estimate(then):
+    """A corrected rate from one or two grades is now only its interval."""
+    if (corrected := then.get("corrected")) and corrected["graded"] <= 2:
+        corrected["pass_rate" if "pass_rate" in corrected else "rate"] = None
+    return then
+
+
 def assert_answers(here, release):
     for command, then in json.loads((FIXTURES / release / "answers.json").read_bytes()).items():
         printed = here.run(*shlex.split(command), "--json", code=then["exit"]).out
@@ -55,6 +62,7 @@ def assert_answers(here, release):
             assert all(one["reading"] for one in now["readings"])
             for one in then["json"]["readings"]:
                 del one["reading"]
+        then["json"] = json.loads(json.dumps(then["json"]), object_hook=without_early_estimate)
         if command.startswith("dataset drift") and then["json"]["newFiles"] == ["system.md"]:  # Its runs' prompt.
             then["json"]["newFiles"] = []
         assert less_new_keys(now, then["json"]) == then["json"], command

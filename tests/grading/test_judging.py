@@ -107,6 +107,9 @@ def test_only_blind_random_grades_correct_the_rate(judged):
     seen = [judged.json("runs", "grade", "r", "--queue", "random", "--verdict", "wrong")["case"] for _ in range(7)]
     corrected = judged.json("runs", "show", "r")["corrected"]
     assert (seen[0], len(set(seen))) == (shown["case"], 7)
+    assert picked(corrected, "graded", "pass_rate", "all_graded") == [7, 1 / 8, True]
+    judged.run("runs", "grade", "r", *({f"c{n}" for n in range(8)} - {*seen}), "--clear")
+    corrected = judged.json("runs", "show", "r")["corrected"]
     assert picked(corrected, "graded", "pass_rate", "judge_rate") == [7, 0, 0.5]
     judged.run("runs", "grade", "r", seen[2], "--clear")
     assert judged.json("runs", "show", "r")["corrected"]["graded"] == 2

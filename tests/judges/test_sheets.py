@@ -216,7 +216,7 @@ def twice(graded):
 async def test_the_grade_pane_asks_once_about_identical_replies(twice):
     async with workbench(twice, "grade") as user:
         await user.type("pf" + "a" + "fu")
-        assert "graded 4 of 8" in user.screen
+        assert "graded 2 of 4 distinct" in user.screen
     assert sorted(marks(twice)) == ["--", "--", "--", "--", "pf", "pf", "pp", "pp"]
 
 
@@ -225,7 +225,7 @@ async def test_the_workbench_reads_a_sheet_back(twice):
     name = saved(twice, fill(written(twice), "pass", "fail"))
     async with workbench(twice) as user:
         await palette.choose(user, "runs sheet")
-        for label, text in (("run", "r"), ("read", name), ("by", "expert")):
+        for label, text in (("run", "r"), ("read from", name), ("grader", "expert")):
             await palette.fill(user, label, text)
         await user.press("ctrl+s")
         await user.sees("Recorded 2 grades")

@@ -32,7 +32,8 @@ SECTIONS = {
     "runs": {
         "Every day": "ls show trials grade compare history report",
         "To compare further": "blame arms prefer choose",
-        "To grade again, or from elsewhere": "regrade agreement record import",
+        "To have experts grade, and check the judge": "sheet agreement",
+        "To grade again, or from elsewhere": "regrade record import",
     },
     "traces": {
         "To bring traces in": "import listen",

@@ -17,11 +17,10 @@ from casewright.files.formats.jsonl import Appender
 from casewright.files.storage.locks import locked
 from casewright.review.opinions import UNNAMED
 from casewright.review.queues import CONTESTED, is_drawn
+from casewright.runs.notes import VERDICT as VERDICT
+from casewright.runs.notes import without_comments
 from casewright.runs.records import NOTES, StoredRun, open_run, run_names
 from casewright.runs.results import VERDICTS, Result, Results, load_results
-
-VERDICT = "verdict"
-"""Names the outright verdict among the lines."""
 
 
 @dataclass(frozen=True)
@@ -108,24 +107,59 @@ def _contributions(notes: Iterable[Note]) -> list[tuple[str, Grade]]:
     found, before = list[tuple[str, Grade]](), Grade()
     for note in notes:
         person, now = note.by.user or UNNAMED, Grade.in_note(note)
-        found = [(who, _still(one, now) if who == person else one) for who, one in found]
+        found = [(who, _still(one, before, now) if who == person else one) for who, one in found]
         if note.withdraws:
             found = [(who, one) for who, one in found if who != person]
         else:
             marks = {line: mark for line, mark in now.marks.items() if line not in note.kept}
             modes = tuple(mode for mode in now.modes if mode not in before.modes)
             new = Grade(marks, None if VERDICT in note.kept else now.verdict, modes=modes)
-            found.append((person, new.with_comments(one for one in now.comments if one not in before.comments)))
+            theirs = _words(one for who, one in found if who != person)
+            said = (one for one in now.comments if one not in before.comments and one.text not in theirs)
+            found.append((person, new.with_comments(said)))
         before = now
     return found
 
 
-def _still(earlier: Grade, now: Grade) -> Grade:
-    """What its writer has not taken back since."""
+def _still(earlier: Grade, before: Grade, now: Grade) -> Grade:
+    """What its writer has not taken back since. A comment that another's had replaced was not theirs to take."""
     marks = {line: mark for line, mark in earlier.marks.items() if line in now.marks}
     modes = tuple(mode for mode in earlier.modes if mode in now.modes)
     kept = Grade(marks, now.verdict and earlier.verdict, modes=modes)
-    return kept.with_comments(one for one in earlier.comments if one in now.comments)
+    return kept.with_comments(one for one in earlier.comments if one in now.comments or one not in before.comments)
+
+
+def _words(grades: Iterable[Grade]) -> set[str]:
+    return {one.text for grade in grades for one in grade.comments if one.text}
+
+
+def grades_by_person(result: Result) -> dict[str, Grade]:
+    people = dict.fromkeys(note.by.user or UNNAMED for note in result.notes)
+    return {person: grade for person in people if (grade := given_by(result, person)) != Grade()}
+
+
+def comments_on(result: Result) -> list[str]:
+    """Each person's, after their name."""
+    if not result.notes:
+        return list(filter(None, [Grade.of(result).text]))
+    said = ((person, grade.text) for person, grade in grades_by_person(result).items() if grade.text)
+    return [text if person == UNNAMED else f"{person}: {text}" for person, text in said]
+
+
+def overruled_on(result: Result) -> list[str]:
+    """Each person's grades that do not count, since another's came later."""
+    counting = Grade.of(result)
+    outright = counting.verdict or VERDICTS.get(result.outcome)
+    found = []
+    for person, own in grades_by_person(result).items():
+        said = [f"{line}={mark}" for line, mark in own.marks.items() if counting.marks.get(line, mark) != mark]
+        said += [own.verdict] if own.verdict and own.verdict != outright else []
+        found += [f"{person}: {', '.join(said)}"] if said else []
+    return found
+
+
+def words_of_others(result: Result, person: str | None) -> set[str]:
+    return _words(one for who, one in _contributions(result.notes) if who != (person or UNNAMED))
 
 
 def graders_of(result: Result) -> set[str]:
@@ -149,10 +183,13 @@ def _together(grades: Iterable[Grade]) -> Grade:
 
 
 def clear_grade(run: StoredRun, result: Result) -> Result:
-    """Take back all that this person has said of a trial. What others have said counts again."""
-    others = _of_others(result, current_author(run.project.root).user or UNNAMED)
-    _, note = graded(run, result, others)
-    return _stored(run, result, note.replace(withdraws=True, kept=tuple(others.marks)))
+    return _stored(run, result, withdrawal(run, result, current_author(run.project.root).user or UNNAMED))
+
+
+def withdrawal(run: StoredRun, result: Result, person: str) -> Note:
+    """Takes back all that this person has said of a trial. What others have said counts again."""
+    others = _of_others(result, person)
+    return graded(run, result, others)[1].replace(withdraws=True, kept=tuple(others.marks))
 
 
 def graded(run: StoredRun, result: Result, grade: Grade, queue: str | None = None) -> tuple[Result, Note]:
@@ -202,19 +239,23 @@ def shares_grade(other: Result, result: Result) -> bool:
 
 
 def _stored(run: StoredRun, result: Result, note: Note) -> Result:
-    [note] = store_notes(run, [(result.case, note)])
+    note = note.replace(by=current_author(run.project.root))
+    store_notes(run, [(result, note)], note.by)
     return replace(result, note=note, notes=(*result.notes, note))
 
 
-def store_notes(run: StoredRun, notes: Sequence[tuple[Case, Note]], by: Author | None = None) -> list[Note]:
+def _in_own_words(result: Result, note: Note, by: Author) -> Note:
+    return without_comments(note, words_of_others(result, by.user))
+
+
+def store_notes(run: StoredRun, notes: Sequence[tuple[Result, Note]], by: Author) -> None:
     """The one place that writes trials' grades: to the run if its cases are its own, or else to the cases' logs."""
+    signed = [(result.case, _in_own_words(result, note, by).replace(by=by)) for result, note in notes]
     if not run.header.origin.has_own_cases:
-        return add_notes(Dataset(run.project), notes, by=by)
-    by = by or current_author(run.project.root)
-    signed = [note.replace(by=by) for _, note in notes]
+        add_notes(Dataset(run.project), signed, by=by)
+        return
     with locked(run.folder / ".notes.lock", wait=SECONDS_TO_WAIT), Appender(run.folder / NOTES) as file:
-        file.add(b"".join(note.to_line() for note in signed))
-    return signed
+        file.add(b"".join(note.to_line() for _, note in signed))
 
 
 def note_cases(
@@ -240,6 +281,7 @@ def note_cases(
         if results and seen and (trial or results.run.header.trials == 1) and grade != Grade(comment=grade.comment):
             result = find_result(results, reference, trial)
             _, tied = graded(results.run, result, Grade.of(result).plus(grade))
+            tied = _in_own_words(result, tied, current_author(dataset.project.root))
             return result.case, tied.replace(kind=kind or tied.kind)
         case = seen or dataset.version(reference)
         return case, note_on(case, grade, kind, run=run, trial=trial)

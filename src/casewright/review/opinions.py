@@ -4,15 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations
 
+from casewright.runs.notes import UNNAMED as UNNAMED
 from casewright.runs.results import Result, Results, distinct
 from casewright.statistics.agreement import Agreement
-
-UNNAMED = "a person"
 
 
 @dataclass
 class Opinions:
-    """People are told apart by git's `user.name`."""
+    """People are told apart by git's `user.name`, or by the name under which their sheet was read."""
 
     marks: dict[str, dict[str, bool]] = field(default_factory=dict)
     """By person and rubric line: whether they passed it. A settled grade changes none of these."""
@@ -53,6 +52,12 @@ class Opinions:
     @property
     def contested(self) -> list[str]:
         return [line for line in self.differing if line not in self.settled]
+
+
+def count_contested(results: Results) -> int:
+    """The lines that people have yet to settle. Those of identical replies count once."""
+    contested = distinct(one for one in results.trials if one.notes[1:] and Opinions.of(one).contested)
+    return sum(len(Opinions.of(one).contested) for one in contested)
 
 
 def agreement_by_line(results: Results) -> tuple[Agreement, dict[str, Agreement]]:

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import count, takewhile
+from itertools import count, filterfalse, takewhile
 
 from casewright.files.authors import current_author
 from casewright.review.opinions import UNNAMED, Opinions
@@ -14,16 +14,25 @@ from casewright.statistics.allocation import JudgedStratum
 RANDOM, NARROWING, SECOND, CONTESTED = "random", "narrowing", "second", "contested"
 DRAWN = (RANDOM, NARROWING)
 """The queues whose grades may correct a judge's pass rate."""
-DECIDED = ("passed", "failed")
 
 
 def is_drawn(result: Result) -> bool:
     return result.note is not None and result.note.queue in DRAWN
 
 
-def shuffled(results: Results, trials: list[Result]) -> list[Result]:
-    """In an order that is random, and always the same for one run."""
-    return sorted(trials, key=lambda result: hashlib.sha256(f"{results.run.header.id}{result.key}".encode()).digest())
+def is_decided_by_person(result: Result) -> bool:
+    """One failed line decides a trial, so the lines after it need no grade."""
+    marks = result.personal.values()
+    return "fail" in marks or (result.is_graded_by_person and (result.outcome != "ungraded" or "invalid" in marks))
+
+
+def is_sampled(result: Result) -> bool:
+    return is_drawn(result) and is_decided_by_person(result)
+
+
+def lot_of(results: Results, result: Result) -> bytes:
+    """Its place in an order that is random, and always the same for one run."""
+    return hashlib.sha256(f"{results.run.header.id}{result.key}".encode()).digest()
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,7 @@ class Queue:
         admitted = [result for result in results.trials if not result.void and self.admits(result)]
         if not self.is_blind:
             return sorted(admitted, key=lambda result: not result.split)
-        admitted = shuffled(results, admitted)
+        admitted.sort(key=lambda result: lot_of(results, result))
         if self.name == SECOND:
             me = (current_author(results.run.project.root).user or UNNAMED) if person is None else person
             return [result for result in admitted if next(iter(Opinions.of(result).marks)) != me]
@@ -89,40 +98,54 @@ QUEUES = {
         Queue("disputed", "where you and the judge disagree", lambda result: any(result.disputes.values())),
         Queue("suspect", "lines marked as suspect", lambda result: "invalid" in result.personal.values()),
         Queue(RANDOM, "a blind random draw, which corrects the judge's pass rate", lambda result: not result.is_used),
-        Queue(
-            NARROWING,
-            "a blind draw that narrows the corrected rate soonest",
-            lambda result: result.automatic_outcome in DECIDED and not result.is_used,
-        ),
+        Queue(NARROWING, "a blind draw that narrows the corrected rate soonest", lambda result: not result.is_used),
         Queue(SECOND, "what another person has graded, blind", lambda result: Opinions.of(result).marks),
         Queue(CONTESTED, "where people disagree; your grade settles it", lambda result: Opinions.of(result).differing),
     )
 }
 
 
+def _stratum_of(result: Result) -> int:
+    """A trial that the judge left open goes with those that it failed.
+
+    To leave it out would be to choose by outcome, since one that a check has failed is never open.
+    """
+    return int(result.automatic_outcome != "passed")
+
+
+def _draws(results: Results) -> list[list[Result]]:
+    """The trials in their random order. Once the narrowing queue is used, each stratum is a draw of its own."""
+    frame = QUEUES[RANDOM].trials(results)
+    if any(one.note and one.note.queue == NARROWING for one in frame):
+        return [[one for one in frame if _stratum_of(one) == at] for at in (0, 1)]
+    return [frame]
+
+
+def gaps_in(results: Results) -> list[Result]:
+    """The trials without a grade that keep later grades of their draw from counting."""
+    gaps = list[Result]()
+    for draw in map(distinct, _draws(results)):
+        last = max((at for at, one in enumerate(draw) if is_sampled(one)), default=0)
+        gaps += filterfalse(is_sampled, draw[:last])
+    return gaps
+
+
 def strata_of(results: Results) -> list[JudgedStratum]:
-    """What the judge passed, and what it failed. Only a draw's unbroken start counts: to skip would be to choose."""
-    queue = QUEUES[RANDOM]
-    frame = [one for one in queue.trials(results) if one.automatic_outcome in DECIDED]
-    is_by_stratum = any(one.note and one.note.queue == NARROWING for one in frame)
-    start, strata = list(takewhile(queue.is_done, frame)), []
-    for said in DECIDED:
-        own = [one for one in frame if one.automatic_outcome == said]
-        drawn = (
-            list(takewhile(queue.is_done, own))
-            if is_by_stratum
-            else [one for one in start if one.automatic_outcome == said]
-        )
+    """What the judge passed, and the rest. Only a draw's unbroken start counts: to skip would be to choose."""
+    draws, strata = _draws(results), []
+    for at in (0, 1):
+        own = [one for draw in draws for one in draw if _stratum_of(one) == at]
+        drawn = [one for draw in draws for one in takewhile(is_sampled, draw) if _stratum_of(one) == at]
         verdicts = [one.outcome == "passed" for one in drawn if one.is_decided]
         repeats = tuple(Counter(one.reply_key for one in drawn if one.is_decided).values())
-        size = sum(one.automatic_outcome == said for one in results.trials)
-        stranded = len(distinct(filter(queue.is_done, own))) - len(distinct(drawn))
+        size = sum(_stratum_of(one) == at for one in results.trials if not one.void)
+        stranded = len(distinct(filter(is_sampled, own))) - len(distinct(drawn))
         strata.append(JudgedStratum(size, verdicts, len(own) - len(drawn), stranded, repeats))
     return strata
 
 
 def _narrowing_first(results: Results, trials: list[Result]) -> list[Result]:
     """Each stratum keeps its random order, so that favouring one of them biases nothing."""
-    strata, due = dict(zip(DECIDED, strata_of(results), strict=True)), {said: count() for said in DECIDED}
-    turns = {one.attempt: strata[one.automatic_outcome].turn_of(next(due[one.automatic_outcome])) for one in trials}
+    strata, due = strata_of(results), (count(), count())
+    turns = {one.attempt: strata[_stratum_of(one)].turn_of(next(due[_stratum_of(one)])) for one in trials}
     return sorted(trials, key=lambda one: (not QUEUES[NARROWING].is_done(one), turns[one.attempt]))

@@ -14,7 +14,7 @@ from casewright.files.formats.jsonl import read_appended
 from casewright.files.storage import transactions
 from casewright.files.storage.files import read_bytes, sync_folder, write_atomic
 from casewright.files.storage.locks import locked
-from casewright.runs.notes import own_notes
+from casewright.runs.notes import stored_notes
 from casewright.runs.records import (
     CHOICES,
     LOCK,
@@ -53,7 +53,7 @@ def rename_run(dataset: Dataset, old: str, new: str) -> int:
     refuse_taken_name(dataset.project, new, remedy="Choose another name.")
     with _unheard(run), run.writing():
         count = _relabel(dataset, run, new)
-        if own := list(own_notes(run)):
+        if own := list(stored_notes(run)):
             write_atomic(run.folder / NOTES, b"".join(one.replace(run=new).to_line() for one in own))
     (folder / LOCK).unlink(missing_ok=True)
     folder.parent.mkdir(exist_ok=True)
@@ -125,7 +125,7 @@ def _unheard(run: StoredRun) -> Iterator[None]:
 def _losses(run: StoredRun, notes: list[Note], going: Sequence[str]) -> Iterator[str]:
     if personal := sum(not note.automatic for note in notes):
         yield f"People left {counted(personal, 'note')} on {run.name}. The cases keep them, without the outputs."
-    if own := list(own_notes(run)):
+    if own := list(stored_notes(run)):
         yield f"People left {counted(len(own), 'note')} on {run.name}, which only the run holds."
     if chosen := _choices_by_people(run):
         yield f"People made {counted(chosen, 'blind choice')} between {run.name} and other runs, which would be lost."

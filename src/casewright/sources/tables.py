@@ -11,12 +11,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
-from pathlib import Path
 from string import ascii_uppercase
 from typing import Literal
 
 from casewright.base.errors import DataError
-from casewright.files.storage.files import MAX_FILE_BYTES, read_bytes, read_text, unify_newlines
+from casewright.files.storage.files import MAX_FILE_BYTES, unify_newlines
 
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -42,12 +41,9 @@ class SourceTable:
     has_header: bool = True
 
 
-def read_cells(path: Path) -> dict[str, list[list[str]]]:
-    """Each sheet's cells where a spreadsheet shows them, with no row taken for a header. A CSV's sheet has no name."""
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return _workbook_cells(read_bytes(path), str(path))
-    rows, _ = _delimited_rows(read_text(path), str(path))
-    return {"": [cells for _, cells in rows]}
+def delimited_cells(text: str, file: str) -> list[list[str]]:
+    """Where a spreadsheet shows them, with no row taken for a header."""
+    return [cells for _, cells in _delimited_rows(text, file)[0]]
 
 
 def read_delimited(text: str, file: str) -> SourceTable:
@@ -102,10 +98,10 @@ def _split(text: str, delimiter: str, file: str, *, quoted: bool) -> Iterator[Nu
 
 
 def read_workbook(data: bytes, file: str) -> dict[str, SourceTable]:
-    return {name: _table(list(enumerate(rows, 1)), file) for name, rows in _workbook_cells(data, file).items()}
+    return {name: _table(list(enumerate(rows, 1)), file) for name, rows in workbook_cells(data, file).items()}
 
 
-def _workbook_cells(data: bytes, file: str) -> dict[str, list[list[str]]]:
+def workbook_cells(data: bytes, file: str) -> dict[str, list[list[str]]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:

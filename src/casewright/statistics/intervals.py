@@ -12,6 +12,9 @@ SIGNIFICANCE = 0.025
 """What a 95% interval leaves out on each side."""
 Z95 = NormalDist().inv_cdf(1 - SIGNIFICANCE)
 
+FEWEST_GRADES = 5
+"""With fewer, a corrected rate is given only as its interval."""
+
 Interval = tuple[float, float]
 
 

@@ -100,10 +100,17 @@ def _describe_row(case_id: str, row: LogRow) -> str:
         if row.was and not details:
             details = ["A merge kept what was here. With --json, `was` has the case as its branch had it."]
     else:
-        marks = [f"{line}={mark}" for line, mark in (row.rubric | row.checks).items()]
-        words = [row.kind, row.verdict, *marks, *row.modes, row.run and f"in {row.run}"]
+        marks = [f"{line}={mark}" for line, mark in (row.rubric | row.checks).items() if line not in row.kept]
+        words = [
+            "taken back" if row.withdraws else row.kind,
+            row.verdict,
+            *marks,
+            *row.modes,
+            row.run and f"in {row.run}",
+        ]
         what, details = f"@{row.case_rev} note: {' '.join(filter(None, words))}", row.text.splitlines()
-    return "\n    ".join([f"{row.at[:16].replace('T', ' ')}  {case_id}{what}  ({row.by})", *details])
+    by = f"  ({row.by})" if str(row.by) else ""
+    return "\n    ".join([f"{row.at[:16].replace('T', ' ')}  {case_id}{what}{by}", *details])
 
 
 @operation("dataset overrides")

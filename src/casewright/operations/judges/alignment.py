@@ -20,10 +20,10 @@ from casewright.operations.dataset.revisions import revised
 from casewright.operations.runs.verdicts import results_of
 from casewright.review.calibration import corrected_rate, grades_needed
 from casewright.review.grades import Grade, find_result, save_grade
-from casewright.review.opinions import Opinions, agreement_by_line
+from casewright.review.opinions import Opinions, agreement_by_line, count_contested
 from casewright.review.queues import CONTESTED, NARROWING, SECOND
 from casewright.runs.records import open_run
-from casewright.runs.results import load_cases
+from casewright.runs.results import distinct, load_cases
 
 MAX_ROWS_LISTED = 40
 LineId = Annotated[str, Flag(metavar="rN")]
@@ -132,7 +132,9 @@ def settle(
 def people(here: Context, run: RunName) -> Answer[None]:
     """Measure how well the people who graded a run agree with each other, by rubric line."""
     overall, lines = agreement_by_line(results := results_of(here, run))
-    opinions = [(result, Opinions.of(result)) for result in results.trials]
+    opinions = [
+        (one, Opinions.of(one)) for one in distinct(one for one in results.trials if Opinions.of(one).differing)
+    ]
     differences = [
         between_people(result, line).to_json() | {"settled": result.personal.get(line) if line in own.settled else None}
         for result, own in opinions
@@ -148,9 +150,7 @@ def people(here: Context, run: RunName) -> Answer[None]:
         return Answer(None, data, [f"No line has two people's grades. The queue `{SECOND}` asks for them, blind."])
     named = [("all", overall), *lines.items()][:MAX_ROWS_LISTED]
     rows = [[text, one.lines, one.agreement, "n/a" if one.kappa is None else f"{one.kappa:.2f}"] for text, one in named]
-    waiting = (
-        f"{counted(sum(len(own.contested) for _, own in opinions), 'line')} to settle, in the queue `{CONTESTED}`."
-    )
+    waiting = f"{counted(count_contested(results), 'line')} to settle, in the queue `{CONTESTED}`."
     rest = [f"And {len(lines) + 1 - len(named):,} more, which --json lists."] if len(lines) >= len(named) else []
     return Answer(None, data, [Table(["line", "pairs", "agreement", "kappa"], rows), *rest, waiting])
 

@@ -19,10 +19,11 @@ from casewright.operations.marks import LineMarks, Message, Modes, OverallVerdic
 from casewright.operations.runs.descriptions import describe_comparison, describe_trial
 from casewright.results.figures.comparison import compare
 from casewright.results.reports.trials import result_json
-from casewright.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_judge, corrected_rate
+from casewright.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_judge, corrected_rate, is_judged
 from casewright.review.grades import Grade, clear_grade, find_result, graded, record_verdicts, save_grade, shares_grade
 from casewright.review.opinions import Opinions
 from casewright.review.queues import QUEUES
+from casewright.runs.notes import grader_of
 from casewright.runs.records import StoredRun, open_run
 from casewright.runs.results import Result, Results, load_cases, load_results
 
@@ -75,7 +76,7 @@ def grade(
     if given != Grade():
         whole = Grade.of(result).plus(given)
         result = save_grade(stored, result, whole) if case else replace_grade(stored, result, whole, queue)
-    shown = replace(result, gradings={}) if chosen.is_blind else result
+    shown = replace(result, gradings={}, notes=()) if chosen.is_blind else result
     contested = () if chosen.is_blind else Opinions.of(shown).contested
     sides = (f"  {line}: {said}" for line in contested for said in between_people(shown, line).grader_marks)
     return Answer(None, result_json(stored, shown), [describe_trial(stored, shown), *sides])
@@ -105,6 +106,11 @@ def agreement(here: Context, run: RunName) -> Answer[None]:
     checked, corrected = check_judge(results := results_of(here, run)), corrected_rate(results)
     data = {"run": run} | checked.to_json() | {"corrected": corrected and vars(corrected)}
     advice = f"For a corrected pass rate: `casewright runs grade {run} --queue random`."
+    if not is_judged(results):
+        advice = (
+            f"No judge has graded {run}, so there is nothing to correct. `casewright runs show {run}` has its rate."
+        )
+        return Answer(None, data, [advice])
     return Answer(None, data, [*_describe_agreement(checked), "", f"Pass rate: {corrected}" if corrected else advice])
 
 
@@ -115,7 +121,8 @@ def _describe_agreement(checked: JudgeCheck) -> Iterator[Passage]:
         yield strong(f"\n{counted(len(checked.disputes), 'disputed line')}:")
     for result, line in checked.disputes[:MAX_DISPUTES_LISTED]:
         yield f"{result.case.id} trial {result.trial} {line}: {one_line(result.case.lines[line], 80)}"
-        yield f"    a person says {result.personal[line]}; the judge says otherwise: {result.automatic[line].reason}"
+        said = f"{grader_of(result.notes, line)} says {result.personal[line]}"
+        yield f"    {said}; the judge says otherwise: {result.automatic[line].reason}"
     if rest := checked.disputes[MAX_DISPUTES_LISTED:]:
         yield f"And {len(rest):,} more, which --json lists."
 

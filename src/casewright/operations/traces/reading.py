@@ -9,11 +9,12 @@ from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.dataset.store.history import Comment
+from casewright.files.authors import current_author
 from casewright.files.formats.documents import as_text
 from casewright.operations.answers import Answer, Line, Passage, Table, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.review.grades import Grade
+from casewright.review.grades import Grade, comments_on, grades_by_person, words_of_others
 from casewright.runs.records import StoredRun
 from casewright.traces.modes.summary import known_modes
 from casewright.traces.reading.filters import TraceFilters
@@ -155,6 +156,8 @@ def _steps(trace: Trace) -> Iterator[Passage]:
         yield "\n".join([message.text, *calls, *unread, handoff]).strip()
     if said := remark_on(trace):
         yield Line(f"\n{said}", "caution")
+    if len(grades_by_person(trace.result)) > 1:
+        yield from comments_on(trace.result)
     yield from (Line(said, "caution") for said in findings_on(trace))
 
 
@@ -217,7 +220,8 @@ def note(
     earlier = Grade() if (verdict, found.verdict) == ("pass", "fail") else found.grade
     # A second note stands beside the first, whose failure modes stay and would otherwise lose their words.
     said = next((one.text for one in earlier.comments if one.step == (step or earlier.step)), "")
-    if said and message.strip() and (step or mode):
+    is_own = said not in words_of_others(found.result, current_author(here.project.root).user)
+    if said and is_own and message.strip() and (step or mode):
         gap = " " if said.endswith((".", "!", "?")) else "; "
         message = said if f" {said}".endswith(f" {message.strip()}") else said + gap + message.strip()
     return noted(found, earlier, verdict=verdict, message=message, step=step, mode=mode)

@@ -19,7 +19,7 @@ from casewright.results.figures.metrics import Mean, Metrics, left_out_lines, me
 from casewright.results.figures.retrieval import STAGES, failed_in
 from casewright.results.figures.tally import Outcomes, Tally, case_bounds
 from casewright.review.calibration import Corrected, corrected_rate
-from casewright.review.queues import RANDOM
+from casewright.review.queues import DRAWN
 from casewright.runs.notes import results_basis
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result, Results, is_long, load_results, pages_of
@@ -28,7 +28,7 @@ from casewright.statistics.reliability import Reliability, reliability_json, rel
 from casewright.statistics.weighting import WeightedRate, weighted_rate
 
 MAX_ERRORS_LISTED = 3
-COUNTING_RULES = 2
+COUNTING_RULES = 3
 """Raise it when the same rows come to give other totals, so that cached ones are worked out again."""
 
 
@@ -241,7 +241,7 @@ def _summary(run: StoredRun, pages: Iterable[Results], whole: Callable[[], Resul
         notes = [result.note for result in page.trials if result.note]
         modes.update(mode for note in notes for mode in note.modes)
         stages.update(filter(None, map(failed_in, page.trials)))
-        counts["random"] += sum(note.queue == RANDOM for note in notes)
+        counts["random"] += sum(note.queue in DRAWN for note in notes)
         counts["cases"] += len(page.cases)
         counts["pending"] += page.planned - len(page.trials) + sum(bool(page.awaited(one)) for one in page.trials)
         counts["by a person"] += sum(result.is_graded_by_person for result in page.trials)

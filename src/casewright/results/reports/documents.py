@@ -24,6 +24,7 @@ from casewright.results.figures.retrieval import STAGE_HEADER
 from casewright.results.figures.summary import Summary, summary_of
 from casewright.results.figures.tally import TALLY_HEADER
 from casewright.review.calibration import JudgeCheck, check_judge
+from casewright.review.grades import comments_on
 from casewright.runs.modes.findings import Finding
 from casewright.runs.modes.trials import RunModes
 from casewright.runs.records import StoredRun, open_run
@@ -264,7 +265,7 @@ CSV_COLUMNS: dict[str, Callable[[ReportRow], object]] = {
     "expected": lambda row: row.result.case.expected,
     "lines": lambda row: " ".join(f"{line}={mark}" for line, mark in row.result.marks.items()),
     "why": lambda row: "\n".join(row.result.faults),
-    "comment": lambda row: row.result.note and row.result.note.text,
+    "comment": lambda row: "\n".join(comments_on(row.result)),
     "modes": lambda row: row.modes,
     "latency": lambda row: row.result.latency,
     "input_tokens": lambda row: row.result.usage and row.result.usage.input_tokens,

@@ -5,6 +5,7 @@ from typing import Any
 from casewright.conversations.conversation import Conversation
 from casewright.results.figures.retrieval import failed_in
 from casewright.results.figures.tally import errors_of, is_unreadable
+from casewright.review.grades import grades_by_person
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result, conversation_of
 
@@ -44,6 +45,10 @@ def result_json(run: StoredRun, result: Result) -> dict[str, Any]:
         "check_error": errors_of(result).get("checks"),
         "lines": lines,
         "comment": note.text if note else "",
+        "people": {
+            person: {"lines": grade.marks, "verdict": grade.verdict, "comment": grade.text}
+            for person, grade in grades_by_person(result).items()
+        },
         "modes": note.modes if note else (),
         "latency": result.latency,
         "first_token": result.first_token,

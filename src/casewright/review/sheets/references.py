@@ -22,16 +22,15 @@ class Reference(NamedTuple):
     """Hashes only, since the name of a run or a queue would tell of the arm or the judge."""
 
     queue: str
-    """Of the run and the queue together."""
+    """Of the run, or the grid, and the queue together."""
     trial: str
     question: str
     line: int
     """Its position among the case's lines, from 1, since a merge may change their ids. 0 is the conversation."""
 
     @classmethod
-    def of(cls, run: StoredRun, queue: Queue, result: Result, line: str | None = None) -> "Reference":
-        position = list(lines_of(result)).index(line) + 1 if line else 0
-        return cls(_queue_hash(run, queue), trial_hash(run, result), result.case.fingerprint[:8], position)
+    def of(cls, subject_id: str, queue: Queue, run: StoredRun, result: Result) -> "Reference":
+        return cls(_queue_hash(subject_id, queue), trial_hash(run, result), result.case.fingerprint[:8], 0)
 
     @classmethod
     def in_cell(cls, text: str) -> "Reference | None":
@@ -57,9 +56,9 @@ def trial_hash(run: StoredRun, result: Result) -> str:
     return digest([run.header.id, result.key, result.attempt])[:12]
 
 
-def queues_by_hash(run: StoredRun) -> dict[str, Queue]:
-    return {_queue_hash(run, queue): queue for queue in QUEUES.values()}
+def queues_by_hash(subject_id: str) -> dict[str, Queue]:
+    return {_queue_hash(subject_id, queue): queue for queue in QUEUES.values()}
 
 
-def _queue_hash(run: StoredRun, queue: Queue) -> str:
-    return digest([run.header.id, queue.name])[:8]
+def _queue_hash(subject_id: str, queue: Queue) -> str:
+    return digest([subject_id, queue.name])[:8]

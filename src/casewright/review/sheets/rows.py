@@ -7,7 +7,6 @@ from casewright.conversations.conversation import Conversation, ToolCall
 from casewright.conversations.inputs import messages_of
 from casewright.conversations.skill_loads import skills_loaded
 from casewright.files.formats.documents import as_text
-from casewright.review.queues import Queue
 from casewright.review.sheets.references import Reference, lines_of
 from casewright.review.steps import Step, steps_of
 from casewright.runs.records import StoredRun
@@ -24,18 +23,18 @@ class Row(NamedTuple):
     reference: Reference
 
 
-def rows_of(run: StoredRun, queue: Queue, result: Result) -> list[Row]:
+def rows_of(run: StoredRun, result: Result, whole: Reference) -> list[Row]:
     """A check that has run needs no person, as in the workbench."""
-    whole, checked = Reference.of(run, queue, result), result.automatic.keys() & result.case.numbered_checks.keys()
+    checked = result.automatic.keys() & result.case.numbered_checks.keys()
     lines = (
-        Row("line", TO_GRADE, text, Reference.of(run, queue, result, line))
-        for line, text in lines_of(result).items()
+        Row("line", TO_GRADE, text, whole._replace(line=position))
+        for position, (line, text) in enumerate(lines_of(result).items(), 1)
         if line not in checked
     )
-    return [*(Row(*one, whole) for one in _conversation(run, result)), *lines]
+    return [*(Row(*one, whole) for one in conversation_rows(run, result)), *lines]
 
 
-def _conversation(run: StoredRun, result: Result) -> Iterator[tuple[Kind, str, str]]:
+def conversation_rows(run: StoredRun, result: Result) -> Iterator[tuple[Kind, str, str]]:
     case, reply = result.case, conversation_of(run, result) or Conversation(output="")
     # What the target was sent holds the arm's prompt, even in a user's message, so the case's own input stands for it.
     opening = messages_of(case.input) if reply.own_opening is None else reply.own_opening

@@ -9,14 +9,18 @@ from unicodedata import east_asian_width
 
 from casewright.base.errors import UsageError
 from casewright.base.text import printable
+from casewright.review.sheets.emphasis import Run, marked, runs_of
 from casewright.review.sheets.references import COMMENT, MARK, NUMBER, REFERENCE, TEXT, WHO
 from casewright.review.sheets.rows import Row
 
 WIDTHS = {NUMBER: 7, WHO: 16, TEXT: 90, MARK: 15, COMMENT: 36, REFERENCE: 38}
 INSTRUCTIONS = (
     "Read each conversation. In the yellow cell beside each line to grade, choose Pass if the assistant did what the "
-    "line asks, or Fail if it did not. Leave it empty if you cannot tell. A comment on a fail helps most.\n"
-    "Please work from the top. You may stop at any point: save the file and send it back, with its Reference column."
+    "line asks, or Fail if it did not. A comment on a fail helps most. What is bold in a reply was written in "
+    "Markdown, with ** or ##.\n"
+    "Please work from the top and skip no reply: a gap keeps the later grades out of the estimate. If you are unsure, "
+    "give your best guess and say so in the comment. After a Fail, you may leave that reply's other lines empty.\n"
+    "You may stop at any point: save the file and send it back, with its Reference column."
 )
 FILLS = {"asked": "EAF1FB", "answer": "FFFFFF", "detail": "F4F4F4", "line": "FFFFFF"}
 TO_FILL_IN, DARK, GREY = "FFF6CC", "1F3552", "8A8A8A"
@@ -39,7 +43,10 @@ def workbook_of(conversations: Iterable[Sequence[Row]]) -> bytes:
     for number, rows in enumerate(conversations, 1):
         first = at + 1
         for row in rows:
-            for index, (text, lines) in enumerate(pieces(printable(row.text))):
+            whole = printable(row.text)
+            texts, heights = zip(*pieces(marked(whole) if row.kind == "answer" else whole), strict=True)
+            for index, (runs, lines) in enumerate(zip(runs_of(texts), heights, strict=True)):
+                text = "".join(text for text, _ in runs)
                 if (at := at + 1) > MAX_ROWS:
                     raise UsageError(f"a sheet holds at most {MAX_ROWS:,} rows", remedy="Take fewer with --limit.")
                 shown = row._replace(text=text)
@@ -47,6 +54,8 @@ def workbook_of(conversations: Iterable[Sequence[Row]]) -> bytes:
                     kind = "detail" if row.kind == "line" else row.kind
                     shown = Row(kind, "(continued)", text, row.reference._replace(line=0))
                 _write(sheet, at, number, shown, is_first=at == first)
+                if any(is_bold for _, is_bold in runs):
+                    sheet.cell(at, 3).value = _rich(runs)
                 sheet.row_dimensions[at].height = max(lines, 1 + (shown.kind == "line")) * POINTS_PER_LINE + 6
                 marks += [f"D{at}"] * (shown.kind == "line")
     _offer_marks(sheet, marks, at)
@@ -81,12 +90,23 @@ def _style(fill: str, colour: str = "000000", *, bold: bool = False, rule: bool 
     }
 
 
+def _escaped(text: str) -> str:
+    return _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+def _rich(runs: Sequence[Run]) -> Any:
+    from openpyxl.cell.rich_text import CellRichText, TextBlock
+    from openpyxl.cell.text import InlineFont
+
+    return CellRichText([TextBlock(InlineFont(rFont="Calibri", sz=11, b=bold), _escaped(text)) for text, bold in runs])
+
+
 def _put(sheet: Any, at: int, column: int, value: str | int | None, style: dict[str, Any]) -> None:
     cell = sheet.cell(at, column)
     for name, setting in style.items():
         setattr(cell, name, setting)
     if isinstance(value, str):  # Whatever it starts with, it is no formula, even once someone has edited it.
-        cell.value = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        cell.value = _escaped(value)
         cell.data_type, cell.quotePrefix = "s", value.startswith(("=", "+", "-", "@"))
     else:
         cell.value = value
@@ -96,7 +116,7 @@ def _head(sheet: Any) -> None:
     sheet.title = "Grading"
     _put(sheet, 1, 1, INSTRUCTIONS, _style("FFFFFF", DARK))
     sheet.merge_cells("A1:E1")
-    sheet.row_dimensions[1].height, sheet.row_dimensions[2].height = 52, 20
+    sheet.row_dimensions[1].height, sheet.row_dimensions[2].height = 82, 20
     for column, (name, width) in enumerate(WIDTHS.items(), 1):
         _put(sheet, 2, column, name, _style(DARK, "FFFFFF", bold=True))
         sheet.column_dimensions[sheet.cell(2, column).column_letter].width = width

@@ -13,7 +13,7 @@ from casewright.runs.modes.definitions import FailureMode
 from casewright.runs.modes.findings import Findings, random_number, read_findings
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result, Results
-from casewright.statistics.intervals import Interval, corrected_estimate
+from casewright.statistics.intervals import FEWEST_GRADES, Interval, corrected_estimate
 from casewright.statistics.strata import StratifiedRate, stratified_rate
 from casewright.statistics.weighting import rate_span
 from casewright.traces.modes.rates import mode_rate, strata_of
@@ -107,13 +107,14 @@ class ModeCount:
         return pairs
 
     @property
-    def corrected(self) -> tuple[float, Interval] | None:
+    def corrected(self) -> tuple[float | None, Interval] | None:
+        """With too few grades, it is only an interval."""
         rate = self.rate
         if rate.value is None or rate.known_interval is None or not self.checked:
             return None
         flagged, cleared = ([person for judge, person in self.checked if judge is said] for said in (True, False))
         value, interval = corrected_estimate(rate.value, rate.known_interval, flagged, cleared)
-        return value, rate.widened(interval)
+        return value if len(self.checked) >= FEWEST_GRADES else None, rate.widened(interval)
 
     def to_json(self) -> dict[str, Any]:
         rate, corrected = self.rate, self.corrected
@@ -139,7 +140,10 @@ class ModeCount:
             yield f"{seen}{weighted}: {rate}{'' if self.mode.check else ', model-labelled'}."
         if corrected := self.corrected:
             (value, interval), grades = corrected, counted(len(self.checked), "random grade")
-            yield f"Corrected by {grades}: {percent(value)} ({rate_span(interval)})."
+            if value is None:
+                yield f"With only {grades} to correct it, it may be {rate_span(interval)}."
+            else:
+                yield f"Corrected by {grades}: {percent(value)} ({rate_span(interval)})."
         elif rate.total and not self.mode.check:
             yield "To correct that, read some traces in the random order."
         if self.waiting:

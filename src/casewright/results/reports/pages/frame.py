@@ -15,6 +15,7 @@ from casewright.results.reports.pages.charts import Figure, chart
 from casewright.results.reports.pages.table import Listing, by_agent
 from casewright.results.table.rows import MARKS
 from casewright.results.table.table import TrialTable
+from casewright.review.grades import comments_on
 from casewright.review.steps import describe_parting
 
 MAX_TEXT_LENGTH = 20_000
@@ -44,6 +45,7 @@ def html_page(template: str, opening: Opening, table: TrialTable | None = None, 
     environment.loader = PackageLoader(__package__, "")
     environment.filters |= {"gist": _gist, "parting": describe_parting, "by_agent": by_agent, "chart": chart}
     environment.filters |= {"shown": _shown, "errors": errors_of, "failed_in": failed_in, "counted": counted}
+    environment.filters["comments"] = comments_on
     environment.globals["symbols"] = {"pass": "✓", "fail": "✗", "invalid": "?", **{str(k): MARKS[k] for k in MARKS}}
     return environment.get_template(template).render(
         **values,
