@@ -167,7 +167,8 @@ def findings_on(trace: Trace) -> Iterator[str]:
             f" at step {one.step}" if one.step else "",
             ", but a person passed it" * (trace.verdict == "pass"),
         )
-        yield one_line(f"The {one.by} found {name}{step}{overruled}" + (f": {one.reason}" if one.reason else "."))
+        reason = f": {one.reason}" if one.reason else "."
+        yield one_line(f"Flagged as “{name}” by its {one.by}{step}{overruled}{reason}")
 
 
 def facts_of(trace: Trace) -> str:
@@ -218,6 +219,8 @@ def note(
         raise UsageError("a trace that passes has no failure mode", remedy="Leave out --mode, or fail it.")
     found = found.cleared() if clear else found
     earlier = Grade() if (verdict, found.verdict) == ("pass", "fail") else found.grade
+    if verdict == "pass" and (lost := lost_by_passing(found)):
+        here.warn(f"Passing {found.name} takes back {lost}.")
     # A second note stands beside the first, whose failure modes stay and would otherwise lose their words.
     said = next((one.text for one in earlier.comments if one.step == (step or earlier.step)), "")
     is_own = said not in words_of_others(found.result, current_author(here.project.root).user)
@@ -225,6 +228,13 @@ def note(
         gap = " " if said.endswith((".", "!", "?")) else "; "
         message = said if f" {said}".endswith(f" {message.strip()}") else said + gap + message.strip()
     return noted(found, earlier, verdict=verdict, message=message, step=step, mode=mode)
+
+
+def lost_by_passing(trace: Trace) -> str:
+    """In words. It is empty if a pass takes back no note and no mode."""
+    grade = trace.grade if trace.verdict == "fail" else Grade()
+    notes = (f"the note “{one_line(one.text)}”" for one in grade.comments if one.text)
+    return " and ".join([*notes, *(f"the mode “{name}”" for name in grade.modes)])
 
 
 def noted(

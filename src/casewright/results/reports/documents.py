@@ -28,7 +28,7 @@ from casewright.review.grades import comments_on
 from casewright.runs.modes.findings import Finding
 from casewright.runs.modes.trials import RunModes
 from casewright.runs.records import StoredRun, open_run
-from casewright.runs.results import Result, Results, conversation_of, input_of, load_results
+from casewright.runs.results import Result, Results, conversation_of, load_results
 from casewright.statistics.reliability import RELIABILITY_HEADER
 
 MAX_ROWS = 40
@@ -53,7 +53,7 @@ class ReportRow:
 
     @property
     def input(self) -> str:
-        return input_of(self.result.case.as_opened_in(self.reply))
+        return self.result.case.as_opened_in(self.reply).asked
 
     @property
     def expected(self) -> str:
@@ -154,8 +154,7 @@ def _blocks(report: RunReport) -> Iterator[str]:
 
 def _cells(row: ReportRow) -> list[object]:
     result = row.result
-    asked = result.case.as_opened_in(row.reply).asked
-    return [result.case.id, result.trial, asked, row.expected, row.reply.output, "; ".join(result.faults)]
+    return [result.case.id, result.trial, row.input, row.expected, row.reply.output, "; ".join(result.faults)]
 
 
 def _comparison(comparison: RunComparison) -> Iterator[str]:
