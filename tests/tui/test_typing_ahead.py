@@ -83,6 +83,27 @@ def runs(here):
     return [picked(one, "run", "note", "labels") for one in here.json("runs", "ls")], here.read("casewright.toml")
 
 
+def preferred(here):
+    files = sorted(here.root.glob("runs/*/choices.jsonl"))
+    return [picked(row, "attempts", "winner") for path in files for row in here.rows(path)]
+
+
+def differing(here):
+    to_grade(here)
+    here.edit("echo.py", "return input", "return input.upper()")
+    ran(here, "second")
+
+
+def disputed(here, server):
+    here.apply([{"id": f"case{n}", "input": f"question {n}", "rubric": ["is kind"]} for n in range(4)])
+    server.answer = lambda _: json.dumps({"r1": {"reason": "Curt.", "verdict": "fail"}})
+    here.function("echo", "return input")
+    here.model("judge", server)
+    aside(here.run, "run", "--target", "echo", "--judge", "judge", "--name", "first")
+    for n in range(4):
+        here.run("runs", "grade", "first", f"case{n}", "--rubric", "r1=pass")
+
+
 def prompted(here):
     here.apply([{"id": f"c{n}", "input": sentence(n), "expected": "yes"} for n in range(12)])
     here.function("echo", "return input")
@@ -128,6 +149,8 @@ SCENES = {
     "document": Scene("cases", drifted, curated, "v j n NAME ctrl+s", WRITING, 4),
     "sample": Scene("sample", listed, samples, "N 4 enter ctrl+s NAME enter", SAMPLING, 3),
     "runs": Scene("runs", two_runs, runs, "f2 NAME enter", [*"jk", "c NAME enter", "f2 NAME enter", "1 4"], 5),
+    "pairs": Scene("runs", differing, preferred, "j b k B <", [*"<>=[", "escape B"], 6),
+    "disputes": Scene("runs", disputed, grades, "Q f", [*"ffpjk", "escape Q"], 6),
     "prompts": Scene("prompts", prompted, suites, SUITE, ["v v", "1 6", "t x escape", "O enter"], 3),
     "playground": Scene("prompts", prompted, edits, f"p enter {spelt('system.md')} enter NAME", PLAYING, 6),
 }
@@ -138,7 +161,7 @@ SCENES = {
 @piloted
 async def test_keys_typed_at_once_store_what_they_store_when_typed_slowly(here, server, tmp_path_factory, name, seed):
     pane, prepare, stored, first, phrases, count = SCENES[name]
-    prepare(here, *[server] if prepare is drafted else [])
+    prepare(here, *[server] if prepare in (drafted, disputed) else [])
     words = iter(string.ascii_lowercase)
     keys = " ".join([first, *random.Random(f"{name} {seed}").choices(phrases, k=count)])
     keys = [" " if key == "space" else key for key in re.sub("NAME", lambda _: f"z {next(words)}", keys).split()]
