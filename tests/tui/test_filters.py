@@ -64,6 +64,8 @@ async def test_tab_completes_a_name_and_then_a_value(bank, pane):
         await user.type("/about cl")
         await user.sees("about class:")
         await user.press("tab", "c", "tab")
+        assert (user.app.focused.value, user.told) == ("about class:card", "card fees · card_lost")
+        await user.press(*["backspace"] * 4, *'"card ', "tab")
         assert user.app.focused.value == 'about class:"card fees"'
         await user.type(" tga:x")
         await user.sees("tga: is not a filter")

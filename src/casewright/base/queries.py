@@ -1,6 +1,7 @@
-"""What every typed filter shares: `name:value` among plain words, wildcards, and completion."""
+"""What every typed filter shares: `name:value` among plain words, negation, wildcards, and completion."""
 
 import fnmatch
+import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
@@ -11,6 +12,15 @@ Vocabulary = Mapping[str, Callable[[], Iterable[str]]]
 
 _TERM = re.compile(r'(?:[^\s"]|"[^"]*"?)+')
 _NAMED = re.compile(r"([A-Za-z][A-Za-z_-]*):(.*)", re.DOTALL)
+_NEGATION = re.compile(r'-(?=[^\W\d_]|")')
+"""So -5 and --force are text."""
+
+
+def split_negated(query: str) -> tuple[str, list[str]]:
+    """The query without the terms that a minus leads, and each of those without its minus."""
+    found = _TERM.findall(query)
+    kept = " ".join(term for term in found if not _NEGATION.match(term))
+    return kept, [term[1:] for term in found if _NEGATION.match(term)]
 
 
 def terms(query: str, names: Collection[str]) -> Iterator[tuple[str | None, str]]:
@@ -37,23 +47,21 @@ def named_by(patterns: Iterable[str], known: Collection[str]) -> set[str]:
     return found
 
 
-def completed(query: str, vocabulary: Vocabulary) -> str | None:
-    """The query with its last term finished, as a filter's name or as one of that filter's values."""
+def completed(query: str, vocabulary: Vocabulary) -> tuple[str, list[str]]:
+    """The query with its last term finished as far as that is certain, and the names or values that it could be."""
     last = list(_TERM.finditer(query))[-1:]
     if not last or last[0].end() < len(query):
-        return None
-    name, colon, begun = last[0][0].partition(":")
-    if not colon:
-        options, typed = [f"{one}:" for one in vocabulary], name
-    elif name in vocabulary:
-        values = sorted(value for value in set(vocabulary[name]()) if '"' not in value)
-        typed = begun.strip('"')
-        options = [] if typed in values and begun.count('"') != 1 else values
-    else:
-        return None
-    found = next((one for one in options if one.casefold().startswith(typed.casefold())), None)
-    if found is None:
-        return None
-    if colon:
-        found = f'{name}:"{found}"' if " " in found or '"' in begun else f"{name}:{found}"
-    return query[: last[0].start()] + found
+        return query, []
+    start = last[0].start() + bool(_NEGATION.match(last[0][0]))
+    name, colon, begun = query[start:].partition(":")
+    if colon and (name not in vocabulary or begun.count('"') > 1):
+        return query, []
+    known, typed = (set(vocabulary[name]()), begun.strip('"')) if colon else ({f"{one}:" for one in vocabulary}, name)
+    found = sorted(one for one in known if '"' not in one and one.lower().startswith(typed.lower()))
+    shared = os.path.commonprefix([one.lower() for one in found])  # noqa: RUF071 (by characters)
+    certain = found[0][: len(shared)] if found else ""
+    if not found or (found[1:] and len(certain) <= len(typed)):
+        return query, found
+    if colon and (" " in certain or '"' in begun):
+        certain = f'"{certain}' if found[1:] else f'"{certain}"'
+    return query[:start] + (f"{name}:{certain}" if colon else certain), found

@@ -1,8 +1,8 @@
-"""Choosing cases by criteria, given as flags or typed as a query: `late parcel class:billing is:overridden`."""
+"""Choosing cases by criteria, given as flags or typed as a query: `late parcel class:billing -is:overridden`."""
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import compress, repeat
@@ -12,7 +12,7 @@ from typing import Annotated, Any, get_args
 
 from casewright.base.errors import UsageError, choices
 from casewright.base.flags import Flag
-from casewright.base.queries import Vocabulary, named_by, terms
+from casewright.base.queries import Vocabulary, named_by, split_negated, terms
 from casewright.base.text import fold_case
 from casewright.dataset.aliases import alias_of
 from casewright.dataset.samples.saved import read_ids, saved_ids, saved_samples
@@ -72,6 +72,7 @@ class Filters:
     regex: Annotated[bool, Flag("--grep is a regular expression.")] = False
     case_sensitive: Annotated[bool, Flag("--grep minds case.")] = False
     word: Annotated[Sequence[str], Flag("With each of these in its id, class, tags or text.")] = ()
+    not_: Annotated[Sequence[str], Flag("Without those that this finds, such as class:billing.", "FILTER")] = ()
 
     def given(self) -> dict[str, object]:
         """The filters in use, by flag name."""
@@ -100,15 +101,24 @@ def select(dataset: Dataset, filters: Filters, entries: list[Entry] | None = Non
         entries = [entry_of(case, history) for history in histories if (case := history.at(revision))]
     elif entries is None:
         entries = dataset.entries()
-    entries = narrow(entries, filters, dataset.project)
-    if filters.restarted:
-        restarted = {key for one in dataset.revisions() if one.rev == revision for key in one.restarted}
-        entries = [entry for entry in entries if entry.id in restarted]
-    return Selection(revision, entries)
+
+    def restarted() -> set[str]:
+        return {key for one in dataset.revisions() if one.rev == revision for key in one.restarted}
+
+    return Selection(revision, narrow(entries, filters, dataset.project, restarted))
 
 
-def narrow(entries: list[Entry], filters: Filters, project: ProjectFolder | None = None) -> list[Entry]:
-    """Apply the filters that need nothing of the dataset but its entries. A saved sample is found in `project`."""
+def narrow(
+    entries: list[Entry],
+    filters: Filters,
+    project: ProjectFolder | None = None,
+    restarted: Callable[[], Collection[str]] | None = None,
+) -> list[Entry]:
+    """Apply every filter but `at`. A saved sample is found in `project`."""
+    negated = [_negated(term, filters) for term in filters.not_]
+    unwanted = {id(entry) for one in negated for entry in narrow(entries, one, project, restarted)}
+    if not filters.status and any(parse_query(term).status for term in filters.not_):
+        filters = replace(filters, status="all")
     filters = _spelt_out(entries, filters)
     if filters.word:  # These two run at each key, so they are spared a Python call for each case.
         entries = _with_words(entries if isinstance(entries, Entries) else Entries(entries), filters.word)
@@ -118,7 +128,22 @@ def narrow(entries: list[Entry], filters: Filters, project: ProjectFolder | None
         entries = list(filter(test, entries))
     for listed in map(set, _listed_ids(filters, project)):
         entries = [entry for entry in entries if entry.id in listed or alias_of(entry.id) in listed]
-    return entries
+    if filters.restarted:
+        if restarted is None:
+            raise UsageError("is:restarted cannot be a filter here", remedy="Leave it out.")
+        ids = restarted()
+        entries = [entry for entry in entries if entry.id in ids]
+    return [entry for entry in entries if id(entry) not in unwanted] if unwanted else entries
+
+
+def _negated(term: str, beside: Filters) -> Filters:
+    """What finds the cases to leave out."""
+    found = parse_query(term)
+    if not found.given() or found.at is not None or found.regex or found.case_sensitive:
+        raise UsageError(
+            f"{term!r} names no cases to leave out", remedy="Write a word, or a filter such as class:NAME."
+        )
+    return replace(found, status=found.status or "all", regex=beside.regex, case_sensitive=beside.case_sensitive)
 
 
 def _listed_ids(filters: Filters, project: ProjectFolder | None) -> Iterator[list[str]]:
@@ -235,7 +260,8 @@ SWITCHES = [name for name, one in _FIELDS.items() if one.default is False]
 
 
 def parse_query(query: str) -> Filters:
-    values: dict[str, Any] = {}
+    query, negated = split_negated(query)
+    values: dict[str, Any] = {"not_": tuple(term for term in negated if parse_query(term).given())}
     for named, value in terms(query, ["is", *_FIELDS]):
         name = named or "word"
         if not value:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
-from casewright.base.queries import named_by, terms
+from casewright.base.queries import named_by, split_negated, terms
 from casewright.base.text import fold_case
+from casewright.dataset.aliases import alias_of
+from casewright.dataset.samples.saved import saved_ids
+from casewright.files.project import ProjectFolder
 from casewright.results.table.rows import Cell, Row
 
 Show = Literal["failures", "differences", "all", "passed", "failed", "ungraded", "void"]
@@ -21,6 +23,29 @@ FILTERS: dict[str, Callable[[Row], Collection[str]]] = {
 }
 """What may be typed as `name:value` among the words, with a row's own values."""
 
+Test = Callable[[Row], bool]
+
+
+def _finding(query: str, project: ProjectFolder) -> Test:
+    query, negated = split_negated(query)
+    typed: dict[str | None, list[str]] = {}
+    for name, value in terms(query, [*FILTERS, "sample"]):
+        if value:
+            typed.setdefault(name, []).append(value)
+    words, samples = list(map(fold_case, typed.pop(None, ()))), typed.pop("sample", ())
+    ids = {case_id for name in samples for case_id in saved_ids(project, name)}
+    unwanted = [_finding(term, project) for term in negated if any(one for _, one in terms(term, [*FILTERS, "sample"]))]
+
+    def finds(row: Row) -> bool:
+        if samples and ids.isdisjoint((row.case.id, alias_of(row.case.id))):
+            return False
+        if not all(named_by(values, FILTERS[name](row)) for name, values in typed.items() if name):
+            return False
+        text = fold_case(row.text) if words else ""
+        return all(word in text for word in words) and not any(other(row) for other in unwanted)
+
+    return finds
+
 
 @dataclass(frozen=True)
 class Narrowing:
@@ -34,28 +59,18 @@ class Narrowing:
     """One that failed: its type, its id, or its text."""
     mode: str | None = None
     words: str = ""
-    """Each is in the case's id, its class, the input, the expected answer or a reply. Some may be `FILTERS`."""
+    """Each is in the case's id, its class, the input, the expected answer or a reply. Some may be filters."""
 
-    @cached_property
-    def _typed(self) -> dict[str | None, list[str]]:
-        typed: dict[str | None, list[str]] = {}
-        for name, value in terms(self.words, FILTERS):
-            if value:
-                typed.setdefault(name, []).append(value)
-        return typed
+    def among(self, rows: list[Row], project: ProjectFolder) -> list[Row]:
+        finds = _finding(self.words, project)  # First, so that a word that is no filter is refused whatever is left.
+        return [row for row in rows if self._keeps(row) and finds(row)]
 
-    def keeps(self, row: Row) -> bool:
-        typed = self._typed  # First, so that a word that is no filter is refused whichever rows are left.
+    def _keeps(self, row: Row) -> bool:
         if self.class_ is not None and not named_by([self.class_], [row.class_]):
             return False
         if self.show == "differences" and not row.differs:
             return False
-        if not any(map(self._fits, row.made)):
-            return False
-        if not all(named_by(values, FILTERS[name](row)) for name, values in typed.items() if name):
-            return False
-        text = fold_case(row.text) if None in typed else ""
-        return all(fold_case(word) in text for word in typed.get(None, ()))
+        return any(map(self._fits, row.made))
 
     def _fits(self, cell: Cell) -> bool:
         return (

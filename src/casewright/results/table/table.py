@@ -59,7 +59,7 @@ class TrialTable:
         return [column.name for column in self.columns]
 
     def narrowed(self, narrowing: Narrowing) -> "TrialTable":
-        return replace(self, rows=list(filter(narrowing.keeps, self.rows)))
+        return replace(self, rows=narrowing.among(self.rows, self.columns[0].run.project))
 
     @cached_property
     def groups(self) -> list[Group]:

@@ -1,11 +1,13 @@
 """Which traces are meant."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
+from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
-from casewright.base.queries import Vocabulary, terms
+from casewright.base.queries import Vocabulary, split_negated, terms
 from casewright.traces.reading.scope import Scope
 
 
@@ -24,9 +26,19 @@ class TraceFilters(Scope):
     max_cost: Annotated[float | None, Flag(metavar="AMOUNT", least=0)] = None
     verdict: Annotated[Literal["pass", "fail", "none"] | None, Flag("Your own.")] = None
     mode: Annotated[Sequence[str], Flag("Has this failure mode, by your note or by its detector.", "NAME")] = ()
+    not_: Annotated[Sequence[str], Flag("Without those that this finds, such as tool:search.", "FILTER")] = ()
+
+    @property
+    def negated(self) -> list["TraceFilters"]:
+        """What finds the traces to leave out."""
+        return list(map(_negated, self.not_))
+
+    @property
+    def needs_words(self) -> bool:
+        return bool(self.text) or any(one.needs_words for one in self.negated)
 
 
-_FLAGS = [one.name.replace("_", "-") for one in fields(TraceFilters) if one.name != "text"]
+_FLAGS = [one.name.replace("_", "-") for one in fields(TraceFilters) if one.name not in ("text", "not_")]
 VOCABULARY: Vocabulary = dict.fromkeys(_FLAGS, list) | {
     "error": lambda: ["yes", "no"],
     "verdict": lambda: ["pass", "fail", "none"],
@@ -35,7 +47,10 @@ VOCABULARY: Vocabulary = dict.fromkeys(_FLAGS, list) | {
 
 def filters_in(query: str) -> dict[str, Any]:
     """The parameters that a filter box gives: `flag:value` for each flag, and any other word as text."""
+    query, negated = split_negated(query)
     given: dict[str, Any] = {}
+    if negated := [term for term in negated if any(value for _, value in terms(term, _FLAGS))]:
+        given["not_"] = negated
     words = []
     for flag, value in terms(query, _FLAGS):
         if flag is None:
@@ -45,3 +60,18 @@ def filters_in(query: str) -> dict[str, Any]:
         else:
             given[name] = value.lower() not in ("no", "false", "0") if name == "error" else value or None
     return given | {"text": " ".join(words)}
+
+
+def _negated(term: str) -> TraceFilters:
+    given = filters_in(term)
+    try:
+        given["meta"] = dict(pair.split("=", 1) for pair in given.get("meta", ()))
+        bounds = {name: float(value) for name, value in given.items() if name.startswith(("min_", "max_")) and value}
+        found = TraceFilters(**given | bounds)
+        is_verdict = found.verdict in (None, *VOCABULARY["verdict"]())
+        if found != TraceFilters() and is_verdict and all(map(math.isfinite, bounds.values())):
+            return found
+    except ValueError:
+        pass
+    remedy = "Write a word, or a filter such as tool:NAME, meta:KEY=VALUE, min-steps:5 or verdict:pass."
+    raise UsageError(f"{term!r} names no traces to leave out", remedy=remedy)

@@ -67,7 +67,10 @@ def find_traces(
     drop_stale_indexes(project)
     names = dict.fromkeys([*([run] if run else []), *scope.batch])
     found = [named_batch(project, name) for name in names] or _all_batches(project)
-    return TraceSet(found, TraceFilters(**vars(scope)), *scope.times(), progress=progress)
+    filters = TraceFilters(**vars(scope))
+    for name in (name for one in filters.negated for name in one.batch):
+        named_batch(project, name)
+    return TraceSet(found, filters, *scope.times(), progress=progress)
 
 
 def _all_batches(project: ProjectFolder) -> list[StoredRun]:
@@ -173,7 +176,7 @@ class TraceSet:
             where, values = all_of(own)
             return keep(index.execute(f"SELECT {head} WHERE {where} {tail}", [*first, *values]))
 
-        return with_index(run, self.progress, query, words=bool(self.filters.text))
+        return with_index(run, self.progress, query, words=self.filters.needs_words)
 
     def _grouped(
         self, run: StoredRun, by: str | None, columns: str, joins: str = "", also_by: str = ""

@@ -14,7 +14,8 @@ from casewright.tui.session import Session
 TITLES = {"pane": "In every pane", "move": "Moving", "app": "The workbench"}
 FILTERS = (
     "Words, and any of: class: tag: complexity: verdict:wrong status:retired status:all id: source: mode: "
-    "note:rubric-suspect graded-in:RUN changed-since:REV is:overridden is:never-graded"
+    "note:rubric-suspect graded-in:RUN changed-since:REV is:overridden is:never-graded sample:NAME. "
+    "A minus before any of them leaves out what it finds."
 )
 
 

@@ -13,22 +13,24 @@ from casewright.base.errors import CasewrightError
 from casewright.base.queries import Vocabulary, completed
 from casewright.tui.keys import key
 
+CHOICES_LISTED, SECONDS_CHOICES_SHOW = 12, 6
+
 
 class _LastTerm(Suggester):
     def __init__(self, vocabulary: Callable[[], Vocabulary]) -> None:
         super().__init__(use_cache=False, case_sensitive=True)
         self._vocabulary = vocabulary
 
-    def completed(self, value: str) -> str | None:
+    def completed(self, value: str) -> tuple[str, list[str]]:
         try:
             return completed(value, self._vocabulary())
         except (CasewrightError, OSError):  # The pane says what it cannot read.
-            return None
+            return value, []
 
     async def get_suggestion(self, value: str) -> str | None:
         """Only what continues the text can be shown behind it."""
-        found = self.completed(value)
-        return found if found and found.casefold().startswith(value.casefold()) else None
+        found = self.completed(value)[0]
+        return found if found != value and found.casefold().startswith(value.casefold()) else None
 
 
 class Field(Input):
@@ -58,11 +60,15 @@ class Field(Input):
         return action != "complete" or self.suggester is not None
 
     def action_complete(self) -> None:
-        """With nothing to complete, the key does what it does elsewhere."""
-        if isinstance(self.suggester, _LastTerm) and (found := self.suggester.completed(self.value)):
-            self.value, self.cursor_position = found, len(found)
-        else:
+        """Several choices are listed. With nothing to complete, the key does what it does elsewhere."""
+        value, found = self.suggester.completed(self.value) if isinstance(self.suggester, _LastTerm) else ("", [])
+        if not found or (value == self.value and not found[1:]):
             self.screen.focus_next()
+            return
+        self.value, self.cursor_position = value, len(value)
+        if found[1:]:
+            more = f" · and {len(found) - CHOICES_LISTED:,} more" if found[CHOICES_LISTED:] else ""
+            self.notify(" · ".join(found[:CHOICES_LISTED]) + more, timeout=SECONDS_CHOICES_SHOW)
 
     def check_consume_key(self, key: str, character: str | None) -> bool:
         """Textual finds no character for the keys that it renames, so a pane's binding would take them."""

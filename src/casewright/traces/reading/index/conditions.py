@@ -55,6 +55,10 @@ def matching(index: Connection, run: StoredRun, filters: TraceFilters) -> Iterat
     yield from ((f"{test} ?", [min(bound, 1e300) * 1.0]) for test, bound in bounds.items() if bound is not None)
     yield from (labelled(key, value) for key, value in filters.meta.items())
     yield from (_among("SELECT id FROM tools WHERE name = ?", storable(name)) for name in filters.tool)
+    for other in filters.negated:
+        if not other.batch or run.name in other.batch:
+            sql, values = all_of([*matching(index, run, other), *between(*other.times())])
+            yield f"NOT coalesce({sql}, 0)", values  # A trace with no score is not one with a low score.
     if filters.text or filters.verdict or filters.mode:
         grades = {str(note.attempt): Grade.in_note(note) for note in own_notes(run)}  # People write few.
         yield from (_having_word(word, grades) for word in filters.text.split())

@@ -21,7 +21,10 @@ from casewright.tui.views.trends import fitted_plot
 
 def scope_in(query: str) -> dict[str, Any]:
     """Of a filter box, the filters that a rate can be taken within."""
-    return {name: value for name, value in filters_in(query).items() if name in {one.name for one in fields(Scope)}}
+    given, names = filters_in(query), {one.name for one in fields(Scope)}
+    for term in (term for term in given.get("not_", ()) if names & filters_in(term).keys()):
+        raise UsageError(f"a rate cannot leave out {term}", remedy="Name the traffic that it should be taken within.")
+    return {name: value for name, value in given.items() if name in names}
 
 
 def trend_of(here: WorkbenchContext, name: str, by: str, query: str) -> TrafficTrend:
