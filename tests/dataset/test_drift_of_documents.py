@@ -117,6 +117,6 @@ def test_a_file_that_serves_as_a_prompt_is_no_new_source(here):
     more += '[judges.j]\ntarget = "echo"\ninstructions = "judging.md"\n'
     here.write("casewright.toml", here.read("casewright.toml") + more)
     assert drift(here)["newFiles"] == ["other.md"]
-    here.run("dataset", "cover", "ran.md", "--heading", "Rules", "--why", "a test")
+    here.run("dataset", "cover", "ran.md", "--heading", "Rules", "--whole", "--why", "a test")
     here.edit("ran.md", "kind", "brief")
     assert [one["file"] for one in drift(here)["cases"]] == ["ran.md"]

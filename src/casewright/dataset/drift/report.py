@@ -72,6 +72,10 @@ class Drift:
         folded = {file: old for file, old in by_file.items() if len(old) > MAX_OLD_SECTIONS_LISTED and not unfolded}
         return [section for file, old in by_file.items() if file not in folded for section in old], folded
 
+    def gone_cases_like(self, section: Section) -> list[str]:
+        """Those whose section this may be. Until one is moved there, it may as well be new."""
+        return [one.entry.id for one in self.cases if any(to.section is section for to in one.candidates)]
+
     def destinations(self, relocation: Relocation) -> list[Section]:
         """Where a case might be moved: its suggestions, the rest of its file, then what is free elsewhere."""
         source = self.sources.get(relocation.entry.file or "")

@@ -13,7 +13,7 @@ from casewright.base.omissions import Unread, is_slip
 from casewright.dataset.exchange.rows import media_part
 from casewright.dataset.store.manifest import ColumnMapping
 from casewright.sources.markdown import Heading, Outline, block_parser, unfenced
-from casewright.sources.source import Source
+from casewright.sources.source import Section, Source
 
 _LABEL = re.compile(
     r" {0,3}(?P<hashes>#{1,6}[ \t]+)?[*_]{0,2}"
@@ -185,6 +185,18 @@ def read_section(outline: Outline, heading: Heading, mapping: ColumnMapping) -> 
     if "complexity" in parts:
         fields["complexity"] = parts["complexity"].lower()
     return fields, unread
+
+
+def is_written_as_case(source: Source, section: Section, mapping: ColumnMapping | None) -> bool:
+    """Whether it asks something as it stands. Prose that only states a policy is what a case is written about."""
+    if not (heading := section.heading):
+        return True
+    if _titled(heading, "query") or (mapping and mapping.input == "heading" and mapping.level in (None, heading.level)):
+        return True
+    parts = _parts(source.outline.lines[heading.body_start : heading.end], every_label=False)
+    asked = parts.get("", "").strip() or plain_title(heading.title)
+    is_question = "\n\n" not in asked and _unquote(asked).endswith(("?", "？", "؟"))
+    return is_question or not parts.keys().isdisjoint(GRADING_LABELS)
 
 
 def _parts(lines: list[str], *, every_label: bool) -> dict[str, str]:

@@ -126,7 +126,9 @@ class _Settler:
         if not _says_the_same(relocation, section):
             if not confirmed:
                 if relocation.section is section:
-                    raise DataError("no mapping can read it again; edit it if need be, then accept it by its id")
+                    raise DataError(
+                        "it was not imported, so it cannot be read again; check it, then accept it by its id"
+                    )
                 self._outcome.left[case.id] = (
                     "it now points to its section, which reads differently; read that, then accept it by its id"
                 )

@@ -10,6 +10,7 @@ from casewright.base.flags import Flag
 from casewright.base.text import counted, one_line
 from casewright.dataset.drift.relocation import Relocation
 from casewright.dataset.drift.report import Drift, find_drift
+from casewright.dataset.exchange.sections import is_written_as_case
 from casewright.dataset.revisions import resolve_drift
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.store.sources import sources_of
@@ -23,6 +24,7 @@ from casewright.operations.dataset.cases import describe_case
 from casewright.operations.dataset.revisions import revised
 from casewright.operations.selection import SampleName, named
 from casewright.sources.anchors import Anchor, label
+from casewright.sources.markdown import words_and_id
 from casewright.sources.source import Section
 
 Places = Sequence[tuple[str, Anchor | None]]
@@ -84,7 +86,9 @@ def _describe(here: Context, found: Drift, diff: bool, unfolded: bool) -> Iterat
             yield from _describe_relocation(here, relocation, diff)
     if not diff and (restyled := [one.entry.id for one in relocations if one.is_typography]):
         yield f"changed    only in typography: {some(restyled)}"
-    yield from (Line(f"new        {section}", "good") for section in found.new_sections)
+    for section in found.new_sections:
+        gone = found.gone_cases_like(section)
+        yield Line(f"new        {section}" + f" (or the section of {some(gone)}, rewritten)" * bool(gone), "good")
     listed, folded = found.old_sections(unfolded=unfolded)
     yield from (Line(f"uncovered  {section}", "new") for section in listed)
     for file, old in folded.items():
@@ -103,8 +107,14 @@ def _describe(here: Context, found: Drift, diff: bool, unfolded: bool) -> Iterat
         yield "Read each with --diff. `casewright dataset accept ID --why TEXT` then says that the case still holds."
     for flag in dict.fromkeys(_flag_for(one.entry.anchor) for one in relocations if one.state == "gone"):
         yield f"`casewright dataset reanchor ID {flag} --why TEXT` moves a gone case to a section that you choose."
-    if found.uncovered:
-        yield "`casewright dataset cover` makes a case of an uncovered section; `ignore` sets it aside."
+    imports = here.dataset.manifest().imports
+    as_cases = {
+        is_written_as_case(found.sources.require(one.file), one, imports.get(one.file)) for one in found.uncovered
+    }
+    if True in as_cases:
+        yield "`casewright dataset cover` makes a case of an uncovered row or query; `ignore` sets it aside."
+    if False in as_cases:
+        yield "`casewright dataset draft FILE --heading TEXT` drafts cases for uncovered prose; `ignore` sets it aside."
 
 
 def _flag_for(anchor: Anchor | None) -> str:
@@ -168,22 +178,18 @@ def accept(
 ) -> Answer[tuple[RevisionReport, resolve_drift.Acceptance]]:
     """Settle drift: read changed sections again, and follow moved ones.
 
-    A named case that no mapping can read again is kept as it is. Exits with 1 if a named case is left.
+    A named case that was not imported is kept as it is. Exits with 1 if a named case is left.
     """
     if bool(ids or sample) == all_ or (take and all_):
         raise UsageError("which cases?", remedy="Give their ids or --sample NAME, or --all by itself.")
     chosen = [] if all_ else named(here, ids, sample)
     report, outcome = resolve_drift.accept_drift(here.dataset, chosen, why=why, take=take, dry_run=dry_run)
     if outcome.kept:
-        here.warn(describe_kept(outcome.kept))
+        here.warn(f"Accepted with no change to the case: {some(outcome.kept)}. Edit any that the new text outdates.")
     for case_id, reason in outcome.left.items():
         here.warn(f"Left {case_id}: {reason}.")
     told = revised(report, outcome.to_json())
     return Answer((report, outcome), told.data, told.text, Status.NO if chosen and outcome.left else told.status)
-
-
-def describe_kept(ids: Sequence[str]) -> str:
-    return f"Kept as they were, since no mapping reads them: {some(ids)}"
 
 
 @operation("dataset reanchor")
@@ -235,17 +241,56 @@ def ignore_places(
 
 @operation("dataset cover")
 def cover(
-    here: Context, file: str, *, address: Address = Address(), why: Why = None, dry_run: DryRun = False
+    here: Context,
+    file: str,
+    *,
+    address: Address = Address(),
+    whole: Annotated[bool, Flag("Take prose too, with the whole section as the input.")] = False,
+    why: Why = None,
+    dry_run: DryRun = False,
 ) -> Answer[RevisionReport]:
-    """Make a case of an uncovered section; with no address, of each one in the file."""
+    """Make a case of an uncovered row, query or question; with no address, of each one in the file.
+
+    For a section that states a policy, `dataset draft` writes cases that test it.
+    """
     name, anchors = _source(here, file), [address.anchor()]
     if anchors == [None]:
         found = find_drift(here.dataset)
         moved_to = {relocation.destination for relocation in found.cases}
         anchors = [one.anchor for one in found.uncovered if one.file == name and one.anchor and one not in moved_to]
-    return cover_places(here, [(name, one) for one in anchors], why=why, dry_run=dry_run)
+    taken = anchors if whole else _without_prose(here, name, anchors)
+    return cover_places(here, [(name, one) for one in taken], why=why, dry_run=dry_run)
+
+
+def _without_prose(here: Context, file: str, anchors: Sequence[Anchor | None]) -> list[Anchor | None]:
+    """An import by --level has already said that the sections at that level are inputs."""
+    sources, mapping = (
+        sources_of(here.dataset),
+        here.dataset.manifest().imports.get(file) if here.dataset.exists else None,
+    )
+    taken, prose, like_imported = [], [], []
+    for anchor in anchors:
+        section = sources.section(file, anchor) if anchor and anchor.heading else None
+        if section and section.heading and not is_written_as_case(sources.require(file), section, mapping):
+            is_input = mapping and mapping.level == section.heading.level
+            (like_imported if is_input else prose).append(repr(words_and_id(section.heading.title)[0]))
+            if not is_input:
+                continue
+        taken.append(anchor)
+    remedy = f"`casewright dataset draft {file} --heading TEXT` drafts cases for it, and --whole makes it an input."
+    if prose and not taken:
+        raise UsageError(f"there is prose and no question under {some(prose)}", place=file, remedy=remedy)
+    if prose:
+        here.warn(f"Left uncovered, as prose with no question: {some(prose)}. {remedy}")
+    if like_imported:
+        here.warn(f"The whole section is the input, as in this file's import by --level: {some(like_imported)}.")
+    return taken
 
 
 def cover_places(here: Context, places: Places, *, why: str | None, dry_run: bool = False) -> Answer[RevisionReport]:
     """`dataset cover`, for several sections in one revision."""
     return revised(resolve_drift.cover_sections(here.dataset, places, why=why, dry_run=dry_run))
+
+
+def describe_kept(ids: Sequence[str]) -> str:
+    return f"Accepted with no change to the case: {some(ids)}"
