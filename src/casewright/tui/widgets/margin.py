@@ -10,7 +10,7 @@ from textual.strip import Strip
 
 from casewright.base.text import one_line
 from casewright.dataset.store.index import Entry
-from casewright.sources.markdown import words_and_id
+from casewright.sources.markdown import body_of, words_and_id
 from casewright.sources.source import Section
 from casewright.tui.display import ACCENT, BLANK, FAINT, MUTED, WARN, HangingIndent, line, safe, symbol, wrapped
 from casewright.tui.widgets.panel import Panel
@@ -58,6 +58,20 @@ def _rows(part: SectionCases, width: int) -> list[Content]:
     return [line(left.truncate(page, pad=True), (" │ ", FAINT), right) for left, right in pairs]
 
 
+def _marks(section: Section) -> tuple[object, ...]:
+    """What a section is known by in another version of its file, the surest first."""
+    words, heading_id = words_and_id(section.heading.title) if section.heading else (None, None)
+    return not section.heading, heading_id, section.text, section.anchor, words, body_of(section.text).strip()
+
+
+def _place_of(section: Section, others: Sequence[tuple[object, ...]]) -> int | None:
+    for kind, mark in enumerate(_marks(section)):
+        places = [place for place, marks in enumerate(others) if mark and marks[kind] == mark]
+        if len(places) == 1:
+            return places[0]
+    return None
+
+
 class MarginView(Panel):
     """A section is wrapped when it is first drawn, so a long document opens at once."""
 
@@ -80,9 +94,13 @@ class MarginView(Panel):
     def show(self, parts: Sequence[SectionCases], at: Section | None = None) -> None:
         """The cursor follows its section through an edit, unless it is sent to another."""
         wanted = at or (self.current.section if self.current else None)
-        places = (place for place, one in enumerate(parts) if wanted and one.section.anchor == wanted.anchor)
-        place, self.parts, self._wrapped = next(places, self.cursor), parts, {}
-        self._top = place if at else self._top
+        marks = [_marks(one.section) for one in parts]
+        place = _place_of(wanted, marks) if wanted else None
+        if place is None:  # It is gone, so the nearest one above it stands in.
+            above = (_place_of(one.section, marks) for one in reversed(self.parts[: self.cursor]))
+            place = next((one for one in above if one is not None), 0)
+        self._top = place if at else max(0, self._top + place - self.cursor)
+        self.parts, self._wrapped = parts, {}
         self.move_to(place)
 
     def _rows_of(self, place: int) -> list[Content]:
