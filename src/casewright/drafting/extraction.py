@@ -86,7 +86,7 @@ class Extraction:
         self.parts = excerpts(source, part_size)
         if not self.parts:
             raise UsageError("is empty", place=self.file, remedy="Name a file that has cases in it.")
-        self.target = load_settings(self.project).target_name(target)
+        self.target = load_settings(self.project).target_name(target, "--with")
         self.cases: dict[str, dict[str, Any]] = {}
         self.rejected: list[Rejection] = []
         entries = dataset.read(dataset.entries)

@@ -59,12 +59,13 @@ class Workbench(App[None]):
         super().__init__()
         self._warnings: dict[str, float] = {}
         """Each with the time until which it shows."""
+        self._has_warned_since_key = False
         self._severity: SeverityLevel = "information"
         self._guided = guided
         self._key_problems: list[str] = []
         preferences = load_preferences(config_file())
         self.session = Session(self, project, keymap_of(preferences, self._key_problems.append), self.warn)
-        self._keyboard = Keyboard(self, self.session.work, super().on_event)
+        self._keyboard = Keyboard(self, self.session.work, self._handle_key)
         self.shell = Shell(self.session, pane)
         for own in THEMES:
             self.register_theme(own)
@@ -101,6 +102,10 @@ class Workbench(App[None]):
         else:
             await super().on_event(event)
 
+    async def _handle_key(self, event: events.Event) -> None:
+        self._has_warned_since_key = False
+        await super().on_event(event)
+
     async def run_action(
         self,
         action: "str | ActionParseResult",
@@ -135,9 +140,11 @@ class Workbench(App[None]):
             self._show_only_warnings()
 
     def warn(self, message: str) -> None:
-        """From any thread."""
+        """From any thread. The warnings of one key stand together, and replace those of the keys before it."""
 
         def add() -> None:
+            if not self._has_warned_since_key:
+                self._warnings, self._has_warned_since_key = {}, True
             shown = _shortened(message.removeprefix(f"{self.session.project.root}{os.sep}"))
             self._warnings[shown] = time.monotonic() + SECONDS_A_WARNING_SHOWS
             self._show_only_warnings()

@@ -86,6 +86,8 @@ class Session:
         self.on_snapshot: Callable[[], None] = lambda: None
         self.selection_for: Callable[[Operation], dict[str, Any]] = lambda _: {}
         """What the selected rows give an operation, by parameter."""
+        self.models: dict[tuple[str, str], str] = {}
+        """The model that a form was last given, by its operation and parameter."""
         self._watcher = Watcher(self.dataset)
         self._looking = False
         self._look_again = False
@@ -148,7 +150,7 @@ class Session:
         """Say what a write did, and let it be undone."""
         number = report.revision
         if report.changes:
-            lists = report.lists | {"kept for the new text": report.refreshed}
+            lists = report.lists | {"kept unchanged for the new text": report.refreshed}
             said = ", ".join(f"{len(ids):,} {name}" for name, ids in lists.items() if ids)
             undo = partial(edits.undo, Context(self.project.root), number, why=f"Undo revision {number}")
             self.changed(f"Revision {number}: {said}", undo)

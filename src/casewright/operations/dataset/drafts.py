@@ -43,7 +43,7 @@ def draft(
     from casewright.operations.drafting import forecast, plan_drafting
     from casewright.operations.embeddings import find_embedder
 
-    call_options, model = limits.call_options(here), here.settings.target_name(with_)
+    call_options, model = limits.call_options(here), here.settings.target_name(with_, "--with")
     labels = {"tags": list(tag)} | ({"class": class_} if class_ else {})
     job = plan_drafting(here, file, wanted, model, count, labels, out, dry_run=dry_run)
     if dry_run:

@@ -79,6 +79,12 @@ class Offers(Static):
         else:
             self.say("The server lists no such model." if names else "The server lists no model.")
 
+    def completed(self, typed: str) -> str | None:
+        """The only name that holds what was typed, or else the start that they all share, if that adds to it."""
+        shared = os.path.commonprefix(self.matches)  # noqa: RUF071 (by characters)
+        adds = len(self.matches) == 1 or shared.lower().startswith(typed.lower())
+        return shared if typed and adds and shared != typed and typed not in self.matches else None
+
     def step(self, by: int) -> str:
         self._at = (max(self._at, 0) + by if by < 0 else self._at + by) % len(self.matches)
         self._draw()
