@@ -100,7 +100,10 @@ class Tally:
         return [rate, self.span, self.passed, failed, self.ungraded, self.void]
 
     def __str__(self) -> str:
-        rate = f"{bounds(self.bounds, 1)}, with {counted(self.open, 'trial')} open" if self.open else "no pass rate"
+        rate = "no pass rate"
+        if self.open:
+            least, most = (percent(end, 1) for end in self.bounds)
+            rate = f"at least {least} and at most {most}, with {counted(self.open, 'trial')} open"
         if self.pass_rate is not None and not self.open:
             rate = f"{percent(self.pass_rate, 1)} ({self.span})"
             rate += f" · mean score {score}" if (score := self.score_beside_rate(1)) else ""
