@@ -14,7 +14,7 @@ REQUIRED = Parameter("required", (), shape="many", flag=Flag(metavar="GLOB"))
 """The one key that is no flag: the cases that must pass in `ci`."""
 NOTE_KIND = "note_kind"
 NOT_KEPT = ("eval", "resume", "dry_run")
-SPELLINGS = {"class": "class_", "params": "param"}
+SPELLINGS = {"class": "class_", "not": "not_", "params": "param"}
 RIVALS = {"target": "targets", "targets": "target", "prompt": "prompts", "prompts": "prompt"}
 RIVALS |= {"cache": "no_cache", "no_cache": "cache"}
 """A flag also overrides the key that makes the same choice."""
