@@ -62,7 +62,7 @@ def test_a_file_brings_its_own_cases_and_scores(here):
         {"messages": [user("why?"), STEPS[-1]], "reward": None},
     )
     ran = here.run("runs", "import", here.write("t.jsonl", rows), "--own-cases", "--score", "reward", "--name", "r")
-    assert ("33.3% to 66.7%, with 1 trial open" in ran.out, ran.err) == (True, "")
+    assert ("at least 33.3% and at most 66.7%, with 1 trial open" in ran.out, ran.err) == (True, "")
     first, second, third = trials(here)
     assert (first["case"], first["messages"][:2], third["input"]) == ("row-1", [system, user("where?")], "why?")
     assert picked(second, "outcome", "score", "faults") == ["failed", 0.5, ["its recorded score is 0.5"]]

@@ -39,7 +39,7 @@ def test_a_pass_counts_only_when_the_skill_loaded_and_a_later_run_is_gated(here,
     assert found["without"]["passed"] == 0
     assert [row["behaviour"] for row in found["readings"]] == [True, True, False, None]
     printed = here.run(*RUN, "--name", "a", code=4).out
-    assert "0.0% to 25.0%, with 3 trials open" in printed and " 0% (0%–56%)" in printed
+    assert "at least 0.0% and at most 25.0%, with 3 trials open" in printed and " 0% (0%–56%)" in printed
     add_skill(body="Guess.")
     assert "not yet shown to be worse" in here.run(*RUN, "--against", "a-with", code=4).out
 

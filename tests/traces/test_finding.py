@@ -168,7 +168,7 @@ def test_what_a_detector_found_is_listed_and_shown_as_its_own(here, server):
     here.run("traces", "count", "b", "promise", "--judge", "m")
     assert listed(here, "--mode", "promise") == ["bad", "excused", "named"]
     assert "promise (judge)" in here.run("traces", "ls").out
-    assert "The judge found promise: It promises." in here.run("traces", "show", "b", "bad").out
+    assert "Flagged as “promise” by its judge: It promises." in here.run("traces", "show", "b", "bad").out
     shown = here.json("traces", "show", "b", "bad")
     assert (shown["modes"], shown["verdict"]) == ([], None)
     assert shown["findings"] == [{"mode": "promise", "by": "judge", "step": None, "reason": "It promises."}]
