@@ -146,12 +146,12 @@ class Session:
     def revise(self, change: Callable[[], RevisionReport]) -> None:
         self.work.write(change, self.revised)
 
-    def revised(self, report: RevisionReport) -> None:
+    def revised(self, report: RevisionReport, said: str = "") -> None:
         """Say what a write did, and let it be undone."""
         number = report.revision
         if report.changes:
-            lists = report.lists | {"kept unchanged for the new text": report.refreshed}
-            said = ", ".join(f"{len(ids):,} {name}" for name, ids in lists.items() if ids)
+            lists = report.lists | {"kept for the new text": report.refreshed}
+            said = said or ", ".join(f"{len(ids):,} {name}" for name, ids in lists.items() if ids)
             undo = partial(edits.undo, Context(self.project.root), number, why=f"Undo revision {number}")
             self.changed(f"Revision {number}: {said}", undo)
         else:

@@ -33,6 +33,8 @@ class OpenRun(Pane):
         self.grading: GradingCursor | None = None
         self._view = TrialView(self._move_line, self._visit)
         self._filter_box = FilterBox("words, class:NAME, tag:NAME, verdict:wrong, note:rubric-suspect")
+        self._refusal = ""
+        """Why the filter cannot be read."""
         self._filter_box.complete_from(self.vocabulary)
         self._run_name: str | None = None
         self._queue_name: str | None = None
@@ -152,16 +154,16 @@ class OpenRun(Pane):
             return
         query, self._just_finished = self._filter_box.value, None
 
-        def narrowed(positions: list[int]) -> None:
+        def narrowed(positions: list[int], refusal: str = "") -> None:
             if grading is not self.grading:
                 self.on_input_changed()
                 return
+            self._refusal = refusal
             grading.work_through(self._listed(grading, positions))
             self._draw()
 
         def refused(error: Failure) -> None:
-            narrowed([])
-            self._view.show_nothing([safe(explain(error))])
+            narrowed([], explain(error))
 
         self.read("filter", lambda: matching(grading.trials, query, self.session.project), narrowed, refused)
 
@@ -170,7 +172,7 @@ class OpenRun(Pane):
         if not grading.queue:
             nothing = "No trial matches." if grading.trials else f"{grading.run.name} has no trial in this queue."
             offers = self.offer("grade.choose-queue", "choose a queue"), self.offer("grade.choose-run", "choose a run")
-            self._view.show_nothing([safe(f"{nothing}\n"), *offers])
+            self._view.show_nothing([safe(f"{(self._filter_box.value and self._refusal) or nothing}\n"), *offers])
             return
         self._view.show(grading, self.size.width)
         if (origin := grading.current.case.source) and origin != self._origin:
