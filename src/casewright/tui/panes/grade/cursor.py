@@ -10,6 +10,7 @@ from casewright.review.grades import VERDICT, Grade, graded, graders_of, shares_
 from casewright.review.opinions import UNNAMED, Opinions
 from casewright.review.queues import CONTESTED, NARROWING, Queue
 from casewright.runs.modes.trials import RunModes
+from casewright.runs.notes import with_kept_comments
 from casewright.runs.results import Result, Results, distinct
 
 REVIEWS = ("disputed", "suspect", CONTESTED)
@@ -34,7 +35,7 @@ def open_lines(result: Result) -> list[str]:
 def earlier_grade(result: Result, notes: Iterable[Note]) -> Grade:
     """What undo goes back to, from the stored notes. A note that repeats the last but one was itself an undo."""
     grades = [Grade()]
-    for note in notes:
+    for note in with_kept_comments(notes):
         if note.attempt == result.attempt:
             grade = Grade.of(replace(result, note=note))
             grades = grades[:-1] if grades[-2:-1] == [grade] else [*grades, grade]

@@ -14,7 +14,7 @@ from casewright.files.authors import current_author
 from casewright.operations.runs.execution import regrade_case
 from casewright.results.figures.health import count_modes
 from casewright.results.figures.summary import summary_of
-from casewright.review.grades import Grade
+from casewright.review.grades import Grade, words_of_others
 from casewright.review.queues import QUEUES
 from casewright.review.steps import counterparts
 from casewright.runs.records import list_runs
@@ -128,7 +128,9 @@ class GradePane(OpenRun, ConversationKeys):
         """Straight after a trial's last grade, the comment is on that trial, though the next is showing."""
         finished = next((one for one in self._grading.trials if one.attempt == self._just_finished), None)
         result = finished or self._grading.current
-        so_far = Grade.of(result)
+        so_far, user = Grade.of(result), current_author(self.session.project.root).user
+        # Another person's comment is not this one's to edit, and stays unless they write their own.
+        theirs = so_far.comment if so_far.comment in words_of_others(result, user) else ""
         named = Counter(mode for one in self._grading.trials if one.note for mode in one.note.modes)
         known = list(dict(named.most_common()) | count_modes(self.snapshot.entries))
         known += [name for name in self._grading.modes.modes if name not in known]
@@ -140,12 +142,12 @@ class GradePane(OpenRun, ConversationKeys):
             place = grading.current.attempt, grading.line
             if not grading.return_to(result.attempt, grading.line):
                 raise UsageError(f"The comment was not saved, since {result.case.id} has left the queue.")
-            self._give(replace(Grade.of(grading.current), comment=comment, modes=modes))
+            self._give(replace(Grade.of(grading.current), comment=comment or theirs, modes=modes))
             grading.return_to(*place)
             self._draw()
 
         modes = Question("modes", ", ".join(so_far.modes), hint, suggestions=known)
-        questions = [Question("comment", so_far.comment), modes]
+        questions = [Question("comment", "" if theirs else so_far.comment), modes]
         title = f"Comment on {result.case.id}" + (", which you just graded" if finished else "")
         self.session.ask(Form(self.session, title, questions, dict, done))
 
