@@ -1,6 +1,7 @@
 """A form. It stays open until its work succeeds, so an error costs nothing that was typed."""
 
 import asyncio
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,22 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
-from textual import events, on
+from textual import on
 from textual.binding import BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
-from textual.message import Message
 from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
 
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.text import one_line, without_controls
+from casewright.tui.dialogs.choice import Choice
 from casewright.tui.dialogs.completion import Lookup, Offers, PathInput
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.dialogs.editor import edit_text
 from casewright.tui.dialogs.models import ProviderModels
-from casewright.tui.display import BAD, MUTED, WARN, Block, line, safe
+from casewright.tui.display import BAD, MUTED, WARN, Block, safe
 from casewright.tui.keys import key
 from casewright.tui.session import Session
 from casewright.tui.widgets.text_view import TextView
@@ -60,6 +61,8 @@ class Question:
     is_list: bool = False
     lookup: Callable[[Answers], Lookup | None] | None = None
     """Where the answers so far say that its names are to be had. They are asked for while it has the focus."""
+    default: Callable[[Answers], str] | None = None
+    """What it is taken as, by the other answers, while it is left empty."""
 
 
 def listed(answer: str) -> list[str]:
@@ -81,7 +84,7 @@ def whole_number(answer: str, name: str, least: int = 0) -> int | None:
 
 
 class _LastItem(Suggester):
-    """Completes what follows the last comma. The right arrow accepts it."""
+    """Completes what follows the last comma, as far as that is certain. The right arrow accepts it."""
 
     def __init__(self, known: Sequence[str]) -> None:
         super().__init__(case_sensitive=True)
@@ -89,54 +92,8 @@ class _LastItem(Suggester):
 
     async def get_suggestion(self, value: str) -> str | None:
         begun = value.rpartition(",")[2].lstrip()
-        return next((value + one[len(begun) :] for one in self._known if begun and one.startswith(begun)), None)
-
-
-class Choice(Widget, can_focus=True):
-    DEFAULT_CSS = "Choice { height: 1; }"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("choice.next", "right,space", "The next option", "change", action="turn(1)", typing=True),
-        key("choice.previous", "left", "The previous option", action="turn(-1)", typing=True),
-    ]
-
-    class Changed(Message):
-        pass
-
-    def __init__(self, question: Question) -> None:
-        super().__init__()
-        self._options, self._blank = list(dict.fromkeys([*question.options, question.value])), question.hint
-        self.value, self._is_open = question.value, question.is_open
-        self.typed = ""
-
-    def render(self) -> Content:
-        shown = safe(one_line(self.value)) if self.value else safe(self._blank or "none", MUTED)
-        offer = "  or type PROVIDER/MODEL" if self._is_open and self.has_focus and not self.typed else ""
-        return line(("‹ ", MUTED), shown, (" ›" + offer, MUTED))
-
-    def on_key(self, event: events.Key) -> None:
-        if self._is_open and (event.key == "backspace" or (event.is_printable and event.key != "space")):
-            event.stop()
-            self.type(self.value[:-1] if event.key == "backspace" else f"{self.typed}{event.character}")
-
-    def on_paste(self, event: events.Paste) -> None:
-        if self._is_open:
-            self.type(self.typed + one_line(event.text))
-
-    def type(self, text: str) -> None:
-        self.typed = text
-        self._become(text)
-
-    def on_click(self) -> None:
-        self.action_turn(1)
-
-    def action_turn(self, step: int) -> None:
-        self._options, self.typed = list(dict.fromkeys([*self._options, self.value])), ""
-        self._become(self._options[(self._options.index(self.value) + step) % len(self._options)])
-
-    def _become(self, value: str) -> None:
-        self.value = value
-        self.refresh()
-        self.post_message(self.Changed())
+        shared = os.path.commonprefix([one for one in self._known if begun and one.startswith(begun)])  # noqa: RUF071
+        return value + shared[len(begun) :] if shared else None
 
 
 class _Questions(VerticalScroll, inherit_bindings=False):
@@ -196,6 +153,8 @@ class Form(Dialog, Generic[T]):
         self._session, self._submit, self._done, self._job = session, submit, done, job
         self._preview, self._cost = preview or cost, cost
         self._stated: Block | None = None
+        self._refusal = ""
+        """What the preview says in place of one."""
         self.set_class(long_preview, "-long")
         self.set_class(not questions, "-bare")
         self._editors = [(question, _editor(question, session.project.root)) for question in questions]
@@ -224,7 +183,8 @@ class Form(Dialog, Generic[T]):
 
     @property
     def answers(self) -> Answers:
-        return {question.name: _answer(question, editor) for question, editor in self._editors}
+        typed = {question.name: _answer(question, editor) for question, editor in self._editors}
+        return typed | {one.name: typed[one.name] or one.default(typed) for one, _ in self._editors if one.default}
 
     def on_mount(self) -> None:
         rows = sum(question.rows for question, _ in self._editors)
@@ -248,14 +208,14 @@ class Form(Dialog, Generic[T]):
         return action != "next" or not isinstance(self.focused, PathInput)
 
     def action_next(self) -> None:
-        self.focus_next()
+        if isinstance(editor := self.focused, Choice | Input) and (name := self._offers.completed(editor.value)):
+            _type_in(editor, name)
+        else:
+            self.focus_next()
 
     def action_step(self, by: int) -> None:
-        if self._offers.matches and isinstance(self.focused, Choice):
-            self.focused.type(self._offers.step(by))
-        elif self._offers.matches and isinstance(self.focused, Input):
-            self.focused.value = self._offers.step(by)
-            self.focused.action_end()
+        if self._offers.matches and isinstance(self.focused, Choice | Input):
+            _type_in(self.focused, self._offers.step(by))
         elif by > 0:
             self.focus_next()
         else:
@@ -304,6 +264,9 @@ class Form(Dialog, Generic[T]):
     @on(Choice.Changed)
     def _answers_changed(self) -> None:
         self.query_one("#problem").display = self._submitting
+        for question, editor in self._editors:
+            if question.default and isinstance(editor, Input):
+                editor.placeholder = without_controls(question.default(self.answers))
         self._offer()
         if self._preview:
             spawn(self, self._show_preview, "preview")
@@ -315,9 +278,14 @@ class Form(Dialog, Generic[T]):
             while blocks := await asyncio.to_thread(lambda: next(stages, None)):
                 view.show(blocks)
                 view.refresh(layout=True)  # It shrinks as well as grows.
-                self._stated = blocks[0]
+                self._stated, self._refusal = blocks[0], ""
         except (CasewrightError, OSError) as error:
-            view.show([safe(f"✗ {self._session.explain(error)}", BAD)])
+            said = self._session.explain(error)
+            is_yet_to_fill = isinstance(error, UsageError) and all(
+                _answer(one, editor) == one.value for one, editor in self._editors
+            )
+            view.show([safe(said) if is_yet_to_fill else safe(f"✗ {said}", BAD)])
+            self._refusal = said
 
     def action_submit(self) -> None:
         if self._submitting:
@@ -350,6 +318,8 @@ class Form(Dialog, Generic[T]):
     def _failed(self, error: Failure) -> None:
         self._submitting = False
         if self.is_active:
+            if self._refusal == self._session.explain(error):
+                self.query_one(TextView).show([])
             self._say(safe(f"✗ {self._session.explain(error)}", BAD))
         else:
             self._session.work.complain(error)
@@ -366,7 +336,7 @@ def _editor(question: Question, root: Path) -> Choice | Input | TextArea:
     editor: Choice | Input | TextArea
     value, hint = without_controls(question.value), without_controls(question.hint)
     if question.options or question.is_open:
-        editor = Choice(question)
+        editor = Choice(question.value, question.options, question.hint, is_open=question.is_open)
     elif question.rows > 1 or "\n" in value:
         editor = TextArea(value, compact=True, placeholder=safe(hint), highlight_cursor_line=False)
         editor.styles.height, editor.show_line_numbers = question.rows, question.rows >= EDITOR_ROWS
@@ -376,6 +346,14 @@ def _editor(question: Question, root: Path) -> Choice | Input | TextArea:
     else:
         editor = Input(value, hint, compact=True, suggester=_LastItem(question.suggestions))
     return editor.add_class("answer")
+
+
+def _type_in(editor: Choice | Input, text: str) -> None:
+    if isinstance(editor, Choice):
+        editor.type(text)
+    else:
+        editor.value = text
+        editor.action_end()
 
 
 def _answer(question: Question, editor: Choice | Input | TextArea) -> str:

@@ -1,6 +1,7 @@
 """Drift as rows: cases that changed or are gone, uncovered sections, and files that are unsettled."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from textual.content import Content
@@ -8,7 +9,7 @@ from textual.content import Content
 from casewright.base.text import counted, fold_case
 from casewright.dataset.drift.relocation import Relocation
 from casewright.dataset.drift.report import Drift
-from casewright.dataset.samples.filters import narrow, parse_query
+from casewright.dataset.samples.filters import Filters, narrow, parse_query
 from casewright.dataset.store.index import Entry
 from casewright.dataset.store.manifest import Ignored
 from casewright.files.project import ProjectFolder
@@ -98,6 +99,22 @@ def items_of(drift: Drift, *, unfolded: bool) -> list[DriftItem]:
     return items + [DriftItem("unsettled", file, file) for file in unsettled]
 
 
+def needless_keys(item: DriftItem | None) -> list[str]:
+    """Those that would only say why they do not apply to this row."""
+    case, section = item and item.relocation, item and item.section
+    applies = {
+        "drift.accept": item and (item.restyled or (case and (case.destination or case.why == "media"))),
+        "drift.next-hunk": item and item.state in ("changed", "typography"),
+        **dict.fromkeys(("drift.reanchor", "drift.retire", "pane.edit"), case),
+        "drift.ignore": item and (section or item.folded or item.ignored),
+        "drift.cover": section,
+        "drift.draft": section and section.heading,
+        "drift.split": case,
+        "drift.accept-all": item,
+    }
+    return [name for name, holds in applies.items() if not holds]
+
+
 def title_of(anchor: Anchor | None) -> str:
     return words_and_id(anchor.heading[-1])[0] if anchor and anchor.heading else label(anchor)
 
@@ -108,12 +125,19 @@ def matching(items: list[DriftItem], query: str, entries: list[Entry], project: 
     if not filters.given():
         return items
     found = {entry.id for entry in narrow(entries, filters, project)}
-    words = [fold_case(word) for word in filters.word] if set(filters.given()) == {"word"} else None
+    negated = [parse_query(term) for term in filters.not_]
+
+    def has_words(item: DriftItem, words: Sequence[str]) -> bool:
+        return all(fold_case(word) in fold_case(f"{item.state} {item.name} {item.place}") for word in words)
+
+    kept = {entry.id for entry in narrow(entries, Filters(not_=filters.not_), project)} if negated else None
+    is_by_words = filters.given().keys() <= {"word", "not"}
     return [
         item
         for item in items
-        if (item.relocation and item.name in found)
-        or (words and all(word in fold_case(f"{item.state} {item.name} {item.place}") for word in words))
+        if (item.relocation and item.name in found) or (is_by_words and has_words(item, filters.word))
+        if not (item.relocation and kept is not None and item.name not in kept)
+        if not any(one.word and has_words(item, one.word) for one in negated)
     ]
 
 

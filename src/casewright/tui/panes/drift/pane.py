@@ -14,10 +14,12 @@ from casewright.base.text import counted
 from casewright.dataset.case import Case
 from casewright.dataset.drift.relocation import MoveCandidate, Relocation
 from casewright.dataset.drift.report import Drift
+from casewright.dataset.exchange.sections import is_written_as_case
 from casewright.dataset.revisions.resolve_drift import Acceptance, foresee
 from casewright.dataset.revisions.revision import RevisionReport
+from casewright.dataset.store.sources import sources_of
 from casewright.files.formats.diffs import diff_text
-from casewright.operations.dataset.drift import Address, accept, cover_places, describe_kept, ignore_places, reanchor
+from casewright.operations.dataset.drift import Address, accept, cover_places, ignore_places, reanchor
 from casewright.operations.dataset.edits import retire
 from casewright.sources.source import Section, readable
 from casewright.sources.typography import fold_typography, unwrapped
@@ -28,7 +30,7 @@ from casewright.tui.forms.document import choose_document, draft_for
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext
 from casewright.tui.panes.drift.hunks import Changes, HunkView
-from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matching, title_of
+from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matching, needless_keys, title_of
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
@@ -63,7 +65,7 @@ class DriftPane(ListPane[DriftItem]):
         key("drift.retire", "x", "Retire the case", "retire"),
         key("drift.ignore", "minus", "Ignore the uncovered section", "ignore"),
         key("drift.cover", "n", "Write a case for the uncovered section", "new case"),
-        key("drift.draft", "I", "Have a model draft cases for the uncovered section"),
+        key("drift.draft", "I", "Have a model draft cases for the uncovered section", "draft"),
         key("drift.document", "v", "Open the document, with its cases in the margin", "document"),
         key("drift.unfold", "z", "Unfold or fold typography, and the uncovered sections that are not new"),
         key("drift.split", "s", "Show the diff unified or side by side", "split"),
@@ -132,6 +134,7 @@ class DriftPane(ListPane[DriftItem]):
         relocation = item.relocation if item else None
         self.set_class(not relocation, "-no-case")
         self.set_class(not item, "-empty")
+        self.leave_out(*needless_keys(item))
 
         def look() -> list[Block]:
             if not (relocation and drift):
@@ -150,16 +153,18 @@ class DriftPane(ListPane[DriftItem]):
         if item.relocation:
             self._describe_case(item.relocation, drift, changes)
         else:
-            changes.blocks += self._describe(item)
+            changes.blocks += self._describe(item, drift)
         for relocation in {one.entry.sha256: one for one in item.restyled}.values():
             changes.blocks.append(BLANK)
             changes.add_diff(relocation.old_text or "", relocation.texts()[1], side_by_side=self._side_by_side)
         changes.opens_at_top |= bool(item.restyled)
         return changes
 
-    def _describe(self, item: DriftItem) -> Iterator[Block]:
+    def _describe(self, item: DriftItem, drift: Drift) -> Iterator[Block]:
         if item.section:
             yield safe("This section is new, and has no case." if item.state == "new" else "No case comes from it.")
+            for case_id in drift.gone_cases_like(item.section):
+                yield safe(f"It may be the section of {case_id}, rewritten. Moving that case here settles both.", WARN)
             yield self.offer("drift.cover", "add a case")
             yield from [self.offer("drift.draft", "have cases drafted")] if item.section.heading else []
             yield from [BLANK, safe(readable(item.section.text, item.anchor))]
@@ -234,8 +239,6 @@ class DriftPane(ListPane[DriftItem]):
         def done(outcome: tuple[RevisionReport, Acceptance]) -> None:
             report, left = outcome[0], outcome[1].left
             self.session.revised(report)
-            if kept := outcome[1].kept:
-                self.session.warn(describe_kept(kept))
             if left:
                 keys = self.session.key
                 remedy = f"{keys('drift.reanchor')} re-anchors a case, and {keys('drift.retire')} retires it."
@@ -279,8 +282,8 @@ class DriftPane(ListPane[DriftItem]):
         self.require_current()
         if not (sections := [item.section for item in self.list.chosen if item.section]):
             raise UsageError("Only the row of one uncovered section can become a case.")
-        imports = self.dataset.manifest().imports
-        if prose := [one for one in sections if one.heading and (one.file not in imports or imports[one.file].level)]:
+        imports, source = self.dataset.manifest().imports, sources_of(self.dataset).require
+        if prose := [one for one in sections if not is_written_as_case(source(one.file), one, imports.get(one.file))]:
             if sections[1:]:
                 raise UsageError("A case is written for one section at a time.", remedy="Clear the marks first.")
             add_in_form(self.session, prose[0])

@@ -216,7 +216,7 @@ class TrialsView(Pane):
         def values(name: str) -> Iterator[str]:
             return (one for row in (self._listing.table.rows if self._listing else ()) for one in FILTERS[name](row))
 
-        return {name: partial(values, name) for name in FILTERS}
+        return {name: partial(values, name) for name in FILTERS} | {"sample": self.vocabulary()["sample"]}
 
     def _show_found(self, found: Listing) -> None:
         if self._listing and found.narrowing == replace(self._listing.narrowing, words=self._filter_box.value):
