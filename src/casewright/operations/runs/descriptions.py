@@ -19,6 +19,8 @@ from casewright.results.figures.retrieval import STAGE_HEADER, failed_in
 from casewright.results.figures.summary import Summary, commonest_errors
 from casewright.results.figures.tally import TALLY_HEADER
 from casewright.results.reports.documents import RunReport
+from casewright.review.grades import comments_on, overruled_on
+from casewright.review.opinions import count_contested
 from casewright.review.queues import QUEUES
 from casewright.review.steps import Step, aligned, describe_parting, steps_of
 from casewright.runs.modes.trials import RunModes
@@ -69,6 +71,9 @@ def describe_run(report: RunReport) -> Iterator[Passage]:
     if not run.header.holdout and (split := len(QUEUES["split"].waiting(report.results))):
         first = f"`casewright runs grade {run.name} --queue split`"
         yield f"The panel is split on {counted(split, 'trial')}. Grade those first, with {first}."
+    if not run.header.holdout and (contested := count_contested(report.results)):
+        settle = f"`casewright runs grade {run.name} --queue contested`"
+        yield f"People differ on {counted(contested, 'line')}, where the latest grade counts. To settle: {settle}."
     if summary.tally.ungraded and not run.header.holdout:
         yield f"Grade the rest in the workbench, or with `casewright runs grade {run.name} CASE`."
     if summary.tally.failed and not run.header.holdout:
@@ -173,8 +178,9 @@ def describe_trial(run: StoredRun, result: Result) -> str:
         reason = result.reason(line_id)
         lines.append(f"  {SYMBOLS[result.marks.get(line_id)]} {line_id:<8}{text}" + (f" ({reason})" if reason else ""))
     lines += [f"  ! {one_line(result.grading_error)}"] if result.grading_error else []
-    remarks = {"comment": result.note.text, "modes": ", ".join(result.note.modes)} if result.note else {}
-    return "\n".join([*lines, *(f"  {title:<10}{text}" for title, text in remarks.items() if text)])
+    remarks = {"overruled": overruled_on(result), "comment": comments_on(result)}
+    remarks["modes"] = [", ".join(result.note.modes)] if result.note and result.note.modes else []
+    return "\n".join([*lines, *(f"  {title:<10}{text}" for title, texts in remarks.items() for text in texts)])
 
 
 def describe_rates(comparison: RunComparison) -> Iterator[Passage]:

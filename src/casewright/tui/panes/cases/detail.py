@@ -56,7 +56,8 @@ def _verdicts(case: Case, history: History) -> Iterator[Block]:
         yield from heading("Verdicts")
     for run, notes in by_run.items():
         verdict = latest_verdict(notes)
-        grader = "automatic" if all(note.automatic for note in notes) else "by a person"
+        people = dict.fromkeys(note.by.user or "a person" for note in notes if not note.automatic)
+        grader = f"by {', '.join(people)}" if people else "automatic"
         yield line(symbol(verdict), f" {verdict:6}", run, (f"  {grader}", MUTED))
 
 

@@ -12,6 +12,7 @@ from casewright.results.table.groups import Group
 from casewright.results.table.narrowing import Narrowing, Show
 from casewright.results.table.rows import Cell, Row
 from casewright.results.table.table import TrialTable
+from casewright.review.grades import comments_on
 from casewright.review.steps import trial_steps
 from casewright.runs.results import conversation_of, input_of
 from casewright.tui.display import (
@@ -84,7 +85,7 @@ def row_blocks(row: Row, arms: list[str], first: int) -> Iterator[Block]:
         yield from _titled("reply", _work(row.worst))
         yield from _titled("why", "\n".join(row.worst.faults), BAD)
         yield from _titled("modes", ", ".join(row.worst.modes))
-        yield from _titled("comment", note.text if (note := row.worst.result.note) else "")
+        yield from _titled("comment", "\n".join(comments_on(row.worst.result)))
         yield from _context(row.worst)
     elif len(arms) == len(row.made) == 2 and len(set(texts := list(map(_work, row.made)))) == 2:
         yield SideBySide(*map(_arm_title, arms, row.made))

@@ -121,7 +121,7 @@ def run_blocks(results: Results) -> Iterator[Block]:
         yield from (BLANK, safe(classes.note))
     if report.judge_check.overall.lines and not header.holdout:
         overall = zip(AGREEMENT_HEADER[1:], report.judge_check.rows[0][1:], strict=True)
-        yield from [*heading("The judge against you"), safe(", ".join(f"{name} {value}" for name, value in overall))]
+        yield from [*heading("The judge against people"), safe(", ".join(f"{name} {value}" for name, value in overall))]
     if report.confusion:  # A label that is cut says nothing, so a matrix that does not fit gives way to a list.
         matrix, listed = confusion_matrix(report.confusion), list(drawn(describe_mistakes(report.confusion)))
         yield from [Fitted([BLANK, *table_rows(matrix.header, list(matrix.rows))], listed)] if matrix else listed
