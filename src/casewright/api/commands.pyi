@@ -58,6 +58,7 @@ class _Dataset:
     def accept(
         self,
         *ids: str,
+        sample: str | None = None,
         all_: bool | None = False,
         take: int | None = None,
         why: str | None = None,
@@ -65,7 +66,7 @@ class _Dataset:
     ) -> Output:
         """Settle drift: read changed sections again, and follow moved ones.
 
-        A named case that no mapping can read again is kept as it is. Exits with 1 if a named case is left."""
+        A named case that was not imported is kept as it is. Exits with 1 if a named case is left."""
 
     def apply(
         self,
@@ -81,6 +82,7 @@ class _Dataset:
     def correct(
         self,
         *ids: str,
+        sample: str | None = None,
         answer: str | None = None,
         if_rev: int | None = None,
         why: str | None = None,
@@ -92,6 +94,7 @@ class _Dataset:
         self,
         file: str,
         *,
+        whole: bool | None = False,
         why: str | None = None,
         dry_run: bool | None = False,
         heading: str | None = None,
@@ -99,7 +102,9 @@ class _Dataset:
         pointer: str | None = None,
         instruction: str | None = None,
     ) -> Output:
-        """Make a case of an uncovered section; with no address, of each one in the file."""
+        """Make a case of an uncovered row, query or question; with no address, of each one in the file.
+
+        For a section that states a policy, `dataset draft` writes cases that test it."""
 
     def diff(
         self,
@@ -110,6 +115,7 @@ class _Dataset:
     def dismiss(
         self,
         *ids: str,
+        sample: str | None = None,
         undo: bool | None = False,
         why: str | None = None,
         dry_run: bool | None = False,
@@ -182,6 +188,7 @@ class _Dataset:
         regex: bool | None = False,
         case_sensitive: bool | None = False,
         word: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
         count: int | None = None,
         seed: int | None = 1,
         by: str | None = None,
@@ -274,6 +281,7 @@ class _Dataset:
     def log(
         self,
         *ids: str,
+        sample: str | None = None,
     ) -> Output:
         """Every change and note, with who made it."""
 
@@ -305,6 +313,7 @@ class _Dataset:
         regex: bool | None = False,
         case_sensitive: bool | None = False,
         word: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
     ) -> Output:
         """List cases, in id order."""
 
@@ -419,6 +428,7 @@ class _Dataset:
         regex: bool | None = False,
         case_sensitive: bool | None = False,
         word: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
         count: int | None = None,
         seed: int | None = 1,
         by: str | None = None,
@@ -452,6 +462,7 @@ class _Dataset:
     def suspects(
         self,
         *,
+        sample: str | None = None,
         limit: int | None = None,
     ) -> Output:
         """Rank the cases whose expected answer is probably wrong, from the stored runs of several arms.
@@ -687,24 +698,41 @@ class _Runs:
     ) -> Output:
         """Write a run or a grid as Markdown, JUnit XML, CSV, or one HTML page with charts and a filter."""
 
+    def save(
+        self,
+        run: str,
+        eval: str,
+        *,
+        judge: str | None = None,
+        required: Sequence[str] | str | None = ...,
+        min_pass: float | None = None,
+        dry_run: bool | None = False,
+    ) -> Output:
+        """Save a run's or a grid's targets, prompts, judge and choice of cases as a named eval, for `run` and `ci`.
+
+        For example: casewright runs save first support --required 'refund-*'"""
+
     def sheet(
         self,
         run: str,
         *,
-        out: str | PathLike[str] | None = None,
+        write_to: str | PathLike[str] | None = None,
         queue: Literal['all', 'ungraded', 'judge-failed', 'split', 'disputed', 'suspect', 'random', 'narrowing', 'second', 'contested'] | None = None,
         limit: int | None = None,
-        read: str | PathLike[str] | None = None,
-        by: str | None = None,
+        read_from: str | PathLike[str] | None = None,
+        grader: str | None = None,
+        encoding: str | None = None,
+        clear: bool | None = False,
         dry_run: bool | None = False,
     ) -> Output:
         """Write a queue as a workbook for an expert to grade, or read their grades back.
 
-        For example: casewright runs sheet first -o grading.xlsx --limit 50
+        For example: casewright runs sheet first --limit 50
 
         And once it is filled in: casewright runs sheet first --read grading.xlsx --by NAME
 
-        The workbook shows neither the arm nor the judge's grades, and holds identical replies to one case once."""
+        The workbook shows neither the arm nor the judge's grades, and holds identical replies to one case once.
+        A grid's arms are shuffled into one workbook."""
 
     def show(
         self,
@@ -790,6 +818,7 @@ class _Traces:
         max_cost: float | None = None,
         verdict: Literal['pass', 'fail', 'none'] | None = None,
         mode: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
     ) -> Output:
         """Show the kinds of traffic that the dataset has few or no cases for, and traces that would fill them."""
 
@@ -872,6 +901,7 @@ class _Traces:
         max_cost: float | None = None,
         verdict: Literal['pass', 'fail', 'none'] | None = None,
         mode: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
     ) -> Output:
         """List a page of the traces of one batch or of all, or of the named ones."""
 
@@ -901,9 +931,11 @@ class _Traces:
 
     def promote(
         self,
-        run: str,
-        trace: str,
+        run: str | None = None,
+        trace: str | None = None,
         *more: str,
+        mode: str | None = None,
+        limit: int | None = None,
         step: int | None = None,
         id_: str | None = None,
         rubric: Sequence[str] | str | None = ...,
@@ -916,7 +948,7 @@ class _Traces:
     ) -> Output:
         """Add a case for each trace: the conversation up to a step, its tool results to replay, and your note as a rubric.
 
-        All that goes into the dataset is printed first."""
+        Name a batch and its traces, or give --mode. All that goes into the dataset is printed first."""
 
     def propose(
         self,
@@ -972,6 +1004,7 @@ class _Traces:
         max_cost: float | None = None,
         verdict: Literal['pass', 'fail', 'none'] | None = None,
         mode: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
     ) -> Output:
         """Draw traces to read. The sample spreads over the kinds of traffic, and favours the unusual."""
 
@@ -1004,6 +1037,7 @@ class _Traces:
         max_cost: float | None = None,
         verdict: Literal['pass', 'fail', 'none'] | None = None,
         mode: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
     ) -> Output:
         """List the traces, of every batch, in which the user asks most nearly what they ask in this one."""
 
@@ -1228,6 +1262,7 @@ class _Prompt:
         regex: bool | None = False,
         case_sensitive: bool | None = False,
         word: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
         count: int | None = None,
         seed: int | None = 1,
         by: str | None = None,
@@ -1277,6 +1312,7 @@ class _Prompt:
         regex: bool | None = False,
         case_sensitive: bool | None = False,
         word: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
         concurrency: int | None = None,
         no_cache: bool | None = False,
         max_calls: int | None = None,
@@ -1375,6 +1411,7 @@ class _Prompt:
         regex: bool | None = False,
         case_sensitive: bool | None = False,
         word: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
         count: int | None = None,
         seed: int | None = 1,
         by: str | None = None,
@@ -1403,6 +1440,7 @@ class _Prompt:
         target: str | None = None,
         judge: str | None = None,
         user: str | None = None,
+        trust: bool | None = False,
         concurrency: int | None = None,
         no_cache: bool | None = False,
         max_calls: int | None = None,
@@ -1432,6 +1470,7 @@ class _Prompt:
         regex: bool | None = False,
         case_sensitive: bool | None = False,
         word: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
     ) -> Output:
         """Show a few cases' replies and grades under an edit, beside the previous version's. This is no evidence.
 
@@ -1454,6 +1493,7 @@ class _Prompt:
         target: str | None = None,
         judge: str | None = None,
         user: str | None = None,
+        trust: bool | None = False,
         concurrency: int | None = None,
         no_cache: bool | None = False,
         max_calls: int | None = None,
@@ -1483,6 +1523,7 @@ class _Prompt:
         regex: bool | None = False,
         case_sensitive: bool | None = False,
         word: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
     ) -> Output:
         """Send an edit to the gate, first making a suite and its baseline if there is none. The file is not changed.
 
@@ -1498,7 +1539,12 @@ class _Prompt:
         text: str | None = None,
         var: Mapping[str, str] | Sequence[str] | str | None = None,
         target: str | None = None,
+        trust: bool | None = False,
         dry_run: bool | None = False,
+        rubric: Sequence[str] | str | None = ...,
+        contains: str | None = None,
+        equals: str | None = None,
+        called: Sequence[str] | str | None = ...,
         concurrency: int | None = None,
         no_cache: bool | None = False,
         max_calls: int | None = None,
@@ -1506,7 +1552,7 @@ class _Prompt:
     ) -> Output:
         """Talk to the target, with its tools, under an edit of its prompt.
 
-        For example: casewright prompt talk system.md --say \"Cancel my order\" --say \"Number 7\" --keep"""
+        For example: casewright prompt talk system.md --say \"Cancel my order\" --say \"Number 7\" --keep --called cancel_order"""
 
     def try_(
         self,
@@ -1845,6 +1891,7 @@ class Commands:
         regex: bool | None = False,
         case_sensitive: bool | None = False,
         word: Sequence[str] | str | None = ...,
+        not_: Sequence[str] | str | None = ...,
         count: int | None = None,
         seed: int | None = 1,
         by: str | None = None,

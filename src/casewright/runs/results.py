@@ -17,7 +17,7 @@ from casewright.dataset.case import Case
 from casewright.dataset.store.history import Mark, Note, NoteVerdict
 from casewright.files.formats.documents import as_text, digest
 from casewright.files.formats.jsonl import read_appended
-from casewright.runs.notes import read_notes
+from casewright.runs.notes import VERDICT, grader_of, read_notes
 from casewright.runs.offsets import Offsets
 from casewright.runs.records import (
     CASES,
@@ -135,7 +135,7 @@ class Result:
     def reason(self, line: str) -> str:
         """Why a line has the grade that counts."""
         if line in self.personal:
-            return "by a person"
+            return f"by {grader_of(self.notes, line)}"
         grade = self.automatic.get(line)
         return grade.explained if grade else ""
 
@@ -176,7 +176,7 @@ class Result:
             said = ((name, one) for name, one in (self.scores or {}).items() if not one.passed)
             others += [f"{name} failed it" + (f": {one.reason[:200]}" if one.reason else "") for name, one in said]
         if self.note and self.note.overall:
-            others.append(f"a person called it {self.note.verdict}")
+            others.append(f"{grader_of(self.notes, VERDICT)} called it {self.note.verdict}")
         return faults + [str(other) for other in others if other]
 
     @property

@@ -1,7 +1,6 @@
 """The operations that make trials or automatic grades, and may pay for them."""
 
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Annotated
 
 from casewright.base.errors import UsageError
@@ -9,7 +8,6 @@ from casewright.base.flags import Flag
 from casewright.calls.cache import may_reuse
 from casewright.calls.options import CallOptions
 from casewright.dataset.samples.filters import Filters, flag_name
-from casewright.engine.plans.outputs import Columns, plan_import
 from casewright.engine.plans.plan import Estimate, Plan, RunOptions, estimate_remaining
 from casewright.engine.plans.regrade import adopt_revision, plan_regrade
 from casewright.engine.scheduler import execute
@@ -68,7 +66,7 @@ def run(
         plans = {label: replace(plan, header=plan.header.replace(eval=eval)) for label, plan in plans.items()}
         _warn_if_not_reused(here, next(iter(plans.values())).header, cache)
         if len(plans) == 1:
-            return _start(here, plans[""], call_options, dry_run, min_pass)
+            return start(here, plans[""], call_options, dry_run, min_pass)
         if dry_run:
             return forecast_grid(here, plans, call_options)
         runs = start_runs(here, list(plans.values()), call_options)
@@ -108,39 +106,6 @@ def regrade_case(run: StoredRun, case_id: str) -> bool:
     return adopt_revision(run, case_id)
 
 
-@operation("runs import")
-def import_(
-    here: Context,
-    file: Path,
-    *,
-    name: Annotated[str | None, Flag("[default: the file and the time]", "RUN")] = None,
-    own_cases: Annotated[bool, Flag("Take the cases from the file too, and leave the dataset alone.")] = False,
-    match_cases: Annotated[bool, Flag("Grade a log's outputs by the dataset's cases, not by its own scores.")] = False,
-    no_mask: Annotated[bool, Flag("Store their personal details as they came. Keys are still masked.")] = False,
-    judge: JudgeName | None = None,
-    dry_run: DryRun = False,
-    columns: Columns = Columns(),
-    limits: Limits = Limits(),
-) -> Ran:
-    """Make runs of Inspect's logs, promptfoo's results, a folder of either, or a table of outputs.
-
-    A table is JSONL, JSON or CSV of id and output, or of id and messages.
-    """
-    from casewright.engine.plans.logs import plan_logs
-    from casewright.operations.runs.imports import import_logs
-
-    if own_cases and match_cases:
-        raise UsageError("--own-cases and --match-cases say the opposite", remedy="Leave one out.")
-    if logs := plan_logs(
-        here.dataset, file, columns, name=name, judge=judge, match_cases=match_cases, no_mask=no_mask, dry_run=dry_run
-    ):
-        return import_logs(here, logs, limits.call_options(here), dry_run)
-    plan = plan_import(
-        here.dataset, file, columns, name=name, judge=judge, own_cases=own_cases, no_mask=no_mask, dry_run=dry_run
-    )
-    return _start(here, plan, limits.call_options(here), dry_run)
-
-
 def _warn_if_not_reused(here: Context, header: Header, cache: bool) -> None:
     if cache and not may_reuse(header):
         why = "the run began with --no-cache" if header.no_cache else "arms that are compared are all measured now"
@@ -158,7 +123,7 @@ def _refuse_changes(*groups: RunOptions | Axes | Filters | SamplingFlags) -> Non
         raise UsageError(cause, remedy="Leave it out, or start a new run.")
 
 
-def _start(here: Context, plan: Plan, call_options: CallOptions, dry_run: bool, min_pass: float | None = None) -> Ran:
+def start(here: Context, plan: Plan, call_options: CallOptions, dry_run: bool, min_pass: float | None = None) -> Ran:
     for warning in plan.warnings:
         here.warn(warning)
     if dry_run:

@@ -1,20 +1,60 @@
-"""The answer to an import of other tools' results, which may make many runs."""
+"""Making runs of outputs from elsewhere: a table of them, or other tools' logs."""
 
+from pathlib import Path
+from typing import Annotated
+
+from casewright.base.errors import UsageError
+from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.calls.options import CallOptions
-from casewright.engine.plans.logs import LogImport
+from casewright.engine.plans.logs import LogImport, plan_logs
+from casewright.engine.plans.outputs import Columns, plan_import
 from casewright.engine.scheduler import execute
 from casewright.engine.worker import RunJob
 from casewright.grids.forecast import Calls, run_calls
 from casewright.operations.answers import Answer, Passage, Status, Table, some
+from casewright.operations.arguments import DryRun, JudgeName
+from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run
+from casewright.operations.runs.execution import Ran, start
+from casewright.operations.spending import Limits
 from casewright.results.figures.summary import summary_of
 from casewright.results.figures.tally import TALLY_HEADER
 from casewright.results.reports.documents import RunReport
 
 
-def import_logs(here: Context, found: LogImport, options: CallOptions, dry_run: bool) -> Answer[RunReport | None]:
+@operation("runs import")
+def import_(
+    here: Context,
+    file: Path,
+    *,
+    name: Annotated[str | None, Flag("[default: the file and the time]", "RUN")] = None,
+    own_cases: Annotated[bool, Flag("Take the cases from the file too, and leave the dataset alone.")] = False,
+    match_cases: Annotated[bool, Flag("Grade a log's outputs by the dataset's cases, not by its own scores.")] = False,
+    no_mask: Annotated[bool, Flag("Store their personal details as they came. Keys are still masked.")] = False,
+    judge: JudgeName | None = None,
+    dry_run: DryRun = False,
+    columns: Columns = Columns(),
+    limits: Limits = Limits(),
+) -> Ran:
+    """Make runs of Inspect's logs, promptfoo's results, a folder of either, or a table of outputs.
+
+    A table is JSONL, JSON or CSV of id and output, or of id and messages.
+    """
+    if own_cases and match_cases:
+        raise UsageError("--own-cases and --match-cases say the opposite", remedy="Leave one out.")
+    if logs := plan_logs(
+        here.dataset, file, columns, name=name, judge=judge, match_cases=match_cases, no_mask=no_mask, dry_run=dry_run
+    ):
+        return _import_logs(here, logs, limits.call_options(here), dry_run)
+    plan = plan_import(
+        here.dataset, file, columns, name=name, judge=judge, own_cases=own_cases, no_mask=no_mask, dry_run=dry_run
+    )
+    return start(here, plan, limits.call_options(here), dry_run)
+
+
+def _import_logs(here: Context, found: LogImport, options: CallOptions, dry_run: bool) -> Ran:
     for warning in dict.fromkeys([*found.remarks, *(one for plan in found.plans for one in plan.warnings)]):
         here.warn(warning)
     text: list[Passage] = [f"Already imported: {some(found.known)}."] if found.known else []

@@ -13,7 +13,7 @@ from casewright.operations import targets as setup
 from casewright.operations.answers import Answer
 from casewright.operations.judges.audit import audit
 from casewright.operations.judges.tuning import tune
-from casewright.operations.runs import execution, history, preferences, records, verdicts
+from casewright.operations.runs import execution, history, imports, preferences, records, verdicts
 from casewright.runs.records import StoredRun, open_run
 from casewright.settings import load_settings
 from casewright.tui.dialogs.picker import Picker
@@ -201,7 +201,7 @@ class RunsPane(RunBrowser):
             ["file", "judge", "name", "score", "own_cases"],
             WorkbenchContext(self.session).settings.defaults.judge,
         )
-        self._pay(execution.import_, "Import outputs made elsewhere", asked, judge=judge)
+        self._pay(imports.import_, "Import outputs made elsewhere", asked, judge=judge)
 
     def _pay(self, function: Callable[..., Answer[Any]], title: str, asked: list[str], **given: Any) -> None:
         ask(self.session, function, title, asked, partial(forms.announce, self.session), **given)
