@@ -36,6 +36,20 @@ CHANGED = {
     "latency up by half, 28 days of 50": (means, [1] * 14 + [1.5] * 14, [50]),
 }
 """Each first changes on day 14."""
+WIDTHS = (30, 5, 2)
+"""How many traces a period holds, when the same 120 are cut up in several ways."""
+
+
+def found_by_width(truths, series):
+    """For each width, the share of the series in which a change is found."""
+    chance, found = random.Random(1), dict.fromkeys(WIDTHS, 0)
+    for _ in range(series):
+        hits = [chance.random() < truth for truth in truths]
+        for width in WIDTHS:
+            starts = range(0, len(hits), width)
+            points = [Point.of_rate(str(at), sum(hits[at : at + width]) / width, None, width) for at in starts]
+            found[width] += bool(Trend.of(points, is_rate=True).changes)
+    return {width: count / series for width, count in found.items()}
 
 
 def simulated(scenario, series):
@@ -51,6 +65,8 @@ def main():
         found = simulated(scenario, SERIES)
         near = sum(any(abs(day - 14) <= 1 for day in days) for days in found) / SERIES
         print(f"{name}: found in {sum(map(bool, found)) / SERIES:.1%}, within a day in {near:.1%}", flush=True)
+    for name, later in (("5% to 33%", 0.33), ("steady at 5%", 0.05)):
+        print(f"{name}, 120 traces, by the traces in a period: {found_by_width([0.05] * 60 + [later] * 60, SERIES)}")
     chance = random.Random(1)
     for size in (5, 20, 200):
         points = means(chance, [1] * SERIES, [size]).points

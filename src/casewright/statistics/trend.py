@@ -1,17 +1,23 @@
 """A rate or a mean over a series of periods, and the places where it changed. No I/O."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
-from casewright.statistics.intervals import Z95, Interval
+from casewright.statistics.intervals import Z95, Interval, wilson
 
 FALSE_ALARMS = 0.05
 """The chance of finding any change in a series that has none."""
 WIDENING = 3
 """Each window that is tried is this many times as long as the last."""
+POOLINGS = {2: 0.1, 4: 0.4, 8: 0.2, 16: 0.1}
+"""Into how many parts of equal traffic the periods are also pooled, and each pooling's share of `FALSE_ALARMS`."""
+
+Window = tuple[int, int, int]
+"""The periods from its start to its cut are compared with those from there to its end."""
 
 
 class Moments(NamedTuple):
@@ -75,7 +81,7 @@ class Change:
     after: float
     """Each over all the periods up to the next change."""
     p: float | None = None
-    """Multiplied by the number of comparisons that were tried. None where it was not found by searching."""
+    """Corrected for the comparisons that were tried. None where it was not found by searching."""
 
 
 @dataclass(frozen=True)
@@ -88,27 +94,68 @@ class Trend:
     def of(cls, points: Sequence[Point], *, is_rate: bool) -> Self:
         return cls(points, _Search([one for one in points if one.moments.size], is_rate).changes(), is_rate)
 
+    def halves(self) -> tuple[Point, Point] | None:
+        """The earlier and the later half of what was measured, each named by its first period."""
+        if len(points := [one for one in self.points if one.moments.size]) < 2:
+            return None
+        sums = _sums(points)
+        cut = min(range(1, len(points)), key=lambda place: abs(2 * sums[place].size - sums[-1].size))
+
+        def pooled(period: str, own: Moments) -> Point:
+            if not self.is_rate:
+                return Point.of_mean(period, own)
+            rate = min(1.0, max(0.0, own.mean))
+            return Point.of_rate(period, rate, wilson(rate, own.size), own.size)
+
+        return pooled(points[0].period, sums[cut]), pooled(points[cut].period, sums[-1].plus(sums[cut], -1))
+
+
+def _sums(points: Sequence[Point]) -> list[Moments]:
+    return list(accumulate((one.moments for one in points), Moments.plus, initial=Moments()))
+
 
 class _Search:
     """Binary segmentation. At each place, windows of several lengths before it are compared with several after it.
 
     Short windows find a fault that was soon mended, and long ones a small lasting step. Bonferroni's correction is for
-    all of them, so looking everywhere raises no more false alarms than looking in one place.
+    all of them, so looking everywhere raises no more false alarms than looking in one place. Narrow periods make many
+    comparisons, which would hide a change that wide ones show. So pooled periods are searched too, with their own
+    shares of the false alarms, and what those find does not depend on how finely the series was cut.
     """
 
     def __init__(self, points: Sequence[Point], is_rate: bool) -> None:
         self._points, self._is_rate = points, is_rate
-        self._sums = list(accumulate((one.moments for one in points), Moments.plus, initial=Moments()))
-        self._tried = sum(1 for _ in _windows(0, len(points)))
+        self._sums = _sums(points)
+        shares = [(self._edges(parts), share) for parts, share in POOLINGS.items() if parts < len(points)]
+        shares.append(([*range(len(points) + 1)], 1 - sum(share for _, share in shares)))
+        self._grids = [(edges, sum(1 for _ in _windows(edges)) / share) for edges, share in shares]
+        """The places at which windows may start and end, and the factor that corrects their p-values."""
+
+    def _edges(self, parts: int) -> list[int]:
+        """The boundaries that come nearest to equal parts of the traffic."""
+        middles = [(one.size + later.size) / 2 for one, later in pairwise(self._sums)]
+        return sorted({bisect_left(middles, self._sums[-1].size * part / parts) for part in range(parts + 1)})
+
+    def _strongest(self, start: int, end: int) -> Iterator[tuple[float, Window]]:
+        """In each grid, with its corrected p-value."""
+        for edges, factor in self._grids:
+            within = [start, *(edge for edge in edges if start < edge < end), end]
+            if best := max(_windows(within), key=self._strength, default=None):
+                yield self._p(best) * factor, best
+
+    def _placed(self, window: Window) -> int:
+        """A pooled window shows that there is a change, but only roughly where."""
+        start, _, end = window
+        return max(range(start + 1, end), key=lambda cut: self._strength((start, cut, end)))
 
     def changes(self) -> list[Change]:
         cuts, stretches = dict[int, float](), [(0, len(self._points))]
         while stretches:
             start, end = stretches.pop()
-            best = max(_windows(start, end), key=self._strength, default=None)
-            if best and (p := self._p(best) * self._tried) <= FALSE_ALARMS:
-                cuts[best[1]] = p
-                stretches += [(start, best[1]), (best[1], end)]
+            if found := [(p, window) for p, window in self._strongest(start, end) if p <= FALSE_ALARMS]:
+                p, window = max(found, key=lambda one: (self._strength(one[1]), -one[0]))
+                cuts[cut := self._placed(window)] = p
+                stretches += [(start, cut), (cut, end)]
         # A window can stand out although the whole stretches on its two sides are alike.
         while cuts and self._p(weakest := max(self._stretches(cuts), key=self._p)) > FALSE_ALARMS:
             del cuts[weakest[1]]
@@ -117,28 +164,29 @@ class _Search:
             for one in self._stretches(cuts)
         ]
 
-    def _stretches(self, cuts: dict[int, float]) -> list[tuple[int, int, int]]:
+    def _stretches(self, cuts: dict[int, float]) -> list[Window]:
         spans = pairwise([0, *sorted(cuts), len(self._points)])
         return [(start, cut, end) for (start, cut), (_, end) in pairwise(spans)]
 
-    def _sides(self, window: tuple[int, int, int]) -> tuple[Moments, Moments]:
+    def _sides(self, window: Window) -> tuple[Moments, Moments]:
         start, cut, end = (self._sums[place] for place in window)
         return cut.plus(start, -1), end.plus(cut, -1)
 
-    def _strength(self, window: tuple[int, int, int]) -> float:
+    def _strength(self, window: Window) -> float:
         before, after = self._sides(window)
         if self._is_rate:
             return _likelihood(before) + _likelihood(after) - _likelihood(before.plus(after))
         return _deviate(before, after)
 
-    def _p(self, window: tuple[int, int, int]) -> float:
+    def _p(self, window: Window) -> float:
         sides = self._sides(window)
         return fisher(*sides) if self._is_rate else math.erfc(_deviate(*sides) / math.sqrt(2))
 
 
-def _windows(start: int, end: int) -> Iterator[tuple[int, int, int]]:
-    for cut in range(start + 1, end):
-        yield from ((cut - back, cut, cut + on) for back in _lengths(cut - start) for on in _lengths(end - cut))
+def _windows(edges: Sequence[int]) -> Iterator[Window]:
+    for cut in range(1, last := len(edges) - 1):
+        for back in _lengths(cut):
+            yield from ((edges[cut - back], edges[cut], edges[cut + on]) for on in _lengths(last - cut))
 
 
 def _lengths(most: int) -> Iterator[int]:

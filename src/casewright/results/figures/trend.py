@@ -108,5 +108,11 @@ def conclusions(trend: Trend, shown: Format) -> Iterator[str]:
     measured = sum(one.value is not None for one in trend.points)
     if measured == 1:
         yield "Only one period was measured, so there is nothing to compare."
-    elif measured and not trend.changes:
-        yield "No change stands out from the noise."
+    elif not trend.changes and (halves := trend.halves()):
+        before, after = (_with_interval(one, shown) for one in halves)
+        since = one_line(halves[1].period)
+        yield f"The data cannot tell whether it changed: {before} before {since}, and {after} from then on."
+
+
+def _with_interval(point: Point, shown: Format) -> str:
+    return shown(point.moments.mean) + (f" ({'–'.join(map(shown, point.interval))})" if point.interval else "")
