@@ -111,16 +111,23 @@ def _to_promote(
             for batch, own in groupby(places, key=lambda place: place[0])
             for trace in named_traces(open_batch(here, batch), [name for _, name in own])
         )
-        return list({(one.run.name, one.name): one for one in named}.values())
+        traces = {(one.run.name, one.name): one for one in named}
+        return [traces[place] for place in (_not_cases(here, [*traces]) if len(traces) > 1 else traces)]
     found = traces_in(here, TraceFilters(mode=[mode]), run)
-    if not (rows := list(found.rows("newest"))):
+    if not (rows := {(row.batch, row.name): row for row in found.rows("newest")}):
         raise UsageError(f"no trace has the failure mode {mode!r}", remedy="`casewright traces modes` lists them.")
-    new = [row for row in rows if not (here.dataset.exists and here.dataset.find(case_id_of(row.batch, row.name)))]
+    return list(found.traces(rows[place] for place in _not_cases(here, [*rows])[:limit]))
+
+
+def _not_cases(here: Context, places: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Of these batches and names."""
+    new = [one for one in places if not (here.dataset.exists and here.dataset.find(case_id_of(*one)))]
     if not new:
-        raise UsageError(f"every trace with the mode {mode!r} is a case already", remedy="Import newer traces first.")
-    if known := len(rows) - len(new):
+        remedy = "To add one again, promote it by itself with an --id."
+        raise UsageError("each of these traces is a case already", remedy=remedy)
+    if known := len(places) - len(new):
         here.warn(f"Leaving out {counted(known, 'trace')} that the dataset has already.")
-    return list(found.traces(new[:limit]))
+    return new
 
 
 def _link(promotion: Promotion, fields: Mapping[str, Any]) -> dict[str, Any]:
