@@ -37,7 +37,7 @@ def decided(train, test="", **options):
         ("++++xx==", "++x===", "KEEP", "test confirms it"),
         ("hhhhxx==", "hhx===", "KEEP", "test confirms it"),
         ("++++xx==", "xxx===", "INCONCLUSIVE", "does not confirm it"),
-        ("++++xx==", "x=====", "KEEP", "Too few test cases fail"),
+        ("++++xx==", "x=====", "KEEP", "would fix fewer than 2 test cases"),
         ("++++xx==", "--====", "OVERFIT", "worse on test"),
         ("=" * 20, "", "REVERT", "No worthwhile gain"),
         ("-" * 8, "", "REVERT", "worse on train"),

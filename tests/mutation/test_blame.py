@@ -85,6 +85,16 @@ def test_the_offered_commands_send_the_repaired_prompt_to_the_gate(edited):
     found = edited.json("runs", "blame", "a", "b")
     assert edited.read(found["file"]) == OLD.replace("brief", "terse") + "- Spam is junk.\n"
     assert edited.read("prompt.md") == NEW
+    [command] = found["commands"]
+    assert command.startswith("casewright prompt submit prompt.md --edit ")
+    gated = follow(edited, command, code=None)
+    assert (gated["train"], gated["moves"]["broken"], gated["version"]) == (1, [], "v1")
+
+
+def test_a_prompt_that_has_changed_since_is_not_gated_against_but_compared(edited):
+    edited.write("prompt.md", NEW + "- Thank everyone.\n")
+    assert "To run it, and compare it with b:" in edited.run("runs", "blame", "a", "b").out
+    found = edited.json("runs", "blame", "a", "b")
     follow(edited, found["commands"][0])
     gated = follow(edited, found["commands"][1], code=None)
     assert picked(gated, "candidate_rate", "broken") == [1, []] and "decision" in gated

@@ -55,7 +55,7 @@ def test_test_cases_that_are_seen_later_are_counted(loop, here):
     assert here.json("prompt", "log", "s")["test_seen"] == 0
     read(here, loop.plan["test"][:4], "--prompt", "live.md")
     kept = loop.attempt(BETTER).json
-    assert (kept["test_seen"], kept["reason"].endswith("is not a gain on unseen cases.")) == (4, True)
+    assert (kept["test_seen"], "is not a gain on unseen cases." in kept["reason"]) == (4, True)
     assert "4 of the 9 test cases have been seen" in here.run("prompt", "deliver", "s").out
 
 

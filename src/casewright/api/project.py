@@ -70,7 +70,7 @@ class _LoggingContext(Context):
         super().__init__(dataset.project.root)
         self.project, self.dataset = dataset.project, dataset
 
-    def warn(self, message: str | Table) -> None:
+    def tell(self, message: str | Table) -> None:
         if isinstance(message, str):
             _log.warning(message)
 

@@ -131,7 +131,7 @@ class Terminal(Context):
             return printable(line.text)
         return click.style(printable(line.text), fg=COLOURS.get(line.tone), bold=line.tone == "strong" or None)
 
-    def warn(self, message: str | Table) -> None:
+    def tell(self, message: str | Table) -> None:
         if bar := self._bar:  # Its console prints above it, where the next redraw cannot wipe the message.
             bar.console.out(self._written(message), highlight=False)
         else:

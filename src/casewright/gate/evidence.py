@@ -1,11 +1,12 @@
 """What one look at one split shows, and the verdict that looks add up to."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, Literal
 
 from casewright.base.text import percent
+from casewright.gate.moves import Moves
 from casewright.statistics.intervals import Interval, gain_interval, points
 from casewright.statistics.permutation import Shuffled, Trials, shuffle_test
 
@@ -99,15 +100,23 @@ class GateVerdict:
     reason: str
     train: Evidence
     test: Evidence | None = None
-    """None when the holdout was not consulted."""
+    """None when test was not measured."""
     more_cases: int | None = None
     """When inconclusive: roughly how many more cases would decide it."""
     regressed: bool = False
     """The evidence shows harm, where REVERT may only mean that there is no gain."""
     interval: Interval | None = None
     """Of the gain on cases like train's. A tuning's rounds speak only of their own cases, and have none."""
+    moves: Moves | None = None
+
+    def with_moves(self, moves: Moves, *, has_test: bool = True) -> "GateVerdict":
+        return replace(self, moves=moves, reason=f"{self.reason} {moves.told(has_test=has_test)}")
+
+    def adding(self, sentence: str) -> "GateVerdict":
+        return replace(self, reason=f"{self.reason} {sentence}")
 
     def to_json(self) -> dict[str, Any]:
         evidence = {"train": self.train.to_json(), "test": self.test and self.test.to_json()}
         facts = {"decision": self.decision, "reason": self.reason, "more_cases": self.more_cases, "evidence": evidence}
+        facts |= {"moves": self.moves.to_json()} if self.moves else {}
         return facts | ({"interval": self.interval} if self.interval else {})

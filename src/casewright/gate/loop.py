@@ -1,4 +1,4 @@
-"""The gate's one loop: look at train until the evidence decides, and consult the holdout only after a win."""
+"""The gate's one loop: look at train until the evidence decides, and measure test only after a win."""
 
 import math
 from collections.abc import Callable, Collection, Iterable
@@ -63,7 +63,7 @@ class Conclusion:
     train: Evidence
     test: Evidence | None = None
     broken: int = 0
-    """How many must-pass cases seem broken. They go unnamed, since they may be in the holdout."""
+    """How many must-pass cases seem broken. They go unnamed, since they may be test cases."""
     more_cases: int | None = None
 
     def verdict(self, reason: str) -> GateVerdict:
@@ -81,7 +81,7 @@ class Look:
 
 
 Looks = Callable[[Split], Iterable[Look]]
-"""The loop takes no more than it needs, so trials can be made on demand. Without a holdout, test has none."""
+"""The loop takes no more than it needs, so trials can be made on demand. There may be no test cases."""
 
 
 class Policy(Protocol):

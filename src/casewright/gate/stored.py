@@ -10,6 +10,7 @@ from casewright.gate import wording
 from casewright.gate.classic import ClassicRule
 from casewright.gate.comparison import gain_verdict, harm_verdict
 from casewright.gate.evidence import Evidence, GateVerdict, Scores, Split
+from casewright.gate.moves import Moves
 from casewright.results.figures.comparison import compare
 from casewright.runs.results import Result, Results
 from casewright.settings import load_settings
@@ -118,7 +119,17 @@ def _verdict(
 ) -> GateVerdict:
     splits: Splits = {"train": train, **({"test": test} if test else {})}
     _refuse_mixed(splits)
-    verdict = decide({split: paired_scores(*pair) for split, pair in splits.items()})
+    scores = {split: paired_scores(*pair) for split, pair in splits.items()}
+    verdict = _qualified(decide(scores), decide, splits)
+    classes = {key: case.class_ for key, case in train[1].cases.items()}
+    moves = Moves.of(scores["train"], scores["test"] if verdict.test else None, classes)
+    return verdict.with_moves(moves, has_test=bool(test))
+
+
+def _qualified(
+    verdict: GateVerdict, decide: Callable[[dict[Split, Scores]], GateVerdict], splits: Splits
+) -> GateVerdict:
+    """It is inconclusive if it rests on one-sided grading, or on a sample that is unlike the dataset."""
     compared = {split: compare(*pair) for split, pair in splits.items()}
     # A person who corrects a lenient judge in the base alone would make any candidate look better.
     if verdict.decision == "KEEP" and (lopsided := sum(len(one.lopsided) for one in compared.values())):
@@ -155,7 +166,7 @@ def _refuse_mixed(splits: Splits) -> None:
         if on_train.run.header.arm.fingerprint != on_test.run.header.arm.fingerprint:
             raise UsageError(f"{names} are runs of different arms", remedy="Give the base first in both pairs.")
         if not on_train.cases.keys().isdisjoint(on_test.cases):
-            raise UsageError(f"{names} share cases, so neither is a holdout", remedy="Use separate samples.")
+            raise UsageError(f"{names} share cases, so they are not train and test", remedy="Use separate samples.")
 
 
 def gate_graded(base: Results, candidate: Results, *, no_worse: bool = False) -> GateVerdict | None:

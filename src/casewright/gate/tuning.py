@@ -18,6 +18,7 @@ from casewright.gate.loop import (
     is_too_small,
     shows_no_harm,
 )
+from casewright.gate.moves import Moves
 from casewright.statistics.intervals import SIGNIFICANCE
 from casewright.statistics.permutation import normal_test
 
@@ -92,11 +93,15 @@ class TuningGate:
     must_pass: Collection[str] = ()
     weights: Mapping[str, float] = field(default_factory=dict)
     watch: Callable[[Evidence], None] = lambda evidence: None
+    moves: Callable[[], Moves] | None = None
+    """Of the last trials that were measured on each split."""
 
     def decide(self) -> GateVerdict:
         policy = TuningPolicy(self.error_budget.allowance / len(LOOKS["train"]), self.deterministic)
         found = conclude(policy, self._looks, self.must_pass)
-        return found.verdict(wording.of_tuning(found, self.error_budget.rounds + 1, deterministic=self.deterministic))
+        reason = wording.of_tuning(found, self.error_budget.rounds + 1, deterministic=self.deterministic)
+        verdict = found.verdict(reason).with_moves(self.moves()) if self.moves else found.verdict(reason)
+        return verdict.adding(wording.scope_of_tuning(found))
 
     def _looks(self, split: Split) -> Iterator[Look]:
         only = self.deterministic and self.measure(split, 1)

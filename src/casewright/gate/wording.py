@@ -16,7 +16,10 @@ def of_tuning(found: Conclusion, round_number: int, *, deterministic: bool) -> s
         case DecisionReason.CONFIRMED:
             reason = f"{won}; and test confirms it: {test}."
         case DecisionReason.BETTER:
-            reason = f"{won}; and test holds: {test}. Too few test cases fail for it to confirm the gain."
+            reason = (
+                f"{won}. Test shows no harm, but does not confirm the gain: {test}. A gain of this size would fix "
+                "fewer than 2 test cases, which is too few to tell."
+            )
         case DecisionReason.WORSE:
             reason = f"It is worse on train: {train}{_chance(train.p_worse, deterministic=deterministic)}."
         case DecisionReason.NO_WORTHWHILE_GAIN:
@@ -34,17 +37,21 @@ def of_tuning(found: Conclusion, round_number: int, *, deterministic: bool) -> s
             reason = (
                 f"On train, {train} cannot be told from noise in round {round_number} of a tuning. {_advice(found)}"
             )
-    cases = counted(train.cases + (test.cases if test else 0), "case")
-    return f"{reason} This is about the {cases} measured, not others like them."
+    return reason
+
+
+def scope_of_tuning(found: Conclusion) -> str:
+    cases = counted(found.train.cases + (found.test.cases if found.test else 0), "case")
+    return f"This is about the {cases} measured, not others like them."
 
 
 def of_comparison(found: Conclusion, changes: Mapping[Split, SplitChange], *, deterministic: bool) -> str:
     train, test = _change(changes["train"]), _change(changes["test"]) if found.test else None
-    has_holdout = "test" in changes
-    where = "train" if has_holdout else "these cases"  # Without a holdout, nothing is called train.
+    has_test = "test" in changes
+    where = "train" if has_test else "these cases"  # Without test cases, nothing is called train.
     match found.basis:
         case DecisionReason.BETTER:
-            held = f"The holdout shows no harm: {test}." if test else "No holdout was consulted."
+            held = f"Test shows no harm: {test}." if test else "It was not checked on separate test cases."
             return f"It is better: {train}. {held}"
         case DecisionReason.WORSE:
             return worse(changes["train"])
@@ -53,16 +60,16 @@ def of_comparison(found: Conclusion, changes: Mapping[Split, SplitChange], *, de
         case DecisionReason.NO_GAIN_SEEN:
             return f"No gain was seen: {train}."
         case DecisionReason.WORSE_ON_TEST:
-            return f"It gains {train}. But it is worse on the holdout: {test}."
+            return f"It gains {train}. But it is worse on test: {test}."
         case DecisionReason.BREAKS_MUST_PASS | DecisionReason.MAY_BREAK_MUST_PASS:
             return _must_pass(found, where)
         case DecisionReason.MAY_BE_OVERFIT:
-            return f"It gains {train}. But the holdout fell: {test}. {_more_cases(found.more_cases)}."
+            return f"It gains {train}. But test fell: {test}. {_more_cases(found.more_cases)}."
         case DecisionReason.MAY_NOT_GENERALISE:
             return f"The gain is not shown to carry over: {train}. {_more_cases(found.more_cases)}."
         case DecisionReason.MAY_HARM_TEST:
             return _may_harm_test(found, deterministic=deterministic)
-    return f"On {where}, {found.train} cannot be told from noise. {_advice(found, has_holdout=has_holdout)}"
+    return f"On {where}, {found.train} cannot be told from noise. {_advice(found, has_test=has_test)}"
 
 
 def no_worse(changes: Iterable[SplitChange]) -> str:
@@ -111,10 +118,10 @@ def _must_pass(found: Conclusion, where: str) -> str:
     return f"It is better on {where}, but may break {which}. {TRIALS_TO_REPRODUCE} trials of each would tell."
 
 
-def _advice(found: Conclusion, *, has_holdout: bool = True) -> str:
+def _advice(found: Conclusion, *, has_test: bool = True) -> str:
     last = found.test or found.train
     trials = f", or more trials than {last.trials}" if last.trials < AMPLE_TRIALS else ""
-    return f"{_more_cases(found.more_cases, f'{last.split} cases' if has_holdout else 'cases')}{trials}."
+    return f"{_more_cases(found.more_cases, f'{last.split} cases' if has_test else 'cases')}{trials}."
 
 
 def _more_cases(count: int | None, cases: str = "cases") -> str:

@@ -15,6 +15,7 @@ from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import rewrite
 from casewright.files.storage.locks import locked
 from casewright.gate.evidence import Scores, Split
+from casewright.gate.moves import Moves
 from casewright.gate.tuning import MOST_TRIALS, ErrorBudget, TuningGate, likely_trials
 from casewright.grading.asking import OpenJudge, judge_each
 from casewright.grading.guidance import GradedExample, Guidance
@@ -162,8 +163,23 @@ class JudgeTuning:
         past = self._past()
         error_budget = ErrorBudget(sum(bool(one.trials) for one in past))
         weights = {case: weight for split in SPLITS for case, weight in self.parts[split].weights.items()}
-        measure = partial(self._measure, edit.text, len(past))
-        verdict = TuningGate(measure, error_budget, self._judge.is_deterministic, weights=weights).decide()
+        names = {one.question: one.result.case.id for one in self.parts["train"].labels}
+        agreed: dict[Split, Scores] = {}
+
+        def measure(split: Split, trials: int) -> Scores:
+            scores = self._measure(edit.text, len(past), split, trials)
+            agreed[split] = {
+                case: ([one == 1 for one in old], [one == 1 for one in new]) for case, (old, new) in scores.items()
+            }
+            return scores
+
+        def moves() -> Moves:
+            """A case passes when the judge agrees with people on all of its lines."""
+            found = Moves.of(agreed["train"], agreed.get("test"))
+            return found.replace(fixed=[names[one] for one in found.fixed], broken=[names[one] for one in found.broken])
+
+        gate = TuningGate(measure, error_budget, self._judge.is_deterministic, weights=weights, moves=moves)
+        verdict = gate.decide()
         trials = {look.split: look.trials for look in (verdict.train, verdict.test) if look}
         return self._record(edit, verdict.decision, verdict.reason, trials)
 

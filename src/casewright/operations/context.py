@@ -24,6 +24,7 @@ class Context:
         self.as_json = as_json
         self.stop = threading.Event()
         self.warnings: list[str | Table] = []
+        self._warned: set[str] = set()
 
     @cached_property
     def project(self) -> ProjectFolder:
@@ -49,8 +50,25 @@ class Context:
         return self.directory / Path(given).expanduser()
 
     def warn(self, message: str | Table) -> None:
-        """What is not the result, but should be known. The command line prints it on stderr."""
+        """What is not the result, but should be known. It is said once, however many steps of the work find it.
+
+        An indented line is a detail of the work in hand, and may come again.
+        """
+        if isinstance(message, str) and not message.startswith(" "):
+            if message in self._warned:
+                return
+            self._warned.add(message)
+        self.tell(message)
+
+    def tell(self, message: str | Table) -> None:
+        """Like a warning, but news each time that it happens. The command line prints both on stderr."""
         self.warnings.append(message)
+
+    def without_warnings(self, text: str) -> str:
+        """For a stored text, such as a verdict, that ends with a caveat which has just been said."""
+        for warning in self._warned:
+            text = text.removesuffix(f" {warning}")
+        return text
 
     def show(self, text: Iterable[Passage]) -> None:
         """Part of the answer, which a person should read before the next question."""

@@ -49,7 +49,7 @@ def _decide(here: Context, decision: Decision) -> str | None:
             elif choice == "reject":
                 decision.reject()
         except CasewrightError as error:
-            here.warn(explain(error))
+            here.tell(explain(error))
         else:
             return choice
     return None

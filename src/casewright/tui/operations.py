@@ -55,8 +55,8 @@ class WorkbenchContext(Context):
     def show(self, text: Iterable[Passage]) -> None:
         self._shown += text
 
-    def warn(self, message: str | Table) -> None:
-        super().warn(message)
+    def tell(self, message: str | Table) -> None:
+        super().tell(message)
         if isinstance(message, str):
             self._watch(message)
 

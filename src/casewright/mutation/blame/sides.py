@@ -27,6 +27,7 @@ class Sides:
     """Those that moved, and were themselves changed."""
     differences: Sequence[str]
     """Besides the prompt and the cases."""
+    old_file: str | None = None
 
     @property
     def new_prompt(self) -> str:
@@ -40,7 +41,9 @@ class Sides:
         edited = {case: moved.pop(case) for case in comparison.changed if case in moved}
         found = _differences(base, candidate, judged=any(case.rubric for case in new.cases.values()))
         found += ["people's grades"] if moved.keys() & set(comparison.lopsided) else []
-        return cls(base.name, candidate, base.header.arm.prompt or "", moved, edited, found)
+        return cls(
+            base.name, candidate, base.header.arm.prompt or "", moved, edited, found, base.header.arm.prompt_file
+        )
 
     @classmethod
     def of_baseline(cls, file: Path, candidate: StoredRun) -> Self:

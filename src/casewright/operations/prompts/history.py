@@ -12,6 +12,7 @@ from casewright.base.text import percent as as_percent
 from casewright.dataset.samples.filters import Filters
 from casewright.files.formats.diffs import diff_text
 from casewright.files.storage.files import read_text, rewrite
+from casewright.gate.evidence import Split
 from casewright.gate.tuning import ERROR_BUDGET
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, diff_lines, some, strong
 from casewright.operations.arguments import DryRun, TrialCount
@@ -30,6 +31,7 @@ from casewright.prompts.suites.suite import SPLITS
 from casewright.prompts.tuning.final_gain import UNSEEN_CASES, Audit, Gain
 from casewright.prompts.tuning.journal import open_holdout
 from casewright.prompts.tuning.measurements import FailedCase, SuiteRuns, failed_cases
+from casewright.prompts.tuning.new_failures import newly_failing
 from casewright.prompts.tuning.rounds import most_calls
 
 Folder = Annotated[str, Flag(metavar="DIR")]
@@ -106,18 +108,20 @@ def log(here: Context, folder: Folder, *, out: Page = None) -> Answer[None]:
     registry, standing = workdir.registry, workdir.standing()
 
     def cells(row: RegistryRow) -> list[str]:
-        name, decision = row.version + " *" * (row is registry.best), (row.event or row.decision).upper()
-        return [name, decision, percent(row.train), percent(row.test_score), one_line(row.hypothesis or "", 70)]
+        name, decision = row.version + " *" * (row is registry.best), (row.event or row.verdict).upper()
+        moved = [f"{len(one):,}" for one in (row.moves.fixed, row.moves.broken)] if row.moves else ["–", "–"]
+        return [name, decision, percent(row.train), *moved, percent(row.test_score), one_line(row.hypothesis or "", 70)]
 
-    table = Table(["version", "decision", "train", "test", "hypothesis"], map(cells, registry.rows))
-    looks = f"The holdout has been consulted {counted(registry.holdout_looks, 'time')}."
+    table = Table(["version", "decision", "train", "fixed", "broke", "test", "hypothesis"], map(cells, registry.rows))
+    harm = [Line(one, "caution") for one in registry.kept_harm()]
+    looks = f"Test has been measured for {registry.test_use}."
     budget = f"This tuning has spent {registry.error_budget.spent:.1%} of its error budget of {ERROR_BUDGET:.0%}."
     data = {"versions": [row.to_json() for row in registry.rows]} | standing.to_json()
     if out:
         from casewright.prompts.tuning.report import tuning_page
 
         return Answer(None, data | {"file": str(out)}, [write_page(here, out, lambda: tuning_page(workdir))])
-    return Answer(None, data, [table, looks, budget, *standing.advice()])
+    return Answer(None, data, [table, *harm, looks, budget, *standing.advice()])
 
 
 @operation("prompt diff")
@@ -160,7 +164,7 @@ def _handover(workdir: SuiteFolder, row: RegistryRow) -> tuple[dict[str, Any], d
 
 @operation("prompt reveal")
 def reveal(here: Context, folder: Folder) -> Answer[None]:
-    """Open the holdout's outputs and results. The registry records it, and the holdout is then spent."""
+    """Show the test cases' outputs and results. The registry records it, and they can then confirm no edit."""
     facts, failures, _ = _handover(workdir := workdir_at(here, folder), open_holdout(workdir, "reveal"))
     headline = strong(f"Revealed: {facts['version']} fails {counted(len(failures['test']), 'test case')}.")
     return Answer(None, facts, [headline, *_describe_failures(failures["test"], len(failures["test"]))])
@@ -181,7 +185,7 @@ def deliver(
     filters: Filters = Filters(),
     limits: Limits = Limits(),
 ) -> Answer[list[FailedCase]]:
-    """Hand over the best prompt with its gain, its remaining failures and the log. This reveals the holdout.
+    """Hand over the best prompt with its gain, its remaining failures and the log. This reveals the test cases.
 
     The gain is measured afresh, on cases whose results nobody was shown: by default, those of the dataset that
     match the filters given to `init`. Exits with 1 if the prompt contains a case's wording.
@@ -195,21 +199,26 @@ def deliver(
     offered = cases_in(here, from_, column or {}) if from_ else audit.in_dataset(filters, here.warn)
     if dry_run:
         most = estimate_fixed(workdir, audit.calls_left(offered))
-        return Answer([], most.data, most.text)
+        new = newly_failing(workdir, failed_cases(workdir, workdir.best()), "train")
+        return Answer([], most.data, [*most.text, *_describe_new(workdir, "train", new)])
     gain = audit.gain(offered, limits.call_options(here))
     seen = workdir.seen  # Before the holdout is opened.
     facts, failures, leaks = _handover(workdir, row := open_holdout(workdir, "deliver"))
+    newly = {split: newly_failing(workdir, failures[split], split) for split in SPLITS}
     facts |= {
+        "newly_failing": newly,
         "gain": gain.to_json() if isinstance(gain, Gain) else None,
         "gain_note": str(gain),
         "test_seen": len(seen),
     }
-    looks = counted(facts["holdout_looks"], "look")
     text: list[Passage] = [
         strong(f"1. The winning prompt is {row.version}: {facts['prompt']}"),
-        strong(f"2. Train {percent(row.train)}, test {percent(row.test_score)} ({looks} at the holdout)."),
+        strong(
+            f"2. Train {percent(row.train)}, test {percent(row.test_score)} (measured for {workdir.registry.test_use})."
+        ),
         *([f"   {workdir.seen_note}"] if seen else []),
-        *(f"   Still failing on {key}: {some([one.case for one in own]) or 'none'}" for key, own in failures.items()),
+        *(line for split in SPLITS for line in _describe_new(workdir, split, newly[split], "   ")),
+        *(line for split in SPLITS for line in _describe_rest(split, failures[split], newly[split])),
         f"   {gain}",
         strong(f"3. It contains {'the wording of these cases:' if leaks else 'no train or test case.'}"),
         *(Line(f"   {leak}", "bad") for leak in leaks),
@@ -221,6 +230,17 @@ def deliver(
         here.warn(_update(workdir, live) if updated else f"{live} is as it was; --yes replaces it.")
     facts["updated"] = str(live) if updated else None
     return Answer(failures["test"], facts, status=Status.NO if leaks else Status.DONE)
+
+
+def _describe_new(workdir: SuiteFolder, split: Split, new: list[str] | None, indent: str = "") -> Iterator[Line]:
+    if new:
+        yield Line(f"{indent}Newly failing on {split}, since {workdir.registry.era[0].version}: {some(new)}", "bad")
+
+
+def _describe_rest(split: Split, failures: list[FailedCase], new: list[str] | None) -> Iterator[str]:
+    rest = [one.case for one in failures if one.case not in (new or ())]
+    if rest or not new:
+        yield f"   {'Failing' if new is None else 'Still failing'} on {split}: {some(rest) or 'none'}"
 
 
 def _update(workdir: SuiteFolder, path: Path) -> str:

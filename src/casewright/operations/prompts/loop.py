@@ -16,7 +16,7 @@ from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample
 from casewright.files.storage.files import read_text
 from casewright.gate.stored import GateRule
-from casewright.operations.answers import Answer, Passage, Status, Table, decided, some, strong
+from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, some, strong
 from casewright.operations.arguments import DryRun, TrialCount
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
@@ -73,7 +73,7 @@ def init(
     )
     here.show(_describe_split(plan))
     if plan.seen:
-        here.warn(f"{seen_note(len(plan.seen), len(plan.test))} Add cases that have never been run.")
+        here.warn(seen_note(len(plan.seen), len(plan.test)))
     if plan.left_out:
         here.warn(
             "Left out, being held back or having no check, no expected answer, or a rubric but no judge: "
@@ -100,11 +100,15 @@ def _describe_split(plan: SuitePlan) -> Iterator[Passage]:
         yield f"{counted(len(plan.near_duplicates), 'group')} of near-duplicates stay on one side each."
 
 
-def _answer(result: Round) -> Answer[None]:
-    test = "test not consulted" if result.test is None else f"test {percent(result.test)}"
+def _answer(here: Context, result: Round) -> Answer[None]:
+    test = "test not measured" if result.test is None else f"test {percent(result.test)}"
     scores = f"{result.version}: train {percent(result.train)}, {test}; {counted(result.calls, 'call')}."
     best = f"The best is {result.standing.best.version}."
-    text: list[Passage] = [decided(result.decision, result.reason), scores, best, *result.standing.advice()]
+    verdict = decided(result.decision, here.without_warnings(result.reason))
+    moves = result.verdict and result.verdict.moves
+    if result.decision == "KEEP" and moves and moves.broken:
+        verdict = Line(verdict.text, "caution")
+    text: list[Passage] = [verdict, scores, best, *result.standing.advice()]
     return Answer(None, result.to_json(), text, Status.of_decision(result.decision))
 
 
@@ -123,7 +127,7 @@ def baseline(
     workdir = workdir_at(here, folder)
     if dry_run:
         return estimate_fixed(workdir, rounds.baseline_calls(workdir, prompt, trials))
-    return _answer(rounds.baseline(workdir, limits.call_options(here, cluster), prompt=prompt, trials=trials))
+    return _answer(here, rounds.baseline(workdir, limits.call_options(here, cluster), prompt=prompt, trials=trials))
 
 
 @operation("prompt try")
@@ -152,7 +156,7 @@ def try_(
     if dry_run:
         rounds.prepare_candidate(workdir, text, hypothesis, call_options, file)
         return estimate(workdir, most_calls(workdir, trials=1)) if rule == "classic" else estimate_round(workdir)
-    return _answer(rounds.try_prompt(workdir, text, hypothesis, call_options, path=file, rule=rule))
+    return _answer(here, rounds.try_prompt(workdir, text, hypothesis, call_options, path=file, rule=rule))
 
 
 @operation("prompt improve")
@@ -184,7 +188,7 @@ def improve(
 
     def report(result: Round | Refused) -> None:
         done.append(result.to_json())
-        here.warn(f"Round {len(done)}: {result.decision}. {result.reason}")
+        here.warn(f"Round {len(done)}: {result.decision}. {here.without_warnings(result.reason)}")
 
     try:
         improve_prompt(workdir, with_, rounds, call_options, report, propose=search.propose if search else one_edit)

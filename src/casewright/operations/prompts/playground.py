@@ -293,7 +293,7 @@ def _plan(here: Context, playground: Playground) -> SuitePlan:
         filters=None if playground.filters.sample or playground.filters.ids_from else playground.filters,
     )
     if plan.seen:
-        here.warn(f"{seen_note(len(plan.seen), len(plan.test))} Add cases that have never been run.")
+        here.warn(seen_note(len(plan.seen), len(plan.test)))
     if plan.left_out:
         here.warn(f"Leaving out {counted(len(plan.left_out), 'case')} that nothing here can grade.")
     return plan

@@ -7,20 +7,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from casewright.base.errors import UsageError
+from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.ci.baselines import baseline_file
 from casewright.dataset.store.outputs import require_replaceable, write_output
 from casewright.engine.plans.plan import free_name
 from casewright.files.formats.documents import digest
-from casewright.files.storage.files import write_atomic
-from casewright.mutation.blame.findings import Blame, Change, find_blame, forecast, suite_of
+from casewright.files.storage.files import read_text, write_atomic
+from casewright.mutation.blame.findings import Blame, Change, find_blame, forecast
 from casewright.mutation.blame.hunks import Hunk
+from casewright.mutation.blame.repair import Repair
 from casewright.mutation.blame.sides import Sides
 from casewright.operations.answers import Answer, Line, Passage, Status, some, strong
 from casewright.operations.arguments import DryRun, RunName
-from casewright.operations.catalog import operation
+from casewright.operations.catalog import operation, operation_of
 from casewright.operations.context import Context
 from casewright.operations.spending import Limits, forecast_of
 from casewright.runs.records import StoredRun, open_run, run_folder
@@ -50,8 +51,9 @@ def blame(
     if out:
         require_replaceable(here.dataset, out)
     found = find_blame(sides, limits.call_options(here))
-    file = _write_repaired(here, found, out)
-    commands = _gate_commands(here, found, file) if file else []
+    repair = Repair.of(found)
+    file = repair and _write(here, repair.text, out)
+    commands = _commands(here, found, repair, file) if repair and file else []
     data = found.to_json() | {"file": file and here.project.relative(file), "commands": commands}
     text = [*_describe(found), *(_offer(found, _shown(here, file), commands) if file else ())]
     return Answer(found, data, text, Status.UNFINISHED if found.stopped else Status.DONE)
@@ -74,13 +76,7 @@ def _forecast(sides: Sides) -> Answer[None]:
     return forecast_of(said + more, calls, data)
 
 
-def _write_repaired(here: Context, found: Blame, out: Path | None) -> Path | None:
-    if (text := found.repaired) is None or not text.strip():
-        return None
-    suite = suite_of(found.sides.candidate)
-    if suite and suite.suite.frame:  # A suite puts its frame around the prompt itself.
-        before, _, after = suite.suite.frame.partition("{{prompt}}")
-        text = text.removeprefix(before).removesuffix(after)
+def _write(here: Context, text: str, out: Path | None) -> Path:
     if out:
         write_output(here.dataset, out, text)
         return out
@@ -101,29 +97,39 @@ def _shown(here: Context, path: Path) -> str:
     return Path(os.path.relpath(path, here.directory) if here.project.contains(path) else path).as_posix()
 
 
-def _gate_commands(here: Context, found: Blame, file: Path) -> list[str]:
-    """They try the repaired prompt as B was run, on all of its cases."""
+def _commands(here: Context, found: Blame, repair: Repair, file: Path) -> list[str]:
+    """One, that sends it to the gate on B's cases. Where no suite can be made as B was run, two that compare runs."""
     run, header = found.sides.candidate, found.sides.candidate.header
-    if suite := suite_of(run):
-        hypothesis = f"Undo what broke {counted(_broken(found), 'case')} in {run.name}."
-        words = ["prompt", "try", _shown(here, suite.folder), _shown(here, file), "--hypothesis", hypothesis]
-        return [shlex.join(["casewright", *words])]
+    hypothesis = f"Undo what broke {counted(len(repair.broken), 'case')} in {run.name}."
+    edit = ["--edit", _shown(here, file), "--hypothesis", hypothesis]
+    if header.origin.kind == "prompt":
+        return [shlex.join(["casewright", "prompt", "submit", _shown(here, repair.places[0]), *edit])]
+    ids = _kept(here, json.dumps(list(run.cases())), ".json")
+    flags = [word for name, model in repair.models.items() for word in (f"--{name}", model)]
+    flags += ["--ids-from", _shown(here, ids)]
+    is_plain = not (header.arm.params or header.outside_media or header.origin.has_own_cases)
+    for prompt in repair.places if is_plain else ():
+        if repair.is_edit_of(read_text(prompt)) and _would_be_gated(here, prompt, repair, ids):
+            return [shlex.join(["casewright", "prompt", "submit", _shown(here, prompt), *edit, *flags])]
     name = f"{run.name[:100]}-undone"
     name = free_name(here.project, None, name) if run_folder(here.project, name).exists() else name
-    ids = _kept(here, json.dumps(list(run.cases())), ".json")
-    words = ["run", "--target", header.arm.target, "--prompt", _shown(here, file), "--ids-from", _shown(here, ids)]
+    words = ["run", "--prompt", _shown(here, file), *flags]
     for key, value in header.arm.params.items():
         words += ["--param", f"{key}={json.dumps(value)}"]
-    if any(case.rubric for case in run.cases().values()):
-        words += ["--judge", header.judge.target if header.judge else "none"]
-    words += ["--user", header.user.target] if header.user else []
     words += ["--outside-media"] if header.outside_media else []
     words += ["--trials", str(header.trials), "--name", name]
     return [shlex.join(["casewright", *one]) for one in (words, ["runs", "compare", run.name, name, "--gate"])]
 
 
-def _broken(found: Blame) -> int:
-    return sum(one.change == "broken" and bool(one.hunks) for one in found.findings)
+def _would_be_gated(here: Context, prompt: Path, repair: Repair, ids: Path) -> bool:
+    from casewright.operations.prompts.playground import submit
+
+    given = {"prompt": str(prompt), "text": repair.text, "hypothesis": "a repair", "ids_from": ids, "dry_run": True}
+    try:
+        operation_of(submit)(Context(here.directory), given | dict(repair.models))
+    except CasewrightError:
+        return False
+    return True
 
 
 def _describe(found: Blame) -> Iterator[Passage]:
@@ -171,5 +177,5 @@ def _offer(found: Blame, file: str, commands: Sequence[str]) -> Iterator[Passage
     yield strong(f"\nThe prompt with {'hunks' if len(found.undone) > 1 else 'hunk'} {numbers} undone is in {file}.")
     if found.lost:
         yield Line(f"That also gives up the fix of {some(found.lost)}.", "caution")
-    yield "To send it to the gate:"
+    yield f"To run it, and compare it with {found.sides.candidate.name}:" if commands[1:] else "To send it to the gate:"
     yield from (f"  {command}" for command in commands)

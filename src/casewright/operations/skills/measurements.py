@@ -146,7 +146,7 @@ def tune(
     best = (
         f"The best description: {better}\n{end}" if better else "No edit has been kept. Give --description or --with."
     )
-    text: list[Passage] = [*(decided(one["decision"], one["reason"]) for one in done), best]
+    text: list[Passage] = [*(decided(one["decision"], here.without_warnings(one["reason"])) for one in done), best]
     status = Status.of_decision(done[-1]["decision"]) if edit and not with_ else Status.DONE
     return Answer(None, {"rounds": done, "description": better, "applied": bool(better and apply)}, text, status)
 

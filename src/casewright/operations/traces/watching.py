@@ -179,7 +179,7 @@ class _Watcher:
                     )
                     if look.late and now >= self.paused.get(("late", mode.name), 0):
                         self.paused["late", mode.name] = now + SECONDS_TO_TRY_AGAIN
-                        self.here.warn(
+                        self.here.tell(
                             f"{mode.name}: the alarm leaves out {counted(look.late, 'trace')} from over a day before "
                             "the newest. If a batch always lags so, watch it by itself."
                         )
@@ -196,7 +196,7 @@ class _Watcher:
             # One that returns at every look with other counts would drown the rest.
             if now >= self.paused.get(kind := ("warning", re.sub(r"\d[\d,]*", "", problem)), 0):
                 self.paused[kind] = now + SECONDS_TO_TRY_AGAIN
-                self.here.warn(problem)
+                self.here.tell(problem)
         self.paused = {key: until for key, until in self.paused.items() if until > now}
         self.problems = problems
 
@@ -206,7 +206,7 @@ class _Watcher:
             if (alarm := _alarm(name, state.alarms[0])) not in self.alarms:
                 self.alarms.append(alarm)
                 if self.watching.on_alarm and not self.watching.once:
-                    self.here.warn(f"ALARM  {alarm['message']}")
+                    self.here.tell(f"ALARM  {alarm['message']}")
             if command := self.watching.on_alarm:
                 if now < self.paused.get(("command", name), 0):
                     yield from (one for one in self.problems if one.startswith(f"{name}: --on-alarm"))

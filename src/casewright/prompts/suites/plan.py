@@ -39,7 +39,7 @@ from casewright.targets.prompts import literal, opens_with_system
 
 HEADING = """\
 # Frozen by `casewright prompt baseline`. After that, only the thresholds may change without a new baseline.
-# The test cases are the holdout: do not write the prompt from them.
+# The test cases check an edit: do not write the prompt from them.
 """
 
 

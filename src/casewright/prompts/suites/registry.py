@@ -9,9 +9,11 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from casewright.base.text import counted, percent
 from casewright.files.formats.documents import json_line
 from casewright.files.formats.models import Record
 from casewright.files.storage.files import read_bytes, write_atomic
+from casewright.gate.moves import Moves
 from casewright.gate.tuning import ERROR_BUDGET, ErrorBudget
 from casewright.prompts.suites.suite import PromptSuite
 
@@ -53,12 +55,18 @@ class RegistryRow(Record):
     calls: int | None = None
     trials: int | None = None
     """A baseline's, of each case."""
+    moves: Moves | None = None
     event: Literal["reveal", "deliver"] | None = None
     """Such a row repeats the best version's, so that Prompt Rail reads it as nothing new."""
 
     @property
     def train(self) -> float | None:
         return self.aggregate_score if self.train_score is None else self.train_score
+
+    @property
+    def verdict(self) -> str:
+        """The decision in the gate's own word, where the file has Prompt Rail's."""
+        return next((said for said, stored in RECORDED.items() if stored == self.decision), self.decision)
 
     def run_file_of(self, split: str) -> str:
         return (self.model_extra or {}).get(f"{split}_run") or run_file_name(self.version, split)
@@ -117,6 +125,19 @@ class VersionRegistry:
         return sum(row.test_score is not None for row in self.versions)
 
     @property
+    def test_use(self) -> str:
+        """What the looks at test were for."""
+        looks = [row.decision == "BASELINE" for row in self.versions if row.test_score is not None]
+        baselines = "the baseline" if sum(looks) == 1 else counted(sum(looks), "baseline")
+        return f"{baselines} and {counted(edits, 'edit')}" if (edits := looks.count(False)) else baselines
+
+    def kept_harm(self) -> Iterator[str]:
+        """Of each edit since the baseline that was kept although it broke cases."""
+        for row in self.era:
+            if row.decision == "KEPT" and (moves := row.moves) and (moves.broken or (moves.test and moves.test.broken)):
+                yield f"{row.version} was kept for its net gain. {moves.told()}"
+
+    @property
     def warnings(self) -> list[str]:
         return [
             f"{self.path}:{number} is damaged; the next write moves it to {FILE}.damaged" for number in self.damaged
@@ -145,6 +166,9 @@ class TuningState:
         self.decisions = [row.decision for row in registry.era]
         self.unkept = len(list(takewhile(lambda one: one not in ("KEPT", "BASELINE"), reversed(self.decisions))))
         train, test = best.train or 0, best.test_score or 0
+        self.thresholds = (
+            f"{percent(suite.threshold_of('train'))} on train, {percent(suite.threshold_of('test'))} on test"
+        )
         self.clears_thresholds = train >= suite.threshold_of("train") and test >= suite.threshold_of("test")
 
     @property
@@ -156,18 +180,20 @@ class TuningState:
         if self.clears_thresholds and self.decisions[-1] == "BASELINE":
             yield "Both splits already pass, so the suite is probably too lax. Tighten it, and baseline again."
         elif self.converged and self.clears_thresholds:
-            yield f"Converged: {self.best.version} clears both thresholds, and there is no more to gain. Deliver it."
+            cleared = f"{self.best.version} clears both thresholds of suite.yaml ({self.thresholds})"
+            yield f"Converged: {cleared}, and there is no more to gain. Deliver it."
         elif self.converged:
-            yield f"Converged short of the thresholds: {self.unkept} rounds kept nothing. The model may be the limit."
+            short = f"Converged short of the thresholds of suite.yaml ({self.thresholds})"
+            yield f"{short}: {self.unkept} rounds kept nothing. The model may be the limit."
         elif self.decisions[-1] == "OVERFIT":
             yield "The next hypothesis must abstract a rule, not add cases."
         if self.unkept >= ROUNDS_TO_BE_STUCK and not self.clears_thresholds:
             yield f"{self.unkept} rounds in a row kept nothing. To break the loop, in order:"
             yield from (f"  {number}. {step}" for number, step in enumerate(BREAK_THE_LOOP, 1))
         if self.revealed:
-            yield "The holdout has been revealed, so its scores no longer show how well a prompt generalises."
+            yield "The test cases have been revealed, so their scores no longer show how well a prompt generalises."
         elif self.holdout_looks >= MANY_LOOKS:
-            yield f"The holdout has been consulted {self.holdout_looks} times, and is wearing out. Draw new test cases."
+            yield f"Test has been measured {self.holdout_looks} times, and each reveals a little. Draw new test cases."
 
     def to_json(self) -> dict[str, Any]:
         facts = {"best": self.best.version, "converged": self.converged, "holdout_looks": self.holdout_looks}

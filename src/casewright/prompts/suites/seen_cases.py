@@ -69,5 +69,5 @@ def _shown_by_suite(project: ProjectFolder, folder: Path, *, with_train: bool) -
 def seen_note(seen: int, cases: int) -> str:
     return (
         f"{seen:,} of the {counted(cases, 'test case')} {'has' if seen == 1 else 'have'} been seen, in a run or a "
-        "suite, so a gain on test is not a gain on unseen cases."
+        "suite, so a gain on test is not a gain on unseen cases. Add cases that have never been run."
     )

@@ -58,7 +58,7 @@ def record_version(suite_runs: SuiteRuns, train: Measurement, test: Measurement 
         fields |= {"test_score": test.score, "test_run": run_file_name(name, "test")}
     fields |= {"freeze": suite_runs.freeze.fingerprint, "prompt_hash": prompt_hash(train.version.text)}
 
-    scores = f"train {percent(train.score)} / " + (f"test {percent(test.score)}" if test else "test not consulted")
+    scores = f"train {percent(train.score)} / " + (f"test {percent(test.score)}" if test else "test not measured")
     if (row := RegistryRow.model_validate(fields)).parent:
         log_attempt(workdir, f"{name} — {scores}  [{row.decision}]", row.hypothesis or "", row.decision_reason or "")
     else:
@@ -79,7 +79,7 @@ def open_holdout(workdir: SuiteFolder, event: Literal["reveal", "deliver"]) -> R
         require_frozen(workdir)
         if (registry.rows[-1].event, registry.rows[-1].version) != (event, best.version):
             registry.append(best.model_dump(mode="json", exclude_unset=True) | {"event": event})
-            _log(workdir, f"## {event.capitalize()}ed {best.version}", "The holdout is now open.")
+            _log(workdir, f"## {event.capitalize()}ed {best.version}", "The test cases are now revealed.")
         for run in list_runs(project, holdout=True):
             if run.header.holdout and run.header.origin.suite == project.relative(workdir.folder):
                 with run.writing():

@@ -10,7 +10,7 @@ from casewright.results.reports.pages.frame import Opening, html_page
 from casewright.results.table.table import TrialTable
 from casewright.statistics.trend import Point
 
-VERSION_HEADER = ("version", "decision", "train score", "holdout score", "what was tried")
+VERSION_HEADER = ("version", "decision", "train score", "test score", "fixed, broke on train", "what was tried")
 TONES = {"BASELINE": "", "KEPT": "good", "OVERFIT": "bad"}
 OPTIMISTIC = (
     "The best version was chosen by these same scores, so they tend to overstate its gain. "
@@ -22,13 +22,17 @@ def _score(score: float | None) -> str:
     return "not measured" if score is None else percent(score, 1)
 
 
+def _moved(row: RegistryRow) -> str:
+    return f"{len(row.moves.fixed):,}, {len(row.moves.broken):,}" if row.moves else ""
+
+
 def _conclusion(first: RegistryRow, best: RegistryRow, edits: int) -> str:
     if best is first:
-        scores = f"{_score(best.train)} on the train cases, and {_score(best.test_score)} on the holdout"
+        scores = f"{_score(best.train)} on the train cases, and {_score(best.test_score)} on the test cases"
         tried = f"No edit was kept, of {edits:,} tried" if edits else "No edit has been tried"
         return f"{tried}. The score of {first.version} is {scores}."
     train = f"from {_score(first.train)} to {_score(best.train)} on the train cases"
-    test = f"from {_score(first.test_score)} to {_score(best.test_score)} on the holdout"
+    test = f"from {_score(first.test_score)} to {_score(best.test_score)} on the test cases"
     return f"After {counted(edits, 'edit')}, {best.version} is the best prompt: the score went {train}, and {test}."
 
 
@@ -40,7 +44,7 @@ def tuning_page(workdir: SuiteFolder) -> str:
     ends = [era[0]] if best is era[0] else [era[0], best]
     tones = {at: TONES.get(row.decision, "quiet") for at, row in enumerate(era)}
     note = "Green was kept, red was overfit, and grey was not kept."
-    scores = {"Train": [row.train for row in era], "Holdout": [row.test_score for row in era]}
+    scores = {"Train": [row.train for row in era], "Test": [row.test_score for row in era]}
     points = {
         name: [Point(row.version, one) for row, one in zip(era, own, strict=True)] for name, own in scores.items()
     }
@@ -50,19 +54,20 @@ def tuning_page(workdir: SuiteFolder) -> str:
     ]
     cautions = {
         OPTIMISTIC: bool(ends[1:]),
-        "The holdout has been revealed, so it no longer shows how well a prompt generalises.": any(
+        "The test cases have been revealed, so they no longer show how well a prompt generalises.": any(
             row.event for row in registry.rows
         ),
         workdir.seen_note: bool(workdir.seen),
+        **dict.fromkeys(registry.kept_harm(), True),
     }
     opening = Opening(
         *(f"Tuning of the prompt {workdir.name}", _conclusion(era[0], best, len(era) - 1), figures),
-        details=["Edits are made with the train cases in view. The holdout's cases are kept apart, and are not shown."],
+        details=["Edits are made with the train cases in view. The test cases are kept apart, and are not shown."],
         cautions=[text for text, holds in cautions.items() if holds],
         facts=[
             ("Train", counted(len(workdir.cases_in("train")), "case")),
-            ("Holdout", counted(len(workdir.cases_in("test")), "case")),
-            ("Holdout consulted", counted(registry.holdout_looks, "time")),
+            ("Test", counted(len(workdir.cases_in("test")), "case")),
+            ("Test was measured for", registry.test_use),
         ],
         tone="good" if ends[1:] else "",
     )
@@ -70,7 +75,7 @@ def tuning_page(workdir: SuiteFolder) -> str:
     measured = {row.version: one.results for row in ends if (one := runs.stored(row, "train"))}
     texts = [workdir.text_of(row).rstrip("\n") for row in (era[0], best)]
     rows = [
-        [one.version, one.decision.lower(), _score(one.train), _score(one.test_score), one.hypothesis or ""]
+        [one.version, one.verdict.lower(), _score(one.train), _score(one.test_score), _moved(one), one.hypothesis or ""]
         for one in era
     ]
     return html_page(

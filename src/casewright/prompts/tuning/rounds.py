@@ -1,7 +1,8 @@
 """The loop's two steps: a baseline, and one whole iteration."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import count
 from pathlib import Path
@@ -16,6 +17,7 @@ from casewright.files.formats.models import Record, validated
 from casewright.files.storage.files import read_text, write_atomic
 from casewright.gate.classic import ClassicRule
 from casewright.gate.evidence import Evidence, GateVerdict, Scores, Split
+from casewright.gate.moves import Moves
 from casewright.gate.stored import GateRule, paired_scores
 from casewright.gate.tuning import MOST_TRIALS, Measure, TuningGate
 from casewright.prompts.suites.folder import SuiteFolder, prompt_hash
@@ -120,7 +122,7 @@ def prepare_candidate(
         raise UsageError(f"the prompt is empty, or the same as {parent.name}", remedy="Make the edit first.")
     for row in workdir.registry.era:
         if (row.prompt_hash, row.parent) == (prompt_hash(text), parent.name):
-            cause = f"this prompt was tried as {row.version}, and was {row.decision}"
+            cause = f"this prompt was tried as {row.version}, with the verdict {row.verdict}"
             raise UsageError(cause, remedy="Trying until it wins would be choosing noise. Change it, or add cases.")
     refuse_leaks(workdir, text, parent.text)
     close = (f"{near.split} case {near.case}" for near in workdir.leaks(text, parent.text, doubtful=True))
@@ -155,17 +157,22 @@ def try_prompt(
         _keep_file(workdir, candidate)
         suite_runs, before, latest = SuiteRuns(workdir), call_options.budget.calls, dict[Split, list[Measurement]]()
         start = _start_of_round(suite_runs, parent, candidate)
+        numbers: dict[Split, tuple[range, range]] = {}
 
         def measure(split: Split, trials: int) -> Scores:
             old, new = (range(had + 1, had + trials + 1) for had in start.earlier[split])
             base, edited = latest[split] = suite_runs.measure(
                 {parent: old[-1], candidate: new[-1]}, [split], call_options
             )
+            numbers[split] = old, new
             return paired_scores(base.results, edited.results, lambda result: result.score, (old, new))
 
-        verdict = _decide(workdir, measure, rule, call_options)
+        verdict = _decide(workdir, measure, lambda: _moves(workdir, latest, numbers), rule, call_options)
+        if verdict.moves and verdict.moves.broken:
+            runs = " ".join(one.results.run.name for one in latest["train"])
+            verdict = verdict.adding(f"`casewright runs blame {runs}` finds the part of the edit that did the harm.")
         if verdict.test and workdir.seen:
-            verdict = replace(verdict, reason=f"{verdict.reason} {workdir.seen_note}")
+            verdict = verdict.adding(workdir.seen_note)
         if not any(row.freeze for row in workdir.registry.era):
             suite_runs.freeze.save(workdir)  # The baseline was Prompt Rail's; from here on, all of it is frozen.
         elif workdir.best().freeze:
@@ -175,6 +182,7 @@ def try_prompt(
         calls, reason = call_options.budget.calls - before, verdict.reason
         edit = {"parent": parent.name, "hypothesis": hypothesis, "calls": calls}
         grounds = {"decision_reason": reason, "rule": rule, "evidence": verdict.to_json()["evidence"]}
+        grounds["moves"] = verdict.to_json()["moves"]
         row = record_version(suite_runs, train, test, decision=RECORDED[verdict.decision], **grounds, **edit)
         (workdir.folder / ROUND_FILE).unlink()
     return Round(row.version, verdict.decision, reason, row.train, row.test_score, calls, workdir.standing(), verdict)
@@ -191,18 +199,33 @@ def _start_of_round(suite_runs: SuiteRuns, parent: Version, candidate: Version) 
     return start
 
 
-def _decide(workdir: SuiteFolder, measure: Measure, rule: GateRule, call_options: CallOptions) -> GateVerdict:
+def _moves(
+    workdir: SuiteFolder, latest: dict[Split, list[Measurement]], numbers: dict[Split, tuple[range, range]]
+) -> Moves:
+    """In the trials that the verdict rests on."""
+    passes = {
+        split: paired_scores(base.results, edited.results, trials=numbers[split])
+        for split, (base, edited) in latest.items()
+    }
+    train = {workdir.cases[key][0].name: own for key, own in passes["train"].items()}
+    return Moves.of(train, passes.get("test"), {own.name: own.label for own in workdir.suite.cases})
+
+
+def _decide(
+    workdir: SuiteFolder, measure: Measure, moves: Callable[[], Moves], rule: GateRule, call_options: CallOptions
+) -> GateVerdict:
     weights = {key: own.weight for key, (own, _) in workdir.cases.items()}
     if rule == "classic":
         scores = {split: measure(split, 1) for split in SPLITS}
         evidence = (Evidence.of(split, scores[split], weights) for split in SPLITS)
-        return ClassicRule(workdir.suite.threshold_of("train")).decide(scores["train"], *evidence)
+        return ClassicRule(workdir.suite.threshold_of("train")).decide(scores["train"], *evidence).with_moves(moves())
 
     def watch(look: Evidence) -> None:
         call_options.warn(f"  {look.split}, {counted(look.trials, 'trial')} of each: {look}")
 
     held = [key for key, (own, _) in workdir.cases.items() if own.must_pass]
-    return TuningGate(measure, workdir.registry.error_budget, workdir.is_deterministic, held, weights, watch).decide()
+    error_budget = workdir.registry.error_budget
+    return TuningGate(measure, error_budget, workdir.is_deterministic, held, weights, watch, moves).decide()
 
 
 def _admit(workdir: SuiteFolder, version: Version, call_options: CallOptions) -> None:

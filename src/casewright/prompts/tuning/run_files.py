@@ -17,6 +17,7 @@ from casewright.files.formats.models import Record, unread, validated
 from casewright.gate.classic import ClassicRule
 from casewright.gate.comparison import gain_verdict
 from casewright.gate.evidence import Evidence, GateVerdict, Scores, Split
+from casewright.gate.moves import Moves
 from casewright.gate.stored import GateRule
 
 # The rest of the format, which no verdict rests on.
@@ -66,15 +67,15 @@ class RunFiles:
         scores: dict[Split, Scores] = {"train": _paired(base_train, cand_train), "test": _paired(base_test, cand_test)}
         if mismatch:
             warn(f"Forced: {mismatch}, so this verdict means little.")
+        thresholds = (cand_train.threshold, base_train.threshold, classic.threshold)
+        threshold = next(one for one in thresholds if one is not None)
         if rule == "evidence":
             if not scores["test"]:
                 remedy = "`prompt try` gates those; or use --rule classic."
                 raise UsageError("the test runs hold only totals", remedy=remedy)
-            return gain_verdict(scores)
-        thresholds = (cand_train.threshold, base_train.threshold, classic.threshold)
-        classic = replace(classic, threshold=next(one for one in thresholds if one is not None))
+            return _with_moves(gain_verdict(scores), scores, threshold)
         totals = _totals("train", base_train, cand_train), _totals("test", base_test, cand_test)
-        return classic.decide(scores["train"], *totals)
+        return _with_moves(replace(classic, threshold=threshold).decide(scores["train"], *totals), scores, threshold)
 
     def _refuse_mixed(
         self, base_train: _RunFile, base_test: _RunFile, cand_train: _RunFile, cand_test: _RunFile
@@ -89,6 +90,18 @@ class RunFiles:
             if prompt(train) != prompt(test):
                 cause = f"a train run is of {train.prompt_file}, and its test run of {test.prompt_file}"
                 raise UsageError(cause, remedy="Give each prompt's own two runs.")
+
+
+def _with_moves(verdict: GateVerdict, scores: dict[Split, Scores], threshold: float) -> GateVerdict:
+    """A run file has only scores, and one passes when it reaches the file's threshold."""
+
+    def passes(split: Split) -> Scores:
+        return {
+            name: ([one >= threshold for one in old], [one >= threshold for one in new])
+            for name, (old, new) in scores[split].items()
+        }
+
+    return verdict.with_moves(Moves.of(passes("train"), passes("test") if verdict.test else None))
 
 
 def _read(path: Path, split: Split) -> _RunFile:

@@ -106,7 +106,7 @@ class DescriptionTuning:
             kept = Round(
                 best.version, "KEEP", best.decision_reason or "", best.train, best.test_score, 0, workdir.standing()
             )
-            done.append(kept.to_json())
+            done.append(kept.to_json() | ({"moves": best.moves.to_json()} if best.moves else {}))
         elif edit:
             done.append(try_prompt(workdir, polish(edit[0]), edit[1], call_options).to_json())
 
