@@ -72,7 +72,7 @@ def _describe_failures(failures: list[FailedCase], most: int) -> Iterator[Passag
     for failed_case in failures[:most]:
         trials = f" (trials: {' '.join(f'{score:g}' for score in failed_case.trials)})" if failed_case.flips else ""
         yield Line(f"\n{failed_case.score:.2f}  {failed_case.case}{trials}", "bad")
-        fields = [("input", failed_case.input), ("output", failed_case.output), ("expected", failed_case.expected)]
+        fields = [("input", failed_case.asked), ("output", failed_case.output), ("expected", failed_case.expected)]
         fields += [("failed", fault) for fault in failed_case.faults]
         yield from (f"  {name:<10}{one_line(text, 300)}" for name, text in fields if text)
     if failures[most:]:
