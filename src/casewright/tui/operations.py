@@ -1,5 +1,6 @@
 """Operations in the workbench: a form made from the parameters, and the answer drawn as blocks."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from casewright.operations.catalog import Operation, operation_of
 from casewright.operations.completions import offered
 from casewright.operations.context import Context
 from casewright.operations.parameters import Parameter
+from casewright.operations.selection import SamplingFlags
 from casewright.programs.processes import find_program
 from casewright.tui.dialogs.form import EDITOR_ROWS, Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.models import ServerModels
@@ -31,6 +33,11 @@ STYLES = {"plain": "", "strong": "bold", "good": GOOD, "bad": BAD, "caution": WA
 SWITCH = {"": None, "yes": True, "no": False}
 CHOSEN_FROM = ("targets", "judges")
 """Offers that are few enough to turn through. A model that needs no settings can be typed in their place."""
+FOR_A_TERMINAL = ("dry_run", "quiet")
+"""A form has a preview for the one, and no use for the other."""
+LABELS = {"out": "output file"}
+ITEMS_WIDTH, MOST_ROWS_OF_ITEMS = 50, 4
+_FLAG_OR_COMMAND = re.compile(r"`[^`]*`|(?<![\w-])--?[a-z][a-z-]*")
 BY_LINES = "Write one on each line."
 BY_COMMAS = "Put commas between them, and double quotes around one that holds a comma."
 FILTER = Question("filter", hint="all active cases; or class:NAME, tag:NAME, sample:NAME and other filters")
@@ -91,6 +98,7 @@ def ask(
     *,
     watch: Callable[[str], None] | None = None,
     long_preview: bool = False,
+    defaults: Mapping[str, Callable[[Answers], str]] | None = None,
     **given: Any,
 ) -> None:
     """A form for the `asked` parameters, which start with what is `given` for them. The rest of that is passed on.
@@ -98,10 +106,19 @@ def ask(
     A dry run is the preview. One that pays for calls must have been seen, and the work then goes on in the background.
     Without `done`, the answer is shown. `watch` is given the warnings as they come, in place of notifications.
     Asking for "filter" gives one field, written as in a filter box, for all the filters.
+    `defaults` work out what a field that is left empty stands for. A model that was chosen is offered the next time.
     """
     operation = operation_of(function)
     parameters = [operation.parameters[name] for name in asked if name != FILTER.name]
-    questions = {one.name: _question(WorkbenchContext(session), one, given.get(one.name)) for one in parameters}
+    # A named eval has its own models, which one from an earlier form must not override.
+    models = [
+        one for one in parameters if one.flag.offers in CHOSEN_FROM and one.shape == "one" and not operation.preset
+    ]
+    start = {one.name: given.get(one.name) or session.models.get((operation.name, one.name)) for one in models}
+    questions = {
+        one.name: _question(WorkbenchContext(session), one, (given | start).get(one.name)) for one in parameters
+    }
+    questions |= {name: replace(questions[name], default=default) for name, default in (defaults or {}).items()}
     if {"model", "base_url", "api_key_env"} <= questions.keys() and "kind" in given:
         questions["model"] = replace(questions["model"], lookup=partial(ServerModels.chosen, session, given["kind"]))
     form = partial(Form, session, title, [questions.get(name, FILTER) for name in asked], long_preview=long_preview)
@@ -112,17 +129,24 @@ def ask(
         if FILTER.name in asked:  # Only what the query names, so that a named eval keeps its other filters.
             query, unnamed = vars(parse_query(answers[FILTER.name])), vars(Filters())
             typed |= {name: value for name, value in query.items() if value != unnamed[name]}
-        return operation(here, given | typed | more)
+        try:
+            return operation(here, given | typed | more)
+        except UsageError as error:
+            cause, remedy = (_naming_fields(text, parameters) for text in (error.cause, error.remedy))
+            raise UsageError(cause, place=error.place, remedy=remedy) from error
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         here = WorkbenchContext.quiet(session)
         answer = perform(here, answers, dry_run=True)
-        text = [_naming_fields(one, parameters) if isinstance(one, str) else one for one in answer.text]
+        limits = [one for one in parameters if one.name in ("max_calls", "max_cost")]
+        text = [_naming_fields(one, limits) if isinstance(one, str) else one for one in answer.text]
         yield here.told(Answer(None, None, text))
 
     def work(answers: Answers) -> tuple[WorkbenchContext, Answer[T]]:
         here = WorkbenchContext(session, job, watch)
-        return here, perform(here, answers)
+        answer = perform(here, answers)
+        session.models |= {(operation.name, one.name): answers[_label(one)] for one in models}
+        return here, answer
 
     def finish(outcome: tuple[WorkbenchContext, Answer[T]]) -> None:
         here, answer = outcome
@@ -148,23 +172,27 @@ def ask(
 
 
 def ask_for_all(session: Session, operation: Operation) -> None:
-    """The form of any operation, with every parameter and the required ones first. It starts from the selection."""
+    """The form of any operation. It starts from the selection, and has first what most people fill in."""
     filters = [name for name, group in operation.groups.items() if group is Filters]
-    ordered = sorted(operation.parameters.values(), key=lambda one: not (one.is_required or one.is_positional))
+
+    def rank(one: Parameter) -> tuple[bool, ...]:
+        is_drawing = operation.groups.get(one.group) is SamplingFlags and one.name != "count"
+        return not (one.is_required or one.is_positional), one.name not in ("out", "format"), is_drawing
+
+    ordered = sorted(operation.parameters.values(), key=rank)
     names = (FILTER.name if one.group in filters and one.name != "sample" else one.name for one in ordered)
-    asked = [name for name in dict.fromkeys(names) if name != "dry_run"]
+    asked = [name for name in dict.fromkeys(names) if name not in FOR_A_TERMINAL]
     ask(session, operation.function, operation.name, asked, **session.selection_for(operation))
 
 
 def _label(parameter: Parameter) -> str:
-    return parameter.name.rstrip("_").replace("_", " ")
+    return LABELS.get(parameter.name) or parameter.name.rstrip("_").replace("_", " ")
 
 
 def _naming_fields(text: str, parameters: Sequence[Parameter]) -> str:
-    """A form has its limits as fields, and not as flags."""
-    for label in (_label(one) for one in parameters if one.name in ("max_calls", "max_cost")):
-        text = text.replace(f"--{label.replace(' ', '-')}", f"“{label.capitalize()}”")
-    return text
+    """A form has fields, and not flags. A quoted command keeps its own."""
+    fields = {flag: f"“{_label(one).capitalize()}”" for one in parameters for flag in one.spellings}
+    return _FLAG_OR_COMMAND.sub(lambda found: fields.get(found[0], found[0]), text)
 
 
 def _takes_lines(parameter: Parameter) -> bool:
@@ -193,7 +221,9 @@ def _question(here: Context, parameter: Parameter, start: Any) -> Question:
         if _takes_lines(parameter):
             return Question(label, "\n".join(items), hint or flag.metavar, rows=2, about=f"{about} {BY_LINES}".strip())
         about = f"{about} {BY_COMMAS}".strip()
-        return Question(label, unlisted(items), hint, suggestions=names, about=about, is_path=is_path, is_list=True)
+        typed = unlisted(items)  # One row would show only the end of a long list.
+        rows = 1 if is_path else min(MOST_ROWS_OF_ITEMS, len(typed) // ITEMS_WIDTH + 1)
+        return Question(label, typed, hint, rows, suggestions=names, about=about, is_path=is_path, is_list=True)
     value = "" if start is None else str(start)
     if flag.choices or flag.offers in CHOSEN_FROM:
         options = [""] * (parameter.default is None or not names) + [*names]
