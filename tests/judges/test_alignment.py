@@ -280,4 +280,4 @@ async def test_one_person_sees_the_others_grades_and_does_not_undo_them_unawares
         assert "yours to take back" in user.told
         await user.press("Q", *"contested", "enter")
         await user.sees("fail by first: too curt")
-    assert "It is kind. (by a person)" in here.run("runs", "grade", "first", "c2", "--clear").out
+    assert "It is kind. (by first)" in here.run("runs", "grade", "first", "c2", "--clear").out

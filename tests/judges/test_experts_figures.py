@@ -10,6 +10,7 @@ from tests.benchmarks.expert_draws import coverage, estimates
 from tests.judges import test_sheets as sheets
 from tests.judges.test_sheets import COMMENT, PART, REFERENCE, TEXT, fill, in_order, lines, read, saved, written
 from tests.support import picked
+from tests.tui.driving import piloted, workbench
 
 graded = sheets.graded
 
@@ -183,3 +184,26 @@ def test_a_note_on_a_trace_is_not_joined_to_another_persons(here):
     assert note("second", "--clear")["note"] == "Curt."
     [file] = here.root.glob("*/r/notes.jsonl")
     assert [row["text"] for row in here.rows(file)] == ["Curt.", "", "Vague.", ""]
+
+
+def test_a_trial_and_a_run_show_who_said_what(graded):
+    case, _, second = two_experts(graded)
+    read(graded, second, by="second")
+    shown = " ".join(graded.run("runs", "show", "r", case).out.split())
+    assert "is true (by second) overruled first: r2=fail comment first: r2: too curt" in shown
+    assert "People differ on 1 line" in graded.run("runs", "show", "r").out
+
+
+@pytest.fixture
+def commented(graded):
+    return graded, two_experts(graded)[0]
+
+
+@piloted
+async def test_the_grade_pane_does_not_offer_another_persons_comment_to_edit(commented):
+    here, case = commented
+    async with workbench(here, "grade") as user:
+        await user.press(*["left"] * 3, *["right"] * int(case[1]), "c")
+        await user.type("fine")
+        await user.press("ctrl+s")
+    assert [row["text"] for row in here.rows(f"dataset/log/{case}.jsonl")[-2:]] == ["r2: too curt", "fine"]
