@@ -134,4 +134,4 @@ async def test_accepting_says_when_a_case_could_not_be_read_again(here):
     async with workbench(here, "drift") as user:
         await user.sees("seven days")
         await user.press("a")
-        await user.sees("1 kept unchanged for the new text")
+        await user.sees("accepted 1 case, unchanged")

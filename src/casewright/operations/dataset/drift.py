@@ -290,7 +290,3 @@ def _without_prose(here: Context, file: str, anchors: Sequence[Anchor | None]) -
 def cover_places(here: Context, places: Places, *, why: str | None, dry_run: bool = False) -> Answer[RevisionReport]:
     """`dataset cover`, for several sections in one revision."""
     return revised(resolve_drift.cover_sections(here.dataset, places, why=why, dry_run=dry_run))
-
-
-def describe_kept(ids: Sequence[str]) -> str:
-    return f"Accepted with no change to the case: {some(ids)}"

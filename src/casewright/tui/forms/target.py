@@ -1,5 +1,6 @@
 """Adding a target to casewright.toml."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -20,7 +21,13 @@ KINDS = {
     "http": ("An application, by its URL", ["url", "body", "reply"], "app"),
     "python": ("A Python function", ["function"], "app"),
 }
-"""Each with its title, what is asked of it, and the name that is offered."""
+"""Each with its title, what is asked of it, and its name if the answers give none."""
+
+
+def _name_for(usual: str, answers: Answers) -> str:
+    """After its model, without the maker, or after its function."""
+    called = answers.get("model", "").rpartition("/")[2] or answers.get("function", "").rpartition(":")[2]
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", called).strip("._-") or usual
 
 
 def ask_for_target(session: Session, then: Callable[[], object]) -> None:
@@ -29,7 +36,8 @@ def ask_for_target(session: Session, then: Callable[[], object]) -> None:
             _ask_for_model(session, then)
             return
         title, asked, name = KINDS[kind]
-        ask(session, targets.add, title, [*asked, "name"], lambda _: then(), kind=kind, name=name)
+        defaults = {"name": partial(_name_for, name)}
+        ask(session, targets.add, title, [*asked, "name"], lambda _: then(), defaults=defaults, kind=kind)
 
     options = [(title, kind) for kind, (title, _, _) in KINDS.items()]
     session.ask(Picker(session, "Add a target: what should answer the cases?", [*options, (BY_NAME, "")], chosen))

@@ -238,7 +238,8 @@ class DriftPane(ListPane[DriftItem]):
     def _accept(self, ids: list[str]) -> None:
         def done(outcome: tuple[RevisionReport, Acceptance]) -> None:
             report, left = outcome[0], outcome[1].left
-            self.session.revised(report)
+            is_kept = len(outcome[1].kept) == len(report.changes)
+            self.session.revised(report, f"accepted {counted(len(report.changes), 'case')}, unchanged" * is_kept)
             if left:
                 keys = self.session.key
                 remedy = f"{keys('drift.reanchor')} re-anchors a case, and {keys('drift.retire')} retires it."
