@@ -45,7 +45,7 @@ class RunsPane(RunBrowser):
         key("runs.resume", "r", "Resume: make the missing and void trials", "resume"),
         key("runs.regrade", "R", "Grade the stored outputs again", "regrade"),
         key("runs.report", "w", "Write a report", "report"),
-        key("runs.save", "N", "Save this run's settings as a named eval, which CI checks", "save as eval"),
+        key("runs.save", "ctrl+s", "Save this run's settings as a named eval, which CI checks", "save as eval"),
         key("runs.record", "A", "Record the automatic verdicts on the cases"),
         key("runs.import", "i", "Import outputs made elsewhere"),
         key("runs.rename", "f2", "Rename this run"),

@@ -130,6 +130,7 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
 
     def _list(self, listing: ListedTraces) -> None:
         self._listing = listing
+        self.list.clear_marks()
         self.screen.set_focus(self.list)
         self.refill(keep_place=False)
 
@@ -153,8 +154,10 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
 
     def _needless_keys(self, row: Listed | None) -> Iterator[str]:
         if not isinstance(row, Trace):
-            yield from ("traces.pass", "traces.fail", "traces.note", "traces.promote", "traces.run", "traces.sample")
+            yield from ("traces.pass", "traces.fail", "traces.note", "traces.run", "traces.sample")
             yield from ("conversation.next-failure", "conversation.unfold", "conversation.find")
+        if not (isinstance(row, Trace) or (isinstance(row, Mode) and not row.is_proposed)):
+            yield "traces.promote"
         if not isinstance(row, Mode | Gap):
             yield "traces.open"
         if not isinstance(row, Mode):

@@ -21,9 +21,10 @@ from casewright.traces.reading.trace import Trace
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.dialogs.picker import Picker
+from casewright.tui.display import WARN, safe
 from casewright.tui.keys import key
 from casewright.tui.operations import WorkbenchContext, ask, drawn
-from casewright.tui.panes.runs.forms import ask_to_run
+from casewright.tui.panes.runs.forms import ask_to_run, last_choices
 from casewright.tui.panes.traces.browser import TraceBrowser
 from casewright.tui.panes.traces.import_form import begin_import
 from casewright.tui.panes.traces.listings import GAPS, MODES, RANDOM, ListedTraces
@@ -33,6 +34,7 @@ from casewright.tui.panes.traces.views import (
     Listed,
     metadata_blocks,
 )
+from casewright.tui.work import BackgroundTask
 
 T = TypeVar("T")
 
@@ -42,7 +44,8 @@ class TracesPane(TraceBrowser):
         key("traces.pass", "p", "Pass the trace, and go to the next", "pass", action="judge('pass')"),
         key("traces.fail", "f", "Fail the trace, and go to the next", "fail", action="judge('fail')"),
         key("traces.note", "c", "Fail the trace, with a note and modes pinned to the step under the cursor", "note"),
-        key("traces.promote", "n", "Make a case of the trace", "make case"),
+        key("traces.promote", "n", "Make cases of the trace, the marked traces or the mode's", "make case"),
+        key("traces.mark-all", "asterisk", "Mark every listed trace, or none"),
         key("traces.run", "r", "Run the cases that were made of traces", "run cases"),
         key("traces.sample", "d", "Draw a sample to read", "sample"),
         key("traces.random", "Q", "Read in the random order, whose grades correct a judge's count"),
@@ -103,9 +106,19 @@ class TracesPane(TraceBrowser):
     def action_judge(self, verdict: str) -> None:
         trace = self._require(Trace)
         given = {"run": trace.run.name, "trace": trace.name, "verdict": verdict}
-        note = partial(operation_of(reading.note), WorkbenchContext(self.session), given)
-        self.session.work.write(note, partial(self._noted, trace))
-        self.list.action_move(1)
+        note = partial(operation_of(reading.note), WorkbenchContext.quiet(self.session), given)
+
+        def passed(answer: Answer[Trace]) -> None:
+            self._noted(trace, answer)
+            self.list.action_move(1)
+
+        if verdict == "pass" and (lost := reading.lost_by_passing(trace)):
+            asked = [safe(f"You failed it, and passing it takes back {lost}.", WARN)]
+            title = f"Pass {trace.name} after all?"
+            self.session.ask(Form(self.session, title, [], lambda _: note(), passed, cost=lambda _: iter([asked])))
+        else:
+            self.session.work.write(note, partial(self._noted, trace))
+            self.list.action_move(1)
 
     def action_note(self) -> None:
         """On a step that has a note, the form edits that note. On another, it adds one."""
@@ -129,8 +142,21 @@ class TracesPane(TraceBrowser):
         )
 
     def action_promote(self) -> None:
-        trace = self._require(Trace)
-        self.session.ask(PromotionForm(self.session, trace, trace.grade.step or self._step, self._ask_to_run))
+        def added(then_run: bool) -> None:
+            self.list.clear_marks()
+            if then_run:
+                self._ask_to_run()
+
+        chosen: dict[str, Any]
+        if isinstance(row := self.require_current(), Mode) and not row.is_proposed:
+            title, chosen = f"Make cases of the traces with {row.name}", {"mode": row.name}
+        else:
+            current = self._require(Trace)
+            first, *more = (one for one in self.list.chosen if isinstance(one, Trace))
+            title = f"Make cases of {1 + len(more):,} traces" if more else f"Make a case of {first.name}"
+            chosen = {"run": first.run.name, "trace": first.name, "more": [f"{x.run.name}/{x.name}" for x in more]}
+            chosen["step"] = first.grade.step or self._step if first is current and not more else None
+        self.session.ask(PromotionForm(self.session, title, chosen, added))
 
     def action_metadata(self) -> None:
         trace = self._require(Trace)
@@ -152,7 +178,8 @@ class TracesPane(TraceBrowser):
 
     def action_define(self) -> None:
         asked = ["mode", "description", "line", "check"]
-        ask(self.session, definitions.define, "Define a failure mode", asked, lambda _: self._list(MODES))
+        name = self.list.current.name if isinstance(self.list.current, Mode) else None
+        ask(self.session, definitions.define, "Define a failure mode", asked, lambda _: self._list(MODES), mode=name)
 
     async def action_run(self) -> None:
         await self.session.work.written()
@@ -184,7 +211,7 @@ class TracesPane(TraceBrowser):
         if self.view.has_focus:
             self.screen.minimize()
             self.screen.set_focus(self.list)
-        elif self.filter_box.value or self._listing == ListedTraces():
+        elif self.list.marks or self.filter_box.value or self._listing == ListedTraces():
             super().action_clear()
         else:
             self._list(ListedTraces())
@@ -237,10 +264,17 @@ class TracesPane(TraceBrowser):
             ask(self.session, modes.rubric, f"The rubric line of {mode.name}", ["line"], changed, **given)
 
     def action_count(self) -> None:
-        mode, settings = self._require(Mode).name, WorkbenchContext(self.session).settings
-        judge = settings.defaults.judge or next(iter([*settings.judges, *settings.targets]), None)
-        given: dict[str, Any] = {"run": self._require_batch().name, "mode": mode, "judge": judge}
-        ask(self.session, modes.count, f"Count {mode}", ["judge", "max_calls"], lambda _: self.refill(), **given)
+        mode, run, here = self._require(Mode), self._require_batch().name, WorkbenchContext(self.session)
+        title, given = f"Count {mode.name}", dict[str, Any](run=run, mode=mode.name)
+        if mode.defined and mode.defined.check:  # There is no judge to choose, and nothing to pay.
+            job = BackgroundTask(title)
+            count = partial(operation_of(modes.count), WorkbenchContext(self.session, job), given)
+            self.session.work.background(job, count, lambda _: self.refill())
+            return
+        usual = last_choices(self.session)
+        others = sorted([*here.settings.judges, *here.settings.targets], key=lambda name: name == usual["target"])
+        given["judge"] = usual["judge"] or next(iter(others), None)
+        ask(self.session, modes.count, title, ["judge", "max_calls"], lambda _: self.refill(), **given)
 
     def _open_batch(self, run: StoredRun) -> None:
         self._batch = run
@@ -261,7 +295,12 @@ class TracesPane(TraceBrowser):
         self.view.action_move(1 if rows > 0 else -1)
 
     def action_mark(self) -> None:
-        raise UsageError("Nothing in this pane acts on marked rows.")
+        self._require(Trace)
+        super().action_mark()
+
+    def action_mark_all(self) -> None:
+        self._require(Trace)
+        super().action_mark_all()
 
     def action_copy(self) -> None:
         self.copy(self.require_current().name, "its name")
