@@ -196,14 +196,17 @@ def test_a_trial_and_a_run_show_who_said_what(graded):
 
 @pytest.fixture
 def commented(graded):
-    return graded, two_experts(graded)[0]
+    graded.start("--id", "c0")
+    rows = written(graded)
+    lines(rows)[0][COMMENT] = "too curt"
+    read(graded, rows)
+    return graded
 
 
 @piloted
 async def test_the_grade_pane_does_not_offer_another_persons_comment_to_edit(commented):
-    here, case = commented
-    async with workbench(here, "grade") as user:
-        await user.press(*["left"] * 3, *["right"] * int(case[1]), "c")
+    async with workbench(commented, "grade") as user:
+        await user.press("c")
         await user.type("fine")
         await user.press("ctrl+s")
-    assert [row["text"] for row in here.rows(f"dataset/log/{case}.jsonl")[-2:]] == ["r2: too curt", "fine"]
+    assert [row["text"] for row in commented.rows("dataset/log/c0.jsonl")[-2:]] == ["r1: too curt", "fine"]
