@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 from textual.message import Message
@@ -22,6 +22,9 @@ from casewright.operations.dataset import edits
 from casewright.tui.keys import keys_of, spelt
 from casewright.tui.snapshot import Snapshot, Watcher
 from casewright.tui.work import BACKGROUND, BackgroundTask, Failure, Work, spawn
+
+if TYPE_CHECKING:
+    from casewright.mutation.blame.repair import Repair
 
 FEWEST_INDEXED_SHOWN = 200
 
@@ -49,7 +52,14 @@ class ShowTrials:
     current: str
 
 
-Payload = ShowFilter | ShowRun | ShowTrials
+@dataclass(frozen=True)
+class ShowRepair:
+    """Asks Prompts to open what blame repaired in the playground."""
+
+    repair: "Repair"
+
+
+Payload = ShowFilter | ShowRun | ShowTrials | ShowRepair
 
 
 @dataclass
