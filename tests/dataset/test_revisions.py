@@ -194,7 +194,7 @@ def test_own_keys_that_look_like_a_dialogue_survive_an_export_and_apply(here):
         "import cases.csv",
         "apply p.json",
         "accept --all",
-        "cover spec.md --heading Q",
+        "cover spec.md --heading Q --whole",
         "note a -m hello",
     ],
 )

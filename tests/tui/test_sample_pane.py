@@ -85,7 +85,7 @@ async def test_a_model_can_be_the_first_target_and_nothing_runs_unconfirmed(doze
         await user.press("enter")
         await user.sees("Run 12 cases")
         await user.press("escape")
-    assert targets(dozen)["model"]["model"] == "small"
+    assert targets(dozen)["small"]["model"] == "small"
     assert not dozen.json("runs", "ls")
 
 

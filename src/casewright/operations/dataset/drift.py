@@ -264,11 +264,11 @@ def cover(
 
 def _without_prose(here: Context, file: str, anchors: Sequence[Anchor | None]) -> list[Anchor | None]:
     """An import by --level has already said that the sections at that level are inputs."""
-    sources, mapping = (
-        sources_of(here.dataset),
-        here.dataset.manifest().imports.get(file) if here.dataset.exists else None,
-    )
-    taken, prose, like_imported = [], [], []
+    sources = sources_of(here.dataset)
+    mapping = here.dataset.manifest().imports.get(file) if here.dataset.exists else None
+    taken = []
+    prose: list[str] = []
+    like_imported: list[str] = []
     for anchor in anchors:
         section = sources.section(file, anchor) if anchor and anchor.heading else None
         if section and section.heading and not is_written_as_case(sources.require(file), section, mapping):

@@ -67,7 +67,8 @@ def _negated(term: str) -> TraceFilters:
     try:
         given["meta"] = dict(pair.split("=", 1) for pair in given.get("meta", ()))
         bounds = {name: float(value) for name, value in given.items() if name.startswith(("min_", "max_")) and value}
-        found = TraceFilters(**given | bounds)
+        given |= bounds
+        found = TraceFilters(**given)
         is_verdict = found.verdict in (None, *VOCABULARY["verdict"]())
         if found != TraceFilters() and is_verdict and all(map(math.isfinite, bounds.values())):
             return found
