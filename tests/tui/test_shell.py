@@ -76,8 +76,8 @@ def test_a_key_that_panes_share_has_one_meaning_in_the_manual():
     used = Counter(keys_of(name, {})[0] for name in DECLARED if scope(name) in panes)
     manual = (Path(__file__).parents[2] / "docs/workbench.md").read_text()
     table = manual.partition("| Key | Meaning |")[2].partition("\n\n")[0]
-    explained = {one for row in table.splitlines() for one in re.findall("`(.)`", row.partition(" | ")[0])}
-    assert {key_to_character(one) for one, count in used.items() if count > 1 and one != "enter"} <= explained
+    explained = {one for row in table.splitlines() for one in re.findall("`([^`]+)`", row.partition(" | ")[0])}
+    assert {key_to_character(one) or one for one, count in used.items() if count > 1 and one != "enter"} <= explained
 
 
 @piloted
