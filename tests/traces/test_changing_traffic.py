@@ -60,12 +60,12 @@ def test_an_archive_is_no_rise(checked):
     assert len(once(checked, code=1)["alarms"]) == 1
 
 
-def test_a_copy_of_a_batch_is_named_and_the_alarm_counts_it_once(checked):
+def test_a_copy_of_a_batch_that_was_asked_for_is_stored_and_the_alarm_counts_it_once(checked):
     records = dated(chats(0, 20, failing=4), "2025-12-30")
     imported(checked, "one", records)
-    assert "The batch one has some of the same traces" in imported(checked, "two", records).err
+    assert checked.json("traces", "import", checked.write("two.jsonl", lines(records)), "--keep-copies")["added"] == 20
     assert once(checked)["modes"][0]["of"] == 20
-    assert "same traces" not in imported(checked, "three", dated(chats(0, 20, failing=4), "2025-12-31")).err
+    assert "Added 20" in imported(checked, "three", dated(chats(0, 20, failing=4), "2025-12-31")).out
 
 
 def test_renaming_a_batch_or_a_mode_repeats_nothing(checked):

@@ -108,7 +108,7 @@ def test_a_check_gives_no_verdict_on_what_was_masked(here, check, passed, failed
 
 def test_no_hash_of_a_message_can_be_made_without_the_key(here):
     def hashes(name):
-        here.run("traces", "import", "log.jsonl", "--name", name)
+        here.run("traces", "import", "log.jsonl", "--name", name, "--keep-copies")
         row = json.loads(here.read(f"traces/{name}/traces.jsonl"))
         return {*row["messages"], row["attempt"], row["opens"], row["ends"]["said"]}
 

@@ -11,7 +11,7 @@ from pydantic import RootModel
 from casewright.base.errors import DataError
 from casewright.batches.pieces import ID_LENGTH, Unpacker, id_in
 from casewright.batches.places import SCHEMA, Places
-from casewright.batches.records import CASES, FORMAT_VERSION, HEADER, MESSAGES, TRACES, BatchHeader, TraceRow
+from casewright.batches.records import CASES, FORMAT_VERSION, HEADER, MESSAGES, SPANS, TRACES, BatchHeader, TraceRow
 from casewright.conversations.conversation import Conversation, Message
 from casewright.conversations.inputs import Input
 from casewright.dataset.case import Case
@@ -36,6 +36,13 @@ class PinnedCase(Record):
     """How a case is graded. Its input and its variables are those of the trace that opens it, unless it has its own."""
 
     id: str
+
+
+class Place(NamedTuple):
+    offset: int
+    size: int
+    key: str
+    """Of the conversation."""
 
 
 class StoredTrace(NamedTuple):
@@ -128,6 +135,30 @@ class BatchFiles:
 
     def count_traces(self) -> int:
         return int(self._read(lambda places: places.one("SELECT count(*) FROM current"), TRACES))
+
+    def places_of(self, names: Sequence[str]) -> dict[str, Place]:
+        """Of these hashes of spans or records, and keys of sessions, those that it holds."""
+
+        def read(places: Places) -> dict[str, Place]:
+            keys = {name if " " in name else f"record {name}": name for name in names}
+            rows = places.among("SELECT offset, size, key FROM current WHERE key IN", keys)
+            query = "SELECT hash, offset, 0, key FROM spans JOIN traces USING (trace) WHERE hash IN"
+            spans = places.among(query, names)
+            return {keys[row[2]]: Place(*row) for row in rows} | {row[0]: Place(*row[1:]) for row in spans}
+
+        return self._read(read, TRACES, SPANS)
+
+    def with_ids(self, traces: Sequence[str]) -> list[str]:
+        """Those of which it holds spans."""
+        query = "SELECT trace FROM traces WHERE trace IN"
+        return self._read(lambda places: [one for (one,) in places.among(query, traces)], SPANS)
+
+    def files_of(self, hashes: Collection[str]) -> set[str | None]:
+        """From which these records came, also those that were joined to others later."""
+        query, keys = "SELECT offset FROM rows WHERE key IN", [f"record {one}" for one in hashes]
+        joined = "SELECT rows.offset FROM rows JOIN traces USING (key) WHERE trace IN"
+        found = self._read(lambda places: [*places.among(query, keys), *places.among(joined, hashes)], TRACES, SPANS)
+        return {row.file for _, row in self.at_offsets(one for (one,) in found)} if found else set()
 
     def cases(self, openers: dict[str, int], pinned: Iterable[PinnedCase]) -> Iterator[Case]:
         """Each as it came, and then the versions that grading has made of them."""

@@ -1,12 +1,12 @@
 """Bringing traces in: from files, and from a running application."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from casewright.base.errors import refuse_all
+from casewright.base.errors import UsageError, refuse_all
 from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.conversations.masks import Mask
@@ -16,15 +16,13 @@ from casewright.operations.answers import Answer, Line, Passage, Status, strong
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.runs.records import StoredRun
-from casewright.traces.batch import batches, files_of, let_into_git
+from casewright.traces.batch import files_of, let_into_git
 from casewright.traces.intake.files import files_in, records_in
 from casewright.traces.intake.formats import TraceReader
 from casewright.traces.intake.formats.logs import LabelFields, LogFields
 from casewright.traces.intake.importer import NO_MESSAGES, TraceImporter
 from casewright.traces.reading.index.upkeep import update_index
-from casewright.traces.reading.search import find_traces
-
-TRACES_COMPARED = 200
+from casewright.traces.reading.search import named_batch
 
 BatchName = Annotated[str | None, Flag("The batch to start or add to.", "NAME", offers="runs")]
 
@@ -46,14 +44,15 @@ def import_(
     here: Context,
     *files: Annotated[Path, Flag(metavar="FILE", least=1)],
     name: Annotated[BatchName, Flag("The batch to start or add to. [default: the first file's name]")] = None,
+    keep_copies: Annotated[bool, Flag("Store traces even if another batch has the same. Both count.")] = False,
     fields: LogFields = LogFields(),
     privacy: Privacy = Privacy(),
 ) -> Answer[StoredRun]:
     """Store traces as a batch, with secrets and personal details masked.
 
     It reads files or folders of OTLP JSON, Langfuse and LangSmith exports, OpenAI's or Anthropic's messages, and
-    Claude Code's and Codex's transcripts. Importing a trace again adds nothing. It exits with 5 if it skipped
-    anything, or read a trace in part.
+    Claude Code's and Codex's transcripts. Importing a trace again adds nothing, whichever batch holds it. It exits
+    with 5 if it skipped anything, or read a trace in part.
     """
     paths, source = files_in(files), here.project.relative(files[0])
     with privacy.importer(here, name or id_from_cell(files[0].name.partition(".")[0]).lstrip("-")) as importer:
@@ -66,26 +65,26 @@ def import_(
             faults = list(importer.skips.lines()) or [NO_MESSAGES if importer.formats else "it holds no traces"]
             remedy = "Nothing was stored. `casewright traces import --help` lists the formats."
             raise refuse_all(faults, place="" if importer.skips.counts else source, remedy=remedy)
-        importer.save(source)
-        importer.store(here.steps("Storing traces"))
-        _warn_of_copies(here, importer)
+        elsewhere = {} if keep_copies else _leave_out_copies(importer)
+        if importer.batch or importer.has_arrivals:
+            importer.count_coincidences(always=keep_copies)
+            importer.save(source)
+            importer.store(here.steps("Storing traces"))
         status = Status.UNFINISHED if reader.has_lost_something else Status.DONE
-        return replace(_answer(here, importer, privacy), status=status)
+        return replace(_answer(here, importer, privacy, elsewhere), status=status)
 
 
-def _warn_of_copies(here: Context, importer: TraceImporter) -> None:
-    """Only of a new batch, in those that began with the same file, so that other imports index nothing."""
-    source, name = files_of(importer.open("")).header.source, importer.name
-    others = [one.name for one in batches(here.project) if one.name != name and files_of(one).header.source == source]
-    if not others or importer.counts["added"] != files_of(importer.open("")).count_traces():
-        return
-    own = {row.attempt: row.time for row in find_traces(here.project, run=name).rows(limit=TRACES_COMPARED)}
-    for other in others:
-        if any(own[row.attempt] == row.time for row in find_traces(here.project, run=other).with_attempts(own).rows()):
-            here.warn(
-                f"The batch {other} has some of the same traces, which count twice over all batches. "
-                "Name one batch in each command, or remove one with `casewright runs remove`."
+def _leave_out_copies(importer: TraceImporter) -> dict[str, int]:
+    """How many traces each other batch already holds."""
+    found = importer.leave_out_copies()
+    for one in found:
+        if one.doubt:
+            remedy = (
+                f"Nothing was stored. If it is the same traffic, give --name {one.batch}, which stores each trace "
+                "once. To count these traces as well, give --keep-copies."
             )
+            raise UsageError(one.doubt[1], place=one.doubt[0], remedy=remedy)
+    return {one.batch: len(set(one.conversations.values())) for one in found}
 
 
 @operation("traces listen")
@@ -111,19 +110,24 @@ def listen(
     with privacy.importer(here, name or free_name(here.project, None, "traces")) as importer:
         reader = TraceReader(importer, LogFields(**vars(fields)))
         asyncio.run(Listener(importer, reader, here.warn).serve(port, here.stop, ready))
-        return _answer(here, importer, privacy)
+        return _answer(here, importer, privacy, {})
 
 
-def _answer(here: Context, importer: TraceImporter, privacy: Privacy) -> Answer[StoredRun]:
-    batch = importer.open("")
+def _answer(
+    here: Context, importer: TraceImporter, privacy: Privacy, elsewhere: Mapping[str, int]
+) -> Answer[StoredRun]:
+    """If other batches hold all that was read, none is made, and the answer is the first of them."""
+    is_own = bool(importer.batch or not elsewhere)
+    batch = importer.open("") if is_own else named_batch(here.project, next(iter(elsewhere)))
     if importer.has_remasked:
         update_index(batch, here.steps("Indexing traces"))
-    if privacy.git:
+    if privacy.git and is_own:
         let_into_git(batch)
     data: dict[str, Any] = {
-        "run": importer.name,
+        "run": batch.name,
         "traces": files_of(batch).count_traces(),
         **importer.counts,
+        "elsewhere": dict(elsewhere),
         "formats": list(importer.formats),
     }
     data |= {"skipped": importer.skips.counts.total(), "skips": importer.skips.to_json()}
@@ -141,6 +145,11 @@ def _told(data: dict[str, Any], caveat: str) -> Iterator[Passage]:
         yield f"Extended {counted(data['updated'], 'trace')} with what came later."
     if data["unchanged"]:
         yield f"Found {counted(data['unchanged'], 'trace')} already there, and changed nothing in them."
+    for name, count in data["elsewhere"].items():
+        yield (
+            f"Left out {counted(count, 'trace')} that the batch {name} already holds. "
+            "To read them with other flags, remove that batch first."
+        )
     if data["skipped"]:
         yield Line(f"Skipped {counted(data['skipped'], 'record')}.", "caution")
     if data["masked"] and (data["added"] or data["updated"]):

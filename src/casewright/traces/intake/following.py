@@ -65,6 +65,7 @@ class Follower:
         self._places = read_versioned(self._path, Places, VERSION).files if self._path.exists() else {}
         importer.recover()
         importer.store()
+        self._has_looked = bool(self._places)
         self.has_skipped = False
         self.ignored: set[str] = set()
 
@@ -86,6 +87,7 @@ class Follower:
                     if time.time() - path.stat().st_mtime > SECONDS_TO_FINISH or isinstance(error, PermissionError):
                         cause = explain(error) if isinstance(error, DataError | OSError) else f"{name} is cut short."
                         problems.append(cause)
+        self._leave_out_copies()
         importer.end(self._open.ended(time.monotonic()))
         importer.save(self._source)
         try:
@@ -100,6 +102,14 @@ class Follower:
             self.has_skipped = True
             problems.append(f"Skipped {count:,}, such as {importer.skips.places[why][-1]}: {why}.")
         return problems
+
+    def _leave_out_copies(self) -> None:
+        """Only the first look can be refused. Later ones read the ends of files, and must go on."""
+        for one in self._importer.leave_out_copies():
+            if one.doubt and not self._has_looked:
+                remedy = f"Name {one.batch} as the batch, which then stores each trace once, or remove it."
+                raise UsageError(one.doubt[1], place=one.doubt[0], remedy=remedy)
+        self._has_looked = True
 
     def _holds_records(self, path: Path, name: str) -> bool:
         """Of a file whose name does not say so, such as app.log."""

@@ -23,8 +23,8 @@ from casewright.files.formats.documents import MAX_NESTING, digest, json_line, s
 from casewright.files.project import ProjectFolder, checked_name
 from casewright.files.storage.locks import locked
 from casewright.runs.records import StoredRun, migrated, open_run
-from casewright.traces.batch import create_batch, files_of, find_batch
-from casewright.traces.intake import continuations
+from casewright.traces.batch import batches, create_batch, files_of, find_batch
+from casewright.traces.intake import continuations, copies
 from casewright.traces.intake.bare_values import Rule, mask_stored_rows, mask_stored_spans, masked_spans, text_of
 from casewright.traces.intake.failed_calls import MARKING_FORMATS, with_failures
 from casewright.traces.intake.files import MAX_RECORD, TOO_LARGE
@@ -45,7 +45,8 @@ CREATE INDEX wholes_by_key ON wholes (key);
 CREATE TABLE touched (trace TEXT UNIQUE);
 CREATE TABLE ended (trace TEXT PRIMARY KEY);
 CREATE TABLE repeats (hash TEXT PRIMARY KEY, count INT);
-{continuations.SCHEMA}
+{continuations.SCHEMA};
+{copies.SCHEMA}
 """
 _UNSAVED = """
 SELECT session, json_group_array(trace)
@@ -132,8 +133,10 @@ class TraceImporter:
             self._tables.execute("INSERT INTO wholes VALUES (?, ?, ?)", [key, len(span.messages), data])
             continuations.note(self._tables, key, [stored], self.mask.hash)
         else:
+            key = key_of(stored.trace, stored.session)
             self._hold(stored)
             self._tables.execute("INSERT OR IGNORE INTO touched VALUES (?)", [stored.trace])
+        copies.note(self._tables, stored, key)
 
     def _hash(self, span: Span, fields: dict[str, Any]) -> str:
         """Equal records without an id are as many traces as one file has of them."""
@@ -153,6 +156,11 @@ class TraceImporter:
         held = [span.hash, span.trace, span.session, row.to_line()]
         self._tables.execute("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)", held)
 
+    @property
+    def has_arrivals(self) -> bool:
+        """Whether anything that was added since the last `save` is left."""
+        return bool(self._tables.execute("SELECT 1 FROM arrivals").fetchone())
+
     def _held_pieces(self, ids: Collection[str]) -> dict[str, bytes]:
         query = "SELECT id, data FROM pieces WHERE id IN (SELECT value FROM json_each(?))"
         return dict(self._tables.execute(query, [json.dumps(list(ids))]))
@@ -160,6 +168,30 @@ class TraceImporter:
     def end(self, traces: Iterable[str]) -> None:
         """These, by their ids as they came, count as finished though their root span has not come."""
         self._tables.executemany("INSERT OR IGNORE INTO ended VALUES (?)", ([self.mask.value(one)] for one in traces))
+
+    def leave_out_copies(self) -> list[copies.Overlap]:
+        """Of what has been added since the last `save`, drops the conversations that other batches hold."""
+        if not self.has_arrivals:
+            return []
+        own, found = self.batch and files_of(self.batch), []
+        for other in (one for one in reversed(batches(self.project)) if one.name != self.name):
+            overlap = copies.overlap_with(self._tables, other.name, files_of(other), own)
+            if overlap.conversations or overlap.doubt:
+                copies.drop(self._tables, overlap.conversations)
+                found.append(overlap)
+        return found
+
+    def count_coincidences(self, *, always: bool) -> None:
+        """A short record that happens to equal another file's becomes a trace of its own. Files must be read whole."""
+        found = set(copies.coincidences(self._tables, self.batch and files_of(self.batch), always=always))
+        query = "SELECT rowid, data FROM wholes WHERE key = ?"
+        for key in {f"record {name}" for _, name in found}:
+            for rowid, data in self._tables.execute(query, [key]).fetchall():
+                if ((span := Span.model_validate_json(data)).file, span.hash) in found:
+                    span = span.replace(hash=f"{span.hash}-{digest(span.file)[:8]}")
+                    row = [f"record {span.hash}", span.to_line(), rowid]
+                    self._tables.execute("UPDATE wholes SET key = ?, data = ? WHERE rowid = ?", row)
+                    continuations.note(self._tables, f"record {span.hash}", [span], self.mask.hash)
 
     def recover(self) -> None:
         """Takes up the spans that a listener had saved, but not yet stored, when it was killed."""
@@ -172,6 +204,7 @@ class TraceImporter:
     def save(self, source: str) -> None:
         """Spans are kept, since the rest of their conversation may come later."""
         batch = files_of(self.open(source))
+        self._tables.execute("DELETE FROM arrivals")
         if self._tables.execute("SELECT 1 FROM spans").fetchone():
             with writing(batch, self._key) as writer:
                 for session, traces in self._tables.execute(_UNSAVED):
