@@ -51,10 +51,21 @@ def load(text: str, place: str | Path, *, literal: bool = False) -> Any:
         raise DataError(
             f"is not valid YAML ({getattr(error, 'problem', None) or error})",
             place=f"{place}:{mark.line + 1}:{mark.column + 1}" if mark else place,
-            remedy="Fix the syntax there; text with a colon or a leading symbol needs quotes.",
+            remedy=_remedy(text, mark.line if mark else 0),
         ) from None
     except RecursionError:
         raise DataError("is nested too deeply, or contains itself", place=place, remedy="Flatten it.") from None
+
+
+def _remedy(text: str, line: int) -> str:
+    """Neither a tab nor a no-break space can be seen, and the parser may stumble only on a later line."""
+    lines = text.split("\n")[: line + 1]
+    if re.match(r" *\t", lines[-1]):
+        return "That line is indented with a tab. Indent it with spaces."
+    for number, written in enumerate(lines, 1):
+        if re.match(r"(?:[ -]*|[ -]*[\w-]+:)\xa0", written):
+            return f"Line {number} has a no-break space, as text copied from a web page does. Type a plain space."
+    return "Fix the syntax there; text with a colon or a leading symbol needs quotes."
 
 
 def _expand(document: Any, place: str | Path, allowance: int) -> Any:

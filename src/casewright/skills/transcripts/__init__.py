@@ -1,6 +1,7 @@
 """Agents' transcripts, read locally, a line at a time, and never written to."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,7 +51,7 @@ class Transcripts:
         with file.open("rb", buffering=2**20) as lines:
             for line in lines:
                 try:
-                    record = pydantic_core.from_json(line, cache_strings="keys")
+                    record = pydantic_core.from_json(line.removeprefix(BOM_UTF8), cache_strings="keys")
                 except ValueError:
                     self.counts["torn"] += not line.isspace()
                     continue

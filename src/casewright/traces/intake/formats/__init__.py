@@ -10,7 +10,7 @@ from casewright.conversations.dialects import is_message
 from casewright.conversations.payloads import breaks_off
 from casewright.conversations.spans import otlp, otlp_logs
 from casewright.conversations.spans.span import Span
-from casewright.conversations.values import present
+from casewright.conversations.values import first, present, seconds
 from casewright.runs.score_parsing import read_score
 from casewright.traces.batch import CHOSEN
 from casewright.traces.intake.files import LISTS, records_in
@@ -165,14 +165,18 @@ class TraceReader:
         return written
 
     def _note_unread_time(self, place: str, span: Span, record: TraceRecord) -> None:
-        if written := self._named_time(record) if self._fields.time else written_time(span.metadata):
+        if span.format == "messages":
+            written = self._named_time(record) if self._fields.time else written_time(span.metadata)
+        else:  # A platform's export may have been through a spreadsheet.
+            written = first(record, "start_time", "startTime", "timestamp")
+        if written and not seconds(written):
             self._unread_time = self._unread_time or one_line(str(self._importer.mask.value(written)), 40)
             what = f"a time that cannot be read, such as {self._unread_time!r}; write it as 2026-03-09T14:30:00Z"
             self._leave_out(place, what)
 
     def _add(self, place: str, span: Span, record: TraceRecord) -> None:
         self._remember([*span.metadata, *span.scores])
-        if span.format == "messages" and not span.start:
+        if not span.start:
             self._note_unread_time(place, span, record)
         if span.format == "otlp" and otlp.is_cut(record):
             self._leave_out(place, CUT)

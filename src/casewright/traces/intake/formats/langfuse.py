@@ -20,11 +20,18 @@ _ABOUT = ("user_id", "tags", "release", "version", "environment", "prompt_name",
 
 
 def is_langfuse(record: dict[str, Any]) -> bool:
-    is_part = bool(record.keys() & {"traceId", "trace_id"}) and (record.get("type") in _TYPES or _is_score(record))
+    is_timed = bool(record.keys() & {"startTime", "start_time"}) and "messages" not in record
+    kind = _type_of(record) if is_timed else record.get("type")  # A log of one's own may have the type "tool" too.
+    is_part = bool(record.keys() & {"traceId", "trace_id"}) and (kind in _TYPES or _is_score(record))
     is_part |= _is_score(record) and bool(record.keys() & {"dataType", "data_type"} or table(record.get("subject")))
     is_trace = {"id", "timestamp"} <= record.keys() and "messages" not in record
     has_marks = bool(record.keys() & _OF_A_TRACE) or {"input", "output", "name"} <= record.keys()
     return is_part or "observations" in record or "id" in table(record.get("trace")) or (is_trace and has_marks)
+
+
+def _type_of(record: dict[str, Any]) -> Any:
+    """The API writes it in capitals, and the SDKs in small letters."""
+    return kind.strip().upper() if isinstance(kind := record.get("type"), str) else kind
 
 
 def _is_score(record: dict[str, Any]) -> bool:
@@ -42,7 +49,7 @@ def written_rows(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def read_row(written: dict[str, Any]) -> Span:
     row = {re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower(): value for key, value in written.items()}
-    key, kind = str(row.get("id") or ""), row.get("type")
+    key, kind = str(row.get("id") or ""), _type_of(row)
     trace = str(row.get("trace_id") or key)
     if _is_score(row) and not kind:
         return _read_score(row)
