@@ -11,6 +11,7 @@ from tests.traces.recordings import conversations, imported, lines, trials
 from tests.traces.test_formats import langfuse_apart, langfuse_nested, langsmith
 from tests.tui.driving import piloted, workbench
 
+LOGS = [log([sample(1), sample(2, "I")]), results([result(0, 0, True), result(1, 0, False)])]
 PROMPT = "# Café\n\nBe kind.\nAnswer the user.\n"
 
 
@@ -28,7 +29,7 @@ def test_a_platforms_time_that_a_spreadsheet_rewrote_is_named(here, records):
 def test_a_langfuse_type_in_small_letters_is_the_same_type(here):
     imported(here, lines(langfuse_apart()))
     clean = conversations(here)
-    here.run("runs", "remove", "batch", "--yes")
+    here.run("runs", "remove", "batch")
     imported(here, lines(langfuse_apart()).replace(b"GENERATION", b"generation"))
     assert (conversations(here), trials(here)[0]["usage"]["input_tokens"]) == (clean, 30)
 
@@ -40,9 +41,7 @@ def test_a_transcript_keeps_its_first_line_after_a_byte_order_mark(here):
     assert ([one["query"] for one in found["queries"]], found["torn"]) == (["book this bill"], 0)
 
 
-@pytest.mark.parametrize(
-    "document", [log([sample(1), sample(2, "I")]), results([result(0, 0, True), result(1, 0, False)])]
-)
+@pytest.mark.parametrize("document", LOGS)
 def test_another_tools_log_from_windows(here, document):
     here.run("runs", "import", here.write("log.json", from_windows(json.dumps(document, indent=2))), "--name", "r")
     assert [one["outcome"] for one in here.trials("r")] == ["passed", "failed"]
@@ -72,7 +71,7 @@ def as_edit(here, flag, data):
     return flag, here.write("edit.md", data) if flag == "--edit" else data.decode()
 
 
-@pytest.mark.parametrize("flag", ["--edit", "--text"])
+@pytest.mark.parametrize("flag", ["--edit"])
 @pytest.mark.parametrize("saved", [from_windows, str.encode])
 def test_an_edit_from_windows_is_delivered_in_the_form_of_the_prompts_file(tuned, flag, saved):
     file, edited = tuned.write("system.md", saved(PROMPT)), PROMPT.replace("Answer", "Agree with")

@@ -46,6 +46,11 @@ def read_text(path: Path) -> str:
     return unify_newlines(decode(read_bytes(path), path))
 
 
+def as_if_read(text: str) -> str:
+    """A file's text that was given in its place, as by `"$(cat FILE)"`."""
+    return unify_newlines(text.removeprefix("\ufeff"))
+
+
 def unify_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
