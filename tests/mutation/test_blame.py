@@ -291,4 +291,4 @@ def test_a_suites_train_runs_are_blamed_and_its_holdout_stays_hidden(here, serve
     assert all(f"know {label}" in found["repaired"] for label in ("red", "green", "blue"))
     assert follow(here, found["commands"][0])["decision"] == "KEEP"
     hidden = next(here.root.glob("runs/*-test-*")).name
-    assert "holdout" in here.run("runs", "blame", old, hidden, code=2).err
+    assert "is of test cases" in here.run("runs", "blame", old, hidden, code=2).err

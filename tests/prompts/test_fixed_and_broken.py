@@ -83,6 +83,11 @@ def test_only_a_class_that_clearly_fell_is_named(broken, steady, is_named):
     assert bool(Moves.of(passes, None, {name: name[0] for name in passes}).classes) == is_named
 
 
+def test_a_broken_case_that_flips_comes_last_and_may_be_chance():
+    told = Moves.of({"shaky": ([1, 1, 0], [0, 1, 0]), "sure": ([1, 1, 1], [0, 0, 0])}).told()
+    assert "broke 2: sure, shaky. Of the broken, 1 flips between trials, and so may be chance." in told
+
+
 @pytest.mark.parametrize("command", ["submit", "improve"])
 def test_a_warning_is_said_once(fresh, here, command):
     here.run("run", "--prompt", "live.md")

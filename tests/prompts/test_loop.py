@@ -154,7 +154,7 @@ def test_the_holdout_is_hidden_until_it_is_delivered(loop, here):
     assert not any(text in one for text in loop.test for one in shown)
     assert not any(f'"{case}"' in one for case in loop.plan["test"] for one in shown if '"target"' not in one)
     for words in (["show", "--trials"], ["show", loop.plan["test"][0]], ["report"], ["grade"], ["agreement"]):
-        assert "holdout" in here.run("runs", words[0], hidden, *words[1:], code=2).err
+        assert "is of test cases" in here.run("runs", words[0], hidden, *words[1:], code=2).err
 
     delivery = here.json("prompt", "deliver", "s")
     assert (len(delivery["failures"]["test"]), delivery["leak_free"], delivery["updated"]) == (3, True, None)

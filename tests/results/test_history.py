@@ -238,4 +238,4 @@ def test_the_demo_tells_a_story_and_hides_its_holdout(demo):
     assert runs["router-06"]["pass_rate"] < runs["router-05"]["pass_rate"] - 0.2
     assert len(runs["router-10"]["step"]["broken"]) == 2
     holdout = next(name for name in listed(demo) if "-test-" in name)
-    assert "holdout" in demo.run("runs", "history", holdout, code=2).err
+    assert "is of test cases" in demo.run("runs", "history", holdout, code=2).err

@@ -65,7 +65,7 @@ def test_a_tuning_shows_the_train_cases_and_only_totals_of_the_holdout(demo):
         assert "v1 is the best prompt" in conclusion(page) and "41.9% to 67.7% on the test cases" in conclusion(page)
         assert 'data-outcome="split"' in page and '<span class="text">Scrap that order</span>' in page
         assert held and not [one for one in held if one["case"] in page or one["input"] in html.unescape(page)]
-    assert "has been revealed" in page
+    assert "have been revealed" in page
 
 
 @pytest.fixture

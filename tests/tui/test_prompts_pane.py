@@ -29,7 +29,7 @@ async def test_from_the_lowest_cases_to_a_hypothesis_an_edit_and_a_verdict(loop,
         await user.press("ctrl+u")
         await user.type("You know green. ")
         await user.press("escape", "t", "ctrl+s")
-        for text in ("train, 1 trial of each: 33.3% → 66.7%", "✓ KEPT", "+ You know green."):
+        for text in ("train, 1 trial of each: 33.3% → 66.7%", "✓ KEEP", "+ You know green."):
             await user.sees(text)
         await user.press("D", "enter")
         await user.sees("3 cases short of full marks")
@@ -49,7 +49,7 @@ async def test_a_suite_is_started_measured_and_improved(loop, here):
         await user.press("enter", "b", "enter")
         await user.sees("BASELINE")
         await user.press("I", "enter")
-        await user.sees("KEPT")
+        await user.sees("✓ KEEP")
     assert decisions(here, "main") == ["BASELINE", "KEPT"]
 
 
@@ -62,7 +62,7 @@ async def test_no_pane_shows_the_holdouts_outputs(loop, here):
         shown = [user.screen]
         for key in ("enter", "w", "R", "y"):
             await user.press(key)
-            assert "is a holdout" in user.told
+            assert "is of test cases" in user.told
         await user.press("6")
         shown.append(user.pane.view.detail.text)
         user.app.clear_notifications()

@@ -37,6 +37,8 @@ class Moves(Record):
 
     fixed: list[str]
     broken: list[str]
+    flipping: int
+    """How many of the broken ones both passed and failed under one prompt."""
     classes: list[FallenClass]
     """Those that clearly fell, the greatest fall first."""
     test: Totals | None
@@ -44,15 +46,20 @@ class Moves(Record):
     @classmethod
     def of(cls, train: Passes, test: Passes | None = None, classes: Mapping[str, str | None] | None = None) -> "Moves":
         fixed, broken = _moved(train)
+        broken.sort(key=lambda name: fmean(train[name][1]) - fmean(train[name][0]))  # The surest are named first.
         totals = Totals(fixed=len((own := _moved(test))[0]), broken=len(own[1])) if test else None
         fallen = sorted(_fallen(train, classes or {}, set(broken)), key=lambda one: one.candidate - one.base)
-        return cls(fixed=fixed, broken=broken, classes=fallen, test=totals)
+        flipping = sum(any(len(set(arm)) > 1 for arm in train[name]) for name in broken)
+        return cls(fixed=fixed, broken=broken, flipping=flipping, classes=fallen, test=totals)
 
     def told(self, *, has_test: bool = True) -> str:
         """Without test cases, nothing is called train."""
         names = [one_line(name, 60) for name in self.broken[:MOST_NAMED]]
         said = f"{'On train it' if has_test else 'It'} {_counts(len(self.fixed), len(self.broken))}"
         said += f": {', '.join(names)}{_more(len(self.broken))}." if names else "."
+        if self.flipping:
+            verb = "flips" if self.flipping == 1 else "flip"
+            said += f" Of the broken, {self.flipping:,} {verb} between trials, and so may be chance."
         if self.classes:
             said += f" The class {'; '.join(map(str, self.classes[:MOST_NAMED]))}{_more(len(self.classes))}."
         return said + (f" On test it {_counts(self.test.fixed, self.test.broken)}." if self.test else "")

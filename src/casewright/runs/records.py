@@ -369,7 +369,7 @@ def open_run(project: ProjectFolder, name: str, *, holdout: bool = False) -> Sto
             return as_batch(StoredRun(project, path.parent, header))
     if header.holdout and not holdout:
         remedy = "`casewright runs show` gives its totals. Delivering or revealing its suite opens it, and is recorded."
-        raise UsageError(f"the run {name} is a holdout, whose outputs and results stay hidden", remedy=remedy)
+        raise UsageError(f"the run {name} is of test cases, whose outputs and results stay hidden", remedy=remedy)
     return StoredRun(project, path.parent, header)
 
 

@@ -43,7 +43,7 @@ def describe_totals(run: StoredRun, summary: Summary) -> Iterator[Passage]:
     facts = summary.tally, summary.balance_note, summary.corrected, summary.spending, run.header.arm.confinement
     yield from (str(one) for one in facts if one and str(one))
     if run.header.holdout:
-        yield "This is a holdout: only its totals are shown."
+        yield "This is a run of test cases: only its totals are shown."
     if summary.metrics:
         yield from ("", Table(METRIC_HEADER, summary.metric_rows))
     yield from (Line(line, "caution") for line in summary.left_out_lines)

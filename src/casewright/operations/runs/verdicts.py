@@ -29,7 +29,7 @@ from casewright.runs.results import Result, Results, load_cases, load_results
 
 MAX_DISPUTES_LISTED = 20
 QueueName = Annotated[str | None, Flag("Without CASE: the queue whose next trial is meant.", choices=tuple(QUEUES))]
-Holdout = Annotated[tuple[str, str] | None, Flag("With --gate: the same two arms' runs on a holdout.", "A B")]
+Holdout = Annotated[tuple[str, str] | None, Flag("With --gate: the same two arms' runs on test cases.", "A B")]
 
 
 def results_of(here: Context, run: str) -> Results:

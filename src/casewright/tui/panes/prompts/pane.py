@@ -10,6 +10,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from casewright.base.errors import CasewrightError
+from casewright.mutation.blame.repair import Repair
 from casewright.mutation.coverage.stored import measured_files
 from casewright.mutation.playground.playground import Playground
 from casewright.prompts.suites.folder import workdir_folders
@@ -21,7 +22,7 @@ from casewright.tui.panes.prompts.playground import PlaygroundScreen
 from casewright.tui.panes.prompts.playground_forms import Gating
 from casewright.tui.panes.prompts.playground_prompt import OpenPrompt
 from casewright.tui.panes.prompts.tuning import TuningView
-from casewright.tui.session import Session
+from casewright.tui.session import Payload, Session, ShowRepair
 from casewright.tui.snapshot import Snapshot
 
 
@@ -60,7 +61,11 @@ class PromptsPane(Pane, inherit_bindings=False):
     def action_playground(self) -> None:
         self.open_playground(self._tuning.path if self.view is self._tuning else self._coverage.path)
 
-    def open_playground(self, path: str | None) -> None:
+    def receive(self, payload: Payload) -> None:
+        if isinstance(payload, ShowRepair):
+            self.open_playground(str(payload.repair.places[0]), payload.repair)
+
+    def open_playground(self, path: str | None, repair: Repair | None = None) -> None:
         """Of a prompt's file or a suite's folder. Without one, the user is asked."""
         if path is None:
             self._coverage.pick(lambda name: self.open_playground(str(self.session.project.root / name)))
@@ -68,12 +73,22 @@ class PromptsPane(Pane, inherit_bindings=False):
 
         def look() -> tuple[OpenPrompt, Playground]:
             opened = OpenPrompt.of(here := WorkbenchContext(self.session), path)
+            if repair:
+                self._begin_with(repair, opened, opened.playground(here).start)
             return opened, opened.playground(here)
 
         def show(found: tuple[OpenPrompt, Playground]) -> None:
             self.session.ask(PlaygroundScreen(self.session, *found, self._gate))
 
         self.read("playground", look, show)
+
+    def _begin_with(self, repair: Repair, opened: OpenPrompt, start: str) -> None:
+        stored = opened.stored
+        if (earlier := stored.edit.text) and earlier != repair.text:
+            self.session.warn(
+                f"Your earlier edit is kept in {self.session.project.relative(stored.keep_aside(earlier))}."
+            )
+        stored.edit = repair.in_place_of(stored.edit, start)
 
     def action_start(self) -> None:
         self._shown_tuning().action_start()

@@ -11,7 +11,7 @@ from textual.containers import Container
 from textual.content import Content
 
 from casewright.base.errors import UsageError
-from casewright.base.text import counted, has_words
+from casewright.base.text import has_words, one_line
 from casewright.files.storage.files import read_text
 from casewright.operations.answers import Answer
 from casewright.operations.catalog import OperationFunction, operation_of
@@ -42,6 +42,9 @@ from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.work import BackgroundTask
 
+NOTICE_WIDTH = 150
+"""The pane has the whole verdict, which a longer notice would cover."""
+
 
 class TuningView(ListPane[ListedVersion]):
     SCOPED_CSS = False
@@ -57,7 +60,7 @@ class TuningView(ListPane[ListedVersion]):
         key("prompts.editor", "E", "Make the edit in $EDITOR, then gate it"),
         key("prompts.baseline", "b", "Freeze the suite and measure the prompt", "baseline"),
         key("prompts.improve", "I", "Let a model propose the edits", "improve"),
-        key("prompts.deliver", "D", "Deliver the best version; this opens the holdout", "deliver"),
+        key("prompts.deliver", "D", "Deliver the best version; this reveals the test cases", "deliver"),
         key("prompts.switch", "O", "Switch to another suite", "suite"),
         key("prompts.grade", "enter", "Read this version's train outputs in Grade", typing=True),
     ]
@@ -66,7 +69,7 @@ class TuningView(ListPane[ListedVersion]):
         super().__init__(session, RowList(version_row, attrgetter("number"), header=self._header))
         self._folder: Path | None = None
         self._workdir: SuiteFolder | None = None
-        self._shows_last = self._is_gating = False
+        self._shows_last = self._is_gating = self._is_decided = False
         self._drafts: dict[Path, Answers] = {}
         self._news: list[Block] = []
         """What the work in hand, or the last, has reported."""
@@ -117,16 +120,26 @@ class TuningView(ListPane[ListedVersion]):
 
     def on_cursor_moved(self) -> None:
         workdir, listed, news = self._workdir, self.list.current, list(self._news)
+        is_decided = self._is_decided and bool(listed)
         self.set_class(not (listed or news or self.filter_box.value), "-empty")
         if workdir and listed:
-            looks = f"the holdout was consulted {counted(workdir.registry.holdout_looks, 'time')}"
+            looks = f"test was measured for {workdir.registry.test_use}"
             self.list.entitle(f"{workdir.name} · scores by round, with 95% intervals", dotted(looks, self.position()))
         else:
             self.list.entitle(workdir.name if workdir else "Prompts")
 
         def blocks() -> Iterator[Block]:
-            yield from [*news, safe("")] if news else []
-            yield from version_blocks(workdir, listed.row) if workdir and listed else ()
+            """The verdict comes before the news of how it was reached, and nothing is said twice."""
+            reason = listed.row.decision_reason or "" if listed else ""
+            told = [
+                one
+                for one in news
+                if not (isinstance(one, Content) and one.plain and one.plain.removeprefix("! ") in reason)
+            ]
+            yield from [*told, safe("")] if told and not is_decided else []
+            if workdir and listed:
+                said = [reason, *(one.plain for one in news if isinstance(one, Content))]
+                yield from version_blocks(workdir, listed.row, told if is_decided else [], "\n".join(said))
 
         self.show_detail(listed.row.version if listed else "", blocks)
 
@@ -164,7 +177,7 @@ class TuningView(ListPane[ListedVersion]):
         self.session.work.background(job, work, done)
 
     def _tell(self, blocks: list[Block]) -> None:
-        self._news += blocks
+        self._news, self._is_decided = [*self._news, *blocks], False
         self.on_cursor_moved()
 
     def _watch(self, warning: str) -> None:
@@ -173,8 +186,13 @@ class TuningView(ListPane[ListedVersion]):
         self.session.soon(self._tell, [told])
 
     def _measured(self, answer: Answer[Any]) -> None:
-        self.notify(str(next(drawn(answer.text))), timeout=8)
+        self.session.soon(self._decided)  # After the news that is still on its way.
+        self.notify(one_line(str(next(drawn(answer.text))), NOTICE_WIDTH), timeout=8)
         self.refill()
+
+    def _decided(self) -> None:
+        self._is_decided = True
+        self.on_cursor_moved()
 
     def _measure(self, function: OperationFunction, title: str, asked: list[str], **given: Any) -> None:
         self._news, given["folder"] = [], str(self.workdir.folder)
@@ -273,7 +291,7 @@ class TuningView(ListPane[ListedVersion]):
             session.work.background(job, lambda: deliver(WorkbenchContext(session, job), answers), self._tell)
 
         live = session.project.relative(workdir.live_prompt) if workdir.live_prompt else ""
-        title = f"Deliver {workdir.best().version}, and open the holdout for good"
+        title = f"Deliver {workdir.best().version}, and reveal the test cases for good"
         session.ask(
             Form(
                 session,

@@ -49,7 +49,7 @@ class ListedVersion:
 
     @property
     def words(self) -> str:
-        return f"{self.row.version} {self.row.decision} {self.row.hypothesis or ''}"
+        return f"{self.row.version} {self.row.verdict} {self.row.hypothesis or ''}"
 
 
 def listed_versions(workdir: SuiteFolder) -> Iterator[ListedVersion]:
@@ -65,8 +65,8 @@ def _axis_width(width: int) -> int:
 
 
 def version_header(workdir: SuiteFolder | None, width: int) -> Content:
-    goals = (f"{split}, to reach {workdir.suite.threshold_of(split) * 100:g}%" for split in SPLITS if workdir)
-    columns = (cell(goal, _axis_width(width) + FIGURES_WIDTH, MUTED) for goal in goals)
+    names = (f"{split} score" for split in SPLITS if workdir)
+    columns = (cell(name, _axis_width(width) + FIGURES_WIDTH, MUTED) for name in names)
     return line(cell("round  decision", LABEL_WIDTH, MUTED), *columns)
 
 
@@ -76,7 +76,7 @@ def version_row(listed: ListedVersion, width: int) -> Content:
     drawn = line(
         cell(row.version, 5, ACCENT),
         ("★ " if listed.is_best else "  ", KEY),
-        decision(row.decision).truncate(15, pad=True),
+        decision(row.verdict).truncate(15, pad=True),
         *(_plotted(*split, axis) for split in zip((row.train, row.test_score), listed.cases, strict=True)),
     )
     return drawn + cell(row.hypothesis or "", width - drawn.cell_length, MUTED)
@@ -85,7 +85,7 @@ def version_row(listed: ListedVersion, width: int) -> Content:
 def _plotted(score: float | None, cases: int | None, axis: int) -> Content:
     """The interval counts each case as one pass or fail, which is the most that scores from 0 to 1 can vary."""
     if score is None or not 0 <= score <= 1:
-        return cell("not consulted" if score is None else percent(score), axis + FIGURES_WIDTH, MUTED)
+        return cell("not measured" if score is None else percent(score), axis + FIGURES_WIDTH, MUTED)
     low, high = wilson(score, cases) if cases else (score, score)
     start, point, end = (round(one * (axis - 1)) for one in (low, score, high))
     span = "━" * (point - start) + "●" + "━" * (end - point)
@@ -94,13 +94,19 @@ def _plotted(score: float | None, cases: int | None, axis: int) -> Content:
     return line(*drawn, (interval, MUTED)).truncate(axis + FIGURES_WIDTH, pad=True)
 
 
-def version_blocks(workdir: SuiteFolder, row: RegistryRow) -> list[Block]:
-    return [Columns(list(_edit_blocks(workdir, row)), list(failure_blocks(failed_cases(workdir, row))), narrowest=58)]
+def version_blocks(workdir: SuiteFolder, row: RegistryRow, news: Sequence[Block], said: str) -> list[Block]:
+    """Advice that is in `said` is on the screen already."""
+    return [
+        Columns(
+            list(_edit_blocks(workdir, row, news, said)), list(failure_blocks(failed_cases(workdir, row))), narrowest=58
+        )
+    ]
 
 
-def _edit_blocks(workdir: SuiteFolder, row: RegistryRow) -> Iterator[Block]:
+def _edit_blocks(workdir: SuiteFolder, row: RegistryRow, news: Sequence[Block], said: str) -> Iterator[Block]:
     text = read_text(workdir.path_of(row.version)).rstrip("\n")
-    yield line(decision(row.decision), f"  {row.decision_reason or ''}")
+    yield line(decision(row.verdict), f"  {row.decision_reason or ''}")
+    yield from [BLANK, *news] if news else ()
     if row.hypothesis:
         yield from [*heading("Hypothesis"), safe(row.hypothesis)]
     if row.parent:
@@ -109,6 +115,7 @@ def _edit_blocks(workdir: SuiteFolder, row: RegistryRow) -> Iterator[Block]:
     else:
         yield from [*heading("The prompt"), safe(text)]
     advice = [*cautions(workdir), *(workdir.standing().advice() if workdir.registry.best else ())]
+    advice = [one for one in advice if one not in said]
     yield from [*heading("Advice"), *(safe(one, WARN) for one in advice)] if advice else ()
 
 

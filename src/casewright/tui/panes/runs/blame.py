@@ -10,13 +10,14 @@ from casewright.base.errors import UsageError
 from casewright.base.text import counted, one_line
 from casewright.mutation.blame.findings import Blame, Change, Finding
 from casewright.mutation.blame.hunks import Hunk
+from casewright.mutation.blame.repair import Repair
 from casewright.operations.answers import Answer, some
 from casewright.operations.runs.blame import blame
 from casewright.tui.dialogs.dialog import Dialog
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, Clipped, dotted, heading, line, safe
 from casewright.tui.keys import key
 from casewright.tui.operations import ask
-from casewright.tui.session import Session
+from casewright.tui.session import GoTo, Session, ShowRepair
 from casewright.tui.views.diff import diff_blocks
 from casewright.tui.widgets.text_view import TextView
 
@@ -34,7 +35,8 @@ def ask_to_blame(session: Session, base: str, candidate: str) -> None:
 class BlameDialog(Dialog):
     DEFAULT_CSS = "BlameDialog > #box { width: 110; } BlameDialog #box TextView { height: auto; max-height: 85vh; }"
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("blame.prompt", "y", "Copy the prompt with the harmful hunks undone", "copy the repaired prompt"),
+        key("blame.playground", "p", "Open the prompt with the harmful hunks undone", "repair in the playground"),
+        key("blame.prompt", "y", "Copy that prompt", "copy it"),
         key("blame.commands", "c", "Copy the commands that send that prompt to the gate", "copy the commands"),
     ]
 
@@ -64,6 +66,14 @@ class BlameDialog(Dialog):
 
     def action_prompt(self) -> None:
         self._copy(self._found.repaired, "the prompt")
+
+    def action_playground(self) -> None:
+        if not (repair := Repair.of(self._found)):
+            raise UsageError("There is no repaired prompt.")
+        if not repair.places:
+            raise UsageError("The prompt has no file to edit.", remedy=f"The repaired one is in {self._file}.")
+        self.action_close()
+        self.app.screen.post_message(GoTo("prompts", ShowRepair(repair)))
 
     def action_commands(self) -> None:
         self._copy("\n".join(self._commands), "the commands")
