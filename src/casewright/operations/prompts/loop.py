@@ -14,7 +14,7 @@ from casewright.dataset.case import Case
 from casewright.dataset.samples.draw import Design
 from casewright.dataset.samples.filters import Filters
 from casewright.dataset.samples.sample import draw_sample
-from casewright.files.storage.files import read_text
+from casewright.files.storage.files import as_if_read, read_text
 from casewright.gate.stored import GateRule
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided, some, strong
 from casewright.operations.arguments import DryRun, TrialCount
@@ -152,7 +152,7 @@ def try_(
     workdir, call_options = workdir_at(here, folder), limits.call_options(here, cluster)
     if file and not file.exists() and (own := workdir.folder / os.path.relpath(file, here.directory)).exists():
         file = own
-    text = read_text(file) if file else text or ""
+    text = read_text(file) if file else as_if_read(text or "")
     if dry_run:
         rounds.prepare_candidate(workdir, text, hypothesis, call_options, file)
         return estimate(workdir, most_calls(workdir, trials=1)) if rule == "classic" else estimate_round(workdir)

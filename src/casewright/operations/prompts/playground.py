@@ -16,7 +16,7 @@ from casewright.dataset.case import Case
 from casewright.dataset.exchange.rows import derive_id
 from casewright.dataset.revisions.revision import RevisionReport
 from casewright.dataset.samples.filters import Filters
-from casewright.files.storage.files import read_text, rewrite
+from casewright.files.storage.files import as_if_read, read_text, rewrite
 from casewright.mutation.playground.edits import CARRIED, CLASH, StoredEdit
 from casewright.mutation.playground.keeping import Criteria
 from casewright.mutation.playground.playground import MOST_PINNED, Playground, PlaygroundOptions
@@ -73,7 +73,9 @@ def _opened(
         here.warn(f"The suite {workdir.label} has its own target, judge and cases, and these are used.")
     if edit:
         text = read_text(edit)
-    elif text is None:
+    elif text is not None:
+        text = as_if_read(text)
+    else:
         stored = StoredEdit(here.project, playground.name).edit
         if (carried := stored.carried_onto(playground.start)).is_behind(playground.start):
             raise UsageError(CLASH, remedy="Settle that in `casewright playground`, or give --edit.")
