@@ -140,7 +140,8 @@ def _answer(
 
 def _told(data: dict[str, Any], caveat: str) -> Iterator[Passage]:
     formats = f" ({', '.join(data['formats'])})" if data["formats"] else ""
-    yield strong(f"Added {counted(data['added'], 'trace')}{formats} to {data['run']}, which holds {data['traces']:,}.")
+    added = f"Added {counted(data['added'], 'trace')}{formats} to {data['run']}, which holds {data['traces']:,}."
+    yield strong("Nothing is new, so no batch was made." if data["run"] in data["elsewhere"] else added)
     if data["updated"]:
         yield f"Extended {counted(data['updated'], 'trace')} with what came later."
     if data["unchanged"]:

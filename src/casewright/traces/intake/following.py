@@ -66,8 +66,10 @@ class Follower:
         importer.recover()
         importer.store()
         self._has_looked = bool(self._places)
-        self.has_skipped = False
+        self.has_skipped = self.is_refused = False
         self.ignored: set[str] = set()
+        self.elsewhere: set[str] = set()
+        """The other batches that hold traces of the folder."""
 
     def catch_up(self, *, is_last: bool) -> list[str]:
         """Stores what is new, and says what could not be read."""
@@ -106,8 +108,10 @@ class Follower:
     def _leave_out_copies(self) -> None:
         """Only the first look can be refused. Later ones read the ends of files, and must go on."""
         for one in self._importer.leave_out_copies():
+            self.elsewhere.update([one.batch] if one.conversations else [])
             if one.doubt and not self._has_looked:
                 remedy = f"Name {one.batch} as the batch, which then stores each trace once, or remove it."
+                self.is_refused = True
                 raise UsageError(one.doubt[1], place=one.doubt[0], remedy=remedy)
         self._has_looked = True
 

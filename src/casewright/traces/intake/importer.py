@@ -173,7 +173,7 @@ class TraceImporter:
         """Of what has been added since the last `save`, drops the conversations that other batches hold."""
         if not self.has_arrivals:
             return []
-        own, found = self.batch and files_of(self.batch), []
+        own, found = files_of(self.batch) if self.batch else None, []
         for other in (one for one in reversed(batches(self.project)) if one.name != self.name):
             overlap = copies.overlap_with(self._tables, other.name, files_of(other), own)
             if overlap.conversations or overlap.doubt:
@@ -183,7 +183,8 @@ class TraceImporter:
 
     def count_coincidences(self, *, always: bool) -> None:
         """A short record that happens to equal another file's becomes a trace of its own. Files must be read whole."""
-        found = set(copies.coincidences(self._tables, self.batch and files_of(self.batch), always=always))
+        own = files_of(self.batch) if self.batch else None
+        found = set(copies.coincidences(self._tables, own, always=always))
         query = "SELECT rowid, data FROM wholes WHERE key = ?"
         for key in {f"record {name}" for _, name in found}:
             for rowid, data in self._tables.execute(query, [key]).fetchall():
