@@ -16,7 +16,7 @@ KEYS = {
     "cases": "/class:Delivery\njjj",
     "drift": "j",
     "prompts": "v",
-    "skills": "ijjj",
+    "skills": "i",
     "tasks": "j",
     "sample": "N24\n",
     "grade": "/class:Delivery\nga]]]p",

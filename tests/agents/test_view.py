@@ -93,4 +93,4 @@ async def test_text_stays_text(here):
     page = aside(here.run, "runs", "report", "first", "--format", "html").out
     assert ("<script>alert" in page, "\x1b" in page, "&lt;script&gt;alert" in page) == (False, False, True)
     async with workbench(here, "grade", (240, 30)) as user:
-        assert user.screen.count(HOSTILE.replace("\x1b", "␛")) == 4
+        assert user.screen.count(HOSTILE.replace("\x1b", "␛")) == 5  # The input is in the queue too.

@@ -43,7 +43,8 @@ async def test_a_small_screen_keeps_the_verdict_and_whole_labels(routed):
         assert "KEEP" in user.screen
         assert "36 fixed" in user.screen
         await user.press("1")
-        assert has_row(user, r"…[0-9a-f]{6} card_payment_is_pending +Question \d+ is about a payment of mine ")
+        assert has_row(user, r"│ +class +input ")
+        assert has_row(user, r"│▌ . card_payment_is_pending +Question \d+ is about a payment of mine ")
 
 
 @piloted
@@ -62,7 +63,8 @@ async def test_a_large_screen_sets_figures_beside_trials_and_a_trial_beside_its_
 @piloted
 async def test_the_demo_shows_what_would_be_opened_next(demo):
     async with workbench(demo, "skills", LARGE) as user:
-        await user.press("j")
+        assert has_row(user, r"\+ needs a case +with a request that takes every step")
+        assert "TODO" not in user.screen
         assert has_row(user, r"Writes the letter.* │ skills/refund-letter/SKILL\.md")
         assert "accept" not in footer(user)
         await user.press(*"jjjj")
@@ -72,6 +74,7 @@ async def test_the_demo_shows_what_would_be_opened_next(demo):
         assert "I could not see what to do." in user.screen
         await user.press("9")
         assert has_row(user, r"release +2\.4")
+        assert '"total": 40' in user.screen
         await user.press("M")
         assert has_row(user, r"│ chat-16 +Cancel order 70\.")
         assert "pass" not in footer(user)
@@ -83,6 +86,6 @@ async def test_the_demo_shows_what_would_be_opened_next(demo):
 async def test_an_empty_pane_is_one_box(here):
     here.run("init")
     async with workbench(here, "runs", LARGE) as user:
-        for key in "46v789":
+        for key in "456v789":
             await user.press(key)
             assert user.screen.count("╭") == 1, user.screen

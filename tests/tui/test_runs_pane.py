@@ -142,7 +142,7 @@ async def test_an_evals_arms_are_folded_and_lead_to_their_replies(project, serve
         await user.press("n", "enter")
         await user.sees("2 arms on 8 cases: 16 calls")
         await user.press("enter")
-        await user.sees("88% to 100%   2 arms")
+        await user.sees("2 arms · passing 88% to 100%")
         user.app.clear_notifications()
         await user.sees("cannot be told from it: n")
         await user.sees("1,000 trials cost 20.00")

@@ -21,6 +21,7 @@ _EM_DASH = re.compile(rf"{_BEFORE}(?:—|---| (?:—|---)[ \xa0]){_AFTER}")  # N
 _BULLET = re.compile(rf"^\* (?=\**{_LETTER}{{2}})")
 _EMPHASIS = re.compile(rf"(?<!\S)_({_LETTER}(?:{_LETTER}|[ '-])*{_LETTER})_(?![\w*])")
 _GOES_ON = re.compile(rf"[\"'“‘(]?{_LETTER}")
+_NO_NEW_BLOCK = re.compile(r"(?![-*+] |\d+[.)] |[#>|<]|[-=*_]{3}|\$\$|:::|!!!|\[[^]]*\]:).")
 _LABELLED = re.compile(r"\w+(?: \w+)?[:：]|\w[.)] ")
 _STANDS_ALONE = re.compile(r" {4}|\t|\s*[#|<]|\s*[-=]{3}")
 
@@ -57,12 +58,12 @@ def _plain(prose: str) -> str:
     return _EMPHASIS.sub(r"*\1*", _DASH.sub("—", re.sub(" +", " ", prose.translate(_PLAIN))))
 
 
-def _paragraphs(text: str) -> Iterator[_Paragraph]:
+def _paragraphs(text: str, goes_on: re.Pattern[str] = _GOES_ON) -> Iterator[_Paragraph]:
     lines = text.split("\n")
     prose, last = dict(unfenced(lines)), None
     for number, line in enumerate(lines):
         is_code = number not in prose or line.startswith(("    ", "\t"))
-        if last and number in prose and (not line or (not is_code and _continues(last, line.lstrip()))):
+        if last and number in prose and (not line or (not is_code and _continues(last, line.lstrip(), goes_on))):
             last.lines.append(line)
             continue
         if last:
@@ -72,9 +73,9 @@ def _paragraphs(text: str) -> Iterator[_Paragraph]:
         yield last
 
 
-def _continues(paragraph: _Paragraph, line: str) -> bool:
+def _continues(paragraph: _Paragraph, line: str, goes_on: re.Pattern[str]) -> bool:
     is_open = paragraph.lines[-1] and not paragraph.is_code and not _STANDS_ALONE.match(paragraph.lines[0])
-    return bool(is_open and _GOES_ON.match(line) and not _LABELLED.match(line))
+    return bool(is_open and goes_on.match(line) and not _LABELLED.match(line))
 
 
 def fold_typography(old: str, new: str) -> tuple[str, int]:
@@ -130,6 +131,11 @@ def _as_written(plain: list[str], written: list[str]) -> list[str]:
 def unwrapped(text: str) -> str:
     """Each paragraph on one line, so that wrapping it anew does not hide the one word that changed."""
     return "\n".join(one.unwrapped for one in _paragraphs(text))
+
+
+def reflowed(text: str) -> str:
+    """Only for reading at any width, so it also joins a line that starts with a sign or a number."""
+    return "\n".join(one.unwrapped for one in _paragraphs(text, _NO_NEW_BLOCK))
 
 
 def differs_only_in_typography(old: str, new: str) -> bool:

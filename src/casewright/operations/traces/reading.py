@@ -171,14 +171,14 @@ def findings_on(trace: Trace) -> Iterator[str]:
         yield one_line(f"Flagged as “{name}” by its {one.by}{step}{overruled}{reason}")
 
 
-def facts_of(trace: Trace) -> str:
+def facts_of(trace: Trace, *, with_metadata: bool = True) -> str:
     row = trace.row
     facts = {
         "time": _minute(trace),
         "score": _figure(row.score),
         "cost": _figure(row.cost),
         "error": trace.error,
-        **trace.metadata,
+        **(trace.metadata if with_metadata else {}),
     }
     return " · ".join(
         f"{name} {one_line(as_text(value), 60)}" for name, value in facts.items() if value not in ("", None)

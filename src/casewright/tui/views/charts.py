@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 BAR_WIDTH = 16
 WIDEST_CELL = 24
 WIDEST_NAME = 36
+WIDEST_LABEL = 60
+MOST_OPEN = 0.2
 _NUMBER = re.compile(r"([-+−]?[\d,.]+%?|–)?")
 DECISIONS = {
     **dict.fromkeys(("KEEP", "KEPT"), ("✓", GOOD)),
@@ -50,27 +52,45 @@ def percent(share: float | None) -> str:
     return "   –" if share is None else f"{spelt(share):>4}"
 
 
+def has_rate(tally: "Tally") -> bool:
+    """With more trials open, the least that the rate can become says more about them than about the run."""
+    return tally.open <= MOST_OPEN * (tally.trials + tally.missing)
+
+
 def rate_cells(tally: "Tally", width: int) -> Content:
-    """The rate and its interval, or in their place the least and the most that it can become."""
+    """The rate and its interval. While a few trials are open, the least that it can become."""
+    if not has_rate(tally):
+        return safe(f"{percent(None):{width + 5}}", MUTED)
     if tally.open:
-        low, _, rest = tally.rate.partition(" ")
-        return safe(f"{f'{low:>4} {rest}':{width + 5}}")
+        return safe(f"{f'≥{tally.passed * 100 // (tally.trials + tally.missing)}%':>4}".ljust(width + 5))
     return line(f"{percent(tally.pass_rate)} ", (f"{tally.span:{width}}", MUTED))
 
 
 def rate_bars(tallies: Sequence[tuple[str, "Tally"]]) -> Iterator[Block]:
     width = min(WIDEST_NAME, max(safe(name).cell_length for name, _ in tallies) + 1)
-    digits = max(len(f"{tally.passed:,}") for _, tally in tallies)
+    digits = max(len(f"{tally.passed if has_rate(tally) else tally.trials:,}") for _, tally in tallies)
     rows = [partial(_rate_bar, cell(name, width), tally, digits) for name, tally in tallies]
     yield Fitted([row(BAR_WIDTH) for row in rows], [Clipped(row(BAR_WIDTH // 2)) for row in rows])
 
 
 def _rate_bar(name: Content, tally: "Tally", digits: int, width: int) -> Content:
+    if not has_rate(tally):
+        return line(name, _counts_so_far(tally, digits))
     counts = f" {tally.passed:{digits},}/{tally.trials + tally.missing:,}"
     counts += f" · {tally.failure_kinds}" if tally.failure_kinds else ""
+    counts += f" · {tally.ungraded:,} ungraded" if tally.ungraded else ""
     counts += f" · mean score {score}" if (score := tally.score_beside_rate()) else ""
     voids = (f" ∅ {tally.void}" if tally.void else "", WARN)
     return line(name, bar(tally.bounds[0], 1, width), " ", rate_cells(tally, 8), (counts, MUTED), voids)
+
+
+def _counts_so_far(tally: "Tally", digits: int) -> Content:
+    decided = (tally.failed, "failed", BAD), (tally.passed, "passed", GOOD)
+    waiting = (tally.ungraded, "ungraded", MUTED), (tally.void, "void", WARN), (tally.missing, "to go", MUTED)
+    counts = [*decided, *(one for one in waiting if one[0])]
+    return safe("  ").join(
+        safe(f"{count:{digits},} {name}", style if count else MUTED) for count, name, style in counts
+    )
 
 
 def _aligned(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[list[Content]]:
@@ -119,5 +139,8 @@ def whole_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iter
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[Block]:
     """Where the columns do not fit, long values are cut, and then the panel's edge clips the rest."""
     cells = _aligned(header, rows)
-    clipped = list(map(Clipped, _across(cells, WIDEST_CELL)))
-    yield Fitted(_across(cells), [Fitted(_across(cells, WIDEST_NAME), clipped)])
+    fitted: list[Block] = list(map(Clipped, _across(cells, WIDEST_CELL)))
+    longest = min(WIDEST_LABEL, max(row[0].cell_length for row in cells))
+    for widest in (WIDEST_NAME, *range(WIDEST_NAME + 3, longest, 3), None):
+        fitted = [Fitted(_across(cells, widest), fitted)]
+    yield from fitted

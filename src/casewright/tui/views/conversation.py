@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import ClassVar
 
 from textual import events
@@ -26,6 +27,7 @@ from casewright.tui.display import (
     SideBySide,
     line,
     safe,
+    wrapped,
 )
 from casewright.tui.keys import key
 from casewright.tui.session import Session
@@ -78,6 +80,11 @@ def _body(step: Step, *, unfolded: bool, raw: bool) -> Iterator[Block]:
         yield Clipped(line((f"▸ {title} ", colour), (text, MUTED), result))
 
 
+def _height(blocks: Sequence[Block], width: int, most: int) -> int:
+    """Counted no further than one row past `most`, so that length costs nothing."""
+    return sum(1 for _ in islice((row for block in blocks for row in wrapped(block, width)), most + 1))
+
+
 class ConversationView(TextView):
     DEFAULT_CSS = "ConversationView { padding-left: 0; }"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -97,6 +104,8 @@ class ConversationView(TextView):
         self._cursor = 0
         self._sought: re.Pattern[str] | None = None
         self._raw = self._all_unfolded = False
+        self._fitted: set[int] | None = None
+        """What was unfolded because there was room. None once the user has folded or unfolded anything."""
 
     @property
     def step(self) -> Step | None:
@@ -141,7 +150,38 @@ class ConversationView(TextView):
         if is_new:
             self._sought = None
             self._cursor, self._unfolded = start, set(range(len(rows)) if self._all_unfolded else ())
+            self._fitted = None if self._all_unfolded else set()
+        self._fit()
         self._draw(subject, reveal=is_new)
+
+    def room_for(self, rows: int) -> int:
+        """How many rows a conversation may unfold to, if it takes these when folded."""
+        return self.size.height
+
+    def _fit(self) -> bool:
+        """Unfold what there is room for, the system prompt last. Returns whether that changed anything."""
+        if (before := self._fitted) is None:
+            return False
+        self._unfolded -= before
+        self._fitted, width, most = set(), self.row_width - 1, self.screen.size.height
+        rows = {index: next(filter(None, row)) for index, row in enumerate(self._steps) if index not in self._summaries}
+        folded = [index for index, step in rows.items() if step.folds and step.kind != "agent"]
+        if folded and width > 0 and len(rows) < most:
+            used = _height([*self._before, *map(self._row, rows), *self._after], width, most)
+            spare = self.room_for(used) - used
+            for index in sorted(folded, key=lambda index: rows[index].title == "system"):
+                if len(rows[index].text) + len(rows[index].result or "") < spare * width:
+                    more = _height([self._row(index, unfolded=True)], width, most)
+                    more -= _height([self._row(index)], width, most)
+                    if more <= spare:
+                        spare -= more
+                        self._fitted.add(index)
+        self._unfolded |= self._fitted
+        return self._fitted != before
+
+    def on_resize(self) -> None:
+        if self._fit():
+            self._move_to(self._cursor)
 
     def _draw(self, subject: object, *, reveal: bool) -> None:
         if self._cursor in self._summaries:
@@ -160,9 +200,9 @@ class ConversationView(TextView):
         for row in super()._wrap(width):
             yield row.highlight_regex(self._sought, style="reverse") if self._sought else row
 
-    def _row(self, index: int) -> Block:
+    def _row(self, index: int, *, unfolded: bool = False) -> Block:
         """Kept, since rendering Markdown at each move of the cursor would make it lag."""
-        unfolded = index in self._unfolded
+        unfolded |= index in self._unfolded
         if (index, unfolded) not in self._drawn:
             row, digits = self._steps[index], len(str(2 * len(self._steps)))
             sides = [step_block(one, digits, unfolded=unfolded, raw=self._raw) if one else BLANK for one in row]
@@ -196,18 +236,20 @@ class ConversationView(TextView):
         """Go to the next step that has all the words, and unfold it. They are marked wherever they occur."""
         self._sought = re.compile("|".join(map(re.escape, words.split())), re.IGNORECASE)
         if (index := self._next(lambda step: step.mentions(words))) is not None:
-            self._unfolded.add(index)
+            self._unfolded, self._fitted = self._unfolded | {index}, None
             self._move_to(index)
         return index is not None
 
     def fold_all(self) -> None:
-        """It holds for the conversations that follow, too."""
-        self._all_unfolded = not self._all_unfolded
+        """Unfolding holds for the conversations that follow, too."""
+        folds = {index for index, row in enumerate(self._steps) if any(one and one.folds for one in row)}
+        is_open = bool(folds) and folds <= self._unfolded
+        self._all_unfolded, self._fitted = not (self._all_unfolded or is_open), None
         self._unfolded = set(range(len(self._steps)) if self._all_unfolded else ())
         self._move_to(self._cursor if self._all_unfolded else self._summaries.get(self._cursor, self._cursor))
 
     def action_fold(self) -> None:
-        self._unfolded ^= {self._cursor}
+        self._unfolded, self._fitted = self._unfolded ^ {self._cursor}, None
         self._move_to(self._cursor)
 
     def action_move(self, rows: int) -> None:

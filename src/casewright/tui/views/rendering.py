@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from textual.content import Content
@@ -29,6 +30,7 @@ _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "unde
 _JSON_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|[{}\[\],:]|[^\s"{}\[\],:]+')
 
 
+@lru_cache(maxsize=16)  # Each trial of a run has the same system prompt.
 def rendered(text: str) -> list[Block]:
     if len(text) <= LONGEST_RENDERED:
         with suppress(ValueError, RecursionError):

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 
 from textual.content import Content
 
 from casewright.base.text import counted
 from casewright.files.formats.diffs import DiffRow, diff_hunks
-from casewright.tui.display import ACCENT, Block, Indented, dotted, safe, wrapped
+from casewright.sources.source import Section, Sources
+from casewright.tui.display import ACCENT, BLANK, Block, Indented, dotted, safe, wrapped
+from casewright.tui.views.case import flowing
 from casewright.tui.views.diff import hunk_blocks, is_marked, merged_row
 from casewright.tui.widgets.text_view import TextView
 
 LONG_LINE = 160
 ROWS_ABOVE = 2
+LINES_AROUND, AROUND_STYLE, AROUND_INDENT = 120, "$foreground 40%", 3
 
 
 @dataclass
@@ -24,6 +27,16 @@ class Changes:
     folded: int = 0
     """In how many paragraphs changes of typography are not shown."""
     opens_at_top: bool = False
+    around: tuple[int, str, str] | None = None
+    """The block at which the section starts, and the document's text before and after the section."""
+
+    def surround(self, section: Section | None, sources: Sources) -> None:
+        """Called just before the section's own text is added."""
+        if section and (heading := section.heading):
+            lines = sources.require(section.file).outline.lines
+            sides = lines[max(0, heading.start - LINES_AROUND) : heading.start], lines[heading.end :][:LINES_AROUND]
+            before, after = (flowing(section.file, "\n".join(side).strip("\n")) for side in sides)
+            self.around = len(self.blocks), before, after
 
     def add_diff(self, old: str, new: str, *, side_by_side: bool) -> None:
         rows = [row for hunk in diff_hunks(old, new, context=len(old) + len(new)) for row in hunk]
@@ -76,8 +89,23 @@ class HunkView(TextView):
         folded = self._changes.folded and f"typography folded in {counted(self._changes.folded, 'paragraph')}"
         place = f"change {self._hunk + 1:,} of {len(hunks):,}" if hunks else None
         self.entitle(self._title, dotted(folded or None, place))
-        self.show(blocks, self._shown)
+        self.show(self._surrounded(blocks), self._shown)
         self._follow()
+
+    def _surrounded(self, blocks: list[Block]) -> list[Block]:
+        """The text around the section takes the room that is left, and no more. Each block keeps its index."""
+        width, height = self.row_width, self.size.height
+        spare = height - len(list(islice((row for block in blocks for row in wrapped(block, width)), height))) - 2
+        if not self._changes.around or spare <= 0:
+            return blocks
+        start, *texts = self._changes.around
+        before, after = (
+            list(wrapped(Indented(safe(" " * AROUND_INDENT), [safe(text, AROUND_STYLE)]), width)) if text else []
+            for text in texts
+        )
+        above = before[::-1][: max(spare // 3, spare - len(after))][::-1]
+        opening = Indented(BLANK, [blocks[start - 1], *above, *([BLANK] if above else [])])
+        return [*blocks[: start - 1], opening, *blocks[start:], BLANK, *after[: spare - len(above)]]
 
     def _follow(self) -> None:
         """To the first word that differs, which may be deep in a paragraph."""
@@ -95,7 +123,7 @@ class HunkView(TextView):
         self.scroll_to(y=top, animate=False, immediate=True, force=True)
 
     def on_resize(self) -> None:
-        self.call_later(self._follow)  # Once the text is wrapped anew.
+        self.call_later(self._draw)  # Once the text is wrapped anew.
 
     def scroll_rows(self, rows: int) -> None:
         self._follows = False

@@ -34,7 +34,7 @@ from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matc
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
-from casewright.tui.views.case import input_blocks
+from casewright.tui.views.case import flowing, input_blocks
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.widgets.text_view import TextView
 
@@ -67,7 +67,7 @@ class DriftPane(ListPane[DriftItem]):
         key("drift.cover", "n", "Write a case for the uncovered section", "new case"),
         key("drift.draft", "I", "Have a model draft cases for the uncovered section", "draft"),
         key("drift.document", "v", "Open the document, with its cases in the margin", "document"),
-        key("drift.unfold", "z", "Unfold or fold typography, and the uncovered sections that are not new"),
+        key("drift.unfold", "z", "Unfold or fold typography, and older uncovered sections"),
         key("drift.split", "s", "Show the diff unified or side by side", "split"),
         key("drift.accept-all", "A", "Accept all that needs no judgement", "accept all"),
         key("drift.mark-all", "asterisk", "Mark every listed row, or none"),
@@ -167,7 +167,7 @@ class DriftPane(ListPane[DriftItem]):
                 yield safe(f"It may be the section of {case_id}, rewritten. Moving that case here settles both.", WARN)
             yield self.offer("drift.cover", "add a case")
             yield from [self.offer("drift.draft", "have cases drafted")] if item.section.heading else []
-            yield from [BLANK, safe(readable(item.section.text, item.anchor))]
+            yield from [BLANK, safe(flowing(item.file, readable(item.section.text, item.anchor)))]
         elif item.restyled:
             yield safe("Only quotation marks, dashes, spaces or line breaks changed: no word, number or sign.")
             yield from [self.offer("drift.accept", "accept them all"), self.offer("drift.unfold", "list them")]
@@ -201,6 +201,7 @@ class DriftPane(ListPane[DriftItem]):
             if relocation.is_prose and not (self._unfolded or relocation.is_typography):
                 old, changes.folded = fold_typography(old, new)
                 old, new = unwrapped(old), unwrapped(new)
+            changes.surround(relocation.section, drift.sources)
             changes.add_diff(old, new, side_by_side=self._side_by_side)
 
     def action_hunk(self, step: int) -> None:

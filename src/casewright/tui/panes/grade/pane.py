@@ -19,14 +19,15 @@ from casewright.review.queues import QUEUES
 from casewright.review.steps import counterparts
 from casewright.runs.records import list_runs
 from casewright.runs.results import conversation_of, load_cases, load_results
-from casewright.tui.dialogs.form import Answers, Form, Question, listed
+from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import dotted
 from casewright.tui.forms.case import edit_in_form
 from casewright.tui.keys import key
 from casewright.tui.panes.grade.cursor import earlier_grade, open_lines
 from casewright.tui.panes.grade.open_run import OpenRun
-from casewright.tui.panes.grade.views import RubricView, unjudged
+from casewright.tui.panes.grade.queue import unjudged
+from casewright.tui.panes.grade.views import RubricView
 from casewright.tui.session import Session, ShowFilter
 from casewright.tui.viewer import open_media
 from casewright.tui.views.conversation import ConversationKeys
@@ -45,7 +46,7 @@ class GradePane(OpenRun, ConversationKeys):
         key("grade.back", "left_square_bracket,left", "Back to the previous trial", action="step(-1)"),
         key("grade.next-open", "right_curly_bracket", "Next trial that is not graded"),
         key("grade.choose-run", "O", "Choose the run", "choose run"),
-        key("grade.choose-queue", "Q", "Choose which trials: ungraded, judge-failed, disputed, random", "queue"),
+        key("grade.choose-queue", "Q", "Choose which trials: ungraded, failed, disputed, random", "queue"),
         key("grade.blind", "B", "Hide or show the judge's grades", "blind"),
         key("grade.raw", "v", "Show the output as raw text, or rendered", "raw text"),
         key("grade.unfold", "z", "Unfold or fold the tool calls and the reasoning", "unfold all"),
@@ -146,7 +147,7 @@ class GradePane(OpenRun, ConversationKeys):
             grading.return_to(*place)
             self._draw()
 
-        modes = Question("modes", ", ".join(so_far.modes), hint, suggestions=known)
+        modes = Question("modes", unlisted(so_far.modes), hint, suggestions=known)
         questions = [Question("comment", "" if theirs else so_far.comment), modes]
         title = f"Comment on {result.case.id}" + (", which you just graded" if finished else "")
         self.session.ask(Form(self.session, title, questions, dict, done))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from textual import events
 from textual.app import ComposeResult
@@ -38,15 +38,10 @@ from casewright.tui.display import (
     symbol,
 )
 from casewright.tui.panes.grade.cursor import GradingCursor, lines_of, open_lines
+from casewright.tui.panes.grade.queue import ConversationAboveQueue, QueueView, unjudged
 from casewright.tui.views.case import case_title, source_title
-from casewright.tui.views.conversation import ConversationView
 from casewright.tui.views.rendering import highlighted
 from casewright.tui.widgets.text_view import TextView
-
-
-def unjudged(result: Result) -> Result:
-    """For a person who must not be swayed."""
-    return replace(result, gradings={grader: one for grader, one in result.gradings.items() if grader != "judge"})
 
 
 def _setting(case: Case) -> Iterator[Block]:
@@ -117,6 +112,12 @@ class RubricView(TextView):
         standing = "" if open_lines(result) else VERDICTS.get(result.outcome, "suspect")
         self.entitle("Rubric" if result.case.rubric else "Verdict", standing)
 
+    def show_message(self, blocks: Sequence[Block]) -> None:
+        """In place of a trial."""
+        self._owners = []
+        self.entitle("Grade")
+        self.show(blocks)
+
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset is not None and 0 <= (index := self.block_at(offset.y)) < len(self._owners):
@@ -166,8 +167,9 @@ class TrialView(Widget):
     BLANK = True
     DEFAULT_CSS = """
     TrialView { height: 1fr; layout: vertical; }
-    TrialView ConversationView { width: 11fr; }
-    TrialView Vertical { width: 9fr; }
+    TrialView #trial { width: 11fr; }
+    TrialView #lines { width: 9fr; }
+    TrialView.-empty #trial, TrialView.-empty #progress { display: none; }
     TrialView.-with-source RubricView { height: auto; min-height: 40%; max-height: 70%; }
     TrialView #source { display: none; }
     TrialView.-with-source #source { display: block; }
@@ -176,7 +178,8 @@ class TrialView(Widget):
 
     def __init__(self, move_line: Callable[[int], None], visit: Callable[[int], None]) -> None:
         super().__init__()
-        self._conversation = ConversationView(classes="detail")
+        self._queue = QueueView(visit)
+        self._conversation = ConversationAboveQueue(self._queue)
         self._rubric, self._source = RubricView(move_line, visit), TextView(id="source")
         self._progress = Static(id="progress")
         self._drawn: object = None
@@ -184,19 +187,23 @@ class TrialView(Widget):
         self.last_graded: Result | None = None
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self._conversation, Vertical(self._rubric, self._source))
+        yield Horizontal(
+            Vertical(self._conversation, self._queue, id="trial"), Vertical(self._rubric, self._source, id="lines")
+        )
         yield self._progress
 
     def show_nothing(self, why: list[Block]) -> None:
         self._drawn = None
         self.remove_class("-with-source")
-        self._conversation.entitle("Conversation")
-        self._conversation.show_message(why)
-        self._rubric.entitle("Rubric")
-        self._rubric.show([])
-        self._progress.update("")
+        self.add_class("-empty")
+        if self._conversation.has_focus:
+            self.screen.minimize()
+            self.screen.set_focus(self._rubric)
+        self._conversation.show_message([])
+        self._rubric.show_message(why)
 
     def show(self, grading: GradingCursor, width: int) -> None:
+        self.remove_class("-empty")
         blind = self.blind or grading.source.is_blind
         result = unjudged(grading.current) if blind else grading.current
         failed = [line_id for line_id, mark in result.marks.items() if mark == "fail" and line_id in result.automatic]
@@ -206,6 +213,7 @@ class TrialView(Widget):
         place = f"{grading.place + 1:,} of {len(grading.queue):,}"
         about = dotted("raw" if self.raw else None, f"run {grading.run.name}", f"trial {result.trial}", place)
         self._conversation.entitle(case_title(result.case), about)
+        self._queue.show_queue(grading, blind=blind)
         found = [] if blind else list(grading.modes.described(result))
         self._rubric.show_trial(result, grading.line, found, blind=blind)
         self.set_class(result.case.source is not None, "-with-source")

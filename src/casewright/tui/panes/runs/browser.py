@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -137,7 +138,8 @@ class RunBrowser(OverviewPane[ListedRun]):
         elif row.inner:
             self.show_detail(row.name, lambda: fold_blocks(row))
         elif base is None or base == row.run.name:
-            self.show_detail(row.run.name, lambda: run_blocks(*kept.results([row.run])))
+            grade = partial(self.offer, "runs.grade")
+            self.show_detail(row.run.name, lambda: run_blocks(*kept.results([row.run]), grade=grade))
         else:
             blame = self.offer("runs.blame", "blame: find which hunk moved each case")
 
@@ -165,7 +167,11 @@ class RunBrowser(OverviewPane[ListedRun]):
     def _preview_trials(self, row: ListedRun | None) -> None:
         def show(table: TrialTable | None) -> None:
             self._preview.entitle("Trials, failures first" if table else "")
-            hidden = [safe("This is a holdout, so its trials stay hidden.")] if row and row.run.header.holdout else []
+            hidden = (
+                [safe("This is a run of test cases, so its trials stay hidden.")]
+                if row and row.run.header.holdout
+                else []
+            )
             self._preview.show_groups(
                 table.groups if table else [], table.arms if table else [""], hidden, from_top=True
             )

@@ -20,6 +20,8 @@ NARROWEST_INPUT = 36
 NARROWEST_REPLY = 12
 LONGEST_LABEL = 48
 FEWEST_LINES = 2
+BELOW, EXPECTED = "└ ", "expected "
+SHORTEST_INPUT, SPACES_IN_A_LABEL = 12, 3
 FRAME = 3
 """The borders and the header."""
 
@@ -39,7 +41,7 @@ class Widths:
     reply: int
     """Of each arm, with its symbol."""
     is_stacked: bool = False
-    """The input has a line to itself, above the answers."""
+    """The input and a short expected answer have one line, and the replies the next."""
 
 
 def _shared_out(needs: Sequence[int], room: int) -> list[int]:
@@ -69,8 +71,8 @@ def widths_for(rows: Sequence[Row], arms: Sequence[str], room: int) -> Widths:
     least = [min(asked, NARROWEST_INPUT), min(expected, LONGEST_LABEL), min(reply, LONGEST_LABEL)]
     if all(width >= needed for width, needed in zip(across, least, strict=False)):
         return Widths(across[0], across[1], min(across[2:]))
-    below = _shared_out([expected, *[reply] * len(arms)], room)
-    return Widths(room, below[0], max(min(below[1:]), min(reply, NARROWEST_REPLY)), is_stacked=True)
+    each = min(reply, (room - len(BELOW)) // len(arms))
+    return Widths(room, 0, max(each, min(reply, NARROWEST_REPLY)), is_stacked=True)
 
 
 def _identity(entry: Entry) -> Hashable:
@@ -145,18 +147,20 @@ class TrialList(RowList[Entry]):
     def _in_view(self, width: int) -> range:
         """The arms whose columns fit. They follow the one that the user has moved to."""
         widths = self._widths
-        room = width - MARGIN - widths.expected - (0 if widths.is_stacked else widths.input)
+        room = width - MARGIN - widths.expected - (len(BELOW) if widths.is_stacked else widths.input)
         count = max(1, min(len(self._arms), room // widths.reply))
         start = max(0, (self.arm or 0) - count + 1)
         return range(start, start + count)
 
     def _column_names(self, width: int) -> Content:
         widths, names = self._widths, self._arms if self._arms[1:] else ["reply"]
+        if widths.is_stacked and not self._arms[1:]:
+            return safe(" " * MARGIN + "input, with the reply below it", MUTED)
         arms = (
             cell(names[at], widths.reply, f"bold underline {ACCENT}" if at == self.arm else MUTED)
             for at in self._in_view(width)
         )
-        asked = "" if widths.is_stacked else cell("input", widths.input, MUTED)
+        asked = safe(BELOW, MUTED) if widths.is_stacked else cell("input", widths.input, MUTED)
         return line(" " * MARGIN, asked, cell("expected", widths.expected, MUTED), *arms)
 
     def _entry(self, entry: Entry, width: int) -> Content:
@@ -164,11 +168,13 @@ class TrialList(RowList[Entry]):
         if row is None:
             count = f"{'▸' if self.is_folded else '▾'} {len(entry.group.rows):,} × "
             return line((count, MUTED), cell(entry.group.title, width - len(count), f"bold {ACCENT}"))
-        asked = line(_mark(row), cell(row.input, widths.input))
         if widths.is_stacked and not entry.is_second:
-            return asked
-        replies = (_reply(row, row.cells[at], widths.reply) for at in self._in_view(width))
-        return line(" " * MARGIN if widths.is_stacked else asked, cell(row.expected, widths.expected, MUTED), *replies)
+            return _question(row, widths.input)
+        plain = MUTED if widths.is_stacked else ""
+        replies = (_reply(row, row.cells[at], widths.reply, plain) for at in self._in_view(width))
+        if widths.is_stacked:
+            return line(" " * MARGIN, (BELOW, MUTED), *replies)
+        return line(_mark(row), cell(row.input, widths.input), cell(row.expected, widths.expected, MUTED), *replies)
 
 
 class TrialPreview(TrialList, can_focus=False):
@@ -182,8 +188,18 @@ def _mark(row: Row) -> Content:
     return safe("≠ " if row.differs else "  " if row.is_same_question else "~ ", WARN)
 
 
-def _reply(row: Row, one: Cell | None, width: int) -> Content:
+def _question(row: Row, width: int) -> Content:
+    """With the expected answer, unless a reply below shows it. A label may cut the input short, and prose may not."""
+    label = EXPECTED + row.expected
+    least = cell_len(row.input[:LONGEST_CELL]) + GAP if row.expected.count(" ") > SPACES_IN_A_LABEL else SHORTEST_INPUT
+    aside = cell_len(label[:LONGEST_CELL]) + 1
+    if not row.expected or aside > width - least or any(one.preview == row.expected for one in row.made):
+        aside = 0
+    return line(_mark(row), cell(row.input, width - aside), cell(label, aside, MUTED))
+
+
+def _reply(row: Row, one: Cell | None, width: int, plain: str) -> Content:
     if one is None:
         return cell("  not run", width, MUTED)
     style = {"passed": GOOD, "failed": BAD}.get(one.outcome, "") if row.differs else ""
-    return line(symbol(one.outcome), " ", cell(one.preview, width - SYMBOL, style))
+    return line(symbol(one.outcome), " ", cell(one.preview, width - SYMBOL, style or plain))

@@ -1,11 +1,11 @@
 """What the Runs pane draws."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from textual.content import Content
 
 from casewright.base.errors import CasewrightError
-from casewright.base.text import counted, money
+from casewright.base.text import counted, money, percent
 from casewright.gate.stored import gate_runs
 from casewright.grids.grid import Grid, open_grid
 from casewright.operations.runs.descriptions import (
@@ -26,10 +26,11 @@ from casewright.runs.results import Results
 from casewright.tui.display import ACCENT, BLANK, MUTED, WARN, Block, Fitted, cell, dotted, heading, line, safe, symbol
 from casewright.tui.operations import drawn
 from casewright.tui.panes.runs.folds import ListedRun
-from casewright.tui.views.charts import decision, percent, rate_bars, rate_cells, table, table_rows
+from casewright.tui.views.charts import decision, has_rate, rate_bars, rate_cells, table, table_rows
 from casewright.tui.views.diff import diff_blocks
 
 TIME_WIDTH, ROOM_FOR_TIME = 18, 130
+RATE_HEADER = "rate interval  "
 
 
 def _name_width(width: int) -> int:
@@ -38,7 +39,7 @@ def _name_width(width: int) -> int:
 
 def run_header(width: int) -> Content:
     when = f"{'started':{TIME_WIDTH}}" if width >= ROOM_FOR_TIME else ""
-    return safe(f"  {'run':{_name_width(width)}}{when}rate interval  details", MUTED)
+    return safe(f"  {'run':{_name_width(width)}}{when}{RATE_HEADER}details", MUTED)
 
 
 def _started(run: StoredRun) -> str:
@@ -61,15 +62,16 @@ def run_row(row: ListedRun, width: int) -> Content:
     tally, spent = summary.tally, summary.spending
     tokens = spent.input_tokens + spent.output_tokens
     rest = dotted(
+        f"{tally.failed:,} failed so far" if tally.failed and not has_rate(tally) else None,
         tally.failure_kinds,
         summary.dataset_rate,
         (score := tally.score_beside_rate()) and f"mean score {score}",
         f"{tally.trials:,} done, {summary.pending:,} to go" if summary.pending else None,
-        None if tokens or summary.pending else counted(tally.trials, "trial"),
+        None if tokens or summary.pending or not has_rate(tally) else counted(tally.trials, "trial"),
         f"{tally.ungraded:,} ungraded" if tally.ungraded else None,
         f"{tokens:,} tok" if tokens else None,
         None if spent.cost is None else f"cost {money(spent.cost, 2)}",
-        "holdout" if row.run.header.holdout else None,
+        "hidden" if row.run.header.holdout else None,
         row.run.header.arm.target,
         row.run.header.note,
     )
@@ -79,14 +81,17 @@ def run_row(row: ListedRun, width: int) -> Content:
 
 
 def _fold_row(row: ListedRun, width: int) -> Content:
-    rates = [rate for one in row.inner if one.summary for rate in one.summary.tally.bounds]
-    low, high = min(rates, default=None), max(rates, default=None)
-    span = cell("" if low == high else f"to {percent(high).strip()}", 10, MUTED)
-    name, size = (
-        _named(row, row.name, width, f"bold {ACCENT}"),
-        counted(len(row.inner), "arm" if row.grid else "run"),
+    """The rates of its runs are given only when they all have one."""
+    tallies = [one.summary.tally for one in row.inner if one.summary]
+    rates = sorted(one.pass_rate for one in tallies if one.pass_rate is not None and not one.open)
+    ends = dict.fromkeys(map(percent, (rates[0], rates[-1]))) if len(rates) == len(row.inner) else {}
+    ungraded = sum(one.ungraded for one in tallies)
+    size = counted(len(row.inner), "arm" if row.grid else "run")
+    rest = dotted(
+        size, f"passing {' to '.join(ends)}" if ends else None, f"{ungraded:,} ungraded" if ungraded else None
     )
-    return line("▾ " if row.is_open else "▸ ", name, f"{percent(low)} ", span, (size, MUTED))
+    name = _named(row, row.name, width, f"bold {ACCENT}")
+    return line("▾ " if row.is_open else "▸ ", name, " " * len(RATE_HEADER), (rest, MUTED))
 
 
 def fold_blocks(row: ListedRun) -> Iterator[Block]:
@@ -107,7 +112,8 @@ def _grid_blocks(grid: Grid) -> Iterator[Block]:
         yield safe("  " + dotted(score, price, f"median {seconds} s" if seconds else None, first or None))
 
 
-def run_blocks(results: Results) -> Iterator[Block]:
+def run_blocks(results: Results, *, grade: Callable[[str], Block]) -> Iterator[Block]:
+    """`grade` offers the key that grades."""
     run, header = results.run, results.run.header
     report = RunReport(results, summary_of(run, results))
     summary, judge = report.summary, f"judged by {header.judge.target}" if header.judge else None
@@ -115,6 +121,8 @@ def run_blocks(results: Results) -> Iterator[Block]:
     yield safe(dotted(header.arm.prompt_file, judge, _started(run)), MUTED)
     if summary.pending:
         yield safe(f"… {counted(summary.pending, 'trial')} to go", WARN)
+    if summary.tally.ungraded and not header.holdout:
+        yield from (BLANK, grade(f"open its trials, to grade the {summary.tally.ungraded:,} ungraded"))
     if (classes := ClassFigures.of(summary, header.trials)).rated:
         yield from [*heading("By class", "worst first"), *rate_bars(classes.rated)]
     if classes.small:

@@ -77,9 +77,11 @@ class SkillsPane(OverviewPane[SkillItem]):
 
     def refill(self, *, keep_place: bool = True) -> None:
         def show(items: list[SkillItem]) -> None:
-            self._items = items
+            is_first, self._items = not (self._items or self.filter_box.value), items
             self.fit_list(len(items))
             self._narrow(keep_place=keep_place)
+            if is_first:  # A skill without cases has nothing to show but its file.
+                self.list.move_to(next((at for at, item in enumerate(items) if item.examples), 0))
 
         self.read("list", lambda: list(items_in(self.session.project.root, self._mined)), show, self.refused)
 

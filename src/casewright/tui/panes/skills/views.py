@@ -37,7 +37,8 @@ from casewright.tui.operations import drawn
 from casewright.tui.views.charts import decision
 
 LINES_BEFORE, LINES_SHOWN = 4, 200
-SEVERITIES = {"error": ("✗", BAD), "warning": ("!", WARN), "info": ("·", MUTED)}
+SEVERITIES = {"error": ("✗ error", BAD), "warning": ("! warning", WARN), "info": ("· note", MUTED)}
+LABEL_WIDTH = 17
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class SkillItem:
     finding: LintFinding | None = None
     suggestion: Suggestion | None = None
     summary: str = ""
+    examples: int = 0
+    """How many cases and queries the skill has."""
 
     @property
     def identity(self) -> object:
@@ -55,24 +58,28 @@ class SkillItem:
     def cells(self) -> tuple[str, str, str]:
         """A label, its style and the text."""
         if self.finding:
-            mark, style = SEVERITIES[self.finding.severity]
-            return f"{mark} {self.finding.code}", style, self.finding.message
+            return *SEVERITIES[self.finding.severity], f"{self.finding.message} ({self.finding.code})"
+        if self.suggestion and self.suggestion.kind == "query":
+            return "+ new query", GOOD, f"{self.suggestion.label} trigger it: {self.suggestion.text}"
         if self.suggestion:
-            return f"+ {self.suggestion.label}", GOOD, self.suggestion.text
+            text, about = self.suggestion.text, self.suggestion.label
+            wanted = text.replace("TODO:", "with", 1) if text.startswith("TODO:") else f"for the {about} “{text}”"
+            return "+ needs a case", GOOD, wanted
         return self.skill.folder.name, f"bold {ACCENT}", ""
 
 
-def _summary(skill: Skill) -> str:
+def _skill_item(skill: Skill) -> SkillItem:
     try:
         cases, queries = len(case_sets.evals_of(skill)), len(case_sets.queries_of(skill))
-        return f"{counted(cases, 'case')}, {counted(queries, 'query', 'queries')} · {one_line(skill.description)}"
     except DataError:
-        return ""
+        return SkillItem(skill)
+    held = f"{counted(cases, 'case')}, {counted(queries, 'query', 'queries')}" if cases or queries else "no cases yet"
+    return SkillItem(skill, summary=f"{held} · {one_line(skill.description)}", examples=cases + queries)
 
 
 def items_in(root: Path, mined: Mapping[Path, Sequence[Row]]) -> Iterator[SkillItem]:
     for skill in find_skills(root, misnamed_too=True):
-        yield SkillItem(skill, summary=_summary(skill))
+        yield _skill_item(skill)
         # The cursor could not tell two equal rows apart.
         yield from (SkillItem(skill, finding=one) for one in dict.fromkeys(lint([skill], load_config(skill.folder))))
         with suppress(DataError):  # A file that cannot be read is among the findings.
@@ -82,7 +89,7 @@ def items_in(root: Path, mined: Mapping[Path, Sequence[Row]]) -> Iterator[SkillI
 def item_row(item: SkillItem, width: int) -> Content:
     label, style, text = item.cells
     if text:
-        return line("  ", cell(label, 14, style), cell(text, width - 16))
+        return line("  ", cell(label, LABEL_WIDTH, style), cell(text, width - LABEL_WIDTH - 2))
     return line((label, style), (f"  {item.summary}", MUTED)).truncate(width, ellipsis=True, pad=True)
 
 

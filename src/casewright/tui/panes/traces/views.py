@@ -45,10 +45,31 @@ def identity(row: Listed) -> object:
     return type(row), row.name, isinstance(row, Trace) and row.run.name, isinstance(row, Mode) and row.is_proposed
 
 
+def listed_header(row: Listed | None, width: int) -> Content:
+    """For a list of rows like this one."""
+    if isinstance(row, Trace):
+        aside = _aside_width(width)
+        names = [
+            ("", 2),
+            ("trace", NAME_WIDTH),
+            ("request", width - 2 - NAME_WIDTH - aside),
+            ("what went wrong", aside),
+        ]
+    elif isinstance(row, Gap):
+        names = [("kind of request", width - ASIDE_WIDTH), ("coverage", ASIDE_WIDTH)]
+    else:
+        names = [("", 2), ("failure mode", width - 2)]
+    return line(*(cell(name, cells, MUTED) for name, cells in names))
+
+
+def _aside_width(width: int) -> int:
+    return min(ASIDE_WIDTH, width * 2 // 5)
+
+
 def listed_row(trends: Mapping[str, TrafficTrend | str], row: Listed, width: int) -> Content:
     if isinstance(row, Trace):
         said = dotted(*row.modes) or row.grade.comment
-        aside = min(ASIDE_WIDTH, width * 2 // 5) if said else 0
+        aside = _aside_width(width) if said else 0
         if not said and row.row.score is not None:
             said, aside = f" score {row.row.score:.2g}", SCORE_WIDTH
         tone = MUTED if row.row.score == 1 and not (row.modes or row.grade.comment) else WARN
