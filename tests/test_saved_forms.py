@@ -71,7 +71,7 @@ def as_edit(here, flag, data):
     return flag, here.write("edit.md", data) if flag == "--edit" else data.decode()
 
 
-@pytest.mark.parametrize("flag", ["--edit"])
+@pytest.mark.parametrize("flag", ["--edit", "--text"])
 @pytest.mark.parametrize("saved", [from_windows, str.encode])
 def test_an_edit_from_windows_is_delivered_in_the_form_of_the_prompts_file(tuned, flag, saved):
     file, edited = tuned.write("system.md", saved(PROMPT)), PROMPT.replace("Answer", "Agree with")
