@@ -75,16 +75,16 @@ WIDE_RULES = [
         "bearer|basic",
         r"(?i)(?:\bbearer|authorization\W{1,4}basic) +((?=[a-z]*[\d._=-]\S|\S{20})[\w.~+/=-]{8,})",
     ),
-    ("pass|pwd|secret|token|key", rf"""(?i)(?:{_WIDE_NAME})\\?["']? ?[:=] ?\\?["']([^"'\\\n]{{4,}})"""),
+    ("passw|pwd|secret|token|key", rf"""(?i)(?:{_WIDE_NAME})\\?["']? ?[:=] ?\\?["']([^"'\\\n]{{4,}})"""),
     (
-        "pass|pwd|secret|token|key",
+        "passw|pwd|secret|token|key",
         rf"(?i)(?:{_WIDE_NAME})(?: ?[:=] ?| is:? )"
         r"(?![a-z_.]+[(\[]|(?-i:\$\{?[A-Z_]+\b))"  # A call, a look-up or a variable only fetches the secret.
         r"((?=[a-z]*[\d_!@#$%^*+-]|[a-z]{16})(?:[^\s\"'&,;\\]|&(?![\w.;-]+=)){5,}[^\s\"'&,;\\.)])",
     ),
     # In a variable, an address or a command line, even a plain word is a secret.
     (
-        "pass|secret|token|key",
+        "passw|secret|token|key",
         r"(?:(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY)=|[?&](?:password|secret|api_?key)="
         r"|--(?:password|token|api-key)[ =])(?![a-z_.]+[(\[])(\w[^\s\"'&,;\\]{3,})",
     ),
@@ -95,7 +95,7 @@ WIDE_RULES = [
     ),
     ("curl", r"""\bcurl\b[^\n]{0,500}? (?:-u|--user) ?\\?["']?[^\s:]{1,100}:([^\s"'\\]+)"""),
     ("cookie:", r"(?i)\bcookie: ?([\w.-]+=[^\s\"';]+(?:; ?[\w.-]+=[^\s\"';]+)*)"),
-    ("pin|cv[vc]", r"\b(?:PIN|(?i:cv[vc]))(?: is)?[ :=]{1,3}(\d{3,8})\b"),
+    ("pin|cvv|cvc", r"\b(?:PIN|(?i:cv[vc]))(?: is)?[ :=]{1,3}(\d{3,8})\b"),
 ]
 
 

@@ -16,7 +16,7 @@ from casewright.conversations.personal.configured import compiled, key_of, name_
 from casewright.conversations.personal.fields import Kind, fits, kind_named, kind_within, kinds_in_list, names_a_release
 from casewright.conversations.personal.mentions import BY_TEXT, Mentions
 from casewright.conversations.personal.names import NameRecogniser
-from casewright.conversations.personal.patterns import PERSONAL, SECRETS, Rule, outline_of
+from casewright.conversations.personal.patterns import Rule, outline_of, signs_of
 from casewright.conversations.personal.placeholders import (
     ADDRESS_PART,
     KIND_ONLY,
@@ -61,7 +61,6 @@ class Mask:
     ) -> None:
         self._project, self._personal, self._dry_run = project, personal, dry_run
         self._own = [(kind, compiled(kind, pattern)) for kind, pattern in patterns.items()]
-        self._rules = SECRETS + PERSONAL * personal
         model = name_model_of(project) if project and personal else ""
         self._names = NameRecogniser(model, project.root) if project and model else None
         self._short, self._long = lru_cache(16384)(self._masked), lru_cache(1024)(self._masked)
@@ -73,7 +72,8 @@ class Mask:
     @property
     def counts(self) -> dict[str, int]:
         """Of different values, by kind."""
-        return dict(Counter(one[1:].partition("-")[0] for one in self._seen).most_common())
+        kinds = Counter(one[1:].partition("-")[0] for one in self._seen)
+        return dict(sorted(kinds.items(), key=lambda one: (-one[1], one[0])))
 
     @property
     def caveat(self) -> str:
@@ -132,6 +132,8 @@ class Mask:
         return masked if self._project else _each_text(masked, without_hashes)
 
     def _value(self, value: Any, name: str, kind: Kind) -> Any:
+        if isinstance(value, str) and value and not kind and not names_a_release(name):
+            return self._text(value)
         if isinstance(value, dict):
             return {
                 self._text(key): self._value(item, key, kind_within(value, key, name, kind))
@@ -222,7 +224,7 @@ class Mask:
         return text
 
     def _rules_for(self, outline: str) -> list[Rule]:
-        return [rule for rule in self._rules if rule.has_sign(outline)]
+        return signs_of(personal=self._personal).rules_for(outline)
 
     def _by_rule(self, rule: Rule, match: re.Match[str]) -> str:
         group = match.lastindex or 0

@@ -1,9 +1,10 @@
 """The details that free text gives away by their shape, or by the words beside them."""
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from casewright.base.secrets import WIDE_RULES
 from casewright.conversations.personal.fields import CAPITALISED, FULL_NAME, PHONE_NAME
@@ -35,16 +36,6 @@ class Rule:
     def pattern(self) -> re.Pattern[str]:
         return re.compile(self.written)
 
-    @cached_property
-    def has_sign(self) -> Callable[[str], object]:
-        if re.fullmatch(r"[\w @%:'’|]+", self.sign):  # Looking for each word is many times as quick as a pattern.
-            words = self.sign.split("|")
-            return lambda outline: any(map(outline.__contains__, words))
-        if run := re.fullmatch(r"(?:\\w|\[\\w-\])\{(\d+)\}", self.sign):  # And so is looking for a long word.
-            wanted = b"w" * int(run[1])
-            return lambda outline: wanted in outline.encode().translate(_WORD_CHARACTERS)
-        return re.compile(self.sign).search
-
     def replaced(self, change: Callable[[re.Match[str]], str], text: str) -> str:
         """In a long text, a number is looked for only around its signs."""
         if len(text) < 1000 or not self.sign.startswith("0"):
@@ -59,6 +50,36 @@ class Rule:
             else:
                 searched = hit.end()
         return "".join([*parts, text[done:]])
+
+
+class Signs:
+    """Which rules a text may need. A sign that several rules share is looked for once."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        self._words, self._runs = defaultdict[str, list[int]](list), defaultdict[bytes, list[int]](list)
+        self._patterns = defaultdict[re.Pattern[str], list[int]](list)
+        for position, rule in enumerate(rules):
+            if re.fullmatch(r"[\w @%:/'’|]+", rule.sign):  # Looking for each word is many times as quick as a pattern.
+                for word in rule.sign.split("|"):
+                    self._words[word].append(position)
+            elif run := re.fullmatch(r"(?:\\w|\[\\w-\])\{(\d+)\}", rule.sign):  # And so is looking for a long word.
+                self._runs[b"w" * int(run[1])].append(position)
+            else:
+                self._patterns[re.compile(rule.sign)].append(position)
+
+    def rules_for(self, outline: str) -> list[Rule]:
+        """In their order."""
+        runs = outline.encode().translate(_WORD_CHARACTERS)
+        found = [positions for word, positions in self._words.items() if word in outline]
+        found += [positions for run, positions in self._runs.items() if run in runs]
+        found += [positions for pattern, positions in self._patterns.items() if pattern.search(outline)]
+        return [self._rules[position] for position in sorted(set[int]().union(*found))] if found else []
+
+
+@cache
+def signs_of(*, personal: bool) -> Signs:
+    return Signs(SECRETS + PERSONAL * personal)
 
 
 def outline_of(text: str) -> str:

@@ -55,7 +55,7 @@ def shallow(value: T, place: str | Path) -> T:
     """Refuses what is nested so deeply that it could be stored, and then not read back."""
     level: list[Any] = [value]
     for _ in range(MAX_NESTING + 1):
-        if not (level := [one for one in level if isinstance(one, dict | list)]):
+        if not (level := [one for one in level if isinstance(one, (dict, list, tuple))]):
             return value
         level = [item for one in level for item in (one.values() if isinstance(one, dict) else one)]
     raise DataError(f"is nested more than {MAX_NESTING} levels deep", place=place, remedy="Flatten it.")
