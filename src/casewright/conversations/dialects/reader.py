@@ -60,8 +60,10 @@ def read_messages(written: Any, content: Callable[[list[Shown]], Content] = _con
                 parts = _parts_of(chat)
                 if chat.get("repeats") and any(isinstance(part, ToolCall) and part.id in seen for part in parts):
                     continue
-                seen.update(part.id for part in parts if isinstance(part, ToolCall) and part.id)
-                called.update(part.name for part in parts if isinstance(part, ToolCall))
+                for part in parts:
+                    if isinstance(part, ToolCall):
+                        seen.update([part.id] if part.id else ())
+                        called.add(part.name)
                 if groups and _continues(groups[-1][0], chat):
                     last, before = groups.pop()
                     chat, parts = last | {"leads": False} | chat, before + parts
@@ -109,6 +111,8 @@ def _parts_of(chat: Chat) -> list[Part]:
             return _parts(content)
         name = chat.get("name")
         return [ResultPart(chat.get("tool_call_id"), content, has_failed(chat), name and str(name))]
+    if isinstance(content, str) and len(chat) == 2:  # A role and a text, with nothing beside them.
+        return _parts(content)
     parts = _parts(content)
     if not any(isinstance(part, Shown) for part in parts):
         parts += _parts(chat.get("refusal") or table(chat.get("audio")).get("transcript") or None)
@@ -164,6 +168,9 @@ Step: TypeAlias = tuple[Message, str | None]
 def _steps(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Content]) -> Iterator[Step]:
     """A result inside a message becomes one of its own. What the assistant says after it is a new message."""
     role, said = chat["role"], list[Part]()
+    if len(parts) == 1 and not isinstance(parts[0], ResultPart):
+        yield _message(chat, parts, content), None
+        return
     listed = given if isinstance(given := chat.get("passages"), tuple) else ()
     found = tuple(one for one in listed if isinstance(one, RetrievedPassage))
     for part in parts:
@@ -173,7 +180,7 @@ def _steps(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Conte
         if said and role == "assistant":
             yield _message(chat, said, content), None
             said = []
-        yield _result(part).replace(passages=found, agent=name_in(chat, "agent")), part.name
+        yield _result(part, found, name_in(chat, "agent")), part.name
     if said or not (role == "tool" or any(isinstance(part, ResultPart) for part in parts)):
         yield _message(chat, said, content), None
 
@@ -191,15 +198,17 @@ def _message(chat: Chat, parts: list[Part], content: Callable[[list[Shown]], Con
     )
 
 
-def _result(result: ResultPart) -> Message:
+def _result(result: ResultPart, passages: tuple[RetrievedPassage, ...], agent: str | None) -> Message:
     """What is no part is the tool's own data, and stays whole."""
-    said, call_id = result.content, result.call_id
+    said, call_id = result.content, str(result.call_id) if result.call_id else None
     shown = list(map(_returned, said)) if isinstance(said, list) else []
     if any(part is not None for part in shown):
         text = _content([kept for part, one in zip(shown, said, strict=True) if (kept := _or_text(part, one))])
     else:
         text = "" if said is None else as_text(said)
-    return Message(role="tool", content=text, tool_call_id=str(call_id) if call_id else None, failed=result.failed)
+    return Message(
+        role="tool", content=text, tool_call_id=call_id, failed=result.failed, passages=passages, agent=agent
+    )
 
 
 def _returned(block: Any) -> Shown | None:
@@ -221,11 +230,13 @@ def _tied(steps: list[Step]) -> Iterator[Message]:
     waiting: list[ToolCall] = []
     for position, (message, name) in enumerate(steps):
         if message.tool_calls:
-            calls = [one.replace(id=one.id or f"call-{position}-{n}") for n, one in enumerate(message.tool_calls, 1)]
-            message, waiting = message.replace(tool_calls=tuple(calls)), calls
+            waiting = list(message.tool_calls)
+            if not all(one.id for one in waiting):
+                waiting = [one.replace(id=one.id or f"call-{position}-{n}") for n, one in enumerate(waiting, 1)]
+                message = message.replace(tool_calls=tuple(waiting))
         elif message.role == "tool" and waiting:
             call = next((one for one in waiting if one.name == name), waiting[0])
-            if name in (None, call.name):
-                message = message.replace(tool_call_id=message.tool_call_id or call.id)
+            if name in (None, call.name) and not message.tool_call_id:
+                message = message.replace(tool_call_id=call.id)
             waiting = [one for one in waiting if one.id != message.tool_call_id]
         yield message

@@ -37,6 +37,8 @@ RESPONSES = {
 """By the kind of target that calls the API."""
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
+_CHAT_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id"}
+"""Most messages have only these, with text for their content. No dialect needs to rewrite them."""
 
 
 def is_message(value: Any) -> bool:
@@ -64,6 +66,8 @@ def is_item(value: Any) -> bool:
 
 
 def rewritten(written: dict[str, Any]) -> list[Chat] | None:
+    if written.keys() <= _CHAT_KEYS and isinstance(written.get("content") or "", str):
+        return None
     for dialect in DIALECTS:
         if dialect.message and (chats := dialect.message(written)) is not None:
             return chats

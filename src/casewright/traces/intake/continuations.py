@@ -41,10 +41,12 @@ def ends_of(spans: Sequence[Span], keyed: KeyedHash) -> Ends | None:
     """None for a trace that is known to be a conversation of its own."""
     if any(span.session or span.case or span.trial is not None for span in spans):
         return None
-    spoken = [span for span in spans if span.kind != "tool" and _request(span)]
-    if not (longest := max(spoken, key=lambda span: len(span.messages), default=None)):
+    if not (spoken := [span for span in spans if span.kind != "tool" and _request(span)]):
         return None
-    first = min((one for one in spoken if _request(one) == _request(longest)), key=lambda one: len(one.messages))
+    first = longest = spoken[0]
+    if len(spoken) > 1:
+        longest = max(spoken, key=lambda span: len(span.messages))
+        first = min((one for one in spoken if _request(one) == _request(longest)), key=lambda one: len(one.messages))
     history, is_record = first.asked, first.format == "messages" and not (first.answered or first.error)
     if is_record:  # It holds its own answers too, which follow the user's last message.
         history = history[: max(n for n, one in enumerate(history) if one.role == "user")]

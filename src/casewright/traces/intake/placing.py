@@ -25,6 +25,10 @@ from casewright.traces.evidence import reported_by
 from casewright.traces.intake.continuations import KeyedHash, ends_of
 
 _OTHERS = 'FROM current WHERE "case" = ? AND attempt NOT IN (SELECT value FROM json_each(?))'
+_HELD = f"""
+SELECT (SELECT input FROM cases WHERE id = ?), (SELECT trial FROM current WHERE key = ? AND "case" = ?),
+    NOT EXISTS (SELECT 1 {_OTHERS})
+"""
 
 
 def name_for(key: str, spans: Sequence[Span]) -> str:
@@ -58,14 +62,14 @@ class Placer:
         replaces = [one for (one,) in self._places.among("SELECT attempt FROM current WHERE key IN", keys)]
         opening = tuple(takewhile(lambda one: one.role != "assistant" and not one.agent, messages))
         case, asked, gone = name_for(key, spans), input_from(opening), json.dumps(replaces)
-        opens = self._writer.keyed(digest(asked), self._places.all("SELECT input FROM cases WHERE id = ?", case))
-        if not recorded and trial is None and self._is_anothers(case, key, opens, gone):
+        opened, number, is_alone = self._held(case, key, gone)
+        opens = self._writer.keyed(digest(asked), [opened])
+        # Logs often number their records from 1 in every file.
+        if not (recorded or number or is_alone) and trial is None and opened != opens:
             case = f"{case[:60]}-{digest(key)[:6]}"
-        number = self._places.one('SELECT trial FROM current WHERE key = ? AND "case" = ?', key, case)
-        opened = self._places.one("SELECT input FROM cases WHERE id = ?", case)
-        is_alone = not self._places.one(f"SELECT 1 {_OTHERS}", case, gone)
+            opened, number, is_alone = self._held(case, key, gone)
         is_first = opened is None or ((number == 1 or is_alone) and (remasked or (opened != opens and not recorded)))
-        number = number or self._free_number(case, trial, gone)
+        number = number or (1 if is_alone and trial is None else self._free_number(case, trial, gone))
         if number > self.run.header.trials:
             self.run = self.run.amended(trials=number)
         is_as_case = (is_first or opened == opens) and list(map(_gist, messages_of(asked))) == list(map(_gist, opening))
@@ -91,12 +95,10 @@ class Placer:
         )
         self._writer.add_trace(row, packer)
 
-    def _is_anothers(self, case: str, key: str, opens: str, gone: str) -> bool:
-        """Logs often number their records from 1 in every file."""
-        if self._places.one('SELECT 1 FROM current WHERE key = ? AND "case" = ?', key, case):
-            return False
-        is_held = self._places.one(f"SELECT 1 {_OTHERS}", case, gone)
-        return bool(is_held) and self._places.one("SELECT input FROM cases WHERE id = ?", case) != opens
+    def _held(self, case: str, key: str, gone: str) -> tuple[str | None, int | None, bool]:
+        """The hash of the case's input, the trial that this conversation is already, and whether there is no other."""
+        opened, number, is_alone = self._places.tables.execute(_HELD, [case, key, case, case, gone]).fetchone()
+        return opened, number, bool(is_alone)
 
     def _free_number(self, case: str, recorded: int | None, gone: str) -> int:
         wanted = None if recorded is None else recorded + self._counts_from_zero
