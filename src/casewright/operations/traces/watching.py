@@ -153,6 +153,7 @@ class _Watcher:
     totals: dict[str, Counter[str]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     """Of the last look."""
+    elsewhere: set[str] = field(default_factory=set)
     has_lost: bool = False
     ignored: set[str] = field(default_factory=set)
     paused: dict[tuple[str, str], float] = field(default_factory=dict)
@@ -165,6 +166,9 @@ class _Watcher:
             if follower and (ignored := sorted(follower.ignored - self.ignored)):
                 self.ignored.update(ignored)
                 self.here.warn(f"Not followed: {some(ignored)}. `casewright traces import` reads more formats.")
+            if follower and (others := sorted(follower.elsewhere - self.elsewhere)):
+                self.elsewhere.update(others)
+                self.here.warn(f"Leaving out traces that are already in {some(others)}, which you can name as RUN.")
             detectors = _detectors(self.here, self.watching, judge)
             judged = sum(bool(one) for _, one in detectors)
             daily = DailyBudget(self.watching.daily_calls or CALLS_A_MODE * judged, self.watching.daily_cost, judged)
@@ -189,7 +193,7 @@ class _Watcher:
                     problems.append(f"{mode.name}: {problem}")
             self.watch.end_look(now)
         except (CasewrightError, OSError) as error:
-            if self.watching.once and not self.alarms:
+            if (self.watching.once and not self.alarms) or (follower and follower.is_refused):
                 raise
             problems.append(explain(error))
         for problem in (one for one in problems if one not in self.problems):
