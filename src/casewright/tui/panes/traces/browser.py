@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from textual.content import Content
+
 from casewright.base.errors import explain
 from casewright.base.queries import Vocabulary
 from casewright.base.text import counted
@@ -28,6 +30,7 @@ from casewright.tui.panes.traces.views import (
     fact_blocks,
     gap_blocks,
     identity,
+    listed_header,
     listed_row,
     mode_blocks,
     noted_steps,
@@ -44,7 +47,7 @@ EXAMPLES = 20
 class TraceBrowser(ListPane[Listed], ConversationKeys):
     SCOPED_CSS = False
     DEFAULT_CSS = """
-    TraceBrowser Panel.home { height: 7; }
+    TraceBrowser Panel.home { height: 8; }
     .-wide TraceBrowser Panel.home, TraceBrowser.-empty Panel.home { height: 1fr; }
     .-wide TraceBrowser.-modes > Container { layout: vertical; }
     TraceBrowser.-modes Panel.home { max-height: 30%; }
@@ -54,7 +57,8 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
 
     def __init__(self, session: Session) -> None:
         self._trends: dict[str, TrafficTrend | str] = {}
-        super().__init__(session, RowList(partial(listed_row, self._trends), identity))
+        rows = RowList(partial(listed_row, self._trends), identity, header=self._header)
+        super().__init__(session, rows)
         self.detail = self.view = ConversationView(classes="detail")
         self._batch: StoredRun | None = None
         self._listing, self._wanted, self._job = ListedTraces(), PAGE, BackgroundTask("")
@@ -62,6 +66,9 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
         self._counts: dict[str, list[str]] = {}
         self._by, self._traffic = "day", 0
         self._stamp = self._shown = ""
+
+    def _header(self, width: int) -> Content:
+        return listed_header(self.list.current, width)
 
     def project_changed(self, before: Snapshot) -> None:
         """Notes change the project too, and a filtered row must not vanish while it is being read."""
@@ -115,7 +122,7 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
         """Modes are few, so their list stands above the detail, which has a trend and traces to show."""
         self.set_class(not self._batch, "-empty")
         self.set_class(bool(modes), "-modes")
-        self.list.styles.height = modes + self.list.gutter.height if modes else None
+        self.list.styles.height = 1 + modes + self.list.gutter.height if modes else None
 
     def _when_empty(self) -> list[Block]:
         if not self._batch:
@@ -188,7 +195,7 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
         """It opens at its note, or else at the first answer, since the first step that went wrong is sought."""
         remark = [safe(said, WARN)] if not trace.grade.step and (said := reading.remark_on(trace)) else []
         remark += [safe(found, WARN) for found in reading.findings_on(trace)]
-        self.view.entitle(trace.name, reading.facts_of(trace))
+        self.view.entitle(trace.name, reading.facts_of(trace, with_metadata=False))
         self.view.show_steps(noted_steps(trace), trace.row.attempt, after=[*remark, *fact_blocks(trace)])
         if self._shown != trace.row.attempt:
             self._shown = trace.row.attempt
