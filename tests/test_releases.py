@@ -58,6 +58,10 @@ def assert_answers(here, release):
         if "a gain of 5 points is unlikely" in json.dumps(then):  # It stood beside an interval of 49 points each way.
             assert "the 95% interval is -49.0 to +49.0" in now["reason"]
             del then["json"]["reason"]
+        if "moves" in now and "reason" in then["json"]:  # A verdict now goes on to say what was fixed and broken.
+            now["reason"], _ = re.split(r" (?:On train it|It) fixed ", now["reason"])
+        if command.startswith("prompt log"):  # Its advice now gives the thresholds.
+            now["advice"] = [re.sub(r" of suite.yaml \(.*?\)", "", one) for one in now["advice"]]
         if command.startswith("skill runtime"):  # Its sentences may be reworded, but not their evidence.
             assert all(one["reading"] for one in now["readings"])
             for one in then["json"]["readings"]:
