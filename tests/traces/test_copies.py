@@ -118,7 +118,7 @@ def test_a_watched_folder_leaves_out_what_was_imported(here):
     define(here, apology={"check": SORRY})
     add(here, "logs/app", chats(1, 2, 3))
     append(here.root / "logs/app.jsonl", lines(chats(4)))
-    here.run("traces", "watch", "--once", "--folder", "logs")
+    assert "already in app" in here.run("traces", "watch", "--once", "--folder", "logs").err
     assert total(here) == 4
 
 
@@ -126,6 +126,6 @@ def test_a_watcher_stops_at_a_folder_that_may_have_been_imported(here):
     define(here, apology={"check": SORRY})
     add(here, "app", chats(1, 2, 3, 4, 5))
     here.write("logs/app.jsonl", lines(chats(3, 4, 5, 6)))
-    assert "Name app as the batch" in here.run("traces", "watch", "--once", "--folder", "logs", code=2).err
+    assert "Name app as the batch" in here.run("traces", "watch", "--folder", "logs", code=2).err
     here.run("traces", "watch", "app", "--once", "--folder", "logs")
     assert total(here) == 6
