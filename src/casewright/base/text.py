@@ -88,3 +88,8 @@ def percent(share: float, places: int = 0) -> str:
 
 def cut_short(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit] + "\n[cut short]"
+
+
+def both_ends(text: str, limit: int) -> str:
+    """For a text whose end matters: a question follows its system prompt, and an answer its reasoning."""
+    return text if len(text) <= limit else f"{text[: limit // 2]}\n[the middle is left out]\n{text[-limit // 2 :]}"

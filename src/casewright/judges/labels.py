@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.text import cut_short
+from casewright.base.text import both_ends
 from casewright.conversations.conversation import Conversation
 from casewright.files.authors import now
 from casewright.files.formats.jsonl import Appender
@@ -33,12 +33,12 @@ class Label:
 
     @property
     def question(self) -> str:
-        return cut_short(input_of(self.result.case), MAX_EXAMPLE_TEXT)
+        return both_ends(input_of(self.result.case), MAX_EXAMPLE_TEXT)
 
     def example(self, line: str) -> GradedExample:
         return GradedExample(
             input=self.question,
-            output=cut_short(work_of(self.reply), MAX_EXAMPLE_TEXT),
+            output=both_ends(work_of(self.reply), MAX_EXAMPLE_TEXT),
             line=rubric_of(self.result.case)[line],
             verdict="pass" if self.marks[line] else "fail",
             reason=mark_that_counts(self.result, line).why,

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from casewright.base.errors import UsageError
+from casewright.base.text import both_ends
 from casewright.calls.options import CallOptions
 from casewright.files.formats.documents import as_text
 from casewright.prompts.suites.folder import SuiteFolder, prompt_hash
@@ -176,6 +177,6 @@ def described(failed_case: FailedCase) -> str:
         "Expected": failed_case.expected,
         "Failed": "; ".join(failed_case.faults),
     }
-    lines = [f"{name}: {text.strip()[:MAX_TEXT_SHOWN]}" for name, text in fields.items() if text]
+    lines = [f"{name}: {both_ends(text.strip(), MAX_TEXT_SHOWN)}" for name, text in fields.items() if text]
     steps = [f"Step: {as_text(step)[:MAX_STEP_SHOWN]}" for step in failed_case.steps[-MAX_STEPS_SHOWN:]]
     return "\n".join([*lines, *steps])
