@@ -847,6 +847,7 @@ class _Traces:
         self,
         *files: str | PathLike[str],
         name: str | None = None,
+        keep_copies: bool | None = False,
         case: str | None = None,
         trial: str | None = None,
         score: str | None = None,
@@ -861,8 +862,8 @@ class _Traces:
         """Store traces as a batch, with secrets and personal details masked.
 
         It reads files or folders of OTLP JSON, Langfuse and LangSmith exports, OpenAI's or Anthropic's messages, and
-        Claude Code's and Codex's transcripts. Importing a trace again adds nothing. It exits with 5 if it skipped
-        anything, or read a trace in part."""
+        Claude Code's and Codex's transcripts. Importing a trace again adds nothing, whichever batch holds it. It exits
+        with 5 if it skipped anything, or read a trace in part."""
 
     def listen(
         self,
@@ -1318,7 +1319,7 @@ class _Prompt:
         max_calls: int | None = None,
         max_cost: float | None = None,
     ) -> Output:
-        """Hand over the best prompt with its gain, its remaining failures and the log. This reveals the holdout.
+        """Hand over the best prompt with its gain, its remaining failures and the log. This reveals the test cases.
 
         The gain is measured afresh, on cases whose results nobody was shown: by default, those of the dataset that
         match the filters given to `init`. Exits with 1 if the prompt contains a case's wording."""
@@ -1480,7 +1481,7 @@ class _Prompt:
         self,
         folder: str,
     ) -> Output:
-        """Open the holdout's outputs and results. The registry records it, and the holdout is then spent."""
+        """Show the test cases' outputs and results. The registry records it, and they can then confirm no edit."""
 
     def submit(
         self,
