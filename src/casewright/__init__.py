@@ -1,6 +1,6 @@
 """Casewright: versioned evaluation cases, reproducible runs and evidence for prompt changes.
 
-These names are the public API, which docs/reference/scripting.md describes.
+These names are the public API, which docs/reference/python.md describes.
 Every submodule but `plugins` is private.
 """
 
