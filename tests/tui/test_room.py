@@ -41,7 +41,7 @@ async def test_a_small_screen_keeps_the_verdict_and_whole_labels(routed):
         assert has_row(user, rf"{LABELS[1]} +{LABELS[0]} +12 ")
         await user.press("b", "k")
         assert "KEEP" in user.screen
-        assert "36 fixed" in user.screen
+        assert "36 cases fixed" in user.screen
         await user.press("1")
         assert has_row(user, r"│ +class +input ")
         assert has_row(user, r"│▌ . card_payment_is_pending +Question \d+ is about a payment of mine ")

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 from casewright.files.formats.diffs import pieces_of
 from casewright.sources.markdown import unfenced
+from casewright.sources.source import MARKDOWN_SUFFIXES
 
 _PLAIN = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "…": "...", "\xa0": " ", "\u202f": " ", "\u2011": "-"})
 _CODE = re.compile(r"(`+[^`]*`+|\$[^$]*\$)")
@@ -133,8 +134,10 @@ def unwrapped(text: str) -> str:
     return "\n".join(one.unwrapped for one in _paragraphs(text))
 
 
-def reflowed(text: str) -> str:
+def reflowed(file: str, text: str) -> str:
     """Only for reading at any width, so it also joins a line that starts with a sign or a number."""
+    if not file.lower().endswith(MARKDOWN_SUFFIXES):
+        return text
     return "\n".join(one.unwrapped for one in _paragraphs(text, _NO_NEW_BLOCK))
 
 

@@ -11,7 +11,7 @@ from casewright.dataset.case import Case, Provenance
 from casewright.files.formats.documents import as_text
 from casewright.files.project import ProjectFolder
 from casewright.sources.anchors import label
-from casewright.sources.source import MARKDOWN_SUFFIXES, Sources, readable
+from casewright.sources.source import Sources, readable
 from casewright.sources.typography import reflowed
 from casewright.tui.display import ACCENT, MUTED, WARN, Block, HangingIndent, cell, dotted, heading, line, safe, symbol
 
@@ -63,11 +63,6 @@ def source_title(origin: Provenance) -> str:
     return f"{origin.file}: {label(origin.anchor)}"
 
 
-def flowing(file: str, text: str) -> str:
-    """Markdown that was wrapped by hand would wrap raggedly in a narrower panel."""
-    return reflowed(text) if file.lower().endswith(MARKDOWN_SUFFIXES) else text
-
-
 def source_blocks(sources: Sources, origin: Provenance) -> Iterator[Block]:
     try:
         section = sources.section(origin.file, origin.anchor)
@@ -76,4 +71,4 @@ def source_blocks(sources: Sources, origin: Provenance) -> Iterator[Block]:
         return
     if not sources.require(origin.file).has_hash(section, origin.sha256):
         yield safe("● This section has changed since the case was read from it.", WARN)
-    yield safe(flowing(origin.file, readable(section.text, origin.anchor)), MUTED)
+    yield safe(reflowed(origin.file, readable(section.text, origin.anchor)), MUTED)

@@ -12,8 +12,8 @@ from casewright.base.text import one_line
 from casewright.dataset.store.index import Entry
 from casewright.sources.markdown import body_of, words_and_id
 from casewright.sources.source import Section
+from casewright.sources.typography import reflowed
 from casewright.tui.display import ACCENT, BLANK, FAINT, MUTED, WARN, HangingIndent, line, safe, symbol, wrapped
-from casewright.tui.views.case import flowing
 from casewright.tui.widgets.panel import Panel
 from casewright.tui.widgets.row_list import CursorMoved
 
@@ -54,7 +54,7 @@ def _rows(part: SectionCases, width: int) -> list[Content]:
     page = max(2, width - margin - 3)
     hashes = "#" * part.section.heading.level + " " if part.section.heading else ""
     text = [*wrapped(safe(hashes + part.title, f"bold {ACCENT}"), page)]
-    text += wrapped(safe(flowing(part.section.file, part.text)), page) if part.text else ()
+    text += wrapped(safe(reflowed(part.section.file, part.text)), page) if part.text else ()
     pairs = [*zip_longest(text, _notes(part, margin), fillvalue=BLANK), (BLANK, BLANK)]
     return [line(left.truncate(page, pad=True), (" │ ", FAINT), right) for left, right in pairs]
 

@@ -9,8 +9,8 @@ from textual.content import Content
 from casewright.base.text import counted
 from casewright.files.formats.diffs import DiffRow, diff_hunks
 from casewright.sources.source import Section, Sources
+from casewright.sources.typography import reflowed
 from casewright.tui.display import ACCENT, BLANK, Block, Indented, dotted, safe, wrapped
-from casewright.tui.views.case import flowing
 from casewright.tui.views.diff import hunk_blocks, is_marked, merged_row
 from casewright.tui.widgets.text_view import TextView
 
@@ -35,7 +35,7 @@ class Changes:
         if section and (heading := section.heading):
             lines = sources.require(section.file).outline.lines
             sides = lines[max(0, heading.start - LINES_AROUND) : heading.start], lines[heading.end :][:LINES_AROUND]
-            before, after = (flowing(section.file, "\n".join(side).strip("\n")) for side in sides)
+            before, after = (reflowed(section.file, "\n".join(side).strip("\n")) for side in sides)
             self.around = len(self.blocks), before, after
 
     def add_diff(self, old: str, new: str, *, side_by_side: bool) -> None:

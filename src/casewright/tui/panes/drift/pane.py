@@ -22,7 +22,7 @@ from casewright.files.formats.diffs import diff_text
 from casewright.operations.dataset.drift import Address, accept, cover_places, ignore_places, reanchor
 from casewright.operations.dataset.edits import retire
 from casewright.sources.source import Section, readable
-from casewright.sources.typography import fold_typography, unwrapped
+from casewright.sources.typography import fold_typography, reflowed, unwrapped
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, BLANK, GOOD, MUTED, WARN, Block, HangingIndent, dotted, line, safe
 from casewright.tui.forms.case import add_in_form, edit_in_form
@@ -34,7 +34,7 @@ from casewright.tui.panes.drift.items import DriftItem, item_row, items_of, matc
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.session import Session
 from casewright.tui.snapshot import Snapshot
-from casewright.tui.views.case import flowing, input_blocks
+from casewright.tui.views.case import input_blocks
 from casewright.tui.widgets.row_list import RowList
 from casewright.tui.widgets.text_view import TextView
 
@@ -167,7 +167,7 @@ class DriftPane(ListPane[DriftItem]):
                 yield safe(f"It may be the section of {case_id}, rewritten. Moving that case here settles both.", WARN)
             yield self.offer("drift.cover", "add a case")
             yield from [self.offer("drift.draft", "have cases drafted")] if item.section.heading else []
-            yield from [BLANK, safe(flowing(item.file, readable(item.section.text, item.anchor)))]
+            yield from [BLANK, safe(reflowed(item.file, readable(item.section.text, item.anchor)))]
         elif item.restyled:
             yield safe("Only quotation marks, dashes, spaces or line breaks changed: no word, number or sign.")
             yield from [self.offer("drift.accept", "accept them all"), self.offer("drift.unfold", "list them")]

@@ -150,7 +150,7 @@ class GradePane(OpenRun, ConversationKeys):
         modes = Question("modes", unlisted(so_far.modes), hint, suggestions=known)
         questions = [Question("comment", "" if theirs else so_far.comment), modes]
         title = f"Comment on {result.case.id}" + (", which you just graded" if finished else "")
-        self.session.ask(Form(self.session, title, questions, dict, done))
+        self.session.ask(Form(self.session, title, questions, dict, done, precious=True))
 
     async def action_modes(self) -> None:
         await self.session.work.written()

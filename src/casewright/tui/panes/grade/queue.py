@@ -34,20 +34,22 @@ class QueueView(TextView, can_focus=False):
         self._grading: GradingCursor | None = None
         self._blind = False
         self._places = range(0)
-        self._drawn: object = None
+        self._standing: object = None
 
     def show_queue(self, grading: GradingCursor, *, blind: bool) -> None:
         """It turns by the page, so that a step repaints two rows. A trial that waits shows no grade of any kind."""
-        self._grading, self._blind = grading, blind
+        waits = grading.waits(grading.current)
+        standing = grading, grading.queue, grading.place, waits, blind, self.size
+        if waits and standing == self._standing:  # A line was graded, and its trial still waits.
+            return
+        self._grading, self._blind, self._standing = grading, blind, standing
         height, width = self.size.height, self.row_width
         page = max(1, height - 2 * NEIGHBOURS)
         start = max(0, min((grading.place - min(NEIGHBOURS, height // 2)) // page * page, len(grading.queue) - height))
         self._places = range(start, min(start + height, len(grading.queue)))
         trials = [grading.trials[grading.queue[place]] for place in self._places]
         marks = [None if grading.waits(one) else (unjudged(one) if blind else one).outcome for one in trials]
-        if (wanted := (grading.place, width, marks, [one.attempt for one in trials])) == self._drawn:
-            return
-        self._drawn, digits = wanted, len(f"{len(grading.queue):,}")
+        digits = len(f"{len(grading.queue):,}")
         aside = CLASS_WIDTH if width >= ROOM_FOR_CLASS and any(one.case.class_ for one in trials) else 0
         rows = []
         for place, one, mark in zip(self._places, trials, marks, strict=True):

@@ -48,7 +48,8 @@ def _setting(case: Case) -> Iterator[Block]:
     """What the conversation itself does not show of its case."""
     yield from (line((f"{name} = ", MUTED), as_text(value)) for name, value in case.vars.items())
     if user := case.dialogue.user:
-        yield safe(f"The user is simulated. Goal: {user.goal} {user.persona}", f"italic {MUTED}")
+        persona = f"\nPersona: {user.persona}" if user.persona else ""
+        yield safe(f"The user is simulated. Goal: {user.goal}{persona}", f"italic {MUTED}")
 
 
 def _ending(result: Result, reply: Conversation | None, *, raw: bool) -> Iterator[Block]:

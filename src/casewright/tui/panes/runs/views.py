@@ -147,7 +147,9 @@ def comparison_blocks(base: Results, candidate: Results, *, blame: Block) -> Ite
         yield safe(f"The gate gives no verdict: {error.cause}", MUTED)
     # The table of trials lists the cases that moved, by their inputs.
     flips = comparison.flips
-    yield from [safe(dotted(*(f"{len(pairs):,} {title}" for title, pairs in flips.items())))] if flips else []
+    yield from (
+        [safe(dotted(*(f"{counted(len(pairs), 'case')} {title}" for title, pairs in flips.items())))] if flips else []
+    )
     yield from drawn(describe_changes(comparison, unlisted=flips))
     if comparison.prompt_diff:
         yield from [blame] if flips else []
