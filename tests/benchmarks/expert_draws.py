@@ -1,6 +1,8 @@
 """How often the corrected rate covers the truth, when an expert leaves blanks and stops at a first fail."""
 
 import random
+from dataclasses import replace
+from itertools import product
 from statistics import fmean
 from types import SimpleNamespace
 
@@ -21,6 +23,7 @@ SETTINGS = {
     "and leaves 2% of lines blank": {"stops": True, "blank": (0.02, 0.02)},
     "and leaves 15% of failing lines blank": {"stops": True, "blank": (0.15, 0)},
     "the judge errs on 30% of replies": {"stops": True, "errors": 0.3},
+    "three trials of a case, with identical replies": {"stops": True, "trials": 3},
     "no judge": {"stops": True, "errors": 1},
 }
 
@@ -30,29 +33,36 @@ def grading(grader, passes):
     return Grading(attempt="", fingerprint="", grader=grader, lines=lines)
 
 
-def simulated(chance, cases, *, stops=False, blank=(0, 0), errors=0):
-    """A case has a check and two lines, and the judge is lenient. `blank` is for a failing line, and a sound one."""
+def simulated(chance, cases, *, stops=False, blank=(0, 0), errors=0, trials=1):
+    """A case has a check and two lines, and the judge is lenient, and may differ on identical replies.
+
+    `blank` is for a failing line, and a sound one.
+    """
     run = SimpleNamespace(header=SimpleNamespace(id=chance.random()))
-    truths = {case: {line: chance.random() < LINE_HOLDS for line in ("r1", "r2")} for case in cases}
-
-    def trial(case, gradings, note=None):
-        return Result(case, 1, case.id, 0, "", None, False, False, None, None, None, gradings, note)
-
-    trials = {}
-    for name, case in cases.items():
-        gradings = {"checks": grading("checks", dict.fromkeys(case.numbered_checks, chance.random() < CHECK_PASSES))}
+    cases = dict(list(cases.items())[: TRIALS // trials])
+    most = 1 if trials == 1 else 2  # Of different replies to a case.
+    replies = [f"{name}/{number}" for name in cases for number in range(most)]
+    truths = {reply: {line: chance.random() < LINE_HOLDS for line in ("r1", "r2")} for reply in replies}
+    checked, made = {}, []
+    for (name, case), number in product(cases.items(), range(1, trials + 1)):
+        reply = f"{name}/{chance.randrange(most) if most > 1 else 0}"
+        if reply not in checked:
+            checked[reply] = chance.random() < CHECK_PASSES
+        gradings = {"checks": grading("checks", dict.fromkeys(case.numbered_checks, checked[reply]))}
         if chance.random() >= errors:
-            said = {line: chance.random() < (0.95 if holds else 0.4) for line, holds in truths[name].items()}
+            said = {line: chance.random() < (0.95 if holds else 0.4) for line, holds in truths[reply].items()}
             gradings["judge"] = grading("judge", said)
-        trials[name] = trial(case, gradings)
-    for one in QUEUES["random"].trials(Results(run, cases, list(trials.values())))[:SENT]:
+        unknown = "", None, False, False, None, None, None
+        made.append(Result(case, number, f"{name}-{number}", 0, *unknown, gradings, reply_hash=reply))
+    notes = {}
+    for one in QUEUES["random"].waiting(Results(run, cases, made))[: SENT // most]:
         marks = {}
-        for line, holds in truths[one.case.id].items():
+        for line, holds in truths[one.reply_hash].items():
             if chance.random() >= blank[holds] and not (stops and "fail" in marks.values()):
                 marks[line] = "pass" if holds else "fail"
         note = Note(type="note", at="", kind="graded", caseRev=1, text="", by=Author(), rubric=marks, queue="random")
-        trials[one.case.id] = trial(one.case, one.gradings, note if marks else None)
-    return corrected_rate(Results(run, cases, list(trials.values())))
+        notes[one.reply_key] = note if marks else None
+    return corrected_rate(Results(run, cases, [replace(one, note=notes.get(one.reply_key)) for one in made]))
 
 
 def estimates(setting, repeats):

@@ -42,6 +42,12 @@ def test_the_interval_covers_the_truth_despite_blanks_and_errors(setting):
     assert coverage(estimates(setting, 150)) >= 0.92
 
 
+def test_identical_replies_that_the_judge_told_apart_are_one_grade_and_leave_no_gap():
+    found = estimates("three trials of a case, with identical replies", 150)
+    assert {(one.graded, one.stranded, one.waiting_for) for one in found} == {(20, 0, ())}
+    assert coverage(found) >= 0.92
+
+
 @pytest.mark.parametrize("queue", ["random", "narrowing"])
 def test_a_failed_line_decides_its_trial_and_people_who_graded_all_have_their_rate(graded, queue):
     graded.start()

@@ -9,7 +9,15 @@ from typing import Any
 
 from casewright.base.errors import UsageError
 from casewright.base.text import counted, percent
-from casewright.review.queues import NARROWING, QUEUES, gaps_in, is_decided_by_person, is_drawn, strata_of
+from casewright.review.queues import (
+    NARROWING,
+    QUEUES,
+    gaps_in,
+    grades_counted,
+    is_decided_by_person,
+    is_drawn,
+    strata_of,
+)
 from casewright.runs.results import Result, Results, distinct
 from casewright.statistics.agreement import Agreement
 from casewright.statistics.allocation import draws
@@ -59,7 +67,7 @@ def corrected_rate(results: Results) -> Corrected | None:
     if not (any(map(is_drawn, results.trials)) and is_judged(results)):
         return None
     passed, rest = strata_of(results)
-    graded, stranded = len(passed.repeats) + len(rest.repeats), passed.stranded + rest.stranded
+    graded, stranded = grades_counted(results), passed.stranded + rest.stranded
     judge_rate = _rate(results, attrgetter("automatic_outcome"), DECIDED).value
     if not (graded or stranded) or judge_rate is None:
         return None

@@ -121,25 +121,43 @@ def _draws(results: Results) -> list[list[Result]]:
     return [frame]
 
 
+def _counted(draws: list[list[Result]]) -> list[Result]:
+    """Only a draw's unbroken start counts: to skip would be to choose."""
+    return [one for draw in draws for one in takewhile(is_sampled, draw)]
+
+
+def _stranded(draws: list[list[Result]]) -> list[Result]:
+    """The first trial of each graded reply that counts nowhere. A repeat has its grade from an identical reply."""
+    counted = {one.reply_key for one in _counted(draws)}
+    return distinct(one for draw in draws for one in draw if is_sampled(one) and one.reply_key not in counted)
+
+
+def grades_counted(results: Results) -> int:
+    """One for each reply, though the judge may have passed one of its repeats and failed another."""
+    return len(distinct(one for one in _counted(_draws(results)) if one.is_decided))
+
+
 def gaps_in(results: Results) -> list[Result]:
     """The trials without a grade that keep later grades of their draw from counting."""
-    gaps = list[Result]()
-    for draw in map(distinct, _draws(results)):
-        last = max((at for at, one in enumerate(draw) if is_sampled(one)), default=0)
+    draws, gaps = _draws(results), list[Result]()
+    stranded = {one.key for one in _stranded(draws)}
+    for draw in draws:
+        last = max((at for at, one in enumerate(draw) if one.key in stranded), default=0)
         gaps += filterfalse(is_sampled, draw[:last])
-    return gaps
+    return distinct(gaps)
 
 
 def strata_of(results: Results) -> list[JudgedStratum]:
-    """What the judge passed, and the rest. Only a draw's unbroken start counts: to skip would be to choose."""
+    """What the judge passed, and the rest."""
     draws, strata = _draws(results), []
+    counted, waiting = _counted(draws), _stranded(draws)
     for at in (0, 1):
         own = [one for draw in draws for one in draw if _stratum_of(one) == at]
-        drawn = [one for draw in draws for one in takewhile(is_sampled, draw) if _stratum_of(one) == at]
+        drawn = [one for one in counted if _stratum_of(one) == at]
         verdicts = [one.outcome == "passed" for one in drawn if one.is_decided]
         repeats = tuple(Counter(one.reply_key for one in drawn if one.is_decided).values())
         size = sum(_stratum_of(one) == at for one in results.trials if not one.void)
-        stranded = len(distinct(filter(is_sampled, own))) - len(distinct(drawn))
+        stranded = sum(_stratum_of(one) == at for one in waiting)
         strata.append(JudgedStratum(size, verdicts, len(own) - len(drawn), stranded, repeats))
     return strata
 
