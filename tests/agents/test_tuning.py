@@ -53,7 +53,7 @@ def test_an_agents_prompt_is_improved_and_delivered(suite, server):
 
 def test_later_turns_can_leak_and_the_tools_and_the_user_are_frozen(suite):
     attempt = "prompt", "try", "s", "--hypothesis", "h", "--dry-run", "--text"
-    assert "more for tools" in suite.run(*attempt, CAREFUL).out
+    assert "That counts tools and simulated users as in" in suite.run(*attempt, CAREFUL).out
     for start in (50, 100):
         pasted = "\n".join(f"lost {sentence(start + n)}" for n in range(3))
         assert "leaks the wording of 2 cases" in suite.run(*attempt, pasted, code=2).err

@@ -145,8 +145,9 @@ def test_a_prompt_that_ollama_cut_is_void_until_its_context_is_larger(here, serv
     here.apply([{"id": "a", "input": chat(*sizes), "checks": [{"type": "equals", "value": "ok"}]}])
     server.answer = ollama
     assert "OLLAMA_CONTEXT_LENGTH" in trials_of(here, code=5)[0]["void"]
+    void = ollama(server.calls[0]).body["usage"]["prompt_tokens"]
     server.answer = lambda call: ollama(call, 600)
-    assert picked(here.json("run", "--resume", "r"), "passed", "input_tokens") == [1, sum(sizes)]
+    assert picked(here.json("run", "--resume", "r"), "passed", "input_tokens") == [1, void + sum(sizes)]
     assert server.calls[-1].body["max_tokens"] == 1
 
 

@@ -94,9 +94,12 @@ def test_a_flag_turns_off_a_switch_of_an_eval(models, server):
 
 def test_the_likely_cost_says_what_it_leaves_out(models):
     dry_run = ["run", "--targets", "small,large", "--dry-run"]
-    assert "add to it" not in models.run(*dry_run).out
+    assert "add more" not in models.run(*dry_run).out
     models.apply([{"id": "talk", "input": "1", "user": {"goal": "Get a yes."}}])
-    assert "Tool steps and simulated users add to it" in models.run(*dry_run, "--user", "poor").out
+    assert (
+        "Tools and simulated users add more, and no earlier run shows how many"
+        in models.run(*dry_run, "--user", "poor").out
+    )
 
 
 def test_a_repeated_target_is_refused_with_the_remedy(models):

@@ -166,10 +166,11 @@ class Terminal(Context):
     def _draws_bars(self) -> bool:
         return sys.stderr.isatty()
 
-    def progress(self, label: str, done: int, total: int) -> None:
+    def progress(self, label: str, done: int, total: int | None) -> None:
         if self._bar is None and self._draws_bars:
             self._bar = _started_bar()
         if self._bar is not None:
+            self._bar.tasks[0].total = total  # `update` takes None to mean that it stays.
             self._bar.update(self._bar.task_ids[0], description=label, completed=done, total=total)
 
     def _hide_bar(self) -> None:

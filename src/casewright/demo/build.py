@@ -49,7 +49,8 @@ def create_demo(folder: Path, progress: Progress = unwatched) -> ProjectFolder:
     # it may be somebody's working directory.
     with TemporaryDirectory(prefix="casewright-") as scratch:
         _build(
-            ProjectFolder(Path(scratch).resolve()), CallOptions(progress=lambda _, done, total: progress(done, total))
+            ProjectFolder(Path(scratch).resolve()),
+            CallOptions(progress=lambda _, done, total: progress(done, total or 0)),
         )
         with nullcontext(root) if existed else new_folder(root) as place:
             for path in list(Path(scratch).iterdir()):

@@ -25,7 +25,7 @@ from casewright.engine.dialogue.resumption import (
 from casewright.engine.dialogue.side_effects import has_inert_tools
 from casewright.engine.dialogue.tool_names import near_misses, only_forbids, refuse_idle_checks, unknown_tools
 from casewright.engine.dialogue.toolbox import ToolSources, WithState
-from casewright.engine.dialogue.users import Script, UserSimulator
+from casewright.engine.dialogue.users import Script, SilentUserError, UserSimulator
 from casewright.engine.jobs import TrialJob, remaining_jobs
 from casewright.engine.watching import Watch, watched
 from casewright.files.authors import now
@@ -39,7 +39,7 @@ from casewright.runs.arms import settings_of
 from casewright.runs.origins import FromProgram
 from casewright.runs.provenance.code_hashes import hold_code
 from casewright.runs.provenance.file_snapshot import can_read_the_project, holding_files
-from casewright.runs.records import GRADES, TRIALS, Grading, StoredRun, TrialRow, new_token
+from casewright.runs.records import GRADES, TRIALS, CallCost, Grading, StoredRun, TrialRow, new_token
 from casewright.runs.redaction.grading import as_far_as_seen, hides_secret
 from casewright.runs.redaction.masked_trials import grading_masker
 from casewright.runs.requests import request_for
@@ -170,21 +170,30 @@ class RunWorker:
     async def _make(self, job: TrialJob) -> TrialRow:
         made = partial(TrialRow, case=job.case.id, trial=job.trial, attempt=new_token(), at=now())
         steps = self._journal.of(job.key)
+        if (earlier := job.earlier) and job.is_fresh:
+            steps.waste(
+                CallCost.total([CallCost(usage=earlier.usage, cost=earlier.cost), earlier.wasted]), earlier.user
+            )
         try:
             with within_the_trial():
                 response = await self._converse(job, steps)
         except CrashError as error:
             response = _crashed(steps, portable(valid_text(str(error)), self.run.project.root) or "it crashed")
-            self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_line())
+            self._trials.add((trial := made(**vars(response), user=steps.of_user, wasted=steps.wasted)).to_line())
             self._finish(job, steps)
             self._count_fault("all crashed")
         except VoidError as error:
             cause = portable(valid_text(str(error)), self.run.project.root) or "the call failed"
-            trial = made(void=cause, usage=steps.of_target.usage, cost=steps.cost, user=steps.of_user)
+            if isinstance(error, SilentUserError):
+                steps.waste(user=CallCost(usage=error.usage, cost=error.cost))
+            trial = made(
+                void=cause, usage=steps.of_target.usage, cost=steps.cost, user=steps.of_user, wasted=steps.wasted
+            )
             self._trials.add(trial.to_line())
+            steps.waste(steps.broken)
             self._count_fault("were all void")
         else:
-            self._trials.add((trial := made(**vars(response), user=steps.of_user)).to_line())
+            self._trials.add((trial := made(**vars(response), user=steps.of_user, wasted=steps.wasted)).to_line())
             self._finish(job, steps)
             self._opening_faults = None
             self._warn_of_denials(response.reply)

@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeVar
 from casewright.base.errors import UnfinishedError
 from casewright.base.secrets import scrubbed
 from casewright.base.text import one_line
-from casewright.calls.caller import Caller, Response
+from casewright.calls.caller import Caller
 from casewright.calls.options import CallOptions
 from casewright.calls.parallel import call_each
 from casewright.checks.check import GradingError, LineGrade
@@ -24,7 +24,7 @@ from casewright.grading.judge import NO_VERDICT, judge_request, read_verdicts
 from casewright.grading.panel import vote
 from casewright.grading.unseen import lines_without_passages
 from casewright.programs.machine_paths import portable
-from casewright.runs.records import Grading
+from casewright.runs.records import CallCost, Grading
 from casewright.targets.protocol import Request, VoidError
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ NO_ANSWER = "the judge gave no answer"
 class Ballot(Generic[T]):
     said: T | None
     fault: str | None
-    responses: Sequence[Response]
+    paid: Sequence[CallCost]
     is_void: bool = False
     """The fault is that no answer came, and not that it could not be read."""
 
@@ -71,9 +71,7 @@ class OpenJudge:
             read = partial(read_verdicts, line_ids=line_ids, judged=reply, guidance=guidance)
             ballots.append(await ballot_of(caller, request, read))
         lines, split = vote([one.said or {} for one in ballots])
-        responses = [response for one in ballots for response in one.responses]
-        usages = [one.reply.usage for one in responses if one.reply.usage]
-        costs = [one.cost for one in responses if one.cost is not None]
+        paid = CallCost.total(call for one in ballots for call in one.paid) or CallCost()
         fault = next((one.fault for one in ballots if one.fault and len(lines) < len(line_ids)), None)
         if must_answer and fault and any(one.is_void for one in ballots):
             raise UnfinishedError(fault, place=case.id, remedy="Mend that, and try again.")
@@ -89,8 +87,8 @@ class OpenJudge:
             lines=lines,
             split=split,
             error="; ".join(filter(None, errors)) or None,
-            usage=Usage.total(usages) if usages else None,
-            cost=sum(costs) if costs else None,
+            usage=paid.usage,
+            cost=paid.cost,
         )
 
 
@@ -138,16 +136,18 @@ async def ballot_of(caller: Caller, request: Callable[..., Request], read: Calla
             return False
         return True
 
-    responses: list[Response] = []
+    paid: list[CallCost] = []
     fault, is_void = None, False
     for _ in range(TIMES_ASKED):
         try:
-            responses.append(await caller.ask(request(fault=fault), keep=is_readable))
-            return Ballot(read(responses[-1].reply), None, responses)
+            response = await caller.ask(request(fault=fault), keep=is_readable)
+            paid.append(CallCost(usage=response.reply.usage, cost=response.cost))
+            return Ballot(read(response.reply), None, paid)
         except GradingError as error:
             fault, is_void = str(error), False
         except VoidError as error:
+            paid.append(CallCost(usage=error.usage, cost=error.cost))
             fault, is_void = f"{NO_ANSWER}: {error}", True
     if fault and fault.startswith(NO_VERDICT):  # Only now, so that the judge is not reminded of its own words.
-        fault += f"; it said {one_line(scrubbed(responses[-1].reply.output), 80)!r}"
-    return Ballot(None, fault and portable(fault, caller.folder), responses, is_void)
+        fault += f"; it said {one_line(scrubbed(response.reply.output), 80)!r}"
+    return Ballot(None, fault and portable(fault, caller.folder), paid, is_void)

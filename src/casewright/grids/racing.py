@@ -43,7 +43,7 @@ class _RaceArms:
         self.latest: Sequence[Results] = ()
         self._running: Sequence[str] = ()
 
-        def progress(label: str, done: int, _: int) -> None:
+        def progress(label: str, done: int, _: int | None) -> None:
             call_options.progress(label, done, len(self.order) * len(self._running))
 
         self._growing = GrowingRuns(replace(call_options, progress=progress))

@@ -172,9 +172,7 @@ class Variants:
         return [one.error for _, one in self._made.values() if one.error]
 
     def _make(self, jobs: Sequence[tuple[str, RunJob]]) -> None:
-        budget, shown = self._call_options.budget, self._call_options.progress
-        before = budget.calls
-        options = replace(self._call_options, progress=lambda label, done, n: shown(label, before + done, before + n))
+        options = self._call_options.open_ended()
         arms = GrowingRuns(options).grow([job for _, job in jobs], self._label)
         if any(one.stopped and not is_down(one) for one in arms):  # Crashing may be just what this text does to it.
             arms = GrowingRuns(options).grow([job for _, job in jobs], self._label)

@@ -89,8 +89,8 @@ class Context:
         """What another program wrote to stdin."""
         raise UsageError("this reads stdin", remedy="Use it from the command line.")
 
-    def progress(self, label: str, done: int, total: int) -> None:
-        """Of work that watches `stop` itself."""
+    def progress(self, label: str, done: int, total: int | None) -> None:
+        """Of work that watches `stop` itself. Without a total, `done` counts its calls."""
 
     def steps(self, label: str) -> Progress:
         """The progress of work that is all or nothing, and so can be stopped at any step."""

@@ -39,34 +39,41 @@ class Limits:
 
 def forecast_of(told: str, calls: "Calls", data: dict[str, Any], most: int = 0) -> Answer[None]:
     """The answer to a dry run: what is `told` of the calls, and then their price."""
-    data = {"dry_run": True, "likely_calls": round(calls.count), **data, **calls.to_json()}
+    data = {"dry_run": True, "likely_calls": calls.total, **data, **calls.to_json()}
     return Answer(None, data, [f"{told} {calls.priced(most)}".strip()])
 
 
 def exactly(calls: "Calls") -> Answer[None]:
     count = round(calls.count)
+    if calls.is_open_ended:
+        return likely(calls, count)
     return forecast_of(f"This would make {counted(count, 'call')}.", calls, {"calls": count})
 
 
-def likely(calls: "Calls", most: int, *, is_open_ended: bool = False) -> Answer[None]:
-    """For work whose calls depend on its own results."""
-    calls = calls.scaled_to(count := min(round(calls.count), most))
-    if is_open_ended:
-        about = f"about {count:,} of up to " * (count < most)
-        told = f"This would make {about}{counted(most, 'call')}, and more for tools and further turns."
-        answer = forecast_of(told, calls, {"calls": most, "open_ended": True}, most)
-        return Answer(None, answer.data, [*answer.text, "--max-calls limits them all."])
+def likely(calls: "Calls", most: int, limit: int | None = None) -> Answer[None]:
+    """For work whose calls depend on its own results. `most` leaves out further steps, and `limit` does not."""
+    calls = calls.scaled_to(min(round(calls.count), most))
+    most = calls.with_steps(most)
+    if limit is not None and most > limit:
+        calls, most = calls * min(1, limit / max(calls.total, 1)), limit
     if not most:
-        return exactly(calls)
-    told = f"about {counted(count, 'call')}, and at most {counted(most, 'call')}"
-    told = told if count < most else f"{counted(most, 'call')}, and no more"
+        return exactly(calls * 0)
+    told = f"about {counted(calls.total, 'call')}"
+    if calls.is_open_ended:
+        told += f", or about {most:,} in the worst case" * (calls.total < most)
+        return forecast_of(f"This would likely make {told}.", calls, {"calls": most, "open_ended": True}, most)
+    told = (
+        f"{told}, and at most {counted(most, 'call')}"
+        if calls.total < most
+        else f"{counted(most, 'call')}, and no more"
+    )
     return forecast_of(f"This would likely make {told}.", calls, {"calls": most}, most)
 
 
 def estimated(cases: int, estimate: "Estimate", calls: "Calls") -> Answer[None]:
     """For trials whose number is fixed."""
     data = {"cases": cases, "calls": estimate.calls, **vars(estimate)}
-    return forecast_of(f"For {counted(cases, 'case')}, this would make {estimate}.", calls, data)
+    return forecast_of(f"For {counted(cases, 'case')}, this would make {calls.beyond(estimate)}.", calls, data)
 
 
 def experiment_forecast(experiment: "Experiment") -> Answer[None]:

@@ -6,7 +6,7 @@ A batch of traces has files of its own, and is read as a run too.
 """
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from casewright.base.secrets import scrubbed
 from casewright.batches import records as batches
 from casewright.batches.files import BatchFiles, StoredTrace, pinned_in
 from casewright.checks.check import LineGrade
-from casewright.conversations.conversation import Conversation, Usage
+from casewright.conversations.conversation import Conversation, Message, Usage
 from casewright.dataset.case import Case
 from casewright.files.authors import Author
 from casewright.files.formats.documents import pretty
@@ -107,6 +107,15 @@ class CallCost(Record):
     usage: Usage | None = None
     cost: float | None = None
 
+    @classmethod
+    def total(cls, paid: "Iterable[CallCost | Message | None]") -> "CallCost | None":
+        """None if nothing is known to have been paid."""
+        parts = list(filter(None, paid))
+        usages, costs = [one.usage for one in parts if one.usage], [one.cost for one in parts if one.cost is not None]
+        if not (usages or costs):
+            return None
+        return cls(usage=Usage.total(usages) if usages else None, cost=sum(costs) if costs else None)
+
 
 class Recording(Record):
     """What a trace holds besides its messages."""
@@ -144,6 +153,8 @@ class TrialRow(ScrubbedRecord):
     cached: bool = False
     user: CallCost | None = None
     """What the simulated user took, which is no part of `cost`."""
+    wasted: CallCost | None = None
+    """What the target took in earlier attempts, for calls that this one does not hold. It is no part of `cost`."""
     score: float | None = None
     """From 0 to 1, as it was recorded elsewhere."""
     scores: dict[str, LineGrade] = Field(default_factory=dict)

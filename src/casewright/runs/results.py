@@ -73,6 +73,7 @@ class Result:
     stopped: str | None = None
     crashed: bool = False
     user: CallCost | None = None
+    wasted: CallCost | None = None
     first_token: float | None = None
     of_target: Measured | None = None
     reply_hash: str = ""
@@ -331,7 +332,9 @@ def _joined(
     judge = run.header.judge.fingerprint if run.header.judge else None
     for grading in graded:
         if grading.judge in (None, judge):
-            gradings.setdefault((grading.attempt, grading.fingerprint), {})[grading.grader] = grading
+            own = gradings.setdefault((grading.attempt, grading.fingerprint), {})
+            paid = own[grading.grader].cost if grading.grader in own else None  # For the grade that this one replaces.
+            own[grading.grader] = grading.replace(cost=paid + (grading.cost or 0)) if paid else grading
     notes: dict[str | None, list[Note]] = {}
     for note in read_notes(run, cases):
         notes.setdefault(note.attempt, []).append(note)
@@ -370,6 +373,7 @@ def _joined(
             stopped=reply.stopped if reply else None,
             crashed=bool(reply and reply.crashed),
             user=trial.user,
+            wasted=trial.wasted,
             of_target=Measured(metrics=reply.metrics, left_out=reply.left_out)
             if reply and (reply.metrics or reply.left_out)
             else None,

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import comb
+from math import comb, isclose
 from typing import Any
 
 from casewright.base.text import percent
-from casewright.statistics.intervals import Interval, wilson
+from casewright.statistics.intervals import Interval, clustered_interval, wilson
 from casewright.statistics.weighting import rate_span
 
 MAX_K = 100
@@ -21,10 +21,12 @@ class Reliability:
     """Those with at least k scored trials."""
     all_pass: float
     one_passes: float
+    of_the_rate: Interval | None = None
+    """Where both are the run's own pass rate, which must not be shown with two intervals."""
 
     def interval(self, rate: float) -> Interval:
         """Each case gives a value from 0 to 1, which varies no more than a pass or a fail, so this errs wide."""
-        return wilson(rate, self.cases)
+        return self.of_the_rate or wilson(rate, self.cases)
 
     @property
     def cells(self) -> list[object]:
@@ -49,9 +51,16 @@ def reliability_of(cases: Counter[tuple[int, int]]) -> list[Reliability]:
             chance_of_all(lambda passes, _: passes),
             chance_of_all(lambda passes, trials: trials - passes),
         )
-        return Reliability(k, total, round(all_pass, 12), round(1 - all_fail, 12))
+        is_pooled = k == 1 and isclose(all_pass, _pooled(enough))
+        interval = clustered_interval([*Counter(enough).elements()]) if is_pooled else None
+        return Reliability(k, total, round(all_pass, 12), round(1 - all_fail, 12), interval)
 
     return [at(k) for k in range(1, min(MAX_K, max((trials for _, trials in cases), default=0)) + 1)]
+
+
+def _pooled(cases: dict[tuple[int, int], int]) -> float:
+    passes, trials = (sum(counts[at] * number for counts, number in cases.items()) for at in (0, 1))
+    return passes / trials
 
 
 def reliability_json(rows: list[Reliability]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
 
 from casewright.calls.caller import Response
-from casewright.conversations.conversation import Conversation, Message, Usage
+from casewright.conversations.conversation import Conversation, Message
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.formats.models import ScrubbedRecord
 from casewright.runs.records import STEPS, CallCost, StoredRun, new_token
@@ -37,6 +37,8 @@ class StepRow(ScrubbedRecord):
     session: str
     """A trial that starts afresh has a new one, and its earlier steps no longer count."""
     messages: tuple[Message, ...]
+    wasted: CallCost | None = None
+    wasted_by_user: CallCost | None = None
 
 
 @dataclass
@@ -49,6 +51,9 @@ class TrialProgress:
     messages: list[Message] = field(default_factory=list)
     broken: CallCost | None = None
     """What the target's last call took, if that was paid for and gave no answer."""
+    wasted: CallCost | None = None
+    """What the target was paid for in earlier attempts, and is not among the steps."""
+    wasted_by_user: CallCost | None = None
     on_step: Callable[[], object] | None = None
 
     def add(self, messages: Sequence[Message]) -> None:
@@ -65,27 +70,38 @@ class TrialProgress:
             self.broken = CallCost(usage=error.usage, cost=error.cost)
             raise
 
+    def waste(self, target: CallCost | None = None, user: CallCost | None = None) -> None:
+        """Stored, so that the attempt which replaces this one still counts it."""
+        target, user = CallCost.total([target]), CallCost.total([user])
+        if target or user:
+            case, trial = self.key
+            row = StepRow(case=case, trial=trial, session=self.session, messages=(), wasted=target, wasted_by_user=user)
+            self.store(row)
+            self.take_waste(row)
+
+    def take_waste(self, row: StepRow) -> None:
+        self.wasted = CallCost.total([self.wasted, row.wasted])
+        self.wasted_by_user = CallCost.total([self.wasted_by_user, row.wasted_by_user])
+
     def start_over(self) -> None:
+        paid = self.of_target, CallCost.total(step for step in self.messages if step.role == "user")
         self.session, self.messages = new_token(), []
+        self.waste(*paid)
 
     @property
     def of_user(self) -> CallCost | None:
         """What a simulated user has cost."""
-        paid = [step for step in self.messages if step.role == "user" and (step.usage or step.cost is not None)]
-        return _spent(paid) if paid else None
+        if not (self.messages or self.wasted_by_user):
+            return None
+        return CallCost.total([*(step for step in self.messages if step.role == "user"), self.wasted_by_user])
 
     @property
     def of_target(self) -> CallCost:
-        return _spent([*(step for step in self.messages if step.role != "user"), *filter(None, [self.broken])])
+        return CallCost.total([*(step for step in self.messages if step.role != "user"), self.broken]) or CallCost()
 
     @property
     def cost(self) -> float | None:
         return self.of_target.cost
-
-
-def _spent(steps: Sequence[Message | CallCost]) -> CallCost:
-    usages, costs = [one.usage for one in steps if one.usage], [one.cost for one in steps if one.cost is not None]
-    return CallCost(usage=Usage.total(usages) if usages else None, cost=sum(costs) if costs else None)
 
 
 async def converse(ask: Ask, request: Request, responders: Sequence[Responder], steps: TrialProgress) -> Response:
@@ -144,16 +160,17 @@ class Journal(ExitStack):
         self._trials: dict[Key, TrialProgress] = {}
         for _, row in read_appended(self._path, StepRow.model_validate_json):
             if (key := (row.case, row.trial)) in wanted:
-                if self.of(key).session != row.session:
-                    self._trials[key] = TrialProgress(key, self._store, row.session)
-                self._trials[key].messages += row.messages
+                if (steps := self.of(key)).session != row.session:
+                    steps.session, steps.messages = row.session, []
+                steps.messages += row.messages
+                steps.take_waste(row)
 
     def __enter__(self) -> Self:
         self.callback(self._tidy)
         return self
 
     def _tidy(self) -> None:
-        if not any(steps.messages for steps in self._trials.values()):
+        if not any(steps.messages or steps.wasted or steps.wasted_by_user for steps in self._trials.values()):
             self._path.unlink(missing_ok=True)
 
     def _store(self, row: StepRow) -> None:

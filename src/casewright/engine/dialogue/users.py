@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from casewright.conversations.conversation import Message, main_thread
+from casewright.conversations.conversation import Message, Usage, main_thread
 from casewright.conversations.inputs import messages_of
 from casewright.dataset.dialogue import ScriptedTurn, SimulatedUser
 from casewright.engine.dialogue.exchange import STOPS, Ask
@@ -21,6 +21,14 @@ Your goal: {goal}
 Write only your next message, as that person would type it. Give details when you are asked for them, and invent \
 none that your goal does not state. When your goal is reached, or clearly cannot be, write {stop} alone, with no \
 thanks or goodbye. Until the assistant has done what you agreed to, your goal is not reached."""
+
+
+class SilentUserError(VoidError):
+    """The simulated user has no usable answer, which may have been paid for all the same."""
+
+    def __init__(self, fault: str, usage: Usage | None, cost: float | None) -> None:
+        super().__init__(f"the simulated user {fault}", usage)
+        self.cost = cost
 
 
 def _turns_taken(steps: Sequence[Message]) -> int | None:
@@ -53,11 +61,11 @@ class UserSimulator:
         try:
             response = await self.ask(self._request([*self._input, *steps]))
         except VoidError as error:
-            raise VoidError(f"the simulated user gave no answer: {error}") from None
+            raise SilentUserError(f"gave no answer: {error}", error.usage, error.cost) from None
         reply = response.reply
         if reply.truncated or reply.refused or not reply.output.strip():
             fault = "was cut short" if reply.truncated else "refused its part" if reply.refused else "said nothing"
-            raise VoidError(f"the simulated user {fault}")
+            raise SilentUserError(fault, reply.usage, response.cost)
         spent = {"usage": reply.usage, "latency": response.latency, "cost": response.cost}
         return _said(reply.output).replace(**spent)
 

@@ -60,8 +60,11 @@ class Estimate:
     def __str__(self) -> str:
         judge = f" and up to {self.judge_calls:,} to the judge" if self.judge_calls else ""
         cached = f"; {self.cached:,} more are in the cache" if self.cached else ""
-        more = f". Tools and simulated users add more in {counted(self.open_ended, 'trial')}; --max-calls limits them"
-        return f"{counted(self.target_calls, 'call')} to the target{judge}{cached}{more if self.open_ended else ''}"
+        return f"{counted(self.target_calls, 'call')} to the target{judge}{cached}"
+
+
+def is_open_ended(arm: Arm, case: Case) -> bool:
+    return bool("tools" in arm.settings or case.dialogue.user or case.dialogue.tool_results)
 
 
 def estimate_calls(
@@ -74,7 +77,7 @@ def estimate_calls(
             cached = sum(cache.get(key) is not None for key in keys)
     judged = sum(case.judge_calls for case, _ in trials) * header.judge.votes if header.judge else 0
     talks = [case.dialogue for case, _ in trials]
-    open_ended = sum(bool("tools" in header.arm.settings or one.user or one.tool_results) for one in talks)
+    open_ended = sum(is_open_ended(header.arm, case) for case, _ in trials)
     return Estimate(len(trials) - cached + sum(len(one.turns) for one in talks), judged, cached, open_ended)
 
 

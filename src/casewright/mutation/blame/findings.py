@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
+from statistics import fmean
 from typing import Any, Literal
 
 from casewright.base.errors import UnfinishedError, UsageError
@@ -16,6 +18,7 @@ from casewright.mutation.variants import WITHOUT_NO_CACHE, Subject, Trial, Varia
 from casewright.prompts.suites.folder import SuiteFolder
 from casewright.runs.arms import differences
 from casewright.runs.records import StoredRun
+from casewright.runs.results import load_results
 
 Change = Literal["broken", "fixed"]
 
@@ -84,14 +87,22 @@ class Blame:
         }
 
 
-def forecast(sides: Sides) -> tuple[Calls, int, bool]:
-    """The usual calls and the most; and whether tools or simulated users add to both."""
+def forecast(sides: Sides) -> tuple[Calls, int]:
+    """The usual calls and the most."""
     edit = Edit.between(sides.old_prompt, sides.new_prompt)
     if not (edit.hunks and sides.passes_now):
-        return Calls(), 0, False
-    each = (subject := _subject(sides)).estimate()
-    usual, most = (round(one * each.calls / len(sides.passes_now)) for one in _search(sides, edit).forecast())
-    return subject.calls().scaled_to(usual), most, bool(each.open_ended)
+        return Calls(), 0
+    each = _subject(sides).calls() * (1 / len(sides.passes_now))
+    usual, most = _search(sides, edit).forecast(_noise(sides))
+    return each * usual, (each * most).total
+
+
+def _noise(sides: Sides) -> float:
+    """How often two trials of a case that moved differ, in the later run."""
+    cases = (own for case, own in load_results(sides.candidate).by_case().items() if case in sides.passes_now)
+    pairs = (pair for own in cases for pair in pairwise(one.outcome for one in own if one.is_decided))
+    differ = [first != second for first, second in pairs]
+    return fmean(differ) if differ else 0
 
 
 def find_blame(sides: Sides, call_options: CallOptions) -> Blame:

@@ -22,6 +22,8 @@ LEAST_ALLOWANCE = 200
 ERROR_RATES = {0.04: 0.9, 0.2: 0.1}
 """How often a case goes against its cause, and the share of cases that do so that often."""
 MOST_TRIPLES = 3000
+COST_OF_NOISE = 4
+"""Fitted to simulated searches."""
 
 Kind = Literal["alone", "together", "either", "tangled", "flaky", "elsewhere", "undecided"]
 Mix = frozenset[int]
@@ -89,10 +91,14 @@ class Search:
         """Each mix that it was tried on, and whether it passed."""
         return [(mix, moved == self._cases[case].passes_now) for mix, moved in self._cases[case].seen]
 
-    def forecast(self) -> tuple[int, int]:
-        """The usual number of trials, where the cases share a cause or two, and the most."""
+    def forecast(self, noise: float = 0) -> tuple[int, int]:
+        """The usual number of trials, where the cases share a cause or two, and the most.
+
+        `noise` is how often two trials of a case differ under one prompt.
+        """
         most = MAX_TRIALS * len(self._cases)
-        return min(most, 6 * len(self._cases) + 5 * len(self._all).bit_length()), most
+        steady = 6 * len(self._cases) + 5 * len(self._all).bit_length()
+        return min(most, round(steady * (1 + COST_OF_NOISE * noise))), most
 
     def next_trials(self) -> list[Trial]:
         waiting = {name: one for name, one in self._cases.items() if not one.is_spent and one.certainty < SURE}

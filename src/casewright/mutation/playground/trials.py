@@ -111,7 +111,7 @@ class Comparison:
                 setattr(self.pairs[case], side, Reply(steps))
                 changed()
 
-            def gather(label: str = "", done: int = 0, total: int = 0) -> None:
+            def gather(label: str = "", done: int = 0, total: int | None = 0) -> None:
                 for side, (run, *_) in sides.items():
                     self._gather(side, run)
                 call_options.progress("Trying", done, total)

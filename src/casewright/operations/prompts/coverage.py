@@ -127,14 +127,15 @@ def _gradable(here: Context, subject: Subject) -> Subject:
 
 
 def _forecast(job: CoverageJob, subject: Subject) -> Answer[None]:
-    calls, size, cases = job.forecast(), len(job.instructions), len(subject.cases)
+    likely = subject.calls().scaled_to(job.forecast())
+    calls, size, cases = likely.total, len(job.instructions), len(subject.cases)
     data = {"instructions": size, "cases": cases, "calls": calls, "most_calls": None}
     said = f"roughly {counted(calls, 'call')}" if calls else "no call, since nothing has changed"
     told = f"For {counted(size, 'instruction')} and {counted(cases, 'case')}, this would make {said}."
-    answer = forecast_of(told, subject.calls().scaled_to(calls), data)
+    answer = forecast_of(told, likely, data)
     more = (
-        "That is an estimate, and only --max-calls is a limit. Unsteady cases, an edit that changes what the cases "
-        "need, tools and simulated users can multiply it."
+        "That is an estimate, and only --max-calls is a limit. Unsteady cases, or an edit that changes what the cases "
+        "need, can multiply it."
     )
     return Answer(None, answer.data, [*answer.text, more]) if calls else answer
 

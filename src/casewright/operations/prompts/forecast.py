@@ -20,13 +20,14 @@ def likely_calls(workdir: SuiteFolder) -> int | None:
 
 def suite_calls(workdir: SuiteFolder, count: int) -> Calls:
     """That many of the target's calls and the judge's, with the best prompt so far."""
-    train = workdir.cases_in("train")
-    once = run_calls(workdir.project, SuiteRuns(workdir).header(_best_text(workdir), "train", {}), train)
-    judged = sum(bool(case.rubric) for case in train)
+    cases = workdir.cases_in("train", "test") if workdir.is_open_ended else workdir.cases_in("train")
+    once = run_calls(workdir.project, SuiteRuns(workdir).header(_best_text(workdir), "train", {}), cases)
+    judged = sum(bool(case.rubric) for case in cases)
     if workdir.suite.judge.command:
         once += Calls.to("the judge's command", judged, None)
     # A suite's forecast counts a trial's turns as one call.
-    return replace(once, count=len(train) + judged).scaled_to(count)
+    turns = sum(len(case.dialogue.turns) for case in cases)
+    return replace(once, count=len(cases) + judged, steps=once.steps + turns).scaled_to(count)
 
 
 def rewrites(workdir: SuiteFolder, model: str, count: int) -> Calls:

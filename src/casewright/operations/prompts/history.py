@@ -47,12 +47,12 @@ def workdir_at(here: Context, folder: str, *, cautioned: bool = False) -> SuiteF
 def estimate(workdir: SuiteFolder, most: int, usual: int | None = None) -> Answer[None]:
     """The answer to a dry run. `most` is a call for each trial, and its judge's. A gate needs fewer."""
     calls = suite_calls(workdir, most if usual is None else usual)
-    return likely(calls, most, is_open_ended=bool(most and workdir.is_open_ended))
+    return likely(calls, most)
 
 
 def estimate_fixed(workdir: SuiteFolder, calls: int) -> Answer[None]:
     """Of work that no gate cuts short."""
-    return estimate(workdir, calls) if workdir.is_open_ended else exactly(suite_calls(workdir, calls))
+    return exactly(suite_calls(workdir, calls))
 
 
 def estimate_round(workdir: SuiteFolder) -> Answer[None]:

@@ -180,10 +180,9 @@ def improve(
     if dry_run:
         proposing, gating = search.most_calls(workdir) if search else 1, most_calls(workdir)
         most, written = rounds * (gating + proposing), search.reflections if search else 1
-        most = most if limits.max_calls is None else min(most, limits.max_calls)
         tried = suite_calls(workdir, (likely_calls(workdir) or gating) + proposing - written)
         usual = (tried + rewrites(workdir, with_, written)) * rounds
-        return likely(usual, most, is_open_ended=workdir.is_open_ended)
+        return likely(usual, most, limits.max_calls)
     done, stopped = list[dict[str, Any]](), None
 
     def report(result: Round | Refused) -> None:

@@ -32,7 +32,7 @@ from casewright.operations.dataset.imports import apply_new
 from casewright.operations.prompts.forecast import likely_calls
 from casewright.operations.prompts.history import estimate
 from casewright.operations.prompts.loop import try_
-from casewright.operations.spending import Limits, forecast_of
+from casewright.operations.spending import Limits, exactly, forecast_of
 from casewright.prompts.suites.folder import SuiteFolder, prompt_hash, workdir_folder
 from casewright.prompts.suites.plan import SuiteOptions, SuitePlan, plan_suite, refuse_template
 from casewright.prompts.suites.registry import BASELINE_TRIALS
@@ -111,8 +111,8 @@ def preview(
         raise UsageError(f"a preview takes 1 to {MOST_PINNED} cases, and has {len(cases):,}", remedy=remedy)
     comparison = Comparison(playground, text, cases, {})
     if dry_run:
-        calls = comparison.estimate()
-        return forecast_of(f"This would make {calls}.", comparison.calls(), {"calls": calls.calls})
+        counts, calls = comparison.estimate(), comparison.calls()
+        return forecast_of(f"This would make {calls.beyond(counts)}.", calls, {"calls": counts.calls})
     comparison.make(call_options := limits.call_options(here))
     pairs = comparison.pairs.values()
     rows = [
@@ -178,8 +178,7 @@ def talk(
     call_options = replace(limits.call_options(here), stop=threading.Event(), progress=lambda *_: None)
     held = Talk(playground, text, var or {}, call_options)
     if dry_run:
-        told = f"This would make {counted(len(say), 'call')}, and more for tools."
-        return forecast_of(told, held.subject(" ".join(say)).calls().scaled_to(len(say)), {"calls": len(say)})
+        return exactly(held.subject(" ".join(say)).calls().scaled_to(len(say)))
     try:
         for words in say:
             here.steps("Talking")(len(held.said), len(say))

@@ -68,11 +68,11 @@ def _sides(here: Context, base: str, candidate: StoredRun) -> Sides:
 
 
 def _forecast(sides: Sides) -> Answer[None]:
-    (calls, most, is_open_ended), moved = forecast(sides), len(sides.passes_now)
-    usual = round(calls.count)
+    (calls, most), moved = forecast(sides), len(sides.passes_now)
+    usual = calls.total
     said = f"For {counted(moved, 'case')} that moved, this would make about {counted(usual, 'call')}"
-    more = ". Tools and simulated users add more; --max-calls limits them." if is_open_ended else f", at most {most:,}."
-    data = {"cases": moved, "calls": usual, "most_calls": None if is_open_ended else most}
+    more = f", or about {most:,} in the worst case." if calls.is_open_ended else f", at most {most:,}."
+    data = {"cases": moved, "calls": usual, "most_calls": None if calls.is_open_ended else most}
     return forecast_of(said + more, calls, data)
 
 

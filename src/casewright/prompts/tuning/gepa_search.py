@@ -110,7 +110,11 @@ class _Search:
     propose_new_texts = None
 
     def __init__(self, workdir: SuiteFolder, model: str, call_options: CallOptions, seed: int) -> None:
-        self._workdir, self._model, self._call_options = workdir, model, replace(call_options, use_cache=False)
+        self._workdir, self._model, self._call_options = (
+            workdir,
+            model,
+            replace(call_options.open_ended(), use_cache=False),
+        )
         self._suite_runs, self._reflections = SuiteRuns(workdir), 0
         self.start, self.seed = workdir.text_of(workdir.best()), seed
         self.scratch = ProjectFolder(workdir.folder / FOLDER)

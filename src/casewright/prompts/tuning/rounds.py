@@ -162,7 +162,7 @@ def try_prompt(
         def measure(split: Split, trials: int) -> Scores:
             old, new = (range(had + 1, had + trials + 1) for had in start.earlier[split])
             base, edited = latest[split] = suite_runs.measure(
-                {parent: old[-1], candidate: new[-1]}, [split], call_options
+                {parent: old[-1], candidate: new[-1]}, [split], call_options.open_ended()
             )
             numbers[split] = old, new
             return paired_scores(base.results, edited.results, lambda result: result.score, (old, new))

@@ -21,14 +21,14 @@ from casewright.results.figures.tally import Outcomes, Tally, case_bounds
 from casewright.review.calibration import Corrected, corrected_rate
 from casewright.review.queues import DRAWN
 from casewright.runs.notes import results_basis
-from casewright.runs.records import StoredRun
+from casewright.runs.records import CallCost, StoredRun
 from casewright.runs.results import Result, Results, is_long, load_results, pages_of
 from casewright.statistics.intervals import Interval
 from casewright.statistics.reliability import Reliability, reliability_json, reliability_of
 from casewright.statistics.weighting import WeightedRate, weighted_rate
 
 MAX_ERRORS_LISTED = 3
-COUNTING_RULES = 3
+COUNTING_RULES = 4
 """Raise it when the same rows come to give other totals, so that cached ones are worked out again."""
 
 
@@ -48,12 +48,13 @@ class RunCost:
     """The same for the first token, of the replies that were streamed."""
 
     def __str__(self) -> str:
+        others = {"the judge": self.judge_cost, "the simulated user": self.user_cost}
+        shares = " and ".join(f"{money(cost)} for {payer}" for payer, cost in others.items() if cost)
         parts = [
             (self.input_tokens or self.output_tokens)
             and f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out",
-            self.cost is not None and f"cost {money(self.cost)}",
+            self.cost is not None and f"cost {money(self.cost)}" + (shares and f", with {shares}"),
             self.user_tokens and f"simulated user {self.user_tokens:,} tokens",
-            self.user_cost and f"{money(self.user_cost)} of the cost for the simulated user",
             self.cached and f"{self.cached:,} from the cache",
             self.latency and f"median {self.latency['median']:.2f} s, p95 {self.latency['p95']:.2f} s",
             (first := self.first_token) and f"first token: median {first['median']:.2f} s, p95 {first['p95']:.2f} s",
@@ -189,13 +190,14 @@ class _Bill:
         self._first_tokens: list[float] = []
 
     def add(self, results: Sequence[Result]) -> None:
-        usages = [result.usage for result in results if result.usage]
+        paid: list[Result | CallCost] = [*results, *(result.wasted for result in results if result.wasted)]
+        usages = [one.usage for one in paid if one.usage]
         users = [result.user for result in results if result.user]
         self._counts["input"] += sum(usage.input_tokens for usage in usages)
         self._counts["output"] += sum(usage.output_tokens for usage in usages)
         self._counts["user"] += sum(one.usage.input_tokens + one.usage.output_tokens for one in users if one.usage)
         self._counts["cached"] += sum(result.cached for result in results)
-        self._costs["target"] += [result.cost for result in results if result.cost is not None]
+        self._costs["target"] += [one.cost for one in paid if one.cost is not None]
         self._costs["judge"] += [one.cost for each in results for one in each.gradings.values() if one.cost is not None]
         self._costs["user"] += [one.cost for one in users if one.cost is not None]
         self._times += [result.latency for result in results if result.latency is not None and not result.void]
