@@ -101,6 +101,6 @@ async def test_the_workbench_shows_and_reports_the_same(routed):
         for text in ("The new rule.", "Classes that moved", "-50.0"):
             await user.sees(text)
         await user.press("enter")
-        assert "broken: passed before" in user.screen and "≠ lost box" in user.screen
+        assert "broken trial: passed before" in user.screen and "≠ lost box" in user.screen
         await user.press("escape", "w", "enter")
     assert "Against old" in routed.read("new.html")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from casewright.base.text import counted
-from casewright.gate.evidence import Split, SplitChange, expected_on_test
+from casewright.gate.evidence import Evidence, Split, SplitChange, expected_on_test
 from casewright.gate.loop import AMPLE_TRIALS, TRIALS_TO_REPRODUCE, Conclusion, DecisionReason
 from casewright.statistics.intervals import points, span
 from casewright.statistics.weighting import WeightedChange
@@ -23,7 +23,7 @@ def of_tuning(found: Conclusion, round_number: int, *, deterministic: bool) -> s
         case DecisionReason.WORSE:
             reason = f"It is worse on train: {train}{_chance(train.p_worse, deterministic=deterministic)}."
         case DecisionReason.NO_WORTHWHILE_GAIN:
-            reason = f"No worthwhile gain on train: {train}."
+            reason = f"No worthwhile gain on train{_fell(train)}: {train}."
         case DecisionReason.WORSE_ON_TEST:
             reason = f"{won}; but worse on test: {test}. It has learnt the train cases, not the task."
         case DecisionReason.BREAKS_MUST_PASS | DecisionReason.MAY_BREAK_MUST_PASS:
@@ -56,9 +56,9 @@ def of_comparison(found: Conclusion, changes: Mapping[Split, SplitChange], *, de
         case DecisionReason.WORSE:
             return worse(changes["train"])
         case DecisionReason.NO_WORTHWHILE_GAIN:
-            return f"No worthwhile gain: {train}."
+            return f"No worthwhile gain{_fell(found.train)}: {train}."
         case DecisionReason.NO_GAIN_SEEN:
-            return f"No gain was seen: {train}."
+            return f"No gain was seen{_fell(found.train)}: {train}."
         case DecisionReason.WORSE_ON_TEST:
             return f"It gains {train}. But it is worse on test: {test}."
         case DecisionReason.BREAKS_MUST_PASS | DecisionReason.MAY_BREAK_MUST_PASS:
@@ -100,6 +100,11 @@ def _change(change: SplitChange) -> str:
 
 def _won(found: Conclusion, *, deterministic: bool) -> str:
     return f"It is better on train: {found.train}{_chance(found.train.p_better, deterministic=deterministic)}"
+
+
+def _fell(evidence: Evidence) -> str:
+    """A loss that is not proven must still not read as harmless."""
+    return ", and it may do harm" if round(evidence.base - evidence.candidate, 3) > 0 else ""
 
 
 def _chance(p: float, *, deterministic: bool) -> str:

@@ -42,6 +42,10 @@ def _shortened(message: str) -> str:
     return printable(message if len(message) <= LONGEST_MESSAGE else message[:LONGEST_MESSAGE] + "…")
 
 
+def _interrupts(event: events.Event) -> bool:
+    return isinstance(event, events.Key) and event.key == "ctrl+c"
+
+
 class Workbench(App[None]):
     TITLE = "Casewright"
     COMMAND_PALETTE_BINDING = "ctrl+shift+p"  # Textual adds this one itself; the shell declares the usual key.
@@ -97,6 +101,8 @@ class Workbench(App[None]):
         self._until_unmounted.close()
 
     async def on_event(self, event: events.Event) -> None:
+        if _interrupts(event) and self._keyboard.is_held:  # Spending must not go on behind keys that wait.
+            self.session.work.interrupt(only_background=True)
         if takes_a_turn(event):
             self._keyboard.add(event)
         else:
@@ -104,7 +110,15 @@ class Workbench(App[None]):
 
     async def _handle_key(self, event: events.Event) -> None:
         self._has_warned_since_key = False
-        await super().on_event(event)
+        self.session.work.keys += isinstance(event, events.Key | events.MouseDown | events.Paste)
+        if _interrupts(event) and self.session.work.interrupt():
+            self.notify("Stopping. What has finished is kept.")
+        else:
+            await super().on_event(event)
+
+    def action_help_quit(self) -> None:
+        """Textual's answer to Ctrl+C, which it writes in markup."""
+        self.notify("No work is in progress. ctrl+q quits.")
 
     async def run_action(
         self,

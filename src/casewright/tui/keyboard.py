@@ -61,6 +61,10 @@ class Keyboard:
         self._drawn: object = None
         self._bindings: tuple[object, dict[str, ActiveBinding]] = None, {}
 
+    @property
+    def is_held(self) -> bool:
+        return self._is_held
+
     def start(self) -> None:
         """Keys that are typed while the workbench opens wait for its first pane."""
         self._is_busy, self._since = True, time.monotonic()

@@ -23,7 +23,7 @@ from casewright.tui.dialogs.form import EDITOR_ROWS, Answers, Form, Question, li
 from casewright.tui.dialogs.models import ServerModels
 from casewright.tui.dialogs.notice import Notice
 from casewright.tui.display import ACCENT, BAD, GOOD, WARN, Block, safe
-from casewright.tui.session import Session
+from casewright.tui.session import JobResult, Session
 from casewright.tui.views.charts import table, whole_table
 from casewright.tui.work import BackgroundTask
 
@@ -67,7 +67,7 @@ class WorkbenchContext(Context):
         if isinstance(message, str):
             self._watch(message)
 
-    def progress(self, label: str, done: int, total: int) -> None:
+    def progress(self, label: str, done: int, total: int | None) -> None:
         self._job.label = label
         self._job.report(done, total)
 
@@ -97,6 +97,7 @@ def ask(
     /,
     *,
     watch: Callable[[str], None] | None = None,
+    opens: bool = False,
     long_preview: bool = False,
     defaults: Mapping[str, Callable[[Answers], str]] | None = None,
     **given: Any,
@@ -105,6 +106,7 @@ def ask(
 
     A dry run is the preview. One that pays for calls must have been seen, and the work then goes on in the background.
     Without `done`, the answer is shown. `watch` is given the warnings as they come, in place of notifications.
+    A `done` that `opens` something is put off while the user is busy elsewhere, and may be called again.
     Asking for "filter" gives one field, written as in a filter box, for all the filters.
     `defaults` work out what a field that is left empty stands for. A model that was chosen is offered the next time.
     """
@@ -151,13 +153,18 @@ def ask(
     def finish(outcome: tuple[WorkbenchContext, Answer[T]]) -> None:
         here, answer = outcome
         session.look()
-        if done:
+        if done and opens:
+            session.present(job, JobResult(title, partial(done, answer)))
+        elif done:
             done(answer)
         else:
             if isinstance(answer.value, RevisionReport):
                 session.revised(answer.value)
-            session.soon(session.app.clear_notifications)  # The notice says it all, the warnings too.
-            session.ask(Notice(title, here.told(answer)))
+            session.present(job, JobResult(title, partial(show, here.told(answer))))
+
+    def show(told: list[Block]) -> None:
+        session.soon(session.app.clear_notifications)  # The notice says it all, the warnings too.
+        session.ask(Notice(title, told))
 
     def in_background(answers: Answers) -> None:
         session.work.background(job, partial(work, answers), finish)
@@ -168,6 +175,7 @@ def ask(
     elif asked or shown or done:
         session.ask(form(work, finish, preview=shown, job=lambda: job))
     else:
+        job.keys_before = session.work.keys
         session.work.write(partial(work, {}), finish, job=job)
 
 
@@ -193,6 +201,12 @@ def _naming_fields(text: str, parameters: Sequence[Parameter]) -> str:
     """A form has fields, and not flags. A quoted command keeps its own."""
     fields = {flag: f"“{_label(one).capitalize()}”" for one in parameters for flag in one.spellings}
     return _FLAG_OR_COMMAND.sub(lambda found: fields.get(found[0], found[0]), text)
+
+
+def naming_limits(forecast: Answer[Any]) -> Answer[None]:
+    """For a form of a pane's own, which has the field."""
+    text = [one.replace("--max-calls", "“Max calls”") if isinstance(one, str) else one for one in forecast.text]
+    return Answer(None, None, text)
 
 
 def _takes_lines(parameter: Parameter) -> bool:

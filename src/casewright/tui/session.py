@@ -74,6 +74,17 @@ class PaneLeft(Message):
     """An action led to the next pane, so what it said belongs there."""
 
 
+@dataclass(eq=False)
+class JobResult:
+    title: str
+    show: Callable[[], object]
+    is_seen: bool = False
+
+    def open(self) -> None:
+        self.is_seen = True
+        self.show()
+
+
 def _show_if_long(job: BackgroundTask, done: int, total: int) -> None:
     """Each grade has one case indexed again, which must not make the top bar flicker."""
     if total >= FEWEST_INDEXED_SHOWN:
@@ -98,6 +109,8 @@ class Session:
         """What the selected rows give an operation, by parameter."""
         self.models: dict[tuple[str, str], str] = {}
         """The model that a form was last given, by its operation and parameter."""
+        self.results: list[JobResult] = []
+        """Of the jobs that have finished since the workbench opened, the latest first."""
         self._watcher = Watcher(self.dataset)
         self._looking = False
         self._look_again = False
@@ -109,6 +122,14 @@ class Session:
 
     def ask(self, dialog: Screen[None]) -> None:
         self.app.push_screen(dialog)
+
+    def present(self, job: BackgroundTask, result: JobResult) -> None:
+        """It opens only for someone who is still waiting, since it would take the keys of one who is not."""
+        self.results.insert(0, result)
+        if self.work.is_waited_for(job):
+            result.open()
+        else:
+            self.app.notify(f"{result.title} has ended. {self.key('app.results')} opens the result.", timeout=8)
 
     def explain(self, error: Failure) -> str:
         """With paths from the project's folder, since a form has few rows to spare."""

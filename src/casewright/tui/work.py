@@ -30,10 +30,17 @@ class BackgroundTask:
 
     label: str
     done: int = 0
-    total: int = 0
+    total: int | None = 0
+    """None where it is not known beforehand. Calls are then counted."""
     stop: threading.Event = field(default_factory=threading.Event)
+    keys_before: int | None = None
+    """How many keys had been handled when the user last attended to it. None while a form waits for it."""
 
-    def report(self, done: int, total: int) -> None:
+    @property
+    def is_shown(self) -> bool:
+        return self.total != 0
+
+    def report(self, done: int, total: int | None) -> None:
         self.done, self.total = done, total
 
 
@@ -55,11 +62,28 @@ class Work:
         self._readers = defaultdict[object, ThreadPoolExecutor](lambda: ThreadPoolExecutor(max_workers=1))
         self.jobs: list[BackgroundTask] = []
         self._in_background: WeakSet[BackgroundTask] = WeakSet()
+        self.keys = 0
+        """How many keys and clicks have been handled."""
 
     @property
     def is_in_long_job(self) -> bool:
         """Whether work that keys would wait for is showing its progress."""
-        return any(job.total and job not in self._in_background for job in self.jobs)
+        return any(job.is_shown and job not in self._in_background for job in self.jobs)
+
+    def is_waited_for(self, job: BackgroundTask) -> bool:
+        """The user has done nothing else since starting it."""
+        return job.keys_before in (None, self.keys)
+
+    def cancel(self, job: BackgroundTask) -> None:
+        job.stop.set()
+        job.keys_before = None if job.keys_before is None else self.keys
+
+    def interrupt(self, *, only_background: bool = False) -> bool:
+        """Stops all that may be paying for calls, whether or not one has ended yet. Says whether there was any."""
+        jobs = [job for job in self.jobs if job in self._in_background or (job.is_shown and not only_background)]
+        for job in jobs:
+            self.cancel(job)
+        return bool(jobs)
 
     def complain(self, error: Failure) -> None:
         self._app.notify(explain(error), severity="warning" if isinstance(error, UsageError) else "error", timeout=8)
@@ -98,6 +122,7 @@ class Work:
     def background(self, job: BackgroundTask, work: Callable[[], T], done: Callable[[T], object]) -> None:
         """Long work that holds up no read, no write and no key."""
         self._in_background.add(job)
+        job.keys_before = self.keys
         spawn(self._app, partial(self._deliver, partial(asyncio.to_thread, work), done, None, job), BACKGROUND)
 
     @contextmanager

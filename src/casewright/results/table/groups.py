@@ -8,7 +8,7 @@ from casewright.base.text import one_line
 from casewright.results.table.rows import Row
 
 OTHERS, OTHER_LABELS, PASSED = "other failures", "other wrong labels", "passed"
-_CHANGES = {"broken": "broken: passed before, fails now", "fixed": "fixed: failed before, passes now"}
+_CHANGES = {"broken": "broken trial: passed before, fails now", "fixed": "fixed trial: failed before, passes now"}
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from casewright.tui.dialogs.models import ProviderModels
 from casewright.tui.display import BAD, MUTED, WARN, Block, safe
 from casewright.tui.keys import key
 from casewright.tui.session import Session
+from casewright.tui.widgets.editor import Editor
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import BackgroundTask, Failure, spawn
 
@@ -338,7 +339,7 @@ def _editor(question: Question, root: Path) -> Choice | Input | TextArea:
     if question.options or question.is_open:
         editor = Choice(question.value, question.options, question.hint, is_open=question.is_open)
     elif question.rows > 1 or "\n" in value:
-        editor = TextArea(value, compact=True, placeholder=safe(hint), highlight_cursor_line=False)
+        editor = Editor(value, compact=True, placeholder=safe(hint), highlight_cursor_line=False)
         editor.styles.height, editor.show_line_numbers = question.rows, question.rows >= EDITOR_ROWS
     elif question.is_path or question.name in PATH_QUESTIONS:
         is_list = question.is_list or question.name == "files"

@@ -43,7 +43,7 @@ def draft_cases(
     lines = [line] if line and not given.get("instruction") else []
     proving = ["target", "judge"] if lines or given.get("instruction") or not file else []
     asked = [*([] if file else ["file", "traffic"]), "with_", *proving, "count", "max_calls"]
-    ask(session, drafts.draft, "Draft cases", asked, drafted, file=file, line=lines, **given)
+    ask(session, drafts.draft, "Draft cases", asked, drafted, opens=True, file=file, line=lines, **given)
 
 
 def review_drafts(session: Session, path: Path | None = None, done: Done | None = None) -> None:

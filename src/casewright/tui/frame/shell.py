@@ -15,7 +15,7 @@ from casewright.tui.frame.top_bar import TopBar
 from casewright.tui.keys import available, key
 from casewright.tui.pane import Pane
 from casewright.tui.panes import PANES
-from casewright.tui.session import GoTo, PaneLeft, Payload, Session
+from casewright.tui.session import GoTo, JobResult, PaneLeft, Payload, Session
 from casewright.tui.widgets.key_bar import KeyBar
 
 SECONDS_BETWEEN_LOOKS = 0.7
@@ -36,6 +36,7 @@ class Shell(Screen[None]):
         key("app.previous-region", "shift+tab", "Previous region", action="app.focus_previous"),
         key("app.zoom", "plus", "Zoom the region, or zoom out"),
         key("app.cancel", "ctrl+x", "Cancel the work in progress"),
+        key("app.results", "f5", "Open the result of work that has ended"),
         key("app.merge", "ctrl+g", "Finish a git merge of the dataset"),
         key("app.theme", "T", "Switch between light and dark"),
         key("app.palette", "ctrl+p", "Command palette", "commands", action="app.command_palette"),
@@ -117,9 +118,20 @@ class Shell(Screen[None]):
             self.maximize(self.focused, container=False)
 
     def action_cancel(self) -> None:
-        if not (jobs := [job for job in self._session.work.jobs if job.total]):
+        if not (jobs := [job for job in self._session.work.jobs if job.is_shown]):
             raise UsageError("No work is in progress.")
-        jobs[0].stop.set()
+        self._session.work.cancel(jobs[0])
+
+    def action_results(self) -> None:
+        from casewright.tui.dialogs.picker import Picker
+
+        if not (results := self._session.results):
+            raise UsageError("No work has left a result to open.")
+        if len(unseen := [one for one in results if not one.is_seen] or results) == 1:
+            unseen[0].open()
+        else:
+            options = [(f"{' ' if one.is_seen else '●'} {one.title}", one) for one in results]
+            self._session.ask(Picker(self._session, "Open which result?", options, JobResult.open))
 
     def action_merge(self) -> None:
         finish_merge(self._session)

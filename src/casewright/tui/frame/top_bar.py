@@ -4,6 +4,7 @@ from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
+from casewright.base.text import counted
 from casewright.tui.display import ACCENT, BAD, KEY, MUTED, WARN, bar, dotted, line, safe
 from casewright.tui.panes import PANES, PaneEntry
 from casewright.tui.session import GoTo, Session
@@ -65,8 +66,8 @@ class TopBar(Widget):
 
     def _tabs(self) -> list[Content]:
         """Where room is short, the other panes close up, and at last give up their names."""
-        is_busy = any(job.total for job in self._session.work.jobs)
-        is_urgent = is_busy or self._session.snapshot.problem
+        is_busy = any(job.is_shown for job in self._session.work.jobs)
+        is_urgent = is_busy or self._session.snapshot.problem or not all(one.is_seen for one in self._session.results)
         room = self.size.width - (ROOM_FOR_PROGRESS if is_urgent else len(self._revision) + 2)
         for squeeze in ("nothing", "gaps", "digits", "count", "names"):
             tabs = [self._tab(pane, squeeze) for pane in self._panes]
@@ -92,13 +93,20 @@ class TopBar(Widget):
 
     def _state(self, room: int) -> Content:
         session = self._session
-        if job := next((job for job in session.work.jobs if job.total), None):
-            count = f" {job.done:,}/{job.total:,} "
+        if job := next((job for job in session.work.jobs if job.is_shown), None):
             cancel = line((session.key("app.cancel"), KEY), (" cancel", MUTED))
+            if job.total is None:
+                return line(f"{job.label} · {counted(job.done, 'call')} so far ", cancel)
+            count = f" {job.done:,}/{job.total:,} "
             spare = room - len(job.label) - len(count) - cancel.cell_length - 2
             return line(f"{job.label} ", bar(job.done, job.total, max(0, min(20, spare))), count, cancel)
         if session.snapshot.problem:
             return safe("✗ the dataset cannot be read", BAD)
+        if waiting := next((one for one in session.results if not one.is_seen), None):
+            opens = line((session.key("app.results"), KEY), (" opens", MUTED))
+            return line(
+                safe(f"● {waiting.title}", WARN).truncate(room - opens.cell_length - 1, ellipsis=True), " ", opens
+            )
         whole = dotted(session.project.root.name, self._revision)
         return safe(next((one for one in (whole, self._revision) if len(one) < room), ""), MUTED)
 

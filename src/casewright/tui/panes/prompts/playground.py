@@ -1,6 +1,6 @@
 """The playground: a prompt's edit on the left, and what it does on the right."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
-from textual.widgets import TextArea
 
 from casewright.base.errors import CasewrightError, UsageError
 from casewright.base.text import counted, one_line, without_controls
@@ -33,6 +32,7 @@ from casewright.tui.panes.prompts.playground_talk import Redraw, TalkView
 from casewright.tui.panes.prompts.playground_views import grades_line, pair_blocks
 from casewright.tui.session import Session
 from casewright.tui.views.diff import diff_blocks
+from casewright.tui.widgets.editor import Editor
 from casewright.tui.widgets.key_bar import KeyBar
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import BackgroundTask, Failure
@@ -72,7 +72,7 @@ class PlaygroundScreen(Dialog):
         self._session, self._opened, self._stored, self._gate = session, opened, opened.stored, gate
         self._playground, self._cases = playground, list[Case]()
         self._given = self._playground.start if self._stored.edit.text is None else self._stored.edit.text
-        self.editor = TextArea(without_controls(self._given), show_line_numbers=True, highlight_cursor_line=False)
+        self.editor = Editor(without_controls(self._given), show_line_numbers=True, highlight_cursor_line=False)
         self.editor.cursor_blink = False
         self._shown = self.editor.text
         self._results, self._talk = TextView(), TalkView(session, opened, self._pin_kept)
@@ -153,7 +153,8 @@ class PlaygroundScreen(Dialog):
         self._playground, self._cases = playground, cases
         self._store()
 
-    def _draw(self) -> None:
+    def _draw(self, *, reveals: bool = False) -> None:
+        """It `reveals` the first case whose grade the edit changed."""
         if not self.is_attached:
             return
         playground, previous = self._playground, self._playground.previous
@@ -169,26 +170,37 @@ class PlaygroundScreen(Dialog):
         self._results.entitle(
             dotted(counted(len(self._cases), "pinned case"), target, state), "a few cases are no evidence"
         )
-        self._results.show(list(self._blocks()), [case.id for case in self._cases])
+        blocks, changed = list[Block](), None
+        for pair, own in self._sections():
+            start, blocks = len(blocks), [*blocks, *own]
+            if reveals and pair and pair.edit and pair.edit.outcome != pair.previous.outcome:
+                changed = changed or range(start, len(blocks))
+        self._results.show(blocks, [case.id for case in self._cases], changed)
 
-    def _blocks(self) -> Iterator[Block]:
-        def offer(name: str, what: str) -> Block:
-            return line((f"{self._session.key(f'playground.{name}')}  ", KEY), what)
+    def _sections(self) -> Iterator[tuple[Pair | None, Iterable[Block]]]:
+        previous, width = self._playground.previous.name, self._results.row_width
+        yield None, self._notes()
+        for case in self._cases:
+            if pair := self._pairs.get(case.id):
+                yield pair, pair_blocks(pair, previous, width, is_running=bool(self._job))
+            else:
+                yield None, [safe(one_line(case.asked, 300), "bold"), safe("· not run", MUTED), BLANK]
+        yield None, self._offers()
 
+    def _notes(self) -> Iterator[Block]:
         yield from [safe(f"✗ {self._problem}", BAD), BLANK] if self._problem else ()
         if self._is_behind:
             yield safe(f"! {CLASH} {self._way_out}", WARN)
             yield from [*diff_blocks(self._stored.edit.base or "", self._playground.start, side_by_side=False), BLANK]
         if self._tried not in (None, self.text) and not self._job:
             yield from [safe("~ These replies are from before your last edit.", WARN), BLANK]
-        previous, width = self._playground.previous.name, self._results.row_width
         if len(pairs := [self._pairs[case.id] for case in self._cases if case.id in self._pairs]) > 1:
-            yield from [grades_line(pairs, previous), BLANK]
-        for case in self._cases:
-            if pair := self._pairs.get(case.id):
-                yield from pair_blocks(pair, previous, width, is_running=bool(self._job))
-            else:
-                yield from [safe(one_line(case.asked, 300), "bold"), safe("· not run", MUTED), BLANK]
+            yield from [grades_line(pairs, self._playground.previous.name), BLANK]
+
+    def _offers(self) -> Iterator[Block]:
+        def offer(name: str, what: str) -> Block:
+            return line((f"{self._session.key(f'playground.{name}')}  ", KEY), what)
+
         if not self._pairs:
             if self._cases or not self._problem:
                 yield offer("run", "run these cases") if self._cases else safe("No case is pinned.")
@@ -264,7 +276,7 @@ class PlaygroundScreen(Dialog):
         def finish(outcome: tuple[str, str]) -> None:
             if job is self._job:
                 self._job, (self._problem, self._spent) = None, outcome
-                self._draw()
+                self._draw(reveals=True)
 
         session.work.background(job, work, lambda outcome: session.soon(finish, outcome))
         self._draw()

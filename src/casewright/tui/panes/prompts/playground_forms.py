@@ -19,7 +19,7 @@ from casewright.operations.context import Context
 from casewright.operations.prompts.playground import keep_talk, submit, write_edit
 from casewright.tui.dialogs.form import Answers, Form, Question, whole_number
 from casewright.tui.display import BLANK, WARN, Block, safe
-from casewright.tui.operations import WorkbenchContext
+from casewright.tui.operations import WorkbenchContext, naming_limits
 from casewright.tui.panes.prompts.playground_prompt import USUAL_MAX_CALLS, OpenPrompt
 from casewright.tui.session import Session
 from casewright.tui.views.diff import diff_blocks
@@ -53,7 +53,8 @@ def ask_to_gate(
         """The answers do not change it, so it is kept. Two threads may be asking for it at once."""
         if not forecast:
             here = WorkbenchContext.quiet(session)
-            forecast[:] = here.told(gate(here, {"hypothesis": "not written yet", "max calls": ""}, dry_run=True))
+            answer = gate(here, {"hypothesis": "not written yet", "max calls": ""}, dry_run=True)
+            forecast[:] = here.told(naming_limits(answer))
         yield [*forecast, BLANK, *diff_blocks(playground.previous.text, text, side_by_side=False)]
 
     def check(answers: Answers) -> Gating:

@@ -135,7 +135,12 @@ class TalkView(Vertical):
                 self._problem, unsaid = problem, self._waiting[0 if problem else 1 :]
                 self._waiting = [] if problem else unsaid
                 if problem:
+                    is_empty = not self.line.value
                     self.line.value = " ".join([*unsaid, self.line.value]).strip()
+                    if is_empty:  # Typing replaces it, and Enter says it again.
+                        self.line.select_all()
+                    else:
+                        self.line.cursor_position = len(self.line.value)
                 elif unsaid:
                     self._send(text)
                 self.draw()

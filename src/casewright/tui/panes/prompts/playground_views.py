@@ -46,7 +46,7 @@ def pair_blocks(pair: Pair, previous: str, width: int, *, is_running: bool) -> I
     elif pair.edit and pair.edit.outcome and _shown(pair.edit) == _shown(pair.previous):
         yield from _reply("both", pair.edit, is_running=is_running)
     else:
-        yield from sides
+        yield from reversed(sides)  # The edit first, since one reply may fill the pane.
     yield BLANK
 
 

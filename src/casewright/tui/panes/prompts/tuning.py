@@ -26,7 +26,7 @@ from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import BAD, MUTED, WARN, Block, dotted, safe
 from casewright.tui.forms.target import ask_for_target
 from casewright.tui.keys import key
-from casewright.tui.operations import WorkbenchContext, ask, drawn
+from casewright.tui.operations import WorkbenchContext, ask, drawn, naming_limits
 from casewright.tui.panes.list_pane import ListPane
 from casewright.tui.panes.prompts.tuning_views import (
     ListedVersion,
@@ -57,10 +57,10 @@ class TuningView(ListPane[ListedVersion]):
     FILTER_HINT = "words of a version, decision or hypothesis"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("prompts.try", "t", "Write a hypothesis and an edit, and gate it", "try", action="edit"),
+        key("prompts.deliver", "D", "Deliver the best version; this reveals the test cases", "deliver"),
         key("prompts.editor", "E", "Make the edit in $EDITOR, then gate it"),
         key("prompts.baseline", "b", "Freeze the suite and measure the prompt", "baseline"),
         key("prompts.improve", "I", "Let a model propose the edits", "improve"),
-        key("prompts.deliver", "D", "Deliver the best version; this reveals the test cases", "deliver"),
         key("prompts.switch", "O", "Switch to another suite", "suite"),
         key("prompts.grade", "enter", "Read this version's train outputs in Grade", typing=True),
     ]
@@ -235,7 +235,7 @@ class TuningView(ListPane[ListedVersion]):
             draft.update(answers)
             leaks = [safe(f"✗ It leaks the {leak}", BAD) for leak in workdir.leaks(answers["prompt"], parent)]
             yield [
-                *drawn(history.estimate_round(workdir).text),
+                *drawn(naming_limits(history.estimate_round(workdir)).text),
                 *leaks,
                 *failure_blocks(failed_cases(workdir, best)),
             ]

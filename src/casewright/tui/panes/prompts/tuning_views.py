@@ -106,6 +106,8 @@ def version_blocks(workdir: SuiteFolder, row: RegistryRow, news: Sequence[Block]
 def _edit_blocks(workdir: SuiteFolder, row: RegistryRow, news: Sequence[Block], said: str) -> Iterator[Block]:
     text = read_text(workdir.path_of(row.version)).rstrip("\n")
     yield line(decision(row.verdict), f"  {row.decision_reason or ''}")
+    if row.parent and row.decision_reason and not workdir.is_deterministic:
+        yield safe(f"{row.parent} was measured afresh beside this edit, so its own row may show other scores.", MUTED)
     yield from [BLANK, *news] if news else ()
     if row.hypothesis:
         yield from [*heading("Hypothesis"), safe(row.hypothesis)]

@@ -29,7 +29,7 @@ def ask_to_blame(session: Session, base: str, candidate: str) -> None:
         if answer.value:
             session.ask(BlameDialog(answer.value, answer.data["file"], answer.data["commands"]))
 
-    ask(session, blame, f"Blame {base} → {candidate}", ["max_calls"], done, base=base, candidate=candidate)
+    ask(session, blame, f"Blame {base} → {candidate}", ["max_calls"], done, opens=True, base=base, candidate=candidate)
 
 
 class BlameDialog(Dialog):
