@@ -65,7 +65,6 @@ def test_runtime_lists_what_failed_and_why(demo):
 async def test_the_panes_show_what_failed_and_the_line_at_fault(demo):
     async with workbench(demo, "skills", (160, 50)) as user:
         await user.sees("3 numbered steps")
-        await user.press("j")
         await user.sees("6 of 8 that should trigger it did")
         await user.type("/CS001")
         await user.sees("name: stock-report")

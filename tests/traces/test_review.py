@@ -276,7 +276,7 @@ def test_promoting_names_the_tools_that_the_case_cannot_offer(here):
 async def test_a_row_shows_the_recorded_score_until_it_has_a_note(here):
     async def row():
         async with workbench(here, "traces") as user:
-            return user.screen.splitlines()[2].strip("│ ")
+            return user.screen.splitlines()[3].strip("│ ")
 
     here.write("scored.jsonl", json.dumps(chat("a", "Hello.") | {"score": 0.25}))
     here.run("traces", "import", "scored.jsonl")

@@ -51,7 +51,7 @@ def retired(here):
 def test_a_click_takes_its_turn_among_the_keys(shop):
     with Terminal(WORKBENCH, shop.root) as terminal:
         terminal.until("1 of 60")
-        terminal.type("xxx\x1b[<0;10;20M\x1b[<0;10;20mxq")
+        terminal.type("xxx\x1b[<0;10;21M\x1b[<0;10;21mxq")
         assert terminal.exit_code() == 0
     assert retired(shop) == ["c00", "c01", "c02", "c20"]
 
