@@ -127,8 +127,22 @@ def test_a_stored_case_keeps_its_fingerprint_until_its_check_is_made_again(here)
     here.run("dataset", "undo", "3", "--why", "a test")
     assert here.dataset.case("returns").fingerprint == before
     load(here, "--check", "")
-    load(here, "--check", "contains")
+    assert "returns" in load(here, "--check", "contains")["restarted"]
     assert passes(here, {"returns": "130 days"}) == {"returns": False}
+
+
+@pytest.mark.parametrize("flags", [[], ["--override"]])
+def test_an_unchanged_file_leaves_a_stored_check_that_did_not_follow_its_answer(here, flags):
+    as_a_release_stored_it(here)
+    here.run("dataset", "update", "returns", "--set", "expected=60 days", *flags, "--why", "a test")
+    left = {"checks": [{"type": "contains", "value": "30 days"}]}
+    here.write("dataset/cases/returns.json", json.loads(here.read("dataset/cases/returns.json")) | left)
+    rows = [json.dumps(row | {"case": row["case"] | left}) for row in here.rows("dataset/log/returns.jsonl")]
+    here.write("dataset/log/returns.jsonl", "\n".join(rows) + "\n")
+    before = here.read("dataset/cases/returns.json")
+    assert load(here)["restarted"] == [] and here.read("dataset/cases/returns.json") == before
+    here.run("dataset", "update", "returns", "--check-drop", "c1", "--check-add", "contains", "--why", "a test")
+    assert passes(here, {"returns": "Within 60 days"}) == {"returns": True}
 
 
 def test_a_pattern_and_a_list_of_targets_follow_too(here):

@@ -68,7 +68,7 @@ def _merged(draft: Draft, case: Case, given: dict[str, Any], mapping: ColumnMapp
     draft.read[case.id] = base | theirs | {conflict.field: conflict.imported for conflict in conflicts}
     if kept := [name for name in free if not same_json(merged[name], free[name]) and not _is_among(name, conflicts)]:
         draft.edits_kept[case.id] = kept
-    if same_json(merged.get("checks"), modern.get("checks")) and _holds_its_answer(case, copies):
+    if same_json(merged.get("checks"), modern.get("checks")):
         merged["checks"] = ours.get("checks")  # As it is stored, so that the case keeps its fingerprint.
     changed = {name: value for name, value in merged.items() if not same_json(value, ours.get(name))}
     held = {name: given[name] for name in given if name not in free}
@@ -77,11 +77,6 @@ def _merged(draft: Draft, case: Case, given: dict[str, Any], mapping: ColumnMapp
 
 def _is_among(name: str, conflicts: Sequence[ImportConflict]) -> bool:
     return any(conflict.field == name for conflict in conflicts)
-
-
-def _holds_its_answer(case: Case, copies: list[dict[str, Any]]) -> bool:
-    checks = (check.to_json() for check in case.checks)
-    return all(check.get("value", case.expected) == case.expected for check in checks if check in copies)
 
 
 def _modern(fields: ContentFields, copies: list[dict[str, Any]]) -> ContentFields:
