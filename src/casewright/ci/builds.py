@@ -68,6 +68,8 @@ class ArmBuild:
     required: Collection[str] = ()
     min_pass: float | None = None
     proportional: bool = False
+    beyond_draw: Collection[str] = ()
+    """Required cases that the draw missed. They must pass in any event, so they need no place in the baseline."""
 
     @property
     def _is_steady(self) -> bool:
@@ -102,7 +104,8 @@ class ArmBuild:
         if accepted is None or accepted.had_another_judge(plan.header, plan.cases):
             cause = "The baseline was graded by another judge." if accepted else "No baseline has been accepted."
             return ArmCheck(self.eval, self.arm, "no-baseline", f"{cause} {advice}")
-        before, case_changes = accepted.pass_counts(plan.cases), accepted.case_changes(plan.cases)
+        expected = [case for case in plan.cases if case.id in accepted.cases or case.id not in self.beyond_draw]
+        before, case_changes = accepted.pass_counts(plan.cases), accepted.case_changes(expected)
         moved = ", ".join(f"{len(ids):,} {what}" for what, ids in case_changes.items())
         outdated = ArmCheck(
             self.eval, self.arm, "cases-changed", f"The cases are not the baseline's: {moved}. {advice}"

@@ -105,8 +105,9 @@ def _planned(here: Context, names: list[str], limits: Limits, cache: bool, accep
         for plan in plans.values():
             require_graders(name, plan)
         warn_of(here, list(plans.values()))
+        proportional, added = named.sample.design.proportional, {entry.id for entry in named.sample.added}
         builds[name] = [
-            ArmBuild(name, label, plan, call_options, named.required, named.min_pass, named.sample.design.proportional)
+            ArmBuild(name, label, plan, call_options, named.required, named.min_pass, proportional, added)
             for label, plan in plans.items()
         ]
     return builds

@@ -2,8 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,19 @@ class Sample:
     """The cases that it was drawn from."""
     earlier: Balance | None = None
     """That of the saved sample."""
+    required: frozenset[str] = frozenset()
+    """The cases that it holds whatever the draw."""
+    added: Sequence[Entry] = ()
+    """Those of them that the draw missed."""
+
+    def requiring(self, ids: Collection[str]) -> "Sample":
+        """The draw stays as it was, so that naming a case does not change which others are measured."""
+        drawn = {entry.id for entry in self.draw.entries}
+        if len(drawn) == len(self.candidates):
+            return self
+        wanted = [entry for entry in self.candidates if entry.id in ids]
+        added = [entry for entry in wanted if entry.id not in drawn]
+        return replace(self, required=frozenset(entry.id for entry in wanted), added=added)
 
     @property
     def saved(self) -> str | None:
@@ -49,24 +62,28 @@ class Sample:
 
     @property
     def ids(self) -> list[str]:
-        return [entry.id for entry in self.draw.entries]
+        return [entry.id for entry in (*self.draw.entries, *self.added)]
 
     @property
     def balance(self) -> Balance | None:
         """None if its pass rate estimates that of the cases it was drawn from."""
-        return balance_of({one.id: self.design.kind_of(one) for one in self.candidates}, self.ids, self.earlier)
+        # A required case was certain to be taken, so it stands for no other.
+        kinds = {one.id: None if one.id in self.required else self.design.kind_of(one) for one in self.candidates}
+        return balance_of(kinds, self.ids, self.earlier)
 
     @property
     def criteria(self) -> dict[str, Any]:
         """The flags that draw this sample, other than those left at their defaults."""
         design, usual = self.design, Design(order=()) if self.design.proportional else Design()
+        is_usual_by = tuple(design.by) == usual.by and (design.proportional or not self.required)
         flags = {
             "count": design.count,
             "seed": None if design.seed == usual.seed else design.seed,
-            "by": None if tuple(design.by) == usual.by else ",".join(design.by) or "none",
+            "by": None if is_usual_by else ",".join(design.by) or "none",
             "weight": [f"{key}={weight:g}" for key, weight in design.weights.items()] or None,
             "order": None if tuple(design.order) == usual.order else ",".join(design.order),
             "stable": design.stable or None,
+            "required": sorted(self.required) or None,
         }
         return self.filters.given() | {name: value for name, value in flags.items() if value is not None}
 
@@ -91,7 +108,7 @@ class Sample:
 
     def cases(self, dataset: Dataset) -> list[Case]:
         """The cases as they were when drawn, whatever has been written since."""
-        return list(map(dataset.case_of, self.draw.entries))
+        return list(map(dataset.case_of, (*self.draw.entries, *self.added)))
 
 
 def draw_sample(

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any, get_args
 
 from casewright.base.errors import DataError, UsageError, choices
 from casewright.base.flags import Flag
+from casewright.dataset.samples.sample import Sample
 from casewright.dataset.store.history import NoteKind
 from casewright.operations.context import Context
 from casewright.operations.parameters import Parameter
 
 REQUIRED = Parameter("required", (), shape="many", flag=Flag(metavar="GLOB"))
 """The one key that is no flag: the cases that must pass in `ci`."""
+REQUIRED_TAG = "required"
 NOTE_KIND = "note_kind"
 NOT_KEPT = ("eval", "resume", "dry_run")
 SPELLINGS = {"class": "class_", "not": "not_", "params": "param"}
@@ -52,6 +55,16 @@ def stored_flags(here: Context, parameters: Mapping[str, Parameter], name: str) 
         except UsageError as error:
             raise DataError(error.cause, place=place, remedy=error.remedy) from None
     return flags
+
+
+def required_among(sample: Sample, stored: Mapping[str, Any]) -> set[str]:
+    """Of all the cases that the eval's filters match, drawn or not."""
+    patterns = stored.get(REQUIRED.name, ())
+    return {
+        entry.id
+        for entry in sample.candidates
+        if REQUIRED_TAG in entry.tags or any(fnmatchcase(entry.id, pattern) for pattern in patterns)
+    }
 
 
 def with_eval(here: Context, parameters: Mapping[str, Parameter], given: Mapping[str, Any]) -> Mapping[str, Any]:

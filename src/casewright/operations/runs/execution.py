@@ -8,6 +8,7 @@ from casewright.base.flags import Flag
 from casewright.calls.cache import may_reuse
 from casewright.calls.options import CallOptions
 from casewright.dataset.samples.filters import Filters, flag_name
+from casewright.dataset.samples.sample import Sample
 from casewright.engine.plans.plan import Estimate, Plan, RunOptions, estimate_remaining
 from casewright.engine.plans.regrade import adopt_revision, plan_regrade
 from casewright.engine.scheduler import execute
@@ -17,10 +18,10 @@ from casewright.grids.grid import Grid, grid_runs
 from casewright.grids.plan import Axes, plan_arms
 from casewright.operations.answers import Answer, Status
 from casewright.operations.arguments import DryRun, JudgeName, RunName
-from casewright.operations.catalog import operation
+from casewright.operations.catalog import operation, operation_of
 from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_run
-from casewright.operations.runs.evals import with_eval
+from casewright.operations.runs.evals import required_among, stored_flags, with_eval
 from casewright.operations.runs.grids import finish_grid, forecast_grid, start_runs
 from casewright.operations.selection import SamplingFlags, selected
 from casewright.operations.spending import Cluster, Limits, estimated
@@ -62,7 +63,7 @@ def run(
     call_options = replace(limits.call_options(here, cluster), reuse_replies=cache)
     if not resume:
         arms = axes.arms(here.project, options)
-        plans = plan_arms(here.dataset, selected(here, filters, drawing), arms, call_options, eval)
+        plans = plan_arms(here.dataset, _sample(here, eval, filters, drawing), arms, call_options, eval)
         plans = {label: replace(plan, header=plan.header.replace(eval=eval)) for label, plan in plans.items()}
         _warn_if_not_reused(here, next(iter(plans.values())).header, cache)
         if len(plans) == 1:
@@ -85,6 +86,15 @@ def run(
     left = [(one, estimate_remaining(one, reuse_replies=cache)) for one in made]
     calls = sum((run_calls(here.project, one.run.header, [*one.cases.values()], own) for one, own in left), Calls())
     return estimated(len(made[0].cases), sum((own for _, own in left), Estimate(0, 0, 0)), calls)
+
+
+def _sample(here: Context, eval: str | None, filters: Filters, drawing: SamplingFlags) -> Sample:
+    """An eval has the same cases as in `ci`, unless another -n is given."""
+    sample = selected(here, filters, drawing)
+    if not eval:
+        return sample
+    stored = stored_flags(here, operation_of(run).parameters, eval)
+    return sample.requiring(required_among(sample, stored)) if drawing.count == stored.get("count") else sample
 
 
 @operation("runs regrade")

@@ -15,13 +15,11 @@ from casewright.engine.worker import RunJob
 from casewright.grids.plan import plan_arms
 from casewright.operations.catalog import operation_of
 from casewright.operations.context import Context
-from casewright.operations.runs.evals import REQUIRED, stored_flags
+from casewright.operations.runs.evals import REQUIRED, required_among, stored_flags
 from casewright.operations.runs.execution import run
 from casewright.operations.selection import selected
 from casewright.operations.spending import Limits
 from casewright.runs.records import StoredRun
-
-REQUIRED_TAG = "required"
 
 
 @dataclass(frozen=True)
@@ -41,14 +39,14 @@ class NamedEval:
         operation = operation_of(run)
         _, flags = operation.read(here, {"eval": name} | overrides)
         sample = selected(here, flags["filters"], flags["drawing"])
+        stored = stored_flags(here, operation.parameters, name)
+        sample = sample.requiring(required := required_among(sample, stored))
         if not (cases := sample.cases(here.dataset)):
             raise UsageError(f"no case matches the eval {name}", remedy="Loosen its filters.")
-        required = {case.id for case in cases if REQUIRED_TAG in case.tags}
-        for pattern in stored_flags(here, operation.parameters, name).get(REQUIRED.name, ()):
-            if not (matched := {case.id for case in cases if fnmatchcase(case.id, pattern)}):
+        for pattern in stored.get(REQUIRED.name, ()):
+            if not any(fnmatchcase(case_id, pattern) for case_id in required):
                 cause = f"the eval {name} requires {pattern!r}, which is none of its cases"
                 raise UsageError(cause, remedy="Correct `required`, or the eval's filters.")
-            required |= matched
         for case in (case for case in cases if case.holds and case.id in required):
             line, reason = next(iter(case.holds.items()))
             remedy = f"Settle that, and then drop the check {line} with `casewright dataset update`."

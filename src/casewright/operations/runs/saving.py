@@ -58,7 +58,7 @@ def save(
         "trials": None if first.trials == settings.defaults.trials == 1 else first.trials,
         "outside_media": first.outside_media or None,
         **_cases(first),
-        "required": list(required) or None,
+        **({"required": list(required)} if required else {}),
         "min_pass": min_pass,
     }
     table = {key: value for key, value in flags.items() if value is not None}
@@ -117,7 +117,8 @@ def _cases(header: Header) -> dict[str, Any]:
     """A count alone draws in proportion, so a balanced draw must name its strata."""
     assert header.origin.kind == "dataset"
     draw = {NOTE_KIND if key == "note" else key.replace("-", "_"): one for key, one in header.origin.draw.items()}
-    is_by_class = header.origin.is_balanced and "count" in draw and not draw.keys() & {"by", "weight", "sample"}
+    is_explained = draw.keys() & {"by", "weight", "sample", "required"}
+    is_by_class = header.origin.is_balanced and "count" in draw and not is_explained
     return draw | ({"by": "class"} if is_by_class else {})
 
 
