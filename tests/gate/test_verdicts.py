@@ -60,7 +60,15 @@ def test_no_worse_passes_no_fall(here, right, code):
     imported(here, 20, a=20, b=right)
     found = here.json("runs", "compare", "a", "b", "--no-worse", code=code)
     assert (found["regressed"], found["interval"][1] < 0) == (code == 1, code == 1)
-    assert (found["decision"] == "INCONCLUSIVE") == (code == 4)
+    assert (found["no_worse"], "not yet shown to be worse" in found["no_worse_reason"]) == (code == 0, code == 4)
+
+
+@pytest.mark.parametrize(("right", "is_better"), [(5, False), (6, False), (20, True)])
+def test_no_worse_says_keep_only_of_a_gain(here, right, is_better):
+    imported(here, 20, a=5, b=right)
+    found, keys = here.json("runs", "compare", "a", "b", "--no-worse"), ("decision", "reason", "more_cases")
+    assert picked(found, *keys) == picked(here.json("runs", "compare", "a", "b", "--gate", code=None), *keys)
+    assert (found["no_worse"], found["decision"] == "KEEP") == (True, is_better)
 
 
 def test_no_worse_counts_a_fall_on_the_holdout():

@@ -49,6 +49,8 @@ def test_enough_cases_show_a_gain_and_then_a_regression(here, evals, add_skill):
     found = here.json(*RUN, "--name", "a", "--trials", 2)
     assert found["interval"] == here.json("runs", "compare", "a-without", "a-with")["interval"]
     assert (found["decision"], found["interval"][0] > 0) == ("KEEP", True)
+    same = here.json(*RUN, "--against", "a-with", "--trials", 1)
+    assert (same["no_worse"], same["regressed"], same["decision"] == "KEEP") == (True, False, False)
     add_skill(body="Guess.")
     assert "A regression from a-with" in here.run(*RUN, "--against", "a-with", "--trials", 1, code=1).out
 

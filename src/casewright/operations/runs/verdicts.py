@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from casewright.base.errors import UsageError
 from casewright.base.flags import Flag
@@ -146,18 +146,27 @@ def compare_runs(
         raise UsageError("--test, --must-pass and --rule are for the gate", remedy="Add --gate.")
     train = results_of(here, base), results_of(here, candidate)
     holdout = (results_of(here, test[0]), results_of(here, test[1])) if test else None
-    verdict = gate_harm(train, holdout) if no_worse else None
-    if gate and not no_worse:
-        verdict = gate_runs(train, holdout, rule=rule or "evidence", must_pass=must_pass)
+    verdict = gate_runs(train, holdout, rule=rule or "evidence", must_pass=must_pass) if gate or no_worse else None
     comparison = compare(*train)
     data, text = comparison.to_json(), list(describe_comparison(comparison))
     if comparison.flips and comparison.prompt_diff:
         text.append(f"\nTo find which part of the edit moved each case: `casewright runs blame {base} {candidate}`")
     if verdict is None:
         return Answer(None, data, text)
-    text.append(describe_harm(verdict, base) if no_worse else decided(verdict.decision, verdict.reason))
+    if no_worse:
+        harm = gate_harm(train, holdout)
+        text.append(describe_harm(harm, base))
+        return Answer(None, data | harm_json(harm, verdict), text, Status.of_decision(harm.decision))
+    text.append(decided(verdict.decision, verdict.reason))
     data |= verdict.to_json() | {"regressed": verdict.regressed}
     return Answer(None, data, text, Status.of_decision(verdict.decision))
+
+
+def harm_json(harm: GateVerdict, gain: GateVerdict) -> dict[str, Any]:
+    """`decision` always speaks of a gain, so that no script takes "no worse" for "better"."""
+    of_gain = {"decision": gain.decision, "reason": gain.reason, "more_cases": gain.more_cases}
+    of_harm = {"no_worse": harm.decision == "KEEP", "no_worse_reason": harm.reason, "regressed": harm.regressed}
+    return harm.to_json() | of_gain | of_harm
 
 
 def describe_harm(verdict: GateVerdict, base: str) -> Line:

@@ -9,11 +9,12 @@ from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.files.formats import markdown
 from casewright.files.storage.files import read_text
+from casewright.gate.stored import gate_graded
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, decided
 from casewright.operations.arguments import DryRun, RunName, TargetName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
-from casewright.operations.runs.verdicts import describe_harm
+from casewright.operations.runs.verdicts import describe_harm, harm_json
 from casewright.operations.skills import reports
 from casewright.operations.spending import Cluster, Limits, experiment_forecast, likely
 from casewright.results.figures.summary import summarise
@@ -171,8 +172,9 @@ def runtime(
             return experiment_forecast(experiment)
         found = Runtime(opened, cases, *experiment.carry_out(limits.call_options(here, cluster)))
     verdict = found.verdict(earlier)
-    regressed = bool(earlier and verdict and verdict.regressed)
-    data = found.to_json() | (verdict.to_json() if verdict else {"decision": None}) | {"regressed": regressed}
+    data = found.to_json() | (verdict.to_json() if verdict else {"decision": None}) | {"regressed": False}
+    if earlier and verdict and (gain := gate_graded(earlier, found.with_)):
+        data |= harm_json(verdict, gain)
     if verdict is None:
         end, status = Line(NO_VERDICT), Status.UNFINISHED
     elif earlier:
