@@ -56,6 +56,43 @@ def test_the_same_export_can_be_written_again_on_another_machine(project):
     project.run("dataset", "export", "-o", out)
 
 
+DATA = {
+    "report.csv": ("runs", "report", "r", "-o"),
+    "batch.json": ("dataset", "sample", "--format", "batch", "-o"),
+    "cases.jsonl": ("dataset", "export", "--format", "inspect", "-o"),
+}
+
+
+def commit(project):
+    for words in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        project.git(*words)
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_committed_data_is_replaced_in_another_clone(project, name):
+    project.run(*DATA[name], out := project.root / name)
+    project.apply([{"id": key, "input": "another", "checks": [{"type": "contains", "value": "q"}]} for key in "ab"])
+    project.run("runs", "rename", "r", "first")
+    project.run("run", "--name", "r")
+    shutil.rmtree(cache_folder())
+    assert "delete this file" in project.run(*DATA[name], out, code=2).err
+    commit(project)
+    held = out.read_bytes()
+    out.write_bytes(held + b"\n")
+    project.run(*DATA[name], out, code=2)
+    out.write_bytes(held)
+    project.run(*DATA[name], out)
+    assert "another" in project.read(name)
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_other_committed_data_is_left_alone(project, name):
+    out = project.write(name, b'{"mine": 1}\n')
+    commit(project)
+    project.run(*DATA[name], out, code=2)
+    assert out.read_bytes() == b'{"mine": 1}\n'
+
+
 def test_a_build_leaves_a_folder_of_reports_that_is_not_its_own(project):
     project.write("ci-report/junit.xml", "<testsuites/>")
     project.run("ci", "--accept", code=2)

@@ -1,11 +1,14 @@
-"""Writing a file that the user names. It may replace an earlier output that nobody has changed, and nothing else."""
+"""Writing a file that the user names. It may replace an earlier output that nobody has changed, or that git holds."""
 
 import hashlib
+import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from casewright.base.errors import UsageError
 from casewright.dataset.store.dataset import Dataset
+from casewright.files import git
 from casewright.files.cache import store, with_cache
 from casewright.files.project import SETTINGS_FILE
 from casewright.files.storage.files import read_bytes, write_atomic
@@ -13,7 +16,7 @@ from casewright.files.storage.files import read_bytes, write_atomic
 OWN_FOLDERS = ("dataset", "runs", "prompts")
 SCHEMA = "CREATE TABLE IF NOT EXISTS outputs (path TEXT PRIMARY KEY, checksum TEXT)"
 _SIGNED = re.compile(rb"\n<!-- casewright ([0-9a-f]{16}) -->\s*\Z")
-ELSEWHERE = "Choose another name. To replace this file, copy the new one over it afterwards."
+ELSEWHERE = "Choose another name, or delete this file first if you mean to replace it."
 
 
 def write_output(dataset: Dataset, path: Path, content: str | bytes, *, signed: bool = False) -> None:
@@ -47,7 +50,31 @@ def _is_ours(path: Path, held: bytes, data: bytes) -> bool:
     if (found := _SIGNED.search(text)) and found[1].decode() == _checksum(text[: found.start()]):
         return True
     query = "SELECT 1 FROM outputs WHERE path = ? AND checksum = ?"
-    return bool(with_cache("outputs", SCHEMA, lambda cache: cache.execute(query, _row(path, held)).fetchone()))
+    if with_cache("outputs", SCHEMA, lambda cache: cache.execute(query, _row(path, held)).fetchone()):
+        return True
+    # Data has no place for a signature. In another clone its fields show what it is, and git still has the old rows.
+    fields = _fields(path, data)
+    return bool(fields) and fields == _fields(path, text) and _is_committed(path, held)
+
+
+def _fields(path: Path, data: bytes) -> object:
+    """A table's header, or the keys of a document or of its first record. None for anything else."""
+    first = data.partition(b"\n")[0].rstrip()
+    if (suffix := path.suffix.lower()) == ".csv":
+        return first
+    if suffix in (".json", ".jsonl"):
+        with suppress(ValueError, RecursionError):
+            match json.loads(first if suffix == ".jsonl" else data):
+                case [dict(record), *_] | dict(record):
+                    return set(record)
+    return None
+
+
+def _is_committed(path: Path, held: bytes) -> bool:
+    with suppress(UsageError), git.reading(path):
+        if found := git.located(path):
+            return _checksum(git.content(git.commit_named(found[0], "HEAD").tree, found[1])) == _checksum(held)
+    return False
 
 
 def _checksum(data: bytes) -> str:
