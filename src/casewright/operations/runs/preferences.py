@@ -10,6 +10,7 @@ from casewright.files.authors import current_author
 from casewright.grading.identity import judge_for
 from casewright.grading.judge import work_of
 from casewright.grading.pairwise import Winner
+from casewright.grids.forecast import Calls
 from casewright.judges.pairs import OrderedPair, PairwiseComparison
 from casewright.judges.preferences import Preference, rate_json
 from casewright.operations.answers import Answer, Line, Passage, Status, Table, strong
@@ -21,6 +22,7 @@ from casewright.runs.records import open_run
 from casewright.runs.results import input_of
 from casewright.settings import NO_JUDGE
 
+AFRESH = "Run both arms again, without --cache."
 Chooser = Annotated[
     str | None, Flag("`none` gives only people's choices. [default: A's, or the project's]", "NAME", offers="judges")
 ]
@@ -52,42 +54,53 @@ def prefer(
         nothing = [f"Nobody has chosen yet. `casewright runs choose {a} {b}` shows the first pair."]
         told = _describe("People", pairwise, people) if people.decided else nothing
         return Answer(None, data | {"judge": None, "people": people.to_json()}, told)
-    for run in (pairwise.a, pairwise.b):
-        if cached := sum(trial.cached for _, trial in run.trials()):
-            cause = f"{run.name} took {counted(cached, 'reply', 'replies')} from the cache, so there is no verdict"
-            raise UsageError(cause, remedy="Run both arms again, without --cache.")
-    chosen = judge_for(here.project, judge, pairwise.a.header.judge)
+    chosen, reused = judge_for(here.project, judge, pairwise.a.header.judge), _reused(pairwise)
+    if reused and (limits.no_cache or not Preference.of_judge(pairwise, chosen.arm.fingerprint).decided):
+        raise UsageError(f"{reused}, so there is no verdict", remedy=AFRESH)
     if dry_run:
-        return exactly(pairwise.calls_to(chosen, afresh=limits.no_cache))
+        return exactly(Calls() if reused else pairwise.calls_to(chosen, afresh=limits.no_cache))
     try:
-        pairwise.put_to(chosen, limits.call_options(here))
+        if not reused:
+            pairwise.put_to(chosen, limits.call_options(here))
     except UnfinishedError as error:
         here.warn(str(error))
     judged = Preference.of_judge(pairwise, chosen.arm.fingerprint)
     errors = sum(any(one.attempts in pairwise.faults for one in pair.orders) for pair in pairwise.pairs)
     pending, agreement = len(pairwise.pairs) - len(judged.decided) - errors, judged.agreement_with(people)
-    text = list(_describe(f"The judge {chosen.name}", pairwise, judged))
+    text = list(_describe(f"The judge {chosen.name}", pairwise, judged, concludes=not reused))
+    if reused:
+        said = f"These are the stored verdicts. {reused}, so they may not hold for the target as it is now. {AFRESH}"
+        text.append(Line(said, "caution"))
     if errors:
         why = next(iter(pairwise.faults.values()))
         text.append(Line(f"Not counted: {counted(errors, 'pair')} with a judge error, such as: {why}.", "caution"))
     if errors or pending:
-        missing = counted(errors + pending, "pair")
-        text.append(Line(f"Incomplete ({missing} to go). Repeat the command to finish it.", "caution"))
+        missing, advice = counted(errors + pending, "pair"), "" if reused else " Repeat the command to finish it."
+        text.append(Line(f"Incomplete ({missing} to go).{advice}", "caution"))
     if people.decided:
         text += ["", *_describe("People", pairwise, people)]
     if agreement.total:
         text.append(f"The judge made {agreement} of their choices.")
     data |= {"judge": chosen.name, **judged.to_json(), "errors": errors, "pending": pending}
     data |= {"people": people.to_json(), "agreement": rate_json(agreement)}
+    data |= {"cached": True, "interval": None} if reused else {"cached": False}
     return Answer(None, data, text, Status.UNFINISHED if errors or pending else Status.DONE)
 
 
-def _describe(who: str, pairwise: PairwiseComparison, found: Preference) -> Iterator[Passage]:
+def _reused(pairwise: PairwiseComparison) -> str:
+    """A cached reply shows the target as it once was. No judge is paid to weigh one, and no winner is named."""
+    for run in (pairwise.a, pairwise.b):
+        if cached := sum(trial.cached for _, trial in run.trials()):
+            return f"{run.name} took {counted(cached, 'reply', 'replies')} from the cache"
+    return ""
+
+
+def _describe(who: str, pairwise: PairwiseComparison, found: Preference, concludes: bool = True) -> Iterator[Passage]:
     a, b = pairwise.a.name, pairwise.b.name
     rates = {f"{a} wins": found.share("a"), f"{b} wins": found.share("b"), "ties": found.share("tie")}
     rates |= {"flips among the ties": found.flips} if any(one.sides[1:] for one in found.decided) else {}
     yield Table([who, "pairs", "share"], [[name, rate.hits, rate] for name, rate in rates.items()])
-    if found.lead:
+    if found.lead and concludes:
         lead, (low, high) = found.lead
         verdict = f"{b} is preferred" if low > 0 else f"{a} is preferred" if high < 0 else "No preference is shown"
         leader, lead, low, high = (b, lead, low, high) if lead >= 0 else (a, -lead, -high, -low)
