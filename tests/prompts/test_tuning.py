@@ -98,6 +98,7 @@ def test_unseen_cases_are_of_the_suites_kind_or_from_a_file(fresh, here):
     ]  # Seven red ones are train in `s`.
     seen = here.json("prompt", "deliver", "t", "--id", fresh.plan["train"][0])
     assert (seen["gain"], "1 other case has been seen" in seen["gain_note"]) == (None, True)
+    assert "cases that no run has shown" in seen["gain_note"]
     here.write("prompts/t/prompts/v0.md", "Edited.")
     assert "has been edited since" in here.json("prompt", "deliver", "t")["gain_note"]
 

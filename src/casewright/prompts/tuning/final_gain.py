@@ -39,7 +39,8 @@ SPARE = 3
 """This many cases are looked at for each that is wanted, since some will not qualify."""
 NONE_UNSEEN = (
     "No case is known that never steered the search, so the gain is not stated, and those scores flatter it. "
-    "To measure it, deliver again with filters that find new cases in the dataset, or with --from FILE."
+    "To measure it, you need cases that no run has shown. Deliver again with --from FILE, or add them to the dataset "
+    "and deliver again with filters that find them."
 )
 
 
