@@ -96,5 +96,5 @@ def test_the_pass_rate_has_one_interval(here, server):
     here.apply([{"id": f"c{n}", "input": f"q{n}", "checks": [{"type": "contains", "value": "yes"}]} for n in range(8)])
     here.model("m", server)
     server.answer = lambda call: "yes" if len(server.calls) % 3 else "no"
-    summary = here.json("run", "--trials", 3, "--concurrency", 1, code=None)
-    assert summary["pass_hat_k_intervals"]["1"] == pytest.approx(summary["interval"])
+    said = " ".join(here.run("run", "--trials", 3, "--concurrency", 1, code=None).out.split())
+    assert "66.7% (" in said and "1 8 66.7% as above 66.7% as above 2 8" in said

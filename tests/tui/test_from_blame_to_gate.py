@@ -58,4 +58,5 @@ async def test_the_verdict_leads_and_its_warning_comes_once(here, seen):
         await user.sees("✓ KEEP  It is better")
         shown = " ".join(user.pane.view.detail.text.split())
         assert shown.startswith("✓ KEEP") and shown.count("Add cases") == 1
+        assert "D deliver this version" in shown
         assert "KEPT" not in user.screen and "holdout" not in user.screen

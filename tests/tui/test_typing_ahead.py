@@ -225,7 +225,7 @@ def test_a_burst_in_a_terminal_with_an_escape_in_it_is_stored_before_quitting(he
     to_grade(here)
     with Terminal([sys.executable, "-m", "casewright"], here.root) as terminal:
         terminal.until("1 of 6")
-        terminal.type("5cjunk\x1bchello\tover-refusal\rfpq")
+        terminal.type("5cjunk\x1b\x1bchello\tover-refusal\rfpq")
         assert terminal.exit_code() == 0
     assert grades(here)[0] == ("failed", "hello", ["over-refusal"], ["fail", "pass"])
 

@@ -7,7 +7,7 @@ from math import comb, isclose
 from typing import Any
 
 from casewright.base.text import percent
-from casewright.statistics.intervals import Interval, clustered_interval, wilson
+from casewright.statistics.intervals import Interval, wilson
 from casewright.statistics.weighting import rate_span
 
 MAX_K = 100
@@ -21,17 +21,20 @@ class Reliability:
     """Those with at least k scored trials."""
     all_pass: float
     one_passes: float
-    of_the_rate: Interval | None = None
-    """Where both are the run's own pass rate, which must not be shown with two intervals."""
+    is_the_rate: bool = False
+    """Both are the run's own pass rate, which has been shown with a closer interval."""
 
     def interval(self, rate: float) -> Interval:
         """Each case gives a value from 0 to 1, which varies no more than a pass or a fail, so this errs wide."""
-        return self.of_the_rate or wilson(rate, self.cases)
+        return wilson(rate, self.cases)
 
     @property
     def cells(self) -> list[object]:
         """For a table under `RELIABILITY_HEADER`."""
-        spelt = ([percent(rate, 1), rate_span(self.interval(rate))] for rate in (self.all_pass, self.one_passes))
+        spelt = (
+            [percent(rate, 1), "as above" if self.is_the_rate else rate_span(self.interval(rate))]
+            for rate in (self.all_pass, self.one_passes)
+        )
         return [self.k, self.cases, *(cell for pair in spelt for cell in pair)]
 
 
@@ -52,8 +55,7 @@ def reliability_of(cases: Counter[tuple[int, int]]) -> list[Reliability]:
             chance_of_all(lambda passes, trials: trials - passes),
         )
         is_pooled = k == 1 and isclose(all_pass, _pooled(enough))
-        interval = clustered_interval([*Counter(enough).elements()]) if is_pooled else None
-        return Reliability(k, total, round(all_pass, 12), round(1 - all_fail, 12), interval)
+        return Reliability(k, total, round(all_pass, 12), round(1 - all_fail, 12), is_pooled)
 
     return [at(k) for k in range(1, min(MAX_K, max((trials for _, trials in cases), default=0)) + 1)]
 

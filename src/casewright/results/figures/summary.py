@@ -28,7 +28,7 @@ from casewright.statistics.reliability import Reliability, reliability_json, rel
 from casewright.statistics.weighting import WeightedRate, weighted_rate
 
 MAX_ERRORS_LISTED = 3
-COUNTING_RULES = 4
+COUNTING_RULES = 5
 """Raise it when the same rows come to give other totals, so that cached ones are worked out again."""
 
 

@@ -139,7 +139,10 @@ class TuningView(ListPane[ListedVersion]):
             yield from [*told, safe("")] if told and not is_decided else []
             if workdir and listed:
                 said = [reason, *(one.plain for one in news if isinstance(one, Content))]
-                yield from version_blocks(workdir, listed.row, told if is_decided else [], "\n".join(said))
+                after = told if is_decided else []
+                if listed.is_best and listed.row.parent:  # A narrow footer has no room for the next step.
+                    after = [*after, self.offer("prompts.deliver", "deliver this version")]
+                yield from version_blocks(workdir, listed.row, after, "\n".join(said))
 
         self.show_detail(listed.row.version if listed else "", blocks)
 
