@@ -197,7 +197,7 @@ def forecast(job: Drafting) -> Answer[Path | None]:
         pair = job.calls_in_a_trial * 2
         calls += pair * (sum(map(job.wanted, briefs)) * PAIRS_NEEDED[0])
         most += len(briefs) * ROUNDS * job.count * ASKED_FOR_EACH * PAIRS_NEEDED[-1] * pair.total
-        more = f"about {most:,} if every round is needed"
+        more = f"about {most:,} if every round is needed. Only --max-calls is a limit"
     least = calls.total
     said = f"This would make {counted(least, 'call')} if every draft is kept, and {more or f'at most {most:,}'}."
     answer = forecast_of(said, calls, {"calls": most, "least": least, "subjects": [one.about for one in briefs]}, most)
