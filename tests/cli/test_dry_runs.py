@@ -34,6 +34,7 @@ ON_THE_DEMO = {
     "runs record": "helpdesk",
     "runs regrade": "first-look --judge assistant",
     "runs remove": "helpdesk",
+    "runs save": "router-10 saved",
     "runs sheet": "first-look -o grading.xlsx",
     "traces count": "production rude --judge assistant",
     "traces promote": "production {trace} --rubric 'Is kind' --why w",

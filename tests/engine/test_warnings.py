@@ -66,8 +66,11 @@ async def test_the_run_form_shows_the_warnings(unchecked, server):
     unchecked.run("dataset", "retire", unchecked.json("dataset", "ls")[0]["id"], "--why", "x")
     async with workbench(unchecked, "runs") as user:
         await user.press("n", "enter")
-        for text in ("would make 1 call", "Leaving out 1 case retired", "Nothing will be graded", "--prompt p.md"):
+        for text in ("would make 1 call", "Leaving out 1 case retired", "Nothing will be graded"):
             await user.sees(text)
+        assert "no prompt" not in user.screen  # The form starts from the last run's.
+        await user.press("tab", "tab", "tab", "ctrl+u")
+        await user.sees("This run has no prompt")
 
 
 @piloted

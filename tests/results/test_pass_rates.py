@@ -158,7 +158,7 @@ def test_trials_that_wait_for_a_rubric_give_a_range_and_no_single_rate(here):
     assert picked(ran, "pass_rate", "interval", "least", "most") == [None, None, 0, 0.9]
     assert "0% to 90%" in here.run("runs", "ls").out
     for words in (["show"], ["report"], ["report", "--format", "html"], ["report", "--format", "junit"]):
-        assert "0.0% to 90.0%" in here.run("runs", *words, "r").out, words
+        assert "at least 0.0% and at most 90.0%" in here.run("runs", *words, "r").out, words
     run = casewright.open_project(here.root).load_run("r")
     assert (run.pass_rate, run.least, run.most) == (None, 0, 0.9)
     grid = here.json("run", "--targets", "app,peer")
@@ -171,7 +171,7 @@ def test_missing_and_void_trials_widen_the_range(here):
     here.function("down", "if int(input) < 2:\n    raise ConnectionError('refused')\nreturn 'yes'")
     ran = here.json("run", "--target", "app", "--max-calls", 4, code=5)
     assert picked(ran, "missing", "least", "most") == [6, 0.4, 1]
-    assert "80.0% to 100.0%" in here.run("run", "--target", "down", code=5).out
+    assert "at least 80.0% and at most 100.0%" in here.run("run", "--target", "down", code=5).out
     assert "40% to 100%" in here.run("runs", "ls").out
 
 
