@@ -76,6 +76,16 @@ def test_no_worse_counts_a_fall_on_the_holdout():
     assert harm_verdict({"train": same, "test": fallen}).regressed
 
 
+def test_a_loss_that_is_not_proven_is_not_worded_as_harmless(here, server):
+    here.apply([{"id": f"c{n}", "input": f"q{n}", "checks": [{"type": "contains", "value": "yes"}]} for n in range(8)])
+    here.model("m", server)
+    for name, fails in (("a", ""), ("same", ""), ("b", "q0")):
+        server.answer = lambda call, fails=fails: "no" if call.text == fails else "yes"
+        here.run("run", "--name", name, "--trials", 3, code=None)
+    said = [here.json("runs", "compare", "a", name, "--gate", code=1)["reason"] for name in ("same", "b")]
+    assert ["may do harm" in one for one in said] == [False, True]
+
+
 def test_a_few_cases_rule_out_no_gain(here):
     imported(here, 4, trials=2, a=2, b=2)
     reason = here.json("runs", "compare", "a", "b", "--gate", code=1)["reason"]
