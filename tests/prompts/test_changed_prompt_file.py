@@ -53,3 +53,39 @@ def test_the_playground_starts_from_the_best_version_with_the_files_changes(tune
     tuned.write("system.md", FIRST + "Smile.\n")
     tuned.json("prompt", "submit", "system.md", "--hypothesis", "h", code=None)
     assert tuned.read("prompts/system/prompts/v2.md") == AGREEING + "Smile.\n"
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize(
+    ("best", "file", "delivered"),
+    [
+        ("Agree A B C", "Agree A! B C", "Agree A! B C"),
+        ("A B Agree C", "A B Agree C!", "A B Agree C!"),
+        ("Agree A B New C", "A B New C D", "Agree A B New C D"),
+        ("Agree A New B C", "A! New B C", "Agree A! New B C"),
+    ],
+)
+def test_what_both_have_added_is_never_delivered_twice(tuned, gap, best, file, delivered):
+    def text(words):
+        return gap.join(words.split()) + "\n"
+
+    tuned.write("system.md", text("A B C"))
+    gate(tuned, text(best))
+    tuned.write("system.md", text(file))
+    tuned.run("prompt", "deliver", "system", "--yes")
+    assert tuned.read("system.md") == text(delivered)
+
+
+def test_a_line_that_both_have_added_in_different_places_is_a_clash(tuned):
+    gate(tuned, "Agree.\n" + FIRST)
+    tuned.write("system.md", FIRST + "Agree.\n")
+    tuned.run("prompt", "deliver", "system", "--yes", code=2)
+
+
+@pytest.mark.parametrize("edited", [AGREEING + "Smile.\n", AGREEING.replace("kind", "firm") + "Smile.\nWave.\n"])
+def test_what_was_changed_after_a_delivery_stays_changed(tuned, edited):
+    gate(tuned, AGREEING + "Smile.\nWave.\n")
+    tuned.run("prompt", "deliver", "system", "--yes")
+    tuned.write("system.md", edited)
+    tuned.run("prompt", "deliver", "system", "--yes")
+    assert tuned.read("system.md") == edited

@@ -1,6 +1,9 @@
 """Two edits of one text, as one."""
 
+from collections import Counter
+from collections.abc import Iterable
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 
@@ -12,24 +15,31 @@ class _Hunk(NamedTuple):
 
 def merged(base: str, ours: str, theirs: str) -> str | None:
     """None if they change the same lines, or add different ones at the same place. It ends as `ours` does."""
-    before = _lines(base)
-    hunks: list[_Hunk] = []
-    for hunk in sorted({*_hunks(before, _lines(ours)), *_hunks(before, _lines(theirs))}, key=_order):
-        last = hunks[-1] if hunks else None
-        if last and last.start == last.end == hunk.start == hunk.end:
-            if last.lines not in (hunk.lines[: len(last.lines)], hunk.lines[-len(last.lines) :]):
-                return None
-            hunks.pop()  # One side has added the same, and more.
-        elif last and hunk.start < last.end:
-            return None
-        hunks.append(hunk)
+    lines = _lines(base)
+    own, other = _hunks(lines, _lines(ours)), _hunks(lines, _lines(theirs))
+    other = [hunk for hunk in other if not any(_is_part_of(hunk, one, lines) for one in own)]
+    own = [hunk for hunk in own if not any(_is_part_of(hunk, one, lines) for one in other)]
+    hunks = sorted({*own, *other})
+    if any(later.start < one.end or one.start == later.end for one, later in pairwise(hunks)):
+        return None
     for hunk in reversed(hunks):
-        before[hunk.start : hunk.end] = hunk.lines
-    return "\n".join(before) + ours[len(ours.rstrip("\n")) :]
+        lines[hunk.start : hunk.end] = hunk.lines
+    if Counter(_filled(lines)) - (Counter(_lines(ours)) | Counter(_lines(theirs))):
+        return None  # Both have added a line, in places that cannot be matched.
+    return "\n".join(lines) + ours[len(ours.rstrip("\n")) :]
 
 
-def _order(hunk: _Hunk) -> tuple[int, int, int]:
-    return hunk.start, hunk.end, len(hunk.lines)
+def _is_part_of(hunk: _Hunk, whole: _Hunk, base: list[str]) -> bool:
+    """It only adds lines that `whole` adds there too. A diff may put a new paragraph on either side of a blank line."""
+    between = base[min(hunk.end, whole.end) : max(hunk.start, whole.start)]
+    if hunk.start < hunk.end or _filled(between):
+        return False
+    rest = iter(whole.lines)
+    return all(line in rest for line in _filled(hunk.lines) or hunk.lines)
+
+
+def _filled(lines: Iterable[str]) -> list[str]:
+    return list(filter(str.strip, lines))
 
 
 def _lines(text: str) -> list[str]:

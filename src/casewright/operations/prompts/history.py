@@ -25,7 +25,7 @@ from casewright.operations.spending import Limits, exactly, likely
 from casewright.prompts.leaks import Leak
 from casewright.prompts.suites.folder import SuiteFolder, keep_aside, workdir_folder
 from casewright.prompts.suites.freeze import cautions, require_frozen
-from casewright.prompts.suites.live_prompt import text_to_deliver, unmeasured_text
+from casewright.prompts.suites.live_prompt import note_delivery, text_to_deliver, unmeasured_text
 from casewright.prompts.suites.registry import BASELINE_TRIALS, RegistryRow
 from casewright.prompts.suites.suite import SPLITS
 from casewright.prompts.tuning.final_gain import UNSEEN_CASES, Audit, Gain
@@ -251,4 +251,5 @@ def _update(workdir: SuiteFolder, path: Path) -> str:
     if text != workdir.text_of(best := workdir.best()):
         told += f" It is {best.version} with the file's own later edits, and the two were never measured together."
     rewrite(path, text)
+    note_delivery(workdir, path)
     return told
