@@ -109,7 +109,7 @@ def listen(
 
     with privacy.importer(here, name or free_name(here.project, None, "traces")) as importer:
         reader = TraceReader(importer, LogFields(**vars(fields)))
-        asyncio.run(Listener(importer, reader, here.warn).serve(port, here.stop, ready))
+        asyncio.run(Listener(importer, reader, here.tell).serve(port, here.stop, ready))
         return _answer(here, importer, privacy, {})
 
 
