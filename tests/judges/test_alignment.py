@@ -61,6 +61,22 @@ def test_a_tuning_keeps_a_real_gain_and_its_grades_leave_the_corrected_rate(here
     assert f"takes {60 - report['cases']['unseen']} random grades" in warned
 
 
+def test_a_long_question_stays_in_the_part_that_releases_gave_it(here, server):
+    inputs = [f"{'good' if n % 2 else 'bad'} {n} {'and so on ' * 450}end" for n in range(30)]
+    set_up(here, server, count=1)
+    here.apply([{"id": f"long{n}", "input": one, "rubric": ["It helps."]} for n, one in enumerate(inputs)])
+    run(here, "strict", "first", "--exclude", "c0")
+    parts = {f"long{n}": part_of(f"{one[:4000]}\n[cut short]") for n, one in enumerate(inputs)}
+    for n in range(30):
+        here.run("runs", "grade", "first", f"long{n}", "--rubric", "r1=pass" if n % 2 else "r1=fail")
+    here.model("writer", server)
+    server.answer = lenient
+    server.calls.clear()
+    tune(here, "--no-cache", code=None)
+    shown = "".join(call.text for call in server.calls if call.body["model"] == "writer")
+    assert {parts[f"long{n}"] for n in re.findall(r"Input: \w+ (\d+)", shown)} == {"train"}
+
+
 def test_passing_everything_is_no_gain_on_grades_that_mostly_pass(here, server):
     def harsh(call):
         output = block(call, "output")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from casewright.base.errors import UsageError, choices
-from casewright.base.text import both_ends
+from casewright.base.text import both_ends, cut_short
 from casewright.conversations.conversation import Conversation
 from casewright.files.authors import now
 from casewright.files.formats.jsonl import Appender
@@ -34,6 +34,11 @@ class Label:
     @property
     def question(self) -> str:
         return both_ends(input_of(self.result.case), MAX_EXAMPLE_TEXT)
+
+    @property
+    def opening(self) -> str:
+        """What chooses its part in a tuning. Were that to change, grades that a judge was tuned on would test it."""
+        return cut_short(input_of(self.result.case), MAX_EXAMPLE_TEXT)
 
     def example(self, line: str) -> GradedExample:
         return GradedExample(

@@ -66,9 +66,10 @@ class JudgeTuning:
         self._rewriter = self._voter.arm.target
         self.first = self.best = instructions
         shown = {one.input for one in self._voter.guidance.examples}
-        labels = [one for run in graded for one in labels_in(run.run, run.trials) if one.question not in shown]
+        every = (one for run in graded for one in labels_in(run.run, run.trials))
+        labels = [one for one in every if shown.isdisjoint((one.question, one.opening))]
         self.parts = {
-            part: Part(one for one in labels if part_of(one.question) == part) for part in dict.fromkeys(TENTHS)
+            part: Part(one for one in labels if part_of(one.opening) == part) for part in dict.fromkeys(TENTHS)
         }
         for split in (split for split in SPLITS if len(self.parts[split].counts) < 2):
             counts = self.parts[split].counts
