@@ -147,3 +147,10 @@ async def test_a_new_run_starts_from_the_last_and_is_saved_from_the_pane(ten, se
         await user.press("enter")
         await user.sees("casewright ci support --accept")
     assert evals(ten) == {"support": {"target": "m", "prompt": "system.md", "judge": "grader"}}
+
+
+def test_a_file_of_ids_is_saved_by_its_path_in_the_project(ten):
+    ten.write("lists/some.json", '["c1", "c2"]')
+    ten.run("run", "--ids-from", "lists/some.json", "--name", "first")
+    assert ten.run("runs", "save", "first", "some").err == ""
+    assert evals(ten)["some"]["ids_from"] == "lists/some.json"

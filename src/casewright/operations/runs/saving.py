@@ -11,7 +11,7 @@ from casewright.base.flags import Flag
 from casewright.base.text import counted
 from casewright.calls.options import CallOptions
 from casewright.engine.plans.plan import json_or_text
-from casewright.files.project import checked_name
+from casewright.files.project import ProjectFolder, checked_name
 from casewright.files.storage.files import rewrite
 from casewright.grids.grid import grid_runs
 from casewright.grids.plan import plan_arms
@@ -57,7 +57,7 @@ def save(
         "user": first.user and first.user.target,
         "trials": None if first.trials == settings.defaults.trials == 1 else first.trials,
         "outside_media": first.outside_media or None,
-        **_cases(first),
+        **_cases(first, here.project),
         **({"required": list(required)} if required else {}),
         "min_pass": min_pass,
     }
@@ -113,10 +113,12 @@ def _varied(written: Sequence[str]) -> Any:
     return ",".join(written) if "null" in "".join(written) else list(map(json.loads, written))
 
 
-def _cases(header: Header) -> dict[str, Any]:
+def _cases(header: Header, project: ProjectFolder) -> dict[str, Any]:
     """A count alone draws in proportion, so a balanced draw must name its strata."""
     assert header.origin.kind == "dataset"
     draw = {NOTE_KIND if key == "note" else key.replace("-", "_"): one for key, one in header.origin.draw.items()}
+    if "ids_from" in draw:  # The eval must also run in other clones.
+        draw["ids_from"] = project.relative(project.root / draw["ids_from"])
     is_explained = draw.keys() & {"by", "weight", "sample", "required"}
     is_by_class = header.origin.is_balanced and "count" in draw and not is_explained
     return draw | ({"by": "class"} if is_by_class else {})
