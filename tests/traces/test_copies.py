@@ -129,3 +129,11 @@ def test_a_watcher_stops_at_a_folder_that_may_have_been_imported(here):
     assert "Name app as the batch" in here.run("traces", "watch", "--folder", "logs", code=2).err
     here.run("traces", "watch", "app", "--once", "--folder", "logs")
     assert total(here) == 6
+
+
+def test_a_versions_results_keep_a_whole_file_in_which_they_agree_with_another(here):
+    for version, score in (("v1", 1), ("v2", 0)):
+        here.write(f"{version}/easy.jsonl", lines([chat | {"case": n} for n, chat in enumerate(chats(*range(6)))]))
+        here.write(f"{version}/hard.jsonl", lines(chats(9, case="hard", score=score)))
+        assert here.json("traces", "import", version)["added"] == 7
+    assert add(here, "copy", here.rows("v1/easy.jsonl"))["added"] == 0

@@ -97,9 +97,13 @@ def overlap_with(tables: sqlite3.Connection, name: str, batch: BatchFiles, own: 
     held = {key: place for key, place in held.items() if key not in mine}
     count = batch.count_traces()
     is_repeated = _opens_with_all_of(tables, held, count)
+    # Another version's results may agree with the batch's in a whole file, so trials are copies only all together.
+    has_new_trials = any(one not in held for some in _pages(tables, "name", "kind = 'trial'") for one in some)
     for file, arrivals in _files(tables):
         shared = [one for one in arrivals if one.name in held]
-        if is_repeated or any(one.kind == "sure" for one in shared) or _is_in_order(arrivals, held):
+        kinds = {one.kind for one in shared}
+        is_whole_copy = _is_in_order(arrivals, held) and not (has_new_trials and "trial" in kinds)
+        if is_repeated or "sure" in kinds or is_whole_copy:
             found.conversations |= {one.conversation: held[one.name].key for one in shared}
         elif _may_be_a_copy([one for one in arrivals if one.kind != "trial"], held, count):
             why = f"the batch {name} has the equal of {counted(len(shared), 'record')} here"
