@@ -137,3 +137,11 @@ def test_a_versions_results_keep_a_whole_file_in_which_they_agree_with_another(h
         here.write(f"{version}/hard.jsonl", lines(chats(9, case="hard", score=score)))
         assert here.json("traces", "import", version)["added"] == 7
     assert add(here, "copy", here.rows("v1/easy.jsonl"))["added"] == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--name", "production"]])
+def test_a_date_without_a_time_does_not_make_two_greetings_one(here, flags):
+    servers = {"east": [*chats(1, 2), HELLO], "west": [*chats(3), HELLO, *chats(4)]}
+    servers = {name: [one | {"timestamp": "2026-03-09"} for one in records] for name, records in servers.items()}
+    assert [add(here, name, records, *flags)["added"] for name, records in servers.items()] == [3, 3]
+    assert add(here, "copy", servers["west"], *flags)["added"] == 0

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice, pairwise, takewhile
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from casewright.base.text import counted
 from casewright.batches.files import BatchFiles, Place
@@ -38,7 +38,10 @@ RUN_IN_DOUBT = 3
 _HAS_GLOBAL_ID = "kind = 'sure' AND length(trace) >= 16"
 """Shorter ids are often counted from 1 in every file."""
 _PAGE = 5000
+_SECONDS_A_DAY = 86_400
 
+Kind = Literal["sure", "trial", "long", "short", "other"]
+"""`sure` to be the same trace as its equal; a `trial` of a case; `long`; `short` and without an id; or `other`."""
 Held = Mapping[str, Place]
 """By the arrival's name."""
 
@@ -53,8 +56,7 @@ class Arrival(NamedTuple):
     trace: str
     """Empty for a conversation by itself."""
     conversation: str
-    kind: str
-    """`sure` to be the same trace as its equal; a `trial` of a case; `long`; `short` and without an id; or `other`."""
+    kind: Kind
 
 
 @dataclass
@@ -75,8 +77,9 @@ def note(tables: sqlite3.Connection, span: Span, conversation: str) -> None:
     tables.execute("INSERT INTO arrivals VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
-def _kind(span: Span) -> str:
-    if span.start or span.format != "messages":
+def _kind(span: Span) -> Kind:
+    has_time_of_day = span.start % _SECONDS_A_DAY  # Many people say the same on one date.
+    if has_time_of_day or span.format != "messages":
         return "sure"
     if span.case or span.trial is not None:
         return "trial"
