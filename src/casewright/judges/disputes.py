@@ -6,7 +6,8 @@ from typing import Any
 
 from casewright.base.text import one_line
 from casewright.dataset.store.history import Mark
-from casewright.review.opinions import UNNAMED, Opinions
+from casewright.review.opinions import Opinions
+from casewright.runs.notes import UNNAMED
 from casewright.runs.results import Result, Results, distinct
 
 

@@ -15,10 +15,8 @@ from casewright.files import authors
 from casewright.files.authors import Author, current_author
 from casewright.files.formats.jsonl import Appender
 from casewright.files.storage.locks import locked
-from casewright.review.opinions import UNNAMED
 from casewright.review.queues import CONTESTED, is_drawn
-from casewright.runs.notes import VERDICT as VERDICT
-from casewright.runs.notes import without_comments
+from casewright.runs.notes import UNNAMED, VERDICT, without_comments
 from casewright.runs.records import NOTES, StoredRun, open_run, run_names
 from casewright.runs.results import VERDICTS, Result, Results, load_results
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from casewright.runs.notes import UNNAMED as UNNAMED
+from casewright.runs.notes import UNNAMED
 from casewright.runs.results import Result, Results, distinct
 from casewright.statistics.agreement import Agreement
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import count, filterfalse, takewhile
 
 from casewright.files.authors import current_author
-from casewright.review.opinions import UNNAMED, Opinions
+from casewright.review.opinions import Opinions
+from casewright.runs.notes import UNNAMED
 from casewright.runs.results import Result, Results, distinct
 from casewright.statistics.allocation import JudgedStratum
 

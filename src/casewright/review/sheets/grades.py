@@ -10,13 +10,14 @@ from casewright.base.errors import UsageError, refuse_all
 from casewright.base.secrets import scrubbed
 from casewright.base.text import one_line, printable, tokens
 from casewright.dataset.store.history import Note
-from casewright.review.grades import VERDICT, Grade, given_by, graded, grades_by_person
+from casewright.review.grades import Grade, given_by, graded, grades_by_person
 from casewright.review.queues import CONTESTED, DRAWN, Queue, is_drawn
 from casewright.review.sheets.cells import FilledRow, FilledSheet
 from casewright.review.sheets.references import Reference, lines_of, queues_by_hash
 from casewright.review.sheets.rows import TO_GRADE
 from casewright.review.sheets.subjects import ArmTrial, SheetSubject
 from casewright.review.sheets.workbook import pieces
+from casewright.runs.notes import VERDICT
 from casewright.runs.records import list_runs
 from casewright.runs.results import Result, Results
 

@@ -8,8 +8,8 @@ from casewright.base.errors import UsageError
 from casewright.conversations.conversation import transcript
 from casewright.conversations.inputs import messages_of
 from casewright.files.formats.documents import digest
-from casewright.review.grades import VERDICT
 from casewright.review.queues import QUEUES, Queue
+from casewright.runs.notes import VERDICT
 from casewright.runs.records import StoredRun
 from casewright.runs.results import Result
 from casewright.targets.prompts import fill

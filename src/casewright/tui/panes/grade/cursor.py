@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from casewright.base.errors import UsageError
 from casewright.dataset.store.history import Mark, Note
-from casewright.review.grades import VERDICT, Grade, graded, graders_of, shares_grade
-from casewright.review.opinions import UNNAMED, Opinions
+from casewright.review.grades import Grade, graded, graders_of, shares_grade
+from casewright.review.opinions import Opinions
 from casewright.review.queues import CONTESTED, NARROWING, Queue
 from casewright.runs.modes.trials import RunModes
-from casewright.runs.notes import with_kept_comments
+from casewright.runs.notes import UNNAMED, VERDICT, with_kept_comments
 from casewright.runs.results import Result, Results, distinct
 
 REVIEWS = ("disputed", "suspect", CONTESTED)

@@ -17,9 +17,9 @@ from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case, Provenance
 from casewright.files.formats.documents import as_text
 from casewright.judges.disputes import between_people
-from casewright.review.grades import VERDICT
 from casewright.review.opinions import Opinions
 from casewright.review.steps import steps_of, trial_steps
+from casewright.runs.notes import VERDICT
 from casewright.runs.records import StoredRun
 from casewright.runs.results import VERDICTS, Result, conversation_of
 from casewright.tui.display import (
