@@ -38,6 +38,7 @@ from casewright.traces.reading.rows import Row
 from casewright.traces.reading.search import Order, TraceSet
 from casewright.traces.reading.trace import Trace, find_trace, named_traces
 
+NOTHING_COMPARED = "No trace matches, so this says nothing of the dataset."
 GAPS_SHOWN, TRACES_OFFERED = 10, 3
 
 
@@ -188,7 +189,7 @@ def coverage(
     }
     cases = asked_by_cases(here.dataset)
     if not requests:
-        here.warn("No trace matches, so this says nothing of the dataset.")
+        here.warn(NOTHING_COMPARED)
     gaps = gaps_between(requests, cases, embedder, here.steps("Embedding"), seed)
     if not embedder:
         warn_without(here, "words were compared, and about half of such gaps are false alarms")

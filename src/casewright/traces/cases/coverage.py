@@ -64,6 +64,8 @@ def find_gaps_by_meaning(
 
 def find_gaps(requests: Mapping[str, str], cases: Sequence[str], seed: int = 0) -> list[Gap]:
     """The same by words, which needs no model and is wrong more often."""
+    if not requests:
+        return []
     topics = Topics(list(requests.values()), round(2 * math.sqrt(len(requests))), seed)
     kinds = defaultdict[int, dict[str, float]](dict)
     for name, request in requests.items():

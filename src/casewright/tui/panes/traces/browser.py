@@ -112,7 +112,8 @@ class TraceBrowser(ListPane[Listed], ConversationKeys):
                 if not (keep_place or query) and isinstance(warning, str):
                     self.session.warn(warning)
             self._arrange(len(rows) if listing is MODES else 0)
-            self.list.show(rows, self._when_empty(), keep_place=keep_place)
+            empty = [safe(cases.NOTHING_COMPARED)] if cases.NOTHING_COMPARED in here.warnings else self._when_empty()
+            self.list.show(rows, empty, keep_place=keep_place)
 
         if not keep_place:
             self.list.show([], [safe("Reading…", MUTED)])
