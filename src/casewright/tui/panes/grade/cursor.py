@@ -45,7 +45,7 @@ def earlier_grade(result: Result, notes: Iterable[Note]) -> Grade:
 class GradingCursor:
     def __init__(self, results: Results, source: Queue, user: str | None, keeping: Collection[object] = ()) -> None:
         """Trials whose keys are in `keeping` stay, though their new grades have taken them out of the queue."""
-        self.run, self.source = results.run, source
+        self.run, self.source, self.user = results.run, source, user or UNNAMED
         self.modes = RunModes.of(results.run)
         self.unmade = results.planned - len(results.trials)
         admitted = results.trials if source.name == "all" else source.trials(results)
@@ -56,7 +56,7 @@ class GradingCursor:
             admitted = sorted(admitted, key=lambda one: not one.split)
         self.trials = [source.presented(one) for one in admitted]
         graders = {one.attempt: graders_of(one) for one in admitted if one.notes}
-        self._of_others = {attempt for attempt, names in graders.items() if names and (user or UNNAMED) not in names}
+        self._of_others = {attempt for attempt, names in graders.items() if names and self.user not in names}
         """The attempts that only other people have graded."""
         compared = distinct(one for one in self.trials if one.disputes)
         self.disputes = Counter(disputed for one in compared for disputed in one.disputes.values())
@@ -126,7 +126,8 @@ class GradingCursor:
         """Go to the next trial that waits, coming round to those that were skipped."""
         # The narrowing queue is ordered anew as grades come in, and a trial that is passed over breaks its draw.
         start = 0 if self.source.name == NARROWING else self.place + 1
-        for place in (*range(start, len(self.queue)), *range(start)):
+        places = range(len(self.queue))
+        for place in (*places[start:], *places[:start]):
             if self.waits(self.trials[self.queue[place]]):
                 self.visit(place)
                 return True

@@ -100,7 +100,7 @@ class GradePane(OpenRun, ConversationKeys):
 
     def action_next_open(self) -> None:
         if not self._grading.advance():
-            raise UsageError("Every trial is graded.")
+            raise UsageError("Every trial is graded." if self._grading.queue else "There is no trial to grade.")
         self._moved()
 
     async def action_undo(self) -> None:

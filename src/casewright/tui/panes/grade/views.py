@@ -17,9 +17,11 @@ from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case, Provenance
 from casewright.files.formats.documents import as_text
 from casewright.judges.disputes import between_people
+from casewright.review.grades import Grade, grades_by_person
 from casewright.review.opinions import Opinions
+from casewright.review.queues import SECOND
 from casewright.review.steps import steps_of, trial_steps
-from casewright.runs.notes import VERDICT
+from casewright.runs.notes import UNNAMED, VERDICT
 from casewright.runs.records import StoredRun
 from casewright.runs.results import VERDICTS, Result, conversation_of
 from casewright.tui.display import (
@@ -96,7 +98,7 @@ class RubricView(TextView):
         self._move, self._jump = move, jump
         self._owners: list[str] = []
 
-    def show_trial(self, result: Result, cursor: str, found: Sequence[str], *, blind: bool) -> None:
+    def show_trial(self, result: Result, cursor: str, found: Sequence[str], comment: str, *, blind: bool) -> None:
         blocks: list[Block] = []
         self._owners = []
         differing = [] if blind else Opinions.of(result).differing
@@ -109,7 +111,9 @@ class RubricView(TextView):
             self._owners += [line_id] * len(added)
         first = self._owners.index(cursor)
         blocks += [*heading("Failure modes found"), *(safe(one, WARN) for one in found)] if found else []
-        self.show([*blocks, *_context(result)], result.attempt, range(first, first + self._owners.count(cursor)))
+        self.show(
+            [*blocks, *_context(result, comment)], result.attempt, range(first, first + self._owners.count(cursor))
+        )
         standing = "" if open_lines(result) else VERDICTS.get(result.outcome, "suspect")
         self.entitle("Rubric" if result.case.rubric else "Verdict", standing)
 
@@ -154,11 +158,23 @@ def _line_blocks(result: Result, line_id: str, *, here: bool) -> Iterator[Block]
         yield HangingIndent(safe(" " * label.cell_length), safe(one_line(automatic.reason, 300), f"italic {MUTED}"))
 
 
-def _context(result: Result) -> Iterator[Block]:
+def _comment(grading: GradingCursor) -> str:
+    """Other people's words follow their names. A second opinion is given without them, and without their modes."""
+    result = grading.current
+    grade, others = Grade.of(result), grades_by_person(result)
+    others.pop(grading.user, None)
+    authors = {one.text: person for person, theirs in others.items() for one in theirs.comments}
+    texts, modes = [one.text for one in grade.comments if one.text], list(grade.modes)
+    if grading.source.name == SECOND and open_lines(result):
+        texts = [text for text in texts if text not in authors]
+        modes = [mode for mode in modes if not any(mode in theirs.modes for theirs in others.values())]
+    signed = (text if authors.get(text, UNNAMED) == UNNAMED else f"{authors[text]}: {text}" for text in texts)
+    return dotted(*signed, *modes)
+
+
+def _context(result: Result, comment: str) -> Iterator[Block]:
     if result.grading_error:
         yield from [*heading("Not graded"), safe(f"! {result.grading_error}", WARN)]
-    note = result.note
-    comment = dotted(note.text, *(one.text for one in note.more), *note.modes) if note else None
     for title, text in (("Expected", result.case.expected), ("Comment", comment), ("Notes", result.case.notes)):
         if text:
             yield from [*heading(title), safe(text)]
@@ -216,7 +232,7 @@ class TrialView(Widget):
         self._conversation.entitle(case_title(result.case), about)
         self._queue.show_queue(grading, blind=blind)
         found = [] if blind else list(grading.modes.described(result))
-        self._rubric.show_trial(result, grading.line, found, blind=blind)
+        self._rubric.show_trial(result, grading.line, found, _comment(grading), blind=blind)
         self.set_class(result.case.source is not None, "-with-source")
         last = line(("  last ", MUTED), symbol(self.last_graded.outcome)) if self.last_graded else safe("")
         self._progress.update(progress_line(grading, width, blind=blind) + last, layout=False)
