@@ -60,6 +60,8 @@ def choices(wanted: str, known: Iterable[str], *, most: int = 100) -> str:
     if not names:
         return "There are none yet."
     nearest = get_close_matches(wanted, names[:5000], n=1)
+    if nearest and min(most, len(names)) > MAX_LISTED:  # The list would bury it.
+        return f"Did you mean {nearest[0]}?"
     listed = ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
     return (f"Did you mean {nearest[0]}? " if nearest else "") + f"Choose from: {listed}."
 
