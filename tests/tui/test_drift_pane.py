@@ -30,8 +30,8 @@ async def test_an_edit_in_another_window_appears_as_a_diff_and_is_accepted(spec)
         assert "No drift" in user.screen
         spec.edit("spec.md", "five", "seven")
         await user.sees("+ A refund takes seven days.")
+        await user.sees("restarts the case")  # The case is read apart from the diff.
         assert "Drift ●1" in user.screen
-        assert "restarts the case" in user.screen
         await user.press("s")
         assert any("five days" in row and "seven days" in row for row in user.screen.split("\n"))
         await user.press("a")
