@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -110,45 +111,13 @@ def ask(
     Asking for "filter" gives one field, written as in a filter box, for all the filters.
     `defaults` work out what a field that is left empty stands for. A model that was chosen is offered the next time.
     """
-    operation = operation_of(function)
-    parameters = [operation.parameters[name] for name in asked if name != FILTER.name]
-    # A named eval has its own models, which one from an earlier form must not override.
-    models = [
-        one for one in parameters if one.flag.offers in CHOSEN_FROM and one.shape == "one" and not operation.preset
-    ]
-    start = {one.name: given.get(one.name) or session.models.get((operation.name, one.name)) for one in models}
-    questions = {
-        one.name: _question(WorkbenchContext(session), one, (given | start).get(one.name)) for one in parameters
-    }
-    questions |= {name: replace(questions[name], default=default) for name, default in (defaults or {}).items()}
-    if {"model", "base_url", "api_key_env"} <= questions.keys() and "kind" in given:
-        questions["model"] = replace(questions["model"], lookup=partial(ServerModels.chosen, session, given["kind"]))
-    form = partial(Form, session, title, [questions.get(name, FILTER) for name in asked], long_preview=long_preview)
-    job, pays = BackgroundTask(title), "max_calls" in operation.parameters
-
-    def perform(here: WorkbenchContext, answers: Answers, **more: Any) -> Answer[T]:
-        typed = {one.name: _typed(here, one, answers[_label(one)]) for one in parameters}
-        if FILTER.name in asked:  # Only what the query names, so that a named eval keeps its other filters.
-            query, unnamed = vars(parse_query(answers[FILTER.name])), vars(Filters())
-            typed |= {name: value for name, value in query.items() if value != unnamed[name]}
-        try:
-            return operation(here, given | typed | more)
-        except UsageError as error:
-            cause, remedy = (_naming_fields(text, parameters) for text in (error.cause, error.remedy))
-            raise UsageError(cause, place=error.place, remedy=remedy) from error
-
-    def preview(answers: Answers) -> Iterator[Sequence[Block]]:
-        here = WorkbenchContext.quiet(session)
-        answer = perform(here, answers, dry_run=True)
-        limits = [one for one in parameters if one.name in ("max_calls", "max_cost")]
-        text = [_naming_fields(one, limits) if isinstance(one, str) else one for one in answer.text]
-        yield here.told(Answer(None, None, text))
+    call = _FormCall(session, operation_of(function), asked, given)
+    form = partial(Form, session, title, call.questions(defaults or {}), long_preview=long_preview)
+    job = BackgroundTask(title)
 
     def work(answers: Answers) -> tuple[WorkbenchContext, Answer[T]]:
         here = WorkbenchContext(session, job, watch)
-        answer = perform(here, answers)
-        session.models |= {(operation.name, one.name): answers[_label(one)] for one in models}
-        return here, answer
+        return here, call.perform(here, answers)
 
     def finish(outcome: tuple[WorkbenchContext, Answer[T]]) -> None:
         here, answer = outcome
@@ -160,23 +129,67 @@ def ask(
         else:
             if isinstance(answer.value, RevisionReport):
                 session.revised(answer.value)
-            session.present(job, JobResult(title, partial(show, here.told(answer))))
-
-    def show(told: list[Block]) -> None:
-        session.soon(session.app.clear_notifications)  # The notice says it all, the warnings too.
-        session.ask(Notice(title, told))
+            session.present(job, JobResult(title, partial(_show, session, title, here.told(answer))))
 
     def in_background(answers: Answers) -> None:
         session.work.background(job, partial(work, answers), finish)
 
-    shown = preview if "dry_run" in operation.parameters else None
-    if pays:
+    shown = call.preview if "dry_run" in call.operation.parameters else None
+    if "max_calls" in call.operation.parameters:
         session.ask(form(dict, in_background, cost=shown))
     elif asked or shown or done:
         session.ask(form(work, finish, preview=shown, job=lambda: job))
     else:
         job.keys_before = session.work.keys
         session.work.write(partial(work, {}), finish, job=job)
+
+
+def _show(session: Session, title: str, told: list[Block]) -> None:
+    session.soon(session.app.clear_notifications)  # The notice says it all, the warnings too.
+    session.ask(Notice(title, told))
+
+
+class _FormCall:
+    """An operation with the parameters that a form asks for, and those that are given to it."""
+
+    def __init__(self, session: Session, operation: Operation, asked: Sequence[str], given: dict[str, Any]) -> None:
+        self.operation, self._session, self._asked, self._given = operation, session, asked, given
+        self._parameters = [operation.parameters[name] for name in asked if name != FILTER.name]
+        models = [one for one in self._parameters if one.flag.offers in CHOSEN_FROM and one.shape == "one"]
+        # A named eval has its own models, which one from an earlier form must not override.
+        self._remembered = [] if operation.preset else models
+
+    def questions(self, defaults: Mapping[str, Callable[[Answers], str]]) -> list[Question]:
+        session, given = self._session, self._given
+        start = given | {
+            one.name: given.get(one.name) or session.models.get((self.operation.name, one.name))
+            for one in self._remembered
+        }
+        found = {one.name: _question(WorkbenchContext(session), one, start.get(one.name)) for one in self._parameters}
+        found |= {name: replace(found[name], default=default) for name, default in defaults.items()}
+        if {"model", "base_url", "api_key_env"} <= found.keys() and "kind" in given:
+            found["model"] = replace(found["model"], lookup=partial(ServerModels.chosen, session, given["kind"]))
+        return [found.get(name, FILTER) for name in self._asked]
+
+    def preview(self, answers: Answers) -> Iterator[Sequence[Block]]:
+        here = WorkbenchContext.quiet(self._session)
+        answer = self._call(here, answers, dry_run=True)
+        limits = [one for one in self._parameters if one.name in ("max_calls", "max_cost")]
+        text = [_naming_fields(one, limits) if isinstance(one, str) else one for one in answer.text]
+        yield here.told(Answer(None, None, text))
+
+    def perform(self, here: Context, answers: Answers) -> Answer[Any]:
+        answer = self._call(here, answers)
+        self._session.models |= {(self.operation.name, one.name): answers[_label(one)] for one in self._remembered}
+        return answer
+
+    def _call(self, here: Context, answers: Answers, **more: Any) -> Answer[Any]:
+        typed = {one.name: _typed(here, one, answers[_label(one)]) for one in self._parameters}
+        if FILTER.name in self._asked:  # Only what the query names, so that a named eval keeps its other filters.
+            query, unnamed = vars(parse_query(answers[FILTER.name])), vars(Filters())
+            typed |= {name: value for name, value in query.items() if value != unnamed[name]}
+        with refusals_naming_fields(self._parameters):
+            return self.operation(here, self._given | typed | more)
 
 
 def ask_for_all(session: Session, operation: Operation) -> None:
@@ -201,6 +214,15 @@ def _naming_fields(text: str, parameters: Sequence[Parameter]) -> str:
     """A form has fields, and not flags. A quoted command keeps its own."""
     fields = {flag: f"“{_label(one).capitalize()}”" for one in parameters for flag in one.spellings}
     return _FLAG_OR_COMMAND.sub(lambda found: fields.get(found[0], found[0]), text)
+
+
+@contextmanager
+def refusals_naming_fields(parameters: Sequence[Parameter]) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        cause, remedy = (_naming_fields(text, parameters) for text in (error.cause, error.remedy))
+        raise UsageError(cause, place=error.place, remedy=remedy) from error
 
 
 def naming_limits(forecast: Answer[Any]) -> Answer[None]:

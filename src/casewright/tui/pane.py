@@ -1,6 +1,6 @@
 """What every pane is, and the keys that mean the same in all of them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import ClassVar, TypeVar
 
 from textual.binding import BindingType
@@ -15,6 +15,7 @@ from casewright.tui.keys import key
 from casewright.tui.session import GoTo, Payload, Session
 from casewright.tui.snapshot import Snapshot
 from casewright.tui.widgets.field import FilterBox
+from casewright.tui.widgets.key_bar import HasIdleKeys
 from casewright.tui.widgets.text_view import TextView
 from casewright.tui.work import Failure
 
@@ -23,12 +24,11 @@ T = TypeVar("T")
 DETAIL_STEP = 3
 
 
-class Pane(Widget):
+class Pane(Widget, HasIdleKeys):
     """A pane has a region with the class `home`, which takes the focus, and may have a `detail` that J and K scroll."""
 
     BLANK = True  # Its regions cover it, so it need not be painted.
     DEFAULT_CSS = "Pane { height: 1fr; layout: vertical; }"
-    left_out: Collection[str] = ()
     BINDINGS: ClassVar[list[BindingType]] = [
         key("pane.undo", "u", "Undo, by a new revision or grade", "undo"),
         key("pane.filter", "slash", "Filter as you type", "filter"),
@@ -45,6 +45,7 @@ class Pane(Widget):
         self.session = session
         self.dataset = session.dataset
         self.snapshot = Snapshot()
+        self._left_out: tuple[str, ...] = ()
 
     @property
     def home(self) -> Widget:
@@ -84,9 +85,13 @@ class Pane(Widget):
 
     def leave_out(self, *bindings: str) -> None:
         """Keep from the footer the keys that do not apply now. Pressing one still says why."""
-        if bindings != self.left_out:
-            self.left_out = bindings
+        if bindings != self._left_out:
+            self._left_out = bindings
             self.refresh_bindings()
+
+    def leaves_out(self, binding: str | None) -> bool:
+        edits_nothing = type(self).action_edit is Pane.action_edit
+        return binding in self._left_out or (binding == "pane.edit" and edits_nothing)
 
     def without_cases(self) -> list[Block] | None:
         """What to say while there is no dataset to show."""

@@ -17,7 +17,7 @@ from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
 
-from casewright.base.errors import CasewrightError, UsageError
+from casewright.base.errors import CasewrightError, UsageError, as_ours
 from casewright.base.text import one_line, without_controls
 from casewright.tui.dialogs.choice import Choice
 from casewright.tui.dialogs.completion import Lookup, Offers, PathInput
@@ -41,7 +41,7 @@ MOST_ROWS_UNSCROLLED = 8
 EDITOR_ROWS = 8
 """A question of this many rows is a text to work on: its lines are numbered, and it grows with the screen."""
 PATH_QUESTIONS = ("file", "files")
-_ITEM = re.compile(r'\s*"((?:[^"]|"")+)"\s*(?=,|$)|([^,]+)')
+_ITEM = re.compile(r'\s*"((?:[^"]|"")+)"\s*(?=[,\n]|$)|([^,\n]+)')
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,13 @@ class Question:
 
 
 def listed(answer: str) -> list[str]:
-    """The items between commas. One that holds a comma is written in double quotes."""
+    """The items between commas or line breaks. One that holds either is written in double quotes."""
     items = (match[1].replace('""', '"') if match[1] else match[2].strip() for match in _ITEM.finditer(answer))
     return [item for item in items if item]
 
 
 def unlisted(items: Iterable[str]) -> str:
-    return ", ".join('"' + item.replace('"', '""') + '"' if {",", '"'} & set(item) else item for item in items)
+    return ", ".join('"' + item.replace('"', '""') + '"' if {",", '"', "\n"} & set(item) else item for item in items)
 
 
 def whole_number(answer: str, name: str, least: int = 0) -> int | None:
@@ -254,7 +254,7 @@ class Form(Dialog, Generic[T]):
             del self._looked_up[lookup]
             raise
         except (CasewrightError, OSError) as error:
-            self._looked_up[lookup] = f"No list of models: {getattr(error, 'cause', error)}"
+            self._looked_up[lookup] = f"No list of models: {as_ours(error).cause}"
         self._offer()
 
     def on_input_submitted(self) -> None:
@@ -362,7 +362,7 @@ def _answer(question: Question, editor: Choice | Input | TextArea) -> str:
     typed = editor.text if isinstance(editor, TextArea) else editor.value
     if typed == without_controls(question.value):
         return question.value
-    call_options = {
+    controls = {
         ord(without_controls(one)): one for one in set(question.value) if without_controls(one) not in question.value
     }
-    return typed.translate(call_options)
+    return typed.translate(controls)

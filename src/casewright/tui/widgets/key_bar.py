@@ -13,6 +13,13 @@ LEADING = 3
 EVERYDAY = ("pane.filter", "pane.edit")
 
 
+class HasIdleKeys:
+    """A node with keys that at times would only say why they do not apply."""
+
+    def leaves_out(self, binding: str | None) -> bool:
+        raise NotImplementedError
+
+
 class KeyBar(Widget):
     """The keys that work now and fit, the most useful first. Undo and help always do. Each is also a button."""
 
@@ -27,11 +34,9 @@ class KeyBar(Widget):
             binding.id: (active, line((spelt(self.app, binding.key), KEY), (f" {binding.description}  ", MUTED)))
             for active in available(self.screen)
             if (binding := active.binding).show and not binding.key.startswith(NO_KEY)
-            if binding.id not in getattr(active.node, "left_out", ())
+            if not (isinstance(active.node, HasIdleKeys) and active.node.leaves_out(binding.id))
         }
         last = [hints.pop(name) for name in ("pane.undo", "app.help") if name in hints]
-        if "pane.edit" in hints and "action_edit" not in vars(type(hints["pane.edit"][0].node)):
-            del hints["pane.edit"]  # In this pane it only says that nothing is edited.
         everyday = [hints.pop(name) for name in EVERYDAY if name in hints]
         own = list(hints.values())
         leading = sum(scope(name) not in SHARED_SCOPES for name in list(hints)[:LEADING])

@@ -239,8 +239,9 @@ class DriftPane(ListPane[DriftItem]):
     def _accept(self, ids: list[str]) -> None:
         def done(outcome: tuple[RevisionReport, Acceptance]) -> None:
             report, left = outcome[0], outcome[1].left
-            is_kept = len(outcome[1].kept) == len(report.changes)
-            self.session.revised(report, f"accepted {counted(len(report.changes), 'case')}, unchanged" * is_kept)
+            are_all_kept = len(outcome[1].kept) == len(report.changes)
+            said = f"accepted {counted(len(report.changes), 'case')}, unchanged" if are_all_kept else ""
+            self.session.revised(report, said)
             if left:
                 keys = self.session.key
                 remedy = f"{keys('drift.reanchor')} re-anchors a case, and {keys('drift.retire')} retires it."

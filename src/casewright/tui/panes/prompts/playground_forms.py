@@ -117,7 +117,8 @@ def ask_for_settings(
     cases = Question("filter", chosen.get("filter", ""), "its usual cases; or class:NAME, tag:NAME and the others")
     most = Question("max calls", chosen.get("max calls", ""), f"{USUAL_MAX_CALLS}, for each run or conversation")
     if isinstance(playground, SkillPlayground):
-        cases = Question("trust", TRUSTED * opened.is_trusted, "run none of its programs", options=["", TRUSTED])
+        trust = TRUSTED if opened.is_trusted else ""
+        cases = Question("trust", trust, "run none of its programs", options=["", TRUSTED])
     title = "Its suite fixes the target, the judge and the cases" if playground.workdir else "Try it with"
     questions = [most] if playground.workdir else [model("target"), model("judge"), cases, most]
     session.ask(Form(session, title, questions, check, done))

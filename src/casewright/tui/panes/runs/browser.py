@@ -96,12 +96,12 @@ class RunBrowser(OverviewPane[ListedRun]):
             found = (run for run in runs if has_words(f"{run.name} {run.header.arm.target}", query))
             return [ListedRun(run, known.get(run.name)) for run in found]
 
-        def show(rows: list[ListedRun]) -> None:
+        def show(rows: list[ListedRun], *, keep_place: bool = True) -> None:
             self._runs = rows
             self._show(keep_place=keep_place)
 
         def listed(rows: list[ListedRun]) -> None:
-            show(rows)
+            show(rows, keep_place=keep_place)
             self.read(
                 "totals", lambda: [ListedRun(one.run, summary_of(one.run)) for one in rows], show, self.undescribed
             )

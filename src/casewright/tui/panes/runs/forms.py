@@ -51,8 +51,11 @@ def ask_to_run(session: Session, title: str, finished: OnRun | None = None, **se
 
 
 def ask_to_compare(session: Session, **selection: Any) -> None:
-    asked = ["targets", "prompts", "vary", "trials", "race", "name", "max_calls"]
-    ask(session, execution.run, "Compare several arms", asked, partial(announce, session), race=False, **selection)
+    last = last_choices(session)
+    usual = {f"{name}s": [last[name]] for name in ("target", "prompt") if last[name]}
+    given = {**usual, "judge": last["judge"], "race": False, **selection}
+    asked = ["targets", "prompts", "vary", "judge", "trials", "race", "name", "max_calls"]
+    ask(session, execution.run, "Compare several arms", asked, partial(announce, session), **given)
 
 
 def ask_to_repeat(session: Session, name: str) -> None:

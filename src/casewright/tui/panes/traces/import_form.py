@@ -16,7 +16,7 @@ from casewright.traces.batch import batches
 from casewright.traces.intake.formats.logs import LogFields
 from casewright.tui.dialogs.form import Answers, Form, Question, listed
 from casewright.tui.display import BLANK, GOOD, MUTED, WARN, Block, HangingIndent, cell, safe
-from casewright.tui.operations import WorkbenchContext
+from casewright.tui.operations import WorkbenchContext, refusals_naming_fields
 from casewright.tui.session import Session
 from casewright.tui.work import BackgroundTask
 
@@ -36,6 +36,7 @@ SUFFIXES = (".jsonl", ".json", ".csv", ".parquet", ".gz")
 
 def begin_import(session: Session, done: Callable[[Answer[StoredRun]], object]) -> None:
     root, job = session.project.root, BackgroundTask("Importing")
+    operation = operation_of(import_)
     nearby = (path for pattern in ("[!.]*", "[!.]*/*") for path in sorted(islice(root.glob(pattern), FILES_SUGGESTED)))
     names = [path.relative_to(root).as_posix() for path in nearby if path.suffix.lower() in SUFFIXES]
     names = [name for name in names if not name.startswith(("dataset/", "samples/"))]
@@ -51,7 +52,8 @@ def begin_import(session: Session, done: Callable[[Answer[StoredRun]], object]) 
     def submit(answers: Answers) -> Answer[StoredRun]:
         job.stop.clear()  # The form may be sent again after a cancelled import.
         given = {"files": files(answers), "name": answers["name"].strip() or None, **fields(answers)}
-        return operation_of(import_)(WorkbenchContext(session, job), given)
+        with refusals_naming_fields([operation.parameters[name] for name in ("name", "keep_copies")]):
+            return operation(WorkbenchContext(session, job), given | {"keep_copies": answers["keep copies"] == "yes"})
 
     def preview(answers: Answers) -> Iterator[Sequence[Block]]:
         if not answers["files"].strip():
@@ -65,6 +67,7 @@ def begin_import(session: Session, done: Callable[[Answer[StoredRun]], object]) 
         Question("files", "", "OTLP, Langfuse, LangSmith, or a log of messages", suggestions=names),
         Question("name", "", "the first file's", suggestions=[run.name for run in batches(session.project)]),
         *(Question(name, "", hint) for name, hint in FIELDS.items()),
+        Question("keep copies", "no", options=["no", "yes"]),
     ]
     form = Form(session, "Import traces", questions, submit, done, preview=preview, long_preview=True, job=lambda: job)
     session.ask(form)

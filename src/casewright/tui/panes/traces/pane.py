@@ -30,10 +30,7 @@ from casewright.tui.panes.traces.import_form import begin_import
 from casewright.tui.panes.traces.listings import GAPS, MODES, RANDOM, ListedTraces
 from casewright.tui.panes.traces.promotion_form import PromotionForm
 from casewright.tui.panes.traces.trends import ask_for_trend
-from casewright.tui.panes.traces.views import (
-    Listed,
-    metadata_blocks,
-)
+from casewright.tui.panes.traces.views import Listed, metadata_blocks
 from casewright.tui.work import BackgroundTask
 
 T = TypeVar("T")
@@ -55,13 +52,7 @@ class TracesPane(TraceBrowser):
         key("traces.similar", "tilde", "List the traces that are like this one"),
         key("traces.define", "equals_sign", "Define a failure mode"),
         key("traces.gaps", "H", "List the traffic that no case covers, or the traces again"),
-        key(
-            "traces.open",
-            "enter",
-            "List the traces of the mode or gap, or go into the trace",
-            "open",
-            typing=True,
-        ),
+        key("traces.open", "enter", "List the traces of the mode or gap, or go into the trace", "open", typing=True),
         key("traces.propose", "I", "Have a model propose modes for the notes"),
         key("traces.accept", "a", "Accept the proposed mode", "accept"),
         key("traces.reject", "x", "Reject the proposed mode", "reject", action="accept(True)"),
