@@ -94,3 +94,7 @@ async def test_a_comment_has_its_author_and_is_kept_from_a_second_opinion(here):
         await user.press("Q", *"another person", "enter")
         assert "second · blind" in user.screen
         assert "curt" not in user.screen and "rudeness" not in user.screen
+        await user.press("c")
+        assert "Comment on a" in user.screen and "rudeness" not in user.screen
+        await user.press("tab", *"vague", "enter")
+    assert here.json("runs", "show", run)["modes"] == {"rudeness": 1, "vague": 1}

@@ -27,7 +27,7 @@ from casewright.tui.keys import key
 from casewright.tui.panes.grade.cursor import earlier_grade, open_lines
 from casewright.tui.panes.grade.open_run import OpenRun
 from casewright.tui.panes.grade.queue import unjudged
-from casewright.tui.panes.grade.views import RubricView
+from casewright.tui.panes.grade.views import RubricView, withheld_modes
 from casewright.tui.session import Session, ShowFilter
 from casewright.tui.viewer import open_media
 from casewright.tui.views.conversation import ConversationKeys
@@ -132,13 +132,16 @@ class GradePane(OpenRun, ConversationKeys):
         so_far, user = Grade.of(result), current_author(self.session.project.root).user
         # Another person's comment is not this one's to edit, and stays unless they write their own.
         theirs = so_far.comment if so_far.comment in words_of_others(result, user) else ""
+        withheld = withheld_modes(self._grading, result)
         named = Counter(mode for one in self._grading.trials if one.note for mode in one.note.modes)
         known = list(dict(named.most_common()) | count_modes(self.snapshot.entries))
         known += [name for name in self._grading.modes.modes if name not in known]
-        hint = f"{', '.join(known[:5])}… → completes one" if known else "your names for what went wrong"
+        hint = (
+            f"{', '.join(known[:5])}… → completes one" if known and not withheld else "your names for what went wrong"
+        )
 
         def done(answers: Answers) -> None:
-            comment, modes = answers["comment"].strip(), tuple(listed(answers["modes"]))
+            comment, modes = answers["comment"].strip(), tuple(dict.fromkeys([*withheld, *listed(answers["modes"])]))
             grading = self._grading
             place = grading.current.attempt, grading.line
             if not grading.return_to(result.attempt, grading.line):
@@ -147,7 +150,7 @@ class GradePane(OpenRun, ConversationKeys):
             grading.return_to(*place)
             self._draw()
 
-        modes = Question("modes", unlisted(so_far.modes), hint, suggestions=known)
+        modes = Question("modes", unlisted(one for one in so_far.modes if one not in withheld), hint, suggestions=known)
         questions = [Question("comment", "" if theirs else so_far.comment), modes]
         title = f"Comment on {result.case.id}" + (", which you just graded" if finished else "")
         self.session.ask(Form(self.session, title, questions, dict, done, precious=True))

@@ -158,16 +158,25 @@ def _line_blocks(result: Result, line_id: str, *, here: bool) -> Iterator[Block]
         yield HangingIndent(safe(" " * label.cell_length), safe(one_line(automatic.reason, 300), f"italic {MUTED}"))
 
 
+def withheld_modes(grading: GradingCursor, result: Result) -> list[str]:
+    """Other people's, until a second opinion has been given."""
+    if grading.source.name != SECOND or not open_lines(result):
+        return []
+    others = (theirs for person, theirs in grades_by_person(result).items() if person != grading.user)
+    named = {mode for theirs in others for mode in theirs.modes}
+    return [mode for mode in Grade.of(result).modes if mode in named]
+
+
 def _comment(grading: GradingCursor) -> str:
-    """Other people's words follow their names. A second opinion is given without them, and without their modes."""
+    """Other people's words follow their names. A second opinion is given without them."""
     result = grading.current
     grade, others = Grade.of(result), grades_by_person(result)
     others.pop(grading.user, None)
     authors = {one.text: person for person, theirs in others.items() for one in theirs.comments}
-    texts, modes = [one.text for one in grade.comments if one.text], list(grade.modes)
+    texts = [one.text for one in grade.comments if one.text]
+    modes = [mode for mode in grade.modes if mode not in withheld_modes(grading, result)]
     if grading.source.name == SECOND and open_lines(result):
         texts = [text for text in texts if text not in authors]
-        modes = [mode for mode in modes if not any(mode in theirs.modes for theirs in others.values())]
     signed = (text if authors.get(text, UNNAMED) == UNNAMED else f"{authors[text]}: {text}" for text in texts)
     return dotted(*signed, *modes)
 
