@@ -12,8 +12,8 @@ from casewright.dataset.store.history import Note
 from casewright.files.authors import Author
 from casewright.review.calibration import corrected_rate
 from casewright.review.queues import QUEUES
-from casewright.runs.records import Grading
 from casewright.runs.results import Result, Results
+from casewright.runs.rows import Grading
 
 TRIALS, SENT, CHECK_PASSES, LINE_HOLDS = 120, 40, 0.85, 0.85
 TRUTH = CHECK_PASSES * LINE_HOLDS**2

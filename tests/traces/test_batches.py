@@ -8,7 +8,7 @@ from casewright.conversations.masks import Mask
 from casewright.files.project import ProjectFolder
 from casewright.grading.judge import judge_request
 from casewright.results.figures.summary import summarise, summary_of
-from casewright.runs import results
+from casewright.runs import loading, results
 from casewright.runs.records import open_run
 from casewright.traces.intake import files
 from tests.support import SHARED_DATA, needs_shared_data, picked
@@ -52,7 +52,7 @@ def test_the_case_the_trial_and_the_score_carry_over(here):
 def test_a_judge_and_a_report_read_each_trials_own_opening(here):
     imported(here, [tried(7, 1, 1), tried(7, 2, 1, THANKS)], *FIELDS)
     run = open_run(here.project, "batch")
-    second = results.load_results(run).trials[1]
+    second = loading.load_results(run).trials[1]
     asked = judge_request(second.case, results.conversation_of(run, second), 2).messages[-1].text
     row = here.run("runs", "report", "batch", "--format", "csv").out.splitlines()[-1]
     for text in (asked, row):
@@ -142,9 +142,9 @@ def test_a_long_run_is_summed_up_a_page_at_a_time(here, monkeypatch):
     imported(here, [tried(task, n, (task + n) % 3 / 2) for task in range(7) for n in range(3)], *FIELDS)
     here.run("runs", "grade", "batch", "5", "--verdict", "wrong", "--mode", "rude", "--trial", 1)
     run = open_run(here.project, "batch")
-    whole, shown = summarise(results.load_results(run)), here.json("runs", "show", "batch")
-    monkeypatch.setattr(results, "LONG_RUN_BYTES", 0)
-    monkeypatch.setattr(results, "PAGE", 2)
+    whole, shown = summarise(loading.load_results(run)), here.json("runs", "show", "batch")
+    monkeypatch.setattr(loading, "LONG_RUN_BYTES", 0)
+    monkeypatch.setattr(loading, "PAGE", 2)
     (run.folder / "traces.jsonl").touch()
     assert summary_of(run) == whole
     assert here.json("runs", "show", "batch") == shown

@@ -33,9 +33,10 @@ from casewright.operations.runs import execution, given, history, records
 from casewright.results.figures.comparison import compare
 from casewright.results.history.cases import CaseHistory
 from casewright.runs.filters import RunFilters
+from casewright.runs.loading import load_results
 from casewright.runs.origins import FromDataset, FromProgram
 from casewright.runs.records import list_runs, open_run, run_names
-from casewright.runs.results import Results, load_results
+from casewright.runs.results import Results
 from casewright.targets.python.functions import GivenFunction
 
 TargetOrFunction = str | Callable[..., Any]

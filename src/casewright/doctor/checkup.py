@@ -24,17 +24,17 @@ from casewright.files.registry import PluginError
 from casewright.prompts.suites import registry
 from casewright.prompts.suites.folder import SuiteFolder, workdir_folders
 from casewright.results.figures.summary import summary_of
-from casewright.runs import records
+from casewright.runs import records, rows
 from casewright.runs.modes.definitions import read_modes
 from casewright.runs.modes.findings import FINDINGS, Finding, writing_findings
 from casewright.settings import load_settings
 
 RUN_FILES: dict[str, Parser] = {
     records.CASES: Case.model_validate_json,
-    records.TRIALS: records.TrialRow.model_validate_json,
-    records.GRADES: records.Grading.model_validate_json,
-    records.CHOICES: records.PairChoice.model_validate_json,
-    records.USED: records.UsedGrade.model_validate_json,
+    records.TRIALS: rows.TrialRow.model_validate_json,
+    records.GRADES: rows.Grading.model_validate_json,
+    records.CHOICES: rows.PairChoice.model_validate_json,
+    records.USED: rows.UsedGrade.model_validate_json,
     records.NOTES: Note.model_validate_json,
 }
 BATCH_FILES: dict[str, Parser] = {

@@ -12,7 +12,8 @@ from casewright.base.workers import run_workers
 from casewright.calls.budget import BudgetSpentError
 from casewright.calls.options import CallOptions
 from casewright.engine.worker import RunJob, RunWorker
-from casewright.runs.results import Results, load_results
+from casewright.runs.loading import load_results
+from casewright.runs.results import Results
 from casewright.targets.protocol import AllowanceError
 
 

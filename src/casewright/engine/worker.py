@@ -36,14 +36,15 @@ from casewright.grading.checks import run_checks
 from casewright.grading.identity import pinned_judge
 from casewright.programs.machine_paths import portable
 from casewright.runs.arms import settings_of
+from casewright.runs.loading import load_results
 from casewright.runs.origins import FromProgram
 from casewright.runs.provenance.code_hashes import hold_code
 from casewright.runs.provenance.file_snapshot import can_read_the_project, holding_files
-from casewright.runs.records import GRADES, TRIALS, CallCost, Grading, StoredRun, TrialRow, new_token
+from casewright.runs.records import GRADES, TRIALS, StoredRun, new_token
 from casewright.runs.redaction.grading import as_far_as_seen, hides_secret
 from casewright.runs.redaction.masked_trials import grading_masker
 from casewright.runs.requests import request_for
-from casewright.runs.results import load_results
+from casewright.runs.rows import CallCost, Grading, TrialRow
 from casewright.sandbox.settings import table_of
 from casewright.targets.command import CommandSettings
 from casewright.targets.models.settings import ModelSettings

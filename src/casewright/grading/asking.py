@@ -24,7 +24,7 @@ from casewright.grading.judge import NO_VERDICT, judge_request, read_verdicts
 from casewright.grading.panel import vote
 from casewright.grading.unseen import lines_without_passages
 from casewright.programs.machine_paths import portable
-from casewright.runs.records import CallCost, Grading
+from casewright.runs.rows import CallCost, Grading
 from casewright.targets.protocol import Request, VoidError
 
 T = TypeVar("T")

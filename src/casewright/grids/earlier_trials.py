@@ -10,7 +10,8 @@ from casewright.dataset.case import Case
 from casewright.engine.plans.plan import is_open_ended
 from casewright.files.project import ProjectFolder
 from casewright.runs.arms import Arm
-from casewright.runs.records import CallCost, Header, StoredRun, list_runs
+from casewright.runs.records import Header, StoredRun, list_runs
+from casewright.runs.rows import CallCost
 from casewright.settings import load_settings
 from casewright.targets.protocol import ToolUserSettings
 

@@ -20,8 +20,9 @@ from casewright.grading.judge import judge_request
 from casewright.grids.earlier_trials import RUNS_READ, TRIALS_READ, earlier_trials, runs_of
 from casewright.results.figures.summary import Summary, summary_of
 from casewright.runs.arms import Arm, arm_of
-from casewright.runs.records import CallCost, Header
+from casewright.runs.records import Header
 from casewright.runs.requests import request_for
+from casewright.runs.rows import CallCost
 from casewright.settings import load_settings
 from casewright.targets.command import CommandSettings
 from casewright.targets.prices import pricing_of

@@ -12,8 +12,9 @@ from casewright.dataset.case import Case
 from casewright.files.project import ProjectFolder
 from casewright.results.figures.summary import Summary, summary_of
 from casewright.results.figures.tally import case_bounds
+from casewright.runs.loading import load_results
 from casewright.runs.records import StoredRun, list_runs, run_names
-from casewright.runs.results import Result, Results, load_results
+from casewright.runs.results import Result, Results
 from casewright.settings import load_settings
 from casewright.statistics.intervals import Interval
 from casewright.statistics.ranking import arms_behind

@@ -15,8 +15,8 @@ from casewright.grading.identity import Judge
 from casewright.grading.judge import judge_request
 from casewright.grids.forecast import Calls, judge_calls
 from casewright.judges.preferences import rate_json
-from casewright.runs.records import Grading
 from casewright.runs.results import Result, Results, conversation_of
+from casewright.runs.rows import Grading
 from casewright.statistics.intervals import ClusteredRate, Rate
 from casewright.targets.protocol import Request
 

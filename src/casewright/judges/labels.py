@@ -16,8 +16,9 @@ from casewright.grading.judge import rubric_of, work_of
 from casewright.judges.disputes import mark_that_counts
 from casewright.review.opinions import Opinions
 from casewright.review.queues import is_drawn
-from casewright.runs.records import USED, StoredRun, UsedGrade
+from casewright.runs.records import USED, StoredRun
 from casewright.runs.results import Result, Results, conversation_of, distinct, input_of
+from casewright.runs.rows import UsedGrade
 from casewright.settings import JudgeSettings, load_settings, set_judge
 
 MAX_EXAMPLE_TEXT = 4000

@@ -21,8 +21,10 @@ from casewright.grading.guidance import Guidance
 from casewright.grading.identity import Judge
 from casewright.grading.pairwise import Winner, pair_request, read_winner
 from casewright.grids.forecast import Calls, judge_calls, weighed
-from casewright.runs.records import CHOICES, PairChoice, StoredRun
-from casewright.runs.results import Result, conversation_of, load_results
+from casewright.runs.loading import load_results
+from casewright.runs.records import CHOICES, StoredRun
+from casewright.runs.results import Result, conversation_of
+from casewright.runs.rows import PairChoice
 from casewright.targets.protocol import Request
 
 PreferredRun = Literal["a", "b", "tie"]

@@ -9,7 +9,7 @@ from typing import Any
 from casewright.files.formats.documents import digest
 from casewright.judges.labels import Label
 from casewright.judges.preferences import rate_json
-from casewright.runs.records import Grading
+from casewright.runs.rows import Grading
 from casewright.statistics.intervals import ClusteredRate, Rate
 
 TENTHS = ("train",) * 4 + ("test",) * 3 + ("unseen",) * 3

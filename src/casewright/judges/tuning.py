@@ -28,8 +28,8 @@ from casewright.judges.splits import TENTHS, Accuracy, Part, part_of
 from casewright.prompts.leaks import Wording, find_leaks
 from casewright.prompts.tuning.edits import PendingAnswer, PromptEdit, ask_rewriter, read_edit, run_rounds
 from casewright.review.queues import is_drawn
-from casewright.runs.records import Grading
 from casewright.runs.results import Results
+from casewright.runs.rows import Grading
 from casewright.targets.protocol import Request
 
 SPLITS: tuple[Split, ...] = ("train", "test")

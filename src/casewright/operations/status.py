@@ -14,8 +14,9 @@ from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.results.figures.comparison import RunComparison, compare
 from casewright.results.figures.tally import is_half_graded
+from casewright.runs.loading import count_cases, load_cases, load_page, load_results
 from casewright.runs.records import StoredRun, list_runs
-from casewright.runs.results import Results, count_cases, load_cases, load_page, load_results
+from casewright.runs.results import Results
 
 SERIES_READ, CASES_READ = 5, 500
 ALL_IS_WELL = "Nothing needs attention."

@@ -17,8 +17,9 @@ from casewright.operations.context import Context
 from casewright.operations.runs.descriptions import describe_trial
 from casewright.operations.runs.named import NamedEval
 from casewright.results.figures.tally import is_crash
+from casewright.runs.loading import load_results
 from casewright.runs.records import StoredRun, new_token, open_run, run_names
-from casewright.runs.results import Result, load_results
+from casewright.runs.results import Result
 from casewright.runs.scores import by_majority
 
 SECONDS_TO_WAIT = 24 * 3600

@@ -16,9 +16,10 @@ from casewright.files.authors import Author, current_author
 from casewright.files.formats.jsonl import Appender
 from casewright.files.storage.locks import locked
 from casewright.review.queues import CONTESTED, is_drawn
+from casewright.runs.loading import load_results
 from casewright.runs.notes import UNNAMED, VERDICT, without_comments
 from casewright.runs.records import NOTES, StoredRun, open_run, run_names
-from casewright.runs.results import VERDICTS, Result, Results, load_results
+from casewright.runs.results import VERDICTS, Result, Results
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from casewright.runs.records import (
     CHOICES,
     LOCK,
     NOTES,
-    PairChoice,
     StoredRun,
     list_runs,
     new_token,
@@ -27,6 +26,7 @@ from casewright.runs.records import (
     refuse_taken_name,
     run_folder,
 )
+from casewright.runs.rows import PairChoice
 from casewright.runs.seen_cases import keep_answered
 
 REMOVED = "~removed"

@@ -10,7 +10,8 @@ from casewright.calls.caller import Response
 from casewright.conversations.conversation import Conversation, Message
 from casewright.files.formats.jsonl import Appender, read_appended
 from casewright.files.formats.models import ScrubbedRecord
-from casewright.runs.records import STEPS, CallCost, StoredRun, new_token
+from casewright.runs.records import STEPS, StoredRun, new_token
+from casewright.runs.rows import CallCost
 from casewright.targets.protocol import Request, VoidError
 
 Ask = Callable[[Request], Awaitable[Response]]

@@ -17,9 +17,10 @@ from casewright.files.project import ProjectFolder
 from casewright.files.storage.files import write_atomic
 from casewright.results.figures.summary import summarise
 from casewright.runs.arms import Arm
+from casewright.runs.loading import load_results
 from casewright.runs.origins import FromSuite, Membership
 from casewright.runs.records import Header, StoredRun, list_runs, run_names
-from casewright.runs.results import Results, load_results
+from casewright.runs.results import Results
 from casewright.sandbox.settings import SandboxSettings, for_agent
 from casewright.targets.command import CommandSettings
 from casewright.targets.protocol import TargetSettings

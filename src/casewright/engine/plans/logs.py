@@ -26,8 +26,9 @@ from casewright.runs.logs.files import SUFFIXES, logs_in
 from casewright.runs.logs.log import Log, LoggedTrial
 from casewright.runs.logs.matching import Questions
 from casewright.runs.origins import FromFile
-from casewright.runs.records import TrialRow, list_runs, new_token, run_names
+from casewright.runs.records import list_runs, new_token, run_names
 from casewright.runs.redaction.masked_trials import masked_fields, masked_trial
+from casewright.runs.rows import TrialRow
 from casewright.settings import load_settings
 from casewright.sources.source import Sources
 

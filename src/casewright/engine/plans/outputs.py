@@ -29,8 +29,9 @@ from casewright.files.formats.documents import as_text, digest
 from casewright.files.formats.models import validated
 from casewright.runs.arms import Arm
 from casewright.runs.origins import FromFile
-from casewright.runs.records import StoredRun, TrialRow, new_token
+from casewright.runs.records import StoredRun, new_token
 from casewright.runs.redaction.masked_trials import masked_fields, masked_trial
+from casewright.runs.rows import TrialRow
 from casewright.runs.score_parsing import read_score
 from casewright.settings import load_settings
 from casewright.sources.source import RECORD_SUFFIXES, Source, Sources

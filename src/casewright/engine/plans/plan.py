@@ -30,9 +30,10 @@ from casewright.runs import records
 from casewright.runs.arms import Arm, arm_of, with_params
 from casewright.runs.migrations import FORMAT_VERSION
 from casewright.runs.origins import FromDataset, Origin
-from casewright.runs.records import Header, StoredRun, TrialRow
+from casewright.runs.records import Header, StoredRun
 from casewright.runs.requests import request_for
 from casewright.runs.results import Results
+from casewright.runs.rows import TrialRow
 from casewright.settings import load_settings
 from casewright.targets.models.settings import ModelSettings
 from casewright.targets.models.shorthands import FORMS

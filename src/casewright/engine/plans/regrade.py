@@ -13,10 +13,11 @@ from casewright.engine.plans.preflight import choose_judge, require_media
 from casewright.files.formats.jsonl import Appender
 from casewright.grading.checks import run_checks
 from casewright.runs.arms import Arm
+from casewright.runs.loading import carried_over, load_results
 from casewright.runs.origins import FromProgram
-from casewright.runs.records import GRADES, Grading, StoredRun
+from casewright.runs.records import GRADES, StoredRun
 from casewright.runs.redaction.grading import as_far_as_seen
-from casewright.runs.results import carried_over, load_results
+from casewright.runs.rows import Grading
 from casewright.settings import load_settings
 
 

@@ -17,8 +17,8 @@ from casewright.mutation.blame.sides import Sides
 from casewright.mutation.variants import WITHOUT_NO_CACHE, Subject, Trial, Variants
 from casewright.prompts.suites.folder import SuiteFolder
 from casewright.runs.arms import differences
+from casewright.runs.loading import load_results
 from casewright.runs.records import StoredRun
-from casewright.runs.results import load_results
 
 Change = Literal["broken", "fixed"]
 

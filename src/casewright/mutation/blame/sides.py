@@ -10,9 +10,10 @@ from casewright.base.flags import MAX_TRIES
 from casewright.ci.baselines import accepted_prompt, read_baseline, setup_of
 from casewright.results.figures.comparison import compare
 from casewright.runs.arms import differences
+from casewright.runs.loading import load_results
 from casewright.runs.provenance.code_hashes import code_held
 from casewright.runs.records import StoredRun
-from casewright.runs.results import Results, load_results
+from casewright.runs.results import Results
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from casewright.mutation.playground.playground import Playground
 from casewright.mutation.playground.trials import scratch_run
 from casewright.mutation.seen_cases import note_as_typed
 from casewright.mutation.variants import Subject
-from casewright.runs.results import load_results
+from casewright.runs.loading import load_results
 
 
 class Talk:

@@ -18,8 +18,9 @@ from casewright.files.project import ProjectFolder
 from casewright.grids.forecast import Calls
 from casewright.mutation.playground.playground import Playground
 from casewright.mutation.variants import Subject
+from casewright.runs.loading import load_results
 from casewright.runs.records import StoredRun, create_run
-from casewright.runs.results import Result, conversation_of, load_results
+from casewright.runs.results import Result, conversation_of
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,9 @@ from casewright.review.calibration import corrected_rate, grades_needed
 from casewright.review.grades import Grade, find_result, save_grade
 from casewright.review.opinions import Opinions, agreement_by_line, count_contested
 from casewright.review.queues import CONTESTED, NARROWING, SECOND
+from casewright.runs.loading import load_cases
 from casewright.runs.records import open_run
-from casewright.runs.results import distinct, load_cases
+from casewright.runs.results import distinct
 
 MAX_ROWS_LISTED = 40
 LineId = Annotated[str, Flag(metavar="rN")]

@@ -12,8 +12,8 @@ from casewright.operations.arguments import DryRun, RunName
 from casewright.operations.catalog import operation
 from casewright.operations.context import Context
 from casewright.operations.spending import Limits, likely
+from casewright.runs.loading import load_results
 from casewright.runs.records import open_run
-from casewright.runs.results import load_results
 
 
 @operation("judge audit")

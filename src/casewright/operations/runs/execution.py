@@ -27,8 +27,8 @@ from casewright.operations.selection import SamplingFlags, selected
 from casewright.operations.spending import Cluster, Limits, estimated
 from casewright.results.figures.summary import summary_of
 from casewright.results.reports.documents import RunReport
+from casewright.runs.loading import load_results
 from casewright.runs.records import Header, StoredRun, open_run
-from casewright.runs.results import load_results
 
 Ran = Answer[RunReport | None]
 """A dry run has no report."""

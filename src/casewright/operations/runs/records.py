@@ -25,9 +25,10 @@ from casewright.results.reports.trials import result_json
 from casewright.review.grades import find_result
 from casewright.review.search import matching
 from casewright.runs.filters import RunFilters
+from casewright.runs.loading import is_long, load_cases, load_page
 from casewright.runs.names import REMOVED, plan_removal, remove_runs, rename_grid, rename_run
 from casewright.runs.records import Header, list_runs, open_run
-from casewright.runs.results import Result, Results, is_long, load_cases, load_page
+from casewright.runs.results import Result, Results
 from casewright.runs.scores import Outcome
 
 TRIAL_HEADER = ("case", "trial", "outcome", "input", "expected", "output", "why")

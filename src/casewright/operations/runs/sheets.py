@@ -28,8 +28,8 @@ from casewright.review.sheets.references import Reference
 from casewright.review.sheets.rows import rows_of
 from casewright.review.sheets.subjects import ArmTrial, SheetSubject, shuffled
 from casewright.review.sheets.workbook import workbook_of
+from casewright.runs.loading import load_results
 from casewright.runs.records import open_run
-from casewright.runs.results import load_results
 
 USUAL_FILE = "grading.xlsx"
 """Not after the run, whose name may tell of the arm."""

@@ -17,8 +17,9 @@ from casewright.operations.context import Context
 from casewright.results.table.narrowing import Narrowing, Show
 from casewright.results.table.rows import MARKS, Row
 from casewright.results.table.table import TrialTable
+from casewright.runs.loading import load_results
 from casewright.runs.records import StoredRun, open_run
-from casewright.runs.results import Results, load_results
+from casewright.runs.results import Results
 
 ROWS_OF_A_GROUP = 5
 MAX_GROUPS_LISTED = 20

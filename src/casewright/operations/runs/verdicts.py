@@ -23,9 +23,10 @@ from casewright.review.calibration import AGREEMENT_HEADER, JudgeCheck, check_ju
 from casewright.review.grades import Grade, clear_grade, find_result, graded, record_verdicts, save_grade, shares_grade
 from casewright.review.opinions import Opinions
 from casewright.review.queues import QUEUES
+from casewright.runs.loading import load_cases, load_results
 from casewright.runs.notes import grader_of
 from casewright.runs.records import StoredRun, open_run
-from casewright.runs.results import Result, Results, load_cases, load_results
+from casewright.runs.results import Result, Results
 
 MAX_DISPUTES_LISTED = 20
 QueueName = Annotated[str | None, Flag("Without CASE: the queue whose next trial is meant.", choices=tuple(QUEUES))]

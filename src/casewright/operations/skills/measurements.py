@@ -18,8 +18,8 @@ from casewright.operations.runs.verdicts import describe_harm, harm_json
 from casewright.operations.skills import reports
 from casewright.operations.spending import Cluster, Limits, experiment_forecast, likely
 from casewright.results.figures.summary import summarise
+from casewright.runs.loading import load_results
 from casewright.runs.records import open_run
-from casewright.runs.results import load_results
 from casewright.skills.case_sets import require_queries
 from casewright.skills.catalog import CatalogOptions, build_catalog
 from casewright.skills.measuring.runtime import Runtime, RuntimeOptions, plan_runtime, preflight

@@ -18,9 +18,9 @@ from casewright.operations.spending import Limits, exactly
 from casewright.operations.traces.definitions import ModeName, define, rename
 from casewright.operations.traces.reading import BatchRun, TraceName, mode_names, open_batch, traces_in
 from casewright.review.grades import Grade
+from casewright.runs.loading import load_results
 from casewright.runs.modes.definitions import FailureMode, read_modes
 from casewright.runs.records import StoredRun, open_run, run_names
-from casewright.runs.results import load_results
 from casewright.traces.batch import HOW_TO_GET_TRACES, is_batch
 from casewright.traces.modes.counts import ModeCount
 from casewright.traces.modes.detection import as_judged, detect, detection_calls, is_waiting

@@ -29,9 +29,9 @@ from casewright.prompts.suites.seen_cases import wording_of
 from casewright.prompts.suites.suite import SPLITS, SuiteCase, from_suite, to_suite
 from casewright.prompts.tuning.journal import log_gain
 from casewright.prompts.tuning.measurements import SuiteRuns, Version
+from casewright.runs.loading import load_results
 from casewright.runs.origins import Membership
 from casewright.runs.records import StoredRun, create_run, list_runs, open_run, run_folder
-from casewright.runs.results import load_results
 from casewright.statistics.intervals import Interval, gain_interval, points, span
 
 UNSEEN_CASES = 100

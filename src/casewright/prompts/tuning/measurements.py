@@ -24,10 +24,11 @@ from casewright.programs.processes import shell_command
 from casewright.prompts.suites.folder import SuiteFolder
 from casewright.prompts.suites.freeze import Freeze
 from casewright.prompts.suites.registry import RegistryRow
+from casewright.runs.loading import load_results
 from casewright.runs.migrations import with_weights
 from casewright.runs.origins import FromPromptSuite
 from casewright.runs.records import Header, StoredRun, create_run, open_run, run_folder
-from casewright.runs.results import Result, Results, conversation_of, load_results
+from casewright.runs.results import Result, Results, conversation_of
 from casewright.runs.scores import Weights, by_case
 
 

@@ -10,7 +10,8 @@ from casewright.checks.json_values import JsonFieldEquals, JsonPath
 from casewright.checks.text import Equals
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import as_text
-from casewright.runs.results import PREVIEW_LENGTH, Result, Results, conversation_of
+from casewright.runs.loading import PREVIEW_LENGTH
+from casewright.runs.results import Result, Results, conversation_of
 
 OTHER = "(other)"
 MAX_LABELS = 300

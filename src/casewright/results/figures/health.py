@@ -15,9 +15,9 @@ from casewright.dataset.store.dataset import Dataset
 from casewright.dataset.store.index import Entry
 from casewright.files.cache import remembered
 from casewright.results.suspects.ranking import Suspect, dataset_runs, find_suspects
+from casewright.runs.loading import load_results
 from casewright.runs.notes import results_basis
 from casewright.runs.records import StoredRun
-from casewright.runs.results import load_results
 
 THIN_BELOW, THIN_SHARE = 3, 0.2
 """A class is thin with fewer cases than this, or with less than this share of the median class."""

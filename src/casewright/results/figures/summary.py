@@ -20,9 +20,11 @@ from casewright.results.figures.retrieval import STAGES, failed_in
 from casewright.results.figures.tally import Outcomes, Tally, case_bounds
 from casewright.review.calibration import Corrected, corrected_rate
 from casewright.review.queues import DRAWN
+from casewright.runs.loading import is_long, load_results, pages_of
 from casewright.runs.notes import results_basis
-from casewright.runs.records import CallCost, StoredRun
-from casewright.runs.results import Result, Results, is_long, load_results, pages_of
+from casewright.runs.records import StoredRun
+from casewright.runs.results import Result, Results
+from casewright.runs.rows import CallCost
 from casewright.statistics.intervals import Interval
 from casewright.statistics.reliability import Reliability, reliability_json, reliability_of
 from casewright.statistics.weighting import WeightedRate, weighted_rate

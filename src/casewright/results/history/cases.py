@@ -7,8 +7,9 @@ from typing import Any
 
 from casewright.base.text import counted, one_line
 from casewright.results.history.changes import changes_between
+from casewright.runs.loading import load_cases
 from casewright.runs.records import StoredRun
-from casewright.runs.results import Results, load_cases
+from casewright.runs.results import Results
 from casewright.runs.scores import Outcome
 
 CASE_HEADER = ("run", "date", "outcome", "passed", "changed", "why")

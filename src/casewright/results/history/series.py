@@ -15,9 +15,10 @@ from casewright.results.figures.summary import COUNTING_RULES, Summary, summary_
 from casewright.results.figures.trend import Format
 from casewright.results.history import amounts
 from casewright.results.history.steps import Step
+from casewright.runs.loading import load_results
 from casewright.runs.notes import results_basis
 from casewright.runs.records import Header, StoredRun
-from casewright.runs.results import Results, load_results
+from casewright.runs.results import Results
 from casewright.statistics.trend import Change, Moments, Point, Trend
 
 HISTORY_HEADER = ("#", "run", "date", "commit", "cases", "rate", "95% interval", "changed", "on shared cases", "note")

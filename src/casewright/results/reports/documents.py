@@ -25,10 +25,11 @@ from casewright.results.figures.summary import Summary, summary_of
 from casewright.results.figures.tally import TALLY_HEADER
 from casewright.review.calibration import JudgeCheck, check_judge
 from casewright.review.grades import comments_on
+from casewright.runs.loading import load_results
 from casewright.runs.modes.findings import Finding
 from casewright.runs.modes.trials import RunModes
 from casewright.runs.records import StoredRun, open_run
-from casewright.runs.results import Result, Results, conversation_of, load_results
+from casewright.runs.results import Result, Results, conversation_of
 from casewright.statistics.reliability import RELIABILITY_HEADER
 
 MAX_ROWS = 40

@@ -18,9 +18,10 @@ from casewright.files.cache import remembered
 from casewright.files.formats.documents import digest
 from casewright.results.suspects.keys import LONGEST_KEY, AnswerKey, key_of, normal, number_of
 from casewright.results.suspects.logged import is_logged, logged_cases
+from casewright.runs.loading import PREVIEW_LENGTH, load_results
 from casewright.runs.notes import results_basis
 from casewright.runs.records import StoredRun, list_runs
-from casewright.runs.results import PREVIEW_LENGTH, Result, conversation_of, load_results
+from casewright.runs.results import Result, conversation_of
 from casewright.statistics.consensus import Ballot, Doubt, Panel
 
 MOST_ARMS, RUNS_OF_AN_ARM = 30, 10

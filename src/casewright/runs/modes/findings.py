@@ -16,7 +16,8 @@ from casewright.files.formats.jsonl import read_appended
 from casewright.files.formats.models import ScrubbedRecord
 from casewright.files.storage.locks import locked
 from casewright.runs.modes.definitions import FailureMode
-from casewright.runs.records import Grading, StoredRun
+from casewright.runs.records import StoredRun
+from casewright.runs.rows import Grading
 from casewright.statistics.strata import Stratum
 
 FINDINGS, COUNTS, LINE = "findings.jsonl", "counts.jsonl", "r1"

@@ -10,8 +10,9 @@ from casewright.conversations.conversation import Conversation
 from casewright.dataset.case import Case
 from casewright.files.formats.documents import json_line
 from casewright.runs.offsets import Offsets
-from casewright.runs.records import CASES, GRADES, Grading, StoredRun
+from casewright.runs.records import CASES, GRADES, StoredRun
 from casewright.runs.redaction.placeholders import turns_on_placeholder
+from casewright.runs.rows import Grading
 
 _MASKED = re.compile(r"\[secret-[0-9a-f]{10}\]")
 _STAND_IN = re.compile(rb"\[[a-z_]+-[0-9a-f]{10}\]")

@@ -6,7 +6,8 @@ from typing import Any
 from casewright.conversations.conversation import Conversation
 from casewright.conversations.masks import Mask
 from casewright.conversations.personal.placeholders import without_hashes
-from casewright.runs.records import Grading, StoredRun, TrialRow
+from casewright.runs.records import StoredRun
+from casewright.runs.rows import Grading, TrialRow
 from casewright.settings import load_settings
 
 

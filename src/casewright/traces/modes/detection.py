@@ -25,8 +25,9 @@ from casewright.grids.forecast import Calls, judge_calls, weighed
 from casewright.runs.arms import Arm
 from casewright.runs.modes.definitions import FailureMode
 from casewright.runs.modes.findings import FINDINGS, LINE, Finding, Findings, read_findings, writing_findings
-from casewright.runs.records import Grading, StoredRun
+from casewright.runs.records import StoredRun
 from casewright.runs.redaction.grading import as_far_as_seen
+from casewright.runs.rows import Grading
 from casewright.targets.protocol import Request
 from casewright.traces.reading.rows import Row
 from casewright.traces.reading.trace import PAGE, Trace, named_traces

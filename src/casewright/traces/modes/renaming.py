@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from casewright.files.project import ProjectFolder
 from casewright.review.grades import Grade, save_grade
+from casewright.runs.loading import load_results
 from casewright.runs.modes.definitions import BOOK, Definition, changing_modes, read_modes
 from casewright.runs.notes import own_notes
 from casewright.runs.records import StoredRun, list_runs
-from casewright.runs.results import Result, load_results
+from casewright.runs.results import Result
 from casewright.traces.batch import batches, is_batch
 from casewright.traces.modes.summary import changing_book, read_traces
 from casewright.traces.reading.search import find_traces

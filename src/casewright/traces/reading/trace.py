@@ -10,10 +10,12 @@ from casewright.base.errors import UsageError
 from casewright.base.progress import unwatched
 from casewright.conversations.conversation import Conversation, Message
 from casewright.review.grades import Grade, clear_grade, save_grade
+from casewright.runs.loading import load_cases
 from casewright.runs.modes.definitions import read_modes
 from casewright.runs.modes.findings import COUNTS, FINDINGS, Finding
-from casewright.runs.records import StoredRun, TrialRow
-from casewright.runs.results import Result, Results, load_cases
+from casewright.runs.records import StoredRun
+from casewright.runs.results import Result, Results
+from casewright.runs.rows import TrialRow
 from casewright.traces.reading.index.finding_tables import hits_in
 from casewright.traces.reading.index.upkeep import with_index
 from casewright.traces.reading.rows import trace_name as trace_name

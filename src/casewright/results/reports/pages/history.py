@@ -8,8 +8,8 @@ from casewright.results.reports.pages.charts import Figure
 from casewright.results.reports.pages.frame import Opening, html_page
 from casewright.results.reports.pages.runs import TONES, shared_figures
 from casewright.results.table.table import TrialTable
+from casewright.runs.loading import load_results
 from casewright.runs.records import open_run
-from casewright.runs.results import load_results
 
 
 def history_figure(chart: Chart, history: History) -> Figure:

@@ -7,8 +7,8 @@ from casewright.files.authors import current_author
 from casewright.files.cache import store, with_cache
 from casewright.files.project import ProjectFolder
 from casewright.review.queues import QUEUES
+from casewright.runs.loading import load_results
 from casewright.runs.records import list_runs, open_run
-from casewright.runs.results import load_results
 from casewright.tui.panes.grade.cursor import GradingCursor
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS bookmarks (project TEXT PRIMARY KEY, run, attempt, line, queue)"

@@ -17,8 +17,9 @@ from casewright.results.figures.summary import summary_of
 from casewright.review.grades import Grade, words_of_others
 from casewright.review.queues import QUEUES
 from casewright.review.steps import counterparts
+from casewright.runs.loading import load_cases, load_results
 from casewright.runs.records import list_runs
-from casewright.runs.results import conversation_of, load_cases, load_results
+from casewright.runs.results import conversation_of
 from casewright.tui.dialogs.form import Answers, Form, Question, listed, unlisted
 from casewright.tui.dialogs.picker import Picker
 from casewright.tui.display import dotted

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from casewright.operations.runs.trials import table_of
 from casewright.results.table.table import TrialTable
+from casewright.runs.loading import load_results
 from casewright.runs.records import StoredRun, open_run
-from casewright.runs.results import Results, load_results
+from casewright.runs.results import Results
 
 MOST_KEPT = 2
 """A run and its baseline."""
